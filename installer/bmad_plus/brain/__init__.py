@@ -1,0 +1,1 @@
+"""The memory shared between projects, and the index of those projects."""

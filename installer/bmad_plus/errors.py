@@ -1,0 +1,32 @@
+"""The tool's own errors. Each message names the cause and the remedy."""
+
+import errno
+
+
+class BmadError(Exception):
+    """A failure that the user can act on."""
+
+
+class UnreadableError(BmadError):
+    """One file cannot be used. Callers that read many files warn and go on."""
+
+
+_REMEDIES = {
+    errno.ENOSPC: "Free some disk space, then run the command again.",
+    errno.EDQUOT: "Free some disk space, then run the command again.",
+    errno.EACCES: "Check its permissions, then run the command again.",
+    errno.EPERM: "Check its permissions, then run the command again.",
+    errno.EROFS: "If an assistant's sandbox protects it, use the MCP tools or ask for write access.",
+    errno.ENOTDIR: "A file stands where a folder is needed: move it away.",
+    errno.EEXIST: "Something else stands there: move it away.",
+}
+
+
+def explain(error: Exception) -> str:
+    """One or two sentences for the user."""
+    if isinstance(error, BmadError):
+        return str(error)
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror or error}. {_REMEDIES.get(error.errno or 0, '')}".strip()
+    return f"Unexpected {type(error).__name__}: {error}. Set BMAD_PLUS_DEBUG=1 to see where it happened."

@@ -1,0 +1,1 @@
+"""The journal, pattern scores, verified tasks and their receipts."""

@@ -1,0 +1,1 @@
+"""The mechanical half of Zecher's workflows."""

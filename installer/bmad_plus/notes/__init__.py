@@ -1,0 +1,1 @@
+"""Read and edit Markdown notes in the shapes that people really write."""

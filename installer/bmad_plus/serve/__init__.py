@@ -1,0 +1,1 @@
+"""What assistants call by themselves: the start hook and the MCP server."""

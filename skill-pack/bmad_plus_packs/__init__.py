@@ -1,0 +1,1 @@
+"""The packs, as Copier templates. This file only makes them importable data."""
