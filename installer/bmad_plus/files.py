@@ -166,6 +166,25 @@ def write(path: Path, data: bytes) -> None:
             os.fsync(descriptor)
 
 
+def write_many(contents: dict[Path, bytes]) -> None:
+    """Several flushes at once take little longer than one."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(write, contents, contents.values()))
+
+
+def remove(path: Path) -> None:
+    path.unlink(missing_ok=True)
+
+
+def link(path: Path, target: str) -> None:
+    """Make or replace a link to a folder."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove(path)
+    os.symlink(target.replace("/", os.sep), path, target_is_directory=True)
+
+
 def _copy_access(original: os.stat_result, path: Path) -> None:
     if sys.platform != "win32":
         with suppress(OSError):

@@ -16,9 +16,10 @@ _TIMEOUT_SECONDS = 20
 
 
 class Commit(NamedTuple):
-    short_hash: str
+    hash: str
     time: int
     subject: str
+    files: list[str]
 
 
 def top_level(folder: Path) -> Path | None:
@@ -53,10 +54,18 @@ def names(folder: Path, *arguments: str) -> list[str] | None:
     return None if output is None else [name.lstrip("\n") for name in output.split("\0") if name.strip()]
 
 
-def log(folder: Path, *arguments: str) -> list[Commit]:
-    output = run(folder, "log", "--format=%h %ct %s", *arguments) or ""
-    rows = (line.split(" ", 2) for line in output.split("\n"))
-    return [Commit(row[0], int(row[1]), row[2]) for row in rows if len(row) == 3 and row[1].isdigit()]
+def log(folder: Path, count: int) -> list[Commit]:
+    """The latest commits, with the files that each changed under the folder."""
+    within = () if top_level(folder) == folder else ("--", ".")
+    flags = ("-z", "--format=%x01%H %ct %s", "--name-only", "--relative", "--no-renames", "--no-color")
+    commits: list[Commit] = []
+    for item in names(folder, "log", f"-{count}", *flags, *within) or []:
+        if item.startswith("\x01"):
+            name, time, subject = item[1:].split(" ", 2)
+            commits.append(Commit(name, int(time or 0), subject, []))
+        elif commits:
+            commits[-1].files.append(item)
+    return commits
 
 
 def uncommitted(folder: Path) -> list[str] | None:

@@ -77,8 +77,11 @@ class Workspace(NamedTuple):
             return self
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Hold the project's write lock."""
+    def locked(self, unless: bool = False) -> Iterator[None]:
+        """Hold the project's write lock. A dry run passes `unless`, since locking writes a file."""
+        if unless:
+            yield
+            return
         self.local.mkdir(parents=True, exist_ok=True)
         with files.lock(self.local / "lock"):
             if not (self.local / ".gitignore").exists():

@@ -20,14 +20,20 @@ class Merge(NamedTuple):
     conflicts: list[Conflict]
 
 
-def merge(base: str, mine: str, theirs: str, labels: tuple[str, str] = ("mine", "theirs")) -> Merge:
+def merge(
+    base: str,
+    mine: str,
+    theirs: str,
+    labels: tuple[str, str] = ("mine", "theirs"),
+    keeps_both_additions: bool = False,
+) -> Merge:
     """Merge LF texts. Where the sides disagree, the text holds both between git's markers."""
     # An editor that drops the final newline has not edited the last line.
     ends = [not text or text.endswith("\n") for text in (base, mine, theirs)]
     sides = [split_lines(t if end else t + "\n") for t, end in zip((base, mine, theirs), ends, strict=True)]
     output: list[str] = []
     conflicts = []
-    for region in _regions(*sides):
+    for region in _regions(sides[0], sides[1], sides[2], keeps_both_additions):
         if isinstance(region, Conflict):
             conflicts.append(region)
             output += [f"<<<<<<< {labels[0]}\n", *region.mine, "=======\n"]
@@ -39,7 +45,9 @@ def merge(base: str, mine: str, theirs: str, labels: tuple[str, str] = ("mine", 
     return Merge(text if keeps_newline else text.removesuffix("\n"), conflicts)
 
 
-def _regions(base: list[str], mine: list[str], theirs: list[str]) -> Iterator[list[str] | Conflict]:
+def _regions(
+    base: list[str], mine: list[str], theirs: list[str], keeps_both_additions: bool
+) -> Iterator[list[str] | Conflict]:
     in_mine, in_theirs = _kept_lines(base, mine), _kept_lines(base, theirs)
     anchors = [(n, in_mine[n], in_theirs[n]) for n in range(len(base)) if n in in_mine and n in in_theirs]
     b = m = t = 0
@@ -49,6 +57,8 @@ def _regions(base: list[str], mine: list[str], theirs: list[str]) -> Iterator[li
             yield right
         elif right == old:
             yield left
+        elif keeps_both_additions and not old:
+            yield [*left, *(line for line in right if line not in left)]
         else:
             yield Conflict(left, right)
         yield base[next_b : next_b + 1]

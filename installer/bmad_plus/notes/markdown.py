@@ -135,12 +135,16 @@ def _front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
         size += len(line) + 1
         if line in ("---", "..."):
             return (values, number + 1) if len(values) >= (1 if is_opened else 2) else ({}, 0)
-        if size > YAML_LIMIT or line.startswith("##") or (line.startswith("# ") and not lines[number - 1].strip()):
+        if (
+            size > YAML_LIMIT
+            or line.startswith("##")
+            or (line.startswith("# ") and not lines[number - 1].strip())
+        ):
             break
         if found := _FRONT_KEY.match(line):
             values.setdefault(found[1].lower(), line[found.end() :].strip().strip("\"'"))
-        elif not is_opened:
-            break
+        elif not is_opened or (line[:1].strip() and line[0] != "#" and not lines[number - 1].strip()):
+            break  # the note has begun, so the closing line was forgotten
     return {}, 0
 
 

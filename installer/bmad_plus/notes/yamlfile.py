@@ -67,8 +67,8 @@ def is_sound(text: str) -> bool:
 def set_keys(text: str, values: dict[str, Any]) -> str:
     """Set top-level keys in valid YAML. Comments, order and other keys stay as they are."""
     root = yaml.compose(text, yaml.SafeLoader) if text else None
-    if root is not None and root.flow_style:
-        return set_keys("", {name: value for name, value in load(text, "").items()} | values)
+    if isinstance(root, yaml.MappingNode) and root.flow_style:
+        return set_keys("", load(text, "") | values)
     remaining = dict(values)
     for name, node in reversed(root.value if root is not None else []):
         if name.value in remaining:

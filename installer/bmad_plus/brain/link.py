@@ -1,0 +1,79 @@
+"""Link a project to a brain: decide first, then prepare the brain and write the link."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus import git
+from bmad_plus.brain import cards, detect, home, projects
+from bmad_plus.brain.detect import GLOBAL, LINK, OPT_OUT, Brain
+from bmad_plus.errors import BmadError
+from bmad_plus.text import json_text
+from bmad_plus.workspace import Workspace
+
+
+class Choice(NamedTuple):
+    """A brain, or none. A reinstall detects again unless the user made the choice."""
+
+    brain: Brain | None
+    is_users: bool
+
+
+def default_choice(workspace: Workspace) -> Choice:
+    if os.path.exists(workspace.root / OPT_OUT):
+        return Choice(None, True)
+    if detect.read_link(workspace).get("chosen") and (brain := detect.linked(workspace)):
+        return Choice(brain._replace(reason="you chose it earlier"), True)
+    return Choice(detect.detect(workspace), False)
+
+
+def wanted_files(workspace: Workspace, choice: Choice) -> dict[str, bytes | None]:
+    """The project's files that record the choice; None for one that must not exist."""
+    if git.tracks(workspace.root / LINK):
+        if choice.brain is None:
+            return {OPT_OUT: b""}
+        raise BmadError(
+            f"git tracks {LINK}, which belongs to one machine, so it is left as it is. "
+            f"Run `git rm --cached {LINK}`, then `bmad-plus brain link`."
+        )
+    if choice.brain is None:
+        return {LINK: None, OPT_OUT: b""}
+    old = detect.read_link(workspace)
+    new = old | {"linked_brain": str(choice.brain.path), "brain_type": choice.brain.type}
+    if old.get("linked_brain") != new["linked_brain"] or "linked_at" not in old:
+        new["linked_at"] = workspace.timestamp
+    new.pop("chosen", None)
+    if choice.is_users:
+        new["chosen"] = True
+    return {OPT_OUT: None} if new == old else {OPT_OUT: None, LINK: f"{json_text(new, 2)}\n".encode()}
+
+
+def prepare(workspace: Workspace, brain: Brain | None, identity: home.Identity, dry_run: bool) -> list[Path]:
+    """Complete the brain if it is the global one, and return the files that this adds."""
+    if brain is None or brain.type != GLOBAL:
+        return []
+    missing = list(home.missing_files(workspace, identity))
+    if any(identity) and brain.path / "identity.yaml" not in missing:
+        workspace.warn(
+            f"{brain.path / 'identity.yaml'} exists and is kept. Edit your name and language there."
+        )
+    if not dry_run and (missing or not (brain.path / "projects").is_dir()):
+        with home.locked(workspace):
+            home.complete(workspace, identity)
+    return missing
+
+
+def register(workspace: Workspace, installed: projects.Installed, dry_run: bool) -> list[Path]:
+    """Write the project's own card in the global brain, unless it already says what is installed."""
+    index = cards.Index(workspace, only=workspace.root)
+    card = index.card_at(workspace.root)
+    if (
+        card
+        and card.values.get("packs_installed") == installed.packs
+        and not card.values.get("missing_since")
+    ):
+        return []
+    project = projects.describe(workspace, workspace.root, projects.Thresholds())._replace(
+        installed=installed
+    )
+    return cards.save(workspace, [project], dry_run=dry_run)

@@ -1,0 +1,106 @@
+"""The labelled parts of an entry: its fields, status, date and what it says it replaces."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bmad_plus.notes import dates, vocabulary
+
+FIELD = re.compile(
+    r"^[ \t>]*+(?:[-*+][ \t]++)?(?P<bold>\*\*|__)?(?P<name>[^\W\d_][^:：*\r\n|]{0,40}?)(?:\*\*|__)?"
+    r"[ \t\xa0\u202f]*+[:：](?:\*\*|__)?[ \t\xa0]*+(?P<value>[^\r\n]*)",
+    re.MULTILINE,
+)
+_FIELD_HEADING = re.compile(
+    r"^#{2,6}[ \t]*+(?P<name>[^\r\n]{1,30})[\r\n]\s*+(?P<value>[^#\r\n][^\r\n]*)", re.MULTILINE
+)
+_LEAD_IN = re.compile(r"\s*+(?:\*\*|__)([^*_\n]{3,80})")
+_PLACEHOLDER = re.compile(
+    r"\[[^\[\]\n]*+\](?![(\[])|\{\{[^{}\n]*+\}\}|<[^<>\n:]*+>|^\W{0,6}[*_]\([^()\n]*+\)[*_]", re.MULTILINE
+)
+_LETTER = re.compile(r"[^\W_]")
+_CLAIM = re.compile(
+    r"(?:(?<![a-z])super[sc]edes|(?:^|[.;(] ?|\*\*|- |\b(?:this|cette|ceci|elle) (?:\w{1,12} )?|annule et )"
+    r"(?:replaces|remplace|ersetzt|reemplaza|sustituye))"
+    r"(?![\w\u0301])[*_ \xa0\u202f:：]*+(?!pas |par |durch )([^\n]{1,300})",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CLAIM_HINTS = ("ersedes", "ercedes", "replaces", "remplace", "ersetzt", "reemplaza", "sustituye")
+
+
+class Facts(NamedTuple):
+    status: str | None
+    date: str | None
+
+
+def labelled(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each field with its plain label, whether it is written as a line or as a heading."""
+    for pattern in (FIELD, _FIELD_HEADING) if "##" in text else (FIELD,):
+        for found in pattern.finditer(text):
+            yield vocabulary.label(found["name"]), found
+
+
+def facts(body: str) -> Facts:
+    status = date = None
+    for name, found in labelled(body):
+        if status is None and name in vocabulary.STATUS_LABELS:
+            status = vocabulary.status_of(found["value"])
+        elif date is None and name in vocabulary.DATE_LABELS:
+            date = dates.iso(found["value"][:80])
+        elif name == "superseded by" and found["value"].strip(" -–—*_").lower() not in ("", "none", "n/a"):
+            status = "superseded"
+    lead = _LEAD_IN.match(body)
+    if (
+        lead
+        and ":" not in lead[1]
+        and (word := vocabulary.status_of(lead[1])) in vocabulary.STATUSES.values()
+    ):
+        status, date = status or word, date or dates.iso(lead[1])
+    if (
+        date is None
+        and (opening := dates.leading(body.lstrip()[:60]))
+        and not body.lstrip().startswith(("- ", "* "))
+    ):
+        date = opening.iso
+    return Facts(status, date)
+
+
+def known_count(body: str) -> int:
+    return sum(vocabulary.label(found["name"]) in vocabulary.FIELD_LABELS for found in FIELD.finditer(body))
+
+
+def is_field(line: str) -> bool:
+    found = FIELD.match(line)
+    return found is not None and vocabulary.label(found["name"]) in vocabulary.FIELD_LABELS
+
+
+def content(body: str) -> str:
+    """What the body says, without field names and without the tool's filing fields."""
+
+    def value(found: re.Match[str]) -> str:
+        name = vocabulary.label(found["name"])
+        if name in vocabulary.FILING_LABELS:
+            return ""
+        return found["value"] if name in vocabulary.FIELD_LABELS else found[0]
+
+    return FIELD.sub(value, body)
+
+
+def says_nothing(body: str) -> bool:
+    """True of an empty section, lone bullets, and a template's unfilled slots."""
+    if len(body) > 2000 or not any(mark in body for mark in "[{<(:："):
+        return _LETTER.search(body) is None
+    for line in body.split("\n"):
+        found = FIELD.match(line)
+        is_labelled = found is not None and (found["bold"] or is_field(line))
+        if _LETTER.search(_PLACEHOLDER.sub("", found["value"] if found and is_labelled else line)):
+            return False
+    return True
+
+
+def replacement_claims(text: str) -> tuple[str, ...]:
+    """What follows each "Supersedes" in the text."""
+    lowered = text.lower()
+    if not any(hint in lowered for hint in _CLAIM_HINTS):
+        return ()
+    return tuple(found[1].strip() for found in _CLAIM.finditer(text))

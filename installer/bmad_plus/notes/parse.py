@@ -1,0 +1,192 @@
+"""Turn a note file's text into entries."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+
+from bmad_plus.notes import dates, fields, items, vocabulary
+from bmad_plus.notes.entry import ARCHIVED, FILE, LOOSE, PROJECT, ROW, SECTION, Entry
+from bmad_plus.notes.items import Span
+from bmad_plus.notes.markdown import CODE, COMMENT, HEADING, TEXT, Markdown, scan
+from bmad_plus.notes.outline import Outline
+from bmad_plus.text import key, shorten, to_lf
+
+_TITLE_LENGTH = 90
+_LEAD = re.compile(r"\*\*([^*\n]{3,120})\*\*|\[([^\[\]\n]{3,120})\]\(")
+_SENTENCE_END = re.compile(r"(?<=\w{3})[.!?](?:\s|$)|[。；]")
+
+
+def parse(text: str, source_file: str, level: str = PROJECT, with_loose: bool = False) -> list[Entry]:
+    markdown = scan(text)
+    reader = _Reader(markdown, source_file, level)
+    outline = Outline(markdown, reader.type, reader.stem)
+    spans = outline.spans()
+    if with_loose:
+        spans = sorted([*spans, *_loose(markdown, spans, outline.samples)], key=lambda span: span.start)
+    return _with_unique_ids([reader.entry(span) for span in spans])
+
+
+def _type_of(source_file: str, markdown: Markdown) -> str:
+    *folders, name = source_file.split("/")
+    by_folder = next(filter(None, map(vocabulary.type_named, reversed(folders))), None)
+    by_name = vocabulary.type_named(name)
+    if by_folder == "session":
+        return by_folder
+    title = markdown.headings[0].text if markdown.headings and markdown.headings[0].level == 1 else ""
+    by_title = vocabulary.type_named(title) if vocabulary.names_collection(title) else None
+    named = vocabulary.type_named(markdown.front.get("type", "")) or by_folder or by_name or by_title
+    return named or ("session" if dates.leading(name) else "other")
+
+
+class _Reader:
+    def __init__(self, markdown: Markdown, source_file: str, level: str) -> None:
+        self._markdown, self._source_file, self._level = markdown, source_file, level
+        self._offsets = [0, *accumulate(map(len, markdown.lines))]
+        self.stem = source_file.rpartition("/")[2].rpartition(".")[0]
+        self.type = _type_of(source_file, markdown)
+
+    def entry(self, span: Span) -> Entry:
+        lines, kinds = (
+            self._markdown.lines[span.start : span.end],
+            self._markdown.kinds[span.start : span.end],
+        )
+        text = to_lf("".join(lines)).rstrip()
+        if CODE in kinds or COMMENT in kinds or span.shape == FILE:
+            prose = to_lf(
+                "".join(line for line, kind in zip(lines, kinds, strict=True) if kind in (TEXT, HEADING))
+            )
+        else:
+            prose = text
+        ref, body = self._ref_and_body(span, prose)
+        is_archived = ARCHIVED.search(ref[:60]) is not None or (
+            span.shape == ROW and bool(ARCHIVED.search(prose))
+        )
+        name = ARCHIVED.sub("", ref, count=1) if is_archived else ref
+        found = dates.find(name[:300]) if span.heading else dates.leading(name)
+        title, own_date = dates.without_date(name, found), found.iso if found else None
+        if span.shape == SECTION and (not title or (len(title) < 16 and vocabulary.is_generic(title))):
+            title = _short_title(body.strip().partition("\n")[0]) or title
+        elif not span.heading and span.shape != FILE:
+            title = _short_title(name)
+            ref = shorten(ref, 2 * _TITLE_LENGTH)
+        status, date = self._facts(span, body)
+        note_type = self.type
+        if note_type == "other" and span.shape == FILE and _decides(body):
+            note_type = "decision"
+        return Entry(
+            id=_digest(
+                self._level,
+                self._source_file,
+                "" if span.shape == FILE else f"{own_date} {key(title) or title}",
+            ),
+            type=note_type,
+            level=self._level,
+            source_file=self._source_file,
+            line=span.start + 1,
+            ref=ref,
+            title=title or name,
+            text=text,
+            date=own_date
+            or date
+            or (None if is_archived or found else span.group_date)
+            or dates.iso(self.stem),
+            status="archived" if is_archived else status,
+            shape=span.shape,
+            heading_level=span.heading.level if span.heading else 0,
+            start=self._offsets[span.start],
+            end=self._offsets[span.end],
+            claims=fields.replacement_claims(prose) if note_type not in ("session", "context") else (),
+        )
+
+    def _ref_and_body(self, span: Span, prose: str) -> tuple[str, str]:
+        if span.heading:
+            return span.heading.text, prose.partition("\n")[2] if prose.lstrip().startswith("#") else prose
+        if span.shape == FILE:
+            front = self._markdown.front
+            return front.get("title") or front.get("name") or front.get("topic") or self.stem, prose
+        if span.shape == ROW:
+            values = dict(zip(span.columns, items.cells(prose), strict=False))
+            filing = {name: value for name, value in values.items() if name in vocabulary.FILING_LABELS}
+            others = [
+                value for name, value in values.items() if name not in filing and not dates.leading(value)
+            ]
+            named = next((value for value in others if len(ARCHIVED.sub("", value)) > 7), "".join(others[:1]))
+            date = next((value for value in values.values() if dates.leading(value)), "")
+            return named, "".join(f"{name}: {value}\n" for name, value in ({"date": date} | filing).items())
+        first, _, rest = prose.strip().partition("\n")
+        bullet = items.BULLET.match(first)
+        return first[bullet.end() if bullet else 0 :].lstrip("# "), rest
+
+    def _facts(self, span: Span, body: str) -> fields.Facts:
+        is_record = self.type not in ("session", "context") and span.shape != LOOSE
+        status, date = fields.facts(body) if is_record else (None, None)
+        if span.shape == FILE:
+            front = self._markdown.front
+            status = (vocabulary.status_of(front.get("status", "")) if is_record else None) or status
+            date = dates.iso(front.get("date", "")) or date
+        return fields.Facts(status, date)
+
+
+def _decides(body: str) -> bool:
+    return any(name.startswith("decision") for name, _ in fields.labelled(body))
+
+
+def _short_title(line: str) -> str:
+    """A name for an entry that has no heading: its bold or linked opening, or its first sentence."""
+    line = items.unmarked(line[:600])
+    line = dates.without_date(line, dates.leading(line))
+    if (lead := _LEAD.match(line)) and not fields.is_field(line):
+        return (lead[1] or lead[2]).strip(" :：.")
+    return shorten(_SENTENCE_END.split(line, maxsplit=1)[0], _TITLE_LENGTH)
+
+
+def _loose(markdown: Markdown, spans: list[Span], samples: list[range]) -> Iterator[Span]:
+    """The text that no entry covers, cut at headings."""
+    free = [kind in (TEXT, CODE, HEADING) for kind in markdown.kinds]
+    cuts = {heading.line for heading in markdown.headings}
+    for taken in (*(range(span.start, span.end) for span in spans), *samples):
+        free[taken.start : taken.stop] = [False] * len(taken)
+        cuts.add(taken.start)
+    headings = {heading.line: heading for heading in markdown.headings}
+    bounds = sorted(
+        {0, *cuts, *(span.end for span in spans), *(sample.stop for sample in samples), len(free)}
+    )
+    covered = {span.start for span in spans}
+    for start, end in pairwise(bounds):
+        numbers = [] if start in covered else [number for number in range(start, end) if free[number]]
+        if not numbers:
+            continue
+        heading, last = headings.get(numbers[0]), numbers[-1] + 1
+        if not fields.says_nothing(markdown.visible(numbers[0], last)) or (
+            heading and _is_telling(heading.text)
+        ):
+            yield Span(numbers[0], last, LOOSE, heading)
+
+
+def _is_telling(heading: str) -> bool:
+    """Whether a heading with nothing under it is worth finding, unlike a template's section names."""
+    known = (
+        vocabulary.label(heading) in vocabulary.FIELD_LABELS
+        or vocabulary.label(heading) in vocabulary.SECTIONS
+    )
+    title = dates.without_date(heading, dates.find(heading[:300]))
+    return not known and not vocabulary.names_collection(heading) and "YYYY" not in heading and len(title) > 1
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode("utf-8", "replace")).hexdigest()[:10]
+
+
+def _with_unique_ids(entries: list[Entry]) -> list[Entry]:
+    """Namesakes are told apart by content, since archiving and merging change their order."""
+    entries = [e._replace(id=_digest(e.id, LOOSE)) if e.shape == LOOSE else e for e in entries]
+    counts = Counter(entry.id for entry in entries)
+    seen: Counter[str] = Counter()
+    for position, entry in enumerate(entries):
+        if counts[entry.id] > 1:
+            mark = _digest(entry.id, key(ARCHIVED.sub("", fields.content(entry.body))))
+            seen[mark] += 1
+            entries[position] = entry._replace(id=_digest(mark, str(seen[mark])))
+    return entries

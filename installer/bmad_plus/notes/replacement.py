@@ -1,0 +1,120 @@
+"""Work out which entry a "Supersedes X" names. It retires X, never the entry that says it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from bmad_plus.notes import dates
+from bmad_plus.notes.entry import ARCHIVED, FILE, LOOSE, Entry
+from bmad_plus.notes.outline import NUMBERED
+from bmad_plus.text import key, words
+
+_FILLERS = frozenset(
+    """the our earlier previous old la le l les ancienne entry decision lesson du of from
+    on""".split()
+)
+_NAMED = re.compile(
+    r'"([^"]{3,200})"|“([^”]{3,200})”|«([^»]{3,200})»|\[([^\[\]]{3,200})\]|([\w.-]{1,120})\.md\b'
+)
+_LONGEST_TITLE = 30
+
+
+class Target(NamedTuple):
+    """An entry, as far as references to it go. The search index knows entries and files by number."""
+
+    id: str | int
+    type: str
+    level: str
+    source_file: str | int
+    date: str | None
+
+
+def _number(text: str) -> str | None:
+    found = NUMBERED.match(text)
+    return f"#{found[2]}" if found and not dates.leading(text) else None
+
+
+def names(entry: Entry) -> set[str]:
+    """The ways in which another entry may refer to this one."""
+    if entry.shape == LOOSE or entry.type in ("session", "context", "event"):
+        return set()
+    found = {entry.id, key(entry.title), _number(entry.title), entry.date}
+    if numbered := NUMBERED.match(entry.title):
+        found.add(key(entry.title[numbered.end() :]))
+    if entry.shape == FILE:
+        stem = entry.source_file.rpartition("/")[2].rpartition(".")[0]
+        found |= {key(stem), _number(re.sub(r"(?<=\d)[-_].*", "", stem))}
+    return {name for name in found if name}
+
+
+def _readings(claim: str) -> Iterator[str]:
+    """The names that a claim may be using, most exact first."""
+    quoted = [next(filter(None, groups)) for groups in _NAMED.findall(claim)]
+    for text in (claim, *quoted):
+        text = ARCHIVED.sub("", text)
+        found = dates.find(text[:60])
+        for start in (text, text[found.end :]) if found else (text,):
+            parts = words(start)[:_LONGEST_TITLE]
+            while parts:
+                yield from (" ".join(parts[:length]) for length in range(len(parts), 1, -1))
+                if len(parts) == 1 or re.fullmatch("[0-9a-f]{10}", parts[0]):
+                    yield parts[0]
+                parts = parts[1:] if parts[0] in _FILLERS else []
+        yield from filter(None, [_number(re.sub(r"(?i)^\W*(?:the|la|l')\s*", "", text))])
+    yield key(re.split(r"[.;,(]", claim, maxsplit=1)[0])
+    if (found := dates.find(claim[:60])) and found.iso and set(words(claim[: found.start])) <= _FILLERS:
+        yield found.iso
+
+
+def replaced(
+    claimant: Target, status: str | None, claims: Iterable[str], lookup: Callable[[str], Iterable[Target]]
+) -> Iterator[str | int]:
+    """The ids that an entry retires. A name that fits several entries retires none."""
+    if status in ("rolled-back", "rejected", "proposed"):
+        return
+    for claim in claims:
+        several = re.split(r",\s*|\s+(?:and|et)\s+", claim)
+        for part in (claim, *(more for more in several[1:] if _number(several[0]) and _number(more))):
+            for name in _readings(part):
+                if fitting := _fitting(claimant, lookup(name), dates.iso(part[:60])):
+                    if len(fitting) == 1:
+                        yield fitting[0].id
+                    break
+
+
+def _fitting(claimant: Target, targets: Iterable[Target], named_date: str | None) -> list[Target]:
+    fitting = [
+        target
+        for target in targets
+        if target.id != claimant.id
+        and target.level == claimant.level
+        and (target.type == claimant.type or "other" in (target.type, claimant.type))
+        and not (target.date and claimant.date and target.date > claimant.date)
+    ]
+    fitting = [target for target in fitting if target.date == named_date] or fitting
+    return [target for target in fitting if target.source_file == claimant.source_file] or fitting
+
+
+def mark_replaced(entries: list[Entry]) -> list[Entry]:
+    claimants = [entry for entry in entries if entry.claims]
+    if not claimants:
+        return entries
+    by_name = defaultdict(list)
+    for entry in entries:
+        for name in names(entry):
+            by_name[name].append(_target(entry))
+    successors = {
+        old: new.id
+        for new in claimants
+        for old in replaced(_target(new), new.status, new.claims, lambda name: by_name.get(name, ()))
+    }
+    return [_retired(entry, successors[entry.id]) if entry.id in successors else entry for entry in entries]
+
+
+def _target(entry: Entry) -> Target:
+    return Target(entry.id, entry.type, entry.level, entry.source_file, entry.date)
+
+
+def _retired(entry: Entry, successor: str) -> Entry:
+    return entry._replace(status="superseded" if entry.is_current else entry.status, replaced_by=successor)

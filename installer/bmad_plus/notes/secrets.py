@@ -1,0 +1,108 @@
+"""Spot likely credentials by their shape. A finding names the kind, never the value."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bmad_plus.errors import BmadError
+from bmad_plus.notes.entry import Entry
+from bmad_plus.text import shorten
+
+_START = r"(?<![A-Za-z0-9_-])"
+# Kind, words of which one must occur (a cheap test that spares most texts the pattern), and pattern.
+_SHAPES = (
+    (
+        "private key",
+        ("private key",),
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+        r"(?:\s*+[A-Za-z-]{4,12}: [\w,-]++|(?:\s|>|\\n)*+[A-Za-z0-9+/=]{16,}+)*+"
+        r"(?:\s*+[A-Za-z0-9+/=]{0,15}+(?:\s|>|\\n)*+-----END [A-Z ]{0,40}-----)?",
+    ),
+    ("AWS access key", ("akia", "asia"), _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    (
+        "GitHub token",
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_"),
+        _START + r"(?:gh[pousr]|github_pat)_\w{30,}",
+    ),
+    ("GitLab token", ("glpat-",), _START + r"glpat-[\w-]{20,}"),
+    ("Slack token", ("xox", "xapp-"), _START + r"(?:xox[abeoprs]|xapp)-[\w-]{16,}"),
+    ("Slack webhook", ("hooks.slack",), r"hooks\.slack\.com/services/(?P<value>[\w/]{24,})"),
+    (
+        "Stripe key",
+        ("k_live_", "k_test_", "whsec_"),
+        _START + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
+    ),
+    ("API key", ("sk-",), _START + r"sk-(?=[\w-]{0,80}?[A-Za-z0-9]{16})[\w-]{20,}"),
+    ("Google API key", ("aiza",), _START + r"AIza[\w-]{35}"),
+    (
+        "package or model hub token",
+        ("npm_", "pypi-", "hf_"),
+        _START + r"(?:(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,})",
+    ),
+    ("SendGrid key", ("sg.",), _START + r"SG\.[\w-]{20,}+\.[\w-]{20,}"),
+    ("JSON web token", ("eyj",), _START + r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
+    ("password in a URL", ("://",), r"://[^\s:/@]{0,100}+:(?P<value>[^\s/]{1,200})@[\w\[]"),
+    ("bearer token", ("bearer ",), r"(?i:bearer) (?P<value>(?=[\w.~+/-]{0,80}\d)[\w.~+/-]{24,}=*)"),
+    (
+        "password or key",
+        ("passw", "secret", "token", "api_key", "apikey", "api-key", "api key", "access_key", "mot de passe"),
+        r"(?i:password|passwd|secret|token|api[-_ ]?key|(?:access|secret)_key|mot de passe)"
+        r"[\"'`*]{0,2} ?[:=][ *]{0,3}[\"'`]?"
+        r"(?P<value>(?=[^\s\"'`]{0,40}\d)(?=[^\s\"'`]{0,40}[A-Za-z])[A-Za-z0-9+/_!@#%^&*=-]{10,}+)(?![(\[]|\.\w)",
+    ),
+)
+_STAND_IN = re.compile(
+    r"(?i)[$<{%\[].*|\*+|x+|\.+|…|pass(?:word|wd)?|pwd|secret|token"
+    r"|(?:your|my|example)[-_].*|.*x{8}.*|(?-i:[A-Z]+(?:_[A-Z0-9]+)+)"
+)
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def _matches(text: str) -> Iterator[Secret]:
+    lowered = text.lower()
+    for kind, hints, pattern in _SHAPES:
+        if any(hint in lowered for hint in hints):
+            for found in re.finditer(pattern, text):
+                group = "value" if "value" in found.re.groupindex else 0
+                if not (group and _STAND_IN.fullmatch(found[group])):
+                    yield Secret(found.start(group), found.end(group), kind)
+
+
+def find(text: str) -> list[Secret]:
+    found: list[Secret] = []
+    for secret in sorted(_matches(text), key=lambda secret: secret.start):
+        if found and secret.start < found[-1].end:
+            found[-1] = found[-1]._replace(end=max(secret.end, found[-1].end))
+        else:
+            found.append(secret)
+    return found
+
+
+def mask(text: str) -> str:
+    pieces, place = [], 0
+    for secret in find(text):
+        pieces += [text[place : secret.start], f"[masked {secret.kind}]"]
+        place = secret.end
+    return "".join([*pieces, text[place:]])
+
+
+def masked(entry: Entry) -> Entry:
+    if (text := mask(entry.text)) == entry.text:
+        return entry
+    # A title may be cut short, and a cut secret has lost its shape.
+    title = shorten(text.lstrip("#-*+| ").partition("\n")[0], 180)
+    is_clean = entry.ref in text and entry.title in text
+    return entry._replace(text=text) if is_clean else entry._replace(text=text, ref=title, title=title)
+
+
+def refuse(text: str, allowed: bool) -> None:
+    if not allowed and (found := find(text)):
+        raise BmadError(
+            f"The text holds a likely secret ({found[0].kind}), so nothing was written. "
+            "Say where the secret is kept instead, or pass --allow-secret if it is not one."
+        )

@@ -1,0 +1,113 @@
+"""Edit a note by splicing its source. Everything outside the entry stays byte for byte."""
+
+import re
+
+from bmad_plus.errors import BmadError
+from bmad_plus.notes import dates, fields, items, vocabulary
+from bmad_plus.notes.entry import FILE, ITEM, ROW, SECTION, Entry
+from bmad_plus.notes.markdown import CODE, COMMENT, scan
+from bmad_plus.text import split_lines
+
+MARK = "[ARCHIVED] "
+_ENDS = ("\n", "\r")
+_FIRST_WORD = re.compile(r"[^\W_][\w-]*(?: back)?")
+
+
+def append(source: str, block: str, newline: str) -> str:
+    """Add LF text at the end."""
+    return _with_blank_line(source, newline) + block.rstrip("\n").replace("\n", newline) + newline
+
+
+def _with_blank_line(source: str, newline: str) -> str:
+    if not source:
+        return source
+    if not source.endswith(_ENDS):
+        return source + newline * 2
+    return source if split_lines(source[-200:])[-1].isspace() else source + newline
+
+
+def replace(source: str, entry: Entry, block: str) -> str:
+    return source[: entry.start] + block + source[entry.end :]
+
+
+def with_field(block: str, entry: Entry, name: str, value: str, newline: str) -> str:
+    """The entry's text with one more field. A table row has no room for one, except in its last cell."""
+    content = block.rstrip("\r\n")
+    if entry.shape == ROW:
+        row = content.rstrip().removesuffix("|").rstrip()
+        note = f"{name}: {value}".replace("|", "\\|")
+        return f"{row} ({note}){block[len(row) :]}"
+    last = split_lines(content)[-1]
+    indent = "  " if entry.shape == ITEM and items.BULLET.match(block) else ""
+    gap = "" if indent or items.BULLET.match(last) or last[0] in " \t#" else newline
+    return f"{content}{newline}{gap}{indent}- **{name}**: {value}{block[len(content) :]}"
+
+
+def with_status(block: str, entry: Entry, status: str, newline: str) -> str:
+    """The entry's text with the word in its status field replaced, or with that field added."""
+    markdown = scan(block)
+    pairs = zip(markdown.lines, markdown.kinds, strict=True)
+    prose = "".join(
+        re.sub(r"[^\r\n]", " ", line) if kind in (CODE, COMMENT) else line for line, kind in pairs
+    )
+    for name, found in fields.labelled(prose.replace("\r", "\n")):
+        if name in vocabulary.STATUS_LABELS and (word := _FIRST_WORD.search(found["value"])):
+            start = found.start("value") + word.start()
+            # A word of the user's own is kept; only a known status is replaced.
+            is_known = vocabulary.status_of(word[0]) in vocabulary.STATUSES.values()
+            return (
+                block[:start]
+                + (status if is_known else f"{status}, was {word[0]}")
+                + block[start + len(word[0]) :]
+            )
+    return with_field(block, entry, "Status", status, newline)
+
+
+def archive(source: str, entry: Entry, newline: str, remark: tuple[str, str] | None = None) -> str:
+    """Mark an entry and move it to the end of its file; a row moves to the end of its table."""
+    block = source[entry.start : entry.end]
+    if remark:
+        block = with_field(block, entry, *remark, newline)
+    if entry.shape == FILE:
+        return _marked_file(block, entry, newline)
+    if entry.date and entry.shape != ROW and not _carries_date(entry):
+        block = with_field(block, entry, "Date", entry.date, newline)  # it leaves the group that dated it
+    block = _marked(block, entry)
+    before, after = source[: entry.start], source[entry.end :]
+    if not after.strip():
+        return before + block + after
+    if entry.shape == ROW:
+        rest_of_table = re.match(r"(?:[^\r\n|]*+\|[^\r\n]*+(?:\r\n|\r|\n|$))*+", after)
+        rows = rest_of_table[0] if rest_of_table else ""
+        gap = newline if rows and not rows.endswith(_ENDS) else ""
+        return before + rows + gap + block + after[len(rows) :]
+    if before.endswith(newline * 2) or not before:
+        after = after.removeprefix(newline)
+    return _with_blank_line(before + after, newline) + block
+
+
+def _carries_date(entry: Entry) -> bool:
+    return entry.date in (dates.iso(entry.ref[:300]), fields.facts(entry.text.partition("\n")[2]).date)
+
+
+def _marked(block: str, entry: Entry) -> str:
+    if entry.shape == ROW:
+        place = block.find(entry.ref) if entry.ref else len(block) - len(block.lstrip("| "))
+    elif entry.shape == SECTION:
+        place = len(block) - len(block.lstrip(" ").lstrip("#").lstrip(" \t\xa0\u3000"))
+    else:
+        bullet = items.BULLET.match(block)
+        place = bullet.end() if bullet else 0
+    if place < 0:
+        raise BmadError(f"{entry.place} cannot be marked safely. Put {MARK}before its title by hand.")
+    return block[:place] + MARK + block[place:]
+
+
+def _marked_file(block: str, entry: Entry, newline: str) -> str:
+    markdown = scan(block)
+    if entry.heading_level:
+        line = markdown.headings[0].line
+        title = _marked(markdown.lines[line], entry._replace(shape=SECTION))
+        return "".join([*markdown.lines[:line], title, *markdown.lines[line + 1 :]])
+    front, body = markdown.lines[: markdown.body_start], markdown.lines[markdown.body_start :]
+    return "".join([*front, f"# {MARK}{entry.ref}{newline}{newline}", *body])

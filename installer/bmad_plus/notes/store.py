@@ -1,0 +1,198 @@
+"""Find and read the note files of a project or a brain. One bad file never stops the others."""
+
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus import files
+from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus.notes import replacement, secrets
+from bmad_plus.notes.entry import ARCHIVED, BRAIN, LOOSE, PROJECT, Entry
+from bmad_plus.notes.parse import parse
+from bmad_plus.text import key, shorten
+from bmad_plus.workspace import MEMORY, RECORDS, Workspace
+
+_SUFFIXES = (".md", ".markdown", ".mdx")
+_OTHER_PROJECTS_NOTES = re.compile(r"[/\\]\.(?:agents|bmad)[/\\]memory(?:[/\\]|$)")
+_CANDIDATES_SHOWN = 10
+
+
+class NoteFile(NamedTuple):
+    level: str
+    source_file: str
+    path: str
+    info: os.stat_result
+
+
+class Note(NamedTuple):
+    file: NoteFile
+    text: str
+    entries: list[Entry]
+
+
+class Trouble(NamedTuple):
+    level: str
+    source_file: str
+    message: str
+    remedy: str
+    is_skipped: bool = True
+
+    @property
+    def warning(self) -> str:
+        return f"{self.message} {'It is skipped.' if self.is_skipped else self.remedy}"
+
+
+Report = Callable[[Trouble], None]
+
+
+class Store(NamedTuple):
+    """The notes that one project can see."""
+
+    workspace: Workspace
+    brain: Path | None = None
+
+    def warn_of(self, trouble: Trouble) -> None:
+        self.workspace.warn(trouble.warning)
+
+    def root(self, level: str) -> Path:
+        return self.brain if level == BRAIN and self.brain else self.workspace.root
+
+    def list_files(self, report: Report) -> Iterator[NoteFile]:
+        seen: set[tuple[int, int]] = set()
+        for folder in (MEMORY, RECORDS):
+            yield from self._walk(PROJECT, f"{self.workspace.root}/{folder}", f"{folder}/", seen, report)
+        if self.brain:
+            found = self._walk(BRAIN, str(self.brain), "", seen, report)
+            yield from (file for file in found if file.source_file != "projects-index.md")
+
+    def _walk(
+        self, level: str, top: str, prefix: str, seen: set[tuple[int, int]], report: Report
+    ) -> Iterator[NoteFile]:
+        pending, links = [(top, prefix)], []
+        while pending:
+            folder, prefix = pending.pop()
+            for entry in _listing(level, folder, prefix, seen, report):
+                name = entry.name
+                if name.startswith(".") or name == "node_modules":
+                    continue
+                is_link = entry.is_symlink()
+                if os.path.isdir(entry) if is_link else entry.is_dir():
+                    if not self._is_foreign(level, entry):
+                        pending.insert(0 if is_link else len(pending), (entry.path, f"{prefix}{name}/"))
+                elif name.lower().endswith(_SUFFIXES):
+                    if is_link:
+                        links.append((entry, prefix))
+                    else:
+                        yield from _regular(level, entry, prefix, seen, report)
+        for entry, prefix in links:  # last, so that a file is known by its own name
+            if self.leads_outside(Path(entry.path)) or self._is_foreign(level, entry):
+                message = f"{entry.path} is a link that leaves the project and the brain."
+                report(Trouble(level, prefix + entry.name, message, "Copy the file in instead."))
+            else:
+                yield from _regular(level, entry, prefix, seen, report)
+
+    def leads_outside(self, path: Path) -> bool:
+        return files.leaves(path, self.workspace.root, self.workspace.memory, *filter(None, [self.brain]))
+
+    def _is_foreign(self, level: str, entry: os.DirEntry[str]) -> bool:
+        """A brain that links to a project's own notes must not show them to other projects."""
+        return (
+            level == BRAIN
+            and entry.is_symlink()
+            and bool(_OTHER_PROJECTS_NOTES.search(os.path.realpath(entry)))
+        )
+
+    def notes(self, report: Report | None = None, with_loose: bool = False) -> list[Note]:
+        report = report or self.warn_of
+        found = []
+        for file in self.list_files(report):
+            try:
+                document = files.decode(files.read_bytes(Path(file.path)) or b"", file.path)
+            except UnreadableError as error:
+                report(Trouble(file.level, file.source_file, str(error), "Mend it or move it away."))
+                continue
+            if document.has_stray_bytes:
+                report(legacy_encoding(file))
+            found.append(
+                Note(file, document.text, parse(document.text, file.source_file, file.level, with_loose))
+            )
+        return sorted(found, key=lambda note: (note.file.level != PROJECT, note.file.source_file))
+
+    def entries(self, with_loose: bool = False) -> list[Entry]:
+        return entries_of(self.notes(with_loose=with_loose))
+
+
+def legacy_encoding(file: NoteFile) -> Trouble:
+    message = f"{file.path} is not valid UTF-8 and is read as Windows-1252."
+    return Trouble(file.level, file.source_file, message, "Save it as UTF-8.", is_skipped=False)
+
+
+def entries_of(notes: list[Note]) -> list[Entry]:
+    return replacement.mark_replaced([entry for note in notes for entry in note.entries])
+
+
+def _listing(
+    level: str, folder: str, prefix: str, seen: set[tuple[int, int]], report: Report
+) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder)) if _is_new(os.stat(folder), seen) else []
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        report(Trouble(level, prefix, f"{folder}: {error.strerror}.", "Check its permissions."))
+        return []
+
+
+def _is_new(info: os.stat_result, seen: set[tuple[int, int]]) -> bool:
+    identity = (info.st_dev, info.st_ino)
+    is_new = identity not in seen or not info.st_ino  # some file systems give no inode
+    seen.add(identity)
+    return is_new
+
+
+def _regular(
+    level: str, entry: os.DirEntry[str], prefix: str, seen: set[tuple[int, int]], report: Report
+) -> Iterator[NoteFile]:
+    try:
+        info = os.stat(entry.path)
+    except OSError as error:
+        report(Trouble(level, prefix + entry.name, f"{entry.path}: {error.strerror}.", "Mend or remove it."))
+        return
+    if not stat.S_ISREG(info.st_mode):
+        report(Trouble(level, prefix + entry.name, f"{entry.path} is not a regular file.", "Move it away."))
+    elif _is_new(info, seen):
+        yield NoteFile(level, prefix + entry.name, entry.path, info)
+
+
+def select(entries: list[Entry], wanted: str) -> Entry:
+    return only(matching(entries, wanted), wanted)
+
+
+def matching(entries: list[Entry], wanted: str) -> list[Entry]:
+    """The entries with this id, or else with these words in their title."""
+    name = key(wanted)
+    titled = [entry for entry in entries if entry.shape != LOOSE]
+    tiers: tuple[Callable[[], list[Entry]], ...] = (
+        lambda: [entry for entry in entries if entry.id == wanted.strip()],
+        lambda: [e for e in titled if wanted.strip() in (e.ref, e.title)],
+        lambda: [e for e in titled if name and name in (key(e.title), key(ARCHIVED.sub("", e.ref)))],
+        lambda: [e for e in titled if name and name in key(e.ref) + " " + key(e.title)],
+        lambda: [entry for entry in entries if len(wanted) >= 4 and entry.id.startswith(wanted)],
+    )
+    matches = next(filter(None, (tier() for tier in tiers)), [])
+    # An archived copy does not make the entry that is still in use ambiguous.
+    return [entry for entry in matches if not entry.is_archived] or matches
+
+
+def only(matches: list[Entry], wanted: str) -> Entry:
+    if len(matches) == 1:
+        return matches[0]
+    if not matches:
+        raise BmadError(f"No entry matches '{shorten(wanted, 80)}'. See `bmad-plus memory list --all`.")
+    listed = "".join(
+        f"\n  {e.id}  {shorten(secrets.masked(e).ref, 70)}  ({e.place})" for e in matches[:_CANDIDATES_SHOWN]
+    )
+    raise BmadError(f"{len(matches)} entries match '{shorten(wanted, 80)}'. Give one of their ids:{listed}")
