@@ -1,0 +1,165 @@
+"""Apply a plan behind a record of what it replaces. That record serves both `undo` and crash recovery.
+
+The record is written first, as `pending.json`, and renamed when the run completes. A run that finds one
+plans from the state before the interrupted run, and so reaches the same result as a clean run.
+"""
+
+import base64
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bmad_plus import files
+from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus.install import ownership
+from bmad_plus.install.tree import Change, Link, State, Tree, state_on_disk, write_state
+from bmad_plus.text import json_text
+from bmad_plus.workspace import MANIFEST, MEMORY, Workspace
+
+KEPT = 20
+_PENDING = "pending.json"
+
+
+class Record(NamedTuple):
+    command: str
+    changes: list[Change]
+    new_folders: list[str]
+
+
+class Undone(NamedTuple):
+    command: str
+    restored: list[str]
+    removed: list[str]
+    left: list[str]
+
+
+def _folder(workspace: Workspace) -> Path:
+    return workspace.local / "backups"
+
+
+def _completed(workspace: Workspace) -> list[Path]:
+    return sorted(_folder(workspace).glob("[0-9]" * 6 + ".json"))
+
+
+def was_interrupted(workspace: Workspace) -> bool:
+    return (_folder(workspace) / _PENDING).exists()
+
+
+def _encode(state: State) -> dict[str, str] | None:
+    if isinstance(state, Link):
+        return {"link": state.target}
+    try:
+        return None if state is None else {"text": state.decode()}
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(state or b"").decode()}
+
+
+def _decode(value: Any) -> State:
+    if value is None:
+        return None
+    if "link" in value:
+        return Link(str(value["link"]))
+    return str(value["text"]).encode() if "text" in value else base64.b64decode(value["base64"])
+
+
+def _read(path: Path) -> Record | None:
+    values = files.read_json(path, 8 * files.NOTE_LIMIT)
+    if values is None:
+        return None
+    try:
+        changes = [Change(c["path"], _decode(c["before"]), _decode(c["after"])) for c in values["changes"]]
+        folders = [files.inside(folder) for folder in values["new_folders"]]
+        return Record(str(values["command"]), [c for c in changes if ownership.may_restore(c.path)], folders)
+    except (KeyError, TypeError, ValueError, BmadError):
+        raise UnreadableError(f"{path} is damaged. Move it away, then try again.") from None
+
+
+def _holds(workspace: Workspace, path: str, state: State) -> bool:
+    try:
+        return state_on_disk(workspace.root, path) == state
+    except UnreadableError:
+        return False
+
+
+def starting_point(workspace: Workspace) -> tuple[Tree, Record]:
+    """The project without the work of an interrupted run, and what that run had done."""
+    tree = Tree(workspace.root)
+    pending = _read(_folder(workspace) / _PENDING) or Record("", [], [])
+    done = [change for change in pending.changes if _holds(workspace, change.path, change.after)]
+    for change in done:
+        tree.assume(change.path, change.before)
+    return tree, pending._replace(changes=done)
+
+
+def apply(workspace: Workspace, tree: Tree, record: Record, interrupted: Record, spent: list[str]) -> None:
+    """Write the tree, then remove those of the `spent` folders that are empty."""
+    writes = tree.writes()
+    pending = _folder(workspace) / _PENDING
+    for change in writes:
+        files.check_writable(workspace.root / change.path)
+    if writes:
+        _write(pending, record._replace(changes=[*interrupted.changes, *record.changes]))
+    for change in writes:
+        if not _holds(workspace, change.path, change.before):
+            raise BmadError(f"{change.path} changed while the command ran. Run it again.")
+        write_state(workspace.root, change.path, change.after)
+    _remove_empty(workspace, spent)
+    if pending.exists() and not record.changes:
+        files.remove(pending)
+    elif pending.exists():
+        if interrupted.changes:
+            _write(pending, record)
+        earlier = _completed(workspace)
+        for old in earlier[: -(KEPT - 1)]:
+            files.remove(old)
+        os.replace(pending, pending.with_name(f"{int(earlier[-1].stem) + 1 if earlier else 1:06}.json"))
+
+
+def _write(path: Path, record: Record) -> None:
+    changes = [
+        {"path": c.path, "before": _encode(c.before), "after": _encode(c.after)} for c in record.changes
+    ]
+    files.write(path, json_text(record._asdict() | {"changes": changes}, 1).encode())
+
+
+def _remove_empty(workspace: Workspace, folders: list[str]) -> None:
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            (workspace.root / folder).rmdir()
+
+
+def undo(workspace: Workspace, dry_run: bool) -> Undone:
+    records = [_folder(workspace) / _PENDING] if was_interrupted(workspace) else _completed(workspace)
+    record = _read(records[-1]) if records else None
+    if record is None:
+        raise BmadError(
+            "There is nothing to undo: no install, update, resolve or uninstall is on record here."
+        )
+    due = [change for change in reversed(record.changes) if _holds(workspace, change.path, change.after)]
+    settled = {c.path for c in record.changes if c in due or _holds(workspace, c.path, c.before)}
+    left = [change.path for change in record.changes if change.path not in settled]
+    due = [change for change in due if not _must_stay(workspace, change, left)]
+    if not dry_run:
+        for change in due:
+            files.check_writable(workspace.root / change.path)
+        # The manifest goes last: until then the project is still found, and a rerun finishes the job.
+        for change in sorted(due, key=lambda change: change.path == MANIFEST):
+            write_state(workspace.root, change.path, change.before)
+        _remove_empty(workspace, record.new_folders)
+        files.remove(records[-1])
+    removed = {change.path for change in due if change.before is None}
+    return Undone(record.command, sorted({change.path for change in due} - removed), sorted(removed), left)
+
+
+def _must_stay(workspace: Workspace, change: Change, left: list[str]) -> bool:
+    """A note with entries is never removed, nor the ignore file of a brain link that stays."""
+    if change.path == ownership.IGNORE_FILE:
+        return any(path.endswith(".brain-link") for path in left)
+    if not (change.path.startswith(f"{MEMORY}/") and change.path.endswith(".md")):
+        return False
+    from bmad_plus.notes.parse import parse
+
+    return change.before is not None or bool(
+        parse(files.read_text(workspace.root / change.path) or "", change.path)
+    )

@@ -1,0 +1,131 @@
+"""Add and remove one value in JSON, comments allowed, by splicing text so that all else stays."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+_GAP = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
+_REST_OF_LINE = re.compile(r"[ \t]*(?://[^\r\n]*)?(?=[\r\n])")
+_DECODER = json.JSONDecoder()
+_DEEPEST = 100
+
+
+class Member(NamedTuple):
+    name: str | None
+    start: int
+    node: "Node"
+    comma: int | None
+
+
+class Node(NamedTuple):
+    start: int
+    end: int
+    value: Any
+    members: list[Member]
+
+    def child(self, name: str) -> "Node | None":
+        return next((member.node for member in self.members if member.name == name), None)
+
+
+def _skip(text: str, place: int) -> int:
+    gap = _GAP.match(text, place)
+    return gap.end() if gap else place
+
+
+def parse(text: str) -> Node:
+    """Raises ValueError for anything but one JSON object without repeated keys."""
+    root = _parse_value(text, _skip(text, 0), 0)
+    if _skip(text, root.end) != len(text) or not isinstance(root.value, dict):
+        raise ValueError("it is not one JSON object")
+    return root
+
+
+def _parse_value(text: str, start: int, depth: int) -> Node:
+    closer = {"{": "}", "[": "]"}.get(text[start : start + 1])
+    if closer is None:
+        value, end = _DECODER.raw_decode(text, start)
+        return Node(start, end, value, [])
+    if depth > _DEEPEST:
+        raise ValueError("it is nested too deeply")
+    members: list[Member] = []
+    place = _skip(text, start + 1)
+    while not text.startswith(closer, place):
+        if members and members[-1].comma is None:
+            raise json.JSONDecodeError("Expecting ','", text, place)
+        name, value_at = _parse_name(text, place) if closer == "}" else (None, place)
+        node = _parse_value(text, value_at, depth + 1)
+        after = _skip(text, node.end)
+        comma = after if text.startswith(",", after) else None
+        members.append(Member(name, place, node, comma))
+        place = after if comma is None else _skip(text, comma + 1)
+    if closer == "]":
+        return Node(start, place + 1, [member.node.value for member in members], members)
+    values = {member.name: member.node.value for member in members}
+    if len(values) < len(members):
+        raise ValueError("a key is given twice")
+    return Node(start, place + 1, values, members)
+
+
+def _parse_name(text: str, place: int) -> tuple[str, int]:
+    if not text.startswith('"', place):
+        raise json.JSONDecodeError("Expecting a key", text, place)
+    name, end = _DECODER.raw_decode(text, place)
+    colon = _skip(text, end)
+    if not text.startswith(":", colon):
+        raise json.JSONDecodeError("Expecting ':'", text, colon)
+    return name, _skip(text, colon + 1)
+
+
+def _indent_at(text: str, place: int) -> str:
+    line = text[text.rfind("\n", 0, place) + 1 : place]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def append(text: str, container: Node, name: str | None, value: Any, newline: str) -> str:
+    """Add a last member. Last, because Codex ties a hook's approval to its position."""
+    first_indent = re.search(r'\n([ \t]+)"', text)
+    unit = first_indent[1] if first_indent else "  "
+    outer = _indent_at(text, container.start)
+    label = "" if name is None else f"{json.dumps(name)}: "
+    member = f"\n{label}{json.dumps(value, indent=unit)}".replace("\n", newline + outer + unit)
+    inner_start, inner_end = container.start + 1, container.end - 1
+    if not container.members:
+        inner = text[inner_start:inner_end]
+        return text[:inner_start] + member + (inner if inner.strip() else newline + outer) + text[inner_end:]
+    last = container.members[-1]
+    end = last.node.end if last.comma is None else last.comma + 1
+    remark = _REST_OF_LINE.match(text, end)
+    if remark is None and "\n" not in text[inner_start:inner_end]:
+        member = f" {label}{json.dumps(value)}"
+    place = remark.end() if remark else end
+    if last.comma is None:
+        return f"{text[:end]},{text[end:place]}{member}{text[place:]}"
+    return f"{text[:place]}{member},{text[place:]}"
+
+
+def remove(text: str, container: Node, member: Member, blank: str) -> str:
+    """The reverse of `append`. `blank` is what the container held if it was empty before."""
+    position = container.members.index(member)
+    start = len(text[: member.start].rstrip(" \t"))
+    if text[start - 1] == "\n":
+        start -= 2 if text[start - 2] == "\r" else 1
+    elif text[member.start - 1] == " ":
+        start = member.start - 1
+    else:
+        start = member.start
+    tail = text[member.node.end :]
+    if member.comma is not None:
+        tail = text[member.node.end : member.comma] + text[member.comma + 1 :]
+    head = text[:start]
+    if (
+        start < member.start
+        and "//" in head[head.rfind("\n") + 1 :]
+        and not tail.lstrip(" \t").startswith(("\r", "\n"))
+    ):
+        head = text[: member.start]  # keep the line break that ends a comment
+    if member.comma is None and position and (comma := container.members[position - 1].comma) is not None:
+        head = head[:comma] + head[comma + 1 :]
+    closing = len(tail) - (len(text) - container.end) - 1
+    if not (head[container.start + 1 :] + tail[:closing]).strip():
+        return text[: container.start + 1] + blank + text[container.end - 1 :]
+    return head + tail

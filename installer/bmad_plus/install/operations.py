@@ -1,0 +1,273 @@
+"""Install, update, resolve, uninstall and undo: each one a view of the same plan."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus import files, packs
+from bmad_plus.brain import link
+from bmad_plus.brain.detect import GLOBAL, Brain
+from bmad_plus.brain.home import Identity
+from bmad_plus.brain.projects import Installed
+from bmad_plus.errors import BmadError, UnreadableError, explain
+from bmad_plus.install import assistants, backups, layout, manifest, mergedriver, ownership, wants
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.planner import CREATED, REMOVED, UPDATED, Conflict, Planner, Step
+from bmad_plus.install.render import render
+from bmad_plus.install.tree import Change, Tree, write_state
+from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY, NODE_MANIFEST, Workspace, is_project
+
+_REPAIR = "Run `bmad-plus install` to repair it."
+
+
+class Request(NamedTuple):
+    """What the user asked for. None means: as before, or the default."""
+
+    packs: list[str] | None = None
+    tools: list[str] | None = None
+    hooks: bool | None = None
+    mcp: bool | None = None
+    merge_driver: bool | None = None
+    brain: link.Choice | None = None
+    identity: Identity = Identity()
+
+
+@dataclass
+class Outcome:
+    manifest: Manifest
+    steps: list[Step]
+    conflicts: list[Conflict]
+    changes: list[Change]
+    adopted: bool = False
+    brain: Brain | None = None
+    brain_files: list[Path] = field(default_factory=list)
+
+
+class _Run:
+    """One pass over a project: read its state, plan, and apply."""
+
+    def __init__(self, workspace: Workspace, command: str) -> None:
+        self.workspace, self.command = workspace, command
+        self.tree, self.interrupted = backups.starting_point(workspace)
+        self.old, self.problems = _read_manifest(self.tree)
+        self.is_installed = self.tree.exists(MANIFEST)
+        self.adopts = not self.is_installed and os.path.isfile(workspace.root / NODE_MANIFEST)
+
+    def require_installation(self) -> None:
+        if self.problems:
+            raise BmadError(f"{self.problems[0]} {_REPAIR}")
+        if not self.is_installed:
+            raise BmadError(f"The packs are not installed in {self.workspace.root}. Run `bmad-plus install`.")
+
+    def plan(self, request: Request, settle: Callable[[Conflict], str | None] | None = None) -> Planner:
+        new = self._choices(request)
+        has_notes = os.path.isdir(self.workspace.memory) and MEMORY not in self.interrupted.new_folders
+        is_first = "memory" not in self.old.packs and self.command == "install"
+        with_seeds = "memory" in new.packs and (is_first or (self.command == "install" and not has_notes))
+        rendered = render(self.workspace, new.packs, self.old, with_seeds)
+        new.render_digest = rendered.digest
+        # A pack without SKILL.md is the Node tool's; one with it is ours, and may hold edits.
+        from_node = [f"{packs.skill_path(pack)}/" for pack in new.packs if self.adopts]
+        replaceable = tuple(folder for folder in from_node if not self.tree.exists(f"{folder}SKILL.md"))
+        planner = Planner(self.tree, self.old, new, settle, replaceable)
+        planner.plan(layout.wanted(self.tree, new, self.old, rendered))
+        return planner
+
+    def _choices(self, request: Request) -> Manifest:
+        chosen = {packs.CORE, *self.old.packs, *(request.packs or ([] if self.old.packs else ["memory"]))}
+        tools = request.tools if request.tools is not None else default_tools(self.workspace, self.old)
+        asked = {name: getattr(request, name) for name in manifest.OPTIONS}
+        options = {
+            name: self.old.options.get(name, False) if on is None else on for name, on in asked.items()
+        }
+        return Manifest(
+            packs=sorted(chosen), assistants=[t for t in assistants.ASSISTANTS if t in tools], options=options
+        )
+
+    def finish(self, planner: Planner, dry_run: bool) -> Outcome:
+        new, leaving = planner.new, self.command == "uninstall"
+        new_folders = planner.new_folders(self.interrupted.new_folders)
+        new.created += [folder for folder in new_folders if not folder.startswith((MEMORY, ".bmad"))]
+        owned = [*new.files, *new.blocks, *new.links, *(record["path"] for record in new.settings)]
+        spent = [made for made in new.created if not any(f"{path}/".startswith(f"{made}/") for path in owned)]
+        new.created = sorted(set(new.created) - set(spent))
+        # A checkout may have changed the manifest's line ends, which is no reason to rewrite it.
+        if leaving or self.problems or not self.is_installed or _differs(self.old, new):
+            _stage(planner, MANIFEST, None if leaving else new.dump())
+        if not dry_run:
+            record = backups.Record(self.command, self.tree.changes(), new_folders)
+            if MEMORY in new_folders:
+                record.new_folders.append(f"{MEMORY}/sessions")
+            backups.apply(self.workspace, self.tree, record, self.interrupted, spent)
+        return Outcome(new, planner.steps, planner.conflicts, self.tree.changes(), self.adopts)
+
+
+def _differs(old: Manifest, new: Manifest) -> bool:
+    """A new version number alone is not worth a change."""
+    return replace(new, tool_version=old.tool_version).dump() != old.dump()
+
+
+def _read_manifest(tree: Tree) -> tuple[Manifest, list[str]]:
+    state = tree.read(MANIFEST)
+    return manifest.parse(state) if isinstance(state, bytes) else (Manifest(), [])
+
+
+def installed_manifest(workspace: Workspace) -> tuple[Manifest, list[str]]:
+    return _read_manifest(Tree(workspace.root))
+
+
+def is_installed(folder: Path) -> bool:
+    return os.path.isfile(folder / MANIFEST)
+
+
+def undoable(workspace: Workspace) -> Workspace:
+    """The nearest project, which after an uninstall may be known only by its backups."""
+    for folder in (workspace.root, *workspace.root.parents):
+        if is_project(folder) or os.path.isdir(folder / LOCAL):
+            return workspace._replace(root=folder)
+    return workspace
+
+
+def default_tools(workspace: Workspace, old: Manifest) -> list[str]:
+    """Those chosen before, else those in use here, else all of them."""
+    if old.packs:
+        return old.assistants
+    try:
+        from_node = (files.read_json(workspace.root / NODE_MANIFEST) or {}).get("ides")
+    except UnreadableError:
+        from_node = None
+    known = [tool for tool in assistants.ASSISTANTS if isinstance(from_node, list) and tool in from_node]
+    return known or assistants.detected(workspace) or [t for t in assistants.ASSISTANTS if t != "antigravity"]
+
+
+def _stage(planner: Planner, path: str, content: bytes | None) -> None:
+    before = planner.tree.read(path)
+    if before != content:
+        planner.tree.write(path, content)
+        planner.steps.append(
+            Step(path, REMOVED if content is None else CREATED if before is None else UPDATED)
+        )
+
+
+def _stage_ignore_file(planner: Planner) -> None:
+    state = planner.tree.read(ownership.IGNORE_FILE)
+    content = state if isinstance(state, bytes) else b""
+    if not {b".brain-link", b"/.brain-link"} & set(content.split()):
+        gap = b"\n" if content and not content.endswith(b"\n") else b""
+        _stage(planner, ownership.IGNORE_FILE, content + gap + b".brain-link\n")
+
+
+def _stage_brain(
+    workspace: Workspace, planner: Planner, request: Request, dry_run: bool
+) -> tuple[Brain | None, list[Path]]:
+    choice = request.brain or link.default_choice(workspace)
+    link_files = link.wanted_files(workspace, choice)
+    added = link.prepare(workspace, choice.brain, request.identity, dry_run)
+    _stage_ignore_file(planner)
+    for path, content in link_files.items():
+        _stage(planner, path, content)
+    return choice.brain, added
+
+
+def _register(workspace: Workspace, outcome: Outcome, dry_run: bool) -> None:
+    if outcome.brain and outcome.brain.type == GLOBAL:
+        installed = Installed(outcome.manifest.packs, outcome.manifest.tool_version)
+        try:
+            outcome.brain_files = sorted(
+                {*outcome.brain_files, *link.register(workspace, installed, dry_run)}
+            )
+        except (OSError, BmadError) as error:
+            workspace.warn(f"The project's card was not written. {explain(error)}")
+
+
+def install(workspace: Workspace, request: Request, dry_run: bool = False) -> Outcome:
+    installed_manifest(workspace)  # refuses a newer installation before anything is written
+    with workspace.locked(unless=dry_run):
+        run = _Run(workspace, "install")
+        for problem in run.problems:
+            workspace.warn(f"{problem} It is rebuilt; `bmad-plus undo` brings the old one back.")
+        planner = run.plan(request)
+        brain, brain_files = None, list[Path]()
+        if "memory" in planner.new.packs:
+            _stage_ignore_file(planner)
+            try:
+                brain, brain_files = _stage_brain(workspace, planner, request, dry_run)
+            except (OSError, BmadError) as error:
+                workspace.warn(
+                    f"No brain was linked, and the project's own memory works without. {explain(error)}"
+                )
+        outcome = run.finish(planner, dry_run)
+        outcome.brain, outcome.brain_files = brain, brain_files
+        if not dry_run:
+            if "memory" in planner.new.packs:
+                (workspace.memory / "sessions").mkdir(exist_ok=True)
+            mergedriver.sync(workspace, run.old, planner.new)
+        _register(workspace, outcome, dry_run)
+        return outcome
+
+
+def update(workspace: Workspace, request: Request, dry_run: bool = False) -> Outcome:
+    outcome = _update(workspace, request, dry_run=True)
+    if dry_run or not (outcome.changes or backups.was_interrupted(workspace)):
+        return outcome
+    with workspace.locked():
+        return _update(workspace, request, dry_run=False)
+
+
+def _update(workspace: Workspace, request: Request, dry_run: bool) -> Outcome:
+    run = _Run(workspace, "update")
+    if not run.adopts:
+        run.require_installation()
+    planner = run.plan(request)
+    if run.adopts and workspace.memory.is_dir():
+        _stage_ignore_file(planner)
+    outcome = run.finish(planner, dry_run)
+    if not dry_run:
+        mergedriver.sync(workspace, run.old, planner.new)
+    return outcome
+
+
+def resolve(workspace: Workspace, answers: dict[Conflict, str], dry_run: bool = False) -> Outcome:
+    """Settle conflicts with the given texts. One that has changed since it was shown stays open."""
+    with workspace.locked(unless=dry_run):
+        run = _Run(workspace, "resolve")
+        run.require_installation()
+        return run.finish(run.plan(Request(), answers.get), dry_run)
+
+
+def uninstall(workspace: Workspace, dry_run: bool = False) -> Outcome:
+    with workspace.locked(unless=dry_run):
+        run = _Run(workspace, "uninstall")
+        run.require_installation()
+        planner = Planner(run.tree, run.old, Manifest())
+        planner.plan(wants.nothing())
+        outcome = run.finish(planner, dry_run)
+        if not dry_run:
+            mergedriver.sync(workspace, run.old, planner.new)
+        return outcome
+
+
+def undo(workspace: Workspace, dry_run: bool = False) -> backups.Undone:
+    preview = backups.undo(workspace, dry_run=True)
+    if dry_run:
+        return preview
+    with workspace.locked():
+        before = installed_manifest(workspace)[0]
+        undone = backups.undo(workspace, dry_run=False)
+        mergedriver.sync(workspace, before, installed_manifest(workspace)[0])
+        return undone
+
+
+def link_brain(workspace: Workspace, request: Request, dry_run: bool = False) -> Outcome:
+    with workspace.locked(unless=dry_run):
+        tree = Tree(workspace.root)
+        current = _read_manifest(tree)[0]
+        planner = Planner(tree, current, Manifest())
+        brain, brain_files = _stage_brain(workspace, planner, request, dry_run)
+        outcome = Outcome(current, planner.steps, [], tree.changes(), brain=brain, brain_files=brain_files)
+        for change in [] if dry_run else tree.writes():
+            write_state(workspace.root, change.path, change.after)
+        _register(workspace, outcome, dry_run)
+        return outcome

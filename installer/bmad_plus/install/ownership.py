@@ -1,0 +1,54 @@
+"""Which paths the tool could have written. Manifests and backups are inputs, and are checked against this."""
+
+from pathlib import PurePosixPath
+
+from bmad_plus import files, packs
+from bmad_plus.brain.detect import LINK, OPT_OUT
+from bmad_plus.errors import BmadError
+from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE, SERVER
+from bmad_plus.workspace import MANIFEST, MEMORY
+
+IGNORE_FILE = f"{MEMORY}/.gitignore"
+ATTRIBUTES_FILE = f"{MEMORY}/.gitattributes"
+_ROWS = ASSISTANTS.values()
+_SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook, *row.mcp))]
+_SKILL_FOLDERS = {".agents/skills", *(row.skills_folder for row in _ROWS if row.skills_folder)}
+_OWN_FILES = {path for row in _ROWS for path in (row.rules_file, row.plugin_file) if path}
+BLOCK_FILES = {"AGENTS.md", ATTRIBUTES_FILE} | {
+    path for row in _ROWS for path in (row.importing_file, row.overriding_file) if path
+}
+SHARED_FILES = BLOCK_FILES | {setting.path for setting in _SETTINGS} | set(ALTERNATIVE_FILES)
+
+
+def _is_plain(path: str) -> bool:
+    try:
+        return files.inside(path) == path
+    except BmadError:
+        return False
+
+
+def pack_folders() -> tuple[str, ...]:
+    return tuple(f"{folder}/pack-{pack}" for folder in _SKILL_FOLDERS for pack in packs.available())
+
+
+def is_own_file(path: str, folders: tuple[str, ...]) -> bool:
+    return _is_plain(path) and (path in _OWN_FILES or path.startswith(tuple(f"{f}/" for f in folders)))
+
+
+def is_own_setting(path: str, keys: tuple[str, ...], value: object) -> bool:
+    path = ALTERNATIVE_FILES.get(path, path)
+    return any(
+        (path, keys) == (known.path, known.keys) and (value == known.value or SERVER in f"{keys} {value}")
+        for known in _SETTINGS
+    )
+
+
+def is_own_folder(path: str, folders: tuple[str, ...]) -> bool:
+    places = (*(f"{folder}/SKILL.md" for folder in folders), *_OWN_FILES, *SHARED_FILES, MANIFEST)
+    return is_own_file(path, folders) or any(PurePosixPath(path) in PurePosixPath(p).parents for p in places)
+
+
+def may_restore(path: str) -> bool:
+    folders = pack_folders()
+    is_listed = path in (*SHARED_FILES, *folders, MANIFEST, LINK, OPT_OUT)
+    return is_listed or is_own_file(path, (*folders, MEMORY))

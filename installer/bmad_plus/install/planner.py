@@ -1,0 +1,266 @@
+"""Compare what is wanted, what was last written and what is there, and decide each change."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from bmad_plus import files
+from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus.install import settings
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.tree import Link, Tree
+from bmad_plus.install.wants import Block, Setting, Wanted
+from bmad_plus.notes import blocks, diff3
+from bmad_plus.text import to_lf
+
+CREATED, UPDATED, MERGED, RESTORED, REMOVED = "created", "updated", "merged", "restored", "removed"
+KEPT, CONFLICT, SKIPPED, REPLACED = "kept", "conflict", "skipped", "replaced"
+
+
+class Step(NamedTuple):
+    path: str
+    action: str
+    detail: str = ""
+    snippet: str = ""
+
+
+class Conflict(NamedTuple):
+    path: str
+    base: str
+    mine: str
+    theirs: str
+
+
+class Planner:
+    """Stages changes in a tree, and records in `new` what the tool then owns."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        old: Manifest,
+        new: Manifest,
+        settle: Callable[[Conflict], str | None] | None = None,
+        replaceable: tuple[str, ...] = (),
+    ) -> None:
+        self.tree, self.old, self.new = tree, old, new
+        self.steps: list[Step] = []
+        self.conflicts: list[Conflict] = []
+        self._settle, self._replaceable = settle, replaceable
+        new.created = list(old.created)
+
+    def plan(self, wanted: Wanted) -> None:
+        for path, text in wanted.seeds.items():
+            if not self.tree.exists(path):
+                self.tree.write(path, text.encode())
+                self.steps.append(Step(path, CREATED))
+        for path in sorted(wanted.files.keys() | self.old.files.keys()):
+            with self._skipping_trouble(path, self.old.files, self.new.files):
+                self._file(path, wanted.files.get(path))
+        for path in sorted(wanted.links.keys() | self.old.links.keys()):
+            self._link(path, wanted.links.get(path))
+        for path in sorted(wanted.blocks.keys() | self.old.blocks.keys()):
+            with self._skipping_trouble(path, self.old.blocks, self.new.blocks):
+                self._block(path, wanted.blocks.get(path))
+        for record in reversed(self.old.settings):
+            if _setting_of(record) not in wanted.settings:
+                self._drop_setting(record)
+        for setting in wanted.settings:
+            self._add_setting(setting)
+
+    @contextmanager
+    def _skipping_trouble(self, path: str, old: dict[str, str], new: dict[str, str]) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableError as error:
+            self.steps.append(Step(path, SKIPPED, str(error)))
+            if path in old:
+                new[path] = old[path]
+
+    def _document(self, path: str) -> files.Document | None:
+        state = self.tree.read(path)
+        return files.decode(state, path) if isinstance(state, bytes) else None
+
+    def _store(self, path: str, document: files.Document | None, source: str) -> None:
+        """Write a file that the user shares with us, and remove it if we made it and it is now empty."""
+        if document is None:
+            self.new.created.append(path)
+        if source.strip() or path not in self.new.created:
+            self.tree.write(path, _encode(path, document or files.Document(""), source))
+        else:
+            self.tree.write(path, None)
+            self.new.created.remove(path)
+
+    def _reconcile(
+        self, path: str, base: str | None, mine: str | None, theirs: str
+    ) -> tuple[str | None, str | None]:
+        """The text to write, if any, and the base for the next merge."""
+        if mine == theirs:
+            return None, theirs
+        if mine is None:
+            step, text = Step(path, CREATED if base is None else RESTORED), theirs
+        elif mine == base:
+            step, text = Step(path, UPDATED), theirs
+        elif base == theirs:
+            step, text = Step(path, KEPT, "your edits"), None
+        elif base is None and path.startswith(self._replaceable):
+            step, text = Step(path, REPLACED, "the Node tool's copy is backed up"), theirs
+        elif base is not None and (merged := _clean_merge(path, base, mine, theirs)) is not None:
+            step, text = Step(path, MERGED, "with your edits"), merged
+        else:
+            conflict = Conflict(path, base or "", mine, theirs)
+            if (text := self._settle(conflict) if self._settle else None) is None:
+                self.conflicts.append(conflict)
+                self.steps.append(Step(path, CONFLICT, "your file is unchanged"))
+                return None, base
+            step = Step(
+                path, KEPT if text == mine else UPDATED if text == theirs else MERGED, "conflict settled"
+            )
+        self.steps.append(step)
+        return (None if text == mine else text), theirs
+
+    def _file(self, path: str, theirs: str | None) -> None:
+        document, base = self._document(path), self.old.files.get(path)
+        mine = to_lf(document.text) if document else None
+        if theirs is None:
+            if mine == base:
+                self.tree.write(path, None)
+                self.steps.append(Step(path, REMOVED))
+            elif mine is not None:
+                self.steps.append(Step(path, KEPT, "no longer managed, but you edited it"))
+            return
+        text, base = self._reconcile(path, base, mine, theirs)
+        if text is not None:
+            document = document or files.Document("")
+            self.tree.write(path, _encode(path, document, text.replace("\n", document.newline)))
+        if base is not None:
+            self.new.files[path] = base
+
+    def _block(self, path: str, block: Block | None) -> None:
+        document, base, markers = self._document(path), self.old.blocks.get(path), blocks.markers_for(path)
+        source = document.source if document else ""
+        mine = blocks.get(source, markers)
+        if block is None:
+            if mine == base:
+                self._store(path, document, blocks.remove(source, markers))
+                self.steps.append(Step(path, UPDATED if self.tree.exists(path) else REMOVED, "block removed"))
+            elif mine is not None:
+                self.steps.append(Step(path, KEPT, "you edited the block"))
+            return
+        if document or block.creates_file:
+            text, base = self._reconcile(path, base, mine, block.text)
+            if text is not None:
+                self._store(
+                    path, document, blocks.put(source, text, markers, document.newline if document else "\n")
+                )
+                if document and mine is None:
+                    self.steps[-1] = Step(path, UPDATED, "block added")
+        if base is not None:
+            self.new.blocks[path] = base
+
+    def _link(self, path: str, target: str | None) -> None:
+        place = self.tree.root / path
+        if place.is_dir() and not place.is_symlink():
+            return
+        state = self.tree.read(path)
+        ours = self.old.links.get(path, target)
+        # Where links are switched off, git checks one out as a file that holds its target.
+        is_ours = ours is not None and state in (Link(ours), ours.encode())
+        if target is None:
+            if is_ours:
+                self.tree.write(path, None)
+                self.steps.append(Step(path, REMOVED))
+        elif state is None:
+            self.tree.write(path, Link(target))
+            self.steps.append(Step(path, RESTORED if path in self.old.links else CREATED, "link"))
+            self.new.links[path] = target
+        elif is_ours:
+            self.new.links[path] = target
+        elif files.real(place) != files.real(place.parent / target):
+            self.steps.append(
+                Step(path, SKIPPED, "Something else is there. Move it away, then install again.")
+            )
+
+    def _add_setting(self, setting: Setting) -> None:
+        record = next((record for record in self.old.settings if _setting_of(record) == setting), None)
+        label = ".".join(setting.keys)
+        try:
+            document = self._document(setting.path)
+            source = document.source if document else ""
+            value = settings.current(source, setting)
+            if value is settings.ABSENT:
+                if not settings.is_read_by_assistant(source, setting):
+                    raise ValueError("its comments or trailing commas make the assistant ignore it")
+                source, trace = settings.add(source, setting, document.newline if document else "\n")
+                self._store(setting.path, document, source)
+                self.steps.append(Step(setting.path, UPDATED if document else CREATED, f"{label} added"))
+                record = setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
+            elif value != setting.value:
+                self.steps.append(Step(setting.path, KEPT, f"your own {label}"))
+        except (ValueError, UnreadableError) as error:
+            reason = f"It cannot be edited safely ({str(error).rstrip('.')}). Add this to it yourself:"
+            self.steps.append(Step(setting.path, SKIPPED, reason, settings.snippet(setting)))
+        if record:
+            self.new.settings.append(record)
+
+    def _drop_setting(self, record: dict[str, Any]) -> None:
+        setting, trace = _setting_of(record), settings.Trace(record["made"], record["blank"])
+        label = ".".join(setting.keys)
+        try:
+            document = self._document(setting.path)
+            value = settings.current(document.source if document else "", setting)
+            if document and value == setting.value:
+                if _others_rely_on(document.source, setting):
+                    return
+                self._store(
+                    setting.path, document, settings.remove(document.source, setting, trace, document.newline)
+                )
+                action = UPDATED if self.tree.exists(setting.path) else REMOVED
+                self.steps.append(Step(setting.path, action, f"{label} removed"))
+            elif value is not settings.ABSENT:
+                self.steps.append(Step(setting.path, KEPT, f"you edited {label}"))
+        except (ValueError, UnreadableError) as error:
+            reason = f"It cannot be edited safely ({str(error).rstrip('.')}). Remove this from it yourself:"
+            self.steps.append(Step(setting.path, SKIPPED, reason, settings.snippet(setting)))
+            self.new.settings.append(record)
+
+    def new_folders(self, made_earlier: list[str]) -> list[str]:
+        """The folders that applying the tree creates."""
+        paths = (PurePosixPath(change.path) for change in self.tree.changes() if change.after is not None)
+        parents = {str(parent) for path in paths for parent in path.parents} - {"."}
+        return sorted(f for f in parents if f in made_earlier or not os.path.lexists(self.tree.root / f))
+
+
+def _setting_of(record: dict[str, Any]) -> Setting:
+    return Setting(record["path"], tuple(record["keys"]), record["value"], record["is_item"])
+
+
+def _others_rely_on(source: str, setting: Setting) -> bool:
+    """A hook file's `version` must stay for hooks that the user has added since."""
+    return setting.keys == ("version",) and any(json.loads(source).get("hooks", {}).values())
+
+
+def _encode(path: str, document: files.Document, source: str) -> bytes:
+    try:
+        return document.encode(source)
+    except BmadError as error:
+        raise BmadError(f"{path}: {error}") from None
+
+
+def _clean_merge(path: str, base: str, mine: str, theirs: str) -> str | None:
+    merged = diff3.merge(base, mine, theirs)
+    if merged.conflicts:
+        return None
+    from bmad_plus.notes import yamlfile
+
+    sides = [_yaml_part(path, text) for text in (mine, theirs, merged.text)]
+    mine_is_sound, theirs_is_sound, merged_is_sound = map(yamlfile.is_sound, sides)
+    return None if mine_is_sound and theirs_is_sound and not merged_is_sound else merged.text
+
+
+def _yaml_part(path: str, text: str) -> str:
+    """The YAML in a file, with template slots made into plain words."""
+    front_matter = text[4:].partition("\n---")[0] if text.startswith("---\n") else ""
+    return (text if path.endswith((".yaml", ".yml")) else front_matter).replace("{{", "").replace("}}", "")

@@ -1,0 +1,69 @@
+"""Render packs with Copier, or reuse the manifest's copy when nothing has changed."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus import packs
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.text import to_lf, yaml_string
+from bmad_plus.workspace import MEMORY, Workspace
+
+
+class Rendered(NamedTuple):
+    files: dict[str, str]
+    instructions: str
+    seeds: dict[str, str]
+    digest: str
+
+
+def render(workspace: Workspace, chosen: list[str], old: Manifest, with_seeds: bool) -> Rendered:
+    folders = tuple(f"{packs.skill_path(pack)}/" for pack in chosen)
+    skill_files = {path: text for path, text in old.files.items() if path.startswith(folders)}
+    seeds: dict[str, str] = {}
+    if with_seeds or _digest(chosen, skill_files) != old.render_digest:
+        answers = {"project": yaml_string(workspace.root.name), "date": workspace.today.isoformat()}
+        skill_files = {}
+        for pack in chosen:
+            output = _run_copier(pack, answers)
+            skill_files |= _moved(output, "skill", packs.skill_path(pack))
+            seeds |= _moved(output, "seeds", MEMORY)
+    core_last = sorted(chosen, key=lambda pack: pack == packs.CORE)
+    pointers = [packs.folder(pack) / "instructions.md" for pack in core_last]
+    instructions = "\n".join(path.read_text(encoding="utf-8") for path in pointers if path.exists())
+    return Rendered(skill_files, instructions, seeds if with_seeds else {}, _digest(chosen, skill_files))
+
+
+def _moved(output: dict[str, str], source: str, target: str) -> dict[str, str]:
+    return {
+        target + path.removeprefix(source): text
+        for path, text in output.items()
+        if path.startswith(f"{source}/")
+    }
+
+
+def _read_tree(folder: Path) -> dict[str, str]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != ".DS_Store")
+    return {path.relative_to(folder).as_posix(): to_lf(path.read_bytes().decode()) for path in paths}
+
+
+def _digest(chosen: list[str], skill_files: dict[str, str]) -> str:
+    sources = {pack: _read_tree(packs.folder(pack)) for pack in chosen}
+    return hashlib.sha256(json.dumps([sources, skill_files], sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _run_copier(pack: str, answers: dict[str, str]) -> dict[str, str]:
+    import tempfile
+
+    import copier
+    import plumbum
+
+    # With git on PATH, Copier starts it for each file and fails on GIT_DIR or a broken .gitconfig.
+    with tempfile.TemporaryDirectory() as empty, plumbum.local.env(PATH=""):
+        # Blank settings keep the user's own Copier defaults out of the render.
+        settings = copier.Settings()
+        copier.run_copy(
+            str(packs.folder(pack)), empty, data=answers, defaults=True, quiet=True, settings=settings
+        )
+        return _read_tree(Path(empty))

@@ -1,0 +1,150 @@
+"""Put one setting into a user's JSON or TOML text, and take it out again.
+
+Every function raises ValueError, with the reason, when the text cannot be edited safely.
+"""
+
+import json
+import tomllib
+from typing import Any, NamedTuple
+
+from bmad_plus.install import jsonc
+from bmad_plus.install.assistants import FILES_WITH_COMMENTS
+from bmad_plus.install.wants import Setting
+
+ABSENT = object()
+
+
+class Trace(NamedTuple):
+    """What an insertion must remember to be reversed exactly."""
+
+    made: int = 0  # how many of the enclosing containers it created
+    blank: str = ""  # the white space that it replaced or added
+
+
+def _is_toml(setting: Setting) -> bool:
+    return setting.path.endswith(".toml")
+
+
+def _load(text: str, setting: Setting) -> dict[str, Any]:
+    if _is_toml(setting):
+        try:
+            return tomllib.loads(text)
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
+    values: dict[str, Any] = jsonc.parse(text).value if text.strip() else {}
+    return values
+
+
+def is_read_by_assistant(text: str, setting: Setting) -> bool:
+    """Some assistants ignore a whole JSON file once it holds a comment."""
+    if _is_toml(setting) or setting.path in FILES_WITH_COMMENTS or not text.strip():
+        return True
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+def current(text: str, setting: Setting) -> Any:
+    """The value at the setting's place, or ABSENT. For a list item, the item that is or was ours."""
+    value: Any = _load(text, setting)
+    for name in setting.keys:
+        if not isinstance(value, dict):
+            raise ValueError(f"'{name}' would go inside something that is not a table of keys")
+        if (value := value.get(name, ABSENT)) is ABSENT:
+            return ABSENT
+    if not setting.is_item:
+        return value
+    if not isinstance(value, list):
+        raise ValueError(f"'{setting.keys[-1]}' is not a list")
+    if setting.value in value:
+        return setting.value
+    return next((item for item in value if "bmad-plus hook" in str(item)), ABSENT)
+
+
+def _nested(keys: tuple[str, ...], setting: Setting) -> Any:
+    value = [setting.value] if setting.is_item else setting.value
+    for name in reversed(keys):
+        value = {name: value}
+    return value
+
+
+def snippet(setting: Setting) -> str:
+    if not _is_toml(setting):
+        return json.dumps(_nested(setting.keys, setting), indent=2) + "\n"
+    import tomlkit
+
+    return tomlkit.dumps(_nested(setting.keys, setting))
+
+
+def add(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
+    if _is_toml(setting):
+        gap = "" if not text else newline if text.endswith("\n") else newline * 2
+        result, trace = text + gap + snippet(setting).replace("\n", newline), Trace(blank=gap)
+    elif not text.strip():
+        result = text + snippet(setting).replace("\n", newline)
+        trace = Trace(len(setting.keys) + setting.is_item)
+    else:
+        result, trace = _add_json(text, setting, newline)
+    if current(result, setting) != setting.value:
+        raise ValueError("its layout is unusual")
+    return result, trace
+
+
+def _containers(text: str, setting: Setting) -> list[jsonc.Node]:
+    """The existing containers around the setting, from the root inwards."""
+    chain = [jsonc.parse(text)]
+    for name in setting.keys if setting.is_item else setting.keys[:-1]:
+        if (child := chain[-1].child(name)) is None:
+            break
+        chain.append(child)
+    return chain
+
+
+def _add_json(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
+    chain = _containers(text, setting)
+    container, missing = chain[-1], setting.keys[len(chain) - 1 :]
+    name, value = (missing[0], _nested(missing[1:], setting)) if missing else (None, setting.value)
+    inner = text[container.start + 1 : container.end - 1]
+    trace = Trace(len(missing) - 1 + setting.is_item, "" if inner.strip() else inner)
+    return jsonc.append(text, container, name, value, newline), trace
+
+
+def remove(text: str, setting: Setting, trace: Trace, newline: str) -> str:
+    """Take out a setting that is there, with the containers made for it that hold nothing else."""
+    if _is_toml(setting):
+        return _remove_toml(text, setting, trace, newline)
+    chain = _containers(text, setting)
+    for _ in range(trace.made):
+        container = chain[-1]
+        if len(container.members) > 1 or "/" in text[container.start : container.members[0].start]:
+            break
+        if len(chain) == 1:
+            return text[: container.start] + text[container.end :].removeprefix(newline)
+        chain.pop()
+    container = chain[-1]
+    if len(chain) > len(setting.keys):
+        member = next(m for m in reversed(container.members) if m.node.value == setting.value)
+    else:
+        member = next(m for m in container.members if m.name == setting.keys[len(chain) - 1])
+    result = jsonc.remove(text, container, member, trace.blank)
+    jsonc.parse(result)
+    return result
+
+
+def _remove_toml(text: str, setting: Setting, trace: Trace, newline: str) -> str:
+    written = snippet(setting).replace("\n", newline)
+    head, found, tail = text.rpartition(written)
+    if found:
+        result = head + tail if tail.strip() else head.removesuffix(trace.blank) + tail
+        if current(result, setting) is ABSENT:
+            return result
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    table: Any = document
+    for name in setting.keys[:-1]:
+        table = table[name]
+    del table[setting.keys[-1]]
+    return tomlkit.dumps(document)
