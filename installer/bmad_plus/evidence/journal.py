@@ -1,0 +1,61 @@
+"""The journal: one self-reported event per line."""
+
+import os
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from bmad_plus.evidence import records
+from bmad_plus.notes import secrets
+from bmad_plus.notes.entry import ITEM, PROJECT, Entry
+from bmad_plus.text import one_line
+from bmad_plus.workspace import RECORDS, Workspace
+
+FILE_NAME = "journal.ndjson"
+SOURCE_FILE = f"{RECORDS}/{FILE_NAME}"
+OUTCOMES = ("success", "failure", "partial", "abandoned")
+
+
+class Signals(NamedTuple):
+    """Each is None, a number from 0 to 1, or the word that the Node tool stores for it."""
+
+    eval_score: float | None = None
+    acceptance: bool | float | None = None
+    ci: str | float | None = None
+
+    def as_json(self) -> records.Record:
+        named = zip(("evalScore", "acceptance", "ci"), self, strict=True)
+        return {name: value for name, value in named if value is not None}
+
+
+def write(
+    workspace: Workspace, details: dict[str, str | None], signals: Signals, allow_secret: bool
+) -> records.Record:
+    """Append an event. `details` has agent, cli, model, task and outcome."""
+    secrets.refuse("\n".join(filter(None, details.values())), allow_secret)
+    event: records.Record = {"ts": workspace.timestamp, **details, "signals": signals.as_json()}
+    event |= {"artifactHashes": [], "id": os.urandom(6).hex()}
+    with workspace.locked():
+        records.append(workspace, FILE_NAME, event)
+    return event
+
+
+def moment(value: object) -> datetime | None:
+    """A time written as ISO or as epoch milliseconds."""
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, int | float) or (isinstance(value, str) and value.isdigit()):
+            return datetime.fromtimestamp(float(value) / 1000, UTC)
+        if isinstance(value, str):
+            parsed = datetime.fromisoformat(value)
+            return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    return None
+
+
+def as_entry(event: records.Record, line: int) -> Entry:
+    name = one_line(str(event.get("id") or records.digest(event, 12)))
+    when = moment(event.get("ts"))
+    about = ", ".join(str(event[part]) for part in ("agent", "cli", "model", "outcome") if event.get(part))
+    text = f"{event.get('task') or ''}\n({about})".strip().encode("utf-8", "replace").decode()
+    outcome = event.get("outcome")
+    day, status = when.date().isoformat() if when else None, outcome if outcome in OUTCOMES else None
+    return Entry(name, "event", PROJECT, SOURCE_FILE, line, name, "", text, day, status, ITEM)

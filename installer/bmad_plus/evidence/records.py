@@ -1,0 +1,62 @@
+"""The append-only `.ndjson` files under `.bmad/memory/`."""
+
+import codecs
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from bmad_plus import files
+from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus.text import json_text
+from bmad_plus.workspace import Workspace
+
+NO_LIMIT = 2**62
+Record = dict[str, Any]
+
+
+def digest(value: object, length: int = 64) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+
+
+def own_path(workspace: Workspace, path: Path) -> Path:
+    if files.leaves(path, workspace.root, path.parent):
+        raise UnreadableError(f"{path} is a link that leaves the project. Replace it with a file.")
+    return path
+
+
+def append(workspace: Workspace, name: str, record: Record) -> None:
+    """The caller holds the project's lock."""
+    line = json_text(record)
+    if len(line.encode()) > files.INPUT_LIMIT:
+        raise BmadError(
+            f"The record is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
+        )
+    attributes = workspace.records / ".gitattributes"
+    if not attributes.exists():  # records are whole lines, so git can keep those of both branches
+        files.write(attributes, b"*.ndjson merge=union\n")
+    files.append_line(own_path(workspace, workspace.records / name), line)
+
+
+def read(workspace: Workspace, name: str) -> Iterator[tuple[int, Record]]:
+    path = own_path(workspace, workspace.records / name)
+    return parse(files.read_bytes(path, NO_LIMIT) or b"", path, workspace.warn)
+
+
+def parse(
+    data: bytes, name: object, warn: Callable[[str], None], first_line: int = 1
+) -> Iterator[tuple[int, Record]]:
+    """Each record with its line number. One bad line hides no other."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    bad = []
+    for number, line in enumerate(data.splitlines(), first_line):
+        if line.strip():
+            try:
+                yield number, files.parse_json(line, name)
+            except UnreadableError:
+                bad.append(number)
+    if bad:
+        others = f", as are {len(bad) - 1} more" if bad[1:] else ""
+        warn(f"{name}: line {bad[0]} is torn or not a JSON object and is skipped{others}.")
