@@ -1,0 +1,138 @@
+"""Understand a question as words to find and a period to prefer. No character in it is an operator."""
+
+import calendar
+import math
+import re
+import sqlite3
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from bmad_plus.notes import dates
+from bmad_plus.recall import terms
+from bmad_plus.text import fold
+
+_MOST_WORDS = 48
+_TYPO_WEIGHT = 0.7
+_DAYS_AGO = {
+    r"today|aujourd'hui": (0, 0),
+    r"yesterday|hier": (1, 1),
+    r"this week|cette semaine": (7, 0),
+    r"last week|semaine (?:derniere|passee)": (14, 3),
+    r"last month|mois (?:dernier|passe)": (60, 15),
+}
+_MONTH = re.compile(
+    r"\b(?:([a-z]{3,10})\.?,? (\d{4})|(?:in|of|during|since|en|debut|fin) ([a-z]{3,10})|(\d{4})-(\d\d))\b"
+)
+
+
+class Word(NamedTuple):
+    """One word of the question: the terms that it may be indexed as, and how much finding it says."""
+
+    variants: tuple[str, ...]
+    weight: float
+
+
+class Period(NamedTuple):
+    first: date
+    last: date
+
+
+class Question(NamedTuple):
+    words: list[Word]
+    period: Period | None
+    symbols: list[str]
+    is_only_a_date: bool
+
+
+def understand(database: sqlite3.Connection, text: str, today: date, analyzer: terms.Analyzer) -> Question:
+    period, rest = _period(text, today)
+    (total,) = database.execute("SELECT passages FROM totals").fetchone() or (0,)
+    language = terms.language_of(text)
+    found: dict[tuple[str, ...], Word] = {}
+    spelled = _spellings(rest, language)
+    for word in dict.fromkeys(spelled + _dates_in(text)):
+        counts, weight = _counts(database, analyzer, [word]), 1.0
+        if not counts and len(found) < _MOST_WORDS:
+            counts, weight = _counts(database, analyzer, _near_words(database, word)), _TYPO_WEIGHT
+        if counts:
+            count = min(sum(counts.values()), total)
+            rarity = math.log(1 + (total - count + 0.5) / (count + 0.5))
+            found.setdefault(tuple(counts), Word(tuple(counts), weight * rarity))
+    rarest = sorted(found.values(), key=lambda word: -word.weight)[:_MOST_WORDS]
+    return Question(
+        [word for word in found.values() if word in rarest],
+        period,
+        _symbols(text),
+        bool(period and not spelled),
+    )
+
+
+def _spellings(text: str, language: str) -> list[str]:
+    return [
+        word
+        for token in terms.tokens(text)
+        for word in (terms.pairs(token) if terms.is_unspaced(token) else terms.split(token, language))
+    ]
+
+
+def _dates_in(text: str) -> list[str]:
+    """A day named in the question may also be written inside a note."""
+    return [day.replace("-", "")] if (day := dates.iso(text)) else []
+
+
+def _symbols(text: str) -> list[str]:
+    """Terms such as `?.`, `--force` or `node.js`, which are best matched as they are written."""
+    pieces = (piece.strip("\"'`,;«»“”") for piece in text.split())
+    trimmed = (piece.rstrip("?!.:") if any(c.isalnum() for c in piece) else piece for piece in pieces)
+    return [
+        piece.lower()
+        for piece in trimmed
+        if len(piece) > 1 and re.search(r"[.+#@$/\\_=<>&|?!*%^~:]|^-", piece)
+    ][:8]
+
+
+def _counts(database: sqlite3.Connection, analyzer: terms.Analyzer, words: list[str]) -> dict[str, int]:
+    """In how many passages each of the words' stems occurs. A note may be in either language."""
+    stems = sorted({analyzer.stem(word, language) for word in words for language in ("en", "fr")})
+    rows = (
+        database.execute("SELECT term, doc FROM frequencies WHERE term = ?", (stem,)).fetchone()
+        for stem in stems
+    )
+    return dict(row for row in rows if row)
+
+
+def _near_words(database: sqlite3.Connection, word: str) -> list[str]:
+    """The indexed words closest to one that matches nothing."""
+    if len(word) < 4 or not word.isalpha() or terms.is_unspaced(word):
+        return []
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    edits = 1 if len(word) < 9 else 2
+    rows = database.execute(
+        "SELECT word FROM words WHERE length(word) BETWEEN ? AND ?", (len(word) - edits, len(word) + edits)
+    )
+    near = process.extract(word, [row[0] for row in rows], scorer=OSA.distance, score_cutoff=edits, limit=4)
+    # In a short word, one other letter usually makes another word rather than a typo.
+    near = [match for match in near if len(word) > 4 or set(word) <= set(match[0])]
+    return [match[0] for match in near if match[1] == near[0][1]]
+
+
+def _period(text: str, today: date) -> tuple[Period | None, str]:
+    """The period that the question names, and the question without it."""
+    if (found := dates.find(text)) and found.iso:
+        day = date.fromisoformat(found.iso)
+        return Period(day, day), f"{text[: found.start]} {text[found.end :]}"
+    folded = fold(text)
+    for named in _MONTH.finditer(folded):
+        month = int(named[5] or dates.MONTHS.get(named[1] or named[3], 0))
+        written = named[2] or named[4] or (dates.YEAR.search(folded) or [None])[0]
+        year = int(written or today.year - (month > today.month))
+        if 1 <= month <= 12 and year > 0:
+            return Period(date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1])), text
+    for phrase, (earliest, latest) in _DAYS_AGO.items():
+        if re.search(rf"\b(?:{phrase})\b", folded):
+            return Period(today - timedelta(earliest), today - timedelta(latest)), re.sub(
+                f"(?i){phrase}", " ", text
+            )
+    return None, text

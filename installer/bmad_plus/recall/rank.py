@@ -1,0 +1,88 @@
+"""Score one entry against a question. docs/performance.md gives what this achieves."""
+
+from collections import Counter
+from datetime import date
+from itertools import pairwise
+from typing import NamedTuple
+
+from bmad_plus.recall.question import Period, Word
+
+# Lengths, in terms, of the stretches in which the question's words are looked for together.
+_WINDOWS = ((12, 0.35), (45, 0.35))
+_WHOLE_WEIGHT = 0.6
+_TITLE_WEIGHT = 0.35
+_PHRASE_WEIGHT = 0.2
+_SATURATION, _LENGTH_EFFECT = 1.2, 0.6
+_DATE_BOOST = 1.0
+# A note often reports what happened in the days before it.
+_DAYS_TO_REPORT = 7
+_EVENT_HALF_LIFE_DAYS = 30
+
+
+class Match(NamedTuple):
+    score: float
+    position: int  # of the best stretch, in terms
+
+
+class Scorer:
+    def __init__(self, words: list[Word], mean_length: float) -> None:
+        self._weights = [word.weight for word in words]
+        self._word_of = {term: n for n, word in reversed(list(enumerate(words))) for term in word.variants}
+        self._mean_length = mean_length or 1
+
+    def worth(self, found: list[str]) -> float:
+        return sum(
+            self._weights[word] for word in {self._word_of[term] for term in found if term in self._word_of}
+        )
+
+    def match(self, title: list[str], body: list[str], length: int) -> Match:
+        hits = [(place, self._word_of[term]) for place, term in enumerate(body) if term in self._word_of]
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length / self._mean_length)
+        counts = Counter(word for _, word in hits)
+        whole = sum(self._weights[word] * n * (_SATURATION + 1) / (n + damping) for word, n in counts.items())
+        score = (
+            _WHOLE_WEIGHT * whole + _TITLE_WEIGHT * self.worth(title) + _PHRASE_WEIGHT * self._phrases(hits)
+        )
+        position = 0
+        for size, weight in _WINDOWS:
+            best, position = self._best_window(hits, size)
+            score += weight * best
+        return Match(score, position)
+
+    def _phrases(self, hits: list[tuple[int, int]]) -> float:
+        """Credit for words that follow each other in the note as they do in the question."""
+        pairs = {a for (here, a), (there, b) in pairwise(hits) if b == a + 1 and there == here + 1}
+        return sum(min(self._weights[word], self._weights[word + 1]) for word in pairs)
+
+    def _best_window(self, hits: list[tuple[int, int]], size: int) -> tuple[float, int]:
+        inside = [0] * len(self._weights)
+        total = best = 0.0
+        first = position = 0
+        for place, word in hits:
+            total += self._weights[word] * (not inside[word])
+            inside[word] += 1
+            while hits[first][0] <= place - size:
+                left = hits[first][1]
+                inside[left] -= 1
+                total -= self._weights[left] * (not inside[left])
+                first += 1
+            if total > best + 1e-9:
+                best, position = total, (hits[first][0] + place) // 2
+        return best, position
+
+
+def date_factor(day: str | None, period: Period | None) -> float:
+    if day is None or period is None:
+        return 1
+    written = date.fromisoformat(day)
+    if period.first <= written <= period.last:
+        return 1 + _DATE_BOOST
+    days_off = (written - period.last).days if written > period.last else 3 * (period.first - written).days
+    return 1 + _DATE_BOOST * 0.8 * float(0.5 ** (days_off / _DAYS_TO_REPORT))
+
+
+def age_factor(day: str | None, today: date) -> float:
+    """Journal events fade. Notes do not: a general boost for recent ones makes answers worse."""
+    return (
+        float(0.5 ** (max((today - date.fromisoformat(day)).days, 0) / _EVENT_HALF_LIFE_DAYS)) if day else 1
+    )

@@ -1,0 +1,83 @@
+"""Cut text into search terms, the same way for notes and for questions."""
+
+import re
+
+import Stemmer
+
+from bmad_plus.recall.language import IRREGULAR, STOP_WORDS
+from bmad_plus.text import fold, unaccent
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f"
+_TOKEN = re.compile(rf"\d{{4}}-\d\d-\d\d|[^\W_{_UNSPACED}]{{1,64}}(?:\+\+|#(?!\w))?|[{_UNSPACED}]+")
+_ASCII_TOKEN = re.compile(r"\d{4}-\d\d-\d\d|[A-Za-z0-9]{1,64}(?:\+\+|#(?!\w))?")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z]{2})s?|[A-Z]?[a-z]+|\d+")
+# Snowball's French rules rely on accents, which people leave out and which are folded away first.
+_FRENCH_ENDINGS = re.compile(r"(?:(?<=it)e(?=s?$)|e(?=es?$)|(?<=i)e(?=res?(?:ment)?$)|e(?=rent$))")
+_LANGUAGE_SAMPLE = 80
+
+
+def tokens(text: str) -> list[str]:
+    return _ASCII_TOKEN.findall(text) if text.isascii() else _TOKEN.findall(unaccent(text))
+
+
+def language_of(text: str) -> str:
+    sample = tokens(text[: _LANGUAGE_SAMPLE * 12].lower())
+    english, french = (len(STOP_WORDS[name].intersection(sample)) for name in ("en", "fr"))
+    has_accents = any(letter in text[: _LANGUAGE_SAMPLE * 12] for letter in "éèàç\u0301")
+    return "fr" if french + has_accents > english else "en"
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and _IS_UNSPACED.match(word) is not None
+
+
+class Analyzer:
+    """Remembers each word that it has seen: that makes indexing fast, and is the list for mending typos."""
+
+    def __init__(self) -> None:
+        self._stemmers = {"en": Stemmer.Stemmer("english", 0), "fr": Stemmer.Stemmer("french", 0)}
+        self._known: dict[str, dict[str, list[str]]] = {"en": {}, "fr": {}}
+        self.words: set[str] = set()
+
+    def terms(self, text: str, language: str) -> list[str]:
+        known = self._known[language]
+        found: list[str] = []
+        for token in tokens(text):
+            if (cut := known.get(token)) is None:
+                cut = known[token] = self._cut(token, language)
+            found += cut
+        return found
+
+    def _cut(self, token: str, language: str) -> list[str]:
+        if is_unspaced(token):  # single characters too, for a question of one
+            return [*pairs(token), *(letter for letter in token if letter >= "\u3400" and len(token) > 1)]
+        found = split(token, language)
+        self.words.update(word for word in found if len(word) > 3 and word.isalpha())
+        return [self.stem(word, language) for word in found]
+
+    def stem(self, word: str, language: str) -> str:
+        if not word.isalpha():
+            return word
+        if language == "en":
+            return str(self._stemmers["en"].stemWord(IRREGULAR.get(word, word)))
+        accented = _FRENCH_ENDINGS.sub(lambda e: "è" if word.startswith("r", e.end()) else "é", word, count=1)
+        stem = fold(self._stemmers["fr"].stemWord(accented))
+        return (stem.rstrip("e") if len(stem) > 3 else stem).replace("y", "i") or word
+
+
+def pairs(run: str) -> list[str]:
+    """Scripts that put no space between words are matched by neighbouring characters."""
+    return [run[n : n + 2] for n in range(len(run) - 1)] or [run]
+
+
+def split(token: str, language: str) -> list[str]:
+    """The word, and the parts of an identifier such as getUserID. Nothing for a stop word."""
+    word = fold(token)
+    if word in STOP_WORDS[language] and not (token.isupper() and 1 < len(token) < 4):
+        return []
+    if word[0].isdigit() or not token.isascii() or token[1:] == word[1:] or token.isupper():
+        has_digits = token.isascii() and token.isalnum() and not token.isalpha() and len(token) < 12
+        return [word, *re.findall("[a-z]{4,}", word)] if has_digits else [word.replace("-", "")]
+    parts = [part.lower() for part in _IDENTIFIER_PART.findall(token)]
+    return [word, *(part for part in parts if len(parts) > 1 and part not in STOP_WORDS["en"])]
