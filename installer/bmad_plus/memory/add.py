@@ -1,0 +1,177 @@
+"""Add a decision, a lesson or a pattern; archive an entry."""
+
+import re
+from typing import NamedTuple
+
+from bmad_plus import files
+from bmad_plus.errors import BmadError
+from bmad_plus.memory import changes, similar
+from bmad_plus.notes import fields, secrets, store, vocabulary
+from bmad_plus.notes.entry import ARCHIVED, PROJECT, ROW, Entry
+from bmad_plus.notes.markdown import as_body
+from bmad_plus.notes.parse import parse
+from bmad_plus.notes.store import Store
+from bmad_plus.text import key, one_line, printable
+from bmad_plus.workspace import MEMORY
+
+FIELDS = {
+    "decision": ("Context", "Decision", "Rationale", "Consequences", "Status"),
+    "lesson": ("Context", "Impact", "Lesson"),
+    "pattern": ("Problem", "Shape", "Trade-off", "Status"),
+}
+_FIRST_STATUS = {"decision": "active", "pattern": "candidate"}
+_TITLE_LIMIT = 300
+
+
+class Draft(NamedTuple):
+    kind: str
+    title: str
+    body: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+    supersedes: str | None = None
+    allow_secret: bool = False
+
+
+class Added(NamedTuple):
+    entry: Entry
+    is_new: bool
+    similar: list[Entry]
+    superseded: Entry | None
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "entry": self.entry.as_json(),
+            "added": self.is_new,
+            "similar": [
+                {"id": e.id, "ref": secrets.masked(e).ref, "sourceFile": e.source_file, "line": e.line}
+                for e in self.similar
+            ],
+            "superseded": self.superseded and self.superseded.id,
+        }
+
+
+def check_text(texts: list[str], allow_secret: bool) -> None:
+    if sum(len(text.encode("utf-8", "replace")) for text in texts) > files.INPUT_LIMIT:
+        raise BmadError(
+            f"The text is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
+        )
+    secrets.refuse("\n".join(texts), allow_secret)
+
+
+def add(notes: Store, draft: Draft, dry_run: bool = False) -> Added:
+    check_text(
+        [draft.title, draft.body, *(f"{name}: {value}" for name, value in draft.fields)], draft.allow_secret
+    )
+    if not 0 < len(one_line(draft.title)) <= _TITLE_LIMIT:
+        raise BmadError(f"A title needs 1 to {_TITLE_LIMIT} characters. Put the details in the body.")
+    source_file = f"{MEMORY}/{draft.kind}s.md"
+    path = changes.writable_path(notes, PROJECT, source_file)
+    blank = changes.blank_note(notes.workspace, path.name)
+    with notes.workspace.locked(unless=dry_run):
+        known = Store(notes.workspace).entries()
+        old = _to_supersede(known, draft)
+        text = _entry_text(draft, notes.workspace.today.isoformat(), old)
+        results = []
+
+        def change(document: files.Document) -> str:
+            present = parse(document.text, source_file)
+            block = f"{changes.heading_marks(present)} {text}"
+            if twin := _same_entry(present, block, source_file):
+                results.append((twin, False))
+                return document.source
+            source, entry = changes.appended(document, block, source_file, PROJECT)
+            results.append((entry, True))
+            return source
+
+        if dry_run:
+            change(files.Document(files.read_text(path) or blank))
+        else:
+            files.edit(path, change, blank)
+            if old and old.shape != ROW and fields.facts(old.body).status != "superseded":
+                changes.set_status(notes, old, "superseded")
+    entry, is_new = results[-1]
+    return Added(
+        entry, is_new, _near_duplicates(entry, [e for e in known if e is not old]) if is_new else [], old
+    )
+
+
+def _to_supersede(known: list[Entry], draft: Draft) -> Entry | None:
+    if draft.supersedes is None:
+        return None
+    # On a retry the new entry exists too, and its title may well contain the same words.
+    retried = [
+        entry for entry in known if entry.claims and key(entry.title) == key(draft.title) and entry.is_current
+    ]
+    is_retry = any(
+        entry.replaced_by == new.id for entry in known for new in retried
+    ) and draft.supersedes not in [e.id for e in retried]
+    candidates = [
+        entry for entry in known if entry.type in similar.KINDS and not (is_retry and entry in retried)
+    ]
+    return store.select(candidates, draft.supersedes)
+
+
+def _entry_text(draft: Draft, today: str, old: Entry | None) -> str:
+    """The entry, from its title on."""
+    template = {name.lower(): name for name in FIELDS[draft.kind]}
+    given = [(template.get(name.strip().lower(), _field_name(name)), value) for name, value in draft.fields]
+    body = as_body(printable(draft.body).strip("\n").rstrip())
+    labels = {vocabulary.label(name) for name, _ in given}
+    if (
+        draft.kind in _FIRST_STATUS
+        and not labels & vocabulary.STATUS_LABELS
+        and not fields.facts(body).status
+    ):
+        given.append(("Status", _FIRST_STATUS[draft.kind]))
+    if draft.kind == "pattern" and not labels & vocabulary.DATE_LABELS:
+        given.append(("Date", today))
+    if old:
+        given.append(("Supersedes", secrets.mask(ARCHIVED.sub("", old.ref))))
+    order = list(template.values())
+    given.sort(key=lambda field: order.index(field[0]) if field[0] in order else len(order))
+    lines = "\n".join(
+        f"- **{name}**: {as_body(printable(value).strip(), '  ')}".rstrip() for name, value in given
+    )
+    title = ARCHIVED.sub(lambda mark: f"\\{mark[0]}", one_line(draft.title)).replace("<!--", "<\\!--")
+    title = re.sub(r" (#+)$", r" \\\1", title)
+    heading = title if draft.kind == "pattern" else f"{today} — {title}"
+    return "\n".join([heading, "\n\n".join(filter(None, [body, lines]))]).rstrip()
+
+
+def _field_name(name: str) -> str:
+    if not re.fullmatch(r"[^\W\d_][\w '’/-]{0,39}", name.strip()):
+        raise BmadError(f"{name[:50]!r} cannot name a field. Use a few plain words, as in Rationale=...")
+    return name.strip()
+
+
+def _same_entry(present: list[Entry], block: str, source_file: str) -> Entry | None:
+    """A retry finds its first attempt."""
+    for new in parse(block, source_file)[:1]:
+        for entry in present:
+            is_namesake = (entry.title, entry.status, entry.date) == (new.title, new.status, new.date)
+            if is_namesake and fields.content(entry.body).split() == fields.content(new.body).split():
+                return entry
+    return None
+
+
+def _near_duplicates(entry: Entry, known: list[Entry]) -> list[Entry]:
+    found = similar.profiles([entry, *(other for other in known if other.type == entry.type)])
+    if not entry.is_current:
+        return []
+    is_namesake = [key(other.entry.title) == key(entry.title) for other in found]
+    return [
+        o.entry
+        for n, o in enumerate(found)
+        if n and (is_namesake[n] or similar.likeness(found[0], o) >= similar.DUPLICATE)
+    ][:5]
+
+
+def archive(notes: Store, wanted: str) -> tuple[Entry, bool]:
+    """The entry, and whether this call archived it."""
+    with notes.workspace.locked():
+        entry = store.select(Store(notes.workspace).entries(), wanted)
+        if not entry.is_archived:
+            changes.archive(notes, entry)
+            moved = (found for found in Store(notes.workspace).entries() if found.id == entry.id)
+            return next(moved, entry), True
+    return entry, False

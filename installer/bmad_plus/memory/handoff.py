@@ -1,0 +1,177 @@
+"""Write a session's handoff, and bring `context.md` up to date."""
+
+import os
+from datetime import datetime, time
+from itertools import count
+from typing import NamedTuple
+
+from bmad_plus import files, packs
+from bmad_plus.errors import BmadError
+from bmad_plus.memory import changes, sections, timeline
+from bmad_plus.memory.add import check_text
+from bmad_plus.notes import splice
+from bmad_plus.notes.entry import PROJECT
+from bmad_plus.notes.markdown import COMMENT, as_body, scan
+from bmad_plus.notes.store import Store
+from bmad_plus.text import key, one_line, printable, shorten, to_lf, words, yaml_string
+from bmad_plus.workspace import MEMORY, Workspace
+
+STATES = ("developed", "tested", "released", "pending")
+_TEMPLATE = "session-handoff.md"
+_CONTEXT = f"{MEMORY}/context.md"
+_FILES_LISTED = 100
+
+
+class Report(NamedTuple):
+    topic: str
+    changed: list[str]
+    states: dict[str, list[str]]
+    decisions: list[str]
+    questions: list[str]
+    next_steps: list[str]
+    focus: str | None = None
+    agent: str = "Zecher"
+    allow_secret: bool = False
+
+    @property
+    def all_changes(self) -> list[str]:
+        return [
+            *self.changed,
+            *(f"[{state}] {item}" for state, marked in self.states.items() for item in marked),
+        ]
+
+
+class Written(NamedTuple):
+    file: str
+    text: str
+    updated: list[str]
+
+
+def write(notes: Store, report: Report, dry_run: bool = False) -> Written:
+    workspace = notes.workspace
+    texts = [report.topic, report.agent, report.focus or "", *report.all_changes, *report.decisions]
+    check_text([*texts, *report.questions, *report.next_steps], report.allow_secret)
+    if not report.topic.strip():
+        raise BmadError("A handoff needs a topic, such as 'checkout retries'.")
+    context = changes.writable_path(notes, PROJECT, _CONTEXT)
+    with workspace.locked(unless=dry_run):
+        file = _free_name(workspace, report.topic)
+        blank = changes.blank_note(workspace, context.name)
+        data = files.read_bytes(context)
+        document = files.Document(blank) if data is None else files.decode(data, context)
+        old_focus = sections.take_out(document.text, "focus")[1] if report.focus else ""
+        text = _handoff_text(workspace, report, old_focus)
+
+        def update(current: files.Document) -> str:
+            if report.focus and sections.take_out(current.text, "focus")[1] != old_focus:
+                raise BmadError(f"{file} is saved, but {_CONTEXT} changed meanwhile and is left as it is.")
+            return _updated_context(current, report, workspace.today.isoformat(), file)
+
+        document.encode(update(document))  # whatever can be refused is refused before anything is written
+        if not dry_run:
+            files.check_writable(context)
+            files.write(workspace.root / file, text.encode())
+            files.edit(context, update, blank)
+    return Written(file, text, [_CONTEXT])
+
+
+def _free_name(workspace: Workspace, topic: str) -> str:
+    slug = (
+        "-".join(words(topic)).replace("#", "").encode()[:80].decode(errors="ignore").strip("-") or "session"
+    )
+    stem = f"{MEMORY}/sessions/{workspace.today}-{slug}"
+    names = (f"{stem}.md" if number == 1 else f"{stem}-{number}.md" for number in count(1))
+    return next(name for name in names if not os.path.lexists(workspace.root / name))
+
+
+def _bullets(texts: list[str]) -> str:
+    return "\n".join(f"- {as_body(printable(text).strip(), '  ')}" for text in texts if text.strip())
+
+
+def _handoff_text(workspace: Workspace, report: Report, old_focus: str) -> str:
+    previous = timeline.last_handoff(Store(workspace).notes())
+    work = timeline.newer_work(workspace, previous)
+    text = _filled_template(workspace, report)
+    order = f"time: {workspace.timestamp}\n"
+    earlier_today = previous.sequence if previous and previous.entry.date == str(workspace.today) else 0
+    order += f"sequence: {earlier_today + 1}\n"
+    order += f'commit: "{work.recent[0].hash[:12]}"\n' if work.recent else ""
+    markdown = scan(text)
+    if markdown.body_start:
+        text = "".join(
+            [*markdown.lines[: markdown.body_start - 1], order, *markdown.lines[markdown.body_start - 1 :]]
+        )
+    else:
+        text = f"---\ndate: {workspace.today}\n{order}---\n\n{text}"
+    for name, heading, points in (
+        ("changes", "What changed", report.all_changes),
+        ("decisions", "Decisions made", report.decisions),
+        ("questions", "Open questions", report.questions),
+        ("next", "Next steps", report.next_steps),
+        ("files", "Files modified", _modified_files(workspace, work, previous)),
+    ):
+        text = _without_placeholders(text, name)
+        text = sections.insert(text, name, heading, _bullets(points), "\n") if _bullets(points) else text
+    if old_focus and key(old_focus) != key(report.focus or ""):  # it leaves context.md, and must not be lost
+        text = splice.append(text, f"## Previous focus\n\n{old_focus}", "\n")
+    return text
+
+
+def _filled_template(workspace: Workspace, report: Report) -> str:
+    installed = workspace.root / packs.skill_path("memory") / "templates" / _TEMPLATE
+    own = None if files.leaves(installed, workspace.root) else files.read_text(installed)
+    markdown = scan(to_lf(own or packs.note_template(_TEMPLATE)))
+    values = {
+        "topic": report.topic,
+        "title": report.topic,
+        "agent": report.agent,
+        "project": workspace.root.name,
+    }
+    lines, today = [], workspace.today.isoformat()
+    for number, line in enumerate(markdown.lines):
+        if number < markdown.body_start:
+            line = line.replace('"{{', "{{").replace('}}"', "}}")
+            lines.append(
+                packs.fill(line, date=today, **{name: yaml_string(value) for name, value in values.items()})
+            )
+        elif markdown.kinds[number] != COMMENT and (line.strip() or (lines and lines[-1].strip())):
+            plain = {
+                name: shorten(value, 200).replace("<!--", "<\\!--").replace("[", "\\[")
+                for name, value in values.items()
+            }
+            lines.append(packs.fill(line, date=today, **plain))
+    return "".join(lines).rstrip() + "\n"
+
+
+def _without_placeholders(text: str, name: str) -> str:
+    return text if sections.points(scan(text), name) else sections.take_out(text, name)[0]
+
+
+def _modified_files(
+    workspace: Workspace, work: timeline.NewerWork, previous: timeline.Handoff | None
+) -> list[str]:
+    midnight = datetime.combine(workspace.today, time.min).timestamp()
+    committed = [
+        name for commit in work.commits if previous or commit.time >= midnight for name in commit.files
+    ]
+    names = sorted({name for name in (*committed, *work.uncommitted) if not timeline.is_tool_file(name)})
+    listed = [
+        f"`` {one_line(name)} ``" if "`" in name else f"`{one_line(name)}`" for name in names[:_FILES_LISTED]
+    ]
+    return listed + [f"and {len(names) - _FILES_LISTED} more"] * (len(names) > _FILES_LISTED)
+
+
+def _updated_context(document: files.Document, report: Report, today: str, file: str) -> str:
+    source, newline = document.source, document.newline
+    if report.focus:
+        focus = as_body(printable(report.focus).strip())
+        source = sections.insert(
+            sections.take_out(source, "focus")[0], "focus", "Current Focus", focus, newline
+        )
+    summary = "; ".join(map(one_line, report.all_changes)) or one_line(report.topic)
+    line = _bullets([f"{today}: {shorten(summary, 400)} ([handoff]({file.removeprefix(f'{MEMORY}/')}))"])
+    source = sections.insert(source, "changes", "Recent Changes", line, newline, at_top=True)
+    asked = {key(question) for question in sections.points(scan(source), "questions")}
+    if questions := _bullets([question for question in report.questions if key(question) not in asked]):
+        source = sections.insert(source, "questions", "Open Questions", questions, newline)
+    return source

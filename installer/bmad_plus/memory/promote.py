@@ -1,0 +1,92 @@
+"""Move or copy an entry from a project to the brain."""
+
+import os
+import re
+from contextlib import nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus import files
+from bmad_plus.brain import home
+from bmad_plus.brain.detect import GLOBAL, Brain
+from bmad_plus.errors import BmadError
+from bmad_plus.memory import changes
+from bmad_plus.notes import dates, fields, secrets, splice
+from bmad_plus.notes.entry import BRAIN, ITEM, SECTION, Entry
+from bmad_plus.notes.markdown import as_body, scan
+from bmad_plus.notes.parse import parse
+from bmad_plus.notes.store import Store
+from bmad_plus.text import key, one_line
+from bmad_plus.workspace import Workspace
+
+
+class Promotion(NamedTuple):
+    entry: Entry
+    brain: Brain
+    file: str  # from the brain's root
+
+    @property
+    def target(self) -> Path:
+        return self.brain.path / self.file
+
+
+def prepare(entry: Entry, brain: Brain | None, to: str | None, allow_secret: bool = False) -> Promotion:
+    if brain is None:
+        raise BmadError("No brain is linked to this project. Run `bmad-plus brain link`.")
+    if entry.is_archived:
+        raise BmadError(
+            f"'{secrets.mask(entry.title)}' is archived, perhaps because it was promoted already."
+        )
+    secrets.refuse(entry.text, allow_secret)
+    if to is None and brain.type != GLOBAL:
+        hint = f" Its entry point, {page}, may say where." if (page := brain.entry_point()) else ""
+        raise BmadError(f"{brain.path} has a layout of its own: name the file to write with --to FILE.{hint}")
+    if to is None and entry.type not in ("decision", "lesson", "pattern"):
+        raise BmadError("It is no decision, lesson or pattern: name the brain's file with --to FILE.")
+    target = Path(os.path.normpath(brain.path / os.path.expanduser(to or f"{entry.type}s.md")))
+    if not target.is_relative_to(brain.path) or target.suffix.lower() != ".md":
+        raise BmadError(f"--to must name a Markdown file inside the brain, {brain.path}.")
+    return Promotion(entry, brain, target.relative_to(brain.path).as_posix())
+
+
+def apply(workspace: Workspace, promotion: Promotion, keep: bool) -> None:
+    """The brain comes first, so a crash leaves two copies, never none. The caller holds the lock."""
+    notes, entry = Store(workspace, promotion.brain.path), promotion.entry
+    origin = f"{one_line(workspace.root.name)}, promoted {workspace.today}"
+
+    def add_to_brain(document: files.Document) -> str:
+        present = parse(document.text, promotion.file, BRAIN)
+        block = _as_brain_entry(entry, changes.heading_marks(present), origin)
+        source, added = changes.appended(document, block, promotion.file, BRAIN)
+        is_there = any(_says(other) == _says(added) and not other.is_archived for other in present)
+        return document.source if is_there else source
+
+    if not keep:
+        files.check_writable(workspace.root / entry.source_file)
+    with home.locked(workspace) if promotion.brain.type == GLOBAL else nullcontext():
+        files.edit(changes.writable_path(notes, BRAIN, promotion.file), add_to_brain, "# Notes\n")
+    if not keep:
+        changes.archive(notes, entry, ("Promoted to", f"the brain, {promotion.file}, on {workspace.today}"))
+
+
+def _says(entry: Entry) -> tuple[str, str]:
+    return key(entry.title), key(fields.content(entry.body))
+
+
+def _as_brain_entry(entry: Entry, marks: str, origin: str) -> str:
+    """The entry under a heading of the target's level, whatever shape it had."""
+    markdown = scan(entry.text)
+    lines = list(markdown.lines)
+    for own in markdown.headings:  # its subheadings would be read as further entries
+        lines[own.line] = f"**{own.text}**\n" if own.text != entry.ref else ""
+    body = "".join(lines[markdown.body_start :]).strip("\n")
+    if entry.shape != SECTION:
+        body = as_body(re.sub(r"^[-*+]\s+", "", body) if entry.shape == ITEM else body)
+    heading = entry.ref if entry.shape == SECTION and entry.title in entry.ref else entry.title
+    is_dated = entry.date in (
+        None,
+        dates.iso(heading[:300]),
+        fields.facts(body).date if entry.shape == SECTION else None,
+    )
+    block = f"{marks} {heading if is_dated else f'{entry.date} — {heading}'}\n{body}".rstrip()
+    return splice.with_field(block, entry._replace(shape=SECTION), "Origin", origin, "\n")

@@ -1,0 +1,74 @@
+"""Find links and file names in notes that lead nowhere."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote
+
+from bmad_plus import git
+from bmad_plus.notes.entry import PROJECT, Entry
+from bmad_plus.notes.markdown import TEXT, scan
+from bmad_plus.notes.store import Store
+from bmad_plus.text import key
+
+_REFERENCE = re.compile(
+    r"`(?P<code>[^`\n]{1,300})`|\[\[(?P<wiki>[^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]|\]\(<?(?P<link>[^()\s<>]{1,500})[^()\n]{0,200}\)"
+)
+_FILE_NAME = re.compile(r"((?:[\w.-]+/)+[\w.-]*\w\.[A-Za-z]\w{0,7})(?::\d+(?:-\d+)?|#.*|::.*)?")
+_NOT_A_FILE = re.compile(r"[A-Za-z][\w+.-]*:|#|//")
+
+
+def dead(notes: Store, entries: list[Entry]) -> Iterator[tuple[Entry, int, str]]:
+    """Each dead reference, with its entry and line."""
+
+    @cache
+    def wiki_names() -> set[str]:
+        stems = (
+            os.path.splitext(os.path.basename(file.source_file))[0]
+            for file in notes.list_files(lambda _: None)
+        )
+        return {*map(key, stems), *(key(name) for entry in entries for name in (entry.ref, entry.title))}
+
+    @cache
+    def tracked() -> str:
+        return "\0/" + "\0/".join(git.names(notes.workspace.root, "ls-files", "-z") or []) + "\0"
+
+    for entry in entries:
+        if not entry.is_current or not any(mark in entry.text for mark in ("](", "[[", "`")):
+            continue
+        root = notes.root(entry.level)
+        folders = ((root / entry.source_file).parent, root)
+        markdown = scan(entry.text)
+        lines = (pair for pair in enumerate(markdown.lines) if markdown.kinds[pair[0]] == TEXT)
+        for number, found in (
+            (number, found) for number, line in lines for found in _REFERENCE.finditer(line)
+        ):
+            if found["wiki"]:
+                is_dead = key(found["wiki"].rpartition("/")[2].removesuffix(".md")) not in wiki_names()
+            elif found["link"]:
+                path = unquote(re.split("[#?]", found["link"])[0])
+                is_dead = not _NOT_A_FILE.match(found["link"]) and not _exists(folders, path)
+            else:  # a handoff tells of the past, and a brain's notes of other projects
+                name = (
+                    _FILE_NAME.fullmatch(found["code"])
+                    if entry.level == PROJECT and entry.type != "session"
+                    else None
+                )
+                is_dead = (
+                    name is not None
+                    and not _exists(folders, name[1])
+                    and f"/{name[1]}\0" not in _unless_at_root(tracked(), name[1])
+                )
+            if is_dead:
+                yield entry, entry.line + number, found[found.lastgroup or 0]
+
+
+def _unless_at_root(tracked: str, name: str) -> str:
+    """A note may give only the end of a path. A match at the root is a file that git knows but is gone."""
+    return tracked.replace(f"\0/{name}\0", "\0")
+
+
+def _exists(folders: tuple[Path, Path], path: str) -> bool:
+    return any(os.path.exists(folder / name) for folder in folders for name in (path, path.lstrip("/")))

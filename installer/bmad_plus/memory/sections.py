@@ -1,0 +1,96 @@
+"""The named sections of `context.md` and of handoffs, such as Current Focus and Next steps."""
+
+import re
+from typing import NamedTuple
+
+from bmad_plus.notes import fields, items, splice, vocabulary
+from bmad_plus.notes.markdown import CODE, TEXT, Markdown, scan
+from bmad_plus.text import one_line, to_lf
+
+_LABEL_LINE = re.compile(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
+
+
+class Section(NamedTuple):
+    start: int  # the line after its heading
+    end: int
+    own_end: int  # where its first subsection starts
+
+
+def find(markdown: Markdown, name: str) -> Section | None:
+    labels = [(heading.line, heading.level, heading.text) for heading in markdown.headings]
+    if not any(vocabulary.section_of(text) for _, level, text in labels if level > 1):
+        plain = (
+            (n, _LABEL_LINE.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
+        )
+        labels = sorted([*labels, *((n, 6, found[1] or found[2]) for n, found in plain if found)])
+    named = [
+        n for n, (_, level, text) in enumerate(labels) if level > 1 and vocabulary.section_of(text) == name
+    ]
+    if not named:
+        return None
+    position = min(named, key=lambda n: labels[n][1])
+    line, level, _ = labels[position]
+    following = [*labels[position + 1 :], (len(markdown.lines), 0, "")]
+    return Section(line + 1, next(start for start, depth, _ in following if depth <= level), following[0][0])
+
+
+def points(markdown: Markdown, name: str) -> list[str]:
+    """A section's bullets and paragraphs, one line each, without those that are ticked off."""
+    section = find(markdown, name)
+    return paragraphs(markdown, section.start, section.end) if section else []
+
+
+def paragraphs(markdown: Markdown, start: int, end: int) -> list[str]:
+    found: list[list[str]] = []
+    for number in range(start, end):
+        line = markdown.lines[number]
+        if markdown.kinds[number] == TEXT:
+            if (
+                items.BULLET.match(line)
+                or not found
+                or (markdown.kinds[number - 1] != TEXT and line[0] not in " \t")
+            ):
+                found.append([])
+            found[-1].append(line)
+    texts = (one_line(items.unmarked("".join(lines))) for lines in found)
+    return [
+        text.removeprefix("[ ] ")
+        for text in texts
+        if not fields.says_nothing(text) and text[:3].lower() != "[x]"
+    ]
+
+
+def insert(source: str, name: str, heading: str, text: str, newline: str, at_top: bool = False) -> str:
+    """Add LF lines to a section, or add the section if the file has none."""
+    markdown = scan(source)
+    section = find(markdown, name)
+    if section is None:
+        return splice.append(source, f"## {heading}\n\n{text}", newline)
+    lines = markdown.lines
+    written = [n for n in range(section.start, section.own_end) if markdown.kinds[n] in (TEXT, CODE)]
+    filled = [n for n in range(section.start - 1, section.own_end) if lines[n].strip()]
+    place = (written[0] if at_top else written[-1] + 1) if written else filled[-1] + 1
+    before, after = "".join(lines[:place]), "".join(lines[place:])
+    if not before.endswith(("\n", "\r")):
+        before += newline
+    text = f"{text}\n" if written else f"\n{text}\n"
+    if after and lines[place].strip() and not items.BULLET.match(lines[place]):
+        text += "\n"
+    return before + text.replace("\n", newline) + after
+
+
+def take_out(source: str, name: str) -> tuple[str, str]:
+    """The source without a section's own text, and that text. Comments and subsections stay."""
+    markdown = scan(source)
+    section = find(markdown, name)
+    written = (
+        [n for n in range(section.start, section.own_end) if markdown.kinds[n] in (TEXT, CODE)]
+        if section
+        else []
+    )
+    if not written:
+        return source, ""
+    start, end = written[0], written[-1] + 1
+    taken = "".join(markdown.lines[start:end])
+    start -= not markdown.lines[start - 1].strip()
+    return "".join([*markdown.lines[:start], *markdown.lines[end:]]), to_lf(taken).rstrip()

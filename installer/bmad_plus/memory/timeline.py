@@ -1,0 +1,123 @@
+"""The last handoff, and the work that has happened since."""
+
+import os
+from contextlib import suppress
+from datetime import datetime, time
+from typing import NamedTuple
+
+from bmad_plus import git
+from bmad_plus.evidence.journal import moment
+from bmad_plus.notes.entry import FILE, PROJECT, Entry
+from bmad_plus.notes.markdown import Markdown, scan
+from bmad_plus.notes.store import Note
+from bmad_plus.workspace import MEMORY, Workspace
+
+COMMITS_READ = 50
+
+
+class Handoff(NamedTuple):
+    entry: Entry
+    markdown: Markdown
+    saved_at: float
+
+    @property
+    def sequence(self) -> int:
+        written = self.markdown.front.get("sequence", "")
+        return int(written) if written.isdecimal() and len(written) < 9 else 0
+
+    @property
+    def written_at(self) -> float:
+        """From its front matter if possible, since a clone resets file times."""
+        if stated := moment(self.markdown.front.get("time")):
+            return stated.timestamp()
+        if self.entry.date is None:
+            return self.saved_at
+        return min(
+            self.saved_at, datetime.combine(datetime.fromisoformat(self.entry.date), time.max).timestamp()
+        )
+
+
+class NewerWork(NamedTuple):
+    recent: list[git.Commit]
+    commits: list[git.Commit]  # those that the handoff does not cover
+    uncommitted: list[str]
+    edited: list[str]  # the uncommitted files that it does not cover
+
+
+def last_handoff(notes: list[Note]) -> Handoff | None:
+    sessions = [
+        (note, e) for note in notes if note.file.level == PROJECT for e in note.entries if e.type == "session"
+    ]
+    sessions = [
+        (note, entry)
+        for note, entry in sessions
+        if not entry.is_archived and "readme" not in entry.source_file.lower()
+    ]
+
+    def day(note: Note, entry: Entry) -> str:
+        # A rolling handoff.md has no date but its file's.
+        is_rolling = entry.shape == FILE and entry.date is None and "/sessions/" not in entry.source_file
+        return (
+            datetime.fromtimestamp(note.file.info.st_mtime).date().isoformat()
+            if is_rolling
+            else entry.date or ""
+        )
+
+    latest = max((day(note, entry) for note, entry in sessions), default="")
+    handoffs = [
+        Handoff(e, scan(e.text), note.file.info.st_mtime) for note, e in sessions if day(note, e) == latest
+    ]
+    # Numbered handoffs are ordered by number; one written by hand is placed by its file's time.
+    numbered = max(
+        (h for h in handoffs if h.sequence), key=lambda h: (h.sequence, h.written_at), default=None
+    )
+    others = [
+        h for h in handoffs if not h.sequence and (numbered is None or h.saved_at > numbered.saved_at + 2)
+    ]
+    return max(
+        others, key=lambda h: (h.written_at // 2, h.entry.source_file[:-3], h.entry.line), default=numbered
+    )
+
+
+def recent_commits(workspace: Workspace) -> list[git.Commit]:
+    return git.log(workspace.root, COMMITS_READ)
+
+
+def uncovered_commits(recent: list[git.Commit], handoff: Handoff | None) -> list[git.Commit]:
+    commits = []
+    for commit in recent:
+        if handoff and _is_covered(commit, handoff, recent):
+            break
+        if not (commit.files and all(map(is_tool_file, commit.files))):
+            commits.append(commit)
+    return commits
+
+
+def newer_work(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
+    recent = recent_commits(workspace)
+    uncommitted = [name for name in git.uncommitted(workspace.root) or [] if not is_tool_file(name)]
+    edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
+    return NewerWork(recent, uncovered_commits(recent, handoff), uncommitted, edited)
+
+
+def is_tool_file(name: str) -> bool:
+    return name.startswith((f"{MEMORY}/", ".bmad/", ".agents/skills/pack-", ".claude/skills/pack-"))
+
+
+def _is_covered(commit: git.Commit, handoff: Handoff, recent: list[git.Commit]) -> bool:
+    """Whether the handoff was written at this commit, or went into git with it."""
+    base = handoff.markdown.front.get("commit", "")
+    if base and any(other.hash.startswith(base) for other in recent):
+        touching = [other for other in recent if handoff.entry.source_file in other.files]
+        return commit.hash.startswith(base) or (touching[-1:] == [commit] and _is_listed(commit, handoff))
+    return commit.time <= handoff.written_at
+
+
+def _is_listed(commit: git.Commit, handoff: Handoff) -> bool:
+    return all(is_tool_file(name) or name in handoff.entry.text for name in commit.files)
+
+
+def _is_newer(workspace: Workspace, name: str, handoff: Handoff) -> bool:
+    with suppress(OSError):
+        return os.lstat(workspace.root / name).st_mtime > min(handoff.saved_at, handoff.written_at + 1)
+    return name not in handoff.entry.text  # a deletion has no time
