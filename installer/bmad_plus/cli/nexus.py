@@ -1,0 +1,90 @@
+"""`nexus create`, `verify`, `accept` and `inspect`."""
+
+import shlex
+
+import click
+
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
+from bmad_plus.evidence import nexus
+from bmad_plus.evidence.records import Record
+from bmad_plus.text import one_line, plural
+
+_COLOURS = {"accepted": "green", "verified": "green", "failed": "red", "stale": "yellow"}
+
+
+def _command_line(check: Record) -> str:
+    folder = "" if check["cwd"] == "." else f" (in {check['cwd']})"
+    return one_line(f"{check['id']}: {shlex.join([check['command'], *check['args']])}{folder}")
+
+
+@options.command("bmad-plus nexus create --plan plan.json")
+@click.option("--plan", required=True, metavar="FILE", help="The plan, as JSON; `-` for standard input.")
+def create(console: Console, plan: str) -> None:
+    """Record a run of tasks. No check is run yet.
+
+    \b
+    {"id": "small-change", "tasks": [{"id": "cache-fix", "objective": "...",
+      "scope": ["src/cache"], "artifacts": ["src/cache/store.py"],
+      "resources": ["tests/test_cache.py"],
+      "checks": [{"id": "unit", "command": "python", "args": ["-m", "pytest"],
+                  "cwd": ".", "timeoutMs": 30000}]}]}
+    """
+    workspace = console.project()
+    run = nexus.create(workspace, options.read_json_input(plan, workspace.root))
+    console.data({"run": nexus.inspect(workspace, run["id"])[0]})
+    console.say(f"Created the run {run['id']}, with {plural(len(run['tasks']), 'task')}.")
+    console.say(f"When the work is done: bmad-plus nexus verify {run['id']} {run['tasks'][0]['id']}")
+
+
+@options.command("bmad-plus nexus verify small-change cache-fix")
+@click.argument("run")
+@click.argument("task")
+def verify(console: Console, run: str, task: str) -> None:
+    """Run a task's checks, with no shell, and record the result."""
+    result = nexus.verify(
+        console.project(), run, task, lambda check: console.tell(f"Running {_command_line(check)}")
+    )
+    console.data({"runId": run, "taskId": task, "passed": result["passed"], "verification": result})
+    for check in result["checks"]:
+        ending = "timed out" if check["timedOut"] else f"exit {check['exitCode']}"
+        console.say(f"{check['id']}: {'did not run' if ending == 'exit None' else ending}")
+        if check["exitCode"] != 0:
+            console.say(check["output"].rstrip(), "dim")
+    if result["passed"]:
+        console.say(f"Passed. To accept the work: bmad-plus nexus accept {run} {task}", "green")
+    else:
+        console.say(f"Failed: {'; '.join(result['problems'])}.", "red")
+    options.fail_if(not result["passed"])
+
+
+@options.command("bmad-plus nexus accept small-change cache-fix")
+@click.argument("run")
+@click.argument("task")
+def accept(console: Console, run: str, task: str) -> None:
+    """Accept a task that passed, if its files have not changed since."""
+    verification = nexus.accept(console.project(), run, task)
+    console.data({"runId": run, "taskId": task, "state": "accepted", "verification": verification})
+    console.say(f"Accepted {task}.")
+
+
+@options.command("bmad-plus nexus inspect small-change")
+@click.argument("run", required=False)
+def inspect(console: Console, run: str | None) -> None:
+    """Show each task's state and checks, and why its evidence is stale."""
+    runs = nexus.inspect(console.project(), run)
+    console.data({"runs": runs})
+    for found in runs:
+        console.say(found["id"], "bold")
+        for task in found["tasks"]:
+            reason = f" ({task['reason']})" if task["reason"] else ""
+            console.parts(
+                (f"  {task['id']}: ", ""), (task["state"] + reason, _COLOURS.get(task["state"], ""))
+            )
+            console.say(
+                f"    {one_line(task['objective'])}\n    scope: {one_line(', '.join(task['scope']))}", "dim"
+            )
+            for check in task["checks"]:
+                console.say(f"    check {_command_line(check)}", "dim")
+    if not runs:
+        console.say("No runs yet. `bmad-plus nexus create --plan FILE` records one.")

@@ -1,0 +1,103 @@
+"""`resolve`: settle the conflicts that an update left."""
+
+import os
+from pathlib import Path
+
+import click
+
+from bmad_plus import files
+from bmad_plus.cli import options, plans, prompts
+from bmad_plus.cli.console import Console
+from bmad_plus.errors import BmadError
+from bmad_plus.evidence.records import digest
+from bmad_plus.install import operations
+from bmad_plus.install.planner import Conflict
+from bmad_plus.notes import diff3
+from bmad_plus.notes.markdown import CONFLICT_MARKER
+from bmad_plus.text import to_lf
+from bmad_plus.workspace import Workspace
+
+_CHOICES = {"Keep my file": "mine", "Take the new version": "theirs", "Edit": "edit", "Decide later": None}
+
+
+@options.command("bmad-plus resolve zecher-agent.md --mine")
+@click.argument("file", required=False, type=click.Path())
+@click.option("--mine", is_flag=True, help="Keep your file as it is now.")
+@click.option("--theirs", is_flag=True, help="Take the new version whole. `undo` brings yours back.")
+@click.option("--edit", is_flag=True, help="Merge by hand, in $VISUAL or $EDITOR.")
+@options.dry_run
+def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: bool, dry_run: bool) -> None:
+    """Settle the conflicts that an update left, or the one in FILE.
+
+    With no flag it shows both sides, and asks on a terminal.
+    """
+    given = [side for side, is_given in (("mine", mine), ("theirs", theirs), ("edit", edit)) if is_given]
+    if given[1:]:
+        raise click.UsageError("Give only one of --mine, --theirs and --edit.")
+    workspace = console.project()
+    outcome = operations.resolve(workspace, {}, dry_run=True)
+    answers = {}
+    for conflict in _selected(workspace, outcome.conflicts, file):
+        side = given[0] if given else _show_and_ask(console, conflict)
+        if side:
+            answers[conflict] = (
+                _edited(console, workspace, conflict) if side == "edit" else getattr(conflict, side)
+            )
+    if answers:
+        outcome = operations.resolve(workspace, answers, dry_run)
+        console.say("Would settle:" if dry_run else "Settled:", "bold")
+        plans.show(console, workspace, outcome, in_full=True)
+        for conflict in [] if dry_run else answers.keys() - set(outcome.conflicts):
+            files.remove(_draft(workspace, conflict))
+    elif outcome.conflicts:
+        console.say("Settle each with `bmad-plus resolve FILE` and --mine, --theirs or --edit.")
+    else:
+        console.say("No conflict is waiting.")
+    sides = [conflict._asdict() for conflict in outcome.conflicts]
+    console.data(plans.as_json(workspace, outcome, dry_run or not answers) | {"sides": sides})
+    options.fail_if(outcome.conflicts)
+
+
+def _selected(workspace: Workspace, conflicts: list[Conflict], file: str | None) -> list[Conflict]:
+    if file is None:
+        return conflicts
+    places = (files.real(Path(file)), files.real(workspace.root / file))
+    named = [c for c in conflicts if files.real(workspace.root / c.path) in places]
+    named = named or [c for c in conflicts if c.path.endswith(f"/{Path(file).as_posix()}")]
+    if len(named) != 1:
+        waiting = ", ".join(conflict.path for conflict in conflicts) or "none"
+        raise BmadError(f"{file} does not name one waiting conflict. Those waiting: {waiting}.")
+    return named
+
+
+def _show_and_ask(console: Console, conflict: Conflict) -> str | None:
+    console.say(conflict.path, "bold")
+    for clash in diff3.merge(conflict.base, conflict.mine, conflict.theirs).conflicts or [
+        diff3.Conflict([conflict.mine], [conflict.theirs])
+    ]:
+        for label, lines, colour in (("Mine", clash.mine, "yellow"), ("Theirs (new)", clash.theirs, "green")):
+            console.say(f"  {label}:", colour)
+            console.say("\n".join(f"    {line}" for line in "".join(lines).splitlines() or ["(removed)"]))
+    return prompts.select("Which one?", _CHOICES) if console.can_ask else None
+
+
+def _draft(workspace: Workspace, conflict: Conflict) -> Path:
+    """Markers stay out of what assistants read. The draft outlives a failed attempt."""
+    return workspace.local / "conflicts" / f"{digest(conflict, 8)}-{Path(conflict.path).name}"
+
+
+def _edited(console: Console, workspace: Workspace, conflict: Conflict) -> str:
+    if not (console.can_ask or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+        raise BmadError("--edit needs a terminal or $EDITOR. Or edit the file itself, then use --mine.")
+    draft = _draft(workspace, conflict)
+    with workspace.locked():
+        if not draft.exists():
+            files.write(draft, diff3.merge(conflict.base, conflict.mine, conflict.theirs).text.encode())
+    click.edit(filename=str(draft))
+    text = to_lf(files.read_text(draft) or "")
+    if CONFLICT_MARKER.search(text) or not text.strip():
+        raise BmadError(
+            f"The text is empty or still holds conflict markers, so {conflict.path} is unchanged. "
+            "Your draft is kept: run the same command to go on with it."
+        )
+    return text.removesuffix("\n") + "\n"
