@@ -19,7 +19,10 @@ STOP_WORDS = {
         leurs lors lorsque lui m ma mais me meme mes moi mon n ne ni nos notre nous on ont
         ou par pas peut plus pour pourquoi qu quand que quel quelle quelles quels qui quoi s
         sa se sera ses si soit sommes son sont suis sur t ta te tes toi ton tous tout toute
-        toutes tres tu un une vos votre vous y""".split()
+        toutes tres tu un une vos votre vous y
+        aient ait aura auraient aurait auront avais aviez avions ayant eurent eut furent peuvent pouvait
+        seraient serait seront soient doit doivent ici afin apres avant autre autres chaque depuis
+        pendant selon sous vers""".split()
     ),
 }
 # Forms that no stemmer can trace back to their word.

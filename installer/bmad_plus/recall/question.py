@@ -4,6 +4,7 @@ import calendar
 import math
 import re
 import sqlite3
+from collections.abc import Collection
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from bmad_plus.text import fold
 
 _MOST_WORDS = 48
 _TYPO_WEIGHT = 0.7
+_SHORTEST_ROOT, _LONGEST_ENDING, _MOST_RELATIVES = 4, 2, 12
 _DAYS_AGO = {
     r"today|aujourd'hui": (0, 0),
     r"yesterday|hier": (1, 1),
@@ -30,6 +32,7 @@ class Word(NamedTuple):
 
     variants: tuple[str, ...]
     weight: float
+    relatives: tuple[str, ...] = ()  # terms that begin the same way, which count for less
 
 
 class Period(NamedTuple):
@@ -57,7 +60,7 @@ def understand(database: sqlite3.Connection, text: str, today: date, analyzer: t
         if counts:
             count = min(sum(counts.values()), total)
             rarity = math.log(1 + (total - count + 0.5) / (count + 0.5))
-            found.setdefault(tuple(counts), Word(tuple(counts), weight * rarity))
+            found.setdefault(tuple(counts), Word(tuple(counts), weight * rarity, _relatives(database, counts)))
     rarest = sorted(found.values(), key=lambda word: -word.weight)[:_MOST_WORDS]
     return Question(
         [word for word in found.values() if word in rarest],
@@ -99,6 +102,18 @@ def _counts(database: sqlite3.Connection, analyzer: terms.Analyzer, words: list[
         for stem in stems
     )
     return dict(row for row in rows if row)
+
+
+def _relatives(database: sqlite3.Connection, stems: Collection[str]) -> tuple[str, ...]:
+    """Kin that stemming leaves apart, such as config and configuration."""
+    stem = min(stems, key=len)
+    if len(stem) < _SHORTEST_ROOT or not stem.isalpha():
+        return ()
+    root = stem[: max(_SHORTEST_ROOT, len(stem) - _LONGEST_ENDING)]
+    sql = "SELECT term FROM frequencies WHERE term >= ? AND term < ? LIMIT ?"
+    rows = database.execute(sql, (root, f"{root}~", _MOST_RELATIVES))
+    shorter = [stem[:length] for length in range(max(_SHORTEST_ROOT, len(stem) - 5), len(root))]
+    return tuple(term for term in (*shorter, *(row[0] for row in rows)) if term not in stems)
 
 
 def _near_words(database: sqlite3.Connection, word: str) -> list[str]:

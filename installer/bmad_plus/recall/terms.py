@@ -63,6 +63,7 @@ class Analyzer:
             return str(self._stemmers["en"].stemWord(IRREGULAR.get(word, word)))
         accented = _FRENCH_ENDINGS.sub(lambda e: "è" if word.startswith("r", e.end()) else "é", word, count=1)
         stem = fold(self._stemmers["fr"].stemWord(accented))
+        stem = stem.removesuffix("ent") if len(stem) > 6 else stem  # Snowball leaves it on plural verbs
         return (stem.rstrip("e") if len(stem) > 3 else stem).replace("y", "i") or word
 
 

@@ -1,0 +1,132 @@
+"""Print the speed table, and recall's score on question sets: `python tests/benchmarks --help`."""
+
+import argparse
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import corpus
+import quality
+from timing import measure, once
+
+TOOL = str(Path(sys.executable).with_name("bmad-plus"))
+RECALL_TARGETS = {1_000: "2 F", 10_000: "3 F, 60 MiB", 100_000: "15 F", 1_000_000: ""}
+LARGEST_FOR_QMD = 10_000
+
+
+def apart(function, *arguments):
+    """Build data in another process: a child's peak memory starts from its parent's."""
+    worker = multiprocessing.get_context("fork").Process(target=function, args=arguments)
+    worker.start()
+    worker.join()
+    if worker.exitcode:
+        sys.exit("The benchmark's data could not be built.")
+
+
+class Bench:
+    def __init__(self, scratch, runs, largest):
+        self.scratch, self.runs, self.largest, self.env = scratch, runs, largest, dict(os.environ)
+
+    def row(self, work, target, result, unit="F"):
+        figures = f"{result.ratio:.1f} {unit} | {result.seconds * 1000:,.0f} ms | {result.peak_mib:.0f} MiB"
+        print(f"| {work} | {target} | {figures} |", flush=True)
+
+    def project(self, size):
+        project = self.scratch / f"notes-{size}"
+        if not project.exists():
+            project.mkdir()
+            once([TOOL, "install", "-y", "--tools", "all"], self.env, project)
+            apart(corpus.write_notes, project, size)
+            if size <= 10_000:
+                corpus.commit_all(project, self.env)
+            time.sleep(3)  # the index reads a file again while its time is too recent to trust
+        return project
+
+    def recall(self):
+        command = [TOOL, "mem", "recall", corpus.QUESTION]
+        for size, target in RECALL_TARGETS.items():
+            if size > self.largest:
+                break
+            project = self.project(size)
+            first = measure(command, self.env, project, 1)
+            self.row(f"`mem recall`, {size:,} entries", target, measure(command, self.env, project, self.runs))
+            if size <= LARGEST_FOR_QMD and shutil.which("qmd"):
+                self.qmd(size)
+            if size >= 100_000:
+                self.row(f"The first index of {size:,}", "30 s" if size == 100_000 else "", first)
+
+    def qmd(self, size):
+        """qmd returns whole files, so it gets one file for each entry, and keywords rather than a question."""
+        folder = self.scratch / f"qmd-{size}"
+        folder.mkdir()
+        for number, (_, text) in enumerate(corpus.entries(size)):
+            (folder / f"{number}.md").write_text(text, encoding="utf-8")
+        env = self.env | {"XDG_CACHE_HOME": f"{folder}-cache", "XDG_CONFIG_HOME": f"{folder}-config"}
+        subprocess.run(["qmd", "collection", "add", ".", "--name", "notes"], cwd=folder, env=env, check=True, capture_output=True)
+        command = ["qmd", "search", "database migration timeout", "-n", "8"]
+        self.row(f"`qmd search`, {size:,} entries", "", measure(command, env, folder, self.runs))
+
+    def notes(self):
+        for arguments, target in (("memory brief", "2.5 F"), ("hook start --tool claude-code", "2.5 F"), ("memory status", "3.5 F"), ("update", "2.5 F")):
+            for size in (1_000, 10_000):
+                command = [TOOL, *arguments.split()]
+                once(command, self.env, self.project(size))
+                result = measure(command, self.env, self.project(size), self.runs)
+                self.row(f"`{arguments.partition(' --')[0]}`, {size:,} entries", target * (size == 1_000), result)
+
+    def install(self):
+        project, home = self.scratch / "fresh", self.scratch / "fresh-home"
+        env, copier = self.env | {"HOME": str(home)}, [sys.executable, "-c", "import copier"]
+
+        def empty():
+            for folder in (project, home):
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+
+        result = measure([TOOL, "install", "-y"], env, project, self.runs, copier, empty)
+        self.row("First `install` (C is `import copier`)", "1.5 C", result, "C")
+
+    def scan(self):
+        home = self.scratch / "scan-home"
+        env = self.env | {"HOME": str(home)}
+
+        def forget():
+            shutil.rmtree(home, ignore_errors=True)
+            home.mkdir()
+
+        for count in (200, 2_000):
+            folder = self.scratch / f"repositories-{count}"
+            apart(corpus.write_repositories, folder, count, self.env)
+            result = measure([TOOL, "scan", "-y"], env, folder, self.runs, before=forget)
+            self.row(f"`scan -y`, {count:,} repositories", "8 F" if count == 200 else "10 × the above", result)
+
+
+def main():
+    parts = ["recall", "notes", "install", "scan"]
+    parser = argparse.ArgumentParser(prog="python tests/benchmarks")
+    parser.add_argument("sets", nargs="*", type=Path, help="question sets to score recall on")
+    parser.add_argument("--only", nargs="+", choices=[*parts, "quality"], default=parts)
+    parser.add_argument("--runs", type=int, default=11)
+    parser.add_argument("--largest", type=int, default=max(RECALL_TARGETS), help="the most entries to search")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        os.environ.update(HOME=folder, XDG_CACHE_HOME=f"{folder}/cache")
+        for name in ("BMAD_PLUS_BRAIN", "PYTHONDONTWRITEBYTECODE"):
+            os.environ.pop(name, None)
+        bench = Bench(scratch, arguments.runs, arguments.largest)
+        if timed := [part for part in parts if part in arguments.only]:
+            print("| Work | Target | Ratio | Time | Peak memory |\n|---|---|---|---|---|")
+        for part in timed:
+            getattr(bench, part)()
+        for path in arguments.sets:
+            print(quality.score(path, scratch))
+
+
+if __name__ == "__main__":
+    main()
