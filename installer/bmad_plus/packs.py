@@ -1,14 +1,16 @@
 """The packs that this version ships. A pack is a Copier template in a folder of its own."""
 
 import re
+from functools import cache
 from pathlib import Path
-
-from importlib_resources import files
 
 CORE = "core"
 
 
+@cache
 def folder(pack: str) -> Path:
+    from importlib_resources import files
+
     return Path(str(files("bmad_plus_packs"))) / pack
 
 

@@ -15,6 +15,7 @@ MEMORY = ".agents/memory"
 MANIFEST = ".bmad/manifest.json"
 NODE_MANIFEST = "_bmad/.bmad-plus-install.json"
 RECORDS = ".bmad/memory"
+JOURNAL = f"{RECORDS}/journal.ndjson"
 LOCAL = ".bmad/local"
 
 

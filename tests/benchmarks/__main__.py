@@ -54,7 +54,9 @@ class Bench:
                 break
             project = self.project(size)
             first = measure(command, self.env, project, 1)
-            self.row(f"`mem recall`, {size:,} entries", target, measure(command, self.env, project, self.runs))
+            self.row(
+                f"`mem recall`, {size:,} entries", target, measure(command, self.env, project, self.runs)
+            )
             if size <= LARGEST_FOR_QMD and shutil.which("qmd"):
                 self.qmd(size)
             if size >= 100_000:
@@ -67,17 +69,30 @@ class Bench:
         for number, (_, text) in enumerate(corpus.entries(size)):
             (folder / f"{number}.md").write_text(text, encoding="utf-8")
         env = self.env | {"XDG_CACHE_HOME": f"{folder}-cache", "XDG_CONFIG_HOME": f"{folder}-config"}
-        subprocess.run(["qmd", "collection", "add", ".", "--name", "notes"], cwd=folder, env=env, check=True, capture_output=True)
+        subprocess.run(
+            ["qmd", "collection", "add", ".", "--name", "notes"],
+            cwd=folder,
+            env=env,
+            check=True,
+            capture_output=True,
+        )
         command = ["qmd", "search", "database migration timeout", "-n", "8"]
         self.row(f"`qmd search`, {size:,} entries", "", measure(command, env, folder, self.runs))
 
     def notes(self):
-        for arguments, target in (("memory brief", "2.5 F"), ("hook start --tool claude-code", "2.5 F"), ("memory status", "3.5 F"), ("update", "2.5 F")):
+        for arguments, target in (
+            ("memory brief", "2.5 F"),
+            ("hook start --tool claude-code", "2.5 F"),
+            ("memory status", "3.5 F"),
+            ("update", "2.5 F"),
+        ):
             for size in (1_000, 10_000):
                 command = [TOOL, *arguments.split()]
                 once(command, self.env, self.project(size))
                 result = measure(command, self.env, self.project(size), self.runs)
-                self.row(f"`{arguments.partition(' --')[0]}`, {size:,} entries", target * (size == 1_000), result)
+                self.row(
+                    f"`{arguments.partition(' --')[0]}`, {size:,} entries", target * (size == 1_000), result
+                )
 
     def install(self):
         project, home = self.scratch / "fresh", self.scratch / "fresh-home"
@@ -103,7 +118,9 @@ class Bench:
             folder = self.scratch / f"repositories-{count}"
             apart(corpus.write_repositories, folder, count, self.env)
             result = measure([TOOL, "scan", "-y"], env, folder, self.runs, before=forget)
-            self.row(f"`scan -y`, {count:,} repositories", "8 F" if count == 200 else "10 × the above", result)
+            self.row(
+                f"`scan -y`, {count:,} repositories", "8 F" if count == 200 else "10 × the above", result
+            )
 
 
 def main():

@@ -25,7 +25,9 @@ class Prose:
     def __init__(self, seed):
         self.random = random.Random(seed)
         syllables = [consonant + vowel for consonant in "bcdfglmnprstv" for vowel in "aeiou"]
-        invented = ("".join(self.random.choices(syllables, k=self.random.randint(2, 4))) for _ in range(20_000))
+        invented = (
+            "".join(self.random.choices(syllables, k=self.random.randint(2, 4))) for _ in range(20_000)
+        )
         self.vocabulary = [*COMMON, *invented]
         self.weights = list(accumulate(1 / rank for rank in range(1, len(self.vocabulary) + 1)))
 
@@ -46,7 +48,9 @@ def entries(count):
             yield f"sessions/{day}-topic-{number}.md", f"{front}\n# Handoff: {title}\n{sections}"
         else:
             fields = "".join(f"- **{name}**: {text}.\n" for name, text in parts)
-            status = {"decision": "- **Status**: active\n", "pattern": "- **Status**: candidate\n"}.get(kind, "")
+            status = {"decision": "- **Status**: active\n", "pattern": "- **Status**: candidate\n"}.get(
+                kind, ""
+            )
             volume = number // (2 * ENTRIES_PER_FILE)
             yield f"{kind}s{f'-{volume}' if volume else ''}.md", f"\n### {day} — {title}\n{fields}{status}"
 

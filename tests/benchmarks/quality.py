@@ -15,7 +15,10 @@ def ask(project, question):
 
 def is_hit(result, question):
     name = f"{result['source']} {result['ref']}"
-    return any(gold in name for gold in question.get("gold", [])) or question.get("expect", "\0") in result["text"]
+    return (
+        any(gold in name for gold in question.get("gold", []))
+        or question.get("expect", "\0") in result["text"]
+    )
 
 
 def score(path, scratch):
@@ -27,7 +30,12 @@ def score(path, scratch):
             note.parent.mkdir(parents=True, exist_ok=True)
             note.write_text(text, encoding="utf-8")
         for question in store["questions"]:
-            hits = [rank for rank, result in enumerate(ask(project, question["q"]), 1) if is_hit(result, question)]
+            hits = [
+                rank for rank, result in enumerate(ask(project, question["q"]), 1) if is_hit(result, question)
+            ]
             ranks.append(hits[0] if hits else None)
-    shares = (f"any@{n} {100 * sum(rank is not None and rank <= n for rank in ranks) / len(ranks):.1f}" for n in (1, 3, 5, 10))
+    shares = (
+        f"any@{n} {100 * sum(rank is not None and rank <= n for rank in ranks) / len(ranks):.1f}"
+        for n in (1, 3, 5, 10)
+    )
     return f"{path.name}: {len(ranks)} questions, {', '.join(shares)}"

@@ -23,7 +23,14 @@ class Measure(NamedTuple):
 def once(command, env, cwd):
     """Seconds, and peak memory in MiB."""
     started = time.perf_counter()
-    process = subprocess.Popen(command, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command,
+        env=env,
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
     process.returncode = os.waitstatus_to_exitcode(status)
@@ -39,4 +46,6 @@ def measure(command, env, cwd, runs, baseline=FLOOR, before=lambda: None):
         before()
         floors.append(once(baseline, env, cwd)[0])
         own.append(once(command, env, cwd))
-    return Measure(statistics.median(s for s, _ in own), statistics.median(floors), max(peak for _, peak in own))
+    return Measure(
+        statistics.median(s for s, _ in own), statistics.median(floors), max(peak for _, peak in own)
+    )

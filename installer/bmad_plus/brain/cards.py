@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from bmad_plus import files
 from bmad_plus.brain import home, overview, stacks
-from bmad_plus.brain.detect import global_path
-from bmad_plus.brain.projects import Project, Thresholds, path_hash
+from bmad_plus.brain.detect import global_path, path_hash
+from bmad_plus.brain.projects import Project, Thresholds
 from bmad_plus.errors import BmadError, UnreadableError
 from bmad_plus.notes import yamlfile
 from bmad_plus.text import words

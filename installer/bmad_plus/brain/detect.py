@@ -1,6 +1,8 @@
 """Find the brain that a project should use, and say why."""
 
+import hashlib
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -41,6 +43,12 @@ def global_path(workspace: Workspace) -> Path:
             "There is no home folder to keep the global brain in. Set HOME to an existing folder."
         )
     return workspace.home / ".bmad-plus" / "brain"
+
+
+def path_hash(project: Path) -> str:
+    """The name of a project's card."""
+    path = re.sub(r"^[A-Z]:", lambda drive: drive[0].lower(), str(project))
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
 
 
 def at(workspace: Workspace, path: Path, reason: str) -> Brain:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus import git
-from bmad_plus.brain import cards, detect, home, projects
+from bmad_plus.brain import detect, home, projects
 from bmad_plus.brain.detect import GLOBAL, LINK, OPT_OUT, Brain
 from bmad_plus.errors import BmadError
 from bmad_plus.text import json_text
@@ -65,6 +65,8 @@ def prepare(workspace: Workspace, brain: Brain | None, identity: home.Identity, 
 
 def register(workspace: Workspace, installed: projects.Installed, dry_run: bool) -> list[Path]:
     """Write the project's own card in the global brain, unless it already says what is installed."""
+    from bmad_plus.brain import cards  # it loads YAML, which an update has no use for
+
     index = cards.Index(workspace, only=workspace.root)
     card = index.card_at(workspace.root)
     if (

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from bmad_plus import files
 from bmad_plus.brain import folders, gitfiles, stacks
+from bmad_plus.brain.detect import path_hash
 from bmad_plus.errors import UnreadableError
 from bmad_plus.workspace import MANIFEST, MEMORY, NODE_MANIFEST, Workspace
 
@@ -62,10 +63,6 @@ class Project(NamedTuple):
             "last_modified": self.last_modified.isoformat() if self.last_modified else None,
             "last_scanned": today.isoformat(),
         }
-
-
-def path_hash(path: Path) -> str:
-    return _digest(os.fsencode(re.sub(r"^[A-Z]:", lambda drive: drive[0].lower(), str(path))))
 
 
 def _digest(data: bytes) -> str:

@@ -11,6 +11,7 @@ from bmad_plus.cli.console import Console
 from bmad_plus.cli.options import Function
 from bmad_plus.evidence import journal, scores
 from bmad_plus.evidence.journal import Signals
+from bmad_plus.workspace import JOURNAL
 
 Word = TypeVar("Word")
 
@@ -64,7 +65,7 @@ def write(
     details = {name: given[name] for name in ("agent", "cli", "model", "task", "outcome")}
     event = journal.write(console.project(), details, Signals(eval_score, acceptance, ci), allow_secret)
     console.data({"written": event})
-    console.say(f"Wrote event {event['id']} to {journal.SOURCE_FILE}.")
+    console.say(f"Wrote event {event['id']} to {JOURNAL}.")
 
 
 @options.command('bmad-plus mem reinforce --pattern "Outbox table" --accept true --ci pass')

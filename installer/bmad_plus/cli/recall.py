@@ -8,6 +8,7 @@ from bmad_plus.cli.console import Console
 from bmad_plus.notes.entry import TYPES
 from bmad_plus.notes.store import Store
 from bmad_plus.recall import search
+from bmad_plus.recall.finder import Filters
 from bmad_plus.text import one_line, shorten
 from bmad_plus.workspace import Workspace
 
@@ -77,7 +78,7 @@ def recall(
         if portfolio
         else detect.notes_in_use(workspace)
     )
-    filters = search.Filters(kind, since, scope if scope in ("project", "brain") else None, with_archived)
+    filters = Filters(kind, since, scope if scope in ("project", "brain") else None, with_archived)
     evidence = _evidence(workspace, options.comma_list(context_scope)) if ranking == "evidence" else None
     answer = search.recall(notes, question, limit, filters, evidence)
     results = [result.as_json() for result in answer.results]

@@ -14,7 +14,7 @@ from bmad_plus.memory import export as exporting
 from bmad_plus.memory import promote as promoting
 from bmad_plus.memory.consolidate import Proposal
 from bmad_plus.memory.merge import merge_files
-from bmad_plus.notes import store
+from bmad_plus.notes import selection, store
 from bmad_plus.notes.secrets import masked
 from bmad_plus.text import plural
 
@@ -78,7 +78,7 @@ def promote(
 ) -> None:
     """Move an entry to the brain, once you have seen it and agreed."""
     workspace = console.project()
-    found = store.select(store.Store(workspace).entries(), entry)
+    found = selection.select(store.Store(workspace).entries(), entry)
     promotion = promoting.prepare(found, detect.in_use(workspace), to, allow_secret)
     target = tilde(workspace, promotion.target)
     described = {"entry": masked(found).as_json(), "target": str(promotion.target), "keep": keep}

@@ -9,10 +9,9 @@ from bmad_plus.evidence import records
 from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import ITEM, PROJECT, Entry
 from bmad_plus.text import one_line
-from bmad_plus.workspace import RECORDS, Workspace
+from bmad_plus.workspace import JOURNAL, Workspace
 
-FILE_NAME = "journal.ndjson"
-SOURCE_FILE = f"{RECORDS}/{FILE_NAME}"
+FILE_NAME = os.path.basename(JOURNAL)
 OUTCOMES = ("success", "failure", "partial", "abandoned")
 
 
@@ -58,4 +57,4 @@ def as_entry(event: records.Record, line: int) -> Entry:
     text = f"{event.get('task') or ''}\n({about})".strip().encode("utf-8", "replace").decode()
     outcome = event.get("outcome")
     day, status = when.date().isoformat() if when else None, outcome if outcome in OUTCOMES else None
-    return Entry(name, "event", PROJECT, SOURCE_FILE, line, name, "", text, day, status, ITEM)
+    return Entry(name, "event", PROJECT, JOURNAL, line, name, "", text, day, status, ITEM)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bmad_plus import files
 from bmad_plus.errors import BmadError
 from bmad_plus.memory import changes, similar
-from bmad_plus.notes import fields, secrets, store, vocabulary
+from bmad_plus.notes import fields, secrets, selection, vocabulary
 from bmad_plus.notes.entry import ARCHIVED, PROJECT, ROW, Entry
 from bmad_plus.notes.markdown import as_body
 from bmad_plus.notes.parse import parse
@@ -108,7 +108,7 @@ def _to_supersede(known: list[Entry], draft: Draft) -> Entry | None:
     candidates = [
         entry for entry in known if entry.type in similar.KINDS and not (is_retry and entry in retried)
     ]
-    return store.select(candidates, draft.supersedes)
+    return selection.select(candidates, draft.supersedes)
 
 
 def _entry_text(draft: Draft, today: str, old: Entry | None) -> str:
@@ -169,7 +169,7 @@ def _near_duplicates(entry: Entry, known: list[Entry]) -> list[Entry]:
 def archive(notes: Store, wanted: str) -> tuple[Entry, bool]:
     """The entry, and whether this call archived it."""
     with notes.workspace.locked():
-        entry = store.select(Store(notes.workspace).entries(), wanted)
+        entry = selection.select(Store(notes.workspace).entries(), wanted)
         if not entry.is_archived:
             changes.archive(notes, entry)
             moved = (found for found in Store(notes.workspace).entries() if found.id == entry.id)

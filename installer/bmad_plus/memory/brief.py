@@ -4,12 +4,14 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus import files
 from bmad_plus.brain import stacks
-from bmad_plus.brain.detect import GLOBAL, Brain
+from bmad_plus.brain.detect import GLOBAL, Brain, path_hash
 from bmad_plus.errors import UnreadableError
+from bmad_plus.memo import Memo, kept
 from bmad_plus.memory import sections, timeline
 from bmad_plus.memory.budget import Line, fit
 from bmad_plus.notes import fields, secrets, store, vocabulary
@@ -47,7 +49,6 @@ _ORDER = (
 _GIST_FIELDS = frozenset(
     {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
 )
-_MOST_PER_SECTION = 200
 
 
 class Brief(NamedTuple):
@@ -57,19 +58,17 @@ class Brief(NamedTuple):
 
 
 def compose(workspace: Workspace, brain: Brain | None, budget: int = DEFAULT_BUDGET) -> Brief:
-    # A portfolio brain can be a whole vault, so the brief only points to it.
-    notes = Store(workspace, brain.path if brain and brain.type == GLOBAL else None).notes()
-    entries = [entry for entry in store.entries_of(notes) if entry.is_current]
-    handoff = timeline.last_handoff(notes)
-    lines = [*_session(workspace, handoff), *_context(notes), *_project(workspace, brain, entries)]
+    with kept(workspace, "brief") as memo:
+        # A portfolio brain can be a whole vault, so the brief only points to it.
+        notes = Store(workspace, brain.path if brain and brain.type == GLOBAL else None).notes(memo=memo)
+        entries = [entry for entry in store.entries_of(notes) if entry.is_current]
+        handoff = timeline.last_handoff(notes)
+        lines = [*_session(workspace, handoff), *_context(notes), *_project(workspace, brain, entries, memo)]
     totals: Counter[str] = Counter()
     for section, kind, head, urgency in ((_LESSONS, "lesson", 3, 0.015), (_DECISIONS, "decision", 5, 5.0)):
         listed = _newest_first([e for e in entries if e.type == kind and e.status != "proposed"])
-        shown = listed[: max(_MOST_PER_SECTION, budget // 40)]
-        lines += [
-            Line(urgency + n / 10 if n < head else 7 + n / 10, section, _summary(e))
-            for n, e in enumerate(shown)
-        ]
+        shown = _summaries(listed, budget)
+        lines += [Line((urgency if n < head else 7) + n / 10, section, text) for n, text in enumerate(shown)]
         totals[section] = len(listed) - len(shown)
     unique = {(line.section, key(line.text)): line for line in reversed(lines)}
     text, omitted = fit(_FRAME, _ORDER, list(reversed(unique.values())), totals, budget)
@@ -95,6 +94,16 @@ def _newest_first(entries: list[Entry]) -> list[Entry]:
         day, file = entry.date or (day if entry.source_file == file else ""), entry.source_file
         keyed.append(((entry.level == PROJECT, day, entry.line), entry))
     return [entry for _, entry in sorted(keyed, key=lambda pair: pair[0], reverse=True)]
+
+
+def _summaries(entries: list[Entry], budget: int) -> list[str]:
+    """As many as could possibly fit."""
+    texts = []
+    for entry in entries:
+        texts.append(_summary(entry))
+        if (budget := budget - len(texts[-1])) < 0:
+            break
+    return texts
 
 
 def _summary(entry: Entry) -> str:
@@ -163,7 +172,7 @@ def _context(notes: list[Note]) -> Iterator[Line]:
             yield from _ranked(5.5, _PROJECT, [_summary(entry) for entry in unnamed], head=4)
 
 
-def _project(workspace: Workspace, brain: Brain | None, entries: list[Entry]) -> Iterator[Line]:
+def _project(workspace: Workspace, brain: Brain | None, entries: list[Entry], memo: Memo) -> Iterator[Line]:
     root = workspace.root
     stack = ", ".join(stacks.stacks_of([root / name for name in os.listdir(root) if stacks.marker_of(name)]))
     yield Line(3, _PROJECT, one_line(root.name + (f" ({stack})" if stack else "")))
@@ -178,7 +187,7 @@ def _project(workspace: Workspace, brain: Brain | None, entries: list[Entry]) ->
         )
     if brain:
         try:
-            yield from _from_brain(workspace, brain)
+            yield from _from_brain(workspace, brain, memo)
         except UnreadableError as error:
             workspace.warn(str(error))
         preferred = [e for e in entries if e.level == BRAIN and e.source_file == "stack-preferences.md"]
@@ -187,17 +196,19 @@ def _project(workspace: Workspace, brain: Brain | None, entries: list[Entry]) ->
         )
 
 
-def _from_brain(workspace: Workspace, brain: Brain) -> Iterator[Line]:
-    from bmad_plus.brain.overview import stack_text as in_words
-    from bmad_plus.brain.projects import path_hash
+def _in_words(text: str, path: Path) -> dict[str, str]:
+    from bmad_plus.brain.overview import stack_text
     from bmad_plus.notes import yamlfile
 
+    told = {str(name): stack_text(value) for name, value in yamlfile.load(text, path).items()}
+    return {name: secrets.mask(value) for name, value in told.items() if value}
+
+
+def _from_brain(workspace: Workspace, brain: Brain, memo: Memo) -> Iterator[Line]:
     def values(name: str) -> dict[str, str]:
         path = brain.path / name
         text = None if files.leaves(path, brain.path) else files.read_text(path, files.YAML_LIMIT)
-        return {
-            str(k): in_words(value) for k, value in yamlfile.load(text or "", path).items() if in_words(value)
-        }
+        return dict(memo.get(("yaml", text), lambda: _in_words(text, path))) if text else {}
 
     card = values(f"projects/{path_hash(workspace.root)}.yaml")
     if told := [

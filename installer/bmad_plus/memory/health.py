@@ -4,15 +4,18 @@ import os
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from bmad_plus import files
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.errors import UnreadableError
-from bmad_plus.memory import references, similar, timeline
-from bmad_plus.notes import secrets, store, yamlfile
+from bmad_plus.memo import Memo, kept
+from bmad_plus.memory import references, timeline
+from bmad_plus.notes import secrets, store
 from bmad_plus.notes.entry import BRAIN, PROJECT, Entry
 from bmad_plus.notes.markdown import CODE, CONFLICT_MARKER, scan
 from bmad_plus.notes.store import Note, Store
@@ -21,6 +24,7 @@ from bmad_plus.workspace import MEMORY, Workspace
 
 ERROR, ADVICE = "error", "advice"
 _EXPECTED = ("decisions.md", "lessons.md", "patterns.md", "context.md")
+_MISSING = "The file is missing."
 _REVIEW_AFTER_DAYS = 90
 _LARGE_FILE = 256 * files.KIB
 _COMMITS_BEHIND, _DAYS_BEHIND = 10, 14
@@ -69,22 +73,15 @@ class Health(NamedTuple):
 def examine(workspace: Workspace, brain: Brain | None) -> Health:
     notes_store = Store(workspace, brain and brain.path)
     troubles: list[store.Trouble] = []
-    notes = notes_store.notes(troubles.append)
-    entries = store.entries_of(notes)
-    findings = [
-        Finding(
-            ERROR if t.is_skipped else ADVICE,
-            "unreadable" if t.is_skipped else "encoding",
-            t.level,
-            t.source_file,
-            1,
-            t.message,
-            t.remedy,
-        )
-        for t in troubles
-    ]
-    findings += [*_missing(workspace, brain), *(finding for note in notes for finding in _in_file(note))]
-    findings += [*_aged(entries, workspace.today), *_repeated(entries), *_behind(workspace, notes)]
+    with kept(workspace, "status") as memo:
+        notes = notes_store.notes(troubles.append, memo=memo)
+        entries = store.entries_of(notes)
+        findings = [*map(_from_trouble, troubles), *_missing(workspace), *_identity(brain, memo)]
+        sources = [(note.file.level, note.file.source_file, note.text) for note in notes]
+        for note, source in zip(notes, sources, strict=True):
+            findings += _remembered(memo, ("file", *source), partial(_in_file, note))
+        findings += _remembered(memo, ("repeated", *chain(*sources)), partial(_repeated, entries))
+    findings += [*_aged(entries, workspace.today), *_behind(workspace, notes)]
     for entry, line, target in references.dead(notes_store, entries):
         message = f"{shorten(secrets.mask(target), 100)} does not exist."
         findings.append(
@@ -94,6 +91,15 @@ def examine(workspace: Workspace, brain: Brain | None) -> Health:
         key=lambda finding: (finding.severity != ERROR, finding.level != PROJECT, finding.file, finding.line)
     )
     return Health(brain, [_summary(note) for note in notes], findings)
+
+
+def _remembered(memo: Memo, inputs: tuple[str, ...], check: Callable[[], Iterator[Finding]]) -> list[Finding]:
+    return [Finding(*row) for row in memo.get(inputs, lambda: list(check()))]
+
+
+def _from_trouble(trouble: store.Trouble) -> Finding:
+    severity, check = (ERROR, "unreadable") if trouble.is_skipped else (ADVICE, "encoding")
+    return Finding(severity, check, trouble.level, trouble.source_file, 1, trouble.message, trouble.remedy)
 
 
 def _summary(note: Note) -> FileSummary:
@@ -132,35 +138,37 @@ def _title(entry: Entry) -> str:
     return f'"{shorten(secrets.masked(entry).title, 60)}"'
 
 
-def _missing(workspace: Workspace, brain: Brain | None) -> Iterator[Finding]:
+def _missing(workspace: Workspace) -> Iterator[Finding]:
     for name in _EXPECTED:
         if not os.path.lexists(workspace.memory / name):
             command = "memory handoff" if name == "context.md" else f"memory add {name.removesuffix('s.md')}"
-            yield Finding(
-                ADVICE,
-                "missing",
-                PROJECT,
-                f"{MEMORY}/{name}",
-                1,
-                "The file is missing.",
-                f"Restore it from git, or let `bmad-plus {command}` start a new one.",
-            )
-    if brain and brain.type == GLOBAL:
-        path = brain.path / "identity.yaml"
-        try:
-            if (text := files.read_text(path, files.YAML_LIMIT)) is None:
-                yield Finding(
-                    ADVICE,
-                    "missing",
-                    BRAIN,
-                    path.name,
-                    1,
-                    "The file is missing.",
-                    "Run `bmad-plus brain link`.",
-                )
-            yamlfile.load(text or "", path.name)
-        except UnreadableError as error:
-            yield Finding(ERROR, "malformed", BRAIN, path.name, 1, str(error), "Mend it by hand.")
+            remedy = f"Restore it from git, or let `bmad-plus {command}` start a new one."
+            yield Finding(ADVICE, "missing", PROJECT, f"{MEMORY}/{name}", 1, _MISSING, remedy)
+
+
+def _identity(brain: Brain | None, memo: Memo) -> Iterator[Finding]:
+    if brain is None or brain.type != GLOBAL:
+        return
+    name = "identity.yaml"
+    try:
+        text = files.read_text(brain.path / name, files.YAML_LIMIT)
+    except UnreadableError as error:
+        yield Finding(ERROR, "unreadable", BRAIN, name, 1, str(error), "Mend it by hand.")
+        return
+    if text is None:
+        yield Finding(ADVICE, "missing", BRAIN, name, 1, _MISSING, "Run `bmad-plus brain link`.")
+    elif problem := memo.get(("identity", text), lambda: _yaml_problem(text, name)):
+        yield Finding(ERROR, "malformed", BRAIN, name, 1, problem, "Mend it by hand.")
+
+
+def _yaml_problem(text: str, name: str) -> str | None:
+    from bmad_plus.notes import yamlfile
+
+    try:
+        yamlfile.load(text, name)
+    except UnreadableError as error:
+        return secrets.mask(str(error))
+    return None
 
 
 def _in_file(note: Note) -> Iterator[Finding]:
@@ -196,16 +204,8 @@ def _in_file(note: Note) -> Iterator[Finding]:
     for number in markdown.unclosed[:3]:
         yield at(number + 1, ERROR, "malformed", "A code fence or comment is never closed.", "Close it.")
     if markdown.body_start and markdown.lines[0].startswith("---"):
-        try:
-            yamlfile.load("".join(markdown.lines[1 : markdown.body_start - 1]), "The front matter")
-        except UnreadableError as error:
-            yield at(
-                1,
-                ADVICE,
-                "malformed",
-                secrets.mask(str(error)),
-                "Mend it; values that hold ': ' need quotes.",
-            )
+        if problem := _yaml_problem("".join(markdown.lines[1 : markdown.body_start - 1]), "The front matter"):
+            yield at(1, ADVICE, "malformed", problem, "Mend it; values that hold ': ' need quotes.")
     elif re.match(r"---\s+[\w-]+:", note.text):
         message = f"The front matter is not closed within {files.describe_size(files.YAML_LIMIT)}."
         yield at(1, ERROR, "malformed", message, "End it with a line of ---.")
@@ -223,6 +223,8 @@ def _aged(entries: list[Entry], today: date) -> Iterator[Finding]:
 
 
 def _repeated(entries: list[Entry]) -> Iterator[Finding]:
+    from bmad_plus.memory import similar
+
     alike = [
         pair
         for pair in similar.pairs(similar.profiles(entries))

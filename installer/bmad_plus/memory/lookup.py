@@ -1,7 +1,7 @@
 """List entries, or find one, for showing. Likely secrets are masked, since a model may read them."""
 
 from bmad_plus.evidence import journal, records
-from bmad_plus.notes import store, vocabulary
+from bmad_plus.notes import selection, vocabulary
 from bmad_plus.notes.entry import PROJECT, Entry
 from bmad_plus.notes.secrets import masked
 from bmad_plus.notes.store import Store
@@ -23,7 +23,7 @@ def listed(
 def find(notes: Store, wanted: str) -> Entry:
     """Anything that recall can return. Of two with one title, the project's comes before the brain's."""
     entries = notes.entries(with_loose=True)
-    matches = store.matching(entries, wanted)
+    matches = selection.matching(entries, wanted)
     if not matches:
         events = (
             journal.as_entry(event, line) for line, event in records.read(notes.workspace, journal.FILE_NAME)
@@ -31,4 +31,4 @@ def find(notes: Store, wanted: str) -> Entry:
         matches = [event for event in events if event.id == wanted][:1]
     own = [entry for entry in matches if entry.level == PROJECT]
     is_namesake = len({entry.title for entry in matches}) == 1
-    return masked(store.only(own if own and is_namesake else matches, wanted))
+    return masked(selection.only(own if own and is_namesake else matches, wanted))

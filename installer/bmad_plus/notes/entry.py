@@ -3,13 +3,15 @@
 import re
 from typing import Any, NamedTuple
 
-from bmad_plus.notes.vocabulary import RETIRED
-
 PROJECT, BRAIN = "project", "brain"
 TYPES = ("decision", "lesson", "pattern", "context", "session", "other", "event")
+RETIRED = frozenset({"superseded", "rolled-back", "deprecated", "rejected", "archived"})
 # LOOSE is text that belongs to no entry, such as an introduction. It is searched, but not listed.
 SECTION, ITEM, ROW, FILE, LOOSE = "section", "item", "row", "file", "loose"
 ARCHIVED = re.compile(r"(?<!\\)\[archiv(?:ed|[ée]\u0301?e?)\][ \t]*", re.IGNORECASE)
+
+# A title such as "ADR-012: ..." or "3. ...".
+NUMBERED = re.compile(r"\W{0,3}(?:([^\W\d]{1,12})[-‑ _#]{0,2})?0*(\d{1,6})(?![\d/-]|\.\d)\b")
 
 
 class Entry(NamedTuple):

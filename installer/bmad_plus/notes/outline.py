@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from bmad_plus.notes import dates, fields, items, vocabulary
-from bmad_plus.notes.entry import ARCHIVED, FILE, ROW, SECTION
+from bmad_plus.notes.entry import ARCHIVED, FILE, NUMBERED, ROW, SECTION
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.markdown import CODE, HEADING, TEXT, Heading, Markdown
 from bmad_plus.text import key
 
-NUMBERED = re.compile(r"\W{0,3}(?:([^\W\d]{1,12})[-‑ _#]{0,2})?0*(\d{1,6})(?![\d/-]|\.\d)\b")
 _RECORD_NAME = re.compile(r"(?i)(?:adr[-_]?\d+|\d{3,5})[-_](?!\d\d[-_])")
 _LONG_INTRODUCTION = 300
 

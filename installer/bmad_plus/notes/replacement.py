@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from bmad_plus.notes import dates
-from bmad_plus.notes.entry import ARCHIVED, FILE, LOOSE, Entry
-from bmad_plus.notes.outline import NUMBERED
+from bmad_plus.notes.entry import ARCHIVED, FILE, LOOSE, NUMBERED, Entry
 from bmad_plus.text import key, words
 
 _FILLERS = frozenset(

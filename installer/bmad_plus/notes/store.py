@@ -8,16 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus import files
-from bmad_plus.errors import BmadError, UnreadableError
-from bmad_plus.notes import replacement, secrets
-from bmad_plus.notes.entry import ARCHIVED, BRAIN, LOOSE, PROJECT, Entry
-from bmad_plus.notes.parse import parse
-from bmad_plus.text import key, shorten
+from bmad_plus.errors import UnreadableError
+from bmad_plus.memo import Memo
+from bmad_plus.notes.entry import BRAIN, PROJECT, Entry
+from bmad_plus.text import to_lf
 from bmad_plus.workspace import MEMORY, RECORDS, Workspace
 
 _SUFFIXES = (".md", ".markdown", ".mdx")
 _OTHER_PROJECTS_NOTES = re.compile(r"[/\\]\.(?:agents|bmad)[/\\]memory(?:[/\\]|$)")
-_CANDIDATES_SHOWN = 10
 
 
 class NoteFile(NamedTuple):
@@ -25,6 +23,10 @@ class NoteFile(NamedTuple):
     source_file: str
     path: str
     info: os.stat_result
+
+    @property
+    def stamp(self) -> str:
+        return f"{self.info.st_mtime_ns} {self.info.st_ctime_ns} {self.info.st_size} {self.info.st_ino}"
 
 
 class Note(NamedTuple):
@@ -105,7 +107,9 @@ class Store(NamedTuple):
             and bool(_OTHER_PROJECTS_NOTES.search(os.path.realpath(entry)))
         )
 
-    def notes(self, report: Report | None = None, with_loose: bool = False) -> list[Note]:
+    def notes(
+        self, report: Report | None = None, with_loose: bool = False, memo: Memo | None = None
+    ) -> list[Note]:
         report = report or self.warn_of
         found = []
         for file in self.list_files(report):
@@ -116,13 +120,27 @@ class Store(NamedTuple):
                 continue
             if document.has_stray_bytes:
                 report(legacy_encoding(file))
-            found.append(
-                Note(file, document.text, parse(document.text, file.source_file, file.level, with_loose))
-            )
+            found.append(Note(file, document.text, _entries(file, document.text, with_loose, memo)))
         return sorted(found, key=lambda note: (note.file.level != PROJECT, note.file.source_file))
 
     def entries(self, with_loose: bool = False) -> list[Entry]:
         return entries_of(self.notes(with_loose=with_loose))
+
+
+def _entries(file: NoteFile, text: str, with_loose: bool, memo: Memo | None) -> list[Entry]:
+    def parsed() -> list[Entry]:
+        from bmad_plus.notes.parse import parse  # a search or brief of unchanged notes never needs it
+
+        return parse(text, file.source_file, file.level, with_loose)
+
+    if memo is None:
+        return parsed()
+    inputs = ("entries", file.level, file.source_file, str(with_loose), text)
+    rows = memo.get(inputs, lambda: [entry._replace(text="") for entry in parsed()])
+    return [
+        entry._replace(text=to_lf(text[entry.start : entry.end]).rstrip(), claims=tuple(entry.claims))
+        for entry in map(Entry._make, rows)
+    ]
 
 
 def legacy_encoding(file: NoteFile) -> Trouble:
@@ -131,7 +149,9 @@ def legacy_encoding(file: NoteFile) -> Trouble:
 
 
 def entries_of(notes: list[Note]) -> list[Entry]:
-    return replacement.mark_replaced([entry for note in notes for entry in note.entries])
+    from bmad_plus.notes.replacement import mark_replaced
+
+    return mark_replaced([entry for note in notes for entry in note.entries])
 
 
 def _listing(
@@ -165,34 +185,3 @@ def _regular(
         report(Trouble(level, prefix + entry.name, f"{entry.path} is not a regular file.", "Move it away."))
     elif _is_new(info, seen):
         yield NoteFile(level, prefix + entry.name, entry.path, info)
-
-
-def select(entries: list[Entry], wanted: str) -> Entry:
-    return only(matching(entries, wanted), wanted)
-
-
-def matching(entries: list[Entry], wanted: str) -> list[Entry]:
-    """The entries with this id, or else with these words in their title."""
-    name = key(wanted)
-    titled = [entry for entry in entries if entry.shape != LOOSE]
-    tiers: tuple[Callable[[], list[Entry]], ...] = (
-        lambda: [entry for entry in entries if entry.id == wanted.strip()],
-        lambda: [e for e in titled if wanted.strip() in (e.ref, e.title)],
-        lambda: [e for e in titled if name and name in (key(e.title), key(ARCHIVED.sub("", e.ref)))],
-        lambda: [e for e in titled if name and name in key(e.ref) + " " + key(e.title)],
-        lambda: [entry for entry in entries if len(wanted) >= 4 and entry.id.startswith(wanted)],
-    )
-    matches = next(filter(None, (tier() for tier in tiers)), [])
-    # An archived copy does not make the entry that is still in use ambiguous.
-    return [entry for entry in matches if not entry.is_archived] or matches
-
-
-def only(matches: list[Entry], wanted: str) -> Entry:
-    if len(matches) == 1:
-        return matches[0]
-    if not matches:
-        raise BmadError(f"No entry matches '{shorten(wanted, 80)}'. See `bmad-plus memory list --all`.")
-    listed = "".join(
-        f"\n  {e.id}  {shorten(secrets.masked(e).ref, 70)}  ({e.place})" for e in matches[:_CANDIDATES_SHOWN]
-    )
-    raise BmadError(f"{len(matches)} entries match '{shorten(wanted, 80)}'. Give one of their ids:{listed}")

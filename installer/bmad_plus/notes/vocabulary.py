@@ -49,7 +49,6 @@ STATUSES = _index(
         "archived": "archived, archive, archivee",
     }
 )
-RETIRED = frozenset({"superseded", "rolled-back", "deprecated", "rejected", "archived"})
 
 _SINGULAR = {
     "decision": "decision, adr, entscheidung, 决策, 決定, 결정, решение",

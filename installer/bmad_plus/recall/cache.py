@@ -1,18 +1,16 @@
 """Open the search index. It is only a cache: whatever is wrong with it, the question is still answered."""
 
-import hashlib
-import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from bmad_plus import __version__
+from bmad_plus import memo
 from bmad_plus.notes.store import Store
 
-# Raise this with any change to the schema, or to how notes are parsed or cut into terms.
-_REVISION = 1
+# A passage's row number is its entry's number, followed by this many bits for its position.
+POSITION_BITS = 20
 _BUSY_SECONDS = 0.5
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (
@@ -34,12 +32,11 @@ Result = TypeVar("Result")
 
 
 def _path(store: Store) -> Path:
-    identity = f"{store.workspace.root}\0{store.brain}"
-    return store.workspace.cache / f"{hashlib.sha256(os.fsencode(identity)).hexdigest()[:24]}.sqlite"
+    return store.workspace.cache / f"{memo.digest(str(store.workspace.root), str(store.brain))}.sqlite"
 
 
 def _expected_version() -> int:
-    return int(hashlib.sha256(f"{__version__}/{_REVISION}".encode()).hexdigest()[:7], 16)
+    return int(memo.code_stamp()[:7], 16)
 
 
 def _prepared(database: sqlite3.Connection) -> sqlite3.Connection:
@@ -82,9 +79,8 @@ def using(store: Store, work: Callable[[sqlite3.Connection], Result]) -> Result:
         if path.is_file():
             with closing(_connect(f"{path.as_uri()}?mode=ro")) as original:
                 original.execute("BEGIN")
-                original.execute(
-                    "SELECT * FROM totals"
-                )  # fails if locked, where a backup would wait for ever
+                # This fails if the index is locked, where a backup would wait for ever.
+                original.execute("SELECT * FROM totals")
                 original.backup(copy)
             return work(_prepared(copy))
     with closing(_connect(":memory:")) as database:

@@ -3,10 +3,8 @@
 import hashlib
 import os
 import sqlite3
-import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -19,12 +17,13 @@ from bmad_plus.notes.entry import FILE, LOOSE, PROJECT, SECTION, Entry
 from bmad_plus.notes.parse import parse
 from bmad_plus.notes.store import NoteFile, Store, legacy_encoding
 from bmad_plus.recall import passages, terms
+from bmad_plus.recall.cache import POSITION_BITS
 from bmad_plus.text import printable
+from bmad_plus.workspace import JOURNAL
 
-# A passage's row number is its entry's number, followed by this many bits for its position.
-POSITION_BITS = 20
 # File times are coarse: a file written this recently could change again and keep its stamp.
 _SETTLING_NANOSECONDS = 2_500_000_000
+_PAGE_CACHE_KIB = 16 * 1024
 
 
 class _Indexed(NamedTuple):
@@ -35,22 +34,8 @@ class _Indexed(NamedTuple):
     warning: str
 
 
-def _stamp(info: os.stat_result) -> str:
-    return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino}"
-
-
 def _digest(data: bytes) -> str:
     return hashlib.sha1(data, usedforsecurity=False).hexdigest()[:20]
-
-
-def _sources(store: Store) -> Iterator[NoteFile]:
-    yield from store.list_files(store.warn_of)
-    path = store.workspace.root / journal.SOURCE_FILE
-    if store.leads_outside(path):
-        store.workspace.warn(f"{path} is skipped: it is a link that leaves the project.")
-        return
-    with suppress(OSError):
-        yield NoteFile(PROJECT, journal.SOURCE_FILE, str(path), path.stat())
 
 
 def _indexed(database: sqlite3.Connection) -> dict[tuple[str, bytes], _Indexed]:
@@ -58,19 +43,7 @@ def _indexed(database: sqlite3.Connection) -> dict[tuple[str, bytes], _Indexed]:
     return {(row[0], row[1]): _Indexed(*row[2:]) for row in rows}
 
 
-def refresh(database: sqlite3.Connection, store: Store) -> None:
-    started = time.time_ns()
-    present = {(file.level, os.fsencode(file.source_file)): file for file in _sources(store)}
-    stamps = database.execute("SELECT level, source_file, stamp FROM files")
-    if {row[:2]: row[2] for row in stamps} != {name: _stamp(file.info) for name, file in present.items()}:
-        database.execute("BEGIN IMMEDIATE")
-        _Writer(database, store, started).update(present)
-        database.execute("COMMIT")
-    for (warning,) in database.execute("SELECT warning FROM files WHERE warning != ''"):
-        store.workspace.warn(warning)
-
-
-class _Writer:
+class Writer:
     def __init__(self, database: sqlite3.Connection, store: Store, started: int) -> None:
         self._database, self._store, self._started = database, store, started
         self._has_changes = False
@@ -85,7 +58,8 @@ class _Writer:
         for name in indexed.keys() - present.keys():
             self._replace_entries(indexed[name].number, [])
             self._database.execute("DELETE FROM files WHERE number = ?", (indexed[name].number,))
-        due = [n for n, file in present.items() if n not in indexed or indexed[n].stamp != _stamp(file.info)]
+        due = [n for n, file in present.items() if n not in indexed or indexed[n].stamp != file.stamp]
+        self._database.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
         self._done, self._total = 0, sum(present[name].info.st_size for name in due) // files.KIB
         for name in due:
             self._update_file(present[name], indexed.get(name))
@@ -101,7 +75,7 @@ class _Writer:
                 (file.level, os.fsencode(file.source_file)),
             )
             old = _Indexed(added.lastrowid or 0, "", "", 0, "")
-        is_journal = (file.level, file.source_file) == (PROJECT, journal.SOURCE_FILE)
+        is_journal = (file.level, file.source_file) == (PROJECT, JOURNAL)
         warnings: list[str] = []
         try:
             data = (
@@ -126,7 +100,7 @@ class _Writer:
         self._database.execute(
             "UPDATE files SET stamp = ?, digest = ?, size = ?, warning = ? WHERE number = ?",
             (
-                _stamp(file.info) if is_settled else "",
+                file.stamp if is_settled else "",
                 digest,
                 len(data),
                 printable("".join(warnings[-1:])),

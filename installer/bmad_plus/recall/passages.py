@@ -23,6 +23,11 @@ def split(text: str) -> list[str]:
     return [*found, text[start:]]
 
 
+def around(text: str, passage: int) -> str:
+    """A passage with its neighbours."""
+    return "".join(split(text[: (passage + 4) * _PASSAGE_CHARACTERS])[max(passage - 1, 0) : passage + 2])
+
+
 def excerpt(text: str, worth: Callable[[str], float]) -> str:
     """The best sentence, with those that follow it while there is room."""
     sentences = [s for s in map(one_line, _SENTENCE.findall(text)) if s.strip("-*#| ")]

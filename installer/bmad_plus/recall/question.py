@@ -1,6 +1,5 @@
 """Understand a question as words to find and a period to prefer. No character in it is an operator."""
 
-import calendar
 import math
 import re
 import sqlite3
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 from bmad_plus.notes import dates
 from bmad_plus.recall import terms
-from bmad_plus.text import fold
+from bmad_plus.text import fold, unaccent
 
 _MOST_WORDS = 48
 _TYPO_WEIGHT = 0.7
@@ -22,6 +21,7 @@ _DAYS_AGO = {
     r"last week|semaine (?:derniere|passee)": (14, 3),
     r"last month|mois (?:dernier|passe)": (60, 15),
 }
+_TIME_WORDS = ("day", "jour", "hier", "week", "semaine", "month", "mois")
 _MONTH = re.compile(
     r"\b(?:([a-z]{3,10})\.?,? (\d{4})|(?:in|of|during|since|en|debut|fin) ([a-z]{3,10})|(\d{4})-(\d\d))\b"
 )
@@ -44,7 +44,9 @@ class Question(NamedTuple):
     words: list[Word]
     period: Period | None
     symbols: list[str]
+    literals: list[str]  # what the index cannot hold: symbols alone, or a question of stop words only
     is_only_a_date: bool
+    wording: list[tuple[str, float]]  # each word as it was written, stop words included, with its weight
 
 
 def understand(database: sqlite3.Connection, text: str, today: date, analyzer: terms.Analyzer) -> Question:
@@ -52,7 +54,7 @@ def understand(database: sqlite3.Connection, text: str, today: date, analyzer: t
     (total,) = database.execute("SELECT passages FROM totals").fetchone() or (0,)
     language = terms.language_of(text)
     found: dict[tuple[str, ...], Word] = {}
-    spelled = _spellings(rest, language)
+    spelled, weights = _spellings(rest, language), {}
     for word in dict.fromkeys(spelled + _dates_in(text)):
         counts, weight = _counts(database, analyzer, [word]), 1.0
         if not counts and len(found) < _MOST_WORDS:
@@ -60,13 +62,20 @@ def understand(database: sqlite3.Connection, text: str, today: date, analyzer: t
         if counts:
             count = min(sum(counts.values()), total)
             rarity = math.log(1 + (total - count + 0.5) / (count + 0.5))
-            found.setdefault(tuple(counts), Word(tuple(counts), weight * rarity, _relatives(database, counts)))
+            weights[word] = weight * rarity
+            found.setdefault(
+                tuple(counts), Word(tuple(counts), weight * rarity, _relatives(database, counts))
+            )
     rarest = sorted(found.values(), key=lambda word: -word.weight)[:_MOST_WORDS]
+    symbols = _symbols(text)
+    bare = [symbol for symbol in symbols if not terms.tokens(symbol)]
     return Question(
         [word for word in found.values() if word in rarest],
         period,
-        _symbols(text),
+        symbols,
+        bare or ([] if spelled or period or not text.strip() else [text.strip().lower()]),
         bool(period and not spelled),
+        [(word, weights.get(word, 0)) for word in terms.tokens(fold(rest))[: 4 * _MOST_WORDS]],
     )
 
 
@@ -143,11 +152,11 @@ def _period(text: str, today: date) -> tuple[Period | None, str]:
         month = int(named[5] or dates.MONTHS.get(named[1] or named[3], 0))
         written = named[2] or named[4] or (dates.YEAR.search(folded) or [None])[0]
         year = int(written or today.year - (month > today.month))
-        if 1 <= month <= 12 and year > 0:
-            return Period(date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1])), text
+        if 1 <= month <= 12 and 1900 <= year < 2200:
+            following = date(year + month // 12, month % 12 + 1, 1)
+            return Period(date(year, month, 1), following - timedelta(1)), text
     for phrase, (earliest, latest) in _DAYS_AGO.items():
-        if re.search(rf"\b(?:{phrase})\b", folded):
-            return Period(today - timedelta(earliest), today - timedelta(latest)), re.sub(
-                f"(?i){phrase}", " ", text
-            )
+        if any(hint in folded for hint in _TIME_WORDS) and re.search(rf"\b(?:{phrase})\b", folded):
+            rest = re.sub(rf"(?i)\b(?:{phrase})\b", " ", unaccent(text).replace("’", "'"))
+            return Period(today - timedelta(earliest), today - timedelta(latest)), rest
     return None, text

@@ -5,13 +5,19 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
+from bmad_plus.recall import terms
 from bmad_plus.recall.question import Period, Word
+from bmad_plus.text import fold
 
 # Lengths, in terms, of the stretches in which the question's words are looked for together.
-_WINDOWS = ((12, 0.35), (45, 0.35))
-_WHOLE_WEIGHT = 0.6
+_WINDOWS = ((12, 0.35), (45, 0.4))
+_WHOLE_WEIGHT = 0.4
 _TITLE_WEIGHT = 0.35
-_PHRASE_WEIGHT = 0.2
+_PHRASE_WEIGHT = 0.25
+_RELATIVE_WEIGHT = 0.4
+# A note tends to open with its subject.
+_OPENING_TERMS, _OPENING_WEIGHT = 15, 0.25
+_EXACT_WORD_WEIGHT, _EXACT_PAIR_WEIGHT = 0.15, 0.2
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.6
 _DATE_BOOST = 1.0
 # A note often reports what happened in the days before it.
@@ -28,6 +34,7 @@ class Scorer:
     def __init__(self, words: list[Word], mean_length: float) -> None:
         self._weights = [word.weight for word in words]
         self._word_of = {term: n for n, word in reversed(list(enumerate(words))) for term in word.variants}
+        self._relative_of = {term: n for n, word in enumerate(words) for term in word.relatives}
         self._mean_length = mean_length or 1
 
     def worth(self, found: list[str]) -> float:
@@ -40,8 +47,13 @@ class Scorer:
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length / self._mean_length)
         counts = Counter(word for _, word in hits)
         whole = sum(self._weights[word] * n * (_SATURATION + 1) / (n + damping) for word, n in counts.items())
+        kin = {self._relative_of[term] for term in self._relative_of.keys() & body} - counts.keys()
         score = (
-            _WHOLE_WEIGHT * whole + _TITLE_WEIGHT * self.worth(title) + _PHRASE_WEIGHT * self._phrases(hits)
+            _WHOLE_WEIGHT * whole
+            + _TITLE_WEIGHT * self.worth(title)
+            + _OPENING_WEIGHT * self.worth(body[:_OPENING_TERMS])
+            + _PHRASE_WEIGHT * self._phrases(hits)
+            + _RELATIVE_WEIGHT * sum(self._weights[word] for word in kin)
         )
         position = 0
         for size, weight in _WINDOWS:
@@ -69,6 +81,15 @@ class Scorer:
             if total > best + 1e-9:
                 best, position = total, (hits[first][0] + place) // 2
         return best, position
+
+
+def wording_points(wording: list[tuple[str, float]], text: str) -> float:
+    """Credit for what stemming and stop words hide: the very words of the question, and their order."""
+    written = terms.tokens(fold(text))
+    present, neighbours = set(written), set(pairwise(written))
+    exact = sum(weight for word, weight in dict(wording).items() if word in present)
+    pairs = {(a, b): max(left, right) for (a, left), (b, right) in pairwise(wording) if (a, b) in neighbours}
+    return _EXACT_WORD_WEIGHT * exact + _EXACT_PAIR_WEIGHT * sum(pairs.values())
 
 
 def date_factor(day: str | None, period: Period | None) -> float:

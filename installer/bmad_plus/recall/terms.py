@@ -1,6 +1,8 @@
 """Cut text into search terms, the same way for notes and for questions."""
 
 import re
+from functools import lru_cache, partial
+from itertools import chain
 
 import Stemmer
 
@@ -8,28 +10,35 @@ from bmad_plus.recall.language import IRREGULAR, STOP_WORDS
 from bmad_plus.text import fold, unaccent
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f"
-_TOKEN = re.compile(rf"\d{{4}}-\d\d-\d\d|[^\W_{_UNSPACED}]{{1,64}}(?:\+\+|#(?!\w))?|[{_UNSPACED}]+")
-_ASCII_TOKEN = re.compile(r"\d{4}-\d\d-\d\d|[A-Za-z0-9]{1,64}(?:\+\+|#(?!\w))?")
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_FIRST_UNSPACED = "\u0e00"
+_TOKEN = re.compile(r"\d{4}-\d\d-\d\d|[^\W_]{1,64}(?:\+\+|#(?!\w))?")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z]{2})s?|[A-Z]?[a-z]+|\d+")
 # Snowball's French rules rely on accents, which people leave out and which are folded away first.
 _FRENCH_ENDINGS = re.compile(r"(?:(?<=it)e(?=s?$)|e(?=es?$)|(?<=i)e(?=res?(?:ment)?$)|e(?=rent$))")
-_LANGUAGE_SAMPLE = 80
+_LANGUAGE_SAMPLE, _SHORT_TEXT = 1000, 300
+_MOST_REMEMBERED = 200_000
 
 
 def tokens(text: str) -> list[str]:
-    return _ASCII_TOKEN.findall(text) if text.isascii() else _TOKEN.findall(unaccent(text))
+    text = unaccent(text)
+    found = _TOKEN.findall(text)
+    if text.isascii() or max("".join(found), default="") < _FIRST_UNSPACED:
+        return found
+    # Compiled only here, since these ranges take longer to compile than a search takes to run.
+    parts = re.split(f"([{_UNSPACED}]+)", text)
+    return [token for n, part in enumerate(parts) for token in ([part] if n % 2 else _TOKEN.findall(part))]
 
 
 def language_of(text: str) -> str:
-    sample = tokens(text[: _LANGUAGE_SAMPLE * 12].lower())
-    english, french = (len(STOP_WORDS[name].intersection(sample)) for name in ("en", "fr"))
-    has_accents = any(letter in text[: _LANGUAGE_SAMPLE * 12] for letter in "éèàç\u0301")
+    sample = text[:_LANGUAGE_SAMPLE].lower()
+    found = set(sample.split() if len(sample) > _SHORT_TEXT else tokens(sample))
+    english, french = len(STOP_WORDS["en"] & found), len(STOP_WORDS["fr"] & found)
+    has_accents = not sample.isascii() and any(letter in sample for letter in "éèàç\u0301")
     return "fr" if french + has_accents > english else "en"
 
 
 def is_unspaced(word: str) -> bool:
-    return not word.isascii() and _IS_UNSPACED.match(word) is not None
+    return word >= _FIRST_UNSPACED and re.match(f"[{_UNSPACED}]", word) is not None
 
 
 class Analyzer:
@@ -37,17 +46,17 @@ class Analyzer:
 
     def __init__(self) -> None:
         self._stemmers = {"en": Stemmer.Stemmer("english", 0), "fr": Stemmer.Stemmer("french", 0)}
-        self._known: dict[str, dict[str, list[str]]] = {"en": {}, "fr": {}}
+        self._cutters = {
+            language: lru_cache(_MOST_REMEMBERED)(partial(self._cut_chunk, language))
+            for language in STOP_WORDS
+        }
         self.words: set[str] = set()
 
     def terms(self, text: str, language: str) -> list[str]:
-        known = self._known[language]
-        found: list[str] = []
-        for token in tokens(text):
-            if (cut := known.get(token)) is None:
-                cut = known[token] = self._cut(token, language)
-            found += cut
-        return found
+        return list(chain.from_iterable(map(self._cutters[language], text.split())))
+
+    def _cut_chunk(self, language: str, chunk: str) -> list[str]:
+        return [term for token in tokens(chunk) for term in self._cut(token, language)]
 
     def _cut(self, token: str, language: str) -> list[str]:
         if is_unspaced(token):  # single characters too, for a question of one

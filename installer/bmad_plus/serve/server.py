@@ -19,6 +19,7 @@ from bmad_plus.memory import health, lookup
 from bmad_plus.notes import dates
 from bmad_plus.notes.store import Store
 from bmad_plus.recall import search
+from bmad_plus.recall.finder import Filters
 from bmad_plus.text import json_text
 from bmad_plus.workspace import Workspace, open_workspace
 
@@ -66,7 +67,7 @@ class _Tools:
         with self._project() as (workspace, warnings):
             if since and not (since := dates.iso(since)):
                 raise BmadError("Write `since` as YYYY-MM-DD.")
-            filters = search.Filters(type, since, None if scope == "all" else scope, archived)
+            filters = Filters(type, since, None if scope == "all" else scope, archived)
             answer = search.recall(detect.notes_in_use(workspace), query, limit, filters)
             results = [result.as_json() for result in answer.results]
             for result in results:
