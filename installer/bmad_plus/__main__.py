@@ -3,12 +3,15 @@
 import gc
 import sys
 
-from bmad_plus.cli.app import run
-
 
 def main() -> None:
-    gc.set_threshold(100_000)  # notes make many small objects and few cycles
-    sys.exit(run(sys.argv[1:]))
+    # Imports and notes make many small objects and few cycles, so collecting them often only costs time.
+    gc.set_threshold(100_000)
+    from bmad_plus.cli.app import run
+
+    code = run(sys.argv[1:])
+    gc.freeze()  # spares the collection at exit
+    sys.exit(code)
 
 
 if __name__ == "__main__":

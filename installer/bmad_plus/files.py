@@ -7,11 +7,12 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
+from bmad_plus import locks
 from bmad_plus.errors import BmadError, UnreadableError
 
 KIB = 1024
@@ -19,7 +20,6 @@ MIB = 1024 * KIB
 NOTE_LIMIT = 64 * MIB
 INPUT_LIMIT = MIB
 YAML_LIMIT = 256 * KIB
-LOCK_WAIT_SECONDS = 120
 
 _BOMS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
@@ -141,6 +141,11 @@ def check_writable(path: Path) -> None:
 
 def write(path: Path, data: bytes) -> None:
     """Replace a file whole, keeping its mode and any link to it. The caller holds a lock."""
+    _flush_folder(_replace(path, data))
+
+
+def _replace(path: Path, data: bytes) -> Path:
+    """Returns the folder that holds the file."""
     target = real(path)
     check_writable(target)
     # A fixed name lets the next run clear what a killed one left.
@@ -161,9 +166,16 @@ def write(path: Path, data: bytes) -> None:
         if isinstance(error, OSError):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
-    with _opened_folder(target.parent) as descriptor, suppress(OSError):
-        if descriptor is not None:
+    return target.parent
+
+
+def _flush_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows cannot open a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
             os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_many(contents: dict[Path, bytes]) -> None:
@@ -171,7 +183,8 @@ def write_many(contents: dict[Path, bytes]) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(write, contents, contents.values()))
+        for folder in set(pool.map(_replace, contents, contents.values())):
+            _flush_folder(folder)
 
 
 def remove(path: Path) -> None:
@@ -197,7 +210,7 @@ def edit(path: Path, change: Callable[[Document], str], initial: str = "") -> No
     """Rewrite a file through `change`, starting again if an editor saves it meanwhile."""
     folder = real(path).parent
     folder.mkdir(parents=True, exist_ok=True)
-    with _folder_lock(folder):
+    with locks.on_folder(folder):
         for _ in range(10):
             before = read_bytes(path)
             document = Document(initial) if before is None else decode(before, path)
@@ -231,40 +244,3 @@ def append_line(path: Path, line: str) -> None:
         stream.write(newline * is_torn + line.encode(encoding) + newline)
         stream.flush()
         os.fsync(stream.fileno())
-
-
-@contextmanager
-def lock(path: Path) -> Iterator[None]:
-    """An operating-system lock, which ends with its process."""
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(path, timeout=LOCK_WAIT_SECONDS):
-            yield
-    except Timeout:
-        raise BmadError(f"Another bmad-plus command still holds {path}. Try again when it ends.") from None
-
-
-@contextmanager
-def _opened_folder(folder: Path) -> Iterator[int | None]:
-    try:
-        descriptor = os.open(folder, os.O_RDONLY)
-    except OSError:  # Windows cannot open a folder
-        yield None
-        return
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
-def _folder_lock(folder: Path) -> Iterator[None]:
-    """Projects that link to one notes folder have different project locks, but share this one."""
-    with _opened_folder(folder) as descriptor:
-        if sys.platform != "win32" and descriptor is not None:
-            import fcntl
-
-            with suppress(OSError):
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield

@@ -7,7 +7,7 @@ import unicodedata
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _WORD = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?")
-_LIGATURES = str.maketrans({"œ": "oe", "æ": "ae", "’": "'"})
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def unaccent(text: str) -> str:
@@ -19,7 +19,9 @@ def unaccent(text: str) -> str:
 
 def fold(text: str) -> str:
     """Lower case without accents."""
-    return text.lower() if text.isascii() else unaccent(text).casefold().translate(_LIGATURES)
+    if text.isascii():
+        return text.lower()
+    return unaccent(text).casefold().replace("œ", "oe").replace("æ", "ae").replace("’", "'")
 
 
 def words(text: str) -> list[str]:
@@ -28,6 +30,8 @@ def words(text: str) -> list[str]:
 
 def key(text: str) -> str:
     """A form under which two spellings of one name are equal."""
+    if text.isascii() and text.replace(" ", "").isalnum():  # most titles, several times faster
+        return " ".join(text.lower().split())
     return " ".join(words(text))
 
 
@@ -76,7 +80,9 @@ def fenced(text: str, language: str) -> str:
 
 def json_text(value: object, indent: int | None = None) -> str:
     """JSON that stays readable in any script, and holds no raw control or line-breaking character."""
-    dumped = json.dumps(value, ensure_ascii=False, indent=indent)
+    dumped = (
+        _ENCODER.encode(value) if indent is None else json.dumps(value, ensure_ascii=False, indent=indent)
+    )
     unsafe = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
     return dumped if dumped.isascii() else re.sub(unsafe, lambda m: f"\\u{ord(m[0]):04x}", dumped)
 

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files
+from bmad_plus import files, locks
 from bmad_plus.errors import BmadError
 
 MEMORY = ".agents/memory"
@@ -84,7 +84,7 @@ class Workspace(NamedTuple):
             yield
             return
         self.local.mkdir(parents=True, exist_ok=True)
-        with files.lock(self.local / "lock"):
+        with locks.on_file(self.local / "lock"):
             if not (self.local / ".gitignore").exists():
                 files.write(self.local / ".gitignore", b"*\n")
             yield

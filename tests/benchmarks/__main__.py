@@ -63,7 +63,7 @@ class Bench:
                 self.row(f"The first index of {size:,}", "30 s" if size == 100_000 else "", first)
 
     def qmd(self, size):
-        """qmd returns whole files, so it gets one file for each entry, and keywords rather than a question."""
+        """qmd returns whole files, so it gets one file per entry, and keywords rather than a question."""
         folder = self.scratch / f"qmd-{size}"
         folder.mkdir()
         for number, (_, text) in enumerate(corpus.entries(size)):

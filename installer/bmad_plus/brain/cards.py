@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from contextlib import nullcontext
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -103,7 +104,12 @@ def _if_present(old: dict[str, Any], name: str) -> dict[str, None]:
 def _read_card(file: Path) -> Card:
     if files.leaves(file, file.parent.parent):
         raise UnreadableError(f"{file} is a link that leaves the brain.")
-    document = files.decode(files.read_bytes(file, files.YAML_LIMIT) or b"", file)
+    return _parsed_card(file, files.read_bytes(file, files.YAML_LIMIT) or b"")
+
+
+@cache  # a scan reads each card to show it, and again under the lock to write it
+def _parsed_card(file: Path, data: bytes) -> Card:
+    document = files.decode(data, file)
     return Card(
         file, document._replace(source=document.text), yamlfile.plain(yamlfile.load(document.text, file))
     )

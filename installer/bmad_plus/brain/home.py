@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files, packs
+from bmad_plus import files, locks, packs
 from bmad_plus.brain.detect import global_path
 from bmad_plus.text import yaml_string
 from bmad_plus.workspace import Workspace
@@ -36,7 +36,7 @@ def locked(workspace: Workspace) -> Iterator[None]:
     """Hold the lock that all writers to a brain share."""
     folder = global_path(workspace).parent
     folder.mkdir(exist_ok=True)
-    with files.lock(folder / "lock"):
+    with locks.on_file(folder / "lock"):
         yield
 
 

@@ -27,7 +27,7 @@ class Console:
         self.as_json = as_json
         self.directory: str | None = None
         self._warned: set[str] = set()
-        self._started = self._drawn = time.monotonic()
+        self._started = self._drawn = self._logged = time.monotonic()
         self._shows_progress = False
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
@@ -87,12 +87,13 @@ class Console:
         now = time.monotonic()
         if now - self._drawn < _REDRAW_SECONDS or now - self._started < _QUIET_SECONDS:
             return
+        self._drawn = now
         line = f"{label}: {min(done, total):,} of {total:,}" if total else f"{label}: {done:,}"
         if _is_rich(sys.stderr):
-            self._drawn, self._shows_progress = now, True
+            self._shows_progress = True
             click.echo(f"\r\x1b[K{line}", err=True, nl=False)
-        elif now - self._drawn >= _LOG_SECONDS:
-            self._drawn = now
+        elif now - self._logged >= _LOG_SECONDS:
+            self._logged = now
             self._write(sys.stderr, line)
 
     def _clear_progress(self) -> None:

@@ -54,7 +54,6 @@ _GIST_FIELDS = frozenset(
 class Brief(NamedTuple):
     text: str
     omitted: dict[str, int]
-    has_notes: bool
 
 
 def compose(workspace: Workspace, brain: Brain | None, budget: int = DEFAULT_BUDGET) -> Brief:
@@ -64,15 +63,22 @@ def compose(workspace: Workspace, brain: Brain | None, budget: int = DEFAULT_BUD
         entries = [entry for entry in store.entries_of(notes) if entry.is_current]
         handoff = timeline.last_handoff(notes)
         lines = [*_session(workspace, handoff), *_context(notes), *_project(workspace, brain, entries, memo)]
-    totals: Counter[str] = Counter()
+        sources = [part for note in notes for part in (note.file.level, note.file.source_file, note.text)]
+        listed, unlisted = memo.get(("listed", str(budget), *sources), lambda: _listed(entries, budget))
+    unique = {(line.section, key(line.text)): line for line in reversed([*lines, *map(Line._make, listed)])}
+    text, omitted = fit(_FRAME, _ORDER, list(reversed(unique.values())), Counter(unlisted), budget)
+    return Brief(text, omitted)
+
+
+def _listed(entries: list[Entry], budget: int) -> tuple[list[Line], dict[str, int]]:
+    """Lines for the newest lessons and decisions, and how many more there are."""
+    lines, totals = [], {}
     for section, kind, head, urgency in ((_LESSONS, "lesson", 3, 0.015), (_DECISIONS, "decision", 5, 5.0)):
         listed = _newest_first([e for e in entries if e.type == kind and e.status != "proposed"])
         shown = _summaries(listed, budget)
         lines += [Line((urgency if n < head else 7) + n / 10, section, text) for n, text in enumerate(shown)]
         totals[section] = len(listed) - len(shown)
-    unique = {(line.section, key(line.text)): line for line in reversed(lines)}
-    text, omitted = fit(_FRAME, _ORDER, list(reversed(unique.values())), totals, budget)
-    return Brief(text, omitted, any(entry.level == PROJECT for entry in entries))
+    return lines, totals
 
 
 def _ranked(urgency: float, section: str, texts: list[str], head: int = 5) -> list[Line]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from bmad_plus.text import fold
@@ -73,11 +73,16 @@ def _from_year(text: str, year: re.Match[str]) -> Found | None:
     return _checked(year[0], month, day, last.start(), year.end())
 
 
-def _checked(year: str, month: str | int, day: str | int, start: int, end: int) -> Found | None:
+@lru_cache(maxsize=4096)
+def _valid(year: str, month: str | int, day: str | int) -> str | None:
     try:
-        return Found(date(int(year), int(month), int(day)).isoformat(), start, end)
+        return date(int(year), int(month), int(day)).isoformat()
     except ValueError:
         return None
+
+
+def _checked(year: str, month: str | int, day: str | int, start: int, end: int) -> Found | None:
+    return Found(valid, start, end) if (valid := _valid(year, month, day)) else None
 
 
 def iso(text: str) -> str | None:

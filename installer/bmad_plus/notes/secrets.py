@@ -43,15 +43,17 @@ _SHAPES = (
     ("JSON web token", ("eyj",), _START + r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
     ("password in a URL", ("://",), r"://[^\s:/@]{0,100}+:(?P<value>[^\s/]{1,200})@[\w\[]"),
     ("bearer token", ("bearer ",), r"(?i:bearer) (?P<value>(?=[\w.~+/-]{0,80}\d)[\w.~+/-]{24,}=*)"),
-    (
-        "password or key",
-        ("passw", "secret", "token", "api_key", "apikey", "api-key", "api key", "access_key", "mot de passe"),
-        r"(?i:password|passwd|secret|token|api[-_ ]?key|(?:access|secret)_key|mot de passe)"
-        r"[\"'`*]{0,2} ?[:=][ *]{0,3}[\"'`]?"
-        r"(?P<value>(?=[^\s\"'`]{0,40}\d)(?=[^\s\"'`]{0,40}[A-Za-z])[A-Za-z0-9+/_!@#%^&*=-]{10,}+)(?![(\[]|\.\w)",
-    ),
 )
-_STAND_IN = re.compile(
+_HINTS = [(hint, (kind, pattern)) for kind, hints, pattern in _SHAPES for hint in hints]
+# A random-looking value counts only after such a label. The value is rarer, so it is looked for first.
+_ASSIGNED = (
+    r"[:=][ *]{0,3}[\"'`]?(?P<value>(?=[^\s\"'`]{0,40}\d)(?=[^\s\"'`]{0,40}[A-Za-z])"
+    r"[A-Za-z0-9+/_!@#%^&*=-]{10,}+)(?![(\[]|\.\w)"
+)
+_LABEL = (
+    r"(?i)(?:password|passwd|secret|token|api[-_ ]?key|(?:access|secret)_key|mot de passe)[\"'`*]{0,2} ?$"
+)
+_STAND_IN = (
     r"(?i)[$<{%\[].*|\*+|x+|\.+|…|pass(?:word|wd)?|pwd|secret|token"
     r"|(?:your|my|example)[-_].*|.*x{8}.*|(?-i:[A-Z]+(?:_[A-Z0-9]+)+)"
 )
@@ -65,12 +67,15 @@ class Secret(NamedTuple):
 
 def _matches(text: str) -> Iterator[Secret]:
     lowered = text.lower()
-    for kind, hints, pattern in _SHAPES:
-        if any(hint in lowered for hint in hints):
-            for found in re.finditer(pattern, text):
-                group = "value" if "value" in found.re.groupindex else 0
-                if not (group and _STAND_IN.fullmatch(found[group])):
-                    yield Secret(found.start(group), found.end(group), kind)
+    for kind, pattern in dict.fromkeys([shape for hint, shape in _HINTS if hint in lowered]):
+        for found in re.finditer(pattern, text):
+            group = "value" if "value" in found.re.groupindex else 0
+            if not (group and re.fullmatch(_STAND_IN, found[group])):
+                yield Secret(found.start(group), found.end(group), kind)
+    for found in re.finditer(_ASSIGNED, text):
+        label = text[max(found.start() - 20, 0) : found.start()]
+        if re.search(_LABEL, label) and not re.fullmatch(_STAND_IN, found["value"]):
+            yield Secret(found.start("value"), found.end("value"), "password or key")
 
 
 def find(text: str) -> list[Secret]:

@@ -133,10 +133,15 @@ def _entries(file: NoteFile, text: str, with_loose: bool, memo: Memo | None) -> 
 
         return parse(text, file.source_file, file.level, with_loose)
 
-    if memo is None:
-        return parsed()
+    def without_text() -> list[Entry] | None:
+        from bmad_plus.notes import secrets
+
+        # A title could carry a secret into the cache.
+        return None if secrets.find(text) else [entry._replace(text="") for entry in parsed()]
+
     inputs = ("entries", file.level, file.source_file, str(with_loose), text)
-    rows = memo.get(inputs, lambda: [entry._replace(text="") for entry in parsed()])
+    if memo is None or (rows := memo.get(inputs, without_text)) is None:
+        return parsed()
     return [
         entry._replace(text=to_lf(text[entry.start : entry.end]).rstrip(), claims=tuple(entry.claims))
         for entry in map(Entry._make, rows)

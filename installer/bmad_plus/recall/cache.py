@@ -26,6 +26,7 @@ CREATE INDEX IF NOT EXISTS claimants ON entries (number) WHERE claims IS NOT NUL
 CREATE TABLE IF NOT EXISTS words (word TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS totals (notes INTEGER, passages INTEGER, mean_length REAL);
 CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5 (title, body, tokenize = "ascii tokenchars '+#'");
+INSERT INTO passages (passages, rank) VALUES ('automerge', 16);
 CREATE VIRTUAL TABLE IF NOT EXISTS frequencies USING fts5vocab (passages, row);
 """
 Result = TypeVar("Result")
@@ -47,7 +48,7 @@ def _prepared(database: sqlite3.Connection) -> sqlite3.Connection:
         )
     elif version != _expected_version():
         raise sqlite3.DatabaseError("another version wrote this index")
-    database.execute("PRAGMA synchronous = NORMAL")
+    database.executescript("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY")
     return database
 
 

@@ -1,7 +1,8 @@
 """Cut text into search terms, the same way for notes and for questions."""
 
 import re
-from functools import lru_cache, partial
+from collections.abc import Callable
+from functools import partial
 from itertools import chain
 
 import Stemmer
@@ -15,7 +16,7 @@ _TOKEN = re.compile(r"\d{4}-\d\d-\d\d|[^\W_]{1,64}(?:\+\+|#(?!\w))?")
 _IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z]{2})s?|[A-Z]?[a-z]+|\d+")
 # Snowball's French rules rely on accents, which people leave out and which are folded away first.
 _FRENCH_ENDINGS = re.compile(r"(?:(?<=it)e(?=s?$)|e(?=es?$)|(?<=i)e(?=res?(?:ment)?$)|e(?=rent$))")
-_LANGUAGE_SAMPLE, _SHORT_TEXT = 1000, 300
+_LANGUAGE_SAMPLE, _SHORT_TEXT = 500, 300
 _MOST_REMEMBERED = 200_000
 
 
@@ -31,8 +32,8 @@ def tokens(text: str) -> list[str]:
 
 def language_of(text: str) -> str:
     sample = text[:_LANGUAGE_SAMPLE].lower()
-    found = set(sample.split() if len(sample) > _SHORT_TEXT else tokens(sample))
-    english, french = len(STOP_WORDS["en"] & found), len(STOP_WORDS["fr"] & found)
+    found = sample.split() if len(sample) > _SHORT_TEXT else tokens(sample)
+    english, french = len(STOP_WORDS["en"].intersection(found)), len(STOP_WORDS["fr"].intersection(found))
     has_accents = not sample.isascii() and any(letter in sample for letter in "éèàç\u0301")
     return "fr" if french + has_accents > english else "en"
 
@@ -41,19 +42,28 @@ def is_unspaced(word: str) -> bool:
     return word >= _FIRST_UNSPACED and re.match(f"[{_UNSPACED}]", word) is not None
 
 
+class _Known(dict[str, list[str]]):
+    """A cache that is read as fast as a dictionary: indexing looks up every word in it."""
+
+    def __init__(self, cut: Callable[[str], list[str]]) -> None:
+        self._cut = cut
+
+    def __missing__(self, chunk: str) -> list[str]:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        return self.setdefault(chunk, self._cut(chunk))
+
+
 class Analyzer:
     """Remembers each word that it has seen: that makes indexing fast, and is the list for mending typos."""
 
     def __init__(self) -> None:
         self._stemmers = {"en": Stemmer.Stemmer("english", 0), "fr": Stemmer.Stemmer("french", 0)}
-        self._cutters = {
-            language: lru_cache(_MOST_REMEMBERED)(partial(self._cut_chunk, language))
-            for language in STOP_WORDS
-        }
+        self._known = {language: _Known(partial(self._cut_chunk, language)) for language in STOP_WORDS}
         self.words: set[str] = set()
 
     def terms(self, text: str, language: str) -> list[str]:
-        return list(chain.from_iterable(map(self._cutters[language], text.split())))
+        return list(chain.from_iterable(map(self._known[language].__getitem__, text.split())))
 
     def _cut_chunk(self, language: str, chunk: str) -> list[str]:
         return [term for token in tokens(chunk) for term in self._cut(token, language)]
