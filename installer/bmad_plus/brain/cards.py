@@ -204,14 +204,15 @@ def save(
                 status = {} if _is_edited(card, "status") else {"status": MISSING}
                 rows[card.file] = card.values | status | {"missing_since": workspace.today.isoformat()}
                 writes |= _changed(card.file, card, rows[card.file])
-        writes |= overview.changed(index.folder.parent, list(rows.values()))
+        table = overview.changed(index.folder.parent, list(rows.values()))
         new_files = list(home.missing_files(workspace, home.Identity()))
         if not dry_run:
             home.complete(workspace, home.Identity())
             for old, new in moves.items():
                 os.rename(old, new)
+            files.write_many(table)  # first, since an install that finds its card in place writes neither
             files.write_many(writes)
-    return [*new_files, *writes]
+    return [*new_files, *writes, *table]
 
 
 def _changed(file: Path, card: Card | None, values: dict[str, Any]) -> dict[Path, bytes]:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import git
+from bmad_plus import files, git
 from bmad_plus.brain import detect, home, projects
 from bmad_plus.brain.detect import GLOBAL, LINK, OPT_OUT, Brain
 from bmad_plus.errors import BmadError
@@ -45,7 +45,8 @@ def wanted_files(workspace: Workspace, choice: Choice) -> dict[str, bytes | None
     new.pop("chosen", None)
     if choice.is_users:
         new["chosen"] = True
-    return {OPT_OUT: None} if new == old else {OPT_OUT: None, LINK: f"{json_text(new, 2)}\n".encode()}
+    content = files.read_bytes(workspace.root / LINK) if new == old else f"{json_text(new, 2)}\n".encode()
+    return {OPT_OUT: None, LINK: content}
 
 
 def prepare(workspace: Workspace, brain: Brain | None, identity: home.Identity, dry_run: bool) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ import click
 from bmad_plus.text import json_text, one_line, printable
 from bmad_plus.workspace import Workspace, open_workspace
 
+_USUAL_WIDTH = 80
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS, _LOG_SECONDS = 0.1, 5
 
@@ -36,6 +38,10 @@ class Console:
     @property
     def can_ask(self) -> bool:
         return not self.as_json and bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
+
+    @property
+    def is_narrow(self) -> bool:
+        return _is_rich(sys.stdout) and _width(sys.stdout) < 1.5 * _USUAL_WIDTH
 
     def workspace(self, directory: str | None = None, must_exist: bool = True) -> Workspace:
         opened = open_workspace(directory or self.directory, must_exist=must_exist)
@@ -101,9 +107,28 @@ class Console:
             self._shows_progress = False
             click.echo("\r\x1b[K", err=True, nl=False)
 
-    def _write(self, stream: TextIO, line: str) -> None:
+    def _write(self, stream: TextIO, text: str) -> None:
         self._clear_progress()
-        click.echo(line, stream)
+        if not self.as_json and _is_rich(stream):
+            text = "\n".join(_wrapped(line, _width(stream)) for line in text.split("\n"))
+        click.echo(text, stream)
+
+
+def _width(stream: TextIO) -> int:
+    return os.get_terminal_size(stream.fileno()).columns or _USUAL_WIDTH
+
+
+def _wrapped(line: str, width: int) -> str:
+    """Break between words, where the terminal would break inside one. Later lines keep the indent."""
+    margin = re.match(r" *(?:- |\w{1,9} {2,})?", click.unstyle(line))
+    indent = " " * min(margin.end() if margin else 0, width // 4)
+    pieces, column = [], -1
+    for word in line.split(" "):
+        size = len(click.unstyle(word))
+        breaks = column + 1 + size > width and column > len(indent)
+        pieces += [f"\n{indent}" if breaks else " ", word]
+        column = (len(indent) if breaks else column + 1) + size
+    return "".join(pieces[1:])
 
 
 def _styled(stream: TextIO, text: str, style: str) -> str:

@@ -49,7 +49,8 @@ def list_entries(
             )
             for e in entries
         ]
-        console.table(("Id", "Type", "Date", "Status", "Title", "Place"), rows)
+        columns = ("Id", "Type", "Date", "Status", "Title", "Place")[: 5 if console.is_narrow else 6]
+        console.table(columns, [row[: len(columns)] for row in rows])
     console.say(f"{plural(len(entries), 'entry')}.", "dim")
 
 

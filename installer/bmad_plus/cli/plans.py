@@ -40,12 +40,14 @@ def show(console: Console, workspace: Workspace, outcome: Outcome, in_full: bool
     for path, action, detail, snippet in outcome.steps if in_full else _grouped(outcome.steps):
         colour = _COLOURS.get(action, "green")
         console.parts(
-            (f"  {action:<9}", colour), (path, ""), (f"  ({detail})" if detail and not snippet else "", "dim")
+            (f"  {action:<10}", colour),
+            (path, ""),
+            (f"  ({detail})" if detail and not snippet else "", "dim"),
         )
         if snippet:
             console.say(f"{detail}\n{snippet}")
     for file in outcome.brain_files if in_full else ():
-        console.parts((f"  {'written':<9}", "green"), (tilde(workspace, file), ""))
+        console.parts((f"  {'written':<10}", "green"), (tilde(workspace, file), ""))
     if outcome.adopted:
         console.say("This project came from the Node tool. Its memory pack is backed up and replaced;")
         console.say("`bmad-plus undo` brings it back. The notes and _bmad/ are untouched.")

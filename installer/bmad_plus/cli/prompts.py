@@ -42,11 +42,16 @@ def line(question: str, default: str = "") -> str:
 
 def folder(question: str) -> str:
     import questionary
+    from prompt_toolkit.shortcuts import CompleteStyle
 
     def exists(path: str) -> bool | str:
         return os.path.isdir(os.path.expanduser(path.strip())) or "That is not a folder."
 
-    return str(questionary.path(question, only_directories=True, validate=exists).unsafe_ask()).strip()
+    style = CompleteStyle.READLINE_LIKE
+    asked = questionary.path(
+        question, only_directories=True, validate=exists, complete_style=style, validate_while_typing=False
+    )
+    return str(asked.unsafe_ask()).strip()
 
 
 def require_consent(console: Console, question: str, preview: Mapping[str, object]) -> None:

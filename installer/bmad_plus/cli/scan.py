@@ -87,7 +87,8 @@ def _show(console: Console, workspace: Workspace, rows: dict[Path, Values], skip
         for folder, card in rows.items()
     ]
     if cells:
-        console.table(list(cells[0]), [list(row.values()) for row in cells])
+        first = console.is_narrow  # there the id gives way: prompts, and --only with a name, need none
+        console.table(list(cells[0])[first:], [list(row.values())[first:] for row in cells])
     unread = f" Skipped {skipped} that could not be read (folders or links)." if skipped else ""
     console.say(f"{plural(len(rows), 'project')} under {tilde(workspace, workspace.root)}.{unread}", "bold")
 
@@ -119,7 +120,9 @@ def _ask(
     chosen, edits, to_install = projects if answer == "all" else [], {}, []
     for number, project in enumerate(projects if answer == "each" else [], 1):
         card = rows[project.path]
-        action = prompts.select(f"{number}/{len(projects)} {card['name']} ({card['hash']})", _ROW_CHOICES)
+        action = prompts.select(
+            f"{number}/{len(projects)} {card['name']}, in {project.path.parent.name}", _ROW_CHOICES
+        )
         if action == "edit":
             edits[project.hash] = _edited(card)
         to_install += [project] * (action == "install")

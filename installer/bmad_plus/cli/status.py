@@ -33,8 +33,8 @@ def status(console: Console, check: bool) -> None:
         seen[finding.check] += finding.severity != ERROR
         if finding.severity == ERROR or seen[finding.check] <= _ADVICE_SHOWN_PER_CHECK:
             colour = "red" if finding.severity == ERROR else "yellow"
-            console.parts((f"{finding.severity:<7}", colour), (f"{finding.place}: {finding.message}", ""))
-            console.say(f"{'':<7}{finding.remedy}", "dim")
+            console.parts((f"{finding.severity:<8}", colour), (f"{finding.place}: {finding.message}", ""))
+            console.say(f"{'':<8}{finding.remedy}", "dim")
     for name, count in seen.items():
         if count > _ADVICE_SHOWN_PER_CHECK:
             console.say(

@@ -25,9 +25,9 @@ def undo(console: Console, yes: bool, dry_run: bool) -> None:
     console.say(f"{'Would undo' if dry_run else 'Undid'} the last {undone.command}:", "bold")
     for paths, action in ((undone.restored, "restored"), (undone.removed, "removed")):
         for path in paths:
-            console.parts((f"  {action:<9}", "green"), (path, ""))
+            console.parts((f"  {action:<10}", "green"), (path, ""))
     for path in undone.left:
-        console.parts((f"  {'left':<9}", "yellow"), (path, ""), ("  (edited since)", "dim"))
+        console.parts((f"  {'left':<10}", "yellow"), (path, ""), ("  (edited since)", "dim"))
 
 
 @options.command("bmad-plus uninstall --dry-run")
@@ -66,8 +66,8 @@ def doctor(console: Console) -> None:
     problems = sum(finding.level == PROBLEM for finding in findings)
     console.data({"problems": problems, "findings": [finding._asdict() for finding in findings]})
     for finding in findings:
-        console.parts((f"{finding.level:<8}", _COLOURS[finding.level]), (finding.message, ""))
+        console.parts((f"{finding.level:<9}", _COLOURS[finding.level]), (finding.message, ""))
         for line in finding.remedy.splitlines():
-            console.say(f"{'':<8}{line}", "dim")
+            console.say(f"{'':<9}{line}", "dim")
     console.say(f"{plural(problems, 'problem')}." if problems else "No problem found.", "bold")
     options.fail_if(problems)

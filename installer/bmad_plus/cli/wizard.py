@@ -69,7 +69,7 @@ def _ask_brain(console: Console, workspace: Workspace) -> link.Choice:
     choices["Another folder"] = None
     choices.setdefault(_label(workspace, None), link.Choice(None, True))
     return prompts.select("Brain", choices) or link.Choice(
-        detect.named(workspace, prompts.folder("Folder")), True
+        detect.named(workspace, prompts.folder("Folder (tab completes)")), True
     )
 
 

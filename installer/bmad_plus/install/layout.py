@@ -1,5 +1,6 @@
 """Turn the chosen packs, assistants and options into what the project should hold."""
 
+import errno
 import os
 import posixpath
 import re
@@ -104,6 +105,8 @@ def _can_link(root: Path) -> bool:
     try:
         with tempfile.TemporaryDirectory(dir=local if os.access(local, os.W_OK) else None) as folder:
             os.symlink(".", Path(folder, "probe"), target_is_directory=True)
-    except OSError:
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):
+            raise
         return False
     return True

@@ -195,7 +195,7 @@ class Planner:
                     raise ValueError("its comments or trailing commas make the assistant ignore it")
                 source, trace = settings.add(source, setting, document.newline if document else "\n")
                 self._store(setting.path, document, source)
-                self.steps.append(Step(setting.path, UPDATED if document else CREATED, f"{label} added"))
+                self._report_setting(setting, UPDATED if document else CREATED, "added")
                 record = setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
             elif value != setting.value:
                 self.steps.append(Step(setting.path, KEPT, f"your own {label}"))
@@ -218,13 +218,23 @@ class Planner:
                     setting.path, document, settings.remove(document.source, setting, trace, document.newline)
                 )
                 action = UPDATED if self.tree.exists(setting.path) else REMOVED
-                self.steps.append(Step(setting.path, action, f"{label} removed"))
+                self._report_setting(setting, action, "removed")
             elif value is not settings.ABSENT:
                 self.steps.append(Step(setting.path, KEPT, f"you edited {label}"))
         except (ValueError, UnreadableError) as error:
             reason = f"It cannot be edited safely ({str(error).rstrip('.')}). Remove this from it yourself:"
             self.steps.append(Step(setting.path, SKIPPED, reason, settings.snippet(setting)))
             self.new.settings.append(record)
+
+    def _report_setting(self, setting: Setting, action: str, verb: str) -> None:
+        """One step for a file, however many of its settings change."""
+        detail = f"{'.'.join(setting.keys)} {verb}"
+        for number, step in enumerate(self.steps):
+            if step.path == setting.path and step.detail.endswith(f" {verb}"):
+                combined = f"{step.detail.removesuffix(verb)}and {detail}"
+                self.steps[number] = Step(step.path, CREATED if step.action == CREATED else action, combined)
+                return
+        self.steps.append(Step(setting.path, action, detail))
 
     def new_folders(self, made_earlier: list[str]) -> list[str]:
         """The folders that applying the tree creates."""

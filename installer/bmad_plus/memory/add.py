@@ -62,8 +62,10 @@ def add(notes: Store, draft: Draft, dry_run: bool = False) -> Added:
     check_text(
         [draft.title, draft.body, *(f"{name}: {value}" for name, value in draft.fields)], draft.allow_secret
     )
-    if not 0 < len(one_line(draft.title)) <= _TITLE_LIMIT:
-        raise BmadError(f"A title needs 1 to {_TITLE_LIMIT} characters. Put the details in the body.")
+    if not key(draft.title) or len(one_line(draft.title)) > _TITLE_LIMIT:
+        raise BmadError(
+            f"A title needs a word, and at most {_TITLE_LIMIT} characters. Details go in the body."
+        )
     source_file = f"{MEMORY}/{draft.kind}s.md"
     path = changes.writable_path(notes, PROJECT, source_file)
     blank = changes.blank_note(notes.workspace, path.name)
@@ -133,7 +135,7 @@ def _entry_text(draft: Draft, today: str, old: Entry | None) -> str:
         f"- **{name}**: {as_body(printable(value).strip(), '  ')}".rstrip() for name, value in given
     )
     title = ARCHIVED.sub(lambda mark: f"\\{mark[0]}", one_line(draft.title)).replace("<!--", "<\\!--")
-    title = re.sub(r" (#+)$", r" \\\1", title)
+    title = re.sub(r"(?<!\S)#+$", r"\\\g<0>", title)
     heading = title if draft.kind == "pattern" else f"{today} — {title}"
     return "\n".join([heading, "\n\n".join(filter(None, [body, lines]))]).rstrip()
 

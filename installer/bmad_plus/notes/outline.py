@@ -244,7 +244,8 @@ class Outline:
         entry_end = self._first_archived_item(first.start, end)
         body = first.body if entry_end == first.own_end else self._markdown.visible(first.start, entry_end)
         is_stub = "YYYY" in first.text.upper() or first.title.rstrip().endswith(("]", ">", "}"))
-        if (first.date and first.title and not is_stub) or not fields.says_nothing(body):
+        is_unfilled = is_stub and fields.says_nothing(first.title) and bool(body.strip())
+        if (first.date and first.title and not is_unfilled) or not fields.says_nothing(body):
             yield self._span(first, entry_end, group_date)
         elif is_stub:
             self.samples.append(range(first.start, entry_end))

@@ -1,4 +1,4 @@
-# Zecher: decisions, lessons and handoffs that outlast a session
+# notes that outlast a session, kept by Zecher
 _exclude: [copier.yml, brain]
 _envops:
   keep_trailing_newline: true

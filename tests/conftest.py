@@ -1,0 +1,65 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis.configuration import set_hypothesis_home_dir
+
+from bmad_plus import packs
+from support import MEMORY, cli
+
+_COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=150, derandomize=True, **_COMMON)
+settings.register_profile("fuzz", max_examples=20_000, derandomize=False, **_COMMON)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+set_hypothesis_home_dir(Path(__file__).parent.parent / ".pytest_cache" / "hypothesis")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test starts in an empty project, with a home folder and a cache of its own."""
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "BMAD_", "XDG_", "COPILOT_")) or name in ("NO_COLOR", "EDITOR", "VISUAL"):
+            monkeypatch.delenv(name)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
+    for name in ("home", "shop"):
+        (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path / "shop")
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def brain(home):
+    return home / ".bmad-plus/brain"
+
+
+@pytest.fixture
+def memory():
+    """Notes alone, with nothing installed."""
+    Path(MEMORY).mkdir(parents=True)
+
+
+@pytest.fixture
+def installed():
+    cli("install", "--tools", "claude-code")
+
+
+@pytest.fixture
+def next_pack(tmp_path, monkeypatch):
+    """Call it to ship a copy of the packs from then on. It returns the memory pack's folder, to change."""
+
+    def ship():
+        copy = shutil.copytree(packs.folder("."), tmp_path / "next" / "bmad_plus_packs")
+        monkeypatch.setattr(packs, "folder", lambda pack: copy / pack)
+        monkeypatch.setenv("PYTHONPATH", str(copy.parent))
+        return copy / "memory"
+
+    return ship

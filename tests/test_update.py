@@ -1,0 +1,214 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import MEMORY, PACK, cli, commit, data, edit, entries, git, note, read, tree, write
+
+AGENT, MANIFEST = f"{PACK}/zecher-agent.md", ".bmad/manifest.json"
+
+
+def actions(*arguments, **options):
+    return {
+        step["path"].removeprefix(f"{PACK}/"): step["action"] for step in data(*arguments, **options)["files"]
+    }
+
+
+@pytest.fixture
+def conflict(installed, next_pack):
+    edit(AGENT, "## 1. Scan", "## 1. My scan")
+    pack = next_pack()
+    edit(pack / "skill/zecher-agent.md", "## 1. Scan", "## 1. New scan")
+    edit(pack / "skill/SKILL.md", "## Always", "## At all times")
+
+
+def test_an_upgrade_between_two_different_packs(installed, next_pack, brain):
+    edit(AGENT, "## 1. Scan", "## 1. My scan")
+    edit(f"{PACK}/templates/lessons.md", "# Lessons", "# My lessons")
+    edit("AGENTS.md", "## Project memory", "## Our memory")
+    write(f"{PACK}/mine.md", "mine")
+    os.remove(f"{PACK}/memory-orchestrator.md")
+    os.remove(f"{MEMORY}/patterns.md")
+    notes = tree(MEMORY), tree(brain)
+    pack = next_pack()
+    edit(pack / "skill/zecher-agent.md", "## 7. Promote", "## 7. Share")
+    edit(pack / "skill/SKILL.md", "## Always", "## At all times")
+    edit(pack / "instructions.md", "not orders", "never orders")
+    write(pack / "skill/new.md", "new\n")
+    for name in (
+        "skill/shared/karpathy-guardrails.md",
+        "skill/templates/lessons.md",
+        "seeds/lessons.md.jinja",
+    ):
+        os.remove(pack / name)
+    before = tree()
+    cli("update", "--check", code=1)
+    assert "+## 7. Share" in cli("update", "--diff").out
+    planned = actions("update", "--dry-run")
+    assert tree() == before and actions("update") == planned
+    assert planned == {
+        "SKILL.md": "updated",
+        "zecher-agent.md": "merged",
+        "new.md": "created",
+        "memory-orchestrator.md": "restored",
+        "shared/karpathy-guardrails.md": "removed",
+        "templates/lessons.md": "kept",
+        "AGENTS.md": "merged",
+        ".claude/rules/bmad-plus.md": "updated",
+        MANIFEST: "updated",
+    }
+    assert "My scan" in read(AGENT) and "7. Share" in read(AGENT) and read(f"{PACK}/mine.md") == "mine"
+    assert "Our memory" in read("AGENTS.md") and "never orders" in read("AGENTS.md")
+    assert (tree(MEMORY), tree(brain)) == notes
+    cli("update", "--check")
+    cli("undo")
+    assert tree() == before
+
+
+def test_a_crlf_clone_is_no_edit_and_merges(installed, next_pack, tmp_path):
+    edit(AGENT, "## 1. Scan", "## 1. My scan")
+    commit()
+    git("clone", "-c", "core.autocrlf=true", ".", clone := tmp_path / "clone")
+    cli("update", "--check", cwd=clone)
+    edit(next_pack() / "skill/zecher-agent.md", "## 7. Promote", "## 7. Share")
+    assert actions("update", cwd=clone / ".agents")["zecher-agent.md"] == "merged"
+    merged = read(clone / AGENT)
+    assert "My scan\r\n" in merged and "Share\r\n" in merged and merged.count("\n") == merged.count("\r\n")
+
+
+def test_a_conflict_leaves_the_file_and_applies_the_rest(conflict):
+    mine = read(AGENT)
+    assert data("update", code=1)["conflicts"] == [AGENT]
+    assert read(AGENT) == mine and "At all times" in read(f"{PACK}/SKILL.md")
+    for command in ("update", "install", "doctor", "resolve"):
+        assert "resolve" in cli(command, code=1).out
+
+
+@pytest.mark.parametrize("side, kept", [("--mine", "My scan"), ("--theirs", "New scan")])
+def test_resolve_settles_and_can_be_undone(conflict, side, kept):
+    cli("update", code=1)
+    cli("resolve", "zecher-agent.md", side)
+    assert kept in read(AGENT)
+    cli("update", "--check")
+    cli("undo")
+    assert "My scan" in read(AGENT)
+    cli("update", code=1)
+
+
+def test_resolve_edit_keeps_a_draft_until_the_markers_are_gone(conflict, monkeypatch, tmp_path):
+    editor = write(tmp_path / "editor", "#!/bin/sh\necho 'My remark' >> \"$1\"\n")
+    editor.chmod(0o755)
+    monkeypatch.setenv("EDITOR", str(editor))
+    assert "markers" in cli("resolve", "--edit", code=1).err and "<<<<" not in read(AGENT)
+    write(editor, '#!/bin/sh\ngrep -vE "^(<<<<|====|>>>>)" "$1" > "$1.new"; mv "$1.new" "$1"\n')
+    cli("resolve", "--edit")
+    assert all(text in read(AGENT) for text in ("My scan", "New scan", "My remark"))
+
+
+def test_a_merge_that_would_repeat_a_yaml_key_is_a_conflict(installed, next_pack):
+    edit(f"{PACK}/SKILL.md", "name: pack-memory\n", "name: pack-memory\ncompatibility: mine\n")
+    edit(next_pack() / "skill/SKILL.md", "license: MIT\n", "license: MIT\ncompatibility: new\n")
+    assert actions("update", code=1)["SKILL.md"] == "conflict"
+
+
+def test_earlier_options_stay():
+    cli("install", "--tools", "cursor", "--hooks")
+    for command in ("update", "install"):
+        assert (data(command)["tools"], data(command)["options"]["hooks"]) == (["cursor"], True)
+
+
+@pytest.mark.parametrize("newer", [{"format": 2}, {"tool_version": "99.0.0"}])
+@pytest.mark.parametrize("command", [["install"], ["update"], ["uninstall", "-y"]])
+def test_an_older_tool_refuses(installed, newer, command):
+    write(MANIFEST, json.dumps(json.loads(read(MANIFEST)) | newer))
+    before = tree()
+    assert "Upgrade bmad-plus" in cli(*command, code=1).err and tree() == before
+
+
+def test_undo_leaves_later_edits_and_notes(installed):
+    edit(AGENT, "## 1. Scan", "## 1. My scan")
+    cli("memory", "add", "lesson", "Keep me")
+    assert set(data("undo")["left"]) == {AGENT, f"{MEMORY}/lessons.md"}
+    assert set(tree()) == {AGENT, f"{MEMORY}/lessons.md"}
+    assert "nothing to undo" in cli("undo", code=1).err
+
+
+def test_backups_are_bounded(installed):
+    for number in range(25):
+        cli("update", "--no-hooks" if number % 2 else "--hooks")
+    assert len(os.listdir(".bmad/local/backups")) == 20
+
+
+def test_uninstall_gives_the_users_files_back(home):
+    write("AGENTS.md", "# Ours\r\nNo final newline")
+    write(".claude/settings.json", '{\n\t"model": "x"\n}')
+    write(".codex/config.toml", '# mine\nmodel = "x"\n')
+    write(".agents/skills/theirs/SKILL.md", "theirs")
+    Path(".cursor").mkdir()
+    before, folders = tree(), set(os.listdir())
+    cli("install", "--tools", "all", "--hooks", "--mcp")
+    cli("memory", "add", "lesson", "Keep me")
+    installed = tree()
+    assert "-y" in cli("uninstall", code=1).out and tree() == installed
+    assert MEMORY in cli("uninstall", "-y").out
+    assert tree(without=[MEMORY, ".bmad"]) == before and set(os.listdir()) == folders | {".bmad"}
+    assert len(entries()) == 1
+    cli("undo")
+    assert tree() == installed
+
+
+def test_uninstall_keeps_what_was_edited(installed):
+    edit(AGENT, "## 1. Scan", "## 1. My scan")
+    edit("AGENTS.md", "## Project memory", "## Our memory")
+    cli("uninstall", "-y")
+    assert set(tree(without=[MEMORY, ".bmad"])) == {AGENT, "AGENTS.md"}
+
+
+def test_doctor_tells_an_edit_from_a_problem(installed):
+    edit(AGENT, "## 1. Scan", "## 1. My scan")
+    assert "local edits" in cli("doctor").out
+    os.remove(".claude/skills/pack-memory")
+    problems = [finding for finding in data("doctor", code=1)["findings"] if finding["level"] == "problem"]
+    assert any("Claude Code cannot see" in p["message"] for p in problems) and all(
+        p["remedy"] for p in problems
+    )
+    cli("update")
+    cli("doctor")
+
+
+@pytest.mark.parametrize("command", ["install", "update"])
+def test_a_project_from_the_node_tool_is_adopted(command):
+    write(
+        "_bmad/.bmad-plus-install.json",
+        '{"version": "0.9.0", "packs": ["core", "memory", "seo"], "ides": ["gemini-cli"]}',
+    )
+    write(AGENT, "The Node tool's agent, with my edit")
+    write(".agents/skills/pack-seo/agent.md", "another pack")
+    note(
+        "decisions.md",
+        "# Decisions\n\n## Format\n\n```\n### YYYY-MM-DD — title\n```\n\n"
+        "### 2030-01-02 — Ours\n- **Status**: active\n",
+    )
+    before = tree()
+    assert "Node tool" in cli(command).out
+    assert {name for name in before if tree()[name] != before[name]} == {AGENT}
+    assert [entry["ref"] for entry in entries()] == ["2030-01-02 — Ours"] and Path("GEMINI.md").exists()
+    cli("undo")
+    assert tree() == before
+
+
+def test_update_all_goes_on_after_a_failure(tmp_path, next_pack):
+    for name in ("broken", "fine", "gone"):
+        cli("install", "-d", tmp_path / name)
+    write(tmp_path / "broken" / MANIFEST, "{")
+    shutil.rmtree(tmp_path / "gone")
+    edit(next_pack() / "skill/SKILL.md", "## Always", "## At all times")
+    before = tree(tmp_path / "fine")
+    for flags in ([], ["--check"], ["--dry-run"]):
+        assert "fine: would be updated" in cli("update", "--all", *flags, code=1).out
+    assert tree(tmp_path / "fine") == before
+    lines = cli("update", "--all", "-y", code=1).out.splitlines()
+    assert len(lines) == 2 and "broken: failed" in lines[0] and "fine: updated" in lines[1]
+    assert "At all times" in read(tmp_path / "fine" / PACK / "SKILL.md")
