@@ -26,7 +26,8 @@ def reading(text, name="decisions.md"):
         f"# Decisions\n\n## {DAY}\n\n### Use queues\nStatus: active\n",
         f"| Date | Decision | Status |\n|---|---|---|\n| {DAY} | Use queues | active |\n| | | |\n",
         f"---\ntitle: [broken\n---\n\n## {DAY} Use queues\nStatus: active\n",
-        f"# Decisions\n```\n### 2030-01-01 — sample\n```\n<!--\n## Hidden\n-->\n## {DAY} Use queues\nStatus: active",
+        f"# Decisions\n```\n### 2030-01-01 — sample\n```\n<!--\n## Hidden\n-->\n"
+        f"## {DAY} Use queues\nStatus: active",
         f"# Decisions\n\n```never closed\n\n## {DAY} Use queues\nStatus: active\n",
     ],
 )
@@ -47,7 +48,7 @@ def test_entries_without_headings(text):
 
 
 def test_a_whole_file_can_be_one_entry():
-    record = f"# 7. Use queues\n\nDate: {DAY}\n\n## Status\n\nAccepted\n\n## Context\n\nLoad.\n\n## Decision\n\nQueues.\n"
+    record = f"# 7. Use queues\n\nDate: {DAY}\n\n## Status\n\nAccepted\n\n## Decision\n\nQueues.\n"
     assert reading(record, "adr/0007-use-queues.md") == [("7. Use queues", DAY, "active")]
     assert reading("# Done\n\n## Next steps\n- More\n", f"sessions/{DAY}-work.md") == [("Done", DAY, None)]
 

@@ -110,7 +110,7 @@ def test_a_card_keeps_the_users_edits_through_a_rescan_a_move_and_a_loss(brain):
 
 
 def test_odd_names_and_links_are_survived(brain):
-    names = ["pipe|name", "`tick`", "new\nline", os.fsdecode(b"caf\xe9")]
+    names = ["pipe|name", "`tick`\x7f\uffff", "new\nline", os.fsdecode(b"caf\xe9")]
     for name in names:
         write(f"{name}/go.mod")
     os.symlink(".", "loop")

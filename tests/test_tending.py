@@ -83,7 +83,8 @@ def test_status_finds_each_kind_of_trouble(installed, brain):
     os.remove(f"{MEMORY}/patterns.md")
     note(
         "decisions.md",
-        "## 2020-01-01 Old\nStatus: active\nSee [this](gone.md) and `src/gone.py`.\n<<<<<<< a\n=======\n>>>>>>> b\n",
+        "## 2020-01-01 Old\nStatus: active\nSee [this](gone.md) and `src/gone.py`.\n"
+        "<<<<<<< a\n=======\n>>>>>>> b\n",
     )
     note("lessons.md", f"{LESSON}\n{LESSON.replace('01-01', '02-01')}\n## Key\nghp_{'aB3' * 12}\n```\n")
     note("big.md", "words " * 50_000)

@@ -83,8 +83,12 @@ def json_text(value: object, indent: int | None = None) -> str:
     dumped = (
         _ENCODER.encode(value) if indent is None else json.dumps(value, ensure_ascii=False, indent=indent)
     )
-    unsafe = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-    return dumped if dumped.isascii() else re.sub(unsafe, lambda m: f"\\u{ord(m[0]):04x}", dumped)
+    unsafe = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+    return (
+        dumped
+        if dumped.isascii() and "\x7f" not in dumped
+        else re.sub(unsafe, lambda m: f"\\u{ord(m[0]):04x}", dumped)
+    )
 
 
 def split_lines(text: str) -> list[str]:

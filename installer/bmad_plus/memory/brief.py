@@ -121,9 +121,8 @@ def _summary(entry: Entry) -> str:
         if gist is None:
             markdown = scan(body if entry.shape == FILE else f"\n{body}")
             points = sections.paragraphs(markdown, 0, len(markdown.lines))
-            gist = next(
-                (p for p in map(fields.content, points) if p.strip() and not fields.replacement_claims(p)), ""
-            )
+            said_here = (fields.content(point) for point in points if not fields.replacement_claims(point))
+            gist = next(filter(str.strip, said_here), "")
         said = _clipped(entry.title, 160) + (
             f": {_clipped(gist, 200)}" if gist and key(gist) != key(entry.title) else ""
         )

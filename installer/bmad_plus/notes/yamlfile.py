@@ -103,4 +103,6 @@ def _scalar(value: Any) -> str:
 
 
 def _encodable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _encodable(item) for name, item in value.items()}
     return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
