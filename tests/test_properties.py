@@ -5,6 +5,7 @@ import random
 import subprocess
 import tomllib
 from collections import Counter
+from functools import reduce
 
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -210,10 +211,11 @@ def test_the_settings_parser_agrees_with_json_or_refuses(text):
     st.sampled_from(["", "\n"]),
 )
 def test_a_toml_setting_comes_out_as_it_went_in(lines, end):
-    text, (setting,) = "\n".join(lines) + end, ASSISTANTS["codex-cli"].mcp
-    added, trace = settings.add(text, setting, "\n")
-    assert tomllib.loads(added)["mcp_servers"]["bmad-plus"] == setting.value
-    assert settings.remove(added, setting, trace, "\n") == text
+    text = "\n".join(lines) + end
+    for setting in ASSISTANTS["codex-cli"].mcp:
+        added, trace = settings.add(text, setting, "\n")
+        assert reduce(dict.get, setting.keys, tomllib.loads(added)) == setting.value
+        assert settings.remove(added, setting, trace, "\n") == text
 
 
 def edited(lines, side, chance):

@@ -112,7 +112,8 @@ def test_settings_keep_their_comments_and_come_back_as_they_were():
         for name in (".gemini/settings.json", "opencode.jsonc")
     )
     assert tomllib.loads(read(".codex/config.toml")) == {
-        "mcp_servers": {"other": {"command": "x"}, "bmad-plus": {"command": "bmad-plus", "args": ["mcp"]}}
+        "mcp_optional_startup_grace_ms": 5000,
+        "mcp_servers": {"other": {"command": "x"}, "bmad-plus": {"command": "bmad-plus", "args": ["mcp"]}},
     }
     cli("install", "--no-hooks", "--no-mcp")
     assert tree(without=[".bmad"]) == before and not Path(".github").exists()

@@ -74,7 +74,11 @@ _ROWS = (
         (".codex",),
         overriding_file="AGENTS.override.md",
         hook=_nested_hook(".codex/hooks.json", "codex-cli"),
-        mcp=(Setting(".codex/config.toml", ("mcp_servers", SERVER), _STDIO),),
+        # Codex waits only a second for a server, and `required = true` would stop a teammate without it.
+        mcp=(
+            Setting(".codex/config.toml", ("mcp_servers", SERVER), _STDIO),
+            Setting(".codex/config.toml", ("mcp_optional_startup_grace_ms",), 5000),
+        ),
         hook_approval="trust the project, then approve the hook with /hooks",
         mcp_approval="trust the project",
     ),

@@ -79,7 +79,9 @@ def snippet(setting: Setting) -> str:
 
 
 def add(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
-    if _is_toml(setting):
+    if _is_toml(setting) and len(setting.keys) == 1:  # further down, it would fall inside a table
+        result, trace = snippet(setting).replace("\n", newline) + text, Trace()
+    elif _is_toml(setting):
         gap = "" if not text else newline if text.endswith("\n") else newline * 2
         result, trace = text + gap + snippet(setting).replace("\n", newline), Trace(blank=gap)
     elif not text.strip():

@@ -161,7 +161,7 @@ class _Search:
         body = _FILING_LINE.sub("", _FRONT_MATTER.sub("", text))
         heading, _, rest = body.partition("\n")
         body = rest if heading.startswith("#") and entry.ref in heading else body
-        return passages.excerpt(body, worth) or passages.excerpt(text, worth)
+        return passages.excerpt(body, worth) or entry.ref
 
 
 def _could_replace(new: Facts, old: Facts) -> bool:
