@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from bmad_plus.notes import dates
@@ -16,7 +17,7 @@ _FILLERS = frozenset(
 _NAMED = re.compile(
     r'"([^"]{3,200})"|“([^”]{3,200})”|«([^»]{3,200})»|\[([^\[\]]{3,200})\]|([\w.-]{1,120})\.md\b'
 )
-_LONGEST_TITLE = 30
+_LONGEST_TITLE, _MOST_NAMESAKES = 30, 100
 
 
 class Target(NamedTuple):
@@ -83,6 +84,9 @@ def replaced(
 
 
 def _fitting(claimant: Target, targets: Iterable[Target], named_date: str | None) -> list[Target]:
+    targets = list(islice(targets, _MOST_NAMESAKES + 1))
+    if len(targets) > _MOST_NAMESAKES:  # too vague to mean one, and slow to sift
+        return targets
     fitting = [
         target
         for target in targets

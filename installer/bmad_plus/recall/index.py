@@ -191,7 +191,7 @@ class Writer:
                 replacement.Target(*claimant),
                 status,
                 claims.split("\n"),
-                lambda name: [replacement.Target(*target) for target in by_name.get(name, ())],
+                lambda name: map(replacement.Target._make, by_name.get(name, ())),
             )
             links = [(claimant[0], number) for number in found]
             self._database.executemany("UPDATE entries SET replaced_by = ? WHERE number = ?", links)
