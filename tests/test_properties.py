@@ -7,7 +7,7 @@ import tomllib
 from collections import Counter
 from functools import reduce
 
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from bmad_plus import files
@@ -83,6 +83,7 @@ def test_the_parser_accepts_any_text_and_entries_never_overlap(text, name):
 
 
 @given(markdown, file_names)
+@example("-\nSupersedes ", "decisions.md")
 def test_line_ends_do_not_change_the_reading(text, name):
     plain = text.replace("\r", "")
     assume(plain)
@@ -119,6 +120,7 @@ def test_archiving_changes_only_the_entrys_own_span(text, name, pick):
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     st.sampled_from(["\n", "\r\n"]),
 )
+@example("", "", "Text\n<!-- a closing comment -->", "utf-8", "\n")
 def test_no_title_body_or_field_can_forge_an_entry(title, body, value, encoding, newline):
     before = "# Lessons\n\n## First\nOne.\n".replace("\n", newline).encode(encoding)
     path, notes = note("lessons.md", before), Store(open_workspace("."))
@@ -165,13 +167,12 @@ def test_a_masked_token_is_gone_whatever_surrounds_it(before, after):
     assert token not in secrets.mask(f"{before} {token} {after}")
 
 
-json_values = st.recursive(
-    st.none() | st.integers() | st.text('a"/\\}', max_size=3),
-    lambda inner: (
-        st.lists(inner, max_size=3)
-        | st.dictionaries(st.sampled_from(["hooks", "SessionStart", "mcpServers", "x"]), inner)
-    ),
-)
+def containers(inner):
+    names = st.sampled_from(["hooks", "SessionStart", "mcpServers", "x"])
+    return st.lists(inner, max_size=3) | st.dictionaries(names, inner)
+
+
+json_values = st.recursive(st.none() | st.integers() | st.text('a"/\\}', max_size=3), containers)
 SETTINGS = [*ASSISTANTS["gemini-cli"].hook, *ASSISTANTS["gemini-cli"].mcp]
 
 
@@ -181,6 +182,7 @@ SETTINGS = [*ASSISTANTS["gemini-cli"].hook, *ASSISTANTS["gemini-cli"].mcp]
     st.sampled_from(SETTINGS),
     st.randoms(use_true_random=False),
 )
+@example("//", None, SETTINGS[0], random.Random(1))
 def test_a_json_setting_comes_out_as_it_went_in(value, indent, setting, chance):
     lines = json.dumps(value if isinstance(value, dict) else {"x": value}, indent=indent).split("\n")
     text = "\n".join(line + chance.choice(["", "", " // note", " /* } */", " ", "\n"]) for line in lines)

@@ -117,11 +117,9 @@ def remove(text: str, container: Node, member: Member, blank: str) -> str:
     if member.comma is not None:
         tail = text[member.node.end : member.comma] + text[member.comma + 1 :]
     head = text[:start]
-    if (
-        start < member.start
-        and "//" in head[head.rfind("\n") + 1 :]
-        and not tail.lstrip(" \t").startswith(("\r", "\n"))
-    ):
+    gap = head[container.members[position - 1].node.end if position else container.start :]
+    follows_comment = "//" in gap.rpartition("\n")[2]
+    if follows_comment and not tail.lstrip(" \t").startswith(("\r", "\n")):
         head = text[: member.start]  # keep the line break that ends a comment
     if member.comma is None and position and (comma := container.members[position - 1].comma) is not None:
         head = head[:comma] + head[comma + 1 :]

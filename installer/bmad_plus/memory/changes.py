@@ -38,7 +38,8 @@ def appended(document: files.Document, block: str, source_file: str, level: str)
     """The source with one more entry, once it is certain that it reads back as that entry."""
     source = splice.append(document.source, block, document.newline)
     after = parse(document._replace(source=source).text, source_file, level)
-    if not after or after[-1].text != block.strip():
+    alone = parse(f"# Notes\n\n{block}", source_file, level)  # it leaves out a closing comment or rule
+    if not after or [after[-1].text] != [entry.text for entry in alone]:
         raise BmadError(
             f"A new entry at the end of {source_file} would not stand on its own, so nothing was written. "
             "Close any open code fence or comment there, and give the file a title such as '# Notes'."

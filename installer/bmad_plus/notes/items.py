@@ -8,7 +8,7 @@ from bmad_plus.notes.entry import ARCHIVED, ITEM, ROW
 from bmad_plus.notes.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown
 from bmad_plus.text import key
 
-BULLET = re.compile(r" ?(?:[-*+•]|\d{1,4}[.)])(?:[ \t\xa0]+|$)")
+BULLET = re.compile(r" ?(?:[-*+•]|\d{1,4}[.)])(?:[ \t\xa0]+|(?=\r)|$)")
 _TABLE_RULE = re.compile(r"[ \t]*+\|?[ \t:]*+-[-:| \t]*+$")
 _UNFILLED_STAMP = "[YYYY-MM-DD"
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from bmad_plus.files import YAML_LIMIT
-from bmad_plus.text import split_lines
+from bmad_plus.text import split_lines, to_lf
 
 BLANK, TEXT, HEADING, CODE, COMMENT, FRONT, RULE = range(7)
 
@@ -33,7 +33,7 @@ class Markdown(NamedTuple):
     def visible(self, start: int, end: int) -> str:
         """The text and code of these lines."""
         pairs = zip(self.lines[start:end], self.kinds[start:end], strict=True)
-        return "".join(line for line, kind in pairs if kind in (TEXT, CODE))
+        return to_lf("".join([line for line, kind in pairs if kind in (TEXT, CODE)]))
 
 
 def scan(text: str) -> Markdown:
