@@ -118,6 +118,15 @@ def test_a_change_after_the_verification_blocks_acceptance():
     assert "stale (src/cache/new.py" in cli("nexus", "inspect").out
 
 
+def test_a_wrong_plan_can_be_replaced_until_a_task_is_accepted():
+    assert "shell" in create(args=["-c", "import store"], shell=True).err
+    cli("nexus", "verify", "change", "fix", code=1)
+    assert "--replace" in create(args=["-c", "import store"], env={"PYTHONPATH": "src/cache"}).err
+    cli("nexus", "create", "--plan", "../plan.json", "--replace")
+    accept()
+    assert "accepted" in cli("nexus", "create", "--plan", "../plan.json", "--replace", code=1).err
+
+
 def test_a_weakened_check_is_refused():
     create()
     write("tests/check.py", "pass")

@@ -70,6 +70,23 @@ def test_a_result_can_be_cited(notes):
     )
 
 
+def test_the_frame_of_a_question_is_not_its_subject(memory):
+    cli("memory", "add", "decision", "Queues", "--field", "Decision=Use a timer, then pass it on")
+    cli("memory", "add", "lesson", "Queues", "--field", "Lesson=They fill up")
+    for question in (
+        "what did we decide about logging?",
+        "les logs, qu’est-ce qui s’est mal passé ?",
+        "time",
+    ):
+        assert recalled(question) == []
+    for question, kind in (
+        ("what did we decide on queues", "decision"),
+        ("what went wrong with queues", "lesson"),
+    ):
+        assert data("mem", "recall", question)["results"][0]["type"] == kind
+    assert "read as 'queues'" in cli("mem", "recall", "qeuues").out
+
+
 def test_no_match_and_no_notes_differ(installed):
     assert "No notes yet" in cli("mem", "recall", "decisions").out
     cli("memory", "add", "lesson", "Something")

@@ -117,6 +117,13 @@ def test_a_handoff_updates_only_the_matching_parts_of_the_context(installed):
     assert "Payments" in context and "Old focus" not in context and "- Page?" in context
 
 
+def test_a_first_handoff_does_not_list_the_whole_project(memory):
+    for name in ("imported.py", "worked.py"):
+        write(name)
+        commit()
+    assert data("memory", "handoff", "topic")["text"].endswith("## Files modified\n\n- `worked.py`\n")
+
+
 def test_a_handoff_uses_the_installed_template(installed):
     edit(f"{PACK}/templates/session-handoff.md", "## Files", "## Risks\n\nNone known.\n\n## Files")
     assert "## Risks\n\nNone known." in data("memory", "handoff", "topic")["text"]

@@ -20,6 +20,7 @@ class Commit(NamedTuple):
     time: int
     subject: str
     files: list[str]
+    is_first: bool
 
 
 def top_level(folder: Path) -> Path | None:
@@ -57,12 +58,13 @@ def names(folder: Path, *arguments: str) -> list[str] | None:
 def log(folder: Path, count: int) -> list[Commit]:
     """The latest commits, with the files that each changed under the folder."""
     within = () if top_level(folder) == folder else ("--", ".")
-    flags = ("-z", "--format=%x01%H %ct %s", "--name-only", "--relative", "--no-renames", "--no-color")
+    flags = ("-z", "--format=%x01%H %ct %p%x02%s", "--name-only", "--relative", "--no-renames", "--no-color")
     commits: list[Commit] = []
     for item in names(folder, "log", f"-{count}", *flags, *within) or []:
         if item.startswith("\x01"):
-            name, time, subject = item[1:].split(" ", 2)
-            commits.append(Commit(name, int(time or 0), subject, []))
+            facts, _, subject = item[1:].partition("\x02")
+            name, time, parents = facts.split(" ", 2)
+            commits.append(Commit(name, int(time or 0), subject, [], not parents))
         elif commits:
             commits[-1].files.append(item)
     return commits

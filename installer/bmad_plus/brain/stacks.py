@@ -64,7 +64,7 @@ MONOREPO_SIGNS = {
     "*.sln": "Project(",
 }
 NAMES = {name for stack, frameworks in MARKERS.values() for name in (stack, *frameworks.values())}
-_DEPENDENCY_KEYS = ("dependencies", "devDependencies", "peerDependencies", "require")
+_DEPENDENCY_TABLE = r'"(?:dependencies|devDependencies|peerDependencies|require)"\s*+:\s*+\{([^{}]*+)'
 _PATTERNS = [marker for marker in MARKERS if "*" in marker]
 
 
@@ -87,12 +87,9 @@ def stacks_of(marker_files: list[Path]) -> list[str]:
 
 def _dependencies(path: Path) -> set[str]:
     try:
-        if path.suffix == ".json":
-            manifest = files.read_json(path) or {}
-            return {
-                name for k in _DEPENDENCY_KEYS if isinstance(manifest.get(k), dict) for name in manifest[k]
-            }
         text = files.read_text(path, files.INPUT_LIMIT) or ""
     except UnreadableError:  # a broken manifest still marks its stack
         return set()
+    if path.suffix == ".json":  # read loosely, so that a stray comma or comment hides nothing
+        return set(re.findall(r'"([^"]++)"\s*+:', " ".join(re.findall(_DEPENDENCY_TABLE, text))))
     return set(re.findall(r"[\w.-]+", re.sub(r"(?m)#.*|^description.*", "", text.lower())))

@@ -88,7 +88,7 @@ def link(
 def projects(console: Console, status: str | None) -> None:
     """List the indexed projects, with their pack version and last handoff."""
     workspace = console.workspace()
-    found = [_as_it_stands(workspace, card) for card in cards.Index(workspace).cards]
+    found = [_as_it_stands(workspace, card) for card in cards.Index(workspace).cards if card.values]
     found = [card for card in found if status is None or str(card.get("status")).lower() == status.lower()]
     found.sort(key=lambda card: (str(card.get("name")).lower(), str(card.get("path"))))
     console.data({"projects": found})

@@ -9,7 +9,6 @@ from bmad_plus.memory import lookup
 from bmad_plus.notes.entry import PROJECT, TYPES, Entry
 from bmad_plus.notes.store import Store
 from bmad_plus.text import plural, shorten
-from bmad_plus.workspace import MEMORY
 
 
 def show_entry(console: Console, entry: Entry) -> None:
@@ -45,7 +44,7 @@ def list_entries(
                 e.date or "",
                 e.status or "",
                 shorten(e.title, 70),
-                e.place.removeprefix(f"{MEMORY}/"),
+                e.short_place,
             )
             for e in entries
         ]

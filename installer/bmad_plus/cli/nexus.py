@@ -8,19 +8,23 @@ from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.evidence import nexus
 from bmad_plus.evidence.records import Record
+from bmad_plus.notes import secrets
 from bmad_plus.text import one_line, plural
 
+_LINES_OF_A_PASS = 3
 _COLOURS = {"accepted": "green", "verified": "green", "failed": "red", "stale": "yellow"}
 
 
 def _command_line(check: Record) -> str:
     folder = "" if check["cwd"] == "." else f" (in {check['cwd']})"
-    return one_line(f"{check['id']}: {shlex.join([check['command'], *check['args']])}{folder}")
+    words = [*map("=".join, check["env"].items()), check["command"], *check["args"]]
+    return one_line(secrets.mask(f"{check['id']}: {shlex.join(words)}{folder}"))
 
 
 @options.command("bmad-plus nexus create --plan plan.json")
 @click.option("--plan", required=True, metavar="FILE", help="The plan, as JSON; `-` for standard input.")
-def create(console: Console, plan: str) -> None:
+@click.option("--replace", is_flag=True, help="Replace the run of that id, unless a task of it was accepted.")
+def create(console: Console, plan: str, replace: bool) -> None:
     """Record a run of tasks. No check is run yet.
 
     \b
@@ -28,10 +32,10 @@ def create(console: Console, plan: str) -> None:
       "scope": ["src/cache"], "artifacts": ["src/cache/store.py"],
       "resources": ["tests/test_cache.py"],
       "checks": [{"id": "unit", "command": "python", "args": ["-m", "pytest"],
-                  "cwd": ".", "timeoutMs": 30000}]}]}
+                  "cwd": ".", "env": {"PYTHONPATH": "src"}, "timeoutMs": 30000}]}]}
     """
     workspace = console.project()
-    run = nexus.create(workspace, options.read_json_input(plan, workspace.root))
+    run = nexus.create(workspace, options.read_json_input(plan, workspace.root), replace)
     console.data({"run": nexus.inspect(workspace, run["id"])[0]})
     console.say(f"Created the run {run['id']}, with {plural(len(run['tasks']), 'task')}.")
     console.say(f"When the work is done: bmad-plus nexus verify {run['id']} {run['tasks'][0]['id']}")
@@ -49,8 +53,9 @@ def verify(console: Console, run: str, task: str) -> None:
     for check in result["checks"]:
         ending = "timed out" if check["timedOut"] else f"exit {check['exitCode']}"
         console.say(f"{check['id']}: {'did not run' if ending == 'exit None' else ending}")
-        if check["exitCode"] != 0:
-            console.say(check["output"].rstrip(), "dim")
+        lines = check["output"].strip().splitlines()
+        for line in lines[-_LINES_OF_A_PASS:] if check["exitCode"] == 0 else lines:
+            console.say(f"  {line}", "dim")
     if result["passed"]:
         console.say(f"Passed. To accept the work: bmad-plus nexus accept {run} {task}", "green")
     else:

@@ -88,7 +88,7 @@ def recall(
         _show(console, number, result)
     if answer.message:
         console.say(answer.message)
-    elif evidence is not None:
+    if answer.results and evidence is not None:
         from bmad_plus.evidence.outcomes import CAVEAT
 
         console.say(CAVEAT, "dim")

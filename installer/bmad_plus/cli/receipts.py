@@ -44,7 +44,7 @@ def outcomes(console: Console, with_lapsed: bool) -> None:
     shown = [outcome for outcome in every if with_lapsed or outcome.reason is None]
     console.data({"count": len(shown), "results": [o.as_json() for o in shown], "caveat": receipts.CAVEAT})
     for receipt, reason, detail, _ in shown:
-        verdict = f"{reason}: {detail}" if reason else "eligible"
+        verdict = f"{reason}: {detail}" if reason else "eligible: the note and the code are unchanged"
         console.parts(
             (f"{one_line(str(receipt.get('id')))}  ", "bold"), (verdict, "yellow" if reason else "green")
         )

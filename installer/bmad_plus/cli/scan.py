@@ -66,7 +66,7 @@ def scan(
     if chosen or (yes and cards.has_index(workspace)):
         # --only gives consent for the named projects alone, so it marks no other as gone.
         written = cards.save(workspace, chosen or [], edits, None if only else workspace.root, dry_run)
-        _say_written(console, workspace, len(chosen or []), written if dry_run else None)
+        _say_written(console, workspace, len(chosen or []), written, dry_run)
     elif found.projects:
         console.say("Nothing was written." + " To index them, add -y, or --only ID,ID." * (chosen is None))
     console.data(
@@ -156,9 +156,11 @@ def _install(console: Console, workspace: Workspace, projects: list[Project]) ->
     return failures
 
 
-def _say_written(console: Console, workspace: Workspace, count: int, planned: list[Path] | None) -> None:
+def _say_written(
+    console: Console, workspace: Workspace, count: int, written: list[Path], dry_run: bool
+) -> None:
     brain = tilde(workspace, detect.global_path(workspace))
-    verb = "Indexed" if planned is None else "Would index"
-    console.say(f"{verb} {plural(count, 'project')} in {brain}: projects/ and {overview.FILE_NAME}.")
-    for file in planned or []:
+    verb = "Would index" if dry_run else "Indexed"
+    console.say(f"{verb} {plural(count, 'project')} in {brain}: projects/<id>.yaml and {overview.FILE_NAME}.")
+    for file in written if dry_run else []:
         console.say(f"  {tilde(workspace, file)}")

@@ -83,9 +83,8 @@ def promote(
     target = tilde(workspace, promotion.target)
     described = {"entry": masked(found).as_json(), "target": str(promotion.target), "keep": keep}
     show_entry(console, masked(found))
-    console.say(
-        f"\nTarget: {target}\nThe project's copy {'stays active' if keep else 'is then archived'}.", "bold"
-    )
+    fate = "stays active" if keep else "is then archived; --keep would leave it active for teammates"
+    console.say(f"\nTarget: {target}\nThe project's copy {fate}.", "bold")
     if not dry_run:
         if not yes:
             prompts.require_consent(console, "Promote it?", described | {"promoted": False})

@@ -31,6 +31,7 @@ def run(workspace: Workspace, check: Record) -> Record:
         process = subprocess.Popen(
             [check["command"], *check["args"]],
             cwd=folder,
+            env={**workspace.env, **check["env"]},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

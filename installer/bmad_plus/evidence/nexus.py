@@ -1,5 +1,6 @@
 """Nexus: tasks whose checks the tool itself runs. One file per run, in `.bmad/nexus/`."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -37,9 +38,7 @@ def load(workspace: Workspace, run_id: str) -> Record:
             if not isinstance(task["resourceHashes"], dict) or "verifications" not in task:
                 raise KeyError
     except (BmadError, KeyError) as error:
-        raise UnreadableError(
-            f"{path} is damaged. {error} Restore it from git, or create the run again."
-        ) from None
+        raise UnreadableError(f"{path} is damaged. {error} Restore it from git, or move it away.") from None
     return run
 
 
@@ -51,15 +50,24 @@ def task_of(run: Record, task_id: str) -> Record:
     return task
 
 
-def create(workspace: Workspace, plan: Record) -> Record:
+def create(workspace: Workspace, plan: Record, replace: bool) -> Record:
     run = {"format": FORMAT, "createdAt": workspace.timestamp, **plans.checked(plan)}
+    if ignored := plans.ignored_keys(plan, run):
+        workspace.warn(
+            f"These keys of the plan mean nothing here, and are ignored: {_some(sorted(ignored))}."
+        )
     for task in run["tasks"]:
         if absent := [path for path in task["resources"] if not (workspace.root / path).exists()]:
             raise BmadError(f"Task {task['id']}: the resource {absent[0]} does not exist. Create it first.")
         task |= {"resourceHashes": snapshot.take(workspace.root, task["resources"]), "verifications": []}
     with workspace.locked():
         if _path(workspace, run["id"]).exists():
-            raise BmadError(f"The run {run['id']} exists already. Give the plan another id.")
+            if not replace:
+                raise BmadError(f"The run {run['id']} exists already. Use another id, or --replace.")
+            if any(
+                v.get("acceptedAt") for t in load(workspace, run["id"])["tasks"] for v in t["verifications"]
+            ):
+                raise BmadError(f"The run {run['id']} has an accepted task, so it stays. Use another id.")
         _save(workspace, run)
     return run
 
@@ -109,6 +117,7 @@ def verify(workspace: Workspace, run_id: str, task_id: str, announce: Callable[[
         problems.append(f"{_some(changed)} changed while the checks ran")
     verification = {
         "ts": workspace.timestamp,
+        "nonce": os.urandom(4).hex(),  # two runs in one second can be alike in all else
         "passed": not problems,
         "problems": problems,
         "checks": results,

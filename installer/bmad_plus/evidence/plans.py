@@ -51,6 +51,16 @@ def checked(plan: Record) -> Record:
     return {"id": identifier(text(plan, "id", "The plan")), "tasks": _unique(tasks, "The plan")}
 
 
+def ignored_keys(given: object, understood: object) -> set[str]:
+    """The keys of a plan that `checked` left out."""
+    if isinstance(given, dict) and isinstance(understood, dict):
+        nested = (ignored_keys(given[name], understood[name]) for name in given.keys() & understood.keys())
+        return set(given.keys() - understood.keys()).union(*nested)
+    if isinstance(given, list) and isinstance(understood, list):
+        return set[str]().union(*map(ignored_keys, given, understood))
+    return set()
+
+
 def _task(task: Record) -> Record:
     name = identifier(text(task, "id", "Each task"))
     where = f"Task {name}"
@@ -71,11 +81,15 @@ def _check(check: Record, where: str) -> Record:
     timeout = check.get("timeoutMs", _DEFAULT_TIMEOUT_MS)
     if type(timeout) not in (int, float) or not 0 < timeout <= _LONGEST_TIMEOUT_MS:
         raise BmadError(f"{where} needs 'timeoutMs' between 1 and {_LONGEST_TIMEOUT_MS}.")
+    env = check.get("env", {})
+    if not isinstance(env, dict) or not all(isinstance(value, str) for value in env.values()):
+        raise BmadError(f"{where} needs 'env' as an object of texts.")
     return {
         "id": identifier(text(check, "id", where)),
         "command": text(check, "command", where),
         "args": items(check, "args", where, str),
         "cwd": files.inside(check.get("cwd", ".")),
+        "env": env,
         "timeoutMs": timeout,
     }
 

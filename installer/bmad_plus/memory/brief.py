@@ -127,7 +127,7 @@ def _summary(entry: Entry) -> str:
             f": {_clipped(gist, 200)}" if gist and key(gist) != key(entry.title) else ""
         )
     dated = f"{entry.date} {said}" if entry.date and entry.date not in said[:30] else said
-    return f"{dated} ({entry.place.removeprefix(f'{MEMORY}/')})"
+    return f"{dated} ({entry.short_place})"
 
 
 def _session(workspace: Workspace, handoff: timeline.Handoff | None) -> Iterator[Line]:
@@ -183,6 +183,8 @@ def _project(workspace: Workspace, brain: Brain | None, entries: list[Entry], me
     yield Line(3, _PROJECT, one_line(root.name + (f" ({stack})" if stack else "")))
     if not any(entry.level == PROJECT for entry in entries):
         yield Line(1, _PROJECT, "No notes yet.")
+    elif not any(entry.type == "context" for entry in entries):
+        yield Line(4.3, _PROJECT, "context.md is not filled in yet.")
     if instructions := [name for name in ("AGENTS.md", "CLAUDE.md") if (root / name).is_file()]:
         yield Line(4, _MORE, f"Project instructions: {', '.join(instructions)}")
     yield Line(4.1, _MORE, f'Notes are in {MEMORY}/. Search them with `bmad-plus mem recall "QUESTION"`.')

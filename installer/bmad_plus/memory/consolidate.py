@@ -33,7 +33,7 @@ class Proposal(NamedTuple):
 
 
 def _named(entry: Entry) -> str:
-    return f'"{shorten(secrets.masked(entry).title, 70)}" ({entry.place})'
+    return f'"{shorten(secrets.masked(entry).title, 70)}" (entry {entry.id}, {entry.short_place})'
 
 
 def audit(workspace: Workspace, brain: Brain | None) -> list[Proposal]:

@@ -151,9 +151,9 @@ def _modified_files(
     workspace: Workspace, work: timeline.NewerWork, previous: timeline.Handoff | None
 ) -> list[str]:
     midnight = datetime.combine(workspace.today, time.min).timestamp()
-    committed = [
-        name for commit in work.commits if previous or commit.time >= midnight for name in commit.files
-    ]
+    # With no earlier handoff, the session is taken to be today, without the commit that imported the project.
+    ours = [c for c in work.commits if previous or (c.time >= midnight and not c.is_first)]
+    committed = [name for commit in ours for name in commit.files]
     names = sorted({name for name in (*committed, *work.uncommitted) if not timeline.is_tool_file(name)})
     listed = [
         f"`` {one_line(name)} ``" if "`" in name else f"`{one_line(name)}`" for name in names[:_FILES_LISTED]

@@ -3,6 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
+from bmad_plus.workspace import MEMORY
+
 PROJECT, BRAIN = "project", "brain"
 TYPES = ("decision", "lesson", "pattern", "context", "session", "other", "event")
 RETIRED = frozenset({"superseded", "rolled-back", "deprecated", "rejected", "archived"})
@@ -35,6 +37,10 @@ class Entry(NamedTuple):
     @property
     def place(self) -> str:
         return f"{'brain:' if self.level == BRAIN else ''}{self.source_file}:{self.line}"
+
+    @property
+    def short_place(self) -> str:
+        return self.place.removeprefix(f"{MEMORY}/")
 
     @property
     def body(self) -> str:

@@ -25,6 +25,16 @@ STOP_WORDS = {
         pendant selon sous vers""".split()
     ),
 }
+# Turns of phrase that say which type of note is wanted, and nothing about its subject.
+FRAMES = {
+    **dict.fromkeys(
+        ("we decide", "we decided", "was decided", "nous decide", "on decide", "ete decide"), "decision"
+    ),
+    **dict.fromkeys(
+        ("went wrong", "we learn", "we learned", "mal passe", "mal tourne", "nous appris"), "lesson"
+    ),
+    **dict.fromkeys(("we know", "last time", "sait-on", "savons-nous", "derniere fois"), ""),
+}
 # Forms that no stemmer can trace back to their word.
 IRREGULAR = {
     form: forms[0]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bmad_plus.notes import dates
 from bmad_plus.recall import terms
+from bmad_plus.recall.language import FRAMES
 from bmad_plus.text import fold, unaccent
 
 _MOST_WORDS = 48
@@ -46,19 +47,26 @@ class Question(NamedTuple):
     symbols: list[str]
     literals: list[str]  # what the index cannot hold: symbols alone, or a question of stop words only
     is_only_a_date: bool
+    kinds: set[str]  # the types of note that it asks for, as "what did we decide" does
+    corrections: dict[str, str]
     wording: list[tuple[str, float]]  # each word as it was written, stop words included, with its weight
 
 
 def understand(database: sqlite3.Connection, text: str, today: date, analyzer: terms.Analyzer) -> Question:
     period, rest = _period(text, today)
+    kinds, rest = _frames(rest)
     (total,) = database.execute("SELECT passages FROM totals").fetchone() or (0,)
     language = terms.language_of(text)
     found: dict[tuple[str, ...], Word] = {}
-    spelled, weights = _spellings(rest, language), {}
+    weights: dict[str, float] = {}
+    corrections: dict[str, str] = {}
+    spelled = _spellings(rest, language)
     for word in dict.fromkeys(spelled + _dates_in(text)):
         counts, weight = _counts(database, analyzer, [word]), 1.0
         if not counts and len(found) < _MOST_WORDS:
-            counts, weight = _counts(database, analyzer, _near_words(database, word)), _TYPO_WEIGHT
+            near = _near_words(database, word)
+            counts, weight = _counts(database, analyzer, near), _TYPO_WEIGHT
+            corrections |= {word: " or ".join(near)} if counts else {}
         if counts:
             count = min(sum(counts.values()), total)
             rarity = math.log(1 + (total - count + 0.5) / (count + 0.5))
@@ -75,8 +83,21 @@ def understand(database: sqlite3.Connection, text: str, today: date, analyzer: t
         symbols,
         bare or ([] if spelled or period or not text.strip() else [text.strip().lower()]),
         bool(period and not spelled),
+        kinds,
+        corrections,
         [(word, weights.get(word, 0)) for word in terms.tokens(fold(rest))[: 4 * _MOST_WORDS]],
     )
+
+
+def _frames(text: str) -> tuple[set[str], str]:
+    """The types of note that the question's turns of phrase ask for, and its subject without them."""
+    plain = unaccent(text).replace("’", "'")
+    lowered, kinds, rest = plain.lower(), set(), plain
+    for phrase, kind in FRAMES.items():
+        if phrase in lowered:
+            rest, count = re.subn(rf"(?i)\b{phrase}\b", " ", rest)
+            kinds |= {kind} if count else set()
+    return kinds, rest if _spellings(rest, terms.language_of(text)) else text
 
 
 def _spellings(text: str, language: str) -> list[str]:
@@ -138,7 +159,7 @@ def _near_words(database: sqlite3.Connection, word: str) -> list[str]:
     )
     near = process.extract(word, [row[0] for row in rows], scorer=OSA.distance, score_cutoff=edits, limit=4)
     # In a short word, one other letter usually makes another word rather than a typo.
-    near = [match for match in near if len(word) > 4 or set(word) <= set(match[0])]
+    near = [match for match in near if len(word) > 4 or (set(word) <= set(match[0]) and match[0][:4] != word)]
     return [match[0] for match in near if match[1] == near[0][1]]
 
 

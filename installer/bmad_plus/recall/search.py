@@ -14,6 +14,7 @@ QUERY_LIMIT = 10_000
 EVIDENCE_BOOST = 1.25
 _CANDIDATES, _READ_CLOSELY = 120, 25
 _RETIRED_FACTOR, _LOOSE_FACTOR, _SYMBOL_FACTOR, _JUST_BELOW = 0.6, 0.7, 1.5, 0.95
+_ASKED_FOR_FACTOR = 1.3
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n\s*", re.DOTALL)
 _FILING_LINE = re.compile(r"^- \*\*(?:Status|Supersedes|Date)\*\*:.*", re.MULTILINE)
 
@@ -36,11 +37,16 @@ class Result(NamedTuple):
 class Answer(NamedTuple):
     results: list[Result]
     has_notes: bool
+    corrections: dict[str, str]
 
     @property
     def message(self) -> str | None:
         if self.results:
-            return None
+            mended = (
+                f"No note has '{word}', so it was read as '{near}'."
+                for word, near in self.corrections.items()
+            )
+            return " ".join(mended) or None
         if self.has_notes:
             return "No match. Try other words, in the language of the notes."
         return "No notes yet. `bmad-plus memory add` writes the first."
@@ -97,7 +103,8 @@ class _Search:
                 is_verified = evidence.get(candidates[number].facts.id) == "verified"
                 candidates[number].score *= EVIDENCE_BOOST if is_verified else 1
             self._put_replacements_first(candidates)
-        return Answer([self._result(best, evidence) for best in _best(candidates, limit)], self._has_notes)
+        results = [self._result(best, evidence) for best in _best(candidates, limit)]
+        return Answer(results, self._has_notes, self._question.corrections)
 
     def _scored(self, number: int, matched: list[int]) -> _Candidate | None:
         if (facts := self._finder.facts(number)) is None:
@@ -119,6 +126,7 @@ class _Search:
             text = self._finder.text(facts.number)
             factor *= _SYMBOL_FACTOR ** sum(holds(text, symbol) for symbol in self._question.symbols)
         factor *= rank.age_factor(facts.date, self._today) if facts.type == "event" else 1
+        factor *= _ASKED_FOR_FACTOR if facts.type in self._question.kinds else 1
         factor *= _RETIRED_FACTOR if facts.status in RETIRED else 1
         return factor * (_LOOSE_FACTOR if facts.shape == LOOSE else 1)
 
