@@ -32,7 +32,9 @@ def section(name, command):
     flags = [parameter for parameter in command.params if isinstance(parameter, click.Option)]
     records = (option.get_help_record(context) for option in flags if option.name not in SHARED)
     if rows := [(flag.replace("|", "\\|"), text) for flag, text in filter(None, records)]:
-        parts.append("| Flag | Meaning |\n|---|---|" + "".join(f"\n| `{flag}` | {text} |" for flag, text in rows))
+        parts.append(
+            "| Flag | Meaning |\n|---|---|" + "".join(f"\n| `{flag}` | {text} |" for flag, text in rows)
+        )
     return "\n\n".join([*parts, f"```sh\n{command.epilog}\n```"])
 
 

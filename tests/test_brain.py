@@ -86,6 +86,8 @@ def test_a_reinstall_detects_again_unless_the_user_chose(tmp_path, installed):
     cli("brain", "link", write(tmp_path / "vault/note.md").parent)
     cli("install")
     assert linked()[0] == tmp_path / "vault"
+    os.rename(tmp_path / "vault", tmp_path / "unmounted")
+    assert "not there now" in cli("install").err and linked()[0] == tmp_path / "vault"
     cli("install", "--no-brain")
     cli("install")
     assert data("brain", "show")["linked_brain"] is None

@@ -8,7 +8,10 @@ import reference
 from support import ROOT, cli, read
 
 COMMANDS = dict(reference.commands())
-FLAGS = {name: {f for option in command.params for f in (*option.opts, *option.secondary_opts)} | {"--help"} for name, command in COMMANDS.items()}
+FLAGS = {
+    name: {f for option in command.params for f in (*option.opts, *option.secondary_opts)} | {"--help"}
+    for name, command in COMMANDS.items()
+}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("skill-pack/**/*.md"))]
 FIRST_WORDS = "|".join({name.split()[0] for name in COMMANDS})
 OTHER_PROGRAMS_FLAGS = {"--add-dir", "--largest", "--runs", "--force"}
@@ -26,15 +29,21 @@ def test_every_command_and_flag_that_a_page_names_exists(page):
     for snippet in snippets(read(page)):
         snippet = re.sub(r'"[^"]*"|\|\|.*', "", " ".join(snippet.split()))
         flags = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", snippet))
-        if call := re.search(rf"(?:^(?=(?:{FIRST_WORDS}) )|(?:^|[ /])bmad-plus )([a-z]+)(?: ([a-z]+))?", snippet):
+        if call := re.search(
+            rf"(?:^(?=(?:{FIRST_WORDS}) )|(?:^|[ /])bmad-plus )([a-z]+)(?: ([a-z]+))?", snippet
+        ):
             name = call[1] if call[1] in COMMANDS else f"{call[1]} {call[2] or 'status'}"
             assert name in COMMANDS, snippet
-            assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", snippet[call.start() :])) <= FLAGS[name], snippet
+            assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", snippet[call.start() :])) <= FLAGS[name], (
+                snippet
+            )
         elif snippet.startswith("-"):
             assert flags <= OTHER_PROGRAMS_FLAGS.union(*FLAGS.values()), snippet
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "templates" not in page.parts], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "templates" not in page.parts], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", read(page)):
         assert (page.parent / target).exists(), target

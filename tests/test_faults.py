@@ -150,6 +150,22 @@ def test_a_read_only_file_is_a_clear_error():
     assert "AGENTS.md: It is read-only" in cli("install", code=1).err and set(tree()) == {"AGENTS.md"}
 
 
+def test_a_repaired_manifest_still_knows_its_hooks():
+    write(".claude/settings.json", '{"model": "x"}')
+    cli("install", "--tools", "claude-code", "--hooks")
+    write(MANIFEST, "{bad")
+    cli("install")
+    cli("uninstall", "-y")
+    assert read(".claude/settings.json") == '{"model": "x"}' and not Path("AGENTS.md").exists()
+
+
+def test_a_file_in_a_folders_place_is_found_before_anything_is_written():
+    write(".claude")
+    for flags in (["--dry-run"], []):
+        assert "not a folder" in cli("install", "--tools", "claude-code", *flags, code=1).err
+    assert set(tree()) == {".claude"}
+
+
 def owning(path, content):
     return lambda text: json.dumps((m := json.loads(text)) | {"files": m["files"] | {path: content}})
 

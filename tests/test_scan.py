@@ -22,10 +22,13 @@ def test_status_follows_real_activity():
     for name, days in (("fresh", 29), ("paused", 30), ("still", 180), ("old", 181)):
         os.utime(write(f"{name}/go.mod"), (ago(days),) * 2)
     write("origin/a.txt")
+    write("origin/build/make.sh")
     commit(cwd="origin", when=ago(730))
-    for name in ("clone", "edited", "committed", "packed"):
+    for name in ("clone", "edited", "committed", "packed", "deleted", "built"):
         git("clone", "--no-local", "origin", name)
     write("edited/a.txt", "changed")
+    write("built/build/make.sh", "changed")
+    os.remove("deleted/a.txt")
     commit(cwd="committed")
     git("gc", cwd="packed")
     git("worktree", "add", "../worktree", cwd="origin")
@@ -33,7 +36,7 @@ def test_status_follows_real_activity():
     for name, card in scanned().items():
         by_status.setdefault(card["status"], set()).add(name)
     assert by_status == {
-        "active": {"fresh", "edited", "committed"},
+        "active": {"fresh", "edited", "committed", "deleted", "built"},
         "paused": {"paused", "still"},
         "archived": {"old", "origin", "clone", "packed", "worktree"},
     }
@@ -107,6 +110,38 @@ def test_a_card_keeps_the_users_edits_through_a_rescan_a_move_and_a_loss(brain):
     assert [c["notes"] for c in data("brain", "projects", "--status", "missing")["projects"]] == [
         "For the bakery"
     ]
+
+
+def test_notes_follow_their_projects_when_a_path_is_reused(brain):
+    for name in ("a", "b"):
+        write(f"{name}/{name}.txt")
+        commit(cwd=name)
+    for card in data("scan", "-y")["projects"]:
+        path = brain / f"projects/{card['hash']}.yaml"
+        edit(path, 'notes: ""', f"notes: about {card['name']}")
+        edit(path, "packs_installed: []", "packs_installed:\n  # my comment\n  - other")
+    os.rename("a", "old")
+    os.rename("b", "a")
+    cards = scanned("-y")
+    assert {name: card["notes"] for name, card in cards.items()} == {"a": "about b", "old": "about a"}
+    assert sorted(tree(brain / "projects")) == sorted(f"{card['hash']}.yaml" for card in cards.values())
+    assert all(b"# my comment" in content for content in tree(brain / "projects").values())
+
+
+def test_a_node_card_follows_only_a_project_that_could_be_its_own(brain):
+    write(brain / "projects/1.yaml", "path: /media/usb/client/api\nstack: Go\nnotes: theirs\n")
+    write(brain / "projects/2.yaml", f"path: {os.getcwd()}/shop\nstack: Go\nnotes: ours\n")
+    for name in ("api", "shop"):
+        write(f"new/{name}/go.mod")
+    assert [card["notes"] for card in scanned("-y").values()] == ["", "ours"]
+
+
+def test_a_broken_card_is_left_and_keeps_its_row(brain):
+    write("shop/go.mod")
+    cli("scan", "-y")
+    card = write(next(brain.glob("projects/*")), "notes: [oops")
+    assert data("scan", "-y")["indexed"] == [] and read(card) == "notes: [oops"
+    assert "| shop |" in read(brain / "projects-index.md")
 
 
 def test_odd_names_and_links_are_survived(brain):

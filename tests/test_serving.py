@@ -119,6 +119,19 @@ def test_settings_keep_their_comments_and_come_back_as_they_were():
     assert tree(without=[".bmad"]) == before and not Path(".github").exists()
 
 
+def test_comments_inside_our_settings_outlive_them():
+    write(".cursor/hooks.json", hooks := '{"hooks":{"stop":[{"command":"x"}]}}')
+    cli("install", "--tools", "codex-cli,gemini-cli,cursor", "--mcp", "--hooks")
+    edit(".gemini/settings.json", '"args"', '// inside\n"args"')
+    edit(".codex/config.toml", "args", "# inside\nargs")
+    cli("uninstall", "-y")
+    assert (read(".gemini/settings.json"), read(".codex/config.toml").strip()) == (
+        "{}\n// inside\n",
+        "# inside",
+    )
+    assert read(".cursor/hooks.json") == hooks
+
+
 def test_what_the_user_adds_later_stays():
     cli("install", "--tools", "claude-code", "--hooks")
     edit(".claude/settings.json", "{", '{"model": "x",')
@@ -166,7 +179,8 @@ def test_the_server_with_the_sdks_client(memory):
                 json.loads(await call("recall", query="image"))["results"]
                 == data("mem", "recall", "image")["results"]
             )
-            await call("handoff", topic="retries", tested=["Charges"], next=["Refunds"])
+            await call("handoff", topic="retries", tested=["Charges"], next_steps=["Refunds"])
+            assert "next_steps" in await call("handoff", fails=True, topic="x", todo=["Lost"])
             assert "Refunds" in await call("brief") and json.loads(await call("status"))["errors"] == 0
             assert "GitHub token" in await call("add", fails=True, kind="lesson", title="ghp_" + "aB3" * 12)
             assert "No entry matches" in await call("show", fails=True, entry="zeppelin")

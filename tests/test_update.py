@@ -135,6 +135,44 @@ def test_undo_leaves_later_edits_and_notes(installed):
     assert "nothing to undo" in cli("undo", code=1).err
 
 
+def test_undo_saves_the_text_that_it_cannot_put_back(conflict):
+    cli("resolve", "--theirs")
+    edit(AGENT, "## 2.", "## Two.")
+    assert "My scan" in read(data("undo")["saved"][AGENT])
+
+
+@pytest.mark.parametrize("from_node", [False, True])
+def test_an_edit_that_outlives_an_uninstall_is_merged_by_the_next_install(next_pack, from_node):
+    if from_node:
+        write("_bmad/.bmad-plus-install.json", "{}")
+    cli("install")
+    edit(AGENT, "## 1. Scan", "## 1. My scan")
+    cli("uninstall", "-y")
+    cli("update", code=1)
+    edit(next_pack() / "skill/zecher-agent.md", "## 7. Promote", "## 7. Share")
+    assert actions("install")["zecher-agent.md"] == "merged" and "My scan" in read(AGENT)
+
+
+def test_copies_that_gave_way_to_a_folder_link_are_not_removed_through_it():
+    Path(".claude/skills/pack-memory").mkdir(parents=True)
+    cli("install", "--tools", "claude-code")
+    before = tree(PACK)
+    shutil.rmtree(".claude/skills")
+    os.symlink("../.agents/skills", ".claude/skills")
+    cli("update")
+    assert tree(PACK) == before
+    cli("doctor")
+
+
+def test_a_file_whose_encoding_cannot_hold_the_update_does_not_stop_it(installed, next_pack):
+    write(AGENT, f"{read(AGENT)}Café\n".encode("cp1252"))
+    pack = next_pack()
+    for name in ("zecher-agent.md", "SKILL.md"):
+        edit(pack / "skill" / name, "# Zecher", "# → Zecher")
+    done = actions("update")
+    assert (done["zecher-agent.md"], done["SKILL.md"]) == ("skipped", "updated")
+
+
 def test_backups_are_bounded(installed):
     for number in range(25):
         cli("update", "--no-hooks" if number % 2 else "--hooks")
@@ -209,6 +247,8 @@ def test_update_all_goes_on_after_a_failure(tmp_path, next_pack):
     for flags in ([], ["--check"], ["--dry-run"]):
         assert "fine: would be updated" in cli("update", "--all", *flags, code=1).out
     assert tree(tmp_path / "fine") == before
-    lines = cli("update", "--all", "-y", code=1).out.splitlines()
+    done = cli("update", "--all", "-y", code=1)
+    lines = done.out.splitlines()
+    assert "gone is skipped" in done.err
     assert len(lines) == 2 and "broken: failed" in lines[0] and "fine: updated" in lines[1]
     assert "At all times" in read(tmp_path / "fine" / PACK / "SKILL.md")

@@ -132,11 +132,14 @@ def inside(name: object) -> str:
 
 
 def check_writable(path: Path) -> None:
-    """A rename would replace a read-only file, against its owner's wish."""
-    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
-        read_only_mount = sys.platform != "win32" and os.statvfs(path).f_flag & os.ST_RDONLY
+    """Fail before anything is written. A rename would even replace a read-only file."""
+    place = next(place for place in (path, *path.parents) if os.path.exists(place))
+    if place != path and not place.is_dir():
+        raise OSError(errno.ENOTDIR, "It is not a folder", str(place))
+    if not os.access(place, os.W_OK) or (place.is_file() and not place.stat().st_mode & 0o222):
+        read_only_mount = sys.platform != "win32" and os.statvfs(place).f_flag & os.ST_RDONLY
         code = errno.EROFS if read_only_mount else errno.EACCES
-        raise OSError(code, "It is read-only", str(path))
+        raise OSError(code, "It is read-only", str(place))
 
 
 def write(path: Path, data: bytes) -> None:

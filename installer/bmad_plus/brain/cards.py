@@ -1,8 +1,6 @@
 """The global brain's project cards. A rescan refreshes facts and keeps what the user wrote."""
 
 import os
-import re
-from collections import defaultdict
 from contextlib import nullcontext
 from datetime import date
 from functools import cache
@@ -10,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus import files
-from bmad_plus.brain import home, overview, stacks
+from bmad_plus.brain import home, moves, overview, stacks
+from bmad_plus.brain.card import Card
 from bmad_plus.brain.detect import global_path, path_hash
 from bmad_plus.brain.projects import Project, Thresholds
 from bmad_plus.errors import BmadError, UnreadableError
@@ -21,23 +20,6 @@ from bmad_plus.workspace import Workspace
 MISSING = "missing"
 _EDITABLE = ("name", "stack", "status")
 _BOOKKEEPING = ("detected", "fingerprints")
-
-
-class Card(NamedTuple):
-    file: Path
-    document: files.Document
-    values: dict[str, Any]
-
-    @property
-    def folder(self) -> Path:
-        # A name that is not UTF-8 is stored with escapes.
-        written = str(self.values.get("path", ""))
-        restored = re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda found: chr(int(found[1], 16)), written)
-        return Path(os.path.expanduser(restored))
-
-    @property
-    def is_gone(self) -> bool:
-        return not os.path.isdir(self.folder)
 
 
 def public(values: dict[str, Any]) -> dict[str, Any]:
@@ -59,32 +41,16 @@ class Index:
                 self.broken.add(file)
                 workspace.warn(f"{error} The card is skipped, and left as it is.")
         self._by_path = {files.real(card.folder): card for card in self.cards if card.values.get("path")}
-        self._gone = defaultdict(list)
-        for card in self._by_path.values():
-            if card.is_gone:
-                for mark in _marks(card) or [f"called-{card.folder.name}"]:
-                    self._gone[mark].append(card)
+
+    def file_for(self, folder: Path) -> Path:
+        return self.folder / f"{path_hash(folder)}.yaml"
 
     def card_at(self, folder: Path) -> Card | None:
         return self._by_path.get(folder)
 
     def match(self, projects: list[Project]) -> dict[Path, Card]:
         """Each project's card, following those that have moved."""
-        matched = {p.path: card for p in projects if (card := self.card_at(p.path))}
-        guesses = [
-            (likeness, project.path, card)
-            for project in projects
-            if project.path not in matched
-            for mark in (*project.fingerprints, f"called-{project.path.name}")
-            for card in self._gone.get(mark, ())
-            if (likeness := _likeness(card, project))
-        ]
-        taken = set()
-        for _, path, card in sorted(guesses, key=lambda guess: -guess[0]):
-            if path not in matched and card.file not in taken:
-                matched[path] = card
-                taken.add(card.file)
-        return matched
+        return moves.follow(self._by_path, projects)
 
     def refreshed(self, project: Project, card: Card | None) -> dict[str, Any]:
         facts = project.facts(self._today)
@@ -113,23 +79,6 @@ def _parsed_card(file: Path, data: bytes) -> Card:
     return Card(
         file, document._replace(source=document.text), yamlfile.plain(yamlfile.load(document.text, file))
     )
-
-
-def _marks(card: Card) -> list[str]:
-    marks = card.values.get("fingerprints")
-    return [str(mark) for mark in marks] if isinstance(marks, list) else []
-
-
-def _likeness(card: Card, project: Project) -> int:
-    """How sure it is that a card whose folder is gone describes this project; 0 if it does not."""
-    marks = _marks(card)
-    if not marks:  # the Node tool's cards have only a name to go by
-        return 1
-    shared = [mark for mark in marks if mark in project.fingerprints]
-    if any(mark.startswith("git-") for mark in shared):
-        return 10 + len(shared)
-    had_history = any(mark.startswith("git-") for mark in marks)
-    return len(shared) if len(shared) >= 2 and not had_history else 0
 
 
 def _is_edited(card: Card, name: str) -> bool:
@@ -171,31 +120,40 @@ def preview(workspace: Workspace, projects: list[Project]) -> dict[Path, dict[st
     return {p.path: public(index.refreshed(p, matched.get(p.path))) for p in projects}
 
 
+class Saved(NamedTuple):
+    indexed: list[Project]
+    files: list[Path]
+
+
 def save(
     workspace: Workspace,
     projects: list[Project],
     edits: dict[str, dict[str, str]] | None = None,
     scanned: Path | None = None,
     dry_run: bool = False,
-) -> list[Path]:
+) -> Saved:
     """Write these projects' cards and the overview; mark what is gone from under `scanned`."""
     with nullcontext() if dry_run else home.locked(workspace):
         index = Index(workspace)
         matched = index.match(projects)
-        rows = {card.file: card.values for card in index.cards}
+        renames = {
+            c.file: index.file_for(path) for path, c in matched.items() if c is not index.card_at(path)
+        }
+        rows = {card.file: card.values for card in index.cards if card.file not in renames}
+        renames = {old: old if new in rows or new in index.broken else new for old, new in renames.items()}
         writes: dict[Path, bytes] = {}
-        moves = {}
+        indexed = []
         for project in projects:
-            card, file = matched.get(project.path), index.folder / f"{project.hash}.yaml"
-            if file in index.broken or (file in rows and card is None):
+            card = matched.get(project.path)
+            file = renames.get(card.file, card.file) if card else index.file_for(project.path)
+            if card is None and (file in rows or file in index.broken):
+                rows.setdefault(
+                    file, project.facts(workspace.today)
+                )  # its card is left, but it keeps its row
                 continue
-            if card and (index.card_at(project.path) or file in rows):
-                file = card.file
-            elif card:
-                moves[card.file] = file
-                del rows[card.file]
             rows[file] = index.refreshed(project, card) | (edits or {}).get(project.hash, {})
             writes |= _changed(file, card, rows[file])
+            indexed.append(project)
         for card in index.cards:
             is_lost = (
                 rows.get(card.file) is card.values and card.is_gone and not card.values.get("missing_since")
@@ -204,15 +162,21 @@ def save(
                 status = {} if _is_edited(card, "status") else {"status": MISSING}
                 rows[card.file] = card.values | status | {"missing_since": workspace.today.isoformat()}
                 writes |= _changed(card.file, card, rows[card.file])
-        table = overview.changed(index.folder.parent, list(rows.values()))
+        table = overview.changed(index.folder.parent, [values for values in rows.values() if values])
         new_files = list(home.missing_files(workspace, home.Identity()))
         if not dry_run:
             home.complete(workspace, home.Identity())
-            for old, new in moves.items():
-                os.rename(old, new)
+            _rename(renames)
             files.write_many(table)  # first, since an install that finds its card in place writes neither
             files.write_many(writes)
-    return [*new_files, *writes, *table]
+    return Saved(indexed, [*new_files, *writes, *table])
+
+
+def _rename(renames: dict[Path, Path]) -> None:
+    """By way of other names, since one card may take the name that another gives up."""
+    aside = {old: old.with_stem(f"{old.stem}-{os.urandom(4).hex()}") for old in renames}
+    for source, target in (*aside.items(), *((aside[old], new) for old, new in renames.items())):
+        os.rename(source, target)
 
 
 def _changed(file: Path, card: Card | None, values: dict[str, Any]) -> dict[Path, bytes]:

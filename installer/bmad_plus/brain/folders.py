@@ -54,14 +54,21 @@ def last_change(root: Path, found: dict[str, os.stat_result]) -> float | None:
     committed = _last_commit(root) if os.path.exists(git_dir) else None
     if committed is None:
         return max((info.st_mtime for info in found.values()), default=None)
-    newer = {name: info for name, info in found.items() if info.st_mtime > committed + 1}
-    if not newer:
-        return committed
-    tracked = gitfiles.checked_out_files(git_dir) or {}
-    touched = {name for name, info in newer.items() if tracked.get(name) != (info.st_mtime_ns, info.st_size)}
-    if touched and (edited := git.uncommitted(root)) is not None:
+    tracked = gitfiles.checked_out_files(git_dir)
+    # Tracked files count even in a folder that is not walked, and so does deleting one.
+    others = {name: _status(root / name) for name in (tracked or {}).keys() - found.keys()}
+    newer = {name: info for name, info in (found | others).items() if info.st_mtime > committed + 1}
+    touched = {n for n, info in newer.items() if (tracked or {}).get(n) != (info.st_mtime_ns, info.st_size)}
+    if (touched or tracked is None) and (edited := git.uncommitted(root)) is not None:
+        gone = (name for name in edited if not os.path.lexists(root / name))
+        newer |= {name: _status(root / name) for name in gone}
         touched = set(edited) & newer.keys()
     return max([committed, *(newer[name].st_mtime for name in touched)])
+
+
+def _status(path: Path) -> os.stat_result:
+    """For a file that is gone, that of the folder which it left."""
+    return os.lstat(next(place for place in (path, *path.parents) if os.path.lexists(place)))
 
 
 def _last_commit(root: Path) -> int | None:

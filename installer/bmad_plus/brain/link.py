@@ -22,8 +22,14 @@ class Choice(NamedTuple):
 def default_choice(workspace: Workspace) -> Choice:
     if os.path.exists(workspace.root / OPT_OUT):
         return Choice(None, True)
-    if detect.read_link(workspace).get("chosen") and (brain := detect.linked(workspace)):
-        return Choice(brain._replace(reason="you chose it earlier"), True)
+    earlier = detect.read_link(workspace)
+    if earlier.get("chosen") and not git.tracks(workspace.root / LINK):
+        if brain := detect.linked(workspace):
+            return Choice(brain._replace(reason="you chose it earlier"), True)
+        raise BmadError(  # it may be on a disk that is not mounted
+            f"The brain that you chose, {earlier.get('linked_brain')}, is not there now. "
+            "The link is kept; `bmad-plus brain link` changes it."
+        )
     return Choice(detect.detect(workspace), False)
 
 
@@ -54,6 +60,8 @@ def prepare(workspace: Workspace, brain: Brain | None, identity: home.Identity, 
     if brain is None or brain.type != GLOBAL:
         return []
     missing = list(home.missing_files(workspace, identity))
+    for path in missing:
+        files.check_writable(path)
     if any(identity) and brain.path / "identity.yaml" not in missing:
         workspace.warn(
             f"{brain.path / 'identity.yaml'} exists and is kept. Edit your name and language there."
@@ -79,4 +87,4 @@ def register(workspace: Workspace, installed: projects.Installed, dry_run: bool)
     project = projects.describe(workspace, workspace.root, projects.Thresholds())._replace(
         installed=installed
     )
-    return cards.save(workspace, [project], dry_run=dry_run)
+    return cards.save(workspace, [project], dry_run=dry_run).files

@@ -11,6 +11,8 @@ from bmad_plus.brain.projects import Project, Thresholds, describe
 from bmad_plus.errors import BmadError, UnreadableError
 from bmad_plus.workspace import Workspace, is_project
 
+_PART_NAMES = frozenset({"frontend", "backend", "client", "server", "src", "tests", "docs", "examples"})
+
 
 class Scan(NamedTuple):
     projects: list[Project]
@@ -48,6 +50,8 @@ class _Finder:
                 is_root, children = self._look(folder)
                 if is_root:
                     found.append(Path(os.path.realpath(folder)))
+                    if not os.path.exists(f"{folder}/.git"):  # its marker may be a stray one
+                        below += [child for child in children if os.path.exists(f"{child}/.git")]
                 else:
                     below += children
             level = below
@@ -66,6 +70,8 @@ class _Finder:
         if _declares_members(top):
             return True
         parts = [root.relative_to(top).as_posix() for root in found if root.is_relative_to(top)]
+        if not any(os.path.exists(root / ".git") for root in found) and _PART_NAMES.issuperset(parts):
+            return bool(parts)
         return os.path.exists(top / ".git") and _tracks_any(top, parts)
 
     def _look(self, folder: str) -> tuple[bool, list[str]]:

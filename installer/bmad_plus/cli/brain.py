@@ -3,6 +3,7 @@
 import click
 
 from bmad_plus.brain import cards, detect, overview
+from bmad_plus.brain.card import Card
 from bmad_plus.brain.detect import Brain
 from bmad_plus.brain.home import Identity
 from bmad_plus.brain.link import Choice
@@ -93,7 +94,11 @@ def projects(console: Console, status: str | None) -> None:
     found.sort(key=lambda card: (str(card.get("name")).lower(), str(card.get("path"))))
     console.data({"projects": found})
     if not found:
-        console.say("No indexed project matches. `bmad-plus scan PATH` finds projects to index.")
+        console.say(
+            f"No indexed project is {status}."
+            if status
+            else "No project is indexed. Run `bmad-plus scan PATH`."
+        )
         return
     rows = [
         [
@@ -106,7 +111,7 @@ def projects(console: Console, status: str | None) -> None:
     console.table(("Project", "Status", "BMAD+", "Last handoff", "Path"), rows)
 
 
-def _as_it_stands(workspace: Workspace, card: cards.Card) -> dict[str, object]:
+def _as_it_stands(workspace: Workspace, card: Card) -> dict[str, object]:
     """The card, with what may have changed since it was written."""
     if card.is_gone:
         return cards.public(card.values) | {"status": cards.MISSING, "last_handoff": None}

@@ -69,7 +69,7 @@ def install(
 def _headline(workspace: Workspace, outcome: Outcome, dry_run: bool) -> str:
     place, installed = tilde(workspace, workspace.root), outcome.manifest
     if not outcome.changes:
-        return f"Already installed in {place}. Nothing {'would change' if dry_run else 'changed'} there."
+        return f"Already installed in {place}."
     verb = "Would install" if dry_run else "Installed"
     names = [assistants.ASSISTANTS[tool].name for tool in installed.assistants]
     audience = ", ".join(names) if 0 < len(names) < 4 else plural(len(names), "assistant")

@@ -48,7 +48,11 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
         console.say("Would settle:" if dry_run else "Settled:", "bold")
         plans.show(console, workspace, outcome, in_full=True)
         for conflict in [] if dry_run else answers.keys() - set(outcome.conflicts):
-            files.remove(_draft(workspace, conflict))
+            draft = _draft(workspace, conflict)
+            if to_lf(files.read_text(draft) or "").strip() == answers[conflict].strip():
+                files.remove(draft)
+            elif draft.exists():
+                console.say(f"Your unused draft stays in {draft.relative_to(workspace.root)}")
     elif outcome.conflicts:
         console.say("Settle each with `bmad-plus resolve FILE` and --mine, --theirs or --edit.")
     else:
@@ -72,9 +76,10 @@ def _selected(workspace: Workspace, conflicts: list[Conflict], file: str | None)
 
 def _show_and_ask(console: Console, conflict: Conflict) -> str | None:
     console.say(conflict.path, "bold")
-    for clash in diff3.merge(conflict.base, conflict.mine, conflict.theirs).conflicts or [
-        diff3.Conflict([conflict.mine], [conflict.theirs])
-    ]:
+    clashes = diff3.merge(conflict.base, conflict.mine, conflict.theirs).conflicts if conflict.base else []
+    if not clashes:
+        plans.show_diff(console, plans.difference(conflict.mine, conflict.theirs, "Mine", "Theirs (new)"))
+    for clash in clashes:
         for label, lines, colour in (("Mine", clash.mine, "yellow"), ("Theirs (new)", clash.theirs, "green")):
             console.say(f"  {label}:", colour)
             console.say("\n".join(f"    {line}" for line in "".join(lines).splitlines() or ["(removed)"]))

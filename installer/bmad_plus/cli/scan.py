@@ -1,5 +1,6 @@
 """`scan`: find projects, and index those that the user confirms."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def scan(
     """
     if active_days > paused_days:
         raise click.UsageError(f"--active-days ({active_days}) cannot exceed --paused-days ({paused_days}).")
-    workspace = console.workspace(path)
+    workspace = console.workspace(path and os.path.join(console.directory or "", os.path.expanduser(path)))
     found = find_projects(workspace, depth, Thresholds(active_days, paused_days))
     rows = cards.preview(workspace, found.projects)
     chosen = (
@@ -62,18 +63,18 @@ def scan(
         chosen, edits, to_install = _ask(found.projects, rows)
         failures = [] if dry_run else _install(console, workspace, to_install)
         chosen = [project._replace(installed=installed_in(project.path)) for project in chosen]
-    written = []
+    saved = cards.Saved([], [])
     if chosen or (yes and cards.has_index(workspace)):
         # --only gives consent for the named projects alone, so it marks no other as gone.
-        written = cards.save(workspace, chosen or [], edits, None if only else workspace.root, dry_run)
-        _say_written(console, workspace, len(chosen or []), written, dry_run)
+        saved = cards.save(workspace, chosen or [], edits, None if only else workspace.root, dry_run)
+        _say_written(console, workspace, len(saved.indexed), saved.files, dry_run)
     elif found.projects:
         console.say("Nothing was written." + " To index them, add -y, or --only ID,ID." * (chosen is None))
     console.data(
         {
             "projects": list(rows.values()),
-            "indexed": [project.hash for project in chosen or []],
-            "written": [str(file) for file in written],
+            "indexed": [project.hash for project in saved.indexed],
+            "written": [str(file) for file in saved.files],
             "skipped": found.skipped,
             "dryRun": dry_run,
         }

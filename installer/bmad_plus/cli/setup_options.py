@@ -15,6 +15,8 @@ def _names(kind: str, given: Sequence[str], known: list[str], extra: list[str]) 
     names = [name.lower() for name in options.comma_list(given)]
     if given and not names:
         raise click.BadParameter(f"Name at least one {kind}: {', '.join([*known, *extra])}.")
+    if "none" in names and set(names) != {"none"}:
+        raise click.BadParameter("`none` cannot go with other names.")
     for name in names:
         if name not in (*known, *extra):
             raise click.BadParameter(f"Unknown {kind} '{name}'. {options.nearest(name, [*known, *extra])}")

@@ -1,5 +1,6 @@
 """`update`, for one project or for all that are indexed."""
 
+import os
 from collections import Counter
 
 import click
@@ -74,7 +75,11 @@ def _update_all(
     from bmad_plus.brain import cards
 
     here = console.workspace()
-    folders = sorted({card.folder for card in cards.Index(here).cards if card.folder.is_absolute()})
+    indexed = [card for card in cards.Index(here).cards if card.folder.is_absolute()]
+    for card in indexed:
+        if card.values.get("bmad_installed") and not os.access(card.folder, os.X_OK):
+            console.warn(f"{card.folder} is skipped: it cannot be reached. If it moved, scan its new place.")
+    folders = sorted({card.folder for card in indexed})
     projects = [here._replace(root=folder) for folder in folders if operations.is_installed(folder)]
     if not projects:
         console.say("No indexed project has this tool installed. `bmad-plus scan PATH` indexes projects.")

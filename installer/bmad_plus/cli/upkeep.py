@@ -28,6 +28,8 @@ def undo(console: Console, yes: bool, dry_run: bool) -> None:
             console.parts((f"  {action:<10}", "green"), (path, ""))
     for path in undone.left:
         console.parts((f"  {'left':<10}", "yellow"), (path, ""), ("  (edited since)", "dim"))
+        if path in undone.saved:
+            console.say(f"{'':<12}Its earlier text is in {undone.saved[path]}")
 
 
 @options.command("bmad-plus uninstall --dry-run")

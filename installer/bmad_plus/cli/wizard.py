@@ -55,9 +55,13 @@ def _ask_brain(console: Console, workspace: Workspace) -> link.Choice:
     found = list(detect.candidates(workspace))
     default = link.Choice(None, False)
     with suppress(BmadError):  # with no home folder, there can be no global brain
-        default = link.default_choice(workspace)
+        default = link.Choice(detect.detect(workspace), False)
         if not any(brain.type == GLOBAL for brain in found):
             found.append(Brain(detect.global_path(workspace), GLOBAL, "you chose it"))
+    try:
+        default = link.default_choice(workspace)
+    except BmadError as error:
+        console.say(str(error), "yellow")
     console.say("A brain holds what applies to several projects.", "dim")
     if default.brain and default.brain.path.exists():
         console.say(f"Found {tilde(workspace, default.brain.path)}: {default.brain.reason}.")

@@ -14,8 +14,9 @@ from bmad_plus import files
 from bmad_plus.errors import BmadError, UnreadableError
 from bmad_plus.install import ownership
 from bmad_plus.install.tree import Change, Link, State, Tree, state_on_disk, write_state
+from bmad_plus.memo import digest
 from bmad_plus.text import json_text
-from bmad_plus.workspace import MANIFEST, MEMORY, Workspace
+from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY, Workspace
 
 KEPT = 20
 _PENDING = "pending.json"
@@ -32,6 +33,7 @@ class Undone(NamedTuple):
     restored: list[str]
     removed: list[str]
     left: list[str]
+    saved: dict[str, str]  # for a file that is left, where its earlier text now is
 
 
 def _folder(workspace: Workspace) -> Path:
@@ -96,8 +98,6 @@ def apply(workspace: Workspace, tree: Tree, record: Record, interrupted: Record,
     """Write the tree, then remove those of the `spent` folders that are empty."""
     writes = tree.writes()
     pending = _folder(workspace) / _PENDING
-    for change in writes:
-        files.check_writable(workspace.root / change.path)
     if writes:
         _write(pending, record._replace(changes=[*interrupted.changes, *record.changes]))
     for change in writes:
@@ -140,16 +140,24 @@ def undo(workspace: Workspace, dry_run: bool) -> Undone:
     settled = {c.path for c in record.changes if c in due or _holds(workspace, c.path, c.before)}
     left = [change.path for change in record.changes if change.path not in settled]
     due = [change for change in due if not _must_stay(workspace, change, left)]
+    # The record is about to go, and may hold the only copy of what a file said before.
+    earlier = {c.path: c.before for c in record.changes if c.path in left and isinstance(c.before, bytes)}
+    saved = {
+        path: f"{LOCAL}/earlier/{digest(repr(text))[:8]}-{Path(path).name}" for path, text in earlier.items()
+    }
     if not dry_run:
         for change in due:
             files.check_writable(workspace.root / change.path)
+        for path, text in earlier.items():
+            files.write(workspace.root / saved[path], text)
         # The manifest goes last: until then the project is still found, and a rerun finishes the job.
         for change in sorted(due, key=lambda change: change.path == MANIFEST):
             write_state(workspace.root, change.path, change.before)
         _remove_empty(workspace, record.new_folders)
         files.remove(records[-1])
-    removed = {change.path for change in due if change.before is None}
-    return Undone(record.command, sorted({change.path for change in due} - removed), sorted(removed), left)
+    shown = {change.path: change.before for change in due if change.path != ownership.LEFT_BASES}
+    removed = {path for path, before in shown.items() if before is None}
+    return Undone(record.command, sorted(shown.keys() - removed), sorted(removed), left, saved)
 
 
 def _must_stay(workspace: Workspace, change: Change, left: list[str]) -> bool:

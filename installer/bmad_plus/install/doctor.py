@@ -102,23 +102,23 @@ def _assistants(workspace: Workspace, manifest: Manifest, pending: Outcome) -> I
         needed += [assistant.rules_file or "AGENTS.md", *filter(None, [assistant.importing_file])]
         absent = [path for path in needed if not os.path.isfile(workspace.root / path)]
         if absent := absent + [path for path in (*needed, assistant.overriding_file) if path in unfinished]:
-            is_dead_link = os.path.isfile(workspace.root / os.path.dirname(absent[0]))
-            remedy = (
-                f"Delete the file {os.path.dirname(absent[0])}, a link that git could not make. "
-                * is_dead_link
-            )
-            yield Finding(
-                PROBLEM,
-                "assistants",
-                f"{assistant.name} cannot see the skill: {absent[0]}.",
-                remedy + _UPDATE,
-            )
+            message = f"{assistant.name} cannot see the skill: {absent[0]}."
+            yield Finding(PROBLEM, "assistants", message, _visibility_remedy(workspace, absent[0], pending))
         else:
             yield Finding(OK, "assistants", f"{assistant.name} can see the skill.")
     for approval in assistants.approvals(
         manifest.assistants, manifest.options["hooks"], manifest.options["mcp"]
     ):
         yield Finding(NOTE, "approvals", approval, "Only you can do this, once, in the assistant.")
+
+
+def _visibility_remedy(workspace: Workspace, path: str, pending: Outcome) -> str:
+    folder = os.path.dirname(path)
+    if os.path.isfile(workspace.root / folder):
+        return f"Delete the file {folder}, a link that git could not make. {_UPDATE}"
+    if any(step.action == planner.SKIPPED and step.path in (path, folder) for step in pending.steps):
+        return f"Put a file of the project's own there, in UTF-8. {_UPDATE}"
+    return _UPDATE
 
 
 def _machine(workspace: Workspace, manifest: Manifest) -> Iterator[Finding]:

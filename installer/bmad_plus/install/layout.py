@@ -3,7 +3,6 @@
 import errno
 import os
 import posixpath
-import re
 from pathlib import Path
 
 from bmad_plus import files, packs
@@ -15,6 +14,7 @@ from bmad_plus.install.render import Rendered
 from bmad_plus.install.tree import Tree
 from bmad_plus.install.wants import Block, Setting, Wanted
 from bmad_plus.notes import blocks
+from bmad_plus.notes.markdown import TEXT, scan
 from bmad_plus.workspace import LOCAL
 
 
@@ -67,7 +67,9 @@ def _needs_import(tree: Tree, path: str) -> bool:
         text = files.decode(state, path).text if isinstance(state, bytes) else ""
     except UnreadableError:
         return True
-    return not re.search(r"(?m)^@(?:\./)?AGENTS\.md\s*$", blocks.remove(text, blocks.MARKDOWN))
+    markdown = scan(blocks.remove(text, blocks.MARKDOWN))
+    prose = (line.strip() for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind == TEXT)
+    return {"@AGENTS.md", "@./AGENTS.md"}.isdisjoint(prose)
 
 
 def _in_existing_file(tree: Tree, setting: Setting) -> Setting:

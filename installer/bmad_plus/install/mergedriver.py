@@ -2,6 +2,7 @@
 
 from bmad_plus import git
 from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.planner import UPDATED, Step
 from bmad_plus.workspace import Workspace
 
 NAME = "bmad-memory"
@@ -14,6 +15,15 @@ _COMMAND = (
 
 def is_registered(workspace: Workspace) -> bool:
     return git.run(workspace.root, "config", "--local", f"merge.{NAME}.driver") is not None
+
+
+def steps(workspace: Workspace, old: Manifest, new: Manifest) -> list[Step]:
+    """What `sync` will do."""
+    is_wanted = bool(new.options.get("merge_driver"))
+    is_concerned = (is_wanted or old.options.get("merge_driver")) and git.top_level(workspace.root)
+    if not is_concerned or is_wanted == is_registered(workspace):
+        return []
+    return [Step(".git/config", UPDATED, f"merge driver {'added' if is_wanted else 'removed'}")]
 
 
 def sync(workspace: Workspace, old: Manifest, new: Manifest) -> None:

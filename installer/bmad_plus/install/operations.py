@@ -12,7 +12,7 @@ from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.brain.home import Identity
 from bmad_plus.brain.projects import Installed
 from bmad_plus.errors import BmadError, UnreadableError, explain
-from bmad_plus.install import assistants, backups, layout, manifest, mergedriver, ownership, wants
+from bmad_plus.install import assistants, backups, layout, manifest, mergedriver, ownership, recovery, wants
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.planner import CREATED, REMOVED, UPDATED, Conflict, Planner, Step
 from bmad_plus.install.render import render
@@ -53,7 +53,11 @@ class _Run:
         self.tree, self.interrupted = backups.starting_point(workspace)
         self.old, self.problems = _read_manifest(self.tree)
         self.is_installed = self.tree.exists(MANIFEST)
-        self.adopts = not self.is_installed and os.path.isfile(workspace.root / NODE_MANIFEST)
+        self.is_from_node = os.path.isfile(workspace.root / NODE_MANIFEST)
+        was_installed = self.is_installed or recovery.take_bases(self.tree, self.old)
+        self.adopts = self.is_from_node and not was_installed
+        if self.problems:
+            recovery.rediscover(self.tree, self.old)
 
     def require_installation(self) -> None:
         if self.problems:
@@ -96,6 +100,9 @@ class _Run:
         # A checkout may have changed the manifest's line ends, which is no reason to rewrite it.
         if leaving or self.problems or not self.is_installed or _differs(self.old, new):
             _stage(planner, MANIFEST, None if leaving else new.dump())
+        # `update --check` and `doctor` must work where they could not write, as in a sandbox.
+        for change in self.tree.writes() if self.command in ("install", "uninstall") or not dry_run else ():
+            files.check_writable(self.workspace.root / change.path)
         if not dry_run:
             record = backups.Record(self.command, self.tree.changes(), new_folders)
             if MEMORY in new_folders:
@@ -189,6 +196,7 @@ def install(workspace: Workspace, request: Request, dry_run: bool = False) -> Ou
         for problem in run.problems:
             workspace.warn(f"{problem} It is rebuilt; `bmad-plus undo` brings the old one back.")
         planner = run.plan(request)
+        planner.steps += mergedriver.steps(workspace, run.old, planner.new)
         brain, brain_files = None, list[Path]()
         if "memory" in planner.new.packs:
             _stage_ignore_file(planner)
@@ -243,6 +251,8 @@ def uninstall(workspace: Workspace, dry_run: bool = False) -> Outcome:
         run.require_installation()
         planner = Planner(run.tree, run.old, Manifest())
         planner.plan(wants.nothing())
+        recovery.leave_bases(planner, always=run.is_from_node)  # or it would be adopted a second time
+        planner.steps += mergedriver.steps(workspace, run.old, planner.new)
         outcome = run.finish(planner, dry_run)
         if not dry_run:
             mergedriver.sync(workspace, run.old, planner.new)

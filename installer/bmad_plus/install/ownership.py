@@ -6,10 +6,11 @@ from bmad_plus import files, packs
 from bmad_plus.brain.detect import LINK, OPT_OUT
 from bmad_plus.errors import BmadError
 from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE, SERVER
-from bmad_plus.workspace import MANIFEST, MEMORY
+from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY
 
 IGNORE_FILE = f"{MEMORY}/.gitignore"
 ATTRIBUTES_FILE = f"{MEMORY}/.gitattributes"
+LEFT_BASES = f"{LOCAL}/uninstalled.json"
 _ROWS = ASSISTANTS.values()
 _SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook, *row.mcp))]
 _SKILL_FOLDERS = {".agents/skills", *(row.skills_folder for row in _ROWS if row.skills_folder)}
@@ -50,5 +51,5 @@ def is_own_folder(path: str, folders: tuple[str, ...]) -> bool:
 
 def may_restore(path: str) -> bool:
     folders = pack_folders()
-    is_listed = path in (*SHARED_FILES, *folders, MANIFEST, LINK, OPT_OUT)
+    is_listed = path in (*SHARED_FILES, *folders, MANIFEST, LINK, OPT_OUT, LEFT_BASES)
     return is_listed or is_own_file(path, (*folders, MEMORY))

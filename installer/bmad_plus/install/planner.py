@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -56,12 +56,12 @@ class Planner:
             if not self.tree.exists(path):
                 self.tree.write(path, text.encode())
                 self.steps.append(Step(path, CREATED))
-        for path in sorted(wanted.files.keys() | self.old.files.keys()):
+        for path in self._concerned(wanted.files, self.old.files):
             with self._skipping_trouble(path, self.old.files, self.new.files):
                 self._file(path, wanted.files.get(path))
         for path in sorted(wanted.links.keys() | self.old.links.keys()):
             self._link(path, wanted.links.get(path))
-        for path in sorted(wanted.blocks.keys() | self.old.blocks.keys()):
+        for path in self._concerned(wanted.blocks, self.old.blocks):
             with self._skipping_trouble(path, self.old.blocks, self.new.blocks):
                 self._block(path, wanted.blocks.get(path))
         for record in reversed(self.old.settings):
@@ -70,12 +70,18 @@ class Planner:
         for setting in wanted.settings:
             self._add_setting(setting)
 
+    def _concerned(self, wanted: Collection[str], old: Collection[str]) -> list[str]:
+        """An old path that a link now leads to a wanted file is forgotten, not cleaned up."""
+        live = {self.tree.name(path) for path in wanted}
+        return sorted([*wanted, *(path for path in old if self.tree.name(path) not in live)])
+
     @contextmanager
     def _skipping_trouble(self, path: str, old: dict[str, str], new: dict[str, str]) -> Iterator[None]:
+        reported = len(self.steps)
         try:
             yield
         except UnreadableError as error:
-            self.steps.append(Step(path, SKIPPED, str(error)))
+            self.steps[reported:] = [Step(path, SKIPPED, str(error))]
             if path in old:
                 new[path] = old[path]
 
@@ -103,7 +109,7 @@ class Planner:
             step, text = Step(path, CREATED if base is None else RESTORED), theirs
         elif mine == base:
             step, text = Step(path, UPDATED), theirs
-        elif base == theirs:
+        elif base == theirs or (base is None and _only_adds_to(theirs, mine)):
             step, text = Step(path, KEPT, "your edits"), None
         elif base is None and path.startswith(self._replaceable):
             step, text = Step(path, REPLACED, "the Node tool's copy is backed up"), theirs
@@ -196,7 +202,7 @@ class Planner:
                 source, trace = settings.add(source, setting, document.newline if document else "\n")
                 self._store(setting.path, document, source)
                 self._report_setting(setting, UPDATED if document else CREATED, "added")
-                record = setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
+                record = settings.record(setting, trace)
             elif value != setting.value:
                 self.steps.append(Step(setting.path, KEPT, f"your own {label}"))
         except (ValueError, UnreadableError) as error:
@@ -212,7 +218,7 @@ class Planner:
             document = self._document(setting.path)
             value = settings.current(document.source if document else "", setting)
             if document and value == setting.value:
-                if _others_rely_on(document.source, setting):
+                if setting.path in self.old.created and _others_rely_on(document.source, setting):
                     return
                 self._store(
                     setting.path, document, settings.remove(document.source, setting, trace, document.newline)
@@ -256,7 +262,12 @@ def _encode(path: str, document: files.Document, source: str) -> bytes:
     try:
         return document.encode(source)
     except BmadError as error:
-        raise BmadError(f"{path}: {error}") from None
+        raise UnreadableError(f"{path}: {error}") from None
+
+
+def _only_adds_to(theirs: str, mine: str) -> bool:
+    lines = iter(mine.splitlines())
+    return all(line in lines for line in theirs.splitlines())
 
 
 def _clean_merge(path: str, base: str, mine: str, theirs: str) -> str | None:

@@ -4,7 +4,9 @@ Every function raises ValueError, with the reason, when the text cannot be edite
 """
 
 import json
+import re
 import tomllib
+from collections import Counter
 from typing import Any, NamedTuple
 
 from bmad_plus.install import jsonc
@@ -12,6 +14,8 @@ from bmad_plus.install.assistants import FILES_WITH_COMMENTS
 from bmad_plus.install.wants import Setting
 
 ABSENT = object()
+_JSON_COMMENT = r'"(?:\\.|[^"\\])*+"|(//[^\r\n]*|/\*[\s\S]*?\*/)'
+_TOML_COMMENT = r""""(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|(#[^\r\n]*)"""
 
 
 class Trace(NamedTuple):
@@ -19,6 +23,11 @@ class Trace(NamedTuple):
 
     made: int = 0  # how many of the enclosing containers it created
     blank: str = ""  # the white space that it replaced or added
+
+
+def record(setting: Setting, trace: Trace) -> dict[str, Any]:
+    """How the manifest remembers a setting that the tool added."""
+    return setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
 
 
 def _is_toml(setting: Setting) -> bool:
@@ -115,15 +124,27 @@ def _add_json(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
 
 def remove(text: str, setting: Setting, trace: Trace, newline: str) -> str:
     """Take out a setting that is there, with the containers made for it that hold nothing else."""
-    if _is_toml(setting):
-        return _remove_toml(text, setting, trace, newline)
+    result = (_remove_toml if _is_toml(setting) else _remove_json)(text, setting, trace, newline)
+    pattern = _TOML_COMMENT if _is_toml(setting) else _JSON_COMMENT
+    before, after = (Counter(filter(None, re.findall(pattern, version))) for version in (text, result))
+    if not (lost := before - after):
+        return result
+    # What the user wrote inside our part moves to the end.
+    result = result.rstrip() or ("" if _is_toml(setting) else "{}")
+    return "".join(line + newline for line in (result, *lost.elements()) if line)
+
+
+def _remove_json(text: str, setting: Setting, trace: Trace, newline: str) -> str:
     chain = _containers(text, setting)
     for _ in range(trace.made):
         container = chain[-1]
-        if len(container.members) > 1 or "/" in text[container.start : container.members[0].start]:
+        if len(container.members) > 1:
             break
         if len(chain) == 1:
-            return text[: container.start] + text[container.end :].removeprefix(newline)
+            rest = text[: container.start] + text[container.end :].removeprefix(newline)
+            if rest.strip():  # comments alone would be no JSON
+                break
+            return rest
         chain.pop()
     container = chain[-1]
     if len(chain) > len(setting.keys):

@@ -28,7 +28,7 @@ def state_on_disk(root: Path, path: str) -> State:
         if place.name.startswith("pack-"):
             return Link(os.readlink(place).replace(os.sep, "/"))
         if files.leaves(place, root, place.parent):
-            raise UnreadableError(f"{path} is a link that leaves the project.")
+            raise UnreadableError(f"{path} is a link that leaves the project. Replace it with a file.")
     return files.read_bytes(place)
 
 

@@ -1,5 +1,6 @@
 """Read small YAML documents within limits, and change their keys without touching the rest."""
 
+import re
 from typing import Any
 
 import yaml
@@ -69,12 +70,18 @@ def set_keys(text: str, values: dict[str, Any]) -> str:
     root = yaml.compose(text, yaml.SafeLoader) if text else None
     if isinstance(root, yaml.MappingNode) and root.flow_style:
         return set_keys("", load(text, "") | values)
-    remaining = dict(values)
+    remaining, newline = dict(values), "\r\n" if "\r\n" in text else "\n"
     for name, node in reversed(root.value if root is not None else []):
         if name.value in remaining:
             end = max(name.end_mark.index + 1, len(text[: _end_of(node)].rstrip()))
-            text = f"{text[: name.end_mark.index]}: {_scalar(remaining.pop(name.value))}{text[end:]}"
-    newline = "\r\n" if "\r\n" in text else "\n"
+            inner = text[
+                name.end_mark.index : end if isinstance(node, yaml.CollectionNode) else node.start_mark.index
+            ]
+            comments = "".join(comment + newline for comment in re.findall(r"(?<=\s)#[^\r\n]*", inner))
+            line = (
+                f"{text[name.start_mark.index : name.end_mark.index]}: {_scalar(remaining.pop(name.value))}"
+            )
+            text = text[: name.start_mark.index] + comments + line + text[end:]
     if remaining and text and not text.endswith("\n"):
         text += newline
     return text + "".join(f"{name}: {_scalar(value)}{newline}" for name, value in remaining.items())

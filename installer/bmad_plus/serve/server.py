@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -110,14 +110,14 @@ class _Tools:
         pending: Items = None,
         decisions: Items = None,
         questions: Items = None,
-        next: Items = None,
+        next_steps: Items = None,
         focus: str | None = None,
     ) -> str:
-        """End a session: write its handoff and update context.md. The first `next` starts the next one."""
+        """End a session: write its handoff and update context.md."""
         marked = zip(handoffs.STATES, (developed, tested, released, pending), strict=True)
         states = {state: items or [] for state, items in marked}
         report = handoffs.Report(
-            topic, changed or [], states, decisions or [], questions or [], next or [], focus
+            topic, changed or [], states, decisions or [], questions or [], next_steps or [], focus
         )
         with self._project() as (workspace, warnings):
             written = handoffs.write(Store(workspace), report)
@@ -138,8 +138,21 @@ def _reply(values: Mapping[str, object], warnings: list[str]) -> str:
     return json_text({**values, "warnings": list(dict.fromkeys(warnings))} if warnings else values)
 
 
+class _StrictServer(MCPServer):
+    """The SDK drops an argument that it does not know, and with it the text that was to be saved."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema.get("properties", {})
+            if tool.name == name and (unknown := sorted(arguments.keys() - known.keys())):
+                raise ToolError(
+                    f"Nothing was done: {name} has no '{unknown[0]}'. It takes: {', '.join(known)}."
+                )
+        return await super().call_tool(name, arguments, *rest, **options)
+
+
 def build(directory: str | None) -> MCPServer:
-    server = MCPServer("bmad-plus", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
+    server = _StrictServer("bmad-plus", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = _Tools(directory)
     for tool in (tools.brief, tools.recall, tools.show, tools.status):
         server.add_tool(tool, annotations=_READS, structured_output=False)

@@ -1,0 +1,61 @@
+"""Work out what the tool owns when the manifest is damaged or gone."""
+
+from contextlib import suppress
+
+from bmad_plus import files
+from bmad_plus.errors import UnreadableError
+from bmad_plus.install import manifest, ownership, settings
+from bmad_plus.install.assistants import ASSISTANTS, SERVER
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.planner import KEPT, Planner
+from bmad_plus.install.tree import Tree
+from bmad_plus.notes import blocks
+
+
+def _text(tree: Tree, path: str) -> str:
+    state = tree.read(path)
+    return files.decode(state, path).text if isinstance(state, bytes) else ""
+
+
+def rediscover(tree: Tree, old: Manifest) -> None:
+    """Add to a damaged manifest the hooks, servers and files that can only be ours."""
+    recorded = {(record["path"], tuple(record["keys"])) for record in old.settings}
+    rows = ASSISTANTS.values()
+    for option, setting in [
+        *(("hooks", s) for r in rows for s in r.hook),
+        *(("mcp", s) for r in rows for s in r.mcp),
+    ]:
+        with suppress(ValueError, UnreadableError):
+            is_ours = SERVER in str(setting.value) and (setting.path, setting.keys) not in recorded
+            if is_ours and settings.current(_text(tree, setting.path), setting) == setting.value:
+                old.settings.append(
+                    settings.record(setting, settings.Trace(len(setting.keys) - 1 + setting.is_item))
+                )
+                old.options[option] = True
+                recorded.add((setting.path, setting.keys))
+    for path in ownership.BLOCK_FILES:
+        with suppress(UnreadableError):
+            if (text := _text(tree, path)) and not blocks.remove(text, blocks.markers_for(path)):
+                old.created.append(path)
+
+
+def leave_bases(planner: Planner, always: bool) -> None:
+    """An uninstall keeps edited files. With their bases, a later install can still merge them."""
+    kept = {step.path for step in planner.steps if step.action == KEPT}
+    bases = Manifest(
+        files={path: text for path, text in planner.old.files.items() if path in kept},
+        blocks={path: text for path, text in planner.old.blocks.items() if path in kept},
+    )
+    if kept or always:
+        planner.tree.write(ownership.LEFT_BASES, bases.dump())
+
+
+def take_bases(tree: Tree, old: Manifest) -> bool:
+    """Whether an uninstall left any."""
+    state = tree.read(ownership.LEFT_BASES)
+    if not isinstance(state, bytes):
+        return False
+    bases = manifest.parse(state)[0]
+    old.files, old.blocks = bases.files, bases.blocks
+    tree.write(ownership.LEFT_BASES, None)
+    return True
