@@ -47,6 +47,49 @@ def test_entries_without_headings(text):
     assert reading(text, "lessons.md") == [("Pin the image", DAY, None), ("Test the restore", DAY, None)]
 
 
+@pytest.mark.parametrize(
+    "text, status",
+    [
+        ("## Use Jest (superseded)\nOld.", "superseded"),
+        ("## [DEPRECATED] Use Moment\nBig.", "deprecated"),
+        ("## ~~Use webpack~~\nStatus: active", "deprecated"),
+        ("# Decisions\n- 2031-03-05 : Pinia. [annulé]", "rolled-back"),
+        ("# Decisions\n- 2031-03-05 : Vue 3 (remplace « On garde Vue 2 »)", None),
+        ("# Decisions\n## Superseded decisions\n### Use Heroku\nEasy.", "superseded"),
+        ("## Use Luxon\n**Date**: 2031-05-01 | **Status**: Superseded by ADR-9", "superseded"),
+        ("## Use gRPC\n| Field | Value |\n|---|---|\n| Status | Deprecated |", "deprecated"),
+        ("## Espaces\nStatut : en vigueur", "active"),
+        ("## Use pnpm\nStatus: Not accepted yet", "proposed"),
+        ("## Use pnpm\nStatus: done; rollout pending", "done"),
+        ("## Errors\n- Status: 404 when missing", None),
+    ],
+)
+def test_a_status_wherever_people_put_it(text, status):
+    assert [entry.status for entry in parse(text, "decisions.md")] == [status]
+
+
+@pytest.mark.parametrize(
+    "text, title, day",
+    [
+        (f"## {DAY} — Slow build\n### Symptoms\nTen minutes.\n### What we tried\nLayers.", "Slow build", DAY),
+        (f"## Drop 3.9 before 2040-01-31\nDate: {DAY}", "Drop 3.9 before 2040-01-31", DAY),
+        (f"# Lessons\n1. **Pin Node** ({DAY}): CI broke.", "Pin Node", DAY),
+        (f"# Lessons\n- [x] {DAY} Check the disk", "Check the disk", DAY),
+        ("## [Date] - [Title]\nFill this in.\n## See also\nA book.\n## Real\nText.", "Real", None),
+    ],
+)
+def test_what_is_the_entry_and_what_is_its_date(text, title, day):
+    assert reading(text, "lessons.md") == [(title, day, None)]
+
+
+def test_replacing_part_of_something_does_not_retire_it():
+    note(
+        "decisions.md",
+        "## Error format\nJSON.\n\n## Cookies\nThis replaces the error format used at login.\n",
+    )
+    assert [entry["status"] for entry in entries()] == [None, None]
+
+
 def test_a_whole_file_can_be_one_entry():
     record = f"# 7. Use queues\n\nDate: {DAY}\n\n## Status\n\nAccepted\n\n## Decision\n\nQueues.\n"
     assert reading(record, "adr/0007-use-queues.md") == [("7. Use queues", DAY, "active")]

@@ -45,6 +45,18 @@ def test_the_brief_covers_the_project_and_the_user(brain):
     assert cli("memory", "brief").out == brief and (tree(without=()), tree(brain)) == before
 
 
+@pytest.mark.parametrize(
+    "label", ["## Remaining work\n-", "## Pour la prochaine session\n-", "**Next steps:**\n-", "Next:"]
+)
+def test_the_brief_finds_next_steps_under_other_names(label):
+    note(
+        "sessions/2031-01-01.md",
+        f"# Session\n\n## Questions\nAucune.\n\n## Done\n- Charges\n\n{label} Refunds\n",
+    )
+    brief = cli("memory", "brief").out
+    assert "## Next steps\n- Refunds\n" in brief and "Aucune" not in brief
+
+
 def test_the_brief_points_out_work_that_no_handoff_covers(memory):
     commit()
     cli("memory", "handoff", "retries")
@@ -111,8 +123,14 @@ def test_status_finds_each_kind_of_trouble(installed, brain):
 
 
 def test_advice_alone_passes_the_check():
-    note("decisions.md", "## 2020-01-01 Old\nStatus: active\n")
-    assert data("memory", "status", "--check")["findings"]
+    note(
+        "decisions.md",
+        "## 2020-01-01 Old\nStatus: active\n`Node.js/Express.js`, `example.com/a.js`, f[0](x)\n",
+    )
+    assert {f["check"] for f in data("memory", "status", "--check")["findings"]} == {
+        "missing",
+        "old decision",
+    }
 
 
 def test_consolidate_keeps_the_richest_and_changes_nothing_unasked():
@@ -139,13 +157,15 @@ def test_an_approval_lapses_when_the_entry_changes():
         ("Always run migrations at startup", "Never run migrations at startup"),
         ("Prefer tabs over spaces in source files", "Prefer spaces over tabs in source files"),
         ("Enable the query cache in production", "Disable the query cache in production"),
+        ("Send order emails synchronously", "Send order emails asynchronously"),
+        ("Indent all source files with tabs", "Indent all source files with spaces"),
         ("The request timeout is 30 seconds", "The request timeout is 60 seconds"),
         ("Lancer les migrations au démarrage", "Ne pas lancer les migrations au démarrage"),
     ],
 )
 def test_opposites_are_not_duplicates(first, second):
     note(
-        "lessons.md",
+        "decisions.md",
         "".join(f"## {title}\nThe team agreed on this after the outage.\n\n" for title in (first, second)),
     )
     assert proposals() == []

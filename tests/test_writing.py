@@ -158,6 +158,48 @@ def test_any_shape_of_entry_can_be_archived(text):
     assert data("memory", "archive", dropped["id"])["archived"] is False
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# L\n\n## 2031-05-01\n- First point.\n- Second point.\n\n## 2031-05-03\n- Third point.\n",
+        "# L\n\n### First one\n#### What happened\nx\n#### Fix\ny\n\n### Second\n#### Fix\nz",
+        "# L\n\nDate: 2031-01-02\nLesson: First one\n\n---\n\nDate: 2031-02-02\nLesson: Second one\n",
+        "First, run the linter.\n\nStaging is reset on Sundays.\n\nWebhooks come out of order.\n",
+        "# L\n\n## D1 — First\nText.\n### Log\nMore.\n\n## D2 — Second\nText.\n",
+        "| Date | Lesson | Status |\n|---|---|---|\n| 2031-01-01 | First row | rejected |\n| | Other | |",
+    ],
+)
+@pytest.mark.parametrize("command", ["archive", "add lesson New --supersedes", "promote -y"])
+def test_an_edit_leaves_the_neighbours_reading_as_before(brain, text, command):
+    brain.mkdir(parents=True)
+    note("lessons.md", text)
+    first, *others = (entry | {"line": 0} for entry in entries())
+    cli("memory", *command.split(), first["id"])
+    after = {entry["id"]: entry | {"line": 0} for entry in entries("--all")}
+    assert others and [after[entry["id"]] for entry in others] == others
+    assert after[first["id"]]["status"] in ("archived", "superseded", "rejected")
+    for shared in entries("--scope", "brain"):
+        assert (shared["date"], shared["status"]) == (first["date"], first["status"]) and "First" in shared[
+            "text"
+        ]
+
+
+def test_superseding_keeps_the_users_words():
+    note("decisions.md", "## Use Redis\n- **Status**: accepted by Marie, pending legal\n")
+    cli("memory", "add", "decision", "Use SQL", "--supersedes", "Redis")
+    assert entries()[0]["text"].endswith("superseded; was: accepted by Marie, pending legal")
+
+
+@pytest.mark.parametrize("group", ["Superseded", "April", "2020-01-01"])
+def test_a_new_entry_does_not_join_a_group_that_it_does_not_belong_to(group):
+    note("decisions.md", f"# Decisions\n\n## {group}\n\n### Use Heroku\nEasy.\n")
+    for title in ("New", "Newer"):
+        assert data("memory", "add", "decision", title)["entry"]["status"] == "active"
+    assert f"Easy.\n\n## {TODAY}\n\n### {TODAY} — New\n- **Status**: active\n\n### " in read(
+        f"{MEMORY}/decisions.md"
+    )
+
+
 @pytest.fixture
 def branches():
     """Two branches of one project; each call to the result runs a change on one of them."""
@@ -187,6 +229,7 @@ def test_two_branches_that_add_entries_merge_cleanly(branches):
     assert branches(lambda: work("us"), lambda: work("them")) == []
     text = read(f"{MEMORY}/decisions.md")
     assert text.count("Same line\n- **Status**: active\n") == 2 and len(entries("--type", "decision")) == 3
+    assert read(f"{MEMORY}/context.md").count("## Recent Changes") == 1
     assert (
         read(f"{MEMORY}/context.md").count("Work of") == read(".bmad/memory/journal.ndjson").count("\n") == 2
     )
@@ -197,6 +240,16 @@ def test_two_edits_to_one_entry_are_a_normal_conflict(branches):
     assert branches(lambda: edit(path, "One.", "Ours."), lambda: edit(path, "Three.", "Theirs.")) == [path]
     assert all(part in read(path) for part in ("<<<<<<<", "Ours.", "Theirs."))
     assert "conflict markers" in cli("memory", "status", "--check", code=1).out
+
+
+def test_two_new_focuses_or_two_handoffs_of_one_name_are_conflicts(branches):
+    def handoff(focus):
+        return lambda: cli("memory", "handoff", "wip", "--focus", focus, "--next", focus)
+
+    assert branches(handoff("Ours"), handoff("Theirs")) == [
+        f"{MEMORY}/context.md",
+        f"{MEMORY}/sessions/{TODAY}-wip.md",
+    ]
 
 
 def test_archiving_merges_with_an_addition(branches):

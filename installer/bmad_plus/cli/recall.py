@@ -1,7 +1,10 @@
 """`mem recall`."""
 
+from pathlib import Path
+
 import click
 
+from bmad_plus import files
 from bmad_plus.brain import detect
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
@@ -95,10 +98,14 @@ def recall(
 
 
 def _evidence(workspace: Workspace, paths: list[str]) -> dict[str, str]:
-    from bmad_plus import files
     from bmad_plus.evidence import outcomes
 
-    return outcomes.labels(workspace, [files.inside(path) for path in paths])
+    def from_root(path: str) -> str:
+        here = files.real(Path(path))
+        is_from_here = here.is_relative_to(workspace.root) and (here.exists() or Path(path).is_absolute())
+        return files.inside(here.relative_to(workspace.root).as_posix() if is_from_here else path)
+
+    return outcomes.labels(workspace, [from_root(path) for path in paths])
 
 
 def _show(console: Console, number: int, result: search.Result) -> None:

@@ -1,13 +1,14 @@
 """Add a decision, a lesson or a pattern; archive an entry."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from bmad_plus import files
 from bmad_plus.errors import BmadError
 from bmad_plus.memory import changes, similar
 from bmad_plus.notes import fields, secrets, selection, vocabulary
-from bmad_plus.notes.entry import ARCHIVED, PROJECT, ROW, Entry
+from bmad_plus.notes.entry import ARCHIVED, PROJECT, RETIRED, ROW, SECTION, Entry
 from bmad_plus.notes.markdown import as_body
 from bmad_plus.notes.parse import parse
 from bmad_plus.notes.store import Store
@@ -77,11 +78,10 @@ def add(notes: Store, draft: Draft, dry_run: bool = False) -> Added:
 
         def change(document: files.Document) -> str:
             present = parse(document.text, source_file)
-            block = f"{changes.heading_marks(present)} {text}"
-            if twin := _same_entry(present, block, source_file):
+            if twin := _same_entry(present, f"### {text}", source_file):
                 results.append((twin, False))
                 return document.source
-            source, entry = changes.appended(document, block, source_file, PROJECT)
+            source, entry = changes.appended(document, text, source_file, PROJECT, notes.workspace.today)
             results.append((entry, True))
             return source
 
@@ -89,8 +89,9 @@ def add(notes: Store, draft: Draft, dry_run: bool = False) -> Added:
             change(files.Document(files.read_text(path) or blank))
         else:
             files.edit(path, change, blank)
-            if old and old.shape != ROW and fields.facts(old.body).status != "superseded":
-                changes.set_status(notes, old, "superseded")
+            if old and old.shape != ROW and fields.facts(old.body).status not in RETIRED:
+                with suppress(changes.UnsafeEditError):  # the new entry's Supersedes field retires it anyway
+                    changes.set_status(notes, old, "superseded")
     entry, is_new = results[-1]
     return Added(
         entry, is_new, _near_duplicates(entry, [e for e in known if e is not old]) if is_new else [], old
@@ -128,7 +129,8 @@ def _entry_text(draft: Draft, today: str, old: Entry | None) -> str:
     if draft.kind == "pattern" and not labels & vocabulary.DATE_LABELS:
         given.append(("Date", today))
     if old:
-        given.append(("Supersedes", secrets.mask(ARCHIVED.sub("", old.ref))))
+        name = ARCHIVED.sub("", old.ref) if old.shape == SECTION else f"{old.date or ''} {old.title}".strip()
+        given.append(("Supersedes", secrets.mask(name)))
     order = list(template.values())
     given.sort(key=lambda field: order.index(field[0]) if field[0] in order else len(order))
     lines = "\n".join(

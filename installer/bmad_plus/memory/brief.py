@@ -14,7 +14,7 @@ from bmad_plus.errors import UnreadableError
 from bmad_plus.memo import Memo, kept
 from bmad_plus.memory import sections, timeline
 from bmad_plus.memory.budget import Line, fit
-from bmad_plus.notes import fields, secrets, store, vocabulary
+from bmad_plus.notes import fields, items, secrets, store, vocabulary
 from bmad_plus.notes.entry import BRAIN, FILE, ITEM, PROJECT, ROW, Entry
 from bmad_plus.notes.markdown import scan
 from bmad_plus.notes.store import Note, Store
@@ -114,7 +114,9 @@ def _summaries(entries: list[Entry], budget: int) -> list[str]:
 
 def _summary(entry: Entry) -> str:
     if entry.shape in (ITEM, ROW):
-        said = _clipped(entry.text.lstrip("-*+| ") if entry.shape == ITEM else entry.ref, 240)
+        said = _clipped(
+            items.unmarked(entry.text).replace("**", "") if entry.shape == ITEM else entry.ref, 240
+        )
     else:
         body = entry.body[:2000]
         gist = next((found["value"] for name, found in fields.labelled(body) if name in _GIST_FIELDS), None)
@@ -122,7 +124,7 @@ def _summary(entry: Entry) -> str:
             markdown = scan(body if entry.shape == FILE else f"\n{body}")
             points = sections.paragraphs(markdown, 0, len(markdown.lines))
             said_here = (fields.content(point) for point in points if not fields.replacement_claims(point))
-            gist = next(filter(str.strip, said_here), "")
+            gist = " / ".join(filter(str.strip, said_here))
         said = _clipped(entry.title, 160) + (
             f": {_clipped(gist, 200)}" if gist and key(gist) != key(entry.title) else ""
         )

@@ -1,19 +1,26 @@
 """Change one entry of a project's notes. The caller holds the project's lock."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from datetime import date
+from itertools import product
 from pathlib import Path
 
 from bmad_plus import files, packs
 from bmad_plus.errors import BmadError
-from bmad_plus.notes import splice
+from bmad_plus.notes import dates, splice, statuses
 from bmad_plus.notes.entry import PROJECT, SECTION, Entry
+from bmad_plus.notes.markdown import scan
 from bmad_plus.notes.parse import parse
 from bmad_plus.notes.store import Store
-from bmad_plus.text import yaml_string
+from bmad_plus.text import words, yaml_string
 from bmad_plus.workspace import Workspace
 
 _DEFAULT_HEADING_LEVEL = 3
+
+
+class UnsafeEditError(BmadError):
+    """The entry is left as it was."""
 
 
 def writable_path(store: Store, level: str, source_file: str) -> Path:
@@ -28,49 +35,92 @@ def blank_note(workspace: Workspace, name: str) -> str:
     return packs.fill(packs.note_template(name), **values)
 
 
-def heading_marks(entries: list[Entry]) -> str:
-    """The heading level that the file already uses."""
+def _heading_level(entries: list[Entry]) -> int:
+    """The one that the file already uses."""
     levels = Counter(entry.heading_level for entry in entries if entry.shape == SECTION)
-    return "#" * (levels.most_common(1)[0][0] if levels else _DEFAULT_HEADING_LEVEL)
+    return levels.most_common(1)[0][0] if levels else _DEFAULT_HEADING_LEVEL
 
 
-def appended(document: files.Document, block: str, source_file: str, level: str) -> tuple[str, Entry]:
-    """The source with one more entry, once it is certain that it reads back as that entry."""
-    source = splice.append(document.source, block, document.newline)
-    after = parse(document._replace(source=source).text, source_file, level)
-    alone = parse(f"# Notes\n\n{block}", source_file, level)  # it leaves out a closing comment or rule
-    if not after or [after[-1].text] != [entry.text for entry in alone]:
-        raise BmadError(
-            f"A new entry at the end of {source_file} would not stand on its own, so nothing was written. "
-            "Close any open code fence or comment there, and give the file a title such as '# Notes'."
+def _new_group(text: str, level: int, today: date) -> str:
+    """A heading to open, if the file ends in a group such as "Superseded" or "April"."""
+    ceiling, misleading = level, 0
+    for heading in reversed(scan(text).headings):
+        if 1 < heading.level < ceiling:
+            ceiling, day = heading.level, dates.iso(heading.text)
+            is_period = dates.YEAR.fullmatch(heading.text) or not dates.MONTHS.keys().isdisjoint(
+                words(heading.text)[:1]
+            )
+            if statuses.of_group(heading.text) or (day != str(today) if day else is_period):
+                misleading = heading.level
+    return f"{'#' * misleading} {today}\n\n" if misleading else ""
+
+
+def _reading(entries: list[Entry]) -> Counter[tuple[str, str | None]]:
+    return Counter((entry.text, entry.date) for entry in entries)
+
+
+def appended(
+    document: files.Document, text: str, source_file: str, level: str, today: date
+) -> tuple[str, Entry]:
+    """The source with one more entry, given from its title on, once it is certain to read back as that."""
+    before = parse(document.text, source_file, level)
+    workable = []
+    for heading_level in dict.fromkeys([_heading_level(before), 2, 3]):
+        block = f"{'#' * heading_level} {text}"
+        source = splice.append(
+            document.source, _new_group(document.text, heading_level, today) + block, document.newline
         )
-    return source, after[-1]
+        after = parse(document._replace(source=source).text, source_file, level)
+        alone = parse(f"# Notes\n\n{block}", "notes.md", level)  # it leaves out a closing comment or rule
+        if after and [after[-1].text] == [entry.text for entry in alone]:
+            if len(after) == len(before) + 1:
+                return source, after[-1]
+            workable.append((source, after[-1]))  # the text above stays, but is now read another way
+    if not workable:
+        raise BmadError(
+            f"{source_file} reads as one record, or has an open code fence or comment, so a new entry would "
+            "not stand on its own there. Close that, or give the file another name, then try again."
+        )
+    return workable[0]
 
 
-def _rewrite(store: Store, entry: Entry, change: Callable[[files.Document, Entry], str]) -> None:
+def _rewrite(store: Store, entry: Entry, versions: Callable[[files.Document, Entry], Iterator[str]]) -> None:
+    """Take the first of the versions in which every other entry reads as before."""
     if entry.level != PROJECT:
         raise BmadError(
             f"'{entry.title}' is in the brain, which this command does not change. Edit it there."
         )
 
     def locate_and_change(document: files.Document) -> str:
-        same = [found for found in parse(document.text, entry.source_file) if found.text == entry.text]
+        present = parse(document.text, entry.source_file)
+        same = [found for found in present if found.text == entry.text]
         if not same:
-            raise BmadError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
-        return change(document, min(same, key=lambda found: abs(found.line - entry.line)))
+            raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
+        found = min(same, key=lambda found: abs(found.line - entry.line))
+        others = _reading(present) - _reading([found])
+        for source in versions(document, found):
+            after = parse(document._replace(source=source).text, entry.source_file)
+            if len(after) == len(present) and not others - _reading(after):
+                return source
+        raise UnsafeEditError(
+            f"Changing {entry.place} would change how its neighbours are read, so it is left as it is. "
+            "Edit it by hand."
+        )
 
     files.edit(writable_path(store, entry.level, entry.source_file), locate_and_change)
 
 
 def archive(store: Store, entry: Entry, remark: tuple[str, str] | None = None) -> None:
-    _rewrite(
-        store, entry, lambda document, found: splice.archive(document.source, found, document.newline, remark)
-    )
+    def versions(document: files.Document, found: Entry) -> Iterator[str]:
+        for note, moves in dict.fromkeys(product((remark, None), (True, False))):
+            yield splice.archive(document.source, found, document.newline, note, moves)
+
+    _rewrite(store, entry, versions)
 
 
 def set_status(store: Store, entry: Entry, status: str) -> None:
-    def change(document: files.Document, found: Entry) -> str:
+    def versions(document: files.Document, found: Entry) -> Iterator[str]:
         block = splice.with_status(document.source[found.start : found.end], found, status, document.newline)
-        return splice.replace(document.source, found, block)
+        yield splice.replace(document.source, found, block)
 
-    _rewrite(store, entry, change)
+    _rewrite(store, entry, versions)

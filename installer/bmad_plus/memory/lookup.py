@@ -1,7 +1,7 @@
 """List entries, or find one, for showing. Likely secrets are masked, since a model may read them."""
 
 from bmad_plus.evidence import journal, records
-from bmad_plus.notes import selection, vocabulary
+from bmad_plus.notes import selection, statuses
 from bmad_plus.notes.entry import PROJECT, Entry
 from bmad_plus.notes.secrets import masked
 from bmad_plus.notes.store import Store
@@ -10,7 +10,7 @@ from bmad_plus.notes.store import Store
 def listed(
     notes: Store, kind: str | None, status: str | None, since: str | None, with_archived: bool
 ) -> list[Entry]:
-    status = status and vocabulary.status_of(status)
+    status = status and (statuses.of_field(status) or status)
     return [
         masked(entry)
         for entry in notes.entries()

@@ -1,14 +1,17 @@
 """Merge two versions of a note entry by entry, as a git merge driver."""
 
 from collections import Counter, defaultdict
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus import files
 from bmad_plus.errors import BmadError
 from bmad_plus.notes import diff3
-from bmad_plus.notes.entry import FILE, Entry
+from bmad_plus.notes.entry import FILE, PROJECT, SECTION, Entry
+from bmad_plus.notes.markdown import scan
 from bmad_plus.notes.parse import parse
+from bmad_plus.notes.vocabulary import section_of
 from bmad_plus.text import key, to_lf
 
 _RETITLED_LIKENESS = 70
@@ -51,12 +54,16 @@ def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> int:
 def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[str, int]:
     if base_text in (our_text, their_text) or our_text == their_text:
         return (their_text if our_text == base_text else our_text), 0
-    base, ours, theirs = (_blocks(text, name) for text in (base_text, our_text, their_text))
+    is_context = any(
+        entry.type == "context" for text in (our_text, their_text) for entry in parse(text, name)
+    )
+    base, ours, theirs = (_blocks(text, name, is_context) for text in (base_text, our_text, their_text))
     ours, theirs = _retitled(base, ours), _retitled(base, theirs)
-    # Two new entries with one title are two entries.
-    clashes = {
-        n for n, b in theirs.items() if b.entry and n not in base and n in ours and ours[n].text != b.text
-    }
+    # Two new entries with one title are two entries; two new files or sections with one name are one.
+    added = [
+        n for n, b in theirs.items() if n not in base and b.entry and b.entry.shape != FILE and not is_context
+    ]
+    clashes = {n for n in added if n in ours and ours[n].text != theirs[n].text}
     theirs = {((f"theirs {n[0]}", n[1]) if n in clashes else n): block for n, block in theirs.items()}
     parts, conflicts = [], 0
     for block_name in _order(base, ours, theirs):
@@ -69,7 +76,22 @@ def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[st
     return "".join(parts), conflicts
 
 
-def _blocks(text: str, name: str) -> dict[Name, Block]:
+def _sections(text: str) -> list[Entry]:
+    """Every section of a context file, empty ones included, so that both sides' additions to one meet."""
+    markdown = scan(text)
+    offsets = [0, *accumulate(map(len, markdown.lines))]
+    starts = [offsets[heading.line] for heading in markdown.headings]
+    found = []
+    for heading, (start, end) in zip(markdown.headings, pairwise([*starts, len(text)]), strict=True):
+        end = start + len(text[start:end].rstrip("\n")) + 1
+        entry = Entry(
+            "", "context", PROJECT, "", heading.line, heading.text, heading.text, "", None, None, SECTION
+        )
+        found.append(entry._replace(start=start, end=end))
+    return found
+
+
+def _blocks(text: str, name: str, is_context: bool) -> dict[Name, Block]:
     text += "\n" * (bool(text) and not text.endswith("\n"))
     found: dict[Name, Block] = {}
     seen: Counter[str] = Counter()
@@ -79,7 +101,7 @@ def _blocks(text: str, name: str) -> dict[Name, Block]:
         seen[label] += 1
 
     place = 0
-    for entry in [*parse(text, name), None]:
+    for entry in [*(_sections(text) if is_context else parse(text, name)), None]:
         gap = text[place : entry.start if entry else len(text)]
         lines = gap.split("\n")
         worded = [number for number, line in enumerate(lines) if line.strip(" \t-*_")]
@@ -149,7 +171,10 @@ def _merge_block(old: Block | None, mine: Block | None, other: Block | None) -> 
     entry = next(block for block in (mine, other) if block).entry
     # A section of context.md is a running list, to which each branch's handoff adds lines.
     is_list = entry is not None and entry.type == "context"
-    merged = diff3.merge(base, ours, theirs, ("ours", "theirs"), keeps_both_additions=is_list)
+    is_focus = entry is not None and section_of(entry.ref) == "focus"
+    merged = diff3.merge(
+        base, ours, theirs, ("ours", "theirs"), keeps_both_additions=is_list and not is_focus
+    )
     if merged.conflicts or entry is None or entry.shape == FILE or is_list:
         return merged.text, bool(merged.conflicts)
     return f"<<<<<<< ours\n{ours}=======\n{theirs}>>>>>>> theirs\n", True

@@ -1,8 +1,8 @@
 """Move or copy an entry from a project to the brain."""
 
 import os
-import re
 from contextlib import nullcontext
+from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +11,12 @@ from bmad_plus.brain import home
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.errors import BmadError
 from bmad_plus.memory import changes
-from bmad_plus.notes import dates, fields, secrets, splice
-from bmad_plus.notes.entry import BRAIN, ITEM, SECTION, Entry
+from bmad_plus.notes import dates, fields, items, secrets, splice
+from bmad_plus.notes.entry import BRAIN, ITEM, ROW, SECTION, Entry
 from bmad_plus.notes.markdown import as_body, scan
 from bmad_plus.notes.parse import parse
 from bmad_plus.notes.store import Store
-from bmad_plus.text import key, one_line
+from bmad_plus.text import key, one_line, split_lines
 from bmad_plus.workspace import Workspace
 
 
@@ -53,11 +53,11 @@ def apply(workspace: Workspace, promotion: Promotion, keep: bool) -> None:
     """The brain comes first, so a crash leaves two copies, never none. The caller holds the lock."""
     notes, entry = Store(workspace, promotion.brain.path), promotion.entry
     origin = f"{one_line(workspace.root.name)}, promoted {workspace.today}"
+    text = _as_brain_entry(workspace, entry, origin)
 
     def add_to_brain(document: files.Document) -> str:
         present = parse(document.text, promotion.file, BRAIN)
-        block = _as_brain_entry(entry, changes.heading_marks(present), origin)
-        source, added = changes.appended(document, block, promotion.file, BRAIN)
+        source, added = changes.appended(document, text, promotion.file, BRAIN, workspace.today)
         is_there = any(_says(other) == _says(added) and not other.is_archived for other in present)
         return document.source if is_there else source
 
@@ -73,20 +73,31 @@ def _says(entry: Entry) -> tuple[str, str]:
     return key(entry.title), key(fields.content(entry.body))
 
 
-def _as_brain_entry(entry: Entry, marks: str, origin: str) -> str:
-    """The entry under a heading of the target's level, whatever shape it had."""
+def _body(workspace: Workspace, entry: Entry) -> str:
+    if entry.shape == ROW:
+        above = split_lines(files.read_text(workspace.root / entry.source_file) or "")[: entry.line - 1]
+        table = list(takewhile(lambda line: "|" in line, reversed(above)))
+        cells = zip_longest(items.cells(table[-1]) if table else [], items.cells(entry.text), fillvalue="")
+        return "\n".join(f"- **{name.strip('*') or 'Note'}**: {value}" for name, value in cells if value)
     markdown = scan(entry.text)
     lines = list(markdown.lines)
     for own in markdown.headings:  # its subheadings would be read as further entries
         lines[own.line] = f"**{own.text}**\n" if own.text != entry.ref else ""
     body = "".join(lines[markdown.body_start :]).strip("\n")
-    if entry.shape != SECTION:
-        body = as_body(re.sub(r"^[-*+]\s+", "", body) if entry.shape == ITEM else body)
+    if entry.shape == SECTION:
+        return body
+    front = "".join(f"- {line}" for line in lines[: markdown.body_start] if line.strip("-. \n"))
+    return as_body(f"{front}\n{items.unmarked(body) if entry.shape == ITEM else body}".strip())
+
+
+def _as_brain_entry(workspace: Workspace, entry: Entry, origin: str) -> str:
+    """The entry from its title on, whatever shape it had, with all that its place in the file said of it."""
+    body = _body(workspace, entry)
     heading = entry.ref if entry.shape == SECTION and entry.title in entry.ref else entry.title
-    is_dated = entry.date in (
-        None,
-        dates.iso(heading[:300]),
-        fields.facts(body).date if entry.shape == SECTION else None,
-    )
-    block = f"{marks} {heading if is_dated else f'{entry.date} — {heading}'}\n{body}".rstrip()
-    return splice.with_field(block, entry._replace(shape=SECTION), "Origin", origin, "\n")
+    stated = fields.facts(body)
+    is_dated = entry.date in (None, dates.iso(heading[:300]), stated.date if entry.shape == SECTION else None)
+    block = f"{heading if is_dated else f'{entry.date} — {heading}'}\n{body}".rstrip()
+    section = entry._replace(shape=SECTION)
+    if entry.status and entry.status != stated.status:
+        block = splice.with_status(block, section, entry.status, "\n")
+    return splice.with_field(block, section, "Origin", origin, "\n")

@@ -16,7 +16,10 @@ from bmad_plus.text import key
 _REFERENCE = re.compile(
     r"`(?P<code>[^`\n]{1,300})`|\[\[(?P<wiki>[^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]|\]\(<?(?P<link>[^()\s<>]{1,500})[^()\n]{0,200}\)"
 )
-_FILE_NAME = re.compile(r"((?:[\w.-]+/)+[\w.-]*\w\.[A-Za-z]\w{0,7})(?::\d+(?:-\d+)?|#.*|::.*)?")
+# A dot in the first part makes it a host or a product, as in example.com/a.js or Node.js/Express.js.
+_FILE_NAME = re.compile(
+    r"((?!/)\.{0,2}[\w-]*/(?:[\w.-]+/)*[\w.-]*\w\.[A-Za-z]\w{0,7})(?::\d+(?:-\d+)?|#.*|::.*)?"
+)
 _NOT_A_FILE = re.compile(r"[A-Za-z][\w+.-]*:|#|//")
 
 
@@ -49,7 +52,8 @@ def dead(notes: Store, entries: list[Entry]) -> Iterator[tuple[Entry, int, str]]
                 is_dead = key(found["wiki"].rpartition("/")[2].removesuffix(".md")) not in wiki_names()
             elif found["link"]:
                 path = unquote(re.split("[#?]", found["link"])[0])
-                is_dead = not _NOT_A_FILE.match(found["link"]) and not _exists(folders, path)
+                is_path = "." in path or "/" in path  # unlike the argument in `items[0](x)`
+                is_dead = is_path and not _NOT_A_FILE.match(found["link"]) and not _exists(folders, path)
             else:  # a handoff tells of the past, and a brain's notes of other projects
                 name = (
                     _FILE_NAME.fullmatch(found["code"])
@@ -58,7 +62,7 @@ def dead(notes: Store, entries: list[Entry]) -> Iterator[tuple[Entry, int, str]]
                 )
                 is_dead = (
                     name is not None
-                    and not _exists(folders, name[1])
+                    and not _exists((*folders, root / "node_modules"), name[1])
                     and f"/{name[1]}\0" not in _unless_at_root(tracked(), name[1])
                 )
             if is_dead:
@@ -70,5 +74,5 @@ def _unless_at_root(tracked: str, name: str) -> str:
     return tracked.replace(f"\0/{name}\0", "\0")
 
 
-def _exists(folders: tuple[Path, Path], path: str) -> bool:
+def _exists(folders: tuple[Path, ...], path: str) -> bool:
     return any(os.path.exists(folder / name) for folder in folders for name in (path, path.lstrip("/")))

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from bmad_plus.notes import fields, items, splice, vocabulary
 from bmad_plus.notes.markdown import CODE, TEXT, Markdown, scan
-from bmad_plus.text import one_line, to_lf
+from bmad_plus.text import key, one_line, to_lf
 
 _LABEL_LINE = re.compile(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
+
+_NOTHING = frozenset({"none", "none yet", "nothing", "n a", "aucun", "aucune", "rien", "neant", "ras"})
 
 
 class Section(NamedTuple):
@@ -17,12 +19,16 @@ class Section(NamedTuple):
 
 
 def find(markdown: Markdown, name: str) -> Section | None:
-    labels = [(heading.line, heading.level, heading.text) for heading in markdown.headings]
-    if not any(vocabulary.section_of(text) for _, level, text in labels if level > 1):
-        plain = (
-            (n, _LABEL_LINE.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
-        )
-        labels = sorted([*labels, *((n, 6, found[1] or found[2]) for n, found in plain if found)])
+    """By its heading, or else by a line such as "**Next steps:**"."""
+    headings = [(heading.line, heading.level, heading.text) for heading in markdown.headings]
+    plain = (
+        (n, _LABEL_LINE.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
+    )
+    labels = sorted([*headings, *((n, 6, found[1] or found[2]) for n, found in plain if found)])
+    return _among(headings, name, len(markdown.lines)) or _among(labels, name, len(markdown.lines))
+
+
+def _among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section | None:
     named = [
         n for n, (_, level, text) in enumerate(labels) if level > 1 and vocabulary.section_of(text) == name
     ]
@@ -30,14 +36,20 @@ def find(markdown: Markdown, name: str) -> Section | None:
         return None
     position = min(named, key=lambda n: labels[n][1])
     line, level, _ = labels[position]
-    following = [*labels[position + 1 :], (len(markdown.lines), 0, "")]
+    following = [*labels[position + 1 :], (end, 0, "")]
     return Section(line + 1, next(start for start, depth, _ in following if depth <= level), following[0][0])
 
 
 def points(markdown: Markdown, name: str) -> list[str]:
     """A section's bullets and paragraphs, one line each, without those that are ticked off."""
-    section = find(markdown, name)
-    return paragraphs(markdown, section.start, section.end) if section else []
+    if section := find(markdown, name):
+        return paragraphs(markdown, section.start, section.end)
+    inline = fields.FIELD.finditer(markdown.visible(markdown.body_start, len(markdown.lines)))
+    return [
+        one_line(found["value"])
+        for found in inline
+        if vocabulary.SECTIONS.get(vocabulary.label(found["name"])) == name
+    ]
 
 
 def paragraphs(markdown: Markdown, start: int, end: int) -> list[str]:
@@ -56,7 +68,7 @@ def paragraphs(markdown: Markdown, start: int, end: int) -> list[str]:
     return [
         text.removeprefix("[ ] ")
         for text in texts
-        if not fields.says_nothing(text) and text[:3].lower() != "[x]"
+        if not fields.says_nothing(text) and text[:3].lower() != "[x]" and key(text[:40]) not in _NOTHING
     ]
 
 

@@ -18,6 +18,7 @@ _NEGATIONS = frozenset(
     """not no never t cannot without avoid stop jamais pas sans aucun eviter evitez nicht
     kein nie""".split()
 )
+_NEGATING_PREFIXES = ("a", "un", "in", "im", "non", "dis", "de", "des")
 _OPPOSITES = [
     set(pair.split())
     for pair in """enable disable, enabled disabled, allow forbid, allow deny, allow block,
@@ -72,6 +73,9 @@ def _disagree(first: Profile, second: Profile) -> bool:
     only_first, only_second = first.title - second.terms, second.title - first.terms
     if only_first and only_second and first.entry.type == "decision" and first.title & second.title:
         return True  # "Use Redis" and "Use Postgres", for the same reasons
+    swapped = (len(first.terms - second.terms), len(second.terms - first.terms))
+    if swapped == (1, 1) and first.entry.type == "decision":
+        return True  # the same sentence, with "tabs" for "spaces"
     for said, found in first.sentences:
         closest = max(second.sentences, key=lambda other: _overlap(found, other[1]), default=None)
         if closest and _overlap(found, closest[1]) >= 0.4 and _contradict(said, closest[0]):
@@ -84,6 +88,14 @@ def _contradict(first: list[str], second: list[str]) -> bool:
         return True
     left, right = set(first) - set(second), set(second) - set(first)
     if any(pair & left and pair & right for pair in _OPPOSITES):
+        return True
+    if any(
+        prefix + word in other
+        for own, other in ((left, right), (right, left))
+        for word in own
+        for prefix in _NEGATING_PREFIXES
+        if len(word) > 3
+    ):
         return True
     if any(word[0].isdigit() for word in left) and any(word[0].isdigit() for word in right):
         return True

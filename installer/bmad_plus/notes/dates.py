@@ -28,6 +28,7 @@ _YEAR_FIRST = re.compile(
     r"(\d{4})(?:([-/.‐‑–])(\d\d?)\2(\d\d?)(?!\d)| ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일号]?)"
 )
 _TIME = re.compile(r"[T _,]+\d\d?[:h-]\d\d(?:[:-]\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d| ?UTC)?")
+_DEADLINE_WORDS = frozenset("before by until till after avant après jusqu'au jusqu’au d'ici d’ici".split())
 _LONGEST_PREFIX = 24
 _SEPARATORS = " \t\xa0\u202f-–—:：,|·"
 
@@ -96,10 +97,28 @@ def leading(line: str) -> Found | None:
     return found if found and not any(c.isalnum() for c in line[: found.start]) else None
 
 
+def of_heading(heading: str) -> Found | None:
+    """Its date, unless that is a deadline, as in "Drop Python 3.9 before 2031-01-31"."""
+    found = find(heading[:300])
+    last_word = heading[: found.start].lower().removesuffix(" le ").split()[-1:] if found else []
+    return found if _DEADLINE_WORDS.isdisjoint(last_word) else None
+
+
+def in_brackets(line: str) -> str | None:
+    """A date that stands alone in brackets, as in "Pin Node (2031-02-01): ..."."""
+    found = find(line[:300])
+    return (
+        found.iso
+        if found and line[: found.start].endswith(("(", "[")) and line[found.end :].startswith((")", "]"))
+        else None
+    )
+
+
 def without_date(text: str, found: Found | None) -> str:
     """A heading's title: what is left once its date, and the punctuation that set it off, are gone."""
     if found is None:
         return text.strip()
     before, after = text[: found.start].rstrip(" \xa0*_[(（【"), text[found.end :].lstrip("*_])）】")
+    before = "" if before.lower() == "le" else before
     before, after = before.rstrip(_SEPARATORS), after.lstrip(_SEPARATORS + ".")
     return unicodedata.normalize("NFC", f"{before} {after}".strip())

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from bmad_plus.notes import dates, vocabulary
+from bmad_plus.notes import dates, statuses, vocabulary
 
 FIELD = re.compile(
     r"^[ \t>]*+(?:[-*+][ \t]++)?(?P<bold>\*\*|__)?(?P<name>[^\W\d_][^:：*\r\n|]{0,40}?)(?:\*\*|__)?"
@@ -40,33 +41,37 @@ def labelled(text: str) -> Iterator[tuple[str, re.Match[str]]]:
             yield vocabulary.label(found["name"]), found
 
 
+def _one_field_per_line(body: str) -> str:
+    """Fields also come side by side, or as the rows of a two-column table."""
+    if "|" in body or "·" in body:
+        body = re.sub(r"(?m)^\|([^|\n]{1,30})\|([^|\n]{1,200})\|[ \t]*+$(?!\n\|?[ :]*-)", r"\1:\2", body)
+        body = re.sub(r" [|·] (?=[*_]{0,2}\w{1,20}[*_ ]{0,3}:)", "\n", body)
+    return body
+
+
 def facts(body: str) -> Facts:
-    status = date = None
-    for name, found in labelled(body):
-        if status is None and name in vocabulary.STATUS_LABELS:
-            status = vocabulary.status_of(found["value"])
+    stated, date = [], None
+    for name, found in labelled(_one_field_per_line(body)):
+        if name in vocabulary.STATUS_LABELS:
+            stated.append(found["value"])
         elif date is None and name in vocabulary.DATE_LABELS:
             date = dates.iso(found["value"][:80])
         elif name == "superseded by" and found["value"].strip(" -–—*_").lower() not in ("", "none", "n/a"):
-            status = "superseded"
-    lead = _LEAD_IN.match(body)
-    if (
-        lead
-        and ":" not in lead[1]
-        and (word := vocabulary.status_of(lead[1])) in vocabulary.STATUSES.values()
-    ):
+            stated.insert(0, "superseded")
+    status = next(filter(None, chain(map(statuses.known, stated), map(statuses.of_field, stated))), None)
+    if (lead := _LEAD_IN.match(body)) and ":" not in lead[1] and (word := statuses.known(lead[1])):
         status, date = status or word, date or dates.iso(lead[1])
-    if (
-        date is None
-        and (opening := dates.leading(body.lstrip()[:60]))
-        and not body.lstrip().startswith(("- ", "* "))
-    ):
-        date = opening.iso
+    start = body.lstrip()[:60]
+    if date is None and not start.startswith(("- ", "* ")) and (opening := dates.leading(start)):
+        rest = start[opening.end :].partition("\n")[0]
+        status, date = status or (statuses.known(rest) if statuses.is_bare(rest) else None), opening.iso
     return Facts(status, date)
 
 
 def known_count(body: str) -> int:
-    return sum(vocabulary.label(found["name"]) in vocabulary.FIELD_LABELS for found in FIELD.finditer(body))
+    """An indented field belongs to the bullet above it, and is not counted."""
+    own = (found for found in FIELD.finditer(body) if not found[0].startswith(("  ", "\t")))
+    return sum(vocabulary.label(found["name"]) in vocabulary.FIELD_LABELS for found in own)
 
 
 def is_field(line: str) -> bool:

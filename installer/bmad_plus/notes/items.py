@@ -1,6 +1,7 @@
 """Entries that have no heading: bullets, timestamped lines and table rows."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from bmad_plus.notes import dates, fields, vocabulary
@@ -36,13 +37,17 @@ def unmarked(line: str) -> str:
     return rest[mark.end() :] if mark else rest
 
 
+def unticked(text: str) -> str:
+    return text[4:] if text[:4].lower() in ("[x] ", "[ ] ") else text
+
+
 def is_archived(line: str) -> bool:
     bullet = BULLET.match(line)
     return ARCHIVED.match(line, bullet.end() if bullet else 0) is not None
 
 
 def is_dated(line: str) -> bool:
-    rest = unmarked(line)
+    rest = unticked(unmarked(line))
     return rest.startswith(_UNFILLED_STAMP) or dates.leading(rest) is not None
 
 
@@ -62,8 +67,13 @@ def find(markdown: Markdown, start: int, end: int, group_date: str | None) -> li
     spans = _rows(markdown, [n for n in texts if n < first_stamp])
     bullets = [n for n in texts if n < first_stamp and BULLET.match(lines[n])]
     openers = [n for n in bullets if not fields.is_field(lines[n])]
+    # Fields below a bullet or a timestamp belong to it, and bullets below a block of fields to that.
+    records = _records(markdown, texts)
+    records, openers = (
+        (records, []) if records and records[0] <= min([first_stamp, *openers]) else ([], openers)
+    )
     archived = [n for n in texts if n > first_stamp and is_archived(lines[n])]
-    starts = sorted({*openers, *stamps, *archived})
+    starts = sorted({*openers, *stamps, *archived, *records})
     for opener, limit in zip(starts, [*starts[1:], end], strict=False):
         last = _item_end(markdown, opener, limit, is_bullet=BULLET.match(lines[opener]) is not None)
         if (
@@ -72,6 +82,27 @@ def find(markdown: Markdown, start: int, end: int, group_date: str | None) -> li
         ):
             spans.append(Span(opener, last, ITEM))
     return sorted(span._replace(group_date=group_date) for span in spans)
+
+
+def _paragraph_starts(markdown: Markdown, texts: list[int]) -> list[int]:
+    return [
+        n for n in texts if (n == 0 or markdown.kinds[n - 1] != TEXT) and markdown.lines[n][0] not in " \t"
+    ]
+
+
+def _records(markdown: Markdown, texts: list[int]) -> list[int]:
+    """Blocks of fields with no heading, known by their opening with the same field each time."""
+    lines = ((n, fields.FIELD.match(unmarked(markdown.lines[n]))) for n in _paragraph_starts(markdown, texts))
+    labels = {n: vocabulary.label(found["name"]) for n, found in lines if found and fields.is_field(found[0])}
+    starts = [n for n, label in labels.items() if label == next(iter(labels.values()))]
+    return starts if len(starts) > 1 else []
+
+
+def paragraphs(markdown: Markdown, start: int, end: int) -> list[Span]:
+    starts = _paragraph_starts(markdown, [n for n in range(start, end) if markdown.kinds[n] == TEXT])
+    return [
+        Span(n, _item_end(markdown, n, limit, is_bullet=False), ITEM) for n, limit in pairwise([*starts, end])
+    ]
 
 
 def _item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool) -> int:

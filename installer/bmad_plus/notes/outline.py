@@ -7,10 +7,12 @@ from functools import cached_property
 from bmad_plus.notes import dates, fields, items, vocabulary
 from bmad_plus.notes.entry import ARCHIVED, FILE, NUMBERED, ROW, SECTION
 from bmad_plus.notes.items import Span
-from bmad_plus.notes.markdown import CODE, HEADING, TEXT, Heading, Markdown
+from bmad_plus.notes.markdown import BLANK, CODE, HEADING, RULE, TEXT, Heading, Markdown
 from bmad_plus.text import key
 
 _RECORD_NAME = re.compile(r"(?i)(?:adr[-_]?\d+|\d{3,5})[-_](?!\d\d[-_])")
+_ASKING = re.compile(r"(?i)(?:what|why|how|ce qu\w*|pourquoi|comment)\b")
+_SLOT = r"(?i)[\[<{](?:date|(?:short |decision |lesson |pattern )?(?:title|name)|titre|nom)[\]>}](?!\()"
 _LONG_INTRODUCTION = 300
 
 
@@ -21,7 +23,7 @@ class _Section:
         self.end = len(markdown.lines)
         self.children: list[_Section] = []
         self.text = heading.text if heading else ""
-        self.date = dates.find(self.text[:300])
+        self.date = dates.of_heading(self.text)
         self.title = dates.without_date(self.text, self.date)
 
     @property
@@ -46,7 +48,17 @@ class _Section:
 
     @property
     def looks_like_entry(self) -> bool:
-        return bool((self.date and self.title) or NUMBERED.match(self.text) or fields.known_count(self.body))
+        is_marked = NUMBERED.match(self.text) or ARCHIVED.match(self.text)
+        return bool((self.date and self.title) or is_marked or fields.known_count(self.body))
+
+    @property
+    def is_told_in_parts(self) -> bool:
+        """A dated title over subheadings such as "Symptoms" and "What we tried"."""
+        if not (self.date and self.title) or vocabulary.names_collection(self.title):
+            return False
+        parts = [child for child in self.children if not child.stands_alone]
+        has_field = any(part.is_field or _ASKING.match(part.text) for part in parts)
+        return has_field and not any(part.looks_like_entry for part in parts)
 
     @property
     def stands_alone(self) -> bool:
@@ -151,6 +163,14 @@ class Outline:
     def _listed(self, section: _Section, group_date: str | None) -> list[Span]:
         """The items in a container's own text, unless they are instructions that precede its entries."""
         found = items.find(self._markdown, section.start, section.own_end, group_date)
+        if section is self._root and not self._title and self._type != "other":
+            # With no title there is no introduction either, so plain paragraphs are entries.
+            end = found[0].start if found else section.own_end
+            plain = items.paragraphs(self._markdown, section.start, end)
+            if len(plain) > 1 and all(
+                self._markdown.lines[span.end - 1].rstrip().endswith(".") for span in plain
+            ):
+                return [*plain, *found]
         if found and section.children and not items.is_dated(self._markdown.lines[found[0].start]):
             introduction = self._markdown.visible(section.start, found[0].start).rstrip().rstrip("*")
             if introduction.endswith((":", "：")):
@@ -188,6 +208,9 @@ class Outline:
             ):
                 yield from self._sample(section, group_date)
                 return
+            if vocabulary.label(section.text) in vocabulary.NAVIGATION_HEADINGS:
+                yield from self._siblings(section.children, group_date)
+                return
             if self._holds_entries(section):
                 yield from self._container(section, group_date)
                 return
@@ -211,6 +234,8 @@ class Outline:
         if self._type == "context":
             return bool(section.children) and not section.has_body
         if section.children:
+            if section.is_told_in_parts:
+                return False
             is_entry = section.has_body and (
                 section.looks_like_entry or len(section.body) > _LONG_INTRODUCTION
             )
@@ -241,11 +266,13 @@ class Outline:
         """One entry, down to the first subsection that is an entry of its own."""
         cut = next((n for n, child in enumerate(last.children) if child.stands_alone), len(last.children))
         end = last.children[cut].start if cut < len(last.children) else last.end
-        entry_end = self._first_archived_item(first.start, end)
+        entry_end = self._first_stray_item(first.start, end)
         body = first.body if entry_end == first.own_end else self._markdown.visible(first.start, entry_end)
         is_stub = "YYYY" in first.text.upper() or first.title.rstrip().endswith(("]", ">", "}"))
         is_unfilled = is_stub and fields.says_nothing(first.title) and bool(body.strip())
-        if (first.date and first.title and not is_unfilled) or not fields.says_nothing(body):
+        if is_stub and not first.date and fields.says_nothing(first.text) and re.search(_SLOT, first.text):
+            self.samples.append(range(first.start, entry_end))
+        elif (first.date and first.title and not is_unfilled) or not fields.says_nothing(body):
             yield self._span(first, entry_end, group_date)
         elif is_stub:
             self.samples.append(range(first.start, entry_end))
@@ -253,11 +280,19 @@ class Outline:
             yield from items.find(self._markdown, entry_end, end, None)
         yield from self._siblings(last.children[cut:], group_date)
 
-    def _first_archived_item(self, start: int, end: int) -> int:
-        """An archived bullet moves to the end of its file, where it must not join the last entry."""
-        lines, kinds = self._markdown.lines, self._markdown.kinds
-        candidates = range(start, end) if self._has_archive else ()
-        return next((n for n in candidates if kinds[n] == TEXT and items.is_archived(lines[n])), end)
+    def _first_stray_item(self, start: int, end: int) -> int:
+        """An archived bullet moves to the end of its file, where it must not join the last entry.
+
+        Nor does a dated bullet that follows a rule.
+        """
+        lines, kinds, previous = self._markdown.lines, self._markdown.kinds, HEADING
+        for number in range(start, end) if self._has_archive or RULE in kinds[start:end] else ():
+            line = lines[number]
+            is_set_apart = previous == RULE and items.BULLET.match(line) and items.is_dated(line)
+            if kinds[number] == TEXT and (is_set_apart or items.is_archived(line)):
+                return number
+            previous = previous if kinds[number] == BLANK else kinds[number]
+        return end
 
     def _span(self, section: _Section, end: int, group_date: str | None) -> Span:
         while self._markdown.kinds[end - 1] not in (TEXT, CODE, HEADING):

@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from bmad_plus.notes import dates, fields, items, vocabulary
-from bmad_plus.notes.entry import ARCHIVED, FILE, LOOSE, PROJECT, ROW, SECTION, Entry
+from bmad_plus.notes import dates, fields, items, statuses, vocabulary
+from bmad_plus.notes.entry import ARCHIVED, FILE, ITEM, LOOSE, PROJECT, RETIRED, ROW, SECTION, Entry
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.markdown import CODE, COMMENT, HEADING, TEXT, Markdown, scan
 from bmad_plus.notes.outline import Outline
 from bmad_plus.text import key, shorten, to_lf
 
 _TITLE_LENGTH = 90
+_NOT_IN_EFFECT = ("rolled-back", "rejected", "proposed")
 _LEAD = re.compile(r"\*\*([^*\n]{3,120})\*\*|\[([^\[\]\n]{3,120})\]\(")
 _SENTENCE_END = re.compile(r"(?<=\w{3})[.!?](?:\s|$)|[。；]")
 
@@ -40,12 +41,29 @@ def _type_of(source_file: str, markdown: Markdown) -> str:
     return named or ("session" if dates.leading(name) else "other")
 
 
+def _group_statuses(markdown: Markdown) -> dict[int, str]:
+    """The lines under a heading such as "Superseded", each with that status."""
+    found: dict[int, str] = {}
+    status, level = None, 0
+    for heading, end in zip(
+        markdown.headings, [*(h.line for h in markdown.headings[1:]), len(markdown.lines)], strict=False
+    ):
+        if status and heading.level > level:
+            found[heading.line] = status
+        else:
+            status, level = statuses.of_group(heading.text), heading.level
+        if status:
+            found.update(dict.fromkeys(range(heading.line + 1, end), status))
+    return found
+
+
 class _Reader:
     def __init__(self, markdown: Markdown, source_file: str, level: str) -> None:
         self._markdown, self._source_file, self._level = markdown, source_file, level
         self._offsets = [0, *accumulate(map(len, markdown.lines))]
         self.stem = source_file.rpartition("/")[2].rpartition(".")[0]
         self.type = _type_of(source_file, markdown)
+        self._group_statuses = _group_statuses(markdown)
 
     def entry(self, span: Span) -> Entry:
         lines, kinds = (
@@ -64,17 +82,18 @@ class _Reader:
             span.shape == ROW and bool(ARCHIVED.search(prose))
         )
         name = ARCHIVED.sub("", ref, count=1) if is_archived else ref
-        found = dates.find(name[:300]) if span.heading else dates.leading(name)
+        found = dates.of_heading(name) if span.heading else dates.leading(items.unticked(name))
         title, own_date = dates.without_date(name, found), found.iso if found else None
         if span.shape == SECTION and (not title or (len(title) < 16 and vocabulary.is_generic(title))):
             title = _short_title(body.strip().partition("\n")[0]) or title
         elif not span.heading and span.shape != FILE:
             title = _short_title(name)
             ref = shorten(ref, 2 * _TITLE_LENGTH)
-        status, date = self._facts(span, body)
+        status, date = self._facts(span, name, body)
         note_type = self.type
         if note_type == "other" and span.shape == FILE and _decides(body):
             note_type = "decision"
+        can_replace = note_type not in ("session", "context") and status not in _NOT_IN_EFFECT
         return Entry(
             id=_digest(
                 self._level,
@@ -97,7 +116,7 @@ class _Reader:
             heading_level=span.heading.level if span.heading else 0,
             start=self._offsets[span.start],
             end=self._offsets[span.end],
-            claims=fields.replacement_claims(prose) if note_type not in ("session", "context") else (),
+            claims=fields.replacement_claims(prose) if can_replace else (),
         )
 
     def _ref_and_body(self, span: Span, prose: str) -> tuple[str, str]:
@@ -116,17 +135,25 @@ class _Reader:
             date = next((value for value in values.values() if dates.leading(value)), "")
             return named, "".join(f"{name}: {value}\n" for name, value in ({"date": date} | filing).items())
         first, _, rest = prose.strip().partition("\n")
+        if fields.is_field(items.unmarked(first)):  # a block of fields is named by the first that has content
+            block = f"{items.unmarked(first)}\n{rest}"
+            return "[ARCHIVED] " * items.is_archived(first) + fields.content(block).strip().partition("\n")[
+                0
+            ], block
         bullet = items.BULLET.match(first)
         return first[bullet.end() if bullet else 0 :].lstrip("# "), rest
 
-    def _facts(self, span: Span, body: str) -> fields.Facts:
+    def _facts(self, span: Span, name: str, body: str) -> fields.Facts:
         is_record = self.type not in ("session", "context") and span.shape != LOOSE
         status, date = fields.facts(body) if is_record else (None, None)
         if span.shape == FILE:
             front = self._markdown.front
-            status = (vocabulary.status_of(front.get("status", "")) if is_record else None) or status
+            status = (statuses.of_field(front.get("status", "")) if is_record else None) or status
             date = dates.iso(front.get("date", "")) or date
-        return fields.Facts(status, date)
+        if is_record:  # someone who retires an entry by its title or its place may not update its field
+            marked = statuses.of_title(name) or self._group_statuses.get(span.start)
+            status = marked if marked in RETIRED and status not in RETIRED else status or marked
+        return fields.Facts(status, date or (dates.in_brackets(name) if span.shape == ITEM else None))
 
 
 def _decides(body: str) -> bool:
@@ -135,11 +162,11 @@ def _decides(body: str) -> bool:
 
 def _short_title(line: str) -> str:
     """A name for an entry that has no heading: its bold or linked opening, or its first sentence."""
-    line = items.unmarked(line[:600])
+    line = items.unticked(items.unmarked(line[:600])).lstrip("# ").replace("~~", "")
     line = dates.without_date(line, dates.leading(line))
     if (lead := _LEAD.match(line)) and not fields.is_field(line):
         return (lead[1] or lead[2]).strip(" :：.")
-    return shorten(_SENTENCE_END.split(line, maxsplit=1)[0], _TITLE_LENGTH)
+    return shorten(_SENTENCE_END.split(line.replace("**", ""), maxsplit=1)[0], _TITLE_LENGTH)
 
 
 def _loose(markdown: Markdown, spans: list[Span], samples: list[range]) -> Iterator[Span]:

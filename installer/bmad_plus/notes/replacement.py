@@ -17,7 +17,10 @@ _FILLERS = frozenset(
 _NAMED = re.compile(
     r'"([^"]{3,200})"|“([^”]{3,200})”|«([^»]{3,200})»|\[([^\[\]]{3,200})\]|([\w.-]{1,120})\.md\b'
 )
-_LONGEST_TITLE, _MOST_NAMESAKES = 30, 100
+_CLAUSE_END = (
+    r"[.,;:()–—|]| - |\b(?:because|since|as|which|after|above|below|from|of|and|car|parce|qui|du|et)\b"
+)
+_MOST_CLAUSES, _MOST_NAMESAKES = 12, 100
 
 
 class Target(NamedTuple):
@@ -55,24 +58,24 @@ def _readings(claim: str) -> Iterator[str]:
         text = ARCHIVED.sub("", text)
         found = dates.find(text[:60])
         for start in (text, text[found.end :]) if found else (text,):
-            parts = words(start)[:_LONGEST_TITLE]
-            while parts:
-                yield from (" ".join(parts[:length]) for length in range(len(parts), 1, -1))
-                if len(parts) == 1 or re.fullmatch("[0-9a-f]{10}", parts[0]):
-                    yield parts[0]
-                parts = parts[1:] if parts[0] in _FILLERS else []
+            # A name ends with its clause: "the format used on one page" does not name "Format".
+            ends = [found.start() for found in re.finditer(_CLAUSE_END, start)][:_MOST_CLAUSES]
+            for end in reversed([*ends, len(start)]):
+                parts = words(start[:end])
+                while parts:
+                    yield " ".join(parts)
+                    if parts[-1] in _FILLERS:
+                        yield " ".join(parts[:-1])
+                    parts = parts[1:] if parts[0] in _FILLERS else []
         yield from filter(None, [_number(re.sub(r"(?i)^\W*(?:the|la|l')\s*", "", text))])
-    yield key(re.split(r"[.;,(]", claim, maxsplit=1)[0])
     if (found := dates.find(claim[:60])) and found.iso and set(words(claim[: found.start])) <= _FILLERS:
         yield found.iso
 
 
 def replaced(
-    claimant: Target, status: str | None, claims: Iterable[str], lookup: Callable[[str], Iterable[Target]]
+    claimant: Target, claims: Iterable[str], lookup: Callable[[str], Iterable[Target]]
 ) -> Iterator[str | int]:
     """The ids that an entry retires. A name that fits several entries retires none."""
-    if status in ("rolled-back", "rejected", "proposed"):
-        return
     for claim in claims:
         several = re.split(r",\s*|\s+(?:and|et)\s+", claim)
         for part in (claim, *(more for more in several[1:] if _number(several[0]) and _number(more))):
@@ -110,7 +113,7 @@ def mark_replaced(entries: list[Entry]) -> list[Entry]:
     successors = {
         old: new.id
         for new in claimants
-        for old in replaced(_target(new), new.status, new.claims, lambda name: by_name.get(name, ()))
+        for old in replaced(_target(new), new.claims, lambda name: by_name.get(name, ()))
     }
     return [_retired(entry, successors[entry.id]) if entry.id in successors else entry for entry in entries]
 

@@ -3,14 +3,14 @@
 import re
 
 from bmad_plus.errors import BmadError
-from bmad_plus.notes import dates, fields, items, vocabulary
+from bmad_plus.notes import dates, fields, items, statuses, vocabulary
 from bmad_plus.notes.entry import FILE, ITEM, ROW, SECTION, Entry
 from bmad_plus.notes.markdown import CODE, COMMENT, scan
 from bmad_plus.text import split_lines
 
 MARK = "[ARCHIVED] "
 _ENDS = ("\n", "\r")
-_FIRST_WORD = re.compile(r"[^\W_][\w-]*(?: back)?")
+_WORDS = re.compile(r"[^\W_](?:.*[^\W_])?")
 
 
 def append(source: str, block: str, newline: str) -> str:
@@ -39,7 +39,7 @@ def with_field(block: str, entry: Entry, name: str, value: str, newline: str) ->
         return f"{row} ({note}){block[len(row) :]}"
     last = split_lines(content)[-1]
     indent = "  " if entry.shape == ITEM and items.BULLET.match(block) else ""
-    gap = "" if indent or items.BULLET.match(last) or last[0] in " \t#" else newline
+    gap = "" if indent or items.BULLET.match(last) or fields.is_field(last) or last[0] in " \t#" else newline
     return f"{content}{newline}{gap}{indent}- **{name}**: {value}{block[len(content) :]}"
 
 
@@ -51,19 +51,18 @@ def with_status(block: str, entry: Entry, status: str, newline: str) -> str:
         re.sub(r"[^\r\n]", " ", line) if kind in (CODE, COMMENT) else line for line, kind in pairs
     )
     for name, found in fields.labelled(prose.replace("\r", "\n")):
-        if name in vocabulary.STATUS_LABELS and (word := _FIRST_WORD.search(found["value"])):
-            start = found.start("value") + word.start()
-            # A word of the user's own is kept; only a known status is replaced.
-            is_known = vocabulary.status_of(word[0]) in vocabulary.STATUSES.values()
-            return (
-                block[:start]
-                + (status if is_known else f"{status}, was {word[0]}")
-                + block[start + len(word[0]) :]
-            )
+        value, start = found["value"].rstrip(), found.start("value")
+        if name not in vocabulary.STATUS_LABELS or not statuses.of_field(value):
+            continue
+        if statuses.is_bare(value) and (word := _WORDS.search(value)):
+            return block[: start + word.start()] + status + block[start + word.end() :]
+        return f"{block[:start]}{status}; was: {block[start:]}"  # the user's own words stay
     return with_field(block, entry, "Status", status, newline)
 
 
-def archive(source: str, entry: Entry, newline: str, remark: tuple[str, str] | None = None) -> str:
+def archive(
+    source: str, entry: Entry, newline: str, remark: tuple[str, str] | None = None, moves: bool = True
+) -> str:
     """Mark an entry and move it to the end of its file; a row moves to the end of its table."""
     block = source[entry.start : entry.end]
     if remark:
@@ -74,7 +73,7 @@ def archive(source: str, entry: Entry, newline: str, remark: tuple[str, str] | N
         block = with_field(block, entry, "Date", entry.date, newline)  # it leaves the group that dated it
     block = _marked(block, entry)
     before, after = source[: entry.start], source[entry.end :]
-    if not after.strip():
+    if not (moves and after.strip()):
         return before + block + after
     if entry.shape == ROW:
         rest_of_table = re.match(r"(?:[^\r\n|]*+\|[^\r\n]*+(?:\r\n|\r|\n|$))*+", after)
@@ -87,7 +86,7 @@ def archive(source: str, entry: Entry, newline: str, remark: tuple[str, str] | N
 
 
 def _carries_date(entry: Entry) -> bool:
-    return entry.date in (dates.iso(entry.ref[:300]), fields.facts(entry.text.partition("\n")[2]).date)
+    return entry.date in (dates.iso(entry.ref[:300]), fields.facts(entry.body).date)
 
 
 def _marked(block: str, entry: Entry) -> str:

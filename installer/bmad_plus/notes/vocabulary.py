@@ -10,7 +10,7 @@ def _keys(text: str) -> frozenset[str]:
     return frozenset(key(name) for name in text.split(","))
 
 
-def _index(groups: dict[str, str]) -> dict[str, str]:
+def index(groups: dict[str, str]) -> dict[str, str]:
     return {name: group for group, names in groups.items() for name in _keys(names)}
 
 
@@ -31,23 +31,9 @@ FIELD_LABELS = FILING_LABELS | _keys(
     trade offs, tradeoffs, compromis, example, examples, exemple, options, considered options,
     options considered, alternatives, alternatives considered, options envisagees,
     pros and cons of the options, pros and cons, pros, cons, confirmation, more information,
-    links, references, details, implementation, implementation details, supersedes, remplace"""
-)
-STATUSES = _index(
-    {
-        "active": """active, actif, accepted, accepte, acceptee, adopted, adopte, adoptee,
-            approved, decided, current, beschlossen, akzeptiert, aktiv, aceptado, aceptada,
-            activo, activa, принято, 已接受, 已采纳, 採用""",
-        "superseded": """superseded, superceded, replaced, remplace, remplacee, ersetzt,
-            abgelost, reemplazado, reemplazada, sustituido, заменено, 已取代""",
-        "rolled-back": "rolled back, rolledback, reverted, annule, annulee",
-        "deprecated": "deprecated, obsolete, deprecie, depreciee, veraltet, obsoleto, 已废弃",
-        "rejected": "rejected, rejete, rejetee, abgelehnt, rechazado",
-        "proposed": "proposed, propose, proposee, draft, vorgeschlagen, propuesto",
-        "candidate": "candidate, candidat",
-        "validated": "validated, valide, validee",
-        "archived": "archived, archive, archivee",
-    }
+    links, references, details, implementation, implementation details, supersedes, remplace,
+    investigation, diagnosis, diagnostic, takeaway, takeaways, resolution,
+    workaround, correction, symptome, symptomes, a retenir"""
 )
 
 _SINGULAR = {
@@ -64,13 +50,16 @@ _PLURAL = {
     "session": "sessions, handoffs, passations",
     "other": "notes, entries, log, memory, memoire, index, history, historique, rules, preferences, archive",
 }
-_COLLECTIONS = _index(_PLURAL)
-_TYPES = {name: kind for name, kind in (_index(_SINGULAR) | _COLLECTIONS).items() if kind != "other"}
+_COLLECTIONS = index(_PLURAL)
+_TYPES = {name: kind for name, kind in (index(_SINGULAR) | _COLLECTIONS).items() if kind != "other"}
 SAMPLE_HEADINGS = _keys("format, template, entry format, entry template, modele, format d une entree")
+NAVIGATION_HEADINGS = _keys(
+    "table of contents, contents, toc, see also, sommaire, table des matieres, voir aussi"
+)
 # A line that the widespread memory-bank templates leave in every file.
 TEMPLATE_STAMP = "log of updates made"
 
-SECTIONS = _index(
+SECTIONS = index(
     {
         "identity": """project identity, identity, project, overview, about,
             identite du projet, identite, projet""",
@@ -80,11 +69,14 @@ SECTIONS = _index(
             resume""",
         "architecture": "architecture notes, architecture, notes d architecture",
         "issues": "known issues, issues, blockers, problemes connus, problemes, blocages",
-        "questions": "open questions, questions, questions ouvertes, questions en suspens, points ouverts",
+        "questions": """open questions, questions, unresolved, questions ouvertes, questions en suspens,
+            points ouverts, points en suspens, en suspens""",
         "decisions": "decisions made, decisions, decisions prises",
         "next": """next steps, next step, next, up next, next session, next actions, todo,
             to do, remaining, prochaines etapes, prochaine etape, prochaine session, a faire,
-            reste a faire, suite, reprise, nachste schritte, proximos pasos, 下一步""",
+            reste a faire, suite, reprise, nachste schritte, proximos pasos, 下一步,
+            remaining work, what remains, what s left, what s next,
+            follow ups, follow up, for next session, for the next, pour la prochaine, pour la suite""",
         "files": "files modified, files changed, files, fichiers modifies",
     }
 )
@@ -104,11 +96,6 @@ def section_of(heading: str) -> str | None:
         or SECTIONS.get(" ".join(parts[:3]))
         or SECTIONS.get(" ".join(parts[:2]))
     )
-
-
-def status_of(value: str) -> str | None:
-    parts = words(value[:80])
-    return (STATUSES.get(" ".join(parts[:2])) or STATUSES.get(parts[0], parts[0])) if parts else None
 
 
 def name_words(name: str) -> list[str]:

@@ -176,7 +176,7 @@ class Writer:
         self._database.execute("UPDATE entries SET replaced_by = NULL WHERE replaced_by IS NOT NULL")
         columns = "number, type, level, file, date"
         claimants = self._database.execute(
-            f"SELECT {columns}, status, claims FROM entries WHERE claims IS NOT NULL"
+            f"SELECT {columns}, claims FROM entries WHERE claims IS NOT NULL"
         ).fetchall()
         by_name = defaultdict(list)
         for *target, names in (
@@ -186,10 +186,9 @@ class Writer:
         ):
             for name in names.split("\n"):
                 by_name[name].append(target)
-        for *claimant, status, claims in claimants:
+        for *claimant, claims in claimants:
             found = replacement.replaced(
                 replacement.Target(*claimant),
-                status,
                 claims.split("\n"),
                 lambda name: map(replacement.Target._make, by_name.get(name, ())),
             )

@@ -1,0 +1,69 @@
+"""Read a status in its usual spellings."""
+
+import re
+
+from bmad_plus.notes.entry import RETIRED
+from bmad_plus.notes.vocabulary import index, names_collection
+from bmad_plus.text import words
+
+_STATUSES = index(
+    {
+        "active": """en vigueur, in effect, in force, in use, retenu, retenue,
+            active, actif, accepted, accepte, acceptee, adopted, adopte, adoptee,
+            approved, decided, current, beschlossen, akzeptiert, aktiv, aceptado, aceptada,
+            activo, activa, принято, 已接受, 已采纳, 採用""",
+        "superseded": """superseded, superceded, replaced, remplace, remplacee, ersetzt,
+            abgelost, reemplazado, reemplazada, sustituido, заменено, 已取代""",
+        "rolled-back": "rolled back, rolledback, reverted, reversed, cancelled, canceled, annule, annulee",
+        "deprecated": """deprecated, obsolete, outdated, retired, abandoned, dropped, withdrawn, no longer,
+            deprecie, depreciee, deconseille, deconseillee, abandonne, abandonnee, caduc, caduque, perime,
+            perimee, veraltet, obsoleto, 已废弃""",
+        "rejected": "rejected, rejete, rejetee, refuse, refusee, abgelehnt, rechazado",
+        "proposed": """proposed, propose, proposee, draft, brouillon, not yet, not accepted, pas encore,
+            under review, en discussion, vorgeschlagen, propuesto""",
+        "candidate": "candidate, candidat",
+        "validated": "validated, valide, validee",
+        "archived": "archived, archive, archivee",
+    }
+)
+_TAG = r"[(\[]([^()\[\]]{4,60})[)\]]"
+_AFTER_A_TAGS_STATUS = ("by", "par", "since", "depuis")
+
+
+def known(value: str) -> str | None:
+    parts = words(value[:80])
+    return _STATUSES.get(" ".join(parts[:2])) or _STATUSES.get("".join(parts[:1]))
+
+
+def is_bare(value: str) -> bool:
+    """Whether it is a known status and nothing more."""
+    return " ".join(words(value[:80])) in _STATUSES
+
+
+def of_field(value: str) -> str | None:
+    """A known status, or a single word of the user's own, such as "done" in "done; rollout pending"."""
+    clause = words(re.split(r"[;,.(:–—]| - ", value[:80], maxsplit=1)[0])
+    return known(value) or (clause[0] if len(clause) == 1 else None)
+
+
+def of_title(title: str) -> str | None:
+    """A title that is struck through, or that opens or ends with a tag such as "(superseded)"."""
+    title = title.strip(" *_.")
+    if title.startswith("~~") and "~~" in title[2:]:
+        return "deprecated"
+    if not (title.startswith(("(", "[")) or title.endswith((")", "]"))):
+        return None
+    for tag in filter(None, (re.match(_TAG, title), re.search(f"{_TAG}$", title[-70:]))):
+        # "(replaced the old cache)" says nothing of this entry's own status.
+        if is_bare(tag[1]) or "".join(words(tag[1])[1:2]) in _AFTER_A_TAGS_STATUS:
+            return known(tag[1])
+    return None
+
+
+def of_group(heading: str) -> str | None:
+    """The status that a heading such as "Superseded decisions" gives to the entries under it."""
+    if len(heading) > 40:
+        return None
+    parts = [word for word in words(heading) if not names_collection(word)]
+    status = _STATUSES.get(" ".join(parts)) or _STATUSES.get(" ".join(parts).removesuffix("s"))
+    return status if status in RETIRED and status != "archived" else None
