@@ -94,6 +94,20 @@ class Bench:
                     f"`{arguments.partition(' --')[0]}`, {size:,} entries", target * (size == 1_000), result
                 )
 
+    def edits(self):
+        """The first call after a change, which no cache can have seen."""
+        project = self.project(1_000)
+
+        def add_entry():
+            with open(project / ".agents/memory/decisions.md", "a", encoding="utf-8") as stream:
+                stream.write(f"\n### Decision {time.time_ns()}\nOne more.\n")
+
+        for arguments in (["mem", "recall", corpus.QUESTION], ["memory", "brief"], ["memory", "status"]):
+            result = measure([TOOL, *arguments], self.env, project, self.runs, before=add_entry)
+            self.row(f"`{' '.join(arguments[:2])}`, 1,000 entries, right after an edit", "", result)
+        result = measure([TOOL, "memory", "consolidate"], self.env, self.project(10_000), 3)
+        self.row("`memory consolidate`, 10,000 entries", "", result)
+
     def install(self):
         project, home = self.scratch / "fresh", self.scratch / "fresh-home"
         env, copier = self.env | {"HOME": str(home)}, [sys.executable, "-c", "import copier"]
@@ -124,7 +138,7 @@ class Bench:
 
 
 def main():
-    parts = ["recall", "notes", "install", "scan"]
+    parts = ["recall", "notes", "edits", "install", "scan"]
     parser = argparse.ArgumentParser(prog="python tests/benchmarks")
     parser.add_argument("sets", nargs="*", type=Path, help="question sets to score recall on")
     parser.add_argument("--only", nargs="+", choices=[*parts, "quality"], default=parts)
