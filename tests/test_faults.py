@@ -16,9 +16,11 @@ from support import (
     PACK,
     at_once,
     cli,
+    commit,
     data,
     edit,
     entries,
+    git,
     note,
     read,
     spawn,
@@ -150,10 +152,27 @@ def test_a_read_only_file_is_a_clear_error():
     assert "AGENTS.md: It is read-only" in cli("install", code=1).err and set(tree()) == {"AGENTS.md"}
 
 
-def test_a_repaired_manifest_still_knows_its_hooks():
+def test_a_manifest_in_conflict_is_repaired_with_both_branches_choices():
+    cli("install", "--tools", "codex-cli")
+    commit()
+    for branch, flags in (("theirs", "codex-cli,claude-code --hooks"), ("ours", "codex-cli,cursor --mcp")):
+        git("checkout", "-b", branch, "main")
+        cli("install", "--tools", *flags.split())
+        commit()
+    git("merge", "theirs", check=False)
+    repaired = data("install")
+    assert (
+        repaired["tools"] == ["claude-code", "codex-cli", "cursor"] and sum(repaired["options"].values()) == 2
+    )
+    cli("uninstall", "-y")
+    assert tree(without=[".git", ".bmad", MEMORY]) == {}
+
+
+@pytest.mark.parametrize("damage", [lambda: write(MANIFEST, "{bad"), lambda: os.remove(MANIFEST)])
+def test_a_repaired_manifest_still_knows_its_hooks(damage):
     write(".claude/settings.json", '{"model": "x"}')
     cli("install", "--tools", "claude-code", "--hooks")
-    write(MANIFEST, "{bad")
+    damage()
     cli("install")
     cli("uninstall", "-y")
     assert read(".claude/settings.json") == '{"model": "x"}' and not Path("AGENTS.md").exists()

@@ -112,6 +112,14 @@ def test_a_long_handoff_is_found_by_its_passage_and_its_date():
         assert recalled(query)[0] == "Work 2031-03-02"
 
 
+def test_a_question_may_name_only_a_period_or_a_type():
+    note("decisions.md", "## 2025-03-04 Queues\nText.\n\n## 2026-06-01 More queues\nQueues, queues.\n")
+    note("lessons.md", "## 2025-03-09 Outage\nText.\n")
+    assert recalled("what did we decide in March 2025?") == ["2025-03-04 Queues"]
+    assert recalled("what went wrong last time?") == ["2025-03-09 Outage"]
+    assert recalled("queues in 2025")[0] == "2025-03-04 Queues"
+
+
 def test_filters_and_scopes(installed, brain, tmp_path):
     note("decisions.md", "## 2031-01-01 New\nqueue\n\n## [ARCHIVED] Gone\nqueue\n")
     write(".bmad/memory/lessons.md", "## 2020-01-01 Old\nqueue\n")

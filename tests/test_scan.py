@@ -136,6 +136,16 @@ def test_a_node_card_follows_only_a_project_that_could_be_its_own(brain):
     assert [card["notes"] for card in scanned("-y").values()] == ["", "ours"]
 
 
+def test_an_edit_inside_the_overviews_table_is_kept(brain):
+    write("a/go.mod")
+    cli("scan", "-y")
+    edit(brain / "projects-index.md", "| Go |", "| Go, call Bob |")
+    for name in ("b", "c"):
+        write(f"{name}/go.mod")
+        cli("scan", "-y")
+    assert read(brain / "projects-index.md").count("call Bob") == 1
+
+
 def test_a_broken_card_is_left_and_keeps_its_row(brain):
     write("shop/go.mod")
     cli("scan", "-y")

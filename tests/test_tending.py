@@ -222,3 +222,38 @@ def test_export_is_whole_and_warns_about_git(installed):
     )
     cli("memory", "export", "--output", write("README.md", "Mine"), code=1)
     assert read("README.md") == "Mine"
+    assert data("memory", "export")["file"].endswith(f"{date.today()}.md")
+    edit(f"bmad-brain-export-{date.today()}.md", "## Brain", "My remark")
+    assert data("memory", "export")["file"].endswith("-2.md")
+
+
+def test_texts_that_differ_only_in_a_symbol_are_different(installed, brain):
+    cli("memory", "add", "lesson", "Pool size", "--body", "Keep it > 10")
+    cli("memory", "promote", "Pool", "-y", "--keep")
+    assert cli("memory", "brief").out.count("Pool size") == 1
+    edit(f"{MEMORY}/lessons.md", "> 10", "< 10")
+    cli("memory", "promote", "Pool", "-y")
+    assert "< 10" in read(brain / "lessons.md")
+    cli("memory", "handoff", "one", "--focus", "retries != 3")
+    assert (
+        "!= 3"
+        in data("memory", "handoff", "update README", "--focus", "retries == 3", "--next", "Docs")["text"]
+    )
+    assert "- Docs" in cli("memory", "brief").out
+
+
+def test_another_verb_makes_no_other_decision():
+    note(
+        "decisions.md",
+        "".join(f"## {verb} Tailwind\nWe style components with it.\n" for verb in ("Use", "Adopt")),
+    )
+    assert len(proposals()) == 1
+    note(
+        "decisions.md",
+        "## Log format\nLogs are JSON.\n## Log format\nLogs are text, since JSON was unreadable.\n",
+    )
+    note(
+        "lessons.md",
+        "".join(f"## Retry {w} calls\nAlways retry failed {w} calls.\n" for w in ("payment", "email")),
+    )
+    assert proposals() == []

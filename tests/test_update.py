@@ -173,6 +173,29 @@ def test_a_file_whose_encoding_cannot_hold_the_update_does_not_stop_it(installed
     assert (done["zecher-agent.md"], done["SKILL.md"]) == ("skipped", "updated")
 
 
+def test_our_own_edited_file_is_not_taken_for_the_node_tools():
+    write("_bmad/.bmad-plus-install.json", "{}")
+    cli("install")
+    edit(AGENT, "## 1. Scan", "## 1. My scan")
+    cli("undo")
+    assert data("update", code=1)["conflicts"] == [AGENT] and "My scan" in read(AGENT)
+
+
+def test_a_crlf_clone_can_remove_its_settings(tmp_path):
+    write(".codex/config.toml", 'model = "x"\n')
+    cli("install", "--tools", "codex-cli", "--mcp")
+    commit()
+    git("clone", "-c", "core.autocrlf=true", ".", clone := tmp_path / "clone")
+    cli("uninstall", "-y", cwd=clone)
+    assert read(clone / ".codex/config.toml") == 'model = "x"\r\n'
+
+
+def test_a_pack_that_is_added_later_gets_its_seeds():
+    cli("install", "-p", "core")
+    cli("update", "-p", "memory")
+    assert "lessons.md" in tree(MEMORY)
+
+
 def test_backups_are_bounded(installed):
     for number in range(25):
         cli("update", "--no-hooks" if number % 2 else "--hooks")

@@ -4,6 +4,7 @@ from datetime import date
 import pytest
 import yaml
 
+from bmad_plus.notes import secrets
 from support import MEMORY, PACK, cli, commit, data, edit, entries, git, note, read, spawn, tree, write
 
 TODAY = date.today().isoformat()
@@ -80,11 +81,19 @@ def test_secrets_are_refused_on_the_way_in_and_masked_on_the_way_out(installed, 
         "Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8",
         "Set GITHUB_TOKEN and password=$DB_PASSWORD; token: see the vault",
         "postgres://user:password@localhost/db and https://example.com:8080/a@b",
+        "token = oauth2_access_token, token: OAuth2AccessToken, Secret: k8s-tls-cert-prod, ghp_" + "x" * 36,
+        "http://localhost:3000?email=a@b.example docker://node:20@sha256:abc",
         "task-management-and-risk-review-checklist, sk-learn",
     ],
 )
 def test_ordinary_text_raises_no_alarm(memory, text):
-    cli("memory", "add", "lesson", "Title", "--body", text)
+    assert text in data("memory", "add", "lesson", "Title", "--body", text)["entry"]["text"]
+
+
+@pytest.mark.parametrize("label", ["password: ", "DB_PASS=", "PASSWORD   = ", "**Password**: `"])
+@pytest.mark.parametrize("value", ["Tr0ub4dor" + "$3xyz", "Summer" + ".2024.xyz", "my_S3cret" + "_pass99"])
+def test_a_labelled_password_is_masked_whole(label, value):
+    assert secrets.mask(f"{label}{value} end") == f"{label}[masked password or key] end"
 
 
 def test_a_handoff_updates_only_the_matching_parts_of_the_context(installed):
@@ -122,6 +131,30 @@ def test_a_first_handoff_does_not_list_the_whole_project(memory):
         write(name)
         commit()
     assert data("memory", "handoff", "topic")["text"].endswith("## Files modified\n\n- `worked.py`\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "**Current focus:**\nLogin\n\n**Owner**: Ann\n\nKept.\n",
+        "# Current Focus\nLogin\n\n# Known Issues\nAnn\nKept.\n",
+        "# Context\n\n- **Current focus**: Login\n- **Owner**: Ann\n\nKept.\n",
+        "## Owner\nAnn\n\n## Current Focus\nLogin\n\n---\n*Kept.*\n",
+    ],
+)
+def test_a_new_focus_replaces_the_old_one_and_nothing_else(text):
+    note("context.md", text)
+    assert "Login" in data("memory", "handoff", "topic", "--focus", "Payments")["text"]
+    context = read(f"{MEMORY}/context.md")
+    assert all(part in context for part in ("Payments", "Ann", "Kept.")) and "Login" not in context
+    assert context.lower().count("current focus") == 1
+
+
+def test_one_title_can_be_revised_again_and_again(memory):
+    cli("memory", "add", "decision", "Rate limit", "--body", "100")
+    for limit in ("200", "200", "300", "300"):
+        cli("memory", "add", "decision", "Rate limit", "--body", limit, "--supersedes", "Rate limit")
+    assert [entry["status"] for entry in entries()] == ["superseded", "superseded", "active"]
 
 
 def test_a_handoff_uses_the_installed_template(installed):
@@ -250,6 +283,37 @@ def test_two_new_focuses_or_two_handoffs_of_one_name_are_conflicts(branches):
         f"{MEMORY}/context.md",
         f"{MEMORY}/sessions/{TODAY}-wip.md",
     ]
+
+
+def merged(name, base, ours, theirs):
+    paths = [
+        write(f"../{side}/{name}", text)
+        for side, text in (("base", base), ("ours", ours), ("theirs", theirs))
+    ]
+    cli("memory", "merge", *paths)
+    return read(paths[1])
+
+
+def test_both_additions_to_the_context_stay_whole_and_in_their_sections():
+    def context(architecture="", issues=""):
+        return f"# Context\n\n## Architecture Notes\nOld.\n{architecture}\n## Known Issues\nOld.\n{issues}"
+
+    test, seed = "```sh\nmake test\n```\n", "```sh\nmake seed\n```\n"
+    assert merged("context.md", context(), context(test), context(seed)) == context(test + seed)
+    lru, leak = "### Cache\nLRU\n", "### Cache\nLeaks\n"
+    assert merged("context.md", context(), context(lru), context("", leak)) == context(lru, leak)
+
+
+def test_a_move_to_another_group_survives_a_merge():
+    redis, tabs, head, old = (
+        "### Redis\nFast.\n\n",
+        "### Tabs\nShort.\n\n",
+        "# D\n\n## Active\n\n",
+        "## Superseded\n\n",
+    )
+    base, edited = head + redis + tabs + old, tabs.replace("Short", "Shorter")
+    result = merged("decisions.md", base, base.replace(tabs, edited), head + tabs + old + redis)
+    assert result.split() == (head + edited + old + redis).split()
 
 
 def test_archiving_merges_with_an_addition(branches):

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from bmad_plus import files
-from bmad_plus.notes import blocks
-from bmad_plus.text import table_cell
+from bmad_plus.memo import digest
+from bmad_plus.notes import blocks, splice
+from bmad_plus.text import split_lines, table_cell
 
 FILE_NAME = "projects-index.md"
 _COLUMNS = ("Project", "Stack", "Status", "BMAD+", "Last change", "Path")
-_NOTICE = "<!-- Made from the cards in projects/. Edit those, or write outside this block. -->"
+_NOTICE = "<!-- Made from the cards in projects/. Edit those, or write outside this block. {} -->\n\n"
 
 
 def stack_text(stack: object) -> str:
@@ -27,6 +28,21 @@ def cells(card: dict[str, Any]) -> dict[str, str]:
     return {column: str(value or "") for column, value in zip(_COLUMNS, values, strict=True)}
 
 
+def _sealed(table: str) -> str:
+    return _NOTICE.format(digest(table)[:8]) + table
+
+
+def _edited_lines(block: str, new_table: str) -> str:
+    if block == _sealed(block.partition("\n\n")[2]):
+        return ""
+    made = set(split_lines(new_table))
+    return "".join(
+        line
+        for line in split_lines(block)
+        if line.strip() and line not in made and not line.startswith(_NOTICE[:20])
+    )
+
+
 def changed(brain: Path, cards: list[dict[str, Any]]) -> dict[Path, bytes]:
     """The file's new content, if it differs from what is there."""
     rows = sorted(
@@ -36,5 +52,9 @@ def changed(brain: Path, cards: list[dict[str, Any]]) -> dict[Path, bytes]:
     path = brain / FILE_NAME
     before = files.read_bytes(path)
     document = files.decode(before, path) if before else files.Document("# Projects\n\n")
-    after = blocks.put(document.text, f"{_NOTICE}\n\n{table}", blocks.MARKDOWN, document.newline)
+    after = blocks.put(document.text, _sealed(table), blocks.MARKDOWN, document.newline)
+    if edits := _edited_lines(blocks.get(document.text, blocks.MARKDOWN) or "", table):
+        after = splice.append(
+            after, f"Edited in the table, and moved here to be kept:\n\n{edits}", document.newline
+        )
     return {} if after == document.text else {path: after.encode()}

@@ -95,4 +95,6 @@ def reinforce(
     )
     console.say(f"{done.patternId}: reward {done.reward:.2f}, {', '.join(moves)}.")
     if done.promotion:
-        console.say("It is proposed as validated. `bmad-plus memory consolidate` lets you approve that.")
+        console.say(
+            "It is proposed as validated. For a pattern in the notes, `memory consolidate` offers that."
+        )

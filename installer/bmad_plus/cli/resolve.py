@@ -34,11 +34,13 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
     given = [side for side, is_given in (("mine", mine), ("theirs", theirs), ("edit", edit)) if is_given]
     if given[1:]:
         raise click.UsageError("Give only one of --mine, --theirs and --edit.")
+    if edit and dry_run:
+        raise click.UsageError("--edit writes a draft, so it cannot go with --dry-run.")
     workspace = console.project()
     outcome = operations.resolve(workspace, {}, dry_run=True)
     answers = {}
     for conflict in _selected(workspace, outcome.conflicts, file):
-        side = given[0] if given else _show_and_ask(console, conflict)
+        side = given[0] if given else _show_and_ask(console, conflict, dry_run)
         if side:
             answers[conflict] = (
                 _edited(console, workspace, conflict) if side == "edit" else getattr(conflict, side)
@@ -74,7 +76,7 @@ def _selected(workspace: Workspace, conflicts: list[Conflict], file: str | None)
     return named
 
 
-def _show_and_ask(console: Console, conflict: Conflict) -> str | None:
+def _show_and_ask(console: Console, conflict: Conflict, dry_run: bool) -> str | None:
     console.say(conflict.path, "bold")
     clashes = diff3.merge(conflict.base, conflict.mine, conflict.theirs).conflicts if conflict.base else []
     if not clashes:
@@ -83,7 +85,7 @@ def _show_and_ask(console: Console, conflict: Conflict) -> str | None:
         for label, lines, colour in (("Mine", clash.mine, "yellow"), ("Theirs (new)", clash.theirs, "green")):
             console.say(f"  {label}:", colour)
             console.say("\n".join(f"    {line}" for line in "".join(lines).splitlines() or ["(removed)"]))
-    return prompts.select("Which one?", _CHOICES) if console.can_ask else None
+    return prompts.select("Which one?", _CHOICES) if console.can_ask and not dry_run else None
 
 
 def _draft(workspace: Workspace, conflict: Conflict) -> Path:

@@ -95,10 +95,20 @@ def promote(
 
 
 @options.command("bmad-plus memory export --output ~/notes.md")
-@click.option("-o", "--output", type=click.Path(dir_okay=False), help="Default: bmad-brain-export-DATE.md.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False),
+    help="`-` prints it. Default: bmad-brain-export-DATE.md.",
+)
 def export(console: Console, output: str | None) -> None:
     """Write the brain and the project's notes as one Markdown file."""
     workspace = console.project()
+    if output == "-":
+        text, count = exporting.compose(workspace, detect.in_use(workspace))
+        console.data({"file": None, "files": count, "text": text})
+        console.say(text.removesuffix("\n"))
+        return
     target = Path(output).expanduser().absolute() if output else None
     path, count = exporting.write(workspace, detect.in_use(workspace), target)
     console.data({"file": str(path), "files": count})

@@ -97,6 +97,8 @@ def verify(workspace: Workspace, run_id: str, task_id: str, announce: Callable[[
             f"The checks rely on {_some(changed)}, which changed. Restore it, or create a new run."
         )
     before = snapshot.take(workspace.root, task["scope"])
+    if not before:
+        workspace.warn("The scope holds no file, or only ones that git ignores. Check its paths.")
     results = []
     for check in task["checks"]:
         announce(check)

@@ -66,6 +66,10 @@ def _task(task: Record) -> Record:
     where = f"Task {name}"
     scope = paths(task, "scope", where, required=True)
     artifacts, resources = paths(task, "artifacts", where), paths(task, "resources", where)
+    if patterns := [path for path in (*scope, *artifacts, *resources) if "*" in path]:
+        raise BmadError(
+            f"{where}: {patterns[0]} is a pattern. Name a file, or a folder for all that it holds."
+        )
     if outside := [path for path in artifacts if not covers(scope, path)]:
         raise BmadError(f"{where}: the artifact {outside[0]} lies outside the scope. Widen the scope.")
     if within := [path for path in resources if covers(scope, path)]:

@@ -14,9 +14,8 @@ from bmad_plus import files
 from bmad_plus.errors import BmadError, UnreadableError
 from bmad_plus.install import ownership
 from bmad_plus.install.tree import Change, Link, State, Tree, state_on_disk, write_state
-from bmad_plus.memo import digest
 from bmad_plus.text import json_text
-from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY, Workspace
+from bmad_plus.workspace import MANIFEST, MEMORY, Workspace
 
 KEPT = 20
 _PENDING = "pending.json"
@@ -142,9 +141,7 @@ def undo(workspace: Workspace, dry_run: bool) -> Undone:
     due = [change for change in due if not _must_stay(workspace, change, left)]
     # The record is about to go, and may hold the only copy of what a file said before.
     earlier = {c.path: c.before for c in record.changes if c.path in left and isinstance(c.before, bytes)}
-    saved = {
-        path: f"{LOCAL}/earlier/{digest(repr(text))[:8]}-{Path(path).name}" for path, text in earlier.items()
-    }
+    saved = {path: ownership.place_for_copy(path, text) for path, text in earlier.items()}
     if not dry_run:
         for change in due:
             files.check_writable(workspace.root / change.path)

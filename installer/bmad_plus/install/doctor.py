@@ -117,7 +117,7 @@ def _visibility_remedy(workspace: Workspace, path: str, pending: Outcome) -> str
     if os.path.isfile(workspace.root / folder):
         return f"Delete the file {folder}, a link that git could not make. {_UPDATE}"
     if any(step.action == planner.SKIPPED and step.path in (path, folder) for step in pending.steps):
-        return f"Put a file of the project's own there, in UTF-8. {_UPDATE}"
+        return f"Mend what is reported above. {_UPDATE}"
     return _UPDATE
 
 

@@ -61,21 +61,39 @@ def parse(data: bytes) -> tuple[Manifest, list[str]]:
 
 
 def _salvage(data: bytes) -> dict[str, Any]:
-    """Our side of a git conflict; else the choices, which stand first and often survive damage."""
+    """Both sides of a git conflict; else the choices, which stand first and often survive damage."""
     text = data.decode("utf-8", "replace")
-    kept, is_theirs = [], False
-    for line in text.split("\n"):
-        if line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")):
-            is_theirs = line[0] in "|="
-        elif not is_theirs:
-            kept.append(line)
     choices = re.findall(
         r'"(?:format|tool_version|packs|assistants|options)": (?:[\d]+|"[\w.]*"|[\[{][^\[\]{}]*[\]}])', text
     )
-    for attempt in ("\n".join(kept), "{" + ",".join(choices) + "}"):
+    values: dict[str, Any] = {}
+    for attempt in ("{" + ",".join(choices) + "}", _side(text, "="), _side(text, "<")):
         with suppress(UnreadableError):
-            return files.parse_json(attempt.encode(), MANIFEST)
-    return {}
+            for name, value in files.parse_json(attempt.encode(), MANIFEST).items():
+                values[name] = _combined(name, values.get(name), value)
+    return values
+
+
+def _side(text: str, opener: str) -> str:
+    kept, region = [], ">"
+    for line in text.split("\n"):
+        if line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")):
+            region = line[0]
+        elif region in (opener, ">"):
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def _combined(name: str, earlier: object, later: object) -> object:
+    if isinstance(earlier, list) and isinstance(later, list):
+        return later + [item for item in earlier if item not in later]
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return (
+            earlier
+            | later
+            | ({option: True for option, on in earlier.items() if on} if name == "options" else {})
+        )
+    return later
 
 
 def _release(version: object) -> list[int]:

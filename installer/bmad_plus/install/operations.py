@@ -14,7 +14,7 @@ from bmad_plus.brain.projects import Installed
 from bmad_plus.errors import BmadError, UnreadableError, explain
 from bmad_plus.install import assistants, backups, layout, manifest, mergedriver, ownership, recovery, wants
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.planner import CREATED, REMOVED, UPDATED, Conflict, Planner, Step
+from bmad_plus.install.planner import CREATED, REMOVED, REPLACED, UPDATED, Conflict, Planner, Step
 from bmad_plus.install.render import render
 from bmad_plus.install.tree import Change, Tree, write_state
 from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY, NODE_MANIFEST, Workspace, is_project
@@ -56,7 +56,7 @@ class _Run:
         self.is_from_node = os.path.isfile(workspace.root / NODE_MANIFEST)
         was_installed = self.is_installed or recovery.take_bases(self.tree, self.old)
         self.adopts = self.is_from_node and not was_installed
-        if self.problems:
+        if self.problems or (not was_installed and recovery.has_traces(self.tree)):
             recovery.rediscover(self.tree, self.old)
 
     def require_installation(self) -> None:
@@ -68,9 +68,13 @@ class _Run:
     def plan(self, request: Request, settle: Callable[[Conflict], str | None] | None = None) -> Planner:
         new = self._choices(request)
         has_notes = os.path.isdir(self.workspace.memory) and MEMORY not in self.interrupted.new_folders
-        is_first = "memory" not in self.old.packs and self.command == "install"
-        with_seeds = "memory" in new.packs and (is_first or (self.command == "install" and not has_notes))
-        rendered = render(self.workspace, new.packs, self.old, with_seeds)
+        seeded = (
+            []
+            if self.adopts and self.command == "update"
+            else [p for p in new.packs if p not in self.old.packs]
+        )
+        seeded += ["memory"] * (self.command == "install" and not has_notes and "memory" in new.packs)
+        rendered = render(self.workspace, new.packs, self.old, seeded)
         new.render_digest = rendered.digest
         # A pack without SKILL.md is the Node tool's; one with it is ours, and may hold edits.
         from_node = [f"{packs.skill_path(pack)}/" for pack in new.packs if self.adopts]
@@ -108,7 +112,11 @@ class _Run:
             if MEMORY in new_folders:
                 record.new_folders.append(f"{MEMORY}/sessions")
             backups.apply(self.workspace, self.tree, record, self.interrupted, spent)
-        return Outcome(new, planner.steps, planner.conflicts, self.tree.changes(), self.adopts)
+        adopted = any(step.action == REPLACED for step in planner.steps)
+        changes = [
+            change for change in self.tree.changes() if not change.path.startswith(f"{LOCAL}/earlier/")
+        ]
+        return Outcome(new, planner.steps, planner.conflicts, changes, adopted)
 
 
 def _differs(old: Manifest, new: Manifest) -> bool:
@@ -209,7 +217,7 @@ def install(workspace: Workspace, request: Request, dry_run: bool = False) -> Ou
         outcome = run.finish(planner, dry_run)
         outcome.brain, outcome.brain_files = brain, brain_files
         if not dry_run:
-            if "memory" in planner.new.packs:
+            if "memory" in planner.new.packs and not os.path.lexists(workspace.memory / "sessions"):
                 (workspace.memory / "sessions").mkdir(exist_ok=True)
             mergedriver.sync(workspace, run.old, planner.new)
         _register(workspace, outcome, dry_run)
@@ -218,7 +226,7 @@ def install(workspace: Workspace, request: Request, dry_run: bool = False) -> Ou
 
 def update(workspace: Workspace, request: Request, dry_run: bool = False) -> Outcome:
     outcome = _update(workspace, request, dry_run=True)
-    if dry_run or not (outcome.changes or backups.was_interrupted(workspace)):
+    if dry_run or not (outcome.changes or request.merge_driver or backups.was_interrupted(workspace)):
         return outcome
     with workspace.locked():
         return _update(workspace, request, dry_run=False)
@@ -229,8 +237,10 @@ def _update(workspace: Workspace, request: Request, dry_run: bool) -> Outcome:
     if not run.adopts:
         run.require_installation()
     planner = run.plan(request)
-    if run.adopts and workspace.memory.is_dir():
+    if "memory" in planner.new.packs and "memory" not in run.old.packs:
         _stage_ignore_file(planner)
+    if request.merge_driver is not None:
+        planner.steps += mergedriver.steps(workspace, run.old, planner.new)
     outcome = run.finish(planner, dry_run)
     if not dry_run:
         mergedriver.sync(workspace, run.old, planner.new)

@@ -6,6 +6,7 @@ from bmad_plus import files, packs
 from bmad_plus.brain.detect import LINK, OPT_OUT
 from bmad_plus.errors import BmadError
 from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE, SERVER
+from bmad_plus.memo import digest
 from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY
 
 IGNORE_FILE = f"{MEMORY}/.gitignore"
@@ -19,6 +20,11 @@ BLOCK_FILES = {"AGENTS.md", ATTRIBUTES_FILE} | {
     path for row in _ROWS for path in (row.importing_file, row.overriding_file) if path
 }
 SHARED_FILES = BLOCK_FILES | {setting.path for setting in _SETTINGS} | set(ALTERNATIVE_FILES)
+
+
+def place_for_copy(path: str, content: bytes) -> str:
+    """Where a text that is replaced stays for good, since backups expire."""
+    return f"{LOCAL}/earlier/{digest(repr(content))[:8]}-{PurePosixPath(path).name}"
 
 
 def _is_plain(path: str) -> bool:

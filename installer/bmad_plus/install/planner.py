@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from bmad_plus import files
 from bmad_plus.errors import BmadError, UnreadableError
-from bmad_plus.install import settings
+from bmad_plus.install import ownership, settings
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.tree import Link, Tree
 from bmad_plus.install.wants import Block, Setting, Wanted
@@ -111,7 +111,8 @@ class Planner:
             step, text = Step(path, UPDATED), theirs
         elif base == theirs or (base is None and _only_adds_to(theirs, mine)):
             step, text = Step(path, KEPT, "your edits"), None
-        elif base is None and path.startswith(self._replaceable):
+        elif base is None and path.startswith(self._replaceable) and not _is_derived_from(theirs, mine):
+            self._keep_copy(path, mine)
             step, text = Step(path, REPLACED, "the Node tool's copy is backed up"), theirs
         elif base is not None and (merged := _clean_merge(path, base, mine, theirs)) is not None:
             step, text = Step(path, MERGED, "with your edits"), merged
@@ -121,11 +122,16 @@ class Planner:
                 self.conflicts.append(conflict)
                 self.steps.append(Step(path, CONFLICT, "your file is unchanged"))
                 return None, base
+            if text == theirs:
+                self._keep_copy(path, mine)
             step = Step(
                 path, KEPT if text == mine else UPDATED if text == theirs else MERGED, "conflict settled"
             )
         self.steps.append(step)
         return (None if text == mine else text), theirs
+
+    def _keep_copy(self, path: str, text: str) -> None:
+        self.tree.write(ownership.place_for_copy(path, text.encode()), text.encode())
 
     def _file(self, path: str, theirs: str | None) -> None:
         document, base = self._document(path), self.old.files.get(path)
@@ -136,6 +142,8 @@ class Planner:
                 self.steps.append(Step(path, REMOVED))
             elif mine is not None:
                 self.steps.append(Step(path, KEPT, "no longer managed, but you edited it"))
+                if base is not None and "/pack-" not in path:  # its assistant may be chosen again
+                    self.new.files[path] = base
             return
         text, base = self._reconcile(path, base, mine, theirs)
         if text is not None:
@@ -152,8 +160,9 @@ class Planner:
             if mine == base:
                 self._store(path, document, blocks.remove(source, markers))
                 self.steps.append(Step(path, UPDATED if self.tree.exists(path) else REMOVED, "block removed"))
-            elif mine is not None:
+            elif mine is not None and base is not None:
                 self.steps.append(Step(path, KEPT, "you edited the block"))
+                self.new.blocks[path] = base
             return
         if document or block.creates_file:
             text, base = self._reconcile(path, base, mine, block.text)
@@ -263,6 +272,11 @@ def _encode(path: str, document: files.Document, source: str) -> bytes:
         return document.encode(source)
     except BmadError as error:
         raise UnreadableError(f"{path}: {error}") from None
+
+
+def _is_derived_from(theirs: str, mine: str) -> bool:
+    lines = {line for line in theirs.splitlines() if len(line) > 30}
+    return 2 * len(lines.intersection(mine.splitlines())) > len(lines)
 
 
 def _only_adds_to(theirs: str, mine: str) -> bool:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bmad_plus import files
+from bmad_plus import files, packs
 from bmad_plus.errors import UnreadableError
 from bmad_plus.install import manifest, ownership, settings
 from bmad_plus.install.assistants import ASSISTANTS, SERVER
@@ -17,8 +17,16 @@ def _text(tree: Tree, path: str) -> str:
     return files.decode(state, path).text if isinstance(state, bytes) else ""
 
 
+def has_traces(tree: Tree) -> bool:
+    """Whether the tool was installed here, though no manifest says so."""
+    with suppress(UnreadableError):
+        if blocks.get(_text(tree, "AGENTS.md"), blocks.MARKDOWN) is not None:
+            return True
+    return tree.exists(f"{packs.skill_path(packs.CORE)}/SKILL.md")
+
+
 def rediscover(tree: Tree, old: Manifest) -> None:
-    """Add to a damaged manifest the hooks, servers and files that can only be ours."""
+    """Add to what is known the hooks, servers and files that can only be ours."""
     recorded = {(record["path"], tuple(record["keys"])) for record in old.settings}
     rows = ASSISTANTS.values()
     for option, setting in [
@@ -37,6 +45,9 @@ def rediscover(tree: Tree, old: Manifest) -> None:
         with suppress(UnreadableError):
             if (text := _text(tree, path)) and not blocks.remove(text, blocks.markers_for(path)):
                 old.created.append(path)
+            if path == ownership.ATTRIBUTES_FILE and (block := blocks.get(text, blocks.HASH)):
+                old.options["merge_driver"] = True
+                old.blocks.setdefault(path, block)
 
 
 def leave_bases(planner: Planner, always: bool) -> None:

@@ -18,21 +18,21 @@ class Rendered(NamedTuple):
     digest: str
 
 
-def render(workspace: Workspace, chosen: list[str], old: Manifest, with_seeds: bool) -> Rendered:
+def render(workspace: Workspace, chosen: list[str], old: Manifest, seeded: list[str]) -> Rendered:
     folders = tuple(f"{packs.skill_path(pack)}/" for pack in chosen)
     skill_files = {path: text for path, text in old.files.items() if path.startswith(folders)}
     seeds: dict[str, str] = {}
-    if with_seeds or _digest(chosen, skill_files) != old.render_digest:
+    if seeded or _digest(chosen, skill_files) != old.render_digest:
         answers = {"project": yaml_string(workspace.root.name), "date": workspace.today.isoformat()}
         skill_files = {}
         for pack in chosen:
             output = _run_copier(pack, answers)
             skill_files |= _moved(output, "skill", packs.skill_path(pack))
-            seeds |= _moved(output, "seeds", MEMORY)
+            seeds |= _moved(output, "seeds", MEMORY) if pack in seeded else {}
     core_last = sorted(chosen, key=lambda pack: pack == packs.CORE)
     pointers = [packs.folder(pack) / "instructions.md" for pack in core_last]
     instructions = "\n".join(path.read_text(encoding="utf-8") for path in pointers if path.exists())
-    return Rendered(skill_files, instructions, seeds if with_seeds else {}, _digest(chosen, skill_files))
+    return Rendered(skill_files, instructions, seeds, _digest(chosen, skill_files))
 
 
 def _moved(output: dict[str, str], source: str, target: str) -> dict[str, str]:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from bmad_plus.install import jsonc
 from bmad_plus.install.assistants import FILES_WITH_COMMENTS
 from bmad_plus.install.wants import Setting
+from bmad_plus.text import to_lf
 
 ABSENT = object()
 _JSON_COMMENT = r'"(?:\\.|[^"\\])*+"|(//[^\r\n]*|/\*[\s\S]*?\*/)'
@@ -124,6 +125,9 @@ def _add_json(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
 
 def remove(text: str, setting: Setting, trace: Trace, newline: str) -> str:
     """Take out a setting that is there, with the containers made for it that hold nothing else."""
+    trace = trace._replace(
+        blank=to_lf(trace.blank).replace("\n", newline)
+    )  # a checkout may have changed them
     result = (_remove_toml if _is_toml(setting) else _remove_json)(text, setting, trace, newline)
     pattern = _TOML_COMMENT if _is_toml(setting) else _JSON_COMMENT
     before, after = (Counter(filter(None, re.findall(pattern, version))) for version in (text, result))

@@ -93,25 +93,33 @@ def add(notes: Store, draft: Draft, dry_run: bool = False) -> Added:
                 with suppress(changes.UnsafeEditError):  # the new entry's Supersedes field retires it anyway
                     changes.set_status(notes, old, "superseded")
     entry, is_new = results[-1]
-    return Added(
-        entry, is_new, _near_duplicates(entry, [e for e in known if e is not old]) if is_new else [], old
-    )
+    alike = _near_duplicates(entry, [e for e in known if e is not old]) if is_new else []
+    if not dry_run and any(key(other.title) == key(entry.title) for other in alike):  # that changes its id
+        now = {found.text: found for found in Store(notes.workspace).entries()}
+        alike = [now.get(other.text, other) for other in alike]
+    return Added(entry, is_new, alike, old)
 
 
 def _to_supersede(known: list[Entry], draft: Draft) -> Entry | None:
     if draft.supersedes is None:
         return None
     # On a retry the new entry exists too, and its title may well contain the same words.
+    said = _content(parse(f"### {_entry_text(draft, '2000-01-01', None)}", "notes.md")[0])
     retried = [
-        entry for entry in known if entry.claims and key(entry.title) == key(draft.title) and entry.is_current
+        e for e in known if e.claims and e.is_current and e.id != draft.supersedes and _content(e) == said
     ]
-    is_retry = any(
-        entry.replaced_by == new.id for entry in known for new in retried
-    ) and draft.supersedes not in [e.id for e in retried]
-    candidates = [
-        entry for entry in known if entry.type in similar.KINDS and not (is_retry and entry in retried)
-    ]
-    return selection.select(candidates, draft.supersedes)
+    candidates = [entry for entry in known if entry.type in similar.KINDS and entry not in retried]
+    matches = selection.matching(candidates, draft.supersedes)
+    # Of several versions under one title, a retry means the last that was retired.
+    preferred = (
+        [e for e in matches if not e.is_current][-1:] if retried else [e for e in matches if e.is_current]
+    )
+    return selection.only(preferred or matches, draft.supersedes)
+
+
+def _content(entry: Entry) -> tuple[str, list[str]]:
+    body = re.sub(r"(?m)^- \*\*Supersedes\*\*: .*", "", entry.body)
+    return entry.title, fields.content(body).split()
 
 
 def _entry_text(draft: Draft, today: str, old: Entry | None) -> str:
@@ -149,12 +157,12 @@ def _field_name(name: str) -> str:
 
 
 def _same_entry(present: list[Entry], block: str, source_file: str) -> Entry | None:
-    """A retry finds its first attempt."""
+    """A retry finds its first attempt, even that of another day."""
     for new in parse(block, source_file)[:1]:
-        for entry in present:
-            is_namesake = (entry.title, entry.status, entry.date) == (new.title, new.status, new.date)
-            if is_namesake and fields.content(entry.body).split() == fields.content(new.body).split():
-                return entry
+        namesakes = (
+            e for e in present if (e.title, e.status, e.claims) == (new.title, new.status, new.claims)
+        )
+        return next((entry for entry in namesakes if _content(entry) == _content(new)), None)
     return None
 
 

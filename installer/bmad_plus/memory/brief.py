@@ -60,14 +60,24 @@ def compose(workspace: Workspace, brain: Brain | None, budget: int = DEFAULT_BUD
     with kept(workspace, "brief") as memo:
         # A portfolio brain can be a whole vault, so the brief only points to it.
         notes = Store(workspace, brain.path if brain and brain.type == GLOBAL else None).notes(memo=memo)
-        entries = [entry for entry in store.entries_of(notes) if entry.is_current]
+        entries = _current(store.entries_of(notes))
         handoff = timeline.last_handoff(notes)
         lines = [*_session(workspace, handoff), *_context(notes), *_project(workspace, brain, entries, memo)]
         sources = [part for note in notes for part in (note.file.level, note.file.source_file, note.text)]
         listed, unlisted = memo.get(("listed", str(budget), *sources), lambda: _listed(entries, budget))
-    unique = {(line.section, key(line.text)): line for line in reversed([*lines, *map(Line._make, listed)])}
+    unique = {
+        (line.section, line.text.lower()): line for line in reversed([*lines, *map(Line._make, listed)])
+    }
     text, omitted = fit(_FRAME, _ORDER, list(reversed(unique.values())), Counter(unlisted), budget)
     return Brief(text, omitted)
+
+
+def _current(entries: list[Entry]) -> list[Entry]:
+    """Where the project kept its copy of a promoted entry, that copy says whether it still holds here."""
+    own = {(e.type, e.title, e.date) for e in entries if e.level == PROJECT and not e.is_archived}
+    return [
+        e for e in entries if e.is_current and (e.level == PROJECT or (e.type, e.title, e.date) not in own)
+    ]
 
 
 def _listed(entries: list[Entry], budget: int) -> tuple[list[Line], dict[str, int]]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from bmad_plus.text import plural
+from bmad_plus.text import plural, shorten
 
 # A line more urgent than this is cut short rather than dropped, if it is the first of its section.
 ESSENTIAL = 2
@@ -22,6 +22,10 @@ def fit(
 ) -> tuple[str, dict[str, int]]:
     """The text, and how many lines of each section it lacks. `unlisted` counts lines never offered."""
     ranked = sorted(lines, key=lambda line: line.urgency)
+    if sum(len(line.text.encode()) for line in ranked if line.urgency < ESSENTIAL) > budget // 2:
+        # No one long line may crowd out the other essentials.
+        longest = max(budget // 5, 3 * _SHORTEST_CUT)
+        ranked = [line._replace(text=shorten(line.text, longest)) for line in ranked]
     totals = Counter(line.section for line in lines) + unlisted
     room = budget - len(opening.encode())
     kept = _most_urgent(ranked, room - _SHORT_NOTICE)

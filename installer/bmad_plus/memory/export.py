@@ -6,51 +6,61 @@ from pathlib import Path
 from bmad_plus import files, git
 from bmad_plus.brain.detect import Brain
 from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus.memo import digest
 from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import BRAIN, PROJECT
 from bmad_plus.notes.store import Store
 from bmad_plus.text import fenced, one_line, printable, table_cell
 from bmad_plus.workspace import Workspace
 
-_TITLE = "# Memory export"
+_SEAL = "<!-- bmad-plus export {} -->\n"
 
 
-def write(workspace: Workspace, brain: Brain | None, output: Path | None) -> tuple[Path, int]:
-    """The file written, and how many files it holds."""
+def compose(workspace: Workspace, brain: Brain | None) -> tuple[str, int]:
+    """The export, and how many files it holds."""
     notes = Store(workspace, brain and brain.path)
-    path = output or _free_name(workspace)
-    if any(
-        files.real(path).is_relative_to(files.real(folder))
-        for folder in (workspace.memory, notes.brain)
-        if folder
-    ):
-        raise BmadError(f"{path} is among the notes, where it would repeat them all. Choose another place.")
-    if not _is_replaceable(path):
-        raise BmadError(f"{path} exists and is not an export. Choose another name.")
-    found = [(note.file.level, note.file.source_file, note.text) for note in notes.notes()]
-    found = [(level, name, text) for level, name, text in found if not text.startswith(_TITLE)] + _brain_data(
-        notes
-    )
+    found = [
+        (n.file.level, n.file.source_file, n.text) for n in notes.notes() if not _is_unedited_export(n.text)
+    ]
+    found += _brain_data(notes)
     project = one_line(workspace.root.name)
-    parts = [f"{_TITLE}\n\nProject {project}, {workspace.today}. Likely secrets are masked.\n"]
+    parts = [f"# Memory export\n\nProject {project}, {workspace.today}. Likely secrets are masked.\n"]
     for level, title in ((BRAIN, "Brain"), (PROJECT, "Project memory")):
         parts.append(f"## {title}\n")
         for _, name, text in sorted(item for item in found if item[0] == level):
             language = "yaml" if name.endswith((".yaml", ".yml")) else "markdown"
             parts.append(f"### {table_cell(name)}\n\n{fenced(printable(secrets.mask(text)), language)}")
-    files.write(path, "\n".join(parts).encode())
+    body = "\n".join([*parts, ""])
+    return body + _SEAL.format(digest(body)), len(found)
+
+
+def write(workspace: Workspace, brain: Brain | None, output: Path | None) -> tuple[Path, int]:
+    path = output or _free_name(workspace)
+    folders = [workspace.memory, *([brain.path] if brain else [])]
+    if any(files.real(path).is_relative_to(files.real(folder)) for folder in folders):
+        raise BmadError(f"{path} is among the notes, where it would repeat them all. Choose another place.")
+    if not _is_replaceable(path):
+        raise BmadError(f"{path} exists, and is not an export as this tool left it. Choose another name.")
+    text, count = compose(workspace, brain)
+    files.write(path, text.encode())
     if git.would_add(files.real(path)):
         workspace.warn(
             f"git would pick up {path.name}, which holds your brain. Move it, or add it to .gitignore."
         )
-    return path, len(found)
+    return path, count
+
+
+def _is_unedited_export(text: str) -> bool:
+    body = text[: -len(_SEAL.format(digest()))]
+    return text.endswith(" -->\n") and text == body + _SEAL.format(digest(body))
 
 
 def _is_replaceable(path: Path) -> bool:
-    if not path.is_file():
-        return not path.exists()
-    with open(path, "rb") as stream:
-        return stream.read(len(_TITLE)) in (b"", _TITLE.encode())
+    try:
+        text = files.read_text(path, 8 * files.NOTE_LIMIT)
+    except UnreadableError:
+        return False
+    return not text or _is_unedited_export(text)
 
 
 def _free_name(workspace: Workspace) -> Path:

@@ -13,7 +13,7 @@ from bmad_plus.notes import splice
 from bmad_plus.notes.entry import PROJECT
 from bmad_plus.notes.markdown import COMMENT, as_body, scan
 from bmad_plus.notes.store import Store
-from bmad_plus.text import key, one_line, printable, shorten, to_lf, words, yaml_string
+from bmad_plus.text import one_line, printable, shorten, to_lf, words, yaml_string
 from bmad_plus.workspace import MEMORY, Workspace
 
 STATES = ("developed", "tested", "released", "pending")
@@ -112,7 +112,9 @@ def _handoff_text(workspace: Workspace, report: Report, old_focus: str) -> str:
     ):
         text = _without_placeholders(text, name)
         text = sections.insert(text, name, heading, _bullets(points), "\n") if _bullets(points) else text
-    if old_focus and key(old_focus) != key(report.focus or ""):  # it leaves context.md, and must not be lost
+    if (
+        old_focus and old_focus.split() != (report.focus or "").split()
+    ):  # it leaves context.md, and must not be lost
         text = splice.append(text, f"## Previous focus\n\n{old_focus}", "\n")
     return text
 
@@ -171,7 +173,9 @@ def _updated_context(document: files.Document, report: Report, today: str, file:
     summary = "; ".join(map(one_line, report.all_changes)) or one_line(report.topic)
     line = _bullets([f"{today}: {shorten(summary, 400)} ([handoff]({file.removeprefix(f'{MEMORY}/')}))"])
     source = sections.insert(source, "changes", "Recent Changes", line, newline, at_top=True)
-    asked = {key(question) for question in sections.points(scan(source), "questions")}
-    if questions := _bullets([question for question in report.questions if key(question) not in asked]):
+    asked = {question.lower() for question in sections.points(scan(source), "questions")}
+    if questions := _bullets(
+        [question for question in report.questions if one_line(question).lower() not in asked]
+    ):
         source = sections.insert(source, "questions", "Open Questions", questions, newline)
     return source

@@ -252,7 +252,9 @@ def _repeated(entries: list[Entry]) -> Iterator[Finding]:
 
 def _behind(workspace: Workspace, notes: list[Note]) -> Iterator[Finding]:
     handoff = timeline.last_handoff(notes)
-    commits = timeline.uncovered_commits(timeline.recent_commits(workspace), handoff) if handoff else []
+    commits = (
+        timeline.uncovered_commits(workspace, timeline.recent_commits(workspace), handoff) if handoff else []
+    )
     if handoff and commits:
         days = (commits[0].time - handoff.written_at) // 86400
         if len(commits) >= _COMMITS_BEHIND or days >= _DAYS_BEHIND:

@@ -26,10 +26,11 @@ class Block(NamedTuple):
     lead: str  # the blank lines and separators above it
     text: str
     entry: Entry | None = None
+    group: str = ""  # the heading that it stands under
 
     @property
-    def is_archived(self) -> bool:
-        return self.entry is not None and self.entry.is_archived
+    def place(self) -> tuple[bool, str]:
+        return self.entry is not None and self.entry.is_archived, self.group
 
 
 def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> int:
@@ -81,13 +82,16 @@ def _sections(text: str) -> list[Entry]:
     markdown = scan(text)
     offsets = [0, *accumulate(map(len, markdown.lines))]
     starts = [offsets[heading.line] for heading in markdown.headings]
-    found = []
+    found, path = [], dict[int, str]()
     for heading, (start, end) in zip(markdown.headings, pairwise([*starts, len(text)]), strict=True):
         end = start + len(text[start:end].rstrip("\n")) + 1
         entry = Entry(
             "", "context", PROJECT, "", heading.line, heading.text, heading.text, "", None, None, SECTION
         )
-        found.append(entry._replace(start=start, end=end))
+        path = {level: text for level, text in path.items() if 1 < level < heading.level} | {
+            heading.level: heading.text
+        }
+        found.append(entry._replace(title=" / ".join(path.values()), start=start, end=end))
     return found
 
 
@@ -100,7 +104,7 @@ def _blocks(text: str, name: str, is_context: bool) -> dict[Name, Block]:
         found[label, seen[label]] = block
         seen[label] += 1
 
-    place = 0
+    place, group = 0, ""
     for entry in [*(_sections(text) if is_context else parse(text, name)), None]:
         gap = text[place : entry.start if entry else len(text)]
         lines = gap.split("\n")
@@ -112,11 +116,12 @@ def _blocks(text: str, name: str, is_context: bool) -> dict[Name, Block]:
             )
             add("the top" if place == 0 else f"text {key(lines[worded[0]])}", Block(lead, between))
             gap = gap[len(lead) + len(between) :]
+            group = next((line for line in reversed(lines) if line.startswith("##")), group)
         if entry is None:
             found[_END] = Block(gap, "")
         else:
             label = "the file" if entry.shape == FILE else f"entry {entry.date} {key(entry.title)}"
-            add(label, Block(gap, text[entry.start : entry.end], entry))
+            add(label, Block(gap, text[entry.start : entry.end], entry, group))
             place = entry.end
     return found
 
@@ -140,14 +145,14 @@ def _retitled(base: dict[Name, Block], side: dict[Name, Block]) -> dict[Name, Bl
 
 
 def _order(base: dict[Name, Block], ours: dict[Name, Block], theirs: dict[Name, Block]) -> list[Name]:
-    """Our order, with what they added or archived placed after the block that it follows on their side."""
+    """Our order, with what they added or moved placed after the block that it follows on their side."""
     runs: dict[Name | None, list[Name]] = defaultdict(list)
     anchor = None
     for name, block in theirs.items():
-        if name not in ours or (block.is_archived and not ours[name].is_archived):
-            runs[anchor].append(name)
-        elif ours[name].is_archived == block.is_archived:
+        if name in ours and ours[name].place == block.place:
             anchor = name
+        elif name not in ours or (name in base and ours[name].place == base[name].place):
+            runs[anchor].append(name)
     placed = {name for run in runs.values() for name in run}
     order, waiting = [], runs[None]
     for name, block in ours.items():
@@ -155,7 +160,7 @@ def _order(base: dict[Name, Block], ours: dict[Name, Block], theirs: dict[Name, 
             continue
         # Ours go first, unless they open a new group that would swallow their entries.
         opens_group = waiting and block.entry is None and theirs[waiting[0]].entry is not None
-        is_in_place = name in theirs and block.is_archived == theirs[name].is_archived
+        is_in_place = name in theirs and block.place == theirs[name].place
         if is_in_place or opens_group:
             order += waiting
             waiting = []

@@ -16,7 +16,7 @@ from bmad_plus.notes.entry import BRAIN, ITEM, ROW, SECTION, Entry
 from bmad_plus.notes.markdown import as_body, scan
 from bmad_plus.notes.parse import parse
 from bmad_plus.notes.store import Store
-from bmad_plus.text import key, one_line, split_lines
+from bmad_plus.text import one_line, split_lines
 from bmad_plus.workspace import Workspace
 
 
@@ -69,8 +69,8 @@ def apply(workspace: Workspace, promotion: Promotion, keep: bool) -> None:
         changes.archive(notes, entry, ("Promoted to", f"the brain, {promotion.file}, on {workspace.today}"))
 
 
-def _says(entry: Entry) -> tuple[str, str]:
-    return key(entry.title), key(fields.content(entry.body))
+def _says(entry: Entry) -> tuple[str, str | None, list[str]]:
+    return entry.title, entry.status, fields.content(entry.body).split()
 
 
 def _body(workspace: Workspace, entry: Entry) -> str:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from bmad_plus.notes import fields, items, splice, vocabulary
-from bmad_plus.notes.markdown import CODE, TEXT, Markdown, scan
+from bmad_plus.notes.markdown import BLANK, CODE, RULE, TEXT, Markdown, scan
 from bmad_plus.text import key, one_line, to_lf
 
 _LABEL_LINE = re.compile(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
@@ -25,12 +25,49 @@ def find(markdown: Markdown, name: str) -> Section | None:
         (n, _LABEL_LINE.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
     )
     labels = sorted([*headings, *((n, 6, found[1] or found[2]) for n, found in plain if found)])
-    return _among(headings, name, len(markdown.lines)) or _among(labels, name, len(markdown.lines))
+    if section := _among(headings, name, len(markdown.lines)):
+        ends = (n for n in range(section.start, section.end) if markdown.kinds[n] == RULE)
+        is_last = section.own_end == len(markdown.lines)  # there, a rule sets off the file's footer
+        end = max(ends, default=section.end) if is_last else section.end
+        return Section(section.start, end, min(end, section.own_end))
+    if section := _among(labels, name, len(markdown.lines)):
+        end = _end_of_labelled_text(markdown, section)
+        return Section(section.start, end, end)
+    return None
+
+
+def _end_of_labelled_text(markdown: Markdown, section: Section) -> int:
+    """A label covers one paragraph or one list."""
+    has_begun = False
+    for number in range(section.start, section.own_end):
+        line, follows_gap = markdown.lines[number], markdown.kinds[number - 1] == BLANK
+        is_continued = line.isspace() or line[0] in " \t" or items.BULLET.match(line)
+        if not is_continued and (
+            (has_begun and follows_gap) or (line[0] == "*" and fields.FIELD.match(line))
+        ):
+            return number
+        has_begun = has_begun or not line.isspace()
+    return section.own_end
+
+
+def _inline(markdown: Markdown, name: str) -> dict[int, str]:
+    """Lines such as "Next: deploy", with what follows the label."""
+    found = (
+        (n, fields.FIELD.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
+    )
+    return {
+        n: field["value"]
+        for n, field in found
+        if field and vocabulary.SECTIONS.get(vocabulary.label(field["name"])) == name
+    }
 
 
 def _among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section | None:
+    is_titled = sum(level == 1 for _, level, _ in labels) == 1
     named = [
-        n for n, (_, level, text) in enumerate(labels) if level > 1 and vocabulary.section_of(text) == name
+        n
+        for n, (_, level, text) in enumerate(labels)
+        if level > is_titled and vocabulary.section_of(text) == name
     ]
     if not named:
         return None
@@ -44,12 +81,7 @@ def points(markdown: Markdown, name: str) -> list[str]:
     """A section's bullets and paragraphs, one line each, without those that are ticked off."""
     if section := find(markdown, name):
         return paragraphs(markdown, section.start, section.end)
-    inline = fields.FIELD.finditer(markdown.visible(markdown.body_start, len(markdown.lines)))
-    return [
-        one_line(found["value"])
-        for found in inline
-        if vocabulary.SECTIONS.get(vocabulary.label(found["name"])) == name
-    ]
+    return [one_line(value) for value in _inline(markdown, name).values()]
 
 
 def paragraphs(markdown: Markdown, start: int, end: int) -> list[str]:
@@ -101,7 +133,10 @@ def take_out(source: str, name: str) -> tuple[str, str]:
         else []
     )
     if not written:
-        return source, ""
+        line = None if section else next(iter(_inline(markdown, name)), None)
+        if line is None:
+            return source, ""
+        return "".join([*markdown.lines[:line], *markdown.lines[line + 1 :]]), markdown.lines[line].rstrip()
     start, end = written[0], written[-1] + 1
     taken = "".join(markdown.lines[start:end])
     start -= not markdown.lines[start - 1].strip()

@@ -13,11 +13,13 @@ from bmad_plus.text import key, words
 
 KINDS = ("decision", "lesson", "pattern", "other")
 DUPLICATE, ALIKE = 0.6, 0.45
+_FEWEST_TERMS = 5  # a shorter decision is contained as well in one that overturns it
 _RARE_TERMS, _NEIGHBOURS, _LONGEST = 4, 12, 6000
 _NEGATIONS = frozenset(
-    """not no never t cannot without avoid stop jamais pas sans aucun eviter evitez nicht
+    """not no never t cannot without avoid stop drop abandon ban jamais pas sans aucun eviter evitez nicht
     kein nie""".split()
 )
+_LIGHT_VERB_STEMS = frozenset("use adopt choos pick keep store utilis chois gard stock".split())
 _NEGATING_PREFIXES = ("a", "un", "in", "im", "non", "dis", "de", "des")
 _OPPOSITES = [
     set(pair.split())
@@ -39,10 +41,11 @@ class Profile:
         self._body = fields.content(entry.body[:_LONGEST])
         self._analyzer, self._language = analyzer, terms.language_of(f"{entry.title} {self._body}")
         self.title = self._terms(entry.title)
-        self.terms = self.title | self._terms(self._body)
+        self.body = self._terms(self._body)
+        self.terms = self.title | self.body
 
     def _terms(self, text: str) -> frozenset[str]:
-        return frozenset(self._analyzer.terms(text, self._language))
+        return frozenset(self._analyzer.terms(text, self._language)) - _LIGHT_VERB_STEMS
 
     @cached_property
     def sentences(self) -> list[tuple[list[str], frozenset[str]]]:
@@ -65,14 +68,18 @@ def likeness(first: Profile, second: Profile) -> float:
     titles = _overlap(first.title, second.title)
     if titles >= 0.5:  # a short note is often retold, with more detail, under much the same title
         smaller = min(len(first.terms), len(second.terms))
-        value = max(value, len(first.terms & second.terms) / smaller * (0.6 + 0.4 * titles))
+        if smaller >= _FEWEST_TERMS or first.entry.type != "decision" or not (first.body and second.body):
+            value = max(value, len(first.terms & second.terms) / smaller * (0.6 + 0.4 * titles))
     return 0 if value < ALIKE or _disagree(first, second) else value
 
 
 def _disagree(first: Profile, second: Profile) -> bool:
     only_first, only_second = first.title - second.terms, second.title - first.terms
-    if only_first and only_second and first.entry.type == "decision" and first.title & second.title:
-        return True  # "Use Redis" and "Use Postgres", for the same reasons
+    if only_first and only_second and first.title & second.title:
+        # "Use Redis" and "Use Postgres", for the same reasons. A lesson's subject comes back in its body.
+        is_subject = only_first & first.body and only_second & second.body
+        if is_subject or first.entry.type == "decision":
+            return True
     swapped = (len(first.terms - second.terms), len(second.terms - first.terms))
     if swapped == (1, 1) and first.entry.type == "decision":
         return True  # the same sentence, with "tabs" for "spaces"

@@ -51,7 +51,7 @@ def last_handoff(notes: list[Note]) -> Handoff | None:
     sessions = [
         (note, entry)
         for note, entry in sessions
-        if not entry.is_archived and "readme" not in entry.source_file.lower()
+        if not entry.is_archived and not entry.source_file.lower().endswith("/readme.md")
     ]
 
     def day(note: Note, entry: Entry) -> str:
@@ -67,9 +67,9 @@ def last_handoff(notes: list[Note]) -> Handoff | None:
     handoffs = [
         Handoff(e, scan(e.text), note.file.info.st_mtime) for note, e in sessions if day(note, e) == latest
     ]
-    # Numbered handoffs are ordered by number; one written by hand is placed by its file's time.
+    # The tool's handoffs state their time and order; one written by hand is placed by its file's time.
     numbered = max(
-        (h for h in handoffs if h.sequence), key=lambda h: (h.sequence, h.written_at), default=None
+        (h for h in handoffs if h.sequence), key=lambda h: (h.written_at, h.sequence), default=None
     )
     others = [
         h for h in handoffs if not h.sequence and (numbered is None or h.saved_at > numbered.saved_at + 2)
@@ -83,10 +83,12 @@ def recent_commits(workspace: Workspace) -> list[git.Commit]:
     return git.log(workspace.root, COMMITS_READ)
 
 
-def uncovered_commits(recent: list[git.Commit], handoff: Handoff | None) -> list[git.Commit]:
+def uncovered_commits(
+    workspace: Workspace, recent: list[git.Commit], handoff: Handoff | None
+) -> list[git.Commit]:
     commits = []
     for commit in recent:
-        if handoff and _is_covered(commit, handoff, recent):
+        if handoff and _is_covered(workspace, commit, handoff, recent):
             break
         if not (commit.files and all(map(is_tool_file, commit.files))):
             commits.append(commit)
@@ -97,24 +99,29 @@ def newer_work(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
     recent = recent_commits(workspace)
     uncommitted = [name for name in git.uncommitted(workspace.root) or [] if not is_tool_file(name)]
     edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
-    return NewerWork(recent, uncovered_commits(recent, handoff), uncommitted, edited)
+    return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited)
 
 
 def is_tool_file(name: str) -> bool:
     return name.startswith((f"{MEMORY}/", ".bmad/", ".agents/skills/pack-", ".claude/skills/pack-"))
 
 
-def _is_covered(commit: git.Commit, handoff: Handoff, recent: list[git.Commit]) -> bool:
+def _is_covered(workspace: Workspace, commit: git.Commit, handoff: Handoff, recent: list[git.Commit]) -> bool:
     """Whether the handoff was written at this commit, or went into git with it."""
     base = handoff.markdown.front.get("commit", "")
     if base and any(other.hash.startswith(base) for other in recent):
         touching = [other for other in recent if handoff.entry.source_file in other.files]
-        return commit.hash.startswith(base) or (touching[-1:] == [commit] and _is_listed(commit, handoff))
+        return commit.hash.startswith(base) or (
+            touching[-1:] == [commit] and _is_listed(workspace, commit, handoff)
+        )
     return commit.time <= handoff.written_at
 
 
-def _is_listed(commit: git.Commit, handoff: Handoff) -> bool:
-    return all(is_tool_file(name) or name in handoff.entry.text for name in commit.files)
+def _is_listed(workspace: Workspace, commit: git.Commit, handoff: Handoff) -> bool:
+    names = [name for name in commit.files if not is_tool_file(name)]
+    has_true_times = abs(handoff.saved_at - handoff.written_at) < 2  # not so after a clone
+    is_edited_since = has_true_times and any(_is_newer(workspace, name, handoff) for name in names)
+    return not is_edited_since and all(name in handoff.entry.text for name in names)
 
 
 def _is_newer(workspace: Workspace, name: str, handoff: Handoff) -> bool:

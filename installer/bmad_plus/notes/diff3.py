@@ -58,7 +58,7 @@ def _regions(
         elif right == old:
             yield left
         elif keeps_both_additions and not old:
-            yield [*left, *(line for line in right if line not in left)]
+            yield left + right
         else:
             yield Conflict(left, right)
         yield base[next_b : next_b + 1]

@@ -49,10 +49,20 @@ def _one_field_per_line(body: str) -> str:
     return body
 
 
+def _continues_a_sentence(field: re.Match[str]) -> bool:
+    above = field.string[max(field.start() - 200, 0) : field.start()].removesuffix("\n").rpartition("\n")[2]
+    return (
+        field[0][0].islower()
+        and above[-1:].isalpha()
+        and not above.startswith("#")
+        and not FIELD.match(above)
+    )
+
+
 def facts(body: str) -> Facts:
     stated, date = [], None
     for name, found in labelled(_one_field_per_line(body)):
-        if name in vocabulary.STATUS_LABELS:
+        if name in vocabulary.STATUS_LABELS and not _continues_a_sentence(found):
             stated.append(found["value"])
         elif date is None and name in vocabulary.DATE_LABELS:
             date = dates.iso(found["value"][:80])

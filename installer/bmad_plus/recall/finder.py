@@ -58,7 +58,7 @@ class Finder:
         found: dict[int, list[int]] = defaultdict(list)
         days = []
         if period := question.period:
-            margin = timedelta(0 if question.is_only_a_date else _DAYS_TO_REPORT)
+            margin = timedelta(0 if question.is_browsing else _DAYS_TO_REPORT)
             days = [str(period.first), str(period.last + margin)]
         if question.words:
             any_word = " OR ".join(f'"{term}"' for word in question.words for term in word.variants)
@@ -75,7 +75,10 @@ class Finder:
                 rows += self._matching(any_word, test, values, count)
             for row, _ in rows:
                 found[row >> POSITION_BITS].append(row)
-        others = self._numbers(_IN_PERIOD, days, count) if question.is_only_a_date else []
+        others = []
+        if question.is_browsing:
+            of_kinds = f" AND e.type IN ({','.join('?' * len(question.kinds))})" * bool(question.kinds)
+            others = self._numbers(_IN_PERIOD * bool(days) + of_kinds, [*days, *question.kinds], count)
         for literal in question.literals:
             test = "AND instr(lower((SELECT text FROM texts WHERE number = e.number)), ?)"
             others += [n for n in self._numbers(test, [literal], 10 * count) if holds(self.text(n), literal)]

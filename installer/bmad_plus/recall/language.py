@@ -33,7 +33,20 @@ FRAMES = {
     **dict.fromkeys(
         ("went wrong", "we learn", "we learned", "mal passe", "mal tourne", "nous appris"), "lesson"
     ),
-    **dict.fromkeys(("we know", "last time", "sait-on", "savons-nous", "derniere fois"), ""),
+    **dict.fromkeys(
+        (
+            "we know",
+            "what happened",
+            "s'est passe",
+            "s'est-il passe",
+            "nous fait",
+            "last time",
+            "sait-on",
+            "savons-nous",
+            "derniere fois",
+        ),
+        "",
+    ),
 }
 # Forms that no stemmer can trace back to their word.
 IRREGULAR = {

@@ -24,7 +24,7 @@ _DAYS_AGO = {
 }
 _TIME_WORDS = ("day", "jour", "hier", "week", "semaine", "month", "mois")
 _MONTH = re.compile(
-    r"\b(?:([a-z]{3,10})\.?,? (\d{4})|(?:in|of|during|since|en|debut|fin) ([a-z]{3,10})|(\d{4})-(\d\d))\b"
+    r"\b(?:([a-z]{3,10})\.?,? (\d{4})|(?:in|of|during|since|en|debut|fin) ([a-z]{3,10})(?:,? \d{4})?|(\d{4})-(\d\d))\b"
 )
 
 
@@ -46,7 +46,7 @@ class Question(NamedTuple):
     period: Period | None
     symbols: list[str]
     literals: list[str]  # what the index cannot hold: symbols alone, or a question of stop words only
-    is_only_a_date: bool
+    is_browsing: bool  # it names no subject, only a period or a type of note
     kinds: set[str]  # the types of note that it asks for, as "what did we decide" does
     corrections: dict[str, str]
     wording: list[tuple[str, float]]  # each word as it was written, stop words included, with its weight
@@ -55,6 +55,13 @@ class Question(NamedTuple):
 def understand(database: sqlite3.Connection, text: str, today: date, analyzer: terms.Analyzer) -> Question:
     period, rest = _period(text, today)
     kinds, rest = _frames(rest)
+    is_browsing = bool(period or kinds) and not _spellings(rest, terms.language_of(text))
+    if not is_browsing and not _spellings(rest, terms.language_of(text)):
+        rest = text
+    elif not is_browsing and period and period.first != period.last:
+        rest += " " + " ".join(
+            name for name in terms.tokens(fold(text)) if name in dates.MONTHS or dates.YEAR.match(name)
+        )
     (total,) = database.execute("SELECT passages FROM totals").fetchone() or (0,)
     language = terms.language_of(text)
     found: dict[tuple[str, ...], Word] = {}
@@ -81,8 +88,8 @@ def understand(database: sqlite3.Connection, text: str, today: date, analyzer: t
         [word for word in found.values() if word in rarest],
         period,
         symbols,
-        bare or ([] if spelled or period or not text.strip() else [text.strip().lower()]),
-        bool(period and not spelled),
+        bare or ([] if spelled or is_browsing or not text.strip() else [text.strip().lower()]),
+        is_browsing,
         kinds,
         corrections,
         [(word, weights.get(word, 0)) for word in terms.tokens(fold(rest))[: 4 * _MOST_WORDS]],
@@ -97,7 +104,7 @@ def _frames(text: str) -> tuple[set[str], str]:
         if phrase in lowered:
             rest, count = re.subn(rf"(?i)\b{phrase}\b", " ", rest)
             kinds |= {kind} if count else set()
-    return kinds, rest if _spellings(rest, terms.language_of(text)) else text
+    return kinds - {""}, rest
 
 
 def _spellings(text: str, language: str) -> list[str]:
@@ -175,7 +182,16 @@ def _period(text: str, today: date) -> tuple[Period | None, str]:
         year = int(written or today.year - (month > today.month))
         if 1 <= month <= 12 and 1900 <= year < 2200:
             following = date(year + month // 12, month % 12 + 1, 1)
-            return Period(date(year, month, 1), following - timedelta(1)), text
+            return Period(date(year, month, 1), following - timedelta(1)), re.sub(
+                f"(?i){re.escape(named[0])}", " ", unaccent(text)
+            )
+    if (
+        whole_year := re.search(r"(?i)\b(?:in|during|en) ((?:19|20)\d\d)\b", text)
+        if dates.YEAR.search(text)
+        else None
+    ):
+        year = int(whole_year[1])
+        return Period(date(year, 1, 1), date(year, 12, 31)), text.replace(whole_year[0], " ")
     for phrase, (earliest, latest) in _DAYS_AGO.items():
         if any(hint in folded for hint in _TIME_WORDS) and re.search(rf"\b(?:{phrase})\b", folded):
             rest = re.sub(rf"(?i)\b(?:{phrase})\b", " ", unaccent(text).replace("’", "'"))
