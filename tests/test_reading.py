@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from bmad_plus.notes import secrets
 from bmad_plus.notes.parse import parse
 from support import MEMORY, cli, data, entries, note, recalled, write
 
@@ -127,6 +128,15 @@ def test_a_file_saved_another_way_reads_the_same_and_stays_that_way(encoding, ne
         and added.count("\n") == added.count(newline)
     )
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    "piece, count",
+    [("word ", 1), ("## Title\nText.\n", 30_000), ("```x\n", 1), ("<!-- x\n", 1), ("[", 1), ("token=", 1)],
+)
+def test_input_that_invites_quadratic_time_is_read(piece, count):
+    text = "## First\nText.\n" * (count == 1) + piece * (300_000 if count == 1 else count)
+    assert len(parse(text, "lessons.md")) == count and secrets.find(text) == []
 
 
 def test_odd_text_is_still_within_reach():

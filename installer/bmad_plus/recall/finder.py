@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from bmad_plus.notes.entry import Entry
 from bmad_plus.recall.cache import POSITION_BITS
+from bmad_plus.recall.periods import DAYS_TO_REPORT
 from bmad_plus.recall.question import Question
 
 _PASSAGES_READ = 40
-_DAYS_TO_REPORT = 7
 _RECENT_EVENT_DAYS = 90
 _IN_PERIOD = "AND e.date BETWEEN ? AND ?"
 
@@ -58,7 +58,7 @@ class Finder:
         found: dict[int, list[int]] = defaultdict(list)
         days = []
         if period := question.period:
-            margin = timedelta(0 if question.is_browsing else _DAYS_TO_REPORT)
+            margin = timedelta(0 if question.is_browsing else DAYS_TO_REPORT)
             days = [str(period.first), str(period.last + margin)]
         if question.words:
             any_word = " OR ".join(f'"{term}"' for word in question.words for term in word.variants)

@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bmad_plus.recall import terms
-from bmad_plus.recall.question import Period, Word
+from bmad_plus.recall.periods import DAYS_TO_REPORT, Period
+from bmad_plus.recall.question import Word
 from bmad_plus.text import fold
 
 # Lengths, in terms, of the stretches in which the question's words are looked for together.
@@ -20,8 +21,6 @@ _OPENING_TERMS, _OPENING_WEIGHT = 15, 0.25
 _EXACT_WORD_WEIGHT, _EXACT_PAIR_WEIGHT = 0.15, 0.2
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.6
 _DATE_BOOST = 1.0
-# A note often reports what happened in the days before it.
-_DAYS_TO_REPORT = 7
 _EVENT_HALF_LIFE_DAYS = 30
 
 
@@ -99,7 +98,7 @@ def date_factor(day: str | None, period: Period | None) -> float:
     if period.first <= written <= period.last:
         return 1 + _DATE_BOOST
     days_off = (written - period.last).days if written > period.last else 3 * (period.first - written).days
-    return 1 + _DATE_BOOST * 0.8 * float(0.5 ** (days_off / _DAYS_TO_REPORT))
+    return 1 + _DATE_BOOST * 0.8 * float(0.5 ** (days_off / DAYS_TO_REPORT))
 
 
 def age_factor(day: str | None, today: date) -> float:
