@@ -13,6 +13,7 @@ from bmad_plus.recall.periods import Period
 from bmad_plus.text import fold
 
 _MOST_WORDS = 48
+_MOST_UNKNOWN_WORDS = 12  # each is compared with the whole vocabulary
 _TYPO_WEIGHT = 0.7
 _SHORTEST_ROOT, _LONGEST_ENDING, _MOST_RELATIVES = 4, 2, 12
 
@@ -70,10 +71,11 @@ def _look_up(
     """The words that some note holds, and the typos that were mended to get them."""
     (total,) = database.execute("SELECT passages FROM totals").fetchone() or (0,)
     words: dict[str, Word] = {}
-    corrections = {}
+    corrections: dict[str, str] = {}
     for word in dict.fromkeys(spelled):
         counts, weight = _counts(database, analyzer, [word]), 1.0
-        if not counts and len(words) < _MOST_WORDS and (near := _near_words(database, word)):
+        if not counts and len(corrections) < _MOST_UNKNOWN_WORDS:
+            near = _near_words(database, word)
             counts, weight = _counts(database, analyzer, near), _TYPO_WEIGHT
             corrections[word] = " or ".join(near)
         if counts:
