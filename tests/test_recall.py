@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from bmad_plus.recall import index
+from bmad_plus.recall import index, rows
 from support import MEMORY, cli, data, edit, note, read, recalled, tree, write
 
 NOTES = {
@@ -158,6 +158,16 @@ def test_only_what_changed_is_indexed_again(notes, monkeypatch):
     monkeypatch.setattr(index.Writer, "_add", lambda *given: (indexed.append(given[2].ref), original(*given)))
     note("lessons.md", "## New\nA walrus.\n\n" + read(f"{MEMORY}/lessons.md"))
     assert data("mem", "recall", "revoked")["results"][0]["line"] == 4 and indexed == ["New"]
+
+
+def test_an_index_that_other_processes_prepared_gives_the_same_answers(notes, tmp_path, monkeypatch):
+    note("binary.md", b"\0" * 99)
+    alone = cli("mem", "recall", "engine", "authentcation", "--json")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "other cache"))
+    monkeypatch.setattr(rows, "_WORTH_SHARING", 0)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(index, "parse", None)  # so that only another process can have read the notes
+    assert cli("mem", "recall", "engine", "authentcation", "--json") == alone
 
 
 @pytest.mark.parametrize("trouble", ["garbage", "cut", "outdated", "locked", "unwritable"])

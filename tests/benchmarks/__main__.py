@@ -105,7 +105,8 @@ class Bench:
         for arguments in (["mem", "recall", corpus.QUESTION], ["memory", "brief"], ["memory", "status"]):
             result = measure([TOOL, *arguments], self.env, project, self.runs, before=add_entry)
             self.row(f"`{' '.join(arguments[:2])}`, 1,000 entries, right after an edit", "", result)
-        result = measure([TOOL, "memory", "consolidate"], self.env, self.project(10_000), 3)
+        alone = self.env | {"HOME": str(self.scratch / "no-home")}  # or it would read the larger projects too
+        result = measure([TOOL, "memory", "consolidate"], alone, self.project(10_000), 3)
         self.row("`memory consolidate`, 10,000 entries", "", result)
 
     def install(self):

@@ -1,7 +1,6 @@
 """Find the projects under a folder."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,11 +25,9 @@ def scan(workspace: Workspace, depth: int, thresholds: Thresholds) -> Scan:
     if str(workspace.root) in finder.skipped:
         raise BmadError(f"{workspace.root} cannot be read. Check its permissions.")
     projects = []
-    # A second thread works while the first waits for the disk or for git.
-    with ThreadPoolExecutor(2) as pool:
-        for project in pool.map(lambda root: describe(workspace, root, thresholds), roots):
-            projects.append(project)
-            workspace.progress("Reading projects", len(projects), len(roots))
+    for root in roots:
+        projects.append(describe(workspace, root, thresholds))
+        workspace.progress("Reading projects", len(projects), len(roots))
     return Scan(projects, finder.skipped)
 
 

@@ -39,7 +39,8 @@ def _named(entry: Entry) -> str:
 def audit(workspace: Workspace, brain: Brain | None) -> list[Proposal]:
     known = Store(workspace, brain and brain.path).entries()
     own = [entry for entry in known if entry.level == PROJECT]
-    alike = list(similar.pairs(similar.profiles([*known, *_other_projects(workspace)])))
+    profiles = similar.profiles([*known, *_other_projects(workspace)])
+    alike = list(similar.pairs(profiles, lambda first, second: PROJECT in (first.level, second.level)))
     within = [pair for pair in alike if pair[0].entry.level == pair[1].entry.level == PROJECT]
     proposals = [
         Proposal(

@@ -225,11 +225,7 @@ def _aged(entries: list[Entry], today: date) -> Iterator[Finding]:
 def _repeated(entries: list[Entry]) -> Iterator[Finding]:
     from bmad_plus.memory import similar
 
-    alike = [
-        pair
-        for pair in similar.pairs(similar.profiles(entries))
-        if pair[0].entry.level == pair[1].entry.level
-    ]
+    alike = list(similar.pairs(similar.profiles(entries), lambda first, second: first.level == second.level))
     for keeper, *copies in similar.duplicate_groups(alike):
         remedy = (
             "Run `bmad-plus memory consolidate`."

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import combinations
 
@@ -128,7 +128,9 @@ def profiles(entries: list[Entry]) -> list[Profile]:
     return [Profile(entry, analyzer) for entry in entries if entry.type in KINDS and entry.is_current]
 
 
-def pairs(found: list[Profile]) -> Iterator[tuple[Profile, Profile, float]]:
+def pairs(
+    found: list[Profile], is_relevant: Callable[[Entry, Entry], bool]
+) -> Iterator[tuple[Profile, Profile, float]]:
     """Alike entries of one type. Only those that share a title or their rarest terms are compared."""
     frequency = Counter(term for profile in found for term in profile.terms)
     rarity = {term: place for place, term in enumerate(sorted(frequency, key=lambda t: (frequency[t], t)))}
@@ -142,7 +144,7 @@ def pairs(found: list[Profile]) -> Iterator[tuple[Profile, Profile, float]]:
             neighbours.update(bucket[-_NEIGHBOURS:])
             bucket.append(number)
         for other in sorted(neighbours):
-            if value := likeness(found[other], profile):
+            if is_relevant(found[other].entry, profile.entry) and (value := likeness(found[other], profile)):
                 yield found[other], profile, value
 
 

@@ -1,6 +1,5 @@
 """Bring the index up to date with the files. Only entries that changed are indexed again."""
 
-import hashlib
 import os
 import sqlite3
 from collections import defaultdict
@@ -12,11 +11,11 @@ from typing import NamedTuple
 from bmad_plus import files
 from bmad_plus.errors import UnreadableError
 from bmad_plus.evidence import journal, records
-from bmad_plus.notes import replacement, secrets
-from bmad_plus.notes.entry import FILE, LOOSE, PROJECT, SECTION, Entry
+from bmad_plus.notes import replacement
+from bmad_plus.notes.entry import LOOSE, PROJECT, Entry
 from bmad_plus.notes.parse import parse
 from bmad_plus.notes.store import NoteFile, Store, legacy_encoding
-from bmad_plus.recall import passages, terms
+from bmad_plus.recall import rows, terms
 from bmad_plus.recall.cache import POSITION_BITS
 from bmad_plus.text import printable
 from bmad_plus.workspace import JOURNAL
@@ -34,13 +33,9 @@ class _Indexed(NamedTuple):
     warning: str
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha1(data, usedforsecurity=False).hexdigest()[:20]
-
-
 def _indexed(database: sqlite3.Connection) -> dict[tuple[str, bytes], _Indexed]:
-    rows = database.execute("SELECT level, source_file, number, stamp, digest, size, warning FROM files")
-    return {(row[0], row[1]): _Indexed(*row[2:]) for row in rows}
+    found = database.execute("SELECT level, source_file, number, stamp, digest, size, warning FROM files")
+    return {(row[0], row[1]): _Indexed(*row[2:]) for row in found}
 
 
 class Writer:
@@ -61,14 +56,17 @@ class Writer:
         due = [n for n, file in present.items() if n not in indexed or indexed[n].stamp != file.stamp]
         self._database.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
         self._done, self._total = 0, sum(present[name].info.st_size for name in due) // files.KIB
-        for name in due:
-            self._update_file(present[name], indexed.get(name))
+        new = [name for name in due if name not in indexed and present[name].source_file != JOURNAL]
+        new.sort(key=lambda name: -present[name].info.st_size)
+        prepared = rows.prepared_elsewhere([present[name] for name in new], self._store.workspace.progress)
+        for name in dict.fromkeys(new + due):
+            self._update_file(present[name], indexed.get(name), next(prepared, None))
         if self._has_changes:
             self._database.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(self._analyzer.words))
             self._link_replacements()
             self._count()
 
-    def _update_file(self, file: NoteFile, old: _Indexed | None) -> None:
+    def _update_file(self, file: NoteFile, old: _Indexed | None, prepared: rows.Prepared | None) -> None:
         if old is None:
             added = self._database.execute(
                 "INSERT INTO files (level, source_file) VALUES (?, ?)",
@@ -81,7 +79,7 @@ class Writer:
             data = (
                 files.read_bytes(Path(file.path), records.NO_LIMIT if is_journal else files.NOTE_LIMIT) or b""
             )
-            digest = _digest(data)
+            digest = rows.digest(data)
             if digest == old.digest:
                 warnings.append(old.warning)
             elif is_journal:
@@ -89,9 +87,12 @@ class Writer:
             else:
                 document = files.decode(data, file.path)
                 warnings += [legacy_encoding(file).warning] * document.has_stray_bytes
-                self._replace_entries(
-                    old.number, parse(document.text, file.source_file, file.level, with_loose=True)
-                )
+                if prepared and prepared.digest == digest:
+                    self._analyzer.words |= prepared.words
+                    self._insert(old.number, prepared.rows)
+                else:
+                    entries = parse(document.text, file.source_file, file.level, with_loose=True)
+                    self._replace_entries(old.number, entries)
         except UnreadableError as error:
             data, digest, warnings = b"", "", [f"{error} It is skipped."]
             self._replace_entries(old.number, [])
@@ -110,7 +111,7 @@ class Writer:
 
     def _update_journal(self, file: NoteFile, data: bytes, old: _Indexed, warnings: list[str]) -> None:
         head = data[: old.size]
-        has_grown = head.endswith(b"\n") and b"\0" not in head[:4] and _digest(head) == old.digest
+        has_grown = head.endswith(b"\n") and b"\0" not in head[:4] and rows.digest(head) == old.digest
         if not has_grown:
             head = b""
             self._replace_entries(old.number, [])
@@ -118,7 +119,7 @@ class Writer:
         for line, event in records.parse(
             data[len(head) :], file.path, warnings.append, head.count(b"\n") + 1
         ):
-            self._add(old.number, journal.as_entry(event, line), "")
+            self._add(old.number, journal.as_entry(event, line))
 
     def _replace_entries(self, file: int, entries: Iterable[Entry]) -> None:
         self._has_changes = True
@@ -128,9 +129,9 @@ class Writer:
         ):
             old[digest].append((number, line))
         for entry in entries:
-            digest = _digest(f"{entry.id} {entry.type} {entry.date} {entry.shape} {entry.text}".encode())
+            digest = rows.entry_digest(entry)
             if not old.get(digest):
-                self._add(file, entry, digest)
+                self._add(file, entry)
             elif (kept := old[digest].pop(0))[1] != entry.line:
                 self._database.execute("UPDATE entries SET line = ? WHERE number = ?", (entry.line, kept[0]))
         for number, _ in (gone for group in old.values() for gone in group):
@@ -139,38 +140,24 @@ class Writer:
             bounds = (number << POSITION_BITS, (number + 1) << POSITION_BITS)
             self._database.execute("DELETE FROM passages WHERE rowid >= ? AND rowid < ?", bounds)
 
-    def _add(self, file: int, entry: Entry, digest: str) -> None:
+    def _add(self, file: int, entry: Entry) -> None:
+        self._insert(file, [rows.row_of(entry, self._analyzer)])
+
+    def _insert(self, file: int, added: list[rows.Row]) -> None:
         self._has_changes = True
-        # Masked here, so that neither the cache nor a cut excerpt can hold a secret.
-        entry = secrets.masked(entry)
-        text, ref, title = entry.text, entry.ref, entry.title
-        language = terms.language_of(text)
-        if entry.shape == FILE:
-            title += " " + entry.source_file.rpartition("/")[2].rpartition(".")[0]
-        title_terms = (
-            " ".join(self._analyzer.terms(title, language)) if entry.shape in (SECTION, FILE) else ""
-        )
-        bodies = [self._analyzer.terms(passage, language) for passage in passages.split(text)]
-        described = (entry.id, entry.type, entry.level, entry.line, entry.date, entry.status, entry.shape)
-        linked = ("\n".join(entry.claims) or None, "\n".join(replacement.names(entry)))
-        number = self._database.execute(
-            "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)",
-            (
-                file,
-                digest,
-                *described,
-                *linked,
-                title_terms,
-                sum(map(len, bodies)),
-                ref.encode("utf-8", "replace").decode(),
-            ),
-        ).lastrowid
-        self._database.execute("INSERT INTO texts VALUES (?, ?)", (number, text))
-        first = (number or 0) << POSITION_BITS
-        rows = [(first + n, "" if n else title_terms, " ".join(body)) for n, body in enumerate(bodies)]
-        self._database.executemany("INSERT INTO passages (rowid, title, body) VALUES (?, ?, ?)", rows)
-        self._done += len(text)
-        self._store.workspace.progress("Indexing notes (KiB)", self._done // files.KIB, self._total)
+        for row in added:
+            sql = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?, ?, ?)"
+            number = self._database.execute(sql, (file, *row.columns)).lastrowid or 0
+            self._database.execute("INSERT INTO texts VALUES (?, ?)", (number, row.text))
+            self._database.executemany(
+                "INSERT INTO passages (rowid, title, body) VALUES (?, ?, ?)",
+                [
+                    ((number << POSITION_BITS) + n, "" if n else row.title_terms, body)
+                    for n, body in enumerate(row.passages)
+                ],
+            )
+            self._done += len(row.text)
+            self._store.workspace.progress("Indexing notes (KiB)", self._done // files.KIB, self._total)
 
     def _link_replacements(self) -> None:
         self._database.execute("UPDATE entries SET replaced_by = NULL WHERE replaced_by IS NOT NULL")
