@@ -62,6 +62,10 @@ def test_entries_without_headings(text):
         ("## Espaces\nStatut : en vigueur", "active"),
         ("## Use pnpm\nStatus: Not accepted yet", "proposed"),
         ("## Use pnpm\nStatus: done; rollout pending", "done"),
+        ("## Tabs\n**Accepted on 2031-01-02.** They stay.", "active"),
+        ("## Network\n**Dropped packets** are retried.", None),
+        ("## Network\n**Dropped** packets are retried.", None),
+        ("## Logs\n**Archived.**", None),
         ("## Errors\n- Status: 404 when missing", None),
     ],
 )

@@ -196,6 +196,12 @@ def test_a_pack_that_is_added_later_gets_its_seeds():
     assert "lessons.md" in tree(MEMORY)
 
 
+def test_the_merge_drivers_registration_is_listed_and_undone():
+    commit()
+    assert actions("install", "--merge-driver")[".git/config"] == "updated" and "bmad" in read(".git/config")
+    assert ".git/config" in data("undo")["restored"] and "bmad" not in read(".git/config")
+
+
 def test_backups_are_bounded(installed):
     for number in range(25):
         cli("update", "--no-hooks" if number % 2 else "--hooks")

@@ -6,6 +6,7 @@ from bmad_plus.install.planner import UPDATED, Step
 from bmad_plus.workspace import Workspace
 
 NAME = "bmad-memory"
+CONFIG = ".git/config"
 # If the tool is gone, git's own merge still runs, so that no side is silently dropped.
 _COMMAND = (
     "if command -v bmad-plus >/dev/null 2>&1; then bmad-plus memory merge %O %A %B --name %P; "
@@ -23,7 +24,7 @@ def steps(workspace: Workspace, old: Manifest, new: Manifest) -> list[Step]:
     is_concerned = (is_wanted or old.options.get("merge_driver")) and git.top_level(workspace.root)
     if not is_concerned or is_wanted == is_registered(workspace):
         return []
-    return [Step(".git/config", UPDATED, f"merge driver {'added' if is_wanted else 'removed'}")]
+    return [Step(CONFIG, UPDATED, f"merge driver {'added' if is_wanted else 'removed'}")]
 
 
 def sync(workspace: Workspace, old: Manifest, new: Manifest) -> None:

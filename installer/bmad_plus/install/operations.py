@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files, packs
+from bmad_plus import files, git, packs
 from bmad_plus.brain import link
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.brain.home import Identity
@@ -272,12 +272,20 @@ def uninstall(workspace: Workspace, dry_run: bool = False) -> Outcome:
 def undo(workspace: Workspace, dry_run: bool = False) -> backups.Undone:
     preview = backups.undo(workspace, dry_run=True)
     if dry_run:
-        return preview
+        return _with_git_config(workspace, preview)
     with workspace.locked():
         before = installed_manifest(workspace)[0]
         undone = backups.undo(workspace, dry_run=False)
         mergedriver.sync(workspace, before, installed_manifest(workspace)[0])
-        return undone
+        return _with_git_config(workspace, undone)
+
+
+def _with_git_config(workspace: Workspace, undone: backups.Undone) -> backups.Undone:
+    """The merge driver comes and goes with its attributes file."""
+    has_driver = ownership.ATTRIBUTES_FILE in (*undone.restored, *undone.removed)
+    if has_driver and git.top_level(workspace.root):
+        return undone._replace(restored=[*undone.restored, mergedriver.CONFIG])
+    return undone
 
 
 def link_brain(workspace: Workspace, request: Request, dry_run: bool = False) -> Outcome:

@@ -15,7 +15,7 @@ FIELD = re.compile(
 _FIELD_HEADING = re.compile(
     r"^#{2,6}[ \t]*+(?P<name>[^\r\n]{1,30})[\r\n]\s*+(?P<value>[^#\r\n][^\r\n]*)", re.MULTILINE
 )
-_LEAD_IN = re.compile(r"\s*+(?:\*\*|__)([^*_\n]{3,80})")
+_LEAD_IN = re.compile(r"\s*+(?:\*\*|__)([^*_\n]{3,80}+)(?:\*\*|__)(?! (?!by |par |on |le )[a-z])")
 _PLACEHOLDER = re.compile(
     r"\[[^\[\]\n]*+\](?![(\[])|\{\{[^{}\n]*+\}\}|<[^<>\n:]*+>|^\W{0,6}[*_]\([^()\n]*+\)[*_]", re.MULTILINE
 )
@@ -69,7 +69,12 @@ def facts(body: str) -> Facts:
         elif name == "superseded by" and found["value"].strip(" -–—*_").lower() not in ("", "none", "n/a"):
             stated.insert(0, "superseded")
     status = next(filter(None, chain(map(statuses.known, stated), map(statuses.of_field, stated))), None)
-    if (lead := _LEAD_IN.match(body)) and ":" not in lead[1] and (word := statuses.known(lead[1])):
+    lead = _LEAD_IN.match(body)
+    if (
+        lead
+        and ":" not in lead[1]
+        and (word := statuses.of_tag(dates.without_date(lead[1], dates.find(lead[1]))))
+    ):
         status, date = status or word, date or dates.iso(lead[1])
     start = body.lstrip()[:60]
     if date is None and not start.startswith(("- ", "* ")) and (opening := dates.leading(start)):

@@ -53,11 +53,18 @@ def of_title(title: str) -> str | None:
         return "deprecated"
     if not (title.startswith(("(", "[")) or title.endswith((")", "]"))):
         return None
-    for tag in filter(None, (re.match(_TAG, title), re.search(f"{_TAG}$", title[-70:]))):
-        # "(replaced the old cache)" says nothing of this entry's own status.
-        if is_bare(tag[1]) or "".join(words(tag[1])[1:2]) in _AFTER_A_TAGS_STATUS:
-            return known(tag[1])
-    return None
+    tags = filter(None, (re.match(_TAG, title), re.search(f"{_TAG}$", title[-70:])))
+    return next(filter(None, (of_tag(tag[1]) for tag in tags)), None)
+
+
+def of_tag(text: str) -> str | None:
+    """A status with no label. "Dropped packets" and "replaced the old cache" are not one."""
+    parts = words(text)
+    is_status = (
+        is_bare(text) or "".join(parts[1:2]) in _AFTER_A_TAGS_STATUS or (parts[1:] in (["on"], ["le"]))
+    )
+    # Only the mark that archiving writes may hide an entry, and new text has that escaped.
+    return status if is_status and (status := known(text)) != "archived" else None
 
 
 def of_group(heading: str) -> str | None:
