@@ -122,6 +122,7 @@ def test_archiving_changes_only_the_entrys_own_span(text, name, pick):
 )
 @example("", "", "Text\n<!-- a closing comment -->", "utf-8", "\n")
 @example("[ARCHIVED] ", "", "", "utf-8", "\n")
+@example("", "2031-02-03 [ARCHIVED]", "", "utf-8", "\n")
 def test_no_title_body_or_field_can_forge_an_entry(title, body, value, encoding, newline):
     before = "# Lessons\n\n## First\nOne.\n".replace("\n", newline).encode(encoding)
     path, notes = note("lessons.md", before), Store(open_workspace("."))

@@ -79,7 +79,7 @@ def facts(body: str) -> Facts:
     start = body.lstrip()[:60]
     if date is None and not start.startswith(("- ", "* ")) and (opening := dates.leading(start)):
         rest = start[opening.end :].partition("\n")[0]
-        status, date = status or (statuses.known(rest) if statuses.is_bare(rest) else None), opening.iso
+        status, date = status or (statuses.of_tag(rest) if statuses.is_bare(rest) else None), opening.iso
     return Facts(status, date)
 
 
