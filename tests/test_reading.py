@@ -62,7 +62,7 @@ def test_entries_without_headings(text):
         ("## Espaces\nStatut : en vigueur", "active"),
         ("## Use pnpm\nStatus: Not accepted yet", "proposed"),
         ("## Use pnpm\nStatus: done; rollout pending", "done"),
-        ("## Tabs\n**Accepted on 2031-01-02.** They stay.", "active"),
+        ("## Tabs\n**Accepted on 2031-01-02, still in force.** They stay.", "active"),
         ("## Network\n**Dropped packets** are retried.", None),
         ("## Network\n**Dropped** packets are retried.", None),
         ("## Logs\n**Archived.**", None),

@@ -69,13 +69,10 @@ def facts(body: str) -> Facts:
         elif name == "superseded by" and found["value"].strip(" -–—*_").lower() not in ("", "none", "n/a"):
             stated.insert(0, "superseded")
     status = next(filter(None, chain(map(statuses.known, stated), map(statuses.of_field, stated))), None)
-    lead = _LEAD_IN.match(body)
-    if (
-        lead
-        and ":" not in lead[1]
-        and (word := statuses.of_tag(dates.without_date(lead[1], dates.find(lead[1]))))
-    ):
-        status, date = status or word, date or dates.iso(lead[1])
+    if (lead := _LEAD_IN.match(body)) and ":" not in lead[1]:
+        day = dates.find(lead[1])
+        if word := statuses.of_tag(lead[1][: day.start] if day else lead[1]):
+            status, date = status or word, date or (day.iso if day else None)
     start = body.lstrip()[:60]
     if date is None and not start.startswith(("- ", "* ")) and (opening := dates.leading(start)):
         rest = start[opening.end :].partition("\n")[0]
