@@ -36,8 +36,8 @@ def code_stamp() -> str:
 class Memo:
     """Values must be what JSON can hold; tuples come back as lists."""
 
-    def __init__(self, stored: dict[str, Any] | None = None) -> None:
-        self._stored = stored or {}
+    def __init__(self, stored: dict[str, Any]) -> None:
+        self._stored = stored
         self.used: dict[str, Any] = {}
 
     def get(self, inputs: tuple[str, ...], compute: Callable[[], Any]) -> Any:

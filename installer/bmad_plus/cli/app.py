@@ -9,7 +9,7 @@ import click
 
 from bmad_plus import __version__
 from bmad_plus.cli.console import Console
-from bmad_plus.cli.options import Example, shared_options
+from bmad_plus.cli.options import Example, nearest, shared_options
 from bmad_plus.errors import explain
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
@@ -38,8 +38,6 @@ class LazyGroup(Example, click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in self._members and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from bmad_plus.cli.options import nearest
-
             ctx.fail(f"No such command '{args[0]}'. {nearest(args[0], list(self._members))}")
         return super().resolve_command(ctx, args)
 

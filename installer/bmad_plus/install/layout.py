@@ -63,8 +63,7 @@ def _needs_import(tree: Tree, path: str) -> bool:
     if _is_same_file(tree, path, "AGENTS.md"):
         return False
     try:
-        state = tree.read(path)
-        text = files.decode(state, path).text if isinstance(state, bytes) else ""
+        text = tree.text(path)
     except UnreadableError:
         return True
     markdown = scan(blocks.remove(text, blocks.MARKDOWN))

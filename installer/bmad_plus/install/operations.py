@@ -180,7 +180,6 @@ def _stage_brain(
     choice = request.brain or link.default_choice(workspace)
     link_files = link.wanted_files(workspace, choice)
     added = link.prepare(workspace, choice.brain, request.identity, dry_run)
-    _stage_ignore_file(planner)
     for path, content in link_files.items():
         _stage(planner, path, content)
     return choice.brain, added
@@ -293,6 +292,7 @@ def link_brain(workspace: Workspace, request: Request, dry_run: bool = False) ->
         tree = Tree(workspace.root)
         current = _read_manifest(tree)[0]
         planner = Planner(tree, current, Manifest())
+        _stage_ignore_file(planner)
         brain, brain_files = _stage_brain(workspace, planner, request, dry_run)
         outcome = Outcome(current, planner.steps, [], tree.changes(), brain=brain, brain_files=brain_files)
         for change in [] if dry_run else tree.writes():

@@ -85,10 +85,6 @@ class Planner:
             if path in old:
                 new[path] = old[path]
 
-    def _document(self, path: str) -> files.Document | None:
-        state = self.tree.read(path)
-        return files.decode(state, path) if isinstance(state, bytes) else None
-
     def _store(self, path: str, document: files.Document | None, source: str) -> None:
         """Write a file that the user shares with us, and remove it if we made it and it is now empty."""
         if document is None:
@@ -134,7 +130,7 @@ class Planner:
         self.tree.write(ownership.place_for_copy(path, text.encode()), text.encode())
 
     def _file(self, path: str, theirs: str | None) -> None:
-        document, base = self._document(path), self.old.files.get(path)
+        document, base = self.tree.document(path), self.old.files.get(path)
         mine = to_lf(document.text) if document else None
         if theirs is None:
             if mine == base:
@@ -153,7 +149,11 @@ class Planner:
             self.new.files[path] = base
 
     def _block(self, path: str, block: Block | None) -> None:
-        document, base, markers = self._document(path), self.old.blocks.get(path), blocks.markers_for(path)
+        document, base, markers = (
+            self.tree.document(path),
+            self.old.blocks.get(path),
+            blocks.markers_for(path),
+        )
         source = document.source if document else ""
         mine = blocks.get(source, markers)
         if block is None:
@@ -202,7 +202,7 @@ class Planner:
         record = next((record for record in self.old.settings if _setting_of(record) == setting), None)
         label = ".".join(setting.keys)
         try:
-            document = self._document(setting.path)
+            document = self.tree.document(setting.path)
             source = document.source if document else ""
             value = settings.current(source, setting)
             if value is settings.ABSENT:
@@ -224,7 +224,7 @@ class Planner:
         setting, trace = _setting_of(record), settings.Trace(record["made"], record["blank"])
         label = ".".join(setting.keys)
         try:
-            document = self._document(setting.path)
+            document = self.tree.document(setting.path)
             value = settings.current(document.source if document else "", setting)
             if document and value == setting.value:
                 if setting.path in self.old.created and _others_rely_on(document.source, setting):

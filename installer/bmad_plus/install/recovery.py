@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bmad_plus import files, packs
+from bmad_plus import packs
 from bmad_plus.errors import UnreadableError
 from bmad_plus.install import manifest, ownership, settings
 from bmad_plus.install.assistants import ASSISTANTS, SERVER
@@ -12,15 +12,10 @@ from bmad_plus.install.tree import Tree
 from bmad_plus.notes import blocks
 
 
-def _text(tree: Tree, path: str) -> str:
-    state = tree.read(path)
-    return files.decode(state, path).text if isinstance(state, bytes) else ""
-
-
 def has_traces(tree: Tree) -> bool:
     """Whether the tool was installed here, though no manifest says so."""
     with suppress(UnreadableError):
-        if blocks.get(_text(tree, "AGENTS.md"), blocks.MARKDOWN) is not None:
+        if blocks.get(tree.text("AGENTS.md"), blocks.MARKDOWN) is not None:
             return True
     return tree.exists(f"{packs.skill_path(packs.CORE)}/SKILL.md")
 
@@ -35,7 +30,7 @@ def rediscover(tree: Tree, old: Manifest) -> None:
     ]:
         with suppress(ValueError, UnreadableError):
             is_ours = SERVER in str(setting.value) and (setting.path, setting.keys) not in recorded
-            if is_ours and settings.current(_text(tree, setting.path), setting) == setting.value:
+            if is_ours and settings.current(tree.text(setting.path), setting) == setting.value:
                 old.settings.append(
                     settings.record(setting, settings.Trace(len(setting.keys) - 1 + setting.is_item))
                 )
@@ -43,7 +38,7 @@ def rediscover(tree: Tree, old: Manifest) -> None:
                 recorded.add((setting.path, setting.keys))
     for path in ownership.BLOCK_FILES:
         with suppress(UnreadableError):
-            if (text := _text(tree, path)) and not blocks.remove(text, blocks.markers_for(path)):
+            if (text := tree.text(path)) and not blocks.remove(text, blocks.markers_for(path)):
                 old.created.append(path)
             if path == ownership.ATTRIBUTES_FILE and (block := blocks.get(text, blocks.HASH)):
                 old.options["merge_driver"] = True

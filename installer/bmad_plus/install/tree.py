@@ -63,6 +63,14 @@ class Tree:
             self._start[name] = self._now[name] = state_on_disk(self.root, name)
         return self._now[name]
 
+    def document(self, path: str) -> files.Document | None:
+        state = self.read(path)
+        return files.decode(state, path) if isinstance(state, bytes) else None
+
+    def text(self, path: str) -> str:
+        document = self.document(path)
+        return document.text if document else ""
+
     def exists(self, path: str) -> bool:
         try:
             return self.read(path) is not None

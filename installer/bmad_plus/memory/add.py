@@ -167,14 +167,14 @@ def _same_entry(present: list[Entry], block: str, source_file: str) -> Entry | N
 
 
 def _near_duplicates(entry: Entry, known: list[Entry]) -> list[Entry]:
-    found = similar.profiles([entry, *(other for other in known if other.type == entry.type)])
     if not entry.is_current:
         return []
-    is_namesake = [key(other.entry.title) == key(entry.title) for other in found]
+    new, *others = similar.profiles([entry, *(other for other in known if other.type == entry.type)])
+    name = key(entry.title)
     return [
-        o.entry
-        for n, o in enumerate(found)
-        if n and (is_namesake[n] or similar.likeness(found[0], o) >= similar.DUPLICATE)
+        other.entry
+        for other in others
+        if key(other.entry.title) == name or similar.likeness(new, other) >= similar.DUPLICATE
     ][:5]
 
 

@@ -21,15 +21,15 @@ class Section(NamedTuple):
 def find(markdown: Markdown, name: str) -> Section | None:
     """By its heading, or else by a line such as "**Next steps:**"."""
     headings = [(heading.line, heading.level, heading.text) for heading in markdown.headings]
-    plain = (
-        (n, _LABEL_LINE.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
-    )
-    labels = sorted([*headings, *((n, 6, found[1] or found[2]) for n, found in plain if found)])
     if section := _among(headings, name, len(markdown.lines)):
         ends = (n for n in range(section.start, section.end) if markdown.kinds[n] == RULE)
         is_last = section.own_end == len(markdown.lines)  # there, a rule sets off the file's footer
         end = max(ends, default=section.end) if is_last else section.end
         return Section(section.start, end, min(end, section.own_end))
+    plain = (
+        (n, _LABEL_LINE.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
+    )
+    labels = sorted([*headings, *((n, 6, found[1] or found[2]) for n, found in plain if found)])
     if section := _among(labels, name, len(markdown.lines)):
         end = _end_of_labelled_text(markdown, section)
         return Section(section.start, end, end)
@@ -104,6 +104,11 @@ def paragraphs(markdown: Markdown, start: int, end: int) -> list[str]:
     ]
 
 
+def _written(markdown: Markdown, section: Section) -> list[int]:
+    """The lines of a section's own text."""
+    return [n for n in range(section.start, section.own_end) if markdown.kinds[n] in (TEXT, CODE)]
+
+
 def insert(source: str, name: str, heading: str, text: str, newline: str, at_top: bool = False) -> str:
     """Add LF lines to a section, or add the section if the file has none."""
     markdown = scan(source)
@@ -111,7 +116,7 @@ def insert(source: str, name: str, heading: str, text: str, newline: str, at_top
     if section is None:
         return splice.append(source, f"## {heading}\n\n{text}", newline)
     lines = markdown.lines
-    written = [n for n in range(section.start, section.own_end) if markdown.kinds[n] in (TEXT, CODE)]
+    written = _written(markdown, section)
     filled = [n for n in range(section.start - 1, section.own_end) if lines[n].strip()]
     place = (written[0] if at_top else written[-1] + 1) if written else filled[-1] + 1
     before, after = "".join(lines[:place]), "".join(lines[place:])
@@ -127,11 +132,7 @@ def take_out(source: str, name: str) -> tuple[str, str]:
     """The source without a section's own text, and that text. Comments and subsections stay."""
     markdown = scan(source)
     section = find(markdown, name)
-    written = (
-        [n for n in range(section.start, section.own_end) if markdown.kinds[n] in (TEXT, CODE)]
-        if section
-        else []
-    )
+    written = _written(markdown, section) if section else []
     if not written:
         line = None if section else next(iter(_inline(markdown, name)), None)
         if line is None:
