@@ -11,6 +11,18 @@ class UnreadableError(BmadError):
     """One file cannot be used. Callers that read many files warn and go on."""
 
 
+class UntrustedLinkError(UnreadableError):
+    """A path passes through a link that came with the repository and leaves the project."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause} {remedy}")
+        self.cause, self.remedy = cause, remedy
+
+
+class ChangedMeanwhileError(BmadError):
+    """Another program saved the file while its replacement was being written. That save stays."""
+
+
 _REMEDIES = {
     errno.ENOSPC: "Free some disk space, then run the command again.",
     errno.EDQUOT: "Free some disk space, then run the command again.",

@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
-from bmad_plus import locks
-from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus import links, locks
+from bmad_plus.errors import BmadError, ChangedMeanwhileError, UnreadableError
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -80,6 +80,7 @@ def describe_size(size: int) -> str:
 
 def read_bytes(path: Path, limit: int = NOTE_LIMIT) -> bytes | None:
     """The content of a regular file, or None if there is none. Pipes and devices are never opened."""
+    links.check(path)
     try:
         info = path.stat()
         if not stat.S_ISREG(info.st_mode):
@@ -119,7 +120,7 @@ def real(path: Path) -> Path:
 
 def leaves(path: Path, *roots: Path) -> bool:
     """Whether this is a file link that ends outside all the roots."""
-    return path.is_symlink() and not any(real(path).is_relative_to(real(root)) for root in roots)
+    return os.path.islink(path) and not any(real(path).is_relative_to(real(root)) for root in roots)
 
 
 def inside(name: object) -> str:
@@ -133,6 +134,12 @@ def inside(name: object) -> str:
 
 def check_writable(path: Path) -> None:
     """Fail before anything is written. A rename would even replace a read-only file."""
+    links.check(path)
+    if links.is_pointer_file(path):
+        raise UnreadableError(
+            f"{path} is a link that git checked out as a text file, and an edit would break it for everyone. "
+            "Turn links on with `git config core.symlinks true`, and check it out again."
+        )
     place = next(place for place in (path, *path.parents) if os.path.exists(place))
     if place != path and not place.is_dir():
         raise OSError(errno.ENOTDIR, "It is not a folder", str(place))
@@ -147,8 +154,38 @@ def write(path: Path, data: bytes) -> None:
     _flush_folder(_replace(path, data))
 
 
-def _replace(path: Path, data: bytes) -> Path:
+def write_over(path: Path, before: bytes | None, after: bytes) -> None:
+    """As `write`, but only if the file still holds `before`. Editors take no lock."""
+    if before is None or sys.platform == "win32":  # Windows cannot replace a file that is open
+        _flush_folder(_replace(path, after, lambda: read_bytes(path) == before))
+        return
+    try:
+        original = open(path, "rb", buffering=0)  # noqa: SIM115
+    except FileNotFoundError:
+        raise _changed(path) from None
+    with original:
+        seen = _version(os.fstat(original.fileno()))
+        if original.read() != before:
+            raise _changed(path)
+        _flush_folder(_replace(path, after, lambda: os.path.exists(path) and _version(path.stat()) == seen))
+        # A save that began before the rename went to the old file, which is still open here.
+        original.seek(0)
+        if (saved := original.read()) != before:
+            write_over(path, after, saved)
+            raise _changed(path)
+
+
+def _version(info: os.stat_result) -> tuple[int, int, int]:
+    return info.st_ino, info.st_size, info.st_mtime_ns
+
+
+def _changed(path: Path) -> ChangedMeanwhileError:
+    return ChangedMeanwhileError(f"{path} changed while the command ran, and is left as it is. Run it again.")
+
+
+def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda: True) -> Path:
     """Returns the folder that holds the file."""
+    links.check(path)
     target = real(path)
     check_writable(target)
     # A fixed name lets the next run clear what a killed one left.
@@ -162,6 +199,8 @@ def _replace(path: Path, data: bytes) -> Path:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
+        if not is_unchanged():
+            raise _changed(path)
         os.replace(temporary, target)
     except BaseException as error:
         with suppress(OSError):
@@ -191,11 +230,13 @@ def write_many(contents: dict[Path, bytes]) -> None:
 
 
 def remove(path: Path) -> None:
+    links.check(path.parent)
     path.unlink(missing_ok=True)
 
 
 def link(path: Path, target: str) -> None:
     """Make or replace a link to a folder."""
+    links.check(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
     remove(path)
     os.symlink(target.replace("/", os.sep), path, target_is_directory=True)
@@ -211,6 +252,7 @@ def _copy_access(original: os.stat_result, path: Path) -> None:
 
 def edit(path: Path, change: Callable[[Document], str], initial: str = "") -> None:
     """Rewrite a file through `change`, starting again if an editor saves it meanwhile."""
+    links.check(path)
     folder = real(path).parent
     folder.mkdir(parents=True, exist_ok=True)
     with locks.on_folder(folder):
@@ -224,9 +266,9 @@ def edit(path: Path, change: Callable[[Document], str], initial: str = "") -> No
                 raise BmadError(f"{path}: {error}") from None
             if len(after) > NOTE_LIMIT:
                 raise BmadError(f"{path} would pass the limit of {describe_size(NOTE_LIMIT)}. Split it.")
-            if read_bytes(path) == before:
+            with suppress(ChangedMeanwhileError):
                 if after != before:
-                    write(path, after)
+                    write_over(path, before, after)
                 return
     raise BmadError(f"Another program keeps changing {path}. Close it, then try again.")
 

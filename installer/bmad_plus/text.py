@@ -48,9 +48,14 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
+def inline(name: str) -> str:
+    """A file's name on one line, with its spaces as they are."""
+    return name if name.isprintable() else printable(re.sub("[\t\n\r\u2028\u2029]", "\ufffd", name))
+
+
 def shorten(text: str, length: int) -> str:
     line = one_line(text[: length * 4])
-    if len(line) <= length:
+    if len(line) <= length and not text[length * 4 :].strip():
         return line
     cut = line[: length - 1]
     return (cut.rpartition(" ")[0] if " " in cut[length // 2 :] else cut) + "…"

@@ -8,15 +8,16 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files, locks
+from bmad_plus import files, git, links, locks
 from bmad_plus.errors import BmadError
-
-MEMORY = ".agents/memory"
-MANIFEST = ".bmad/manifest.json"
-NODE_MANIFEST = "_bmad/.bmad-plus-install.json"
-RECORDS = ".bmad/memory"
-JOURNAL = f"{RECORDS}/journal.ndjson"
-LOCAL = ".bmad/local"
+from bmad_plus.places import JOURNAL as JOURNAL
+from bmad_plus.places import LOCAL as LOCAL
+from bmad_plus.places import MANIFEST as MANIFEST
+from bmad_plus.places import MEMORY as MEMORY
+from bmad_plus.places import NODE_MANIFEST as NODE_MANIFEST
+from bmad_plus.places import RECORDS as RECORDS
+from bmad_plus.places import home_folder
+from bmad_plus.places import is_project as is_project
 
 
 def _ignore(*_: object) -> None:
@@ -30,6 +31,7 @@ class Workspace(NamedTuple):
     now: datetime
     warn: Callable[[str], None] = _ignore
     progress: Callable[[str, int, int], None] = _ignore
+    start: Path | None = None  # the folder from which the project was found
 
     @property
     def memory(self) -> Path:
@@ -61,11 +63,28 @@ class Workspace(NamedTuple):
 
         return user_cache_path("bmad-plus", appauthor=False)
 
+    @property
+    def checkout(self) -> Path:
+        """Where the session's work is: the project, or its worktree that has no notes of its own."""
+        inner, outer = git.top_level(self.start or self.root), git.top_level(self.root)
+        if inner and outer and inner != outer and _is_worktree_of(inner, outer):
+            return inner / self.root.relative_to(outer)
+        return self.root
+
+    def enclosing(self) -> Iterator[Path]:
+        """This folder and those above it. The home folder is no project for the repositories in it."""
+        top = git.top_level(self.root)
+        for folder in (self.root, *self.root.parents):
+            is_above_repository = top is not None and folder in top.parents
+            if is_above_repository and self.home and self.home.is_relative_to(folder):
+                return
+            yield folder
+
     def project(self) -> "Workspace":
         """The workspace of the nearest folder, from this one up, that has notes or an installation."""
-        for folder in (self.root, *self.root.parents):
+        for folder in self.enclosing():
             if is_project(folder):
-                return self._replace(root=folder)
+                return self._replace(root=folder, start=self.root)
         raise BmadError(
             f"No memory found in {self.root} or above it. "
             "Run `bmad-plus install --packs memory` in your project, or name the project with -d."
@@ -83,6 +102,7 @@ class Workspace(NamedTuple):
         if unless:
             yield
             return
+        links.check(self.local / "lock")
         self.local.mkdir(parents=True, exist_ok=True)
         with locks.on_file(self.local / "lock"):
             if not (self.local / ".gitignore").exists():
@@ -90,15 +110,15 @@ class Workspace(NamedTuple):
             yield
 
 
-def is_project(folder: Path) -> bool:
-    markers = (MANIFEST, NODE_MANIFEST)
-    return os.path.isdir(folder / MEMORY) or any(os.path.isfile(folder / name) for name in markers)
+def _is_worktree_of(worktree: Path, repository: Path) -> bool:
+    if not os.path.isfile(worktree / ".git"):
+        return False
+    named = (files.read_text(worktree / ".git", files.INPUT_LIMIT) or "").removeprefix("gitdir:").strip()
+    return files.real(worktree / named).parent == files.real(repository / ".git" / "worktrees")
 
 
 def open_workspace(directory: str | None, *, must_exist: bool = True) -> Workspace:
     root = files.real(Path(os.path.expanduser(directory or ".")))
     if not root.is_dir() and (must_exist or root.exists()):
         raise BmadError(f"{root} is not a folder. Check the path.")
-    home = os.environ.get("USERPROFILE" if sys.platform == "win32" else "HOME", "")
-    known_home = files.real(Path(home)) if os.path.isabs(home) else None
-    return Workspace(root, known_home, dict(os.environ), datetime.now().astimezone())
+    return Workspace(root, home_folder(), dict(os.environ), datetime.now().astimezone())

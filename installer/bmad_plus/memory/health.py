@@ -99,7 +99,15 @@ def _remembered(memo: Memo, inputs: tuple[str, ...], check: Callable[[], Iterato
 
 def _from_trouble(trouble: store.Trouble) -> Finding:
     severity, check = (ERROR, "unreadable") if trouble.is_skipped else (ADVICE, "encoding")
-    return Finding(severity, check, trouble.level, trouble.source_file, 1, trouble.message, trouble.remedy)
+    return Finding(
+        severity,
+        check,
+        trouble.level,
+        trouble.source_file,
+        1,
+        trouble.message,
+        trouble.remedy or "Mend it or move it away.",
+    )
 
 
 def _summary(note: Note) -> FileSummary:

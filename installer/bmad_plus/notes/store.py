@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files
-from bmad_plus.errors import UnreadableError
+from bmad_plus import files, links
+from bmad_plus.errors import UnreadableError, UntrustedLinkError
 from bmad_plus.memo import Memo
 from bmad_plus.notes.entry import BRAIN, PROJECT, Entry
-from bmad_plus.text import to_lf
+from bmad_plus.text import inline, to_lf
 from bmad_plus.workspace import MEMORY, RECORDS, Workspace
 
 _SUFFIXES = (".md", ".markdown", ".mdx")
@@ -44,7 +44,7 @@ class Trouble(NamedTuple):
 
     @property
     def warning(self) -> str:
-        return f"{self.message} {'It is skipped.' if self.is_skipped else self.remedy}"
+        return inline(f"{self.message} {'It is skipped. ' if self.is_skipped else ''}{self.remedy}").strip()
 
 
 Report = Callable[[Trouble], None]
@@ -73,7 +73,7 @@ class Store(NamedTuple):
     def _walk(
         self, level: str, top: str, prefix: str, seen: set[tuple[int, int]], report: Report
     ) -> Iterator[NoteFile]:
-        pending, links = [(top, prefix)], []
+        pending, file_links = [(top, prefix)] if _may_follow(level, top, prefix, report) else [], []
         while pending:
             folder, prefix = pending.pop()
             for entry in _listing(level, folder, prefix, seen, report):
@@ -81,15 +81,17 @@ class Store(NamedTuple):
                 if name.startswith(".") or name == "node_modules":
                     continue
                 is_link = entry.is_symlink()
+                if is_link and not _may_follow(level, entry.path, prefix + name, report):
+                    continue
                 if os.path.isdir(entry) if is_link else entry.is_dir():
                     if not self._is_foreign(level, entry):
                         pending.insert(0 if is_link else len(pending), (entry.path, f"{prefix}{name}/"))
                 elif name.lower().endswith(_SUFFIXES):
                     if is_link:
-                        links.append((entry, prefix))
+                        file_links.append((entry, prefix))
                     else:
                         yield from _regular(level, entry, prefix, seen, report)
-        for entry, prefix in links:  # last, so that a file is known by its own name
+        for entry, prefix in file_links:  # last, so that a file is known by its own name
             if self.leads_outside(Path(entry.path)) or self._is_foreign(level, entry):
                 message = f"{entry.path} is a link that leaves the project and the brain."
                 report(Trouble(level, prefix + entry.name, message, "Copy the file in instead."))
@@ -97,7 +99,8 @@ class Store(NamedTuple):
                 yield from _regular(level, entry, prefix, seen, report)
 
     def leads_outside(self, path: Path) -> bool:
-        return files.leaves(path, self.workspace.root, self.workspace.memory, *filter(None, [self.brain]))
+        roots = (self.workspace.root, self.workspace.memory, *filter(None, [self.brain]))
+        return files.leaves(path, *roots) and not links.is_allowed(path)
 
     def _is_foreign(self, level: str, entry: os.DirEntry[str]) -> bool:
         """A brain that links to a project's own notes must not show them to other projects."""
@@ -115,12 +118,13 @@ class Store(NamedTuple):
         for file in self.list_files(report):
             try:
                 document = files.decode(files.read_bytes(Path(file.path)) or b"", file.path)
+                entries = _entries(file, document.text, with_loose, memo)
             except UnreadableError as error:
-                report(Trouble(file.level, file.source_file, str(error), "Mend it or move it away."))
+                report(Trouble(file.level, file.source_file, str(error), ""))
                 continue
             if document.has_stray_bytes:
                 report(legacy_encoding(file))
-            found.append(Note(file, document.text, _entries(file, document.text, with_loose, memo)))
+            found.append(Note(file, document.text, entries))
         return sorted(found, key=lambda note: (note.file.level != PROJECT, note.file.source_file))
 
     def entries(self, with_loose: bool = False) -> list[Entry]:
@@ -157,6 +161,15 @@ def entries_of(notes: list[Note]) -> list[Entry]:
     from bmad_plus.notes.replacement import mark_replaced
 
     return mark_replaced([entry for note in notes for entry in note.entries])
+
+
+def _may_follow(level: str, path: str, source_file: str, report: Report) -> bool:
+    try:
+        links.check(path)
+    except UntrustedLinkError as error:
+        report(Trouble(level, source_file, error.cause, error.remedy))
+        return False
+    return True
 
 
 def _listing(
