@@ -119,8 +119,10 @@ def real(path: Path) -> Path:
 
 
 def leaves(path: Path, *roots: Path) -> bool:
-    """Whether this is a file link that ends outside all the roots."""
-    return os.path.islink(path) and not any(real(path).is_relative_to(real(root)) for root in roots)
+    """Whether this is a link that ends outside all the roots, and that the user has not allowed."""
+    if not os.path.islink(path) or links.is_allowed(path):
+        return False
+    return not any(real(path).is_relative_to(real(root)) for root in roots)
 
 
 def inside(name: object) -> str:

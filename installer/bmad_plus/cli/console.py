@@ -6,11 +6,12 @@ import re
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TextIO
 
 import click
 
-from bmad_plus.text import json_text, one_line, printable
+from bmad_plus.text import inline, json_text, one_line, printable
 from bmad_plus.workspace import Workspace, open_workspace
 
 _USUAL_WIDTH = 80
@@ -28,6 +29,7 @@ class Console:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.directory: str | None = None
+        self._root: Path | None = None
         self._warned: set[str] = set()
         self._started = self._drawn = self._logged = time.monotonic()
         self._shows_progress = False
@@ -48,7 +50,22 @@ class Console:
         return opened._replace(warn=self.warn, progress=self.progress)
 
     def project(self) -> Workspace:
-        return self.workspace().project()
+        project = self.workspace().project()
+        self._root = project.root
+        return project
+
+    def path(self, name: str) -> str:
+        """A path in the project, as it leads there from the current folder."""
+        if self._root is None or name.startswith("brain:"):
+            return name
+        try:
+            here = Path.cwd()
+        except OSError:
+            return str(self._root / name)
+        is_inside = here.is_relative_to(self._root)
+        return (
+            Path(os.path.relpath(self._root / name, here)).as_posix() if is_inside else str(self._root / name)
+        )
 
     def data(self, value: Mapping[str, object]) -> None:
         if self.as_json:
@@ -77,7 +94,7 @@ class Console:
     def warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            self._write(sys.stderr, _styled(sys.stderr, "Warning: ", "yellow") + printable(message))
+            self._write(sys.stderr, _styled(sys.stderr, "Warning: ", "yellow") + inline(message))
 
     def tell(self, message: str) -> None:
         """A line that is shown even with --json, where it goes to standard error."""

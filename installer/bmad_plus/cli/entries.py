@@ -13,7 +13,8 @@ from bmad_plus.text import plural, shorten
 
 def show_entry(console: Console, entry: Entry) -> None:
     console.say(
-        " · ".join(filter(None, (entry.id, entry.type, entry.date, entry.status, entry.place))), "dim"
+        " · ".join(filter(None, (entry.id, entry.type, entry.date, entry.status, console.path(entry.place)))),
+        "dim",
     )
     console.say(entry.text)
 

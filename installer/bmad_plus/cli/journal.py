@@ -65,7 +65,7 @@ def write(
     details = {name: given[name] for name in ("agent", "cli", "model", "task", "outcome")}
     event = journal.write(console.project(), details, Signals(eval_score, acceptance, ci), allow_secret)
     console.data({"written": event})
-    console.say(f"Wrote event {event['id']} to {JOURNAL}.")
+    console.say(f"Wrote event {event['id']} to {console.path(JOURNAL)}.")
 
 
 @options.command('bmad-plus mem reinforce --pattern "Outbox table" --accept true --ci pass')

@@ -119,6 +119,13 @@ def _show(console: Console, number: int, result: search.Result) -> None:
     console.parts(
         (f"{number}. {shorten(entry.ref, 120)}", "bold"), (label, "green" if entry.is_current else "yellow")
     )
-    facts = (entry.place, entry.level, entry.type, entry.date, f"id {entry.id}", result.evidence)
+    facts = (
+        console.path(entry.place),
+        entry.level,
+        entry.type,
+        entry.date,
+        f"id {entry.id}",
+        result.evidence,
+    )
     console.say(f"   {one_line(' · '.join(filter(None, facts)))}", "dim")
     console.say(f"   {result.excerpt}\n")

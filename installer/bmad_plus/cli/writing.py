@@ -16,8 +16,8 @@ from bmad_plus.notes.store import Store
 from bmad_plus.text import shorten
 
 
-def _named(entry: Entry) -> str:
-    return f'"{shorten(masked(entry).title, 80)}" ({entry.id}, {entry.place})'
+def _named(console: Console, entry: Entry) -> str:
+    return f'"{shorten(masked(entry).title, 80)}" ({entry.id}, {console.path(entry.place)})'
 
 
 def _field(value: str) -> tuple[str, str]:
@@ -65,11 +65,11 @@ def add(
     )
     console.data(added.as_json())
     verb = "Already there:" if not added.is_new else "Would add" if dry_run else "Added"
-    console.say(f"{verb} {_named(added.entry)}.")
+    console.say(f"{verb} {_named(console, added.entry)}.")
     if added.superseded:
-        console.say(f"It supersedes {_named(added.superseded)}.")
+        console.say(f"It supersedes {_named(console, added.superseded)}.")
     for other in added.similar:
-        console.say(f"A similar entry exists: {_named(other)}.", "yellow")
+        console.say(f"A similar entry exists: {_named(console, other)}.", "yellow")
 
 
 @options.command('bmad-plus memory archive "Sessions live in Redis"')
@@ -78,7 +78,7 @@ def archive(console: Console, entry: str) -> None:
     """Mark an entry [ARCHIVED] and move it to the end of its file."""
     found, is_done_now = adding.archive(Store(console.project()), entry)
     console.data({"entry": masked(found).as_json(), "archived": is_done_now})
-    console.say(f"{'Archived' if is_done_now else 'Already archived:'} {_named(found)}.")
+    console.say(f"{'Archived' if is_done_now else 'Already archived:'} {_named(console, found)}.")
 
 
 def _items(flag: str, description: str) -> Callable[[Function], Function]:
@@ -126,6 +126,7 @@ def handoff(
     written = handoffs.write(Store(console.project()), report, dry_run)
     console.data({**written._asdict(), "dryRun": dry_run})
     wrote, updated = ("Would write", "update") if dry_run else ("Wrote", "updated")
-    console.say(f"{wrote} {written.file}, and {updated} {', '.join(written.updated)}.")
+    others = ", ".join(map(console.path, written.updated))
+    console.say(f"{wrote} {console.path(written.file)}, and {updated} {others}.")
     if dry_run:
         console.say(f"\n{written.text.rstrip()}")

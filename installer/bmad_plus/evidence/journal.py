@@ -50,11 +50,18 @@ def moment(value: object) -> datetime | None:
     return None
 
 
+def _local_day(when: datetime | None) -> str | None:
+    """The day that a note added at the same moment gets."""
+    with suppress(ValueError, OverflowError, OSError):
+        return when.astimezone().date().isoformat() if when else None
+    return None
+
+
 def as_entry(event: records.Record, line: int) -> Entry:
     name = one_line(str(event.get("id") or records.digest(event, 12)))
     when = moment(event.get("ts"))
     about = ", ".join(str(event[part]) for part in ("agent", "cli", "model", "outcome") if event.get(part))
     text = f"{event.get('task') or ''}\n({about})".strip().encode("utf-8", "replace").decode()
     outcome = event.get("outcome")
-    day, status = when.date().isoformat() if when else None, outcome if outcome in OUTCOMES else None
+    day, status = _local_day(when), outcome if outcome in OUTCOMES else None
     return Entry(name, "event", PROJECT, JOURNAL, line, name, "", text, day, status, ITEM)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from bmad_plus import files
+from bmad_plus import files, links
 from bmad_plus.errors import BmadError, UnreadableError
 from bmad_plus.evidence import plans, records, snapshot
 from bmad_plus.evidence.records import Record
@@ -180,6 +180,7 @@ def accept(workspace: Workspace, run_id: str, task_id: str) -> Record:
 
 
 def inspect(workspace: Workspace, run_id: str | None) -> list[Record]:
+    links.check(workspace.root / FOLDER)
     runs = [load(workspace, run_id)] if run_id else []
     for path in [] if run_id else sorted((workspace.root / FOLDER).glob("*.json")):
         try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bmad_plus import files
+from bmad_plus import files, links
 from bmad_plus.errors import BmadError, UnreadableError
 from bmad_plus.text import json_text
 from bmad_plus.workspace import Workspace
@@ -21,6 +21,7 @@ def digest(value: object, length: int = 64) -> str:
 
 
 def own_path(workspace: Workspace, path: Path) -> Path:
+    links.check(path)
     if files.leaves(path, workspace.root, path.parent):
         raise UnreadableError(f"{path} is a link that leaves the project. Replace it with a file.")
     return path

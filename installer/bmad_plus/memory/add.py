@@ -67,47 +67,69 @@ def add(notes: Store, draft: Draft, dry_run: bool = False) -> Added:
         raise BmadError(
             f"A title needs a word, and at most {_TITLE_LIMIT} characters. Details go in the body."
         )
-    source_file = f"{MEMORY}/{draft.kind}s.md"
-    path = changes.writable_path(notes, PROJECT, source_file)
-    blank = changes.blank_note(notes.workspace, path.name)
     with notes.workspace.locked(unless=dry_run):
         known = Store(notes.workspace).entries()
         old = _to_supersede(known, draft)
-        text = _entry_text(draft, notes.workspace.today.isoformat(), old)
-        results = []
-
-        def change(document: files.Document) -> str:
-            present = parse(document.text, source_file)
-            if twin := _same_entry(present, f"### {text}", source_file):
-                results.append((twin, False))
-                return document.source
-            source, entry = changes.appended(document, text, source_file, PROJECT, notes.workspace.today)
-            results.append((entry, True))
-            return source
-
-        if dry_run:
-            change(files.Document(files.read_text(path) or blank))
-        else:
-            files.edit(path, change, blank)
-            if old and old.shape != ROW and fields.facts(old.body).status not in RETIRED:
-                with suppress(changes.UnsafeEditError):  # the new entry's Supersedes field retires it anyway
-                    changes.set_status(notes, old, "superseded")
-    entry, is_new = results[-1]
+        entry, is_new = _write(notes, draft, old, dry_run)
+        if not dry_run and old and old.shape != ROW and fields.facts(old.body).status not in RETIRED:
+            with suppress(changes.UnsafeEditError):  # the new entry's Supersedes field retires it anyway
+                changes.set_status(notes, old, "superseded")
     alike = _near_duplicates(entry, [e for e in known if e is not old]) if is_new else []
-    if not dry_run and any(key(other.title) == key(entry.title) for other in alike):  # that changes its id
-        now = {found.text: found for found in Store(notes.workspace).entries()}
-        alike = [now.get(other.text, other) for other in alike]
     return Added(entry, is_new, alike, old)
+
+
+def _write(notes: Store, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
+    """Into the usual file, or into a second one if that would change how the first is read."""
+    usual, second = (f"{MEMORY}/{draft.kind}s{suffix}.md" for suffix in ("", "-2"))
+    try:
+        return _write_into(notes, usual, draft, old, dry_run)
+    except changes.UnsafeEditError:
+        written = _write_into(notes, second, draft, old, dry_run)
+    notes.workspace.warn(
+        f"{usual} reads as one record, or has an open code fence or comment, so the entry is in {second}."
+    )
+    return written
+
+
+def _write_into(
+    notes: Store, source_file: str, draft: Draft, old: Entry | None, dry_run: bool
+) -> tuple[Entry, bool]:
+    workspace = notes.workspace
+    path = changes.writable_path(notes, PROJECT, source_file)
+    blank = changes.blank_note(workspace, f"{draft.kind}s.md")
+    text = _entry_text(draft, workspace.today.isoformat(), old)
+    results = []
+
+    def change(document: files.Document) -> str:
+        for entry in parse(document.text, source_file):
+            if _is_attempt(entry, document.text, draft, old):
+                results.append((entry, False))
+                return document.source
+        source, entry = changes.appended(document, text, source_file, PROJECT, workspace.today)
+        results.append((entry, True))
+        return source
+
+    if dry_run:
+        change(files.Document(files.read_text(path) or blank))
+    else:
+        files.edit(path, change, blank)
+    return results[-1]
+
+
+def _is_attempt(entry: Entry, file_text: str, draft: Draft, old: Entry | None) -> bool:
+    """Whether this very draft wrote the entry, perhaps on another day."""
+    if _heading(draft, entry.date or "") != entry.ref:
+        return False
+    if entry.status != fields.facts(entry.body).status:  # it was retired since, by its place in the file
+        return False
+    return changes.written_text(file_text, entry) == _entry_text(draft, entry.date or "", old)
 
 
 def _to_supersede(known: list[Entry], draft: Draft) -> Entry | None:
     if draft.supersedes is None:
         return None
     # On a retry the new entry exists too, and its title may well contain the same words.
-    said = _content(parse(f"### {_entry_text(draft, '2000-01-01', None)}", "notes.md")[0])
-    retried = [
-        e for e in known if e.claims and e.is_current and e.id != draft.supersedes and _content(e) == said
-    ]
+    retried = [e for e in known if e.claims and e.is_current and e.id != draft.supersedes and _says(e, draft)]
     candidates = [entry for entry in known if entry.type in similar.KINDS and entry not in retried]
     matches = selection.matching(candidates, draft.supersedes)
     # Of several versions under one title, a retry means the last that was retired.
@@ -117,9 +139,9 @@ def _to_supersede(known: list[Entry], draft: Draft) -> Entry | None:
     return selection.only(preferred or matches, draft.supersedes)
 
 
-def _content(entry: Entry) -> tuple[str, list[str]]:
-    body = re.sub(r"(?m)^- \*\*Supersedes\*\*: .*", "", entry.body)
-    return entry.title, fields.content(body).split()
+def _says(entry: Entry, draft: Draft) -> bool:
+    text = re.sub(r"\n+- \*\*Supersedes\*\*: .*", "", entry.text)
+    return text.lstrip("#").strip() == _entry_text(draft, entry.date or "", None)
 
 
 def _entry_text(draft: Draft, today: str, old: Entry | None) -> str:
@@ -144,26 +166,19 @@ def _entry_text(draft: Draft, today: str, old: Entry | None) -> str:
     lines = "\n".join(
         f"- **{name}**: {as_body(printable(value).strip(), '  ')}".rstrip() for name, value in given
     )
+    return "\n".join([_heading(draft, today), "\n\n".join(filter(None, [body, lines]))]).rstrip()
+
+
+def _heading(draft: Draft, today: str) -> str:
     title = ARCHIVED.sub(lambda mark: f"\\{mark[0]}", one_line(draft.title)).replace("<!--", "<\\!--")
     title = re.sub(r"(?<!\S)#+$", r"\\\g<0>", title)
-    heading = title if draft.kind == "pattern" else f"{today} — {title}"
-    return "\n".join([heading, "\n\n".join(filter(None, [body, lines]))]).rstrip()
+    return title if draft.kind == "pattern" else f"{today} — {title}"
 
 
 def _field_name(name: str) -> str:
     if not re.fullmatch(r"[^\W\d_][\w '’/-]{0,39}", name.strip()):
         raise BmadError(f"{name[:50]!r} cannot name a field. Use a few plain words, as in Rationale=...")
     return name.strip()
-
-
-def _same_entry(present: list[Entry], block: str, source_file: str) -> Entry | None:
-    """A retry finds its first attempt, even that of another day."""
-    for new in parse(block, source_file)[:1]:
-        namesakes = (
-            e for e in present if (e.title, e.status, e.claims) == (new.title, new.status, new.claims)
-        )
-        return next((entry for entry in namesakes if _content(entry) == _content(new)), None)
-    return None
 
 
 def _near_duplicates(entry: Entry, known: list[Entry]) -> list[Entry]:

@@ -100,7 +100,8 @@ def _ranked(urgency: float, section: str, texts: list[str], head: int = 5) -> li
 
 
 def _clipped(text: str, length: int) -> str:
-    return shorten(secrets.mask(text[: length * 8]), length)  # masked first: a cut secret has lost its shape
+    head = text if len(text) <= length * 8 else f"{text[: length * 8]}…"
+    return shorten(secrets.mask(head), length)  # masked first: a cut secret has lost its shape
 
 
 def _newest_first(entries: list[Entry]) -> list[Entry]:

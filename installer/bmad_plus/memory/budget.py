@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from bmad_plus.text import plural, shorten
+from bmad_plus.text import inline, plural, shorten
 
 # A line more urgent than this is cut short rather than dropped, if it is the first of its section.
 ESSENTIAL = 2
@@ -21,6 +21,8 @@ def fit(
     opening: str, order: tuple[str, ...], lines: list[Line], unlisted: Counter[str], budget: int
 ) -> tuple[str, dict[str, int]]:
     """The text, and how many lines of each section it lacks. `unlisted` counts lines never offered."""
+    # Whatever a line was made from, a file's name included, it must not be able to start another.
+    lines = [line._replace(text=inline(line.text)) for line in lines]
     ranked = sorted(lines, key=lambda line: line.urgency)
     if sum(len(line.text.encode()) for line in ranked if line.urgency < ESSENTIAL) > budget // 2:
         # No one long line may crowd out the other essentials.

@@ -1,22 +1,24 @@
 """Change one entry of a project's notes. The caller holds the project's lock."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import date
 from itertools import product
 from pathlib import Path
 
-from bmad_plus import files, packs
+from bmad_plus import files, links, packs
 from bmad_plus.errors import BmadError
 from bmad_plus.notes import dates, splice, statuses
 from bmad_plus.notes.entry import PROJECT, SECTION, Entry
 from bmad_plus.notes.markdown import scan
 from bmad_plus.notes.parse import parse
 from bmad_plus.notes.store import Store
-from bmad_plus.text import words, yaml_string
+from bmad_plus.text import to_lf, words, yaml_string
 from bmad_plus.workspace import Workspace
 
 _DEFAULT_HEADING_LEVEL = 3
+_NEXT_HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
 
 
 class UnsafeEditError(BmadError):
@@ -25,6 +27,7 @@ class UnsafeEditError(BmadError):
 
 def writable_path(store: Store, level: str, source_file: str) -> Path:
     path = store.root(level) / source_file
+    links.check(path)
     if store.leads_outside(path):
         raise BmadError(f"{path} is a link that leaves the project and the brain. Replace it with a file.")
     return path
@@ -55,33 +58,42 @@ def _new_group(text: str, level: int, today: date) -> str:
     return f"{'#' * misleading} {today}\n\n" if misleading else ""
 
 
-def _reading(entries: list[Entry]) -> Counter[tuple[str, str | None]]:
-    return Counter((entry.text, entry.date) for entry in entries)
+def reading(entries: list[Entry]) -> Counter[tuple[str | None, ...]]:
+    """All that a reader sees of the entries, apart from their places."""
+    return Counter((e.shape, e.type, e.title, e.text, e.date, e.status) for e in entries)
 
 
 def appended(
     document: files.Document, text: str, source_file: str, level: str, today: date
 ) -> tuple[str, Entry]:
-    """The source with one more entry, given from its title on, once it is certain to read back as that."""
+    """The source with one more entry, given from its title on, once every entry is certain to read right."""
     before = parse(document.text, source_file, level)
-    workable = []
     for heading_level in dict.fromkeys([_heading_level(before), 2, 3]):
         block = f"{'#' * heading_level} {text}"
         source = splice.append(
             document.source, _new_group(document.text, heading_level, today) + block, document.newline
         )
         after = parse(document._replace(source=source).text, source_file, level)
-        alone = parse(f"# Notes\n\n{block}", "notes.md", level)  # it leaves out a closing comment or rule
-        if after and [after[-1].text] == [entry.text for entry in alone]:
-            if len(after) == len(before) + 1:
-                return source, after[-1]
-            workable.append((source, after[-1]))  # the text above stays, but is now read another way
-    if not workable:
-        raise BmadError(
-            f"{source_file} reads as one record, or has an open code fence or comment, so a new entry would "
-            "not stand on its own there. Close that, or give the file another name, then try again."
-        )
-    return workable[0]
+        is_whole = bool(after) and [after[-1].text] == [entry.text for entry in _alone(block)]
+        if is_whole and reading(after[:-1]) == reading(before):
+            return source, after[-1]
+    raise UnsafeEditError(
+        f"{source_file} reads as one record, or has an open code fence or comment, so a new entry would "
+        "change how it is read. Close that, or write to another file."
+    )
+
+
+def _alone(block: str) -> list[Entry]:
+    """The entry as it reads in a file of its own, which leaves out a closing comment or rule."""
+    return parse(f"# Notes\n\n{block}", "notes.md")
+
+
+def written_text(text: str, entry: Entry) -> str:
+    """An entry of this file from its title on, with the comments that close it."""
+    following = _NEXT_HEADING.search(text, entry.end)
+    whole = text[entry.start : following.start() if following else len(text)]
+    tail = whole[entry.end - entry.start :]
+    return to_lf(whole if tail.lstrip().startswith("<!--") else entry.text).lstrip("#").strip()
 
 
 def _rewrite(store: Store, entry: Entry, versions: Callable[[files.Document, Entry], Iterator[str]]) -> None:
@@ -97,10 +109,10 @@ def _rewrite(store: Store, entry: Entry, versions: Callable[[files.Document, Ent
         if not same:
             raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
         found = min(same, key=lambda found: abs(found.line - entry.line))
-        others = _reading(present) - _reading([found])
+        others = reading(present) - reading([found])
         for source in versions(document, found):
             after = parse(document._replace(source=source).text, entry.source_file)
-            if len(after) == len(present) and not others - _reading(after):
+            if len(after) == len(present) and not others - reading(after):
                 return source
         raise UnsafeEditError(
             f"Changing {entry.place} would change how its neighbours are read, so it is left as it is. "

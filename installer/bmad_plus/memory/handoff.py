@@ -1,25 +1,29 @@
 """Write a session's handoff, and bring `context.md` up to date."""
 
 import os
-from datetime import datetime, time
+import re
+import unicodedata
+from collections import Counter
+from datetime import UTC, datetime, time
 from itertools import count
 from typing import NamedTuple
 
-from bmad_plus import files, packs
-from bmad_plus.errors import BmadError
+from bmad_plus import files, links, packs
+from bmad_plus.errors import BmadError, UnreadableError
 from bmad_plus.memory import changes, sections, timeline
 from bmad_plus.memory.add import check_text
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import PROJECT
 from bmad_plus.notes.markdown import COMMENT, as_body, scan
 from bmad_plus.notes.store import Store
-from bmad_plus.text import one_line, printable, shorten, to_lf, words, yaml_string
+from bmad_plus.text import fold, one_line, printable, shorten, to_lf, yaml_string
 from bmad_plus.workspace import MEMORY, Workspace
 
 STATES = ("developed", "tested", "released", "pending")
 _TEMPLATE = "session-handoff.md"
 _CONTEXT = f"{MEMORY}/context.md"
 _FILES_LISTED = 100
+_LONGEST_SLUG = 80
 
 
 class Report(NamedTuple):
@@ -65,9 +69,12 @@ def write(notes: Store, report: Report, dry_run: bool = False) -> Written:
         def update(current: files.Document) -> str:
             if report.focus and sections.take_out(current.text, "focus")[1] != old_focus:
                 raise BmadError(f"{file} is saved, but {_CONTEXT} changed meanwhile and is left as it is.")
-            return _updated_context(current, report, workspace.today.isoformat(), file)
+            source = _updated_context(current, report, workspace.today.isoformat(), file)
+            _check_other_sections(current.text, current._replace(source=source).text)
+            return source
 
         document.encode(update(document))  # whatever can be refused is refused before anything is written
+        links.check(workspace.root / file)
         if not dry_run:
             files.check_writable(context)
             files.write(workspace.root / file, text.encode())
@@ -75,10 +82,21 @@ def write(notes: Store, report: Report, dry_run: bool = False) -> Written:
     return Written(file, text, [_CONTEXT])
 
 
+def _slug(topic: str) -> str:
+    """Latin letters lose their accents. In other scripts the marks are part of the word."""
+    letters = []
+    for letter in unicodedata.normalize("NFC", topic).lower():
+        plain = fold(letter)
+        if plain.isascii():
+            letters.append(re.sub(r"[^a-z0-9+]", " ", plain))
+        else:
+            letters.append(letter if unicodedata.category(letter)[0] in "LMN" else " ")
+    slug = "-".join("".join(letters).split())
+    return slug.encode()[:_LONGEST_SLUG].decode(errors="ignore").strip("-") or "session"
+
+
 def _free_name(workspace: Workspace, topic: str) -> str:
-    slug = (
-        "-".join(words(topic)).replace("#", "").encode()[:80].decode(errors="ignore").strip("-") or "session"
-    )
+    slug = _slug(topic)
     stem = f"{MEMORY}/sessions/{workspace.today}-{slug}"
     names = (f"{stem}.md" if number == 1 else f"{stem}-{number}.md" for number in count(1))
     return next(name for name in names if not os.path.lexists(workspace.root / name))
@@ -92,9 +110,7 @@ def _handoff_text(workspace: Workspace, report: Report, old_focus: str) -> str:
     previous = timeline.last_handoff(Store(workspace).notes())
     work = timeline.newer_work(workspace, previous)
     text = _filled_template(workspace, report)
-    order = f"time: {workspace.timestamp}\n"
-    earlier_today = previous.sequence if previous and previous.entry.date == str(workspace.today) else 0
-    order += f"sequence: {earlier_today + 1}\n"
+    order = _order_keys(workspace, previous)
     order += f'commit: "{work.recent[0].hash[:12]}"\n' if work.recent else ""
     markdown = scan(text)
     if markdown.body_start:
@@ -119,9 +135,26 @@ def _handoff_text(workspace: Workspace, report: Report, old_focus: str) -> str:
     return text
 
 
+def _order_keys(workspace: Workspace, previous: timeline.Handoff | None) -> str:
+    """The front matter that puts this handoff after the last one, whatever the clocks and time zones."""
+    keys = f"time: {workspace.timestamp}\n"
+    if previous is None:
+        return f"{keys}sequence: 1\n"
+    is_behind = previous.sequence and previous.order[0] >= int(workspace.now.timestamp())
+    if is_behind and previous.order[0] > workspace.now.timestamp():
+        keys += f"after: {datetime.fromtimestamp(previous.order[0], UTC):%Y-%m-%dT%H:%M:%SZ}\n"
+    continues = is_behind or previous.entry.date == str(workspace.today)
+    return f"{keys}sequence: {previous.sequence + 1 if continues else 1}\n"
+
+
 def _filled_template(workspace: Workspace, report: Report) -> str:
     installed = workspace.root / packs.skill_path("memory") / "templates" / _TEMPLATE
-    own = None if files.leaves(installed, workspace.root) else files.read_text(installed)
+    own = None
+    try:
+        if not files.leaves(installed, workspace.root):
+            own = files.read_text(installed)
+    except UnreadableError as error:
+        workspace.warn(f"{error} The built-in template is used instead.")
     markdown = scan(to_lf(own or packs.note_template(_TEMPLATE)))
     values = {
         "topic": report.topic,
@@ -161,6 +194,16 @@ def _modified_files(
         f"`` {one_line(name)} ``" if "`" in name else f"`{one_line(name)}`" for name in names[:_FILES_LISTED]
     ]
     return listed + [f"and {len(names) - _FILES_LISTED} more"] * (len(names) > _FILES_LISTED)
+
+
+def _check_other_sections(before: str, after: str) -> None:
+    """New text can close a code fence or comment that someone left open, which hides all between."""
+    old, new = (Counter(heading.text for heading in scan(text).headings) for text in (before, after))
+    if hidden := old - new:
+        raise BmadError(
+            f"Nothing was written: {_CONTEXT} has an open code fence or comment, and the new text would "
+            f"hide its section '{shorten(next(iter(hidden)), 60)}'. Close that, then try again."
+        )
 
 
 def _updated_context(document: files.Document, report: Report, today: str, file: str) -> str:

@@ -19,8 +19,8 @@ from bmad_plus.notes import secrets, store
 from bmad_plus.notes.entry import BRAIN, PROJECT, Entry
 from bmad_plus.notes.markdown import CODE, CONFLICT_MARKER, scan
 from bmad_plus.notes.store import Note, Store
-from bmad_plus.text import plural, shorten
-from bmad_plus.workspace import MEMORY, Workspace
+from bmad_plus.text import inline, plural, shorten
+from bmad_plus.workspace import MANIFEST, MEMORY, Workspace
 
 ERROR, ADVICE = "error", "advice"
 _EXPECTED = ("decisions.md", "lessons.md", "patterns.md", "context.md")
@@ -41,7 +41,7 @@ class Finding(NamedTuple):
 
     @property
     def place(self) -> str:
-        return f"{'brain:' if self.level == BRAIN else ''}{self.file}:{self.line}"
+        return f"{'brain:' if self.level == BRAIN else ''}{inline(self.file)}:{self.line}"
 
 
 class FileSummary(NamedTuple):
@@ -77,6 +77,7 @@ def examine(workspace: Workspace, brain: Brain | None) -> Health:
         notes = notes_store.notes(troubles.append, memo=memo)
         entries = store.entries_of(notes)
         findings = [*map(_from_trouble, troubles), *_missing(workspace), *_identity(brain, memo)]
+        findings += _missing_skills(workspace)
         sources = [(note.file.level, note.file.source_file, note.text) for note in notes]
         for note, source in zip(notes, sources, strict=True):
             findings += _remembered(memo, ("file", *source), partial(_in_file, note))
@@ -152,6 +153,20 @@ def _missing(workspace: Workspace) -> Iterator[Finding]:
             command = "memory handoff" if name == "context.md" else f"memory add {name.removesuffix('s.md')}"
             remedy = f"Restore it from git, or let `bmad-plus {command}` start a new one."
             yield Finding(ADVICE, "missing", PROJECT, f"{MEMORY}/{name}", 1, _MISSING, remedy)
+
+
+def _missing_skills(workspace: Workspace) -> Iterator[Finding]:
+    """Without its skill, an assistant stops keeping the notes."""
+    try:
+        manifest = files.read_json(workspace.root / MANIFEST, files.NOTE_LIMIT) or {}
+    except UnreadableError as error:
+        yield Finding(ADVICE, "skill", PROJECT, MANIFEST, 1, str(error), "Run `bmad-plus doctor`.")
+        return
+    for part in ("files", "links"):
+        for name in manifest[part] if isinstance(manifest.get(part), dict) else ():
+            if "/skills/" in name and not os.path.exists(workspace.root / name):
+                message = "This part of the skill is missing."
+                yield Finding(ADVICE, "skill", PROJECT, name, 1, message, "Run `bmad-plus update`.")
 
 
 def _identity(brain: Brain | None, memo: Memo) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Move or copy an entry from a project to the brain."""
 
 import os
+import re
 from contextlib import nullcontext
 from itertools import takewhile, zip_longest
 from pathlib import Path
@@ -56,10 +57,10 @@ def apply(workspace: Workspace, promotion: Promotion, keep: bool) -> None:
     text = _as_brain_entry(workspace, entry, origin)
 
     def add_to_brain(document: files.Document) -> str:
-        present = parse(document.text, promotion.file, BRAIN)
-        source, added = changes.appended(document, text, promotion.file, BRAIN, workspace.today)
-        is_there = any(_says(other) == _says(added) and not other.is_archived for other in present)
-        return document.source if is_there else source
+        for other in parse(document.text, promotion.file, BRAIN):
+            if not other.is_archived and _says(changes.written_text(document.text, other)) == _says(text):
+                return document.source
+        return changes.appended(document, text, promotion.file, BRAIN, workspace.today)[0]
 
     if not keep:
         files.check_writable(workspace.root / entry.source_file)
@@ -69,8 +70,9 @@ def apply(workspace: Workspace, promotion: Promotion, keep: bool) -> None:
         changes.archive(notes, entry, ("Promoted to", f"the brain, {promotion.file}, on {workspace.today}"))
 
 
-def _says(entry: Entry) -> tuple[str, str | None, list[str]]:
-    return entry.title, entry.status, fields.content(entry.body).split()
+def _says(text: str) -> str:
+    """All of a promoted entry but the line that says where and when it was promoted."""
+    return re.sub(r"\n+- \*\*Origin\*\*: .*, promoted [\d-]{10}$", "", text.strip())
 
 
 def _body(workspace: Workspace, entry: Entry) -> str:

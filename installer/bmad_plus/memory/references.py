@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from bmad_plus import git
+from bmad_plus import git, links
 from bmad_plus.notes.entry import PROJECT, Entry
 from bmad_plus.notes.markdown import TEXT, scan
 from bmad_plus.notes.store import Store
@@ -74,5 +74,10 @@ def _unless_at_root(tracked: str, name: str) -> str:
     return tracked.replace(f"\0/{name}\0", "\0")
 
 
+def _is_there(path: Path) -> bool:
+    """What lies behind an untrusted link is not looked at, and gets the benefit of the doubt."""
+    return not links.is_trusted(path) or os.path.exists(path)
+
+
 def _exists(folders: tuple[Path, ...], path: str) -> bool:
-    return any(os.path.exists(folder / name) for folder in folders for name in (path, path.lstrip("/")))
+    return any(_is_there(folder / name) for folder in folders for name in (path, path.lstrip("/")))

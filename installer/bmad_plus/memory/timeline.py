@@ -13,6 +13,7 @@ from bmad_plus.notes.store import Note
 from bmad_plus.workspace import MEMORY, Workspace
 
 COMMITS_READ = 50
+_DAYS_AT_ONE_MOMENT = 3  # time zones span 26 hours
 
 
 class Handoff(NamedTuple):
@@ -24,6 +25,12 @@ class Handoff(NamedTuple):
     def sequence(self) -> int:
         written = self.markdown.front.get("sequence", "")
         return int(written) if written.isdecimal() and len(written) < 9 else 0
+
+    @property
+    def order(self) -> tuple[float, int]:
+        """`after` is the time of the handoff before it, given where that lay ahead of the writer's clock."""
+        after = moment(self.markdown.front.get("after"))
+        return max(self.written_at, after.timestamp() if after else 0), self.sequence
 
     @property
     def written_at(self) -> float:
@@ -63,24 +70,28 @@ def last_handoff(notes: list[Note]) -> Handoff | None:
             else entry.date or ""
         )
 
-    latest = max((day(note, entry) for note, entry in sessions), default="")
-    handoffs = [
-        Handoff(e, scan(e.text), note.file.info.st_mtime) for note, e in sessions if day(note, e) == latest
-    ]
-    # The tool's handoffs state their time and order; one written by hand is placed by its file's time.
-    numbered = max(
-        (h for h in handoffs if h.sequence), key=lambda h: (h.written_at, h.sequence), default=None
-    )
-    others = [
-        h for h in handoffs if not h.sequence and (numbered is None or h.saved_at > numbered.saved_at + 2)
-    ]
+    def latest(found: list[tuple[Note, Entry]], days: int) -> list[Handoff]:
+        wanted = sorted({day(note, entry) for note, entry in found})[-days:]
+        return [
+            Handoff(e, scan(e.text), note.file.info.st_mtime) for note, e in found if day(note, e) in wanted
+        ]
+
+    # The tool's handoffs state their time and order; one written by hand is placed by its day and its file.
+    stating = [(note, entry) for note, entry in sessions if "\nsequence: " in entry.text]
+    timed = latest(stating, _DAYS_AT_ONE_MOMENT) + latest([p for p in stating if "\nafter: " in p[1].text], 1)
+    numbered = max((h for h in timed if h.sequence), key=lambda h: h.order, default=None)
+    by_hand = [h for h in latest(sessions, 1) if not h.sequence]
+    if numbered:
+        by_hand = [
+            h for h in by_hand if h.entry.date != numbered.entry.date or h.saved_at > numbered.saved_at + 2
+        ]
     return max(
-        others, key=lambda h: (h.written_at // 2, h.entry.source_file[:-3], h.entry.line), default=numbered
+        by_hand, key=lambda h: (h.written_at // 2, h.entry.source_file[:-3], h.entry.line), default=numbered
     )
 
 
 def recent_commits(workspace: Workspace) -> list[git.Commit]:
-    return git.log(workspace.root, COMMITS_READ)
+    return git.log(workspace.checkout, COMMITS_READ)
 
 
 def uncovered_commits(
@@ -97,7 +108,7 @@ def uncovered_commits(
 
 def newer_work(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
     recent = recent_commits(workspace)
-    uncommitted = [name for name in git.uncommitted(workspace.root) or [] if not is_tool_file(name)]
+    uncommitted = [name for name in git.uncommitted(workspace.checkout) or [] if not is_tool_file(name)]
     edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
     return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited)
 
@@ -126,5 +137,5 @@ def _is_listed(workspace: Workspace, commit: git.Commit, handoff: Handoff) -> bo
 
 def _is_newer(workspace: Workspace, name: str, handoff: Handoff) -> bool:
     with suppress(OSError):
-        return os.lstat(workspace.root / name).st_mtime > min(handoff.saved_at, handoff.written_at + 1)
+        return os.lstat(workspace.checkout / name).st_mtime > min(handoff.saved_at, handoff.written_at + 1)
     return name not in handoff.entry.text  # a deletion has no time

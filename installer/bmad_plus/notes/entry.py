@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from bmad_plus.text import inline
 from bmad_plus.workspace import MEMORY
 
 PROJECT, BRAIN = "project", "brain"
@@ -36,7 +37,7 @@ class Entry(NamedTuple):
 
     @property
     def place(self) -> str:
-        return f"{'brain:' if self.level == BRAIN else ''}{self.source_file}:{self.line}"
+        return f"{'brain:' if self.level == BRAIN else ''}{inline(self.source_file)}:{self.line}"
 
     @property
     def short_place(self) -> str:

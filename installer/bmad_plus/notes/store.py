@@ -100,7 +100,7 @@ class Store(NamedTuple):
 
     def leads_outside(self, path: Path) -> bool:
         roots = (self.workspace.root, self.workspace.memory, *filter(None, [self.brain]))
-        return files.leaves(path, *roots) and not links.is_allowed(path)
+        return files.leaves(path, *roots)
 
     def _is_foreign(self, level: str, entry: os.DirEntry[str]) -> bool:
         """A brain that links to a project's own notes must not show them to other projects."""
@@ -121,6 +121,10 @@ class Store(NamedTuple):
                 entries = _entries(file, document.text, with_loose, memo)
             except UnreadableError as error:
                 report(Trouble(file.level, file.source_file, str(error), ""))
+                continue
+            except MemoryError:
+                message = f"{file.path} is too large for the memory that is free."
+                report(Trouble(file.level, file.source_file, message, "Split it."))
                 continue
             if document.has_stray_bytes:
                 report(legacy_encoding(file))

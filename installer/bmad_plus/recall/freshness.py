@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+from bmad_plus import links
 from bmad_plus.notes.entry import PROJECT
 from bmad_plus.notes.store import NoteFile, Store
 from bmad_plus.workspace import JOURNAL
@@ -14,7 +15,7 @@ from bmad_plus.workspace import JOURNAL
 def _sources(store: Store) -> Iterator[NoteFile]:
     yield from store.list_files(store.warn_of)
     path = store.workspace.root / JOURNAL
-    if store.leads_outside(path):
+    if store.leads_outside(path) or not links.is_trusted(path):
         store.workspace.warn(f"{path} is skipped: it is a link that leaves the project.")
         return
     with suppress(OSError):
