@@ -31,6 +31,10 @@ _TIME = re.compile(r"[T _,]+\d\d?[:h-]\d\d(?:[:-]\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?
 _DEADLINE_WORDS = frozenset("before by until till after avant après jusqu'au jusqu’au d'ici d’ici".split())
 _LONGEST_PREFIX = 24
 _SEPARATORS = " \t\xa0\u202f-–—:：,|·"
+# One separator sets a date off. Any further punctuation is the title's own, as in ".NET" or "--force".
+_AFTER_DATE = re.compile(
+    r"[*_\])）】]*+(?:[-–—:：,|·.]++\s*+(?:[-–—|·]\s++)?|\s*+(?:[-–—:|·.,]++\s++|[–—：]\s*+)?)"
+)
 
 
 class Found(NamedTuple):
@@ -122,3 +126,13 @@ def without_date(text: str, found: Found | None) -> str:
     before = "" if before.lower() == "le" else before
     before, after = before.rstrip(_SEPARATORS), after.lstrip(_SEPARATORS + ".")
     return unicodedata.normalize("NFC", f"{before} {after}".strip())
+
+
+def title_as_written(text: str, found: Found | None) -> str:
+    """Like `without_date`, but a title that follows its date keeps the punctuation that it opens with."""
+    title = without_date(text, found)
+    if found is None or not title or any(map(str.isalnum, text[: found.start])):
+        return title
+    separator = _AFTER_DATE.match(text, found.end)
+    written = unicodedata.normalize("NFC", text[separator.end() if separator else found.end :].strip())
+    return written if written.endswith(title) else title

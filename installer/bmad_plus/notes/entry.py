@@ -34,6 +34,7 @@ class Entry(NamedTuple):
     end: int = 0
     claims: tuple[str, ...] = ()
     replaced_by: str | None = None
+    shared_id: str | None = None  # the id that it would have without its namesakes
 
     @property
     def place(self) -> str:

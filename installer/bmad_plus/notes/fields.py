@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from bmad_plus.notes import dates, statuses, vocabulary
+from bmad_plus.notes.markdown import BLANK, CODE, COMMENT, HEADING, RULE, scan
 
 FIELD = re.compile(
     r"^[ \t>]*+(?:[-*+][ \t]++)?(?P<bold>\*\*|__)?(?P<name>[^\W\d_][^:：*\r\n|]{0,40}?)(?:\*\*|__)?"
@@ -19,6 +20,7 @@ _LEAD_IN = re.compile(r"\s*+(?:\*\*|__)([^*_\n]{3,80}+)(?:\*\*|__)(?! (?!by |par
 _PLACEHOLDER = re.compile(
     r"\[[^\[\]\n]*+\](?![(\[])|\{\{[^{}\n]*+\}\}|<[^<>\n:]*+>|^\W{0,6}[*_]\([^()\n]*+\)[*_]", re.MULTILINE
 )
+_LIST_MARK = re.compile(r"[ \t]*+(?:[-*+•]|\d{1,4}[.)])\s")
 _LETTER = re.compile(r"[^\W_]")
 _CLAIM = re.compile(
     r"(?:(?<![a-z])super[sc]edes|(?:^|[.;(] ?|\*\*|- |\b(?:this|cette|ceci|elle) (?:\w{1,12} )?|annule et )"
@@ -39,6 +41,54 @@ def labelled(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     for pattern in (FIELD, _FIELD_HEADING) if "##" in text else (FIELD,):
         for found in pattern.finditer(text):
             yield vocabulary.label(found["name"]), found
+
+
+def whole_value(found: re.Match[str]) -> str:
+    """The value of a field that `labelled` found, with its wrapped lines, nested list and code."""
+    is_heading = found.re is _FIELD_HEADING
+    start = found.start("value") if is_heading else found.start()
+    own_line = found[0].partition("\n")[0]
+    markdown = scan(f"Field\n{found.string[start:]}")
+    first_below = 1 if is_heading else 2
+    parts = [] if is_heading else [found["value"]]
+    follows_a_gap = False
+    for line, kind in zip(markdown.lines[first_below:], markdown.kinds[first_below:], strict=True):
+        if kind in (BLANK, COMMENT):
+            follows_a_gap = True
+            continue
+        if kind in (HEADING, RULE):
+            break
+        if kind == CODE:
+            has_ended = False
+        elif is_heading:
+            has_ended = bool(parts) and is_field(line) and _indent(line) == 0
+        else:
+            is_announced = not any(parts) or parts[-1].endswith((":", "："))
+            has_ended = _ends_value(own_line, line, follows_a_gap and not is_announced)
+        if has_ended:
+            break
+        parts.append(line.strip())
+        follows_a_gap = False
+    return "\n".join(parts).strip()
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t"))
+
+
+def _ends_value(field_line: str, line: str, is_new_paragraph: bool) -> bool:
+    has_bullet = _LIST_MARK.match(field_line) is not None
+    if _indent(line) > _indent(field_line):
+        return is_field(line) and not _LIST_MARK.match(line)
+    if _LIST_MARK.match(line):
+        return has_bullet or is_new_paragraph or is_field(line)
+    return is_new_paragraph or opens_field(line)
+
+
+def opens_field(line: str) -> bool:
+    """Whether it starts with a known label, or with any label in bold."""
+    found = FIELD.match(line)
+    return found is not None and bool(found["bold"] or is_field(line))
 
 
 def _one_field_per_line(body: str) -> str:

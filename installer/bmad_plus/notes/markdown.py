@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from bmad_plus.files import YAML_LIMIT
+from bmad_plus.notes import frontmatter
 from bmad_plus.text import split_lines, to_lf
 
 BLANK, TEXT, HEADING, CODE, COMMENT, FRONT, RULE = range(7)
@@ -11,8 +11,8 @@ BLANK, TEXT, HEADING, CODE, COMMENT, FRONT, RULE = range(7)
 _ATX = re.compile(r" {0,3}(?:(#)(?=[ \t\xa0\u3000]|$)|(#{2,6})(?!#))")
 _FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}|~{3,})")
 _RULE = re.compile(r" {0,3}([-*_])[ \t]*+(?:\1[ \t]*+){2,}+$")
-_FRONT_KEY = re.compile(r"[ \t]*([A-Za-z_][\w-]{0,60}+)[ \t]*+:(?:[ \t]|$)")
 _MARKUP_START = frozenset("#`~<-*_=+ \t")
+_DIVIDERS = ("---", "====", "<<<<<<<", ">>>>>>>", "|||||||")
 CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}|\|{7})(?: |\r?$)", re.MULTILINE)
 
 
@@ -38,7 +38,7 @@ class Markdown(NamedTuple):
 
 def scan(text: str) -> Markdown:
     lines = split_lines(text)
-    front, number = _front_matter(lines)
+    front, number = frontmatter.read(lines)
     result = Markdown(lines, [FRONT] * number + [TEXT] * (len(lines) - number), [], front, number, [])
     closers = _Closers(lines)
     kinds = result.kinds
@@ -60,7 +60,7 @@ def _classify(result: Markdown, number: int, line: str, closers: "_Closers") -> 
         result.kinds[number] = HEADING
         level = len(atx[1] or atx[2])
         result.headings.append(Heading(number, level, bare.rstrip() if bare[-1:] == " " else title))
-    elif (fence := _FENCE.match(line)) and fence[1] not in line[fence.end() :]:
+    elif fence := _opening_fence(line):
         return _mark_block(result, number, closers.fence(number, fence[1]), CODE)
     elif line.lstrip().startswith("<!--") or (line.rfind("<!--") > line.rfind("-->") and "`" not in line):
         end = closers.comment(number)
@@ -73,6 +73,11 @@ def _classify(result: Markdown, number: int, line: str, closers: "_Closers") -> 
     elif _RULE.match(line):
         result.kinds[number] = RULE
     return number
+
+
+def _opening_fence(line: str) -> re.Match[str] | None:
+    fence = _FENCE.match(line)
+    return fence if fence and fence[1] not in line[fence.end() :] else None
 
 
 def _mark_block(result: Markdown, start: int, end: int | None, kind: int) -> int:
@@ -124,43 +129,27 @@ class _Closers:
         return end
 
 
-def _front_matter(lines: list[str]) -> tuple[dict[str, str], int]:
-    """Flat keys, read line by line: broken YAML hides nothing, and no alias is ever expanded."""
-    first = next((n for n, line in enumerate(lines[:5]) if line.strip()), 0)
-    is_opened = bool(lines) and lines[first].strip() == "---"
-    values: dict[str, str] = {}
-    size = 0
-    for number in range(first + is_opened, len(lines)):
-        line = lines[number].rstrip()
-        size += len(line) + 1
-        if line in ("---", "..."):
-            return (values, number + 1) if len(values) >= (1 if is_opened else 2) else ({}, 0)
-        if (
-            size > YAML_LIMIT
-            or line.startswith("##")
-            or (line.startswith("# ") and not lines[number - 1].strip())
-        ):
-            break
-        if found := _FRONT_KEY.match(line):
-            values.setdefault(found[1].lower(), line[found.end() :].strip().strip("\"'"))
-        elif not is_opened or (line[:1].strip() and line[0] != "#" and not lines[number - 1].strip()):
-            break  # the note has begun, so the closing line was forgotten
-    return {}, 0
-
-
 def as_body(text: str, indent: str = "") -> str:
-    """Users' text made unable to start an entry, end one, or swallow what follows it."""
-    markdown = scan("\n" * 6 + text)
-    lines, kinds = markdown.lines[6:], markdown.kinds[6:]
-    unclosed = {number - 6 for number in markdown.unclosed}
-    for number, (line, kind) in enumerate(zip(lines, kinds, strict=True)):
-        if kind == CODE:
-            continue
-        line = line.replace("<!--", "<\\!--") if kind != COMMENT and "-->" not in line else line
-        content = line.lstrip()
-        if number in unclosed and (fence := _FENCE.match(line)):
-            line = f"{line[: fence.start(1)]}\\{line[fence.start(1) :]}"
-        elif content.startswith(("---", "====", "<<<<<<<", ">>>>>>>", "|||||||")) or _ATX.match(content):
-            line = f"{line[: len(line) - len(content)]}\\{content}"
-        lines[number] = re.sub(r"(?i)\[(archiv)", r"\\[\1", line)
+    """Users' text made unable to start an entry, end one, or swallow what follows it.
+
+    With an indent, the text is to follow a bullet or a field's name on the same line.
+    """
+    markdown = scan("\n" * 6 + text)  # so far down, nothing is front matter
+    kinds = markdown.kinds[6:]
+    lines = [_escaped(line, kind) for line, kind in zip(markdown.lines[6:], kinds, strict=True)]
+    if indent and kinds and kinds[0] in (CODE, COMMENT):  # a block opens only at the start of a line
+        lines.insert(0, "\n")
     return "".join(indent + line if n and line.strip() else line for n, line in enumerate(lines))
+
+
+def _escaped(line: str, kind: int) -> str:
+    if kind == CODE:
+        return line
+    if kind != COMMENT and "-->" not in line:
+        line = line.replace("<!--", "<\\!--")
+    content = line.lstrip()
+    if kind != COMMENT and (fence := _opening_fence(line)):
+        line = f"{line[: fence.start(1)]}\\{line[fence.start(1) :]}"
+    elif content.startswith(_DIVIDERS) or _ATX.match(content) or _RULE.match(content.rstrip()):
+        line = f"{line[: len(line) - len(content)]}\\{content}"
+    return re.sub(r"(?i)\[(archiv)", r"\\[\1", line)

@@ -1,44 +1,73 @@
 """Turn a note file's text into entries."""
 
-import hashlib
-import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from bmad_plus.notes import dates, fields, items, statuses, vocabulary
+from bmad_plus.errors import UnreadableError
+from bmad_plus.notes import dates, fields, ids, items, statuses, titles, vocabulary
 from bmad_plus.notes.entry import ARCHIVED, FILE, ITEM, LOOSE, PROJECT, RETIRED, ROW, SECTION, Entry
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.markdown import CODE, COMMENT, HEADING, TEXT, Markdown, scan
 from bmad_plus.notes.outline import Outline
-from bmad_plus.text import key, shorten, to_lf
+from bmad_plus.text import shorten, to_lf
 
-_TITLE_LENGTH = 90
+# Memory goes by the line, so a file may have more lines than this only if they hold text.
+LINE_LIMIT = 1_000_000
+_CHARACTERS_PER_LINE = 12
 _NOT_IN_EFFECT = ("rolled-back", "rejected", "proposed")
-_LEAD = re.compile(r"\*\*([^*\n]{3,120})\*\*|\[([^\[\]\n]{3,120})\]\(")
-_SENTENCE_END = re.compile(r"(?<=\w{3})[.!?](?:\s|$)|[。；]")
 
 
 def parse(text: str, source_file: str, level: str = PROJECT, with_loose: bool = False) -> list[Entry]:
+    check_lines(text, source_file)
     markdown = scan(text)
     reader = _Reader(markdown, source_file, level)
-    outline = Outline(markdown, reader.type, reader.stem)
+    # A note about sessions is cut as a handoff is, because its entries' ids depend on that.
+    is_about_sessions = reader.type == "other" and _mentions_sessions(source_file)
+    outline = Outline(markdown, "session" if is_about_sessions else reader.type, reader.stem)
     spans = outline.spans()
     if with_loose:
         spans = sorted([*spans, *_loose(markdown, spans, outline.samples)], key=lambda span: span.start)
-    return _with_unique_ids([reader.entry(span) for span in spans])
+    return ids.made_unique([reader.entry(span) for span in spans])
+
+
+def check_lines(text: str, name: str) -> None:
+    limit = max(LINE_LIMIT, len(text) // _CHARACTERS_PER_LINE)
+    if len(text) > limit and text.count("\n") + text.count("\r") - text.count("\r\n") > limit:
+        raise UnreadableError(f"{name} is over the limit of {limit:,} lines. Split or shorten it.")
+
+
+def told_apart(text: str, present: list[Entry]) -> str:
+    """A new entry, given from its title on, written so that its file's entries keep their ids."""
+    taken = {entry.shared_id or entry.id for entry in present}
+    while present:
+        markdown = scan(f"### {text}")
+        reader = _Reader(markdown, present[0].source_file, present[0].level)
+        if reader.entry(Span(0, len(markdown.lines), SECTION, markdown.headings[0])).id not in taken:
+            break
+        text = ids.with_tag(text)
+    return text
 
 
 def _type_of(source_file: str, markdown: Markdown) -> str:
     *folders, name = source_file.split("/")
-    by_folder = next(filter(None, map(vocabulary.type_named, reversed(folders))), None)
-    by_name = vocabulary.type_named(name)
+    by_folder = next(filter(None, map(vocabulary.type_of_place, reversed(folders))), None)
+    by_name = vocabulary.type_of_place(name)
     if by_folder == "session":
         return by_folder
     title = markdown.headings[0].text if markdown.headings and markdown.headings[0].level == 1 else ""
-    by_title = vocabulary.type_named(title) if vocabulary.names_collection(title) else None
-    named = vocabulary.type_named(markdown.front.get("type", "")) or by_folder or by_name or by_title
-    return named or ("session" if dates.leading(name) else "other")
+    by_title = vocabulary.type_of_place(title) if vocabulary.names_collection(title) else None
+    if named := vocabulary.type_named(markdown.front.get("type", "")) or by_folder or by_name or by_title:
+        return named
+    is_handoff = _mentions_sessions(source_file) and _reports_work(markdown)
+    return "session" if is_handoff or dates.leading(name) else "other"
+
+
+def _mentions_sessions(source_file: str) -> bool:
+    return "session" in map(vocabulary.type_named, source_file.split("/"))
+
+
+def _reports_work(markdown: Markdown) -> bool:
+    return {"changes", "next"} <= {vocabulary.section_of(heading.text) for heading in markdown.headings}
 
 
 def _group_statuses(markdown: Markdown) -> dict[int, str]:
@@ -83,29 +112,27 @@ class _Reader:
         )
         name = ARCHIVED.sub("", ref, count=1) if is_archived else ref
         found = dates.of_heading(name) if span.heading else dates.leading(items.unticked(name))
-        title, own_date = dates.without_date(name, found), found.iso if found else None
-        if span.shape == SECTION and (not title or (len(title) < 16 and vocabulary.is_generic(title))):
-            title = _short_title(body.strip().partition("\n")[0]) or title
-        elif not span.heading and span.shape != FILE:
-            title = _short_title(name)
-            ref = shorten(ref, 2 * _TITLE_LENGTH)
+        own_date = found.iso if found else None
+        title = _title(span, name, found, body, prose)
+        if not span.heading and span.shape != FILE:
+            ref = shorten(ref, 2 * titles.LENGTH)
+        if span.shape == FILE:
+            entry_id = ids.of_file(self._level, self._source_file)
+        else:
+            entry_id = ids.of_entry(self._level, self._source_file, own_date, title.bare, prose)
         status, date = self._facts(span, name, body)
         note_type = self.type
         if note_type == "other" and span.shape == FILE and _decides(body):
             note_type = "decision"
         can_replace = note_type not in ("session", "context") and status not in _NOT_IN_EFFECT
         return Entry(
-            id=_digest(
-                self._level,
-                self._source_file,
-                "" if span.shape == FILE else f"{own_date} {key(title) or title}",
-            ),
+            id=entry_id,
             type=note_type,
             level=self._level,
             source_file=self._source_file,
             line=span.start + 1,
             ref=ref,
-            title=title or name,
+            title=title.shown or name,
             text=text,
             date=own_date
             or date
@@ -160,13 +187,15 @@ def _decides(body: str) -> bool:
     return any(name.startswith("decision") for name, _ in fields.labelled(body))
 
 
-def _short_title(line: str) -> str:
-    """A name for an entry that has no heading: its bold or linked opening, or its first sentence."""
-    line = items.unticked(items.unmarked(line[:600])).lstrip("# ").replace("~~", "")
-    line = dates.without_date(line, dates.leading(line))
-    if (lead := _LEAD.match(line)) and not fields.is_field(line):
-        return (lead[1] or lead[2]).strip(" :：.")
-    return shorten(_SENTENCE_END.split(line.replace("**", ""), maxsplit=1)[0], _TITLE_LENGTH)
+def _title(span: Span, name: str, date: dates.Found | None, body: str, prose: str) -> titles.Title:
+    if not span.heading and span.shape != FILE:
+        return titles.of_line(name, prose)
+    bare = dates.without_date(name, date)
+    if span.shape == SECTION and (not bare or (len(bare) < 16 and vocabulary.is_generic(bare))):
+        below = titles.of_line(body.strip().partition("\n")[0], body)
+        if below.bare:
+            return below
+    return titles.Title(bare, dates.title_as_written(name, date))
 
 
 def _loose(markdown: Markdown, spans: list[Span], samples: list[range]) -> Iterator[Span]:
@@ -200,20 +229,3 @@ def _is_telling(heading: str) -> bool:
     )
     title = dates.without_date(heading, dates.find(heading[:300]))
     return not known and not vocabulary.names_collection(heading) and "YYYY" not in heading and len(title) > 1
-
-
-def _digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode("utf-8", "replace")).hexdigest()[:10]
-
-
-def _with_unique_ids(entries: list[Entry]) -> list[Entry]:
-    """Namesakes are told apart by content, since archiving and merging change their order."""
-    entries = [e._replace(id=_digest(e.id, LOOSE)) if e.shape == LOOSE else e for e in entries]
-    counts = Counter(entry.id for entry in entries)
-    seen: Counter[str] = Counter()
-    for position, entry in enumerate(entries):
-        if counts[entry.id] > 1:
-            mark = _digest(entry.id, key(ARCHIVED.sub("", fields.content(entry.body))))
-            seen[mark] += 1
-            entries[position] = entry._replace(id=_digest(mark, str(seen[mark])))
-    return entries

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,7 +21,9 @@ _NAMED = re.compile(
 _CLAUSE_END = (
     r"[.,;:()–—|]| - |\b(?:because|since|as|which|after|above|below|from|of|and|car|parce|qui|du|et)\b"
 )
-_MOST_CLAUSES, _MOST_NAMESAKES = 12, 100
+_REMARK = re.compile(r"[,;.](?:\s|$)|\s(?:because|since|as|which|after|above|below|car|parce|qui)\b")
+_QUANTITY = re.compile(rf"\d+ (?!{_CLAUSE_END})[^\W\d]")  # "3 retries at most" is not entry number 3
+_MOST_CLAUSES, _MOST_NAMESAKES, _MOST_TITLE_WORDS = 12, 100, 12
 
 
 class Target(NamedTuple):
@@ -42,13 +45,25 @@ def names(entry: Entry) -> set[str]:
     """The ways in which another entry may refer to this one."""
     if entry.shape == LOOSE or entry.type in ("session", "context", "event"):
         return set()
-    found = {entry.id, key(entry.title), _number(entry.title), entry.date}
+    title = key(entry.title)
+    found = {entry.id, entry.shared_id, title, _number(entry.title), entry.date}
+    if entry.date:
+        found.update(f"{entry.date} {word}" for word in _telling(title.split()))
     if numbered := NUMBERED.match(entry.title):
         found.add(key(entry.title[numbered.end() :]))
     if entry.shape == FILE:
         stem = entry.source_file.rpartition("/")[2].rpartition(".")[0]
         found |= {key(stem), _number(re.sub(r"(?<=\d)[-_].*", "", stem))}
     return {name for name in found if name}
+
+
+def _telling(parts: list[str]) -> list[str]:
+    return [word for word in parts if word not in _FILLERS][:_MOST_TITLE_WORDS]
+
+
+def _opening_date(claim: str) -> dates.Found | None:
+    found = dates.find(claim[:60])
+    return found if found and found.iso and not _telling(words(claim[: found.start])) else None
 
 
 def _readings(claim: str) -> Iterator[str]:
@@ -67,9 +82,23 @@ def _readings(claim: str) -> Iterator[str]:
                     if parts[-1] in _FILLERS:
                         yield " ".join(parts[:-1])
                     parts = parts[1:] if parts[0] in _FILLERS else []
-        yield from filter(None, [_number(re.sub(r"(?i)^\W*(?:the|la|l')\s*", "", text))])
-    if (found := dates.find(claim[:60])) and found.iso and set(words(claim[: found.start])) <= _FILLERS:
-        yield found.iso
+        if not _QUANTITY.match(text):
+            yield from filter(None, [_number(re.sub(r"(?i)^\W*(?:the|la|l')\s*", "", text))])
+
+
+def _of_that_day(claim: str, lookup: Callable[[str], Iterable[Target]]) -> list[Target]:
+    """The entries of the claim's date. If it goes on to name one, their titles must have those words."""
+    day = _opening_date(claim)
+    if day is None or day.iso is None:
+        return []
+    rest = claim[day.end :]
+    named = rest if rest.startswith(" — ") else _REMARK.split(rest, maxsplit=1)[0]
+    first, *others = [f"{day.iso} {word}" for word in _telling(words(named))] or [day.iso]
+    targets = list(islice(lookup(first), _MOST_NAMESAKES + 1))
+    for name in others:
+        having = set(islice(lookup(name), _MOST_NAMESAKES + 1))
+        targets = [target for target in targets if target in having]
+    return targets
 
 
 def replaced(
@@ -79,26 +108,37 @@ def replaced(
     for claim in claims:
         several = re.split(r",\s*|\s+(?:and|et)\s+", claim)
         for part in (claim, *(more for more in several[1:] if _number(several[0]) and _number(more))):
-            for name in _readings(part):
-                if fitting := _fitting(claimant, lookup(name), dates.iso(part[:60])):
-                    if len(fitting) == 1:
-                        yield fitting[0].id
-                    break
+            by_name = (_fitting(claimant, lookup(name), part) for name in _readings(part))
+            fitting = next(filter(None, by_name), None) or _fitting(
+                claimant, _of_that_day(part, lookup), part
+            )
+            if len(fitting) == 1:
+                yield fitting[0].id
 
 
-def _fitting(claimant: Target, targets: Iterable[Target], named_date: str | None) -> list[Target]:
+def _days_later(target: Target, claimant: Target) -> int:
+    if not (target.date and claimant.date):
+        return 0
+    return (date.fromisoformat(target.date) - date.fromisoformat(claimant.date)).days
+
+
+def _fitting(claimant: Target, targets: Iterable[Target], claim: str) -> list[Target]:
     targets = list(islice(targets, _MOST_NAMESAKES + 1))
-    if len(targets) > _MOST_NAMESAKES:  # too vague to mean one, and slow to sift
+    if not targets or len(targets) > _MOST_NAMESAKES:  # too vague to mean one, and slow to sift
         return targets
+    named_date = dates.iso(claim[:60])
     fitting = [
         target
         for target in targets
         if target.id != claimant.id
         and target.level == claimant.level
         and (target.type == claimant.type or "other" in (target.type, claimant.type))
-        and not (target.date and claimant.date and target.date > claimant.date)
+        and _days_later(target, claimant) <= 1  # further east, it was already tomorrow
     ]
+    if _opening_date(claim):  # a namesake from another day is another entry
+        fitting = [target for target in fitting if target.date in (named_date, None)]
     fitting = [target for target in fitting if target.date == named_date] or fitting
+    fitting = [target for target in fitting if _days_later(target, claimant) <= 0] or fitting
     return [target for target in fitting if target.source_file == claimant.source_file] or fitting
 
 

@@ -1,13 +1,15 @@
 """Find the entry that an id, or part of a title, names."""
 
+import re
 from collections.abc import Callable
 
 from bmad_plus.errors import BmadError
-from bmad_plus.notes import secrets
+from bmad_plus.notes import ids, secrets
 from bmad_plus.notes.entry import ARCHIVED, LOOSE, Entry
 from bmad_plus.text import key, shorten
 
 _CANDIDATES_SHOWN = 10
+_ID = re.compile(r"[0-9a-f]{10}")
 
 
 def select(entries: list[Entry], wanted: str) -> Entry:
@@ -24,10 +26,17 @@ def matching(entries: list[Entry], wanted: str) -> list[Entry]:
         lambda: [e for e in titled if name and name in (key(e.title), key(ARCHIVED.sub("", e.ref)))],
         lambda: [e for e in titled if name and name in key(e.ref) + " " + key(e.title)],
         lambda: [entry for entry in entries if len(wanted) >= 4 and entry.id.startswith(wanted)],
+        lambda: _once_known_as(titled, wanted.strip()),
     )
     matches = next(filter(None, (tier() for tier in tiers)), [])
     # An archived copy does not make the entry that is still in use ambiguous.
     return [entry for entry in matches if not entry.is_archived] or matches
+
+
+def _once_known_as(entries: list[Entry], wanted: str) -> list[Entry]:
+    if not _ID.fullmatch(wanted):
+        return []
+    return [entry for entry in entries if wanted in ids.former(entry)]
 
 
 def only(matches: list[Entry], wanted: str) -> Entry:

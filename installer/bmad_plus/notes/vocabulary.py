@@ -2,7 +2,9 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
+from bmad_plus.notes import dates
 from bmad_plus.text import key, words
 
 
@@ -17,7 +19,9 @@ def index(groups: dict[str, str]) -> dict[str, str]:
 STATUS_LABELS = _keys("status, statut, etat, estado, stato, state, статус, 状态, 状態, ステータス, 상태")
 DATE_LABELS = _keys("date, datum, fecha, data, decided, decided on, created, дата, 日期, 日付, 날짜")
 # Fields that the tool adds when it files an entry away. They say nothing about its content.
-FILING_LABELS = STATUS_LABELS | DATE_LABELS | _keys("superseded by, promoted to, origin, duplicate of")
+FILING_LABELS = (
+    STATUS_LABELS | DATE_LABELS | _keys("superseded by, promoted to, origin, duplicate of, namesake")
+)
 FIELD_LABELS = FILING_LABELS | _keys(
     """context, contexte, kontext, contexto, background, context and problem statement, 背景,
     контекст, decision, decision outcome, choix, entscheidung, decisao, решение, 决策, 決定, 결정,
@@ -52,6 +56,15 @@ _PLURAL = {
 }
 _COLLECTIONS = index(_PLURAL)
 _TYPES = {name: kind for name, kind in (index(_SINGULAR) | _COLLECTIONS).items() if kind != "other"}
+_HANDOFF_WORDS = _keys("handoff, handoffs, handover, passation, passations")
+# The words that may stand beside "session" or "journal" in the name of a handoff.
+_HANDOFF_COMPANIONS = _keys(
+    """md, markdown, mdx, note, notes, log, logs, summary, summaries, recap, report, history, archive,
+    state, status, progress, memory, entries, last, latest, current, previous, next, past, old, daily, weekly,
+    work, working, dev, development, coding, engineering, project, agent, ai, claude, codex, gemini, my, the,
+    context, end, of, de, du, des, la, bord, travail, projet, derniere, resume, historique, fin"""
+)
+_ABOUT_HANDOFFS = _keys("format, template, guide, protocol, process, rules, howto, how, modele, checklist")
 SAMPLE_HEADINGS = _keys("format, template, entry format, entry template, modele, format d une entree")
 NAVIGATION_HEADINGS = _keys(
     "table of contents, contents, toc, see also, sommaire, table des matieres, voir aussi"
@@ -104,6 +117,22 @@ def name_words(name: str) -> list[str]:
 
 def type_named(name: str) -> str | None:
     return next((_TYPES[word] for word in name_words(name) if word in _TYPES), None)
+
+
+def type_of_place(name: str) -> str | None:
+    """The type that a file's or folder's name gives. "session-cookies" is about sessions, and is none."""
+    named = type_named(name)
+    if named != "session":
+        return named
+    others = [word for word in name_words(name) if _TYPES.get(word) != "session"]
+    if dates.find(name) or all(word in _HANDOFF_COMPANIONS or word.isdigit() for word in others):
+        return named
+    if other_type := type_named(" ".join(others)):
+        return other_type
+    parts = name_words(name)
+    is_numbered = any(_TYPES.get(word) == "session" and after.isdigit() for word, after in pairwise(parts))
+    is_handoff = not _HANDOFF_WORDS.isdisjoint(parts) and _ABOUT_HANDOFFS.isdisjoint(parts)
+    return named if is_numbered or is_handoff else None
 
 
 def names_collection(heading: str) -> bool:

@@ -1,0 +1,59 @@
+"""Give entries their ids. Ids are printed and stored, so what goes into one must never change."""
+
+import hashlib
+import re
+from collections import Counter
+
+from bmad_plus.notes import fields
+from bmad_plus.notes.entry import ARCHIVED, LOOSE, Entry
+from bmad_plus.text import key
+
+_TAG_LENGTH = 6
+_TAG_LABEL = "- **Namesake**: "
+_TAG = re.compile(rf"^{re.escape(_TAG_LABEL)}([0-9a-f]{{{_TAG_LENGTH}}})[ \t]*$", re.MULTILINE)
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode("utf-8", "replace")).hexdigest()[:10]
+
+
+def of_file(level: str, source_file: str) -> str:
+    return _digest(level, source_file, "")
+
+
+def of_entry(level: str, source_file: str, date: str | None, title: str, prose: str) -> str:
+    tags = _TAG.findall(prose) if _TAG_LABEL in prose else []
+    return _digest(level, source_file, f"{date} {key(title) or title}", *tags[-1:])
+
+
+def with_tag(text: str) -> str:
+    """The entry's text with a field that gives it another id.
+
+    The tag comes from the text and not from a count, so that two branches do not pick the same one.
+    """
+    last_line = text.rpartition("\n")[2]
+    gap = "\n" if fields.is_field(last_line) else "\n\n"
+    return f"{text}{gap}{_TAG_LABEL}{_digest(text)[:_TAG_LENGTH]}"
+
+
+def _content_mark(entry: Entry) -> str:
+    return _digest(entry.shared_id or entry.id, key(ARCHIVED.sub("", fields.content(entry.body))))
+
+
+def made_unique(entries: list[Entry]) -> list[Entry]:
+    """Namesakes without a tag are told apart by content, since archiving and merging change their order."""
+    entries = [e._replace(id=_digest(e.id, LOOSE)) if e.shape == LOOSE else e for e in entries]
+    counts = Counter(entry.id for entry in entries)
+    seen: Counter[str] = Counter()
+    for position, entry in enumerate(entries):
+        if counts[entry.id] > 1:
+            mark = _content_mark(entry)
+            seen[mark] += 1
+            entries[position] = entry._replace(id=_digest(mark, str(seen[mark])), shared_id=entry.id)
+    return entries
+
+
+def former(entry: Entry) -> set[str]:
+    """The ids that it may have had: without namesakes, among them, or when its file was one entry."""
+    among_namesakes = _digest(_content_mark(entry), "1")
+    return {entry.shared_id or entry.id, among_namesakes, of_file(entry.level, entry.source_file)}
