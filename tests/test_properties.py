@@ -16,11 +16,12 @@ from bmad_plus.install import jsonc, settings
 from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.memory import add, merge
 from bmad_plus.notes import blocks, diff3, secrets, splice
+from bmad_plus.notes.markdown import as_body, scan
 from bmad_plus.notes.parse import parse
 from bmad_plus.notes.store import Store
 from bmad_plus.recall import search
 from bmad_plus.recall.finder import Filters
-from bmad_plus.text import split_lines
+from bmad_plus.text import printable, split_lines
 from bmad_plus.workspace import open_workspace
 from support import MEMORY, note, write
 
@@ -122,6 +123,8 @@ def test_archiving_changes_only_the_entrys_own_span(text, name, pick):
 )
 @example("", "", "Text\n<!-- a closing comment -->", "utf-8", "\n")
 @example("[ARCHIVED] ", "", "", "utf-8", "\n")
+@example("", "", "```\nretry()\n```", "utf-8", "\n")
+@example("", "One.\n\n***\n- 2031-02-03 Two", "", "utf-8", "\n")
 @example("", "2031-02-03 [ARCHIVED]", "", "utf-8", "\n")
 def test_no_title_body_or_field_can_forge_an_entry(title, body, value, encoding, newline):
     before = "# Lessons\n\n## First\nOne.\n".replace("\n", newline).encode(encoding)
@@ -132,6 +135,36 @@ def test_no_title_body_or_field_can_forge_an_entry(title, body, value, encoding,
     assert len(found) == 3 and found[0].text == "## First\nOne." and found[2].text.endswith("Last\nEnd.")
     assert path.read_bytes().startswith(before)
     assert not found[1].is_archived or "Status" in body + value  # a field may say so
+    assert scan(path.read_text(encoding)).unclosed == []
+
+
+BLOCK_LINES = [
+    "```",
+    "```sh",
+    "~~~",
+    "- ```",
+    "<!--",
+    "- a <!--",
+    "<!-- `a`",
+    "-->",
+    "## Two",
+    "***",
+    "a",
+    "",
+]
+
+
+@given(
+    markdown | st.lists(st.sampled_from(BLOCK_LINES), max_size=8).map("\n".join),
+    st.sampled_from([("", ""), ("- ", "  "), ("- **Shape**: ", "  ")]),
+)
+@example("- a <!--\n```\n-->", ("", ""))
+def test_no_value_swallows_what_follows_it(value, place):
+    opening, indent = place
+    written = opening + as_body(printable(value).strip(), indent)
+    after = scan(f"## First\n{written}\n\n## Last\n```\na\n```\n~~~\na\n~~~\n<!-- a -->\n")
+    assert [heading.text for heading in after.headings] == ["First", "Last"]
+    assert after.unclosed == []
 
 
 @given(markdown, st.sampled_from(["\n", "\r\n"]))

@@ -138,7 +138,7 @@ def test_a_file_saved_another_way_reads_the_same_and_stays_that_way(encoding, ne
     "piece, count",
     [("word ", 1), ("## Title\nText.\n", 30_000), ("```x\n", 1), ("<!-- x\n", 1), ("[", 1), ("token=", 1)],
 )
-def test_input_that_invites_quadratic_time_is_read(piece, count):
+def test_very_long_and_unclosed_input_is_read(piece, count):
     text = "## First\nText.\n" * (count == 1) + piece * (300_000 if count == 1 else count)
     assert len(parse(text, "lessons.md")) == count and secrets.find(text) == []
 

@@ -108,7 +108,7 @@ class Outline:
                 dates.without_date(s.heading.text, dates.find(s.heading.text)) for s in spans if s.heading
             ]
             titles = {key(title) for title in sections} | {
-                key(re.sub(NUMBERED, "", t, count=1)) for t in sections
+                key(NUMBERED.sub("", t, count=1)) for t in sections
             }
             spans = [
                 s for s in spans if s.heading or not items.repeats_heading(self._markdown, s, titles - {""})

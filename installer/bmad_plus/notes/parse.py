@@ -1,6 +1,6 @@
 """Turn a note file's text into entries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
 
 from bmad_plus.errors import UnreadableError
@@ -21,10 +21,13 @@ def parse(text: str, source_file: str, level: str = PROJECT, with_loose: bool = 
     check_lines(text, source_file)
     markdown = scan(text)
     reader = _Reader(markdown, source_file, level)
-    # A note about sessions is cut as a handoff is, because its entries' ids depend on that.
-    is_about_sessions = reader.type == "other" and _mentions_sessions(source_file)
-    outline = Outline(markdown, "session" if is_about_sessions else reader.type, reader.stem)
+    outline = Outline(markdown, reader.type, reader.stem)
     spans = outline.spans()
+    is_untyped = reader.type == "other" or (not spans and reader.type != "session")
+    if is_untyped and _mentions_sessions(source_file, markdown):
+        # A note about sessions is cut as a handoff is, because its entries' ids depend on that.
+        outline = Outline(markdown, "session", reader.stem)
+        spans = outline.spans()
     if with_loose:
         spans = sorted([*spans, *_loose(markdown, spans, outline.samples)], key=lambda span: span.start)
     return ids.made_unique([reader.entry(span) for span in spans])
@@ -49,21 +52,24 @@ def told_apart(text: str, present: list[Entry]) -> str:
 
 
 def _type_of(source_file: str, markdown: Markdown) -> str:
+    if named := _named_type(source_file, markdown, vocabulary.type_of_place):
+        return named
+    is_handoff = _mentions_sessions(source_file, markdown) and _reports_work(markdown)
+    return "session" if is_handoff or dates.leading(source_file.rpartition("/")[2]) else "other"
+
+
+def _named_type(source_file: str, markdown: Markdown, type_in: Callable[[str], str | None]) -> str | None:
     *folders, name = source_file.split("/")
-    by_folder = next(filter(None, map(vocabulary.type_of_place, reversed(folders))), None)
-    by_name = vocabulary.type_of_place(name)
+    by_folder = next(filter(None, map(type_in, reversed(folders))), None)
     if by_folder == "session":
         return by_folder
     title = markdown.headings[0].text if markdown.headings and markdown.headings[0].level == 1 else ""
-    by_title = vocabulary.type_of_place(title) if vocabulary.names_collection(title) else None
-    if named := vocabulary.type_named(markdown.front.get("type", "")) or by_folder or by_name or by_title:
-        return named
-    is_handoff = _mentions_sessions(source_file) and _reports_work(markdown)
-    return "session" if is_handoff or dates.leading(name) else "other"
+    by_title = type_in(title) if vocabulary.names_collection(title) else None
+    return vocabulary.type_named(markdown.front.get("type", "")) or by_folder or type_in(name) or by_title
 
 
-def _mentions_sessions(source_file: str) -> bool:
-    return "session" in map(vocabulary.type_named, source_file.split("/"))
+def _mentions_sessions(source_file: str, markdown: Markdown) -> bool:
+    return _named_type(source_file, markdown, vocabulary.type_named) == "session"
 
 
 def _reports_work(markdown: Markdown) -> bool:
