@@ -1,0 +1,99 @@
+"""Credentials that their own shape gives away, such as a vendor's prefix or a place in a URL."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from bmad_plus.notes import secret_values
+
+
+def _is_filled_in(value: str) -> bool:
+    return not secret_values.is_placeholder(value)
+
+
+class Shape(NamedTuple):
+    kind: str
+    hints: str  # one of these words must occur, which spares most texts the compiling and the search
+    pattern: str  # verbose; the secret is the group `value`, or else the whole match
+    is_secret: Callable[[str], bool] = _is_filled_in
+
+
+_WORD_START = r"(?<![A-Za-z0-9]) (?<![A-Za-z0-9_-][_-])"
+_PRIVATE_KEY = r"""
+    -----BEGIN [A-Z ]{1,21} PRIVATE[ ]KEY [A-Z ]{0,6} -----
+    (?: [\s>]*+ [A-Za-z-]{4,12} :[ ] [^\n]{1,80}+ ){0,5}+      # headers, such as Proc-Type
+    (?: (?: [\s>"'`+,\#] | \\[rn] )*+ [A-Za-z0-9+/=]{16,}+ )++  # without a body it is only a mention
+    (?: \s*+ [A-Za-z0-9+/=]{0,15}+ (?: [\s>] | \\[rn] )*+ -----END [A-Z ]{1,41} ----- )?
+"""
+_URL_PASSWORD = r"""
+    :// (?P<user> [^\s:/@]{0,100}+ ) :
+    (?! (?P=user) @ )  # postgres:postgres is a default that everyone knows
+    (?! \d+ [?\#] )     # a port
+    (?P<value> [^\s/]{1,200} ) @ (?! sha256: ) [\w\[]
+"""
+_USER_OPTION = r"""
+    (?<!\S) (?: -u | --user | --proxy-user ) [ =]? ["']? [^\s:"']{0,100}+ :
+    (?P<value> [^\s"'`]++ )
+"""
+# These letters mean a password to a few programs only: elsewhere -p is a port or a project.
+_SHORT_OPTION = r"""
+    \b (?: (?: mysql\w{0,8} | mariadb | mongo\w{0,8} | sshpass | login ) [ ] [^\n]{0,120}? (?<!\S) -p
+         | redis-cli [ ] [^\n]{0,120}? (?<!\S) -a )
+    [ =]? ["']? (?P<value> [^\s"'`]++ )
+"""
+_SHAPES = (
+    Shape("private key", "-----begin", _PRIVATE_KEY, is_secret=bool),
+    Shape("AWS access key", "akia asia", _WORD_START + r"(?:AKIA|ASIA) [A-Z0-9]{16} (?![A-Za-z0-9])"),
+    Shape(
+        "GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ _pat_", _WORD_START + r"(?:gh[pousr]|github_pat) _ \w{30,}"
+    ),
+    Shape("GitLab token", "glpat- glrt- gldt-", _WORD_START + r"gl (?:pat|rt|dt) - [\w-]{20,}"),
+    Shape("Slack token", "xox xapp-", _WORD_START + r"(?:xox[abeoprs]|xapp) - [\w-]{16,}"),
+    Shape("Slack webhook", "hooks.slack", r"hooks\.slack\.com/services/ (?P<value> [\w/]{24,} )"),
+    Shape(
+        "Stripe key",
+        "k_live_ k_test_ whsec_",
+        _WORD_START + r"(?: [sr]k_live | [sr]k_test | whsec ) _ [A-Za-z0-9]{16,}",
+    ),
+    Shape("API key", "sk-", _WORD_START + r"sk- (?= [\w-]{0,80}? [A-Za-z0-9]{16} ) [\w-]{20,}"),
+    Shape("Google key", "aiza gocspx- ya29.", _WORD_START + r"(?: AIza | GOCSPX- | ya29\. ) [\w-]{24,}"),
+    Shape("Discord webhook", "/api/webhooks/", r"/api/webhooks/ \d{16,20} / (?P<value> [\w-]{40,} )"),
+    Shape("Telegram token", ":aa", r"(?<!\d) \d{8,10} :AA [\w-]{30,}"),
+    Shape(
+        "service token",
+        "hvs. _v1_ shpat_ dckr_ gsk_ age-secret",
+        _WORD_START + r"(?: hvs\. | do[opr]_v1_ | shpat_ | dckr_pat_ | gsk_ | AGE-SECRET-KEY- ) [\w-]{24,}",
+    ),
+    Shape(
+        "authorization header",
+        "authorization:",
+        r"(?i: authorization: [ ] (?:basic|token) ) [ ] (?P<value> [\w+/-]{16,} =* )",
+        secret_values.is_key,
+    ),
+    Shape(
+        "package or model hub token",
+        "npm_ pypi- hf_",
+        _WORD_START + r"(?: (?:npm|hf) _ [A-Za-z0-9]{30,} | pypi-Ag [\w-]{30,} )",
+    ),
+    Shape("SendGrid key", "sg.", _WORD_START + r"SG \. [\w-]{20,}+ \. [\w-]{20,}"),
+    Shape("JSON web token", "eyj", _WORD_START + r"eyJ [\w-]{8,}+ \. eyJ [\w-]{8,}+ \. [\w-]{8,}"),
+    Shape("password in a URL", "://", _URL_PASSWORD),
+    Shape("bearer token", "bearer", r"(?i:bearer) [ ] (?P<value> [\w.~+/-]{16,} =* )", secret_values.is_key),
+    Shape("password or key", "curl --user --proxy-user", _USER_OPTION, secret_values.is_password),
+    Shape(
+        "password or key",
+        "mysql mariadb mongo sshpass login redis-cli",
+        _SHORT_OPTION,
+        secret_values.is_password,
+    ),
+)
+_HINTS = [(hint, shape) for shape in _SHAPES for hint in shape.hints.split()]
+
+
+def find(text: str, lowered: str) -> Iterator[tuple[int, int, str]]:
+    """The start, the end and the kind of each."""
+    hinted = [shape for hint, shape in _HINTS if hint in lowered]
+    for shape in dict.fromkeys(hinted):
+        for found in secret_values.compiled(shape.pattern).finditer(text):
+            group = "value" if "value" in found.re.groupindex else 0
+            if shape.is_secret(found[group]):
+                yield found.start(group), found.end(group), shape.kind
