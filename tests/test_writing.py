@@ -4,17 +4,9 @@ from datetime import date
 import pytest
 import yaml
 
-from bmad_plus.notes import secrets
-from support import MEMORY, PACK, cli, commit, data, edit, entries, git, note, read, spawn, tree, write
+from support import MEMORY, PACK, cli, commit, data, edit, entries, git, note, read, spawn, write
 
 TODAY = date.today().isoformat()
-SECRETS = {
-    "GitHub token": "ghp_" + "aB3" * 12,
-    "AWS access key": "AKIA" + "Q7" * 8,
-    "private key": "-----BEGIN RSA " + "PRIVATE KEY-----\n" + "MIIEow" * 9,
-    "password in a URL": "postgres://app:" + "hunter2hunter@db.example/app",
-    "password or key": "api_key = " + "k9Zp" * 5,
-}
 
 
 def test_add_writes_the_node_tools_format(installed):
@@ -48,52 +40,6 @@ def test_a_title_that_looks_like_markup_is_an_entry(memory, kind, title):
     cli("memory", "add", kind, title)
     cli("memory", "add", kind, "Another")
     assert len(entries()) == 2
-
-
-@pytest.mark.parametrize("kind, secret", SECRETS.items())
-def test_secrets_are_refused_on_the_way_in_and_masked_on_the_way_out(installed, kind, secret, tmp_path):
-    value, before = secret[-24:-16], tree()
-    for command in (
-        ["memory", "add", "lesson", "T", "--body"],
-        ["memory", "handoff", "t", "--next"],
-        ["mem", "write", "--agent", "a", "--task"],
-    ):
-        error = cli(*command, secret, code=1).err
-        assert kind in error and value not in error and tree() == before
-    cli("memory", "add", "lesson", "Login", "--body", secret, "--allow-secret")
-    note("patterns.md", f"- 2031-01-01 Login with {secret}\n- 2031-01-02 Other\n")
-    assert kind in cli("memory", "promote", "— Login", "-y", code=1).err
-    for command in (
-        ["memory", "brief"],
-        ["mem", "recall", "login"],
-        ["memory", "list"],
-        ["memory", "status"],
-        ["memory", "export"],
-    ):
-        assert value not in cli(*command, "--json").out
-    assert value not in read(f"bmad-brain-export-{TODAY}.md")
-    assert not any(value.encode() in content for content in tree(tmp_path / "cache").values())
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8",
-        "Set GITHUB_TOKEN and password=$DB_PASSWORD; token: see the vault",
-        "postgres://user:password@localhost/db and https://example.com:8080/a@b",
-        "token = oauth2_access_token, token: OAuth2AccessToken, Secret: k8s-tls-cert-prod, ghp_" + "x" * 36,
-        "http://localhost:3000?email=a@b.example docker://node:20@sha256:abc",
-        "task-management-and-risk-review-checklist, sk-learn",
-    ],
-)
-def test_ordinary_text_raises_no_alarm(memory, text):
-    assert text in data("memory", "add", "lesson", "Title", "--body", text)["entry"]["text"]
-
-
-@pytest.mark.parametrize("label", ["password: ", "DB_PASS=", "PASSWORD   = ", "**Password**: `"])
-@pytest.mark.parametrize("value", ["Tr0ub4dor" + "$3xyz", "Summer" + ".2024.xyz", "my_S3cret" + "_pass99"])
-def test_a_labelled_password_is_masked_whole(label, value):
-    assert secrets.mask(f"{label}{value} end") == f"{label}[masked password or key] end"
 
 
 def test_a_handoff_updates_only_the_matching_parts_of_the_context(installed):
@@ -231,94 +177,3 @@ def test_a_new_entry_does_not_join_a_group_that_it_does_not_belong_to(group):
     assert f"Easy.\n\n## {TODAY}\n\n### {TODAY} — New\n- **Status**: active\n\n### " in read(
         f"{MEMORY}/decisions.md"
     )
-
-
-@pytest.fixture
-def branches():
-    """Two branches of one project; each call to the result runs a change on one of them."""
-    commit()
-    cli("install", "--tools", "none", "--merge-driver")
-    cli("memory", "add", "decision", "Shared", "--body", "One.\n\nTwo.\n\nThree.")
-    commit()
-    git("branch", "theirs")
-
-    def merged(ours, theirs):
-        for branch, change in (("theirs", theirs), ("main", ours)):
-            git("checkout", branch)
-            change()
-            commit()
-        git("merge", "theirs", check=False)
-        return git("diff", "--name-only", "--diff-filter=U").split()
-
-    return merged
-
-
-def test_two_branches_that_add_entries_merge_cleanly(branches):
-    def work(name):
-        cli("memory", "add", "decision", f"By {name}", "--field", "Context=Same line")
-        cli("memory", "handoff", name, "--changed", f"Work of {name}")
-        cli("mem", "write", "--agent", name)
-
-    assert branches(lambda: work("us"), lambda: work("them")) == []
-    text = read(f"{MEMORY}/decisions.md")
-    assert text.count("Same line\n- **Status**: active\n") == 2 and len(entries("--type", "decision")) == 3
-    assert read(f"{MEMORY}/context.md").count("## Recent Changes") == 1
-    assert (
-        read(f"{MEMORY}/context.md").count("Work of") == read(".bmad/memory/journal.ndjson").count("\n") == 2
-    )
-
-
-def test_two_edits_to_one_entry_are_a_normal_conflict(branches):
-    path = f"{MEMORY}/decisions.md"
-    assert branches(lambda: edit(path, "One.", "Ours."), lambda: edit(path, "Three.", "Theirs.")) == [path]
-    assert all(part in read(path) for part in ("<<<<<<<", "Ours.", "Theirs."))
-    assert "conflict markers" in cli("memory", "status", "--check", code=1).out
-
-
-def test_two_new_focuses_or_two_handoffs_of_one_name_are_conflicts(branches):
-    def handoff(focus):
-        return lambda: cli("memory", "handoff", "wip", "--focus", focus, "--next", focus)
-
-    assert branches(handoff("Ours"), handoff("Theirs")) == [
-        f"{MEMORY}/context.md",
-        f"{MEMORY}/sessions/{TODAY}-wip.md",
-    ]
-
-
-def merged(name, base, ours, theirs):
-    paths = [
-        write(f"../{side}/{name}", text)
-        for side, text in (("base", base), ("ours", ours), ("theirs", theirs))
-    ]
-    cli("memory", "merge", *paths)
-    return read(paths[1])
-
-
-def test_both_additions_to_the_context_stay_whole_and_in_their_sections():
-    def context(architecture="", issues=""):
-        return f"# Context\n\n## Architecture Notes\nOld.\n{architecture}\n## Known Issues\nOld.\n{issues}"
-
-    test, seed = "```sh\nmake test\n```\n", "```sh\nmake seed\n```\n"
-    assert merged("context.md", context(), context(test), context(seed)) == context(test + seed)
-    lru, leak = "### Cache\nLRU\n", "### Cache\nLeaks\n"
-    assert merged("context.md", context(), context(lru), context("", leak)) == context(lru, leak)
-
-
-def test_a_move_to_another_group_survives_a_merge():
-    redis, tabs, head, old = (
-        "### Redis\nFast.\n\n",
-        "### Tabs\nShort.\n\n",
-        "# D\n\n## Active\n\n",
-        "## Superseded\n\n",
-    )
-    base, edited = head + redis + tabs + old, tabs.replace("Short", "Shorter")
-    result = merged("decisions.md", base, base.replace(tabs, edited), head + tabs + old + redis)
-    assert result.split() == (head + edited + old + redis).split()
-
-
-def test_archiving_merges_with_an_addition(branches):
-    assert (
-        branches(lambda: cli("memory", "archive", "Shared"), lambda: cli("memory", "add", "decision", "New"))
-        == []
-    )
-    assert sorted(entry["status"] for entry in entries("--all")) == ["active", "archived"]

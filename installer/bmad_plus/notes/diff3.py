@@ -1,6 +1,6 @@
 """A three-way merge of lines. The maintained libraries are GPL or hide conflicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -8,6 +8,9 @@ from bmad_plus.text import split_lines
 
 # Above this many line pairs, difflib may skip very common lines to stay fast.
 _EXACT_DIFF_PAIRS = 1_000_000
+
+# Makes one run of lines out of the two that both sides added at one place.
+Join = Callable[[list[str], list[str]], list[str]]
 
 
 class Conflict(NamedTuple):
@@ -25,15 +28,12 @@ def merge(
     mine: str,
     theirs: str,
     labels: tuple[str, str] = ("mine", "theirs"),
-    keeps_both_additions: bool = False,
+    join_additions: Join | None = None,
 ) -> Merge:
     """Merge LF texts. Where the sides disagree, the text holds both between git's markers."""
-    # An editor that drops the final newline has not edited the last line.
-    ends = [not text or text.endswith("\n") for text in (base, mine, theirs)]
-    sides = [split_lines(t if end else t + "\n") for t, end in zip((base, mine, theirs), ends, strict=True)]
     output: list[str] = []
     conflicts = []
-    for region in _regions(sides[0], sides[1], sides[2], keeps_both_additions):
+    for region in _regions(_lines(base), _lines(mine), _lines(theirs), join_additions):
         if isinstance(region, Conflict):
             conflicts.append(region)
             output += [f"<<<<<<< {labels[0]}\n", *region.mine, "=======\n"]
@@ -41,28 +41,40 @@ def merge(
         else:
             output += region
     text = "".join(output)
-    keeps_newline = conflicts or (ends[2] if ends[1] == ends[0] else ends[1])
-    return Merge(text if keeps_newline else text.removesuffix("\n"), conflicts)
+    # The side that changed the final newline decides it.
+    deciding = theirs if _is_ended(mine) == _is_ended(base) else mine
+    if not conflicts and not _is_ended(deciding):
+        text = text.removesuffix("\n")
+    return Merge(text, conflicts)
+
+
+def _is_ended(text: str) -> bool:
+    return not text or text.endswith("\n")
+
+
+def _lines(text: str) -> list[str]:
+    """An editor that drops the final newline has not edited the last line."""
+    return split_lines(text if _is_ended(text) else text + "\n")
 
 
 def _regions(
-    base: list[str], mine: list[str], theirs: list[str], keeps_both_additions: bool
+    base: list[str], mine: list[str], theirs: list[str], join_additions: Join | None
 ) -> Iterator[list[str] | Conflict]:
     in_mine, in_theirs = _kept_lines(base, mine), _kept_lines(base, theirs)
     anchors = [(n, in_mine[n], in_theirs[n]) for n in range(len(base)) if n in in_mine and n in in_theirs]
-    b = m = t = 0
-    for next_b, next_m, next_t in [*anchors, (len(base), len(mine), len(theirs))]:
-        old, left, right = base[b:next_b], mine[m:next_m], theirs[t:next_t]
+    base_start = my_start = their_start = 0
+    for base_end, my_end, their_end in [*anchors, (len(base), len(mine), len(theirs))]:
+        old, left, right = base[base_start:base_end], mine[my_start:my_end], theirs[their_start:their_end]
         if left in (old, right):
             yield right
         elif right == old:
             yield left
-        elif keeps_both_additions and not old:
-            yield left + right
+        elif join_additions and not old:
+            yield join_additions(left, right)
         else:
             yield Conflict(left, right)
-        yield base[next_b : next_b + 1]
-        b, m, t = next_b + 1, next_m + 1, next_t + 1
+        yield base[base_end : base_end + 1]
+        base_start, my_start, their_start = base_end + 1, my_end + 1, their_end + 1
 
 
 def _kept_lines(base: Sequence[str], side: Sequence[str]) -> dict[int, int]:
