@@ -129,7 +129,13 @@ PICKED = (
 
 
 @pytest.mark.parametrize(
-    "old, new", [("— Queue", "— [ARCHIVED] Queue"), ("active", "superseded")], ids=["archived", "superseded"]
+    "old, new",
+    [
+        ("— Queue", "— [ARCHIVED] Queue"),
+        ("active", "superseded"),
+        (".\n- **Status**: active", ".  \n- **Status**: rejected"),
+    ],
+    ids=["archived", "superseded", "with trailing spaces"],
 )
 @pytest.mark.parametrize("order", [1, -1], ids=["by us", "by them"])
 def test_a_picked_entry_that_one_side_retired_stays_retired(old, new, order):

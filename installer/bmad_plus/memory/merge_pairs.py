@@ -64,8 +64,9 @@ def _new_entries(base: Blocks, side: Blocks) -> Blocks:
 
 
 def _wording(block: Block) -> str:
-    """The text without what archiving and superseding change."""
-    return _STATUS_LINE.sub("", ARCHIVED.sub("", block.text)).strip()
+    """The text without what archiving and superseding change, nor the spaces that editors trim."""
+    text = _STATUS_LINE.sub("", ARCHIVED.sub("", block.text))
+    return "\n".join(line.rstrip() for line in text.strip().split("\n"))
 
 
 def _body(block: Block) -> str:
