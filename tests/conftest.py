@@ -21,7 +21,11 @@ set_hypothesis_home_dir(Path(__file__).parent.parent / ".pytest_cache" / "hypoth
 def home(tmp_path, monkeypatch):
     """Each test starts in an empty project, with a home folder and a cache of its own."""
     for name in list(os.environ):
-        if name.startswith(("GIT_", "BMAD_", "XDG_", "COPILOT_")) or name in ("NO_COLOR", "EDITOR", "VISUAL"):
+        if name.startswith(("GIT_", "CLAUDE_", "BMAD_", "XDG_", "COPILOT_")) or name in (
+            "NO_COLOR",
+            "EDITOR",
+            "VISUAL",
+        ):
             monkeypatch.delenv(name)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")

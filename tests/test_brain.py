@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -118,3 +119,46 @@ def test_a_link_that_came_with_the_repository_cannot_reach_other_files(home):
     assert recalled("confidential") == ["Private"]
     commit()
     assert git("ls-files") == f"{LINK}\n" and recalled("confidential") == []
+
+
+def test_install_names_the_brain_in_use_when_git_tracks_the_link(installed, brain):
+    commit()
+    git("add", "-f", LINK)
+    assert data("install")["brain"]["linked_brain"] == str(brain)
+
+
+def test_claudes_memory_is_that_of_the_profile_in_use(home, monkeypatch):
+    write(home / ".claude/memory/a.md", "## Hobby\nOak shelves.\n")
+    write(home / "work/memory/a.md", "## Job\nSteel shelves.\n")
+    cli("install")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "work"))
+    assert recalled("shelves") == ["Job"]
+    cli("install")
+    assert linked() == (home / "work/memory", "claude-memory")
+
+
+@pytest.mark.parametrize("by_variable", [False, True])
+def test_a_moved_global_brain_is_read_and_written_as_one(installed, brain, home, monkeypatch, by_variable):
+    synced = shutil.move(brain, home / "synced")
+    if by_variable:
+        monkeypatch.setenv("BMAD_PLUS_BRAIN", str(synced))
+    cli("install", *([] if by_variable else ["--brain", synced]))
+    cli("memory", "add", "lesson", "Count the till twice")
+    cli("memory", "promote", "Count the till", "-y")
+    assert "Count the till twice" in read(synced / "lessons.md")
+    assert "Count the till twice" in cli("memory", "brief").out
+    assert not brain.exists()
+
+
+def test_a_brain_folder_in_the_project_never_passes_for_the_global_one(installed, brain):
+    shutil.copytree(brain, "_brain")
+    cli("install")
+    assert data("brain", "show")["brain_type"] == "portfolio"
+
+
+@pytest.mark.parametrize("command", [["mem", "recall", "till"], ["brain", "show"]])
+def test_a_brain_that_is_gone_is_warned_of(tmp_path, command):
+    vault = write(tmp_path / "vault/note.md").parent
+    cli("install", "--brain", vault)
+    vault.rename(tmp_path / "elsewhere")
+    assert f"not at {vault}" in cli(*command).err

@@ -8,15 +8,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus import files, git
-from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus import files, git, links
+from bmad_plus.brain import local
+from bmad_plus.errors import BmadError, UnreadableError, UntrustedLinkError
 from bmad_plus.notes.store import Store
+from bmad_plus.text import inline
 from bmad_plus.workspace import LOCAL, MEMORY, Workspace
 
 VARIABLE = "BMAD_PLUS_BRAIN"
 LINK = f"{MEMORY}/.brain-link"
 OPT_OUT = f"{LOCAL}/no-brain"
 GLOBAL, PORTFOLIO, CLAUDE = "bmad-global", "portfolio", "claude-memory"
+_CLAUDE_VARIABLE = "CLAUDE_CONFIG_DIR"
+_OWN_NOTES = ("decisions.md", "lessons.md", "patterns.md")
 _ENTRY_POINTS = ("index.md", "readme.md", "memory.md", "agents.md", "claude.md", "home.md", "start.md")
 
 
@@ -51,13 +55,34 @@ def path_hash(project: Path) -> str:
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
 
 
+def is_at_home(workspace: Workspace, brain: Brain) -> bool:
+    """Whether it is the global brain itself, which holds the project index, and not a copy elsewhere."""
+    return workspace.home is not None and brain.path == workspace.home / ".bmad-plus" / "brain"
+
+
+def _claude_memory(workspace: Workspace) -> Path | None:
+    """That of the Claude Code profile in use."""
+    if profile := workspace.env.get(_CLAUDE_VARIABLE):
+        folder = Path(os.path.expanduser(profile))
+        return folder / "memory" if folder.is_absolute() else None  # or a project could supply it
+    return workspace.home and workspace.home / ".claude" / "memory"
+
+
 def at(workspace: Workspace, path: Path, reason: str) -> Brain:
-    """The brain in a folder that someone named. Its place decides what the tool may write there."""
-    if workspace.home:
-        for known, kind in ((".bmad-plus/brain", GLOBAL), (".claude/memory", CLAUDE)):
-            if files.real(path) == files.real(workspace.home / known):
-                return Brain(workspace.home / known, kind, reason)
-    return Brain(path, PORTFOLIO, reason)
+    """The brain in a folder that someone named. Its place and layout decide what the tool may write there."""
+    at_home = workspace.home and workspace.home / ".bmad-plus" / "brain"
+    for known, kind in ((at_home, GLOBAL), (_claude_memory(workspace), CLAUDE)):
+        if known and files.real(path) == files.real(known):
+            return Brain(known, kind, reason)
+    return Brain(path, GLOBAL if _is_copy_of_global(workspace, path) else PORTFOLIO, reason)
+
+
+def _is_copy_of_global(workspace: Workspace, path: Path) -> bool:
+    """A `_brain` folder that is found by itself may have come with a clone, so it never counts."""
+    if path.name == "_brain" and workspace.root.is_relative_to(path.parent):
+        return False
+    missing = [name for name in _OWN_NOTES if not os.path.isfile(path / name)]
+    return os.path.isfile(path / "identity.yaml") and len(missing) <= 1
 
 
 def named(workspace: Workspace, folder: str) -> Brain:
@@ -82,12 +107,35 @@ def detect(workspace: Workspace) -> Brain:
     )
 
 
+def has_opted_out(workspace: Workspace) -> bool:
+    path = workspace.root / local.own_name(workspace.root, OPT_OUT)
+    return os.path.exists(path)
+
+
 def in_use(workspace: Workspace) -> Brain | None:
+    brain, problem = _choose(workspace)
+    if problem:
+        workspace.warn(problem)
+    return brain
+
+
+def trouble(workspace: Workspace) -> str | None:
+    """Why the brain in use is not the one that the project's files ask for, with the remedy."""
+    return _choose(workspace)[1]
+
+
+def _choose(workspace: Workspace) -> tuple[Brain | None, str | None]:
     if from_variable := _from_variable(workspace):
-        return from_variable
-    if os.path.exists(workspace.root / OPT_OUT):
-        return None
-    return linked(workspace) or next(_on_disk(workspace), None)
+        return from_variable, None
+    if has_opted_out(workspace):
+        return None, None
+    brain, problem = _follow_link(workspace)
+    opt_out = workspace.root / OPT_OUT
+    if problem is None and os.path.lexists(opt_out):
+        problem = (
+            f"{local.ignored(workspace.root, opt_out)} Delete it, or run `bmad-plus brain link --no-brain`."
+        )
+    return brain or next(_on_disk(workspace), None), problem
 
 
 def notes_in_use(workspace: Workspace) -> Store:
@@ -105,13 +153,42 @@ def read_link(workspace: Workspace) -> dict[str, Any]:
 
 def linked(workspace: Workspace) -> Brain | None:
     """The brain that `.brain-link` names, if the link can be trusted on this machine."""
-    target = read_link(workspace).get("linked_brain")
-    if not isinstance(target, str) or not os.path.isabs(target) or not os.path.isdir(target):
-        return None
-    is_detectable = any(files.real(found.path) == files.real(Path(target)) for found in _on_disk(workspace))
-    if not is_detectable and git.tracks(files.real(workspace.root / LINK)):
-        return None
-    return at(workspace, Path(target), f"{LINK} names it")
+    return _follow_link(workspace)[0]
+
+
+def tracked_link(workspace: Workspace, fate: str) -> str:
+    remedy = git.refusal(workspace.root) or f"Run `git rm --cached {LINK}`, then `bmad-plus brain link`."
+    return f"git tracks {LINK}, which belongs to one machine, so it is {fate}. {remedy}"
+
+
+def _follow_link(workspace: Workspace) -> tuple[Brain | None, str | None]:
+    """The linked brain, or else what is wrong with the link."""
+    path = workspace.root / LINK
+    if not os.path.lexists(path) or not links.is_trusted(workspace.memory):
+        return None, None
+    link = read_link(workspace)
+    target = link.get("linked_brain")
+    if not isinstance(target, str):
+        return None, f"{LINK} cannot be read, so it is ignored. Run `bmad-plus brain link`."
+    is_there = os.path.isabs(target) and os.path.isdir(target)
+    if not (is_there and any(files.real(b.path) == files.real(Path(target)) for b in _on_disk(workspace))):
+        if git.tracks(files.real(path)):
+            return None, tracked_link(workspace, "ignored")
+        if not is_there:
+            return None, (
+                f"The linked brain is not at {inline(target)}, so its notes are left out. "
+                "Bring it back, or name its new place with `bmad-plus brain link PATH`."
+            )
+        if (
+            link.get("brain_type") == CLAUDE
+            and not link.get("chosen")
+            and workspace.env.get(_CLAUDE_VARIABLE)
+        ):
+            return (
+                None,
+                f"{LINK} names another Claude profile, so it is ignored. Run `bmad-plus brain link`.",
+            )
+    return at(workspace, Path(target), f"{LINK} names it"), None
 
 
 def _from_variable(workspace: Workspace) -> Brain | None:
@@ -120,7 +197,9 @@ def _from_variable(workspace: Workspace) -> Brain | None:
         return None
     path = Path(os.path.abspath(os.path.expanduser(value)))
     if os.path.isdir(path):
-        return Brain(path, PORTFOLIO, f"{VARIABLE} names it")
+        return Brain(
+            path, GLOBAL if _is_copy_of_global(workspace, path) else PORTFOLIO, f"{VARIABLE} names it"
+        )
     workspace.warn(f"{VARIABLE} is ignored: {value} is not a folder.")
     return None
 
@@ -128,13 +207,20 @@ def _from_variable(workspace: Workspace) -> Brain | None:
 def _on_disk(workspace: Workspace) -> Iterator[Brain]:
     for folder in (workspace.root, *workspace.root.parents):
         path = folder / "_brain"
-        # A link that came with a clone could point at any of the user's folders.
-        if os.path.isdir(path) and not (files.leaves(path, folder) and git.tracks(path)):
+        if os.path.isdir(path) and _may_follow(workspace, path):
             yield Brain(path, PORTFOLIO, "a _brain folder is in the project or above it")
-    if workspace.home is None:
-        return
-    if os.path.isdir(path := workspace.home / ".bmad-plus" / "brain"):
+    if workspace.home and os.path.isdir(path := workspace.home / ".bmad-plus" / "brain"):
         yield Brain(path, GLOBAL, "your global brain exists")
     with suppress(OSError):
-        if set(os.listdir(path := workspace.home / ".claude" / "memory")) - {".DS_Store"}:
-            yield Brain(path, CLAUDE, "Claude's memory folder has notes")
+        if (memory := _claude_memory(workspace)) and set(os.listdir(memory)) - {".DS_Store"}:
+            yield Brain(memory, CLAUDE, "Claude's memory folder has notes")
+
+
+def _may_follow(workspace: Workspace, path: Path) -> bool:
+    """A link that came with a clone could point at any of the user's folders."""
+    try:
+        links.check(path)
+    except UntrustedLinkError as error:
+        workspace.warn(str(error))
+        return False
+    return True

@@ -1,12 +1,11 @@
 """Link a project to a brain: decide first, then prepare the brain and write the link."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files, git
-from bmad_plus.brain import detect, home, projects
-from bmad_plus.brain.detect import GLOBAL, LINK, OPT_OUT, Brain
+from bmad_plus import files, git, links
+from bmad_plus.brain import detect, home, local, projects
+from bmad_plus.brain.detect import LINK, OPT_OUT, Brain
 from bmad_plus.errors import BmadError
 from bmad_plus.text import json_text
 from bmad_plus.workspace import Workspace
@@ -20,7 +19,7 @@ class Choice(NamedTuple):
 
 
 def default_choice(workspace: Workspace) -> Choice:
-    if os.path.exists(workspace.root / OPT_OUT):
+    if detect.has_opted_out(workspace):
         return Choice(None, True)
     earlier = detect.read_link(workspace)
     if earlier.get("chosen") and not git.tracks(workspace.root / LINK):
@@ -35,15 +34,16 @@ def default_choice(workspace: Workspace) -> Choice:
 
 def wanted_files(workspace: Workspace, choice: Choice) -> dict[str, bytes | None]:
     """The project's files that record the choice; None for one that must not exist."""
+    opt_out = local.own_name(workspace.root, OPT_OUT)
+    if choice.brain is None and not links.is_trusted(workspace.memory):
+        return {opt_out: b""}
+    links.check(workspace.memory)
     if git.tracks(workspace.root / LINK):
         if choice.brain is None:
-            return {OPT_OUT: b""}
-        raise BmadError(
-            f"git tracks {LINK}, which belongs to one machine, so it is left as it is. "
-            f"Run `git rm --cached {LINK}`, then `bmad-plus brain link`."
-        )
+            return {opt_out: b""}
+        raise BmadError(detect.tracked_link(workspace, "left as it is"))
     if choice.brain is None:
-        return {LINK: None, OPT_OUT: b""}
+        return {LINK: None, opt_out: b""}
     old = detect.read_link(workspace)
     new = old | {"linked_brain": str(choice.brain.path), "brain_type": choice.brain.type}
     if old.get("linked_brain") != new["linked_brain"] or "linked_at" not in old:
@@ -52,12 +52,12 @@ def wanted_files(workspace: Workspace, choice: Choice) -> dict[str, bytes | None
     if choice.is_users:
         new["chosen"] = True
     content = files.read_bytes(workspace.root / LINK) if new == old else f"{json_text(new, 2)}\n".encode()
-    return {OPT_OUT: None, LINK: content}
+    return {opt_out: None, LINK: content}
 
 
 def prepare(workspace: Workspace, brain: Brain | None, identity: home.Identity, dry_run: bool) -> list[Path]:
     """Complete the brain if it is the global one, and return the files that this adds."""
-    if brain is None or brain.type != GLOBAL:
+    if brain is None or not detect.is_at_home(workspace, brain):
         return []
     missing = list(home.missing_files(workspace, identity))
     for path in missing:

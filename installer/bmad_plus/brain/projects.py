@@ -8,7 +8,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus import files
+from bmad_plus import files, links
 from bmad_plus.brain import folders, gitfiles, stacks
 from bmad_plus.brain.detect import path_hash
 from bmad_plus.errors import UnreadableError
@@ -78,7 +78,8 @@ def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Projec
         and stacks.marker_of(name.rpartition("/")[2])
         and not _SAMPLE_FOLDERS.search(name)
     ]
-    found |= {f"{MEMORY}/{name}": info for name, info in folders.own_files(f"{root}/{MEMORY}")}
+    if links.is_trusted(root / MEMORY):
+        found |= {f"{MEMORY}/{name}": info for name, info in folders.own_files(f"{root}/{MEMORY}")}
     changed = None
     with suppress(OverflowError, ValueError, OSError):  # a file time can lie outside the calendar
         if (moment := folders.last_change(root, found)) is not None:

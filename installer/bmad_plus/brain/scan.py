@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files, git
+from bmad_plus import files, git, links
 from bmad_plus.brain import folders, stacks
 from bmad_plus.brain.projects import Project, Thresholds, describe
-from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus.errors import BmadError, UnreadableError, UntrustedLinkError
 from bmad_plus.workspace import Workspace, is_project
 
 _PART_NAMES = frozenset({"frontend", "backend", "client", "server", "src", "tests", "docs", "examples"})
@@ -88,7 +88,9 @@ class _Finder:
             return False, []
         children, is_root = [], ".git" in names
         for entry in entries:
-            if os.path.isdir(entry):
+            if entry.is_symlink() and not self._may_follow(entry):
+                self.skipped.append(entry.path)
+            elif os.path.isdir(entry):
                 if not folders.is_skipped(entry) and not self._is_way_out(entry):
                     children.append(entry.path)
             elif entry.is_symlink() and not os.path.exists(entry):
@@ -97,6 +99,15 @@ class _Finder:
                 is_root = True
         has_memory = bool(names & {".agents", ".bmad", "_bmad"}) and is_project(Path(folder))
         return is_root or has_memory, children
+
+    def _may_follow(self, link: os.DirEntry[str]) -> bool:
+        try:
+            if os.path.isdir(link) and not folders.is_skipped(link):  # no other link is entered
+                links.check(link.path)
+        except UntrustedLinkError as error:
+            self._workspace.warn(str(error))
+            return False
+        return True
 
     def _is_way_out(self, entry: os.DirEntry[str]) -> bool:
         """A link back to the scanned folder or above it, or macOS's ~/Library."""

@@ -31,6 +31,12 @@ def say_brain(console: Console, workspace: Workspace, brain: Brain | None) -> No
         console.say(f"Brain: {tilde(workspace, brain.path)} ({brain.type}), because {brain.reason}.")
 
 
+def warn_if_overruled(console: Console, workspace: Workspace, linked: Brain | None) -> None:
+    used = detect.in_use(workspace)
+    if used and used.path != (linked and linked.path):
+        console.warn(f"{used.path} is used for now, because {used.reason}.")
+
+
 @options.command("bmad-plus brain show")
 def show(console: Console) -> None:
     """Say which brain is in use, and why."""
@@ -73,12 +79,8 @@ def link(
         console.say("Would change:", "bold")
     plans.show(console, workspace, outcome, in_full=dry_run)
     say_brain(console, workspace, outcome.brain)
-    if (
-        not dry_run
-        and (used := detect.in_use(workspace))
-        and used.path != (outcome.brain and outcome.brain.path)
-    ):
-        console.warn(f"{used.path} is used for now, because {used.reason}.")
+    if not dry_run:
+        warn_if_overruled(console, workspace, outcome.brain)
     console.data(plans.as_json(workspace, outcome, dry_run) | plans.brain_json(outcome))
 
 

@@ -8,6 +8,7 @@ from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import planner
 from bmad_plus.install.operations import Outcome
 from bmad_plus.install.planner import Step
+from bmad_plus.install.skipped import once_per_cause
 from bmad_plus.install.tree import Link, State
 from bmad_plus.text import plural, split_lines, to_lf
 from bmad_plus.workspace import MANIFEST, Workspace
@@ -20,7 +21,7 @@ def as_json(workspace: Workspace, outcome: Outcome, dry_run: bool) -> dict[str, 
     return {
         "project": str(workspace.root),
         "dryRun": dry_run,
-        "changed": bool(outcome.changes),
+        "changed": outcome.is_changed,
         "packs": outcome.manifest.packs,
         "tools": outcome.manifest.assistants,
         "options": outcome.manifest.options,
@@ -37,7 +38,8 @@ def brain_json(outcome: Outcome) -> dict[str, object]:
 
 
 def show(console: Console, workspace: Workspace, outcome: Outcome, in_full: bool) -> None:
-    for path, action, detail, snippet in outcome.steps if in_full else _grouped(outcome.steps):
+    steps = list(once_per_cause(outcome.steps))
+    for path, action, detail, snippet in steps if in_full else _grouped(steps):
         colour = _COLOURS.get(action, "green")
         console.parts(
             (f"  {action:<10}", colour),
@@ -63,6 +65,9 @@ def _grouped(steps: list[Step]) -> Iterator[Step]:
         is_plain = step.action in (planner.CREATED, planner.REMOVED)
         return next((f for f in folders if is_plain and step.path.startswith(f)), step.path), step.action
 
+    # A folder in which something stays is not removed, so its files are listed one by one.
+    staying = [step.path for step in steps if step.action == planner.KEPT]
+    folders = [folder for folder in folders if not any(path.startswith(folder) for path in staying)]
     sizes, shown = Counter(map(group, steps)), set()
     for step in steps:
         folder, action = group(step)

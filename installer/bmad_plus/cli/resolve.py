@@ -1,11 +1,13 @@
 """`resolve`: settle the conflicts that an update left."""
 
 import os
+import shlex
 from pathlib import Path
 
 import click
 
-from bmad_plus import files
+from bmad_plus import files, programs
+from bmad_plus.brain import local
 from bmad_plus.cli import options, plans, prompts
 from bmad_plus.cli.console import Console
 from bmad_plus.errors import BmadError
@@ -15,8 +17,9 @@ from bmad_plus.install.planner import Conflict
 from bmad_plus.notes import diff3
 from bmad_plus.notes.markdown import CONFLICT_MARKER
 from bmad_plus.text import to_lf
-from bmad_plus.workspace import Workspace
+from bmad_plus.workspace import LOCAL, Workspace
 
+_EDITORS = ("notepad",) if os.name == "nt" else ("sensible-editor", "vim", "nano", "vi")
 _CHOICES = {"Keep my file": "mine", "Take the new version": "theirs", "Edit": "edit", "Decide later": None}
 
 
@@ -90,7 +93,21 @@ def _show_and_ask(console: Console, conflict: Conflict, dry_run: bool) -> str | 
 
 def _draft(workspace: Workspace, conflict: Conflict) -> Path:
     """Markers stay out of what assistants read. The draft outlives a failed attempt."""
-    return workspace.local / "conflicts" / f"{digest(conflict, 8)}-{Path(conflict.path).name}"
+    name = f"{LOCAL}/conflicts/{digest(conflict, 8)}-{Path(conflict.path).name}"
+    return workspace.root / local.own_name(workspace.root, name)
+
+
+def _editor(workspace: Workspace) -> str:
+    """The editor's command line, with the program's full path."""
+    chosen = workspace.env.get("VISUAL", "").strip() or workspace.env.get("EDITOR", "").strip()
+    try:
+        commands = [shlex.split(chosen)] if chosen else [[name] for name in _EDITORS]
+    except ValueError as error:
+        raise BmadError(f"Your editor's command, {chosen}, cannot be read: {error}.") from None
+    for name, *arguments in commands:
+        if program := programs.find(name, workspace.env):
+            return shlex.join([program, *arguments])
+    raise BmadError(f"No editor was found on PATH ({chosen or ', '.join(_EDITORS)}). Name one in $EDITOR.")
 
 
 def _edited(console: Console, workspace: Workspace, conflict: Conflict) -> str:
@@ -100,7 +117,9 @@ def _edited(console: Console, workspace: Workspace, conflict: Conflict) -> str:
     with workspace.locked():
         if not draft.exists():
             files.write(draft, diff3.merge(conflict.base, conflict.mine, conflict.theirs).text.encode())
-    click.edit(filename=str(draft))
+    click.edit(
+        filename=str(draft), editor=_editor(workspace), env={"PATH": programs.search_path(workspace.env)}
+    )
     text = to_lf(files.read_text(draft) or "")
     if CONFLICT_MARKER.search(text) or not text.strip():
         raise BmadError(

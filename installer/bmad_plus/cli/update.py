@@ -45,7 +45,7 @@ def update(
         return
     workspace = console.project()
     outcome = operations.update(workspace, request, dry_run)
-    if outcome.changes:
+    if outcome.is_changed:
         console.say(f"{'Would update' if dry_run else 'Updated'} {tilde(workspace, workspace.root)}:", "bold")
     elif not outcome.conflicts:
         console.say("Up to date.", "bold")
@@ -55,7 +55,7 @@ def update(
 
         say_approvals(console, outcome.manifest)
     console.data(_described(console, workspace, outcome, dry_run, diff))
-    options.fail_if(outcome.conflicts or (check and outcome.changes))
+    options.fail_if(outcome.conflicts or (check and outcome.is_changed))
 
 
 def _described(
@@ -103,7 +103,7 @@ def _update_one(
         return {"project": str(workspace.root), "changed": False, "conflicts": [], "error": explain(error)}
     actions = Counter(step.action for step in outcome.steps if step.path != MANIFEST)
     details = ", ".join(f"{count} {action}" for action, count in actions.items())
-    state = ("would be updated" if dry_run else "updated") if outcome.changes else "up to date"
+    state = ("would be updated" if dry_run else "updated") if outcome.is_changed else "up to date"
     if outcome.conflicts:
         state = "needs `bmad-plus resolve`"
     console.parts(

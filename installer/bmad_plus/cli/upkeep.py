@@ -4,7 +4,7 @@ from bmad_plus.brain import detect
 from bmad_plus.cli import options, plans, prompts
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.evidence import nexus
-from bmad_plus.install import operations
+from bmad_plus.install import operations, reach
 from bmad_plus.install.doctor import NOTE, OK, PROBLEM, examine
 from bmad_plus.text import plural
 from bmad_plus.workspace import MEMORY, RECORDS
@@ -20,14 +20,16 @@ def undo(console: Console, yes: bool, dry_run: bool) -> None:
 
     A file that you have edited since is left as it is. Run it again to go further back.
     """
-    undone = operations.undo(operations.undoable(console.workspace()), dry_run)
+    workspace = operations.undoable(console.workspace())
+    undone = operations.undo(workspace, dry_run)
     console.data({"dryRun": dry_run, **undone._asdict()})
     console.say(f"{'Would undo' if dry_run else 'Undid'} the last {undone.command}:", "bold")
     for paths, action in ((undone.restored, "restored"), (undone.removed, "removed")):
         for path in paths:
             console.parts((f"  {action:<10}", "green"), (path, ""))
     for path in undone.left:
-        console.parts((f"  {'left':<10}", "yellow"), (path, ""), ("  (edited since)", "dim"))
+        reason = reach.trouble(workspace.root, path) or "edited since"
+        console.parts((f"  {'left':<10}", "yellow"), (path, ""), (f"  ({reason})", "dim"))
         if path in undone.saved:
             console.say(f"{'':<12}Its earlier text is in {undone.saved[path]}")
 

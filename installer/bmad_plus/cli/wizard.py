@@ -42,7 +42,7 @@ def complete_brain(console: Console, workspace: Workspace, request: Request) -> 
     name, language = request.identity
     if (
         choice.brain
-        and choice.brain.type == GLOBAL
+        and detect.is_at_home(workspace, choice.brain)
         and not os.path.lexists(choice.brain.path / "identity.yaml")
     ):
         name = prompts.line("Your name (it stays on this machine)") if name is None else name
@@ -56,7 +56,7 @@ def _ask_brain(console: Console, workspace: Workspace) -> link.Choice:
     default = link.Choice(None, False)
     with suppress(BmadError):  # with no home folder, there can be no global brain
         default = link.Choice(detect.detect(workspace), False)
-        if not any(brain.type == GLOBAL for brain in found):
+        if not any(detect.is_at_home(workspace, brain) for brain in found):
             found.append(Brain(detect.global_path(workspace), GLOBAL, "you chose it"))
     try:
         default = link.default_choice(workspace)

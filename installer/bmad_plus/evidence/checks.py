@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from typing import IO
 
-from bmad_plus import files
+from bmad_plus import files, programs
 from bmad_plus.evidence.records import Record
 from bmad_plus.notes import secrets
 from bmad_plus.text import printable
@@ -26,10 +26,15 @@ def run(workspace: Workspace, check: Record) -> Record:
     result: Record = {"id": check["id"], "exitCode": None, "timedOut": False}
     if not files.real(folder).is_relative_to(workspace.root):
         return result | {"output": f"{check['cwd']} leads outside the project."}
+    program = _program(workspace, check)
+    if program is None:
+        return result | {
+            "output": _tail(workspace, f"It could not start: {check['command']} is not on PATH.")
+        }
     started, held = time.monotonic(), bytearray()
     try:
         process = subprocess.Popen(
-            [check["command"], *check["args"]],
+            [program, *check["args"]],
             cwd=folder,
             env={**workspace.env, **check["env"]},
             stdin=subprocess.DEVNULL,
@@ -56,6 +61,15 @@ def run(workspace: Workspace, check: Record) -> Record:
     }
 
 
+def _program(workspace: Workspace, check: Record) -> str | None:
+    """A program of the project runs only if the plan names it, by its path or with a PATH of its own."""
+    env = dict(workspace.env)
+    if "PATH" in check["env"]:
+        entries = check["env"]["PATH"].split(os.pathsep)
+        env["PATH"] = os.pathsep.join(str(workspace.root / check["cwd"] / entry) for entry in entries)
+    return programs.find(check["command"], env)
+
+
 def _hold_tail(stream: IO[bytes], held: bytearray) -> None:
     with stream:
         while chunk := stream.read(_HELD_BYTES):
@@ -66,7 +80,9 @@ def _hold_tail(stream: IO[bytes], held: bytearray) -> None:
 def _end_with_children(process: "subprocess.Popen[bytes]") -> None:
     with suppress(OSError):
         if sys.platform == "win32":
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+            if taskkill := programs.find("taskkill", os.environ):
+                subprocess.run([taskkill, "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+            process.kill()
         else:
             os.killpg(process.pid, signal.SIGKILL)
     process.wait()

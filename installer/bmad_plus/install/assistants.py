@@ -1,9 +1,9 @@
 """The assistants, as rows of data. docs/assistants.md says what was verified for each."""
 
 import os
-import shutil
 from typing import Any, NamedTuple
 
+from bmad_plus import programs
 from bmad_plus.install.wants import Setting
 from bmad_plus.workspace import Workspace
 
@@ -133,7 +133,7 @@ def detected(workspace: Workspace) -> list[str]:
     return [
         assistant.id
         for assistant in _ROWS
-        if shutil.which(assistant.command, path=workspace.env.get("PATH", ""))
+        if programs.find(assistant.command, workspace.env)
         or any(os.path.exists(folder / sign) for folder in folders for sign in assistant.signs)
     ]
 

@@ -10,15 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus import files
+from bmad_plus import files, links
+from bmad_plus.brain import local
 from bmad_plus.errors import BmadError, UnreadableError
-from bmad_plus.install import ownership
-from bmad_plus.install.tree import Change, Link, State, Tree, state_on_disk, write_state
+from bmad_plus.install import ownership, reach
+from bmad_plus.install.tree import Change, Link, State, Tree, check_writable, state_on_disk, write_state
 from bmad_plus.text import json_text
-from bmad_plus.workspace import MANIFEST, MEMORY, Workspace
+from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY, Workspace
 
 KEPT = 20
-_PENDING = "pending.json"
+FOLDER = f"{LOCAL}/backups"
+_LAST_NUMBER = 999_999
 
 
 class Record(NamedTuple):
@@ -35,16 +37,30 @@ class Undone(NamedTuple):
     saved: dict[str, str]  # for a file that is left, where its earlier text now is
 
 
-def _folder(workspace: Workspace) -> Path:
-    return workspace.local / "backups"
+def _pending(workspace: Workspace) -> Path:
+    return workspace.root / local.own_name(workspace.root, f"{FOLDER}/pending.json")
+
+
+def _numbered(workspace: Workspace) -> list[Path]:
+    reach.check(workspace.root, FOLDER)
+    return sorted((workspace.root / FOLDER).glob("[0-9]" * 6 + ".json"))
 
 
 def _completed(workspace: Workspace) -> list[Path]:
-    return sorted(_folder(workspace).glob("[0-9]" * 6 + ".json"))
+    return [path for path in _numbered(workspace) if not local.has_arrived(path)]
+
+
+def _next_place(workspace: Workspace, earlier: list[Path]) -> Path:
+    """After this clone's own records, and not over one that arrived."""
+    first = int(earlier[-1].stem) + 1 if earlier else 1
+    for number in range(first, _LAST_NUMBER + 1):
+        if not os.path.lexists(path := workspace.root / FOLDER / f"{number:06}.json"):
+            return path
+    raise BmadError(f"{FOLDER} has no number left for a backup. Move it away, then try again.")
 
 
 def was_interrupted(workspace: Workspace) -> bool:
-    return (_folder(workspace) / _PENDING).exists()
+    return os.path.exists(_pending(workspace))
 
 
 def _encode(state: State) -> dict[str, str] | None:
@@ -71,9 +87,15 @@ def _read(path: Path) -> Record | None:
     try:
         changes = [Change(c["path"], _decode(c["before"]), _decode(c["after"])) for c in values["changes"]]
         folders = [files.inside(folder) for folder in values["new_folders"]]
-        return Record(str(values["command"]), [c for c in changes if ownership.may_restore(c.path)], folders)
+        return Record(str(values["command"]), list(filter(_could_be_ours, changes)), folders)
     except (KeyError, TypeError, ValueError, BmadError):
         raise UnreadableError(f"{path} is damaged. Move it away, then try again.") from None
+
+
+def _could_be_ours(change: Change) -> bool:
+    """Even a record that passes for this clone's own cannot make a way out of the project."""
+    targets = [state.target for state in (change.before, change.after) if isinstance(state, Link)]
+    return ownership.may_restore(change.path) and all(ownership.is_own_link(change.path, t) for t in targets)
 
 
 def _holds(workspace: Workspace, path: str, state: State) -> bool:
@@ -86,7 +108,7 @@ def _holds(workspace: Workspace, path: str, state: State) -> bool:
 def starting_point(workspace: Workspace) -> tuple[Tree, Record]:
     """The project without the work of an interrupted run, and what that run had done."""
     tree = Tree(workspace.root)
-    pending = _read(_folder(workspace) / _PENDING) or Record("", [], [])
+    pending = _read(_pending(workspace)) or Record("", [], [])
     done = [change for change in pending.changes if _holds(workspace, change.path, change.after)]
     for change in done:
         tree.assume(change.path, change.before)
@@ -96,7 +118,7 @@ def starting_point(workspace: Workspace) -> tuple[Tree, Record]:
 def apply(workspace: Workspace, tree: Tree, record: Record, interrupted: Record, spent: list[str]) -> None:
     """Write the tree, then remove those of the `spent` folders that are empty."""
     writes = tree.writes()
-    pending = _folder(workspace) / _PENDING
+    pending = _pending(workspace)
     if writes:
         _write(pending, record._replace(changes=[*interrupted.changes, *record.changes]))
     for change in writes:
@@ -112,7 +134,7 @@ def apply(workspace: Workspace, tree: Tree, record: Record, interrupted: Record,
         earlier = _completed(workspace)
         for old in earlier[: -(KEPT - 1)]:
             files.remove(old)
-        os.replace(pending, pending.with_name(f"{int(earlier[-1].stem) + 1 if earlier else 1:06}.json"))
+        os.replace(pending, _next_place(workspace, earlier))
 
 
 def _write(path: Path, record: Record) -> None:
@@ -124,27 +146,26 @@ def _write(path: Path, record: Record) -> None:
 
 def _remove_empty(workspace: Workspace, folders: list[str]) -> None:
     for folder in sorted(folders, reverse=True):
-        with suppress(OSError):
+        with suppress(OSError, UnreadableError):
+            links.check((workspace.root / folder).parent)
             (workspace.root / folder).rmdir()
 
 
 def undo(workspace: Workspace, dry_run: bool) -> Undone:
-    records = [_folder(workspace) / _PENDING] if was_interrupted(workspace) else _completed(workspace)
+    records = [_pending(workspace)] if was_interrupted(workspace) else _completed(workspace)
     record = _read(records[-1]) if records else None
     if record is None:
-        raise BmadError(
-            "There is nothing to undo: no install, update, resolve or uninstall is on record here."
-        )
+        raise BmadError(_nothing_to_undo(workspace))
     due = [change for change in reversed(record.changes) if _holds(workspace, change.path, change.after)]
     settled = {c.path for c in record.changes if c in due or _holds(workspace, c.path, c.before)}
     left = [change.path for change in record.changes if change.path not in settled]
     due = [change for change in due if not _must_stay(workspace, change, left)]
     # The record is about to go, and may hold the only copy of what a file said before.
     earlier = {c.path: c.before for c in record.changes if c.path in left and isinstance(c.before, bytes)}
-    saved = {path: ownership.place_for_copy(path, text) for path, text in earlier.items()}
+    saved = {path: ownership.place_for_copy(workspace.root, path, text) for path, text in earlier.items()}
     if not dry_run:
         for change in due:
-            files.check_writable(workspace.root / change.path)
+            check_writable(workspace.root, change)
         for path, text in earlier.items():
             files.write(workspace.root / saved[path], text)
         # The manifest goes last: until then the project is still found, and a rerun finishes the job.
@@ -152,9 +173,18 @@ def undo(workspace: Workspace, dry_run: bool) -> Undone:
             write_state(workspace.root, change.path, change.before)
         _remove_empty(workspace, record.new_folders)
         files.remove(records[-1])
-    shown = {change.path: change.before for change in due if change.path != ownership.LEFT_BASES}
+    shown = {
+        change.path: change.before for change in due if local.usual_name(change.path) != ownership.LEFT_BASES
+    }
     removed = {path for path, before in shown.items() if before is None}
     return Undone(record.command, sorted(shown.keys() - removed), sorted(removed), left, saved)
+
+
+def _nothing_to_undo(workspace: Workspace) -> str:
+    for path in sorted((workspace.root / FOLDER).glob("*.json"), reverse=True):
+        if local.has_arrived(path):
+            return f"There is nothing to undo. {local.ignored(workspace.root, path)}"
+    return "There is nothing to undo: no install, update, resolve or uninstall is on record here."
 
 
 def _must_stay(workspace: Workspace, change: Change, left: list[str]) -> bool:

@@ -2,17 +2,18 @@
 
 import importlib.util
 import os
-import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bmad_plus import git, packs
+from bmad_plus import git, packs, programs
 from bmad_plus.brain import detect
 from bmad_plus.errors import BmadError
-from bmad_plus.install import assistants, backups, mergedriver, operations, planner
+from bmad_plus.evidence import nexus
+from bmad_plus.install import assistants, backups, mergedriver, operations, planner, reach
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.operations import Outcome, Request
-from bmad_plus.workspace import MANIFEST, Workspace
+from bmad_plus.install.skipped import once_per_cause
+from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY, RECORDS, Workspace
 
 OK, NOTE, PROBLEM = "ok", "note", "problem"
 MCP_REMEDY = (
@@ -52,21 +53,38 @@ def examine(workspace: Workspace) -> list[Finding]:
         ]
     if not manifest.packs:
         return [Finding(PROBLEM, "manifest", f"There is no {MANIFEST}.", "Run `bmad-plus install`.")]
-    pending = operations.update(workspace, Request(), dry_run=True)
+    try:
+        pending = operations.update(workspace, Request(), dry_run=True)
+    except reach.OutOfReachError as error:
+        return [Finding(PROBLEM, "links", "A link is in the way of the installation.", str(error))]
     return [
         Finding(
             OK, "manifest", f"Packs {', '.join(manifest.packs)}, from bmad-plus {manifest.tool_version}."
         ),
         *(list(_files(pending, manifest)) or [Finding(OK, "files", "All installed files are in place.")]),
+        *_arrivals(workspace, pending),
         *(_brain(workspace) if "memory" in manifest.packs else ()),
         *_assistants(workspace, manifest, pending),
         *_machine(workspace, manifest),
     ]
 
 
+def _arrivals(workspace: Workspace, pending: Outcome) -> Iterator[Finding]:
+    """What came with the repository, and is not obeyed."""
+    named = {step.detail for step in pending.steps}
+    for error in reach.untrusted_links(workspace.root, [MEMORY, RECORDS, nexus.FOLDER, LOCAL]):
+        if str(error) not in named:
+            yield Finding(PROBLEM, "links", error.cause, error.remedy)
+    if refusal := git.refusal(workspace.root):
+        yield Finding(NOTE, "git", "git cannot answer here, so handoffs list no commits or files.", refusal)
+    if git.tracks(workspace.root / LOCAL):
+        message = f"git tracks files in {LOCAL}/, which belongs to one machine. They are ignored."
+        yield Finding(NOTE, "local files", message, f"Run `git rm -r {LOCAL}`, and commit.")
+
+
 def _files(pending: Outcome, manifest: Manifest) -> Iterator[Finding]:
     expected = {*manifest.blocks, *(record["path"] for record in manifest.settings)}
-    for path, action, detail, snippet in pending.steps:
+    for path, action, detail, snippet in once_per_cause(pending.steps):
         if action == planner.CONFLICT:
             yield Finding(PROBLEM, "conflicts", f"{path} has a conflict waiting.", "Run `bmad-plus resolve`.")
         elif action == planner.SKIPPED:
@@ -87,7 +105,9 @@ def _brain(workspace: Workspace) -> Iterator[Finding]:
         remedy = f"Run `git rm --cached {detect.LINK}`, then `bmad-plus brain link`."
         yield Finding(PROBLEM, "brain", f"git tracks {detect.LINK}, which holds one machine's path.", remedy)
     elif os.path.lexists(path) and detect.linked(workspace) is None:
-        yield Finding(PROBLEM, "brain", f"{detect.LINK} is unreadable or points nowhere.", relink)
+        yield Finding(
+            PROBLEM, "brain", f"{detect.LINK} cannot be followed.", detect.trouble(workspace) or relink
+        )
     elif brain := detect.in_use(workspace):
         yield Finding(OK, "brain", f"{brain.path} ({brain.type}): {brain.reason}.")
     else:
@@ -114,7 +134,7 @@ def _assistants(workspace: Workspace, manifest: Manifest, pending: Outcome) -> I
 
 def _visibility_remedy(workspace: Workspace, path: str, pending: Outcome) -> str:
     folder = os.path.dirname(path)
-    if os.path.isfile(workspace.root / folder):
+    if reach.is_pack_folder(folder) and os.path.isfile(workspace.root / folder):
         return f"Delete the file {folder}, a link that git could not make. {_UPDATE}"
     if any(step.action == planner.SKIPPED and step.path in (path, folder) for step in pending.steps):
         return f"Mend what is reported above. {_UPDATE}"
@@ -122,7 +142,7 @@ def _visibility_remedy(workspace: Workspace, path: str, pending: Outcome) -> str
 
 
 def _machine(workspace: Workspace, manifest: Manifest) -> Iterator[Finding]:
-    if shutil.which("bmad-plus", path=workspace.env.get("PATH", "")):
+    if programs.find("bmad-plus", workspace.env):
         yield Finding(OK, "command", "bmad-plus is on PATH.")
     else:
         yield Finding(

@@ -7,16 +7,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus import files, git, packs
-from bmad_plus.brain import link
-from bmad_plus.brain.detect import GLOBAL, Brain
+from bmad_plus.brain import detect, link
+from bmad_plus.brain.detect import Brain
 from bmad_plus.brain.home import Identity
 from bmad_plus.brain.projects import Installed
 from bmad_plus.errors import BmadError, UnreadableError, explain
-from bmad_plus.install import assistants, backups, layout, manifest, mergedriver, ownership, recovery, wants
+from bmad_plus.install import (
+    assistants,
+    backups,
+    layout,
+    manifest,
+    mergedriver,
+    ownership,
+    reach,
+    recovery,
+    strays,
+    wants,
+)
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.planner import CREATED, REMOVED, REPLACED, UPDATED, Conflict, Planner, Step
+from bmad_plus.install.planner import CREATED, REMOVED, REPLACED, SKIPPED, UPDATED, Conflict, Planner, Step
 from bmad_plus.install.render import render
-from bmad_plus.install.tree import Change, Tree, write_state
+from bmad_plus.install.tree import Change, Tree, check_writable, write_state
 from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY, NODE_MANIFEST, Workspace, is_project
 
 _REPAIR = "Run `bmad-plus install` to repair it."
@@ -44,12 +55,17 @@ class Outcome:
     brain: Brain | None = None
     brain_files: list[Path] = field(default_factory=list)
 
+    @property
+    def is_changed(self) -> bool:
+        return bool(self.changes) or any(step.path == mergedriver.CONFIG for step in self.steps)
+
 
 class _Run:
     """One pass over a project: read its state, plan, and apply."""
 
     def __init__(self, workspace: Workspace, command: str) -> None:
         self.workspace, self.command = workspace, command
+        _check_own_folders(workspace)
         self.tree, self.interrupted = backups.starting_point(workspace)
         self.old, self.problems = _read_manifest(self.tree)
         self.is_installed = self.tree.exists(MANIFEST)
@@ -96,6 +112,7 @@ class _Run:
 
     def finish(self, planner: Planner, dry_run: bool) -> Outcome:
         new, leaving = planner.new, self.command == "uninstall"
+        planner.steps += strays.steps(self.workspace.root, self.old, new)
         new_folders = planner.new_folders(self.interrupted.new_folders)
         new.created += [folder for folder in new_folders if not folder.startswith((MEMORY, ".bmad"))]
         owned = [*new.files, *new.blocks, *new.links, *(record["path"] for record in new.settings)]
@@ -106,7 +123,7 @@ class _Run:
             _stage(planner, MANIFEST, None if leaving else new.dump())
         # `update --check` and `doctor` must work where they could not write, as in a sandbox.
         for change in self.tree.writes() if self.command in ("install", "uninstall") or not dry_run else ():
-            files.check_writable(self.workspace.root / change.path)
+            check_writable(self.workspace.root, change)
         if not dry_run:
             record = backups.Record(self.command, self.tree.changes(), new_folders)
             if MEMORY in new_folders:
@@ -117,6 +134,13 @@ class _Run:
             change for change in self.tree.changes() if not change.path.startswith(f"{LOCAL}/earlier/")
         ]
         return Outcome(new, planner.steps, planner.conflicts, changes, adopted)
+
+
+def _check_own_folders(workspace: Workspace) -> None:
+    for path in (MANIFEST, backups.FOLDER):
+        reach.check(workspace.root, path)
+    for path in (MEMORY, os.path.dirname(packs.skill_path(packs.CORE))):
+        reach.refuse_dangling(workspace.root, path)
 
 
 def _differs(old: Manifest, new: Manifest) -> bool:
@@ -139,7 +163,7 @@ def is_installed(folder: Path) -> bool:
 
 def undoable(workspace: Workspace) -> Workspace:
     """The nearest project, which after an uninstall may be known only by its backups."""
-    for folder in (workspace.root, *workspace.root.parents):
+    for folder in workspace.enclosing():
         if is_project(folder) or os.path.isdir(folder / LOCAL):
             return workspace._replace(root=folder)
     return workspace
@@ -167,7 +191,11 @@ def _stage(planner: Planner, path: str, content: bytes | None) -> None:
 
 
 def _stage_ignore_file(planner: Planner) -> None:
-    state = planner.tree.read(ownership.IGNORE_FILE)
+    try:
+        state = planner.tree.read(ownership.IGNORE_FILE)
+    except reach.OutOfReachError as error:
+        planner.steps.append(Step(ownership.IGNORE_FILE, SKIPPED, str(error)))
+        return
     content = state if isinstance(state, bytes) else b""
     if not {b".brain-link", b"/.brain-link"} & set(content.split()):
         gap = b"\n" if content and not content.endswith(b"\n") else b""
@@ -186,7 +214,7 @@ def _stage_brain(
 
 
 def _register(workspace: Workspace, outcome: Outcome, dry_run: bool) -> None:
-    if outcome.brain and outcome.brain.type == GLOBAL:
+    if outcome.brain and detect.is_at_home(workspace, outcome.brain):
         installed = Installed(outcome.manifest.packs, outcome.manifest.tool_version)
         try:
             outcome.brain_files = sorted(
@@ -197,6 +225,7 @@ def _register(workspace: Workspace, outcome: Outcome, dry_run: bool) -> None:
 
 
 def install(workspace: Workspace, request: Request, dry_run: bool = False) -> Outcome:
+    _check_own_folders(workspace)
     installed_manifest(workspace)  # refuses a newer installation before anything is written
     with workspace.locked(unless=dry_run):
         run = _Run(workspace, "install")
@@ -204,28 +233,38 @@ def install(workspace: Workspace, request: Request, dry_run: bool = False) -> Ou
             workspace.warn(f"{problem} It is rebuilt; `bmad-plus undo` brings the old one back.")
         planner = run.plan(request)
         planner.steps += mergedriver.steps(workspace, run.old, planner.new)
-        brain, brain_files = None, list[Path]()
+        brain, brain_files, is_linked = None, list[Path](), True
         if "memory" in planner.new.packs:
             _stage_ignore_file(planner)
             try:
                 brain, brain_files = _stage_brain(workspace, planner, request, dry_run)
             except (OSError, BmadError) as error:
+                is_linked = False
                 workspace.warn(
                     f"No brain was linked, and the project's own memory works without. {explain(error)}"
                 )
         outcome = run.finish(planner, dry_run)
         outcome.brain, outcome.brain_files = brain, brain_files
         if not dry_run:
-            if "memory" in planner.new.packs and not os.path.lexists(workspace.memory / "sessions"):
-                (workspace.memory / "sessions").mkdir(exist_ok=True)
+            if "memory" in planner.new.packs:
+                _make_sessions_folder(workspace)
             mergedriver.sync(workspace, run.old, planner.new)
         _register(workspace, outcome, dry_run)
+        if not is_linked:  # commands still find one by themselves
+            outcome.brain = detect.in_use(workspace)
         return outcome
+
+
+def _make_sessions_folder(workspace: Workspace) -> None:
+    if trouble := reach.trouble(workspace.root, f"{MEMORY}/sessions"):
+        workspace.warn(trouble)
+    elif not os.path.lexists(workspace.memory / "sessions"):
+        (workspace.memory / "sessions").mkdir(exist_ok=True)
 
 
 def update(workspace: Workspace, request: Request, dry_run: bool = False) -> Outcome:
     outcome = _update(workspace, request, dry_run=True)
-    if dry_run or not (outcome.changes or request.merge_driver or backups.was_interrupted(workspace)):
+    if dry_run or not (outcome.is_changed or request.merge_driver or backups.was_interrupted(workspace)):
         return outcome
     with workspace.locked():
         return _update(workspace, request, dry_run=False)
@@ -238,9 +277,10 @@ def _update(workspace: Workspace, request: Request, dry_run: bool) -> Outcome:
     planner = run.plan(request)
     if "memory" in planner.new.packs and "memory" not in run.old.packs:
         _stage_ignore_file(planner)
-    if request.merge_driver is not None:
-        planner.steps += mergedriver.steps(workspace, run.old, planner.new)
     outcome = run.finish(planner, dry_run)
+    # A fresh clone has no driver, and `update --check` must pass there.
+    may_add = request.merge_driver is not None or bool(outcome.changes)
+    outcome.steps += mergedriver.steps(workspace, run.old, planner.new, may_add)
     if not dry_run:
         mergedriver.sync(workspace, run.old, planner.new)
     return outcome
@@ -288,6 +328,7 @@ def _with_git_config(workspace: Workspace, undone: backups.Undone) -> backups.Un
 
 
 def link_brain(workspace: Workspace, request: Request, dry_run: bool = False) -> Outcome:
+    _check_own_folders(workspace)
     with workspace.locked(unless=dry_run):
         tree = Tree(workspace.root)
         current = _read_manifest(tree)[0]

@@ -1,8 +1,10 @@
 """Which paths the tool could have written. Manifests and backups are inputs, and are checked against this."""
 
-from pathlib import PurePosixPath
+import posixpath
+from pathlib import Path, PurePosixPath
 
 from bmad_plus import files, packs
+from bmad_plus.brain import local
 from bmad_plus.brain.detect import LINK, OPT_OUT
 from bmad_plus.errors import BmadError
 from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE, SERVER
@@ -22,9 +24,9 @@ BLOCK_FILES = {"AGENTS.md", ATTRIBUTES_FILE} | {
 SHARED_FILES = BLOCK_FILES | {setting.path for setting in _SETTINGS} | set(ALTERNATIVE_FILES)
 
 
-def place_for_copy(path: str, content: bytes) -> str:
+def place_for_copy(root: Path, path: str, content: bytes) -> str:
     """Where a text that is replaced stays for good, since backups expire."""
-    return f"{LOCAL}/earlier/{digest(repr(content))[:8]}-{PurePosixPath(path).name}"
+    return local.own_name(root, f"{LOCAL}/earlier/{digest(repr(content))[:8]}-{PurePosixPath(path).name}")
 
 
 def _is_plain(path: str) -> bool:
@@ -55,7 +57,18 @@ def is_own_folder(path: str, folders: tuple[str, ...]) -> bool:
     return is_own_file(path, folders) or any(PurePosixPath(path) in PurePosixPath(p).parents for p in places)
 
 
+def is_local(path: str) -> bool:
+    return _is_plain(path) and local.usual_name(path) in (OPT_OUT, LEFT_BASES)
+
+
 def may_restore(path: str) -> bool:
     folders = pack_folders()
-    is_listed = path in (*SHARED_FILES, *folders, MANIFEST, LINK, OPT_OUT, LEFT_BASES)
+    is_listed = path in (*SHARED_FILES, *folders, MANIFEST, LINK) or is_local(path)
     return is_listed or is_own_file(path, (*folders, MEMORY))
+
+
+def is_own_link(path: str, target: str) -> bool:
+    """The tool makes one kind of link: from an assistant's own folder to a pack's skill."""
+    folder, name = posixpath.split(path)
+    skill = packs.skill_path(name.removeprefix("pack-"))
+    return path in pack_folders() and target == posixpath.relpath(f"/{skill}", f"/{folder}")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from bmad_plus import files
 from bmad_plus.errors import BmadError, UnreadableError
-from bmad_plus.install import ownership, settings
+from bmad_plus.install import ownership, reach, settings
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.tree import Link, Tree
 from bmad_plus.install.wants import Block, Setting, Wanted
@@ -53,14 +53,17 @@ class Planner:
 
     def plan(self, wanted: Wanted) -> None:
         for path, text in wanted.seeds.items():
-            if not self.tree.exists(path):
+            if trouble := reach.trouble(self.tree.root, path):
+                self.steps.append(Step(path, SKIPPED, trouble))
+            elif not self.tree.exists(path):
                 self.tree.write(path, text.encode())
                 self.steps.append(Step(path, CREATED))
         for path in self._concerned(wanted.files, self.old.files):
             with self._skipping_trouble(path, self.old.files, self.new.files):
                 self._file(path, wanted.files.get(path))
         for path in sorted(wanted.links.keys() | self.old.links.keys()):
-            self._link(path, wanted.links.get(path))
+            with self._skipping_trouble(path, self.old.links, self.new.links):
+                self._link(path, wanted.links.get(path))
         for path in self._concerned(wanted.blocks, self.old.blocks):
             with self._skipping_trouble(path, self.old.blocks, self.new.blocks):
                 self._block(path, wanted.blocks.get(path))
@@ -127,7 +130,7 @@ class Planner:
         return (None if text == mine else text), theirs
 
     def _keep_copy(self, path: str, text: str) -> None:
-        self.tree.write(ownership.place_for_copy(path, text.encode()), text.encode())
+        self.tree.write(ownership.place_for_copy(self.tree.root, path, text.encode()), text.encode())
 
     def _file(self, path: str, theirs: str | None) -> None:
         document, base = self.tree.document(path), self.old.files.get(path)
@@ -215,8 +218,7 @@ class Planner:
             elif value != setting.value:
                 self.steps.append(Step(setting.path, KEPT, f"your own {label}"))
         except (ValueError, UnreadableError) as error:
-            reason = f"It cannot be edited safely ({str(error).rstrip('.')}). Add this to it yourself:"
-            self.steps.append(Step(setting.path, SKIPPED, reason, settings.snippet(setting)))
+            self._skip_setting(setting, error, "Add this to it yourself:")
         if record:
             self.new.settings.append(record)
 
@@ -237,9 +239,16 @@ class Planner:
             elif value is not settings.ABSENT:
                 self.steps.append(Step(setting.path, KEPT, f"you edited {label}"))
         except (ValueError, UnreadableError) as error:
-            reason = f"It cannot be edited safely ({str(error).rstrip('.')}). Remove this from it yourself:"
-            self.steps.append(Step(setting.path, SKIPPED, reason, settings.snippet(setting)))
+            self._skip_setting(setting, error, "Remove this from it yourself:")
             self.new.settings.append(record)
+
+    def _skip_setting(self, setting: Setting, error: Exception, advice: str) -> None:
+        reason = f"It cannot be edited safely ({str(error).rstrip('.')}). {advice}"
+        step = Step(setting.path, SKIPPED, reason, settings.snippet(setting))
+        if isinstance(error, reach.OutOfReachError):  # an edit by hand would do the same harm
+            step = Step(setting.path, SKIPPED, str(error))
+        if step not in self.steps:
+            self.steps.append(step)
 
     def _report_setting(self, setting: Setting, action: str, verb: str) -> None:
         """One step for a file, however many of its settings change."""

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from bmad_plus import packs
+from bmad_plus.brain import local
 from bmad_plus.errors import UnreadableError
 from bmad_plus.install import manifest, ownership, settings
 from bmad_plus.install.assistants import ASSISTANTS, SERVER
@@ -53,15 +54,16 @@ def leave_bases(planner: Planner, always: bool) -> None:
         blocks={path: text for path, text in planner.old.blocks.items() if path in kept},
     )
     if kept or always:
-        planner.tree.write(ownership.LEFT_BASES, bases.dump())
+        planner.tree.write(local.own_name(planner.tree.root, ownership.LEFT_BASES), bases.dump())
 
 
 def take_bases(tree: Tree, old: Manifest) -> bool:
     """Whether an uninstall left any."""
-    state = tree.read(ownership.LEFT_BASES)
+    path = local.own_name(tree.root, ownership.LEFT_BASES)
+    state = tree.read(path)
     if not isinstance(state, bytes):
         return False
     bases = manifest.parse(state)[0]
     old.files, old.blocks = bases.files, bases.blocks
-    tree.write(ownership.LEFT_BASES, None)
+    tree.write(path, None)
     return True

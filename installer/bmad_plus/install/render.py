@@ -60,7 +60,8 @@ def _run_copier(pack: str, answers: dict[str, str]) -> dict[str, str]:
     import plumbum
 
     # With git on PATH, Copier starts it for each file and fails on GIT_DIR or a broken .gitconfig.
-    with tempfile.TemporaryDirectory() as empty, plumbum.local.env(PATH=""):
+    # An empty PATH would mean the current folder, so it names a folder that is not there.
+    with tempfile.TemporaryDirectory() as empty, plumbum.local.env(PATH=f"{empty}/no-programs"):
         # Blank settings keep the user's own Copier defaults out of the render.
         settings = copier.Settings()
         copier.run_copy(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bmad_plus import files
 from bmad_plus.errors import UnreadableError
+from bmad_plus.install import reach
 
 
 class Link(NamedTuple):
@@ -24,12 +25,18 @@ class Change(NamedTuple):
 def state_on_disk(root: Path, path: str) -> State:
     """A file link inside the project is followed; only a pack folder's link is a state of its own."""
     place = root / path
+    reach.check(root, path)
     if place.is_symlink():
-        if place.name.startswith("pack-"):
+        if reach.is_pack_folder(path):
             return Link(os.readlink(place).replace(os.sep, "/"))
-        if files.leaves(place, root, place.parent):
-            raise UnreadableError(f"{path} is a link that leaves the project. Replace it with a file.")
+        reach.check_file_link(root, path)
     return files.read_bytes(place)
+
+
+def check_writable(root: Path, change: Change) -> None:
+    """A link is made or removed in its folder, whatever it leads to."""
+    place = root / change.path
+    files.check_writable(place.parent if reach.is_pack_folder(change.path) else place)
 
 
 def write_state(root: Path, path: str, state: State) -> None:
@@ -52,13 +59,13 @@ class Tree:
     def name(self, path: str) -> str:
         """One name for all the paths that links lead to the same file."""
         place = self.root / path
-        resolved = (
-            files.real(place.parent) / place.name if place.name.startswith("pack-") else files.real(place)
-        )
+        resolved = files.real(place.parent) / place.name if reach.is_pack_folder(path) else files.real(place)
         return self._names.setdefault(resolved, path)
 
     def read(self, path: str) -> State:
         name = self.name(path)
+        if name != path:
+            reach.check(self.root, path)
         if name not in self._now:
             self._start[name] = self._now[name] = state_on_disk(self.root, name)
         return self._now[name]

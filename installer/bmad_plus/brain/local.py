@@ -1,0 +1,45 @@
+"""Tell this clone's own files in `.bmad/local/` from those that arrived with the project, which are data."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+from bmad_plus import git, links
+
+_OWN = "own-"
+_SECOND = 10**9
+_FAT_TICK = 10**7  # FAT has whole seconds for every file, and hundredths for its creation
+
+
+def has_arrived(path: Path) -> bool:
+    """The tool makes no link there, and git ignores what it writes."""
+    if not os.path.lexists(path):
+        return False
+    return os.path.islink(path) or not links.is_trusted(path) or _was_unpacked(path) or git.tracks(path)
+
+
+def _was_unpacked(path: Path) -> bool:
+    """Most archives keep whole seconds, which stand out on a disk that keeps finer times."""
+    info = path.lstat()
+    return info.st_mtime_ns % _SECOND == 0 and info.st_ctime_ns % _FAT_TICK != 0
+
+
+def own_name(root: Path, name: str) -> str:
+    """Where this clone keeps a local file: under its usual name, unless one that arrived has taken it."""
+    path = PurePosixPath(name)
+    while has_arrived(root / path):
+        path = path.with_name(_OWN + path.name)
+    return str(path)
+
+
+def usual_name(name: str) -> str:
+    path = PurePosixPath(name)
+    while path.name.startswith(_OWN) and path.name != _OWN:
+        path = path.with_name(path.name.removeprefix(_OWN))
+    return str(path)
+
+
+def ignored(root: Path, path: Path) -> str:
+    """The sentence that says why a file that arrived has no effect."""
+    reason = git.refusal(root)
+    said = f"{path.relative_to(root).as_posix()} came with the repository or an archive, so it is ignored."
+    return f"{said} {reason}" if reason else said

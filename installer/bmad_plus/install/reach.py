@@ -1,0 +1,78 @@
+"""Which places an installation may touch, where links are on the way."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+from bmad_plus import files, links
+from bmad_plus.errors import UnreadableError, UntrustedLinkError
+
+
+class OutOfReachError(UnreadableError):
+    """A link stands in the way. All the places behind it get the same message."""
+
+
+def is_pack_folder(path: str) -> bool:
+    return PurePosixPath(path).name.startswith("pack-")
+
+
+def check(root: Path, path: str) -> None:
+    """A pack folder's own link is never followed, so only the way to it counts."""
+    name = PurePosixPath(path).parent if is_pack_folder(path) else PurePosixPath(path)
+    try:
+        links.check(root / name)
+    except UntrustedLinkError as error:
+        raise OutOfReachError(str(error)) from None
+    for part in (*reversed(name.parents[:-1]), name):
+        place = root / part
+        if os.path.islink(place) and not os.path.exists(place) and files.leaves(place, root):
+            raise OutOfReachError(
+                f"{part} is a link to {os.readlink(place)}, which is not there. "
+                "Bring that back, or remove the link."
+            )
+        if links.is_pointer_file(place):
+            raise OutOfReachError(
+                f"{part} is a link that git checked out as a text file, and an edit would break it for "
+                "everyone. Run `git config core.symlinks true`, delete the file, "
+                f"then run `git checkout -- {part}`."
+            )
+
+
+def check_file_link(root: Path, path: str) -> None:
+    """A file link is followed inside the project, or where the user allowed it."""
+    place = root / path
+    if files.leaves(place, root, place.parent) and not links.is_allowed(place):
+        raise OutOfReachError(f"{path} is a link that leaves the project. Replace it with a file.")
+
+
+def trouble(root: Path, path: str) -> str | None:
+    try:
+        check(root, path)
+    except OutOfReachError as error:
+        return str(error)
+    return None
+
+
+def refuse_dangling(root: Path, path: str) -> None:
+    """An installation cannot do without this folder, and must not make a missing disk's folders."""
+    if links.is_trusted(root / path) and not os.path.exists(root / path):
+        check(root, path)
+
+
+def untrusted_links(root: Path, folders: list[str]) -> list[UntrustedLinkError]:
+    """Each link that is not followed, on the way to the folders or in them."""
+    found: dict[str, UntrustedLinkError] = {}
+
+    def is_followed(place: str) -> bool:
+        try:
+            links.check(place)
+        except UntrustedLinkError as error:
+            found[error.cause] = error
+            return False
+        return True
+
+    for top in filter(is_followed, (str(root / folder) for folder in folders)):
+        for folder, subfolders, names in os.walk(top):
+            for place in (os.path.join(folder, name) for name in sorted([*subfolders, *names])):
+                if os.path.islink(place):
+                    is_followed(place)
+    return list(found.values())
