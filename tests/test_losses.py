@@ -159,3 +159,19 @@ def test_a_handoff_from_a_nested_worktree_lists_that_worktrees_files(memory):
 def test_status_says_that_the_skill_is_missing(installed, path):
     os.remove(path)
     assert [(f["check"], f["file"]) for f in data("memory", "status")["findings"]] == [("skill", path)]
+
+
+def test_a_handoff_says_when_git_cannot_list_its_files(memory):
+    commit()
+    assert "cannot list the modified files" in spawn("memory", "handoff", "t", env={"PATH": ""}).err
+
+
+def test_no_add_changes_another_entrys_id(memory):
+    ids = [data("memory", "add", "decision", "Shelves", "--body", body)["entry"]["id"] for body in "abcb"]
+    assert [entry["id"] for entry in entries()] == ids[:3]
+    assert ids[3] == ids[1]
+
+
+def test_the_brief_gives_a_wrapped_sentence_whole():
+    note("adr/0001-ship.md", "# 1. Shipping\n\n## Decision\n\nWe ship on Fridays\nonly if the tests pass.\n")
+    assert "on Fridays only if the tests pass" in cli("memory", "brief").out

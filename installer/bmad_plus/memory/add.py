@@ -140,7 +140,7 @@ def _to_supersede(known: list[Entry], draft: Draft) -> Entry | None:
 
 
 def _says(entry: Entry, draft: Draft) -> bool:
-    text = re.sub(r"\n+- \*\*Supersedes\*\*: .*", "", entry.text)
+    text = re.sub(r"\n+- \*\*Supersedes\*\*: .*", "", changes.untagged(entry.text))
     return text.lstrip("#").strip() == _entry_text(draft, entry.date or "", None)
 
 

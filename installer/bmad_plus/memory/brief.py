@@ -129,8 +129,10 @@ def _summary(entry: Entry) -> str:
             items.unmarked(entry.text).replace("**", "") if entry.shape == ITEM else entry.ref, 240
         )
     else:
-        body = entry.body[:2000]
-        gist = next((found["value"] for name, found in fields.labelled(body) if name in _GIST_FIELDS), None)
+        body = entry.body if len(entry.body) <= 20_000 else f"{entry.body[:20_000]}…"
+        gist = next(
+            (fields.whole_value(found) for name, found in fields.labelled(body) if name in _GIST_FIELDS), None
+        )
         if gist is None:
             markdown = scan(body if entry.shape == FILE else f"\n{body}")
             points = sections.paragraphs(markdown, 0, len(markdown.lines))
@@ -156,6 +158,8 @@ def _session(workspace: Workspace, handoff: timeline.Handoff | None) -> Iterator
         yield from _ranked(0, _NEXT, steps, head=10)
         yield from _ranked(3, _QUESTIONS, sections.points(markdown, "questions"))
     work = timeline.newer_work(workspace, handoff)
+    if work.refusal:
+        yield Line(2.3, _NEWER, one_line(f"Unknown. {work.refusal}"))
     if not handoff and (work.commits or work.edited):
         yield Line(2.5, _LAST, "None yet, so no handoff covers the commits and changes below.")
     if handoff and work.commits:

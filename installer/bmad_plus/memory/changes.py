@@ -12,7 +12,7 @@ from bmad_plus.errors import BmadError
 from bmad_plus.notes import dates, splice, statuses
 from bmad_plus.notes.entry import PROJECT, SECTION, Entry
 from bmad_plus.notes.markdown import scan
-from bmad_plus.notes.parse import parse
+from bmad_plus.notes.parse import parse, told_apart
 from bmad_plus.notes.store import Store
 from bmad_plus.text import to_lf, words, yaml_string
 from bmad_plus.workspace import Workspace
@@ -60,7 +60,7 @@ def _new_group(text: str, level: int, today: date) -> str:
 
 def reading(entries: list[Entry]) -> Counter[tuple[str | None, ...]]:
     """All that a reader sees of the entries, apart from their places."""
-    return Counter((e.shape, e.type, e.title, e.text, e.date, e.status) for e in entries)
+    return Counter((e.id, e.shape, e.type, e.title, e.text, e.date, e.status) for e in entries)
 
 
 def appended(
@@ -68,6 +68,7 @@ def appended(
 ) -> tuple[str, Entry]:
     """The source with one more entry, given from its title on, once every entry is certain to read right."""
     before = parse(document.text, source_file, level)
+    text = told_apart(text, before)
     for heading_level in dict.fromkeys([_heading_level(before), 2, 3]):
         block = f"{'#' * heading_level} {text}"
         source = splice.append(
@@ -93,7 +94,13 @@ def written_text(text: str, entry: Entry) -> str:
     following = _NEXT_HEADING.search(text, entry.end)
     whole = text[entry.start : following.start() if following else len(text)]
     tail = whole[entry.end - entry.start :]
-    return to_lf(whole if tail.lstrip().startswith("<!--") else entry.text).lstrip("#").strip()
+    written = to_lf(whole if tail.lstrip().startswith("<!--") else entry.text)
+    return untagged(written).lstrip("#").strip()
+
+
+def untagged(text: str) -> str:
+    """Without the field by which the tool tells namesakes apart."""
+    return re.sub(r"\n+- \*\*Namesake\*\*: \w+", "", text)
 
 
 def _rewrite(store: Store, entry: Entry, versions: Callable[[files.Document, Entry], Iterator[str]]) -> None:

@@ -109,6 +109,8 @@ def _bullets(texts: list[str]) -> str:
 def _handoff_text(workspace: Workspace, report: Report, old_focus: str) -> str:
     previous = timeline.last_handoff(Store(workspace).notes())
     work = timeline.newer_work(workspace, previous)
+    if work.refusal:
+        workspace.warn(f"The handoff cannot list the modified files. {work.refusal}")
     text = _filled_template(workspace, report)
     order = _order_keys(workspace, previous)
     order += f'commit: "{work.recent[0].hash[:12]}"\n' if work.recent else ""

@@ -49,6 +49,7 @@ class NewerWork(NamedTuple):
     commits: list[git.Commit]  # those that the handoff does not cover
     uncommitted: list[str]
     edited: list[str]  # the uncommitted files that it does not cover
+    refusal: str | None  # why git could not say
 
 
 def last_handoff(notes: list[Note]) -> Handoff | None:
@@ -108,9 +109,11 @@ def uncovered_commits(
 
 def newer_work(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
     recent = recent_commits(workspace)
-    uncommitted = [name for name in git.uncommitted(workspace.checkout) or [] if not is_tool_file(name)]
+    changed = git.uncommitted(workspace.checkout)
+    refusal = git.refusal(workspace.checkout) if changed is None else None
+    uncommitted = [name for name in changed or [] if not is_tool_file(name)]
     edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
-    return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited)
+    return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited, refusal)
 
 
 def is_tool_file(name: str) -> bool:
