@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from bmad_plus import packs
+from bmad_plus.packs import builtin
 from support import MEMORY, cli
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -61,8 +61,8 @@ def next_pack(tmp_path, monkeypatch):
     """Call it to ship a copy of the packs from then on. It returns the memory pack's folder, to change."""
 
     def ship():
-        copy = shutil.copytree(packs.folder("."), tmp_path / "next" / "bmad_plus_packs")
-        monkeypatch.setattr(packs, "folder", lambda pack: copy / pack)
+        copy = shutil.copytree(builtin.folder("."), tmp_path / "next" / "bmad_plus_packs")
+        monkeypatch.setattr(builtin, "folder", lambda pack: copy / pack)
         monkeypatch.setenv("PYTHONPATH", str(copy.parent))
         return copy / "memory"
 

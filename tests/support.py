@@ -31,7 +31,8 @@ def cli(*arguments, code=0, cwd="."):
     out, err = io.StringIO(), io.StringIO()
     with contextlib.chdir(cwd), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         done = Done(run([str(argument) for argument in arguments]), out.getvalue(), err.getvalue())
-    assert code in (None, done.code) and "Unexpected" not in done.err + done.out[:22], done
+    assert code in (None, done.code), done
+    assert "Unexpected" not in done.err + done.out[:22], done
     return done
 
 

@@ -1,1 +1,1 @@
-"""The memory shared between projects, and the index of those projects."""
+"""The memory that projects share: find it, create it and link to it."""

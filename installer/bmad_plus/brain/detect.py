@@ -8,12 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus import files, git, links
+from bmad_plus.base import files, git, links
+from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
+from bmad_plus.base.places import LOCAL, MEMORY
+from bmad_plus.base.text import inline
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import local
-from bmad_plus.errors import BmadError, UnreadableError, UntrustedLinkError
 from bmad_plus.notes.store import Store
-from bmad_plus.text import inline
-from bmad_plus.workspace import LOCAL, MEMORY, Workspace
 
 VARIABLE = "BMAD_PLUS_BRAIN"
 LINK = f"{MEMORY}/.brain-link"

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files, locks, packs
+from bmad_plus.base import files, locks
+from bmad_plus.base.text import yaml_string
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import global_path
-from bmad_plus.text import yaml_string
-from bmad_plus.workspace import Workspace
+from bmad_plus.packs import builtin
 
 LANGUAGES = {
     "en": "English",
@@ -48,11 +49,13 @@ def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
         "language": LANGUAGES[identity.language or "en"],
     }
     names = ("identity.yaml", "decisions.md", "lessons.md", "patterns.md")
-    templates = {name: packs.note_template(name) for name in names}
-    templates |= {p.name: p.read_text(encoding="utf-8") for p in (packs.folder("memory") / "brain").iterdir()}
+    templates = {name: builtin.note_template(name) for name in names}
+    templates |= {
+        p.name: p.read_text(encoding="utf-8") for p in (builtin.folder("memory") / "brain").iterdir()
+    }
     brain = global_path(workspace)
     return {
-        brain / name: packs.fill(template, **values)
+        brain / name: builtin.fill(template, **values)
         for name, template in templates.items()
         if not os.path.lexists(brain / name)
     }

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files, git, links
-from bmad_plus.brain import detect, home, local, projects
+from bmad_plus.base import files, git, links
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import json_text
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import detect, home, local
 from bmad_plus.brain.detect import LINK, OPT_OUT, Brain
-from bmad_plus.errors import BmadError
-from bmad_plus.text import json_text
-from bmad_plus.workspace import Workspace
 
 
 class Choice(NamedTuple):
@@ -70,21 +70,3 @@ def prepare(workspace: Workspace, brain: Brain | None, identity: home.Identity, 
         with home.locked(workspace):
             home.complete(workspace, identity)
     return missing
-
-
-def register(workspace: Workspace, installed: projects.Installed, dry_run: bool) -> list[Path]:
-    """Write the project's own card in the global brain, unless it already says what is installed."""
-    from bmad_plus.brain import cards  # it loads YAML, which an update has no use for
-
-    index = cards.Index(workspace, only=workspace.root)
-    card = index.card_at(workspace.root)
-    if (
-        card
-        and card.values.get("packs_installed") == installed.packs
-        and not card.values.get("missing_since")
-    ):
-        return []
-    project = projects.describe(workspace, workspace.root, projects.Thresholds())._replace(
-        installed=installed
-    )
-    return cards.save(workspace, [project], dry_run=dry_run).files

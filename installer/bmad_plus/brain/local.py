@@ -3,7 +3,7 @@
 import os
 from pathlib import Path, PurePosixPath
 
-from bmad_plus import git, links
+from bmad_plus.base import git, links
 
 _OWN = "own-"
 _SECOND = 10**9

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from bmad_plus import __version__
-from bmad_plus.cli.console import Console
-from bmad_plus.cli.options import Example, nearest, shared_options
-from bmad_plus.errors import explain
+from bmad_plus.base.errors import explain
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli.ui.options import Example, nearest, shared_options
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
@@ -18,10 +18,11 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 class LazyGroup(Example, click.Group):
     """Imports a command only to run it, since start-up is most of what a search costs."""
 
-    def __init__(self, name: str, members: dict[str, "str | LazyGroup"], **settings: Any) -> None:
+    def __init__(self, name: str, package: str, members: list["str | LazyGroup"], **settings: Any) -> None:
         super().__init__(name, **settings)
         self.params += shared_options(hidden=True)
-        self._members = members
+        self._package = f"bmad_plus.cli.commands.{package}".rstrip(".")
+        self._members = {getattr(member, "name", str(member)): member for member in members}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._members)
@@ -30,9 +31,8 @@ class LazyGroup(Example, click.Group):
         member = self._members.get(cmd_name)
         if not isinstance(member, str):
             return member
-        module, _, function = member.partition(":")
-        command: click.Command = getattr(import_module(f"bmad_plus.cli.{module}"), function or cmd_name)
-        return command
+        module = import_module(f"{self._package}.{member}")
+        return next(value for value in vars(module).values() if isinstance(value, click.Command))
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -45,32 +45,34 @@ class LazyGroup(Example, click.Group):
 @click.pass_context
 def _status_by_default(context: click.Context, check: bool) -> None:
     if context.invoked_subcommand is None:
-        from bmad_plus.cli.status import status
+        from bmad_plus.cli.commands.memory.status import status
 
         context.invoke(status, check=check)
 
 
 _BRAIN = LazyGroup(
     "brain",
-    {"show": "brain", "link": "brain", "projects": "brain"},
+    "brain",
+    ["show", "link", "projects"],
     help="See or choose the brain that projects share.",
     epilog="bmad-plus brain show",
 )
 _MEMORY = LazyGroup(
     "memory",
-    {
-        "brief": "brief",
-        "status": "status",
-        "list": "entries:list_entries",
-        "show": "entries",
-        "add": "writing",
-        "archive": "writing",
-        "handoff": "writing",
-        "consolidate": "tending",
-        "promote": "tending",
-        "export": "tending",
-        "merge": "tending",
-    },
+    "memory",
+    [
+        "brief",
+        "status",
+        "list",
+        "show",
+        "add",
+        "archive",
+        "handoff",
+        "consolidate",
+        "promote",
+        "export",
+        "merge",
+    ],
     help="Read, write and tend the notes. Alone, it is `memory status`.",
     epilog="bmad-plus memory brief",
     invoke_without_command=True,
@@ -79,46 +81,44 @@ _MEMORY = LazyGroup(
 )
 _MEM = LazyGroup(
     "mem",
-    {
-        "recall": "recall",
-        "write": "journal",
-        "reinforce": "journal",
-        "observe": "receipts",
-        "outcomes": "receipts",
-    },
+    "memory",
+    ["recall", "write", "reinforce", "observe", "outcomes"],
     help="Search the notes, and keep the journal and its evidence.",
     epilog='bmad-plus mem recall "why did we drop Redis?"',
 )
 _NEXUS = LazyGroup(
     "nexus",
-    {"create": "nexus", "verify": "nexus", "accept": "nexus", "inspect": "nexus"},
+    "nexus",
+    ["create", "verify", "accept", "inspect"],
     help="Record tasks whose checks the tool itself runs.",
     epilog="bmad-plus nexus verify small-change cache-fix",
 )
 _HOOK = LazyGroup(
     "hook",
-    {"start": "serving"},
+    "hook",
+    ["start"],
     help="What an assistant runs after `install --hooks`.",
     epilog="bmad-plus hook start --tool claude-code",
 )
 ROOT = click.version_option(__version__, "-V", "--version", message="bmad-plus %(version)s")(
     LazyGroup(
         "bmad-plus",
-        {
-            "install": "install",
-            "update": "update",
-            "resolve": "resolve",
-            "undo": "upkeep",
-            "uninstall": "upkeep",
-            "doctor": "upkeep",
-            "brain": _BRAIN,
-            "scan": "scan",
-            "memory": _MEMORY,
-            "mem": _MEM,
-            "nexus": _NEXUS,
-            "hook": _HOOK,
-            "mcp": "serving",
-        },
+        "",
+        [
+            "install",
+            "update",
+            "resolve",
+            "undo",
+            "uninstall",
+            "doctor",
+            _BRAIN,
+            "scan",
+            _MEMORY,
+            _MEM,
+            _NEXUS,
+            _HOOK,
+            "mcp",
+        ],
         help="A lasting memory for coding assistants, made of plain Markdown files.",
         epilog="bmad-plus install --packs memory",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -10,11 +10,11 @@ import time
 from contextlib import suppress
 from typing import IO
 
-from bmad_plus import files, programs
+from bmad_plus.base import files, programs
+from bmad_plus.base.text import printable
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence.records import Record
 from bmad_plus.notes import secrets
-from bmad_plus.text import printable
-from bmad_plus.workspace import Workspace
 
 TAIL_CHARACTERS = 4000
 # Far more is held than is kept, so that a secret cut by the tail's edge is still recognised.

@@ -2,14 +2,16 @@
 
 import os
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
+from bmad_plus.base.clock import moment
+from bmad_plus.base.places import JOURNAL
+from bmad_plus.base.text import one_line
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import records
 from bmad_plus.notes import secrets
-from bmad_plus.notes.entry import ITEM, PROJECT, Entry
-from bmad_plus.text import one_line
-from bmad_plus.workspace import JOURNAL, Workspace
+from bmad_plus.notes.entry import Entry, Level, Shape
 
 FILE_NAME = os.path.basename(JOURNAL)
 OUTCOMES = ("success", "failure", "partial", "abandoned")
@@ -39,17 +41,6 @@ def write(
     return event
 
 
-def moment(value: object) -> datetime | None:
-    """A time written as ISO or as epoch milliseconds."""
-    with suppress(ValueError, OverflowError, OSError):
-        if isinstance(value, int | float) or (isinstance(value, str) and value.isdigit()):
-            return datetime.fromtimestamp(float(value) / 1000, UTC)
-        if isinstance(value, str):
-            parsed = datetime.fromisoformat(value)
-            return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-    return None
-
-
 def _local_day(when: datetime | None) -> str | None:
     """The day that a note added at the same moment gets."""
     with suppress(ValueError, OverflowError, OSError):
@@ -64,4 +55,4 @@ def as_entry(event: records.Record, line: int) -> Entry:
     text = f"{event.get('task') or ''}\n({about})".strip().encode("utf-8", "replace").decode()
     outcome = event.get("outcome")
     day, status = _local_day(when), outcome if outcome in OUTCOMES else None
-    return Entry(name, "event", PROJECT, JOURNAL, line, name, "", text, day, status, ITEM)
+    return Entry(name, "event", Level.PROJECT, JOURNAL, line, name, "", text, day, status, Shape.ITEM)

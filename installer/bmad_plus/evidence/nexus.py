@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from bmad_plus import files, links
-from bmad_plus.errors import BmadError, UnreadableError
-from bmad_plus.evidence import plans, records, snapshot
+from bmad_plus.base import files, links
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.text import json_text
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.evidence import inputs, records, snapshot
 from bmad_plus.evidence.records import Record
-from bmad_plus.text import json_text
-from bmad_plus.workspace import Workspace
 
 FOLDER = ".bmad/nexus"
 FORMAT = 1
@@ -17,7 +17,7 @@ _FAILURES_KEPT = 5
 
 
 def _path(workspace: Workspace, run_id: str) -> Path:
-    return records.own_path(workspace, workspace.root / FOLDER / f"{plans.identifier(run_id)}.json")
+    return records.own_path(workspace, workspace.root / FOLDER / f"{inputs.identifier(run_id)}.json")
 
 
 def _save(workspace: Workspace, run: Record) -> None:
@@ -32,9 +32,9 @@ def load(workspace: Workspace, run_id: str) -> Record:
     try:
         if run.get("format") != FORMAT or run.get("id") != run_id:
             raise BmadError("Its format or id is not one that this version wrote.")
-        for task, planned in zip(run["tasks"], plans.checked(run)["tasks"], strict=True):
+        for task, planned in zip(run["tasks"], inputs.checked(run)["tasks"], strict=True):
             task.update(planned)
-            plans.items(task, "verifications", "Each task", dict)
+            inputs.items(task, "verifications", "Each task", dict)
             if not isinstance(task["resourceHashes"], dict) or "verifications" not in task:
                 raise KeyError
     except (BmadError, KeyError) as error:
@@ -51,8 +51,8 @@ def task_of(run: Record, task_id: str) -> Record:
 
 
 def create(workspace: Workspace, plan: Record, replace: bool) -> Record:
-    run = {"format": FORMAT, "createdAt": workspace.timestamp, **plans.checked(plan)}
-    if ignored := plans.ignored_keys(plan, run):
+    run = {"format": FORMAT, "createdAt": workspace.timestamp, **inputs.checked(plan)}
+    if ignored := inputs.ignored_keys(plan, run):
         workspace.warn(
             f"These keys of the plan mean nothing here, and are ignored: {_some(sorted(ignored))}."
         )

@@ -3,17 +3,19 @@
 import re
 from typing import NamedTuple
 
-from bmad_plus import files
-from bmad_plus.errors import BmadError
-from bmad_plus.evidence import nexus, plans, records
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.places import MEMORY, RECORDS
+from bmad_plus.base.text import key, to_lf
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.evidence import inputs, nexus, records
 from bmad_plus.evidence.records import Record
-from bmad_plus.notes import dates, secrets
+from bmad_plus.formats.markdown import scan
+from bmad_plus.language import dates
+from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import ARCHIVED
-from bmad_plus.notes.markdown import scan
 from bmad_plus.notes.parse import parse
 from bmad_plus.notes.store import Store
-from bmad_plus.text import key, to_lf
-from bmad_plus.workspace import MEMORY, RECORDS, Workspace
 
 FILE_NAME = "outcomes.ndjson"
 SCHEMA = "bmad-plus-python/outcome/1"
@@ -72,10 +74,10 @@ def _receipt_id(receipt: Record) -> str:
 def observe(workspace: Workspace, observation: Record, allow_secret: bool = False) -> Record:
     where = "The observation"
     run_id, task_id, interpretation = (
-        plans.text(observation, n, where) for n in ("runId", "taskId", "interpretation")
+        inputs.text(observation, n, where) for n in ("runId", "taskId", "interpretation")
     )
-    scope = plans.paths(observation, "scope", where, required=True)
-    related = {name: plans.items(observation, name, where, str) for name in ("supersedes", "contradicts")}
+    scope = inputs.paths(observation, "scope", where, required=True)
+    related = {name: inputs.items(observation, name, where, str) for name in ("supersedes", "contradicts")}
     secrets.refuse(interpretation, allow_secret)
     with workspace.locked():
         memory = _bound_note(workspace, observation.get("memory"))
@@ -85,7 +87,7 @@ def observe(workspace: Workspace, observation: Record, allow_secret: bool = Fals
         if state != "accepted":
             problem = f"is stale: {reason}" if state == "stale" else f"is not accepted: it is {state}"
             raise BmadError(f"Task {task_id} {problem}. Verify and accept it first.")
-        if beyond := [path for path in scope if not plans.covers(task["scope"], path)]:
+        if beyond := [path for path in scope if not inputs.covers(task["scope"], path)]:
             raise BmadError(
                 f"The scope {beyond[0]} is beyond the task's ({', '.join(task['scope'])}). Narrow it."
             )
@@ -120,10 +122,10 @@ def _bound_note(workspace: Workspace, memory: object) -> Record:
     if not isinstance(memory, dict):
         raise BmadError("The observation needs 'memory', as an object with 'file' and 'heading'.")
     file, heading = (
-        files.inside(plans.text(memory, "file", "'memory'")),
-        plans.text(memory, "heading", "'memory'"),
+        files.inside(inputs.text(memory, "file", "'memory'")),
+        inputs.text(memory, "heading", "'memory'"),
     )
-    if not plans.covers([MEMORY, RECORDS], file):
+    if not inputs.covers([MEMORY, RECORDS], file):
         raise BmadError(f"{file} is not a note. Name a file under {MEMORY}/.")
     sections = _named(_sections(workspace, file), heading)
     if not sections:
@@ -220,7 +222,7 @@ def labels(workspace: Workspace, context: list[str]) -> dict[str, str]:
                 outcome.reason
                 or not context
                 or any(
-                    plans.covers(scope, path) or any(plans.covers([path], part) for part in scope)
+                    inputs.covers(scope, path) or any(inputs.covers([path], part) for part in scope)
                     for path in context
                 )
             )

@@ -3,14 +3,15 @@
 import codecs
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bmad_plus import files, links
-from bmad_plus.errors import BmadError, UnreadableError
-from bmad_plus.text import json_text
-from bmad_plus.workspace import Workspace
+from bmad_plus.base import files, links
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.text import json_text
+from bmad_plus.base.workspace import Workspace
 
 NO_LIMIT = 2**62
 Record = dict[str, Any]
@@ -35,7 +36,7 @@ def append(workspace: Workspace, name: str, record: Record) -> None:
             f"The record is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
         )
     attributes = workspace.records / ".gitattributes"
-    if not attributes.exists():  # records are whole lines, so git can keep those of both branches
+    if not os.path.lexists(attributes):  # records are whole lines, so git can keep those of both branches
         files.write(attributes, b"*.ndjson merge=union\n")
     files.append_line(own_path(workspace, workspace.records / name), line)
 

@@ -4,14 +4,15 @@ import math
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from bmad_plus import files
-from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus.base import files
+from bmad_plus.base.clock import moment
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.text import json_text, key
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import records
-from bmad_plus.evidence.journal import Signals, moment
+from bmad_plus.evidence.journal import Signals
 from bmad_plus.notes.entry import Entry
 from bmad_plus.notes.store import Store
-from bmad_plus.text import json_text, key
-from bmad_plus.workspace import Workspace
 
 SCORES_FILE = "pattern-scores.json"
 PROMOTIONS_FILE = "promotions.ndjson"

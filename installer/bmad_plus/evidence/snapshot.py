@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from bmad_plus import files, git
-from bmad_plus.errors import BmadError
-from bmad_plus.workspace import MEMORY
+from bmad_plus.base import files, git
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.places import MEMORY
 
 # Running checks or keeping records changes these, and they are never the work itself.
 _NEVER_WORK = frozenset(

@@ -3,9 +3,9 @@
 import os
 from typing import Any, NamedTuple
 
-from bmad_plus import programs
+from bmad_plus.base import programs
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.install.wants import Setting
-from bmad_plus.workspace import Workspace
 
 SERVER = "bmad-plus"
 NESTED = "hookSpecificOutput"

@@ -10,13 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus import files, links
+from bmad_plus.base import files, links
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY
+from bmad_plus.base.text import json_text
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import local
-from bmad_plus.errors import BmadError, UnreadableError
 from bmad_plus.install import ownership, reach
 from bmad_plus.install.tree import Change, Link, State, Tree, check_writable, state_on_disk, write_state
-from bmad_plus.text import json_text
-from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY, Workspace
 
 KEPT = 20
 FOLDER = f"{LOCAL}/backups"

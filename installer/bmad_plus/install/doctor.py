@@ -5,15 +5,17 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bmad_plus import git, packs, programs
+from bmad_plus.base import git, programs
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, RECORDS
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
-from bmad_plus.errors import BmadError
 from bmad_plus.evidence import nexus
 from bmad_plus.install import assistants, backups, mergedriver, operations, planner, reach
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.operations import Outcome, Request
 from bmad_plus.install.skipped import once_per_cause
-from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY, RECORDS, Workspace
+from bmad_plus.packs import builtin
 
 OK, NOTE, PROBLEM = "ok", "note", "problem"
 MCP_REMEDY = (
@@ -117,7 +119,7 @@ def _brain(workspace: Workspace) -> Iterator[Finding]:
 def _assistants(workspace: Workspace, manifest: Manifest, pending: Outcome) -> Iterator[Finding]:
     unfinished = {s.path for s in pending.steps if s.action == planner.SKIPPED or s.detail == "block added"}
     for assistant in map(assistants.ASSISTANTS.__getitem__, manifest.assistants):
-        folder = assistant.skills_folder or os.path.dirname(packs.skill_path(packs.CORE))
+        folder = assistant.skills_folder or os.path.dirname(builtin.skill_path(builtin.CORE))
         needed = [f"{folder}/pack-{pack}/SKILL.md" for pack in manifest.packs]
         needed += [assistant.rules_file or "AGENTS.md", *filter(None, [assistant.importing_file])]
         absent = [path for path in needed if not os.path.isfile(workspace.root / path)]

@@ -5,17 +5,18 @@ import os
 import posixpath
 from pathlib import Path
 
-from bmad_plus import files, packs
-from bmad_plus.errors import UnreadableError
+from bmad_plus.base import files
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.places import LOCAL
+from bmad_plus.formats import blocks
+from bmad_plus.formats.markdown import TEXT, scan
 from bmad_plus.install import mergedriver, ownership, wants
 from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.render import Rendered
 from bmad_plus.install.tree import Tree
 from bmad_plus.install.wants import Block, Setting, Wanted
-from bmad_plus.notes import blocks
-from bmad_plus.notes.markdown import TEXT, scan
-from bmad_plus.workspace import LOCAL
+from bmad_plus.packs import builtin
 
 
 def wanted(tree: Tree, choices: Manifest, old: Manifest, rendered: Rendered) -> Wanted:
@@ -31,7 +32,7 @@ def wanted(tree: Tree, choices: Manifest, old: Manifest, rendered: Rendered) -> 
     for assistant in map(ASSISTANTS.__getitem__, choices.assistants):
         if assistant.skills_folder:
             for pack in choices.packs:
-                _share_skill(tree, result, old, packs.skill_path(pack), assistant.skills_folder)
+                _share_skill(tree, result, old, builtin.skill_path(pack), assistant.skills_folder)
         if assistant.rules_file:
             result.files[assistant.rules_file] = rendered.instructions
         if assistant.importing_file and _needs_import(tree, assistant.importing_file):

@@ -5,13 +5,15 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bmad_plus import __version__, files, packs
-from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus import __version__
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.places import MANIFEST
+from bmad_plus.base.text import json_text
+from bmad_plus.formats.markdown import CONFLICT_MARKER
 from bmad_plus.install import ownership
 from bmad_plus.install.assistants import ASSISTANTS
-from bmad_plus.notes.markdown import CONFLICT_MARKER
-from bmad_plus.text import json_text
-from bmad_plus.workspace import MANIFEST
+from bmad_plus.packs import builtin
 
 FORMAT = 1
 OPTIONS = ("hooks", "mcp", "merge_driver")
@@ -119,7 +121,7 @@ def _drop_foreign(manifest: Manifest) -> list[str]:
             rejected.append(repr(item))
         return is_valid
 
-    folders, shipped = ownership.pack_folders(), packs.available()
+    folders, shipped = ownership.pack_folders(), builtin.available()
     manifest.packs = [pack for pack in manifest.packs if keep(pack, pack in shipped)]
     manifest.assistants = [tool for tool in manifest.assistants if keep(tool, tool in list(ASSISTANTS))]
     manifest.options = {name: manifest.options.get(name) is True for name in OPTIONS}

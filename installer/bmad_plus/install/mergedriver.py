@@ -2,10 +2,10 @@
 
 import re
 
-from bmad_plus import git
+from bmad_plus.base import git
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.planner import UPDATED, Step
-from bmad_plus.workspace import Workspace
 
 NAME = "bmad-memory"
 CONFIG = ".git/config"

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files, git, packs
+from bmad_plus.base import files, git
+from bmad_plus.base.errors import BmadError, UnreadableError, explain
+from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, NODE_MANIFEST, is_project
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect, link
 from bmad_plus.brain.detect import Brain
 from bmad_plus.brain.home import Identity
-from bmad_plus.brain.projects import Installed
-from bmad_plus.errors import BmadError, UnreadableError, explain
 from bmad_plus.install import (
     assistants,
     backups,
@@ -28,7 +29,9 @@ from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.planner import CREATED, REMOVED, REPLACED, SKIPPED, UPDATED, Conflict, Planner, Step
 from bmad_plus.install.render import render
 from bmad_plus.install.tree import Change, Tree, check_writable, write_state
-from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY, NODE_MANIFEST, Workspace, is_project
+from bmad_plus.packs import builtin
+from bmad_plus.projects import registration
+from bmad_plus.projects.project import Installed
 
 _REPAIR = "Run `bmad-plus install` to repair it."
 
@@ -93,14 +96,14 @@ class _Run:
         rendered = render(self.workspace, new.packs, self.old, seeded)
         new.render_digest = rendered.digest
         # A pack without SKILL.md is the Node tool's; one with it is ours, and may hold edits.
-        from_node = [f"{packs.skill_path(pack)}/" for pack in new.packs if self.adopts]
+        from_node = [f"{builtin.skill_path(pack)}/" for pack in new.packs if self.adopts]
         replaceable = tuple(folder for folder in from_node if not self.tree.exists(f"{folder}SKILL.md"))
         planner = Planner(self.tree, self.old, new, settle, replaceable)
         planner.plan(layout.wanted(self.tree, new, self.old, rendered))
         return planner
 
     def _choices(self, request: Request) -> Manifest:
-        chosen = {packs.CORE, *self.old.packs, *(request.packs or ([] if self.old.packs else ["memory"]))}
+        chosen = {builtin.CORE, *self.old.packs, *(request.packs or ([] if self.old.packs else ["memory"]))}
         tools = request.tools if request.tools is not None else default_tools(self.workspace, self.old)
         asked = {name: getattr(request, name) for name in manifest.OPTIONS}
         options = {
@@ -139,7 +142,7 @@ class _Run:
 def _check_own_folders(workspace: Workspace) -> None:
     for path in (MANIFEST, backups.FOLDER):
         reach.check(workspace.root, path)
-    for path in (MEMORY, os.path.dirname(packs.skill_path(packs.CORE))):
+    for path in (MEMORY, os.path.dirname(builtin.skill_path(builtin.CORE))):
         reach.refuse_dangling(workspace.root, path)
 
 
@@ -218,7 +221,7 @@ def _register(workspace: Workspace, outcome: Outcome, dry_run: bool) -> None:
         installed = Installed(outcome.manifest.packs, outcome.manifest.tool_version)
         try:
             outcome.brain_files = sorted(
-                {*outcome.brain_files, *link.register(workspace, installed, dry_run)}
+                {*outcome.brain_files, *registration.register(workspace, installed, dry_run)}
             )
         except (OSError, BmadError) as error:
             workspace.warn(f"The project's card was not written. {explain(error)}")

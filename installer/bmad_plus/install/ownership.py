@@ -3,13 +3,14 @@
 import posixpath
 from pathlib import Path, PurePosixPath
 
-from bmad_plus import files, packs
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY
+from bmad_plus.base.text import digest
 from bmad_plus.brain import local
 from bmad_plus.brain.detect import LINK, OPT_OUT
-from bmad_plus.errors import BmadError
 from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE, SERVER
-from bmad_plus.memo import digest
-from bmad_plus.workspace import LOCAL, MANIFEST, MEMORY
+from bmad_plus.packs import builtin
 
 IGNORE_FILE = f"{MEMORY}/.gitignore"
 ATTRIBUTES_FILE = f"{MEMORY}/.gitattributes"
@@ -37,7 +38,7 @@ def _is_plain(path: str) -> bool:
 
 
 def pack_folders() -> tuple[str, ...]:
-    return tuple(f"{folder}/pack-{pack}" for folder in _SKILL_FOLDERS for pack in packs.available())
+    return tuple(f"{folder}/pack-{pack}" for folder in _SKILL_FOLDERS for pack in builtin.available())
 
 
 def is_own_file(path: str, folders: tuple[str, ...]) -> bool:
@@ -70,5 +71,5 @@ def may_restore(path: str) -> bool:
 def is_own_link(path: str, target: str) -> bool:
     """The tool makes one kind of link: from an assistant's own folder to a pack's skill."""
     folder, name = posixpath.split(path)
-    skill = packs.skill_path(name.removeprefix("pack-"))
+    skill = builtin.skill_path(name.removeprefix("pack-"))
     return path in pack_folders() and target == posixpath.relpath(f"/{skill}", f"/{folder}")

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from bmad_plus import files
-from bmad_plus.errors import BmadError, UnreadableError
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.text import to_lf
+from bmad_plus.formats import blocks, diff3
 from bmad_plus.install import ownership, reach, settings
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.tree import Link, Tree
 from bmad_plus.install.wants import Block, Setting, Wanted
-from bmad_plus.notes import blocks, diff3
-from bmad_plus.text import to_lf
 
 CREATED, UPDATED, MERGED, RESTORED, REMOVED = "created", "updated", "merged", "restored", "removed"
 KEPT, CONFLICT, SKIPPED, REPLACED = "kept", "conflict", "skipped", "replaced"
@@ -297,7 +297,7 @@ def _clean_merge(path: str, base: str, mine: str, theirs: str) -> str | None:
     merged = diff3.merge(base, mine, theirs)
     if merged.conflicts:
         return None
-    from bmad_plus.notes import yamlfile
+    from bmad_plus.formats import yamlfile
 
     sides = [_yaml_part(path, text) for text in (mine, theirs, merged.text)]
     mine_is_sound, theirs_is_sound, merged_is_sound = map(yamlfile.is_sound, sides)

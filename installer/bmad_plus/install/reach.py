@@ -3,8 +3,8 @@
 import os
 from pathlib import Path, PurePosixPath
 
-from bmad_plus import files, links
-from bmad_plus.errors import UnreadableError, UntrustedLinkError
+from bmad_plus.base import files, links
+from bmad_plus.base.errors import UnreadableError, UntrustedLinkError
 
 
 class OutOfReachError(UnreadableError):

@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-from bmad_plus import packs
+from bmad_plus.base.errors import UnreadableError
 from bmad_plus.brain import local
-from bmad_plus.errors import UnreadableError
+from bmad_plus.formats import blocks
 from bmad_plus.install import manifest, ownership, settings
 from bmad_plus.install.assistants import ASSISTANTS, SERVER
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.planner import KEPT, Planner
 from bmad_plus.install.tree import Tree
-from bmad_plus.notes import blocks
+from bmad_plus.packs import builtin
 
 
 def has_traces(tree: Tree) -> bool:
@@ -18,7 +18,7 @@ def has_traces(tree: Tree) -> bool:
     with suppress(UnreadableError):
         if blocks.get(tree.text("AGENTS.md"), blocks.MARKDOWN) is not None:
             return True
-    return tree.exists(f"{packs.skill_path(packs.CORE)}/SKILL.md")
+    return tree.exists(f"{builtin.skill_path(builtin.CORE)}/SKILL.md")
 
 
 def rediscover(tree: Tree, old: Manifest) -> None:

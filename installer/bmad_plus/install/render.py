@@ -5,10 +5,11 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import packs
+from bmad_plus.base.places import MEMORY
+from bmad_plus.base.text import to_lf, yaml_string
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.text import to_lf, yaml_string
-from bmad_plus.workspace import MEMORY, Workspace
+from bmad_plus.packs import builtin
 
 
 class Rendered(NamedTuple):
@@ -19,7 +20,7 @@ class Rendered(NamedTuple):
 
 
 def render(workspace: Workspace, chosen: list[str], old: Manifest, seeded: list[str]) -> Rendered:
-    folders = tuple(f"{packs.skill_path(pack)}/" for pack in chosen)
+    folders = tuple(f"{builtin.skill_path(pack)}/" for pack in chosen)
     skill_files = {path: text for path, text in old.files.items() if path.startswith(folders)}
     seeds: dict[str, str] = {}
     if seeded or _digest(chosen, skill_files) != old.render_digest:
@@ -27,10 +28,10 @@ def render(workspace: Workspace, chosen: list[str], old: Manifest, seeded: list[
         skill_files = {}
         for pack in chosen:
             output = _run_copier(pack, answers)
-            skill_files |= _moved(output, "skill", packs.skill_path(pack))
+            skill_files |= _moved(output, "skill", builtin.skill_path(pack))
             seeds |= _moved(output, "seeds", MEMORY) if pack in seeded else {}
-    core_last = sorted(chosen, key=lambda pack: pack == packs.CORE)
-    pointers = [packs.folder(pack) / "instructions.md" for pack in core_last]
+    core_last = sorted(chosen, key=lambda pack: pack == builtin.CORE)
+    pointers = [builtin.folder(pack) / "instructions.md" for pack in core_last]
     instructions = "\n".join(path.read_text(encoding="utf-8") for path in pointers if path.exists())
     return Rendered(skill_files, instructions, seeds, _digest(chosen, skill_files))
 
@@ -49,7 +50,7 @@ def _read_tree(folder: Path) -> dict[str, str]:
 
 
 def _digest(chosen: list[str], skill_files: dict[str, str]) -> str:
-    sources = {pack: _read_tree(packs.folder(pack)) for pack in chosen}
+    sources = {pack: _read_tree(builtin.folder(pack)) for pack in chosen}
     return hashlib.sha256(json.dumps([sources, skill_files], sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -65,6 +66,6 @@ def _run_copier(pack: str, answers: dict[str, str]) -> dict[str, str]:
         # Blank settings keep the user's own Copier defaults out of the render.
         settings = copier.Settings()
         copier.run_copy(
-            str(packs.folder(pack)), empty, data=answers, defaults=True, quiet=True, settings=settings
+            str(builtin.folder(pack)), empty, data=answers, defaults=True, quiet=True, settings=settings
         )
         return _read_tree(Path(empty))

@@ -9,10 +9,10 @@ import tomllib
 from collections import Counter
 from typing import Any, NamedTuple
 
-from bmad_plus.install import jsonc
+from bmad_plus.base.text import to_lf
+from bmad_plus.formats import jsonc
 from bmad_plus.install.assistants import FILES_WITH_COMMENTS
 from bmad_plus.install.wants import Setting
-from bmad_plus.text import to_lf
 
 ABSENT = object()
 _JSON_COMMENT = r'"(?:\\.|[^"\\])*+"|(//[^\r\n]*|/\*[\s\S]*?\*/)'

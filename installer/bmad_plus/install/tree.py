@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files
-from bmad_plus.errors import UnreadableError
+from bmad_plus.base import files
+from bmad_plus.base.errors import UnreadableError
 from bmad_plus.install import reach
 
 

@@ -1,16 +1,54 @@
 """One entry of a note file."""
 
 import re
+from enum import StrEnum
 from typing import Any, NamedTuple
 
-from bmad_plus.text import inline
-from bmad_plus.workspace import MEMORY
+from bmad_plus.base.places import MEMORY
+from bmad_plus.base.text import inline
 
-PROJECT, BRAIN = "project", "brain"
-TYPES = ("decision", "lesson", "pattern", "context", "session", "other", "event")
-RETIRED = frozenset({"superseded", "rolled-back", "deprecated", "rejected", "archived"})
-# LOOSE is text that belongs to no entry, such as an introduction. It is searched, but not listed.
-SECTION, ITEM, ROW, FILE, LOOSE = "section", "item", "row", "file", "loose"
+
+class Level(StrEnum):
+    PROJECT = "project"
+    BRAIN = "brain"
+
+
+class NoteType(StrEnum):
+    DECISION = "decision"
+    LESSON = "lesson"
+    PATTERN = "pattern"
+    CONTEXT = "context"
+    SESSION = "session"
+    OTHER = "other"
+    EVENT = "event"
+
+
+class Shape(StrEnum):
+    SECTION = "section"
+    ITEM = "item"
+    ROW = "row"
+    FILE = "file"
+    LOOSE = "loose"  # text that belongs to no entry, such as an introduction: searched, but not listed
+
+
+class Status(StrEnum):
+    """The statuses that the tool understands. An entry may also have a word of its author's own."""
+
+    ACTIVE = "active"
+    PROPOSED = "proposed"
+    CANDIDATE = "candidate"
+    VALIDATED = "validated"
+    SUPERSEDED = "superseded"
+    ROLLED_BACK = "rolled-back"
+    DEPRECATED = "deprecated"
+    REJECTED = "rejected"
+    ARCHIVED = "archived"
+
+
+TYPES = tuple(kind.value for kind in NoteType)
+RETIRED = frozenset(
+    {Status.SUPERSEDED, Status.ROLLED_BACK, Status.DEPRECATED, Status.REJECTED, Status.ARCHIVED}
+)
 ARCHIVED = re.compile(r"(?<!\\)\[archiv(?:ed|[ée]\u0301?e?)\][ \t]*", re.IGNORECASE)
 
 # A title such as "ADR-012: ..." or "3. ...".
@@ -38,7 +76,7 @@ class Entry(NamedTuple):
 
     @property
     def place(self) -> str:
-        return f"{'brain:' if self.level == BRAIN else ''}{inline(self.source_file)}:{self.line}"
+        return f"{'brain:' if self.level == Level.BRAIN else ''}{inline(self.source_file)}:{self.line}"
 
     @property
     def short_place(self) -> str:
@@ -46,11 +84,11 @@ class Entry(NamedTuple):
 
     @property
     def body(self) -> str:
-        return self.text.partition("\n")[2] if self.shape == SECTION else self.text
+        return self.text.partition("\n")[2] if self.shape == Shape.SECTION else self.text
 
     @property
     def is_archived(self) -> bool:
-        return self.status == "archived"
+        return self.status == Status.ARCHIVED
 
     @property
     def is_current(self) -> bool:
@@ -59,7 +97,7 @@ class Entry(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         return {
             "id": self.id,
-            "kind": "event" if self.type == "event" else "note",
+            "kind": "event" if self.type == NoteType.EVENT else "note",
             "type": self.type,
             "level": self.level,
             "source": self.source_file.rpartition("/")[2],

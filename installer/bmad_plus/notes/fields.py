@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from bmad_plus.notes import dates, statuses, vocabulary
-from bmad_plus.notes.markdown import BLANK, CODE, COMMENT, HEADING, RULE, scan
+from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, scan
+from bmad_plus.language import dates, vocabulary
+from bmad_plus.notes import statuses
 
 FIELD = re.compile(
     r"^[ \t>]*+(?:[-*+][ \t]++)?(?P<bold>\*\*|__)?(?P<name>[^\W\d_][^:：*\r\n|]{0,40}?)(?:\*\*|__)?"

@@ -4,9 +4,9 @@ import hashlib
 import re
 from collections import Counter
 
+from bmad_plus.base.text import key
 from bmad_plus.notes import fields
-from bmad_plus.notes.entry import ARCHIVED, LOOSE, Entry
-from bmad_plus.text import key
+from bmad_plus.notes.entry import ARCHIVED, Entry, Shape
 
 _TAG_LENGTH = 6
 _TAG_LABEL = "- **Namesake**: "
@@ -42,7 +42,7 @@ def _content_mark(entry: Entry) -> str:
 
 def made_unique(entries: list[Entry]) -> list[Entry]:
     """Namesakes without a tag are told apart by content, since archiving and merging change their order."""
-    entries = [e._replace(id=_digest(e.id, LOOSE)) if e.shape == LOOSE else e for e in entries]
+    entries = [e._replace(id=_digest(e.id, Shape.LOOSE)) if e.shape == Shape.LOOSE else e for e in entries]
     counts = Counter(entry.id for entry in entries)
     seen: Counter[str] = Counter()
     for position, entry in enumerate(entries):

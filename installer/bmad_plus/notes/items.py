@@ -4,10 +4,11 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from bmad_plus.notes import dates, fields, vocabulary
-from bmad_plus.notes.entry import ARCHIVED, ITEM, ROW
-from bmad_plus.notes.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown
-from bmad_plus.text import key
+from bmad_plus.base.text import key
+from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown
+from bmad_plus.language import dates, vocabulary
+from bmad_plus.notes import fields
+from bmad_plus.notes.entry import ARCHIVED, Shape
 
 BULLET = re.compile(r" ?(?:[-*+•]|\d{1,4}[.)])(?:[ \t\xa0]+|(?=\r)|$)")
 _TABLE_RULE = re.compile(r"[ \t]*+\|?[ \t:]*+-[-:| \t]*+$")
@@ -80,7 +81,7 @@ def find(markdown: Markdown, start: int, end: int, group_date: str | None) -> li
             not fields.says_nothing(unmarked(markdown.visible(opener, last)))
             and "](#" not in lines[opener][:200]
         ):
-            spans.append(Span(opener, last, ITEM))
+            spans.append(Span(opener, last, Shape.ITEM))
     return sorted(span._replace(group_date=group_date) for span in spans)
 
 
@@ -101,7 +102,8 @@ def _records(markdown: Markdown, texts: list[int]) -> list[int]:
 def paragraphs(markdown: Markdown, start: int, end: int) -> list[Span]:
     starts = _paragraph_starts(markdown, [n for n in range(start, end) if markdown.kinds[n] == TEXT])
     return [
-        Span(n, _item_end(markdown, n, limit, is_bullet=False), ITEM) for n, limit in pairwise([*starts, end])
+        Span(n, _item_end(markdown, n, limit, is_bullet=False), Shape.ITEM)
+        for n, limit in pairwise([*starts, end])
     ]
 
 
@@ -131,7 +133,7 @@ def _rows(markdown: Markdown, texts: list[int]) -> list[Span]:
             if spans and spans[-1].start == number - 1:  # that row was this table's header
                 spans.pop()
         elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and "](#" not in line:
-            spans.append(Span(number, number + 1, ROW, columns=columns))
+            spans.append(Span(number, number + 1, Shape.ROW, columns=columns))
     return spans
 
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from bmad_plus.notes import dates, fields, items, vocabulary
-from bmad_plus.notes.entry import ARCHIVED, FILE, NUMBERED, ROW, SECTION
+from bmad_plus.base.text import key
+from bmad_plus.formats.markdown import BLANK, CODE, HEADING, RULE, TEXT, Heading, Markdown
+from bmad_plus.language import dates, vocabulary
+from bmad_plus.notes import fields, items
+from bmad_plus.notes.entry import ARCHIVED, NUMBERED, Shape
 from bmad_plus.notes.items import Span
-from bmad_plus.notes.markdown import BLANK, CODE, HEADING, RULE, TEXT, Heading, Markdown
-from bmad_plus.text import key
 
 _RECORD_NAME = re.compile(r"(?i)(?:adr[-_]?\d+|\d{3,5})[-_](?!\d\d[-_])")
 _ASKING = re.compile(r"(?i)(?:what|why|how|ce qu\w*|pourquoi|comment)\b")
@@ -103,7 +104,7 @@ class Outline:
         if self._is_one_note():
             return self._whole_file()
         spans = sorted(self._container(self._root, None), key=lambda span: span.start)
-        if any(span.shape != SECTION for span in spans) and self._markdown.headings:
+        if any(span.shape != Shape.SECTION for span in spans) and self._markdown.headings:
             sections = [
                 dates.without_date(s.heading.text, dates.find(s.heading.text)) for s in spans if s.heading
             ]
@@ -118,7 +119,7 @@ class Outline:
     def _whole_file(self) -> list[Span]:
         if not self._root.has_content and not (self._type == "session" and self._markdown.headings):
             return []
-        return [Span(0, self._root.end, FILE, self._title.heading if self._title else None)]
+        return [Span(0, self._root.end, Shape.FILE, self._title.heading if self._title else None)]
 
     def _dated(self, section: _Section) -> Iterator[Span]:
         """The sessions of a journal that holds many."""
@@ -255,7 +256,7 @@ class Outline:
             return False
         lines = [self._markdown.lines[span.start] for span in found]
         dated = sum(
-            items.is_dated(line.lstrip("| ") if s.shape == ROW else line)
+            items.is_dated(line.lstrip("| ") if s.shape == Shape.ROW else line)
             for s, line in zip(found, lines, strict=True)
         )
         if dated > 1 and dated * 2 > len(found):
@@ -297,4 +298,4 @@ class Outline:
     def _span(self, section: _Section, end: int, group_date: str | None) -> Span:
         while self._markdown.kinds[end - 1] not in (TEXT, CODE, HEADING):
             end -= 1
-        return Span(section.start, end, SECTION, section.heading, group_date)
+        return Span(section.start, end, Shape.SECTION, section.heading, group_date)

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
 
-from bmad_plus.errors import UnreadableError
-from bmad_plus.notes import dates, fields, ids, items, statuses, titles, vocabulary
-from bmad_plus.notes.entry import ARCHIVED, FILE, ITEM, LOOSE, PROJECT, RETIRED, ROW, SECTION, Entry
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.text import shorten, to_lf
+from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, TEXT, Markdown, scan
+from bmad_plus.language import dates, vocabulary
+from bmad_plus.notes import fields, ids, items, statuses, titles
+from bmad_plus.notes.entry import ARCHIVED, RETIRED, Entry, Level, Shape
 from bmad_plus.notes.items import Span
-from bmad_plus.notes.markdown import CODE, COMMENT, HEADING, TEXT, Markdown, scan
 from bmad_plus.notes.outline import Outline
-from bmad_plus.text import shorten, to_lf
 
 # Memory goes by the line, so a file may have more lines than this only if they hold text.
 LINE_LIMIT = 1_000_000
@@ -17,7 +18,7 @@ _CHARACTERS_PER_LINE = 12
 _NOT_IN_EFFECT = ("rolled-back", "rejected", "proposed")
 
 
-def parse(text: str, source_file: str, level: str = PROJECT, with_loose: bool = False) -> list[Entry]:
+def parse(text: str, source_file: str, level: str = Level.PROJECT, with_loose: bool = False) -> list[Entry]:
     check_lines(text, source_file)
     markdown = scan(text)
     reader = _Reader(markdown, source_file, level)
@@ -45,7 +46,7 @@ def told_apart(text: str, present: list[Entry]) -> str:
     while present:
         markdown = scan(f"### {text}")
         reader = _Reader(markdown, present[0].source_file, present[0].level)
-        if reader.entry(Span(0, len(markdown.lines), SECTION, markdown.headings[0])).id not in taken:
+        if reader.entry(Span(0, len(markdown.lines), Shape.SECTION, markdown.headings[0])).id not in taken:
             break
         text = ids.with_tag(text)
     return text
@@ -106,7 +107,7 @@ class _Reader:
             self._markdown.kinds[span.start : span.end],
         )
         text = to_lf("".join(lines)).rstrip()
-        if CODE in kinds or COMMENT in kinds or span.shape == FILE:
+        if CODE in kinds or COMMENT in kinds or span.shape == Shape.FILE:
             prose = to_lf(
                 "".join(line for line, kind in zip(lines, kinds, strict=True) if kind in (TEXT, HEADING))
             )
@@ -114,21 +115,21 @@ class _Reader:
             prose = text
         ref, body = self._ref_and_body(span, prose)
         is_archived = ARCHIVED.search(ref[:60]) is not None or (
-            span.shape == ROW and bool(ARCHIVED.search(prose))
+            span.shape == Shape.ROW and bool(ARCHIVED.search(prose))
         )
         name = ARCHIVED.sub("", ref, count=1) if is_archived else ref
         found = dates.of_heading(name) if span.heading else dates.leading(items.unticked(name))
         own_date = found.iso if found else None
         title = _title(span, name, found, body, prose)
-        if not span.heading and span.shape != FILE:
+        if not span.heading and span.shape != Shape.FILE:
             ref = shorten(ref, 2 * titles.LENGTH)
-        if span.shape == FILE:
+        if span.shape == Shape.FILE:
             entry_id = ids.of_file(self._level, self._source_file)
         else:
             entry_id = ids.of_entry(self._level, self._source_file, own_date, title.bare, prose)
         status, date = self._facts(span, name, body)
         note_type = self.type
-        if note_type == "other" and span.shape == FILE and _decides(body):
+        if note_type == "other" and span.shape == Shape.FILE and _decides(body):
             note_type = "decision"
         can_replace = note_type not in ("session", "context") and status not in _NOT_IN_EFFECT
         return Entry(
@@ -155,10 +156,10 @@ class _Reader:
     def _ref_and_body(self, span: Span, prose: str) -> tuple[str, str]:
         if span.heading:
             return span.heading.text, prose.partition("\n")[2] if prose.lstrip().startswith("#") else prose
-        if span.shape == FILE:
+        if span.shape == Shape.FILE:
             front = self._markdown.front
             return front.get("title") or front.get("name") or front.get("topic") or self.stem, prose
-        if span.shape == ROW:
+        if span.shape == Shape.ROW:
             values = dict(zip(span.columns, items.cells(prose), strict=False))
             filing = {name: value for name, value in values.items() if name in vocabulary.FILING_LABELS}
             others = [
@@ -177,16 +178,16 @@ class _Reader:
         return first[bullet.end() if bullet else 0 :].lstrip("# "), rest
 
     def _facts(self, span: Span, name: str, body: str) -> fields.Facts:
-        is_record = self.type not in ("session", "context") and span.shape != LOOSE
+        is_record = self.type not in ("session", "context") and span.shape != Shape.LOOSE
         status, date = fields.facts(body) if is_record else (None, None)
-        if span.shape == FILE:
+        if span.shape == Shape.FILE:
             front = self._markdown.front
             status = (statuses.of_field(front.get("status", "")) if is_record else None) or status
             date = dates.iso(front.get("date", "")) or date
         if is_record:  # someone who retires an entry by its title or its place may not update its field
             marked = statuses.of_title(name) or self._group_statuses.get(span.start)
             status = marked if marked in RETIRED and status not in RETIRED else status or marked
-        return fields.Facts(status, date or (dates.in_brackets(name) if span.shape == ITEM else None))
+        return fields.Facts(status, date or (dates.in_brackets(name) if span.shape == Shape.ITEM else None))
 
 
 def _decides(body: str) -> bool:
@@ -194,10 +195,10 @@ def _decides(body: str) -> bool:
 
 
 def _title(span: Span, name: str, date: dates.Found | None, body: str, prose: str) -> titles.Title:
-    if not span.heading and span.shape != FILE:
+    if not span.heading and span.shape != Shape.FILE:
         return titles.of_line(name, prose)
     bare = dates.without_date(name, date)
-    if span.shape == SECTION and (not bare or (len(bare) < 16 and vocabulary.is_generic(bare))):
+    if span.shape == Shape.SECTION and (not bare or (len(bare) < 16 and vocabulary.is_generic(bare))):
         below = titles.of_line(body.strip().partition("\n")[0], body)
         if below.bare:
             return below
@@ -224,7 +225,7 @@ def _loose(markdown: Markdown, spans: list[Span], samples: list[range]) -> Itera
         if not fields.says_nothing(markdown.visible(numbers[0], last)) or (
             heading and _is_telling(heading.text)
         ):
-            yield Span(numbers[0], last, LOOSE, heading)
+            yield Span(numbers[0], last, Shape.LOOSE, heading)
 
 
 def _is_telling(heading: str) -> bool:

@@ -7,9 +7,9 @@ from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
-from bmad_plus.notes import dates
-from bmad_plus.notes.entry import ARCHIVED, FILE, LOOSE, NUMBERED, Entry
-from bmad_plus.text import key, words
+from bmad_plus.base.text import key, words
+from bmad_plus.language import dates
+from bmad_plus.notes.entry import ARCHIVED, NUMBERED, Entry, Shape
 
 _FILLERS = frozenset(
     """the our earlier previous old la le l les ancienne entry decision lesson du of from
@@ -43,7 +43,7 @@ def _number(text: str) -> str | None:
 
 def names(entry: Entry) -> set[str]:
     """The ways in which another entry may refer to this one."""
-    if entry.shape == LOOSE or entry.type in ("session", "context", "event"):
+    if entry.shape == Shape.LOOSE or entry.type in ("session", "context", "event"):
         return set()
     title = key(entry.title)
     found = {entry.id, entry.shared_id, title, _number(entry.title), entry.date}
@@ -51,7 +51,7 @@ def names(entry: Entry) -> set[str]:
         found.update(f"{entry.date} {word}" for word in _telling(title.split()))
     if numbered := NUMBERED.match(entry.title):
         found.add(key(entry.title[numbered.end() :]))
-    if entry.shape == FILE:
+    if entry.shape == Shape.FILE:
         stem = entry.source_file.rpartition("/")[2].rpartition(".")[0]
         found |= {key(stem), _number(re.sub(r"(?<=\d)[-_].*", "", stem))}
     return {name for name in found if name}

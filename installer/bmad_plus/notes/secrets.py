@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bmad_plus.errors import BmadError
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import shorten
 from bmad_plus.notes import secret_labels, secret_shapes
 from bmad_plus.notes.entry import Entry
-from bmad_plus.text import shorten
 
 _TITLE_LENGTH = 180
 

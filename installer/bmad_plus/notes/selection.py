@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from bmad_plus.errors import BmadError
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import key, shorten
 from bmad_plus.notes import ids, secrets
-from bmad_plus.notes.entry import ARCHIVED, LOOSE, Entry
-from bmad_plus.text import key, shorten
+from bmad_plus.notes.entry import ARCHIVED, Entry, Shape
 
 _CANDIDATES_SHOWN = 10
 _ID = re.compile(r"[0-9a-f]{10}")
@@ -19,7 +19,7 @@ def select(entries: list[Entry], wanted: str) -> Entry:
 def matching(entries: list[Entry], wanted: str) -> list[Entry]:
     """The entries with this id, or else with these words in their title."""
     name = key(wanted)
-    titled = [entry for entry in entries if entry.shape != LOOSE]
+    titled = [entry for entry in entries if entry.shape != Shape.LOOSE]
     tiers: tuple[Callable[[], list[Entry]], ...] = (
         lambda: [entry for entry in entries if entry.id == wanted.strip()],
         lambda: [e for e in titled if wanted.strip() in (e.ref, e.title)],

@@ -2,11 +2,12 @@
 
 import re
 
-from bmad_plus.errors import BmadError
-from bmad_plus.notes import dates, fields, items, statuses, vocabulary
-from bmad_plus.notes.entry import FILE, ITEM, ROW, SECTION, Entry
-from bmad_plus.notes.markdown import CODE, COMMENT, scan
-from bmad_plus.text import split_lines
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import split_lines
+from bmad_plus.formats.markdown import CODE, COMMENT, scan
+from bmad_plus.language import dates, vocabulary
+from bmad_plus.notes import fields, items, statuses
+from bmad_plus.notes.entry import Entry, Shape
 
 MARK = "[ARCHIVED] "
 _ENDS = ("\n", "\r")
@@ -33,12 +34,12 @@ def replace(source: str, entry: Entry, block: str) -> str:
 def with_field(block: str, entry: Entry, name: str, value: str, newline: str) -> str:
     """The entry's text with one more field. A table row has no room for one, except in its last cell."""
     content = block.rstrip("\r\n")
-    if entry.shape == ROW:
+    if entry.shape == Shape.ROW:
         row = content.rstrip().removesuffix("|").rstrip()
         note = f"{name}: {value}".replace("|", "\\|")
         return f"{row} ({note}){block[len(row) :]}"
     last = split_lines(content)[-1]
-    indent = "  " if entry.shape == ITEM and items.BULLET.match(block) else ""
+    indent = "  " if entry.shape == Shape.ITEM and items.BULLET.match(block) else ""
     gap = "" if indent or items.BULLET.match(last) or fields.is_field(last) or last[0] in " \t#" else newline
     return f"{content}{newline}{gap}{indent}- **{name}**: {value}{block[len(content) :]}"
 
@@ -67,15 +68,15 @@ def archive(
     block = source[entry.start : entry.end]
     if remark:
         block = with_field(block, entry, *remark, newline)
-    if entry.shape == FILE:
+    if entry.shape == Shape.FILE:
         return _marked_file(block, entry, newline)
-    if entry.date and entry.shape != ROW and not _carries_date(entry):
+    if entry.date and entry.shape != Shape.ROW and not _carries_date(entry):
         block = with_field(block, entry, "Date", entry.date, newline)  # it leaves the group that dated it
     block = _marked(block, entry)
     before, after = source[: entry.start], source[entry.end :]
     if not (moves and after.strip()):
         return before + block + after
-    if entry.shape == ROW:
+    if entry.shape == Shape.ROW:
         rest_of_table = re.match(r"(?:[^\r\n|]*+\|[^\r\n]*+(?:\r\n|\r|\n|$))*+", after)
         rows = rest_of_table[0] if rest_of_table else ""
         gap = newline if rows and not rows.endswith(_ENDS) else ""
@@ -90,9 +91,9 @@ def _carries_date(entry: Entry) -> bool:
 
 
 def _marked(block: str, entry: Entry) -> str:
-    if entry.shape == ROW:
+    if entry.shape == Shape.ROW:
         place = block.find(entry.ref) if entry.ref else len(block) - len(block.lstrip("| "))
-    elif entry.shape == SECTION:
+    elif entry.shape == Shape.SECTION:
         place = len(block) - len(block.lstrip(" ").lstrip("#").lstrip(" \t\xa0\u3000"))
     else:
         bullet = items.BULLET.match(block)
@@ -106,7 +107,7 @@ def _marked_file(block: str, entry: Entry, newline: str) -> str:
     markdown = scan(block)
     if entry.heading_level:
         line = markdown.headings[0].line
-        title = _marked(markdown.lines[line], entry._replace(shape=SECTION))
+        title = _marked(markdown.lines[line], entry._replace(shape=Shape.SECTION))
         return "".join([*markdown.lines[:line], title, *markdown.lines[line + 1 :]])
     front, body = markdown.lines[: markdown.body_start], markdown.lines[markdown.body_start :]
     return "".join([*front, f"# {MARK}{entry.ref}{newline}{newline}", *body])

@@ -2,9 +2,9 @@
 
 import re
 
+from bmad_plus.base.text import words
+from bmad_plus.language.vocabulary import index, names_collection
 from bmad_plus.notes.entry import RETIRED
-from bmad_plus.notes.vocabulary import index, names_collection
-from bmad_plus.text import words
 
 _STATUSES = index(
     {

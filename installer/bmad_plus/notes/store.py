@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus import files, links
-from bmad_plus.errors import UnreadableError, UntrustedLinkError
-from bmad_plus.memo import Memo
-from bmad_plus.notes.entry import BRAIN, PROJECT, Entry
-from bmad_plus.text import inline, to_lf
-from bmad_plus.workspace import MEMORY, RECORDS, Workspace
+from bmad_plus.base import files, links
+from bmad_plus.base.errors import UnreadableError, UntrustedLinkError
+from bmad_plus.base.memo import Memo
+from bmad_plus.base.places import MEMORY, RECORDS
+from bmad_plus.base.text import inline, to_lf
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.notes.entry import Entry, Level
 
 _SUFFIXES = (".md", ".markdown", ".mdx")
 _OTHER_PROJECTS_NOTES = re.compile(r"[/\\]\.(?:agents|bmad)[/\\]memory(?:[/\\]|$)")
@@ -60,14 +61,16 @@ class Store(NamedTuple):
         self.workspace.warn(trouble.warning)
 
     def root(self, level: str) -> Path:
-        return self.brain if level == BRAIN and self.brain else self.workspace.root
+        return self.brain if level == Level.BRAIN and self.brain else self.workspace.root
 
     def list_files(self, report: Report) -> Iterator[NoteFile]:
         seen: set[tuple[int, int]] = set()
         for folder in (MEMORY, RECORDS):
-            yield from self._walk(PROJECT, f"{self.workspace.root}/{folder}", f"{folder}/", seen, report)
+            yield from self._walk(
+                Level.PROJECT, f"{self.workspace.root}/{folder}", f"{folder}/", seen, report
+            )
         if self.brain:
-            found = self._walk(BRAIN, str(self.brain), "", seen, report)
+            found = self._walk(Level.BRAIN, str(self.brain), "", seen, report)
             yield from (file for file in found if file.source_file != "projects-index.md")
 
     def _walk(
@@ -105,7 +108,7 @@ class Store(NamedTuple):
     def _is_foreign(self, level: str, entry: os.DirEntry[str]) -> bool:
         """A brain that links to a project's own notes must not show them to other projects."""
         return (
-            level == BRAIN
+            level == Level.BRAIN
             and entry.is_symlink()
             and bool(_OTHER_PROJECTS_NOTES.search(os.path.realpath(entry)))
         )
@@ -129,7 +132,7 @@ class Store(NamedTuple):
             if document.has_stray_bytes:
                 report(legacy_encoding(file))
             found.append(Note(file, document.text, entries))
-        return sorted(found, key=lambda note: (note.file.level != PROJECT, note.file.source_file))
+        return sorted(found, key=lambda note: (note.file.level != Level.PROJECT, note.file.source_file))
 
     def entries(self, with_loose: bool = False) -> list[Entry]:
         return entries_of(self.notes(with_loose=with_loose))

@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
-from bmad_plus.notes import dates, fields, items
-from bmad_plus.text import shorten
+from bmad_plus.base.text import shorten
+from bmad_plus.language import dates
+from bmad_plus.notes import fields, items
 
 LENGTH = 90
 _MOST_READ = 600

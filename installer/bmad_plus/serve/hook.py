@@ -6,13 +6,13 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from bmad_plus import files
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.text import json_text
+from bmad_plus.base.workspace import Workspace, open_workspace
 from bmad_plus.brain import detect
-from bmad_plus.errors import BmadError, UnreadableError
 from bmad_plus.install.assistants import ASSISTANTS, NESTED
-from bmad_plus.memory import brief
-from bmad_plus.text import json_text
-from bmad_plus.workspace import Workspace, open_workspace
+from bmad_plus.workflows import brief
 
 _INPUT_WAIT_SECONDS = 0.25
 

@@ -10,18 +10,18 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from bmad_plus import __version__
+from bmad_plus.base.errors import BmadError, explain
+from bmad_plus.base.text import json_text
+from bmad_plus.base.workspace import Workspace, open_workspace
 from bmad_plus.brain import detect
-from bmad_plus.errors import BmadError, explain
-from bmad_plus.memory import add as adding
-from bmad_plus.memory import brief as briefs
-from bmad_plus.memory import handoff as handoffs
-from bmad_plus.memory import health, lookup
-from bmad_plus.notes import dates
+from bmad_plus.language import dates
 from bmad_plus.notes.store import Store
-from bmad_plus.recall import search
-from bmad_plus.recall.finder import Filters
-from bmad_plus.text import json_text
-from bmad_plus.workspace import Workspace, open_workspace
+from bmad_plus.search import search
+from bmad_plus.search.finder import Filters
+from bmad_plus.workflows import add as adding
+from bmad_plus.workflows import brief as briefs
+from bmad_plus.workflows import handoff as handoffs
+from bmad_plus.workflows import health, lookup
 
 _INSTRUCTIONS = (
     "The project's memory: decisions, lessons and session handoffs. Call brief at the start of a session, "

@@ -1,0 +1,1 @@
+"""Files, links, locks, git, text and errors: what every other layer stands on."""

@@ -1,0 +1,174 @@
+"""Ask git about a repository without changing it or running anything that it configures."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from bmad_plus.base import programs
+
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
+
+_SAFE_SETTINGS = {
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "core.quotePath": "false",
+    "log.showSignature": "false",
+    "safe.bareRepository": "explicit",  # a clone can carry a folder that looks like a repository
+}
+# These only say where the user's own configuration is; every other GIT_ variable can redirect git.
+_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+_TIMEOUT_SECONDS = 20
+
+
+class Commit(NamedTuple):
+    hash: str
+    time: int
+    subject: str
+    files: list[str]
+    is_first: bool
+
+
+def top_level(folder: Path) -> Path | None:
+    return next((f for f in (folder, *folder.parents) if os.path.exists(f / ".git")), None)
+
+
+def _start(
+    folder: Path, arguments: tuple[str, ...], settings: dict[str, str]
+) -> "CompletedProcess[bytes] | None":
+    """None if git is missing, cannot start or takes too long."""
+    program = programs.find("git", os.environ)
+    if program is None:
+        return None
+    import subprocess
+
+    env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
+    # No protocol is allowed, so a partial clone cannot start a fetch.
+    env.update(GIT_OPTIONAL_LOCKS="0", GIT_ALLOW_PROTOCOL="none", PATH=programs.search_path(os.environ))
+    command, count = [program, "--no-pager", "-C", str(folder)], 0
+    for name, value in (_SAFE_SETTINGS | settings).items():
+        if "=" in name:  # -c would cut the name there. Git reads these variables since 2.31.
+            env[f"GIT_CONFIG_KEY_{count}"], env[f"GIT_CONFIG_VALUE_{count}"] = name, value
+            count += 1
+            env["GIT_CONFIG_COUNT"] = str(count)
+        else:
+            command += ["-c", f"{name}={value}"]
+    try:
+        return subprocess.run(
+            [*command, *arguments],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+
+
+def run(folder: Path, *arguments: str, settings: dict[str, str] | None = None) -> str | None:
+    """What git printed, or None if it is missing or failed."""
+    done = _start(folder, arguments, settings or {}) if top_level(folder) else None
+    if done is None or done.returncode != 0:
+        return None
+    return done.stdout.decode("utf-8", "surrogateescape")
+
+
+def refusal(folder: Path) -> str | None:
+    """Why git cannot answer for a folder that is in a repository, as whole sentences."""
+    top = top_level(folder)
+    if top is None:
+        return None
+    if programs.find("git", os.environ) is None:
+        return "git is not installed, or not on PATH."
+    done = _start(
+        top, ("ls-files", "--", ".git"), {}
+    )  # opens the repository and its index, and lists nothing
+    if done is None:
+        return f"git does not start, or takes over {_TIMEOUT_SECONDS} seconds."
+    if done.returncode == 0:
+        return None
+    complaint = done.stderr.decode("utf-8", "replace").strip()
+    if "safe.directory" in complaint:
+        import shlex
+
+        return (
+            f"git refuses {top}, which another user owns. "
+            f"If you trust it, run `git config --global --add safe.directory {shlex.quote(top.as_posix())}`."
+        )
+    reason = complaint.partition("\n")[0].removeprefix("fatal: ").rstrip(".")
+    return f"git cannot read {top}: {reason or f'it ended with code {done.returncode}'}."
+
+
+def names(folder: Path, *arguments: str) -> list[str] | None:
+    """The paths that a command prints when given -z."""
+    output = run(folder, *arguments)
+    return None if output is None else [name.lstrip("\n") for name in output.split("\0") if name.strip()]
+
+
+def log(folder: Path, count: int) -> list[Commit]:
+    """The latest commits, with the files that each changed under the folder."""
+    within = () if top_level(folder) == folder else ("--", ".")
+    flags = ("-z", "--format=%x01%H %ct %p%x02%s", "--name-only", "--relative", "--no-renames", "--no-color")
+    commits: list[Commit] = []
+    for item in names(folder, "log", f"-{count}", *flags, *within) or []:
+        if item.startswith("\x01"):
+            facts, _, subject = item[1:].partition("\x02")
+            name, time, parents = facts.split(" ", 2)
+            commits.append(Commit(name, int(time or 0), subject, [], not parents))
+        elif commits:
+            commits[-1].files.append(item)
+    return commits
+
+
+def uncommitted(folder: Path) -> list[str] | None:
+    """Changed and new files under the folder, relative to it."""
+    disabled = _without_filters(folder)
+    if disabled is None:
+        return None
+    flags = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=all")
+    output, top = run(folder, "status", *flags, "--", ".", settings=disabled), top_level(folder)
+    if output is None or top is None:
+        return None
+    prefix = "" if top == folder else f"{folder.relative_to(top).as_posix()}/"
+    return [line[3:].removeprefix(prefix) for line in output.split("\0") if line]
+
+
+def _without_filters(folder: Path) -> dict[str, str] | None:
+    """Settings that keep `git status` from running content filters, or None if this git would ignore one."""
+    configured = names(folder, "config", "-z", "--name-only", "--list")
+    if configured is None:
+        return None
+    filters = [name for name in configured if name.startswith("filter.")]
+    disabled = {name: "false" if name.endswith(".required") else "" for name in filters}
+    for name, value in disabled.items():
+        if "=" in name and run(folder, "config", "-z", "--get", name, settings=disabled) != f"{value}\0":
+            return None
+    return disabled
+
+
+def tracks(path: Path) -> bool:
+    """Whether the file, or any in the folder, came with its repository. If nothing can tell, it did."""
+    folder = Path(os.path.realpath(path.parent))
+    top = top_level(folder)
+    if top is None:
+        return False
+    name = (folder / path.name).relative_to(top).as_posix()
+    # Asked from the top, since a folder further down could pose as a repository.
+    listed = run(top, "ls-files", "--", f":(icase,literal){name}")
+    if listed is not None:
+        return bool(listed)
+    from bmad_plus.base import gitindex
+
+    tracked = gitindex.modes(top)
+    return tracked is None or any(_covers(entry.lower(), name.lower()) for entry in tracked)
+
+
+def _covers(entry: str, name: str) -> bool:
+    is_in_sparse_folder = entry.endswith("/") and name.startswith(entry)
+    return is_in_sparse_folder or f"{entry}/".startswith(f"{name}/")
+
+
+def would_add(path: Path) -> bool:
+    """Whether `git add` would pick the file up. If git cannot answer, it might."""
+    in_repository = top_level(path.parent) is not None
+    return in_repository and run(path.parent, "check-ignore", "-q", "--", path.name) is None

@@ -1,0 +1,116 @@
+"""Keep users' text as text: comparable, printable and safe in a table or a fence."""
+
+import json
+import re
+import unicodedata
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_WORD = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?")
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+
+
+def unaccent(text: str) -> str:
+    if text.isascii():
+        return text
+    # Recomposing restores Hangul syllables and voiced kana, which are not accents.
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+
+
+def fold(text: str) -> str:
+    """Lower case without accents."""
+    if text.isascii():
+        return text.lower()
+    return unaccent(text).casefold().replace("œ", "oe").replace("æ", "ae").replace("’", "'")
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(fold(text))
+
+
+def key(text: str) -> str:
+    """A form under which two spellings of one name are equal."""
+    if text.isascii() and text.replace(" ", "").isalnum():  # most titles, several times faster
+        return " ".join(text.lower().split())
+    return " ".join(words(text))
+
+
+def digest(*parts: str) -> str:
+    return digest_of_bytes("\0".join(parts).encode("utf-8", "surrogatepass"))
+
+
+def digest_of_bytes(content: bytes) -> str:
+    import hashlib  # slow to load, and a search of unchanged notes never needs it
+
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def encodable(text: str) -> str:
+    """The text without what UTF-8 cannot hold, such as the stray bytes of a file's name."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def to_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def printable(text: str) -> str:
+    """The text with anything that could drive a terminal replaced."""
+    return _CONTROL.sub("\ufffd", to_lf(text))
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def inline(name: str) -> str:
+    """A file's name on one line, with its spaces as they are."""
+    return name if name.isprintable() else printable(re.sub("[\t\n\r\u2028\u2029]", "\ufffd", name))
+
+
+def shorten(text: str, length: int) -> str:
+    line = one_line(text[: length * 4])
+    if len(line) <= length and not text[length * 4 :].strip():
+        return line
+    cut = line[: length - 1]
+    return (cut.rpartition(" ")[0] if " " in cut[length // 2 :] else cut) + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count} {noun[:-1]}ies" if noun.endswith("ry") else f"{count} {noun}s"
+
+
+def yaml_string(text: str) -> str:
+    """A YAML scalar that reads back as this one line of text."""
+    return json.dumps(re.sub("[\ufffe\uffff]", "\ufffd", one_line(text)), ensure_ascii=False)
+
+
+def table_cell(text: str) -> str:
+    return re.sub(r"([\\|`<\[*])", r"\\\1", one_line(text))
+
+
+def fenced(text: str, language: str) -> str:
+    """A code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    ending = "" if text.endswith("\n") else "\n"
+    return f"{fence}{language}\n{text}{ending}{fence}\n"
+
+
+def json_text(value: object, indent: int | None = None) -> str:
+    """JSON that stays readable in any script, and holds no raw control or line-breaking character."""
+    dumped = (
+        _ENCODER.encode(value) if indent is None else json.dumps(value, ensure_ascii=False, indent=indent)
+    )
+    unsafe = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+    return (
+        dumped
+        if dumped.isascii() and "\x7f" not in dumped
+        else re.sub(unsafe, lambda m: f"\\u{ord(m[0]):04x}", dumped)
+    )
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. Unlike str.splitlines, form feeds and the like end no line."""
+    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)

@@ -1,0 +1,123 @@
+"""Where a command runs: resolved once, then passed down."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import files, git, links, locks
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.places import (
+    LOCAL,
+    MEMORY,
+    RECORDS,
+    home_folder,
+    is_project,
+)
+
+
+def _ignore(*_: object) -> None:
+    return None
+
+
+class Workspace(NamedTuple):
+    root: Path
+    home: Path | None
+    env: Mapping[str, str]
+    now: datetime
+    warn: Callable[[str], None] = _ignore
+    progress: Callable[[str, int, int], None] = _ignore
+    start: Path | None = None  # the folder from which the project was found
+
+    @property
+    def memory(self) -> Path:
+        return self.root / MEMORY
+
+    @property
+    def records(self) -> Path:
+        return self.root / RECORDS
+
+    @property
+    def local(self) -> Path:
+        return self.root / LOCAL
+
+    @property
+    def today(self) -> date:
+        return self.now.date()
+
+    @property
+    def timestamp(self) -> str:
+        return self.now.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    @property
+    def cache(self) -> Path:
+        if os.path.isabs(chosen := self.env.get("XDG_CACHE_HOME", "")):
+            return Path(chosen, "bmad-plus")
+        if self.home and sys.platform == "linux":  # spares every search the import below
+            return self.home / ".cache" / "bmad-plus"
+        from platformdirs import user_cache_path
+
+        return user_cache_path("bmad-plus", appauthor=False)
+
+    @property
+    def checkout(self) -> Path:
+        """Where the session's work is: the project, or its worktree that has no notes of its own."""
+        inner, outer = git.top_level(self.start or self.root), git.top_level(self.root)
+        if inner and outer and inner != outer and _is_worktree_of(inner, outer):
+            return inner / self.root.relative_to(outer)
+        return self.root
+
+    def enclosing(self) -> Iterator[Path]:
+        """This folder and those above it. The home folder is no project for the repositories in it."""
+        top = git.top_level(self.root)
+        for folder in (self.root, *self.root.parents):
+            is_above_repository = top is not None and folder in top.parents
+            if is_above_repository and self.home and self.home.is_relative_to(folder):
+                return
+            yield folder
+
+    def project(self) -> "Workspace":
+        """The workspace of the nearest folder, from this one up, that has notes or an installation."""
+        for folder in self.enclosing():
+            if is_project(folder):
+                return self._replace(root=folder, start=self.root)
+        raise BmadError(
+            f"No memory found in {self.root} or above it. "
+            "Run `bmad-plus install --packs memory` in your project, or name the project with -d."
+        )
+
+    def project_or_here(self) -> "Workspace":
+        try:
+            return self.project()
+        except BmadError:
+            return self
+
+    @contextmanager
+    def locked(self, unless: bool = False) -> Iterator[None]:
+        """Hold the project's write lock. A dry run passes `unless`, since locking writes a file."""
+        if unless:
+            yield
+            return
+        links.check(self.local / "lock")
+        self.local.mkdir(parents=True, exist_ok=True)
+        with locks.on_file(self.local / "lock"):
+            if not (self.local / ".gitignore").exists():
+                files.write(self.local / ".gitignore", b"*\n")
+            yield
+
+
+def _is_worktree_of(worktree: Path, repository: Path) -> bool:
+    if not os.path.isfile(worktree / ".git"):
+        return False
+    named = (files.read_text(worktree / ".git", files.INPUT_LIMIT) or "").removeprefix("gitdir:").strip()
+    return files.real(worktree / named).parent == files.real(repository / ".git" / "worktrees")
+
+
+def open_workspace(directory: str | None, *, must_exist: bool = True) -> Workspace:
+    root = files.real(Path(os.path.expanduser(directory or ".")))
+    if not root.is_dir() and (must_exist or root.exists()):
+        raise BmadError(f"{root} is not a folder. Check the path.")
+    return Workspace(root, home_folder(), dict(os.environ), datetime.now().astimezone())

@@ -1,0 +1,1 @@
+"""One disposable catalogue of entries."""

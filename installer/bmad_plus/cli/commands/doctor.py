@@ -1,0 +1,22 @@
+"""`doctor`."""
+
+from bmad_plus.base.text import plural
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.install.doctor import NOTE, OK, PROBLEM, examine
+
+_COLOURS = {OK: "green", NOTE: "yellow", PROBLEM: "red"}
+
+
+@options.command("bmad-plus doctor")
+def doctor(console: Console) -> None:
+    """Check the installation, and give a remedy for each problem."""
+    findings = examine(console.project())
+    problems = sum(finding.level == PROBLEM for finding in findings)
+    console.data({"problems": problems, "findings": [finding._asdict() for finding in findings]})
+    for finding in findings:
+        console.parts((f"{finding.level:<9}", _COLOURS[finding.level]), (finding.message, ""))
+        for line in finding.remedy.splitlines():
+            console.say(f"{'':<9}{line}", "dim")
+    console.say(f"{plural(problems, 'problem')}." if problems else "No problem found.", "bold")
+    options.fail_if(problems)

@@ -1,0 +1,130 @@
+"""`install`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from bmad_plus.base import links, programs
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import plural
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain.home import Identity
+from bmad_plus.cli.ui import options, outcomes, setup_options, wizard
+from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
+from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.install import assistants, doctor, operations
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.operations import Outcome, Request
+
+
+@options.command("bmad-plus install --packs memory --tools claude-code,codex-cli -y")
+@setup_options.setup
+@click.option("--brain", metavar="PATH", type=click.Path(), help="Link this folder as the brain.")
+@setup_options.no_brain
+@setup_options.identity
+@click.option(
+    "--allow-link",
+    "allowed",
+    multiple=True,
+    metavar="PATH",
+    type=click.Path(),
+    help="Follow this link, which came with the repository, on this machine. Repeatable.",
+)
+@click.option(
+    "--provision-python", is_flag=True, help="Accepted from the Node tool. These packs need nothing."
+)
+@options.yes
+@options.dry_run
+def install(
+    console: Console,
+    packs: list[str] | None,
+    tools: list[str] | None,
+    hooks: bool | None,
+    mcp: bool | None,
+    merge_driver: bool | None,
+    brain: str | None,
+    no_brain: bool,
+    name: str | None,
+    lang: str | None,
+    allowed: tuple[str, ...],
+    provision_python: bool,
+    yes: bool,
+    dry_run: bool,
+) -> None:
+    """Install the packs, create the notes and link a brain.
+
+    It never overwrites a note, and is safe to run again: earlier choices stay, and your edits are merged.
+    """
+    workspace = console.workspace(must_exist=False)
+    if workspace.root == workspace.home:
+        console.warn(
+            "This is your home folder, not a project: every folder in it that is not a repository "
+            "will share these notes. Install in a project instead; `bmad-plus undo` takes an install back."
+        )
+    choice = chosen_brain(workspace, brain, no_brain)
+    request = Request(packs, tools, hooks, mcp, merge_driver, choice, Identity(name, lang))
+    if console.can_ask and not yes:
+        request = wizard.complete(console, workspace, request)
+    if provision_python:
+        console.tell("--provision-python: these packs need nothing provisioned.")
+    _allow_links(console, workspace, allowed, dry_run)
+    outcome = operations.install(workspace, request, dry_run)
+    console.say(_headline(workspace, outcome, dry_run), "bold")
+    outcomes.show(console, workspace, outcome, in_full=dry_run)
+    needed = say_approvals(console, outcome.manifest)
+    if "memory" in outcome.manifest.packs:
+        console.say()
+        say_brain(console, workspace, outcome.brain)
+        if not dry_run:
+            warn_if_overruled(console, workspace, outcome.brain)
+            _say_next_step(console, request.identity)
+    console.data(
+        outcomes.as_json(workspace, outcome, dry_run) | outcomes.brain_json(outcome) | {"approvals": needed}
+    )
+    options.fail_if(outcome.conflicts)
+
+
+def _allow_links(console: Console, workspace: Workspace, names: tuple[str, ...], dry_run: bool) -> None:
+    for link in [_named_link(workspace, name) for name in names]:
+        described = f"{tilde(workspace, link)}, which leads to {tilde(workspace, os.path.realpath(link))}"
+        if dry_run:
+            console.tell(f"Would allow {described}. Until then, what lies behind it is skipped.")
+        else:
+            links.allow(link)
+            console.tell(f"Allowed {described}.")
+
+
+def _named_link(workspace: Workspace, name: str) -> Path:
+    """Messages name a link from the project's root; a shell completes it from the current folder."""
+    for link in (workspace.root / name, Path(name).absolute()):
+        if os.path.islink(link):
+            return link
+    raise BmadError(f"{name} is not a link, so there is nothing to allow. Check the path.")
+
+
+def _headline(workspace: Workspace, outcome: Outcome, dry_run: bool) -> str:
+    place, installed = tilde(workspace, workspace.root), outcome.manifest
+    if not outcome.is_changed:
+        return f"Already installed in {place}."
+    verb = "Would install" if dry_run else "Installed"
+    names = [assistants.ASSISTANTS[tool].name for tool in installed.assistants]
+    audience = ", ".join(names) if 0 < len(names) < 4 else plural(len(names), "assistant")
+    return f"{verb} {' and '.join(installed.packs)} in {place}, for {audience}."
+
+
+def say_approvals(console: Console, installed: Manifest) -> list[str]:
+    needed = assistants.approvals(installed.assistants, installed.options["hooks"], installed.options["mcp"])
+    if needed:
+        console.say("\nOnly you can approve these, once:", "bold")
+        console.say("\n".join(f"  {approval}" for approval in needed))
+    if installed.options["mcp"] and not doctor.has_mcp_extra():
+        console.warn(f"The MCP server cannot start until you add the mcp extra. {doctor.MCP_REMEDY}")
+    return needed
+
+
+def _say_next_step(console: Console, identity: Identity) -> None:
+    request = "Zecher, où en étions-nous ?" if identity.language == "fr" else "Zecher, where were we?"
+    console.parts(("Next, start your assistant in this project and say: ", ""), (request, "bold"))
+    if not programs.find("bmad-plus", os.environ):
+        console.say(f"bmad-plus is not on PATH, so Zecher will work by hand.\n{doctor.PATH_REMEDY}", "dim")

@@ -1,0 +1,17 @@
+"""`mcp`."""
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console
+
+
+@options.command("bmad-plus mcp")
+def mcp(console: Console) -> None:
+    """Serve the notes to an assistant over MCP, on standard input and output."""
+    try:
+        from bmad_plus.serve import server
+    except ImportError:
+        from bmad_plus.install.doctor import MCP_REMEDY
+
+        raise BmadError(f"The MCP server needs the mcp extra. {MCP_REMEDY}") from None
+    server.build(console.directory).run()

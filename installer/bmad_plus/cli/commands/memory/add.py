@@ -1,0 +1,68 @@
+"""`memory add`."""
+
+import click
+
+from bmad_plus.base import files
+from bmad_plus.base.text import shorten
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.notes.entry import Entry
+from bmad_plus.notes.secrets import masked
+from bmad_plus.notes.store import Store
+from bmad_plus.workflows import add as adding
+
+
+def _named(console: Console, entry: Entry) -> str:
+    return f'"{shorten(masked(entry).title, 80)}" ({entry.id}, {console.path(entry.place)})'
+
+
+def _field(value: str) -> tuple[str, str]:
+    name, separator, content = options.text(value).partition("=")
+    if not separator:
+        raise click.BadParameter("Write it as NAME=VALUE.")
+    return name, content
+
+
+@options.command('bmad-plus memory add lesson "Pin the base image" --field "Impact=Builds broke"')
+@click.argument("kind", type=click.Choice(list(adding.FIELDS), case_sensitive=False))
+@click.argument("title", type=options.text)
+@click.option(
+    "--body", type=options.text, default="", help="Free text, or `-` to read it from standard input."
+)
+@click.option(
+    "--field", "fields", type=_field, multiple=True, metavar="NAME=VALUE", help="A field. Repeatable."
+)
+@click.option("--supersedes", type=options.text, metavar="ENTRY", help="The entry that this one replaces.")
+@options.allow_secret
+@options.dry_run
+def add(
+    console: Console,
+    kind: str,
+    title: str,
+    body: str,
+    fields: tuple[tuple[str, str], ...],
+    supersedes: str | None,
+    allow_secret: bool,
+    dry_run: bool,
+) -> None:
+    """Add a dated decision, lesson or pattern.
+
+    \b
+    The usual fields:
+      decision  Context, Decision, Rationale, Consequences, Status
+      lesson    Context, Impact, Lesson
+      pattern   Problem, Shape, Trade-off, Status
+    """
+    workspace = console.project()
+    if body == "-":
+        body = files.decode(options.read_input("-"), "Standard input").text
+    added = adding.add(
+        Store(workspace), adding.Draft(kind, title, body, fields, supersedes, allow_secret), dry_run
+    )
+    console.data(added.as_json())
+    verb = "Already there:" if not added.is_new else "Would add" if dry_run else "Added"
+    console.say(f"{verb} {_named(console, added.entry)}.")
+    if added.superseded:
+        console.say(f"It supersedes {_named(console, added.superseded)}.")
+    for other in added.similar:
+        console.say(f"A similar entry exists: {_named(console, other)}.", "yellow")

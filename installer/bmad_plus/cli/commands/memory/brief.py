@@ -1,0 +1,28 @@
+"""`memory brief`."""
+
+import click
+
+from bmad_plus.brain import detect
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.workflows.brief import DEFAULT_BUDGET, SMALLEST_BUDGET, compose
+
+
+@options.command("bmad-plus memory brief --budget 4000")
+@click.option(
+    "--budget",
+    type=click.IntRange(min=SMALLEST_BUDGET),
+    default=DEFAULT_BUDGET,
+    metavar="BYTES",
+    help=f"The most that it prints. Default: {DEFAULT_BUDGET}.",
+)
+def brief(console: Console, budget: int) -> None:
+    """Answer "where were we?".
+
+    Next steps and the newest lessons are the last to be left out, and it says what it left out.
+    """
+    workspace = console.project()
+    composed = compose(workspace, detect.in_use(workspace), budget)
+    console.data({"brief": composed.text, "omitted": composed.omitted})
+    for line in composed.text.removesuffix("\n").split("\n"):
+        console.say(line, "bold" if line.startswith("#") else "")

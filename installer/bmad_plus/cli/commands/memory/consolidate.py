@@ -1,0 +1,61 @@
+"""`memory consolidate`."""
+
+from collections import Counter
+
+import click
+
+from bmad_plus.base.text import plural
+from bmad_plus.brain import detect
+from bmad_plus.cli.ui import options, prompts
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli.ui.entries import show_entry
+from bmad_plus.notes.secrets import masked
+from bmad_plus.workflows import consolidate as consolidation
+from bmad_plus.workflows.consolidate import Proposal
+
+_NOUNS = {
+    consolidation.DUPLICATE: "duplicate",
+    consolidation.STALE: "stale entry",
+    consolidation.PROMOTE: "brain candidate",
+    consolidation.VALIDATE: "validation",
+}
+
+
+@options.command("bmad-plus memory consolidate --apply 3fa1c2d9,b7e05a11")
+@click.option("--apply", "ids", multiple=True, metavar="ID,...", help="Apply these proposals.")
+@options.dry_run
+def consolidate(console: Console, ids: tuple[str, ...], dry_run: bool) -> None:
+    """Propose to clear duplicates and stale entries, and to share what recurs.
+
+    Nothing changes until you approve a proposal, at a prompt or with --apply.
+    """
+    workspace = console.project()
+    brain, approved = detect.in_use(workspace), options.comma_list(ids)
+    proposals = [] if ids else consolidation.audit(workspace, brain)
+    if not ids:
+        kinds = Counter(proposal.kind for proposal in proposals)
+        counts = ", ".join(plural(count, _NOUNS[kind]) for kind, count in kinds.items())
+        console.say(f"Found {counts}." if proposals else "Nothing to consolidate.", "bold")
+        approved = [proposal.id for proposal in proposals if _is_approved(console, proposal)]
+    applied = consolidation.apply(workspace, brain, approved, dry_run) if approved else []
+    for proposal in applied:
+        console.parts(
+            (f"{'Would apply' if dry_run else 'Applied'} {proposal.id}: ", "green"), (proposal.summary, "")
+        )
+    if proposals and not applied:
+        hint = "" if console.can_ask else " To approve some, add --apply ID,ID."
+        console.say(f"Nothing was changed.{hint}")
+    described = {"proposals": proposals, "applied": applied}
+    console.data(
+        {name: [p.as_json() for p in listed] for name, listed in described.items()} | {"dryRun": dry_run}
+    )
+
+
+def _is_approved(console: Console, proposal: Proposal) -> bool:
+    if console.can_ask:
+        for entry in proposal.entries:
+            console.say()
+            show_entry(console, masked(entry))
+        console.say()
+    console.parts((f"{proposal.id}  ", "cyan"), (proposal.summary, ""))
+    return console.can_ask and prompts.confirm("Apply it?")

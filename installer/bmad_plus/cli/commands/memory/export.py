@@ -1,0 +1,32 @@
+"""`memory export`."""
+
+from pathlib import Path
+
+import click
+
+from bmad_plus.base.text import plural
+from bmad_plus.brain import detect
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.workflows import export as exporting
+
+
+@options.command("bmad-plus memory export --output ~/notes.md")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False),
+    help="`-` prints it. Default: bmad-brain-export-DATE.md.",
+)
+def export(console: Console, output: str | None) -> None:
+    """Write the brain and the project's notes as one Markdown file."""
+    workspace = console.project()
+    if output == "-":
+        text, count = exporting.compose(workspace, detect.in_use(workspace))
+        console.data({"file": None, "files": count, "text": text})
+        console.say(text.removesuffix("\n"))
+        return
+    target = Path(output).expanduser().absolute() if output else None
+    path, count = exporting.write(workspace, detect.in_use(workspace), target)
+    console.data({"file": str(path), "files": count})
+    console.say(f"Exported {plural(count, 'file')} to {tilde(workspace, path)}.")

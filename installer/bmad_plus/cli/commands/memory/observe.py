@@ -1,0 +1,35 @@
+"""`memory observe`."""
+
+import click
+
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.evidence import outcomes as receipts
+
+
+@options.command("bmad-plus mem observe --input observation.json")
+@click.option(
+    "--input",
+    "source",
+    required=True,
+    metavar="FILE",
+    help="The observation, as JSON; `-` for standard input.",
+)
+@options.allow_secret
+def observe(console: Console, source: str, allow_secret: bool) -> None:
+    """Record that a note applied to a verified, accepted task.
+
+    \b
+    {"runId": "small-change", "taskId": "cache-fix",
+     "memory": {"file": ".agents/memory/lessons.md", "heading": "Cache invalidation"},
+     "scope": ["src/cache"], "interpretation": "The fix follows the lesson."}
+
+    It may also hold "supersedes" and "contradicts", each a list of receipt ids.
+    """
+    workspace = console.project()
+    receipt = receipts.observe(workspace, options.read_json_input(source, workspace.root), allow_secret)
+    console.data({"written": receipt, "caveat": receipts.CAVEAT})
+    console.say(
+        f'Receipt {receipt["id"]} links "{receipt["memory"]["heading"]}" to the task {receipt["taskId"]}.'
+    )
+    console.say(receipts.CAVEAT, "dim")

@@ -1,0 +1,131 @@
+"""`memory recall`."""
+
+from pathlib import Path
+
+import click
+
+from bmad_plus.base import files
+from bmad_plus.base.text import one_line, shorten
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import detect
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.notes.entry import TYPES
+from bmad_plus.notes.store import Store
+from bmad_plus.search import search
+from bmad_plus.search.finder import Filters
+
+
+class _Query(options.Example):
+    """A word such as `--force` or `-rf` is part of the question, unless it is one of our flags."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        known = {name: p for p in self.get_params(ctx) if isinstance(p, click.Option) for name in p.opts}
+        flags: list[str] = []
+        words: list[str] = []
+        for argument in (rest := iter(args)):
+            option = known.get(argument.partition("=")[0])
+            if argument == "--":
+                words += rest
+            elif option is None:
+                words.append(argument)
+            elif option.is_flag or "=" in argument:
+                flags.append(argument)
+            elif (value := next(rest, None)) is None:
+                ctx.fail(f"Option '{argument}' requires an argument.")
+            else:
+                flags += [argument, value]
+        return super().parse_args(ctx, [*flags, "--", *words])
+
+
+@options.command('bmad-plus mem recall "what did we decide about authentication?"', cls=_Query)
+@click.argument("query", nargs=-1, required=True, type=options.text)
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=8, metavar="N", help="The most results. Default: 8."
+)
+@click.option("--type", "kind", type=click.Choice(TYPES, case_sensitive=False), help="Only this type.")
+@click.option("--since", type=options.day, metavar="DATE", help="Only entries of this day or later.")
+@click.option(
+    "--scope",
+    type=click.Choice(["all", "project", "brain", "portfolio"]),
+    default="all",
+    help="Default: all. `portfolio` means all.",
+)
+@click.option("--portfolio", metavar="DIR", type=click.Path(), help="Search this folder as the brain.")
+@click.option("--all", "with_archived", is_flag=True, help="Archived entries too.")
+@click.option(
+    "--ranking",
+    type=click.Choice(["lexical", "evidence"]),
+    default="lexical",
+    help="`evidence` favours notes that have a receipt, and labels each result. Default: lexical.",
+)
+@click.option(
+    "--context-scope", multiple=True, metavar="PATHS", help="Count only evidence about these paths."
+)
+def recall(
+    console: Console,
+    query: tuple[str, ...],
+    limit: int,
+    kind: str | None,
+    since: str | None,
+    scope: str,
+    portfolio: str | None,
+    with_archived: bool,
+    ranking: str,
+    context_scope: tuple[str, ...],
+) -> None:
+    """Search the notes, the journal and the brain with a question."""
+    workspace, question = console.project(), " ".join(query)
+    notes = (
+        Store(workspace, detect.named(workspace, portfolio).path)
+        if portfolio
+        else detect.notes_in_use(workspace)
+    )
+    filters = Filters(kind, since, scope if scope in ("project", "brain") else None, with_archived)
+    evidence = _evidence(workspace, options.comma_list(context_scope)) if ranking == "evidence" else None
+    answer = search.recall(notes, question, limit, filters, evidence)
+    results = [result.as_json() for result in answer.results]
+    asked = {"query": question, "scope": scope, "ranking": ranking}
+    console.data({**asked, "count": len(results), "results": results, "message": answer.message})
+    for number, result in enumerate(answer.results, 1):
+        _show(console, number, result)
+    if answer.message:
+        console.say(answer.message)
+    if answer.results and evidence is not None:
+        from bmad_plus.evidence.outcomes import CAVEAT
+
+        console.say(CAVEAT, "dim")
+
+
+def _evidence(workspace: Workspace, paths: list[str]) -> dict[str, str]:
+    from bmad_plus.evidence import outcomes
+
+    def from_root(path: str) -> str:
+        here = files.real(Path(path))
+        is_from_here = here.is_relative_to(workspace.root) and (here.exists() or Path(path).is_absolute())
+        return files.inside(here.relative_to(workspace.root).as_posix() if is_from_here else path)
+
+    return outcomes.labels(workspace, [from_root(path) for path in paths])
+
+
+def _show(console: Console, number: int, result: search.Result) -> None:
+    entry = result.entry
+    status = (
+        f"{entry.status} by {entry.replaced_by}"
+        if entry.status == "superseded" and entry.replaced_by
+        else entry.status
+    )
+    label = f" [{status}]" if status else ""
+    console.parts(
+        (f"{number}. {shorten(entry.ref, 120)}", "bold"), (label, "green" if entry.is_current else "yellow")
+    )
+    facts = (
+        console.path(entry.place),
+        entry.level,
+        entry.type,
+        entry.date,
+        f"id {entry.id}",
+        result.evidence,
+    )
+    console.say(f"   {one_line(' · '.join(filter(None, facts)))}", "dim")
+    console.say(f"   {result.excerpt}\n")

@@ -1,0 +1,41 @@
+"""`memory reinforce`."""
+
+import click
+
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui import signals as signal_options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.evidence import scores
+from bmad_plus.evidence.journal import Signals
+
+
+@options.command('bmad-plus mem reinforce --pattern "Outbox table" --accept true --ci pass')
+@click.option("--pattern", required=True, type=options.text, metavar="HEADING", help="The pattern's heading.")
+@signal_options.flags
+@click.option("--evidence", multiple=True, metavar="IDS", help="Journal events that back it, by comma.")
+def reinforce(
+    console: Console,
+    pattern: str,
+    eval_score: float | None,
+    acceptance: bool | float | None,
+    ci: str | float | None,
+    evidence: tuple[str, ...],
+) -> None:
+    """Update a pattern's score.
+
+    Scores are self-reported. They can propose a promotion, and never affect recall.
+    """
+    signals = Signals(eval_score, acceptance, ci)
+    if not signals.as_json() or not pattern.strip():
+        raise click.UsageError("Give a pattern's heading, and at least one of --eval, --accept and --ci.")
+    done = scores.reinforce(console.project(), pattern, signals, options.comma_list(evidence))
+    console.data(done._asdict())
+    moves = (
+        f"{name} {done.previous[name]:.{digits}f} -> {done.next[name]:.{digits}f}"
+        for name, digits in (("elo", 0), ("mean", 2))
+    )
+    console.say(f"{done.patternId}: reward {done.reward:.2f}, {', '.join(moves)}.")
+    if done.promotion:
+        console.say(
+            "It is proposed as validated. For a pattern in the notes, `memory consolidate` offers that."
+        )

@@ -1,0 +1,18 @@
+"""`memory show`."""
+
+import click
+
+from bmad_plus.brain import detect
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli.ui.entries import show_entry
+from bmad_plus.workflows import lookup
+
+
+@options.command('bmad-plus memory show "migrations at startup"')
+@click.argument("entry", type=options.text)
+def show(console: Console, entry: str) -> None:
+    """Print one entry whole. ENTRY is an id, or enough of a title to be unique."""
+    found = lookup.find(detect.notes_in_use(console.project()), entry)
+    console.data({"entry": found.as_json()})
+    show_entry(console, found)

@@ -1,0 +1,53 @@
+"""`memory status`."""
+
+from collections import Counter
+
+import click
+
+from bmad_plus.base.text import plural
+from bmad_plus.brain import detect
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.notes.entry import Level
+from bmad_plus.workflows import health
+from bmad_plus.workflows.health import ERROR
+
+_ADVICE_SHOWN_PER_CHECK = 20
+
+
+@options.command("bmad-plus memory status --check")
+@click.option("--check", is_flag=True, help="Exit 1 if there is an error. Advice does not count.")
+def status(console: Console, check: bool) -> None:
+    """Check the health of the notes, in the project and in the brain."""
+    workspace = console.project()
+    report = health.examine(workspace, detect.in_use(workspace))
+    console.data(report.as_json())
+    brain = f"Brain: {tilde(workspace, report.brain.path)}" if report.brain else "No brain is linked."
+    for level, title in (
+        (Level.PROJECT, f"Project: {tilde(workspace, workspace.memory)}"),
+        (Level.BRAIN, brain),
+    ):
+        console.say(title, "bold")
+        if rows := [summary[1:] for summary in health.by_folder(report.files) if summary.level == level]:
+            console.table(("File", "Entries", "Archived", "Last update"), rows)
+        console.say()
+    seen: Counter[str] = Counter()
+    for finding in report.findings:
+        seen[finding.check] += finding.severity != ERROR
+        if finding.severity == ERROR or seen[finding.check] <= _ADVICE_SHOWN_PER_CHECK:
+            colour = "red" if finding.severity == ERROR else "yellow"
+            console.parts((f"{finding.severity:<8}", colour), (f"{finding.place}: {finding.message}", ""))
+            console.say(f"{'':<8}{finding.remedy}", "dim")
+    for name, count in seen.items():
+        if count > _ADVICE_SHOWN_PER_CHECK:
+            console.say(
+                f"And {count - _ADVICE_SHOWN_PER_CHECK} more of the kind '{name}'; --json lists them all."
+            )
+    advice = len(report.findings) - report.errors
+    verdict = (
+        f"{plural(report.errors, 'error')}, {advice} to review."
+        if report.findings
+        else "The notes are healthy."
+    )
+    console.say(verdict, "bold")
+    options.fail_if(check and report.errors)

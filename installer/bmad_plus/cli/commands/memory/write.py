@@ -1,0 +1,35 @@
+"""`memory write`."""
+
+import click
+
+from bmad_plus.base.places import JOURNAL
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui import signals as signal_options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.evidence import journal
+from bmad_plus.evidence.journal import Signals
+
+
+@options.command('bmad-plus mem write --agent dev --task "Fix the cache" --outcome success --ci pass')
+@click.option("--agent", required=True, type=options.text, help="Who did the work.")
+@click.option("--cli", type=options.text, help="The assistant that it ran in.")
+@click.option("--model", type=options.text, help="The model.")
+@click.option("--task", type=options.text, help="What was done. Recall searches this.")
+@click.option("--outcome", type=click.Choice(journal.OUTCOMES, case_sensitive=False), help="How it ended.")
+@signal_options.flags
+@options.allow_secret
+def write(
+    console: Console,
+    eval_score: float | None,
+    acceptance: bool | float | None,
+    ci: str | float | None,
+    allow_secret: bool,
+    **given: str | None,
+) -> None:
+    """Append an event to the journal."""
+    if not (given["agent"] or "").strip():
+        raise click.UsageError("--agent needs a name.")
+    details = {name: given[name] for name in ("agent", "cli", "model", "task", "outcome")}
+    event = journal.write(console.project(), details, Signals(eval_score, acceptance, ci), allow_secret)
+    console.data({"written": event})
+    console.say(f"Wrote event {event['id']} to {console.path(JOURNAL)}.")

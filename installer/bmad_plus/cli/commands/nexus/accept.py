@@ -1,0 +1,17 @@
+"""`nexus accept`."""
+
+import click
+
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.evidence import nexus
+
+
+@options.command("bmad-plus nexus accept small-change cache-fix")
+@click.argument("run")
+@click.argument("task")
+def accept(console: Console, run: str, task: str) -> None:
+    """Accept a task that passed, if its files have not changed since."""
+    verification = nexus.accept(console.project(), run, task)
+    console.data({"runId": run, "taskId": task, "state": "accepted", "verification": verification})
+    console.say(f"Accepted {task}.")

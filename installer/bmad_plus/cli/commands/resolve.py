@@ -1,0 +1,132 @@
+"""`resolve`: settle the conflicts that an update left."""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from bmad_plus.base import files, programs
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.places import LOCAL
+from bmad_plus.base.text import to_lf
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import local
+from bmad_plus.cli.ui import options, outcomes, prompts
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.evidence.records import digest
+from bmad_plus.formats import diff3
+from bmad_plus.formats.markdown import CONFLICT_MARKER
+from bmad_plus.install import operations
+from bmad_plus.install.planner import Conflict
+
+_EDITORS = ("notepad",) if os.name == "nt" else ("sensible-editor", "vim", "nano", "vi")
+_CHOICES = {"Keep my file": "mine", "Take the new version": "theirs", "Edit": "edit", "Decide later": None}
+
+
+@options.command("bmad-plus resolve zecher-agent.md --mine")
+@click.argument("file", required=False, type=click.Path())
+@click.option("--mine", is_flag=True, help="Keep your file as it is now.")
+@click.option("--theirs", is_flag=True, help="Take the new version whole. `undo` brings yours back.")
+@click.option("--edit", is_flag=True, help="Merge by hand, in $VISUAL or $EDITOR.")
+@options.dry_run
+def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: bool, dry_run: bool) -> None:
+    """Settle the conflicts that an update left, or the one in FILE.
+
+    With no flag it shows both sides, and asks on a terminal.
+    """
+    given = [side for side, is_given in (("mine", mine), ("theirs", theirs), ("edit", edit)) if is_given]
+    if given[1:]:
+        raise click.UsageError("Give only one of --mine, --theirs and --edit.")
+    if edit and dry_run:
+        raise click.UsageError("--edit writes a draft, so it cannot go with --dry-run.")
+    workspace = console.project()
+    outcome = operations.resolve(workspace, {}, dry_run=True)
+    answers = {}
+    for conflict in _selected(workspace, outcome.conflicts, file):
+        side = given[0] if given else _show_and_ask(console, conflict, dry_run)
+        if side:
+            answers[conflict] = (
+                _edited(console, workspace, conflict) if side == "edit" else getattr(conflict, side)
+            )
+    if answers:
+        outcome = operations.resolve(workspace, answers, dry_run)
+        console.say("Would settle:" if dry_run else "Settled:", "bold")
+        outcomes.show(console, workspace, outcome, in_full=True)
+        for conflict in [] if dry_run else answers.keys() - set(outcome.conflicts):
+            draft = _draft(workspace, conflict)
+            if to_lf(files.read_text(draft) or "").strip() == answers[conflict].strip():
+                files.remove(draft)
+            elif draft.exists():
+                console.say(f"Your unused draft stays in {draft.relative_to(workspace.root)}")
+    elif outcome.conflicts:
+        console.say("Settle each with `bmad-plus resolve FILE` and --mine, --theirs or --edit.")
+    else:
+        console.say("No conflict is waiting.")
+    sides = [conflict._asdict() for conflict in outcome.conflicts]
+    console.data(outcomes.as_json(workspace, outcome, dry_run or not answers) | {"sides": sides})
+    options.fail_if(outcome.conflicts)
+
+
+def _selected(workspace: Workspace, conflicts: list[Conflict], file: str | None) -> list[Conflict]:
+    if file is None:
+        return conflicts
+    places = (files.real(Path(file)), files.real(workspace.root / file))
+    named = [c for c in conflicts if files.real(workspace.root / c.path) in places]
+    named = named or [c for c in conflicts if c.path.endswith(f"/{Path(file).as_posix()}")]
+    if len(named) != 1:
+        waiting = ", ".join(conflict.path for conflict in conflicts) or "none"
+        raise BmadError(f"{file} does not name one waiting conflict. Those waiting: {waiting}.")
+    return named
+
+
+def _show_and_ask(console: Console, conflict: Conflict, dry_run: bool) -> str | None:
+    console.say(conflict.path, "bold")
+    clashes = diff3.merge(conflict.base, conflict.mine, conflict.theirs).conflicts if conflict.base else []
+    if not clashes:
+        outcomes.show_diff(
+            console, outcomes.difference(conflict.mine, conflict.theirs, "Mine", "Theirs (new)")
+        )
+    for clash in clashes:
+        for label, lines, colour in (("Mine", clash.mine, "yellow"), ("Theirs (new)", clash.theirs, "green")):
+            console.say(f"  {label}:", colour)
+            console.say("\n".join(f"    {line}" for line in "".join(lines).splitlines() or ["(removed)"]))
+    return prompts.select("Which one?", _CHOICES) if console.can_ask and not dry_run else None
+
+
+def _draft(workspace: Workspace, conflict: Conflict) -> Path:
+    """Markers stay out of what assistants read. The draft outlives a failed attempt."""
+    name = f"{LOCAL}/conflicts/{digest(conflict, 8)}-{Path(conflict.path).name}"
+    return workspace.root / local.own_name(workspace.root, name)
+
+
+def _editor(workspace: Workspace) -> str:
+    """The editor's command line, with the program's full path."""
+    chosen = workspace.env.get("VISUAL", "").strip() or workspace.env.get("EDITOR", "").strip()
+    try:
+        commands = [shlex.split(chosen)] if chosen else [[name] for name in _EDITORS]
+    except ValueError as error:
+        raise BmadError(f"Your editor's command, {chosen}, cannot be read: {error}.") from None
+    for name, *arguments in commands:
+        if program := programs.find(name, workspace.env):
+            return shlex.join([program, *arguments])
+    raise BmadError(f"No editor was found on PATH ({chosen or ', '.join(_EDITORS)}). Name one in $EDITOR.")
+
+
+def _edited(console: Console, workspace: Workspace, conflict: Conflict) -> str:
+    if not (console.can_ask or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+        raise BmadError("--edit needs a terminal or $EDITOR. Or edit the file itself, then use --mine.")
+    draft = _draft(workspace, conflict)
+    with workspace.locked():
+        if not draft.exists():
+            files.write(draft, diff3.merge(conflict.base, conflict.mine, conflict.theirs).text.encode())
+    click.edit(
+        filename=str(draft), editor=_editor(workspace), env={"PATH": programs.search_path(workspace.env)}
+    )
+    text = to_lf(files.read_text(draft) or "")
+    if CONFLICT_MARKER.search(text) or not text.strip():
+        raise BmadError(
+            f"The text is empty or still holds conflict markers, so {conflict.path} is unchanged. "
+            "Your draft is kept: run the same command to go on with it."
+        )
+    return text.removesuffix("\n") + "\n"

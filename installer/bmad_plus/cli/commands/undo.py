@@ -1,0 +1,27 @@
+"""`undo`."""
+
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.install import operations, reach
+
+
+@options.command("bmad-plus undo --dry-run")
+@options.yes
+@options.dry_run
+def undo(console: Console, yes: bool, dry_run: bool) -> None:
+    """Take back the last install, update, resolve or uninstall.
+
+    A file that you have edited since is left as it is. Run it again to go further back.
+    """
+    workspace = operations.undoable(console.workspace())
+    undone = operations.undo(workspace, dry_run)
+    console.data({"dryRun": dry_run, **undone._asdict()})
+    console.say(f"{'Would undo' if dry_run else 'Undid'} the last {undone.command}:", "bold")
+    for paths, action in ((undone.restored, "restored"), (undone.removed, "removed")):
+        for path in paths:
+            console.parts((f"  {action:<10}", "green"), (path, ""))
+    for path in undone.left:
+        reason = reach.trouble(workspace.root, path) or "edited since"
+        console.parts((f"  {'left':<10}", "yellow"), (path, ""), (f"  ({reason})", "dim"))
+        if path in undone.saved:
+            console.say(f"{'':<12}Its earlier text is in {undone.saved[path]}")

@@ -1,0 +1,37 @@
+"""`uninstall`."""
+
+from bmad_plus.base.places import MEMORY, RECORDS
+from bmad_plus.brain import detect
+from bmad_plus.cli.ui import options, outcomes, prompts
+from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.evidence import nexus
+from bmad_plus.install import operations
+
+
+@options.command("bmad-plus uninstall --dry-run")
+@options.yes
+@options.dry_run
+def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
+    """Remove what the tool wrote and nobody edited. Notes stay."""
+    workspace = console.project()
+    if dry_run or not yes:
+        outcome = operations.uninstall(workspace, dry_run=True)
+        console.say(f"Would uninstall from {tilde(workspace, workspace.root)}:", "bold")
+        outcomes.show(console, workspace, outcome, in_full=dry_run)
+    if not dry_run:
+        if not yes:
+            prompts.require_consent(
+                console, "Uninstall? Your notes stay.", outcomes.as_json(workspace, outcome, True)
+            )
+        outcome = operations.uninstall(workspace)
+        console.say("Uninstalled. `bmad-plus undo` takes that back.", "bold")
+        if yes:
+            outcomes.show(console, workspace, outcome, in_full=False)
+    brain = detect.in_use(workspace)
+    places = [f"{name}/" for name in (MEMORY, RECORDS, nexus.FOLDER) if (workspace.root / name).is_dir()]
+    places += [str(brain.path)] if brain else []
+    if places:
+        console.say(
+            f"Your notes and records stay in {', '.join(tilde(workspace, place) for place in places)}"
+        )
+    console.data(outcomes.as_json(workspace, outcome, dry_run) | {"staying": places})

@@ -1,0 +1,113 @@
+"""`update`, for one project or for all that are indexed."""
+
+import os
+from collections import Counter
+
+import click
+
+from bmad_plus.base.errors import BmadError, explain
+from bmad_plus.base.places import MANIFEST
+from bmad_plus.base.text import plural
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.cli.ui import options, outcomes, prompts, setup_options
+from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.install import operations
+from bmad_plus.install.operations import Outcome, Request
+
+
+@options.command("bmad-plus update --diff\nbmad-plus update --all -y")
+@setup_options.setup
+@click.option("--all", "everywhere", is_flag=True, help="Update every indexed project that has this tool.")
+@click.option("--diff", is_flag=True, help="Show the changes as a diff, and change nothing.")
+@click.option("--check", is_flag=True, help="Change nothing, and exit 1 if anything is pending.")
+@options.yes
+@options.dry_run
+def update(
+    console: Console,
+    packs: list[str] | None,
+    tools: list[str] | None,
+    hooks: bool | None,
+    mcp: bool | None,
+    merge_driver: bool | None,
+    everywhere: bool,
+    diff: bool,
+    check: bool,
+    yes: bool,
+    dry_run: bool,
+) -> None:
+    """Bring the packs up to this version, merging your edits.
+
+    On a conflict your file stays as it is, and the exit code is 1 until `resolve` settles it.
+    """
+    request, dry_run = Request(packs, tools, hooks, mcp, merge_driver), dry_run or diff or check
+    if everywhere:
+        results = _update_all(console, request, dry_run, yes, diff)
+        options.fail_if(any(r.get("error") or r["conflicts"] or (check and r["changed"]) for r in results))
+        return
+    workspace = console.project()
+    outcome = operations.update(workspace, request, dry_run)
+    if outcome.is_changed:
+        console.say(f"{'Would update' if dry_run else 'Updated'} {tilde(workspace, workspace.root)}:", "bold")
+    elif not outcome.conflicts:
+        console.say("Up to date.", "bold")
+    outcomes.show(console, workspace, outcome, in_full=True)
+    if hooks or mcp:
+        from bmad_plus.cli.commands.install import say_approvals
+
+        say_approvals(console, outcome.manifest)
+    console.data(_described(console, workspace, outcome, dry_run, diff))
+    options.fail_if(outcome.conflicts or (check and outcome.is_changed))
+
+
+def _described(
+    console: Console, workspace: Workspace, outcome: Outcome, dry_run: bool, diff: bool
+) -> dict[str, object]:
+    """The outcome as JSON. The diff, if asked for, is shown as well."""
+    described = outcomes.as_json(workspace, outcome, dry_run)
+    if diff:
+        described["diff"] = text = outcomes.diff(outcome)
+        outcomes.show_diff(console, text)
+    return described
+
+
+def _update_all(
+    console: Console, request: Request, dry_run: bool, yes: bool, diff: bool
+) -> list[dict[str, object]]:
+    from bmad_plus.projects import cards
+
+    here = console.workspace()
+    indexed = [card for card in cards.Index(here).cards if card.folder.is_absolute()]
+    for card in indexed:
+        if card.values.get("bmad_installed") and not os.access(card.folder, os.X_OK):
+            console.warn(f"{card.folder} is skipped: it cannot be reached. If it moved, scan its new place.")
+    folders = sorted({card.folder for card in indexed})
+    projects = [here._replace(root=folder) for folder in folders if operations.is_installed(folder)]
+    if not projects:
+        console.say("No indexed project has this tool installed. `bmad-plus scan PATH` indexes projects.")
+    must_ask = not (dry_run or yes)
+    results = [_update_one(console, project, request, dry_run or must_ask, diff) for project in projects]
+    if must_ask and (pending := sum(bool(result["changed"]) for result in results)):
+        prompts.require_consent(console, f"Update {plural(pending, 'project')}?", {"projects": results})
+        results = [_update_one(console, project, request, False, diff) for project in projects]
+    console.data({"projects": results})
+    return results
+
+
+def _update_one(
+    console: Console, workspace: Workspace, request: Request, dry_run: bool, diff: bool
+) -> dict[str, object]:
+    place = f"{tilde(workspace, workspace.root)}: "
+    try:
+        outcome = operations.update(workspace, request, dry_run)
+    except (BmadError, OSError) as error:
+        console.parts((place, ""), (f"failed. {explain(error)}", "red"))
+        return {"project": str(workspace.root), "changed": False, "conflicts": [], "error": explain(error)}
+    actions = Counter(step.action for step in outcome.steps if step.path != MANIFEST)
+    details = ", ".join(f"{count} {action}" for action, count in actions.items())
+    state = ("would be updated" if dry_run else "updated") if outcome.is_changed else "up to date"
+    if outcome.conflicts:
+        state = "needs `bmad-plus resolve`"
+    console.parts(
+        (place, ""), (state, "red" if outcome.conflicts else "green"), (details and f" ({details})", "dim")
+    )
+    return _described(console, workspace, outcome, dry_run, diff)

@@ -1,0 +1,1 @@
+"""What the commands share: the console, prompts, the wizard and options."""

@@ -1,0 +1,182 @@
+"""All output: text for a terminal or a pipe, or one JSON object."""
+
+import io
+import os
+import re
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TextIO
+
+import click
+
+from bmad_plus.base.text import inline, json_text, one_line, printable
+from bmad_plus.base.workspace import Workspace, open_workspace
+
+_USUAL_WIDTH = 80
+_QUIET_SECONDS = 0.5
+_REDRAW_SECONDS, _LOG_SECONDS = 0.1, 5
+
+
+def _is_rich(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+class Console:
+    """One run of one command."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.directory: str | None = None
+        self._root: Path | None = None
+        self._warned: set[str] = set()
+        self._started = self._drawn = self._logged = time.monotonic()
+        self._shows_progress = False
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
+
+    @property
+    def can_ask(self) -> bool:
+        return not self.as_json and bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
+
+    @property
+    def is_narrow(self) -> bool:
+        return _is_rich(sys.stdout) and _width(sys.stdout) < 1.5 * _USUAL_WIDTH
+
+    def workspace(self, directory: str | None = None, must_exist: bool = True) -> Workspace:
+        opened = open_workspace(directory or self.directory, must_exist=must_exist)
+        return opened._replace(warn=self.warn, progress=self.progress)
+
+    def project(self) -> Workspace:
+        project = self.workspace().project()
+        self._root = project.root
+        return project
+
+    def path(self, name: str) -> str:
+        """A path in the project, as it leads there from the current folder."""
+        if self._root is None or name.startswith("brain:"):
+            return name
+        try:
+            here = Path.cwd()
+        except OSError:
+            return str(self._root / name)
+        is_inside = here.is_relative_to(self._root)
+        return (
+            Path(os.path.relpath(self._root / name, here)).as_posix() if is_inside else str(self._root / name)
+        )
+
+    def data(self, value: Mapping[str, object]) -> None:
+        if self.as_json:
+            self._write(sys.stdout, json_text(value))
+
+    def say(self, text: str = "", style: str = "") -> None:
+        self.parts((text, style))
+
+    def parts(self, *parts: tuple[str, str]) -> None:
+        """One line, from pieces that each have a style: a colour, "bold", "dim" or none."""
+        if not self.as_json:
+            self._write(sys.stdout, "".join(_styled(sys.stdout, text, style) for text, style in parts))
+
+    def table(self, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+        if self.as_json:
+            return
+        cells = [[one_line(str(cell)) for cell in row] for row in rows]
+        self._clear_progress()
+        if _is_rich(sys.stdout):
+            _draw_table(columns, cells)
+            return
+        widths = [min(max(map(len, column)), 70) for column in zip(columns, *cells, strict=True)]
+        for row in (columns, *cells):
+            self.say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+    def warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self._write(sys.stderr, _styled(sys.stderr, "Warning: ", "yellow") + inline(message))
+
+    def tell(self, message: str) -> None:
+        """A line that is shown even with --json, where it goes to standard error."""
+        self._write(sys.stderr if self.as_json else sys.stdout, printable(message))
+
+    def fail(self, message: str, prefix: str = "Error: ") -> None:
+        if self.as_json:
+            self.data({"error": message})
+        else:
+            self._write(sys.stderr, _styled(sys.stderr, prefix, "red") + printable(message))
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if now - self._drawn < _REDRAW_SECONDS or now - self._started < _QUIET_SECONDS:
+            return
+        self._drawn = now
+        line = f"{label}: {min(done, total):,} of {total:,}" if total else f"{label}: {done:,}"
+        if _is_rich(sys.stderr):
+            self._shows_progress = True
+            click.echo(f"\r\x1b[K{line}", err=True, nl=False)
+        elif now - self._logged >= _LOG_SECONDS:
+            self._logged = now
+            self._write(sys.stderr, line)
+
+    def _clear_progress(self) -> None:
+        if self._shows_progress:
+            self._shows_progress = False
+            click.echo("\r\x1b[K", err=True, nl=False)
+
+    def _write(self, stream: TextIO, text: str) -> None:
+        self._clear_progress()
+        if not self.as_json and _is_rich(stream):
+            text = "\n".join(_wrapped(line, _width(stream)) for line in text.split("\n"))
+        click.echo(text, stream)
+
+
+def _width(stream: TextIO) -> int:
+    return os.get_terminal_size(stream.fileno()).columns or _USUAL_WIDTH
+
+
+def _wrapped(line: str, width: int) -> str:
+    """Break between words, where the terminal would break inside one. Later lines keep the indent."""
+    margin = re.match(r" *(?:- |\w{1,9} {2,})?", click.unstyle(line))
+    indent = " " * min(margin.end() if margin else 0, width // 4)
+    pieces, column = [], -1
+    for word in line.split(" "):
+        size = len(click.unstyle(word))
+        breaks = column + 1 + size > width and column > len(indent)
+        pieces += [f"\n{indent}" if breaks else " ", word]
+        column = (len(indent) if breaks else column + 1) + size
+    return "".join(pieces[1:])
+
+
+def _styled(stream: TextIO, text: str, style: str) -> str:
+    text = printable(text)
+    if not style or not text or not _is_rich(stream):
+        return text
+    colour = None if style in ("bold", "dim") else style
+    return click.style(text, fg=colour, bold=style == "bold" or None, dim=style == "dim" or None)
+
+
+def _draw_table(columns: Sequence[str], rows: list[list[str]]) -> None:
+    from rich import box
+    from rich.console import Console as Screen
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0)
+    )
+    for number, name in enumerate(columns):
+        # Ids and dates are of use only whole, so the long columns give way.
+        is_short = all(len(row[number]) <= 12 for row in rows)
+        table.add_column(name, no_wrap=is_short, overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Screen().print(table)
+
+
+def tilde(workspace: Workspace, path: object) -> str:
+    """A path as people write it."""
+    home = f"{workspace.home}{os.sep}"
+    return (
+        f"~{os.sep}{str(path)[len(home) :]}" if workspace.home and str(path).startswith(home) else str(path)
+    )

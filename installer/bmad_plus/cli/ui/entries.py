@@ -1,0 +1,12 @@
+"""Show entries."""
+
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.notes.entry import Entry
+
+
+def show_entry(console: Console, entry: Entry) -> None:
+    console.say(
+        " · ".join(filter(None, (entry.id, entry.type, entry.date, entry.status, console.path(entry.place)))),
+        "dim",
+    )
+    console.say(entry.text)

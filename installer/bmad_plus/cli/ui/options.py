@@ -1,0 +1,116 @@
+"""What commands have in common: shared flags, value types, and an example in each help page."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
+
+Function = Callable[..., None]
+
+
+class Example(click.Command):
+    """Shows its epilog as an example, line for line."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Example"):
+            for line in (self.epilog or "").splitlines():
+                formatter.write(f"  {line}\n")
+
+
+def _keep_directory(context: click.Context, _: click.Parameter, value: str | None) -> None:
+    if value is not None:
+        context.obj.directory = value
+
+
+def shared_options(hidden: bool = False) -> list[click.Parameter]:
+    return [
+        click.Option(
+            ["-d", "--directory"],
+            type=click.Path(file_okay=False, readable=False),
+            metavar="DIR",
+            help="The project's folder.",
+            callback=_keep_directory,
+            expose_value=False,
+            hidden=hidden,
+        ),
+        # The console looks for it before parsing, so that a usage error is JSON too.
+        click.Option(
+            ["--json"], is_flag=True, help="Print one JSON object.", expose_value=False, hidden=hidden
+        ),
+    ]
+
+
+def command(
+    example: str, name: str | None = None, cls: type[Example] = Example, **settings: Any
+) -> Callable[[Function], click.Command]:
+    """A command that has the shared flags, and takes the console as its first argument."""
+
+    def build(function: Function) -> click.Command:
+        built = click.command(name, cls=cls, epilog=example, **settings)(click.pass_obj(function))
+        built.params += shared_options()
+        built.short_help = (built.help or "").strip().partition("\n")[0]
+        return built
+
+    return build
+
+
+yes = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
+dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+allow_secret = click.option("--allow-secret", is_flag=True, help="Accept text that looks like a credential.")
+
+
+def fail_if(condition: object) -> None:
+    """End with exit code 1 once the output has said why."""
+    if condition:
+        raise click.exceptions.Exit(1)
+
+
+def nearest(name: str, known: Sequence[str]) -> str:
+    from difflib import get_close_matches
+
+    close = [other for other in known if other.startswith(name)] or get_close_matches(name, known, 1, 0.5)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(known)}."
+
+
+def comma_list(values: Sequence[str]) -> list[str]:
+    return [name.strip() for value in values for name in value.split(",") if name.strip()]
+
+
+def text(value: str) -> str:
+    """An argument as it was typed, even where the locale could not decode it."""
+    if value.isascii():
+        return value
+    return files.decode(value.encode("utf-8", "surrogateescape"), "An argument").text
+
+
+def day(value: str) -> str:
+    from bmad_plus.language import dates
+
+    if (found := dates.iso(value)) is None:
+        raise click.BadParameter(f"'{value}' is not a clear date. Write it as YYYY-MM-DD.")
+    return found
+
+
+def read_input(name: str) -> bytes:
+    """A small file, or standard input for `-`."""
+    if name != "-":
+        if (data := files.read_bytes(Path(name), files.INPUT_LIMIT)) is None:
+            raise BmadError(f"{name} does not exist. Check the path.")
+        return data
+    data = sys.stdin.buffer.read(files.INPUT_LIMIT + 1)
+    if len(data) > files.INPUT_LIMIT:
+        raise BmadError(
+            f"The input is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
+        )
+    return data
+
+
+def read_json_input(name: str, project: Path) -> dict[str, Any]:
+    """A relative name is looked for here, then in the project."""
+    is_in_project = name != "-" and not Path(name).exists() and (project / name).exists()
+    return files.parse_json(read_input(str(project / name) if is_in_project else name), name)

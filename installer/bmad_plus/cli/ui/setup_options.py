@@ -1,0 +1,69 @@
+"""The choices that `install`, `update` and `brain link` share."""
+
+from collections.abc import Callable, Sequence
+
+import click
+
+from bmad_plus.brain.home import LANGUAGES
+from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui.options import Function
+from bmad_plus.install.assistants import ASSISTANTS
+from bmad_plus.packs import builtin
+
+
+def _names(kind: str, given: Sequence[str], known: list[str], extra: list[str]) -> list[str] | None:
+    names = [name.lower() for name in options.comma_list(given)]
+    if given and not names:
+        raise click.BadParameter(f"Name at least one {kind}: {', '.join([*known, *extra])}.")
+    if "none" in names and set(names) != {"none"}:
+        raise click.BadParameter("`none` cannot go with other names.")
+    for name in names:
+        if name not in (*known, *extra):
+            raise click.BadParameter(f"Unknown {kind} '{name}'. {options.nearest(name, [*known, *extra])}")
+    return [name for name in known if name in names or "all" in names] if given else None
+
+
+def _stacked(*decorators: Callable[[Function], Function]) -> Callable[[Function], Function]:
+    def apply(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+setup = _stacked(
+    click.option(
+        "-p",
+        "--packs",
+        multiple=True,
+        metavar="LIST",
+        callback=lambda _context, _option, given: (
+            _names("pack", given, builtin.available(), ["all"]) if given else None
+        ),
+        help="Packs to add, by comma, or `all`. Default: memory. Core is always added.",
+    ),
+    click.option(
+        "--tools",
+        multiple=True,
+        metavar="LIST",
+        callback=lambda _context, _option, given: _names("tool", given, list(ASSISTANTS), ["all", "none"]),
+        help=f"Assistants, by comma, or `all` or `none`: {', '.join(ASSISTANTS)}. Default: those found.",
+    ),
+    click.option("--hooks/--no-hooks", default=None, help="Load the brief when a session starts."),
+    click.option("--mcp/--no-mcp", default=None, help="Register the MCP server."),
+    click.option(
+        "--merge-driver/--no-merge-driver", default=None, help="Let git merge notes entry by entry."
+    ),
+)
+identity = _stacked(
+    click.option("--name", type=options.text, help="Your name, for a new global brain."),
+    click.option(
+        "-l",
+        "--lang",
+        type=click.Choice(list(LANGUAGES), case_sensitive=False),
+        metavar="CODE",
+        help=f"Your language, for a new global brain: {', '.join(LANGUAGES)}.",
+    ),
+)
+no_brain = click.option("--no-brain", is_flag=True, help="Link no brain.")

@@ -1,0 +1,87 @@
+"""The questions of `install` and `brain link`. All are asked before anything is written."""
+
+import os
+from contextlib import suppress
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import detect, home, link
+from bmad_plus.brain.detect import GLOBAL, Brain
+from bmad_plus.cli.ui import prompts
+from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.install import operations
+from bmad_plus.install.assistants import ASSISTANTS
+from bmad_plus.install.operations import Request
+from bmad_plus.packs import builtin
+
+
+def complete(console: Console, workspace: Workspace, request: Request) -> Request:
+    """Ask for whatever no flag has settled."""
+    old = operations.installed_manifest(workspace)[0]
+    if request.packs is None:
+        offered = {
+            name: f"{name}: {builtin.summary(name)}" for name in builtin.available() if name != builtin.CORE
+        }
+        ticked = prompts.tick("Packs, besides core", offered, old.packs or ["memory"])
+        request = request._replace(packs=[builtin.CORE, *ticked])
+    if request.tools is None:
+        names = {tool: assistant.name for tool, assistant in ASSISTANTS.items()}
+        request = request._replace(
+            tools=prompts.tick("Assistants", names, operations.default_tools(workspace, old))
+        )
+    if "memory" not in (*old.packs, *(request.packs or ())):
+        return request
+    request = complete_brain(console, workspace, request)
+    if request.hooks is None and request.tools and not old.options.get("hooks"):
+        request = request._replace(
+            hooks=prompts.confirm("Add a hook that loads the memory when a session starts?")
+        )
+    return request
+
+
+def complete_brain(console: Console, workspace: Workspace, request: Request) -> Request:
+    choice = request.brain or _ask_brain(console, workspace)
+    name, language = request.identity
+    if (
+        choice.brain
+        and detect.is_at_home(workspace, choice.brain)
+        and not os.path.lexists(choice.brain.path / "identity.yaml")
+    ):
+        name = prompts.line("Your name (it stays on this machine)") if name is None else name
+        languages = {label: code for code, label in home.LANGUAGES.items()}
+        language = language or prompts.select("Your language", languages)
+    return request._replace(brain=choice, identity=home.Identity(name, language))
+
+
+def _ask_brain(console: Console, workspace: Workspace) -> link.Choice:
+    found = list(detect.candidates(workspace))
+    default = link.Choice(None, False)
+    with suppress(BmadError):  # with no home folder, there can be no global brain
+        default = link.Choice(detect.detect(workspace), False)
+        if not any(detect.is_at_home(workspace, brain) for brain in found):
+            found.append(Brain(detect.global_path(workspace), GLOBAL, "you chose it"))
+    try:
+        default = link.default_choice(workspace)
+    except BmadError as error:
+        console.say(str(error), "yellow")
+    console.say("A brain holds what applies to several projects.", "dim")
+    if default.brain and default.brain.path.exists():
+        console.say(f"Found {tilde(workspace, default.brain.path)}: {default.brain.reason}.")
+    elif not default.is_users:
+        console.say("No brain was found.")
+    choices: dict[str, link.Choice | None] = {_label(workspace, default.brain): default}
+    for brain in found:
+        choices.setdefault(_label(workspace, brain), link.Choice(brain._replace(reason="you chose it"), True))
+    choices["Another folder"] = None
+    choices.setdefault(_label(workspace, None), link.Choice(None, True))
+    return prompts.select("Brain", choices) or link.Choice(
+        detect.named(workspace, prompts.folder("Folder (tab completes)")), True
+    )
+
+
+def _label(workspace: Workspace, brain: Brain | None) -> str:
+    if brain is None:
+        return "None"
+    return (
+        f"{'Link' if brain.path.exists() else 'Create a new global brain in'} {tilde(workspace, brain.path)}"
+    )

@@ -1,0 +1,1 @@
+"""Markdown, YAML, JSON with comments, marked blocks and the three-way merge."""

@@ -1,0 +1,155 @@
+"""Tell a note's headings and text from its front matter, code and comments, in linear time."""
+
+import re
+from typing import NamedTuple
+
+from bmad_plus.base.text import split_lines, to_lf
+from bmad_plus.formats import frontmatter
+
+BLANK, TEXT, HEADING, CODE, COMMENT, FRONT, RULE = range(7)
+
+_ATX = re.compile(r" {0,3}(?:(#)(?=[ \t\xa0\u3000]|$)|(#{2,6})(?!#))")
+_FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}|~{3,})")
+_RULE = re.compile(r" {0,3}([-*_])[ \t]*+(?:\1[ \t]*+){2,}+$")
+_MARKUP_START = frozenset("#`~<-*_=+ \t")
+_DIVIDERS = ("---", "====", "<<<<<<<", ">>>>>>>", "|||||||")
+CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}|\|{7})(?: |\r?$)", re.MULTILINE)
+
+
+class Heading(NamedTuple):
+    line: int
+    level: int
+    text: str
+
+
+class Markdown(NamedTuple):
+    lines: list[str]
+    kinds: list[int]
+    headings: list[Heading]
+    front: dict[str, str]
+    body_start: int
+    unclosed: list[int]
+
+    def visible(self, start: int, end: int) -> str:
+        """The text and code of these lines."""
+        pairs = zip(self.lines[start:end], self.kinds[start:end], strict=True)
+        return to_lf("".join([line for line, kind in pairs if kind in (TEXT, CODE)]))
+
+
+def scan(text: str) -> Markdown:
+    lines = split_lines(text)
+    front, number = frontmatter.read(lines)
+    result = Markdown(lines, [FRONT] * number + [TEXT] * (len(lines) - number), [], front, number, [])
+    closers = _Closers(lines)
+    kinds = result.kinds
+    while number < len(lines):
+        line = lines[number]
+        if line.isspace():
+            kinds[number] = BLANK
+        elif line[0] in _MARKUP_START:
+            number = _classify(result, number, line.rstrip(), closers)
+        number += 1
+    return result
+
+
+def _classify(result: Markdown, number: int, line: str, closers: "_Closers") -> int:
+    """Mark the construct that starts on this line, and return its last line."""
+    if atx := _ATX.match(line):
+        title = line[atx.end() :].strip()
+        bare = title.rstrip("#")
+        result.kinds[number] = HEADING
+        level = len(atx[1] or atx[2])
+        result.headings.append(Heading(number, level, bare.rstrip() if bare[-1:] == " " else title))
+    elif fence := _opening_fence(line):
+        return _mark_block(result, number, closers.fence(number, fence[1]), CODE)
+    elif line.lstrip().startswith("<!--") or (line.rfind("<!--") > line.rfind("-->") and "`" not in line):
+        end = closers.comment(number)
+        if end is None or (line.lstrip().startswith("<!--") and result.lines[end].rstrip().endswith("-->")):
+            return _mark_block(result, number, end, COMMENT)
+        return end
+    elif level := _underline_level(result, number, line):
+        result.kinds[number - 1 : number + 1] = [HEADING, HEADING]
+        result.headings.append(Heading(number - 1, level, result.lines[number - 1].strip()))
+    elif _RULE.match(line):
+        result.kinds[number] = RULE
+    return number
+
+
+def _opening_fence(line: str) -> re.Match[str] | None:
+    fence = _FENCE.match(line)
+    return fence if fence and fence[1] not in line[fence.end() :] else None
+
+
+def _mark_block(result: Markdown, start: int, end: int | None, kind: int) -> int:
+    if end is None:  # a forgotten closer must not hide the entries below it
+        result.unclosed.append(start)
+        return start
+    result.kinds[start : end + 1] = [kind] * (end + 1 - start)
+    return end
+
+
+def _underline_level(result: Markdown, number: int, line: str) -> int:
+    """People put `---` right under text as a separator, so an underline must fit its title."""
+    if len(line) < 4 or line.strip(line[0]) or line[0] not in "=-" or number == 0:
+        return 0
+    title = result.lines[number - 1].strip()
+    stands_alone = result.kinds[number - 1] == TEXT and (number == 1 or result.kinds[number - 2] != TEXT)
+    if not stands_alone or title[:1] in "-*+|<" or (len(line) == 7 and len(title) != 7):
+        return 0
+    return 1 if line[0] == "=" else 2 * (abs(len(line) - len(title)) <= 3)
+
+
+class _Closers:
+    """Find the line that ends a block. A failed search is remembered, which keeps scanning linear."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+        self._longest_left: dict[str, int] = {}
+        self._no_comment_end = False
+
+    def fence(self, start: int, opener: str) -> int | None:
+        mark = opener[0]
+        if len(opener) > self._longest_left.get(mark, len(opener)):
+            return None
+        longest = 0
+        for number in range(start + 1, len(self._lines)):
+            line = self._lines[number].strip()
+            if line and not line.strip(mark):
+                if len(line) >= len(opener):
+                    return number
+                longest = max(longest, len(line))
+        self._longest_left[mark] = longest
+        return None
+
+    def comment(self, start: int) -> int | None:
+        if self._no_comment_end:
+            return None
+        end = next((n for n in range(start, len(self._lines)) if "-->" in self._lines[n]), None)
+        self._no_comment_end = end is None
+        return end
+
+
+def as_body(text: str, indent: str = "") -> str:
+    """Users' text made unable to start an entry, end one, or swallow what follows it.
+
+    With an indent, the text is to follow a bullet or a field's name on the same line.
+    """
+    markdown = scan("\n" * 6 + text)  # so far down, nothing is front matter
+    kinds = markdown.kinds[6:]
+    lines = [_escaped(line, kind) for line, kind in zip(markdown.lines[6:], kinds, strict=True)]
+    if indent and kinds and kinds[0] in (CODE, COMMENT):  # a block opens only at the start of a line
+        lines.insert(0, "\n")
+    return "".join(indent + line if n and line.strip() else line for n, line in enumerate(lines))
+
+
+def _escaped(line: str, kind: int) -> str:
+    if kind == CODE:
+        return line
+    if kind != COMMENT and "-->" not in line:
+        line = line.replace("<!--", "<\\!--")
+    content = line.lstrip()
+    if kind != COMMENT and (fence := _opening_fence(line)):
+        line = f"{line[: fence.start(1)]}\\{line[fence.start(1) :]}"
+    elif content.startswith(_DIVIDERS) or _ATX.match(content) or _RULE.match(content.rstrip()):
+        line = f"{line[: len(line) - len(content)]}\\{content}"
+    return re.sub(r"(?i)\[(archiv)", r"\\[\1", line)

@@ -1,0 +1,115 @@
+"""Read small YAML documents within limits, and change their keys without touching the rest."""
+
+import re
+from typing import Any
+
+import yaml
+
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.files import YAML_LIMIT, describe_size
+from bmad_plus.base.text import json_text, one_line
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_DEEPEST = 50
+
+
+def load(text: str, name: object) -> dict[str, Any]:
+    try:
+        _check_size(text, name)
+        value = yaml.load(text, _LOADER)
+    except (yaml.YAMLError, ValueError) as error:
+        raise UnreadableError(f"{name} is not valid YAML: {one_line(str(error))[:200]}") from None
+    if not isinstance(value, dict | None):
+        raise UnreadableError(f"{name} must hold YAML keys and values.")
+    return value or {}
+
+
+def _check_size(text: str, name: object) -> None:
+    """Measure what the document would be with its aliases expanded, without expanding them."""
+    too_big = UnreadableError(f"{name} is over the YAML limit of {describe_size(YAML_LIMIT)}. Shorten it.")
+    if len(text) > YAML_LIMIT:
+        raise too_big
+    size = 0
+    anchors: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, _LOADER):
+        if isinstance(event, yaml.AliasEvent):
+            size += anchors.get(event.anchor, YAML_LIMIT + 1)
+        elif isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = len(event.value) + 1
+            size += len(event.value) + 1
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            anchors[anchor] = size - start
+        if size > YAML_LIMIT or len(opened) > _DEEPEST:
+            raise too_big
+
+
+def is_sound(text: str) -> bool:
+    """Whether it parses with no key given twice, which a clean text merge can still produce."""
+    try:
+        load(text, "")
+    except UnreadableError:
+        return False
+    pending = [yaml.compose(text, _LOADER)]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, yaml.MappingNode):
+            names = [str(name.value) for name, _ in node.value]
+            if len(set(names)) < len(names):
+                return False
+            pending += [value for _, value in node.value]
+    return True
+
+
+def set_keys(text: str, values: dict[str, Any]) -> str:
+    """Set top-level keys in valid YAML. Comments, order and other keys stay as they are."""
+    root = yaml.compose(text, yaml.SafeLoader) if text else None
+    if isinstance(root, yaml.MappingNode) and root.flow_style:
+        return set_keys("", load(text, "") | values)
+    remaining, newline = dict(values), "\r\n" if "\r\n" in text else "\n"
+    for name, node in reversed(root.value if root is not None else []):
+        if name.value in remaining:
+            end = max(name.end_mark.index + 1, len(text[: _end_of(node)].rstrip()))
+            inner = text[
+                name.end_mark.index : end if isinstance(node, yaml.CollectionNode) else node.start_mark.index
+            ]
+            comments = "".join(comment + newline for comment in re.findall(r"(?<=\s)#[^\r\n]*", inner))
+            line = (
+                f"{text[name.start_mark.index : name.end_mark.index]}: {_scalar(remaining.pop(name.value))}"
+            )
+            text = text[: name.start_mark.index] + comments + line + text[end:]
+    if remaining and text and not text.endswith("\n"):
+        text += newline
+    return text + "".join(f"{name}: {_scalar(value)}{newline}" for name, value in remaining.items())
+
+
+def _end_of(node: yaml.Node) -> int:
+    """Where a value's own text ends; a block's end mark lies after the comments that follow it."""
+    if isinstance(node, yaml.CollectionNode) and not node.flow_style and node.value:
+        last = node.value[-1]
+        return _end_of(last[1] if isinstance(last, tuple) else last)
+    return int(node.end_mark.index)
+
+
+def plain(value: Any) -> Any:
+    """A loaded value with dates and other YAML types turned into what JSON can hold."""
+    if isinstance(value, dict):
+        return {str(name): plain(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def _scalar(value: Any) -> str:
+    # Bytes of a file name that are not UTF-8 have no YAML form.
+    return json_text(_encodable(plain(value)))
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _encodable(item) for name, item in value.items()}
+    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value

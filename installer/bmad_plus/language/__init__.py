@@ -1,0 +1,1 @@
+"""Every word list, and the cutting of text into search terms."""

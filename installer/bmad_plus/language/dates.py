@@ -1,0 +1,138 @@
+"""Find a date in its usual spellings. One that reads two ways, such as 02/01/2031, is not guessed."""
+
+import re
+import unicodedata
+from datetime import date
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from bmad_plus.base.text import fold
+
+_MONTH_NAMES = (
+    "january jan janvier janv januar enero",
+    "february feb fevrier fevr fev februar febrero",
+    "march mar mars marz marzo",
+    "april apr avril avr abril",
+    "may mai mayo",
+    "june jun juin juni junio",
+    "july jul juillet juil juli julio",
+    "august aug aout agosto",
+    "september sep sept septembre septiembre",
+    "october oct octobre oktober okt octubre",
+    "november nov novembre noviembre",
+    "december dec decembre dezember dez diciembre",
+)
+MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+YEAR = re.compile(r"(?<!\d)(?:19|20|21)\d\d(?!\d)")
+_YEAR_FIRST = re.compile(
+    r"(\d{4})(?:([-/.‐‑–])(\d\d?)\2(\d\d?)(?!\d)| ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일号]?)"
+)
+_TIME = re.compile(r"[T _,]+\d\d?[:h-]\d\d(?:[:-]\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d| ?UTC)?")
+_DEADLINE_WORDS = frozenset("before by until till after avant après jusqu'au jusqu’au d'ici d’ici".split())
+_LONGEST_PREFIX = 24
+_SEPARATORS = " \t\xa0\u202f-–—:：,|·"
+# One separator sets a date off. Any further punctuation is the title's own, as in ".NET" or "--force".
+_AFTER_DATE = re.compile(
+    r"[*_\])）】]*+(?:[-–—:：,|·.]++\s*+(?:[-–—|·]\s++)?|\s*+(?:[-–—:|·.,]++\s++|[–—：]\s*+)?)"
+)
+
+
+class Found(NamedTuple):
+    iso: str | None  # None: it is a date, but an ambiguous one
+    start: int
+    end: int
+
+
+@cache
+def _year_last() -> re.Pattern[str]:
+    """What may stand before a year. Most notes need only the ISO form, so this compiles on demand."""
+    month, day = r"([^\W\d][\w\u0300-\u036f]{2,10})\.?", r"(\d\d?)(?:st|nd|rd|th|er|\.)?"
+    return re.compile(
+        r"(?<![\w./])(?:(\d\d?)([-/.]) ?(\d\d?)\2 ?"
+        rf"|{day}[\s-]+(?:de |of )?{month},?[\s-]+(?:de )?|{month}\s+{day},?\s+)$",
+        re.IGNORECASE,
+    )
+
+
+def find(text: str) -> Found | None:
+    for year in YEAR.finditer(text):
+        if found := _from_year(text, year):
+            time = _TIME.match(text, found.end)
+            return found._replace(end=time.end()) if time else found
+    return None
+
+
+def _from_year(text: str, year: re.Match[str]) -> Found | None:
+    if first := _YEAR_FIRST.match(text, year.start()):
+        return _checked(first[1], first[3] or first[5], first[4] or first[6], year.start(), first.end())
+    last = _year_last().search(text, max(0, year.start() - _LONGEST_PREFIX), year.start())
+    if last is None:
+        return None
+    if last[1] is None:
+        month = MONTHS.get(fold(last[5] or last[6]), 0)
+        return _checked(year[0], month, last[4] or last[7], last.start(), year.end())
+    left, right = int(last[1]), int(last[3])
+    if last[2] != "." and left != right and max(left, right) <= 12:  # dots are always day first
+        return Found(None, last.start(), year.end())
+    day, month = (right, left) if right > 12 else (left, right)
+    return _checked(year[0], month, day, last.start(), year.end())
+
+
+@lru_cache(maxsize=4096)
+def _valid(year: str, month: str | int, day: str | int) -> str | None:
+    try:
+        return date(int(year), int(month), int(day)).isoformat()
+    except ValueError:
+        return None
+
+
+def _checked(year: str, month: str | int, day: str | int, start: int, end: int) -> Found | None:
+    return Found(valid, start, end) if (valid := _valid(year, month, day)) else None
+
+
+def iso(text: str) -> str | None:
+    found = find(text)
+    return found.iso if found else None
+
+
+def leading(line: str) -> Found | None:
+    """A date that opens the line, perhaps in brackets or bold."""
+    found = find(line[:60])
+    return found if found and not any(c.isalnum() for c in line[: found.start]) else None
+
+
+def of_heading(heading: str) -> Found | None:
+    """Its date, unless that is a deadline, as in "Drop Python 3.9 before 2031-01-31"."""
+    found = find(heading[:300])
+    last_word = heading[: found.start].lower().removesuffix(" le ").split()[-1:] if found else []
+    return found if _DEADLINE_WORDS.isdisjoint(last_word) else None
+
+
+def in_brackets(line: str) -> str | None:
+    """A date that stands alone in brackets, as in "Pin Node (2031-02-01): ..."."""
+    found = find(line[:300])
+    return (
+        found.iso
+        if found and line[: found.start].endswith(("(", "[")) and line[found.end :].startswith((")", "]"))
+        else None
+    )
+
+
+def without_date(text: str, found: Found | None) -> str:
+    """A heading's title: what is left once its date, and the punctuation that set it off, are gone."""
+    if found is None:
+        return text.strip()
+    before, after = text[: found.start].rstrip(" \xa0*_[(（【"), text[found.end :].lstrip("*_])）】")
+    before = "" if before.lower() == "le" else before
+    before, after = before.rstrip(_SEPARATORS), after.lstrip(_SEPARATORS + ".")
+    return unicodedata.normalize("NFC", f"{before} {after}".strip())
+
+
+def title_as_written(text: str, found: Found | None) -> str:
+    """Like `without_date`, but a title that follows its date keeps the punctuation that it opens with."""
+    title = without_date(text, found)
+    if found is None or not title or any(map(str.isalnum, text[: found.start])):
+        return title
+    separator = _AFTER_DATE.match(text, found.end)
+    written = unicodedata.normalize("NFC", text[separator.end() if separator else found.end :].strip())
+    return written if written.endswith(title) else title

@@ -1,0 +1,103 @@
+"""Cut text into search terms, the same way for notes and for questions."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+
+import Stemmer
+
+from bmad_plus.base.text import fold, unaccent
+from bmad_plus.language.searching import IRREGULAR, STOP_WORDS
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f"
+_FIRST_UNSPACED = "\u0e00"
+_TOKEN = re.compile(r"\d{4}-\d\d-\d\d|[^\W_]{1,64}(?:\+\+|#(?!\w))?")
+_IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z]{2})s?|[A-Z]?[a-z]+|\d+")
+# Snowball's French rules rely on accents, which people leave out and which are folded away first.
+_FRENCH_ENDINGS = re.compile(r"(?:(?<=it)e(?=s?$)|e(?=es?$)|(?<=i)e(?=res?(?:ment)?$)|e(?=rent$))")
+_LANGUAGE_SAMPLE, _SHORT_TEXT = 500, 300
+_MOST_REMEMBERED = 200_000
+
+
+def tokens(text: str) -> list[str]:
+    text = unaccent(text)
+    found = _TOKEN.findall(text)
+    if text.isascii() or max("".join(found), default="") < _FIRST_UNSPACED:
+        return found
+    # Compiled only here, since these ranges take longer to compile than a search takes to run.
+    parts = re.split(f"([{_UNSPACED}]+)", text)
+    return [token for n, part in enumerate(parts) for token in ([part] if n % 2 else _TOKEN.findall(part))]
+
+
+def language_of(text: str) -> str:
+    sample = text[:_LANGUAGE_SAMPLE].lower()
+    found = sample.split() if len(sample) > _SHORT_TEXT else tokens(sample)
+    english, french = len(STOP_WORDS["en"].intersection(found)), len(STOP_WORDS["fr"].intersection(found))
+    has_accents = not sample.isascii() and any(letter in sample for letter in "éèàç\u0301")
+    return "fr" if french + has_accents > english else "en"
+
+
+def is_unspaced(word: str) -> bool:
+    return word >= _FIRST_UNSPACED and re.match(f"[{_UNSPACED}]", word) is not None
+
+
+class _Known(dict[str, list[str]]):
+    """A cache that is read as fast as a dictionary: indexing looks up every word in it."""
+
+    def __init__(self, cut: Callable[[str], list[str]]) -> None:
+        self._cut = cut
+
+    def __missing__(self, chunk: str) -> list[str]:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        return self.setdefault(chunk, self._cut(chunk))
+
+
+class Analyzer:
+    """Remembers each word that it has seen: that makes indexing fast, and is the list for mending typos."""
+
+    def __init__(self) -> None:
+        self._stemmers = {"en": Stemmer.Stemmer("english", 0), "fr": Stemmer.Stemmer("french", 0)}
+        self._known = {language: _Known(partial(self._cut_chunk, language)) for language in STOP_WORDS}
+        self.words: set[str] = set()
+
+    def terms(self, text: str, language: str) -> list[str]:
+        return list(chain.from_iterable(map(self._known[language].__getitem__, text.split())))
+
+    def _cut_chunk(self, language: str, chunk: str) -> list[str]:
+        return [term for token in tokens(chunk) for term in self._cut(token, language)]
+
+    def _cut(self, token: str, language: str) -> list[str]:
+        if is_unspaced(token):  # single characters too, for a question of one
+            return [*pairs(token), *(letter for letter in token if letter >= "\u3400" and len(token) > 1)]
+        found = split(token, language)
+        self.words.update(word for word in found if len(word) > 3 and word.isalpha())
+        return [self.stem(word, language) for word in found]
+
+    def stem(self, word: str, language: str) -> str:
+        if not word.isalpha():
+            return word
+        if language == "en":
+            return str(self._stemmers["en"].stemWord(IRREGULAR.get(word, word)))
+        accented = _FRENCH_ENDINGS.sub(lambda e: "è" if word.startswith("r", e.end()) else "é", word, count=1)
+        stem = fold(self._stemmers["fr"].stemWord(accented))
+        stem = stem.removesuffix("ent") if len(stem) > 6 else stem  # Snowball leaves it on plural verbs
+        return (stem.rstrip("e") if len(stem) > 3 else stem).replace("y", "i") or word
+
+
+def pairs(run: str) -> list[str]:
+    """Scripts that put no space between words are matched by neighbouring characters."""
+    return [run[n : n + 2] for n in range(len(run) - 1)] or [run]
+
+
+def split(token: str, language: str) -> list[str]:
+    """The word, and the parts of an identifier such as getUserID. Nothing for a stop word."""
+    word = fold(token)
+    if word in STOP_WORDS[language] and not (token.isupper() and 1 < len(token) < 4):
+        return []
+    if word[0].isdigit() or not token.isascii() or token[1:] == word[1:] or token.isupper():
+        has_digits = token.isascii() and token.isalnum() and not token.isalpha() and len(token) < 12
+        return [word, *re.findall("[a-z]{4,}", word)] if has_digits else [word.replace("-", "")]
+    parts = [part.lower() for part in _IDENTIFIER_PART.findall(token)]
+    return [word, *(part for part in parts if len(parts) > 1 and part not in STOP_WORDS["en"])]

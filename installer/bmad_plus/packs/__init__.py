@@ -1,0 +1,1 @@
+"""Packs: what they hold, and where they come from."""

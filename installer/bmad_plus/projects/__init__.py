@@ -1,0 +1,1 @@
+"""Find a user's projects, and keep their cards in the global brain."""

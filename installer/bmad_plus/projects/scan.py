@@ -1,0 +1,133 @@
+"""Find the projects under a folder."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import files, git, links
+from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
+from bmad_plus.base.places import is_project
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.projects import folders, stacks
+from bmad_plus.projects.project import Project, Thresholds, describe
+
+_PART_NAMES = frozenset({"frontend", "backend", "client", "server", "src", "tests", "docs", "examples"})
+
+
+class Scan(NamedTuple):
+    projects: list[Project]
+    skipped: list[str]
+
+
+def scan(workspace: Workspace, depth: int, thresholds: Thresholds) -> Scan:
+    """Scan from the workspace's root, which need not be a project itself."""
+    finder = _Finder(workspace)
+    roots = finder.projects_under(depth)
+    if str(workspace.root) in finder.skipped:
+        raise BmadError(f"{workspace.root} cannot be read. Check its permissions.")
+    projects = []
+    for root in roots:
+        projects.append(describe(workspace, root, thresholds))
+        workspace.progress("Reading projects", len(projects), len(roots))
+    return Scan(projects, finder.skipped)
+
+
+class _Finder:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._seen: set[str] = set()
+        self.skipped: list[str] = []
+
+    def projects_under(self, depth: int) -> list[Path]:
+        top = self._workspace.root
+        is_marked, level = self._look(str(top))
+        found = []
+        for _ in range(depth):
+            below = []
+            for folder in level:
+                is_root, children = self._look(folder)
+                if is_root:
+                    found.append(Path(os.path.realpath(folder)))
+                    if not os.path.exists(f"{folder}/.git"):  # its marker may be a stray one
+                        below += [child for child in children if os.path.exists(f"{child}/.git")]
+                else:
+                    below += children
+            level = below
+        if not is_marked:
+            return sorted(found)
+        if not found:
+            return [top]
+        if self._is_monorepo(top, found):
+            return [top, *sorted(root for root in found if os.path.exists(root / ".git"))]
+        return sorted([*found, top] if is_project(top) else found)
+
+    def _is_monorepo(self, top: Path, found: list[Path]) -> bool:
+        """Tell a project with parts from a folder of projects with a stray marker or dotfiles."""
+        if top == self._workspace.home:
+            return False
+        if _declares_members(top):
+            return True
+        parts = [root.relative_to(top).as_posix() for root in found if root.is_relative_to(top)]
+        if not any(os.path.exists(root / ".git") for root in found) and _PART_NAMES.issuperset(parts):
+            return bool(parts)
+        return os.path.exists(top / ".git") and _tracks_any(top, parts)
+
+    def _look(self, folder: str) -> tuple[bool, list[str]]:
+        """Whether the folder is a project, and its subfolders."""
+        target = os.path.realpath(folder)
+        if target in self._seen:
+            return False, []
+        self._seen.add(target)
+        self._workspace.progress("Looking for projects", len(self._seen), 0)
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError:
+            self.skipped.append(folder)
+            return False, []
+        names = {entry.name for entry in entries}
+        if folders.is_environment(names):
+            return False, []
+        children, is_root = [], ".git" in names
+        for entry in entries:
+            if entry.is_symlink() and not self._may_follow(entry):
+                self.skipped.append(entry.path)
+            elif os.path.isdir(entry):
+                if not folders.is_skipped(entry) and not self._is_way_out(entry):
+                    children.append(entry.path)
+            elif entry.is_symlink() and not os.path.exists(entry):
+                self.skipped.append(entry.path)
+            elif stacks.marker_of(entry.name):
+                is_root = True
+        has_memory = bool(names & {".agents", ".bmad", "_bmad"}) and is_project(Path(folder))
+        return is_root or has_memory, children
+
+    def _may_follow(self, link: os.DirEntry[str]) -> bool:
+        try:
+            if os.path.isdir(link) and not folders.is_skipped(link):  # no other link is entered
+                links.check(link.path)
+        except UntrustedLinkError as error:
+            self._workspace.warn(str(error))
+            return False
+        return True
+
+    def _is_way_out(self, entry: os.DirEntry[str]) -> bool:
+        """A link back to the scanned folder or above it, or macOS's ~/Library."""
+        if entry.is_symlink():
+            return self._workspace.root.is_relative_to(os.path.realpath(entry))
+        return entry.name == "Library" and Path(entry.path).parent == self._workspace.home
+
+
+def _declares_members(top: Path) -> bool:
+    for pattern, sign in stacks.MONOREPO_SIGNS.items():
+        for path in top.glob(pattern):
+            try:
+                if sign in (files.read_text(path, files.INPUT_LIMIT) or ""):
+                    return True
+            except UnreadableError:
+                continue
+    return False
+
+
+def _tracks_any(top: Path, parts: list[str]) -> bool:
+    own = [f":(literal){part}" for part in parts if not os.path.exists(top / part / ".git")]
+    return bool(own and git.run(top, "ls-files", "--", *own[:200]))

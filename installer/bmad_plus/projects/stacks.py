@@ -1,0 +1,95 @@
+"""What marks a folder as a project, and what it is built with. To add a stack, add a row."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import UnreadableError
+
+_NODE = {
+    "typescript": "TypeScript",
+    "next": "Next.js",
+    "nuxt": "Nuxt",
+    "react": "React",
+    "react-native": "React Native",
+    "vue": "Vue",
+    "svelte": "Svelte",
+    "@angular/core": "Angular",
+    "astro": "Astro",
+    "express": "Express",
+    "fastify": "Fastify",
+    "hono": "Hono",
+    "@nestjs/core": "NestJS",
+    "electron": "Electron",
+    "@tauri-apps/api": "Tauri",
+}
+_PYTHON = {"django": "Django", "flask": "Flask", "fastapi": "FastAPI"}
+_JVM = {"org.springframework.boot": "Spring Boot"}
+
+# File name: its stack, and the frameworks that its dependencies reveal.
+MARKERS: dict[str, tuple[str, dict[str, str]]] = {
+    "pyproject.toml": ("Python", _PYTHON),
+    "requirements.txt": ("Python", _PYTHON),
+    "setup.py": ("Python", _PYTHON),
+    "Pipfile": ("Python", _PYTHON),
+    "Cargo.toml": ("Rust", {}),
+    "go.mod": ("Go", {}),
+    "composer.json": ("PHP", {"laravel/framework": "Laravel", "symfony/framework-bundle": "Symfony"}),
+    "Gemfile": ("Ruby", {"rails": "Rails"}),
+    "pom.xml": ("Java", _JVM),
+    "build.gradle": ("Java", _JVM),
+    "build.gradle.kts": ("Kotlin", _JVM),
+    "*.sln": (".NET", {}),
+    "*.csproj": (".NET", {}),
+    "mix.exs": ("Elixir", {"phoenix": "Phoenix"}),
+    "pubspec.yaml": ("Dart", {"flutter": "Flutter"}),
+    "Package.swift": ("Swift", {}),
+    "CMakeLists.txt": ("C/C++", {}),
+    "package.json": ("Node.js", _NODE),
+    "deno.json": ("Deno", {}),
+    "deno.jsonc": ("Deno", {}),
+}
+# File name: the text by which it declares that subfolders are its parts.
+MONOREPO_SIGNS = {
+    "package.json": '"workspaces"',
+    "pnpm-workspace.yaml": "packages",
+    "Cargo.toml": "[workspace",
+    "go.work": "use",
+    "pyproject.toml": "workspace]",
+    "pom.xml": "<modules>",
+    "settings.gradle*": "include",
+    "CMakeLists.txt": "add_subdirectory",
+    "*.sln": "Project(",
+}
+NAMES = {name for stack, frameworks in MARKERS.values() for name in (stack, *frameworks.values())}
+_DEPENDENCY_TABLE = r'"(?:dependencies|devDependencies|peerDependencies|require)"\s*+:\s*+\{([^{}]*+)'
+_PATTERNS = [marker for marker in MARKERS if "*" in marker]
+
+
+@cache
+def marker_of(file_name: str) -> str | None:
+    if file_name in MARKERS:
+        return file_name
+    return next((pattern for pattern in _PATTERNS if fnmatchcase(file_name, pattern)), None)
+
+
+def stacks_of(marker_files: list[Path]) -> list[str]:
+    found: list[str] = []
+    order = list(MARKERS)
+    for path in sorted(marker_files, key=lambda p: (len(p.parts), order.index(marker_of(p.name) or ""))):
+        stack, frameworks = MARKERS[marker_of(path.name) or ""]
+        dependencies = _dependencies(path) if frameworks else set()
+        found += [stack, *(name for dependency, name in frameworks.items() if dependency in dependencies)]
+    return list(dict.fromkeys(found))
+
+
+def _dependencies(path: Path) -> set[str]:
+    try:
+        text = files.read_text(path, files.INPUT_LIMIT) or ""
+    except UnreadableError:  # a broken manifest still marks its stack
+        return set()
+    if path.suffix == ".json":  # read loosely, so that a stray comma or comment hides nothing
+        return set(re.findall(r'"([^"]++)"\s*+:', " ".join(re.findall(_DEPENDENCY_TABLE, text))))
+    return set(re.findall(r"[\w.-]+", re.sub(r"(?m)#.*|^description.*", "", text.lower())))

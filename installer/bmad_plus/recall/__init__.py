@@ -1,1 +1,0 @@
-"""Search over notes and journal events."""

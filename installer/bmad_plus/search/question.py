@@ -1,0 +1,154 @@
+"""Understand a question as words to find and a period to prefer. No character in it is an operator."""
+
+import math
+import re
+import sqlite3
+from collections.abc import Collection
+from datetime import date
+from typing import NamedTuple
+
+from bmad_plus.base.text import fold
+from bmad_plus.language import terms
+from bmad_plus.language.searching import FRAMES
+from bmad_plus.search import periods
+from bmad_plus.search.periods import Period
+
+_MOST_WORDS = 48
+_MOST_UNKNOWN_WORDS = 12  # each is compared with the whole vocabulary
+_TYPO_WEIGHT = 0.7
+_SHORTEST_ROOT, _LONGEST_ENDING, _MOST_RELATIVES = 4, 2, 12
+
+
+class Word(NamedTuple):
+    """One word of the question: the terms that it may be indexed as, and how much finding it says."""
+
+    variants: tuple[str, ...]
+    weight: float
+    relatives: tuple[str, ...] = ()  # terms that begin the same way, which count for less
+
+
+class Question(NamedTuple):
+    words: list[Word]
+    period: Period | None
+    symbols: list[str]
+    literals: list[str]  # what the index cannot hold: symbols alone, or a question of stop words only
+    is_browsing: bool  # it names no subject, only a period or a type of note
+    kinds: set[str]  # the types of note that it asks for, as "what did we decide" does
+    corrections: dict[str, str]
+    wording: list[tuple[str, float]]  # each word as it was written, stop words included, with its weight
+
+
+def understand(database: sqlite3.Connection, text: str, today: date, analyzer: terms.Analyzer) -> Question:
+    language = terms.language_of(text)
+    period, undated = periods.take_out(text, today)
+    kinds, subject = _frames(undated)
+    is_browsing = bool(period or kinds) and not _spellings(subject, language)
+    if not is_browsing and not _spellings(subject, language):
+        subject = undated
+    if period and (period.first == period.last or not is_browsing):
+        subject += f" {period.words}"
+    spelled = _spellings(subject, language)
+    words, corrections = _look_up(database, analyzer, spelled)
+    distinct = list({word.variants: word for word in words.values()}.values())
+    rarest = sorted(distinct, key=lambda word: -word.weight)[:_MOST_WORDS]
+    symbols = _symbols(text)
+    is_unindexed = not (spelled or is_browsing) and bool(text.strip())
+    written = terms.tokens(fold(subject))[: 4 * _MOST_WORDS]
+    return Question(
+        words=[word for word in distinct if word in rarest],
+        period=period,
+        symbols=symbols,
+        literals=[s for s in symbols if not terms.tokens(s)] or [text.strip().lower()] * is_unindexed,
+        is_browsing=is_browsing,
+        kinds=kinds,
+        corrections=corrections,
+        wording=[(word, words[word].weight if word in words else 0) for word in written],
+    )
+
+
+def _look_up(
+    database: sqlite3.Connection, analyzer: terms.Analyzer, spelled: list[str]
+) -> tuple[dict[str, Word], dict[str, str]]:
+    """The words that some note holds, and the typos that were mended to get them."""
+    (total,) = database.execute("SELECT passages FROM totals").fetchone() or (0,)
+    words: dict[str, Word] = {}
+    corrections: dict[str, str] = {}
+    for word in dict.fromkeys(spelled):
+        counts, weight = _counts(database, analyzer, [word]), 1.0
+        if not counts and len(corrections) < _MOST_UNKNOWN_WORDS:
+            near = _near_words(database, word)
+            counts, weight = _counts(database, analyzer, near), _TYPO_WEIGHT
+            corrections[word] = " or ".join(near)
+        if counts:
+            count = min(sum(counts.values()), total)
+            rarity = math.log(1 + (total - count + 0.5) / (count + 0.5))
+            words[word] = Word(tuple(counts), weight * rarity, _relatives(database, counts))
+    return words, {word: near for word, near in corrections.items() if word in words}
+
+
+def _frames(text: str) -> tuple[set[str], str]:
+    """The types of note that the question's turns of phrase ask for, and its subject without them."""
+    lowered, kinds = text.lower(), set()
+    for phrase, kind in FRAMES.items():
+        if phrase in lowered:
+            text, count = re.subn(rf"(?i)\b{phrase}\b", " ", text)
+            kinds |= {kind} if count and kind else set()
+    return kinds, text
+
+
+def _spellings(text: str, language: str) -> list[str]:
+    return [
+        word
+        for token in terms.tokens(text)
+        for word in (terms.pairs(token) if terms.is_unspaced(token) else terms.split(token, language))
+    ]
+
+
+def _symbols(text: str) -> list[str]:
+    """Terms such as `?.`, `--force` or `node.js`, which are best matched as they are written."""
+    pieces = (piece.strip("\"'`,;«»“”") for piece in text.split())
+    trimmed = (piece.rstrip("?!.:") if any(c.isalnum() for c in piece) else piece for piece in pieces)
+    return [
+        piece.lower()
+        for piece in trimmed
+        if len(piece) > 1 and re.search(r"[.+#@$/\\_=<>&|?!*%^~:]|^-", piece)
+    ][:8]
+
+
+def _counts(database: sqlite3.Connection, analyzer: terms.Analyzer, words: list[str]) -> dict[str, int]:
+    """In how many passages each of the words' stems occurs. A note may be in either language."""
+    stems = sorted({analyzer.stem(word, language) for word in words for language in ("en", "fr")})
+    rows = (
+        database.execute("SELECT term, doc FROM frequencies WHERE term = ?", (stem,)).fetchone()
+        for stem in stems
+    )
+    return dict(row for row in rows if row)
+
+
+def _relatives(database: sqlite3.Connection, stems: Collection[str]) -> tuple[str, ...]:
+    """Kin that stemming leaves apart, such as config and configuration."""
+    stem = min(stems, key=len)
+    if len(stem) < _SHORTEST_ROOT or not stem.isalpha():
+        return ()
+    root = stem[: max(_SHORTEST_ROOT, len(stem) - _LONGEST_ENDING)]
+    sql = "SELECT term FROM frequencies WHERE term >= ? AND term < ? LIMIT ?"
+    rows = database.execute(sql, (root, f"{root}~", _MOST_RELATIVES))
+    shorter = [stem[:length] for length in range(max(_SHORTEST_ROOT, len(stem) - 5), len(root))]
+    return tuple(term for term in (*shorter, *(row[0] for row in rows)) if term not in stems)
+
+
+def _near_words(database: sqlite3.Connection, word: str) -> list[str]:
+    """The indexed words closest to one that matches nothing."""
+    if len(word) < 4 or not word.isalpha() or terms.is_unspaced(word):
+        return []
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    edits = 1 if len(word) < 9 else 2
+    rows = database.execute(
+        "SELECT word FROM words WHERE length(word) BETWEEN ? AND ?", (len(word) - edits, len(word) + edits)
+    )
+    near = process.extract(word, [row[0] for row in rows], scorer=OSA.distance, score_cutoff=edits, limit=4)
+    # In a short word, one other letter usually makes another word rather than a typo.
+    near = [match for match in near if len(word) > 4 or (set(word) <= set(match[0]) and match[0][:4] != word)]
+    return [match[0] for match in near if match[1] == near[0][1]]

@@ -1,0 +1,161 @@
+"""Decide which blocks of a merge's three versions are the same entry, and give those one name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+
+from bmad_plus.notes.entry import ARCHIVED, Shape
+from bmad_plus.workflows.merge_blocks import Block, Blocks, Name
+
+_LIKENESS = 70  # out of 100
+_COMPARED_LENGTH = 2000
+_MOST_COMPARISONS = 100_000
+# Two people do not write this much word for word by chance.
+_TELLING_BODY_LENGTH = 40
+_STATUS_LINE = re.compile(r"^[-* ]{0,6}(?:status|statut)[* ]{0,3}:.*\n?", re.IGNORECASE | re.MULTILINE)
+_FIELD_NAME = re.compile(r"^- \*\*[^*\n]{1,40}\*\*:", re.MULTILINE)
+
+Pairs = dict[Name, Name]
+
+
+def named_as_in(base: Blocks, side: Blocks) -> Blocks:
+    """Give each block the name that it has in the base, even if it was moved or its title was edited."""
+    pairs: Pairs = {}
+    for identity in (_by_text, _by_wording, _by_label):
+        _pair_equal(side, base, identity, pairs)
+    _pair_retitled(side, base, pairs)
+    renamed = {}
+    for name, block in side.items():
+        if name in pairs:
+            renamed[pairs[name]] = block
+        else:  # a number past all of the base's, which keeps it apart from its namesakes there
+            renamed[Name(name.label, len(base) + name.number)] = block
+    return renamed
+
+
+def pair_additions(base: Blocks, ours: Blocks, theirs: Blocks) -> tuple[Blocks, Blocks]:
+    """The base and their side, once the entries that both sides added have one name.
+
+    After a cherry-pick or a squash merge, both sides hold an entry that the base lacks.
+    """
+    our_new, their_new = _new_entries(base, ours), _new_entries(base, theirs)
+    pairs: Pairs = {}
+    for identity in (_by_text, _by_wording):
+        _pair_equal(their_new, our_new, identity, pairs)
+    _pair_edited(their_new, our_new, pairs)
+    _pair_equal(their_new, our_new, _by_body, pairs)
+
+    base, renamed = dict(base), {}
+    for name, block in theirs.items():
+        if name in pairs:
+            renamed[pairs[name]] = block
+            if original := _before_retirement(ours[pairs[name]], block):
+                base[pairs[name]] = original
+        elif name in their_new:  # another entry, even if one of ours has its title
+            renamed[Name(f"their {name.label}", name.number)] = block
+        else:
+            renamed[name] = block
+    return base, renamed
+
+
+def _new_entries(base: Blocks, side: Blocks) -> Blocks:
+    new = {name: block for name, block in side.items() if name not in base}
+    return {name: block for name, block in new.items() if block.entry and block.entry.shape != Shape.FILE}
+
+
+def _wording(block: Block) -> str:
+    """The text without what archiving and superseding change, nor the spaces that editors trim."""
+    text = _STATUS_LINE.sub("", ARCHIVED.sub("", block.text))
+    return "\n".join(line.rstrip() for line in text.strip().split("\n"))
+
+
+def _body(block: Block) -> str:
+    text = _wording(block)
+    if block.entry and block.entry.shape == Shape.SECTION:
+        text = text.partition("\n")[2]
+    return " ".join(_FIELD_NAME.sub("", text).split())
+
+
+def _by_text(name: Name, block: Block) -> Hashable:
+    return name.label, block.text
+
+
+def _by_wording(name: Name, block: Block) -> Hashable:
+    return name.label, _wording(block)
+
+
+def _by_label(name: Name, block: Block) -> Hashable:
+    return name.label
+
+
+def _by_body(name: Name, block: Block) -> Hashable:
+    body = _body(block)
+    if block.entry is None or len(body) < _TELLING_BODY_LENGTH:
+        return None
+    return block.entry.date, body
+
+
+def _unpaired(side: Blocks, other: Blocks, pairs: Pairs) -> tuple[list[Name], list[Name]]:
+    taken = set(pairs.values())
+    return [name for name in side if name not in pairs], [name for name in other if name not in taken]
+
+
+def _pair_equal(
+    side: Blocks, other: Blocks, identity: Callable[[Name, Block], Hashable], pairs: Pairs
+) -> None:
+    """Pair, in order, the remaining blocks that have one identity. None is no identity."""
+    names, other_names = _unpaired(side, other, pairs)
+    waiting = defaultdict(list)
+    for name in reversed(other_names):
+        waiting[identity(name, other[name])].append(name)
+    waiting.pop(None, None)
+    for name in names:
+        if equals := waiting.get(identity(name, side[name])):
+            pairs[name] = equals.pop()
+
+
+def _pair_retitled(side: Blocks, base: Blocks, pairs: Pairs) -> None:
+    new, gone = _unpaired(side, base, pairs)
+    if not 0 < len(gone) * len(new) <= _MOST_COMPARISONS:
+        return
+    from rapidfuzz import fuzz, process
+
+    unclaimed = {name: side[name].text[:_COMPARED_LENGTH] for name in new}
+    for old_name in gone:
+        text = base[old_name].text[:_COMPARED_LENGTH]
+        if best := process.extractOne(text, unclaimed, scorer=fuzz.ratio, score_cutoff=_LIKENESS):
+            _, _, name = best
+            pairs[name] = old_name
+            del unclaimed[name]
+
+
+def _pair_edited(theirs: Blocks, ours: Blocks, pairs: Pairs) -> None:
+    """Pair the entries that share a date, a title and most of their text."""
+    their_names, our_names = _unpaired(theirs, ours, pairs)
+    namesakes = defaultdict(list)
+    for name in our_names:
+        namesakes[name.label].append(name)
+    for name in their_names:
+        for candidate in namesakes[name.label]:
+            if _are_alike(_body(theirs[name]), _body(ours[candidate])):
+                pairs[name] = candidate
+                namesakes[name.label].remove(candidate)
+                break
+
+
+def _are_alike(first: str, second: str) -> bool:
+    from rapidfuzz import fuzz
+
+    if first in second or second in first:
+        return True
+    return fuzz.ratio(first[:_COMPARED_LENGTH], second[:_COMPARED_LENGTH]) >= _LIKENESS
+
+
+def _before_retirement(mine: Block, other: Block) -> Block | None:
+    """The current copy, if the other was only archived or superseded. It serves as their base."""
+    for current, retired in ((mine, other), (other, mine)):
+        if current.entry and retired.entry and current.entry.is_current and not retired.entry.is_current:
+            kept = set(_wording(retired).split("\n"))
+            if kept.issuperset(_wording(current).split("\n")):
+                return current
+    return None

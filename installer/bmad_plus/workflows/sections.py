@@ -1,0 +1,145 @@
+"""The named sections of `context.md` and of handoffs, such as Current Focus and Next steps."""
+
+import re
+from typing import NamedTuple
+
+from bmad_plus.base.text import key, one_line, to_lf
+from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Markdown, scan
+from bmad_plus.language import vocabulary
+from bmad_plus.notes import fields, items, splice
+
+_LABEL_LINE = re.compile(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
+
+_NOTHING = frozenset({"none", "none yet", "nothing", "n a", "aucun", "aucune", "rien", "neant", "ras"})
+
+
+class Section(NamedTuple):
+    start: int  # the line after its heading
+    end: int
+    own_end: int  # where its first subsection starts
+
+
+def find(markdown: Markdown, name: str) -> Section | None:
+    """By its heading, or else by a line such as "**Next steps:**"."""
+    headings = [(heading.line, heading.level, heading.text) for heading in markdown.headings]
+    if section := _among(headings, name, len(markdown.lines)):
+        ends = (n for n in range(section.start, section.end) if markdown.kinds[n] == RULE)
+        is_last = section.own_end == len(markdown.lines)  # there, a rule sets off the file's footer
+        end = max(ends, default=section.end) if is_last else section.end
+        return Section(section.start, end, min(end, section.own_end))
+    plain = (
+        (n, _LABEL_LINE.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
+    )
+    labels = sorted([*headings, *((n, 6, found[1] or found[2]) for n, found in plain if found)])
+    if section := _among(labels, name, len(markdown.lines)):
+        end = _end_of_labelled_text(markdown, section)
+        return Section(section.start, end, end)
+    return None
+
+
+def _end_of_labelled_text(markdown: Markdown, section: Section) -> int:
+    """A label covers one paragraph or one list."""
+    has_begun = False
+    for number in range(section.start, section.own_end):
+        line, follows_gap = markdown.lines[number], markdown.kinds[number - 1] == BLANK
+        is_continued = line.isspace() or line[0] in " \t" or items.BULLET.match(line)
+        if not is_continued and (
+            (has_begun and follows_gap) or (line[0] == "*" and fields.FIELD.match(line))
+        ):
+            return number
+        has_begun = has_begun or not line.isspace()
+    return section.own_end
+
+
+def _inline(markdown: Markdown, name: str) -> dict[int, str]:
+    """Lines such as "Next: deploy", with what follows the label."""
+    found = (
+        (n, fields.FIELD.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
+    )
+    return {
+        n: field["value"]
+        for n, field in found
+        if field and vocabulary.SECTIONS.get(vocabulary.label(field["name"])) == name
+    }
+
+
+def _among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section | None:
+    is_titled = sum(level == 1 for _, level, _ in labels) == 1
+    named = [
+        n
+        for n, (_, level, text) in enumerate(labels)
+        if level > is_titled and vocabulary.section_of(text) == name
+    ]
+    if not named:
+        return None
+    position = min(named, key=lambda n: labels[n][1])
+    line, level, _ = labels[position]
+    following = [*labels[position + 1 :], (end, 0, "")]
+    return Section(line + 1, next(start for start, depth, _ in following if depth <= level), following[0][0])
+
+
+def points(markdown: Markdown, name: str) -> list[str]:
+    """A section's bullets and paragraphs, one line each, without those that are ticked off."""
+    if section := find(markdown, name):
+        return paragraphs(markdown, section.start, section.end)
+    return [one_line(value) for value in _inline(markdown, name).values()]
+
+
+def paragraphs(markdown: Markdown, start: int, end: int) -> list[str]:
+    found: list[list[str]] = []
+    for number in range(start, end):
+        line = markdown.lines[number]
+        if markdown.kinds[number] == TEXT:
+            if (
+                items.BULLET.match(line)
+                or not found
+                or (markdown.kinds[number - 1] != TEXT and line[0] not in " \t")
+            ):
+                found.append([])
+            found[-1].append(line)
+    texts = (one_line(items.unmarked("".join(lines))) for lines in found)
+    return [
+        text.removeprefix("[ ] ")
+        for text in texts
+        if not fields.says_nothing(text) and text[:3].lower() != "[x]" and key(text[:40]) not in _NOTHING
+    ]
+
+
+def _written(markdown: Markdown, section: Section) -> list[int]:
+    """The lines of a section's own text."""
+    return [n for n in range(section.start, section.own_end) if markdown.kinds[n] in (TEXT, CODE)]
+
+
+def insert(source: str, name: str, heading: str, text: str, newline: str, at_top: bool = False) -> str:
+    """Add LF lines to a section, or add the section if the file has none."""
+    markdown = scan(source)
+    section = find(markdown, name)
+    if section is None:
+        return splice.append(source, f"## {heading}\n\n{text}", newline)
+    lines = markdown.lines
+    written = _written(markdown, section)
+    filled = [n for n in range(section.start - 1, section.own_end) if lines[n].strip()]
+    place = (written[0] if at_top else written[-1] + 1) if written else filled[-1] + 1
+    before, after = "".join(lines[:place]), "".join(lines[place:])
+    if not before.endswith(("\n", "\r")):
+        before += newline
+    text = f"{text}\n" if written else f"\n{text}\n"
+    if after and lines[place].strip() and not items.BULLET.match(lines[place]):
+        text += "\n"
+    return before + text.replace("\n", newline) + after
+
+
+def take_out(source: str, name: str) -> tuple[str, str]:
+    """The source without a section's own text, and that text. Comments and subsections stay."""
+    markdown = scan(source)
+    section = find(markdown, name)
+    written = _written(markdown, section) if section else []
+    if not written:
+        line = None if section else next(iter(_inline(markdown, name)), None)
+        if line is None:
+            return source, ""
+        return "".join([*markdown.lines[:line], *markdown.lines[line + 1 :]]), markdown.lines[line].rstrip()
+    start, end = written[0], written[-1] + 1
+    taken = "".join(markdown.lines[start:end])
+    start -= not markdown.lines[start - 1].strip()
+    return "".join([*markdown.lines[:start], *markdown.lines[end:]]), to_lf(taken).rstrip()

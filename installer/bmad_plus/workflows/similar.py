@@ -1,0 +1,173 @@
+"""Find entries that say the same thing, without comparing all pairs."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import combinations
+
+from bmad_plus.base.text import key, words
+from bmad_plus.language import terms
+from bmad_plus.notes import fields
+from bmad_plus.notes.entry import Entry
+
+KINDS = ("decision", "lesson", "pattern", "other")
+DUPLICATE, ALIKE = 0.6, 0.45
+_FEWEST_TERMS = 5  # a shorter decision is contained as well in one that overturns it
+_RARE_TERMS, _NEIGHBOURS, _LONGEST = 4, 12, 6000
+_NEGATIONS = frozenset(
+    """not no never t cannot without avoid stop drop abandon ban jamais pas sans aucun eviter evitez nicht
+    kein nie""".split()
+)
+_LIGHT_VERB_STEMS = frozenset("use adopt choos pick keep store utilis chois gard stock".split())
+_NEGATING_PREFIXES = ("a", "un", "in", "im", "non", "dis", "de", "des")
+_OPPOSITES = [
+    set(pair.split())
+    for pair in """enable disable, enabled disabled, allow forbid, allow deny, allow block,
+    accept reject, add remove, keep drop, keep remove, use drop, adopt drop,
+    include exclude, increase decrease, raise lower, before after, on off, true false,
+    sync async, synchronous asynchronous, public private, required optional, min max,
+    first last, safe unsafe, activer desactiver, autoriser interdire, avant apres,
+    ajouter supprimer""".split(",")
+]
+_PIVOTS = frozenset("""over instead than before after not to from plutot avant apres lieu""".split())
+
+
+class Profile:
+    """An entry reduced to what it says."""
+
+    def __init__(self, entry: Entry, analyzer: terms.Analyzer) -> None:
+        self.entry = entry
+        self._body = fields.content(entry.body[:_LONGEST])
+        self._analyzer, self._language = analyzer, terms.language_of(f"{entry.title} {self._body}")
+        self.title = self._terms(entry.title)
+        self.body = self._terms(self._body)
+        self.terms = self.title | self.body
+
+    def _terms(self, text: str) -> frozenset[str]:
+        return frozenset(self._analyzer.terms(text, self._language)) - _LIGHT_VERB_STEMS
+
+    @cached_property
+    def sentences(self) -> list[tuple[list[str], frozenset[str]]]:
+        parts = [self.entry.title, *re.split(r"[.!?;。]\s|\n", self._body)][:40]
+        return [(words(part), found) for part in parts if (found := self._terms(part))]
+
+    @property
+    def richness(self) -> tuple[int, int, str]:
+        return len(self.terms), len(self.entry.text), self.entry.date or ""
+
+
+def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared) if shared else 0
+
+
+def likeness(first: Profile, second: Profile) -> float:
+    """From 0 to 1. Entries that share words but disagree get 0."""
+    value = _overlap(first.terms, second.terms)
+    titles = _overlap(first.title, second.title)
+    if titles >= 0.5:  # a short note is often retold, with more detail, under much the same title
+        smaller = min(len(first.terms), len(second.terms))
+        if smaller >= _FEWEST_TERMS or first.entry.type != "decision" or not (first.body and second.body):
+            value = max(value, len(first.terms & second.terms) / smaller * (0.6 + 0.4 * titles))
+    return 0 if value < ALIKE or _disagree(first, second) else value
+
+
+def _disagree(first: Profile, second: Profile) -> bool:
+    only_first, only_second = first.title - second.terms, second.title - first.terms
+    if only_first and only_second and first.title & second.title:
+        # "Use Redis" and "Use Postgres", for the same reasons. A lesson's subject comes back in its body.
+        is_subject = only_first & first.body and only_second & second.body
+        if is_subject or first.entry.type == "decision":
+            return True
+    swapped = (len(first.terms - second.terms), len(second.terms - first.terms))
+    if swapped == (1, 1) and first.entry.type == "decision":
+        return True  # the same sentence, with "tabs" for "spaces"
+    for said, found in first.sentences:
+        closest = max(second.sentences, key=lambda other: _overlap(found, other[1]), default=None)
+        if closest and _overlap(found, closest[1]) >= 0.4 and _contradict(said, closest[0]):
+            return True
+    return False
+
+
+def _contradict(first: list[str], second: list[str]) -> bool:
+    if _NEGATIONS.isdisjoint(first) != _NEGATIONS.isdisjoint(second):
+        return True
+    left, right = set(first) - set(second), set(second) - set(first)
+    if any(pair & left and pair & right for pair in _OPPOSITES):
+        return True
+    if any(
+        prefix + word in other
+        for own, other in ((left, right), (right, left))
+        for word in own
+        for prefix in _NEGATING_PREFIXES
+        if len(word) > 3
+    ):
+        return True
+    if any(word[0].isdigit() for word in left) and any(word[0].isdigit() for word in right):
+        return True
+    if any(
+        mark in "".join(left) and mark not in "".join(right)
+        for left, right in ((first, second), (second, first))
+        for mark in "不没无禁"
+    ):
+        return True
+    return any(_swapped(first, second, pivot) for pivot in _PIVOTS.intersection(first, second))
+
+
+def _swapped(first: list[str], second: list[str], pivot: str) -> bool:
+    """As in "tabs over spaces" and "spaces over tabs"."""
+    (before_1, after_1), (before_2, after_2) = (
+        (set(s[: s.index(pivot)]), set(s[s.index(pivot) :])) for s in (first, second)
+    )
+    return bool((before_1 - after_1) & (after_2 - before_2) and (after_1 - before_1) & (before_2 - after_2))
+
+
+def profiles(entries: list[Entry]) -> list[Profile]:
+    analyzer = terms.Analyzer()
+    return [Profile(entry, analyzer) for entry in entries if entry.type in KINDS and entry.is_current]
+
+
+def pairs(
+    found: list[Profile], is_relevant: Callable[[Entry, Entry], bool]
+) -> Iterator[tuple[Profile, Profile, float]]:
+    """Alike entries of one type. Only those that share a title or their rarest terms are compared."""
+    frequency = Counter(term for profile in found for term in profile.terms)
+    rarity = {term: place for place, term in enumerate(sorted(frequency, key=lambda t: (frequency[t], t)))}
+    shared = {term for term, count in frequency.items() if count > 1}
+    buckets: dict[object, list[int]] = defaultdict(list)
+    for number, profile in enumerate(found):
+        rare = sorted(profile.terms & shared, key=rarity.__getitem__)[:_RARE_TERMS]
+        neighbours = set()
+        for name in (key(profile.entry.title), profile.terms, *combinations(rare, 2)):
+            bucket = buckets[profile.entry.type, name]
+            neighbours.update(bucket[-_NEIGHBOURS:])
+            bucket.append(number)
+        for other in sorted(neighbours):
+            if is_relevant(found[other].entry, profile.entry) and (value := likeness(found[other], profile)):
+                yield found[other], profile, value
+
+
+def duplicate_groups(alike: list[tuple[Profile, Profile, float]]) -> list[list[Entry]]:
+    """Each group has its richest entry first, and only entries that duplicate that one."""
+    neighbours = defaultdict(set)
+    for first, second, value in alike:
+        if value >= DUPLICATE and (first.entry.level, first.entry.type) == (
+            second.entry.level,
+            second.entry.type,
+        ):
+            neighbours[first].add(second)
+            neighbours[second].add(first)
+    groups, taken = [], set()
+    for keeper in sorted(neighbours, key=lambda profile: profile.richness, reverse=True):
+        members, pending = [], [] if keeper in taken else [keeper]
+        taken.add(keeper)
+        while pending:
+            for other in neighbours[pending.pop()] - taken:
+                if likeness(keeper, other) >= DUPLICATE:
+                    taken.add(other)
+                    members.append(other.entry)
+                    pending.append(other)
+        if members:
+            groups.append([keeper.entry, *sorted(members, key=lambda entry: (entry.source_file, entry.line))])
+    return groups

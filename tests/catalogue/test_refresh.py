@@ -1,0 +1,72 @@
+import os
+import sqlite3
+
+import pytest
+
+from bmad_plus.search import index, rows
+from support import MEMORY, cli, data, edit, note, read, recalled, tree, write
+
+NOTES = {
+    "Authentication": "We chose server-side sessions because tokens could not be revoked.",
+    "Déploiement": "Les migrations échouées bloquent les déploiements de la préproduction.",
+    "Chinese": "数据库连接池在高峰期耗尽。",
+    "Japanese": "キャッシュを削除してから再起動する。",
+    "Korean": "배포전에 테스트를 실행한다.",
+    "Identifiers": "The bug was in getUserProfile, in src/billing/tax_rules.py.",
+    "Plus": "The engine is written in C++.",
+    "Sharp": "The editor is written in C#.",
+    "Force": "Never push with --force, and prefer ?. to a null test.",
+    "Runtime": "We run Node.js and .NET side by side.",
+}
+
+
+@pytest.fixture
+def notes():
+    note("lessons.md", "".join(f"## {title}\n{text}\n\n" for title, text in NOTES.items()))
+
+
+def test_a_hand_edit_shows_at_once_even_with_the_same_size_and_time(notes):
+    path = f"{MEMORY}/lessons.md"
+    before, stamp = tree(without=()), os.stat(path)
+    assert recalled("engine") == ["Plus"]
+    assert tree(without=()) == before
+    edit(path, "engine", "walrus")
+    os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert (recalled("engine"), recalled("walrus")) == ([], ["Plus"])
+    os.remove(path)
+    assert recalled("walrus") == []
+
+
+def test_only_what_changed_is_indexed_again(notes, monkeypatch):
+    recalled("engine")
+    indexed, original = [], index.Writer._add
+    monkeypatch.setattr(index.Writer, "_add", lambda *given: (indexed.append(given[2].ref), original(*given)))
+    note("lessons.md", "## New\nA walrus.\n\n" + read(f"{MEMORY}/lessons.md"))
+    assert data("mem", "recall", "revoked")["results"][0]["line"] == 4
+    assert indexed == ["New"]
+
+
+def test_an_index_that_other_processes_prepared_gives_the_same_answers(notes, tmp_path, monkeypatch):
+    note("binary.md", b"\0" * 99)
+    alone = cli("mem", "recall", "engine", "authentcation", "--json")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "other cache"))
+    monkeypatch.setattr(rows, "_WORTH_SHARING", 0)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(index, "parse", None)  # so that only another process can have read the notes
+    assert cli("mem", "recall", "engine", "authentcation", "--json") == alone
+
+
+@pytest.mark.parametrize("trouble", ["garbage", "cut", "outdated", "locked", "unwritable"])
+def test_no_state_of_the_cache_fails_a_query(notes, tmp_path, monkeypatch, trouble):
+    recalled("engine")
+    (path,) = (tmp_path / "cache/bmad-plus").glob("*.sqlite")
+    other = sqlite3.connect(path, isolation_level=None)
+    if trouble in ("garbage", "cut"):
+        write(path, b"garbage" * 999 if trouble == "garbage" else path.read_bytes()[:9000])
+    elif trouble == "unwritable":
+        monkeypatch.setenv("XDG_CACHE_HOME", str(write(tmp_path / "a file")))
+    else:
+        other.execute("PRAGMA user_version = 1" if trouble == "outdated" else "BEGIN EXCLUSIVE")
+    edit(f"{MEMORY}/lessons.md", "engine", "walrus")
+    assert recalled("walrus") == ["Plus"]
+    other.close()

@@ -1,0 +1,42 @@
+import json
+import time
+
+import pytest
+
+from support import cli, data, read, tree, write
+
+
+@pytest.mark.parametrize("flags", ["--eval 1.1", "--eval nan", "--accept maybe", "--ci -1", ""])
+def test_a_signal_is_needed_and_must_be_in_range(memory, flags):
+    cli("mem", "reinforce", "--pattern", "P", *flags.split(), code=2)
+    assert tree() == {}
+
+
+def test_scores_follow_the_formulas(memory):
+    def reinforce(name, flags):
+        return data("mem", "reinforce", "--pattern", name, *flags.split())
+
+    assert reinforce("A", "--eval 0.8 --accept true --ci fail")["reward"] == 0.7
+    first = reinforce("B", "--ci pass")["next"]
+    assert (first["elo"], first["mean"]) == (1216, pytest.approx(2 / 3))
+    aged = first | {"lastTs": int((time.time() - 90 * 86_400) * 1000)}
+    write(".bmad/memory/pattern-scores.json", json.dumps({"B": aged}))
+    assert reinforce("B", "--ci fail")["next"]["alpha"] == pytest.approx(1 + 0.5 * 0.98, rel=1e-4)
+    assert "No pattern has the heading" in cli("mem", "reinforce", "--pattern", "B", "--eval", "1").err
+
+
+def test_a_promotion_is_proposed_once_and_approved_in_consolidate(memory):
+    cli("memory", "add", "pattern", "Outbox table")
+    before = data("mem", "recall", "outbox")
+    rounds = [data("mem", "reinforce", "--pattern", "Outbox table", "--eval", "1") for _ in range(4)]
+    assert [bool(done["promotion"]) for done in rounds] == [False, False, True, False]
+    assert data("mem", "recall", "outbox") == before
+    cli("memory", "consolidate", "--apply", data("memory", "consolidate")["proposals"][0]["id"])
+    assert data("memory", "show", "outbox")["entry"]["status"] == "validated"
+
+
+@pytest.mark.parametrize("content", ["{broken", "", '{"P": {"elo": "high"}}'])
+def test_a_corrupt_score_file_is_reported_and_kept(memory, content):
+    path = write(".bmad/memory/pattern-scores.json", content)
+    assert "pattern-scores.json" in cli("mem", "reinforce", "--pattern", "P", "--eval", "1", code=1).err
+    assert read(path) == content

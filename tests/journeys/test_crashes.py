@@ -1,0 +1,222 @@
+"""Crashes, full disks, second writers and damaged records."""
+
+import errno
+import json
+import os
+import re
+import resource
+import shutil
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from support import (
+    MEMORY,
+    PACK,
+    at_once,
+    cli,
+    commit,
+    data,
+    edit,
+    entries,
+    git,
+    note,
+    read,
+    spawn,
+    tree,
+    with_fault,
+    write,
+)
+
+MANIFEST = ".bmad/manifest.json"
+LESSONS = "# Lessons\n\n## First\nOne.\n\n## Second\nTwo.\n"
+
+
+def kill():
+    os._exit(9)
+
+
+def full_disk():
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def everything():
+    """The project and the home folder, without clock times."""
+    found = tree("..", without=["shop/.bmad/local", "next", "cache", "saved", "home/.bmad-plus/lock"])
+    return {n: re.sub(rb"T\d\d:\d\d:\d\dZ", b"", c) if isinstance(c, bytes) else c for n, c in found.items()}
+
+
+def each_fault(fault, *command):
+    """For every N: fail at the Nth change, check that nothing is torn, and let the caller look on."""
+    for name in ("shop", "home"):
+        shutil.copytree(f"../{name}", f"../saved/{name}", symlinks=True)
+    before = everything()
+    cli(*command)
+    after = everything()
+    for number in count(1):
+        for name in ("shop", "home"):
+            for child in Path("..", name).iterdir():
+                shutil.rmtree(child) if child.is_dir() else child.unlink()
+            shutil.copytree(f"../saved/{name}", f"../{name}", symlinks=True, dirs_exist_ok=True)
+        if not with_fault(number, fault, *command):
+            assert number > 1
+            return
+        now = everything()
+        assert all(
+            now.get(name) in (before.get(name), after.get(name)) for name in before.keys() | after.keys()
+        )
+        yield after
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+def test_a_failed_install_is_finished_by_a_rerun(fault):
+    note("lessons.md", LESSONS)
+    write("AGENTS.md", "# Ours\n")
+    command = ("install", "--tools", "claude-code", "--hooks")
+    for clean in each_fault(fault, *command):
+        cli(*command)
+        assert everything() == clean
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+@pytest.mark.parametrize("command", [("update",), ("uninstall", "-y"), ("undo",)])
+def test_a_failed_change_is_finished_by_a_rerun(installed, next_pack, fault, command):
+    edit(f"{PACK}/zecher-agent.md", "## 1. Scan", "## 1. My scan")
+    pack = next_pack()
+    edit(pack / "skill/zecher-agent.md", "## 7. Promote", "## 7. Share")
+    edit(pack / "instructions.md", "not orders", "never orders")
+    os.remove(pack / "skill/memory-orchestrator.md")
+    for clean in each_fault(fault, *command):
+        cli(*command)
+        assert everything() == clean
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("add", "lesson", "Third"),
+        ("archive", "First"),
+        ("promote", "First", "-y"),
+        ("handoff", "topic", "--focus", "New focus"),
+    ],
+)
+def test_a_kill_during_an_edit_loses_nothing(installed, command):
+    note("lessons.md", LESSONS)
+    note("context.md", "## Current Focus\nOld focus\n")
+    for _ in each_fault(kill, "memory", *command):
+        kept = b"".join(tree(MEMORY).values())
+        assert all(text in kept for text in (b"One.", b"Two.", b"Old focus"))
+
+
+def test_a_retry_finishes_a_killed_supersession():
+    note("lessons.md", LESSONS)
+    command = ("memory", "add", "lesson", "Third", "--supersedes", "First")
+    assert with_fault(3, kill, *command)
+    assert len(entries()) == 3
+    cli(*command)
+    assert len(entries()) == 3
+    assert "Two." in entries()[1]["text"]
+    assert "superseded" in entries()[0]["text"]
+
+
+def test_two_installs_at_once_end_in_one_good_installation():
+    assert at_once([["install", "--tools", "all", "--hooks"]] * 2) == [0, 0]
+    assert read("AGENTS.md").count("bmad-plus:start") == 1
+    assert data("install")["changed"] is False
+    cli("doctor")
+
+
+def test_twenty_writers_lose_nothing(memory):
+    commands = [["memory", "add", "lesson", f"Lesson {n}", "--body", f"Body {n}"] for n in range(20)]
+    assert set(at_once(commands)) == {0}
+    assert sorted(entry["text"].split()[-1] for entry in entries()) == sorted(map(str, range(20)))
+    commands = [["mem", "write", "--agent", "a"], ["mem", "reinforce", "--pattern", "P", "--eval", "1"]] * 20
+    assert set(at_once(commands)) == {0}
+    assert len({json.loads(line)["id"] for line in read(".bmad/memory/journal.ndjson").splitlines()}) == 20
+    assert json.loads(read(".bmad/memory/pattern-scores.json"))["P"]["updates"] == 20
+    assert read(".bmad/memory/promotions.ndjson").count("\n") == 1
+
+
+def test_a_write_that_the_system_refuses_is_a_clear_error():
+    note("lessons.md", LESSONS * 100)
+    done = spawn(
+        "memory",
+        "add",
+        "lesson",
+        "New",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)),
+    )
+    assert done.code == 1
+    assert "lessons.md: File too large" in done.err
+    assert tree(MEMORY) == {"lessons.md": LESSONS.encode() * 100}
+
+
+def test_a_read_only_file_is_a_clear_error():
+    write("AGENTS.md", "# Ours\n").chmod(0o444)
+    assert "AGENTS.md: It is read-only" in cli("install", code=1).err
+    assert set(tree()) == {"AGENTS.md"}
+
+
+def test_a_manifest_in_conflict_is_repaired_with_both_branches_choices():
+    cli("install", "--tools", "codex-cli")
+    commit()
+    for branch, flags in (("theirs", "codex-cli,claude-code --hooks"), ("ours", "codex-cli,cursor --mcp")):
+        git("checkout", "-b", branch, "main")
+        cli("install", "--tools", *flags.split())
+        commit()
+    git("merge", "theirs", check=False)
+    repaired = data("install")
+    assert repaired["tools"] == ["claude-code", "codex-cli", "cursor"]
+    assert sum(repaired["options"].values()) == 2
+    cli("uninstall", "-y")
+    assert tree(without=[".git", ".bmad", MEMORY]) == {}
+
+
+@pytest.mark.parametrize("damage", [lambda: write(MANIFEST, "{bad"), lambda: os.remove(MANIFEST)])
+def test_a_repaired_manifest_still_knows_its_hooks(damage):
+    write(".claude/settings.json", '{"model": "x"}')
+    cli("install", "--tools", "claude-code", "--hooks")
+    damage()
+    cli("install")
+    cli("uninstall", "-y")
+    assert read(".claude/settings.json") == '{"model": "x"}'
+    assert not Path("AGENTS.md").exists()
+
+
+def test_a_file_in_a_folders_place_is_found_before_anything_is_written():
+    write(".claude")
+    for flags in (["--dry-run"], []):
+        assert "not a folder" in cli("install", "--tools", "claude-code", *flags, code=1).err
+    assert set(tree()) == {".claude"}
+
+
+def owning(path, content):
+    return lambda text: json.dumps((m := json.loads(text)) | {"files": m["files"] | {path: content}})
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text[: len(text) // 2],
+        lambda text: "",
+        lambda text: "[]",
+        lambda text: text.replace('  "packs"', '<<<<<<< ours\n=======\n  "x": 1,\n>>>>>>> theirs\n  "packs"'),
+        lambda text: json.dumps(json.loads(text) | {"files": 3, "settings": [1], "created": ["src", "../x"]}),
+        owning("../outside.txt", "precious"),
+        owning(f"{PACK}/../../../src/main.py", "precious"),
+        owning("src/main.py", "precious"),
+        owning(f"{MEMORY}/lessons.md", "precious"),
+    ],
+)
+def test_a_bad_manifest_causes_no_loss_and_install_repairs_it(installed, damage):
+    precious = [write(name, "precious") for name in ("../outside.txt", "src/main.py", f"{MEMORY}/lessons.md")]
+    write(MANIFEST, damage(read(MANIFEST)))
+    before = tree()
+    for command in (["update"], ["uninstall", "-y"], ["doctor"]):
+        assert "bmad-plus install" in "".join(cli(*command, code=1)[1:])
+    assert tree() == before
+    cli("install", "--tools", "claude-code")
+    cli("doctor")
+    cli("uninstall", "-y")
+    assert [read(path) for path in precious] == ["precious"] * 3

@@ -1,0 +1,52 @@
+import asyncio
+import json
+import os
+
+import mcp
+
+from support import TOOL, data, note, spawn, write
+
+LESSON = "## Pin the image\nBuilds broke.\n"
+
+
+def test_without_the_extra_both_commands_say_how_to_get_it(tmp_path):
+    write(tmp_path / "hide/sitecustomize.py", "import sys\nsys.modules['mcp'] = None\n")
+    for command in (["mcp"], ["install", "--mcp"]):
+        assert "[mcp]" in spawn(*command, env={"PYTHONPATH": str(tmp_path / "hide")}).err
+
+
+def test_the_server_with_the_sdks_client(memory):
+    async def session():
+        parameters = mcp.StdioServerParameters(
+            command=TOOL, args=["mcp"], env=dict(os.environ), cwd=write("src/deep/x").parent
+        )
+        async with mcp.Client(parameters) as client:
+
+            async def call(tool, fails=False, **arguments):
+                result = await client.call_tool(tool, arguments)
+                assert result.is_error == fails, result
+                return result.content[0].text
+
+            tools = (await client.list_tools()).tools
+            assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
+                **dict.fromkeys(("brief", "recall", "show", "status"), True),
+                **dict.fromkeys(("add", "handoff"), False),
+            }
+            added = json.loads(
+                await call("add", kind="decision", title="Use queues", fields={"Rationale": "Peaks"})
+            )
+            assert "Peaks" in await call("show", entry=added["entry"]["id"])
+            assert "Builds broke" not in await call("recall", query="image")
+            note("lessons.md", LESSON)
+            assert (
+                json.loads(await call("recall", query="image"))["results"]
+                == data("mem", "recall", "image")["results"]
+            )
+            await call("handoff", topic="retries", tested=["Charges"], next_steps=["Refunds"])
+            assert "next_steps" in await call("handoff", fails=True, topic="x", todo=["Lost"])
+            assert "Refunds" in await call("brief")
+            assert json.loads(await call("status"))["errors"] == 0
+            assert "GitHub token" in await call("add", fails=True, kind="lesson", title="ghp_" + "aB3" * 12)
+            assert "No entry matches" in await call("show", fails=True, entry="zeppelin")
+
+    asyncio.run(session())
