@@ -20,6 +20,7 @@ MIB = 1024 * KIB
 NOTE_LIMIT = 64 * MIB
 INPUT_LIMIT = MIB
 YAML_LIMIT = 256 * KIB
+NO_LIMIT = 2**62
 
 _BOMS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")

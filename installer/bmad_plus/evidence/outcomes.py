@@ -15,7 +15,6 @@ from bmad_plus.language import dates
 from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import ARCHIVED
 from bmad_plus.notes.parse import parse
-from bmad_plus.notes.store import Store
 
 FILE_NAME = "outcomes.ndjson"
 SCHEMA = "bmad-plus-python/outcome/1"
@@ -47,7 +46,7 @@ def _text_digest(text: str) -> str:
 def _sections(workspace: Workspace, file: str) -> list[Section]:
     """The file's entries, then the headings inside them, such as the parts of a handoff."""
     path = workspace.root / file
-    text = "" if Store(workspace).leads_outside(path) else files.read_text(path) or ""
+    text = "" if files.leaves(path, workspace.root, workspace.memory) else files.read_text(path) or ""
     entries = parse(text, file)
     found = [Section((e.ref, ARCHIVED.sub("", e.ref), e.title), e.id, _text_digest(e.text)) for e in entries]
     for entry in entries:

@@ -13,7 +13,6 @@ from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
 
-NO_LIMIT = 2**62
 Record = dict[str, Any]
 
 
@@ -43,7 +42,7 @@ def append(workspace: Workspace, name: str, record: Record) -> None:
 
 def read(workspace: Workspace, name: str) -> Iterator[tuple[int, Record]]:
     path = own_path(workspace, workspace.records / name)
-    return parse(files.read_bytes(path, NO_LIMIT) or b"", path, workspace.warn)
+    return parse(files.read_bytes(path, files.NO_LIMIT) or b"", path, workspace.warn)
 
 
 def parse(

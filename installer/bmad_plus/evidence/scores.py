@@ -12,7 +12,6 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import records
 from bmad_plus.evidence.journal import Signals
 from bmad_plus.notes.entry import Entry
-from bmad_plus.notes.store import Store
 
 SCORES_FILE = "pattern-scores.json"
 PROMOTIONS_FILE = "promotions.ndjson"
@@ -65,8 +64,10 @@ def find_pattern(entries: list[Entry], heading: str) -> Entry | None:
     return min(named, key=lambda entry: (entry.ref != heading, entry.is_archived), default=None)
 
 
-def reinforce(workspace: Workspace, heading: str, signals: Signals, evidence: list[str]) -> Reinforced:
-    pattern = find_pattern(Store(workspace).entries(), heading)
+def reinforce(
+    workspace: Workspace, patterns: list[Entry], heading: str, signals: Signals, evidence: list[str]
+) -> Reinforced:
+    pattern = find_pattern(patterns, heading)
     if pattern is None:
         workspace.warn(f"No pattern has the heading '{heading}'. Its score is recorded all the same.")
     path = records.own_path(workspace, workspace.records / SCORES_FILE)

@@ -78,7 +78,7 @@ class Writer:
         warnings: list[str] = []
         try:
             data = (
-                files.read_bytes(Path(file.path), records.NO_LIMIT if is_journal else files.NOTE_LIMIT) or b""
+                files.read_bytes(Path(file.path), files.NO_LIMIT if is_journal else files.NOTE_LIMIT) or b""
             )
             digest = rows.digest(data)
             if digest == old.digest:

@@ -7,6 +7,7 @@ from bmad_plus.cli.ui import signals as signal_options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence import scores
 from bmad_plus.evidence.journal import Signals
+from bmad_plus.notes.store import Store
 
 
 @options.command('bmad-plus mem reinforce --pattern "Outbox table" --accept true --ci pass')
@@ -28,7 +29,9 @@ def reinforce(
     signals = Signals(eval_score, acceptance, ci)
     if not signals.as_json() or not pattern.strip():
         raise click.UsageError("Give a pattern's heading, and at least one of --eval, --accept and --ci.")
-    done = scores.reinforce(console.project(), pattern, signals, options.comma_list(evidence))
+    workspace = console.project()
+    patterns = Store(workspace).entries()
+    done = scores.reinforce(workspace, patterns, pattern, signals, options.comma_list(evidence))
     console.data(done._asdict())
     moves = (
         f"{name} {done.previous[name]:.{digits}f} -> {done.next[name]:.{digits}f}"
