@@ -7,28 +7,21 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from bmad_plus.base.text import fold
+from bmad_plus.language.known import READ
+from bmad_plus.language.lists import as_written
 
-_MONTH_NAMES = (
-    "january jan janvier janv januar enero",
-    "february feb fevrier fevr fev februar febrero",
-    "march mar mars marz marzo",
-    "april apr avril avr abril",
-    "may mai mayo",
-    "june jun juin juni junio",
-    "july jul juillet juil juli julio",
-    "august aug aout agosto",
-    "september sep sept septembre septiembre",
-    "october oct octobre oktober okt octubre",
-    "november nov novembre noviembre",
-    "december dec decembre dezember dez diciembre",
-)
-MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+MONTHS = {
+    name: number
+    for lists in READ
+    for number, names in enumerate(fold(lists.months).split(","), 1)
+    for name in names.split()
+}
 YEAR = re.compile(r"(?<!\d)(?:19|20|21)\d\d(?!\d)")
 _YEAR_FIRST = re.compile(
     r"(\d{4})(?:([-/.‐‑–])(\d\d?)\2(\d\d?)(?!\d)| ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일号]?)"
 )
 _TIME = re.compile(r"[T _,]+\d\d?[:h-]\d\d(?:[:-]\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d| ?UTC)?")
-_DEADLINE_WORDS = frozenset("before by until till after avant après jusqu'au jusqu’au d'ici d’ici".split())
+_DEADLINE_WORDS = frozenset(as_written(lists.deadlines for lists in READ))
 _LONGEST_PREFIX = 24
 _SEPARATORS = " \t\xa0\u202f-–—:：,|·"
 # One separator sets a date off. Any further punctuation is the title's own, as in ".NET" or "--force".
@@ -104,7 +97,9 @@ def leading(line: str) -> Found | None:
 def of_heading(heading: str) -> Found | None:
     """Its date, unless that is a deadline, as in "Drop Python 3.9 before 2031-01-31"."""
     found = find(heading[:300])
-    last_word = heading[: found.start].lower().removesuffix(" le ").split()[-1:] if found else []
+    last_word = (
+        heading[: found.start].lower().replace("’", "'").removesuffix(" le ").split()[-1:] if found else []
+    )
     return found if _DEADLINE_WORDS.isdisjoint(last_word) else None
 
 

@@ -10,6 +10,7 @@ import Stemmer
 from bmad_plus.base.text import fold, unaccent
 from bmad_plus.language.searching import IRREGULAR, STOP_WORDS
 
+LANGUAGES = ("en", "fr")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f"
 _FIRST_UNSPACED = "\u0e00"
 _TOKEN = re.compile(r"\d{4}-\d\d-\d\d|[^\W_]{1,64}(?:\+\+|#(?!\w))?")

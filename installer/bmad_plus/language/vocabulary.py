@@ -6,93 +6,33 @@ from itertools import pairwise
 
 from bmad_plus.base.text import key, words
 from bmad_plus.language import dates
+from bmad_plus.language.known import READ
+from bmad_plus.language.lists import grouped, phrases
 
-
-def _keys(text: str) -> frozenset[str]:
-    return frozenset(key(name) for name in text.split(","))
-
-
-def index(groups: dict[str, str]) -> dict[str, str]:
-    return {name: group for group, names in groups.items() for name in _keys(names)}
-
-
-STATUS_LABELS = _keys("status, statut, etat, estado, stato, state, статус, 状态, 状態, ステータス, 상태")
-DATE_LABELS = _keys("date, datum, fecha, data, decided, decided on, created, дата, 日期, 日付, 날짜")
+STATUS_LABELS = phrases(lists.status_labels for lists in READ)
+DATE_LABELS = phrases(lists.date_labels for lists in READ)
+SUCCESSOR_LABELS = phrases(lists.successor_labels for lists in READ)
 # Fields that the tool adds when it files an entry away. They say nothing about its content.
 FILING_LABELS = (
-    STATUS_LABELS | DATE_LABELS | _keys("superseded by, promoted to, origin, duplicate of, namesake")
+    STATUS_LABELS | DATE_LABELS | SUCCESSOR_LABELS | phrases(lists.filing_labels for lists in READ)
 )
-FIELD_LABELS = FILING_LABELS | _keys(
-    """context, contexte, kontext, contexto, background, context and problem statement, 背景,
-    контекст, decision, decision outcome, choix, entscheidung, decisao, решение, 决策, 決定, 결정,
-    outcome, result, resultat, rationale, why, reason, reasons, reasoning, motivation, pourquoi,
-    raison, justification, begrundung, justificacion, обоснование, 原因, 推理, 理由, 원인,
-    decision drivers, deciders, consequence, consequences, impact, implications,
-    implications details, konsequenzen, folge, folgen, consecuencias, последствия, 影响,
-    positive consequences, negative consequences, lesson, lecon, rule, regle, prevention,
-    solution, fix, how to apply, ルール, 해결, problem, probleme, problema, root cause, cause,
-    symptom, symptoms, what went wrong, what happened, 問題, 问题, 증상, shape, forme, trade off,
-    trade offs, tradeoffs, compromis, example, examples, exemple, options, considered options,
-    options considered, alternatives, alternatives considered, options envisagees,
-    pros and cons of the options, pros and cons, pros, cons, confirmation, more information,
-    links, references, details, implementation, implementation details, supersedes, remplace,
-    investigation, diagnosis, diagnostic, takeaway, takeaways, resolution,
-    workaround, correction, symptome, symptomes, a retenir"""
-)
+FIELD_LABELS = FILING_LABELS | phrases(lists.field_labels for lists in READ)
+SECTIONS = grouped(lists.sections for lists in READ)
+NOTHING = phrases(lists.nothing for lists in READ)
 
-_SINGULAR = {
-    "decision": "decision, adr, entscheidung, 决策, 決定, 결정, решение",
-    "lesson": "lesson, learning, lecon, feedback, gotcha, mistake, leccion, 教训, 教訓, 교훈",
-    "pattern": "pattern, motif, convention, patron, 模式",
-    "context": "context, contexte, kontext, contexto, 上下文",
-    "session": "session, handoff, handover, passation, journal",
+_COLLECTIONS = grouped(lists.many_entries for lists in READ)
+_TYPES = {
+    name: kind
+    for name, kind in (grouped(lists.one_entry for lists in READ) | _COLLECTIONS).items()
+    if kind != "other"
 }
-_PLURAL = {
-    "decision": "decisions, adrs, entscheidungen, decisiones, decisoes, решения, 决策日志, 决策记录",
-    "lesson": "lessons, learnings, lecons, gotchas, mistakes, pitfalls, lecciones, уроки, 经验教训, 교훈",
-    "pattern": "patterns, motifs, conventions, muster, patrones",
-    "session": "sessions, handoffs, passations",
-    "other": "notes, entries, log, memory, memoire, index, history, historique, rules, preferences, archive",
-}
-_COLLECTIONS = index(_PLURAL)
-_TYPES = {name: kind for name, kind in (index(_SINGULAR) | _COLLECTIONS).items() if kind != "other"}
-_HANDOFF_WORDS = _keys("handoff, handoffs, handover, passation, passations")
-# The words that may stand beside "session" or "journal" in the name of a handoff.
-_HANDOFF_COMPANIONS = _keys(
-    """md, markdown, mdx, note, notes, log, logs, summary, summaries, recap, report, history, archive,
-    state, status, progress, memory, entries, last, latest, current, previous, next, past, old, daily, weekly,
-    work, working, dev, development, coding, engineering, project, agent, ai, claude, codex, gemini, my, the,
-    context, end, of, de, du, des, la, bord, travail, projet, derniere, resume, historique, fin"""
-)
-_ABOUT_HANDOFFS = _keys("format, template, guide, protocol, process, rules, howto, how, modele, checklist")
-SAMPLE_HEADINGS = _keys("format, template, entry format, entry template, modele, format d une entree")
-NAVIGATION_HEADINGS = _keys(
-    "table of contents, contents, toc, see also, sommaire, table des matieres, voir aussi"
-)
+_HANDOFF_WORDS = phrases(lists.handoffs for lists in READ)
+_HANDOFF_COMPANIONS = phrases(lists.beside_handoffs for lists in READ)
+_ABOUT_HANDOFFS = phrases(lists.about_handoffs for lists in READ)
+SAMPLE_HEADINGS = phrases(lists.sample_headings for lists in READ)
+NAVIGATION_HEADINGS = phrases(lists.navigation_headings for lists in READ)
 # A line that the widespread memory-bank templates leave in every file.
 TEMPLATE_STAMP = "log of updates made"
-
-SECTIONS = index(
-    {
-        "identity": """project identity, identity, project, overview, about,
-            identite du projet, identite, projet""",
-        "focus": "current focus, focus, current work, now, focus actuel, en cours, objectif actuel, priorite",
-        "changes": """recent changes, what changed, what was done, changes, done, summary,
-            changements recents, changements, ce qui a change, ce qui a ete fait, fait, realise,
-            resume""",
-        "architecture": "architecture notes, architecture, notes d architecture",
-        "issues": "known issues, issues, blockers, problemes connus, problemes, blocages",
-        "questions": """open questions, questions, unresolved, questions ouvertes, questions en suspens,
-            points ouverts, points en suspens, en suspens""",
-        "decisions": "decisions made, decisions, decisions prises",
-        "next": """next steps, next step, next, up next, next session, next actions, todo,
-            to do, remaining, prochaines etapes, prochaine etape, prochaine session, a faire,
-            reste a faire, suite, reprise, nachste schritte, proximos pasos, 下一步,
-            remaining work, what remains, what s left, what s next,
-            follow ups, follow up, for next session, for the next, pour la prochaine, pour la suite""",
-        "files": "files modified, files changed, files, fichiers modifies",
-    }
-)
 
 
 @lru_cache(maxsize=1024)

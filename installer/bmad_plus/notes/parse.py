@@ -9,6 +9,7 @@ from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, TEXT, Markdown, s
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.notes import fields, ids, items, statuses, titles
 from bmad_plus.notes.entry import ARCHIVED, RETIRED, Entry, Level, Shape
+from bmad_plus.notes.hints import NO_HINTS, Hints
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.outline import Outline
 
@@ -18,10 +19,12 @@ _CHARACTERS_PER_LINE = 12
 _NOT_IN_EFFECT = ("rolled-back", "rejected", "proposed")
 
 
-def parse(text: str, source_file: str, level: str = Level.PROJECT, with_loose: bool = False) -> list[Entry]:
+def parse(
+    text: str, source_file: str, level: str = Level.PROJECT, with_loose: bool = False, hints: Hints = NO_HINTS
+) -> list[Entry]:
     check_lines(text, source_file)
     markdown = scan(text)
-    reader = _Reader(markdown, source_file, level)
+    reader = _Reader(markdown, source_file, level, hints)
     outline = Outline(markdown, reader.type, reader.stem)
     spans = outline.spans()
     is_untyped = reader.type == "other" or (not spans and reader.type != "session")
@@ -94,11 +97,14 @@ def _group_statuses(markdown: Markdown) -> dict[int, str]:
 
 
 class _Reader:
-    def __init__(self, markdown: Markdown, source_file: str, level: str) -> None:
+    def __init__(self, markdown: Markdown, source_file: str, level: str, hints: Hints = NO_HINTS) -> None:
         self._markdown, self._source_file, self._level = markdown, source_file, level
         self._offsets = [0, *accumulate(map(len, markdown.lines))]
         self.stem = source_file.rpartition("/")[2].rpartition(".")[0]
-        self.type = _type_of(source_file, markdown)
+        own_type = hints.type or _type_of(source_file, markdown)
+        self.type = (
+            hints.usual_type if own_type == "other" and hints.usual_type and not hints.type else own_type
+        )
         self._group_statuses = _group_statuses(markdown)
 
     def entry(self, span: Span) -> Entry:

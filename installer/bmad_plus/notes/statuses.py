@@ -3,31 +3,14 @@
 import re
 
 from bmad_plus.base.text import words
-from bmad_plus.language.vocabulary import index, names_collection
+from bmad_plus.language.known import READ
+from bmad_plus.language.lists import grouped, phrases
+from bmad_plus.language.vocabulary import names_collection
 from bmad_plus.notes.entry import RETIRED
 
-_STATUSES = index(
-    {
-        "active": """en vigueur, in effect, in force, in use, retenu, retenue,
-            active, actif, accepted, accepte, acceptee, adopted, adopte, adoptee,
-            approved, decided, current, beschlossen, akzeptiert, aktiv, aceptado, aceptada,
-            activo, activa, принято, 已接受, 已采纳, 採用""",
-        "superseded": """superseded, superceded, replaced, remplace, remplacee, ersetzt,
-            abgelost, reemplazado, reemplazada, sustituido, заменено, 已取代""",
-        "rolled-back": "rolled back, rolledback, reverted, reversed, cancelled, canceled, annule, annulee",
-        "deprecated": """deprecated, obsolete, outdated, retired, abandoned, dropped, withdrawn, no longer,
-            deprecie, depreciee, deconseille, deconseillee, abandonne, abandonnee, caduc, caduque, perime,
-            perimee, veraltet, obsoleto, 已废弃""",
-        "rejected": "rejected, rejete, rejetee, refuse, refusee, abgelehnt, rechazado",
-        "proposed": """proposed, propose, proposee, draft, brouillon, not yet, not accepted, pas encore,
-            under review, en discussion, vorgeschlagen, propuesto""",
-        "candidate": "candidate, candidat",
-        "validated": "validated, valide, validee",
-        "archived": "archived, archive, archivee",
-    }
-)
+_STATUSES = grouped(lists.statuses for lists in READ)
 _TAG = r"[(\[]([^()\[\]]{4,60})[)\]]"
-_AFTER_A_TAGS_STATUS = ("by", "par", "since", "depuis")
+_AFTER_A_TAGS_STATUS = phrases(lists.after_a_status for lists in READ)
 
 
 def known(value: str) -> str | None:

@@ -5,22 +5,24 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from bmad_plus.base.text import unaccent
-from bmad_plus.language import dates
+from bmad_plus.language import dates, searching
 
 # A note often reports what happened in the days before it.
 DAYS_TO_REPORT = 7
 _DAYS_AGO = {
-    r"today|aujourd'hui": (0, 0),
-    r"yesterday|hier": (1, 1),
-    r"this week|cette semaine": (7, 0),
-    r"last week|semaine (?:derniere|passee)": (14, 3),
-    r"last month|mois (?:dernier|passe)": (60, 15),
+    "today": (0, 0),
+    "yesterday": (1, 1),
+    "this week": (7, 0),
+    "last week": (14, 3),
+    "last month": (60, 15),
 }
-_TIME_WORDS = ("day", "jour", "hier", "week", "semaine", "month", "mois")
 _MONTH = re.compile(
-    r"\b(?:(?:in|of|during|since|en|debut|fin) ([a-z]{3,10})(?:,? \d{4})?"
-    r"|([a-z]{3,10})\.?,? \d{4}|\d{4}-(\d\d))\b",
-    re.IGNORECASE,
+    rf"""\b(?:
+        (?:{"|".join(searching.BEFORE_A_MONTH)}) [ ] (?P<alone>[a-z]{{3,10}}) (?:,?[ ]\d{{4}})?  # in March
+      | (?P<with_year>[a-z]{{3,10}}) \.? ,? [ ] \d{{4}}  # March 2031
+      | \d{{4}} - (?P<number>\d\d)  # 2031-03
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -36,20 +38,41 @@ def take_out(text: str, today: date) -> tuple[Period | None, str]:
     if (found := dates.find(text)) and found.iso:
         day = date.fromisoformat(found.iso)
         return Period(day, day, found.iso), f"{text[: found.start]} {text[found.end :]}"
+    for find in (_month, _year, _recent_stretch):
+        if named := find(text, today):
+            return named
+    return None, text
+
+
+def _month(text: str, today: date) -> tuple[Period, str] | None:
     written_year = dates.YEAR.search(text)
     for named in _MONTH.finditer(text):
-        month = int(named[3] or dates.MONTHS.get((named[1] or named[2]).lower(), 0))
-        if 1 <= month <= 12:
-            year = int(written_year[0]) if written_year else today.year - (month > today.month)
-            last = date(year + month // 12, month % 12 + 1, 1) - timedelta(1)
-            return Period(last.replace(day=1), last, named[0]), text.replace(named[0], " ")
-    if written_year and (whole := re.search(rf"(?i)\b(?:in|during|en) {written_year[0]}\b", text)):
-        year = int(written_year[0])
-        return Period(date(year, 1, 1), date(year, 12, 31), whole[0]), text.replace(whole[0], " ")
-    for phrase, (earliest, latest) in (
-        _DAYS_AGO.items() if any(w in text.lower() for w in _TIME_WORDS) else ()
-    ):
-        rest, count = re.subn(rf"(?i)\b(?:{phrase})\b", " ", text)
+        month = int(named["number"] or dates.MONTHS.get((named["alone"] or named["with_year"]).lower(), 0))
+        if not 1 <= month <= 12:
+            continue
+        latest_year = today.year - 1 if month > today.month else today.year
+        year = int(written_year[0]) if written_year else latest_year
+        last = date(year + month // 12, month % 12 + 1, 1) - timedelta(1)
+        return Period(last.replace(day=1), last, named[0]), text.replace(named[0], " ")
+    return None
+
+
+def _year(text: str, today: date) -> tuple[Period, str] | None:
+    written = dates.YEAR.search(text)
+    named = written and re.search(rf"(?i)\b(?:{'|'.join(searching.BEFORE_A_YEAR)}) {written[0]}\b", text)
+    if not (written and named):
+        return None
+    year = int(written[0])
+    return Period(date(year, 1, 1), date(year, 12, 31), named[0]), text.replace(named[0], " ")
+
+
+def _recent_stretch(text: str, today: date) -> tuple[Period, str] | None:
+    lowered = text.lower()
+    for period, (earliest, latest) in _DAYS_AGO.items():
+        phrases = [phrase for phrase in searching.RECENT_PERIODS[period] if phrase in lowered]
+        if not phrases:  # the usual case, which compiles no pattern
+            continue
+        rest, count = re.subn(rf"(?i)\b(?:{'|'.join(phrases)})\b", " ", text)
         if count:
             return Period(today - timedelta(earliest), today - timedelta(latest)), rest
-    return None, text
+    return None

@@ -10,8 +10,6 @@ from bmad_plus.notes import fields, items, splice
 
 _LABEL_LINE = re.compile(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
 
-_NOTHING = frozenset({"none", "none yet", "nothing", "n a", "aucun", "aucune", "rien", "neant", "ras"})
-
 
 class Section(NamedTuple):
     start: int  # the line after its heading
@@ -101,7 +99,9 @@ def paragraphs(markdown: Markdown, start: int, end: int) -> list[str]:
     return [
         text.removeprefix("[ ] ")
         for text in texts
-        if not fields.says_nothing(text) and text[:3].lower() != "[x]" and key(text[:40]) not in _NOTHING
+        if not fields.says_nothing(text)
+        and text[:3].lower() != "[x]"
+        and key(text[:40]) not in vocabulary.NOTHING
     ]
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import combinations
 
 from bmad_plus.base.text import key, words
-from bmad_plus.language import terms
+from bmad_plus.language import agreement, terms
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import Entry
 
@@ -15,22 +15,6 @@ KINDS = ("decision", "lesson", "pattern", "other")
 DUPLICATE, ALIKE = 0.6, 0.45
 _FEWEST_TERMS = 5  # a shorter decision is contained as well in one that overturns it
 _RARE_TERMS, _NEIGHBOURS, _LONGEST = 4, 12, 6000
-_NEGATIONS = frozenset(
-    """not no never t cannot without avoid stop drop abandon ban jamais pas sans aucun eviter evitez nicht
-    kein nie""".split()
-)
-_LIGHT_VERB_STEMS = frozenset("use adopt choos pick keep store utilis chois gard stock".split())
-_NEGATING_PREFIXES = ("a", "un", "in", "im", "non", "dis", "de", "des")
-_OPPOSITES = [
-    set(pair.split())
-    for pair in """enable disable, enabled disabled, allow forbid, allow deny, allow block,
-    accept reject, add remove, keep drop, keep remove, use drop, adopt drop,
-    include exclude, increase decrease, raise lower, before after, on off, true false,
-    sync async, synchronous asynchronous, public private, required optional, min max,
-    first last, safe unsafe, activer desactiver, autoriser interdire, avant apres,
-    ajouter supprimer""".split(",")
-]
-_PIVOTS = frozenset("""over instead than before after not to from plutot avant apres lieu""".split())
 
 
 class Profile:
@@ -45,7 +29,7 @@ class Profile:
         self.terms = self.title | self.body
 
     def _terms(self, text: str) -> frozenset[str]:
-        return frozenset(self._analyzer.terms(text, self._language)) - _LIGHT_VERB_STEMS
+        return frozenset(self._analyzer.terms(text, self._language)) - agreement.LIGHT_VERB_STEMS
 
     @cached_property
     def sentences(self) -> list[tuple[list[str], frozenset[str]]]:
@@ -91,16 +75,16 @@ def _disagree(first: Profile, second: Profile) -> bool:
 
 
 def _contradict(first: list[str], second: list[str]) -> bool:
-    if _NEGATIONS.isdisjoint(first) != _NEGATIONS.isdisjoint(second):
+    if agreement.NEGATIONS.isdisjoint(first) != agreement.NEGATIONS.isdisjoint(second):
         return True
     left, right = set(first) - set(second), set(second) - set(first)
-    if any(pair & left and pair & right for pair in _OPPOSITES):
+    if any(pair & left and pair & right for pair in agreement.OPPOSITES):
         return True
     if any(
         prefix + word in other
         for own, other in ((left, right), (right, left))
         for word in own
-        for prefix in _NEGATING_PREFIXES
+        for prefix in agreement.NEGATING_PREFIXES
         if len(word) > 3
     ):
         return True
@@ -109,10 +93,10 @@ def _contradict(first: list[str], second: list[str]) -> bool:
     if any(
         mark in "".join(left) and mark not in "".join(right)
         for left, right in ((first, second), (second, first))
-        for mark in "不没无禁"
+        for mark in agreement.NEGATING_CHARACTERS
     ):
         return True
-    return any(_swapped(first, second, pivot) for pivot in _PIVOTS.intersection(first, second))
+    return any(_swapped(first, second, pivot) for pivot in agreement.PIVOTS.intersection(first, second))
 
 
 def _swapped(first: list[str], second: list[str], pivot: str) -> bool:

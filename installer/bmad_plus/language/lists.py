@@ -1,0 +1,77 @@
+"""The word lists that a language may have. Each language's file fills in those that it knows."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from bmad_plus.base.text import fold
+
+
+class WordLists(NamedTuple):
+    """Commas separate phrases. Letter case and accents do not count."""
+
+    # Dates
+    months: str = ""  # twelve groups of names
+    deadlines: str = ""  # a date after one of these is not the entry's own
+    # Fields
+    status_labels: str = ""
+    date_labels: str = ""
+    weak_date_labels: str = ""  # they date an entry only if nothing else does
+    successor_labels: str = ""  # "Superseded by"
+    filing_labels: str = ""  # what the tool notes about an entry, which is not part of what it says
+    index_labels: str = ""  # they help to find an entry, and may be added to one of any shape
+    field_labels: str = ""
+    # Statuses
+    statuses: Mapping[str, str] = {}
+    after_a_status: str = ""  # "superseded BY", "deprecated SINCE"
+    before_a_date: str = ""  # "accepted ON"
+    nothing: str = ""  # the value of a field or section that is left empty
+    # Replacement
+    supersedes: str = ""  # a claim wherever it stands
+    replaces: str = ""  # a claim only where it opens a sentence, or follows `this`
+    this: str = ""
+    not_a_claim: str = ""  # after the verb, these deny it or make it passive
+    partly: str = ""
+    name_fillers: str = ""  # around the name of an entry, but no part of it
+    remark_openers: str = ""  # they end that name, and begin a remark
+    conjunctions: str = ""
+    name_enders: str = ""
+    # The names of files and headings
+    one_entry: Mapping[str, str] = {}  # by type of note
+    many_entries: Mapping[str, str] = {}
+    handoffs: str = ""
+    beside_handoffs: str = ""  # these may stand beside "session" in the name of a handoff
+    about_handoffs: str = ""
+    sample_headings: str = ""
+    navigation_headings: str = ""
+    question_words: str = ""
+    sections: Mapping[str, str] = {}  # of context.md and of handoffs
+    # Search
+    stop_words: str = ""  # separated by spaces, and without accents
+    irregular: str = ""  # a word, then the forms that no stemmer can trace back to it
+    frames: Mapping[str, str] = {}  # turns of phrase that ask for a type of note, and name no subject
+    recent_periods: Mapping[str, str] = {}
+    before_a_month: str = ""
+    before_a_year: str = ""
+    # Telling whether two entries agree
+    negations: str = ""
+    negating_prefixes: str = ""
+    negating_characters: str = ""
+    light_verb_stems: str = ""
+    opposites: str = ""
+    pivots: str = ""  # the two sides of these cannot be swapped
+
+
+def as_written(lists: Iterable[str]) -> list[str]:
+    """The phrases of these lists, in order."""
+    spaced = " ".join(",".join(lists).split())
+    return list(filter(None, map(str.strip, spaced.split(","))))
+
+
+def phrases(lists: Iterable[str]) -> frozenset[str]:
+    """The phrases of these lists, in the form that `text.key` gives."""
+    return frozenset(as_written(fold(text).replace("'", " ").replace("-", " ") for text in lists))
+
+
+def grouped(tables: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """Each phrase, with the name of its group."""
+    return {phrase: group for table in tables for group, text in table.items() for phrase in phrases([text])}
