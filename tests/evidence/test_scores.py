@@ -1,4 +1,5 @@
 import json
+import os
 import time
 
 import pytest
@@ -40,3 +41,20 @@ def test_a_corrupt_score_file_is_reported_and_kept(memory, content):
     path = write(".bmad/memory/pattern-scores.json", content)
     assert "pattern-scores.json" in cli("mem", "reinforce", "--pattern", "P", "--eval", "1", code=1).err
     assert read(path) == content
+
+
+@pytest.mark.parametrize("moment", ["fsync", "replace"])
+def test_scores_saved_by_an_editor_during_an_update_are_kept(memory, monkeypatch, moment):
+    path = write(".bmad/memory/pattern-scores.json", "{}")
+    original, pending = getattr(os, moment), ['{"By hand": {"elo": 1300}}']
+
+    def interrupted(*arguments):
+        if pending and os.path.exists(".bmad/memory/.pattern-scores.json.bmad-tmp"):
+            write(path, pending.pop())
+        return original(*arguments)
+
+    monkeypatch.setattr(os, moment, interrupted)
+    cli("mem", "reinforce", "--pattern", "P", "--eval", "1")
+    scores = json.loads(read(path))
+    assert scores["By hand"] == {"elo": 1300}
+    assert scores["P"]["updates"] == 1

@@ -2,22 +2,31 @@
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.formats import yamlfile
+
+# Users add keys of their own to a card, so its values have no fixed form.
+CardValues = dict[str, Any]
+
+# A byte of a name that is not UTF-8 is stored as an escape, from \udc80 to \udcff.
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 
 
 class Card(NamedTuple):
     file: Path
+    stored: bytes | None
     document: files.Document
-    values: dict[str, Any]
+    values: CardValues
 
     @property
     def folder(self) -> Path:
-        # A name that is not UTF-8 is stored with escapes.
         written = str(self.values.get("path", ""))
-        restored = re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda found: chr(int(found[1], 16)), written)
+        restored = _ESCAPED_BYTE.sub(lambda found: chr(int(found[1], 16)), written)
         return Path(os.path.expanduser(restored))
 
     @property
@@ -28,3 +37,33 @@ class Card(NamedTuple):
     def fingerprints(self) -> list[str]:
         marks = self.values.get("fingerprints")
         return [str(mark) for mark in marks] if isinstance(marks, list) else []
+
+    def rewrite(self, values: CardValues) -> files.Rewrite | None:
+        """The file with these values and all else as it is, or None if it holds them already."""
+        old = self.values
+        updates = {name: value for name, value in values.items() if name not in old or old[name] != value}
+        if not updates:
+            return None
+        source = yamlfile.set_keys(self.document.source, updates)
+        try:
+            content = self.document.encode(source)
+        except BmadError:  # a legacy encoding cannot hold the new values
+            content = source.encode()
+        return files.Rewrite(self.file, self.stored, content)
+
+
+def blank_card(file: Path) -> Card:
+    return Card(file, None, files.Document(""), {})
+
+
+def read_card(file: Path) -> Card:
+    if files.leaves(file, file.parent.parent):
+        raise UnreadableError(f"{file} is a link that leaves the brain.")
+    return _parsed(file, files.read_bytes(file, files.YAML_LIMIT))
+
+
+@cache  # a scan reads each card to show it, and again under the lock to write it
+def _parsed(file: Path, stored: bytes | None) -> Card:
+    document = files.decode(stored or b"", file)
+    values = yamlfile.plain(yamlfile.load(document.text, file))
+    return Card(file, stored, document._replace(source=document.text), values)

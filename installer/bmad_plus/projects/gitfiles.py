@@ -17,7 +17,27 @@ from bmad_plus.base.errors import UnreadableError
 _TROUBLE = (OSError, ValueError, IndexError, struct.error, zlib.error, UnreadableError)
 _COMMITTER = re.compile(rb"^committer .* (\d+) [+-]\d+$", re.MULTILINE)
 _HASH = re.compile(rb"[0-9a-f]{40}")
-_PACKED_COMMIT = 1
+_PACKED_BRANCH = re.compile(rb"^(\w{40}) refs/heads/(.+)$", re.MULTILINE)
+_REMOTE_URL = re.compile(rb"^[ \t]*url = (.+)$", re.MULTILINE)
+_COMMIT_HEAD_BYTES = 8192
+_REFLOG_HASHES_BYTES = 82  # a line starts with the old and the new hash, each with a space
+
+# A pack's index holds a header, 256 running counts, then all names, all checksums and all offsets.
+_PACK_INDEX_HEADER = b"\xfftOc\0\0\0\2"
+_COUNTS = struct.Struct(">256I")
+_OFFSET = struct.Struct(">I")
+_NAME_BYTES = 20
+_CHECKSUM_BYTES = 4
+_LARGE_OFFSET = 1 << 31
+# An object in a pack starts with its type and size, in as many bytes as those need.
+_MORE_BYTES = 0b1000_0000
+_TYPE_BITS = 0b0111_0000
+_COMMIT_TYPE = 0b0001_0000
+
+_INDEX_HEADER = struct.Struct(">4sII")  # signature, version, number of files
+_INDEX_FILE = struct.Struct(">8xII20xI22x")  # seconds, nanoseconds, size; the name follows
+_INDEX_ALIGNMENT = 8
+_TREE_COUNT_AT = 9  # after "TREE", its length and the root's empty name
 
 
 def _read(path: str) -> bytes:
@@ -27,70 +47,98 @@ def _read(path: str) -> bytes:
 def last_commit_time(git_dir: str) -> int | None:
     """The newest commit of any local branch."""
     with suppress(*_TROUBLE):
-        tips = {
-            name: tip
-            for tip, name in re.findall(rb"(?m)^(\w{40}) refs/heads/(.+)$", _read(f"{git_dir}/packed-refs"))
-        }
-        heads = f"{git_dir}/refs/heads"
-        for folder, _, names in os.walk(heads):
-            for name in names:
-                tips[os.fsencode(f"{folder}/{name}"[len(heads) + 1 :])] = _read(f"{folder}/{name}").strip()
-        if not (head := _read(f"{git_dir}/HEAD").strip()).startswith(b"ref:"):
-            tips[b"HEAD"] = head
-        times = [
-            _commit_time(git_dir, tip.decode()) if _HASH.fullmatch(tip) else None for tip in tips.values()
-        ]
-        if times and None not in times:
-            return max(time for time in times if time is not None)
+        times = []
+        for tip in _tips(git_dir):
+            time = _commit_time(git_dir, tip.decode()) if _HASH.fullmatch(tip) else None
+            if time is None:
+                return None
+            times.append(time)
+        return max(times, default=None)
     return None
+
+
+def _tips(git_dir: str) -> list[bytes]:
+    """What each local branch points to, and HEAD if it is on none."""
+    tips = {branch: tip for tip, branch in _PACKED_BRANCH.findall(_read(f"{git_dir}/packed-refs"))}
+    heads = f"{git_dir}/refs/heads"
+    for folder, _, names in os.walk(heads):
+        for name in names:
+            path = f"{folder}/{name}"
+            branch = path[len(heads) + 1 :]
+            tips[os.fsencode(branch)] = _read(path).strip()
+    head = _read(f"{git_dir}/HEAD").strip()
+    if not head.startswith(b"ref:"):
+        tips[b"HEAD"] = head
+    return list(tips.values())
 
 
 def _commit_time(git_dir: str, name: str) -> int | None:
     stored = _read(f"{git_dir}/objects/{name[:2]}/{name[2:]}") or _packed_commit(git_dir, bytes.fromhex(name))
-    found = _COMMITTER.search(zlib.decompressobj().decompress(stored, 8192))
+    found = _COMMITTER.search(zlib.decompressobj().decompress(stored, _COMMIT_HEAD_BYTES))
     return int(found[1]) if found else None
 
 
 def _packed_commit(git_dir: str, name: bytes) -> bytes:
     for index in Path(git_dir, "objects", "pack").glob("*.idx"):
         pack = index.with_suffix(".pack")
-        if index.is_file() and pack.is_file() and (offset := _pack_offset(index, name)) is not None:
-            with open(pack, "rb") as stream:
-                stream.seek(offset)
-                data = stream.read(8192)
-            header_length = next((n for n, byte in enumerate(data) if byte < 0x80), 0) + 1
-            return data[header_length:] if (data[0] >> 4) & 7 == _PACKED_COMMIT else b""
+        if not index.is_file() or not pack.is_file():
+            continue
+        offset = _pack_offset(index, name)
+        if offset is not None:
+            return _commit_at(pack, offset)
     return b""
+
+
+def _commit_at(pack: Path, offset: int) -> bytes:
+    """The start of a commit, still compressed. Empty if it is stored as a difference from another."""
+    with open(pack, "rb") as stream:
+        stream.seek(offset)
+        data = stream.read(_COMMIT_HEAD_BYTES)
+    if data[0] & _TYPE_BITS != _COMMIT_TYPE:
+        return b""
+    place = 0
+    while data[place] & _MORE_BYTES:
+        place += 1
+    return data[place + 1 :]
 
 
 def _pack_offset(index: Path, name: bytes) -> int | None:
     with open(index, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as table:
-        if table[:8] != b"\xfftOc\0\0\0\2":
+        if table[: len(_PACK_INDEX_HEADER)] != _PACK_INDEX_HEADER:
             return None
-        counts = (0, *struct.unpack_from(">256I", table, 8))
-        names_at, total = 8 + 256 * 4, counts[-1]
-        place = table.find(name, names_at + 20 * counts[name[0]], names_at + 20 * counts[name[0] + 1])
+        # How many names start with a byte below each value.
+        below = (0, *_COUNTS.unpack_from(table, len(_PACK_INDEX_HEADER)))
+        names_at = len(_PACK_INDEX_HEADER) + _COUNTS.size
+        offsets_at = names_at + below[-1] * (_NAME_BYTES + _CHECKSUM_BYTES)
+        start = names_at + below[name[0]] * _NAME_BYTES
+        end = names_at + below[name[0] + 1] * _NAME_BYTES
+        place = table.find(name, start, end)
         if place < 0:
             return None
-        (offset,) = struct.unpack_from(">I", table, names_at + 24 * total + 4 * ((place - names_at) // 20))
-        return None if offset >> 31 else int(offset)
+        position = (place - names_at) // _NAME_BYTES
+        (offset,) = _OFFSET.unpack_from(table, offsets_at + position * _OFFSET.size)
+        return None if offset & _LARGE_OFFSET else int(offset)
 
 
 def checked_out_files(git_dir: str) -> dict[str, tuple[int, int]] | None:
     """Modification time in nanoseconds and size of each tracked file, if nothing is staged."""
     with suppress(*_TROUBLE):
         data = _read(f"{git_dir}/index")
-        signature, version, count = struct.unpack_from(">4sII", data)
+        signature, version, count = _INDEX_HEADER.unpack_from(data)
         if signature != b"DIRC" or version != 2:
             return None
-        tracked, place = {}, 12
+        tracked = {}
+        place = _INDEX_HEADER.size
         for _ in range(count):
-            seconds, nanoseconds, size = struct.unpack_from(">8xII20xI", data, place)
-            end = data.index(b"\0", place + 62)
-            tracked[os.fsdecode(data[place + 62 : end])] = (seconds * 10**9 + nanoseconds, size)
-            place += (end - place + 8) & ~7
+            seconds, nanoseconds, size = _INDEX_FILE.unpack_from(data, place)
+            name_at = place + _INDEX_FILE.size
+            end = data.index(b"\0", name_at)
+            tracked[os.fsdecode(data[name_at:end])] = (seconds * 10**9 + nanoseconds, size)
+            padding = _INDEX_ALIGNMENT - (end - place) % _INDEX_ALIGNMENT
+            place = end + padding
         # Staging a change marks the root of the cached tree as unknown, with a count of -1.
-        if data[place : place + 4] == b"TREE" and data[place + 9 : place + 10].isdigit():
+        count_at = place + _TREE_COUNT_AT
+        if data.startswith(b"TREE", place) and data[count_at : count_at + 1].isdigit():
             return tracked
     return None
 
@@ -98,6 +146,7 @@ def checked_out_files(git_dir: str) -> dict[str, tuple[int, int]] | None:
 def origins(git_dir: str) -> list[bytes]:
     """What stays the same when a repository moves: its first recorded commit, and where it came from."""
     with suppress(*_TROUBLE):
-        first = _HASH.findall(_read(f"{git_dir}/logs/HEAD")[:82])[1:]
-        return [*first, *re.findall(rb"(?m)^[ \t]*url = (.+)$", _read(f"{git_dir}/config"))[:1]]
+        old_and_new = _HASH.findall(_read(f"{git_dir}/logs/HEAD")[:_REFLOG_HASHES_BYTES])
+        urls = _REMOTE_URL.findall(_read(f"{git_dir}/config"))
+        return [*old_and_new[1:], *urls[:1]]
     return []

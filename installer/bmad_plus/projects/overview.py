@@ -7,54 +7,67 @@ from bmad_plus.base import files
 from bmad_plus.base.text import digest, split_lines, table_cell
 from bmad_plus.formats import blocks
 from bmad_plus.notes import splice
+from bmad_plus.projects.project import CardStatus
 
 FILE_NAME = "projects-index.md"
 _COLUMNS = ("Project", "Stack", "Status", "BMAD+", "Last change", "Path")
 _NOTICE = "<!-- Made from the cards in projects/. Edit those, or write outside this block. {} -->\n\n"
+_NOTICE_START = "<!-- Made from the cards"
+_SEAL_LENGTH = 8
 
 
 def stack_text(stack: object) -> str:
     """A card's stack in words; hand-written cards may hold a mapping or a list."""
-    if isinstance(stack, dict | list):
-        return ", ".join(filter(None, map(stack_text, stack.values() if isinstance(stack, dict) else stack)))
+    if isinstance(stack, dict):
+        stack = list(stack.values())
+    if isinstance(stack, list):
+        return ", ".join(filter(None, map(stack_text, stack)))
     return "" if stack is None else str(stack)
 
 
 def cells(card: dict[str, Any]) -> dict[str, str]:
     installed = card.get("bmad_version") or ("yes" if card.get("bmad_installed") else "no")
-    status = "missing" if card.get("missing_since") else card.get("status")
-    changed = str(card.get("last_modified") or "")[:10]
-    values = (card.get("name"), stack_text(card.get("stack")), status, installed, changed, card.get("path"))
+    status = CardStatus.MISSING if card.get("missing_since") else card.get("status")
+    day = str(card.get("last_modified") or "")[: len("YYYY-MM-DD")]
+    values = (card.get("name"), stack_text(card.get("stack")), status, installed, day, card.get("path"))
     return {column: str(value or "") for column, value in zip(_COLUMNS, values, strict=True)}
 
 
+def rewrite(brain: Path, cards: list[dict[str, Any]]) -> files.Rewrite | None:
+    """The file's new content, if it differs from what is there."""
+    path = brain / FILE_NAME
+    before = files.read_bytes(path)
+    document = files.decode(before, path) if before else files.Document("# Projects\n\n")
+    table = _table(cards)
+    after = blocks.put(document.text, _sealed(table), blocks.MARKDOWN, document.newline)
+    edits = _edited_lines(blocks.get(document.text, blocks.MARKDOWN) or "", table)
+    if edits:
+        kept = f"Edited in the table, and moved here to be kept:\n\n{edits}"
+        after = splice.append(after, kept, document.newline)
+    if after == document.text:
+        return None
+    return files.Rewrite(path, before, after.encode())
+
+
+def _table(cards: list[dict[str, Any]]) -> str:
+    rows = [[table_cell(cell) for cell in cells(card).values()] for card in cards]
+    rows.sort(key=lambda row: row[0].lower())
+    rule = ["---"] * len(_COLUMNS)
+    return "".join(f"| {' | '.join(row)} |\n" for row in (_COLUMNS, rule, *rows))
+
+
 def _sealed(table: str) -> str:
-    return _NOTICE.format(digest(table)[:8]) + table
+    """The table under a notice with its hash, by which an edit shows."""
+    return _NOTICE.format(digest(table)[:_SEAL_LENGTH]) + table
 
 
 def _edited_lines(block: str, new_table: str) -> str:
-    if block == _sealed(block.partition("\n\n")[2]):
+    _, _, old_table = block.partition("\n\n")
+    if block == _sealed(old_table):
         return ""
     made = set(split_lines(new_table))
     return "".join(
         line
         for line in split_lines(block)
-        if line.strip() and line not in made and not line.startswith(_NOTICE[:20])
+        if line.strip() and line not in made and not line.startswith(_NOTICE_START)
     )
-
-
-def changed(brain: Path, cards: list[dict[str, Any]]) -> dict[Path, bytes]:
-    """The file's new content, if it differs from what is there."""
-    rows = sorted(
-        ([table_cell(cell) for cell in cells(card).values()] for card in cards), key=lambda r: r[0].lower()
-    )
-    table = "".join(f"| {' | '.join(row)} |\n" for row in (_COLUMNS, ["---"] * len(_COLUMNS), *rows))
-    path = brain / FILE_NAME
-    before = files.read_bytes(path)
-    document = files.decode(before, path) if before else files.Document("# Projects\n\n")
-    after = blocks.put(document.text, _sealed(table), blocks.MARKDOWN, document.newline)
-    if edits := _edited_lines(blocks.get(document.text, blocks.MARKDOWN) or "", table):
-        after = splice.append(
-            after, f"Edited in the table, and moved here to be kept:\n\n{edits}", document.newline
-        )
-    return {} if after == document.text else {path: after.encode()}

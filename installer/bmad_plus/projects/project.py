@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from datetime import date, datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,21 +14,46 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.places import MANIFEST, MEMORY, NODE_MANIFEST
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import path_hash
-from bmad_plus.projects import folders, gitfiles, stacks
+from bmad_plus.projects import activity, folders, gitfiles, stacks
 
 # Deep enough for packages/web/package.json; markers further down are mostly samples.
 _MARKER_DEPTH = 2
-_SAMPLE_FOLDERS = re.compile(r"(?:^|/)(?:tests?|examples?|fixtures|samples?|docs?|third_party)/")
+_SAMPLE_FOLDERS = re.compile(
+    r"""
+    (?: ^ | / )
+    (?: tests? | examples? | fixtures | samples? | docs? | third_party )
+    /
+    """,
+    re.VERBOSE,
+)
+_MARK_LENGTH = 8
+
+
+class CardStatus(StrEnum):
+    """The statuses that the tool gives. A user may write any other word in a card."""
+
+    ACTIVE = "active"
+    PAUSED = "paused"
+    ARCHIVED = "archived"
+    MISSING = "missing"
+
+
+SCANNED_STATUSES = (CardStatus.ACTIVE, CardStatus.PAUSED, CardStatus.ARCHIVED)
 
 
 class Thresholds(NamedTuple):
     active_days: int = 30
     paused_days: int = 180
 
-    def status(self, changed: date | None, today: date) -> str:
-        if changed is None or (today - changed).days > self.paused_days:
-            return "archived"
-        return "active" if (today - changed).days < self.active_days else "paused"
+    def status(self, changed: date | None, today: date) -> CardStatus:
+        if changed is None:
+            return CardStatus.ARCHIVED
+        idle_days = (today - changed).days
+        if idle_days > self.paused_days:
+            return CardStatus.ARCHIVED
+        if idle_days >= self.active_days:
+            return CardStatus.PAUSED
+        return CardStatus.ACTIVE
 
 
 class Installed(NamedTuple):
@@ -42,7 +68,7 @@ class Installed(NamedTuple):
 class Project(NamedTuple):
     path: Path
     stack: str
-    status: str
+    status: CardStatus
     last_modified: date | None
     has_git: bool
     installed: Installed
@@ -66,25 +92,12 @@ class Project(NamedTuple):
         }
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:8]
-
-
 def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Project:
     found = dict(folders.own_files(str(root)))
-    markers = [
-        root / name
-        for name in found
-        if name.count("/") <= _MARKER_DEPTH
-        and stacks.marker_of(name.rpartition("/")[2])
-        and not _SAMPLE_FOLDERS.search(name)
-    ]
+    markers = [root / name for name in found if _is_marker(name)]
     if links.is_trusted(root / MEMORY):
         found |= {f"{MEMORY}/{name}": info for name, info in folders.own_files(f"{root}/{MEMORY}")}
-    changed = None
-    with suppress(OverflowError, ValueError, OSError):  # a file time can lie outside the calendar
-        if (moment := folders.last_change(root, found)) is not None:
-            changed = datetime.fromtimestamp(moment, workspace.now.tzinfo).date()
+    changed = _day_of_last_change(workspace, root, found)
     return Project(
         path=root,
         stack=", ".join(stacks.stacks_of(markers)) or "Unknown",
@@ -96,20 +109,43 @@ def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Projec
     )
 
 
+def _is_marker(path: str) -> bool:
+    if path.count("/") > _MARKER_DEPTH:
+        return False
+    _, _, name = path.rpartition("/")
+    return stacks.marker_of(name) is not None and not _SAMPLE_FOLDERS.search(path)
+
+
+def _day_of_last_change(workspace: Workspace, root: Path, found: dict[str, os.stat_result]) -> date | None:
+    with suppress(OverflowError, ValueError, OSError):  # a file time can lie outside the calendar
+        moment = activity.last_change(root, found)
+        if moment is not None:
+            return datetime.fromtimestamp(moment, workspace.now.tzinfo).date()
+    return None
+
+
 def installed_in(root: Path) -> Installed:
     for name, version_key in ((MANIFEST, "tool_version"), (NODE_MANIFEST, "version")):
-        with suppress(UnreadableError):
-            if manifest := files.read_json(root / name, files.NOTE_LIMIT):
-                packs, version = manifest.get("packs"), manifest.get(version_key)
-                if isinstance(packs, list) and version:
-                    return Installed([str(pack) for pack in packs], str(version))
+        try:
+            manifest = files.read_json(root / name, files.NOTE_LIMIT) or {}
+        except UnreadableError:
+            continue
+        packs, version = manifest.get("packs"), manifest.get(version_key)
+        if isinstance(packs, list) and version:
+            return Installed([str(pack) for pack in packs], str(version))
     return Installed(["memory"] if os.path.isdir(f"{root}/.agents/skills/pack-memory") else [])
 
 
 def _fingerprints(root: Path, found: dict[str, os.stat_result]) -> list[str]:
     """Marks by which the project is known again after a move."""
     marks = [f"git-{_digest(origin)}" for origin in gitfiles.origins(f"{root}/.git")]
-    listing = sorted((name, info.st_size) for name, info in found.items() if "/" not in name)
     with suppress(OSError):
         marks.append(f"folder-{root.stat().st_ino}")
-    return [*marks, f"name-{_digest(os.fsencode(root.name))}", f"files-{_digest(ascii(listing).encode())}"]
+    marks.append(f"name-{_digest(os.fsencode(root.name))}")
+    listing = sorted((name, info.st_size) for name, info in found.items() if "/" not in name)
+    marks.append(f"files-{_digest(ascii(listing).encode())}")
+    return marks
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:_MARK_LENGTH]

@@ -12,6 +12,7 @@ from bmad_plus.projects import folders, stacks
 from bmad_plus.projects.project import Project, Thresholds, describe
 
 _PART_NAMES = frozenset({"frontend", "backend", "client", "server", "src", "tests", "docs", "examples"})
+_PARTS_ASKED_OF_GIT = 200
 
 
 class Scan(NamedTuple):
@@ -40,26 +41,31 @@ class _Finder:
 
     def projects_under(self, depth: int) -> list[Path]:
         top = self._workspace.root
-        is_marked, level = self._look(str(top))
-        found = []
-        for _ in range(depth):
-            below = []
-            for folder in level:
-                is_root, children = self._look(folder)
-                if is_root:
-                    found.append(Path(os.path.realpath(folder)))
-                    if not os.path.exists(f"{folder}/.git"):  # its marker may be a stray one
-                        below += [child for child in children if os.path.exists(f"{child}/.git")]
-                else:
-                    below += children
-            level = below
+        is_marked, children = self._look(str(top))
+        found = self._search(children, depth)
         if not is_marked:
             return sorted(found)
         if not found:
             return [top]
         if self._is_monorepo(top, found):
-            return [top, *sorted(root for root in found if os.path.exists(root / ".git"))]
+            return [top, *sorted(filter(_has_git, found))]
         return sorted([*found, top] if is_project(top) else found)
+
+    def _search(self, level: list[str], depth: int) -> list[Path]:
+        """Breadth first, so that a folder with several names is reached by its shortest."""
+        found = []
+        for _ in range(depth):
+            below = []
+            for folder in level:
+                is_root, children = self._look(folder)
+                if not is_root:
+                    below += children
+                    continue
+                found.append(Path(os.path.realpath(folder)))
+                if not _has_git(folder):  # its marker may be a stray one
+                    below += filter(_has_git, children)
+            level = below
+        return found
 
     def _is_monorepo(self, top: Path, found: list[Path]) -> bool:
         """Tell a project with parts from a folder of projects with a stray marker or dotfiles."""
@@ -68,9 +74,9 @@ class _Finder:
         if _declares_members(top):
             return True
         parts = [root.relative_to(top).as_posix() for root in found if root.is_relative_to(top)]
-        if not any(os.path.exists(root / ".git") for root in found) and _PART_NAMES.issuperset(parts):
+        if not any(map(_has_git, found)) and _PART_NAMES.issuperset(parts):
             return bool(parts)
-        return os.path.exists(top / ".git") and _tracks_any(top, parts)
+        return _has_git(top) and _tracks_any(top, parts)
 
     def _look(self, folder: str) -> tuple[bool, list[str]]:
         """Whether the folder is a project, and its subfolders."""
@@ -117,6 +123,10 @@ class _Finder:
         return entry.name == "Library" and Path(entry.path).parent == self._workspace.home
 
 
+def _has_git(folder: str | Path) -> bool:
+    return os.path.exists(f"{folder}/.git")
+
+
 def _declares_members(top: Path) -> bool:
     for pattern, sign in stacks.MONOREPO_SIGNS.items():
         for path in top.glob(pattern):
@@ -129,5 +139,5 @@ def _declares_members(top: Path) -> bool:
 
 
 def _tracks_any(top: Path, parts: list[str]) -> bool:
-    own = [f":(literal){part}" for part in parts if not os.path.exists(top / part / ".git")]
-    return bool(own and git.run(top, "ls-files", "--", *own[:200]))
+    own = [f":(literal){part}" for part in parts if not _has_git(top / part)]
+    return bool(own and git.run(top, "ls-files", "--", *own[:_PARTS_ASKED_OF_GIT]))

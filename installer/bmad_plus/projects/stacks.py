@@ -64,7 +64,17 @@ MONOREPO_SIGNS = {
     "*.sln": "Project(",
 }
 NAMES = {name for stack, frameworks in MARKERS.values() for name in (stack, *frameworks.values())}
-_DEPENDENCY_TABLE = r'"(?:dependencies|devDependencies|peerDependencies|require)"\s*+:\s*+\{([^{}]*+)'
+_DEPENDENCY_TABLE = re.compile(
+    r"""
+    " (?: dependencies | devDependencies | peerDependencies | require ) "
+    \s*+ : \s*+
+    \{ ( [^{}]*+ )  # its keys and values
+    """,
+    re.VERBOSE,
+)
+_JSON_KEY = re.compile(r'"([^"]++)"\s*+:')
+_PROSE = re.compile(r"#.*|^description.*", re.MULTILINE)
+_PACKAGE_NAME = re.compile(r"[\w.-]+")
 _PATTERNS = [marker for marker in MARKERS if "*" in marker]
 
 
@@ -77,12 +87,16 @@ def marker_of(file_name: str) -> str | None:
 
 def stacks_of(marker_files: list[Path]) -> list[str]:
     found: list[str] = []
-    order = list(MARKERS)
-    for path in sorted(marker_files, key=lambda p: (len(p.parts), order.index(marker_of(p.name) or ""))):
+    for path in sorted(marker_files, key=_precedence):
         stack, frameworks = MARKERS[marker_of(path.name) or ""]
         dependencies = _dependencies(path) if frameworks else set()
         found += [stack, *(name for dependency, name in frameworks.items() if dependency in dependencies)]
     return list(dict.fromkeys(found))
+
+
+def _precedence(path: Path) -> tuple[int, int]:
+    """Nearest to the root first, then in the order of the table."""
+    return len(path.parts), list(MARKERS).index(marker_of(path.name) or "")
 
 
 def _dependencies(path: Path) -> set[str]:
@@ -91,5 +105,6 @@ def _dependencies(path: Path) -> set[str]:
     except UnreadableError:  # a broken manifest still marks its stack
         return set()
     if path.suffix == ".json":  # read loosely, so that a stray comma or comment hides nothing
-        return set(re.findall(r'"([^"]++)"\s*+:', " ".join(re.findall(_DEPENDENCY_TABLE, text))))
-    return set(re.findall(r"[\w.-]+", re.sub(r"(?m)#.*|^description.*", "", text.lower())))
+        tables = " ".join(_DEPENDENCY_TABLE.findall(text))
+        return set(_JSON_KEY.findall(tables))
+    return set(_PACKAGE_NAME.findall(_PROSE.sub("", text.lower())))

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -10,15 +9,15 @@ from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
-from bmad_plus.cli.ui import options, prompts
+from bmad_plus.cli.ui import options, scan_questions
 from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli.ui.scan_questions import ScanChoice
 from bmad_plus.projects import cards, overview
+from bmad_plus.projects.card import CardValues
 from bmad_plus.projects.project import Project, Thresholds, installed_in
 from bmad_plus.projects.scan import scan as find_projects
 
 _NUMBER = click.IntRange(min=0)
-_ROW_CHOICES = {"Confirm": "confirm", "Edit": "edit", "Skip": "skip", "Install BMAD+ there": "install"}
-Values = dict[str, Any]
 
 
 @options.command("bmad-plus scan ~/dev --depth 3")
@@ -51,26 +50,38 @@ def scan(
     """
     if active_days > paused_days:
         raise click.UsageError(f"--active-days ({active_days}) cannot exceed --paused-days ({paused_days}).")
-    workspace = console.workspace(path and os.path.join(console.directory or "", os.path.expanduser(path)))
+    if path:
+        path = os.path.join(console.directory or "", os.path.expanduser(path))
+    workspace = console.workspace(path)
     found = find_projects(workspace, depth, Thresholds(active_days, paused_days))
     rows = cards.preview(workspace, found.projects)
-    chosen = (
-        _named(found.projects, rows, options.comma_list(only)) if only else found.projects if yes else None
-    )
+    named = _named(found.projects, rows, options.comma_list(only))
     _show(console, workspace, rows, len(found.skipped))
-    edits: dict[str, dict[str, str]] = {}
-    failures: list[str] = []
-    if chosen is None and found.projects and console.can_ask:
-        chosen, edits, to_install = _ask(found.projects, rows)
-        failures = [] if dry_run else _install(console, workspace, to_install)
-        chosen = [project._replace(installed=installed_in(project.path)) for project in chosen]
+    choice = None
+    if only:
+        choice = ScanChoice(named)
+    elif yes:
+        choice = ScanChoice(found.projects)
+    elif found.projects and console.can_ask:
+        choice = scan_questions.ask(found.projects, rows)
+
+    failures = []
+    if choice and choice.was_asked:
+        if not dry_run:
+            failures = _install(console, workspace, choice.to_install)
+        # The questions take time, in which any project may have been installed into.
+        choice.projects = [p._replace(installed=installed_in(p.path)) for p in choice.projects]
+
     saved = cards.Saved([], [])
-    if chosen or (yes and cards.has_index(workspace)):
+    if choice and (choice.projects or (yes and cards.has_index(workspace))):
         # --only gives consent for the named projects alone, so it marks no other as gone.
-        saved = cards.save(workspace, chosen or [], edits, None if only else workspace.root, dry_run)
-        _say_written(console, workspace, len(saved.indexed), saved.files, dry_run)
+        scanned = None if only else workspace.root
+        saved = cards.save(workspace, choice.projects, choice.edits, scanned, dry_run)
+        _say_written(console, workspace, saved, dry_run)
+    elif found.projects and choice:
+        console.say("Nothing was written.")
     elif found.projects:
-        console.say("Nothing was written." + " To index them, add -y, or --only ID,ID." * (chosen is None))
+        console.say("Nothing was written. To index them, add -y, or --only ID,ID.")
     console.data(
         {
             "projects": list(rows.values()),
@@ -83,14 +94,16 @@ def scan(
     options.fail_if(failures)
 
 
-def _show(console: Console, workspace: Workspace, rows: dict[Path, Values], skipped: int) -> None:
+def _show(console: Console, workspace: Workspace, rows: dict[Path, CardValues], skipped: int) -> None:
     cells = [
         {"Id": card["hash"], **overview.cells(card), "Path": _short_path(workspace, folder)}
         for folder, card in rows.items()
     ]
     if cells:
-        first = console.is_narrow  # there the id gives way: prompts, and --only with a name, need none
-        console.table(list(cells[0])[first:], [list(row.values())[first:] for row in cells])
+        columns = list(cells[0])
+        if console.is_narrow:  # prompts, and --only with a name, need no id
+            columns.remove("Id")
+        console.table(columns, [[row[column] for column in columns] for row in cells])
     unread = f" Skipped {skipped} that could not be read (folders or links)." if skipped else ""
     console.say(f"{plural(len(rows), 'project')} under {tilde(workspace, workspace.root)}.{unread}", "bold")
 
@@ -100,7 +113,7 @@ def _short_path(workspace: Workspace, folder: Path) -> str:
     return str(folder.relative_to(workspace.root)) if is_below else tilde(workspace, folder)
 
 
-def _named(projects: list[Project], rows: dict[Path, Values], names: list[str]) -> list[Project]:
+def _named(projects: list[Project], rows: dict[Path, CardValues], names: list[str]) -> list[Project]:
     chosen = {}
     for name in names:
         fitting = [p for p in projects if name == p.hash]
@@ -112,36 +125,6 @@ def _named(projects: list[Project], rows: dict[Path, Values], names: list[str]) 
             )
         chosen[fitting[0].path] = fitting[0]
     return list(chosen.values())
-
-
-def _ask(
-    projects: list[Project], rows: dict[Path, Values]
-) -> tuple[list[Project], dict[str, dict[str, str]], list[Project]]:
-    """The confirmed projects, the edits to their cards, and those to install into."""
-    answer = prompts.select("Index these projects?", {"All": "all", "Row by row": "each", "None": "none"})
-    chosen, edits, to_install = projects if answer == "all" else [], {}, []
-    for number, project in enumerate(projects if answer == "each" else [], 1):
-        card = rows[project.path]
-        action = prompts.select(
-            f"{number}/{len(projects)} {card['name']}, in {project.path.parent.name}", _ROW_CHOICES
-        )
-        if action == "edit":
-            edits[project.hash] = _edited(card)
-        to_install += [project] * (action == "install")
-        chosen += [project] * (action != "skip")
-    return chosen, edits, to_install
-
-
-def _edited(card: Values) -> dict[str, str]:
-    shown = {name: overview.stack_text(card.get(name)) for name in ("name", "status", "notes")}
-    statuses = {status: status for status in ("active", "paused", "archived", shown["status"])}
-    answers = {
-        "name": prompts.line("Name", shown["name"]) or shown["name"],
-        "status": prompts.select("Status", statuses, shown["status"]),
-        "notes": prompts.line("Notes", shown["notes"]),
-    }
-    # A prompt holds one line, so an untouched answer must not replace notes that have several.
-    return {name: value for name, value in answers.items() if value.split() != shown[name].split()}
 
 
 def _install(console: Console, workspace: Workspace, projects: list[Project]) -> list[str]:
@@ -158,11 +141,11 @@ def _install(console: Console, workspace: Workspace, projects: list[Project]) ->
     return failures
 
 
-def _say_written(
-    console: Console, workspace: Workspace, count: int, written: list[Path], dry_run: bool
-) -> None:
+def _say_written(console: Console, workspace: Workspace, saved: cards.Saved, dry_run: bool) -> None:
     brain = tilde(workspace, detect.global_path(workspace))
     verb = "Would index" if dry_run else "Indexed"
-    console.say(f"{verb} {plural(count, 'project')} in {brain}: projects/<id>.yaml and {overview.FILE_NAME}.")
-    for file in written if dry_run else []:
-        console.say(f"  {tilde(workspace, file)}")
+    count = plural(len(saved.indexed), "project")
+    console.say(f"{verb} {count} in {brain}: projects/<id>.yaml and {overview.FILE_NAME}.")
+    if dry_run:
+        for file in saved.files:
+            console.say(f"  {tilde(workspace, file)}")
