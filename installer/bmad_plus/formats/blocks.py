@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bmad_plus.base.text import to_lf
-from bmad_plus.formats.markdown import BLANK, CODE, scan
+from bmad_plus.formats.markdown import BLANK, CODE, Markdown, scan
 
 
 class Markers(NamedTuple):
@@ -19,44 +19,54 @@ def markers_for(path: str) -> Markers:
     return MARKDOWN if path.endswith(".md") else HASH
 
 
-def _find(text: str, markers: Markers) -> tuple[list[str], tuple[int, int] | None]:
-    """The lines, and where the markers stand. A lone marker, or one in a code sample, starts no block."""
-    markdown = scan(text)
+def _find(markdown: Markdown, markers: Markers) -> tuple[int, int] | None:
+    """The lines of the two markers. A lone marker, or one in a code sample, starts no block."""
     start = None
     for number, line in enumerate(markdown.lines):
         if line.strip() == markers.start and markdown.kinds[number] != CODE:
             start = number
         elif line.strip() == markers.end and start is not None:
-            return markdown.lines, (start, number)
-    return markdown.lines, None
+            return start, number
+    return None
 
 
 def get(text: str, markers: Markers) -> str | None:
-    lines, span = _find(text, markers)
-    return None if span is None else to_lf("".join(lines[span[0] + 1 : span[1]]))
+    markdown = scan(text)
+    span = _find(markdown, markers)
+    if span is None:
+        return None
+    start, end = span
+    return to_lf("".join(markdown.lines[start + 1 : end]))
 
 
 def put(text: str, content: str, markers: Markers, newline: str) -> str:
-    lines, span = _find(text, markers)
+    markdown = scan(text)
+    lines = markdown.lines
+    span = _find(markdown, markers)
     if span:
-        return "".join([*lines[: span[0] + 1], content.replace("\n", newline), *lines[span[1] :]])
+        start, end = span
+        return "".join([*lines[: start + 1], content.replace("\n", newline), *lines[end:]])
     block = f"{markers.start}\n{content}{markers.end}\n".replace("\n", newline)
-    top = _top(text)
-    return "".join([*lines[:top], block, newline if lines[top:] else "", *lines[top:]])
+    top = _top(markdown)
+    gap = newline if top < len(lines) else ""
+    return "".join([*lines[:top], block, gap, *lines[top:]])
 
 
 def remove(text: str, markers: Markers) -> str:
-    lines, span = _find(text, markers)
+    markdown = scan(text)
+    span = _find(markdown, markers)
     if span is None:
         return text
-    start, end = span[0], span[1] + 1
-    has_our_gap = end < len(lines) - 1 and not lines[end].strip("\r\n")
-    return "".join([*lines[:start], *lines[end + has_our_gap :]])
+    start, end = span
+    below = markdown.lines[end + 1 :]
+    has_our_gap = len(below) > 1 and not below[0].strip("\r\n")
+    if has_our_gap:
+        below = below[1:]
+    return "".join([*markdown.lines[:start], *below])
 
 
-def _top(text: str) -> int:
+def _top(markdown: Markdown) -> int:
     """Below the front matter and title. Some assistants cut the end off a long file."""
-    markdown = scan(text)
     top = markdown.body_start
     following = (n for n in range(top, len(markdown.lines)) if markdown.kinds[n] != BLANK)
     first = next(following, None)

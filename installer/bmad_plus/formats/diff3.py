@@ -13,14 +13,14 @@ _EXACT_DIFF_PAIRS = 1_000_000
 Join = Callable[[list[str], list[str]], list[str]]
 
 
-class Conflict(NamedTuple):
+class Disagreement(NamedTuple):
     mine: list[str]
     theirs: list[str]
 
 
-class Merge(NamedTuple):
+class MergedText(NamedTuple):
     text: str
-    conflicts: list[Conflict]
+    conflicts: list[Disagreement]
 
 
 def merge(
@@ -29,12 +29,12 @@ def merge(
     theirs: str,
     labels: tuple[str, str] = ("mine", "theirs"),
     join_additions: Join | None = None,
-) -> Merge:
+) -> MergedText:
     """Merge LF texts. Where the sides disagree, the text holds both between git's markers."""
     output: list[str] = []
     conflicts = []
     for region in _regions(_lines(base), _lines(mine), _lines(theirs), join_additions):
-        if isinstance(region, Conflict):
+        if isinstance(region, Disagreement):
             conflicts.append(region)
             output += [f"<<<<<<< {labels[0]}\n", *region.mine, "=======\n"]
             output += [*region.theirs, f">>>>>>> {labels[1]}\n"]
@@ -45,7 +45,7 @@ def merge(
     deciding = theirs if _is_ended(mine) == _is_ended(base) else mine
     if not conflicts and not _is_ended(deciding):
         text = text.removesuffix("\n")
-    return Merge(text, conflicts)
+    return MergedText(text, conflicts)
 
 
 def _is_ended(text: str) -> bool:
@@ -59,12 +59,17 @@ def _lines(text: str) -> list[str]:
 
 def _regions(
     base: list[str], mine: list[str], theirs: list[str], join_additions: Join | None
-) -> Iterator[list[str] | Conflict]:
-    in_mine, in_theirs = _kept_lines(base, mine), _kept_lines(base, theirs)
+) -> Iterator[list[str] | Disagreement]:
+    in_mine = _kept_lines(base, mine)
+    in_theirs = _kept_lines(base, theirs)
+    # The lines that both sides kept cut the three texts into regions that can be compared.
     anchors = [(n, in_mine[n], in_theirs[n]) for n in range(len(base)) if n in in_mine and n in in_theirs]
+    anchors.append((len(base), len(mine), len(theirs)))
     base_start = my_start = their_start = 0
-    for base_end, my_end, their_end in [*anchors, (len(base), len(mine), len(theirs))]:
-        old, left, right = base[base_start:base_end], mine[my_start:my_end], theirs[their_start:their_end]
+    for base_end, my_end, their_end in anchors:
+        old = base[base_start:base_end]
+        left = mine[my_start:my_end]
+        right = theirs[their_start:their_end]
         if left in (old, right):
             yield right
         elif right == old:
@@ -72,19 +77,28 @@ def _regions(
         elif join_additions and not old:
             yield join_additions(left, right)
         else:
-            yield Conflict(left, right)
+            yield Disagreement(left, right)
         yield base[base_end : base_end + 1]
         base_start, my_start, their_start = base_end + 1, my_end + 1, their_end + 1
 
 
 def _kept_lines(base: Sequence[str], side: Sequence[str]) -> dict[int, int]:
     """Where each line of the base that survives stands in the side."""
-    shortest = min(len(base), len(side))
-    head = next((n for n in range(shortest) if base[n] != side[n]), shortest)
-    tail = next((n for n in range(shortest - head) if base[-1 - n] != side[-1 - n]), shortest - head)
-    old, new = base[head : len(base) - tail], side[head : len(side) - tail]
-    kept = {n: n for n in range(head)} | {len(base) - n: len(side) - n for n in range(1, tail + 1)}
+    # Equal starts and ends are set aside, since difflib is slow on long texts.
+    head = _shared_start(base, side)
+    tail = _shared_start(base[head:][::-1], side[head:][::-1])
+    kept = {n: n for n in range(head)}
+    kept |= {len(base) - n: len(side) - n for n in range(1, tail + 1)}
+    old = base[head : len(base) - tail]
+    new = side[head : len(side) - tail]
     matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _EXACT_DIFF_PAIRS)
     for start, target, size in matcher.get_matching_blocks():
         kept.update((head + start + n, head + target + n) for n in range(size))
     return kept
+
+
+def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    for number, (line, other_line) in enumerate(zip(one, other, strict=False)):
+        if line != other_line:
+            return number
+    return min(len(one), len(other))

@@ -4,8 +4,24 @@ import json
 import re
 from typing import Any, NamedTuple
 
-_GAP = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
-_REST_OF_LINE = re.compile(r"[ \t]*(?://[^\r\n]*)?(?=[\r\n])")
+_GAP = re.compile(
+    r"""
+    (?: \s+
+      | // [^\r\n]*   # a comment to the end of the line
+      | /\* .*? \*/   # a block comment
+    )*+
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_REST_OF_LINE = re.compile(
+    r"""
+    [ \t]*
+    (?: // [^\r\n]* )?   # perhaps a comment
+    (?= [\r\n] )         # and no more
+    """,
+    re.VERBOSE,
+)
+_INDENTED_KEY = re.compile(r'\n([ \t]+)"')
 _DECODER = json.JSONDecoder()
 _DEEPEST = 100
 
@@ -83,7 +99,7 @@ def _indent_at(text: str, place: int) -> str:
 
 def append(text: str, container: Node, name: str | None, value: Any, newline: str) -> str:
     """Add a last member. Last, because Codex ties a hook's approval to its position."""
-    first_indent = re.search(r'\n([ \t]+)"', text)
+    first_indent = _INDENTED_KEY.search(text)
     unit = first_indent[1] if first_indent else "  "
     outer = _indent_at(text, container.start)
     label = "" if name is None else f"{json.dumps(name)}: "
@@ -91,7 +107,9 @@ def append(text: str, container: Node, name: str | None, value: Any, newline: st
     inner_start, inner_end = container.start + 1, container.end - 1
     if not container.members:
         inner = text[inner_start:inner_end]
-        return text[:inner_start] + member + (inner if inner.strip() else newline + outer) + text[inner_end:]
+        if not inner.strip():  # comments stay, but blanks give way to the closer's own line
+            inner = newline + outer
+        return text[:inner_start] + member + inner + text[inner_end:]
     last = container.members[-1]
     end = last.node.end if last.comma is None else last.comma + 1
     remark = _REST_OF_LINE.match(text, end)
@@ -106,24 +124,35 @@ def append(text: str, container: Node, name: str | None, value: Any, newline: st
 def remove(text: str, container: Node, member: Member, blank: str) -> str:
     """The reverse of `append`. `blank` is what the container held if it was empty before."""
     position = container.members.index(member)
-    start = len(text[: member.start].rstrip(" \t"))
-    if text[start - 1] == "\n":
-        start -= 2 if text[start - 2] == "\r" else 1
-    elif text[member.start - 1] == " ":
-        start = member.start - 1
-    else:
-        start = member.start
+    previous = container.members[position - 1] if position else None
     tail = text[member.node.end :]
     if member.comma is not None:
-        tail = text[member.node.end : member.comma] + text[member.comma + 1 :]
-    head = text[:start]
-    gap = head[container.members[position - 1].node.end if position else container.start :]
+        tail = _without_character(tail, member.comma - member.node.end)
+
+    head = text[: _start_with_spacing(text, member)]
+    gap = head[previous.node.end :] if previous else head[container.start :]
     follows_comment = "//" in gap.rpartition("\n")[2]
     if follows_comment and not tail.lstrip(" \t").startswith(("\r", "\n")):
         head = text[: member.start]  # keep the line break that ends a comment
-    if member.comma is None and position and (comma := container.members[position - 1].comma) is not None:
-        head = head[:comma] + head[comma + 1 :]
-    closing = len(tail) - (len(text) - container.end) - 1
-    if not (head[container.start + 1 :] + tail[:closing]).strip():
-        return text[: container.start + 1] + blank + text[container.end - 1 :]
-    return head + tail
+    if member.comma is None and previous and previous.comma is not None:
+        head = _without_character(head, previous.comma)
+
+    inner_start = container.start + 1
+    from_closer = text[container.end - 1 :]
+    remaining = (head + tail)[inner_start:].removesuffix(from_closer)
+    if not remaining.strip():
+        remaining = blank
+    return text[:inner_start] + remaining + from_closer
+
+
+def _start_with_spacing(text: str, member: Member) -> int:
+    """Where a member starts, with the line break and indent, or the one space, that lead up to it."""
+    before = text[: member.start]
+    unindented = before.rstrip(" \t")
+    if unindented.endswith("\n"):
+        return len(unindented.removesuffix("\n").removesuffix("\r"))
+    return len(before.removesuffix(" "))
+
+
+def _without_character(text: str, place: int) -> str:
+    return text[:place] + text[place + 1 :]

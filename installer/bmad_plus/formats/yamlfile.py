@@ -11,6 +11,8 @@ from bmad_plus.base.text import json_text, one_line
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 50
+_ERROR_CHARACTERS = 200
+_COMMENT = re.compile(r"(?<=\s)#[^\r\n]*")
 
 
 def load(text: str, name: object) -> dict[str, Any]:
@@ -18,7 +20,8 @@ def load(text: str, name: object) -> dict[str, Any]:
         _check_size(text, name)
         value = yaml.load(text, _LOADER)
     except (yaml.YAMLError, ValueError) as error:
-        raise UnreadableError(f"{name} is not valid YAML: {one_line(str(error))[:200]}") from None
+        problem = one_line(str(error))[:_ERROR_CHARACTERS]
+        raise UnreadableError(f"{name} is not valid YAML: {problem}") from None
     if not isinstance(value, dict | None):
         raise UnreadableError(f"{name} must hold YAML keys and values.")
     return value or {}
@@ -70,21 +73,26 @@ def set_keys(text: str, values: dict[str, Any]) -> str:
     root = yaml.compose(text, yaml.SafeLoader) if text else None
     if isinstance(root, yaml.MappingNode) and root.flow_style:
         return set_keys("", load(text, "") | values)
-    remaining, newline = dict(values), "\r\n" if "\r\n" in text else "\n"
-    for name, node in reversed(root.value if root is not None else []):
+    newline = "\r\n" if "\r\n" in text else "\n"
+    remaining = dict(values)
+    pairs = root.value if root is not None else []
+    for name, node in reversed(pairs):  # from the end, so that the earlier places stay true
         if name.value in remaining:
-            end = max(name.end_mark.index + 1, len(text[: _end_of(node)].rstrip()))
-            inner = text[
-                name.end_mark.index : end if isinstance(node, yaml.CollectionNode) else node.start_mark.index
-            ]
-            comments = "".join(comment + newline for comment in re.findall(r"(?<=\s)#[^\r\n]*", inner))
-            line = (
-                f"{text[name.start_mark.index : name.end_mark.index]}: {_scalar(remaining.pop(name.value))}"
-            )
-            text = text[: name.start_mark.index] + comments + line + text[end:]
+            text = _with_value(text, name, node, remaining.pop(name.value), newline)
     if remaining and text and not text.endswith("\n"):
         text += newline
     return text + "".join(f"{name}: {_scalar(value)}{newline}" for name, value in remaining.items())
+
+
+def _with_value(text: str, name: yaml.Node, node: yaml.Node, value: Any, newline: str) -> str:
+    """Replace one key's value. Comments from inside the old value move above the key."""
+    name_start, name_end = name.start_mark.index, name.end_mark.index
+    after_colon = name_end + 1
+    end = max(after_colon, len(text[: _end_of(node)].rstrip()))
+    # A `#` inside a scalar is text.
+    comments_end = end if isinstance(node, yaml.CollectionNode) else node.start_mark.index
+    comments = "".join(comment + newline for comment in _COMMENT.findall(text[name_end:comments_end]))
+    return f"{text[:name_start]}{comments}{text[name_start:name_end]}: {_scalar(value)}{text[end:]}"
 
 
 def _end_of(node: yaml.Node) -> int:
