@@ -1,7 +1,6 @@
 """Run one check, with no shell and with a time limit that also ends its children."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -11,54 +10,55 @@ from contextlib import suppress
 from typing import IO
 
 from bmad_plus.base import files, programs
-from bmad_plus.base.text import printable
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence.records import Record
-from bmad_plus.notes import secrets
+from bmad_plus.evidence.wording import output_tail
 
-TAIL_CHARACTERS = 4000
+_MS_PER_SECOND = 1000
+# A child that left the process group can hold the pipe open for ever.
+_LAST_OUTPUT_SECONDS = 2
 # Far more is held than is kept, so that a secret cut by the tail's edge is still recognised.
 _HELD_BYTES = 64 * files.KIB
 
 
 def run(workspace: Workspace, check: Record) -> Record:
-    folder = workspace.root / check["cwd"]
     result: Record = {"id": check["id"], "exitCode": None, "timedOut": False}
-    if not files.real(folder).is_relative_to(workspace.root):
+    if not files.real(workspace.root / check["cwd"]).is_relative_to(workspace.root):
         return result | {"output": f"{check['cwd']} leads outside the project."}
-    program = _program(workspace, check)
-    if program is None:
-        return result | {
-            "output": _tail(workspace, f"It could not start: {check['command']} is not on PATH.")
-        }
-    started, held = time.monotonic(), bytearray()
+    started = time.monotonic()
     try:
-        process = subprocess.Popen(
-            [program, *check["args"]],
-            cwd=folder,
-            env={**workspace.env, **check["env"]},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            start_new_session=True,
-        )
+        process = _start(workspace, check)
     except (OSError, ValueError) as error:
-        return result | {"output": _tail(workspace, f"It could not start: {error}")}
+        return result | {"output": output_tail(workspace, f"It could not start: {error}")}
+    held = bytearray()
     reader = threading.Thread(target=_hold_tail, args=(process.stdout, held), daemon=True)
     reader.start()
     try:
-        result["exitCode"] = process.wait(check["timeoutMs"] / 1000)
+        result["exitCode"] = process.wait(check["timeoutMs"] / _MS_PER_SECOND)
     except subprocess.TimeoutExpired:
         result["timedOut"] = True
     finally:
         _end_with_children(process)
-    reader.join(2)
-    elapsed = round((time.monotonic() - started) * 1000)
-    return result | {
-        "durationMs": elapsed,
-        "output": _tail(workspace, bytes(held).decode("utf-8", "replace")),
-    }
+    reader.join(_LAST_OUTPUT_SECONDS)
+    result["durationMs"] = round((time.monotonic() - started) * _MS_PER_SECOND)
+    result["output"] = output_tail(workspace, bytes(held).decode("utf-8", "replace"))
+    return result
+
+
+def _start(workspace: Workspace, check: Record) -> "subprocess.Popen[bytes]":
+    program = _program(workspace, check)
+    if program is None:
+        raise FileNotFoundError(f"{check['command']} is not on PATH.")
+    return subprocess.Popen(
+        [program, *check["args"]],
+        cwd=workspace.root / check["cwd"],
+        env={**workspace.env, **check["env"]},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        bufsize=0,
+        start_new_session=True,
+    )
 
 
 def _program(workspace: Workspace, check: Record) -> str | None:
@@ -86,11 +86,3 @@ def _end_with_children(process: "subprocess.Popen[bytes]") -> None:
         else:
             os.killpg(process.pid, signal.SIGKILL)
     process.wait()
-
-
-def _tail(workspace: Workspace, output: str) -> str:
-    """The record may be committed, so it holds no secret and no path of this machine."""
-    output = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", output).replace(str(workspace.root), ".")
-    if workspace.home and workspace.home.name:
-        output = output.replace(str(workspace.home), "~")
-    return printable(secrets.mask(output))[-TAIL_CHARACTERS:]

@@ -15,6 +15,7 @@ from bmad_plus.notes.entry import Entry, Level, Shape
 
 FILE_NAME = os.path.basename(JOURNAL)
 OUTCOMES = ("success", "failure", "partial", "abandoned")
+_ID_LENGTH = 12
 
 
 class Signals(NamedTuple):
@@ -34,8 +35,13 @@ def write(
 ) -> records.Record:
     """Append an event. `details` has agent, cli, model, task and outcome."""
     secrets.refuse("\n".join(filter(None, details.values())), allow_secret)
-    event: records.Record = {"ts": workspace.timestamp, **details, "signals": signals.as_json()}
-    event |= {"artifactHashes": [], "id": os.urandom(6).hex()}
+    event: records.Record = {
+        "ts": workspace.timestamp,
+        **details,
+        "signals": signals.as_json(),
+        "artifactHashes": [],
+        "id": os.urandom(_ID_LENGTH // 2).hex(),
+    }
     with workspace.locked():
         records.append(workspace, FILE_NAME, event)
     return event
@@ -49,10 +55,14 @@ def _local_day(when: datetime | None) -> str | None:
 
 
 def as_entry(event: records.Record, line: int) -> Entry:
-    name = one_line(str(event.get("id") or records.digest(event, 12)))
-    when = moment(event.get("ts"))
-    about = ", ".join(str(event[part]) for part in ("agent", "cli", "model", "outcome") if event.get(part))
-    text = f"{event.get('task') or ''}\n({about})".strip().encode("utf-8", "replace").decode()
+    name = one_line(str(event.get("id") or records.digest(event, _ID_LENGTH)))
+    day = _local_day(moment(event.get("ts")))
     outcome = event.get("outcome")
-    day, status = _local_day(when), outcome if outcome in OUTCOMES else None
-    return Entry(name, "event", Level.PROJECT, JOURNAL, line, name, "", text, day, status, Shape.ITEM)
+    status = outcome if outcome in OUTCOMES else None
+    return Entry(name, "event", Level.PROJECT, JOURNAL, line, name, "", _text(event), day, status, Shape.ITEM)
+
+
+def _text(event: records.Record) -> str:
+    about = ", ".join(str(event[part]) for part in ("agent", "cli", "model", "outcome") if event.get(part))
+    text = f"{event.get('task') or ''}\n({about})".strip()
+    return text.encode("utf-8", "replace").decode()  # JSON can hold half of a surrogate pair

@@ -59,5 +59,5 @@ def parse(
             except UnreadableError:
                 bad.append(number)
     if bad:
-        others = f", as are {len(bad) - 1} more" if bad[1:] else ""
+        others = f", as are {len(bad) - 1} more" if len(bad) > 1 else ""
         warn(f"{name}: line {bad[0]} is torn or not a JSON object and is skipped{others}.")

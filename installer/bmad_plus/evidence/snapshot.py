@@ -13,6 +13,8 @@ from bmad_plus.base.places import MEMORY
 _NEVER_WORK = frozenset(
     {".git", ".bmad", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"}
 )
+# As git does, take a file for binary if a NUL is among its first bytes.
+_SNIFFED_BYTES = 8000
 
 
 def take(root: Path, scope: list[str]) -> dict[str, str]:
@@ -20,11 +22,19 @@ def take(root: Path, scope: list[str]) -> dict[str, str]:
     for path in scope:
         if not files.real(root / path).is_relative_to(root):
             raise BmadError(f"{path} leads outside the project through a link.")
-        names.update(_listed(root, path) if (root / path).is_dir() else [path])
-    kept = (
-        n for n in names if _NEVER_WORK.isdisjoint(n.split("/")) and (n in scope or not n.startswith(MEMORY))
-    )
-    return {name: digest for name in sorted(kept) if (digest := _hash(root, root / name))}
+        if (root / path).is_dir():
+            names.update(_listed(root, path))
+        else:
+            names.add(path)
+    hashes = {name: _hash(root, root / name) for name in sorted(names) if _is_work(name, scope)}
+    return {name: digest for name, digest in hashes.items() if digest}
+
+
+def _is_work(name: str, scope: list[str]) -> bool:
+    """A note counts only if the scope names that very file."""
+    if not _NEVER_WORK.isdisjoint(name.split("/")):
+        return False
+    return name in scope or not name.startswith(MEMORY)
 
 
 def differences(recorded: dict[str, str], current: dict[str, str]) -> list[str]:
@@ -44,7 +54,10 @@ def _listed(root: Path, folder: str) -> Iterator[str]:
     for name in known:
         path = root / folder / name
         is_submodule = path.is_dir() and not path.is_symlink()
-        yield from _listed(root, prefix + name.rstrip("/")) if is_submodule else [prefix + name]
+        if is_submodule:
+            yield from _listed(root, prefix + name.rstrip("/"))
+        else:
+            yield prefix + name
 
 
 def _walk(root: Path, prefix: str) -> Iterator[str]:
@@ -79,7 +92,10 @@ def _hash(root: Path, path: Path) -> str | None:
         return None
     digest = hashlib.sha256()
     with open(path, "rb") as stream:
-        is_binary = b"\0" in stream.peek(8000)[:8000]
-        while chunk := stream.read(files.MIB) + (b"" if is_binary else stream.readline(files.MIB)):
-            digest.update(chunk if is_binary else chunk.replace(b"\r\n", b"\n"))
+        is_binary = b"\0" in stream.peek(_SNIFFED_BYTES)[:_SNIFFED_BYTES]
+        while chunk := stream.read(files.MIB):
+            if not is_binary:
+                chunk += stream.readline(files.MIB)  # so that no chunk ends between CR and LF
+                chunk = chunk.replace(b"\r\n", b"\n")
+            digest.update(chunk)
     return digest.hexdigest()

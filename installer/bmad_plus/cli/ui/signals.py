@@ -1,6 +1,6 @@
 """The flags by which a user reports how some work went."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TypeVar
 
@@ -17,22 +17,26 @@ def _signal(value: str, words: Mapping[str, Word]) -> Word | float:
     with suppress(ValueError):
         if 0 <= float(value) <= 1:
             return float(value)
-    raise click.BadParameter(
-        f"'{value}' is not {''.join(f'{word} or ' for word in words)}a number from 0 to 1."
+    allowed = " or ".join([*words, "a number from 0 to 1"])
+    raise click.BadParameter(f"'{value}' is not {allowed}.")
+
+
+def _flag(
+    flag: str, name: str, words: Mapping[str, object], description: str
+) -> Callable[[Function], Function]:
+    return click.option(
+        flag,
+        name,
+        type=lambda value: _signal(value, words),
+        metavar="|".join([*words, "0..1"]),
+        help=description,
     )
 
 
 def flags(function: Function) -> Function:
-    for flag, name, words, description in (
-        ("--ci", "ci", {"pass": "pass", "fail": "fail"}, "What CI said."),
-        ("--accept", "acceptance", {"true": True, "false": False}, "Whether the user accepted the work."),
-        ("--eval", "eval_score", {}, "An evaluation's score."),
-    ):
-        function = click.option(
-            flag,
-            name,
-            type=lambda value, words=words: _signal(value, words),
-            metavar="|".join([*words, "0..1"]),
-            help=description,
-        )(function)
-    return function
+    evaluation = _flag("--eval", "eval_score", {}, "An evaluation's score.")
+    acceptance = _flag(
+        "--accept", "acceptance", {"true": True, "false": False}, "Whether the user accepted the work."
+    )
+    ci = _flag("--ci", "ci", {"pass": "pass", "fail": "fail"}, "What CI said.")
+    return evaluation(acceptance(ci(function)))

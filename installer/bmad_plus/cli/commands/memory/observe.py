@@ -4,7 +4,8 @@ import click
 
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.evidence import outcomes as receipts
+from bmad_plus.evidence import receipts
+from bmad_plus.evidence.outcomes import CAVEAT
 
 
 @options.command("bmad-plus mem observe --input observation.json")
@@ -28,8 +29,8 @@ def observe(console: Console, source: str, allow_secret: bool) -> None:
     """
     workspace = console.project()
     receipt = receipts.observe(workspace, options.read_json_input(source, workspace.root), allow_secret)
-    console.data({"written": receipt, "caveat": receipts.CAVEAT})
+    console.data({"written": receipt, "caveat": CAVEAT})
     console.say(
         f'Receipt {receipt["id"]} links "{receipt["memory"]["heading"]}" to the task {receipt["taskId"]}.'
     )
-    console.say(receipts.CAVEAT, "dim")
+    console.say(CAVEAT, "dim")

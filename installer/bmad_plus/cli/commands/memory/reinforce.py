@@ -33,11 +33,9 @@ def reinforce(
     patterns = Store(workspace).entries()
     done = scores.reinforce(workspace, patterns, pattern, signals, options.comma_list(evidence))
     console.data(done._asdict())
-    moves = (
-        f"{name} {done.previous[name]:.{digits}f} -> {done.next[name]:.{digits}f}"
-        for name, digits in (("elo", 0), ("mean", 2))
-    )
-    console.say(f"{done.patternId}: reward {done.reward:.2f}, {', '.join(moves)}.")
+    elo = f"{done.previous['elo']:.0f} -> {done.next['elo']:.0f}"
+    mean = f"{done.previous['mean']:.2f} -> {done.next['mean']:.2f}"
+    console.say(f"{done.patternId}: reward {done.reward:.2f}, elo {elo}, mean {mean}.")
     if done.promotion:
         console.say(
             "It is proposed as validated. For a pattern in the notes, `memory consolidate` offers that."

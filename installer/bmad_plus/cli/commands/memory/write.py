@@ -20,16 +20,20 @@ from bmad_plus.evidence.journal import Signals
 @options.allow_secret
 def write(
     console: Console,
+    agent: str,
+    cli: str | None,
+    model: str | None,
+    task: str | None,
+    outcome: str | None,
     eval_score: float | None,
     acceptance: bool | float | None,
     ci: str | float | None,
     allow_secret: bool,
-    **given: str | None,
 ) -> None:
     """Append an event to the journal."""
-    if not (given["agent"] or "").strip():
+    if not agent.strip():
         raise click.UsageError("--agent needs a name.")
-    details = {name: given[name] for name in ("agent", "cli", "model", "task", "outcome")}
+    details = {"agent": agent, "cli": cli, "model": model, "task": task, "outcome": outcome}
     event = journal.write(console.project(), details, Signals(eval_score, acceptance, ci), allow_secret)
     console.data({"written": event})
     console.say(f"Wrote event {event['id']} to {console.path(JOURNAL)}.")

@@ -5,6 +5,7 @@ import click
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence import nexus
+from bmad_plus.evidence.states import TaskState
 
 
 @options.command("bmad-plus nexus accept small-change cache-fix")
@@ -13,5 +14,5 @@ from bmad_plus.evidence import nexus
 def accept(console: Console, run: str, task: str) -> None:
     """Accept a task that passed, if its files have not changed since."""
     verification = nexus.accept(console.project(), run, task)
-    console.data({"runId": run, "taskId": task, "state": "accepted", "verification": verification})
+    console.data({"runId": run, "taskId": task, "state": TaskState.ACCEPTED, "verification": verification})
     console.say(f"Accepted {task}.")

@@ -1,7 +1,5 @@
 """`nexus inspect`."""
 
-import shlex
-
 import click
 
 from bmad_plus.base.text import one_line
@@ -9,15 +7,16 @@ from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence import nexus
 from bmad_plus.evidence.records import Record
-from bmad_plus.notes import secrets
+from bmad_plus.evidence.states import TaskState
+from bmad_plus.evidence.wording import command_line
 
-_COLOURS = {"accepted": "green", "verified": "green", "failed": "red", "stale": "yellow"}
-
-
-def _command_line(check: Record) -> str:
-    folder = "" if check["cwd"] == "." else f" (in {check['cwd']})"
-    words = [*map("=".join, check["env"].items()), check["command"], *check["args"]]
-    return one_line(secrets.mask(f"{check['id']}: {shlex.join(words)}{folder}"))
+_COLOURS = {
+    TaskState.PENDING: "",
+    TaskState.FAILED: "red",
+    TaskState.VERIFIED: "green",
+    TaskState.ACCEPTED: "green",
+    TaskState.STALE: "yellow",
+}
 
 
 @options.command("bmad-plus nexus inspect small-change")
@@ -29,14 +28,15 @@ def inspect(console: Console, run: str | None) -> None:
     for found in runs:
         console.say(found["id"], "bold")
         for task in found["tasks"]:
-            reason = f" ({task['reason']})" if task["reason"] else ""
-            console.parts(
-                (f"  {task['id']}: ", ""), (task["state"] + reason, _COLOURS.get(task["state"], ""))
-            )
-            console.say(
-                f"    {one_line(task['objective'])}\n    scope: {one_line(', '.join(task['scope']))}", "dim"
-            )
-            for check in task["checks"]:
-                console.say(f"    check {_command_line(check)}", "dim")
+            _show(console, task)
     if not runs:
         console.say("No runs yet. `bmad-plus nexus create --plan FILE` records one.")
+
+
+def _show(console: Console, task: Record) -> None:
+    reason = f" ({task['reason']})" if task["reason"] else ""
+    console.parts((f"  {task['id']}: ", ""), (f"{task['state']}{reason}", _COLOURS[task["state"]]))
+    console.say(f"    {one_line(task['objective'])}", "dim")
+    console.say(f"    scope: {one_line(', '.join(task['scope']))}", "dim")
+    for check in task["checks"]:
+        console.say(f"    check {command_line(check)}", "dim")
