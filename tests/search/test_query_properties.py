@@ -2,9 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmad_plus.base.workspace import open_workspace
-from bmad_plus.notes.store import Store
+from bmad_plus.memory import Memory
 from bmad_plus.search import search
-from bmad_plus.search.finder import Filters
+from bmad_plus.catalogue.catalogue import Filters
 from strategies import markdown
 from support import note
 
@@ -18,6 +18,6 @@ from support import note
 )
 def test_any_query_is_text(query):
     note("lessons.md", "## Cache\nA cache word.\n")
-    answer = search.recall(Store(open_workspace(".")), f"{query} cache", 8, Filters())
+    answer = Memory(open_workspace(".")).recall(f"{query} cache", 8, Filters())
     assert [result.entry.ref for result in answer.results] == ["Cache"]
-    assert search.recall(Store(open_workspace(".")), query, 8, Filters()).has_notes
+    assert Memory(open_workspace(".")).recall(query, 8, Filters()).has_notes

@@ -14,7 +14,6 @@ from bmad_plus.base.places import LOCAL, MEMORY
 from bmad_plus.base.text import inline
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import local
-from bmad_plus.notes.store import Store
 
 VARIABLE = "BMAD_PLUS_BRAIN"
 LINK = f"{MEMORY}/.brain-link"
@@ -137,11 +136,6 @@ def _choose(workspace: Workspace) -> tuple[Brain | None, str | None]:
             f"{local.ignored(workspace.root, opt_out)} Delete it, or run `bmad-plus brain link --no-brain`."
         )
     return brain or next(_on_disk(workspace), None), problem
-
-
-def notes_in_use(workspace: Workspace) -> Store:
-    brain = in_use(workspace)
-    return Store(workspace, brain and brain.path)
 
 
 def read_link(workspace: Workspace) -> dict[str, Any]:

@@ -1,15 +1,6 @@
-"""Cut a long entry into passages, and pick the lines that answer a question."""
-
-import re
-from collections.abc import Callable
-
-from bmad_plus.base.text import one_line
+"""Cut a long entry into passages, which are searched one by one."""
 
 _PASSAGE_CHARACTERS = 800
-_EXCERPT_CHARACTERS = 320
-_SENTENCE = re.compile(
-    r"[^\n]{1,240}?(?:[.!?;](?= )|[。！？；]|$)|[^\n]{1,240}(?= )|[^\n]{1,240}", re.MULTILINE
-)
 
 
 def split(text: str) -> list[str]:
@@ -26,19 +17,3 @@ def split(text: str) -> list[str]:
 def around(text: str, passage: int) -> str:
     """A passage with its neighbours."""
     return "".join(split(text[: (passage + 4) * _PASSAGE_CHARACTERS])[max(passage - 1, 0) : passage + 2])
-
-
-def excerpt(text: str, worth: Callable[[str], float]) -> str:
-    """The best sentence, with those that follow it while there is room."""
-    sentences = [s for s in map(one_line, _SENTENCE.findall(text)) if s.strip("-*#| ")]
-    if not sentences:
-        return ""
-    values = [worth(sentence) for sentence in sentences]
-    # A sentence that is followed by more of the answer makes the better start.
-    best = max(range(len(sentences)), key=lambda n: values[n] and values[n] + sum(values[n + 1 : n + 2]) / 4)
-    result = sentences[best]
-    for sentence in sentences[best + 1 :]:
-        if len(result) + len(sentence) > _EXCERPT_CHARACTERS or sentence.startswith("#"):
-            break
-        result += f" {sentence}"
-    return result

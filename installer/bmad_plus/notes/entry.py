@@ -2,7 +2,7 @@
 
 import re
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.base.places import MEMORY
 from bmad_plus.base.text import inline
@@ -45,6 +45,8 @@ class Status(StrEnum):
     ARCHIVED = "archived"
 
 
+# The types that say what is known, unlike those that tell what was going on.
+KNOWLEDGE = (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN, NoteType.OTHER)
 TYPES = tuple(kind.value for kind in NoteType)
 RETIRED = frozenset(
     {Status.SUPERSEDED, Status.ROLLED_BACK, Status.DEPRECATED, Status.REJECTED, Status.ARCHIVED}
@@ -73,6 +75,10 @@ class Entry(NamedTuple):
     claims: tuple[str, ...] = ()
     replaced_by: str | None = None
     shared_id: str | None = None  # the id that it would have without its namesakes
+    # What the catalogue adds:
+    number: int = 0
+    reading: str = ""  # a digest of how it reads, secrets included
+    is_masked: bool = False
 
     @property
     def place(self) -> str:
@@ -93,18 +99,3 @@ class Entry(NamedTuple):
     @property
     def is_current(self) -> bool:
         return self.status not in RETIRED
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "kind": "event" if self.type == NoteType.EVENT else "note",
-            "type": self.type,
-            "level": self.level,
-            "source": self.source_file.rpartition("/")[2],
-            "sourceFile": self.source_file,
-            "line": self.line,
-            "ref": self.ref,
-            "text": self.text,
-            "date": self.date,
-            "status": self.status,
-        }

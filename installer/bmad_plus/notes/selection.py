@@ -4,39 +4,63 @@ import re
 from collections.abc import Callable
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import key, shorten
-from bmad_plus.notes import ids, secrets
-from bmad_plus.notes.entry import ARCHIVED, Entry, Shape
+from bmad_plus.base.text import encodable, key, shorten
+from bmad_plus.notes.entry import ARCHIVED, Entry, NoteType, Shape
 
 _CANDIDATES_SHOWN = 10
-_ID = re.compile(r"[0-9a-f]{10}")
+_SHORTEST_PREFIX = 4
 
 
-def select(entries: list[Entry], wanted: str) -> Entry:
-    return only(matching(entries, wanted), wanted)
+def spoken_names(entry: Entry) -> str:
+    """One text that holds a clue of anything that names the entry. Its title's words have a line to themselves."""
+    if not _is_titled(entry):
+        return ""
+    words = key(entry.title)
+    ref_words = words if entry.ref == entry.title else key(entry.ref)
+    names = [words, f"{ref_words} {words}"]
+    if entry.is_archived:
+        names.append(key(ARCHIVED.sub("", entry.ref)))
+    if not (words and ref_words):
+        names += [entry.ref, entry.title]
+    return "\n{}\n".format("\n".join(names))
+
+
+def clues(wanted: str) -> dict[str, str | None]:
+    text = encodable(wanted.strip())
+    return {"text": text or None, "words": key(text) or None, "prefix": text if len(text) >= _SHORTEST_PREFIX else None}
 
 
 def matching(entries: list[Entry], wanted: str) -> list[Entry]:
     """The entries with this id, or else with these words in their title."""
-    name = key(wanted)
-    titled = [entry for entry in entries if entry.shape != Shape.LOOSE]
+    text, name = wanted.strip(), key(wanted)
+    titled = [entry for entry in entries if _is_titled(entry)]
     tiers: tuple[Callable[[], list[Entry]], ...] = (
-        lambda: [entry for entry in entries if entry.id == wanted.strip()],
-        lambda: [e for e in titled if wanted.strip() in (e.ref, e.title)],
+        lambda: [entry for entry in entries if entry.id == text],
+        lambda: [e for e in titled if text in (e.ref, e.title)],
         lambda: [e for e in titled if name and name in (key(e.title), key(ARCHIVED.sub("", e.ref)))],
-        lambda: [e for e in titled if name and name in key(e.ref) + " " + key(e.title)],
-        lambda: [entry for entry in entries if len(wanted) >= 4 and entry.id.startswith(wanted)],
-        lambda: _once_known_as(titled, wanted.strip()),
+        lambda: [e for e in titled if name and name in f"{key(e.ref)} {key(e.title)}"],
+        lambda: [entry for entry in entries if len(text) >= _SHORTEST_PREFIX and entry.id.startswith(text)],
     )
-    matches = next(filter(None, (tier() for tier in tiers)), [])
-    # An archived copy does not make the entry that is still in use ambiguous.
+    return _in_use_first(next(filter(None, (tier() for tier in tiers)), []))
+
+
+def could_be_an_id(wanted: str) -> bool:
+    return re.fullmatch("[0-9a-f]{10}", wanted.strip()) is not None
+
+
+def once_known_as(entries: list[Entry], wanted: str) -> list[Entry]:
+    from bmad_plus.notes import ids
+
+    return _in_use_first([e for e in entries if _is_titled(e) and wanted.strip() in ids.former(e)])
+
+
+def _is_titled(entry: Entry) -> bool:
+    return entry.shape != Shape.LOOSE and entry.type != NoteType.EVENT
+
+
+def _in_use_first(matches: list[Entry]) -> list[Entry]:
+    """An archived copy does not make the entry that is still in use ambiguous."""
     return [entry for entry in matches if not entry.is_archived] or matches
-
-
-def _once_known_as(entries: list[Entry], wanted: str) -> list[Entry]:
-    if not _ID.fullmatch(wanted):
-        return []
-    return [entry for entry in entries if wanted in ids.former(entry)]
 
 
 def only(matches: list[Entry], wanted: str) -> Entry:
@@ -44,7 +68,5 @@ def only(matches: list[Entry], wanted: str) -> Entry:
         return matches[0]
     if not matches:
         raise BmadError(f"No entry matches '{shorten(wanted, 80)}'. See `bmad-plus memory list --all`.")
-    listed = "".join(
-        f"\n  {e.id}  {shorten(secrets.masked(e).ref, 70)}  ({e.place})" for e in matches[:_CANDIDATES_SHOWN]
-    )
+    listed = "".join(f"\n  {e.id}  {shorten(e.ref, 70)}  ({e.place})" for e in matches[:_CANDIDATES_SHOWN])
     raise BmadError(f"{len(matches)} entries match '{shorten(wanted, 80)}'. Give one of their ids:{listed}")

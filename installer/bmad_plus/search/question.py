@@ -2,7 +2,6 @@
 
 import math
 import re
-import sqlite3
 from collections.abc import Collection
 from datetime import date
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from bmad_plus.base.text import fold
 from bmad_plus.language import terms
 from bmad_plus.language.searching import FRAMES
+from bmad_plus.catalogue.finder import Finder
 from bmad_plus.search import periods
 from bmad_plus.search.periods import Period
 
@@ -38,7 +38,7 @@ class Question(NamedTuple):
     wording: list[tuple[str, float]]  # each word as it was written, stop words included, with its weight
 
 
-def understand(database: sqlite3.Connection, text: str, today: date, analyzer: terms.Analyzer) -> Question:
+def understand(finder: Finder, text: str, today: date, analyzer: terms.Analyzer) -> Question:
     language = terms.language_of(text)
     period, undated = periods.take_out(text, today)
     kinds, subject = _frames(undated)
@@ -48,17 +48,19 @@ def understand(database: sqlite3.Connection, text: str, today: date, analyzer: t
     if period and (period.first == period.last or not is_browsing):
         subject += f" {period.words}"
     spelled = _spellings(subject, language)
-    words, corrections = _look_up(database, analyzer, spelled)
+    words, corrections = _look_up(finder, analyzer, spelled)
     distinct = list({word.variants: word for word in words.values()}.values())
     rarest = sorted(distinct, key=lambda word: -word.weight)[:_MOST_WORDS]
     symbols = _symbols(text)
-    is_unindexed = not (spelled or is_browsing) and bool(text.strip())
+    literals = [symbol for symbol in symbols if not terms.tokens(symbol)]
+    if not (literals or spelled or is_browsing) and text.strip():
+        literals = [text.strip().lower()]
     written = terms.tokens(fold(subject))[: 4 * _MOST_WORDS]
     return Question(
         words=[word for word in distinct if word in rarest],
         period=period,
         symbols=symbols,
-        literals=[s for s in symbols if not terms.tokens(s)] or [text.strip().lower()] * is_unindexed,
+        literals=literals,
         is_browsing=is_browsing,
         kinds=kinds,
         corrections=corrections,
@@ -67,22 +69,22 @@ def understand(database: sqlite3.Connection, text: str, today: date, analyzer: t
 
 
 def _look_up(
-    database: sqlite3.Connection, analyzer: terms.Analyzer, spelled: list[str]
+    finder: Finder, analyzer: terms.Analyzer, spelled: list[str]
 ) -> tuple[dict[str, Word], dict[str, str]]:
     """The words that some note holds, and the typos that were mended to get them."""
-    (total,) = database.execute("SELECT passages FROM totals").fetchone() or (0,)
+    total = finder.totals().passages
     words: dict[str, Word] = {}
     corrections: dict[str, str] = {}
     for word in dict.fromkeys(spelled):
-        counts, weight = _counts(database, analyzer, [word]), 1.0
+        counts, weight = _counts(finder, analyzer, [word]), 1.0
         if not counts and len(corrections) < _MOST_UNKNOWN_WORDS:
-            near = _near_words(database, word)
-            counts, weight = _counts(database, analyzer, near), _TYPO_WEIGHT
+            near = _near_words(finder, word)
+            counts, weight = _counts(finder, analyzer, near), _TYPO_WEIGHT
             corrections[word] = " or ".join(near)
         if counts:
             count = min(sum(counts.values()), total)
             rarity = math.log(1 + (total - count + 0.5) / (count + 0.5))
-            words[word] = Word(tuple(counts), weight * rarity, _relatives(database, counts))
+            words[word] = Word(tuple(counts), weight * rarity, _relatives(finder, counts))
     return words, {word: near for word, near in corrections.items() if word in words}
 
 
@@ -92,7 +94,8 @@ def _frames(text: str) -> tuple[set[str], str]:
     for phrase, kind in FRAMES.items():
         if phrase in lowered:
             text, count = re.subn(rf"(?i)\b{phrase}\b", " ", text)
-            kinds |= {kind} if count and kind else set()
+            if count and kind:
+                kinds.add(kind)
     return kinds, text
 
 
@@ -115,29 +118,25 @@ def _symbols(text: str) -> list[str]:
     ][:8]
 
 
-def _counts(database: sqlite3.Connection, analyzer: terms.Analyzer, words: list[str]) -> dict[str, int]:
+def _counts(finder: Finder, analyzer: terms.Analyzer, words: list[str]) -> dict[str, int]:
     """In how many passages each of the words' stems occurs. A note may be in either language."""
     stems = sorted({analyzer.stem(word, language) for word in words for language in ("en", "fr")})
-    rows = (
-        database.execute("SELECT term, doc FROM frequencies WHERE term = ?", (stem,)).fetchone()
-        for stem in stems
-    )
-    return dict(row for row in rows if row)
+    counts = {stem: finder.passages_holding(stem) for stem in stems}
+    return {stem: count for stem, count in counts.items() if count}
 
 
-def _relatives(database: sqlite3.Connection, stems: Collection[str]) -> tuple[str, ...]:
+def _relatives(finder: Finder, stems: Collection[str]) -> tuple[str, ...]:
     """Kin that stemming leaves apart, such as config and configuration."""
     stem = min(stems, key=len)
     if len(stem) < _SHORTEST_ROOT or not stem.isalpha():
         return ()
     root = stem[: max(_SHORTEST_ROOT, len(stem) - _LONGEST_ENDING)]
-    sql = "SELECT term FROM frequencies WHERE term >= ? AND term < ? LIMIT ?"
-    rows = database.execute(sql, (root, f"{root}~", _MOST_RELATIVES))
+    longer = finder.terms_starting(root, _MOST_RELATIVES)
     shorter = [stem[:length] for length in range(max(_SHORTEST_ROOT, len(stem) - 5), len(root))]
-    return tuple(term for term in (*shorter, *(row[0] for row in rows)) if term not in stems)
+    return tuple(term for term in (*shorter, *longer) if term not in stems)
 
 
-def _near_words(database: sqlite3.Connection, word: str) -> list[str]:
+def _near_words(finder: Finder, word: str) -> list[str]:
     """The indexed words closest to one that matches nothing."""
     if len(word) < 4 or not word.isalpha() or terms.is_unspaced(word):
         return []
@@ -145,10 +144,8 @@ def _near_words(database: sqlite3.Connection, word: str) -> list[str]:
     from rapidfuzz.distance import OSA
 
     edits = 1 if len(word) < 9 else 2
-    rows = database.execute(
-        "SELECT word FROM words WHERE length(word) BETWEEN ? AND ?", (len(word) - edits, len(word) + edits)
-    )
-    near = process.extract(word, [row[0] for row in rows], scorer=OSA.distance, score_cutoff=edits, limit=4)
+    known = finder.words_of_length(len(word) - edits, len(word) + edits)
+    near = process.extract(word, known, scorer=OSA.distance, score_cutoff=edits, limit=4)
     # In a short word, one other letter usually makes another word rather than a typo.
     near = [match for match in near if len(word) > 4 or (set(word) <= set(match[0]) and match[0][:4] != word)]
     return [match[0] for match in near if match[1] == near[0][1]]

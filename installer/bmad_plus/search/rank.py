@@ -70,12 +70,14 @@ class Scorer:
         total = best = 0.0
         first = position = 0
         for place, word in hits:
-            total += self._weights[word] * (not inside[word])
+            if not inside[word]:
+                total += self._weights[word]
             inside[word] += 1
             while hits[first][0] <= place - size:
                 left = hits[first][1]
                 inside[left] -= 1
-                total -= self._weights[left] * (not inside[left])
+                if not inside[left]:
+                    total -= self._weights[left]
                 first += 1
             if total > best + 1e-9:
                 best, position = total, (hits[first][0] + place) // 2

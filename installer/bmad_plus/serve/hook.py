@@ -6,13 +6,15 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace, open_workspace
 from bmad_plus.brain import detect
 from bmad_plus.install.assistants import ASSISTANTS, NESTED
-from bmad_plus.workflows import brief
+from bmad_plus.workflows.brief.compose import DEFAULT_BUDGET
 
 _INPUT_WAIT_SECONDS = 0.25
 
@@ -26,7 +28,7 @@ def start(tool: str, directory: str | None) -> str:
     host = _real_host(event, workspace) if tool == "claude-code" else tool
     if host != tool and _has_own_hook(workspace, host):
         return ""
-    text = brief.compose(workspace, detect.in_use(workspace)).text
+    text = Memory(workspace).brief(DEFAULT_BUDGET).text
     keys = ASSISTANTS[host].hook_output if host in ASSISTANTS else ()
     nested = {"hookEventName": "SessionStart", "additionalContext": text}
     return json_text({key: nested if key == NESTED else text for key in keys}) if keys else text.rstrip()

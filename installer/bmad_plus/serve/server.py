@@ -9,17 +9,18 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus import __version__
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace, open_workspace
 from bmad_plus.brain import detect
 from bmad_plus.language import dates
-from bmad_plus.notes.store import Store
 from bmad_plus.search import search
-from bmad_plus.search.finder import Filters
-from bmad_plus.workflows import add as adding
-from bmad_plus.workflows import brief as briefs
+from bmad_plus.catalogue.catalogue import Filters
+from bmad_plus.workflows import drafts
+from bmad_plus.workflows.brief import compose as briefs
 from bmad_plus.workflows import handoff as handoffs
 from bmad_plus.workflows import health, lookup
 
@@ -42,17 +43,17 @@ class _Tools:
         self._directory = directory
 
     @contextmanager
-    def _project(self) -> Iterator[tuple[Workspace, list[str]]]:
+    def _project(self) -> Iterator[tuple[Memory, list[str]]]:
         warnings: list[str] = []
         try:
-            yield open_workspace(self._directory)._replace(warn=warnings.append).project(), warnings
+            yield Memory(open_workspace(self._directory)._replace(warn=warnings.append).project()), warnings
         except (BmadError, OSError) as error:
             raise ToolError(explain(error)) from None
 
     def brief(self, budget: Annotated[int, Field(ge=briefs.SMALLEST_BUDGET)] = briefs.DEFAULT_BUDGET) -> str:
         """Where were we: focus, next steps, open questions, decisions and lessons, in `budget` bytes."""
-        with self._project() as (workspace, _):
-            return briefs.compose(workspace, detect.in_use(workspace), budget).text
+        with self._project() as (memory, _):
+            return memory.brief(budget).text
 
     def recall(
         self,
@@ -64,21 +65,20 @@ class _Tools:
         archived: bool = False,
     ) -> str:
         """Search the notes with a question, in their language. Cite results as sourceFile:line."""
-        with self._project() as (workspace, warnings):
+        with self._project() as (memory, warnings):
             if since and not (since := dates.iso(since)):
                 raise BmadError("Write `since` as YYYY-MM-DD.")
             filters = Filters(type, since, None if scope == "all" else scope, archived)
-            answer = search.recall(detect.notes_in_use(workspace), query, limit, filters)
-            results = [result.as_json() for result in answer.results]
-            for result in results:
+            answer = replies.answer(memory.recall(query, limit, filters))
+            for result in answer["results"]:
                 if len(result["text"]) > _LONGEST_TEXT:
                     result["text"] = f"{result['text'][:_LONGEST_TEXT]}… (show gives the rest)"
-            return _reply({"count": len(results), "results": results, "message": answer.message}, warnings)
+            return _reply(answer, warnings)
 
     def show(self, entry: str) -> str:
         """One entry whole, by its id or enough of its title."""
-        with self._project() as (workspace, warnings):
-            return _reply({"entry": lookup.find(detect.notes_in_use(workspace), entry).as_json()}, warnings)
+        with self._project() as (memory, warnings):
+            return _reply({"entry": replies.entry(memory.show(entry))}, warnings)
 
     def add(
         self,
@@ -88,7 +88,7 @@ class _Tools:
         fields: Annotated[
             dict[str, str] | None,
             Field(
-                description="; ".join(f"{kind}: {', '.join(names)}" for kind, names in adding.FIELDS.items())
+                description="; ".join(f"{kind}: {', '.join(names)}" for kind, names in drafts.FIELDS.items())
             ),
         ] = None,
         supersedes: Annotated[
@@ -96,9 +96,9 @@ class _Tools:
         ] = None,
     ) -> str:
         """Save a dated note in the project. The title states the fact. No secrets."""
-        with self._project() as (workspace, warnings):
-            draft = adding.Draft(kind, title, body, tuple((fields or {}).items()), supersedes or None)
-            return _reply(adding.add(Store(workspace), draft).as_json(), warnings)
+        with self._project() as (memory, warnings):
+            draft = drafts.Draft(kind, title, body, tuple((fields or {}).items()), supersedes or None)
+            return _reply(replies.added(memory.add(draft)), warnings)
 
     def handoff(
         self,
@@ -119,19 +119,19 @@ class _Tools:
         report = handoffs.Report(
             topic, changed or [], states, decisions or [], questions or [], next_steps or [], focus
         )
-        with self._project() as (workspace, warnings):
-            written = handoffs.write(Store(workspace), report)
+        with self._project() as (memory, warnings):
+            written = memory.handoff(report)
             return _reply({"file": written.file, "updated": written.updated}, warnings)
 
     def status(self) -> str:
         """The notes' health: counts, errors and advice, each with its place and remedy."""
-        with self._project() as (workspace, warnings):
-            report = health.examine(workspace, detect.in_use(workspace))
+        with self._project() as (memory, warnings):
+            report = memory.status()
             shown = report._replace(
                 files=health.by_folder(report.files), findings=report.findings[:_MOST_FINDINGS]
             )
             totals = {"errors": report.errors, "findingsLeftOut": len(report.findings[_MOST_FINDINGS:])}
-            return _reply(shown.as_json() | totals, warnings)
+            return _reply(replies.health(shown) | totals, warnings)
 
 
 def _reply(values: Mapping[str, object], warnings: list[str]) -> str:

@@ -1,209 +1,122 @@
-"""Add a decision, a lesson or a pattern; archive an entry."""
+"""Add a decision, a lesson or a pattern."""
 
 import re
 from contextlib import suppress
 from typing import NamedTuple
 
 from bmad_plus.base import files
-from bmad_plus.base.errors import BmadError
 from bmad_plus.base.places import MEMORY
-from bmad_plus.base.text import key, one_line, printable
-from bmad_plus.formats.markdown import as_body
-from bmad_plus.language import vocabulary
-from bmad_plus.notes import fields, secrets, selection
-from bmad_plus.notes.entry import ARCHIVED, RETIRED, Entry, Level, Shape
-from bmad_plus.notes.parse import parse
-from bmad_plus.notes.store import Store
-from bmad_plus.workflows import changes, similar
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.layouts import FileReader
+from bmad_plus.notes import fields, selection
+from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
+from bmad_plus.notes.reparse import Reading
+from bmad_plus.workflows import appending, changes, drafts, duplicates
+from bmad_plus.workflows.drafts import Draft
 
-FIELDS = {
-    "decision": ("Context", "Decision", "Rationale", "Consequences", "Status"),
-    "lesson": ("Context", "Impact", "Lesson"),
-    "pattern": ("Problem", "Shape", "Trade-off", "Status"),
-}
-_FIRST_STATUS = {"decision": "active", "pattern": "candidate"}
-_TITLE_LIMIT = 300
-
-
-class Draft(NamedTuple):
-    kind: str
-    title: str
-    body: str = ""
-    fields: tuple[tuple[str, str], ...] = ()
-    supersedes: str | None = None
-    allow_secret: bool = False
+_LONGEST_HEADING = 1000
 
 
 class Added(NamedTuple):
-    entry: Entry
+    entry: Entry  # as it was written, secrets included
     is_new: bool
     similar: list[Entry]
     superseded: Entry | None
 
-    def as_json(self) -> dict[str, object]:
-        return {
-            "entry": self.entry.as_json(),
-            "added": self.is_new,
-            "similar": [
-                {"id": e.id, "ref": secrets.masked(e).ref, "sourceFile": e.source_file, "line": e.line}
-                for e in self.similar
-            ],
-            "superseded": self.superseded and self.superseded.id,
-        }
+
+def add(catalogue: Catalogue, draft: Draft, dry_run: bool = False) -> Added:
+    drafts.check(draft)
+    with catalogue.workspace.locked(unless=dry_run):
+        old = _to_supersede(catalogue, draft)
+        entry, is_new = _write(catalogue, draft, old, dry_run)
+        similar = duplicates.of_new_entry(catalogue, entry) if is_new else []
+        if old and not dry_run:
+            _mark_superseded(catalogue, old)
+    return Added(entry, is_new, [other for other in similar if not (old and other.id == old.id)], old)
 
 
-def check_text(texts: list[str], allow_secret: bool) -> None:
-    if sum(len(text.encode("utf-8", "replace")) for text in texts) > files.INPUT_LIMIT:
-        raise BmadError(
-            f"The text is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
-        )
-    secrets.refuse("\n".join(texts), allow_secret)
+def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
+    """For those who read the file itself. The new entry's Supersedes field retires the old one anyway."""
+    if old.shape != Shape.ROW and fields.facts(old.body).status not in RETIRED:
+        with suppress(changes.UnsafeEditError):
+            changes.apply(catalogue, [changes.setting_status(old, Status.SUPERSEDED)])
 
 
-def add(notes: Store, draft: Draft, dry_run: bool = False) -> Added:
-    check_text(
-        [draft.title, draft.body, *(f"{name}: {value}" for name, value in draft.fields)], draft.allow_secret
-    )
-    if not key(draft.title) or len(one_line(draft.title)) > _TITLE_LIMIT:
-        raise BmadError(
-            f"A title needs a word, and at most {_TITLE_LIMIT} characters. Details go in the body."
-        )
-    with notes.workspace.locked(unless=dry_run):
-        known = Store(notes.workspace).entries()
-        old = _to_supersede(known, draft)
-        entry, is_new = _write(notes, draft, old, dry_run)
-        if not dry_run and old and old.shape != Shape.ROW and fields.facts(old.body).status not in RETIRED:
-            with suppress(changes.UnsafeEditError):  # the new entry's Supersedes field retires it anyway
-                changes.set_status(notes, old, "superseded")
-    alike = _near_duplicates(entry, [e for e in known if e is not old]) if is_new else []
-    return Added(entry, is_new, alike, old)
-
-
-def _write(notes: Store, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
+def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
     """Into the usual file, or into a second one if that would change how the first is read."""
     usual, second = (f"{MEMORY}/{draft.kind}s{suffix}.md" for suffix in ("", "-2"))
     try:
-        return _write_into(notes, usual, draft, old, dry_run)
+        return _write_into(catalogue, usual, draft, old, dry_run)
     except changes.UnsafeEditError:
-        written = _write_into(notes, second, draft, old, dry_run)
-    notes.workspace.warn(
+        written = _write_into(catalogue, second, draft, old, dry_run)
+    catalogue.workspace.warn(
         f"{usual} reads as one record, or has an open code fence or comment, so the entry is in {second}."
     )
     return written
 
 
 def _write_into(
-    notes: Store, source_file: str, draft: Draft, old: Entry | None, dry_run: bool
+    catalogue: Catalogue, source_file: str, draft: Draft, old: Entry | None, dry_run: bool
 ) -> tuple[Entry, bool]:
-    workspace = notes.workspace
-    path = changes.writable_path(notes, Level.PROJECT, source_file)
-    blank = changes.blank_note(workspace, f"{draft.kind}s.md")
-    text = _entry_text(draft, workspace.today.isoformat(), old)
+    workspace = catalogue.workspace
+    path = changes.writable_path(catalogue, Level.PROJECT, source_file)
+    reader = catalogue.reader(Level.PROJECT, source_file)
+    text = drafts.entry_text(draft, workspace.today.isoformat(), old)
     results = []
 
     def change(document: files.Document) -> str:
-        for entry in parse(document.text, source_file):
-            if _is_attempt(entry, document.text, draft, old):
-                results.append((entry, False))
-                return document.source
-        source, entry = changes.appended(document, text, source_file, Level.PROJECT, workspace.today)
+        before = reader.read(document.text)
+        if attempt := _earlier_attempt(reader, document.text, before, draft, old):
+            results.append((attempt, False))
+            return document.source
+        source, entry = appending.appended(reader, document, before, text, workspace.today)
         results.append((entry, True))
         return source
 
+    def blank() -> str:
+        return appending.blank_note(workspace, f"{draft.kind}s.md")
+
     if dry_run:
-        change(files.Document(files.read_text(path) or blank))
+        change(files.Document(files.read_text(path) or blank()))
     else:
-        files.edit(path, change, blank)
+        files.edit(path, lambda document: change(document if document.source else document._replace(source=blank())))
     return results[-1]
 
 
-def _is_attempt(entry: Entry, file_text: str, draft: Draft, old: Entry | None) -> bool:
-    """Whether this very draft wrote the entry, perhaps on another day."""
-    if _heading(draft, entry.date or "") != entry.ref:
-        return False
-    if entry.status != fields.facts(entry.body).status:  # it was retired since, by its place in the file
-        return False
-    return changes.written_text(file_text, entry) == _entry_text(draft, entry.date or "", old)
+def _earlier_attempt(reader: FileReader, text: str, reading: Reading, draft: Draft, old: Entry | None) -> Entry | None:
+    """The entry that this very draft wrote, perhaps on another day."""
+    title = drafts.title_text(draft.title)
+    if title not in text:
+        return None
+    for place in changes.listed(reading):
+        if text.find(title, place.start, min(place.end, place.start + _LONGEST_HEADING)) < 0:
+            continue
+        if appending.written_text(text, place) == drafts.entry_text(draft, place.date or "", old):
+            entry = reading.entries.get(place.start) or next(e for e in reader.parse(text) if e.id == place.id)
+            if entry.status == fields.facts(entry.body).status:  # or its place in the file has retired it
+                return entry
+    return None
 
 
-def _to_supersede(known: list[Entry], draft: Draft) -> Entry | None:
+def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:
     if draft.supersedes is None:
         return None
     # On a retry the new entry exists too, and its title may well contain the same words.
-    retried = [e for e in known if e.claims and e.is_current and e.id != draft.supersedes and _says(e, draft)]
-    candidates = [entry for entry in known if entry.type in similar.KINDS and entry not in retried]
-    matches = selection.matching(candidates, draft.supersedes)
-    # Of several versions under one title, a retry means the last that was retired.
-    preferred = (
-        [e for e in matches if not e.is_current][-1:] if retried else [e for e in matches if e.is_current]
-    )
+    retried = catalogue.matching(draft.title, lambda entry: _was_written_by(draft, entry))
+
+    def is_candidate(entry: Entry) -> bool:
+        return entry.type in KNOWLEDGE and entry.shape != Shape.LOOSE and entry not in retried
+
+    matches = catalogue.matching(draft.supersedes, is_candidate)
+    if retried:  # of several versions under one title, a retry means the last that was retired
+        preferred = [entry for entry in matches if not entry.is_current][-1:]
+    else:
+        preferred = [entry for entry in matches if entry.is_current]
     return selection.only(preferred or matches, draft.supersedes)
 
 
-def _says(entry: Entry, draft: Draft) -> bool:
-    text = re.sub(r"\n+- \*\*Supersedes\*\*: .*", "", changes.untagged(entry.text))
-    return text.lstrip("#").strip() == _entry_text(draft, entry.date or "", None)
-
-
-def _entry_text(draft: Draft, today: str, old: Entry | None) -> str:
-    """The entry, from its title on."""
-    template = {name.lower(): name for name in FIELDS[draft.kind]}
-    given = [(template.get(name.strip().lower(), _field_name(name)), value) for name, value in draft.fields]
-    body = as_body(printable(draft.body).strip("\n").rstrip())
-    labels = {vocabulary.label(name) for name, _ in given}
-    if (
-        draft.kind in _FIRST_STATUS
-        and not labels & vocabulary.STATUS_LABELS
-        and not fields.facts(body).status
-    ):
-        given.append(("Status", _FIRST_STATUS[draft.kind]))
-    if draft.kind == "pattern" and not labels & vocabulary.DATE_LABELS:
-        given.append(("Date", today))
-    if old:
-        name = (
-            ARCHIVED.sub("", old.ref)
-            if old.shape == Shape.SECTION
-            else f"{old.date or ''} {old.title}".strip()
-        )
-        given.append(("Supersedes", secrets.mask(name)))
-    order = list(template.values())
-    given.sort(key=lambda field: order.index(field[0]) if field[0] in order else len(order))
-    lines = "\n".join(
-        f"- **{name}**: {as_body(printable(value).strip(), '  ')}".rstrip() for name, value in given
-    )
-    return "\n".join([_heading(draft, today), "\n\n".join(filter(None, [body, lines]))]).rstrip()
-
-
-def _heading(draft: Draft, today: str) -> str:
-    title = ARCHIVED.sub(lambda mark: f"\\{mark[0]}", one_line(draft.title)).replace("<!--", "<\\!--")
-    title = re.sub(r"(?<!\S)#+$", r"\\\g<0>", title)
-    return title if draft.kind == "pattern" else f"{today} — {title}"
-
-
-def _field_name(name: str) -> str:
-    if not re.fullmatch(r"[^\W\d_][\w '’/-]{0,39}", name.strip()):
-        raise BmadError(f"{name[:50]!r} cannot name a field. Use a few plain words, as in Rationale=...")
-    return name.strip()
-
-
-def _near_duplicates(entry: Entry, known: list[Entry]) -> list[Entry]:
-    if not entry.is_current:
-        return []
-    new, *others = similar.profiles([entry, *(other for other in known if other.type == entry.type)])
-    name = key(entry.title)
-    return [
-        other.entry
-        for other in others
-        if key(other.entry.title) == name or similar.likeness(new, other) >= similar.DUPLICATE
-    ][:5]
-
-
-def archive(notes: Store, wanted: str) -> tuple[Entry, bool]:
-    """The entry, and whether this call archived it."""
-    with notes.workspace.locked():
-        entry = selection.select(Store(notes.workspace).entries(), wanted)
-        if not entry.is_archived:
-            changes.archive(notes, entry)
-            moved = (found for found in Store(notes.workspace).entries() if found.id == entry.id)
-            return next(moved, entry), True
-    return entry, False
+def _was_written_by(draft: Draft, entry: Entry) -> bool:
+    text, claims = re.subn(r"\n+- \*\*Supersedes\*\*: .*", "", appending.untagged(entry.text))
+    if not claims or not entry.is_current or entry.id == draft.supersedes:
+        return False
+    return text.lstrip("#").strip() == drafts.entry_text(draft, entry.date or "", None)

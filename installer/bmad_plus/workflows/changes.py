@@ -1,147 +1,122 @@
-"""Change one entry of a project's notes. The caller holds the project's lock."""
+"""Change the entries of a note file. Each edit is read back first. The caller holds the project's lock."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from datetime import date
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from bmad_plus.base import files, links
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import to_lf, words, yaml_string
-from bmad_plus.base.workspace import Workspace
-from bmad_plus.formats.markdown import scan
-from bmad_plus.language import dates
-from bmad_plus.notes import splice, statuses
-from bmad_plus.notes.entry import Entry, Level, Shape
-from bmad_plus.notes.parse import parse, told_apart
-from bmad_plus.notes.store import Store
-from bmad_plus.packs import builtin
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.layouts import FileReader
+from bmad_plus.notes import splice
+from bmad_plus.notes.entry import Entry, Level
+from bmad_plus.notes.reparse import Place, Reading
 
-_DEFAULT_HEADING_LEVEL = 3
-_NEXT_HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
+Field = tuple[str, str]
 
 
 class UnsafeEditError(BmadError):
-    """The entry is left as it was."""
+    """The file is left as it was."""
 
 
-def writable_path(store: Store, level: str, source_file: str) -> Path:
-    path = store.root(level) / source_file
-    links.check(path)
-    if store.leads_outside(path):
-        raise BmadError(f"{path} is a link that leaves the project and the brain. Replace it with a file.")
-    return path
+class Change(NamedTuple):
+    entry: Entry
+    # The file's source with the entry changed, in the best way first. The entry is given as it stands there.
+    versions: Callable[[files.Document, Entry], Iterator[str]]
 
 
-def blank_note(workspace: Workspace, name: str) -> str:
-    values = {"date": workspace.today.isoformat(), "project": yaml_string(workspace.root.name)}
-    return builtin.fill(builtin.note_template(name), **values)
-
-
-def _heading_level(entries: list[Entry]) -> int:
-    """The one that the file already uses."""
-    levels = Counter(entry.heading_level for entry in entries if entry.shape == Shape.SECTION)
-    return levels.most_common(1)[0][0] if levels else _DEFAULT_HEADING_LEVEL
-
-
-def _new_group(text: str, level: int, today: date) -> str:
-    """A heading to open, if the file ends in a group such as "Superseded" or "April"."""
-    ceiling, misleading = level, 0
-    for heading in reversed(scan(text).headings):
-        if 1 < heading.level < ceiling:
-            ceiling, day = heading.level, dates.iso(heading.text)
-            is_period = dates.YEAR.fullmatch(heading.text) or not dates.MONTHS.keys().isdisjoint(
-                words(heading.text)[:1]
-            )
-            if statuses.of_group(heading.text) or (day != str(today) if day else is_period):
-                misleading = heading.level
-    return f"{'#' * misleading} {today}\n\n" if misleading else ""
-
-
-def reading(entries: list[Entry]) -> Counter[tuple[str | None, ...]]:
-    """All that a reader sees of the entries, apart from their places."""
-    return Counter((e.id, e.shape, e.type, e.title, e.text, e.date, e.status) for e in entries)
-
-
-def appended(
-    document: files.Document, text: str, source_file: str, level: str, today: date
-) -> tuple[str, Entry]:
-    """The source with one more entry, given from its title on, once every entry is certain to read right."""
-    before = parse(document.text, source_file, level)
-    text = told_apart(text, before)
-    for heading_level in dict.fromkeys([_heading_level(before), 2, 3]):
-        block = f"{'#' * heading_level} {text}"
-        source = splice.append(
-            document.source, _new_group(document.text, heading_level, today) + block, document.newline
-        )
-        after = parse(document._replace(source=source).text, source_file, level)
-        is_whole = bool(after) and [after[-1].text] == [entry.text for entry in _alone(block)]
-        if is_whole and reading(after[:-1]) == reading(before):
-            return source, after[-1]
-    raise UnsafeEditError(
-        f"{source_file} reads as one record, or has an open code fence or comment, so a new entry would "
-        "change how it is read. Close that, or write to another file."
-    )
-
-
-def _alone(block: str) -> list[Entry]:
-    """The entry as it reads in a file of its own, which leaves out a closing comment or rule."""
-    return parse(f"# Notes\n\n{block}", "notes.md")
-
-
-def written_text(text: str, entry: Entry) -> str:
-    """An entry of this file from its title on, with the comments that close it."""
-    following = _NEXT_HEADING.search(text, entry.end)
-    whole = text[entry.start : following.start() if following else len(text)]
-    tail = whole[entry.end - entry.start :]
-    written = to_lf(whole if tail.lstrip().startswith("<!--") else entry.text)
-    return untagged(written).lstrip("#").strip()
-
-
-def untagged(text: str) -> str:
-    """Without the field by which the tool tells namesakes apart."""
-    return re.sub(r"\n+- \*\*Namesake\*\*: \w+", "", text)
-
-
-def _rewrite(store: Store, entry: Entry, versions: Callable[[files.Document, Entry], Iterator[str]]) -> None:
-    """Take the first of the versions in which every other entry reads as before."""
-    if entry.level != Level.PROJECT:
-        raise BmadError(
-            f"'{entry.title}' is in the brain, which this command does not change. Edit it there."
-        )
-
-    def locate_and_change(document: files.Document) -> str:
-        present = parse(document.text, entry.source_file)
-        same = [found for found in present if found.text == entry.text]
-        if not same:
-            raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
-        found = min(same, key=lambda found: abs(found.line - entry.line))
-        others = reading(present) - reading([found])
-        for source in versions(document, found):
-            after = parse(document._replace(source=source).text, entry.source_file)
-            if len(after) == len(present) and not others - reading(after):
-                return source
-        raise UnsafeEditError(
-            f"Changing {entry.place} would change how its neighbours are read, so it is left as it is. "
-            "Edit it by hand."
-        )
-
-    files.edit(writable_path(store, entry.level, entry.source_file), locate_and_change)
-
-
-def archive(store: Store, entry: Entry, remark: tuple[str, str] | None = None) -> None:
+def archiving(entry: Entry, remark: Field | None = None) -> Change:
     def versions(document: files.Document, found: Entry) -> Iterator[str]:
-        for note, moves in dict.fromkeys(product((remark, None), (True, False))):
-            yield splice.archive(document.source, found, document.newline, note, moves)
+        for field, moves in dict.fromkeys(product((remark, None), (True, False))):
+            yield splice.archive(document.source, found, document.newline, field, moves)
 
-    _rewrite(store, entry, versions)
+    return Change(entry, versions)
 
 
-def set_status(store: Store, entry: Entry, status: str) -> None:
+def setting_status(entry: Entry, status: str) -> Change:
     def versions(document: files.Document, found: Entry) -> Iterator[str]:
         block = splice.with_status(document.source[found.start : found.end], found, status, document.newline)
         yield splice.replace(document.source, found, block)
 
-    _rewrite(store, entry, versions)
+    return Change(entry, versions)
+
+
+def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
+    path = catalogue.path_of(level, source_file)
+    links.check(path)
+    if files.leaves(path, catalogue.workspace.root, catalogue.source_of(level, source_file).root):
+        raise BmadError(f"{path} is a link that leaves the project and the brain. Replace it with a file.")
+    return path
+
+
+def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
+    if entry.level != Level.PROJECT:
+        raise BmadError(f"'{entry.title}' is in the brain, which this command does not change. Edit it there.")
+    files.check_writable(writable_path(catalogue, entry.level, entry.source_file))
+
+
+def apply(catalogue: Catalogue, changes: list[Change]) -> None:
+    """Each file is written once, however many of its entries change."""
+    by_file = defaultdict(list)
+    for change in changes:
+        check_changeable(catalogue, change.entry)
+        by_file[change.entry.source_file].append(change)
+    for done, (source_file, own) in enumerate(by_file.items()):
+        catalogue.workspace.progress("Changing files", done, len(by_file))
+        editor = _Editor(catalogue.reader(Level.PROJECT, source_file), own)
+        files.edit(writable_path(catalogue, Level.PROJECT, source_file), editor.change)
+    catalogue.look_again()
+
+
+def listed(reading: Reading) -> list[Place]:
+    return [place for place in reading.places if place.is_listed]
+
+
+class _Editor:
+    def __init__(self, reader: FileReader, changes: list[Change]) -> None:
+        self._reader, self._changes = reader, changes
+
+    def change(self, document: files.Document) -> str:
+        if len(self._changes) > 1 and (source := self._all_at_once(document)) is not None:
+            return source
+        for change in self._changes:
+            document = document._replace(source=self._one(document, change))
+        return document.source
+
+    def _all_at_once(self, document: files.Document) -> str | None:
+        """From the bottom up, so that no change moves an entry that is still to come."""
+        before = self._reader.read(document.text)
+        located = zip(self._locate(document, before, self._changes), self._changes, strict=True)
+        for found, change in sorted(located, key=lambda pair: -pair[0].start):
+            document = document._replace(source=next(change.versions(document, found)))
+        return document.source if self._spares_the_others(before, document, self._changes) else None
+
+    def _one(self, document: files.Document, change: Change) -> str:
+        before = self._reader.read(document.text)
+        (found,) = self._locate(document, before, [change])
+        for source in change.versions(document, found):
+            if self._spares_the_others(before, document._replace(source=source), [change]):
+                return source
+        raise UnsafeEditError(
+            f"Changing {change.entry.place} would change how its neighbours are read, so it is left as it is. "
+            "Edit it by hand."
+        )
+
+    def _locate(self, document: files.Document, reading: Reading, changes: list[Change]) -> list[Entry]:
+        """The entries as they stand in the document, secrets included."""
+        places, parsed = {place.reading: place for place in reading.places}, reading.entries
+        if any(change.entry.is_masked for change in changes):
+            parsed = {entry.start: entry for entry in self._reader.parse(document.text)}
+        found = []
+        for entry, _ in changes:
+            if (place := places.get(entry.reading)) is None:
+                raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
+            found.append(parsed.get(place.start) or entry._replace(start=place.start, end=place.end))
+        return found
+
+    def _spares_the_others(self, before: Reading, changed: files.Document, changes: list[Change]) -> bool:
+        old, new = listed(before), listed(self._reader.read(changed.text))
+        others = Counter(place.reading for place in old) - Counter(change.entry.reading for change in changes)
+        return len(new) == len(old) and not others - Counter(place.reading for place in new)

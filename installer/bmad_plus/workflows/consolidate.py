@@ -1,133 +1,120 @@
 """Audit the notes and propose changes. Nothing is changed until a proposal's id is approved."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from enum import StrEnum
+from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import shorten
-from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import GLOBAL, Brain
+from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import records, scores
-from bmad_plus.notes import secrets
-from bmad_plus.notes.entry import Entry, Level
-from bmad_plus.notes.store import Store
-from bmad_plus.projects import cards
-from bmad_plus.workflows import changes, promote, similar
+from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Status
+from bmad_plus.workflows import changes, duplicates, promote, shared_lessons
 
-DUPLICATE, STALE, PROMOTE, VALIDATE = "duplicate", "stale", "promote", "validate"
+
+class ProposalKind(StrEnum):
+    DUPLICATE = "duplicate"
+    STALE = "stale"
+    PROMOTE = "promote"
+    VALIDATE = "validate"
 
 
 class Proposal(NamedTuple):
-    kind: str
+    kind: ProposalKind
     summary: str
     entries: list[Entry]  # of duplicates, the first is the one to keep
 
     @property
     def id(self) -> str:
         """It covers the entries' text, so an approval cannot apply to something that has changed since."""
-        return records.digest([self.kind, *(f"{entry.id} {entry.text}" for entry in self.entries)], 8)
-
-    def as_json(self) -> dict[str, Any]:
-        masked = [secrets.masked(entry).as_json() for entry in self.entries]
-        return {"id": self.id, "kind": self.kind, "summary": self.summary, "entries": masked}
+        texts = (f"{e.id} {e.reading if e.is_masked else e.text}" for e in self.entries)
+        return records.digest([self.kind, *texts], 8)
 
 
-def _named(entry: Entry) -> str:
-    return f'"{shorten(secrets.masked(entry).title, 70)}" (entry {entry.id}, {entry.short_place})'
-
-
-def audit(workspace: Workspace, brain: Brain | None) -> list[Proposal]:
-    known = Store(workspace, brain and brain.path).entries()
-    own = [entry for entry in known if entry.level == Level.PROJECT]
-    profiles = similar.profiles([*known, *_other_projects(workspace)])
-    alike = list(similar.pairs(profiles, lambda first, second: Level.PROJECT in (first.level, second.level)))
-    within = [pair for pair in alike if pair[0].entry.level == pair[1].entry.level == Level.PROJECT]
+def audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
     proposals = [
-        Proposal(
-            DUPLICATE, f"Keep {_named(group[0])}, and archive {', '.join(map(_named, group[1:]))}.", group
-        )
-        for group in similar.duplicate_groups(within)
+        Proposal(ProposalKind.DUPLICATE, f"Keep {_named(group[0])}, and archive {_named(*group[1:])}.", group)
+        for group in duplicates.find(catalogue).groups
+        if group[0].level == Level.PROJECT
     ]
     copies = {entry.id for proposal in proposals for entry in proposal.entries[1:]}
-    proposals += [
-        Proposal(STALE, f"Archive {_named(entry)}, which is {entry.status}.", [entry])
-        for entry in own
-        if not entry.is_current and not entry.is_archived and entry.type in similar.KINDS
-    ]
-    others = [*_validations(workspace, own), *(_brain_candidates(alike, brain) if brain else ())]
+    others = [*_stale(catalogue), *_validations(catalogue)]
+    if brain:
+        others += _promotions(catalogue, brain)
     return proposals + [proposal for proposal in others if proposal.entries[0].id not in copies]
 
 
-def _other_projects(workspace: Workspace) -> Iterator[Entry]:
-    """Entries of the other indexed projects, with the project's name as their level. They are never shown."""
-    try:
-        index = cards.Index(workspace)
-    except BmadError:
-        return
-    for card in index.cards:
-        if card.folder != workspace.root and card.folder.is_absolute():
-            other = Store(workspace._replace(root=card.folder, warn=lambda _: None))
-            if other.workspace.memory.resolve() != workspace.memory.resolve():
-                yield from (e._replace(level=f"project {card.values.get('name')}") for e in other.entries())
+def _named(*entries: Entry) -> str:
+    return ", ".join(f'"{shorten(e.title, 70)}" (entry {e.id}, {e.short_place})' for e in entries)
 
 
-def _brain_candidates(
-    alike: list[tuple[similar.Profile, similar.Profile, float]], brain: Brain
-) -> Iterator[Proposal]:
-    seen_in: dict[Entry, set[str]] = {}
-    for first, second, _ in alike:
-        if first.entry.level == Level.PROJECT != second.entry.level and first.entry.type != "other":
-            seen_in.setdefault(first.entry, set()).add(second.entry.level)
-    for entry, levels in seen_in.items():
-        if Level.BRAIN not in levels and not secrets.find(entry.text):
-            target = f"{entry.type}s.md in the global brain" if brain.type == GLOBAL else "the brain"
-            yield Proposal(
-                PROMOTE,
-                f"Move {_named(entry)} to {target}: {', '.join(sorted(levels))} has one like it.",
-                [entry],
-            )
+def _stale(catalogue: Catalogue) -> Iterator[Proposal]:
+    retired = (Filters(level=Level.PROJECT, status=status) for status in RETIRED - {Status.ARCHIVED})
+    entries = [entry for filters in retired for entry in catalogue.entries(filters) if entry.type in KNOWLEDGE]
+    for entry in sorted(entries, key=lambda entry: (entry.source_file, entry.line)):
+        yield Proposal(ProposalKind.STALE, f"Archive {_named(entry)}, which is {entry.status}.", [entry])
 
 
-def _validations(workspace: Workspace, own: list[Entry]) -> Iterator[Proposal]:
-    reasons = {str(record.get("patternId")): record.get("reason") for record in scores.proposed(workspace)}
+def _validations(catalogue: Catalogue) -> Iterator[Proposal]:
+    reasons = {str(r.get("patternId")): r.get("reason") for r in scores.proposed(catalogue.workspace)}
+    patterns = catalogue.entries(Filters(NoteType.PATTERN, level=Level.PROJECT)) if reasons else []
     for heading, reason in reasons.items():
-        pattern = scores.find_pattern(own, heading)
-        if pattern and pattern.is_current and pattern.status != "validated":
-            yield Proposal(
-                VALIDATE, f"Mark {_named(pattern)} as validated: {reason} (self-reported).", [pattern]
-            )
+        pattern = scores.find_pattern(patterns, heading)
+        if pattern and pattern.is_current and pattern.status != Status.VALIDATED:
+            summary = f"Mark {_named(pattern)} as validated: {reason} (self-reported)."
+            yield Proposal(ProposalKind.VALIDATE, summary, [pattern])
 
 
-def apply(workspace: Workspace, brain: Brain | None, ids: list[str], dry_run: bool = False) -> list[Proposal]:
-    with workspace.locked(unless=dry_run):
-        current = {proposal.id: proposal for proposal in audit(workspace, brain)}
-        if unknown := [name for name in ids if name not in current]:
-            raise BmadError(
-                f"Nothing was changed: {', '.join(unknown)} is unknown, or its entries have changed since. "
-                "Run `bmad-plus memory consolidate` again."
-            )
-        approved = [proposal for name, proposal in current.items() if name in ids]
-        promotions = {p.id: _promotion(p, brain) for p in approved if p.kind == PROMOTE}
-        notes = Store(workspace)
-        for proposal in [] if dry_run else approved:
-            entry = proposal.entries[0]
-            if proposal.kind == DUPLICATE:
-                for copy in proposal.entries[1:]:
-                    changes.archive(notes, copy, ("Duplicate of", secrets.mask(entry.ref)))
-            elif proposal.kind == STALE:
-                changes.archive(notes, entry)
-            elif proposal.kind == VALIDATE:
-                changes.set_status(notes, entry, "validated")
-            else:  # an approved validation may have just changed its text
-                entry = next(found for found in notes.entries() if found.id == entry.id)
-                promote.apply(workspace, promotions[proposal.id]._replace(entry=entry), keep=False)
+def _promotions(catalogue: Catalogue, brain: Brain) -> Iterator[Proposal]:
+    for entry, projects in shared_lessons.find(catalogue).items():
+        target = f"{entry.type}s.md in the global brain" if brain.type == GLOBAL else "the brain"
+        others = ", ".join(f"project {name}" for name in sorted(projects))
+        yield Proposal(ProposalKind.PROMOTE, f"Move {_named(entry)} to {target}: {others} has one like it.", [entry])
+
+
+def apply(catalogue: Catalogue, brain: Brain | None, ids: list[str], dry_run: bool = False) -> list[Proposal]:
+    # The audit needs no lock: each change is made only to an entry that still reads as it did then.
+    current = {proposal.id: proposal for proposal in audit(catalogue, brain)}
+    if unknown := [name for name in ids if name not in current]:
+        raise BmadError(
+            f"Nothing was changed: {', '.join(unknown)} is unknown, or its entries have changed since. "
+            "Run `bmad-plus memory consolidate` again."
+        )
+    approved = [proposal for name, proposal in current.items() if name in ids]
+    promotions = [_promotion(catalogue, p, brain) for p in approved if p.kind == ProposalKind.PROMOTE]
+    if not dry_run:
+        with catalogue.workspace.locked():
+            _check_unchanged(catalogue, approved)
+            _carry_out(catalogue, approved, promotions)
     return approved
 
 
-def _promotion(proposal: Proposal, brain: Brain | None) -> promote.Promotion:
+def _check_unchanged(catalogue: Catalogue, approved: list[Proposal]) -> None:
+    catalogue.look_again()
+    for entry in (entry for proposal in approved for entry in proposal.entries):
+        now = catalogue.with_id(entry.id)
+        if now is None or now.reading != entry.reading:
+            raise BmadError(f"Nothing was changed: {entry.place} has changed meanwhile. Look again.")
+
+
+def _carry_out(catalogue: Catalogue, approved: list[Proposal], promotions: list[promote.Promotion]) -> None:
+    edits = []
+    for kind, _, (first, *copies) in approved:
+        if kind == ProposalKind.DUPLICATE:
+            edits += [changes.archiving(copy, ("Duplicate of", first.ref)) for copy in copies]
+        elif kind == ProposalKind.STALE:
+            edits.append(changes.archiving(first))
+        elif kind == ProposalKind.VALIDATE:
+            edits.append(changes.setting_status(first, Status.VALIDATED))
+    changes.apply(catalogue, edits)
+    # A validation may have just changed an entry's text.
+    fresh = [p._replace(entry=catalogue.with_id(p.entry.id) or p.entry) for p in promotions]
+    promote.apply(catalogue, fresh, keep=False)
+
+
+def _promotion(catalogue: Catalogue, proposal: Proposal, brain: Brain | None) -> promote.Promotion:
     if brain and brain.type != GLOBAL:
         command = f"bmad-plus memory promote {proposal.entries[0].id} --to FILE"
-        raise BmadError(
-            f"Nothing was changed: your brain has its own layout. For {proposal.id}, run `{command}`."
-        )
-    return promote.prepare(proposal.entries[0], brain, None)
+        raise BmadError(f"Nothing was changed: your brain has its own layout. For {proposal.id}, run `{command}`.")
+    return promote.prepare(catalogue, proposal.entries[0], brain, None)

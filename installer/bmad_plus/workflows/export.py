@@ -10,43 +10,52 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import Level
-from bmad_plus.notes.store import Store
+from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue.catalogue import Catalogue
+from typing import NamedTuple
 
+_BRAIN_DATA = ("*.y*ml", "projects/*.y*ml", "projects-index.md")
 _SEAL = "<!-- bmad-plus export {} -->\n"
 
 
-def compose(workspace: Workspace, brain: Brain | None) -> tuple[str, int]:
-    """The export, and how many files it holds."""
-    notes = Store(workspace, brain and brain.path)
-    found = [
-        (n.file.level, n.file.source_file, n.text) for n in notes.notes() if not _is_unedited_export(n.text)
-    ]
-    found += _brain_data(notes)
+class Export(NamedTuple):
+    text: str
+    files: int
+
+
+def compose(catalogue: Catalogue, brain: Brain | None) -> Export:
+    workspace = catalogue.workspace
+    texts = _brain_data(workspace, brain.path) if brain else {}
+    for file in overviews.readable_files(catalogue):
+        text = catalogue.unmasked_text(file.level, file.name)
+        if not _is_unedited_export(text):
+            texts[file.level, file.name] = text
     project = one_line(workspace.root.name)
     parts = [f"# Memory export\n\nProject {project}, {workspace.today}. Likely secrets are masked.\n"]
     for level, title in ((Level.BRAIN, "Brain"), (Level.PROJECT, "Project memory")):
         parts.append(f"## {title}\n")
-        for _, name, text in sorted(item for item in found if item[0] == level):
+        for name in sorted(name for its_level, name in texts if its_level == level):
             language = "yaml" if name.endswith((".yaml", ".yml")) else "markdown"
-            parts.append(f"### {table_cell(name)}\n\n{fenced(printable(secrets.mask(text)), language)}")
+            content = printable(secrets.mask(texts[level, name]))
+            parts.append(f"### {table_cell(name)}\n\n{fenced(content, language)}")
     body = "\n".join([*parts, ""])
-    return body + _SEAL.format(digest(body)), len(found)
+    return Export(body + _SEAL.format(digest(body)), len(texts))
 
 
-def write(workspace: Workspace, brain: Brain | None, output: Path | None) -> tuple[Path, int]:
+def place(workspace: Workspace, brain: Brain | None, output: Path | None) -> Path:
     path = output or _free_name(workspace)
     folders = [workspace.memory, *([brain.path] if brain else [])]
     if any(files.real(path).is_relative_to(files.real(folder)) for folder in folders):
         raise BmadError(f"{path} is among the notes, where it would repeat them all. Choose another place.")
     if not _is_replaceable(path):
         raise BmadError(f"{path} exists, and is not an export as this tool left it. Choose another name.")
-    text, count = compose(workspace, brain)
-    files.write(path, text.encode())
+    return path
+
+
+def write(workspace: Workspace, path: Path, export: Export) -> None:
+    files.write(path, export.text.encode())
     if git.would_add(files.real(path)):
-        workspace.warn(
-            f"git would pick up {path.name}, which holds your brain. Move it, or add it to .gitignore."
-        )
-    return path, count
+        workspace.warn(f"git would pick up {path.name}, which holds your brain. Move it, or add it to .gitignore.")
 
 
 def _is_unedited_export(text: str) -> bool:
@@ -68,25 +77,14 @@ def _free_name(workspace: Workspace) -> Path:
     return next(path for path in paths if not path.is_symlink() and _is_replaceable(path))
 
 
-def _brain_data(notes: Store) -> list[tuple[str, str, str]]:
+def _brain_data(workspace: Workspace, brain: Path) -> dict[tuple[Level, str], str]:
     """The brain's files that are not notes: its identity, cards and index."""
-    found: list[tuple[str, str, str]] = []
-    brain = notes.brain
-    for path in (
-        [*brain.glob("*.y*ml"), *brain.glob("projects/*.y*ml"), *brain.glob("projects-index.md")]
-        if brain
-        else []
-    ):
+    texts = {}
+    for path in (path for pattern in _BRAIN_DATA for path in brain.glob(pattern)):
         try:
-            if notes.leads_outside(path):
+            if files.leaves(path, brain):
                 raise UnreadableError(f"{path} is a link that leaves the brain.")
-            found.append(
-                (
-                    Level.BRAIN,
-                    path.relative_to(notes.root(Level.BRAIN)).as_posix(),
-                    files.read_text(path) or "",
-                )
-            )
+            texts[Level.BRAIN, path.relative_to(brain).as_posix()] = files.read_text(path) or ""
         except UnreadableError as error:
-            notes.workspace.warn(f"{error} It is not in the export.")
-    return found
+            workspace.warn(f"{error} It is not in the export.")
+    return texts

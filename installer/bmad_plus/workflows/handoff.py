@@ -16,10 +16,10 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.formats.markdown import COMMENT, as_body, scan
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Level
-from bmad_plus.notes.store import Store
+from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.packs import builtin
-from bmad_plus.workflows import changes, sections, timeline
-from bmad_plus.workflows.add import check_text
+from bmad_plus.workflows import appending, changes, sections, timeline
+from bmad_plus.workflows.drafts import check_text
 
 STATES = ("developed", "tested", "released", "pending")
 _TEMPLATE = "session-handoff.md"
@@ -53,20 +53,20 @@ class Written(NamedTuple):
     updated: list[str]
 
 
-def write(notes: Store, report: Report, dry_run: bool = False) -> Written:
-    workspace = notes.workspace
+def write(catalogue: Catalogue, report: Report, dry_run: bool = False) -> Written:
+    workspace = catalogue.workspace
     texts = [report.topic, report.agent, report.focus or "", *report.all_changes, *report.decisions]
     check_text([*texts, *report.questions, *report.next_steps], report.allow_secret)
     if not report.topic.strip():
         raise BmadError("A handoff needs a topic, such as 'checkout retries'.")
-    context = changes.writable_path(notes, Level.PROJECT, _CONTEXT)
+    context = changes.writable_path(catalogue, Level.PROJECT, _CONTEXT)
     with workspace.locked(unless=dry_run):
         file = _free_name(workspace, report.topic)
-        blank = changes.blank_note(workspace, context.name)
+        blank = appending.blank_note(workspace, context.name)
         data = files.read_bytes(context)
         document = files.Document(blank) if data is None else files.decode(data, context)
         old_focus = sections.take_out(document.text, "focus")[1] if report.focus else ""
-        text = _handoff_text(workspace, report, old_focus)
+        text = _handoff_text(catalogue, report, old_focus)
 
         def update(current: files.Document) -> str:
             if report.focus and sections.take_out(current.text, "focus")[1] != old_focus:
@@ -108,8 +108,8 @@ def _bullets(texts: list[str]) -> str:
     return "\n".join(f"- {as_body(printable(text).strip(), '  ')}" for text in texts if text.strip())
 
 
-def _handoff_text(workspace: Workspace, report: Report, old_focus: str) -> str:
-    previous = timeline.last_handoff(Store(workspace).notes())
+def _handoff_text(catalogue: Catalogue, report: Report, old_focus: str) -> str:
+    workspace, previous = catalogue.workspace, timeline.last_handoff(catalogue)
     work = timeline.newer_work(workspace, previous)
     if work.refusal:
         workspace.warn(f"The handoff cannot list the modified files. {work.refusal}")
@@ -142,13 +142,13 @@ def _handoff_text(workspace: Workspace, report: Report, old_focus: str) -> str:
 def _order_keys(workspace: Workspace, previous: timeline.Handoff | None) -> str:
     """The front matter that puts this handoff after the last one, whatever the clocks and time zones."""
     keys = f"time: {workspace.timestamp}\n"
-    if previous is None:
+    last, now = previous.order if previous else None, workspace.now.timestamp()
+    if previous is None or last is None:
         return f"{keys}sequence: 1\n"
-    is_behind = previous.sequence and previous.order[0] >= int(workspace.now.timestamp())
-    if is_behind and previous.order[0] > workspace.now.timestamp():
-        keys += f"after: {datetime.fromtimestamp(previous.order[0], UTC):%Y-%m-%dT%H:%M:%SZ}\n"
-    continues = is_behind or previous.entry.date == str(workspace.today)
-    return f"{keys}sequence: {previous.sequence + 1 if continues else 1}\n"
+    if last.instant > now:
+        keys += f"after: {datetime.fromtimestamp(last.instant, UTC):%Y-%m-%dT%H:%M:%SZ}\n"
+    continues = last.instant >= int(now) or previous.entry.date == str(workspace.today)
+    return f"{keys}sequence: {last.sequence + 1 if continues else 1}\n"
 
 
 def _filled_template(workspace: Workspace, report: Report) -> str:
@@ -197,7 +197,9 @@ def _modified_files(
     listed = [
         f"`` {one_line(name)} ``" if "`" in name else f"`{one_line(name)}`" for name in names[:_FILES_LISTED]
     ]
-    return listed + [f"and {len(names) - _FILES_LISTED} more"] * (len(names) > _FILES_LISTED)
+    if len(names) > _FILES_LISTED:
+        listed.append(f"and {len(names) - _FILES_LISTED} more")
+    return listed
 
 
 def _check_other_sections(before: str, after: str) -> None:

@@ -1,48 +1,36 @@
 """The health of the notes: what each file holds, and what needs a look."""
 
 import os
-import re
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import date, datetime
-from functools import partial
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.memo import Memo, kept
 from bmad_plus.base.places import MANIFEST, MEMORY
-from bmad_plus.base.text import inline, plural, shorten
+from bmad_plus.base.text import digest, plural, shorten
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import detect
 from bmad_plus.brain.detect import GLOBAL, Brain
-from bmad_plus.formats.markdown import CODE, CONFLICT_MARKER, scan
-from bmad_plus.notes import secrets, store
-from bmad_plus.notes.entry import Entry, Level
-from bmad_plus.notes.store import Note, Store
-from bmad_plus.workflows import references, timeline
+from bmad_plus.catalogue import overviews, remembered
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.overviews import FileFacts, Heading
+from bmad_plus.notes.entry import Entry, Level, NoteType, Status
+from bmad_plus.workflows import duplicates, references, timeline
+from bmad_plus.workflows.findings import Check, Finding, Severity
 
-ERROR, ADVICE = "error", "advice"
-_EXPECTED = ("decisions.md", "lessons.md", "patterns.md", "context.md")
-_MISSING = "The file is missing."
+_STARTED_BY = {
+    "decisions.md": "memory add decision",
+    "lessons.md": "memory add lesson",
+    "patterns.md": "memory add pattern",
+    "context.md": "memory handoff",
+}
+_IS_MISSING = "The file is missing."
 _REVIEW_AFTER_DAYS = 90
 _LARGE_FILE = 256 * files.KIB
 _COMMITS_BEHIND, _DAYS_BEHIND = 10, 14
-
-
-class Finding(NamedTuple):
-    severity: str
-    check: str
-    level: str
-    file: str
-    line: int
-    message: str
-    remedy: str
-
-    @property
-    def place(self) -> str:
-        return f"{'brain:' if self.level == Level.BRAIN else ''}{inline(self.file)}:{self.line}"
+_DAY_SECONDS = 86_400
 
 
 class FileSummary(NamedTuple):
@@ -60,79 +48,42 @@ class Health(NamedTuple):
 
     @property
     def errors(self) -> int:
-        return sum(finding.severity == ERROR for finding in self.findings)
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "brain": self.brain and self.brain.as_json(),
-            "files": [summary._asdict() for summary in self.files],
-            "findings": [finding._asdict() for finding in self.findings],
-            "errors": self.errors,
-        }
+        return sum(finding.severity == Severity.ERROR for finding in self.findings)
 
 
-def examine(workspace: Workspace, brain: Brain | None) -> Health:
-    notes_store = Store(workspace, brain and brain.path)
-    troubles: list[store.Trouble] = []
-    with kept(workspace, "status") as memo:
-        notes = notes_store.notes(troubles.append, memo=memo)
-        entries = store.entries_of(notes)
-        findings = [*map(_from_trouble, troubles), *_missing(workspace), *_identity(brain, memo)]
-        findings += _missing_skills(workspace)
-        sources = [(note.file.level, note.file.source_file, note.text) for note in notes]
-        for note, source in zip(notes, sources, strict=True):
-            findings += _remembered(memo, ("file", *source), partial(_in_file, note))
-        findings += _remembered(memo, ("repeated", *chain(*sources)), partial(_repeated, entries))
-    findings += [*_aged(entries, workspace.today), *_behind(workspace, notes)]
-    for entry, line, target in references.dead(notes_store, entries):
-        message = f"{shorten(secrets.mask(target), 100)} does not exist."
-        findings.append(
-            _about(entry, "dead link", message, "Correct it, or archive the entry.")._replace(line=line)
-        )
-    findings.sort(
-        key=lambda finding: (
-            finding.severity != ERROR,
-            finding.level != Level.PROJECT,
-            finding.file,
-            finding.line,
-        )
-    )
-    return Health(brain, [_summary(note) for note in notes], findings)
+def examine(catalogue: Catalogue, brain: Brain | None) -> Health:
+    return catalogue.steadily(lambda: _examine(catalogue, brain))
 
 
-def _remembered(memo: Memo, inputs: tuple[str, ...], check: Callable[[], Iterator[Finding]]) -> list[Finding]:
-    return [Finding(*row) for row in memo.get(inputs, lambda: list(check()))]
+def _examine(catalogue: Catalogue, brain: Brain | None) -> Health:
+    found = overviews.readable_files(catalogue)
+    findings = [
+        *_troubles(catalogue),
+        *_missing_notes(catalogue.workspace),
+        *_missing_skills(catalogue.workspace),
+        *_in_brain(catalogue, brain),
+        *_in_files(catalogue, found),
+        *_repeated(catalogue),
+        *_aged(catalogue),
+        *_behind(catalogue),
+        *_dead_links(catalogue),
+    ]
+    findings.sort(key=lambda f: (f.severity != Severity.ERROR, f.level != Level.PROJECT, f.file, f.line))
+    return Health(brain, list(map(_summary, found)), findings)
 
 
-def _from_trouble(trouble: store.Trouble) -> Finding:
-    severity, check = (ERROR, "unreadable") if trouble.is_skipped else (ADVICE, "encoding")
-    return Finding(
-        severity,
-        check,
-        trouble.level,
-        trouble.source_file,
-        1,
-        trouble.message,
-        trouble.remedy or "Mend it or move it away.",
-    )
-
-
-def _summary(note: Note) -> FileSummary:
+def _summary(file: FileFacts) -> FileSummary:
     """The last update is the newest entry's date, since a clone resets file times."""
-    saved = datetime.fromtimestamp(max(note.file.info.st_mtime, 0)).date().isoformat()
-    updated = max((entry.date for entry in note.entries if entry.date), default=saved)
-    archived = sum(entry.is_archived for entry in note.entries)
-    return FileSummary(
-        note.file.level, note.file.source_file, len(note.entries) - archived, archived, updated
-    )
+    updated = file.newest or datetime.fromtimestamp(max(file.saved_at, 0)).date().isoformat()
+    return FileSummary(file.level, file.name, file.entries - file.archived, file.archived, updated)
 
 
 def by_folder(summaries: list[FileSummary]) -> list[FileSummary]:
     """One summary for a whole folder, such as sessions/."""
     groups = defaultdict(list)
     for summary in summaries:
-        name = summary.file.removeprefix(f"{MEMORY}/")
-        groups[summary.level, name.partition("/")[0] + "/" * ("/" in name)].append(summary)
+        first, slash, _ = summary.file.removeprefix(f"{MEMORY}/").partition("/")
+        groups[summary.level, first + slash].append(summary)
     return [
         FileSummary(
             level,
@@ -145,143 +96,124 @@ def by_folder(summaries: list[FileSummary]) -> list[FileSummary]:
     ]
 
 
-def _about(entry: Entry, check: str, message: str, remedy: str) -> Finding:
-    return Finding(ADVICE, check, entry.level, entry.source_file, entry.line, message, remedy)
+def _advice(entry: Entry | Heading, check: Check, message: str, remedy: str) -> Finding:
+    return Finding(Severity.ADVICE, check, entry.level, entry.source_file, entry.line, message, remedy)
 
 
-def _title(entry: Entry) -> str:
-    return f'"{shorten(secrets.masked(entry).title, 60)}"'
+def _title(entry: Entry | Heading) -> str:
+    return f'"{shorten(entry.title, 60)}"'
 
 
-def _missing(workspace: Workspace) -> Iterator[Finding]:
-    for name in _EXPECTED:
+def _troubles(catalogue: Catalogue) -> Iterator[Finding]:
+    for level, file, message, remedy, is_skipped in catalogue.troubles():
+        severity, check = (Severity.ERROR, Check.UNREADABLE) if is_skipped else (Severity.ADVICE, Check.ENCODING)
+        yield Finding(severity, check, level, file, 1, message, remedy or "Mend it or move it away.")
+
+
+def _missing_notes(workspace: Workspace) -> Iterator[Finding]:
+    for name, command in _STARTED_BY.items():
         if not os.path.lexists(workspace.memory / name):
-            command = "memory handoff" if name == "context.md" else f"memory add {name.removesuffix('s.md')}"
             remedy = f"Restore it from git, or let `bmad-plus {command}` start a new one."
-            yield Finding(ADVICE, "missing", Level.PROJECT, f"{MEMORY}/{name}", 1, _MISSING, remedy)
+            yield Finding(Severity.ADVICE, Check.MISSING, Level.PROJECT, f"{MEMORY}/{name}", 1, _IS_MISSING, remedy)
 
 
 def _missing_skills(workspace: Workspace) -> Iterator[Finding]:
     """Without its skill, an assistant stops keeping the notes."""
+
+    def about(name: str, message: str, command: str) -> Finding:
+        return Finding(Severity.ADVICE, Check.SKILL, Level.PROJECT, name, 1, message, f"Run `bmad-plus {command}`.")
+
     try:
         manifest = files.read_json(workspace.root / MANIFEST, files.NOTE_LIMIT) or {}
     except UnreadableError as error:
-        yield Finding(ADVICE, "skill", Level.PROJECT, MANIFEST, 1, str(error), "Run `bmad-plus doctor`.")
+        yield about(MANIFEST, str(error), "doctor")
         return
-    for part in ("files", "links"):
-        for name in manifest[part] if isinstance(manifest.get(part), dict) else ():
+    for installed in (manifest.get("files"), manifest.get("links")):
+        for name in installed if isinstance(installed, dict) else ():
             if "/skills/" in name and not os.path.exists(workspace.root / name):
-                message = "This part of the skill is missing."
-                yield Finding(ADVICE, "skill", Level.PROJECT, name, 1, message, "Run `bmad-plus update`.")
+                yield about(name, "This part of the skill is missing.", "update")
 
 
-def _identity(brain: Brain | None, memo: Memo) -> Iterator[Finding]:
+def _in_brain(catalogue: Catalogue, brain: Brain | None) -> Iterator[Finding]:
+    if trouble := detect.trouble(catalogue.workspace):
+        yield Finding(Severity.ADVICE, Check.BRAIN, Level.PROJECT, detect.LINK, 1, trouble, "See `bmad-plus brain show`.")
     if brain is None or brain.type != GLOBAL:
         return
     name = "identity.yaml"
     try:
         text = files.read_text(brain.path / name, files.YAML_LIMIT)
     except UnreadableError as error:
-        yield Finding(ERROR, "unreadable", Level.BRAIN, name, 1, str(error), "Mend it by hand.")
+        yield Finding(Severity.ERROR, Check.UNREADABLE, Level.BRAIN, name, 1, str(error), "Mend it by hand.")
         return
+
+    def problem_in_it() -> str | None:
+        from bmad_plus.workflows import flaws
+
+        return flaws.yaml_problem(text or "", name)
+
     if text is None:
-        yield Finding(ADVICE, "missing", Level.BRAIN, name, 1, _MISSING, "Run `bmad-plus brain link`.")
-    elif problem := memo.get(("identity", text), lambda: _yaml_problem(text, name)):
-        yield Finding(ERROR, "malformed", Level.BRAIN, name, 1, problem, "Mend it by hand.")
+        yield Finding(Severity.ADVICE, Check.MISSING, Level.BRAIN, name, 1, _IS_MISSING, "Run `bmad-plus brain link`.")
+    elif problem := remembered.one(catalogue, "identity's problem", digest(text), problem_in_it):
+        yield Finding(Severity.ERROR, Check.MALFORMED, Level.BRAIN, name, 1, problem, "Mend it by hand.")
 
 
-def _yaml_problem(text: str, name: str) -> str | None:
-    from bmad_plus.formats import yamlfile
+def _in_files(catalogue: Catalogue, found: list[FileFacts]) -> Iterator[Finding]:
+    by_name = {f"{file.level} {file.name}": file for file in found}
 
-    try:
-        yamlfile.load(text, name)
-    except UnreadableError as error:
-        return secrets.mask(str(error))
-    return None
+    def flaws_of(name: str) -> object:
+        from bmad_plus.workflows import flaws
 
+        return flaws.find(catalogue.unmasked_text(by_name[name].level, by_name[name].name))
 
-def _in_file(note: Note) -> Iterator[Finding]:
-    def at(line: int, severity: str, check: str, message: str, remedy: str) -> Finding:
-        return Finding(severity, check, note.file.level, note.file.source_file, line, message, remedy)
-
-    markdown = scan(note.text)
-    if "<<<<<<<" in note.text or ">>>>>>>" in note.text:
-        marked = [
-            n
-            for n, line in enumerate(markdown.lines)
-            if CONFLICT_MARKER.match(line) and markdown.kinds[n] != CODE
-        ]
-        for number in [n for n in marked if markdown.lines[n][0] == "<"] or marked[:1]:
-            yield at(
-                number + 1,
-                ERROR,
-                "conflict",
-                "Git conflict markers.",
-                "Keep what both sides say, and remove the markers.",
-            )
-    if found := secrets.find(note.text):
-        breaks = [newline.start() for newline in re.finditer(r"\r\n?|\n", note.text)]
-        for secret in found:
-            remedy = "Remove it, and revoke it if it was ever committed."
-            yield at(
-                bisect_right(breaks, secret.start) + 1,
-                ERROR,
-                "secret",
-                f"A likely secret ({secret.kind}).",
-                remedy,
-            )
-    for number in markdown.unclosed[:3]:
-        yield at(number + 1, ERROR, "malformed", "A code fence or comment is never closed.", "Close it.")
-    if markdown.body_start and markdown.lines[0].startswith("---"):
-        if problem := _yaml_problem("".join(markdown.lines[1 : markdown.body_start - 1]), "The front matter"):
-            yield at(1, ADVICE, "malformed", problem, "Mend it; values that hold ': ' need quotes.")
-    elif re.match(r"---\s+[\w-]+:", note.text):
-        message = f"The front matter is not closed within {files.describe_size(files.YAML_LIMIT)}."
-        yield at(1, ERROR, "malformed", message, "End it with a line of ---.")
-    if note.file.info.st_size > _LARGE_FILE:
-        message = f"At {files.describe_size(note.file.info.st_size)}, it is too long to read whole."
-        yield at(1, ADVICE, "oversized", message, "Move older entries to another file in the same folder.")
+    digests = {name: file.digest for name, file in by_name.items()}
+    for name, listed in remembered.each(catalogue, "flaws", digests, flaws_of).items():
+        file = by_name[name]
+        for line, severity, check, message, remedy in listed:
+            yield Finding(Severity(severity), Check(check), file.level, file.name, line, message, remedy)
+        if file.size > _LARGE_FILE:
+            message = f"At {files.describe_size(file.size)}, it is too long to read whole."
+            remedy = "Move older entries to another file in the same folder."
+            yield Finding(Severity.ADVICE, Check.OVERSIZED, file.level, file.name, 1, message, remedy)
 
 
-def _aged(entries: list[Entry], today: date) -> Iterator[Finding]:
-    for entry in entries:
+def _aged(catalogue: Catalogue) -> Iterator[Finding]:
+    today, remedy = catalogue.workspace.today, "Check that it still holds; if not, supersede or archive it."
+    for entry in overviews.current_headings(catalogue, NoteType.DECISION):
         days = (today - date.fromisoformat(entry.date)).days if entry.date else 0
-        if entry.type == "decision" and entry.status == "active" and days > _REVIEW_AFTER_DAYS:
-            remedy = "Check that it still holds; if not, supersede or archive it."
-            yield _about(entry, "old decision", f"{_title(entry)} has been active for {days} days.", remedy)
+        if entry.status == Status.ACTIVE and days > _REVIEW_AFTER_DAYS:
+            yield _advice(entry, Check.OLD_DECISION, f"{_title(entry)} has been active for {days} days.", remedy)
 
 
-def _repeated(entries: list[Entry]) -> Iterator[Finding]:
-    from bmad_plus.workflows import similar
-
-    alike = list(similar.pairs(similar.profiles(entries), lambda first, second: first.level == second.level))
-    for keeper, *copies in similar.duplicate_groups(alike):
-        remedy = (
-            "Run `bmad-plus memory consolidate`."
-            if keeper.level == Level.PROJECT
-            else "Archive one of them by hand."
-        )
-        yield from (
-            _about(copy, "duplicate", f"{_title(copy)} duplicates {keeper.place}.", remedy) for copy in copies
-        )
-    dated = (
-        (a.entry, b.entry) for a, b, _ in alike if a.entry.type == "lesson" and a.entry.date and b.entry.date
-    )
-    ordered = (
-        sorted(pair, key=lambda entry: entry.date or "") for pair in dated if pair[0].date != pair[1].date
-    )
-    for later, first in {later: first for first, later in ordered}.items():
+def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
+    repeats = duplicates.find(catalogue)
+    for keeper, *copies in repeats.groups:
+        is_own = keeper.level == Level.PROJECT
+        remedy = "Run `bmad-plus memory consolidate`." if is_own else "Archive one of them by hand."
+        for copy in copies:
+            yield _advice(copy, Check.DUPLICATE, f"{_title(copy)} duplicates {keeper.place}.", remedy)
+    first_learned = {}
+    for pair in repeats.alike:
+        first, later = sorted(pair, key=lambda entry: entry.date or "")
+        if first.type == NoteType.LESSON and first.date and first.date != later.date:
+            first_learned[later] = first
+    for later, first in first_learned.items():
         message = f"{_title(later)} recurs: it was learned on {first.date} too ({first.place})."
-        yield _about(later, "recurring lesson", message, "Enforce it with a test, or put it in AGENTS.md.")
+        yield _advice(later, Check.RECURRING_LESSON, message, "Enforce it with a test, or put it in AGENTS.md.")
 
 
-def _behind(workspace: Workspace, notes: list[Note]) -> Iterator[Finding]:
-    handoff = timeline.last_handoff(notes)
-    commits = (
-        timeline.uncovered_commits(workspace, timeline.recent_commits(workspace), handoff) if handoff else []
-    )
-    if handoff and commits:
-        days = (commits[0].time - handoff.written_at) // 86400
-        if len(commits) >= _COMMITS_BEHIND or days >= _DAYS_BEHIND:
-            message = f"The last handoff is {plural(len(commits), 'commit')} behind."
-            yield _about(handoff.entry, "old handoff", message, "Write one with `bmad-plus memory handoff`.")
+def _behind(catalogue: Catalogue) -> Iterator[Finding]:
+    workspace, handoff = catalogue.workspace, timeline.last_handoff(catalogue)
+    if handoff is None:
+        return
+    commits = timeline.uncovered_commits(workspace, timeline.recent_commits(workspace), handoff)
+    days = (commits[0].time - handoff.written_at) // _DAY_SECONDS if commits else 0
+    if len(commits) >= _COMMITS_BEHIND or days >= _DAYS_BEHIND:
+        message = f"The last handoff is {plural(len(commits), 'commit')} behind."
+        yield _advice(handoff.entry, Check.OLD_HANDOFF, message, "Write one with `bmad-plus memory handoff`.")
+
+
+def _dead_links(catalogue: Catalogue) -> Iterator[Finding]:
+    for entry, mention in references.dead(catalogue):
+        message = f"{shorten(mention.written, 100)} does not exist."
+        finding = _advice(entry, Check.DEAD_LINK, message, "Correct it, or archive the entry.")
+        yield finding._replace(line=entry.line + mention.offset)

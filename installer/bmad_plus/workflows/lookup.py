@@ -1,34 +1,20 @@
-"""List entries, or find one, for showing. Likely secrets are masked, since a model may read them."""
+"""Find the one entry that a user names."""
 
-from bmad_plus.evidence import journal, records
-from bmad_plus.notes import selection, statuses
-from bmad_plus.notes.entry import Entry, Level
-from bmad_plus.notes.secrets import masked
-from bmad_plus.notes.store import Store
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.notes import selection
+from bmad_plus.notes.entry import Entry, Level, Shape
 
 
-def listed(
-    notes: Store, kind: str | None, status: str | None, since: str | None, with_archived: bool
-) -> list[Entry]:
-    status = status and (statuses.of_field(status) or status)
-    return [
-        masked(entry)
-        for entry in notes.entries()
-        if kind in (None, entry.type)
-        and (entry.status == status if status else with_archived or not entry.is_archived)
-        and (entry.date or "") >= (since or "")
-    ]
+def listed(catalogue: Catalogue, wanted: str) -> Entry:
+    """One of those that `memory list` shows."""
+    return selection.only(catalogue.matching(wanted, lambda entry: entry.shape != Shape.LOOSE), wanted)
 
 
-def find(notes: Store, wanted: str) -> Entry:
-    """Anything that recall can return. Of two with one title, the project's comes before the brain's."""
-    entries = notes.entries(with_loose=True)
-    matches = selection.matching(entries, wanted)
-    if not matches:
-        events = (
-            journal.as_entry(event, line) for line, event in records.read(notes.workspace, journal.FILE_NAME)
-        )
-        matches = [event for event in events if event.id == wanted][:1]
+def anything(catalogue: Catalogue, wanted: str) -> Entry:
+    """Whatever recall can return. Of two with one title, the project's comes before the brain's."""
+    matches = catalogue.matching(wanted, lambda _: True)
+    if len({entry.id for entry in matches}) == 1:  # a merge can leave an event twice in the journal
+        return matches[0]
     own = [entry for entry in matches if entry.level == Level.PROJECT]
-    is_namesake = len({entry.title for entry in matches}) == 1
-    return masked(selection.only(own if own and is_namesake else matches, wanted))
+    are_namesakes = len({entry.title for entry in matches}) == 1
+    return selection.only(own if own and are_namesakes else matches, wanted)

@@ -9,9 +9,8 @@ from itertools import combinations
 from bmad_plus.base.text import key, words
 from bmad_plus.language import agreement, terms
 from bmad_plus.notes import fields
-from bmad_plus.notes.entry import Entry
+from bmad_plus.notes.entry import KNOWLEDGE, Entry, NoteType
 
-KINDS = ("decision", "lesson", "pattern", "other")
 DUPLICATE, ALIKE = 0.6, 0.45
 _FEWEST_TERMS = 5  # a shorter decision is contained as well in one that overturns it
 _RARE_TERMS, _NEIGHBOURS, _LONGEST = 4, 12, 6000
@@ -52,7 +51,7 @@ def likeness(first: Profile, second: Profile) -> float:
     titles = _overlap(first.title, second.title)
     if titles >= 0.5:  # a short note is often retold, with more detail, under much the same title
         smaller = min(len(first.terms), len(second.terms))
-        if smaller >= _FEWEST_TERMS or first.entry.type != "decision" or not (first.body and second.body):
+        if smaller >= _FEWEST_TERMS or first.entry.type != NoteType.DECISION or not (first.body and second.body):
             value = max(value, len(first.terms & second.terms) / smaller * (0.6 + 0.4 * titles))
     return 0 if value < ALIKE or _disagree(first, second) else value
 
@@ -62,10 +61,10 @@ def _disagree(first: Profile, second: Profile) -> bool:
     if only_first and only_second and first.title & second.title:
         # "Use Redis" and "Use Postgres", for the same reasons. A lesson's subject comes back in its body.
         is_subject = only_first & first.body and only_second & second.body
-        if is_subject or first.entry.type == "decision":
+        if is_subject or first.entry.type == NoteType.DECISION:
             return True
     swapped = (len(first.terms - second.terms), len(second.terms - first.terms))
-    if swapped == (1, 1) and first.entry.type == "decision":
+    if swapped == (1, 1) and first.entry.type == NoteType.DECISION:
         return True  # the same sentence, with "tabs" for "spaces"
     for said, found in first.sentences:
         closest = max(second.sentences, key=lambda other: _overlap(found, other[1]), default=None)
@@ -109,11 +108,11 @@ def _swapped(first: list[str], second: list[str], pivot: str) -> bool:
 
 def profiles(entries: list[Entry]) -> list[Profile]:
     analyzer = terms.Analyzer()
-    return [Profile(entry, analyzer) for entry in entries if entry.type in KINDS and entry.is_current]
+    return [Profile(entry, analyzer) for entry in entries if entry.type in KNOWLEDGE and entry.is_current]
 
 
 def pairs(
-    found: list[Profile], is_relevant: Callable[[Entry, Entry], bool]
+    found: list[Profile], is_relevant: Callable[[Profile, Profile], bool]
 ) -> Iterator[tuple[Profile, Profile, float]]:
     """Alike entries of one type. Only those that share a title or their rarest terms are compared."""
     frequency = Counter(term for profile in found for term in profile.terms)
@@ -128,7 +127,7 @@ def pairs(
             neighbours.update(bucket[-_NEIGHBOURS:])
             bucket.append(number)
         for other in sorted(neighbours):
-            if is_relevant(found[other].entry, profile.entry) and (value := likeness(found[other], profile)):
+            if is_relevant(found[other], profile) and (value := likeness(found[other], profile)):
                 yield found[other], profile, value
 
 

@@ -9,12 +9,15 @@ from bmad_plus.base import git
 from bmad_plus.base.clock import moment
 from bmad_plus.base.places import MEMORY
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.overviews import SessionFacts
 from bmad_plus.formats.markdown import Markdown, scan
-from bmad_plus.notes.entry import Entry, Level, Shape
-from bmad_plus.notes.store import Note
+from bmad_plus.notes import handoffs
+from bmad_plus.notes.entry import Entry, Shape
 
 COMMITS_READ = 50
-_DAYS_AT_ONE_MOMENT = 3  # time zones span 26 hours
+_SAME_TIME_SECONDS = 2  # files that one checkout wrote are this close
 
 
 class Handoff(NamedTuple):
@@ -23,15 +26,8 @@ class Handoff(NamedTuple):
     saved_at: float
 
     @property
-    def sequence(self) -> int:
-        written = self.markdown.front.get("sequence", "")
-        return int(written) if written.isdecimal() and len(written) < 9 else 0
-
-    @property
-    def order(self) -> tuple[float, int]:
-        """`after` is the time of the handoff before it, given where that lay ahead of the writer's clock."""
-        after = moment(self.markdown.front.get("after"))
-        return max(self.written_at, after.timestamp() if after else 0), self.sequence
+    def order(self) -> handoffs.Order | None:
+        return handoffs.order_of(self.markdown.front)
 
     @property
     def written_at(self) -> float:
@@ -40,9 +36,8 @@ class Handoff(NamedTuple):
             return stated.timestamp()
         if self.entry.date is None:
             return self.saved_at
-        return min(
-            self.saved_at, datetime.combine(datetime.fromisoformat(self.entry.date), time.max).timestamp()
-        )
+        end_of_day = datetime.combine(datetime.fromisoformat(self.entry.date), time.max)
+        return min(self.saved_at, end_of_day.timestamp())
 
 
 class NewerWork(NamedTuple):
@@ -53,49 +48,36 @@ class NewerWork(NamedTuple):
     refusal: str | None  # why git could not say
 
 
-def last_handoff(notes: list[Note]) -> Handoff | None:
-    sessions = [
-        (note, e)
-        for note in notes
-        if note.file.level == Level.PROJECT
-        for e in note.entries
-        if e.type == "session"
-    ]
-    sessions = [
-        (note, entry)
-        for note, entry in sessions
-        if not entry.is_archived and not entry.source_file.lower().endswith("/readme.md")
-    ]
+def last_handoff(catalogue: Catalogue) -> Handoff | None:
+    return catalogue.steadily(lambda: _last_handoff(catalogue))
 
-    def day(note: Note, entry: Entry) -> str:
-        # A rolling handoff.md has no date but its file's.
-        is_rolling = (
-            entry.shape == Shape.FILE and entry.date is None and "/sessions/" not in entry.source_file
-        )
-        return (
-            datetime.fromtimestamp(note.file.info.st_mtime).date().isoformat()
-            if is_rolling
-            else entry.date or ""
-        )
 
-    def latest(found: list[tuple[Note, Entry]], days: int) -> list[Handoff]:
-        wanted = sorted({day(note, entry) for note, entry in found})[-days:]
-        return [
-            Handoff(e, scan(e.text), note.file.info.st_mtime) for note, e in found if day(note, e) in wanted
-        ]
+def _last_handoff(catalogue: Catalogue) -> Handoff | None:
+    """The tool's handoffs state their time and order. One written by hand is placed by its day and its file."""
+    sessions = [one for one in overviews.sessions(catalogue) if not one.source_file.lower().endswith("/readme.md")]
+    timed = [one for one in sessions if one.instant is not None]
+    last_timed = max(timed, key=lambda one: (one.instant, one.sequence, one.source_file), default=None)
+    last_day = max(map(_day, sessions), default="")
+    chosen = [one for one in sessions if one.instant is None and _day(one) == last_day]
+    if last_timed:
+        is_another_day = _day(last_timed) != last_day
+        after = last_timed.saved_at + _SAME_TIME_SECONDS
+        chosen = [one for one in chosen if is_another_day or one.saved_at > after] or [last_timed]
+    entries = catalogue.numbered(one.number for one in chosen)
+    found = [Handoff(entry, scan(entry.text), one.saved_at) for one, entry in zip(chosen, entries, strict=True)]
+    return max(found, key=_place_in_its_day, default=None)
 
-    # The tool's handoffs state their time and order; one written by hand is placed by its day and its file.
-    stating = [(note, entry) for note, entry in sessions if "\nsequence: " in entry.text]
-    timed = latest(stating, _DAYS_AT_ONE_MOMENT) + latest([p for p in stating if "\nafter: " in p[1].text], 1)
-    numbered = max((h for h in timed if h.sequence), key=lambda h: h.order, default=None)
-    by_hand = [h for h in latest(sessions, 1) if not h.sequence]
-    if numbered:
-        by_hand = [
-            h for h in by_hand if h.entry.date != numbered.entry.date or h.saved_at > numbered.saved_at + 2
-        ]
-    return max(
-        by_hand, key=lambda h: (h.written_at // 2, h.entry.source_file[:-3], h.entry.line), default=numbered
-    )
+
+def _day(session: SessionFacts) -> str:
+    """A rolling handoff.md has no date but its file's."""
+    if session.date is None and session.shape == Shape.FILE and "/sessions/" not in session.source_file:
+        return datetime.fromtimestamp(max(session.saved_at, 0)).date().isoformat()
+    return session.date or ""
+
+
+def _place_in_its_day(handoff: Handoff) -> tuple[float, str, int]:
+    stem = handoff.entry.source_file.removesuffix(".md")
+    return handoff.written_at // _SAME_TIME_SECONDS, stem, handoff.entry.line
 
 
 def recent_commits(workspace: Workspace) -> list[git.Commit]:
@@ -115,9 +97,13 @@ def uncovered_commits(
 
 
 def newer_work(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
-    recent = recent_commits(workspace)
+    from bmad_plus.notes import secrets
+
+    recent = [commit._replace(subject=secrets.mask(commit.subject)) for commit in recent_commits(workspace)]
     changed = git.uncommitted(workspace.checkout)
-    refusal = git.refusal(workspace.checkout) if changed is None else None
+    refusal = None
+    if changed is None and git.top_level(workspace.checkout):
+        refusal = git.refusal(workspace.checkout) or "git could not list the changed files."
     uncommitted = [name for name in changed or [] if not is_tool_file(name)]
     edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
     return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited, refusal)
@@ -140,7 +126,7 @@ def _is_covered(workspace: Workspace, commit: git.Commit, handoff: Handoff, rece
 
 def _is_listed(workspace: Workspace, commit: git.Commit, handoff: Handoff) -> bool:
     names = [name for name in commit.files if not is_tool_file(name)]
-    has_true_times = abs(handoff.saved_at - handoff.written_at) < 2  # not so after a clone
+    has_true_times = abs(handoff.saved_at - handoff.written_at) < _SAME_TIME_SECONDS  # not so after a clone
     is_edited_since = has_true_times and any(_is_newer(workspace, name, handoff) for name in names)
     return not is_edited_since and all(name in handoff.entry.text for name in names)
 

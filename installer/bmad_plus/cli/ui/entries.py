@@ -1,5 +1,6 @@
 """Show entries."""
 
+from bmad_plus.base.text import shorten
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.notes.entry import Entry
 
@@ -10,3 +11,7 @@ def show_entry(console: Console, entry: Entry) -> None:
         "dim",
     )
     console.say(entry.text)
+
+
+def named(console: Console, entry: Entry) -> str:
+    return f'"{shorten(entry.title, 80)}" ({entry.id}, {console.path(entry.place)})'

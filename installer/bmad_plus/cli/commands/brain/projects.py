@@ -2,10 +2,11 @@
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.notes.store import Store
 from bmad_plus.projects import cards, overview
 from bmad_plus.projects.card import Card
 from bmad_plus.projects.project import installed_in
@@ -46,5 +47,5 @@ def _as_it_stands(workspace: Workspace, card: Card) -> dict[str, object]:
     if card.is_gone:
         return cards.public(card.values) | {"status": cards.MISSING, "last_handoff": None}
     installed = installed_in(card.folder)
-    handoff = timeline.last_handoff(Store(workspace._replace(root=card.folder)).notes())
-    return cards.public(card.values) | installed.as_json() | {"last_handoff": handoff and handoff.entry.date}
+    handoff = Memory(workspace._replace(root=card.folder)).last_handoff()
+    return cards.public(card.values) | installed.as_json() | {"last_handoff": handoff and handoff.date}

@@ -2,18 +2,15 @@
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.cli.ui.entries import named
+from bmad_plus.memory import Memory
 from bmad_plus.base import files
 from bmad_plus.base.text import shorten
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.notes.entry import Entry
-from bmad_plus.notes.secrets import masked
-from bmad_plus.notes.store import Store
-from bmad_plus.workflows import add as adding
-
-
-def _named(console: Console, entry: Entry) -> str:
-    return f'"{shorten(masked(entry).title, 80)}" ({entry.id}, {console.path(entry.place)})'
+from bmad_plus.workflows import drafts
 
 
 def _field(value: str) -> tuple[str, str]:
@@ -24,7 +21,7 @@ def _field(value: str) -> tuple[str, str]:
 
 
 @options.command('bmad-plus memory add lesson "Pin the base image" --field "Impact=Builds broke"')
-@click.argument("kind", type=click.Choice(list(adding.FIELDS), case_sensitive=False))
+@click.argument("kind", type=click.Choice(list(drafts.FIELDS), case_sensitive=False))
 @click.argument("title", type=options.text)
 @click.option(
     "--body", type=options.text, default="", help="Free text, or `-` to read it from standard input."
@@ -56,13 +53,13 @@ def add(
     workspace = console.project()
     if body == "-":
         body = files.decode(options.read_input("-"), "Standard input").text
-    added = adding.add(
-        Store(workspace), adding.Draft(kind, title, body, fields, supersedes, allow_secret), dry_run
-    )
-    console.data(added.as_json())
-    verb = "Already there:" if not added.is_new else "Would add" if dry_run else "Added"
-    console.say(f"{verb} {_named(console, added.entry)}.")
+    added = Memory(workspace).add(drafts.Draft(kind, title, body, fields, supersedes, allow_secret), dry_run)
+    console.data(replies.added(added))
+    verb = "Would add" if dry_run else "Added"
+    if not added.is_new:
+        verb = "Already there:"
+    console.say(f"{verb} {named(console, added.entry)}.")
     if added.superseded:
-        console.say(f"It supersedes {_named(console, added.superseded)}.")
+        console.say(f"It supersedes {named(console, added.superseded)}.")
     for other in added.similar:
-        console.say(f"A similar entry exists: {_named(console, other)}.", "yellow")
+        console.say(f"A similar entry exists: {named(console, other)}.", "yellow")

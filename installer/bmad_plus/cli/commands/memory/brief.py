@@ -2,10 +2,12 @@
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.workflows.brief import DEFAULT_BUDGET, SMALLEST_BUDGET, compose
+from bmad_plus.workflows.brief.compose import DEFAULT_BUDGET, SMALLEST_BUDGET, compose
 
 
 @options.command("bmad-plus memory brief --budget 4000")
@@ -21,8 +23,7 @@ def brief(console: Console, budget: int) -> None:
 
     Next steps and the newest lessons are the last to be left out, and it says what it left out.
     """
-    workspace = console.project()
-    composed = compose(workspace, detect.in_use(workspace), budget)
+    composed = Memory(console.project()).brief(budget)
     console.data({"brief": composed.text, "omitted": composed.omitted})
     for line in composed.text.removesuffix("\n").split("\n"):
         console.say(line, "bold" if line.startswith("#") else "")

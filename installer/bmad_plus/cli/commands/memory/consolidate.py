@@ -4,20 +4,21 @@ from collections import Counter
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.base.text import plural
 from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options, prompts
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import show_entry
-from bmad_plus.notes.secrets import masked
 from bmad_plus.workflows import consolidate as consolidation
-from bmad_plus.workflows.consolidate import Proposal
+from bmad_plus.workflows.consolidate import Proposal, ProposalKind
 
 _NOUNS = {
-    consolidation.DUPLICATE: "duplicate",
-    consolidation.STALE: "stale entry",
-    consolidation.PROMOTE: "brain candidate",
-    consolidation.VALIDATE: "validation",
+    ProposalKind.DUPLICATE: "duplicate",
+    ProposalKind.STALE: "stale entry",
+    ProposalKind.PROMOTE: "brain candidate",
+    ProposalKind.VALIDATE: "validation",
 }
 
 
@@ -29,15 +30,14 @@ def consolidate(console: Console, ids: tuple[str, ...], dry_run: bool) -> None:
 
     Nothing changes until you approve a proposal, at a prompt or with --apply.
     """
-    workspace = console.project()
-    brain, approved = detect.in_use(workspace), options.comma_list(ids)
-    proposals = [] if ids else consolidation.audit(workspace, brain)
+    memory, approved = Memory(console.project()), options.comma_list(ids)
+    proposals = [] if ids else memory.proposals()
     if not ids:
         kinds = Counter(proposal.kind for proposal in proposals)
         counts = ", ".join(plural(count, _NOUNS[kind]) for kind, count in kinds.items())
         console.say(f"Found {counts}." if proposals else "Nothing to consolidate.", "bold")
         approved = [proposal.id for proposal in proposals if _is_approved(console, proposal)]
-    applied = consolidation.apply(workspace, brain, approved, dry_run) if approved else []
+    applied = memory.consolidate(approved, dry_run) if approved else []
     for proposal in applied:
         console.parts(
             (f"{'Would apply' if dry_run else 'Applied'} {proposal.id}: ", "green"), (proposal.summary, "")
@@ -47,7 +47,7 @@ def consolidate(console: Console, ids: tuple[str, ...], dry_run: bool) -> None:
         console.say(f"Nothing was changed.{hint}")
     described = {"proposals": proposals, "applied": applied}
     console.data(
-        {name: [p.as_json() for p in listed] for name, listed in described.items()} | {"dryRun": dry_run}
+        {name: [replies.proposal(p) for p in listed] for name, listed in described.items()} | {"dryRun": dry_run}
     )
 
 
@@ -55,7 +55,7 @@ def _is_approved(console: Console, proposal: Proposal) -> bool:
     if console.can_ask:
         for entry in proposal.entries:
             console.say()
-            show_entry(console, masked(entry))
+            show_entry(console, entry)
         console.say()
     console.parts((f"{proposal.id}  ", "cyan"), (proposal.summary, ""))
     return console.can_ask and prompts.confirm("Apply it?")

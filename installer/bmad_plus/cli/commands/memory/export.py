@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.base.text import plural
 from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options
@@ -22,11 +24,11 @@ def export(console: Console, output: str | None) -> None:
     """Write the brain and the project's notes as one Markdown file."""
     workspace = console.project()
     if output == "-":
-        text, count = exporting.compose(workspace, detect.in_use(workspace))
+        text, count = Memory(workspace).export()
         console.data({"file": None, "files": count, "text": text})
         console.say(text.removesuffix("\n"))
         return
     target = Path(output).expanduser().absolute() if output else None
-    path, count = exporting.write(workspace, detect.in_use(workspace), target)
+    path, (_, count) = Memory(workspace).export_to(target)
     console.data({"file": str(path), "files": count})
     console.say(f"Exported {plural(count, 'file')} to {tilde(workspace, path)}.")

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.options import Function
-from bmad_plus.notes.store import Store
 from bmad_plus.workflows import handoff as handoffs
 
 
@@ -53,7 +54,7 @@ def handoff(
         agent=agent,
         allow_secret=allow_secret,
     )
-    written = handoffs.write(Store(console.project()), report, dry_run)
+    written = Memory(console.project()).handoff(report, dry_run)
     console.data({**written._asdict(), "dryRun": dry_run})
     wrote, updated = ("Would write", "update") if dry_run else ("Wrote", "updated")
     others = ", ".join(map(console.path, written.updated))

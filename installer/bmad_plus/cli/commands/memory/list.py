@@ -2,13 +2,17 @@
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.notes.entry import TYPES, Level
-from bmad_plus.notes.store import Store
 from bmad_plus.workflows import lookup
+from bmad_plus.catalogue.catalogue import Filters
+
+_COLUMNS = ("Id", "Type", "Date", "Status", "Title", "Place")
 
 
 @options.command("bmad-plus memory list --type decision --status active", name="list")
@@ -23,24 +27,12 @@ def list_entries(
     console: Console, kind: str | None, status: str | None, since: str | None, with_archived: bool, scope: str
 ) -> None:
     """List the entries."""
-    workspace = console.project()
-    notes = Store(workspace) if scope == Level.PROJECT else detect.notes_in_use(workspace)
-    entries = [
-        e for e in lookup.listed(notes, kind, status, since, with_archived) if scope in (e.level, "all")
-    ]
-    console.data({"entries": [entry.as_json() for entry in entries]})
-    if entries and not console.as_json:
-        rows = [
-            (
-                e.id,
-                e.type,
-                e.date or "",
-                e.status or "",
-                shorten(e.title, 70),
-                e.short_place,
-            )
-            for e in entries
-        ]
-        columns = ("Id", "Type", "Date", "Status", "Title", "Place")[: 5 if console.is_narrow else 6]
+    filters = Filters(kind, since, None if scope == "all" else scope, with_archived, status)
+    entries = Memory(console.project()).entries(filters)
+    if console.as_json:
+        console.data({"entries": list(map(replies.entry, entries))})
+    elif entries:
+        columns = _COLUMNS[:-1] if console.is_narrow else _COLUMNS
+        rows = [(e.id, e.type, e.date or "", e.status or "", shorten(e.title, 70), e.short_place) for e in entries]
         console.table(columns, [row[: len(columns)] for row in rows])
     console.say(f"{plural(len(entries), 'entry')}.", "dim")

@@ -2,12 +2,13 @@
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options, prompts
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.cli.ui.entries import show_entry
-from bmad_plus.notes import selection, store
-from bmad_plus.notes.secrets import masked
+from bmad_plus.notes import selection
 from bmad_plus.workflows import promote as promoting
 
 
@@ -23,17 +24,17 @@ def promote(
 ) -> None:
     """Move an entry to the brain, once you have seen it and agreed."""
     workspace = console.project()
-    found = selection.select(store.Store(workspace).entries(), entry)
-    promotion = promoting.prepare(found, detect.in_use(workspace), to, allow_secret)
+    memory = Memory(workspace)
+    promotion = memory.promotion(entry, to, allow_secret)
+    found = promotion.entry
     target = tilde(workspace, promotion.target)
-    described = {"entry": masked(found).as_json(), "target": str(promotion.target), "keep": keep}
-    show_entry(console, masked(found))
+    described = {"entry": replies.entry(found), "target": str(promotion.target), "keep": keep}
+    show_entry(console, found)
     fate = "stays active" if keep else "is then archived; --keep would leave it active for teammates"
     console.say(f"\nTarget: {target}\nThe project's copy {fate}.", "bold")
     if not dry_run:
         if not yes:
             prompts.require_consent(console, "Promote it?", described | {"promoted": False})
-        with workspace.locked():
-            promoting.apply(workspace, promotion, keep)
+        memory.promote(promotion, keep)
     console.data(described | {"promoted": not dry_run})
     console.say("Nothing was changed." if dry_run else f"Promoted to {target}.")

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.base import files
 from bmad_plus.base.text import one_line, shorten
 from bmad_plus.base.workspace import Workspace
@@ -11,9 +13,8 @@ from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.notes.entry import TYPES
-from bmad_plus.notes.store import Store
-from bmad_plus.search import search
-from bmad_plus.search.finder import Filters
+from bmad_plus.search.recall import Result
+from bmad_plus.catalogue.catalogue import Filters
 
 
 class _Query(options.Example):
@@ -76,39 +77,30 @@ def recall(
 ) -> None:
     """Search the notes, the journal and the brain with a question."""
     workspace, question = console.project(), " ".join(query)
-    notes = (
-        Store(workspace, detect.named(workspace, portfolio).path)
-        if portfolio
-        else detect.notes_in_use(workspace)
-    )
+    memory = Memory(workspace, detect.named(workspace, portfolio) if portfolio else None)
     filters = Filters(kind, since, scope if scope in ("project", "brain") else None, with_archived)
-    evidence = _evidence(workspace, options.comma_list(context_scope)) if ranking == "evidence" else None
-    answer = search.recall(notes, question, limit, filters, evidence)
-    results = [result.as_json() for result in answer.results]
-    asked = {"query": question, "scope": scope, "ranking": ranking}
-    console.data({**asked, "count": len(results), "results": results, "message": answer.message})
+    evidence = None
+    if ranking == "evidence":
+        evidence = [_from_root(workspace, path) for path in options.comma_list(context_scope)]
+    answer = memory.recall(question, limit, filters, evidence)
+    console.data({"query": question, "scope": scope, "ranking": ranking} | replies.answer(answer))
     for number, result in enumerate(answer.results, 1):
         _show(console, number, result)
-    if answer.message:
-        console.say(answer.message)
+    if remark := replies.remark(answer):
+        console.say(remark)
     if answer.results and evidence is not None:
         from bmad_plus.evidence.outcomes import CAVEAT
 
         console.say(CAVEAT, "dim")
 
 
-def _evidence(workspace: Workspace, paths: list[str]) -> dict[str, str]:
-    from bmad_plus.evidence import outcomes
-
-    def from_root(path: str) -> str:
-        here = files.real(Path(path))
-        is_from_here = here.is_relative_to(workspace.root) and (here.exists() or Path(path).is_absolute())
-        return files.inside(here.relative_to(workspace.root).as_posix() if is_from_here else path)
-
-    return outcomes.labels(workspace, [from_root(path) for path in paths])
+def _from_root(workspace: Workspace, path: str) -> str:
+    here = files.real(Path(path))
+    is_from_here = here.is_relative_to(workspace.root) and (here.exists() or Path(path).is_absolute())
+    return files.inside(here.relative_to(workspace.root).as_posix() if is_from_here else path)
 
 
-def _show(console: Console, number: int, result: search.Result) -> None:
+def _show(console: Console, number: int, result: Result) -> None:
     entry = result.entry
     status = (
         f"{entry.status} by {entry.replaced_by}"

@@ -2,6 +2,8 @@
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
@@ -13,6 +15,6 @@ from bmad_plus.workflows import lookup
 @click.argument("entry", type=options.text)
 def show(console: Console, entry: str) -> None:
     """Print one entry whole. ENTRY is an id, or enough of a title to be unique."""
-    found = lookup.find(detect.notes_in_use(console.project()), entry)
-    console.data({"entry": found.as_json()})
+    found = Memory(console.project()).show(entry)
+    console.data({"entry": replies.entry(found)})
     show_entry(console, found)

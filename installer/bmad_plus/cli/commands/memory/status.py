@@ -4,13 +4,15 @@ from collections import Counter
 
 import click
 
+from bmad_plus import replies
+from bmad_plus.memory import Memory
 from bmad_plus.base.text import plural
 from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.notes.entry import Level
 from bmad_plus.workflows import health
-from bmad_plus.workflows.health import ERROR
+from bmad_plus.workflows.findings import Severity
 
 _ADVICE_SHOWN_PER_CHECK = 20
 
@@ -20,8 +22,9 @@ _ADVICE_SHOWN_PER_CHECK = 20
 def status(console: Console, check: bool) -> None:
     """Check the health of the notes, in the project and in the brain."""
     workspace = console.project()
-    report = health.examine(workspace, detect.in_use(workspace))
-    console.data(report.as_json())
+    report = Memory(workspace).status()
+    if console.as_json:
+        console.data(replies.health(report))
     brain = f"Brain: {tilde(workspace, report.brain.path)}" if report.brain else "No brain is linked."
     for level, title in (
         (Level.PROJECT, f"Project: {tilde(workspace, workspace.memory)}"),
@@ -33,10 +36,12 @@ def status(console: Console, check: bool) -> None:
         console.say()
     seen: Counter[str] = Counter()
     for finding in report.findings:
-        seen[finding.check] += finding.severity != ERROR
-        if finding.severity == ERROR or seen[finding.check] <= _ADVICE_SHOWN_PER_CHECK:
-            colour = "red" if finding.severity == ERROR else "yellow"
-            console.parts((f"{finding.severity:<8}", colour), (f"{finding.place}: {finding.message}", ""))
+        is_error = finding.severity == Severity.ERROR
+        if not is_error:
+            seen[finding.check] += 1
+        if is_error or seen[finding.check] <= _ADVICE_SHOWN_PER_CHECK:
+            label = (f"{finding.severity:<8}", "red" if is_error else "yellow")
+            console.parts(label, (f"{finding.place}: {finding.message}", ""))
             console.say(f"{'':<8}{finding.remedy}", "dim")
     for name, count in seen.items():
         if count > _ADVICE_SHOWN_PER_CHECK:

@@ -1,0 +1,188 @@
+"""The entries of some sources, as they are on disk now, with their secrets masked."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+
+from bmad_plus.base import files
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue import schema
+from bmad_plus.catalogue.database import Database, Values
+from bmad_plus.catalogue.listing import Trouble
+from bmad_plus.catalogue.refresh import among, refresh
+from bmad_plus.catalogue.sources import Part, Scope, Source
+from bmad_plus.notes.entry import Entry, Level, NoteType, Shape, Status
+
+if TYPE_CHECKING:
+    import sqlite3
+
+    from bmad_plus.catalogue.layouts import FileReader
+
+Result = TypeVar("Result")
+_ENTRY = """
+    SELECT e.number, e.id, e.type, e.part, f.name, e.line, t.ref, e.title, t.text, e.date, e.status, e.shape,
+        (SELECT id FROM entries WHERE number = e.replaced_by), e.shared_id, e.reading, t.is_masked, t.checksum
+    FROM entries e JOIN files f ON f.number = e.file JOIN texts t ON t.entry = e.number"""
+IN_FILE_ORDER = f"ORDER BY e.part = '{Part.BRAIN}', f.name, e.line"
+_NAME_LENGTH = 60
+
+
+class Filters(NamedTuple):
+    type: str | None = None
+    since: str | None = None
+    level: str | None = None
+    with_archived: bool = False
+    status: str | None = None
+
+    @property
+    def condition(self) -> str:
+        """SQL on the entry `e`, whose named values are the filters' own."""
+        tests = {
+            "e.type = :type": self.type,
+            "e.date >= :since": self.since,
+            f"(e.part = '{Part.BRAIN}') = (:level = '{Level.BRAIN}')": self.level,
+            "e.status = :status": self.status,
+            f"e.status IS NOT '{Status.ARCHIVED}'": not (self.with_archived or self.status),
+        }
+        return " AND ".join(test for test, is_given in tests.items() if is_given) or "1"
+
+
+def path_for(workspace: Workspace, variant: str = "") -> Path:
+    """Named after the project, with a checksum of its whole path. A clash would only cost a new reading."""
+    name = "".join(letter for letter in workspace.root.name if letter.isascii() and letter.isalnum())
+    place = f"{workspace.root}\0{variant}"
+    return workspace.cache / f"{name[:_NAME_LENGTH]}-{schema.checksum(place):08x}{len(place):x}.sqlite"
+
+
+class Catalogue:
+    def __init__(self, workspace: Workspace, scope: Scope, variant: str = "", is_quiet: bool = False) -> None:
+        self.workspace, self.scope, self._is_quiet = workspace, scope, is_quiet
+        self.in_scope = f"e.part IN {among(scope)}"
+        self.database = Database(path_for(workspace, variant), self._refresh)
+        self._troubles: list[Trouble] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def _refresh(self, connection: "sqlite3.Connection") -> None:
+        self._troubles = refresh(connection, self.workspace, self.scope)
+        if not self._is_quiet:
+            for trouble in self._troubles:
+                self.workspace.warn(trouble.warning)
+
+    def steadily(self, work: Callable[[], Result]) -> Result:
+        """Do some reading on one view of the notes. It may be started again, so it must write no note."""
+        return self.database.run(lambda _: work())
+
+    def look_again(self) -> None:
+        """Call it after writing a note."""
+        self.database.look_again()
+
+    def troubles(self) -> list[Trouble]:
+        return self.steadily(lambda: self._troubles)
+
+    def where(self, condition: str, values: Values = ()) -> list[Entry]:
+        """For the other modules of this package."""
+        sql = f"{_ENTRY} WHERE {self.in_scope} AND {condition} {IN_FILE_ORDER}"
+        return self.steadily(lambda: [_entry(*row) for row in self.database.rows(sql, values)])
+
+    def entries(self, filters: Filters) -> list[Entry]:
+        return self.where(f"e.shape != '{Shape.LOOSE}' AND {filters.condition}", filters._asdict())
+
+    def numbered(self, numbers: Iterable[int]) -> list[Entry]:
+        """In the order given."""
+        wanted = list(numbers)
+        found = {entry.number: entry for entry in self.where(f"e.number IN ({', '.join(map(str, wanted))})")}
+        return [found[number] for number in wanted if number in found]
+
+    def in_file(self, level: str, source_file: str) -> list[Entry]:
+        in_level = Filters(level=level, with_archived=True)
+        condition = f"e.file IN (SELECT number FROM files WHERE name = :name) AND {in_level.condition}"
+        found = self.where(condition, in_level._asdict() | {"name": os.fsencode(source_file)})
+        return [entry for entry in found if entry.shape != Shape.LOOSE]
+
+    def with_id(self, entry_id: str) -> Entry | None:
+        return next(iter(self.where("e.id = ?", (entry_id,))), None)
+
+    def matching(self, wanted: str, is_candidate: Callable[[Entry], bool]) -> list[Entry]:
+        """The entries that an id, or part of a title, may name."""
+        from bmad_plus.notes import selection
+
+        values = selection.clues(wanted)
+        condition = """(e.id = :text OR e.number IN (
+            SELECT number FROM entries WHERE substr(id, 1, length(:prefix)) = :prefix
+            UNION SELECT entry FROM names WHERE instr(spoken, :text) OR instr(spoken, :words)))"""
+        for candidates in (("e.id = :text", values), (condition, values)):
+            if found := selection.matching(list(filter(is_candidate, self.where(*candidates))), wanted):
+                return found
+        if not selection.could_be_an_id(wanted):
+            return []
+        return selection.once_known_as(list(filter(is_candidate, self.where("1"))), wanted)
+
+    def source_of(self, level: str, source_file: str) -> Source:
+        sources = (source for part in self.scope.values() for source in part if source.level == level)
+        return max((s for s in sources if s.holds(source_file)), key=lambda source: len(source.name))
+
+    def path_of(self, level: str, source_file: str) -> Path:
+        source = self.source_of(level, source_file)
+        return source.root / source_file.removeprefix(source.name).lstrip("/")
+
+    def unmasked_text(self, level: str, source_file: str) -> str:
+        return files.read_text(self.path_of(level, source_file)) or ""
+
+    def masked_text(self, level: str, source_file: str) -> str:
+        from bmad_plus.notes import secrets
+
+        return secrets.mask(self.unmasked_text(level, source_file))
+
+    def reader(self, level: str, source_file: str) -> "FileReader":
+        """Reads versions of one file, quickly where they are close to the one that is catalogued."""
+        from bmad_plus.catalogue import layouts
+
+        source = self.source_of(level, source_file)
+        places = self.database.run(lambda connection: layouts.load_named(connection, source, source_file))
+        return layouts.FileReader(source, source_file, places)
+
+
+def _entry(
+    number: int,
+    entry_id: str,
+    kind: str,
+    part: str,
+    name: bytes,
+    line: int,
+    ref: str,
+    title: str,
+    text: str,
+    date: str | None,
+    status: str | None,
+    shape: str,
+    replaced_by: str | None,
+    shared_id: str | None,
+    reading: str,
+    is_masked: bool,
+    checksum: int,
+) -> Entry:
+    schema.verify(checksum, entry_id, kind, shape, date, title, ref, text)
+    return Entry(
+        id=entry_id,
+        type=NoteType(kind),
+        level=Level.BRAIN if part == Part.BRAIN else Level.PROJECT,
+        source_file=os.fsdecode(name),
+        line=line,
+        ref=ref,
+        title=title,
+        text=text,
+        date=date,
+        status=status,
+        shape=Shape(shape),
+        replaced_by=replaced_by,
+        shared_id=shared_id,
+        number=number,
+        reading=reading,
+        is_masked=bool(is_masked),
+    )

@@ -1,0 +1,54 @@
+"""Where each file's entries stand, kept so that an edited file need not be parsed whole."""
+
+import json
+import sqlite3
+import os
+
+from bmad_plus.catalogue import schema
+from bmad_plus.catalogue.sources import Source
+from bmad_plus.notes import reparse
+from bmad_plus.notes.entry import Entry
+from bmad_plus.notes.parse import parse
+from bmad_plus.notes.reparse import Place, Reading
+
+_FEWEST_WORTH_KEEPING = 20
+
+
+class FileReader:
+    """Reads one file's versions, each with the help of the last."""
+
+    def __init__(self, source: Source, name: str, places: list[Place]) -> None:
+        self.name, self.level, self._places = name, source.level, places
+
+    def read(self, text: str) -> Reading:
+        reading = reparse.read(text, self._places, self.parse)
+        self._places = reading.places
+        return reading
+
+    def parse(self, text: str) -> list[Entry]:
+        return parse(text, self.name, self.level, with_loose=True)
+
+
+def load_named(connection: sqlite3.Connection, source: Source, name: str) -> list[Place]:
+    sql = "SELECT number FROM files WHERE part = ? AND name = ?"
+    row = connection.execute(sql, (source.part, os.fsencode(name))).fetchone()
+    return load(connection, row[0]) if row else []
+
+
+def load(connection: sqlite3.Connection, file: int) -> list[Place]:
+    row = connection.execute("SELECT places, checksum FROM layouts WHERE file = ?", (file,)).fetchone()
+    if row is None:
+        return []
+    schema.verify(row[1], row[0])
+    return list(map(Place._make, json.loads(row[0])))
+
+
+def dump(places: list[Place]) -> str:
+    return json.dumps(places, separators=(",", ":")) if len(places) >= _FEWEST_WORTH_KEEPING else ""
+
+
+def save(connection: sqlite3.Connection, file: int, dumped: str) -> None:
+    if dumped:
+        connection.execute("REPLACE INTO layouts VALUES (?, ?, ?)", (file, dumped, schema.checksum(dumped)))
+    else:
+        connection.execute("DELETE FROM layouts WHERE file = ?", (file,))

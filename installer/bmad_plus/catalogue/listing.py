@@ -1,0 +1,140 @@
+"""Find the files of some sources. One that cannot be used is reported, and never stops the others."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import files, links
+from bmad_plus.base.errors import UntrustedLinkError
+from bmad_plus.base.text import digest_of_bytes, inline
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue.sources import Part, Scope, Source
+from bmad_plus.notes.entry import Level
+
+SUFFIXES = (".md", ".markdown", ".mdx")
+_NOTES_OF_A_PROJECT = r"[/\\]\.(?:agents|bmad)[/\\]memory(?:[/\\]|$)"
+_MADE_FROM_CARDS = "projects-index.md"
+
+
+class NoteFile(NamedTuple):
+    source: Source
+    name: str  # from the project's or the brain's root
+    path: str
+    info: os.stat_result
+
+    @property
+    def stamp(self) -> str:
+        info = self.info
+        return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino} {self.source.manner}"
+
+    def digest_of(self, content: bytes) -> str:
+        return f"{digest_of_bytes(content)} {self.source.manner}"
+
+
+class Trouble(NamedTuple):
+    level: Level
+    source_file: str
+    message: str
+    remedy: str = ""
+    is_skipped: bool = True
+
+    @property
+    def warning(self) -> str:
+        parts = (self.message, "It is skipped." if self.is_skipped else "", self.remedy)
+        return inline(" ".join(filter(None, parts)))
+
+
+class Listing:
+    def __init__(self, workspace: Workspace, scope: Scope) -> None:
+        sources = [source for part in Part for source in scope.get(part, ())]
+        self._roots = [workspace.root, *(source.root for source in sources if source.part != Part.JOURNAL)]
+        self._seen: set[tuple[int, int]] = set()
+        self.troubles: list[Trouble] = []
+        self.files = [file for source in sources for file in self._of(source)]
+
+    def _report(self, source: Source, name: str, message: str, remedy: str) -> None:
+        self.troubles.append(Trouble(source.level, name, message, remedy))
+
+    def _of(self, source: Source) -> Iterator[NoteFile]:
+        root = str(source.root)
+        if not self._may_follow(source, source.name, root):
+            return
+        if source.part == Part.JOURNAL:
+            if os.path.lexists(root):
+                yield from self._linked_file(source, source.name, root)
+            return
+        for file in self._walk(source):
+            if (source.part, file.name) != (Part.BRAIN, _MADE_FROM_CARDS):
+                yield file
+
+    def _walk(self, source: Source) -> Iterator[NoteFile]:
+        pending = [(str(source.root), f"{source.name}/" if source.name else "")]
+        file_links = []
+        while pending:
+            folder, prefix = pending.pop()
+            for entry in self._entries(source, folder, prefix):
+                if entry.name.startswith(".") or entry.name == "node_modules":
+                    continue
+                name, is_note = prefix + entry.name, entry.name.lower().endswith(SUFFIXES)
+                if not entry.is_symlink():
+                    if entry.is_dir():
+                        pending.append((entry.path, f"{name}/"))
+                    elif is_note:
+                        yield from self._file(source, name, entry.path)
+                elif self._may_follow(source, name, entry.path):
+                    if not os.path.isdir(entry):
+                        if is_note:
+                            file_links.append((name, entry.path))
+                    elif not _is_another_projects(source, entry.path):
+                        pending.insert(0, (entry.path, f"{name}/"))
+        for name, path in file_links:  # links come last, so that a file is known by its own name
+            yield from self._linked_file(source, name, path)
+
+    def _may_follow(self, source: Source, name: str, path: str) -> bool:
+        try:
+            links.check(path)
+        except UntrustedLinkError as error:
+            self._report(source, name, error.cause, error.remedy)
+            return False
+        return True
+
+    def _entries(self, source: Source, folder: str, prefix: str) -> list[os.DirEntry[str]]:
+        try:
+            return list(os.scandir(folder)) if self._is_new(os.stat(folder)) else []
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            self._report(source, prefix, f"{folder}: {error.strerror}.", "Check its permissions.")
+            return []
+
+    def _linked_file(self, source: Source, name: str, path: str) -> Iterator[NoteFile]:
+        if files.leaves(Path(path), *self._roots) or _is_another_projects(source, path):
+            message = f"{path} is a link that leaves the project and the brain."
+            self._report(source, name, message, "Copy the file in instead.")
+        else:
+            yield from self._file(source, name, path)
+
+    def _file(self, source: Source, name: str, path: str) -> Iterator[NoteFile]:
+        try:
+            info = os.stat(path)
+        except OSError as error:
+            self._report(source, name, f"{path}: {error.strerror}.", "Mend or remove it.")
+            return
+        if not stat.S_ISREG(info.st_mode):
+            self._report(source, name, f"{path} is not a regular file.", "Move it away.")
+        elif self._is_new(info):
+            yield NoteFile(source, name, path, info)
+
+    def _is_new(self, info: os.stat_result) -> bool:
+        identity = (info.st_dev, info.st_ino)
+        is_new = identity not in self._seen or not info.st_ino  # some file systems give no inode
+        self._seen.add(identity)
+        return is_new
+
+
+def _is_another_projects(source: Source, link: str) -> bool:
+    """A brain that links to a project's own notes must not show them to other projects."""
+    return source.part == Part.BRAIN and re.search(_NOTES_OF_A_PROJECT, os.path.realpath(link)) is not None

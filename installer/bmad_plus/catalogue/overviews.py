@@ -1,0 +1,127 @@
+"""Facts about many entries at once, without their text."""
+
+import os
+from typing import NamedTuple
+
+from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
+from bmad_plus.catalogue.refresh import among
+from bmad_plus.catalogue.sources import Part
+from bmad_plus.notes.entry import RETIRED, Level, NoteType, Shape, Status
+from bmad_plus.notes.mentions import Mention, MentionKind
+
+IS_CURRENT = f"e.shape != '{Shape.LOOSE}' AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
+_WITH_FILES = "FROM entries e JOIN files f ON f.number = e.file"
+
+
+class FileFacts(NamedTuple):
+    level: Level
+    name: str
+    digest: str
+    size: int
+    saved_at: float
+    entries: int
+    archived: int
+    newest: str | None
+
+
+class Heading(NamedTuple):
+    """Enough of an entry to choose it and to name it."""
+
+    number: int
+    level: Level
+    source_file: str
+    line: int
+    type: str
+    title: str
+    date: str | None
+    status: str | None
+
+
+class SessionFacts(NamedTuple):
+    number: int
+    source_file: str
+    date: str | None
+    shape: str
+    saved_at: float
+    instant: float | None
+    sequence: int | None
+
+
+def _level(part: str) -> Level:
+    return Level.BRAIN if part == Part.BRAIN else Level.PROJECT
+
+
+def readable_files(catalogue: Catalogue) -> list[FileFacts]:
+    rows = catalogue.database.rows(
+        f"""SELECT f.part, f.name, f.digest, f.size, f.saved_at, count(e.number),
+            count(CASE e.status WHEN '{Status.ARCHIVED}' THEN 1 END), max(e.date)
+        FROM files f LEFT JOIN entries e ON e.file = f.number AND e.shape != '{Shape.LOOSE}'
+        WHERE f.part IN {among(catalogue.scope)} AND f.digest != ''
+        GROUP BY f.number ORDER BY f.part = '{Part.BRAIN}', f.name"""
+    )
+    return [FileFacts(_level(part), os.fsdecode(name), *rest) for part, name, *rest in rows]
+
+
+def context_files(catalogue: Catalogue) -> dict[str, str]:
+    """The project's files that tell its state, each with the digest of its content."""
+    rows = catalogue.database.rows(
+        f"SELECT DISTINCT f.name, f.digest {_WITH_FILES} "
+        f"WHERE e.part = '{Part.NOTES}' AND e.type = '{NoteType.CONTEXT}' AND e.shape != '{Shape.LOOSE}' "
+        "ORDER BY f.name"
+    )
+    return {os.fsdecode(name): digest for name, digest in rows}
+
+
+def current_headings(catalogue: Catalogue, *types: NoteType) -> list[Heading]:
+    rows = catalogue.database.rows(
+        f"SELECT e.number, e.part, f.name, e.line, e.type, e.title, e.date, e.status {_WITH_FILES} "
+        f"WHERE {catalogue.in_scope} AND e.type IN {among(types)} AND {IS_CURRENT} {IN_FILE_ORDER}"
+    )
+    names = {name: os.fsdecode(name) for name in {row[2] for row in rows}}
+    return [Heading(number, _level(part), names[name], *rest) for number, part, name, *rest in rows]
+
+
+def projects_own_copies(catalogue: Catalogue) -> set[int]:
+    """The brain's entries of which the project kept a copy. That copy says whether they still hold here."""
+    rows = catalogue.database.rows(
+        f"""SELECT e.number FROM entries e WHERE e.part = '{Part.BRAIN}'
+        AND (e.type, e.title, coalesce(e.date, '')) IN (
+            SELECT type, title, coalesce(date, '') FROM entries
+            WHERE part = '{Part.NOTES}' AND status IS NOT '{Status.ARCHIVED}')"""
+    )
+    return {number for (number,) in rows}
+
+
+def has_current_notes(catalogue: Catalogue) -> bool:
+    sql = f"SELECT 1 FROM entries e WHERE e.part = '{Part.NOTES}' AND {IS_CURRENT} LIMIT 1"
+    return bool(catalogue.database.rows(sql))
+
+
+def sessions(catalogue: Catalogue) -> list[SessionFacts]:
+    rows = catalogue.database.rows(
+        f"SELECT e.number, f.name, e.date, e.shape, f.saved_at, e.instant, e.sequence {_WITH_FILES} "
+        f"WHERE e.part = '{Part.NOTES}' AND e.type = '{NoteType.SESSION}' AND {IS_CURRENT}"
+    )
+    return [SessionFacts(number, os.fsdecode(name), *rest) for number, name, *rest in rows]
+
+
+def current_mentions(catalogue: Catalogue) -> list[tuple[Heading, Mention]]:
+    rows = catalogue.database.rows(
+        "SELECT e.number, e.part, f.name, e.line, e.type, e.title, e.date, e.status, "
+        "m.kind, m.target, m.written, m.offset "
+        "FROM mentions m CROSS JOIN entries e ON e.number = m.entry JOIN files f ON f.number = e.file "
+        f"WHERE {catalogue.in_scope} AND {IS_CURRENT} {IN_FILE_ORDER}, m.rowid"
+    )
+    return [
+        (Heading(row[0], _level(row[1]), os.fsdecode(row[2]), *row[3:8]), Mention(MentionKind(row[8]), *row[9:]))
+        for row in rows
+    ]
+
+
+def names(catalogue: Catalogue) -> set[str]:
+    """Every heading, title and file name by which a note may be linked to."""
+    rows = catalogue.database.rows(
+        f"SELECT e.title, t.ref FROM entries e JOIN texts t ON t.entry = e.number WHERE {catalogue.in_scope}"
+    )
+    stems = (os.path.splitext(os.path.basename(file.name))[0] for file in readable_files(catalogue))
+    return {*stems, *(name for row in rows for name in row)}

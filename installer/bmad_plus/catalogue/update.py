@@ -1,0 +1,129 @@
+"""Bring the catalogue up to date with the files that changed."""
+
+import json
+import os
+import sqlite3
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue.listing import NoteFile
+from bmad_plus.catalogue.refresh import among
+from bmad_plus.catalogue.sources import Part, Scope
+
+if TYPE_CHECKING:
+    from bmad_plus.catalogue.parallel import Prepared
+    from bmad_plus.catalogue.writer import Writer
+
+# File times are coarse: a file written this recently could change again and keep its stamp.
+_SETTLING_NANOSECONDS = 2_500_000_000
+FileKey = tuple[str, bytes]
+
+
+class _Stored(NamedTuple):
+    number: int
+    stamp: str = ""
+    digest: str = ""
+    size: int = 0
+    trouble: str | None = None
+
+
+class Update:
+    def __init__(self, connection: sqlite3.Connection, workspace: Workspace, started: int) -> None:
+        self._connection, self._workspace, self._started = connection, workspace, started
+        self._has_written = False
+        self._bytes_due = 0
+
+    @cached_property
+    def _writer(self) -> "Writer":
+        """Loaded only if some content changed: often a file only has a new time."""
+        from bmad_plus.catalogue.writer import Writer
+
+        self._has_written = True
+        return Writer(self._connection, self._workspace.progress, self._bytes_due)
+
+    def run(self, scope: Scope, present: dict[FileKey, NoteFile]) -> None:
+        sql = f"SELECT part, name, {', '.join(_Stored._fields)} FROM files WHERE part IN {among(scope)}"
+        stored = {(row[0], row[1]): _Stored(*row[2:]) for row in self._connection.execute(sql)}
+        changed = [name for name, file in present.items() if name in stored and stored[name].stamp != file.stamp]
+        new = [present[name] for name in present if name not in stored]
+        self._bytes_due = sum(file.info.st_size for file in (*new, *map(present.__getitem__, changed)))
+        for name in stored.keys() - present.keys():
+            self._writer.clear(stored[name].number)
+            self._connection.execute("DELETE FROM files WHERE number = ?", (stored[name].number,))
+        if new:
+            self._add_files(new)
+        for name in changed:
+            self._update_file(present[name], stored[name])
+        if self._has_written:
+            self._writer.finish()
+
+    def _add_files(self, new: list[NoteFile]) -> None:
+        from bmad_plus.catalogue import parallel
+
+        new = sorted(new, key=lambda file: (file.source.part == Part.JOURNAL, -file.info.st_size))
+        notes = [file for file in new if file.source.part != Part.JOURNAL]
+        prepared = parallel.prepare(notes, self._workspace.progress)
+        for file in new:
+            name = (file.source.part.value, os.fsencode(file.name))
+            added = self._connection.execute("INSERT INTO files (part, name) VALUES (?, ?)", name)
+            self._update_file(file, _Stored(added.lastrowid or 0), next(prepared, None))
+
+    def _update_file(self, file: NoteFile, old: _Stored, prepared: "Prepared | None" = None) -> None:
+        try:
+            new = self._read(file, old, prepared)
+        except (UnreadableError, MemoryError) as error:
+            self._writer.clear(old.number)
+            message = str(error) or f"{file.path} is too large for the memory that is free. Split it."
+            new = _Stored(old.number, trouble=_trouble(message))
+        times = (file.info.st_mtime_ns, file.info.st_ctime_ns)
+        is_settled = all(abs(self._started - moment) > _SETTLING_NANOSECONDS for moment in times)
+        new = new._replace(stamp=file.stamp if is_settled else "")
+        self._connection.execute(
+            "UPDATE files SET stamp = :stamp, digest = :digest, size = :size, saved_at = :saved_at, "
+            "trouble = :trouble WHERE number = :number AND (stamp, digest, saved_at, trouble) IS NOT "
+            "(:stamp, :digest, :saved_at, :trouble)",
+            new._asdict() | {"saved_at": file.info.st_mtime},
+        )
+
+    def _read(self, file: NoteFile, old: _Stored, prepared: "Prepared | None") -> _Stored:
+        is_journal = file.source.part == Part.JOURNAL
+        data = files.read_bytes(Path(file.path), files.NO_LIMIT if is_journal else files.NOTE_LIMIT) or b""
+        new = _Stored(old.number, digest=file.digest_of(data), size=len(data))
+        if new.digest == old.digest:
+            return old
+        if is_journal:
+            return new._replace(trouble=self._read_journal(file, data, old))
+        document = files.decode(data, file.path)
+        if prepared and prepared.digest == new.digest:
+            self._writer.add_prepared(old.number, file, prepared)
+        else:
+            self._writer.replace_notes(old.number, file, document.text)
+        if document.has_stray_bytes:
+            message = f"{file.path} is not valid UTF-8 and is read as Windows-1252."
+            return new._replace(trouble=_trouble(message, "Save it as UTF-8.", is_skipped=False))
+        return new
+
+    def _read_journal(self, file: NoteFile, data: bytes, old: _Stored) -> str | None:
+        """Only its new lines, if it has only grown. Returns its trouble."""
+        from bmad_plus.evidence import journal, records
+
+        head = data[: old.size]
+        is_utf16 = b"\0" in head[:4]
+        has_grown = head.endswith(b"\n") and not is_utf16 and file.digest_of(head) == old.digest
+        if not has_grown:
+            head = b""
+            self._writer.clear(old.number)
+        warnings: list[str] = []
+        for line, event in records.parse(data[len(head) :], file.path, warnings.append, head.count(b"\n") + 1):
+            self._writer.add(old.number, file, journal.as_entry(event, line))
+        if warnings:
+            return _trouble(warnings[-1], is_skipped=False)
+        return old.trouble if has_grown else None
+
+
+def _trouble(message: str, remedy: str = "", is_skipped: bool = True) -> str:
+    return json.dumps([message, remedy, is_skipped])

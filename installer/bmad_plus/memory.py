@@ -1,0 +1,165 @@
+"""The one door to a project's notes, for the command line, the hooks and the MCP server.
+
+Whatever comes out has its likely secrets masked, since a model may read it. `replies` shapes it as JSON.
+Each method imports its own workflow: start-up is most of what a command costs.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue import sources
+from bmad_plus.catalogue.catalogue import Catalogue, Filters
+from bmad_plus.catalogue.sources import Part
+from bmad_plus.notes.entry import Entry, Level, NoteType
+
+if TYPE_CHECKING:
+    from bmad_plus.brain.detect import Brain
+    from bmad_plus.search.recall import Answer
+    from bmad_plus.workflows.add import Added
+    from bmad_plus.workflows.brief.compose import Brief
+    from bmad_plus.workflows.consolidate import Proposal
+    from bmad_plus.workflows.drafts import Draft
+    from bmad_plus.workflows.export import Export
+    from bmad_plus.workflows.handoff import Report, Written
+    from bmad_plus.workflows.health import Health
+    from bmad_plus.workflows.promote import Promotion
+
+
+class Memory:
+    def __init__(self, workspace: Workspace, portfolio: Brain | None = None) -> None:
+        """`portfolio` stands in for the project's own brain."""
+        self.workspace, self._portfolio = workspace, portfolio
+
+    @cached_property
+    def brain(self) -> Brain | None:
+        from bmad_plus.brain import detect
+
+        return self._portfolio or detect.in_use(self.workspace)
+
+    def _open(self, *more: Part, is_quiet: bool = False) -> Catalogue:
+        """The project's notes, and the other parts that are named."""
+        scope = sources.of_project(self.workspace)
+        if Part.JOURNAL in more:
+            scope |= sources.of_journal(self.workspace)
+        if Part.BRAIN in more:
+            scope |= sources.of_brain(self.brain and self.brain.path)
+        return Catalogue(self.workspace, scope, str(self._portfolio.path) if self._portfolio else "", is_quiet)
+
+    def _open_unasked(self) -> Catalogue:
+        """For what is shown unasked. A portfolio brain can be a whole vault, and is left out."""
+        from bmad_plus.brain.detect import GLOBAL
+
+        return self._open() if self.brain and self.brain.type != GLOBAL else self._open(Part.BRAIN)
+
+    def brief(self, budget: int) -> Brief:
+        from bmad_plus.workflows.brief.compose import compose
+
+        with self._open_unasked() as catalogue:
+            return compose(catalogue, self.brain, budget)
+
+    def recall(self, query: str, limit: int, filters: Filters, evidence_about: list[str] | None = None) -> Answer:
+        """With `evidence_about`, receipts count: those about these paths, or all if it names none."""
+        from bmad_plus.search.recall import recall
+
+        labels = None
+        if evidence_about is not None:
+            from bmad_plus.evidence import outcomes
+
+            labels = outcomes.labels(self.workspace, evidence_about)
+        with self._open(Part.JOURNAL, Part.BRAIN) as catalogue:
+            return recall(catalogue, query, limit, filters, labels)
+
+    def entries(self, filters: Filters) -> list[Entry]:
+        if filters.status:
+            from bmad_plus.notes import statuses
+
+            filters = filters._replace(status=statuses.of_field(filters.status) or filters.status)
+        with self._open() if filters.level == Level.PROJECT else self._open(Part.BRAIN) as catalogue:
+            return catalogue.entries(filters)
+
+    def patterns(self) -> list[Entry]:
+        return self.entries(Filters(NoteType.PATTERN, level=Level.PROJECT, with_archived=True))
+
+    def show(self, wanted: str) -> Entry:
+        from bmad_plus.workflows import lookup
+
+        with self._open(Part.JOURNAL, Part.BRAIN) as catalogue:
+            return lookup.anything(catalogue, wanted)
+
+    def last_handoff(self) -> Entry | None:
+        from bmad_plus.workflows import timeline
+
+        with self._open() as catalogue:
+            handoff = timeline.last_handoff(catalogue)
+        return handoff.entry if handoff else None
+
+    def status(self) -> Health:
+        from bmad_plus.workflows import health
+
+        with self._open(Part.BRAIN, is_quiet=True) as catalogue:
+            return health.examine(catalogue, self.brain)
+
+    def add(self, draft: Draft, dry_run: bool = False) -> Added:
+        from bmad_plus.notes import secrets
+        from bmad_plus.workflows.add import add
+
+        with self._open() as catalogue:
+            added = add(catalogue, draft, dry_run)
+        return added._replace(entry=secrets.masked(added.entry))
+
+    def archive(self, wanted: str) -> tuple[Entry, bool]:
+        from bmad_plus.workflows.archive import archive
+
+        with self._open() as catalogue:
+            return archive(catalogue, wanted)
+
+    def handoff(self, report: Report, dry_run: bool = False) -> Written:
+        from bmad_plus.notes import secrets
+        from bmad_plus.workflows import handoff
+
+        with self._open() as catalogue:
+            written = handoff.write(catalogue, report, dry_run)
+        return written._replace(text=secrets.mask(written.text))
+
+    def proposals(self) -> list[Proposal]:
+        from bmad_plus.workflows import consolidate
+
+        with self._open(Part.BRAIN) as catalogue:
+            return consolidate.audit(catalogue, self.brain)
+
+    def consolidate(self, ids: list[str], dry_run: bool = False) -> list[Proposal]:
+        from bmad_plus.workflows import consolidate
+
+        with self._open(Part.BRAIN) as catalogue:
+            return consolidate.apply(catalogue, self.brain, ids, dry_run)
+
+    def promotion(self, wanted: str, to: str | None, allow_secret: bool) -> Promotion:
+        """What promoting an entry would do. Nothing is written."""
+        from bmad_plus.workflows import lookup, promote
+
+        with self._open() as catalogue:
+            return promote.prepare(catalogue, lookup.listed(catalogue, wanted), self.brain, to, allow_secret)
+
+    def promote(self, promotion: Promotion, keep: bool) -> None:
+        from bmad_plus.workflows import promote
+
+        with self.workspace.locked(), self._open(Part.BRAIN) as catalogue:
+            promote.apply(catalogue, [promotion], keep)
+
+    def export(self) -> Export:
+        from bmad_plus.workflows import export
+
+        with self._open(Part.BRAIN) as catalogue:
+            return export.compose(catalogue, self.brain)
+
+    def export_to(self, output: Path | None) -> tuple[Path, Export]:
+        from bmad_plus.workflows import export
+
+        path = export.place(self.workspace, self.brain, output)
+        composed = self.export()
+        export.write(self.workspace, path, composed)
+        return path, composed

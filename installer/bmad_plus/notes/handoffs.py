@@ -1,0 +1,22 @@
+"""What a handoff's front matter says of its place among the others."""
+
+from typing import NamedTuple
+
+from bmad_plus.base.clock import moment
+
+_LONGEST_SEQUENCE = 8
+
+
+class Order(NamedTuple):
+    instant: float
+    sequence: int
+
+
+def order_of(front: dict[str, str]) -> Order | None:
+    """None for a handoff that the tool did not write."""
+    sequence, written = front.get("sequence", ""), moment(front.get("time"))
+    if written is None or not sequence.isdecimal() or len(sequence) > _LONGEST_SEQUENCE:
+        return None
+    # `after` is the time of the handoff before it, given where that lay ahead of the writer's clock.
+    after = moment(front.get("after")) or written
+    return Order(max(written, after).timestamp(), int(sequence))

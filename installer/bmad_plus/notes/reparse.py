@@ -1,0 +1,185 @@
+"""Read a long note again after a small edit, without reading the entries that stayed as they were.
+
+The middle of each long run of unchanged entries is cut out, and what is left is parsed as usual. The entries at
+the ends of a run are witnesses: if any of them now reads another way, the whole text is parsed instead.
+"""
+
+import re
+import zlib
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from bmad_plus.base.text import digest
+from bmad_plus.formats.markdown import scan
+from bmad_plus.notes.entry import Entry, Shape
+
+_WITNESSES = 6
+_SHORTEST_RUN = 4 * _WITNESSES
+_HEADING_LINE = re.compile(r"^#{1,6} .*", re.MULTILINE)
+_BLOCK_OPENERS = ("```", "~~~", "<!--")
+
+
+class Place(NamedTuple):
+    """Where an entry stands, and enough to know it again. It holds none of the entry's text."""
+
+    start: int
+    end: int
+    line: int
+    id: str
+    date: str | None
+    is_listed: bool
+    heading_level: int  # 0 unless it is a section
+    reading: str  # differs as soon as a reader would see anything else
+    name: str  # the id that it shares with its namesakes
+    heading_sum: int
+    text_sum: int
+    reach: int  # how far it is to the next entry; 0 if this one must not be cut out
+    reach_sum: int
+
+
+class Reading(NamedTuple):
+    places: list[Place]
+    entries: dict[int, Entry]  # by their start; only those that were parsed
+
+
+class _Run(NamedTuple):
+    shift: int  # how far it has moved
+    places: list[Place]
+
+
+def read(text: str, known: list[Place], parse: Callable[[str], list[Entry]]) -> Reading:
+    """What `parse(text)` gives. `known` holds the places of any earlier version of the text."""
+    runs = list(_unchanged_runs(text, known))
+    if runs and (reading := _around(text, runs, known, parse)):
+        return reading
+    return _joined(text, parse(text), [])
+
+
+def reading_of(entry: Entry) -> str:
+    seen = (entry.id, entry.type, entry.date, entry.status, entry.shape, entry.ref, entry.title, entry.text)
+    return digest(*map(str, seen), *entry.claims)[:20]
+
+
+def _sum(text: str) -> int:
+    """Two checksums of different kinds, which together are fast and all but certain."""
+    data = text.encode("utf-8", "surrogatepass")
+    return zlib.crc32(data) << 31 ^ zlib.adler32(data)
+
+
+def _unchanged_runs(text: str, known: list[Place]) -> Iterator[_Run]:
+    if len(known) < _SHORTEST_RUN:
+        return
+    # Namesakes are told apart by each other, so they are always parsed together.
+    names = Counter(place.name for place in known)
+    by_heading = {place.heading_sum: number for number, place in enumerate(known)}
+    position = 0
+    while heading := _HEADING_LINE.search(text, position):
+        position = heading.end()
+        if (first := by_heading.get(_sum(heading[0]))) is None:
+            continue
+        run = _Run(heading.start() - known[first].start, [])
+        for number in range(first, len(known)):
+            place = known[number]
+            start = place.start + run.shift
+            is_plain = place.reach and names[place.name] == 1
+            if not is_plain or _sum(text[start : start + place.reach]) != place.reach_sum:
+                break
+            run.places.append(place)
+            position = start + place.reach
+        if len(run.places) >= _SHORTEST_RUN:
+            yield run
+
+
+def _around(
+    text: str, runs: list[_Run], known: list[Place], parse: Callable[[str], list[Entry]]
+) -> Reading | None:
+    """None if the witnesses show that the shortened text does not read as the whole one would."""
+    cuts = [(run.places[_WITNESSES], run.places[-_WITNESSES], run.shift) for run in runs]
+    bounds = [0, *(place.start + shift for first, last, shift in cuts for place in (first, last)), len(text)]
+    pieces = [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
+    if scan(shortened := "".join(pieces)).unclosed:
+        return None
+    seams = list(accumulate(map(len, pieces[:-1])))
+    characters_cut = [0, *accumulate(last.start - first.start for first, last, _ in cuts)]
+    lines_cut = [0, *accumulate(last.line - first.line for first, last, _ in cuts)]
+    entries = []
+    for entry in parse(shortened):
+        piece = bisect_right(seams, entry.start)
+        if piece < len(seams) and entry.end > seams[piece]:
+            return None
+        start, end = entry.start + characters_cut[piece], entry.end + characters_cut[piece]
+        entries.append(entry._replace(start=start, end=end, line=entry.line + lines_cut[piece]))
+    by_start = {entry.start: entry for entry in entries}
+    skipped = []
+    for run in runs:
+        for place in (*run.places[:_WITNESSES], *run.places[-_WITNESSES:]):
+            witness = by_start.get(place.start + run.shift)
+            if witness is None or reading_of(witness) != place.reading:
+                return None
+        lines = by_start[run.places[0].start + run.shift].line - run.places[0].line
+        middle = run.places[_WITNESSES:-_WITNESSES]
+        skipped += [_moved(place, run.shift, lines) for place in middle] if run.shift or lines else middle
+    return _joined(text, entries, skipped) if _stand_apart(text, entries, skipped, known) else None
+
+
+def _moved(place: Place, characters: int, lines: int) -> Place:
+    return Place(place.start + characters, place.end + characters, place.line + lines, *place[3:])
+
+
+def _stand_apart(text: str, entries: list[Entry], skipped: list[Place], known: list[Place]) -> bool:
+    """Whether nothing in the parsed entries can depend on those that were cut out."""
+    names = {place.name for place in skipped}
+    readings = {place.reading for place in known}
+    texts = {place.text_sum for place in known}
+    if len(names) < len(skipped):  # a run was pasted twice
+        return False
+    for entry in entries:
+        if (entry.shared_id or entry.id) in names:
+            return False
+        if reading_of(entry) not in readings:
+            # A new bullet or row may be a table of contents, which names the entries that were cut out.
+            if entry.shape != Shape.SECTION or _sum(text[entry.start : entry.end]) in texts:
+                return False
+    return True
+
+
+def _joined(text: str, entries: list[Entry], skipped: list[Place]) -> Reading:
+    places = sorted([*skipped, *(_place(text, entry) for entry in entries)])
+    parsed = {entry.start: entry for entry in entries}
+    for number, (place, following) in enumerate(pairwise(places)):
+        if place.start in parsed and _can_be_cut_out(text, place, following):
+            whole = text[place.start : following.start]
+            places[number] = place._replace(reach=len(whole), reach_sum=_sum(whole))
+    return Reading(places, parsed)
+
+
+def _place(text: str, entry: Entry) -> Place:
+    own = text[entry.start : entry.end]
+    return Place(
+        start=entry.start,
+        end=entry.end,
+        line=entry.line,
+        id=entry.id,
+        date=entry.date,
+        is_listed=entry.shape != Shape.LOOSE,
+        heading_level=entry.heading_level if entry.shape == Shape.SECTION else 0,
+        reading=reading_of(entry),
+        name=entry.shared_id or entry.id,
+        heading_sum=_sum(own.partition("\n")[0]),
+        text_sum=_sum(own),
+        reach=0,
+        reach_sum=0,
+    )
+
+
+def _can_be_cut_out(text: str, place: Place, following: Place) -> bool:
+    """A section that a sibling follows at once, and that leaves no code block or comment open."""
+    if not place.heading_level or place.heading_level != following.heading_level:
+        return False
+    if text[place.end : following.start].strip(" \t\r\n-"):
+        return False
+    own = text[place.start : place.end]
+    return not any(opener in own for opener in _BLOCK_OPENERS) or not scan(own).unclosed

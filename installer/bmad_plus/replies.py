@@ -1,0 +1,79 @@
+"""What `memory` returns, as the JSON that the command line and the MCP server share. The keys are public."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from bmad_plus.notes.entry import Entry, NoteType
+
+if TYPE_CHECKING:
+    from bmad_plus.search.recall import Answer, Result
+    from bmad_plus.workflows.add import Added
+    from bmad_plus.workflows.consolidate import Proposal
+    from bmad_plus.workflows.health import Health
+
+Json = dict[str, Any]
+
+
+def entry(found: Entry) -> Json:
+    return {
+        "id": found.id,
+        "kind": "event" if found.type == NoteType.EVENT else "note",
+        "type": found.type,
+        "level": found.level,
+        "source": found.source_file.rpartition("/")[2],
+        "sourceFile": found.source_file,
+        "line": found.line,
+        "ref": found.ref,
+        "text": found.text,
+        "date": found.date,
+        "status": found.status,
+    }
+
+
+def answer(found: Answer) -> Json:
+    return {"count": len(found.results), "results": list(map(_result, found.results)), "message": remark(found)}
+
+
+def _result(result: Result) -> Json:
+    described = entry(result.entry)
+    described |= {
+        "score": float(f"{result.score:.6g}"),
+        "excerpt": result.excerpt,
+        "replacedBy": result.entry.replaced_by,
+    }
+    if result.evidence:
+        described["evidence"] = result.evidence
+    return described
+
+
+def remark(found: Answer) -> str | None:
+    """What a reader must know besides the results."""
+    if found.results:
+        mended = (f"No note has '{word}', so it was read as '{near}'." for word, near in found.corrections.items())
+        return " ".join(mended) or None
+    if found.has_notes:
+        return "No match. Try other words, in the language of the notes."
+    return "No notes yet. `bmad-plus memory add` writes the first."
+
+
+def added(result: Added) -> Json:
+    return {
+        "entry": entry(result.entry),
+        "added": result.is_new,
+        "similar": [{"id": e.id, "ref": e.ref, "sourceFile": e.source_file, "line": e.line} for e in result.similar],
+        "superseded": result.superseded and result.superseded.id,
+    }
+
+
+def health(report: Health) -> Json:
+    return {
+        "brain": report.brain and report.brain.as_json(),
+        "files": [summary._asdict() for summary in report.files],
+        "findings": [finding._asdict() for finding in report.findings],
+        "errors": report.errors,
+    }
+
+
+def proposal(found: Proposal) -> Json:
+    return {"id": found.id, "kind": found.kind, "summary": found.summary, "entries": list(map(entry, found.entries))}

@@ -1,0 +1,59 @@
+"""Pick the lines of an entry that answer a question."""
+
+import re
+from collections.abc import Callable
+
+from bmad_plus.base.text import one_line
+from bmad_plus.catalogue import passages
+from bmad_plus.notes.entry import Entry
+
+_LENGTH = 320
+_NEXT_SENTENCES_SHARE = 0.25
+_SENTENCE = re.compile(
+    r"""
+    [^\n]{1,240}? (?: [.!?;](?=\ ) | [。！？；] | $ )
+    | [^\n]{1,240} (?=\ )       # a very long one is cut between words
+    | [^\n]{1,240}
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n\s*", re.DOTALL)
+_FILING_LINE = re.compile(r"^- \*\*(?:Status|Supersedes|Date|Namesake)\*\*:.*", re.MULTILINE)
+
+
+def of(entry: Entry, passage: int, worth: Callable[[str], float]) -> str:
+    """The best sentence near the passage, with those that follow it while there is room."""
+    sentences = _sentences(entry, passage)
+    if not sentences:
+        return entry.ref
+    values = [*map(worth, sentences), 0]
+
+    def promise(number: int) -> float:
+        """A sentence that is followed by more of the answer makes the better start."""
+        return values[number] and values[number] + _NEXT_SENTENCES_SHARE * values[number + 1]
+
+    best = max(range(len(sentences)), key=promise)
+    result = sentences[best]
+    for sentence in sentences[best + 1 :]:
+        if len(result) + len(sentence) > _LENGTH or sentence.startswith("#"):
+            break
+        result += f" {sentence}"
+    is_cut = best + 1 < len(sentences) and not _ends_a_sentence(result, entry.text)
+    return f"{result}…" if is_cut else result
+
+
+def _ends_a_sentence(excerpt: str, text: str) -> bool:
+    if not excerpt[-1].isalnum() and excerpt[-1] != ",":
+        return True
+    # A line that the next one continues in lower case is a wrapped sentence.
+    ending = re.escape(excerpt.rpartition(" ")[2])
+    return re.search(rf"{ending}\s*(?:\n\s*[^\sa-z]|\n\n|\Z)", text) is not None
+
+
+def _sentences(entry: Entry, passage: int) -> list[str]:
+    """Without the heading, the status and the front matter, which are shown already."""
+    body = _FILING_LINE.sub("", _FRONT_MATTER.sub("", passages.around(entry.text, passage)))
+    heading, _, rest = body.partition("\n")
+    if heading.startswith("#") and entry.ref in heading:
+        body = rest
+    return [sentence for sentence in map(one_line, _SENTENCE.findall(body)) if sentence.strip("-*#| ")]

@@ -1,0 +1,1 @@
+"""Answer "where were we?" within a budget of bytes."""

@@ -1,0 +1,88 @@
+"""What a user gives for a new entry, and the text that is written for it."""
+
+import re
+from typing import NamedTuple
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import key, one_line, printable
+from bmad_plus.formats.markdown import as_body
+from bmad_plus.language import vocabulary
+from bmad_plus.notes import fields, secrets
+from bmad_plus.notes.entry import ARCHIVED, Entry, NoteType, Shape, Status
+
+FIELDS: dict[str, tuple[str, ...]] = {
+    NoteType.DECISION.value: ("Context", "Decision", "Rationale", "Consequences", "Status"),
+    NoteType.LESSON.value: ("Context", "Impact", "Lesson"),
+    NoteType.PATTERN.value: ("Problem", "Shape", "Trade-off", "Status"),
+}
+_FIRST_STATUS: dict[str, str] = {NoteType.DECISION: Status.ACTIVE, NoteType.PATTERN: Status.CANDIDATE}
+_TITLE_LIMIT = 300
+
+
+class Draft(NamedTuple):
+    kind: str
+    title: str
+    body: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+    supersedes: str | None = None
+    allow_secret: bool = False
+
+
+def check_text(texts: list[str], allow_secret: bool) -> None:
+    if sum(len(text.encode("utf-8", "replace")) for text in texts) > files.INPUT_LIMIT:
+        raise BmadError(f"The text is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it.")
+    secrets.refuse("\n".join(texts), allow_secret)
+
+
+def check(draft: Draft) -> None:
+    check_text([draft.title, draft.body, *(f"{name}: {value}" for name, value in draft.fields)], draft.allow_secret)
+    if not key(draft.title) or len(one_line(draft.title)) > _TITLE_LIMIT:
+        raise BmadError(f"A title needs a word, and at most {_TITLE_LIMIT} characters. Details go in the body.")
+
+
+def title_text(title: str) -> str:
+    """The title, made unable to archive its entry, open a comment or close its heading."""
+    text = ARCHIVED.sub(lambda mark: f"\\{mark[0]}", one_line(title)).replace("<!--", "<\\!--")
+    return re.sub(r"(?<!\S)#+$", r"\\\g<0>", text)
+
+
+def entry_text(draft: Draft, day: str, old: Entry | None) -> str:
+    """The entry, from its title on."""
+    title = title_text(draft.title)
+    body = as_body(printable(draft.body).strip("\n").rstrip())
+    lines = (
+        f"- **{name}**: {as_body(printable(value).strip(), '  ')}".rstrip()
+        for name, value in _fields(draft, body, day, old)
+    )
+    heading = title if draft.kind == NoteType.PATTERN else f"{day} — {title}"
+    below = "\n\n".join(filter(None, [body, "\n".join(lines)]))
+    return f"{heading}\n{below}".rstrip()
+
+
+def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[str, str]]:
+    """The user's fields and the tool's, with the usual ones first and in their usual order."""
+    usual = FIELDS[draft.kind]
+    spelled = {name.lower(): name for name in usual}
+    given = [(spelled.get(name.strip().lower(), _field_name(name)), value) for name, value in draft.fields]
+    labels = {vocabulary.label(name) for name, _ in given}
+    has_status = labels & vocabulary.STATUS_LABELS or fields.facts(body).status
+    if draft.kind in _FIRST_STATUS and not has_status:
+        given.append(("Status", _FIRST_STATUS[draft.kind]))
+    if draft.kind == NoteType.PATTERN and not labels & vocabulary.DATE_LABELS:
+        given.append(("Date", day))
+    if old:
+        given.append(("Supersedes", _cited(old)))
+    return sorted(given, key=lambda field: usual.index(field[0]) if field[0] in usual else len(usual))
+
+
+def _cited(entry: Entry) -> str:
+    if entry.shape == Shape.SECTION:
+        return ARCHIVED.sub("", entry.ref)
+    return f"{entry.date or ''} {entry.title}".strip()
+
+
+def _field_name(name: str) -> str:
+    if not re.fullmatch(r"[^\W\d_][\w '’/-]{0,39}", name.strip()):
+        raise BmadError(f"{name[:50]!r} cannot name a field. Use a few plain words, as in Rationale=...")
+    return name.strip()

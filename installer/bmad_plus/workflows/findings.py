@@ -1,0 +1,43 @@
+"""What a health check can find."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from bmad_plus.base.text import inline
+from bmad_plus.notes.entry import Level
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    ADVICE = "advice"
+
+
+class Check(StrEnum):
+    UNREADABLE = "unreadable"
+    ENCODING = "encoding"
+    MISSING = "missing"
+    MALFORMED = "malformed"
+    CONFLICT = "conflict"
+    SECRET = "secret"
+    OVERSIZED = "oversized"
+    DEAD_LINK = "dead link"
+    DUPLICATE = "duplicate"
+    RECURRING_LESSON = "recurring lesson"
+    OLD_DECISION = "old decision"
+    OLD_HANDOFF = "old handoff"
+    SKILL = "skill"
+    BRAIN = "brain"
+
+
+class Finding(NamedTuple):
+    severity: Severity
+    check: Check
+    level: str
+    file: str
+    line: int
+    message: str
+    remedy: str
+
+    @property
+    def place(self) -> str:
+        return f"{'brain:' if self.level == Level.BRAIN else ''}{inline(self.file)}:{self.line}"
