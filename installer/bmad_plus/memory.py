@@ -47,7 +47,9 @@ class Memory:
             scope |= sources.of_journal(self.workspace)
         if Part.BRAIN in more:
             scope |= sources.of_brain(self.brain and self.brain.path)
-        return Catalogue(self.workspace, scope, str(self._portfolio.path) if self._portfolio else "", is_quiet)
+        return Catalogue(
+            self.workspace, scope, str(self._portfolio.path) if self._portfolio else "", is_quiet
+        )
 
     def _open_unasked(self) -> Catalogue:
         """For what is shown unasked. A portfolio brain can be a whole vault, and is left out."""
@@ -61,7 +63,9 @@ class Memory:
         with self._open_unasked() as catalogue:
             return compose(catalogue, self.brain, budget)
 
-    def recall(self, query: str, limit: int, filters: Filters, evidence_about: list[str] | None = None) -> Answer:
+    def recall(
+        self, query: str, limit: int, filters: Filters, evidence_about: list[str] | None = None
+    ) -> Answer:
         """With `evidence_about`, receipts count: those about these paths, or all if it names none."""
         from bmad_plus.search.recall import recall
 

@@ -32,7 +32,11 @@ def entry(found: Entry) -> Json:
 
 
 def answer(found: Answer) -> Json:
-    return {"count": len(found.results), "results": list(map(_result, found.results)), "message": remark(found)}
+    return {
+        "count": len(found.results),
+        "results": list(map(_result, found.results)),
+        "message": remark(found),
+    }
 
 
 def _result(result: Result) -> Json:
@@ -50,7 +54,9 @@ def _result(result: Result) -> Json:
 def remark(found: Answer) -> str | None:
     """What a reader must know besides the results."""
     if found.results:
-        mended = (f"No note has '{word}', so it was read as '{near}'." for word, near in found.corrections.items())
+        mended = (
+            f"No note has '{word}', so it was read as '{near}'." for word, near in found.corrections.items()
+        )
         return " ".join(mended) or None
     if found.has_notes:
         return "No match. Try other words, in the language of the notes."
@@ -61,7 +67,9 @@ def added(result: Added) -> Json:
     return {
         "entry": entry(result.entry),
         "added": result.is_new,
-        "similar": [{"id": e.id, "ref": e.ref, "sourceFile": e.source_file, "line": e.line} for e in result.similar],
+        "similar": [
+            {"id": e.id, "ref": e.ref, "sourceFile": e.source_file, "line": e.line} for e in result.similar
+        ],
         "superseded": result.superseded and result.superseded.id,
     }
 
@@ -76,4 +84,9 @@ def health(report: Health) -> Json:
 
 
 def proposal(found: Proposal) -> Json:
-    return {"id": found.id, "kind": found.kind, "summary": found.summary, "entries": list(map(entry, found.entries))}
+    return {
+        "id": found.id,
+        "kind": found.kind,
+        "summary": found.summary,
+        "entries": list(map(entry, found.entries)),
+    }

@@ -1,6 +1,7 @@
 """Print the speed table, and recall's score on question sets: `python tests/benchmarks --help`."""
 
 import argparse
+import json
 import multiprocessing
 import os
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 
 import corpus
@@ -15,7 +17,7 @@ import quality
 from timing import measure, once
 
 TOOL = str(Path(sys.executable).with_name("bmad-plus"))
-RECALL_TARGETS = {1_000: "2 F", 10_000: "3 F, 60 MiB", 100_000: "15 F", 1_000_000: ""}
+RECALL_TARGETS = {1_000: "2 F", 10_000: "3 F, 60 MiB", 100_000: "8 F, 60 MiB", 1_000_000: ""}
 LARGEST_FOR_QMD = 10_000
 
 
@@ -80,34 +82,70 @@ class Bench:
         self.row(f"`qmd search`, {size:,} entries", "", measure(command, env, folder, self.runs))
 
     def notes(self):
-        for arguments, target in (
-            ("memory brief", "2.5 F"),
-            ("hook start --tool claude-code", "2.5 F"),
-            ("memory status", "3.5 F"),
-            ("update", "2.5 F"),
+        numbers, prose = count(), corpus.Prose(0)
+        for arguments, targets in (
+            ("memory brief", ("2.5 F", "3 F")),
+            ("hook start --tool claude-code", ("", "")),
+            ("memory status", ("3.5 F", "3.5 F")),
+            ("memory show ID", ("", "2.2 F")),
+            ("update", ("2.5 F", "")),
+            ("memory add lesson TITLE", ("3.5 F", "10 F")),
         ):
-            for size in (1_000, 10_000):
-                command = [TOOL, *arguments.split()]
-                once(command, self.env, self.project(size))
-                result = measure(command, self.env, self.project(size), self.runs)
-                self.row(
-                    f"`{arguments.partition(' --')[0]}`, {size:,} entries", target * (size == 1_000), result
-                )
+            for size, target in zip((1_000, 10_000), targets, strict=True):
+                project = self.project(size)
+                known = self.ask(project, "mem", "recall", corpus.QUESTION)["results"][0]["id"]
+                command = [TOOL, *arguments.replace("ID", known).split()]
+
+                def retitle(command=command):
+                    if "add" in command:
+                        command[4:] = [f"Lesson {next(numbers)}", "--body", prose.words(70)]
+
+                once(command, self.env, project)
+                result = measure(command, self.env, project, self.runs, before=retitle)
+                self.row(f"`{' '.join(arguments.split()[:2])}`, {size:,} entries", target, result)
+
+    def ask(self, project, *arguments):
+        return json.loads(subprocess.check_output([TOOL, *arguments, "--json"], cwd=project, env=self.env))
 
     def edits(self):
         """The first call after a change, which no cache can have seen."""
         project = self.project(1_000)
 
-        def add_entry():
-            with open(project / ".agents/memory/decisions.md", "a", encoding="utf-8") as stream:
-                stream.write(f"\n### Decision {time.time_ns()}\nOne more.\n")
+        def edit_and_add():
+            path = project / ".agents/memory/decisions.md"
+            text = path.read_text(encoding="utf-8")
+            middle = text.index("- **Context**: ", len(text) // 2) + len("- **Context**: ")
+            added = f"\n### Decision {time.time_ns()}\nOne more.\n"
+            path.write_text(f"{text[:middle]}again {text[middle:]}{added}", encoding="utf-8")
 
-        for arguments in (["mem", "recall", corpus.QUESTION], ["memory", "brief"], ["memory", "status"]):
-            result = measure([TOOL, *arguments], self.env, project, self.runs, before=add_entry)
-            self.row(f"`{' '.join(arguments[:2])}`, 1,000 entries, right after an edit", "", result)
-        alone = self.env | {"HOME": str(self.scratch / "no-home")}  # or it would read the larger projects too
-        result = measure([TOOL, "memory", "consolidate"], alone, self.project(10_000), 3)
-        self.row("`memory consolidate`, 10,000 entries", "", result)
+        for arguments, target in (
+            (["mem", "recall", corpus.QUESTION], "2.5 F"),
+            (["memory", "brief"], "3 F"),
+            (["memory", "status"], "4 F"),
+        ):
+            once([TOOL, *arguments], self.env, project)
+            result = measure([TOOL, *arguments], self.env, project, self.runs, before=edit_and_add)
+            self.row(f"`{' '.join(arguments[:2])}`, 1,000 entries, right after an edit", target, result)
+
+    def consolidate(self):
+        project = self.scratch / "to-consolidate"
+        apart(corpus.write_notes, project, 10_000)
+        alone = self.env | {"HOME": str(self.scratch / "no-home")}  # or it would read the other projects too
+        command = [TOOL, "memory", "consolidate"]
+        self.row("The first `memory consolidate`, 10,000 entries", "", measure(command, alone, project, 1))
+        path = project / ".agents/memory/decisions.md"
+        for number in (1, 100):
+            text = path.read_text(encoding="utf-8")
+            parts = text.split("Status**: active")
+            spread = set(range(0, len(parts) - 1, len(parts) // number)[:number])
+            statuses = [
+                "Status**: superseded" if n in spread else "Status**: active" for n in range(len(parts))
+            ]
+            path.write_text("".join(map(str.__add__, parts, [*statuses[:-1], ""])), encoding="utf-8")
+            listed = json.loads(subprocess.check_output([*command, "--json"], cwd=project, env=alone))
+            ids = ",".join(proposal["id"] for proposal in listed["proposals"][:number])
+            result = measure([*command, "--apply", ids], alone, project, 1)
+            self.row(f"Applying {number} of its proposals", "", result)
 
     def install(self):
         project, home = self.scratch / "fresh", self.scratch / "fresh-home"
@@ -129,17 +167,15 @@ class Bench:
             shutil.rmtree(home, ignore_errors=True)
             home.mkdir()
 
-        for count in (200, 2_000):
-            folder = self.scratch / f"repositories-{count}"
-            apart(corpus.write_repositories, folder, count, self.env)
+        for size in (200, 2_000):
+            folder = self.scratch / f"repositories-{size}"
+            apart(corpus.write_repositories, folder, size, self.env)
             result = measure([TOOL, "scan", "-y"], env, folder, self.runs, before=forget)
-            self.row(
-                f"`scan -y`, {count:,} repositories", "8 F" if count == 200 else "10 × the above", result
-            )
+            self.row(f"`scan -y`, {size:,} repositories", "8 F" if size == 200 else "10 × the above", result)
 
 
 def main():
-    parts = ["recall", "notes", "edits", "install", "scan"]
+    parts = ["recall", "notes", "edits", "consolidate", "install", "scan"]
     parser = argparse.ArgumentParser(prog="python tests/benchmarks")
     parser.add_argument("sets", nargs="*", type=Path, help="question sets to score recall on")
     parser.add_argument("--only", nargs="+", choices=[*parts, "quality"], default=parts)

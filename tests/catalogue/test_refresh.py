@@ -70,3 +70,25 @@ def test_no_state_of_the_cache_fails_a_query(notes, tmp_path, monkeypatch, troub
     edit(f"{MEMORY}/lessons.md", "engine", "walrus")
     assert recalled("walrus") == ["Plus"]
     other.close()
+
+
+def test_a_mistake_in_the_ranking_does_not_delete_the_catalogue(notes, tmp_path, monkeypatch):
+    recalled("engine")
+    before = tree(tmp_path / "cache")
+    monkeypatch.setenv("BMAD_PLUS_DEBUG", "1")
+    monkeypatch.setattr("bmad_plus.search.rank.Scorer.match", lambda *_: int("a mistake"))
+    monkeypatch.setattr("pathlib.Path.unlink", None)
+    with pytest.raises(ValueError, match="a mistake"):
+        cli("mem", "recall", "engine")
+    assert tree(tmp_path / "cache").keys() == before.keys()
+
+
+@pytest.mark.parametrize("remove", [os.remove, lambda path: edit(path, " is zanzibarquokka", "")])
+def test_text_that_is_deleted_by_hand_leaves_the_cache(notes, tmp_path, remove):
+    path = note("context.md", "## Known Issues\n- The door code is zanzibarquokka\n")
+    for command in (["memory", "brief"], ["memory", "status"]):
+        cli(*command)
+    assert any(b"quokka" in content for content in tree(tmp_path / "cache").values())
+    remove(path)
+    cli("memory", "list")
+    assert not any(b"quokka" in content for content in tree(tmp_path / "cache").values())

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from support import MEMORY, cli, data, edit, entries, note, read, tree, write
@@ -75,3 +77,13 @@ def test_another_verb_makes_no_other_decision():
         "".join(f"## Retry {w} calls\nAlways retry failed {w} calls.\n" for w in ("payment", "email")),
     )
     assert proposals() == []
+
+
+def test_many_proposals_are_applied_in_one_write(monkeypatch):
+    statuses = ["superseded" if number % 5 == 0 else "active" for number in range(200)]
+    note("decisions.md", "".join(f"## Rule {n}\n- **Status**: {s}\n\n" for n, s in enumerate(statuses)))
+    ids, written, replace = ",".join(proposal["id"] for proposal in proposals()), [], os.replace
+    monkeypatch.setattr(os, "replace", lambda old, new: (written.append(new.name), replace(old, new)))
+    cli("memory", "consolidate", "--apply", ids)
+    assert written.count("decisions.md") == 1
+    assert [entry["status"] for entry in entries("--all")] == ["active"] * 160 + ["archived"] * 40

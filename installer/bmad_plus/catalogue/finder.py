@@ -76,14 +76,19 @@ class Finder:
             f"CROSS JOIN entries e ON e.number = passages.rowid >> {POSITION_BITS} "
             f"WHERE passages MATCH :terms AND {self._within(group)} "
             "ORDER BY bm25(passages), e.date DESC, e.id LIMIT :most",
-            self._values | group._asdict() | {"terms": " OR ".join(f'"{term}"' for term in terms), "most": most},
+            self._values
+            | group._asdict()
+            | {"terms": " OR ".join(f'"{term}"' for term in terms), "most": most},
         )
-        return [Hit(*divmod(row, 1 << POSITION_BITS), kind) for row, kind in rows]
+        return [Hit(row >> POSITION_BITS, row % (1 << POSITION_BITS), kind) for row, kind in rows]
 
     def newest(self, group: Group, most: int, holding: str = "") -> list[int]:
-        has_text = "AND instr(lower((SELECT text FROM texts WHERE entry = e.number)), :text)" if holding else ""
+        has_text = (
+            "AND instr(lower((SELECT text FROM texts WHERE entry = e.number)), :text)" if holding else ""
+        )
         rows = self._rows(
-            f"SELECT number FROM entries e WHERE {self._within(group)} {has_text} ORDER BY date DESC, id LIMIT :most",
+            f"SELECT number FROM entries e WHERE {self._within(group)} {has_text} "
+            "ORDER BY date DESC, id LIMIT :most",
             self._values | group._asdict() | {"text": holding, "most": most},
         )
         return [number for (number,) in rows]
@@ -99,7 +104,9 @@ class Finder:
 
     def indexed(self, number: int) -> Indexed | None:
         """None if the filters leave it out."""
-        sql = f"SELECT {', '.join(Indexed._fields)} FROM entries e WHERE number = :number AND {self._condition}"
+        sql = (
+            f"SELECT {', '.join(Indexed._fields)} FROM entries e WHERE number = :number AND {self._condition}"
+        )
         rows = self._rows(sql, self._values | {"number": number})
         return Indexed(*rows[0]) if rows else None
 
@@ -113,7 +120,9 @@ class Finder:
         """Of a huge entry, only the start and what lies around the passages that matched."""
         first = number << POSITION_BITS
         ranges = [(0, _PASSAGES_READ)]
-        ranges += [(passage - 1, passage + 1) for passage in matched[:_PASSAGES_READ] if passage > _PASSAGES_READ]
+        ranges += [
+            (passage - 1, passage + 1) for passage in matched[:_PASSAGES_READ] if passage > _PASSAGES_READ
+        ]
         sql = "SELECT rowid, title, body FROM passages WHERE rowid BETWEEN ? AND ?"
         rows = sorted(row for start, end in ranges for row in self._rows(sql, (first + start, first + end)))
         if not rows:

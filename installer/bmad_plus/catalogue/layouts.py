@@ -1,8 +1,8 @@
 """Where each file's entries stand, kept so that an edited file need not be parsed whole."""
 
 import json
-import sqlite3
 import os
+import sqlite3
 
 from bmad_plus.catalogue import schema
 from bmad_plus.catalogue.sources import Source

@@ -113,7 +113,10 @@ def current_mentions(catalogue: Catalogue) -> list[tuple[Heading, Mention]]:
         f"WHERE {catalogue.in_scope} AND {IS_CURRENT} {IN_FILE_ORDER}, m.rowid"
     )
     return [
-        (Heading(row[0], _level(row[1]), os.fsdecode(row[2]), *row[3:8]), Mention(MentionKind(row[8]), *row[9:]))
+        (
+            Heading(row[0], _level(row[1]), os.fsdecode(row[2]), *row[3:8]),
+            Mention(MentionKind(row[8]), *row[9:]),
+        )
         for row in rows
     ]
 

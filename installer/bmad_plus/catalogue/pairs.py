@@ -49,7 +49,8 @@ def neighbours(catalogue: Catalogue, entry: Entry, terms: Iterable[str], title_w
     )
     if rarest:
         found += rows(
-            f"SELECT e.number FROM passages CROSS JOIN entries e ON e.number = passages.rowid >> {POSITION_BITS} "
+            "SELECT e.number FROM passages "
+            f"CROSS JOIN entries e ON e.number = passages.rowid >> {POSITION_BITS} "
             f"WHERE passages MATCH :terms AND {is_kin} ORDER BY bm25(passages) LIMIT :most",
             values,
         )

@@ -29,7 +29,9 @@ class Prepared(NamedTuple):
     words: set[str]
 
 
-def prepare(new_files: list[NoteFile], progress: Callable[[str, int, int], None]) -> Iterator[Prepared | None]:
+def prepare(
+    new_files: list[NoteFile], progress: Callable[[str, int, int], None]
+) -> Iterator[Prepared | None]:
     """One result for each file, in order. It ends early where the work is small or cannot be shared."""
     if sum(file.info.st_size for file in new_files) < _WORTH_SHARING or (os.cpu_count() or 1) < 2:
         return

@@ -72,7 +72,9 @@ def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
             ref=entry.ref,
             text=entry.text,
             is_masked=entry.text != unmasked.text,
-            checksum=schema.checksum(entry.id, entry.type, entry.shape, entry.date, entry.title, entry.ref, entry.text),
+            checksum=schema.checksum(
+                entry.id, entry.type, entry.shape, entry.date, entry.title, entry.ref, entry.text
+            ),
         ),
         spoken_names=selection.spoken_names(entry),
         cited_names=encodable("\n".join(replacement.names(entry))),

@@ -61,7 +61,9 @@ def prepare(connection: sqlite3.Connection) -> None:
         _create(connection)
     elif version != _version():
         raise DamagedError("another version wrote it")
-    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON")
+    connection.executescript(
+        "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON"
+    )
 
 
 def _create(connection: sqlite3.Connection) -> None:

@@ -10,7 +10,9 @@ _TARGET = "e.number, e.type, e.part, e.file, e.date"
 
 
 def link(connection: sqlite3.Connection) -> None:
-    connection.execute("UPDATE entries SET replaced_by = NULL, status = own_status WHERE replaced_by IS NOT NULL")
+    connection.execute(
+        "UPDATE entries SET replaced_by = NULL, status = own_status WHERE replaced_by IS NOT NULL"
+    )
     claimants = connection.execute(
         f"SELECT {_TARGET}, c.claims FROM claims c JOIN entries e ON e.number = c.entry "
         "JOIN files f ON f.number = e.file ORDER BY f.name, e.line"

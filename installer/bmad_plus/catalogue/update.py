@@ -48,7 +48,9 @@ class Update:
     def run(self, scope: Scope, present: dict[FileKey, NoteFile]) -> None:
         sql = f"SELECT part, name, {', '.join(_Stored._fields)} FROM files WHERE part IN {among(scope)}"
         stored = {(row[0], row[1]): _Stored(*row[2:]) for row in self._connection.execute(sql)}
-        changed = [name for name, file in present.items() if name in stored and stored[name].stamp != file.stamp]
+        changed = [
+            name for name, file in present.items() if name in stored and stored[name].stamp != file.stamp
+        ]
         new = [present[name] for name in present if name not in stored]
         self._bytes_due = sum(file.info.st_size for file in (*new, *map(present.__getitem__, changed)))
         for name in stored.keys() - present.keys():
@@ -118,7 +120,9 @@ class Update:
             head = b""
             self._writer.clear(old.number)
         warnings: list[str] = []
-        for line, event in records.parse(data[len(head) :], file.path, warnings.append, head.count(b"\n") + 1):
+        for line, event in records.parse(
+            data[len(head) :], file.path, warnings.append, head.count(b"\n") + 1
+        ):
             self._writer.add(old.number, file, journal.as_entry(event, line))
         if warnings:
             return _trouble(warnings[-1], is_skipped=False)

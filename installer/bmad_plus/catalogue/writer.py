@@ -51,7 +51,9 @@ class Writer:
 
     def replace_notes(self, number: int, file: NoteFile, text: str) -> None:
         """Entries that read as before keep their rows."""
-        reading = layouts.FileReader(file.source, file.name, layouts.load(self._connection, number)).read(text)
+        reading = layouts.FileReader(file.source, file.name, layouts.load(self._connection, number)).read(
+            text
+        )
         old = defaultdict(list)
         sql = "SELECT reading, number, line FROM entries WHERE file = ?"
         for known, entry, line in self._connection.execute(sql, (number,)):
@@ -73,7 +75,9 @@ class Writer:
         layouts.save(self._connection, number, layouts.dump(reading.places))
 
     def clear(self, number: int) -> None:
-        for (entry,) in self._connection.execute("SELECT number FROM entries WHERE file = ?", (number,)).fetchall():
+        for (entry,) in self._connection.execute(
+            "SELECT number FROM entries WHERE file = ?", (number,)
+        ).fetchall():
             self._remove(entry)
         layouts.save(self._connection, number, "")
 
@@ -98,7 +102,10 @@ class Writer:
         for mention in made.mentions:
             execute(_ADD_MENTION, (entry, *mention))
         for position, body in enumerate(made.passages):
-            execute(_ADD_PASSAGE, ((entry << POSITION_BITS) + position, "" if position else made.title_terms, body))
+            execute(
+                _ADD_PASSAGE,
+                ((entry << POSITION_BITS) + position, "" if position else made.title_terms, body),
+            )
         self._bytes_done += len(made.text.text)
         self._progress("Indexing notes (KiB)", self._bytes_done // files.KIB, self._bytes_due // files.KIB)
 
@@ -125,6 +132,7 @@ class Writer:
         if not gone:
             return
         execute("INSERT INTO passages (passages) VALUES ('optimize')")
+        execute("DELETE FROM remembered WHERE purpose = 'context'")  # the only kind that quotes the notes
         starts = {term[:2] for term in gone}
         for (word,) in execute("SELECT word FROM words").fetchall():
             if word.replace("y", "i")[:2] in starts or word[:2] in starts:

@@ -1,7 +1,7 @@
 """Read a long note again after a small edit, without reading the entries that stayed as they were.
 
-The middle of each long run of unchanged entries is cut out, and what is left is parsed as usual. The entries at
-the ends of a run are witnesses: if any of them now reads another way, the whole text is parsed instead.
+The middle of each long run of unchanged entries is cut out, and what is left is parsed as usual. The
+entries at the ends of a run are witnesses: if one of them now reads another way, all the text is parsed.
 """
 
 import re
@@ -139,10 +139,10 @@ def _stand_apart(text: str, entries: list[Entry], skipped: list[Place], known: l
     for entry in entries:
         if (entry.shared_id or entry.id) in names:
             return False
-        if reading_of(entry) not in readings:
-            # A new bullet or row may be a table of contents, which names the entries that were cut out.
-            if entry.shape != Shape.SECTION or _sum(text[entry.start : entry.end]) in texts:
-                return False
+        # A new bullet or row may be a table of contents, which names the entries that were cut out.
+        is_new_section = entry.shape == Shape.SECTION and _sum(text[entry.start : entry.end]) not in texts
+        if not is_new_section and reading_of(entry) not in readings:
+            return False
     return True
 
 

@@ -12,7 +12,7 @@ _SHORTEST_PREFIX = 4
 
 
 def spoken_names(entry: Entry) -> str:
-    """One text that holds a clue of anything that names the entry. Its title's words have a line to themselves."""
+    """A text that holds the clues of whatever names the entry. Its title's words are a line of their own."""
     if not _is_titled(entry):
         return ""
     words = key(entry.title)
@@ -27,7 +27,11 @@ def spoken_names(entry: Entry) -> str:
 
 def clues(wanted: str) -> dict[str, str | None]:
     text = encodable(wanted.strip())
-    return {"text": text or None, "words": key(text) or None, "prefix": text if len(text) >= _SHORTEST_PREFIX else None}
+    return {
+        "text": text or None,
+        "words": key(text) or None,
+        "prefix": text if len(text) >= _SHORTEST_PREFIX else None,
+    }
 
 
 def matching(entries: list[Entry], wanted: str) -> list[Entry]:

@@ -7,9 +7,9 @@ from datetime import date
 from typing import NamedTuple
 
 from bmad_plus.base.text import fold
+from bmad_plus.catalogue.finder import Finder
 from bmad_plus.language import terms
 from bmad_plus.language.searching import FRAMES
-from bmad_plus.catalogue.finder import Finder
 from bmad_plus.search import periods
 from bmad_plus.search.periods import Period
 

@@ -106,7 +106,9 @@ class _Search:
         factor = rank.date_factor(facts.date, self._question.period)
         if self._question.symbols:
             text = self._finder.text(facts.number)
-            factor *= _SYMBOL_FACTOR ** sum(candidates.holds(text, symbol) for symbol in self._question.symbols)
+            factor *= _SYMBOL_FACTOR ** sum(
+                candidates.holds(text, symbol) for symbol in self._question.symbols
+            )
         if facts.type == NoteType.EVENT:
             factor *= rank.age_factor(facts.date, self._today)
         if facts.type in self._question.kinds:

@@ -6,14 +6,12 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from bmad_plus import replies
-from bmad_plus.memory import Memory
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace, open_workspace
-from bmad_plus.brain import detect
 from bmad_plus.install.assistants import ASSISTANTS, NESTED
+from bmad_plus.memory import Memory
 from bmad_plus.workflows.brief.compose import DEFAULT_BUDGET
 
 _INPUT_WAIT_SECONDS = 0.25

@@ -9,20 +9,16 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from bmad_plus import replies
-from bmad_plus.memory import Memory
-from bmad_plus import __version__
+from bmad_plus import __version__, replies
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import json_text
-from bmad_plus.base.workspace import Workspace, open_workspace
-from bmad_plus.brain import detect
-from bmad_plus.language import dates
-from bmad_plus.search import search
+from bmad_plus.base.workspace import open_workspace
 from bmad_plus.catalogue.catalogue import Filters
-from bmad_plus.workflows import drafts
-from bmad_plus.workflows.brief import compose as briefs
+from bmad_plus.language import dates
+from bmad_plus.memory import Memory
+from bmad_plus.workflows import drafts, health
 from bmad_plus.workflows import handoff as handoffs
-from bmad_plus.workflows import health, lookup
+from bmad_plus.workflows.brief import compose as briefs
 
 _INSTRUCTIONS = (
     "The project's memory: decisions, lessons and session handoffs. Call brief at the start of a session, "

@@ -79,11 +79,15 @@ def _write_into(
     if dry_run:
         change(files.Document(files.read_text(path) or blank()))
     else:
-        files.edit(path, lambda document: change(document if document.source else document._replace(source=blank())))
+        files.edit(
+            path, lambda document: change(document if document.source else document._replace(source=blank()))
+        )
     return results[-1]
 
 
-def _earlier_attempt(reader: FileReader, text: str, reading: Reading, draft: Draft, old: Entry | None) -> Entry | None:
+def _earlier_attempt(
+    reader: FileReader, text: str, reading: Reading, draft: Draft, old: Entry | None
+) -> Entry | None:
     """The entry that this very draft wrote, perhaps on another day."""
     title = drafts.title_text(draft.title)
     if title not in text:
@@ -92,7 +96,9 @@ def _earlier_attempt(reader: FileReader, text: str, reading: Reading, draft: Dra
         if text.find(title, place.start, min(place.end, place.start + _LONGEST_HEADING)) < 0:
             continue
         if appending.written_text(text, place) == drafts.entry_text(draft, place.date or "", old):
-            entry = reading.entries.get(place.start) or next(e for e in reader.parse(text) if e.id == place.id)
+            entry = reading.entries.get(place.start) or next(
+                e for e in reader.parse(text) if e.id == place.id
+            )
             if entry.status == fields.facts(entry.body).status:  # or its place in the file has retired it
                 return entry
     return None

@@ -27,7 +27,9 @@ def blank_note(workspace: Workspace, name: str) -> str:
     return builtin.fill(builtin.note_template(name), **values)
 
 
-def appended(reader: FileReader, document: files.Document, before: Reading, text: str, today: date) -> tuple[str, Entry]:
+def appended(
+    reader: FileReader, document: files.Document, before: Reading, text: str, today: date
+) -> tuple[str, Entry]:
     """The source with one more entry, which is given from its title on, and that entry."""
     places = listed(before)
     levels = Counter(place.heading_level for place in places if place.heading_level)
@@ -80,7 +82,7 @@ def _names_another_time(heading: str, today: date) -> bool:
 
 
 def written_text(text: str, place: Place) -> str:
-    """An entry of this text from its title on, with the comments that close it, and without the tool's tag."""
+    """An entry of this text from its title on, with its closing comments and without the tool's tag."""
     following = _NEXT_HEADING.search(text, place.end)
     end = following.start() if following else len(text)
     if not text[place.end : end].lstrip().startswith("<!--"):

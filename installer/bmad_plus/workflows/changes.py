@@ -53,7 +53,9 @@ def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
 
 def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
     if entry.level != Level.PROJECT:
-        raise BmadError(f"'{entry.title}' is in the brain, which this command does not change. Edit it there.")
+        raise BmadError(
+            f"'{entry.title}' is in the brain, which this command does not change. Edit it there."
+        )
     files.check_writable(writable_path(catalogue, entry.level, entry.source_file))
 
 
@@ -100,8 +102,8 @@ class _Editor:
             if self._spares_the_others(before, document._replace(source=source), [change]):
                 return source
         raise UnsafeEditError(
-            f"Changing {change.entry.place} would change how its neighbours are read, so it is left as it is. "
-            "Edit it by hand."
+            f"Changing {change.entry.place} would change how its neighbours are read, so it is left "
+            "as it is. Edit it by hand."
         )
 
     def _locate(self, document: files.Document, reading: Reading, changes: list[Change]) -> list[Entry]:
@@ -112,7 +114,9 @@ class _Editor:
         found = []
         for entry, _ in changes:
             if (place := places.get(entry.reading)) is None:
-                raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
+                raise UnsafeEditError(
+                    f"{entry.place} has changed meanwhile, and is left as it is. Look again."
+                )
             found.append(parsed.get(place.start) or entry._replace(start=place.start, end=place.end))
         return found
 

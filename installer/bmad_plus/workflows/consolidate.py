@@ -51,7 +51,9 @@ def _named(*entries: Entry) -> str:
 
 def _stale(catalogue: Catalogue) -> Iterator[Proposal]:
     retired = (Filters(level=Level.PROJECT, status=status) for status in RETIRED - {Status.ARCHIVED})
-    entries = [entry for filters in retired for entry in catalogue.entries(filters) if entry.type in KNOWLEDGE]
+    entries = [
+        entry for filters in retired for entry in catalogue.entries(filters) if entry.type in KNOWLEDGE
+    ]
     for entry in sorted(entries, key=lambda entry: (entry.source_file, entry.line)):
         yield Proposal(ProposalKind.STALE, f"Archive {_named(entry)}, which is {entry.status}.", [entry])
 
@@ -70,7 +72,9 @@ def _promotions(catalogue: Catalogue, brain: Brain) -> Iterator[Proposal]:
     for entry, projects in shared_lessons.find(catalogue).items():
         target = f"{entry.type}s.md in the global brain" if brain.type == GLOBAL else "the brain"
         others = ", ".join(f"project {name}" for name in sorted(projects))
-        yield Proposal(ProposalKind.PROMOTE, f"Move {_named(entry)} to {target}: {others} has one like it.", [entry])
+        yield Proposal(
+            ProposalKind.PROMOTE, f"Move {_named(entry)} to {target}: {others} has one like it.", [entry]
+        )
 
 
 def apply(catalogue: Catalogue, brain: Brain | None, ids: list[str], dry_run: bool = False) -> list[Proposal]:
@@ -116,5 +120,7 @@ def _carry_out(catalogue: Catalogue, approved: list[Proposal], promotions: list[
 def _promotion(catalogue: Catalogue, proposal: Proposal, brain: Brain | None) -> promote.Promotion:
     if brain and brain.type != GLOBAL:
         command = f"bmad-plus memory promote {proposal.entries[0].id} --to FILE"
-        raise BmadError(f"Nothing was changed: your brain has its own layout. For {proposal.id}, run `{command}`.")
+        raise BmadError(
+            f"Nothing was changed: your brain has its own layout. For {proposal.id}, run `{command}`."
+        )
     return promote.prepare(catalogue, proposal.entries[0], brain, None)

@@ -31,14 +31,20 @@ class Draft(NamedTuple):
 
 def check_text(texts: list[str], allow_secret: bool) -> None:
     if sum(len(text.encode("utf-8", "replace")) for text in texts) > files.INPUT_LIMIT:
-        raise BmadError(f"The text is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it.")
+        raise BmadError(
+            f"The text is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
+        )
     secrets.refuse("\n".join(texts), allow_secret)
 
 
 def check(draft: Draft) -> None:
-    check_text([draft.title, draft.body, *(f"{name}: {value}" for name, value in draft.fields)], draft.allow_secret)
+    check_text(
+        [draft.title, draft.body, *(f"{name}: {value}" for name, value in draft.fields)], draft.allow_secret
+    )
     if not key(draft.title) or len(one_line(draft.title)) > _TITLE_LIMIT:
-        raise BmadError(f"A title needs a word, and at most {_TITLE_LIMIT} characters. Details go in the body.")
+        raise BmadError(
+            f"A title needs a word, and at most {_TITLE_LIMIT} characters. Details go in the body."
+        )
 
 
 def title_text(title: str) -> str:

@@ -79,11 +79,15 @@ def _compare(catalogue: Catalogue, waiting: list[int]) -> list[pairs.Pair]:
     return [(*numbers, value) for numbers, value in by_numbers.items()]
 
 
-def _compared_with_neighbours(catalogue: Catalogue, entry: Entry, analyzer: "Analyzer") -> Iterator[tuple[Entry, float]]:
+def _compared_with_neighbours(
+    catalogue: Catalogue, entry: Entry, analyzer: "Analyzer"
+) -> Iterator[tuple[Entry, float]]:
     from bmad_plus.workflows.similar import Profile, likeness
 
     own = Profile(entry, analyzer)
     for other in pairs.neighbours(catalogue, entry, own.terms, key(entry.title)):
         # The likeness is not quite symmetric, and the result must not depend on which one is new.
-        first, second = sorted([own, Profile(other, analyzer)], key=lambda p: (p.entry.source_file, p.entry.line))
+        first, second = sorted(
+            [own, Profile(other, analyzer)], key=lambda p: (p.entry.source_file, p.entry.line)
+        )
         yield other, likeness(first, second)

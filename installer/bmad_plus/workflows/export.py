@@ -2,17 +2,17 @@
 
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from bmad_plus.base import files, git
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
-from bmad_plus.notes import secrets
-from bmad_plus.notes.entry import Level
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
-from typing import NamedTuple
+from bmad_plus.notes import secrets
+from bmad_plus.notes.entry import Level
 
 _BRAIN_DATA = ("*.y*ml", "projects/*.y*ml", "projects-index.md")
 _SEAL = "<!-- bmad-plus export {} -->\n"
@@ -55,7 +55,9 @@ def place(workspace: Workspace, brain: Brain | None, output: Path | None) -> Pat
 def write(workspace: Workspace, path: Path, export: Export) -> None:
     files.write(path, export.text.encode())
     if git.would_add(files.real(path)):
-        workspace.warn(f"git would pick up {path.name}, which holds your brain. Move it, or add it to .gitignore.")
+        workspace.warn(
+            f"git would pick up {path.name}, which holds your brain. Move it, or add it to .gitignore."
+        )
 
 
 def _is_unedited_export(text: str) -> bool:

@@ -13,7 +13,9 @@ from bmad_plus.workflows.findings import Check, Severity
 
 _UNCLOSED_SHOWN = 3
 # Keys whose values are plain words or quoted plainly: certain to be YAML, which spares loading the library.
-_PLAIN_LINE = re.compile(r"""[A-Za-z_]+:\ (?: [^\W_][\w ,./+-]* | "[\w ,.:/+-]*" | [\d-]{10}T[\d:]{8}Z )""", re.VERBOSE)
+_PLAIN_LINE = re.compile(
+    r"""[A-Za-z_]+:\ (?: [^\W_][\w ,./+-]* | "[\w ,.:/+-]*" | [\d-]{10}T[\d:]{8}Z )""", re.VERBOSE
+)
 _DAY = re.compile(r": (\d{4}-\d\d-\d\d)")
 
 
@@ -27,7 +29,12 @@ class Flaw(NamedTuple):
 
 def find(text: str) -> list[Flaw]:
     markdown = scan(text)
-    checks: tuple[Callable[[str, Markdown], Iterator[Flaw]], ...] = (_conflicts, _secrets, _unclosed, _front_matter)
+    checks: tuple[Callable[[str, Markdown], Iterator[Flaw]], ...] = (
+        _conflicts,
+        _secrets,
+        _unclosed,
+        _front_matter,
+    )
     return [flaw for check in checks for flaw in check(text, markdown)]
 
 
@@ -44,7 +51,11 @@ def yaml_problem(text: str, name: str) -> str | None:
 def _conflicts(text: str, markdown: Markdown) -> Iterator[Flaw]:
     if "<<<<<<<" not in text and ">>>>>>>" not in text:
         return
-    marked = [n for n, line in enumerate(markdown.lines) if CONFLICT_MARKER.match(line) and markdown.kinds[n] != CODE]
+    marked = [
+        n
+        for n, line in enumerate(markdown.lines)
+        if CONFLICT_MARKER.match(line) and markdown.kinds[n] != CODE
+    ]
     openings = [number for number in marked if markdown.lines[number].startswith("<")]
     for number in openings or marked[:1]:
         remedy = "Keep what both sides say, and remove the markers."
@@ -55,7 +66,10 @@ def _secrets(text: str, _: Markdown) -> Iterator[Flaw]:
     found = secrets.find(text)
     breaks = [newline.start() for newline in re.finditer(r"\r\n?|\n", text)] if found else []
     for secret in found:
-        line, remedy = bisect_right(breaks, secret.start) + 1, "Remove it, and revoke it if it was ever committed."
+        line, remedy = (
+            bisect_right(breaks, secret.start) + 1,
+            "Remove it, and revoke it if it was ever committed.",
+        )
         yield Flaw(line, Severity.ERROR, Check.SECRET, f"A likely secret ({secret.kind}).", remedy)
 
 
@@ -69,7 +83,9 @@ def _front_matter(text: str, markdown: Markdown) -> Iterator[Flaw]:
     if markdown.body_start and markdown.lines[0].startswith("---"):
         lines = markdown.lines[1 : markdown.body_start - 1]
         if not all(map(_is_plain, lines)) and (problem := yaml_problem("".join(lines), "The front matter")):
-            yield Flaw(1, Severity.ADVICE, Check.MALFORMED, problem, "Mend it; values that hold ': ' need quotes.")
+            yield Flaw(
+                1, Severity.ADVICE, Check.MALFORMED, problem, "Mend it; values that hold ': ' need quotes."
+            )
     elif re.match(r"---\s+[\w-]+:", text):
         message = f"The front matter is not closed within {files.describe_size(files.YAML_LIMIT)}."
         yield Flaw(1, Severity.ERROR, Check.MALFORMED, message, "End it with a line of ---.")

@@ -13,10 +13,10 @@ from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.places import MEMORY
 from bmad_plus.base.text import fold, one_line, printable, shorten, to_lf, yaml_string
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.formats.markdown import COMMENT, as_body, scan
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Level
-from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.packs import builtin
 from bmad_plus.workflows import appending, changes, sections, timeline
 from bmad_plus.workflows.drafts import check_text

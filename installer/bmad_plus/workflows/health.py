@@ -106,7 +106,9 @@ def _title(entry: Entry | Heading) -> str:
 
 def _troubles(catalogue: Catalogue) -> Iterator[Finding]:
     for level, file, message, remedy, is_skipped in catalogue.troubles():
-        severity, check = (Severity.ERROR, Check.UNREADABLE) if is_skipped else (Severity.ADVICE, Check.ENCODING)
+        severity, check = (
+            (Severity.ERROR, Check.UNREADABLE) if is_skipped else (Severity.ADVICE, Check.ENCODING)
+        )
         yield Finding(severity, check, level, file, 1, message, remedy or "Mend it or move it away.")
 
 
@@ -114,14 +116,18 @@ def _missing_notes(workspace: Workspace) -> Iterator[Finding]:
     for name, command in _STARTED_BY.items():
         if not os.path.lexists(workspace.memory / name):
             remedy = f"Restore it from git, or let `bmad-plus {command}` start a new one."
-            yield Finding(Severity.ADVICE, Check.MISSING, Level.PROJECT, f"{MEMORY}/{name}", 1, _IS_MISSING, remedy)
+            yield Finding(
+                Severity.ADVICE, Check.MISSING, Level.PROJECT, f"{MEMORY}/{name}", 1, _IS_MISSING, remedy
+            )
 
 
 def _missing_skills(workspace: Workspace) -> Iterator[Finding]:
     """Without its skill, an assistant stops keeping the notes."""
 
     def about(name: str, message: str, command: str) -> Finding:
-        return Finding(Severity.ADVICE, Check.SKILL, Level.PROJECT, name, 1, message, f"Run `bmad-plus {command}`.")
+        return Finding(
+            Severity.ADVICE, Check.SKILL, Level.PROJECT, name, 1, message, f"Run `bmad-plus {command}`."
+        )
 
     try:
         manifest = files.read_json(workspace.root / MANIFEST, files.NOTE_LIMIT) or {}
@@ -136,7 +142,15 @@ def _missing_skills(workspace: Workspace) -> Iterator[Finding]:
 
 def _in_brain(catalogue: Catalogue, brain: Brain | None) -> Iterator[Finding]:
     if trouble := detect.trouble(catalogue.workspace):
-        yield Finding(Severity.ADVICE, Check.BRAIN, Level.PROJECT, detect.LINK, 1, trouble, "See `bmad-plus brain show`.")
+        yield Finding(
+            Severity.ADVICE,
+            Check.BRAIN,
+            Level.PROJECT,
+            detect.LINK,
+            1,
+            trouble,
+            "See `bmad-plus brain show`.",
+        )
     if brain is None or brain.type != GLOBAL:
         return
     name = "identity.yaml"
@@ -152,7 +166,9 @@ def _in_brain(catalogue: Catalogue, brain: Brain | None) -> Iterator[Finding]:
         return flaws.yaml_problem(text or "", name)
 
     if text is None:
-        yield Finding(Severity.ADVICE, Check.MISSING, Level.BRAIN, name, 1, _IS_MISSING, "Run `bmad-plus brain link`.")
+        yield Finding(
+            Severity.ADVICE, Check.MISSING, Level.BRAIN, name, 1, _IS_MISSING, "Run `bmad-plus brain link`."
+        )
     elif problem := remembered.one(catalogue, "identity's problem", digest(text), problem_in_it):
         yield Finding(Severity.ERROR, Check.MALFORMED, Level.BRAIN, name, 1, problem, "Mend it by hand.")
 
@@ -181,7 +197,9 @@ def _aged(catalogue: Catalogue) -> Iterator[Finding]:
     for entry in overviews.current_headings(catalogue, NoteType.DECISION):
         days = (today - date.fromisoformat(entry.date)).days if entry.date else 0
         if entry.status == Status.ACTIVE and days > _REVIEW_AFTER_DAYS:
-            yield _advice(entry, Check.OLD_DECISION, f"{_title(entry)} has been active for {days} days.", remedy)
+            yield _advice(
+                entry, Check.OLD_DECISION, f"{_title(entry)} has been active for {days} days.", remedy
+            )
 
 
 def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
@@ -198,7 +216,9 @@ def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
             first_learned[later] = first
     for later, first in first_learned.items():
         message = f"{_title(later)} recurs: it was learned on {first.date} too ({first.place})."
-        yield _advice(later, Check.RECURRING_LESSON, message, "Enforce it with a test, or put it in AGENTS.md.")
+        yield _advice(
+            later, Check.RECURRING_LESSON, message, "Enforce it with a test, or put it in AGENTS.md."
+        )
 
 
 def _behind(catalogue: Catalogue) -> Iterator[Finding]:

@@ -3,22 +3,17 @@
 import os
 import re
 from contextlib import nullcontext
-from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import one_line, split_lines
-from bmad_plus.base.workspace import Workspace
+from bmad_plus.base.text import one_line
 from bmad_plus.brain import home
 from bmad_plus.brain.detect import GLOBAL, Brain
-from bmad_plus.formats.markdown import as_body, scan
-from bmad_plus.language import dates
-from bmad_plus.notes import fields, items, secrets, splice
-from bmad_plus.notes.entry import Entry, Level, NoteType, Shape
-from bmad_plus.notes.parse import parse
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.notes import secrets
+from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.workflows import appending, changes, standalone
 
 
@@ -32,13 +27,13 @@ class Promotion(NamedTuple):
         return self.brain.path / self.file
 
 
-def prepare(catalogue: Catalogue, entry: Entry, brain: Brain | None, to: str | None, allow_secret: bool = False) -> Promotion:
+def prepare(
+    catalogue: Catalogue, entry: Entry, brain: Brain | None, to: str | None, allow_secret: bool = False
+) -> Promotion:
     if brain is None:
         raise BmadError("No brain is linked to this project. Run `bmad-plus brain link`.")
     if entry.is_archived:
-        raise BmadError(
-            f"'{entry.title}' is archived, perhaps because it was promoted already."
-        )
+        raise BmadError(f"'{entry.title}' is archived, perhaps because it was promoted already.")
     secrets.refuse(standalone.unmasked(catalogue, entry).text, allow_secret)
     if to is None and brain.type != GLOBAL:
         hint = f" Its entry point, {page}, may say where." if (page := brain.entry_point()) else ""
@@ -82,5 +77,3 @@ def _copy_to_brain(catalogue: Catalogue, promotion: Promotion) -> None:
 def _says(text: str) -> str:
     """All of a promoted entry but the line that says where and when it was promoted."""
     return re.sub(r"\n+- \*\*Origin\*\*: .*, promoted [\d-]{10}$", "", text.strip())
-
-

@@ -28,13 +28,17 @@ class _Judge:
             return key(mention.target) not in self._wiki_names
         catalogue = self._catalogue
         is_own = entry.level == Level.PROJECT
-        root = catalogue.workspace.root if is_own else catalogue.source_of(entry.level, entry.source_file).root
+        root = (
+            catalogue.workspace.root if is_own else catalogue.source_of(entry.level, entry.source_file).root
+        )
         folders = (catalogue.path_of(entry.level, entry.source_file).parent, root)
         if mention.kind == MentionKind.LINK:
             return not _exists(folders, mention.target)
         if not is_own or entry.type == NoteType.SESSION:
             return False  # a handoff tells of the past, and a brain's notes of other projects
-        return not _exists((*folders, root / "node_modules"), mention.target) and not self._ends_a_path(mention.target)
+        return not _exists((*folders, root / "node_modules"), mention.target) and not self._ends_a_path(
+            mention.target
+        )
 
     @cached_property
     def _wiki_names(self) -> set[str]:
@@ -42,7 +46,9 @@ class _Judge:
 
     @cached_property
     def _tracked(self) -> str:
-        return "".join(f"{name}\0" for name in git.names(self._catalogue.workspace.root, "ls-files", "-z") or [])
+        return "".join(
+            f"{name}\0" for name in git.names(self._catalogue.workspace.root, "ls-files", "-z") or []
+        )
 
     def _ends_a_path(self, name: str) -> bool:
         """A note may give only the end of a path."""

@@ -24,7 +24,9 @@ def find(catalogue: Catalogue) -> dict[Entry, set[str]]:
         return profile.entry.level == Level.PROJECT and profile not in project_of
 
     seen_in, in_brain = defaultdict(set), set()
-    for ours, other, _ in similar.pairs(profiles, lambda first, second: is_ours(first) and not is_ours(second)):
+    for ours, other, _ in similar.pairs(
+        profiles, lambda first, second: is_ours(first) and not is_ours(second)
+    ):
         if other in project_of:
             seen_in[ours.entry].add(project_of[other])
         else:
@@ -43,6 +45,10 @@ def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entr
         return
     for card in index.cards:
         other = workspace._replace(root=card.folder)
-        if card.folder.is_absolute() and other.memory.is_dir() and other.memory.resolve() != workspace.memory.resolve():
+        if (
+            card.folder.is_absolute()
+            and other.memory.is_dir()
+            and other.memory.resolve() != workspace.memory.resolve()
+        ):
             with Catalogue(other, sources.of_project(other), is_quiet=True) as catalogue:
                 yield from ((str(card.values.get("name")), entry) for entry in pairs.comparable(catalogue))

@@ -51,7 +51,11 @@ def likeness(first: Profile, second: Profile) -> float:
     titles = _overlap(first.title, second.title)
     if titles >= 0.5:  # a short note is often retold, with more detail, under much the same title
         smaller = min(len(first.terms), len(second.terms))
-        if smaller >= _FEWEST_TERMS or first.entry.type != NoteType.DECISION or not (first.body and second.body):
+        if (
+            smaller >= _FEWEST_TERMS
+            or first.entry.type != NoteType.DECISION
+            or not (first.body and second.body)
+        ):
             value = max(value, len(first.terms & second.terms) / smaller * (0.6 + 0.4 * titles))
     return 0 if value < ALIKE or _disagree(first, second) else value
 

@@ -53,8 +53,10 @@ def last_handoff(catalogue: Catalogue) -> Handoff | None:
 
 
 def _last_handoff(catalogue: Catalogue) -> Handoff | None:
-    """The tool's handoffs state their time and order. One written by hand is placed by its day and its file."""
-    sessions = [one for one in overviews.sessions(catalogue) if not one.source_file.lower().endswith("/readme.md")]
+    """The tool's handoffs state their order. One written by hand is placed by its day and its file's time."""
+    sessions = [
+        one for one in overviews.sessions(catalogue) if not one.source_file.lower().endswith("/readme.md")
+    ]
     timed = [one for one in sessions if one.instant is not None]
     last_timed = max(timed, key=lambda one: (one.instant, one.sequence, one.source_file), default=None)
     last_day = max(map(_day, sessions), default="")
@@ -64,7 +66,9 @@ def _last_handoff(catalogue: Catalogue) -> Handoff | None:
         after = last_timed.saved_at + _SAME_TIME_SECONDS
         chosen = [one for one in chosen if is_another_day or one.saved_at > after] or [last_timed]
     entries = catalogue.numbered(one.number for one in chosen)
-    found = [Handoff(entry, scan(entry.text), one.saved_at) for one, entry in zip(chosen, entries, strict=True)]
+    found = [
+        Handoff(entry, scan(entry.text), one.saved_at) for one, entry in zip(chosen, entries, strict=True)
+    ]
     return max(found, key=_place_in_its_day, default=None)
 
 

@@ -38,9 +38,13 @@ def of_brain(catalogue: Catalogue, brain: Brain) -> Iterator[Line]:
     if told := [f"{name}: {card[name]}" for name in _CARD_KEYS if card.get(name, "Unknown") != "Unknown"]:
         yield Line(Priority.CARD, Topic.PROJECT, shorten(f"Card: {'; '.join(told)}", 500))
     identity = _values(catalogue, "identity", brain, "identity.yaml")
-    preferences = [f"{name.replace('_', ' ')}: {value}" for name, value in identity.items() if name != "created"]
+    preferences = [
+        f"{name.replace('_', ' ')}: {value}" for name, value in identity.items() if name != "created"
+    ]
     yield from ranked(priorities.PREFERENCES, Topic.PREFERENCES, preferences)
-    preferred = [entry for entry in catalogue.in_file(Level.BRAIN, "stack-preferences.md") if entry.is_current]
+    preferred = [
+        entry for entry in catalogue.in_file(Level.BRAIN, "stack-preferences.md") if entry.is_current
+    ]
     texts = [shorten(entry.text.lstrip("-*# "), 240) for entry in preferred]
     yield from ranked(Priority.STACK_PREFERENCES, Topic.PREFERENCES, texts)
 

@@ -2,15 +2,13 @@
 
 import click
 
-from bmad_plus import replies
-from bmad_plus.memory import Memory
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.memory import Memory
 from bmad_plus.projects import cards, overview
 from bmad_plus.projects.card import Card
 from bmad_plus.projects.project import installed_in
-from bmad_plus.workflows import timeline
 
 
 @options.command("bmad-plus brain projects --status active")

@@ -3,13 +3,11 @@
 import click
 
 from bmad_plus import replies
-from bmad_plus.cli.ui.entries import named
-from bmad_plus.memory import Memory
 from bmad_plus.base import files
-from bmad_plus.base.text import shorten
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.notes.entry import Entry
+from bmad_plus.cli.ui.entries import named
+from bmad_plus.memory import Memory
 from bmad_plus.workflows import drafts
 
 

@@ -5,13 +5,11 @@ from collections import Counter
 import click
 
 from bmad_plus import replies
-from bmad_plus.memory import Memory
 from bmad_plus.base.text import plural
-from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options, prompts
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import show_entry
-from bmad_plus.workflows import consolidate as consolidation
+from bmad_plus.memory import Memory
 from bmad_plus.workflows.consolidate import Proposal, ProposalKind
 
 _NOUNS = {
@@ -47,7 +45,8 @@ def consolidate(console: Console, ids: tuple[str, ...], dry_run: bool) -> None:
         console.say(f"Nothing was changed.{hint}")
     described = {"proposals": proposals, "applied": applied}
     console.data(
-        {name: [replies.proposal(p) for p in listed] for name, listed in described.items()} | {"dryRun": dry_run}
+        {name: [replies.proposal(p) for p in listed] for name, listed in described.items()}
+        | {"dryRun": dry_run}
     )
 
 

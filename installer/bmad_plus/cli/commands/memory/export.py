@@ -4,13 +4,10 @@ from pathlib import Path
 
 import click
 
-from bmad_plus import replies
-from bmad_plus.memory import Memory
 from bmad_plus.base.text import plural
-from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.workflows import export as exporting
+from bmad_plus.memory import Memory
 
 
 @options.command("bmad-plus memory export --output ~/notes.md")

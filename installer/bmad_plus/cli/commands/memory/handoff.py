@@ -4,11 +4,10 @@ from collections.abc import Callable
 
 import click
 
-from bmad_plus import replies
-from bmad_plus.memory import Memory
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.options import Function
+from bmad_plus.memory import Memory
 from bmad_plus.workflows import handoff as handoffs
 
 

@@ -3,14 +3,12 @@
 import click
 
 from bmad_plus import replies
-from bmad_plus.memory import Memory
 from bmad_plus.base.text import plural, shorten
-from bmad_plus.brain import detect
+from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.notes.entry import TYPES, Level
-from bmad_plus.workflows import lookup
-from bmad_plus.catalogue.catalogue import Filters
+from bmad_plus.memory import Memory
+from bmad_plus.notes.entry import TYPES
 
 _COLUMNS = ("Id", "Type", "Date", "Status", "Title", "Place")
 
@@ -33,6 +31,8 @@ def list_entries(
         console.data({"entries": list(map(replies.entry, entries))})
     elif entries:
         columns = _COLUMNS[:-1] if console.is_narrow else _COLUMNS
-        rows = [(e.id, e.type, e.date or "", e.status or "", shorten(e.title, 70), e.short_place) for e in entries]
+        rows = [
+            (e.id, e.type, e.date or "", e.status or "", shorten(e.title, 70), e.short_place) for e in entries
+        ]
         console.table(columns, [row[: len(columns)] for row in rows])
     console.say(f"{plural(len(entries), 'entry')}.", "dim")

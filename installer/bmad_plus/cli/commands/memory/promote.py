@@ -3,13 +3,10 @@
 import click
 
 from bmad_plus import replies
-from bmad_plus.memory import Memory
-from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options, prompts
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.cli.ui.entries import show_entry
-from bmad_plus.notes import selection
-from bmad_plus.workflows import promote as promoting
+from bmad_plus.memory import Memory
 
 
 @options.command('bmad-plus memory promote "migrations at startup" --keep')

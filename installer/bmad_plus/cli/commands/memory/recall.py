@@ -5,16 +5,16 @@ from pathlib import Path
 import click
 
 from bmad_plus import replies
-from bmad_plus.memory import Memory
 from bmad_plus.base import files
 from bmad_plus.base.text import one_line, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
+from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
+from bmad_plus.memory import Memory
 from bmad_plus.notes.entry import TYPES
 from bmad_plus.search.recall import Result
-from bmad_plus.catalogue.catalogue import Filters
 
 
 class _Query(options.Example):

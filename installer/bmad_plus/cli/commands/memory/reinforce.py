@@ -7,7 +7,7 @@ from bmad_plus.cli.ui import signals as signal_options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence import scores
 from bmad_plus.evidence.journal import Signals
-from bmad_plus.notes.store import Store
+from bmad_plus.memory import Memory
 
 
 @options.command('bmad-plus mem reinforce --pattern "Outbox table" --accept true --ci pass')
@@ -30,7 +30,7 @@ def reinforce(
     if not signals.as_json() or not pattern.strip():
         raise click.UsageError("Give a pattern's heading, and at least one of --eval, --accept and --ci.")
     workspace = console.project()
-    patterns = Store(workspace).entries()
+    patterns = Memory(workspace).patterns()
     done = scores.reinforce(workspace, patterns, pattern, signals, options.comma_list(evidence))
     console.data(done._asdict())
     elo = f"{done.previous['elo']:.0f} -> {done.next['elo']:.0f}"

@@ -3,12 +3,10 @@
 import click
 
 from bmad_plus import replies
-from bmad_plus.memory import Memory
-from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import show_entry
-from bmad_plus.workflows import lookup
+from bmad_plus.memory import Memory
 
 
 @options.command('bmad-plus memory show "migrations at startup"')

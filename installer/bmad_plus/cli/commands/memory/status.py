@@ -5,11 +5,10 @@ from collections import Counter
 import click
 
 from bmad_plus import replies
-from bmad_plus.memory import Memory
 from bmad_plus.base.text import plural
-from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.memory import Memory
 from bmad_plus.notes.entry import Level
 from bmad_plus.workflows import health
 from bmad_plus.workflows.findings import Severity
