@@ -69,7 +69,10 @@ def write_many_over(rewrites: list[Rewrite]) -> None:
 
 def _replace_unchanged(rewrite: Rewrite, flush: Callable[[Path], None]) -> None:
     path, before, after = rewrite
-    if before is None or sys.platform == "win32":  # Windows cannot replace a file that is open
+    if before is None:
+        flush(_replace(path, after, lambda: not os.path.exists(path)))
+        return
+    if sys.platform == "win32":  # Windows cannot replace a file that is open
         flush(_replace(path, after, lambda: read_bytes(path) == before))
         return
     try:
