@@ -35,6 +35,7 @@ def append(workspace: Workspace, name: str, record: Record) -> None:
             f"The record is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
         )
     attributes = workspace.records / ".gitattributes"
+    links.check(attributes)
     if not os.path.lexists(attributes):  # records are whole lines, so git can keep those of both branches
         files.write(attributes, b"*.ndjson merge=union\n")
     files.append_line(own_path(workspace, workspace.records / name), line)
