@@ -13,6 +13,9 @@ _FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}|~{3,})")
 _RULE = re.compile(r" {0,3}([-*_])[ \t]*+(?:\1[ \t]*+){2,}+$")
 _MARKUP_START = frozenset("#`~<-*_=+ \t")
 _DIVIDERS = ("---", "====", "<<<<<<<", ">>>>>>>", "|||||||")
+_SHORTEST_UNDERLINE, _UNDERLINE_SLACK = 4, 3
+_CONFLICT_DIVIDER = 7  # the length of the "=======" that git leaves
+_PAST_FRONT_MATTER = 6  # so many lines down, nothing is front matter
 CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}|\|{7})(?: |\r?$)", re.MULTILINE)
 
 
@@ -90,13 +93,15 @@ def _mark_block(result: Markdown, start: int, end: int | None, kind: int) -> int
 
 def _underline_level(result: Markdown, number: int, line: str) -> int:
     """People put `---` right under text as a separator, so an underline must fit its title."""
-    if len(line) < 4 or line.strip(line[0]) or line[0] not in "=-" or number == 0:
+    if len(line) < _SHORTEST_UNDERLINE or line.strip(line[0]) or line[0] not in "=-" or number == 0:
         return 0
     title = result.lines[number - 1].strip()
     stands_alone = result.kinds[number - 1] == TEXT and (number == 1 or result.kinds[number - 2] != TEXT)
-    if not stands_alone or title[:1] in "-*+|<" or (len(line) == 7 and len(title) != 7):
+    if not stands_alone or title[:1] in "-*+|<" or (len(line) == _CONFLICT_DIVIDER != len(title)):
         return 0
-    return 1 if line[0] == "=" else 2 * (abs(len(line) - len(title)) <= 3)
+    if line[0] == "=":
+        return 1
+    return 2 if abs(len(line) - len(title)) <= _UNDERLINE_SLACK else 0
 
 
 class _Closers:
@@ -134,9 +139,11 @@ def as_body(text: str, indent: str = "") -> str:
 
     With an indent, the text is to follow a bullet or a field's name on the same line.
     """
-    markdown = scan("\n" * 6 + text)  # so far down, nothing is front matter
-    kinds = markdown.kinds[6:]
-    lines = [_escaped(line, kind) for line, kind in zip(markdown.lines[6:], kinds, strict=True)]
+    markdown = scan("\n" * _PAST_FRONT_MATTER + text)
+    kinds = markdown.kinds[_PAST_FRONT_MATTER:]
+    lines = [
+        _escaped(line, kind) for line, kind in zip(markdown.lines[_PAST_FRONT_MATTER:], kinds, strict=True)
+    ]
     if indent and kinds and kinds[0] in (CODE, COMMENT):  # a block opens only at the start of a line
         lines.insert(0, "\n")
     return "".join(indent + line if n and line.strip() else line for n, line in enumerate(lines))

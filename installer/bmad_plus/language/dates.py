@@ -17,17 +17,34 @@ MONTHS = {
     for name in names.split()
 }
 YEAR = re.compile(r"(?<!\d)(?:19|20|21)\d\d(?!\d)")
+MOST_READ = 300  # characters of a heading or a line
+_LEADING_WITHIN = 60
 _YEAR_FIRST = re.compile(
-    r"(\d{4})(?:([-/.‐‑–])(\d\d?)\2(\d\d?)(?!\d)| ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일号]?)"
+    r"""(\d{4}) (?:
+        ([-/.‐‑–]) (\d\d?) \2 (\d\d?) (?!\d)                           # 2031-01-02
+      | [ ]?[年년][ ]? (\d\d?) [ ]?[月월][ ]? (\d\d?) [ ]?[日일号]?  # 2031年1月2日
+    )""",
+    re.VERBOSE,
 )
-_TIME = re.compile(r"[T _,]+\d\d?[:h-]\d\d(?:[:-]\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d| ?UTC)?")
+_TIME = re.compile(
+    r"""[T _,]+ \d\d? [:h-] \d\d
+        (?: [:-] \d\d (?:\.\d+)? )?              # seconds
+        (?: Z | [+-]\d\d:?\d\d | [ ]?UTC )?  # zone""",
+    re.VERBOSE,
+)
 _DEADLINE_WORDS = frozenset(as_written(lists.deadlines for lists in READ))
 _LONGEST_PREFIX = 24
 _SEPARATORS = " \t\xa0\u202f-–—:：,|·"
 # One separator sets a date off. Any further punctuation is the title's own, as in ".NET" or "--force".
-_AFTER_DATE = re.compile(
-    r"[*_\])）】]*+(?:[-–—:：,|·.]++\s*+(?:[-–—|·]\s++)?|\s*+(?:[-–—:|·.,]++\s++|[–—：]\s*+)?)"
-)
+_AFTER_DATE = r"""[*_\])）】]*+ (?:
+      [-–—:：,|·.]++ \s*+ (?: [-–—|·] \s++ )?            # right after the date
+    | \s*+ (?: [-–—:|·.,]++ \s++ | [–—：] \s*+ )?  # or after a space
+)"""
+
+
+@cache
+def _after_date() -> re.Pattern[str]:
+    return re.compile(_AFTER_DATE, re.VERBOSE)
 
 
 class Found(NamedTuple):
@@ -41,9 +58,12 @@ def _year_last() -> re.Pattern[str]:
     """What may stand before a year. Most notes need only the ISO form, so this compiles on demand."""
     month, day = r"([^\W\d][\w\u0300-\u036f]{2,10})\.?", r"(\d\d?)(?:st|nd|rd|th|er|\.)?"
     return re.compile(
-        r"(?<![\w./])(?:(\d\d?)([-/.]) ?(\d\d?)\2 ?"
-        rf"|{day}[\s-]+(?:de |of )?{month},?[\s-]+(?:de )?|{month}\s+{day},?\s+)$",
-        re.IGNORECASE,
+        rf"""(?<![\w./]) (?:
+            (\d\d?) ([-/.]) [ ]? (\d\d?) \2 [ ]?                              # 13/02/
+          | {day} [\s-]+ (?:de[ ]|of[ ])? {month} ,? [\s-]+ (?:de[ ])?  # 13 February
+          | {month} \s+ {day} ,? \s+                                          # February 13,
+        )$""",
+        re.IGNORECASE | re.VERBOSE,
     )
 
 
@@ -90,13 +110,13 @@ def iso(text: str) -> str | None:
 
 def leading(line: str) -> Found | None:
     """A date that opens the line, perhaps in brackets or bold."""
-    found = find(line[:60])
+    found = find(line[:_LEADING_WITHIN])
     return found if found and not any(c.isalnum() for c in line[: found.start]) else None
 
 
 def of_heading(heading: str) -> Found | None:
     """Its date, unless that is a deadline, as in "Drop Python 3.9 before 2031-01-31"."""
-    found = find(heading[:300])
+    found = find(heading[:MOST_READ])
     last_word = (
         heading[: found.start].lower().replace("’", "'").removesuffix(" le ").split()[-1:] if found else []
     )
@@ -105,12 +125,10 @@ def of_heading(heading: str) -> Found | None:
 
 def in_brackets(line: str) -> str | None:
     """A date that stands alone in brackets, as in "Pin Node (2031-02-01): ..."."""
-    found = find(line[:300])
-    return (
-        found.iso
-        if found and line[: found.start].endswith(("(", "[")) and line[found.end :].startswith((")", "]"))
-        else None
-    )
+    found = find(line[:MOST_READ])
+    if found and line[: found.start].endswith(("(", "[")) and line[found.end :].startswith((")", "]")):
+        return found.iso
+    return None
 
 
 def without_date(text: str, found: Found | None) -> str:
@@ -128,6 +146,6 @@ def title_as_written(text: str, found: Found | None) -> str:
     title = without_date(text, found)
     if found is None or not title or any(map(str.isalnum, text[: found.start])):
         return title
-    separator = _AFTER_DATE.match(text, found.end)
+    separator = _after_date().match(text, found.end)
     written = unicodedata.normalize("NFC", text[separator.end() if separator else found.end :].strip())
     return written if written.endswith(title) else title

@@ -31,6 +31,8 @@ _HANDOFF_COMPANIONS = phrases(lists.beside_handoffs for lists in READ)
 _ABOUT_HANDOFFS = phrases(lists.about_handoffs for lists in READ)
 SAMPLE_HEADINGS = phrases(lists.sample_headings for lists in READ)
 NAVIGATION_HEADINGS = phrases(lists.navigation_headings for lists in READ)
+_QUESTION_WORDS = tuple(f"{word} " for word in phrases(lists.question_words for lists in READ))
+_MOST_WORDS_IN_A_NAME = 5
 # A line that the widespread memory-bank templates leave in every file.
 TEMPLATE_STAMP = "log of updates made"
 
@@ -78,7 +80,16 @@ def type_of_place(name: str) -> str | None:
 def names_collection(heading: str) -> bool:
     """Whether it names a list of entries, as "Older decisions" does, rather than one entry."""
     parts = name_words(heading)
-    return 0 < len(parts) <= 5 and any(word in _COLLECTIONS for word in parts)
+    return 0 < len(parts) <= _MOST_WORDS_IN_A_NAME and any(word in _COLLECTIONS for word in parts)
+
+
+def is_collection_word(word: str) -> bool:
+    return word in _COLLECTIONS
+
+
+def asks(heading: str) -> bool:
+    """A heading such as "What we tried"."""
+    return heading[:1].isalpha() and f"{label(heading)} ".startswith(_QUESTION_WORDS)
 
 
 def is_generic(heading: str) -> bool:

@@ -8,19 +8,33 @@ from typing import NamedTuple
 from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, scan
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.notes import statuses
+from bmad_plus.notes.entry import Status
 
 FIELD = re.compile(
-    r"^[ \t>]*+(?:[-*+][ \t]++)?(?P<bold>\*\*|__)?(?P<name>[^\W\d_][^:：*\r\n|]{0,40}?)(?:\*\*|__)?"
-    r"[ \t\xa0\u202f]*+[:：](?:\*\*|__)?[ \t\xa0]*+(?P<value>[^\r\n]*)",
-    re.MULTILINE,
+    r"""^ [ \t>]*+ (?: [-*+] [ \t]++ )?
+        (?P<bold> \*\* | __ )? (?P<name> [^\W\d_] [^:：*\r\n|]{0,40}? ) (?: \*\* | __ )?
+        [ \t\xa0\u202f]*+ [:：] (?: \*\* | __ )?  # the colon may be inside the bold
+        [ \t\xa0]*+ (?P<value> [^\r\n]* )""",
+    re.MULTILINE | re.VERBOSE,
 )
 _FIELD_HEADING = re.compile(
-    r"^#{2,6}[ \t]*+(?P<name>[^\r\n]{1,30})[\r\n]\s*+(?P<value>[^#\r\n][^\r\n]*)", re.MULTILINE
+    r"""^ \#{2,6} [ \t]*+ (?P<name> [^\r\n]{1,30} ) [\r\n]
+        \s*+ (?P<value> [^#\r\n] [^\r\n]* )""",
+    re.MULTILINE | re.VERBOSE,
 )
-_LEAD_IN = re.compile(r"\s*+(?:\*\*|__)([^*_\n]{3,80}+)(?:\*\*|__)(?! (?!by |par |on |le )[a-z])")
+_LEAD_IN = re.compile(
+    r"""\s*+ (?: \*\* | __ ) ([^*_\n]{3,80}+) (?: \*\* | __ )
+        (?! [ ] (?! (?:by|par|on|le) [ ] ) [a-z] )  # not the first words of a sentence""",
+    re.VERBOSE,
+)
 _PLACEHOLDER = re.compile(
-    r"\[[^\[\]\n]*+\](?![(\[])|\{\{[^{}\n]*+\}\}|<[^<>\n:]*+>|^\W{0,6}[*_]\([^()\n]*+\)[*_]", re.MULTILINE
+    r"""\[ [^\[\]\n]*+ \] (?![(\[])               # [title], but no link
+      | \{\{ [^{}\n]*+ \}\}                       # {{title}}
+      | < [^<>\n:]*+ >                            # <title>, but no address
+      | ^ \W{0,6} [*_] \( [^()\n]*+ \) [*_]  # _(none yet)_""",
+    re.MULTILINE | re.VERBOSE,
 )
+_LONGEST_STUB = 2000
 _LIST_MARK = re.compile(r"[ \t]*+(?:[-*+•]|\d{1,4}[.)])\s")
 _LETTER = re.compile(r"[^\W_]")
 _CLAIM = re.compile(
@@ -32,7 +46,7 @@ _CLAIM = re.compile(
 _CLAIM_HINTS = ("ersedes", "ercedes", "replaces", "remplace", "ersetzt", "reemplaza", "sustituye")
 
 
-class Facts(NamedTuple):
+class StatedFacts(NamedTuple):
     status: str | None
     date: str | None
 
@@ -110,15 +124,19 @@ def _continues_a_sentence(field: re.Match[str]) -> bool:
     )
 
 
-def facts(body: str) -> Facts:
+def facts(body: str) -> StatedFacts:
     stated, date = [], None
     for name, found in labelled(_one_field_per_line(body)):
         if name in vocabulary.STATUS_LABELS and not _continues_a_sentence(found):
             stated.append(found["value"])
         elif date is None and name in vocabulary.DATE_LABELS:
             date = dates.iso(found["value"][:80])
-        elif name == "superseded by" and found["value"].strip(" -–—*_").lower() not in ("", "none", "n/a"):
-            stated.insert(0, "superseded")
+        elif name in vocabulary.SUCCESSOR_LABELS and found["value"].strip(" -–—*_").lower() not in (
+            "",
+            "none",
+            "n/a",
+        ):
+            stated.insert(0, Status.SUPERSEDED)
     status = next(filter(None, chain(map(statuses.known, stated), map(statuses.of_field, stated))), None)
     if (lead := _LEAD_IN.match(body)) and ":" not in lead[1]:
         day = dates.find(lead[1])
@@ -128,7 +146,7 @@ def facts(body: str) -> Facts:
     if date is None and not start.startswith(("- ", "* ")) and (opening := dates.leading(start)):
         rest = start[opening.end :].partition("\n")[0]
         status, date = status or (statuses.of_tag(rest) if statuses.is_bare(rest) else None), opening.iso
-    return Facts(status, date)
+    return StatedFacts(status, date)
 
 
 def known_count(body: str) -> int:
@@ -156,7 +174,7 @@ def content(body: str) -> str:
 
 def says_nothing(body: str) -> bool:
     """True of an empty section, lone bullets, and a template's unfilled slots."""
-    if len(body) > 2000 or not any(mark in body for mark in "[{<(:："):
+    if len(body) > _LONGEST_STUB or not any(mark in body for mark in "[{<(:："):
         return _LETTER.search(body) is None
     for line in body.split("\n"):
         found = FIELD.match(line)

@@ -4,14 +4,15 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from bmad_plus.base.text import key
 from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Shape
 
-BULLET = re.compile(r" ?(?:[-*+•]|\d{1,4}[.)])(?:[ \t\xa0]+|(?=\r)|$)")
-_TABLE_RULE = re.compile(r"[ \t]*+\|?[ \t:]*+-[-:| \t]*+$")
+BULLET = re.compile(r"[ ]? (?: [-*+•] | \d{1,4}[.)] ) (?: [ \t\xa0]+ | (?=\r) | $ )", re.VERBOSE)
+_TABLE_RULE = re.compile(r"[ \t]*+ \|? [ \t:]*+ - [-:| \t]*+ $", re.VERBOSE)
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_ANCHOR_LINK, _ANCHOR_WITHIN = "](#", 200  # it marks a line of a table of contents
 _UNFILLED_STAMP = "[YYYY-MM-DD"
 
 
@@ -20,14 +21,14 @@ class Span(NamedTuple):
 
     start: int
     end: int
-    shape: str
+    shape: Shape
     heading: Heading | None = None
     group_date: str | None = None
     columns: tuple[str, ...] = ()
 
 
 def cells(line: str) -> list[str]:
-    return [cell.strip() for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))]
+    return [cell.strip() for cell in _CELL_BORDER.split(line.strip().strip("|"))]
 
 
 def unmarked(line: str) -> str:
@@ -56,33 +57,36 @@ def _is_stamp(line: str) -> bool:
     return line[0] not in " \t|>" and not BULLET.match(line) and (is_dated(line) or is_archived(line))
 
 
-def find(markdown: Markdown, start: int, end: int, group_date: str | None) -> list[Span]:
+def find(markdown: Markdown, start: int, end: int, group_date: str | None = None) -> list[Span]:
     """Every item between two lines. Timestamped lines come first: the bullets below one belong to it."""
-    lines, kinds = markdown.lines, markdown.kinds
-    texts = [number for number in range(start, end) if kinds[number] == TEXT]
-    stamps = [n for n in texts if _is_stamp(lines[n]) and vocabulary.TEMPLATE_STAMP not in lines[n].lower()]
-    # One bare date may just be a wrapped sentence.
-    if len(stamps) == 1 and not lines[stamps[0]].startswith(("[", "*")) and kinds[stamps[0] - 1] == TEXT:
-        stamps = []
+    lines = markdown.lines
+    texts = [number for number in range(start, end) if markdown.kinds[number] == TEXT]
+    stamps = _stamps(markdown, texts)
     first_stamp = stamps[0] if stamps else end
-    spans = _rows(markdown, [n for n in texts if n < first_stamp])
-    bullets = [n for n in texts if n < first_stamp and BULLET.match(lines[n])]
-    openers = [n for n in bullets if not fields.is_field(lines[n])]
-    # Fields below a bullet or a timestamp belong to it, and bullets below a block of fields to that.
-    records = _records(markdown, texts)
-    records, openers = (
-        (records, []) if records and records[0] <= min([first_stamp, *openers]) else ([], openers)
-    )
+    above = [n for n in texts if n < first_stamp]
     archived = [n for n in texts if n > first_stamp and is_archived(lines[n])]
-    starts = sorted({*openers, *stamps, *archived, *records})
-    for opener, limit in zip(starts, [*starts[1:], end], strict=False):
+    openers = [n for n in above if BULLET.match(lines[n]) and not fields.is_field(lines[n])]
+    # Fields below a bullet or a timestamp belong to it, and bullets below a block of fields to that.
+    blocks = _blocks_of_fields(markdown, texts)
+    if blocks and blocks[0] <= min([first_stamp, *openers]):
+        openers = blocks
+    spans = _rows(markdown, above, group_date)
+    for opener, limit in pairwise([*sorted({*openers, *stamps, *archived}), end]):
         last = _item_end(markdown, opener, limit, is_bullet=BULLET.match(lines[opener]) is not None)
-        if (
-            not fields.says_nothing(unmarked(markdown.visible(opener, last)))
-            and "](#" not in lines[opener][:200]
-        ):
-            spans.append(Span(opener, last, Shape.ITEM))
-    return sorted(span._replace(group_date=group_date) for span in spans)
+        is_empty = fields.says_nothing(unmarked(markdown.visible(opener, last)))
+        if not is_empty and _ANCHOR_LINK not in lines[opener][:_ANCHOR_WITHIN]:
+            spans.append(Span(opener, last, Shape.ITEM, group_date=group_date))
+    return sorted(spans)
+
+
+def _stamps(markdown: Markdown, texts: list[int]) -> list[int]:
+    """The lines that open with a date, and no bullet."""
+    lines = markdown.lines
+    stamps = [n for n in texts if _is_stamp(lines[n]) and vocabulary.TEMPLATE_STAMP not in lines[n].lower()]
+    if len(stamps) == 1 and not lines[stamps[0]].startswith(("[", "*")):
+        is_a_wrapped_sentence = markdown.kinds[stamps[0] - 1] == TEXT
+        return [] if is_a_wrapped_sentence else stamps
+    return stamps
 
 
 def _paragraph_starts(markdown: Markdown, texts: list[int]) -> list[int]:
@@ -91,7 +95,7 @@ def _paragraph_starts(markdown: Markdown, texts: list[int]) -> list[int]:
     ]
 
 
-def _records(markdown: Markdown, texts: list[int]) -> list[int]:
+def _blocks_of_fields(markdown: Markdown, texts: list[int]) -> list[int]:
     """Blocks of fields with no heading, known by their opening with the same field each time."""
     lines = ((n, fields.FIELD.match(unmarked(markdown.lines[n]))) for n in _paragraph_starts(markdown, texts))
     labels = {n: vocabulary.label(found["name"]) for n, found in lines if found and fields.is_field(found[0])}
@@ -121,7 +125,7 @@ def _item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool) -> in
     return end
 
 
-def _rows(markdown: Markdown, texts: list[int]) -> list[Span]:
+def _rows(markdown: Markdown, texts: list[int], group_date: str | None) -> list[Span]:
     spans: list[Span] = []
     columns: tuple[str, ...] = ()
     for number in texts:
@@ -132,12 +136,6 @@ def _rows(markdown: Markdown, texts: list[int]) -> list[Span]:
             columns = tuple(vocabulary.label(cell) for cell in cells(markdown.lines[number - 1]))
             if spans and spans[-1].start == number - 1:  # that row was this table's header
                 spans.pop()
-        elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and "](#" not in line:
-            spans.append(Span(number, number + 1, Shape.ROW, columns=columns))
+        elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and _ANCHOR_LINK not in line:
+            spans.append(Span(number, number + 1, Shape.ROW, group_date=group_date, columns=columns))
     return spans
-
-
-def repeats_heading(markdown: Markdown, span: Span, titles: set[str]) -> bool:
-    """A row or bullet of a table of contents."""
-    line = unmarked(markdown.lines[span.start])
-    return any(key(cell) in titles for cell in cells(line) if len(cell) > 3)

@@ -9,20 +9,25 @@ from typing import NamedTuple
 
 from bmad_plus.base.text import key, words
 from bmad_plus.language import dates
-from bmad_plus.notes.entry import ARCHIVED, NUMBERED, Entry, Shape
+from bmad_plus.language.known import READ
+from bmad_plus.language.lists import as_written, phrases
+from bmad_plus.notes.entry import ARCHIVED, NUMBERED, Entry, NoteType, Shape, Status
 
-_FILLERS = frozenset(
-    """the our earlier previous old la le l les ancienne entry decision lesson du of from
-    on""".split()
-)
+_FILLERS = phrases(lists.name_fillers for lists in READ)
+_REMARK_OPENERS = "|".join(as_written(lists.remark_openers for lists in READ))
+_CONJUNCTIONS = "|".join(as_written(lists.conjunctions for lists in READ))
+_NAME_ENDERS = "|".join(as_written(lists.name_enders for lists in READ))
 _NAMED = re.compile(
-    r'"([^"]{3,200})"|“([^”]{3,200})”|«([^»]{3,200})»|\[([^\[\]]{3,200})\]|([\w.-]{1,120})\.md\b'
+    r"""" ([^"]{3,200}) " | “ ([^”]{3,200}) ” | « ([^»]{3,200}) »  # a quotation
+      | \[ ([^\[\]]{3,200}) \]                                    # a link's text
+      | ([\w.-]{1,120}) \.md \b                                   # a file""",
+    re.VERBOSE,
 )
-_CLAUSE_END = (
-    r"[.,;:()–—|]| - |\b(?:because|since|as|which|after|above|below|from|of|and|car|parce|qui|du|et)\b"
-)
-_REMARK = re.compile(r"[,;.](?:\s|$)|\s(?:because|since|as|which|after|above|below|car|parce|qui)\b")
+_CLAUSE_END = rf"[.,;:()–—|]| - |\b(?:{_REMARK_OPENERS}|{_CONJUNCTIONS}|{_NAME_ENDERS})\b"
+_REMARK = re.compile(rf"[,;.](?:\s|$)|\s(?:{_REMARK_OPENERS})\b")
 _QUANTITY = re.compile(rf"\d+ (?!{_CLAUSE_END})[^\W\d]")  # "3 retries at most" is not entry number 3
+_NEVER_REPLACED = (NoteType.SESSION, NoteType.CONTEXT, NoteType.EVENT)
+_DATE_WITHIN = 60  # characters from the start of a claim
 _MOST_CLAUSES, _MOST_NAMESAKES, _MOST_TITLE_WORDS = 12, 100, 12
 
 
@@ -43,7 +48,7 @@ def _number(text: str) -> str | None:
 
 def names(entry: Entry) -> set[str]:
     """The ways in which another entry may refer to this one."""
-    if entry.shape == Shape.LOOSE or entry.type in ("session", "context", "event"):
+    if entry.shape == Shape.LOOSE or entry.type in _NEVER_REPLACED:
         return set()
     title = key(entry.title)
     found = {entry.id, entry.shared_id, title, _number(entry.title), entry.date}
@@ -62,7 +67,7 @@ def _telling(parts: list[str]) -> list[str]:
 
 
 def _opening_date(claim: str) -> dates.Found | None:
-    found = dates.find(claim[:60])
+    found = dates.find(claim[:_DATE_WITHIN])
     return found if found and found.iso and not _telling(words(claim[: found.start])) else None
 
 
@@ -71,7 +76,7 @@ def _readings(claim: str) -> Iterator[str]:
     quoted = [next(filter(None, groups)) for groups in _NAMED.findall(claim)]
     for text in (claim, *quoted):
         text = ARCHIVED.sub("", text)
-        found = dates.find(text[:60])
+        found = dates.find(text[:_DATE_WITHIN])
         for start in (text, text[found.end :]) if found else (text,):
             # A name ends with its clause: "the format used on one page" does not name "Format".
             ends = [found.start() for found in re.finditer(_CLAUSE_END, start)][:_MOST_CLAUSES]
@@ -106,7 +111,7 @@ def replaced(
 ) -> Iterator[str | int]:
     """The ids that an entry retires. A name that fits several entries retires none."""
     for claim in claims:
-        several = re.split(r",\s*|\s+(?:and|et)\s+", claim)
+        several = re.split(rf",\s*|\s+(?:{_CONJUNCTIONS})\s+", claim)
         for part in (claim, *(more for more in several[1:] if _number(several[0]) and _number(more))):
             by_name = (_fitting(claimant, lookup(name), part) for name in _readings(part))
             fitting = next(filter(None, by_name), None) or _fitting(
@@ -126,13 +131,13 @@ def _fitting(claimant: Target, targets: Iterable[Target], claim: str) -> list[Ta
     targets = list(islice(targets, _MOST_NAMESAKES + 1))
     if not targets or len(targets) > _MOST_NAMESAKES:  # too vague to mean one, and slow to sift
         return targets
-    named_date = dates.iso(claim[:60])
+    named_date = dates.iso(claim[:_DATE_WITHIN])
     fitting = [
         target
         for target in targets
         if target.id != claimant.id
         and target.level == claimant.level
-        and (target.type == claimant.type or "other" in (target.type, claimant.type))
+        and (target.type == claimant.type or NoteType.OTHER in (target.type, claimant.type))
         and _days_later(target, claimant) <= 1  # further east, it was already tomorrow
     ]
     if _opening_date(claim):  # a namesake from another day is another entry
@@ -163,4 +168,6 @@ def _target(entry: Entry) -> Target:
 
 
 def _retired(entry: Entry, successor: str) -> Entry:
-    return entry._replace(status="superseded" if entry.is_current else entry.status, replaced_by=successor)
+    return entry._replace(
+        status=Status.SUPERSEDED if entry.is_current else entry.status, replaced_by=successor
+    )

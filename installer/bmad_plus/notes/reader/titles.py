@@ -1,17 +1,23 @@
-"""Name an entry that has no heading after its first line."""
+"""Give an entry its title, from its heading or else from its first line."""
 
 import re
 from typing import NamedTuple
 
 from bmad_plus.base.text import shorten
-from bmad_plus.language import dates
+from bmad_plus.language import dates, vocabulary
 from bmad_plus.notes import fields, items
+from bmad_plus.notes.entry import Shape
 
 LENGTH = 90
 _MOST_READ = 600
+_LONGEST_GENERIC = 15
 _CUT = "…"
-_LEAD = re.compile(r"\*\*([^*\n]{3,120})\*\*|\[([^\[\]\n]{3,120})\]\([^()\n]*+\)?")
-_SENTENCE_END = re.compile(r"(?<=\w{3})[.!?](?:\s|$)|[。；]")
+_LEAD = re.compile(
+    r"""\*\* ([^*\n]{3,120}) \*\*                  # **bold**
+      | \[ ([^\[\]\n]{3,120}) \] \( [^()\n]*+ \)?  # [a link](target)""",
+    re.VERBOSE,
+)
+_SENTENCE_END = re.compile(r"(?<=\w{3}) [.!?] (?:\s|$) | [。；]", re.VERBOSE)
 _OPENING_MARKS = ".-:#"
 
 
@@ -20,7 +26,23 @@ class Title(NamedTuple):
     shown: str  # the same words, with their opening punctuation and a mark where they are cut
 
 
-def of_line(line: str, prose: str) -> Title:
+def of_span(span: items.Span, name: str, date: dates.Found | None, body: str, prose: str) -> Title:
+    if not span.heading and span.shape != Shape.FILE:
+        return _of_line(name, prose)
+    bare = dates.without_date(name, date)
+    if span.shape == Shape.SECTION and _says_too_little(bare):
+        below = _of_line(body.strip().partition("\n")[0], body)
+        if below.bare:
+            return below
+    return Title(bare, dates.title_as_written(name, date) if date else bare)
+
+
+def _says_too_little(heading: str) -> bool:
+    """Under a bare date or "### Decision", the real title is on the next line."""
+    return not heading or (len(heading) <= _LONGEST_GENERIC and vocabulary.is_generic(heading))
+
+
+def _of_line(line: str, prose: str) -> Title:
     """The line's bold or linked opening, or its first sentence. `prose` is the entry that holds the line."""
     text = items.unticked(items.unmarked(line[:_MOST_READ])).lstrip("# ").replace("~~", "")
     text = dates.without_date(text, dates.leading(text))
