@@ -1,0 +1,36 @@
+"""What this user chose on this machine, kept where no repository can reach it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.places import user_folder
+from bmad_plus.base.text import json_text
+
+
+def path() -> Path | None:
+    folder = user_folder()
+    return folder and folder / "settings.json"
+
+
+def read() -> dict[str, Any]:
+    """Raises UnreadableError if the file is damaged."""
+    file = path()
+    content = files.read_bytes(file, files.INPUT_LIMIT) if file else None
+    return files.parse_json(content, file) if content else {}
+
+
+def change(update: Callable[[dict[str, Any]], object]) -> None:
+    """`update` changes the values in place. Those that it leaves alone stay, known or not."""
+    file = path()
+    if file is None:
+        raise BmadError("There is no home folder to keep your choice in. Set HOME to an existing folder.")
+
+    def rewritten(document: files.Document) -> str:
+        values = files.parse_json(document.text.encode(), file) if document.text else {}
+        update(values)
+        return f"{json_text(values, 2)}\n"
+
+    files.edit(file, rewritten)
