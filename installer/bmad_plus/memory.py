@@ -14,6 +14,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import sources
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.sources import Part
+from bmad_plus.config.chosen import open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.export import Export
     from bmad_plus.workflows.handoff import Report, Written
     from bmad_plus.workflows.health import Health
+    from bmad_plus.workflows.importing import Copy, Import
+    from bmad_plus.workflows.sources import Described
     from bmad_plus.workflows.promote import Promotion
 
 
@@ -42,7 +45,7 @@ class Memory:
 
     def _open(self, *more: Part, is_quiet: bool = False) -> Catalogue:
         """The project's notes, and the other parts that are named."""
-        scope = sources.of_project(self.workspace)
+        scope: sources.Scope = {}
         if Part.JOURNAL in more:
             scope |= sources.of_journal(self.workspace)
         if Part.BRAIN in more:
@@ -141,18 +144,58 @@ class Memory:
         with self._open(Part.BRAIN) as catalogue:
             return consolidate.apply(catalogue, self.brain, ids, dry_run)
 
-    def promotion(self, wanted: str, to: str | None, allow_secret: bool) -> Promotion:
+    def promotion(self, wanted: str, to: str | None, keep: bool, allow_secret: bool) -> Promotion:
         """What promoting an entry would do. Nothing is written."""
-        from bmad_plus.workflows import lookup, promote
+        from bmad_plus.workflows import changes, lookup, promote
 
         with self._open() as catalogue:
-            return promote.prepare(catalogue, lookup.listed(catalogue, wanted), self.brain, to, allow_secret)
+            entry = lookup.listed(catalogue, wanted)
+            if not keep:
+                changes.check_changeable(catalogue, entry)
+            return promote.prepare(catalogue, entry, self.brain, to, allow_secret)
 
     def promote(self, promotion: Promotion, keep: bool) -> None:
         from bmad_plus.workflows import promote
 
         with self.workspace.locked(), self._open(Part.BRAIN) as catalogue:
             promote.apply(catalogue, [promotion], keep)
+
+    def sources(self) -> list[Described]:
+        from bmad_plus.workflows.sources import in_use
+
+        with self._open() as catalogue:
+            return in_use(catalogue)
+
+    def suggested_sources(self) -> list[Described]:
+        from bmad_plus.workflows.sources import suggested
+
+        return suggested(self.workspace)
+
+    def add_source(self, path: str, kind: str | None = None, entries: str | None = None) -> str:
+        """Returns its name."""
+        from bmad_plus.config.settings import Listed
+        from bmad_plus.workflows.sources import add, name_of
+
+        name = name_of(self.workspace, path)
+        add(self.workspace, self.brain, Listed(name, kind, entries))
+        return name
+
+    def remove_source(self, path: str) -> str:
+        from bmad_plus.workflows.sources import remove
+
+        return remove(self.workspace, path)
+
+    def importable(self, path: str, only: list[str], kind: str | None, allow_secret: bool) -> Import:
+        from bmad_plus.workflows import importing
+
+        with self._open() as catalogue:
+            return importing.prepare(catalogue, path, only, kind, allow_secret)
+
+    def import_entries(self, copies: list[Copy]) -> list[Copy]:
+        from bmad_plus.workflows import importing
+
+        with self._open() as catalogue:
+            return importing.apply(catalogue, copies)
 
     def export(self) -> Export:
         from bmad_plus.workflows import export

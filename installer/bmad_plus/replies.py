@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.add import Added
     from bmad_plus.workflows.consolidate import Proposal
     from bmad_plus.workflows.health import Health
+    from bmad_plus.workflows.importing import Copy, Import
+    from bmad_plus.workflows.sources import Described
 
 Json = dict[str, Any]
 
@@ -89,4 +91,24 @@ def proposal(found: Proposal) -> Json:
         "kind": found.kind,
         "summary": found.summary,
         "entries": list(map(entry, found.entries)),
+    }
+
+
+def source(found: Described) -> Json:
+    return {
+        "path": str(found.path),
+        "type": found.type,
+        "entries": found.entries,
+        "split": found.split,
+        "outside": found.is_outside,
+        "missing": found.is_missing,
+    }
+
+
+def imported(found: Import, written: list[Copy]) -> Json:
+    return {
+        "entries": [entry(copy.entry) | {"target": copy.target} for copy in found.copies],
+        "imported": [copy.entry.id for copy in written],
+        "present": [one.id for one in found.present],
+        "refused": [one.id for one in found.with_secrets],
     }

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 MEMORY = ".agents/memory"
+CONFIG = f"{MEMORY}/config.yaml"
 MANIFEST = ".bmad/manifest.json"
 NODE_MANIFEST = "_bmad/.bmad-plus-install.json"
 RECORDS = ".bmad/memory"

@@ -1,7 +1,7 @@
 """The entries of some sources, as they are on disk now, with their secrets masked."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
@@ -56,11 +56,12 @@ def path_for(workspace: Workspace, variant: str = "") -> Path:
 
 
 class Catalogue:
-    def __init__(self, workspace: Workspace, scope: Scope, variant: str = "", is_quiet: bool = False) -> None:
+    def __init__(self, workspace: Workspace, scope: Scope, variant: str | None = "", is_quiet: bool = False, troubles: Sequence[Trouble] = ()) -> None:
+        """A project has one stored catalogue for each `variant`. With None, nothing is stored."""
         self.workspace, self.scope, self._is_quiet = workspace, scope, is_quiet
-        self.in_scope = f"e.part IN {among(scope)}"
-        self.database = Database(path_for(workspace, variant), self._refresh)
-        self._troubles: list[Trouble] = []
+        self.in_scope = f"e.part IN {among(scope)} AND NOT e.is_imported"
+        self.database = Database(None if variant is None else path_for(workspace, variant), self._refresh)
+        self._given_troubles, self._troubles = troubles, list(troubles)
 
     def __enter__(self) -> Self:
         return self
@@ -69,7 +70,7 @@ class Catalogue:
         self.database.close()
 
     def _refresh(self, connection: "sqlite3.Connection") -> None:
-        self._troubles = refresh(connection, self.workspace, self.scope)
+        self._troubles = [*self._given_troubles, *refresh(connection, self.workspace, self.scope)]
         if not self._is_quiet:
             for trouble in self._troubles:
                 self.workspace.warn(trouble.warning)
@@ -87,7 +88,10 @@ class Catalogue:
 
     def where(self, condition: str, values: Values = ()) -> list[Entry]:
         """For the other modules of this package."""
-        sql = f"{_ENTRY} WHERE {self.in_scope} AND {condition} {IN_FILE_ORDER}"
+        return self._select(f"{self.in_scope} AND {condition}", values)
+
+    def _select(self, condition: str, values: Values) -> list[Entry]:
+        sql = f"{_ENTRY} WHERE {condition} {IN_FILE_ORDER}"
         return self.steadily(lambda: [_entry(*row) for row in self.database.rows(sql, values)])
 
     def entries(self, filters: Filters) -> list[Entry]:
@@ -116,8 +120,9 @@ class Catalogue:
         condition = """(e.id = :text OR e.number IN (
             SELECT number FROM entries WHERE substr(id, 1, length(:prefix)) = :prefix
             UNION SELECT entry FROM names WHERE instr(spoken, :text) OR instr(spoken, :words)))"""
-        for candidates in (("e.id = :text", values), (condition, values)):
-            if found := selection.matching(list(filter(is_candidate, self.where(*candidates))), wanted):
+        # An entry that was imported is shown as its copy, but its own id still names it.
+        for test in (f"e.part IN {among(self.scope)} AND e.id = :text", f"{self.in_scope} AND {condition}"):
+            if found := selection.matching(list(filter(is_candidate, self._select(test, values))), wanted):
                 return found
         if not selection.could_be_an_id(wanted):
             return []

@@ -25,9 +25,9 @@ class _Way(Enum):
 
 
 class Database:
-    def __init__(self, path: Path, refresh: Callable[[sqlite3.Connection], None]) -> None:
-        self._path, self._refresh = path, refresh
-        self._way = _Way.STORED
+    def __init__(self, path: Path | None, refresh: Callable[[sqlite3.Connection], None]) -> None:
+        self._path, self._refresh = path or Path(), refresh
+        self._way = _Way.STORED if path else _Way.NEW_IN_MEMORY
         self._connection: sqlite3.Connection | None = None
         self._is_fresh = self._is_working = False
 

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 
-from bmad_plus.catalogue import schema
+from bmad_plus.catalogue import schema, usual_places
 from bmad_plus.catalogue.sources import Source
 from bmad_plus.notes import reparse
 from bmad_plus.notes.entry import Entry
@@ -18,7 +18,7 @@ class FileReader:
     """Reads one file's versions, each with the help of the last."""
 
     def __init__(self, source: Source, name: str, places: list[Place]) -> None:
-        self.name, self.level, self._places = name, source.level, places
+        self.name, self._source, self._places = name, source, places
 
     def read(self, text: str) -> Reading:
         reading = reparse.read(text, self._places, self.parse)
@@ -26,7 +26,10 @@ class FileReader:
         return reading
 
     def parse(self, text: str) -> list[Entry]:
-        return parse(text, self.name, self.level, with_loose=True)
+        source = self._source
+        if source.is_foreign and usual_places.is_list_of_links(self.name.rpartition("/")[2], text):
+            return []
+        return parse(text, self.name, source.level, with_loose=True, hints=source.hints)
 
 
 def load_named(connection: sqlite3.Connection, source: Source, name: str) -> list[Place]:

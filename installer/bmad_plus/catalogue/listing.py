@@ -4,6 +4,8 @@ import os
 import re
 import stat
 from collections.abc import Iterator
+from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,8 @@ from bmad_plus.notes.entry import Level
 
 SUFFIXES = (".md", ".markdown", ".mdx")
 _NOTES_OF_A_PROJECT = r"[/\\]\.(?:agents|bmad)[/\\]memory(?:[/\\]|$)"
+FILE_LIMIT = 100_000
+_SAMPLE_FOLDERS = frozenset({"template", "templates", "_templates"})
 _MADE_FROM_CARDS = "projects-index.md"
 
 
@@ -34,22 +38,30 @@ class NoteFile(NamedTuple):
         return f"{digest_of_bytes(content)} {self.source.manner}"
 
 
+class TroubleKind(StrEnum):
+    UNREADABLE = "unreadable"  # and so it is skipped
+    MALFORMED = "malformed"
+    ENCODING = "encoding"
+    MISSING = "missing"
+
+
 class Trouble(NamedTuple):
     level: Level
     source_file: str
     message: str
     remedy: str = ""
-    is_skipped: bool = True
+    kind: TroubleKind = TroubleKind.UNREADABLE
 
     @property
     def warning(self) -> str:
-        parts = (self.message, "It is skipped." if self.is_skipped else "", self.remedy)
+        parts = (self.message, "It is skipped." if self.kind == TroubleKind.UNREADABLE else "", self.remedy)
         return inline(" ".join(filter(None, parts)))
 
 
 class Listing:
     def __init__(self, workspace: Workspace, scope: Scope) -> None:
-        sources = [source for part in Part for source in scope.get(part, ())]
+        # A file that two sources hold is read by the one that names it more closely.
+        sources = [source for part in Part for source in sorted(scope.get(part, ()), key=_closest_first)]
         self._roots = [workspace.root, *(source.root for source in sources if source.part != Part.JOURNAL)]
         self._seen: set[tuple[int, int]] = set()
         self.troubles: list[Trouble] = []
@@ -66,9 +78,25 @@ class Listing:
             if os.path.lexists(root):
                 yield from self._linked_file(source, source.name, root)
             return
-        for file in self._walk(source):
-            if (source.part, file.name) != (Part.BRAIN, _MADE_FROM_CARDS):
-                yield file
+        if source.is_listed and not os.path.isdir(root):
+            yield from self._single_file(source)
+            return
+        found = list(islice(filter(_is_note, self._walk(source)), FILE_LIMIT + 1 if source.is_foreign else None))
+        if source.is_foreign and len(found) > FILE_LIMIT:
+            message = f"The source {root} is over the limit of {FILE_LIMIT:,} files."
+            self._report(source, source.name, message, "Name a smaller folder.")
+        else:
+            yield from found
+
+    def _single_file(self, source: Source) -> Iterator[NoteFile]:
+        if not os.path.exists(source.root):
+            remedy = "Bring it back, or drop it with `bmad-plus memory sources remove PATH`."
+            message = f"The source {source.name} is missing."
+            self.troubles.append(Trouble(source.level, source.name, message, remedy, TroubleKind.MISSING))
+        elif source.name.lower().endswith(SUFFIXES):
+            yield from self._file(source, source.name, str(source.root))
+        else:
+            self._report(source, source.name, f"The source {source.name} is not a Markdown file.", "Remove it.")
 
     def _walk(self, source: Source) -> Iterator[NoteFile]:
         pending = [(str(source.root), f"{source.name}/" if source.name else "")]
@@ -88,6 +116,8 @@ class Listing:
                     if not os.path.isdir(entry):
                         if is_note:
                             file_links.append((name, entry.path))
+                    elif source.is_foreign and files.leaves(Path(entry.path), *self._roots):
+                        continue
                     elif not _is_another_projects(source, entry.path):
                         pending.insert(0, (entry.path, f"{name}/"))
         for name, path in file_links:  # links come last, so that a file is known by its own name
@@ -133,6 +163,19 @@ class Listing:
         is_new = identity not in self._seen or not info.st_ino  # some file systems give no inode
         self._seen.add(identity)
         return is_new
+
+
+def _closest_first(source: Source) -> tuple[bool, int]:
+    return not source.is_writable, -len(source.name)
+
+
+def _is_note(file: NoteFile) -> bool:
+    if not file.source.is_foreign:
+        return (file.source.part, file.name) != (Part.BRAIN, _MADE_FROM_CARDS)
+    from bmad_plus.catalogue import usual_places
+
+    *folders, name = file.name[len(file.source.name) :].split("/")
+    return not usual_places.is_no_note(name) and _SAMPLE_FOLDERS.isdisjoint(folders)
 
 
 def _is_another_projects(source: Source, link: str) -> bool:

@@ -9,7 +9,7 @@ from bmad_plus.catalogue.sources import Part
 from bmad_plus.notes.entry import RETIRED, Level, NoteType, Shape, Status
 from bmad_plus.notes.mentions import Mention, MentionKind
 
-IS_CURRENT = f"e.shape != '{Shape.LOOSE}' AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
+IS_CURRENT = f"e.shape != '{Shape.LOOSE}' AND NOT e.is_imported AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
 _WITH_FILES = "FROM entries e JOIN files f ON f.number = e.file"
 
 
@@ -62,6 +62,15 @@ def readable_files(catalogue: Catalogue) -> list[FileFacts]:
     return [FileFacts(_level(part), os.fsdecode(name), *rest) for part, name, *rest in rows]
 
 
+def entry_counts(catalogue: Catalogue) -> list[tuple[str, str, int]]:
+    """How many entries of each type the project's files have."""
+    rows = catalogue.database.rows(
+        f"SELECT f.name, e.type, count(*) {_WITH_FILES} "
+        f"WHERE e.part = '{Part.NOTES}' AND e.shape != '{Shape.LOOSE}' GROUP BY e.file, e.type"
+    )
+    return [(os.fsdecode(name), kind, count) for name, kind, count in rows]
+
+
 def context_files(catalogue: Catalogue) -> dict[str, str]:
     """The project's files that tell its state, each with the digest of its content."""
     rows = catalogue.database.rows(
@@ -69,7 +78,7 @@ def context_files(catalogue: Catalogue) -> dict[str, str]:
         f"WHERE e.part = '{Part.NOTES}' AND e.type = '{NoteType.CONTEXT}' AND e.shape != '{Shape.LOOSE}' "
         "ORDER BY f.name"
     )
-    return {os.fsdecode(name): digest for name, digest in rows}
+    return {os.fsdecode(name): digest for name, digest in rows if not os.path.isabs(name)}
 
 
 def current_headings(catalogue: Catalogue, *types: NoteType) -> list[Heading]:
@@ -98,11 +107,12 @@ def has_current_notes(catalogue: Catalogue) -> bool:
 
 
 def sessions(catalogue: Catalogue) -> list[SessionFacts]:
+    """Those inside the project. A folder outside it may tell of other work."""
     rows = catalogue.database.rows(
         f"SELECT e.number, f.name, e.date, e.shape, f.saved_at, e.instant, e.sequence {_WITH_FILES} "
         f"WHERE e.part = '{Part.NOTES}' AND e.type = '{NoteType.SESSION}' AND {IS_CURRENT}"
     )
-    return [SessionFacts(number, os.fsdecode(name), *rest) for number, name, *rest in rows]
+    return [SessionFacts(number, os.fsdecode(name), *rest) for number, name, *rest in rows if not os.path.isabs(name)]
 
 
 def current_mentions(catalogue: Catalogue) -> list[tuple[Heading, Mention]]:

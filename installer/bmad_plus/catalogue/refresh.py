@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue.listing import Listing, Trouble
+from bmad_plus.catalogue.listing import Listing, Trouble, TroubleKind
 from bmad_plus.catalogue.schema import DamagedError
 from bmad_plus.catalogue.sources import Part, Scope
 from bmad_plus.notes.entry import Level
@@ -39,9 +39,9 @@ def _stored_troubles(connection: sqlite3.Connection, scope: Scope) -> list[Troub
     sql = f"SELECT part, name, trouble FROM files WHERE trouble IS NOT NULL AND part IN {among(scope)}"
     for part, name, trouble in connection.execute(sql):
         try:
-            message, remedy, is_skipped = json.loads(trouble)
+            message, remedy, kind = json.loads(trouble)
         except ValueError:
             raise DamagedError("a stored warning has changed") from None
         level = Level.BRAIN if part == Part.BRAIN else Level.PROJECT
-        troubles.append(Trouble(level, os.fsdecode(name), message, remedy, is_skipped))
+        troubles.append(Trouble(level, os.fsdecode(name), message, remedy, TroubleKind(kind)))
     return troubles

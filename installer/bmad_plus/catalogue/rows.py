@@ -6,7 +6,7 @@ from bmad_plus.base.text import encodable
 from bmad_plus.catalogue import passages, schema
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import terms
-from bmad_plus.notes import handoffs, mentions, replacement, secrets, selection
+from bmad_plus.notes import handoffs, mentions, origins, replacement, secrets, selection
 from bmad_plus.notes.entry import Entry, NoteType, Shape
 from bmad_plus.notes.mentions import Mention
 
@@ -40,6 +40,7 @@ class Rows(NamedTuple):
     spoken_names: str  # what a user may call it
     cited_names: str  # what a Supersedes line may call it
     claims: str
+    copied_from: str | None
     mentions: list[Mention]
     title_terms: str
     passages: list[str]
@@ -79,6 +80,7 @@ def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
         spoken_names=selection.spoken_names(entry),
         cited_names=encodable("\n".join(replacement.names(entry))),
         claims=secrets.mask("\n".join(entry.claims)) if entry.claims else "",
+        copied_from=origins.copied_from(entry.text),
         mentions=mentions.find(entry.text),
         title_terms=" ".join(analyzer.terms(_searched_title(entry), language)),
         passages=[" ".join(body) for body in bodies],

@@ -18,10 +18,11 @@ CREATE TABLE IF NOT EXISTS entries (
     number INTEGER PRIMARY KEY, file INTEGER, part TEXT, line INTEGER, reading TEXT, id TEXT, type TEXT,
     shared_id TEXT, shape TEXT, date TEXT, title TEXT,
     own_status TEXT, status TEXT, replaced_by INTEGER, length INTEGER,
-    instant REAL, sequence INTEGER, is_compared INTEGER DEFAULT 0);
+    instant REAL, sequence INTEGER, is_compared INTEGER DEFAULT 0, is_imported INTEGER DEFAULT 0);
 CREATE INDEX IF NOT EXISTS entries_by_file ON entries (file);
 CREATE INDEX IF NOT EXISTS entries_by_id ON entries (id);
 CREATE TABLE IF NOT EXISTS names (entry INTEGER PRIMARY KEY, spoken TEXT, cited TEXT);
+CREATE TABLE IF NOT EXISTS origins (entry INTEGER PRIMARY KEY, fingerprint TEXT, is_copy INTEGER);
 CREATE TABLE IF NOT EXISTS claims (entry INTEGER PRIMARY KEY, claims TEXT);
 CREATE TABLE IF NOT EXISTS texts (
     entry INTEGER PRIMARY KEY, ref TEXT, text TEXT, is_masked INTEGER, checksum INTEGER);
@@ -38,7 +39,7 @@ INSERT INTO passages (passages, rank) VALUES ('automerge', 16);
 CREATE VIRTUAL TABLE IF NOT EXISTS frequencies USING fts5vocab (passages, row);
 """
 # The packages whose code decides what is stored.
-_MAKERS = ("base", "catalogue", "evidence", "formats", "language", "notes", "workflows")
+_MAKERS = ("base", "catalogue", "config", "evidence", "formats", "language", "notes", "workflows")
 
 
 class DamagedError(sqlite3.DatabaseError):

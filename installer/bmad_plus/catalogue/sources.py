@@ -1,4 +1,4 @@
-"""A source is a place with notes: the project's own folder, the journal, the brain."""
+"""A source is a place with notes: the project's own folder, an ADR folder, the journal, the brain."""
 
 import time
 from enum import StrEnum
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bmad_plus.base.places import JOURNAL, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import Level
+from bmad_plus.notes.hints import NO_HINTS, Hints
 
 
 class Part(StrEnum):
@@ -19,19 +20,28 @@ class Part(StrEnum):
 
 
 class Source(NamedTuple):
-    name: str  # how the names of its files begin
+    name: str  # how the names of its files begin: a path from the project's root, or a full one
     root: Path  # a folder, or a single file
-    part: Part
+    part: Part = Part.NOTES
     is_writable: bool = False
+    hints: Hints = NO_HINTS
+    is_listed: bool = False  # someone named it, so it is missed if it is not there
 
     @property
     def level(self) -> Level:
         return Level.BRAIN if self.part == Part.BRAIN else Level.PROJECT
 
     @property
+    def is_foreign(self) -> bool:
+        """Whether it holds the project's notes in a layout that is not the tool's."""
+        return self.part == Part.NOTES and not self.is_writable
+
+    @property
     def manner(self) -> str:
         """All but a file's bytes that decides how it reads."""
-        return f"{time.tzname} {time.timezone}" if self.part == Part.JOURNAL else ""
+        if self.part == Part.JOURNAL:
+            return f"{time.tzname} {time.timezone}"
+        return f"{self.name} {self.hints}" if self.is_listed else ""
 
     def holds(self, source_file: str) -> bool:
         return not self.name or f"{source_file}/".startswith(f"{self.name}/")
@@ -40,9 +50,13 @@ class Source(NamedTuple):
 Scope = dict[Part, list[Source]]
 
 
-def of_project(workspace: Workspace) -> Scope:
-    own = [Source(name, workspace.root / name, Part.NOTES, is_writable=True) for name in (MEMORY, RECORDS)]
-    return {Part.NOTES: own}
+def is_own(source_file: str) -> bool:
+    """Whether a file of the project is among the notes that the tool may write."""
+    return f"{source_file}/".startswith((f"{MEMORY}/", f"{RECORDS}/"))
+
+
+def own(workspace: Workspace) -> list[Source]:
+    return [Source(name, workspace.root / name, is_writable=True) for name in (MEMORY, RECORDS)]
 
 
 def of_journal(workspace: Workspace) -> Scope:

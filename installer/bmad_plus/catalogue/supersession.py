@@ -1,11 +1,14 @@
 """Link each entry to the one that says it replaces it."""
 
+import re
 import sqlite3
+from typing import Any
 from collections import defaultdict
 
 from bmad_plus.catalogue.refresh import among
 from bmad_plus.notes.entry import RETIRED, Status
 
+_ID = r" \(id ([0-9a-f]{10})\)"
 _TARGET = "e.number, e.type, e.part, e.file, e.date"
 
 
@@ -23,13 +26,23 @@ def link(connection: sqlite3.Connection) -> None:
 
     by_name = defaultdict(list)
     sql = f"SELECT {_TARGET}, n.cited FROM names n JOIN entries e ON e.number = n.entry WHERE n.cited != ''"
+    sql += " AND NOT e.is_imported"
     for *target, names in connection.execute(sql):
         for name in names.split("\n"):
             by_name[name].append(target)
     for *claimant, claims in claimants:
-        found = replaced(Target(*claimant), claims.split("\n"), lambda name: map(Target._make, by_name[name]))
+        by_id = {claim: _cited_by_id(claim, by_name) for claim in claims.split("\n")}
+        by_words = [re.sub(_ID, "", claim) for claim, found in by_id.items() if not found]
+        named = replaced(Target(*claimant), by_words, lambda name: map(Target._make, by_name[name]))
+        numbers = [*named, *(target[0] for found in by_id.values() for target in found)]
         connection.executemany(
             f"UPDATE entries SET replaced_by = ?, status = CASE WHEN own_status IN {among(RETIRED)} "
-            "THEN own_status ELSE ? END WHERE number = ?",
-            [(claimant[0], Status.SUPERSEDED, number) for number in found],
+            "THEN own_status ELSE ? END WHERE number = ? AND part = ?",
+            [(claimant[0], Status.SUPERSEDED, number, claimant[2]) for number in numbers if number != claimant[0]],
         )
+
+
+def _cited_by_id(claim: str, by_name: dict[str, list[list[Any]]]) -> list[list[Any]]:
+    """The tool adds the id where it cannot mark the old entry itself."""
+    found = re.search(_ID, claim)
+    return by_name[found[1]] if found else []

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue.listing import NoteFile
+from bmad_plus.catalogue.listing import NoteFile, TroubleKind
 from bmad_plus.catalogue.refresh import among
 from bmad_plus.catalogue.sources import Part, Scope
 
@@ -106,7 +106,7 @@ class Update:
             self._writer.replace_notes(old.number, file, document.text)
         if document.has_stray_bytes:
             message = f"{file.path} is not valid UTF-8 and is read as Windows-1252."
-            return new._replace(trouble=_trouble(message, "Save it as UTF-8.", is_skipped=False))
+            return new._replace(trouble=_trouble(message, "Save it as UTF-8.", TroubleKind.ENCODING))
         return new
 
     def _read_journal(self, file: NoteFile, data: bytes, old: _Stored) -> str | None:
@@ -125,9 +125,9 @@ class Update:
         ):
             self._writer.add(old.number, file, journal.as_entry(event, line))
         if warnings:
-            return _trouble(warnings[-1], is_skipped=False)
+            return _trouble(warnings[-1], kind=TroubleKind.MALFORMED)
         return old.trouble if has_grown else None
 
 
-def _trouble(message: str, remedy: str = "", is_skipped: bool = True) -> str:
-    return json.dumps([message, remedy, is_skipped])
+def _trouble(message: str, remedy: str = "", kind: TroubleKind = TroubleKind.UNREADABLE) -> str:
+    return json.dumps([message, remedy, kind])

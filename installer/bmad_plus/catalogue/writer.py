@@ -10,12 +10,12 @@ from bmad_plus.catalogue.listing import NoteFile
 from bmad_plus.catalogue.parallel import Prepared
 from bmad_plus.catalogue.schema import POSITION_BITS, DamagedError
 from bmad_plus.language import terms
-from bmad_plus.notes import reparse
+from bmad_plus.notes import origins, reparse
 from bmad_plus.notes.entry import Entry, Shape
 
 _PAGE_CACHE_KIB = 16 * 1024
 _MOST_TERMS_CHECKED = 2000
-_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions")
+_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins")
 
 
 def _insertion(table: str, *columns: str) -> str:
@@ -26,6 +26,7 @@ _ADD_ENTRY = _insertion("entries", "file", "part", *rows.EntryRow._fields)
 _ADD_TEXT = _insertion("texts", "entry", *rows.TextRow._fields)
 _ADD_NAMES = _insertion("names", "entry", "spoken", "cited")
 _ADD_CLAIMS = _insertion("claims", "entry", "claims")
+_ADD_ORIGIN = _insertion("origins", "entry", "fingerprint", "is_copy")
 _ADD_MENTION = _insertion("mentions", "entry", "kind", "target", "written", "offset")
 _ADD_PASSAGE = _insertion("passages", "rowid", "title", "body")
 
@@ -84,6 +85,7 @@ class Writer:
     def finish(self) -> None:
         self._connection.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(self._analyzer.words))
         self._wipe_removed_terms()
+        self._hide_what_was_imported()
         supersession.link(self._connection)
         self._connection.execute("DELETE FROM totals")
         self._connection.execute(
@@ -99,6 +101,10 @@ class Writer:
         execute(_ADD_NAMES, (entry, made.spoken_names, made.cited_names))
         if made.claims:
             execute(_ADD_CLAIMS, (entry, made.claims))
+        if file.source.is_foreign:
+            execute(_ADD_ORIGIN, (entry, origins.fingerprint(made.text.text), False))
+        elif made.copied_from and file.source.is_writable:
+            execute(_ADD_ORIGIN, (entry, made.copied_from, True))
         for mention in made.mentions:
             execute(_ADD_MENTION, (entry, *mention))
         for position, body in enumerate(made.passages):
@@ -120,6 +126,13 @@ class Writer:
         for title, body in execute(f"SELECT title, body {own}", bounds).fetchall():
             self._removed_terms.update(f"{title} {body}".split())
         execute(f"DELETE {own}", bounds)
+
+    def _hide_what_was_imported(self) -> None:
+        self._connection.execute("UPDATE entries SET is_imported = 0 WHERE is_imported")
+        self._connection.execute(
+            "UPDATE entries SET is_imported = 1 WHERE number IN (SELECT entry FROM origins "
+            "WHERE NOT is_copy AND fingerprint IN (SELECT fingerprint FROM origins WHERE is_copy))"
+        )
 
     def _wipe_removed_terms(self) -> None:
         """A word that someone deleted may be a password, and the search index would keep it for a while."""

@@ -70,7 +70,7 @@ _MEMORY = LazyGroup(
         "handoff",
         "consolidate",
         "promote",
-        "export",
+        "sources", "import", "export",
         "merge",
     ],
     help="Read, write and tend the notes. Alone, it is `memory status`.",

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from bmad_plus.base import files, git
+from bmad_plus.base import files, worktree
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.places import MEMORY
 
@@ -45,11 +45,9 @@ def differences(recorded: dict[str, str], current: dict[str, str]) -> list[str]:
 
 def _listed(root: Path, folder: str) -> Iterator[str]:
     prefix = "" if folder == "." else f"{folder}/"
-    known = git.names(
-        files.real(root / folder), "ls-files", "-z", "--cached", "--others", "--exclude-standard"
-    )
-    if not known:  # no git, or an outer repository that ignores this whole project
-        yield from _walk(root, prefix)
+    known = worktree.known_to_git(files.real(root / folder))
+    if not known:
+        yield from worktree.walk(root, prefix, _NEVER_WORK)
         return
     for name in known:
         path = root / folder / name
@@ -58,31 +56,6 @@ def _listed(root: Path, folder: str) -> Iterator[str]:
             yield from _listed(root, prefix + name.rstrip("/"))
         else:
             yield prefix + name
-
-
-def _walk(root: Path, prefix: str) -> Iterator[str]:
-    """List files as git would, from the `.gitignore` files alone."""
-    from pathspec import GitIgnoreSpec
-
-    rules: dict[Path, GitIgnoreSpec] = {}
-
-    def is_ignored(path: Path, suffix: str) -> bool:
-        for folder in path.relative_to(root).parents:
-            if folder not in rules:
-                rules[folder] = GitIgnoreSpec.from_lines(
-                    (files.read_text(root / folder / ".gitignore") or "").splitlines()
-                )
-            verdict = rules[folder].check_file(path.relative_to(root / folder).as_posix() + suffix).include
-            if verdict is not None:
-                return verdict
-        return False
-
-    for folder, subfolders, names in os.walk(root / prefix):
-        subfolders[:] = [
-            n for n in subfolders if n not in _NEVER_WORK and not is_ignored(Path(folder, n), "/")
-        ]
-        found = (Path(folder, name) for name in (*names, *subfolders))
-        yield from (path.relative_to(root).as_posix() for path in found if not is_ignored(path, ""))
 
 
 def _hash(root: Path, path: Path) -> str | None:

@@ -8,6 +8,7 @@ from bmad_plus.base import files
 from bmad_plus.base.places import MEMORY
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
+from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes import fields, selection
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
 from bmad_plus.notes.reparse import Reading
@@ -37,7 +38,7 @@ def add(catalogue: Catalogue, draft: Draft, dry_run: bool = False) -> Added:
 
 def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
     """For those who read the file itself. The new entry's Supersedes field retires the old one anyway."""
-    if old.shape != Shape.ROW and fields.facts(old.body).status not in RETIRED:
+    if is_own(old.source_file) and old.shape != Shape.ROW and fields.facts(old.body).status not in RETIRED:
         with suppress(changes.UnsafeEditError):
             changes.apply(catalogue, [changes.setting_status(old, Status.SUPERSEDED)])
 

@@ -32,8 +32,7 @@ def appended(
 ) -> tuple[str, Entry]:
     """The source with one more entry, which is given from its title on, and that entry."""
     places = listed(before)
-    levels = Counter(place.heading_level for place in places if place.heading_level)
-    for level in dict.fromkeys([*(level for level, _ in levels.most_common(1)), *_USUAL_HEADING_LEVELS]):
+    for level in _heading_levels(places):
         opening = f"{_new_group(document.text, level, today)}{'#' * level} "
         source, after = _with(reader, document, opening + text)
         if any(entry.shared_id for entry in _last(after)):  # a namesake, which would change the other's id
@@ -47,6 +46,30 @@ def appended(
         f"{reader.name} reads as one record, or has an open code fence or comment, so a new entry would "
         "change how it is read. Close that, or write to another file."
     )
+
+
+def all_appended(reader: FileReader, document: files.Document, texts: list[str], today: date) -> str:
+    """The source with several more entries. Halves are tried in turn if they cannot all go in at once."""
+    before = reader.read(document.text)
+    if len(texts) == 1:
+        return appended(reader, document, before, texts[0], today)[0]
+    places = listed(before)
+    marks = "#" * _heading_levels(places)[0]
+    blocks = [f"{marks} {text}" for text in texts]
+    source, after = _with(reader, document, _new_group(document.text, len(marks), today) + "\n\n".join(blocks))
+    added = [after.entries.get(place.start) for place in listed(after)[len(places) :]]
+    are_whole = [entry and not entry.shared_id and entry.text for entry in added] == blocks
+    if are_whole and _readings(listed(after)[: len(places)]) == _readings(places):
+        return source
+    for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
+        document = document._replace(source=all_appended(reader, document, half, today))
+    return document.source
+
+
+def _heading_levels(places: list[Place]) -> list[int]:
+    """Those to try, starting with the one that the file already uses."""
+    used = Counter(place.heading_level for place in places if place.heading_level)
+    return list(dict.fromkeys([*(level for level, _ in used.most_common(1)), *_USUAL_HEADING_LEVELS]))
 
 
 def _with(reader: FileReader, document: files.Document, block: str) -> tuple[str, Reading]:

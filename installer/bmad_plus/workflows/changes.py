@@ -10,6 +10,8 @@ from bmad_plus.base import files, links
 from bmad_plus.base.errors import BmadError
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
+from bmad_plus.base.text import inline
+from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Entry, Level
 from bmad_plus.notes.reparse import Place, Reading
@@ -46,7 +48,7 @@ def setting_status(entry: Entry, status: str) -> Change:
 def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
     path = catalogue.path_of(level, source_file)
     links.check(path)
-    if files.leaves(path, catalogue.workspace.root, catalogue.source_of(level, source_file).root):
+    if files.leaves(path, catalogue.workspace.root, catalogue.workspace.memory, catalogue.source_of(level, source_file).root):
         raise BmadError(f"{path} is a link that leaves the project and the brain. Replace it with a file.")
     return path
 
@@ -55,6 +57,11 @@ def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
     if entry.level != Level.PROJECT:
         raise BmadError(
             f"'{entry.title}' is in the brain, which this command does not change. Edit it there."
+        )
+    if not is_own(entry.source_file):
+        raise BmadError(
+            f"'{entry.title}' is in {inline(entry.source_file)}, a source that the tool never edits. "
+            "Edit that file yourself, or replace the entry with `bmad-plus memory add --supersedes`."
         )
     files.check_writable(writable_path(catalogue, entry.level, entry.source_file))
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import key, one_line, printable
+from bmad_plus.base.text import key, one_line, printable, shorten
+from bmad_plus.catalogue.sources import is_own
 from bmad_plus.formats.markdown import as_body
 from bmad_plus.language import vocabulary
 from bmad_plus.notes import fields, secrets
@@ -18,6 +19,7 @@ FIELDS: dict[str, tuple[str, ...]] = {
 }
 _FIRST_STATUS: dict[str, str] = {NoteType.DECISION: Status.ACTIVE, NoteType.PATTERN: Status.CANDIDATE}
 _TITLE_LIMIT = 300
+_CITED_LENGTH = 200
 
 
 class Draft(NamedTuple):
@@ -83,9 +85,11 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
 
 
 def _cited(entry: Entry) -> str:
-    if entry.shape == Shape.SECTION:
-        return ARCHIVED.sub("", entry.ref)
-    return f"{entry.date or ''} {entry.title}".strip()
+    is_section = entry.shape == Shape.SECTION
+    name = ARCHIVED.sub("", entry.ref) if is_section else f"{entry.date or ''} {entry.title}".strip()
+    if is_own(entry.source_file) and entry.shape != Shape.ROW:
+        return name
+    return f"{shorten(name, _CITED_LENGTH)} (id {entry.id})"  # nothing else will say that it is superseded
 
 
 def _field_name(name: str) -> str:

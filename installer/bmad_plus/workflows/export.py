@@ -6,15 +6,23 @@ from typing import NamedTuple
 
 from bmad_plus.base import files, git
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell
+from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell, to_lf
+from bmad_plus.base.places import MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
+import re
+from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import Level
 
 _BRAIN_DATA = ("*.y*ml", "projects/*.y*ml", "projects-index.md")
+_TITLE = "# Memory export"
+_PART = r"""(?msx)
+    ^\#\#\ (?P<level>Brain|Project\ memory)$
+    | ^\#\#\#\ (?P<name>[^\n]+) \n\n (?P<fence>`{3,}) (?P<language>\w+) \n (?P<text>.*?) ^(?P=fence)$
+"""
 _SEAL = "<!-- bmad-plus export {} -->\n"
 
 
@@ -27,11 +35,12 @@ def compose(catalogue: Catalogue, brain: Brain | None) -> Export:
     workspace = catalogue.workspace
     texts = _brain_data(workspace, brain.path) if brain else {}
     for file in overviews.readable_files(catalogue):
-        text = catalogue.unmasked_text(file.level, file.name)
-        if not _is_unedited_export(text):
-            texts[file.level, file.name] = text
+        if file.level == Level.BRAIN or is_own(file.name):
+            text = catalogue.unmasked_text(file.level, file.name)
+            if not _is_unedited_export(text):
+                texts[file.level, file.name] = text
     project = one_line(workspace.root.name)
-    parts = [f"# Memory export\n\nProject {project}, {workspace.today}. Likely secrets are masked.\n"]
+    parts = [f"{_TITLE}\n\nProject {project}, {workspace.today}. Likely secrets are masked.\n"]
     for level, title in ((Level.BRAIN, "Brain"), (Level.PROJECT, "Project memory")):
         parts.append(f"## {title}\n")
         for name in sorted(name for its_level, name in texts if its_level == level):
@@ -40,6 +49,20 @@ def compose(catalogue: Catalogue, brain: Brain | None) -> Export:
             parts.append(f"### {table_cell(name)}\n\n{fenced(content, language)}")
     body = "\n".join([*parts, ""])
     return Export(body + _SEAL.format(digest(body)), len(texts))
+
+
+def files_in(text: str) -> dict[str, str]:
+    """The note files that an export holds, by their place in it. Empty if the text is no export."""
+    if not text.startswith(_TITLE):
+        return {}
+    found, folder = {}, ""
+    for part in re.finditer(_PART, to_lf(text)):
+        if part["level"]:
+            folder = "brain" if part["level"] == "Brain" else "project"
+        elif part["language"] == "markdown" and part["name"] != "projects-index.md":
+            name = re.sub(r"\\(.)", r"\1", part["name"])
+            found[f"{folder}/{name.removeprefix(f'{MEMORY}/').removeprefix(f'{RECORDS}/')}"] = part["text"]
+    return found
 
 
 def place(workspace: Workspace, brain: Brain | None, output: Path | None) -> Path:

@@ -15,6 +15,8 @@ from bmad_plus.brain import detect
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue import overviews, remembered
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.listing import TroubleKind
+from bmad_plus.catalogue.sources import is_own
 from bmad_plus.catalogue.overviews import FileFacts, Heading
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.workflows import duplicates, references, timeline
@@ -82,8 +84,7 @@ def by_folder(summaries: list[FileSummary]) -> list[FileSummary]:
     """One summary for a whole folder, such as sessions/."""
     groups = defaultdict(list)
     for summary in summaries:
-        first, slash, _ = summary.file.removeprefix(f"{MEMORY}/").partition("/")
-        groups[summary.level, first + slash].append(summary)
+        groups[summary.level, _folder_of(summary)].append(summary)
     return [
         FileSummary(
             level,
@@ -96,6 +97,14 @@ def by_folder(summaries: list[FileSummary]) -> list[FileSummary]:
     ]
 
 
+def _folder_of(summary: FileSummary) -> str:
+    if summary.level == Level.PROJECT and not is_own(summary.file):
+        folder = summary.file.rpartition("/")[0]
+        return f"{folder}/" if folder else summary.file
+    first, slash, _ = summary.file.removeprefix(f"{MEMORY}/").partition("/")
+    return first + slash
+
+
 def _advice(entry: Entry | Heading, check: Check, message: str, remedy: str) -> Finding:
     return Finding(Severity.ADVICE, check, entry.level, entry.source_file, entry.line, message, remedy)
 
@@ -105,11 +114,9 @@ def _title(entry: Entry | Heading) -> str:
 
 
 def _troubles(catalogue: Catalogue) -> Iterator[Finding]:
-    for level, file, message, remedy, is_skipped in catalogue.troubles():
-        severity, check = (
-            (Severity.ERROR, Check.UNREADABLE) if is_skipped else (Severity.ADVICE, Check.ENCODING)
-        )
-        yield Finding(severity, check, level, file, 1, message, remedy or "Mend it or move it away.")
+    for level, file, message, remedy, kind in catalogue.troubles():
+        severity = Severity.ADVICE if kind in (TroubleKind.ENCODING, TroubleKind.MISSING) else Severity.ERROR
+        yield Finding(severity, Check(kind), level, file, 1, message, remedy or "Mend it by hand.")
 
 
 def _missing_notes(workspace: Workspace) -> Iterator[Finding]:
@@ -196,7 +203,8 @@ def _aged(catalogue: Catalogue) -> Iterator[Finding]:
     today, remedy = catalogue.workspace.today, "Check that it still holds; if not, supersede or archive it."
     for entry in overviews.current_headings(catalogue, NoteType.DECISION):
         days = (today - date.fromisoformat(entry.date)).days if entry.date else 0
-        if entry.status == Status.ACTIVE and days > _REVIEW_AFTER_DAYS:
+        is_foreign = entry.level == Level.PROJECT and not is_own(entry.source_file)
+        if entry.status == Status.ACTIVE and not is_foreign and days > _REVIEW_AFTER_DAYS:
             yield _advice(
                 entry, Check.OLD_DECISION, f"{_title(entry)} has been active for {days} days.", remedy
             )
@@ -205,9 +213,8 @@ def _aged(catalogue: Catalogue) -> Iterator[Finding]:
 def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
     repeats = duplicates.find(catalogue)
     for keeper, *copies in repeats.groups:
-        is_own = keeper.level == Level.PROJECT
-        remedy = "Run `bmad-plus memory consolidate`." if is_own else "Archive one of them by hand."
         for copy in copies:
+            remedy = "Run `bmad-plus memory consolidate`." if is_own(copy.source_file) else "Remove one of them by hand."
             yield _advice(copy, Check.DUPLICATE, f"{_title(copy)} duplicates {keeper.place}.", remedy)
     first_learned = {}
     for pair in repeats.alike:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import pairs, sources
+from bmad_plus.catalogue import pairs
+from bmad_plus.config.chosen import open_catalogue
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.projects import cards
@@ -50,5 +51,5 @@ def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entr
             and other.memory.is_dir()
             and other.memory.resolve() != workspace.memory.resolve()
         ):
-            with Catalogue(other, sources.of_project(other), is_quiet=True) as catalogue:
+            with open_catalogue(other, {}, is_quiet=True) as catalogue:
                 yield from ((str(card.values.get("name")), entry) for entry in pairs.comparable(catalogue))

@@ -1,5 +1,7 @@
 """Write an entry out so that it can stand in another file, whatever shape it had in its own."""
 
+import re
+from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 
 from bmad_plus.base.errors import BmadError
@@ -10,6 +12,10 @@ from bmad_plus.language import dates
 from bmad_plus.notes import fields, items, splice
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.notes.reparse import reading_of
+
+
+# Front matter that the new heading and its file say already.
+_SAID_ELSEWHERE = r"(?i) *(?:type|metadata) *:[ \w]*$"
 
 
 def unmasked(catalogue: Catalogue, entry: Entry) -> Entry:
@@ -51,5 +57,11 @@ def _body(entry: Entry) -> str:
     body = "".join(lines[markdown.body_start :]).strip("\n")
     if entry.shape == Shape.SECTION:
         return body
-    front = "".join(f"- {line}" for line in lines[: markdown.body_start] if line.strip("-. \n"))
+    front = "".join(_front_matter_as_fields(lines[: markdown.body_start]))
     return as_body(f"{front}\n{items.unmarked(body) if entry.shape == Shape.ITEM else body}".strip())
+
+
+def _front_matter_as_fields(lines: list[str]) -> Iterator[str]:
+    for line in lines:
+        if line.strip("-. \n") and not re.match(_SAID_ELSEWHERE, line):
+            yield f"  {line}" if line.startswith((" ", "-")) else f"- {line}"

@@ -28,7 +28,8 @@ def _compose(catalogue: Catalogue, brain: Brain | None, budget: int) -> Brief:
     if handoff:
         lines += session.of_handoff(handoff)
     lines += session.of_work(timeline.newer_work(catalogue.workspace, handoff), handoff is not None)
-    lines += context.lines(catalogue)
+    has_steps = any(line.topic == Topic.NEXT_STEPS for line in lines)
+    lines += context.lines(catalogue, has_steps)
     lines += setting.of_project(catalogue.workspace.root)
     if brain:
         lines += setting.of_brain(catalogue, brain)

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from itertools import filterfalse
+from bmad_plus.base.text import shorten
+from bmad_plus.catalogue.sources import is_own
 from bmad_plus.catalogue import overviews, remembered
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.formats.markdown import scan
@@ -18,18 +21,27 @@ _SHOWN = {
     "questions": (Priority.QUESTIONS, Topic.QUESTIONS),
     "issues": (Priority.ISSUES, Topic.ISSUES),
 }
+_SAID_ONCE = ("focus", "next")
+_BORROWED_LENGTH = 400
 
 
-def lines(catalogue: Catalogue) -> Iterator[Line]:
+def lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
     def points_of(source_file: str) -> dict[str, list[str]]:
         markdown = scan(catalogue.masked_text(Level.PROJECT, source_file))
         return {name: sections.points(markdown, name) for name in _SHOWN}
 
     files = overviews.context_files(catalogue)
-    for points in remembered.each(catalogue, "context", files, points_of).values():
-        for name, (priority, topic) in _SHOWN.items():
-            yield from ranked(priority, topic, points[name])
+    by_file = remembered.each(catalogue, "context", files, points_of)
+    for name, (priority, topic) in _SHOWN.items():
+        own = [text for file, points in by_file.items() if is_own(file) for text in points[name]]
+        yield from ranked(priority, topic, own)
+        # A memory bank stands in until the project has a focus and next steps of its own.
+        if name not in _SAID_ONCE or not (own or (name == "next" and has_steps)):
+            for file in filterfalse(is_own, by_file):
+                texts = (f"{shorten(text, _BORROWED_LENGTH)} ({file})" for text in by_file[file][name])
+                yield from ranked(priority, topic, texts)
     entries = catalogue.entries(Filters(NoteType.CONTEXT, level=Level.PROJECT))
+    entries = [entry for entry in entries if entry.source_file in files]
     others = [knowledge.summary(entry) for entry in entries if not vocabulary.section_of(entry.ref)]
     yield from ranked(priorities.OTHER_CONTEXT, Topic.PROJECT, others)
     if not overviews.has_current_notes(catalogue):

@@ -22,7 +22,7 @@ def promote(
     """Move an entry to the brain, once you have seen it and agreed."""
     workspace = console.project()
     memory = Memory(workspace)
-    promotion = memory.promotion(entry, to, allow_secret)
+    promotion = memory.promotion(entry, to, keep, allow_secret)
     found = promotion.entry
     target = tilde(workspace, promotion.target)
     described = {"entry": replies.entry(found), "target": str(promotion.target), "keep": keep}

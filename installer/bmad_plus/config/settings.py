@@ -1,0 +1,54 @@
+"""`.agents/memory/config.yaml` as values. It is typed by hand, so it is read leniently."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.places import CONFIG
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue import remembered, schema
+from bmad_plus.catalogue.catalogue import Catalogue
+
+
+class Listed(NamedTuple):
+    """A source as someone named it."""
+
+    path: str
+    type: str | None = None
+    entries: str | None = None
+
+    def as_mapping(self) -> dict[str, str]:
+        return {name: value for name, value in self._asdict().items() if value}
+
+
+class Config(NamedTuple):
+    values: dict[str, str]  # its plain keys, in lower case
+    sources: list[Listed]
+    problems: list[str]
+
+
+def path_of(workspace: Workspace) -> Path:
+    usual = workspace.root / CONFIG
+    short = usual.with_suffix(".yml")
+    return short if not os.path.lexists(usual) and os.path.lexists(short) else usual
+
+
+def read(workspace: Workspace) -> Config:
+    """Never fails: what cannot be used is left out, and named in `problems`."""
+    try:
+        text = files.read_text(path_of(workspace), files.YAML_LIMIT)
+    except UnreadableError as error:
+        return Config({}, [], [str(error)])
+    if not text:
+        return Config({}, [], [])
+
+    def parsed() -> Any:
+        from bmad_plus.config.text import parse
+
+        return parse(text)
+
+    with Catalogue(workspace, {}) as catalogue:  # loading the YAML library would double a hook's time
+        values, listed, problems = remembered.one(catalogue, "config", f"{schema.checksum(text)} {len(text)}", parsed)
+    return Config(values, [Listed(*source) for source in listed], problems)

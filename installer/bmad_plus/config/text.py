@@ -1,0 +1,165 @@
+"""Read the text of `config.yaml`, and change its list of sources without touching the rest."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+import yaml
+
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.places import CONFIG
+from bmad_plus.base.text import json_text, one_line, shorten, split_lines
+from bmad_plus.config.settings import Config, Listed
+from bmad_plus.formats import yamlfile
+from bmad_plus.notes import secrets
+from bmad_plus.notes.entry import NoteType
+from bmad_plus.notes.hints import Split
+
+HEADER = "# The notes' settings, for everyone who works here. Paths start at the project's root.\n"
+TYPES = [kind.value for kind in NoteType if kind != NoteType.EVENT]
+_KEYS = ("name", "layout", "sources")
+_SOURCES = ("sources", "source")
+_NOTHING = ("", "~", "null", "none")
+_SPELLINGS = {"adr": NoteType.DECISION.value, "learning": NoteType.LESSON.value, "handoff": NoteType.SESSION.value}
+_QUOTES = "“”‘’«»`"
+_PLAIN_PATH = r"[^\W\d]?[\w.][\w./-]*"
+
+
+def tidied(text: str) -> str:
+    """As YAML, with the slips that people make in typing it mended. Each line stays on its line."""
+    text = re.sub(r"(?m)^[ \t\xa0]+", lambda indent: indent[0].replace("\xa0", " ").expandtabs(4), text)
+    text = re.sub(r"(?m)^( *(?:- +)?[A-Za-z]+)[ \xa0]*[:：][\t\xa0]?(?![ \r\n\\/]|$)", r"\1: ", text)
+    text = re.sub(r"(?m)^( *)(?:[*•–][ \t]|-[\t\xa0]|-(?=[\w.\"']))", r"\1- ", text)
+    # A Windows path in double quotes would be read as escapes.
+    return re.sub(r'"([\w .:-]*\\[\w .\\-]*)"', r"'\1'", text)
+
+
+def _compose(text: str) -> yaml.MappingNode | None:
+    yamlfile.load(text, CONFIG)  # for its limits and its errors
+    root = yaml.compose(text, yaml.BaseLoader)
+    return root if isinstance(root, yaml.MappingNode) else None
+
+
+def _word(node: yaml.Node) -> str:
+    return one_line(node.value).strip(f"{_QUOTES} ") if isinstance(node, yaml.ScalarNode) else ""
+
+
+def parse(text: str) -> Config:
+    try:
+        root = _compose(tidied(text))
+    except UnreadableError as error:
+        return Config({}, [], [secrets.mask(str(error))])
+    config = Config({}, [], [])
+    for name, node in root.value if root else ():
+        key = _word(name).lower()
+        if key in _SOURCES:
+            for item in _items(node):
+                config.sources.extend(_source(item, config.problems))
+        elif key in _KEYS:
+            config.values[key] = _word(node)
+        else:
+            config.problems.append(f"{CONFIG} has the unknown key '{shorten(key, 40)}'. It takes: {', '.join(_KEYS)}.")
+    return config
+
+
+def _items(node: yaml.Node) -> list[yaml.Node]:
+    if isinstance(node, yaml.SequenceNode):
+        return list(node.value)
+    if isinstance(node, yaml.MappingNode) and "path" not in (_word(name).lower() for name, _ in node.value):
+        return [yaml.MappingNode(node.tag, [pair]) for pair in node.value]
+    if isinstance(node, yaml.ScalarNode):
+        return [yaml.ScalarNode(node.tag, part) for part in re.split(r"[,\n]", node.value)]
+    return [node]
+
+
+def _source(item: yaml.Node, problems: list[str]) -> Iterator[Listed]:
+    given = {"path": _word(item)}
+    if isinstance(item, yaml.MappingNode):
+        given = {_word(name).lower(): _word(value) for name, value in item.value}
+        if "path" not in given and len(item.value) == 1:  # as in `docs/adr: decision`
+            ((name, value),) = item.value
+            inner = value.value if isinstance(value, yaml.MappingNode) else []
+            given = {"path": _word(name), "type": _word(value)} | {_word(k).lower(): _word(v) for k, v in inner}
+    if given.get("path", "").lower() in _NOTHING:
+        if not isinstance(item, yaml.ScalarNode):
+            problems.append(f"{CONFIG} has a source with no `path`. Give it one.")
+        return
+    path = normal_path(given["path"])
+    kind = _choice(given.get("type", ""), TYPES, f"The type of {path}", problems)
+    split = _choice(given.get("entries", ""), list(Split), f"`entries` of {path}", problems)
+    yield Listed(path, kind, split)
+
+
+def normal_path(path: str) -> str:
+    return posixpath.normpath(path.replace("\\", "/").removesuffix("/**").removesuffix("/*"))
+
+
+def _choice(given: str, known: list[str], what: str, problems: list[str]) -> str | None:
+    singular = given.lower().removesuffix("s")
+    for name in known:
+        if _SPELLINGS.get(singular, singular) == name.removesuffix("s"):
+            return str(name)
+    if given.lower() not in _NOTHING:
+        problems.append(f"{what} in {CONFIG} is '{shorten(given, 40)}', which is ignored. Use one of: {', '.join(known)}.")
+    return None
+
+
+def with_sources(text: str, wanted: list[Listed], newline: str) -> str:
+    """The text with this list of sources. Comments, other keys and the sources that stay keep their lines."""
+    lines = split_lines(text or HEADER.replace("\n", newline))
+    if not lines[-1].endswith(("\n", "\r")):
+        lines[-1] += newline
+    root = _compose(tidied("".join(lines)))
+    pair = next((pair for pair in (root.value if root else ()) if _word(pair[0]).lower() in _SOURCES), None)
+    if pair is None:
+        lines += [f"sources:{newline}", *_written(wanted, "  ", newline)]
+    else:
+        lines = _with_list_changed(lines, *pair, wanted, newline)
+    result = "".join(lines)
+    if sorted(parse(result).sources, key=str) != sorted(wanted, key=str):
+        raise BmadError(f"{CONFIG} has a layout that cannot be edited safely. Change its sources by hand.")
+    return result
+
+
+def _with_list_changed(lines: list[str], name: yaml.Node, node: yaml.Node, wanted: list[Listed], newline: str) -> list[str]:
+    lines, missing = list(lines), list(wanted)
+    if isinstance(node, yaml.SequenceNode) and not node.flow_style:
+        first = lines[node.start_mark.line]
+        indent, end = first[: len(first) - len(first.lstrip())], _last_line(node)
+        for item in node.value:
+            found = list(_source(item, []))
+            if found and found[0] in missing:
+                missing.remove(found[0])
+            elif found:
+                _keep_only_comments(lines, item.start_mark.line, _last_line(item), newline)
+        lines[end] += "".join(_written(missing, indent, newline))
+        return lines
+    end = max(_last_line(node), name.start_mark.line)
+    _keep_only_comments(lines, name.start_mark.line, end, newline)
+    lines[end] += "".join([f"sources:{newline}", *_written(missing, "  ", newline)])
+    return lines
+
+
+def _last_line(node: yaml.Node) -> int:
+    """A block's own end mark lies after the comments that follow it."""
+    if isinstance(node, yaml.CollectionNode) and not node.flow_style and node.value:
+        last = node.value[-1]
+        return _last_line(last[1] if isinstance(last, tuple) else last)
+    return int(node.end_mark.line - (node.end_mark.column == 0))
+
+
+def _keep_only_comments(lines: list[str], first: int, last: int, newline: str) -> None:
+    for number in range(first, last + 1):
+        comment = re.search(r"(?:^|\s)(#[^\r\n]*)", lines[number])
+        lines[number] = f"{comment[1]}{newline}" if comment else ""
+
+
+def _written(sources: list[Listed], indent: str, newline: str) -> Iterator[str]:
+    for path, kind, entries in sources:
+        is_plain = re.fullmatch(_PLAIN_PATH, path) and path.lower() not in _NOTHING
+        quoted = path if is_plain else json_text(path)
+        yield f"{indent}- {'path: ' if kind or entries else ''}{quoted}{newline}"
+        if kind:
+            yield f"{indent}  type: {kind}{newline}"
+        if entries:
+            yield f"{indent}  entries: {entries}{newline}"

@@ -1,0 +1,134 @@
+"""List, suggest, add and remove the places whose notes are read where they are."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bmad_plus.base import files, links, preferences
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain.detect import Brain
+from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.listing import SUFFIXES
+from bmad_plus.catalogue.sources import Part, Source, is_own
+from bmad_plus.config import chosen, discovery, settings
+from bmad_plus.config.settings import Listed
+from bmad_plus.notes.entry import NoteType
+
+
+class Described(NamedTuple):
+    name: str
+    path: Path
+    type: str
+    entries: int
+    split: str | None
+    is_missing: bool
+
+    @property
+    def is_outside(self) -> bool:
+        return os.path.isabs(self.name)
+
+
+def in_use(catalogue: Catalogue) -> list[Described]:
+    listed = [source for source in catalogue.scope[Part.NOTES] if source.is_listed]
+    counts = {source.name: Counter[str]() for source in listed}
+    for source_file, kind, count in overviews.entry_counts(catalogue):
+        if holding := [source.name for source in listed if source.holds(source_file)]:
+            counts[max(holding, key=len)][kind] += count
+    return [_described(source, counts[source.name]) for source in listed]
+
+
+def _described(source: Source, counts: Counter[str]) -> Described:
+    commonest = [kind for kind, _ in counts.most_common(1)]
+    kind = source.hints.type or next(iter(commonest), None) or source.hints.usual_type or NoteType.OTHER
+    is_missing = not os.path.exists(source.root)
+    return Described(source.name, source.root, str(kind), counts.total(), source.hints.split, is_missing)
+
+
+def suggested(workspace: Workspace) -> list[Described]:
+    """The usual places that hold notes and are not read yet. Nothing of them is stored."""
+    known = chosen.all_listed(workspace)[0]
+    names = [*discovery.inside(workspace), *discovery.outside(workspace)]
+    new = [chosen.source(workspace, Listed(name)) for name in names if not any(s.holds(name) for s in known)]
+    if not new:
+        return []
+    with Catalogue(workspace, {Part.NOTES: new}, variant=None, is_quiet=True) as catalogue:
+        return [described for described in in_use(catalogue) if described.entries]
+
+
+def name_of(workspace: Workspace, given: str) -> str:
+    """A path from the project's root, or a full one outside it. A relative path starts here, or at the root."""
+    path = Path(os.path.expanduser(given))
+    if not path.is_absolute():
+        from_here = Path(os.path.abspath(path))
+        is_in_project = files.real(Path.cwd()).is_relative_to(workspace.root)
+        is_from_root = os.path.lexists(workspace.root / path) and not (is_in_project and os.path.lexists(from_here))
+        path = Path(os.path.abspath(workspace.root / path)) if is_from_root else from_here
+    if path.is_relative_to(workspace.root) and is_own(path.relative_to(workspace.root).as_posix()):
+        return path.relative_to(workspace.root).as_posix()  # the notes' folder may itself be the user's link
+    links.check(path)
+    place = files.real(path)
+    return (place.relative_to(workspace.root) if place.is_relative_to(workspace.root) else place).as_posix()
+
+
+def check_readable(workspace: Workspace, name: str) -> None:
+    path = workspace.root / name
+    if not os.path.exists(path):
+        raise BmadError(f"{path} does not exist. Check the path.")
+    if not path.is_dir() and not (path.is_file() and name.lower().endswith(SUFFIXES)):
+        raise BmadError(f"{path} is neither a folder nor a Markdown file.")
+
+
+def add(workspace: Workspace, brain: Brain | None, listed: Listed) -> None:
+    """Adding one that is listed already changes its settings."""
+    check_readable(workspace, listed.path)
+    path = files.real(workspace.root / listed.path)
+    if workspace.root.is_relative_to(path) or ".git" in Path(listed.path).parts:
+        raise BmadError(f"{path} cannot be a source. Name the folder or the file that holds the notes.")
+    if is_own(listed.path) and not (listed.type or listed.entries):
+        raise BmadError(f"{listed.path} is read already. --entries or --type would change how.")
+    if brain and os.path.isabs(listed.path) and path.is_relative_to(files.real(brain.path)):
+        raise BmadError(f"{path} is in your brain, which is read already.")
+    _replace(workspace, listed.path, listed)
+
+
+def remove(workspace: Workspace, given: str) -> str:
+    """Returns its name. It may be one that is missing or refused."""
+    from bmad_plus.config.text import normal_path
+
+    known = [*settings.read(workspace).sources, *chosen.users_own(workspace, preferences.read())]
+    names = [listed.path for listed in known]
+    name = normal_path(given) if normal_path(given) in names else name_of(workspace, given)
+    if name not in names:
+        raise BmadError(f"{given} is not a source. `bmad-plus memory sources` lists them.")
+    _replace(workspace, name, None)
+    return name
+
+
+def _replace(workspace: Workspace, name: str, new: Listed | None) -> None:
+    def changed(old: list[Listed]) -> list[Listed]:
+        kept = [listed for listed in old if listed.path != name]
+        if new is None:
+            return kept
+        earlier = next((listed for listed in old if listed.path == name), new)
+        return [*kept, Listed(name, new.type or earlier.type, new.entries or earlier.entries)]
+
+    def in_preferences(values: dict[str, Any]) -> None:
+        wanted = [listed.as_mapping() for listed in changed(list(chosen.users_own(workspace, values)))]
+        if not isinstance(values.get(chosen.USERS_KEY), dict):
+            values[chosen.USERS_KEY] = {}
+        values[chosen.USERS_KEY][str(workspace.root)] = wanted
+
+    def in_config(document: files.Document) -> str:
+        from bmad_plus.config import text
+
+        return text.with_sources(document.source, changed(text.parse(document.source).sources), document.newline)
+
+    is_in_config = new is None and name in (listed.path for listed in settings.read(workspace).sources)
+    if os.path.isabs(name) and not is_in_config:
+        preferences.change(in_preferences)
+    else:
+        with workspace.locked():
+            files.edit(settings.path_of(workspace), in_config)
