@@ -14,7 +14,6 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import sources
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.sources import Part
-from bmad_plus.config.chosen import open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
 
 if TYPE_CHECKING:
@@ -28,8 +27,8 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.handoff import Report, Written
     from bmad_plus.workflows.health import Health
     from bmad_plus.workflows.importing import Copy, Import
-    from bmad_plus.workflows.sources import Described
     from bmad_plus.workflows.promote import Promotion
+    from bmad_plus.workflows.sources import Described
 
 
 class Memory:
@@ -50,7 +49,7 @@ class Memory:
             scope |= sources.of_journal(self.workspace)
         if Part.BRAIN in more:
             scope |= sources.of_brain(self.brain and self.brain.path)
-        return Catalogue(
+        return open_catalogue(
             self.workspace, scope, str(self._portfolio.path) if self._portfolio else "", is_quiet
         )
 

@@ -9,7 +9,17 @@ from bmad_plus.base import files, git
 from bmad_plus.base.errors import UnreadableError
 
 DEPENDENCY_FOLDERS = frozenset(
-    {".git", "node_modules", "bower_components", ".venv", "venv", "site-packages", "__pycache__", ".tox", ".cache"}
+    {
+        ".git",
+        "node_modules",
+        "bower_components",
+        ".venv",
+        "venv",
+        "site-packages",
+        "__pycache__",
+        ".tox",
+        ".cache",
+    }
 )
 _MOST_FILES_WALKED = 200_000
 

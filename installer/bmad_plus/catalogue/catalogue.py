@@ -56,7 +56,14 @@ def path_for(workspace: Workspace, variant: str = "") -> Path:
 
 
 class Catalogue:
-    def __init__(self, workspace: Workspace, scope: Scope, variant: str | None = "", is_quiet: bool = False, troubles: Sequence[Trouble] = ()) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        scope: Scope,
+        variant: str | None = "",
+        is_quiet: bool = False,
+        troubles: Sequence[Trouble] = (),
+    ) -> None:
         """A project has one stored catalogue for each `variant`. With None, nothing is stored."""
         self.workspace, self.scope, self._is_quiet = workspace, scope, is_quiet
         self.in_scope = f"e.part IN {among(scope)} AND NOT e.is_imported"

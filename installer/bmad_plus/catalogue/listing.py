@@ -81,7 +81,9 @@ class Listing:
         if source.is_listed and not os.path.isdir(root):
             yield from self._single_file(source)
             return
-        found = list(islice(filter(_is_note, self._walk(source)), FILE_LIMIT + 1 if source.is_foreign else None))
+        found = list(
+            islice(filter(_is_note, self._walk(source)), FILE_LIMIT + 1 if source.is_foreign else None)
+        )
         if source.is_foreign and len(found) > FILE_LIMIT:
             message = f"The source {root} is over the limit of {FILE_LIMIT:,} files."
             self._report(source, source.name, message, "Name a smaller folder.")
@@ -96,7 +98,9 @@ class Listing:
         elif source.name.lower().endswith(SUFFIXES):
             yield from self._file(source, source.name, str(source.root))
         else:
-            self._report(source, source.name, f"The source {source.name} is not a Markdown file.", "Remove it.")
+            self._report(
+                source, source.name, f"The source {source.name} is not a Markdown file.", "Remove it."
+            )
 
     def _walk(self, source: Source) -> Iterator[NoteFile]:
         pending = [(str(source.root), f"{source.name}/" if source.name else "")]

@@ -9,7 +9,9 @@ from bmad_plus.catalogue.sources import Part
 from bmad_plus.notes.entry import RETIRED, Level, NoteType, Shape, Status
 from bmad_plus.notes.mentions import Mention, MentionKind
 
-IS_CURRENT = f"e.shape != '{Shape.LOOSE}' AND NOT e.is_imported AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
+IS_CURRENT = (
+    f"e.shape != '{Shape.LOOSE}' AND NOT e.is_imported AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
+)
 _WITH_FILES = "FROM entries e JOIN files f ON f.number = e.file"
 
 
@@ -112,7 +114,11 @@ def sessions(catalogue: Catalogue) -> list[SessionFacts]:
         f"SELECT e.number, f.name, e.date, e.shape, f.saved_at, e.instant, e.sequence {_WITH_FILES} "
         f"WHERE e.part = '{Part.NOTES}' AND e.type = '{NoteType.SESSION}' AND {IS_CURRENT}"
     )
-    return [SessionFacts(number, os.fsdecode(name), *rest) for number, name, *rest in rows if not os.path.isabs(name)]
+    return [
+        SessionFacts(number, os.fsdecode(name), *rest)
+        for number, name, *rest in rows
+        if not os.path.isabs(name)
+    ]
 
 
 def current_mentions(catalogue: Catalogue) -> list[tuple[Heading, Mention]]:

@@ -2,8 +2,8 @@
 
 import re
 import sqlite3
-from typing import Any
 from collections import defaultdict
+from typing import Any
 
 from bmad_plus.catalogue.refresh import among
 from bmad_plus.notes.entry import RETIRED, Status
@@ -38,7 +38,11 @@ def link(connection: sqlite3.Connection) -> None:
         connection.executemany(
             f"UPDATE entries SET replaced_by = ?, status = CASE WHEN own_status IN {among(RETIRED)} "
             "THEN own_status ELSE ? END WHERE number = ? AND part = ?",
-            [(claimant[0], Status.SUPERSEDED, number, claimant[2]) for number in numbers if number != claimant[0]],
+            [
+                (claimant[0], Status.SUPERSEDED, number, claimant[2])
+                for number in numbers
+                if number != claimant[0]
+            ],
         )
 
 

@@ -21,12 +21,13 @@ FILES: dict[str, NoteType | None] = {
 }
 # What lies in these is someone else's, a sample, or instructions that an assistant loads by itself.
 NOT_THE_PROJECTS_OWN = frozenset(
-    """node-modules bower-components vendor vendored third-party thirdparty site-packages .venv venv dist build
-    target test tests --tests-- testdata test-data fixture fixtures --fixtures-- example examples sample samples
-    template templates -templates skills rules .clinerules worktrees -bmad .bmad""".split()
+    """node-modules bower-components vendor vendored third-party thirdparty site-packages .venv venv dist
+    build target test tests --tests-- testdata test-data fixture fixtures --fixtures-- example
+    examples sample samples template templates -templates skills rules .clinerules worktrees -bmad .bmad""".split()
 )
 _INSTRUCTIONS = frozenset(
-    "agents.md agents.override.md claude.md claude.local.md gemini.md copilot-instructions.md skill.md".split()
+    """agents.md agents.override.md claude.md claude.local.md gemini.md copilot-instructions.md
+    skill.md""".split()
 )
 _INDEX = r"[-_0]*(?:readme|index|toc|-sidebar)(?:[.-][a-z]{2}(?:-[a-z]{2})?)?"
 _TEMPLATE = r"""(?x)
@@ -52,7 +53,9 @@ def is_no_note(file_name: str) -> bool:
     stem = name.rpartition(".")[0]
     if name in _INSTRUCTIONS or re.fullmatch(_INDEX, stem):
         return True
-    return ("template" in stem or "modele" in stem) and re.fullmatch(_TEMPLATE, stem.replace(".", "-")) is not None
+    return ("template" in stem or "modele" in stem) and re.fullmatch(
+        _TEMPLATE, stem.replace(".", "-")
+    ) is not None
 
 
 def is_list_of_links(file_name: str, text: str) -> bool:

@@ -51,7 +51,9 @@ def users_own(workspace: Workspace, values: dict[str, Any]) -> Iterator[Listed]:
     for item in items if isinstance(items, list) else ():
         if isinstance(item, dict) and os.path.isabs(path := str(item.get("path"))):
             kind, entries = item.get("type"), item.get("entries")
-            yield Listed(path, kind if kind in list(NoteType) else None, entries if entries in list(Split) else None)
+            yield Listed(
+                path, kind if kind in list(NoteType) else None, entries if entries in list(Split) else None
+            )
 
 
 def source(workspace: Workspace, listed: Listed) -> Source:
@@ -71,11 +73,13 @@ def _inside(workspace: Workspace, path: str) -> str:
     if Path(path).is_relative_to(workspace.root):
         path = Path(path).relative_to(workspace.root).as_posix()
     written = PureWindowsPath(path)
-    is_inside = not (written.anchor or path.startswith("~") or "\0" in path or {"..", ".git"} & set(written.parts))
+    is_inside = not (
+        written.anchor or path.startswith("~") or "\0" in path or {"..", ".git"} & set(written.parts)
+    )
     if is_inside and path != "." and not _leaves_by_a_link(workspace, path):
         return path
     raise BmadError(
-        f"{CONFIG} names {path}, which is not a place inside the project, so it is not read. Remove it there. "
+        f"{CONFIG} names {path}, which is not inside the project, so it is not read. Remove it there. "
         "To read an outside folder on this machine, run `bmad-plus memory sources add PATH`."
     )
 

@@ -39,7 +39,9 @@ def _usual_place_of(name: str) -> str | None:
     if not _is_the_projects_own(name) or usual_places.is_no_note(parts[-1]):
         return None
     for depth in range(1, len(parts)):
-        if not usual_places.FOLDERS.keys().isdisjoint((plain[depth - 1], "/".join(plain[max(depth - 2, 0) : depth]))):
+        if not usual_places.FOLDERS.keys().isdisjoint(
+            (plain[depth - 1], "/".join(plain[max(depth - 2, 0) : depth]))
+        ):
             return "/".join(parts[:depth])
     return name if plain[-1] in usual_places.FILES else None
 
@@ -88,5 +90,7 @@ def _of_gemini(workspace: Workspace, home: Path) -> Iterator[Path]:
     with suppress(UnreadableError):
         projects = (files.read_json(home / ".gemini" / "projects.json") or {}).get("projects")
         for path, name in projects.items() if isinstance(projects, dict) else ():
-            if os.path.normcase(path) == os.path.normcase(workspace.root) and re.fullmatch(r"\w[\w.-]*", str(name)):
+            if os.path.normcase(path) == os.path.normcase(workspace.root) and re.fullmatch(
+                r"\w[\w.-]*", str(name)
+            ):
                 yield home / ".gemini" / "tmp" / name / "memory"

@@ -50,5 +50,7 @@ def read(workspace: Workspace) -> Config:
         return parse(text)
 
     with Catalogue(workspace, {}) as catalogue:  # loading the YAML library would double a hook's time
-        values, listed, problems = remembered.one(catalogue, "config", f"{schema.checksum(text)} {len(text)}", parsed)
+        values, listed, problems = remembered.one(
+            catalogue, "config", f"{schema.checksum(text)} {len(text)}", parsed
+        )
     return Config(values, [Listed(*source) for source in listed], problems)

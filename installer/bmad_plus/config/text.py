@@ -20,7 +20,11 @@ TYPES = [kind.value for kind in NoteType if kind != NoteType.EVENT]
 _KEYS = ("name", "layout", "sources")
 _SOURCES = ("sources", "source")
 _NOTHING = ("", "~", "null", "none")
-_SPELLINGS = {"adr": NoteType.DECISION.value, "learning": NoteType.LESSON.value, "handoff": NoteType.SESSION.value}
+_SPELLINGS = {
+    "adr": NoteType.DECISION.value,
+    "learning": NoteType.LESSON.value,
+    "handoff": NoteType.SESSION.value,
+}
 _QUOTES = "“”‘’«»`"
 _PLAIN_PATH = r"[^\W\d]?[\w.][\w./-]*"
 
@@ -58,7 +62,9 @@ def parse(text: str) -> Config:
         elif key in _KEYS:
             config.values[key] = _word(node)
         else:
-            config.problems.append(f"{CONFIG} has the unknown key '{shorten(key, 40)}'. It takes: {', '.join(_KEYS)}.")
+            config.problems.append(
+                f"{CONFIG} has the unknown key '{shorten(key, 40)}'. It takes: {', '.join(_KEYS)}."
+            )
     return config
 
 
@@ -79,7 +85,9 @@ def _source(item: yaml.Node, problems: list[str]) -> Iterator[Listed]:
         if "path" not in given and len(item.value) == 1:  # as in `docs/adr: decision`
             ((name, value),) = item.value
             inner = value.value if isinstance(value, yaml.MappingNode) else []
-            given = {"path": _word(name), "type": _word(value)} | {_word(k).lower(): _word(v) for k, v in inner}
+            given = {"path": _word(name), "type": _word(value)} | {
+                _word(k).lower(): _word(v) for k, v in inner
+            }
     if given.get("path", "").lower() in _NOTHING:
         if not isinstance(item, yaml.ScalarNode):
             problems.append(f"{CONFIG} has a source with no `path`. Give it one.")
@@ -100,7 +108,9 @@ def _choice(given: str, known: list[str], what: str, problems: list[str]) -> str
         if _SPELLINGS.get(singular, singular) == name.removesuffix("s"):
             return str(name)
     if given.lower() not in _NOTHING:
-        problems.append(f"{what} in {CONFIG} is '{shorten(given, 40)}', which is ignored. Use one of: {', '.join(known)}.")
+        problems.append(
+            f"{what} in {CONFIG} is '{shorten(given, 40)}', which is ignored. Use one of: {', '.join(known)}."
+        )
     return None
 
 
@@ -114,14 +124,16 @@ def with_sources(text: str, wanted: list[Listed], newline: str) -> str:
     if pair is None:
         lines += [f"sources:{newline}", *_written(wanted, "  ", newline)]
     else:
-        lines = _with_list_changed(lines, *pair, wanted, newline)
+        lines = _with_list_changed(lines, pair[0], pair[1], wanted, newline)
     result = "".join(lines)
     if sorted(parse(result).sources, key=str) != sorted(wanted, key=str):
         raise BmadError(f"{CONFIG} has a layout that cannot be edited safely. Change its sources by hand.")
     return result
 
 
-def _with_list_changed(lines: list[str], name: yaml.Node, node: yaml.Node, wanted: list[Listed], newline: str) -> list[str]:
+def _with_list_changed(
+    lines: list[str], name: yaml.Node, node: yaml.Node, wanted: list[Listed], newline: str
+) -> list[str]:
     lines, missing = list(lines), list(wanted)
     if isinstance(node, yaml.SequenceNode) and not node.flow_style:
         first = lines[node.start_mark.line]

@@ -1,4 +1,4 @@
-"""How an imported entry names the one that it was copied from: by its content, with no path of this machine."""
+"""How an imported entry names its original: by its content, with no path of this machine."""
 
 import re
 

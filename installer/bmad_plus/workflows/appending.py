@@ -56,7 +56,9 @@ def all_appended(reader: FileReader, document: files.Document, texts: list[str],
     places = listed(before)
     marks = "#" * _heading_levels(places)[0]
     blocks = [f"{marks} {text}" for text in texts]
-    source, after = _with(reader, document, _new_group(document.text, len(marks), today) + "\n\n".join(blocks))
+    source, after = _with(
+        reader, document, _new_group(document.text, len(marks), today) + "\n\n".join(blocks)
+    )
     added = [after.entries.get(place.start) for place in listed(after)[len(places) :]]
     are_whole = [entry and not entry.shared_id and entry.text for entry in added] == blocks
     if are_whole and _readings(listed(after)[: len(places)]) == _readings(places):

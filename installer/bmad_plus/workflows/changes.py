@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from bmad_plus.base import files, links
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import inline
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
-from bmad_plus.base.text import inline
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Entry, Level
@@ -48,7 +48,12 @@ def setting_status(entry: Entry, status: str) -> Change:
 def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
     path = catalogue.path_of(level, source_file)
     links.check(path)
-    if files.leaves(path, catalogue.workspace.root, catalogue.workspace.memory, catalogue.source_of(level, source_file).root):
+    if files.leaves(
+        path,
+        catalogue.workspace.root,
+        catalogue.workspace.memory,
+        catalogue.source_of(level, source_file).root,
+    ):
         raise BmadError(f"{path} is a link that leaves the project and the brain. Replace it with a file.")
     return path
 

@@ -1,18 +1,18 @@
 """Write the brain and the project's memory as one readable Markdown file."""
 
+import re
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files, git
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell, to_lf
 from bmad_plus.base.places import MEMORY, RECORDS
+from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
-import re
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import Level

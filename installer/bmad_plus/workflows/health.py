@@ -16,8 +16,8 @@ from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue import overviews, remembered
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.listing import TroubleKind
-from bmad_plus.catalogue.sources import is_own
 from bmad_plus.catalogue.overviews import FileFacts, Heading
+from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.workflows import duplicates, references, timeline
 from bmad_plus.workflows.findings import Check, Finding, Severity
@@ -214,7 +214,11 @@ def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
     repeats = duplicates.find(catalogue)
     for keeper, *copies in repeats.groups:
         for copy in copies:
-            remedy = "Run `bmad-plus memory consolidate`." if is_own(copy.source_file) else "Remove one of them by hand."
+            remedy = (
+                "Run `bmad-plus memory consolidate`."
+                if is_own(copy.source_file)
+                else "Remove one of them by hand."
+            )
             yield _advice(copy, Check.DUPLICATE, f"{_title(copy)} duplicates {keeper.place}.", remedy)
     first_learned = {}
     for pair in repeats.alike:

@@ -67,12 +67,16 @@ def prepare(own: Catalogue, given: str, only: list[str], kind: str | None, allow
 def _known(own: Catalogue) -> set[str]:
     """The fingerprints of the project's own entries, and of those that they were copied from."""
     entries = [entry for entry in own.entries(Filters(with_archived=True)) if is_own(entry.source_file)]
-    return {mark for e in entries for mark in (origins.fingerprint(e.text), origins.copied_from(e.text)) if mark}
+    return {
+        mark for e in entries for mark in (origins.fingerprint(e.text), origins.copied_from(e.text)) if mark
+    }
 
 
 def _selected(entries: list[Entry], only: list[str]) -> list[Entry]:
     if unknown := set(only) - {entry.id for entry in entries}:
-        raise BmadError(f"Nothing was imported: no entry there has the id {min(unknown)}. Look again without --only.")
+        raise BmadError(
+            f"Nothing was imported: no entry there has the id {min(unknown)}. Look again without --only."
+        )
     return [entry for entry in entries if not only or entry.id in only]
 
 
@@ -84,7 +88,11 @@ def _opened(own: Catalogue, name: str, kind: str | None) -> Iterator[Catalogue]:
     if listed := [other for other in own.scope[Part.NOTES] if other.is_listed and other.holds(name)]:
         hints = max(listed, key=lambda other: len(other.name)).hints
         source = source._replace(hints=hints._replace(type=source.hints.type or hints.type))
-    packed = export.files_in(files.read_text(source.root, 8 * files.NOTE_LIMIT) or "") if source.root.is_file() else {}
+    packed = (
+        export.files_in(files.read_text(source.root, 8 * files.NOTE_LIMIT) or "")
+        if source.root.is_file()
+        else {}
+    )
     with tempfile.TemporaryDirectory() as folder:
         if packed:
             source = _unpacked(packed, Path(folder), source)

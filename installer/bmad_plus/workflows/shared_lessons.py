@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import pairs
-from bmad_plus.config.chosen import open_catalogue
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.config.chosen import open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.projects import cards
 from bmad_plus.workflows import similar

@@ -59,12 +59,14 @@ def suggested(workspace: Workspace) -> list[Described]:
 
 
 def name_of(workspace: Workspace, given: str) -> str:
-    """A path from the project's root, or a full one outside it. A relative path starts here, or at the root."""
+    """A path from the project's root, or a full one outside it. The given one starts here or at the root."""
     path = Path(os.path.expanduser(given))
     if not path.is_absolute():
         from_here = Path(os.path.abspath(path))
         is_in_project = files.real(Path.cwd()).is_relative_to(workspace.root)
-        is_from_root = os.path.lexists(workspace.root / path) and not (is_in_project and os.path.lexists(from_here))
+        is_from_root = os.path.lexists(workspace.root / path) and not (
+            is_in_project and os.path.lexists(from_here)
+        )
         path = Path(os.path.abspath(workspace.root / path)) if is_from_root else from_here
     if path.is_relative_to(workspace.root) and is_own(path.relative_to(workspace.root).as_posix()):
         return path.relative_to(workspace.root).as_posix()  # the notes' folder may itself be the user's link
@@ -124,7 +126,9 @@ def _replace(workspace: Workspace, name: str, new: Listed | None) -> None:
     def in_config(document: files.Document) -> str:
         from bmad_plus.config import text
 
-        return text.with_sources(document.source, changed(text.parse(document.source).sources), document.newline)
+        return text.with_sources(
+            document.source, changed(text.parse(document.source).sources), document.newline
+        )
 
     is_in_config = new is None and name in (listed.path for listed in settings.read(workspace).sources)
     if os.path.isabs(name) and not is_in_config:

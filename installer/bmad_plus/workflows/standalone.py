@@ -13,7 +13,6 @@ from bmad_plus.notes import fields, items, splice
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.notes.reparse import reading_of
 
-
 # Front matter that the new heading and its file say already.
 _SAID_ELSEWHERE = r"(?i) *(?:type|metadata) *:[ \w]*$"
 

@@ -34,5 +34,10 @@ def offer(console: Console, workspace: Workspace, suggested: list[Described]) ->
         console.say("\nThese places have notes too. To read one where it is:", "bold")
     for source in suggested:
         name = shown(workspace, source.name)
-        quoted = name if shlex.quote(name.lstrip("~")) == name.lstrip("~") else shlex.quote(inline(source.name))
-        console.parts((f"  bmad-plus memory sources add {quoted}", ""), (f"  # {plural(source.entries, 'entry')}", "dim"))
+        quoted = (
+            name if shlex.quote(name.lstrip("~")) == name.lstrip("~") else shlex.quote(inline(source.name))
+        )
+        console.parts(
+            (f"  bmad-plus memory sources add {quoted}", ""),
+            (f"  # {plural(source.entries, 'entry')}", "dim"),
+        )

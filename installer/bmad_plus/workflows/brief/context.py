@@ -1,12 +1,12 @@
 """The brief's state of things, from `context.md` and its like."""
 
 from collections.abc import Iterator
-
 from itertools import filterfalse
+
 from bmad_plus.base.text import shorten
-from bmad_plus.catalogue.sources import is_own
 from bmad_plus.catalogue import overviews, remembered
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
+from bmad_plus.catalogue.sources import is_own
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import vocabulary
 from bmad_plus.notes.entry import Level, NoteType

@@ -18,12 +18,20 @@ _SHOWN_WHOLE = 20
 @options.command("bmad-plus memory import ~/notes/deploys.md --only 3fa1c2d9b7", name="import")
 @click.argument("path", type=click.Path())
 @click.option("--only", multiple=True, metavar="ID,...", help="Import these entries, without asking.")
-@click.option("--type", "kind", type=click.Choice(TYPES, case_sensitive=False), help="File them all as this type.")
+@click.option(
+    "--type", "kind", type=click.Choice(TYPES, case_sensitive=False), help="File them all as this type."
+)
 @options.allow_secret
 @options.yes
 @options.dry_run
 def import_entries(
-    console: Console, path: str, only: tuple[str, ...], kind: str | None, allow_secret: bool, yes: bool, dry_run: bool
+    console: Console,
+    path: str,
+    only: tuple[str, ...],
+    kind: str | None,
+    allow_secret: bool,
+    yes: bool,
+    dry_run: bool,
 ) -> None:
     """Copy entries into the project's own notes, once you have seen them.
 
@@ -41,7 +49,9 @@ def import_entries(
         imported = memory.import_entries(chosen)
     console.data(replies.imported(found, imported) | {"dryRun": dry_run})
     if dry_run or not found.copies:
-        console.say(f"Would import {plural(len(found.copies), 'entry')}." if found.copies else "Nothing to import.")
+        console.say(
+            f"Would import {plural(len(found.copies), 'entry')}." if found.copies else "Nothing to import."
+        )
     else:
         targets = ", ".join(sorted({console.path(copy.target) for copy in imported}))
         console.say(f"Imported {plural(len(imported), 'entry')}{targets and f' into {targets}'}.", "bold")
@@ -50,7 +60,9 @@ def import_entries(
 def _report_left_out(console: Console, found: Import) -> None:
     remedy = "Remove it there, or pass --allow-secret if it is not one."
     if found.with_secrets and not found.copies and not found.present:
-        raise BmadError(f"Nothing was imported: {found.with_secrets[0].place} holds a likely secret. {remedy}")
+        raise BmadError(
+            f"Nothing was imported: {found.with_secrets[0].place} holds a likely secret. {remedy}"
+        )
     for entry in found.with_secrets:
         console.warn(f"{entry.place} holds a likely secret, so it is left out. {remedy}")
     if found.present:

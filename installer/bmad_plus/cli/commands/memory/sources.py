@@ -10,16 +10,22 @@ from bmad_plus.memory import Memory
 from bmad_plus.notes.hints import Split
 
 
-@options.command("bmad-plus memory sources\nbmad-plus memory sources add docs/adr --type decision", name="sources")
+@options.command(
+    "bmad-plus memory sources\nbmad-plus memory sources add docs/adr --type decision", name="sources"
+)
 @click.argument("action", required=False, type=click.Choice(["add", "remove"]))
 @click.argument("path", required=False, type=click.Path())
-@click.option("--type", "kind", type=click.Choice(TYPES, case_sensitive=False), help="The type of all its entries.")
+@click.option(
+    "--type", "kind", type=click.Choice(TYPES, case_sensitive=False), help="The type of all its entries."
+)
 @click.option(
     "--entries",
     type=click.Choice([split.value for split in Split], case_sensitive=False),
     help="What one entry is there, if the tool splits it otherwise than its author would.",
 )
-def list_or_change(console: Console, action: str | None, path: str | None, kind: str | None, entries: str | None) -> None:
+def list_or_change(
+    console: Console, action: str | None, path: str | None, kind: str | None, entries: str | None
+) -> None:
     """List, add or remove other places with notes.
 
     A source is a folder or a Markdown file that is read where it is, and never edited. One inside the
@@ -31,12 +37,16 @@ def list_or_change(console: Console, action: str | None, path: str | None, kind:
         raise click.UsageError("--type and --entries go with `add`.")
     memory = Memory(console.project())
     if action == "add" and path:
-        console.say(f"Added {sources.shown(memory.workspace, memory.add_source(path, kind, entries))}.", "bold")
+        console.say(
+            f"Added {sources.shown(memory.workspace, memory.add_source(path, kind, entries))}.", "bold"
+        )
     elif path:
         removed = sources.shown(memory.workspace, memory.remove_source(path))
         console.say(f"Removed {removed} from the sources. Its files are untouched.", "bold")
     in_use, suggested = memory.sources(), memory.suggested_sources()
-    console.data({"sources": list(map(replies.source, in_use)), "suggested": list(map(replies.source, suggested))})
+    console.data(
+        {"sources": list(map(replies.source, in_use)), "suggested": list(map(replies.source, suggested))}
+    )
     if in_use:
         sources.table(console, memory.workspace, in_use)
     elif not action:
