@@ -14,6 +14,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import sources
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.sources import Part
+from bmad_plus.config.chosen import open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
 
 if TYPE_CHECKING:

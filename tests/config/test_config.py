@@ -54,7 +54,9 @@ def test_comments_and_other_keys_stay():
     assert read(CONFIG) == "# ours\nsources:\n  # why\n# old\n  - notes/tips.md\n\nname: shop # mine\n"
 
 
-@pytest.mark.parametrize("path", ["../private", "docs/../../private", "OUTSIDE", "~/private", "C:\\x", "link"])
+@pytest.mark.parametrize(
+    "path", ["../private", "docs/../../private", "OUTSIDE", "~/private", "C:\\x", "link"]
+)
 def test_a_path_that_leaves_the_project_is_refused(tmp_path, home, path):
     for folder in (tmp_path, home):
         write(folder / "private/diary.md", "## Salary\nConfidential.\n")
@@ -80,9 +82,28 @@ def test_a_broken_file_is_not_overwritten():
     assert read(CONFIG) == "sources: ["
 
 
-PIECES = ["sources:", "name: x", "- ", "path: ", "type: ", "a/b", "lesson", "[", "]", ",", "#", '"', "*a", "&a "]
-texts = st.lists(st.sampled_from([*PIECES, " ", "  ", "\t", ": ", "|", "\n", "\n", "\n", "\r\n"])).map("".join)
-paths = st.text("ab /#:'\"-é{", min_size=1).map(lambda name: f"x{name}x".replace("  ", " ")).map(text.normal_path)
+PIECES = [
+    "sources:",
+    "name: x",
+    "- ",
+    "path: ",
+    "type: ",
+    "a/b",
+    "lesson",
+    "[",
+    "]",
+    ",",
+    "#",
+    '"',
+    "*a",
+    "&a ",
+]
+texts = st.lists(st.sampled_from([*PIECES, " ", "  ", "\t", ": ", "|", "\n", "\n", "\n", "\r\n"])).map(
+    "".join
+)
+paths = (
+    st.text("ab /#:'\"-é{", min_size=1).map(lambda name: f"x{name}x".replace("  ", " ")).map(text.normal_path)
+)
 
 
 @given(texts, paths)
@@ -98,4 +119,6 @@ def test_a_source_is_added_to_any_text_or_the_edit_is_refused(content, path):
 
 @given(paths)
 def test_any_path_can_be_the_first_source(path):
-    assert text.parse(text.with_sources("", [Listed(path, "lesson")], "\n")).sources == [Listed(path, "lesson")]
+    assert text.parse(text.with_sources("", [Listed(path, "lesson")], "\n")).sources == [
+        Listed(path, "lesson")
+    ]

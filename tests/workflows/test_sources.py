@@ -12,7 +12,8 @@ from support import MEMORY, cli, commit, data, entries, git, note, read, recalle
 
 ADR = "# 1. Use queues\n\nDate: 2020-02-01\n\n## Status\n\nAccepted\n\n## Decision\n\nOrders go to a queue.\n"
 LESSON = "## Pin the image\nBuilds broke.\n"
-FEEDBACK = "---\nname: no-mocks\ndescription: Test on a real database\nmetadata:\n  type: feedback\n---\n\nMocks hid a bug.\n"
+FEEDBACK = "---\nname: no-mocks\ndescription: Test on a real database\n"
+FEEDBACK += "metadata:\n  type: feedback\n---\n\nMocks hid a bug.\n"
 
 
 def suggested():
@@ -34,7 +35,14 @@ def claudes(home):
 
 @pytest.mark.parametrize("in_git", [True, False])
 def test_the_usual_places_are_found_and_no_others(memory, in_git):
-    folders = [".ai/memory", ".learnings", ".serena/memories", "Docs/Decisions", "choices", "packages/a/doc/adr"]
+    folders = [
+        ".ai/memory",
+        ".learnings",
+        ".serena/memories",
+        "Docs/Decisions",
+        "choices",
+        "packages/a/doc/adr",
+    ]
     for name in (*(f"{folder}/0001-x.md" for folder in folders), "LEARNINGS.md", "tasks/lessons.md"):
         write(name, ADR)
     write(".adr-dir", "choices\n")
@@ -58,7 +66,11 @@ def test_every_reader_sees_a_source(adr):
     write("docs/adr/README.md", "# Records\n\nWe keep a queue of them here.\n")
     write("docs/adr/0002-email-template.md", ADR.replace("1. Use queues", "2. One template"))
     first, _ = entries()
-    assert (first["level"], first["sourceFile"], first["type"]) == ("project", "docs/adr/0001-queues.md", "decision")
+    assert (first["level"], first["sourceFile"], first["type"]) == (
+        "project",
+        "docs/adr/0001-queues.md",
+        "decision",
+    )
     assert len(recalled("queue")) == 2
     assert "Orders go to a queue" in cli("memory", "brief").out
     assert "docs/adr/" in cli("memory", "status").out
@@ -129,7 +141,10 @@ def test_a_source_past_the_limit_is_skipped_by_name(adr, monkeypatch):
 
 
 def test_a_memory_bank_stands_in_until_the_project_has_its_own_state(memory):
-    write("memory-bank/activeContext.md", "# Active\n\n## Current Focus\nBank focus\n\n## Next Steps\n- Bank step\n")
+    write(
+        "memory-bank/activeContext.md",
+        "# Active\n\n## Current Focus\nBank focus\n\n## Next Steps\n- Bank step\n",
+    )
     cli("memory", "sources", "add", "memory-bank")
     assert "Bank focus" in cli("memory", "brief").out
     assert "Bank step" in cli("memory", "brief").out

@@ -23,7 +23,8 @@ FILES: dict[str, NoteType | None] = {
 NOT_THE_PROJECTS_OWN = frozenset(
     """node-modules bower-components vendor vendored third-party thirdparty site-packages .venv venv dist
     build target test tests --tests-- testdata test-data fixture fixtures --fixtures-- example
-    examples sample samples template templates -templates skills rules .clinerules worktrees -bmad .bmad""".split()
+    examples sample samples template templates -templates skills rules .clinerules
+    worktrees -bmad .bmad""".split()
 )
 _INSTRUCTIONS = frozenset(
     """agents.md agents.override.md claude.md claude.local.md gemini.md copilot-instructions.md

@@ -8,7 +8,7 @@ import yaml
 
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.places import CONFIG
-from bmad_plus.base.text import json_text, one_line, shorten, split_lines
+from bmad_plus.base.text import one_line, shorten, split_lines
 from bmad_plus.config.settings import Config, Listed
 from bmad_plus.formats import yamlfile
 from bmad_plus.notes import secrets
@@ -169,7 +169,7 @@ def _keep_only_comments(lines: list[str], first: int, last: int, newline: str) -
 def _written(sources: list[Listed], indent: str, newline: str) -> Iterator[str]:
     for path, kind, entries in sources:
         is_plain = re.fullmatch(_PLAIN_PATH, path) and path.lower() not in _NOTHING
-        quoted = path if is_plain else json_text(path)
+        quoted = path if is_plain else "'{}'".format(path.replace("'", "''"))
         yield f"{indent}- {'path: ' if kind or entries else ''}{quoted}{newline}"
         if kind:
             yield f"{indent}  type: {kind}{newline}"

@@ -12,7 +12,7 @@ from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes import fields, selection
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
 from bmad_plus.notes.reparse import Reading
-from bmad_plus.workflows import appending, changes, drafts, duplicates
+from bmad_plus.workflows import appending, changes, drafts, duplicates, given_paths
 from bmad_plus.workflows.drafts import Draft
 
 _LONGEST_HEADING = 1000
@@ -26,6 +26,7 @@ class Added(NamedTuple):
 
 
 def add(catalogue: Catalogue, draft: Draft, dry_run: bool = False) -> Added:
+    draft = draft._replace(files=tuple(given_paths.for_a_note(catalogue.workspace, draft.files)))
     drafts.check(draft)
     with catalogue.workspace.locked(unless=dry_run):
         old = _to_supersede(catalogue, draft)

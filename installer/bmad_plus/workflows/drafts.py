@@ -9,7 +9,7 @@ from bmad_plus.base.text import key, one_line, printable, shorten
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.formats.markdown import as_body
 from bmad_plus.language import vocabulary
-from bmad_plus.notes import fields, secrets
+from bmad_plus.notes import fields, marks, secrets
 from bmad_plus.notes.entry import ARCHIVED, Entry, NoteType, Shape, Status
 
 FIELDS: dict[str, tuple[str, ...]] = {
@@ -29,6 +29,9 @@ class Draft(NamedTuple):
     fields: tuple[tuple[str, str], ...] = ()
     supersedes: str | None = None
     allow_secret: bool = False
+    files: tuple[str, ...] = ()  # from the project's root
+    keywords: tuple[str, ...] = ()
+    is_pinned: bool = False
 
 
 def check_text(texts: list[str], allow_secret: bool) -> None:
@@ -41,7 +44,14 @@ def check_text(texts: list[str], allow_secret: bool) -> None:
 
 def check(draft: Draft) -> None:
     check_text(
-        [draft.title, draft.body, *(f"{name}: {value}" for name, value in draft.fields)], draft.allow_secret
+        [
+            draft.title,
+            draft.body,
+            *(f"{name}: {value}" for name, value in draft.fields),
+            *draft.files,
+            *draft.keywords,
+        ],
+        draft.allow_secret,
     )
     if not key(draft.title) or len(one_line(draft.title)) > _TITLE_LIMIT:
         raise BmadError(
@@ -79,6 +89,12 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
         given.append(("Status", _FIRST_STATUS[draft.kind]))
     if draft.kind == NoteType.PATTERN and not labels & vocabulary.DATE_LABELS:
         given.append(("Date", day))
+    if draft.files:
+        given.append((marks.FILES, marks.files_value(list(draft.files))))
+    if draft.keywords:
+        given.append((marks.KEYWORDS, one_line(", ".join(draft.keywords))))
+    if draft.is_pinned:
+        given.append((marks.PINNED, "yes"))
     if old:
         given.append(("Supersedes", _cited(old)))
     return sorted(given, key=lambda field: usual.index(field[0]) if field[0] in usual else len(usual))

@@ -20,6 +20,7 @@ from bmad_plus.notes.entry import Level
 from bmad_plus.packs import builtin
 from bmad_plus.workflows import appending, changes, sections, timeline
 from bmad_plus.workflows.drafts import check_text
+from bmad_plus.workflows.tool_files import ToolFiles
 
 STATES = ("developed", "tested", "released", "pending")
 _TEMPLATE = "session-handoff.md"
@@ -193,7 +194,8 @@ def _modified_files(
     # With no earlier handoff, the session is taken to be today, without the commit that imported the project.
     ours = [c for c in work.commits if previous or (c.time >= midnight and not c.is_first)]
     committed = [name for commit in ours for name in commit.files]
-    names = sorted({name for name in (*committed, *work.uncommitted) if not timeline.is_tool_file(name)})
+    tools = ToolFiles(workspace.root)
+    names = sorted({name for name in (*committed, *work.uncommitted) if name not in tools})
     listed = [
         f"`` {one_line(name)} ``" if "`" in name else f"`{one_line(name)}`" for name in names[:_FILES_LISTED]
     ]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from bmad_plus.base import git
 from bmad_plus.base.clock import moment
-from bmad_plus.base.places import MEMORY
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
@@ -15,6 +14,7 @@ from bmad_plus.catalogue.overviews import SessionFacts
 from bmad_plus.formats.markdown import Markdown, scan
 from bmad_plus.notes import handoffs
 from bmad_plus.notes.entry import Entry, Shape
+from bmad_plus.workflows.tool_files import ToolFiles
 
 COMMITS_READ = 50
 _SAME_TIME_SECONDS = 2  # files that one checkout wrote are this close
@@ -91,11 +91,11 @@ def recent_commits(workspace: Workspace) -> list[git.Commit]:
 def uncovered_commits(
     workspace: Workspace, recent: list[git.Commit], handoff: Handoff | None
 ) -> list[git.Commit]:
-    commits = []
+    commits, tools = [], ToolFiles(workspace.root)
     for commit in recent:
         if handoff and _is_covered(workspace, commit, handoff, recent):
             break
-        if not (commit.files and all(map(is_tool_file, commit.files))):
+        if not (commit.files and all(name in tools for name in commit.files)):
             commits.append(commit)
     return commits
 
@@ -108,13 +108,10 @@ def newer_work(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
     refusal = None
     if changed is None and git.top_level(workspace.checkout):
         refusal = git.refusal(workspace.checkout) or "git could not list the changed files."
-    uncommitted = [name for name in changed or [] if not is_tool_file(name)]
+    tools = ToolFiles(workspace.root)
+    uncommitted = [name for name in changed or [] if name not in tools]
     edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
     return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited, refusal)
-
-
-def is_tool_file(name: str) -> bool:
-    return name.startswith((f"{MEMORY}/", ".bmad/", ".agents/skills/pack-", ".claude/skills/pack-"))
 
 
 def _is_covered(workspace: Workspace, commit: git.Commit, handoff: Handoff, recent: list[git.Commit]) -> bool:
@@ -129,7 +126,8 @@ def _is_covered(workspace: Workspace, commit: git.Commit, handoff: Handoff, rece
 
 
 def _is_listed(workspace: Workspace, commit: git.Commit, handoff: Handoff) -> bool:
-    names = [name for name in commit.files if not is_tool_file(name)]
+    tools = ToolFiles(workspace.root)
+    names = [name for name in commit.files if name not in tools]
     has_true_times = abs(handoff.saved_at - handoff.written_at) < _SAME_TIME_SECONDS  # not so after a clone
     is_edited_since = has_true_times and any(_is_newer(workspace, name, handoff) for name in names)
     return not is_edited_since and all(name in handoff.entry.text for name in names)

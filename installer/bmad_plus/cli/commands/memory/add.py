@@ -3,7 +3,7 @@
 import click
 
 from bmad_plus import replies
-from bmad_plus.base import files
+from bmad_plus.base.files import decode
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import named
@@ -27,6 +27,21 @@ def _field(value: str) -> tuple[str, str]:
 @click.option(
     "--field", "fields", type=_field, multiple=True, metavar="NAME=VALUE", help="A field. Repeatable."
 )
+@click.option(
+    "--files",
+    type=options.text,
+    multiple=True,
+    metavar="PATH",
+    help="A file, folder or glob that it is about. Repeatable.",
+)
+@click.option(
+    "--keywords",
+    type=options.text,
+    multiple=True,
+    metavar="WORDS",
+    help="Other words that someone might ask with.",
+)
+@click.option("--pin", is_flag=True, help="Show it in every brief.")
 @click.option("--supersedes", type=options.text, metavar="ENTRY", help="The entry that this one replaces.")
 @options.allow_secret
 @options.dry_run
@@ -36,6 +51,9 @@ def add(
     title: str,
     body: str,
     fields: tuple[tuple[str, str], ...],
+    files: tuple[str, ...],
+    keywords: tuple[str, ...],
+    pin: bool,
     supersedes: str | None,
     allow_secret: bool,
     dry_run: bool,
@@ -50,8 +68,9 @@ def add(
     """
     workspace = console.project()
     if body == "-":
-        body = files.decode(options.read_input("-"), "Standard input").text
-    added = Memory(workspace).add(drafts.Draft(kind, title, body, fields, supersedes, allow_secret), dry_run)
+        body = decode(options.read_input("-"), "Standard input").text
+    draft = drafts.Draft(kind, title, body, fields, supersedes, allow_secret, files, keywords, pin)
+    added = Memory(workspace).add(draft, dry_run)
     console.data(replies.added(added))
     verb = "Would add" if dry_run else "Added"
     if not added.is_new:

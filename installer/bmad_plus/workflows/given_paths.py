@@ -1,0 +1,51 @@
+"""Turn the paths that a user or an assistant gives into paths from the project's root."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import shorten
+from bmad_plus.base.workspace import Workspace
+
+
+def from_root(workspace: Workspace, given: str, start: Path | None = None) -> str | None:
+    """None if it lies outside. A relative path starts in the current folder, or else at the root."""
+    root, written = workspace.checkout, given.replace("\\", "/")
+    path = (start or workspace.start or root) / written
+    if not _exists(path) and _exists(root / written):
+        path = root / written
+    plain = Path(os.path.normpath(path))
+    for place in (plain, files.real(plain.parent) / plain.name):
+        if place.is_relative_to(root):
+            return place.relative_to(root).as_posix()
+    return None
+
+
+def _exists(path: Path) -> bool:
+    """For a glob, whether the folder in which it starts does."""
+    return os.path.lexists(re.sub(r"[^/\\]*[*?{].*", "", str(path)))
+
+
+def checked(workspace: Workspace, given: str) -> str:
+    path = None if "\0" in given else from_root(workspace, given)
+    if path is None:
+        raise BmadError(
+            f"{shorten(given, 200)} is outside the project. Give a path inside {workspace.checkout}."
+        )
+    return path
+
+
+def for_a_note(workspace: Workspace, given: Iterable[str]) -> list[str]:
+    """Each value is one path, or several with commas between them."""
+    paths = []
+    for value in given:
+        is_one = os.path.lexists(workspace.checkout / value.replace("\0", ""))
+        for part in [value] if is_one else re.split(r",(?![^{}]*\})", value):
+            if re.search(r"[`\x00-\x1f]", part.strip()):
+                raise BmadError(f"{part!r} cannot be written in a note. Name its folder instead.")
+            if part.strip():
+                paths.append(checked(workspace, part.strip()))
+    return ["**" if path == "." else path for path in paths]
