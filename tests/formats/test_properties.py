@@ -70,7 +70,7 @@ def containers(inner):
 
 
 json_values = st.recursive(st.none() | st.integers() | st.text('a"/\\}', max_size=3), containers)
-SETTINGS = [*ASSISTANTS["gemini-cli"].hook, *ASSISTANTS["gemini-cli"].mcp]
+SETTINGS = [*ASSISTANTS["gemini-cli"].hook_settings, *ASSISTANTS["gemini-cli"].mcp]
 
 
 @given(

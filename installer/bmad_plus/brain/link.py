@@ -1,4 +1,4 @@
-"""Link a project to a brain: decide first, then prepare the brain and write the link."""
+"""Decide which brain a project is linked to, and which files say so."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -55,18 +55,12 @@ def wanted_files(workspace: Workspace, choice: Choice) -> dict[str, bytes | None
     return {opt_out: None, LINK: content}
 
 
-def prepare(workspace: Workspace, brain: Brain | None, identity: home.Identity, dry_run: bool) -> list[Path]:
-    """Complete the brain if it is the global one, and return the files that this adds."""
-    if brain is None or not detect.is_at_home(workspace, brain):
-        return []
+def missing_files(workspace: Workspace, identity: home.Identity) -> list[Path]:
+    """What completing the global brain would add. It fails now if that cannot be written."""
     missing = list(home.missing_files(workspace, identity))
     for path in missing:
         files.check_writable(path)
-    if any(identity) and brain.path / "identity.yaml" not in missing:
-        workspace.warn(
-            f"{brain.path / 'identity.yaml'} exists and is kept. Edit your name and language there."
-        )
-    if not dry_run and (missing or not (brain.path / "projects").is_dir()):
-        with home.locked(workspace):
-            home.complete(workspace, identity)
+    identity_file = detect.global_path(workspace) / "identity.yaml"
+    if any(identity) and identity_file not in missing:
+        workspace.warn(f"{identity_file} exists and is kept. Edit your name and language there.")
     return missing

@@ -1,6 +1,7 @@
 """The assistants, as rows of data. docs/assistants.md says what was verified for each."""
 
 import os
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from bmad_plus.base import programs
@@ -8,6 +9,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.install.wants import Setting
 
 SERVER = "bmad-plus"
+START = "start"
 NESTED = "hookSpecificOutput"
 _STDIO = {"command": "bmad-plus", "args": ["mcp"]}
 
@@ -22,11 +24,15 @@ class Assistant(NamedTuple):
     importing_file: str | None = None  # its own instruction file, which must import AGENTS.md
     overriding_file: str | None = None  # read instead of AGENTS.md, where it exists
     plugin_file: str | None = None
-    hook: tuple[Setting, ...] = ()
+    hooks: Mapping[str, tuple[Setting, ...]] = {}  # by the event's name in `bmad-plus hook`
     hook_output: tuple[str, ...] = (NESTED,)  # the JSON keys that carry the brief; none for plain text
     mcp: tuple[Setting, ...] = ()
     hook_approval: str = ""
     mcp_approval: str = ""
+
+    @property
+    def hook_settings(self) -> list[Setting]:
+        return [setting for settings in self.hooks.values() for setting in settings]
 
 
 def _run_hook(tool: str, timeout: int) -> dict[str, Any]:
@@ -48,7 +54,7 @@ _GEMINI = Assistant(
     "gemini",
     (".gemini", "GEMINI.md"),
     importing_file="GEMINI.md",
-    hook=_nested_hook(".gemini/settings.json", "gemini-cli", timeout=10_000),
+    hooks={START: _nested_hook(".gemini/settings.json", "gemini-cli", timeout=10_000)},
     mcp=(Setting(".gemini/settings.json", ("mcpServers", SERVER), _STDIO),),
     hook_approval="trust the folder, and start Gemini at the project's root",
     mcp_approval="trust the folder, and allow the tools when asked",
@@ -62,7 +68,7 @@ _ROWS = (
         skills_folder=".claude/skills",
         # Creating CLAUDE.md would hide AGENTS.md from Claude Code. A rules file hides nothing.
         rules_file=".claude/rules/bmad-plus.md",
-        hook=_nested_hook(".claude/settings.json", "claude-code"),
+        hooks={START: _nested_hook(".claude/settings.json", "claude-code")},
         mcp=(Setting(".mcp.json", ("mcpServers", SERVER), _STDIO),),
         hook_approval="trust the folder, and start Claude Code at the project's root",
         mcp_approval="approve the bmad-plus server when asked, or with /mcp",
@@ -73,7 +79,7 @@ _ROWS = (
         "codex",
         (".codex",),
         overriding_file="AGENTS.override.md",
-        hook=_nested_hook(".codex/hooks.json", "codex-cli"),
+        hooks={START: _nested_hook(".codex/hooks.json", "codex-cli")},
         # Codex waits only a second for a server, and `required = true` would stop a teammate without it.
         mcp=(
             Setting(".codex/config.toml", ("mcp_servers", SERVER), _STDIO),
@@ -97,7 +103,7 @@ _ROWS = (
         "GitHub Copilot",
         "copilot",
         (".copilot", ".github/copilot-instructions.md"),
-        hook=_flat_hook(".github/hooks/bmad-plus.json", "copilot"),
+        hooks={START: _flat_hook(".github/hooks/bmad-plus.json", "copilot")},
         hook_output=(NESTED, "additionalContext"),  # VS Code reads the first, and the CLI the second
         mcp=(
             Setting(".mcp.json", ("mcpServers", SERVER), _STDIO),
@@ -111,7 +117,7 @@ _ROWS = (
         "Cursor",
         "cursor",
         (".cursor", ".cursorrules"),
-        hook=_flat_hook(".cursor/hooks.json", "cursor"),
+        hooks={START: _flat_hook(".cursor/hooks.json", "cursor")},
         hook_output=("additional_context",),
         mcp=(Setting(".cursor/mcp.json", ("mcpServers", SERVER), {"type": "stdio", **_STDIO}),),
         hook_approval="trust the workspace",
@@ -140,12 +146,10 @@ def detected(workspace: Workspace) -> list[str]:
 
 def approvals(tools: list[str], hooks: bool, mcp: bool) -> list[str]:
     """What each assistant needs from the user. The install never approves anything for them."""
-    return [
-        f"{assistant.name}, for the {feature}: {step}."
-        for assistant in map(ASSISTANTS.__getitem__, tools)
-        for feature, step in (
-            ("hook", hooks and assistant.hook_approval),
-            ("server", mcp and assistant.mcp_approval),
-        )
-        if step
-    ]
+    needed = []
+    for assistant in (ASSISTANTS[tool] for tool in tools):
+        if hooks and assistant.hook_approval:
+            needed.append(f"{assistant.name}, for the hook: {assistant.hook_approval}.")
+        if mcp and assistant.mcp_approval:
+            needed.append(f"{assistant.name}, for the server: {assistant.mcp_approval}.")
+    return needed

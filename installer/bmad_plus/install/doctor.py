@@ -1,8 +1,9 @@
-"""Check an installation. Each finding comes with its remedy."""
+"""Check an installation. The wording and the remedies are in `cli/ui/diagnoses.py`."""
 
 import importlib.util
 import os
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 from bmad_plus.base import git, programs
@@ -11,148 +12,167 @@ from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.evidence import nexus
-from bmad_plus.install import assistants, backups, mergedriver, operations, planner, reach
+from bmad_plus.install import assistants, backups, mergedriver, operations, ownership, reach
+from bmad_plus.install.assistants import Assistant
+from bmad_plus.install.choices import Request
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.operations import Outcome, Request
-from bmad_plus.install.skipped import once_per_cause
+from bmad_plus.install.start import installed_manifest
+from bmad_plus.install.steps import Step, StepAction, StepReason, once_per_cause
 from bmad_plus.packs import builtin
-
-OK, NOTE, PROBLEM = "ok", "note", "problem"
-MCP_REMEDY = (
-    "From the tool's source folder, run `pipx install --force '.[mcp]'` "
-    "or `uv tool install --force '.[mcp]'`."
-)
-PATH_REMEDY = "From the tool's source folder, run `pipx install .` or `uv tool install .`."
-_UPDATE = "Run `bmad-plus update`."
+from bmad_plus.packs.pack import SKILLS
 
 
-class Finding(NamedTuple):
-    level: str
-    check: str
-    message: str
-    remedy: str = ""
+class Symptom(Enum):
+    MANIFEST_UNUSABLE = auto()
+    MANIFEST_DAMAGED = auto()
+    INTERRUPTED = auto()
+    NOT_INSTALLED = auto()
+    INSTALLED = auto()
+    LINK_IN_THE_WAY = auto()
+    LINK_UNTRUSTED = auto()
+    GIT_REFUSES = auto()
+    LOCAL_FILES_TRACKED = auto()
+    FILES_IN_PLACE = auto()
+    CONFLICT = auto()
+    NOT_SET_UP = auto()
+    MISSING = auto()
+    BLOCK_LOST = auto()
+    SETTING_LOST = auto()
+    EDITED = auto()
+    OUTDATED = auto()
+    BRAIN_LINK_TRACKED = auto()
+    BRAIN_LINK_BROKEN = auto()
+    BRAIN_LINK_UNCLEAR = auto()
+    BRAIN_IN_USE = auto()
+    NO_BRAIN = auto()
+    SKILL_VISIBLE = auto()
+    SKILL_MISSING = auto()
+    SKILL_SKIPPED = auto()
+    SKILL_LINK_IS_A_FILE = auto()
+    APPROVAL_NEEDED = auto()
+    ON_PATH = auto()
+    NOT_ON_PATH = auto()
+    NO_MCP_EXTRA = auto()
+    NO_MERGE_DRIVER = auto()
+
+
+class Diagnosis(NamedTuple):
+    symptom: Symptom
+    facts: tuple[str, ...] = ()  # they fill the slots of its wording
+    step: Step | None = None
+
+
+def _found(symptom: Symptom, *facts: object) -> Diagnosis:
+    return Diagnosis(symptom, tuple(map(str, facts)))
 
 
 def has_mcp_extra() -> bool:
     return importlib.util.find_spec("mcp") is not None
 
 
-def examine(workspace: Workspace) -> list[Finding]:
+def examine(workspace: Workspace) -> list[Diagnosis]:
     try:
-        manifest, problems = operations.installed_manifest(workspace)
+        manifest, problems = installed_manifest(workspace)
     except BmadError as error:
-        return [Finding(PROBLEM, "manifest", f"{MANIFEST} cannot be used.", str(error))]
+        return [_found(Symptom.MANIFEST_UNUSABLE, error)]
     if problems:
-        return [
-            Finding(PROBLEM, "manifest", problem, "Run `bmad-plus install` to repair it.")
-            for problem in problems
-        ]
+        return [_found(Symptom.MANIFEST_DAMAGED, problem) for problem in problems]
     if backups.was_interrupted(workspace):
-        return [
-            Finding(
-                PROBLEM, "manifest", "The last command was interrupted.", "Run it again, or `bmad-plus undo`."
-            )
-        ]
-    if not manifest.packs:
-        return [Finding(PROBLEM, "manifest", f"There is no {MANIFEST}.", "Run `bmad-plus install`.")]
+        return [_found(Symptom.INTERRUPTED)]
+    if manifest.is_empty:
+        return [_found(Symptom.NOT_INSTALLED)]
     try:
-        pending = operations.update(workspace, Request(), dry_run=True)
+        pending = operations.update(workspace, Request(), dry_run=True).steps
     except reach.OutOfReachError as error:
-        return [Finding(PROBLEM, "links", "A link is in the way of the installation.", str(error))]
-    return [
-        Finding(
-            OK, "manifest", f"Packs {', '.join(manifest.packs)}, from bmad-plus {manifest.tool_version}."
-        ),
-        *(list(_files(pending, manifest)) or [Finding(OK, "files", "All installed files are in place.")]),
-        *_arrivals(workspace, pending),
-        *(_brain(workspace) if "memory" in manifest.packs else ()),
-        *_assistants(workspace, manifest, pending),
-        *_machine(workspace, manifest),
+        return [_found(Symptom.LINK_IN_THE_WAY, error)]
+    found = [_found(Symptom.INSTALLED, ", ".join(manifest.packs), manifest.tool_version)]
+    found += list(_files(pending, manifest)) or [_found(Symptom.FILES_IN_PLACE)]
+    found += _arrivals(workspace, pending)
+    if builtin.MEMORY_PACK in manifest.packs:
+        found.append(_brain(workspace))
+    found += [
+        _sight(workspace, assistants.ASSISTANTS[tool], manifest, pending) for tool in manifest.assistants
     ]
+    return [*found, *_machine(workspace, manifest)]
 
 
-def _arrivals(workspace: Workspace, pending: Outcome) -> Iterator[Finding]:
+def _arrivals(workspace: Workspace, pending: list[Step]) -> Iterator[Diagnosis]:
     """What came with the repository, and is not obeyed."""
-    named = {step.detail for step in pending.steps}
+    named = {step.cause for step in pending}
     for error in reach.untrusted_links(workspace.root, [MEMORY, RECORDS, nexus.FOLDER, LOCAL]):
         if str(error) not in named:
-            yield Finding(PROBLEM, "links", error.cause, error.remedy)
+            yield _found(Symptom.LINK_UNTRUSTED, error.cause, error.remedy)
     if refusal := git.refusal(workspace.root):
-        yield Finding(NOTE, "git", "git cannot answer here, so handoffs list no commits or files.", refusal)
+        yield _found(Symptom.GIT_REFUSES, refusal)
     if git.tracks(workspace.root / LOCAL):
-        message = f"git tracks files in {LOCAL}/, which belongs to one machine. They are ignored."
-        yield Finding(NOTE, "local files", message, f"Run `git rm -r {LOCAL}`, and commit.")
+        yield _found(Symptom.LOCAL_FILES_TRACKED)
 
 
-def _files(pending: Outcome, manifest: Manifest) -> Iterator[Finding]:
-    expected = {*manifest.blocks, *(record["path"] for record in manifest.settings)}
-    for path, action, detail, snippet in once_per_cause(pending.steps):
-        if action == planner.CONFLICT:
-            yield Finding(PROBLEM, "conflicts", f"{path} has a conflict waiting.", "Run `bmad-plus resolve`.")
-        elif action == planner.SKIPPED:
-            yield Finding(PROBLEM, "files", f"{path} is not set up.", f"{detail}\n{snippet}".strip())
-        elif action == planner.RESTORED or (action == planner.CREATED and path in expected):
-            yield Finding(PROBLEM, "files", f"{path} is missing.", _UPDATE)
-        elif detail.endswith(" added") and path in expected:
-            yield Finding(PROBLEM, "files", f"{path} has lost its {detail.removesuffix(' added')}.", _UPDATE)
-        elif action == planner.KEPT:
-            yield Finding(NOTE, "files", f"{path} has local edits.", "Nothing to do: updates keep them.")
-        elif path != MANIFEST:
-            yield Finding(NOTE, "files", f"{path} has an update waiting.", _UPDATE)
+def _files(pending: list[Step], manifest: Manifest) -> Iterator[Diagnosis]:
+    shared = {*manifest.blocks, *(record["path"] for record in manifest.settings)}
+    for step in once_per_cause(pending):
+        symptom = _symptom_of(step, step.path in shared)
+        if symptom is not Symptom.OUTDATED or step.path != MANIFEST:
+            yield Diagnosis(symptom, (step.path, " and ".join(step.names)), step)
 
 
-def _brain(workspace: Workspace) -> Iterator[Finding]:
-    path, relink = workspace.root / detect.LINK, "Run `bmad-plus brain link`."
-    if git.tracks(path):
-        remedy = f"Run `git rm --cached {detect.LINK}`, then `bmad-plus brain link`."
-        yield Finding(PROBLEM, "brain", f"git tracks {detect.LINK}, which holds one machine's path.", remedy)
-    elif os.path.lexists(path) and detect.linked(workspace) is None:
-        yield Finding(
-            PROBLEM, "brain", f"{detect.LINK} cannot be followed.", detect.trouble(workspace) or relink
-        )
-    elif brain := detect.in_use(workspace):
-        yield Finding(OK, "brain", f"{brain.path} ({brain.type}): {brain.reason}.")
-    else:
-        yield Finding(NOTE, "brain", "No brain is linked.", f"{relink[:-1]} if you want one.")
+def _symptom_of(step: Step, was_set_up: bool) -> Symptom:
+    if step.action is StepAction.CONFLICT:
+        return Symptom.CONFLICT
+    if step.action is StepAction.SKIPPED:
+        return Symptom.NOT_SET_UP
+    if step.action is StepAction.RESTORED or (step.action is StepAction.CREATED and was_set_up):
+        return Symptom.MISSING
+    if step.reason is StepReason.BLOCK_ADDED and was_set_up:
+        return Symptom.BLOCK_LOST
+    if step.reason is StepReason.SETTING_ADDED and was_set_up:
+        return Symptom.SETTING_LOST
+    return Symptom.EDITED if step.action is StepAction.KEPT else Symptom.OUTDATED
 
 
-def _assistants(workspace: Workspace, manifest: Manifest, pending: Outcome) -> Iterator[Finding]:
-    unfinished = {s.path for s in pending.steps if s.action == planner.SKIPPED or s.detail == "block added"}
-    for assistant in map(assistants.ASSISTANTS.__getitem__, manifest.assistants):
-        folder = assistant.skills_folder or os.path.dirname(builtin.skill_path(builtin.CORE))
-        needed = [f"{folder}/pack-{pack}/SKILL.md" for pack in manifest.packs]
-        needed += [assistant.rules_file or "AGENTS.md", *filter(None, [assistant.importing_file])]
-        absent = [path for path in needed if not os.path.isfile(workspace.root / path)]
-        if absent := absent + [path for path in (*needed, assistant.overriding_file) if path in unfinished]:
-            message = f"{assistant.name} cannot see the skill: {absent[0]}."
-            yield Finding(PROBLEM, "assistants", message, _visibility_remedy(workspace, absent[0], pending))
-        else:
-            yield Finding(OK, "assistants", f"{assistant.name} can see the skill.")
-    for approval in assistants.approvals(
-        manifest.assistants, manifest.options["hooks"], manifest.options["mcp"]
-    ):
-        yield Finding(NOTE, "approvals", approval, "Only you can do this, once, in the assistant.")
+def _brain(workspace: Workspace) -> Diagnosis:
+    link = workspace.root / detect.LINK
+    if git.tracks(link):
+        return _found(Symptom.BRAIN_LINK_TRACKED)
+    if os.path.lexists(link) and detect.linked(workspace) is None:
+        trouble = detect.trouble(workspace)
+        return _found(Symptom.BRAIN_LINK_BROKEN, trouble) if trouble else _found(Symptom.BRAIN_LINK_UNCLEAR)
+    if brain := detect.in_use(workspace):
+        return _found(Symptom.BRAIN_IN_USE, brain.path, brain.type, brain.reason)
+    return _found(Symptom.NO_BRAIN)
 
 
-def _visibility_remedy(workspace: Workspace, path: str, pending: Outcome) -> str:
-    folder = os.path.dirname(path)
-    if reach.is_pack_folder(folder) and os.path.isfile(workspace.root / folder):
-        return f"Delete the file {folder}, a link that git could not make. {_UPDATE}"
-    if any(step.action == planner.SKIPPED and step.path in (path, folder) for step in pending.steps):
-        return f"Mend what is reported above. {_UPDATE}"
-    return _UPDATE
+def _sight(workspace: Workspace, assistant: Assistant, manifest: Manifest, pending: list[Step]) -> Diagnosis:
+    """Whether the assistant finds every skill, and the instructions."""
+    skipped = {step.path for step in pending if step.action is StepAction.SKIPPED}
+    unfinished = skipped | {step.path for step in pending if step.reason is StepReason.BLOCK_ADDED}
+    needed = _needed_files(assistant, manifest)
+    absent = [path for path in needed if not os.path.isfile(workspace.root / path)]
+    absent += [path for path in (*needed, assistant.overriding_file or "") if path in unfinished]
+    if not absent:
+        return _found(Symptom.SKILL_VISIBLE, assistant.name)
+    path, folder = absent[0], os.path.dirname(absent[0])
+    if ownership.is_skill_folder(folder) and os.path.isfile(workspace.root / folder):
+        return _found(Symptom.SKILL_LINK_IS_A_FILE, assistant.name, path, folder)
+    symptom = Symptom.SKILL_MISSING if skipped.isdisjoint((path, folder)) else Symptom.SKILL_SKIPPED
+    return _found(symptom, assistant.name, path)
 
 
-def _machine(workspace: Workspace, manifest: Manifest) -> Iterator[Finding]:
-    if programs.find("bmad-plus", workspace.env):
-        yield Finding(OK, "command", "bmad-plus is on PATH.")
-    else:
-        yield Finding(
-            NOTE, "command", "bmad-plus is not on PATH, so assistants work on the notes by hand.", PATH_REMEDY
-        )
-    if manifest.options["mcp"] and not has_mcp_extra():
-        yield Finding(
-            PROBLEM, "mcp", "The MCP server is registered, but the mcp extra is missing.", MCP_REMEDY
-        )
-    if manifest.options["merge_driver"] and not mergedriver.is_registered(workspace):
-        yield Finding(NOTE, "merge driver", "This clone has no merge driver yet.", "Run `bmad-plus install`.")
+def _needed_files(assistant: Assistant, manifest: Manifest) -> list[str]:
+    folder = assistant.skills_folder or SKILLS
+    needed = [f"{folder}/{builtin.skill_name(pack)}/SKILL.md" for pack in manifest.packs]
+    needed.append(assistant.rules_file or "AGENTS.md")
+    if assistant.importing_file:
+        needed.append(assistant.importing_file)
+    return needed
+
+
+def _machine(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
+    options = manifest.options
+    for approval in assistants.approvals(manifest.assistants, options["hooks"], options["mcp"]):
+        yield _found(Symptom.APPROVAL_NEEDED, approval)
+    yield _found(Symptom.ON_PATH if programs.find("bmad-plus", workspace.env) else Symptom.NOT_ON_PATH)
+    if options["mcp"] and not has_mcp_extra():
+        yield _found(Symptom.NO_MCP_EXTRA)
+    if options["merge_driver"] and not mergedriver.is_registered(workspace):
+        yield _found(Symptom.NO_MERGE_DRIVER)

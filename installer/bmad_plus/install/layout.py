@@ -7,46 +7,64 @@ from pathlib import Path
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import LOCAL
+from bmad_plus.base.places import LOCAL, MEMORY
 from bmad_plus.formats import blocks
 from bmad_plus.formats.markdown import TEXT, scan
 from bmad_plus.install import mergedriver, ownership, wants
-from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE
+from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE, Assistant
+from bmad_plus.install.choices import Request, hook_events
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.render import Rendered
 from bmad_plus.install.tree import Tree
-from bmad_plus.install.wants import Block, Setting, Wanted
-from bmad_plus.packs import builtin
+from bmad_plus.install.wants import Setting, Wanted, WantedBlock
+from bmad_plus.packs.pack import Pack, text_file
 
 
-def wanted(tree: Tree, choices: Manifest, old: Manifest, rendered: Rendered) -> Wanted:
+def wanted(tree: Tree, request: Request, new: Manifest, old: Manifest, packs: list[Pack]) -> Wanted:
     result = wants.nothing()
-    result.files.update(rendered.files)
-    result.seeds.update(rendered.seeds)
-    if choices.options["merge_driver"]:
-        result.blocks[ownership.ATTRIBUTES_FILE] = Block(f"*.md merge={mergedriver.NAME}\n")
-    if choices.assistants:
-        result.blocks["AGENTS.md"] = Block(rendered.instructions)
-        tree.name("AGENTS.md")
-    settings = [KEEP_CLAUDE_VISIBLE] if choices.assistants and _hides_claude_file(tree, old) else []
-    for assistant in map(ASSISTANTS.__getitem__, choices.assistants):
-        if assistant.skills_folder:
-            for pack in choices.packs:
-                _share_skill(tree, result, old, builtin.skill_path(pack), assistant.skills_folder)
-        if assistant.rules_file:
-            result.files[assistant.rules_file] = rendered.instructions
-        if assistant.importing_file and _needs_import(tree, assistant.importing_file):
-            result.blocks[assistant.importing_file] = Block("@AGENTS.md\n")
-        if assistant.overriding_file and not _is_same_file(tree, assistant.overriding_file, "AGENTS.md"):
-            result.blocks[assistant.overriding_file] = Block(rendered.instructions, creates_file=False)
-        if assistant.plugin_file and choices.options["hooks"]:
+    chosen = [ASSISTANTS[tool] for tool in new.assistants]
+    for pack in packs:
+        result.files.update(pack.files_in(pack.folder))
+        result.seeds.update({f"{MEMORY}/{path}": seed for path, seed in pack.seeds.items()})
+        for assistant in chosen:
+            if assistant.skills_folder:
+                _share_skill(tree, result, old, pack, assistant.skills_folder)
+    if new.options["merge_driver"]:
+        result.blocks[ownership.ATTRIBUTES_FILE] = WantedBlock(f"*.md merge={mergedriver.NAME}\n")
+    instructions = "\n".join(pack.instructions for pack in packs if pack.instructions)
+    if chosen and instructions:
+        _want_instructions(tree, result, old, chosen, instructions)
+    events = hook_events(request, old) if new.options["hooks"] else []
+    for assistant in chosen:
+        if events and assistant.plugin_file:
             plugin = Path(__file__).with_name(f"{assistant.id}-plugin.js")
-            result.files[assistant.plugin_file] = plugin.read_text(encoding="utf-8")
-        settings += (assistant.hook * choices.options["hooks"]) + (assistant.mcp * choices.options["mcp"])
-    for setting in settings:
-        if (placed := _in_existing_file(tree, setting)) not in result.settings:
-            result.settings.append(placed)
+            result.files[assistant.plugin_file] = text_file(plugin.read_text(encoding="utf-8"))
+        for event in events:
+            _want_settings(tree, result, assistant.hooks.get(event, ()))
+        if new.options["mcp"]:
+            _want_settings(tree, result, assistant.mcp)
     return result
+
+
+def _want_instructions(tree: Tree, result: Wanted, old: Manifest, chosen: list[Assistant], text: str) -> None:
+    result.blocks["AGENTS.md"] = WantedBlock(text)
+    tree.name("AGENTS.md")  # so that the files linked to it go by its name
+    if _hides_claude_file(tree, old):
+        _want_settings(tree, result, (KEEP_CLAUDE_VISIBLE,))
+    for assistant in chosen:
+        if assistant.rules_file:
+            result.files[assistant.rules_file] = text_file(text)
+        if assistant.importing_file and _needs_import(tree, assistant.importing_file):
+            result.blocks[assistant.importing_file] = WantedBlock("@AGENTS.md\n")
+        overriding = assistant.overriding_file
+        if overriding and not _is_same_file(tree, overriding, "AGENTS.md"):
+            result.blocks[overriding] = WantedBlock(text, creates_file=False)
+
+
+def _want_settings(tree: Tree, result: Wanted, settings: tuple[Setting, ...]) -> None:
+    for setting in settings:
+        placed = _in_existing_file(tree, setting)
+        if placed not in result.settings:
+            result.settings.append(placed)
 
 
 def _is_same_file(tree: Tree, first: str, second: str) -> bool:
@@ -79,9 +97,9 @@ def _in_existing_file(tree: Tree, setting: Setting) -> Setting:
     return setting
 
 
-def _share_skill(tree: Tree, result: Wanted, old: Manifest, source: str, folder: str) -> None:
+def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: str) -> None:
     """Link the skill into an assistant's own folder, or copy it where a link cannot work."""
-    path = f"{folder}/{posixpath.basename(source)}"
+    source, path = pack.folder, f"{folder}/{pack.skill}"
     place, real_source = tree.root / path, files.real(tree.root / source)
     if files.real(place.parent) / place.name == real_source:  # one skills folder is a link to the other
         return
@@ -91,12 +109,7 @@ def _share_skill(tree: Tree, result: Wanted, old: Manifest, source: str, folder:
     if place.is_symlink() or place.is_file() or (not is_copy and leads_there and _can_link(tree.root)):
         result.links[path] = target
     else:
-        copies = {
-            path + name.removeprefix(source): t
-            for name, t in result.files.items()
-            if name.startswith(f"{source}/")
-        }
-        result.files.update(copies)
+        result.files.update(pack.files_in(path))
 
 
 def _can_link(root: Path) -> bool:

@@ -1,11 +1,12 @@
 """Register the notes' merge driver. Git keeps its command in each clone's own configuration."""
 
 import re
+from typing import NamedTuple
 
 from bmad_plus.base import git
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.planner import UPDATED, Step
+from bmad_plus.install.steps import Step, StepAction, StepReason
 
 NAME = "bmad-memory"
 CONFIG = ".git/config"
@@ -43,29 +44,44 @@ def is_registered(workspace: Workspace) -> bool:
     return _configured(workspace) is not None
 
 
-def steps(workspace: Workspace, old: Manifest, new: Manifest, may_add: bool = True) -> list[Step]:
-    """What `sync` will do."""
-    is_wanted = bool(new.options.get("merge_driver"))
-    if not (is_wanted or old.options.get("merge_driver")) or not git.top_level(workspace.root):
-        return []
+class DriverPlan(NamedTuple):
+    change: StepReason | None = None
+    obstacle: str = ""  # why git's configuration cannot be made as it should be
+
+    @property
+    def steps(self) -> list[Step]:
+        return [Step(CONFIG, StepAction.UPDATED, self.change)] if self.change else []
+
+
+def plan(workspace: Workspace, old: Manifest, new: Manifest, may_add: bool = True) -> DriverPlan:
+    is_wanted = new.options.get("merge_driver")
+    if not is_wanted and not old.options.get("merge_driver"):
+        return DriverPlan()
     command = _configured(workspace)
+    if command is not None:
+        if not is_wanted:
+            return DriverPlan(StepReason.DRIVER_REMOVED)
+        return DriverPlan(StepReason.DRIVER_RENEWED if _is_outdated(command) else None)
+    refusal = git.refusal(workspace.root)
     if not is_wanted:
-        return [] if command is None else [Step(CONFIG, UPDATED, "merge driver removed")]
-    if _is_outdated(command):
-        return [Step(CONFIG, UPDATED, "merge driver renewed")]
-    if command is None and may_add and not git.refusal(workspace.root):
-        return [Step(CONFIG, UPDATED, "merge driver added")]
-    return []
+        return DriverPlan(
+            obstacle=f"The merge driver stays in git's configuration. {refusal}" if refusal else ""
+        )
+    if refusal or not git.top_level(workspace.root):
+        return DriverPlan(obstacle=_needs_git(refusal))
+    return DriverPlan(StepReason.DRIVER_ADDED if may_add else None)
 
 
-def sync(workspace: Workspace, old: Manifest, new: Manifest) -> None:
-    if new.options.get("merge_driver"):
-        command = _configured(workspace)
-        is_due = command is None or _is_outdated(command)
-        if is_due and git.run(workspace.root, "config", "--local", "--replace-all", _KEY, _COMMAND) is None:
-            reason = git.refusal(workspace.root) or "Install again once you have both."
-            workspace.warn(f"The merge driver needs git and a repository. {reason}")
-    elif old.options.get("merge_driver"):
-        removed = git.run(workspace.root, "config", "--local", "--remove-section", f"merge.{NAME}")
-        if removed is None and (refusal := git.refusal(workspace.root)):
-            workspace.warn(f"The merge driver stays in git's configuration. {refusal}")
+def _needs_git(refusal: str | None) -> str:
+    return f"The merge driver needs git and a repository. {refusal or 'Install again once you have both.'}"
+
+
+def apply(workspace: Workspace, planned: DriverPlan) -> None:
+    if planned.obstacle:
+        workspace.warn(planned.obstacle)
+    elif planned.change is StepReason.DRIVER_REMOVED:
+        git.run(workspace.root, "config", "--local", "--remove-section", f"merge.{NAME}")
+    elif planned.change:
+        written = git.run(workspace.root, "config", "--local", "--replace-all", _KEY, _COMMAND)
+        if written is None:
+            workspace.warn(_needs_git(git.refusal(workspace.root)))

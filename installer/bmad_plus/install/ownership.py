@@ -11,13 +11,14 @@ from bmad_plus.brain import local
 from bmad_plus.brain.detect import LINK, OPT_OUT
 from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE, SERVER
 from bmad_plus.packs import builtin
+from bmad_plus.packs.pack import SKILLS
 
 IGNORE_FILE = f"{MEMORY}/.gitignore"
 ATTRIBUTES_FILE = f"{MEMORY}/.gitattributes"
 LEFT_BASES = f"{LOCAL}/uninstalled.json"
 _ROWS = ASSISTANTS.values()
-_SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook, *row.mcp))]
-_SKILL_FOLDERS = {".agents/skills", *(row.skills_folder for row in _ROWS if row.skills_folder)}
+_SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook_settings, *row.mcp))]
+SKILL_FOLDERS = {SKILLS, *(row.skills_folder for row in _ROWS if row.skills_folder)}
 _OWN_FILES = {path for row in _ROWS for path in (row.rules_file, row.plugin_file) if path}
 BLOCK_FILES = {"AGENTS.md", ATTRIBUTES_FILE} | {
     path for row in _ROWS for path in (row.importing_file, row.overriding_file) if path
@@ -37,8 +38,20 @@ def _is_plain(path: str) -> bool:
         return False
 
 
+def is_skill_folder(path: str) -> bool:
+    return posixpath.dirname(path) in SKILL_FOLDERS
+
+
+def skill_folder_of(path: str) -> str | None:
+    for folder in SKILL_FOLDERS:
+        if path.startswith(f"{folder}/"):
+            return f"{folder}/{path.removeprefix(f'{folder}/').partition('/')[0]}"
+    return None
+
+
 def pack_folders() -> tuple[str, ...]:
-    return tuple(f"{folder}/pack-{pack}" for folder in _SKILL_FOLDERS for pack in builtin.available())
+    skills = [builtin.skill_name(pack) for pack in builtin.available()]
+    return tuple(f"{folder}/{skill}" for folder in SKILL_FOLDERS for skill in skills)
 
 
 def is_own_file(path: str, folders: tuple[str, ...]) -> bool:
@@ -53,9 +66,12 @@ def is_own_setting(path: str, keys: tuple[str, ...], value: object) -> bool:
     )
 
 
-def is_own_folder(path: str, folders: tuple[str, ...]) -> bool:
+def may_have_created(path: str, folders: tuple[str, ...]) -> bool:
+    """A file that the user shares with the tool, or a folder on the way to one of the tool's places."""
+    if path in SHARED_FILES or is_own_file(path, folders):
+        return True
     places = (*(f"{folder}/SKILL.md" for folder in folders), *_OWN_FILES, *SHARED_FILES, MANIFEST)
-    return is_own_file(path, folders) or any(PurePosixPath(path) in PurePosixPath(p).parents for p in places)
+    return any(place.startswith(f"{path}/") for place in places)
 
 
 def is_local(path: str) -> bool:

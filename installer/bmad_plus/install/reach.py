@@ -5,19 +5,16 @@ from pathlib import Path, PurePosixPath
 
 from bmad_plus.base import files, links
 from bmad_plus.base.errors import UnreadableError, UntrustedLinkError
+from bmad_plus.install.ownership import is_skill_folder
 
 
 class OutOfReachError(UnreadableError):
     """A link stands in the way. All the places behind it get the same message."""
 
 
-def is_pack_folder(path: str) -> bool:
-    return PurePosixPath(path).name.startswith("pack-")
-
-
 def check(root: Path, path: str) -> None:
-    """A pack folder's own link is never followed, so only the way to it counts."""
-    name = PurePosixPath(path).parent if is_pack_folder(path) else PurePosixPath(path)
+    """A skill folder's own link is never followed, so only the way to it counts."""
+    name = PurePosixPath(path).parent if is_skill_folder(path) else PurePosixPath(path)
     try:
         links.check(root / name)
     except UntrustedLinkError as error:

@@ -8,8 +8,10 @@ from bmad_plus.formats import blocks
 from bmad_plus.install import manifest, ownership, settings
 from bmad_plus.install.assistants import ASSISTANTS, SERVER
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.planner import KEPT, Planner
+from bmad_plus.install.planner.state import Planner
+from bmad_plus.install.steps import StepAction
 from bmad_plus.install.tree import Tree
+from bmad_plus.install.wants import Setting
 from bmad_plus.packs import builtin
 
 
@@ -23,20 +25,12 @@ def has_traces(tree: Tree) -> bool:
 
 def rediscover(tree: Tree, old: Manifest) -> None:
     """Add to what is known the hooks, servers and files that can only be ours."""
-    recorded = {(record["path"], tuple(record["keys"])) for record in old.settings}
-    rows = ASSISTANTS.values()
-    for option, setting in [
-        *(("hooks", s) for r in rows for s in r.hook),
-        *(("mcp", s) for r in rows for s in r.mcp),
-    ]:
-        with suppress(ValueError, UnreadableError):
-            is_ours = SERVER in str(setting.value) and (setting.path, setting.keys) not in recorded
-            if is_ours and settings.current(tree.text(setting.path), setting) == setting.value:
-                old.settings.append(
-                    settings.record(setting, settings.Trace(len(setting.keys) - 1 + setting.is_item))
-                )
-                old.options[option] = True
-                recorded.add((setting.path, setting.keys))
+    for assistant in ASSISTANTS.values():
+        for setting in assistant.hook_settings:
+            _rediscover_setting(tree, old, "hooks", setting)
+    for assistant in ASSISTANTS.values():
+        for setting in assistant.mcp:
+            _rediscover_setting(tree, old, "mcp", setting)
     for path in ownership.BLOCK_FILES:
         with suppress(UnreadableError):
             if (text := tree.text(path)) and not blocks.remove(text, blocks.markers_for(path)):
@@ -46,24 +40,34 @@ def rediscover(tree: Tree, old: Manifest) -> None:
                 old.blocks.setdefault(path, block)
 
 
+def _rediscover_setting(tree: Tree, old: Manifest, option: str, setting: Setting) -> None:
+    places = [(record["path"], tuple(record["keys"])) for record in old.settings]
+    if SERVER not in str(setting.value) or (setting.path, setting.keys) in places:
+        return
+    with suppress(ValueError, UnreadableError):
+        if settings.current(tree.text(setting.path), setting) == setting.value:
+            old.settings.append(settings.record(setting, settings.Trace(settings.depth(setting) - 1)))
+            old.options[option] = True
+
+
 def leave_bases(planner: Planner, always: bool) -> None:
     """An uninstall keeps edited files. With their bases, a later install can still merge them."""
-    kept = {step.path for step in planner.steps if step.action == KEPT}
+    kept = {step.path for step in planner.steps if step.action is StepAction.KEPT}
     bases = Manifest(
         files={path: text for path, text in planner.old.files.items() if path in kept},
         blocks={path: text for path, text in planner.old.blocks.items() if path in kept},
     )
     if kept or always:
-        planner.tree.write(local.own_name(planner.tree.root, ownership.LEFT_BASES), bases.dump())
+        planner.tree.put(local.own_name(planner.tree.root, ownership.LEFT_BASES), bases.dump())
 
 
 def take_bases(tree: Tree, old: Manifest) -> bool:
     """Whether an uninstall left any."""
     path = local.own_name(tree.root, ownership.LEFT_BASES)
-    state = tree.read(path)
-    if not isinstance(state, bytes):
+    data = tree.data(path)
+    if data is None:
         return False
-    bases = manifest.parse(state)[0]
+    bases = manifest.parse(data)[0]
     old.files, old.blocks = bases.files, bases.blocks
-    tree.write(path, None)
+    tree.remove(path)
     return True

@@ -31,6 +31,15 @@ def record(setting: Setting, trace: Trace) -> dict[str, Any]:
     return setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
 
 
+def recorded(record: dict[str, Any]) -> Setting:
+    return Setting(record["path"], tuple(record["keys"]), record["value"], record["is_item"])
+
+
+def depth(setting: Setting) -> int:
+    """How many containers hold the value, the file's own included."""
+    return len(setting.keys) + 1 if setting.is_item else len(setting.keys)
+
+
 def _is_toml(setting: Setting) -> bool:
     return setting.path.endswith(".toml")
 
@@ -92,16 +101,22 @@ def add(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
     if _is_toml(setting) and len(setting.keys) == 1:  # further down, it would fall inside a table
         result, trace = snippet(setting).replace("\n", newline) + text, Trace()
     elif _is_toml(setting):
-        gap = "" if not text else newline if text.endswith("\n") else newline * 2
+        gap = _gap_after(text, newline)
         result, trace = text + gap + snippet(setting).replace("\n", newline), Trace(blank=gap)
     elif not text.strip():
         result = text + snippet(setting).replace("\n", newline)
-        trace = Trace(len(setting.keys) + setting.is_item)
+        trace = Trace(depth(setting))
     else:
         result, trace = _add_json(text, setting, newline)
     if current(result, setting) != setting.value:
         raise ValueError("its layout is unusual")
     return result, trace
+
+
+def _gap_after(text: str, newline: str) -> str:
+    if not text:
+        return ""
+    return newline if text.endswith("\n") else newline * 2
 
 
 def _containers(text: str, setting: Setting) -> list[jsonc.Node]:
@@ -119,15 +134,14 @@ def _add_json(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
     container, missing = chain[-1], setting.keys[len(chain) - 1 :]
     name, value = (missing[0], _nested(missing[1:], setting)) if missing else (None, setting.value)
     inner = text[container.start + 1 : container.end - 1]
-    trace = Trace(len(missing) - 1 + setting.is_item, "" if inner.strip() else inner)
+    trace = Trace(depth(setting) - len(chain), "" if inner.strip() else inner)
     return jsonc.append(text, container, name, value, newline), trace
 
 
 def remove(text: str, setting: Setting, trace: Trace, newline: str) -> str:
     """Take out a setting that is there, with the containers made for it that hold nothing else."""
-    trace = trace._replace(
-        blank=to_lf(trace.blank).replace("\n", newline)
-    )  # a checkout may have changed them
+    # A checkout may have changed the line ends.
+    trace = trace._replace(blank=to_lf(trace.blank).replace("\n", newline))
     result = (_remove_toml if _is_toml(setting) else _remove_json)(text, setting, trace, newline)
     pattern = _TOML_COMMENT if _is_toml(setting) else _JSON_COMMENT
     before, after = (Counter(filter(None, re.findall(pattern, version))) for version in (text, result))

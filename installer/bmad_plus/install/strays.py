@@ -6,22 +6,21 @@ from pathlib import Path
 
 from bmad_plus.install import ownership, reach
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.planner import KEPT, Step
+from bmad_plus.install.steps import Step, StepAction, StepReason
 
 
 def steps(root: Path, old: Manifest, new: Manifest) -> Iterator[Step]:
-    for folder in sorted(ownership.pack_folders()):
-        is_left = _has_files(old, folder) and not _has_files(new, folder)
-        if is_left and not reach.trouble(root, f"{folder}/SKILL.md"):
-            for path in sorted(_files_in(root, folder) - old.files.keys()):
-                yield Step(path, KEPT, "not written by the tool")
+    for folder in sorted(_skill_folders(old) - _skill_folders(new)):
+        if not reach.trouble(root, f"{folder}/SKILL.md"):
+            for path in sorted(files_in(root, folder) - old.files.keys()):
+                yield Step(path, StepAction.KEPT, StepReason.NOT_OURS)
 
 
-def _has_files(manifest: Manifest, folder: str) -> bool:
-    return any(path.startswith(f"{folder}/") for path in manifest.files)
+def _skill_folders(manifest: Manifest) -> set[str]:
+    return {folder for path in manifest.files if (folder := ownership.skill_folder_of(path))}
 
 
-def _files_in(root: Path, top: str) -> set[str]:
+def files_in(root: Path, top: str) -> set[str]:
     found = set()
     for folder, subfolders, names in os.walk(root / top):
         linked = [name for name in subfolders if os.path.islink(os.path.join(folder, name))]

@@ -1,78 +1,48 @@
 """The project's files as they will be: the planner writes here, and the disk is changed afterwards."""
 
 import os
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import Path, PurePosixPath
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.install import reach
-
-
-class Link(NamedTuple):
-    target: str
-
-
-State = bytes | Link | None
-
-
-class Change(NamedTuple):
-    path: str
-    before: State
-    after: State
-
-
-def state_on_disk(root: Path, path: str) -> State:
-    """A file link inside the project is followed; only a pack folder's link is a state of its own."""
-    place = root / path
-    reach.check(root, path)
-    if place.is_symlink():
-        if reach.is_pack_folder(path):
-            return Link(os.readlink(place).replace(os.sep, "/"))
-        reach.check_file_link(root, path)
-    return files.read_bytes(place)
-
-
-def check_writable(root: Path, change: Change) -> None:
-    """A link is made or removed in its folder, whatever it leads to."""
-    place = root / change.path
-    files.check_writable(place.parent if reach.is_pack_folder(change.path) else place)
-
-
-def write_state(root: Path, path: str, state: State) -> None:
-    place = root / path
-    if isinstance(state, bytes):
-        files.write(place, state)
-    elif state is None:
-        files.remove(place if isinstance(state_on_disk(root, path), Link) else files.real(place))
-    else:
-        files.link(place, state.target)
+from bmad_plus.install import disk, reach
+from bmad_plus.install.disk import FileBytes, FileChange, State
+from bmad_plus.install.ownership import is_skill_folder
 
 
 class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._names: dict[Path, str] = {}
+        self.empty_folders: list[str] = []  # to be made, though they get no file
+        self._names: dict[str, str] = {}
+        self._first_names: dict[Path, str] = {}
+        self._on_disk: dict[str, State] = {}
         self._start: dict[str, State] = {}
         self._now: dict[str, State] = {}
 
     def name(self, path: str) -> str:
         """One name for all the paths that links lead to the same file."""
-        place = self.root / path
-        resolved = files.real(place.parent) / place.name if reach.is_pack_folder(path) else files.real(place)
-        return self._names.setdefault(resolved, path)
+        if path not in self._names:
+            place = self.root / path
+            resolved = files.real(place.parent) / place.name if is_skill_folder(path) else files.real(place)
+            self._names[path] = self._first_names.setdefault(resolved, path)
+        return self._names[path]
 
     def read(self, path: str) -> State:
         name = self.name(path)
         if name != path:
             reach.check(self.root, path)
         if name not in self._now:
-            self._start[name] = self._now[name] = state_on_disk(self.root, name)
+            self._on_disk[name] = self._start[name] = self._now[name] = disk.read(self.root, name)
         return self._now[name]
 
-    def document(self, path: str) -> files.Document | None:
+    def data(self, path: str) -> bytes | None:
         state = self.read(path)
-        return files.decode(state, path) if isinstance(state, bytes) else None
+        return state.data if isinstance(state, FileBytes) else None
+
+    def document(self, path: str) -> files.Document | None:
+        data = self.data(path)
+        return None if data is None else files.decode(data, path)
 
     def text(self, path: str) -> str:
         document = self.document(path)
@@ -90,18 +60,36 @@ class Tree:
         del self._now[name]  # changes are applied in the order of their last write
         self._now[name] = state
 
+    def put(self, path: str, data: bytes) -> None:
+        """Give a file new content, and keep its mode."""
+        state = self.read(path)
+        self.write(path, FileBytes(data, isinstance(state, FileBytes) and state.is_executable))
+
+    def remove(self, path: str) -> None:
+        self.write(path, None)
+
     def assume(self, path: str, state: State) -> None:
         """Plan as though the file held this."""
+        self.read(path)
         self._start[self.name(path)] = self._now[self.name(path)] = state
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileChange]:
+        return self._changes_from(self._start)
+
+    def writes(self) -> list[FileChange]:
+        """What must happen on disk. It differs from `changes` only after an interrupted run."""
+        return self._changes_from(self._on_disk)
+
+    def _changes_from(self, earlier: dict[str, State]) -> list[FileChange]:
         return [
-            Change(path, self._start[path], now)
-            for path, now in self._now.items()
-            if now != self._start[path]
+            FileChange(path, earlier[path], now) for path, now in self._now.items() if now != earlier[path]
         ]
 
-    def writes(self) -> list[Change]:
-        """What must happen on disk. It differs from `changes` only after an interrupted run."""
-        found = (Change(path, state_on_disk(self.root, path), now) for path, now in self._now.items())
-        return [change for change in found if change.before != change.after]
+    def new_folders(self, made_earlier: list[str]) -> list[str]:
+        """The folders that applying the tree creates."""
+        written = [change.path for change in self.changes() if change.after is not None]
+        parents = {str(parent) for path in written for parent in PurePosixPath(path).parents} - {"."}
+        needed = sorted({*parents, *self.empty_folders})
+        return [
+            folder for folder in needed if folder in made_earlier or not os.path.lexists(self.root / folder)
+        ]

@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from bmad_plus.packs.pack import PackFile
 
-class Block(NamedTuple):
+
+class WantedBlock(NamedTuple):
     text: str
     creates_file: bool = True
 
@@ -18,11 +20,11 @@ class Setting(NamedTuple):
 
 
 class Wanted(NamedTuple):
-    files: dict[str, str]
-    blocks: dict[str, Block]
+    files: dict[str, PackFile]
+    blocks: dict[str, WantedBlock]
     links: dict[str, str]
     settings: list[Setting]
-    seeds: dict[str, str]
+    seeds: dict[str, PackFile]  # written only where nothing is, and never updated or removed
 
 
 def nothing() -> Wanted:

@@ -4,7 +4,8 @@ import re
 from functools import cache
 from pathlib import Path
 
-CORE = "core"
+CORE, MEMORY_PACK = "core", "memory"
+ORIGIN = "built-in"
 
 
 @cache
@@ -23,12 +24,16 @@ def summary(pack: str) -> str:
     return (folder(pack) / "copier.yml").read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
 
 
+def skill_name(pack: str) -> str:
+    return f"pack-{pack}"
+
+
 def skill_path(pack: str) -> str:
-    return f".agents/skills/pack-{pack}"
+    return f".agents/skills/{skill_name(pack)}"
 
 
 def note_template(name: str) -> str:
-    return (folder("memory") / "skill" / "templates" / name).read_text(encoding="utf-8")
+    return (folder(MEMORY_PACK) / "skill" / "templates" / name).read_text(encoding="utf-8")
 
 
 def fill(template: str, **values: str) -> str:

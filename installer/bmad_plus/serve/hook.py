@@ -74,6 +74,8 @@ def _real_host(event: dict[str, Any], workspace: Workspace) -> str:
 
 def _has_own_hook(workspace: Workspace, host: str) -> bool:
     with suppress(UnreadableError):
-        registered = files.read_text(workspace.root / ASSISTANTS[host].hook[0].path, files.INPUT_LIMIT)
+        registered = files.read_text(
+            workspace.root / ASSISTANTS[host].hook_settings[0].path, files.INPUT_LIMIT
+        )
         return "bmad-plus hook start" in (registered or "")
     return False

@@ -3,16 +3,17 @@
 from bmad_plus.base.text import plural
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.install.doctor import NOTE, OK, PROBLEM, examine
+from bmad_plus.cli.ui.diagnoses import Gravity, worded
+from bmad_plus.install.doctor import examine
 
-_COLOURS = {OK: "green", NOTE: "yellow", PROBLEM: "red"}
+_COLOURS = {Gravity.OK: "green", Gravity.NOTE: "yellow", Gravity.PROBLEM: "red"}
 
 
 @options.command("bmad-plus doctor")
 def doctor(console: Console) -> None:
     """Check the installation, and give a remedy for each problem."""
-    findings = examine(console.project())
-    problems = sum(finding.level == PROBLEM for finding in findings)
+    findings = [worded(diagnosis) for diagnosis in examine(console.project())]
+    problems = sum(finding.level is Gravity.PROBLEM for finding in findings)
     console.data({"problems": problems, "findings": [finding._asdict() for finding in findings]})
     for finding in findings:
         console.parts((f"{finding.level:<9}", _COLOURS[finding.level]), (finding.message, ""))

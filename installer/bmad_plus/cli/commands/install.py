@@ -13,9 +13,11 @@ from bmad_plus.brain.home import Identity
 from bmad_plus.cli.ui import options, outcomes, setup_options, wizard
 from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli.ui.diagnoses import MCP_REMEDY, PATH_REMEDY
 from bmad_plus.install import assistants, doctor, operations
+from bmad_plus.install.choices import Request
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.operations import Outcome, Request
+from bmad_plus.install.plan import InstallPlan
 
 
 @options.command("bmad-plus install --packs memory --tools claude-code,codex-cli -y")
@@ -103,7 +105,7 @@ def _named_link(workspace: Workspace, name: str) -> Path:
     raise BmadError(f"{name} is not a link, so there is nothing to allow. Check the path.")
 
 
-def _headline(workspace: Workspace, outcome: Outcome, dry_run: bool) -> str:
+def _headline(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> str:
     place, installed = tilde(workspace, workspace.root), outcome.manifest
     if not outcome.is_changed:
         return f"Already installed in {place}."
@@ -119,7 +121,7 @@ def say_approvals(console: Console, installed: Manifest) -> list[str]:
         console.say("\nOnly you can approve these, once:", "bold")
         console.say("\n".join(f"  {approval}" for approval in needed))
     if installed.options["mcp"] and not doctor.has_mcp_extra():
-        console.warn(f"The MCP server cannot start until you add the mcp extra. {doctor.MCP_REMEDY}")
+        console.warn(f"The MCP server cannot start until you add the mcp extra. {MCP_REMEDY}")
     return needed
 
 
@@ -127,4 +129,4 @@ def _say_next_step(console: Console, identity: Identity) -> None:
     request = "Zecher, où en étions-nous ?" if identity.language == "fr" else "Zecher, where were we?"
     console.parts(("Next, start your assistant in this project and say: ", ""), (request, "bold"))
     if not programs.find("bmad-plus", os.environ):
-        console.say(f"bmad-plus is not on PATH, so Zecher will work by hand.\n{doctor.PATH_REMEDY}", "dim")
+        console.say(f"bmad-plus is not on PATH, so Zecher will work by hand.\n{PATH_REMEDY}", "dim")

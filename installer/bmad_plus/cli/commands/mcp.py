@@ -11,7 +11,7 @@ def mcp(console: Console) -> None:
     try:
         from bmad_plus.serve import server
     except ImportError:
-        from bmad_plus.install.doctor import MCP_REMEDY
+        from bmad_plus.cli.ui.diagnoses import MCP_REMEDY
 
         raise BmadError(f"The MCP server needs the mcp extra. {MCP_REMEDY}") from None
     server.build(console.directory).run()

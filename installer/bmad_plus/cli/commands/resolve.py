@@ -18,9 +18,10 @@ from bmad_plus.evidence.records import digest
 from bmad_plus.formats import diff3
 from bmad_plus.formats.markdown import CONFLICT_MARKER
 from bmad_plus.install import operations
-from bmad_plus.install.planner import Conflict
+from bmad_plus.install.steps import FileConflict
 
 _EDITORS = ("notepad",) if os.name == "nt" else ("sensible-editor", "vim", "nano", "vi")
+_SIDES = ("path", "base", "mine", "theirs")
 _CHOICES = {"Keep my file": "mine", "Take the new version": "theirs", "Edit": "edit", "Decide later": None}
 
 
@@ -63,12 +64,12 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
         console.say("Settle each with `bmad-plus resolve FILE` and --mine, --theirs or --edit.")
     else:
         console.say("No conflict is waiting.")
-    sides = [conflict._asdict() for conflict in outcome.conflicts]
+    sides = [{name: getattr(conflict, name) for name in _SIDES} for conflict in outcome.conflicts]
     console.data(outcomes.as_json(workspace, outcome, dry_run or not answers) | {"sides": sides})
     options.fail_if(outcome.conflicts)
 
 
-def _selected(workspace: Workspace, conflicts: list[Conflict], file: str | None) -> list[Conflict]:
+def _selected(workspace: Workspace, conflicts: list[FileConflict], file: str | None) -> list[FileConflict]:
     if file is None:
         return conflicts
     places = (files.real(Path(file)), files.real(workspace.root / file))
@@ -80,7 +81,7 @@ def _selected(workspace: Workspace, conflicts: list[Conflict], file: str | None)
     return named
 
 
-def _show_and_ask(console: Console, conflict: Conflict, dry_run: bool) -> str | None:
+def _show_and_ask(console: Console, conflict: FileConflict, dry_run: bool) -> str | None:
     console.say(conflict.path, "bold")
     clashes = diff3.merge(conflict.base, conflict.mine, conflict.theirs).conflicts if conflict.base else []
     if not clashes:
@@ -94,9 +95,10 @@ def _show_and_ask(console: Console, conflict: Conflict, dry_run: bool) -> str | 
     return prompts.select("Which one?", _CHOICES) if console.can_ask and not dry_run else None
 
 
-def _draft(workspace: Workspace, conflict: Conflict) -> Path:
+def _draft(workspace: Workspace, conflict: FileConflict) -> Path:
     """Markers stay out of what assistants read. The draft outlives a failed attempt."""
-    name = f"{LOCAL}/conflicts/{digest(conflict, 8)}-{Path(conflict.path).name}"
+    sides = [getattr(conflict, side) for side in _SIDES]
+    name = f"{LOCAL}/conflicts/{digest(sides, 8)}-{Path(conflict.path).name}"
     return workspace.root / local.own_name(workspace.root, name)
 
 
@@ -113,7 +115,7 @@ def _editor(workspace: Workspace) -> str:
     raise BmadError(f"No editor was found on PATH ({chosen or ', '.join(_EDITORS)}). Name one in $EDITOR.")
 
 
-def _edited(console: Console, workspace: Workspace, conflict: Conflict) -> str:
+def _edited(console: Console, workspace: Workspace, conflict: FileConflict) -> str:
     if not (console.can_ask or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise BmadError("--edit needs a terminal or $EDITOR. Or edit the file itself, then use --mine.")
     draft = _draft(workspace, conflict)

@@ -129,11 +129,12 @@ def _named(projects: list[Project], rows: dict[Path, CardValues], names: list[st
 
 def _install(console: Console, workspace: Workspace, projects: list[Project]) -> list[str]:
     from bmad_plus.install import operations
+    from bmad_plus.install.choices import Request
 
     failures = []
     for project in projects:
         try:
-            operations.install(workspace._replace(root=project.path), operations.Request())
+            operations.install(workspace._replace(root=project.path), Request())
             console.say(f"Installed BMAD+ in {tilde(workspace, project.path)}.")
         except (BmadError, OSError) as error:
             failures.append(project.hash)

@@ -2,7 +2,8 @@
 
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.install import operations, reach
+from bmad_plus.install import reach
+from bmad_plus.install import undo as undoing
 
 
 @options.command("bmad-plus undo --dry-run")
@@ -13,8 +14,8 @@ def undo(console: Console, yes: bool, dry_run: bool) -> None:
 
     A file that you have edited since is left as it is. Run it again to go further back.
     """
-    workspace = operations.undoable(console.workspace())
-    undone = operations.undo(workspace, dry_run)
+    workspace = undoing.nearest_project(console.workspace())
+    undone = undoing.undo(workspace, dry_run)
     console.data({"dryRun": dry_run, **undone._asdict()})
     console.say(f"{'Would undo' if dry_run else 'Undid'} the last {undone.command}:", "bold")
     for paths, action in ((undone.restored, "restored"), (undone.removed, "removed")):

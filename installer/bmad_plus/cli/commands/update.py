@@ -12,7 +12,9 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import options, outcomes, prompts, setup_options
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.install import operations
-from bmad_plus.install.operations import Outcome, Request
+from bmad_plus.install.choices import Request
+from bmad_plus.install.plan import InstallPlan
+from bmad_plus.install.start import is_installed
 
 
 @options.command("bmad-plus update --diff\nbmad-plus update --all -y")
@@ -60,7 +62,7 @@ def update(
 
 
 def _described(
-    console: Console, workspace: Workspace, outcome: Outcome, dry_run: bool, diff: bool
+    console: Console, workspace: Workspace, outcome: InstallPlan, dry_run: bool, diff: bool
 ) -> dict[str, object]:
     """The outcome as JSON. The diff, if asked for, is shown as well."""
     described = outcomes.as_json(workspace, outcome, dry_run)
@@ -81,7 +83,7 @@ def _update_all(
         if card.values.get("bmad_installed") and not os.access(card.folder, os.X_OK):
             console.warn(f"{card.folder} is skipped: it cannot be reached. If it moved, scan its new place.")
     folders = sorted({card.folder for card in indexed})
-    projects = [here._replace(root=folder) for folder in folders if operations.is_installed(folder)]
+    projects = [here._replace(root=folder) for folder in folders if is_installed(folder)]
     if not projects:
         console.say("No indexed project has this tool installed. `bmad-plus scan PATH` indexes projects.")
     must_ask = not (dry_run or yes)
@@ -104,9 +106,12 @@ def _update_one(
         return {"project": str(workspace.root), "changed": False, "conflicts": [], "error": explain(error)}
     actions = Counter(step.action for step in outcome.steps if step.path != MANIFEST)
     details = ", ".join(f"{count} {action}" for action, count in actions.items())
-    state = ("would be updated" if dry_run else "updated") if outcome.is_changed else "up to date"
     if outcome.conflicts:
         state = "needs `bmad-plus resolve`"
+    elif outcome.is_changed:
+        state = "would be updated" if dry_run else "updated"
+    else:
+        state = "up to date"
     console.parts(
         (place, ""), (state, "red" if outcome.conflicts else "green"), (details and f" ({details})", "dim")
     )

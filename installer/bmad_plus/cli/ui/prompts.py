@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import click
 
@@ -42,12 +42,11 @@ def line(question: str, default: str = "") -> str:
 
 def folder(question: str) -> str:
     import questionary
-    from prompt_toolkit.shortcuts import CompleteStyle
 
     def exists(path: str) -> bool | str:
         return os.path.isdir(os.path.expanduser(path.strip())) or "That is not a folder."
 
-    style = CompleteStyle.READLINE_LIKE
+    style: Any = "READLINE_LIKE"  # tab completes as in a shell, with no menu
     asked = questionary.path(
         question, only_directories=True, validate=exists, complete_style=style, validate_while_typing=False
     )

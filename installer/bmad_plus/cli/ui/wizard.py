@@ -9,15 +9,15 @@ from bmad_plus.brain import detect, home, link
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.cli.ui import prompts
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.install import operations
 from bmad_plus.install.assistants import ASSISTANTS
-from bmad_plus.install.operations import Request
+from bmad_plus.install.choices import Request, default_tools
+from bmad_plus.install.start import installed_manifest
 from bmad_plus.packs import builtin
 
 
 def complete(console: Console, workspace: Workspace, request: Request) -> Request:
     """Ask for whatever no flag has settled."""
-    old = operations.installed_manifest(workspace)[0]
+    old = installed_manifest(workspace)[0]
     if request.packs is None:
         offered = {
             name: f"{name}: {builtin.summary(name)}" for name in builtin.available() if name != builtin.CORE
@@ -26,9 +26,7 @@ def complete(console: Console, workspace: Workspace, request: Request) -> Reques
         request = request._replace(packs=[builtin.CORE, *ticked])
     if request.tools is None:
         names = {tool: assistant.name for tool, assistant in ASSISTANTS.items()}
-        request = request._replace(
-            tools=prompts.tick("Assistants", names, operations.default_tools(workspace, old))
-        )
+        request = request._replace(tools=prompts.tick("Assistants", names, default_tools(workspace, old)))
     if "memory" not in (*old.packs, *(request.packs or ())):
         return request
     request = complete_brain(console, workspace, request)

@@ -9,6 +9,7 @@ from bmad_plus.cli.ui import options, outcomes, setup_options, wizard
 from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.install import operations
+from bmad_plus.install.choices import Request
 
 
 @options.command("bmad-plus brain link ~/work/_brain")
@@ -31,7 +32,7 @@ def link(
     Without PATH it asks on a terminal, and otherwise detects one again.
     """
     workspace = console.project()
-    request = operations.Request(brain=chosen_brain(workspace, path, no_brain), identity=Identity(name, lang))
+    request = Request(brain=chosen_brain(workspace, path, no_brain), identity=Identity(name, lang))
     if console.can_ask and not yes:
         request = wizard.complete_brain(console, workspace, request)
     request = request._replace(brain=request.brain or Choice(detect.detect(workspace), False))

@@ -1,0 +1,38 @@
+"""The wording of a plan's steps."""
+
+from bmad_plus.install.steps import Step, StepReason
+
+_DETAILS = {
+    StepReason.NONE: "",
+    StepReason.EDITED: "your edits",
+    StepReason.EDITS_MERGED: "with your edits",
+    StepReason.EDITED_AND_DROPPED: "no longer managed, but you edited it",
+    StepReason.NOT_OURS: "not written by the tool",
+    StepReason.FROM_NODE: "the Node tool's copy is backed up",
+    StepReason.UNSETTLED: "your file is unchanged",
+    StepReason.SETTLED: "conflict settled",
+    StepReason.TROUBLE: "{cause}",
+    StepReason.BLOCK_ADDED: "block added",
+    StepReason.BLOCK_REMOVED: "block removed",
+    StepReason.BLOCK_EDITED: "you edited the block",
+    StepReason.LINK: "link",
+    StepReason.PLACE_TAKEN: "Something else is there. Move it away, then install again.",
+    StepReason.SETTING_ADDED: "{names} added",
+    StepReason.SETTING_REMOVED: "{names} removed",
+    StepReason.SETTING_EDITED: "you edited {names}",
+    StepReason.SETTING_IS_USERS: "your own {names}",
+    StepReason.ADD_BY_HAND: "It cannot be edited safely ({clause}). Add this to it yourself:",
+    StepReason.REMOVE_BY_HAND: "It cannot be edited safely ({clause}). Remove this from it yourself:",
+    StepReason.DRIVER_ADDED: "merge driver added",
+    StepReason.DRIVER_RENEWED: "merge driver renewed",
+    StepReason.DRIVER_REMOVED: "merge driver removed",
+}
+
+
+def detail(step: Step) -> str:
+    names = " and ".join(step.names)
+    return _DETAILS[step.reason].format(names=names, cause=step.cause, clause=step.cause.rstrip("."))
+
+
+def as_json(step: Step) -> dict[str, str]:
+    return {"path": step.path, "action": step.action, "detail": detail(step), "snippet": step.snippet}

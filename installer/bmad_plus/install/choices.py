@@ -1,0 +1,69 @@
+"""What the user asked for, completed by what they chose before and by the defaults."""
+
+from typing import NamedTuple
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.places import NODE_MANIFEST
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import link
+from bmad_plus.brain.home import Identity
+from bmad_plus.install import assistants, manifest
+from bmad_plus.install.assistants import ASSISTANTS, START
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.packs import builtin
+
+
+class Request(NamedTuple):
+    """None means: as before, or the default."""
+
+    packs: list[str] | None = None
+    tools: list[str] | None = None
+    hooks: bool | None = None
+    mcp: bool | None = None
+    merge_driver: bool | None = None
+    brain: link.Choice | None = None
+    identity: Identity = Identity()
+
+
+def choose(workspace: Workspace, request: Request, old: Manifest, sets_up: bool) -> Manifest:
+    """A manifest that holds the choices, and owns nothing yet. Only `sets_up` brings the default packs."""
+    packs = {*old.packs, *(request.packs or ())}
+    if sets_up and not packs:
+        packs.add(builtin.MEMORY_PACK)
+    if packs:
+        packs.add(builtin.CORE)
+    tools = default_tools(workspace, old) if request.tools is None else request.tools
+    options = {}
+    for name in manifest.OPTIONS:
+        asked = getattr(request, name)
+        options[name] = old.options.get(name, False) if asked is None else asked
+    return Manifest(packs=sorted(packs), assistants=[t for t in ASSISTANTS if t in tools], options=options)
+
+
+def default_tools(workspace: Workspace, old: Manifest) -> list[str]:
+    """Those chosen before, else those in use here, else all of them."""
+    if not old.is_empty:
+        return old.assistants
+    usual = [tool for tool in ASSISTANTS if tool != "antigravity"]
+    return _tools_from_node(workspace) or assistants.detected(workspace) or usual
+
+
+def _tools_from_node(workspace: Workspace) -> list[str]:
+    try:
+        listed = (files.read_json(workspace.root / NODE_MANIFEST) or {}).get("ides")
+    except UnreadableError:
+        return []
+    return [tool for tool in ASSISTANTS if isinstance(listed, list) and tool in listed]
+
+
+def hook_events(request: Request, old: Manifest) -> list[str]:
+    """`--hooks` asks for every event. Without it, an installation keeps those that it has."""
+    recorded = [record["value"] for record in old.settings if record["is_item"]]
+    events = [START]
+    for assistant in ASSISTANTS.values():
+        for event, settings in assistant.hooks.items():
+            is_installed = any(setting.value in recorded for setting in settings)
+            if event not in events and (request.hooks or is_installed):
+                events.append(event)
+    return events

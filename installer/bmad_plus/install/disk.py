@@ -1,0 +1,98 @@
+"""What stands at a path of the project, and how one such state is turned into another."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import files, links
+from bmad_plus.base.errors import ChangedMeanwhileError, UnreadableError
+from bmad_plus.install import reach
+from bmad_plus.install.ownership import is_skill_folder
+
+_READABLE = stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH
+_EXECUTABLE = stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH
+
+
+class FileBytes(NamedTuple):
+    data: bytes
+    is_executable: bool = False
+
+
+class Symlink(NamedTuple):
+    target: str
+
+
+State = FileBytes | Symlink | None
+
+
+class FileChange(NamedTuple):
+    path: str
+    before: State
+    after: State
+
+    def reversed(self) -> "FileChange":
+        return FileChange(self.path, self.after, self.before)
+
+
+def read(root: Path, path: str) -> State:
+    """A file link inside the project is followed; only a skill folder's link is a state of its own."""
+    place = root / path
+    reach.check(root, path)
+    if place.is_symlink():
+        if is_skill_folder(path):
+            return Symlink(os.readlink(place).replace(os.sep, "/"))
+        reach.check_file_link(root, path)
+    data = files.read_bytes(place)
+    return None if data is None else FileBytes(data, bool(place.stat().st_mode & stat.S_IXUSR))
+
+
+def holds(root: Path, path: str, state: State) -> bool:
+    """Modes do not count, since some disks have none."""
+    try:
+        found = read(root, path)
+    except UnreadableError:
+        return False
+    if isinstance(found, FileBytes) and isinstance(state, FileBytes):
+        return found.data == state.data
+    return found == state
+
+
+def check_writable(root: Path, change: FileChange) -> None:
+    """A link is made or removed in its folder, whatever it leads to."""
+    place = root / change.path
+    files.check_writable(place.parent if is_skill_folder(change.path) else place)
+
+
+def write(root: Path, change: FileChange) -> None:
+    """Whatever another program has saved since the plan was made stays, and the command fails."""
+    path, before, after = change
+    place = root / path
+    if not holds(root, path, before):
+        raise ChangedMeanwhileError(f"{path} changed while the command ran. Run it again.")
+    if after is None:
+        files.remove(place if isinstance(before, Symlink) else files.real(place))
+    elif isinstance(after, Symlink):
+        files.link(place, after.target)
+    else:
+        earlier = before if isinstance(before, FileBytes) else None
+        if earlier is None or earlier.data != after.data:
+            files.write_over(place, earlier.data if earlier else None, after.data)
+        if after.is_executable != (earlier is not None and earlier.is_executable):
+            _set_executable(place, after.is_executable)
+
+
+def _set_executable(place: Path, is_executable: bool) -> None:
+    mode = stat.S_IMODE(place.stat().st_mode) & ~_EXECUTABLE
+    if is_executable:
+        mode |= (mode & _READABLE) >> 2  # for whoever may read it
+    with suppress(OSError):  # some disks have no modes
+        place.chmod(mode)
+
+
+def remove_empty(root: Path, folders: list[str]) -> None:
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError, UnreadableError):
+            links.check((root / folder).parent)
+            (root / folder).rmdir()

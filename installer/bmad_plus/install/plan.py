@@ -1,0 +1,98 @@
+"""A whole plan: every change that a command makes, decided before the first is made."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path, PurePosixPath
+
+from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY
+from bmad_plus.brain.detect import Brain
+from bmad_plus.install import strays
+from bmad_plus.install.backups import Backup
+from bmad_plus.install.disk import FileChange
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.mergedriver import DriverPlan
+from bmad_plus.install.planner import blocks, files, links, notes, settings
+from bmad_plus.install.planner.brain import GlobalBrain
+from bmad_plus.install.planner.state import Planner
+from bmad_plus.install.start import RunStart
+from bmad_plus.install.steps import FileConflict, Step, StepAction
+from bmad_plus.install.tree import Tree
+from bmad_plus.install.wants import Wanted
+
+
+class Operation(StrEnum):
+    INSTALL = "install"
+    UPDATE = "update"
+    RESOLVE = "resolve"
+    UNINSTALL = "uninstall"
+    LINK_BRAIN = "brain link"
+
+
+@dataclass
+class InstallPlan:
+    operation: Operation
+    tree: Tree
+    manifest: Manifest
+    steps: list[Step]
+    conflicts: list[FileConflict] = field(default_factory=list)
+    interrupted: Backup | None = None  # None for a change that `undo` does not take back
+    new_folders: list[str] = field(default_factory=list)
+    spent_folders: list[str] = field(default_factory=list)  # to be removed, if they are empty by then
+    driver: DriverPlan = field(default_factory=DriverPlan)
+    brain: Brain | None = None
+    global_brain: GlobalBrain | None = None
+    brain_files: list[Path] = field(default_factory=list)
+
+    @property
+    def changes(self) -> list[FileChange]:
+        return [change for change in self.tree.changes() if not change.path.startswith(f"{LOCAL}/earlier/")]
+
+    @property
+    def is_changed(self) -> bool:
+        return bool(self.changes) or self.driver.change is not None
+
+    @property
+    def replaces_node_pack(self) -> bool:
+        return any(step.action is StepAction.REPLACED for step in self.steps)
+
+
+def compare(planner: Planner, wanted: Wanted) -> None:
+    notes.plan_seeds(planner, wanted.seeds)
+    files.plan(planner, wanted.files)
+    links.plan(planner, wanted.links)
+    blocks.plan(planner, wanted.blocks)
+    settings.plan(planner, wanted.settings)
+
+
+def conclude(operation: Operation, start: RunStart, planner: Planner) -> InstallPlan:
+    """Add the folders that come and go, and the manifest that says what the tool then owns."""
+    new = planner.new
+    planner.steps += strays.steps(start.workspace.root, start.old, new)
+    new_folders = planner.tree.new_folders(start.interrupted.new_folders)
+    made = {*new.created, *(folder for folder in new_folders if not folder.startswith((MEMORY, ".bmad")))}
+    in_use = _places_in_use(new)
+    new.created = sorted(made & in_use)
+    if operation is Operation.UNINSTALL:
+        planner.stage(MANIFEST, None)
+    elif start.problems or not start.is_installed or _differs(start.old, new):
+        planner.stage(MANIFEST, new.dump())
+    return InstallPlan(
+        operation,
+        planner.tree,
+        new,
+        planner.steps,
+        planner.conflicts,
+        start.interrupted,
+        new_folders,
+        spent_folders=sorted(made - in_use),
+    )
+
+
+def _places_in_use(manifest: Manifest) -> set[str]:
+    owned = [*manifest.files, *manifest.blocks, *manifest.links, *(r["path"] for r in manifest.settings)]
+    return {*owned, *(str(parent) for path in owned for parent in PurePosixPath(path).parents)}
+
+
+def _differs(old: Manifest, new: Manifest) -> bool:
+    """Neither a new version number nor the line ends of a checkout are worth a change."""
+    return replace(new, tool_version=old.tool_version).values() != old.values()

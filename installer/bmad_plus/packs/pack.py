@@ -1,0 +1,80 @@
+"""A pack as a value: where it came from, and its files with their bytes and modes."""
+
+import codecs
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from bmad_plus.base import files
+from bmad_plus.base.text import digest_of_bytes, to_lf
+
+SKILLS = ".agents/skills"
+_UTF_16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_MOST_ACCENTS = 0.2  # prose in an old encoding has fewer bytes above 127 than this share
+_ASCII = bytes(range(128))
+
+
+def encoding_of(data: bytes) -> str | None:
+    """An encoding that gives these very bytes back, or None if they are not text."""
+    encoding = _UTF_16_MARKS.get(data[:2], "utf-8")
+    try:
+        return None if "\0" in data.decode(encoding) else encoding
+    except UnicodeDecodeError:
+        is_plain = encoding == "utf-8" and b"\0" not in data and not data.startswith(b"%PDF")
+        accents = len(data.translate(None, _ASCII))
+        return "latin-1" if is_plain and accents <= _MOST_ACCENTS * len(data) else None
+
+
+class PackFile(NamedTuple):
+    """Without `data`, it is a binary file of which only the digest was kept."""
+
+    data: bytes | None
+    is_executable: bool = False
+    kept_digest: str = ""
+
+    @property
+    def digest(self) -> str:
+        return self.kept_digest if self.data is None else digest_of_bytes(self.data)
+
+    @property
+    def document(self) -> files.Document | None:
+        if self.data is None or encoding_of(self.data) is None:
+            return None
+        return files.decode(self.data, "A pack's file")
+
+    @property
+    def text(self) -> str | None:
+        """The content with LF line ends, or None for a binary file."""
+        document = self.document
+        return None if document is None else to_lf(document.text)
+
+    def has_bytes_of(self, other: "PackFile") -> bool:
+        if self.data is None or other.data is None:
+            return self.digest == other.digest
+        return self.data == other.data
+
+
+def text_file(text: str) -> PackFile:
+    return PackFile(text.encode())
+
+
+class Pack(NamedTuple):
+    name: str
+    origin: str
+    revision: str
+    skill: str  # the name of its folder among the skills
+    files: Mapping[str, PackFile]  # by path in that folder
+    instructions: str = ""  # its share of the block that every prompt carries
+    seeds: Mapping[str, PackFile] = {}  # by path in the notes' folder
+
+    @property
+    def folder(self) -> str:
+        return f"{SKILLS}/{self.skill}"
+
+    def files_in(self, folder: str) -> dict[str, PackFile]:
+        return {f"{folder}/{path}": file for path, file in self.files.items()}
+
+
+def below(folder: str, tree: Mapping[str, PackFile]) -> dict[str, PackFile]:
+    """The files under a folder, by their path from there."""
+    prefix = f"{folder}/" if folder else ""
+    return {path.removeprefix(prefix): file for path, file in tree.items() if path.startswith(prefix)}
