@@ -50,14 +50,14 @@ class Bench:
         return project
 
     def recall(self):
-        command = [TOOL, "mem", "recall", corpus.QUESTION]
+        command = [TOOL, "memory", "recall", corpus.QUESTION]
         for size, target in RECALL_TARGETS.items():
             if size > self.largest:
                 break
             project = self.project(size)
             first = measure(command, self.env, project, 1)
             self.row(
-                f"`mem recall`, {size:,} entries", target, measure(command, self.env, project, self.runs)
+                f"`memory recall`, {size:,} entries", target, measure(command, self.env, project, self.runs)
             )
             if size <= LARGEST_FOR_QMD and shutil.which("qmd"):
                 self.qmd(size)
@@ -93,7 +93,7 @@ class Bench:
         ):
             for size, target in zip((1_000, 10_000), targets, strict=True):
                 project = self.project(size)
-                known = self.ask(project, "mem", "recall", corpus.QUESTION)["results"][0]["id"]
+                known = self.ask(project, "memory", "recall", corpus.QUESTION)["results"][0]["id"]
                 command = [TOOL, *arguments.replace("ID", known).split()]
 
                 def retitle(command=command):
@@ -119,7 +119,7 @@ class Bench:
             path.write_text(f"{text[:middle]}again {text[middle:]}{added}", encoding="utf-8")
 
         for arguments, target in (
-            (["mem", "recall", corpus.QUESTION], "2.5 F"),
+            (["memory", "recall", corpus.QUESTION], "2.5 F"),
             (["memory", "brief"], "3 F"),
             (["memory", "status"], "4 F"),
         ):

@@ -9,7 +9,7 @@ def ask(project, question):
     from bmad_plus.cli.app import run
 
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        run(["mem", "recall", "-d", str(project), "--json", "--limit", "10", "--", question])
+        run(["memory", "recall", "-d", str(project), "--json", "--limit", "10", "--", question])
     return json.loads(output.getvalue())["results"]
 
 

@@ -2,44 +2,15 @@
 
 import os
 import sys
-from importlib import import_module
-from typing import Any
 
 import click
 
 from bmad_plus import __version__
 from bmad_plus.base.errors import explain
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.options import Example, nearest, shared_options
+from bmad_plus.cli.ui.groups import LazyGroup
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
-
-
-class LazyGroup(Example, click.Group):
-    """Imports a command only to run it, since start-up is most of what a search costs."""
-
-    def __init__(self, name: str, package: str, members: list["str | LazyGroup"], **settings: Any) -> None:
-        super().__init__(name, **settings)
-        self.params += shared_options(hidden=True)
-        self._package = f"bmad_plus.cli.commands.{package}".rstrip(".")
-        self._members = {getattr(member, "name", str(member)): member for member in members}
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self._members)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        member = self._members.get(cmd_name)
-        if not isinstance(member, str):
-            return member
-        module = import_module(f"{self._package}.{member}")
-        return next(value for value in vars(module).values() if isinstance(value, click.Command))
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in self._members and not args[0].startswith("-") and not ctx.resilient_parsing:
-            ctx.fail(f"No such command '{args[0]}'. {nearest(args[0], list(self._members))}")
-        return super().resolve_command(ctx, args)
 
 
 @click.pass_context
@@ -60,33 +31,18 @@ _BRAIN = LazyGroup(
 _MEMORY = LazyGroup(
     "memory",
     "memory",
-    [
-        "brief",
-        "status",
-        "list",
-        "show",
-        "add",
-        "archive",
-        "handoff",
-        "consolidate",
-        "promote",
-        "sources",
-        "import",
-        "export",
-        "merge",
-    ],
-    help="Read, write and tend the notes. Alone, it is `memory status`.",
-    epilog="bmad-plus memory brief",
+    {
+        "Read": ["brief", "recall", "list", "show"],
+        "Write": ["add", "handoff", "archive"],
+        "Tend": ["status", "consolidate", "promote", "sources", "import", "export", "merge"],
+        "Journal and evidence": ["write", "reinforce", "observe", "outcomes"],
+    },
+    alias="mem",
+    help="Read, write and tend the notes; `mem` for short. Alone, it is `memory status`.",
+    epilog='bmad-plus memory recall "why did we drop Redis?"',
     invoke_without_command=True,
     callback=_status_by_default,
     params=[click.Option(["--check"], is_flag=True, hidden=True)],
-)
-_MEM = LazyGroup(
-    "mem",
-    "memory",
-    ["recall", "write", "reinforce", "observe", "outcomes"],
-    help="Search the notes, and keep the journal and its evidence.",
-    epilog='bmad-plus mem recall "why did we drop Redis?"',
 )
 _NEXUS = LazyGroup(
     "nexus",
@@ -116,7 +72,6 @@ ROOT = click.version_option(__version__, "-V", "--version", message="bmad-plus %
             _BRAIN,
             "scan",
             _MEMORY,
-            _MEM,
             _NEXUS,
             _HOOK,
             "mcp",

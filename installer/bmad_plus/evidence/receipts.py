@@ -104,4 +104,4 @@ def _check_against_earlier(earlier: list[Record], verification: str, related: li
     known = [receipt.get("id") for receipt in earlier]
     for name in related:
         if name not in known:
-            raise BmadError(f"The related receipt {name} is unknown. See `bmad-plus mem outcomes --all`.")
+            raise BmadError(f"The related receipt {name} is unknown. See `bmad-plus memory outcomes --all`.")

@@ -26,7 +26,7 @@ def of_project(root: Path) -> Iterator[Line]:
     yield Line(Priority.NAME, Topic.PROJECT, f"{root.name} ({stack})" if stack else root.name)
     if instructions := [name for name in _INSTRUCTION_FILES if os.path.isfile(root / name)]:
         yield Line(Priority.POINTERS, Topic.MORE, f"Project instructions: {', '.join(instructions)}")
-    text = f'Notes are in {MEMORY}/. Search them with `bmad-plus mem recall "QUESTION"`.'
+    text = f'Notes are in {MEMORY}/. Search them with `bmad-plus memory recall "QUESTION"`.'
     yield Line(Priority.POINTERS, Topic.MORE, text)
 
 

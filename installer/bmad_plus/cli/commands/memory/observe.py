@@ -8,7 +8,7 @@ from bmad_plus.evidence import receipts
 from bmad_plus.evidence.outcomes import CAVEAT
 
 
-@options.command("bmad-plus mem observe --input observation.json")
+@options.command("bmad-plus memory observe --input observation.json")
 @click.option(
     "--input",
     "source",

@@ -8,7 +8,7 @@ from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence.outcomes import CAVEAT, JudgedReceipt, evaluate
 
 
-@options.command("bmad-plus mem outcomes --all")
+@options.command("bmad-plus memory outcomes --all")
 @click.option("--all", "with_lapsed", is_flag=True, help="Those that no longer count too, with the reason.")
 def outcomes(console: Console, with_lapsed: bool) -> None:
     """List the receipts that still count as evidence."""

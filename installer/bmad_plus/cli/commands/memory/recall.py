@@ -39,7 +39,7 @@ class _Query(options.Example):
         return super().parse_args(ctx, [*flags, "--", *words])
 
 
-@options.command('bmad-plus mem recall "what did we decide about authentication?"', cls=_Query)
+@options.command('bmad-plus memory recall "what did we decide about authentication?"', cls=_Query)
 @click.argument("query", nargs=-1, required=True, type=options.text)
 @click.option(
     "--limit", type=click.IntRange(min=1), default=8, metavar="N", help="The most results. Default: 8."

@@ -10,7 +10,7 @@ from bmad_plus.evidence.journal import Signals
 from bmad_plus.memory import Memory
 
 
-@options.command('bmad-plus mem reinforce --pattern "Outbox table" --accept true --ci pass')
+@options.command('bmad-plus memory reinforce --pattern "Outbox table" --accept true --ci pass')
 @click.option("--pattern", required=True, type=options.text, metavar="HEADING", help="The pattern's heading.")
 @signal_options.flags
 @click.option("--evidence", multiple=True, metavar="IDS", help="Journal events that back it, by comma.")

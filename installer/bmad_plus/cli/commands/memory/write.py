@@ -10,7 +10,7 @@ from bmad_plus.evidence import journal
 from bmad_plus.evidence.journal import Signals
 
 
-@options.command('bmad-plus mem write --agent dev --task "Fix the cache" --outcome success --ci pass')
+@options.command('bmad-plus memory write --agent dev --task "Fix the cache" --outcome success --ci pass')
 @click.option("--agent", required=True, type=options.text, help="Who did the work.")
 @click.option("--cli", type=options.text, help="The assistant that it ran in.")
 @click.option("--model", type=options.text, help="The model.")
