@@ -8,7 +8,7 @@ import yaml
 
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.places import CONFIG
-from bmad_plus.base.text import one_line, shorten, split_lines
+from bmad_plus.base.text import inline, shorten, split_lines
 from bmad_plus.config.settings import Config, Listed
 from bmad_plus.formats import yamlfile
 from bmad_plus.notes import secrets
@@ -45,7 +45,7 @@ def _compose(text: str) -> yaml.MappingNode | None:
 
 
 def _word(node: yaml.Node) -> str:
-    return one_line(node.value).strip(f"{_QUOTES} ") if isinstance(node, yaml.ScalarNode) else ""
+    return inline(node.value.strip()).strip(f"{_QUOTES} ") if isinstance(node, yaml.ScalarNode) else ""
 
 
 def parse(text: str) -> Config:
