@@ -94,7 +94,11 @@ def proposal(found: Proposal) -> Json:
     }
 
 
-def source(found: Described) -> Json:
+def sources(in_use: list[Described], suggested: list[Described]) -> Json:
+    return {"sources": list(map(_source, in_use)), "suggested": list(map(_source, suggested))}
+
+
+def _source(found: Described) -> Json:
     return {
         "path": str(found.path),
         "type": found.type,

@@ -16,7 +16,7 @@ def test_the_wizard_installs_what_was_chosen(brain):
     write(".cursor/rules")
     wizard = Terminal("install", PATH="").answer("Packs", ENTER).answer("Assistants", " " + ENTER)
     wizard.answer("Create a new global brain", ENTER).answer("Your name", "Zoé" + ENTER)
-    assert wizard.answer("Your language", DOWN + ENTER).answer("Add a hook", ENTER).finish().code == 0
+    assert wizard.answer("Your language", DOWN + ENTER).answer("Add a hook", "n").finish().code == 0
     manifest = json.loads(read(".bmad/manifest.json"))
     assert manifest["assistants"] == ["claude-code", "cursor"]
     assert not manifest["options"]["hooks"]

@@ -24,6 +24,7 @@ class Request(NamedTuple):
     merge_driver: bool | None = None
     brain: link.Choice | None = None
     identity: Identity = Identity()
+    sources: tuple[str, ...] = ()  # for a new config.yaml, from the project's root
 
 
 def choose(workspace: Workspace, request: Request, old: Manifest, sets_up: bool) -> Manifest:

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import click
 
+from bmad_plus import replies
 from bmad_plus.base import links, programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.home import Identity
-from bmad_plus.cli.ui import options, outcomes, setup_options, wizard
+from bmad_plus.cli.ui import options, outcomes, setup_options, sources, wizard
 from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.cli.ui.diagnoses import MCP_REMEDY, PATH_REMEDY
@@ -25,6 +26,9 @@ from bmad_plus.install.plan import InstallPlan
 @click.option("--brain", metavar="PATH", type=click.Path(), help="Link this folder as the brain.")
 @setup_options.no_brain
 @setup_options.identity
+@click.option(
+    "--no-sources", is_flag=True, help="Do not read the notes that the project already keeps elsewhere."
+)
 @click.option(
     "--allow-link",
     "allowed",
@@ -49,6 +53,7 @@ def install(
     no_brain: bool,
     name: str | None,
     lang: str | None,
+    no_sources: bool,
     allowed: tuple[str, ...],
     provision_python: bool,
     yes: bool,
@@ -66,8 +71,11 @@ def install(
         )
     choice = chosen_brain(workspace, brain, no_brain)
     request = Request(packs, tools, hooks, mcp, merge_driver, choice, Identity(name, lang))
-    if console.can_ask and not yes:
+    asks = console.can_ask and not yes
+    if asks:
         request = wizard.complete(console, workspace, request)
+    found = sources.NOTHING_FOUND if no_sources else sources.choose(console, workspace, request, asks)
+    request = request._replace(sources=tuple(source.name for source in found.taken if not source.is_outside))
     if provision_python:
         console.tell("--provision-python: these packs need nothing provisioned.")
     _allow_links(console, workspace, allowed, dry_run)
@@ -76,14 +84,14 @@ def install(
     outcomes.show(console, workspace, outcome, in_full=dry_run)
     needed = say_approvals(console, outcome.manifest)
     if "memory" in outcome.manifest.packs:
+        sources.settle(console, workspace, found, dry_run)
         console.say()
         say_brain(console, workspace, outcome.brain)
         if not dry_run:
             warn_if_overruled(console, workspace, outcome.brain)
             _say_next_step(console, request.identity)
-    console.data(
-        outcomes.as_json(workspace, outcome, dry_run) | outcomes.brain_json(outcome) | {"approvals": needed}
-    )
+    described = outcomes.as_json(workspace, outcome, dry_run) | outcomes.brain_json(outcome)
+    console.data(described | {"approvals": needed} | replies.sources(found.taken, found.offered))
     options.fail_if(outcome.conflicts)
 
 

@@ -53,6 +53,11 @@ def update(
     elif not outcome.conflicts:
         console.say("Up to date.", "bold")
     outcomes.show(console, workspace, outcome, in_full=True)
+    if outcome.is_changed and "memory" in outcome.manifest.packs:
+        from bmad_plus.cli.ui import sources
+        from bmad_plus.memory import Memory
+
+        sources.offer(console, workspace, Memory(workspace).suggested_sources())
     if hooks or mcp:
         from bmad_plus.cli.commands.install import say_approvals
 

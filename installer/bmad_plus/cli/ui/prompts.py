@@ -12,10 +12,10 @@ from bmad_plus.cli.ui.console import Console
 Value = TypeVar("Value")
 
 
-def confirm(question: str) -> bool:
+def confirm(question: str, default: bool = False) -> bool:
     import questionary
 
-    return bool(questionary.confirm(one_line(question), default=False).unsafe_ask())
+    return bool(questionary.confirm(one_line(question), default=default).unsafe_ask())
 
 
 def select(question: str, choices: Mapping[str, Value], default: str | None = None) -> Value:

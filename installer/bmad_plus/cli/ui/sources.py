@@ -1,11 +1,54 @@
 """Show sources, and offer those that were found."""
 
+import os
 import shlex
+from typing import NamedTuple
 
 from bmad_plus.base.text import inline, plural
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.cli.ui import prompts
 from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.config import settings
+from bmad_plus.install.choices import Request
+from bmad_plus.install.start import installed_manifest
+from bmad_plus.memory import Memory
+from bmad_plus.packs.builtin import MEMORY_PACK
 from bmad_plus.workflows.sources import Described
+
+
+class FoundSources(NamedTuple):
+    taken: list[Described]
+    offered: list[Described]
+
+
+NOTHING_FOUND = FoundSources([], [])
+
+
+def choose(console: Console, workspace: Workspace, request: Request, asks: bool) -> FoundSources:
+    """A first install takes those inside the project. One outside it is taken only if the user ticks it."""
+    is_installed = MEMORY_PACK in installed_manifest(workspace)[0].packs
+    if not workspace.root.is_dir() or not (is_installed or MEMORY_PACK in (request.packs or [MEMORY_PACK])):
+        return NOTHING_FOUND
+    found = Memory(workspace).suggested_sources()
+    if is_installed or os.path.lexists(settings.path_of(workspace)):
+        return FoundSources([], found)
+    names = [source.name for source in found if not source.is_outside]
+    if asks and found:
+        labels = {source.name: counted(workspace, source) for source in found}
+        names = prompts.tick("Read these notes where they are?", labels, names)
+        return FoundSources([source for source in found if source.name in names], [])
+    return FoundSources([s for s in found if s.name in names], [s for s in found if s.name not in names])
+
+
+def settle(console: Console, workspace: Workspace, found: FoundSources, dry_run: bool) -> None:
+    """After an install: store the outside ones that the user ticked, and say what is read."""
+    if found.taken:
+        console.say(f"\n{'Would read' if dry_run else 'Reading'} these notes where they are:", "bold")
+    for source in found.taken:
+        if source.is_outside and not dry_run:
+            Memory(workspace).add_source(source.name)
+        console.say(f"  {counted(workspace, source)}")
+    offer(console, workspace, found.offered)
 
 
 def shown(workspace: Workspace, name: str) -> str:

@@ -32,7 +32,7 @@ def complete(console: Console, workspace: Workspace, request: Request) -> Reques
     request = complete_brain(console, workspace, request)
     if request.hooks is None and request.tools and not old.options.get("hooks"):
         request = request._replace(
-            hooks=prompts.confirm("Add a hook that loads the memory when a session starts?")
+            hooks=prompts.confirm("Add a hook that shows notes when they matter? (recommended)", default=True)
         )
     return request
 

@@ -44,9 +44,7 @@ def list_or_change(
         removed = sources.shown(memory.workspace, memory.remove_source(path))
         console.say(f"Removed {removed} from the sources. Its files are untouched.", "bold")
     in_use, suggested = memory.sources(), memory.suggested_sources()
-    console.data(
-        {"sources": list(map(replies.source, in_use)), "suggested": list(map(replies.source, suggested))}
-    )
+    console.data(replies.sources(in_use, suggested))
     if in_use:
         sources.table(console, memory.workspace, in_use)
     elif not action:
