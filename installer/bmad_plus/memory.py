@@ -6,10 +6,13 @@ Each method imports its own workflow: start-up is most of what a command costs.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bmad_plus.base import preferences
+from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import sources
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
@@ -19,6 +22,7 @@ from bmad_plus.notes.entry import Entry, Level, NoteType
 
 if TYPE_CHECKING:
     from bmad_plus.brain.detect import Brain
+    from bmad_plus.meaning.index import Progress
     from bmad_plus.search.recall import Answer
     from bmad_plus.workflows.add import Added
     from bmad_plus.workflows.brief.compose import Brief
@@ -30,6 +34,13 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.importing import Copy, Import
     from bmad_plus.workflows.promote import Promotion
     from bmad_plus.workflows.sources import Described
+
+
+def _has_chosen_a_model() -> bool:
+    try:
+        return bool(preferences.read().get("model"))
+    except UnreadableError:
+        return True  # perhaps: the search then says what is wrong, and answers by words
 
 
 class Memory:
@@ -67,18 +78,41 @@ class Memory:
             return compose(catalogue, self.brain, budget)
 
     def recall(
-        self, query: str, limit: int, filters: Filters, evidence_about: list[str] | None = None
+        self,
+        query: str,
+        limit: int,
+        filters: Filters,
+        evidence_about: list[str] | None = None,
+        with_meaning: bool | None = None,
     ) -> Answer:
-        """With `evidence_about`, receipts count: those about these paths, or all if it names none."""
+        """With `evidence_about`, receipts count: those about these paths, or all if it names none.
+
+        Unless `with_meaning` says otherwise, meaning counts if the user has chosen a model.
+        """
         from bmad_plus.search.recall import recall
 
+        if with_meaning is None:
+            with_meaning = _has_chosen_a_model()
         labels = None
         if evidence_about is not None:
             from bmad_plus.evidence import outcomes
 
             labels = outcomes.labels(self.workspace, evidence_about)
         with self._open(Part.JOURNAL, Part.BRAIN) as catalogue:
-            return recall(catalogue, query, limit, filters, labels)
+            return recall(catalogue, query, limit, filters, labels, with_meaning)
+
+    def embed(self, model: str, encode: Callable[[str], bytes]) -> Progress:
+        from bmad_plus.meaning import index
+
+        with self._open(Part.JOURNAL, Part.BRAIN) as catalogue:
+            return index.fill(catalogue, model, encode)
+
+    def forget_vectors(self) -> int:
+        """Call it after a redaction. It removes the vectors of all text that the notes no longer hold."""
+        from bmad_plus.meaning import index
+
+        with self._open(Part.JOURNAL, Part.BRAIN, is_quiet=True) as catalogue:
+            return index.forget(catalogue)
 
     def entries(self, filters: Filters) -> list[Entry]:
         if filters.status:

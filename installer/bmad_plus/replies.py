@@ -35,6 +35,7 @@ def entry(found: Entry) -> Json:
 
 def answer(found: Answer) -> Json:
     return {
+        "ranking": "hybrid" if found.is_hybrid else "lexical",
         "count": len(found.results),
         "results": list(map(_result, found.results)),
         "message": remark(found),
@@ -47,6 +48,7 @@ def _result(result: Result) -> Json:
         "score": float(f"{result.score:.6g}"),
         "excerpt": result.excerpt,
         "replacedBy": result.entry.replaced_by,
+        "byMeaningAlone": result.is_by_meaning_alone,
     }
     if result.evidence:
         described["evidence"] = result.evidence
@@ -55,6 +57,11 @@ def _result(result: Result) -> Json:
 
 def remark(found: Answer) -> str | None:
     """What a reader must know besides the results."""
+    fallback = found.why_not_hybrid and f"This search went by words alone. {found.why_not_hybrid}"
+    return " ".join(filter(None, (_remark_on_words(found), fallback))) or None
+
+
+def _remark_on_words(found: Answer) -> str | None:
     if found.results:
         mended = (
             f"No note has '{word}', so it was read as '{near}'." for word, near in found.corrections.items()

@@ -34,7 +34,7 @@ _MEMORY = LazyGroup(
     {
         "Read": ["brief", "recall", "list", "show"],
         "Write": ["add", "handoff", "archive"],
-        "Tend": ["status", "consolidate", "promote", "sources", "import", "export", "merge"],
+        "Tend": ["status", "consolidate", "promote", "sources", "import", "export", "embed", "merge"],
         "Journal and evidence": ["write", "reinforce", "observe", "outcomes"],
     },
     alias="mem",

@@ -23,7 +23,16 @@ _FILING_LINE = re.compile(r"^- \*\*(?:Status|Supersedes|Date|Namesake)\*\*:.*", 
 
 def of(entry: Entry, passage: int, worth: Callable[[str], float]) -> str:
     """The best sentence near the passage, with those that follow it while there is room."""
-    sentences = _sentences(entry, passage)
+    return _best(entry, passages.around(entry.text, passage), worth)
+
+
+def opening(entry: Entry, passage: int) -> str:
+    """The start of the passage itself, for when no word points to a sentence."""
+    return _best(entry, passages.split(entry.text)[passage], lambda _: 0)
+
+
+def _best(entry: Entry, text: str, worth: Callable[[str], float]) -> str:
+    sentences = _sentences(entry, text)
     if not sentences:
         return entry.ref
     values = [*map(worth, sentences), 0]
@@ -50,9 +59,9 @@ def _ends_a_sentence(excerpt: str, text: str) -> bool:
     return re.search(rf"{ending}\s*(?:\n\s*[^\sa-z]|\n\n|\Z)", text) is not None
 
 
-def _sentences(entry: Entry, passage: int) -> list[str]:
+def _sentences(entry: Entry, text: str) -> list[str]:
     """Without the heading, the status and the front matter, which are shown already."""
-    body = _FILING_LINE.sub("", _FRONT_MATTER.sub("", passages.around(entry.text, passage)))
+    body = _FILING_LINE.sub("", _FRONT_MATTER.sub("", text))
     heading, _, rest = body.partition("\n")
     if heading.startswith("#") and entry.ref in heading:
         body = rest

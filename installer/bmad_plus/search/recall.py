@@ -1,7 +1,7 @@
 """Answer a question: the catalogue finds candidates, and the scorer orders them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import encodable
@@ -11,6 +11,9 @@ from bmad_plus.catalogue.finder import Finder, Indexed
 from bmad_plus.language import terms
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.search import candidates, excerpt, question, rank
+
+if TYPE_CHECKING:
+    from bmad_plus.meaning.compare import Nearness
 
 QUERY_LIMIT = 10_000
 _FEWEST_CANDIDATES, _CANDIDATES_PER_RESULT = 120, 3
@@ -29,12 +32,15 @@ class Result(NamedTuple):
     score: float
     excerpt: str
     evidence: str | None
+    is_by_meaning_alone: bool = False
 
 
 class Answer(NamedTuple):
     results: list[Result]
     has_notes: bool
     corrections: dict[str, str]
+    is_hybrid: bool = False
+    why_not_hybrid: str | None = None  # if meaning was wanted
 
 
 @dataclass
@@ -43,16 +49,35 @@ class _Candidate:
     score: float
     factor: float
     passage: int
+    has_words: bool
+    is_by_meaning_alone: bool = False
 
 
 def recall(
-    catalogue: Catalogue, query: str, limit: int, filters: Filters, evidence: dict[str, str] | None = None
+    catalogue: Catalogue,
+    query: str,
+    limit: int,
+    filters: Filters,
+    evidence: dict[str, str] | None = None,
+    with_meaning: bool = False,
 ) -> Answer:
     """`evidence` labels entries by id; given, it turns on ranking by evidence."""
     if len(query) > QUERY_LIMIT:
         raise BmadError(f"The query is over the limit of {QUERY_LIMIT:,} characters. Shorten it.")
     query = encodable(query).replace("\0", " ")
-    return catalogue.steadily(lambda: _Search(catalogue, query, filters).answer(limit, evidence))
+
+    def search(nearness: "dict[int, Nearness]") -> Answer:
+        return _Search(catalogue, query, filters).answer(limit, evidence, nearness)
+
+    if not with_meaning:
+        return catalogue.steadily(lambda: search({}))
+    from bmad_plus.meaning import compare
+
+    try:
+        fused = catalogue.steadily(lambda: search(compare.nearness(catalogue, filters, query)))
+    except compare.UnavailableError as error:
+        return catalogue.steadily(lambda: search({}))._replace(why_not_hybrid=str(error))
+    return fused._replace(is_hybrid=True)
 
 
 class _Search:
@@ -65,7 +90,7 @@ class _Search:
         self._scorer = rank.Scorer(self._question.words, self._totals.mean_length)
         self._candidates: dict[int, _Candidate] = {}
 
-    def answer(self, limit: int, evidence: dict[str, str] | None) -> Answer:
+    def answer(self, limit: int, evidence: dict[str, str] | None, nearness: "dict[int, Nearness]") -> Answer:
         count = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_RESULT * limit)
         for number, matched in candidates.find(self._finder, self._question, self._today, count).items():
             if scored := self._scored(number, matched):
@@ -74,6 +99,10 @@ class _Search:
         for candidate in matches[:_READ_CLOSELY]:
             text = passages.around(self._finder.text(candidate.facts.number), candidate.passage)
             candidate.score += candidate.factor * rank.wording_points(self._question.wording, text)
+        is_literal = self._question.literals and not self._question.words
+        if nearness and not (is_literal or self._question.is_browsing):
+            self._add_meaning(nearness, limit)
+            matches = self._best_first()
         self._put_replacements_first()
         if evidence:
             for candidate in matches:
@@ -84,6 +113,19 @@ class _Search:
         entries = self._catalogue.numbered(candidate.facts.number for candidate in best)
         results = [self._result(entry, evidence) for entry in entries]
         return Answer(results, bool(self._totals.notes), self._question.corrections)
+
+    def _add_meaning(self, nearness: "dict[int, Nearness]", limit: int) -> None:
+        from bmad_plus.search import fusion
+
+        for number in fusion.nearest(nearness, limit):
+            passage = nearness[number].passage
+            if number not in self._candidates and (near := self._scored(number, [passage])):
+                if not near.has_words:
+                    near.score, near.passage, near.is_by_meaning_alone = 0, passage, True
+                self._candidates[number] = near
+        by_words = {number: candidate.score for number, candidate in self._candidates.items()}
+        for number, points in fusion.points(nearness, by_words).items():
+            self._candidates[number].score += self._candidates[number].factor * points
 
     def _best_first(self) -> list[_Candidate]:
         return sorted(self._candidates.values(), key=_order, reverse=True)
@@ -100,7 +142,7 @@ class _Search:
         match = self._scorer.match(found.title, body, facts.length)
         best_passage = max(passage for passage, start in starts.items() if start <= match.position)
         factor = self._factor(facts)
-        return _Candidate(facts, (match.score or 1) * factor, factor, best_passage)
+        return _Candidate(facts, (match.score or 1) * factor, factor, best_passage, match.score > 0)
 
     def _factor(self, facts: Indexed) -> float:
         factor = rank.date_factor(facts.date, self._question.period)
@@ -152,6 +194,8 @@ class _Search:
             return self._scorer.worth(self._analyzer.terms(sentence, language)) + exact
 
         label = None if evidence is None else evidence.get(entry.id, "unverified")
+        if candidate.is_by_meaning_alone:
+            return Result(entry, candidate.score, excerpt.opening(entry, candidate.passage), label, True)
         return Result(entry, candidate.score, excerpt.of(entry, candidate.passage, worth), label)
 
 

@@ -16,6 +16,8 @@ from bmad_plus.memory import Memory
 from bmad_plus.notes.entry import TYPES
 from bmad_plus.search.recall import Result
 
+_WITH_MEANING: dict[str | None, bool] = {"lexical": False, "hybrid": True}
+
 
 class _Query(options.Example):
     """A word such as `--force` or `-rf` is part of the question, unless it is one of our flags."""
@@ -56,9 +58,9 @@ class _Query(options.Example):
 @click.option("--all", "with_archived", is_flag=True, help="Archived entries too.")
 @click.option(
     "--ranking",
-    type=click.Choice(["lexical", "evidence"]),
-    default="lexical",
-    help="`evidence` favours notes that have a receipt, and labels each result. Default: lexical.",
+    type=click.Choice(["lexical", "hybrid", "evidence"]),
+    help="`lexical` goes by words, and `hybrid` by meaning too. `evidence` favours notes that have a "
+    "receipt, and labels each result. Default: hybrid after `memory embed`, otherwise lexical.",
 )
 @click.option(
     "--context-scope", multiple=True, metavar="PATHS", help="Count only evidence about these paths."
@@ -72,7 +74,7 @@ def recall(
     scope: str,
     portfolio: str | None,
     with_archived: bool,
-    ranking: str,
+    ranking: str | None,
     context_scope: tuple[str, ...],
 ) -> None:
     """Search the notes, the journal and the brain with a question."""
@@ -82,8 +84,9 @@ def recall(
     evidence = None
     if ranking == "evidence":
         evidence = [_from_root(workspace, path) for path in options.comma_list(context_scope)]
-    answer = memory.recall(question, limit, filters, evidence)
-    console.data({"query": question, "scope": scope, "ranking": ranking} | replies.answer(answer))
+    answer = memory.recall(question, limit, filters, evidence, _WITH_MEANING.get(ranking))
+    reply = {"query": question, "scope": scope} | replies.answer(answer)
+    console.data(reply if evidence is None else reply | {"ranking": "evidence"})
     for number, result in enumerate(answer.results, 1):
         _show(console, number, result)
     if remark := replies.remark(answer):
@@ -118,6 +121,7 @@ def _show(console: Console, number: int, result: Result) -> None:
         entry.date,
         f"id {entry.id}",
         result.evidence,
+        "matched by meaning alone" if result.is_by_meaning_alone else None,
     )
     console.say(f"   {one_line(' · '.join(filter(None, facts)))}", "dim")
     console.say(f"   {result.excerpt}\n")

@@ -1,0 +1,68 @@
+"""`memory embed`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from bmad_plus.base.text import plural
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.cli.ui import options, prompts
+from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.meaning import choice, setup
+from bmad_plus.memory import Memory
+
+if TYPE_CHECKING:
+    from bmad_plus.meaning.hub import Download
+
+_MEGABYTE = 1_000_000
+
+
+@options.command("bmad-plus memory embed")
+@click.option(
+    "--model",
+    metavar="NAME|FOLDER",
+    help=f"A sentence-embedding model in ONNX form. Default: your last choice, or {choice.DEFAULT}.",
+)
+@click.option("--off", is_flag=True, help="Go back to searching by words alone.")
+@options.yes
+def embed(console: Console, model: str | None, off: bool, yes: bool) -> None:
+    """Let recall match by meaning too, with a small model that runs on this machine.
+
+    It needs the `semantic` extra. The choice holds for all your projects; run it once in each.
+    """
+    if off:
+        if model is not None:
+            raise click.UsageError("Give --model or --off, not both.")
+        _turn_off(console)
+        return
+    workspace = console.project()
+    plan = setup.plan(model)
+    if plan.download:
+        _ask(console, workspace, plan.download, yes)
+    chosen, encoder = setup.apply(workspace, plan)
+    try:
+        done = Memory(workspace).embed(chosen.digest, encoder.passage)
+    except KeyboardInterrupt:
+        console.tell("What is embedded so far is kept. Run `bmad-plus memory embed` to go on.")
+        raise
+    downloaded = plan.download.size if plan.download else 0
+    console.data({"model": chosen.name, "downloadedBytes": downloaded} | done._asdict())
+    console.say(f"Embedded {plural(done.embedded, 'new passage')}, of {done.passages:,} in all.")
+    console.say(f"Recall now matches by meaning too, with {tilde(workspace, chosen.name)}.")
+
+
+def _ask(console: Console, workspace: Workspace, download: "Download", yes: bool) -> None:
+    size = f"{max(download.size / _MEGABYTE, 0.1):,.1f} MB"
+    console.say(f"This downloads {download.name} ({size}) from {download.address}")
+    console.say(f"into {tilde(workspace, download.cache)}. Your notes stay on this machine.")
+    if not yes:
+        prompts.require_consent(console, "Download it?", {"model": download.name, "bytes": download.size})
+
+
+def _turn_off(console: Console) -> None:
+    was_on = choice.drop()
+    console.data({"model": None, "changed": was_on})
+    if was_on:
+        console.say("Recall matches words alone again. The model and the vectors are kept for next time.")
+    else:
+        console.say("Recall already matches words alone.")
