@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.importing import Copy, Import
     from bmad_plus.workflows.promote import Promotion
     from bmad_plus.workflows.sources import Described
+    from bmad_plus.workflows.steps.listing import OpenStep
 
 
 def _has_chosen_a_model() -> bool:
@@ -137,6 +138,13 @@ class Memory:
         with self._open() as catalogue:
             handoff = timeline.last_handoff(catalogue)
         return handoff.entry if handoff else None
+
+    def open_steps(self) -> list[OpenStep]:
+        """This branch's steps, the other branches', and then the questions."""
+        from bmad_plus.workflows.steps import listing
+
+        with self._open() as catalogue:
+            return listing.everything(catalogue)
 
     def status(self) -> Health:
         from bmad_plus.workflows import health

@@ -78,5 +78,4 @@ def test_handoffs_of_one_day_keep_their_order_in_a_clone(memory, tmp_path):
     commit()
     git("clone", ".", tmp_path / "clone")
     brief = cli("memory", "brief", cwd=tmp_path / "clone").out
-    assert "Third step" in brief
-    assert "Second step" not in brief
+    assert "- Third step\n- Second step\n- First step\n" in brief

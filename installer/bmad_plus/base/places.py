@@ -6,6 +6,7 @@ from pathlib import Path
 
 MEMORY = ".agents/memory"
 CONFIG = f"{MEMORY}/config.yaml"
+CONTEXT = f"{MEMORY}/context.md"
 MANIFEST = ".bmad/manifest.json"
 NODE_MANIFEST = "_bmad/.bmad-plus-install.json"
 RECORDS = ".bmad/memory"

@@ -39,16 +39,6 @@ class Heading(NamedTuple):
     status: str | None
 
 
-class SessionFacts(NamedTuple):
-    number: int
-    source_file: str
-    date: str | None
-    shape: str
-    saved_at: float
-    instant: float | None
-    sequence: int | None
-
-
 def _level(part: str) -> Level:
     return Level.BRAIN if part == Part.BRAIN else Level.PROJECT
 
@@ -106,19 +96,6 @@ def projects_own_copies(catalogue: Catalogue) -> set[int]:
 def has_current_notes(catalogue: Catalogue) -> bool:
     sql = f"SELECT 1 FROM entries e WHERE e.part = '{Part.NOTES}' AND {IS_CURRENT} LIMIT 1"
     return bool(catalogue.database.rows(sql))
-
-
-def sessions(catalogue: Catalogue) -> list[SessionFacts]:
-    """Those inside the project. A folder outside it may tell of other work."""
-    rows = catalogue.database.rows(
-        f"SELECT e.number, f.name, e.date, e.shape, f.saved_at, e.instant, e.sequence {_WITH_FILES} "
-        f"WHERE e.part = '{Part.NOTES}' AND e.type = '{NoteType.SESSION}' AND {IS_CURRENT}"
-    )
-    return [
-        SessionFacts(number, os.fsdecode(name), *rest)
-        for number, name, *rest in rows
-        if not os.path.isabs(name)
-    ]
 
 
 def current_mentions(catalogue: Catalogue) -> list[tuple[Heading, Mention]]:

@@ -25,6 +25,7 @@ class EntryRow(NamedTuple):
     length: int
     instant: float | None
     sequence: int | None
+    branch: str | None
 
 
 class TextRow(NamedTuple):
@@ -52,7 +53,8 @@ def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
     entry = entry._replace(ref=encodable(entry.ref), title=encodable(entry.title))
     language = terms.language_of(entry.text)
     bodies = [analyzer.terms(passage, language) for passage in passages.split(entry.text)]
-    order = handoffs.order_of(scan(entry.text).front) if entry.type == NoteType.SESSION else None
+    front = scan(entry.text).front if entry.type == NoteType.SESSION else {}
+    order = handoffs.order_of(front) if front else None
     return Rows(
         entry=EntryRow(
             line=entry.line,
@@ -68,6 +70,7 @@ def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
             length=sum(map(len, bodies)),
             instant=order.instant if order else None,
             sequence=order.sequence if order else None,
+            branch=handoffs.branch_of(front),
         ),
         text=TextRow(
             ref=entry.ref,

@@ -18,12 +18,14 @@ CREATE TABLE IF NOT EXISTS entries (
     number INTEGER PRIMARY KEY, file INTEGER, part TEXT, line INTEGER, reading TEXT, id TEXT, type TEXT,
     shared_id TEXT, shape TEXT, date TEXT, title TEXT,
     own_status TEXT, status TEXT, replaced_by INTEGER, length INTEGER,
-    instant REAL, sequence INTEGER, is_compared INTEGER DEFAULT 0, is_imported INTEGER DEFAULT 0);
+    instant REAL, sequence INTEGER, branch TEXT,
+    is_compared INTEGER DEFAULT 0, is_imported INTEGER DEFAULT 0);
 CREATE INDEX IF NOT EXISTS entries_by_file ON entries (file);
 CREATE INDEX IF NOT EXISTS entries_by_id ON entries (id);
 CREATE TABLE IF NOT EXISTS names (entry INTEGER PRIMARY KEY, spoken TEXT, cited TEXT);
 CREATE TABLE IF NOT EXISTS origins (entry INTEGER PRIMARY KEY, fingerprint TEXT, is_copy INTEGER);
 CREATE TABLE IF NOT EXISTS claims (entry INTEGER PRIMARY KEY, claims TEXT);
+CREATE TABLE IF NOT EXISTS agendas (entry INTEGER PRIMARY KEY, value TEXT, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS texts (
     entry INTEGER PRIMARY KEY, ref TEXT, text TEXT, is_masked INTEGER, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS mentions (entry INTEGER, kind TEXT, target TEXT, written TEXT, offset INTEGER);

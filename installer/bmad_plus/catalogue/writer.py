@@ -15,7 +15,7 @@ from bmad_plus.notes.entry import Entry, Shape
 
 _PAGE_CACHE_KIB = 16 * 1024
 _MOST_TERMS_CHECKED = 2000
-_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins")
+_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins", "agendas")
 
 
 def _insertion(table: str, *columns: str) -> str:

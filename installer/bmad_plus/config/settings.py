@@ -1,6 +1,7 @@
 """`.agents/memory/config.yaml` as values. It is typed by hand, so it is read leniently."""
 
 import os
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,13 @@ from bmad_plus.base.places import CONFIG
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import remembered, schema
 from bmad_plus.catalogue.catalogue import Catalogue
+
+
+class NoteLayout(StrEnum):
+    """Where new entries go."""
+
+    LOG = "log"
+    FILE_PER_NOTE = "file-per-note"
 
 
 class Listed(NamedTuple):
@@ -33,6 +41,15 @@ def path_of(workspace: Workspace) -> Path:
     usual = workspace.root / CONFIG
     short = usual.with_suffix(".yml")
     return short if not os.path.lexists(usual) and os.path.lexists(short) else usual
+
+
+def layout_of(workspace: Workspace) -> NoteLayout:
+    return NoteLayout(read(workspace).values.get("layout") or NoteLayout.LOG)
+
+
+def name_of(workspace: Workspace) -> str:
+    """The project's name, which is its folder's until `config.yaml` gives one."""
+    return read(workspace).values.get("name") or workspace.root.name
 
 
 def read(workspace: Workspace) -> Config:

@@ -1,4 +1,4 @@
-"""Read the text of `config.yaml`, and change its list of sources without touching the rest."""
+"""Read the text of `config.yaml`, and change a value or its list of sources without touching the rest."""
 
 import posixpath
 import re
@@ -8,8 +8,8 @@ import yaml
 
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.places import CONFIG
-from bmad_plus.base.text import inline, shorten, split_lines
-from bmad_plus.config.settings import Config, Listed
+from bmad_plus.base.text import inline, shorten, split_lines, yaml_string
+from bmad_plus.config.settings import Config, Listed, NoteLayout
 from bmad_plus.formats import yamlfile
 from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import NoteType
@@ -59,8 +59,11 @@ def parse(text: str) -> Config:
         if key in _SOURCES:
             for item in _items(node):
                 config.sources.extend(_source(item, config.problems))
+        elif key == "layout":
+            spelled = re.sub(r"[\s_–-]+", "-", _word(node))
+            config.values[key] = _choice(spelled, list(NoteLayout), "The layout", config.problems) or ""
         elif key in _KEYS:
-            config.values[key] = _word(node)
+            config.values[key] = secrets.mask(_word(node))
         else:
             config.problems.append(
                 f"{CONFIG} has the unknown key '{shorten(key, 40)}'. It takes: {', '.join(_KEYS)}."
@@ -112,6 +115,28 @@ def _choice(given: str, known: list[str], what: str, problems: list[str]) -> str
             f"{what} in {CONFIG} is '{shorten(given, 40)}', which is ignored. Use one of: {', '.join(known)}."
         )
     return None
+
+
+def with_value(text: str, key: str, value: str, newline: str) -> str:
+    """The text with a plain key set. Comments and other keys keep their lines."""
+    lines = split_lines(text or HEADER.replace("\n", newline))
+    if not lines[-1].endswith(("\n", "\r")):
+        lines[-1] += newline
+    is_plain = re.fullmatch(r"[^\W\d][\w.-]*", value) and yaml.safe_load(value) == value
+    line = f"{key}: {value if is_plain else yaml_string(value)}{newline}"
+    root = _compose(tidied("".join(lines)))
+    pairs = [pair for pair in (root.value if root else ()) if _word(pair[0]).lower() == key]
+    for name, node in pairs:
+        _keep_only_comments(lines, name.start_mark.line, max(_last_line(node), name.start_mark.line), newline)
+    if pairs:
+        lines[pairs[0][0].start_mark.line] += line
+    else:
+        lines.insert(root.start_mark.line if root else len(lines), line)
+    result = "".join(lines)
+    before, after = parse(text), parse(result)
+    if after.sources != before.sources or after.values != before.values | parse(line).values:
+        raise BmadError(f"{CONFIG} has a layout that cannot be edited safely. Set `{key}` there by hand.")
+    return result
 
 
 def with_sources(text: str, wanted: list[Listed], newline: str) -> str:

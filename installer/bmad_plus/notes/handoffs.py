@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from bmad_plus.base.clock import moment
+from bmad_plus.base.text import one_line
 
 _LONGEST_SEQUENCE = 8
 
@@ -10,6 +11,11 @@ _LONGEST_SEQUENCE = 8
 class Order(NamedTuple):
     instant: float
     sequence: int
+
+
+def branch_of(front: dict[str, str]) -> str | None:
+    """None if the key is missing, as it is in handoffs from before steps were carried."""
+    return one_line(front["branch"]).removeprefix("refs/heads/") if "branch" in front else None
 
 
 def order_of(front: dict[str, str]) -> Order | None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from bmad_plus import __version__, replies
 from bmad_plus.base.errors import BmadError, explain
@@ -19,6 +19,7 @@ from bmad_plus.memory import Memory
 from bmad_plus.workflows import drafts, health
 from bmad_plus.workflows import handoff as handoffs
 from bmad_plus.workflows.brief import compose as briefs
+from bmad_plus.workflows.steps.agenda import Ending
 
 _INSTRUCTIONS = (
     "The project's memory: decisions, lessons and session handoffs. Call brief at the start of a session, "
@@ -29,7 +30,14 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _LONGEST_TEXT = 1500
 _MOST_FINDINGS = 50
-Items = list[str] | None
+
+
+def _as_list(value: object) -> object:
+    """Models often give a list of one as a lone string."""
+    return [value] if isinstance(value, str) else value
+
+
+Items = Annotated[list[str] | None, BeforeValidator(_as_list)]
 
 
 class _Tools:
@@ -98,7 +106,7 @@ class _Tools:
 
     def handoff(
         self,
-        topic: str,
+        topic: str = "",
         changed: Items = None,
         developed: Items = None,
         tested: Items = None,
@@ -108,16 +116,32 @@ class _Tools:
         questions: Items = None,
         next_steps: Items = None,
         focus: str | None = None,
+        done: Items = None,
+        drop: Items = None,
+        answered: Items = None,
     ) -> str:
-        """End a session: write its handoff and update context.md."""
+        """End a session: write its handoff, under a short topic.
+
+        Earlier steps and questions stay open until done, drop or answered gives enough of their text.
+        """
+        ended = {Ending.DONE: done, Ending.DROPPED: drop, Ending.ANSWERED: answered}
+        closes = [(ending, text) for ending, texts in ended.items() for text in texts or []]
         marked = zip(handoffs.STATES, (developed, tested, released, pending), strict=True)
         states = {state: items or [] for state, items in marked}
         report = handoffs.Report(
-            topic, changed or [], states, decisions or [], questions or [], next_steps or [], focus
+            topic,
+            changed or [],
+            states,
+            decisions or [],
+            questions or [],
+            next_steps or [],
+            focus,
+            closes=closes,
         )
         with self._project() as (memory, warnings):
-            written = memory.handoff(report)
-            return _reply({"file": written.file, "updated": written.updated}, warnings)
+            written = memory.handoff(report)._asdict()
+            del written["text"]
+            return _reply(written, warnings)
 
     def status(self) -> str:
         """The notes' health: counts, errors and advice, each with its place and remedy."""

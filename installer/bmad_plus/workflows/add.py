@@ -9,10 +9,11 @@ from bmad_plus.base.places import MEMORY
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
 from bmad_plus.catalogue.sources import is_own
+from bmad_plus.config import settings
 from bmad_plus.notes import fields, selection
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
 from bmad_plus.notes.reparse import Reading
-from bmad_plus.workflows import appending, changes, drafts, duplicates, given_paths
+from bmad_plus.workflows import appending, changes, drafts, duplicates, given_paths, naming
 from bmad_plus.workflows.drafts import Draft
 
 _LONGEST_HEADING = 1000
@@ -46,6 +47,8 @@ def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
 
 def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
     """Into the usual file, or into a second one if that would change how the first is read."""
+    if settings.layout_of(catalogue.workspace) == settings.NoteLayout.FILE_PER_NOTE:
+        return _write_alone(catalogue, draft, old, dry_run)
     usual, second = (f"{MEMORY}/{draft.kind}s{suffix}.md" for suffix in ("", "-2"))
     try:
         return _write_into(catalogue, usual, draft, old, dry_run)
@@ -57,8 +60,21 @@ def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool)
     return written
 
 
+def _write_alone(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
+    """Into a file of its own, unless the same draft was written before, into whichever file."""
+    namesakes = catalogue.matching(draft.title, lambda entry: entry.type == draft.kind)
+    for file in {e.source_file for e in namesakes if e.level == Level.PROJECT and is_own(e.source_file)}:
+        reader, text = catalogue.reader(Level.PROJECT, file), catalogue.unmasked_text(Level.PROJECT, file)
+        if attempt := _earlier_attempt(reader, text, reader.read(text), draft, old):
+            return attempt, False
+    today = catalogue.workspace.today.isoformat()
+    name = naming.of_note(draft.kind, today, draft.title, drafts.entry_text(draft, today, old))
+    file = naming.free(catalogue.workspace.root, name)
+    return _write_into(catalogue, file, draft, old, dry_run, naming.opening_of(file))
+
+
 def _write_into(
-    catalogue: Catalogue, source_file: str, draft: Draft, old: Entry | None, dry_run: bool
+    catalogue: Catalogue, source_file: str, draft: Draft, old: Entry | None, dry_run: bool, opening: str = ""
 ) -> tuple[Entry, bool]:
     workspace = catalogue.workspace
     path = changes.writable_path(catalogue, Level.PROJECT, source_file)
@@ -76,7 +92,7 @@ def _write_into(
         return source
 
     def blank() -> str:
-        return appending.blank_note(workspace, f"{draft.kind}s.md")
+        return opening or appending.blank_note(workspace, f"{draft.kind}s.md")
 
     if dry_run:
         change(files.Document(files.read_text(path) or blank()))

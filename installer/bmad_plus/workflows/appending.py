@@ -8,6 +8,7 @@ from bmad_plus.base import files
 from bmad_plus.base.text import to_lf, words, yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.layouts import FileReader
+from bmad_plus.config import settings
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import dates
 from bmad_plus.notes import splice, statuses
@@ -23,7 +24,7 @@ _NEXT_HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
 def blank_note(workspace: Workspace, name: str) -> str:
     from bmad_plus.packs import builtin
 
-    values = {"date": workspace.today.isoformat(), "project": yaml_string(workspace.root.name)}
+    values = {"date": workspace.today.isoformat(), "project": yaml_string(settings.name_of(workspace))}
     return builtin.fill(builtin.note_template(name), **values)
 
 

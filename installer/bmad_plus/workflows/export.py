@@ -14,6 +14,7 @@ from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.sources import is_own
+from bmad_plus.config import settings
 from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import Level
 
@@ -39,7 +40,7 @@ def compose(catalogue: Catalogue, brain: Brain | None) -> Export:
             text = catalogue.unmasked_text(file.level, file.name)
             if not _is_unedited_export(text):
                 texts[file.level, file.name] = text
-    project = one_line(workspace.root.name)
+    project = one_line(settings.name_of(workspace))
     parts = [f"{_TITLE}\n\nProject {project}, {workspace.today}. Likely secrets are masked.\n"]
     for level, title in ((Level.BRAIN, "Brain"), (Level.PROJECT, "Project memory")):
         parts.append(f"## {title}\n")

@@ -13,14 +13,13 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.places import MEMORY
 from bmad_plus.base.text import one_line
-from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.sources import Part, Source, is_own
-from bmad_plus.config import chosen
-from bmad_plus.config.settings import Listed
+from bmad_plus.config import chosen, settings
+from bmad_plus.config.settings import Listed, NoteLayout
 from bmad_plus.notes import origins
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape
-from bmad_plus.workflows import appending, changes, export, sources, standalone
+from bmad_plus.workflows import appending, changes, export, naming, sources, standalone
 
 _FILE_OF = {
     NoteType.DECISION.value: "decisions.md",
@@ -51,6 +50,7 @@ def prepare(own: Catalogue, given: str, only: list[str], kind: str | None, allow
     if is_own(name):
         raise BmadError(f"{name} is among the project's own notes already.")
     known = _known(own)
+    layout = settings.layout_of(workspace)
     result = Import([], [], [])
     with _opened(own, name, kind) as theirs:
         for entry in _selected(theirs.entries(Filters(with_archived=True)), only):
@@ -60,7 +60,7 @@ def prepare(own: Catalogue, given: str, only: list[str], kind: str | None, allow
                 result.with_secrets.append(entry)
             else:
                 known.add(mark)
-                result.copies.append(_copy(theirs, entry))
+                result.copies.append(_copy(theirs, entry, layout))
     return result
 
 
@@ -109,7 +109,7 @@ def _unpacked(packed: dict[str, str], folder: Path, source: Source) -> Source:
     return source._replace(name="export", root=folder, hints=source.hints._replace(usual_type=None))
 
 
-def _copy(theirs: Catalogue, entry: Entry) -> Copy:
+def _copy(theirs: Catalogue, entry: Entry, layout: NoteLayout) -> Copy:
     is_outside = os.path.isabs(entry.source_file)
     name = one_line(os.path.basename(entry.source_file) if is_outside else entry.source_file)
     origin = origins.field(name, entry.text)
@@ -117,9 +117,14 @@ def _copy(theirs: Catalogue, entry: Entry) -> Copy:
         stem = Path(entry.source_file).stem
         dated = stem if not entry.date or entry.date in stem else f"{entry.date}-{stem}"
         text = f"{standalone.unmasked(theirs, entry).text}\n\n## Origin\n\n- **{origin[0]}**: {origin[1]}\n"
+        if layout == NoteLayout.FILE_PER_NOTE:
+            dated += f"-{naming.tag(text)}"
         return Copy(entry, f"{MEMORY}/sessions/{dated}.md", text, is_whole_file=True)
-    target = f"{MEMORY}/{_FILE_OF.get(entry.type, _FILE_OF_THE_REST)}"
-    return Copy(entry, target, standalone.text_of(theirs, entry, origin), is_whole_file=False)
+    text = standalone.text_of(theirs, entry, origin)
+    if layout == NoteLayout.FILE_PER_NOTE:
+        target = naming.of_note(entry.type, entry.date, entry.title, text)
+        return Copy(entry, target, f"{naming.opening_of(target)}\n### {text}\n", is_whole_file=True)
+    return Copy(entry, f"{MEMORY}/{_FILE_OF.get(entry.type, _FILE_OF_THE_REST)}", text, is_whole_file=False)
 
 
 def apply(own: Catalogue, copies: list[Copy]) -> list[Copy]:
@@ -130,7 +135,8 @@ def apply(own: Catalogue, copies: list[Copy]) -> list[Copy]:
         by_target = defaultdict(list)
         for copy in due:
             if copy.is_whole_file:
-                files.write_over(_free_path(own.workspace, copy.target), None, copy.text.encode())
+                root = own.workspace.root
+                files.write_over(root / naming.free(root, copy.target), None, copy.text.encode())
             else:
                 by_target[copy.target].append(copy.text)
         for target, texts in by_target.items():
@@ -139,14 +145,6 @@ def apply(own: Catalogue, copies: list[Copy]) -> list[Copy]:
             except changes.UnsafeEditError:
                 _append(own, re.sub(r"\.md$", "-2.md", target), texts)
     return due
-
-
-def _free_path(workspace: Workspace, target: str) -> Path:
-    path, number = workspace.root / target, 1
-    while os.path.lexists(path):
-        number += 1
-        path = (workspace.root / target).with_stem(f"{Path(target).stem}-{number}")
-    return path
 
 
 def _append(own: Catalogue, target: str, texts: list[str]) -> None:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from bmad_plus.base import git
 from bmad_plus.base.clock import moment
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.overviews import SessionFacts
+from bmad_plus.catalogue.handoffs import SessionFacts, sessions
 from bmad_plus.formats.markdown import Markdown, scan
 from bmad_plus.notes import handoffs
 from bmad_plus.notes.entry import Entry, Shape
@@ -49,27 +48,57 @@ class NewerWork(NamedTuple):
 
 
 def last_handoff(catalogue: Catalogue) -> Handoff | None:
-    return catalogue.steadily(lambda: _last_handoff(catalogue))
+    """The last on any branch."""
+    return catalogue.steadily(lambda: last_among(catalogue, sessions(catalogue)))
 
 
-def _last_handoff(catalogue: Catalogue) -> Handoff | None:
+def last_among(catalogue: Catalogue, among: list[SessionFacts]) -> Handoff | None:
     """The tool's handoffs state their order. One written by hand is placed by its day and its file's time."""
-    sessions = [
-        one for one in overviews.sessions(catalogue) if not one.source_file.lower().endswith("/readme.md")
-    ]
-    timed = [one for one in sessions if one.instant is not None]
-    last_timed = max(timed, key=lambda one: (one.instant, one.sequence, one.source_file), default=None)
-    last_day = max(map(_day, sessions), default="")
-    chosen = [one for one in sessions if one.instant is None and _day(one) == last_day]
+    current = [one for one in among if one.is_current]
+    last_timed = max((one for one in current if one.instant is not None), key=_order, default=None)
+    last_day = max(map(_day, current), default="")
+    chosen = [one for one in current if one.instant is None and _day(one) == last_day]
     if last_timed:
-        is_another_day = _day(last_timed) != last_day
-        after = last_timed.saved_at + _SAME_TIME_SECONDS
-        chosen = [one for one in chosen if is_another_day or one.saved_at > after] or [last_timed]
+        chosen = [one for one in chosen if _follows(one, last_timed)] or [last_timed]
     entries = catalogue.numbered(one.number for one in chosen)
     found = [
         Handoff(entry, scan(entry.text), one.saved_at) for one, entry in zip(chosen, entries, strict=True)
     ]
     return max(found, key=_place_in_its_day, default=None)
+
+
+def still_counting(catalogue: Catalogue, among: list[SessionFacts]) -> list[SessionFacts]:
+    """The handoffs whose steps are carried, oldest first.
+
+    Before handoffs named their branch, each replaced the one before. Of those, only the last counts.
+    """
+    counted = [one for one in among if one.branch is not None]
+    unnamed = [one for one in among if one.branch is None]
+    first = min(counted, key=_order, default=None)
+    replacing = [one for one in unnamed if one.instant is not None or not (first and _follows(one, first))]
+    last = last_among(catalogue, replacing)
+    counted += [one for one in replacing if last and one.number == last.entry.number]
+    if len(replacing) < len(unnamed):  # some were written by hand since steps are carried
+        barrier = next((one for one in counted if one.branch is None and one.instant is not None), None)
+        written_since = set(unnamed).difference(replacing)
+        counted += [one for one in written_since if barrier is None or _follows(one, barrier)]
+    return sorted(counted, key=_order)
+
+
+def _follows(by_hand: SessionFacts, other: SessionFacts) -> bool:
+    if _day(by_hand) != _day(other):
+        return _day(by_hand) > _day(other)
+    return by_hand.saved_at > other.saved_at + _SAME_TIME_SECONDS
+
+
+def _order(session: SessionFacts) -> tuple[float, int, str]:
+    if session.instant is not None:
+        return session.instant, session.sequence or 0, session.source_file
+    with suppress(ValueError, OverflowError, OSError):
+        day = datetime.fromisoformat(_day(session))
+        start, end = day.timestamp(), datetime.combine(day, time.max).timestamp()
+        return min(max(session.saved_at, start), end), 0, session.source_file
+    return 0, 0, session.source_file
 
 
 def _day(session: SessionFacts) -> str:

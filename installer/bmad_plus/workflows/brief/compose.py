@@ -23,14 +23,14 @@ def compose(catalogue: Catalogue, brain: Brain | None, budget: int) -> Brief:
 
 
 def _compose(catalogue: Catalogue, brain: Brain | None, budget: int) -> Brief:
-    handoff = timeline.last_handoff(catalogue)
+    recap = session.recap(catalogue)
     lines, unlisted = knowledge.lines(catalogue, budget)
-    if handoff:
-        lines += session.of_handoff(handoff)
-    lines += session.of_work(timeline.newer_work(catalogue.workspace, handoff), handoff is not None)
+    lines += recap.lines
+    unlisted += recap.unlisted
+    lines += session.of_work(timeline.newer_work(catalogue.workspace, recap.last), recap.last is not None)
     has_steps = any(line.topic == Topic.NEXT_STEPS for line in lines)
-    lines += context.lines(catalogue, has_steps)
-    lines += setting.of_project(catalogue.workspace.root)
+    lines += [line for line in context.lines(catalogue, has_steps) if not recap.overrules(line)]
+    lines += setting.of_project(catalogue.workspace)
     if brain:
         lines += setting.of_brain(catalogue, brain)
     text, omitted = fit(_FRAME, lines, unlisted, budget)

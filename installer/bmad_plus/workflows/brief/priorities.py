@@ -17,6 +17,7 @@ class Topic(StrEnum):
     NEWER_WORK = "Work since the last handoff"
     QUESTIONS = "Open questions"
     ISSUES = "Known issues"
+    OTHER_BRANCHES = "Open on other branches"
     DECISIONS = "Active decisions"
     LESSONS = "Lessons"
     PREFERENCES = "User preferences"
@@ -40,6 +41,7 @@ class Priority(IntEnum):
     NAME = auto()
     IDENTITY = auto()
     ISSUES = auto()
+    OTHER_BRANCHES = auto()
     POINTERS = auto()
     PREFERENCES = auto()
     CARD = auto()

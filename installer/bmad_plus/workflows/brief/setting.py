@@ -8,9 +8,11 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.places import MEMORY
 from bmad_plus.base.text import digest, shorten
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import GLOBAL, Brain, path_hash
 from bmad_plus.catalogue import remembered
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.config import settings
 from bmad_plus.notes.entry import Level
 from bmad_plus.projects import stacks
 from bmad_plus.workflows.brief import priorities
@@ -20,10 +22,11 @@ _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 _CARD_KEYS = ("status", "stack", "notes")
 
 
-def of_project(root: Path) -> Iterator[Line]:
+def of_project(workspace: Workspace) -> Iterator[Line]:
+    root, project = workspace.root, settings.name_of(workspace)
     markers = [root / name for name in os.listdir(root) if stacks.marker_of(name)]
     stack = ", ".join(stacks.stacks_of(markers))
-    yield Line(Priority.NAME, Topic.PROJECT, f"{root.name} ({stack})" if stack else root.name)
+    yield Line(Priority.NAME, Topic.PROJECT, f"{project} ({stack})" if stack else project)
     if instructions := [name for name in _INSTRUCTION_FILES if os.path.isfile(root / name)]:
         yield Line(Priority.POINTERS, Topic.MORE, f"Project instructions: {', '.join(instructions)}")
     text = f'Notes are in {MEMORY}/. Search them with `bmad-plus memory recall "QUESTION"`.'

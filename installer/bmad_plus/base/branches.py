@@ -1,0 +1,137 @@
+"""Which branch is checked out, and where it came from. Git's own files answer first, as that is quicker."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from bmad_plus.base import files, git
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.text import one_line
+
+TRUNKS = ("main", "master", "trunk")
+_HEADS, _REMOTES = "refs/heads/", "refs/remotes/"
+_KEPT_IN_A_REFTABLE = ".invalid"
+# HEAD is on no branch during a rebase, and these files name the one that it returns to.
+_HEAD_FILES = ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name")
+_CREATED = r"\S+ (?P<commit>\S+) [^\t]* (?P<time>\d+) \S+\tbranch: Created from (?P<start>.+)"
+_RENAMED = r"\t[Bb]ranch: renamed refs/heads/(\S+) to "
+
+
+class Branches:
+    """Names are given as they can be shown, and without that of a remote."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._own = _git_folder(folder)
+        # A worktree has a HEAD of its own, and shares the rest.
+        self._shared = self._own and self._own / _text(self._own, "commondir").strip()
+
+    @cached_property
+    def current(self) -> str:
+        """Empty outside a repository, and on no branch."""
+        for file in _HEAD_FILES:
+            ref = _text(self._own, file).strip().removeprefix("ref: ")
+            if ref == _HEADS + _KEPT_IN_A_REFTABLE:
+                ref = (git.run(self._folder, "symbolic-ref", "-q", "HEAD") or "").strip()
+            if ref.startswith(_HEADS):
+                return one_line(ref.removeprefix(_HEADS))
+        return ""
+
+    @property
+    def is_shallow(self) -> bool:
+        return bool(_text(self._shared, "shallow"))
+
+    def former_names(self, name: str) -> list[str]:
+        return re.findall(_RENAMED, self._reflog(name))
+
+    def created_from(self, name: str) -> str | None:
+        """Known only in the clone in which the branch was made, and while git keeps the record."""
+        created = re.match(_CREATED, self._reflog(name))
+        if created is None:
+            return None
+        names = [name, *self.former_names(name)]
+        start: str | None = created["start"]
+        if start == "HEAD":
+            start = self._left_for(names, created["commit"], int(created["time"]))
+        if start and not self._reflog(start):
+            start = self._branch_named(start)
+        return None if start in names else start
+
+    def _left_for(self, names: list[str], commit: str, since: int) -> str | None:
+        wanted = "|".join(map(re.escape, names))
+        move = rf"(?m)^{commit} {commit} [^\t]* (\d+) \S+\tcheckout: moving from (\S+) to (?:{wanted})$"
+        moves = re.findall(move, _text(self._own, "logs/HEAD"))
+        return next((left for time, left in moves if int(time) >= since), None)
+
+    def _branch_named(self, start: str) -> str | None:
+        """The branch that `origin/x` or a full ref stands for. None for a tag or a commit."""
+        for ref in (start, _HEADS + start, _REMOTES + start):
+            if ref in self._refs:
+                return _short(self._refs[ref] or ref)
+        return None
+
+    def _reflog(self, name: str) -> str:
+        return "" if ".." in name else _text(self._shared, f"logs/{_HEADS}{name}")
+
+    @cached_property
+    def _refs(self) -> dict[str, str]:
+        """Each branch's ref, and the one that it points to if it is a remote's HEAD."""
+        listed = git.run(self._folder, "for-each-ref", "--format=%(refname) %(symref)", _HEADS, _REMOTES)
+        return {
+            ref: target for ref, _, target in (line.partition(" ") for line in (listed or "").split("\n"))
+        }
+
+    def exists(self, name: str) -> bool:
+        return bool(self._refs_of(name))
+
+    def _refs_of(self, name: str) -> list[str]:
+        return [ref for ref in self._refs if ref and _short(ref) == name]
+
+    @property
+    def trunks(self) -> list[str]:
+        """The remote's default branch, then those with a trunk's usual name."""
+        defaults = [_short(target) for target in self._refs.values() if target]
+        return list(dict.fromkeys([*defaults, *TRUNKS]))
+
+    def unmerged_additions(self, paths: list[str]) -> Iterator[tuple[str, str]]:
+        """The commits of this branch's own line that no trunk has, newest first, with each file they add."""
+        merged = [f"^{ref}" for trunk in self.trunks for ref in self._refs_of(trunk)]
+        return additions(self._folder, "%H", ["--first-parent", "--no-merges", *merged], paths)
+
+    def holds(self, name: str, commit: str) -> bool:
+        refs = self._refs_of(name)
+        return bool(refs and git.run(self._folder, "for-each-ref", "--contains", commit, *refs))
+
+
+def additions(folder: Path, header: str, limits: list[str], paths: list[str]) -> Iterator[tuple[str, str]]:
+    """Each file that a commit added under the paths, newest first, after that commit in the given format."""
+    flags = ("-z", f"--format=%x01{header}", "--diff-filter=A", "--name-only", "--relative", "--no-renames")
+    commit = ""
+    for item in git.names(folder, "--literal-pathspecs", "log", *flags, "HEAD", *limits, "--", *paths) or []:
+        if item.startswith("\x01"):
+            commit = item[1:]
+        else:
+            yield commit, item
+
+
+def _short(ref: str) -> str:
+    if ref.startswith(_REMOTES):
+        return one_line(ref.removeprefix(_REMOTES).partition("/")[2])
+    return one_line(ref.removeprefix(_HEADS))
+
+
+def _git_folder(folder: Path) -> Path | None:
+    top = git.top_level(folder)
+    if top is None or os.path.isdir(top / ".git"):
+        return top and top / ".git"
+    return top / _text(top, ".git").removeprefix("gitdir:").strip()
+
+
+def _text(folder: Path | None, name: str) -> str:
+    try:
+        content = files.read_bytes(folder / name) if folder else None
+    except (UnreadableError, ValueError):
+        return ""
+    return (content or b"").decode("utf-8", "surrogateescape")

@@ -1,0 +1,84 @@
+"""What one handoff opens and closes, and the lines that say so."""
+
+import re
+import unicodedata
+from enum import StrEnum
+from typing import NamedTuple
+
+from bmad_plus.base.text import one_line
+from bmad_plus.config.settings import NoteLayout
+from bmad_plus.formats.markdown import scan
+from bmad_plus.notes.entry import Entry
+from bmad_plus.workflows import sections
+
+
+class Kind(StrEnum):
+    STEP = "step"
+    QUESTION = "question"
+
+
+class Ending(StrEnum):
+    DONE = "done"
+    DROPPED = "dropped"
+    ANSWERED = "answered"
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.QUESTION if self == Ending.ANSWERED else Kind.STEP
+
+
+SECTION_OF = {Kind.STEP: "next", Kind.QUESTION: "questions"}
+_ENDED = r"(?i)\[(done|dropped|answered)\] (.+)"
+_CITING = r"(?i)(.+) \(opened in (.+\.(?:md|markdown|mdx))\)"
+_TICKED = r"(?m)^( ?(?:[-*+•]|\d{1,4}[.)])[ \t]+)\[[xX]\] "
+
+# A kind, an identity, a text, and the name of the file that opened it. Plain, since a brief reads thousands.
+Item = tuple[str, str, str, str]
+
+
+class Agenda(NamedTuple):
+    opened: list[Item]
+    closed: list[Item]
+    focus: list[str]
+    leaves_context: bool  # whether it was written in the layout that leaves `context.md` alone
+
+
+def identity(text: str) -> str:
+    """A form under which a step is equal to its repetition. Signs count: `a != b` is not `a == b`."""
+    plain = unicodedata.normalize("NFC", text).casefold().replace("\\", "").replace("’", "'")
+    return " ".join(plain.split()).rstrip(". ")
+
+
+def name_of(source_file: str) -> str:
+    return one_line(source_file.rpartition("/")[2])
+
+
+def citing(text: str, origin: str) -> str:
+    return f"{text} (opened in {origin})"
+
+
+def uncited(line: str) -> tuple[str, str]:
+    """A line's own text, and the file that it cites, if any."""
+    found = re.fullmatch(_CITING, line) if line.endswith(")") else None
+    return (found[1], found[2]) if found else (line, "")
+
+
+def read(entry: Entry) -> Agenda:
+    markdown, name = scan(re.sub(_TICKED, r"\1[done] ", entry.text)), name_of(entry.source_file)
+    opened, closed = [], {}
+    for line in sections.paragraphs(markdown, 0, len(markdown.lines)):
+        if ended := re.match(_ENDED, line):
+            closed[line] = _item(Ending(ended[1].lower()).kind, ended[2], name)
+    for kind, section in SECTION_OF.items():
+        for line in sections.points(markdown, section):
+            if ended := re.match(_ENDED, line):
+                closed[line] = _item(kind, ended[2], name)
+            else:
+                opened.append(_item(kind, line, name))
+    leaves_context = markdown.front.get("layout") == NoteLayout.FILE_PER_NOTE
+    return Agenda(opened, list(closed.values()), sections.points(markdown, "focus"), leaves_context)
+
+
+def _item(kind: Kind, line: str, origin: str) -> Item:
+    text, cited = uncited(line)
+    return kind, identity(text), text, cited or origin

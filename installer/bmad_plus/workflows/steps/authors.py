@@ -1,0 +1,33 @@
+"""Who wrote a handoff. Only git knows, since the notes hold no user's name."""
+
+import posixpath
+from functools import cache
+
+from bmad_plus.base import branches, git
+from bmad_plus.base.text import shorten
+from bmad_plus.catalogue import remembered
+from bmad_plus.catalogue.catalogue import Catalogue
+
+_LONGEST_NAME = 60
+
+
+def of(catalogue: Catalogue, source_files: set[str]) -> dict[str, str | None]:
+    """By file, without those that are not committed. Git's history is read once for all that are new."""
+    if not source_files:
+        return {}
+    root = catalogue.workspace.root
+    folders = sorted({f"{posixpath.dirname(file) or '.'}/" for file in source_files})
+    listed = git.names(root, "--literal-pathspecs", "ls-tree", "-z", "HEAD", "--", *folders) or []
+    is_shallow = branches.Branches(root).is_shallow
+    rows = (line.partition("\t") for line in listed)
+    versions = {file: f"{blob} {is_shallow}" for blob, _, file in rows if file in source_files}
+
+    @cache
+    def added_by() -> dict[str, str]:
+        from bmad_plus.notes import secrets
+
+        # The oldest commit of a shallow clone seems to add every file.
+        added = branches.additions(root, "%aN", ["--min-parents=1"] if is_shallow else [], folders)
+        return {file: shorten(secrets.mask(name), _LONGEST_NAME) for name, file in added if file in versions}
+
+    return remembered.each(catalogue, "authors", versions, lambda file: added_by().get(file))

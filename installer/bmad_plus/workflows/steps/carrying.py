@@ -1,0 +1,67 @@
+"""What a new handoff takes over from the earlier ones."""
+
+from typing import NamedTuple
+
+from bmad_plus.base.places import CONTEXT
+from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.notes.entry import Level
+from bmad_plus.workflows import timeline
+from bmad_plus.workflows.steps import agenda, closing, listing
+from bmad_plus.workflows.steps.agenda import Ending, Kind
+from bmad_plus.workflows.steps.closing import Closing
+from bmad_plus.workflows.steps.ledger import Key, Ledger, Open
+from bmad_plus.workflows.steps.lineage import Lineage
+
+
+class Carried(NamedTuple):
+    branch: str
+    previous: timeline.Handoff | None  # the last that speaks for this branch
+    last_of_all: timeline.Handoff | None
+    closings: list[Closing]
+    step_lines: list[str]
+    question_lines: list[str]
+    steps: list[str]  # those that stay open here, and that the new handoff does not repeat
+
+
+def of(
+    catalogue: Catalogue, steps: list[str], questions: list[str], closes: list[tuple[Ending, str]]
+) -> Carried:
+    def work() -> Carried:
+        ledger = Ledger(catalogue)
+        lineage = Lineage(catalogue.workspace, ledger.sessions)
+        has_context = bool(closes) and CONTEXT in overviews.context_files(catalogue)
+        context = catalogue.unmasked_text(Level.PROJECT, CONTEXT) if has_context else ""
+        closings = closing.resolve(ledger, context, closes)
+        ended = {(one.ending.kind, agenda.identity(one.text)) for one in closings}
+        staying = {
+            (one.kind, one.identity): one for one in ledger.open if (one.kind, one.identity) not in ended
+        }
+        repeated = set(map(agenda.identity, steps))
+        # Once a branch has steps of its own, those that it borrowed go back to the branch it came from.
+        here = [
+            one
+            for one in listing.for_branch(ledger, lineage).here
+            if not steps or not one.latest.branch or one.latest.branch in lineage.own
+        ]
+        return Carried(
+            branch=lineage.branch,
+            previous=lineage.last_handoff(catalogue),
+            last_of_all=timeline.last_among(catalogue, ledger.sessions),
+            closings=closings,
+            step_lines=[_line(text, Kind.STEP, staying) for text in steps],
+            question_lines=[_line(text, Kind.QUESTION, staying) for text in questions],
+            steps=[
+                one.text
+                for one in here
+                if (one.kind, one.identity) in staying and one.identity not in repeated
+            ],
+        )
+
+    return catalogue.steadily(work)
+
+
+def _line(text: str, kind: Kind, staying: dict[Key, Open]) -> str:
+    """A repetition names its origin, so that it is closed with it on whichever branch that happens."""
+    earlier = staying.get((kind, agenda.identity(text)))
+    return agenda.citing(text.strip(), earlier.origins[0]) if earlier else text

@@ -1,0 +1,109 @@
+"""Work out what is still open.
+
+A closing line names the handoff that opened its step. So the result depends on which handoffs are there,
+and not on clocks or on the order of merges.
+"""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from bmad_plus.base.places import CONTEXT
+from bmad_plus.catalogue import handoffs, overviews, remembered, schema
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.handoffs import SessionFacts
+from bmad_plus.formats.markdown import scan
+from bmad_plus.notes.entry import Level
+from bmad_plus.workflows import sections, timeline
+from bmad_plus.workflows.steps import agenda
+from bmad_plus.workflows.steps.agenda import Agenda, Kind
+
+CONTEXT_NAME = agenda.name_of(CONTEXT)
+Key = tuple[str, str]  # a kind and an identity
+
+
+class Mention(NamedTuple):
+    handoff: SessionFacts
+    text: str
+    origin: str
+
+
+class Open(NamedTuple):
+    """A step or a question, however many handoffs repeat it."""
+
+    kind: str
+    identity: str
+    mentions: list[Mention]  # the newest first
+
+    @property
+    def text(self) -> str:
+        return self.mentions[0].text
+
+    @property
+    def first(self) -> SessionFacts:
+        return self.mentions[-1].handoff
+
+    @property
+    def latest(self) -> SessionFacts:
+        return self.mentions[0].handoff
+
+    @property
+    def origins(self) -> list[str]:
+        """The oldest first. There are several if it was opened on branches that had not met."""
+        return list(dict.fromkeys(mention.origin for mention in reversed(self.mentions)))
+
+
+class Ledger:
+    """Use it within one `Catalogue.steadily`."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        self.sessions = handoffs.sessions(catalogue)
+        counted = timeline.still_counting(catalogue, self.sessions)
+        values = handoffs.agendas(catalogue, [one.number for one in counted], agenda.read)
+        # The newest first.
+        self.agendas = [(one, Agenda(*value)) for one, value in zip(counted, values, strict=True)][::-1]
+
+    @cached_property
+    def open(self) -> list[Open]:
+        """Those of the newest handoff first, in its order."""
+        opened = {(kind, name, origin) for _, told in self.agendas for kind, name, _, origin in told.opened}
+        closed = {(kind, name, origin) for _, told in self.agendas for kind, name, _, origin in told.closed}
+        closed_from_here: set[Key] = set()
+        mentions = defaultdict(list)
+        for handoff, told in self.agendas:
+            for kind, name, text, origin in told.opened if handoff.is_current else ():
+                is_closed = (kind, name, origin) in closed or (kind, name) in closed_from_here
+                if not is_closed and not (kind == Kind.QUESTION and self._was_struck(name, handoff, told)):
+                    mentions[kind, name].append(Mention(handoff, text, origin))
+            for kind, name, _, origin in told.closed:
+                # A line by hand names no origin, and a file can be renamed. Then it closes all before it.
+                if (kind, name, origin) not in opened and origin != CONTEXT_NAME:
+                    closed_from_here.add((kind, name))
+        return [Open(kind, name, found) for (kind, name), found in mentions.items()]
+
+    def _was_struck(self, question: str, handoff: SessionFacts, told: Agenda) -> bool:
+        """A question that the tool put in `context.md` is also closed by removing it there."""
+        if told.leaves_context or handoff.instant is None or handoff is self.agendas[0][0]:
+            return False
+        return self._asked is not None and schema.checksum(question) not in self._asked
+
+    @cached_property
+    def _asked(self) -> set[int] | None:
+        def checksums() -> list[int]:
+            markdown = scan(self.catalogue.masked_text(Level.PROJECT, CONTEXT))
+            return [schema.checksum(agenda.identity(text)) for text in sections.points(markdown, "questions")]
+
+        digest = overviews.context_files(self.catalogue).get(CONTEXT)
+        return set(remembered.one(self.catalogue, "asked", digest, checksums)) if digest else None
+
+    @property
+    def closed(self) -> dict[Key, str]:
+        """The text of all that was ever closed."""
+        return {(kind, name): text for _, told in self.agendas for kind, name, text, _ in told.closed}
+
+    @property
+    def closed_in_context(self) -> set[Key]:
+        """What a handoff closed without removing it from `context.md`, where it may stand too."""
+        leaving = (told for _, told in self.agendas if told.leaves_context)
+        return {(kind, name) for told in leaving for kind, name, _, _ in told.closed}
