@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 import corpus
+import meaning
 import quality
 from timing import measure, once
 
@@ -178,7 +179,8 @@ def main():
     parts = ["recall", "notes", "edits", "consolidate", "install", "scan"]
     parser = argparse.ArgumentParser(prog="python tests/benchmarks")
     parser.add_argument("sets", nargs="*", type=Path, help="question sets to score recall on")
-    parser.add_argument("--only", nargs="+", choices=[*parts, "quality"], default=parts)
+    parser.add_argument("--only", nargs="+", choices=[*parts, "meaning", "quality"], default=parts)
+    parser.add_argument("--model", help="for `--only meaning`: a name, or a folder's full path")
     parser.add_argument("--runs", type=int, default=11)
     parser.add_argument("--largest", type=int, default=max(RECALL_TARGETS), help="the most entries to search")
     arguments = parser.parse_args()
@@ -188,10 +190,13 @@ def main():
         for name in ("BMAD_PLUS_BRAIN", "PYTHONDONTWRITEBYTECODE"):
             os.environ.pop(name, None)
         bench = Bench(scratch, arguments.runs, arguments.largest)
-        if timed := [part for part in parts if part in arguments.only]:
+        timed = [part for part in parts if part in arguments.only]
+        if timed or "meaning" in arguments.only:
             print("| Work | Target | Ratio | Time | Peak memory |\n|---|---|---|---|---|")
         for part in timed:
             getattr(bench, part)()
+        if "meaning" in arguments.only:
+            meaning.run(bench, TOOL, arguments.model)
         for path in arguments.sets:
             print(quality.score(path, scratch))
 
