@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import pexpect
 
@@ -26,10 +27,11 @@ class Done(NamedTuple):
     err: str
 
 
-def cli(*arguments, code=0, cwd="."):
+def cli(*arguments, code=0, cwd=".", stdin=""):
     """In this process, which spares each call the import of Copier. `code=None` accepts any."""
     out, err = io.StringIO(), io.StringIO()
-    with contextlib.chdir(cwd), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+    given = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+    with contextlib.chdir(cwd), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), given:
         done = Done(run([str(argument) for argument in arguments]), out.getvalue(), err.getvalue())
     assert code in (None, done.code), done
     assert "Unexpected" not in done.err + done.out[:22], done
@@ -141,7 +143,7 @@ def tree(folder=".", without=(".git", ".bmad/local")):
     return found
 
 
-def with_fault(number, fault, *arguments):
+def with_fault(number, fault, *arguments, **how):
     """Run in a child whose Nth change to the disk meets the fault. False if it made fewer changes."""
     child = os.fork()
     if child:
@@ -163,6 +165,6 @@ def with_fault(number, fault, *arguments):
         unlink = os.unlink
         for name in ("replace", "rename", "symlink", "unlink"):
             setattr(os, name, faulty(getattr(os, name)))
-        cli(*arguments, code=None)
+        cli(*arguments, code=None, **how)
     finally:
         os._exit(len(calls) >= number)

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.health import Health
     from bmad_plus.workflows.importing import Copy, Import
     from bmad_plus.workflows.promote import Promotion
+    from bmad_plus.workflows.redact.plan import Redaction
     from bmad_plus.workflows.sources import Described
     from bmad_plus.workflows.steps.listing import OpenStep
 
@@ -165,6 +166,17 @@ class Memory:
 
         with self._open() as catalogue:
             return archive(catalogue, wanted)
+
+    def redaction(self, text: str) -> Redaction:
+        """What redacting the text would do. Nothing is written."""
+        from bmad_plus.workflows.redact import forms, plan
+
+        return plan.prepare(self.workspace, self.brain, forms.Secret(text))
+
+    def redact(self, text: str) -> Redaction:
+        from bmad_plus.workflows.redact import apply, forms
+
+        return apply.redact(self.workspace, self.brain, forms.Secret(text))
 
     def handoff(self, report: Report, dry_run: bool = False) -> Written:
         from bmad_plus.notes import secrets

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.consolidate import Proposal
     from bmad_plus.workflows.health import Health
     from bmad_plus.workflows.importing import Copy, Import
+    from bmad_plus.workflows.redact.plan import Redaction
     from bmad_plus.workflows.sources import Described
 
 Json = dict[str, Any]
@@ -81,6 +82,21 @@ def added(result: Added) -> Json:
         ],
         "superseded": result.superseded and result.superseded.id,
     }
+
+
+def redaction(found: Redaction) -> Json:
+    places = [
+        {
+            "path": place.shown,
+            "kind": place.kind,
+            "action": place.action,
+            "lines": place.lines,
+            "renamed": place.new_name is not None,
+            "problem": place.problem or None,
+        }
+        for place in found.places
+    ]
+    return {"places": places, "lapsingReceipts": found.lapsing_receipts}
 
 
 def health(report: Health) -> Json:

@@ -6,6 +6,7 @@ import os
 import re
 import resource
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
@@ -47,25 +48,25 @@ def everything():
     return {n: re.sub(rb"T\d\d:\d\d:\d\dZ", b"", c) if isinstance(c, bytes) else c for n, c in found.items()}
 
 
-def each_fault(fault, *command):
+def each_fault(fault, *command, renames=False, **how):
     """For every N: fail at the Nth change, check that nothing is torn, and let the caller look on."""
     for name in ("shop", "home"):
         shutil.copytree(f"../{name}", f"../saved/{name}", symlinks=True)
     before = everything()
-    cli(*command)
+    cli(*command, **how)
     after = everything()
     for number in count(1):
         for name in ("shop", "home"):
             for child in Path("..", name).iterdir():
                 shutil.rmtree(child) if child.is_dir() else child.unlink()
             shutil.copytree(f"../saved/{name}", f"../{name}", symlinks=True, dirs_exist_ok=True)
-        if not with_fault(number, fault, *command):
+        if not with_fault(number, fault, *command, **how):
             assert number > 1
             return
         now = everything()
-        assert all(
-            now.get(name) in (before.get(name), after.get(name)) for name in before.keys() | after.keys()
-        )
+        for name in before.keys() | after.keys():
+            waits_for_its_name = renames and name not in after and now.get(name) in after.values()
+            assert waits_for_its_name or now.get(name) in (before.get(name), after.get(name))
         yield after
 
 
@@ -107,6 +108,27 @@ def test_a_kill_during_an_edit_loses_nothing(installed, command):
     for _ in each_fault(kill, "memory", *command):
         kept = b"".join(tree(MEMORY).values())
         assert all(text in kept for text in (b"One.", b"Two.", b"Old focus"))
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+def test_a_failed_redaction_is_finished_by_a_rerun(installed, fault):
+    note("lessons.md", LESSONS.replace("One.", "One plum-walrus."))
+    for command in (["promote", "First", "--keep", "-y"], ["handoff", "try plum-walrus"], ["export"]):
+        cli("memory", *command)
+    command = ("memory", "redact", "-", "-y")
+    for clean in each_fault(fault, *command, stdin="plum-walrus", renames=True):
+        cli(*command, stdin="plum-walrus")
+        assert everything() == clean
+
+
+def test_redacting_among_other_writers_loses_nothing(installed):
+    note("lessons.md", LESSONS.replace("One.", "One plum-walrus."))
+    with ThreadPoolExecutor() as pool:
+        adding = pool.submit(at_once, [["memory", "add", "lesson", f"Lesson {n}"] for n in range(8)])
+        redacting = [pool.submit(spawn, "memory", "redact", "-", "-y", stdin="plum-walrus") for _ in range(3)]
+    assert {*adding.result(), *(done.result().code for done in redacting)} == {0}
+    assert len(entries("--type", "lesson")) == 10
+    assert "One REDACTED." in read(f"{MEMORY}/lessons.md")
 
 
 def test_a_retry_finishes_a_killed_supersession():

@@ -21,6 +21,7 @@ from bmad_plus.base.reading import (
     parse_json,
     read_bytes,
     read_json,
+    read_start,
     read_text,
 )
 
@@ -44,11 +45,14 @@ __all__ = [
     "parse_json",
     "read_bytes",
     "read_json",
+    "read_start",
     "read_text",
     "real",
     "remove",
+    "rename",
     "retrying",
     "write",
+    "write_in_turn",
     "write_many_over",
     "write_over",
 ]
@@ -81,6 +85,21 @@ def inside(name: object) -> str:
 def remove(path: Path) -> None:
     links.check(path.parent)
     path.unlink(missing_ok=True)
+
+
+def rename(path: Path, name: str) -> None:
+    """Within its folder. The caller holds a lock, and has seen that the name is free."""
+    links.check(path.parent)
+    os.rename(path, path.with_name(name))
+
+
+def write_in_turn(path: Path, data: bytes) -> None:
+    """As `write`, for a caller that holds no lock."""
+    check_writable(path)
+    folder = real(path).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    with locks.on_folder(folder):
+        write(path, data)
 
 
 def link(path: Path, target: str) -> None:

@@ -37,6 +37,17 @@ def read_bytes(path: Path, limit: int = NOTE_LIMIT) -> bytes | None:
         raise UnreadableError(f"{path} cannot be read: {error.strerror}.") from None
 
 
+def read_start(path: Path, size: int) -> bytes:
+    """The first bytes of a regular file. Nothing, if there is none or it cannot be read."""
+    try:
+        if not path.is_file():
+            return b""
+        with open(path, "rb") as stream:
+            return stream.read(size)
+    except OSError:
+        return b""
+
+
 def read_text(path: Path, limit: int = NOTE_LIMIT) -> str | None:
     data = read_bytes(path, limit)
     return None if data is None else decode(data, path).text

@@ -33,7 +33,7 @@ _MEMORY = LazyGroup(
     "memory",
     {
         "Read": ["brief", "recall", "list", "show"],
-        "Write": ["add", "handoff", "archive"],
+        "Write": ["add", "handoff", "archive", "redact"],
         "Tend": ["status", "consolidate", "promote", "sources", "import", "export", "embed", "merge"],
         "Journal and evidence": ["write", "reinforce", "observe", "outcomes"],
     },

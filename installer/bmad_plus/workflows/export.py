@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files, git
+from bmad_plus.base.decoding import marked_encoding
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.places import MEMORY, RECORDS
 from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell, to_lf
@@ -24,6 +25,7 @@ _PART = r"""(?msx)
     ^\#\#\ (?P<level>Brain|Project\ memory)$
     | ^\#\#\#\ (?P<name>[^\n]+) \n\n (?P<fence>`{3,}) (?P<language>\w+) \n (?P<text>.*?) ^(?P=fence)$
 """
+_START_BYTES = 64
 _SEAL = "<!-- bmad-plus export {} -->\n"
 
 
@@ -38,7 +40,7 @@ def compose(catalogue: Catalogue, brain: Brain | None) -> Export:
     for file in overviews.readable_files(catalogue):
         if file.level == Level.BRAIN or is_own(file.name):
             text = catalogue.unmasked_text(file.level, file.name)
-            if not _is_unedited_export(text):
+            if not is_unedited(text):
                 texts[file.level, file.name] = text
     project = one_line(settings.name_of(workspace))
     parts = [f"{_TITLE}\n\nProject {project}, {workspace.today}. Likely secrets are masked.\n"]
@@ -84,7 +86,20 @@ def write(workspace: Workspace, path: Path, export: Export) -> None:
         )
 
 
-def _is_unedited_export(text: str) -> bool:
+def is_export(path: Path) -> bool:
+    """Whether the file starts as one does, however it was edited or saved since."""
+    start = files.read_start(path, _START_BYTES)
+    bom, encoding = marked_encoding(start)
+    return re.match(rf"{_TITLE}\s+Project ", start[len(bom) :].decode(encoding, "replace")) is not None
+
+
+def sealed_again(text: str) -> str:
+    """An export that the tool itself has changed, with a seal that fits."""
+    body = text.rpartition(_SEAL.partition("{")[0])[0]
+    return body + _SEAL.format(digest(body)) if body else text
+
+
+def is_unedited(text: str) -> bool:
     body = text[: -len(_SEAL.format(digest()))]
     return text.endswith(" -->\n") and text == body + _SEAL.format(digest(body))
 
@@ -94,7 +109,7 @@ def _is_replaceable(path: Path) -> bool:
         text = files.read_text(path, 8 * files.NOTE_LIMIT)
     except UnreadableError:
         return False
-    return not text or _is_unedited_export(text)
+    return not text or is_unedited(text)
 
 
 def _free_name(workspace: Workspace) -> Path:

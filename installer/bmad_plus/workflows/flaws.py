@@ -68,7 +68,7 @@ def _secrets(text: str, _: Markdown) -> Iterator[Flaw]:
     for secret in found:
         line, remedy = (
             bisect_right(breaks, secret.start) + 1,
-            "Remove it, and revoke it if it was ever committed.",
+            "Erase it with `bmad-plus memory redact`, and revoke it if it was ever committed.",
         )
         yield Flaw(line, Severity.ERROR, Check.SECRET, f"A likely secret ({secret.kind}).", remedy)
 

@@ -25,15 +25,20 @@ class ToolFiles:
 
     @cached_property
     def _installed(self) -> set[str]:
-        try:
-            manifest = files.read_json(self._root / MANIFEST, files.NOTE_LIMIT) or {}
-            names = {name for part in ("files", "blocks", "links") for name in manifest.get(part, ())}
-            return names | {setting["path"] for setting in manifest.get("settings", ())}
-        except (UnreadableError, TypeError, KeyError):
-            return set()
+        return installed(self._root)
 
     def _was_edited_since(self, name: str) -> bool:
         with suppress(OSError):
             installed_at = os.stat(self._root / MANIFEST).st_mtime
             return os.lstat(self._root / name).st_mtime > installed_at + _ONE_INSTALL_SECONDS
         return False
+
+
+def installed(root: Path) -> set[str]:
+    """The names of the files that the manifest says the tool wrote, or wrote into."""
+    try:
+        manifest = files.read_json(root / MANIFEST, files.NOTE_LIMIT) or {}
+        names = {name for part in ("files", "blocks", "links") for name in manifest.get(part, ())}
+        return names | {setting["path"] for setting in manifest.get("settings", ())}
+    except (UnreadableError, TypeError, KeyError):
+        return set()

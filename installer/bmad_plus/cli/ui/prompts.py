@@ -40,6 +40,12 @@ def line(question: str, default: str = "") -> str:
     return str(questionary.text(question, one_line(default)).unsafe_ask()).strip()
 
 
+def hidden(question: str) -> str:
+    import questionary
+
+    return str(questionary.password(question).unsafe_ask())
+
+
 def folder(question: str) -> str:
     import questionary
 

@@ -1,0 +1,103 @@
+"""`memory redact`."""
+
+from pathlib import Path
+
+import click
+
+from bmad_plus import replies
+from bmad_plus.base import files
+from bmad_plus.base.text import inline, plural
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.cli.ui import options, prompts
+from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.memory import Memory
+from bmad_plus.workflows.redact.forms import MARK
+from bmad_plus.workflows.redact.places import Kind
+from bmad_plus.workflows.redact.plan import Action, Place, Redaction
+
+_LINES_SHOWN = 8
+_HEADINGS = {
+    Action.REPLACE: (f"To be replaced by {MARK} in:", "bold"),
+    Action.DELETE: ("To be deleted, and made again when needed:", "bold"),
+    Action.LEAVE: ("The tool may not edit these. Remove it there yourself:", "yellow"),
+    Action.FAIL: ("These cannot be checked or changed:", "red"),
+}
+_ADVICE = (
+    "Change the secret itself. Git's history still holds it if it was ever committed, as may other branches "
+    "and clones, exports outside this project, and your assistant's transcripts."
+)
+
+
+@options.command("bmad-plus memory redact\nbmad-plus memory redact - --yes < leaked.txt")
+@click.argument("words", nargs=-1, metavar="[-]")
+@options.yes
+@options.dry_run
+def redact(console: Console, words: tuple[str, ...], yes: bool, dry_run: bool) -> None:
+    """Erase a secret from all that the tool wrote.
+
+    It asks for the text without showing it, or reads it from standard input with `-`. It lists the
+    places before it changes any. This cannot be undone.
+    """
+    if words not in ((), ("-",)):
+        raise click.UsageError(
+            "The text cannot be an argument, which your shell's history keeps. "
+            "Give none to be asked for it, or `-` to pipe it in."
+        )
+    if not words and not console.can_ask:
+        raise click.UsageError("There is no terminal to ask on. Pipe the text in, and add `-`.")
+    workspace = console.project()
+    memory = Memory(workspace)
+    if words:
+        text = files.decode(options.read_input("-"), "Standard input").text
+    else:
+        text = prompts.hidden("The text to erase:")
+    redaction = memory.redaction(text)
+    _show(console, workspace, redaction)
+    is_done = bool(redaction.changes) and not dry_run
+    if is_done:
+        if not yes:
+            preview = replies.redaction(redaction) | {"redacted": False}
+            prompts.require_consent(console, "Erase it? This cannot be undone.", preview)
+        redaction = memory.redact(text)
+    console.data(replies.redaction(redaction) | {"redacted": is_done, "advice": _ADVICE})
+    console.say(_verdict(redaction, is_done), "bold")
+    console.say(_ADVICE)
+    options.fail_if(any(place.action == Action.FAIL for place in redaction.places))
+
+
+def _show(console: Console, workspace: Workspace, redaction: Redaction) -> None:
+    for action, (heading, style) in _HEADINGS.items():
+        if listed := [place for place in redaction.places if place.action == action]:
+            console.say(heading, style)
+            console.say("".join(f"  {_described(console, workspace, place)}\n" for place in listed))
+    if lapsing := redaction.lapsing_receipts:
+        console.say(f"{plural(len(lapsing), 'receipt')} will no longer count: {', '.join(lapsing)}.")
+    if any(place.kind == Kind.BACKUP for place in redaction.changes):
+        console.say(f"What `undo` brings back will have {MARK} in its place.")
+
+
+def _described(console: Console, workspace: Workspace, place: Place) -> str:
+    if place.problem:
+        return place.problem
+    path = Path(place.shown)
+    if path.is_relative_to(workspace.root):
+        name = inline(console.path(path.relative_to(workspace.root).as_posix()))
+    else:
+        name = inline(tilde(workspace, path))
+    if place.lines:
+        name += ":" + ", ".join(map(str, place.lines[:_LINES_SHOWN]))
+    if place.lines[_LINES_SHOWN:]:
+        name += f" and {len(place.lines) - _LINES_SHOWN} more"
+    if place.kind == Kind.CACHE:
+        return f"{name} (the search indexes and pages of all your projects)"
+    return f"{name} (its new name)" if place.new_name else name
+
+
+def _verdict(redaction: Redaction, is_done: bool) -> str:
+    if not redaction.places:
+        return "The text was not found. It must match exactly, capitals included."
+    if not is_done:
+        return "Nothing was changed."
+    erased = f"Erased from {plural(len(redaction.changes), 'place')}."
+    left = len(redaction.places) - len(redaction.changes)
+    return f"{erased} It may still be in {plural(left, 'file')}, listed above." if left else erased

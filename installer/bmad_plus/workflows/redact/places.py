@@ -1,0 +1,113 @@
+"""Every file that may hold what someone told the tool."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import files, links
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.places import MANIFEST
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import detect
+from bmad_plus.brain.detect import Brain
+from bmad_plus.catalogue import sources
+from bmad_plus.catalogue.listing import Listing
+from bmad_plus.catalogue.sources import Part
+from bmad_plus.config import chosen
+from bmad_plus.evidence import runs
+from bmad_plus.workflows import export, pages, tool_files
+
+_TEMPORARY = ".bmad-tmp"
+_SKILLS = ".agents/skills/"
+_NEVER_OURS = frozenset({".git", "node_modules", "__pycache__", ".venv"})
+
+
+class Kind(StrEnum):
+    NOTE = "note"
+    RECORD = "record"
+    BRAIN = "brain"
+    EXPORT = "export"
+    BACKUP = "backup"  # and the drafts beside them
+    INSTALLED = "installed"
+    PAGE = "page"
+    TEMPORARY = "temporary"
+    CACHE = "cache"
+    SOURCE = "source"
+    USERS = "user's file"  # the tool has a block or a setting in it, or keeps its notes beside it
+
+
+class Candidate(NamedTuple):
+    path: Path
+    kind: Kind
+
+
+def candidates(workspace: Workspace, brain: Brain | None) -> list[Candidate]:
+    """Each file once, as the first kind that it is found to be."""
+    unique: dict[Path, Candidate] = {}
+    for path, kind in _all(workspace, brain):
+        is_temporary = path.name.endswith(_TEMPORARY)
+        unique.setdefault(files.real(path), Candidate(path, Kind.TEMPORARY if is_temporary else kind))
+    return list(unique.values())
+
+
+def _all(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path, Kind]]:
+    scope = {Part.NOTES: [*sources.own(workspace), *chosen.all_listed(workspace)[0]]}
+    listing = Listing(workspace, scope | sources.of_brain(brain and brain.path))
+    for trouble in listing.troubles:
+        workspace.warn(trouble.warning)
+    for file in sorted(listing.files, key=lambda file: (file.source.part == Part.BRAIN, file.name)):
+        own_kind = Kind.BRAIN if file.source.part == Part.BRAIN else Kind.NOTE
+        yield Path(file.path), Kind.SOURCE if file.source.is_foreign else own_kind
+    folders = {
+        workspace.memory: Kind.NOTE,
+        workspace.records: Kind.RECORD,
+        workspace.root / runs.FOLDER: Kind.RECORD,
+        workspace.local: Kind.BACKUP,
+    }
+    if brain and brain.type == detect.GLOBAL:
+        folders[brain.path] = Kind.BRAIN
+    if workspace.home and workspace.home.is_dir():  # it may have been this project's brain before
+        folders[detect.global_path(workspace)] = Kind.BRAIN
+    for folder, kind in folders.items():
+        yield from ((path, kind) for path in walk(folder))
+    if brain:
+        yield from ((path, Kind.TEMPORARY) for path in walk(brain.path) if path.name.endswith(_TEMPORARY))
+    yield from _installed(workspace)
+    yield from _made_from_the_notes(workspace)
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """The regular files below a folder, without following a link there."""
+    if not links.is_trusted(folder):
+        return
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(set(folders) - _NEVER_OURS)
+        for name in sorted(names):
+            path = Path(parent, name)
+            if path.is_file() and not path.is_symlink():
+                yield path
+
+
+def _installed(workspace: Workspace) -> Iterator[tuple[Path, Kind]]:
+    """An answer to a pack's question ends up in the manifest, and in the pack's files."""
+    for name in (MANIFEST, *sorted(tool_files.installed(workspace.root))):
+        with suppress(BmadError):
+            path = workspace.root / files.inside(name)
+            if path.is_file() and files.real(path).is_relative_to(workspace.root):
+                is_ours = name == MANIFEST or (name.startswith(_SKILLS) and files.real(path) == path)
+                yield path, Kind.INSTALLED if is_ours else Kind.USERS
+
+
+def _made_from_the_notes(workspace: Workspace) -> Iterator[tuple[Path, Kind]]:
+    """Exports and pages can be given any name, so each file of the project is known by how it starts."""
+    for done, path in enumerate(walk(workspace.root)):
+        workspace.progress("Looking for exports", done, 0)
+        if path.name.endswith(_TEMPORARY):
+            yield path, Kind.TEMPORARY
+        elif export.is_export(path):
+            yield path, Kind.EXPORT
+        elif pages.is_page(path):
+            yield path, Kind.PAGE
