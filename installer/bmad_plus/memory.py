@@ -176,7 +176,7 @@ class Memory:
     def redact(self, text: str) -> Redaction:
         from bmad_plus.workflows.redact import apply, forms
 
-        return apply.redact(self.workspace, self.brain, forms.Secret(text))
+        return apply.redact(self.workspace, self.brain, forms.Secret(text), self.forget_vectors)
 
     def handoff(self, report: Report, dry_run: bool = False) -> Written:
         from bmad_plus.notes import secrets

@@ -13,9 +13,10 @@ from itertools import count
 from pathlib import Path
 
 import corpus
-import meaning
 import quality
 from timing import measure, once
+
+import meaning
 
 TOOL = str(Path(sys.executable).with_name("bmad-plus"))
 RECALL_TARGETS = {1_000: "2 F", 10_000: "3 F, 60 MiB", 100_000: "8 F, 60 MiB", 1_000_000: ""}

@@ -1,5 +1,6 @@
 """Carry a redaction out, in an order that lets a second run finish one that was cut short."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,9 @@ from bmad_plus.workflows.redact.places import Kind
 from bmad_plus.workflows.redact.plan import Action, Redaction
 
 
-def redact(workspace: Workspace, brain: Brain | None, secret: Secret) -> Redaction:
+def redact(
+    workspace: Workspace, brain: Brain | None, secret: Secret, forget_vectors: Callable[[], object]
+) -> Redaction:
     """It looks again under the locks, so that a note written since the preview is not missed."""
     with ExitStack() as held:
         held.enter_context(workspace.locked())
@@ -25,16 +28,17 @@ def redact(workspace: Workspace, brain: Brain | None, secret: Secret) -> Redacti
         redaction = plan.prepare(workspace, brain, secret)
         cleaner = Cleaner(secret, redaction.new_names)
         try:
-            _carry_out(workspace, redaction, cleaner)
+            caches.drop(workspace)  # first, since a second run could no longer tell that they hold it
+            _change_files(workspace, redaction, cleaner)
+            forget_vectors()
+            caches.drop(workspace)  # readers take no lock, and one may have filled them again
         except (BmadError, OSError) as error:
             raise BmadError(f"The text is not yet gone. {cleaner.without(explain(error))}") from None
     return redaction
 
 
-def _carry_out(workspace: Workspace, redaction: Redaction, cleaner: Cleaner) -> None:
+def _change_files(workspace: Workspace, redaction: Redaction, cleaner: Cleaner) -> None:
     changes = [place for place in redaction.changes if place.kind != Kind.CACHE]
-    # First, because a second run could no longer tell that the caches hold it.
-    caches.drop(workspace)
     for place in changes:
         if place.action == Action.DELETE:
             files.remove(place.path)
@@ -47,7 +51,6 @@ def _carry_out(workspace: Workspace, redaction: Redaction, cleaner: Cleaner) -> 
     for place in changes:
         if place.new_name:
             files.rename(place.path, place.new_name)
-    caches.drop(workspace)  # readers take no lock, and one may have filled them again
 
 
 def _rewrite(path: Path, cleaner: Cleaner) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import fold
+from bmad_plus.workflows import naming
 
 # A bare word reads the same in Markdown, YAML, JSON and a file's name. Brackets would not.
 MARK = "REDACTED"
@@ -32,7 +32,7 @@ class Secret:
         spellings = dict.fromkeys([self.text, *(unicodedata.normalize(f, self.text) for f in ("NFC", "NFD"))])
         self._whole = re.compile("|".join(map(_however_escaped, spellings)))
         self._line = " ".join(self.text.split())
-        self._slug = _slug(self.text)
+        self._slug = naming.slug(self.text, LONGEST)
         self._in_name = re.compile("[-_+ ]*".join(map(_in_a_name, self._slug.replace("-", ""))), re.I)
 
     def __repr__(self) -> str:
@@ -128,18 +128,6 @@ def _letter(letter: str) -> str:
     if letter == "'":
         forms.insert(0, "''")  # in YAML's single quotes
     return f"(?:{'|'.join(forms)})"
-
-
-def _slug(text: str) -> str:
-    """As in a note's name: Latin letters lose their accents, and other scripts keep their marks."""
-    letters = []
-    for letter in unicodedata.normalize("NFC", text).lower():
-        plain = fold(letter)
-        if plain.isascii():
-            letters.append(re.sub(r"[^a-z0-9+]", " ", plain))
-        else:
-            letters.append(letter if unicodedata.category(letter)[0] in "LMN" else " ")
-    return "-".join("".join(letters).split())
 
 
 def _in_a_name(letter: str) -> str:

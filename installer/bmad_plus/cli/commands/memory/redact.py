@@ -59,6 +59,8 @@ def redact(console: Console, words: tuple[str, ...], yes: bool, dry_run: bool) -
             preview = replies.redaction(redaction) | {"redacted": False}
             prompts.require_consent(console, "Erase it? This cannot be undone.", preview)
         redaction = memory.redact(text)
+    elif not dry_run:  # the text may have been deleted by hand, or by a run that was cut short
+        memory.forget_vectors()
     console.data(replies.redaction(redaction) | {"redacted": is_done, "advice": _ADVICE})
     console.say(_verdict(redaction, is_done), "bold")
     console.say(_ADVICE)
