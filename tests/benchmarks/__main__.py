@@ -13,10 +13,9 @@ from itertools import count
 from pathlib import Path
 
 import corpus
+import embedding
 import quality
 from timing import measure, once
-
-import meaning
 
 TOOL = str(Path(sys.executable).with_name("bmad-plus"))
 RECALL_TARGETS = {1_000: "2 F", 10_000: "3 F, 60 MiB", 100_000: "8 F, 60 MiB", 1_000_000: ""}
@@ -197,7 +196,7 @@ def main():
         for part in timed:
             getattr(bench, part)()
         if "meaning" in arguments.only:
-            meaning.run(bench, TOOL, arguments.model)
+            embedding.run(bench, TOOL, arguments.model)
         for path in arguments.sets:
             print(quality.score(path, scratch))
 

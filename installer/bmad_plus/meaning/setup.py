@@ -38,7 +38,7 @@ def plan(wanted: str | None) -> Plan:
     if chosen and chosen.name == wanted:
         with suppress(BmadError, OSError):
             return Plan(wanted, chosen.model().folder)
-    # Only a folder that was typed counts, so that a clone cannot stand one in for a name on the hub.
+    # A name that was not typed is never taken for a folder, which a clone could bring.
     if os.path.isabs(wanted) and os.path.isdir(wanted):
         return Plan(wanted, Path(wanted))
     if not _HUB_NAME.fullmatch(wanted):
