@@ -9,14 +9,15 @@ import yaml
 
 from support import DOWN, ENTER, MEMORY, PACK, Terminal, cli, data, edit, entries, note, read, write
 
-STEPS = ["Packs", "Assistants", "Brain", "Your name", "Your language", "Add a hook"]
+STEPS = ["Packs", "Assistants", "Brain", "Your name", "Your language", "Add a hook", "Do others work"]
 
 
 def test_the_wizard_installs_what_was_chosen(brain):
     write(".cursor/rules")
     wizard = Terminal("install", PATH="").answer("Packs", ENTER).answer("Assistants", " " + ENTER)
     wizard.answer("Create a new global brain", ENTER).answer("Your name", "Zoé" + ENTER)
-    assert wizard.answer("Your language", DOWN + ENTER).answer("Add a hook", "n").finish().code == 0
+    wizard.answer("Your language", DOWN + ENTER).answer("Add a hook", "n")
+    assert wizard.answer("Do others work", "n").finish().code == 0
     manifest = json.loads(read(".bmad/manifest.json"))
     assert manifest["assistants"] == ["claude-code", "cursor"]
     assert not manifest["options"]["hooks"]

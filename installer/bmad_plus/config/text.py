@@ -135,7 +135,9 @@ def with_value(text: str, key: str, value: str, newline: str) -> str:
     result = "".join(lines)
     before, after = parse(text), parse(result)
     if after.sources != before.sources or after.values != before.values | parse(line).values:
-        raise BmadError(f"{CONFIG} has a layout that cannot be edited safely. Set `{key}` there by hand.")
+        raise UnreadableError(
+            f"{CONFIG} is written in a way that cannot be edited safely. Set `{key}` there by hand."
+        )
     return result
 
 

@@ -8,6 +8,7 @@ from bmad_plus.base.places import NODE_MANIFEST
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import link
 from bmad_plus.brain.home import Identity
+from bmad_plus.config.settings import NoteLayout
 from bmad_plus.install import assistants, manifest
 from bmad_plus.install.assistants import ASSISTANTS, START
 from bmad_plus.install.manifest import Manifest
@@ -25,6 +26,7 @@ class Request(NamedTuple):
     brain: link.Choice | None = None
     identity: Identity = Identity()
     sources: tuple[str, ...] = ()  # for a new config.yaml, from the project's root
+    layout: NoteLayout | None = None
 
 
 def choose(workspace: Workspace, request: Request, old: Manifest, sets_up: bool) -> Manifest:

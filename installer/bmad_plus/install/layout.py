@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import CONFIG, LOCAL, MEMORY
+from bmad_plus.base.places import LOCAL, MEMORY
 from bmad_plus.formats import blocks
 from bmad_plus.formats.markdown import TEXT, scan
 from bmad_plus.install import mergedriver, ownership, wants
@@ -28,8 +28,6 @@ def wanted(tree: Tree, request: Request, new: Manifest, old: Manifest, packs: li
         for assistant in chosen:
             if assistant.skills_folder:
                 _share_skill(tree, result, old, pack, assistant.skills_folder)
-    if request.sources:
-        result.seeds[CONFIG] = text_file(_first_config(request))
     if new.options["merge_driver"]:
         result.blocks[ownership.ATTRIBUTES_FILE] = WantedBlock(f"*.md merge={mergedriver.NAME}\n")
     instructions = "\n".join(pack.instructions for pack in packs if pack.instructions)
@@ -45,13 +43,6 @@ def wanted(tree: Tree, request: Request, new: Manifest, old: Manifest, packs: li
         if new.options["mcp"]:
             _want_settings(tree, result, assistant.mcp)
     return result
-
-
-def _first_config(request: Request) -> str:
-    from bmad_plus.config import text
-    from bmad_plus.config.settings import Listed
-
-    return text.with_sources("", [Listed(path) for path in request.sources], "\n")
 
 
 def _want_instructions(tree: Tree, result: Wanted, old: Manifest, chosen: list[Assistant], text: str) -> None:

@@ -6,7 +6,7 @@ from bmad_plus.install import apply, backups, choices, contents, layout, mergedr
 from bmad_plus.install.choices import Request
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan import InstallPlan, Operation, compare, conclude
-from bmad_plus.install.planner import brain, notes
+from bmad_plus.install.planner import brain, config, notes
 from bmad_plus.install.planner.state import Planner, Settle
 from bmad_plus.install.start import RunStart, check_own_folders, installed_manifest, read_manifest
 from bmad_plus.install.steps import FileConflict
@@ -31,6 +31,7 @@ def _plan_install(workspace: Workspace, request: Request) -> InstallPlan:
     linked, global_brain, failure = None, None, None
     if MEMORY_PACK in planner.new.packs:
         notes.plan_ignore_file(planner)
+        config.plan(workspace, planner, request)
         if trouble := notes.plan_sessions_folder(planner):
             workspace.warn(trouble)
         try:

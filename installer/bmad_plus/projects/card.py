@@ -35,8 +35,15 @@ class Card(NamedTuple):
 
     @property
     def fingerprints(self) -> list[str]:
-        marks = self.values.get("fingerprints")
-        return [str(mark) for mark in marks] if isinstance(marks, list) else []
+        return listed_under(self.values, "fingerprints")
+
+    @property
+    def machines(self) -> list[str]:
+        """Those on which the project was seen at this path. A card from an earlier version names none."""
+        return listed_under(self.values, "machines")
+
+    def is_foreign(self, machine: str) -> bool:
+        return bool(self.machines) and machine not in self.machines
 
     def rewrite(self, values: CardValues) -> files.Rewrite | None:
         """The file with these values and all else as it is, or None if it holds them already."""
@@ -50,6 +57,11 @@ class Card(NamedTuple):
         except BmadError:  # a legacy encoding cannot hold the new values
             content = source.encode()
         return files.Rewrite(self.file, self.stored, content)
+
+
+def listed_under(values: CardValues, name: str) -> list[str]:
+    items = values.get(name)
+    return [str(item) for item in items] if isinstance(items, list) else []
 
 
 def blank_card(file: Path) -> Card:

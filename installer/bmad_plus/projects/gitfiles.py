@@ -143,10 +143,10 @@ def checked_out_files(git_dir: str) -> dict[str, tuple[int, int]] | None:
     return None
 
 
-def origins(git_dir: str) -> list[bytes]:
+def origins(git_dir: str) -> tuple[bytes, bytes]:
     """What stays the same when a repository moves: its first recorded commit, and where it came from."""
     with suppress(*_TROUBLE):
         old_and_new = _HASH.findall(_read(f"{git_dir}/logs/HEAD")[:_REFLOG_HASHES_BYTES])
         urls = _REMOTE_URL.findall(_read(f"{git_dir}/config"))
-        return [*old_and_new[1:], *urls[:1]]
-    return []
+        return b"".join(old_and_new[1:]), b"".join(urls[:1])
+    return b"", b""

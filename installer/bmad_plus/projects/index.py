@@ -1,8 +1,9 @@
 """The cards as they are on disk."""
 
-from pathlib import Path
+import os
+from pathlib import Path, PureWindowsPath
 
-from bmad_plus.base import files
+from bmad_plus.base import files, machine
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import global_path, path_hash
@@ -10,10 +11,13 @@ from bmad_plus.projects import moves
 from bmad_plus.projects.card import Card, read_card
 from bmad_plus.projects.project import Project
 
+_PARTS_OF_A_HOME = 3  # as in /home/me
+
 
 class Index:
     def __init__(self, workspace: Workspace, only: Path | None = None) -> None:
         self.folder = global_path(workspace) / "projects"
+        self.machine, self._home = machine.mark(workspace.home), workspace.home
         self.cards: list[Card] = []
         self.broken: set[Path] = set()
         stem = path_hash(only) if only else "*"
@@ -33,4 +37,23 @@ class Index:
 
     def match(self, projects: list[Project]) -> dict[Path, Card]:
         """Each project's card, following those that have moved."""
-        return moves.follow(self._by_path, projects)
+        paths = {project.path for project in projects}
+        # Another machine's card has not moved, though its path leads nowhere here.
+        ours = {p: card for p, card in self._by_path.items() if p in paths or not self.is_shared(card)}
+        return moves.follow(ours, projects)
+
+    def is_shared(self, card: Card) -> bool:
+        """Whether another machine has the project at the card's path."""
+        return any(other != self.machine for other in card.machines)
+
+    def is_elsewhere(self, card: Card) -> bool:
+        """Whether its project is on another machine, and so is not missing from this one."""
+        if not card.is_gone:
+            return False
+        if card.machines:
+            return self.is_shared(card)
+        # An earlier version's card. Its path tells, if it is of another system or another home folder.
+        if not card.folder.is_absolute():
+            return PureWindowsPath(card.folder).is_absolute() or str(card.folder).startswith("\\")
+        is_at_home = self._home is not None and card.folder.is_relative_to(self._home)
+        return not is_at_home and not os.path.isdir(Path(*card.folder.parts[:_PARTS_OF_A_HOME]))

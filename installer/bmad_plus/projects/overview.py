@@ -7,6 +7,7 @@ from bmad_plus.base import files
 from bmad_plus.base.text import digest, split_lines, table_cell
 from bmad_plus.formats import blocks
 from bmad_plus.notes import splice
+from bmad_plus.projects import twins
 from bmad_plus.projects.project import CardStatus
 
 FILE_NAME = "projects-index.md"
@@ -38,7 +39,7 @@ def rewrite(brain: Path, cards: list[dict[str, Any]]) -> files.Rewrite | None:
     path = brain / FILE_NAME
     before = files.read_bytes(path)
     document = files.decode(before, path) if before else files.Document("# Projects\n\n")
-    table = _table(cards)
+    table = _table([_joined(group) for group in twins.groups(cards)])
     after = blocks.put(document.text, _sealed(table), blocks.MARKDOWN, document.newline)
     edits = _edited_lines(blocks.get(document.text, blocks.MARKDOWN) or "", table)
     if edits:
@@ -47,6 +48,13 @@ def rewrite(brain: Path, cards: list[dict[str, Any]]) -> files.Rewrite | None:
     if after == document.text:
         return None
     return files.Rewrite(path, before, after.encode())
+
+
+def _joined(group: list[dict[str, Any]]) -> dict[str, Any]:
+    """One row for a project, with its path on each machine."""
+    present = [card for card in group if not card.get("missing_since")] or group
+    paths = dict.fromkeys(str(card.get("path") or "") for card in present)
+    return twins.freshest(group) | {"path": ", ".join(paths)}
 
 
 def _table(cards: list[dict[str, Any]]) -> str:

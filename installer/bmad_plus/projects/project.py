@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 from bmad_plus.base import files, links
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import MANIFEST, MEMORY, NODE_MANIFEST
+from bmad_plus.base.places import CONFIG, MANIFEST, MEMORY, NODE_MANIFEST
+from bmad_plus.base.text import one_line, split_lines
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import path_hash
+from bmad_plus.formats import frontmatter
 from bmad_plus.projects import activity, folders, gitfiles, stacks
 
 # Deep enough for packages/web/package.json; markers further down are mostly samples.
@@ -26,7 +28,7 @@ _SAMPLE_FOLDERS = re.compile(
     """,
     re.VERBOSE,
 )
-_MARK_LENGTH = 8
+MARK_LENGTH = 8
 
 
 class CardStatus(StrEnum):
@@ -73,6 +75,7 @@ class Project(NamedTuple):
     has_git: bool
     installed: Installed
     fingerprints: list[str]
+    name: str
 
     @property
     def hash(self) -> str:
@@ -81,7 +84,7 @@ class Project(NamedTuple):
     def facts(self, today: date) -> dict[str, Any]:
         return {
             "path": str(self.path),
-            "name": self.path.name or str(self.path),
+            "name": self.name,
             "hash": self.hash,
             "stack": self.stack,
             "status": self.status,
@@ -106,7 +109,19 @@ def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Projec
         has_git=os.path.exists(f"{root}/.git"),
         installed=installed_in(root),
         fingerprints=_fingerprints(root, found),
+        name=(CONFIG in found and _configured_name(root)) or root.name or str(root),
     )
+
+
+def _configured_name(root: Path) -> str:
+    from bmad_plus.notes import secrets
+
+    try:
+        text = None if files.leaves(root / CONFIG, root) else files.read_text(root / CONFIG, files.YAML_LIMIT)
+    except UnreadableError:
+        return ""
+    named = [line for line in split_lines(text or "") if line.lower().startswith("name:")]
+    return secrets.mask(one_line(frontmatter.read(["---", *named, "---"])[0].get("name", "")))
 
 
 def _is_marker(path: str) -> bool:
@@ -138,7 +153,10 @@ def installed_in(root: Path) -> Installed:
 
 def _fingerprints(root: Path, found: dict[str, os.stat_result]) -> list[str]:
     """Marks by which the project is known again after a move."""
-    marks = [f"git-{_digest(origin)}" for origin in gitfiles.origins(f"{root}/.git")]
+    first_commit, url = gitfiles.origins(f"{root}/.git")
+    marks = [f"git-{_digest(origin)}" for origin in (first_commit, url) if origin]
+    if url:
+        marks.append(f"origin-{_digest(_address(url))}")
     with suppress(OSError):
         marks.append(f"folder-{root.stat().st_ino}")
     marks.append(f"name-{_digest(os.fsencode(root.name))}")
@@ -147,5 +165,11 @@ def _fingerprints(root: Path, found: dict[str, os.stat_result]) -> list[str]:
     return marks
 
 
+def _address(url: bytes) -> bytes:
+    """The same for a clone over SSH and one over HTTPS."""
+    place = re.sub(rb"^(?:[\w+]+://)?(?:[^/@]+@)?", b"", url.strip().lower())
+    return re.sub(rb":(?:\d+/)?/?", b"/", place, count=1).rstrip(b"/").removesuffix(b".git")
+
+
 def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:_MARK_LENGTH]
+    return hashlib.sha256(data).hexdigest()[:MARK_LENGTH]

@@ -8,7 +8,7 @@ from bmad_plus.projects.card import Card, CardValues
 from bmad_plus.projects.project import SCANNED_STATUSES, CardStatus, Project, Thresholds
 
 _EDITABLE = ("name", "stack", "status")
-BOOKKEEPING = ("detected", "fingerprints")
+BOOKKEEPING = ("detected", "fingerprints", "machines", "first_commits")
 
 
 def refreshed(project: Project, card: Card | None, today: date) -> CardValues:
@@ -25,8 +25,16 @@ def refreshed(project: Project, card: Card | None, today: date) -> CardValues:
     return values
 
 
-def marked_missing(card: Card, today: date) -> CardValues:
+def users_own(card: Card) -> CardValues:
+    """What the user wrote in a card, for the project's card on another machine to start with."""
+    edited = {name: card.values[name] for name in _EDITABLE if _is_edited(card, name)}
+    return edited | {"notes": card.values.get("notes") or ""}
+
+
+def marked_missing(card: Card, today: date, machine: str) -> CardValues:
     values = dict(card.values)
+    if others := [other for other in card.machines if other != machine]:  # they still have it at that path
+        return values | {"machines": others}
     if not _is_edited(card, "status"):
         values["status"] = CardStatus.MISSING
     values["missing_since"] = today.isoformat()

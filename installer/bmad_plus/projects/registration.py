@@ -15,6 +15,7 @@ def register(workspace: Workspace, installed: project.Installed, dry_run: bool) 
     if (
         card
         and card.values.get("packs_installed") == installed.packs
+        and index.machine in card.machines
         and not card.values.get("missing_since")
     ):
         return []

@@ -15,6 +15,7 @@ from bmad_plus.cli.ui import options, outcomes, setup_options, sources, wizard
 from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.cli.ui.diagnoses import MCP_REMEDY, PATH_REMEDY
+from bmad_plus.config.settings import NoteLayout
 from bmad_plus.install import assistants, doctor, operations
 from bmad_plus.install.choices import Request
 from bmad_plus.install.manifest import Manifest
@@ -23,6 +24,11 @@ from bmad_plus.install.plan import InstallPlan
 
 @options.command("bmad-plus install --packs memory --tools claude-code,codex-cli -y")
 @setup_options.setup
+@click.option(
+    "--layout",
+    type=click.Choice([layout.value for layout in NoteLayout], case_sensitive=False),
+    help="Where new notes go. With a file for each, plain git merges them. Default: log.",
+)
 @click.option("--brain", metavar="PATH", type=click.Path(), help="Link this folder as the brain.")
 @setup_options.no_brain
 @setup_options.identity
@@ -49,6 +55,7 @@ def install(
     hooks: bool | None,
     mcp: bool | None,
     merge_driver: bool | None,
+    layout: str | None,
     brain: str | None,
     no_brain: bool,
     name: str | None,
@@ -71,6 +78,7 @@ def install(
         )
     choice = chosen_brain(workspace, brain, no_brain)
     request = Request(packs, tools, hooks, mcp, merge_driver, choice, Identity(name, lang))
+    request = request._replace(layout=NoteLayout(layout) if layout else None)
     asks = console.can_ask and not yes
     if asks:
         request = wizard.complete(console, workspace, request)

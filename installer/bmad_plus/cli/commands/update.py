@@ -83,7 +83,8 @@ def _update_all(
     from bmad_plus.projects import cards
 
     here = console.workspace()
-    indexed = [card for card in cards.Index(here).cards if card.folder.is_absolute()]
+    index = cards.Index(here)
+    indexed = [card for card in index.cards if card.folder.is_absolute() and not index.is_elsewhere(card)]
     for card in indexed:
         if card.values.get("bmad_installed") and not os.access(card.folder, os.X_OK):
             console.warn(f"{card.folder} is skipped: it cannot be reached. If it moved, scan its new place.")

@@ -3,12 +3,14 @@
 import os
 from contextlib import suppress
 
+from bmad_plus.base import git
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect, home, link
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.cli.ui import prompts
 from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.config.settings import NoteLayout
 from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.install.choices import Request, default_tools
 from bmad_plus.install.start import installed_manifest
@@ -34,7 +36,23 @@ def complete(console: Console, workspace: Workspace, request: Request) -> Reques
         request = request._replace(
             hooks=prompts.confirm("Add a hook that shows notes when they matter? (recommended)", default=True)
         )
-    return request
+    is_settled = "memory" in old.packs or request.layout or request.merge_driver is not None
+    return request if is_settled else _complete_team(workspace, request)
+
+
+def _complete_team(workspace: Workspace, request: Request) -> Request:
+    if not prompts.confirm("Do others work here, or do you work on several branches?"):
+        return request
+    ways = {
+        "A file for each note: merges anywhere, on a hosted merge button too": request._replace(
+            layout=NoteLayout.FILE_PER_NOTE
+        )
+    }
+    if git.top_level(workspace.root):
+        ways["A merge driver: fewer files, but only for merges on your own machines"] = request._replace(
+            merge_driver=True
+        )
+    return prompts.select("How should git merge the notes?", ways | {"Neither, for now": request})
 
 
 def complete_brain(console: Console, workspace: Workspace, request: Request) -> Request:

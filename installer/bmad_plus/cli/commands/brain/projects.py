@@ -6,7 +6,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.memory import Memory
-from bmad_plus.projects import cards, overview
+from bmad_plus.projects import cards, overview, twins
 from bmad_plus.projects.card import Card
 from bmad_plus.projects.project import installed_in
 
@@ -18,7 +18,11 @@ from bmad_plus.projects.project import installed_in
 def projects(console: Console, status: str | None) -> None:
     """List the indexed projects, with their pack version and last handoff."""
     workspace = console.workspace()
-    found = [_as_it_stands(workspace, card) for card in cards.Index(workspace).cards if card.values]
+    index = cards.Index(workspace)
+    groups = twins.groups([card.values for card in index.cards if card.values])
+    found = [
+        _as_it_stands(workspace, index, [c for c in index.cards if c.values in group]) for group in groups
+    ]
     found = [card for card in found if status is None or str(card.get("status")).lower() == status.lower()]
     found.sort(key=lambda card: (str(card.get("name")).lower(), str(card.get("path"))))
     console.data({"projects": found})
@@ -33,17 +37,29 @@ def projects(console: Console, status: str | None) -> None:
         [
             *(overview.cells(card)[column] for column in ("Project", "Status", "BMAD+")),
             card["last_handoff"] or "none",
-            tilde(workspace, card.get("path")),
+            f"{card.get('path')} (another machine)"
+            if card["elsewhere"]
+            else tilde(workspace, card.get("path")),
         ]
         for card in found
     ]
     console.table(("Project", "Status", "BMAD+", "Last handoff", "Path"), rows)
 
 
-def _as_it_stands(workspace: Workspace, card: Card) -> dict[str, object]:
-    """The card, with what may have changed since it was written."""
-    if card.is_gone:
-        return cards.public(card.values) | {"status": cards.MISSING, "last_handoff": None}
-    installed = installed_in(card.folder)
+def _as_it_stands(workspace: Workspace, index: cards.Index, group: list[Card]) -> dict[str, object]:
+    """The project's card on this machine, with what may have changed since it was written."""
+    card = next((card for card in group if not card.is_gone), None)
+    if card is None:
+        away = [
+            card.values for card in group if index.is_elsewhere(card) and not card.values.get("missing_since")
+        ]
+        if away:
+            return cards.public(twins.freshest(away)) | {"last_handoff": None, "elsewhere": True}
+        return cards.public(group[0].values) | {
+            "status": cards.MISSING,
+            "last_handoff": None,
+            "elsewhere": False,
+        }
     handoff = Memory(workspace._replace(root=card.folder)).last_handoff()
-    return cards.public(card.values) | installed.as_json() | {"last_handoff": handoff and handoff.date}
+    now = installed_in(card.folder).as_json() | {"last_handoff": handoff and handoff.date, "elsewhere": False}
+    return cards.public(card.values) | now
