@@ -7,11 +7,22 @@ import sys
 def main() -> None:
     # Imports and notes make many small objects and few cycles, so collecting them often only costs time.
     gc.set_threshold(100_000)
-    from bmad_plus.cli.app import run
-
-    code = run(sys.argv[1:])
+    code = _run(sys.argv[1:])
     gc.freeze()  # spares the collection at exit
     sys.exit(code)
+
+
+def _run(arguments: list[str]) -> int:
+    match arguments:
+        case ["hook", "start" | "prompt" | "file" as hook, "--tool", tool]:
+            # As an assistant calls it, after every prompt and read. Loading click would double the wait.
+            from bmad_plus.serve.hooks import run as hooks
+
+            hooks.run(hook, tool, None)
+            return 0
+    from bmad_plus.cli.app import run
+
+    return run(arguments)
 
 
 if __name__ == "__main__":

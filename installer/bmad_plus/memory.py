@@ -6,7 +6,7 @@ Each method imports its own workflow: start-up is most of what a command costs.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from bmad_plus.meaning.index import Progress
     from bmad_plus.search.recall import Answer
     from bmad_plus.workflows.add import Added
-    from bmad_plus.workflows.brief.compose import Brief
+    from bmad_plus.workflows.brief.budget import Brief
     from bmad_plus.workflows.consolidate import Proposal
     from bmad_plus.workflows.drafts import Draft
     from bmad_plus.workflows.export import Export
@@ -73,11 +73,47 @@ class Memory:
 
         return self._open() if self.brain and self.brain.type != GLOBAL else self._open(Part.BRAIN)
 
-    def brief(self, budget: int) -> Brief:
+    def brief(self, budget: int, shown: Collection[str] = ()) -> Brief:
+        """Of the notes whose ids are in `shown`, it gives only the titles."""
         from bmad_plus.workflows.brief.compose import compose
 
         with self._open_unasked() as catalogue:
-            return compose(catalogue, self.brain, budget)
+            return compose(catalogue, self.brain, budget, shown)
+
+    def for_prompt(self, prompt: str, shown: Collection[str]) -> list[Entry]:
+        from bmad_plus.workflows import moments
+
+        with self._open_unasked() as catalogue:
+            return moments.for_prompt(catalogue, prompt, shown)
+
+    def for_files(self, files: list[str], shown: Collection[str]) -> list[Entry]:
+        from bmad_plus.workflows import moments
+
+        with self._open_unasked() as catalogue:
+            return moments.for_files(catalogue, files, shown)
+
+    def prepare(self) -> None:
+        """Do now the slow work that a hook does not wait for."""
+        from bmad_plus.catalogue import paths
+
+        with self._open_unasked() as catalogue:
+            _with_paths(catalogue, paths.naming_any(catalogue))
+
+    def paths_from_root(self, given: Iterable[str]) -> list[str]:
+        from bmad_plus.workflows import given_paths
+
+        return [given_paths.checked(self.workspace, path) for path in given]
+
+    def changed_files(self, ref: str | None) -> list[str]:
+        from bmad_plus.workflows.code import about
+
+        return about.changed_files(self.workspace, ref)
+
+    def about(self, paths: list[str]) -> list[Entry]:
+        from bmad_plus.workflows.code import about
+
+        with self._open_unasked() as catalogue:
+            return about.notes_on(catalogue, paths)
 
     def recall(
         self,
@@ -101,7 +137,12 @@ class Memory:
 
             labels = outcomes.labels(self.workspace, evidence_about)
         with self._open(Part.JOURNAL, Part.BRAIN) as catalogue:
-            return recall(catalogue, query, limit, filters, labels, with_meaning)
+            answer = recall(catalogue, query, limit, filters, labels, with_meaning)
+            entries = _with_paths(catalogue, [result.entry for result in answer.results])
+        results = [
+            result._replace(entry=entry) for result, entry in zip(answer.results, entries, strict=True)
+        ]
+        return answer._replace(results=results)
 
     def embed(self, model: str, encode: Callable[[str], bytes]) -> Progress:
         from bmad_plus.meaning import index
@@ -122,7 +163,7 @@ class Memory:
 
             filters = filters._replace(status=statuses.of_field(filters.status) or filters.status)
         with self._open() if filters.level == Level.PROJECT else self._open(Part.BRAIN) as catalogue:
-            return catalogue.entries(filters)
+            return catalogue.steadily(lambda: _with_paths(catalogue, catalogue.entries(filters)))
 
     def patterns(self) -> list[Entry]:
         return self.entries(Filters(NoteType.PATTERN, level=Level.PROJECT, with_archived=True))
@@ -131,7 +172,7 @@ class Memory:
         from bmad_plus.workflows import lookup
 
         with self._open(Part.JOURNAL, Part.BRAIN) as catalogue:
-            return lookup.anything(catalogue, wanted)
+            return catalogue.steadily(lambda: _with_paths(catalogue, [lookup.anything(catalogue, wanted)]))[0]
 
     def last_handoff(self) -> Entry | None:
         from bmad_plus.workflows import timeline
@@ -156,10 +197,11 @@ class Memory:
     def add(self, draft: Draft, dry_run: bool = False) -> Added:
         from bmad_plus.notes import secrets
         from bmad_plus.workflows.add import add
+        from bmad_plus.workflows.code import anchors
 
         with self._open() as catalogue:
             added = add(catalogue, draft, dry_run)
-        return added._replace(entry=secrets.masked(added.entry))
+            return added._replace(entry=anchors.of_unsaved(catalogue, secrets.masked(added.entry)))
 
     def archive(self, wanted: str) -> tuple[Entry, bool]:
         from bmad_plus.workflows.archive import archive
@@ -177,6 +219,12 @@ class Memory:
         from bmad_plus.workflows.redact import apply, forms
 
         return apply.redact(self.workspace, self.brain, forms.Secret(text), self.forget_vectors)
+
+    def confirm(self, wanted: list[str], dry_run: bool = False) -> list[Entry]:
+        from bmad_plus.workflows.confirm import confirm
+
+        with self._open() as catalogue:
+            return _with_paths(catalogue, confirm(catalogue, wanted, dry_run))
 
     def handoff(self, report: Report, dry_run: bool = False) -> Written:
         from bmad_plus.notes import secrets
@@ -264,3 +312,9 @@ class Memory:
         composed = self.export()
         export.write(self.workspace, path, composed)
         return path, composed
+
+
+def _with_paths(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
+    from bmad_plus.workflows.code import anchors
+
+    return anchors.attach(catalogue, entries)

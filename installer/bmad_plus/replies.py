@@ -31,6 +31,9 @@ def entry(found: Entry) -> Json:
         "text": found.text,
         "date": found.date,
         "status": found.status,
+        "paths": list(found.paths),
+        "pinned": found.is_pinned,
+        "drift": list(found.drift),
     }
 
 

@@ -7,6 +7,10 @@ class BmadError(Exception):
     """A failure that the user can act on."""
 
 
+class TooSlowError(Exception):
+    """The work would take longer than a hook waits."""
+
+
 class UnreadableError(BmadError):
     """One file cannot be used. Callers that read many files warn and go on."""
 

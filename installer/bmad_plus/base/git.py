@@ -19,6 +19,7 @@ _SAFE_SETTINGS = {
 # These only say where the user's own configuration is; every other GIT_ variable can redirect git.
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
 _TIMEOUT_SECONDS = 20
+_LONGEST_PATH = 4096
 
 
 class Commit(NamedTuple):
@@ -33,8 +34,25 @@ def top_level(folder: Path) -> Path | None:
     return next((f for f in (folder, *folder.parents) if os.path.exists(f / ".git")), None)
 
 
+def own_folder(top: Path) -> str | None:
+    """Where git keeps a checkout's index. In a worktree or a submodule, `.git` is a file that names it."""
+    place = os.path.join(top, ".git")
+    if os.path.isdir(place):
+        return place
+    try:
+        with open(place, "rb") as file:
+            named = os.fsdecode(file.read(_LONGEST_PATH)).removeprefix("gitdir:").strip()
+    except OSError:
+        return None
+    return os.path.join(top, named)
+
+
 def _start(
-    folder: Path, arguments: tuple[str, ...], settings: dict[str, str]
+    folder: Path,
+    arguments: tuple[str, ...],
+    settings: dict[str, str],
+    seconds: float = _TIMEOUT_SECONDS,
+    given: bytes = b"",
 ) -> "CompletedProcess[bytes] | None":
     """None if git is missing, cannot start or takes too long."""
     program = programs.find("git", os.environ)
@@ -57,17 +75,19 @@ def _start(
         return subprocess.run(
             [*command, *arguments],
             env=env,
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
+            timeout=seconds,
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
 
 
-def run(folder: Path, *arguments: str, settings: dict[str, str] | None = None) -> str | None:
+def run(
+    folder: Path, *arguments: str, settings: dict[str, str] | None = None, seconds: float = _TIMEOUT_SECONDS
+) -> str | None:
     """What git printed, or None if it is missing or failed."""
-    done = _start(folder, arguments, settings or {}) if top_level(folder) else None
+    done = _start(folder, arguments, settings or {}, seconds) if top_level(folder) else None
     if done is None or done.returncode != 0:
         return None
     return done.stdout.decode("utf-8", "surrogateescape")
@@ -103,6 +123,24 @@ def names(folder: Path, *arguments: str) -> list[str] | None:
     """The paths that a command prints when given -z."""
     output = run(folder, *arguments)
     return None if output is None else [name.lstrip("\n") for name in output.split("\0") if name.strip()]
+
+
+def contents(folder: Path, objects: set[str], seconds: float) -> dict[str, str] | None:
+    """The text of those stored files that git has, each named by its hash or as `HEAD:./PATH`."""
+    wanted = [name for name in objects if "\n" not in name]
+    if not wanted:
+        return {}
+    done = _start(folder, ("cat-file", "--batch"), {}, seconds, os.fsencode("\n".join([*wanted, ""])))
+    if done is None or done.returncode != 0:
+        return None
+    import io
+
+    output, found = io.BytesIO(done.stdout), {}
+    for name in wanted:
+        size = output.readline().split()[-1]
+        if size.isdigit():
+            found[name] = output.read(int(size) + 1)[:-1].decode("utf-8", "replace")
+    return found
 
 
 def log(folder: Path, count: int) -> list[Commit]:

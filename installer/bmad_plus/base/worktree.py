@@ -4,9 +4,13 @@ import os
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bmad_plus.base import files, git
 from bmad_plus.base.errors import UnreadableError
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 DEPENDENCY_FOLDERS = frozenset(
     {
@@ -36,17 +40,16 @@ def names(root: Path) -> list[str]:
 
 def walk(root: Path, prefix: str, skipped: Collection[str]) -> Iterator[str]:
     """The files and folders under a prefix, going by the `.gitignore` files alone."""
-    from pathspec import GitIgnoreSpec
-
-    rules: dict[Path, GitIgnoreSpec] = {}
+    rules: dict[Path, GitIgnoreSpec | None] = {}
 
     def is_ignored(path: Path, suffix: str) -> bool:
         for folder in path.relative_to(root).parents:
             if folder not in rules:
-                rules[folder] = GitIgnoreSpec.from_lines(_lines(root / folder / ".gitignore"))
-            verdict = rules[folder].check_file(path.relative_to(root / folder).as_posix() + suffix).include
-            if verdict is not None:
-                return verdict
+                rules[folder] = _rules(root / folder / ".gitignore")
+            if own := rules[folder]:
+                verdict = own.check_file(path.relative_to(root / folder).as_posix() + suffix).include
+                if verdict is not None:
+                    return verdict
         return False
 
     for folder, subfolders, file_names in os.walk(root / prefix):
@@ -55,8 +58,13 @@ def walk(root: Path, prefix: str, skipped: Collection[str]) -> Iterator[str]:
         yield from (path.relative_to(root).as_posix() for path in found if not is_ignored(path, ""))
 
 
-def _lines(path: Path) -> list[str]:
+def _rules(path: Path) -> "GitIgnoreSpec | None":
     try:
-        return (files.read_text(path) or "").splitlines()
+        text = files.read_text(path)
     except UnreadableError:
-        return []
+        return None
+    if not text:
+        return None
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(text.splitlines())

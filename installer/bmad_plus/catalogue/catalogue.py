@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 _ENTRY = """
     SELECT e.number, e.id, e.type, e.part, f.name, e.line, t.ref, e.title, t.text, e.date, e.status, e.shape,
-        (SELECT id FROM entries WHERE number = e.replaced_by), e.shared_id, e.reading, t.is_masked, t.checksum
+        (SELECT id FROM entries WHERE number = e.replaced_by), e.shared_id, e.reading, t.is_masked,
+        t.checksum, e.is_pinned, e.reviewed
     FROM entries e JOIN files f ON f.number = e.file JOIN texts t ON t.entry = e.number"""
 IN_FILE_ORDER = f"ORDER BY e.part = '{Part.BRAIN}', f.name, e.line"
 _NAME_LENGTH = 60
@@ -178,6 +179,8 @@ def _entry(
     reading: str,
     is_masked: bool,
     checksum: int,
+    is_pinned: bool,
+    reviewed: str | None,
 ) -> Entry:
     schema.verify(checksum, entry_id, kind, shape, date, title, ref, text)
     return Entry(
@@ -197,4 +200,6 @@ def _entry(
         number=number,
         reading=reading,
         is_masked=bool(is_masked),
+        is_pinned=bool(is_pinned),
+        reviewed=reviewed,
     )

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
+from bmad_plus.catalogue.overviews import IS_CURRENT
 from bmad_plus.catalogue.refresh import among
 from bmad_plus.catalogue.schema import POSITION_BITS, DamagedError
 from bmad_plus.notes.entry import NoteType
@@ -17,11 +18,12 @@ class Totals(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A narrowing of the filters, by day and by type."""
+    """A narrowing of the filters, by day, type and status."""
 
     first_day: str | None = None
     last_day: str | None = None
     types: frozenset[NoteType] = frozenset()
+    is_current: bool = False
 
 
 class Hit(NamedTuple):
@@ -57,9 +59,10 @@ class Finder:
         rows = self._rows("SELECT notes, passages, coalesce(mean_length, 0) FROM totals")
         return Totals(*rows[0]) if rows else Totals()
 
-    def passages_holding(self, term: str) -> int:
-        rows = self._rows("SELECT doc FROM frequencies WHERE term = ?", (term,))
-        return int(rows[0][0]) if rows else 0
+    def passages_by_term(self, terms: list[str]) -> dict[str, int]:
+        """How many passages hold each term, if any do."""
+        sql = "SELECT doc FROM frequencies WHERE term = ?"
+        return {term: count for term in terms for (count,) in self._rows(sql, (term,))}
 
     def terms_starting(self, start: str, most: int) -> list[str]:
         sql = "SELECT term FROM frequencies WHERE term >= ? AND term < ? LIMIT ?"
@@ -99,6 +102,7 @@ class Finder:
             "e.date >= :first_day": group.first_day,
             "e.date <= :last_day": group.last_day,
             f"e.type IN {among(group.types)}": group.types,
+            IS_CURRENT: group.is_current,
         }
         return " AND ".join(test for test, is_given in tests.items() if is_given)
 

@@ -12,6 +12,7 @@ from bmad_plus.notes.mentions import Mention, MentionKind
 IS_CURRENT = (
     f"e.shape != '{Shape.LOOSE}' AND NOT e.is_imported AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
 )
+_HEADING = "e.number, e.part, f.name, e.line, e.type, e.title, e.date, e.status, e.id, e.reviewed"
 _WITH_FILES = "FROM entries e JOIN files f ON f.number = e.file"
 
 
@@ -37,6 +38,8 @@ class Heading(NamedTuple):
     title: str
     date: str | None
     status: str | None
+    id: str
+    reviewed: str | None
 
 
 def _level(part: str) -> Level:
@@ -74,9 +77,17 @@ def context_files(catalogue: Catalogue) -> dict[str, str]:
 
 
 def current_headings(catalogue: Catalogue, *types: NoteType) -> list[Heading]:
+    return _current(catalogue, f"e.type IN {among(types)}")
+
+
+def pinned(catalogue: Catalogue) -> list[Heading]:
+    return _current(catalogue, "e.is_pinned")
+
+
+def _current(catalogue: Catalogue, condition: str) -> list[Heading]:
     rows = catalogue.database.rows(
-        f"SELECT e.number, e.part, f.name, e.line, e.type, e.title, e.date, e.status {_WITH_FILES} "
-        f"WHERE {catalogue.in_scope} AND e.type IN {among(types)} AND {IS_CURRENT} {IN_FILE_ORDER}"
+        f"SELECT {_HEADING} {_WITH_FILES} "
+        f"WHERE {catalogue.in_scope} AND {condition} AND {IS_CURRENT} {IN_FILE_ORDER}"
     )
     names = {name: os.fsdecode(name) for name in {row[2] for row in rows}}
     return [Heading(number, _level(part), names[name], *rest) for number, part, name, *rest in rows]
@@ -100,17 +111,16 @@ def has_current_notes(catalogue: Catalogue) -> bool:
 
 def current_mentions(catalogue: Catalogue) -> list[tuple[Heading, Mention]]:
     rows = catalogue.database.rows(
-        "SELECT e.number, e.part, f.name, e.line, e.type, e.title, e.date, e.status, "
-        "m.kind, m.target, m.written, m.offset "
+        f"SELECT m.kind, m.target, m.written, m.offset, {_HEADING} "
         "FROM mentions m CROSS JOIN entries e ON e.number = m.entry JOIN files f ON f.number = e.file "
         f"WHERE {catalogue.in_scope} AND {IS_CURRENT} {IN_FILE_ORDER}, m.rowid"
     )
     return [
         (
-            Heading(row[0], _level(row[1]), os.fsdecode(row[2]), *row[3:8]),
-            Mention(MentionKind(row[8]), *row[9:]),
+            Heading(number, _level(part), os.fsdecode(name), *rest),
+            Mention(MentionKind(kind), target, written, offset),
         )
-        for row in rows
+        for kind, target, written, offset, number, part, name, *rest in rows
     ]
 
 

@@ -39,3 +39,20 @@ def each(
         return values
 
     return catalogue.steadily(work)
+
+
+def some(catalogue: Catalogue, purpose: str, names: list[str]) -> dict[str, tuple[str, Any]]:
+    """What `keep` was given for some names: the inputs, and the value."""
+    sql = "SELECT inputs, value, checksum FROM remembered WHERE purpose = ? AND name = ?"
+    found = {}
+    for name in names:
+        for inputs, text, checksum in catalogue.database.rows(sql, (purpose, name)):
+            schema.verify(checksum, text)
+            found[name] = inputs, json.loads(text)
+    return found
+
+
+def keep(catalogue: Catalogue, purpose: str, values: dict[str, tuple[str, Any]]) -> None:
+    texts = {name: (inputs, json.dumps(value)) for name, (inputs, value) in values.items()}
+    rows = [(purpose, name, inputs, text, schema.checksum(text)) for name, (inputs, text) in texts.items()]
+    catalogue.database.save("REPLACE INTO remembered VALUES (?, ?, ?, ?, ?)", rows)

@@ -6,9 +6,10 @@ from bmad_plus.base.text import encodable
 from bmad_plus.catalogue import passages, schema
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import terms
-from bmad_plus.notes import handoffs, mentions, origins, replacement, secrets, selection
+from bmad_plus.notes import handoffs, marks, mentions, named_paths, origins, replacement, secrets, selection
 from bmad_plus.notes.entry import Entry, NoteType, Shape
 from bmad_plus.notes.mentions import Mention
+from bmad_plus.notes.named_paths import NamedPath
 
 
 class EntryRow(NamedTuple):
@@ -26,6 +27,8 @@ class EntryRow(NamedTuple):
     instant: float | None
     sequence: int | None
     branch: str | None
+    is_pinned: bool
+    reviewed: str | None
 
 
 class TextRow(NamedTuple):
@@ -43,6 +46,7 @@ class Rows(NamedTuple):
     claims: str
     copied_from: str | None
     mentions: list[Mention]
+    paths: list[NamedPath]
     title_terms: str
     passages: list[str]
 
@@ -55,6 +59,7 @@ def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
     bodies = [analyzer.terms(passage, language) for passage in passages.split(entry.text)]
     front = scan(entry.text).front if entry.type == NoteType.SESSION else {}
     order = handoffs.order_of(front) if front else None
+    marked = marks.of(entry.text)
     return Rows(
         entry=EntryRow(
             line=entry.line,
@@ -71,6 +76,8 @@ def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
             instant=order.instant if order else None,
             sequence=order.sequence if order else None,
             branch=handoffs.branch_of(front),
+            is_pinned=marked.is_pinned,
+            reviewed=marked.reviewed,
         ),
         text=TextRow(
             ref=entry.ref,
@@ -85,7 +92,8 @@ def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
         claims=secrets.mask("\n".join(entry.claims)) if entry.claims else "",
         copied_from=origins.copied_from(entry.text),
         mentions=mentions.find(entry.text),
-        title_terms=" ".join(analyzer.terms(_searched_title(entry), language)),
+        paths=named_paths.find(entry.text, marked.files),
+        title_terms=" ".join(analyzer.terms(f"{_searched_title(entry)} {marked.keywords}", language)),
         passages=[" ".join(body) for body in bodies],
     )
 

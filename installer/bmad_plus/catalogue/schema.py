@@ -18,7 +18,7 @@ CREATE TABLE IF NOT EXISTS entries (
     number INTEGER PRIMARY KEY, file INTEGER, part TEXT, line INTEGER, reading TEXT, id TEXT, type TEXT,
     shared_id TEXT, shape TEXT, date TEXT, title TEXT,
     own_status TEXT, status TEXT, replaced_by INTEGER, length INTEGER,
-    instant REAL, sequence INTEGER, branch TEXT,
+    instant REAL, sequence INTEGER, branch TEXT, is_pinned INTEGER, reviewed TEXT,
     is_compared INTEGER DEFAULT 0, is_imported INTEGER DEFAULT 0);
 CREATE INDEX IF NOT EXISTS entries_by_file ON entries (file);
 CREATE INDEX IF NOT EXISTS entries_by_id ON entries (id);
@@ -30,6 +30,9 @@ CREATE TABLE IF NOT EXISTS texts (
     entry INTEGER PRIMARY KEY, ref TEXT, text TEXT, is_masked INTEGER, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS mentions (entry INTEGER, kind TEXT, target TEXT, written TEXT, offset INTEGER);
 CREATE INDEX IF NOT EXISTS mentions_by_entry ON mentions (entry);
+CREATE TABLE IF NOT EXISTS paths (entry INTEGER, target TEXT, leaf TEXT, is_listed INTEGER);
+CREATE INDEX IF NOT EXISTS paths_by_entry ON paths (entry);
+CREATE INDEX IF NOT EXISTS paths_by_leaf ON paths (leaf);
 CREATE TABLE IF NOT EXISTS alike (first INTEGER, second INTEGER, likeness REAL, PRIMARY KEY (first, second));
 CREATE INDEX IF NOT EXISTS alike_by_second ON alike (second);
 CREATE TABLE IF NOT EXISTS remembered (
@@ -40,6 +43,8 @@ CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5 (title, body, tokenize = 
 INSERT INTO passages (passages, rank) VALUES ('automerge', 16);
 CREATE VIRTUAL TABLE IF NOT EXISTS frequencies USING fts5vocab (passages, row);
 """
+# Two purposes in `remembered`: an entry's resolved paths by its id, and what any change to a note outdates.
+ANCHORS, RELEVANCE = "anchors", "relevance"
 # The packages whose code decides what is stored.
 _MAKERS = ("base", "catalogue", "config", "evidence", "formats", "language", "notes", "workflows")
 

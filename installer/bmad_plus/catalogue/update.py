@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base import files
-from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.errors import TooSlowError, UnreadableError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.listing import NoteFile, TroubleKind
 from bmad_plus.catalogue.refresh import among
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # File times are coarse: a file written this recently could change again and keep its stamp.
 _SETTLING_NANOSECONDS = 2_500_000_000
+_BYTES_PER_SECOND = 2 * files.MIB  # roughly what indexing manages
+_REREADING_IS_FASTER_BY = 16
 FileKey = tuple[str, bytes]
 
 
@@ -43,7 +45,15 @@ class Update:
         from bmad_plus.catalogue.writer import Writer
 
         self._has_written = True
-        return Writer(self._connection, self._workspace.progress, self._bytes_due)
+        return Writer(self._connection, self._progress, self._bytes_due)
+
+    def _progress(self, label: str, kib_done: int, kib_due: int) -> None:
+        self._check_patience(kib_done * files.KIB)
+        self._workspace.progress(label, kib_done, kib_due)
+
+    def _check_patience(self, bytes_to_index: int) -> None:
+        if self._workspace.patience and bytes_to_index > self._workspace.patience * _BYTES_PER_SECOND:
+            raise TooSlowError
 
     def run(self, scope: Scope, present: dict[FileKey, NoteFile]) -> None:
         sql = f"SELECT part, name, {', '.join(_Stored._fields)} FROM files WHERE part IN {among(scope)}"
@@ -53,7 +63,11 @@ class Update:
         ]
         new = [present[name] for name in present if name not in stored]
         self._bytes_due = sum(file.info.st_size for file in (*new, *map(present.__getitem__, changed)))
-        for name in stored.keys() - present.keys():
+        gone = stored.keys() - present.keys()
+        old_bytes = sum(stored[name].size for name in changed)
+        difference = abs(self._bytes_due - old_bytes) + sum(stored[name].size for name in gone)
+        self._check_patience(difference + old_bytes // _REREADING_IS_FASTER_BY)
+        for name in gone:
             self._writer.clear(stored[name].number)
             self._connection.execute("DELETE FROM files WHERE number = ?", (stored[name].number,))
         if new:

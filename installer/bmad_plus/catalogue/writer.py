@@ -8,14 +8,14 @@ from bmad_plus.base import files
 from bmad_plus.catalogue import layouts, rows, supersession
 from bmad_plus.catalogue.listing import NoteFile
 from bmad_plus.catalogue.parallel import Prepared
-from bmad_plus.catalogue.schema import POSITION_BITS, DamagedError
+from bmad_plus.catalogue.schema import ANCHORS, POSITION_BITS, RELEVANCE, DamagedError
 from bmad_plus.language import terms
 from bmad_plus.notes import origins, reparse
 from bmad_plus.notes.entry import Entry, Shape
 
 _PAGE_CACHE_KIB = 16 * 1024
 _MOST_TERMS_CHECKED = 2000
-_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins", "agendas")
+_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins", "agendas", "paths")
 
 
 def _insertion(table: str, *columns: str) -> str:
@@ -28,6 +28,7 @@ _ADD_NAMES = _insertion("names", "entry", "spoken", "cited")
 _ADD_CLAIMS = _insertion("claims", "entry", "claims")
 _ADD_ORIGIN = _insertion("origins", "entry", "fingerprint", "is_copy")
 _ADD_MENTION = _insertion("mentions", "entry", "kind", "target", "written", "offset")
+_ADD_PATH = _insertion("paths", "entry", "target", "leaf", "is_listed")
 _ADD_PASSAGE = _insertion("passages", "rowid", "title", "body")
 
 
@@ -87,6 +88,7 @@ class Writer:
         self._wipe_removed_terms()
         self._hide_what_was_imported()
         supersession.link(self._connection)
+        self._connection.execute("DELETE FROM remembered WHERE purpose = ?", (RELEVANCE,))
         self._connection.execute("DELETE FROM totals")
         self._connection.execute(
             "INSERT INTO totals "
@@ -107,6 +109,8 @@ class Writer:
             execute(_ADD_ORIGIN, (entry, made.copied_from, True))
         for mention in made.mentions:
             execute(_ADD_MENTION, (entry, *mention))
+        for path in made.paths:
+            execute(_ADD_PATH, (entry, path.target, path.leaf, path.is_listed))
         for position, body in enumerate(made.passages):
             execute(
                 _ADD_PASSAGE,
@@ -117,6 +121,8 @@ class Writer:
 
     def _remove(self, entry: int) -> None:
         execute = self._connection.execute
+        its_id = "SELECT id FROM entries WHERE number = ?"
+        execute(f"DELETE FROM remembered WHERE purpose = ? AND name = ({its_id})", (ANCHORS, entry))
         execute("DELETE FROM entries WHERE number = ?", (entry,))
         execute("DELETE FROM alike WHERE first = :entry OR second = :entry", {"entry": entry})
         for table in _TABLES_BY_ENTRY:

@@ -32,9 +32,19 @@ _MEMORY = LazyGroup(
     "memory",
     "memory",
     {
-        "Read": ["brief", "recall", "list", "show"],
-        "Write": ["add", "handoff", "archive", "redact"],
-        "Tend": ["status", "consolidate", "promote", "sources", "import", "export", "embed", "merge"],
+        "Read": ["brief", "recall", "about", "list", "show"],
+        "Write": ["add", "handoff", "archive"],
+        "Tend": [
+            "status",
+            "confirm",
+            "consolidate",
+            "promote",
+            "sources",
+            "import",
+            "export",
+            "embed",
+            "merge",
+        ],
         "Journal and evidence": ["write", "reinforce", "observe", "outcomes"],
     },
     alias="mem",
@@ -54,7 +64,7 @@ _NEXUS = LazyGroup(
 _HOOK = LazyGroup(
     "hook",
     "hook",
-    ["start"],
+    ["start", "prompt", "file"],
     help="What an assistant runs after `install --hooks`.",
     epilog="bmad-plus hook start --tool claude-code",
 )

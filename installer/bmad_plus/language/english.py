@@ -87,6 +87,8 @@ ENGLISH = WordLists(
         she should shouldn so some such t than that the their theirs them themselves then there these they
         this those through to too until us ve very was wasn we were weren what when where which while who
         whom whose why will with would wouldn you your yours yourself""",
+    request_words="""add also change chore code create feat file files fix get help implement let like look
+        make need new now ok okay please refactor set thanks try update use want yes""",
     irregular="""become became, begin began begun, break broke broken, bring brought, build built, buy bought,
         catch caught, child children, choose chose chosen, come came, draw drew drawn, drive drove driven,
         fall fell fallen, feed fed, find found, forget forgot forgotten, freeze froze frozen, get got gotten,

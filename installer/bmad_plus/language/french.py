@@ -61,6 +61,8 @@ FRENCH = WordLists(
             étapes suivantes""",
         "files": "fichiers modifiés",
     },
+    request_words="""ajoute ajouter change code corrige corriger cree creer faire fais fichier merci mets
+        mettre modifie nouveau nouvelle oui peux stp veux""",
     stop_words="""a afin ai aient ainsi ait alors apres as au aura auraient aurait auront aussi autre autres
         aux avaient avais avait avant avec avez aviez avions avoir avons ayant c ca ce ceci cela celle celles
         celui ces cet cette ceux chaque chez combien comme comment d dans de depuis des doit doivent donc

@@ -47,6 +47,7 @@ class WordLists(NamedTuple):
     sections: Mapping[str, str] = {}  # of context.md and of handoffs
     # Search
     stop_words: str = ""  # separated by spaces, and without accents
+    request_words: str = ""  # in the same form: they ask for work, and do not say what it is about
     irregular: str = ""  # a word, then the forms that no stemmer can trace back to it
     frames: Mapping[str, str] = {}  # turns of phrase that ask for a type of note, and name no subject
     recent_periods: Mapping[str, str] = {}

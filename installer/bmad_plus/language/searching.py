@@ -6,6 +6,7 @@ from bmad_plus.language.lists import as_written
 
 SEARCHED = {"en": ENGLISH, "fr": FRENCH}
 STOP_WORDS = {code: frozenset(lists.stop_words.split()) for code, lists in SEARCHED.items()}
+REQUEST_WORDS = frozenset(word for lists in SEARCHED.values() for word in lists.request_words.split())
 IRREGULAR = {form: word for word, *forms in map(str.split, as_written([ENGLISH.irregular])) for form in forms}
 FRAMES = {
     phrase: note_type

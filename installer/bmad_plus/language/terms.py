@@ -76,6 +76,10 @@ class Analyzer:
         self.words.update(word for word in found if len(word) > 3 and word.isalpha())
         return [self.stem(word, language) for word in found]
 
+    def stems(self, *words: str) -> list[str]:
+        """All the terms that the words may be indexed as, since a note may be in any of the languages."""
+        return sorted({self.stem(word, language) for word in words for language in LANGUAGES})
+
     def stem(self, word: str, language: str) -> str:
         if not word.isalpha():
             return word
@@ -85,6 +89,15 @@ class Analyzer:
         stem = fold(self._stemmers["fr"].stemWord(accented))
         stem = stem.removesuffix("ent") if len(stem) > 6 else stem  # Snowball leaves it on plural verbs
         return (stem.rstrip("e") if len(stem) > 3 else stem).replace("y", "i") or word
+
+
+def spellings(text: str, language: str) -> list[str]:
+    """A question's words, before stemming."""
+    return [
+        word
+        for token in tokens(text)
+        for word in (pairs(token) if is_unspaced(token) else split(token, language))
+    ]
 
 
 def pairs(run: str) -> list[str]:

@@ -79,6 +79,12 @@ class Entry(NamedTuple):
     number: int = 0
     reading: str = ""  # a digest of how it reads, secrets included
     is_masked: bool = False
+    is_pinned: bool = False
+    reviewed: str | None = None
+    # What the repository adds:
+    paths: tuple[str, ...] = ()
+    listed_paths: tuple[str, ...] = ()  # those of its Files field
+    drift: tuple[str, ...] = ()
 
     @property
     def place(self) -> str:

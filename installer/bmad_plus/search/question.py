@@ -1,6 +1,5 @@
 """Understand a question as words to find and a period to prefer. No character in it is an operator."""
 
-import math
 import re
 from collections.abc import Collection
 from datetime import date
@@ -12,19 +11,12 @@ from bmad_plus.language import terms
 from bmad_plus.language.searching import FRAMES
 from bmad_plus.search import periods
 from bmad_plus.search.periods import Period
+from bmad_plus.search.scorer import Word, rarity
 
 _MOST_WORDS = 48
 _MOST_UNKNOWN_WORDS = 12  # each is compared with the whole vocabulary
 _TYPO_WEIGHT = 0.7
 _SHORTEST_ROOT, _LONGEST_ENDING, _MOST_RELATIVES = 4, 2, 12
-
-
-class Word(NamedTuple):
-    """One word of the question: the terms that it may be indexed as, and how much finding it says."""
-
-    variants: tuple[str, ...]
-    weight: float
-    relatives: tuple[str, ...] = ()  # terms that begin the same way, which count for less
 
 
 class Question(NamedTuple):
@@ -42,12 +34,12 @@ def understand(finder: Finder, text: str, today: date, analyzer: terms.Analyzer)
     language = terms.language_of(text)
     period, undated = periods.take_out(text, today)
     kinds, subject = _frames(undated)
-    is_browsing = bool(period or kinds) and not _spellings(subject, language)
-    if not is_browsing and not _spellings(subject, language):
+    is_browsing = bool(period or kinds) and not terms.spellings(subject, language)
+    if not is_browsing and not terms.spellings(subject, language):
         subject = undated
     if period and (period.first == period.last or not is_browsing):
         subject += f" {period.words}"
-    spelled = _spellings(subject, language)
+    spelled = terms.spellings(subject, language)
     words, corrections = _look_up(finder, analyzer, spelled)
     distinct = list({word.variants: word for word in words.values()}.values())
     rarest = sorted(distinct, key=lambda word: -word.weight)[:_MOST_WORDS]
@@ -76,15 +68,14 @@ def _look_up(
     words: dict[str, Word] = {}
     corrections: dict[str, str] = {}
     for word in dict.fromkeys(spelled):
-        counts, weight = _counts(finder, analyzer, [word]), 1.0
+        counts, weight = finder.passages_by_term(analyzer.stems(word)), 1.0
         if not counts and len(corrections) < _MOST_UNKNOWN_WORDS:
             near = _near_words(finder, word)
-            counts, weight = _counts(finder, analyzer, near), _TYPO_WEIGHT
+            counts, weight = finder.passages_by_term(analyzer.stems(*near)), _TYPO_WEIGHT
             corrections[word] = " or ".join(near)
         if counts:
-            count = min(sum(counts.values()), total)
-            rarity = math.log(1 + (total - count + 0.5) / (count + 0.5))
-            words[word] = Word(tuple(counts), weight * rarity, _relatives(finder, counts))
+            weight *= rarity(sum(counts.values()), total)
+            words[word] = Word(tuple(counts), weight, _relatives(finder, counts))
     return words, {word: near for word, near in corrections.items() if word in words}
 
 
@@ -99,14 +90,6 @@ def _frames(text: str) -> tuple[set[str], str]:
     return kinds, text
 
 
-def _spellings(text: str, language: str) -> list[str]:
-    return [
-        word
-        for token in terms.tokens(text)
-        for word in (terms.pairs(token) if terms.is_unspaced(token) else terms.split(token, language))
-    ]
-
-
 def _symbols(text: str) -> list[str]:
     """Terms such as `?.`, `--force` or `node.js`, which are best matched as they are written."""
     pieces = (piece.strip("\"'`,;«»“”") for piece in text.split())
@@ -116,13 +99,6 @@ def _symbols(text: str) -> list[str]:
         for piece in trimmed
         if len(piece) > 1 and re.search(r"[.+#@$/\\_=<>&|?!*%^~:]|^-", piece)
     ][:8]
-
-
-def _counts(finder: Finder, analyzer: terms.Analyzer, words: list[str]) -> dict[str, int]:
-    """In how many passages each of the words' stems occurs. A note may be in either language."""
-    stems = sorted({analyzer.stem(word, language) for word in words for language in ("en", "fr")})
-    counts = {stem: finder.passages_holding(stem) for stem in stems}
-    return {stem: count for stem, count in counts.items() if count}
 
 
 def _relatives(finder: Finder, stems: Collection[str]) -> tuple[str, ...]:

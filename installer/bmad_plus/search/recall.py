@@ -11,6 +11,7 @@ from bmad_plus.catalogue.finder import Finder, Indexed
 from bmad_plus.language import terms
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.search import candidates, excerpt, question, rank
+from bmad_plus.search.scorer import Scorer
 
 if TYPE_CHECKING:
     from bmad_plus.meaning.compare import Nearness
@@ -87,7 +88,7 @@ class _Search:
         self._totals = self._finder.totals()
         self._analyzer = terms.Analyzer()
         self._question = question.understand(self._finder, query, self._today, self._analyzer)
-        self._scorer = rank.Scorer(self._question.words, self._totals.mean_length)
+        self._scorer = Scorer(self._question.words, self._totals.mean_length)
         self._candidates: dict[int, _Candidate] = {}
 
     def answer(self, limit: int, evidence: dict[str, str] | None, nearness: "dict[int, Nearness]") -> Answer:

@@ -45,6 +45,18 @@ def setting_status(entry: Entry, status: str) -> Change:
     return Change(entry, versions)
 
 
+def setting_field(entry: Entry, name: str, value: str | None) -> Change:
+    """None removes the field."""
+
+    def versions(document: files.Document, found: Entry) -> Iterator[str]:
+        block = document.source[found.start : found.end]
+        yield splice.replace(
+            document.source, found, splice.with_field_set(block, found, name, value, document.newline)
+        )
+
+    return Change(entry, versions)
+
+
 def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
     path = catalogue.path_of(level, source_file)
     links.check(path)

@@ -21,6 +21,7 @@ class Check(StrEnum):
     SECRET = "secret"
     OVERSIZED = "oversized"
     DEAD_LINK = "dead link"
+    DRIFT = "drift"
     DUPLICATE = "duplicate"
     RECURRING_LESSON = "recurring lesson"
     OLD_DECISION = "old decision"
@@ -37,6 +38,7 @@ class Finding(NamedTuple):
     line: int
     message: str
     remedy: str
+    id: str | None = None  # of the entry that it is about
 
     @property
     def place(self) -> str:

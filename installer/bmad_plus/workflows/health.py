@@ -13,13 +13,14 @@ from bmad_plus.base.text import digest, plural, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import GLOBAL, Brain
-from bmad_plus.catalogue import overviews, remembered
+from bmad_plus.catalogue import overviews, paths, remembered
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.listing import TroubleKind
 from bmad_plus.catalogue.overviews import FileFacts, Heading
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.workflows import duplicates, references, timeline
+from bmad_plus.workflows.code import anchors
 from bmad_plus.workflows.findings import Check, Finding, Severity
 
 _STARTED_BY = {
@@ -29,7 +30,7 @@ _STARTED_BY = {
     "context.md": "memory handoff",
 }
 _IS_MISSING = "The file is missing."
-_REVIEW_AFTER_DAYS = 90
+REVIEW_AFTER_DAYS = 90
 _LARGE_FILE = 256 * files.KIB
 _COMMITS_BEHIND, _DAYS_BEHIND = 10, 14
 _DAY_SECONDS = 86_400
@@ -67,6 +68,7 @@ def _examine(catalogue: Catalogue, brain: Brain | None) -> Health:
         *_in_files(catalogue, found),
         *_repeated(catalogue),
         *_aged(catalogue),
+        *_drifted(catalogue),
         *_behind(catalogue),
         *_dead_links(catalogue),
     ]
@@ -106,7 +108,9 @@ def _folder_of(summary: FileSummary) -> str:
 
 
 def _advice(entry: Entry | Heading, check: Check, message: str, remedy: str) -> Finding:
-    return Finding(Severity.ADVICE, check, entry.level, entry.source_file, entry.line, message, remedy)
+    return Finding(
+        Severity.ADVICE, check, entry.level, entry.source_file, entry.line, message, remedy, entry.id
+    )
 
 
 def _title(entry: Entry | Heading) -> str:
@@ -200,14 +204,31 @@ def _in_files(catalogue: Catalogue, found: list[FileFacts]) -> Iterator[Finding]
 
 
 def _aged(catalogue: Catalogue) -> Iterator[Finding]:
-    today, remedy = catalogue.workspace.today, "Check that it still holds; if not, supersede or archive it."
+    today = catalogue.workspace.today
     for entry in overviews.current_headings(catalogue, NoteType.DECISION):
-        days = (today - date.fromisoformat(entry.date)).days if entry.date else 0
         is_foreign = entry.level == Level.PROJECT and not is_own(entry.source_file)
-        if entry.status == Status.ACTIVE and not is_foreign and days > _REVIEW_AFTER_DAYS:
-            yield _advice(
-                entry, Check.OLD_DECISION, f"{_title(entry)} has been active for {days} days.", remedy
-            )
+        if entry.status != Status.ACTIVE or is_foreign or not entry.date:
+            continue
+        last_looked_at = max(entry.date, entry.reviewed or "")
+        if (today - date.fromisoformat(last_looked_at)).days > REVIEW_AFTER_DAYS:
+            days = (today - date.fromisoformat(entry.date)).days
+            message = f"{_title(entry)} has been active for {days} days."
+            yield _advice(entry, Check.OLD_DECISION, message, _way_to_review(entry))
+
+
+def _drifted(catalogue: Catalogue) -> Iterator[Finding]:
+    for entry in anchors.attach(catalogue, paths.naming_any(catalogue)):
+        if entry.drift:
+            message = f"{_title(entry)} may be out of date: {'; '.join(entry.drift)}."
+            yield _advice(entry, Check.DRIFT, message, _way_to_review(entry))
+
+
+def _way_to_review(entry: Entry | Heading) -> str:
+    if entry.level == Level.PROJECT and is_own(entry.source_file):
+        return (
+            f"If it still holds, run `bmad-plus memory confirm {entry.id}`. If not, supersede or archive it."
+        )
+    return "If it still holds, add a line `Reviewed: YYYY-MM-DD` to it by hand. If not, correct it."
 
 
 def _repeated(catalogue: Catalogue) -> Iterator[Finding]:

@@ -77,7 +77,7 @@ def _among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section |
 
 
 def points(markdown: Markdown, name: str) -> list[str]:
-    """A section's bullets and paragraphs, one line each, without those that are ticked off."""
+    """A section's bullets and paragraphs, one line each, without those ticked off, struck out or archived."""
     if section := find(markdown, name):
         return paragraphs(markdown, section.start, section.end)
     return [one_line(value) for value in _inline(markdown, name).values()]
@@ -95,12 +95,13 @@ def paragraphs(markdown: Markdown, start: int, end: int) -> list[str]:
             ):
                 found.append([])
             found[-1].append(line)
-    texts = (one_line(items.unmarked("".join(lines))) for lines in found)
+    texts = (one_line(items.unmarked("".join(lines))) for lines in found if not items.is_archived(lines[0]))
     return [
         text.removeprefix("[ ] ")
         for text in texts
         if not fields.says_nothing(text)
         and text[:3].lower() != "[x]"
+        and not (text.startswith("~~") and text.rstrip(". ").endswith("~~"))
         and key(text[:40]) not in vocabulary.NOTHING
     ]
 

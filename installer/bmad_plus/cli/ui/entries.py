@@ -11,6 +11,12 @@ def show_entry(console: Console, entry: Entry) -> None:
         "dim",
     )
     console.say(entry.text)
+    say_drift(console, entry)
+
+
+def say_drift(console: Console, entry: Entry, indent: str = "") -> None:
+    if entry.drift:
+        console.say(f"{indent}May be out of date: {'; '.join(entry.drift)}.", "yellow")
 
 
 def named(console: Console, entry: Entry) -> str:

@@ -1,6 +1,7 @@
 """Fit lines into a number of bytes, leaving out the least urgent and saying so."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from bmad_plus.base.text import inline, plural, shorten
 from bmad_plus.workflows.brief.priorities import Line, Topic
@@ -10,8 +11,14 @@ _SHORTEST_CUT = 20
 _ESSENTIALS_THAT_MUST_FIT = 5
 
 
-def fit(opening: str, lines: list[Line], unlisted: Counter[Topic], budget: int) -> tuple[str, Counter[Topic]]:
-    """The text, and how many lines of each topic it lacks. `unlisted` counts lines never offered."""
+class Brief(NamedTuple):
+    text: str
+    omitted: dict[str, int]  # how many lines of each topic it lacks
+    shown: list[str]  # the ids of the notes that it tells in full, and not by their titles alone
+
+
+def fit(opening: str, lines: list[Line], unlisted: Counter[Topic], budget: int) -> Brief:
+    """`unlisted` counts lines never offered."""
     ranked = _in_order_of_need(lines, budget)
     totals = Counter(line.topic for line in ranked) + unlisted
     room = budget - len(opening.encode())
@@ -23,6 +30,8 @@ def fit(opening: str, lines: list[Line], unlisted: Counter[Topic], budget: int) 
     if names_topics:
         kept = detailed
     omitted = totals - Counter(line.topic for line in kept)
+    if not omitted:
+        kept = _filled_out(kept, room)
     parts = [opening]
     for topic in Topic:
         if texts := [f"- {line.text}\n" for line in kept if line.topic == topic]:
@@ -31,7 +40,21 @@ def fit(opening: str, lines: list[Line], unlisted: Counter[Topic], budget: int) 
         parts.append(_notice(omitted))
     elif omitted:
         parts.append(f"\nLeft out to fit: {plural(omitted.total(), 'line')}.\n")
-    return "".join(parts), omitted
+    shown = [line.note.id for line in kept if line.note and line.is_in_full]
+    return Brief("".join(parts), {str(topic): omitted[topic] for topic in Topic if omitted[topic]}, shown)
+
+
+def _filled_out(lines: list[Line], room: int) -> list[Line]:
+    """With room to spare after all the titles, notes get their gists."""
+    room -= sum(len(_heading(topic)) for topic in {line.topic for line in lines})
+    room -= sum(len(f"- {line.text}\n".encode()) for line in lines)
+    filled = []
+    for line in lines:
+        fuller = line.in_full()
+        growth = len(fuller.text.encode()) - len(line.text.encode())
+        filled.append(fuller if growth <= room else line)
+        room -= growth if growth <= room else 0
+    return filled
 
 
 def _in_order_of_need(lines: list[Line], budget: int) -> list[Line]:

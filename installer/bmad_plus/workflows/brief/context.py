@@ -1,14 +1,17 @@
 """The brief's state of things, from `context.md` and its like."""
 
+import re
 from collections.abc import Iterator
 from itertools import filterfalse
+from typing import Any
 
-from bmad_plus.base.text import shorten
+from bmad_plus.base.text import shorten, split_lines
 from bmad_plus.catalogue import overviews, remembered
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import vocabulary
+from bmad_plus.notes import outdated
 from bmad_plus.notes.entry import Level, NoteType
 from bmad_plus.workflows import sections
 from bmad_plus.workflows.brief import knowledge, priorities
@@ -20,31 +23,51 @@ _SHOWN = {
     "next": (Priority.STEPS_IN_CONTEXT, Topic.NEXT_STEPS),
     "questions": (Priority.QUESTIONS, Topic.QUESTIONS),
     "issues": (Priority.ISSUES, Topic.ISSUES),
+    "architecture": (Priority.ARCHITECTURE, Topic.ARCHITECTURE),
 }
 _SAID_ONCE = ("focus", "next")
-_BORROWED_LENGTH = 400
+_LONGEST_POINT = 320
+_FIRST_POINTS, _MORE_POINTS = 3, 3
 
 
 def lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
-    def points_of(source_file: str) -> dict[str, list[str]]:
-        markdown = scan(catalogue.masked_text(Level.PROJECT, source_file))
-        return {name: sections.points(markdown, name) for name in _SHOWN}
-
     files = overviews.context_files(catalogue)
-    by_file = remembered.each(catalogue, "context", files, points_of)
+    by_file = remembered.each(catalogue, "context", files, lambda file: _read(catalogue, file))
     for name, (priority, topic) in _SHOWN.items():
-        own = [text for file, points in by_file.items() if is_own(file) for text in points[name]]
-        yield from ranked(priority, topic, own)
+        shares = {priority: _FIRST_POINTS, Priority.MORE_CONTEXT: _MORE_POINTS}
+        texts = [text for file, points in by_file.items() if is_own(file) for text in points[name]]
         # A memory bank stands in until the project has a focus and next steps of its own.
-        if name not in _SAID_ONCE or not (own or (name == "next" and has_steps)):
+        if name not in _SAID_ONCE or not (texts or (name == "next" and has_steps)):
             for file in filterfalse(is_own, by_file):
-                texts = (f"{shorten(text, _BORROWED_LENGTH)} ({file})" for text in by_file[file][name])
-                yield from ranked(priority, topic, texts)
-    entries = catalogue.entries(Filters(NoteType.CONTEXT, level=Level.PROJECT))
-    entries = [entry for entry in entries if entry.source_file in files]
-    others = [knowledge.summary(entry) for entry in entries if not vocabulary.section_of(entry.ref)]
+                texts += (f"{shorten(text, _LONGEST_POINT)} ({file})" for text in by_file[file][name])
+        yield from ranked(shares, topic, texts)
+    others = [
+        knowledge.summary(entry._replace(text="".join(outdated.blanked(entry.text))))
+        for entry in catalogue.entries(Filters(NoteType.CONTEXT, level=Level.PROJECT))
+        if entry.source_file in files and entry.is_current and not vocabulary.section_of(entry.ref)
+        if entry.line not in by_file[entry.source_file]["outdated lines"]
+    ]
     yield from ranked(priorities.OTHER_CONTEXT, Topic.PROJECT, others)
     if not overviews.has_current_notes(catalogue):
         yield Line(Priority.NO_NOTES, Topic.PROJECT, "No notes yet.")
     elif not files:
         yield Line(Priority.CARD, Topic.PROJECT, "context.md is not filled in yet.")
+
+
+def shortened(line: Line) -> Line:
+    """A long `context.md` must leave room for the notes. Where a point comes from stays at its end."""
+    source = re.search(r" \([^()]+\.md\w*(?::\d+)?\)$", line.text)
+    ending = source[0] if source else ""
+    return line._replace(text=shorten(line.text.removesuffix(ending), _LONGEST_POINT) + ending)
+
+
+def _read(catalogue: Catalogue, source_file: str) -> dict[str, Any]:
+    text = catalogue.masked_text(Level.PROJECT, source_file)
+    current = outdated.blanked(text)
+    pairs = enumerate(zip(split_lines(text), current, strict=False), 1)
+    markdown = scan("".join(current))
+    points = {name: sections.points(markdown, name) for name in _SHOWN}
+    return {
+        **points,
+        "outdated lines": [number for number, (old, new) in pairs if old != new and old.strip()],
+    }

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bmad_plus.base.text import one_line
 from bmad_plus.config.settings import NoteLayout
 from bmad_plus.formats.markdown import scan
+from bmad_plus.notes import outdated
 from bmad_plus.notes.entry import Entry
 from bmad_plus.workflows import sections
 
@@ -64,7 +65,8 @@ def uncited(line: str) -> tuple[str, str]:
 
 
 def read(entry: Entry) -> Agenda:
-    markdown, name = scan(re.sub(_TICKED, r"\1[done] ", entry.text)), name_of(entry.source_file)
+    text = outdated.without_conflict_markers(entry.text)
+    markdown, name = scan(re.sub(_TICKED, r"\1[done] ", text)), name_of(entry.source_file)
     opened, closed = [], {}
     for line in sections.paragraphs(markdown, 0, len(markdown.lines)):
         if ended := re.match(_ENDED, line):

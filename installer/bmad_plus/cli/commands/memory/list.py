@@ -7,6 +7,7 @@ from bmad_plus.base.text import plural, shorten
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli.ui.entries import say_drift
 from bmad_plus.memory import Memory
 from bmad_plus.notes.entry import TYPES
 
@@ -35,4 +36,6 @@ def list_entries(
             (e.id, e.type, e.date or "", e.status or "", shorten(e.title, 70), e.short_place) for e in entries
         ]
         console.table(columns, [row[: len(columns)] for row in rows])
+        for entry in entries:
+            say_drift(console, entry, f"{entry.id}  ")
     console.say(f"{plural(len(entries), 'entry')}.", "dim")

@@ -12,6 +12,7 @@ from bmad_plus.brain import detect
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli.ui.entries import say_drift
 from bmad_plus.memory import Memory
 from bmad_plus.notes.entry import TYPES
 from bmad_plus.search.recall import Result
@@ -124,4 +125,6 @@ def _show(console: Console, number: int, result: Result) -> None:
         "matched by meaning alone" if result.is_by_meaning_alone else None,
     )
     console.say(f"   {one_line(' · '.join(filter(None, facts)))}", "dim")
-    console.say(f"   {result.excerpt}\n")
+    console.say(f"   {result.excerpt}")
+    say_drift(console, entry, "   ")
+    console.say()

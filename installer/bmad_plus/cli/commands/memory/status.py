@@ -11,9 +11,10 @@ from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.memory import Memory
 from bmad_plus.notes.entry import Level
 from bmad_plus.workflows import health
-from bmad_plus.workflows.findings import Severity
+from bmad_plus.workflows.findings import Check, Finding, Severity
 
 _ADVICE_SHOWN_PER_CHECK = 20
+_OLD_DECISIONS_SHOWN = 5
 
 
 @options.command("bmad-plus memory status --check")
@@ -34,7 +35,11 @@ def status(console: Console, check: bool) -> None:
             console.table(("File", "Entries", "Archived", "Last update"), rows)
         console.say()
     seen: Counter[str] = Counter()
+    old = [finding for finding in report.findings if finding.check == Check.OLD_DECISION]
+    is_grouped = len(old) > 1
     for finding in report.findings:
+        if is_grouped and finding.check == Check.OLD_DECISION:
+            continue
         is_error = finding.severity == Severity.ERROR
         if not is_error:
             seen[finding.check] += 1
@@ -47,6 +52,8 @@ def status(console: Console, check: bool) -> None:
             console.say(
                 f"And {count - _ADVICE_SHOWN_PER_CHECK} more of the kind '{name}'; --json lists them all."
             )
+    if is_grouped:
+        _show_old_decisions(console, old)
     advice = len(report.findings) - report.errors
     verdict = (
         f"{plural(report.errors, 'error')}, {advice} to review."
@@ -55,3 +62,16 @@ def status(console: Console, check: bool) -> None:
     )
     console.say(verdict, "bold")
     options.fail_if(check and report.errors)
+
+
+def _show_old_decisions(console: Console, old: list[Finding]) -> None:
+    summary = f"{len(old)} decisions have not been reviewed for over {health.REVIEW_AFTER_DAYS} days."
+    console.parts((f"{Severity.ADVICE:<8}", "yellow"), (summary, ""))
+    for finding in old[:_OLD_DECISIONS_SHOWN]:
+        console.say(f"{'':<8}{finding.id}  {finding.place}: {finding.message}")
+    if more := len(old[_OLD_DECISIONS_SHOWN:]):
+        console.say(f"{'':<8}And {more} more; --json lists them all.")
+    remedy = (
+        "Run `bmad-plus memory confirm ID...` for those that still hold. Supersede or archive the others."
+    )
+    console.say(f"{'':<8}{remedy}", "dim")

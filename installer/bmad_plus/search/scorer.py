@@ -1,0 +1,91 @@
+"""Score an entry by the words that it shares with a question. docs/performance.md has the results."""
+
+import math
+from collections import Counter
+from itertools import pairwise
+from typing import NamedTuple
+
+# Lengths, in terms, of the stretches in which the question's words are looked for together.
+_WINDOWS = ((12, 0.35), (45, 0.4))
+_WHOLE_WEIGHT = 0.4
+_TITLE_WEIGHT = 0.35
+_PHRASE_WEIGHT = 0.25
+_RELATIVE_WEIGHT = 0.4
+# A note tends to open with its subject.
+_OPENING_TERMS, _OPENING_WEIGHT = 15, 0.25
+_SATURATION, _LENGTH_EFFECT = 1.2, 0.6
+
+
+class Word(NamedTuple):
+    """One word of the question: the terms that it may be indexed as, and how much finding it says."""
+
+    variants: tuple[str, ...]
+    weight: float
+    relatives: tuple[str, ...] = ()  # terms that begin the same way, which count for less
+
+
+def rarity(count: int, total: int) -> float:
+    """How much finding a word says, if `count` of all the passages hold it."""
+    count = min(count, total)
+    return math.log(1 + (total - count + 0.5) / (count + 0.5))
+
+
+class Match(NamedTuple):
+    score: float
+    position: int  # of the best stretch, in terms
+
+
+class Scorer:
+    def __init__(self, words: list[Word], mean_length: float) -> None:
+        self._weights = [word.weight for word in words]
+        self._word_of = {term: n for n, word in reversed(list(enumerate(words))) for term in word.variants}
+        self._relative_of = {term: n for n, word in enumerate(words) for term in word.relatives}
+        self._mean_length = mean_length or 1
+
+    def words_among(self, found: list[str]) -> set[int]:
+        return {self._word_of[term] for term in found if term in self._word_of}
+
+    def worth(self, found: list[str]) -> float:
+        return sum(self._weights[word] for word in self.words_among(found))
+
+    def match(self, title: list[str], body: list[str], length: int) -> Match:
+        hits = [(place, self._word_of[term]) for place, term in enumerate(body) if term in self._word_of]
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length / self._mean_length)
+        counts = Counter(word for _, word in hits)
+        whole = sum(self._weights[word] * n * (_SATURATION + 1) / (n + damping) for word, n in counts.items())
+        kin = {self._relative_of[term] for term in self._relative_of.keys() & body} - counts.keys()
+        score = (
+            _WHOLE_WEIGHT * whole
+            + _TITLE_WEIGHT * self.worth(title)
+            + _OPENING_WEIGHT * self.worth(body[:_OPENING_TERMS])
+            + _PHRASE_WEIGHT * self._phrases(hits)
+            + _RELATIVE_WEIGHT * sum(self._weights[word] for word in kin)
+        )
+        position = 0
+        for size, weight in _WINDOWS:
+            best, position = self._best_window(hits, size)
+            score += weight * best
+        return Match(score, position)
+
+    def _phrases(self, hits: list[tuple[int, int]]) -> float:
+        """Credit for words that follow each other in the note as they do in the question."""
+        pairs = {a for (here, a), (there, b) in pairwise(hits) if b == a + 1 and there == here + 1}
+        return sum(min(self._weights[word], self._weights[word + 1]) for word in pairs)
+
+    def _best_window(self, hits: list[tuple[int, int]], size: int) -> tuple[float, int]:
+        inside = [0] * len(self._weights)
+        total = best = 0.0
+        first = position = 0
+        for place, word in hits:
+            if not inside[word]:
+                total += self._weights[word]
+            inside[word] += 1
+            while hits[first][0] <= place - size:
+                left = hits[first][1]
+                inside[left] -= 1
+                if not inside[left]:
+                    total -= self._weights[left]
+                first += 1
+            if total > best + 1e-9:
+                best, position = total, (hits[first][0] + place) // 2
+        return best, position

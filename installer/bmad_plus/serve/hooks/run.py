@@ -1,0 +1,121 @@
+"""Run one hook. Whatever happens it only prints or stays silent: an assistant warns or stops on a failure."""
+
+import os
+import re
+import sys
+from contextlib import suppress
+
+from bmad_plus.base.errors import BmadError, TooSlowError
+from bmad_plus.base.workspace import Workspace, open_workspace
+from bmad_plus.serve.hooks import FILE, PROMPT, START, background, event, hosts, touched
+from bmad_plus.serve.hooks.event import Event
+from bmad_plus.serve.hooks.shown import BRIEF, BRIEF_IS_OWED, Shown
+
+_SECONDS_OF_PATIENCE = {START: 4.0, PROMPT: 0.5, FILE: 0.5}
+_AFTER_A_LOSS_OF_CONTEXT = ("compact", "clear")
+_ADDED_TO_A_PROMPT = r"(?s)<(hook_context|system[-_]reminder)>.*?(?:</\1>|$)"
+_STILL_INDEXING = (
+    "The project's memory is being indexed. `bmad-plus memory brief` says where the work stands.\n"
+)
+
+
+def run(hook: str, tool: str, directory: str | None) -> None:
+    try:
+        if output := _output(hook, tool, directory, event.read()):
+            data = f"{output}\n".encode("utf-8", "replace")
+            while data:  # unbuffered, so that a closed pipe cannot fail again at exit
+                data = data[os.write(1, data) :]
+    except Exception as error:
+        if os.environ.get("BMAD_PLUS_DEBUG"):
+            raise
+        with suppress(OSError):
+            print(f"bmad-plus hook {hook}: {error}", file=sys.stderr)
+
+
+def _output(hook: str, tool: str, directory: str | None, told: Event) -> str:
+    workspace = _project([directory] if directory else [*told.folders, "."])
+    if workspace is None:
+        return ""
+    host = hosts.running(tool, told, workspace)
+    if host != tool and hosts.has_own_hook(workspace, host, hook):
+        return ""
+    call = _Call(workspace._replace(patience=_SECONDS_OF_PATIENCE[hook]), host, hook, told)
+    try:
+        text = call.start() if hook == START else call.later()
+    except TooSlowError:
+        if not background.is_running(workspace):
+            background.start(workspace)
+        text = _STILL_INDEXING if hook == START else ""
+    return hosts.answer(host, hook, told, text)
+
+
+def _project(folders: list[str]) -> Workspace | None:
+    for folder in folders:
+        with suppress(BmadError, OSError, ValueError):
+            return open_workspace(folder).project()
+    return None
+
+
+class _Call:
+    def __init__(self, workspace: Workspace, host: str, hook: str, told: Event) -> None:
+        self._workspace, self._host, self._hook, self._told = workspace, host, hook, told
+        self._shown = Shown(workspace, told)
+
+    def start(self) -> str:
+        source, trigger = self._told.text("source"), self._told.text("trigger")
+        if trigger:
+            # A compaction is coming, and no start will follow. Gemini says "auto" before every request.
+            if self._host != hosts.GEMINI or trigger == "manual":
+                self._shown.forget()
+                self._shown.claim(BRIEF_IS_OWED)
+            return ""
+        if source in _AFTER_A_LOSS_OF_CONTEXT:
+            self._shown.forget()
+        elif source == "resume" and self._host == hosts.CODEX and BRIEF in self._shown.names():
+            return ""  # Codex still has the first
+        self._shown.forget_old_sessions()
+        self._shown.release(BRIEF_IS_OWED)
+        return self._brief()
+
+    def later(self) -> str:
+        return self._brief() if self._shown.release(BRIEF_IS_OWED) else self._notes()
+
+    def _brief(self) -> str:
+        from bmad_plus.memory import Memory
+        from bmad_plus.workflows.brief.compose import DEFAULT_BUDGET
+
+        known = self._shown.names()
+        try:
+            self._check_not_indexing()
+            # Copilot runs the prompt hook first, and its notes are not said twice.
+            brief = Memory(self._workspace).brief(DEFAULT_BUDGET, () if BRIEF in known else known)
+        except TooSlowError:
+            self._shown.claim(BRIEF_IS_OWED)
+            raise
+        for name in (BRIEF, *brief.shown):
+            self._shown.claim(name)
+        return brief.text
+
+    def _notes(self) -> str:
+        if self._hook == PROMPT:
+            prompt = re.sub(_ADDED_TO_A_PROMPT, " ", self._told.text("prompt", "lastUserInput")).strip()
+            files = []
+        else:
+            folder = next(filter(os.path.isdir, self._told.folders), str(self._workspace.start))
+            prompt, files = "", touched.files_of(self._told, folder)
+        if not (prompt or files):
+            return ""
+        self._check_not_indexing()
+        from bmad_plus.memory import Memory
+
+        memory, known = Memory(self._workspace), self._shown.names()
+        found = memory.for_prompt(prompt, known) if prompt else memory.for_files(files, known)
+        if not (entries := [entry for entry in found if self._shown.claim(entry.id)]):
+            return ""
+        from bmad_plus.serve.hooks import notice
+
+        return notice.of(entries)
+
+    def _check_not_indexing(self) -> None:
+        if background.is_running(self._workspace):
+            raise TooSlowError

@@ -1,0 +1,75 @@
+"""What one session, or one of its subagents, has been shown: an empty file in the cache for each note.
+
+Hooks run side by side, and only one of them can create a file. No prompt is stored.
+"""
+
+import os
+import time
+import zlib
+from contextlib import suppress
+
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.serve.hooks.event import Event
+
+BRIEF, BRIEF_IS_OWED = "brief", "brief-is-owed"
+_KEPT_SECONDS = 30 * 24 * 60 * 60
+_NAME_LENGTH = 40
+
+
+class Shown:
+    """With no session id, or no cache to write in, it remembers nothing."""
+
+    def __init__(self, workspace: Workspace, event: Event) -> None:
+        self._sessions = os.path.join(workspace.cache, "sessions")
+        whose = ascii((str(workspace.root), event.session, event.subagent)).encode()
+        name = "".join(letter for letter in event.session if letter.isascii() and letter.isalnum())
+        own = f"{name[:_NAME_LENGTH]}-{zlib.crc32(whose):08x}{zlib.adler32(whose):08x}"
+        self._folder = os.path.join(self._sessions, own) if event.session else None
+
+    def names(self) -> set[str]:
+        return set(_listed(self._folder))
+
+    def claim(self, name: str) -> bool:
+        """Whether it is this process that is to show it."""
+        if self._folder is None:
+            return True
+        with suppress(OSError):
+            os.makedirs(os.path.dirname(self._sessions), mode=0o700, exist_ok=True)
+            os.makedirs(self._folder, exist_ok=True)
+            try:
+                os.close(os.open(os.path.join(self._folder, name), os.O_CREAT | os.O_EXCL, 0o600))
+            except FileExistsError:
+                return False
+        return True
+
+    def release(self, name: str) -> bool:
+        """Whether it is this process that took it away."""
+        with suppress(OSError):
+            if self._folder:
+                os.unlink(os.path.join(self._folder, name))
+                return True
+        return False
+
+    def forget(self) -> None:
+        _remove(self._folder)
+
+    def forget_old_sessions(self) -> None:
+        for name in _listed(self._sessions):
+            folder = os.path.join(self._sessions, name)
+            with suppress(OSError):
+                if time.time() - os.lstat(folder).st_mtime > _KEPT_SECONDS and not os.path.islink(folder):
+                    _remove(folder)
+
+
+def _listed(folder: str | None) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(folder) if folder else []
+    return []
+
+
+def _remove(folder: str | None) -> None:
+    with suppress(OSError):
+        if folder:
+            for name in os.listdir(folder):
+                os.unlink(os.path.join(folder, name))
+            os.rmdir(folder)

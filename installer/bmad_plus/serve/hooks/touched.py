@@ -1,0 +1,112 @@
+"""The files that a tool call read or edited. Nothing here runs the command that it reads."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from bmad_plus.serve.hooks.event import Event
+
+_PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
+_LIST_KEYS = ("paths", "file_paths", "filePaths", "replacements")
+_PATCH_KEYS = ("command", "patchText", "patch", "input")
+_PATCHED = r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): *(.*\S)"
+_READERS = frozenset(
+    {
+        "cat",
+        "head",
+        "tail",
+        "sed",
+        "nl",
+        "less",
+        "more",
+        "bat",
+        "tac",
+        "awk",
+        "tee",
+        "type",
+        "get-content",
+        "gc",
+    }
+)
+_SEARCHERS = frozenset({"grep", "egrep", "rg"})  # their first argument is a pattern
+_SHELLS = frozenset({"sh", "bash", "zsh", "pwsh", "powershell"})
+_OPERATORS = "();|&\n"
+_LONGEST_COMMAND = 4000
+_MOST_FILES = 50
+
+
+def files_of(event: Event, folder: str) -> list[str]:
+    """Each is absolute. `folder` is where the assistant is working."""
+    arguments = event.values.get("tool_input") or event.values.get("toolArgs")
+    found = dict.fromkeys(path for path in _in_arguments(arguments, folder) if "\0" not in path)
+    return [path for path in list(found)[:_MOST_FILES] if not os.path.isdir(path)]
+
+
+def _in_arguments(arguments: object, folder: str) -> Iterator[str]:
+    if isinstance(arguments, str):  # Copilot sends a patch as it is, and other arguments as JSON text
+        text, arguments = arguments, {"patch": arguments}
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(text)
+    if not isinstance(arguments, dict):
+        return
+    for key in ("workdir", "dir_path"):
+        if isinstance(arguments.get(key), str):
+            folder = os.path.join(folder, arguments[key])
+    names = [arguments.get(key) for key in _PATH_KEYS]
+    for items in map(arguments.get, _LIST_KEYS):
+        for item in items if isinstance(items, list) else ():
+            names += map(item.get, _PATH_KEYS) if isinstance(item, dict) else [item]
+    for patch in map(arguments.get, _PATCH_KEYS):
+        for part in patch if isinstance(patch, list) else [patch]:
+            if isinstance(part, str) and "*** " in part:
+                names += re.findall(_PATCHED, part)
+    yield from (os.path.join(folder, name) for name in names if isinstance(name, str) and name)
+    command = arguments.get("command") or arguments.get("cmd")
+    if isinstance(command, str):
+        yield from _in_script(command, folder)
+    elif isinstance(command, list):
+        yield from _in_command(list(map(str, command)), folder)
+
+
+def _in_script(script: str, folder: str) -> Iterator[str]:
+    for words in _commands(script.partition("<<")[0][:_LONGEST_COMMAND]):  # what follows << is data
+        if words[0] == "cd":
+            folder = os.path.join(folder, words[-1])
+        else:
+            yield from _in_command(words, folder)
+
+
+def _commands(script: str) -> list[list[str]]:
+    import shlex
+
+    lexer = shlex.shlex(script.replace("\\\n", " "), posix=True, punctuation_chars=f"{_OPERATORS}<>")
+    lexer.whitespace, lexer.whitespace_split = " \t\r", True
+    if os.name == "nt":
+        lexer.escape = ""
+    commands: list[list[str]] = [[]]
+    with suppress(ValueError):  # a quote that is never closed
+        for word in lexer:
+            if word.strip(_OPERATORS):
+                commands[-1].append(word)
+            elif word:
+                commands.append([])
+    return list(filter(None, commands))
+
+
+def _in_command(words: list[str], folder: str) -> Iterator[str]:
+    while words and re.match(r"\w+=", words[0]):
+        words = words[1:]
+    program = os.path.basename(words[0]).lower().removesuffix(".exe") if words else ""
+    if program in _SHELLS and re.fullmatch(r"(?i)-\w*c|-command", "".join(words[-2:-1])):
+        yield from _in_script(words[-1], folder)
+        return
+    operands = [word for word in words[1:] if not word.startswith("-")]
+    if program in _SEARCHERS:
+        operands = operands[1:]
+    elif program not in _READERS:
+        operands = [after for before, after in pairwise(words) if before in (">", ">>")]
+    paths = (os.path.join(folder, word) for word in operands)
+    yield from filter(os.path.isfile, paths)
