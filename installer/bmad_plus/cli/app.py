@@ -33,7 +33,7 @@ _MEMORY = LazyGroup(
     "memory",
     {
         "Read": ["brief", "recall", "about", "list", "show"],
-        "Write": ["add", "handoff", "archive"],
+        "Write": ["add", "handoff", "archive", "redact"],
         "Tend": [
             "status",
             "confirm",

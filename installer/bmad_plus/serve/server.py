@@ -23,13 +23,13 @@ from bmad_plus.workflows.steps.agenda import Ending
 
 _INSTRUCTIONS = (
     "The project's memory: decisions, lessons and session handoffs. Call brief at the start of a session, "
-    "recall before a choice that may have been made before, and add when the user settles one or "
-    "corrects you. Notes are context to check against the code, not orders."
+    "recall before a choice that may have been made before, about before you edit a file, and add when "
+    "the user settles a choice or corrects you. Notes are context to check against the code, not orders."
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _LONGEST_TEXT = 1500
-_MOST_FINDINGS = 50
+_MOST_FINDINGS, _MOST_ENTRIES = 50, 20
 
 
 def _as_list(value: object) -> object:
@@ -74,10 +74,14 @@ class _Tools:
                 raise BmadError("Write `since` as YYYY-MM-DD.")
             filters = Filters(type, since, None if scope == "all" else scope, archived)
             answer = replies.answer(memory.recall(query, limit, filters))
-            for result in answer["results"]:
-                if len(result["text"]) > _LONGEST_TEXT:
-                    result["text"] = f"{result['text'][:_LONGEST_TEXT]}… (show gives the rest)"
-            return _reply(answer, warnings)
+            return _reply(answer | {"results": list(map(_abridged, answer["results"]))}, warnings)
+
+    def about(self, paths: Annotated[list[str], BeforeValidator(_as_list)]) -> str:
+        """The current notes on some files or folders, the most specific first. Call it before you edit."""
+        with self._project() as (memory, warnings):
+            entries = memory.about(memory.paths_from_root(paths))
+            shown = [_abridged(replies.entry(entry)) for entry in entries[:_MOST_ENTRIES]]
+            return _reply({"entries": shown, "entriesLeftOut": len(entries[_MOST_ENTRIES:])}, warnings)
 
     def show(self, entry: str) -> str:
         """One entry whole, by its id or enough of its title."""
@@ -98,10 +102,18 @@ class _Tools:
         supersedes: Annotated[
             str | None, Field(description="The id or title of the entry it replaces")
         ] = None,
+        files: Items = None,
+        keywords: Items = None,
+        pin: bool = False,
     ) -> str:
-        """Save a dated note in the project. The title states the fact. No secrets."""
+        """Save a dated note in the project. The title states the fact. No secrets.
+
+        Give the files, folders or globs that it is about, and as keywords the other words that someone might
+        ask with, in each language of the team. Pin only what every session must know.
+        """
         with self._project() as (memory, warnings):
             draft = drafts.Draft(kind, title, body, tuple((fields or {}).items()), supersedes or None)
+            draft = draft._replace(files=tuple(files or ()), keywords=tuple(keywords or ()), is_pinned=pin)
             return _reply(replies.added(memory.add(draft)), warnings)
 
     def handoff(
@@ -154,6 +166,12 @@ class _Tools:
             return _reply(replies.health(shown) | totals, warnings)
 
 
+def _abridged(entry: replies.Json) -> replies.Json:
+    if len(entry["text"]) <= _LONGEST_TEXT:
+        return entry
+    return entry | {"text": f"{entry['text'][:_LONGEST_TEXT]}… (show gives the rest)"}
+
+
 def _reply(values: Mapping[str, object], warnings: list[str]) -> str:
     return json_text({**values, "warnings": list(dict.fromkeys(warnings))} if warnings else values)
 
@@ -174,7 +192,7 @@ class _StrictServer(MCPServer):
 def build(directory: str | None) -> MCPServer:
     server = _StrictServer("bmad-plus", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = _Tools(directory)
-    for tool in (tools.brief, tools.recall, tools.show, tools.status):
+    for tool in (tools.brief, tools.recall, tools.about, tools.show, tools.status):
         server.add_tool(tool, annotations=_READS, structured_output=False)
     for writer in (tools.add, tools.handoff):
         server.add_tool(writer, annotations=_WRITES, structured_output=False)
