@@ -8,13 +8,30 @@ from hypothesis import HealthCheck, settings
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from bmad_plus.packs import builtin
-from support import MEMORY, cli
+from support import MEMORY, NO_LINKS, cli, set_home
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=150, derandomize=True, **_COMMON)
 settings.register_profile("fuzz", max_examples=20_000, derandomize=False, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 set_hypothesis_home_dir(Path(__file__).parent.parent / ".pytest_cache" / "hypothesis")
+
+
+_PRIVILEGE_NOT_HELD = 1314
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Windows makes links only in Developer Mode. A test that makes one of its own is skipped without."""
+    try:
+        return (yield)
+    except OSError as error:
+        if getattr(error, "winerror", None) == _PRIVILEGE_NOT_HELD:
+            pytest.skip(NO_LINKS)
+        raise
+
+
+pytest_runtest_setup = pytest_runtest_call
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +48,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    set_home(monkeypatch, tmp_path / "home")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
     for name in ("home", "shop"):

@@ -4,21 +4,57 @@ import contextlib
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
 import pexpect
+import pytest
 
 from bmad_plus.cli.app import run
 
 ROOT = Path(__file__).parent.parent
-TOOL = str(Path(sys.executable).with_name("bmad-plus"))
+WINDOWS = sys.platform == "win32"
+TOOL = str(Path(sys.executable).with_name("bmad-plus.exe" if WINDOWS else "bmad-plus"))
 MEMORY = ".agents/memory"
 PACK = ".agents/skills/pack-memory"
 DOWN, ENTER = "\x1b[B", "\r"
+NO_GIT, NO_LINKS = "needs git", "needs symbolic links"
+
+
+def _can_link():
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(OSError):
+        os.symlink(".", Path(folder, "link"))
+        return True
+    return False
+
+
+HAS_GIT, HAS_LINKS = shutil.which("git") is not None, _can_link()
+needs_git = pytest.mark.skipif(not HAS_GIT, reason=NO_GIT)
+needs_links = pytest.mark.skipif(not HAS_LINKS, reason=NO_LINKS)
+
+
+def set_home(monkeypatch, folder):
+    """None takes the home folder away."""
+    places = {"HOME": "", "USERPROFILE": "", "APPDATA": "AppData/Roaming", "LOCALAPPDATA": "AppData/Local"}
+    for name, place in places.items():
+        if folder is None:
+            monkeypatch.delenv(name, raising=False)
+        else:
+            monkeypatch.setenv(name, str(Path(folder, place)))
+
+
+def program(path, source):
+    """A Python script that runs by its name. Returns the file to run, which is a batch file on Windows."""
+    script = write(f"{path}-script.py", source).absolute()
+    if WINDOWS:
+        return write(f"{path}.cmd", f'@"{sys.executable}" "{script}" %*\r\n')
+    write(path, f'#!/bin/sh\nexec "{sys.executable}" "{script}" "$@"\n').chmod(0o755)
+    return Path(path)
 
 
 class Done(NamedTuple):
@@ -68,6 +104,8 @@ class Terminal:
     """The command on a real pseudo-terminal."""
 
     def __init__(self, *arguments, **env):
+        if WINDOWS:
+            pytest.skip("needs a pseudo-terminal")
         env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"} | env
         self._child = pexpect.spawn(
             TOOL, list(map(str, arguments)), env=env, encoding="utf-8", timeout=60, dimensions=(40, 200)
@@ -86,6 +124,8 @@ class Terminal:
 
 
 def git(*arguments, cwd=".", check=True, when=None):
+    if not HAS_GIT:
+        pytest.skip(NO_GIT)
     dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"@{int(when)} +0000") if when else {}
     command = ["git", *map(str, arguments)]
     return subprocess.run(
@@ -143,28 +183,52 @@ def tree(folder=".", without=(".git", ".bmad/local")):
     return found
 
 
+class _Killed(BaseException):
+    pass
+
+
 def with_fault(number, fault, *arguments, **how):
-    """Run in a child whose Nth change to the disk meets the fault. False if it made fewer changes."""
+    """Run with a fault at the Nth change to the disk. False if the command made fewer changes."""
+    calls = []
+    if not hasattr(os, "fork"):
+        _as_if_in_a_child(calls, number, fault, arguments, how)
+        return len(calls) >= number
     child = os.fork()
     if child:
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) != 0
-    calls, scratch = [], os.getcwd().rpartition("/")[0]
+    try:
+        with _faulty_disk(calls, lambda: len(calls) == number and fault()):
+            cli(*arguments, code=None, **how)
+    finally:
+        os._exit(len(calls) >= number)
+
+
+def _as_if_in_a_child(calls, number, fault, arguments, how):
+    """Windows cannot fork. Once the command is killed, none of its cleaning up reaches the disk."""
+    with mock.patch("os._exit", side_effect=_Killed) as killed, contextlib.suppress(_Killed):
+
+        def before_change():
+            if killed.called:
+                raise _Killed
+            if len(calls) == number:
+                fault()
+
+        with _faulty_disk(calls, before_change):
+            cli(*arguments, code=None, **how)
+
+
+def _faulty_disk(calls, before_change):
+    scratch, unlink = str(Path.cwd().parent), os.unlink
 
     def faulty(function):
         def call(*paths, **options):
-            is_ours = any(str(path).startswith(scratch) for path in paths)
+            is_ours = any(str(path).startswith(scratch) and Path(path).name != "lock" for path in paths)
             if is_ours and (function is not unlink or os.path.lexists(paths[0])):
                 calls.append(paths)
-                if len(calls) == number:
-                    fault()
+                before_change()
             return function(*paths, **options)
 
         return call
 
-    try:
-        unlink = os.unlink
-        for name in ("replace", "rename", "symlink", "unlink"):
-            setattr(os, name, faulty(getattr(os, name)))
-        cli(*arguments, code=None, **how)
-    finally:
-        os._exit(len(calls) >= number)
+    changes = ("replace", "rename", "symlink", "unlink")
+    return mock.patch.multiple(os, **{name: faulty(getattr(os, name)) for name in changes})

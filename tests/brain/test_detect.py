@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import MEMORY, cli, commit, data, git, read, recalled, tree, write
+from support import MEMORY, cli, commit, data, git, read, recalled, set_home, tree, write
 
 LINK = f"{MEMORY}/.brain-link"
 
@@ -75,7 +75,7 @@ def test_an_empty_claude_memory_is_passed_over(home, brain):
 @pytest.mark.parametrize("trouble", ["unset", "missing", "blocked"])
 def test_the_install_finishes_without_a_usable_home(monkeypatch, home, trouble):
     if trouble == "unset":
-        monkeypatch.delenv("HOME")
+        set_home(monkeypatch, None)
     elif trouble == "missing":
         home.rmdir()
     else:

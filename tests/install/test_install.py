@@ -7,7 +7,22 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import MEMORY, PACK, TOOL, cli, commit, data, entries, git, note, read, spawn, tree, write
+from support import (
+    MEMORY,
+    PACK,
+    TOOL,
+    cli,
+    commit,
+    data,
+    entries,
+    git,
+    note,
+    read,
+    set_home,
+    spawn,
+    tree,
+    write,
+)
 
 START = "<!-- bmad-plus:start -->"
 
@@ -49,7 +64,7 @@ def test_a_teammates_clone_stays_clean(tmp_path, monkeypatch):
     commit()
     assert str(tmp_path) not in git("grep", "-h", "")
     git("clone", ".", tmp_path / "other name")
-    monkeypatch.setenv("HOME", str(write(tmp_path / "home2/.keep").parent))
+    set_home(monkeypatch, write(tmp_path / "home2/.keep").parent)
     cli("install", "-d", tmp_path / "other name")
     assert git("status", "--porcelain", cwd=tmp_path / "other name") == ""
 

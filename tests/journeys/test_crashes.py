@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import re
-import resource
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -161,6 +160,7 @@ def test_twenty_writers_lose_nothing(memory):
 
 
 def test_a_write_that_the_system_refuses_is_a_clear_error():
+    resource = pytest.importorskip("resource", reason="Windows has no limit on a file's size to set")
     note("lessons.md", LESSONS * 100)
     done = spawn(
         "memory",

@@ -1,10 +1,11 @@
-import fcntl
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from bmad_plus.base import locks
 from support import MEMORY, TOOL, cli, note, read, spawn, tree, write
 
 LESSON = "## Pin the image\nBuilds broke.\n"
@@ -50,12 +51,11 @@ def test_the_hook_waits_for_no_input_lock_or_bad_file(installed):
     note("context.md", b"\0" * 99)
     write(".bmad/manifest.json", "{")
     with (
-        open(".bmad/local/lock") as lock,
+        locks.on_file(Path(".bmad/local/lock")),
         subprocess.Popen(
             [TOOL, "hook", "start", "--tool", "opencode"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         ) as process,
     ):
-        fcntl.flock(lock, fcntl.LOCK_EX)
         assert process.wait(60) == 0
         assert b"Pin the image" in process.stdout.read()
 

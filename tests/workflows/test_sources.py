@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import MEMORY, cli, commit, data, entries, git, note, read, recalled, tree, write
+from support import MEMORY, cli, commit, data, entries, git, note, read, recalled, set_home, tree, write
 
 ADR = "# 1. Use queues\n\nDate: 2020-02-01\n\n## Status\n\nAccepted\n\n## Decision\n\nOrders go to a queue.\n"
 LESSON = "## Pin the image\nBuilds broke.\n"
@@ -98,7 +98,7 @@ def test_an_outside_folder_is_stored_for_this_user_alone(memory, claudes, monkey
     assert [(entry["ref"], entry["level"]) for entry in entries()] == [("no-mocks", "project")]
     assert tree() == {}
     assert suggested() == []
-    monkeypatch.setenv("HOME", str(tmp_path))
+    set_home(monkeypatch, tmp_path)
     assert entries() == []
 
 

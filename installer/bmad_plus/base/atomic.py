@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import links
+from bmad_plus.base import links, sharing
 from bmad_plus.base.errors import ChangedMeanwhileError, UnreadableError
 from bmad_plus.base.reading import read_bytes
 
@@ -107,6 +107,12 @@ def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda:
     check_writable(target)
     # A fixed name lets the next run clear what a killed one left.
     temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}.bmad-tmp")
+
+    def put_in_place() -> None:
+        if not is_unchanged():  # at each attempt, since whoever holds the file may be saving it
+            raise _changed(path)
+        os.replace(temporary, target)
+
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary.unlink(missing_ok=True)
@@ -116,9 +122,7 @@ def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        if not is_unchanged():
-            raise _changed(path)
-        os.replace(temporary, target)
+        sharing.changing(path, put_in_place)
     except BaseException as error:
         with suppress(OSError):
             temporary.unlink()

@@ -34,6 +34,7 @@ _REMEDIES = {
     errno.EPERM: "Check its permissions, then run the command again.",
     errno.EROFS: "If an assistant's sandbox protects it, use the MCP tools or ask for write access.",
     errno.ENOTDIR: "A file stands where a folder is needed: move it away.",
+    errno.EBUSY: "Close the program that uses it, then run the command again.",
     errno.EEXIST: "Something else stands there: move it away.",
 }
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
-from bmad_plus.base import links, locks
+from bmad_plus.base import links, locks, sharing
 from bmad_plus.base.atomic import Rewrite, check_writable, write, write_many_over, write_over
 from bmad_plus.base.decoding import Document, decode, marked_encoding
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, UnreadableError
@@ -68,7 +68,7 @@ def real(path: Path) -> Path:
 
 def leaves(path: Path, *roots: Path) -> bool:
     """Whether this is a link that ends outside all the roots, and that the user has not allowed."""
-    if not os.path.islink(path) or links.is_allowed(path):
+    if not links.is_link(path) or links.is_allowed(path):
         return False
     return not any(real(path).is_relative_to(real(root)) for root in roots)
 
@@ -84,7 +84,7 @@ def inside(name: object) -> str:
 
 def remove(path: Path) -> None:
     links.check(path.parent)
-    path.unlink(missing_ok=True)
+    sharing.changing(path, lambda: path.unlink(missing_ok=True))
 
 
 def rename(path: Path, name: str) -> None:
@@ -149,7 +149,7 @@ def append_line(path: Path, line: str) -> None:
     if path.exists() and not path.is_file():
         raise UnreadableError(f"{path} is not a regular file. Move it away.")
     check_writable(path)
-    with open(path, "a+b") as stream:
+    with sharing.changing(path, lambda: open(path, "a+b")) as stream:
         size = stream.seek(0, os.SEEK_END)
         stream.seek(0)
         _, encoding = marked_encoding(stream.read(_UTF16_BOM_BYTES))

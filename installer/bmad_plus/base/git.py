@@ -109,11 +109,10 @@ def refusal(folder: Path) -> str | None:
         return None
     complaint = done.stderr.decode("utf-8", "replace").strip()
     if "safe.directory" in complaint:
-        import shlex
-
         return (
             f"git refuses {top}, which another user owns. "
-            f"If you trust it, run `git config --global --add safe.directory {shlex.quote(top.as_posix())}`."
+            "If you trust it, run "
+            f"`git config --global --add safe.directory {programs.quoted(top.as_posix())}`."
         )
     reason = complaint.partition("\n")[0].removeprefix("fatal: ").rstrip(".")
     return f"git cannot read {top}: {reason or f'it ended with code {done.returncode}'}."

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-from bmad_plus.base import git
+from bmad_plus.base import git, programs
 from bmad_plus.base.errors import BmadError, UntrustedLinkError
 from bmad_plus.base.places import is_project, user_folder
 from bmad_plus.base.text import inline
@@ -13,6 +14,31 @@ from bmad_plus.base.text import inline
 _MOST_HOPS = 40  # the system gives up on a loop at about this many too
 _LONGEST_TARGET = 1024
 _LINK_MODE = "120000"
+HAS_JUNCTIONS = sys.platform == "win32"
+_JUNCTION_TAG = 0xA0000003
+_LONG_PATH, _LONG_SHARE = "\\\\?\\", "\\\\?\\UNC\\"
+
+
+def is_link(path: Path | str | os.DirEntry[str]) -> bool:
+    """A symbolic link or a Windows junction, which leads elsewhere too but passes for a plain folder."""
+    is_symbolic = path.is_symlink() if isinstance(path, os.DirEntry) else os.path.islink(path)
+    return is_symbolic or (HAS_JUNCTIONS and _reparse_tag(path) == _JUNCTION_TAG)
+
+
+def _reparse_tag(path: Path | str | os.DirEntry[str]) -> int:
+    try:
+        info = path.stat(follow_symlinks=False) if isinstance(path, os.DirEntry) else os.lstat(path)
+    except (OSError, ValueError):
+        return 0
+    return getattr(info, "st_reparse_tag", 0)
+
+
+def target_of(link: Path | str) -> str:
+    """Without the prefix of a long Windows path, with which it would equal no other path."""
+    target = os.readlink(link)
+    if target.startswith(_LONG_SHARE):
+        return "\\\\" + target.removeprefix(_LONG_SHARE)
+    return target.removeprefix(_LONG_PATH)
 
 
 def check(path: Path | str) -> None:
@@ -41,7 +67,7 @@ def is_trusted(path: Path | str) -> bool:
 def allow(link: Path) -> None:
     """Remember that this user trusts the link, for as long as it leads to the same place."""
     link = Path(os.path.realpath(link.parent), link.name)
-    if not link.is_symlink():
+    if not is_link(link):
         raise BmadError(f"{inline(str(link))} is not a link, so there is nothing to allow. Check the path.")
     record = _approval(link)
     if record is None:
@@ -74,10 +100,10 @@ def _links_on(path: Path) -> Iterator[Path]:
     while remaining and hops < _MOST_HOPS:
         part = remaining.pop()
         step = place.parent if part == ".." else place / part
-        if os.path.islink(step):
+        if is_link(step):
             yield step
             hops += 1
-            remaining += reversed(PurePath(os.readlink(step)).parts)
+            remaining += reversed(PurePath(target_of(step)).parts)
         else:
             place = step
 
@@ -94,7 +120,7 @@ def _leaves(link: Path, project: Path) -> bool:
     if _is_within(Path(os.path.realpath(link)), project):
         return False
     # It may only lead to a second link in the project, which is judged on its own.
-    target = os.readlink(link)
+    target = target_of(link)
     only_descends = os.path.normpath(target) == target.rstrip(os.sep)
     return not (only_descends and _is_within(Path(os.path.normpath(link.parent / target)), project))
 
@@ -122,6 +148,4 @@ def is_allowed(link: Path) -> bool:
 
 
 def _quoted(path: Path) -> str:
-    import shlex
-
-    return shlex.quote(inline(path.as_posix()))
+    return programs.quoted(inline(path.as_posix()))

@@ -18,6 +18,7 @@ def _busy(path: Path) -> BmadError:
 
 
 if sys.platform == "win32":
+    from bmad_plus.base.text import digest
 
     @contextmanager
     def on_file(path: Path) -> Iterator[None]:
@@ -31,7 +32,12 @@ if sys.platform == "win32":
 
     @contextmanager
     def on_folder(folder: Path) -> Iterator[None]:
-        yield  # Windows cannot open a folder
+        """Windows cannot open a folder, so a file among the user's temporary ones stands for it."""
+        import tempfile
+
+        name = digest(os.path.normcase(os.path.realpath(folder)))
+        with on_file(Path(tempfile.gettempdir(), f"bmad-plus-{name}.lock")):
+            yield
 
 else:
     # filelock takes half as long to import as the interpreter takes to start, so it serves Windows alone.

@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from bmad_plus.base import spelling
+
 MEMORY = ".agents/memory"
 CONFIG = f"{MEMORY}/config.yaml"
 CONTEXT = f"{MEMORY}/context.md"
@@ -21,7 +23,7 @@ def is_project(folder: Path) -> bool:
 
 def home_folder() -> Path | None:
     home = os.environ.get("USERPROFILE" if sys.platform == "win32" else "HOME", "")
-    return Path(os.path.realpath(home)) if os.path.isabs(home) else None
+    return spelling.on_disk(Path(home)) if os.path.isabs(home) else None
 
 
 def user_folder() -> Path | None:

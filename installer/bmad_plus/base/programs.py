@@ -4,8 +4,13 @@ An empty or relative entry means the current folder, and Windows looks there eve
 """
 
 import os
+import re
 import sys
 from collections.abc import Mapping
+
+from bmad_plus.base.errors import BmadError
+
+_BATCH_ENDINGS = (".cmd", ".bat")
 
 
 def folders(env: Mapping[str, str]) -> list[str]:
@@ -21,7 +26,7 @@ def search_path(env: Mapping[str, str]) -> str:
 def find(name: str, env: Mapping[str, str]) -> str | None:
     """The program's full path. A name with a folder in it is someone's choice, and is not searched for."""
     if os.path.dirname(name):
-        return name
+        return next(filter(os.path.isfile, _file_names(name, env)), name)
     for folder in folders(env):
         for file_name in _file_names(name, env):
             path = os.path.join(folder, file_name)
@@ -37,3 +42,31 @@ def _file_names(name: str, env: Mapping[str, str]) -> list[str]:
         if os.path.splitext(name)[1].upper() not in filter(None, endings):
             names = [name + ending for ending in endings if ending]
     return names
+
+
+def is_batch_file(program: str) -> bool:
+    """Such as `npm.cmd`. Windows runs one through cmd, which reads its arguments as a command line."""
+    return sys.platform == "win32" and program.lower().endswith(_BATCH_ENDINGS)
+
+
+def line_for_cmd(words: list[str]) -> str:
+    """A command line in which no word becomes a pipe, a redirection or a second command."""
+    for word in words:
+        if re.search(r"[\r\n]|%[^%\s]+%", word):
+            raise BmadError(f"Windows cannot pass {word!r} to a batch file unchanged. Put it in a script.")
+    return " ".join(map(_quoted_for_cmd, words))
+
+
+def _quoted_for_cmd(word: str) -> str:
+    if re.fullmatch(r"[\w@+:./\\-]+", word):
+        return word
+    # Backslashes before a quote would escape it for the program that the batch file starts.
+    escaped = re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""')
+    return f'"{escaped}"'
+
+
+def quoted(word: str) -> str:
+    """For a command that the user is told to type. cmd knows no single quotes."""
+    import shlex
+
+    return _quoted_for_cmd(word) if sys.platform == "win32" else shlex.quote(word)

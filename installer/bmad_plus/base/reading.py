@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from bmad_plus.base import links
+from bmad_plus.base import links, sharing
 from bmad_plus.base.decoding import decode
 from bmad_plus.base.errors import UnreadableError
 
@@ -25,12 +25,12 @@ def read_bytes(path: Path, limit: int = NOTE_LIMIT) -> bytes | None:
     """The content of a regular file, or None if there is none. Pipes and devices are never opened."""
     links.check(path)
     try:
-        info = path.stat()
+        info = sharing.reading(path.stat)
         if not stat.S_ISREG(info.st_mode):
             raise UnreadableError(f"{path} is not a regular file. Move it away.")
         if info.st_size > limit:
             raise UnreadableError(f"{path} is over the limit of {describe_size(limit)}. Split or shorten it.")
-        return path.read_bytes()
+        return sharing.reading(path.read_bytes)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git, links, locks
+from bmad_plus.base import files, git, links, locks, spelling
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.places import (
     LOCAL,
@@ -118,7 +118,7 @@ def _is_worktree_of(worktree: Path, repository: Path) -> bool:
 
 
 def open_workspace(directory: str | None, *, must_exist: bool = True) -> Workspace:
-    root = files.real(Path(os.path.expanduser(directory or ".")))
+    root = spelling.on_disk(Path(os.path.expanduser(directory or ".")))
     if not root.is_dir() and (must_exist or root.exists()):
         raise BmadError(f"{root} is not a folder. Check the path.")
     return Workspace(root, home_folder(), dict(os.environ), datetime.now().astimezone())

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, locks
+from bmad_plus.base import files, locks, sharing
 from bmad_plus.base.text import yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import global_path
@@ -71,4 +71,4 @@ def complete(workspace: Workspace, identity: Identity) -> None:
     for path, text in missing_files(workspace, identity).items():
         files.write(folder / path.name, text.encode())
     if folder != brain:
-        os.rename(folder, brain)
+        sharing.move(folder, brain)

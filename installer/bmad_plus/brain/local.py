@@ -14,7 +14,7 @@ def has_arrived(path: Path) -> bool:
     """The tool makes no link there, and git ignores what it writes."""
     if not os.path.lexists(path):
         return False
-    return os.path.islink(path) or not links.is_trusted(path) or _was_unpacked(path) or git.tracks(path)
+    return links.is_link(path) or not links.is_trusted(path) or _was_unpacked(path) or git.tracks(path)
 
 
 def _was_unpacked(path: Path) -> bool:

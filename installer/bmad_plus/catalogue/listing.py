@@ -111,7 +111,7 @@ class Listing:
                 if entry.name.startswith(".") or entry.name == "node_modules":
                     continue
                 name, is_note = prefix + entry.name, entry.name.lower().endswith(SUFFIXES)
-                if not entry.is_symlink():
+                if not links.is_link(entry):
                     if entry.is_dir():
                         pending.append((entry.path, f"{name}/"))
                     elif is_note:

@@ -88,4 +88,4 @@ def _leaves_by_a_link(workspace: Workspace, path: str) -> bool:
     place = workspace.root / path
     if sources.is_own(path) or files.real(place).is_relative_to(workspace.root):
         return False
-    return not any(links.is_allowed(step) for step in (place, *place.parents) if os.path.islink(step))
+    return not any(links.is_allowed(step) for step in (place, *place.parents) if links.is_link(step))

@@ -1,16 +1,17 @@
 """Run one check, with no shell and with a time limit that also ends its children."""
 
 import os
-import signal
 import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
-from bmad_plus.base import files, programs
+from bmad_plus.base import codepages, files, programs
+from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.evidence import process_tree
 from bmad_plus.evidence.records import Record
 from bmad_plus.evidence.wording import output_tail
 
@@ -28,31 +29,36 @@ def run(workspace: Workspace, check: Record) -> Record:
     started = time.monotonic()
     try:
         process = _start(workspace, check)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, BmadError) as error:
         return result | {"output": output_tail(workspace, f"It could not start: {error}")}
     held = bytearray()
     reader = threading.Thread(target=_hold_tail, args=(process.stdout, held), daemon=True)
-    reader.start()
-    try:
-        result["exitCode"] = process.wait(check["timeoutMs"] / _MS_PER_SECOND)
-    except subprocess.TimeoutExpired:
-        result["timedOut"] = True
-    finally:
-        _end_with_children(process)
+    with process_tree.ended_afterwards(process):
+        reader.start()
+        try:
+            result["exitCode"] = process.wait(check["timeoutMs"] / _MS_PER_SECOND)
+        except subprocess.TimeoutExpired:
+            result["timedOut"] = True
     reader.join(_LAST_OUTPUT_SECONDS)
     result["durationMs"] = round((time.monotonic() - started) * _MS_PER_SECOND)
-    result["output"] = output_tail(workspace, bytes(held).decode("utf-8", "replace"))
+    # Line by line, since the programs that a check starts need not agree on an encoding.
+    output = b"".join(map(codepages.as_utf8, bytes(held).splitlines(keepends=True)))
+    result["output"] = output_tail(workspace, output.decode("utf-8", "replace"))
     return result
 
 
 def _start(workspace: Workspace, check: Record) -> "subprocess.Popen[bytes]":
-    program = _program(workspace, check)
+    # Windows ignores the case of a variable's name, and Python gives the inherited ones in capitals.
+    own = {name.upper() if sys.platform == "win32" else name: value for name, value in check["env"].items()}
+    program = _program(workspace, check["command"], workspace.root / check["cwd"], own)
     if program is None:
         raise FileNotFoundError(f"{check['command']} is not on PATH.")
+    words, needs_cmd = [program, *check["args"]], programs.is_batch_file(program)
     return subprocess.Popen(
-        [program, *check["args"]],
+        programs.line_for_cmd(words) if needs_cmd else words,
+        shell=needs_cmd,
         cwd=workspace.root / check["cwd"],
-        env={**workspace.env, **check["env"]},
+        env={**workspace.env, **own},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -61,13 +67,14 @@ def _start(workspace: Workspace, check: Record) -> "subprocess.Popen[bytes]":
     )
 
 
-def _program(workspace: Workspace, check: Record) -> str | None:
+def _program(workspace: Workspace, command: str, folder: Path, own: dict[str, str]) -> str | None:
     """A program of the project runs only if the plan names it, by its path or with a PATH of its own."""
-    env = dict(workspace.env)
-    if "PATH" in check["env"]:
-        entries = check["env"]["PATH"].split(os.pathsep)
-        env["PATH"] = os.pathsep.join(str(workspace.root / check["cwd"] / entry) for entry in entries)
-    return programs.find(check["command"], env)
+    env = {**workspace.env, **own}
+    if "PATH" in own:
+        env["PATH"] = os.pathsep.join(str(folder / entry) for entry in own["PATH"].split(os.pathsep))
+    if os.path.dirname(command):  # Windows would look from this process's folder
+        command = str(folder / command)
+    return programs.find(command, env)
 
 
 def _hold_tail(stream: IO[bytes], held: bytearray) -> None:
@@ -75,14 +82,3 @@ def _hold_tail(stream: IO[bytes], held: bytearray) -> None:
         while chunk := stream.read(_HELD_BYTES):
             held += chunk
             del held[:-_HELD_BYTES]
-
-
-def _end_with_children(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(OSError):
-        if sys.platform == "win32":
-            if taskkill := programs.find("taskkill", os.environ):
-                subprocess.run([taskkill, "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()

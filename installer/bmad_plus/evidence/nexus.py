@@ -70,7 +70,7 @@ def _readable_runs(workspace: Workspace) -> list[Record]:
     found = []
     for path in sorted((workspace.root / FOLDER).glob("*.json")):
         try:
-            found.append(runs.load(workspace, path.stem))
+            found.append(runs.load(workspace, runs.id_of(path)))
         except BmadError as error:
             workspace.warn(str(error))
     return found

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bmad_plus.base import files
+from bmad_plus.base import files, spelling
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
@@ -11,10 +11,23 @@ from bmad_plus.evidence.records import Record
 
 FOLDER = ".bmad/nexus"
 FORMAT = 1
+_NOT_A_DEVICE = "_"  # Windows can have no file `nul.json`, and no id starts with this
 
 
 def path_of(workspace: Workspace, run_id: str) -> Path:
-    return records.own_path(workspace, workspace.root / FOLDER / f"{inputs.identifier(run_id)}.json")
+    path = workspace.root / FOLDER / f"{inputs.identifier(run_id)}.json"
+    if spelling.is_device(path.name) and not path.is_file():
+        path = path.with_name(_NOT_A_DEVICE + path.name)
+    if other := spelling.namesake(path):
+        raise BmadError(
+            f"There is a run '{id_of(other)}', which differs from '{run_id}' only in case. "
+            "Use that id, or quite another."
+        )
+    return records.own_path(workspace, path)
+
+
+def id_of(path: Path) -> str:
+    return path.stem.removeprefix(_NOT_A_DEVICE)
 
 
 def save(workspace: Workspace, run: Record) -> None:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from bmad_plus.base import files, worktree
+from bmad_plus.base import files, links, worktree
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.places import MEMORY
 
@@ -51,7 +51,7 @@ def _listed(root: Path, folder: str) -> Iterator[str]:
         return
     for name in known:
         path = root / folder / name
-        is_submodule = path.is_dir() and not path.is_symlink()
+        is_submodule = path.is_dir() and not links.is_link(path)
         if is_submodule:
             yield from _listed(root, prefix + name.rstrip("/"))
         else:
@@ -59,8 +59,8 @@ def _listed(root: Path, folder: str) -> Iterator[str]:
 
 
 def _hash(root: Path, path: Path) -> str | None:
-    if path.is_symlink() and (files.leaves(path, root) or not path.is_file()):
-        return hashlib.sha256(os.fsencode(os.readlink(path))).hexdigest()
+    if links.is_link(path) and (files.leaves(path, root) or not path.is_file()):
+        return hashlib.sha256(os.fsencode(links.target_of(path))).hexdigest()
     if not path.is_file():
         return None
     digest = hashlib.sha256()

@@ -1,7 +1,9 @@
 """Put checks and their output into words that are safe to show and to commit."""
 
+import os
 import re
 import shlex
+from pathlib import PurePath
 
 from bmad_plus.base.text import one_line, printable
 from bmad_plus.base.workspace import Workspace
@@ -29,7 +31,21 @@ def command_line(check: Record) -> str:
 
 def output_tail(workspace: Workspace, output: str) -> str:
     """The record may be committed, so it holds no secret and no path of this machine."""
-    output = _TERMINAL_CODE.sub("", output).replace(str(workspace.root), ".")
-    if workspace.home and workspace.home.name:
-        output = output.replace(str(workspace.home), "~")
+    output = _TERMINAL_CODE.sub("", output)
+    for folder, short in ((workspace.root, "."), (workspace.home, "~")):
+        if folder and folder.name:
+            output = spellings(folder).sub(short, output)
     return printable(secrets.mask(output))[-_TAIL_CHARACTERS:]
+
+
+def spellings(folder: PurePath) -> re.Pattern[str]:
+    """The folder as programs print it: with either slash, escaped in a string or a URL, or from Git Bash."""
+    from urllib.parse import quote
+
+    slash = r"(?:\\{1,4}|\\?/)"
+    drive = re.escape(folder.drive).replace(re.escape("\\"), slash)
+    if folder.drive.endswith(":"):
+        drive = f"(?:{folder.drive[0]}(?::|%3A)|/{folder.drive[0]})"
+    names = [f"(?:{re.escape(name)}|{re.escape(quote(os.fsencode(name)))})" for name in folder.parts[1:]]
+    whole_name = r"(?![\w-])"
+    return re.compile(slash.join([drive, *names]) + whole_name, re.IGNORECASE if folder.drive else 0)

@@ -9,7 +9,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import files, sharing
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.places import LOCAL
 from bmad_plus.base.text import json_text
@@ -77,7 +77,7 @@ def complete(workspace: Workspace, backup: Backup, is_as_begun: bool) -> None:
     earlier = _completed(workspace)
     for old in earlier[: -(_KEPT - 1)]:
         files.remove(old)
-    os.replace(pending, _next_place(workspace, earlier))
+    sharing.move(pending, _next_place(workspace, earlier))
 
 
 def _next_place(workspace: Workspace, earlier: list[Path]) -> Path:

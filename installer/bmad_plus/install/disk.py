@@ -40,9 +40,9 @@ def read(root: Path, path: str) -> State:
     """A file link inside the project is followed; only a skill folder's link is a state of its own."""
     place = root / path
     reach.check(root, path)
-    if place.is_symlink():
+    if links.is_link(place):
         if is_skill_folder(path):
-            return Symlink(os.readlink(place).replace(os.sep, "/"))
+            return Symlink(links.target_of(place).replace(os.sep, "/"))
         reach.check_file_link(root, path)
     data = files.read_bytes(place)
     return None if data is None else FileBytes(data, bool(place.stat().st_mode & stat.S_IXUSR))

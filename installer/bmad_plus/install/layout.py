@@ -5,7 +5,7 @@ import os
 import posixpath
 from pathlib import Path
 
-from bmad_plus.base import files
+from bmad_plus.base import files, links
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.places import LOCAL, MEMORY
 from bmad_plus.formats import blocks
@@ -106,7 +106,7 @@ def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: 
     target = posixpath.relpath(f"/{source}", f"/{folder}")
     leads_there = files.real(files.real(place.parent) / target) == real_source
     is_copy = place.is_dir() or any(name.startswith(f"{path}/") for name in old.files)
-    if place.is_symlink() or place.is_file() or (not is_copy and leads_there and _can_link(tree.root)):
+    if links.is_link(place) or place.is_file() or (not is_copy and leads_there and _can_link(tree.root)):
         result.links[path] = target
     else:
         result.files.update(pack.files_in(path))

@@ -1,9 +1,9 @@
-"""Which places an installation may touch, where links are on the way."""
+"""Which places an installation may touch, where links or namesakes are on the way."""
 
 import os
 from pathlib import Path, PurePosixPath
 
-from bmad_plus.base import files, links
+from bmad_plus.base import files, links, spelling
 from bmad_plus.base.errors import UnreadableError, UntrustedLinkError
 from bmad_plus.install.ownership import is_skill_folder
 
@@ -21,10 +21,15 @@ def check(root: Path, path: str) -> None:
         raise OutOfReachError(str(error)) from None
     for part in (*reversed(name.parents[:-1]), name):
         place = root / part
-        if os.path.islink(place) and not os.path.exists(place) and files.leaves(place, root):
+        if links.is_link(place) and not os.path.exists(place) and files.leaves(place, root):
             raise OutOfReachError(
-                f"{part} is a link to {os.readlink(place)}, which is not there. "
+                f"{part} is a link to {links.target_of(place)}, which is not there. "
                 "Bring that back, or remove the link."
+            )
+        if not os.path.lexists(place) and (other := spelling.namesake(place)):
+            raise OutOfReachError(
+                f"{part.with_name(other.name)} differs from {part} only in case, and the two would collide "
+                f"on Windows and macOS. Rename it to {part}, then run the command again."
             )
         if links.is_pointer_file(place):
             raise OutOfReachError(
@@ -70,6 +75,7 @@ def untrusted_links(root: Path, folders: list[str]) -> list[UntrustedLinkError]:
     for top in filter(is_followed, (str(root / folder) for folder in folders)):
         for folder, subfolders, names in os.walk(top):
             for place in (os.path.join(folder, name) for name in sorted([*subfolders, *names])):
-                if os.path.islink(place):
+                if links.is_link(place):
                     is_followed(place)
+            subfolders[:] = [name for name in subfolders if not links.is_link(os.path.join(folder, name))]
     return list(found.values())

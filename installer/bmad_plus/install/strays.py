@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from bmad_plus.base import links
 from bmad_plus.install import ownership, reach
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.steps import Step, StepAction, StepReason
@@ -23,6 +24,7 @@ def _skill_folders(manifest: Manifest) -> set[str]:
 def files_in(root: Path, top: str) -> set[str]:
     found = set()
     for folder, subfolders, names in os.walk(root / top):
-        linked = [name for name in subfolders if os.path.islink(os.path.join(folder, name))]
+        linked = [name for name in subfolders if links.is_link(os.path.join(folder, name))]
+        subfolders[:] = [name for name in subfolders if name not in linked]  # the walk enters junctions
         found |= {Path(folder, name).relative_to(root).as_posix() for name in (*names, *linked)}
     return found

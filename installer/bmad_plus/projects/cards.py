@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import files, sharing
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import home
@@ -95,6 +95,6 @@ def _rename(renames: dict[Path, Path]) -> None:
     """By way of other names, since one card may take the name that another gives up."""
     aside = {old: old.with_stem(f"{old.stem}-{os.urandom(4).hex()}") for old in renames}
     for old in renames:
-        os.rename(old, aside[old])
+        sharing.move(old, aside[old])
     for old, new in renames.items():
-        os.rename(aside[old], new)
+        sharing.move(aside[old], new)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path, PureWindowsPath
 
-from bmad_plus.base import files, machine
+from bmad_plus.base import machine, spelling
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import global_path, path_hash
@@ -27,7 +27,9 @@ class Index:
             except UnreadableError as error:
                 self.broken.add(file)
                 workspace.warn(f"{error} The card is skipped, and left as it is.")
-        self._by_path = {files.real(card.folder): card for card in self.cards if card.values.get("path")}
+        self._by_path = {
+            spelling.on_disk(card.folder): card for card in self.cards if card.values.get("path")
+        }
 
     def file_for(self, folder: Path) -> Path:
         return self.folder / f"{path_hash(folder)}.yaml"

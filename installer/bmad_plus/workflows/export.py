@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git
+from bmad_plus.base import files, git, links
 from bmad_plus.base.decoding import marked_encoding
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.places import MEMORY, RECORDS
@@ -115,7 +115,7 @@ def _is_replaceable(path: Path) -> bool:
 def _free_name(workspace: Workspace) -> Path:
     suffixes = ("" if number == 1 else f"-{number}" for number in count(1))
     paths = (workspace.root / f"bmad-brain-export-{workspace.today}{suffix}.md" for suffix in suffixes)
-    return next(path for path in paths if not path.is_symlink() and _is_replaceable(path))
+    return next(path for path in paths if not links.is_link(path) and _is_replaceable(path))
 
 
 def _brain_data(workspace: Workspace, brain: Path) -> dict[tuple[Level, str], str]:

@@ -116,7 +116,7 @@ def _allow_links(console: Console, workspace: Workspace, names: tuple[str, ...],
 def _named_link(workspace: Workspace, name: str) -> Path:
     """Messages name a link from the project's root; a shell completes it from the current folder."""
     for link in (workspace.root / name, Path(name).absolute()):
-        if os.path.islink(link):
+        if links.is_link(link):
             return link
     raise BmadError(f"{name} is not a link, so there is nothing to allow. Check the path.")
 

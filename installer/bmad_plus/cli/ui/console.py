@@ -1,6 +1,5 @@
 """All output: text for a terminal or a pipe, or one JSON object."""
 
-import io
 import os
 import re
 import sys
@@ -13,6 +12,7 @@ import click
 
 from bmad_plus.base.text import inline, json_text, one_line, printable
 from bmad_plus.base.workspace import Workspace, open_workspace
+from bmad_plus.cli.ui import streams
 
 _USUAL_WIDTH = 80
 _QUIET_SECONDS = 0.5
@@ -20,7 +20,7 @@ _REDRAW_SECONDS, _LOG_SECONDS = 0.1, 5
 
 
 def _is_rich(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return streams.is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 class Console:
@@ -33,13 +33,11 @@ class Console:
         self._warned: set[str] = set()
         self._started = self._drawn = self._logged = time.monotonic()
         self._shows_progress = False
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
+        streams.prepare()
 
     @property
     def can_ask(self) -> bool:
-        return not self.as_json and bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
+        return not self.as_json and streams.is_terminal(sys.stdin) and streams.is_terminal(sys.stdout)
 
     @property
     def is_narrow(self) -> bool:

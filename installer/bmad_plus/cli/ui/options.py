@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from bmad_plus.base import files
+from bmad_plus.base import codepages, files
 from bmad_plus.base.errors import BmadError
 
 Function = Callable[..., None]
@@ -107,7 +107,7 @@ def read_input(name: str) -> bytes:
         raise BmadError(
             f"The input is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
         )
-    return data
+    return codepages.as_utf8(data)
 
 
 def read_json_input(name: str, project: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Questions on a terminal. Ctrl-C at any of them raises KeyboardInterrupt."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from typing import Any, NoReturn, TypeVar
 
@@ -50,13 +51,20 @@ def folder(question: str) -> str:
     import questionary
 
     def exists(path: str) -> bool | str:
-        return os.path.isdir(os.path.expanduser(path.strip())) or "That is not a folder."
+        return os.path.isdir(os.path.expanduser(typed_folder(path))) or "That is not a folder."
 
     style: Any = "READLINE_LIKE"  # tab completes as in a shell, with no menu
     asked = questionary.path(
         question, only_directories=True, validate=exists, complete_style=style, validate_while_typing=False
     )
-    return str(asked.unsafe_ask()).strip()
+    return typed_folder(str(asked.unsafe_ask()))
+
+
+def typed_folder(answer: str) -> str:
+    """Explorer's "Copy as path" adds quotes, and so do terminals when a folder is dropped on them."""
+    path = answer.strip()
+    quoted = re.fullmatch(r"""(?:& )?(["'])(.+)\1""", path)  # PowerShell puts `&` before it
+    return quoted[2] if quoted and not os.path.isdir(path) else path
 
 
 def require_consent(console: Console, question: str, preview: Mapping[str, object]) -> None:

@@ -1,6 +1,6 @@
 """Plan the links from an assistant's own folder to the skills."""
 
-from bmad_plus.base import files
+from bmad_plus.base import files, links
 from bmad_plus.install.disk import FileBytes, Symlink
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.steps import StepAction, StepReason
@@ -9,7 +9,7 @@ from bmad_plus.install.steps import StepAction, StepReason
 def plan(planner: Planner, wanted: dict[str, str]) -> None:
     for path in sorted(wanted.keys() | planner.old.links.keys()):
         place = planner.tree.root / path
-        if place.is_dir() and not place.is_symlink():
+        if place.is_dir() and not links.is_link(place):
             continue
         with planner.skipping_trouble(path, planner.old.links, planner.new.links):
             if path in wanted:

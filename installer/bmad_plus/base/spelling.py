@@ -1,0 +1,51 @@
+"""File names as Windows and macOS see them: case does not count, and some names are devices."""
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+
+_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d) *(?:\..*)?", re.IGNORECASE)
+
+
+def is_device(name: str) -> bool:
+    return _DEVICE.fullmatch(name) is not None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def namesake(path: Path) -> Path | None:
+    """What its folder holds under another spelling of the name, unless it holds this very spelling."""
+    try:
+        names = os.listdir(path.parent)
+    except OSError:
+        return None
+    if path.name in names:
+        return None
+    wanted = _folded(path.name)
+    return next((path.with_name(name) for name in sorted(names) if _folded(name) == wanted), None)
+
+
+def existing(path: Path) -> Path:
+    """The file to write to, so that no second one appears whose name differs only in case."""
+    return path if os.path.lexists(path) else namesake(path) or path
+
+
+def on_disk(path: Path) -> Path:
+    """The real path, spelled as the disk has it. On macOS `realpath` keeps the case that was typed."""
+    real = Path(os.path.realpath(path))
+    if not any(_ignores_case(place) for place in (real, *real.parents)):
+        return real
+    place = Path(real.anchor)
+    for name in real.parts[1:]:
+        place /= name
+        if os.path.lexists(place):
+            place = namesake(place) or place
+    return place
+
+
+def _ignores_case(path: Path) -> bool:
+    other = path.name.swapcase()
+    return other != path.name and os.path.lexists(path.parent / other)
