@@ -9,14 +9,14 @@ import yaml
 
 from support import DOWN, ENTER, MEMORY, PACK, Terminal, cli, data, edit, entries, note, read, write
 
-STEPS = ["Packs", "Assistants", "Brain", "Your name", "Your language", "Add a hook", "Do others work"]
+STEPS = ["Packs", "Assistants", "Brain", "Your name", "Your language", "Add hooks", "Do others work"]
 
 
 def test_the_wizard_installs_what_was_chosen(brain):
     write(".cursor/rules")
     wizard = Terminal("install", PATH="").answer("Packs", ENTER).answer("Assistants", " " + ENTER)
     wizard.answer("Create a new global brain", ENTER).answer("Your name", "Zoé" + ENTER)
-    wizard.answer("Your language", DOWN + ENTER).answer("Add a hook", "n")
+    wizard.answer("Your language", DOWN + ENTER).answer("Add hooks", "n")
     assert wizard.answer("Do others work", "n").finish().code == 0
     manifest = json.loads(read(".bmad/manifest.json"))
     assert manifest["assistants"] == ["claude-code", "cursor"]

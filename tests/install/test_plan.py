@@ -8,8 +8,6 @@ import copier
 import pytest
 
 from bmad_plus.brain import home as global_brain
-from bmad_plus.install.assistants import ASSISTANTS
-from bmad_plus.install.wants import Setting
 from support import MEMORY, PACK, cli, commit, edit, read, write
 
 
@@ -62,13 +60,3 @@ def test_a_save_during_the_write_is_not_overwritten(installed, next_pack, monkey
     monkeypatch.setattr(os, "fsync", save_meanwhile)
     assert "changed while the command ran" in cli("update", code=1).err
     assert read(f"{PACK}/SKILL.md") == "Saved just now\n"
-
-
-def test_a_new_hook_event_waits_until_hooks_are_asked_for_again(monkeypatch):
-    cli("install", "--tools", "claude-code", "--hooks")
-    later = Setting(".claude/settings.json", ("hooks", "Later"), {"command": "bmad-plus hook later"}, True)
-    monkeypatch.setitem(ASSISTANTS["claude-code"].hooks, "later", (later,))
-    cli("update")
-    assert "Later" not in read(".claude/settings.json")
-    cli("update", "--hooks")
-    assert "Later" in read(".claude/settings.json")

@@ -97,10 +97,21 @@ def _indent_at(text: str, place: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def _indent_unit(text: str) -> str:
+    first_indent = _INDENTED_KEY.search(text)
+    return first_indent[1] if first_indent else "  "
+
+
+def replace(text: str, node: Node, value: Any, newline: str) -> str:
+    """Put another value in a node's place, on one line if that was."""
+    indent = _indent_unit(text) if "\n" in text[node.start : node.end] else None
+    written = json.dumps(value, indent=indent).replace("\n", newline + _indent_at(text, node.start))
+    return text[: node.start] + written + text[node.end :]
+
+
 def append(text: str, container: Node, name: str | None, value: Any, newline: str) -> str:
     """Add a last member. Last, because Codex ties a hook's approval to its position."""
-    first_indent = _INDENTED_KEY.search(text)
-    unit = first_indent[1] if first_indent else "  "
+    unit = _indent_unit(text)
     outer = _indent_at(text, container.start)
     label = "" if name is None else f"{json.dumps(name)}: "
     member = f"\n{label}{json.dumps(value, indent=unit)}".replace("\n", newline + outer + unit)

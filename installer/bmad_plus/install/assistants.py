@@ -2,16 +2,28 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.base import programs
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.install.hook_commands import HookEvent, antigravity, claude, codex, copilot, cursor, gemini
 from bmad_plus.install.wants import Setting
 
 SERVER = "bmad-plus"
-START = "start"
-NESTED = "hookSpecificOutput"
+SHARED_SERVERS, COPILOT_SERVERS = ".mcp.json", ".github/mcp.json"
 _STDIO = {"command": "bmad-plus", "args": ["mcp"]}
+START, PROMPT, FILE = HookEvent.START, HookEvent.PROMPT, HookEvent.FILE
+SUBAGENT, COMPACTION = HookEvent.SUBAGENT, HookEvent.COMPACTION
+
+
+class HookSwitch(NamedTuple):
+    """The assistant's own setting that turns all hooks off."""
+
+    folder: str  # in the project, and in the home folder
+    files: tuple[str, ...]  # the strongest first; the home folder has only the last
+    keys: tuple[str, ...]
+    off: bool
+    folder_variable: str = ""  # it moves the one in the home folder
 
 
 class Assistant(NamedTuple):
@@ -24,41 +36,19 @@ class Assistant(NamedTuple):
     importing_file: str | None = None  # its own instruction file, which must import AGENTS.md
     overriding_file: str | None = None  # read instead of AGENTS.md, where it exists
     plugin_file: str | None = None
-    hooks: Mapping[str, tuple[Setting, ...]] = {}  # by the event's name in `bmad-plus hook`
-    hook_output: tuple[str, ...] = (NESTED,)  # the JSON keys that carry the brief; none for plain text
+    plugin_parts: Mapping[HookEvent, str] = {}  # the files beside this module that make up the plugin
+    hooks: Mapping[HookEvent, Setting] = {}
+    hooks_need: tuple[Setting, ...] = ()
+    hook_switch: HookSwitch | None = None
     mcp: tuple[Setting, ...] = ()
     hook_approval: str = ""
     mcp_approval: str = ""
 
     @property
     def hook_settings(self) -> list[Setting]:
-        return [setting for settings in self.hooks.values() for setting in settings]
+        return [*self.hooks_need, *self.hooks.values()]
 
 
-def _run_hook(tool: str, timeout: int) -> dict[str, Any]:
-    # `|| exit 0` lets a teammate who lacks the tool start normally.
-    return {"type": "command", "command": f"bmad-plus hook start --tool {tool} || exit 0", "timeout": timeout}
-
-
-def _nested_hook(path: str, tool: str, timeout: int = 10) -> tuple[Setting, ...]:
-    return (Setting(path, ("hooks", "SessionStart"), {"hooks": [_run_hook(tool, timeout)]}, is_item=True),)
-
-
-def _flat_hook(path: str, tool: str) -> tuple[Setting, ...]:
-    return Setting(path, ("version",), 1), Setting(path, ("hooks", "sessionStart"), _run_hook(tool, 10), True)
-
-
-_GEMINI = Assistant(
-    "gemini-cli",
-    "Gemini CLI",
-    "gemini",
-    (".gemini", "GEMINI.md"),
-    importing_file="GEMINI.md",
-    hooks={START: _nested_hook(".gemini/settings.json", "gemini-cli", timeout=10_000)},
-    mcp=(Setting(".gemini/settings.json", ("mcpServers", SERVER), _STDIO),),
-    hook_approval="trust the folder, and start Gemini at the project's root",
-    mcp_approval="trust the folder, and allow the tools when asked",
-)
 _ROWS = (
     Assistant(
         "claude-code",
@@ -68,8 +58,20 @@ _ROWS = (
         skills_folder=".claude/skills",
         # Creating CLAUDE.md would hide AGENTS.md from Claude Code. A rules file hides nothing.
         rules_file=".claude/rules/bmad-plus.md",
-        hooks={START: _nested_hook(".claude/settings.json", "claude-code")},
-        mcp=(Setting(".mcp.json", ("mcpServers", SERVER), _STDIO),),
+        hooks={
+            START: claude(START, "SessionStart"),
+            PROMPT: claude(PROMPT, "UserPromptSubmit"),
+            FILE: claude(FILE, "PostToolUse", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"),
+            SUBAGENT: claude(SUBAGENT, "SubagentStart"),
+        },
+        hook_switch=HookSwitch(
+            ".claude",
+            ("settings.local.json", "settings.json"),
+            ("disableAllHooks",),
+            True,
+            "CLAUDE_CONFIG_DIR",
+        ),
+        mcp=(Setting(SHARED_SERVERS, ("mcpServers", SERVER), _STDIO),),
         hook_approval="trust the folder, and start Claude Code at the project's root",
         mcp_approval="approve the bmad-plus server when asked, or with /mcp",
     ),
@@ -79,23 +81,45 @@ _ROWS = (
         "codex",
         (".codex",),
         overriding_file="AGENTS.override.md",
-        hooks={START: _nested_hook(".codex/hooks.json", "codex-cli")},
+        hooks={
+            START: codex(START, "SessionStart"),
+            PROMPT: codex(PROMPT, "UserPromptSubmit"),
+            FILE: codex(FILE, "PostToolUse", "Bash|apply_patch"),
+        },
+        hook_switch=HookSwitch(".codex", ("config.toml",), ("features", "hooks"), False, "CODEX_HOME"),
         # Codex waits only a second for a server, and `required = true` would stop a teammate without it.
         mcp=(
             Setting(".codex/config.toml", ("mcp_servers", SERVER), _STDIO),
             Setting(".codex/config.toml", ("mcp_optional_startup_grace_ms",), 5000),
         ),
-        hook_approval="trust the project, then approve the hook with /hooks",
+        hook_approval="trust the project, then approve each one with /hooks",
         mcp_approval="trust the project",
     ),
-    _GEMINI,
+    Assistant(
+        "gemini-cli",
+        "Gemini CLI",
+        "gemini",
+        (".gemini", "GEMINI.md"),
+        importing_file="GEMINI.md",
+        hooks={
+            START: gemini(START, "SessionStart"),
+            PROMPT: gemini(PROMPT, "BeforeAgent"),
+            FILE: gemini(FILE, "AfterTool", "^(read_file|replace|write_file|run_shell_command)$"),
+            # With the trigger `auto` it fires before every model call, whether it compresses or not.
+            COMPACTION: gemini(COMPACTION, "PreCompress", "manual"),
+        },
+        hook_switch=HookSwitch(".gemini", ("settings.json",), ("hooksConfig", "enabled"), False),
+        mcp=(Setting(".gemini/settings.json", ("mcpServers", SERVER), _STDIO),),
+        hook_approval="trust the folder, and start Gemini at the project's root",
+        mcp_approval="trust the folder, and allow the tools when asked",
+    ),
     Assistant(
         "opencode",
         "OpenCode",
         "opencode",
         (".opencode", "opencode.json", "opencode.jsonc", ".config/opencode"),
         plugin_file=".opencode/plugins/bmad-plus.js",
-        hook_output=(),
+        plugin_parts={START: "opencode-start.js", PROMPT: "opencode-notes.js"},
         mcp=(Setting("opencode.json", ("mcp", SERVER), {"type": "local", "command": ["bmad-plus", "mcp"]}),),
     ),
     Assistant(
@@ -103,10 +127,15 @@ _ROWS = (
         "GitHub Copilot",
         "copilot",
         (".copilot", ".github/copilot-instructions.md"),
-        hooks={START: _flat_hook(".github/hooks/bmad-plus.json", "copilot")},
-        hook_output=(NESTED, "additionalContext"),  # VS Code reads the first, and the CLI the second
+        hooks={
+            START: copilot(START, "sessionStart"),
+            PROMPT: copilot(PROMPT, "userPromptSubmitted"),
+            FILE: copilot(FILE, "postToolUse", "view|edit|create|apply_patch|bash|powershell"),
+            COMPACTION: copilot(COMPACTION, "preCompact"),
+        },
+        hooks_need=(Setting(".github/hooks/bmad-plus.json", ("version",), 1),),
         mcp=(
-            Setting(".mcp.json", ("mcpServers", SERVER), _STDIO),
+            Setting(SHARED_SERVERS, ("mcpServers", SERVER), _STDIO),
             Setting(".vscode/mcp.json", ("servers", SERVER), {"type": "stdio", **_STDIO}),
         ),
         hook_approval="trust the folder",
@@ -117,20 +146,34 @@ _ROWS = (
         "Cursor",
         "cursor",
         (".cursor", ".cursorrules"),
-        hooks={START: _flat_hook(".cursor/hooks.json", "cursor")},
-        hook_output=("additional_context",),
+        hooks={
+            START: cursor(START, "sessionStart"),
+            PROMPT: cursor(PROMPT, "beforeSubmitPrompt"),
+            FILE: cursor(FILE, "postToolUse", "Read|Write|Shell"),
+            COMPACTION: cursor(COMPACTION, "preCompact"),
+        },
+        hooks_need=(Setting(".cursor/hooks.json", ("version",), 1),),
         mcp=(Setting(".cursor/mcp.json", ("mcpServers", SERVER), {"type": "stdio", **_STDIO}),),
         hook_approval="trust the workspace",
         mcp_approval="allow the tools when asked",
     ),
-    _GEMINI._replace(id="antigravity", name="Antigravity", command="antigravity", signs=(".antigravity",)),
+    Assistant(
+        "antigravity",
+        "Antigravity",
+        "agy",
+        (".antigravity", ".gemini/antigravity"),
+        importing_file="GEMINI.md",
+        # It has no start event, and takes no text after a tool.
+        hooks={START: antigravity(START, "PreInvocation"), PROMPT: antigravity(PROMPT, "PreInvocation")},
+        mcp=(Setting(".agents/mcp_config.json", ("mcpServers", SERVER), _STDIO),),
+    ),
 )
 ASSISTANTS = {assistant.id: assistant for assistant in _ROWS}
 
 # OpenCode reads CLAUDE.md only while there is no AGENTS.md.
 KEEP_CLAUDE_VISIBLE = Setting("opencode.json", ("instructions",), "CLAUDE.md", is_item=True)
 # Where the first exists and the second does not, the assistant reads the first, so our setting goes there.
-ALTERNATIVE_FILES = {"opencode.jsonc": "opencode.json", ".github/mcp.json": ".mcp.json"}
+ALTERNATIVE_FILES = {"opencode.jsonc": "opencode.json", COPILOT_SERVERS: SHARED_SERVERS}
 FILES_WITH_COMMENTS = ("opencode.json", "opencode.jsonc", ".gemini/settings.json", ".vscode/mcp.json")
 
 
@@ -149,7 +192,7 @@ def approvals(tools: list[str], hooks: bool, mcp: bool) -> list[str]:
     needed = []
     for assistant in (ASSISTANTS[tool] for tool in tools):
         if hooks and assistant.hook_approval:
-            needed.append(f"{assistant.name}, for the hook: {assistant.hook_approval}.")
+            needed.append(f"{assistant.name}, for the hooks: {assistant.hook_approval}.")
         if mcp and assistant.mcp_approval:
             needed.append(f"{assistant.name}, for the server: {assistant.mcp_approval}.")
     return needed

@@ -10,7 +10,8 @@ from bmad_plus.brain import link
 from bmad_plus.brain.home import Identity
 from bmad_plus.config.settings import NoteLayout
 from bmad_plus.install import assistants, manifest
-from bmad_plus.install.assistants import ASSISTANTS, START
+from bmad_plus.install.assistants import ASSISTANTS
+from bmad_plus.install.hook_commands import HookEvent
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.packs import builtin
 
@@ -60,13 +61,9 @@ def _tools_from_node(workspace: Workspace) -> list[str]:
     return [tool for tool in ASSISTANTS if isinstance(listed, list) and tool in listed]
 
 
-def hook_events(request: Request, old: Manifest) -> list[str]:
+def hook_events(request: Request, old: Manifest, new: Manifest) -> list[str]:
     """`--hooks` asks for every event. Without it, an installation keeps those that it has."""
-    recorded = [record["value"] for record in old.settings if record["is_item"]]
-    events = [START]
-    for assistant in ASSISTANTS.values():
-        for event, settings in assistant.hooks.items():
-            is_installed = any(setting.value in recorded for setting in settings)
-            if event not in events and (request.hooks or is_installed):
-                events.append(event)
-    return events
+    if not new.options["hooks"]:
+        return []
+    kept = (HookEvent.START, *old.hook_events)
+    return [event.value for event in HookEvent if request.hooks or event in kept]

@@ -12,7 +12,7 @@ from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.evidence import nexus
-from bmad_plus.install import assistants, backups, mergedriver, operations, ownership, reach
+from bmad_plus.install import assistants, backups, mergedriver, obstacles, operations, ownership, reach
 from bmad_plus.install.assistants import Assistant
 from bmad_plus.install.choices import Request
 from bmad_plus.install.manifest import Manifest
@@ -50,6 +50,9 @@ class Symptom(Enum):
     SKILL_SKIPPED = auto()
     SKILL_LINK_IS_A_FILE = auto()
     APPROVAL_NEEDED = auto()
+    HOOKS_OFF = auto()
+    ONLY_START_HOOK = auto()
+    CLAUDE_LACKS_SERVER = auto()
     ON_PATH = auto()
     NOT_ON_PATH = auto()
     NO_MCP_EXTRA = auto()
@@ -167,10 +170,21 @@ def _needed_files(assistant: Assistant, manifest: Manifest) -> list[str]:
     return needed
 
 
+def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
+    """What the user must mend before an assistant gets its hooks or its server."""
+    for switched_off in obstacles.hooks_switched_off(workspace, manifest):
+        yield _found(Symptom.HOOKS_OFF, *switched_off)
+    if obstacles.claude_lacks_server(manifest):
+        yield _found(Symptom.CLAUDE_LACKS_SERVER)
+
+
 def _machine(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
     options = manifest.options
     for approval in assistants.approvals(manifest.assistants, options["hooks"], options["mcp"]):
         yield _found(Symptom.APPROVAL_NEEDED, approval)
+    yield from hindrances(workspace, manifest)
+    if manifest.has_only_start_hook:
+        yield _found(Symptom.ONLY_START_HOOK)
     yield _found(Symptom.ON_PATH if programs.find("bmad-plus", workspace.env) else Symptom.NOT_ON_PATH)
     if options["mcp"] and not has_mcp_extra():
         yield _found(Symptom.NO_MCP_EXTRA)

@@ -10,9 +10,9 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.places import LOCAL, MEMORY
 from bmad_plus.formats import blocks
 from bmad_plus.formats.markdown import TEXT, scan
-from bmad_plus.install import mergedriver, ownership, wants
-from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE, Assistant
-from bmad_plus.install.choices import Request, hook_events
+from bmad_plus.install import mergedriver, neighbours, ownership, wants
+from bmad_plus.install.assistants import ASSISTANTS, KEEP_CLAUDE_VISIBLE, Assistant
+from bmad_plus.install.choices import Request
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.tree import Tree
 from bmad_plus.install.wants import Setting, Wanted, WantedBlock
@@ -32,24 +32,28 @@ def wanted(tree: Tree, request: Request, new: Manifest, old: Manifest, packs: li
         result.blocks[ownership.ATTRIBUTES_FILE] = WantedBlock(f"*.md merge={mergedriver.NAME}\n")
     instructions = "\n".join(pack.instructions for pack in packs if pack.instructions)
     if chosen and instructions:
-        _want_instructions(tree, result, old, chosen, instructions)
-    events = hook_events(request, old) if new.options["hooks"] else []
-    for assistant in chosen:
-        if events and assistant.plugin_file:
-            plugin = Path(__file__).with_name(f"{assistant.id}-plugin.js")
-            result.files[assistant.plugin_file] = text_file(plugin.read_text(encoding="utf-8"))
-        for event in events:
-            _want_settings(tree, result, assistant.hooks.get(event, ()))
-        if new.options["mcp"]:
-            _want_settings(tree, result, assistant.mcp)
+        _want_instructions(tree, result, chosen, instructions)
+        if _hides_claude_file(tree, old) and neighbours.uses_opencode(tree, new, old):
+            _want_settings(result, [neighbours.in_existing_file(tree, KEEP_CLAUDE_VISIBLE)])
+    for assistant in chosen if new.hook_events else ():
+        _want_hooks(result, assistant, new.hook_events)
+    if new.options["mcp"]:
+        _want_settings(result, neighbours.server_settings(tree, new, old))
     return result
 
 
-def _want_instructions(tree: Tree, result: Wanted, old: Manifest, chosen: list[Assistant], text: str) -> None:
+def _want_hooks(result: Wanted, assistant: Assistant, events: list[str]) -> None:
+    hooks = [setting for event, setting in assistant.hooks.items() if event in events]
+    _want_settings(result, [*assistant.hooks_need, *hooks])
+    if assistant.plugin_file:
+        names = [name for event, name in assistant.plugin_parts.items() if event in events]
+        parts = [Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names]
+        result.files[assistant.plugin_file] = text_file("".join(parts))
+
+
+def _want_instructions(tree: Tree, result: Wanted, chosen: list[Assistant], text: str) -> None:
     result.blocks["AGENTS.md"] = WantedBlock(text)
     tree.name("AGENTS.md")  # so that the files linked to it go by its name
-    if _hides_claude_file(tree, old):
-        _want_settings(tree, result, (KEEP_CLAUDE_VISIBLE,))
     for assistant in chosen:
         if assistant.rules_file:
             result.files[assistant.rules_file] = text_file(text)
@@ -60,11 +64,10 @@ def _want_instructions(tree: Tree, result: Wanted, old: Manifest, chosen: list[A
             result.blocks[overriding] = WantedBlock(text, creates_file=False)
 
 
-def _want_settings(tree: Tree, result: Wanted, settings: tuple[Setting, ...]) -> None:
+def _want_settings(result: Wanted, settings: list[Setting]) -> None:
     for setting in settings:
-        placed = _in_existing_file(tree, setting)
-        if placed not in result.settings:
-            result.settings.append(placed)
+        if setting not in result.settings:
+            result.settings.append(setting)
 
 
 def _is_same_file(tree: Tree, first: str, second: str) -> bool:
@@ -88,13 +91,6 @@ def _needs_import(tree: Tree, path: str) -> bool:
     markdown = scan(blocks.remove(text, blocks.MARKDOWN))
     prose = (line.strip() for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind == TEXT)
     return {"@AGENTS.md", "@./AGENTS.md"}.isdisjoint(prose)
-
-
-def _in_existing_file(tree: Tree, setting: Setting) -> Setting:
-    for alternative, usual in ALTERNATIVE_FILES.items():
-        if setting.path == usual and tree.exists(alternative) and not tree.exists(usual):
-            return setting._replace(path=alternative)
-    return setting
 
 
 def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: str) -> None:

@@ -12,11 +12,13 @@ from bmad_plus.base.places import MANIFEST
 from bmad_plus.base.text import json_text
 from bmad_plus.install import ownership
 from bmad_plus.install.assistants import ASSISTANTS
+from bmad_plus.install.hook_commands import HookEvent
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import PackFile, text_file
 
 FORMAT = 1
 OPTIONS = ("hooks", "mcp", "merge_driver")
+_OPTIONAL_LISTS = ("hook_events",)
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Manifest:
     packs: list[str] = field(default_factory=list)
     assistants: list[str] = field(default_factory=list)
     options: dict[str, bool] = field(default_factory=dict)
+    hook_events: list[str] = field(default_factory=list)  # the first release had only `start`, and no list
     # Covers the packs' source and the text rendered from it. While it matches, nothing needs rendering.
     render_digest: str = ""
     files: dict[str, PackFile] = field(default_factory=dict)
@@ -46,6 +49,7 @@ class Manifest:
             "packs": self.packs,
             "assistants": self.assistants,
             "options": self.options,
+            **({"hook_events": self.hook_events} if self.hook_events else {}),
             "render_digest": self.render_digest,
             "files": {path: file.text for path, file in sorted(self.files.items())},
             "blocks": dict(sorted(self.blocks.items())),
@@ -53,6 +57,10 @@ class Manifest:
             "settings": self.settings,
             "created": sorted(set(self.created)),
         }
+
+    @property
+    def has_only_start_hook(self) -> bool:
+        return self.options.get("hooks", False) and set(self.hook_events) <= {HookEvent.START}
 
     def dump(self) -> bytes:
         return f"{json_text(self.values(), 2)}\n".encode()
@@ -69,8 +77,10 @@ def parse(data: bytes) -> tuple[Manifest, list[str]]:
         if salvage.has_conflict(data):
             problems = [f"{MANIFEST} holds git conflict markers."]
     _refuse_newer(stored)
-    values = Manifest().values()
+    values: dict[str, Any] = Manifest().values() | {name: [] for name in _OPTIONAL_LISTS}
     for name, default in values.items():
+        if name in _OPTIONAL_LISTS and name not in stored:
+            continue
         if isinstance(stored.get(name), type(default)):
             values[name] = stored[name]
         elif not problems:
@@ -107,6 +117,7 @@ def _drop_foreign(values: dict[str, Any]) -> list[str]:
         "blocks": lambda path: path in ownership.BLOCK_FILES,
         "links": lambda path: path in folders,
         "settings": _is_own_setting,
+        "hook_events": lambda event: event in list(HookEvent),
         "created": lambda path: _is_text(path) and ownership.may_have_created(path, folders),
     }
     rejected = []

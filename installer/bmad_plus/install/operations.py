@@ -112,6 +112,7 @@ def _plan_packs(
     tree, old = start.tree, start.old
     sets_up = operation is Operation.INSTALL or start.adopts
     new = choices.choose(start.workspace, request, old, sets_up)
+    new.hook_events = choices.hook_events(request, old, new)
     packs = contents.up_to_date(start.workspace, new, old, _seeded(operation, start, new))
     planner = Planner(tree, old, new, settle)
     if start.adopts:  # a pack without SKILL.md is the Node tool's; one with it is ours, and may hold edits

@@ -9,7 +9,13 @@ from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY
 from bmad_plus.base.text import digest
 from bmad_plus.brain import local
 from bmad_plus.brain.detect import LINK, OPT_OUT
-from bmad_plus.install.assistants import ALTERNATIVE_FILES, ASSISTANTS, KEEP_CLAUDE_VISIBLE, SERVER
+from bmad_plus.install.assistants import (
+    ALTERNATIVE_FILES,
+    ASSISTANTS,
+    KEEP_CLAUDE_VISIBLE,
+    SERVER,
+    SHARED_SERVERS,
+)
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import SKILLS
 
@@ -59,6 +65,8 @@ def is_own_file(path: str, folders: tuple[str, ...]) -> bool:
 
 
 def is_own_setting(path: str, keys: tuple[str, ...], value: object) -> bool:
+    if path == SHARED_SERVERS and len(keys) == 2 and keys[0] == "mcpServers":
+        return isinstance(keys[1], str)  # ours, or a copy of one of Copilot's
     path = ALTERNATIVE_FILES.get(path, path)
     return any(
         (path, keys) == (known.path, known.keys) and (value == known.value or SERVER in f"{keys} {value}")

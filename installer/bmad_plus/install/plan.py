@@ -42,6 +42,7 @@ class InstallPlan:
     brain: Brain | None = None
     global_brain: GlobalBrain | None = None
     brain_files: list[Path] = field(default_factory=list)
+    offers_more_hooks: bool = False  # true once, when an installation of the first release is updated
 
     @property
     def changes(self) -> list[FileChange]:
@@ -85,6 +86,7 @@ def conclude(operation: Operation, start: RunStart, planner: Planner) -> Install
         start.interrupted,
         new_folders,
         spent_folders=sorted(made - in_use),
+        offers_more_hooks=new.has_only_start_hook and not start.old.hook_events,
     )
 
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.brain import local
 from bmad_plus.formats import blocks
-from bmad_plus.install import manifest, ownership, settings
-from bmad_plus.install.assistants import ASSISTANTS, SERVER
+from bmad_plus.install import hook_commands, manifest, ownership, settings
+from bmad_plus.install.assistants import ASSISTANTS, SERVER, START, Assistant
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.steps import StepAction
@@ -26,11 +26,11 @@ def has_traces(tree: Tree) -> bool:
 def rediscover(tree: Tree, old: Manifest) -> None:
     """Add to what is known the hooks, servers and files that can only be ours."""
     for assistant in ASSISTANTS.values():
-        for setting in assistant.hook_settings:
-            _rediscover_setting(tree, old, "hooks", setting)
+        _rediscover_hooks(tree, old, assistant)
     for assistant in ASSISTANTS.values():
         for setting in assistant.mcp:
-            _rediscover_setting(tree, old, "mcp", setting)
+            if _rediscover_setting(tree, old, setting):
+                old.options["mcp"] = True
     for path in ownership.BLOCK_FILES:
         with suppress(UnreadableError):
             if (text := tree.text(path)) and not blocks.remove(text, blocks.markers_for(path)):
@@ -40,14 +40,28 @@ def rediscover(tree: Tree, old: Manifest) -> None:
                 old.blocks.setdefault(path, block)
 
 
-def _rediscover_setting(tree: Tree, old: Manifest, option: str, setting: Setting) -> None:
-    places = [(record["path"], tuple(record["keys"])) for record in old.settings]
-    if SERVER not in str(setting.value) or (setting.path, setting.keys) in places:
-        return
+def _rediscover_hooks(tree: Tree, old: Manifest, assistant: Assistant) -> None:
+    known = list(assistant.hooks.items())
+    if START in assistant.hooks:
+        known.insert(0, (START, hook_commands.as_first_released(assistant.hooks[START], assistant.id)))
+    found = [event for event, setting in known if _rediscover_setting(tree, old, setting)]
+    with suppress(UnreadableError):
+        plugin = tree.text(assistant.plugin_file) if assistant.plugin_file else ""
+        found += [event for event in assistant.plugin_parts if f'runHook("{event}"' in plugin]
+    if found:
+        old.options["hooks"] = True
+        old.hook_events += [event.value for event in found if event not in old.hook_events]
+
+
+def _rediscover_setting(tree: Tree, old: Manifest, setting: Setting) -> bool:
+    """Whether it is there, and was not known."""
+    if SERVER not in str(setting.value) or setting in map(settings.recorded, old.settings):
+        return False
     with suppress(ValueError, UnreadableError):
         if settings.current(tree.text(setting.path), setting) == setting.value:
             old.settings.append(settings.record(setting, settings.Trace(settings.depth(setting) - 1)))
-            old.options[option] = True
+            return True
+    return False
 
 
 def leave_bases(planner: Planner, always: bool) -> None:

@@ -79,7 +79,19 @@ def current(text: str, setting: Setting) -> Any:
         raise ValueError(f"'{setting.keys[-1]}' is not a list")
     if setting.value in value:
         return setting.value
-    return next((item for item in value if "bmad-plus hook" in str(item)), ABSENT)
+    hook = _hook_called(setting.value)
+    return next((item for item in value if hook and _hook_called(item) == hook), ABSENT)
+
+
+def _hook_called(item: object) -> str | None:
+    call = re.search(r"bmad-plus hook (\w+)", str(item))
+    return call[1] if call else None
+
+
+def is_same_place(first: Setting, second: Setting) -> bool:
+    """Whether one is another version of the other."""
+    is_same_item = not first.is_item or _hook_called(first.value) == _hook_called(second.value)
+    return (first.path, first.keys) == (second.path, second.keys) and is_same_item
 
 
 def _nested(keys: tuple[str, ...], setting: Setting) -> Any:
@@ -136,6 +148,20 @@ def _add_json(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
     inner = text[container.start + 1 : container.end - 1]
     trace = Trace(depth(setting) - len(chain), "" if inner.strip() else inner)
     return jsonc.append(text, container, name, value, newline), trace
+
+
+def replace(text: str, old: Setting, new: Setting, newline: str) -> str:
+    """Put `new` in the place of `old`, since Codex ties each hook's approval to its position."""
+    if _is_toml(old):
+        raise ValueError("it is not JSON")
+    container = _containers(text, old)[-1]
+    if old.is_item:
+        node = next(member.node for member in container.members if member.node.value == old.value)
+    else:
+        node = next(member.node for member in container.members if member.name == old.keys[-1])
+    if any(re.findall(_JSON_COMMENT, text[node.start : node.end])):
+        raise ValueError("a comment would be lost")
+    return jsonc.replace(text, node, new.value, newline)
 
 
 def remove(text: str, setting: Setting, trace: Trace, newline: str) -> str:

@@ -37,6 +37,7 @@ class StepReason(Enum):
     LINK = auto()
     PLACE_TAKEN = auto()
     SETTING_ADDED = auto()
+    SETTING_RENEWED = auto()
     SETTING_REMOVED = auto()
     SETTING_EDITED = auto()
     SETTING_IS_USERS = auto()

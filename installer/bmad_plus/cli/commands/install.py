@@ -11,14 +11,13 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.home import Identity
-from bmad_plus.cli.ui import options, outcomes, setup_options, sources, wizard
+from bmad_plus.cli.ui import approvals, options, outcomes, setup_options, sources, wizard
 from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.cli.ui.diagnoses import MCP_REMEDY, PATH_REMEDY
+from bmad_plus.cli.ui.diagnoses import PATH_REMEDY
 from bmad_plus.config.settings import NoteLayout
-from bmad_plus.install import assistants, doctor, operations
+from bmad_plus.install import assistants, operations
 from bmad_plus.install.choices import Request
-from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan import InstallPlan
 
 
@@ -90,7 +89,7 @@ def install(
     outcome = operations.install(workspace, request, dry_run)
     console.say(_headline(workspace, outcome, dry_run), "bold")
     outcomes.show(console, workspace, outcome, in_full=dry_run)
-    needed = say_approvals(console, outcome.manifest)
+    needed = approvals.say_all(console, workspace, outcome)
     if "memory" in outcome.manifest.packs:
         sources.settle(console, workspace, found, dry_run)
         console.say()
@@ -129,16 +128,6 @@ def _headline(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> str:
     names = [assistants.ASSISTANTS[tool].name for tool in installed.assistants]
     audience = ", ".join(names) if 0 < len(names) < 4 else plural(len(names), "assistant")
     return f"{verb} {' and '.join(installed.packs)} in {place}, for {audience}."
-
-
-def say_approvals(console: Console, installed: Manifest) -> list[str]:
-    needed = assistants.approvals(installed.assistants, installed.options["hooks"], installed.options["mcp"])
-    if needed:
-        console.say("\nOnly you can approve these, once:", "bold")
-        console.say("\n".join(f"  {approval}" for approval in needed))
-    if installed.options["mcp"] and not doctor.has_mcp_extra():
-        console.warn(f"The MCP server cannot start until you add the mcp extra. {MCP_REMEDY}")
-    return needed
 
 
 def _say_next_step(console: Console, identity: Identity) -> None:

@@ -9,7 +9,7 @@ from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.places import MANIFEST
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.cli.ui import options, outcomes, prompts, setup_options
+from bmad_plus.cli.ui import approvals, options, outcomes, prompts, setup_options
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.install import operations
 from bmad_plus.install.choices import Request
@@ -59,9 +59,9 @@ def update(
 
         sources.offer(console, workspace, Memory(workspace).suggested_sources())
     if hooks or mcp:
-        from bmad_plus.cli.commands.install import say_approvals
-
-        say_approvals(console, outcome.manifest)
+        approvals.say_all(console, workspace, outcome)
+    else:
+        approvals.say_changes(console, outcome)
     console.data(_described(console, workspace, outcome, dry_run, diff))
     options.fail_if(outcome.conflicts or (check and outcome.is_changed))
 
@@ -121,4 +121,5 @@ def _update_one(
     console.parts(
         (place, ""), (state, "red" if outcome.conflicts else "green"), (details and f" ({details})", "dim")
     )
+    approvals.say_changes(console, outcome)
     return _described(console, workspace, outcome, dry_run, diff)

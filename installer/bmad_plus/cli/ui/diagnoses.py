@@ -83,6 +83,22 @@ _WORDING = {
         "assistants", _UNSEEN, "Delete the file {2}, a link that git could not make. " + _UPDATE
     ),
     Symptom.APPROVAL_NEEDED: _note("approvals", "{0}", "Only you can do this, once, in the assistant."),
+    Symptom.HOOKS_OFF: _problem(
+        "hooks",
+        "{0} runs no hook: `{2}` in {1} switches them all off.",
+        "Remove that setting, or run `bmad-plus install --no-hooks`.",
+    ),
+    Symptom.ONLY_START_HOOK: _note(
+        "hooks",
+        "Only the start hook is installed. Two more can show a note when a prompt or a file calls for it.",
+        "Run `bmad-plus install --hooks` if you want them.",
+    ),
+    Symptom.CLAUDE_LACKS_SERVER: _problem(
+        "mcp",
+        "Claude Code has no server: it reads only .mcp.json, which would hide .github/mcp.json from Copilot.",
+        "That file is not copied, as it is ignored by git, unreadable or may hold a secret. "
+        "Rename it to .mcp.json, which both read. " + _UPDATE,
+    ),
     Symptom.ON_PATH: _ok("command", "bmad-plus is on PATH."),
     Symptom.NOT_ON_PATH: _note(
         "command", "bmad-plus is not on PATH, so assistants work on the notes by hand.", PATH_REMEDY

@@ -50,7 +50,9 @@ setup = _stacked(
         callback=lambda _context, _option, given: _names("tool", given, list(ASSISTANTS), ["all", "none"]),
         help=f"Assistants, by comma, or `all` or `none`: {', '.join(ASSISTANTS)}. Default: those found.",
     ),
-    click.option("--hooks/--no-hooks", default=None, help="Load the brief when a session starts."),
+    click.option(
+        "--hooks/--no-hooks", default=None, help="Show the brief at the start, and notes when they matter."
+    ),
     click.option("--mcp/--no-mcp", default=None, help="Register the MCP server."),
     click.option(
         "--merge-driver/--no-merge-driver", default=None, help="Let git merge notes entry by entry."

@@ -18,6 +18,7 @@ _DETAILS = {
     StepReason.LINK: "link",
     StepReason.PLACE_TAKEN: "Something else is there. Move it away, then install again.",
     StepReason.SETTING_ADDED: "{names} added",
+    StepReason.SETTING_RENEWED: "{names} rewritten",
     StepReason.SETTING_REMOVED: "{names} removed",
     StepReason.SETTING_EDITED: "you edited {names}",
     StepReason.SETTING_IS_USERS: "your own {names}",
@@ -29,8 +30,12 @@ _DETAILS = {
 }
 
 
+def listed(names: tuple[str, ...]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
 def detail(step: Step) -> str:
-    names = " and ".join(step.names)
+    names = listed(step.names)
     return _DETAILS[step.reason].format(names=names, cause=step.cause, clause=step.cause.rstrip("."))
 
 

@@ -34,7 +34,7 @@ def complete(console: Console, workspace: Workspace, request: Request) -> Reques
     request = complete_brain(console, workspace, request)
     if request.hooks is None and request.tools and not old.options.get("hooks"):
         request = request._replace(
-            hooks=prompts.confirm("Add a hook that shows notes when they matter? (recommended)", default=True)
+            hooks=prompts.confirm("Add hooks that show notes when they matter? (recommended)", default=True)
         )
     is_settled = "memory" in old.packs or request.layout or request.merge_driver is not None
     return request if is_settled else _complete_team(workspace, request)

@@ -1,25 +1,44 @@
 """Plan the settings in the assistants' own JSON and TOML files."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.install import reach, settings
+from bmad_plus.install import neighbours, reach, settings
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.steps import Step, StepAction, StepReason, skipped
 from bmad_plus.install.wants import Setting
 
 
 def plan(planner: Planner, wanted: list[Setting]) -> None:
-    for record in reversed(planner.old.settings):
+    records = [_renewed(planner, record, wanted) for record in planner.old.settings]
+    for record in reversed(records):
         if settings.recorded(record) not in wanted:
             _drop(planner, record)
     for setting in wanted:
-        _add(planner, setting)
+        _add(planner, setting, next((old for old in records if settings.recorded(old) == setting), None))
 
 
-def _add(planner: Planner, setting: Setting) -> None:
-    record = next((old for old in planner.old.settings if settings.recorded(old) == setting), None)
+def _renewed(planner: Planner, record: dict[str, Any], wanted: list[Setting]) -> dict[str, Any]:
+    """Rewrite a setting that is now wanted in another form. Where that fails, it is dropped and added."""
+    old = settings.recorded(record)
+    new = next((setting for setting in wanted if settings.is_same_place(old, setting)), None)
+    if new is None or old in wanted:
+        return record
+    with suppress(ValueError, UnreadableError):
+        document = planner.tree.document(old.path)
+        if document and settings.current(document.source, new) == new.value:
+            return record | {"value": new.value}
+        if document and settings.current(document.source, old) == old.value:
+            source = settings.replace(document.source, old, new, document.newline)
+            planner.store_shared(old.path, document, source)
+            _report(planner, new, StepAction.UPDATED, StepReason.SETTING_RENEWED)
+            return record | {"value": new.value}
+    return record
+
+
+def _add(planner: Planner, setting: Setting, record: dict[str, Any] | None) -> None:
     try:
         document = planner.tree.document(setting.path)
         source, newline = (document.source, document.newline) if document else ("", "\n")
@@ -48,7 +67,12 @@ def _drop(planner: Planner, record: dict[str, Any]) -> None:
         if document and value == setting.value:
             if setting.path in planner.old.created and _others_rely_on(document.source, setting):
                 return
+            if neighbours.is_last_copy(planner.tree, setting):
+                planner.report(setting.path, StepAction.KEPT, StepReason.SETTING_IS_USERS, _label(setting))
+                return
             source = settings.remove(document.source, setting, trace, document.newline)
+            if setting.path in planner.old.created and source.strip() == "{}":
+                source = ""  # the setting that made the file went before this one
             planner.store_shared(setting.path, document, source)
             action = StepAction.UPDATED if planner.tree.exists(setting.path) else StepAction.REMOVED
             _report(planner, setting, action, StepReason.SETTING_REMOVED)
@@ -83,6 +107,8 @@ def _report(planner: Planner, setting: Setting, action: StepAction, reason: Step
         if step.path == setting.path and step.reason is reason:
             if step.action is StepAction.CREATED:
                 action = step.action
-            planner.steps[number] = Step(step.path, action, reason, (*step.names, _label(setting)))
+            planner.steps[number] = Step(
+                step.path, action, reason, tuple(dict.fromkeys((*step.names, _label(setting))))
+            )
             return
     planner.report(setting.path, action, reason, _label(setting))

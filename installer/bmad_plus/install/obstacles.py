@@ -1,0 +1,61 @@
+"""What keeps a registered hook or server from an assistant, though our own files are in order."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.formats import jsonc
+from bmad_plus.install.assistants import ASSISTANTS, COPILOT_SERVERS, HookSwitch
+from bmad_plus.install.manifest import Manifest
+
+
+class HooksOff(NamedTuple):
+    assistant: str
+    file: str
+    key: str
+
+
+def hooks_switched_off(workspace: Workspace, installed: Manifest) -> Iterator[HooksOff]:
+    for assistant in (ASSISTANTS[tool] for tool in installed.assistants):
+        switch = assistant.hook_switch
+        if installed.options["hooks"] and switch and (file := _file_that_switches_off(workspace, switch)):
+            yield HooksOff(assistant.name, file, ".".join(switch.keys))
+
+
+def claude_lacks_server(installed: Manifest) -> bool:
+    """The server went into Copilot's file, as that could not be copied."""
+    is_elsewhere = any(record["path"] == COPILOT_SERVERS for record in installed.settings)
+    return is_elsewhere and "claude-code" in installed.assistants
+
+
+def _file_that_switches_off(workspace: Workspace, switch: HookSwitch) -> str | None:
+    """The first file that sets the switch decides."""
+    for name, path in _places(workspace, switch).items():
+        value: Any = _settings_in(path)
+        for key in switch.keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(value, bool):
+            return name if value is switch.off else None
+    return None
+
+
+def _places(workspace: Workspace, switch: HookSwitch) -> dict[str, Path]:
+    places = {f"{switch.folder}/{name}": workspace.root / switch.folder / name for name in switch.files}
+    name = switch.files[-1]
+    if moved := workspace.env.get(switch.folder_variable):
+        places[str(Path(moved, name))] = Path(moved, name)
+    elif workspace.home:
+        places[f"~/{switch.folder}/{name}"] = workspace.home / switch.folder / name
+    return places
+
+
+def _settings_in(path: Path) -> object:
+    with suppress(BmadError, ValueError, RecursionError):
+        text = files.read_text(path, files.INPUT_LIMIT) or ""
+        return tomllib.loads(text) if path.suffix == ".toml" else jsonc.parse(text).value
+    return None
