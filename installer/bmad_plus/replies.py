@@ -40,6 +40,7 @@ def entry(found: Entry) -> Json:
 def answer(found: Answer) -> Json:
     return {
         "ranking": "hybrid" if found.is_hybrid else "lexical",
+        "unmatched": found.unmatched,
         "count": len(found.results),
         "results": list(map(_result, found.results)),
         "message": remark(found),

@@ -17,7 +17,7 @@ HEAVY = {"markdown_it", "rich", "pydantic", "questionary", "copier", "mcp"}
 def test_the_quick_commands_load_nothing_heavy(installed, command):
     lines = spawn(*command.split(), env={"PYTHONPROFILEIMPORTTIME": "1"}).err.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
-    assert "click" in loaded
+    assert "bmad_plus.base.workspace" in loaded
     assert not loaded & HEAVY
 
 

@@ -29,12 +29,16 @@ def test_the_server_with_the_sdks_client(memory):
 
             tools = (await client.list_tools()).tools
             assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
-                **dict.fromkeys(("brief", "recall", "show", "status"), True),
+                **dict.fromkeys(("brief", "recall", "about", "show", "status"), True),
                 **dict.fromkeys(("add", "handoff"), False),
             }
             added = json.loads(
                 await call("add", kind="decision", title="Use queues", fields={"Rationale": "Peaks"})
             )
+            pinned = await call("add", kind="lesson", title="Keep it", files="a.py", keywords=["garder"], pin=True)
+            assert json.loads(await call("about", paths="a.py"))["entries"] == [json.loads(pinned)["entry"]]
+            assert json.loads(pinned)["entry"]["pinned"]
+            assert "Keep it" in await call("recall", query="garder")
             assert "Peaks" in await call("show", entry=added["entry"]["id"])
             assert "Builds broke" not in await call("recall", query="image")
             note("lessons.md", LESSON)

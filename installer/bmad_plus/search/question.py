@@ -9,7 +9,7 @@ from bmad_plus.base.text import fold
 from bmad_plus.catalogue.finder import Finder
 from bmad_plus.language import terms
 from bmad_plus.language.searching import FRAMES
-from bmad_plus.search import periods
+from bmad_plus.search import periods, typos
 from bmad_plus.search.periods import Period
 from bmad_plus.search.scorer import Word, rarity
 
@@ -27,6 +27,7 @@ class Question(NamedTuple):
     is_browsing: bool  # it names no subject, only a period or a type of note
     kinds: set[str]  # the types of note that it asks for, as "what did we decide" does
     corrections: dict[str, str]
+    unmatched: list[str]  # the words that no note has, the mended ones included
     wording: list[tuple[str, float]]  # each word as it was written, stop words included, with its weight
 
 
@@ -37,6 +38,7 @@ def understand(finder: Finder, text: str, today: date, analyzer: terms.Analyzer)
     is_browsing = bool(period or kinds) and not terms.spellings(subject, language)
     if not is_browsing and not terms.spellings(subject, language):
         subject = undated
+    topic = subject
     if period and (period.first == period.last or not is_browsing):
         subject += f" {period.words}"
     spelled = terms.spellings(subject, language)
@@ -56,6 +58,7 @@ def understand(finder: Finder, text: str, today: date, analyzer: terms.Analyzer)
         is_browsing=is_browsing,
         kinds=kinds,
         corrections=corrections,
+        unmatched=_unmatched(topic, language, words.keys() - corrections.keys())[:_MOST_WORDS],
         wording=[(word, words[word].weight if word in words else 0) for word in written],
     )
 
@@ -70,7 +73,7 @@ def _look_up(
     for word in dict.fromkeys(spelled):
         counts, weight = finder.passages_by_term(analyzer.stems(word)), 1.0
         if not counts and len(corrections) < _MOST_UNKNOWN_WORDS:
-            near = _near_words(finder, word)
+            near = typos.meant_by(finder, word)
             counts, weight = finder.passages_by_term(analyzer.stems(*near)), _TYPO_WEIGHT
             corrections[word] = " or ".join(near)
         if counts:
@@ -112,16 +115,8 @@ def _relatives(finder: Finder, stems: Collection[str]) -> tuple[str, ...]:
     return tuple(term for term in (*shorter, *longer) if term not in stems)
 
 
-def _near_words(finder: Finder, word: str) -> list[str]:
-    """The indexed words closest to one that matches nothing."""
-    if len(word) < 4 or not word.isalpha() or terms.is_unspaced(word):
-        return []
-    from rapidfuzz import process
-    from rapidfuzz.distance import OSA
-
-    edits = 1 if len(word) < 9 else 2
-    known = finder.words_of_length(len(word) - edits, len(word) + edits)
-    near = process.extract(word, known, scorer=OSA.distance, score_cutoff=edits, limit=4)
-    # In a short word, one other letter usually makes another word rather than a typo.
-    near = [match for match in near if len(word) > 4 or (set(word) <= set(match[0]) and match[0][:4] != word)]
-    return [match[0] for match in near if match[1] == near[0][1]]
+def _unmatched(subject: str, language: str, found: Collection[str]) -> list[str]:
+    """In the user's own spelling. An identifier counts as matched if one of its parts is."""
+    written = dict.fromkeys(re.findall(r"\d{4}-\d\d-\d\d|[\w\u0300-\u036f]+[+#]*", subject))
+    spelled = {word: terms.spellings(word, language) for word in written}
+    return [word for word, parts in spelled.items() if parts and not any(part in found for part in parts)]

@@ -40,6 +40,7 @@ class Answer(NamedTuple):
     results: list[Result]
     has_notes: bool
     corrections: dict[str, str]
+    unmatched: list[str]
     is_hybrid: bool = False
     why_not_hybrid: str | None = None  # if meaning was wanted
 
@@ -113,7 +114,7 @@ class _Search:
         best = self._best_first()[:limit]
         entries = self._catalogue.numbered(candidate.facts.number for candidate in best)
         results = [self._result(entry, evidence) for entry in entries]
-        return Answer(results, bool(self._totals.notes), self._question.corrections)
+        return Answer(results, bool(self._totals.notes), self._question.corrections, self._question.unmatched)
 
     def _add_meaning(self, nearness: "dict[int, Nearness]", limit: int) -> None:
         from bmad_plus.search import fusion

@@ -68,7 +68,10 @@ class _Tools:
         scope: Literal["all", "project", "brain"] = "all",
         archived: bool = False,
     ) -> str:
-        """Search the notes with a question, in their language. Cite results as sourceFile:line."""
+        """Search the notes with a question, in their language. Cite results as sourceFile:line.
+
+        `unmatched` has the words that no note holds. If the subject is among them, the notes are silent on it.
+        """
         with self._project() as (memory, warnings):
             if since and not (since := dates.iso(since)):
                 raise BmadError("Write `since` as YYYY-MM-DD.")

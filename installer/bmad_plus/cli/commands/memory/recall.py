@@ -6,7 +6,7 @@ import click
 
 from bmad_plus import replies
 from bmad_plus.base import files
-from bmad_plus.base.text import one_line, shorten
+from bmad_plus.base.text import fold, one_line, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.catalogue.catalogue import Filters
@@ -15,7 +15,7 @@ from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import say_drift
 from bmad_plus.memory import Memory
 from bmad_plus.notes.entry import TYPES
-from bmad_plus.search.recall import Result
+from bmad_plus.search.recall import Answer, Result
 
 _WITH_MEANING: dict[str | None, bool] = {"lexical": False, "hybrid": True}
 
@@ -88,14 +88,27 @@ def recall(
     answer = memory.recall(question, limit, filters, evidence, _WITH_MEANING.get(ranking))
     reply = {"query": question, "scope": scope} | replies.answer(answer)
     console.data(reply if evidence is None else reply | {"ranking": "evidence"})
+    _say_what_is_missing(console, answer)
     for number, result in enumerate(answer.results, 1):
         _show(console, number, result)
-    if remark := replies.remark(answer):
-        console.say(remark)
     if answer.results and evidence is not None:
         from bmad_plus.evidence.outcomes import CAVEAT
 
         console.say(CAVEAT, "dim")
+
+
+def _say_what_is_missing(console: Console, answer: Answer) -> None:
+    """Before the results, which may be about something else."""
+    unknown = [word for word in answer.unmatched if fold(word) not in answer.corrections]
+    if unknown and answer.has_notes:
+        quoted = ", ".join(f"'{shorten(word, 40)}'" for word in unknown)
+        caution = " The results may be about something else." if answer.results else ""
+        console.say(f"No note has {quoted}.{caution}", "yellow")
+    remark = replies.remark(answer)
+    if remark:
+        console.say(remark)
+    if answer.results and (unknown or remark):
+        console.say()
 
 
 def _from_root(workspace: Workspace, path: str) -> str:
