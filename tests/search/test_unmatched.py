@@ -7,7 +7,10 @@ from support import cli, data, note, recalled
 
 @pytest.fixture(autouse=True)
 def notes():
-    note("decisions.md", "## Mask payment data\nLocks guard the price, in every color, for the whole project.\n")
+    note(
+        "decisions.md",
+        "## Mask payment data\nLocks guard the price, in every color, for the whole project.\n",
+    )
 
 
 def test_the_words_that_no_note_has_are_named_before_the_results():
@@ -33,5 +36,14 @@ def test_a_typo_or_another_spelling_is_mended_and_that_is_said(word):
 
 def test_keywords_weigh_like_a_title():
     cli("memory", "add", "lesson", "Third one", "--body", "We saw the outage there.")
-    cli("memory", "add", "lesson", "Fourth one", "--body", "We saw much more than that.", "--keywords", "outage")
+    cli(
+        "memory",
+        "add",
+        "lesson",
+        "Fourth one",
+        "--body",
+        "We saw much more than that.",
+        "--keywords",
+        "outage",
+    )
     assert "Fourth one" in recalled("outage")[0]

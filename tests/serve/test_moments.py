@@ -13,19 +13,26 @@ from bmad_plus.serve.hooks import event, touched
 from support import cli, commit, entries, git, note, spawn, tree, write
 
 TASK = "Run the database migrations at startup"
-LESSON = "## 2020-01-01 — Never run migrations at startup\n- **Lesson**: Migrate on deploy, not in `src/boot.py`.\n\n"
+LESSON = "## 2020-01-01 — Never run migrations at startup\nMigrate on deploy, not in `src/boot.py`.\n\n"
 PATCH = "*** Begin Patch\n*** Update File: src/boot.py\n@@\n-a\n+b\n*** End Patch\n"
 READ = {"tool_name": "Read", "tool_input": {"file_path": "src/boot.py"}}
 JSON = st.recursive(
-    st.none() | st.integers() | st.text("ab /'\"\\\0\n<>|;-") | st.sampled_from([PATCH, "sh -c", "cat", "cd"]),
-    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["command", "path", "paths", "workdir"]), inner),
+    st.none()
+    | st.integers()
+    | st.text("ab /'\"\\\0\n<>|;-")
+    | st.sampled_from([PATCH, "sh -c", "cat", "cd"]),
+    lambda inner: (
+        st.lists(inner) | st.dictionaries(st.sampled_from(["command", "path", "paths", "workdir"]), inner)
+    ),
     max_leaves=8,
 )
 
 
 @pytest.fixture(autouse=True)
 def project():
-    others = "".join(f"## 2024-01-01 — Spacing rule number {n} of the style\nIndent well.\n\n" for n in range(200))
+    others = "".join(
+        f"## 2024-01-01 — Spacing rule number {n} of the style\nIndent well.\n\n" for n in range(200)
+    )
     note("lessons.md", LESSON + others)
     write("src/boot.py", "pass\n")
     write("src/other.py", "pass\n")
@@ -33,7 +40,9 @@ def project():
 
 
 def hook(name, tool="claude-code", **told):
-    done = spawn("hook", name, "--tool", tool, stdin=json.dumps({"session_id": "one", "cwd": os.getcwd(), **told}))
+    done = spawn(
+        "hook", name, "--tool", tool, stdin=json.dumps({"session_id": "one", "cwd": os.getcwd(), **told})
+    )
     assert (done.code, done.err) == (0, "")
     return done.out
 

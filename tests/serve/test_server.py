@@ -35,7 +35,9 @@ def test_the_server_with_the_sdks_client(memory):
             added = json.loads(
                 await call("add", kind="decision", title="Use queues", fields={"Rationale": "Peaks"})
             )
-            pinned = await call("add", kind="lesson", title="Keep it", files="a.py", keywords=["garder"], pin=True)
+            pinned = await call(
+                "add", kind="lesson", title="Keep it", files="a.py", keywords=["garder"], pin=True
+            )
             assert json.loads(await call("about", paths="a.py"))["entries"] == [json.loads(pinned)["entry"]]
             assert json.loads(pinned)["entry"]["pinned"]
             assert "Keep it" in await call("recall", query="garder")

@@ -42,7 +42,14 @@ def test_a_pinned_note_comes_first(crowded):
 
 
 def test_a_long_context_leaves_room_for_ten_lessons(crowded):
-    headings = ("Project Identity", "Current Focus", "Next Steps", "Open Questions", "Known Issues", "Architecture")
+    headings = (
+        "Project Identity",
+        "Current Focus",
+        "Next Steps",
+        "Open Questions",
+        "Known Issues",
+        "Architecture",
+    )
     points = "".join(f"- Point {n}. {'Much text goes here. ' * 40}\n" for n in range(12))
     note("context.md", "".join(f"## {heading}\n{points}\n" for heading in headings))
     assert brief().count("Spacing lesson") >= 10
@@ -59,7 +66,7 @@ def test_many_notes_get_titles_and_few_get_their_gists(crowded):
         "## Archive — 2026-07-13\nStop firing.\n### Next steps\n- Stop firing.\n",
         "## [ARCHIVED] Known Issues\n- Stop firing.\n",
         "## Known Issues\n- [ARCHIVED] Stop firing.\n- ~~Stop firing.~~\n### Archived\n- Stop firing.\n",
-        "## Known Issues\n<<<<<<< Stop\n- Ours\n||||||| base\n- Stop firing.\n=======\n- Theirs\n>>>>>>> Stop\n",
+        "## Known Issues\n<<<<<<< Stop\n- Ours\n||||||| base\n- Stop.\n=======\n- Theirs\n>>>>>>> Stop\n",
     ],
 )
 def test_what_no_longer_holds_is_not_the_state_of_things(outdated):

@@ -50,7 +50,11 @@ def test_each_kind_of_drift_is_told_until_the_note_is_confirmed(reason, is_commi
 
 @pytest.mark.parametrize(
     "new",
-    [CODE + "    more()\n" * 40, CODE.replace("step_3", "other"), CODE.replace("    ", "\t").replace("\n", "\r\n")],
+    [
+        CODE + "    more()\n" * 40,
+        CODE.replace("step_3", "other"),
+        CODE.replace("    ", "\t").replace("\n", "\r\n"),
+    ],
 )
 def test_an_ordinary_edit_raises_nothing(new):
     write("src/pay.py", new)
@@ -71,7 +75,9 @@ def test_a_change_after_the_review_is_told_again():
     assert drift() == ["src/pay.py is gone"]
 
 
-@pytest.mark.parametrize("command", ["show retry", "recall retry", "list", "brief", "status", "about src/billing.py"])
+@pytest.mark.parametrize(
+    "command", ["show retry", "recall retry", "list", "brief", "status", "about src/billing.py"]
+)
 def test_it_shows_wherever_the_note_does(command):
     git("mv", "src/pay.py", "src/billing.py")
     commit()
@@ -79,7 +85,10 @@ def test_it_shows_wherever_the_note_does(command):
 
 
 def test_old_decisions_are_one_piece_of_advice_that_can_be_answered():
-    note("decisions.md", "".join(f"## {days_ago(200)} — Choice {n}\n- **Status**: active\n\n" for n in range(30)))
+    note(
+        "decisions.md",
+        "".join(f"## {days_ago(200)} — Choice {n}\n- **Status**: active\n\n" for n in range(30)),
+    )
 
     def old():
         return [one["id"] for one in data("memory", "status")["findings"] if one["check"] == "old decision"]

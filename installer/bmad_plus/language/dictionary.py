@@ -41,5 +41,7 @@ def _words(language: str) -> str:
     package = find_spec("spellchecker")
     if package is None or package.origin is None:
         raise ModuleNotFoundError("pyspellchecker is not installed. Install bmad-plus again.")
-    with open(os.path.join(os.path.dirname(package.origin), "resources", f"{language}.json.gz"), "rb") as file:
+    with open(
+        os.path.join(os.path.dirname(package.origin), "resources", f"{language}.json.gz"), "rb"
+    ) as file:
         return zlib.decompress(file.read(), _GZIP).decode()

@@ -70,7 +70,7 @@ class _Tools:
     ) -> str:
         """Search the notes with a question, in their language. Cite results as sourceFile:line.
 
-        `unmatched` has the words that no note holds. If the subject is among them, the notes are silent on it.
+        `unmatched` has the words that no note holds. If the subject is one, the notes are silent on it.
         """
         with self._project() as (memory, warnings):
             if since and not (since := dates.iso(since)):

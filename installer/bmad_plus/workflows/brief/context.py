@@ -26,6 +26,7 @@ _SHOWN = {
     "architecture": (Priority.ARCHITECTURE, Topic.ARCHITECTURE),
 }
 _SAID_ONCE = ("focus", "next")
+_LINES_DEALT_WITH = "lines"  # those that are outdated, or in a section above
 _LONGEST_POINT = 320
 _FIRST_POINTS, _MORE_POINTS = 3, 3
 
@@ -45,7 +46,7 @@ def lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
         knowledge.summary(entry._replace(text="".join(outdated.blanked(entry.text))))
         for entry in catalogue.entries(Filters(NoteType.CONTEXT, level=Level.PROJECT))
         if entry.source_file in files and entry.is_current and not vocabulary.section_of(entry.ref)
-        if entry.line not in by_file[entry.source_file]["outdated lines"]
+        if entry.line not in by_file[entry.source_file][_LINES_DEALT_WITH]
     ]
     yield from ranked(priorities.OTHER_CONTEXT, Topic.PROJECT, others)
     if not overviews.has_current_notes(catalogue):
@@ -64,10 +65,9 @@ def shortened(line: Line) -> Line:
 def _read(catalogue: Catalogue, source_file: str) -> dict[str, Any]:
     text = catalogue.masked_text(Level.PROJECT, source_file)
     current = outdated.blanked(text)
-    pairs = enumerate(zip(split_lines(text), current, strict=False), 1)
     markdown = scan("".join(current))
+    dealt_with = {n for n, line in enumerate(split_lines(text)) if line.strip() and not current[n].strip()}
+    for section in filter(None, (sections.find(markdown, name) for name in _SHOWN)):
+        dealt_with.update(range(section.start, section.end))
     points = {name: sections.points(markdown, name) for name in _SHOWN}
-    return {
-        **points,
-        "outdated lines": [number for number, (old, new) in pairs if old != new and old.strip()],
-    }
+    return {**points, _LINES_DEALT_WITH: sorted(number + 1 for number in dealt_with)}
