@@ -127,7 +127,7 @@ def test_earlier_options_stay():
         assert (data(command)["tools"], data(command)["options"]["hooks"]) == (["cursor"], True)
 
 
-@pytest.mark.parametrize("newer", [{"format": 2}, {"tool_version": "99.0.0"}])
+@pytest.mark.parametrize("newer", [{"format": 3}, {"tool_version": "99.0.0"}])
 @pytest.mark.parametrize("command", [["install"], ["update"], ["uninstall", "-y"]])
 def test_an_older_tool_refuses(installed, newer, command):
     write(MANIFEST, json.dumps(json.loads(read(MANIFEST)) | newer))

@@ -28,6 +28,7 @@ from support import (
     with_fault,
     write,
 )
+from upstream import TIDY, add, release, repository, url
 
 MANIFEST = ".bmad/manifest.json"
 LESSONS = "# Lessons\n\n## First\nOne.\n\n## Second\nTwo.\n"
@@ -89,6 +90,29 @@ def test_a_failed_change_is_finished_by_a_rerun(installed, next_pack, fault, com
     os.remove(pack / "skill/memory-orchestrator.md")
     for clean in each_fault(fault, *command):
         cli(*command)
+        assert everything() == clean
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+def test_a_failed_pack_add_is_finished_by_a_rerun(fault):
+    repository()
+    command = ("pack", "add", url(), "--tools", "claude-code", "-y")
+    for clean in each_fault(fault, *command):
+        cli(*command)
+        assert everything() == clean
+
+
+@pytest.mark.parametrize("command", [("update", "-y"), ("remove", "tidy")])
+def test_a_killed_change_of_a_pack_is_finished_by_a_rerun(command):
+    source = repository()
+    add(url())
+    edit(f"{TIDY}/guide.md", "Rule 1 ", "My rule ")
+    edit(source / "SKILL.md", "name: tidy", "name: neat")
+    (source / "guide.md").rename(source / "manual.md")
+    release()
+    for clean in each_fault(kill, "pack", *command):
+        assert any(b"My rule" in content for content in tree(".agents").values())
+        cli("pack", *command)
         assert everything() == clean
 
 

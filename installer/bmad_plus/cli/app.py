@@ -54,6 +54,13 @@ _MEMORY = LazyGroup(
     callback=_status_by_default,
     params=[click.Option(["--check"], is_flag=True, hidden=True)],
 )
+_PACK = LazyGroup(
+    "pack",
+    "pack",
+    ["add", "update", "list", "diff", "remove", "new", "check"],
+    help="Install other people's skills and packs, and keep your edits when they change.",
+    epilog="bmad-plus pack add owner/repo --skill NAME",
+)
 _NEXUS = LazyGroup(
     "nexus",
     "nexus",
@@ -79,6 +86,7 @@ ROOT = click.version_option(__version__, "-V", "--version", message="bmad-plus %
             "undo",
             "uninstall",
             "doctor",
+            _PACK,
             _BRAIN,
             "scan",
             _MEMORY,

@@ -10,8 +10,7 @@ from bmad_plus.install.planner.brain import GlobalBrain
 
 def check(workspace: Workspace, plan: InstallPlan) -> None:
     """Fail before anything is written."""
-    for change in plan.tree.writes():
-        disk.check_writable(workspace.root, change)
+    disk.check_writable(workspace.root, plan.tree.writes())
 
 
 def carry_out(workspace: Workspace, plan: InstallPlan, dry_run: bool = False) -> InstallPlan:

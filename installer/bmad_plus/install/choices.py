@@ -42,7 +42,8 @@ def choose(workspace: Workspace, request: Request, old: Manifest, sets_up: bool)
     for name in manifest.OPTIONS:
         asked = getattr(request, name)
         options[name] = old.options.get(name, False) if asked is None else asked
-    return Manifest(packs=sorted(packs), assistants=[t for t in ASSISTANTS if t in tools], options=options)
+    chosen = [tool for tool in ASSISTANTS if tool in tools]
+    return Manifest(packs=sorted(packs), assistants=chosen, options=options, added=dict(old.added))
 
 
 def default_tools(workspace: Workspace, old: Manifest) -> list[str]:

@@ -11,7 +11,9 @@ from bmad_plus.packs.pack import Pack, below
 
 def as_installed(names: list[str], old: Manifest) -> list[Pack]:
     """The built-in packs, with the text that the manifest keeps of them."""
-    return [shipped.with_files(name, below(builtin.skill_path(name), old.files)) for name in names]
+    return _core_last(
+        [shipped.with_files(name, below(builtin.skill_path(name), old.files)) for name in names]
+    )
 
 
 def up_to_date(workspace: Workspace, new: Manifest, old: Manifest, seeded: Collection[str]) -> list[Pack]:
@@ -22,9 +24,9 @@ def up_to_date(workspace: Workspace, new: Manifest, old: Manifest, seeded: Colle
         answers = {"project": yaml_string(workspace.root.name), "date": workspace.today.isoformat()}
         packs = [shipped.rendered(name, answers, with_seeds=name in seeded) for name in new.packs]
         new.render_digest = shipped.render_digest(packs)
-    return core_last(packs)
+    return _core_last(packs)
 
 
-def core_last(packs: list[Pack]) -> list[Pack]:
+def _core_last(packs: list[Pack]) -> list[Pack]:
     """Its line ends the built-in part of the instructions."""
     return sorted(packs, key=lambda pack: pack.name == builtin.CORE)

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from bmad_plus.base import files, links
 from bmad_plus.base.errors import ChangedMeanwhileError, UnreadableError
 from bmad_plus.install import reach
-from bmad_plus.install.ownership import is_skill_folder
+from bmad_plus.install.ownership import RECORDS, is_skill_folder, skill_folder_of
+from bmad_plus.packs.listing import MOST_BYTES
 
+_RECORD_LIMIT = 8 * MOST_BYTES  # JSON spells some bytes with six
 _READABLE = stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH
 _EXECUTABLE = stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH
 
@@ -44,8 +46,14 @@ def read(root: Path, path: str) -> State:
         if is_skill_folder(path):
             return Symlink(links.target_of(place).replace(os.sep, "/"))
         reach.check_file_link(root, path)
-    data = files.read_bytes(place)
+    elif _is_subfolder(root, path):
+        return None  # a pack's next version may have a file there
+    data = files.read_bytes(place, _RECORD_LIMIT if path.startswith(RECORDS) else MOST_BYTES)
     return None if data is None else FileBytes(data, bool(place.stat().st_mode & stat.S_IXUSR))
+
+
+def _is_subfolder(root: Path, path: str) -> bool:
+    return skill_folder_of(path) not in (None, path) and os.path.isdir(root / path)
 
 
 def holds(root: Path, path: str, state: State) -> bool:
@@ -59,10 +67,18 @@ def holds(root: Path, path: str, state: State) -> bool:
     return found == state
 
 
-def check_writable(root: Path, change: FileChange) -> None:
+def check_writable(root: Path, changes: list[FileChange]) -> None:
     """A link is made or removed in its folder, whatever it leads to."""
-    place = root / change.path
-    files.check_writable(place.parent if is_skill_folder(change.path) else place)
+    removed = {change.path for change in changes if change.after is None}
+    for change in changes:
+        place = root / change.path
+        if removed.isdisjoint(parents(change.path)):  # or a file gives way to a folder
+            files.check_writable(place.parent if is_skill_folder(change.path) else place)
+
+
+def parents(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[:length]) for length in range(1, len(parts))]
 
 
 def write(root: Path, change: FileChange) -> None:
@@ -76,6 +92,9 @@ def write(root: Path, change: FileChange) -> None:
     elif isinstance(after, Symlink):
         files.link(place, after.target)
     else:
+        if before is None and _is_subfolder(root, path):
+            for folder, _, _ in os.walk(place, topdown=False):
+                os.rmdir(folder)
         earlier = before if isinstance(before, FileBytes) else None
         if earlier is None or earlier.data != after.data:
             files.write_over(place, earlier.data if earlier else None, after.data)
@@ -96,3 +115,13 @@ def remove_empty(root: Path, folders: list[str]) -> None:
         with suppress(OSError, UnreadableError):
             links.check((root / folder).parent)
             (root / folder).rmdir()
+
+
+def files_in(root: Path, top: str) -> set[str]:
+    """Without the temporary files of a run that was killed."""
+    found = set()
+    for folder, subfolders, names in os.walk(root / top):
+        linked = [name for name in subfolders if links.is_link(os.path.join(folder, name))]
+        subfolders[:] = [name for name in subfolders if name not in linked]  # the walk enters junctions
+        found |= {Path(folder, name).relative_to(root).as_posix() for name in (*names, *linked)}
+    return {path for path in found if not path.endswith(".bmad-tmp")}

@@ -88,7 +88,7 @@ def examine(workspace: Workspace) -> list[Diagnosis]:
         pending = operations.update(workspace, Request(), dry_run=True).steps
     except reach.OutOfReachError as error:
         return [_found(Symptom.LINK_IN_THE_WAY, error)]
-    found = [_found(Symptom.INSTALLED, ", ".join(manifest.packs), manifest.tool_version)]
+    found = [_found(Symptom.INSTALLED, ", ".join(manifest.pack_names), manifest.tool_version)]
     found += list(_files(pending, manifest)) or [_found(Symptom.FILES_IN_PLACE)]
     found += _arrivals(workspace, pending)
     if builtin.MEMORY_PACK in manifest.packs:
@@ -163,7 +163,10 @@ def _sight(workspace: Workspace, assistant: Assistant, manifest: Manifest, pendi
 
 def _needed_files(assistant: Assistant, manifest: Manifest) -> list[str]:
     folder = assistant.skills_folder or SKILLS
-    needed = [f"{folder}/{builtin.skill_name(pack)}/SKILL.md" for pack in manifest.packs]
+    skills = [*map(builtin.skill_name, manifest.packs), *(p.skill for p in manifest.added_packs if p.files)]
+    needed = [f"{folder}/{skill}/SKILL.md" for skill in skills]
+    if not (manifest.packs or any(pack.instructions for pack in manifest.added_packs)):
+        return needed
     needed.append(assistant.rules_file or "AGENTS.md")
     if assistant.importing_file:
         needed.append(assistant.importing_file)

@@ -14,16 +14,16 @@ from bmad_plus.install import ownership
 from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.install.hook_commands import HookEvent
 from bmad_plus.packs import builtin
-from bmad_plus.packs.pack import PackFile, text_file
+from bmad_plus.packs.pack import Pack, PackFile, text_file
 
-FORMAT = 1
+# Format 2 adds `added`. A release that knows no added packs refuses it, where it would drop their parts.
+PLAIN_FORMAT, FORMAT = 1, 2
 OPTIONS = ("hooks", "mcp", "merge_driver")
 _OPTIONAL_LISTS = ("hook_events",)
 
 
 @dataclass
 class Manifest:
-    format: int = FORMAT
     tool_version: str = __version__
     packs: list[str] = field(default_factory=list)
     assistants: list[str] = field(default_factory=list)
@@ -37,21 +37,36 @@ class Manifest:
     settings: list[dict[str, Any]] = field(default_factory=list)
     # Folders and shared files that the tool made, and so may remove once they are empty.
     created: list[str] = field(default_factory=list)
+    # Each has a record of its own, which also holds its part of `files`.
+    added: dict[str, Pack] = field(default_factory=dict)
 
     @property
     def is_empty(self) -> bool:
-        return not self.packs
+        return not (self.packs or self.added)
+
+    @property
+    def added_packs(self) -> list[Pack]:
+        return [self.added[name] for name in sorted(self.added)]
+
+    @property
+    def pack_names(self) -> list[str]:
+        return [*self.packs, *sorted(self.added)]
 
     def values(self) -> dict[str, Any]:
+        recorded_apart = set(ownership.pack_folders(self.added))
+        own_files = {
+            p: f for p, f in self.files.items() if ownership.skill_folder_of(p) not in recorded_apart
+        }
         return {
-            "format": self.format,
+            "format": FORMAT if self.added else PLAIN_FORMAT,
             "tool_version": self.tool_version,
             "packs": self.packs,
+            **({"added": sorted(self.added)} if self.added else {}),
             "assistants": self.assistants,
             "options": self.options,
             **({"hook_events": self.hook_events} if self.hook_events else {}),
             "render_digest": self.render_digest,
-            "files": {path: file.text for path, file in sorted(self.files.items())},
+            "files": {path: file.text for path, file in sorted(own_files.items())},
             "blocks": dict(sorted(self.blocks.items())),
             "links": dict(sorted(self.links.items())),
             "settings": self.settings,
@@ -66,8 +81,8 @@ class Manifest:
         return f"{json_text(self.values(), 2)}\n".encode()
 
 
-def parse(data: bytes) -> tuple[Manifest, list[str]]:
-    """Whatever can be trusted in a manifest, and what is wrong with the rest."""
+def parse(data: bytes) -> tuple[Manifest, list[str], list[str]]:
+    """Whatever can be trusted in a manifest, the added packs that it names, and what is wrong with it."""
     try:
         stored, problems = files.parse_json(data, MANIFEST), []
     except UnreadableError as error:
@@ -85,11 +100,14 @@ def parse(data: bytes) -> tuple[Manifest, list[str]]:
             values[name] = stored[name]
         elif not problems:
             problems.append(f"{MANIFEST} has no valid '{name}'.")
+    values["added"] = stored["added"] if isinstance(stored.get("added"), list) else []
     if rejected := _drop_foreign(values):
         problems.append(f"{MANIFEST} names what the tool cannot own: {', '.join(rejected)[:200]}.")
     values["options"] = {name: values["options"].get(name) is True for name in OPTIONS}
     values["files"] = {path: text_file(text) for path, text in values["files"].items()}
-    return Manifest(**values), problems
+    del values["format"]
+    added = values.pop("added")
+    return Manifest(**values), added, problems
 
 
 def _release(version: object) -> list[int]:
@@ -109,11 +127,14 @@ def _refuse_newer(values: dict[str, Any]) -> None:
 
 def _drop_foreign(values: dict[str, Any]) -> list[str]:
     """Take out whatever the tool could not have written, and name it."""
-    folders, shipped = ownership.pack_folders(), builtin.available()
+    shipped = builtin.available() if values["packs"] or values["files"] else []
+    built_in = ownership.pack_folders(map(builtin.skill_name, shipped))
+    folders = (*built_in, *ownership.pack_folders(filter(ownership.may_be_added, values["added"])))
     rules: dict[str, Callable[[Any], bool]] = {
         "packs": lambda pack: pack in shipped,
+        "added": ownership.may_be_added,
         "assistants": lambda tool: tool in list(ASSISTANTS),
-        "files": lambda path: ownership.is_own_file(path, folders),
+        "files": lambda path: ownership.is_own_file(path, built_in),
         "blocks": lambda path: path in ownership.BLOCK_FILES,
         "links": lambda path: path in folders,
         "settings": _is_own_setting,

@@ -23,6 +23,7 @@ def install(workspace: Workspace, request: Request, dry_run: bool = False) -> In
 
 def _plan_install(workspace: Workspace, request: Request) -> InstallPlan:
     start = RunStart(workspace)
+    start.recover()
     for problem in start.problems:
         workspace.warn(f"{problem} It is rebuilt; `bmad-plus undo` brings the old one back.")
     planner = _plan_packs(Operation.INSTALL, start, request)
@@ -56,7 +57,9 @@ def update(workspace: Workspace, request: Request, dry_run: bool = False) -> Ins
 
 def _plan_update(workspace: Workspace, request: Request) -> InstallPlan:
     start = RunStart(workspace)
-    if not start.adopts:
+    if start.adopts and not start.is_installed:
+        start.recover()
+    else:
         start.require_installation()
     planner = _plan_packs(Operation.UPDATE, start, request)
     if MEMORY_PACK in planner.new.packs and MEMORY_PACK not in start.old.packs:
@@ -110,7 +113,9 @@ def _plan_packs(
     operation: Operation, start: RunStart, request: Request, settle: Settle | None = None
 ) -> Planner:
     tree, old = start.tree, start.old
-    sets_up = operation is Operation.INSTALL or start.adopts
+    # Repairing a project that has only added packs must not give it notes.
+    is_repair = bool(start.problems and old.added)
+    sets_up = not start.is_installed or (operation is Operation.INSTALL and not is_repair)
     new = choices.choose(start.workspace, request, old, sets_up)
     new.hook_events = choices.hook_events(request, old, new)
     packs = contents.up_to_date(start.workspace, new, old, _seeded(operation, start, new))
@@ -118,7 +123,7 @@ def _plan_packs(
     if start.adopts:  # a pack without SKILL.md is the Node tool's; one with it is ours, and may hold edits
         folders = [f"{pack.folder}/" for pack in packs]
         planner.node_folders = tuple(folder for folder in folders if not tree.exists(f"{folder}SKILL.md"))
-    compare(planner, layout.wanted(tree, request, new, old, packs))
+    compare(planner, layout.wanted(tree, request, new, old, [*packs, *new.added_packs]))
     return planner
 
 

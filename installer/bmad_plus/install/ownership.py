@@ -1,6 +1,7 @@
 """Which paths the tool could have written. Manifests and backups are inputs, and are checked against this."""
 
 import posixpath
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from bmad_plus.base import files
@@ -16,11 +17,12 @@ from bmad_plus.install.assistants import (
     SERVER,
     SHARED_SERVERS,
 )
-from bmad_plus.packs import builtin
+from bmad_plus.packs import builtin, skill
 from bmad_plus.packs.pack import SKILLS
 
 IGNORE_FILE = f"{MEMORY}/.gitignore"
 ATTRIBUTES_FILE = f"{MEMORY}/.gitattributes"
+RECORDS = ".bmad/packs"
 LEFT_BASES = f"{LOCAL}/uninstalled.json"
 _ROWS = ASSISTANTS.values()
 _SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook_settings, *row.mcp))]
@@ -55,9 +57,20 @@ def skill_folder_of(path: str) -> str | None:
     return None
 
 
-def pack_folders() -> tuple[str, ...]:
-    skills = [builtin.skill_name(pack) for pack in builtin.available()]
-    return tuple(f"{folder}/{skill}" for folder in SKILL_FOLDERS for skill in skills)
+def folders_of(name: str) -> set[str]:
+    return {f"{folder}/{name}" for folder in SKILL_FOLDERS}
+
+
+def record_of(name: str) -> str:
+    return f"{RECORDS}/{name}.json"
+
+
+def may_be_added(name: object) -> bool:
+    return skill.is_valid_name(name) and name not in builtin.reserved_names()
+
+
+def pack_folders(skills: Iterable[str]) -> tuple[str, ...]:
+    return tuple(folder for name in skills for folder in folders_of(name))
 
 
 def is_own_file(path: str, folders: tuple[str, ...]) -> bool:
@@ -87,13 +100,18 @@ def is_local(path: str) -> bool:
 
 
 def may_restore(path: str) -> bool:
-    folders = pack_folders()
-    is_listed = path in (*SHARED_FILES, *folders, MANIFEST, LINK) or is_local(path)
-    return is_listed or is_own_file(path, (*folders, MEMORY))
+    """A backup may be that of a pack which is no longer installed, so any skill's name will do."""
+    folder = skill_folder_of(path) or ""
+    if skill.is_valid_name(posixpath.basename(folder)):
+        return _is_plain(path) and ".git" not in path.lower().split("/")
+    stem = PurePosixPath(path).stem
+    is_record = may_be_added(stem) and path == record_of(stem)
+    return (
+        is_record or path in (*SHARED_FILES, MANIFEST, LINK) or is_local(path) or is_own_file(path, (MEMORY,))
+    )
 
 
 def is_own_link(path: str, target: str) -> bool:
     """The tool makes one kind of link: from an assistant's own folder to a pack's skill."""
     folder, name = posixpath.split(path)
-    skill = builtin.skill_path(name.removeprefix("pack-"))
-    return path in pack_folders() and target == posixpath.relpath(f"/{skill}", f"/{folder}")
+    return is_skill_folder(path) and target == posixpath.relpath(f"/{SKILLS}/{name}", f"/{folder}")

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY
+from bmad_plus.base.text import json_text
 from bmad_plus.brain.detect import Brain
-from bmad_plus.install import strays
+from bmad_plus.install import disk, ownership, strays
 from bmad_plus.install.backups import Backup
 from bmad_plus.install.disk import FileChange
 from bmad_plus.install.manifest import Manifest
@@ -26,6 +27,9 @@ class Operation(StrEnum):
     RESOLVE = "resolve"
     UNINSTALL = "uninstall"
     LINK_BRAIN = "brain link"
+    ADD_PACK = "pack add"
+    UPDATE_PACK = "pack update"
+    REMOVE_PACK = "pack remove"
 
 
 @dataclass
@@ -68,12 +72,13 @@ def compare(planner: Planner, wanted: Wanted) -> None:
 def conclude(operation: Operation, start: RunStart, planner: Planner) -> InstallPlan:
     """Add the folders that come and go, and the manifest that says what the tool then owns."""
     new = planner.new
-    planner.steps += strays.steps(start.workspace.root, start.old, new)
+    planner.steps += strays.steps(planner.tree, start.old, new)
+    _stage_records(start, planner)
     new_folders = planner.tree.new_folders(start.interrupted.new_folders)
     made = {*new.created, *(folder for folder in new_folders if not folder.startswith((MEMORY, ".bmad")))}
     in_use = _places_in_use(new)
     new.created = sorted(made & in_use)
-    if operation is Operation.UNINSTALL:
+    if new.is_empty:
         planner.stage(MANIFEST, None)
     elif start.problems or not start.is_installed or _differs(start.old, new):
         planner.stage(MANIFEST, new.dump())
@@ -85,14 +90,35 @@ def conclude(operation: Operation, start: RunStart, planner: Planner) -> Install
         planner.conflicts,
         start.interrupted,
         new_folders,
-        spent_folders=sorted(made - in_use),
+        spent_folders=sorted((made | _vacated(planner.tree)) - in_use),
         offers_more_hooks=new.has_only_start_hook and not start.old.hook_events,
     )
 
 
+def _stage_records(start: RunStart, planner: Planner) -> None:
+    old, new = start.old, planner.new
+    if not (old.added or new.added):
+        return
+    from bmad_plus.install import added
+
+    for name in sorted(old.added.keys() - new.added.keys()):
+        planner.stage(ownership.record_of(name), None)
+    for pack in new.added_packs:
+        values, earlier = added.values(pack, new.files), old.added.get(pack.name)
+        if start.problems or earlier is None or values != added.values(earlier, old.files):
+            planner.stage(ownership.record_of(pack.name), f"{json_text(values, 2)}\n".encode())
+
+
+def _vacated(tree: Tree) -> set[str]:
+    """The skills' folders and the records' folder go with their last file, whoever made them."""
+    removed = [change.path for change in tree.changes() if change.after is None]
+    parents = {parent for path in removed for parent in disk.parents(path)}
+    return {folder for folder in parents if folder == ownership.RECORDS or ownership.skill_folder_of(folder)}
+
+
 def _places_in_use(manifest: Manifest) -> set[str]:
     owned = [*manifest.files, *manifest.blocks, *manifest.links, *(r["path"] for r in manifest.settings)]
-    return {*owned, *(str(parent) for path in owned for parent in PurePosixPath(path).parents)}
+    return {*owned, *(parent for path in owned for parent in disk.parents(path))}
 
 
 def _differs(old: Manifest, new: Manifest) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from bmad_plus.base import files, links, spelling
 from bmad_plus.base.errors import UnreadableError, UntrustedLinkError
-from bmad_plus.install.ownership import is_skill_folder
+from bmad_plus.install.ownership import is_skill_folder, skill_folder_of
 
 
 class OutOfReachError(UnreadableError):
@@ -26,7 +26,8 @@ def check(root: Path, path: str) -> None:
                 f"{part} is a link to {links.target_of(place)}, which is not there. "
                 "Bring that back, or remove the link."
             )
-        if not os.path.lexists(place) and (other := spelling.namesake(place)):
+        is_the_packs_to_spell = skill_folder_of(str(part.parent)) is not None  # a version may change the case
+        if not (is_the_packs_to_spell or os.path.lexists(place)) and (other := spelling.namesake(place)):
             raise OutOfReachError(
                 f"{part.with_name(other.name)} differs from {part} only in case, and the two would collide "
                 f"on Windows and macOS. Rename it to {part}, then run the command again."

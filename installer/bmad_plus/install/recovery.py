@@ -66,22 +66,25 @@ def _rediscover_setting(tree: Tree, old: Manifest, setting: Setting) -> bool:
 
 def leave_bases(planner: Planner, always: bool) -> None:
     """An uninstall keeps edited files. With their bases, a later install can still merge them."""
+    added = ownership.pack_folders(planner.old.added)  # `pack add --adopt` takes those back
     kept = {step.path for step in planner.steps if step.action is StepAction.KEPT}
+    kept = {path for path in kept if ownership.skill_folder_of(path) not in added}
     bases = Manifest(
         files={path: text for path, text in planner.old.files.items() if path in kept},
         blocks={path: text for path, text in planner.old.blocks.items() if path in kept},
     )
-    if kept or always:
+    if planner.old.packs and (kept or always):
         planner.tree.put(local.own_name(planner.tree.root, ownership.LEFT_BASES), bases.dump())
 
 
-def take_bases(tree: Tree, old: Manifest) -> bool:
-    """Whether an uninstall left any."""
+def has_left_bases(tree: Tree) -> bool:
+    return tree.exists(local.own_name(tree.root, ownership.LEFT_BASES))
+
+
+def take_bases(tree: Tree, old: Manifest) -> None:
     path = local.own_name(tree.root, ownership.LEFT_BASES)
     data = tree.data(path)
-    if data is None:
-        return False
-    bases = manifest.parse(data)[0]
-    old.files, old.blocks = bases.files, bases.blocks
-    tree.remove(path)
-    return True
+    if data is not None:
+        bases = manifest.parse(data)[0]
+        old.files, old.blocks = bases.files | old.files, bases.blocks | old.blocks
+        tree.remove(path)

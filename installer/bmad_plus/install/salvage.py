@@ -11,7 +11,7 @@ from bmad_plus.formats.markdown import CONFLICT_MARKER
 _OURS, _THEIRS, _BOTH = "<", "=", ">"  # the first character of the marker above each region
 _CHOICE = re.compile(
     r"""
-    "(?:format|tool_version|packs|assistants|options|hook_events)":\x20
+    "(?:format|tool_version|packs|added|assistants|options|hook_events)":\x20
     (?: \d+ | "[\w.]*" | [\[{] [^\[\]{}]* [\]}] )    # a number, a word, or a flat list or table
     """,
     re.VERBOSE,
@@ -32,6 +32,10 @@ def values(data: bytes) -> dict[str, Any]:
             for name, value in files.parse_json(attempt.encode(), "").items():
                 found[name] = _combined(name, found.get(name), value)
     return found
+
+
+def our_side(data: bytes) -> bytes:
+    return _side(data.decode("utf-8", "replace"), _OURS).encode()
 
 
 def _side(text: str, side: str) -> str:

@@ -19,6 +19,7 @@ class StepAction(StrEnum):
     CONFLICT = auto()
     SKIPPED = auto()
     REPLACED = auto()
+    RENAMED = auto()
 
 
 class StepReason(Enum):
@@ -31,6 +32,10 @@ class StepReason(Enum):
     UNSETTLED = auto()
     SETTLED = auto()
     TROUBLE = auto()
+    NOT_AT_HAND = auto()
+    MOVED_FROM = auto()
+    MOVED_TO = auto()
+    MODE_CHANGED = auto()
     BLOCK_ADDED = auto()
     BLOCK_REMOVED = auto()
     BLOCK_EDITED = auto()

@@ -1,10 +1,12 @@
 """The project's files as they will be: the planner writes here, and the disk is changed afterwards."""
 
 import os
-from pathlib import Path, PurePosixPath
+from collections.abc import Collection
+from pathlib import Path
 
-from bmad_plus.base import files
+from bmad_plus.base import files, links
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.places import MANIFEST
 from bmad_plus.install import disk, reach
 from bmad_plus.install.disk import FileBytes, FileChange, State
 from bmad_plus.install.ownership import is_skill_folder
@@ -54,6 +56,18 @@ class Tree:
         except UnreadableError:
             return True
 
+    def is_free(self, path: str, once_gone: Collection[str] = ()) -> bool:
+        """Whether no file is there, below it, or in the place of a folder on the way."""
+        place = self.root / path
+        is_folder = os.path.isdir(place) and not links.is_link(place)
+        inside = disk.files_in(self.root, path) if is_folder else {path}
+        above = [folder for folder in disk.parents(path) if os.path.isfile(self.root / folder)]
+        return not any(self.exists(other) for other in (*inside, *above) if other not in once_gone)
+
+    def is_current(self) -> bool:
+        """Whether all that was read is still as it was."""
+        return all(disk.holds(self.root, path, state) for path, state in self._on_disk.items())
+
     def write(self, path: str, state: State) -> None:
         self.read(path)
         name = self.name(path)
@@ -81,15 +95,24 @@ class Tree:
         return self._changes_from(self._on_disk)
 
     def _changes_from(self, earlier: dict[str, State]) -> list[FileChange]:
-        return [
+        """Removals follow writes, unless they are in the way. The manifest is last."""
+        found = [
             FileChange(path, earlier[path], now) for path, now in self._now.items() if now != earlier[path]
         ]
+        written = {change.path for change in found if change.after is not None}
+        folders = {parent for path in written for parent in disk.parents(path)}
+
+        def turn(change: FileChange) -> tuple[bool, bool, bool]:
+            is_in_the_way = change.path in folders or not written.isdisjoint(disk.parents(change.path))
+            return change.path == MANIFEST, not is_in_the_way, change.after is None
+
+        return sorted(found, key=turn)
 
     def new_folders(self, made_earlier: list[str]) -> list[str]:
         """The folders that applying the tree creates."""
         written = [change.path for change in self.changes() if change.after is not None]
-        parents = {str(parent) for path in written for parent in PurePosixPath(path).parents} - {"."}
+        parents = {parent for path in written for parent in disk.parents(path)}
         needed = sorted({*parents, *self.empty_folders})
         return [
-            folder for folder in needed if folder in made_earlier or not os.path.lexists(self.root / folder)
+            folder for folder in needed if folder in made_earlier or not os.path.isdir(self.root / folder)
         ]

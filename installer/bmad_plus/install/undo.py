@@ -55,8 +55,7 @@ def _undo(workspace: Workspace, dry_run: bool) -> Undone:
     earlier = {change.path: change.before.data for change in left if isinstance(change.before, FileBytes)}
     saved = {path: ownership.place_for_copy(root, path, data) for path, data in earlier.items()}
     if not dry_run:
-        for change in due:
-            disk.check_writable(root, change)
+        disk.check_writable(root, [change.reversed() for change in due])
         for path, data in earlier.items():
             files.write(root / saved[path], data)
         # The manifest goes last: until then the project is still found, and a rerun finishes the job.

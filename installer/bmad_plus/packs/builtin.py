@@ -5,7 +5,6 @@ from functools import cache
 from pathlib import Path
 
 CORE, MEMORY_PACK = "core", "memory"
-ORIGIN = "built-in"
 
 
 @cache
@@ -17,6 +16,11 @@ def folder(pack: str) -> Path:
 
 def available() -> list[str]:
     return sorted(path.parent.name for path in folder(".").glob("*/copier.yml"))
+
+
+def reserved_names() -> set[str]:
+    """Told without opening the packs, which takes a slow import."""
+    return {CORE, MEMORY_PACK, skill_name(CORE), skill_name(MEMORY_PACK)}
 
 
 def summary(pack: str) -> str:

@@ -1,12 +1,14 @@
 """A pack as a value: where it came from, and its files with their bytes and modes."""
 
 import codecs
-from collections.abc import Mapping
-from typing import NamedTuple
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from bmad_plus.base import files
-from bmad_plus.base.text import digest_of_bytes, to_lf
+from bmad_plus.base.text import to_lf
 
+BUILT_IN = "built-in"
 SKILLS = ".agents/skills"
 _UTF_16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _MOST_ACCENTS = 0.2  # prose in an old encoding has fewer bytes above 127 than this share
@@ -33,7 +35,10 @@ class PackFile(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return self.kept_digest if self.data is None else digest_of_bytes(self.data)
+        """Git's name for the content, which a binary patch must give."""
+        if self.data is None:
+            return self.kept_digest
+        return hashlib.sha1(b"blob %d\0%b" % (len(self.data), self.data), usedforsecurity=False).hexdigest()
 
     @property
     def document(self) -> files.Document | None:
@@ -57,6 +62,30 @@ def text_file(text: str) -> PackFile:
     return PackFile(text.encode())
 
 
+class Questioning(NamedTuple):
+    """How a template's questions get their answers."""
+
+    given: Mapping[str, Any] = {}  # by --data, or kept from the last time
+    context: Mapping[str, str] = {}  # what every template may use without asking
+    can_ask: bool = False
+
+
+class Provenance(NamedTuple):
+    """What it takes to get an added pack's next version, and to send edits back to it."""
+
+    is_local: bool = False  # the origin is a path
+    path: str = ""  # the pack's folder in its origin
+    ref: str = ""
+    is_pinned: bool = False
+    patch_root: str = ""  # the skill's folder in its repository
+    answers: Mapping[str, Any] = {}
+    secrets: Sequence[str] = ()  # the questions whose answers are not kept
+    secret_files: Sequence[str] = ()  # the files that show those answers
+    seeded: Sequence[str] = ()
+    suffix: str = ""  # of its templates
+    sources: Mapping[str, str | None] = {}  # for each file that is no plain copy, its template, if it has one
+
+
 class Pack(NamedTuple):
     name: str
     origin: str
@@ -65,6 +94,18 @@ class Pack(NamedTuple):
     files: Mapping[str, PackFile]  # by path in that folder
     instructions: str = ""  # its share of the block that every prompt carries
     seeds: Mapping[str, PackFile] = {}  # by path in the notes' folder
+    provenance: Provenance = Provenance()
+
+    @property
+    def is_added(self) -> bool:
+        return self.origin != BUILT_IN or self.provenance.is_local
+
+    def has_content_of(self, other: "Pack") -> bool:
+        mine, theirs = (
+            {path: (file.digest, file.is_executable) for path, file in pack.files.items()}
+            for pack in (self, other)
+        )
+        return (self.name, self.instructions, mine) == (other.name, other.instructions, theirs)
 
     @property
     def folder(self) -> str:

@@ -1,16 +1,30 @@
-"""Run Copier on a template, into an empty folder, and take only the bytes."""
+"""Run Copier on a template, into an empty folder."""
 
+import stat
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from bmad_plus.packs.pack import PackFile
 
 
-def read_folder(folder: Path) -> dict[str, bytes]:
+class CopierOutput(NamedTuple):
+    files: dict[str, PackFile]
+    answers: dict[str, Any]  # to the questions that applied
+
+
+def read_folder(folder: Path) -> dict[str, PackFile]:
     paths = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != ".DS_Store")
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    return {
+        path.relative_to(folder).as_posix(): PackFile(
+            path.read_bytes(), bool(path.stat().st_mode & stat.S_IXUSR)
+        )
+        for path in paths
+    }
 
 
-def run_copier(template: Path, answers: Mapping[str, Any]) -> dict[str, bytes]:
+def run_copier(template: Path, answers: Mapping[str, Any], asks: bool = False) -> CopierOutput:
+    """The template's configuration must be the tool's own: whatever it names is run."""
     import tempfile
 
     import copier
@@ -19,9 +33,16 @@ def run_copier(template: Path, answers: Mapping[str, Any]) -> dict[str, bytes]:
     # With git on PATH, Copier starts it for each file and fails on GIT_DIR or a broken .gitconfig.
     # An empty PATH would mean the current folder, so it names a folder that is not there.
     with tempfile.TemporaryDirectory() as empty, plumbum.local.env(PATH=f"{empty}/no-programs"):
-        # Blank settings keep the user's own Copier defaults out of the render.
-        settings = copier.Settings()
-        copier.run_copy(
-            str(template), empty, data=dict(answers), defaults=True, quiet=True, settings=settings
+        worker = copier.run_copy(
+            str(template),
+            empty,
+            data=dict(answers),
+            defaults=not asks,
+            quiet=True,
+            unsafe=True,
+            settings=copier.Settings(),  # keeps the user's own Copier defaults out of the render
         )
-        return read_folder(Path(empty))
+        given = {
+            name: value for name, value in worker.answers.user.items() if name not in worker.answers.hidden
+        }
+        return CopierOutput(read_folder(Path(empty)), given)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from bmad_plus import __version__
 from bmad_plus.base.text import digest, to_lf
 from bmad_plus.packs import builtin, render
-from bmad_plus.packs.pack import Pack, PackFile, below, text_file
+from bmad_plus.packs.pack import BUILT_IN, Pack, PackFile, below, text_file
 
 # By the digest of a template and its answers. An update plans twice, and `--all` does so for each project.
 _rendered: dict[str, dict[str, PackFile]] = {}
@@ -15,7 +15,7 @@ _rendered: dict[str, dict[str, PackFile]] = {}
 def with_files(name: str, files: Mapping[str, PackFile]) -> Pack:
     pointer = builtin.folder(name) / "instructions.md"
     instructions = pointer.read_text(encoding="utf-8") if pointer.exists() else ""
-    return Pack(name, builtin.ORIGIN, __version__, builtin.skill_name(name), files, instructions)
+    return Pack(name, BUILT_IN, __version__, builtin.skill_name(name), files, instructions)
 
 
 def rendered(name: str, answers: Mapping[str, str], with_seeds: bool) -> Pack:
@@ -25,7 +25,7 @@ def rendered(name: str, answers: Mapping[str, str], with_seeds: bool) -> Pack:
     key = digest(json.dumps([source, needs_answers and dict(answers)]))
     if key not in _rendered:
         output = render.run_copier(builtin.folder(name), answers)
-        _rendered[key] = {path: text_file(to_lf(data.decode())) for path, data in output.items()}
+        _rendered[key] = {path: text_file(_text(file)) for path, file in output.files.items()}
     pack = with_files(name, below("skill", _rendered[key]))
     return pack._replace(seeds=below("seeds", _rendered[key])) if with_seeds else pack
 
@@ -38,4 +38,9 @@ def render_digest(packs: list[Pack]) -> str:
 
 
 def _source(name: str) -> dict[str, str]:
-    return {path: to_lf(data.decode()) for path, data in render.read_folder(builtin.folder(name)).items()}
+    return {path: _text(file) for path, file in render.read_folder(builtin.folder(name)).items()}
+
+
+def _text(file: PackFile) -> str:
+    """A checkout of the tool itself may have changed line ends and modes."""
+    return to_lf((file.data or b"").decode())

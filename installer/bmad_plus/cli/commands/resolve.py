@@ -116,6 +116,8 @@ def _editor(workspace: Workspace) -> str:
 
 
 def _edited(console: Console, workspace: Workspace, conflict: FileConflict) -> str:
+    if conflict.is_binary:
+        raise BmadError(f"{conflict.path} is not text, so it cannot be merged. Use --mine or --theirs.")
     if not (console.can_ask or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise BmadError("--edit needs a terminal or $EDITOR. Or edit the file itself, then use --mine.")
     draft = _draft(workspace, conflict)

@@ -1,6 +1,5 @@
 """`update`, for one project or for all that are indexed."""
 
-import os
 from collections import Counter
 
 import click
@@ -11,10 +10,9 @@ from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import approvals, options, outcomes, prompts, setup_options
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.install import operations
+from bmad_plus.install import indexed, operations
 from bmad_plus.install.choices import Request
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.start import is_installed
 
 
 @options.command("bmad-plus update --diff\nbmad-plus update --all -y")
@@ -80,16 +78,7 @@ def _described(
 def _update_all(
     console: Console, request: Request, dry_run: bool, yes: bool, diff: bool
 ) -> list[dict[str, object]]:
-    from bmad_plus.projects import cards
-
-    here = console.workspace()
-    index = cards.Index(here)
-    indexed = [card for card in index.cards if card.folder.is_absolute() and not index.is_elsewhere(card)]
-    for card in indexed:
-        if card.values.get("bmad_installed") and not os.access(card.folder, os.X_OK):
-            console.warn(f"{card.folder} is skipped: it cannot be reached. If it moved, scan its new place.")
-    folders = sorted({card.folder for card in indexed})
-    projects = [here._replace(root=folder) for folder in folders if is_installed(folder)]
+    projects = indexed.projects(console.workspace())
     if not projects:
         console.say("No indexed project has this tool installed. `bmad-plus scan PATH` indexes projects.")
     must_ask = not (dry_run or yes)

@@ -1,19 +1,20 @@
 """Show a plan or its outcome: by file, as a diff, or as JSON."""
 
+import io
+import sys
 from collections import Counter
 from collections.abc import Iterator
 
-from bmad_plus.base import files
 from bmad_plus.base.places import MANIFEST
 from bmad_plus.base.text import plural, split_lines, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import steps as wording
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.install.disk import State, Symlink
-from bmad_plus.install.ownership import skill_folder_of
+from bmad_plus.install.ownership import RECORDS, skill_folder_of
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.steps import Step, StepAction, once_per_cause
-from bmad_plus.packs.pack import SKILLS
+from bmad_plus.packs.pack import SKILLS, PackFile
 
 _COLOURS = {StepAction.CONFLICT: "red", StepAction.SKIPPED: "yellow", StepAction.KEPT: "dim"}
 _WORTH_GROUPING = 5
@@ -25,7 +26,7 @@ def as_json(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> dict[s
         "project": str(workspace.root),
         "dryRun": dry_run,
         "changed": outcome.is_changed,
-        "packs": outcome.manifest.packs,
+        "packs": outcome.manifest.pack_names,
         "tools": outcome.manifest.assistants,
         "options": outcome.manifest.options,
         "files": [wording.as_json(step) for step in outcome.steps],
@@ -85,7 +86,7 @@ def _grouped(steps: list[Step]) -> Iterator[tuple[Step, str]]:
 
 
 def diff(outcome: InstallPlan) -> str:
-    changes = [change for change in outcome.changes if change.path != MANIFEST]
+    changes = [change for change in outcome.changes if not change.path.startswith((MANIFEST, RECORDS))]
     parts = [difference(_text(c.before), _text(c.after), f"a/{c.path}", f"b/{c.path}") for c in changes]
     parts += [
         difference(
@@ -99,7 +100,10 @@ def diff(outcome: InstallPlan) -> str:
 def _text(state: State) -> str:
     if isinstance(state, Symlink):
         return f"link to {state.target}\n"
-    return files.decode(state.data, "").text if state else ""
+    if state is None:
+        return ""
+    file = PackFile(state.data)
+    return f"binary file {file.digest}\n" if file.text is None else file.text
 
 
 def difference(before: str, after: str, old_name: str, new_name: str) -> str:
@@ -112,3 +116,13 @@ def difference(before: str, after: str, old_name: str, new_name: str) -> str:
 def show_diff(console: Console, text: str) -> None:
     for line in split_lines(text):
         console.say(line.removesuffix("\n"), _DIFF_COLOURS.get(line[0], ""))
+
+
+def show_patch(console: Console, text: str) -> None:
+    """Into a pipe or a file it goes byte for byte, or git could not apply it."""
+    if console.as_json or sys.stdout.isatty():
+        show_diff(console, text)
+    elif isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
+    else:
+        sys.stdout.write(text)

@@ -1,5 +1,7 @@
 """The choices that `install`, `update` and `brain link` share."""
 
+import os
+import re
 from collections.abc import Callable, Sequence
 
 import click
@@ -32,24 +34,36 @@ def _stacked(*decorators: Callable[[Function], Function]) -> Callable[[Function]
     return apply
 
 
+def _packs(given: Sequence[str]) -> list[str] | None:
+    for name in options.comma_list(given):
+        is_known = name.lower() in (*builtin.available(), "all")
+        if not is_known and (os.path.isdir(name) or re.search(r"[/\\:]", name)):
+            raise click.BadParameter(
+                "It takes built-in packs. For a folder or a URL, use `bmad-plus pack add SOURCE`."
+            )
+    return _names("pack", given, builtin.available(), ["all"]) if given else None
+
+
+def tools(help: str) -> Callable[[Function], Function]:
+    return click.option(
+        "--tools",
+        multiple=True,
+        metavar="LIST",
+        callback=lambda _context, _option, given: _names("tool", given, list(ASSISTANTS), ["all", "none"]),
+        help=help,
+    )
+
+
 setup = _stacked(
     click.option(
         "-p",
         "--packs",
         multiple=True,
         metavar="LIST",
-        callback=lambda _context, _option, given: (
-            _names("pack", given, builtin.available(), ["all"]) if given else None
-        ),
+        callback=lambda _context, _option, given: _packs(given),
         help="Packs to add, by comma, or `all`. Default: memory. Core is always added.",
     ),
-    click.option(
-        "--tools",
-        multiple=True,
-        metavar="LIST",
-        callback=lambda _context, _option, given: _names("tool", given, list(ASSISTANTS), ["all", "none"]),
-        help=f"Assistants, by comma, or `all` or `none`: {', '.join(ASSISTANTS)}. Default: those found.",
-    ),
+    tools(f"Assistants, by comma, or `all` or `none`: {', '.join(ASSISTANTS)}. Default: those found."),
     click.option(
         "--hooks/--no-hooks", default=None, help="Show the brief at the start, and notes when they matter."
     ),

@@ -1,22 +1,27 @@
 """Plan the files that the tool owns whole."""
 
+import posixpath
+
+from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.text import to_lf
 from bmad_plus.install import ownership
 from bmad_plus.install.disk import FileBytes
 from bmad_plus.install.planner import merge
 from bmad_plus.install.planner.state import Planner, encode
 from bmad_plus.install.steps import FileConflict, StepAction, StepReason
-from bmad_plus.packs.pack import PackFile
+from bmad_plus.packs.pack import SKILLS, PackFile
 
 
 def plan(planner: Planner, wanted: dict[str, PackFile]) -> None:
-    for path in planner.concerned(wanted, planner.old.files):
-        with planner.skipping_trouble(path, planner.old.files, planner.new.files):
-            base = planner.old.files.get(path)
+    reported = len(planner.steps)
+    # What goes is planned first, since a folder may take a file's place, or a file a folder's.
+    for path in sorted(planner.concerned(wanted, planner.bases), key=lambda path: path in wanted):
+        with planner.skipping_trouble(path, planner.bases, planner.new.files):
             if path in wanted:
-                _bring(planner, path, base, wanted[path])
-            elif base is not None:
-                _drop(planner, path, base)
+                _bring(planner, path, planner.bases.get(path), wanted[path])
+            else:
+                _drop(planner, path, planner.bases[path])
+    planner.steps[reported:] = sorted(planner.steps[reported:], key=lambda step: step.path)
 
 
 def is_unedited(base: PackFile, data: bytes) -> bool:
@@ -55,9 +60,23 @@ def _bring(planner: Planner, path: str, base: PackFile | None, theirs: PackFile)
 
 
 def _create(planner: Planner, path: str, base: PackFile | None, theirs: PackFile) -> None:
-    if theirs.data is not None:
-        planner.tree.write(path, FileBytes(theirs.data, theirs.is_executable))
+    if ownership.skill_folder_of(path) and not planner.tree.is_free(path):
+        raise UnreadableError(f"{path} has a file or a folder of yours in its way. Move that away.")
+    data = _bytes_of(planner, path, theirs)
+    if data is None:
+        planner.report(path, StepAction.SKIPPED, StepReason.NOT_AT_HAND)
+    else:
+        planner.tree.write(path, FileBytes(data, theirs.is_executable))
         planner.report(path, StepAction.CREATED if base is None else StepAction.RESTORED)
+
+
+def _bytes_of(planner: Planner, path: str, file: PackFile) -> bytes | None:
+    """An assistant's copy of a binary file can be made from the skill's own."""
+    folder = ownership.skill_folder_of(path)
+    if file.data is not None or folder is None:
+        return file.data
+    data = planner.tree.data(SKILLS + path.removeprefix(posixpath.dirname(folder)))
+    return data if data is not None and PackFile(data).has_bytes_of(file) else None
 
 
 def _can_merge_lines(data: bytes, base: PackFile | None, theirs: PackFile) -> bool:
@@ -72,7 +91,10 @@ def _merge_text(planner: Planner, path: str, base: PackFile | None, theirs: Pack
     assert document is not None and their_document is not None
     base_text = base.text if base else None
     result = merge.reconcile(planner, path, base_text, to_lf(document.text), to_lf(their_document.text))
-    if result.text is not None:
+    is_saved_alike = (document.newline, document.bom) == (their_document.newline, their_document.bom)
+    if result.text == theirs.text and is_saved_alike and not document.has_stray_bytes:
+        planner.tree.put(path, their_document.encode(their_document.source))
+    elif result.text is not None:
         planner.tree.put(path, encode(path, document, result.text.replace("\n", document.newline)))
     return result.is_settled
 
@@ -85,6 +107,7 @@ def _choose_whole(planner: Planner, path: str, base: PackFile | None, data: byte
         planner.report(path, StepAction.KEPT, StepReason.EDITED)
         return True
     if theirs.data is None:
+        planner.report(path, StepAction.SKIPPED, StepReason.NOT_AT_HAND)
         return False
     if base is not None and is_unedited(base, data):
         planner.tree.put(path, theirs.data)
@@ -109,4 +132,4 @@ def _follow_mode(planner: Planner, path: str, base: PackFile | None, theirs: Pac
         return
     planner.tree.write(path, state._replace(is_executable=theirs.is_executable))
     if not planner.steps or planner.steps[-1].path != path:
-        planner.report(path, StepAction.UPDATED)
+        planner.report(path, StepAction.UPDATED, StepReason.MODE_CHANGED)

@@ -25,6 +25,7 @@ class Planner:
         self.steps: list[Step] = []
         self.conflicts: list[FileConflict] = []
         self.node_folders: tuple[str, ...] = ()  # they hold the Node tool's files, which may be replaced
+        self.bases = dict(old.files)  # by the paths that the files have once they are moved
         new.created = list(old.created)
 
     def report(

@@ -1,0 +1,104 @@
+"""`pack add`."""
+
+import click
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import plural, shorten
+from bmad_plus.cli.ui import options, packs, prompts, setup_options
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.install import apply, pack_changes, pack_edits, pack_folders, pack_versions
+from bmad_plus.install.pack_changes import PackChange
+from bmad_plus.install.plan import Operation
+from bmad_plus.packs import discovery, origins
+from bmad_plus.packs.discovery import Offer
+from bmad_plus.packs.fetch import Fetcher
+from bmad_plus.packs.pack import Questioning
+
+_LONGEST_DESCRIPTION = 60
+
+
+@options.command(
+    "bmad-plus pack add anthropics/skills --skill skill-creator\nbmad-plus pack add ../team-rules -y"
+)
+@click.argument("source")
+@click.option(
+    "--skill",
+    "skills",
+    multiple=True,
+    metavar="NAME",
+    help="A skill of the source, or '*' for all. Repeatable.",
+)
+@click.option("--ref", metavar="REF", help="A branch to follow, or a tag or commit to stay at.")
+@packs.data
+@setup_options.tools("Assistants to add, by comma, or `all`. Default: the project's, else those found.")
+@click.option(
+    "--adopt", is_flag=True, help="Take over a folder of that name. Its differences become your edits."
+)
+@options.yes
+@options.dry_run
+def add(
+    console: Console,
+    source: str,
+    skills: tuple[str, ...],
+    ref: str | None,
+    answers: dict[str, str],
+    tools: list[str] | None,
+    adopt: bool,
+    yes: bool,
+    dry_run: bool,
+) -> None:
+    """Install a skill or a team's pack, after showing what it brings.
+
+    SOURCE is a folder, a git URL, owner/repo or a GitHub folder's URL, and may end in #REF.
+    """
+    workspace, address = packs.project(console, must_exist=False), origins.parse(source, ref)
+    installed = pack_edits.sound_manifest(workspace)
+    asked = Questioning(answers, can_ask=console.can_ask and not yes)
+    with Fetcher(workspace.env, asked.can_ask) as fetcher:
+        opened = pack_versions.open_source(fetcher, address)
+        chosen = discovery.chosen(
+            opened.offered, options.comma_list(skills) or _ask(opened.offered, asked.can_ask)
+        )
+        versions = [
+            pack_versions.first(workspace, installed, opened, offer, asked, adopt) for offer in chosen
+        ]
+    pack_versions.check_answers_are_used(versions, answers)
+    change = PackChange(Operation.ADD_PACK, tuple(v.arrival for v in versions), tools=tools, adopts=adopt)
+    plan, reviewed = pack_changes.plan(workspace, change), pack_versions.reviews(workspace, versions)
+    apply.check(workspace, plan)
+    names = [version.loaded.pack.name for version in versions]
+    subject = names[0] if len(names) == 1 else plural(len(names), "pack")
+    packs.preview(console, workspace, reviewed, plan, in_full=dry_run or not yes)
+    if not dry_run:
+        if plan.is_changed and not yes:
+            prompts.require_consent(
+                console, f"Add {subject}?", packs.as_json(workspace, reviewed, plan, True)
+            )
+        plan = pack_changes.carry_out(workspace, change, plan)
+        pack_folders.remember(workspace, address)
+    if not plan.is_changed:
+        console.say("Already added, and up to date.", "bold")
+    elif dry_run:
+        console.say(f"Would add {subject}.", "bold")
+    else:
+        console.say(f"Added {subject}. `bmad-plus undo` takes that back.", "bold")
+    console.data(packs.as_json(workspace, reviewed, plan, dry_run))
+    options.fail_if(plan.conflicts)
+
+
+def _ask(offered: list[Offer], can_ask: bool) -> list[str]:
+    if len(offered) == 1:
+        return [discovery.EVERY]
+    if not can_ask:
+        names = ", ".join(offer.name for offer in offered)
+        raise BmadError(
+            f"The source has {len(offered)} skills. Choose with --skill NAME, or --skill '*': {names}."
+        )
+    labels = {
+        offer.folder or offer.name: f"{offer.name}  {shorten(offer.description, _LONGEST_DESCRIPTION)}"
+        for offer in offered
+    }
+    ticked = prompts.tick("Which skills?", labels, ())
+    if not ticked:
+        raise BmadError("No skill was ticked, so nothing was changed.")
+    return ticked

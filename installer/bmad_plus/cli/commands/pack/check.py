@@ -1,0 +1,32 @@
+"""`pack check`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from bmad_plus.base import files
+from bmad_plus.base.text import plural
+from bmad_plus.cli.ui import options, packs, reviews
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.install import pack_versions
+from bmad_plus.packs import check as checking
+from bmad_plus.packs.pack import Questioning
+
+
+@options.command("bmad-plus pack check team-rules")
+@click.argument("path", type=click.Path())
+@packs.data
+def check(console: Console, path: str, answers: dict[str, str]) -> None:
+    """Check a pack before you publish it, and exit 1 on a problem.
+
+    It tries a render, applies the Agent Skills rules, looks for dead links, and shows what users will see.
+    """
+    questioning = Questioning(answers, pack_versions.context(console.workspace()))
+    reviewed = checking.check(files.real(Path(os.path.expanduser(path))), questioning)
+    problems = sum(len(review.flaws) for review in reviewed)
+    console.data({"problems": problems, "packs": [reviews.as_json(review) for review in reviewed]})
+    for review in reviewed:
+        reviews.show(console, review)
+    console.say(f"{plural(problems, 'problem')}." if problems else "No problem found.", "bold")
+    options.fail_if(problems)

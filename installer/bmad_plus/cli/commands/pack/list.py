@@ -1,0 +1,34 @@
+"""`pack list`."""
+
+from bmad_plus.base.text import inline, plural
+from bmad_plus.cli.ui import options, packs, reviews
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.install import pack_edits
+from bmad_plus.packs import skill
+
+
+@options.command("bmad-plus pack list", name="list")
+def list_packs(console: Console) -> None:
+    """List the packs: their origin, your edits, and what they add to every prompt."""
+    found = pack_edits.survey(packs.project(console))
+    rows, described, notes = [], [], []
+    for pack, edits in found:
+        edited = [edit.path for edit in edits if edit.mine]
+        missing = [edit.path for edit in edits if not edit.mine]
+        described.append(
+            reviews.origin_json(pack) | {"folder": pack.folder, "edited": edited, "missing": missing}
+        )
+        count = plural(len(edited), "file") if edited else ""
+        rows.append(
+            (pack.name, pack.origin, reviews.version(pack), count, f"{skill.prompt_bytes(pack):,} bytes")
+        )
+        notes += [("edited" if edit.mine else "missing", f"{pack.folder}/{edit.path}") for edit in edits]
+    console.data({"packs": described})
+    if not found:
+        console.say("No pack is installed here. `bmad-plus pack add SOURCE` adds one.")
+        return
+    console.table(("Name", "Origin", "Commit", "Edited", "Context"), rows)
+    if notes:
+        console.say()
+    for label, path in notes:
+        console.parts((f"  {label:<10}", "dim"), (inline(path), ""))

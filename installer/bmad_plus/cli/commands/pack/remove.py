@@ -1,0 +1,29 @@
+"""`pack remove`."""
+
+import click
+
+from bmad_plus.cli.ui import options, outcomes, packs
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.install import pack_changes, pack_edits
+from bmad_plus.install.pack_changes import PackChange
+from bmad_plus.install.plan import Operation
+
+
+@options.command("bmad-plus pack remove team-rules")
+@click.argument("name")
+@options.yes
+@options.dry_run
+def remove(console: Console, name: str, yes: bool, dry_run: bool) -> None:
+    """Remove an added pack. Files that you edited or added stay, and so do notes."""
+    workspace = packs.project(console)
+    pack = pack_edits.added(pack_edits.sound_manifest(workspace), name, "`bmad-plus uninstall` removes it.")
+    change = PackChange(Operation.REMOVE_PACK, leaving=(pack.name,))
+    plan = pack_changes.plan(workspace, change)
+    if dry_run:
+        console.say(f"Would remove {pack.name}:", "bold")
+    else:
+        plan = pack_changes.carry_out(workspace, change, plan)
+        console.say(f"Removed {pack.name}. `bmad-plus undo` takes that back.", "bold")
+    outcomes.show(console, workspace, plan, in_full=dry_run)
+    console.data(outcomes.as_json(workspace, plan, dry_run))
+    options.fail_if(plan.conflicts)

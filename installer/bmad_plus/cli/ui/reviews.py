@@ -1,0 +1,91 @@
+"""Show what a pack would bring."""
+
+from bmad_plus.base.text import inline, plural
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.packs import skill
+from bmad_plus.packs.pack import Pack
+from bmad_plus.packs.review import PackReview
+from bmad_plus.packs.rules import Flaw, PackFlaw
+
+_SHORT_COMMIT = 10
+_FLAWS = {
+    Flaw.NO_FRONT_MATTER: "has no front matter, so some assistants will not list the skill",
+    Flaw.BAD_YAML: "may not load in every assistant. {0}",
+    Flaw.KEY_MISSING: "has no {0} in its front matter, so some assistants will not list the skill",
+    Flaw.KEY_UNKNOWN: "has the key '{0}', which the Agent Skills format does not know",
+    Flaw.NOT_TEXT: "has a {0} that is not text",
+    Flaw.TOO_LONG: "has a {0} of {1:,} characters, over the limit of {2:,}",
+    Flaw.BAD_NAME: "has the name '{0}'; a name is at most 64 of a-z, 0-9 and single hyphens",
+    Flaw.NAME_UNLIKE_FOLDER: "has the name '{0}', unlike its folder '{1}'; it is installed as '{0}'",
+    Flaw.BAD_METADATA: "has metadata that is not a flat table of text",
+    Flaw.DEAD_LINK: "has a dead link on line {0}, to {1}",
+    Flaw.HIDDEN_TEXT: "has invisible or bidirectional characters: {2} in all, the first on line {0} ({1})",
+    Flaw.SIBLING_MISSING: "needs the skill '{0}', which is missing",
+    Flaw.LINK_LEFT_OUT: "is left out: it is a link to nothing inside the pack's folder",
+    Flaw.SUBMODULE_LEFT_OUT: "is left out: it is a submodule",
+    Flaw.FILE_LEFT_OUT: "is left out: it is no file of the skill, and no Markdown seed",
+    Flaw.LARGE_FILE_POINTER: "is only a Git LFS pointer, since no filter is run",
+    Flaw.SAME_BUT_FOR_CASE: "differs from another file only by case, which macOS and Windows cannot keep",
+}
+
+
+def worded(flaw: PackFlaw) -> str:
+    return inline(f"{flaw.path} {_FLAWS[flaw.flaw].format(*flaw.facts)}.")
+
+
+def version(pack: Pack) -> str:
+    ref, commit = pack.provenance.ref, pack.revision[:_SHORT_COMMIT]
+    if ref and not pack.revision.startswith(ref):
+        return f"{ref} ({commit})"
+    return commit
+
+
+def as_json(review: PackReview) -> dict[str, object]:
+    return {
+        **origin_json(review.pack),
+        "previous": origin_json(review.earlier) if review.earlier else None,
+        "files": list(review.pack.files),
+        "scripts": review.scripts,
+        "licence": review.licence or None,
+        "instructions": review.pack.instructions,
+        "warnings": [
+            {"path": flaw.path, "kind": flaw.flaw.name.lower(), "message": worded(flaw)}
+            for flaw in review.flaws
+        ],
+    }
+
+
+def origin_json(pack: Pack) -> dict[str, object]:
+    return {
+        "name": pack.name,
+        "origin": pack.origin,
+        "ref": pack.provenance.ref or None,
+        "commit": pack.revision or None,
+        "contextBytes": skill.prompt_bytes(pack),
+    }
+
+
+def show(console: Console, review: PackReview) -> None:
+    pack, earlier = review.pack, review.earlier
+    title = f"{earlier.name}, now named {pack.name}" if earlier and earlier.name != pack.name else pack.name
+    console.parts((title, "bold"), (inline(f" from {pack.origin} {version(pack)}".rstrip()), ""))
+    size = sum(len(file.data or b"") for file in pack.files.values())
+    cost = f"{skill.prompt_bytes(pack):,} bytes in every prompt"
+    if earlier and skill.prompt_bytes(earlier) != skill.prompt_bytes(pack):
+        cost += f", from {skill.prompt_bytes(earlier):,}"
+    _row(console, "files", f"{plural(len(pack.files), 'file')}, {size:,} bytes")
+    _row(console, "context", cost)
+    _row(console, "licence", review.licence or "none stated", "" if review.licence else "yellow")
+    if review.scripts:
+        _row(
+            console, "scripts", ("new or changed: " if earlier else "") + ", ".join(review.scripts), "yellow"
+        )
+    if pack.instructions != (earlier.instructions if earlier else ""):
+        for line in pack.instructions.splitlines():
+            _row(console, "instructs", line)
+    for flaw in review.flaws:
+        _row(console, "warning", worded(flaw), "red" if flaw.flaw is Flaw.HIDDEN_TEXT else "yellow")
+
+
+def _row(console: Console, label: str, text: str, style: str = "") -> None:
+    console.parts((f"  {label:<10}", style or "dim"), (text, ""))

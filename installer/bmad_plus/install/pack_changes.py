@@ -1,0 +1,136 @@
+"""Add, replace and remove added packs, with the same planner as everything else."""
+
+import os
+from typing import NamedTuple
+
+from bmad_plus.base import links
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.install import apply, backups, choices, contents, layout, ownership
+from bmad_plus.install.assistants import ASSISTANTS
+from bmad_plus.install.choices import Request
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.plan import InstallPlan, Operation, compare, conclude
+from bmad_plus.install.planner import moves
+from bmad_plus.install.planner.state import Planner
+from bmad_plus.install.start import RunStart
+from bmad_plus.install.steps import StepAction
+from bmad_plus.install.wants import Wanted
+from bmad_plus.packs import builtin, origins
+from bmad_plus.packs.pack import SKILLS, Pack
+
+_AT_REST = (StepAction.KEPT, StepAction.CONFLICT, StepAction.SKIPPED)
+
+
+class Arrival(NamedTuple):
+    pack: Pack
+    replaces: str | None = None  # the installed pack of which it is a version, whatever its name now
+
+
+class PackChange(NamedTuple):
+    operation: Operation
+    arriving: tuple[Arrival, ...] = ()
+    leaving: tuple[str, ...] = ()
+    tools: list[str] | None = None  # assistants to add
+    adopts: bool = False
+
+
+def carry_out(workspace: Workspace, change: PackChange, previewed: InstallPlan) -> InstallPlan:
+    if not (previewed.is_changed or backups.was_interrupted(workspace)):
+        return previewed
+    with workspace.locked():
+        is_current = previewed.tree.is_current() and not backups.was_interrupted(workspace)
+        return apply.carry_out(workspace, previewed if is_current else plan(workspace, change))
+
+
+def plan(workspace: Workspace, change: PackChange) -> InstallPlan:
+    start = RunStart(workspace)
+    start.require_sound_manifest()
+    old = start.old
+    new = choices.choose(workspace, Request(tools=_tools(old, change.tools)), old, sets_up=False)
+    new.render_digest = old.render_digest
+    for name in (*change.leaving, *(arrival.replaces for arrival in change.arriving)):
+        new.added.pop(name or "", None)
+    for arrival in change.arriving:
+        _check_name(start, new, arrival, change.adopts)
+        new.added[arrival.pack.name] = _with_due_seeds(arrival, old)
+    # The built-in packs stay as they are: `update` is the command that changes them.
+    packs = [*contents.as_installed(new.packs, old), *new.added_packs]
+    wanted = layout.wanted(start.tree, Request(), new, old, packs)
+    planner = Planner(start.tree, old, new)
+    for arrival in change.arriving:
+        if arrival.replaces in old.added:
+            moves.plan(planner, old.added[arrival.replaces], arrival.pack, wanted.files)
+        elif change.adopts:
+            _adopt(planner, arrival.pack, wanted)
+    compare(planner, wanted)
+    _leave_out_other_packs(planner, change)
+    return conclude(change.operation, start, planner)
+
+
+def _tools(old: Manifest, asked: list[str] | None) -> list[str] | None:
+    return None if asked is None else [*old.assistants, *asked]
+
+
+def _check_name(start: RunStart, new: Manifest, arrival: Arrival, adopts: bool) -> None:
+    name = arrival.pack.name
+    if name in builtin.reserved_names():
+        raise BmadError(f"The name '{name}' is a built-in pack's. Rename the skill in a copy.")
+    if name in new.added:
+        origin = origins.without_credentials(new.added[name].origin)
+        raise BmadError(
+            f"The name '{name}' is taken by the pack from {origin}. Run `bmad-plus pack remove {name}`, "
+            "or `pack add` with --adopt to merge this one into it."
+        )
+    if name == arrival.replaces:
+        return
+    places = {SKILLS, *(ASSISTANTS[tool].skills_folder or SKILLS for tool in new.assistants)}
+    for folder in sorted(f"{place}/{name}" for place in places):
+        if _is_free(start, folder, arrival.pack):
+            continue
+        if links.is_link(start.workspace.root / folder) or not os.path.isdir(start.workspace.root / folder):
+            raise BmadError(f"The name '{name}' is taken: {folder} is a link or a file. Move it away.")
+        if arrival.replaces:
+            raise BmadError(f"{arrival.replaces} is now named '{name}', but {folder} is taken. Move it away.")
+        if not adopts:
+            raise BmadError(
+                f"The name '{name}' is taken by {folder}, which the tool does not manage. Move it away, "
+                "or give --adopt to take it over and keep its differences as your edits."
+            )
+
+
+def _is_free(start: RunStart, folder: str, pack: Pack) -> bool:
+    """An assistant's link to the skill's own folder is just what the tool would make."""
+    root = start.workspace.root
+    if folder != pack.folder and os.path.realpath(root / folder) == os.path.realpath(root / pack.folder):
+        return True
+    return start.tree.is_free(folder)
+
+
+def _with_due_seeds(arrival: Arrival, old: Manifest) -> Pack:
+    """Each seed comes once, so that a note which someone deleted stays deleted."""
+    pack, earlier = arrival.pack, old.added.get(arrival.replaces or "")
+    seeded = earlier.provenance.seeded if earlier else []
+    has_memory = builtin.MEMORY_PACK in old.packs
+    due = {path: seed for path, seed in pack.seeds.items() if has_memory and path not in seeded}
+    return pack._replace(seeds=due, provenance=pack.provenance._replace(seeded=sorted({*seeded, *due})))
+
+
+def _adopt(planner: Planner, pack: Pack, wanted: Wanted) -> None:
+    """With the pack itself for a base, whatever differs is the user's edit."""
+    for folder in ownership.folders_of(pack.skill):
+        for path, file in pack.files_in(folder).items():
+            if path in wanted.files and planner.tree.exists(path):
+                planner.bases[path] = file
+
+
+def _leave_out_other_packs(planner: Planner, change: PackChange) -> None:
+    """Their edits and conflicts are no news of this command."""
+    names = {*change.leaving, *(name for a in change.arriving for name in (a.pack.name, a.replaces) if name)}
+    concerned = {None, *(folder for name in names for folder in ownership.folders_of(name))}
+    planner.steps = [
+        step
+        for step in planner.steps
+        if step.action not in _AT_REST or ownership.skill_folder_of(step.path) in concerned
+    ]
+    planner.conflicts = [c for c in planner.conflicts if ownership.skill_folder_of(c.path) in concerned]

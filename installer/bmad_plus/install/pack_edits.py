@@ -1,0 +1,146 @@
+"""The installed packs, and what people have changed in them."""
+
+import posixpath
+import sys
+from typing import NamedTuple
+
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.text import inline, to_lf
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.install import contents, disk, reach
+from bmad_plus.install.disk import FileBytes
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.planner.files import is_unedited
+from bmad_plus.install.start import RunStart
+from bmad_plus.install.tree import Tree
+from bmad_plus.packs import listing
+from bmad_plus.packs.pack import Pack, PackFile, below
+
+
+class LocalEdit(NamedTuple):
+    path: str  # in the skill's folder
+    upstream: PackFile | None
+    mine: PackFile | None
+    is_in_conflict: bool = False
+
+
+class EditedPack(NamedTuple):
+    pack: Pack
+    edits: list[LocalEdit]
+
+
+def named(manifest: Manifest, name: str) -> Pack:
+    """By its own name, its skill's, or that of its folder in the source."""
+    packs = _all(manifest)
+    found = [pack for pack in packs if name in (pack.name, pack.skill)]
+    found = found or [pack for pack in packs if name and posixpath.basename(pack.provenance.path) == name]
+    if len(found) != 1:
+        known = (
+            f"Those here: {', '.join(pack.name for pack in packs)}." if packs else "None is installed here."
+        )
+        raise BmadError(f"No pack is named '{inline(name)}'. {known}")
+    return found[0]
+
+
+def added(manifest: Manifest, name: str, remedy: str) -> Pack:
+    pack = named(manifest, name)
+    if pack.name not in manifest.added:
+        raise BmadError(f"{pack.name} is built in. {remedy}")
+    return pack
+
+
+def _all(manifest: Manifest) -> list[Pack]:
+    built_in = [p._replace(revision="") for p in contents.as_installed(manifest.packs, manifest)]
+    return [*built_in, *manifest.added_packs]
+
+
+def sound_manifest(workspace: Workspace) -> Manifest:
+    start = RunStart(workspace)
+    start.require_sound_manifest()
+    return start.old
+
+
+def survey(workspace: Workspace, name: str | None = None) -> list[EditedPack]:
+    manifest, tree = sound_manifest(workspace), Tree(workspace.root)
+    packs = _all(manifest) if name is None else [named(manifest, name)]
+    return [
+        EditedPack(pack, _edits(workspace, tree, pack, below(pack.folder, manifest.files))) for pack in packs
+    ]
+
+
+def _edits(workspace: Workspace, tree: Tree, pack: Pack, bases: dict[str, PackFile]) -> list[LocalEdit]:
+    if trouble := reach.trouble(tree.root, f"{pack.folder}/SKILL.md"):
+        workspace.warn(trouble)
+        return []
+    on_disk = {path.removeprefix(f"{pack.folder}/") for path in disk.files_in(tree.root, pack.folder)}
+    edits = []
+    for path in sorted({*pack.files, *(path for path in on_disk if not listing.is_litter(path))}):
+        try:
+            state = tree.read(f"{pack.folder}/{path}")
+        except UnreadableError as error:
+            workspace.warn(str(error))
+            continue
+        upstream, base = pack.files.get(path), bases.get(path)
+        mine = _as_upstream_saves(state, upstream) if isinstance(state, FileBytes) else None
+        if mine != upstream:
+            is_behind = upstream is not None and not (base and base.has_bytes_of(upstream))
+            edits.append(LocalEdit(path, upstream, mine, is_behind and mine is not None))
+    return edits
+
+
+def _as_upstream_saves(state: FileBytes, upstream: PackFile | None) -> PackFile:
+    """The user's file without what a checkout or an editor did to its line ends and encoding."""
+    mine = PackFile(state.data, state.is_executable)
+    if upstream is None:
+        return mine
+    if sys.platform == "win32":
+        mine = mine._replace(is_executable=upstream.is_executable)
+    if is_unedited(upstream, state.data):
+        return upstream._replace(is_executable=mine.is_executable)
+    document, text = upstream.document, mine.text
+    try:
+        if document and text is not None:
+            return mine._replace(data=document.encode(text.replace("\n", document.newline)))
+    except BmadError:
+        pass  # upstream's encoding cannot hold the edit
+    return mine
+
+
+def as_patch(workspace: Workspace, edited: EditedPack) -> str:
+    """With the paths of the pack's own repository."""
+    from bmad_plus.packs import patch
+
+    pack, parts = edited.pack, []
+    for edit in edited.edits:
+        place = f"{pack.folder}/{edit.path}"
+        in_source = _in_source(pack, edit)
+        if edit.is_in_conflict:
+            workspace.warn(f"{place} is left out until its conflict is settled. Run `bmad-plus resolve`.")
+        elif in_source is None:
+            workspace.warn(
+                f"{place} is left out: what you edited is made by the pack, and not in its source."
+            )
+        else:
+            path = posixpath.join(pack.provenance.patch_root, in_source.path)
+            parts.append(patch.for_file(path, in_source.upstream, in_source.mine))
+    return "".join(parts)
+
+
+def _in_source(pack: Pack, edit: LocalEdit) -> LocalEdit | None:
+    """An edit to a rendered file is carried over to its template, unless it touches a rendered line."""
+    from bmad_plus.formats import diff3
+
+    if edit.path not in pack.provenance.sources:
+        return edit
+    source = pack.provenance.sources[edit.path]
+    if source is None or edit.upstream is None or edit.upstream.text is None:
+        return None
+    template = PackFile(source.encode("utf-8", "replace"), edit.upstream.is_executable)
+    path = edit.path + pack.provenance.suffix
+    if edit.mine is None:
+        return LocalEdit(path, template, None)
+    merged = diff3.merge(edit.upstream.text, edit.mine.text or "", to_lf(source))
+    if merged.conflicts or edit.mine.text is None:
+        return None
+    changed = FileBytes(merged.text.encode(), edit.mine.is_executable)
+    return LocalEdit(path, template, _as_upstream_saves(changed, template))

@@ -1,0 +1,161 @@
+"""Get the version of a pack that a command asks for, ready to be reviewed and planned."""
+
+import os
+import posixpath
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import inline
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.install import pack_folders
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.pack_changes import Arrival
+from bmad_plus.packs import discovery, listing, load, origins, renames, review
+from bmad_plus.packs.discovery import Offer
+from bmad_plus.packs.fetch import Fetcher
+from bmad_plus.packs.listing import Listing
+from bmad_plus.packs.load import LoadedPack
+from bmad_plus.packs.origins import Address
+from bmad_plus.packs.pack import SKILLS, Pack, Questioning
+from bmad_plus.packs.review import PackReview
+
+
+class PackVersion(NamedTuple):
+    loaded: LoadedPack
+    earlier: Pack | None
+    offered: list[Offer]
+
+    @property
+    def arrival(self) -> Arrival:
+        return Arrival(self.loaded.pack, self.earlier.name if self.earlier else None)
+
+
+class OpenedSource(NamedTuple):
+    address: Address
+    listing: Listing
+    offered: list[Offer]
+
+
+def open_source(fetcher: Fetcher, address: Address) -> OpenedSource:
+    listed = fetcher.open(address)
+    return OpenedSource(address, listed, discovery.require_offers(listed, address.name, address.location))
+
+
+def context(workspace: Workspace) -> dict[str, str]:
+    return {"project": workspace.root.name, "date": workspace.today.isoformat()}
+
+
+def first(
+    workspace: Workspace,
+    installed: Manifest,
+    source: OpenedSource,
+    offer: Offer,
+    asked: Questioning,
+    adopts: bool,
+) -> PackVersion:
+    """Adding a pack again, from the same origin or with `adopts`, merges as an update does."""
+    origin = pack_folders.recorded_name(workspace, source.address)
+    namesake = installed.added.get(offer.name)
+    kin = [pack for pack in installed.added_packs if origins.is_same(pack.origin, origin)]
+    earlier = next((pack for pack in kin if pack.provenance.path == offer.folder), None)
+    if earlier is None and (adopts or namesake in kin):
+        earlier = namesake
+    return _version(workspace, source, offer, origin, earlier, asked)
+
+
+def following(
+    workspace: Workspace,
+    installed: Manifest,
+    fetcher: Fetcher,
+    pack: Pack,
+    ref: str | None,
+    asked: Questioning,
+) -> PackVersion:
+    """A branch is followed. A tag or a commit stays at the recorded commit, even if the tag has moved."""
+    kept = pack.provenance
+    address = pack_folders.address_of(workspace, pack, ref or (pack.revision if kept.is_pinned else kept.ref))
+    listed = fetcher.open(address)
+    if not ref:
+        listed = listed._replace(ref=kept.ref, is_pinned=kept.is_pinned)
+    source = OpenedSource(address, listed, discovery.offers(listed, address.name))
+    offer = _successor(source, pack, installed)
+    return _version(workspace, source, offer, pack.origin, pack, asked)
+
+
+def _successor(source: OpenedSource, pack: Pack, installed: Manifest) -> Offer:
+    """The skill in the same folder, else the one of the same name, else the one with much the same text."""
+    in_place = discovery.offer_at(source.listing, pack.provenance.path, pack.name)
+    if in_place and in_place.name:
+        return in_place
+    free = [offer for offer in source.offered if offer.name == pack.name or offer.name not in installed.added]
+    namesakes = [offer for offer in free if offer.name == pack.name]
+    likeness = {}
+    for offer in namesakes or free:
+        with suppress(BmadError):
+            folder = posixpath.join(offer.folder, "skill") if offer.is_template else offer.folder
+            likeness[offer] = renames.likeness(pack.files, listing.take(source.listing, folder).files)
+    best = max(likeness, key=likeness.__getitem__, default=None)
+    if best and (namesakes or likeness[best] >= renames.ALIKE):
+        return best
+    raise BmadError(
+        f"{pack.name} is no longer in {inline(pack.origin)}, so it stays as it is. "
+        f"Keep it at a version with --ref, or run `bmad-plus pack remove {pack.name}`."
+    )
+
+
+def _version(
+    workspace: Workspace,
+    source: OpenedSource,
+    offer: Offer,
+    origin: str,
+    earlier: Pack | None,
+    asked: Questioning,
+) -> PackVersion:
+    answers = {**(earlier.provenance.answers if earlier else {}), **asked.given}
+    questioning = Questioning(answers, context(workspace), asked.can_ask)
+    loaded = load.load(source.listing, offer, origin, source.address.is_local, questioning)
+    pack = loaded.pack
+    if earlier and earlier.provenance.secrets and not pack.provenance.secrets:
+        pack = _with_secret_files_held(workspace, pack, earlier)
+    if source.address.is_local and not source.listing.ref and not origin.startswith(("..", "~")):
+        pack = pack._replace(revision="")  # the project's own commit would be outdated by each one after it
+    return PackVersion(loaded._replace(pack=pack), earlier, source.offered)
+
+
+def _with_secret_files_held(workspace: Workspace, pack: Pack, earlier: Pack) -> Pack:
+    """A secret answer is not kept, and its default must not take its place in silence."""
+    kept = earlier.provenance
+    held = {
+        path: earlier.files[path]
+        for path in kept.secret_files
+        if path in pack.files and path in earlier.files
+    }
+    if not held:
+        return pack
+    flags = " ".join(f"--data {name}=VALUE" for name in kept.secrets)
+    workspace.warn(
+        f"{pack.name} keeps its {', '.join(held)}, which holds a secret answer. To renew it, give {flags}."
+    )
+    provenance = pack.provenance._replace(secrets=kept.secrets, secret_files=list(held))
+    return pack._replace(files={**pack.files, **held}, provenance=provenance)
+
+
+def check_answers_are_used(versions: list[PackVersion], given: Mapping[str, object]) -> None:
+    known = {name for v in versions for name in (*v.loaded.questions, *v.loaded.pack.provenance.answers)}
+    for name in given:
+        if name not in known:
+            asked = f"It asks for: {', '.join(sorted(known))}." if known else "It has no questions."
+            raise BmadError(f"The pack does not ask for '{inline(name)}'. {asked}")
+
+
+def reviews(workspace: Workspace, versions: list[PackVersion]) -> list[PackReview]:
+    present = {version.loaded.pack.skill for version in versions}
+    with suppress(OSError):
+        present.update(os.listdir(workspace.root / SKILLS))
+    found = []
+    for version in versions:
+        offered = {name for o in version.offered for name in (o.name, o.folder_name)}
+        found.append(review.review(version.loaded, version.earlier, offered, present))
+    return found

@@ -1,0 +1,135 @@
+"""List one commit of a git repository. Nothing is checked out, so no hook, filter or submodule runs."""
+
+import os
+import re
+from contextlib import suppress
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.packs import listing, origins
+from bmad_plus.packs.listing import ItemKind, ListedItem, Listing
+from bmad_plus.packs.origins import Address
+from bmad_plus.packs.transport import GitFailedError, ScratchRepository
+
+_COMMIT = re.compile("[0-9a-fA-F]{4,64}")
+_FULL_LENGTHS = {40: "sha1", 64: "sha256"}
+_KINDS = {"120000": ItemKind.LINK, "160000": ItemKind.SUBMODULE}
+_FETCHED = "refs/fetched"
+_MOST_NAMED = 8
+
+
+def of_repository(repository: ScratchRepository, address: Address, prefix: str = "") -> Listing:
+    """With a prefix, only that folder of the repository is listed."""
+    url = address.private_url or address.location
+    try:
+        refs = _advertised(repository, url)
+        if not refs:
+            raise GitFailedError("it has no commit")
+        ref, within = _split_page(address, refs) if address.ref_and_path else (address.ref, address.path)
+        name = _full_name(ref, refs)
+        if name is None and not _COMMIT.fullmatch(ref):
+            raise _no_such_ref(address, ref, refs)
+        _initialise(repository, refs)
+        commit = _fetch_ref(repository, url, name) if name else _fetch_commit(repository, url, ref)
+    except GitFailedError as error:
+        raise BmadError(
+            f"{address.location} cannot be fetched: {error}. Check the address, and that git can clone it."
+        ) from None
+    if commit is None:
+        raise _no_such_ref(address, ref, refs)
+    is_pinned = name is None or name.startswith("refs/tags/")
+    listed = _list(repository, commit, prefix, address.location)
+    return listed._replace(commit=commit, ref=ref, is_pinned=is_pinned, within=within, prefix=prefix)
+
+
+def _advertised(repository: ScratchRepository, url: str) -> dict[str, str]:
+    lines = os.fsdecode(repository.run("ls-remote", "--", url)).splitlines()
+    return {name: hash for hash, _, name in (line.partition("\t") for line in lines)}
+
+
+def _full_name(ref: str, refs: dict[str, str]) -> str | None:
+    if ref:
+        return next((name for name in (ref, f"refs/tags/{ref}", f"refs/heads/{ref}") if name in refs), None)
+    # A server's HEAD may name a branch that nobody pushed.
+    branches = [name for name in refs if name.startswith("refs/heads/")]
+    usual = ("HEAD", "refs/heads/main", "refs/heads/master", *(branches if len(branches) == 1 else ()))
+    return next((name for name in usual if name in refs), None)
+
+
+def _split_page(address: Address, refs: dict[str, str]) -> tuple[str, str]:
+    parts = address.ref_and_path.split("/")
+    lengths = (n for n in range(len(parts), 1, -1) if _full_name("/".join(parts[:n]), refs))
+    length = next(lengths, 1)
+    return origins.check_ref(address.ref or "/".join(parts[:length])), "/".join(parts[length:])
+
+
+def _no_such_ref(address: Address, ref: str, refs: dict[str, str]) -> BmadError:
+    named = [n.split("/", 2)[2] for n in refs if n.startswith(("refs/heads/", "refs/tags/")) and "^" not in n]
+    missing = f"no branch, tag or commit '{ref}'" if ref else "no default branch"
+    return BmadError(
+        f"{address.location} has {missing}. Give --ref, as in: {', '.join(named[-_MOST_NAMED:])}."
+    )
+
+
+def _initialise(repository: ScratchRepository, refs: dict[str, str]) -> None:
+    algorithm = _FULL_LENGTHS.get(len(next(iter(refs.values()))), "sha1")
+    repository.run("init", "--quiet", "--bare", "--template=", f"--object-format={algorithm}")
+
+
+def _fetch_ref(repository: ScratchRepository, url: str, name: str) -> str | None:
+    try:
+        _fetch(repository, url, f"{name}:{_FETCHED}", depth=("--depth=1",))
+    except GitFailedError as error:
+        if "shallow" not in str(error):  # a plain web server cannot cut the history short
+            raise
+        _fetch(repository, url, f"{name}:{_FETCHED}")
+    return _resolve(repository, _FETCHED)
+
+
+def _fetch_commit(repository: ScratchRepository, url: str, commit: str) -> str | None:
+    if len(commit) in _FULL_LENGTHS:
+        with suppress(GitFailedError):  # not every server hands out a commit by its hash
+            _fetch(repository, url, commit, depth=("--depth=1",))
+            return _resolve(repository, commit)
+    _fetch(repository, url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
+    return _resolve(repository, commit)
+
+
+def _fetch(repository: ScratchRepository, url: str, *wanted: str, depth: tuple[str, ...] = ()) -> None:
+    flags = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", *depth)
+    repository.run("fetch", *flags, "--", url, *wanted)
+
+
+def _resolve(repository: ScratchRepository, name: str) -> str | None:
+    try:
+        return repository.run("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}").decode().strip()
+    except GitFailedError:
+        return None
+
+
+def _list(repository: ScratchRepository, commit: str, prefix: str, location: str) -> Listing:
+    items, hashes = {}, {}
+    start = f"{prefix}/" if prefix else ""
+    for line in os.fsdecode(repository.run("ls-tree", "-r", "-l", "-z", commit)).split("\0")[:-1]:
+        facts, _, path = line.partition("\t")
+        mode, _, hash, size = facts.split()
+        if path.startswith(start):
+            path = path.removeprefix(start)
+            kind = _KINDS.get(mode, ItemKind.FILE)
+            items[path] = ListedItem(kind, int(size) if size.isdigit() else 0, mode == "100755")
+            hashes[path] = hash
+    if len(items) > listing.MOST_LISTED:
+        raise listing.too_many(location)
+    return Listing(items, lambda paths: _blobs(repository, [hashes[path] for path in paths]))
+
+
+def _blobs(repository: ScratchRepository, hashes: list[str]) -> list[bytes]:
+    if not hashes:
+        return []
+    output = repository.run("cat-file", "--batch", given="".join(f"{hash}\n" for hash in hashes).encode())
+    blobs, position = [], 0
+    for _ in hashes:
+        start = output.index(b"\n", position) + 1
+        end = start + int(output[position:start].split()[-1])
+        blobs.append(output[start:end])
+        position = end + 1
+    return blobs

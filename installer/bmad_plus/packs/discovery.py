@@ -1,0 +1,157 @@
+"""Find the packs in a source, however it is laid out."""
+
+import json
+import posixpath
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import inline
+from bmad_plus.packs import skill
+from bmad_plus.packs.listing import Listing
+
+CONFIGS = ("copier.yml", "copier.yaml")
+EVERY = "*"
+_TEMPLATE_ENTRIES = ("skill/SKILL.md", "skill/SKILL.md.jinja", "SKILL.md", "SKILL.md.jinja")
+_TEMPLATE_PARTS = (*_TEMPLATE_ENTRIES, "instructions.md", "instructions.md.jinja")
+_NEVER = {"fixtures", "__fixtures__", "__tests__", "testdata", "node_modules", "template", "_template"}
+_NOT_ABOVE_SKILLS = {"test", "tests", "templates"}  # below `skills/`, these are names like any other
+
+
+class Offer(NamedTuple):
+    folder: str
+    folder_name: str  # at the top of a source, the source's own name
+    name: str  # as it would be installed
+    declared_name: str
+    description: str
+    is_template: bool
+    is_listed: bool = False  # by the source's plugin file
+
+    def answers_to(self, name: str) -> bool:
+        return name.strip("/") in (
+            self.name,
+            self.declared_name,
+            self.folder,
+            self.folder_name,
+        )
+
+
+def offers(listing: Listing, source_name: str, within: str = "") -> list[Offer]:
+    """Those that a plugin file lists come first. A skill that is there twice is offered once."""
+    folders = [f for f in _pack_folders(listing, within) if not _is_decoy(f.removeprefix(within))]
+    listed = _listed_folders(listing)
+    found: dict[tuple[str, str], Offer] = {}
+    for folder in sorted(folders, key=lambda f: (not _is_in(f, listed), f.startswith("."), f)):
+        offer = offer_at(listing, folder, source_name)
+        if offer and offer.name:
+            offer = offer._replace(is_listed=_is_in(folder, listed))
+            found.setdefault((offer.name, offer.description), offer)
+    return list(found.values())
+
+
+def require_offers(listing: Listing, source_name: str, location: str) -> list[Offer]:
+    found = offers(listing, source_name, listing.within)
+    if not found:
+        place = inline(posixpath.join(location, listing.within).rstrip("/"))
+        raise BmadError(
+            f"{place} holds no skill or pack: no {skill.ENTRY}, and no copier.yml. Check the source."
+        )
+    return found
+
+
+def offer_at(listing: Listing, folder: str, source_name: str) -> Offer | None:
+    is_template = _has_any(listing, folder, CONFIGS)
+    paths = (posixpath.join(folder, name) for name in (_TEMPLATE_ENTRIES if is_template else [skill.ENTRY]))
+    entry = next(filter(listing.has_file, paths), None)
+    if entry is None and not is_template:
+        return None
+    front = skill.front_matter(listing.small_text(entry or ""))
+    declared = front.get("name", "")
+    folder_name = posixpath.basename(folder) or source_name
+    name = skill.installed_name(declared, folder_name)
+    return Offer(folder, folder_name, name, declared, front.get("description", ""), is_template)
+
+
+def _has_any(listing: Listing, folder: str, names: Sequence[str]) -> bool:
+    return any(listing.has_file(posixpath.join(folder, name)) for name in names)
+
+
+def _pack_folders(listing: Listing, within: str) -> list[str]:
+    """What lies inside a pack is a part of it, except for `skills/` beside a skill at the top."""
+    marks = [path for path in listing.items if posixpath.basename(path) in (skill.ENTRY, *CONFIGS)]
+    marked = {posixpath.dirname(path) for path in marks if listing.has_file(path) and _is_in(path, [within])}
+    # A copier.yml with no part of a pack beside it is for something else, unless it is all that there is.
+    folders = {f for f in marked if _has_any(listing, f, _TEMPLATE_PARTS)} or marked & {within}
+    enclosing = set(folders)
+    if within in folders and not _has_any(listing, within, CONFIGS):
+        enclosing.remove(within)
+        folders = {f for f in folders if f == within or _is_in(f, [posixpath.join(within, "skills")])}
+    return [folder for folder in folders if enclosing.isdisjoint(_parents(folder))]
+
+
+def _parents(folder: str) -> list[str]:
+    parts = folder.split("/") if folder else []
+    return ["/".join(parts[:length]) for length in range(len(parts))]
+
+
+def _is_in(path: str, folders: Sequence[str]) -> bool:
+    return any(not folder or f"{path}/".startswith(f"{folder}/") for folder in folders)
+
+
+def _is_decoy(folder: str) -> bool:
+    parts = folder.lower().split("/")
+    above = parts[: parts.index("skills")] if "skills" in parts else parts[:-1]
+    return not (_NEVER.isdisjoint(parts) and _NOT_ABOVE_SKILLS.isdisjoint(above))
+
+
+def _listed_folders(listing: Listing) -> list[str]:
+    market = _read_json(listing, ".claude-plugin/marketplace.json").get("plugins")
+    plugins = [
+        _read_json(listing, ".claude-plugin/plugin.json"),
+        *(market if isinstance(market, list) else ()),
+    ]
+    folders = []
+    for plugin in plugins:
+        named = plugin.get("skills") if isinstance(plugin, dict) else None
+        for path in named if isinstance(named, list) else [named]:
+            if isinstance(path, str):
+                root = plugin["source"] if isinstance(plugin.get("source"), str) else ""
+                folders.append(posixpath.normpath(posixpath.join(root, path.removesuffix(skill.ENTRY))))
+    return folders
+
+
+def _read_json(listing: Listing, path: str) -> dict[str, Any]:
+    try:
+        value = json.loads(listing.small_text(path))
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def chosen(offered: list[Offer], names: Sequence[str]) -> list[Offer]:
+    picked: list[Offer] = []
+    for name in names:
+        picked += offered if name == EVERY else [_named(offered, name)]
+    by_name: dict[str, Offer] = {}
+    for offer in picked:
+        first = by_name.setdefault(offer.name, offer)
+        if first != offer and first.is_listed <= offer.is_listed:
+            raise _ambiguous(offer.name, [first, offer])
+    return list(by_name.values())
+
+
+def _named(offered: list[Offer], name: str) -> Offer:
+    matching = [offer for offer in offered if offer.answers_to(name)]
+    if not matching:
+        known = ", ".join(offer.name for offer in offered)
+        raise BmadError(f"The source has no skill named '{inline(name)}'. It offers: {known}.")
+    matching = [offer for offer in matching if offer.name == name] or matching
+    matching = [offer for offer in matching if offer.is_listed] or matching
+    if len(matching) > 1:
+        raise _ambiguous(name, matching)
+    return matching[0]
+
+
+def _ambiguous(name: str, matching: list[Offer]) -> BmadError:
+    folders = " or ".join(inline(offer.folder) for offer in matching)
+    return BmadError(f"Several skills are named '{inline(name)}'. Give --skill the folder of one: {folders}.")

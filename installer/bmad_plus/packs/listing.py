@@ -1,0 +1,158 @@
+"""The files of a folder or a commit, listed first and read only once a pack is chosen."""
+
+import os
+import posixpath
+import stat
+import unicodedata
+from collections.abc import Callable
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import files, links
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import inline
+from bmad_plus.packs.pack import PackFile
+
+MOST_FILES = 5_000
+MOST_BYTES = 100 * files.MIB
+MOST_LISTED = 100_000
+_MOST_HOPS = 8
+_LITTER = {".git", ".DS_Store", "__pycache__"}
+_DEPENDENCIES = {"node_modules", ".venv"}
+
+
+class ItemKind(Enum):
+    FILE = auto()
+    LINK = auto()
+    SUBMODULE = auto()
+    SPECIAL = auto()
+
+
+class ListedItem(NamedTuple):
+    kind: ItemKind
+    size: int = 0
+    is_executable: bool = False
+
+
+class Listing(NamedTuple):
+    items: dict[str, ListedItem]
+    read: Callable[[list[str]], list[bytes]]  # for a link, its target
+    commit: str = ""
+    ref: str = ""
+    is_pinned: bool = False
+    within: str = ""  # the folder that the source named
+    prefix: str = ""  # where the listing lies in its repository
+
+    def has_file(self, path: str) -> bool:
+        return path in self.items and self.items[path].kind is ItemKind.FILE
+
+    def small_text(self, path: str) -> str:
+        """Empty for a file that is absent, too large or not text."""
+        if not self.has_file(path) or self.items[path].size > files.INPUT_LIMIT:
+            return ""
+        return PackFile(self.read([path])[0]).text or ""
+
+
+class Taken(NamedTuple):
+    files: dict[str, PackFile]
+    linked: list[str]  # copies of what a link inside the folder leads to
+    left_out: dict[str, ItemKind]
+
+
+def is_litter(path: str) -> bool:
+    return not _LITTER.isdisjoint(path.split("/"))
+
+
+def too_many(source: object) -> BmadError:
+    return BmadError(f"{source} is over the limit of {MOST_LISTED:,} files. Name the pack's own folder.")
+
+
+def of_folder(root: Path) -> Listing:
+    """No link is followed."""
+    items: dict[str, ListedItem] = {}
+    pending = [("", False)]
+    while pending:
+        prefix, is_in_skill = pending.pop()
+        found = [entry for entry in os.scandir(root / prefix) if entry.name not in _LITTER]
+        is_in_skill = is_in_skill or any(entry.name == "SKILL.md" for entry in found)
+        for entry in found:
+            if links.is_link(entry.path):
+                items[prefix + entry.name] = ListedItem(ItemKind.LINK)
+            elif not entry.is_dir():
+                items[prefix + entry.name] = _item(entry.stat())
+            elif is_in_skill or entry.name not in _DEPENDENCIES:
+                pending.append((f"{prefix}{entry.name}/", is_in_skill))
+        if len(items) > MOST_LISTED:
+            raise too_many(root)
+
+    def read(path: str) -> bytes:
+        if items[path].kind is ItemKind.LINK:
+            return os.fsencode(os.readlink(root / path))
+        return (root / path).read_bytes()
+
+    return Listing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
+
+
+def _item(info: os.stat_result) -> ListedItem:
+    if not stat.S_ISREG(info.st_mode):
+        return ListedItem(ItemKind.SPECIAL)
+    return ListedItem(ItemKind.FILE, info.st_size, bool(info.st_mode & stat.S_IXUSR))
+
+
+def take(listing: Listing, folder: str) -> Taken:
+    """One folder's files. A link counts only if it leads to a file or a folder inside it."""
+    prefix = f"{folder}/" if folder else ""
+    items = {
+        path.removeprefix(prefix): item for path, item in listing.items.items() if path.startswith(prefix)
+    }
+    check_size(folder, [item.size for item in items.values()])
+    real = {path: path for path, item in items.items() if item.kind is ItemKind.FILE}
+    links = [path for path, item in items.items() if item.kind is ItemKind.LINK]
+    targets = dict(zip(links, map(os.fsdecode, listing.read([prefix + path for path in links])), strict=True))
+    linked: dict[str, str] = {}
+    left_out = {path: item.kind for path, item in items.items() if path not in real}
+    for link in links:
+        if reached := _reached(link, targets, real):
+            linked |= reached
+            del left_out[link]
+        check_size(folder, [items[path].size for path in (*real, *linked.values())])
+    for path in (*real, *linked):
+        check_path(path)
+    contents = dict(zip(real, listing.read([prefix + path for path in real]), strict=True))
+    taken = {path: PackFile(contents[at], items[at].is_executable) for path, at in (real | linked).items()}
+    return Taken(dict(sorted(taken.items())), list(linked), left_out)
+
+
+def _reached(link: str, targets: dict[str, str], real: dict[str, str]) -> dict[str, str]:
+    end = link
+    for _ in range(_MOST_HOPS):
+        if end in targets:
+            end = posixpath.normpath(posixpath.join(posixpath.dirname(end), targets[end]))
+    if end in real:
+        return {link: end}
+    if link.startswith(f"{end}/"):  # a loop
+        return {}
+    return {link + path.removeprefix(end): path for path in real if path.startswith(f"{end}/")}
+
+
+def check_size(folder: str, sizes: list[int]) -> None:
+    name = inline(folder) or "The pack"
+    if len(sizes) > MOST_FILES:
+        raise BmadError(f"{name} has {len(sizes):,} files, over a pack's limit of {MOST_FILES:,}.")
+    if sum(sizes) > MOST_BYTES:
+        raise BmadError(f"{name} is over a pack's limit of {files.describe_size(MOST_BYTES)}.")
+
+
+def is_plain_path(path: str) -> bool:
+    """It stays in its folder on every system, and shows as what it is."""
+    parts = [part.rstrip(". ").lower() for part in path.split("/")]
+    is_visible = path.isprintable() or all(unicodedata.category(letter)[0] != "C" for letter in path)
+    return is_visible and "\\" not in path and {"", ".git", "git~1"}.isdisjoint(parts)
+
+
+def check_path(path: str) -> None:
+    if not is_plain_path(path):
+        raise BmadError(
+            f"The pack has a file named {path!a}, which is not safe to write. Ask its author to rename it."
+        )

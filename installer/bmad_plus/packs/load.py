@@ -1,0 +1,144 @@
+"""Make a pack out of what a source offers."""
+
+import posixpath
+from typing import TYPE_CHECKING, NamedTuple
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import inline
+from bmad_plus.formats import blocks
+from bmad_plus.packs import listing as listings
+from bmad_plus.packs import skill
+from bmad_plus.packs.discovery import Offer
+from bmad_plus.packs.listing import ItemKind, Listing, Taken
+from bmad_plus.packs.pack import Pack, PackFile, Provenance, Questioning, below
+
+if TYPE_CHECKING:
+    from bmad_plus.packs.template import Template
+
+INSTRUCTIONS = "instructions.md"
+LONGEST_INSTRUCTIONS = 32 * 1024  # Codex reads no more of AGENTS.md than this
+_LICENCE_NAMES = ("license", "licence", "copying")
+
+
+class LoadedPack(NamedTuple):
+    pack: Pack
+    offer: Offer
+    left_out: dict[str, ItemKind]  # what the folder holds, and cannot come
+    licence_file: tuple[str, str] | None  # its path and its text
+    questions: list[str]
+
+
+def load(listing: Listing, offer: Offer, origin: str, is_local: bool, questioning: Questioning) -> LoadedPack:
+    taken = listings.take(listing, offer.folder)
+    provenance = Provenance(
+        is_local=is_local,
+        path=offer.folder,
+        ref=listing.ref,
+        is_pinned=listing.is_pinned,
+        patch_root=posixpath.join(listing.prefix, offer.folder).strip("/"),
+        sources=dict.fromkeys(taken.linked),
+    )
+    pack = Pack(offer.name, origin, listing.commit, offer.name, taken.files, provenance=provenance)
+    loaded = LoadedPack(pack, offer, taken.left_out, _licence_file(listing, offer.folder), [])
+    if offer.is_template:
+        loaded = _rendered(loaded, taken, questioning)
+    if loaded.pack.files and not skill.entry_text(loaded.pack).strip():
+        raise BmadError(
+            f"The {skill.ENTRY} of {offer.name} is empty or not text, so no assistant could use it."
+        )
+    return loaded
+
+
+def _licence_file(listing: Listing, folder: str) -> tuple[str, str] | None:
+    named = [path for path in listing.items if posixpath.basename(path).lower().startswith(_LICENCE_NAMES)]
+    for place in (folder, posixpath.join(folder, "skill"), ""):
+        for path in named:
+            if posixpath.dirname(path) == place and (text := listing.small_text(path)):
+                return path, text
+    return None
+
+
+def _rendered(loaded: LoadedPack, taken: Taken, questioning: Questioning) -> LoadedPack:
+    from bmad_plus.packs.template import Template
+
+    template = Template(taken.files)
+    output = template.render(questioning)
+    if INSTRUCTIONS in output.secret_files:
+        raise BmadError(f"The pack would put a secret answer in {INSTRUCTIONS}, and so in every prompt.")
+    rest = dict(output.files)
+    instructions = _instructions(rest.pop(INSTRUCTIONS, PackFile(b"")))
+    seeds = below("seeds", rest)
+    rest = {path: file for path, file in rest.items() if not path.startswith("seeds/")}
+    root = _skill_root(rest)
+    files = {} if root is None else below(root, rest)
+    if not (files or instructions or seeds):
+        raise BmadError(f"{loaded.offer.name} renders no skill/{skill.ENTRY}, {INSTRUCTIONS} or seeds/.")
+    name = skill.installed_name(
+        skill.front_matter(_text(files, skill.ENTRY)).get("name", ""), loaded.pack.name
+    )
+    source_root = posixpath.join(template.subdirectory, root or "").strip("/")
+    provenance = loaded.pack.provenance._replace(
+        patch_root=posixpath.join(loaded.pack.provenance.patch_root, source_root).strip("/"),
+        sources=_sources(files, below(source_root, taken.files), template),
+        suffix=template.suffix,
+        answers=output.answers,
+        secrets=output.secrets,
+        secret_files=[path for path in files if posixpath.join(root or "", path) in output.secret_files],
+    )
+    notes = {path: seed for path, seed in seeds.items() if _is_note(path)}
+    pack = loaded.pack._replace(
+        name=name, skill=name, files=files, instructions=instructions, seeds=notes, provenance=provenance
+    )
+    # Files at the top, such as a README, are for the pack's own readers.
+    placeless = [path for path in rest if "/" in path and (root is None or not path.startswith(root))]
+    placeless = [path for path in placeless if not path.startswith(".github/")]
+    placeless += [f"seeds/{path}" for path in seeds if path not in notes]
+    left_out = loaded.left_out | dict.fromkeys(placeless, ItemKind.FILE)
+    return loaded._replace(pack=pack, left_out=left_out, questions=template.questions)
+
+
+def _text(files: dict[str, PackFile], path: str) -> str:
+    return (files[path].text or "") if path in files else ""
+
+
+def _skill_root(rendered: dict[str, PackFile]) -> str | None:
+    folders = [posixpath.dirname(path) for path in rendered if posixpath.basename(path) == skill.ENTRY]
+    for usual in ("skill", ""):
+        if usual in folders:
+            return usual
+    if len(folders) > 1:
+        named = ", ".join(map(inline, folders))
+        raise BmadError(f"The pack renders several skills ({named}). Give each a copier.yml of its own.")
+    return folders[0] if folders else None
+
+
+def _is_note(path: str) -> bool:
+    """Any other file among the notes could steer the tool or git."""
+    return path.endswith(".md") and not any(part.startswith(".") for part in path.split("/"))
+
+
+def _instructions(file: PackFile) -> str:
+    text = file.text
+    if text is None or not fits_the_block(text):
+        raise BmadError(
+            f"The pack's {INSTRUCTIONS} must be text, within {LONGEST_INSTRUCTIONS // 1024} KiB, "
+            "and without the tool's own block markers."
+        )
+    return text.strip("\n") + "\n" if text.strip() else ""
+
+
+def fits_the_block(text: str) -> bool:
+    return len(text.encode()) <= LONGEST_INSTRUCTIONS and not any(
+        marker in text for marker in blocks.MARKDOWN
+    )
+
+
+def _sources(
+    files: dict[str, PackFile], source: dict[str, PackFile], template: "Template"
+) -> dict[str, str | None]:
+    traced = {}
+    for path, file in files.items():
+        if source.get(path) != file:
+            origin = source.get(path + template.suffix)
+            traced[path] = origin.document.source if origin and origin.document else None
+    return traced

@@ -1,0 +1,106 @@
+"""Understand what names a pack's source: a folder, a git URL, `owner/repo` or a GitHub page."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import inline
+
+PROTOCOLS = ("https", "http", "ssh", "git", "file")
+_GITHUB = "https://github.com"
+_URL = re.compile(
+    r"""
+    (?P<scheme>[A-Za-z][\w+.-]*)://
+    (?:(?P<user>[^/]*)@)?    # may hold a token
+    (?P<host>[^/?]*)
+    (?P<path>[^?]*)
+    (?:\?.*)?                # and so may a query
+    """,
+    re.VERBOSE,
+)
+_SCP_LIKE = re.compile(r"(?:\w[\w.-]*@)?\w[\w.-]+:(?![:\\-]|//)[^@\s]+")
+_SHORTHAND = re.compile(r"(?:github\.com/)?(?P<repository>[A-Za-z0-9][\w-]*/[\w.-]+)(?P<path>(?:/[^/]+)*)/?")
+_GITHUB_PAGE = re.compile(
+    r"https?://(?:www\.)?github\.com/(?P<repository>[^/]+/[^/]+)/(?:tree|blob)/(?P<rest>.+)"
+)
+_REF = re.compile(r"(?![-+/])(?!.*\.\.)[^\s~^:?*\[\\]+")
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|\?[^\s'\"]+")
+
+
+class Address(NamedTuple):
+    location: str  # a URL without its credentials, or an absolute path
+    is_local: bool = False
+    ref: str = ""
+    path: str = ""  # where to look, inside the repository
+    ref_and_path: str = ""  # from a page's URL, in which only the server can tell where the ref ends
+    private_url: str = ""  # as it was typed; for git alone
+
+    @property
+    def name(self) -> str:
+        return re.split(r"[/\\:]", self.location.rstrip("/"))[-1].removesuffix(".git").removesuffix(".bundle")
+
+
+def without_credentials(text: str) -> str:
+    return _CREDENTIALS.sub("", text)
+
+
+def is_same(first: str, second: str) -> bool:
+    return first.rstrip("/").removesuffix(".git") == second.rstrip("/").removesuffix(".git")
+
+
+def check_ref(ref: str) -> str:
+    if ref and not (ref.isprintable() and _REF.fullmatch(ref)):
+        raise BmadError(f"'{inline(ref)}' is not the name of a branch, a tag or a commit.")
+    return ref
+
+
+def parse(source: str, ref: str | None = None) -> Address:
+    named, fragment = source, ""
+    if not os.path.exists(os.path.expanduser(source)) and "#" in source:
+        named, _, fragment = source.rpartition("#")
+    if ref and fragment and ref != fragment:
+        raise BmadError(f"The source names '{inline(fragment)}', and --ref '{inline(ref)}'. Give only one.")
+    place = os.path.expanduser(named)
+    if named and os.path.exists(place):
+        address = _local(Path(os.path.realpath(place)))
+    else:
+        address = _on_github(named) or remote(named)
+    return address._replace(ref=check_ref(ref or fragment))
+
+
+def _local(place: Path) -> Address:
+    is_entry_file = place.name in ("SKILL.md", "copier.yml") and place.is_file()
+    return Address(str(place.parent if is_entry_file else place), is_local=True)
+
+
+def _on_github(source: str) -> Address | None:
+    if source.startswith("github.com/") and re.search("/(?:tree|blob)/", source):
+        source = f"https://{source}"
+    if page := _GITHUB_PAGE.fullmatch(without_credentials(source)):
+        from urllib.parse import unquote
+
+        rest = unquote(page["rest"]).removesuffix("/SKILL.md").strip("/")
+        private = re.split("/(?:tree|blob)/", source)[0] if "@" in source else ""
+        return Address(f"{_GITHUB}/{page['repository']}", ref_and_path=rest, private_url=private)
+    if short := _SHORTHAND.fullmatch(source):
+        return Address(f"{_GITHUB}/{short['repository']}", path=short["path"].strip("/"))
+    return None
+
+
+def remote(source: str) -> Address:
+    """Only these shapes reach git, so that a source is never an option or a command."""
+    shown = inline(without_credentials(source))
+    url = _URL.fullmatch(source) if source.isprintable() else None
+    if url is None:
+        if source.isprintable() and _SCP_LIKE.fullmatch(source):
+            return Address(source)
+        raise BmadError(f"'{shown}' is not a folder, a git URL or owner/repo. Check the source.")
+    scheme, login = url["scheme"].lower(), (url["user"] or "").partition(":")[0]
+    if scheme not in PROTOCOLS or url["host"].startswith("-") or login.startswith("-"):
+        raise BmadError(
+            f"'{shown}' is not a URL that packs come from. Use {', '.join(PROTOCOLS)} or a folder."
+        )
+    user = f"{login}@" if login and scheme == "ssh" else ""
+    return Address(f"{scheme}://{user}{url['host']}{url['path']}", private_url=source)

@@ -1,0 +1,82 @@
+"""The rules of the Agent Skills format (agentskills.io/specification)."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.packs import skill
+
+_LONGEST = {"description": 1024, "compatibility": 500}
+_TEXT_KEYS = ("name", "description", "compatibility", "license", "allowed-tools")
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n|)---[ \t]*(?:\n|\Z)", re.DOTALL)
+
+
+class Flaw(Enum):
+    NO_FRONT_MATTER = auto()
+    BAD_YAML = auto()
+    KEY_MISSING = auto()
+    KEY_UNKNOWN = auto()
+    NOT_TEXT = auto()
+    TOO_LONG = auto()
+    BAD_NAME = auto()
+    NAME_UNLIKE_FOLDER = auto()
+    BAD_METADATA = auto()
+    DEAD_LINK = auto()
+    HIDDEN_TEXT = auto()
+    SIBLING_MISSING = auto()
+    LINK_LEFT_OUT = auto()
+    SUBMODULE_LEFT_OUT = auto()
+    FILE_LEFT_OUT = auto()
+    LARGE_FILE_POINTER = auto()
+    SAME_BUT_FOR_CASE = auto()
+
+
+class PackFlaw(NamedTuple):
+    flaw: Flaw
+    path: str
+    facts: tuple[object, ...] = ()
+
+
+def broken_by(text: str, folder: str) -> Iterator[PackFlaw]:
+    from bmad_plus.formats import yamlfile
+
+    found = _FRONT_MATTER.match(text)
+    if found is None:
+        yield _flaw(Flaw.NO_FRONT_MATTER)
+        return
+    try:
+        values = yamlfile.load(found[1], "Its front matter")
+    except UnreadableError as error:
+        yield _flaw(Flaw.BAD_YAML, error)
+        return
+    yield from (
+        _flaw(Flaw.KEY_MISSING, key) for key in ("name", "description") if values.get(key) in (None, "")
+    )
+    for key, value in values.items():
+        if value not in (None, "") and (flaw := _flaw_of(key, value, folder)):
+            yield flaw
+
+
+def _flaw_of(key: str, value: Any, folder: str) -> PackFlaw | None:
+    if key == "metadata":
+        is_flat = isinstance(value, dict) and not any(
+            isinstance(item, dict | list) for item in value.values()
+        )
+        return None if is_flat else _flaw(Flaw.BAD_METADATA)
+    if key not in _TEXT_KEYS:
+        return _flaw(Flaw.KEY_UNKNOWN, key)
+    if not isinstance(value, str):
+        return _flaw(Flaw.NOT_TEXT, key)
+    if key in _LONGEST and len(value) > _LONGEST[key]:
+        return _flaw(Flaw.TOO_LONG, key, len(value), _LONGEST[key])
+    if key == "name" and not skill.is_valid_name(value):
+        return _flaw(Flaw.BAD_NAME, value)
+    if key == "name" and value != folder:
+        return _flaw(Flaw.NAME_UNLIKE_FOLDER, value, folder)
+    return None
+
+
+def _flaw(flaw: Flaw, *facts: object) -> PackFlaw:
+    return PackFlaw(flaw, skill.ENTRY, facts)

@@ -1,0 +1,26 @@
+"""Start a new pack, from the Copier template in `starter/`."""
+
+import os
+from pathlib import Path
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import inline
+from bmad_plus.packs import builtin, render, skill
+
+
+def create(folder: Path, dry_run: bool) -> list[str]:
+    if not skill.is_valid_name(folder.name):
+        better = skill.installed_name("", folder.name) or "team-rules"
+        raise BmadError(
+            f"'{inline(folder.name)}' cannot name a skill. Use a-z, 0-9 and hyphens, as in '{better}'."
+        )
+    if folder.name in builtin.reserved_names():
+        raise BmadError(f"'{folder.name}' is the name of a built-in pack. Choose another.")
+    if os.path.lexists(folder) and not (folder.is_dir() and not os.listdir(folder)):
+        raise BmadError(f"{folder} already exists. Choose another name, or move it away.")
+    rendered = render.run_copier(Path(__file__).with_name("starter"), {"name": folder.name}).files
+    if not dry_run:
+        for path, file in rendered.items():
+            files.write_over(folder / path, None, file.data or b"")
+    return list(rendered)

@@ -1,0 +1,150 @@
+"""Render someone else's Copier template as data: from a copy, with a configuration that runs nothing."""
+
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import inline, one_line, shorten
+from bmad_plus.formats import yamlfile
+from bmad_plus.packs import listing, render
+from bmad_plus.packs.discovery import CONFIGS
+from bmad_plus.packs.pack import PackFile, Questioning
+
+_REFUSED = {
+    "_tasks": "run commands",
+    "_migrations": "run commands",
+    "_jinja_extensions": "run Python code",
+    "_external_data": "read files outside the pack",
+}
+_HARMLESS = ("_exclude", "_subdirectory", "_templates_suffix", "_min_copier_version")
+_SYNTAX_OPTION = re.compile(r"\w+_(?:start|end)_string|line_\w+_prefix|[a-z]+_blocks|keep_trailing_newline")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNANSWERED = re.compile(r'Question "(.+)" is required')
+_LONGEST_CAUSE = 300
+
+
+class RenderedTemplate(NamedTuple):
+    files: dict[str, PackFile]
+    answers: dict[str, Any]  # none of them secret
+    secrets: list[str]  # the secret questions that were answered
+    secret_files: list[str]  # those that show such an answer
+
+
+class Template:
+    def __init__(self, source: dict[str, PackFile]) -> None:
+        self._source = source
+        self._config = _read_config(source)
+        self.questions = [name for name in self._config if not name.startswith("_")]
+        self.suffix = str(self._config.get("_templates_suffix", ".jinja"))
+        self.subdirectory = str(self._config.get("_subdirectory") or "").strip("/")
+
+    def render(self, questioning: Questioning) -> RenderedTemplate:
+        context = {name: value for name, value in questioning.context.items() if self._mentions(name)}
+        known = {
+            name: value for name, value in questioning.given.items() if name in (*self.questions, *context)
+        }
+        _check_answers(known)
+        with tempfile.TemporaryDirectory(prefix="bmad-plus-") as folder:
+            self._copy_to(Path(folder))
+            output = _run(Path(folder), context | known, questioning.can_ask)
+            _check_answers(output.answers)
+            public = {name: known.get(name, value) for name, value in context.items()}
+            public |= {name: value for name, value in output.answers.items() if not self._is_secret(name)}
+            secrets = [name for name in output.answers if self._is_secret(name)]
+            plain = _run(Path(folder), public, asks=False).files if secrets else output.files
+        secret_files = [path for path, file in output.files.items() if plain.get(path) != file]
+        return RenderedTemplate(
+            output.files, yamlfile.plain(public), secrets if secret_files else [], secret_files
+        )
+
+    def _mentions(self, name: str) -> bool:
+        use = re.compile(rf"[{{\[][{{\[%][^}}\]]*\b{name}\b")
+        texts = (path + (file.text or "") for path, file in self._source.items())
+        return name not in self.questions and any(map(use.search, texts))
+
+    def _is_secret(self, name: str) -> bool:
+        question, listed = self._config.get(name), self._config.get("_secret_questions")
+        is_listed = isinstance(listed, list) and name in listed
+        return is_listed or (isinstance(question, dict) and bool(question.get("secret")))
+
+    def _copy_to(self, folder: Path) -> None:
+        for path, file in self._source.items():
+            # Copier reads any copier.* at the top. Its answers file would hold this copy's path.
+            if ("/" not in path and path.lower().startswith("copier.")) or "_copier_conf" in path:
+                continue
+            text = file.text if self.suffix and path.endswith(self.suffix) else None
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes((file.data or b"") if text is None else text.encode())
+            (folder / path).chmod(0o700 if file.is_executable else 0o600)
+        (folder / "copier.yml").write_text(
+            yaml.safe_dump(self._safe_config(), sort_keys=False), encoding="utf-8"
+        )
+
+    def _safe_config(self) -> dict[str, Any]:
+        config = {
+            name: value for name, value in self._config.items() if name in (*self.questions, *_HARMLESS)
+        }
+        asked = self._config.get("_envops")
+        options = asked.items() if isinstance(asked, dict) else ()
+        syntax = {name: value for name, value in options if _SYNTAX_OPTION.fullmatch(str(name))}
+        config["_envops"] = {"keep_trailing_newline": True, **syntax, "undefined": "jinja2.StrictUndefined"}
+        config["_jinja_extensions"] = ["bmad_plus.packs.sandbox.PureFiltersOnly"]
+        return config
+
+
+def _read_config(source: dict[str, PackFile]) -> dict[str, Any]:
+    name = next(name for name in CONFIGS if name in source)
+    text = source[name].text
+    if text is None:
+        raise BmadError(f"The pack's {name} is not text.")
+    if re.search(r"(?m)^[^#\n]*(?<!\S)!include\s", text):
+        raise BmadError(f"The pack's {name} uses !include, which packs may not. Put everything in that file.")
+    config = {str(key): value for key, value in yamlfile.load(text, f"The pack's {name}").items()}
+    for key, deed in _REFUSED.items():
+        if config.get(key):
+            raise BmadError(
+                f"The pack's {name} has {key}, which would {deed}. A pack is data: it must do without."
+            )
+    return config
+
+
+def _check_answers(answers: Mapping[str, Any]) -> None:
+    for name, value in answers.items():
+        if isinstance(value, str) and _CONTROL.search(value):
+            raise BmadError(f"The answer to '{inline(name)}' holds a control character. Give plain text.")
+
+
+def _run(folder: Path, answers: Mapping[str, Any], asks: bool) -> render.CopierOutput:
+    try:
+        output = render.run_copier(folder, answers, asks)
+    except Exception as error:  # a template's expressions can raise anything
+        raise BmadError(_explained(error, folder)) from None
+    listing.check_size("", [len(file.data or b"") for file in output.files.values()])
+    for path in output.files:
+        listing.check_path(path)
+    return output
+
+
+def _explained(error: Exception, folder: Path) -> str:
+    if unanswered := _UNANSWERED.fullmatch(str(error)):
+        name = inline(unanswered[1])
+        return f"The pack asks for '{name}', which has no default. Give --data {name}=VALUE."
+    cause = shorten(str(error).replace(f"{folder}/", "") or type(error).__name__, _LONGEST_CAUSE).rstrip(".")
+    place = _place_of(error, folder)
+    remedy = "Its author can see why with `bmad-plus pack check`." if place else "Check it, and any --data."
+    return f"The pack cannot be rendered: {place}{cause}. {remedy}"
+
+
+def _place_of(error: Exception, folder: Path) -> str:
+    """Jinja puts a template's file and line in the traceback."""
+    import traceback
+
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if Path(frame.filename).is_relative_to(folder.resolve()):
+            return one_line(f"{Path(frame.filename).relative_to(folder.resolve())}:{frame.lineno}:") + " "
+    return ""

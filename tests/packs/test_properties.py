@@ -1,0 +1,86 @@
+"""Whatever a new version renames, drops or changes, no edit is lost and the rest equals upstream."""
+
+import contextlib
+import shutil
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bmad_plus.packs import patch
+from bmad_plus.packs.pack import PackFile
+from support import cli, data, git, tree, write
+from upstream import SKILLS, page, skill_text
+
+LINES = 12
+
+
+class Fate(NamedTuple):
+    my_line: int | None
+    their_line: int | None
+    new_path: str | None  # None if the file is dropped
+
+
+line = st.none() | st.integers(0, LINES - 1)
+fates = st.builds(
+    Fate, line, line, st.sampled_from([None, "{}.md", "moved/{}.md", "new-{}.md", "{}.md/in.md"])
+)
+
+
+def version(number, mine=None, theirs=None):
+    lines = page(f"topic {number}", LINES).splitlines(keepends=True)
+    for place, author in ((mine, "Mine"), (theirs, "Theirs")):
+        if place is not None:
+            lines[place] = f"{author} in {number}.\n"
+    return "".join(lines).encode()
+
+
+@settings(max_examples=40)
+@given(st.lists(fates, min_size=1, max_size=4), st.sampled_from(["tidy", "neat"]))
+def test_edits_survive_any_new_version(planned, new_name):
+    with tempfile.TemporaryDirectory(dir="..") as folder, contextlib.chdir(write(f"{folder}/p/.keep").parent):
+        write("../source/SKILL.md", skill_text("tidy"))
+        for number in range(len(planned)):
+            write(f"../source/{number}.md", version(number))
+        cli("pack", "add", "../source", "--tools", "claude-code", "-y")
+        shutil.rmtree("../source")
+        expected, clashes = {"SKILL.md": skill_text(new_name).encode()}, set()
+        write("../source/SKILL.md", expected["SKILL.md"])
+        for number, (mine, theirs, new_path) in enumerate(planned):
+            write(f"{SKILLS}/tidy/{number}.md", version(number, mine))
+            if new_path is None:
+                expected |= {} if mine is None else {f"{number}.md": version(number, mine)}
+                continue
+            path = new_path.format(number)
+            write(f"../source/{path}", version(number, theirs=theirs))
+            if mine is not None and theirs is not None and abs(mine - theirs) <= 1:
+                clashes.add(f"{SKILLS}/{new_name}/{path}")
+                theirs = None
+            expected[path] = version(number, mine, theirs)
+        before = tree()
+        assert set(data("pack", "update", "-y", code=1 if clashes else 0)["conflicts"]) == clashes
+        assert tree(SKILLS) == {f"{new_name}/{path}": text for path, text in expected.items()}
+        assert data("pack", "update", "-y", code=None)["changed"] is False
+        if tree() != before:
+            cli("undo")
+        assert tree() == before
+
+
+pieces = st.sampled_from([b"a\n", b"b\r\n", b"c", b"\r", b"\0", b"\xe9", b"-- x\n", b"\\ y\n", b"\f", b"\n"])
+sides = st.none() | st.builds(
+    PackFile, st.lists(pieces, max_size=6).map(b"".join), st.booleans(), st.just("")
+)
+
+
+@settings(max_examples=100)
+@given(sides, sides, st.sampled_from(["a.md", "a b/é.md", 'say "x".md']))
+def test_git_applies_any_patch(old, new, path):
+    if old == new:
+        return
+    with tempfile.TemporaryDirectory(dir="..") as folder:
+        if old:
+            write(Path(folder, path), old.data).chmod(0o755 if old.is_executable else 0o644)
+        git("apply", write("edit.patch", patch.for_file(path, old, new)).resolve(), cwd=folder)
+        assert tree(folder) == ({path: new.data} if new else {})
