@@ -17,6 +17,8 @@ import embedding
 import quality
 from timing import measure, once
 
+import packs
+
 TOOL = str(Path(sys.executable).with_name("bmad-plus"))
 RECALL_TARGETS = {1_000: "2 F", 10_000: "3 F, 60 MiB", 100_000: "8 F, 60 MiB", 1_000_000: ""}
 LARGEST_FOR_QMD = 10_000
@@ -160,6 +162,9 @@ class Bench:
         result = measure([TOOL, "install", "-y"], env, project, self.runs, copier, empty)
         self.row("First `install` (C is `import copier`)", "1.5 C", result, "C")
 
+    def packs(self):
+        packs.run(self, TOOL)
+
     def scan(self):
         home = self.scratch / "scan-home"
         env = self.env | {"HOME": str(home)}
@@ -176,7 +181,7 @@ class Bench:
 
 
 def main():
-    parts = ["recall", "notes", "edits", "consolidate", "install", "scan"]
+    parts = ["recall", "notes", "edits", "consolidate", "install", "packs", "scan"]
     parser = argparse.ArgumentParser(prog="python tests/benchmarks")
     parser.add_argument("sets", nargs="*", type=Path, help="question sets to score recall on")
     parser.add_argument("--only", nargs="+", choices=[*parts, "meaning", "quality"], default=parts)

@@ -43,7 +43,7 @@ def test_an_update_renders_a_changed_pack_once(next_pack, monkeypatch, tmp_path,
         cli("install", "-d", f"../{name}")
     write(next_pack() / "skill/new.md", str(tmp_path))
     rendered, real = [], copier.run_copy
-    monkeypatch.setattr(copier, "run_copy", lambda *a, **k: (rendered.append(Path(a[0]).name), real(*a, **k)))
+    monkeypatch.setattr(copier, "run_copy", lambda *a, **k: rendered.append(Path(a[0]).name) or real(*a, **k))
     cli("update", *flags)
     assert rendered.count("memory") == 1
 

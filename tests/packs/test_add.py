@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from bmad_plus.packs import builtin
 from support import ENTER, MEMORY, Terminal, cli, commit, data, edit, git, read, spawn, tree, write
 from upstream import LOGO, SKILLS, TIDY, add, executables, listed, repository, skill, skill_text, url
 
@@ -212,3 +213,7 @@ def test_a_bad_record_causes_no_loss(installed, damage):
     cli("uninstall", "-y")
     assert read("src/main.py") == "precious"
     assert tree(TIDY) == before
+
+
+def test_every_built_in_packs_name_is_reserved():
+    assert set(builtin.available()) <= builtin.reserved_names()

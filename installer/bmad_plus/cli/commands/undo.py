@@ -10,7 +10,7 @@ from bmad_plus.install import undo as undoing
 @options.yes
 @options.dry_run
 def undo(console: Console, yes: bool, dry_run: bool) -> None:
-    """Take back the last install, update, resolve or uninstall.
+    """Take back the last install, update, resolve, uninstall or change of a pack.
 
     A file that you have edited since is left as it is. Run it again to go further back.
     """
