@@ -53,7 +53,16 @@ def _values(lines: list[str]) -> dict[str, str]:
             written.setdefault(found[1].lower(), parts)
         elif indent > key_indent:
             parts.append(line.strip())
-    return {name: _scalar(parts) for name, parts in written.items()}
+    values = {name: _scalar(parts) for name, parts in written.items()}
+    return _inline_mapping(values.get("metadata", "")) | values
+
+
+def _inline_mapping(text: str) -> dict[str, str]:
+    """The keys of `{type: feedback}`, which count as they do when each has its own line."""
+    if not (text.startswith("{") and text.endswith("}")):
+        return {}
+    pairs = (pair.partition(":") for pair in text[1:-1].split(","))
+    return {name.strip(" \"'").lower(): value.strip(" \"'") for name, _, value in pairs}
 
 
 def _scalar(parts: list[str]) -> str:

@@ -108,6 +108,20 @@ def iso(text: str) -> str | None:
     return found.iso if found else None
 
 
+def in_name(name: str) -> str | None:
+    """A date in a file's name, its path or an entry's code, also as 20310102 or 2031_01_02."""
+    if "20" not in name and "19" not in name:
+        return None
+    packed = re.search(
+        r"""(?<!\d) (20\d\d) ([_/]?) (\d\d) \2 (\d\d)
+            (?: \d{4} | \d{6} )? (?!\d)  # perhaps with the time""",
+        name,
+        re.VERBOSE,
+    )
+    written = iso(name) or iso(name.replace("_", "-"))
+    return _valid(packed[1], packed[3], packed[4]) if packed and not written else written
+
+
 def leading(line: str) -> Found | None:
     """A date that opens the line, perhaps in brackets or bold."""
     found = find(line[:_LEADING_WITHIN])

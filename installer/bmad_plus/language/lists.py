@@ -18,12 +18,17 @@ class WordLists(NamedTuple):
     weak_date_labels: str = ""  # they date an entry only if nothing else does
     successor_labels: str = ""  # "Superseded by"
     filing_labels: str = ""  # what the tool notes about an entry, which is not part of what it says
+    upkeep_labels: str = ""  # filing fields that may be added to an entry of any shape
     index_labels: str = ""  # they help to find an entry, and may be added to one of any shape
     field_labels: str = ""
+    file_labels: str = ""  # they describe a file or a meeting
+    title_columns: str = ""
+    side_columns: str = ""  # they sort a table's rows, and name none
     # Statuses
     statuses: Mapping[str, str] = {}
     after_a_status: str = ""  # "superseded BY", "deprecated SINCE"
     before_a_date: str = ""  # "accepted ON"
+    later: str = ""  # "accepted, NOW superseded"
     nothing: str = ""  # the value of a field or section that is left empty
     # Replacement
     supersedes: str = ""  # a claim wherever it stands
@@ -31,6 +36,7 @@ class WordLists(NamedTuple):
     this: str = ""
     not_a_claim: str = ""  # after the verb, these deny it or make it passive
     partly: str = ""
+    pieces: str = ""  # "supersedes SECTION 3 of"
     name_fillers: str = ""  # around the name of an entry, but no part of it
     remark_openers: str = ""  # they end that name, and begin a remark
     conjunctions: str = ""
@@ -38,11 +44,33 @@ class WordLists(NamedTuple):
     # The names of files and headings
     one_entry: Mapping[str, str] = {}  # by type of note
     many_entries: Mapping[str, str] = {}
+    folders: Mapping[str, str] = {}  # they give a type only as a folder's whole name
+    context_files: str = ""  # the files of a memory bank whose names do not say "context"
+    containers: str = ""  # these name a list only beside a qualifier: "work LOG", but not "LOG rotation"
+    qualifiers: str = ""
+    prepositions: str = ""
+    articles: str = ""
+    orders: str = ""  # a heading that opens with one is a sentence, and names no list
+    verbs: str = ""  # and so is one that holds one of these
+    gatherings: str = ""  # occasions at which several entries are written
+    ideas: str = ""  # "rejected IDEAS"
     handoffs: str = ""
     beside_handoffs: str = ""  # these may stand beside "session" in the name of a handoff
     about_handoffs: str = ""
     sample_headings: str = ""
     navigation_headings: str = ""
+    core_parts: str = ""  # the headings by which a record is known
+    other_parts: str = ""
+    options: str = ""  # "OPTION B: tabs" is weighed within an entry
+    amendments: str = ""
+    opening_headings: str = ""  # they present a file of entries
+    summary_headings: str = ""
+    closing_headings: str = ""
+    guide_words: str = ""  # "TEMPLATE for a new entry"
+    self_words: str = ""  # "template for a new ENTRY"
+    beside_guide_words: str = ""  # "template FOR A NEW entry"
+    slot_words: str = ""  # "YYYY-MM-DD — short TITLE"
+    self_descriptions: str = ""
     question_words: str = ""
     sections: Mapping[str, str] = {}  # of context.md and of handoffs
     # Search
@@ -71,6 +99,19 @@ def as_written(lists: Iterable[str]) -> list[str]:
 def phrases(lists: Iterable[str]) -> frozenset[str]:
     """The phrases of these lists, in the form that `text.key` gives."""
     return frozenset(as_written(fold(text).replace("'", " ").replace("-", " ") for text in lists))
+
+
+class Openings:
+    """A quick test of whether a text may hold one of some words, before a slower pattern is tried."""
+
+    _LENGTH = 7
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._all = {word[: self._LENGTH] for word in words}
+        self._ascii = [opening for opening in self._all if opening.isascii()]
+
+    def occur_in(self, text: str) -> bool:
+        return any(map(text.lower().__contains__, self._ascii if text.isascii() else self._all))
 
 
 def grouped(tables: Iterable[Mapping[str, str]]) -> dict[str, str]:

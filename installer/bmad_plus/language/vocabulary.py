@@ -12,27 +12,27 @@ from bmad_plus.language.lists import grouped, phrases
 STATUS_LABELS = phrases(lists.status_labels for lists in READ)
 DATE_LABELS = phrases(lists.date_labels for lists in READ)
 SUCCESSOR_LABELS = phrases(lists.successor_labels for lists in READ)
-# Fields that the tool adds when it files an entry away. They say nothing about its content.
-FILING_LABELS = (
-    STATUS_LABELS | DATE_LABELS | SUCCESSOR_LABELS | phrases(lists.filing_labels for lists in READ)
-)
-FIELD_LABELS = FILING_LABELS | phrases(lists.field_labels for lists in READ)
+UPKEEP_LABELS = phrases(lists.upkeep_labels for lists in READ)
+# An entry of any shape may be given these, so they have no say in how a file is cut or dated.
+ADDED_LABELS = UPKEEP_LABELS | phrases(lists.index_labels for lists in READ)
+# What the tool notes when it files an entry away.
+REMARK_LABELS = UPKEEP_LABELS | SUCCESSOR_LABELS | phrases(lists.filing_labels for lists in READ)
+# These say nothing about an entry's content.
+FILING_LABELS = STATUS_LABELS | DATE_LABELS | REMARK_LABELS
+TELLING_LABELS = (FILING_LABELS | phrases(lists.field_labels for lists in READ)) - ADDED_LABELS
+FIELD_LABELS = TELLING_LABELS | ADDED_LABELS
 SECTIONS = grouped(lists.sections for lists in READ)
 NOTHING = phrases(lists.nothing for lists in READ)
 
-_COLLECTIONS = grouped(lists.many_entries for lists in READ)
+COLLECTIONS = grouped(lists.many_entries for lists in READ)
 _TYPES = {
     name: kind
-    for name, kind in (grouped(lists.one_entry for lists in READ) | _COLLECTIONS).items()
+    for name, kind in (grouped(lists.one_entry for lists in READ) | COLLECTIONS).items()
     if kind != "other"
 }
 _HANDOFF_WORDS = phrases(lists.handoffs for lists in READ)
 _HANDOFF_COMPANIONS = phrases(lists.beside_handoffs for lists in READ)
 _ABOUT_HANDOFFS = phrases(lists.about_handoffs for lists in READ)
-SAMPLE_HEADINGS = phrases(lists.sample_headings for lists in READ)
-NAVIGATION_HEADINGS = phrases(lists.navigation_headings for lists in READ)
-_QUESTION_WORDS = tuple(f"{word} " for word in phrases(lists.question_words for lists in READ))
-_MOST_WORDS_IN_A_NAME = 5
 # A line that the widespread memory-bank templates leave in every file.
 TEMPLATE_STAMP = "log of updates made"
 
@@ -75,21 +75,6 @@ def type_of_place(name: str) -> str | None:
     is_numbered = any(_TYPES.get(word) == "session" and after.isdigit() for word, after in pairwise(parts))
     is_handoff = not _HANDOFF_WORDS.isdisjoint(parts) and _ABOUT_HANDOFFS.isdisjoint(parts)
     return named if is_numbered or is_handoff else None
-
-
-def names_collection(heading: str) -> bool:
-    """Whether it names a list of entries, as "Older decisions" does, rather than one entry."""
-    parts = name_words(heading)
-    return 0 < len(parts) <= _MOST_WORDS_IN_A_NAME and any(word in _COLLECTIONS for word in parts)
-
-
-def is_collection_word(word: str) -> bool:
-    return word in _COLLECTIONS
-
-
-def asks(heading: str) -> bool:
-    """A heading such as "What we tried"."""
-    return heading[:1].isalpha() and f"{label(heading)} ".startswith(_QUESTION_WORDS)
 
 
 def is_generic(heading: str) -> bool:

@@ -1,14 +1,12 @@
-"""The labelled parts of an entry: its fields, status, date and what it says it replaces."""
+"""The labelled parts of an entry."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
 
 from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, scan
-from bmad_plus.language import dates, vocabulary
-from bmad_plus.notes import statuses
-from bmad_plus.notes.entry import Status
+from bmad_plus.language import vocabulary
+from bmad_plus.notes.claims import replacement_claims as replacement_claims
+from bmad_plus.notes.stated import facts as facts
 
 FIELD = re.compile(
     r"""^ [ \t>]*+ (?: [-*+] [ \t]++ )?
@@ -22,9 +20,10 @@ _FIELD_HEADING = re.compile(
         \s*+ (?P<value> [^#\r\n] [^\r\n]* )""",
     re.MULTILINE | re.VERBOSE,
 )
-_LEAD_IN = re.compile(
-    r"""\s*+ (?: \*\* | __ ) ([^*_\n]{3,80}+) (?: \*\* | __ )
-        (?! [ ] (?! (?:by|par|on|le) [ ] ) [a-z] )  # not the first words of a sentence""",
+# A table's row has no room for a field, except in brackets in its last cell.
+_ROW_NOTE = re.compile(
+    r"""[ ]? \( (?P<name> [A-Z][a-z ]{2,15} ) :[ ]
+        (?P<value> (?: [^()\n] | \( [^()\n]*+ \) )*+ ) \)""",
     re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(
@@ -37,18 +36,7 @@ _PLACEHOLDER = re.compile(
 _LONGEST_STUB = 2000
 _LIST_MARK = re.compile(r"[ \t]*+(?:[-*+•]|\d{1,4}[.)])\s")
 _LETTER = re.compile(r"[^\W_]")
-_CLAIM = re.compile(
-    r"(?:(?<![a-z])super[sc]edes|(?:^|[.;(] ?|\*\*|- |\b(?:this|cette|ceci|elle) (?:\w{1,12} )?|annule et )"
-    r"(?:replaces|remplace|ersetzt|reemplaza|sustituye))"
-    r"(?![\w\u0301])[*_ \xa0\u202f:：]*+(?!pas |par |durch )([^\n]{1,300})",
-    re.IGNORECASE | re.MULTILINE,
-)
-_CLAIM_HINTS = ("ersedes", "ercedes", "replaces", "remplace", "ersetzt", "reemplaza", "sustituye")
-
-
-class StatedFacts(NamedTuple):
-    status: str | None
-    date: str | None
+_ROW_NOTE_LABELS = vocabulary.ADDED_LABELS | vocabulary.REMARK_LABELS
 
 
 def labelled(text: str) -> Iterator[tuple[str, re.Match[str]]]:
@@ -56,10 +44,25 @@ def labelled(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     for pattern in (FIELD, _FIELD_HEADING) if "##" in text else (FIELD,):
         for found in pattern.finditer(text):
             yield vocabulary.label(found["name"]), found
+    if "|" in text and "\n" not in text.strip():
+        yield from row_notes(text)
+
+
+def row_notes(row: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """The fields that the tool added to a row."""
+    for found in _ROW_NOTE.finditer(row):
+        if (label := vocabulary.label(found["name"])) in _ROW_NOTE_LABELS:
+            yield label, found
+
+
+def without_row_notes(row: str, labels: Collection[str] = _ROW_NOTE_LABELS) -> str:
+    return _ROW_NOTE.sub(lambda found: "" if vocabulary.label(found["name"]) in labels else found[0], row)
 
 
 def whole_value(found: re.Match[str]) -> str:
     """The value of a field that `labelled` found, with its wrapped lines, nested list and code."""
+    if found.re is _ROW_NOTE:
+        return found["value"].replace("\\|", "|")
     is_heading = found.re is _FIELD_HEADING
     start = found.start("value") if is_heading else found.start()
     own_line = found[0].partition("\n")[0]
@@ -76,7 +79,7 @@ def whole_value(found: re.Match[str]) -> str:
         if kind == CODE:
             has_ended = False
         elif is_heading:
-            has_ended = bool(parts) and is_field(line) and _indent(line) == 0
+            has_ended = bool(parts) and is_field(line) and indent(line) == 0
         else:
             is_announced = not any(parts) or parts[-1].endswith((":", "："))
             has_ended = _ends_value(own_line, line, follows_a_gap and not is_announced)
@@ -87,13 +90,13 @@ def whole_value(found: re.Match[str]) -> str:
     return "\n".join(parts).strip()
 
 
-def _indent(line: str) -> int:
+def indent(line: str) -> int:
     return len(line) - len(line.lstrip(" \t"))
 
 
 def _ends_value(field_line: str, line: str, is_new_paragraph: bool) -> bool:
     has_bullet = _LIST_MARK.match(field_line) is not None
-    if _indent(line) > _indent(field_line):
+    if indent(line) > indent(field_line):
         return is_field(line) and not _LIST_MARK.match(line)
     if _LIST_MARK.match(line):
         return has_bullet or is_new_paragraph or is_field(line)
@@ -106,68 +109,43 @@ def opens_field(line: str) -> bool:
     return found is not None and bool(found["bold"] or is_field(line))
 
 
-def _one_field_per_line(body: str) -> str:
-    """Fields also come side by side, or as the rows of a two-column table."""
-    if "|" in body or "·" in body:
-        body = re.sub(r"(?m)^\|([^|\n]{1,30})\|([^|\n]{1,200})\|[ \t]*+$(?!\n\|?[ :]*-)", r"\1:\2", body)
-        body = re.sub(r" [|·] (?=[*_]{0,2}\w{1,20}[*_ ]{0,3}:)", "\n", body)
-    return body
-
-
-def _continues_a_sentence(field: re.Match[str]) -> bool:
-    above = field.string[max(field.start() - 200, 0) : field.start()].removesuffix("\n").rpartition("\n")[2]
-    return (
-        field[0][0].islower()
-        and above[-1:].isalpha()
-        and not above.startswith("#")
-        and not FIELD.match(above)
-    )
-
-
-def facts(body: str) -> StatedFacts:
-    stated, date = [], None
-    for name, found in labelled(_one_field_per_line(body)):
-        if name in vocabulary.STATUS_LABELS and not _continues_a_sentence(found):
-            stated.append(found["value"])
-        elif date is None and name in vocabulary.DATE_LABELS:
-            date = dates.iso(found["value"][:80])
-        elif name in vocabulary.SUCCESSOR_LABELS and found["value"].strip(" -–—*_").lower() not in (
-            "",
-            "none",
-            "n/a",
-        ):
-            stated.insert(0, Status.SUPERSEDED)
-    status = next(filter(None, chain(map(statuses.known, stated), map(statuses.of_field, stated))), None)
-    if (lead := _LEAD_IN.match(body)) and ":" not in lead[1]:
-        day = dates.find(lead[1])
-        if word := statuses.of_tag(lead[1][: day.start] if day else lead[1]):
-            status, date = status or word, date or (day.iso if day else None)
-    start = body.lstrip()[:60]
-    if date is None and not start.startswith(("- ", "* ")) and (opening := dates.leading(start)):
-        rest = start[opening.end :].partition("\n")[0]
-        status, date = status or (statuses.of_tag(rest) if statuses.is_bare(rest) else None), opening.iso
-    return StatedFacts(status, date)
-
-
 def known_count(body: str) -> int:
     """An indented field belongs to the bullet above it, and is not counted."""
     own = (found for found in FIELD.finditer(body) if not found[0].startswith(("  ", "\t")))
-    return sum(vocabulary.label(found["name"]) in vocabulary.FIELD_LABELS for found in own)
+    return sum(vocabulary.label(found["name"]) in vocabulary.TELLING_LABELS for found in own)
+
+
+def label_of(line: str) -> str | None:
+    found = FIELD.match(line)
+    return vocabulary.label(found["name"]) if found else None
 
 
 def is_field(line: str) -> bool:
-    found = FIELD.match(line)
-    return found is not None and vocabulary.label(found["name"]) in vocabulary.FIELD_LABELS
+    return label_of(line) in vocabulary.FIELD_LABELS
 
 
-def content(body: str) -> str:
+def is_added(line: str) -> bool:
+    """A field such as "Keywords", which has no say in how a file is cut."""
+    return label_of(line) in vocabulary.ADDED_LABELS
+
+
+def size(text: str) -> int:
+    """Its length, which the fields that may be added later do not change."""
+    return sum(len(line) + 1 for line in text.split("\n") if line and not is_added(line))
+
+
+def content(
+    body: str,
+    filing: Collection[str] = vocabulary.FILING_LABELS,
+    known: Collection[str] = vocabulary.FIELD_LABELS,
+) -> str:
     """What the body says, without field names and without the tool's filing fields."""
 
     def value(found: re.Match[str]) -> str:
         name = vocabulary.label(found["name"])
-        if name in vocabulary.FILING_LABELS:
+        if name in filing:
             return ""
-        return found["value"] if name in vocabulary.FIELD_LABELS else found[0]
+        return found["value"] if name in known else found[0]
 
     return FIELD.sub(value, body)
 
@@ -182,11 +160,3 @@ def says_nothing(body: str) -> bool:
         if _LETTER.search(_PLACEHOLDER.sub("", found["value"] if found and is_labelled else line)):
             return False
     return True
-
-
-def replacement_claims(text: str) -> tuple[str, ...]:
-    """What follows each "Supersedes" in the text."""
-    lowered = text.lower()
-    if not any(hint in lowered for hint in _CLAIM_HINTS):
-        return ()
-    return tuple(found[1].strip() for found in _CLAIM.finditer(text))

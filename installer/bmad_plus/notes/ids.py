@@ -5,9 +5,11 @@ import re
 from collections import Counter
 
 from bmad_plus.base.text import key
+from bmad_plus.language import released, vocabulary
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape
 
+_LEFT_OUT = released.FILING_LABELS | vocabulary.UPKEEP_LABELS
 _TAG_LENGTH = 6
 _TAG_LABEL = "- **Namesake**: "
 _TAG = re.compile(rf"^{re.escape(_TAG_LABEL)}([0-9a-f]{{{_TAG_LENGTH}}})[ \t]*$", re.MULTILINE)
@@ -37,7 +39,13 @@ def with_tag(text: str) -> str:
 
 
 def _content_mark(entry: Entry) -> str:
-    return _digest(entry.shared_id or entry.id, key(ARCHIVED.sub("", fields.content(entry.body))))
+    body = (
+        fields.without_row_notes(entry.body, vocabulary.UPKEEP_LABELS)
+        if entry.shape == Shape.ROW
+        else entry.body
+    )
+    said = fields.content(body, _LEFT_OUT, released.FIELD_LABELS)
+    return _digest(entry.shared_id or entry.id, key(ARCHIVED.sub("", said)))
 
 
 def made_unique(entries: list[Entry]) -> list[Entry]:

@@ -4,15 +4,15 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from bmad_plus.formats import tables
 from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown
+from bmad_plus.formats.tables import cells as cells
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Shape
 
 BULLET = re.compile(r"[ ]? (?: [-*+•] | \d{1,4}[.)] ) (?: [ \t\xa0]+ | (?=\r) | $ )", re.VERBOSE)
-_TABLE_RULE = re.compile(r"[ \t]*+ \|? [ \t:]*+ - [-:| \t]*+ $", re.VERBOSE)
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
-_ANCHOR_LINK, _ANCHOR_WITHIN = "](#", 200  # it marks a line of a table of contents
+ANCHOR_LINK, _ANCHOR_WITHIN = "](#", 200  # it marks a line of a table of contents
 _UNFILLED_STAMP = "[YYYY-MM-DD"
 
 
@@ -25,10 +25,6 @@ class Span(NamedTuple):
     heading: Heading | None = None
     group_date: str | None = None
     columns: tuple[str, ...] = ()
-
-
-def cells(line: str) -> list[str]:
-    return [cell.strip() for cell in _CELL_BORDER.split(line.strip().strip("|"))]
 
 
 def unmarked(line: str) -> str:
@@ -67,14 +63,14 @@ def find(markdown: Markdown, start: int, end: int, group_date: str | None = None
     archived = [n for n in texts if n > first_stamp and is_archived(lines[n])]
     openers = [n for n in above if BULLET.match(lines[n]) and not fields.is_field(lines[n])]
     # Fields below a bullet or a timestamp belong to it, and bullets below a block of fields to that.
-    blocks = _blocks_of_fields(markdown, texts)
+    blocks = _blocks_of_fields(markdown, texts) or _rounds_of_labels(markdown, above)
     if blocks and blocks[0] <= min([first_stamp, *openers]):
         openers = blocks
     spans = _rows(markdown, above, group_date)
     for opener, limit in pairwise([*sorted({*openers, *stamps, *archived}), end]):
-        last = _item_end(markdown, opener, limit, is_bullet=BULLET.match(lines[opener]) is not None)
+        last = item_end(markdown, opener, limit, is_bullet=BULLET.match(lines[opener]) is not None)
         is_empty = fields.says_nothing(unmarked(markdown.visible(opener, last)))
-        if not is_empty and _ANCHOR_LINK not in lines[opener][:_ANCHOR_WITHIN]:
+        if not is_empty and ANCHOR_LINK not in lines[opener][:_ANCHOR_WITHIN]:
             spans.append(Span(opener, last, Shape.ITEM, group_date=group_date))
     return sorted(spans)
 
@@ -89,29 +85,44 @@ def _stamps(markdown: Markdown, texts: list[int]) -> list[int]:
     return stamps
 
 
-def _paragraph_starts(markdown: Markdown, texts: list[int]) -> list[int]:
-    return [
-        n for n in texts if (n == 0 or markdown.kinds[n - 1] != TEXT) and markdown.lines[n][0] not in " \t"
-    ]
+def paragraph_starts(markdown: Markdown, texts: list[int]) -> list[int]:
+    starts = (n for n in texts if n == 0 or markdown.kinds[n - 1] != TEXT)
+    return [n for n in starts if markdown.lines[n][0] not in " \t" and not fields.is_added(markdown.lines[n])]
 
 
 def _blocks_of_fields(markdown: Markdown, texts: list[int]) -> list[int]:
     """Blocks of fields with no heading, known by their opening with the same field each time."""
-    lines = ((n, fields.FIELD.match(unmarked(markdown.lines[n]))) for n in _paragraph_starts(markdown, texts))
+    lines = ((n, fields.FIELD.match(unmarked(markdown.lines[n]))) for n in paragraph_starts(markdown, texts))
     labels = {n: vocabulary.label(found["name"]) for n, found in lines if found and fields.is_field(found[0])}
     starts = [n for n, label in labels.items() if label == next(iter(labels.values()))]
     return starts if len(starts) > 1 else []
 
 
+def _rounds_of_labels(markdown: Markdown, texts: list[int]) -> list[int]:
+    """Bullets that go through the same labels again and again, as in "Mistake, Rule, Mistake, Rule"."""
+    labels = {}
+    for number in (n for n in texts if BULLET.match(markdown.lines[n])):
+        label = fields.label_of(unmarked(markdown.lines[number]))
+        if label is None:
+            return []
+        if label not in vocabulary.ADDED_LABELS and label not in vocabulary.FILING_LABELS:
+            labels[number] = label
+    names = list(labels.values())
+    if vocabulary.FIELD_LABELS.isdisjoint(names) or names.count(names[0]) < 2:
+        return []
+    length = names.index(names[0], 1)
+    return list(labels)[::length] if names == names[:length] * (len(names) // length) else []
+
+
 def paragraphs(markdown: Markdown, start: int, end: int) -> list[Span]:
-    starts = _paragraph_starts(markdown, [n for n in range(start, end) if markdown.kinds[n] == TEXT])
+    starts = paragraph_starts(markdown, [n for n in range(start, end) if markdown.kinds[n] == TEXT])
     return [
-        Span(n, _item_end(markdown, n, limit, is_bullet=False), Shape.ITEM)
+        Span(n, item_end(markdown, n, limit, is_bullet=False), Shape.ITEM)
         for n, limit in pairwise([*starts, end])
     ]
 
 
-def _item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool) -> int:
+def item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool) -> int:
     end = start + 1
     for number in range(start + 1, limit):
         line, kind = markdown.lines[number], markdown.kinds[number]
@@ -132,10 +143,10 @@ def _rows(markdown: Markdown, texts: list[int], group_date: str | None) -> list[
         line = markdown.lines[number]
         if "|" not in line or BULLET.match(line):
             columns = ()
-        elif _TABLE_RULE.match(line.rstrip()) and markdown.kinds[number - 1] != BLANK:
+        elif tables.is_rule(line) and markdown.kinds[number - 1] != BLANK:
             columns = tuple(vocabulary.label(cell) for cell in cells(markdown.lines[number - 1]))
             if spans and spans[-1].start == number - 1:  # that row was this table's header
                 spans.pop()
-        elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and _ANCHOR_LINK not in line:
+        elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and ANCHOR_LINK not in line:
             spans.append(Span(number, number + 1, Shape.ROW, group_date=group_date, columns=columns))
     return spans

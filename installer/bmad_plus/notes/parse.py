@@ -21,13 +21,13 @@ def parse(
 ) -> list[Entry]:
     check_lines(text, source_file)
     markdown = scan(text)
-    note_type = filetypes.type_of(source_file, markdown, hints)
+    note_type = filetypes.type_of(source_file, level, markdown, hints)
     maker = EntryMaker(markdown, source_file, level, note_type)
-    outline = Outline(Sheet(markdown, note_type, maker.stem))
+    outline = Outline(Sheet(markdown, note_type, source_file, hints.split))
     is_untyped = note_type == NoteType.OTHER or (not outline.spans and note_type != NoteType.SESSION)
-    if is_untyped and filetypes.mentions_sessions(source_file, markdown):
+    if is_untyped and not hints.type and filetypes.mentions_sessions(source_file, level, markdown):
         # A note about sessions is cut as a handoff is, because its entries' ids depend on that.
-        outline = Outline(Sheet(markdown, NoteType.SESSION, maker.stem))
+        outline = Outline(Sheet(markdown, NoteType.SESSION, source_file, hints.split))
     spans = outline.spans
     if with_loose:
         spans = sorted([*spans, *loose.around(markdown, spans, outline.samples)], key=lambda span: span.start)

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from bmad_plus.base.text import key, words
+from bmad_plus.formats import tables
 from bmad_plus.language import dates
 from bmad_plus.language.known import READ
 from bmad_plus.language.lists import as_written, phrases
@@ -27,6 +28,7 @@ _CLAUSE_END = rf"[.,;:()–—|]| - |\b(?:{_REMARK_OPENERS}|{_CONJUNCTIONS}|{_NA
 _REMARK = re.compile(rf"[,;.](?:\s|$)|\s(?:{_REMARK_OPENERS})\b")
 _QUANTITY = re.compile(rf"\d+ (?!{_CLAUSE_END})[^\W\d]")  # "3 retries at most" is not entry number 3
 _NEVER_REPLACED = (NoteType.SESSION, NoteType.CONTEXT, NoteType.EVENT)
+_MOST_NAMING_CELLS = 3
 _DATE_WITHIN = 60  # characters from the start of a claim
 _MOST_CLAUSES, _MOST_NAMESAKES, _MOST_TITLE_WORDS = 12, 100, 12
 
@@ -56,6 +58,9 @@ def names(entry: Entry) -> set[str]:
         found.update(f"{entry.date} {word}" for word in _telling(title.split()))
     if numbered := NUMBERED.match(entry.title):
         found.add(key(entry.title[numbered.end() :]))
+    if entry.shape == Shape.ROW:  # by its code, or by a cell that was its title in an earlier release
+        cells = tables.cells(ARCHIVED.sub("", entry.text))
+        found |= {_number(cells[0]), *map(key, cells[:_MOST_NAMING_CELLS])}
     if entry.shape == Shape.FILE:
         stem = entry.source_file.rpartition("/")[2].rpartition(".")[0]
         found |= {key(stem), _number(re.sub(r"(?<=\d)[-_].*", "", stem))}
@@ -88,7 +93,9 @@ def _readings(claim: str) -> Iterator[str]:
                         yield " ".join(parts[:-1])
                     parts = parts[1:] if parts[0] in _FILLERS else []
         if not _QUANTITY.match(text):
-            yield from filter(None, [_number(re.sub(r"(?i)^\W*(?:the|la|l')\s*", "", text))])
+            yield from filter(
+                None, [_number(re.sub(r"(?i)^\W*(?:(?:the|la|el|al?|o|die|den|il)\s+)*(?:l['’])?", "", text))]
+            )
 
 
 def _of_that_day(claim: str, lookup: Callable[[str], Iterable[Target]]) -> list[Target]:

@@ -1,17 +1,20 @@
 """Edit a note by splicing its source. Everything outside the entry stays byte for byte."""
 
 import re
+from collections.abc import Iterator
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import split_lines
-from bmad_plus.formats.markdown import CODE, COMMENT, scan
-from bmad_plus.language import dates, vocabulary
-from bmad_plus.notes import fields, items, statuses
-from bmad_plus.notes.entry import Entry, Shape
+from bmad_plus.base.text import split_lines, to_lf
+from bmad_plus.formats.markdown import scan
+from bmad_plus.language import dates
+from bmad_plus.notes import fields, items
+from bmad_plus.notes.entry import ARCHIVED, Entry, Shape, Status
+from bmad_plus.notes.field_edits import with_field as with_field
+from bmad_plus.notes.field_edits import with_field_set as with_field_set
+from bmad_plus.notes.field_edits import with_status as with_status
 
 MARK = "[ARCHIVED] "
 _ENDS = ("\n", "\r")
-_WORDS = re.compile(r"[^\W_](?:.*[^\W_])?")
 
 
 def append(source: str, block: str, newline: str) -> str:
@@ -31,36 +34,6 @@ def replace(source: str, entry: Entry, block: str) -> str:
     return source[: entry.start] + block + source[entry.end :]
 
 
-def with_field(block: str, entry: Entry, name: str, value: str, newline: str) -> str:
-    """The entry's text with one more field. A table row has no room for one, except in its last cell."""
-    content = block.rstrip("\r\n")
-    if entry.shape == Shape.ROW:
-        row = content.rstrip().removesuffix("|").rstrip()
-        note = f"{name}: {value}".replace("|", "\\|")
-        return f"{row} ({note}){block[len(row) :]}"
-    last = split_lines(content)[-1]
-    indent = "  " if entry.shape == Shape.ITEM and items.BULLET.match(block) else ""
-    gap = "" if indent or items.BULLET.match(last) or fields.is_field(last) or last[0] in " \t#" else newline
-    return f"{content}{newline}{gap}{indent}- **{name}**: {value}{block[len(content) :]}"
-
-
-def with_status(block: str, entry: Entry, status: str, newline: str) -> str:
-    """The entry's text with the word in its status field replaced, or with that field added."""
-    markdown = scan(block)
-    pairs = zip(markdown.lines, markdown.kinds, strict=True)
-    prose = "".join(
-        re.sub(r"[^\r\n]", " ", line) if kind in (CODE, COMMENT) else line for line, kind in pairs
-    )
-    for name, found in fields.labelled(prose.replace("\r", "\n")):
-        value, start = found["value"].rstrip(), found.start("value")
-        if name not in vocabulary.STATUS_LABELS or not statuses.of_field(value):
-            continue
-        if statuses.is_bare(value) and (word := _WORDS.search(value)):
-            return block[: start + word.start()] + status + block[start + word.end() :]
-        return f"{block[:start]}{status}; was: {block[start:]}"  # the user's own words stay
-    return with_field(block, entry, "Status", status, newline)
-
-
 def archive(
     source: str, entry: Entry, newline: str, remark: tuple[str, str] | None = None, moves: bool = True
 ) -> str:
@@ -69,7 +42,7 @@ def archive(
     if remark:
         block = with_field(block, entry, *remark, newline)
     if entry.shape == Shape.FILE:
-        return _marked_file(block, entry, newline)
+        return replace(source, entry, _marked_file(block, entry, newline))
     if entry.date and entry.shape != Shape.ROW and not _carries_date(entry):
         block = with_field(block, entry, "Date", entry.date, newline)  # it leaves the group that dated it
     block = _marked(block, entry)
@@ -84,6 +57,46 @@ def archive(
     if before.endswith(newline * 2) or not before:
         after = after.removeprefix(newline)
     return _with_blank_line(before + after, newline) + block
+
+
+def restore(source: str, entry: Entry, newline: str, place: int | None = None) -> str:
+    """Take the archive mark off an entry, and move it up to the offset `place` if one is given."""
+    block = source[entry.start : entry.end]
+    if entry.shape == Shape.FILE and entry.heading_level:
+        markdown = scan(block)
+        title = sum(map(len, markdown.lines[: markdown.headings[0].line]))
+    else:
+        title = 0
+    line = split_lines(block[title:])[0]
+    block = block[:title] + ARCHIVED.sub("", line, count=1) + block[title + len(line) :]
+    if fields.facts(to_lf(block)).status == Status.ARCHIVED:
+        block = with_status(block, entry, Status.ACTIVE, newline)
+    if place is None:
+        return replace(source, entry, block)
+    between, after = source[place : entry.start], source[entry.end :]
+    if not after.strip() and between.endswith(newline * 2):
+        between = between.removesuffix(newline)
+    block = block if block.endswith(_ENDS) else block + newline
+    if entry.shape == Shape.ITEM and items.BULLET.match(block) and not between.startswith("#"):
+        return source[:place] + block + between + after
+    gap = "" if between.startswith(_ENDS) else newline
+    return _with_blank_line(source[:place], newline) + block + gap + between + after
+
+
+def restorations(source: str, entry: Entry, entries: list[Entry], newline: str) -> Iterator[str]:
+    """The ways to restore one of a file's entries, best first. The caller reads each back.
+
+    Archiving moved it to the end. There, without its mark, a bullet may become a part of the entry above it.
+    """
+    yield restore(source, entry, newline)
+    above = [other for other in entries if other.end <= entry.start and other.shape != Shape.LOOSE]
+    if entry.shape in (Shape.FILE, Shape.ROW) or not above:
+        return
+    alike = [other for other in above if other.shape == entry.shape and other.is_current]
+    same_day = [other for other in alike if other.date == entry.date]
+    places = [*(other.end for other in (*same_day[-1:], *alike[-1:])), above[0].start]
+    for place in dict.fromkeys(places):
+        yield restore(source, entry, newline, place)
 
 
 def _carries_date(entry: Entry) -> bool:

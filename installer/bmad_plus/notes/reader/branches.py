@@ -1,16 +1,19 @@
 """A file's headings as a tree, and what can be told of a heading from its own text and the text below it."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from bmad_plus.formats.markdown import Heading, Markdown
-from bmad_plus.language import dates, vocabulary
-from bmad_plus.notes import fields, items
+from bmad_plus.formats.markdown import CODE, TEXT, Heading, Markdown
+from bmad_plus.language import dates, headings, vocabulary
+from bmad_plus.notes import fields, items, stated
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED
 
 # From this many siblings on, no rule may count them: the catalogue rereads only a part of a long file.
 MANY = 12
 _FIELDS_OF_A_WHOLE_ENTRY = 2
+_LONGEST_PART_NAME = 80
+_HEADING_OF_ADD = re.compile(r"(?:\[ARCHIVED\] )?\d{4}-\d\d-\d\d — ")
 
 
 class Branch:
@@ -33,6 +36,29 @@ class Branch:
     def body(self) -> str:
         """Its own text, down to its first subheading."""
         return self.markdown.visible(self.start, self.own_end)
+
+    @cached_property
+    def prose(self) -> str:
+        """Its own text without code."""
+        if CODE not in self.markdown.kinds[self.start : self.own_end]:
+            return self.body
+        lines = range(self.start, self.own_end)
+        return "".join(self.markdown.visible(n, n + 1) for n in lines if self.markdown.kinds[n] == TEXT)
+
+    @cached_property
+    def own_items(self) -> list[items.Span]:
+        return items.find(self.markdown, self.start, self.own_end)
+
+    @property
+    def has_prose(self) -> bool:
+        """Whether its own text is more than labelled lines."""
+        return any(line.strip() and not fields.FIELD.match(line) for line in self.body.split("\n"))
+
+    @property
+    def has_telling_fields(self) -> bool:
+        """Fields such as "Why", as against those that only file it, such as "Date"."""
+        labels = {label for label, _ in fields.labelled(self.prose)}
+        return bool((labels & vocabulary.TELLING_LABELS) - vocabulary.FILING_LABELS)
 
     @cached_property
     def has_body(self) -> bool:
@@ -58,9 +84,44 @@ class Branch:
     def has_content(self) -> bool:
         return any(branch.has_body for branch in self.walk())
 
-    @property
+    @cached_property
     def is_field(self) -> bool:
-        return self.label in vocabulary.FIELD_LABELS
+        return self.label in vocabulary.TELLING_LABELS or self._is_status
+
+    @property
+    def _is_status(self) -> bool:
+        """Also with its value, as in "## Status: accepted"."""
+        return vocabulary.label(self.text.partition(":")[0]) in vocabulary.STATUS_LABELS
+
+    @cached_property
+    def part(self) -> str | None:
+        """The part of a record that it may be, such as "context"."""
+        return None if self.date else headings.part_named(self.text[:_LONGEST_PART_NAME])
+
+    @property
+    def is_an_amendment(self) -> bool:
+        return headings.is_an_amendment(self.title)
+
+    @property
+    def has_code(self) -> bool:
+        return headings.has_code(ARCHIVED.sub("", self.text))
+
+    @property
+    def is_a_blank(self) -> bool:
+        return not self.date and headings.is_a_blank(self.text)
+
+    @cached_property
+    def is_written_by_add(self) -> bool:
+        """Its heading is "2031-01-02 — title", or it is a pattern, with its status and its date in fields."""
+        if self.date:
+            return bool(self.title) and _HEADING_OF_ADD.match(self.text) is not None
+        return "\n- **Date**: " in self.prose and "- **Status**: " in self.prose and not self.part
+
+    @property
+    def is_marked_as_entry(self) -> bool:
+        if self.date or self.has_code or self.is_archived:
+            return True
+        return fields.known_count(self.prose) > 0 and not fields.says_nothing(self.prose)
 
     @property
     def is_archived(self) -> bool:
@@ -72,7 +133,11 @@ class Branch:
 
     @property
     def names_collection(self) -> bool:
-        return vocabulary.names_collection(self.text)
+        return headings.names_collection(self.text)
+
+    @property
+    def names_knowledge(self) -> bool:
+        return self.names_collection and headings.names_knowledge(self.text)
 
     @property
     def looks_like_entry(self) -> bool:
@@ -85,8 +150,12 @@ class Branch:
             return True
         if vocabulary.is_generic(self.text) and items.is_dated(self.body.lstrip()):
             return True
-        if self.is_field:
+        if self._is_status or (headings.is_an_option(self.label) and not self.is_written_by_add):
+            return False
+        if vocabulary.is_generic(self.text) and self.is_field:
             return fields.facts(self.body).status is not None
+        if self.is_field:
+            return stated.status_field(self.body) is not None
         return self.field_count >= _FIELDS_OF_A_WHOLE_ENTRY
 
 
@@ -112,4 +181,28 @@ def are_mostly_fields(branches: list[Branch]) -> bool:
     """Whether half or more are headings such as "Context" and "Decision", and none of those comes twice."""
     parts = [branch for branch in branches if not branch.stands_alone and branch.has_content]
     labels = [part.label for part in parts if part.is_field]
-    return len(labels) * 2 >= len(parts) and 0 < len(labels) == len(set(labels))
+    return len(parts) < MANY and len(parts) <= len(labels) * 2 and 0 < len(labels) == len(set(labels))
+
+
+def core_parts(branches: list[Branch]) -> list[str]:
+    """The names of those that head a main part of a record, such as its context or its decision."""
+    return [branch.part for branch in branches if branch.part and branch.part in headings.CORE_PARTS]
+
+
+def are_a_records_parts(branches: list[Branch]) -> bool:
+    """Whether they tell one thing in parts, however many headings of the writer's own stand among them."""
+    named = [branch for branch in branches if branch.part]
+    exact = [
+        branch.label for branch in named if branch.label == branch.part and branch.part in headings.CORE_PARTS
+    ]
+    if len(exact) != len(set(exact)):  # a second "Decision" starts a second entry
+        return False
+    if len(exact) > 1:
+        return True
+    core = core_parts(named)
+    if len(core) != len(set(core)):
+        return False
+    are_all_parts = 1 < len(branches) < MANY and all(
+        branch.part or headings.asks(branch.text) for branch in branches
+    )
+    return len(core) + len(exact) > 2 or (are_all_parts and bool(core))

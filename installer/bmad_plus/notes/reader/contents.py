@@ -1,25 +1,103 @@
 """Which bullets and rows of a group are entries, and which only explain or index the file."""
 
-from bmad_plus.base.text import key
-from bmad_plus.formats.markdown import Markdown
-from bmad_plus.language import dates
-from bmad_plus.notes import items
+import re
+from itertools import pairwise
+
+from bmad_plus.base.text import key, words
+from bmad_plus.formats.markdown import TEXT, Markdown
+from bmad_plus.language import dates, headings
+from bmad_plus.language.known import READ
+from bmad_plus.language.lists import phrases
+from bmad_plus.notes import fields, items, statuses
 from bmad_plus.notes.entry import NUMBERED, NoteType, Shape
+from bmad_plus.notes.hints import Split
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.reader.branches import Branch
 from bmad_plus.notes.reader.sheet import Sheet
 
+_FILE_LABELS = phrases(lists.file_labels for lists in READ)
+_BOLD_OPENING = re.compile(r"\*\*([^*\n]{3,200})\*\*(:?)")
 _SHORTEST_TITLE = 4
+_FEWEST_WORDS_IN_A_TITLE = 3
 
 
 def own_items(branch: Branch, sheet: Sheet, group_date: str | None) -> list[Span]:
     """The entries in a group's own text."""
-    found = items.find(sheet.markdown, branch.start, branch.own_end, group_date)
-    if branch is sheet.root and (
-        plain := _plain_paragraphs(sheet, found[0].start if found else branch.own_end)
-    ):
+    found = branch.own_items
+    if sheet.split != Split.BULLETS:
+        found = _written_as_entries(branch, sheet)
+    return [span._replace(group_date=group_date) for span in found] if group_date else found
+
+
+def _written_as_entries(branch: Branch, sheet: Sheet) -> list[Span]:
+    found = branch.own_items
+    first_item = found[0].start if found else branch.own_end
+    if branch is sheet.root and (plain := _plain_paragraphs(sheet, first_item)):
         return [*plain, *found]
-    return [] if _are_instructions(branch, found) else found
+    titled = titled_paragraphs(branch)
+    if titled and titled[0].start < first_item:
+        return titled
+    if _are_instructions(branch, found):
+        return []
+    if branch is not sheet.top and not branch.children:
+        return found
+    # What `add` appends to a list must not turn any of it into an introduction.
+    has_sections = any(not child.is_written_by_add for child in branch.children)
+    return [span for span in found if not _is_about_the_file(sheet.markdown.lines[span.start], has_sections)]
+
+
+def _is_about_the_file(line: str, has_sections: bool) -> bool:
+    """Such as "Owner: us". Above sections, also "Newest first" and the legend "**Accepted**: in force"."""
+    text = items.unmarked(line)
+    label = fields.label_of(text)
+    if label in _FILE_LABELS:
+        return True
+    bold = _BOLD_OPENING.match(text)
+    return has_sections and (
+        statuses.is_bare(bold[1] if bold else label or "") or headings.describes_the_file(text)
+    )
+
+
+def opens_with_a_bold_sentence(text: str) -> bool:
+    bold = _BOLD_OPENING.match(text)
+    if bold is None or fields.is_field(text):
+        return False
+    parts = words(bold[1])
+    return len(parts) >= _FEWEST_WORDS_IN_A_TITLE and (bold[1].endswith(".") or headings.is_sentence(parts))
+
+
+def _opens_with_a_title(line: str) -> bool:
+    text = items.unmarked(line) if items.is_archived(line) else line
+    if items.BULLET.match(line) or line[0] in "|>":
+        return False
+    bold = _BOLD_OPENING.match(text)
+    if headings.has_code(text) and (bold or re.match(r"\S+(?: \S+)?(?::| [-–—])", text)):
+        return True
+    if bold is None or bold[2] or bold[1].endswith((":", "：")) or headings.part_named(bold[1]):
+        return False
+    is_alone = not text[bold.end() :].strip() and len(words(bold[1])) >= _FEWEST_WORDS_IN_A_TITLE
+    return (is_alone and not headings.asks(bold[1])) or opens_with_a_bold_sentence(text)
+
+
+def titled_paragraphs(branch: Branch) -> list[Span]:
+    """Entries that have a bold line, a bold sentence or a code where others have a heading."""
+    markdown = branch.markdown
+    texts = [n for n in range(branch.start, branch.own_end) if markdown.kinds[n] == TEXT]
+    starts = [n for n in items.paragraph_starts(markdown, texts) if _opens_with_a_title(markdown.lines[n])]
+    if len(starts) < 2 or all(_heads_a_list(markdown, start) for start in starts):
+        return []
+    return [
+        Span(start, items.item_end(markdown, start, limit, is_bullet=False), Shape.ITEM)
+        for start, limit in pairwise([*starts, branch.own_end])
+    ]
+
+
+def _heads_a_list(markdown: Markdown, start: int) -> bool:
+    """A bold line that is no sentence, over plain bullets, is their topic."""
+    line = markdown.lines[start]
+    below = next((other for other in markdown.lines[start + 1 : start + 3] if other.strip()), "")
+    is_listed = items.BULLET.match(below) is not None and not fields.opens_field(below)
+    return is_listed and not headings.has_code(line) and not opens_with_a_bold_sentence(line)
 
 
 def _plain_paragraphs(sheet: Sheet, end: int) -> list[Span]:
@@ -27,8 +105,14 @@ def _plain_paragraphs(sheet: Sheet, end: int) -> list[Span]:
     if sheet.title or sheet.type == NoteType.OTHER:
         return []
     plain = items.paragraphs(sheet.markdown, sheet.root.start, end)
-    are_sentences = all(sheet.markdown.lines[span.end - 1].rstrip().endswith(".") for span in plain)
+    are_sentences = all(_last_line(sheet.markdown, span).endswith(".") for span in plain)
     return plain if len(plain) > 1 and are_sentences else []
+
+
+def _last_line(markdown: Markdown, span: Span) -> str:
+    """Of what its writer wrote, above the fields that the tool added."""
+    lines = (line.rstrip() for line in reversed(markdown.lines[span.start : span.end]))
+    return next((line for line in lines if line and not fields.is_added(line)), "")
 
 
 def _are_instructions(branch: Branch, found: list[Span]) -> bool:
@@ -46,7 +130,7 @@ def without_index(markdown: Markdown, spans: list[Span]) -> list[Span]:
     titles = set()
     for heading in (span.heading for span in spans if span.heading):
         title = dates.without_date(heading.text, dates.find(heading.text))
-        titles |= {key(title), key(NUMBERED.sub("", title, count=1))}
+        titles |= {key(title), key(NUMBERED.sub("", title, count=1)), _code(title)}
     titles.discard("")
     if not titles:
         return spans
@@ -55,4 +139,12 @@ def without_index(markdown: Markdown, spans: list[Span]) -> list[Span]:
 
 def _repeats(line: str, titles: set[str]) -> bool:
     cells = items.cells(items.unmarked(line))
+    if line.startswith("|") and _code(cells[0]) in titles:
+        return True
     return any(key(cell) in titles for cell in cells if len(cell) >= _SHORTEST_TITLE)
+
+
+def _code(text: str) -> str:
+    """The same for "ADR-007: Tabs" and "ADR 7", and nothing for text that has no code."""
+    found = NUMBERED.match(text)
+    return f"{key(found[1] or '')}#{found[2]}" if found and headings.has_code(text) else ""

@@ -4,8 +4,8 @@ from itertools import accumulate
 
 from bmad_plus.base.text import shorten, to_lf
 from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, TEXT, Markdown
-from bmad_plus.language import dates
-from bmad_plus.notes import fields, ids, items, statuses
+from bmad_plus.language import dates, headings, vocabulary
+from bmad_plus.notes import fields, ids, items, stated, statuses
 from bmad_plus.notes.entry import ARCHIVED, RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.reader import rows, titles
@@ -20,8 +20,8 @@ class EntryMaker:
     def __init__(self, markdown: Markdown, source_file: str, level: str, note_type: NoteType) -> None:
         self._markdown, self._source_file, self._level, self._type = markdown, source_file, level, note_type
         self._offsets = [0, *accumulate(map(len, markdown.lines))]
-        self.stem = source_file.rpartition("/")[2].rpartition(".")[0]
-        self._file_date = dates.iso(self.stem)
+        self._stem = source_file.replace("\\", "/").rpartition("/")[2].rpartition(".")[0]
+        self._file_date = dates.in_name(self._stem) or _date_of_folders(source_file)
         self._group_statuses = _group_statuses(markdown)
 
     def entry(self, span: Span) -> Entry:
@@ -39,7 +39,10 @@ class EntryMaker:
         if span.shape == Shape.FILE:
             entry_id = ids.of_file(self._level, self._source_file)
         else:
-            entry_id = ids.of_entry(self._level, self._source_file, own_date, title.bare, prose)
+            entry_id = ids.of_entry(
+                self._level, self._source_file, own_date, _title_in_id(span, title, prose), prose
+            )
+        date = own_date or stated_date or group_date or self._file_date
         can_replace = self._type not in _WITHOUT_STATUS and status not in _NOT_IN_EFFECT
         return Entry(
             id=entry_id,
@@ -50,13 +53,13 @@ class EntryMaker:
             ref=ref if span.heading or span.shape == Shape.FILE else shorten(ref, _LONGEST_REF),
             title=title.shown or name,
             text=text,
-            date=own_date or stated_date or group_date or self._file_date,
+            date=date or self._weak_date(span, name, body),
             status=Status.ARCHIVED if is_archived else status,
             shape=span.shape,
             heading_level=span.heading.level if span.heading else 0,
             start=self._offsets[span.start],
             end=self._offsets[span.end],
-            claims=fields.replacement_claims(prose) if can_replace else (),
+            claims=self._claims(span, prose) if can_replace else (),
         )
 
     def _prose(self, span: Span, text: str) -> str:
@@ -66,6 +69,28 @@ class EntryMaker:
             return text
         pairs = zip(self._markdown.lines[span.start : span.end], kinds, strict=True)
         return to_lf("".join([line for line, kind in pairs if kind in (TEXT, HEADING)]))
+
+    def _weak_date(self, span: Span, name: str, body: str) -> str | None:
+        if span.shape == Shape.LOOSE or self._type == NoteType.CONTEXT:
+            return None
+        in_code = dates.in_name(name.partition(" ")[0]) if headings.has_code(name) else None
+        if span.shape != Shape.FILE:
+            return in_code or stated.weak_date(body)
+        front = (value for label, value in self._front().items() if stated.is_weak_date_label(label))
+        return in_code or next(filter(None, map(dates.iso, front)), None) or stated.weak_date(body)
+
+    def _front(self) -> dict[str, str]:
+        return {vocabulary.label(name): value for name, value in self._markdown.front.items()}
+
+    def _claims(self, span: Span, prose: str) -> tuple[str, ...]:
+        claims = fields.replacement_claims(prose)
+        if span.shape == Shape.FILE:
+            named = self._markdown.front.get("supersedes", "").strip("[]")
+        elif span.shape == Shape.ROW and "supersedes" in span.columns:
+            named = dict(zip(span.columns, items.cells(prose), strict=False)).get("supersedes", "")
+        else:
+            return claims
+        return claims + fields.replacement_claims(f"Supersedes {named}") if named else claims
 
     def _type_of(self, span: Span, body: str) -> NoteType:
         """A record of no known type that has a "Decision" field is a decision."""
@@ -79,27 +104,44 @@ class EntryMaker:
             return span.heading.text, prose.partition("\n")[2] if prose.lstrip().startswith("#") else prose
         if span.shape == Shape.FILE:
             front = self._markdown.front
-            return front.get("title") or front.get("name") or front.get("topic") or self.stem, prose
+            return front.get("title") or front.get("name") or front.get("topic") or self._stem, prose
         if span.shape == Shape.ROW:
-            return rows.name_and_fields(span.columns, prose)
+            row = rows.read(span.columns, prose)
+            return row.name, row.fields
         return _first_line_and_rest(prose)
 
-    def _facts(self, span: Span, name: str, body: str) -> fields.StatedFacts:
+    def _facts(self, span: Span, name: str, body: str) -> stated.StatedFacts:
         has_status = self._type not in _WITHOUT_STATUS and span.shape != Shape.LOOSE
         status, date = fields.facts(body) if has_status else (None, None)
         if span.shape == Shape.FILE:
-            front = self._markdown.front
-            status = statuses.of_field(front.get("status", "")) or status
-            date = dates.iso(front.get("date", "")) or date
+            front = fields.facts("".join(f"{label}: {value}\n\n" for label, value in self._front().items()))
+            # Front matter is written first, and often not looked at again when the text retires the record.
+            if status not in RETIRED or front.status in RETIRED:
+                status = front.status or status
+            date = dates.iso(self._markdown.front.get("date", "")) or date or self._file_date or front.date
         elif span.shape == Shape.ITEM:
             date = date or dates.in_brackets(name)
         if not has_status:
-            return fields.StatedFacts(None, date)
+            return stated.StatedFacts(None, date)
         # Someone who retires an entry by its title or its place may not update its field.
         marked = statuses.of_title(name) or self._group_statuses.get(span.start)
         if not status or (marked in RETIRED and status not in RETIRED):
             status = marked
-        return fields.StatedFacts(status, date)
+        return stated.StatedFacts(status, date)
+
+
+def _date_of_folders(source_file: str) -> str | None:
+    """As in `2031/01/02-tabs.md` and `2031-01-02/tabs.md`."""
+    *folders, name = source_file.split("/")
+    if folders and (day := dates.leading(folders[-1])):
+        return day.iso
+    return dates.iso("/".join([*folders[-2:], name[:3]])) if folders[-1:] and folders[-1].isdigit() else None
+
+
+def _title_in_id(span: Span, title: titles.Title, prose: str) -> str:
+    if span.shape != Shape.ROW:
+        return title.bare
+    return titles.of_line(rows.read(span.columns, prose).name_in_id, prose).bare
 
 
 def _first_line_and_rest(prose: str) -> tuple[str, str]:

@@ -1,38 +1,89 @@
 """The type of a file's entries, from its front matter, its folders, its name or its title."""
 
+import re
 from collections.abc import Callable
 
+from bmad_plus.base.places import MEMORY, RECORDS
+from bmad_plus.base.text import key
 from bmad_plus.formats.markdown import Markdown
-from bmad_plus.language import dates, vocabulary
-from bmad_plus.notes.entry import NoteType
+from bmad_plus.language import dates, headings, vocabulary
+from bmad_plus.language.known import READ
+from bmad_plus.language.lists import grouped, phrases
+from bmad_plus.notes.entry import Level, NoteType
 from bmad_plus.notes.hints import Hints
 
+_FOLDERS = grouped(lists.folders for lists in READ)
+_CONTEXT_FILES = phrases(lists.context_files for lists in READ)
+_ABSOLUTE = re.compile(r"/|\\\\|[A-Za-z]:[/\\]")
+_TELLING_FOLDERS = 2  # of an absolute path
+# The folders above one of these are about the code, as in packages/session/docs/.
+_ROOTS_OF_NOTES = ("memory", "memories", "memory bank", "doc", "docs")
 
-def type_of(source_file: str, markdown: Markdown, hints: Hints) -> NoteType:
+
+def type_of(source_file: str, level: str, markdown: Markdown, hints: Hints) -> NoteType:
     if hints.type:
         return hints.type
-    if named := _named_type(source_file, markdown, vocabulary.type_of_place):
+    if named := _named_type(source_file, level, markdown, vocabulary.type_of_place):
         return NoteType(named)
-    if mentions_sessions(source_file, markdown) and _reports_work(markdown):
+    if mentions_sessions(source_file, level, markdown) and _reports_work(markdown):
         return NoteType.SESSION
-    if hints.usual_type:
-        return hints.usual_type
-    return NoteType.SESSION if dates.leading(source_file.rpartition("/")[2]) else NoteType.OTHER
+    folders, name = _place(source_file, level)
+    is_in_a_bank = not _is_own(source_file, level) or "memory bank" in map(key, folders)
+    if is_in_a_bank and " ".join(vocabulary.name_words(name.rpartition(".")[0])) in _CONTEXT_FILES:
+        return NoteType.CONTEXT
+    return hints.usual_type or (NoteType.SESSION if dates.leading(name) else NoteType.OTHER)
 
 
-def _named_type(source_file: str, markdown: Markdown, type_in: Callable[[str], str | None]) -> str | None:
-    *folders, name = source_file.split("/")
+def _is_own(source_file: str, level: str) -> bool:
+    """Whether it is in a folder of the tool's, where every folder's name was chosen to sort notes."""
+    return source_file.startswith((f"{MEMORY}/", f"{RECORDS}/")) or (
+        level == Level.BRAIN and not _ABSOLUTE.match(source_file)
+    )
+
+
+def _place(source_file: str, level: str) -> tuple[list[str], str]:
+    """The folders that may say something about the type, and the file's name."""
+    if _ABSOLUTE.match(source_file):
+        *folders, name = re.split(r"[/\\]", source_file)
+        folders = folders[-_TELLING_FOLDERS:]
+    else:
+        *folders, name = source_file.split("/")
+    if _is_own(source_file, level):
+        return folders, name
+    roots = [n for n, folder in enumerate(folders) if key(folder) in _ROOTS_OF_NOTES]
+    return folders[max(roots, default=0) :], name
+
+
+def _named_type(
+    source_file: str, level: str, markdown: Markdown, type_in: Callable[[str], str | None]
+) -> str | None:
+    folders, name = _place(source_file, level)
     by_folder = next(filter(None, map(type_in, reversed(folders))), None)
+    if not _is_own(source_file, level):
+        by_folder = _outside_own_notes(by_folder, folders, name)
     if by_folder == NoteType.SESSION:  # a handoff may be about anything
         return by_folder
-    title = markdown.headings[0].text if markdown.headings and markdown.headings[0].level == 1 else ""
-    by_title = type_in(title) if vocabulary.names_collection(title) else None
-    return vocabulary.type_named(markdown.front.get("type", "")) or by_folder or type_in(name) or by_title
+    by_front = vocabulary.type_named(markdown.front.get("type", ""))
+    return by_front or by_folder or type_in(name) or _by_title(markdown, type_in)
 
 
-def mentions_sessions(source_file: str, markdown: Markdown) -> bool:
+def _outside_own_notes(by_folder: str | None, folders: list[str], name: str) -> str | None:
+    """`src/session/DECISIONS.md` holds decisions, and `docs/solutions/session-timeout.md` a lesson."""
+    if by_folder and headings.is_only_a_collection(name) and headings.names_knowledge(name):
+        return vocabulary.type_of_place(name) or by_folder
+    return by_folder or next(filter(None, (_FOLDERS.get(key(folder)) for folder in reversed(folders))), None)
+
+
+def _by_title(markdown: Markdown, type_in: Callable[[str], str | None]) -> str | None:
+    if not markdown.headings or markdown.headings[0].level != 1:
+        return None
+    title = markdown.headings[0].text
+    return type_in(title) if headings.names_collection(title, is_title=True) else None
+
+
+def mentions_sessions(source_file: str, level: str, markdown: Markdown) -> bool:
     """True of a handoff, and also of `session-cookies.md`."""
-    return _named_type(source_file, markdown, vocabulary.type_named) == NoteType.SESSION
+    return _named_type(source_file, level, markdown, vocabulary.type_named) == NoteType.SESSION
 
 
 def _reports_work(markdown: Markdown) -> bool:

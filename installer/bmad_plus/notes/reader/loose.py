@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from bmad_plus.formats.markdown import CODE, HEADING, TEXT, Markdown
-from bmad_plus.language import dates, vocabulary
+from bmad_plus.language import dates, headings, vocabulary
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import Shape
 from bmad_plus.notes.items import Span
@@ -13,8 +13,8 @@ from bmad_plus.notes.items import Span
 def around(markdown: Markdown, spans: list[Span], samples: list[range]) -> Iterator[Span]:
     """The text that no entry or sample covers, cut at headings."""
     is_free = [kind in (TEXT, CODE, HEADING) for kind in markdown.kinds]
-    headings = {heading.line: heading for heading in markdown.headings}
-    bounds = {0, *headings, len(is_free)}
+    by_line = {heading.line: heading for heading in markdown.headings}
+    bounds = {0, *by_line, len(is_free)}
     for taken in (*(range(span.start, span.end) for span in spans), *samples):
         is_free[taken.start : taken.stop] = [False] * len(taken)
         bounds.update((taken.start, taken.stop))
@@ -23,7 +23,7 @@ def around(markdown: Markdown, spans: list[Span], samples: list[range]) -> Itera
             continue
         numbers = [number for number in range(start, end) if is_free[number]]
         first, last = numbers[0], numbers[-1] + 1
-        heading = headings.get(first)
+        heading = by_line.get(first)
         if not fields.says_nothing(markdown.visible(first, last)) or (heading and _is_telling(heading.text)):
             yield Span(first, last, Shape.LOOSE, heading)
 
@@ -34,4 +34,4 @@ def _is_telling(heading: str) -> bool:
     if label in vocabulary.FIELD_LABELS or label in vocabulary.SECTIONS or "YYYY" in heading:
         return False
     title = dates.without_date(heading, dates.find(heading[: dates.MOST_READ]))
-    return len(title) > 1 and not vocabulary.names_collection(heading)
+    return len(title) > 1 and not headings.names_collection(heading, is_title=True)

@@ -28,10 +28,10 @@ class Title(NamedTuple):
 
 def of_span(span: items.Span, name: str, date: dates.Found | None, body: str, prose: str) -> Title:
     if not span.heading and span.shape != Shape.FILE:
-        return _of_line(name, prose)
+        return of_line(name, prose)
     bare = dates.without_date(name, date)
     if span.shape == Shape.SECTION and _says_too_little(bare):
-        below = _of_line(body.strip().partition("\n")[0], body)
+        below = of_line(body.strip().partition("\n")[0], body)
         if below.bare:
             return below
     return Title(bare, dates.title_as_written(name, date) if date else bare)
@@ -42,7 +42,7 @@ def _says_too_little(heading: str) -> bool:
     return not heading or (len(heading) <= _LONGEST_GENERIC and vocabulary.is_generic(heading))
 
 
-def _of_line(line: str, prose: str) -> Title:
+def of_line(line: str, prose: str) -> Title:
     """The line's bold or linked opening, or its first sentence. `prose` is the entry that holds the line."""
     text = items.unticked(items.unmarked(line[:_MOST_READ])).lstrip("# ").replace("~~", "")
     text = dates.without_date(text, dates.leading(text))

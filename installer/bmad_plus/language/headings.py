@@ -1,0 +1,205 @@
+"""What a heading's words say that it is: the name of a list, a part of a record, or a word about the file."""
+
+import re
+from functools import lru_cache
+
+from bmad_plus.base.text import key, words
+from bmad_plus.language import dates, vocabulary
+from bmad_plus.language.known import READ
+from bmad_plus.language.lists import phrases
+
+SAMPLES = phrases(lists.sample_headings for lists in READ)
+NAVIGATION = phrases(lists.navigation_headings for lists in READ)
+OPENINGS = phrases(lists.opening_headings for lists in READ)
+SUMMARIES = phrases(lists.summary_headings for lists in READ)
+CLOSINGS = phrases(lists.closing_headings for lists in READ)
+CORE_PARTS = phrases(lists.core_parts for lists in READ)
+_PARTS = CORE_PARTS | vocabulary.TELLING_LABELS | phrases(lists.other_parts for lists in READ)
+_OPTIONS = phrases(lists.options for lists in READ)
+_AMENDMENTS = phrases(lists.amendments for lists in READ)
+_QUESTION_WORDS = tuple(f"{word} " for word in phrases(lists.question_words for lists in READ))
+_CONTAINERS = phrases(lists.containers for lists in READ)
+_QUALIFIERS = phrases(lists.qualifiers for lists in READ)
+_PREPOSITIONS = phrases(lists.prepositions for lists in READ)
+_ARTICLES = phrases(lists.articles for lists in READ)
+_ORDERS = phrases(lists.orders for lists in READ)
+_VERBS = phrases(lists.verbs for lists in READ)
+_GATHERINGS = phrases(lists.gatherings for lists in READ)
+_GUIDE_WORDS = phrases(lists.guide_words for lists in READ)
+_SELF_WORDS = phrases(lists.self_words for lists in READ)
+_BESIDE_GUIDE_WORDS = phrases(lists.beside_guide_words for lists in READ)
+_SLOT_WORDS = phrases(lists.slot_words for lists in READ)
+_SELF_DESCRIPTIONS = phrases(lists.self_descriptions for lists in READ)
+
+_KNOWLEDGE = frozenset(
+    word for word, kind in vocabulary.COLLECTIONS.items() if kind in ("decision", "lesson", "pattern")
+)
+_SHORTEST_COMPOUNDED = 10
+# German and Chinese write "architecture decisions" as one word.
+_COMPOUND_ENDINGS = tuple(
+    word for word in _KNOWLEDGE if len(word) >= _SHORTEST_COMPOUNDED or word >= "\u3040"
+)
+_MOST_WORDS_IN_A_NAME = 5
+_MOST_WORDS_IN_A_PART = 4
+_DESCRIPTION_WITHIN = 160  # characters
+_SEPARATOR = re.compile(r"\s[-–—|·/]\s | [:：(（]", re.VERBOSE)
+_CODE = re.compile(
+    r"""\W{0,3} (?:
+        [A-Z]{1,6} (?: -[A-Z\d]{1,8} )? [-‑_] \d+  # DEC-12, LRN-20310102-001
+      | (?: ADR | RFC | [DL] ) [ ]? \#? \d+        # ADR 12, D3
+      | (?P<word> [^\W\d]{2,14} ) [-_ ] \#? \d+    # Lesson 4
+    ) \b""",
+    re.VERBOSE,
+)
+_UNFILLED_CODE = re.compile(r"[A-Z]{1,6}-(?=[XNY]{2})")
+_BLANK = re.compile(r"y{4}(?:mmdd)?|a{4}|j{4}|mm|dd|jj|tt|hh|ss|x+|n+|id|date|number|short|brief|here|of|the")
+
+
+def has_code(text: str) -> bool:
+    """Whether it opens as one of a series of entries does: "ADR-12", "D3" or "Lesson 4"."""
+    found = _CODE.match(text)
+    if found is None:
+        return False
+    return not found["word"] or vocabulary.type_named(found["word"]) in ("decision", "lesson", "pattern")
+
+
+def is_sentence(parts: list[str]) -> bool:
+    return bool(parts) and (parts[0] in _ORDERS or not _VERBS.isdisjoint(parts))
+
+
+def _is_knowledge(word: str) -> bool:
+    return word in _KNOWLEDGE or word.endswith(_COMPOUND_ENDINGS)
+
+
+@lru_cache(maxsize=256)
+def names_collection(heading: str, is_title: bool = False) -> bool:
+    """Whether it names a list of entries, as "Older decisions" does and "Fix the memory leak" does not.
+
+    A file's title is allowed more: "Kiln memory", or "Kiln controller firmware — decision log".
+    """
+    parts = vocabulary.name_words(heading)
+    if not any(word in vocabulary.COLLECTIONS or _is_knowledge(word) for word in parts) or has_code(heading):
+        return False
+    if not is_title and (len(parts) > _MOST_WORDS_IN_A_NAME or is_sentence(parts)):
+        return False
+    pieces = _SEPARATOR.split(heading[: dates.MOST_READ])
+    return any(_is_a_lists_name(vocabulary.name_words(piece), is_title) for piece in pieces)
+
+
+def _is_a_lists_name(parts: list[str], is_title: bool) -> bool:
+    if len(parts) > _MOST_WORDS_IN_A_NAME or is_sentence(parts):
+        return False
+    for position, word in enumerate(parts):
+        if position and word in _ARTICLES:  # "Shorten the history"
+            return False
+        if _is_knowledge(word):
+            return True
+        if word not in vocabulary.COLLECTIONS:
+            continue
+        following = [other for other in parts[position + 1 :] if not _is_qualifier(other)]
+        ends_the_name = not following or parts[position + 1] in _PREPOSITIONS
+        if word not in _CONTAINERS and ends_the_name:
+            return True
+        if is_title and ends_the_name and _PREPOSITIONS.isdisjoint(parts[:position]):
+            return True
+    return is_only_a_collection(" ".join(parts))
+
+
+def _is_qualifier(word: str) -> bool:
+    return word in _QUALIFIERS or word.isdigit() or vocabulary.is_generic(word)
+
+
+def is_only_a_collection(name: str) -> bool:
+    """Such as "Decision log" or `lessons-2`, but not "Logging conventions", which has a subject."""
+    parts = vocabulary.name_words(name)
+    lists = [word for word in parts if word in vocabulary.COLLECTIONS or _is_knowledge(word)]
+    return bool(lists) and all(word in lists or _is_qualifier(word) for word in parts)
+
+
+def names_knowledge(text: str) -> bool:
+    """Whether its opening speaks of decisions, lessons or patterns, in the plural."""
+    return any(map(_is_knowledge, vocabulary.name_words(text[:_DESCRIPTION_WITHIN])))
+
+
+def describes_the_file(text: str) -> bool:
+    """As "This file records what we decide" does."""
+    opening = f" {key(text[:_DESCRIPTION_WITHIN])} "
+    return any(
+        f" {phrase} " in opening or (phrase >= "\u3040" and phrase in opening)
+        for phrase in _SELF_DESCRIPTIONS
+    )
+
+
+def is_a_guide(label: str) -> bool:
+    """A heading about the entries themselves, such as "How to add a lesson" or "Shape of each entry"."""
+    parts = label.split()
+    if _GUIDE_WORDS.isdisjoint(parts):
+        return False
+    subjects = [word for word in parts if word not in _GUIDE_WORDS and word not in _BESIDE_GUIDE_WORDS]
+    own = [word for word in subjects if word in _SELF_WORDS or _names_a_type(word)]
+    return bool(own) and all(word in own or word in vocabulary.COLLECTIONS for word in subjects)
+
+
+def _names_a_type(word: str) -> bool:
+    return vocabulary.type_named(word) in ("decision", "lesson", "pattern")
+
+
+def is_a_blank(heading: str) -> bool:
+    """A heading to fill in, such as "ADR-NNN: Title" or "[Date] - [Short title]"."""
+    parts = words(_UNFILLED_CODE.sub("", heading))
+    if _SLOT_WORDS.isdisjoint(parts) or "](" in heading:
+        return False
+    is_marked = re.search(r"[\[<{] | YYYY | AAAA | JJJJ | \b[XN]{2,}\b", heading, re.VERBOSE) is not None
+    return is_marked and all(
+        word in _SLOT_WORDS or _BLANK.fullmatch(word) or _names_a_type(word) for word in parts
+    )
+
+
+def mentions_gathering(heading: str) -> bool:
+    return not _GATHERINGS.isdisjoint(words(heading))
+
+
+def is_only_an_occasion(heading: str) -> bool:
+    """Headings such as "Sprint 12", "March 2031" and "2031-03" say when, and not what."""
+    parts = words(heading)
+    is_month = dates.YEAR.search(heading) is not None
+    if not is_month and _GATHERINGS.isdisjoint(parts):
+        return False
+    return all(
+        word.isdigit() or word in _GATHERINGS or word in _PREPOSITIONS or (is_month and word in dates.MONTHS)
+        for word in parts
+    )
+
+
+def asks(heading: str) -> bool:
+    """A heading such as "What we tried"."""
+    return heading[:1].isalpha() and f"{vocabulary.label(heading)} ".startswith(_QUESTION_WORDS)
+
+
+def part_named(heading: str) -> str | None:
+    """The part of a record that it heads: "context" for "The context" and for "Context of the move"."""
+    label = vocabulary.label(heading)
+    if label in _PARTS:
+        return label
+    if is_an_option(label):
+        return "option"
+    name, *remark = _SEPARATOR.split(heading, maxsplit=1)
+    parts = vocabulary.label(name).split()
+    if len(parts) > 1 and parts[0] in _ARTICLES:
+        del parts[0]
+    if " ".join(parts) in _PARTS:
+        return " ".join(parts)
+    is_short = 0 < len(parts) <= _MOST_WORDS_IN_A_PART and not remark and not is_sentence(parts)
+    return parts[0] if is_short and parts[0] in CORE_PARTS and not has_code(heading) else None
+
+
+def is_an_option(label: str) -> bool:
+    """Such as "Option B: tabs", but not "Option parsing"."""
+    first, second, *_ = [*label.split(), "", ""]
+    return first in _OPTIONS and (len(second) == 1 or second.isdigit())
+
+
+def is_an_amendment(title: str) -> bool:
+    """Such as "Update" or "Amendment 2: shorter firings", but not "Update the kiln"."""
+    name = [word for word in words(_SEPARATOR.split(title, maxsplit=1)[0]) if not word.isdigit()]
+    return " ".join(name) in _AMENDMENTS
