@@ -137,6 +137,16 @@ def test_adding_keeps_the_projects_assistants_and_its_older_built_in_packs(next_
     assert "At all times" in read(f"{SKILLS}/pack-memory/SKILL.md")
 
 
+def test_a_pack_comes_and_goes_without_touching_the_other_choices():
+    commit()
+    cli("install", "--tools", "all", "--hooks", "--mcp", "--merge-driver")
+    before = tree()
+    add(repository())
+    assert [path for path in before if tree()[path] != before[path]] == [".bmad/manifest.json"]
+    cli("pack", "remove", "tidy")
+    assert tree() == before
+
+
 def test_an_assistant_added_offline_gets_a_whole_copy_where_links_fail(monkeypatch):
     cli("pack", "add", repository(), "--tools", "none", "-y")
     shutil.rmtree("../origin")

@@ -43,7 +43,9 @@ def choose(workspace: Workspace, request: Request, old: Manifest, sets_up: bool)
         asked = getattr(request, name)
         options[name] = old.options.get(name, False) if asked is None else asked
     chosen = [tool for tool in ASSISTANTS if tool in tools]
-    return Manifest(packs=sorted(packs), assistants=chosen, options=options, added=dict(old.added))
+    new = Manifest(packs=sorted(packs), assistants=chosen, options=options, added=dict(old.added))
+    new.hook_events = hook_events(request, old, new)
+    return new
 
 
 def default_tools(workspace: Workspace, old: Manifest) -> list[str]:

@@ -117,7 +117,6 @@ def _plan_packs(
     is_repair = bool(start.problems and old.added)
     sets_up = not start.is_installed or (operation is Operation.INSTALL and not is_repair)
     new = choices.choose(start.workspace, request, old, sets_up)
-    new.hook_events = choices.hook_events(request, old, new)
     packs = contents.up_to_date(start.workspace, new, old, _seeded(operation, start, new))
     planner = Planner(tree, old, new, settle)
     if start.adopts:  # a pack without SKILL.md is the Node tool's; one with it is ours, and may hold edits
