@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import InputRequiredResult, ToolAnnotations
 from pydantic import BeforeValidator, Field
 
 from bmad_plus import __version__, replies
@@ -16,6 +17,7 @@ from bmad_plus.base.workspace import open_workspace
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.language import dates
 from bmad_plus.memory import Memory
+from bmad_plus.serve import roots
 from bmad_plus.workflows import drafts, health
 from bmad_plus.workflows import handoff as handoffs
 from bmad_plus.workflows.brief import compose as briefs
@@ -44,13 +46,13 @@ class _Tools:
     """Each call opens the project anew, so it sees hand edits and today's date."""
 
     def __init__(self, directory: str | None) -> None:
-        self._directory = directory
+        self.directory = directory
 
     @contextmanager
     def _project(self) -> Iterator[tuple[Memory, list[str]]]:
         warnings: list[str] = []
         try:
-            yield Memory(open_workspace(self._directory)._replace(warn=warnings.append).project()), warnings
+            yield Memory(open_workspace(self.directory)._replace(warn=warnings.append).project()), warnings
         except (BmadError, OSError) as error:
             raise ToolError(explain(error)) from None
 
@@ -182,19 +184,29 @@ def _reply(values: Mapping[str, object], warnings: list[str]) -> str:
 class _StrictServer(MCPServer):
     """The SDK drops an argument that it does not know, and with it the text that was to be saved."""
 
-    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
+    rootless: _Tools | None = None  # the tools, unless the user named their project
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> Any:
         for tool in await self.list_tools():
             known = tool.input_schema.get("properties", {})
             if tool.name == name and (unknown := sorted(arguments.keys() - known.keys())):
                 raise ToolError(
                     f"Nothing was done: {name} has no '{unknown[0]}'. It takes: {', '.join(known)}."
                 )
-        return await super().call_tool(name, arguments, *rest, **options)
+        if self.rootless and context and roots.are_needed(context):
+            found = await roots.ask(context)
+            if isinstance(found, InputRequiredResult):
+                return found
+            self.rootless.directory = found
+        return await super().call_tool(name, arguments, context)
 
 
 def build(directory: str | None) -> MCPServer:
     server = _StrictServer("bmad-plus", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = _Tools(directory)
+    server.rootless = None if directory else tools
     for tool in (tools.brief, tools.recall, tools.about, tools.show, tools.status):
         server.add_tool(tool, annotations=_READS, structured_output=False)
     for writer in (tools.add, tools.handoff):
