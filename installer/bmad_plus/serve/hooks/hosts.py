@@ -1,5 +1,7 @@
 """Which assistant is running a hook, and the shape in which it reads the answer."""
 
+import json
+import sys
 from contextlib import suppress
 
 from bmad_plus.base import files
@@ -10,15 +12,15 @@ from bmad_plus.serve.hooks import FILE, PROMPT, START
 from bmad_plus.serve.hooks.event import Event
 
 CLAUDE, CODEX, GEMINI = "claude-code", "codex-cli", "gemini-cli"
+COPILOT, CURSOR, ANTIGRAVITY = "copilot", "cursor", "antigravity"
 _NESTED = "hookSpecificOutput"
 # The keys that carry the text. Any other assistant gets plain text.
 _KEYS = {
     CLAUDE: (_NESTED,),
     CODEX: (_NESTED,),
     GEMINI: (_NESTED,),
-    "antigravity": (_NESTED,),
-    "copilot": (_NESTED, "additionalContext"),  # VS Code reads the first, and the CLI the second
-    "cursor": ("additional_context",),
+    COPILOT: (_NESTED, "additionalContext"),  # VS Code reads the first, and the CLI the second
+    CURSOR: ("additional_context",),
 }
 _EVENT_NAMES = {START: "SessionStart", PROMPT: "UserPromptSubmit", FILE: "PostToolUse"}
 _GEMINIS_EVENT_NAMES = {**_EVENT_NAMES, PROMPT: "BeforeAgent", FILE: "AfterTool"}
@@ -31,9 +33,9 @@ def running(tool: str, event: Event, workspace: Workspace) -> str:
         return tool
     told = event.values
     if "cursor_version" in told:
-        return "cursor"
-    is_copilot = "sessionId" in told or ("timestamp" in told and "transcript_path" not in told)
-    return "copilot" if is_copilot or "COPILOT_PROJECT_DIR" in workspace.env else CLAUDE
+        return CURSOR
+    is_copilot = "sessionId" in told or "timestamp" in told  # in its CLI or in VS Code; Claude sends neither
+    return COPILOT if is_copilot or "COPILOT_PROJECT_DIR" in workspace.env else CLAUDE
 
 
 def has_own_hook(workspace: Workspace, host: str, hook: str) -> bool:
@@ -46,10 +48,20 @@ def has_own_hook(workspace: Workspace, host: str, hook: str) -> bool:
 
 
 def answer(host: str, hook: str, event: Event, text: str) -> str:
-    if not text or host not in _KEYS:
+    if not text or host not in (*_KEYS, ANTIGRAVITY):
         return text.rstrip()
+    shaped = _shaped(host, hook, event, text)
+    # All in ASCII on Windows, where PowerShell may decode it in the console's code page.
+    return json.dumps(shaped) if sys.platform == "win32" else json_text(shaped)
+
+
+def _shaped(host: str, hook: str, event: Event, text: str) -> dict[str, object]:
+    if host == ANTIGRAVITY:
+        return {"injectSteps": [{"ephemeralMessage": text}]}
+    if host == CURSOR and hook == PROMPT:
+        return {"continue": True, "additional_context": text}
     name = (_GEMINIS_EVENT_NAMES if host == GEMINI else _EVENT_NAMES)[hook]
     if event.name == SUBAGENT_START:
         name = SUBAGENT_START
     nested = {"hookEventName": name, "additionalContext": text}
-    return json_text({key: nested if key == _NESTED else text for key in _KEYS[host]})
+    return {key: nested if key == _NESTED else text for key in _KEYS[host]}

@@ -69,6 +69,8 @@ class _Call:
                 self._shown.forget()
                 self._shown.claim(BRIEF_IS_OWED)
             return ""
+        if self._told.values.get("invocationNum"):
+            return ""  # Antigravity has no start event, but numbers its model calls from 0
         if source in _AFTER_A_LOSS_OF_CONTEXT:
             self._shown.forget()
         elif source == "resume" and self._host == hosts.CODEX and BRIEF in self._shown.names():
