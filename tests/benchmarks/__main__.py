@@ -14,6 +14,7 @@ from pathlib import Path
 
 import corpus
 import embedding
+import hooks
 import quality
 from timing import measure, once
 
@@ -110,6 +111,9 @@ class Bench:
     def ask(self, project, *arguments):
         return json.loads(subprocess.check_output([TOOL, *arguments, "--json"], cwd=project, env=self.env))
 
+    def hooks(self):
+        hooks.run(self, TOOL)
+
     def edits(self):
         """The first call after a change, which no cache can have seen."""
         project = self.project(1_000)
@@ -181,7 +185,7 @@ class Bench:
 
 
 def main():
-    parts = ["recall", "notes", "edits", "consolidate", "install", "packs", "scan"]
+    parts = ["recall", "notes", "hooks", "edits", "consolidate", "install", "packs", "scan"]
     parser = argparse.ArgumentParser(prog="python tests/benchmarks")
     parser.add_argument("sets", nargs="*", type=Path, help="question sets to score recall on")
     parser.add_argument("--only", nargs="+", choices=[*parts, "meaning", "quality"], default=parts)

@@ -1,0 +1,52 @@
+"""The prompt and file hooks, when they speak and when they are silent."""
+
+import json
+import subprocess
+import time
+from itertools import count
+
+import corpus
+from timing import measure
+
+SOURCE_FILES = 200
+PROMPTS = {
+    "a note": "Set the lock wait of the ledger migration",
+    "nothing": "Please make the footer links blue",
+}
+FILES = {"a note": "src/module0.py", "nothing": "src/module1.py"}
+LESSON = [
+    "lesson",
+    "The ledger migration needs a lock wait",
+    "--body",
+    "See `wait_for_lock` in src/module0.py.",
+]
+
+
+def run(bench, tool):
+    project = bench.scratch / "hooks"
+    (project / "src").mkdir(parents=True)
+    corpus.write_notes(project, 1_000)
+    for number in range(SOURCE_FILES):
+        (project / "src" / f"module{number}.py").write_text("def wait_for_lock(): ...\n")
+    subprocess.check_output([tool, "memory", "add", *LESSON], cwd=project, env=bench.env)
+    corpus.commit_all(project, bench.env)
+    time.sleep(3)  # the index reads a file again while its time is too recent to trust
+    for answer, prompt in PROMPTS.items():
+        _row(bench, tool, project, "prompt", answer, {"prompt": prompt})
+    for answer, path in FILES.items():
+        _row(bench, tool, project, "file", answer, {"tool_name": "Read", "tool_input": {"file_path": path}})
+
+
+def _row(bench, tool, project, hook, answer, event):
+    command, given, sessions = [tool, "hook", hook, "--tool", "claude-code"], bench.scratch / "event", count()
+
+    def new_session():
+        given.write_text(json.dumps(event | {"session_id": f"{hook} {next(sessions)}", "cwd": str(project)}))
+
+    new_session()
+    said = subprocess.check_output(command, cwd=project, env=bench.env, input=given.read_bytes())
+    if bool(said) != (answer == "a note"):
+        raise SystemExit(f"hook {hook} should have shown {answer}.")
+    result = measure(command, bench.env, project, bench.runs, before=new_session, stdin=given)
+    target = f"{1.6 if hook == 'prompt' else 1.3} F, 30 MiB"
+    bench.row(f"`hook {hook}` showing {answer}, 1,000 entries", target, result)
