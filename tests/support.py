@@ -66,7 +66,9 @@ class Done(NamedTuple):
 def cli(*arguments, code=0, cwd=".", stdin=""):
     """In this process, which spares each call the import of Copier. `code=None` accepts any."""
     out, err = io.StringIO(), io.StringIO()
-    given = mock.patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+    given = mock.patch(
+        "sys.stdin", io.TextIOWrapper(io.BytesIO(stdin if isinstance(stdin, bytes) else stdin.encode()))
+    )
     with contextlib.chdir(cwd), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), given:
         done = Done(run([str(argument) for argument in arguments]), out.getvalue(), err.getvalue())
     assert code in (None, done.code), done

@@ -142,6 +142,11 @@ class Memory:
         results = [
             result._replace(entry=entry) for result, entry in zip(answer.results, entries, strict=True)
         ]
+        if events := [result.entry for result in results if result.entry.type == NoteType.EVENT]:
+            from bmad_plus.evidence import journal
+
+            records = journal.records_of(self.workspace, events)
+            results = [result._replace(event=records.get(result.entry.id)) for result in results]
         return answer._replace(results=results)
 
     def embed(self, model: str, encode: Callable[[str], bytes]) -> Progress:

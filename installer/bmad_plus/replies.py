@@ -57,6 +57,8 @@ def _result(result: Result) -> Json:
     }
     if result.evidence:
         described["evidence"] = result.evidence
+    if result.event:
+        described["event"] = result.event
     return described
 
 

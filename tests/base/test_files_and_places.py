@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support import MEMORY, cli, commit, entries, note, read, write
+from support import MEMORY, WINDOWS, cli, commit, entries, note, read, write
 
 LESSONS = f"{MEMORY}/lessons.md"
 SAVED = "\n## By hand\nSaved meanwhile.\n"
@@ -15,7 +15,7 @@ def save_in_place():
 
 
 def save_by_rename():
-    os.rename(write("swap", read(LESSONS) + SAVED), LESSONS)
+    os.replace(write("swap", read(LESSONS) + SAVED), LESSONS)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,9 @@ def test_a_save_during_a_write_survives(monkeypatch, moment, save, command):
     def interrupted(*arguments):
         if pending and Path(MEMORY, ".lessons.md.bmad-tmp").exists():
             pending.pop()()
+            if WINDOWS and moment == "replace":  # a save that has begun holds the file open
+                with open(LESSONS, "rb"):
+                    return original(*arguments)
         return original(*arguments)
 
     monkeypatch.setattr(os, moment, interrupted)

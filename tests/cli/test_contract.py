@@ -41,9 +41,19 @@ def test_the_project_is_found_from_below_or_named(tmp_path):
 
 def test_a_closed_pipe_ends_quietly():
     note("lessons.md", "".join(f"## Lesson {number}\nText.\n" for number in range(3000)))
-    done = subprocess.run(f"'{TOOL}' memory list | head -1", shell=True, capture_output=True, text=True)
-    assert done.stdout.startswith("Id")
-    assert done.stderr == ""
+    with subprocess.Popen(
+        [TOOL, "memory", "list"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        assert process.stdout.readline().startswith(b"Id")
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 0
+
+
+def test_output_that_is_thrown_away_is_no_terminal(installed):
+    nowhere = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    done = subprocess.run([TOOL, "uninstall"], **nowhere, timeout=120)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_any_locale_will_do(memory):

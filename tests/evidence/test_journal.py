@@ -59,10 +59,10 @@ def test_a_torn_line_is_skipped_and_the_next_write_starts_a_new_one(memory):
     assert "line 1 is torn" in cli("mem", "recall", "cache").err
 
 
-@pytest.mark.parametrize("zone", ["EAST-14", "WEST+12"])
+@pytest.mark.parametrize("zone", ["EAS-14", "WES+12"])
 def test_an_event_has_the_day_of_a_note_added_with_it(memory, zone):
     spawn("mem", "write", "--agent", "dev", "--task", "walrus", env={"TZ": zone})
     spawn("memory", "add", "lesson", "walrus", env={"TZ": zone})
     found = spawn("mem", "recall", "walrus", env={"TZ": zone}).out
-    offset = timedelta(hours=-int(zone[4:]))
+    offset = timedelta(hours=-int(zone[3:]))
     assert found.count(f"· {(datetime.now(UTC) + offset).date()} ·") == 2

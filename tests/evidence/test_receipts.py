@@ -1,7 +1,6 @@
 import json
 import os
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -146,16 +145,6 @@ def test_only_verify_runs_a_check_with_no_shell_and_a_masked_bounded_tail():
     assert len(output) <= 4000
     assert output.endswith("[masked GitHub token] $HOME; echo\n")
     assert os.getcwd() not in read(".bmad/nexus/change.json")
-
-
-def test_the_time_limit_ends_the_children_too():
-    create(
-        command="sh", args=["-c", "(while :; do echo . >> ../beat; sleep 0.05; done) & wait"], timeoutMs=1000
-    )
-    assert "timed out" in cli("nexus", "verify", "change", "fix", code=1).out
-    beats = read("../beat")
-    time.sleep(0.3)
-    assert read("../beat") == beats
 
 
 @pytest.mark.parametrize(

@@ -154,6 +154,16 @@ def test_redacting_among_other_writers_loses_nothing(installed):
     assert "One REDACTED." in read(f"{MEMORY}/lessons.md")
 
 
+@pytest.mark.parametrize("fault", [kill, full_disk])
+def test_a_failed_handoff_is_not_doubled_by_a_retry(fault):
+    note("context.md", "## Current Focus\nOld focus\n")
+    command = ("memory", "handoff", "topic", "--focus", "New focus")
+    for clean in each_fault(fault, *command):
+        if "New focus" not in read(f"{MEMORY}/context.md"):
+            cli(*command)
+        assert everything() == clean
+
+
 def test_a_retry_finishes_a_killed_supersession():
     note("lessons.md", LESSONS)
     command = ("memory", "add", "lesson", "Third", "--supersedes", "First")

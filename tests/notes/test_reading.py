@@ -6,7 +6,7 @@ import pytest
 
 from bmad_plus.notes import secrets
 from bmad_plus.notes.parse import parse
-from support import MEMORY, cli, data, entries, note, recalled, write
+from support import MEMORY, WINDOWS, cli, data, entries, note, recalled, write
 
 DAY = "2031-02-13"
 
@@ -123,6 +123,7 @@ def test_a_file_saved_another_way_reads_the_same_and_stays_that_way(encoding, ne
     clean = entries()
     path = note("decisions.md", saved := text.replace("\n", newline).encode(encoding))
     path.chmod(0o640)
+    mode = path.stat().st_mode
     assert entries() == clean
     assert ("Windows-1252" in cli("memory", "list").err) == (encoding == "cp1252")
     cli("memory", "add", "decision", "Thé")
@@ -130,7 +131,7 @@ def test_a_file_saved_another_way_reads_the_same_and_stays_that_way(encoding, ne
     assert path.read_bytes().startswith(saved)
     assert f"Thé{newline}" in added
     assert added.count("\n") == added.count(newline)
-    assert path.stat().st_mode & 0o777 == 0o640
+    assert path.stat().st_mode == mode
 
 
 @pytest.mark.parametrize(
@@ -155,14 +156,17 @@ def test_one_bad_file_never_stops_the_others(tmp_path):
     note("lessons.md", "## Good\nText.\n")
     note("binary.md", b"\0" * 100)
     os.truncate(note("huge.md", ""), 65 * 2**20)
-    os.mkfifo(f"{MEMORY}/pipe.md")
-    os.symlink(write(tmp_path / "private.md", "## Private\nText.\n"), f"{MEMORY}/out.md")
-    os.symlink(".", f"{MEMORY}/loop")
+    named = ["binary.md", "64 MiB"]
+    if not WINDOWS:
+        os.mkfifo(f"{MEMORY}/pipe.md")
+        os.symlink(write(tmp_path / "private.md", "## Private\nText.\n"), f"{MEMORY}/out.md")
+        os.symlink(".", f"{MEMORY}/loop")
+        named += ["pipe.md", "out.md"]
     for command in (["memory", "list"], ["mem", "recall", "text"], ["memory", "brief"]):
         done = cli(*command)
         assert "Good" in done.out
         assert "Private" not in done.out
-        assert all(name in done.err for name in ("binary.md", "64 MiB", "pipe.md", "out.md"))
+        assert all(name in done.err for name in named)
 
 
 def test_an_id_survives_edits_and_archiving():

@@ -17,7 +17,7 @@ def next_steps():
 
 
 def test_the_last_handoff_is_the_last_in_any_time_zone(memory):
-    for zone, step in (("EAST-14", "Old"), ("WEST+12", "New")):
+    for zone, step in (("EAS-14", "Old"), ("WES+12", "New")):
         spawn("memory", "handoff", step, "--next", step, env={"TZ": zone})
     assert next_steps().startswith("- New")
 

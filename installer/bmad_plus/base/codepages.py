@@ -4,9 +4,11 @@ cmd's own commands write in the console's code page and most other programs in t
 Nothing says which, so the reading that looks more like text is taken.
 """
 
+import codecs
 import sys
 from itertools import pairwise
 
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _USUAL_SIGNS = "’‘“”«»–—…€£°·§\N{NO-BREAK SPACE}"
 _LIKELY, _POSSIBLE, _UNLIKELY = 2, 1, 0
 
@@ -25,7 +27,8 @@ def in_use() -> list[str]:
 
 def as_utf8(data: bytes) -> bytes:
     """Data that is Unicode already, or that no code page fits, comes back as it is."""
-    if data.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")) or _read_as(data, "utf-8") is not None:
+    is_marked_or_wide = data.startswith(_MARKS) or b"\0" in data
+    if is_marked_or_wide or _read_as(data, "utf-8") is not None:
         return data
     readings = [text for page in in_use() if (text := _read_as(data, page))]
     return max(readings, key=_likeness_to_text).encode() if readings else data

@@ -90,7 +90,7 @@ def remove(path: Path) -> None:
 def rename(path: Path, name: str) -> None:
     """Within its folder. The caller holds a lock, and has seen that the name is free."""
     links.check(path.parent)
-    os.rename(path, path.with_name(name))
+    sharing.move(path, path.with_name(name))
 
 
 def write_in_turn(path: Path, data: bytes) -> None:

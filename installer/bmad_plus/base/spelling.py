@@ -30,7 +30,7 @@ def namesake(path: Path) -> Path | None:
 
 def existing(path: Path) -> Path:
     """The file to write to, so that no second one appears whose name differs only in case."""
-    return path if os.path.lexists(path) else namesake(path) or path
+    return namesake(path) or path
 
 
 def on_disk(path: Path) -> Path:

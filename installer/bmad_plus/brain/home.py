@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, locks, sharing
+from bmad_plus.base import files, locks, sharing, spelling
 from bmad_plus.base.text import yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import global_path
@@ -57,7 +57,7 @@ def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
     return {
         brain / name: builtin.fill(template, **values)
         for name, template in templates.items()
-        if not os.path.lexists(brain / name)
+        if not os.path.lexists(spelling.existing(brain / name))
     }
 
 

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bmad_plus.base.clock import moment
 from bmad_plus.base.places import JOURNAL
@@ -16,6 +16,7 @@ from bmad_plus.notes.entry import Entry, Level, Shape
 FILE_NAME = os.path.basename(JOURNAL)
 OUTCOMES = ("success", "failure", "partial", "abandoned")
 _ID_LENGTH = 12
+_DEEPEST_SHOWN = 20
 
 
 class Signals(NamedTuple):
@@ -66,3 +67,22 @@ def _text(event: records.Record) -> str:
     about = ", ".join(str(event[part]) for part in ("agent", "cli", "model", "outcome") if event.get(part))
     text = f"{event.get('task') or ''}\n({about})".strip()
     return text.encode("utf-8", "replace").decode()  # JSON can hold half of a surrogate pair
+
+
+def records_of(workspace: Workspace, entries: list[Entry]) -> dict[str, records.Record]:
+    """The records behind these events, by id, with their secrets masked."""
+    found = records.at_lines(workspace, FILE_NAME, [entry.line for entry in entries])
+    return {as_entry(event, line).id: _masked("", event) for line, event in found.items()}
+
+
+def _masked(name: str, value: object, depth: int = 0) -> Any:
+    if depth > _DEEPEST_SHOWN:
+        return None
+    if isinstance(value, dict):
+        return {secrets.mask(key): _masked(key, item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(name, item, depth + 1) for item in value]
+    if isinstance(value, str):  # some secrets are known only by their name
+        label = f"{name}: "
+        return secrets.mask(label + secrets.mask(value)).removeprefix(label)
+    return value

@@ -4,7 +4,8 @@ import codecs
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,14 +47,28 @@ def read(workspace: Workspace, name: str) -> Iterator[tuple[int, Record]]:
     return parse(files.read_bytes(path, files.NO_LIMIT) or b"", path, workspace.warn)
 
 
+def at_lines(workspace: Workspace, name: str, numbers: Iterable[int]) -> dict[int, Record]:
+    """Only these lines are parsed. One that holds no record is left out."""
+    path = own_path(workspace, workspace.records / name)
+    lines, found = _lines(files.read_bytes(path, files.NO_LIMIT) or b""), {}
+    for number in numbers:
+        with suppress(IndexError, UnreadableError):
+            found[number] = files.parse_json(lines[number - 1], path)
+    return found
+
+
+def _lines(data: bytes) -> list[bytes]:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    return data.splitlines()
+
+
 def parse(
     data: bytes, name: object, warn: Callable[[str], None], first_line: int = 1
 ) -> Iterator[tuple[int, Record]]:
     """Each record with its line number. One bad line hides no other."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
     bad = []
-    for number, line in enumerate(data.splitlines(), first_line):
+    for number, line in enumerate(_lines(data), first_line):
         if line.strip():
             try:
                 yield number, files.parse_json(line, name)

@@ -2,18 +2,17 @@
 
 from typing import NamedTuple
 
-from bmad_plus.base import files
-from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import NODE_MANIFEST
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import link
 from bmad_plus.brain.home import Identity
 from bmad_plus.config.settings import NoteLayout
-from bmad_plus.install import assistants, manifest
+from bmad_plus.install import assistants, manifest, node
 from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.install.hook_commands import HookEvent
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.packs import builtin
+
+SKIP = "skip"  # in place of the tools: leave them as they are, and look for none
 
 
 class Request(NamedTuple):
@@ -38,6 +37,8 @@ def choose(workspace: Workspace, request: Request, old: Manifest, sets_up: bool)
     if packs:
         packs.add(builtin.CORE)
     tools = default_tools(workspace, old) if request.tools is None else request.tools
+    if tools == [SKIP]:
+        tools = old.assistants
     options = {}
     for name in manifest.OPTIONS:
         asked = getattr(request, name)
@@ -57,11 +58,8 @@ def default_tools(workspace: Workspace, old: Manifest) -> list[str]:
 
 
 def _tools_from_node(workspace: Workspace) -> list[str]:
-    try:
-        listed = (files.read_json(workspace.root / NODE_MANIFEST) or {}).get("ides")
-    except UnreadableError:
-        return []
-    return [tool for tool in ASSISTANTS if isinstance(listed, list) and tool in listed]
+    listed = node.listed(workspace.root, "ides")
+    return [tool for tool in ASSISTANTS if tool in listed]
 
 
 def hook_events(request: Request, old: Manifest, new: Manifest) -> list[str]:

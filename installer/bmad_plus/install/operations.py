@@ -2,7 +2,7 @@
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import apply, backups, choices, contents, layout, mergedriver, recovery, wants
+from bmad_plus.install import apply, backups, choices, contents, layout, mergedriver, node, recovery, wants
 from bmad_plus.install.choices import Request
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan import InstallPlan, Operation, compare, conclude
@@ -61,6 +61,8 @@ def _plan_update(workspace: Workspace, request: Request) -> InstallPlan:
         start.recover()
     else:
         start.require_installation()
+    if start.adopts and start.old.is_empty and not (request.packs or node.has_memory_pack(workspace.root)):
+        return InstallPlan(Operation.UPDATE, start.tree, Manifest(), [])
     planner = _plan_packs(Operation.UPDATE, start, request)
     if MEMORY_PACK in planner.new.packs and MEMORY_PACK not in start.old.packs:
         notes.plan_ignore_file(planner)

@@ -34,6 +34,7 @@ class Result(NamedTuple):
     excerpt: str
     evidence: str | None
     is_by_meaning_alone: bool = False
+    event: dict[str, object] | None = None  # the record of a journal event
 
 
 class Answer(NamedTuple):
@@ -53,6 +54,7 @@ class _Candidate:
     passage: int
     has_words: bool
     is_by_meaning_alone: bool = False
+    event: dict[str, object] | None = None  # the record of a journal event
 
 
 def recall(

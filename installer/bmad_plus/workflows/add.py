@@ -78,6 +78,7 @@ def _write_into(
 ) -> tuple[Entry, bool]:
     workspace = catalogue.workspace
     path = changes.writable_path(catalogue, Level.PROJECT, source_file)
+    source_file = f"{source_file.rpartition('/')[0]}/{path.name}"  # it may be there in another case
     reader = catalogue.reader(Level.PROJECT, source_file)
     text = drafts.entry_text(draft, workspace.today.isoformat(), old)
     results = []

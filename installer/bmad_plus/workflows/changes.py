@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, links
+from bmad_plus.base import files, links, spelling
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.catalogue.catalogue import Catalogue
@@ -58,7 +58,7 @@ def setting_field(entry: Entry, name: str, value: str | None) -> Change:
 
 
 def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
-    path = catalogue.path_of(level, source_file)
+    path = spelling.existing(catalogue.path_of(level, source_file))
     links.check(path)
     if files.leaves(
         path,

@@ -13,7 +13,7 @@ from bmad_plus.config.settings import NoteLayout
 from bmad_plus.formats.markdown import as_body
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Level
-from bmad_plus.workflows import appending, changes, handoff_context, naming, sections
+from bmad_plus.workflows import appending, changes, handoff_attempt, handoff_context, naming, sections
 from bmad_plus.workflows.drafts import check_text
 from bmad_plus.workflows.handoff_context import ContextUpdate
 from bmad_plus.workflows.handoff_text import Report as Report
@@ -46,6 +46,8 @@ def write(catalogue: Catalogue, report: Report, dry_run: bool = False) -> Writte
         report = report._replace(topic=_TOPIC_OF_A_CLOSING)
     is_alone = settings.layout_of(workspace) == NoteLayout.FILE_PER_NOTE
     with workspace.locked(unless=dry_run):
+        if not dry_run:
+            handoff_attempt.take_back(workspace, report)
         carried = carrying.of(catalogue, report.next_steps, report.questions, list(report.closes))
         if is_alone:
             file, text = _write_alone(workspace, report, carried, dry_run)
@@ -78,7 +80,7 @@ def _write_with_context(
     workspace = catalogue.workspace
     context = changes.writable_path(catalogue, Level.PROJECT, CONTEXT)
     file = naming.free(workspace.root, f"{_stem(workspace, report)}.md")
-    blank = appending.blank_note(workspace, context.name)
+    blank = appending.blank_note(workspace, context.name.lower())
     data = files.read_bytes(context)
     document = files.Document(blank) if data is None else files.decode(data, context)
     displaced = _displaced(document.text, report, carried)
@@ -90,7 +92,7 @@ def _write_with_context(
 
     def update(current: files.Document) -> str:
         if _displaced(current.text, report, carried) != displaced:
-            raise BmadError(f"{file} is saved, but {CONTEXT} changed meanwhile and is left as it is.")
+            raise BmadError(f"{CONTEXT} changed meanwhile, so nothing was written. Run the command again.")
         wanted = ContextUpdate(report.focus, change, report.questions, carried.closings)
         return handoff_context.updated(current, wanted)
 
@@ -98,8 +100,9 @@ def _write_with_context(
     links.check(workspace.root / file)
     if not dry_run:
         files.check_writable(context)
-        files.write(workspace.root / file, text.encode())
-        files.edit(context, update, blank)
+        with handoff_attempt.whole_or_not_at_all(workspace, report, text.encode()):
+            files.write(workspace.root / file, text.encode())
+            files.edit(context, update, blank)
     return file, text
 
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import files, spelling
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import one_line
 from bmad_plus.brain import home
@@ -41,7 +41,8 @@ def prepare(
         raise BmadError(f"{brain.path} has a layout of its own: name the file to write with --to FILE.{hint}")
     if to is None and entry.type not in (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN):
         raise BmadError("It is no decision, lesson or pattern: name the brain's file with --to FILE.")
-    target = Path(os.path.normpath(brain.path / os.path.expanduser(to or f"{entry.type}s.md")))
+    named = brain.path / os.path.expanduser(to or f"{entry.type}s.md")
+    target = spelling.existing(Path(os.path.normpath(named)))
     if not target.is_relative_to(brain.path) or target.suffix.lower() != ".md":
         raise BmadError(f"--to must name a Markdown file inside the brain, {brain.path}.")
     return Promotion(entry, brain, target.relative_to(brain.path).as_posix())

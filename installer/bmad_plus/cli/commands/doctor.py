@@ -10,6 +10,7 @@ _COLOURS = {Gravity.OK: "green", Gravity.NOTE: "yellow", Gravity.PROBLEM: "red"}
 
 
 @options.command("bmad-plus doctor")
+@options.node_language
 def doctor(console: Console) -> None:
     """Check the installation, and give a remedy for each problem."""
     findings = [worded(diagnosis) for diagnosis in examine(console.project())]

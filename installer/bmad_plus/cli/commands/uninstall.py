@@ -1,14 +1,15 @@
 """`uninstall`."""
 
-from bmad_plus.base.places import MEMORY, RECORDS
+from bmad_plus.base.places import LOCAL, MEMORY, RECORDS
 from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options, outcomes, prompts
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.evidence import nexus
-from bmad_plus.install import operations
+from bmad_plus.install import node, operations
 
 
 @options.command("bmad-plus uninstall --dry-run")
+@options.node_language
 @options.yes
 @options.dry_run
 def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
@@ -27,6 +28,13 @@ def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
         console.say("Uninstalled. `bmad-plus undo` takes that back.", "bold")
         if yes:
             outcomes.show(console, workspace, outcome, in_full=False)
+    if node.lists_memory_pack(workspace.root):
+        console.tell(
+            "The Node tool's copy of the memory pack is gone: this tool's took its place. "
+            "To get it back, run `npx bmad-plus install --packs memory`."
+        )
+        if (workspace.local / "earlier").is_dir():
+            console.tell(f"The files that were replaced, with any edits of yours, are in {LOCAL}/earlier/.")
     brain = detect.in_use(workspace)
     places = [f"{name}/" for name in (MEMORY, RECORDS, nexus.FOLDER) if (workspace.root / name).is_dir()]
     places += [str(brain.path)] if brain else []

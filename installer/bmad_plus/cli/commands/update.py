@@ -20,6 +20,7 @@ from bmad_plus.install.plan import InstallPlan
 @click.option("--all", "everywhere", is_flag=True, help="Update every indexed project that has this tool.")
 @click.option("--diff", is_flag=True, help="Show the changes as a diff, and change nothing.")
 @click.option("--check", is_flag=True, help="Change nothing, and exit 1 if anything is pending.")
+@options.node_language
 @options.yes
 @options.dry_run
 def update(
@@ -48,6 +49,11 @@ def update(
     outcome = operations.update(workspace, request, dry_run)
     if outcome.is_changed:
         console.say(f"{'Would update' if dry_run else 'Updated'} {tilde(workspace, workspace.root)}:", "bold")
+    elif outcome.manifest.is_empty:
+        console.tell(
+            "There is nothing of ours to update: the Node tool set this project up, without the memory pack. "
+            "`bmad-plus install` adds it."
+        )
     elif not outcome.conflicts:
         console.say("Up to date.", "bold")
     outcomes.show(console, workspace, outcome, in_full=True)

@@ -25,6 +25,7 @@ _ALSO_CALLED = {
     "install": "init setup",
     "update": "upgrade",
 }
+_ONLY_IN_THE_NODE_TOOL = {"bmad-plus": "autoconfig review studio uat update-check update-policy"}
 
 
 class LazyGroup(Example, click.Group):
@@ -84,6 +85,10 @@ class LazyGroup(Example, click.Group):
         word = args[0]
         is_known = word in self._members or word in self._aliases
         if not is_known and not word.startswith("-") and not ctx.resilient_parsing:
+            if word in _ONLY_IN_THE_NODE_TOOL.get(self.name or "", "").split():
+                ctx.fail(
+                    f"'{word}' is a BMAD+ command that this tool does not have. Use the Node tool for it."
+                )
             if meant := self._meant_by(word.lower()):
                 advice = "Did you mean " + " or ".join(f"'{name}'" for name in meant) + "?"
             else:

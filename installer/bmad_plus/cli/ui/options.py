@@ -62,6 +62,13 @@ def command(
 yes = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
 dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 allow_secret = click.option("--allow-secret", is_flag=True, help="Accept text that looks like a credential.")
+node_language = click.option(
+    "-l",
+    "--lang",
+    metavar="CODE",
+    expose_value=False,
+    help="Accepted from the Node tool. Messages are in English.",
+)
 
 
 def fail_if(condition: object) -> None:

@@ -10,6 +10,7 @@ from bmad_plus.brain.home import LANGUAGES
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.options import Function
 from bmad_plus.install.assistants import ASSISTANTS
+from bmad_plus.install.choices import SKIP
 from bmad_plus.packs import builtin
 
 
@@ -17,12 +18,26 @@ def _names(kind: str, given: Sequence[str], known: list[str], extra: list[str]) 
     names = [name.lower() for name in options.comma_list(given)]
     if given and not names:
         raise click.BadParameter(f"Name at least one {kind}: {', '.join([*known, *extra])}.")
-    if "none" in names and set(names) != {"none"}:
-        raise click.BadParameter("`none` cannot go with other names.")
+    for alone in ("none", SKIP):
+        if alone in names and set(names) != {alone}:
+            raise click.BadParameter(f"`{alone}` cannot go with other names.")
     for name in names:
         if name not in (*known, *extra):
-            raise click.BadParameter(f"Unknown {kind} '{name}'. {options.nearest(name, [*known, *extra])}")
+            raise click.BadParameter(_unknown(kind, name, [*known, *extra]))
+    if SKIP in names:
+        return [SKIP]
     return [name for name in known if name in names or "all" in names] if given else None
+
+
+def _unknown(kind: str, name: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    if kind == "pack" and not get_close_matches(name, known):
+        return (
+            f"This tool has no pack '{name}'. Of the BMAD+ packs it has only "
+            f"{' and '.join(builtin.available())}; the Node tool installs the others."
+        )
+    return f"Unknown {kind} '{name}'. {options.nearest(name, known)}"
 
 
 def _stacked(*decorators: Callable[[Function], Function]) -> Callable[[Function], Function]:
@@ -49,7 +64,9 @@ def tools(help: str) -> Callable[[Function], Function]:
         "--tools",
         multiple=True,
         metavar="LIST",
-        callback=lambda _context, _option, given: _names("tool", given, list(ASSISTANTS), ["all", "none"]),
+        callback=lambda _context, _option, given: _names(
+            "tool", given, list(ASSISTANTS), ["all", "none", SKIP]
+        ),
         help=help,
     )
 
@@ -63,7 +80,10 @@ setup = _stacked(
         callback=lambda _context, _option, given: _packs(given),
         help="Packs to add, by comma, or `all`. Default: memory. Core is always added.",
     ),
-    tools(f"Assistants, by comma, or `all` or `none`: {', '.join(ASSISTANTS)}. Default: those found."),
+    tools(
+        "Assistants, by comma, or `all`, `none` or `skip` (leave them as they are): "
+        f"{', '.join(ASSISTANTS)}. Default: those found."
+    ),
     click.option(
         "--hooks/--no-hooks", default=None, help="Show the brief at the start, and notes when they matter."
     ),

@@ -36,7 +36,10 @@ def _flag(
 def flags(function: Function) -> Function:
     evaluation = _flag("--eval", "eval_score", {}, "An evaluation's score.")
     acceptance = _flag(
-        "--accept", "acceptance", {"true": True, "false": False}, "Whether the user accepted the work."
+        "--accept",
+        "acceptance",
+        {"true": True, "false": False, "yes": True, "no": False},
+        "Whether the user accepted the work.",
     )
     ci = _flag("--ci", "ci", {"pass": "pass", "fail": "fail"}, "What CI said.")
     return evaluation(acceptance(ci(function)))

@@ -1,9 +1,9 @@
 """Show sources, and offer those that were found."""
 
 import os
-import shlex
 from typing import NamedTuple
 
+from bmad_plus.base import programs
 from bmad_plus.base.text import inline, plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import prompts
@@ -78,7 +78,9 @@ def offer(console: Console, workspace: Workspace, suggested: list[Described]) ->
     for source in suggested:
         name = shown(workspace, source.name)
         quoted = (
-            name if shlex.quote(name.lstrip("~")) == name.lstrip("~") else shlex.quote(inline(source.name))
+            name
+            if programs.quoted(name.lstrip("~")) == name.lstrip("~")
+            else programs.quoted(inline(source.name))
         )
         console.parts(
             (f"  bmad-plus memory sources add {quoted}", ""),

@@ -2,6 +2,7 @@
 
 import os
 
+from bmad_plus.base import spelling
 from bmad_plus.base.places import MEMORY
 from bmad_plus.install import ownership, reach
 from bmad_plus.install.planner.state import Planner
@@ -13,6 +14,8 @@ SESSIONS = f"{MEMORY}/sessions"
 
 def plan_seeds(planner: Planner, seeds: dict[str, PackFile]) -> None:
     for path, seed in seeds.items():
+        if spelling.namesake(planner.tree.root / path):  # the notes are read and written in any case
+            continue
         if trouble := reach.trouble(planner.tree.root, path):
             planner.steps.append(skipped(path, trouble))
         elif not planner.tree.exists(path):

@@ -52,6 +52,10 @@ def read() -> Event:
 
 def parse(data: bytes) -> Event | None:
     """PowerShell may send UTF-16, or put two byte-order marks in front."""
+    if sys.platform == "win32":  # or the console's code page
+        from bmad_plus.base import codepages
+
+        data = codepages.as_utf8(data)
     try:
         values = json.loads(data.decode(json.detect_encoding(data), "replace").lstrip("\ufeff"), strict=False)
     except (ValueError, RecursionError):
@@ -61,18 +65,25 @@ def parse(data: bytes) -> Event | None:
 
 def _next_chunk() -> bytes:
     if sys.platform == "win32":  # where only a socket can be waited for
-        import threading
-
-        chunks: list[bytes] = []
-
-        def take() -> None:
-            with suppress(OSError):
-                chunks.append(os.read(0, _CHUNK))
-
-        reader = threading.Thread(target=take, daemon=True)
-        reader.start()
-        reader.join(_WAIT_SECONDS)
-        return b"".join(chunks)
+        return os.read(0, _CHUNK) if _has_input_on_windows() else b""
     import select
 
     return os.read(0, _CHUNK) if select.select([0], [], [], _WAIT_SECONDS)[0] else b""
+
+
+if sys.platform == "win32":
+
+    def _has_input_on_windows() -> bool:
+        """A thread that is left waiting in a read would hold up whatever else looks at the pipe."""
+        import _winapi
+        import msvcrt
+        import time
+
+        handle, deadline = msvcrt.get_osfhandle(0), time.monotonic() + _WAIT_SECONDS
+        if _winapi.GetFileType(handle) != _winapi.FILE_TYPE_PIPE:
+            return True
+        while not _winapi.PeekNamedPipe(handle, 0)[0]:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_WAIT_SECONDS / 50)
+        return True
