@@ -19,19 +19,6 @@ MONTHS = {
 YEAR = re.compile(r"(?<!\d)(?:19|20|21)\d\d(?!\d)")
 MOST_READ = 300  # characters of a heading or a line
 _LEADING_WITHIN = 60
-_YEAR_FIRST = re.compile(
-    r"""(\d{4}) (?:
-        ([-/.‐‑–]) (\d\d?) \2 (\d\d?) (?!\d)                           # 2031-01-02
-      | [ ]?[年년][ ]? (\d\d?) [ ]?[月월][ ]? (\d\d?) [ ]?[日일号]?  # 2031年1月2日
-    )""",
-    re.VERBOSE,
-)
-_TIME = re.compile(
-    r"""[T _,]+ \d\d? [:h-] \d\d
-        (?: [:-] \d\d (?:\.\d+)? )?              # seconds
-        (?: Z | [+-]\d\d:?\d\d | [ ]?UTC )?  # zone""",
-    re.VERBOSE,
-)
 _DEADLINE_WORDS = frozenset(as_written(lists.deadlines for lists in READ))
 _LONGEST_PREFIX = 24
 _SEPARATORS = " \t\xa0\u202f-–—:：,|·"
@@ -54,6 +41,28 @@ class Found(NamedTuple):
 
 
 @cache
+def _year_first() -> re.Pattern[str]:
+    """Like the patterns below, it compiles on first use: a hook that meets no date has no time for it."""
+    return re.compile(
+        r"""(\d{4}) (?:
+            ([-/.‐‑–]) (\d\d?) \2 (\d\d?) (?!\d)                       # 2031-01-02
+          | [ ]?[年년][ ]? (\d\d?) [ ]?[月월][ ]? (\d\d?) [ ]?[日일号]?  # 2031年1月2日
+        )""",
+        re.VERBOSE,
+    )
+
+
+@cache
+def _time() -> re.Pattern[str]:
+    return re.compile(
+        r"""[T _,]+ \d\d? [:h-] \d\d
+            (?: [:-] \d\d (?:\.\d+)? )?          # seconds
+            (?: Z | [+-]\d\d:?\d\d | [ ]?UTC )?  # zone""",
+        re.VERBOSE,
+    )
+
+
+@cache
 def _year_last() -> re.Pattern[str]:
     """What may stand before a year. Most notes need only the ISO form, so this compiles on demand."""
     month, day = r"([^\W\d][\w\u0300-\u036f]{2,10})\.?", r"(\d\d?)(?:st|nd|rd|th|er|\.)?"
@@ -70,13 +79,13 @@ def _year_last() -> re.Pattern[str]:
 def find(text: str) -> Found | None:
     for year in YEAR.finditer(text):
         if found := _from_year(text, year):
-            time = _TIME.match(text, found.end)
+            time = _time().match(text, found.end)
             return found._replace(end=time.end()) if time else found
     return None
 
 
 def _from_year(text: str, year: re.Match[str]) -> Found | None:
-    if first := _YEAR_FIRST.match(text, year.start()):
+    if first := _year_first().match(text, year.start()):
         return _checked(first[1], first[3] or first[5], first[4] or first[6], year.start(), first.end())
     last = _year_last().search(text, max(0, year.start() - _LONGEST_PREFIX), year.start())
     if last is None:

@@ -116,7 +116,7 @@ def known_count(body: str) -> int:
 
 
 def label_of(line: str) -> str | None:
-    found = FIELD.match(line)
+    found = FIELD.match(line) if ":" in line or "：" in line else None
     return vocabulary.label(found["name"]) if found else None
 
 

@@ -48,6 +48,8 @@ class Statement(NamedTuple):
 
 
 def facts(body: str) -> StatedFacts:
+    if not body:
+        return StatedFacts(None, None)
     found = _statements(body)
     status = next((statuses.of_field(field.value) for field in _status_fields(found)), None)
     if _names_a_successor(body, found):
@@ -79,7 +81,7 @@ def _status_fields(found: list[Statement]) -> Iterator[Statement]:
 
 def weak_date(body: str) -> str | None:
     """A date for an entry that has no other: "Learned: ...", "Accepted (...)" or "Last updated: ..."."""
-    if not dates.YEAR.search(body):
+    if "20" not in body and "19" not in body:
         return None
     own = body.partition("\n---")[0]  # below a rule is the file's footer
     field = status_field(own)

@@ -112,7 +112,7 @@ class EntryMaker:
 
     def _facts(self, span: Span, name: str, body: str) -> stated.StatedFacts:
         has_status = self._type not in _WITHOUT_STATUS and span.shape != Shape.LOOSE
-        status, date = fields.facts(body) if has_status else (None, None)
+        status, date = stated.facts(body) if has_status else (None, None)
         if span.shape == Shape.FILE:
             front = fields.facts("".join(f"{label}: {value}\n\n" for label, value in self._front().items()))
             # Front matter is written first, and often not looked at again when the text retires the record.

@@ -116,8 +116,10 @@ def _describes_one_record(sheet: Sheet) -> bool:
     front = sheet.markdown.front
     if not _RECORD_KEYS.isdisjoint(front):
         return True
+    if not sheet.holds_one_type:
+        return False
     has_status = "status" in front or fields.facts(sheet.top.prose).status is not None
-    return has_status and sheet.holds_one_type and not headings.names_knowledge(f"{sheet.stem} {sheet.name}")
+    return has_status and not headings.names_knowledge(f"{sheet.stem} {sheet.name}")
 
 
 def _is_one_memory(sheet: Sheet) -> bool:
