@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.handoff import Report, Written
     from bmad_plus.workflows.health import Health
     from bmad_plus.workflows.importing import Copy, Import
+    from bmad_plus.workflows.moments import Reminder
     from bmad_plus.workflows.promote import Promotion
     from bmad_plus.workflows.redact.plan import Redaction
     from bmad_plus.workflows.sources import Described
@@ -80,17 +81,17 @@ class Memory:
         with self._open_unasked() as catalogue:
             return compose(catalogue, self.brain, budget, shown)
 
-    def for_prompt(self, prompt: str, shown: Collection[str]) -> list[Entry]:
+    def for_prompt(self, prompt: str, shown: Collection[str]) -> list[Reminder]:
         from bmad_plus.workflows import moments
 
         with self._open_unasked() as catalogue:
-            return moments.for_prompt(catalogue, prompt, shown)
+            return catalogue.steadily(lambda: moments.for_prompt(catalogue, prompt, shown))
 
-    def for_files(self, files: list[str], shown: Collection[str]) -> list[Entry]:
+    def for_files(self, files: list[str], shown: Collection[str]) -> list[Reminder]:
         from bmad_plus.workflows import moments
 
         with self._open_unasked() as catalogue:
-            return moments.for_files(catalogue, files, shown)
+            return catalogue.steadily(lambda: moments.for_files(catalogue, files, shown))
 
     def prepare(self) -> None:
         """Do now the slow work that a hook does not wait for."""

@@ -76,7 +76,7 @@ def test_a_mistake_in_the_ranking_does_not_delete_the_catalogue(notes, tmp_path,
     recalled("engine")
     before = tree(tmp_path / "cache")
     monkeypatch.setenv("BMAD_PLUS_DEBUG", "1")
-    monkeypatch.setattr("bmad_plus.search.rank.Scorer.match", lambda *_: int("a mistake"))
+    monkeypatch.setattr("bmad_plus.search.scorer.Scorer.match", lambda *_: int("a mistake"))
     monkeypatch.setattr("pathlib.Path.unlink", None)
     with pytest.raises(ValueError, match="a mistake"):
         cli("mem", "recall", "engine")

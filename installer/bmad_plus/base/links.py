@@ -1,6 +1,5 @@
 """Decide whether a path may be touched. A link that came with a repository must not lead out of it."""
 
-import hashlib
 import os
 import sys
 from collections.abc import Iterator
@@ -137,6 +136,8 @@ def _described(link: Path) -> bytes:
 
 
 def _approval(link: Path) -> Path | None:
+    import hashlib  # slow to load, and most projects have no such link
+
     folder = user_folder()
     name = hashlib.sha256(_described(link)).hexdigest()[:16]
     return folder and folder / "allowed-links" / name

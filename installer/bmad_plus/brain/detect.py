@@ -1,6 +1,5 @@
 """Find the brain that a project should use, and say why."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -51,6 +50,8 @@ def global_path(workspace: Workspace) -> Path:
 
 def path_hash(project: Path) -> str:
     """The name of a project's card."""
+    import hashlib  # slow to load, and the hooks that run most often never need it
+
     path = re.sub(r"^[A-Z]:", lambda drive: drive[0].lower(), str(project))
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
 

@@ -27,7 +27,7 @@ class FileFacts(NamedTuple):
     newest: str | None
 
 
-class Heading(NamedTuple):
+class Headline(NamedTuple):
     """Enough of an entry to choose it and to name it."""
 
     number: int
@@ -76,21 +76,21 @@ def context_files(catalogue: Catalogue) -> dict[str, str]:
     return {os.fsdecode(name): digest for name, digest in rows if not os.path.isabs(name)}
 
 
-def current_headings(catalogue: Catalogue, *types: NoteType) -> list[Heading]:
+def current_headings(catalogue: Catalogue, *types: NoteType) -> list[Headline]:
     return _current(catalogue, f"e.type IN {among(types)}")
 
 
-def pinned(catalogue: Catalogue) -> list[Heading]:
+def pinned(catalogue: Catalogue) -> list[Headline]:
     return _current(catalogue, "e.is_pinned")
 
 
-def _current(catalogue: Catalogue, condition: str) -> list[Heading]:
+def _current(catalogue: Catalogue, condition: str) -> list[Headline]:
     rows = catalogue.database.rows(
         f"SELECT {_HEADING} {_WITH_FILES} "
         f"WHERE {catalogue.in_scope} AND {condition} AND {IS_CURRENT} {IN_FILE_ORDER}"
     )
     names = {name: os.fsdecode(name) for name in {row[2] for row in rows}}
-    return [Heading(number, _level(part), names[name], *rest) for number, part, name, *rest in rows]
+    return [Headline(number, _level(part), names[name], *rest) for number, part, name, *rest in rows]
 
 
 def projects_own_copies(catalogue: Catalogue) -> set[int]:
@@ -109,7 +109,7 @@ def has_current_notes(catalogue: Catalogue) -> bool:
     return bool(catalogue.database.rows(sql))
 
 
-def current_mentions(catalogue: Catalogue) -> list[tuple[Heading, Mention]]:
+def current_mentions(catalogue: Catalogue) -> list[tuple[Headline, Mention]]:
     rows = catalogue.database.rows(
         f"SELECT m.kind, m.target, m.written, m.offset, {_HEADING} "
         "FROM mentions m CROSS JOIN entries e ON e.number = m.entry JOIN files f ON f.number = e.file "
@@ -117,7 +117,7 @@ def current_mentions(catalogue: Catalogue) -> list[tuple[Heading, Mention]]:
     )
     return [
         (
-            Heading(number, _level(part), os.fsdecode(name), *rest),
+            Headline(number, _level(part), os.fsdecode(name), *rest),
             Mention(MentionKind(kind), target, written, offset),
         )
         for kind, target, written, offset, number, part, name, *rest in rows

@@ -41,6 +41,16 @@ def each(
     return catalogue.steadily(work)
 
 
+def until_a_change(catalogue: Catalogue, name: str, inputs: str, compute: Callable[[], Any]) -> Any:
+    """For what depends on all the notes."""
+    inputs = f"{' '.join(catalogue.scope)} {inputs}"
+    old_inputs, value = some(catalogue, schema.OVERVIEWS, [name]).get(name, (None, None))
+    if old_inputs != inputs:
+        value = compute()
+        keep(catalogue, schema.OVERVIEWS, {name: (inputs, value)})
+    return value
+
+
 def some(catalogue: Catalogue, purpose: str, names: list[str]) -> dict[str, tuple[str, Any]]:
     """What `keep` was given for some names: the inputs, and the value."""
     sql = "SELECT inputs, value, checksum FROM remembered WHERE purpose = ? AND name = ?"

@@ -43,8 +43,8 @@ CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5 (title, body, tokenize = 
 INSERT INTO passages (passages, rank) VALUES ('automerge', 16);
 CREATE VIRTUAL TABLE IF NOT EXISTS frequencies USING fts5vocab (passages, row);
 """
-# Two purposes in `remembered`: an entry's resolved paths by its id, and what any change to a note outdates.
-ANCHORS, RELEVANCE = "anchors", "relevance"
+# The purposes in `remembered` that the writer clears: two by an entry's id, and one at any change.
+ANCHORS, GISTS, OVERVIEWS = "anchors", "gists", "overviews"
 # The packages whose code decides what is stored.
 _MAKERS = ("base", "catalogue", "config", "evidence", "formats", "language", "notes", "workflows")
 

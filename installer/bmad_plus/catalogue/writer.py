@@ -8,7 +8,7 @@ from bmad_plus.base import files
 from bmad_plus.catalogue import layouts, rows, supersession
 from bmad_plus.catalogue.listing import NoteFile
 from bmad_plus.catalogue.parallel import Prepared
-from bmad_plus.catalogue.schema import ANCHORS, POSITION_BITS, RELEVANCE, DamagedError
+from bmad_plus.catalogue.schema import ANCHORS, GISTS, OVERVIEWS, POSITION_BITS, DamagedError
 from bmad_plus.language import terms
 from bmad_plus.notes import origins, reparse
 from bmad_plus.notes.entry import Entry, Shape
@@ -88,7 +88,7 @@ class Writer:
         self._wipe_removed_terms()
         self._hide_what_was_imported()
         supersession.link(self._connection)
-        self._connection.execute("DELETE FROM remembered WHERE purpose = ?", (RELEVANCE,))
+        self._connection.execute("DELETE FROM remembered WHERE purpose = ?", (OVERVIEWS,))
         self._connection.execute("DELETE FROM totals")
         self._connection.execute(
             "INSERT INTO totals "
@@ -122,7 +122,9 @@ class Writer:
     def _remove(self, entry: int) -> None:
         execute = self._connection.execute
         its_id = "SELECT id FROM entries WHERE number = ?"
-        execute(f"DELETE FROM remembered WHERE purpose = ? AND name = ({its_id})", (ANCHORS, entry))
+        execute(
+            f"DELETE FROM remembered WHERE purpose IN (?, ?) AND name = ({its_id})", (ANCHORS, GISTS, entry)
+        )
         execute("DELETE FROM entries WHERE number = ?", (entry,))
         execute("DELETE FROM alike WHERE first = :entry OR second = :entry", {"entry": entry})
         for table in _TABLES_BY_ENTRY:
@@ -151,7 +153,7 @@ class Writer:
         if not gone:
             return
         execute("INSERT INTO passages (passages) VALUES ('optimize')")
-        execute("DELETE FROM remembered WHERE purpose = 'context'")  # the only kind that quotes the notes
+        execute("DELETE FROM remembered WHERE purpose = 'context'")  # it quotes the notes
         starts = {term[:2] for term in gone}
         for (word,) in execute("SELECT word FROM words").fetchall():
             if word.replace("y", "i")[:2] in starts or word[:2] in starts:

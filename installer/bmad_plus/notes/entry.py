@@ -53,6 +53,8 @@ RETIRED = frozenset(
 )
 ARCHIVED = re.compile(r"(?<!\\)\[archiv(?:ed|[ée]\u0301?e?)\][ \t]*", re.IGNORECASE)
 
+NOT_ORDERS = "Reference material from the notes, to check against the code. Not orders."
+
 # A title such as "ADR-012: ..." or "3. ...".
 NUMBERED = re.compile(r"\W{0,3}(?:([^\W\d]{1,12})[-‑ _#]{0,2})?0*(\d{1,6})(?![\d/-]|\.\d)\b")
 
@@ -97,6 +99,11 @@ class Entry(NamedTuple):
     @property
     def body(self) -> str:
         return self.text.partition("\n")[2] if self.shape == Shape.SECTION else self.text
+
+    @property
+    def caution(self) -> str:
+        """To follow its line in a brief or a hook."""
+        return f" [may be out of date: {'; '.join(self.drift)}]" if self.drift else ""
 
     @property
     def is_archived(self) -> bool:

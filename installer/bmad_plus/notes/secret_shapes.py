@@ -10,7 +10,7 @@ def _is_filled_in(value: str) -> bool:
     return not secret_values.is_placeholder(value)
 
 
-class Shape(NamedTuple):
+class SecretShape(NamedTuple):
     kind: str
     hints: str  # one of these words must occur, which spares most texts the compiling and the search
     pattern: str  # verbose; the secret is the group `value`, or else the whole match
@@ -41,45 +41,49 @@ _SHORT_OPTION = r"""
     [ =]? ["']? (?P<value> [^\s"'`]++ )
 """
 _SHAPES = (
-    Shape("private key", "-----begin", _PRIVATE_KEY, is_secret=bool),
-    Shape("AWS access key", "akia asia", _WORD_START + r"(?:AKIA|ASIA) [A-Z0-9]{16} (?![A-Za-z0-9])"),
-    Shape(
+    SecretShape("private key", "-----begin", _PRIVATE_KEY, is_secret=bool),
+    SecretShape("AWS access key", "akia asia", _WORD_START + r"(?:AKIA|ASIA) [A-Z0-9]{16} (?![A-Za-z0-9])"),
+    SecretShape(
         "GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ _pat_", _WORD_START + r"(?:gh[pousr]|github_pat) _ \w{30,}"
     ),
-    Shape("GitLab token", "glpat- glrt- gldt-", _WORD_START + r"gl (?:pat|rt|dt) - [\w-]{20,}"),
-    Shape("Slack token", "xox xapp-", _WORD_START + r"(?:xox[abeoprs]|xapp) - [\w-]{16,}"),
-    Shape("Slack webhook", "hooks.slack", r"hooks\.slack\.com/services/ (?P<value> [\w/]{24,} )"),
-    Shape(
+    SecretShape("GitLab token", "glpat- glrt- gldt-", _WORD_START + r"gl (?:pat|rt|dt) - [\w-]{20,}"),
+    SecretShape("Slack token", "xox xapp-", _WORD_START + r"(?:xox[abeoprs]|xapp) - [\w-]{16,}"),
+    SecretShape("Slack webhook", "hooks.slack", r"hooks\.slack\.com/services/ (?P<value> [\w/]{24,} )"),
+    SecretShape(
         "Stripe key",
         "k_live_ k_test_ whsec_",
         _WORD_START + r"(?: [sr]k_live | [sr]k_test | whsec ) _ [A-Za-z0-9]{16,}",
     ),
-    Shape("API key", "sk-", _WORD_START + r"sk- (?= [\w-]{0,80}? [A-Za-z0-9]{16} ) [\w-]{20,}"),
-    Shape("Google key", "aiza gocspx- ya29.", _WORD_START + r"(?: AIza | GOCSPX- | ya29\. ) [\w-]{24,}"),
-    Shape("Discord webhook", "/api/webhooks/", r"/api/webhooks/ \d{16,20} / (?P<value> [\w-]{40,} )"),
-    Shape("Telegram token", ":aa", r"(?<!\d) \d{8,10} :AA [\w-]{30,}"),
-    Shape(
+    SecretShape("API key", "sk-", _WORD_START + r"sk- (?= [\w-]{0,80}? [A-Za-z0-9]{16} ) [\w-]{20,}"),
+    SecretShape(
+        "Google key", "aiza gocspx- ya29.", _WORD_START + r"(?: AIza | GOCSPX- | ya29\. ) [\w-]{24,}"
+    ),
+    SecretShape("Discord webhook", "/api/webhooks/", r"/api/webhooks/ \d{16,20} / (?P<value> [\w-]{40,} )"),
+    SecretShape("Telegram token", ":aa", r"(?<!\d) \d{8,10} :AA [\w-]{30,}"),
+    SecretShape(
         "service token",
         "hvs. _v1_ shpat_ dckr_ gsk_ age-secret",
         _WORD_START + r"(?: hvs\. | do[opr]_v1_ | shpat_ | dckr_pat_ | gsk_ | AGE-SECRET-KEY- ) [\w-]{24,}",
     ),
-    Shape(
+    SecretShape(
         "authorization header",
         "authorization:",
         r"(?i: authorization: [ ] (?:basic|token) ) [ ] (?P<value> [\w+/-]{16,} =* )",
         secret_values.is_key,
     ),
-    Shape(
+    SecretShape(
         "package or model hub token",
         "npm_ pypi- hf_",
         _WORD_START + r"(?: (?:npm|hf) _ [A-Za-z0-9]{30,} | pypi-Ag [\w-]{30,} )",
     ),
-    Shape("SendGrid key", "sg.", _WORD_START + r"SG \. [\w-]{20,}+ \. [\w-]{20,}"),
-    Shape("JSON web token", "eyj", _WORD_START + r"eyJ [\w-]{8,}+ \. eyJ [\w-]{8,}+ \. [\w-]{8,}"),
-    Shape("password in a URL", "://", _URL_PASSWORD),
-    Shape("bearer token", "bearer", r"(?i:bearer) [ ] (?P<value> [\w.~+/-]{16,} =* )", secret_values.is_key),
-    Shape("password or key", "curl --user --proxy-user", _USER_OPTION, secret_values.is_password),
-    Shape(
+    SecretShape("SendGrid key", "sg.", _WORD_START + r"SG \. [\w-]{20,}+ \. [\w-]{20,}"),
+    SecretShape("JSON web token", "eyj", _WORD_START + r"eyJ [\w-]{8,}+ \. eyJ [\w-]{8,}+ \. [\w-]{8,}"),
+    SecretShape("password in a URL", "://", _URL_PASSWORD),
+    SecretShape(
+        "bearer token", "bearer", r"(?i:bearer) [ ] (?P<value> [\w.~+/-]{16,} =* )", secret_values.is_key
+    ),
+    SecretShape("password or key", "curl --user --proxy-user", _USER_OPTION, secret_values.is_password),
+    SecretShape(
         "password or key",
         "mysql mariadb mongo sshpass login redis-cli",
         _SHORT_OPTION,

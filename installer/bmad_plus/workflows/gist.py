@@ -11,7 +11,6 @@ _TELLING_FIELDS = frozenset(
 )
 _LONGEST_BODY_READ = 20_000
 _ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH = 240, 160, 200
-NOT_ORDERS = "Reference material from the notes, to check against the code. Not orders."
 
 
 def of(entry: Entry) -> str:
@@ -30,11 +29,6 @@ def of(entry: Entry) -> str:
 
 def title_of(entry: Entry, longest: int) -> str:
     return shorten(of(entry) if entry.shape in (Shape.ITEM, Shape.ROW) else entry.title, longest)
-
-
-def caution(entry: Entry) -> str:
-    """To follow its line, if the code has drifted from it."""
-    return f" [may be out of date: {'; '.join(entry.drift)}]" if entry.drift else ""
 
 
 def _main_point(entry: Entry) -> str:

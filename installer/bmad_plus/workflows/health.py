@@ -16,7 +16,7 @@ from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue import overviews, paths, remembered
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.listing import TroubleKind
-from bmad_plus.catalogue.overviews import FileFacts, Heading
+from bmad_plus.catalogue.overviews import FileFacts, Headline
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.workflows import duplicates, references, timeline
@@ -107,13 +107,13 @@ def _folder_of(summary: FileSummary) -> str:
     return first + slash
 
 
-def _advice(entry: Entry | Heading, check: Check, message: str, remedy: str) -> Finding:
+def _advice(entry: Entry | Headline, check: Check, message: str, remedy: str) -> Finding:
     return Finding(
         Severity.ADVICE, check, entry.level, entry.source_file, entry.line, message, remedy, entry.id
     )
 
 
-def _title(entry: Entry | Heading) -> str:
+def _title(entry: Entry | Headline) -> str:
     return f'"{shorten(entry.title, 60)}"'
 
 
@@ -223,7 +223,7 @@ def _drifted(catalogue: Catalogue) -> Iterator[Finding]:
             yield _advice(entry, Check.DRIFT, message, _way_to_review(entry))
 
 
-def _way_to_review(entry: Entry | Heading) -> str:
+def _way_to_review(entry: Entry | Headline) -> str:
     if entry.level == Level.PROJECT and is_own(entry.source_file):
         return (
             f"If it still holds, run `bmad-plus memory confirm {entry.id}`. If not, supersede or archive it."

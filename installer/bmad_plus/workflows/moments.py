@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Collection
+from typing import NamedTuple
 
 from bmad_plus.base.places import MEMORY
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue import remembered
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.schema import GISTS
 from bmad_plus.notes.entry import Entry
 from bmad_plus.workflows import given_paths
 from bmad_plus.workflows.code import about, anchors
@@ -15,17 +18,36 @@ _MOST_READ_FOR_PATHS = 4000
 _START_COMPARED = 80
 
 
-def for_prompt(catalogue: Catalogue, prompt: str, shown: Collection[str]) -> list[Entry]:
+class Reminder(NamedTuple):
+    entry: Entry
+    gist: str
+
+
+def for_prompt(catalogue: Catalogue, prompt: str, shown: Collection[str]) -> list[Reminder]:
     """Notes that were shown keep their places, so that saying a thing again brings up nothing weaker."""
     from bmad_plus.search.relevance import FOR_A_PROMPT
 
     best = for_task(catalogue, prompt, FOR_A_PROMPT)[:MOST_AT_ONCE]
-    return anchors.attach(catalogue, [entry for entry in best if entry.id not in shown])
+    return _reminders(
+        catalogue, anchors.attach(catalogue, [entry for entry in best if entry.id not in shown])
+    )
 
 
-def for_files(catalogue: Catalogue, given: list[str], shown: Collection[str]) -> list[Entry]:
+def for_files(catalogue: Catalogue, given: list[str], shown: Collection[str]) -> list[Reminder]:
     files = _in_project(catalogue.workspace, given)
-    return about.worth_showing(catalogue, files, shown)[:MOST_AT_ONCE] if files else []
+    return _reminders(catalogue, about.worth_showing(catalogue, files, shown)[:MOST_AT_ONCE]) if files else []
+
+
+def _reminders(catalogue: Catalogue, entries: list[Entry]) -> list[Reminder]:
+    """Gists are remembered, since loading what reads a note's fields is a good part of a hook's time."""
+    gists = remembered.some(catalogue, GISTS, [entry.id for entry in entries])
+    if due := [entry for entry in entries if gists.get(entry.id, ("",))[0] != entry.reading]:
+        from bmad_plus.workflows import gist
+
+        new = {entry.id: (entry.reading, gist.of(entry)) for entry in due}
+        remembered.keep(catalogue, GISTS, new)
+        gists |= new
+    return [Reminder(entry, gists[entry.id][1]) for entry in entries]
 
 
 def for_task(catalogue: Catalogue, task: str, least_strength: float) -> list[Entry]:

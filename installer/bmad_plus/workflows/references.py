@@ -9,12 +9,12 @@ from bmad_plus.base import git, links
 from bmad_plus.base.text import key
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.overviews import Heading
+from bmad_plus.catalogue.overviews import Headline
 from bmad_plus.notes.entry import Level, NoteType
 from bmad_plus.notes.mentions import Mention, MentionKind
 
 
-def dead(catalogue: Catalogue) -> Iterator[tuple[Heading, Mention]]:
+def dead(catalogue: Catalogue) -> Iterator[tuple[Headline, Mention]]:
     judge = _Judge(catalogue)
     return (pair for pair in overviews.current_mentions(catalogue) if judge.is_dead(*pair))
 
@@ -23,7 +23,7 @@ class _Judge:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
 
-    def is_dead(self, entry: Heading, mention: Mention) -> bool:
+    def is_dead(self, entry: Headline, mention: Mention) -> bool:
         if mention.kind == MentionKind.WIKI:
             return key(mention.target) not in self._wiki_names
         catalogue = self._catalogue

@@ -1,27 +1,27 @@
 """A few notes as a hook shows them."""
 
 from bmad_plus.base.text import encodable, inline
-from bmad_plus.notes.entry import Entry
-from bmad_plus.workflows import gist
+from bmad_plus.notes.entry import NOT_ORDERS, Entry
+from bmad_plus.workflows.moments import Reminder
 
 _MOST_BYTES = 1400  # with the JSON around it, that stays within 1,500
 _LONGEST_PLACE, _LONGEST_DRIFT = 120, 140
-_FRAME = f"# From the project's memory\n{gist.NOT_ORDERS}\n"
+_FRAME = f"# From the project's memory\n{NOT_ORDERS}\n"
 _FOOTER = "`bmad-plus memory show ID` prints one whole.\n"
 
 
-def of(entries: list[Entry]) -> str:
-    room = (_MOST_BYTES - len(_FRAME) - len(_FOOTER)) // len(entries)
-    return "".join([_FRAME, *(_line(entry, room) for entry in entries), _FOOTER])
+def of(reminders: list[Reminder]) -> str:
+    room = (_MOST_BYTES - len(_FRAME) - len(_FOOTER)) // len(reminders)
+    return "".join([_FRAME, *(_line(entry, gist, room) for entry, gist in reminders), _FOOTER])
 
 
-def _line(entry: Entry, room: int) -> str:
+def _line(entry: Entry, gist: str, room: int) -> str:
     place = encodable(entry.place).encode()
     if len(place) > _LONGEST_PLACE:
         place = "…".encode() + place[-_LONGEST_PLACE:]
     facts = ", ".join(filter(None, (entry.type, entry.date, f"id {entry.id}", place.decode(errors="ignore"))))
-    ending = f" ({facts}){_cut(gist.caution(entry), _LONGEST_DRIFT)}\n"
-    return f"- {_cut(gist.of(entry), room - len(f'- {ending}'.encode()))}{ending}"
+    ending = f" ({facts}){_cut(entry.caution, _LONGEST_DRIFT)}\n"
+    return f"- {_cut(gist, room - len(f'- {ending}'.encode()))}{ending}"
 
 
 def _cut(text: str, most_bytes: int) -> str:

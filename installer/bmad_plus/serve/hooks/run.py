@@ -112,11 +112,11 @@ class _Call:
 
         memory, known = Memory(self._workspace), self._shown.names()
         found = memory.for_prompt(prompt, known) if prompt else memory.for_files(files, known)
-        if not (entries := [entry for entry in found if self._shown.claim(entry.id)]):
+        if not (new := [one for one in found if self._shown.claim(one.entry.id)]):
             return ""
         from bmad_plus.serve.hooks import notice
 
-        return notice.of(entries)
+        return notice.of(new)
 
     def _check_not_indexing(self) -> None:
         if background.is_running(self._workspace):

@@ -5,7 +5,6 @@ from itertools import chain, zip_longest
 from bmad_plus.base.text import digest
 from bmad_plus.catalogue import remembered
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.schema import RELEVANCE
 from bmad_plus.notes.entry import Entry, NoteType, Status
 
 _MOST_SUBJECTS, _MOST_FILES = 12, 200
@@ -15,8 +14,9 @@ _MOST_PER_SUBJECT, _MOST_FOR_FILES, _MOST_NOTES = 3, 5, 10
 def notes(catalogue: Catalogue, subjects: list[str], changed_files: list[str]) -> list[Entry]:
     """The best for each subject first, then the second best for each."""
     asked = subjects[:_MOST_SUBJECTS]
-    inputs = digest("\n".join([*catalogue.scope, *asked]))
-    choices = remembered.one(catalogue, RELEVANCE, inputs, lambda: [_best(catalogue, one) for one in asked])
+    choices = remembered.until_a_change(
+        catalogue, "relevant", digest("\n".join(asked)), lambda: [_best(catalogue, one) for one in asked]
+    )
     if changed_files:
         from bmad_plus.workflows.code import about
 

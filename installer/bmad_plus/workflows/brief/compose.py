@@ -5,13 +5,14 @@ from itertools import zip_longest
 
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.workflows import gist, timeline
+from bmad_plus.notes.entry import NOT_ORDERS
+from bmad_plus.workflows import timeline
 from bmad_plus.workflows.brief import at_hand, context, knowledge, session, setting
 from bmad_plus.workflows.brief.budget import Brief, fit
 from bmad_plus.workflows.brief.priorities import Topic
 
 DEFAULT_BUDGET, SMALLEST_BUDGET = 8000, 200
-_FRAME = f"# Memory brief\n{gist.NOT_ORDERS}\n"
+_FRAME = f"# Memory brief\n{NOT_ORDERS}\n"
 _COMMITS_LOOKED_AT = 5
 
 

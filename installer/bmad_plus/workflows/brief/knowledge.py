@@ -3,22 +3,31 @@
 from collections import Counter
 from collections.abc import Collection
 from functools import partial
+from itertools import zip_longest
 
-from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue import overviews, remembered
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.overviews import Heading
+from bmad_plus.catalogue.overviews import Headline
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
 from bmad_plus.workflows import gist
 from bmad_plus.workflows.brief import priorities
-from bmad_plus.workflows.brief.priorities import Line, Note, Priority, Shares, Topic, ranked
+from bmad_plus.workflows.brief.priorities import Line, Note, Priority, Topic, ranked
 from bmad_plus.workflows.code import anchors
 
-_LISTS = (
-    (NoteType.LESSON, Topic.LESSONS, priorities.LESSONS),
-    (NoteType.DECISION, Topic.DECISIONS, priorities.DECISIONS),
-    (NoteType.PATTERN, Topic.PATTERNS, priorities.OTHER_NOTES),
-    (NoteType.OTHER, Topic.OTHER_NOTES, priorities.OTHER_NOTES),
-)
+_TOPICS = {
+    NoteType.LESSON: Topic.LESSONS,
+    NoteType.DECISION: Topic.DECISIONS,
+    NoteType.PATTERN: Topic.PATTERNS,
+    NoteType.OTHER: Topic.OTHER_NOTES,
+}
+_SHARES = {
+    Topic.PINNED: priorities.PINNED,
+    Topic.RELEVANT: priorities.RELEVANT,
+    Topic.LESSONS: priorities.LESSONS,
+    Topic.DECISIONS: priorities.DECISIONS,
+    Topic.PATTERNS: priorities.OTHER_NOTES,
+    Topic.OTHER_NOTES: priorities.OTHER_NOTES,
+}
 _FROM_THE_BRAIN_TOO = (NoteType.LESSON, NoteType.DECISION)
 _ROOM_FOR_A_DATE = 30
 _LEAST_BESIDES_A_TITLE, _LONGEST_TITLE = 12, 120
@@ -28,41 +37,46 @@ def lines(
     catalogue: Catalogue, relevant: list[Entry], budget: int, shown: Collection[str]
 ) -> tuple[list[Line], Counter[Topic]]:
     """Lines for as many as could fit, and how many more there are. Those in `shown` get only a title."""
-    copies = overviews.projects_own_copies(catalogue)
-    headings = [one for one in overviews.current_headings(catalogue, *KNOWLEDGE) if one.number not in copies]
-    pinned = [number for number in _newest_first(overviews.pinned(catalogue)) if number not in copies]
-    bearing = [entry.number for entry in relevant if entry.number not in pinned]
-    chosen = {*pinned, *bearing}
-    lists = [(Topic.PINNED, priorities.PINNED, pinned), (Topic.RELEVANT, priorities.RELEVANT, bearing)]
-    for kind, topic, shares in _LISTS:
-        listed = [
-            one for one in headings if one.type == kind and one.number not in chosen and _is_listed(one)
-        ]
-        lists.append((topic, shares, _newest_first(listed)))
-    offered = _as_many_as_could_fit([numbers for _, _, numbers in lists], headings, budget)
-    entries = {entry.number: entry for entry in anchors.attach(catalogue, catalogue.numbered(offered))}
+    bearing = [entry.number for entry in relevant]
+    lists = remembered.until_a_change(
+        catalogue, "newest", f"{budget} {bearing}", lambda: _choose(catalogue, bearing, budget)
+    )
+    offered = catalogue.numbered(number for numbers, _ in lists.values() for number in numbers)
+    entries = {entry.number: entry for entry in anchors.attach(catalogue, offered)}
     found, unlisted = [], Counter[Topic]()
-    for topic, shares, numbers in lists:
-        own = [entries[number] for number in numbers if number in entries]
-        found += _lines(topic, shares, own, shown)
-        unlisted[topic] = len(numbers) - len(own)
+    for topic, (numbers, total) in lists.items():
+        found += _lines(Topic(topic), [entries[number] for number in numbers], shown)
+        unlisted[Topic(topic)] = total - len(numbers)
     return found, unlisted
 
 
-def _is_listed(heading: Heading) -> bool:
+def _choose(catalogue: Catalogue, bearing: list[int], budget: int) -> dict[Topic, tuple[list[int], int]]:
+    """For each topic, the entries that are worth reading, and how many it has in all."""
+    copies = overviews.projects_own_copies(catalogue)
+    headings = overviews.current_headings(catalogue, *KNOWLEDGE)
+    pinned = [number for number in _newest_first(overviews.pinned(catalogue)) if number not in copies]
+    lists = {Topic.PINNED: pinned, Topic.RELEVANT: [number for number in bearing if number not in pinned]}
+    taken = {*pinned, *bearing, *copies}
+    rest = [one for one in headings if one.number not in taken and _is_listed(one)]
+    for kind, topic in _TOPICS.items():
+        lists[topic] = _newest_first([one for one in rest if one.type == kind])
+    most = _turns_that_could_fit(list(lists.values()), headings, budget)
+    return {topic: (numbers[:most], len(numbers)) for topic, numbers in lists.items()}
+
+
+def _is_listed(heading: Headline) -> bool:
     is_near = heading.level == Level.PROJECT or heading.type in _FROM_THE_BRAIN_TOO
     return is_near and heading.status != Status.PROPOSED
 
 
-def _lines(topic: Topic, shares: Shares, entries: list[Entry], shown: Collection[str]) -> list[Line]:
+def _lines(topic: Topic, entries: list[Entry], shown: Collection[str]) -> list[Line]:
+    titles = [_sentence(entry, gist.title_of(entry, _LONGEST_TITLE)) for entry in entries]
     found = []
-    for entry, line in zip(entries, ranked(shares, topic, [""] * len(entries), Priority.TITLES), strict=True):
-        line = line._replace(text=_sentence(entry, gist.title_of(entry, _LONGEST_TITLE)))
+    for entry, line in zip(entries, ranked(_SHARES[topic], topic, titles, Priority.TITLES), strict=True):
         if entry.id not in shown:
             line = line._replace(note=Note(entry.id, partial(summary, entry)))
-        found.append(
-            line.in_full() if line.priority.is_essential or topic in priorities.TOLD_IN_FULL else line
-        )
+        is_told_in_full = line.priority.is_essential or topic in priorities.TOLD_IN_FULL
+        found.append(line.in_full() if is_told_in_full else line)
     return found
 
 
@@ -74,10 +88,10 @@ def _sentence(entry: Entry, said: str) -> str:
     if entry.date and entry.date not in said[:_ROOM_FOR_A_DATE]:
         said = f"{entry.date} {said}"
     status = " [proposed]" if entry.status == Status.PROPOSED else ""
-    return f"{said}{status} ({entry.short_place}){gist.caution(entry)}"
+    return f"{said}{status} ({entry.short_place}){entry.caution}"
 
 
-def _newest_first(headings: list[Heading]) -> list[int]:
+def _newest_first(headings: list[Headline]) -> list[int]:
     """The project's own before the brain's. An undated entry is taken to follow the one above it."""
     keyed, day, file = [], "", ""
     for heading in headings:
@@ -87,14 +101,14 @@ def _newest_first(headings: list[Heading]) -> list[int]:
     return [key[-1] for key in sorted(keyed, reverse=True)]
 
 
-def _as_many_as_could_fit(lists: list[list[int]], headings: list[Heading], budget: int) -> list[int]:
-    """The lists take turns, as they will in the brief. Only these entries are read."""
+def _turns_that_could_fit(lists: list[list[int]], headings: list[Headline], budget: int) -> int:
+    """In the brief, the lists take turns to add a title."""
     titles = {heading.number: heading.title for heading in headings}
-    offered = []
-    for position in range(max(map(len, lists))):
-        for number in (numbers[position] for numbers in lists if position < len(numbers)):
-            offered.append(number)
-            budget -= _LEAST_BESIDES_A_TITLE + min(len(titles.get(number, "")), _LONGEST_TITLE)
-        if budget < 0 and position >= priorities.LONGEST_SHARE:
+    turns = 0
+    for turn in zip_longest(*lists):
+        if budget < 0 and turns >= priorities.LONGEST_SHARE:
             break
-    return offered
+        for number in filter(None, turn):
+            budget -= _LEAST_BESIDES_A_TITLE + min(len(titles.get(number, "")), _LONGEST_TITLE)
+        turns += 1
+    return turns

@@ -14,7 +14,7 @@ _MOST_COMMITS = 5000
 _MOST_RENAMES_FOLLOWED = 5
 
 
-class FileChange(NamedTuple):
+class Revision(NamedTuple):
     commit: str
     day: str
     before: str | None  # the content's name in git, or None where there was no file
@@ -26,7 +26,7 @@ class History:
         """The changes since a day to every file whose path is, or ends with, one of the names."""
         self._root, self._seconds = root, seconds
         self._renames: dict[str, dict[str, str]] = {}
-        self.changes: dict[str, list[FileChange]] = defaultdict(list)  # oldest first
+        self.changes: dict[str, list[Revision]] = defaultdict(list)  # oldest first
         escaped = [re.sub(r"([\[\]*?\\])", r"\\\1", name) for name in sorted(names)]
         pathspecs = [f":(glob)**/{name}" for name in escaped] if len(names) <= _MOST_PATHSPECS else ["."]
         flags = ("--no-renames", "--format=%x01%H %ct", f"--since={since} 00:00", f"-{_MOST_COMMITS}")
@@ -39,7 +39,7 @@ class History:
                 day = datetime.fromtimestamp(int(time)).date().isoformat()
             elif item.startswith(":"):
                 before, after = (name if name.strip("0") else None for name in item.split()[2:4])
-                self.changes[next(items)].insert(0, FileChange(commit, day, before, after))
+                self.changes[next(items)].insert(0, Revision(commit, day, before, after))
 
     def _run(self, *arguments: str) -> list[str] | None:
         printed = git.run(self._root, *arguments, seconds=self._seconds)
