@@ -227,3 +227,25 @@ def test_a_bad_record_causes_no_loss(installed, damage):
 
 def test_every_built_in_packs_name_is_reserved():
     assert set(builtin.available()) <= builtin.reserved_names()
+
+
+def test_a_disk_without_links_gets_a_copy_at_the_first_add(monkeypatch):
+    real, project = os.symlink, os.getcwd()
+
+    def refuse_here(target, place, **options):
+        if str(place).startswith(project):
+            raise PermissionError(1, "no links here")
+        real(target, place, **options)
+
+    monkeypatch.setattr(os, "symlink", refuse_here)
+    add(source := repository())
+    assert tree(".claude/skills/tidy") == tree(source)
+
+
+def test_an_edit_made_while_the_question_waits_is_merged():
+    add(source := repository())
+    edit(source / "guide.md", "Rule 9 ", "New rule ")
+    terminal = Terminal("pack", "update").answer("Update?", "")
+    edit(f"{TIDY}/guide.md", "Rule 1 ", "My rule ")
+    assert terminal.answer("(y/N)", "y").finish().code == 0
+    assert read(f"{TIDY}/guide.md") == read(source / "guide.md").replace("Rule 1 ", "My rule ")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bmad_plus.packs import patch
+from bmad_plus.packs import patch, rules
 from bmad_plus.packs.pack import PackFile
 from support import cli, data, git, tree, write
 from upstream import SKILLS, page, skill_text
@@ -84,3 +84,17 @@ def test_git_applies_any_patch(old, new, path):
             write(Path(folder, path), old.data).chmod(0o755 if old.is_executable else 0o644)
         git("apply", write("edit.patch", patch.for_file(path, old, new)).resolve(), cwd=folder)
         assert tree(folder) == ({path: new.data} if new else {})
+
+
+words = st.sampled_from(
+    ["a", "No", "null", " ", ":", "#", '"', "\\", "é", "\t", "\x85", "1", "'", "-", "[", "\n"]
+)
+
+
+@given(st.lists(words, max_size=5).map("".join))
+def test_plain_front_matter_is_judged_as_the_yaml_library_would(value):
+    def kinds(first_line):
+        text = f"---\n{first_line}name: tidy\ndescription: {value}\n---\n"
+        return [found.flaw for found in rules.broken_by(text, "tidy")]
+
+    assert kinds("") == kinds("# A comment sends it to the library.\n")

@@ -5,6 +5,7 @@ plans from the state before the interrupted run, and so reaches the same result 
 """
 
 import binascii
+import json
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,6 @@ from typing import Any, NamedTuple
 from bmad_plus.base import files, sharing
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.places import LOCAL
-from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import local
 from bmad_plus.install import disk, ownership, reach
@@ -114,7 +114,7 @@ def _write(path: Path, backup: Backup) -> None:
         {"path": change.path, "before": _encode(change.before), "after": _encode(change.after)}
         for change in backup.changes
     ]
-    files.write(path, json_text(backup._asdict() | {"changes": changes}, 1).encode())
+    files.write(path, json.dumps(backup._asdict() | {"changes": changes}).encode())
 
 
 def _encode(state: State) -> dict[str, object] | None:

@@ -1,16 +1,18 @@
 """What the user asked for, completed by what they chose before and by the defaults."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import link
 from bmad_plus.brain.home import Identity
-from bmad_plus.config.settings import NoteLayout
 from bmad_plus.install import assistants, manifest, node
 from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.install.hook_commands import HookEvent
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.packs import builtin
+
+if TYPE_CHECKING:  # it loads the catalogue, which the pack commands have no use for
+    from bmad_plus.config.settings import NoteLayout
 
 SKIP = "skip"  # in place of the tools: leave them as they are, and look for none
 
@@ -26,7 +28,7 @@ class Request(NamedTuple):
     brain: link.Choice | None = None
     identity: Identity = Identity()
     sources: tuple[str, ...] = ()  # for a new config.yaml, from the project's root
-    layout: NoteLayout | None = None
+    layout: "NoteLayout | None" = None
 
 
 def choose(workspace: Workspace, request: Request, old: Manifest, sets_up: bool) -> Manifest:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -38,10 +39,10 @@ class FileChange(NamedTuple):
         return FileChange(self.path, self.after, self.before)
 
 
-def read(root: Path, path: str) -> State:
+def read(root: Path, path: str, cleared: Collection[str] = ()) -> State:
     """A file link inside the project is followed; only a skill folder's link is a state of its own."""
     place = root / path
-    reach.check(root, path)
+    reach.check(root, path, cleared)
     if links.is_link(place):
         if is_skill_folder(path):
             return Symlink(links.target_of(place).replace(os.sep, "/"))
@@ -85,7 +86,8 @@ def write(root: Path, change: FileChange) -> None:
     """Whatever another program has saved since the plan was made stays, and the command fails."""
     path, before, after = change
     place = root / path
-    if not holds(root, path, before):
+    is_new_file = before is None and isinstance(after, FileBytes)  # `write_over` sees to that
+    if not is_new_file and not holds(root, path, before):
         raise ChangedMeanwhileError(f"{path} changed while the command ran. Run it again.")
     if after is None:
         files.remove(place if isinstance(before, Symlink) else files.real(place))

@@ -3,6 +3,7 @@
 import errno
 import os
 import posixpath
+from functools import lru_cache
 from pathlib import Path
 
 from bmad_plus.base import files, links
@@ -102,13 +103,18 @@ def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: 
     target = posixpath.relpath(f"/{source}", f"/{folder}")
     leads_there = files.real(files.real(place.parent) / target) == real_source
     is_copy = place.is_dir() or any(name.startswith(f"{path}/") for name in old.files)
-    if links.is_link(place) or place.is_file() or (not is_copy and leads_there and _can_link(tree.root)):
+    if links.is_link(place) or place.is_file() or (not is_copy and leads_there and _can_link(tree)):
         result.links[path] = target
     else:
         result.files.update(pack.files_in(path))
 
 
-def _can_link(root: Path) -> bool:
+@lru_cache(maxsize=1)
+def _can_link(tree: Tree) -> bool:
+    return links_work(tree.root)
+
+
+def links_work(root: Path) -> bool:
     """Try it on the project's own disk. A dry run on a new project may only try the temporary folder."""
     import tempfile
 

@@ -9,6 +9,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import apply, backups, choices, contents, layout, ownership
 from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.install.choices import Request
+from bmad_plus.install.disk import Symlink
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan import InstallPlan, Operation, compare, conclude
 from bmad_plus.install.planner import moves
@@ -39,8 +40,17 @@ def carry_out(workspace: Workspace, change: PackChange, previewed: InstallPlan) 
     if not (previewed.is_changed or backups.was_interrupted(workspace)):
         return previewed
     with workspace.locked():
-        is_current = previewed.tree.is_current() and not backups.was_interrupted(workspace)
-        return apply.carry_out(workspace, previewed if is_current else plan(workspace, change))
+        return apply.carry_out(
+            workspace, previewed if _holds(workspace, previewed) else plan(workspace, change)
+        )
+
+
+def _holds(workspace: Workspace, previewed: InstallPlan) -> bool:
+    """Before the lock made a folder, links could not be tried on the project's own disk."""
+    if backups.was_interrupted(workspace) or not previewed.tree.is_current():
+        return False
+    makes_links = any(isinstance(change.after, Symlink) for change in previewed.changes)
+    return not makes_links or layout.links_work(workspace.root)
 
 
 def plan(workspace: Workspace, change: PackChange) -> InstallPlan:

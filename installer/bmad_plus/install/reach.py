@@ -1,6 +1,7 @@
 """Which places an installation may touch, where links or namesakes are on the way."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from bmad_plus.base import files, links, spelling
@@ -12,14 +13,19 @@ class OutOfReachError(UnreadableError):
     """A link stands in the way. All the places behind it get the same message."""
 
 
-def check(root: Path, path: str) -> None:
-    """A skill folder's own link is never followed, so only the way to it counts."""
+def check(root: Path, path: str, cleared: Collection[str] = ()) -> None:
+    """A skill folder's own link is never followed, so only the way to it counts.
+
+    The `cleared` folders have passed already.
+    """
     name = PurePosixPath(path).parent if is_skill_folder(path) else PurePosixPath(path)
     try:
         links.check(root / name)
     except UntrustedLinkError as error:
         raise OutOfReachError(str(error)) from None
     for part in (*reversed(name.parents[:-1]), name):
+        if str(part) in cleared:
+            continue
         place = root / part
         if links.is_link(place) and not os.path.exists(place) and files.leaves(place, root):
             raise OutOfReachError(

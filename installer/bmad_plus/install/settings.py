@@ -5,7 +5,6 @@ Every function raises ValueError, with the reason, when the text cannot be edite
 
 import json
 import re
-import tomllib
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -46,6 +45,8 @@ def _is_toml(setting: Setting) -> bool:
 
 def _load(text: str, setting: Setting) -> dict[str, Any]:
     if _is_toml(setting):
+        import tomllib
+
         try:
             return tomllib.loads(text)
         except RecursionError:

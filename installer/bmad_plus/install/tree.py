@@ -12,6 +12,14 @@ from bmad_plus.install.disk import FileBytes, FileChange, State
 from bmad_plus.install.ownership import is_skill_folder
 
 
+def _stamp(root: Path, path: str) -> object:
+    try:
+        info = os.stat(f"{root}/{path}")
+    except OSError:
+        return None
+    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_mode
+
+
 class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -19,6 +27,8 @@ class Tree:
         self._names: dict[str, str] = {}
         self._first_names: dict[Path, str] = {}
         self._on_disk: dict[str, State] = {}
+        self._stamps: dict[str, object] = {}
+        self._cleared: set[str] = set()
         self._start: dict[str, State] = {}
         self._now: dict[str, State] = {}
 
@@ -35,7 +45,10 @@ class Tree:
         if name != path:
             reach.check(self.root, path)
         if name not in self._now:
-            self._on_disk[name] = self._start[name] = self._now[name] = disk.read(self.root, name)
+            self._stamps[name] = _stamp(self.root, name)
+            state = disk.read(self.root, name, self._cleared)
+            self._on_disk[name] = self._start[name] = self._now[name] = state
+            self._cleared.update(disk.parents(name))
         return self._now[name]
 
     def data(self, path: str) -> bytes | None:
@@ -61,12 +74,12 @@ class Tree:
         place = self.root / path
         is_folder = os.path.isdir(place) and not links.is_link(place)
         inside = disk.files_in(self.root, path) if is_folder else {path}
-        above = [folder for folder in disk.parents(path) if os.path.isfile(self.root / folder)]
+        above = [folder for folder in disk.parents(path) if os.path.isfile(f"{self.root}/{folder}")]
         return not any(self.exists(other) for other in (*inside, *above) if other not in once_gone)
 
     def is_current(self) -> bool:
         """Whether all that was read is still as it was."""
-        return all(disk.holds(self.root, path, state) for path, state in self._on_disk.items())
+        return all(_stamp(self.root, path) == stamp for path, stamp in self._stamps.items())
 
     def write(self, path: str, state: State) -> None:
         self.read(path)

@@ -16,8 +16,8 @@ _LINK = re.compile(
 )
 _NOT_A_FILE = re.compile(r"[A-Za-z][\w+.-]*:|[/#~$]|.*\{")
 _CODE_SPAN = re.compile("`[^`]*`")
-_UPWARD = re.compile(r"(?<![\w./])(?:\.\./)++[\w.-]+")
-_BY_PLUGIN = re.compile(r"(?<=[a-z]):([a-z0-9][a-z0-9-]+)")  # as in `plugin:skill`
+_UPWARD = re.compile(r"\.\./(?<![\w./]\.\./)(?:\.\./)*+[\w.-]+")
+_BY_PLUGIN = re.compile(r":(?<=[a-z]:)([a-z0-9][a-z0-9-]+)")  # as in `plugin:skill`
 
 
 def _pages(pack: Pack) -> Iterator[tuple[str, str]]:
@@ -59,9 +59,9 @@ def siblings(pack: Pack, offered: Collection[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for page, text in _pages(pack):
         names = [name for name in _BY_PLUGIN.findall(text) if name in offered]
-        if "../" in text:
-            written = (_sibling_in(_resolved(page, path)) for path in _UPWARD.findall(text))
-            names += [name for name in written if name and name in offered]
+        written = [name for path in _UPWARD.findall(text) if (name := _sibling_in(_resolved(page, path)))]
+        names += [name for name in written if name in offered]
+        if any(name not in offered for name in written):  # then only a real link counts
             names += [name for _, path in _links(page, text) if (name := _sibling_in(path))]
         for name in names:
             found.setdefault(name, page)

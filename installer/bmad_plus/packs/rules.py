@@ -11,6 +11,16 @@ from bmad_plus.packs import skill
 _LONGEST = {"description": 1024, "compatibility": 500}
 _TEXT_KEYS = ("name", "description", "compatibility", "license", "allowed-tools")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n|)---[ \t]*(?:\n|\Z)", re.DOTALL)
+_PLAIN_LINE = re.compile(
+    r"""
+    (?P<key>name|description|license):\x20
+    (?: "(?P<quoted>[^"\\]*)"
+      | (?!(?i:true|false|yes|no|on|off|null)$)      # words that YAML takes for no text
+        (?P<bare>[A-Za-z][^:\#]*(?<!\x20))
+    )
+    """,
+    re.VERBOSE,
+)
 
 
 class Flaw(Enum):
@@ -40,14 +50,12 @@ class PackFlaw(NamedTuple):
 
 
 def broken_by(text: str, folder: str) -> Iterator[PackFlaw]:
-    from bmad_plus.formats import yamlfile
-
     found = _FRONT_MATTER.match(text)
     if found is None:
         yield _flaw(Flaw.NO_FRONT_MATTER)
         return
     try:
-        values = yamlfile.load(found[1], "Its front matter")
+        values = _values(found[1])
     except UnreadableError as error:
         yield _flaw(Flaw.BAD_YAML, error)
         return
@@ -57,6 +65,17 @@ def broken_by(text: str, folder: str) -> Iterator[PackFlaw]:
     for key, value in values.items():
         if value not in (None, "") and (flaw := _flaw_of(key, value, folder)):
             yield flaw
+
+
+def _values(front_matter: str) -> dict[str, Any]:
+    """Most skills have only plain lines, which spares the import of the YAML library."""
+    lines = [_PLAIN_LINE.fullmatch(line) for line in front_matter.removesuffix("\n").split("\n")]
+    plain = [line for line in lines if line and line[0].isprintable()]
+    if len(plain) == len(lines):
+        return {line["key"]: line["bare"] or line["quoted"] for line in plain}
+    from bmad_plus.formats import yamlfile
+
+    return yamlfile.load(front_matter, "Its front matter")
 
 
 def _flaw_of(key: str, value: Any, folder: str) -> PackFlaw | None:

@@ -65,7 +65,8 @@ def add(
     pack_versions.check_answers_are_used(versions, answers)
     change = PackChange(Operation.ADD_PACK, tuple(v.arrival for v in versions), tools=tools, adopts=adopt)
     plan, reviewed = pack_changes.plan(workspace, change), pack_versions.reviews(workspace, versions)
-    apply.check(workspace, plan)
+    if dry_run or not yes:
+        apply.check(workspace, plan)
     names = [version.loaded.pack.name for version in versions]
     subject = names[0] if len(names) == 1 else plural(len(names), "pack")
     packs.preview(console, workspace, reviewed, plan, in_full=dry_run or not yes)
