@@ -12,6 +12,10 @@ def is_device(name: str) -> bool:
     return _DEVICE.fullmatch(name) is not None
 
 
+def fits_windows(name: str) -> bool:
+    return not is_device(name) and re.search(r'[<>:"|?*]|[. ]$', name) is None
+
+
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower()
 

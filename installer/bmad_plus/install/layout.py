@@ -107,6 +107,7 @@ def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: 
         result.links[path] = target
     else:
         result.files.update(pack.files_in(path))
+        result.copies[path] = source
 
 
 @lru_cache(maxsize=1)

@@ -19,6 +19,7 @@ from bmad_plus.install.start import RunStart
 from bmad_plus.install.steps import FileConflict, Step, StepAction
 from bmad_plus.install.tree import Tree
 from bmad_plus.install.wants import Wanted
+from bmad_plus.packs.pack import SKILLS
 
 
 class Operation(StrEnum):
@@ -57,13 +58,20 @@ class InstallPlan:
         return bool(self.changes) or self.driver.change is not None
 
     @property
+    def folders_with_new_copies(self) -> list[str]:
+        """The assistants' folders in which a skill is copied for the first time."""
+        created = [step.path for step in self.steps if step.action is StepAction.CREATED]
+        skills = [path for path in created if path == f"{ownership.skill_folder_of(path)}/SKILL.md"]
+        return sorted({path.rsplit("/", 2)[0] for path in skills} - {SKILLS})
+
+    @property
     def replaces_node_pack(self) -> bool:
         return any(step.action is StepAction.REPLACED for step in self.steps)
 
 
 def compare(planner: Planner, wanted: Wanted) -> None:
     notes.plan_seeds(planner, wanted.seeds)
-    files.plan(planner, wanted.files)
+    files.plan(planner, wanted.files, wanted.copies)
     links.plan(planner, wanted.links)
     blocks.plan(planner, wanted.blocks)
     settings.plan(planner, wanted.settings)

@@ -40,6 +40,7 @@ class StepReason(Enum):
     BLOCK_REMOVED = auto()
     BLOCK_EDITED = auto()
     LINK = auto()
+    LINK_IS_A_FILE = auto()
     PLACE_TAKEN = auto()
     SETTING_ADDED = auto()
     SETTING_RENEWED = auto()

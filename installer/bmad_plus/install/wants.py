@@ -25,7 +25,8 @@ class Wanted(NamedTuple):
     links: dict[str, str]
     settings: list[Setting]
     seeds: dict[str, PackFile]  # written only where nothing is, and never updated or removed
+    copies: dict[str, str]  # the folders among `files` that stand in for a link, each with its skill
 
 
 def nothing() -> Wanted:
-    return Wanted({}, {}, {}, [], {})
+    return Wanted({}, {}, {}, [], {}, {})

@@ -3,13 +3,14 @@
 import os
 import posixpath
 import stat
+import sys
 import unicodedata
 from collections.abc import Callable
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, links
+from bmad_plus.base import files, links, spelling
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.packs.pack import PackFile
@@ -88,7 +89,7 @@ def of_folder(root: Path) -> Listing:
 
     def read(path: str) -> bytes:
         if items[path].kind is ItemKind.LINK:
-            return os.fsencode(os.readlink(root / path))
+            return os.fsencode(links.target_of(root / path))
         return (root / path).read_bytes()
 
     return Listing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
@@ -156,3 +157,5 @@ def check_path(path: str) -> None:
         raise BmadError(
             f"The pack has a file named {path!a}, which is not safe to write. Ask its author to rename it."
         )
+    if sys.platform == "win32" and not all(map(spelling.fits_windows, path.split("/"))):
+        raise BmadError(f"Windows can have no file named {path!a}. Ask the pack's author to rename it.")

@@ -9,6 +9,7 @@ from bmad_plus.base.places import MANIFEST
 from bmad_plus.base.text import plural, split_lines, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import steps as wording
+from bmad_plus.cli.ui import streams
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.install.disk import State, Symlink
 from bmad_plus.install.ownership import RECORDS, skill_folder_of
@@ -56,6 +57,11 @@ def show(console: Console, workspace: Workspace, outcome: InstallPlan, in_full: 
             console.say(f"{detail}\n{snippet}")
     for file in outcome.brain_files if in_full else ():
         console.parts((f"  {'written':<10}", "green"), (tilde(workspace, file), ""))
+    if folders := outcome.folders_with_new_copies:
+        console.tell(
+            f"No link could be made, so {' and '.join(folders)} gets copies of the skills. "
+            f"Edit them in {SKILLS}: `bmad-plus update` carries your edits over."
+        )
     if outcome.replaces_node_pack:
         console.say("This project came from the Node tool. Its memory pack is backed up and replaced;")
         console.say("`bmad-plus undo` brings it back. The notes and _bmad/ are untouched.")
@@ -120,7 +126,7 @@ def show_diff(console: Console, text: str) -> None:
 
 def show_patch(console: Console, text: str) -> None:
     """Into a pipe or a file it goes byte for byte, or git could not apply it."""
-    if console.as_json or sys.stdout.isatty():
+    if console.as_json or streams.is_terminal(sys.stdout):
         show_diff(console, text)
     elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))

@@ -35,7 +35,8 @@ def _unknown(kind: str, name: str, known: list[str]) -> str:
     if kind == "pack" and not get_close_matches(name, known):
         return (
             f"This tool has no pack '{name}'. Of the BMAD+ packs it has only "
-            f"{' and '.join(builtin.available())}; the Node tool installs the others."
+            f"{' and '.join(builtin.available())}; the Node tool installs the others. "
+            "`bmad-plus pack add SOURCE` installs any skill."
         )
     return f"Unknown {kind} '{name}'. {options.nearest(name, known)}"
 

@@ -20,6 +20,12 @@ _DETAILS = {
     StepReason.BLOCK_REMOVED: "block removed",
     StepReason.BLOCK_EDITED: "you edited the block",
     StepReason.LINK: "link",
+    StepReason.LINK_IS_A_FILE: (
+        "git checked this link out as a text file, so the assistant cannot see the skill. "
+        "Turn links on: on Windows that takes Developer Mode. Then run `git config core.symlinks true`, "
+        "delete the file, and run `git checkout -- {path}`. "
+        "Or delete it and run `bmad-plus update` for a copy, which git shows as a change."
+    ),
     StepReason.PLACE_TAKEN: "Something else is there. Move it away, then install again.",
     StepReason.SETTING_ADDED: "{names} added",
     StepReason.SETTING_RENEWED: "{names} rewritten",
@@ -40,7 +46,9 @@ def listed(names: tuple[str, ...]) -> str:
 
 def detail(step: Step) -> str:
     names = listed(step.names)
-    return _DETAILS[step.reason].format(names=names, cause=step.cause, clause=step.cause.rstrip("."))
+    return _DETAILS[step.reason].format(
+        path=step.path, names=names, cause=step.cause, clause=step.cause.rstrip(".")
+    )
 
 
 def as_json(step: Step) -> dict[str, str]:

@@ -6,22 +6,34 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.text import to_lf
 from bmad_plus.install import ownership
 from bmad_plus.install.disk import FileBytes
-from bmad_plus.install.planner import merge
+from bmad_plus.install.planner import copies, merge
 from bmad_plus.install.planner.state import Planner, encode
 from bmad_plus.install.steps import FileConflict, StepAction, StepReason
 from bmad_plus.packs.pack import SKILLS, PackFile
 
 
-def plan(planner: Planner, wanted: dict[str, PackFile]) -> None:
+def plan(planner: Planner, wanted: dict[str, PackFile], copied: dict[str, str]) -> None:
+    """`copied` names each folder that is a copy of a skill, and that skill's folder."""
     reported = len(planner.steps)
+    concerned = planner.concerned(wanted, planner.bases)
+    _plan_each(planner, [path for path in concerned if ownership.skill_folder_of(path) not in copied], wanted)
+    for folder, skill in copied.items():
+        copy = {
+            f"{folder}/{path}": file for path, file in copies.of_skill(planner.tree, skill, wanted).items()
+        }
+        earlier = [path for path in concerned if ownership.skill_folder_of(path) == folder]
+        _plan_each(planner, sorted({*copy, *earlier}), copy)
+    planner.steps[reported:] = sorted(planner.steps[reported:], key=lambda step: step.path)
+
+
+def _plan_each(planner: Planner, paths: list[str], wanted: dict[str, PackFile]) -> None:
     # What goes is planned first, since a folder may take a file's place, or a file a folder's.
-    for path in sorted(planner.concerned(wanted, planner.bases), key=lambda path: path in wanted):
+    for path in sorted(paths, key=lambda path: path in wanted):
         with planner.skipping_trouble(path, planner.bases, planner.new.files):
             if path in wanted:
                 _bring(planner, path, planner.bases.get(path), wanted[path])
             else:
                 _drop(planner, path, planner.bases[path])
-    planner.steps[reported:] = sorted(planner.steps[reported:], key=lambda step: step.path)
 
 
 def is_unedited(base: PackFile, data: bytes) -> bool:

@@ -35,5 +35,9 @@ def _bring(planner: Planner, path: str, target: str) -> None:
         planner.new.links[path] = target
     elif _leads_to(planner, path, planner.old.links.get(path, target)):
         planner.new.links[path] = target
+        if isinstance(planner.tree.read(path), FileBytes):
+            planner.report(path, StepAction.SKIPPED, StepReason.LINK_IS_A_FILE)
     elif files.real(place) != files.real(place.parent / target):
         planner.report(path, StepAction.SKIPPED, StepReason.PLACE_TAKEN)
+    elif path in planner.old.links:  # such as a junction that stands in for it on this machine
+        planner.new.links[path] = planner.old.links[path]

@@ -8,6 +8,7 @@ import time
 import zlib
 from contextlib import suppress
 
+from bmad_plus.base import links
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.serve.hooks.event import Event
 
@@ -57,7 +58,7 @@ class Shown:
         for name in _listed(self._sessions):
             folder = os.path.join(self._sessions, name)
             with suppress(OSError):
-                if time.time() - os.lstat(folder).st_mtime > _KEPT_SECONDS and not os.path.islink(folder):
+                if time.time() - os.lstat(folder).st_mtime > _KEPT_SECONDS and not links.is_link(folder):
                     _remove(folder)
 
 

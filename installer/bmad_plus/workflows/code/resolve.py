@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git
+from bmad_plus.base import files, git, links
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.text import inline, to_lf
 from bmad_plus.notes.entry import Entry, Level, NoteType
@@ -122,7 +122,7 @@ class Resolver:
         return (
             self._repository.files.meant_by(path, "") == path
             and os.path.isfile(place)
-            and not place.is_symlink()
+            and not links.is_link(place)
         )
 
     def _versions(self, paths: set[str]) -> dict[str, list[Version]]:

@@ -84,7 +84,7 @@ def walk(folder: Path) -> Iterator[Path]:
     if not links.is_trusted(folder):
         return
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(set(folders) - _NEVER_OURS)
+        folders[:] = [n for n in sorted(set(folders) - _NEVER_OURS) if not links.is_link(Path(parent, n))]
         for name in sorted(names):
             path = Path(parent, name)
             if path.is_file() and not path.is_symlink():

@@ -1,11 +1,11 @@
 """`pack new`."""
 
 import os
-import shlex
 from pathlib import Path
 
 import click
 
+from bmad_plus.base import programs
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.packs import scaffold
@@ -24,4 +24,4 @@ def new(console: Console, name: str, yes: bool, dry_run: bool) -> None:
     for path in created:
         console.say(f"  {path}")
     if not dry_run:
-        console.say(f"Write your conventions in it, then run `bmad-plus pack check {shlex.quote(name)}`.")
+        console.say(f"Write your conventions in it, then run `bmad-plus pack check {programs.quoted(name)}`.")
