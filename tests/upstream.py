@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from support import cli, commit, data, git, write
+from support import cli, commit, data, git, set_home, write
 
 SKILLS = ".agents/skills"
 TIDY = f"{SKILLS}/tidy"
@@ -68,7 +68,7 @@ def move_to_a_teammate(monkeypatch, *flags):
     commit()
     git("clone", "-q", *flags, ".", "../clone")
     os.chdir("../clone")
-    monkeypatch.setenv("HOME", str(write("../other-home/.keep").parent.resolve()))
+    set_home(monkeypatch, write("../other-home/.keep").parent.resolve())
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("../other-cache").resolve()))
 
 
