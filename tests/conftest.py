@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -84,3 +85,21 @@ def next_pack(tmp_path, monkeypatch):
         return copy / "memory"
 
     return ship
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """Call it with a number of days, to move the tool's clock on."""
+
+    class Clock(datetime):
+        ahead = timedelta()
+
+        @classmethod
+        def now(cls, zone=None):
+            return datetime.now(zone) + cls.ahead
+
+    def move_on(days):
+        Clock.ahead += timedelta(days)
+
+    monkeypatch.setattr("bmad_plus.base.workspace.datetime", Clock)
+    return move_on

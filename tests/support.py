@@ -234,3 +234,17 @@ def _faulty_disk(calls, before_change):
 
     changes = ("replace", "rename", "symlink", "unlink")
     return mock.patch.multiple(os, **{name: faulty(getattr(os, name)) for name in changes})
+
+    try:
+        unlink = os.unlink
+        for name in ("replace", "rename", "symlink", "unlink"):
+            setattr(os, name, faulty(getattr(os, name)))
+        cli(*arguments, code=None, **how)
+    finally:
+        os._exit(len(calls) >= number)
+
+
+def briefed(heading, **options):
+    """The lines of one section of the brief."""
+    section = cli("memory", "brief", **options).out.partition(f"## {heading}\n")[2].partition("\n\n")[0]
+    return [line.removeprefix("- ") for line in section.splitlines()]

@@ -15,6 +15,7 @@ from support import (
     MEMORY,
     PACK,
     at_once,
+    briefed,
     cli,
     commit,
     data,
@@ -161,6 +162,28 @@ def test_a_failed_handoff_is_not_doubled_by_a_retry(fault):
     for clean in each_fault(fault, *command):
         if "New focus" not in read(f"{MEMORY}/context.md"):
             cli(*command)
+        assert everything() == clean
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+@pytest.mark.parametrize("layout", ["log", "file-per-note"])
+def test_a_failed_closing_is_finished_by_a_rerun(layout, fault):
+    note("config.yaml", f"layout: {layout}\n")
+    cli("memory", "handoff", "one", "--next", "Refunds", "--next", "Invoices", "--question", "Page?")
+    command = ("memory", "handoff", "two", "--done", "Refunds", "--answered", "Page", "--next", "Exports")
+    for _ in each_fault(fault, *command):
+        cli(*command)
+        assert briefed("Next steps") == ["Exports", "Invoices"]
+        assert briefed("Open questions") == []
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+def test_a_failed_add_of_a_file_is_finished_by_a_rerun(fault):
+    note("config.yaml", "layout: file-per-note\n")
+    cli("memory", "add", "lesson", "First")
+    command = ("memory", "add", "lesson", "Second", "--supersedes", "First")
+    for clean in each_fault(fault, *command):
+        cli(*command)
         assert everything() == clean
 
 

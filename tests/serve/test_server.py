@@ -51,6 +51,9 @@ def test_the_server_with_the_sdks_client(memory):
             await call("handoff", topic="retries", tested=["Charges"], next_steps=["Refunds"])
             assert "next_steps" in await call("handoff", fails=True, topic="x", todo=["Lost"])
             assert "Refunds" in await call("brief")
+            closing = json.loads(await call("handoff", topic="more", done="refund", next_steps="Invoices"))
+            assert closing["closed"] == ["Refunds"]
+            assert "## Next steps\n- Invoices\n\n" in await call("brief")
             assert json.loads(await call("status"))["errors"] == 0
             assert "GitHub token" in await call("add", fails=True, kind="lesson", title="ghp_" + "aB3" * 12)
             assert "No entry matches" in await call("show", fails=True, entry="zeppelin")

@@ -1,0 +1,216 @@
+"""Steps and questions stay until someone closes them."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support import MEMORY, at_once, briefed, cli, data, edit, entries, note, read, tree
+
+CONTEXT = f"{MEMORY}/context.md"
+
+
+@pytest.fixture(params=["log", "file-per-note"])
+def layout(request):
+    note("config.yaml", f"layout: {request.param}\n")
+
+
+def handoff(*flags, topic="work"):
+    return data("memory", "handoff", topic, *flags)
+
+
+def steps():
+    return briefed("Next steps")
+
+
+def released(day, step):
+    """A handoff as the version that carried nothing wrote it."""
+    front = f"---\ndate: {day}\ntime: {day}T10:00:00Z\nsequence: 1\n---\n"
+    note(f"sessions/{day}-old.md", f"{front}\n# Handoff: old\n\n## Next steps\n\n- {step}\n")
+
+
+def test_a_step_is_carried_with_its_age(layout, wait):
+    handoff("--next", "Refunds", "--next", "Invoices")
+    wait(3)
+    assert handoff("--next", "Exports", "--next", "invoices.")["carried"] == ["Refunds"]
+    assert steps() == ["Exports", "invoices. (3 days old)", "Refunds (3 days old)"]
+
+
+@pytest.mark.parametrize("flag", ["--done", "--drop"])
+@pytest.mark.parametrize("text", ["REMBOURSER l’ete", "l'été rembourser", "Rembourser l'été (3 days old)"])
+def test_a_few_words_close_a_step(memory, flag, text):
+    handoff("--next", "Rembourser l'été", "--next", "Invoices")
+    assert data("memory", "handoff", flag, text)["closed"] == ["Rembourser l'été"]
+    assert steps() == ["Invoices"]
+
+
+@pytest.mark.parametrize(
+    "flags, cause",
+    [
+        (["--done", "Fix"], "fits 2 open steps"),
+        (["--done", "zeppelin"], "These are open:\n  Fix login\n  Fix logout"),
+        (["--done", " "], "no open step has"),
+        (["--answered", "login"], "no question is open"),
+        (["--done", "login", "--drop", "login"], "both done and dropped"),
+    ],
+)
+def test_words_that_name_no_single_step_write_nothing(memory, flags, cause):
+    handoff("--next", "Fix login", "--next", "Fix logout")
+    before = tree()
+    assert cause in cli("memory", "handoff", "more", "--next", "New", *flags, code=1).err
+    assert tree() == before
+
+
+def test_a_whole_text_wins_over_a_longer_one(memory):
+    handoff(
+        "--next", "Deploy", "--next", "Deploy to staging", "--next", "Test a != b", "--next", "Test a == b"
+    )
+    handoff("--done", "deploy", "--done", "a == b")
+    assert steps() == ["Deploy to staging", "Test a != b"]
+
+
+def test_closing_twice_is_no_error(memory):
+    handoff("--next", "Refunds")
+    handoff("--done", "Refunds")
+    assert "closed already" in cli("memory", "handoff", "--done", "Refunds").err
+
+
+def test_a_closed_step_can_be_opened_again(memory):
+    handoff("--next", "Refunds")
+    handoff("--done", "Refunds", "--next", "Refunds")
+    assert steps() == ["Refunds"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["# No heading", "Two\nlines", "Run `a <!-- b`", "[ARCHIVED] thing", "Add [x] boxes", "修复登录"],
+)
+def test_any_text_can_be_repeated_and_closed(layout, text):
+    for _ in range(2):
+        handoff("--next", text, "--question", text)
+    assert len(steps()) == len(briefed("Open questions")) == 1
+    handoff("--done", text, "--answered", text)
+    assert steps() == briefed("Open questions") == []
+
+
+def test_only_the_last_handoff_of_the_released_version_counts(memory):
+    released("2020-01-01", "Long done")
+    released("2020-01-02", "Still open")
+    handoff("--next", "New")
+    assert [step.partition(" (")[0] for step in steps()] == ["New", "Still open"]
+    handoff("--done", "Still open")
+    assert steps() == ["New"]
+
+
+def test_a_teammate_on_the_released_version_closes_nothing_that_is_carried(memory):
+    handoff("--next", "Mine")
+    released("2099-01-01", "Theirs")
+    assert steps() == ["Theirs", "Mine"]
+
+
+def test_handoffs_by_hand_open_and_close_steps(memory):
+    handoff("--next", "Refunds", "--next", "Invoices")
+    note("sessions/2099-01-01-a.md", "# A\n\n## Next steps\n- Exports\n\n## Closed\n- [done] refunds\n")
+    note("sessions/2099-01-02-b.md", "# B\n\n## Next steps\n- Imports\n")
+    assert steps() == ["Imports", "Exports", "Invoices"]
+
+
+@pytest.mark.parametrize("ticked", [0, 1])
+def test_a_tick_closes_a_step_wherever_it_is_repeated(memory, ticked):
+    files = [handoff("--next", "Refunds")["file"] for _ in range(2)]
+    edit(files[ticked], "- Refunds", "- [x] Refunds")
+    assert steps() == []
+
+
+def test_a_step_stays_closed_when_its_file_is_renamed(memory):
+    file = handoff("--next", "Refunds")["file"]
+    handoff("--done", "Refunds", topic="later")
+    os.rename(file, file.replace("work", "renamed"))
+    assert steps() == []
+
+
+def test_a_step_stays_closed_when_the_closing_handoff_is_archived(memory):
+    handoff("--next", "Refunds")
+    closing = handoff("--done", "Refunds", topic="later")["file"]
+    edit(closing, "# Handoff", "# [ARCHIVED] Handoff")
+    assert len(entries("--type", "session")) == 1
+    assert steps() == []
+
+
+def test_a_question_stays_once_until_it_is_answered(layout, wait):
+    handoff("--question", "Who is paged?", "--question", "Which region?")
+    wait(1)
+    handoff("--answered", "paged")
+    assert briefed("Open questions") == ["Which region? (1 day old)"]
+
+
+def test_a_question_of_the_context_can_be_answered(layout):
+    note(
+        "context.md",
+        "## Open Questions\r\n- Who is paged?\r\n  ```\r\n  rota.txt\r\n  ```\r\n- Which region?\r\n",
+    )
+    handoff("--answered", "paged")
+    assert briefed("Open questions") == ["Which region?"]
+    assert b"rota.txt" in b"".join(tree().values())
+
+
+def test_removing_a_question_from_the_context_closes_it(memory):
+    handoff("--question", "Who is paged?", "--question", "Which region?")
+    handoff()
+    edit(CONTEXT, "- Who is paged?\n", "")
+    assert briefed("Open questions") == ["Which region?"]
+
+
+def test_many_steps_are_counted_where_they_do_not_fit(memory):
+    handoff(*(part for number in range(100) for part in ("--next", f"Step {number}")))
+    assert data("memory", "brief")["omitted"] == {"Next steps": 60}
+
+
+def test_a_deleted_step_leaves_the_cache(memory, tmp_path):
+    file = handoff("--next", "Rotate marzipanhorse")["file"]
+    handoff()
+    steps()
+    edit(file, "marzipanhorse", "it")
+    assert steps() == ["Rotate it"]
+    assert b"marzipan" not in b"".join(tree(tmp_path / "cache").values())
+
+
+def test_writers_at_once_lose_no_step(layout):
+    handoff(*(part for number in range(6) for part in ("--next", f"Old {number}")))
+    commands = [["memory", "handoff", "work", "--done", f"Old {n}", "--next", f"New {n}"] for n in range(6)]
+    assert set(at_once(commands)) == {0}
+    assert sorted(steps()) == [f"New {number}" for number in range(6)]
+
+
+def test_a_dry_run_closes_nothing(layout):
+    handoff("--next", "Refunds")
+    before = tree()
+    planned = handoff("--done", "Refunds", "--dry-run")
+    assert tree() == before
+    assert planned["file"] == handoff("--done", "Refunds")["file"]
+
+
+def test_the_handoff_names_the_project_as_the_config_does():
+    note("config.yaml", "name: Café\n")
+    assert 'project: "Café"' in read(handoff()["file"])
+    assert briefed("Project")[0] == "Café"
+
+
+TEXTS = st.sets(st.sampled_from(["Ship", "Ship it", "Écrire", "a != b", "a == b", "Fix (it)", "Read x.md"]))
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=6))
+def test_the_open_steps_are_those_opened_and_not_closed_since(sessions):
+    shutil.rmtree(MEMORY, ignore_errors=True)
+    Path(MEMORY).mkdir(parents=True)
+    expected = set()
+    for opened, closed in sessions:
+        flags = [("--next", text) for text in sorted(opened)]
+        flags += [("--done", text) for text in sorted(closed & expected)]
+        handoff(*(part for pair in flags for part in pair))
+        expected = (expected - closed) | opened
+        assert sorted(steps()) == sorted(expected)
