@@ -245,6 +245,9 @@ def _faulty_disk(calls, before_change):
 
 
 def briefed(heading, **options):
-    """The lines of one section of the brief."""
-    section = cli("memory", "brief", **options).out.partition(f"## {heading}\n")[2].partition("\n\n")[0]
-    return [line.removeprefix("- ") for line in section.splitlines()]
+    return section(cli("memory", "brief", **options).out, heading)
+
+
+def section(brief, heading):
+    text = brief.partition(f"## {heading}\n")[2].partition("\n\n")[0]
+    return [line.removeprefix("- ") for line in text.splitlines()]

@@ -4,10 +4,14 @@ import re
 
 import pytest
 
-from support import briefed, cli, data, entries, git
+from support import briefed, cli, data, entries, git, section
 
 PEOPLE = ("Ada", "Bo")
 WAYS = ("merge", "rebase", "squash", "merge")
+
+
+def shown(brief, heading):
+    return [re.sub(r" \(.*", "", line) for line in section(brief, heading)]
 
 
 class Clone:
@@ -27,7 +31,7 @@ class Clone:
         flags = [f"work of {self.name}"] if self.is_log else ["work", "--focus", f"Focus of {self.branch}"]
         flags += ["--next", step, "--question", f"{step}?"]
         if close:
-            flags += ["--done", close, "--answered", f"{close}?"]
+            flags += ["--done", close] if self.is_log else ["--done", close, "--answered", f"{close}?"]
             self.closed.add(close)
         cli("memory", "handoff", *flags, cwd=self.folder)
         self.opened[step] = (self.branch, self.name)
@@ -50,18 +54,17 @@ class Clone:
     def check(self):
         still_open = self.opened.keys() - self.closed
         own = self.open_on(self.branch) or self.open_on("main")
-        assert sorted(self.shown("Next steps")) == sorted(own)
-        assert sorted(self.shown("Open questions")) == sorted(f"{step}?" for step in still_open)
-        others = [line.split(", ")[:2] for line in briefed("Open on other branches", cwd=self.folder)]
+        brief = cli("memory", "brief", cwd=self.folder).out
+        assert sorted(shown(brief, "Next steps")) == sorted(own)
+        unanswered = self.opened if self.is_log else still_open
+        assert sorted(shown(brief, "Open questions")) == sorted(f"{step}?" for step in unanswered)
+        others = [line.split(", ")[:2] for line in section(brief, "Open on other branches")]
         assert sorted((first, author.rstrip(")")) for first, author in others) == sorted(
             (f"{step} (on {self.opened[step][0]}", f"by {self.opened[step][1]}")
             for step in still_open - set(own)
         )
         listed = entries("--type", "lesson", cwd=self.folder)
         assert sorted((entry["id"], entry["text"]) for entry in listed) == sorted(self.notes.items())
-
-    def shown(self, heading):
-        return [re.sub(r" \(.*", "", line) for line in briefed(heading, cwd=self.folder)]
 
     def land(self, way):
         branch, self.branch = self.branch, "main"
@@ -106,7 +109,7 @@ def test_a_month_loses_doubles_and_misplaces_nothing(tmp_path, monkeypatch, wait
         bo.learn_from(ada)
         bo.check()
         if not bo.is_log:
-            assert bo.shown("Current focus") == [f"Focus of {bo.branch}"]
+            assert briefed("Current focus", cwd=bo.folder) == [f"Focus of {bo.branch}"]
         bo.land(way)
         ada.git("pull", "--ff-only", "origin", "main")
         ada.learn_from(bo)

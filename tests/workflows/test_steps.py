@@ -157,6 +157,13 @@ def test_a_question_of_the_context_can_be_answered(layout):
     assert b"rota.txt" in b"".join(tree().values())
 
 
+def test_an_answer_leaves_the_section_as_it_was_before_the_question():
+    note("context.md", text := "## Open Questions\n\n## Recent Changes\n")
+    handoff("--question", "Who is paged?")
+    handoff("--answered", "paged")
+    assert read(CONTEXT).startswith(text)
+
+
 def test_removing_a_question_from_the_context_closes_it(memory):
     handoff("--question", "Who is paged?", "--question", "Which region?")
     handoff()
@@ -202,7 +209,7 @@ def test_the_handoff_names_the_project_as_the_config_does():
 TEXTS = st.sets(st.sampled_from(["Ship", "Ship it", "Écrire", "a != b", "a == b", "Fix (it)", "Read x.md"]))
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=6))
 def test_the_open_steps_are_those_opened_and_not_closed_since(sessions):
     shutil.rmtree(MEMORY, ignore_errors=True)

@@ -52,6 +52,8 @@ def without_closed(source: str, closings: list[Closing]) -> tuple[str, list[str]
             if said == [agenda.identity(closing.text)]:
                 taken.append("".join(lines[start:end]))
                 del lines[start:end]
+                if lines[start - 1].isspace() and not "".join(lines[start : start + 1]).strip():
+                    del lines[start - 1]  # or blank lines would pile up
         source = "".join(lines)
     return source, taken
 
