@@ -235,14 +235,6 @@ def _faulty_disk(calls, before_change):
     changes = ("replace", "rename", "symlink", "unlink")
     return mock.patch.multiple(os, **{name: faulty(getattr(os, name)) for name in changes})
 
-    try:
-        unlink = os.unlink
-        for name in ("replace", "rename", "symlink", "unlink"):
-            setattr(os, name, faulty(getattr(os, name)))
-        cli(*arguments, code=None, **how)
-    finally:
-        os._exit(len(calls) >= number)
-
 
 def briefed(heading, **options):
     return section(cli("memory", "brief", **options).out, heading)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from bmad_plus.catalogue import schema
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.remembered import one
 from bmad_plus.catalogue.sources import Part
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape
 
@@ -36,7 +37,14 @@ def sessions(catalogue: Catalogue) -> list[SessionFacts]:
         AND NOT e.is_imported AND lower(CAST(f.name AS TEXT)) NOT LIKE '%/readme.md'"""
     )
     found = (SessionFacts(number, os.fsdecode(name), *rest) for number, name, *rest in rows)
-    return [one for one in found if not os.path.isabs(one.source_file)]
+    return [facts for facts in found if not os.path.isabs(facts.source_file)]
+
+
+def remembered(catalogue: Catalogue, purpose: str, inputs: str, compute: Callable[[], Any]) -> Any:
+    """Keep a result of all the handoffs. It may quote them, since it goes whenever a note changes."""
+    # A file's time places a handoff that was written by hand, and can change while its text does not.
+    ((times,),) = catalogue.database.rows(f"SELECT total(saved_at) FROM files WHERE part = '{Part.NOTES}'")
+    return one(catalogue, f"{schema.OF_HANDOFFS} {purpose}", f"{times!r} {inputs}", compute)
 
 
 def agendas(catalogue: Catalogue, numbers: list[int], read: Callable[[Entry], Any]) -> list[Any]:

@@ -9,6 +9,7 @@ from bmad_plus.base.errors import BmadError
 
 # A passage's row number is its entry's number, followed by this many bits for its position.
 POSITION_BITS = 20
+OF_HANDOFFS = "handoffs:"  # how the purpose begins, for what is remembered of them all
 _TABLES = """
 CREATE TABLE IF NOT EXISTS files (
     number INTEGER PRIMARY KEY, part TEXT, name BLOB, stamp TEXT, digest TEXT, size INTEGER, saved_at REAL,

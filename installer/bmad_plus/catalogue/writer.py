@@ -8,7 +8,7 @@ from bmad_plus.base import files
 from bmad_plus.catalogue import layouts, rows, supersession
 from bmad_plus.catalogue.listing import NoteFile
 from bmad_plus.catalogue.parallel import Prepared
-from bmad_plus.catalogue.schema import ANCHORS, GISTS, OVERVIEWS, POSITION_BITS, DamagedError
+from bmad_plus.catalogue.schema import ANCHORS, GISTS, OF_HANDOFFS, OVERVIEWS, POSITION_BITS, DamagedError
 from bmad_plus.language import terms
 from bmad_plus.notes import origins, reparse
 from bmad_plus.notes.entry import Entry, Shape
@@ -89,6 +89,7 @@ class Writer:
         self._hide_what_was_imported()
         supersession.link(self._connection)
         self._connection.execute("DELETE FROM remembered WHERE purpose = ?", (OVERVIEWS,))
+        self._connection.execute("DELETE FROM remembered WHERE purpose GLOB ?", (f"{OF_HANDOFFS}*",))
         self._connection.execute("DELETE FROM totals")
         self._connection.execute(
             "INSERT INTO totals "

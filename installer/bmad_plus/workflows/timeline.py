@@ -60,11 +60,13 @@ def last_among(catalogue: Catalogue, among: list[SessionFacts]) -> Handoff | Non
     chosen = [one for one in current if one.instant is None and _day(one) == last_day]
     if last_timed:
         chosen = [one for one in chosen if _follows(one, last_timed)] or [last_timed]
-    entries = catalogue.numbered(one.number for one in chosen)
-    found = [
-        Handoff(entry, scan(entry.text), one.saved_at) for one, entry in zip(chosen, entries, strict=True)
-    ]
+    found = [numbered(catalogue, one.number, one.saved_at) for one in chosen]
     return max(found, key=_place_in_its_day, default=None)
+
+
+def numbered(catalogue: Catalogue, number: int, saved_at: float) -> Handoff:
+    (entry,) = catalogue.numbered([number])
+    return Handoff(entry, scan(entry.text), saved_at)
 
 
 def still_counting(catalogue: Catalogue, among: list[SessionFacts]) -> list[SessionFacts]:

@@ -13,14 +13,13 @@ from bmad_plus.notes.handoffs import branch_of
 from bmad_plus.workflows import sections, timeline
 from bmad_plus.workflows.brief import priorities
 from bmad_plus.workflows.brief.priorities import Line, Priority, Topic, ranked
-from bmad_plus.workflows.steps import agenda, authors, listing
+from bmad_plus.workflows.steps import agenda, authors, standing
 from bmad_plus.workflows.steps.agenda import Kind
-from bmad_plus.workflows.steps.ledger import Key, Ledger, Open
-from bmad_plus.workflows.steps.lineage import Lineage
+from bmad_plus.workflows.steps.ledger import Key
+from bmad_plus.workflows.steps.standing import Point
 from bmad_plus.workflows.timeline import Handoff, NewerWork
 
 _SUBJECTS_SHOWN, _FILES_SHOWN, _COMMITS_SHOWN = 3, 12, 10
-_MOST_OFFERED, _MOST_OF_OTHERS = 40, 12
 _LONGEST_STEP, _LONGEST_OF_OTHERS = 520, 160
 _KIND_OF = {Topic.NEXT_STEPS: Kind.STEP, Topic.QUESTIONS: Kind.QUESTION}
 
@@ -40,63 +39,41 @@ class Recap(NamedTuple):
 
 
 def recap(catalogue: Catalogue) -> Recap:
-    ledger, today = Ledger(catalogue), catalogue.workspace.today
-    lineage = Lineage(catalogue.workspace, ledger.sessions)
-    last, focus = lineage.last_handoff(catalogue), _focus(ledger, lineage)
-    here, elsewhere, questions = listing.for_branch(ledger, lineage)
-    steps, asked, others = here[:_MOST_OFFERED], questions[:_MOST_OFFERED], _in_turns(elsewhere)
-    by_file = authors.of(catalogue, {one.latest.source_file for one in others})
+    workspace, now = catalogue.workspace, standing.of(catalogue)
+    # In the log layout the focus is in `context.md`.
+    focus = now.focus if now.focus and settings.layout_of(workspace) != settings.NoteLayout.LOG else []
+    by_file = authors.of(catalogue, {point.file for point in now.elsewhere.first})
 
-    def line_of(one: Open, longest: int = _LONGEST_STEP, author: str | None = None) -> str:
-        branch = None if one.latest.branch in lineage.own else one.latest.branch
-        is_carried = branch or not last or one.first.number != last.entry.number
-        remarks = [branch and f"on {branch}", author and f"by {author}", is_carried and _age(one, today)]
-        remark = ", ".join(text for text in remarks if text)
-        return f"{shorten(one.text, longest)} ({remark})" if remark else one.text
+    def line_of(point: Point, longest: int = _LONGEST_STEP, author: str | None = None) -> str:
+        branch = None if point.branch in now.own_names else point.branch
+        age = _age(point, workspace.today) if branch or point.is_carried else None
+        remark = ", ".join(filter(None, [branch and f"on {branch}", author and f"by {author}", age]))
+        return f"{shorten(point.text, longest)} ({remark})" if remark else point.text
 
-    briefly = [line_of(one, _LONGEST_OF_OTHERS, by_file.get(one.latest.source_file)) for one in others]
+    others = [line_of(point, _LONGEST_OF_OTHERS, by_file.get(point.file)) for point in now.elsewhere.first]
     lines = [
-        *(_of_handoff(last, lineage) if last else ()),
+        *(_of_handoff(now.last, now.own_names) if now.last else ()),
         *ranked(Priority.FOCUS, Topic.FOCUS, focus),
-        *ranked(priorities.STEPS, Topic.NEXT_STEPS, map(line_of, steps)),
-        *ranked(Priority.QUESTIONS, Topic.QUESTIONS, map(line_of, asked)),
-        *ranked(Priority.OTHER_BRANCHES, Topic.OTHER_BRANCHES, briefly),
+        *ranked(priorities.STEPS, Topic.NEXT_STEPS, map(line_of, now.steps.first)),
+        *ranked(Priority.QUESTIONS, Topic.QUESTIONS, map(line_of, now.questions.first)),
+        *ranked(Priority.OTHER_BRANCHES, Topic.OTHER_BRANCHES, others),
     ]
     unlisted = Counter[Topic]()
-    unlisted[Topic.NEXT_STEPS] = len(here) - len(steps)
-    unlisted[Topic.QUESTIONS] = len(questions) - len(asked)
-    unlisted[Topic.OTHER_BRANCHES] = len(elsewhere) - len(others)
-    settled = ledger.closed_in_context | {(one.kind, one.identity) for one in (*here, *questions)}
-    return Recap(last, lines, unlisted, [*focus, *(one.text for one in steps)], settled)
+    unlisted[Topic.NEXT_STEPS] = now.steps.left_out
+    unlisted[Topic.QUESTIONS] = now.questions.left_out
+    unlisted[Topic.OTHER_BRANCHES] = now.elsewhere.left_out
+    return Recap(now.last, lines, unlisted, [*focus, *(point.text for point in now.steps.first)], now.settled)
 
 
-def _focus(ledger: Ledger, lineage: Lineage) -> list[str]:
-    """In the log layout the focus is in `context.md`."""
-    stated = [(handoff, told.focus) for handoff, told in ledger.agendas if told.focus and handoff.is_current]
-    if not stated or settings.layout_of(ledger.catalogue.workspace) == settings.NoteLayout.LOG:
-        return []
-    names = lineage.nearest({handoff.branch for handoff, _ in stated})
-    return next((focus for handoff, focus in stated if handoff.branch in names), [])
-
-
-def _in_turns(steps: list[Open]) -> list[Open]:
-    """Each branch's first step before any branch's second, so that a busy one hides no other."""
-    seen, turns = Counter[str | None](), []
-    for step in steps:
-        seen[step.latest.branch] += 1
-        turns.append(seen[step.latest.branch])
-    return [steps[place] for place in sorted(range(len(steps)), key=turns.__getitem__)[:_MOST_OF_OTHERS]]
-
-
-def _age(step: Open, today: date) -> str | None:
-    days = (today - date.fromisoformat(step.first.date)).days if step.first.date else 0
+def _age(point: Point, today: date) -> str | None:
+    days = (today - date.fromisoformat(point.date)).days if point.date else 0
     return f"{plural(days, 'day')} old" if days > 0 else None
 
 
-def _of_handoff(handoff: Handoff, lineage: Lineage) -> Iterator[Line]:
+def _of_handoff(handoff: Handoff, own_names: set[str]) -> Iterator[Line]:
     entry, markdown = handoff.entry, handoff.markdown
     topic = shorten(markdown.front.get("topic") or entry.title, 100)
-    if (branch := branch_of(markdown.front)) and branch not in lineage.own:
+    if (branch := branch_of(markdown.front)) and branch not in own_names:
         topic += f", on {branch}"
     file = entry.source_file.removeprefix(f"{MEMORY}/")
     yield Line(Priority.LAST_HANDOFF, Topic.LAST_HANDOFF, f"{entry.date or 'Undated'}: {topic} ({file})")

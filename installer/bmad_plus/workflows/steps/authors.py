@@ -9,6 +9,7 @@ from bmad_plus.catalogue import remembered
 from bmad_plus.catalogue.catalogue import Catalogue
 
 _LONGEST_NAME = 60
+_MOST_NAMED = 50  # a command line has a limit, so beyond this their folders are named
 
 
 def of(catalogue: Catalogue, source_files: set[str]) -> dict[str, str | None]:
@@ -16,8 +17,10 @@ def of(catalogue: Catalogue, source_files: set[str]) -> dict[str, str | None]:
     if not source_files:
         return {}
     root = catalogue.workspace.root
-    folders = sorted({f"{posixpath.dirname(file) or '.'}/" for file in source_files})
-    listed = git.names(root, "--literal-pathspecs", "ls-tree", "-z", "HEAD", "--", *folders) or []
+    paths = sorted(source_files)
+    if len(paths) > _MOST_NAMED:
+        paths = sorted({f"{posixpath.dirname(file) or '.'}/" for file in paths})
+    listed = git.names(root, "--literal-pathspecs", "ls-tree", "-z", "HEAD", "--", *paths) or []
     is_shallow = branches.Branches(root).is_shallow
     rows = (line.partition("\t") for line in listed)
     versions = {file: f"{blob} {is_shallow}" for blob, _, file in rows if file in source_files}
@@ -27,7 +30,7 @@ def of(catalogue: Catalogue, source_files: set[str]) -> dict[str, str | None]:
         from bmad_plus.notes import secrets
 
         # The oldest commit of a shallow clone seems to add every file.
-        added = branches.additions(root, "%aN", ["--min-parents=1"] if is_shallow else [], folders)
+        added = branches.additions(root, "%aN", ["--min-parents=1"] if is_shallow else [], paths)
         return {file: shorten(secrets.mask(name), _LONGEST_NAME) for name, file in added if file in versions}
 
     return remembered.each(catalogue, "authors", versions, lambda file: added_by().get(file))

@@ -29,7 +29,7 @@ def of(
 ) -> Carried:
     def work() -> Carried:
         ledger = Ledger(catalogue)
-        lineage = Lineage(catalogue.workspace, ledger.sessions)
+        lineage = Lineage(ledger)
         has_context = bool(closes) and CONTEXT in overviews.context_files(catalogue)
         context = catalogue.unmasked_text(Level.PROJECT, CONTEXT) if has_context else ""
         closings = closing.resolve(ledger, context, closes)
@@ -46,7 +46,7 @@ def of(
         ]
         return Carried(
             branch=lineage.branch,
-            previous=lineage.last_handoff(catalogue),
+            previous=lineage.last_handoff(),
             last_of_all=timeline.last_among(catalogue, ledger.sessions),
             closings=closings,
             step_lines=[_line(text, Kind.STEP, staying) for text in steps],

@@ -5,6 +5,7 @@ and not on clocks or on the order of merges.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -53,16 +54,49 @@ class Open(NamedTuple):
         return list(dict.fromkeys(mention.origin for mention in reversed(self.mentions)))
 
 
+class Recorded(NamedTuple):
+    """Names of branches."""
+
+    with_handoffs: list[str]
+    with_steps: list[str]
+    with_focus: list[str]
+
+
 class Ledger:
     """Use it within one `Catalogue.steadily`."""
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
-        self.sessions = handoffs.sessions(catalogue)
-        counted = timeline.still_counting(catalogue, self.sessions)
-        values = handoffs.agendas(catalogue, [one.number for one in counted], agenda.read)
-        # The newest first.
-        self.agendas = [(one, Agenda(*value)) for one, value in zip(counted, values, strict=True)][::-1]
+
+    @cached_property
+    def sessions(self) -> list[SessionFacts]:
+        return handoffs.sessions(self.catalogue)
+
+    @cached_property
+    def agendas(self) -> list[tuple[SessionFacts, Agenda]]:
+        """Of the handoffs that still count, the newest first."""
+        counted = timeline.still_counting(self.catalogue, self.sessions)[::-1]
+        values = handoffs.agendas(self.catalogue, [one.number for one in counted], agenda.read)
+        return [(one, Agenda(*value)) for one, value in zip(counted, values, strict=True)]
+
+    @property
+    def focuses(self) -> list[tuple[SessionFacts, list[str]]]:
+        return [(handoff, told.focus) for handoff, told in self.agendas if told.focus and handoff.is_current]
+
+    @cached_property
+    def branches(self) -> Recorded:
+        def names(among: Iterable[SessionFacts]) -> list[str]:
+            return sorted({one.branch for one in among if one.branch})
+
+        def recorded() -> Recorded:
+            steps = (one for one in self.open if one.kind == Kind.STEP)
+            return Recorded(
+                with_handoffs=names(one for one in self.sessions if one.is_current),
+                with_steps=names(mention.handoff for step in steps for mention in step.mentions),
+                with_focus=names(handoff for handoff, _ in self.focuses),
+            )
+
+        return Recorded(*handoffs.remembered(self.catalogue, "branches", "", recorded))
 
     @cached_property
     def open(self) -> list[Open]:

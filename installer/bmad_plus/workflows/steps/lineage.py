@@ -5,32 +5,31 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from bmad_plus.base.branches import TRUNKS, Branches
-from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.handoffs import SessionFacts
 from bmad_plus.workflows import timeline
+from bmad_plus.workflows.steps.ledger import Ledger
 
 
 class Lineage:
-    def __init__(self, workspace: Workspace, sessions: list[SessionFacts]) -> None:
-        self._branches, self._sessions = Branches(workspace.checkout), sessions
-        self._recorded = {one.branch for one in sessions if one.branch}
+    def __init__(self, ledger: Ledger) -> None:
+        self._branches, self._ledger = Branches(ledger.catalogue.workspace.checkout), ledger
         self.branch = self._branches.current
 
-    def nearest(self, having: Collection[str | None]) -> set[str | None]:
+    def nearest(self, having: Collection[str]) -> set[str | None]:
         """The names of this branch, or else of the nearest that it came from, that are among the given.
 
         A handoff that names no branch speaks for every one.
         """
-        named = set(filter(None, having))
+        named = set(having)
         found = next((names for names in self._line() if names & named), set()) if named else set()
         return {None, "", *found}
 
-    def last_handoff(self, catalogue: Catalogue) -> timeline.Handoff | None:
+    def last_handoff(self) -> timeline.Handoff | None:
         """The last that speaks for this branch, or else the last of any."""
-        current = [one for one in self._sessions if one.is_current]
-        names = self.nearest({one.branch for one in current})
-        return timeline.last_among(catalogue, [one for one in current if one.branch in names] or current)
+        current = [one for one in self._ledger.sessions if one.is_current]
+        names = self.nearest(self._ledger.branches.with_handoffs)
+        return timeline.last_among(
+            self._ledger.catalogue, [one for one in current if one.branch in names] or current
+        )
 
     @cached_property
     def own(self) -> set[str]:
@@ -52,7 +51,7 @@ class Lineage:
     def _names_of(self, name: str) -> set[str]:
         names = {name, *self._branches.former_names(name)}
         if name in TRUNKS:  # someone else may have renamed it
-            others = self._recorded.intersection(TRUNKS) - names
+            others = set(TRUNKS).intersection(self._ledger.branches.with_handoffs) - names
             names |= {other for other in others if not self._branches.exists(other)}
         return names
 
@@ -62,7 +61,7 @@ class Lineage:
         trunks = self._branches.trunks
         others = {
             one.source_file: one.branch
-            for one in self._sessions
+            for one in self._ledger.sessions
             if one.branch and one.branch not in self.own and one.branch not in trunks
         }
         folders = sorted({posixpath.dirname(file) or "." for file in others})

@@ -27,7 +27,7 @@ class Sorted(NamedTuple):
 
 def for_branch(ledger: Ledger, lineage: Lineage) -> Sorted:
     steps = [one for one in ledger.open if one.kind == Kind.STEP]
-    names = lineage.nearest({mention.handoff.branch for one in steps for mention in one.mentions})
+    names = lineage.nearest(ledger.branches.with_steps)
     here, elsewhere = [], []
     for step in steps:
         ours = [mention for mention in step.mentions if mention.handoff.branch in names]
@@ -50,7 +50,7 @@ def everything(catalogue: Catalogue) -> list[OpenStep]:
 
 def _everything(catalogue: Catalogue) -> list[OpenStep]:
     ledger = Ledger(catalogue)
-    lineage = Lineage(catalogue.workspace, ledger.sessions)
+    lineage = Lineage(ledger)
     here, elsewhere, questions = for_branch(ledger, lineage)
     shown = [
         *((one, True) for one in here),
