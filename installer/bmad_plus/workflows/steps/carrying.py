@@ -2,10 +2,7 @@
 
 from typing import NamedTuple
 
-from bmad_plus.base.places import CONTEXT
-from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.notes.entry import Level
 from bmad_plus.workflows import timeline
 from bmad_plus.workflows.steps import agenda, closing, listing
 from bmad_plus.workflows.steps.agenda import Ending, Kind
@@ -30,9 +27,7 @@ def of(
     def work() -> Carried:
         ledger = Ledger(catalogue)
         lineage = Lineage(ledger)
-        has_context = bool(closes) and CONTEXT in overviews.context_files(catalogue)
-        context = catalogue.unmasked_text(Level.PROJECT, CONTEXT) if has_context else ""
-        closings = closing.resolve(ledger, context, closes)
+        closings = closing.resolve(ledger, closes)
         ended = {(one.ending.kind, agenda.identity(one.text)) for one in closings}
         staying = {
             (one.kind, one.identity): one for one in ledger.open if (one.kind, one.identity) not in ended

@@ -25,11 +25,11 @@ class Closing(NamedTuple):
         return [f"[{self.ending}] {agenda.citing(self.text, origin)}" for origin in self.origins]
 
 
-def resolve(ledger: Ledger, context: str, wanted: list[tuple[Ending, str]]) -> list[Closing]:
-    """`context` is the text of `context.md`, whose own steps and questions can be closed too."""
+def resolve(ledger: Ledger, wanted: list[tuple[Ending, str]]) -> list[Closing]:
+    """The steps and questions that only `context.md` has can be closed too."""
     found: dict[tuple[Kind, str], Closing] = {}
     for ending, given in wanted:
-        candidates = _candidates(ledger, context, ending)
+        candidates = _candidates(ledger, ending)
         names = _matching(given, list(candidates))
         if not names and _was_closed(ledger, ending.kind, given):
             ledger.catalogue.workspace.warn(f"'{shorten(given, _LONGEST_LISTED)}' was closed already.")
@@ -43,12 +43,12 @@ def resolve(ledger: Ledger, context: str, wanted: list[tuple[Ending, str]]) -> l
     return list(found.values())
 
 
-def _candidates(ledger: Ledger, context: str, ending: Ending) -> dict[str, Closing]:
+def _candidates(ledger: Ledger, ending: Ending) -> dict[str, Closing]:
     found = {
         one.identity: Closing(ending, one.text, one.origins) for one in ledger.open if one.kind == ending.kind
     }
     settled = ledger.closed_in_context
-    for text in sections.points(scan(secrets.mask(context)), agenda.SECTION_OF[ending.kind]):
+    for text in sections.points(scan(ledger.context), agenda.SECTION_OF[ending.kind]):
         name = agenda.identity(text)
         if (ending.kind, name) not in settled:
             found.setdefault(name, Closing(ending, text, [CONTEXT_NAME]))

@@ -123,13 +123,25 @@ class Ledger:
         return self._asked is not None and schema.checksum(question) not in self._asked
 
     @cached_property
+    def _context_file(self) -> tuple[str, str] | None:
+        """Its name, in whatever case it was saved, and its digest."""
+        listed = overviews.context_files(self.catalogue).items()
+        return next((file for file in listed if file[0].lower() == CONTEXT), None)
+
+    @property
+    def context(self) -> str:
+        """The text of `context.md`, masked."""
+        return self.catalogue.masked_text(Level.PROJECT, self._context_file[0]) if self._context_file else ""
+
+    @cached_property
     def _asked(self) -> set[int] | None:
         def checksums() -> list[int]:
-            markdown = scan(self.catalogue.masked_text(Level.PROJECT, CONTEXT))
+            markdown = scan(self.context)
             return [schema.checksum(agenda.identity(text)) for text in sections.points(markdown, "questions")]
 
-        digest = overviews.context_files(self.catalogue).get(CONTEXT)
-        return set(remembered.one(self.catalogue, "asked", digest, checksums)) if digest else None
+        if self._context_file is None:
+            return None
+        return set(remembered.one(self.catalogue, "asked", self._context_file[1], checksums))
 
     @property
     def closed(self) -> dict[Key, str]:
