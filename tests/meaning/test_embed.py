@@ -204,7 +204,7 @@ def test_a_secret_is_masked_before_it_is_embedded(embedded):
     assert embed()["embedded"] == 0
 
 
-def test_forgetting_leaves_no_trace_of_any_version_of_a_passage(embedded, store):
+def test_redacting_leaves_no_vector_of_any_version_of_a_passage(embedded, store):
     write(f"../other/{MEMORY}/lessons.md", "## Call a nurse\nAlways.\n")
     embed(cwd="../other")
     kept = rows(store)
@@ -212,8 +212,8 @@ def test_forgetting_leaves_no_trace_of_any_version_of_a_passage(embedded, store)
         note("lessons.md", f"- The door's code is {words}.\n")
         embed()
     secret = rows(store) - kept
-    note("lessons.md", "- The door's code is gone.\n")
-    assert Memory(open_workspace(None)).forget_vectors() == len(secret) == 2
+    assert len(secret) == 2
+    assert spawn("memory", "redact", "-", "-y", stdin="tulips salt").code == 0
     assert rows(store) == kept
     left = b"".join(tree(store.parent).values())
     assert [value for row in secret for value in row if value in left] == []

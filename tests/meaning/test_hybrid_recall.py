@@ -172,3 +172,11 @@ def test_what_stays_lexical_loads_nothing_of_it(command):
     done = spawn(*command.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "bmad_plus.catalogue" in done.err
     assert "bmad_plus.meaning" not in done.err
+
+
+def test_the_prompt_hook_loads_nothing_of_it():
+    event = {"prompt": "service each truck in the spring garage", "session_id": "one", "cwd": str(Path.cwd())}
+    command = ["hook", "prompt", "--tool", "claude-code"]
+    done = spawn(*command, stdin=json.dumps(event), env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "bmad_plus.search" in done.err
+    assert "bmad_plus.meaning" not in done.err
