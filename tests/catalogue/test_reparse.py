@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,8 +25,8 @@ EDITS = [
 ]
 
 
-def long_note(bodies, dated):
-    headings = (f"### {'2031-01-01 — ' if dated else ''}Entry {number}\n" for number in range(90))
+def long_note(bodies, dated, count=90):
+    headings = (f"### {'2031-01-01 — ' if dated else ''}Entry {number}\n" for number in range(count))
     return "# Decisions\n\n" + "".join(f"{h}{bodies[n % len(bodies)]}\n" for n, h in enumerate(headings))
 
 
@@ -45,6 +46,16 @@ def test_each_edit_reads_as_a_whole_parse_does(bodies, dated, edits, newline):
         places = reparse.read(text, places, PARSE).places
         whole = [(e.start, e.end, e.line, reparse.reading_of(e)) for e in PARSE(text)]
         assert [(place.start, place.end, place.line, place.reading) for place in places] == whole
+
+
+@pytest.mark.parametrize("added", EDITS)
+def test_so_do_many_edits_at_once(added):
+    text = long_note(BODIES, True, 420)
+    places = reparse.read(text, [], PARSE).places
+    for number in range(15, 420, 30):
+        text = text.replace(f"Entry {number}\n", f"Entry {number}\n{added if number == 225 else 'Edited.'}\n")
+    readings = [place.reading for place in reparse.read(text, places, PARSE).places]
+    assert readings == list(map(reparse.reading_of, PARSE(text)))
 
 
 def test_most_of_an_edited_note_is_not_parsed():

@@ -31,8 +31,10 @@ class Document(NamedTuple):
 
     @property
     def newline(self) -> str:
+        if "\r" not in self.source:
+            return "\n"
         if "\n" not in self.source:
-            return "\r" if "\r" in self.source else "\n"
+            return "\r"
         return "\r\n" if self.source.count("\r\n") * 2 > self.source.count("\n") else "\n"
 
     def encode(self, source: str) -> bytes:

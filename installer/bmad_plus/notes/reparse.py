@@ -17,6 +17,7 @@ from bmad_plus.formats.markdown import scan
 from bmad_plus.notes.entry import Entry, Shape
 
 _WITNESSES = 6
+_FEW_RUNS, _WITNESSES_AMONG_MANY = 10, 2  # together, many runs show enough of how the file is laid out
 _SHORTEST_RUN = 4 * _WITNESSES
 _HEADING_LINE = re.compile(r"^#{1,6} .*", re.MULTILINE)
 _BLOCK_OPENERS = ("```", "~~~", "<!--")
@@ -97,7 +98,8 @@ def _around(
     text: str, runs: list[_Run], known: list[Place], parse: Callable[[str], list[Entry]]
 ) -> Reading | None:
     """None if the witnesses show that the shortened text does not read as the whole one would."""
-    cuts = [(run.places[_WITNESSES], run.places[-_WITNESSES], run.shift) for run in runs]
+    count = _WITNESSES if len(runs) <= _FEW_RUNS else _WITNESSES_AMONG_MANY
+    cuts = [(run.places[count], run.places[-count], run.shift) for run in runs]
     bounds = [0, *(place.start + shift for first, last, shift in cuts for place in (first, last)), len(text)]
     pieces = [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
     if scan(shortened := "".join(pieces)).unclosed:
@@ -115,12 +117,12 @@ def _around(
     by_start = {entry.start: entry for entry in entries}
     skipped = []
     for run in runs:
-        for place in (*run.places[:_WITNESSES], *run.places[-_WITNESSES:]):
+        for place in (*run.places[:count], *run.places[-count:]):
             witness = by_start.get(place.start + run.shift)
             if witness is None or reading_of(witness) != place.reading:
                 return None
         lines = by_start[run.places[0].start + run.shift].line - run.places[0].line
-        middle = run.places[_WITNESSES:-_WITNESSES]
+        middle = run.places[count:-count]
         skipped += [_moved(place, run.shift, lines) for place in middle] if run.shift or lines else middle
     return _joined(text, entries, skipped) if _stand_apart(text, entries, skipped, known) else None
 

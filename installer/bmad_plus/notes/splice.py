@@ -14,6 +14,7 @@ from bmad_plus.notes.field_edits import with_field_set as with_field_set
 from bmad_plus.notes.field_edits import with_status as with_status
 
 MARK = "[ARCHIVED] "
+_ENDING = 200
 _ENDS = ("\n", "\r")
 
 
@@ -27,7 +28,7 @@ def _with_blank_line(source: str, newline: str) -> str:
         return source
     if not source.endswith(_ENDS):
         return source + newline * 2
-    return source if split_lines(source[-200:])[-1].isspace() else source + newline
+    return source if split_lines(source[-_ENDING:])[-1].isspace() else source + newline
 
 
 def replace(source: str, entry: Entry, block: str) -> str:
@@ -47,7 +48,7 @@ def archive(
         block = with_field(block, entry, "Date", entry.date, newline)  # it leaves the group that dated it
     block = _marked(block, entry)
     before, after = source[: entry.start], source[entry.end :]
-    if not (moves and after.strip()):
+    if not moves or not after or after.isspace():
         return before + block + after
     if entry.shape == Shape.ROW:
         rest_of_table = re.match(r"(?:[^\r\n|]*+\|[^\r\n]*+(?:\r\n|\r|\n|$))*+", after)
@@ -56,7 +57,8 @@ def archive(
         return before + rows + gap + block + after[len(rows) :]
     if before.endswith(newline * 2) or not before:
         after = after.removeprefix(newline)
-    return _with_blank_line(before + after, newline) + block
+    ending = before[-_ENDING:] + after[-_ENDING:]  # a long file is copied only once
+    return "".join((before, after, _with_blank_line(ending, newline)[len(ending) :], block))
 
 
 def restore(source: str, entry: Entry, newline: str, place: int | None = None) -> str:

@@ -10,9 +10,13 @@ from bmad_plus.base.text import key, words
 from bmad_plus.language import agreement, terms
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, NoteType
+from bmad_plus.workflows import contradiction
 
 DUPLICATE, ALIKE = 0.6, 0.45
-_FEWEST_TERMS = 5  # a shorter decision is contained as well in one that overturns it
+_FEWEST_TERMS = 5
+_MUCH_THE_SAME_TITLE, _MUCH_THE_SAME_SENTENCE = 0.5, 0.4
+_TITLE_SHARE = 0.4
+_MOST_SENTENCES = 40
 _RARE_TERMS, _NEIGHBOURS, _LONGEST = 4, 12, 6000
 
 
@@ -32,7 +36,7 @@ class Profile:
 
     @cached_property
     def sentences(self) -> list[tuple[list[str], frozenset[str]]]:
-        parts = [self.entry.title, *re.split(r"[.!?;。]\s|\n", self._body)][:40]
+        parts = [self.entry.title, *re.split(r"[.!?;。]\s|\n", self._body)][:_MOST_SENTENCES]
         return [(words(part), found) for part in parts if (found := self._terms(part))]
 
     @property
@@ -49,15 +53,18 @@ def likeness(first: Profile, second: Profile) -> float:
     """From 0 to 1. Entries that share words but disagree get 0."""
     value = _overlap(first.terms, second.terms)
     titles = _overlap(first.title, second.title)
-    if titles >= 0.5:  # a short note is often retold, with more detail, under much the same title
-        smaller = min(len(first.terms), len(second.terms))
-        if (
-            smaller >= _FEWEST_TERMS
-            or first.entry.type != NoteType.DECISION
-            or not (first.body and second.body)
-        ):
-            value = max(value, len(first.terms & second.terms) / smaller * (0.6 + 0.4 * titles))
+    if titles >= _MUCH_THE_SAME_TITLE and not _is_too_short_to_tell(first, second):
+        # A short note is often retold, with more detail, under much the same title.
+        contained = len(first.terms & second.terms) / min(len(first.terms), len(second.terms))
+        value = max(value, contained * (1 - _TITLE_SHARE + _TITLE_SHARE * titles))
     return 0 if value < ALIKE or _disagree(first, second) else value
+
+
+def _is_too_short_to_tell(first: Profile, second: Profile) -> bool:
+    """A very short decision is contained just as well in one that overturns it."""
+    if first.entry.type != NoteType.DECISION or not (first.body and second.body):
+        return False
+    return min(len(first.terms), len(second.terms)) < _FEWEST_TERMS
 
 
 def _disagree(first: Profile, second: Profile) -> bool:
@@ -72,42 +79,11 @@ def _disagree(first: Profile, second: Profile) -> bool:
         return True  # the same sentence, with "tabs" for "spaces"
     for said, found in first.sentences:
         closest = max(second.sentences, key=lambda other: _overlap(found, other[1]), default=None)
-        if closest and _overlap(found, closest[1]) >= 0.4 and _contradict(said, closest[0]):
+        if closest is None or _overlap(found, closest[1]) < _MUCH_THE_SAME_SENTENCE:
+            continue
+        if contradiction.exists(said, closest[0]):
             return True
     return False
-
-
-def _contradict(first: list[str], second: list[str]) -> bool:
-    if agreement.NEGATIONS.isdisjoint(first) != agreement.NEGATIONS.isdisjoint(second):
-        return True
-    left, right = set(first) - set(second), set(second) - set(first)
-    if any(pair & left and pair & right for pair in agreement.OPPOSITES):
-        return True
-    if any(
-        prefix + word in other
-        for own, other in ((left, right), (right, left))
-        for word in own
-        for prefix in agreement.NEGATING_PREFIXES
-        if len(word) > 3
-    ):
-        return True
-    if any(word[0].isdigit() for word in left) and any(word[0].isdigit() for word in right):
-        return True
-    if any(
-        mark in "".join(left) and mark not in "".join(right)
-        for left, right in ((first, second), (second, first))
-        for mark in agreement.NEGATING_CHARACTERS
-    ):
-        return True
-    return any(_swapped(first, second, pivot) for pivot in agreement.PIVOTS.intersection(first, second))
-
-
-def _swapped(first: list[str], second: list[str], pivot: str) -> bool:
-    """As in "tabs over spaces" and "spaces over tabs"."""
-    (before_1, after_1), (before_2, after_2) = (
-        (set(s[: s.index(pivot)]), set(s[s.index(pivot) :])) for s in (first, second)
-    )
-    return bool((before_1 - after_1) & (after_2 - before_2) and (after_1 - before_1) & (before_2 - after_2))
 
 
 def profiles(entries: list[Entry]) -> list[Profile]:
@@ -139,15 +115,15 @@ def duplicate_groups(alike: list[tuple[Profile, Profile, float]]) -> list[list[E
     """Each group has its richest entry first, and only entries that duplicate that one."""
     neighbours = defaultdict(set)
     for first, second, value in alike:
-        if value >= DUPLICATE and (first.entry.level, first.entry.type) == (
-            second.entry.level,
-            second.entry.type,
-        ):
+        are_kin = first.entry.level == second.entry.level and first.entry.type == second.entry.type
+        if value >= DUPLICATE and are_kin:
             neighbours[first].add(second)
             neighbours[second].add(first)
     groups, taken = [], set()
     for keeper in sorted(neighbours, key=lambda profile: profile.richness, reverse=True):
-        members, pending = [], [] if keeper in taken else [keeper]
+        if keeper in taken:
+            continue
+        members, pending = [], [keeper]
         taken.add(keeper)
         while pending:
             for other in neighbours[pending.pop()] - taken:
