@@ -1,0 +1,1 @@
+"""The page of `memory browse`: one HTML file that needs no server and no network."""
