@@ -28,11 +28,14 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.brief.budget import Brief
     from bmad_plus.workflows.consolidate import Proposal
     from bmad_plus.workflows.drafts import Draft
+    from bmad_plus.workflows.edit.entries import Edited, Opened
+    from bmad_plus.workflows.edit.request import Request
     from bmad_plus.workflows.export import Export
     from bmad_plus.workflows.handoff import Report, Written
     from bmad_plus.workflows.health import Health
     from bmad_plus.workflows.importing import Copy, Import
     from bmad_plus.workflows.moments import Reminder
+    from bmad_plus.workflows.overview import Overview
     from bmad_plus.workflows.promote import Promotion
     from bmad_plus.workflows.redact.plan import Redaction
     from bmad_plus.workflows.sources import Described
@@ -194,6 +197,12 @@ class Memory:
         with self._open() as catalogue:
             return listing.everything(catalogue)
 
+    def overview(self) -> Overview:
+        from bmad_plus.workflows import overview
+
+        with self._open(Part.BRAIN) as catalogue:
+            return overview.gather(catalogue, self.brain)
+
     def status(self) -> Health:
         from bmad_plus.workflows import health
 
@@ -214,6 +223,28 @@ class Memory:
 
         with self._open() as catalogue:
             return archive(catalogue, wanted)
+
+    def restore(self, wanted: str) -> tuple[Entry, bool]:
+        from bmad_plus.workflows.archive import restore
+
+        with self._open() as catalogue:
+            entry, is_done_now = restore(catalogue, wanted)
+            return _with_paths(catalogue, [entry])[0], is_done_now
+
+    def edit(self, wanted: str, request: Request, dry_run: bool = False) -> Edited:
+        from bmad_plus.workflows.code import anchors
+        from bmad_plus.workflows.edit import entries
+
+        with self._open() as catalogue:
+            edited = entries.edit(catalogue, wanted, request, dry_run)
+            return edited._replace(entry=anchors.of_unsaved(catalogue, edited.entry))
+
+    def for_the_editor(self, wanted: str) -> Opened:
+        """The one thing that comes out unmasked. It is for the user's editor, and is never printed."""
+        from bmad_plus.workflows.edit import entries
+
+        with self._open() as catalogue:
+            return entries.for_the_editor(catalogue, wanted)
 
     def redaction(self, text: str) -> Redaction:
         """What redacting the text would do. Nothing is written."""

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from bmad_plus.search.recall import Answer, Result
     from bmad_plus.workflows.add import Added
     from bmad_plus.workflows.consolidate import Proposal
+    from bmad_plus.workflows.edit.entries import Edited
     from bmad_plus.workflows.health import Health
     from bmad_plus.workflows.importing import Copy, Import
     from bmad_plus.workflows.redact.plan import Redaction
@@ -87,6 +88,15 @@ def added(result: Added) -> Json:
             {"id": e.id, "ref": e.ref, "sourceFile": e.source_file, "line": e.line} for e in result.similar
         ],
         "superseded": result.superseded and result.superseded.id,
+    }
+
+
+def edited(result: Edited) -> Json:
+    return {
+        "entry": entry(result.entry),
+        "edited": result.is_changed,
+        "previousId": result.previous.id,
+        "earlierText": result.earlier_text,
     }
 
 

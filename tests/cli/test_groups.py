@@ -45,6 +45,8 @@ def test_an_unknown_option_before_the_action_is_named():
         ("memory remove", "archive"),
         ("memory delete", "archive"),
         ("memory Forget", "archive"),
+        ("memory unarchive", "restore"),
+        ("memory change", "edit"),
         ("memory lst", "list"),
         ("recall", "memory recall"),
         ("search", "memory recall"),

@@ -122,6 +122,7 @@ def test_a_killed_change_of_a_pack_is_finished_by_a_rerun(command):
     [
         ("add", "lesson", "Third"),
         ("archive", "First"),
+        ("edit", "First", "--title", "Renamed", "--field", "Impact=None"),
         ("promote", "First", "-y"),
         ("handoff", "topic", "--focus", "New focus"),
     ],
@@ -132,6 +133,42 @@ def test_a_kill_during_an_edit_loses_nothing(installed, command):
     for _ in each_fault(kill, "memory", *command):
         kept = b"".join(tree(MEMORY).values())
         assert all(text in kept for text in (b"One.", b"Two.", b"Old focus"))
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+def test_a_failed_restore_is_finished_by_a_rerun(fault):
+    note("lessons.md", LESSONS.replace("First", "[ARCHIVED] First"))
+    for clean in each_fault(fault, "memory", "restore", "First"):
+        cli("memory", "restore", "First")
+        assert everything() == clean
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+def test_a_failed_retitling_loses_neither_the_text_nor_the_link(fault):
+    old = note("lessons/old.md", LESSONS)
+    successor = data("memory", "add", "lesson", "Third", "--supersedes", "First")["entry"]["id"]
+    saved = tree(MEMORY)
+    for number in count(1):
+        for name, content in saved.items():
+            note(name, content)
+        shutil.rmtree(".bmad/local/edited", ignore_errors=True)
+        if not with_fault(
+            number, fault, "memory", "edit", "First", "--title", "Renamed", "--body", "One more."
+        ):
+            break
+        assert b"One." in b"".join([old.read_bytes(), *tree(".bmad/local/edited").values()])
+        assert data("memory", "recall", "one")["results"][-1]["replacedBy"] == successor
+    assert number > 4
+
+
+def test_edits_and_restores_at_once_lose_nothing():
+    note("lessons.md", LESSONS + "".join(f"\n## [ARCHIVED] Old {n}\nText.\n" for n in range(6)))
+    commands = [["memory", "edit", "First", "--field", f"Step {n}=done"] for n in range(6)]
+    commands += [["memory", "restore", f"Old {n}"] for n in range(6)]
+    commands += [["memory", "add", "lesson", f"New {n}"] for n in range(6)]
+    assert set(at_once(commands)) == {0}
+    assert len(entries()) == 14
+    assert entries()[0]["text"].count(": done") == 6
 
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
@@ -216,19 +253,20 @@ def test_twenty_writers_lose_nothing(memory):
     assert read(".bmad/memory/promotions.ndjson").count("\n") == 1
 
 
-def test_a_write_that_the_system_refuses_is_a_clear_error():
+@pytest.mark.parametrize("command", ["add lesson New", "edit Third --pin", "restore Fourth", "redact - -y"])
+def test_a_write_that_the_system_refuses_is_a_clear_error(command):
     resource = pytest.importorskip("resource", reason="Windows has no limit on a file's size to set")
-    note("lessons.md", LESSONS * 100)
+    text = LESSONS * 100 + "\n## Third\nThree.\n\n## [ARCHIVED] Fourth\nFour.\n"
+    note("lessons.md", text)
     done = spawn(
         "memory",
-        "add",
-        "lesson",
-        "New",
+        *command.split(),
+        stdin="Three",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)),
     )
     assert done.code == 1
     assert "lessons.md: File too large" in done.err
-    assert tree(MEMORY) == {"lessons.md": LESSONS.encode() * 100}
+    assert tree(MEMORY) == {"lessons.md": text.encode()}
 
 
 def test_a_read_only_file_is_a_clear_error():

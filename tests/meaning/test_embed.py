@@ -219,6 +219,15 @@ def test_redacting_leaves_no_vector_of_any_version_of_a_passage(embedded, store)
     assert [value for row in secret for value in row if value in left] == []
 
 
+def test_redacting_forgets_the_vectors_of_that_text_alone(embedded, store):
+    kept = rows(store)
+    note("lessons.md", "- The door's code is tulips salt.\n")
+    embed()
+    assert rows(store) > kept
+    cli("memory", "redact", "-", "-y", stdin="tulips salt")
+    assert rows(store) == kept
+
+
 def test_forgetting_with_no_vectors_makes_no_file(notes, store):
     assert Memory(open_workspace(None)).forget_vectors() == 0
     assert not store.exists()

@@ -30,7 +30,7 @@ def test_the_server_with_the_sdks_client(memory):
             tools = (await client.list_tools()).tools
             assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
                 **dict.fromkeys(("brief", "recall", "about", "show", "status"), True),
-                **dict.fromkeys(("add", "handoff"), False),
+                **dict.fromkeys(("add", "edit", "handoff"), False),
             }
             added = json.loads(
                 await call("add", kind="decision", title="Use queues", fields={"Rationale": "Peaks"})
@@ -42,6 +42,11 @@ def test_the_server_with_the_sdks_client(memory):
             assert json.loads(pinned)["entry"]["pinned"]
             assert "Keep it" in await call("recall", query="garder")
             assert "Peaks" in await call("show", entry=added["entry"]["id"])
+            await call("edit", entry="Use queues", fields={"Rationale": "Floods"}, files="src", pin=True)
+            edited = json.loads(await call("edit", entry="Use queues", title="Use one queue", files=[]))
+            assert edited["entry"]["text"].endswith("Floods\n- **Status**: active\n- **Pinned**: yes")
+            assert edited["previousId"] == added["entry"]["id"]
+            assert "what to change" in await call("edit", fails=True, entry="Use one queue")
             assert "Builds broke" not in await call("recall", query="image")
             note("lessons.md", LESSON)
             assert (

@@ -50,6 +50,9 @@ def tell_everywhere(secret):
     cli("memory", "reinforce", "--pattern", f"Reuse {secret}", "--eval", "1")
     for command in (["export"], ["export", "-o", "docs/all notes.txt"], ["brief"], ["status"]):
         cli("memory", *command)
+    cli("memory", "edit", "Staging takes", "--body", "Ask for it.")
+    cli("memory", "browse", "-o", "docs/notes.html")
+    assert spawn("memory", "browse", env={"BROWSER": "true"}).code == 0
     cli("memory", "recall", "staging")
     Path("../other", MEMORY).mkdir(parents=True)
     cli("memory", "recall", "staging", cwd="../other")
@@ -225,6 +228,36 @@ def test_text_deleted_by_hand_leaves_the_cache():
     os.remove(f"{MEMORY}/context.md")
     entries()
     assert holding("walrus") == []
+
+
+def test_files_of_their_own_lose_it_from_their_names_too():
+    note("config.yaml", "layout: file-per-note\n")
+    cli("memory", "add", "lesson", f"Staging takes {SECRET}")
+    cli("memory", "add", "lesson", f"The staging site still takes the word {SECRET}")
+    cli("memory", "handoff", SECRET, "--next", f"Rotate {SECRET}", "--next", "Tell the team")
+    cli("memory", "handoff", "later", "--done", "Rotate")
+    redact()
+    assert holding("plum", "walrus") == []
+    assert len(entries("--type", "lesson")) == 2
+    assert "Rotate" not in cli("memory", "brief").out.partition("Next steps")[2].partition("##")[0]
+    assert "Tell the team" in cli("memory", "brief").out
+
+
+def test_a_name_that_an_earlier_release_made_from_a_token_loses_it():
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
+    note(f"sessions/2031-01-01-{token.lower().replace('_', '-')}.md", "# Session\nThe text was mended.\n")
+    redact(token)
+    assert os.listdir(f"{MEMORY}/sessions") == ["2031-01-01-redacted.md"]
+
+
+def test_an_added_pack_and_its_record_lose_it_together(installed):
+    write(
+        "../ferry/SKILL.md", f"---\nname: ferry\ndescription: Book a crossing.\n---\nLog in with {SECRET}.\n"
+    )
+    cli("pack", "add", "../ferry", "-y")
+    redact()
+    assert holding("walrus") == ["ferry/SKILL.md"]
+    cli("doctor")
 
 
 def test_a_cache_that_alone_holds_it_is_dropped():

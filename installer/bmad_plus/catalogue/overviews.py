@@ -131,3 +131,9 @@ def names(catalogue: Catalogue) -> set[str]:
     )
     stems = (os.path.splitext(os.path.basename(file.name))[0] for file in readable_files(catalogue))
     return {*stems, *(name for row in rows for name in row)}
+
+
+def replacements(catalogue: Catalogue) -> set[tuple[str, str]]:
+    """The id of each superseded entry, with that of the entry that replaces it."""
+    sql = "SELECT e.id, n.id FROM entries e JOIN entries n ON n.number = e.replaced_by"
+    return set(catalogue.database.rows(f"{sql} WHERE {catalogue.in_scope}"))

@@ -61,6 +61,23 @@ def _record(workspace: Workspace, heading: str, pattern: Entry | None, earned: f
     return Reinforced(name, earned, previous, scores[name], promotion=None)
 
 
+def rename(workspace: Workspace, old: str, new: str) -> None:
+    """A score is kept under its pattern's heading. The caller holds the project's lock."""
+
+    def move() -> None:
+        path = records.own_path(workspace, workspace.records / SCORES_FILE)
+        before = files.read_bytes(path)
+        scores = {} if before is None else files.parse_json(before, path)
+        if old in scores and new not in scores:
+            moved = {new if name == old else name: score for name, score in scores.items()}
+            files.write_over(path, before, f"{json_text(moved, 2)}\n".encode())
+
+    try:
+        files.retrying(move)
+    except UnreadableError as error:
+        workspace.warn(f"{error} The pattern's score stays under its old heading.")
+
+
 def _propose(
     workspace: Workspace, name: str, pattern: Entry | None, score: records.Record, evidence: list[str]
 ) -> records.Record | None:

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY
+from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
 from bmad_plus.base.text import digest
 from bmad_plus.brain import local
 from bmad_plus.brain.detect import LINK, OPT_OUT
@@ -22,7 +22,7 @@ from bmad_plus.packs.pack import SKILLS
 
 IGNORE_FILE = f"{MEMORY}/.gitignore"
 ATTRIBUTES_FILE = f"{MEMORY}/.gitattributes"
-RECORDS = ".bmad/packs"
+RECORDS = PACK_RECORDS
 LEFT_BASES = f"{LOCAL}/uninstalled.json"
 _ROWS = ASSISTANTS.values()
 _SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook_settings, *row.mcp))]

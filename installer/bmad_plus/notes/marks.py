@@ -62,6 +62,11 @@ def _values(text: str) -> dict[str, list[str]]:
     return values
 
 
+def synonyms(label: str) -> set[str]:
+    """All the labels that name the same field as this one, if it is one of these."""
+    return {other for other, name in _LABELS.items() if name == _LABELS.get(label)}
+
+
 def paths_in(value: str) -> list[str]:
     """The files, folders and globs of a Files field, however they are set apart."""
     paths = []

@@ -57,7 +57,11 @@ def masked(entry: Entry) -> Entry:
 
 def refuse(text: str, allowed: bool) -> None:
     if not allowed and (found := find(text)):
-        raise BmadError(
-            f"The text holds a likely secret ({found[0].kind}), so nothing was written. "
-            "Say where the secret is kept instead, or pass --allow-secret if it is not one."
-        )
+        raise refusal(found[0].kind)
+
+
+def refusal(kind: str) -> BmadError:
+    return BmadError(
+        f"The text holds a likely secret ({kind}), so nothing was written. "
+        "Say where the secret is kept instead, or pass --allow-secret if it is not one."
+    )

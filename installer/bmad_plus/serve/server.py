@@ -1,4 +1,4 @@
-"""The MCP server. Consolidating and promoting need the user's consent, so they are not tools."""
+"""The MCP server. Consolidating, promoting and redacting need the user's consent, so they are not tools."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,6 +21,7 @@ from bmad_plus.serve import roots
 from bmad_plus.workflows import drafts, health
 from bmad_plus.workflows import handoff as handoffs
 from bmad_plus.workflows.brief import compose as briefs
+from bmad_plus.workflows.edit.request import Request
 from bmad_plus.workflows.steps.agenda import Ending
 
 _INSTRUCTIONS = (
@@ -30,6 +31,7 @@ _INSTRUCTIONS = (
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_REPLACES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 _LONGEST_TEXT = 1500
 _MOST_FINDINGS, _MOST_ENTRIES = 50, 20
 
@@ -121,6 +123,24 @@ class _Tools:
             draft = draft._replace(files=tuple(files or ()), keywords=tuple(keywords or ()), is_pinned=pin)
             return _reply(replies.added(memory.add(draft)), warnings)
 
+    def edit(
+        self,
+        entry: str,
+        title: str | None = None,
+        body: str | None = None,
+        fields: Annotated[dict[str, str] | None, Field(description="An empty value removes one")] = None,
+        files: Items = None,
+        keywords: Items = None,
+        pin: bool | None = None,
+    ) -> str:
+        """Correct a note. Only what you give is replaced. For a changed mind, add with `supersedes`."""
+        with self._project() as (memory, warnings):
+            paths, words = (None if given is None else tuple(given) for given in (files, keywords))
+            request = Request(title, body, tuple((fields or {}).items()), paths, words, pin)
+            if request.is_empty:
+                raise BmadError("Give what to change: title, body, fields, files, keywords or pin.")
+            return _reply(replies.edited(memory.edit(entry, request)), warnings)
+
     def handoff(
         self,
         topic: str = "",
@@ -211,4 +231,5 @@ def build(directory: str | None) -> MCPServer:
         server.add_tool(tool, annotations=_READS, structured_output=False)
     for writer in (tools.add, tools.handoff):
         server.add_tool(writer, annotations=_WRITES, structured_output=False)
+    server.add_tool(tools.edit, annotations=_REPLACES, structured_output=False)
     return server

@@ -53,7 +53,11 @@ def check(draft: Draft) -> None:
         ],
         draft.allow_secret,
     )
-    if not key(draft.title) or len(one_line(draft.title)) > _TITLE_LIMIT:
+    check_title(draft.title)
+
+
+def check_title(title: str) -> None:
+    if not key(title) or len(one_line(title)) > _TITLE_LIMIT:
         raise BmadError(
             f"A title needs a word, and at most {_TITLE_LIMIT} characters. Details go in the body."
         )
@@ -82,7 +86,7 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
     """The user's fields and the tool's, with the usual ones first and in their usual order."""
     usual = FIELDS[draft.kind]
     spelled = {name.lower(): name for name in usual}
-    given = [(spelled.get(name.strip().lower(), _field_name(name)), value) for name, value in draft.fields]
+    given = [(spelled.get(name.strip().lower(), field_name(name)), value) for name, value in draft.fields]
     labels = {vocabulary.label(name) for name, _ in given}
     has_status = labels & vocabulary.STATUS_LABELS or fields.facts(body).status
     if draft.kind in _FIRST_STATUS and not has_status:
@@ -96,11 +100,11 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
     if draft.is_pinned:
         given.append((marks.PINNED, "yes"))
     if old:
-        given.append(("Supersedes", _cited(old)))
+        given.append(("Supersedes", cited(old)))
     return sorted(given, key=lambda field: usual.index(field[0]) if field[0] in usual else len(usual))
 
 
-def _cited(entry: Entry) -> str:
+def cited(entry: Entry) -> str:
     is_section = entry.shape == Shape.SECTION
     name = ARCHIVED.sub("", entry.ref) if is_section else f"{entry.date or ''} {entry.title}".strip()
     if is_own(entry.source_file) and entry.shape != Shape.ROW:
@@ -108,7 +112,7 @@ def _cited(entry: Entry) -> str:
     return f"{shorten(name, _CITED_LENGTH)} (id {entry.id})"  # nothing else will say that it is superseded
 
 
-def _field_name(name: str) -> str:
+def field_name(name: str) -> str:
     if not re.fullmatch(r"[^\W\d_][\w '’/-]{0,39}", name.strip()):
         raise BmadError(f"{name[:50]!r} cannot name a field. Use a few plain words, as in Rationale=...")
     return name.strip()

@@ -18,15 +18,19 @@ _WITH_A_FOLDER = (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN)
 
 
 def slug(title: str, longest: int = _LONGEST_SLUG) -> str:
+    return hyphenated(secrets.mask(title)).encode()[:longest].decode(errors="ignore").strip("-")
+
+
+def hyphenated(text: str) -> str:
     """Latin letters lose their accents. In other scripts the marks are part of the word."""
     letters = []
-    for letter in unicodedata.normalize("NFC", secrets.mask(title)).lower():
+    for letter in unicodedata.normalize("NFC", text).lower():
         plain = fold(letter)
         if plain.isascii():
             letters.append(re.sub(r"[^a-z0-9+]", " ", plain))
         else:
             letters.append(letter if unicodedata.category(letter)[0] in "LMN" else " ")
-    return "-".join("".join(letters).split()).encode()[:longest].decode(errors="ignore").strip("-")
+    return "-".join("".join(letters).split())
 
 
 def tag(*parts: str) -> str:

@@ -1,18 +1,16 @@
 """`resolve`: settle the conflicts that an update left."""
 
-import os
-import shlex
 from pathlib import Path
 
 import click
 
-from bmad_plus.base import files, programs
+from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.places import LOCAL
 from bmad_plus.base.text import to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import local
-from bmad_plus.cli.ui import options, outcomes, prompts
+from bmad_plus.cli.ui import editor, options, outcomes, prompts
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence.records import digest
 from bmad_plus.formats import diff3
@@ -20,7 +18,6 @@ from bmad_plus.formats.markdown import CONFLICT_MARKER
 from bmad_plus.install import operations
 from bmad_plus.install.steps import FileConflict
 
-_EDITORS = ("notepad",) if os.name == "nt" else ("sensible-editor", "vim", "nano", "vi")
 _SIDES = ("path", "base", "mine", "theirs")
 _CHOICES = {"Keep my file": "mine", "Take the new version": "theirs", "Edit": "edit", "Decide later": None}
 
@@ -102,31 +99,16 @@ def _draft(workspace: Workspace, conflict: FileConflict) -> Path:
     return workspace.root / local.own_name(workspace.root, name)
 
 
-def _editor(workspace: Workspace) -> str:
-    """The editor's command line, with the program's full path."""
-    chosen = workspace.env.get("VISUAL", "").strip() or workspace.env.get("EDITOR", "").strip()
-    try:
-        commands = [shlex.split(chosen)] if chosen else [[name] for name in _EDITORS]
-    except ValueError as error:
-        raise BmadError(f"Your editor's command, {chosen}, cannot be read: {error}.") from None
-    for name, *arguments in commands:
-        if program := programs.find(name, workspace.env):
-            return shlex.join([program, *arguments])
-    raise BmadError(f"No editor was found on PATH ({chosen or ', '.join(_EDITORS)}). Name one in $EDITOR.")
-
-
 def _edited(console: Console, workspace: Workspace, conflict: FileConflict) -> str:
     if conflict.is_binary:
         raise BmadError(f"{conflict.path} is not text, so it cannot be merged. Use --mine or --theirs.")
-    if not (console.can_ask or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+    if not editor.can_open(console):
         raise BmadError("--edit needs a terminal or $EDITOR. Or edit the file itself, then use --mine.")
     draft = _draft(workspace, conflict)
     with workspace.locked():
         if not draft.exists():
             files.write(draft, diff3.merge(conflict.base, conflict.mine, conflict.theirs).text.encode())
-    click.edit(
-        filename=str(draft), editor=_editor(workspace), env={"PATH": programs.search_path(workspace.env)}
-    )
+    editor.edit(workspace, draft)
     text = to_lf(files.read_text(draft) or "")
     if CONFLICT_MARKER.search(text) or not text.strip():
         raise BmadError(

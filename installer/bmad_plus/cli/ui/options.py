@@ -95,6 +95,13 @@ def text(value: str) -> str:
     return files.decode(value.encode("utf-8", "surrogateescape"), "An argument").text
 
 
+def field(value: str) -> tuple[str, str]:
+    name, separator, content = text(value).partition("=")
+    if not separator:
+        raise click.BadParameter("Write it as NAME=VALUE.")
+    return name, content
+
+
 def day(value: str) -> str:
     from bmad_plus.language import dates
 

@@ -32,7 +32,7 @@ class Secret:
         spellings = dict.fromkeys([self.text, *(unicodedata.normalize(f, self.text) for f in ("NFC", "NFD"))])
         self._whole = re.compile("|".join(map(_however_escaped, spellings)))
         self._line = " ".join(self.text.split())
-        self._slug = naming.slug(self.text, LONGEST)
+        self._slug = naming.hyphenated(self.text)
         self._in_name = re.compile("[-_+ ]*".join(map(_in_a_name, self._slug.replace("-", ""))), re.I)
 
     def __repr__(self) -> str:

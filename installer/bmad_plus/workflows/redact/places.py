@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bmad_plus.base import files, links
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import MANIFEST
+from bmad_plus.base.places import MANIFEST, PACK_RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import Brain
@@ -92,13 +92,20 @@ def walk(folder: Path) -> Iterator[Path]:
 
 
 def _installed(workspace: Workspace) -> Iterator[tuple[Path, Kind]]:
-    """An answer to a pack's question ends up in the manifest, and in the pack's files."""
+    """An answer to a pack's question ends up in its record, and in its files."""
     for name in (MANIFEST, *sorted(tool_files.installed(workspace.root))):
         with suppress(BmadError):
             path = workspace.root / files.inside(name)
             if path.is_file() and files.real(path).is_relative_to(workspace.root):
                 is_ours = name == MANIFEST or (name.startswith(_SKILLS) and files.real(path) == path)
                 yield path, Kind.INSTALLED if is_ours else Kind.USERS
+    for record in walk(workspace.root / PACK_RECORDS):
+        yield record, Kind.INSTALLED
+        with suppress(BmadError, TypeError):
+            for name in (files.read_json(record, files.NO_LIMIT) or {}).get("folders", ()):
+                folder = workspace.root / files.inside(name)
+                if name.startswith(_SKILLS) and files.real(folder) == folder:
+                    yield from ((path, Kind.INSTALLED) for path in walk(folder))
 
 
 def _made_from_the_notes(workspace: Workspace) -> Iterator[tuple[Path, Kind]]:

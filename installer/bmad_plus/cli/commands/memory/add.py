@@ -11,13 +11,6 @@ from bmad_plus.memory import Memory
 from bmad_plus.workflows import drafts
 
 
-def _field(value: str) -> tuple[str, str]:
-    name, separator, content = options.text(value).partition("=")
-    if not separator:
-        raise click.BadParameter("Write it as NAME=VALUE.")
-    return name, content
-
-
 @options.command('bmad-plus memory add lesson "Pin the base image" --field "Impact=Builds broke"')
 @click.argument("kind", type=click.Choice(list(drafts.FIELDS), case_sensitive=False))
 @click.argument("title", type=options.text)
@@ -25,7 +18,7 @@ def _field(value: str) -> tuple[str, str]:
     "--body", type=options.text, default="", help="Free text, or `-` to read it from standard input."
 )
 @click.option(
-    "--field", "fields", type=_field, multiple=True, metavar="NAME=VALUE", help="A field. Repeatable."
+    "--field", "fields", type=options.field, multiple=True, metavar="NAME=VALUE", help="A field. Repeatable."
 )
 @click.option(
     "--files",

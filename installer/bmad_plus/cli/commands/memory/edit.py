@@ -1,0 +1,104 @@
+"""`memory edit`."""
+
+import click
+
+from bmad_plus import replies
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError, explain
+from bmad_plus.cli.ui import editor, options, outcomes
+from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli.ui.entries import named
+from bmad_plus.memory import Memory
+from bmad_plus.workflows.edit.entries import Edited
+from bmad_plus.workflows.edit.request import Request
+
+
+@options.command('bmad-plus memory edit "base image" --field "Impact=Builds broke twice" --pin')
+@click.argument("entry", type=options.text)
+@click.option("--title", type=options.text, help="A new title. The entry's id changes with it.")
+@click.option("--body", type=options.text, help="New free text, or `-` to read it from standard input.")
+@click.option(
+    "--field",
+    "fields",
+    type=options.field,
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Set a field, or remove it with an empty value. Repeatable.",
+)
+@click.option(
+    "--files",
+    "paths",
+    type=options.text,
+    multiple=True,
+    metavar="PATH",
+    help="The files that it is about, in place of the old ones. Repeatable.",
+)
+@click.option(
+    "--keywords",
+    type=options.text,
+    multiple=True,
+    metavar="WORDS",
+    help="Other words to find it by, in place of the old ones.",
+)
+@click.option("--pin/--no-pin", default=None, help="Show it in every brief, or stop doing so.")
+@options.allow_secret
+@options.dry_run
+def edit(
+    console: Console,
+    entry: str,
+    title: str | None,
+    body: str | None,
+    fields: tuple[tuple[str, str], ...],
+    paths: tuple[str, ...],
+    keywords: tuple[str, ...],
+    pin: bool | None,
+    allow_secret: bool,
+    dry_run: bool,
+) -> None:
+    """Correct an entry. With no flag, it opens in your editor."""
+    if body == "-":
+        body = files.decode(options.read_input("-"), "Standard input").text
+    request = Request(title, body, fields, paths or None, keywords or None, pin, allow_secret)
+    if request.is_empty and (dry_run or not editor.can_open(console)):
+        raise click.UsageError(
+            "Say what to change, with --title, --body, --field, --files, --keywords or --pin. "
+            "The editor needs a terminal or $EDITOR, and cannot go with --dry-run."
+        )
+    memory = Memory(console.project())
+    if request.is_empty:
+        edited = _in_the_editor(console, memory, entry, allow_secret)
+    else:
+        edited = memory.edit(entry, request, dry_run)
+    console.data(replies.edited(edited))
+    _show(console, edited, dry_run)
+
+
+def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: bool) -> Edited:
+    opened = memory.for_the_editor(wanted)
+    try:
+        editor.edit(memory.workspace, opened.draft)
+        text = files.read_text(opened.draft, files.INPUT_LIMIT) or ""
+        edited = memory.edit(opened.id, Request(text=text, opened_on=opened.text, allow_secret=allow_secret))
+    except (BmadError, OSError, click.ClickException) as error:
+        cause = f"{error.message}." if isinstance(error, click.ClickException) else explain(error)
+        draft = console.path(opened.draft.relative_to(memory.workspace.root).as_posix())
+        raise BmadError(
+            f"{cause}\nYour text is kept in {draft}. "
+            "The same command opens it again, unless the entry has changed."
+        ) from None
+    files.remove(opened.draft)
+    return edited
+
+
+def _show(console: Console, edited: Edited, dry_run: bool) -> None:
+    if not edited.is_changed:
+        console.say(f"Nothing to change in {named(console, edited.entry)}.")
+        return
+    before, after = (f"{entry.text}\n" for entry in (edited.previous, edited.entry))
+    outcomes.show_diff(console, outcomes.difference(before, after, "Before", "After"))
+    console.say(f"{'Would edit' if dry_run else 'Edited'} {named(console, edited.entry)}.")
+    if edited.entry.id != edited.previous.id:
+        verb = "would be" if dry_run else "is now"
+        console.say(f"Its id {verb} {edited.entry.id}, in place of {edited.previous.id}.")
+    if edited.earlier_text:
+        console.say(f"The earlier text is kept in {console.path(edited.earlier_text)}", "dim")

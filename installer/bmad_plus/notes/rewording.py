@@ -1,0 +1,224 @@
+"""Give an entry's text another title, body or field. Whatever is not named stays as it was written."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import one_line, printable, split_lines, yaml_string
+from bmad_plus.formats.markdown import BLANK, CODE, FRONT, HEADING, TEXT, Markdown, as_body, scan
+from bmad_plus.language import vocabulary
+from bmad_plus.notes import fields, items, splice
+from bmad_plus.notes.entry import Entry, Shape
+
+_NUMBER = re.compile(r"(?:[A-Z]{1,12}[- ]?\d{1,6}[:.]|\d{1,6}\.)(?: +[—–-])? +|[A-Z]{1,12}-\d{1,6} +[—–-] +")
+_SHORTEST_UNDERLINE = 3
+_FRONT_KEY = re.compile(r"([^\W\d][\w -]*):")
+# Holds a value's place while its field is written. Its middle character is of private use, so no note has it.
+_SLOT = "x\ue000x"
+
+
+class _Part(NamedTuple):
+    """The lines of one field."""
+
+    label: str
+    kind: int  # of its first line
+    start: int
+    end: int
+
+
+def with_title(block: str, entry: Entry, title: str, newline: str) -> str:
+    """`title` is already safe as Markdown. A date, a number or an archive mark beside the old one stays."""
+    markdown = _scan(block, entry)
+    lines = list(markdown.lines)
+    if entry.shape == Shape.FILE and not entry.heading_level:
+        lines.insert(markdown.body_start, f"# {title}{newline}{newline}")
+        return "".join(lines)
+    place = _title_line(markdown, entry)
+    line, old = lines[place], entry.title
+    if (number := _NUMBER.match(old)) and not _NUMBER.match(title):
+        old = old[number.end() :]
+    if entry.shape == Shape.ROW:
+        title = title.replace("|", "\\|")
+    if old and old in line:
+        before, _, after = line.rpartition(old) if entry.heading_level else line.partition(old)
+        lines[place] = before + title + after
+    elif (
+        entry.heading_level and not entry.is_masked
+    ):  # a bare date, under which the first line gave the title
+        lines[place] = re.sub(r"(?:[ \t]+#+)?\s*\Z", lambda end: f" — {title}{end[0]}", line, count=1)
+    else:
+        raise needs_the_editor(entry, "title")
+    if _below_the_title(markdown, entry) > place + 1:  # an underline must fit its title
+        underline = lines[place + 1]
+        lines[place + 1] = underline[0] * max(len(lines[place].strip()), _SHORTEST_UNDERLINE) + _ending(
+            underline
+        )
+    return "".join(lines)
+
+
+def with_body(block: str, entry: Entry, body: str, newline: str) -> str:
+    """The body is all but the title and the fields."""
+    if entry.shape == Shape.ROW:
+        raise needs_the_editor(entry, "body")
+    markdown = _scan(block, entry)
+    lines = markdown.lines
+    top = _below_the_title(markdown, entry)
+    parts = [part for part in _parts(markdown, entry) if part.start >= top]
+    kept = {number for part in parts for number in range(part.start, part.end)}
+    written = [n for n in range(top, len(lines)) if n not in kept and markdown.kinds[n] != BLANK]
+    place = written[0] if written else top
+    above = _joined(lines, [part for part in parts if part.start < place], newline)
+    below = _joined(lines, [part for part in parts if part.start >= place], newline)
+    is_bullet = entry.shape == Shape.ITEM and items.BULLET.match(block)
+    indent = "  " if is_bullet else ""
+    text = as_body(printable(body).strip("\n").rstrip(), indent)
+    new = (indent + text).replace("\n", newline) if text else ""
+    title = "".join(lines[:top])
+    gap = newline if top < len(lines) and markdown.kinds[top] == BLANK and title else ""
+    rest = (newline if is_bullet else newline * 2).join(filter(None, (above, new, below)))
+    if title and not title.endswith(("\n", "\r")):
+        title += newline
+    return (title + gap + rest).rstrip("\r\n") + _ending(block)
+
+
+def with_value(
+    block: str, entry: Entry, name: str, value: str, newline: str, synonyms: Collection[str] = ()
+) -> str:
+    """Set a field where the entry has it, under any of its names. An empty value removes it."""
+    value = printable(value).strip()
+    if entry.shape == Shape.ROW:
+        return splice.with_field_set(block, entry, name, value or None, newline)
+    markdown = _scan(block, entry)
+    lines = list(markdown.lines)
+    own = [part for part in _parts(markdown, entry) if part.label in {vocabulary.label(name), *synonyms}]
+    for part in reversed(own):
+        if value and part == own[0]:
+            lines[part.start : part.end] = [_rewritten(lines, part, value, newline)]
+        else:
+            stands_apart = part.end == len(lines) or markdown.kinds[part.end] == BLANK
+            has_a_gap = stands_apart and part.start > 0 and markdown.kinds[part.start - 1] == BLANK
+            del lines[part.start - 1 if has_a_gap else part.start : part.end]
+    changed = "".join(lines).rstrip("\r\n") + _ending(block)
+    if own or not value:
+        return changed
+    changed = splice.with_field_set(changed, entry, name, _SLOT, newline)
+    line = next(line for line in split_lines(changed) if _SLOT in line)
+    return changed.replace(f" {_SLOT}", _after_the_label(line, value, newline))
+
+
+def needs_the_editor(entry: Entry, what: str) -> BmadError:
+    return BmadError(
+        f"{entry.place} is written in a way that does not let its {what} be set like this, so it is left "
+        f"as it is. Use your editor: `bmad-plus memory edit {entry.id}`."
+    )
+
+
+def _scan(block: str, entry: Entry) -> Markdown:
+    """Only a whole file has front matter, and the first line of any other entry is its title."""
+    return scan(block) if entry.shape == Shape.FILE or not block.startswith("---") else scan(f" {block}")
+
+
+def _title_line(markdown: Markdown, entry: Entry) -> int:
+    return markdown.headings[0].line if entry.heading_level and markdown.headings else 0
+
+
+def _below_the_title(markdown: Markdown, entry: Entry) -> int:
+    if entry.shape == Shape.FILE and not entry.heading_level:
+        return markdown.body_start
+    below = _title_line(markdown, entry) + 1
+    is_underlined = entry.heading_level and not markdown.lines[below - 1].lstrip().startswith("#")
+    return below + 1 if is_underlined else below
+
+
+def _parts(markdown: Markdown, entry: Entry) -> Iterator[_Part]:
+    yield from _in_front_matter(markdown)
+    headings = {heading.line: heading for heading in markdown.headings}
+    number = _below_the_title(markdown, entry)
+    while number < len(markdown.lines):
+        line, heading = markdown.lines[number], headings.get(number)
+        end = number + 1
+        if heading and (label := vocabulary.label(heading.text)) in vocabulary.FIELD_LABELS:
+            ends = [h.line for h in markdown.headings if h.line > number and h.level <= heading.level]
+            ends += [n for n in range(number, len(markdown.lines)) if _is_added(markdown, n)]
+            end = _without_blanks(markdown, number, min(ends, default=len(markdown.lines)))
+            yield _Part(label, HEADING, number, end)
+        elif markdown.kinds[number] == TEXT and fields.opens_field(line):
+            end = _end_of_line_field(markdown, number)
+            yield _Part(fields.label_of(line) or "", TEXT, number, end)
+        number = end
+
+
+def _is_added(markdown: Markdown, number: int) -> bool:
+    """A field of the tool's, which it puts at the end of an entry whatever section that is."""
+    line = markdown.lines[number]
+    is_filing = fields.label_of(line) in vocabulary.FILING_LABELS and line.startswith("- **")
+    return markdown.kinds[number] == TEXT and (is_filing or fields.is_added(line))
+
+
+def _in_front_matter(markdown: Markdown) -> Iterator[_Part]:
+    closing = markdown.body_start - 1
+    keys = [(n, key[1]) for n in range(1, closing) if (key := _FRONT_KEY.match(markdown.lines[n]))]
+    for start, name in keys:
+        end = start + 1
+        while end < closing and markdown.lines[end].startswith((" ", "\t", "- ")):
+            end += 1
+        yield _Part(vocabulary.label(name), FRONT, start, end)
+
+
+def _end_of_line_field(markdown: Markdown, start: int) -> int:
+    """A value goes on in wrapped lines, in what is indented below it, and in a list that it announces."""
+    lines, kinds = markdown.lines, markdown.kinds
+    is_bullet = items.BULLET.match(lines[start].lstrip()) is not None
+    announces = not is_bullet and lines[start].rstrip("*_ \t\r\n").endswith(":")
+    end = start + 1
+    while end < len(lines):
+        line = lines[end]
+        is_listed = items.BULLET.match(line.lstrip()) is not None
+        is_nested = fields.indent(line) > fields.indent(lines[start])
+        follows_on = kinds[end] == TEXT and kinds[end - 1] == TEXT and not is_listed
+        is_plain = not fields.opens_field(line)
+        is_announced = announces and (is_listed or kinds[end] == CODE)
+        if not (kinds[end] == BLANK or is_nested or (is_plain and (follows_on or is_announced))):
+            break
+        end += 1
+    return _without_blanks(markdown, start, end)
+
+
+def _without_blanks(markdown: Markdown, start: int, end: int) -> int:
+    while end > start + 1 and markdown.kinds[end - 1] == BLANK:
+        end -= 1
+    return end
+
+
+def _rewritten(lines: list[str], part: _Part, value: str, newline: str) -> str:
+    first, ending = lines[part.start], _ending(lines[part.end - 1])
+    if part.kind == FRONT:
+        written = value if re.fullmatch(r"[\w-]+", value) else yaml_string(one_line(value))
+        return f"{first.partition(':')[0]}: {written}{ending}"
+    if part.kind == HEADING:
+        has_a_gap = part.end == part.start + 1 or lines[part.start + 1].isspace()
+        opening = first.rstrip("\r\n") + (newline * 2 if has_a_gap else newline)
+        return opening + as_body(value).replace("\n", newline) + ending
+    found = fields.FIELD.match(first)
+    label = first[: found.start("value")] if found else first
+    return label.rstrip() + _after_the_label(first, value, newline) + ending
+
+
+def _after_the_label(line: str, value: str, newline: str) -> str:
+    text = as_body(value, " " * (fields.indent(line) + 2))
+    return (text if text.startswith("\n") else f" {text}").replace("\n", newline)
+
+
+def _joined(lines: list[str], parts: list[_Part], newline: str) -> str:
+    """These fields alone, with a blank line wherever anything stood between two."""
+    text, position = "", None
+    for part in parts:
+        gap = newline if position not in (None, part.start) else ""
+        text += gap + "".join(lines[part.start : part.end])
+        position = part.end
+    return text.rstrip("\r\n")
+
+
+def _ending(text: str) -> str:
+    return text[len(text.rstrip("\r\n")) :]

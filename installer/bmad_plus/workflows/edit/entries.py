@@ -1,0 +1,158 @@
+"""Rewrite one entry where it stands. The edit is read back first, and the earlier text is kept."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.places import LOCAL
+from bmad_plus.base.text import digest, to_lf
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import local
+from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.layouts import FileReader
+from bmad_plus.evidence import scores
+from bmad_plus.notes import secrets, splice
+from bmad_plus.notes.entry import Entry, NoteType
+from bmad_plus.notes.reparse import Place
+from bmad_plus.workflows import changes, given_paths, lookup
+from bmad_plus.workflows.edit import links, request
+from bmad_plus.workflows.edit.request import Request
+
+_TAG_LENGTH = 8
+
+
+class Edited(NamedTuple):
+    entry: Entry
+    previous: Entry
+    is_changed: bool
+    earlier_text: str | None = None  # the file that keeps it, from the project's root
+
+
+class Opened(NamedTuple):
+    """An entry for the user's editor, so with its secrets: a mask would be saved in their place."""
+
+    id: str
+    text: str
+    draft: Path
+
+
+class _Version(NamedTuple):
+    source: str  # of the whole file
+    old: Entry
+    new: Entry
+    old_text: str
+
+
+def for_the_editor(catalogue: Catalogue, wanted: str) -> Opened:
+    """The draft outlives a refused edit, and is taken up again for as long as the entry is unchanged."""
+    workspace = catalogue.workspace
+    with workspace.locked():
+        entry = _changeable(catalogue, wanted)
+        text = catalogue.unmasked_text(entry.level, entry.source_file)
+        found = _as_it_stands(catalogue.reader(entry.level, entry.source_file), text, entry)[0]
+        own = to_lf(text[found.start : found.end])
+        draft = workspace.root / _local_name(workspace, "drafts", entry, own)
+        if not (files.read_text(draft) or "").strip():
+            files.write(draft, own.encode("utf-8", "replace"))
+    return Opened(entry.id, own, draft)
+
+
+def edit(catalogue: Catalogue, wanted: str, asked: Request, dry_run: bool = False) -> Edited:
+    workspace = catalogue.workspace
+    if asked.files is not None:
+        asked = asked._replace(files=tuple(given_paths.for_a_note(workspace, asked.files)))
+    request.check(asked)
+    with workspace.locked(unless=dry_run):
+        entry = _changeable(catalogue, wanted)
+        path = changes.writable_path(catalogue, entry.level, entry.source_file)
+        reader = catalogue.reader(entry.level, entry.source_file)
+        document = files.decode(files.read_bytes(path) or b"", path)
+        planned = _version(reader, document, entry, asked)
+        document.encode(planned.source)  # whatever can be refused is refused before anything is written
+        is_changed = planned.source != document.source
+        if dry_run or not is_changed:
+            return Edited(secrets.masked(planned.new) if is_changed else entry, entry, is_changed)
+        old, new = planned.old._replace(replaced_by=entry.replaced_by), planned.new
+        replacements = overviews.replacements(catalogue)
+        earlier_text = _keep(workspace, entry, planned.old_text)
+        links.cite_both(catalogue, old, new)
+        files.edit(path, lambda current: _version(reader, current, entry, asked).source)
+        catalogue.look_again()
+        links.drop_old_citation(catalogue, old, new)
+        links.warn_of_changes(catalogue, replacements, old, new)
+        if old.type == NoteType.PATTERN and old.ref != new.ref:
+            scores.rename(workspace, old.ref, new.ref)
+        return Edited(catalogue.with_id(new.id) or secrets.masked(new), entry, True, earlier_text)
+
+
+def _changeable(catalogue: Catalogue, wanted: str) -> Entry:
+    entry = lookup.listed(catalogue, wanted)
+    changes.check_changeable(catalogue, entry)
+    return entry
+
+
+def _as_it_stands(reader: FileReader, text: str, entry: Entry) -> tuple[Entry, list[Place]]:
+    """The entry with its offsets and its secrets, and the places of all the file's entries."""
+    reading = reader.read(text)
+    places = changes.listed(reading)
+    for place in places:
+        if place.reading == entry.reading:
+            found = reading.entries.get(place.start) or next(
+                parsed for parsed in reader.parse(text) if parsed.start == place.start
+            )
+            return found._replace(is_masked=entry.is_masked), places
+    raise changes.UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
+
+
+def _version(reader: FileReader, document: files.Document, entry: Entry, asked: Request) -> _Version:
+    old, before = _as_it_stands(reader, document.text, entry)
+    old_text = document.text[old.start : old.end]
+    if asked.opened_on is not None and asked.opened_on != to_lf(old_text):
+        raise BmadError(f"{entry.place} has changed since the editor opened, and is left as it is.")
+    block = request.applied(asked, document.source[old.start : old.end], old, document.newline)
+    request.check_secrets(asked, old_text, block)
+    changed = document._replace(source=splice.replace(document.source, old, block))
+    new = _read_back(reader, changed.text, old, before)
+    if asked.text is None and not asked.status and new.is_current and not old.is_current:
+        # The old title or body said that it was retired, and it still is.
+        block = splice.with_status(block, old, old.status or "", document.newline)
+        changed = document._replace(source=splice.replace(document.source, old, block))
+        new = _read_back(reader, changed.text, old, before)
+    request.check_outcome(asked, old, new)
+    return _Version(changed.source, old, new, old_text)
+
+
+def _read_back(reader: FileReader, text: str, old: Entry, before: list[Place]) -> Entry:
+    """The edited entry, provided that it is still one entry and that the others read as they did."""
+    reading = reader.read(text)
+    after = changes.listed(reading)
+    position = next(number for number, place in enumerate(before) if place.start == old.start)
+    if len(after) != len(before):
+        raise changes.UnsafeEditError(
+            f"The new text of {old.place} would not be read as one entry, so it is left as it is. "
+            "Keep its first line's form, and make any heading inside it a smaller one."
+        )
+    name = after[position].name
+    if name != before[position].name and any(place.name == name for place in before):
+        raise BmadError(f"Another entry of that day in {old.source_file} has this title. Choose another.")
+    for number, (was, now) in enumerate(zip(before, after, strict=True)):
+        only_loses_a_namesake = was.name == before[position].name and was.text_sum == now.text_sum
+        if number != position and was.reading != now.reading and not only_loses_a_namesake:
+            raise changes.UnsafeEditError(
+                f"Changing {old.place} would change how its neighbours are read, so it is left as it is."
+            )
+    start = after[position].start
+    return reading.entries.get(start) or next(found for found in reader.parse(text) if found.start == start)
+
+
+def _keep(workspace: Workspace, entry: Entry, text: str) -> str:
+    """Git may not have the earlier text yet, and nothing that a user wrote may be lost."""
+    name = _local_name(workspace, "edited", entry, text)
+    files.write(workspace.root / name, text.encode("utf-8", "replace"))
+    return name
+
+
+def _local_name(workspace: Workspace, folder: str, entry: Entry, text: str) -> str:
+    return local.own_name(workspace.root, f"{LOCAL}/{folder}/{entry.id}-{digest(text)[:_TAG_LENGTH]}.md")
