@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from support import cli, note, write
 
@@ -27,6 +26,8 @@ Read `src/gone.py`.
 No longer.
 """
 WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 340, "height": 640}
+driver = pytest.importorskip("playwright.sync_api")
+expect = driver.expect
 expect.set_options(timeout=15_000)
 
 
@@ -36,7 +37,7 @@ def browser():
     if program is None:
         assert not os.environ.get("REQUIRE_BROWSER"), "No Chromium is on PATH."
         pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
+    with driver.sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         yield playwright.chromium.launch(executable_path=program, args=flags)
 
