@@ -30,6 +30,7 @@ def sources():
         CLEAN.replace("\n", "  \n").rstrip(),
         f"---\n# ours\n{CLEAN}\n\n",
         "sources:\n\t- docs/adr\n\t- path: notes/tips.md\n\t  type: lesson\n",
+        "sources:\n\t- docs/adr\n\t- path: notes/tips.md\n\t\ttype: lesson\n",
         "Sources :\n- ./docs/adr/\n- Path: notes\\tips.md\n  Type: Lessons\n",
         'sources:\n  -docs/adr\n  - path:"notes\\tips.md"\n    type:lesson # mine\n',
         "sources:\n  * “docs/adr”\n  * notes/tips.md: lesson\n",
@@ -45,6 +46,12 @@ def test_it_reads_the_same_and_can_still_be_changed(content):
     cli("memory", "sources", "add", "more")
     cli("memory", "sources", "remove", "docs/adr")
     assert [entry["type"] for entry in entries()] == ["other", "lesson"]
+
+
+def test_a_path_is_found_in_another_case_or_unicode_form():
+    write("Décisions/a.md", "## Use queues\nPeaks.\n")
+    note("config.yaml", "sources: [de\u0301cisions]\n")
+    assert [entry["sourceFile"] for entry in entries()] == ["Décisions/a.md"]
 
 
 def test_comments_and_other_keys_stay():

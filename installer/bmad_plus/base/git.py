@@ -79,7 +79,7 @@ def _start(
             capture_output=True,
             timeout=seconds,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
 
 

@@ -37,6 +37,17 @@ def existing(path: Path) -> Path:
     return namesake(path) or path
 
 
+def found_under(root: Path, typed: str) -> str:
+    """A relative path as the disk has it, where someone typed it in another case or Unicode form."""
+    path = os.fsdecode(typed.encode("utf-8", "surrogateescape"))  # a locale may know no accents
+    if os.path.lexists(root / path):
+        return path
+    place = root
+    for name in path.split("/"):
+        place = existing(place / name)
+    return place.relative_to(root).as_posix() if os.path.lexists(place) else path
+
+
 def on_disk(path: Path) -> Path:
     """The real path, spelled as the disk has it. On macOS `realpath` keeps the case that was typed."""
     real = Path(os.path.realpath(path))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from bmad_plus.base import files, links, preferences
+from bmad_plus.base import files, links, preferences, spelling
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.places import CONFIG
 from bmad_plus.base.workspace import Workspace
@@ -76,8 +76,10 @@ def _inside(workspace: Workspace, path: str) -> str:
     is_inside = not (
         written.anchor or path.startswith("~") or "\0" in path or {"..", ".git"} & set(written.parts)
     )
-    if is_inside and path != "." and not _leaves_by_a_link(workspace, path):
-        return path
+    if is_inside and path != ".":
+        spelled = spelling.found_under(workspace.root, path)
+        if ".git" not in spelled.split("/") and not _leaves_by_a_link(workspace, spelled):
+            return spelled
     raise BmadError(
         f"{CONFIG} names {path}, which is not inside the project, so it is not read. Remove it there. "
         "To read an outside folder on this machine, run `bmad-plus memory sources add PATH`."

@@ -26,6 +26,10 @@ _SPELLINGS = {
     "handoff": NoteType.SESSION.value,
 }
 _QUOTES = "“”‘’«»`"
+_SOURCE_WITH_DETAILS = r"""(?mix)
+    ^(?P<first> (?P<bullet> [ ]* - [ ]+ ) path: .*\n )
+    (?P<details> (?: [ ]+ (?:type|entries): .*\n? )+ )
+"""
 _PLAIN_PATH = r"[^\W\d]?[\w.][\w./-]*"
 
 
@@ -34,8 +38,14 @@ def tidied(text: str) -> str:
     text = re.sub(r"(?m)^[ \t\xa0]+", lambda indent: indent[0].replace("\xa0", " ").expandtabs(4), text)
     text = re.sub(r"(?m)^( *(?:- +)?[A-Za-z]+)[ \xa0]*[:：][\t\xa0]?(?![ \r\n\\/]|$)", r"\1: ", text)
     text = re.sub(r"(?m)^( *)(?:[*•–][ \t]|-[\t\xa0]|-(?=[\w.\"']))", r"\1- ", text)
+    text = re.sub(_SOURCE_WITH_DETAILS, _aligned, text)
     # A Windows path in double quotes would be read as escapes.
     return re.sub(r'"([\w .:-]*\\[\w .\\-]*)"', r"'\1'", text)
+
+
+def _aligned(source: re.Match[str]) -> str:
+    """Tabs rarely leave `type` exactly under `path`."""
+    return source["first"] + re.sub(r"(?m)^ +", " " * len(source["bullet"]), source["details"])
 
 
 def _compose(text: str) -> yaml.MappingNode | None:
