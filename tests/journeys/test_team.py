@@ -31,7 +31,7 @@ class Clone:
         flags = [f"work of {self.name}"] if self.is_log else ["work", "--focus", f"Focus of {self.branch}"]
         flags += ["--next", step, "--question", f"{step}?"]
         if close:
-            flags += ["--done", close] if self.is_log else ["--done", close, "--answered", f"{close}?"]
+            flags += ["--done", close, "--answered", f"{close}?"]
             self.closed.add(close)
         cli("memory", "handoff", *flags, cwd=self.folder)
         self.opened[step] = (self.branch, self.name)
@@ -56,8 +56,7 @@ class Clone:
         own = self.open_on(self.branch) or self.open_on("main")
         brief = cli("memory", "brief", cwd=self.folder).out
         assert sorted(shown(brief, "Next steps")) == sorted(own)
-        unanswered = self.opened if self.is_log else still_open
-        assert sorted(shown(brief, "Open questions")) == sorted(f"{step}?" for step in unanswered)
+        assert sorted(shown(brief, "Open questions")) == sorted(f"{step}?" for step in still_open)
         others = [line.split(", ")[:2] for line in section(brief, "Open on other branches")]
         assert sorted((first, author.rstrip(")")) for first, author in others) == sorted(
             (f"{step} (on {self.opened[step][0]}", f"by {self.opened[step][1]}")

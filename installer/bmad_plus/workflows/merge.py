@@ -105,6 +105,9 @@ def _merge_block(old: Block | None, mine: Block | None, other: Block | None) -> 
     # A section of context.md is a running list, to which each handoff adds lines. But there is one focus.
     is_list = entry is not None and is_section and section_of(entry.ref) != "focus"
     merged = diff3.merge(base, ours, theirs, _SIDES, merge_lists.join if is_list else None)
+    if merged.conflicts and entry and is_section and section_of(entry.ref) == "questions":
+        unanswered = diff3.merge(*merge_lists.without_removed(base, ours, theirs), _SIDES, merge_lists.join)
+        merged = merged if unanswered.conflicts else unanswered
     if merged.conflicts or entry is None or entry.shape == Shape.FILE or is_section:
         return merged.text, bool(merged.conflicts)
     # Two edits to one entry may contradict each other even on different lines.

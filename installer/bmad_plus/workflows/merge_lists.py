@@ -64,6 +64,17 @@ def join(our_lines: list[str], their_lines: list[str]) -> list[str]:
     return [piece.text for piece in (*ours, *theirs, *reversed(ending))]
 
 
+def without_removed(base: str, ours: str, theirs: str) -> tuple[str, str, str]:
+    """The three texts without the bullets that a side removed, as a handoff does to an answered question."""
+    old, mine, other = map(_pieces, (base, ours, theirs))
+    removed = {piece for piece in old if piece.is_bullet and not (piece in mine and piece in other)}
+
+    def rest(pieces: list[Piece]) -> str:
+        return "".join(piece.text for piece in pieces if piece not in removed).rstrip("\n") + "\n"
+
+    return rest(old), rest(mine), rest(other)
+
+
 def _shared_opening(ours: list[Piece], theirs: list[Piece]) -> int:
     """How many pieces both start with. Blank lines after them stay, since they set two texts apart."""
     length = 0
