@@ -22,7 +22,7 @@ _SHAPE = {"origin": str, "commit": str, "instructions": str, "files": dict, "fol
 
 def values(pack: Pack, owned: Mapping[str, PackFile]) -> dict[str, Any]:
     """`files` is the pack at its commit. `bases` lists the installed files that are not there yet."""
-    folders = [folder for folder in sorted(ownership.folders_of(pack.skill)) if below(folder, owned)]
+    folders = ownership.folders_of(pack.skill, owned)
     secret = set(pack.provenance.secret_files)
     bases: dict[str, object] = {}
     awaited = set()
@@ -83,12 +83,15 @@ def _parse(name: str, stored: dict[str, Any]) -> tuple[Pack, dict[str, PackFile]
         all(isinstance(i, str) for i in (*provenance.secrets, *provenance.secret_files, *provenance.seeded))
     )
     _require(fits_the_block(stored["instructions"]) and all(map(is_plain_path, stored["files"])))
-    _require(set(stored["folders"]) <= ownership.folders_of(name))
+    _require(all(map(is_plain_path, stored["folders"])))
+    _require(set(stored["folders"]) == set(ownership.folders_of(name, stored["folders"])))
     held = {path: _file(entry) for path, entry in stored["files"].items()}
     pack = Pack(name, stored["origin"], stored["commit"], name, held, stored["instructions"], {}, provenance)
     owned = {path: file for folder in stored["folders"] for path, file in pack.files_in(folder).items()}
     for path, entry in stored["bases"].items():
-        _require(is_plain_path(path) and path.startswith(tuple(f"{f}/" for f in ownership.folders_of(name))))
+        _require(
+            is_plain_path(path) and ownership.skill_of(path) == name and not ownership.is_skill_folder(path)
+        )
         if entry is None:
             owned.pop(path, None)
         else:

@@ -1,19 +1,27 @@
 """What the user asked for, completed by what they chose before and by the defaults."""
 
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.places import MEMORY
+from bmad_plus.base.text import inline
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import link
 from bmad_plus.brain.home import Identity
-from bmad_plus.install import assistants, manifest, node
+from bmad_plus.install import assistants, manifest, node, ownership
 from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.install.hook_commands import HookEvent
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.packs import builtin
+from bmad_plus.packs.pack import SKILLS
 
 if TYPE_CHECKING:  # it loads the catalogue, which the pack commands have no use for
     from bmad_plus.config.settings import NoteLayout
 
+NO_SKILLS_DIR = "none"
 SKIP = "skip"  # in place of the tools: leave them as they are, and look for none
 
 
@@ -29,6 +37,7 @@ class Request(NamedTuple):
     identity: Identity = Identity()
     sources: tuple[str, ...] = ()  # for a new config.yaml, from the project's root
     layout: "NoteLayout | None" = None
+    skills_dirs: tuple[str, ...] = ()  # from `skills_dir`; they join those chosen before
 
 
 def choose(workspace: Workspace, request: Request, old: Manifest, sets_up: bool) -> Manifest:
@@ -48,7 +57,31 @@ def choose(workspace: Workspace, request: Request, old: Manifest, sets_up: bool)
     chosen = [tool for tool in ASSISTANTS if tool in tools]
     new = Manifest(packs=sorted(packs), assistants=chosen, options=options, added=dict(old.added))
     new.hook_events = hook_events(request, old, new)
+    new.skills_dirs = _skills_dirs(request.skills_dirs, old)
     return new
+
+
+def _skills_dirs(given: tuple[str, ...], old: Manifest) -> list[str]:
+    kept = [] if NO_SKILLS_DIR in given else old.skills_dirs
+    return sorted(folder for folder in {*kept, *given} if folder.lower() not in (SKILLS, NO_SKILLS_DIR))
+
+
+def skills_dir(workspace: Workspace, name: str) -> str:
+    """From the project's root, with `/`."""
+    if name == NO_SKILLS_DIR:
+        return name
+    place = Path(os.path.normpath(workspace.root / os.path.expanduser(name.replace("\\", "/"))))
+    if not place.is_relative_to(workspace.root):  # it may be the project, by another name
+        place = files.real(place)
+    if not place.is_relative_to(workspace.root):
+        raise BmadError(f"{inline(name)} is outside the project. Name a folder in it, such as .kiro/skills.")
+    folder = place.relative_to(workspace.root).as_posix()
+    if not ownership.is_skills_dir(folder):
+        raise BmadError(
+            f"'{inline(name)}' cannot hold skills. Name a folder such as .kiro/skills: one with \"skill\" in "
+            f"its own name and in none above it, outside .git, .bmad and {MEMORY}."
+        )
+    return folder
 
 
 def default_tools(workspace: Workspace, old: Manifest) -> list[str]:

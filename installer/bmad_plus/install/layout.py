@@ -26,9 +26,8 @@ def wanted(tree: Tree, request: Request, new: Manifest, old: Manifest, packs: li
     for pack in packs:
         result.files.update(pack.files_in(pack.folder))
         result.seeds.update({f"{MEMORY}/{path}": seed for path, seed in pack.seeds.items()})
-        for assistant in chosen:
-            if assistant.skills_folder and pack.files:
-                _share_skill(tree, result, old, pack, assistant.skills_folder)
+        for folder in new.shared_with if pack.files else ():
+            _share_skill(tree, result, old, pack, folder)
     if new.options["merge_driver"]:
         result.blocks[ownership.ATTRIBUTES_FILE] = WantedBlock(f"*.md merge={mergedriver.NAME}\n")
     instructions = "\n".join(pack.instructions for pack in packs if pack.instructions)

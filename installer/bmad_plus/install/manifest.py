@@ -19,7 +19,7 @@ from bmad_plus.packs.pack import Pack, PackFile, text_file
 # Format 2 adds `added`. A release that knows no added packs refuses it, where it would drop their parts.
 PLAIN_FORMAT, FORMAT = 1, 2
 OPTIONS = ("hooks", "mcp", "merge_driver")
-_OPTIONAL_LISTS = ("hook_events",)
+_OPTIONAL_LISTS = ("hook_events", "skills_dirs")
 
 
 @dataclass
@@ -29,6 +29,7 @@ class Manifest:
     assistants: list[str] = field(default_factory=list)
     options: dict[str, bool] = field(default_factory=dict)
     hook_events: list[str] = field(default_factory=list)  # the first release had only `start`, and no list
+    skills_dirs: list[str] = field(default_factory=list)  # of other assistants, as the user named them
     # Covers the packs' source and the text rendered from it. While it matches, nothing needs rendering.
     render_digest: str = ""
     files: dict[str, PackFile] = field(default_factory=dict)
@@ -52,10 +53,15 @@ class Manifest:
     def pack_names(self) -> list[str]:
         return [*self.packs, *sorted(self.added)]
 
+    @property
+    def shared_with(self) -> list[str]:
+        """The folders that get a link to each skill, or a copy."""
+        own = filter(None, (ASSISTANTS[tool].skills_folder for tool in self.assistants))
+        return sorted({*own, *self.skills_dirs})
+
     def values(self) -> dict[str, Any]:
-        recorded_apart = set(ownership.pack_folders(self.added))
         own_files = {
-            p: f for p, f in self.files.items() if ownership.skill_folder_of(p) not in recorded_apart
+            path: file for path, file in self.files.items() if ownership.skill_of(path) not in self.added
         }
         return {
             "format": FORMAT if self.added else PLAIN_FORMAT,
@@ -65,6 +71,7 @@ class Manifest:
             "assistants": self.assistants,
             "options": self.options,
             **({"hook_events": self.hook_events} if self.hook_events else {}),
+            **({"skills_dirs": self.skills_dirs} if self.skills_dirs else {}),
             "render_digest": self.render_digest,
             "files": {path: file.text for path, file in sorted(own_files.items())},
             "blocks": dict(sorted(self.blocks.items())),
@@ -128,8 +135,9 @@ def _refuse_newer(values: dict[str, Any]) -> None:
 def _drop_foreign(values: dict[str, Any]) -> list[str]:
     """Take out whatever the tool could not have written, and name it."""
     shipped = builtin.available() if values["packs"] or values["files"] else []
-    built_in = ownership.pack_folders(map(builtin.skill_name, shipped))
-    folders = (*built_in, *ownership.pack_folders(filter(ownership.may_be_added, values["added"])))
+    places = list(filter(ownership.is_skills_dir, values["skills_dirs"]))
+    built_in = ownership.pack_folders(map(builtin.skill_name, shipped), places)
+    folders = (*built_in, *ownership.pack_folders(filter(ownership.may_be_added, values["added"]), places))
     rules: dict[str, Callable[[Any], bool]] = {
         "packs": lambda pack: pack in shipped,
         "added": ownership.may_be_added,
@@ -137,6 +145,7 @@ def _drop_foreign(values: dict[str, Any]) -> list[str]:
         "files": lambda path: ownership.is_own_file(path, built_in),
         "blocks": lambda path: path in ownership.BLOCK_FILES,
         "links": lambda path: path in folders,
+        "skills_dirs": lambda path: _is_text(path) and path in places,
         "settings": _is_own_setting,
         "hook_events": lambda event: event in list(HookEvent),
         "created": lambda path: _is_text(path) and ownership.may_have_created(path, folders),

@@ -26,7 +26,7 @@ RECORDS = PACK_RECORDS
 LEFT_BASES = f"{LOCAL}/uninstalled.json"
 _ROWS = ASSISTANTS.values()
 _SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook_settings, *row.mcp))]
-SKILL_FOLDERS = {SKILLS, *(row.skills_folder for row in _ROWS if row.skills_folder)}
+_KNOWN_SKILLS_DIRS = {SKILLS, *(row.skills_folder for row in _ROWS if row.skills_folder)}
 _OWN_FILES = {path for row in _ROWS for path in (row.rules_file, row.plugin_file) if path}
 BLOCK_FILES = {"AGENTS.md", ATTRIBUTES_FILE} | {
     path for row in _ROWS for path in (row.importing_file, row.overriding_file) if path
@@ -46,19 +46,43 @@ def _is_plain(path: str) -> bool:
         return False
 
 
-def is_skill_folder(path: str) -> bool:
-    return posixpath.dirname(path) in SKILL_FOLDERS
-
-
-def skill_folder_of(path: str) -> str | None:
-    for folder in SKILL_FOLDERS:
-        if path.startswith(f"{folder}/"):
-            return f"{folder}/{path.removeprefix(f'{folder}/').partition('/')[0]}"
+def _skills_dir_of(path: str) -> str | None:
+    """A folder of skills is known by its name, which bounds where a cloned manifest can lead the tool."""
+    parts = path.split("/")
+    for length, part in enumerate(parts, 1):
+        start = "/".join(parts[:length])
+        if part.lower() == ".git" or start.lower() in (".bmad", MEMORY):
+            return None
+        if "skill" in part.lower():
+            return start
     return None
 
 
-def folders_of(name: str) -> set[str]:
-    return {f"{folder}/{name}" for folder in SKILL_FOLDERS}
+def is_skills_dir(path: object) -> bool:
+    return isinstance(path, str) and _is_plain(path) and _skills_dir_of(path) == path
+
+
+def is_skill_folder(path: str) -> bool:
+    return skill_folder_of(path) == path
+
+
+def skill_folder_of(path: str) -> str | None:
+    folder = _skills_dir_of(path)
+    if folder is None or folder == path:
+        return None
+    return f"{folder}/{path.removeprefix(f'{folder}/').partition('/')[0]}"
+
+
+def skill_of(path: str) -> str | None:
+    """The name of the skill whose folder, link or file this is."""
+    folder = skill_folder_of(path)
+    return folder and posixpath.basename(folder)
+
+
+def folders_of(name: str, paths: Iterable[str]) -> list[str]:
+    """The skill's own folder, and its copies, that hold any of the paths."""
+    folders = filter(None, set(map(skill_folder_of, paths)))
+    return sorted(folder for folder in folders if posixpath.basename(folder) == name)
 
 
 def record_of(name: str) -> str:
@@ -69,8 +93,9 @@ def may_be_added(name: object) -> bool:
     return skill.is_valid_name(name) and name not in builtin.reserved_names()
 
 
-def pack_folders(skills: Iterable[str]) -> tuple[str, ...]:
-    return tuple(folder for name in skills for folder in folders_of(name))
+def pack_folders(skills: Iterable[str], skills_dirs: Iterable[str]) -> tuple[str, ...]:
+    places = {*_KNOWN_SKILLS_DIRS, *skills_dirs}
+    return tuple(f"{place}/{name}" for name in skills for place in places)
 
 
 def is_own_file(path: str, folders: tuple[str, ...]) -> bool:
@@ -101,8 +126,7 @@ def is_local(path: str) -> bool:
 
 def may_restore(path: str) -> bool:
     """A backup may be that of a pack which is no longer installed, so any skill's name will do."""
-    folder = skill_folder_of(path) or ""
-    if skill.is_valid_name(posixpath.basename(folder)):
+    if skill.is_valid_name(skill_of(path)):
         return _is_plain(path) and ".git" not in path.lower().split("/")
     stem = PurePosixPath(path).stem
     is_record = may_be_added(stem) and path == record_of(stem)

@@ -7,7 +7,6 @@ from bmad_plus.base import links
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import apply, backups, choices, contents, layout, ownership
-from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.install.choices import Request
 from bmad_plus.install.disk import Symlink
 from bmad_plus.install.manifest import Manifest
@@ -94,8 +93,7 @@ def _check_name(start: RunStart, new: Manifest, arrival: Arrival, adopts: bool) 
         )
     if name == arrival.replaces:
         return
-    places = {SKILLS, *(ASSISTANTS[tool].skills_folder or SKILLS for tool in new.assistants)}
-    for folder in sorted(f"{place}/{name}" for place in places):
+    for folder in sorted(f"{place}/{name}" for place in (SKILLS, *new.shared_with)):
         if _is_free(start, folder, arrival.pack):
             continue
         if links.is_link(start.workspace.root / folder) or not os.path.isdir(start.workspace.root / folder):
@@ -128,7 +126,7 @@ def _with_due_seeds(arrival: Arrival, old: Manifest) -> Pack:
 
 def _adopt(planner: Planner, pack: Pack, wanted: Wanted) -> None:
     """With the pack itself for a base, whatever differs is the user's edit."""
-    for folder in ownership.folders_of(pack.skill):
+    for folder in ownership.folders_of(pack.skill, wanted.files):
         for path, file in pack.files_in(folder).items():
             if path in wanted.files and planner.tree.exists(path):
                 planner.bases[path] = file
@@ -137,10 +135,10 @@ def _adopt(planner: Planner, pack: Pack, wanted: Wanted) -> None:
 def _leave_out_other_packs(planner: Planner, change: PackChange) -> None:
     """Their edits and conflicts are no news of this command."""
     names = {*change.leaving, *(name for a in change.arriving for name in (a.pack.name, a.replaces) if name)}
-    concerned = {None, *(folder for name in names for folder in ownership.folders_of(name))}
+    concerned = {None, *names}
     planner.steps = [
         step
         for step in planner.steps
-        if step.action not in _AT_REST or ownership.skill_folder_of(step.path) in concerned
+        if step.action not in _AT_REST or ownership.skill_of(step.path) in concerned
     ]
-    planner.conflicts = [c for c in planner.conflicts if ownership.skill_folder_of(c.path) in concerned]
+    planner.conflicts = [c for c in planner.conflicts if ownership.skill_of(c.path) in concerned]

@@ -66,10 +66,11 @@ def _rediscover_setting(tree: Tree, old: Manifest, setting: Setting) -> bool:
 
 def leave_bases(planner: Planner, always: bool) -> None:
     """An uninstall keeps edited files. With their bases, a later install can still merge them."""
-    added = ownership.pack_folders(planner.old.added)  # `pack add --adopt` takes those back
+    added = planner.old.added  # `pack add --adopt` takes those back
     kept = {step.path for step in planner.steps if step.action is StepAction.KEPT}
-    kept = {path for path in kept if ownership.skill_folder_of(path) not in added}
+    kept = {path for path in kept if ownership.skill_of(path) not in added}
     bases = Manifest(
+        skills_dirs=planner.old.skills_dirs,
         files={path: text for path, text in planner.old.files.items() if path in kept},
         blocks={path: text for path, text in planner.old.blocks.items() if path in kept},
     )

@@ -11,7 +11,7 @@ from bmad_plus.formats.markdown import CONFLICT_MARKER
 _OURS, _THEIRS, _BOTH = "<", "=", ">"  # the first character of the marker above each region
 _CHOICE = re.compile(
     r"""
-    "(?:format|tool_version|packs|added|assistants|options|hook_events)":\x20
+    "(?:format|tool_version|packs|added|assistants|options|hook_events|skills_dirs)":\x20
     (?: \d+ | "[\w.]*" | [\[{] [^\[\]{}]* [\]}] )    # a number, a word, or a flat list or table
     """,
     re.VERBOSE,

@@ -84,7 +84,7 @@ def _read_added(tree: Tree, found: Manifest, names: list[str]) -> list[str]:
             found.files |= owned
         except UnreadableError as error:
             problems.append(f"{error} Unless git brings it back, {name} needs `bmad-plus pack add --adopt`.")
-            found.links = {p: to for p, to in found.links.items() if p not in ownership.folders_of(name)}
+            found.links = {p: to for p, to in found.links.items() if ownership.skill_of(p) != name}
     return problems
 
 

@@ -17,7 +17,7 @@ from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.cli.ui.diagnoses import PATH_REMEDY
 from bmad_plus.config.settings import NoteLayout
 from bmad_plus.install import assistants, operations
-from bmad_plus.install.choices import Request
+from bmad_plus.install.choices import Request, skills_dir
 from bmad_plus.install.plan import InstallPlan
 
 
@@ -27,6 +27,14 @@ from bmad_plus.install.plan import InstallPlan
     "--layout",
     type=click.Choice([layout.value for layout in NoteLayout], case_sensitive=False),
     help="Where new notes go. With a file for each, plain git merges them. Default: log.",
+)
+@click.option(
+    "--skills-dir",
+    "skills_dirs",
+    multiple=True,
+    metavar="DIR",
+    type=click.Path(),
+    help="Also share the skills with this folder of the project. Repeatable; `none` stops sharing.",
 )
 @click.option("--brain", metavar="PATH", type=click.Path(), help="Link this folder as the brain.")
 @setup_options.no_brain
@@ -55,6 +63,7 @@ def install(
     mcp: bool | None,
     merge_driver: bool | None,
     layout: str | None,
+    skills_dirs: tuple[str, ...],
     brain: str | None,
     no_brain: bool,
     name: str | None,
@@ -78,6 +87,7 @@ def install(
     choice = chosen_brain(workspace, brain, no_brain)
     request = Request(packs, tools, hooks, mcp, merge_driver, choice, Identity(name, lang))
     request = request._replace(layout=NoteLayout(layout) if layout else None)
+    request = request._replace(skills_dirs=tuple(skills_dir(workspace, given) for given in skills_dirs))
     asks = console.can_ask and not yes
     if asks:
         request = wizard.complete(console, workspace, request)

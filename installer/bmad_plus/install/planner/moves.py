@@ -15,8 +15,8 @@ from bmad_plus.packs.pack import Pack, below
 
 
 def plan(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[str]) -> None:
-    for place in sorted(ownership.SKILL_FOLDERS):
-        old_folder, new_folder = f"{place}/{earlier.skill}", f"{place}/{pack.skill}"
+    for old_folder in ownership.folders_of(earlier.skill, planner.bases):
+        new_folder = f"{old_folder.removesuffix(earlier.skill)}{pack.skill}"
         bases = below(old_folder, planner.bases)
         if not bases or not any(path in wanted for path in pack.files_in(new_folder)):
             continue
