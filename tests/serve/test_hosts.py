@@ -92,6 +92,35 @@ def test_cursor_is_told_to_go_on_with_the_prompt():
     assert json.loads(hook("prompt", "cursor", prompt="Shorten purge.sql"))["continue"] is True
 
 
+def test_gemini_gets_the_brief_again_after_each_compression_in_its_transcript():
+    note("lessons.md", OLD_LESSON)
+    reply = "Got it. Thanks for the additional context!"
+    transcript = write("../chat.jsonl")
+    session = {"session_id": "s", "transcript_path": str(transcript)}
+
+    def prompt_after(speaker, text):
+        line = json.dumps({"type": speaker, "content": [{"text": text}]}, separators=(",", ":"))
+        write(transcript, f"{transcript.read_text()}{line}\n")
+        return hook("prompt", "gemini-cli", **session, prompt="Go on")
+
+    hook("start", "gemini-cli", **session)
+    assert prompt_after("user", reply) == ""
+    for _ in range(2):
+        assert "Memory brief" in prompt_after("gemini", reply)
+        assert prompt_after("gemini", "Done.") == ""
+    hook("start", "gemini-cli", **session, source="resume")
+    assert prompt_after("gemini", "Done.") == ""
+
+
+def test_gemini_gets_a_prompts_note_again_after_a_resume_has_dropped_it():
+    newer = (f"### 2021-03-04 — Margin rule {number}\nKeep it even.\n" for number in range(400))
+    note("lessons.md", "".join([OLD_LESSON, *newer]))
+    write("purge.sql")
+    for source in ("startup", "resume"):
+        assert "vacuum" not in hook("start", "gemini-cli", session_id="s", source=source)
+        assert "vacuum" in hook("prompt", "gemini-cli", session_id="s", prompt="Shorten purge.sql")
+
+
 @pytest.fixture
 def plugin():
     """Call it to drive the plugin as OpenCode would."""

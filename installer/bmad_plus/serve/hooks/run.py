@@ -71,16 +71,28 @@ class _Call:
             return ""
         if self._told.values.get("invocationNum"):
             return ""  # Antigravity has no start event, but numbers its model calls from 0
-        if source in _AFTER_A_LOSS_OF_CONTEXT:
+        # When Gemini resumes, it drops what hooks have added to the prompts.
+        if source in _AFTER_A_LOSS_OF_CONTEXT or (source == "resume" and self._host == hosts.GEMINI):
             self._shown.forget()
         elif source == "resume" and self._host == hosts.CODEX and BRIEF in self._shown.names():
             return ""  # Codex still has the first
+        self._notice_compression()
         self._shown.forget_old_sessions()
         self._shown.release(BRIEF_IS_OWED)
         return self._brief()
 
     def later(self) -> str:
+        self._notice_compression()
         return self._brief() if self._shown.release(BRIEF_IS_OWED) else self._notes()
+
+    def _notice_compression(self) -> None:
+        if self._host != hosts.GEMINI or not self._told.session:
+            return
+        from bmad_plus.serve.hooks import gemini
+
+        if (compression := gemini.last_compression(self._told)) and self._shown.claim(compression):
+            self._shown.forget(but=compression)
+            self._shown.claim(BRIEF_IS_OWED)
 
     def _brief(self) -> str:
         from bmad_plus.memory import Memory

@@ -51,8 +51,9 @@ class Shown:
                 return True
         return False
 
-    def forget(self) -> None:
-        _remove(self._folder)
+    def forget(self, but: str = "") -> None:
+        for name in self.names() - {but}:
+            self.release(name)
 
     def forget_old_sessions(self) -> None:
         for name in _listed(self._sessions):
@@ -68,9 +69,8 @@ def _listed(folder: str | None) -> list[str]:
     return []
 
 
-def _remove(folder: str | None) -> None:
+def _remove(folder: str) -> None:
     with suppress(OSError):
-        if folder:
-            for name in os.listdir(folder):
-                os.unlink(os.path.join(folder, name))
-            os.rmdir(folder)
+        for name in os.listdir(folder):
+            os.unlink(os.path.join(folder, name))
+        os.rmdir(folder)
