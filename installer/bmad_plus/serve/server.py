@@ -18,11 +18,9 @@ from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.language import dates
 from bmad_plus.memory import Memory
 from bmad_plus.serve import roots
-from bmad_plus.workflows import drafts, health
-from bmad_plus.workflows import handoff as handoffs
+from bmad_plus.workflows import drafts
 from bmad_plus.workflows.brief import compose as briefs
 from bmad_plus.workflows.edit.request import Request
-from bmad_plus.workflows.steps.agenda import Ending
 
 _INSTRUCTIONS = (
     "The project's memory: decisions, lessons and session handoffs. Call brief at the start of a session, "
@@ -161,6 +159,9 @@ class _Tools:
 
         Earlier steps and questions stay open until done, drop or answered gives enough of their text.
         """
+        from bmad_plus.workflows import handoff as handoffs
+        from bmad_plus.workflows.steps.agenda import Ending
+
         ended = {Ending.DONE: done, Ending.DROPPED: drop, Ending.ANSWERED: answered}
         closes = [(ending, text) for ending, texts in ended.items() for text in texts or []]
         marked = zip(handoffs.STATES, (developed, tested, released, pending), strict=True)
@@ -182,6 +183,8 @@ class _Tools:
 
     def status(self) -> str:
         """The notes' health: counts, errors and advice, each with its place and remedy."""
+        from bmad_plus.workflows import health
+
         with self._project() as (memory, warnings):
             report = memory.status()
             shown = report._replace(

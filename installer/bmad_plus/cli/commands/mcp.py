@@ -1,5 +1,7 @@
 """`mcp`."""
 
+import gc
+
 from bmad_plus.base.errors import BmadError
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
@@ -8,10 +10,14 @@ from bmad_plus.cli.ui.console import Console
 @options.command("bmad-plus mcp")
 def mcp(console: Console) -> None:
     """Serve the notes to an assistant over MCP, on standard input and output."""
+    gc.disable()  # the SDK builds many objects that all stay, and a client may not wait long
     try:
         from bmad_plus.serve import server
     except ImportError:
         from bmad_plus.cli.ui.diagnoses import MCP_REMEDY
 
         raise BmadError(f"The MCP server needs the mcp extra. {MCP_REMEDY}") from None
+    finally:
+        gc.freeze()
+        gc.enable()
     server.build(console.directory).run()
