@@ -1,1 +1,1 @@
-"""What assistants call by themselves: the start hook and the MCP server."""
+"""What assistants call by themselves: the hooks and the MCP server."""
