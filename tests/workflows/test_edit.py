@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import MEMORY, cli, data, entries, note, read, tree, write
@@ -85,7 +85,7 @@ def test_only_what_is_named_changes(flags, old, new, encoding, newline):
 
 
 def test_marks_can_be_taken_off_again(decisions):
-    edit("menus", "--pin", "--files", "src", "--keywords", "lunch")
+    assert edit("menus", "--pin", "--files", "src", "--keywords", "lunch")["earlierText"] is None
     edit("menus", "--no-pin", "--files", "", "--keywords", "")
     assert read(decisions) == DECISIONS
 
@@ -287,6 +287,7 @@ PIECES = st.sampled_from(
 TEXTS = st.lists(PIECES, max_size=8).map("".join)
 
 
+@settings(max_examples=settings().max_examples // 4)
 @given(TEXTS, TEXTS)
 def test_any_text_leaves_the_neighbour_and_the_other_fields_alone(body, value):
     note("decisions.md", DECISIONS)

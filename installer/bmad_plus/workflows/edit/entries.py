@@ -76,7 +76,8 @@ def edit(catalogue: Catalogue, wanted: str, asked: Request, dry_run: bool = Fals
             return Edited(secrets.masked(planned.new) if is_changed else entry, entry, is_changed)
         old, new = planned.old._replace(replaced_by=entry.replaced_by), planned.new
         replacements = overviews.replacements(catalogue)
-        earlier_text = _keep(workspace, entry, planned.old_text)
+        only_adds = set(old.text.splitlines()) <= set(new.text.splitlines())
+        earlier_text = None if only_adds else _keep(workspace, entry, planned.old_text)
         links.cite_both(catalogue, old, new)
         files.edit(path, lambda current: _version(reader, current, entry, asked).source)
         catalogue.look_again()

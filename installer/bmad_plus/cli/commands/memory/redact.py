@@ -10,6 +10,7 @@ from bmad_plus.base.text import inline, plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import options, prompts
 from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.install import backups
 from bmad_plus.memory import Memory
 from bmad_plus.workflows.redact.forms import MARK
 from bmad_plus.workflows.redact.places import Kind
@@ -74,7 +75,7 @@ def _show(console: Console, workspace: Workspace, redaction: Redaction) -> None:
             console.say("".join(f"  {_described(console, workspace, place)}\n" for place in listed))
     if lapsing := redaction.lapsing_receipts:
         console.say(f"{plural(len(lapsing), 'receipt')} will no longer count: {', '.join(lapsing)}.")
-    if any(place.kind == Kind.BACKUP for place in redaction.changes):
+    if any(place.path.parent == workspace.root / backups.FOLDER for place in redaction.changes):
         console.say(f"What `undo` brings back will have {MARK} in its place.")
 
 
