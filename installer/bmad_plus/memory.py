@@ -222,7 +222,8 @@ class Memory:
         from bmad_plus.workflows.archive import archive
 
         with self._open() as catalogue:
-            return archive(catalogue, wanted)
+            entry, is_done_now = archive(catalogue, wanted)
+            return _with_paths(catalogue, [entry])[0], is_done_now
 
     def restore(self, wanted: str) -> tuple[Entry, bool]:
         from bmad_plus.workflows.archive import restore
@@ -275,7 +276,9 @@ class Memory:
         from bmad_plus.workflows import consolidate
 
         with self._open(Part.BRAIN) as catalogue:
-            return consolidate.audit(catalogue, self.brain)
+            found = consolidate.audit(catalogue, self.brain)
+            entries = iter(_with_paths(catalogue, [entry for one in found for entry in one.entries]))
+        return [one._replace(entries=[next(entries) for _ in one.entries]) for one in found]
 
     def consolidate(self, ids: list[str], dry_run: bool = False) -> list[Proposal]:
         from bmad_plus.workflows import consolidate
@@ -288,7 +291,7 @@ class Memory:
         from bmad_plus.workflows import changes, lookup, promote
 
         with self._open() as catalogue:
-            entry = lookup.listed(catalogue, wanted)
+            (entry,) = _with_paths(catalogue, [lookup.listed(catalogue, wanted)])
             if not keep:
                 changes.check_changeable(catalogue, entry)
             return promote.prepare(catalogue, entry, self.brain, to, allow_secret)
