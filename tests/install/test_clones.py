@@ -52,6 +52,9 @@ def test_a_backup_from_an_archive_is_not_obeyed(installed):
     with tarfile.open("../shop.tar") as archive:
         archive.extraction_filter = lambda member, _: member
         archive.extractall("../unpacked")
+    unpacked = os.stat("../unpacked/.bmad/manifest.json")
+    if unpacked.st_ctime_ns == unpacked.st_mtime_ns:
+        pytest.skip("needs a disk that tells when a file was created, which Wine's does not")
     assert "archive" in cli("undo", cwd="../unpacked", code=1).err
 
 

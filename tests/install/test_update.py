@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import MEMORY, PACK, cli, commit, data, edit, entries, git, note, read, tree, write
+from support import MEMORY, PACK, cli, commit, data, edit, entries, git, note, program, read, tree, write
 
 AGENT, MANIFEST = f"{PACK}/zecher-agent.md", ".bmad/manifest.json"
 
@@ -105,12 +105,13 @@ def test_resolve_settles_and_can_be_undone(conflict, side, kept):
 
 
 def test_resolve_edit_keeps_a_draft_until_the_markers_are_gone(conflict, monkeypatch, tmp_path):
-    editor = write(tmp_path / "editor", "#!/bin/sh\necho 'My remark' >> \"$1\"\n")
-    editor.chmod(0o755)
+    reading = "import sys\nlines = open(sys.argv[1], 'rb').readlines()\nfile = open(sys.argv[1], 'wb')\n"
+    editor = program(tmp_path / "my editor", f"{reading}file.writelines([*lines, b'My remark'])")
     monkeypatch.setenv("EDITOR", str(editor))
     assert "markers" in cli("resolve", "--edit", code=1).err
     assert "<<<<" not in read(AGENT)
-    write(editor, '#!/bin/sh\ngrep -vE "^(<<<<|====|>>>>)" "$1" > "$1.new"; mv "$1.new" "$1"\n')
+    unmarked = "(line for line in lines if not line.startswith((b'<<<<', b'====', b'>>>>')))"
+    program(tmp_path / "my editor", f"{reading}file.writelines{unmarked}")
     cli("resolve", "--edit")
     assert all(text in read(AGENT) for text in ("My scan", "New scan", "My remark"))
 

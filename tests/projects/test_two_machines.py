@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support import cli, commit, data, edit, git, read, write
+from support import cli, commit, data, edit, git, read, set_home, write
 
 BRAIN = ".bmad-plus/brain"
 
@@ -19,7 +19,7 @@ def machines(tmp_path, monkeypatch):
                 os.rename(tmp_path / other, tmp_path / f".{other}")
         (tmp_path / f".{name}").mkdir(exist_ok=True)
         os.rename(tmp_path / f".{name}", tmp_path / name)
-        monkeypatch.setenv("HOME", str(tmp_path / name))
+        set_home(monkeypatch, tmp_path / name)
         return tmp_path / name
 
     return go_to

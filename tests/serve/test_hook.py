@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from bmad_plus.base import locks
-from support import MEMORY, TOOL, cli, note, read, spawn, tree, write
+from support import MEMORY, TOOL, WINDOWS, cli, note, read, spawn, tree, write
 
 LESSON = "## Pin the image\nBuilds broke.\n"
 
@@ -77,6 +77,7 @@ def test_an_assistant_that_reads_two_hook_files_gets_one_brief(host, event):
     assert hook("claude-code", {"transcript_path": "t"})
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs sh, which comes with git")
 def test_the_registered_hook_spares_a_teammate_without_the_tool():
     cli("install", "--tools", "claude-code", "--hooks")
     command = json.loads(read(".claude/settings.json"))["hooks"]["SessionStart"][0]["hooks"][0]["command"]

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from hypothesis import strategies as st
 
 from bmad_plus.notes.parse import parse
 from bmad_plus.serve.page.markup import Markup
-from support import at_once, cli, commit, data, note, read, spawn, tree, write
+from support import WINDOWS, at_once, cli, commit, data, note, program, read, tree, write
 
 LESSONS = "## Café menus\nCache them for an hour.\n\n## Other\nText.\n"
 
@@ -27,9 +26,9 @@ def lessons():
 def opened(monkeypatch):
     """The file into which a stand-in for the browser writes the address that it was given."""
     log = Path("../opened.txt").resolve()
-    program = f"#!{sys.executable}\nimport sys\nprint('noise')\nopen({str(log)!r}, 'w').write(sys.argv[1])\n"
-    write("../browser", program).chmod(0o755)
-    monkeypatch.setenv("BROWSER", str(Path("../browser").resolve()))
+    source = f"import sys\nprint('noise')\nopen({str(log)!r}, 'w').write(sys.argv[1])\n"
+    monkeypatch.setenv("BROWSER", str(program("../browser", source).resolve()))
+    monkeypatch.setattr("bmad_plus.cli.ui.browser._WAIT_SECONDS", 120)
     return log
 
 
@@ -41,16 +40,18 @@ def html_of(text):
     return Markup().of_entry(parse(text, "lessons.md")[0])
 
 
-def test_it_is_written_outside_the_project_and_opened(opened, tmp_path):
+def test_it_is_written_outside_the_project_and_opened(opened, tmp_path, capfd):
     before = tree(without=[])
-    done = json.loads(spawn("memory", "browse", "--json").out)
+    done = data("memory", "browse")
+    assert "noise" not in capfd.readouterr().out
     assert done["opened"] is True
     assert read(opened) == Path(done["file"]).as_uri()
     assert Path(done["file"]).is_relative_to(tmp_path / "cache")
-    assert Path(done["file"]).parent.stat().st_mode & 0o077 == 0
+    assert WINDOWS or Path(done["file"]).parent.stat().st_mode & 0o077 == 0
     assert tree(without=[]) == before
 
 
+@pytest.mark.skipif(WINDOWS, reason="Windows would open its default browser")
 def test_without_a_browser_it_says_where_the_page_is(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path / "home"))
     monkeypatch.delenv("BROWSER", raising=False)

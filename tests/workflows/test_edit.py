@@ -1,6 +1,5 @@
 """`memory edit` and `memory restore` change what is named, and nothing else."""
 
-import shlex
 import sys
 from pathlib import Path
 
@@ -238,7 +237,7 @@ def editor(monkeypatch):
         program = f"import sys, pathlib\n{first}\npath = pathlib.Path(sys.argv[1])\n"
         for old, new in pairs:
             program += f"path.write_bytes(path.read_bytes().replace({old.encode()}, {new.encode()}))\n"
-        monkeypatch.setenv("EDITOR", shlex.join([sys.executable, str(write("../editor.py", program))]))
+        monkeypatch.setenv("EDITOR", f'"{sys.executable}" "{write("../editor.py", program)}"')
 
     return replacing
 

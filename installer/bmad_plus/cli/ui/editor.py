@@ -2,9 +2,8 @@
 
 import os
 import shlex
+import subprocess
 from pathlib import Path
-
-import click
 
 from bmad_plus.base import programs
 from bmad_plus.base.errors import BmadError
@@ -20,19 +19,32 @@ def can_open(console: Console) -> bool:
 
 def edit(workspace: Workspace, path: Path) -> None:
     """Returns when the editor closes."""
-    click.edit(
-        filename=str(path), editor=_command(workspace), env={"PATH": programs.search_path(workspace.env)}
+    words = [*_command(workspace), str(path)]
+    needs_cmd = programs.is_batch_file(words[0])  # as VS Code's `code` is
+    done = subprocess.run(
+        programs.line_for_cmd(words) if needs_cmd else words,
+        shell=needs_cmd,
+        env={**workspace.env, "PATH": programs.search_path(workspace.env)},
     )
+    if done.returncode != 0:
+        raise BmadError(f"Editing failed: {words[0]} ended with code {done.returncode}.")
 
 
-def _command(workspace: Workspace) -> str:
+def _words(line: str) -> list[str]:
+    """A program's path may stand alone without quotes. On Windows a backslash escapes nothing."""
+    if os.path.isabs(line) and os.path.isfile(line):
+        return [line]
+    return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
+
+
+def _command(workspace: Workspace) -> list[str]:
     """The editor's command line, with the program's full path."""
     chosen = workspace.env.get("VISUAL", "").strip() or workspace.env.get("EDITOR", "").strip()
     try:
-        commands = [shlex.split(chosen)] if chosen else [[name] for name in _EDITORS]
+        commands = [_words(chosen)] if chosen else [[name] for name in _EDITORS]
     except ValueError as error:
         raise BmadError(f"Your editor's command, {chosen}, cannot be read: {error}.") from None
     for name, *arguments in commands:
         if program := programs.find(name, workspace.env):
-            return shlex.join([program, *arguments])
+            return [program, *arguments]
     raise BmadError(f"No editor was found on PATH ({chosen or ', '.join(_EDITORS)}). Name one in $EDITOR.")

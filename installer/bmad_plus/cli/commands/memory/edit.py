@@ -79,11 +79,10 @@ def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: 
         editor.edit(memory.workspace, opened.draft)
         text = files.read_text(opened.draft, files.INPUT_LIMIT) or ""
         edited = memory.edit(opened.id, Request(text=text, opened_on=opened.text, allow_secret=allow_secret))
-    except (BmadError, OSError, click.ClickException) as error:
-        cause = f"{error.message}." if isinstance(error, click.ClickException) else explain(error)
+    except (BmadError, OSError) as error:
         draft = console.path(opened.draft.relative_to(memory.workspace.root).as_posix())
         raise BmadError(
-            f"{cause}\nYour text is kept in {draft}. "
+            f"{explain(error)}\nYour text is kept in {draft}. "
             "The same command opens it again, unless the entry has changed."
         ) from None
     files.remove(opened.draft)
