@@ -24,6 +24,11 @@ def snippets(text):
     return [*lines, *re.findall(r"`([^`]+)`", re.sub(r"(?ms)^ *```.*?```", "", text))]
 
 
+def anchors(text):
+    headings = re.findall(r"(?m)^#+ (.+)", text)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_and_flag_that_a_page_names_exists(page):
     for snippet in snippets(read(page)):
@@ -45,8 +50,22 @@ def test_every_command_and_flag_that_a_page_names_exists(page):
     "page", [page for page in PAGES if "templates" not in page.parts], ids=lambda page: page.name
 )
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", read(page)):
-        assert (page.parent / target).exists(), target
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            assert anchor in anchors(read(target)), path
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", read(ROOT / "README.md").partition("## Manual")[2]))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+def test_the_table_of_json_keys_covers_every_command():
+    table = read(reference.PAGE).partition("| Command | JSON keys |")[2].partition("\n\n")[0]
+    first_column = "".join(re.findall(r"(?m)^\|([^|]+)", table))
+    assert set(COMMANDS) - set(re.findall(r"`([^`]+)`", first_column)) == set()
 
 
 def test_the_command_reference_is_current():
