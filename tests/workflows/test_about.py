@@ -17,6 +17,7 @@ def code(memory):
     for name in ("Dockerfile", "src/cache/store.py", "src/cache/keys.py", "src/app.py", "pages/[id].tsx"):
         write(name, "pass\n")
     write("tests/app.py")
+    write("templates/lessons.md")
     write("docs/user guide.md")
     commit()
 
@@ -36,6 +37,7 @@ def about(*arguments, **options):
         ("Edit `docs/user guide.md` and `pages/[id].tsx`.", ["docs/user guide.md", "pages/[id].tsx"]),
         ("All of src/cache/ is hot.", ["src/cache"]),
         ("app.py is one of two.", []),
+        ("See [the others](lessons.md) in .agents/memory/.", []),
         ("Node.js and/or https://example.org/src/app.py", []),
         ("- **Files**: `src/**/*.py`, Dockerfile", ["src/**/*.py", "Dockerfile"]),
     ],

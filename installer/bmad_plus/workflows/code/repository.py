@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 from bmad_plus.base import links, worktree
-from bmad_plus.base.places import MEMORY
 from bmad_plus.notes.named_paths import is_glob
 from bmad_plus.workflows.code import globs
 
@@ -38,7 +37,7 @@ class Repository:
 
     @cached_property
     def _paths(self) -> list[str]:
-        return [path for path in worktree.names(self.root) if not path.startswith((f"{MEMORY}/", ".bmad/"))]
+        return worktree.names(self.root)
 
     @cached_property
     def files(self) -> Names:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bmad_plus.base import files, git, links
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.places import MEMORY
 from bmad_plus.base.text import inline, to_lf
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.notes.named_paths import NamedPath, is_glob
@@ -19,6 +20,7 @@ from bmad_plus.workflows.code.repository import Names, Repository
 
 _DAYS_BACK_IF_UNDATED = 365
 _LARGEST_COMPARED = files.MIB
+_NO_CODE = (f"{MEMORY}/", ".bmad/", ".agents/skills/pack-memory/")  # as in "see decisions.md"
 _IDENTIFIERS_NAMED = 3
 
 
@@ -76,6 +78,8 @@ class Resolver:
             path = repository.files.meant_by(name, entry.source_file)
             if path is None and (repository.is_folder(name) or (is_listed and repository.holds(name))):
                 path = name
+            if not is_listed and f"{path or name}/".startswith(_NO_CODE):
+                continue
             if path and repository.holds(path):
                 found.paths.append(NamedPath(path, is_listed))
             elif _can_drift(entry):
