@@ -112,10 +112,24 @@ def test_gemini_gets_the_brief_again_after_each_compression_in_its_transcript():
     assert prompt_after("gemini", "Done.") == ""
 
 
-def test_gemini_gets_a_prompts_note_again_after_a_resume_has_dropped_it():
+@pytest.fixture
+def lesson_outside_the_brief():
     newer = (f"### 2021-03-04 — Margin rule {number}\nKeep it even.\n" for number in range(400))
     note("lessons.md", "".join([OLD_LESSON, *newer]))
     write("purge.sql")
+
+
+def test_a_restored_brief_does_not_displace_the_notes_of_the_file_that_was_read(lesson_outside_the_brief):
+    hook("start", "copilot", sessionId="s", trigger="auto")
+    text = json.loads(hook("file", "copilot", sessionId="s", toolArgs={"path": "purge.sql"}))[
+        "additionalContext"
+    ]
+    assert "Memory brief" in text
+    assert "vacuum" in text
+    assert len(text.encode()) < 9500
+
+
+def test_gemini_gets_a_prompts_note_again_after_a_resume_has_dropped_it(lesson_outside_the_brief):
     for source in ("startup", "resume"):
         assert "vacuum" not in hook("start", "gemini-cli", session_id="s", source=source)
         assert "vacuum" in hook("prompt", "gemini-cli", session_id="s", prompt="Shorten purge.sql")

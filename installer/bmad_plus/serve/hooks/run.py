@@ -83,7 +83,12 @@ class _Call:
 
     def later(self) -> str:
         self._notice_compression()
-        return self._brief() if self._shown.release(BRIEF_IS_OWED) else self._notes()
+        if not self._shown.release(BRIEF_IS_OWED):
+            return self._notes()
+        brief = self._brief()
+        with suppress(TooSlowError):  # an edit may come next, so this file's notes cannot wait
+            return "\n".join(filter(None, (brief, self._notes())))
+        return brief
 
     def _notice_compression(self) -> None:
         if self._host != hosts.GEMINI or not self._told.session:
