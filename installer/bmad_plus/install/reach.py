@@ -20,7 +20,8 @@ def check(root: Path, path: str, cleared: Collection[str] = ()) -> None:
     """
     name = PurePosixPath(path).parent if is_skill_folder(path) else PurePosixPath(path)
     try:
-        links.check(root / name)
+        if str(name.parent) not in cleared or links.is_link(root / name):
+            links.check(root / name)
     except UntrustedLinkError as error:
         raise OutOfReachError(str(error)) from None
     for part in (*reversed(name.parents[:-1]), name):

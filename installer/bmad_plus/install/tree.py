@@ -26,6 +26,7 @@ class Tree:
         self.empty_folders: list[str] = []  # to be made, though they get no file
         self._names: dict[str, str] = {}
         self._first_names: dict[Path, str] = {}
+        self._real_folders: dict[str, Path] = {}
         self._on_disk: dict[str, State] = {}
         self._stamps: dict[str, object] = {}
         self._cleared: set[str] = set()
@@ -35,8 +36,12 @@ class Tree:
     def name(self, path: str) -> str:
         """One name for all the paths that links lead to the same file."""
         if path not in self._names:
-            place = self.root / path
-            resolved = files.real(place.parent) / place.name if is_skill_folder(path) else files.real(place)
+            folder, _, leaf = path.rpartition("/")
+            if folder not in self._real_folders:
+                self._real_folders[folder] = files.real(self.root / folder)
+            resolved = self._real_folders[folder] / leaf
+            if os.path.lexists(resolved) and not is_skill_folder(path):
+                resolved = files.real(resolved)
             self._names[path] = self._first_names.setdefault(resolved, path)
         return self._names[path]
 
