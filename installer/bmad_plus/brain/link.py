@@ -11,28 +11,28 @@ from bmad_plus.brain import detect, home, local
 from bmad_plus.brain.detect import LINK, OPT_OUT, Brain
 
 
-class Choice(NamedTuple):
+class BrainChoice(NamedTuple):
     """A brain, or none. A reinstall detects again unless the user made the choice."""
 
     brain: Brain | None
     is_users: bool
 
 
-def default_choice(workspace: Workspace) -> Choice:
+def default_choice(workspace: Workspace) -> BrainChoice:
     if detect.has_opted_out(workspace):
-        return Choice(None, True)
+        return BrainChoice(None, True)
     earlier = detect.read_link(workspace)
     if earlier.get("chosen") and not git.tracks(workspace.root / LINK):
         if brain := detect.linked(workspace):
-            return Choice(brain._replace(reason="you chose it earlier"), True)
+            return BrainChoice(brain._replace(reason="you chose it earlier"), True)
         raise BmadError(  # it may be on a disk that is not mounted
             f"The brain that you chose, {earlier.get('linked_brain')}, is not there now. "
             "The link is kept; `bmad-plus brain link` changes it."
         )
-    return Choice(detect.detect(workspace), False)
+    return BrainChoice(detect.detect(workspace), False)
 
 
-def wanted_files(workspace: Workspace, choice: Choice) -> dict[str, bytes | None]:
+def wanted_files(workspace: Workspace, choice: BrainChoice) -> dict[str, bytes | None]:
     """The project's files that record the choice; None for one that must not exist."""
     opt_out = local.own_name(workspace.root, OPT_OUT)
     if choice.brain is None and not links.is_trusted(workspace.memory):

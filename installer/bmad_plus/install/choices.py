@@ -33,7 +33,7 @@ class Request(NamedTuple):
     hooks: bool | None = None
     mcp: bool | None = None
     merge_driver: bool | None = None
-    brain: link.Choice | None = None
+    brain: link.BrainChoice | None = None
     identity: Identity = Identity()
     sources: tuple[str, ...] = ()  # for a new config.yaml, from the project's root
     layout: "NoteLayout | None" = None

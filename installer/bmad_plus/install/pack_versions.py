@@ -15,7 +15,7 @@ from bmad_plus.install.pack_changes import Arrival
 from bmad_plus.packs import discovery, listing, load, origins, renames, review
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
-from bmad_plus.packs.listing import Listing
+from bmad_plus.packs.listing import SourceListing
 from bmad_plus.packs.load import LoadedPack
 from bmad_plus.packs.origins import Address
 from bmad_plus.packs.pack import SKILLS, Pack, Questioning
@@ -34,7 +34,7 @@ class PackVersion(NamedTuple):
 
 class OpenedSource(NamedTuple):
     address: Address
-    listing: Listing
+    listing: SourceListing
     offered: list[Offer]
 
 

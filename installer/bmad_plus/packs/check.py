@@ -6,7 +6,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.packs import discovery, listing, load, mentions, review, skill
 from bmad_plus.packs.pack import Questioning
 from bmad_plus.packs.review import PackReview
-from bmad_plus.packs.rules import Flaw, PackFlaw
+from bmad_plus.packs.rules import FlawKind, PackFlaw
 
 
 def check(folder: Path, questioning: Questioning) -> list[PackReview]:
@@ -22,7 +22,8 @@ def check(folder: Path, questioning: Questioning) -> list[PackReview]:
         loaded = load.load(listed, offer, str(folder), True, questioning)
         seen = review.review(loaded, None, names, names)
         dead = [
-            PackFlaw(Flaw.DEAD_LINK, page, (line, to)) for page, line, to in mentions.dead_links(seen.pack)
+            PackFlaw(FlawKind.DEAD_LINK, page, (line, to))
+            for page, line, to in mentions.dead_links(seen.pack)
         ]
         reviews.append(seen._replace(flaws=[*seen.flaws, *dead]))
     return reviews

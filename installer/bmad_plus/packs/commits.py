@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.packs import listing, origins
-from bmad_plus.packs.listing import ItemKind, ListedItem, Listing
+from bmad_plus.packs.listing import ItemKind, ListedItem, SourceListing
 from bmad_plus.packs.origins import Address
 from bmad_plus.packs.transport import GitFailedError, ScratchRepository
 
@@ -17,7 +17,7 @@ _FETCHED = "refs/fetched"
 _MOST_NAMED = 8
 
 
-def of_repository(repository: ScratchRepository, address: Address, prefix: str = "") -> Listing:
+def of_repository(repository: ScratchRepository, address: Address, prefix: str = "") -> SourceListing:
     """With a prefix, only that folder of the repository is listed."""
     url = address.private_url or address.location
     try:
@@ -106,7 +106,7 @@ def _resolve(repository: ScratchRepository, name: str) -> str | None:
         return None
 
 
-def _list(repository: ScratchRepository, commit: str, prefix: str, location: str) -> Listing:
+def _list(repository: ScratchRepository, commit: str, prefix: str, location: str) -> SourceListing:
     items, hashes = {}, {}
     start = f"{prefix}/" if prefix else ""
     for line in os.fsdecode(repository.run("ls-tree", "-r", "-l", "-z", commit)).split("\0")[:-1]:
@@ -119,7 +119,7 @@ def _list(repository: ScratchRepository, commit: str, prefix: str, location: str
             hashes[path] = hash
     if len(items) > listing.MOST_LISTED:
         raise listing.too_many(location)
-    return Listing(items, lambda paths: _blobs(repository, [hashes[path] for path in paths]))
+    return SourceListing(items, lambda paths: _blobs(repository, [hashes[path] for path in paths]))
 
 
 def _blobs(repository: ScratchRepository, hashes: list[str]) -> list[bytes]:

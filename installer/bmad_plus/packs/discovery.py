@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.packs import skill
-from bmad_plus.packs.listing import Listing
+from bmad_plus.packs.listing import SourceListing
 
 CONFIGS = ("copier.yml", "copier.yaml")
 EVERY = "*"
@@ -36,7 +36,7 @@ class Offer(NamedTuple):
         )
 
 
-def offers(listing: Listing, source_name: str, within: str = "") -> list[Offer]:
+def offers(listing: SourceListing, source_name: str, within: str = "") -> list[Offer]:
     """Those that a plugin file lists come first. A skill that is there twice is offered once."""
     folders = [f for f in _pack_folders(listing, within) if not _is_decoy(f.removeprefix(within))]
     listed = _listed_folders(listing)
@@ -49,7 +49,7 @@ def offers(listing: Listing, source_name: str, within: str = "") -> list[Offer]:
     return list(found.values())
 
 
-def require_offers(listing: Listing, source_name: str, location: str) -> list[Offer]:
+def require_offers(listing: SourceListing, source_name: str, location: str) -> list[Offer]:
     found = offers(listing, source_name, listing.within)
     if not found:
         place = inline(posixpath.join(location, listing.within).rstrip("/"))
@@ -59,7 +59,7 @@ def require_offers(listing: Listing, source_name: str, location: str) -> list[Of
     return found
 
 
-def offer_at(listing: Listing, folder: str, source_name: str) -> Offer | None:
+def offer_at(listing: SourceListing, folder: str, source_name: str) -> Offer | None:
     is_template = _has_any(listing, folder, CONFIGS)
     paths = (posixpath.join(folder, name) for name in (_TEMPLATE_ENTRIES if is_template else [skill.ENTRY]))
     entry = next(filter(listing.has_file, paths), None)
@@ -72,11 +72,11 @@ def offer_at(listing: Listing, folder: str, source_name: str) -> Offer | None:
     return Offer(folder, folder_name, name, declared, front.get("description", ""), is_template)
 
 
-def _has_any(listing: Listing, folder: str, names: Sequence[str]) -> bool:
+def _has_any(listing: SourceListing, folder: str, names: Sequence[str]) -> bool:
     return any(listing.has_file(posixpath.join(folder, name)) for name in names)
 
 
-def _pack_folders(listing: Listing, within: str) -> list[str]:
+def _pack_folders(listing: SourceListing, within: str) -> list[str]:
     """What lies inside a pack is a part of it, except for `skills/` beside a skill at the top."""
     marks = [path for path in listing.items if posixpath.basename(path) in (skill.ENTRY, *CONFIGS)]
     marked = {posixpath.dirname(path) for path in marks if listing.has_file(path) and _is_in(path, [within])}
@@ -104,7 +104,7 @@ def _is_decoy(folder: str) -> bool:
     return not (_NEVER.isdisjoint(parts) and _NOT_ABOVE_SKILLS.isdisjoint(above))
 
 
-def _listed_folders(listing: Listing) -> list[str]:
+def _listed_folders(listing: SourceListing) -> list[str]:
     market = _read_json(listing, ".claude-plugin/marketplace.json").get("plugins")
     plugins = [
         _read_json(listing, ".claude-plugin/plugin.json"),
@@ -120,7 +120,7 @@ def _listed_folders(listing: Listing) -> list[str]:
     return folders
 
 
-def _read_json(listing: Listing, path: str) -> dict[str, Any]:
+def _read_json(listing: SourceListing, path: str) -> dict[str, Any]:
     try:
         value = json.loads(listing.small_text(path))
     except (ValueError, RecursionError):

@@ -7,7 +7,7 @@ from pathlib import Path
 from bmad_plus.base import git
 from bmad_plus.base.errors import BmadError
 from bmad_plus.packs import listing
-from bmad_plus.packs.listing import Listing
+from bmad_plus.packs.listing import SourceListing
 from bmad_plus.packs.origins import Address
 
 _BUNDLE_HEADS = (b"# v2 git bundle", b"# v3 git bundle")
@@ -17,9 +17,9 @@ class Fetcher(ExitStack):
     def __init__(self, env: Mapping[str, str], can_ask: bool) -> None:
         super().__init__()
         self._env, self.can_ask = env, can_ask
-        self._opened: dict[Address, Listing | BmadError] = {}
+        self._opened: dict[Address, SourceListing | BmadError] = {}
 
-    def open(self, address: Address) -> Listing:
+    def open(self, address: Address) -> SourceListing:
         if address not in self._opened:
             try:
                 self._opened[address] = self._open(address)
@@ -30,7 +30,7 @@ class Fetcher(ExitStack):
             raise opened
         return opened
 
-    def _open(self, address: Address) -> Listing:
+    def _open(self, address: Address) -> SourceListing:
         place = Path(address.location)
         if not address.is_local or is_packed_repository(place):
             return self._from_git(address)
@@ -47,7 +47,7 @@ class Fetcher(ExitStack):
             )
         return self._from_git(address._replace(location=str(top)), prefix)
 
-    def _from_git(self, address: Address, prefix: str = "") -> Listing:
+    def _from_git(self, address: Address, prefix: str = "") -> SourceListing:
         import tempfile
 
         from bmad_plus.packs import commits, transport

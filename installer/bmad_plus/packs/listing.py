@@ -36,7 +36,7 @@ class ListedItem(NamedTuple):
     is_executable: bool = False
 
 
-class Listing(NamedTuple):
+class SourceListing(NamedTuple):
     items: dict[str, ListedItem]
     read: Callable[[list[str]], list[bytes]]  # for a link, its target
     commit: str = ""
@@ -69,7 +69,7 @@ def too_many(source: object) -> BmadError:
     return BmadError(f"{source} is over the limit of {MOST_LISTED:,} files. Name the pack's own folder.")
 
 
-def of_folder(root: Path) -> Listing:
+def of_folder(root: Path) -> SourceListing:
     """No link is followed."""
     items: dict[str, ListedItem] = {}
     pending = [("", False)]
@@ -92,7 +92,7 @@ def of_folder(root: Path) -> Listing:
             return os.fsencode(links.target_of(root / path))
         return (root / path).read_bytes()
 
-    return Listing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
+    return SourceListing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
 
 
 def _item(info: os.stat_result) -> ListedItem:
@@ -101,7 +101,7 @@ def _item(info: os.stat_result) -> ListedItem:
     return ListedItem(ItemKind.FILE, info.st_size, bool(info.st_mode & stat.S_IXUSR))
 
 
-def take(listing: Listing, folder: str) -> Taken:
+def take(listing: SourceListing, folder: str) -> Taken:
     """One folder's files. A link counts only if it leads to a file or a folder inside it."""
     prefix = f"{folder}/" if folder else ""
     items = {

@@ -9,7 +9,7 @@ from bmad_plus.formats import blocks
 from bmad_plus.packs import listing as listings
 from bmad_plus.packs import skill
 from bmad_plus.packs.discovery import Offer
-from bmad_plus.packs.listing import ItemKind, Listing, Taken
+from bmad_plus.packs.listing import ItemKind, SourceListing, Taken
 from bmad_plus.packs.pack import Pack, PackFile, Provenance, Questioning, below
 
 if TYPE_CHECKING:
@@ -28,7 +28,9 @@ class LoadedPack(NamedTuple):
     questions: list[str]
 
 
-def load(listing: Listing, offer: Offer, origin: str, is_local: bool, questioning: Questioning) -> LoadedPack:
+def load(
+    listing: SourceListing, offer: Offer, origin: str, is_local: bool, questioning: Questioning
+) -> LoadedPack:
     taken = listings.take(listing, offer.folder)
     provenance = Provenance(
         is_local=is_local,
@@ -49,7 +51,7 @@ def load(listing: Listing, offer: Offer, origin: str, is_local: bool, questionin
     return loaded
 
 
-def _licence_file(listing: Listing, folder: str) -> tuple[str, str] | None:
+def _licence_file(listing: SourceListing, folder: str) -> tuple[str, str] | None:
     named = [path for path in listing.items if posixpath.basename(path).lower().startswith(_LICENCE_NAMES)]
     for place in (folder, posixpath.join(folder, "skill"), ""):
         for path in named:

@@ -11,11 +11,11 @@ from bmad_plus.packs import hidden, mentions, rules, skill
 from bmad_plus.packs.listing import ItemKind
 from bmad_plus.packs.load import INSTRUCTIONS, LoadedPack
 from bmad_plus.packs.pack import Pack, PackFile
-from bmad_plus.packs.rules import Flaw, PackFlaw
+from bmad_plus.packs.rules import FlawKind, PackFlaw
 
 _SCRIPTS = tuple(".sh .bash .zsh .fish .py .js .mjs .cjs .ts .rb .pl .php .lua .ps1 .bat .cmd .exe".split())
 _PROSE = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst", ".prompt")
-_LEFT_OUT = {ItemKind.LINK: Flaw.LINK_LEFT_OUT, ItemKind.SUBMODULE: Flaw.SUBMODULE_LEFT_OUT}
+_LEFT_OUT = {ItemKind.LINK: FlawKind.LINK_LEFT_OUT, ItemKind.SUBMODULE: FlawKind.SUBMODULE_LEFT_OUT}
 _LARGE_FILE_POINTER = b"version https://git-lfs.github.com/spec/"
 _LONGEST_LICENCE = 70
 
@@ -40,12 +40,12 @@ def review(
     ]
     flaws = list(_hidden_text(pack))
     flaws += [
-        PackFlaw(_LEFT_OUT.get(kind, Flaw.FILE_LEFT_OUT), path) for path, kind in loaded.left_out.items()
+        PackFlaw(_LEFT_OUT.get(kind, FlawKind.FILE_LEFT_OUT), path) for path, kind in loaded.left_out.items()
     ]
     folder = loaded.offer.folder_name
     for name, page in mentions.siblings(pack, offered).items():
         if name not in present and name != folder:
-            flaws.append(PackFlaw(Flaw.SIBLING_MISSING, page, (name,)))
+            flaws.append(PackFlaw(FlawKind.SIBLING_MISSING, page, (name,)))
     if pack.files:
         flaws += rules.broken_by(skill.entry_text(pack), pack.skill if loaded.offer.is_template else folder)
     return PackReview(pack, earlier, scripts, _licence(loaded), [*flaws, *_odd_files(pack)])
@@ -69,7 +69,7 @@ def _hidden_text(pack: Pack) -> Iterator[PackFlaw]:
     ]
     for path, text in texts:
         if found := hidden.first_and_count(text):
-            yield PackFlaw(Flaw.HIDDEN_TEXT, path, found)
+            yield PackFlaw(FlawKind.HIDDEN_TEXT, path, found)
 
 
 def _as_read(path: str, file: PackFile) -> str:
@@ -83,9 +83,9 @@ def _odd_files(pack: Pack) -> Iterator[PackFlaw]:
     spellings = Counter(path.casefold() for path in pack.files)
     for path, file in pack.files.items():
         if spellings[path.casefold()] > 1:
-            yield PackFlaw(Flaw.SAME_BUT_FOR_CASE, path)
+            yield PackFlaw(FlawKind.SAME_BUT_FOR_CASE, path)
         if (file.data or b"").startswith(_LARGE_FILE_POINTER):
-            yield PackFlaw(Flaw.LARGE_FILE_POINTER, path)
+            yield PackFlaw(FlawKind.LARGE_FILE_POINTER, path)
 
 
 def _licence(loaded: LoadedPack) -> str:

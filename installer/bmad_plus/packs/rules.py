@@ -23,7 +23,7 @@ _PLAIN_LINE = re.compile(
 )
 
 
-class Flaw(Enum):
+class FlawKind(Enum):
     NO_FRONT_MATTER = auto()
     BAD_YAML = auto()
     KEY_MISSING = auto()
@@ -44,7 +44,7 @@ class Flaw(Enum):
 
 
 class PackFlaw(NamedTuple):
-    flaw: Flaw
+    flaw: FlawKind
     path: str
     facts: tuple[object, ...] = ()
 
@@ -52,15 +52,15 @@ class PackFlaw(NamedTuple):
 def broken_by(text: str, folder: str) -> Iterator[PackFlaw]:
     found = _FRONT_MATTER.match(text)
     if found is None:
-        yield _flaw(Flaw.NO_FRONT_MATTER)
+        yield _flaw(FlawKind.NO_FRONT_MATTER)
         return
     try:
         values = _values(found[1])
     except UnreadableError as error:
-        yield _flaw(Flaw.BAD_YAML, error)
+        yield _flaw(FlawKind.BAD_YAML, error)
         return
     yield from (
-        _flaw(Flaw.KEY_MISSING, key) for key in ("name", "description") if values.get(key) in (None, "")
+        _flaw(FlawKind.KEY_MISSING, key) for key in ("name", "description") if values.get(key) in (None, "")
     )
     for key, value in values.items():
         if value not in (None, "") and (flaw := _flaw_of(key, value, folder)):
@@ -83,19 +83,19 @@ def _flaw_of(key: str, value: Any, folder: str) -> PackFlaw | None:
         is_flat = isinstance(value, dict) and not any(
             isinstance(item, dict | list) for item in value.values()
         )
-        return None if is_flat else _flaw(Flaw.BAD_METADATA)
+        return None if is_flat else _flaw(FlawKind.BAD_METADATA)
     if key not in _TEXT_KEYS:
-        return _flaw(Flaw.KEY_UNKNOWN, key)
+        return _flaw(FlawKind.KEY_UNKNOWN, key)
     if not isinstance(value, str):
-        return _flaw(Flaw.NOT_TEXT, key)
+        return _flaw(FlawKind.NOT_TEXT, key)
     if key in _LONGEST and len(value) > _LONGEST[key]:
-        return _flaw(Flaw.TOO_LONG, key, len(value), _LONGEST[key])
+        return _flaw(FlawKind.TOO_LONG, key, len(value), _LONGEST[key])
     if key == "name" and not skill.is_valid_name(value):
-        return _flaw(Flaw.BAD_NAME, value)
+        return _flaw(FlawKind.BAD_NAME, value)
     if key == "name" and value != folder:
-        return _flaw(Flaw.NAME_UNLIKE_FOLDER, value, folder)
+        return _flaw(FlawKind.NAME_UNLIKE_FOLDER, value, folder)
     return None
 
 
-def _flaw(flaw: Flaw, *facts: object) -> PackFlaw:
+def _flaw(flaw: FlawKind, *facts: object) -> PackFlaw:
     return PackFlaw(flaw, skill.ENTRY, facts)

@@ -5,16 +5,16 @@ import click
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import Brain
-from bmad_plus.brain.link import Choice
+from bmad_plus.brain.link import BrainChoice
 from bmad_plus.cli.ui.console import Console, tilde
 
 
-def chosen_brain(workspace: Workspace, path: str | None, no_brain: bool) -> Choice | None:
+def chosen_brain(workspace: Workspace, path: str | None, no_brain: bool) -> BrainChoice | None:
     if path is not None and no_brain:
         raise click.UsageError("Name a brain or give --no-brain, not both.")
     if path is not None:
-        return Choice(detect.named(workspace, path), True)
-    return Choice(None, True) if no_brain else None
+        return BrainChoice(detect.named(workspace, path), True)
+    return BrainChoice(None, True) if no_brain else None
 
 
 def say_brain(console: Console, workspace: Workspace, brain: Brain | None) -> None:

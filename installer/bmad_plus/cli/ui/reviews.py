@@ -5,27 +5,27 @@ from bmad_plus.cli.ui.console import Console
 from bmad_plus.packs import skill
 from bmad_plus.packs.pack import Pack
 from bmad_plus.packs.review import PackReview
-from bmad_plus.packs.rules import Flaw, PackFlaw
+from bmad_plus.packs.rules import FlawKind, PackFlaw
 
 _SHORT_COMMIT = 10
 _FLAWS = {
-    Flaw.NO_FRONT_MATTER: "has no front matter, so some assistants will not list the skill",
-    Flaw.BAD_YAML: "may not load in every assistant. {0}",
-    Flaw.KEY_MISSING: "has no {0} in its front matter, so some assistants will not list the skill",
-    Flaw.KEY_UNKNOWN: "has the key '{0}', which the Agent Skills format does not know",
-    Flaw.NOT_TEXT: "has a {0} that is not text",
-    Flaw.TOO_LONG: "has a {0} of {1:,} characters, over the limit of {2:,}",
-    Flaw.BAD_NAME: "has the name '{0}'; a name is at most 64 of a-z, 0-9 and single hyphens",
-    Flaw.NAME_UNLIKE_FOLDER: "has the name '{0}', unlike its folder '{1}'; it is installed as '{0}'",
-    Flaw.BAD_METADATA: "has metadata that is not a flat table of text",
-    Flaw.DEAD_LINK: "has a dead link on line {0}, to {1}",
-    Flaw.HIDDEN_TEXT: "has invisible or bidirectional characters: {2} in all, the first on line {0} ({1})",
-    Flaw.SIBLING_MISSING: "needs the skill '{0}', which is missing",
-    Flaw.LINK_LEFT_OUT: "is left out: it is a link to nothing inside the pack's folder",
-    Flaw.SUBMODULE_LEFT_OUT: "is left out: it is a submodule",
-    Flaw.FILE_LEFT_OUT: "is left out: it is no file of the skill, and no Markdown seed",
-    Flaw.LARGE_FILE_POINTER: "is only a Git LFS pointer, since no filter is run",
-    Flaw.SAME_BUT_FOR_CASE: "differs from another file only by case, which macOS and Windows cannot keep",
+    FlawKind.NO_FRONT_MATTER: "has no front matter, so some assistants will not list the skill",
+    FlawKind.BAD_YAML: "may not load in every assistant. {0}",
+    FlawKind.KEY_MISSING: "has no {0} in its front matter, so some assistants will not list the skill",
+    FlawKind.KEY_UNKNOWN: "has the key '{0}', which the Agent Skills format does not know",
+    FlawKind.NOT_TEXT: "has a {0} that is not text",
+    FlawKind.TOO_LONG: "has a {0} of {1:,} characters, over the limit of {2:,}",
+    FlawKind.BAD_NAME: "has the name '{0}'; a name is at most 64 of a-z, 0-9 and single hyphens",
+    FlawKind.NAME_UNLIKE_FOLDER: "has the name '{0}', unlike its folder '{1}'; it is installed as '{0}'",
+    FlawKind.BAD_METADATA: "has metadata that is not a flat table of text",
+    FlawKind.DEAD_LINK: "has a dead link on line {0}, to {1}",
+    FlawKind.HIDDEN_TEXT: "has invisible or bidirectional characters: {2} in all, the first on line {0} ({1})",
+    FlawKind.SIBLING_MISSING: "needs the skill '{0}', which is missing",
+    FlawKind.LINK_LEFT_OUT: "is left out: it is a link to nothing inside the pack's folder",
+    FlawKind.SUBMODULE_LEFT_OUT: "is left out: it is a submodule",
+    FlawKind.FILE_LEFT_OUT: "is left out: it is no file of the skill, and no Markdown seed",
+    FlawKind.LARGE_FILE_POINTER: "is only a Git LFS pointer, since no filter is run",
+    FlawKind.SAME_BUT_FOR_CASE: "differs from another file only by case, which macOS and Windows cannot keep",
 }
 
 
@@ -84,7 +84,7 @@ def show(console: Console, review: PackReview) -> None:
         for line in pack.instructions.splitlines():
             _row(console, "instructs", line)
     for flaw in review.flaws:
-        _row(console, "warning", worded(flaw), "red" if flaw.flaw is Flaw.HIDDEN_TEXT else "yellow")
+        _row(console, "warning", worded(flaw), "red" if flaw.flaw is FlawKind.HIDDEN_TEXT else "yellow")
 
 
 def _row(console: Console, label: str, text: str, style: str = "") -> None:

@@ -69,11 +69,11 @@ def complete_brain(console: Console, workspace: Workspace, request: Request) -> 
     return request._replace(brain=choice, identity=home.Identity(name, language))
 
 
-def _ask_brain(console: Console, workspace: Workspace) -> link.Choice:
+def _ask_brain(console: Console, workspace: Workspace) -> link.BrainChoice:
     found = list(detect.candidates(workspace))
-    default = link.Choice(None, False)
+    default = link.BrainChoice(None, False)
     with suppress(BmadError):  # with no home folder, there can be no global brain
-        default = link.Choice(detect.detect(workspace), False)
+        default = link.BrainChoice(detect.detect(workspace), False)
         if not any(detect.is_at_home(workspace, brain) for brain in found):
             found.append(Brain(detect.global_path(workspace), GLOBAL, "you chose it"))
     try:
@@ -85,12 +85,14 @@ def _ask_brain(console: Console, workspace: Workspace) -> link.Choice:
         console.say(f"Found {tilde(workspace, default.brain.path)}: {default.brain.reason}.")
     elif not default.is_users:
         console.say("No brain was found.")
-    choices: dict[str, link.Choice | None] = {_label(workspace, default.brain): default}
+    choices: dict[str, link.BrainChoice | None] = {_label(workspace, default.brain): default}
     for brain in found:
-        choices.setdefault(_label(workspace, brain), link.Choice(brain._replace(reason="you chose it"), True))
+        choices.setdefault(
+            _label(workspace, brain), link.BrainChoice(brain._replace(reason="you chose it"), True)
+        )
     choices["Another folder"] = None
-    choices.setdefault(_label(workspace, None), link.Choice(None, True))
-    return prompts.select("Brain", choices) or link.Choice(
+    choices.setdefault(_label(workspace, None), link.BrainChoice(None, True))
+    return prompts.select("Brain", choices) or link.BrainChoice(
         detect.named(workspace, prompts.folder("Folder (tab completes)")), True
     )
 

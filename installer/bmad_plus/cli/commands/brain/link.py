@@ -4,7 +4,7 @@ import click
 
 from bmad_plus.brain import detect
 from bmad_plus.brain.home import Identity
-from bmad_plus.brain.link import Choice
+from bmad_plus.brain.link import BrainChoice
 from bmad_plus.cli.ui import options, outcomes, setup_options, wizard
 from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console
@@ -35,7 +35,7 @@ def link(
     request = Request(brain=chosen_brain(workspace, path, no_brain), identity=Identity(name, lang))
     if console.can_ask and not yes:
         request = wizard.complete_brain(console, workspace, request)
-    request = request._replace(brain=request.brain or Choice(detect.detect(workspace), False))
+    request = request._replace(brain=request.brain or BrainChoice(detect.detect(workspace), False))
     outcome = operations.link_brain(workspace, request, dry_run)
     if dry_run:
         console.say("Would change:", "bold")
