@@ -19,7 +19,7 @@ _FLAWS = {
     FlawKind.NAME_UNLIKE_FOLDER: "has the name '{0}', unlike its folder '{1}'; it is installed as '{0}'",
     FlawKind.BAD_METADATA: "has metadata that is not a flat table of text",
     FlawKind.DEAD_LINK: "has a dead link on line {0}, to {1}",
-    FlawKind.HIDDEN_TEXT: "has invisible or bidirectional characters: {2} in all, the first on line {0} ({1})",
+    FlawKind.HIDDEN_TEXT: "has invisible or bidirectional characters: {2} in all, from line {0} ({1})",
     FlawKind.SIBLING_MISSING: "needs the skill '{0}', which is missing",
     FlawKind.LINK_LEFT_OUT: "is left out: it is a link to nothing inside the pack's folder",
     FlawKind.SUBMODULE_LEFT_OUT: "is left out: it is a submodule",
