@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.consolidate import Proposal
     from bmad_plus.workflows.drafts import Draft
     from bmad_plus.workflows.edit.entries import Edited, Opened
-    from bmad_plus.workflows.edit.request import Request
+    from bmad_plus.workflows.edit.request import Correction
     from bmad_plus.workflows.export import Export
     from bmad_plus.workflows.handoff import Report, Written
     from bmad_plus.workflows.health import Health
@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.promote import Promotion
     from bmad_plus.workflows.redact.plan import Redaction
     from bmad_plus.workflows.sources import Described
-    from bmad_plus.workflows.steps.listing import OpenStep
 
 
 def _has_chosen_a_model() -> bool:
@@ -190,13 +189,6 @@ class Memory:
             handoff = timeline.last_handoff(catalogue)
         return handoff.entry if handoff else None
 
-    def open_steps(self) -> list[OpenStep]:
-        """This branch's steps, the other branches', and then the questions."""
-        from bmad_plus.workflows.steps import listing
-
-        with self._open() as catalogue:
-            return listing.everything(catalogue)
-
     def overview(self) -> Overview:
         from bmad_plus.workflows import overview
 
@@ -232,7 +224,7 @@ class Memory:
             entry, is_done_now = restore(catalogue, wanted)
             return _with_paths(catalogue, [entry])[0], is_done_now
 
-    def edit(self, wanted: str, request: Request, dry_run: bool = False) -> Edited:
+    def edit(self, wanted: str, request: Correction, dry_run: bool = False) -> Edited:
         from bmad_plus.workflows.code import anchors
         from bmad_plus.workflows.edit import entries
 

@@ -121,7 +121,7 @@ def test_a_shallow_clone_names_no_wrong_author(tmp_path):
 
 def test_the_door_lists_what_is_open():
     file = work("Refunds", "--question", "Who is paged?", branch="pay")["file"]
-    listed = Memory(open_workspace(None).project()).open_steps()
+    listed = Memory(open_workspace(None).project()).overview().steps
     assert [(one.kind, one.text, one.branch, one.author, one.is_here) for one in listed] == [
         ("step", "Refunds", "pay", "Test", True),
         ("step", "Plan", "main", "Test", False),

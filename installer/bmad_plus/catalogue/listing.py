@@ -58,7 +58,7 @@ class Trouble(NamedTuple):
         return inline(" ".join(filter(None, parts)))
 
 
-class Listing:
+class FoundFiles:
     def __init__(self, workspace: Workspace, scope: Scope) -> None:
         # A file that two sources hold is read by the one that names it more closely.
         sources = [source for part in Part for source in sorted(scope.get(part, ()), key=_closest_first)]

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue.listing import Listing, Trouble, TroubleKind
+from bmad_plus.catalogue.listing import FoundFiles, Trouble, TroubleKind
 from bmad_plus.catalogue.schema import DamagedError
 from bmad_plus.catalogue.sources import Part, Scope
 from bmad_plus.notes.entry import Level
@@ -21,7 +21,7 @@ def among(values: Iterable[str]) -> str:
 def refresh(connection: sqlite3.Connection, workspace: Workspace, scope: Scope) -> list[Trouble]:
     """Returns what is wrong with the files."""
     started = time.time_ns()
-    listing = Listing(workspace, scope)
+    listing = FoundFiles(workspace, scope)
     present = {(file.source.part.value, os.fsencode(file.name)): file for file in listing.files}
     stored = connection.execute(f"SELECT part, name, stamp FROM files WHERE part IN {among(scope)}")
     stamps = {(part, name): stamp for part, name, stamp in stored}

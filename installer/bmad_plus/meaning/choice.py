@@ -15,7 +15,7 @@ _KEY = "model"
 _DIGEST_LENGTH = 16
 
 
-class Choice(NamedTuple):
+class ChosenModel(NamedTuple):
     name: str  # on the hub, or the folder's path
     folder: str
     digest: str  # of the model's files, which its vectors are filed under
@@ -30,21 +30,21 @@ class Choice(NamedTuple):
         return found
 
 
-def of(name: str, model: Model, baseline: float) -> Choice:
-    return Choice(name, str(model.folder), _digest(model), _stamp(model), baseline)
+def of(name: str, model: Model, baseline: float) -> ChosenModel:
+    return ChosenModel(name, str(model.folder), _digest(model), _stamp(model), baseline)
 
 
-def read() -> Choice | None:
+def read() -> ChosenModel | None:
     stored = preferences.read().get(_KEY)
     if not stored:
         return None
-    kinds = Choice.__annotations__
+    kinds = ChosenModel.__annotations__
     if not isinstance(stored, dict) or not all(isinstance(stored.get(key), kinds[key]) for key in kinds):
         raise BmadError(f'The "{_KEY}" in {preferences.path()} is not as `memory embed` writes it.')
-    return Choice(*(stored[key] for key in kinds))
+    return ChosenModel(*(stored[key] for key in kinds))
 
 
-def save(choice: Choice) -> None:
+def save(choice: ChosenModel) -> None:
     preferences.change(lambda values: values.update({_KEY: choice._asdict()}))
 
 

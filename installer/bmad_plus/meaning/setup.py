@@ -52,7 +52,7 @@ def plan(wanted: str | None) -> Plan:
     return Plan(wanted, download.folder, download if download.sizes else None)
 
 
-def apply(workspace: Workspace, planned: Plan) -> tuple[choice.Choice, "Encoder"]:
+def apply(workspace: Workspace, planned: Plan) -> tuple[choice.ChosenModel, "Encoder"]:
     from bmad_plus.meaning.encoder import Encoder
 
     if planned.download:

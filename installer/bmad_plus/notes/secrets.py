@@ -11,24 +11,24 @@ from bmad_plus.notes.entry import Entry
 _TITLE_LENGTH = 180
 
 
-class Secret(NamedTuple):
+class LikelySecret(NamedTuple):
     start: int
     end: int
     kind: str
 
 
-def _matches(text: str) -> Iterator[Secret]:
+def _matches(text: str) -> Iterator[LikelySecret]:
     # Offsets must hold in both texts, and this is the one letter whose lower case is longer.
     lowered = text.replace("İ", "I").lower()
     for start, end, kind in secret_shapes.find(text, lowered):
-        yield Secret(start, end, kind)
+        yield LikelySecret(start, end, kind)
     for start, end in secret_labels.find(text, lowered):
-        yield Secret(start, end, "password or key")
+        yield LikelySecret(start, end, "password or key")
 
 
-def find(text: str) -> list[Secret]:
+def find(text: str) -> list[LikelySecret]:
     """In the order of the text. Findings that overlap are one."""
-    found: list[Secret] = []
+    found: list[LikelySecret] = []
     for secret in sorted(_matches(text), key=lambda secret: secret.start):
         if found and secret.start < found[-1].end:
             found[-1] = found[-1]._replace(end=max(secret.end, found[-1].end))

@@ -20,7 +20,7 @@ from bmad_plus.memory import Memory
 from bmad_plus.serve import roots
 from bmad_plus.workflows import drafts
 from bmad_plus.workflows.brief import compose as briefs
-from bmad_plus.workflows.edit.request import Request
+from bmad_plus.workflows.edit.request import Correction
 
 _INSTRUCTIONS = (
     "The project's memory: decisions, lessons and session handoffs. Call brief at the start of a session, "
@@ -134,7 +134,7 @@ class _Tools:
         """Correct a note. Only what you give is replaced. For a changed mind, add with `supersedes`."""
         with self._project() as (memory, warnings):
             paths, words = (None if given is None else tuple(given) for given in (files, keywords))
-            request = Request(title, body, tuple((fields or {}).items()), paths, words, pin)
+            request = Correction(title, body, tuple((fields or {}).items()), paths, words, pin)
             if request.is_empty:
                 raise BmadError("Give what to change: title, body, fields, files, keywords or pin.")
             return _reply(replies.edited(memory.edit(entry, request)), warnings)

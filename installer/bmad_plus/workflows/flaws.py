@@ -19,7 +19,7 @@ _PLAIN_LINE = re.compile(
 _DAY = re.compile(r": (\d{4}-\d\d-\d\d)")
 
 
-class Flaw(NamedTuple):
+class FileFlaw(NamedTuple):
     line: int
     severity: Severity
     check: Check
@@ -27,9 +27,9 @@ class Flaw(NamedTuple):
     remedy: str
 
 
-def find(text: str) -> list[Flaw]:
+def find(text: str) -> list[FileFlaw]:
     markdown = scan(text)
-    checks: tuple[Callable[[str, Markdown], Iterator[Flaw]], ...] = (
+    checks: tuple[Callable[[str, Markdown], Iterator[FileFlaw]], ...] = (
         _conflicts,
         _secrets,
         _unclosed,
@@ -48,7 +48,7 @@ def yaml_problem(text: str, name: str) -> str | None:
     return None
 
 
-def _conflicts(text: str, markdown: Markdown) -> Iterator[Flaw]:
+def _conflicts(text: str, markdown: Markdown) -> Iterator[FileFlaw]:
     if "<<<<<<<" not in text and ">>>>>>>" not in text:
         return
     marked = [
@@ -59,10 +59,10 @@ def _conflicts(text: str, markdown: Markdown) -> Iterator[Flaw]:
     openings = [number for number in marked if markdown.lines[number].startswith("<")]
     for number in openings or marked[:1]:
         remedy = "Keep what both sides say, and remove the markers."
-        yield Flaw(number + 1, Severity.ERROR, Check.CONFLICT, "Git conflict markers.", remedy)
+        yield FileFlaw(number + 1, Severity.ERROR, Check.CONFLICT, "Git conflict markers.", remedy)
 
 
-def _secrets(text: str, _: Markdown) -> Iterator[Flaw]:
+def _secrets(text: str, _: Markdown) -> Iterator[FileFlaw]:
     found = secrets.find(text)
     breaks = [newline.start() for newline in re.finditer(r"\r\n?|\n", text)] if found else []
     for secret in found:
@@ -70,25 +70,25 @@ def _secrets(text: str, _: Markdown) -> Iterator[Flaw]:
             bisect_right(breaks, secret.start) + 1,
             "Erase it with `bmad-plus memory redact`, and revoke it if it was ever committed.",
         )
-        yield Flaw(line, Severity.ERROR, Check.SECRET, f"A likely secret ({secret.kind}).", remedy)
+        yield FileFlaw(line, Severity.ERROR, Check.SECRET, f"A likely secret ({secret.kind}).", remedy)
 
 
-def _unclosed(_: str, markdown: Markdown) -> Iterator[Flaw]:
+def _unclosed(_: str, markdown: Markdown) -> Iterator[FileFlaw]:
     for number in markdown.unclosed[:_UNCLOSED_SHOWN]:
         message = "A code fence or comment is never closed."
-        yield Flaw(number + 1, Severity.ERROR, Check.MALFORMED, message, "Close it.")
+        yield FileFlaw(number + 1, Severity.ERROR, Check.MALFORMED, message, "Close it.")
 
 
-def _front_matter(text: str, markdown: Markdown) -> Iterator[Flaw]:
+def _front_matter(text: str, markdown: Markdown) -> Iterator[FileFlaw]:
     if markdown.body_start and markdown.lines[0].startswith("---"):
         lines = markdown.lines[1 : markdown.body_start - 1]
         if not all(map(_is_plain, lines)) and (problem := yaml_problem("".join(lines), "The front matter")):
-            yield Flaw(
+            yield FileFlaw(
                 1, Severity.ADVICE, Check.MALFORMED, problem, "Mend it; values that hold ': ' need quotes."
             )
     elif re.match(r"---\s+[\w-]+:", text):
         message = f"The front matter is not closed within {files.describe_size(files.YAML_LIMIT)}."
-        yield Flaw(1, Severity.ERROR, Check.MALFORMED, message, "End it with a line of ---.")
+        yield FileFlaw(1, Severity.ERROR, Check.MALFORMED, message, "End it with a line of ---.")
 
 
 def _is_plain(line: str) -> bool:

@@ -10,7 +10,7 @@ from bmad_plus.notes.items import BULLET
 _CHECKBOX = re.compile(r"(?<=^[-*+] )\[[ xX]\] ")
 
 
-class Piece(NamedTuple):
+class ListPiece(NamedTuple):
     """What is kept or dropped whole: a bullet with its indented lines, a block of code, or one other line."""
 
     text: str
@@ -36,7 +36,7 @@ def conflict(ours: str, theirs: str) -> str:
     return f"<<<<<<< ours\n{ours}=======\n{theirs}>>>>>>> theirs\n"
 
 
-def _pieces(text: str) -> list[Piece]:
+def _pieces(text: str) -> list[ListPiece]:
     markdown = scan(text)
     groups: list[tuple[list[str], int]] = []
     is_in_bullet = False
@@ -48,7 +48,7 @@ def _pieces(text: str) -> list[Piece]:
         else:
             groups.append(([line], kind))
             is_in_bullet = BULLET.match(line) is not None
-    return [Piece("".join(lines), kind) for lines, kind in groups]
+    return [ListPiece("".join(lines), kind) for lines, kind in groups]
 
 
 def join(our_lines: list[str], their_lines: list[str]) -> list[str]:
@@ -69,13 +69,13 @@ def without_removed(base: str, ours: str, theirs: str) -> tuple[str, str, str]:
     old, mine, other = map(_pieces, (base, ours, theirs))
     removed = {piece for piece in old if piece.is_bullet and not (piece in mine and piece in other)}
 
-    def rest(pieces: list[Piece]) -> str:
+    def rest(pieces: list[ListPiece]) -> str:
         return "".join(piece.text for piece in pieces if piece not in removed).rstrip("\n") + "\n"
 
     return rest(old), rest(mine), rest(other)
 
 
-def _shared_opening(ours: list[Piece], theirs: list[Piece]) -> int:
+def _shared_opening(ours: list[ListPiece], theirs: list[ListPiece]) -> int:
     """How many pieces both start with. Blank lines after them stay, since they set two texts apart."""
     length = 0
     for number, (mine, other) in enumerate(zip(ours, theirs, strict=False), start=1):

@@ -18,7 +18,7 @@ from bmad_plus.notes.entry import Entry, NoteType
 from bmad_plus.notes.reparse import Place
 from bmad_plus.workflows import changes, given_paths, lookup
 from bmad_plus.workflows.edit import links, request
-from bmad_plus.workflows.edit.request import Request
+from bmad_plus.workflows.edit.request import Correction
 
 _TAG_LENGTH = 8
 
@@ -59,7 +59,7 @@ def for_the_editor(catalogue: Catalogue, wanted: str) -> Opened:
     return Opened(entry.id, own, draft)
 
 
-def edit(catalogue: Catalogue, wanted: str, asked: Request, dry_run: bool = False) -> Edited:
+def edit(catalogue: Catalogue, wanted: str, asked: Correction, dry_run: bool = False) -> Edited:
     workspace = catalogue.workspace
     if asked.files is not None:
         asked = asked._replace(files=tuple(given_paths.for_a_note(workspace, asked.files)))
@@ -107,7 +107,7 @@ def _as_it_stands(reader: FileReader, text: str, entry: Entry) -> tuple[Entry, l
     raise changes.UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
 
 
-def _version(reader: FileReader, document: files.Document, entry: Entry, asked: Request) -> _Version:
+def _version(reader: FileReader, document: files.Document, entry: Entry, asked: Correction) -> _Version:
     old, before = _as_it_stands(reader, document.text, entry)
     old_text = document.text[old.start : old.end]
     if asked.opened_on is not None and asked.opened_on != to_lf(old_text):

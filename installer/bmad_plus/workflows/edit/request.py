@@ -14,7 +14,7 @@ from bmad_plus.workflows import drafts
 _MASK = re.compile(r"\[masked [^\[\]\n]+\]")
 
 
-class Request(NamedTuple):
+class Correction(NamedTuple):
     """None leaves a part as it is, and an empty value removes it."""
 
     title: str | None = None
@@ -30,7 +30,7 @@ class Request(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        return self._replace(allow_secret=False) == Request()
+        return self._replace(allow_secret=False) == Correction()
 
     @property
     def status(self) -> str | None:
@@ -38,7 +38,7 @@ class Request(NamedTuple):
         return given[-1] if given else None
 
 
-def check(request: Request) -> None:
+def check(request: Correction) -> None:
     named = [f"{name}: {value}" for name, value in request.fields]
     given = [request.title, request.body, *named, *(request.files or ()), *(request.keywords or ())]
     drafts.check_text(list(filter(None, given)), request.allow_secret)
@@ -50,7 +50,7 @@ def check(request: Request) -> None:
             raise BmadError("The text is empty. To retire an entry, use `bmad-plus memory archive`.")
 
 
-def applied(request: Request, block: str, entry: Entry, newline: str) -> str:
+def applied(request: Correction, block: str, entry: Entry, newline: str) -> str:
     if request.text is not None:
         ending = block[len(block.rstrip("\r\n")) :]
         return printable(request.text).strip("\n").rstrip().replace("\n", newline) + ending
@@ -63,7 +63,7 @@ def applied(request: Request, block: str, entry: Entry, newline: str) -> str:
     return block
 
 
-def _values(request: Request, entry: Entry) -> list[tuple[str, str]]:
+def _values(request: Correction, entry: Entry) -> list[tuple[str, str]]:
     spelled = {name.lower(): name for name in drafts.FIELDS.get(entry.type, ())}
     values = [(spelled.get(n.strip().lower()) or drafts.field_name(n), value) for n, value in request.fields]
     if request.files is not None:
@@ -81,7 +81,7 @@ def _synonyms(name: str) -> set[str]:
     return set(vocabulary.STATUS_LABELS) if label in vocabulary.STATUS_LABELS else marks.synonyms(label)
 
 
-def check_secrets(request: Request, before: str, after: str) -> None:
+def check_secrets(request: Correction, before: str, after: str) -> None:
     """A secret that the entry already held stops no edit, and its mask must never replace it."""
     if Counter(_MASK.findall(after)) - Counter(_MASK.findall(before)):
         raise BmadError(
@@ -97,7 +97,7 @@ def _secrets_in(text: str) -> set[tuple[str, str]]:
     return {(found.kind, text[found.start : found.end]) for found in secrets.find(text)}
 
 
-def check_outcome(request: Request, old: Entry, new: Entry) -> None:
+def check_outcome(request: Correction, old: Entry, new: Entry) -> None:
     """Refuse an edit that would not read back as it was meant."""
     if request.title is not None:
         wanted, got = key(request.title), key(new.title)

@@ -13,7 +13,7 @@ from bmad_plus.brain.detect import Brain
 from bmad_plus.workflows.redact import caches, plan
 from bmad_plus.workflows.redact.contents import Cleaner
 from bmad_plus.workflows.redact.forms import Secret
-from bmad_plus.workflows.redact.places import Kind
+from bmad_plus.workflows.redact.places import PlaceKind
 from bmad_plus.workflows.redact.plan import Action, Redaction
 
 
@@ -38,7 +38,7 @@ def redact(
 
 
 def _change_files(workspace: Workspace, redaction: Redaction, cleaner: Cleaner) -> None:
-    changes = [place for place in redaction.changes if place.kind != Kind.CACHE]
+    changes = [place for place in redaction.changes if place.kind != PlaceKind.CACHE]
     for place in changes:
         if place.action == Action.DELETE:
             files.remove(place.path)

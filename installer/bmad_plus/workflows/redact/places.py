@@ -14,7 +14,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import sources
-from bmad_plus.catalogue.listing import Listing
+from bmad_plus.catalogue.listing import FoundFiles
 from bmad_plus.catalogue.sources import Part
 from bmad_plus.config import chosen
 from bmad_plus.evidence import runs
@@ -25,7 +25,7 @@ _SKILLS = ".agents/skills/"
 _NEVER_OURS = frozenset({".git", "node_modules", "__pycache__", ".venv"})
 
 
-class Kind(StrEnum):
+class PlaceKind(StrEnum):
     NOTE = "note"
     RECORD = "record"
     BRAIN = "brain"
@@ -41,7 +41,7 @@ class Kind(StrEnum):
 
 class Candidate(NamedTuple):
     path: Path
-    kind: Kind
+    kind: PlaceKind
 
 
 def candidates(workspace: Workspace, brain: Brain | None) -> list[Candidate]:
@@ -49,32 +49,34 @@ def candidates(workspace: Workspace, brain: Brain | None) -> list[Candidate]:
     unique: dict[Path, Candidate] = {}
     for path, kind in _all(workspace, brain):
         is_temporary = path.name.endswith(_TEMPORARY)
-        unique.setdefault(files.real(path), Candidate(path, Kind.TEMPORARY if is_temporary else kind))
+        unique.setdefault(files.real(path), Candidate(path, PlaceKind.TEMPORARY if is_temporary else kind))
     return list(unique.values())
 
 
-def _all(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path, Kind]]:
+def _all(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path, PlaceKind]]:
     scope = {Part.NOTES: [*sources.own(workspace), *chosen.all_listed(workspace)[0]]}
-    listing = Listing(workspace, scope | sources.of_brain(brain and brain.path))
+    listing = FoundFiles(workspace, scope | sources.of_brain(brain and brain.path))
     for trouble in listing.troubles:
         workspace.warn(trouble.warning)
     for file in sorted(listing.files, key=lambda file: (file.source.part == Part.BRAIN, file.name)):
-        own_kind = Kind.BRAIN if file.source.part == Part.BRAIN else Kind.NOTE
-        yield Path(file.path), Kind.SOURCE if file.source.is_foreign else own_kind
+        own_kind = PlaceKind.BRAIN if file.source.part == Part.BRAIN else PlaceKind.NOTE
+        yield Path(file.path), PlaceKind.SOURCE if file.source.is_foreign else own_kind
     folders = {
-        workspace.memory: Kind.NOTE,
-        workspace.records: Kind.RECORD,
-        workspace.root / runs.FOLDER: Kind.RECORD,
-        workspace.local: Kind.BACKUP,
+        workspace.memory: PlaceKind.NOTE,
+        workspace.records: PlaceKind.RECORD,
+        workspace.root / runs.FOLDER: PlaceKind.RECORD,
+        workspace.local: PlaceKind.BACKUP,
     }
     if brain and brain.type == detect.GLOBAL:
-        folders[brain.path] = Kind.BRAIN
+        folders[brain.path] = PlaceKind.BRAIN
     if workspace.home and workspace.home.is_dir():  # it may have been this project's brain before
-        folders[detect.global_path(workspace)] = Kind.BRAIN
+        folders[detect.global_path(workspace)] = PlaceKind.BRAIN
     for folder, kind in folders.items():
         yield from ((path, kind) for path in walk(folder))
     if brain:
-        yield from ((path, Kind.TEMPORARY) for path in walk(brain.path) if path.name.endswith(_TEMPORARY))
+        yield from (
+            (path, PlaceKind.TEMPORARY) for path in walk(brain.path) if path.name.endswith(_TEMPORARY)
+        )
     yield from _installed(workspace)
     yield from _made_from_the_notes(workspace)
 
@@ -91,30 +93,30 @@ def walk(folder: Path) -> Iterator[Path]:
                 yield path
 
 
-def _installed(workspace: Workspace) -> Iterator[tuple[Path, Kind]]:
+def _installed(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
     """An answer to a pack's question ends up in its record, and in its files."""
     for name in (MANIFEST, *sorted(tool_files.installed(workspace.root))):
         with suppress(BmadError):
             path = workspace.root / files.inside(name)
             if path.is_file() and files.real(path).is_relative_to(workspace.root):
                 is_ours = name == MANIFEST or (name.startswith(_SKILLS) and files.real(path) == path)
-                yield path, Kind.INSTALLED if is_ours else Kind.USERS
+                yield path, PlaceKind.INSTALLED if is_ours else PlaceKind.USERS
     for record in walk(workspace.root / PACK_RECORDS):
-        yield record, Kind.INSTALLED
+        yield record, PlaceKind.INSTALLED
         with suppress(BmadError, TypeError):
             for name in (files.read_json(record, files.NO_LIMIT) or {}).get("folders", ()):
                 folder = workspace.root / files.inside(name)
                 if name.startswith(_SKILLS) and files.real(folder) == folder:
-                    yield from ((path, Kind.INSTALLED) for path in walk(folder))
+                    yield from ((path, PlaceKind.INSTALLED) for path in walk(folder))
 
 
-def _made_from_the_notes(workspace: Workspace) -> Iterator[tuple[Path, Kind]]:
+def _made_from_the_notes(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
     """Exports and pages can be given any name, so each file of the project is known by how it starts."""
     for done, path in enumerate(walk(workspace.root)):
         workspace.progress("Looking for exports", done, 0)
         if path.name.endswith(_TEMPORARY):
-            yield path, Kind.TEMPORARY
+            yield path, PlaceKind.TEMPORARY
         elif export.is_export(path):
-            yield path, Kind.EXPORT
+            yield path, PlaceKind.EXPORT
         elif pages.is_page(path):
-            yield path, Kind.PAGE
+            yield path, PlaceKind.PAGE

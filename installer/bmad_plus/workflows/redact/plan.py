@@ -18,7 +18,7 @@ from bmad_plus.notes.parse import parse
 from bmad_plus.workflows.redact import caches, places
 from bmad_plus.workflows.redact.contents import Cleaner
 from bmad_plus.workflows.redact.forms import MARK, Secret
-from bmad_plus.workflows.redact.places import Candidate, Kind
+from bmad_plus.workflows.redact.places import Candidate, PlaceKind
 
 SIZE_LIMIT = 1024 * files.MIB
 
@@ -30,9 +30,9 @@ class Action(StrEnum):
     FAIL = "fail"  # it cannot be read or written
 
 
-class Place(NamedTuple):
+class Occurrence(NamedTuple):
     path: Path
-    kind: Kind
+    kind: PlaceKind
     action: Action
     shown: str  # the path as it is afterwards, or at least without the secret
     lines: tuple[int, ...] = ()
@@ -41,11 +41,11 @@ class Place(NamedTuple):
 
 
 class Redaction(NamedTuple):
-    places: list[Place]
+    places: list[Occurrence]
     lapsing_receipts: list[str]
 
     @property
-    def changes(self) -> list[Place]:
+    def changes(self) -> list[Occurrence]:
         return [place for place in self.places if place.action in (Action.REPLACE, Action.DELETE)]
 
     @property
@@ -64,11 +64,11 @@ def prepare(workspace: Workspace, brain: Brain | None, secret: Secret) -> Redact
             found.append(place)
     is_found = any(place.action != Action.FAIL for place in found)
     if caches.all_files(workspace) and (is_found or caches.hold(workspace, secret)):
-        found.append(Place(workspace.cache, Kind.CACHE, Action.DELETE, str(workspace.cache)))
+        found.append(Occurrence(workspace.cache, PlaceKind.CACHE, Action.DELETE, str(workspace.cache)))
     return Redaction(found, list(_lapsing(workspace, cleaner)) if is_found else [])
 
 
-def _place(cleaner: Cleaner, candidate: Candidate, new_name: str | None) -> Place | None:
+def _place(cleaner: Cleaner, candidate: Candidate, new_name: str | None) -> Occurrence | None:
     path, kind = candidate
     shown = str(path.with_name(new_name)) if new_name else cleaner.without(str(path))
     try:
@@ -76,16 +76,18 @@ def _place(cleaner: Cleaner, candidate: Candidate, new_name: str | None) -> Plac
         cleaned = cleaner.clean(data, path.name)
         if cleaned.data == data and not new_name:
             return None
-        if kind in (Kind.PAGE, Kind.TEMPORARY):
-            return Place(path, kind, Action.DELETE, shown)
+        if kind in (PlaceKind.PAGE, PlaceKind.TEMPORARY):
+            return Occurrence(path, kind, Action.DELETE, shown)
         # Other bytes in its place would ruin a picture, or an editor's own file, that lies among the notes.
-        is_attachment = not (cleaned.is_text or _is_note(path) or kind in (Kind.BACKUP, Kind.RECORD))
-        if kind in (Kind.SOURCE, Kind.USERS) or is_attachment:
-            return Place(path, kind, Action.LEAVE, shown, tuple(cleaned.lines))
+        is_attachment = not (
+            cleaned.is_text or _is_note(path) or kind in (PlaceKind.BACKUP, PlaceKind.RECORD)
+        )
+        if kind in (PlaceKind.SOURCE, PlaceKind.USERS) or is_attachment:
+            return Occurrence(path, kind, Action.LEAVE, shown, tuple(cleaned.lines))
         files.check_writable(path)
     except (BmadError, OSError) as error:
-        return Place(path, kind, Action.FAIL, shown, problem=cleaner.without(explain(error)))
-    return Place(path, kind, Action.REPLACE, shown, tuple(cleaned.lines), new_name)
+        return Occurrence(path, kind, Action.FAIL, shown, problem=cleaner.without(explain(error)))
+    return Occurrence(path, kind, Action.REPLACE, shown, tuple(cleaned.lines), new_name)
 
 
 def _is_note(path: Path) -> bool:
@@ -96,7 +98,7 @@ def _new_names(secret: Secret, candidates: list[Candidate]) -> Iterator[tuple[Pa
     """For the notes whose name was made from a title or a topic that held the secret."""
     taken: set[Path] = set()
     for path, kind in candidates:
-        if kind not in (Kind.NOTE, Kind.BRAIN) or not _is_note(path):
+        if kind not in (PlaceKind.NOTE, PlaceKind.BRAIN) or not _is_note(path):
             continue
         stem = secret.out_of_name(path.stem, is_in_file=True)
         if stem != path.stem and not _holds_or_held(secret, path):

@@ -23,7 +23,7 @@ CONTEXT_NAME = agenda.name_of(CONTEXT)
 Key = tuple[str, str]  # a kind and an identity
 
 
-class Mention(NamedTuple):
+class Opening(NamedTuple):
     handoff: SessionFacts
     text: str
     origin: str
@@ -34,7 +34,7 @@ class Open(NamedTuple):
 
     kind: str
     identity: str
-    mentions: list[Mention]  # the newest first
+    mentions: list[Opening]  # the newest first
 
     @property
     def text(self) -> str:
@@ -109,7 +109,7 @@ class Ledger:
             for kind, name, text, origin in told.opened if handoff.is_current else ():
                 is_closed = (kind, name, origin) in closed or (kind, name) in closed_from_here
                 if not is_closed and not (kind == Kind.QUESTION and self._was_struck(name, handoff, told)):
-                    mentions[kind, name].append(Mention(handoff, text, origin))
+                    mentions[kind, name].append(Opening(handoff, text, origin))
             for kind, name, _, origin in told.closed:
                 # A line by hand names no origin, and a file can be renamed. Then it closes all before it.
                 if (kind, name, origin) not in opened and origin != CONTEXT_NAME:

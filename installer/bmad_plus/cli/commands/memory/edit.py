@@ -10,7 +10,7 @@ from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import named
 from bmad_plus.memory import Memory
 from bmad_plus.workflows.edit.entries import Edited
-from bmad_plus.workflows.edit.request import Request
+from bmad_plus.workflows.edit.request import Correction
 
 
 @options.command('bmad-plus memory edit "base image" --field "Impact=Builds broke twice" --pin')
@@ -58,7 +58,7 @@ def edit(
     """Correct an entry. With no flag, it opens in your editor."""
     if body == "-":
         body = files.decode(options.read_input("-"), "Standard input").text
-    request = Request(title, body, fields, paths or None, keywords or None, pin, allow_secret)
+    request = Correction(title, body, fields, paths or None, keywords or None, pin, allow_secret)
     if request.is_empty and (dry_run or not editor.can_open(console)):
         raise click.UsageError(
             "Say what to change, with --title, --body, --field, --files, --keywords or --pin. "
@@ -78,7 +78,9 @@ def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: 
     try:
         editor.edit(memory.workspace, opened.draft)
         text = files.read_text(opened.draft, files.INPUT_LIMIT) or ""
-        edited = memory.edit(opened.id, Request(text=text, opened_on=opened.text, allow_secret=allow_secret))
+        edited = memory.edit(
+            opened.id, Correction(text=text, opened_on=opened.text, allow_secret=allow_secret)
+        )
     except (BmadError, OSError) as error:
         draft = console.path(opened.draft.relative_to(memory.workspace.root).as_posix())
         raise BmadError(

@@ -13,8 +13,8 @@ from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.install import backups
 from bmad_plus.memory import Memory
 from bmad_plus.workflows.redact.forms import MARK
-from bmad_plus.workflows.redact.places import Kind
-from bmad_plus.workflows.redact.plan import Action, Place, Redaction
+from bmad_plus.workflows.redact.places import PlaceKind
+from bmad_plus.workflows.redact.plan import Action, Occurrence, Redaction
 
 _LINES_SHOWN = 8
 _HEADINGS = {
@@ -79,7 +79,7 @@ def _show(console: Console, workspace: Workspace, redaction: Redaction) -> None:
         console.say(f"What `undo` brings back will have {MARK} in its place.")
 
 
-def _described(console: Console, workspace: Workspace, place: Place) -> str:
+def _described(console: Console, workspace: Workspace, place: Occurrence) -> str:
     if place.problem:
         return place.problem
     path = Path(place.shown)
@@ -91,7 +91,7 @@ def _described(console: Console, workspace: Workspace, place: Place) -> str:
         name += ":" + ", ".join(map(str, place.lines[:_LINES_SHOWN]))
     if place.lines[_LINES_SHOWN:]:
         name += f" and {len(place.lines) - _LINES_SHOWN} more"
-    if place.kind == Kind.CACHE:
+    if place.kind == PlaceKind.CACHE:
         return f"{name} (the search indexes and pages of all your projects)"
     return f"{name} (its new name)" if place.new_name else name
 
