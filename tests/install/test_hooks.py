@@ -153,6 +153,14 @@ def test_a_lost_manifest_neither_adds_hooks_nor_forgets_them():
     assert "chat.message" in read(PLUGIN)
 
 
+def test_a_prompt_hook_that_competes_with_ours_in_copilot_is_named():
+    write(".github/hooks/audit.json", '{"hooks": {"sessionEnd": [{"command": "audit"}]}}')
+    write(".github/hooks/ticket.json", '{"hooks": {"userPromptSubmitted": [{"command": "ticket"}]}}')
+    warning = cli("install", "--tools", "copilot", "--hooks").err
+    assert re.findall(r"\.github/\S+", warning) == [".github/hooks/ticket.json"]
+    assert "ticket.json" in cli("doctor").out
+
+
 def test_antigravity_gets_its_own_files():
     cli("install", "--tools", "antigravity", "--hooks", "--mcp")
     assert "bmad-plus" in json.loads(read(".agents/mcp_config.json"))["mcpServers"]

@@ -52,6 +52,7 @@ class Symptom(Enum):
     APPROVAL_NEEDED = auto()
     HOOKS_OFF = auto()
     ONLY_START_HOOK = auto()
+    RIVAL_PROMPT_HOOK = auto()
     CLAUDE_LACKS_SERVER = auto()
     ON_PATH = auto()
     NOT_ON_PATH = auto()
@@ -177,6 +178,8 @@ def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
     """What the user must mend before an assistant gets its hooks or its server."""
     for switched_off in obstacles.hooks_switched_off(workspace, manifest):
         yield _found(Symptom.HOOKS_OFF, *switched_off)
+    for path in obstacles.rival_prompt_hooks(workspace, manifest):
+        yield _found(Symptom.RIVAL_PROMPT_HOOK, path)
     if obstacles.claude_lacks_server(manifest):
         yield _found(Symptom.CLAUDE_LACKS_SERVER)
 

@@ -10,8 +10,10 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.formats import jsonc
-from bmad_plus.install.assistants import ASSISTANTS, COPILOT_SERVERS, HookSwitch
+from bmad_plus.install.assistants import ASSISTANTS, COPILOT_SERVERS, PROMPT, HookSwitch
 from bmad_plus.install.manifest import Manifest
+
+_COPILOT_PROMPT_EVENTS = ("userPromptSubmitted", "UserPromptSubmit")
 
 
 class HooksOff(NamedTuple):
@@ -25,6 +27,18 @@ def hooks_switched_off(workspace: Workspace, installed: Manifest) -> Iterator[Ho
         switch = assistant.hook_switch
         if installed.options["hooks"] and switch and (file := _file_that_switches_off(workspace, switch)):
             yield HooksOff(assistant.name, file, ".".join(switch.keys))
+
+
+def rival_prompt_hooks(workspace: Workspace, installed: Manifest) -> Iterator[str]:
+    """The user's files with a prompt hook for Copilot, which keeps the text of only one."""
+    if "copilot" not in installed.assistants or PROMPT not in installed.hook_events:
+        return
+    ours = workspace.root / ASSISTANTS["copilot"].hooks[PROMPT].path
+    for path in sorted(ours.parent.glob("*.json")):
+        values = _settings_in(path)
+        hooks = values.get("hooks") if isinstance(values, dict) else None
+        if path != ours and isinstance(hooks, dict) and any(map(hooks.get, _COPILOT_PROMPT_EVENTS)):
+            yield path.relative_to(workspace.root).as_posix()
 
 
 def claude_lacks_server(installed: Manifest) -> bool:

@@ -93,6 +93,11 @@ _WORDING = {
         "Only the start hook is installed. Two more can show a note when a prompt or a file calls for it.",
         "Run `bmad-plus install --hooks` if you want them.",
     ),
+    Symptom.RIVAL_PROMPT_HOOK: _note(
+        "hooks",
+        "{0} has a prompt hook too. When both print text, Copilot CLI keeps only one.",
+        "The file whose name sorts first wins, so rename yours if its text must always arrive.",
+    ),
     Symptom.CLAUDE_LACKS_SERVER: _problem(
         "mcp",
         "Claude Code has no server: it reads only .mcp.json, which would hide .github/mcp.json from Copilot.",
