@@ -48,7 +48,7 @@ _PACK = LazyGroup(
     "pack",
     "pack",
     ["add", "update", "list", "diff", "remove", "new", "check"],
-    help="Install other people's skills and packs, and keep your edits when they change.",
+    help="Install other people's skills and packs, and keep them current.",
     epilog="bmad-plus pack add owner/repo --skill NAME",
 )
 _NEXUS = LazyGroup(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.text import split_lines
@@ -23,17 +24,29 @@ class MergedText(NamedTuple):
     conflicts: list[Disagreement]
 
 
+class _Edit(NamedTuple):
+    start: int  # the lines of the base that it replaces
+    end: int
+    lines: list[str]
+
+
+def merge_file(name: str, base: str, mine: str, theirs: str) -> MergedText:
+    """In prose, edits to neighbouring lines merge. In code they may depend on each other, so they clash."""
+    return merge(base, mine, theirs, joins_neighbours=name.lower().endswith(".md"))
+
+
 def merge(
     base: str,
     mine: str,
     theirs: str,
     labels: tuple[str, str] = ("mine", "theirs"),
     join_additions: Join | None = None,
+    joins_neighbours: bool = False,
 ) -> MergedText:
     """Merge LF texts. Where the sides disagree, the text holds both between git's markers."""
     output: list[str] = []
     conflicts = []
-    for region in _regions(_lines(base), _lines(mine), _lines(theirs), join_additions):
+    for region in _regions(_lines(base), _lines(mine), _lines(theirs), join_additions, joins_neighbours):
         if isinstance(region, Disagreement):
             conflicts.append(region)
             output += [f"<<<<<<< {labels[0]}\n", *region.mine, "=======\n"]
@@ -58,7 +71,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _regions(
-    base: list[str], mine: list[str], theirs: list[str], join_additions: Join | None
+    base: list[str], mine: list[str], theirs: list[str], join_additions: Join | None, joins_neighbours: bool
 ) -> Iterator[list[str] | Disagreement]:
     in_mine = _kept_lines(base, mine)
     in_theirs = _kept_lines(base, theirs)
@@ -76,10 +89,37 @@ def _regions(
             yield left
         elif join_additions and not old:
             yield join_additions(left, right)
+        elif joins_neighbours and (joined := _side_by_side(old, left, right)):
+            yield joined
         else:
             yield Disagreement(left, right)
         yield base[base_end : base_end + 1]
         base_start, my_start, their_start = base_end + 1, my_end + 1, their_end + 1
+
+
+def _side_by_side(base: list[str], mine: list[str], theirs: list[str]) -> list[str] | None:
+    """Both sides' edits, if each line of the base was changed by one side only."""
+    edits = sorted([*_edits(base, mine), *_edits(base, theirs)])
+    if not all(edit.lines for edit in edits):
+        return None  # what was written beside a removed line may have been about it
+    if any(line.strip() for line in set(mine) & set(theirs)):
+        return None  # both brought this line, and it would come twice
+    for edit, following in pairwise(edits):
+        if following.start < edit.end or following.end == edit.start:
+            return None  # they overlap, or both add at one place
+    joined, position = [], 0
+    for edit in edits:
+        joined += base[position : edit.start] + edit.lines
+        position = edit.end
+    return joined + base[position:]
+
+
+def _edits(base: list[str], side: list[str]) -> Iterator[_Edit]:
+    base_start = side_start = 0
+    for base_end, side_end in [*sorted(_kept_lines(base, side).items()), (len(base), len(side))]:
+        if base_start < base_end or side_start < side_end:
+            yield _Edit(base_start, base_end, side[side_start:side_end])
+        base_start, side_start = base_end + 1, side_end + 1
 
 
 def _kept_lines(base: Sequence[str], side: Sequence[str]) -> dict[int, int]:

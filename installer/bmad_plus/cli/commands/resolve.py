@@ -19,7 +19,17 @@ from bmad_plus.install import operations
 from bmad_plus.install.steps import FileConflict
 
 _SIDES = ("path", "base", "mine", "theirs")
-_CHOICES = {"Keep my file": "mine", "Take the new version": "theirs", "Edit": "edit", "Decide later": None}
+_CHOICES = {
+    "Keep my file, with none of the new changes": "mine",
+    "Take the new version, with none of my edits": "theirs",
+    "Edit the lines that clash, and merge the rest": "edit",
+    "Decide later": None,
+}
+_WAYS_TO_SETTLE = """\
+Settle each with `bmad-plus resolve FILE` and one of these:
+  --edit    edit the lines that clash, and merge the rest
+  --mine    keep your file, with none of the new changes
+  --theirs  take the new version, with none of your edits"""
 
 
 @options.command("bmad-plus resolve zecher-agent.md --mine")
@@ -58,7 +68,7 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
             elif draft.exists():
                 console.say(f"Your unused draft stays in {draft.relative_to(workspace.root)}")
     elif outcome.conflicts:
-        console.say("Settle each with `bmad-plus resolve FILE` and --mine, --theirs or --edit.")
+        console.say(_WAYS_TO_SETTLE)
     else:
         console.say("No conflict is waiting.")
     sides = [{name: getattr(conflict, name) for name in _SIDES} for conflict in outcome.conflicts]
@@ -80,7 +90,7 @@ def _selected(workspace: Workspace, conflicts: list[FileConflict], file: str | N
 
 def _show_and_ask(console: Console, conflict: FileConflict, dry_run: bool) -> str | None:
     console.say(conflict.path, "bold")
-    clashes = diff3.merge(conflict.base, conflict.mine, conflict.theirs).conflicts if conflict.base else []
+    clashes = _merged(conflict).conflicts if conflict.base else []
     if not clashes:
         outcomes.show_diff(
             console, outcomes.difference(conflict.mine, conflict.theirs, "Mine", "Theirs (new)")
@@ -90,6 +100,10 @@ def _show_and_ask(console: Console, conflict: FileConflict, dry_run: bool) -> st
             console.say(f"  {label}:", colour)
             console.say("\n".join(f"    {line}" for line in "".join(lines).splitlines() or ["(removed)"]))
     return prompts.select("Which one?", _CHOICES) if console.can_ask and not dry_run else None
+
+
+def _merged(conflict: FileConflict) -> diff3.MergedText:
+    return diff3.merge_file(conflict.path, conflict.base, conflict.mine, conflict.theirs)
 
 
 def _draft(workspace: Workspace, conflict: FileConflict) -> Path:
@@ -107,7 +121,7 @@ def _edited(console: Console, workspace: Workspace, conflict: FileConflict) -> s
     draft = _draft(workspace, conflict)
     with workspace.locked():
         if not draft.exists():
-            files.write(draft, diff3.merge(conflict.base, conflict.mine, conflict.theirs).text.encode())
+            files.write(draft, _merged(conflict).text.encode())
     editor.edit(workspace, draft)
     text = to_lf(files.read_text(draft) or "")
     if CONFLICT_MARKER.search(text) or not text.strip():

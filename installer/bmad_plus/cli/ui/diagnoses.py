@@ -74,7 +74,7 @@ _WORDING = {
     ),
     Symptom.BRAIN_LINK_BROKEN: _problem("brain", f"{LINK} cannot be followed.", "{0}"),
     Symptom.BRAIN_LINK_UNCLEAR: _problem("brain", f"{LINK} cannot be followed.", _RELINK),
-    Symptom.BRAIN_IN_USE: _ok("brain", "{0} ({1}): {2}."),
+    Symptom.BRAIN_IN_USE: _ok("brain", "Brain: {0} ({1}), because {2}."),
     Symptom.NO_BRAIN: _note("brain", "No brain is linked.", "Run `bmad-plus brain link` if you want one."),
     Symptom.SKILL_VISIBLE: _ok("assistants", "{0} can see the skill."),
     Symptom.SKILL_MISSING: _problem("assistants", _UNSEEN, _UPDATE),

@@ -66,7 +66,7 @@ def _clean_merge(path: str, base: str, mine: str, theirs: str) -> str | None:
     """A merge by lines that breaks the YAML of two sound files is not clean."""
     from bmad_plus.formats import diff3, yamlfile
 
-    merged = diff3.merge(base, mine, theirs)
+    merged = diff3.merge_file(path, base, mine, theirs)
     if merged.conflicts:
         return None
     were_sound = all(yamlfile.is_sound(_yaml_part(path, side)) for side in (mine, theirs))
