@@ -2,6 +2,7 @@
 
 from bmad_plus.base.text import key, shorten
 from bmad_plus.formats.markdown import scan
+from bmad_plus.language import vocabulary
 from bmad_plus.notes import fields, items, outdated
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.workflows import sections
@@ -9,6 +10,7 @@ from bmad_plus.workflows import sections
 _TELLING_FIELDS = frozenset(
     {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
 )
+_UNTELLING_FIELDS = vocabulary.FILING_LABELS | vocabulary.ADDED_LABELS
 _LONGEST_BODY_READ = 20_000
 _ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH = 240, 160, 200
 
@@ -39,5 +41,7 @@ def _main_point(entry: Entry) -> str:
             return fields.whole_value(found)
     markdown = scan(body if entry.shape == Shape.FILE else f"\n{body}")  # only a file has front matter
     points = sections.paragraphs(markdown, 0, len(markdown.lines))
-    said = (fields.content(point) for point in points if not fields.replacement_claims(point))
+    said = (
+        fields.content(point, _UNTELLING_FIELDS) for point in points if not fields.replacement_claims(point)
+    )
     return " / ".join(filter(str.strip, said))

@@ -29,6 +29,10 @@ def _exists(path: Path) -> bool:
     return os.path.lexists(re.sub(r"[^/\\]*[*?{].*", "", str(path)))
 
 
+def absent(workspace: Workspace, given: Iterable[str]) -> list[str]:
+    return [path for path in for_a_note(workspace, given) if not _exists(workspace.checkout / path)]
+
+
 def checked(workspace: Workspace, given: str) -> str:
     path = None if "\0" in given else from_root(workspace, given)
     if path is None:

@@ -18,6 +18,7 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.listing import TroubleKind
 from bmad_plus.catalogue.overviews import FileFacts, Headline
 from bmad_plus.catalogue.sources import is_own
+from bmad_plus.notes import marks
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.workflows import duplicates, references, timeline
 from bmad_plus.workflows.code import anchors
@@ -60,6 +61,7 @@ def examine(catalogue: Catalogue, brain: Brain | None) -> Health:
 
 def _examine(catalogue: Catalogue, brain: Brain | None) -> Health:
     found = overviews.readable_files(catalogue)
+    drifted = [entry for entry in anchors.attach(catalogue, paths.naming_any(catalogue)) if entry.drift]
     findings = [
         *_troubles(catalogue),
         *_missing_notes(catalogue.workspace),
@@ -68,9 +70,9 @@ def _examine(catalogue: Catalogue, brain: Brain | None) -> Health:
         *_in_files(catalogue, found),
         *_repeated(catalogue),
         *_aged(catalogue),
-        *_drifted(catalogue),
+        *map(_drift, drifted),
         *_behind(catalogue),
-        *_dead_links(catalogue),
+        *_dead_links(catalogue, drifted),
     ]
     findings.sort(key=lambda f: (f.severity != Severity.ERROR, f.level != Level.PROJECT, f.file, f.line))
     return Health(brain, list(map(_summary, found)), findings)
@@ -216,18 +218,15 @@ def _aged(catalogue: Catalogue) -> Iterator[Finding]:
             yield _advice(entry, Check.OLD_DECISION, message, _way_to_review(entry))
 
 
-def _drifted(catalogue: Catalogue) -> Iterator[Finding]:
-    for entry in anchors.attach(catalogue, paths.naming_any(catalogue)):
-        if entry.drift:
-            message = f"{_title(entry)} may be out of date: {'; '.join(entry.drift)}."
-            yield _advice(entry, Check.DRIFT, message, _way_to_review(entry))
+def _drift(entry: Entry) -> Finding:
+    message = f"{_title(entry)} may be out of date: {'; '.join(entry.drift)}."
+    return _advice(entry, Check.DRIFT, message, _way_to_review(entry))
 
 
 def _way_to_review(entry: Entry | Headline) -> str:
     if entry.level == Level.PROJECT and is_own(entry.source_file):
-        return (
-            f"If it still holds, run `bmad-plus memory confirm {entry.id}`. If not, supersede or archive it."
-        )
+        confirm = f"bmad-plus memory confirm {entry.id}"
+        return f"If it still holds, run `{confirm}`. If not, edit, supersede or archive it."
     return "If it still holds, add a line `Reviewed: YYYY-MM-DD` to it by hand. If not, correct it."
 
 
@@ -264,8 +263,20 @@ def _behind(catalogue: Catalogue) -> Iterator[Finding]:
         yield _advice(handoff.entry, Check.OLD_HANDOFF, message, "Write one with `bmad-plus memory handoff`.")
 
 
-def _dead_links(catalogue: Catalogue) -> Iterator[Finding]:
+def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]:
+    # A path of the Files field that is reported as drift is not reported twice.
+    reported = {
+        (entry.id, path)
+        for entry in drifted
+        for path in marks.of(entry.text).files
+        if any(path in reason for reason in entry.drift)
+    }
     for entry, mention in references.dead(catalogue):
+        if (entry.id, marks.plain_path(mention.target)) in reported:
+            continue
+        remedy = "Correct it by hand."
+        if entry.level == Level.PROJECT and is_own(entry.source_file):
+            remedy = f"Correct it with `bmad-plus memory edit {entry.id}`, or archive the entry."
         message = f"{shorten(mention.written, 100)} does not exist."
-        finding = _advice(entry, Check.DEAD_LINK, message, "Correct it, or archive the entry.")
+        finding = _advice(entry, Check.DEAD_LINK, message, remedy)
         yield finding._replace(line=entry.line + mention.offset)

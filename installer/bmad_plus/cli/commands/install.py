@@ -98,7 +98,7 @@ def install(
     _allow_links(console, workspace, allowed, dry_run)
     outcome = operations.install(workspace, request, dry_run)
     console.say(_headline(workspace, outcome, dry_run), "bold")
-    outcomes.show(console, workspace, outcome, in_full=dry_run)
+    outcomes.show(console, workspace, outcome, in_full=dry_run, dry_run=dry_run)
     needed = approvals.say_all(console, workspace, outcome)
     if "memory" in outcome.manifest.packs:
         sources.settle(console, workspace, found, dry_run)

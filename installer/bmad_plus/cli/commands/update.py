@@ -56,7 +56,7 @@ def update(
         )
     elif not outcome.conflicts:
         console.say("Up to date.", "bold")
-    outcomes.show(console, workspace, outcome, in_full=True)
+    outcomes.show(console, workspace, outcome, in_full=True, dry_run=dry_run)
     if outcome.is_changed and "memory" in outcome.manifest.packs:
         from bmad_plus.cli.ui import sources
         from bmad_plus.memory import Memory

@@ -15,6 +15,7 @@ MCP_REMEDY = (
 PATH_REMEDY = "From the tool's source folder, run `pipx install .` or `uv tool install .`."
 _UPDATE = "Run `bmad-plus update`."
 _RELINK = "Run `bmad-plus brain link`."
+_MOST_OUTDATED_NAMED = 3
 _UNSEEN = "{0} cannot see the skill: {1}."
 
 
@@ -124,3 +125,12 @@ def worded(diagnosis: Diagnosis) -> WordedDiagnosis:
         message=wording.message.format(*diagnosis.facts),
         remedy=wording.remedy.format(*diagnosis.facts, detail=detail),
     )
+
+
+def in_short(diagnoses: list[Diagnosis]) -> list[WordedDiagnosis]:
+    """After an upgrade of the tool most files have an update waiting, and one line says so."""
+    others = [diagnosis for diagnosis in diagnoses if diagnosis.symptom is not Symptom.OUTDATED]
+    outdated = len(diagnoses) - len(others)
+    if outdated <= _MOST_OUTDATED_NAMED:
+        return list(map(worded, diagnoses))
+    return [*map(worded, others), _note("files", f"{outdated} files have an update waiting.", _UPDATE)]

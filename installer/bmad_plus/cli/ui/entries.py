@@ -1,6 +1,7 @@
 """Show entries."""
 
-from bmad_plus.base.text import shorten
+from bmad_plus.base.text import inline, shorten
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.notes.entry import Entry
 
@@ -17,6 +18,16 @@ def show_entry(console: Console, entry: Entry) -> None:
 def say_drift(console: Console, entry: Entry, indent: str = "") -> None:
     if entry.drift:
         console.say(f"{indent}May be out of date: {'; '.join(entry.drift)}.", "yellow")
+
+
+def warn_of_absent(console: Console, workspace: Workspace, given: tuple[str, ...]) -> None:
+    """With a mistyped path, a note never comes up."""
+    from bmad_plus.workflows import given_paths
+
+    for path in given_paths.absent(workspace, given):
+        console.warn(
+            f"{inline(path)} does not exist. If that is a slip, use `bmad-plus memory edit --files`."
+        )
 
 
 def named(console: Console, entry: Entry) -> str:

@@ -42,7 +42,9 @@ def brain_json(outcome: InstallPlan) -> dict[str, object]:
     }
 
 
-def show(console: Console, workspace: Workspace, outcome: InstallPlan, in_full: bool) -> None:
+def show(
+    console: Console, workspace: Workspace, outcome: InstallPlan, in_full: bool, dry_run: bool = False
+) -> None:
     steps = list(once_per_cause(outcome.steps))
     lines = [(step, wording.detail(step)) for step in steps] if in_full else _grouped(steps)
     for step, detail in lines:
@@ -65,8 +67,11 @@ def show(console: Console, workspace: Workspace, outcome: InstallPlan, in_full: 
     if outcome.replaces_node_pack:
         console.say("This project came from the Node tool. Its memory pack is backed up and replaced;")
         console.say("`bmad-plus undo` brings it back. The notes and _bmad/ are untouched.")
-    if outcome.conflicts:
-        console.say(f"{plural(len(outcome.conflicts), 'conflict')} waiting. Run `bmad-plus resolve`.", "red")
+    conflicts = plural(len(outcome.conflicts), "conflict")
+    if outcome.conflicts and dry_run and outcome.is_changed:
+        console.say(f"That would leave {conflicts}, to settle afterwards with `bmad-plus resolve`.", "red")
+    elif outcome.conflicts:
+        console.say(f"{conflicts} waiting. Run `bmad-plus resolve`.", "red")
 
 
 def _grouped(steps: list[Step]) -> Iterator[tuple[Step, str]]:

@@ -38,13 +38,15 @@ def project(console: Console, must_exist: bool = True) -> Workspace:
 
 
 def preview(
-    console: Console, workspace: Workspace, reviewed: list[PackReview], plan: InstallPlan, in_full: bool
+    console: Console, workspace: Workspace, reviewed: list[PackReview], plan: InstallPlan, is_agreed: bool
 ) -> None:
     for review in reviewed:
         reviews.show(console, review)
         console.say()
-    console.say(f"In {tilde(workspace, workspace.root)}:", "bold")
-    outcomes.show(console, workspace, plan, in_full)
+    heading = "Would change in" if plan.is_changed and not is_agreed else "In"
+    if plan.steps:
+        console.say(f"{heading} {tilde(workspace, workspace.root)}:", "bold")
+    outcomes.show(console, workspace, plan, in_full=not is_agreed, dry_run=not is_agreed)
 
 
 def as_json(

@@ -6,7 +6,7 @@ from bmad_plus import replies
 from bmad_plus.base.files import decode
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.entries import named
+from bmad_plus.cli.ui.entries import named, warn_of_absent
 from bmad_plus.memory import Memory
 from bmad_plus.workflows import drafts
 
@@ -69,6 +69,7 @@ def add(
     if not added.is_new:
         verb = "Already there:"
     console.say(f"{verb} {named(console, added.entry)}.")
+    warn_of_absent(console, workspace, files)
     if added.superseded:
         console.say(f"It supersedes {named(console, added.superseded)}.")
     for other in added.similar:

@@ -7,7 +7,7 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.cli.ui import editor, options, outcomes
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.entries import named
+from bmad_plus.cli.ui.entries import named, warn_of_absent
 from bmad_plus.memory import Memory
 from bmad_plus.workflows.edit.entries import Edited
 from bmad_plus.workflows.edit.request import Correction
@@ -71,6 +71,7 @@ def edit(
         edited = memory.edit(entry, request, dry_run)
     console.data(replies.edited(edited))
     _show(console, edited, dry_run)
+    warn_of_absent(console, memory.workspace, paths)
 
 
 def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: bool) -> Edited:

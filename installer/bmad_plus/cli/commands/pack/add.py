@@ -69,7 +69,7 @@ def add(
         apply.check(workspace, plan)
     names = [version.loaded.pack.name for version in versions]
     subject = names[0] if len(names) == 1 else plural(len(names), "pack")
-    packs.preview(console, workspace, reviewed, plan, in_full=dry_run or not yes)
+    packs.preview(console, workspace, reviewed, plan, is_agreed=yes and not dry_run)
     if not dry_run:
         if plan.is_changed and not yes:
             prompts.require_consent(

@@ -85,7 +85,7 @@ def update(
         ]
     updates = [one for one in updates if one.plan or one.errors]
     for one in updates:
-        _show(console, one)
+        _show(console, one, is_agreed=yes and not dry_run)
     pending = sum(one.is_changed for one in updates)
     if pending and not (dry_run or yes):
         question = f"Update {plural(pending, 'project')}?" if everywhere else "Update?"
@@ -144,9 +144,9 @@ def _is_news(review: PackReview) -> bool:
     return review.earlier is None or not review.pack.has_content_of(review.earlier)
 
 
-def _show(console: Console, one: _ProjectUpdate) -> None:
+def _show(console: Console, one: _ProjectUpdate, is_agreed: bool) -> None:
     if one.plan and (one.plan.is_changed or one.plan.steps):
-        packs.preview(console, one.workspace, list(filter(_is_news, one.reviews)), one.plan, in_full=True)
+        packs.preview(console, one.workspace, list(filter(_is_news, one.reviews)), one.plan, is_agreed)
     for error in one.errors:
         console.warn(f"{tilde(one.workspace, one.workspace.root)}: {error}")
 
