@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from support import briefed, cli, commit, data, edit, write
 
 
@@ -39,3 +41,15 @@ def test_a_preview_does_not_send_the_user_to_a_conflict_that_is_not_there_yet():
     edit("tidy/SKILL.md", "Sweep", "Dust")
     assert "would leave 1 conflict" in cli("pack", "update", "--check", code=1).out
     assert "1 conflict waiting" in cli("pack", "update", "-y", code=1).out
+
+
+def test_an_install_inside_another_project_says_so(memory):
+    write("src/till.py")
+    assert "inside the project" in cli("install", "--dry-run", cwd="src").err
+    assert "inside the project" not in cli("install", "--dry-run").err
+
+
+@pytest.mark.parametrize("command", ["add lesson Other", "edit till --pin", "confirm till", "promote till"])
+def test_json_tells_a_dry_run_from_a_real_one(installed, command):
+    add_lesson()
+    assert data("memory", *command.split(), "--dry-run")["dryRun"] is True

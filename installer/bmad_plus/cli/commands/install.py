@@ -79,11 +79,7 @@ def install(
     It never overwrites a note, and is safe to run again: earlier choices stay, and your edits are merged.
     """
     workspace = console.workspace(must_exist=False)
-    if workspace.root == workspace.home:
-        console.warn(
-            "This is your home folder, not a project: every folder in it that is not a repository "
-            "will share these notes. Install in a project instead; `bmad-plus undo` takes an install back."
-        )
+    _warn_of_unlikely_place(console, workspace)
     choice = chosen_brain(workspace, brain, no_brain)
     request = Request(packs, tools, hooks, mcp, merge_driver, choice, Identity(name, lang))
     request = request._replace(layout=NoteLayout(layout) if layout else None)
@@ -110,6 +106,20 @@ def install(
     described = outcomes.as_json(workspace, outcome, dry_run) | outcomes.brain_json(outcome)
     console.data(described | {"approvals": needed} | replies.sources(found.taken, found.offered))
     options.fail_if(outcome.conflicts)
+
+
+def _warn_of_unlikely_place(console: Console, workspace: Workspace) -> None:
+    around = workspace.project_or_here().root
+    if workspace.root == workspace.home:
+        console.warn(
+            "This is your home folder, not a project: every folder in it that is not a repository "
+            "will share these notes. Install in a project instead; `bmad-plus undo` takes an install back."
+        )
+    elif around not in (workspace.root, workspace.home):
+        console.warn(
+            f"This folder is inside the project {tilde(workspace, around)}, and gets notes of its own. "
+            "If you meant that project, install there; `bmad-plus undo` here takes an install back."
+        )
 
 
 def _allow_links(console: Console, workspace: Workspace, names: tuple[str, ...], dry_run: bool) -> None:

@@ -64,7 +64,7 @@ def add(
         body = decode(options.read_input("-"), "Standard input").text
     draft = drafts.Draft(kind, title, body, fields, supersedes, allow_secret, files, keywords, pin)
     added = Memory(workspace).add(draft, dry_run)
-    console.data(replies.added(added))
+    console.data(replies.added(added) | {"dryRun": dry_run})
     verb = "Would add" if dry_run else "Added"
     if not added.is_new:
         verb = "Already there:"

@@ -69,7 +69,7 @@ def edit(
         edited = _in_the_editor(console, memory, entry, allow_secret)
     else:
         edited = memory.edit(entry, request, dry_run)
-    console.data(replies.edited(edited))
+    console.data(replies.edited(edited) | {"dryRun": dry_run})
     _show(console, edited, dry_run)
     warn_of_absent(console, memory.workspace, paths)
 

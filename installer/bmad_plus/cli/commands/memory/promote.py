@@ -33,5 +33,5 @@ def promote(
         if not yes:
             prompts.require_consent(console, "Promote it?", described | {"promoted": False})
         memory.promote(promotion, keep)
-    console.data(described | {"promoted": not dry_run})
+    console.data(described | {"promoted": not dry_run, "dryRun": dry_run})
     console.say("Nothing was changed." if dry_run else f"Promoted to {target}.")

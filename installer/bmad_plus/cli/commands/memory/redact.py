@@ -62,7 +62,7 @@ def redact(console: Console, words: tuple[str, ...], yes: bool, dry_run: bool) -
         redaction = memory.redact(text)
     elif not dry_run:  # the text may have been deleted by hand, or by a run that was cut short
         memory.forget_vectors()
-    console.data(replies.redaction(redaction) | {"redacted": is_done, "advice": _ADVICE})
+    console.data(replies.redaction(redaction) | {"redacted": is_done, "advice": _ADVICE, "dryRun": dry_run})
     console.say(_verdict(redaction, is_done), "bold")
     console.say(_ADVICE)
     options.fail_if(any(place.action == Action.FAIL for place in redaction.places))
