@@ -4,7 +4,9 @@ import json
 import os
 from pathlib import Path
 
-from support import PACK, ROOT, cli, data, entries, read, recalled, tree, write
+import pytest
+
+from support import PACK, ROOT, briefed, cli, commit, data, entries, needs_links, read, recalled, tree, write
 
 
 def unpack(name):
@@ -12,7 +14,7 @@ def unpack(name):
     for name, text in stored["files"].items():
         write(name, text)
     for name, target in stored["links"].items():
-        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         os.symlink(target, name)
     return stored
 
@@ -50,3 +52,52 @@ def test_a_stored_project_with_added_packs_opens_and_merges():
     assert read(".agents/skills/rules/team.md") == "Night shift\n"
     cli("uninstall", "-y")
     assert set(tree(without=["packs", ".bmad/local"])) == {f"{skill}/guide.md"}
+
+
+@pytest.fixture
+def second_release(tmp_path):
+    """Two merged branches, both layouts, every hook, and a source outside that the user's settings name."""
+    stored = unpack("release-0.2.0.json")
+    for name, text in stored["outside"].items():
+        for folder in ("shop", "jottings"):
+            text = text.replace(f'"{{top}}/{folder}"', json.dumps(str(tmp_path / folder)))
+        write(name, text)
+    commit()
+    return stored
+
+
+@needs_links
+def test_notes_of_the_second_release_keep_their_ids_and_fields(second_release):
+    stored = second_release["entries"]
+    inside = [entry for entry in entries() if not os.path.isabs(entry["sourceFile"])]
+    assert [{key: entry[key] for key in stored[0]} for entry in inside] == stored
+    assert recalled("humid", "--type", "lesson") == ["The receipt printer jams on humid days."]
+    assert recalled("verrou") == ["2026-12-25 — Lock the till"]
+    assert data("memory", "show", "Lock the till")["entry"]["drift"] == []
+    assert data("memory", "import", "../old.md", "-y")["imported"] == []
+    added = data("memory", "add", "lesson", "Close the drawer")["entry"]
+    assert added["sourceFile"].startswith(".agents/memory/lessons/")
+
+
+@needs_links
+def test_steps_of_the_second_release_are_still_open_or_closed(second_release):
+    def points(heading):
+        return [line.partition(" (")[0] for line in briefed(heading)]
+
+    assert points("Next steps") == ["Count the stock", "Print receipts"]
+    assert points("Open on other branches") == ["Refund to a card"]
+    assert points("Open questions") == ["Which printer?"]
+    assert points("Current focus") == ["Checkout"]
+
+
+@needs_links
+def test_an_installation_of_the_second_release_upgrades_and_uninstalls(second_release):
+    assert data("update")["conflicts"] == []
+    assert data("doctor")["problems"] == 0
+    events = json.loads(read(".claude/settings.json"))["hooks"]
+    assert {"SessionStart", "UserPromptSubmit", "PostToolUse", "SubagentStart"} <= set(events)
+    cli("uninstall", "-y")
+    left = set(tree(without=[".git", ".bmad/local", ".agents/memory", "docs", "src"]))
+    assert left == {"AGENTS.md", ".claude/settings.json"}
+    assert read("AGENTS.md") == "# Ours\n"
+    assert read(".claude/settings.json") == '{"model": "mine"}\n'
