@@ -105,6 +105,8 @@ class Console:
             self._write(sys.stderr, _styled(sys.stderr, prefix, "red") + printable(message))
 
     def progress(self, label: str, done: int, total: int) -> None:
+        if not done and not total:
+            return  # too little work to count
         now = time.monotonic()
         if now - self._drawn < _REDRAW_SECONDS or now - self._started < _QUIET_SECONDS:
             return

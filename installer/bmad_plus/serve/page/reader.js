@@ -49,7 +49,7 @@ function showEntry(reader, entry, words) {
     element("p", { class: "facts" }, entry.date && element("time", {}, dateText(entry.date)), badges(entry)),
     element("h2", { dir: "auto" }, withCode(entry.title, words)),
     notice("warning", "Replaced by", successors.map(entryLink)),
-    notice("warning", "It may be stale", entry.drift.map((reason) => element("li", {}, withCode(reason)))),
+    notice("warning", "It may be out of date", entry.drift.map((reason) => element("li", {}, withCode(reason)))),
     body,
     notice("", "It replaces", (REPLACED.get(entry.id) ?? []).map(entryLink)),
     element(

@@ -18,7 +18,7 @@ function badges(entry) {
     badge(entry.type, `type ${entry.type}`),
     entry.status && entry.status !== "active" && badge(entry.status, entry.isCurrent ? "" : "retired"),
     entry.pinned && badge("pinned", "accent"),
-    entry.drift.length > 0 && badge("may be stale", "warning"),
+    entry.drift.length > 0 && badge("may be out of date", "warning"),
     entry.origin !== "project" && badge(entry.origin),
   ];
 }
