@@ -41,6 +41,11 @@ def test_copilot_alone_uses_the_file_that_it_has_until_claude_joins():
     assert servers(THEIRS) == {"tickets": TICKETS}
 
 
+def test_claude_is_told_to_wait_for_the_server():
+    cli("install", "--tools", "claude-code,copilot", "--mcp")
+    assert servers(".mcp.json")["bmad-plus"] == {"command": "bmad-plus", "args": ["mcp"], "alwaysLoad": True}
+
+
 def test_the_copies_follow_copilots_file():
     give_copilot(tickets=TICKETS)
     cli("install", "--tools", "claude-code", "--mcp")

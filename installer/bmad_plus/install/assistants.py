@@ -12,6 +12,8 @@ from bmad_plus.install.wants import Setting
 SERVER = "bmad-plus"
 SHARED_SERVERS, COPILOT_SERVERS = ".mcp.json", ".github/mcp.json"
 _STDIO = {"command": "bmad-plus", "args": ["mcp"]}
+# Without `alwaysLoad`, Claude Code sends its first request before the server is up. Copilot ignores the key.
+_SHARED_SERVER = Setting(SHARED_SERVERS, ("mcpServers", SERVER), {**_STDIO, "alwaysLoad": True})
 START, PROMPT, FILE = HookEvent.START, HookEvent.PROMPT, HookEvent.FILE
 SUBAGENT, COMPACTION = HookEvent.SUBAGENT, HookEvent.COMPACTION
 
@@ -71,7 +73,7 @@ _ROWS = (
             True,
             "CLAUDE_CONFIG_DIR",
         ),
-        mcp=(Setting(SHARED_SERVERS, ("mcpServers", SERVER), _STDIO),),
+        mcp=(_SHARED_SERVER,),
         hook_approval="trust the folder, and start Claude Code at the project's root",
         mcp_approval="approve the bmad-plus server when asked, or with /mcp",
     ),
@@ -135,7 +137,7 @@ _ROWS = (
         },
         hooks_need=(Setting(".github/hooks/bmad-plus.json", ("version",), 1),),
         mcp=(
-            Setting(SHARED_SERVERS, ("mcpServers", SERVER), _STDIO),
+            _SHARED_SERVER,
             Setting(".vscode/mcp.json", ("servers", SERVER), {"type": "stdio", **_STDIO}),
         ),
         hook_approval="trust the folder",
