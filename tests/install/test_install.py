@@ -10,7 +10,6 @@ import yaml
 from support import (
     MEMORY,
     PACK,
-    TOOL,
     cli,
     commit,
     data,
@@ -38,7 +37,7 @@ def test_install_creates_the_pack_the_notes_and_a_brain(brain):
     assert entries("--all", "--scope", "all") == []
     identity = yaml.safe_load(read(brain / "identity.yaml"))
     assert (identity["user_name"], identity["communication_language"]) == ('Zoé: "Z" 🚀', "French")
-    assert "~/.bmad-plus/brain" in done.out
+    assert str(Path("~/.bmad-plus/brain")) in done.out
     assert "où en étions-nous" in done.out
     assert not any("Zoé".encode() in content for content in tree().values() if isinstance(content, bytes))
 
@@ -46,7 +45,7 @@ def test_install_creates_the_pack_the_notes_and_a_brain(brain):
 @pytest.mark.parametrize("pack", ["memory", "core"])
 def test_the_skills_are_valid(installed, pack):
     subprocess.run(
-        [Path(TOOL).with_name("agentskills"), "validate", f".agents/skills/pack-{pack}"], check=True
+        [sys.executable, "-m", "skills_ref.cli", "validate", f".agents/skills/pack-{pack}"], check=True
     )
 
 

@@ -11,9 +11,9 @@ AGENT, MANIFEST = f"{PACK}/zecher-agent.md", ".bmad/manifest.json"
 
 
 def actions(*arguments, **options):
-    return {
-        step["path"].removeprefix(f"{PACK}/"): step["action"] for step in data(*arguments, **options)["files"]
-    }
+    """Without the copies that stand in for links on some systems."""
+    steps = [s for s in data(*arguments, **options)["files"] if not s["path"].startswith(".claude/skills/")]
+    return {step["path"].removeprefix(f"{PACK}/"): step["action"] for step in steps}
 
 
 @pytest.fixture

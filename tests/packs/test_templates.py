@@ -2,11 +2,12 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from support import ENTER, MEMORY, TOOL, Terminal, cli, commit, data, edit, git, note, read, tree, write
+from support import ENTER, MEMORY, Terminal, cli, commit, data, edit, git, note, read, tree, write
 from upstream import SKILLS, add, move_to_a_teammate, skill, skill_text
 
 RULES = f"{SKILLS}/rules"
@@ -31,7 +32,7 @@ def test_a_pack_goes_from_new_to_an_update_in_a_teammates_clone(pack, monkeypatc
     cli("pack", "check", pack)
     commit(cwd=pack)
     add(pack.as_uri(), "--data", 'team=Zoé: "A" {{ x }} 🚀')
-    subprocess.run([Path(TOOL).with_name("agentskills"), "validate", RULES], check=True)
+    subprocess.run([sys.executable, "-m", "skills_ref.cli", "validate", RULES], check=True)
     assert f"{RULES}/SKILL.md" in read("AGENTS.md")
     edit(f"{RULES}/conventions.md", "stays fixed.", "stays fixed. Always.")
     move_to_a_teammate(monkeypatch)

@@ -77,8 +77,9 @@ def test_nothing_is_written_without_consent(home, brain, tmp_path):
     cli("scan", "-y", "--dry-run")
     cli("scan", "--only", "nonsense", code=1)
     assert os.listdir(home) == []
-    name = hashlib.sha256(os.path.abspath("a").encode()).hexdigest()[:8]
-    assert "~/.bmad-plus/brain" in cli("scan", "--only", name).out
+    drive, rest = os.path.splitdrive(os.path.abspath("a"))
+    name = hashlib.sha256(f"{drive.lower()}{rest}".encode()).hexdigest()[:8]
+    assert str(Path("~/.bmad-plus/brain")) in cli("scan", "--only", name).out
     assert os.listdir(brain / "projects") == [f"{name}.yaml"]
     assert {"identity.yaml", "lessons.md"} < set(tree(brain))
     assert os.listdir(tmp_path / "_brain") == ["INDEX.md"]

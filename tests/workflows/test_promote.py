@@ -1,3 +1,5 @@
+import os
+
 from support import MEMORY, cli, data, edit, entries, note, read, tree, write
 
 LESSON = "## 2031-01-01 Pin the base image\nBuilds broke when the latest tag moved.\n"
@@ -7,7 +9,7 @@ def test_promote_shows_then_moves_with_a_pointer(installed, brain):
     note("lessons.md", LESSON)
     before = tree(), tree(brain)
     preview = cli("memory", "promote", "pin", code=1).out
-    assert all(part in preview for part in ("latest tag", "brain/lessons.md", "-y"))
+    assert all(part in preview for part in ("latest tag", os.path.join("brain", "lessons.md"), "-y"))
     assert (tree(), tree(brain)) == before
     cli("memory", "promote", "pin", "--keep", "-y")
     assert len(entries()) == 1
