@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import cli, commit, data, edit, git, read, tree, write
+from bmad_plus import __version__
+from support import WINDOWS, cli, commit, data, edit, git, read, tree, write
 
 
 def ago(days):
@@ -157,6 +158,7 @@ def test_a_broken_card_is_left_and_keeps_its_row(brain):
     assert "| shop |" in read(brain / "projects-index.md")
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs links, and names that Windows forbids")
 def test_odd_names_and_links_are_survived(brain):
     names = ["pipe|name", "`tick`\x7f\uffff", "new\nline", os.fsdecode(b"caf\xe9")]
     for name in names:
@@ -202,6 +204,6 @@ def test_brain_projects_shows_version_and_last_handoff(installed, brain):
     write(brain / "projects/bad.yaml", "a: &a [*a]")
     done = cli("brain", "projects")
     assert "2031-01-02" in done.out
-    assert "0.1" in done.out
+    assert __version__ in done.out
     assert "by hand" in done.out
     assert "bad.yaml" in done.err

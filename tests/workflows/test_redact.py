@@ -167,7 +167,7 @@ def test_sources_and_attachments_are_named_and_left(memory):
     cli("memory", "recall", "login")
     done = cli("memory", "redact", "-", "-y", stdin=SECRET)
     assert "docs/adr/0001-login.md:2" in done.out.partition("may not edit")[2]
-    assert sorted(holding("walrus")) == sorted(f"shop/{path}" for path in kept)
+    assert sorted(holding("walrus")) == sorted(f"shop/{path.as_posix()}" for path in kept)
 
 
 def test_a_file_that_cannot_be_written_stops_no_other():
@@ -250,7 +250,10 @@ def test_a_name_that_an_earlier_release_made_from_a_token_loses_it():
     assert os.listdir(f"{MEMORY}/sessions") == ["2031-01-01-redacted.md"]
 
 
-def test_an_added_pack_and_its_record_lose_it_together(installed):
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_an_added_pack_and_its_record_lose_it_together(installed, is_copied):
+    if is_copied:
+        os.makedirs(".claude/skills/ferry")
     write(
         "../ferry/SKILL.md", f"---\nname: ferry\ndescription: Book a crossing.\n---\nLog in with {SECRET}.\n"
     )

@@ -99,15 +99,24 @@ def _installed(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
         with suppress(BmadError):
             path = workspace.root / files.inside(name)
             if path.is_file() and files.real(path).is_relative_to(workspace.root):
-                is_ours = name == MANIFEST or (name.startswith(_SKILLS) and files.real(path) == path)
+                is_ours = name == MANIFEST or (_is_of_a_skill(workspace, name) and files.real(path) == path)
                 yield path, PlaceKind.INSTALLED if is_ours else PlaceKind.USERS
     for record in walk(workspace.root / PACK_RECORDS):
         yield record, PlaceKind.INSTALLED
         with suppress(BmadError, TypeError):
             for name in (files.read_json(record, files.NO_LIMIT) or {}).get("folders", ()):
                 folder = workspace.root / files.inside(name)
-                if name.startswith(_SKILLS) and files.real(folder) == folder:
+                if _is_of_a_skill(workspace, name) and files.real(folder) == folder:
                     yield from ((path, PlaceKind.INSTALLED) for path in walk(folder))
+
+
+def _is_of_a_skill(workspace: Workspace, name: str) -> bool:
+    """Or of the copy that an assistant has of one, where no link could be made."""
+    return name.startswith(_SKILLS) or any(
+        os.path.isfile(workspace.root / folder / "SKILL.md")
+        and os.path.isdir(workspace.root / _SKILLS / folder.name)
+        for folder in (Path(name), *Path(name).parents[:-1])
+    )
 
 
 def _made_from_the_notes(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
