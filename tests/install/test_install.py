@@ -10,6 +10,7 @@ import yaml
 from support import (
     MEMORY,
     PACK,
+    WINDOWS,
     cli,
     commit,
     data,
@@ -69,7 +70,7 @@ def test_a_teammates_clone_stays_clean(tmp_path, monkeypatch):
 
 
 def test_an_awkward_folder_name_stays_text(tmp_path, brain):
-    name = 'Été "2026": {{x}} #1'
+    name = "Été '2026' {{x}} #1" if WINDOWS else 'Été "2026": {{x}} #1'
     cli("install", "-d", tmp_path / name)
     front = read(tmp_path / name / MEMORY / "decisions.md").split("---")[1]
     assert yaml.safe_load(front)["project"] == name

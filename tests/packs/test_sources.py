@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from bmad_plus.packs import listing
-from support import cli, commit, data, edit, git, read, spawn, tree, write
+from support import WINDOWS, cli, commit, data, edit, git, read, spawn, tree, write
 from upstream import (
     SKILLS,
     TIDY,
@@ -149,6 +149,8 @@ def test_a_link_is_followed_only_inside_the_pack(tmp_path, through_git):
 
 @pytest.mark.parametrize("name", ["..\\..\\x.md", "a\nb.md", "\u202egnp.md", ".GIT/config"])
 def test_a_file_name_that_is_not_safe_is_refused(name):
+    if WINDOWS and ("\\" in name or "\n" in name):
+        pytest.skip("Windows can have no such name")
     assert "not safe to write" in add(skill("../tidy", {name: "x"}), code=1).err
 
 
