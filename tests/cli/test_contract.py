@@ -41,6 +41,7 @@ def test_the_project_is_found_from_below_or_named(tmp_path):
 
 def test_a_closed_pipe_ends_quietly():
     note("lessons.md", "".join(f"## Lesson {number}\nText.\n" for number in range(3000)))
+    cli("memory", "status")  # or a slow first index reports its progress
     with subprocess.Popen(
         [TOOL, "memory", "list"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:

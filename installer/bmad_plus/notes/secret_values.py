@@ -1,7 +1,7 @@
 """Tell a secret value from a name. A name is made of words, abbreviations and numbers; a key is not."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 _SHORTEST_SECRET = 10
@@ -149,6 +149,7 @@ def _is_technical(value: str) -> bool:
     return compiled(_TECHNICAL_TERM).search(value) is not None
 
 
+@lru_cache(maxsize=256)  # the slowest test, and a long line can ask it of one value many times
 def _is_name(value: str) -> bool:
     if compiled(_HEXADECIMAL).search(value):
         return False

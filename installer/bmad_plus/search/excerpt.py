@@ -18,7 +18,7 @@ _SENTENCE = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n\s*", re.DOTALL)
-_FILING_LINE = re.compile(r"^- \*\*(?:Status|Supersedes|Date|Namesake)\*\*:.*", re.MULTILINE)
+_FILING_LINE = re.compile(r"^- \*\*(?:Status|Supersedes|Date|Namesake|Pinned|Reviewed)\*\*:.*", re.MULTILINE)
 
 
 def of(entry: Entry, passage: int, worth: Callable[[str], float]) -> str:
