@@ -25,7 +25,7 @@ _ALSO_CALLED = {
     "install": "init setup",
     "update": "upgrade",
 }
-_ONLY_IN_THE_NODE_TOOL = {"bmad-plus": "autoconfig review studio uat update-check update-policy"}
+_OTHER_COMMANDS = "If it is one of BMAD+'s other commands, this tool does not have it. Use the Node tool."
 
 
 class LazyGroup(Example, click.Group):
@@ -85,14 +85,12 @@ class LazyGroup(Example, click.Group):
         word = args[0]
         is_known = word in self._members or word in self._aliases
         if not is_known and not word.startswith("-") and not ctx.resilient_parsing:
-            if word in _ONLY_IN_THE_NODE_TOOL.get(self.name or "", "").split():
-                ctx.fail(
-                    f"'{word}' is a BMAD+ command that this tool does not have. Use the Node tool for it."
-                )
             if meant := self._meant_by(word.lower()):
                 advice = "Did you mean " + " or ".join(f"'{name}'" for name in meant) + "?"
             else:
                 advice = nearest(word, list(self._members))
+            if ctx.parent is None and not meant:
+                advice += f"\n{_OTHER_COMMANDS}"
             ctx.fail(f"No such command '{word}'. {advice}")
         return super().resolve_command(ctx, args)
 
