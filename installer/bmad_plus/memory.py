@@ -78,10 +78,14 @@ class Memory:
 
     def brief(self, budget: int, shown: Collection[str] = ()) -> Brief:
         """Of the notes whose ids are in `shown`, it gives only the titles."""
+        from bmad_plus.base import git, meanwhile
+
+        wait_for_git = meanwhile.start(lambda: git.state(self.workspace.checkout))
         from bmad_plus.workflows.brief.compose import compose
 
+        in_git = wait_for_git()  # before the catalogue, which may fork
         with self._open_unasked() as catalogue:
-            return compose(catalogue, self.brain, budget, shown)
+            return compose(catalogue, self.brain, in_git, budget, shown)
 
     def for_prompt(self, prompt: str, shown: Collection[str]) -> list[Reminder]:
         from bmad_plus.workflows import moments

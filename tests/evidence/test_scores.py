@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support import cli, data, read, tree, write
+from support import WINDOWS, cli, data, read, tree, write
 
 
 @pytest.mark.parametrize("flags", ["--eval 1.1", "--eval nan", "--accept maybe", "--ci -1", ""])
@@ -51,6 +51,9 @@ def test_scores_saved_by_an_editor_during_an_update_are_kept(memory, monkeypatch
     def interrupted(*arguments):
         if pending and os.path.exists(".bmad/memory/.pattern-scores.json.bmad-tmp"):
             write(path, pending.pop())
+            if WINDOWS and moment == "replace":  # a save that has begun holds the file open
+                with open(path, "rb"):
+                    return original(*arguments)
         return original(*arguments)
 
     monkeypatch.setattr(os, moment, interrupted)

@@ -15,7 +15,7 @@ from bmad_plus.formats.markdown import as_body, scan
 from bmad_plus.install import settings
 from bmad_plus.install.assistants import ASSISTANTS
 from strategies import markdown
-from support import write
+from support import needs_git, write
 
 BLOCK_LINES = [
     "```",
@@ -127,6 +127,7 @@ def edited(lines, side, chance):
     return lines
 
 
+@needs_git
 def test_merges_keep_the_users_lines_and_agree_with_git():
     chance, clean = random.Random(1), 0
     for _ in range(300):

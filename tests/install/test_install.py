@@ -16,6 +16,7 @@ from support import (
     data,
     entries,
     git,
+    needs_links,
     note,
     read,
     set_home,
@@ -188,6 +189,7 @@ def test_one_skills_folder_may_be_a_link_to_the_other(link, target):
     assert tree(without=[".bmad", MEMORY]) == before
 
 
+@needs_links
 def test_claude_gets_a_relative_link(installed):
     assert os.readlink(".claude/skills/pack-memory") == "../../.agents/skills/pack-memory"
 

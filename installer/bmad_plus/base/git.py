@@ -19,6 +19,7 @@ _SAFE_SETTINGS = {
 # These only say where the user's own configuration is; every other GIT_ variable can redirect git.
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
 _TIMEOUT_SECONDS = 20
+COMMITS_READ = 50
 _LONGEST_PATH = 4096
 
 
@@ -28,6 +29,11 @@ class Commit(NamedTuple):
     subject: str
     files: list[str]
     is_first: bool
+
+
+class State(NamedTuple):
+    recent: list[Commit]
+    uncommitted: list[str] | None
 
 
 def top_level(folder: Path) -> Path | None:
@@ -155,6 +161,10 @@ def log(folder: Path, count: int) -> list[Commit]:
         elif commits:
             commits[-1].files.append(item)
     return commits
+
+
+def state(folder: Path) -> State:
+    return State(log(folder, COMMITS_READ), uncommitted(folder))
 
 
 def uncommitted(folder: Path) -> list[str] | None:

@@ -1,6 +1,5 @@
 """Answer a question: the catalogue finds candidates, and the scorer orders them."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base.errors import BmadError
@@ -46,15 +45,10 @@ class Answer(NamedTuple):
     why_not_hybrid: str | None = None  # if meaning was wanted
 
 
-@dataclass
 class _Candidate:
-    facts: Indexed
-    score: float
-    factor: float
-    passage: int
-    has_words: bool
-    is_by_meaning_alone: bool = False
-    event: dict[str, object] | None = None  # the record of a journal event
+    def __init__(self, facts: Indexed, score: float, factor: float, passage: int, has_words: bool) -> None:
+        self.facts, self.score, self.factor, self.passage = facts, score, factor, passage
+        self.has_words, self.is_by_meaning_alone = has_words, False
 
 
 def recall(

@@ -18,8 +18,8 @@ from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.language import dates
 from bmad_plus.memory import Memory
 from bmad_plus.serve import roots
+from bmad_plus.workflows import brief as briefs
 from bmad_plus.workflows import drafts
-from bmad_plus.workflows.brief import compose as briefs
 from bmad_plus.workflows.edit.request import Correction
 
 _INSTRUCTIONS = (

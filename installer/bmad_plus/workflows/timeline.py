@@ -15,7 +15,6 @@ from bmad_plus.notes import handoffs
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.workflows.tool_files import ToolFiles
 
-COMMITS_READ = 50
 _SAME_TIME_SECONDS = 2  # files that one checkout wrote are this close
 
 
@@ -116,7 +115,7 @@ def _place_in_its_day(handoff: Handoff) -> tuple[float, str, int]:
 
 
 def recent_commits(workspace: Workspace) -> list[git.Commit]:
-    return git.log(workspace.checkout, COMMITS_READ)
+    return git.log(workspace.checkout, git.COMMITS_READ)
 
 
 def uncovered_commits(
@@ -131,11 +130,11 @@ def uncovered_commits(
     return commits
 
 
-def newer_work(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
+def newer_work(workspace: Workspace, handoff: Handoff | None, state: git.State | None = None) -> NewerWork:
     from bmad_plus.notes import secrets
 
-    recent = [commit._replace(subject=secrets.mask(commit.subject)) for commit in recent_commits(workspace)]
-    changed = git.uncommitted(workspace.checkout)
+    commits, changed = state or git.state(workspace.checkout)
+    recent = [commit._replace(subject=secrets.mask(commit.subject)) for commit in commits]
     refusal = None
     if changed is None and git.top_level(workspace.checkout):
         refusal = git.refusal(workspace.checkout) or "git could not list the changed files."

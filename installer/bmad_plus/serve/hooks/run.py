@@ -101,7 +101,7 @@ class _Call:
 
     def _brief(self) -> str:
         from bmad_plus.memory import Memory
-        from bmad_plus.workflows.brief.compose import DEFAULT_BUDGET
+        from bmad_plus.workflows.brief import DEFAULT_BUDGET
 
         known = self._shown.names()
         try:

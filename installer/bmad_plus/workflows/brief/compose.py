@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from itertools import zip_longest
 
+from bmad_plus.base import git
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes.entry import NOT_ORDERS
@@ -11,18 +12,21 @@ from bmad_plus.workflows.brief import at_hand, context, knowledge, session, sett
 from bmad_plus.workflows.brief.budget import Brief, fit
 from bmad_plus.workflows.brief.priorities import Topic
 
-DEFAULT_BUDGET, SMALLEST_BUDGET = 8000, 200
 _FRAME = f"# Memory brief\n{NOT_ORDERS}\n"
 _COMMITS_LOOKED_AT = 5
 
 
-def compose(catalogue: Catalogue, brain: Brain | None, budget: int, shown: Collection[str] = ()) -> Brief:
-    return catalogue.steadily(lambda: _compose(catalogue, brain, budget, shown))
+def compose(
+    catalogue: Catalogue, brain: Brain | None, in_git: git.State, budget: int, shown: Collection[str]
+) -> Brief:
+    return catalogue.steadily(lambda: _compose(catalogue, brain, in_git, budget, shown))
 
 
-def _compose(catalogue: Catalogue, brain: Brain | None, budget: int, shown: Collection[str]) -> Brief:
+def _compose(
+    catalogue: Catalogue, brain: Brain | None, in_git: git.State, budget: int, shown: Collection[str]
+) -> Brief:
     recap = session.recap(catalogue)
-    work = timeline.newer_work(catalogue.workspace, recap.last)
+    work = timeline.newer_work(catalogue.workspace, recap.last, in_git)
     has_steps = any(line.topic == Topic.NEXT_STEPS for line in recap.lines)
     state = [
         context.shortened(line) for line in context.lines(catalogue, has_steps) if not recap.overrules(line)

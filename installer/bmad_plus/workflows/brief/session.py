@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from typing import NamedTuple
 
+from bmad_plus.base import git
 from bmad_plus.base.places import MEMORY
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config import settings
 from bmad_plus.notes.handoffs import branch_of
-from bmad_plus.workflows import sections, timeline
+from bmad_plus.workflows import sections
 from bmad_plus.workflows.brief import priorities
 from bmad_plus.workflows.brief.priorities import Line, Priority, Topic, ranked
 from bmad_plus.workflows.steps import agenda, authors, standing
@@ -104,7 +105,7 @@ def _newer(work: NewerWork, has_handoff: bool) -> Iterator[str]:
         yield f"Unknown. {work.refusal}"
     if has_handoff and work.commits:
         count = plural(len(work.commits), "commit")
-        if len(work.commits) == timeline.COMMITS_READ:
+        if len(work.commits) == git.COMMITS_READ:
             count += " or more"
         subjects = "; ".join(commit.subject for commit in work.commits[:_SUBJECTS_SHOWN])
         yield shorten(f"{count} newer than the handoff, the latest: {subjects}", 300)

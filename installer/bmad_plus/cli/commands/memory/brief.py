@@ -5,7 +5,7 @@ import click
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.memory import Memory
-from bmad_plus.workflows.brief.compose import DEFAULT_BUDGET, SMALLEST_BUDGET
+from bmad_plus.workflows.brief import DEFAULT_BUDGET, SMALLEST_BUDGET
 
 
 @options.command("bmad-plus memory brief --budget 4000")
