@@ -31,6 +31,7 @@ def sources():
         f"---\n# ours\n{CLEAN}\n\n",
         "sources:\n\t- docs/adr\n\t- path: notes/tips.md\n\t  type: lesson\n",
         "sources:\n\t- docs/adr\n\t- path: notes/tips.md\n\t\ttype: lesson\n",
+        CLEAN.replace("\n", " \t\n"),
         "Sources :\n- ./docs/adr/\n- Path: notes\\tips.md\n  Type: Lessons\n",
         'sources:\n  -docs/adr\n  - path:"notes\\tips.md"\n    type:lesson # mine\n',
         "sources:\n  * “docs/adr”\n  * notes/tips.md: lesson\n",

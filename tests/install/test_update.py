@@ -5,7 +5,22 @@ from pathlib import Path
 
 import pytest
 
-from support import MEMORY, PACK, cli, commit, data, edit, entries, git, note, program, read, tree, write
+from support import (
+    MEMORY,
+    PACK,
+    cli,
+    commit,
+    data,
+    edit,
+    entries,
+    git,
+    needs_links,
+    note,
+    program,
+    read,
+    tree,
+    write,
+)
 
 AGENT, MANIFEST = f"{PACK}/zecher-agent.md", ".bmad/manifest.json"
 
@@ -249,6 +264,7 @@ def test_uninstall_keeps_what_was_edited(installed):
     assert set(tree(without=[MEMORY, ".bmad"])) == {AGENT, "AGENTS.md"}
 
 
+@needs_links
 def test_doctor_tells_an_edit_from_a_problem(installed):
     edit(AGENT, "## 1. Scan", "## 1. My scan")
     assert "local edits" in cli("doctor").out

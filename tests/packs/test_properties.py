@@ -1,6 +1,7 @@
 """Whatever a new version renames, drops or changes, no edit is lost and the rest equals upstream."""
 
 import contextlib
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -35,6 +36,15 @@ def version(number, mine=None, theirs=None):
         if place is not None:
             lines[place] = f"{author} in {number}.\n"
     return "".join(lines).encode()
+
+
+def test_a_copy_follows_a_renamed_skill_in_one_update(monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("no links here")
+
+    monkeypatch.setattr(os, "symlink", refuse)
+    planned = [Fate(0, None, None), Fate(None, 6, "{}.md")]
+    test_edits_survive_any_new_version.hypothesis.inner_test(planned, "neat")
 
 
 @settings(max_examples=40)

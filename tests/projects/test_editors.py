@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import cli, data, read, write
+from support import WINDOWS, cli, data, read, write
 
 
 def save_during_write(monkeypatch, moment, path, text):
@@ -17,6 +17,8 @@ def save_during_write(monkeypatch, moment, path, text):
         if pending and path.with_name(f".{path.name}.bmad-tmp").exists():
             with open(path, "a", encoding="utf-8") as stream:
                 stream.write(pending.pop())
+                if WINDOWS and moment == "replace":  # a save that has begun holds the file open
+                    return original(*arguments)
         return original(*arguments)
 
     monkeypatch.setattr(os, moment, interrupted)

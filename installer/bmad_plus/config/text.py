@@ -8,7 +8,7 @@ import yaml
 
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.places import CONFIG
-from bmad_plus.base.text import inline, shorten, split_lines, yaml_string
+from bmad_plus.base.text import inline, one_line, shorten, split_lines, yaml_string
 from bmad_plus.config.settings import Config, Listed, NoteLayout
 from bmad_plus.formats import yamlfile
 from bmad_plus.notes import secrets
@@ -38,6 +38,7 @@ def tidied(text: str) -> str:
     text = re.sub(r"(?m)^[ \t\xa0]+", lambda indent: indent[0].replace("\xa0", " ").expandtabs(4), text)
     text = re.sub(r"(?m)^( *(?:- +)?[A-Za-z]+)[ \xa0]*[:：][\t\xa0]?(?![ \r\n\\/]|$)", r"\1: ", text)
     text = re.sub(r"(?m)^( *)(?:[*•–][ \t]|-[\t\xa0]|-(?=[\w.\"']))", r"\1- ", text)
+    text = text.replace("\t", " ")
     text = re.sub(_SOURCE_WITH_DETAILS, _aligned, text)
     # A Windows path in double quotes would be read as escapes.
     return re.sub(r'"([\w .:-]*\\[\w .\\-]*)"', r"'\1'", text)
@@ -50,7 +51,10 @@ def _aligned(source: re.Match[str]) -> str:
 
 def _compose(text: str) -> yaml.MappingNode | None:
     yamlfile.load(text, CONFIG)  # for its limits and its errors
-    root = yaml.compose(text, yaml.BaseLoader)
+    try:
+        root = yaml.compose(text, yaml.BaseLoader)
+    except yaml.YAMLError as error:  # this loader is stricter than the fast one
+        raise UnreadableError(f"{CONFIG} is not valid YAML: {one_line(str(error))}") from None
     return root if isinstance(root, yaml.MappingNode) else None
 
 

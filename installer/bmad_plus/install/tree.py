@@ -60,6 +60,14 @@ class Tree:
         state = self.read(path)
         return state.data if isinstance(state, FileBytes) else None
 
+    def files_in(self, folder: str) -> set[str]:
+        """Those on disk, and those that the plan has put there so far."""
+        planned = (name for name, state in self._now.items() if isinstance(state, FileBytes))
+        return {
+            *disk.files_in(self.root, folder),
+            *(name for name in planned if name.startswith(f"{folder}/")),
+        }
+
     def document(self, path: str) -> files.Document | None:
         data = self.data(path)
         return None if data is None else files.decode(data, path)

@@ -146,5 +146,8 @@ def _place_of(error: Exception, folder: Path) -> str:
 
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if Path(frame.filename).is_relative_to(folder.resolve()):
-            return one_line(f"{Path(frame.filename).relative_to(folder.resolve())}:{frame.lineno}:") + " "
+            return (
+                one_line(f"{Path(frame.filename).relative_to(folder.resolve()).as_posix()}:{frame.lineno}:")
+                + " "
+            )
     return ""

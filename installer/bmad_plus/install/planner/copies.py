@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from bmad_plus.base import git
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.install import disk, reach
+from bmad_plus.install import reach
 from bmad_plus.install.tree import Tree
 from bmad_plus.packs.pack import PackFile, below, text_file
 
@@ -37,7 +37,7 @@ def _added_by_hand(tree: Tree, skill: str, shipped: dict[str, PackFile]) -> list
     """Without what is hidden or ignored by git, such as `.env`: the manifest would publish its text."""
     if reach.trouble(tree.root, f"{skill}/SKILL.md"):
         return []
-    names = {path.removeprefix(f"{skill}/") for path in disk.files_in(tree.root, skill)} - shipped.keys()
+    names = {path.removeprefix(f"{skill}/") for path in tree.files_in(skill)} - shipped.keys()
     visible = [name for name in names if "/." not in f"/{name}"]
     if git.top_level(tree.root) is None:
         return visible
