@@ -9,6 +9,7 @@ from support import (
     DOWN,
     ENTER,
     MEMORY,
+    WINDOWS,
     Terminal,
     at_once,
     briefed,
@@ -136,7 +137,7 @@ def test_an_install_in_a_clone_changes_nothing(tmp_path, has_config):
     assert ("shop" if has_config else "other") in briefed("Project", cwd=tmp_path / "other")
 
 
-@pytest.mark.parametrize("name", ["no", "12", "a: b #c", "it's été"])
+@pytest.mark.parametrize("name", ["no", "12", "a #b" if WINDOWS else "a: b #c", "it's été"])
 def test_any_folders_name_is_kept(tmp_path, name):
     cli("install", "--tools", "none", "-d", tmp_path / name)
     os.rename(tmp_path / name, tmp_path / "moved")

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from support import MEMORY, PACK, cli, commit, data, note, write
+from support import MEMORY, PACK, cli, commit, data, needs_links, note, write
 
 LESSON = "## 2031-01-01 Pin the base image\nBuilds broke when the latest tag moved.\n"
 
@@ -50,7 +50,9 @@ def test_advice_alone_passes_the_check():
     }
 
 
-@pytest.mark.parametrize("path", [f"{PACK}/SKILL.md", ".claude/skills/pack-memory"])
+@pytest.mark.parametrize(
+    "path", [f"{PACK}/SKILL.md", pytest.param(".claude/skills/pack-memory", marks=needs_links)]
+)
 def test_status_says_that_the_skill_is_missing(installed, path):
     os.remove(path)
     assert [(f["check"], f["file"]) for f in data("memory", "status")["findings"]] == [("skill", path)]

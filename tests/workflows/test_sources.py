@@ -17,7 +17,10 @@ FEEDBACK += "metadata:\n  type: feedback\n---\n\nMocks hid a bug.\n"
 
 
 def suggested():
-    return [os.path.relpath(source["path"]) for source in data("memory", "sources")["suggested"]]
+    return [
+        os.path.relpath(source["path"]).replace(os.sep, "/")
+        for source in data("memory", "sources")["suggested"]
+    ]
 
 
 @pytest.fixture
