@@ -28,7 +28,7 @@ class Relevant(NamedTuple):
     number: int
 
 
-def bearing_on(catalogue: Catalogue, task: str, least_strength: float) -> list[Relevant]:
+def bearing_on(catalogue: Catalogue, task: str) -> list[Relevant]:
     """Current decisions, lessons, patterns and other notes, the strongest first."""
     text = (
         task if len(task) <= _LONGEST_TEXT else f"{task[: _LONGEST_TEXT // 2]} {task[-_LONGEST_TEXT // 2 :]}"
@@ -38,7 +38,7 @@ def bearing_on(catalogue: Catalogue, task: str, least_strength: float) -> list[R
     if not distinct:
         return []
     found = catalogue.steadily(lambda: _scored(Finder(catalogue, Filters()), distinct))
-    return sorted((one for one in found if one.strength >= least_strength), reverse=True)
+    return sorted(found, reverse=True)
 
 
 def _scored(finder: Finder, spelled: list[str]) -> list[Relevant]:

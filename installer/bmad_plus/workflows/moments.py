@@ -59,7 +59,7 @@ def for_task(catalogue: Catalogue, task: str, least_strength: float) -> list[Ent
     named = [path.target.lstrip("@") for path in named_paths.find(task[:_MOST_READ_FOR_PATHS], ())]
     files = [path for path in _in_project(workspace, named) if os.path.isfile(workspace.checkout / path)]
     by_file = about.worth_showing(catalogue, files) if files else []
-    strengths = {one.number: one.strength for one in relevance.bearing_on(catalogue, task, 0)}
+    strengths = {one.number: one.strength for one in relevance.bearing_on(catalogue, task)}
     strong = [number for number, strength in strengths.items() if strength >= least_strength]
     of_files = {entry.number for entry in by_file}
     found = [*by_file, *catalogue.numbered(number for number in strong if number not in of_files)]
