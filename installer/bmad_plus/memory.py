@@ -31,8 +31,9 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.edit.entries import Edited, Opened
     from bmad_plus.workflows.edit.request import Correction
     from bmad_plus.workflows.export import Export
-    from bmad_plus.workflows.handoff import Report, Written
-    from bmad_plus.workflows.health import Health
+    from bmad_plus.workflows.handoff.writing import Report
+    from bmad_plus.workflows.handoff.writing import Written
+    from bmad_plus.workflows.health.checkup import Health
     from bmad_plus.workflows.importing import Copy, Import
     from bmad_plus.workflows.moments import Reminder
     from bmad_plus.workflows.overview import Overview
@@ -200,10 +201,10 @@ class Memory:
             return overview.gather(catalogue, self.brain)
 
     def status(self) -> Health:
-        from bmad_plus.workflows import health
+        from bmad_plus.workflows.health import checkup
 
         with self._open(Part.BRAIN, is_quiet=True) as catalogue:
-            return health.examine(catalogue, self.brain)
+            return checkup.examine(catalogue, self.brain)
 
     def add(self, draft: Draft, dry_run: bool = False) -> Added:
         from bmad_plus.notes import secrets
@@ -262,10 +263,10 @@ class Memory:
 
     def handoff(self, report: Report, dry_run: bool = False) -> Written:
         from bmad_plus.notes import secrets
-        from bmad_plus.workflows import handoff
+        from bmad_plus.workflows.handoff import writing
 
         with self._open() as catalogue:
-            written = handoff.write(catalogue, report, dry_run)
+            written = writing.write(catalogue, report, dry_run)
         return written._replace(text=secrets.mask(written.text))
 
     def proposals(self) -> list[Proposal]:

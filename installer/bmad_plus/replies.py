@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.add import Added
     from bmad_plus.workflows.consolidate import Proposal
     from bmad_plus.workflows.edit.entries import Edited
-    from bmad_plus.workflows.health import Health
+    from bmad_plus.workflows.health.checkup import Health
     from bmad_plus.workflows.importing import Copy, Import
     from bmad_plus.workflows.redact.plan import Redaction
     from bmad_plus.workflows.sources import Described

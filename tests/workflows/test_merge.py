@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bmad_plus.workflows import merge
+from bmad_plus.workflows.merge import driver
 from support import MEMORY, cli, commit, edit, entries, git, read, write
 
 TODAY = date.today().isoformat()
@@ -149,7 +149,7 @@ def test_a_picked_entry_that_one_side_retired_stays_retired(old, new, order):
     [("slow", "fail"), ("slow.", "slow.\nAnd more."), ("Queue the", "Defer all"), ("active", "draft")],
 )
 def test_a_picked_entry_that_one_side_edited_is_a_conflict(old, new):
-    _, conflicts = merge.merge(HEAD, HEAD + PICKED, HEAD + PICKED.replace(old, new), "decisions.md")
+    _, conflicts = driver.merge(HEAD, HEAD + PICKED, HEAD + PICKED.replace(old, new), "decisions.md")
     assert conflicts == 1
 
 
@@ -187,7 +187,7 @@ def test_a_section_that_both_sides_opened_is_one_section():
 def test_a_picked_line_that_one_side_changed_is_a_conflict(ours):
     base = "## Open Questions\n- Old?\n\n## Done\n"
     theirs = base.replace("Old?\n", "Old?\n- [ ] Shard?\n")
-    _, conflicts = merge.merge(base, ours, theirs, f"{MEMORY}/context.md")
+    _, conflicts = driver.merge(base, ours, theirs, f"{MEMORY}/context.md")
     assert conflicts == 1
 
 
@@ -212,7 +212,7 @@ def test_whatever_either_side_added_is_there_once(file, top, form, kept, ours, t
             numbers.insert(place, number)
         return top + "".join(map(form.format, numbers))
 
-    text, conflicts = merge.merge(version([]), version(ours), version(theirs), f"{MEMORY}/{file}")
+    text, conflicts = driver.merge(version([]), version(ours), version(theirs), f"{MEMORY}/{file}")
     expected = {*range(kept), *dict(ours), *dict(theirs)}
     assert conflicts == 0
     assert [text.count(f"Item {n}.") for n in range(10)] == [int(n in expected) for n in range(10)]

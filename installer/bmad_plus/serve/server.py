@@ -159,7 +159,7 @@ class _Tools:
 
         Earlier steps and questions stay open until done, drop or answered gives enough of their text.
         """
-        from bmad_plus.workflows import handoff as handoffs
+        from bmad_plus.workflows.handoff import writing as handoffs
         from bmad_plus.workflows.steps.agenda import Ending
 
         ended = {Ending.DONE: done, Ending.DROPPED: drop, Ending.ANSWERED: answered}
@@ -183,12 +183,12 @@ class _Tools:
 
     def status(self) -> str:
         """The notes' health: counts, errors and advice, each with its place and remedy."""
-        from bmad_plus.workflows import health
+        from bmad_plus.workflows.health import checkup
 
         with self._project() as (memory, warnings):
             report = memory.status()
             shown = report._replace(
-                files=health.by_folder(report.files), findings=report.findings[:_MOST_FINDINGS]
+                files=checkup.by_folder(report.files), findings=report.findings[:_MOST_FINDINGS]
             )
             totals = {"errors": report.errors, "findingsLeftOut": len(report.findings[_MOST_FINDINGS:])}
             return _reply(replies.health(shown) | totals, warnings)

@@ -13,7 +13,12 @@ from bmad_plus.config import settings
 from bmad_plus.notes import fields, selection
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
 from bmad_plus.notes.reparse import Reading
-from bmad_plus.workflows import appending, changes, drafts, duplicates, given_paths, naming
+from bmad_plus.workflows import appending
+from bmad_plus.workflows import changes
+from bmad_plus.workflows import drafts
+from bmad_plus.workflows.repeats import duplicates
+from bmad_plus.workflows import given_paths
+from bmad_plus.workflows import naming
 from bmad_plus.workflows.drafts import Draft
 
 _LONGEST_HEADING = 1000

@@ -6,9 +6,9 @@ from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.config import settings
 from bmad_plus.notes.entry import Entry
-from bmad_plus.workflows import health
+from bmad_plus.workflows.health import checkup
 from bmad_plus.workflows.code import anchors
-from bmad_plus.workflows.findings import Finding
+from bmad_plus.workflows.health.findings import Finding
 from bmad_plus.workflows.steps import listing
 from bmad_plus.workflows.steps.listing import OpenStep
 
@@ -37,5 +37,5 @@ def _gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
             file: source.name if source.is_foreign else source.level for file, source in sources.items()
         },
         steps=listing.everything(catalogue),
-        findings=health.examine(catalogue, brain).findings,
+        findings=checkup.examine(catalogue, brain).findings,
     )

@@ -9,7 +9,7 @@ from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.options import Function
 from bmad_plus.memory import Memory
-from bmad_plus.workflows import handoff as handoffs
+from bmad_plus.workflows.handoff import writing as handoffs
 from bmad_plus.workflows.steps.agenda import Ending
 
 _CLOSING_FLAGS = {"done": Ending.DONE, "drop": Ending.DROPPED, "answered": Ending.ANSWERED}

@@ -10,8 +10,13 @@ from bmad_plus.formats import diff3
 from bmad_plus.language.vocabulary import section_of
 from bmad_plus.notes.entry import Shape
 from bmad_plus.notes.parse import parse
-from bmad_plus.workflows import merge_blocks, merge_lists, merge_pairs
-from bmad_plus.workflows.merge_blocks import END, Block, Blocks, Name
+from bmad_plus.workflows.merge import blocks
+from bmad_plus.workflows.merge import lists
+from bmad_plus.workflows.merge import pairing
+from bmad_plus.workflows.merge.blocks import END
+from bmad_plus.workflows.merge.blocks import Block
+from bmad_plus.workflows.merge.blocks import Blocks
+from bmad_plus.workflows.merge.blocks import Name
 
 _SIDES = ("ours", "theirs")
 
@@ -45,11 +50,11 @@ def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[st
     entries = [*parse(our_text, name), *parse(their_text, name)]
     is_context = any(entry.type == "context" for entry in entries)
     base, ours, theirs = (
-        merge_blocks.split(text, name, is_context) for text in (base_text, our_text, their_text)
+        blocks.split(text, name, is_context) for text in (base_text, our_text, their_text)
     )
-    ours, theirs = merge_pairs.named_as_in(base, ours), merge_pairs.named_as_in(base, theirs)
+    ours, theirs = pairing.named_as_in(base, ours), pairing.named_as_in(base, theirs)
     if not is_context:  # there, two new sections with one name are one section
-        base, theirs = merge_pairs.pair_additions(base, ours, theirs)
+        base, theirs = pairing.pair_additions(base, ours, theirs)
     parts, conflicts = [], 0
     for block_name in _order(base, ours, theirs):
         old, mine, other = (side.get(block_name) for side in (base, ours, theirs))
@@ -59,7 +64,7 @@ def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[st
         if text or block_name == END:
             parts.append(_lead(old, mine, other) + text)
     if is_context and not conflicts:
-        return merge_lists.without_doubles("".join(parts), base_text, our_text, their_text)
+        return lists.without_doubles("".join(parts), base_text, our_text, their_text)
     return "".join(parts), conflicts
 
 
@@ -104,11 +109,11 @@ def _merge_block(old: Block | None, mine: Block | None, other: Block | None) -> 
     is_section = entry is not None and entry.type == "context"
     # A section of context.md is a running list, to which each handoff adds lines. But there is one focus.
     is_list = entry is not None and is_section and section_of(entry.ref) != "focus"
-    merged = diff3.merge(base, ours, theirs, _SIDES, merge_lists.join if is_list else None)
+    merged = diff3.merge(base, ours, theirs, _SIDES, lists.join if is_list else None)
     if merged.conflicts and entry and is_section and section_of(entry.ref) == "questions":
-        unanswered = diff3.merge(*merge_lists.without_removed(base, ours, theirs), _SIDES, merge_lists.join)
+        unanswered = diff3.merge(*lists.without_removed(base, ours, theirs), _SIDES, lists.join)
         merged = merged if unanswered.conflicts else unanswered
     if merged.conflicts or entry is None or entry.shape == Shape.FILE or is_section:
         return merged.text, bool(merged.conflicts)
     # Two edits to one entry may contradict each other even on different lines.
-    return merge_lists.conflict(ours, theirs), True
+    return lists.conflict(ours, theirs), True

@@ -10,7 +10,7 @@ from bmad_plus.base.text import key, words
 from bmad_plus.language import agreement, terms
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, NoteType
-from bmad_plus.workflows import contradiction
+from bmad_plus.workflows.repeats import contradiction
 
 DUPLICATE, ALIKE = 0.6, 0.45
 _FEWEST_TERMS = 5

@@ -10,7 +10,7 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config.chosen import open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.projects import cards
-from bmad_plus.workflows import similar
+from bmad_plus.workflows.repeats import similar
 
 
 def find(catalogue: Catalogue) -> dict[Entry, set[str]]:

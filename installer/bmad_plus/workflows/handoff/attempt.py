@@ -9,7 +9,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.places import CONTEXT
 from bmad_plus.base.text import digest, digest_of_bytes
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.workflows.handoff_text import Report
+from bmad_plus.workflows.handoff.report import Report
 
 
 def _mark(workspace: Workspace, report: Report) -> Path:

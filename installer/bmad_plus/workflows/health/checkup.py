@@ -20,9 +20,13 @@ from bmad_plus.catalogue.overviews import FileFacts, Headline
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes import marks
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
-from bmad_plus.workflows import duplicates, references, timeline
+from bmad_plus.workflows.repeats import duplicates
+from bmad_plus.workflows.health import references
+from bmad_plus.workflows import timeline
 from bmad_plus.workflows.code import anchors
-from bmad_plus.workflows.findings import Check, Finding, Severity
+from bmad_plus.workflows.health.findings import Check
+from bmad_plus.workflows.health.findings import Finding
+from bmad_plus.workflows.health.findings import Severity
 
 _STARTED_BY = {
     "decisions.md": "memory add decision",
@@ -174,7 +178,7 @@ def _in_brain(catalogue: Catalogue, brain: Brain | None) -> Iterator[Finding]:
         return
 
     def problem_in_it() -> str | None:
-        from bmad_plus.workflows import flaws
+        from bmad_plus.workflows.health import flaws
 
         return flaws.yaml_problem(text or "", name)
 
@@ -190,7 +194,7 @@ def _in_files(catalogue: Catalogue, found: list[FileFacts]) -> Iterator[Finding]
     by_name = {f"{file.level} {file.name}": file for file in found}
 
     def flaws_of(name: str) -> object:
-        from bmad_plus.workflows import flaws
+        from bmad_plus.workflows.health import flaws
 
         return flaws.find(catalogue.unmasked_text(by_name[name].level, by_name[name].name))
 

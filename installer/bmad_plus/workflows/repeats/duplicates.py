@@ -24,7 +24,7 @@ class Repeats(NamedTuple):
 def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Entry]:
     """Its namesakes and near duplicates, among the entries that were there before it."""
     from bmad_plus.language.terms import Analyzer
-    from bmad_plus.workflows.similar import DUPLICATE
+    from bmad_plus.workflows.repeats.similar import DUPLICATE
 
     if not entry.is_current:
         return []
@@ -48,7 +48,7 @@ def _find(catalogue: Catalogue) -> Repeats:
     alike = [(entries[first], entries[second], value) for first, second, value in found]
 
     def grouped() -> list[list[int]]:
-        from bmad_plus.workflows import similar
+        from bmad_plus.workflows.repeats import similar
 
         profiles = {profile.entry.number: profile for profile in similar.profiles(list(entries.values()))}
         groups = similar.duplicate_groups([(profiles[a], profiles[b], value) for a, b, value in found])
@@ -61,7 +61,7 @@ def _find(catalogue: Catalogue) -> Repeats:
 
 def _compare(catalogue: Catalogue, waiting: list[int]) -> list[pairs.Pair]:
     from bmad_plus.language.terms import Analyzer
-    from bmad_plus.workflows import similar
+    from bmad_plus.workflows.repeats import similar
 
     if len(waiting) > _MOST_COMPARED_ONE_BY_ONE:
         profiles = similar.profiles(pairs.comparable(catalogue))
@@ -82,7 +82,8 @@ def _compare(catalogue: Catalogue, waiting: list[int]) -> list[pairs.Pair]:
 def _compared_with_neighbours(
     catalogue: Catalogue, entry: Entry, analyzer: "Analyzer"
 ) -> Iterator[tuple[Entry, float]]:
-    from bmad_plus.workflows.similar import Profile, likeness
+    from bmad_plus.workflows.repeats.similar import Profile
+    from bmad_plus.workflows.repeats.similar import likeness
 
     own = Profile(entry, analyzer)
     for other in pairs.neighbours(catalogue, entry, own.terms, key(entry.title)):

@@ -13,7 +13,7 @@ from bmad_plus.formats.markdown import COMMENT, scan
 from bmad_plus.notes import splice
 from bmad_plus.packs import builtin
 from bmad_plus.workflows import sections, timeline
-from bmad_plus.workflows.handoff_context import bullets
+from bmad_plus.workflows.handoff.context_file import bullets
 from bmad_plus.workflows.steps.agenda import Ending
 from bmad_plus.workflows.steps.carrying import Carried
 from bmad_plus.workflows.tool_files import ToolFiles

@@ -13,11 +13,16 @@ from bmad_plus.config.settings import NoteLayout
 from bmad_plus.formats.markdown import as_body
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Level
-from bmad_plus.workflows import appending, changes, handoff_attempt, handoff_context, naming, sections
+from bmad_plus.workflows import appending
+from bmad_plus.workflows import changes
+from bmad_plus.workflows.handoff import attempt
+from bmad_plus.workflows.handoff import context_file
+from bmad_plus.workflows import naming
+from bmad_plus.workflows import sections
 from bmad_plus.workflows.drafts import check_text
-from bmad_plus.workflows.handoff_context import ContextUpdate
-from bmad_plus.workflows.handoff_text import Report as Report
-from bmad_plus.workflows.handoff_text import text_of
+from bmad_plus.workflows.handoff.context_file import ContextUpdate
+from bmad_plus.workflows.handoff.report import Report as Report
+from bmad_plus.workflows.handoff.report import text_of
 from bmad_plus.workflows.steps import carrying
 from bmad_plus.workflows.steps.carrying import Carried
 
@@ -47,7 +52,7 @@ def write(catalogue: Catalogue, report: Report, dry_run: bool = False) -> Writte
     is_alone = settings.layout_of(workspace) == NoteLayout.FILE_PER_NOTE
     with workspace.locked(unless=dry_run):
         if not dry_run:
-            handoff_attempt.take_back(workspace, report)
+            attempt.take_back(workspace, report)
         carried = carrying.of(catalogue, report.next_steps, report.questions, list(report.closes))
         if is_alone:
             file, text = _write_alone(workspace, report, carried, dry_run)
@@ -94,13 +99,13 @@ def _write_with_context(
         if _displaced(current.text, report, carried) != displaced:
             raise BmadError(f"{CONTEXT} changed meanwhile, so nothing was written. Run the command again.")
         wanted = ContextUpdate(report.focus, change, report.questions, carried.closings)
-        return handoff_context.updated(current, wanted)
+        return context_file.updated(current, wanted)
 
     document.encode(update(document))  # whatever can be refused is refused before anything is written
     links.check(workspace.root / file)
     if not dry_run:
         files.check_writable(context)
-        with handoff_attempt.whole_or_not_at_all(workspace, report, text.encode()):
+        with attempt.whole_or_not_at_all(workspace, report, text.encode()):
             files.write(workspace.root / file, text.encode())
             files.edit(context, update, blank)
     return file, text
@@ -113,7 +118,7 @@ def _displaced(context: str, report: Report, carried: Carried) -> dict[str, str]
     if old_focus and old_focus.split() != (report.focus or "").split():
         found["Previous focus"] = old_focus
     quoted = {f"- {closing.text}" for closing in carried.closings}
-    taken = handoff_context.without_closed(context, carried.closings)[1]
+    taken = context_file.without_closed(context, carried.closings)[1]
     if longer := [to_lf(point).rstrip() for point in taken if one_line(point) not in quoted]:
         found["Taken from context.md"] = "\n".join(longer)
     return found

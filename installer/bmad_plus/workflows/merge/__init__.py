@@ -1,0 +1,1 @@
+"""Merge two versions of a note entry by entry."""

@@ -1,0 +1,1 @@
+"""Entries that say the same thing, in one project or in several."""
