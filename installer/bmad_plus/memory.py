@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from bmad_plus.workflows.edit.entries import Edited, Opened
     from bmad_plus.workflows.edit.request import Correction
     from bmad_plus.workflows.export import Export
-    from bmad_plus.workflows.handoff.writing import Report
+    from bmad_plus.workflows.handoff.report import Report
     from bmad_plus.workflows.handoff.writing import Written
     from bmad_plus.workflows.health.checkup import Health
     from bmad_plus.workflows.importing import Copy, Import

@@ -66,7 +66,7 @@ def test_a_worktree_has_its_own_index(disown, tmp_path):
 def test_with_a_damaged_index_everything_counts_as_tracked():
     commit()
     write(".git/index", "damaged")
-    assert gitindex.modes(Path.cwd()) is None
+    assert gitindex.read(Path(".git")) is None
     assert asking.tracks(Path.cwd() / "any.md")
     assert "git cannot read" in asking.refusal(Path.cwd())
 

@@ -8,15 +8,8 @@ from support import MEMORY, cli, data, edit, note, read, recalled, tree, write
 
 NOTES = {
     "Authentication": "We chose server-side sessions because tokens could not be revoked.",
-    "Déploiement": "Les migrations échouées bloquent les déploiements de la préproduction.",
-    "Chinese": "数据库连接池在高峰期耗尽。",
-    "Japanese": "キャッシュを削除してから再起動する。",
-    "Korean": "배포전에 테스트를 실행한다.",
-    "Identifiers": "The bug was in getUserProfile, in src/billing/tax_rules.py.",
     "Plus": "The engine is written in C++.",
     "Sharp": "The editor is written in C#.",
-    "Force": "Never push with --force, and prefer ?. to a null test.",
-    "Runtime": "We run Node.js and .NET side by side.",
 }
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.config import text
+from bmad_plus.config import editing, text
 from bmad_plus.config.settings import Listed
 from support import MEMORY, cli, data, entries, note, read, write
 
@@ -118,7 +118,7 @@ paths = (
 def test_a_source_is_added_to_any_text_or_the_edit_is_refused(content, path):
     before = text.parse(content)
     try:
-        changed = text.with_sources(content, [*before.sources, Listed(path)], "\n")
+        changed = editing.with_sources(content, [*before.sources, Listed(path)], "\n")
     except BmadError:
         return
     assert Listed(path) in text.parse(changed).sources
@@ -127,6 +127,6 @@ def test_a_source_is_added_to_any_text_or_the_edit_is_refused(content, path):
 
 @given(paths)
 def test_any_path_can_be_the_first_source(path):
-    assert text.parse(text.with_sources("", [Listed(path, "lesson")], "\n")).sources == [
+    assert text.parse(editing.with_sources("", [Listed(path, "lesson")], "\n")).sources == [
         Listed(path, "lesson")
     ]

@@ -13,6 +13,7 @@ from bmad_plus.base import links, sharing
 from bmad_plus.base.errors import ChangedMeanwhileError, UnreadableError
 from bmad_plus.base.reading import read_bytes
 
+TEMPORARY = ".bmad-tmp"  # how the name of an unfinished file ends
 _WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 # File systems allow about 255, and the temporary file's name adds some.
 _NAME_CHARACTERS = 200
@@ -106,7 +107,7 @@ def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda:
     target = Path(os.path.realpath(path))
     check_writable(target)
     # A fixed name lets the next run clear what a killed one left.
-    temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}.bmad-tmp")
+    temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}{TEMPORARY}")
 
     def put_in_place() -> None:
         if not is_unchanged():  # at each attempt, since whoever holds the file may be saving it

@@ -1,6 +1,5 @@
 """Which branch is checked out, and where it came from. Git's own files answer first, as that is quicker."""
 
-import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -24,7 +23,7 @@ class Branches:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._own = _git_folder(folder)
+        self._own = git.own_folder(folder)
         # A worktree has a HEAD of its own, and shares the rest.
         self._shared = self._own and self._own / _text(self._own, "commondir").strip()
 
@@ -120,13 +119,6 @@ def _short(ref: str) -> str:
     if ref.startswith(_REMOTES):
         return one_line(ref.removeprefix(_REMOTES).partition("/")[2])
     return one_line(ref.removeprefix(_HEADS))
-
-
-def _git_folder(folder: Path) -> Path | None:
-    top = git.top_level(folder)
-    if top is None or os.path.isdir(top / ".git"):
-        return top and top / ".git"
-    return top / _text(top, ".git").removeprefix("gitdir:").strip()
 
 
 def _text(folder: Path | None, name: str) -> str:

@@ -19,8 +19,8 @@ _SAFE_SETTINGS = {
 # These only say where the user's own configuration is; every other GIT_ variable can redirect git.
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
 _TIMEOUT_SECONDS = 20
-COMMITS_READ = 50
 _LONGEST_PATH = 4096
+COMMITS_READ = 50
 
 
 class Commit(NamedTuple):
@@ -40,17 +40,19 @@ def top_level(folder: Path) -> Path | None:
     return next((f for f in (folder, *folder.parents) if os.path.exists(f / ".git")), None)
 
 
-def own_folder(top: Path) -> str | None:
-    """Where git keeps a checkout's index. In a worktree or a submodule, `.git` is a file that names it."""
-    place = os.path.join(top, ".git")
-    if os.path.isdir(place):
-        return place
+def own_folder(folder: Path) -> Path | None:
+    """Where git keeps the checkout's index. In a worktree or a submodule, `.git` is a file that names it."""
+    top = top_level(folder)
+    if top is None or os.path.isdir(top / ".git"):
+        return top and top / ".git"
+    if not os.path.isfile(top / ".git"):  # opening a pipe would wait for ever
+        return None
     try:
-        with open(place, "rb") as file:
-            named = os.fsdecode(file.read(_LONGEST_PATH)).removeprefix("gitdir:").strip()
+        with open(top / ".git", "rb") as file:
+            named = file.read(_LONGEST_PATH).removeprefix(b"gitdir:").strip()
     except OSError:
         return None
-    return os.path.join(top, named)
+    return None if b"\0" in named else top / os.fsdecode(named)
 
 
 def _start(
@@ -106,9 +108,8 @@ def refusal(folder: Path) -> str | None:
         return None
     if programs.find("git", os.environ) is None:
         return "git is not installed, or not on PATH."
-    done = _start(
-        top, ("ls-files", "--", ".git"), {}
-    )  # opens the repository and its index, and lists nothing
+    # This opens the repository and its index, and lists nothing.
+    done = _start(top, ("ls-files", "--", ".git"), {})
     if done is None:
         return f"git does not start, or takes over {_TIMEOUT_SECONDS} seconds."
     if done.returncode == 0:
@@ -124,9 +125,9 @@ def refusal(folder: Path) -> str | None:
     return f"git cannot read {top}: {reason or f'it ended with code {done.returncode}'}."
 
 
-def names(folder: Path, *arguments: str) -> list[str] | None:
+def names(folder: Path, *arguments: str, seconds: float = _TIMEOUT_SECONDS) -> list[str] | None:
     """The paths that a command prints when given -z."""
-    output = run(folder, *arguments)
+    output = run(folder, *arguments, seconds=seconds)
     return None if output is None else [name.lstrip("\n") for name in output.split("\0") if name.strip()]
 
 
@@ -148,12 +149,12 @@ def contents(folder: Path, objects: set[str], seconds: float) -> dict[str, str] 
     return found
 
 
-def log(folder: Path, count: int) -> list[Commit]:
+def log(folder: Path) -> list[Commit]:
     """The latest commits, with the files that each changed under the folder."""
     within = () if top_level(folder) == folder else ("--", ".")
     flags = ("-z", "--format=%x01%H %ct %p%x02%s", "--name-only", "--relative", "--no-renames", "--no-color")
     commits: list[Commit] = []
-    for item in names(folder, "log", f"-{count}", *flags, *within) or []:
+    for item in names(folder, "log", f"-{COMMITS_READ}", *flags, *within) or []:
         if item.startswith("\x01"):
             facts, _, subject = item[1:].partition("\x02")
             name, time, parents = facts.split(" ", 2)
@@ -164,7 +165,7 @@ def log(folder: Path, count: int) -> list[Commit]:
 
 
 def state(folder: Path) -> State:
-    return State(log(folder, COMMITS_READ), uncommitted(folder))
+    return State(log(folder), uncommitted(folder))
 
 
 def uncommitted(folder: Path) -> list[str] | None:
@@ -206,8 +207,8 @@ def tracks(path: Path) -> bool:
         return bool(listed)
     from bmad_plus.base import gitindex
 
-    tracked = gitindex.modes(top)
-    return tracked is None or any(_covers(entry.lower(), name.lower()) for entry in tracked)
+    index = gitindex.read(own_folder(top))
+    return index is None or any(_covers(entry.lower(), name.lower()) for entry in index.files)
 
 
 def _covers(entry: str, name: str) -> bool:

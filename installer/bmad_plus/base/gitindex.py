@@ -1,12 +1,13 @@
-"""Read which paths a repository tracks from its index, for when git is missing or refuses to answer."""
+"""Read a repository's index without git, which may be missing, refuse to answer, or be too slow to start."""
 
 import os
 import struct
 from pathlib import Path
+from typing import NamedTuple
 
 _HEADER = struct.Struct(">4sII")
 _EXTENSION = struct.Struct(">4sI")
-_STATUS = struct.Struct(">24xI12x")  # of an entry's times, owner and size, only the mode is used
+_STATUS = struct.Struct(">8xII20xI")  # of an entry's status, only its last change and its size are used
 _FLAGS = struct.Struct(">H")
 _HASH_SIZES = (20, 32)  # SHA-1 and SHA-256; the index does not say which
 _HAS_MORE_FLAGS, _NAME_LENGTH = 0x4000, 0xFFF
@@ -15,50 +16,49 @@ _COMPRESSED_VERSION = 4
 _ALIGNMENT = 8
 
 
-def modes(top: Path) -> dict[str, int] | None:
-    """The mode of each tracked path, or None if the index is not understood.
+class GitIndex(NamedTuple):
+    """A sparse index lists a whole folder as one path that ends in `/`."""
 
-    A sparse index lists a whole folder as one path that ends in `/`.
-    """
+    files: dict[str, tuple[int, int]]  # each one's modification time in nanoseconds, and its size
+    is_committed: bool  # whether it is certain that nothing is staged
+
+
+def read(git_folder: Path | None) -> GitIndex | None:
+    """None if the index is not understood."""
+    if git_folder is None or not os.path.isdir(git_folder):
+        return None
     try:
-        git_dir = _git_dir(top)
-        if not git_dir.is_dir():
-            return None
-        return _read(git_dir / "index") if os.path.lexists(git_dir / "index") else {}
+        return _read(git_folder / "index") if os.path.lexists(git_folder / "index") else GitIndex({}, False)
     except (OSError, ValueError):
         return None
 
 
-def _git_dir(top: Path) -> Path:
-    """In a worktree or a submodule, `.git` is a file that names the folder."""
-    place = top / ".git"
-    if place.is_file():
-        return top / os.fsdecode(place.read_bytes().removeprefix(b"gitdir:").strip())
-    return place
-
-
-def _read(index: Path, may_be_split: bool = True) -> dict[str, int]:
+def _read(index: Path, may_be_split: bool = True) -> GitIndex:
     data = index.read_bytes() if index.is_file() else b""
     for hash_size in _HASH_SIZES:
         try:
             found, end = _entries(data, hash_size)
-            shared = _shared_part(data, end, hash_size)
+            extensions = _extensions(data, end, hash_size)
         except (ValueError, IndexError, struct.error):
             continue
-        if shared and may_be_split:
-            return _read(index.with_name(f"sharedindex.{shared}"), may_be_split=False) | found
-        return found
+        # A split index keeps most of its entries in a second file.
+        shared = extensions.get(b"link", b"")[:hash_size]
+        if any(shared) and may_be_split:
+            rest = _read(index.with_name(f"sharedindex.{shared.hex()}"), may_be_split=False)
+            return GitIndex(rest.files | found, is_committed=False)
+        # Staging a change marks the root of the cached tree as unknown: its empty name is followed by -1.
+        return GitIndex(found, is_committed=extensions.get(b"TREE", b"")[1:2].isdigit())
     raise ValueError(f"{index} is not a git index")
 
 
-def _entries(data: bytes, hash_size: int) -> tuple[dict[str, int], int]:
+def _entries(data: bytes, hash_size: int) -> tuple[dict[str, tuple[int, int]], int]:
     signature, version, count = _HEADER.unpack_from(data)
     if signature != b"DIRC" or version > _COMPRESSED_VERSION:
         raise ValueError("unknown format")
     found, name, place = {}, b"", _HEADER.size
     for _ in range(count):
         start = place
-        (mode,) = _STATUS.unpack_from(data, place)
+        seconds, nanoseconds, size = _STATUS.unpack_from(data, place)
         place += _STATUS.size + hash_size
         (flags,) = _FLAGS.unpack_from(data, place)
         place += 2 * _FLAGS.size if flags & _HAS_MORE_FLAGS else _FLAGS.size
@@ -72,7 +72,7 @@ def _entries(data: bytes, hash_size: int) -> tuple[dict[str, int], int]:
             place += (start - place) % _ALIGNMENT
         if min(len(name), _NAME_LENGTH) != flags & _NAME_LENGTH:
             raise ValueError("wrong hash size")
-        found[os.fsdecode(name)] = mode
+        found[os.fsdecode(name)] = (seconds * 10**9 + nanoseconds, size)
     return found, place
 
 
@@ -84,15 +84,13 @@ def _number(data: bytes, place: int) -> tuple[int, int]:
     return value, place + 1
 
 
-def _shared_part(data: bytes, place: int, hash_size: int) -> str | None:
-    """The name of the file in which a split index keeps most of its entries."""
-    shared = b""
+def _extensions(data: bytes, place: int, hash_size: int) -> dict[bytes, bytes]:
+    found = {}
     while place < len(data) - hash_size:
         signature, size = _EXTENSION.unpack_from(data, place)
         place += _EXTENSION.size
-        if signature == b"link":
-            shared = data[place : place + hash_size]
+        found[signature] = data[place : place + size]
         place += size
     if place != len(data) - hash_size:
         raise ValueError("wrong hash size")
-    return shared.hex() if any(shared) else None
+    return found

@@ -114,3 +114,7 @@ def json_text(value: object, indent: int | None = None) -> str:
 def split_lines(text: str) -> list[str]:
     """Lines with their ends. Unlike str.splitlines, form feeds and the like end no line."""
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+
+
+def line_end(text: str) -> str:
+    return text[len(text.rstrip("\r\n")) :]

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -111,10 +111,8 @@ class Workspace(NamedTuple):
 
 
 def _is_worktree_of(worktree: Path, repository: Path) -> bool:
-    if not os.path.isfile(worktree / ".git"):
-        return False
-    named = (files.read_text(worktree / ".git", files.INPUT_LIMIT) or "").removeprefix("gitdir:").strip()
-    return files.real(worktree / named).parent == files.real(repository / ".git" / "worktrees")
+    own = git.own_folder(worktree)
+    return own is not None and files.real(own).parent == files.real(repository / ".git" / "worktrees")
 
 
 def open_workspace(directory: str | None, *, must_exist: bool = True) -> Workspace:
@@ -122,3 +120,10 @@ def open_workspace(directory: str | None, *, must_exist: bool = True) -> Workspa
     if not root.is_dir() and (must_exist or root.exists()):
         raise BmadError(f"{root} is not a folder. Check the path.")
     return Workspace(root, home_folder(), dict(os.environ), datetime.now().astimezone())
+
+
+def project_at(folder: str) -> Workspace | None:
+    """For a folder that an assistant names, which may be anything."""
+    with suppress(BmadError, OSError, ValueError):
+        return open_workspace(folder).project()
+    return None

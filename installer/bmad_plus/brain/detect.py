@@ -40,12 +40,17 @@ class Brain(NamedTuple):
         return {"linked_brain": str(self.path), "brain_type": self.type, "reason": self.reason}
 
 
+def _place_of_global(workspace: Workspace) -> Path | None:
+    return workspace.home and workspace.home / ".bmad-plus" / "brain"
+
+
 def global_path(workspace: Workspace) -> Path:
-    if workspace.home is None or not os.path.isdir(workspace.home):
+    place = _place_of_global(workspace)
+    if place is None or not os.path.isdir(workspace.home or ""):
         raise BmadError(
             "There is no home folder to keep the global brain in. Set HOME to an existing folder."
         )
-    return workspace.home / ".bmad-plus" / "brain"
+    return place
 
 
 def path_hash(project: Path) -> str:
@@ -58,7 +63,7 @@ def path_hash(project: Path) -> str:
 
 def is_at_home(workspace: Workspace, brain: Brain) -> bool:
     """Whether it is the global brain itself, which holds the project index, and not a copy elsewhere."""
-    return workspace.home is not None and brain.path == workspace.home / ".bmad-plus" / "brain"
+    return brain.path == _place_of_global(workspace)
 
 
 def _claude_memory(workspace: Workspace) -> Path | None:
@@ -71,8 +76,7 @@ def _claude_memory(workspace: Workspace) -> Path | None:
 
 def at(workspace: Workspace, path: Path, reason: str) -> Brain:
     """The brain in a folder that someone named. Its place and layout decide what the tool may write there."""
-    at_home = workspace.home and workspace.home / ".bmad-plus" / "brain"
-    for known, kind in ((at_home, GLOBAL), (_claude_memory(workspace), CLAUDE)):
+    for known, kind in ((_place_of_global(workspace), GLOBAL), (_claude_memory(workspace), CLAUDE)):
         if known and files.real(path) == files.real(known):
             return Brain(known, kind, reason)
     return Brain(path, GLOBAL if _is_copy_of_global(workspace, path) else PORTFOLIO, reason)
@@ -205,8 +209,8 @@ def _on_disk(workspace: Workspace) -> Iterator[Brain]:
         path = folder / "_brain"
         if os.path.isdir(path) and _may_follow(workspace, path):
             yield Brain(path, PORTFOLIO, "a _brain folder is in the project or above it")
-    if workspace.home and os.path.isdir(path := workspace.home / ".bmad-plus" / "brain"):
-        yield Brain(path, GLOBAL, "your global brain exists")
+    if (at_home := _place_of_global(workspace)) and os.path.isdir(at_home):
+        yield Brain(at_home, GLOBAL, "your global brain exists")
     with suppress(OSError):
         if (memory := _claude_memory(workspace)) and set(os.listdir(memory)) - {".DS_Store"}:
             yield Brain(memory, CLAUDE, "Claude's memory folder has notes")

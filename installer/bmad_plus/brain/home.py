@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files, locks, sharing, spelling
+from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.text import yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import global_path
@@ -51,7 +52,8 @@ def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
     names = ("identity.yaml", "decisions.md", "lessons.md", "patterns.md")
     templates = {name: builtin.note_template(name) for name in names}
     templates |= {
-        p.name: p.read_text(encoding="utf-8") for p in (builtin.folder("memory") / "brain").iterdir()
+        p.name: p.read_text(encoding="utf-8")
+        for p in (builtin.folder(builtin.MEMORY_PACK) / "brain").iterdir()
     }
     brain = global_path(workspace)
     return {
@@ -64,7 +66,7 @@ def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
 def complete(workspace: Workspace, identity: Identity) -> None:
     """Add what is missing, overwriting nothing. A new brain appears whole or not at all."""
     brain = global_path(workspace)
-    folder = brain if brain.exists() else brain.with_name(".brain.bmad-tmp")
+    folder = brain if brain.exists() else brain.with_name(f".brain{TEMPORARY}")
     if folder != brain:
         shutil.rmtree(folder, ignore_errors=True)
     (folder / "projects").mkdir(parents=True, exist_ok=True)

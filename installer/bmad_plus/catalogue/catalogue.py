@@ -10,8 +10,9 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import schema
 from bmad_plus.catalogue.database import Database, Values
 from bmad_plus.catalogue.listing import Trouble
-from bmad_plus.catalogue.refresh import among, refresh
-from bmad_plus.catalogue.sources import Part, Scope, Source
+from bmad_plus.catalogue.refresh import refresh
+from bmad_plus.catalogue.schema import among
+from bmad_plus.catalogue.sources import Part, Scope, Source, level_of
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape, Status
 
 if TYPE_CHECKING:
@@ -186,7 +187,7 @@ def _entry(
     return Entry(
         id=entry_id,
         type=NoteType(kind),
-        level=Level.BRAIN if part == Part.BRAIN else Level.PROJECT,
+        level=level_of(part),
         source_file=os.fsdecode(name),
         line=line,
         ref=ref,

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.overviews import IS_CURRENT
-from bmad_plus.catalogue.refresh import among
-from bmad_plus.catalogue.schema import POSITION_BITS, DamagedError
+from bmad_plus.catalogue.schema import POSITION_BITS, DamagedError, among
 from bmad_plus.notes.entry import NoteType
 
 _PASSAGES_READ = 40

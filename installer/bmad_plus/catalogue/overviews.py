@@ -4,8 +4,8 @@ import os
 from typing import NamedTuple
 
 from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
-from bmad_plus.catalogue.refresh import among
-from bmad_plus.catalogue.sources import Part
+from bmad_plus.catalogue.schema import among
+from bmad_plus.catalogue.sources import Part, level_of
 from bmad_plus.notes.entry import RETIRED, Level, NoteType, Shape, Status
 from bmad_plus.notes.mentions import Mention, MentionKind
 
@@ -42,10 +42,6 @@ class Headline(NamedTuple):
     reviewed: str | None
 
 
-def _level(part: str) -> Level:
-    return Level.BRAIN if part == Part.BRAIN else Level.PROJECT
-
-
 def readable_files(catalogue: Catalogue) -> list[FileFacts]:
     rows = catalogue.database.rows(
         f"""SELECT f.part, f.name, f.digest, f.size, f.saved_at, count(e.number),
@@ -54,7 +50,7 @@ def readable_files(catalogue: Catalogue) -> list[FileFacts]:
         WHERE f.part IN {among(catalogue.scope)} AND f.digest != ''
         GROUP BY f.number ORDER BY f.part = '{Part.BRAIN}', f.name"""
     )
-    return [FileFacts(_level(part), os.fsdecode(name), *rest) for part, name, *rest in rows]
+    return [FileFacts(level_of(part), os.fsdecode(name), *rest) for part, name, *rest in rows]
 
 
 def entry_counts(catalogue: Catalogue) -> list[tuple[str, str, int]]:
@@ -90,7 +86,7 @@ def _current(catalogue: Catalogue, condition: str) -> list[Headline]:
         f"WHERE {catalogue.in_scope} AND {condition} AND {IS_CURRENT} {IN_FILE_ORDER}"
     )
     names = {name: os.fsdecode(name) for name in {row[2] for row in rows}}
-    return [Headline(number, _level(part), names[name], *rest) for number, part, name, *rest in rows]
+    return [Headline(number, level_of(part), names[name], *rest) for number, part, name, *rest in rows]
 
 
 def projects_own_copies(catalogue: Catalogue) -> set[int]:
@@ -117,7 +113,7 @@ def current_mentions(catalogue: Catalogue) -> list[tuple[Headline, Mention]]:
     )
     return [
         (
-            Headline(number, _level(part), os.fsdecode(name), *rest),
+            Headline(number, level_of(part), os.fsdecode(name), *rest),
             Mention(MentionKind(kind), target, written, offset),
         )
         for kind, target, written, offset, number, part, name, *rest in rows

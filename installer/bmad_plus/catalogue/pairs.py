@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.catalogue import Catalogue, Filters
+from bmad_plus.catalogue.finder import Finder
 from bmad_plus.catalogue.overviews import IS_CURRENT
-from bmad_plus.catalogue.refresh import among
-from bmad_plus.catalogue.schema import POSITION_BITS
+from bmad_plus.catalogue.schema import POSITION_BITS, among
 from bmad_plus.catalogue.sources import Part
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level
 
@@ -27,10 +27,7 @@ def waiting(catalogue: Catalogue) -> list[int]:
 def neighbours(catalogue: Catalogue, entry: Entry, terms: Iterable[str], title_words: str) -> list[Entry]:
     """Current entries of its type and level that share its title or its rarest terms."""
     rows = catalogue.database.rows
-    counts = {}
-    for term in sorted(terms)[:_MOST_TERMS_COUNTED]:
-        for (count,) in rows("SELECT doc FROM frequencies WHERE term = ?", (term,)):
-            counts[term] = count
+    counts = Finder(catalogue, Filters()).passages_by_term(sorted(terms)[:_MOST_TERMS_COUNTED])
     own = 1 if entry.number else 0
     rarest = sorted((term for term in counts if counts[term] > own), key=counts.__getitem__)[:_RAREST_TERMS]
     is_kin = f"e.part = :part AND e.type = :type AND e.number != :number AND {IS_CURRENT}"

@@ -4,18 +4,11 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterable
 
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.listing import FoundFiles, Trouble, TroubleKind
-from bmad_plus.catalogue.schema import DamagedError
-from bmad_plus.catalogue.sources import Part, Scope
-from bmad_plus.notes.entry import Level
-
-
-def among(values: Iterable[str]) -> str:
-    """An SQL list of the tool's own words, such as parts or types. Never for users' text."""
-    return "({})".format(", ".join(f"'{value}'" for value in values))
+from bmad_plus.catalogue.schema import DamagedError, among
+from bmad_plus.catalogue.sources import Scope, level_of
 
 
 def refresh(connection: sqlite3.Connection, workspace: Workspace, scope: Scope) -> list[Trouble]:
@@ -42,6 +35,5 @@ def _stored_troubles(connection: sqlite3.Connection, scope: Scope) -> list[Troub
             message, remedy, kind = json.loads(trouble)
         except ValueError:
             raise DamagedError("a stored warning has changed") from None
-        level = Level.BRAIN if part == Part.BRAIN else Level.PROJECT
-        troubles.append(Trouble(level, os.fsdecode(name), message, remedy, TroubleKind(kind)))
+        troubles.append(Trouble(level_of(part), os.fsdecode(name), message, remedy, TroubleKind(kind)))
     return troubles

@@ -3,13 +3,18 @@
 import os
 import sqlite3
 import zlib
+from collections.abc import Iterable
 from functools import cache
 
 from bmad_plus.base.errors import BmadError
 
 # A passage's row number is its entry's number, followed by this many bits for its position.
 POSITION_BITS = 20
-OF_HANDOFFS = "handoffs:"  # how the purpose begins, for what is remembered of them all
+# The purposes in `remembered` that the writer clears.
+ANCHORS, GISTS = "anchors", "gists"  # when their entry goes
+OVERVIEWS = "overviews"  # at any change
+OF_HANDOFFS = "handoffs:"  # at any change; this is how those purposes begin
+CONTEXT_POINTS = "context"  # when a word leaves the notes, since they quote them
 _TABLES = """
 CREATE TABLE IF NOT EXISTS files (
     number INTEGER PRIMARY KEY, part TEXT, name BLOB, stamp TEXT, digest TEXT, size INTEGER, saved_at REAL,
@@ -44,8 +49,6 @@ CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5 (title, body, tokenize = 
 INSERT INTO passages (passages, rank) VALUES ('automerge', 16);
 CREATE VIRTUAL TABLE IF NOT EXISTS frequencies USING fts5vocab (passages, row);
 """
-# The purposes in `remembered` that the writer clears: two by an entry's id, and one at any change.
-ANCHORS, GISTS, OVERVIEWS = "anchors", "gists", "overviews"
 # The packages whose code decides what is stored.
 _MAKERS = ("base", "catalogue", "config", "evidence", "formats", "language", "notes", "workflows")
 
@@ -99,3 +102,8 @@ def _version() -> int:
             elif entry.name != "__pycache__" and entry.is_dir():
                 pending.append(entry.path)
     return checksum(*sorted(stamps)) >> 1 or 1
+
+
+def among(values: Iterable[str]) -> str:
+    """An SQL list of the tool's own words, such as parts or types. Never for users' text."""
+    return "({})".format(", ".join(f"'{value}'" for value in values))

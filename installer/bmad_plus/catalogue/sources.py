@@ -19,6 +19,10 @@ class Part(StrEnum):
     BRAIN = "brain"
 
 
+def level_of(part: str) -> Level:
+    return Level.BRAIN if part == Part.BRAIN else Level.PROJECT
+
+
 class Source(NamedTuple):
     name: str  # how the names of its files begin: a path from the project's root, or a full one
     root: Path  # a folder, or a single file
@@ -29,7 +33,7 @@ class Source(NamedTuple):
 
     @property
     def level(self) -> Level:
-        return Level.BRAIN if self.part == Part.BRAIN else Level.PROJECT
+        return level_of(self.part)
 
     @property
     def is_foreign(self) -> bool:

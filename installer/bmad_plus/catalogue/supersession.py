@@ -5,7 +5,7 @@ import sqlite3
 from collections import defaultdict
 from typing import Any
 
-from bmad_plus.catalogue.refresh import among
+from bmad_plus.catalogue.schema import among
 from bmad_plus.notes.entry import RETIRED, Status
 
 _ID = r" \(id ([0-9a-f]{10})\)"

@@ -11,7 +11,7 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import TooSlowError, UnreadableError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.listing import NoteFile, TroubleKind
-from bmad_plus.catalogue.refresh import among
+from bmad_plus.catalogue.schema import among
 from bmad_plus.catalogue.sources import Part, Scope
 
 if TYPE_CHECKING:

@@ -8,7 +8,15 @@ from bmad_plus.base import files
 from bmad_plus.catalogue import layouts, rows, supersession
 from bmad_plus.catalogue.listing import NoteFile
 from bmad_plus.catalogue.parallel import Prepared
-from bmad_plus.catalogue.schema import ANCHORS, GISTS, OF_HANDOFFS, OVERVIEWS, POSITION_BITS, DamagedError
+from bmad_plus.catalogue.schema import (
+    ANCHORS,
+    CONTEXT_POINTS,
+    GISTS,
+    OF_HANDOFFS,
+    OVERVIEWS,
+    POSITION_BITS,
+    DamagedError,
+)
 from bmad_plus.language import terms
 from bmad_plus.notes import origins, reparse
 from bmad_plus.notes.entry import Entry, Shape
@@ -154,7 +162,7 @@ class Writer:
         if not gone:
             return
         execute("INSERT INTO passages (passages) VALUES ('optimize')")
-        execute("DELETE FROM remembered WHERE purpose = 'context'")  # it quotes the notes
+        execute("DELETE FROM remembered WHERE purpose = ?", (CONTEXT_POINTS,))
         starts = {term[:2] for term in gone}
         for (word,) in execute("SELECT word FROM words").fetchall():
             if word.replace("y", "i")[:2] in starts or word[:2] in starts:

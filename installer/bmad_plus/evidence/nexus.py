@@ -5,7 +5,6 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import run_plan, runs, snapshot, states
 from bmad_plus.evidence.records import Record
-from bmad_plus.evidence.runs import FOLDER as FOLDER
 from bmad_plus.evidence.states import TaskState
 from bmad_plus.evidence.wording import first_few
 
@@ -58,7 +57,7 @@ def accept(workspace: Workspace, run_id: str, task_id: str) -> Record:
 
 def inspect(workspace: Workspace, run_id: str | None) -> list[Record]:
     """That run, or all of them, with each task's plan and state."""
-    links.check(workspace.root / FOLDER)
+    links.check(workspace.root / runs.FOLDER)
     found = [runs.load(workspace, run_id)] if run_id else _readable_runs(workspace)
     return [
         {"id": run["id"], "tasks": [_described(workspace, run, task) for task in run["tasks"]]}
@@ -68,7 +67,7 @@ def inspect(workspace: Workspace, run_id: str | None) -> list[Record]:
 
 def _readable_runs(workspace: Workspace) -> list[Record]:
     found = []
-    for path in sorted((workspace.root / FOLDER).glob("*.json")):
+    for path in sorted((workspace.root / runs.FOLDER).glob("*.json")):
         try:
             found.append(runs.load(workspace, runs.id_of(path)))
         except BmadError as error:

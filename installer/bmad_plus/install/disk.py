@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files, links
+from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import ChangedMeanwhileError, UnreadableError
+from bmad_plus.base.places import PACK_RECORDS
 from bmad_plus.install import reach
-from bmad_plus.install.ownership import RECORDS, is_skill_folder, skill_folder_of
+from bmad_plus.install.ownership import is_skill_folder, skill_folder_of
 from bmad_plus.packs.listing import MOST_BYTES
 
 _RECORD_LIMIT = 8 * MOST_BYTES  # JSON spells some bytes with six
@@ -49,7 +51,7 @@ def read(root: Path, path: str, cleared: Collection[str] = ()) -> State:
         reach.check_file_link(root, path)
     elif _is_subfolder(root, path):
         return None  # a pack's next version may have a file there
-    data = files.read_bytes(place, _RECORD_LIMIT if path.startswith(RECORDS) else MOST_BYTES)
+    data = files.read_bytes(place, _RECORD_LIMIT if path.startswith(PACK_RECORDS) else MOST_BYTES)
     return None if data is None else FileBytes(data, bool(place.stat().st_mode & stat.S_IXUSR))
 
 
@@ -126,4 +128,4 @@ def files_in(root: Path, top: str) -> set[str]:
         linked = [name for name in subfolders if links.is_link(os.path.join(folder, name))]
         subfolders[:] = [name for name in subfolders if name not in linked]  # the walk enters junctions
         found |= {Path(folder, name).relative_to(root).as_posix() for name in (*names, *linked)}
-    return {path for path in found if not path.endswith(".bmad-tmp")}
+    return {path for path in found if not path.endswith(TEMPORARY)}

@@ -11,7 +11,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
-from bmad_plus.evidence import nexus
+from bmad_plus.evidence import runs
 from bmad_plus.install import assistants, backups, mergedriver, obstacles, operations, ownership, reach
 from bmad_plus.install.assistants import Assistant
 from bmad_plus.install.choices import Request
@@ -103,7 +103,7 @@ def examine(workspace: Workspace) -> list[Diagnosis]:
 def _arrivals(workspace: Workspace, pending: list[Step]) -> Iterator[Diagnosis]:
     """What came with the repository, and is not obeyed."""
     named = {step.cause for step in pending}
-    for error in reach.untrusted_links(workspace.root, [MEMORY, RECORDS, nexus.FOLDER, LOCAL]):
+    for error in reach.untrusted_links(workspace.root, [MEMORY, RECORDS, runs.FOLDER, LOCAL]):
         if str(error) not in named:
             yield _found(Symptom.LINK_UNTRUSTED, error.cause, error.remedy)
     if refusal := git.refusal(workspace.root):

@@ -7,9 +7,9 @@ from bmad_plus.install.start import is_installed
 
 
 def projects(here: Workspace) -> list[Workspace]:
-    from bmad_plus.projects import cards
+    from bmad_plus.projects.index import Index
 
-    index = cards.Index(here)
+    index = Index(here)
     indexed = [card for card in index.cards if card.folder.is_absolute() and not index.is_elsewhere(card)]
     for card in indexed:
         if card.values.get("bmad_installed") and not os.access(card.folder, os.X_OK):

@@ -13,14 +13,13 @@ from bmad_plus.formats import blocks
 from bmad_plus.formats.markdown import TEXT, scan
 from bmad_plus.install import mergedriver, neighbours, ownership, wants
 from bmad_plus.install.assistants import ASSISTANTS, KEEP_CLAUDE_VISIBLE, Assistant
-from bmad_plus.install.choices import Request
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.tree import Tree
 from bmad_plus.install.wants import Setting, Wanted, WantedBlock
 from bmad_plus.packs.pack import Pack, text_file
 
 
-def wanted(tree: Tree, request: Request, new: Manifest, old: Manifest, packs: list[Pack]) -> Wanted:
+def wanted(tree: Tree, new: Manifest, old: Manifest, packs: list[Pack]) -> Wanted:
     result = wants.nothing()
     chosen = [ASSISTANTS[tool] for tool in new.assistants]
     for pack in packs:

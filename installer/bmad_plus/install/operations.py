@@ -124,7 +124,7 @@ def _plan_packs(
     if start.adopts:  # a pack without SKILL.md is the Node tool's; one with it is ours, and may hold edits
         folders = [f"{pack.folder}/" for pack in packs]
         planner.node_folders = tuple(folder for folder in folders if not tree.exists(f"{folder}SKILL.md"))
-    compare(planner, layout.wanted(tree, request, new, old, [*packs, *new.added_packs]))
+    compare(planner, layout.wanted(tree, new, old, [*packs, *new.added_packs]))
     return planner
 
 

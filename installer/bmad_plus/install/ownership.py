@@ -22,7 +22,6 @@ from bmad_plus.packs.pack import SKILLS
 
 IGNORE_FILE = f"{MEMORY}/.gitignore"
 ATTRIBUTES_FILE = f"{MEMORY}/.gitattributes"
-RECORDS = PACK_RECORDS
 LEFT_BASES = f"{LOCAL}/uninstalled.json"
 _ROWS = ASSISTANTS.values()
 _SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook_settings, *row.mcp))]
@@ -86,7 +85,7 @@ def folders_of(name: str, paths: Iterable[str]) -> list[str]:
 
 
 def record_of(name: str) -> str:
-    return f"{RECORDS}/{name}.json"
+    return f"{PACK_RECORDS}/{name}.json"
 
 
 def may_be_added(name: object) -> bool:

@@ -65,7 +65,7 @@ def plan(workspace: Workspace, change: PackChange) -> InstallPlan:
         new.added[arrival.pack.name] = _with_due_seeds(arrival, old)
     # The built-in packs stay as they are: `update` is the command that changes them.
     packs = [*contents.as_installed(new.packs, old), *new.added_packs]
-    wanted = layout.wanted(start.tree, Request(), new, old, packs)
+    wanted = layout.wanted(start.tree, new, old, packs)
     planner = Planner(start.tree, old, new)
     for arrival in change.arriving:
         if arrival.replaces in old.added:

@@ -59,9 +59,8 @@ def address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
     ):
         return Address(str(place), is_local=True, ref=ref)
     if pack.revision and git.top_level(place):
-        return Address(
-            str(place), is_local=True, ref=ref or "HEAD"
-        )  # what is committed, as a clone would get
+        # Only what is committed is read, as a clone would get it.
+        return Address(str(place), is_local=True, ref=ref or "HEAD")
     raise BmadError(
         f"{pack.name} came from {inline(pack.origin)}, which you have not chosen on this machine. {again}"
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY
+from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
 from bmad_plus.base.text import json_text
 from bmad_plus.brain.detect import Brain
 from bmad_plus.install import disk, ownership, strays
@@ -121,7 +121,7 @@ def _vacated(tree: Tree) -> set[str]:
     """The skills' folders and the records' folder go with their last file, whoever made them."""
     removed = [change.path for change in tree.changes() if change.after is None]
     parents = {parent for path in removed for parent in disk.parents(path)}
-    return {folder for folder in parents if folder == ownership.RECORDS or ownership.skill_folder_of(folder)}
+    return {folder for folder in parents if folder == PACK_RECORDS or ownership.skill_folder_of(folder)}
 
 
 def _places_in_use(manifest: Manifest) -> set[str]:

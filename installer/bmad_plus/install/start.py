@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.places import MANIFEST, MEMORY, NODE_MANIFEST
+from bmad_plus.base.places import MANIFEST, MEMORY, NODE_MANIFEST, PACK_RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import backups, manifest, ownership, reach, recovery
 from bmad_plus.install.manifest import Manifest
@@ -29,7 +29,7 @@ class RunStart:
         if not self._has_built_ins:
             recovery.take_bases(self.tree, self.old)
         if self.problems or not self.is_installed:
-            records = (self.workspace.root / ownership.RECORDS).glob("*.json")
+            records = (self.workspace.root / PACK_RECORDS).glob("*.json")
             unnamed = {path.stem for path in records} - self.old.added.keys()
             _read_added(self.tree, self.old, sorted(filter(ownership.may_be_added, unnamed)))
         if self.problems or (not self._was_installed and recovery.has_traces(self.tree)):
@@ -50,7 +50,7 @@ class RunStart:
 
 
 def check_own_folders(workspace: Workspace) -> None:
-    for path in (MANIFEST, ownership.RECORDS, backups.FOLDER):
+    for path in (MANIFEST, PACK_RECORDS, backups.FOLDER):
         reach.check(workspace.root, path)
     for path in (MEMORY, SKILLS):
         reach.refuse_dangling(workspace.root, path)

@@ -3,7 +3,7 @@
 import re
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import one_line, split_lines
+from bmad_plus.base.text import line_end, one_line, split_lines
 from bmad_plus.formats.markdown import CODE, COMMENT, FRONT, HEADING, TEXT, Markdown, as_body, scan
 from bmad_plus.language import vocabulary
 from bmad_plus.notes import fields, items, stated, statuses
@@ -37,7 +37,7 @@ def with_field_set(block: str, entry: Entry, name: str, value: str | None, newli
     for number in reversed(places):
         end = _end_of_field(markdown, number)
         if value is not None and number == places[0]:
-            lines[number:end] = [_with_value(lines[number], value) + _line_end(lines[end - 1])]
+            lines[number:end] = [_with_value(lines[number], value) + line_end(lines[end - 1])]
         else:
             _remove(lines, number, end)
     block = "".join(lines if entry.shape == Shape.FILE else lines[1:])
@@ -89,13 +89,9 @@ def _with_value(line: str, value: str) -> str:
     return f"{opening.rstrip()} {value}".rstrip()
 
 
-def _line_end(line: str) -> str:
-    return line[len(line.rstrip("\r\n")) :]
-
-
 def _remove(lines: list[str], start: int, end: int) -> None:
     """Take out a field's lines, and the blank line that only set them off."""
-    is_last, ending = end == len(lines), _line_end(lines[end - 1])
+    is_last, ending = end == len(lines), line_end(lines[end - 1])
     if start > 1 and lines[start - 1].isspace() and (is_last or lines[end].isspace()):
         start -= 1
     elif start == 0 and not is_last and lines[end].isspace():

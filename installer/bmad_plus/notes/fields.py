@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator
 
 from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, scan
 from bmad_plus.language import vocabulary
-from bmad_plus.notes.claims import replacement_claims as replacement_claims
-from bmad_plus.notes.stated import facts as facts
 
 FIELD = re.compile(
     r"""^ [ \t>]*+ (?: [-*+] [ \t]++ )?

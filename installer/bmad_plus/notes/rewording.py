@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import one_line, printable, split_lines, yaml_string
+from bmad_plus.base.text import line_end, one_line, printable, split_lines, yaml_string
 from bmad_plus.formats.markdown import BLANK, CODE, FRONT, HEADING, TEXT, Markdown, as_body, scan
 from bmad_plus.language import vocabulary
-from bmad_plus.notes import fields, items, splice
+from bmad_plus.notes import field_edits, fields, items
 from bmad_plus.notes.entry import Entry, Shape
 
 _NUMBER = re.compile(r"(?:[A-Z]{1,12}[- ]?\d{1,6}[:.]|\d{1,6}\.)(?: +[—–-])? +|[A-Z]{1,12}-\d{1,6} +[—–-] +")
@@ -43,15 +43,14 @@ def with_title(block: str, entry: Entry, title: str, newline: str) -> str:
     if old and old in line:
         before, _, after = line.rpartition(old) if entry.heading_level else line.partition(old)
         lines[place] = before + title + after
-    elif (
-        entry.heading_level and not entry.is_masked
-    ):  # a bare date, under which the first line gave the title
+    elif entry.heading_level and not entry.is_masked:
+        # The heading is a bare date, and the first line below it gave the title.
         lines[place] = re.sub(r"(?:[ \t]+#+)?\s*\Z", lambda end: f" — {title}{end[0]}", line, count=1)
     else:
         raise needs_the_editor(entry, "title")
     if _below_the_title(markdown, entry) > place + 1:  # an underline must fit its title
         underline = lines[place + 1]
-        lines[place + 1] = underline[0] * max(len(lines[place].strip()), _SHORTEST_UNDERLINE) + _ending(
+        lines[place + 1] = underline[0] * max(len(lines[place].strip()), _SHORTEST_UNDERLINE) + line_end(
             underline
         )
     return "".join(lines)
@@ -79,7 +78,7 @@ def with_body(block: str, entry: Entry, body: str, newline: str) -> str:
     rest = (newline if is_bullet else newline * 2).join(filter(None, (above, new, below)))
     if title and not title.endswith(("\n", "\r")):
         title += newline
-    return (title + gap + rest).rstrip("\r\n") + _ending(block)
+    return (title + gap + rest).rstrip("\r\n") + line_end(block)
 
 
 def with_value(
@@ -88,7 +87,7 @@ def with_value(
     """Set a field where the entry has it, under any of its names. An empty value removes it."""
     value = printable(value).strip()
     if entry.shape == Shape.ROW:
-        return splice.with_field_set(block, entry, name, value or None, newline)
+        return field_edits.with_field_set(block, entry, name, value or None, newline)
     markdown = _scan(block, entry)
     lines = list(markdown.lines)
     own = [part for part in _parts(markdown, entry) if part.label in {vocabulary.label(name), *synonyms}]
@@ -99,10 +98,10 @@ def with_value(
             stands_apart = part.end == len(lines) or markdown.kinds[part.end] == BLANK
             has_a_gap = stands_apart and part.start > 0 and markdown.kinds[part.start - 1] == BLANK
             del lines[part.start - 1 if has_a_gap else part.start : part.end]
-    changed = "".join(lines).rstrip("\r\n") + _ending(block)
+    changed = "".join(lines).rstrip("\r\n") + line_end(block)
     if own or not value:
         return changed
-    changed = splice.with_field_set(changed, entry, name, _SLOT, newline)
+    changed = field_edits.with_field_set(changed, entry, name, _SLOT, newline)
     line = next(line for line in split_lines(changed) if _SLOT in line)
     return changed.replace(f" {_SLOT}", _after_the_label(line, value, newline))
 
@@ -192,7 +191,7 @@ def _without_blanks(markdown: Markdown, start: int, end: int) -> int:
 
 
 def _rewritten(lines: list[str], part: _Part, value: str, newline: str) -> str:
-    first, ending = lines[part.start], _ending(lines[part.end - 1])
+    first, ending = lines[part.start], line_end(lines[part.end - 1])
     if part.kind == FRONT:
         written = value if re.fullmatch(r"[\w-]+", value) else yaml_string(one_line(value))
         return f"{first.partition(':')[0]}: {written}{ending}"
@@ -218,7 +217,3 @@ def _joined(lines: list[str], parts: list[_Part], newline: str) -> str:
         text += gap + "".join(lines[part.start : part.end])
         position = part.end
     return text.rstrip("\r\n")
-
-
-def _ending(text: str) -> str:
-    return text[len(text.rstrip("\r\n")) :]

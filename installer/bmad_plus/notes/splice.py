@@ -7,11 +7,9 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import split_lines, to_lf
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import dates
-from bmad_plus.notes import fields, items
+from bmad_plus.notes import items, stated
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape, Status
-from bmad_plus.notes.field_edits import with_field as with_field
-from bmad_plus.notes.field_edits import with_field_set as with_field_set
-from bmad_plus.notes.field_edits import with_status as with_status
+from bmad_plus.notes.field_edits import with_field, with_status
 
 MARK = "[ARCHIVED] "
 _ENDING = 200
@@ -71,7 +69,7 @@ def restore(source: str, entry: Entry, newline: str, place: int | None = None) -
         title = 0
     line = split_lines(block[title:])[0]
     block = block[:title] + ARCHIVED.sub("", line, count=1) + block[title + len(line) :]
-    if fields.facts(to_lf(block)).status == Status.ARCHIVED:
+    if stated.facts(to_lf(block)).status == Status.ARCHIVED:
         block = with_status(block, entry, Status.ACTIVE, newline)
     if place is None:
         return replace(source, entry, block)
@@ -102,7 +100,7 @@ def restorations(source: str, entry: Entry, entries: list[Entry], newline: str) 
 
 
 def _carries_date(entry: Entry) -> bool:
-    return entry.date in (dates.iso(entry.ref[:300]), fields.facts(entry.body).date)
+    return entry.date in (dates.iso(entry.ref[:300]), stated.facts(entry.body).date)
 
 
 def _marked(block: str, entry: Entry) -> str:

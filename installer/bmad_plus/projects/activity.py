@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from bmad_plus.base import git
+from bmad_plus.base import git, gitindex
 from bmad_plus.projects import gitfiles
 
 # Git keeps a commit's time in whole seconds.
@@ -20,14 +20,15 @@ def last_change(root: Path, found: dict[str, os.stat_result]) -> float | None:
 
 def _edit_times(root: Path, found: dict[str, os.stat_result], committed: int) -> list[float]:
     """When files were edited after the last commit. Git is started only if its index leaves a doubt."""
-    checked_out = gitfiles.checked_out_files(f"{root}/.git")
-    tracked = checked_out or {}
+    index = gitindex.read(root / ".git")
+    is_committed = index is not None and index.is_committed
+    tracked = index.files if index and is_committed else {}
     # Tracked files count even in a folder that is not walked, and so does deleting one.
     unwalked = {name: _status(root / name) for name in tracked.keys() - found.keys()}
     after_commit = committed + _COMMIT_PRECISION_SECONDS
     newer = {name: info for name, info in (found | unwalked).items() if info.st_mtime > after_commit}
     touched = [info for name, info in newer.items() if tracked.get(name) != (info.st_mtime_ns, info.st_size)]
-    if checked_out is not None and not touched:
+    if is_committed and not touched:
         return []
     edited = git.uncommitted(root)
     if edited is None:

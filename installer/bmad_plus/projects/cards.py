@@ -13,10 +13,9 @@ from bmad_plus.brain.detect import global_path
 from bmad_plus.projects import overview, refresh
 from bmad_plus.projects.card import CardValues
 from bmad_plus.projects.draft import CardsDraft
-from bmad_plus.projects.index import Index as Index
-from bmad_plus.projects.project import CardStatus, Project
+from bmad_plus.projects.index import Index
+from bmad_plus.projects.project import Project
 
-MISSING = CardStatus.MISSING
 # What the user typed for each card, by its project's id.
 CardEdits = dict[str, dict[str, str]]
 

@@ -39,10 +39,9 @@ class CardsDraft:
                 return
         values = refresh.refreshed(project, card, self._today)
         values["machines"] = sorted({*card.machines, self._index.machine})
+        # This starts git, so it is done only where it is needed.
         if self._foreign and project.has_git and not values.get("first_commits"):
-            values["first_commits"] = twins.first_commits(
-                project
-            )  # it starts git, so only where it is needed
+            values["first_commits"] = twins.first_commits(project)
         if self._foreign and not card.values:
             values |= self._from_twin(values)
         self._set(card, values | edits)

@@ -34,11 +34,6 @@ _MORE_BYTES = 0b1000_0000
 _TYPE_BITS = 0b0111_0000
 _COMMIT_TYPE = 0b0001_0000
 
-_INDEX_HEADER = struct.Struct(">4sII")  # signature, version, number of files
-_INDEX_FILE = struct.Struct(">8xII20xI22x")  # seconds, nanoseconds, size; the name follows
-_INDEX_ALIGNMENT = 8
-_TREE_COUNT_AT = 9  # after "TREE", its length and the root's empty name
-
 
 def _read(path: str) -> bytes:
     return files.read_bytes(Path(path)) or b""
@@ -118,29 +113,6 @@ def _pack_offset(index: Path, name: bytes) -> int | None:
         position = (place - names_at) // _NAME_BYTES
         (offset,) = _OFFSET.unpack_from(table, offsets_at + position * _OFFSET.size)
         return None if offset & _LARGE_OFFSET else int(offset)
-
-
-def checked_out_files(git_dir: str) -> dict[str, tuple[int, int]] | None:
-    """Modification time in nanoseconds and size of each tracked file, if nothing is staged."""
-    with suppress(*_TROUBLE):
-        data = _read(f"{git_dir}/index")
-        signature, version, count = _INDEX_HEADER.unpack_from(data)
-        if signature != b"DIRC" or version != 2:
-            return None
-        tracked = {}
-        place = _INDEX_HEADER.size
-        for _ in range(count):
-            seconds, nanoseconds, size = _INDEX_FILE.unpack_from(data, place)
-            name_at = place + _INDEX_FILE.size
-            end = data.index(b"\0", name_at)
-            tracked[os.fsdecode(data[name_at:end])] = (seconds * 10**9 + nanoseconds, size)
-            padding = _INDEX_ALIGNMENT - (end - place) % _INDEX_ALIGNMENT
-            place = end + padding
-        # Staging a change marks the root of the cached tree as unknown, with a count of -1.
-        count_at = place + _TREE_COUNT_AT
-        if data.startswith(b"TREE", place) and data[count_at : count_at + 1].isdigit():
-            return tracked
-    return None
 
 
 def origins(git_dir: str) -> tuple[bytes, bytes]:

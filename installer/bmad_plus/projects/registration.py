@@ -8,9 +8,11 @@ from bmad_plus.projects import project
 
 def register(workspace: Workspace, installed: project.Installed, dry_run: bool) -> list[Path]:
     """Write the project's own card in the global brain, unless it already says what is installed."""
-    from bmad_plus.projects import cards  # it loads YAML, which an update has no use for
+    # These load YAML, which an update has no use for.
+    from bmad_plus.projects import cards
+    from bmad_plus.projects.index import Index
 
-    index = cards.Index(workspace, only=workspace.root)
+    index = Index(workspace, only=workspace.root)
     card = index.card_at(workspace.root)
     if (
         card

@@ -9,8 +9,7 @@ from mcp import MCPError
 from mcp.server.mcpserver import Context
 from mcp.types import InputRequiredResult, ListRootsRequest, ListRootsResult
 
-from bmad_plus.base.errors import BmadError
-from bmad_plus.base.workspace import Workspace, open_workspace
+from bmad_plus.base.workspace import project_at
 
 _KEY = "roots"
 _WAIT_SECONDS = 10
@@ -22,7 +21,7 @@ def are_needed(context: Context[Any, Any]) -> bool:
     capabilities = context.client_capabilities
     if capabilities is None or capabilities.roots is None:
         return False
-    here = _project(".")
+    here = project_at(".")
     return here is None or here.root == here.home
 
 
@@ -39,7 +38,7 @@ async def ask(context: Context[Any, Any]) -> str | InputRequiredResult | None:
         listed = context.input_responses.get(_KEY)
     roots = listed.roots if isinstance(listed, ListRootsResult) else []
     folders = filter(None, (_folder(str(root.uri)) for root in roots))
-    return next(filter(_project, folders), None)
+    return next(filter(project_at, folders), None)
 
 
 def _folder(uri: str) -> str | None:
@@ -48,12 +47,5 @@ def _folder(uri: str) -> str | None:
     address = urlsplit(uri)
     if address.scheme != "file" or address.netloc not in ("", "localhost"):
         return None
-    return url2pathname(
-        address.path.replace("%3A", ":").replace("%3a", ":")
-    )  # VS Code escapes a drive's colon
-
-
-def _project(folder: str) -> Workspace | None:
-    with suppress(BmadError, OSError, ValueError):
-        return open_workspace(folder).project()
-    return None
+    # VS Code escapes a drive's colon.
+    return url2pathname(address.path.replace("%3A", ":").replace("%3a", ":"))

@@ -1,26 +1,15 @@
-"""The MCP server. Consolidating, promoting and redacting need the user's consent, so they are not tools."""
+"""The MCP server."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Annotated, Any, Literal
+from typing import Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import InputRequiredResult, ToolAnnotations
-from pydantic import BeforeValidator, Field
 
-from bmad_plus import __version__, replies
-from bmad_plus.base.errors import BmadError, explain
-from bmad_plus.base.text import json_text
-from bmad_plus.base.workspace import open_workspace
-from bmad_plus.catalogue.catalogue import Filters
-from bmad_plus.language import dates
-from bmad_plus.memory import Memory
+from bmad_plus import __version__
 from bmad_plus.serve import roots
-from bmad_plus.workflows import brief as briefs
-from bmad_plus.workflows import drafts
-from bmad_plus.workflows.edit.request import Correction
+from bmad_plus.serve.tools import Tools
 
 _INSTRUCTIONS = (
     "The project's memory: decisions, lessons and session handoffs. Call brief at the start of a session, "
@@ -30,184 +19,12 @@ _INSTRUCTIONS = (
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _REPLACES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
-_LONGEST_TEXT = 1500
-_MOST_FINDINGS, _MOST_ENTRIES = 50, 20
-
-
-def _as_list(value: object) -> object:
-    """Models often give a list of one as a lone string."""
-    return [value] if isinstance(value, str) else value
-
-
-Items = Annotated[list[str] | None, BeforeValidator(_as_list)]
-
-
-class _Tools:
-    """Each call opens the project anew, so it sees hand edits and today's date."""
-
-    def __init__(self, directory: str | None) -> None:
-        self.directory = directory
-
-    @contextmanager
-    def _project(self) -> Iterator[tuple[Memory, list[str]]]:
-        warnings: list[str] = []
-        try:
-            yield Memory(open_workspace(self.directory)._replace(warn=warnings.append).project()), warnings
-        except (BmadError, OSError) as error:
-            raise ToolError(explain(error)) from None
-
-    def brief(self, budget: Annotated[int, Field(ge=briefs.SMALLEST_BUDGET)] = briefs.DEFAULT_BUDGET) -> str:
-        """Where were we: focus, next steps, open questions, decisions and lessons, in `budget` bytes."""
-        with self._project() as (memory, _):
-            return memory.brief(budget).text
-
-    def recall(
-        self,
-        query: str,
-        limit: Annotated[int, Field(ge=1, le=100)] = 8,
-        type: Literal["decision", "lesson", "pattern", "context", "session", "other", "event"] | None = None,
-        since: Annotated[str | None, Field(description="YYYY-MM-DD")] = None,
-        scope: Literal["all", "project", "brain"] = "all",
-        archived: bool = False,
-    ) -> str:
-        """Search the notes with a question, in their language. Cite results as sourceFile:line.
-
-        `unmatched` has the words that no note holds. If the subject is one, the notes are silent on it.
-        """
-        with self._project() as (memory, warnings):
-            if since and not (since := dates.iso(since)):
-                raise BmadError("Write `since` as YYYY-MM-DD.")
-            filters = Filters(type, since, None if scope == "all" else scope, archived)
-            answer = replies.answer(memory.recall(query, limit, filters))
-            return _reply(answer | {"results": list(map(_abridged, answer["results"]))}, warnings)
-
-    def about(self, paths: Annotated[list[str], BeforeValidator(_as_list)]) -> str:
-        """The current notes on some files or folders, the most specific first. Call it before you edit."""
-        with self._project() as (memory, warnings):
-            entries = memory.about(memory.paths_from_root(paths))
-            shown = [_abridged(replies.entry(entry)) for entry in entries[:_MOST_ENTRIES]]
-            return _reply({"entries": shown, "entriesLeftOut": len(entries[_MOST_ENTRIES:])}, warnings)
-
-    def show(self, entry: str) -> str:
-        """One entry whole, by its id or enough of its title."""
-        with self._project() as (memory, warnings):
-            return _reply({"entry": replies.entry(memory.show(entry))}, warnings)
-
-    def add(
-        self,
-        kind: Literal["decision", "lesson", "pattern"],
-        title: str,
-        body: str = "",
-        fields: Annotated[
-            dict[str, str] | None,
-            Field(
-                description="; ".join(f"{kind}: {', '.join(names)}" for kind, names in drafts.FIELDS.items())
-            ),
-        ] = None,
-        supersedes: Annotated[
-            str | None, Field(description="The id or title of the entry it replaces")
-        ] = None,
-        files: Items = None,
-        keywords: Items = None,
-        pin: bool = False,
-    ) -> str:
-        """Save a dated note in the project. The title states the fact. No secrets.
-
-        Give the files, folders or globs that it is about, and as keywords the other words that someone might
-        ask with, in each language of the team. Pin only what every session must know.
-        """
-        with self._project() as (memory, warnings):
-            draft = drafts.Draft(kind, title, body, tuple((fields or {}).items()), supersedes or None)
-            draft = draft._replace(files=tuple(files or ()), keywords=tuple(keywords or ()), is_pinned=pin)
-            return _reply(replies.added(memory.add(draft)), warnings)
-
-    def edit(
-        self,
-        entry: str,
-        title: str | None = None,
-        body: str | None = None,
-        fields: Annotated[dict[str, str] | None, Field(description="An empty value removes one")] = None,
-        files: Items = None,
-        keywords: Items = None,
-        pin: bool | None = None,
-    ) -> str:
-        """Correct a note. Only what you give is replaced. For a changed mind, add with `supersedes`."""
-        with self._project() as (memory, warnings):
-            paths, words = (None if given is None else tuple(given) for given in (files, keywords))
-            request = Correction(title, body, tuple((fields or {}).items()), paths, words, pin)
-            if request.is_empty:
-                raise BmadError("Give what to change: title, body, fields, files, keywords or pin.")
-            return _reply(replies.edited(memory.edit(entry, request)), warnings)
-
-    def handoff(
-        self,
-        topic: str = "",
-        changed: Items = None,
-        developed: Items = None,
-        tested: Items = None,
-        released: Items = None,
-        pending: Items = None,
-        decisions: Items = None,
-        questions: Items = None,
-        next_steps: Items = None,
-        focus: str | None = None,
-        done: Items = None,
-        drop: Items = None,
-        answered: Items = None,
-    ) -> str:
-        """End a session: write its handoff, under a short topic.
-
-        Earlier steps and questions stay open until done, drop or answered gives enough of their text.
-        """
-        from bmad_plus.workflows.handoff import writing as handoffs
-        from bmad_plus.workflows.steps.agenda import Ending
-
-        ended = {Ending.DONE: done, Ending.DROPPED: drop, Ending.ANSWERED: answered}
-        closes = [(ending, text) for ending, texts in ended.items() for text in texts or []]
-        marked = zip(handoffs.STATES, (developed, tested, released, pending), strict=True)
-        states = {state: items or [] for state, items in marked}
-        report = handoffs.Report(
-            topic,
-            changed or [],
-            states,
-            decisions or [],
-            questions or [],
-            next_steps or [],
-            focus,
-            closes=closes,
-        )
-        with self._project() as (memory, warnings):
-            written = memory.handoff(report)._asdict()
-            del written["text"]
-            return _reply(written, warnings)
-
-    def status(self) -> str:
-        """The notes' health: counts, errors and advice, each with its place and remedy."""
-        from bmad_plus.workflows.health import checkup
-
-        with self._project() as (memory, warnings):
-            report = memory.status()
-            shown = report._replace(
-                files=checkup.by_folder(report.files), findings=report.findings[:_MOST_FINDINGS]
-            )
-            totals = {"errors": report.errors, "findingsLeftOut": len(report.findings[_MOST_FINDINGS:])}
-            return _reply(replies.health(shown) | totals, warnings)
-
-
-def _abridged(entry: replies.Json) -> replies.Json:
-    if len(entry["text"]) <= _LONGEST_TEXT:
-        return entry
-    return entry | {"text": f"{entry['text'][:_LONGEST_TEXT]}… (show gives the rest)"}
-
-
-def _reply(values: Mapping[str, object], warnings: list[str]) -> str:
-    return json_text({**values, "warnings": list(dict.fromkeys(warnings))} if warnings else values)
 
 
 class _StrictServer(MCPServer):
     """The SDK drops an argument that it does not know, and with it the text that was to be saved."""
 
-    rootless: _Tools | None = None  # the tools, unless the user named their project
+    rootless: Tools | None = None  # the tools, unless the user named their project
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
@@ -228,7 +45,7 @@ class _StrictServer(MCPServer):
 
 def build(directory: str | None) -> MCPServer:
     server = _StrictServer("bmad-plus", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
-    tools = _Tools(directory)
+    tools = Tools(directory)
     server.rootless = None if directory else tools
     for tool in (tools.brief, tools.recall, tools.about, tools.show, tools.status):
         server.add_tool(tool, annotations=_READS, structured_output=False)

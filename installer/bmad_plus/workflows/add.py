@@ -10,16 +10,12 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.config import settings
-from bmad_plus.notes import fields, selection
+from bmad_plus.notes import selection, stated
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
 from bmad_plus.notes.reparse import Reading
-from bmad_plus.workflows import appending
-from bmad_plus.workflows import changes
-from bmad_plus.workflows import drafts
-from bmad_plus.workflows.repeats import duplicates
-from bmad_plus.workflows import given_paths
-from bmad_plus.workflows import naming
+from bmad_plus.workflows import appending, changes, drafts, given_paths, naming
 from bmad_plus.workflows.drafts import Draft
+from bmad_plus.workflows.repeats import duplicates
 
 _LONGEST_HEADING = 1000
 
@@ -45,7 +41,7 @@ def add(catalogue: Catalogue, draft: Draft, dry_run: bool = False) -> Added:
 
 def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
     """For those who read the file itself. The new entry's Supersedes field retires the old one anyway."""
-    if is_own(old.source_file) and old.shape != Shape.ROW and fields.facts(old.body).status not in RETIRED:
+    if is_own(old.source_file) and old.shape != Shape.ROW and stated.facts(old.body).status not in RETIRED:
         with suppress(changes.UnsafeEditError):
             changes.apply(catalogue, [changes.setting_status(old, Status.SUPERSEDED)])
 
@@ -123,7 +119,7 @@ def _earlier_attempt(
             entry = reading.entries.get(place.start) or next(
                 e for e in reader.parse(text) if e.id == place.id
             )
-            if entry.status == fields.facts(entry.body).status:  # or its place in the file has retired it
+            if entry.status == stated.facts(entry.body).status:  # or its place in the file has retired it
                 return entry
     return None
 

@@ -12,7 +12,7 @@ from bmad_plus.base.text import inline
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
 from bmad_plus.catalogue.sources import is_own
-from bmad_plus.notes import splice
+from bmad_plus.notes import field_edits, splice
 from bmad_plus.notes.entry import Entry, Level
 from bmad_plus.notes.reparse import Place, Reading
 
@@ -37,24 +37,25 @@ def archiving(entry: Entry, remark: Field | None = None) -> Change:
     return Change(entry, versions)
 
 
-def setting_status(entry: Entry, status: str) -> Change:
+def rewriting(entry: Entry, rewritten: Callable[[str, Entry, str], str]) -> Change:
+    """`rewritten` is given the entry's text, the entry as it stands in its file, and that file's line end."""
+
     def versions(document: files.Document, found: Entry) -> Iterator[str]:
-        block = splice.with_status(document.source[found.start : found.end], found, status, document.newline)
-        yield splice.replace(document.source, found, block)
+        block = document.source[found.start : found.end]
+        yield splice.replace(document.source, found, rewritten(block, found, document.newline))
 
     return Change(entry, versions)
+
+
+def setting_status(entry: Entry, status: str) -> Change:
+    return rewriting(entry, lambda block, found, end: field_edits.with_status(block, found, status, end))
 
 
 def setting_field(entry: Entry, name: str, value: str | None) -> Change:
     """None removes the field."""
-
-    def versions(document: files.Document, found: Entry) -> Iterator[str]:
-        block = document.source[found.start : found.end]
-        yield splice.replace(
-            document.source, found, splice.with_field_set(block, found, name, value, document.newline)
-        )
-
-    return Change(entry, versions)
+    return rewriting(
+        entry, lambda block, found, end: field_edits.with_field_set(block, found, name, value, end)
+    )
 
 
 def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:

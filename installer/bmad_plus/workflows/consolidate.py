@@ -11,10 +11,8 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.evidence import records, scores
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Status
-from bmad_plus.workflows import changes
-from bmad_plus.workflows.repeats import duplicates
-from bmad_plus.workflows import promote
-from bmad_plus.workflows.repeats import shared_lessons
+from bmad_plus.workflows import changes, promote
+from bmad_plus.workflows.repeats import duplicates, shared_lessons
 
 
 class ProposalKind(StrEnum):

@@ -9,7 +9,7 @@ from bmad_plus.base.text import key, one_line, printable, shorten
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.formats.markdown import as_body
 from bmad_plus.language import vocabulary
-from bmad_plus.notes import fields, marks, secrets
+from bmad_plus.notes import marks, secrets, stated
 from bmad_plus.notes.entry import ARCHIVED, Entry, NoteType, Shape, Status
 
 FIELDS: dict[str, tuple[str, ...]] = {
@@ -88,7 +88,7 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
     spelled = {name.lower(): name for name in usual}
     given = [(spelled.get(name.strip().lower(), field_name(name)), value) for name, value in draft.fields]
     labels = {vocabulary.label(name) for name, _ in given}
-    has_status = labels & vocabulary.STATUS_LABELS or fields.facts(body).status
+    has_status = labels & vocabulary.STATUS_LABELS or stated.facts(body).status
     if draft.kind in _FIRST_STATUS and not has_status:
         given.append(("Status", _FIRST_STATUS[draft.kind]))
     if draft.kind == NoteType.PATTERN and not labels & vocabulary.DATE_LABELS:

@@ -80,6 +80,10 @@ def place(workspace: Workspace, brain: Brain | None, output: Path | None) -> Pat
 
 def write(workspace: Workspace, path: Path, export: Export) -> None:
     files.write(path, export.text.encode())
+    warn_if_git_would_add(workspace, path)
+
+
+def warn_if_git_would_add(workspace: Workspace, path: Path) -> None:
     if git.would_add(files.real(path)):
         workspace.warn(
             f"git would pick up {path.name}, which holds your brain. Move it, or add it to .gitignore."

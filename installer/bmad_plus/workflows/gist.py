@@ -4,6 +4,7 @@ from bmad_plus.base.text import key, shorten
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import vocabulary
 from bmad_plus.notes import fields, items, outdated
+from bmad_plus.notes.claims import replacement_claims
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.workflows import sections
 
@@ -41,7 +42,5 @@ def _main_point(entry: Entry) -> str:
             return fields.whole_value(found)
     markdown = scan(body if entry.shape == Shape.FILE else f"\n{body}")  # only a file has front matter
     points = sections.paragraphs(markdown, 0, len(markdown.lines))
-    said = (
-        fields.content(point, _UNTELLING_FIELDS) for point in points if not fields.replacement_claims(point)
-    )
+    said = (fields.content(point, _UNTELLING_FIELDS) for point in points if not replacement_claims(point))
     return " / ".join(filter(str.strip, said))

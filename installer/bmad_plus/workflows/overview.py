@@ -6,8 +6,8 @@ from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.config import settings
 from bmad_plus.notes.entry import Entry
-from bmad_plus.workflows.health import checkup
 from bmad_plus.workflows.code import anchors
+from bmad_plus.workflows.health import checkup
 from bmad_plus.workflows.health.findings import Finding
 from bmad_plus.workflows.steps import listing
 from bmad_plus.workflows.steps.listing import OpenStep

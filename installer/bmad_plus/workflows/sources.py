@@ -124,9 +124,9 @@ def _replace(workspace: Workspace, name: str, new: Listed | None) -> None:
         values[chosen.USERS_KEY][str(workspace.root)] = wanted
 
     def in_config(document: files.Document) -> str:
-        from bmad_plus.config import text
+        from bmad_plus.config import editing, text
 
-        return text.with_sources(
+        return editing.with_sources(
             document.source, changed(text.parse(document.source).sources), document.newline
         )
 

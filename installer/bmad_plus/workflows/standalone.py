@@ -7,9 +7,10 @@ from itertools import takewhile, zip_longest
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import split_lines
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.formats import tables
 from bmad_plus.formats.markdown import as_body, scan
 from bmad_plus.language import dates
-from bmad_plus.notes import fields, items, splice
+from bmad_plus.notes import field_edits, items, stated
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.notes.reparse import reading_of
 
@@ -31,20 +32,20 @@ def text_of(catalogue: Catalogue, entry: Entry, origin: tuple[str, str]) -> str:
     """The entry from its title on, with all that its place in the file said of it, and one more field."""
     entry = unmasked(catalogue, entry)
     body = _row_as_fields(catalogue, entry) if entry.shape == Shape.ROW else _body(entry)
-    is_section, stated = entry.shape == Shape.SECTION, fields.facts(body)
+    is_section, facts = entry.shape == Shape.SECTION, stated.facts(body)
     heading = entry.ref if is_section and entry.title in entry.ref else entry.title
-    if entry.date not in (None, dates.iso(heading[:300]), stated.date if is_section else None):
+    if entry.date not in (None, dates.iso(heading[:300]), facts.date if is_section else None):
         heading = f"{entry.date} — {heading}"
     block, section = f"{heading}\n{body}".rstrip(), entry._replace(shape=Shape.SECTION)
-    if entry.status and entry.status != stated.status:
-        block = splice.with_status(block, section, entry.status, "\n")
-    return splice.with_field(block, section, *origin, "\n")
+    if entry.status and entry.status != facts.status:
+        block = field_edits.with_status(block, section, entry.status, "\n")
+    return field_edits.with_field(block, section, *origin, "\n")
 
 
 def _row_as_fields(catalogue: Catalogue, entry: Entry) -> str:
     above = split_lines(catalogue.unmasked_text(entry.level, entry.source_file))[: entry.line - 1]
     table = list(takewhile(lambda line: "|" in line, reversed(above)))
-    cells = zip_longest(items.cells(table[-1]) if table else [], items.cells(entry.text), fillvalue="")
+    cells = zip_longest(tables.cells(table[-1]) if table else [], tables.cells(entry.text), fillvalue="")
     return "\n".join(f"- **{name.strip('*') or 'Note'}**: {value}" for name, value in cells if value)
 
 

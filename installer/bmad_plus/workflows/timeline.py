@@ -1,21 +1,17 @@
-"""The last handoff, and the work that has happened since."""
+"""The order of the handoffs, and which one is the last."""
 
-import os
 from contextlib import suppress
 from datetime import datetime, time
 from typing import NamedTuple
 
-from bmad_plus.base import git
 from bmad_plus.base.clock import moment
-from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.handoffs import SessionFacts, sessions
 from bmad_plus.formats.markdown import Markdown, scan
 from bmad_plus.notes import handoffs
 from bmad_plus.notes.entry import Entry, Shape
-from bmad_plus.workflows.tool_files import ToolFiles
 
-_SAME_TIME_SECONDS = 2  # files that one checkout wrote are this close
+SAME_TIME_SECONDS = 2  # files that one checkout wrote are this close
 
 
 class Handoff(NamedTuple):
@@ -36,14 +32,6 @@ class Handoff(NamedTuple):
             return self.saved_at
         end_of_day = datetime.combine(datetime.fromisoformat(self.entry.date), time.max)
         return min(self.saved_at, end_of_day.timestamp())
-
-
-class NewerWork(NamedTuple):
-    recent: list[git.Commit]
-    commits: list[git.Commit]  # those that the handoff does not cover
-    uncommitted: list[str]
-    edited: list[str]  # the uncommitted files that it does not cover
-    refusal: str | None  # why git could not say
 
 
 def last_handoff(catalogue: Catalogue) -> Handoff | None:
@@ -89,7 +77,7 @@ def still_counting(catalogue: Catalogue, among: list[SessionFacts]) -> list[Sess
 def _follows(by_hand: SessionFacts, other: SessionFacts) -> bool:
     if _day(by_hand) != _day(other):
         return _day(by_hand) > _day(other)
-    return by_hand.saved_at > other.saved_at + _SAME_TIME_SECONDS
+    return by_hand.saved_at > other.saved_at + SAME_TIME_SECONDS
 
 
 def _order(session: SessionFacts) -> tuple[float, int, str]:
@@ -111,59 +99,4 @@ def _day(session: SessionFacts) -> str:
 
 def _place_in_its_day(handoff: Handoff) -> tuple[float, str, int]:
     stem = handoff.entry.source_file.removesuffix(".md")
-    return handoff.written_at // _SAME_TIME_SECONDS, stem, handoff.entry.line
-
-
-def recent_commits(workspace: Workspace) -> list[git.Commit]:
-    return git.log(workspace.checkout, git.COMMITS_READ)
-
-
-def uncovered_commits(
-    workspace: Workspace, recent: list[git.Commit], handoff: Handoff | None
-) -> list[git.Commit]:
-    commits, tools = [], ToolFiles(workspace.root)
-    for commit in recent:
-        if handoff and _is_covered(workspace, commit, handoff, recent):
-            break
-        if not (commit.files and all(name in tools for name in commit.files)):
-            commits.append(commit)
-    return commits
-
-
-def newer_work(workspace: Workspace, handoff: Handoff | None, state: git.State | None = None) -> NewerWork:
-    from bmad_plus.notes import secrets
-
-    commits, changed = state or git.state(workspace.checkout)
-    recent = [commit._replace(subject=secrets.mask(commit.subject)) for commit in commits]
-    refusal = None
-    if changed is None and git.top_level(workspace.checkout):
-        refusal = git.refusal(workspace.checkout) or "git could not list the changed files."
-    tools = ToolFiles(workspace.root)
-    uncommitted = [name for name in changed or [] if name not in tools]
-    edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
-    return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited, refusal)
-
-
-def _is_covered(workspace: Workspace, commit: git.Commit, handoff: Handoff, recent: list[git.Commit]) -> bool:
-    """Whether the handoff was written at this commit, or went into git with it."""
-    base = handoff.markdown.front.get("commit", "")
-    if base and any(other.hash.startswith(base) for other in recent):
-        touching = [other for other in recent if handoff.entry.source_file in other.files]
-        return commit.hash.startswith(base) or (
-            touching[-1:] == [commit] and _is_listed(workspace, commit, handoff)
-        )
-    return commit.time <= handoff.written_at
-
-
-def _is_listed(workspace: Workspace, commit: git.Commit, handoff: Handoff) -> bool:
-    tools = ToolFiles(workspace.root)
-    names = [name for name in commit.files if name not in tools]
-    has_true_times = abs(handoff.saved_at - handoff.written_at) < _SAME_TIME_SECONDS  # not so after a clone
-    is_edited_since = has_true_times and any(_is_newer(workspace, name, handoff) for name in names)
-    return not is_edited_since and all(name in handoff.entry.text for name in names)
-
-
-def _is_newer(workspace: Workspace, name: str, handoff: Handoff) -> bool:
-    with suppress(OSError):
-        return os.lstat(workspace.checkout / name).st_mtime > min(handoff.saved_at, handoff.written_at + 1)
-    return name not in handoff.entry.text  # a deletion has no time
+    return handoff.written_at // SAME_TIME_SECONDS, stem, handoff.entry.line

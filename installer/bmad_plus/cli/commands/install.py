@@ -19,6 +19,7 @@ from bmad_plus.config.settings import NoteLayout
 from bmad_plus.install import assistants, operations
 from bmad_plus.install.choices import Request, skills_dir
 from bmad_plus.install.plan import InstallPlan
+from bmad_plus.packs.builtin import MEMORY_PACK
 
 
 @options.command("bmad-plus install --packs memory --tools claude-code,codex-cli -y")
@@ -87,7 +88,7 @@ def install(
     asks = console.can_ask and not yes
     if asks:
         request = wizard.complete(console, workspace, request)
-    found = sources.NOTHING_FOUND if no_sources else sources.choose(console, workspace, request, asks)
+    found = sources.NOTHING_FOUND if no_sources else sources.choose(workspace, request, asks)
     request = request._replace(sources=tuple(source.name for source in found.taken if not source.is_outside))
     if provision_python:
         console.tell("--provision-python: these packs need nothing provisioned.")
@@ -96,7 +97,7 @@ def install(
     console.say(_headline(workspace, outcome, dry_run), "bold")
     outcomes.show(console, workspace, outcome, in_full=dry_run, dry_run=dry_run)
     needed = approvals.say_all(console, workspace, outcome)
-    if "memory" in outcome.manifest.packs:
+    if MEMORY_PACK in outcome.manifest.packs:
         sources.settle(console, workspace, found, dry_run)
         console.say()
         say_brain(console, workspace, outcome.brain)

@@ -4,7 +4,7 @@ from bmad_plus.base.places import LOCAL, MEMORY, RECORDS
 from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options, outcomes, prompts
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.evidence import nexus
+from bmad_plus.evidence import runs
 from bmad_plus.install import node, operations
 
 
@@ -36,7 +36,7 @@ def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
         if (workspace.local / "earlier").is_dir():
             console.tell(f"The files that were replaced, with any edits of yours, are in {LOCAL}/earlier/.")
     brain = detect.in_use(workspace)
-    places = [f"{name}/" for name in (MEMORY, RECORDS, nexus.FOLDER) if (workspace.root / name).is_dir()]
+    places = [f"{name}/" for name in (MEMORY, RECORDS, runs.FOLDER) if (workspace.root / name).is_dir()]
     places += [str(brain.path)] if brain else []
     if places:
         console.say(

@@ -13,6 +13,7 @@ from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.install import indexed, operations
 from bmad_plus.install.choices import Request
 from bmad_plus.install.plan import InstallPlan
+from bmad_plus.packs.builtin import MEMORY_PACK
 
 
 @options.command("bmad-plus update --diff\nbmad-plus update --all -y")
@@ -57,7 +58,7 @@ def update(
     elif not outcome.conflicts:
         console.say("Up to date.", "bold")
     outcomes.show(console, workspace, outcome, in_full=True, dry_run=dry_run)
-    if outcome.is_changed and "memory" in outcome.manifest.packs:
+    if outcome.is_changed and MEMORY_PACK in outcome.manifest.packs:
         from bmad_plus.cli.ui import sources
         from bmad_plus.memory import Memory
 

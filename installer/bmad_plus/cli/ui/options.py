@@ -1,14 +1,11 @@
 """What commands have in common: shared flags, value types, and an example in each help page."""
 
-import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import click
 
-from bmad_plus.base import codepages, files
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base import files
 
 Function = Callable[..., None]
 
@@ -108,23 +105,3 @@ def day(value: str) -> str:
     if (found := dates.iso(value)) is None:
         raise click.BadParameter(f"'{value}' is not a clear date. Write it as YYYY-MM-DD.")
     return found
-
-
-def read_input(name: str) -> bytes:
-    """A small file, or standard input for `-`."""
-    if name != "-":
-        if (data := files.read_bytes(Path(name), files.INPUT_LIMIT)) is None:
-            raise BmadError(f"{name} does not exist. Check the path.")
-        return data
-    data = sys.stdin.buffer.read(files.INPUT_LIMIT + 1)
-    if len(data) > files.INPUT_LIMIT:
-        raise BmadError(
-            f"The input is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
-        )
-    return codepages.as_utf8(data)
-
-
-def read_json_input(name: str, project: Path) -> dict[str, Any]:
-    """A relative name is looked for here, then in the project."""
-    is_in_project = name != "-" and not Path(name).exists() and (project / name).exists()
-    return files.parse_json(read_input(str(project / name) if is_in_project else name), name)

@@ -24,7 +24,7 @@ class FoundSources(NamedTuple):
 NOTHING_FOUND = FoundSources([], [])
 
 
-def choose(console: Console, workspace: Workspace, request: Request, asks: bool) -> FoundSources:
+def choose(workspace: Workspace, request: Request, asks: bool) -> FoundSources:
     """A first install takes those inside the project. One outside it is taken only if the user ticks it."""
     is_installed = MEMORY_PACK in installed_manifest(workspace)[0].packs
     if not workspace.root.is_dir() or not (is_installed or MEMORY_PACK in (request.packs or [MEMORY_PACK])):

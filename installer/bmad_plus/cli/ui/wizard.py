@@ -15,6 +15,7 @@ from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.install.choices import Request, default_tools
 from bmad_plus.install.start import installed_manifest
 from bmad_plus.packs import builtin
+from bmad_plus.packs.builtin import MEMORY_PACK
 
 
 def complete(console: Console, workspace: Workspace, request: Request) -> Request:
@@ -24,19 +25,19 @@ def complete(console: Console, workspace: Workspace, request: Request) -> Reques
         offered = {
             name: f"{name}: {builtin.summary(name)}" for name in builtin.available() if name != builtin.CORE
         }
-        ticked = prompts.tick("Packs, besides core", offered, old.packs or ["memory"])
+        ticked = prompts.tick("Packs, besides core", offered, old.packs or [MEMORY_PACK])
         request = request._replace(packs=[builtin.CORE, *ticked])
     if request.tools is None:
         names = {tool: assistant.name for tool, assistant in ASSISTANTS.items()}
         request = request._replace(tools=prompts.tick("Assistants", names, default_tools(workspace, old)))
-    if "memory" not in (*old.packs, *(request.packs or ())):
+    if MEMORY_PACK not in (*old.packs, *(request.packs or ())):
         return request
     request = complete_brain(console, workspace, request)
     if request.hooks is None and request.tools and not old.options.get("hooks"):
         request = request._replace(
             hooks=prompts.confirm("Add hooks that show notes when they matter? (recommended)", default=True)
         )
-    is_settled = "memory" in old.packs or request.layout or request.merge_driver is not None
+    is_settled = MEMORY_PACK in old.packs or request.layout or request.merge_driver is not None
     return request if is_settled else _complete_team(workspace, request)
 
 

@@ -33,16 +33,16 @@ def plan(workspace: Workspace, planner: Planner, request: Request) -> None:
 
 
 def _wanted(workspace: Workspace, document: files.Document, request: Request, may_name: bool) -> str:
-    from bmad_plus.config import text
+    from bmad_plus.config import editing, text
 
     source, newline = document.source, document.newline
     values = text.parse(source).values
     if request.layout and request.layout != (values.get("layout") or NoteLayout.LOG):
-        source = text.with_value(source, "layout", request.layout.value, newline)
+        source = editing.with_value(source, "layout", request.layout.value, newline)
     if (may_name or source != document.source) and not values.get("name"):
-        source = text.with_value(source, "name", _first_name(workspace), newline)
+        source = editing.with_value(source, "name", _first_name(workspace), newline)
     if request.sources:
-        source = text.with_sources(source, [Listed(path) for path in request.sources], newline)
+        source = editing.with_sources(source, [Listed(path) for path in request.sources], newline)
     return source
 
 

@@ -5,7 +5,7 @@ import re
 from bmad_plus.base.text import key
 from bmad_plus.formats.markdown import CODE, TEXT
 from bmad_plus.language import headings, vocabulary
-from bmad_plus.notes import fields, items, statuses
+from bmad_plus.notes import fields, items, stated, statuses
 from bmad_plus.notes.entry import NoteType
 from bmad_plus.notes.reader.branches import Branch
 from bmad_plus.notes.reader.sheet import Sheet
@@ -18,7 +18,7 @@ _FIRST_SECTIONS = ("context", "background", "scope")
 
 def is_named_as_a_sample(branch: Branch, sheet: Sheet) -> bool:
     """Any other "## Format" says something, as in "We write dates day first"."""
-    return branch.label in headings.SAMPLES and not fields.facts(branch.body).date
+    return branch.label in headings.SAMPLES and not stated.facts(branch.body).date
 
 
 def shows_the_format(branch: Branch, sheet: Sheet) -> bool:

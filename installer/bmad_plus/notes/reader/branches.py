@@ -153,7 +153,7 @@ class Branch:
         if self._is_status or (headings.is_an_option(self.label) and not self.is_written_by_add):
             return False
         if vocabulary.is_generic(self.text) and self.is_field:
-            return fields.facts(self.body).status is not None
+            return stated.facts(self.body).status is not None
         if self.is_field:
             return stated.status_field(self.body) is not None
         return self.field_count >= _FIELDS_OF_A_WHOLE_ENTRY

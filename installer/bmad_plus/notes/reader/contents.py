@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from bmad_plus.base.text import key, words
+from bmad_plus.formats import tables
 from bmad_plus.formats.markdown import TEXT, Markdown
 from bmad_plus.language import dates, headings
 from bmad_plus.language.known import READ
@@ -138,7 +139,7 @@ def without_index(markdown: Markdown, spans: list[Span]) -> list[Span]:
 
 
 def _repeats(line: str, titles: set[str]) -> bool:
-    cells = items.cells(items.unmarked(line))
+    cells = tables.cells(items.unmarked(line))
     if line.startswith("|") and _code(cells[0]) in titles:
         return True
     return any(key(cell) in titles for cell in cells if len(cell) >= _SHORTEST_TITLE)

@@ -3,9 +3,11 @@
 from itertools import accumulate
 
 from bmad_plus.base.text import shorten, to_lf
+from bmad_plus.formats import tables
 from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, TEXT, Markdown
 from bmad_plus.language import dates, headings, vocabulary
 from bmad_plus.notes import fields, ids, items, stated, statuses
+from bmad_plus.notes.claims import replacement_claims
 from bmad_plus.notes.entry import ARCHIVED, RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.reader import rows, titles
@@ -83,14 +85,14 @@ class EntryMaker:
         return {vocabulary.label(name): value for name, value in self._markdown.front.items()}
 
     def _claims(self, span: Span, prose: str) -> tuple[str, ...]:
-        claims = fields.replacement_claims(prose)
+        claims = replacement_claims(prose)
         if span.shape == Shape.FILE:
             named = self._markdown.front.get("supersedes", "").strip("[]")
         elif span.shape == Shape.ROW and "supersedes" in span.columns:
-            named = dict(zip(span.columns, items.cells(prose), strict=False)).get("supersedes", "")
+            named = dict(zip(span.columns, tables.cells(prose), strict=False)).get("supersedes", "")
         else:
             return claims
-        return claims + fields.replacement_claims(f"Supersedes {named}") if named else claims
+        return claims + replacement_claims(f"Supersedes {named}") if named else claims
 
     def _type_of(self, span: Span, body: str) -> NoteType:
         """A record of no known type that has a "Decision" field is a decision."""
@@ -114,7 +116,7 @@ class EntryMaker:
         has_status = self._type not in _WITHOUT_STATUS and span.shape != Shape.LOOSE
         status, date = stated.facts(body) if has_status else (None, None)
         if span.shape == Shape.FILE:
-            front = fields.facts("".join(f"{label}: {value}\n\n" for label, value in self._front().items()))
+            front = stated.facts("".join(f"{label}: {value}\n\n" for label, value in self._front().items()))
             # Front matter is written first, and often not looked at again when the text retires the record.
             if status not in RETIRED or front.status in RETIRED:
                 status = front.status or status

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from bmad_plus.formats.markdown import BLANK, CODE, HEADING, RULE, TEXT
 from bmad_plus.language import dates, headings
-from bmad_plus.notes import fields, items
+from bmad_plus.notes import fields, items, stated
 from bmad_plus.notes.entry import NoteType, Shape
 from bmad_plus.notes.hints import Split
 from bmad_plus.notes.items import Span
@@ -179,7 +179,7 @@ def _date_of_group(branch: Branch, outer: str | None) -> str | None:
     if branch.date:
         return branch.date.iso
     first_item = branch.own_items[0].start if branch.own_items else branch.own_end
-    return fields.facts(branch.markdown.visible(branch.start, first_item)).date or outer
+    return stated.facts(branch.markdown.visible(branch.start, first_item)).date or outer
 
 
 def _says_something(branch: Branch, end: int) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from bmad_plus.language import dates, headings, vocabulary
-from bmad_plus.notes import fields, items
+from bmad_plus.notes import fields, items, stated
 from bmad_plus.notes.entry import NUMBERED, NoteType
 from bmad_plus.notes.reader import branches, contents
 from bmad_plus.notes.reader.roles import Role, role_of
@@ -118,7 +118,7 @@ def _describes_one_record(sheet: Sheet) -> bool:
         return True
     if not sheet.holds_one_type:
         return False
-    has_status = "status" in front or fields.facts(sheet.top.prose).status is not None
+    has_status = "status" in front or stated.facts(sheet.top.prose).status is not None
     return has_status and not headings.names_knowledge(f"{sheet.stem} {sheet.name}")
 
 

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 from bmad_plus.language import headings
-from bmad_plus.notes import fields
+from bmad_plus.notes import stated
 from bmad_plus.notes.entry import NoteType
 from bmad_plus.notes.hints import Split
 from bmad_plus.notes.reader import asides, branches, listings
@@ -83,7 +83,7 @@ def _gathers_entries(branch: Branch, sheet: Sheet) -> bool:
     first_two = branch.children[:2]
     if len(first_two) < 2 or branch.has_code or any(child.part for child in first_two):
         return False
-    if fields.facts(branch.prose).status or branch.has_telling_fields:
+    if stated.facts(branch.prose).status or branch.has_telling_fields:
         return False
     if all(child.has_code for child in first_two):
         return True

@@ -1,8 +1,9 @@
-"""Which assistant is running a hook, and the shape in which it reads the answer."""
+"""How the assistants differ: which one runs a hook, what its events mean, and how it reads the answer."""
 
 import json
 import sys
 from contextlib import suppress
+from enum import Enum, auto
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
@@ -27,6 +28,20 @@ _GEMINIS_EVENT_NAMES = {**_EVENT_NAMES, PROMPT: "BeforeAgent", FILE: "AfterTool"
 SUBAGENT_START = "SubagentStart"
 
 
+class Occasion(Enum):
+    """Why the start hook was called."""
+
+    NEW_SESSION = auto()
+    CONTEXT_LOST = auto()
+    CONTEXT_KEPT = auto()
+    COMPACTION_AHEAD = auto()  # and no start will follow it
+    NONE = auto()
+
+
+# Gemini drops what hooks have added to the prompts, and Codex keeps even the first brief.
+_ON_RESUMING = {GEMINI: Occasion.CONTEXT_LOST, CODEX: Occasion.CONTEXT_KEPT}
+
+
 def running(tool: str, event: Event, workspace: Workspace) -> str:
     """Copilot and Cursor also run the hooks that are registered for Claude Code."""
     if tool != CLAUDE:
@@ -36,6 +51,27 @@ def running(tool: str, event: Event, workspace: Workspace) -> str:
         return CURSOR
     is_copilot = "sessionId" in told or "timestamp" in told  # in its CLI or in VS Code; Claude sends neither
     return COPILOT if is_copilot or "COPILOT_PROJECT_DIR" in workspace.env else CLAUDE
+
+
+def occasion_of(host: str, event: Event) -> Occasion:
+    if trigger := event.text("trigger"):
+        # Gemini says "auto" before every request.
+        return Occasion.NONE if host == GEMINI and trigger != "manual" else Occasion.COMPACTION_AHEAD
+    if event.values.get("invocationNum"):
+        return Occasion.NONE  # Antigravity has no start event, but numbers its model calls from 0
+    source = event.text("source")
+    if source == "resume":
+        return _ON_RESUMING.get(host, Occasion.NEW_SESSION)
+    return Occasion.CONTEXT_LOST if source in ("compact", "clear") else Occasion.NEW_SESSION
+
+
+def unannounced_compression(host: str, event: Event) -> str | None:
+    """A name for the last one that came with no event of its own."""
+    if host != GEMINI or not event.session:
+        return None
+    from bmad_plus.serve.hooks import gemini
+
+    return gemini.last_compression(event)
 
 
 def has_own_hook(workspace: Workspace, host: str, hook: str) -> bool:

@@ -5,14 +5,14 @@ import re
 import sys
 from contextlib import suppress
 
-from bmad_plus.base.errors import BmadError, TooSlowError
-from bmad_plus.base.workspace import Workspace, open_workspace
+from bmad_plus.base.errors import TooSlowError
+from bmad_plus.base.workspace import Workspace, project_at
 from bmad_plus.serve.hooks import FILE, PROMPT, START, background, event, hosts, touched
 from bmad_plus.serve.hooks.event import Event
+from bmad_plus.serve.hooks.hosts import Occasion
 from bmad_plus.serve.hooks.shown import BRIEF, BRIEF_IS_OWED, Shown
 
 _SECONDS_OF_PATIENCE = {START: 4.0, PROMPT: 0.5, FILE: 0.5}
-_AFTER_A_LOSS_OF_CONTEXT = ("compact", "clear")
 _ADDED_TO_A_PROMPT = r"(?s)<(hook_context|system[-_]reminder)>.*?(?:</\1>|$)"
 _STILL_INDEXING = (
     "The project's memory is being indexed. `bmad-plus memory brief` says where the work stands.\n"
@@ -33,7 +33,8 @@ def run(hook: str, tool: str, directory: str | None) -> None:
 
 
 def _output(hook: str, tool: str, directory: str | None, told: Event) -> str:
-    workspace = _project([directory] if directory else [*told.folders, "."])
+    folders = [directory] if directory else [*told.folders, "."]
+    workspace = next(filter(None, map(project_at, folders)), None)
     if workspace is None:
         return ""
     host = hosts.running(tool, told, workspace)
@@ -49,33 +50,23 @@ def _output(hook: str, tool: str, directory: str | None, told: Event) -> str:
     return hosts.answer(host, hook, told, text)
 
 
-def _project(folders: list[str]) -> Workspace | None:
-    for folder in folders:
-        with suppress(BmadError, OSError, ValueError):
-            return open_workspace(folder).project()
-    return None
-
-
 class _Call:
     def __init__(self, workspace: Workspace, host: str, hook: str, told: Event) -> None:
         self._workspace, self._host, self._hook, self._told = workspace, host, hook, told
         self._shown = Shown(workspace, told)
 
     def start(self) -> str:
-        source, trigger = self._told.text("source"), self._told.text("trigger")
-        if trigger:
-            # A compaction is coming, and no start will follow. Gemini says "auto" before every request.
-            if self._host != hosts.GEMINI or trigger == "manual":
+        match hosts.occasion_of(self._host, self._told):
+            case Occasion.NONE:
+                return ""
+            case Occasion.COMPACTION_AHEAD:
                 self._shown.forget()
                 self._shown.claim(BRIEF_IS_OWED)
-            return ""
-        if self._told.values.get("invocationNum"):
-            return ""  # Antigravity has no start event, but numbers its model calls from 0
-        # When Gemini resumes, it drops what hooks have added to the prompts.
-        if source in _AFTER_A_LOSS_OF_CONTEXT or (source == "resume" and self._host == hosts.GEMINI):
-            self._shown.forget()
-        elif source == "resume" and self._host == hosts.CODEX and BRIEF in self._shown.names():
-            return ""  # Codex still has the first
+                return ""
+            case Occasion.CONTEXT_LOST:
+                self._shown.forget()
+            case Occasion.CONTEXT_KEPT if BRIEF in self._shown.names():
+                return ""
         self._notice_compression()
         self._shown.forget_old_sessions()
         self._shown.release(BRIEF_IS_OWED)
@@ -91,11 +82,8 @@ class _Call:
         return brief
 
     def _notice_compression(self) -> None:
-        if self._host != hosts.GEMINI or not self._told.session:
-            return
-        from bmad_plus.serve.hooks import gemini
-
-        if (compression := gemini.last_compression(self._told)) and self._shown.claim(compression):
+        compression = hosts.unannounced_compression(self._host, self._told)
+        if compression and self._shown.claim(compression):
             self._shown.forget(but=compression)
             self._shown.claim(BRIEF_IS_OWED)
 

@@ -7,7 +7,7 @@ from bmad_plus.base import git
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes.entry import NOT_ORDERS
-from bmad_plus.workflows import timeline
+from bmad_plus.workflows import newer_work
 from bmad_plus.workflows.brief import at_hand, context, knowledge, session, setting
 from bmad_plus.workflows.brief.budget import Brief, fit
 from bmad_plus.workflows.brief.priorities import Topic
@@ -26,7 +26,7 @@ def _compose(
     catalogue: Catalogue, brain: Brain | None, in_git: git.State, budget: int, shown: Collection[str]
 ) -> Brief:
     recap = session.recap(catalogue)
-    work = timeline.newer_work(catalogue.workspace, recap.last, in_git)
+    work = newer_work.since(catalogue.workspace, recap.last, in_git)
     has_steps = any(line.topic == Topic.NEXT_STEPS for line in recap.lines)
     state = [
         context.shortened(line) for line in context.lines(catalogue, has_steps) if not recap.overrules(line)

@@ -8,6 +8,7 @@ from typing import Any
 from bmad_plus.base.text import shorten, split_lines
 from bmad_plus.catalogue import overviews, remembered
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
+from bmad_plus.catalogue.schema import CONTEXT_POINTS
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import vocabulary
@@ -33,7 +34,7 @@ _FIRST_POINTS, _MORE_POINTS = 3, 3
 
 def lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
     files = overviews.context_files(catalogue)
-    by_file = remembered.each(catalogue, "context", files, lambda file: _read(catalogue, file))
+    by_file = remembered.each(catalogue, CONTEXT_POINTS, files, lambda file: _read(catalogue, file))
     for name, (priority, topic) in _SHOWN.items():
         shares = {priority: _FIRST_POINTS, Priority.MORE_CONTEXT: _MORE_POINTS}
         texts = [text for file, points in by_file.items() if is_own(file) for text in points[name]]

@@ -14,11 +14,12 @@ from bmad_plus.notes.handoffs import branch_of
 from bmad_plus.workflows import sections
 from bmad_plus.workflows.brief import priorities
 from bmad_plus.workflows.brief.priorities import Line, Priority, Topic, ranked
+from bmad_plus.workflows.newer_work import NewerWork
 from bmad_plus.workflows.steps import agenda, authors, standing
 from bmad_plus.workflows.steps.agenda import Kind
 from bmad_plus.workflows.steps.ledger import Key
 from bmad_plus.workflows.steps.standing import Point
-from bmad_plus.workflows.timeline import Handoff, NewerWork
+from bmad_plus.workflows.timeline import Handoff
 
 _SUBJECTS_SHOWN, _FILES_SHOWN, _COMMITS_SHOWN = 3, 12, 10
 _LONGEST_STEP, _LONGEST_OF_OTHERS = 520, 160

@@ -84,6 +84,7 @@ def _stamp(path: str) -> str:
 
 def _state_of_git(root: Path) -> str | None:
     """Read without starting git. None outside a repository, where nothing tells that files came or went."""
-    top = git.top_level(root)
-    folder = git.own_folder(top) if top else None
-    return folder and " ".join(_stamp(os.path.join(folder, name)) for name in _CHANGED_BY_ANY_COMMIT)
+    folder = git.own_folder(root)
+    if folder is None:
+        return None
+    return " ".join(_stamp(os.path.join(folder, name)) for name in _CHANGED_BY_ANY_COMMIT)

@@ -42,10 +42,7 @@ class History:
                 self.changes[next(items)].insert(0, Revision(commit, day, before, after))
 
     def _run(self, *arguments: str) -> list[str] | None:
-        printed = git.run(self._root, *arguments, seconds=self._seconds)
-        return (
-            None if printed is None else [item.lstrip("\n") for item in printed.split("\0") if item.strip()]
-        )
+        return git.names(self._root, *arguments, seconds=self._seconds)
 
     def staged_removals(self) -> list[str]:
         flags = ("-z", "--name-only", "--relative", "--no-renames", "--diff-filter=D")

@@ -13,7 +13,7 @@ from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
 from bmad_plus.evidence import scores
-from bmad_plus.notes import secrets, splice
+from bmad_plus.notes import field_edits, secrets, splice
 from bmad_plus.notes.entry import Entry, NoteType
 from bmad_plus.notes.reparse import Place
 from bmad_plus.workflows import changes, given_paths, lookup
@@ -118,7 +118,7 @@ def _version(reader: FileReader, document: files.Document, entry: Entry, asked: 
     new = _read_back(reader, changed.text, old, before)
     if asked.text is None and not asked.status and new.is_current and not old.is_current:
         # The old title or body said that it was retired, and it still is.
-        block = splice.with_status(block, old, old.status or "", document.newline)
+        block = field_edits.with_status(block, old, old.status or "", document.newline)
         changed = document._replace(source=splice.replace(document.source, old, block))
         new = _read_back(reader, changed.text, old, before)
     request.check_outcome(asked, old, new)

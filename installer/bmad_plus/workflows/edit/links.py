@@ -1,14 +1,13 @@
 """Keep "Supersedes" true when the entry that it names gets another title."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
-from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import shorten, split_lines
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.notes import fields, replacement, splice
+from bmad_plus.notes import field_edits, replacement
+from bmad_plus.notes.claims import replacement_claims
 from bmad_plus.notes.entry import Entry
 from bmad_plus.workflows import changes, drafts
 
@@ -24,18 +23,16 @@ def cite_both(catalogue: Catalogue, old: Entry, new: Entry) -> None:
     citation = drafts.cited(new)
     if not _names(citation, successor, new):
         citation = f"{citation} (id {new.id})"
-    claims = fields.replacement_claims(successor.text)
+    claims = replacement_claims(successor.text)
     is_the_tools = drafts.cited(old) in claims
     if citation in claims or (not is_the_tools and any(_names(claim, successor, new) for claim in claims)):
         return
 
-    def versions(document: files.Document, found: Entry) -> Iterator[str]:
-        block = document.source[found.start : found.end]
-        cited = splice.with_field(block, found, _FIELD, citation, document.newline)
-        yield splice.replace(document.source, found, cited)
+    def citing(block: str, found: Entry, newline: str) -> str:
+        return field_edits.with_field(block, found, _FIELD, citation, newline)
 
     try:
-        changes.apply(catalogue, [changes.Change(successor, versions)])
+        changes.apply(catalogue, [changes.rewriting(successor, citing)])
     except (BmadError, OSError):
         raise BmadError(
             f"{successor.place} says that it supersedes this entry, by its title, and cannot be changed "
@@ -50,12 +47,11 @@ def drop_old_citation(catalogue: Catalogue, old: Entry, new: Entry) -> None:
     if successor is None or drafts.cited(old) == drafts.cited(new) or stale not in successor.text:
         return
 
-    def versions(document: files.Document, found: Entry) -> Iterator[str]:
-        lines = split_lines(document.source[found.start : found.end])
-        yield splice.replace(document.source, found, "".join(n for n in lines if n.strip() != stale))
+    def without_it(block: str, *_: object) -> str:
+        return "".join(line for line in split_lines(block) if line.strip() != stale)
 
     with suppress(changes.UnsafeEditError):
-        changes.apply(catalogue, [changes.Change(successor, versions)])
+        changes.apply(catalogue, [changes.rewriting(successor, without_it)])
 
 
 def _names(claim: str, successor: Entry, entry: Entry) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import key, one_line, printable, to_lf
+from bmad_plus.base.text import key, line_end, one_line, printable, to_lf
 from bmad_plus.language import vocabulary
 from bmad_plus.notes import marks, rewording, secrets, statuses
 from bmad_plus.notes.entry import Entry
@@ -52,8 +52,7 @@ def check(request: Correction) -> None:
 
 def applied(request: Correction, block: str, entry: Entry, newline: str) -> str:
     if request.text is not None:
-        ending = block[len(block.rstrip("\r\n")) :]
-        return printable(request.text).strip("\n").rstrip().replace("\n", newline) + ending
+        return printable(request.text).strip("\n").rstrip().replace("\n", newline) + line_end(block)
     if request.body is not None:
         block = rewording.with_body(block, entry, request.body, newline)
     for name, value in _values(request, entry):

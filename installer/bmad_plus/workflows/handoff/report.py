@@ -12,12 +12,13 @@ from bmad_plus.config import settings
 from bmad_plus.formats.markdown import COMMENT, scan
 from bmad_plus.notes import splice
 from bmad_plus.packs import builtin
-from bmad_plus.workflows import sections, timeline
+from bmad_plus.workflows import newer_work, sections, timeline
 from bmad_plus.workflows.handoff.context_file import bullets
 from bmad_plus.workflows.steps.agenda import Ending
 from bmad_plus.workflows.steps.carrying import Carried
 from bmad_plus.workflows.tool_files import ToolFiles
 
+STATES = ("developed", "tested", "released", "pending")
 _TEMPLATE = "session-handoff.md"
 _FILES_LISTED = 100
 
@@ -43,7 +44,7 @@ class Report(NamedTuple):
 
 
 def text_of(workspace: Workspace, report: Report, carried: Carried, more_keys: str = "") -> str:
-    work = timeline.newer_work(workspace, carried.previous)
+    work = newer_work.since(workspace, carried.previous)
     if work.refusal:
         workspace.warn(f"The handoff cannot list the modified files. {work.refusal}")
     text = _filled_template(workspace, report)
@@ -83,7 +84,7 @@ def _order_keys(workspace: Workspace, previous: timeline.Handoff | None) -> str:
 
 
 def _filled_template(workspace: Workspace, report: Report) -> str:
-    installed = workspace.root / builtin.skill_path("memory") / "templates" / _TEMPLATE
+    installed = workspace.root / builtin.skill_path(builtin.MEMORY_PACK) / "templates" / _TEMPLATE
     own = None
     try:
         if not files.leaves(installed, workspace.root):
@@ -118,7 +119,7 @@ def _without_placeholders(text: str, name: str) -> str:
 
 
 def _modified_files(
-    workspace: Workspace, work: timeline.NewerWork, previous: timeline.Handoff | None
+    workspace: Workspace, work: newer_work.NewerWork, previous: timeline.Handoff | None
 ) -> list[str]:
     midnight = datetime.combine(workspace.today, time.min).timestamp()
     # With no earlier handoff, the session is taken to be today, without the commit that imported the project.

@@ -13,20 +13,14 @@ from bmad_plus.config.settings import NoteLayout
 from bmad_plus.formats.markdown import as_body
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Level
-from bmad_plus.workflows import appending
-from bmad_plus.workflows import changes
-from bmad_plus.workflows.handoff import attempt
-from bmad_plus.workflows.handoff import context_file
-from bmad_plus.workflows import naming
-from bmad_plus.workflows import sections
+from bmad_plus.workflows import appending, changes, naming, sections
 from bmad_plus.workflows.drafts import check_text
+from bmad_plus.workflows.handoff import attempt, context_file
 from bmad_plus.workflows.handoff.context_file import ContextUpdate
-from bmad_plus.workflows.handoff.report import Report as Report
-from bmad_plus.workflows.handoff.report import text_of
+from bmad_plus.workflows.handoff.report import Report, text_of
 from bmad_plus.workflows.steps import carrying
 from bmad_plus.workflows.steps.carrying import Carried
 
-STATES = ("developed", "tested", "released", "pending")
 _LONGEST_SUMMARY = 400
 _TOPIC_OF_A_CLOSING = "Steps closed"
 

@@ -9,8 +9,7 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.formats.markdown import CODE, CONFLICT_MARKER, Markdown, scan
 from bmad_plus.notes import secrets
-from bmad_plus.workflows.health.findings import Check
-from bmad_plus.workflows.health.findings import Severity
+from bmad_plus.workflows.health.findings import Check, Severity
 
 _UNCLOSED_SHOWN = 3
 # Keys whose values are plain words or quoted plainly: certain to be YAML, which spares loading the library.

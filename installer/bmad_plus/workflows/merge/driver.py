@@ -10,13 +10,8 @@ from bmad_plus.formats import diff3
 from bmad_plus.language.vocabulary import section_of
 from bmad_plus.notes.entry import Shape
 from bmad_plus.notes.parse import parse
-from bmad_plus.workflows.merge import blocks
-from bmad_plus.workflows.merge import lists
-from bmad_plus.workflows.merge import pairing
-from bmad_plus.workflows.merge.blocks import END
-from bmad_plus.workflows.merge.blocks import Block
-from bmad_plus.workflows.merge.blocks import Blocks
-from bmad_plus.workflows.merge.blocks import Name
+from bmad_plus.workflows.merge import blocks, lists, pairing
+from bmad_plus.workflows.merge.blocks import END, Block, Blocks, Name
 
 _SIDES = ("ours", "theirs")
 
@@ -49,9 +44,7 @@ def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[st
         return our_text, 0
     entries = [*parse(our_text, name), *parse(their_text, name)]
     is_context = any(entry.type == "context" for entry in entries)
-    base, ours, theirs = (
-        blocks.split(text, name, is_context) for text in (base_text, our_text, their_text)
-    )
+    base, ours, theirs = (blocks.split(text, name, is_context) for text in (base_text, our_text, their_text))
     ours, theirs = pairing.named_as_in(base, ours), pairing.named_as_in(base, theirs)
     if not is_context:  # there, two new sections with one name are one section
         base, theirs = pairing.pair_additions(base, ours, theirs)

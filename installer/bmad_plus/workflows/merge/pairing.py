@@ -5,9 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 
 from bmad_plus.notes.entry import ARCHIVED, Shape
-from bmad_plus.workflows.merge.blocks import Block
-from bmad_plus.workflows.merge.blocks import Blocks
-from bmad_plus.workflows.merge.blocks import Name
+from bmad_plus.workflows.merge.blocks import Block, Blocks, Name
 
 _LIKENESS = 70  # out of 100
 _COMPARED_LENGTH = 2000

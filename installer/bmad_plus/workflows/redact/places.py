@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files, links
+from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.places import MANIFEST, PACK_RECORDS
 from bmad_plus.base.workspace import Workspace
@@ -18,10 +19,9 @@ from bmad_plus.catalogue.listing import FoundFiles
 from bmad_plus.catalogue.sources import Part
 from bmad_plus.config import chosen
 from bmad_plus.evidence import runs
+from bmad_plus.packs.pack import SKILLS
 from bmad_plus.workflows import export, pages, tool_files
 
-_TEMPORARY = ".bmad-tmp"
-_SKILLS = ".agents/skills/"
 _NEVER_OURS = frozenset({".git", "node_modules", "__pycache__", ".venv"})
 
 
@@ -48,7 +48,7 @@ def candidates(workspace: Workspace, brain: Brain | None) -> list[Candidate]:
     """Each file once, as the first kind that it is found to be."""
     unique: dict[Path, Candidate] = {}
     for path, kind in _all(workspace, brain):
-        is_temporary = path.name.endswith(_TEMPORARY)
+        is_temporary = path.name.endswith(TEMPORARY)
         unique.setdefault(files.real(path), Candidate(path, PlaceKind.TEMPORARY if is_temporary else kind))
     return list(unique.values())
 
@@ -74,9 +74,7 @@ def _all(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path, Plac
     for folder, kind in folders.items():
         yield from ((path, kind) for path in walk(folder))
     if brain:
-        yield from (
-            (path, PlaceKind.TEMPORARY) for path in walk(brain.path) if path.name.endswith(_TEMPORARY)
-        )
+        yield from ((path, PlaceKind.TEMPORARY) for path in walk(brain.path) if path.name.endswith(TEMPORARY))
     yield from _installed(workspace)
     yield from _made_from_the_notes(workspace)
 
@@ -112,9 +110,9 @@ def _installed(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
 
 def _is_of_a_skill(workspace: Workspace, name: str) -> bool:
     """Or of the copy that an assistant has of one, where no link could be made."""
-    return name.startswith(_SKILLS) or any(
+    return name.startswith(f"{SKILLS}/") or any(
         os.path.isfile(workspace.root / folder / "SKILL.md")
-        and os.path.isdir(workspace.root / _SKILLS / folder.name)
+        and os.path.isdir(workspace.root / SKILLS / folder.name)
         for folder in (Path(name), *Path(name).parents[:-1])
     )
 
@@ -123,7 +121,7 @@ def _made_from_the_notes(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind
     """Exports and pages can be given any name, so each file of the project is known by how it starts."""
     for done, path in enumerate(walk(workspace.root)):
         workspace.progress("Looking for exports", done, 0)
-        if path.name.endswith(_TEMPORARY):
+        if path.name.endswith(TEMPORARY):
             yield path, PlaceKind.TEMPORARY
         elif export.is_export(path):
             yield path, PlaceKind.EXPORT

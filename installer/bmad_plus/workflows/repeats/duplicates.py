@@ -82,8 +82,7 @@ def _compare(catalogue: Catalogue, waiting: list[int]) -> list[pairs.Pair]:
 def _compared_with_neighbours(
     catalogue: Catalogue, entry: Entry, analyzer: "Analyzer"
 ) -> Iterator[tuple[Entry, float]]:
-    from bmad_plus.workflows.repeats.similar import Profile
-    from bmad_plus.workflows.repeats.similar import likeness
+    from bmad_plus.workflows.repeats.similar import Profile, likeness
 
     own = Profile(entry, analyzer)
     for other in pairs.neighbours(catalogue, entry, own.terms, key(entry.title)):

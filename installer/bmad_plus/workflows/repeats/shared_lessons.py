@@ -9,7 +9,7 @@ from bmad_plus.catalogue import pairs
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config.chosen import open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
-from bmad_plus.projects import cards
+from bmad_plus.projects.index import Index
 from bmad_plus.workflows.repeats import similar
 
 
@@ -41,7 +41,7 @@ def find(catalogue: Catalogue) -> dict[Entry, set[str]]:
 
 def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entry]]:
     try:
-        index = cards.Index(workspace)
+        index = Index(workspace)
     except BmadError:
         return
     for card in index.cards:

@@ -8,7 +8,8 @@ from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.memory import Memory
 from bmad_plus.projects import cards, overview, twins
 from bmad_plus.projects.card import Card
-from bmad_plus.projects.project import installed_in
+from bmad_plus.projects.index import Index
+from bmad_plus.projects.project import CardStatus, installed_in
 
 
 @options.command("bmad-plus brain projects --status active")
@@ -18,7 +19,7 @@ from bmad_plus.projects.project import installed_in
 def projects(console: Console, status: str | None) -> None:
     """List the indexed projects, with their pack version and last handoff."""
     workspace = console.workspace()
-    index = cards.Index(workspace)
+    index = Index(workspace)
     groups = twins.groups([card.values for card in index.cards if card.values])
     found = [
         _as_it_stands(workspace, index, [c for c in index.cards if c.values in group]) for group in groups
@@ -46,7 +47,7 @@ def projects(console: Console, status: str | None) -> None:
     console.table(("Project", "Status", "BMAD+", "Last handoff", "Path"), rows)
 
 
-def _as_it_stands(workspace: Workspace, index: cards.Index, group: list[Card]) -> dict[str, object]:
+def _as_it_stands(workspace: Workspace, index: Index, group: list[Card]) -> dict[str, object]:
     """The project's card on this machine, with what may have changed since it was written."""
     card = next((card for card in group if not card.is_gone), None)
     if card is None:
@@ -56,7 +57,7 @@ def _as_it_stands(workspace: Workspace, index: cards.Index, group: list[Card]) -
         if away:
             return cards.public(twins.freshest(away)) | {"last_handoff": None, "elsewhere": True}
         return cards.public(group[0].values) | {
-            "status": cards.MISSING,
+            "status": CardStatus.MISSING,
             "last_handoff": None,
             "elsewhere": False,
         }

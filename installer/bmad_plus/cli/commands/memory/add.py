@@ -3,8 +3,7 @@
 import click
 
 from bmad_plus import replies
-from bmad_plus.base.files import decode
-from bmad_plus.cli.ui import options
+from bmad_plus.cli.ui import inputs, options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import named, warn_of_absent
 from bmad_plus.memory import Memory
@@ -61,7 +60,7 @@ def add(
     """
     workspace = console.project()
     if body == "-":
-        body = decode(options.read_input("-"), "Standard input").text
+        body = inputs.piped_text()
     draft = drafts.Draft(kind, title, body, fields, supersedes, allow_secret, files, keywords, pin)
     added = Memory(workspace).add(draft, dry_run)
     console.data(replies.added(added) | {"dryRun": dry_run})

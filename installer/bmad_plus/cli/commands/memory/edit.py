@@ -5,7 +5,7 @@ import click
 from bmad_plus import replies
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, explain
-from bmad_plus.cli.ui import editor, options, outcomes
+from bmad_plus.cli.ui import editor, inputs, options, outcomes
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import named, warn_of_absent
 from bmad_plus.memory import Memory
@@ -57,7 +57,7 @@ def edit(
 ) -> None:
     """Correct an entry. With no flag, it opens in your editor."""
     if body == "-":
-        body = files.decode(options.read_input("-"), "Standard input").text
+        body = inputs.piped_text()
     request = Correction(title, body, fields, paths or None, keywords or None, pin, allow_secret)
     if request.is_empty and (dry_run or not editor.can_open(console)):
         raise click.UsageError(

@@ -9,7 +9,7 @@ from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.options import Function
 from bmad_plus.memory import Memory
-from bmad_plus.workflows.handoff import writing as handoffs
+from bmad_plus.workflows.handoff.report import STATES, Report
 from bmad_plus.workflows.steps.agenda import Ending
 
 _CLOSING_FLAGS = {"done": Ending.DONE, "drop": Ending.DROPPED, "answered": Ending.ANSWERED}
@@ -57,10 +57,10 @@ def handoff(
     closes = [(ending, text) for flag, ending in _CLOSING_FLAGS.items() for text in items[flag]]
     if topic is None and not closes:
         raise click.UsageError("Missing argument 'TOPIC'.")
-    report = handoffs.Report(
+    report = Report(
         topic or "",
         changed=list(items["changed"]),
-        states={state: list(items[state]) for state in handoffs.STATES},
+        states={state: list(items[state]) for state in STATES},
         decisions=list(items["decision"]),
         questions=list(items["question"]),
         next_steps=list(items["next"]),

@@ -10,10 +10,9 @@ from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.memory import Memory
 from bmad_plus.notes.entry import Level
-from bmad_plus.workflows.health import checkup
-from bmad_plus.workflows.health.findings import Check
-from bmad_plus.workflows.health.findings import Finding
-from bmad_plus.workflows.health.findings import Severity
+from bmad_plus.workflows.health import summaries
+from bmad_plus.workflows.health.findings import Check, Finding, Severity
+from bmad_plus.workflows.health.of_entries import REVIEW_AFTER_DAYS
 
 _ADVICE_SHOWN_PER_CHECK = 20
 _OLD_DECISIONS_SHOWN = 5
@@ -33,7 +32,7 @@ def status(console: Console, check: bool) -> None:
         (Level.BRAIN, brain),
     ):
         console.say(title, "bold")
-        if rows := [summary[1:] for summary in checkup.by_folder(report.files) if summary.level == level]:
+        if rows := [summary[1:] for summary in summaries.by_folder(report.files) if summary.level == level]:
             console.table(("File", "Entries", "Archived", "Last update"), rows)
         console.say()
     seen: Counter[str] = Counter()
@@ -67,7 +66,7 @@ def status(console: Console, check: bool) -> None:
 
 
 def _show_old_decisions(console: Console, old: list[Finding]) -> None:
-    summary = f"{len(old)} decisions have not been reviewed for over {checkup.REVIEW_AFTER_DAYS} days."
+    summary = f"{len(old)} decisions have not been reviewed for over {REVIEW_AFTER_DAYS} days."
     console.parts((f"{Severity.ADVICE:<8}", "yellow"), (summary, ""))
     for finding in old[:_OLD_DECISIONS_SHOWN]:
         console.say(f"{'':<8}{finding.id}  {finding.place}: {finding.message}")

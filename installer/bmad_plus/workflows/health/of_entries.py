@@ -1,0 +1,118 @@
+"""Findings about single entries: those that are old, repeated, or out of step with the code."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from bmad_plus.base import git
+from bmad_plus.base.text import plural, shorten
+from bmad_plus.catalogue import overviews, paths
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.overviews import Headline
+from bmad_plus.catalogue.sources import is_own
+from bmad_plus.notes import marks
+from bmad_plus.notes.entry import Entry, Level, NoteType, Status
+from bmad_plus.workflows import newer_work, timeline
+from bmad_plus.workflows.code import anchors
+from bmad_plus.workflows.health import references
+from bmad_plus.workflows.health.findings import Check, Finding, Severity
+from bmad_plus.workflows.repeats import duplicates
+
+REVIEW_AFTER_DAYS = 90
+_COMMITS_BEHIND, _DAYS_BEHIND = 10, 14
+_DAY_SECONDS = 86_400
+
+
+def find(catalogue: Catalogue) -> Iterator[Finding]:
+    drifted = [entry for entry in anchors.attach(catalogue, paths.naming_any(catalogue)) if entry.drift]
+    yield from _repeated(catalogue)
+    yield from _aged(catalogue)
+    yield from map(_drift, drifted)
+    yield from _behind(catalogue)
+    yield from _dead_links(catalogue, drifted)
+
+
+def _advice(entry: Entry | Headline, check: Check, message: str, remedy: str) -> Finding:
+    return Finding(
+        Severity.ADVICE, check, entry.level, entry.source_file, entry.line, message, remedy, entry.id
+    )
+
+
+def _title(entry: Entry | Headline) -> str:
+    return f'"{shorten(entry.title, 60)}"'
+
+
+def _aged(catalogue: Catalogue) -> Iterator[Finding]:
+    today = catalogue.workspace.today
+    for entry in overviews.current_headings(catalogue, NoteType.DECISION):
+        is_foreign = entry.level == Level.PROJECT and not is_own(entry.source_file)
+        if entry.status != Status.ACTIVE or is_foreign or not entry.date:
+            continue
+        last_looked_at = max(entry.date, entry.reviewed or "")
+        if (today - date.fromisoformat(last_looked_at)).days > REVIEW_AFTER_DAYS:
+            days = (today - date.fromisoformat(entry.date)).days
+            message = f"{_title(entry)} has been active for {days} days."
+            yield _advice(entry, Check.OLD_DECISION, message, _way_to_review(entry))
+
+
+def _drift(entry: Entry) -> Finding:
+    message = f"{_title(entry)} may be out of date: {'; '.join(entry.drift)}."
+    return _advice(entry, Check.DRIFT, message, _way_to_review(entry))
+
+
+def _way_to_review(entry: Entry | Headline) -> str:
+    if entry.level == Level.PROJECT and is_own(entry.source_file):
+        confirm = f"bmad-plus memory confirm {entry.id}"
+        return f"If it still holds, run `{confirm}`. If not, edit, supersede or archive it."
+    return "If it still holds, add a line `Reviewed: YYYY-MM-DD` to it by hand. If not, correct it."
+
+
+def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
+    repeats = duplicates.find(catalogue)
+    for keeper, *copies in repeats.groups:
+        for copy in copies:
+            remedy = (
+                "Run `bmad-plus memory consolidate`."
+                if is_own(copy.source_file)
+                else "Remove one of them by hand."
+            )
+            yield _advice(copy, Check.DUPLICATE, f"{_title(copy)} duplicates {keeper.place}.", remedy)
+    first_learned = {}
+    for pair in repeats.alike:
+        first, later = sorted(pair, key=lambda entry: entry.date or "")
+        if first.type == NoteType.LESSON and first.date and first.date != later.date:
+            first_learned[later] = first
+    for later, first in first_learned.items():
+        message = f"{_title(later)} recurs: it was learned on {first.date} too ({first.place})."
+        yield _advice(
+            later, Check.RECURRING_LESSON, message, "Enforce it with a test, or put it in AGENTS.md."
+        )
+
+
+def _behind(catalogue: Catalogue) -> Iterator[Finding]:
+    workspace, handoff = catalogue.workspace, timeline.last_handoff(catalogue)
+    if handoff is None:
+        return
+    commits = newer_work.uncovered_commits(workspace, git.log(workspace.checkout), handoff)
+    days = (commits[0].time - handoff.written_at) // _DAY_SECONDS if commits else 0
+    if len(commits) >= _COMMITS_BEHIND or days >= _DAYS_BEHIND:
+        message = f"The last handoff is {plural(len(commits), 'commit')} behind."
+        yield _advice(handoff.entry, Check.OLD_HANDOFF, message, "Write one with `bmad-plus memory handoff`.")
+
+
+def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]:
+    # A path of the Files field that is reported as drift is not reported twice.
+    reported = {
+        (entry.id, path)
+        for entry in drifted
+        for path in marks.of(entry.text).files
+        if any(path in reason for reason in entry.drift)
+    }
+    for entry, mention in references.dead(catalogue):
+        if (entry.id, marks.plain_path(mention.target)) in reported:
+            continue
+        remedy = "Correct it by hand."
+        if entry.level == Level.PROJECT and is_own(entry.source_file):
+            remedy = f"Correct it with `bmad-plus memory edit {entry.id}`, or archive the entry."
+        message = f"{shorten(mention.written, 100)} does not exist."
+        finding = _advice(entry, Check.DEAD_LINK, message, remedy)
+        yield finding._replace(line=entry.line + mention.offset)
