@@ -11,9 +11,10 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from bmad_plus.packs import builtin
 from support import MEMORY, NO_LINKS, cli, set_home
 
+_FUZZED = int(os.environ.get("FUZZ_INPUTS", 20_000))
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=150, derandomize=True, **_COMMON)
-settings.register_profile("fuzz", max_examples=20_000, derandomize=False, **_COMMON)
+settings.register_profile("fuzz", max_examples=_FUZZED, derandomize=False, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 set_hypothesis_home_dir(Path(__file__).parent.parent / ".pytest_cache" / "hypothesis")
 

@@ -1,5 +1,6 @@
 """Text for the property tests. HYPOTHESIS_PROFILE=fuzz runs those at length, on new inputs."""
 
+from hypothesis import settings
 from hypothesis import strategies as st
 
 from bmad_plus.formats import blocks
@@ -50,3 +51,8 @@ PIECES = [
 markdown = st.lists(st.sampled_from(PIECES) | st.sampled_from(PIECES) | st.text(max_size=3), max_size=50).map(
     "".join
 )
+
+
+def one_in(count):
+    """For a slow property: only this share of the usual number of inputs."""
+    return settings(max_examples=settings().max_examples // count)

@@ -2,18 +2,20 @@
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from bmad_plus.packs import patch, rules
 from bmad_plus.packs.pack import PackFile
+from strategies import one_in
 from support import cli, data, git, tree, write
-from upstream import SKILLS, page, skill_text
+from upstream import SKILLS, TIDY, page, skill_text
 
 LINES = 12
 
@@ -47,7 +49,7 @@ def test_a_copy_follows_a_renamed_skill_in_one_update(monkeypatch):
     test_edits_survive_any_new_version.hypothesis.inner_test(planned, "neat")
 
 
-@settings(max_examples=40)
+@one_in(5)
 @given(st.lists(fates, min_size=1, max_size=4), st.sampled_from(["tidy", "neat"]))
 def test_edits_survive_any_new_version(planned, new_name):
     with tempfile.TemporaryDirectory(dir="..") as folder, contextlib.chdir(write(f"{folder}/p/.keep").parent):
@@ -65,7 +67,7 @@ def test_edits_survive_any_new_version(planned, new_name):
                 continue
             path = new_path.format(number)
             write(f"../source/{path}", version(number, theirs=theirs))
-            if mine is not None and theirs is not None and abs(mine - theirs) <= 1:
+            if mine is not None and mine == theirs:
                 clashes.add(f"{SKILLS}/{new_name}/{path}")
                 theirs = None
             expected[path] = version(number, mine, theirs)
@@ -78,13 +80,67 @@ def test_edits_survive_any_new_version(planned, new_name):
         assert tree() == before
 
 
+# Names that swap, that nest, and that the user may have taken for a file of their own.
+names = st.sampled_from(["a.md", "b.md", "c.txt", "a.md/in.md", "sub/a.md", "sub"])
+releases = st.dictionaries(names, st.tuples(st.integers(0, 3), line), max_size=4).filter(
+    lambda files: not any(other.startswith(f"{name}/") for name in files for other in files)
+)
+habits = st.sampled_from(["edit", "edit", "edit with CRLF", "add", "delete"])
+rounds = st.tuples(st.lists(st.tuples(habits, names, st.integers(0, LINES - 1)), max_size=3), releases)
+
+
+def publish(files):
+    shutil.rmtree("../source", ignore_errors=True)
+    write("../source/SKILL.md", skill_text("tidy"))
+    for name, (topic, changed) in files.items():
+        write(f"../source/{name}", version(topic, theirs=changed))
+
+
+def work_on(habit, path, place, words):
+    if habit == "add" and not path.exists() and not any(folder.is_file() for folder in path.parents):
+        write(path, words)
+    elif habit == "delete" and path.is_file():
+        path.unlink()
+    elif habit.startswith("edit") and path.is_file():
+        lines = path.read_text().splitlines(keepends=True)
+        lines[place : place + 1] = [words]
+        write(path, "".join(lines).replace("\n", "\r\n" if "CRLF" in habit else "\n"))
+
+
+def my_words():
+    return sorted(re.findall(rb"My words [\d.]+", b"\n".join(tree(SKILLS).values())))
+
+
+@one_in(8)
+@given(releases, st.lists(rounds, min_size=1, max_size=3))
+def test_no_series_of_updates_loses_or_doubles_a_users_line(first, later):
+    with tempfile.TemporaryDirectory(dir="..") as folder, contextlib.chdir(write(f"{folder}/p/.keep").parent):
+        publish(first)
+        cli("pack", "add", "../source", "--tools", "codex-cli", "-y")
+        for number, (work, files) in enumerate(later):
+            for step, (habit, name, place) in enumerate(work):
+                work_on(habit, Path(TIDY, name), place, f"My words {number}.{step}\n")
+            publish(files)
+            mine, before = my_words(), tree()
+            assert "error" not in data("pack", "update", "-y", code=None)
+            assert my_words() == mine
+            after = tree()
+            assert data("pack", "update", "-y", code=None)["changed"] is False
+            if after != before:
+                cli("undo")
+                assert tree() == before
+                cli("pack", "update", "-y", code=None)
+            cli("resolve", "--mine")
+            assert my_words() == mine
+
+
 pieces = st.sampled_from([b"a\n", b"b\r\n", b"c", b"\r", b"\0", b"\xe9", b"-- x\n", b"\\ y\n", b"\f", b"\n"])
 sides = st.none() | st.builds(
     PackFile, st.lists(pieces, max_size=6).map(b"".join), st.booleans(), st.just("")
 )
 
 
-@settings(max_examples=100)
+@one_in(2)
 @given(sides, sides, st.sampled_from(["a.md", "a b/é.md", 'say "x".md']))
 def test_git_applies_any_patch(old, new, path):
     if old == new:

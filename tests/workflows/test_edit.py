@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
+from strategies import one_in
 from support import MEMORY, cli, data, entries, note, read, tree, write
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -286,7 +287,7 @@ PIECES = st.sampled_from(
 TEXTS = st.lists(PIECES, max_size=8).map("".join)
 
 
-@settings(max_examples=settings().max_examples // 4)
+@one_in(4)
 @given(TEXTS, TEXTS)
 def test_any_text_leaves_the_neighbour_and_the_other_fields_alone(body, value):
     note("decisions.md", DECISIONS)

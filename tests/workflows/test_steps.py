@@ -5,9 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
+from strategies import PIECES, markdown, one_in
 from support import MEMORY, at_once, briefed, cli, data, edit, entries, note, read, tree
 
 CONTEXT = f"{MEMORY}/context.md"
@@ -86,7 +87,10 @@ def test_a_closed_step_can_be_opened_again(memory):
 
 @pytest.mark.parametrize(
     "text",
-    ["# No heading", "Two\nlines", "Run `a <!-- b`", "[ARCHIVED] thing", "Add [x] boxes", "修复登录"],
+    [
+        *("# No heading", "Two\nlines", "Run `a <!-- b`", "[ARCHIVED] thing", "Add [x] boxes", "修复登录"),
+        *("[x] marks a box", "[done] needs a colour", "~~old~~ or ~~new~~", "Read (opened in notes.md)"),
+    ],
 )
 def test_any_text_can_be_repeated_and_closed(layout, text):
     for _ in range(2):
@@ -209,7 +213,7 @@ def test_the_handoff_names_the_project_as_the_config_does():
 TEXTS = st.sets(st.sampled_from(["Ship", "Ship it", "Écrire", "a != b", "a == b", "Fix (it)", "Read x.md"]))
 
 
-@settings(max_examples=15)
+@one_in(10)
 @given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=6))
 def test_the_open_steps_are_those_opened_and_not_closed_since(sessions):
     shutil.rmtree(MEMORY, ignore_errors=True)
@@ -221,3 +225,43 @@ def test_the_open_steps_are_those_opened_and_not_closed_since(sessions):
         handoff(*(part for pair in flags for part in pair))
         expected = (expected - closed) | opened
         assert sorted(steps()) == sorted(expected)
+
+
+STEP_PIECES = [
+    "[x] ",
+    "[ ] ",
+    "[done] ",
+    "[answered] ",
+    " (opened in a.md)",
+    " (2 days old)",
+    "~~",
+    "None",
+    "…",
+]
+any_step = st.lists(st.sampled_from([*PIECES, *STEP_PIECES * 3]), max_size=6).map("".join)
+
+
+@one_in(8)
+@given(any_step, any_step, st.sampled_from(["log", "file-per-note"]))
+def test_any_step_stays_until_its_own_text_closes_it(before, after, layout):
+    shutil.rmtree(MEMORY, ignore_errors=True)
+    note("config.yaml", f"layout: {layout}\n")
+    text = f"{before}marzipan{after}"
+    handoff("--next", "Refunds", "--question", "Which region?")
+    for _ in range(2):
+        handoff(f"--next={text}", f"--question={text}")
+        assert len(steps()) == len(briefed("Open questions")) == 2
+        assert "marzipan" in steps()[0]
+    handoff(f"--done={text}", f"--answered={text}")
+    assert (steps(), briefed("Open questions")) == (["Refunds"], ["Which region?"])
+
+
+@one_in(5)
+@given(st.lists(markdown, min_size=1, max_size=3))
+def test_handoffs_written_by_hand_never_hide_a_step(texts):
+    shutil.rmtree(MEMORY, ignore_errors=True)
+    for number, text in enumerate(texts):
+        note(f"sessions/2020-01-0{number + 1}-by-hand.md", f"## Next steps\n{text}".encode(errors="replace"))
+    handoff("--next", "Refunds")
+    assert steps()[0] == "Refunds"
+    assert handoff("--done", "Refunds")["closed"] == ["Refunds"]

@@ -18,7 +18,7 @@ from bmad_plus.workflows.drafts import check_text
 from bmad_plus.workflows.handoff import attempt, context_file
 from bmad_plus.workflows.handoff.context_file import ContextUpdate
 from bmad_plus.workflows.handoff.report import Report, text_of
-from bmad_plus.workflows.steps import carrying
+from bmad_plus.workflows.steps import agenda, carrying
 from bmad_plus.workflows.steps.carrying import Carried
 
 _LONGEST_SUMMARY = 400
@@ -43,6 +43,10 @@ def write(catalogue: Catalogue, report: Report, dry_run: bool = False) -> Writte
         if not report.closes:
             raise BmadError("A handoff needs a topic, such as 'checkout retries'.")
         report = report._replace(topic=_TOPIC_OF_A_CLOSING)
+    report = report._replace(
+        next_steps=list(map(agenda.as_open, report.next_steps)),
+        questions=list(map(agenda.as_open, report.questions)),
+    )
     is_alone = settings.layout_of(workspace) == NoteLayout.FILE_PER_NOTE
     with workspace.locked(unless=dry_run):
         if not dry_run:

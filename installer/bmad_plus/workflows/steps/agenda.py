@@ -31,6 +31,7 @@ class Ending(StrEnum):
 SECTION_OF = {Kind.STEP: "next", Kind.QUESTION: "questions"}
 _ENDED = r"(?i)\[(done|dropped|answered)\] (.+)"
 _CITING = r"(?i)(.+) \(opened in (.+\.(?:md|markdown|mdx))\)"
+_OPENS_AS_SETTLED = r"(?i)^(?=\[(?:[x ]|done|dropped|answered)\]|~~)"
 _TICKED = r"(?m)^( ?(?:[-*+•]|\d{1,4}[.)])[ \t]+)\[[xX]\] "
 
 # A kind, an identity, a text, and the name of the file that opened it. Plain, since a brief reads thousands.
@@ -48,6 +49,12 @@ def identity(text: str) -> str:
     """A form under which a step is equal to its repetition. Signs count: `a != b` is not `a == b`."""
     plain = unicodedata.normalize("NFC", text).casefold().replace("\\", "").replace("’", "'")
     return " ".join(plain.split()).rstrip(". ")
+
+
+def as_open(text: str) -> str:
+    """A new step or question, made unable to read as ticked off, struck out, closed or carried over."""
+    escaped = re.sub(_OPENS_AS_SETTLED, r"\\", text.strip())
+    return f"{escaped[:-1]}\\)" if uncited(one_line(text))[1] else escaped
 
 
 def name_of(source_file: str) -> str:
