@@ -201,8 +201,11 @@ class Memory:
             return overview.gather(catalogue, self.brain)
 
     def status(self) -> Health:
+        from bmad_plus.brain import detect
         from bmad_plus.workflows.health import checkup
 
+        if self._portfolio is None:  # with no warning, since the report says what is wrong with it
+            self.brain = detect.choose(self.workspace)[0]
         with self._open(Part.BRAIN, is_quiet=True) as catalogue:
             return checkup.examine(catalogue, self.brain)
 

@@ -3,11 +3,12 @@
 import os
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from support import ENTER, MEMORY, Terminal, cli, commit, data, edit, git, note, read, tree, write
+from support import ENTER, MEMORY, WINDOWS, Terminal, cli, commit, data, edit, git, note, read, tree, write
 from upstream import SKILLS, add, move_to_a_teammate, skill, skill_text
 
 RULES = f"{SKILLS}/rules"
@@ -219,3 +220,13 @@ def test_the_review_names_the_licence_and_a_missing_sibling():
     assert "Open Licence 3" in shown
     assert "needs the skill 'helper'" in shown
     assert "needs" not in add("../origin", "--skill", "*").out
+
+
+@pytest.mark.skipif(WINDOWS, reason="Windows has no timer of processor time")
+def test_a_template_that_never_ends_is_stopped(monkeypatch):
+    import_module("copier")  # or loading it would use the time up
+    monkeypatch.setattr("bmad_plus.packs.template.MOST_SECONDS", 1)
+    write("../endless/copier.yml", "team: us\n")
+    write("../endless/skill/SKILL.md.jinja", "{% for _ in range(99999) %}" * 3 + "{% endfor %}" * 3)
+    assert "over the limit of 1 seconds" in add("../endless", code=1).err
+    assert tree() == {}

@@ -132,3 +132,10 @@ def test_filters_and_scopes(installed, brain, tmp_path):
     }.items():
         assert sorted(ref.split()[-1] for ref in recalled("queue", *flags.split())) == expected.split()
     assert len(recalled("queue", "--limit", 2)) == 2
+
+
+def test_a_result_shows_neither_two_numbers_nor_the_fields_that_only_index_it():
+    note("decisions.md", "## 3. Fire slowly\nGlaze cracks.\n- **Files**: `kiln.py`\n- **Keywords**: oven\n")
+    heading, _, excerpt = cli("memory", "recall", "glaze").out.splitlines()[:3]
+    assert (heading, excerpt.strip()) == ("1. #3 Fire slowly", "Glaze cracks.")
+    assert "Keywords**: oven" in data("memory", "recall", "oven")["results"][0]["excerpt"]

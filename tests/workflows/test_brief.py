@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from support import MEMORY, cli, commit, edit, note, tree, write
+from support import MEMORY, briefed, cli, commit, edit, note, tree, write
 
 LESSON = "## 2031-01-01 Pin the base image\nBuilds broke when the latest tag moved.\n"
 
@@ -92,3 +92,10 @@ def test_brief_and_status_see_an_edit_whatever_state_their_cache_is_in(tmp_path)
 def test_the_brief_gives_a_wrapped_sentence_whole():
     note("adr/0001-ship.md", "# 1. Shipping\n\n## Decision\n\nWe ship on Fridays\nonly if the tests pass.\n")
     assert "on Fridays only if the tests pass" in cli("memory", "brief").out
+
+
+def test_the_card_is_quoted_only_where_it_has_news(installed, brain):
+    assert not any(line.startswith("Card") for line in briefed("Project"))
+    (card,) = brain.glob("projects/*.yaml")
+    edit(card, 'status: "active"', 'status: "paused"')
+    assert "Card: status: paused" in briefed("Project")

@@ -56,3 +56,10 @@ def test_advice_alone_passes_the_check():
 def test_status_says_that_the_skill_is_missing(installed, path):
     os.remove(path)
     assert [(f["check"], f["file"]) for f in data("memory", "status")["findings"]] == [("skill", path)]
+
+
+def test_a_brain_that_has_moved_is_reported_once():
+    write("../shared/lessons.md")
+    cli("install", "--tools", "none", "--brain", "../shared")
+    os.rename("../shared", "../moved")
+    assert "".join(cli("memory", "status")[1:]).count("The linked brain is not at") == 1

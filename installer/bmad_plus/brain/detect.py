@@ -118,7 +118,7 @@ def has_opted_out(workspace: Workspace) -> bool:
 
 
 def in_use(workspace: Workspace) -> Brain | None:
-    brain, problem = _choose(workspace)
+    brain, problem = choose(workspace)
     if problem:
         workspace.warn(problem)
     return brain
@@ -126,10 +126,11 @@ def in_use(workspace: Workspace) -> Brain | None:
 
 def trouble(workspace: Workspace) -> str | None:
     """Why the brain in use is not the one that the project's files ask for, with the remedy."""
-    return _choose(workspace)[1]
+    return choose(workspace)[1]
 
 
-def _choose(workspace: Workspace) -> tuple[Brain | None, str | None]:
+def choose(workspace: Workspace) -> tuple[Brain | None, str | None]:
+    """The brain in use, and its `trouble`."""
     if from_variable := _from_variable(workspace):
         return from_variable, None
     if has_opted_out(workspace):

@@ -1,8 +1,11 @@
 """Render someone else's Copier template as data: from a copy, with a configuration that runs nothing."""
 
 import re
+import signal
+import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +29,7 @@ _SYNTAX_OPTION = re.compile(r"\w+_(?:start|end)_string|line_\w+_prefix|[a-z]+_bl
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _UNANSWERED = re.compile(r'Question "(.+)" is required')
 _LONGEST_CAUSE = 300
+MOST_SECONDS = 60
 
 
 class RenderedTemplate(NamedTuple):
@@ -121,13 +125,33 @@ def _check_answers(answers: Mapping[str, Any]) -> None:
 
 def _run(folder: Path, answers: Mapping[str, Any], asks: bool) -> render.CopierOutput:
     try:
-        output = render.run_copier(folder, answers, asks)
+        with _time_limit():
+            output = render.run_copier(folder, answers, asks)
     except Exception as error:  # a template's expressions can raise anything
         raise BmadError(_explained(error, folder)) from None
     listing.check_size("", [len(file.data or b"") for file in output.files.values()])
     for path in output.files:
         listing.check_path(path)
     return output
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """It counts the processor's time, so a person may take as long as they like to answer."""
+    if sys.platform == "win32":  # which has no such timer
+        yield
+        return
+
+    def stop(*_: object) -> None:
+        raise TimeoutError(f"it is over the limit of {MOST_SECONDS} seconds")
+
+    earlier = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)
 
 
 def _explained(error: Exception, folder: Path) -> str:

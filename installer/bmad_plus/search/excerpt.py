@@ -17,6 +17,7 @@ _SENTENCE = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
+_NO_CONTINUATION = ("#", "- **Files**:", "- **Keywords**:")
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n\s*", re.DOTALL)
 _FILING_LINE = re.compile(r"^- \*\*(?:Status|Supersedes|Date|Namesake|Pinned|Reviewed)\*\*:.*", re.MULTILINE)
 
@@ -44,7 +45,7 @@ def _best(entry: Entry, text: str, worth: Callable[[str], float]) -> str:
     best = max(range(len(sentences)), key=promise)
     result = sentences[best]
     for sentence in sentences[best + 1 :]:
-        if len(result) + len(sentence) > _LENGTH or sentence.startswith("#"):
+        if len(result) + len(sentence) > _LENGTH or sentence.startswith(_NO_CONTINUATION):
             break
         result += f" {sentence}"
     is_cut = best + 1 < len(sentences) and not _ends_a_sentence(result, entry.text)

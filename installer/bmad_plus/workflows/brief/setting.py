@@ -19,7 +19,7 @@ from bmad_plus.workflows.brief import priorities
 from bmad_plus.workflows.brief.priorities import Line, Priority, Topic, ranked
 
 _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
-_CARD_KEYS = ("status", "stack", "notes")
+_USUAL_IN_A_CARD = {"status": "active", "stack": "Unknown", "notes": ""}  # these go without saying
 
 
 def of_project(workspace: Workspace) -> Iterator[Line]:
@@ -38,7 +38,10 @@ def of_brain(catalogue: Catalogue, brain: Brain) -> Iterator[Line]:
         text = f"Shared brain, to read before using it: {brain.entry_point() or brain.path}"
         yield Line(Priority.POINTERS, Topic.MORE, text)
     card = _values(catalogue, "card", brain, f"projects/{path_hash(catalogue.workspace.root)}.yaml")
-    if told := [f"{name}: {card[name]}" for name in _CARD_KEYS if card.get(name, "Unknown") != "Unknown"]:
+    told = [
+        f"{name}: {card[name]}" for name, usual in _USUAL_IN_A_CARD.items() if card.get(name, usual) != usual
+    ]
+    if told:
         yield Line(Priority.CARD, Topic.PROJECT, shorten(f"Card: {'; '.join(told)}", 500))
     identity = _values(catalogue, "identity", brain, "identity.yaml")
     preferences = [

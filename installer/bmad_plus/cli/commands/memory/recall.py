@@ -1,5 +1,6 @@
 """`memory recall`."""
 
+import re
 from pathlib import Path
 
 import click
@@ -125,9 +126,8 @@ def _show(console: Console, number: int, result: Result) -> None:
         else entry.status
     )
     label = f" [{status}]" if status else ""
-    console.parts(
-        (f"{number}. {shorten(entry.ref, 120)}", "bold"), (label, "green" if entry.is_current else "yellow")
-    )
+    heading = re.sub(r"^(\d+)\. ", r"#\1 ", shorten(entry.ref, 120))  # or an ADR would read "1. 3. Title"
+    console.parts((f"{number}. {heading}", "bold"), (label, "green" if entry.is_current else "yellow"))
     facts = (
         console.path(entry.place),
         entry.level,
