@@ -31,6 +31,10 @@ class Rewrite(NamedTuple):
 def check_writable(path: Path) -> None:
     """Fail before anything is written. A rename would even replace a read-only file."""
     links.check(path)
+    _check_replaceable(path)
+
+
+def _check_replaceable(path: Path) -> None:
     if links.is_pointer_file(path):
         raise UnreadableError(
             f"{path} is a link that git checked out as a text file, and an edit would break it for everyone. "
@@ -103,9 +107,8 @@ def _changed(path: Path) -> ChangedMeanwhileError:
 
 def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda: True) -> Path:
     """Returns the folder that holds the file."""
-    links.check(path)
-    target = Path(os.path.realpath(path))
-    check_writable(target)
+    target = Path(links.followed(path))
+    _check_replaceable(target)
     # A fixed name lets the next run clear what a killed one left.
     temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}{TEMPORARY}")
 

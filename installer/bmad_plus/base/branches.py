@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bmad_plus.base import files, git
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line
 
 TRUNKS = ("main", "master", "trunk")
@@ -14,8 +15,8 @@ _HEADS, _REMOTES = "refs/heads/", "refs/remotes/"
 _KEPT_IN_A_REFTABLE = ".invalid"
 # HEAD is on no branch during a rebase, and these files name the one that it returns to.
 _HEAD_FILES = ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name")
-_CREATED = r"\S+ (?P<commit>\S+) [^\t]* (?P<time>\d+) \S+\tbranch: Created from (?P<start>.+)"
-_RENAMED = r"\t[Bb]ranch: renamed refs/heads/(\S+) to "
+_CREATED = regex(r"\S+ (?P<commit>\S+) [^\t]* (?P<time>\d+) \S+\tbranch: Created from (?P<start>.+)")
+_RENAMED = regex(r"\t[Bb]ranch: renamed refs/heads/(\S+) to ")
 
 
 class Branches:
@@ -43,11 +44,11 @@ class Branches:
         return bool(_text(self._shared, "shallow"))
 
     def former_names(self, name: str) -> list[str]:
-        return re.findall(_RENAMED, self._reflog(name))
+        return _RENAMED.findall(self._reflog(name))
 
     def created_from(self, name: str) -> str | None:
         """Known only in the clone in which the branch was made, and while git keeps the record."""
-        created = re.match(_CREATED, self._reflog(name))
+        created = _CREATED.match(self._reflog(name))
         if created is None:
             return None
         names = [name, *self.former_names(name)]

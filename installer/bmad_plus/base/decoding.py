@@ -1,15 +1,15 @@
 """Turn a file's bytes into text, in a way that can be reversed."""
 
 import codecs
-import re
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.patterns import regex
 
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # Python's "surrogateescape" keeps each byte that does not decode as this number plus the byte.
 _ESCAPE_BASE = 0xDC00
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_STRAY_BYTE = regex("[\udc80-\udcff]")
 _WINDOWS_1252 = {
     _ESCAPE_BASE + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)
 }

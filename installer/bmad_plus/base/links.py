@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from bmad_plus.base import git, programs
 from bmad_plus.base.errors import BmadError, UntrustedLinkError
+from bmad_plus.base.hashing import sha256
 from bmad_plus.base.places import is_project, user_folder
 from bmad_plus.base.text import inline
 
@@ -42,8 +43,14 @@ def target_of(link: Path | str) -> str:
 
 def check(path: Path | str) -> None:
     """Refuse a path that passes through a tracked link out of its project, unless the user allowed it."""
-    if os.path.realpath(path) == os.path.abspath(path):
-        return
+    followed(path)
+
+
+def followed(path: Path | str) -> str:
+    """Where the path leads, once it has passed the `check`."""
+    real = os.path.realpath(path)
+    if real == os.path.abspath(path):
+        return real
     for link in _links_on(Path(path)):
         project = _project_of(link)
         if project and _leaves(link, project) and not is_allowed(link) and git.tracks(link):
@@ -53,6 +60,7 @@ def check(path: Path | str) -> None:
                 "If you trust it, allow it on this machine with "
                 f"`bmad-plus install --allow-link {_quoted(link.relative_to(project))}`.",
             )
+    return real
 
 
 def is_trusted(path: Path | str) -> bool:
@@ -136,10 +144,8 @@ def _described(link: Path) -> bytes:
 
 
 def _approval(link: Path) -> Path | None:
-    import hashlib  # slow to load, and most projects have no such link
-
     folder = user_folder()
-    name = hashlib.sha256(_described(link)).hexdigest()[:16]
+    name = sha256(_described(link))[:16]
     return folder and folder / "allowed-links" / name
 
 

@@ -5,7 +5,9 @@ import re
 import unicodedata
 from pathlib import Path
 
-_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d) *(?:\..*)?", re.IGNORECASE)
+from bmad_plus.base.patterns import regex
+
+_DEVICE = regex(r"(?:con|prn|aux|nul|com\d|lpt\d) *(?:\..*)?", re.IGNORECASE)
 
 
 def is_device(name: str) -> bool:

@@ -4,9 +4,12 @@ import json
 import re
 import unicodedata
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_WORD = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?")
+from bmad_plus.base.hashing import sha256
+from bmad_plus.base.patterns import regex
+
+_CONTROL = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ACCENT = regex("[\u0300-\u036f]")
+_WORD = regex(r"[^\W_]+(?:\+\+|#(?!\w))?")
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
@@ -40,9 +43,7 @@ def digest(*parts: str) -> str:
 
 
 def digest_of_bytes(content: bytes) -> str:
-    import hashlib  # slow to load, and a search of unchanged notes never needs it
-
-    return hashlib.sha256(content).hexdigest()[:32]
+    return sha256(content)[:32]
 
 
 def encodable(text: str) -> str:
@@ -56,7 +57,7 @@ def to_lf(text: str) -> str:
 
 def printable(text: str) -> str:
     """The text with anything that could drive a terminal replaced."""
-    return _CONTROL.sub("\ufffd", to_lf(text))
+    return text if text.isprintable() else _CONTROL.sub("\ufffd", to_lf(text))
 
 
 def one_line(text: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from bmad_plus.base import files, git, links
 from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
+from bmad_plus.base.hashing import sha256
 from bmad_plus.base.places import LOCAL, MEMORY
 from bmad_plus.base.text import inline
 from bmad_plus.base.workspace import Workspace
@@ -55,10 +56,8 @@ def global_path(workspace: Workspace) -> Path:
 
 def path_hash(project: Path) -> str:
     """The name of a project's card."""
-    import hashlib  # slow to load, and the hooks that run most often never need it
-
     path = re.sub(r"^[A-Z]:", lambda drive: drive[0].lower(), str(project))
-    return hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
+    return sha256(os.fsencode(path))[:8]
 
 
 def is_at_home(workspace: Workspace, brain: Brain) -> bool:

@@ -1,7 +1,6 @@
 """Find the files of some sources. One that cannot be used is reported, and never stops the others."""
 
 import os
-import re
 import stat
 from collections.abc import Iterator
 from enum import StrEnum
@@ -11,13 +10,14 @@ from typing import NamedTuple
 
 from bmad_plus.base import files, links
 from bmad_plus.base.errors import UntrustedLinkError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest_of_bytes, inline
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.sources import Part, Scope, Source
 from bmad_plus.notes.entry import Level
 
 SUFFIXES = (".md", ".markdown", ".mdx")
-_NOTES_OF_A_PROJECT = r"[/\\]\.(?:agents|bmad)[/\\]memory(?:[/\\]|$)"
+_NOTES_OF_A_PROJECT = regex(r"[/\\]\.(?:agents|bmad)[/\\]memory(?:[/\\]|$)")
 FILE_LIMIT = 100_000
 _SAMPLE_FOLDERS = frozenset({"template", "templates", "_templates"})
 _MADE_FROM_CARDS = "projects-index.md"
@@ -184,4 +184,4 @@ def _is_note(file: NoteFile) -> bool:
 
 def _is_another_projects(source: Source, link: str) -> bool:
     """A brain that links to a project's own notes must not show them to other projects."""
-    return source.part == Part.BRAIN and re.search(_NOTES_OF_A_PROJECT, os.path.realpath(link)) is not None
+    return source.part == Part.BRAIN and _NOTES_OF_A_PROJECT.search(os.path.realpath(link)) is not None

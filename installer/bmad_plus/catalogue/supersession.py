@@ -1,14 +1,14 @@
 """Link each entry to the one that says it replaces it."""
 
-import re
 import sqlite3
 from collections import defaultdict
 from typing import Any
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.catalogue.schema import among
 from bmad_plus.notes.entry import RETIRED, Status
 
-_ID = r" \(id ([0-9a-f]{10})\)"
+_ID = regex(r" \(id ([0-9a-f]{10})\)")
 _TARGET = "e.number, e.type, e.part, e.file, e.date"
 
 
@@ -32,7 +32,7 @@ def link(connection: sqlite3.Connection) -> None:
             by_name[name].append(target)
     for *claimant, claims in claimants:
         by_id = {claim: _cited_by_id(claim, by_name) for claim in claims.split("\n")}
-        by_words = [re.sub(_ID, "", claim) for claim, found in by_id.items() if not found]
+        by_words = [_ID.sub("", claim) for claim, found in by_id.items() if not found]
         named = replaced(Target(*claimant), by_words, lambda name: map(Target._make, by_name[name]))
         numbers = [*named, *(target[0] for found in by_id.values() for target in found)]
         connection.executemany(
@@ -48,5 +48,5 @@ def link(connection: sqlite3.Connection) -> None:
 
 def _cited_by_id(claim: str, by_name: dict[str, list[list[Any]]]) -> list[list[Any]]:
     """The tool adds the id where it cannot mark the old entry itself."""
-    found = re.search(_ID, claim)
+    found = _ID.search(claim)
     return by_name[found[1]] if found else []

@@ -1,7 +1,6 @@
 """Where projects usually keep notes, and which files in such places are no notes."""
 
-import re
-
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.notes.entry import NoteType
 
 _DECISION_FOLDERS = """adr adrs madr decisions decision-records decision-log architecture-decisions
@@ -30,13 +29,13 @@ _INSTRUCTIONS = frozenset(
     """agents.md agents.override.md claude.md claude.local.md gemini.md copilot-instructions.md
     skill.md""".split()
 )
-_INDEX = r"[-_0]*(?:readme|index|toc|-sidebar)(?:[.-][a-z]{2}(?:-[a-z]{2})?)?"
-_TEMPLATE = r"""(?x)
+_INDEX = regex(r"[-_0]*(?:readme|index|toc|-sidebar)(?:[.-][a-z]{2}(?:-[a-z]{2})?)?")
+_TEMPLATE = verbose(r"""
     (?: (?: m?adr | decision | record | lesson | entry | note | \d+ | x+ | n+ | yyyy | mm | dd )? - )*
     (?: template | modele )
     (?: - (?: short | long | minimal | bare | full | m?adr ) )*
-"""
-_LINK_TO_A_NOTE = r"\]\([^()\s]+\.md\)"
+""")
+_LINK_TO_A_NOTE = regex(r"\]\([^()\s]+\.md\)")
 
 
 def plain(path: str) -> str:
@@ -52,10 +51,10 @@ def is_no_note(file_name: str) -> bool:
     """An index, a template or an instruction file, by its name."""
     name = plain(file_name)
     stem = name.rpartition(".")[0]
-    if name in _INSTRUCTIONS or re.fullmatch(_INDEX, stem):
+    if name in _INSTRUCTIONS or _INDEX.fullmatch(stem):
         return True
-    return ("template" in stem or "modele" in stem) and re.fullmatch(
-        _TEMPLATE, stem.replace(".", "-")
+    return ("template" in stem or "modele" in stem) and _TEMPLATE.fullmatch(
+        stem.replace(".", "-")
     ) is not None
 
 
@@ -64,4 +63,4 @@ def is_list_of_links(file_name: str, text: str) -> bool:
     if plain(file_name) not in ("memory.md", "summary.md"):
         return False
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
-    return 2 * sum(re.search(_LINK_TO_A_NOTE, line) is not None for line in lines) >= max(len(lines), 1)
+    return 2 * sum(_LINK_TO_A_NOTE.search(line) is not None for line in lines) >= max(len(lines), 1)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import yaml
 
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.places import CONFIG
 from bmad_plus.base.text import split_lines, yaml_string
 from bmad_plus.config.settings import Listed
 from bmad_plus.config.text import NOTHING, SOURCES_KEYS, compose, parse, sources_in, word_of
 
 _HEADER = "# The notes' settings, for everyone who works here. Paths start at the project's root.\n"
-_PLAIN_PATH = r"[^\W\d]?[\w.][\w./-]*"
+_PLAIN_PATH = regex(r"[^\W\d]?[\w.][\w./-]*")
 
 
 def with_value(text: str, key: str, value: str, newline: str) -> str:
@@ -98,7 +99,7 @@ def _keep_only_comments(lines: list[str], first: int, last: int, newline: str) -
 
 def _written(sources: list[Listed], indent: str, newline: str) -> Iterator[str]:
     for path, kind, entries in sources:
-        is_plain = re.fullmatch(_PLAIN_PATH, path) and path.lower() not in NOTHING
+        is_plain = _PLAIN_PATH.fullmatch(path) and path.lower() not in NOTHING
         quoted = path if is_plain else "'{}'".format(path.replace("'", "''"))
         yield f"{indent}- {'path: ' if kind or entries else ''}{quoted}{newline}"
         if kind:

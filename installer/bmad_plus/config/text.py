@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import yaml
 
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.places import CONFIG
 from bmad_plus.base.text import inline, one_line, shorten
 from bmad_plus.config.settings import Config, Listed, NoteLayout
@@ -25,10 +26,10 @@ _SPELLINGS = {
     "handoff": NoteType.SESSION.value,
 }
 _QUOTES = "“”‘’«»`"
-_SOURCE_WITH_DETAILS = r"""(?mix)
+_SOURCE_WITH_DETAILS = regex(r"""(?mix)
     ^(?P<first> (?P<bullet> [ ]* - [ ]+ ) path: .*\n )
     (?P<details> (?: [ ]+ (?:type|entries): .*\n? )+ )
-"""
+""")
 
 
 def _tidied(text: str) -> str:
@@ -37,7 +38,7 @@ def _tidied(text: str) -> str:
     text = re.sub(r"(?m)^( *(?:- +)?[A-Za-z]+)[ \xa0]*[:：][\t\xa0]?(?![ \r\n\\/]|$)", r"\1: ", text)
     text = re.sub(r"(?m)^( *)(?:[*•–][ \t]|-[\t\xa0]|-(?=[\w.\"']))", r"\1- ", text)
     text = text.replace("\t", " ")
-    text = re.sub(_SOURCE_WITH_DETAILS, _aligned, text)
+    text = _SOURCE_WITH_DETAILS.sub(_aligned, text)
     # A Windows path in double quotes would be read as escapes.
     return re.sub(r'"([\w .:-]*\\[\w .\\-]*)"', r"'\1'", text)
 

@@ -1,10 +1,10 @@
 """The part of a note that a receipt cites: an entry, or a heading inside one."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from bmad_plus.base import files
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import records
@@ -13,7 +13,7 @@ from bmad_plus.language import dates
 from bmad_plus.notes.entry import ARCHIVED, Entry
 from bmad_plus.notes.parse import parse
 
-_HEADING_MARKS = re.compile(r"^#+ ")
+_HEADING_MARKS = regex(r"^#+ ")
 _SEARCHED_FOR_A_DATE = 300  # characters of a heading
 
 

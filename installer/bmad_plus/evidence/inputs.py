@@ -6,10 +6,11 @@ from typing import Any
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.evidence.records import Record
 
 _LONGEST_ID = 80
-_ID = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
+_ID = regex(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 
 
 def text(values: Record, name: str, where: str) -> str:

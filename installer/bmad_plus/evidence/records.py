@@ -1,7 +1,6 @@
 """The append-only `.ndjson` files under `.bmad/memory/`."""
 
 import codecs
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +10,7 @@ from typing import Any
 
 from bmad_plus.base import files, links
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.hashing import sha256
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
 
@@ -18,7 +18,7 @@ Record = dict[str, Any]
 
 
 def digest(value: object, length: int = 64) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+    return sha256(json.dumps(value, sort_keys=True).encode())[:length]
 
 
 def own_path(workspace: Workspace, path: Path) -> Path:

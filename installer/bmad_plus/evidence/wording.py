@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import PurePath
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line, printable
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence.records import Record
@@ -12,7 +13,7 @@ from bmad_plus.notes import secrets
 
 _NAMES_SHOWN = 5
 _TAIL_CHARACTERS = 4000
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_TERMINAL_CODE = regex(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def first_few(names: list[str]) -> str:

@@ -4,13 +4,14 @@ import re
 import sys
 
 from bmad_plus.base.files import YAML_LIMIT
+from bmad_plus.base.patterns import regex
 
-_KEY = re.compile(r"[ \t]*([A-Za-z_][\w-]{0,60}+)[ \t]*+:(?:[ \t]|$)")
-_BLOCK_HEADER = re.compile(r"[|>][-+\d]{0,2}(?:[ \t]++#.*)?")
-_DOUBLE_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"(?:\s++#.*)?', re.DOTALL)
-_SINGLE_QUOTED = re.compile(r"'((?:[^']|'')*+)'(?:\s++#.*)?", re.DOTALL)
-_COMMENT = re.compile(r"(?:^|[ \t])#.*")
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\n", re.DOTALL)
+_KEY = regex(r"[ \t]*([A-Za-z_][\w-]{0,60}+)[ \t]*+:(?:[ \t]|$)")
+_BLOCK_HEADER = regex(r"[|>][-+\d]{0,2}(?:[ \t]++#.*)?")
+_DOUBLE_QUOTED = regex(r'"((?:[^"\\]|\\.)*+)"(?:\s++#.*)?', re.DOTALL)
+_SINGLE_QUOTED = regex(r"'((?:[^']|'')*+)'(?:\s++#.*)?", re.DOTALL)
+_COMMENT = regex(r"(?:^|[ \t])#.*")
+_ESCAPE = regex(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\n", re.DOTALL)
 _ESCAPED = {
     **dict(zip("0abtnvfreN_LP", "\0\a\b\t\n\v\f\r\x1b\x85\xa0\u2028\u2029", strict=True)),
     **{character: character for character in '"/\\ \t'},

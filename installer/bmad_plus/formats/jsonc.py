@@ -4,7 +4,9 @@ import json
 import re
 from typing import Any, NamedTuple
 
-_GAP = re.compile(
+from bmad_plus.base.patterns import regex, verbose
+
+_GAP = regex(
     r"""
     (?: \s+
       | // [^\r\n]*   # a comment to the end of the line
@@ -13,15 +15,12 @@ _GAP = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
-_REST_OF_LINE = re.compile(
-    r"""
+_REST_OF_LINE = verbose(r"""
     [ \t]*
     (?: // [^\r\n]* )?   # perhaps a comment
     (?= [\r\n] )         # and no more
-    """,
-    re.VERBOSE,
-)
-_INDENTED_KEY = re.compile(r'\n([ \t]+)"')
+    """)
+_INDENTED_KEY = regex(r'\n([ \t]+)"')
 _DECODER = json.JSONDecoder()
 _DEEPEST = 100
 

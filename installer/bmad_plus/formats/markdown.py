@@ -3,20 +3,21 @@
 import re
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import split_lines, to_lf
 from bmad_plus.formats import frontmatter
 
 BLANK, TEXT, HEADING, CODE, COMMENT, FRONT, RULE = range(7)
 
-_ATX = re.compile(r" {0,3}(?:(#)(?=[ \t\xa0\u3000]|$)|(#{2,6})(?!#))")
-_FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(`{3,}|~{3,})")
-_RULE = re.compile(r" {0,3}([-*_])[ \t]*+(?:\1[ \t]*+){2,}+$")
+_ATX = regex(r" {0,3}(?:(#)(?=[ \t\xa0\u3000]|$)|(#{2,6})(?!#))")
+_FENCE = regex(r"[ \t]*(?:[-*+] +)?(`{3,}|~{3,})")
+_RULE = regex(r" {0,3}([-*_])[ \t]*+(?:\1[ \t]*+){2,}+$")
 _MARKUP_START = frozenset("#`~<-*_=+ \t")
 _DIVIDERS = ("---", "====", "<<<<<<<", ">>>>>>>", "|||||||")
 _SHORTEST_UNDERLINE, _UNDERLINE_SLACK = 4, 3
 _CONFLICT_DIVIDER = 7  # the length of the "=======" that git leaves
 _PAST_FRONT_MATTER = 6  # so many lines down, nothing is front matter
-CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}|\|{7})(?: |\r?$)", re.MULTILINE)
+CONFLICT_MARKER = regex(r"^(?:<{7}|>{7}|\|{7})(?: |\r?$)", re.MULTILINE)
 
 
 class Heading(NamedTuple):

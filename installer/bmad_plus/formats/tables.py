@@ -1,9 +1,9 @@
 """The rows of a Markdown table."""
 
-import re
+from bmad_plus.base.patterns import regex, verbose
 
-_BORDER = re.compile(r"(?<!\\)\|")
-_RULE = re.compile(r"[ \t]*+ \|? [ \t:]*+ - [-:| \t]*+ $", re.VERBOSE)
+_BORDER = regex(r"(?<!\\)\|")
+_RULE = verbose(r"[ \t]*+ \|? [ \t:]*+ - [-:| \t]*+ $")
 
 
 def cells(line: str) -> list[str]:

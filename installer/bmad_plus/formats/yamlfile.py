@@ -1,18 +1,18 @@
 """Read small YAML documents within limits, and change their keys without touching the rest."""
 
-import re
 from typing import Any
 
 import yaml
 
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.files import YAML_LIMIT, describe_size
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import json_text, one_line
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 50
 _ERROR_CHARACTERS = 200
-_COMMENT = re.compile(r"(?<=\s)#[^\r\n]*")
+_COMMENT = regex(r"(?<=\s)#[^\r\n]*")
 
 
 def load(text: str, name: object) -> dict[str, Any]:

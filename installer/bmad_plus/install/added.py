@@ -4,19 +4,19 @@ A binary file is recorded by its digest alone, unless the record is the only pla
 """
 
 import binascii
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.patterns import regex
 from bmad_plus.install import ownership
 from bmad_plus.packs.listing import is_plain_path
 from bmad_plus.packs.load import fits_the_block
 from bmad_plus.packs.pack import Pack, PackFile, Provenance, below, encoding_of
 
 _ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "latin-1")
-_DIGEST = re.compile("[0-9a-f]{40}")
+_DIGEST = regex("[0-9a-f]{40}")
 _SHAPE = {"origin": str, "commit": str, "instructions": str, "files": dict, "folders": list, "bases": dict}
 
 

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Collection
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,9 +80,10 @@ def check_writable(root: Path, changes: list[FileChange]) -> None:
             files.check_writable(place.parent if is_skill_folder(change.path) else place)
 
 
-def parents(path: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def parents(path: str) -> tuple[str, ...]:
     parts = path.split("/")
-    return ["/".join(parts[:length]) for length in range(1, len(parts))]
+    return tuple("/".join(parts[:length]) for length in range(1, len(parts)))
 
 
 def write(root: Path, change: FileChange) -> None:

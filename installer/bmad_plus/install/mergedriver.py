@@ -1,9 +1,9 @@
 """Register the notes' merge driver. Git keeps its command in each clone's own configuration."""
 
-import re
 from typing import NamedTuple
 
 from bmad_plus.base import git
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.steps import Step, StepAction, StepReason
@@ -28,7 +28,7 @@ _COMMAND = " ".join(
     )
 )
 # A command of any other shape is the user's own, and stays.
-_OURS = re.compile(r"(?:^|then |&& )bmad-plus (?:--json )?memory merge ")
+_OURS = regex(r"(?:^|then |&& )bmad-plus (?:--json )?memory merge ")
 
 
 def _configured(workspace: Workspace) -> str | None:

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from bmad_plus.base import files
@@ -65,6 +66,7 @@ def is_skill_folder(path: str) -> bool:
     return skill_folder_of(path) == path
 
 
+@lru_cache(maxsize=4096)  # a plan asks this of each path some thirty times
 def skill_folder_of(path: str) -> str | None:
     folder = _skills_dir_of(path)
     if folder is None or folder == path:

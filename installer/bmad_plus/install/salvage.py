@@ -1,21 +1,18 @@
 """Read what is left of a JSON record that is damaged, or that holds a git conflict."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.patterns import verbose
 from bmad_plus.formats.markdown import CONFLICT_MARKER
 
 _OURS, _THEIRS, _BOTH = "<", "=", ">"  # the first character of the marker above each region
-_CHOICE = re.compile(
-    r"""
+_CHOICE = verbose(r"""
     "(?:format|tool_version|packs|added|assistants|options|hook_events|skills_dirs)":\x20
     (?: \d+ | "[\w.]*" | [\[{] [^\[\]{}]* [\]}] )    # a number, a word, or a flat list or table
-    """,
-    re.VERBOSE,
-)
+    """)
 
 
 def has_conflict(data: bytes) -> bool:

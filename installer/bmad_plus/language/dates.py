@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from datetime import date
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import fold
 from bmad_plus.language.known import READ
 from bmad_plus.language.lists import as_written
@@ -16,22 +17,34 @@ MONTHS = {
     for number, names in enumerate(fold(lists.months).split(","), 1)
     for name in names.split()
 }
-YEAR = re.compile(r"(?<!\d)(?:19|20|21)\d\d(?!\d)")
+YEAR = regex(r"(?<!\d)(?:19|20|21)\d\d(?!\d)")
 MOST_READ = 300  # characters of a heading or a line
 _LEADING_WITHIN = 60
 _DEADLINE_WORDS = frozenset(as_written(lists.deadlines for lists in READ))
 _LONGEST_PREFIX = 24
 _SEPARATORS = " \t\xa0\u202f-–—:：,|·"
 # One separator sets a date off. Any further punctuation is the title's own, as in ".NET" or "--force".
-_AFTER_DATE = r"""[*_\])）】]*+ (?:
+_AFTER_DATE = verbose(r"""[*_\])）】]*+ (?:
       [-–—:：,|·.]++ \s*+ (?: [-–—|·] \s++ )?            # right after the date
     | \s*+ (?: [-–—:|·.,]++ \s++ | [–—：] \s*+ )?  # or after a space
-)"""
+)""")
 
-
-@cache
-def _after_date() -> re.Pattern[str]:
-    return re.compile(_AFTER_DATE, re.VERBOSE)
+_YEAR_FIRST = verbose(r"""(\d{4}) (?:
+        ([-/.‐‑–]) (\d\d?) \2 (\d\d?) (?!\d)                       # 2031-01-02
+      | [ ]?[年년][ ]? (\d\d?) [ ]?[月월][ ]? (\d\d?) [ ]?[日일号]?  # 2031年1月2日
+    )""")
+_MONTH, _DAY = r"([^\W\d][\w\u0300-\u036f]{2,10})\.?", r"(\d\d?)(?:st|nd|rd|th|er|\.)?"
+_BEFORE_A_YEAR = regex(
+    rf"""(?<![\w./]) (?:
+        (\d\d?) ([-/.]) [ ]? (\d\d?) \2 [ ]?                          # 13/02/
+      | {_DAY} [\s-]+ (?:de[ ]|of[ ])? {_MONTH} ,? [\s-]+ (?:de[ ])?  # 13 February
+      | {_MONTH} \s+ {_DAY} ,? \s+                                    # February 13,
+    )$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_TIME = verbose(r"""[T _,]+ \d\d? [:h-] \d\d
+        (?: [:-] \d\d (?:\.\d+)? )?          # seconds
+        (?: Z | [+-]\d\d:?\d\d | [ ]?UTC )?  # zone""")
 
 
 class Found(NamedTuple):
@@ -40,54 +53,18 @@ class Found(NamedTuple):
     end: int
 
 
-@cache
-def _year_first() -> re.Pattern[str]:
-    """Like the patterns below, it compiles on first use: a hook that meets no date has no time for it."""
-    return re.compile(
-        r"""(\d{4}) (?:
-            ([-/.‐‑–]) (\d\d?) \2 (\d\d?) (?!\d)                       # 2031-01-02
-          | [ ]?[年년][ ]? (\d\d?) [ ]?[月월][ ]? (\d\d?) [ ]?[日일号]?  # 2031年1月2日
-        )""",
-        re.VERBOSE,
-    )
-
-
-@cache
-def _time() -> re.Pattern[str]:
-    return re.compile(
-        r"""[T _,]+ \d\d? [:h-] \d\d
-            (?: [:-] \d\d (?:\.\d+)? )?          # seconds
-            (?: Z | [+-]\d\d:?\d\d | [ ]?UTC )?  # zone""",
-        re.VERBOSE,
-    )
-
-
-@cache
-def _year_last() -> re.Pattern[str]:
-    """What may stand before a year. Most notes need only the ISO form, so this compiles on demand."""
-    month, day = r"([^\W\d][\w\u0300-\u036f]{2,10})\.?", r"(\d\d?)(?:st|nd|rd|th|er|\.)?"
-    return re.compile(
-        rf"""(?<![\w./]) (?:
-            (\d\d?) ([-/.]) [ ]? (\d\d?) \2 [ ]?                              # 13/02/
-          | {day} [\s-]+ (?:de[ ]|of[ ])? {month} ,? [\s-]+ (?:de[ ])?  # 13 February
-          | {month} \s+ {day} ,? \s+                                          # February 13,
-        )$""",
-        re.IGNORECASE | re.VERBOSE,
-    )
-
-
 def find(text: str) -> Found | None:
     for year in YEAR.finditer(text):
         if found := _from_year(text, year):
-            time = _time().match(text, found.end)
+            time = _TIME.match(text, found.end)
             return found._replace(end=time.end()) if time else found
     return None
 
 
 def _from_year(text: str, year: re.Match[str]) -> Found | None:
-    if first := _year_first().match(text, year.start()):
+    if first := _YEAR_FIRST.match(text, year.start()):
         return _checked(first[1], first[3] or first[5], first[4] or first[6], year.start(), first.end())
-    last = _year_last().search(text, max(0, year.start() - _LONGEST_PREFIX), year.start())
+    last = _BEFORE_A_YEAR.search(text, max(0, year.start() - _LONGEST_PREFIX), year.start())
     if last is None:
         return None
     if last[1] is None:
@@ -169,6 +146,6 @@ def title_as_written(text: str, found: Found | None) -> str:
     title = without_date(text, found)
     if found is None or not title or any(map(str.isalnum, text[: found.start])):
         return title
-    separator = _after_date().match(text, found.end)
+    separator = _AFTER_DATE.match(text, found.end)
     written = unicodedata.normalize("NFC", text[separator.end() if separator else found.end :].strip())
     return written if written.endswith(title) else title

@@ -9,11 +9,12 @@ import zlib
 from functools import cache
 from importlib.util import find_spec
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.language.terms import LANGUAGES
 
 _GZIP = 31
 _WITH_ACCENTS = {"a": "[aàâ]", "c": "[cç]", "e": "[eéèêë]", "i": "[iîï]", "o": "[oô]", "u": "[uùûü]"}
-_BRITISH = r"(?<=o)u(?=r)|(?<=l)l|(?<=og)ue$"
+_BRITISH = regex(r"(?<=o)u(?=r)|(?<=l)l|(?<=og)ue$")
 
 
 def languages_of(word: str) -> set[str]:
@@ -30,7 +31,7 @@ def are_spellings_of_one_word(one: str, other: str) -> bool:
     """As colour and color are, or optimise and optimize."""
 
     def plain(word: str) -> str:
-        shortened = re.sub(_BRITISH, "", word).replace("iz", "is").replace("yz", "ys")
+        shortened = _BRITISH.sub("", word).replace("iz", "is").replace("yz", "ys")
         return re.sub(r"(?<=[tb])re(?=s?$)", "er", shortened).replace("ence", "ense")
 
     return min(len(one), len(other)) > 4 and plain(one) == plain(other)

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.language.known import READ
@@ -42,17 +43,14 @@ _COMPOUND_ENDINGS = tuple(
 _MOST_WORDS_IN_A_NAME = 5
 _MOST_WORDS_IN_A_PART = 4
 _DESCRIPTION_WITHIN = 160  # characters
-_SEPARATOR = re.compile(r"\s[-–—|·/]\s | [:：(（]", re.VERBOSE)
-_CODE = re.compile(
-    r"""\W{0,3} (?:
+_SEPARATOR = verbose(r"\s[-–—|·/]\s | [:：(（]")
+_CODE = verbose(r"""\W{0,3} (?:
         [A-Z]{1,6} (?: -[A-Z\d]{1,8} )? [-‑_] \d+  # DEC-12, LRN-20310102-001
       | (?: ADR | RFC | [DL] ) [ ]? \#? \d+        # ADR 12, D3
       | (?P<word> [^\W\d]{2,14} ) [-_ ] \#? \d+    # Lesson 4
-    ) \b""",
-    re.VERBOSE,
-)
-_UNFILLED_CODE = re.compile(r"[A-Z]{1,6}-(?=[XNY]{2})")
-_BLANK = re.compile(r"y{4}(?:mmdd)?|a{4}|j{4}|mm|dd|jj|tt|hh|ss|x+|n+|id|date|number|short|brief|here|of|the")
+    ) \b""")
+_UNFILLED_CODE = regex(r"[A-Z]{1,6}-(?=[XNY]{2})")
+_BLANK = regex(r"y{4}(?:mmdd)?|a{4}|j{4}|mm|dd|jj|tt|hh|ss|x+|n+|id|date|number|short|brief|here|of|the")
 
 
 def has_code(text: str) -> bool:

@@ -98,7 +98,7 @@ def as_written(lists: Iterable[str]) -> list[str]:
 
 def phrases(lists: Iterable[str]) -> frozenset[str]:
     """The phrases of these lists, in the form that `text.key` gives."""
-    return frozenset(as_written(fold(text).replace("'", " ").replace("-", " ") for text in lists))
+    return frozenset(as_written([",".join(map(fold, lists)).replace("'", " ").replace("-", " ")]))
 
 
 class Openings:

@@ -7,16 +7,17 @@ from itertools import chain
 
 import Stemmer
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import fold, unaccent
 from bmad_plus.language.searching import IRREGULAR, STOP_WORDS
 
 LANGUAGES = ("en", "fr")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f"
 _FIRST_UNSPACED = "\u0e00"
-_TOKEN = re.compile(r"\d{4}-\d\d-\d\d|[^\W_]{1,64}(?:\+\+|#(?!\w))?")
-_IDENTIFIER_PART = re.compile(r"[A-Z]+(?![a-z]{2})s?|[A-Z]?[a-z]+|\d+")
+_TOKEN = regex(r"\d{4}-\d\d-\d\d|[^\W_]{1,64}(?:\+\+|#(?!\w))?")
+_IDENTIFIER_PART = regex(r"[A-Z]+(?![a-z]{2})s?|[A-Z]?[a-z]+|\d+")
 # Snowball's French rules rely on accents, which people leave out and which are folded away first.
-_FRENCH_ENDINGS = re.compile(r"(?:(?<=it)e(?=s?$)|e(?=es?$)|(?<=i)e(?=res?(?:ment)?$)|e(?=rent$))")
+_FRENCH_ENDINGS = regex(r"(?:(?<=it)e(?=s?$)|e(?=es?$)|(?<=i)e(?=res?(?:ment)?$)|e(?=rent$))")
 _LANGUAGE_SAMPLE, _SHORT_TEXT = 500, 300
 _MOST_REMEMBERED = 200_000
 

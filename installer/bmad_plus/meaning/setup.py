@@ -1,13 +1,13 @@
 """Turn recall by meaning on: find the model, fetch it, try it, and only then keep the choice."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base import files, preferences
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.meaning import choice, extra, model
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bmad_plus.meaning.encoder import Encoder
     from bmad_plus.meaning.hub import Download
 
-_HUB_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?")
+_HUB_NAME = regex(r"\w[\w.-]*(?:/\w[\w.-]*)?")
 
 
 class Plan(NamedTuple):

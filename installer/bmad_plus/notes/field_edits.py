@@ -3,13 +3,14 @@
 import re
 
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import line_end, one_line, split_lines
 from bmad_plus.formats.markdown import CODE, COMMENT, FRONT, HEADING, TEXT, Markdown, as_body, scan
 from bmad_plus.language import vocabulary
 from bmad_plus.notes import fields, items, stated, statuses
 from bmad_plus.notes.entry import Entry, Shape
 
-_WORDS = re.compile(r"[^\W_](?:.*[^\W_])?")
+_WORDS = regex(r"[^\W_](?:.*[^\W_])?")
 
 
 def with_field(block: str, entry: Entry, name: str, value: str, newline: str) -> str:

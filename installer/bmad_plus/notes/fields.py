@@ -3,28 +3,26 @@
 import re
 from collections.abc import Collection, Iterator
 
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, scan
 from bmad_plus.language import vocabulary
 
-FIELD = re.compile(
+FIELD = regex(
     r"""^ [ \t>]*+ (?: [-*+] [ \t]++ )?
         (?P<bold> \*\* | __ )? (?P<name> [^\W\d_] [^:：*\r\n|]{0,40}? ) (?: \*\* | __ )?
         [ \t\xa0\u202f]*+ [:：] (?: \*\* | __ )?  # the colon may be inside the bold
         [ \t\xa0]*+ (?P<value> [^\r\n]* )""",
     re.MULTILINE | re.VERBOSE,
 )
-_FIELD_HEADING = re.compile(
+_FIELD_HEADING = regex(
     r"""^ \#{2,6} [ \t]*+ (?P<name> [^\r\n]{1,30} ) [\r\n]
         \s*+ (?P<value> [^#\r\n] [^\r\n]* )""",
     re.MULTILINE | re.VERBOSE,
 )
 # A table's row has no room for a field, except in brackets in its last cell.
-_ROW_NOTE = re.compile(
-    r"""[ ]? \( (?P<name> [A-Z][a-z ]{2,15} ) :[ ]
-        (?P<value> (?: [^()\n] | \( [^()\n]*+ \) )*+ ) \)""",
-    re.VERBOSE,
-)
-_PLACEHOLDER = re.compile(
+_ROW_NOTE = verbose(r"""[ ]? \( (?P<name> [A-Z][a-z ]{2,15} ) :[ ]
+        (?P<value> (?: [^()\n] | \( [^()\n]*+ \) )*+ ) \)""")
+_PLACEHOLDER = regex(
     r"""\[ [^\[\]\n]*+ \] (?![(\[])               # [title], but no link
       | \{\{ [^{}\n]*+ \}\}                       # {{title}}
       | < [^<>\n:]*+ >                            # <title>, but no address
@@ -32,8 +30,8 @@ _PLACEHOLDER = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _LONGEST_STUB = 2000
-_LIST_MARK = re.compile(r"[ \t]*+(?:[-*+•]|\d{1,4}[.)])\s")
-_LETTER = re.compile(r"[^\W_]")
+_LIST_MARK = regex(r"[ \t]*+(?:[-*+•]|\d{1,4}[.)])\s")
+_LETTER = regex(r"[^\W_]")
 _ROW_NOTE_LABELS = vocabulary.ADDED_LABELS | vocabulary.REMARK_LABELS
 
 
@@ -59,9 +57,9 @@ def without_row_notes(row: str, labels: Collection[str] = _ROW_NOTE_LABELS) -> s
 
 def whole_value(found: re.Match[str]) -> str:
     """The value of a field that `labelled` found, with its wrapped lines, nested list and code."""
-    if found.re is _ROW_NOTE:
+    if found.re.pattern == _ROW_NOTE.pattern:
         return found["value"].replace("\\|", "|")
-    is_heading = found.re is _FIELD_HEADING
+    is_heading = found.re.pattern == _FIELD_HEADING.pattern
     start = found.start("value") if is_heading else found.start()
     own_line = found[0].partition("\n")[0]
     markdown = scan(f"Field\n{found.string[start:]}")

@@ -1,9 +1,10 @@
 """Give entries their ids. Ids are printed and stored, so what goes into one must never change."""
 
-import hashlib
 import re
 from collections import Counter
 
+from bmad_plus.base.hashing import sha256
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key
 from bmad_plus.language import released, vocabulary
 from bmad_plus.notes import fields
@@ -12,11 +13,11 @@ from bmad_plus.notes.entry import ARCHIVED, Entry, Shape
 _LEFT_OUT = released.FILING_LABELS | vocabulary.UPKEEP_LABELS
 _TAG_LENGTH = 6
 _TAG_LABEL = "- **Namesake**: "
-_TAG = re.compile(rf"^{re.escape(_TAG_LABEL)}([0-9a-f]{{{_TAG_LENGTH}}})[ \t]*$", re.MULTILINE)
+_TAG = regex(rf"^{re.escape(_TAG_LABEL)}([0-9a-f]{{{_TAG_LENGTH}}})[ \t]*$", re.MULTILINE)
 
 
 def _digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode("utf-8", "replace")).hexdigest()[:10]
+    return sha256("\0".join(parts).encode("utf-8", "replace"))[:10]
 
 
 def of_file(level: str, source_file: str) -> str:

@@ -1,16 +1,16 @@
 """Entries that have no heading: bullets, timestamped lines and table rows."""
 
-import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import verbose
 from bmad_plus.formats import tables
 from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Shape
 
-BULLET = re.compile(r"[ ]? (?: [-*+•] | \d{1,4}[.)] ) (?: [ \t\xa0]+ | (?=\r) | $ )", re.VERBOSE)
+BULLET = verbose(r"[ ]? (?: [-*+•] | \d{1,4}[.)] ) (?: [ \t\xa0]+ | (?=\r) | $ )")
 ANCHOR_LINK, _ANCHOR_WITHIN = "](#", 200  # it marks a line of a table of contents
 _UNFILLED_STAMP = "[YYYY-MM-DD"
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import verbose
 from bmad_plus.formats.markdown import TEXT, scan
 from bmad_plus.language import dates
 from bmad_plus.notes import fields
@@ -18,12 +19,12 @@ _LABELS = {
 # A cheap test that spares most entries the reading of their fields.
 _HINTS = ("file", "paths", "fichier", "keyword", "mots", "pinned", "pingl", "reviewed")
 _YES = ("yes", "true", "oui", "y", "x", "1", "on")
-_ITEM = r"""(?x)
+_ITEM = verbose(r"""
     `(?P<code>[^`\n]+)`
     | \[[^\[\]\n]*\] \( (?P<link>[^()\s]+) \)
     | \( [^()\n]* \) (?![/\w])                  # a remark
     | (?P<plain> (?: \{[^{}\s]*\} | [^,;`\s] )+ )
-"""
+""")
 
 
 class Marks(NamedTuple):
@@ -71,7 +72,7 @@ def paths_in(value: str) -> list[str]:
     """The files, folders and globs of a Files field, however they are set apart."""
     paths = []
     for part in re.split(r"[,;\n](?![^{}`]*\})", value) if "`" not in value else [value]:
-        items = list(re.finditer(_ITEM, re.sub(r"(?m)^\s*[-*] ", "", part)))
+        items = list(_ITEM.finditer(re.sub(r"(?m)^\s*[-*] ", "", part)))
         for item in items:
             written = item["code"] or item["link"] or (item["plain"] or "").strip("\"'").rstrip(".:")
             # Among other words, only what looks like a path is one.

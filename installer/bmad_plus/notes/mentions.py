@@ -5,21 +5,23 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import regex, verbose
+
 _MARKS = ("](", "[[", "`")
-_REFERENCE = r"""(?x)
+_REFERENCE = verbose(r"""
     `(?P<code>[^`\n]{1,300})`
     | \[\[ (?P<wiki>[^\[\]|\#\n]{1,200}) [^\[\]\n]{0,200} \]\]
     | \]\( <? (?P<link>[^()\s<>]{1,500}) [^()\n]{0,200} \)
-"""
-_FILE_NAME = r"""(?x)
+""")
+_FILE_NAME = verbose(r"""
     (
         (?!/) \.{0,2} [\w-]* /      # a dot further on makes it a host or a product: example.com/a.js
         (?: [\w.-]+ / )*
         [\w.-]* \w \. [A-Za-z] \w{0,7}
     )
     (?: :\d+ (?:-\d+)? | \#.* | ::.* )?     # a line, an anchor or a test's name
-"""
-_NOT_A_FILE = r"[A-Za-z][\w+.-]*:|#|//"
+""")
+_NOT_A_FILE = regex(r"[A-Za-z][\w+.-]*:|#|//")
 
 
 class MentionKind(StrEnum):
@@ -46,7 +48,7 @@ def find(text: str) -> list[Mention]:
 
 
 def _in_line(line: str, offset: int) -> Iterator[Mention]:
-    for found in re.finditer(_REFERENCE, line):
+    for found in _REFERENCE.finditer(line):
         if name := found["wiki"]:
             yield Mention(MentionKind.WIKI, name.rpartition("/")[2].removesuffix(".md"), name, offset)
         elif link := found["link"]:
@@ -54,7 +56,7 @@ def _in_line(line: str, offset: int) -> Iterator[Mention]:
 
             path = unquote(re.split("[#?]", link)[0])
             is_path = "." in path or "/" in path  # unlike the argument in items[0](x)
-            if is_path and not re.match(_NOT_A_FILE, link):
+            if is_path and not _NOT_A_FILE.match(link):
                 yield Mention(MentionKind.LINK, path, link, offset)
-        elif file := re.fullmatch(_FILE_NAME, found["code"]):
+        elif file := _FILE_NAME.fullmatch(found["code"]):
             yield Mention(MentionKind.FILE, file[1], found["code"], offset)

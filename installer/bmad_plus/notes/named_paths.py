@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import regex, verbose
+
 _MOST_FROM_TEXT = 200
-_CODE_OR_WORD = r"`([^`\n]{1,300})`|([^\s`]{3,300})"
-_LINK_TARGET = r"\]\(<?([^()\s<>#]+)"
+_CODE_OR_WORD = regex(r"`([^`\n]{1,300})`|([^\s`]{3,300})")
+_LINK_TARGET = regex(r"\]\(<?([^()\s<>#]+)")
 _AROUND_A_WORD = "*_\"'“”‘’«»<>,;:!?|"
-_COULD_BE_A_PATH = r"""(?x)
+_COULD_BE_A_PATH = verbose(r"""
     (?! [/~] | .*:// | .*[*<>{}$=|] ) (?:
         .* \w .* / .*                           # src/cache
         | .* \. [A-Za-z] [\w-]{0,15}            # app.py, .gitignore
         | (?: .*/ )? [A-Z][a-z]+ file           # Dockerfile
     )
-"""
-_NAME_WITHOUT_AN_ENDING = r"[A-Z][\w-]{2,30}"  # LICENSE, but only in a code span
+""")
+_NAME_WITHOUT_AN_ENDING = regex(r"[A-Z][\w-]{2,30}")  # LICENSE, but only in a code span
 
 
 class NamedPath(NamedTuple):
@@ -48,17 +50,17 @@ def _in_text(text: str) -> Iterator[str]:
 
 
 def _candidates(text: str) -> Iterator[str]:
-    for target in re.findall(_LINK_TARGET, text):
+    for target in _LINK_TARGET.findall(text):
         if ":" not in target:
             yield target.replace("%20", " ").lstrip("/")
-    for code, word in re.findall(_CODE_OR_WORD, text):
-        if re.fullmatch(_NAME_WITHOUT_AN_ENDING, code):
+    for code, word in _CODE_OR_WORD.findall(text):
+        if _NAME_WITHOUT_AN_ENDING.fullmatch(code):
             yield code
         # A span may be one path with a space in it, or a command with a path among its words.
         for written in dict.fromkeys([code, *code.split()] if code else [word]):
             if not written.isalnum() or written.endswith("file"):
                 bare = _bare(written)
-                if re.fullmatch(_COULD_BE_A_PATH, bare):
+                if _COULD_BE_A_PATH.fullmatch(bare):
                     yield bare
 
 

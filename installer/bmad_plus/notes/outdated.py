@@ -1,18 +1,17 @@
 """Leave out of a text what no longer tells the state of things: archived sections, and conflict markers."""
 
-import re
-
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import split_lines
 from bmad_plus.formats.markdown import CONFLICT_MARKER, scan
 
-_HEADS_AN_ARCHIVE = r"""(?xi)
+_HEADS_AN_ARCHIVE = regex(r"""(?xi)
     ^\W* archiv(?: ed | ée?s? ) \b                  # Archived focus
     | ^\W* archives? \W*? (?:                       # but not "Archive format"
         $ | [—–:(\d] | \s- | \s(?:of|du|de|des|from|before)\b
     )
     | [(\[] archiv(?: ed? | ée?s? ) \b
     | ^~~.*~~$
-"""
+""")
 
 
 def blanked(text: str) -> list[str]:
@@ -22,7 +21,7 @@ def blanked(text: str) -> list[str]:
     ends = [*(heading.line for heading in markdown.headings[1:]), len(lines)]
     for heading, end in zip(markdown.headings, ends, strict=False):
         if archive_level is None or heading.level <= archive_level:
-            archive_level = heading.level if re.search(_HEADS_AN_ARCHIVE, heading.text) else None
+            archive_level = heading.level if _HEADS_AN_ARCHIVE.search(heading.text) else None
         if archive_level is not None:
             lines[heading.line : end] = ["\n"] * (end - heading.line)
     return lines

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest
 from bmad_plus.formats.markdown import scan
 from bmad_plus.notes.entry import Entry, Shape
@@ -19,7 +20,7 @@ from bmad_plus.notes.entry import Entry, Shape
 _WITNESSES = 6
 _FEW_RUNS, _WITNESSES_AMONG_MANY = 10, 2  # together, many runs show enough of how the file is laid out
 _SHORTEST_RUN = 4 * _WITNESSES
-_HEADING_LINE = re.compile(r"^#{1,6} .*", re.MULTILINE)
+_HEADING_LINE = regex(r"^#{1,6} .*", re.MULTILINE)
 _BLOCK_OPENERS = ("```", "~~~", "<!--")
 
 

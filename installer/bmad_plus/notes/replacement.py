@@ -7,6 +7,7 @@ from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.formats import tables
 from bmad_plus.language import dates
@@ -18,15 +19,12 @@ _FILLERS = phrases(lists.name_fillers for lists in READ)
 _REMARK_OPENERS = "|".join(as_written(lists.remark_openers for lists in READ))
 _CONJUNCTIONS = "|".join(as_written(lists.conjunctions for lists in READ))
 _NAME_ENDERS = "|".join(as_written(lists.name_enders for lists in READ))
-_NAMED = re.compile(
-    r"""" ([^"]{3,200}) " | “ ([^”]{3,200}) ” | « ([^»]{3,200}) »  # a quotation
+_NAMED = verbose(r"""" ([^"]{3,200}) " | “ ([^”]{3,200}) ” | « ([^»]{3,200}) »  # a quotation
       | \[ ([^\[\]]{3,200}) \]                                    # a link's text
-      | ([\w.-]{1,120}) \.md \b                                   # a file""",
-    re.VERBOSE,
-)
+      | ([\w.-]{1,120}) \.md \b                                   # a file""")
 _CLAUSE_END = rf"[.,;:()–—|]| - |\b(?:{_REMARK_OPENERS}|{_CONJUNCTIONS}|{_NAME_ENDERS})\b"
-_REMARK = re.compile(rf"[,;.](?:\s|$)|\s(?:{_REMARK_OPENERS})\b")
-_QUANTITY = re.compile(rf"\d+ (?!{_CLAUSE_END})[^\W\d]")  # "3 retries at most" is not entry number 3
+_REMARK = regex(rf"[,;.](?:\s|$)|\s(?:{_REMARK_OPENERS})\b")
+_QUANTITY = regex(rf"\d+ (?!{_CLAUSE_END})[^\W\d]")  # "3 retries at most" is not entry number 3
 _NEVER_REPLACED = (NoteType.SESSION, NoteType.CONTEXT, NoteType.EVENT)
 _MOST_NAMING_CELLS = 3
 _DATE_WITHIN = 60  # characters from the start of a claim

@@ -5,15 +5,16 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import line_end, one_line, printable, split_lines, yaml_string
 from bmad_plus.formats.markdown import BLANK, CODE, FRONT, HEADING, TEXT, Markdown, as_body, scan
 from bmad_plus.language import vocabulary
 from bmad_plus.notes import field_edits, fields, items
 from bmad_plus.notes.entry import Entry, Shape
 
-_NUMBER = re.compile(r"(?:[A-Z]{1,12}[- ]?\d{1,6}[:.]|\d{1,6}\.)(?: +[—–-])? +|[A-Z]{1,12}-\d{1,6} +[—–-] +")
+_NUMBER = regex(r"(?:[A-Z]{1,12}[- ]?\d{1,6}[:.]|\d{1,6}\.)(?: +[—–-])? +|[A-Z]{1,12}-\d{1,6} +[—–-] +")
 _SHORTEST_UNDERLINE = 3
-_FRONT_KEY = re.compile(r"([^\W\d][\w -]*):")
+_FRONT_KEY = regex(r"([^\W\d][\w -]*):")
 # Holds a value's place while its field is written. Its middle character is of private use, so no note has it.
 _SLOT = "x\ue000x"
 

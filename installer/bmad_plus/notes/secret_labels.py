@@ -6,37 +6,39 @@ The clearer the label, the less random the value needs to look. Each label costs
 import re
 from collections.abc import Callable, Iterator
 
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.notes import secret_values
-from bmad_plus.notes.secret_values import compiled
 
 # Every label holds one of these. A plain search for them spares most texts the patterns.
 _HINTS = "pass pwd _pw mdp secret token jeton key clé cle auth credential _pat".split()
-_LABEL = r"""
+_LABEL = verbose(r"""
     (?P<password> (?i: password | passwd | passphrase | passwort | (?<=mot[ ]de[ ]) passe ) )
   | (?P<secret>   (?i: secret (?!ar) | token (?!i[sz]) | jeton | credential ) )
   | (?P<short>    (?i: pass | pwd | _pw | mdp | key | _pat | auth (?:ori[sz]ation)? | \b cl[eé] [f\u0301]? ) )
     s? (?! [a-zà-ÿ] )  # not passed, keyboard or author
-"""
+""")
 # What turns a short label, which has other meanings too, into a clear one.
-_SHORT_PASSWORD = r"(?i) (?: [_-]pass | pwd | _pw | mdp ) \Z"
-_SHORT_SECRET = r"(?i) (?: api | access | secret | private | account | encryption | signing ) [-_ ]? key \Z"
+_SHORT_PASSWORD = verbose(r"(?i) (?: [_-]pass | pwd | _pw | mdp ) \Z")
+_SHORT_SECRET = verbose(
+    r"(?i) (?: api | access | secret | private | account | encryption | signing ) [-_ ]? key \Z"
+)
 # Keys that unlock nothing, and facts about a secret.
-_HARMLESS_BEFORE = r"""(?i)
+_HARMLESS_BEFORE = verbose(r"""(?i)
     (?<![a-z])
     (?: public | pub | primary | foreign | partition | sort | cache | idempotency | object | gpg | host )
     [-_ ]? key \Z
   | :\d{12}:secret \Z  # the name of a secret at AWS
-"""
-_HARMLESS_AFTER = r"(?i) [-_.]? (?: commit | sha\d* | checksum | fingerprint | digest | arn )"
-_COMMIT_TALK = r"""(?i)
+""")
+_HARMLESS_AFTER = verbose(r"(?i) [-_.]? (?: commit | sha\d* | checksum | fingerprint | digest | arn )")
+_COMMIT_TALK = verbose(r"""(?i)
     \b (?: commit | fix | revert | merge | corrig ) [^\n=]* [ ] [a-zé]+ \Z  # Fixed the token
   | [ ] (?: commit | fix | sha | rev ) \Z                                  # Token refresh fix
   | \b auth [ ] [a-z ]+ (?<! key ) (?<! token ) \Z                          # Auth rewrite
-"""
-_COMMIT_HASH = r"[0-9a-f]{40}"
+""")
+_COMMIT_HASH = regex(r"[0-9a-f]{40}")
 
 # All that may stand between a label and its value.
-_LINK = r"""
+_LINK = verbose(r"""
     (?P<suffix> [\w.-]{0,60}+ )           # the rest of the name, as in DB_PASSWORD_PROD
     (?P<closing> [\\"'`*\]]{0,5}+ )
     (?P<remark>
@@ -65,14 +67,15 @@ _LINK = r"""
     (?: \[? [bru@]? \\? ["'`“‘«]{1,3} [^\S\n]? )?  # an opening quote
     (?= [!-~]{10} )                       # nothing shorter is taken for a secret
     (?P<value> [^\s"'`]{1,100}+ )
-"""
-_VALUE_END = r"""
+""")
+_VALUE_END = verbose(r"""
     [^!-~] | ["'`] | \\[n"] | \Z  # a space, a quote or an escape
   | </ | \]\(                     # the end of a tag, or of a link's text
   | [&;,] [A-Za-z_]{2,30} =       # the next setting of a URL or of a connection string
-"""
+""")
+_CELLS_VALUE_END = verbose(_VALUE_END.pattern + r"| \|")
 _CLOSING_PUNCTUATION = ".,;:)]}*|\\"
-_TABLE_RULE = r"[ ]*+ \|? [ :]*+ -++ [ :]*+ \| [ :|-]*+ \r?"
+_TABLE_RULE = verbose(r"[ ]*+ \|? [ :]*+ -++ [ :]*+ \| [ :|-]*+ \r?")
 _LOOK_BACK = 40
 
 Span = tuple[int, int]
@@ -97,12 +100,12 @@ def _labels(text: str, lowered: str) -> Iterator[re.Match[str]]:
             places.add(place)
             place = lowered.find(hint, place + 1)
     for place in sorted(places):
-        if label := compiled(_LABEL).match(text, place):
+        if label := _LABEL.match(text, place):
             yield label
 
 
 def _value_after(text: str, label: re.Match[str]) -> Span | None:
-    link = compiled(_LINK).match(text, label.end())
+    link = _LINK.match(text, label.end())
     if link is None:
         return None
     value = _trimmed(link["value"], 0, is_cell=bool(link["bar"]))
@@ -117,7 +120,7 @@ def _value_after(text: str, label: re.Match[str]) -> Span | None:
 
 
 def _trimmed(text: str, start: int, is_cell: bool) -> str:
-    end = compiled(_VALUE_END + r"| \|" if is_cell else _VALUE_END).search(text, start)
+    end = (_CELLS_VALUE_END if is_cell else _VALUE_END).search(text, start)
     return text[start : end.start() if end else None].rstrip(_CLOSING_PUNCTUATION)
 
 
@@ -126,22 +129,22 @@ def _test_for(label: re.Match[str], lead: str, link: re.Match[str]) -> Callable[
     is_assignment = (link["sign"] or is_option) and not link["remark"] and not link["break"]
     if not is_assignment:
         return secret_values.is_random
-    if label["password"] or compiled(_SHORT_PASSWORD).search(lead):
+    if label["password"] or _SHORT_PASSWORD.search(lead):
         return secret_values.is_password
-    if label["secret"] or compiled(_SHORT_SECRET).search(lead):
+    if label["secret"] or _SHORT_SECRET.search(lead):
         return secret_values.is_key
     return secret_values.is_random
 
 
 def _is_harmless(lead: str, link: re.Match[str], value: str) -> bool:
     after = link["suffix"] or (link["remark"] or "").strip()
-    if compiled(_HARMLESS_BEFORE).search(lead) or compiled(_HARMLESS_AFTER).fullmatch(after):
+    if _HARMLESS_BEFORE.search(lead) or _HARMLESS_AFTER.fullmatch(after):
         return True
     if lead.lower().endswith("key") and after.lower().strip("_-") == "id":
         return True
     # A commit's hash looks like a key. Only the sentence around it tells them apart.
     sentence = lead + (link["remark"] or "")
-    return bool(re.fullmatch(_COMMIT_HASH, value) and compiled(_COMMIT_TALK).search(sentence))
+    return bool(_COMMIT_HASH.fullmatch(value) and _COMMIT_TALK.search(sentence))
 
 
 def _in_columns(text: str) -> Iterator[Span]:
@@ -151,7 +154,7 @@ def _in_columns(text: str) -> Iterator[Span]:
     for line in text.split("\n"):
         if "|" not in line:
             columns = set()
-        elif compiled(_TABLE_RULE).fullmatch(line):
+        elif _TABLE_RULE.fullmatch(line):
             columns = {number for number, cell in enumerate(above.split("|")) if _is_heading(cell)}
         elif columns:
             yield from _in_row(line, start, columns)
@@ -161,9 +164,9 @@ def _in_columns(text: str) -> Iterator[Span]:
 
 def _is_heading(cell: str) -> bool:
     heading = cell.strip(" *`")
-    if compiled(_HARMLESS_BEFORE).search(heading) or heading.lower().endswith((" id", "commit")):
+    if _HARMLESS_BEFORE.search(heading) or heading.lower().endswith((" id", "commit")):
         return False
-    return bool(compiled(_LABEL).search(heading))
+    return bool(_LABEL.search(heading))
 
 
 def _in_row(line: str, start: int, columns: set[int]) -> Iterator[Span]:

@@ -1,5 +1,6 @@
 """Credentials that their own shape gives away, such as a vendor's prefix or a place in a URL."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -97,7 +98,7 @@ def find(text: str, lowered: str) -> Iterator[tuple[int, int, str]]:
     """The start, the end and the kind of each."""
     hinted = [shape for hint, shape in _HINTS if hint in lowered]
     for shape in dict.fromkeys(hinted):
-        for found in secret_values.compiled(shape.pattern).finditer(text):
+        for found in re.finditer(shape.pattern, text, re.VERBOSE):
             group = "value" if "value" in found.re.groupindex else 0
             if shape.is_secret(found[group]):
                 yield found.start(group), found.end(group), shape.kind

@@ -1,8 +1,10 @@
 """Tell a secret value from a name. A name is made of words, abbreviations and numbers; a key is not."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
+
+from bmad_plus.base.patterns import verbose
 
 _SHORTEST_SECRET = 10
 _SHORTEST_RANDOM = 16
@@ -43,30 +45,30 @@ _FOLLOWERS = {
     "y": "npst",
     "z": "e",
 }
-_PLACEHOLDER = r"""
+_PLACEHOLDER = verbose(r"""
     (?: [<{\[] | \$[{(] | \#\{ ) .*                       # <your key>, {{ token }}, ${TOKEN}
   | \$ (?: [A-Z][A-Z\d_]* | [A-Za-z_:]+ \d{0,2} | \d )    # $TOKEN
   | % \w+ % | \*+ | x+ | \.+ | …
   | [A-Z]+ (?: _ [A-Z0-9]{1,16} )+                        # DB_PASSWORD_2
   | my [-_] [a-z_-]+
   | (?i: pass | password | passwd | pwd | secret | token | (?:your|example) [-_] .* | .* x{8} .* )
-"""
-_REFERENCE = r"""
+""")
+_REFERENCE = verbose(r"""
     .* :// | arn: | urn: | sha\d{1,3}:                    # an address, or a digest
   | \d{4}-\d\d-\d\d                                       # a date
   | (?: ~ | \.\.? | [A-Z]: ) [/\\] | / [a-z]{3,} /        # a path
   | [A-Za-z_] [a-z\d_]{2,} (?: [A-Z][a-z]+ )*             # a call or a look-up, up to its closing bracket
     (?: (?: \. | :: | -> ) \w+ )* [(\[] [\w.,$]* \Z
-"""
-_HEXADECIMAL = r"(?i) [0-9a-f]{16} | [0-9a-f]{8} (?: - [0-9a-f]{4} ){3} - [0-9a-f]{12}"
-_SHORT_COMMIT_HASH = r"[0-9a-f]{7,12}"
+""")
+_HEXADECIMAL = verbose(r"(?i) [0-9a-f]{16} | [0-9a-f]{8} (?: - [0-9a-f]{4} ){3} - [0-9a-f]{12}")
+_SHORT_COMMIT_HASH = verbose(r"[0-9a-f]{7,12}")
 # AES, 2024, k8s, Argon2id, secp256r1, 63B.
-_ABBREVIATION = r"""
+_ABBREVIATION = verbose(r"""
     (?: [A-Z]{1,7} | [A-Z]?[a-z]{1,6} ) (?: \d{1,5} (?: [a-z]{1,2} \d? )? )?
   | \d{1,12} [A-Za-z]?
-"""
+""")
 # Algorithms, standards, and the words that names of resources are made of.
-_TECHNICAL_TERM = r"""
+_TECHNICAL_TERM = verbose(r"""
     (?i: pbkdf2? | [bs]crypt | argon2 (?:id|i|d)? | hmac | hkdf | scram | ecdsa | ecdhe? | eddsa | oauth\d?
        | x?(?:cha){2}20 | x?salsa20 | poly1305 | (?:ed|x|curve)25519 | secp\d{3}[rk]1 | blake[23][bs]?
        | (?: sha | aes | rsa | pkcs | base | rfc | iso | fips | utf | tlsv? ) \d{1,5}
@@ -75,28 +77,22 @@ _TECHNICAL_TERM = r"""
     (?i: sha | aes | rsa | gcm | cbc | tls | ssl | jwt | md5 | rfc | iso | nist | fips | cve | cwe
        | owasp | pci | k8s | creds | credentials | cert | vault )
     (?![a-z])
-"""
-_PART = r"[A-Za-z0-9]+"
-_PIECE = r"[A-Z]?[a-z]+ | [A-Z]+(?![a-z]) | \d{1,4}"
-_CODE_NAME = r"""
+""")
+_PART = verbose(r"[A-Za-z0-9]+")
+_PIECE = verbose(r"[A-Z]?[a-z]+ | [A-Z]+(?![a-z]) | \d{1,4}")
+_CODE_NAME = verbose(r"""
     [a-z]+ \d{0,3} (?: [_.-] (?: [a-z]+ \d{0,3} [a-z]* | \d{1,3} ) )+  # db-password-v2
   | [A-Za-z_]\w* (?: \. [A-Za-z_]\w* )+                            # settings.db2Password
   | [A-Z]{2,10} - \d{1,6}                                          # a ticket
   | .* / .*                                                        # prod/db/password2
-"""
-_SNAKE_CASE = r"[a-z]{2,} (?: [_.-] [a-z]{2,} )+"
-_WORD_AND_DIGITS = r"[A-Za-z]+ \d{3,} \W?"
-_LETTER_GROUPS = r"[A-Za-z]{4} (?: - [A-Za-z]{4} ){3,}"
+""")
+_SNAKE_CASE = verbose(r"[a-z]{2,} (?: [_.-] [a-z]{2,} )+")
+_WORD_AND_DIGITS = verbose(r"[A-Za-z]+ \d{3,} \W?")
+_LETTER_GROUPS = verbose(r"[A-Za-z]{4} (?: - [A-Za-z]{4} ){3,}")
 
 
-@cache
-def compiled(pattern: str) -> re.Pattern[str]:
-    """On first use: compiling every pattern at import would slow each command down."""
-    return re.compile(pattern, re.VERBOSE)
-
-
-def _is(pattern: str, value: str) -> bool:
-    return compiled(pattern).fullmatch(value) is not None
+def _is(pattern: re.Pattern[str], value: str) -> bool:
+    return pattern.fullmatch(value) is not None
 
 
 def is_placeholder(value: str) -> bool:
@@ -142,20 +138,20 @@ def _could_be_typed(value: str) -> bool:
 
 
 def _stands_for_another(value: str) -> bool:
-    return is_placeholder(value) or compiled(_REFERENCE).match(value) is not None
+    return is_placeholder(value) or _REFERENCE.match(value) is not None
 
 
 def _is_technical(value: str) -> bool:
-    return compiled(_TECHNICAL_TERM).search(value) is not None
+    return _TECHNICAL_TERM.search(value) is not None
 
 
 @lru_cache(maxsize=256)  # the slowest test, and a long line can ask it of one value many times
 def _is_name(value: str) -> bool:
-    if compiled(_HEXADECIMAL).search(value):
+    if _HEXADECIMAL.search(value):
         return False
     if _is(_LETTER_GROUPS, value):  # an application password, unless the groups are words
         return all(map(_reads_as_words, value.split("-")))
-    parts = compiled(_PART).findall(compiled(_TECHNICAL_TERM).sub("-term-", value))
+    parts = _PART.findall(_TECHNICAL_TERM.sub("-term-", value))
     unread = [part for part in parts if not _is(_ABBREVIATION, part) and not _reads_as_words(part)]
     if not unread:
         return True
@@ -169,7 +165,7 @@ def _reads_as_words(part: str) -> bool:
     """As `credentials` and `getAccessToken2` do."""
     if len(part) < _SHORTEST_WORD:
         return False
-    pieces = compiled(_PIECE).findall(part)
+    pieces = _PIECE.findall(part)
     # Names change case between words, and keys anywhere, which leaves pieces too short to be words.
     oddities = sum(len(piece) < _SHORTEST_WORD for piece in pieces) + (len(pieces) - 1) / 2
     for piece in filter(str.isalpha, pieces):

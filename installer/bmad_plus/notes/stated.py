@@ -6,6 +6,7 @@ from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.formats import tables
 from bmad_plus.language import dates, vocabulary
@@ -21,18 +22,15 @@ _SIGNS_OF_A_BANNER = Openings(_SUPERSEDED)
 _LABELS = vocabulary.STATUS_LABELS | vocabulary.DATE_LABELS | vocabulary.SUCCESSOR_LABELS
 _DATE_WITHIN, _MOST_LINES, _MOST_CHARACTERS = 80, 12, 2000
 _LONGEST_LABEL = 45
-_LABELLED = re.compile(
+_LABELLED = regex(
     r"""^ (?P<marks> [ \t]*+ (?: [^\w\n|`"'({\[] | _ ){0,12}+ )  # a bullet, a heading's marks, bold, an emoji
         (?P<name> [^\W\d_] [^:：*\n|]{0,40}+ )
         (?P<end> \*{0,2}+ [ \t\xa0\u202f]*+ [:：] (?: \*\*? | __? )? | \*\* | $ )
         [ \t\xa0]*+ (?P<value> [^\n]* )""",
     re.MULTILINE | re.VERBOSE,
 )
-_LEAD_IN = re.compile(
-    r"""\s*+ (?: \*\* | __ ) ([^*_\n]{3,80}+) (?: \*\* | __ )
-        (?! [ ] (?! (?:by|par|on|le) [ ] ) [a-z] )  # not the first words of a sentence""",
-    re.VERBOSE,
-)
+_LEAD_IN = verbose(r"""\s*+ (?: \*\* | __ ) ([^*_\n]{3,80}+) (?: \*\* | __ )
+        (?! [ ] (?! (?:by|par|on|le) [ ] ) [a-z] )  # not the first words of a sentence""")
 
 
 class StatedFacts(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, words
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.language.known import READ
@@ -21,11 +22,10 @@ _MOST_READ, _LONGEST_VALUE = 80, 400
 _LONGEST_GROUP_NAME = 40
 _CHOICES_OF_A_TEMPLATE = 3
 FORMERLY = "; was: "  # the tool keeps a user's own wording behind this
-# These are compiled on first use: most statuses are one plain word.
 _TAG = r"[(\[]([^()\[\]]{4,60})[)\]]"
-_STRUCK = r"~~[^~]*+~~|<(del|s|strike)>[^<]*+</\1>"
-_ARROW = r"→|⇒|➜|-+>|=>"
-_CLAUSE_END = r"[;,.(:–—|]| - "
+_STRUCK = regex(r"~~[^~]*+~~|<(del|s|strike)>[^<]*+</\1>")
+_ARROW = regex(r"→|⇒|➜|-+>|=>")
+_CLAUSE_END = regex(r"[;,.(:–—|]| - ")
 
 
 def known(value: str) -> str | None:
@@ -50,13 +50,13 @@ def of_field(value: str) -> str | None:
     value = value[:_LONGEST_VALUE].partition(FORMERLY)[0]
     if status := known_in_field(value):
         return status
-    clause = words(re.split(_CLAUSE_END, _standing(value)[:_MOST_READ], maxsplit=1)[0])
+    clause = words(_CLAUSE_END.split(_standing(value)[:_MOST_READ], maxsplit=1)[0])
     return clause[0] if len(clause) == 1 else None
 
 
 def _standing(value: str) -> str:
     """Without what is struck out, and without a date that opens it."""
-    value = re.sub(_STRUCK, "", value) if "~~" in value or "</" in value else value
+    value = _STRUCK.sub("", value) if "~~" in value or "</" in value else value
     day = dates.leading(value)
     return value[day.end if day else 0 :].lstrip(" \t:,.-–—|)]*_")
 
@@ -69,7 +69,7 @@ def known_in_field(value: str) -> str | None:
     standing = _standing(value)
     if not words(standing):
         return Status.DEPRECATED if known(re.sub("<[a-z]+>", "", value)) else None
-    first, *later = re.split(_ARROW, standing)
+    first, *later = _ARROW.split(standing)
     stage = next((stage for stage in reversed(later) if of_tag(_undated(stage))), first)
     sentence = re.split(r";|\.\s+(?=[^\W\d])", stage, maxsplit=1)[0]
     if is_partial(sentence) and Status.SUPERSEDED in map(_STATUSES.get, words(sentence)[:3]):
@@ -85,7 +85,7 @@ def _undated(text: str) -> str:
 
 def _ending_in(value: str) -> str | None:
     """A later clause that retires the whole entry, as in "Accepted. Superseded by ADR-7"."""
-    clauses = [words(_undated(clause)) for clause in re.split(_CLAUSE_END, value)]
+    clauses = [words(_undated(clause)) for clause in _CLAUSE_END.split(value)]
     tags = [of_tag(" ".join(word for word in clause if word not in _LATER)) for clause in clauses]
     if len(set(filter(None, tags))) >= _CHOICES_OF_A_TEMPLATE or is_partial(value):
         return None
@@ -99,7 +99,7 @@ def current_line(lines: list[str]) -> int:
         if "[ ]" in line:
             continue
         text = unlisted(line)
-        opening = re.split(_CLAUSE_END, _undated(_standing(text)), maxsplit=1)[0]
+        opening = _CLAUSE_END.split(_undated(_standing(text)), maxsplit=1)[0]
         status = known_in_field(text)
         if status and (not ranked or of_tag(opening)):  # further down, "Rejected ideas follow" is prose
             progress = (words(_standing(text)) != [], status in RETIRED, status != Status.PROPOSED)

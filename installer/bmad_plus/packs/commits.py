@@ -1,16 +1,16 @@
 """List one commit of a git repository. Nothing is checked out, so no hook, filter or submodule runs."""
 
 import os
-import re
 from contextlib import suppress
 
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.packs import listing, origins
 from bmad_plus.packs.listing import ItemKind, ListedItem, SourceListing
 from bmad_plus.packs.origins import Address
 from bmad_plus.packs.transport import GitFailedError, ScratchRepository
 
-_COMMIT = re.compile("[0-9a-fA-F]{4,64}")
+_COMMIT = regex("[0-9a-fA-F]{4,64}")
 _FULL_LENGTHS = {40: "sha1", 64: "sha256"}
 _KINDS = {"120000": ItemKind.LINK, "160000": ItemKind.SUBMODULE}
 _FETCHED = "refs/fetched"

@@ -1,14 +1,15 @@
 """Find characters that a model reads and a person does not see."""
 
-import re
 import unicodedata
+
+from bmad_plus.base.patterns import regex
 
 _CONTROLS = "\x00-\x08\x0e-\x1f\x7f-\x9f"
 _FILLERS = "\u00ad\u034f\u115f\u1160\u180e\u3164\uffa0"
 _ZERO_WIDTH = "\u200b-\u200d\u2060-\u2064\ufeff\ufff9-\ufffb"
 _BIDIRECTIONAL = "\u061c\u200e\u200f\u202a-\u202e\u2066-\u206f"
 _SELECTORS_AND_TAGS = "\ufe00-\ufe0f\U000e0000-\U000e01ef"
-_INVISIBLE = re.compile(f"[{_CONTROLS}{_FILLERS}{_ZERO_WIDTH}{_BIDIRECTIONAL}{_SELECTORS_AND_TAGS}]")
+_INVISIBLE = regex(f"[{_CONTROLS}{_FILLERS}{_ZERO_WIDTH}{_BIDIRECTIONAL}{_SELECTORS_AND_TAGS}]")
 _JOINERS, _EMOJI_STYLES, _KEYCAP = "\u200c\u200d", "\ufe0e\ufe0f", "\u20e3"
 
 

@@ -4,20 +4,18 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.formats.markdown import CODE, scan
 from bmad_plus.packs.pack import Pack
 
-_LINK = re.compile(
-    r"""
+_LINK = verbose(r"""
     (?: \]\( | ^\ {0,3}\[[^\]^]+\]:\ )\ *     # inline, or a definition
     (?: <(?P<bracketed>[^<>]+)> | (?P<bare>[^\s()<>]+) )
-    """,
-    re.VERBOSE,
-)
-_NOT_A_FILE = re.compile(r"[A-Za-z][\w+.-]*:|[/#~$]|.*\{")
-_CODE_SPAN = re.compile("`[^`]*`")
-_UPWARD = re.compile(r"\.\./(?<![\w./]\.\./)(?:\.\./)*+[\w.-]+")
-_BY_PLUGIN = re.compile(r":(?<=[a-z]:)([a-z0-9][a-z0-9-]+)")  # as in `plugin:skill`
+    """)
+_NOT_A_FILE = regex(r"[A-Za-z][\w+.-]*:|[/#~$]|.*\{")
+_CODE_SPAN = regex("`[^`]*`")
+_UPWARD = regex(r"\.\./(?<![\w./]\.\./)(?:\.\./)*+[\w.-]+")
+_BY_PLUGIN = regex(r":(?<=[a-z]:)([a-z0-9][a-z0-9-]+)")  # as in `plugin:skill`
 
 
 def _pages(pack: Pack) -> Iterator[tuple[str, str]]:

@@ -6,27 +6,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import inline
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
 _GITHUB = "https://github.com"
-_URL = re.compile(
-    r"""
+_URL = verbose(r"""
     (?P<scheme>[A-Za-z][\w+.-]*)://
     (?:(?P<user>[^/]*)@)?    # may hold a token
     (?P<host>[^/?]*)
     (?P<path>[^?]*)
     (?:\?.*)?                # and so may a query
-    """,
-    re.VERBOSE,
-)
-_SCP_LIKE = re.compile(r"(?:\w[\w.-]*@)?\w[\w.-]+:(?![:\\-]|//)[^@\s]+")
-_SHORTHAND = re.compile(r"(?:github\.com/)?(?P<repository>[A-Za-z0-9][\w-]*/[\w.-]+)(?P<path>(?:/[^/]+)*)/?")
-_GITHUB_PAGE = re.compile(
-    r"https?://(?:www\.)?github\.com/(?P<repository>[^/]+/[^/]+)/(?:tree|blob)/(?P<rest>.+)"
-)
-_REF = re.compile(r"(?![-+/])(?!.*\.\.)[^\s~^:?*\[\\]+")
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|\?[^\s'\"]+")
+    """)
+_SCP_LIKE = regex(r"(?:\w[\w.-]*@)?\w[\w.-]+:(?![:\\-]|//)[^@\s]+")
+_SHORTHAND = regex(r"(?:github\.com/)?(?P<repository>[A-Za-z0-9][\w-]*/[\w.-]+)(?P<path>(?:/[^/]+)*)/?")
+_GITHUB_PAGE = regex(r"https?://(?:www\.)?github\.com/(?P<repository>[^/]+/[^/]+)/(?:tree|blob)/(?P<rest>.+)")
+_REF = regex(r"(?![-+/])(?!.*\.\.)[^\s~^:?*\[\\]+")
+_CREDENTIALS = regex(r"(?<=://)[^/\s]*@|\?[^\s'\"]+")
 
 
 class Address(NamedTuple):

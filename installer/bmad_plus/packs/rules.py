@@ -6,21 +6,19 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.packs import skill
 
 _LONGEST = {"description": 1024, "compatibility": 500}
 _TEXT_KEYS = ("name", "description", "compatibility", "license", "allowed-tools")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n|)---[ \t]*(?:\n|\Z)", re.DOTALL)
-_PLAIN_LINE = re.compile(
-    r"""
+_FRONT_MATTER = regex(r"---[ \t]*\n(.*?\n|)---[ \t]*(?:\n|\Z)", re.DOTALL)
+_PLAIN_LINE = verbose(r"""
     (?P<key>name|description|license):\x20
     (?: "(?P<quoted>[^"\\]*)"
       | (?!(?i:true|false|yes|no|on|off|null)$)      # words that YAML takes for no text
         (?P<bare>[A-Za-z][^:\#]*(?<!\x20))
     )
-    """,
-    re.VERBOSE,
-)
+    """)
 
 
 class FlawKind(Enum):

@@ -2,13 +2,14 @@
 
 import re
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import fold, split_lines
 from bmad_plus.formats import frontmatter
 from bmad_plus.packs.pack import Pack
 
 ENTRY = "SKILL.md"
 LONGEST_NAME = 64
-_NAME = re.compile("[a-z0-9]+(?:-[a-z0-9]+)*")
+_NAME = regex("[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
 def is_valid_name(name: object) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, one_line, shorten
 from bmad_plus.formats import yamlfile
 from bmad_plus.packs import listing, render
@@ -25,9 +26,9 @@ _REFUSED = {
     "_external_data": "read files outside the pack",
 }
 _HARMLESS = ("_exclude", "_subdirectory", "_templates_suffix", "_min_copier_version")
-_SYNTAX_OPTION = re.compile(r"\w+_(?:start|end)_string|line_\w+_prefix|[a-z]+_blocks|keep_trailing_newline")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_UNANSWERED = re.compile(r'Question "(.+)" is required')
+_SYNTAX_OPTION = regex(r"\w+_(?:start|end)_string|line_\w+_prefix|[a-z]+_blocks|keep_trailing_newline")
+_CONTROL = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNANSWERED = regex(r'Question "(.+)" is required')
 _LONGEST_CAUSE = 300
 MOST_SECONDS = 60
 

@@ -1,20 +1,20 @@
 """One project's card in the global brain."""
 
 import os
-import re
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.patterns import regex
 from bmad_plus.formats import yamlfile
 
 # Users add keys of their own to a card, so its values have no fixed form.
 CardValues = dict[str, Any]
 
 # A byte of a name that is not UTF-8 is stored as an escape, from \udc80 to \udcff.
-_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
+_ESCAPED_BYTE = regex(r"\\u(dc[89a-f][0-9a-f])")
 
 
 class Card(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from bmad_plus.base import links
+from bmad_plus.base.patterns import regex
 
 _NOT_OWN_WORK = frozenset(
     {
@@ -17,7 +18,7 @@ _NOT_OWN_WORK = frozenset(
 _SYSTEM_FOLDERS = frozenset(
     {"/proc", "/sys", "/dev", "/usr", "/etc", "/var", "/System", "/Library", "/Applications"}
 )
-_WINDOWS_SYSTEM_FOLDER = re.compile(
+_WINDOWS_SYSTEM_FOLDER = regex(
     r"""
     (?: [a-z]: | /mnt/[a-z] ) [\\/]   # any drive, also as WSL mounts it
     (?: Windows (?:\.old|Apps)? | Program\ Files (?:\ \(x86\))? | ProgramData | Recovery | PerfLogs )

@@ -6,15 +6,15 @@ Each function returns None for whatever it does not understand, and the caller t
 import mmap
 import os
 import re
+import stat
 import struct
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from bmad_plus.base import files
-from bmad_plus.base.errors import UnreadableError
 
-_TROUBLE = (OSError, ValueError, IndexError, struct.error, zlib.error, UnreadableError)
+_TROUBLE = (OSError, ValueError, IndexError, struct.error, zlib.error)
 _COMMITTER = re.compile(rb"^committer .* (\d+) [+-]\d+$", re.MULTILINE)
 _HASH = re.compile(rb"[0-9a-f]{40}")
 _PACKED_BRANCH = re.compile(rb"^(\w{40}) refs/heads/(.+)$", re.MULTILINE)
@@ -36,7 +36,15 @@ _COMMIT_TYPE = 0b0001_0000
 
 
 def _read(path: str) -> bytes:
-    return files.read_bytes(Path(path)) or b""
+    """Nothing in `.git` comes with a clone, so its links need no check."""
+    try:
+        info = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+    if not stat.S_ISREG(info.st_mode) or info.st_size > files.NOTE_LIMIT:
+        raise ValueError(f"{path} is not as git writes it")
+    with open(path, "rb", buffering=0) as stream:
+        return stream.read()
 
 
 def last_commit_time(git_dir: str) -> int | None:

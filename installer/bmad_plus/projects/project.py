@@ -1,6 +1,5 @@
 """Describe one project as it is on disk."""
 
-import hashlib
 import os
 import re
 from contextlib import suppress
@@ -11,6 +10,8 @@ from typing import Any, NamedTuple
 
 from bmad_plus.base import files, links
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.hashing import sha256
+from bmad_plus.base.patterns import verbose
 from bmad_plus.base.places import CONFIG, MANIFEST, MEMORY, NODE_MANIFEST
 from bmad_plus.base.text import one_line, split_lines
 from bmad_plus.base.workspace import Workspace
@@ -20,14 +21,11 @@ from bmad_plus.projects import activity, folders, gitfiles, stacks
 
 # Deep enough for packages/web/package.json; markers further down are mostly samples.
 _MARKER_DEPTH = 2
-_SAMPLE_FOLDERS = re.compile(
-    r"""
+_SAMPLE_FOLDERS = verbose(r"""
     (?: ^ | / )
     (?: tests? | examples? | fixtures | samples? | docs? | third_party )
     /
-    """,
-    re.VERBOSE,
-)
+    """)
 MARK_LENGTH = 8
 
 
@@ -141,6 +139,8 @@ def _day_of_last_change(workspace: Workspace, root: Path, found: dict[str, os.st
 
 def installed_in(root: Path) -> Installed:
     for name, version_key in ((MANIFEST, "tool_version"), (NODE_MANIFEST, "version")):
+        if not os.path.lexists(f"{root}/{name}"):
+            continue
         try:
             manifest = files.read_json(root / name, files.NOTE_LIMIT) or {}
         except UnreadableError:
@@ -172,4 +172,4 @@ def _address(url: bytes) -> bytes:
 
 
 def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:MARK_LENGTH]
+    return sha256(data)[:MARK_LENGTH]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.patterns import regex, verbose
 
 _NODE = {
     "typescript": "TypeScript",
@@ -64,17 +65,14 @@ MONOREPO_SIGNS = {
     "*.sln": "Project(",
 }
 NAMES = {name for stack, frameworks in MARKERS.values() for name in (stack, *frameworks.values())}
-_DEPENDENCY_TABLE = re.compile(
-    r"""
+_DEPENDENCY_TABLE = verbose(r"""
     " (?: dependencies | devDependencies | peerDependencies | require ) "
     \s*+ : \s*+
     \{ ( [^{}]*+ )  # its keys and values
-    """,
-    re.VERBOSE,
-)
-_JSON_KEY = re.compile(r'"([^"]++)"\s*+:')
-_PROSE = re.compile(r"#.*|^description.*", re.MULTILINE)
-_PACKAGE_NAME = re.compile(r"[\w.-]+")
+    """)
+_JSON_KEY = regex(r'"([^"]++)"\s*+:')
+_PROSE = regex(r"#.*|^description.*", re.MULTILINE)
+_PACKAGE_NAME = regex(r"[\w.-]+")
 _PATTERNS = [marker for marker in MARKERS if "*" in marker]
 
 

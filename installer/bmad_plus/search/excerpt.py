@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line
 from bmad_plus.catalogue import passages
 from bmad_plus.notes.entry import Entry
 
 _LENGTH = 320
 _NEXT_SENTENCES_SHARE = 0.25
-_SENTENCE = re.compile(
+_SENTENCE = regex(
     r"""
     [^\n]{1,240}? (?: [.!?;](?=\ ) | [。！？；] | $ )
     | [^\n]{1,240} (?=\ )       # a very long one is cut between words
@@ -18,8 +19,8 @@ _SENTENCE = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _NO_CONTINUATION = ("#", "- **Files**:", "- **Keywords**:")
-_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n\s*", re.DOTALL)
-_FILING_LINE = re.compile(r"^- \*\*(?:Status|Supersedes|Date|Namesake|Pinned|Reviewed)\*\*:.*", re.MULTILINE)
+_FRONT_MATTER = regex(r"\A---\n.*?\n---\n\s*", re.DOTALL)
+_FILING_LINE = regex(r"^- \*\*(?:Status|Supersedes|Date|Namesake|Pinned|Reviewed)\*\*:.*", re.MULTILINE)
 
 
 def of(entry: Entry, passage: int, worth: Callable[[str], float]) -> str:

@@ -4,7 +4,8 @@ import re
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from bmad_plus.base.text import unaccent
+from bmad_plus.base.patterns import regex
+from bmad_plus.base.text import unaccent, words
 from bmad_plus.language import dates, searching
 
 # A note often reports what happened in the days before it.
@@ -16,7 +17,7 @@ _DAYS_AGO = {
     "last week": (14, 3),
     "last month": (60, 15),
 }
-_MONTH = re.compile(
+_MONTH = regex(
     rf"""\b(?:
         (?:{"|".join(searching.BEFORE_A_MONTH)}) [ ] (?P<alone>[a-z]{{3,10}}) (?:,?[ ]\d{{4}})?  # in March
       | (?P<with_year>[a-z]{{3,10}}) \.? ,? [ ] \d{{4}}  # March 2031
@@ -46,6 +47,8 @@ def take_out(text: str, today: date) -> tuple[Period | None, str]:
 
 def _month(text: str, today: date) -> tuple[Period, str] | None:
     written_year = dates.YEAR.search(text)
+    if not written_year and dates.MONTHS.keys().isdisjoint(words(text)):
+        return None  # the usual case, which compiles no pattern
     for named in _MONTH.finditer(text):
         month = int(named["number"] or dates.MONTHS.get((named["alone"] or named["with_year"]).lower(), 0))
         if not 1 <= month <= 12:

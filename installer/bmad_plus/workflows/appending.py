@@ -5,6 +5,7 @@ from collections import Counter
 from datetime import date
 
 from bmad_plus.base import files
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import to_lf, words, yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.layouts import FileReader
@@ -18,7 +19,7 @@ from bmad_plus.notes.reparse import Place, Reading
 from bmad_plus.workflows.changes import UnsafeEditError, listed
 
 _USUAL_HEADING_LEVELS = (3, 2)
-_NEXT_HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
+_NEXT_HEADING = regex(r"^#{1,6} ", re.MULTILINE)
 
 
 def blank_note(workspace: Workspace, name: str) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bmad_plus.base import files, git, links
 from bmad_plus.base.decoding import marked_encoding
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.places import MEMORY, RECORDS
 from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell, to_lf
 from bmad_plus.base.workspace import Workspace
@@ -21,10 +22,10 @@ from bmad_plus.notes.entry import Level
 
 _BRAIN_DATA = ("*.y*ml", "projects/*.y*ml", "projects-index.md")
 _TITLE = "# Memory export"
-_PART = r"""(?msx)
+_PART = regex(r"""(?msx)
     ^\#\#\ (?P<level>Brain|Project\ memory)$
     | ^\#\#\#\ (?P<name>[^\n]+) \n\n (?P<fence>`{3,}) (?P<language>\w+) \n (?P<text>.*?) ^(?P=fence)$
-"""
+""")
 _START_BYTES = 64
 _SEAL = "<!-- bmad-plus export {} -->\n"
 
@@ -59,7 +60,7 @@ def files_in(text: str) -> dict[str, str]:
     if not text.startswith(_TITLE):
         return {}
     found, folder = {}, ""
-    for part in re.finditer(_PART, to_lf(text)):
+    for part in _PART.finditer(to_lf(text)):
         if part["level"]:
             folder = "brain" if part["level"] == "Brain" else "project"
         elif part["language"] == "markdown" and part["name"] != "projects-index.md":

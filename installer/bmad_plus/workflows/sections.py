@@ -1,14 +1,14 @@
 """The named sections of `context.md` and of handoffs, such as Current Focus and Next steps."""
 
-import re
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, one_line, to_lf
 from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Markdown, scan
 from bmad_plus.language import vocabulary
 from bmad_plus.notes import fields, items, splice
 
-_LABEL_LINE = re.compile(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
+_LABEL_LINE = regex(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
 
 
 class Section(NamedTuple):

@@ -1,10 +1,10 @@
 """Write an entry out so that it can stand in another file, whatever shape it had in its own."""
 
-import re
 from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import split_lines
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.formats import tables
@@ -15,7 +15,7 @@ from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.notes.reparse import reading_of
 
 # Front matter that the new heading and its file say already.
-_SAID_ELSEWHERE = r"(?i) *(?:type|metadata) *:[ \w]*$"
+_SAID_ELSEWHERE = regex(r"(?i) *(?:type|metadata) *:[ \w]*$")
 
 
 def unmasked(catalogue: Catalogue, entry: Entry) -> Entry:
@@ -63,5 +63,5 @@ def _body(entry: Entry) -> str:
 
 def _front_matter_as_fields(lines: list[str]) -> Iterator[str]:
     for line in lines:
-        if line.strip("-. \n") and not re.match(_SAID_ELSEWHERE, line):
+        if line.strip("-. \n") and not _SAID_ELSEWHERE.match(line):
             yield f"  {line}" if line.startswith((" ", "-")) else f"- {line}"

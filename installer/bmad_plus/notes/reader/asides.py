@@ -2,6 +2,7 @@
 
 import re
 
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key
 from bmad_plus.formats.markdown import CODE, TEXT
 from bmad_plus.language import headings, vocabulary
@@ -10,8 +11,8 @@ from bmad_plus.notes.entry import NoteType
 from bmad_plus.notes.reader.branches import Branch
 from bmad_plus.notes.reader.sheet import Sheet
 
-_SIGN_OF_A_TEMPLATE = re.compile(r"yyyy | aaaa | ^\#{2,}", re.IGNORECASE | re.MULTILINE | re.VERBOSE)
-_HEADING_TO_FILL_IN = re.compile(r"\#{1,4}[ ] .{0,80}? (?: YYYY | XXX | NNN | [\[<{] [^\W\d] )", re.VERBOSE)
+_SIGN_OF_A_TEMPLATE = regex(r"yyyy | aaaa | ^\#{2,}", re.IGNORECASE | re.MULTILINE | re.VERBOSE)
+_HEADING_TO_FILL_IN = verbose(r"\#{1,4}[ ] .{0,80}? (?: YYYY | XXX | NNN | [\[<{] [^\W\d] )")
 _LONGEST_CAPTION = 200
 _FIRST_SECTIONS = ("context", "background", "scope")
 

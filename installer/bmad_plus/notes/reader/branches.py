@@ -1,9 +1,9 @@
 """A file's headings as a tree, and what can be told of a heading from its own text and the text below it."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.formats.markdown import CODE, TEXT, Heading, Markdown
 from bmad_plus.language import dates, headings, vocabulary
 from bmad_plus.notes import fields, items, stated
@@ -13,7 +13,7 @@ from bmad_plus.notes.entry import ARCHIVED, NUMBERED
 MANY = 12
 _FIELDS_OF_A_WHOLE_ENTRY = 2
 _LONGEST_PART_NAME = 80
-_HEADING_OF_ADD = re.compile(r"(?:\[ARCHIVED\] )?\d{4}-\d\d-\d\d — ")
+_HEADING_OF_ADD = regex(r"(?:\[ARCHIVED\] )?\d{4}-\d\d-\d\d — ")
 
 
 class Branch:

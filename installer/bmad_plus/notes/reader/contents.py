@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, words
 from bmad_plus.formats import tables
 from bmad_plus.formats.markdown import TEXT, Markdown
@@ -17,7 +18,7 @@ from bmad_plus.notes.reader.branches import Branch
 from bmad_plus.notes.reader.sheet import Sheet
 
 _FILE_LABELS = phrases(lists.file_labels for lists in READ)
-_BOLD_OPENING = re.compile(r"\*\*([^*\n]{3,200})\*\*(:?)")
+_BOLD_OPENING = regex(r"\*\*([^*\n]{3,200})\*\*(:?)")
 _SHORTEST_TITLE = 4
 _FEWEST_WORDS_IN_A_TITLE = 3
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.places import MEMORY, RECORDS
 from bmad_plus.base.text import key
 from bmad_plus.formats.markdown import Markdown
@@ -14,7 +15,7 @@ from bmad_plus.notes.hints import Hints
 
 _FOLDERS = grouped(lists.folders for lists in READ)
 _CONTEXT_FILES = phrases(lists.context_files for lists in READ)
-_ABSOLUTE = re.compile(r"/|\\\\|[A-Za-z]:[/\\]")
+_ABSOLUTE = regex(r"/|\\\\|[A-Za-z]:[/\\]")
 _TELLING_FOLDERS = 2  # of an absolute path
 # The folders above one of these are about the code, as in packages/session/docs/.
 _ROOTS_OF_NOTES = ("memory", "memories", "memory bank", "doc", "docs")

@@ -2,6 +2,7 @@
 
 import re
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.language import dates, headings, vocabulary
 from bmad_plus.notes import fields, items, stated
 from bmad_plus.notes.entry import NUMBERED, NoteType
@@ -9,12 +10,12 @@ from bmad_plus.notes.reader import branches, contents
 from bmad_plus.notes.reader.roles import Role, role_of
 from bmad_plus.notes.reader.sheet import Sheet
 
-_SERIAL_NAME = re.compile(
+_SERIAL_NAME = regex(
     r"""(?: adr [-_]? \d+ | \d{3,5} ) [-_]
         (?! \d\d [-_] )  # not a date""",
     re.IGNORECASE | re.VERBOSE,
 )
-_CODED_NAME = re.compile(
+_CODED_NAME = regex(
     r"""(?: (?:adr|rfc) [-_ ]? \d+                         # adr7, RFC 12
           | [a-z]{1,8} [-_]? (?! (?:19|20)\d\d\b ) \d{3,5}  # oven-004, but not oven-2031
           | \d{3,5} (?! [-_]\d )                           # 0004

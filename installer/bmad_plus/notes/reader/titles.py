@@ -1,8 +1,8 @@
 """Give an entry its title, from its heading or else from its first line."""
 
-import re
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import shorten
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.notes import fields, items
@@ -12,12 +12,9 @@ LENGTH = 90
 _MOST_READ = 600
 _LONGEST_GENERIC = 15
 _CUT = "…"
-_LEAD = re.compile(
-    r"""\*\* ([^*\n]{3,120}) \*\*                  # **bold**
-      | \[ ([^\[\]\n]{3,120}) \] \( [^()\n]*+ \)?  # [a link](target)""",
-    re.VERBOSE,
-)
-_SENTENCE_END = re.compile(r"(?<=\w{3}) [.!?] (?:\s|$) | [。；]", re.VERBOSE)
+_LEAD = verbose(r"""\*\* ([^*\n]{3,120}) \*\*                  # **bold**
+      | \[ ([^\[\]\n]{3,120}) \] \( [^()\n]*+ \)?  # [a link](target)""")
+_SENTENCE_END = verbose(r"(?<=\w{3}) [.!?] (?:\s|$) | [。；]")
 _OPENING_MARKS = ".-:#"
 
 

@@ -1,11 +1,11 @@
 """Run one hook. Whatever happens it only prints or stays silent: an assistant warns or stops on a failure."""
 
 import os
-import re
 import sys
 from contextlib import suppress
 
 from bmad_plus.base.errors import TooSlowError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.workspace import Workspace, project_at
 from bmad_plus.serve.hooks import FILE, PROMPT, START, background, event, hosts, touched
 from bmad_plus.serve.hooks.event import Event
@@ -13,7 +13,7 @@ from bmad_plus.serve.hooks.hosts import Occasion
 from bmad_plus.serve.hooks.shown import BRIEF, BRIEF_IS_OWED, Shown
 
 _SECONDS_OF_PATIENCE = {START: 4.0, PROMPT: 0.5, FILE: 0.5}
-_ADDED_TO_A_PROMPT = r"(?s)<(hook_context|system[-_]reminder)>.*?(?:</\1>|$)"
+_ADDED_TO_A_PROMPT = regex(r"(?s)<(hook_context|system[-_]reminder)>.*?(?:</\1>|$)")
 _STILL_INDEXING = (
     "The project's memory is being indexed. `bmad-plus memory brief` says where the work stands.\n"
 )
@@ -105,7 +105,7 @@ class _Call:
 
     def _notes(self) -> str:
         if self._hook == PROMPT:
-            prompt = re.sub(_ADDED_TO_A_PROMPT, " ", self._told.text("prompt", "lastUserInput")).strip()
+            prompt = _ADDED_TO_A_PROMPT.sub(" ", self._told.text("prompt", "lastUserInput")).strip()
             files = []
         else:
             folder = next(filter(os.path.isdir, self._told.folders), str(self._workspace.start))

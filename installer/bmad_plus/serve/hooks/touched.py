@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.serve.hooks.event import Event
 
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
 _LIST_KEYS = ("paths", "file_paths", "filePaths", "replacements")
 _PATCH_KEYS = ("command", "patchText", "patch", "input")
-_PATCHED = r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): *(.*\S)"
+_PATCHED = regex(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): *(.*\S)")
 _READERS = frozenset(
     {
         "cat",
@@ -62,7 +63,7 @@ def _in_arguments(arguments: object, folder: str) -> Iterator[str]:
     for patch in map(arguments.get, _PATCH_KEYS):
         for part in patch if isinstance(patch, list) else [patch]:
             if isinstance(part, str) and "*** " in part:
-                names += re.findall(_PATCHED, part)
+                names += _PATCHED.findall(part)
     yield from (os.path.join(folder, name) for name in names if isinstance(name, str) and name)
     command = arguments.get("command") or arguments.get("cmd")
     if isinstance(command, str):

@@ -7,6 +7,7 @@ from html import escape
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import fenced, printable
 from bmad_plus.formats.markdown import COMMENT, scan
 from bmad_plus.notes import fields
@@ -14,9 +15,9 @@ from bmad_plus.notes.entry import Entry, NoteType, Shape
 
 # Some Markdown takes time that grows with the square of its length.
 _LONGEST_RENDERED = 100_000
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n.*?\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_TITLE = re.compile(r"\A\s*(?:#{1,6}[ \t].*|.+\n(?:=+|-+)[ \t]*$)", re.MULTILINE)
-_WEB_ADDRESS = re.compile(r"(?i)https?://|mailto:")
+_FRONT_MATTER = regex(r"\A---[ \t]*\n.*?\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_TITLE = regex(r"\A\s*(?:#{1,6}[ \t].*|.+\n(?:=+|-+)[ \t]*$)", re.MULTILINE)
+_WEB_ADDRESS = regex(r"(?i)https?://|mailto:")
 _TOP_HEADING = 3  # the page's own are above it
 _LOWEST_HEADING = 6
 _HEADING_TOKENS, _LABEL_TOKENS = 3, 6

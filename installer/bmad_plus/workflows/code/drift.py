@@ -4,16 +4,18 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import verbose
+
 _FEWEST_LINES = 5  # in a shorter file, one ordinary edit is most of it
 _SHORTEST_IDENTIFIER = 4
 _MOST_IDENTIFIERS = 40
-_LOOKS_LIKE_CODE = r"""(?x)
+_LOOKS_LIKE_CODE = verbose(r"""
     (?<![\w/.-]) \.? (?:
         [A-Za-z_]\w* (?=\()                     # retry()
         | _* [A-Za-z][A-Za-z0-9]* _ \w*[^\W_]   # retry_charge, MAX_TRIES
         | [A-Za-z][a-z0-9]+ [A-Z] \w*           # retryCharge
     ) (?![\w/-])
-"""
+""")
 _DEFINES = r"\b(?:def|class|function|func|fn|const|let|var|interface|type|struct|enum|trait)\s+"
 
 
@@ -38,9 +40,7 @@ def identifiers(text: str) -> dict[str, bool]:
     spans = re.findall(r"`([^`\n]{1,200})`", text)
     named = dict.fromkeys((span for span in spans if span.isidentifier()), False)
     dotted = " ".join(span.replace(".", " ") for span in spans if "/" not in span and "(" in span)
-    named |= dict.fromkeys(
-        (name.lstrip(".") for name in re.findall(_LOOKS_LIKE_CODE, f"{text} {dotted}")), True
-    )
+    named |= dict.fromkeys((name.lstrip(".") for name in _LOOKS_LIKE_CODE.findall(f"{text} {dotted}")), True)
     long_enough = [(name, is_code) for name, is_code in named.items() if len(name) >= _SHORTEST_IDENTIFIER]
     return dict(long_enough[:_MOST_IDENTIFIERS])
 

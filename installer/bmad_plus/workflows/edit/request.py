@@ -1,17 +1,17 @@
 """What a user wants changed in an entry, and the entry's text with those changes."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, line_end, one_line, printable, to_lf
 from bmad_plus.language import vocabulary
 from bmad_plus.notes import marks, rewording, secrets, statuses
 from bmad_plus.notes.entry import Entry
 from bmad_plus.workflows import drafts
 
-_MASK = re.compile(r"\[masked [^\[\]\n]+\]")
+_MASK = regex(r"\[masked [^\[\]\n]+\]")
 
 
 class Correction(NamedTuple):

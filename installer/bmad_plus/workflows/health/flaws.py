@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.formats.markdown import CODE, CONFLICT_MARKER, Markdown, scan
 from bmad_plus.notes import secrets
 from bmad_plus.workflows.health.findings import Check, Severity
 
 _UNCLOSED_SHOWN = 3
 # Keys whose values are plain words or quoted plainly: certain to be YAML, which spares loading the library.
-_PLAIN_LINE = re.compile(
-    r"""[A-Za-z_]+:\ (?: [^\W_][\w ,./+-]* | "[\w ,.:/+-]*" | [\d-]{10}T[\d:]{8}Z )""", re.VERBOSE
-)
-_DAY = re.compile(r": (\d{4}-\d\d-\d\d)")
+_PLAIN_LINE = verbose(r"""[A-Za-z_]+:\ (?: [^\W_][\w ,./+-]* | "[\w ,.:/+-]*" | [\d-]{10}T[\d:]{8}Z )""")
+_DAY = regex(r": (\d{4}-\d\d-\d\d)")
 
 
 class FileFlaw(NamedTuple):

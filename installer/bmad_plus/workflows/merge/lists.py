@@ -1,13 +1,13 @@
 """Merge what both sides added to `context.md`, with one copy of whatever both hold after a cherry-pick."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, scan
 from bmad_plus.notes.items import BULLET
 
-_CHECKBOX = re.compile(r"(?<=^[-*+] )\[[ xX]\] ")
+_CHECKBOX = regex(r"(?<=^[-*+] )\[[ xX]\] ")
 
 
 class ListPiece(NamedTuple):

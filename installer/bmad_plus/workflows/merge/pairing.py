@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.notes.entry import ARCHIVED, Shape
 from bmad_plus.workflows.merge.blocks import Block, Blocks, Name
 
@@ -12,8 +13,8 @@ _COMPARED_LENGTH = 2000
 _MOST_COMPARISONS = 100_000
 # Two people do not write this much word for word by chance.
 _TELLING_BODY_LENGTH = 40
-_STATUS_LINE = re.compile(r"^[-* ]{0,6}(?:status|statut)[* ]{0,3}:.*\n?", re.IGNORECASE | re.MULTILINE)
-_FIELD_NAME = re.compile(r"^- \*\*[^*\n]{1,40}\*\*:", re.MULTILINE)
+_STATUS_LINE = regex(r"^[-* ]{0,6}(?:status|statut)[* ]{0,3}:.*\n?", re.IGNORECASE | re.MULTILINE)
+_FIELD_NAME = regex(r"^- \*\*[^*\n]{1,40}\*\*:", re.MULTILINE)
 
 Pairs = dict[Name, Name]
 

@@ -6,13 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from bmad_plus.base import files
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import fold
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.workflows.redact import places
 from bmad_plus.workflows.redact.forms import Secret
 
 # Whatever is kept for one project has a checksum of that project's path in its name, in every release.
-_OF_A_PROJECT = re.compile(r"[0-9a-f]{9}\.")
+_OF_A_PROJECT = regex(r"[0-9a-f]{9}\.")
 
 
 def all_files(workspace: Workspace) -> list[Path]:

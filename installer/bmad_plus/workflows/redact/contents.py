@@ -9,18 +9,16 @@ from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import json_text, split_lines
 from bmad_plus.evidence import scores
 from bmad_plus.workflows import export
 from bmad_plus.workflows.redact.forms import MARK, Secret, Span
 
 _WIDE = ("utf-16-le", "utf-16-be")
-_JSON_STRING = re.compile(
-    r"""(?P<base64> "base64" \s*:\s* )?
+_JSON_STRING = verbose(r"""(?P<base64> "base64" \s*:\s* )?
         (?P<string> " (?: [^"\\]++ | \\. )*+ " )
-        (?= (?P<key> \s*: \s* \{? )? )""",
-    re.VERBOSE,
-)
+        (?= (?P<key> \s*: \s* \{? )? )""")
 Replacement = tuple[Span, str]
 
 

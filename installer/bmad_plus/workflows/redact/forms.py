@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.workflows import naming
 
 # A bare word reads the same in Markdown, YAML, JSON and a file's name. Brackets would not.
@@ -15,7 +16,7 @@ Span = tuple[int, int]
 
 _GAP = r"(?:\s|\\+[nrt ]|\\(?=[\r\n])|%20)++(?:>[ \t]++)?"
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;"}
-_CUT = "…"
+_CUT = regex("…")
 # The tool cuts text between words, unless the word is about this long. No shorter name is cut either.
 _SHORTEST_CUT = 40
 # A shorter one may well be an ordinary word in the name of an unrelated file.
@@ -51,7 +52,7 @@ class Secret:
 
     def _cut(self, text: str) -> Iterator[Span]:
         """Its start, where the tool shortened a title or a summary in the middle of it."""
-        for mark in re.finditer(_CUT, text):
+        for mark in _CUT.finditer(text):
             end = mark.start()
             window = max(end - 2 * len(self._line), 0)
             last_word = re.split(r"\s", text[max(end - _SHORTEST_CUT, 0) : end])[-1]

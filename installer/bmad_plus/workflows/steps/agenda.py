@@ -1,10 +1,10 @@
 """What one handoff opens and closes, and the lines that say so."""
 
-import re
 import unicodedata
 from enum import StrEnum
 from typing import NamedTuple
 
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line
 from bmad_plus.config.settings import NoteLayout
 from bmad_plus.formats.markdown import scan
@@ -29,10 +29,10 @@ class Ending(StrEnum):
 
 
 SECTION_OF = {Kind.STEP: "next", Kind.QUESTION: "questions"}
-_ENDED = r"(?i)\[(done|dropped|answered)\] (.+)"
-_CITING = r"(?i)(.+) \(opened in (.+\.(?:md|markdown|mdx))\)"
-_OPENS_AS_SETTLED = r"(?i)^(?=\[(?:[x ]|done|dropped|answered)\]|~~)"
-_TICKED = r"(?m)^( ?(?:[-*+•]|\d{1,4}[.)])[ \t]+)\[[xX]\] "
+_ENDED = regex(r"(?i)\[(done|dropped|answered)\] (.+)")
+_CITING = regex(r"(?i)(.+) \(opened in (.+\.(?:md|markdown|mdx))\)")
+_OPENS_AS_SETTLED = regex(r"(?i)^(?=\[(?:[x ]|done|dropped|answered)\]|~~)")
+_TICKED = regex(r"(?m)^( ?(?:[-*+•]|\d{1,4}[.)])[ \t]+)\[[xX]\] ")
 
 # A kind, an identity, a text, and the name of the file that opened it. Plain, since a brief reads thousands.
 Item = tuple[str, str, str, str]
@@ -53,7 +53,7 @@ def identity(text: str) -> str:
 
 def as_open(text: str) -> str:
     """A new step or question, made unable to read as ticked off, struck out, closed or carried over."""
-    escaped = re.sub(_OPENS_AS_SETTLED, r"\\", text.strip())
+    escaped = _OPENS_AS_SETTLED.sub(r"\\", text.strip())
     return f"{escaped[:-1]}\\)" if uncited(one_line(text))[1] else escaped
 
 
@@ -67,20 +67,20 @@ def citing(text: str, origin: str) -> str:
 
 def uncited(line: str) -> tuple[str, str]:
     """A line's own text, and the file that it cites, if any."""
-    found = re.fullmatch(_CITING, line) if line.endswith(")") else None
+    found = _CITING.fullmatch(line) if line.endswith(")") else None
     return (found[1], found[2]) if found else (line, "")
 
 
 def read(entry: Entry) -> Agenda:
     text = outdated.without_conflict_markers(entry.text)
-    markdown, name = scan(re.sub(_TICKED, r"\1[done] ", text)), name_of(entry.source_file)
+    markdown, name = scan(_TICKED.sub(r"\1[done] ", text)), name_of(entry.source_file)
     opened, closed = [], {}
     for line in sections.paragraphs(markdown, 0, len(markdown.lines)):
-        if ended := re.match(_ENDED, line):
+        if ended := _ENDED.match(line):
             closed[line] = _item(Ending(ended[1].lower()).kind, ended[2], name)
     for kind, section in SECTION_OF.items():
         for line in sections.points(markdown, section):
-            if ended := re.match(_ENDED, line):
+            if ended := _ENDED.match(line):
                 closed[line] = _item(kind, ended[2], name)
             else:
                 opened.append(_item(kind, line, name))

@@ -1,0 +1,25 @@
+"""What spares start-up time gives the same results as the usual way."""
+
+import hashlib
+import pkgutil
+import re
+from importlib import import_module
+
+import pytest
+
+import bmad_plus
+from bmad_plus.base import hashing, patterns
+
+
+def test_every_pattern_that_waits_for_its_first_use_compiles():
+    names = [found.name for found in pkgutil.walk_packages(bmad_plus.__path__, "bmad_plus.")]
+    modules = [import_module(name) for name in names if not name.startswith("bmad_plus.meaning.")]
+    lazy = type(patterns.regex(""))
+    waiting = [value for module in modules for value in vars(module).values() if isinstance(value, lazy)]
+    assert len(waiting) > 100
+    assert all(pattern.flags & re.UNICODE for pattern in waiting)
+
+
+@pytest.mark.parametrize("size", [0, 1000, 2 * 1024 * 1024])
+def test_the_hash_is_sha256_at_any_size(size):
+    assert hashing.sha256(b"x" * size) == hashlib.sha256(b"x" * size).hexdigest()
