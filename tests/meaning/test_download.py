@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -42,8 +43,8 @@ class _Hub(BaseHTTPRequestHandler):
 def hub(notes, model, tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), _Hub) as server:
         server.files, server.fetched = tree(model) | {"model.safetensors": b"unused"}, []
-        for name in ("HF_HUB_OFFLINE", "HF_HUB_CACHE", "HF_TOKEN"):
-            monkeypatch.delenv(name, raising=False)
+        for name in [name for name in os.environ if name.startswith("HF_")]:
+            monkeypatch.delenv(name)
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "models"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
