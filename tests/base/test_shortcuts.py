@@ -17,7 +17,8 @@ def test_every_pattern_that_waits_for_its_first_use_compiles():
     lazy = type(patterns.regex(""))
     waiting = [value for module in modules for value in vars(module).values() if isinstance(value, lazy)]
     assert len(waiting) > 100
-    assert all(pattern.flags & re.UNICODE for pattern in waiting)
+    for pattern in waiting:
+        assert isinstance(pattern.search.__self__, re.Pattern)
 
 
 @pytest.mark.parametrize("size", [0, 1000, 2 * 1024 * 1024])
