@@ -52,7 +52,7 @@ def tell_everywhere(secret):
         cli("memory", *command)
     cli("memory", "edit", "Staging takes", "--body", "Ask for it.")
     cli("memory", "browse", "-o", "docs/notes.html")
-    assert spawn("memory", "browse", env={"BROWSER": "true"}).code == 0
+    assert spawn("memory", "browse", env={"BROWSER": "python -c pass %s"}).code == 0
     cli("memory", "recall", "staging")
     Path("../other", MEMORY).mkdir(parents=True)
     cli("memory", "recall", "staging", cwd="../other")
