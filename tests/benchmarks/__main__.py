@@ -189,13 +189,15 @@ def main():
     parser = argparse.ArgumentParser(prog="python tests/benchmarks")
     parser.add_argument("sets", nargs="*", type=Path, help="question sets to score recall on")
     parser.add_argument("--only", nargs="+", choices=[*parts, "meaning", "quality"], default=parts)
-    parser.add_argument("--model", help="for `--only meaning`: a name, or a folder's full path")
+    parser.add_argument("--embed", action="store_true", help="score the sets with the model")
+    parser.add_argument("--model", help="for `meaning` and `--embed`: a name, or a folder's full path")
     parser.add_argument("--runs", type=int, default=11)
     parser.add_argument("--largest", type=int, default=max(RECALL_TARGETS), help="the most entries to search")
     arguments = parser.parse_args()
+    chosen = ["--model", arguments.model] if arguments.model else []
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        os.environ.update(HOME=folder, XDG_CACHE_HOME=f"{folder}/cache")
+        os.environ.update(HOME=folder, XDG_CACHE_HOME=f"{folder}/cache", HF_HOME=embedding.MODELS)
         for name in ("BMAD_PLUS_BRAIN", "PYTHONDONTWRITEBYTECODE"):
             os.environ.pop(name, None)
         bench = Bench(scratch, arguments.runs, arguments.largest)
@@ -205,9 +207,9 @@ def main():
         for part in timed:
             getattr(bench, part)()
         if "meaning" in arguments.only:
-            embedding.run(bench, TOOL, arguments.model)
+            embedding.run(bench, TOOL, chosen)
         for path in arguments.sets:
-            print(quality.score(path, scratch))
+            print(quality.score(path, scratch, chosen if arguments.embed else None))
 
 
 if __name__ == "__main__":

@@ -11,15 +11,14 @@ from timing import measure, once
 TARGETS = {1_000: "8 F, 150 MiB", 10_000: ""}
 # Read before the benchmark gets a home folder of its own, so that the model is fetched only once.
 _CACHE = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-_MODELS = os.environ.get("HF_HOME") or str(Path(_CACHE, "huggingface"))
+MODELS = os.environ.get("HF_HOME") or str(Path(_CACHE, "huggingface"))
 
 
-def run(bench, tool, model):
+def run(bench, tool, chosen):
     """The choice of a model is kept in a home folder of its own, or the other parts would use it too."""
     home = bench.scratch / "meaning-home"
-    env = bench.env | {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache"), "HF_HOME": _MODELS}
+    env = bench.env | {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache"), "HF_HOME": MODELS}
     (home / "empty/.agents/memory").mkdir(parents=True)
-    chosen = ["--model", model] if model else []
     subprocess.run(
         [tool, "memory", "embed", "-y", *chosen, "-d", home / "empty"],
         env=env,

@@ -5,12 +5,18 @@ import io
 import json
 
 
-def ask(project, question):
+def memory(project, action, *arguments):
     from bmad_plus.cli.app import run
 
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        run(["memory", "recall", "-d", str(project), "--json", "--limit", "10", "--", question])
-    return json.loads(output.getvalue())["results"]
+        code = run(["memory", action, "-d", str(project), "--json", *arguments])
+    if code:
+        raise SystemExit(output.getvalue())
+    return json.loads(output.getvalue())
+
+
+def ask(project, question):
+    return memory(project, "recall", "--limit", "10", "--", question)["results"]
 
 
 def is_hit(result, question):
@@ -21,7 +27,8 @@ def is_hit(result, question):
     )
 
 
-def score(path, scratch):
+def score(path, scratch, embed_options=None):
+    """By words alone, unless there are options for `memory embed`."""
     ranks = []
     for number, store in enumerate(json.loads(path.read_text(encoding="utf-8"))):
         project = scratch / f"{path.stem}-{number}"
@@ -29,6 +36,8 @@ def score(path, scratch):
             note = project / ".agents/memory" / name
             note.parent.mkdir(parents=True, exist_ok=True)
             note.write_text(text, encoding="utf-8")
+        if embed_options is not None:
+            memory(project, "embed", "-y", *embed_options)
         for question in store["questions"]:
             hits = [
                 rank for rank, result in enumerate(ask(project, question["q"]), 1) if is_hit(result, question)
