@@ -96,7 +96,7 @@ def test_no_command_edits_a_source(adr, brain):
 
 
 def test_an_outside_folder_is_stored_for_this_user_alone(memory, claudes, monkeypatch, tmp_path):
-    assert suggested() == [os.path.relpath(claudes)]
+    assert suggested() == [Path(os.path.relpath(claudes)).as_posix()]
     cli("memory", "sources", "add", claudes)
     assert [(entry["ref"], entry["level"]) for entry in entries()] == [("no-mocks", "project")]
     assert tree() == {}

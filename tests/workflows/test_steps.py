@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from strategies import PIECES, markdown, one_in
@@ -243,6 +243,11 @@ any_step = st.lists(st.sampled_from([*PIECES, *STEP_PIECES * 3]), max_size=6).ma
 
 @one_in(8)
 @given(any_step, any_step, st.sampled_from(["log", "file-per-note"]))
+@example("<!-- a -->", "<!-- b -->", "log")
+@example("<!--\n", "\n-->", "file-per-note")
+@example("```\n", "\n```", "log")
+@example("Run:\n```\n", "\n```", "log")
+@example("Drop\n<!-- ", " -->", "log")
 def test_any_step_stays_until_its_own_text_closes_it(before, after, layout):
     shutil.rmtree(MEMORY, ignore_errors=True)
     note("config.yaml", f"layout: {layout}\n")
@@ -265,3 +270,9 @@ def test_handoffs_written_by_hand_never_hide_a_step(texts):
     handoff("--next", "Refunds")
     assert steps()[0] == "Refunds"
     assert handoff("--done", "Refunds")["closed"] == ["Refunds"]
+
+
+def test_steps_that_differ_only_in_their_code_are_two(layout):
+    handoff("--next", "Run:\n```\nmake api\n```", "--next", "Run:\n```\nmake web\n```")
+    assert handoff("--done", "make api")["closed"] == ["Run: ``` make api ```"]
+    assert steps() == ["Run: ``` make web ```"]

@@ -140,14 +140,22 @@ def as_body(text: str, indent: str = "") -> str:
 
     With an indent, the text is to follow a bullet or a field's name on the same line.
     """
-    markdown = scan("\n" * _PAST_FRONT_MATTER + text)
-    kinds = markdown.kinds[_PAST_FRONT_MATTER:]
-    lines = [
-        _escaped(line, kind) for line, kind in zip(markdown.lines[_PAST_FRONT_MATTER:], kinds, strict=True)
-    ]
-    if indent and kinds and kinds[0] in (CODE, COMMENT):  # a block opens only at the start of a line
+    pairs = _lines_with_kinds(text)
+    lines = [_escaped(line, kind) for line, kind in pairs]
+    if indent and pairs and pairs[0][1] in (CODE, COMMENT):  # a block opens only at the start of a line
         lines.insert(0, "\n")
     return "".join(indent + line if n and line.strip() else line for n, line in enumerate(lines))
+
+
+def with_comments_shown(text: str) -> str:
+    return "".join(
+        line.replace("<!--", "<\\!--") if kind == COMMENT else line for line, kind in _lines_with_kinds(text)
+    )
+
+
+def _lines_with_kinds(body: str) -> list[tuple[str, int]]:
+    markdown = scan("\n" * _PAST_FRONT_MATTER + body)
+    return list(zip(markdown.lines, markdown.kinds, strict=True))[_PAST_FRONT_MATTER:]
 
 
 def _escaped(line: str, kind: int) -> str:

@@ -25,7 +25,7 @@ _ROW_NOTE = verbose(r"""[ ]? \( (?P<name> [A-Z][a-z ]{2,15} ) :[ ]
 _PLACEHOLDER = regex(
     r"""\[ [^\[\]\n]*+ \] (?![(\[])               # [title], but no link
       | \{\{ [^{}\n]*+ \}\}                       # {{title}}
-      | < [^<>\n:]*+ >                            # <title>, but no address
+      | < (?!\\!--) [^<>\n:]*+ >                  # <title>, but no address and no escaped comment
       | ^ \W{0,6} [*_] \( [^()\n]*+ \) [*_]  # _(none yet)_""",
     re.MULTILINE | re.VERBOSE,
 )

@@ -79,11 +79,12 @@ def _among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section |
 def points(markdown: Markdown, name: str) -> list[str]:
     """A section's bullets and paragraphs, one line each, without those ticked off, struck out or archived."""
     if section := find(markdown, name):
-        return paragraphs(markdown, section.start, section.end)
+        return paragraphs(markdown, section.start, section.end, with_code=True)
     return [one_line(value) for value in _inline(markdown, name).values()]
 
 
-def paragraphs(markdown: Markdown, start: int, end: int) -> list[str]:
+def paragraphs(markdown: Markdown, start: int, end: int, with_code: bool = False) -> list[str]:
+    """`with_code` keeps the code that is indented below one: two steps may differ only there."""
     found: list[list[str]] = []
     for number in range(start, end):
         line = markdown.lines[number]
@@ -94,6 +95,8 @@ def paragraphs(markdown: Markdown, start: int, end: int) -> list[str]:
                 or (markdown.kinds[number - 1] != TEXT and line[0] not in " \t")
             ):
                 found.append([])
+            found[-1].append(line)
+        elif with_code and found and markdown.kinds[number] == CODE and line[0] in " \t":
             found[-1].append(line)
     texts = (one_line(items.unmarked("".join(lines))) for lines in found if not items.is_archived(lines[0]))
     return [

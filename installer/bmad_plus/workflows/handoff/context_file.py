@@ -48,7 +48,8 @@ def without_closed(source: str, closings: list[Closing]) -> tuple[str, list[str]
         section = sections.find(markdown, agenda.SECTION_OF[closing.ending.kind])
         lines = list(markdown.lines)
         for start, end in reversed(_points(markdown, section)) if section else ():
-            said = [agenda.identity(secrets.mask(text)) for text in sections.paragraphs(markdown, start, end)]
+            texts = sections.paragraphs(markdown, start, end, with_code=True)
+            said = [agenda.identity(secrets.mask(text)) for text in texts]
             if said == [agenda.identity(closing.text)]:
                 taken.append("".join(lines[start:end]))
                 del lines[start:end]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line
 from bmad_plus.config.settings import NoteLayout
-from bmad_plus.formats.markdown import scan
+from bmad_plus.formats.markdown import scan, with_comments_shown
 from bmad_plus.notes import outdated
 from bmad_plus.notes.entry import Entry
 from bmad_plus.workflows import sections
@@ -52,8 +52,8 @@ def identity(text: str) -> str:
 
 
 def as_open(text: str) -> str:
-    """A new step or question, made unable to read as ticked off, struck out, closed or carried over."""
-    escaped = _OPENS_AS_SETTLED.sub(r"\\", text.strip())
+    """A new step or question, made unable to read as hidden, ticked, struck out, closed or carried."""
+    escaped = _OPENS_AS_SETTLED.sub(r"\\", with_comments_shown(text.strip()))
     return f"{escaped[:-1]}\\)" if uncited(one_line(text))[1] else escaped
 
 
