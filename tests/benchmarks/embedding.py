@@ -17,7 +17,7 @@ MODELS = os.environ.get("HF_HOME") or str(Path(_CACHE, "huggingface"))
 def run(bench, tool, chosen):
     """The choice of a model is kept in a home folder of its own, or the other parts would use it too."""
     home = bench.scratch / "meaning-home"
-    env = bench.env | {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache"), "HF_HOME": MODELS}
+    env = bench.env | {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
     (home / "empty/.agents/memory").mkdir(parents=True)
     subprocess.run(
         [tool, "memory", "embed", "-y", *chosen, "-d", home / "empty"],

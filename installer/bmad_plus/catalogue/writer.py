@@ -50,8 +50,8 @@ class Writer:
         self._removed_terms: set[str] = set()
         connection.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
 
-    def add(self, number: int, file: NoteFile, entry: Entry) -> None:
-        self._insert(number, file, rows.of(entry, reparse.reading_of(entry), self._analyzer))
+    def add(self, number: int, file: NoteFile, entry: Entry, reading: str | None = None) -> None:
+        self._insert(number, file, rows.of(entry, reading or reparse.reading_of(entry), self._analyzer))
 
     def add_prepared(self, number: int, file: NoteFile, prepared: Prepared) -> None:
         self._analyzer.words |= prepared.words
@@ -75,7 +75,7 @@ class Writer:
                 if line != place.line:
                     moves.append((place.line, entry))
             elif place.start in reading.entries:
-                self.add(number, file, reading.entries[place.start])
+                self.add(number, file, reading.entries[place.start], place.reading)
             else:
                 raise DamagedError("an entry is missing")
         self._connection.executemany("UPDATE entries SET line = ? WHERE number = ?", moves)

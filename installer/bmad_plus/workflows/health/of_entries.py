@@ -41,6 +41,10 @@ def _title(entry: Entry | Headline) -> str:
     return f'"{shorten(entry.title, 60)}"'
 
 
+def _is_ours_to_edit(entry: Entry | Headline) -> bool:
+    return entry.level == Level.PROJECT and is_own(entry.source_file)
+
+
 def _aged(catalogue: Catalogue) -> Iterator[Finding]:
     today = catalogue.workspace.today
     for entry in overviews.current_headings(catalogue, NoteType.DECISION):
@@ -60,7 +64,7 @@ def _drift(entry: Entry) -> Finding:
 
 
 def _way_to_review(entry: Entry | Headline) -> str:
-    if entry.level == Level.PROJECT and is_own(entry.source_file):
+    if _is_ours_to_edit(entry):
         confirm = f"bmad-plus memory confirm {entry.id}"
         return f"If it still holds, run `{confirm}`. If not, edit, supersede or archive it."
     return "If it still holds, add a line `Reviewed: YYYY-MM-DD` to it by hand. If not, correct it."
@@ -111,7 +115,7 @@ def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]
         if (entry.id, marks.plain_path(mention.target)) in reported:
             continue
         remedy = "Correct it by hand."
-        if entry.level == Level.PROJECT and is_own(entry.source_file):
+        if _is_ours_to_edit(entry):
             remedy = f"Correct it with `bmad-plus memory edit {entry.id}`, or archive the entry."
         message = f"{shorten(mention.written, 100)} does not exist."
         finding = _advice(entry, Check.DEAD_LINK, message, remedy)
