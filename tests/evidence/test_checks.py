@@ -11,7 +11,7 @@ import pytest
 
 from bmad_plus.base import codepages
 from bmad_plus.evidence import wording
-from support import cli, data, program, read, tree, write
+from support import WINDOWS, cli, data, program, read, tree, write
 
 pytestmark = pytest.mark.usefixtures("memory")
 BEATING = "import time\nwhile True:\n    print('.', file=open('../beat', 'a'))\n    time.sleep(0.05)\n"
@@ -47,8 +47,14 @@ def test_a_program_is_found_from_the_checks_folder(how):
     assert result(cwd="web", **how)["output"] == "linted\n"
 
 
-def test_a_scripts_arguments_stay_text():
-    words = ["a|b", "x&echo>ran", "two words", "(1)^2", "", "src\\"]
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["a|b", "x&echo>ran", "two words", "(1)^2", "", "src\\"],
+        pytest.param(["50%"], marks=pytest.mark.xfail(WINDOWS, reason="Wine's cmd drops a lone %")),
+    ],
+)
+def test_a_scripts_arguments_stay_text(words):
     program("my tools/show", "import json, sys\nprint(json.dumps(sys.argv[1:]))")
     assert json.loads(result(command="my tools/show", args=words)["output"]) == words
 
