@@ -1,6 +1,8 @@
 import os
 
-from support import MEMORY, cli, data, edit, entries, note, read, tree, write
+import pytest
+
+from support import MEMORY, cli, commit, data, edit, entries, git, note, read, tree, write
 
 LESSON = "## 2031-01-01 Pin the base image\nBuilds broke when the latest tag moved.\n"
 
@@ -51,3 +53,25 @@ def test_promote_drops_no_entry_as_a_repeat(installed, brain):
     for entry in entries() * 2:
         cli("memory", "promote", entry["id"], "-y", "--keep")
     assert read(brain / "lessons.md").count("Data: ") == 2
+
+
+@pytest.mark.parametrize(
+    "is_tracked, has_remote, flags, stays",
+    [
+        (True, True, [], True),
+        (True, True, ["--move"], False),
+        (True, False, [], False),
+        (False, True, [], False),
+    ],
+)
+def test_a_note_that_the_team_shares_is_copied(installed, brain, is_tracked, has_remote, flags, stays):
+    note("lessons/pin.md" if is_tracked else "other.md", LESSON if is_tracked else "")
+    commit()
+    note("lessons/pin.md", LESSON)
+    if has_remote:
+        git("remote", "add", "team", "../team.git")
+    cli("memory", "promote", "pin", "--keep", "--move", "-y", code=2)
+    for last in ("--dry-run", "-y"):
+        assert data("memory", "promote", "pin", *flags, last)["keep"] == stays
+    assert "latest tag" in read(brain / "lessons.md")
+    assert len(entries()) == stays

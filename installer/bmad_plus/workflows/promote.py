@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, spelling
+from bmad_plus.base import files, git, spelling
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import one_line
 from bmad_plus.brain import home
@@ -22,6 +22,7 @@ class Promotion(NamedTuple):
     entry: Entry
     brain: Brain
     file: str  # from the brain's root
+    is_teams: bool  # so the project's copy stays, unless the user asks to move it
 
     @property
     def target(self) -> Path:
@@ -45,7 +46,13 @@ def prepare(
     target = spelling.existing(Path(os.path.normpath(named)))
     if not target.is_relative_to(brain.path) or target.suffix.lower() != ".md":
         raise BmadError(f"--to must name a Markdown file inside the brain, {brain.path}.")
-    return Promotion(entry, brain, target.relative_to(brain.path).as_posix())
+    return Promotion(entry, brain, target.relative_to(brain.path).as_posix(), is_teams(catalogue, entry))
+
+
+def is_teams(catalogue: Catalogue, entry: Entry) -> bool:
+    """Whether git tracks the entry's file in a repository with a remote. If git cannot say, it may."""
+    path = files.real(catalogue.workspace.root / entry.source_file)
+    return entry.level == Level.PROJECT and git.tracks(path) and git.run(path.parent, "remote") != ""
 
 
 def apply(catalogue: Catalogue, promotions: list[Promotion], keep: bool) -> None:

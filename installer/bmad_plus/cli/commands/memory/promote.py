@@ -9,25 +9,41 @@ from bmad_plus.cli.ui.entries import show_entry
 from bmad_plus.memory import Memory
 
 
-@options.command('bmad-plus memory promote "migrations at startup" --keep')
+@options.command('bmad-plus memory promote "migrations at startup"')
 @click.argument("entry", type=options.text)
 @click.option("--to", metavar="FILE", help="The brain's file to write. A portfolio or Claude brain needs it.")
-@click.option("--keep", is_flag=True, help="Leave the project's copy active, for teammates.")
+@click.option("--keep", is_flag=True, help="Leave the project's copy active.")
+@click.option("--move", is_flag=True, help="Archive the project's copy, even if teammates share it.")
 @options.allow_secret
 @options.yes
 @options.dry_run
 def promote(
-    console: Console, entry: str, to: str | None, keep: bool, allow_secret: bool, yes: bool, dry_run: bool
+    console: Console,
+    entry: str,
+    to: str | None,
+    keep: bool,
+    move: bool,
+    allow_secret: bool,
+    yes: bool,
+    dry_run: bool,
 ) -> None:
-    """Move an entry to the brain, once you have seen it and agreed."""
+    """Move an entry to the brain, once you have seen it and agreed.
+
+    If git tracks the note and the repository has a remote, it is copied, so that teammates keep it.
+    """
+    if keep and move:
+        raise click.UsageError("Give --keep or --move, not both.")
     workspace = console.project()
     memory = Memory(workspace)
+    keep = keep or (not move and memory.promotion(entry, to, True, allow_secret).is_teams)
     promotion = memory.promotion(entry, to, keep, allow_secret)
     found = promotion.entry
     target = tilde(workspace, promotion.target)
     described = {"entry": replies.entry(found), "target": str(promotion.target), "keep": keep}
     show_entry(console, found)
-    fate = "stays active" if keep else "is then archived; --keep would leave it active for teammates"
+    fate = (
+        "stays active; --move would archive it" if keep else "is then archived; --keep would leave it active"
+    )
     console.say(f"\nTarget: {target}\nThe project's copy {fate}.", "bold")
     if not dry_run:
         if not yes:
