@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from support import MEMORY, briefed, cli, commit, edit, note, tree, write
+from support import MEMORY, briefed, cli, commit, edit, note, read, tree, write
 
 LESSON = "## 2031-01-01 Pin the base image\nBuilds broke when the latest tag moved.\n"
 
@@ -99,3 +99,29 @@ def test_the_card_is_quoted_only_where_it_has_news(installed, brain):
     (card,) = brain.glob("projects/*.yaml")
     edit(card, 'status: "active"', 'status: "paused"')
     assert "Card: status: paused" in briefed("Project")
+
+
+@pytest.mark.parametrize(
+    "typed, shown",
+    [
+        ("rules:\n  - Never: push to main\n  - Squash", "rules: Never: push to main; Squash"),
+        ("rules: {never: [push, merge], always: test}", "rules: never: (push, merge); always: test"),
+        ("rules:\n  Never: push\n  Never: merge", "rules: Never: push; Never: merge"),
+        ("Never: push\nNever: merge", "Never: push; merge"),
+        ("on: [no, 3.10, 010, 12:30, 2031-13-45]", "on: no, 3.10, 010, 12:30, 2031-13-45"),
+        ("é: ça  # a remark\nempty:\nnone: ~", "é: ça"),
+        ("é: Never post in #général", "é: Never post in #général"),
+        ("css: !important is banned", "css: !important is banned"),
+    ],
+)
+def test_the_identity_is_shown_as_typed(installed, brain, typed, shown):
+    write(brain / "identity.yaml", typed)
+    assert briefed("User preferences") == [shown]
+
+
+def test_a_card_is_shown_as_typed(installed, brain):
+    write(brain / "projects/own.yaml", f"path: {brain}\nname: 007\nstack: {{language: Go, avoid: cgo}}\n")
+    cli("scan", ".", "-y")
+    assert "| 007 | Go, avoid: cgo |" in read(brain / "projects-index.md")
+    edit(next(p for p in brain.glob("projects/*") if p.stem != "own"), 'notes: ""', "notes: [Never: deploy]")
+    assert "notes: Never: deploy" in cli("memory", "brief").out

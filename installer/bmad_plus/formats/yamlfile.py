@@ -1,5 +1,6 @@
 """Read small YAML documents within limits, and change their keys without touching the rest."""
 
+from collections.abc import Callable
 from typing import Any
 
 import yaml
@@ -12,19 +13,55 @@ from bmad_plus.base.text import json_text, one_line
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 50
 _ERROR_CHARACTERS = 200
+_HASH_IN_TEXT = regex(r" ?#\w")  # "post in #general", which YAML takes for a comment
 _COMMENT = regex(r"(?<=\s)#[^\r\n]*")
 
 
 def load(text: str, name: object) -> dict[str, Any]:
+    return _read(yaml.load, text, name, dict) or {}
+
+
+def as_typed(text: str, name: object) -> dict[str, str]:
+    """Each top-level value in the writer's words: `no` and `1.10` stay so, and no key is left out."""
+    root, lines = _read(yaml.compose, text, name, yaml.MappingNode), text.splitlines()
+    found: dict[str, list[str]] = {}
+    for key, node in root.value if root else ():
+        if (value := _typed(node, lines)) and not (node.tag.endswith(":null") and value == node.value):
+            found.setdefault(_typed(key, lines), []).append(value)
+    return {key: "; ".join(values) for key, values in found.items()}
+
+
+def _typed(node: yaml.Node, lines: list[str], is_inner: bool = False) -> str:
+    """A value as one text. Brackets show how far an inner list or mapping reaches."""
+    if isinstance(node, yaml.ScalarNode):
+        end = node.end_mark
+        rest = "" if node.style else "".join(lines[end.line : end.line + 1])[end.column :]
+        tag = f"{node.tag} " if node.tag.startswith("!") else ""
+        return f"{tag}{node.value}{rest if _HASH_IN_TEXT.match(rest) else ''}".strip()
+    if isinstance(node, yaml.MappingNode):
+        items = [
+            f"{_typed(key, lines, True)}: {_typed(value, lines, True)}".strip() for key, value in node.value
+        ]
+    else:
+        items = [_typed(item, lines, True) for item in node.value]
+    text = ("; " if any(" " in item for item in items) else ", ").join(filter(None, items))
+    return f"({text})" if is_inner and len(items) > 1 else text
+
+
+def _read(parse: Callable[[str, Any], Any], text: str, name: object, mapping: type) -> Any:
     try:
         _check_size(text, name)
-        value = yaml.load(text, _LOADER)
+        value = parse(text, _LOADER)
     except (yaml.YAMLError, ValueError) as error:
         problem = one_line(str(error))[:_ERROR_CHARACTERS]
         raise UnreadableError(f"{name} is not valid YAML: {problem}") from None
-    if not isinstance(value, dict | None):
+    if (
+        not isinstance(value, mapping)
+        and value is not None
+        and not str(getattr(value, "tag", "")).endswith(":null")
+    ):
         raise UnreadableError(f"{name} must hold YAML keys and values.")
-    return value or {}
+    return value
 
 
 def _check_size(text: str, name: object) -> None:

@@ -78,4 +78,7 @@ def read_card(file: Path) -> Card:
 def _parsed(file: Path, stored: bytes | None) -> Card:
     document = files.decode(stored or b"", file)
     values = yamlfile.plain(yamlfile.load(document.text, file))
+    for name in ("name", "stack", "status", "notes"):
+        if isinstance(values.get(name), int | float):  # YAML reads `no` and `007` so
+            values[name] = yamlfile.as_typed(document.text, file).get(name, values[name])
     return Card(file, stored, document._replace(source=document.text), values)

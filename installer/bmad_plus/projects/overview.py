@@ -11,6 +11,7 @@ from bmad_plus.projects import twins
 from bmad_plus.projects.project import CardStatus
 
 FILE_NAME = "projects-index.md"
+_PARTS_OF_A_STACK = ("language", "framework", "runtime")  # any other key may matter, as "avoid" does
 _COLUMNS = ("Project", "Stack", "Status", "BMAD+", "Last change", "Path")
 _NOTICE = "<!-- Made from the cards in projects/. Edit those, or write outside this block. {} -->\n\n"
 _NOTICE_START = "<!-- Made from the cards"
@@ -20,7 +21,10 @@ _SEAL_LENGTH = 8
 def stack_text(stack: object) -> str:
     """A card's stack in words; hand-written cards may hold a mapping or a list."""
     if isinstance(stack, dict):
-        stack = list(stack.values())
+        stack = [
+            item if name in _PARTS_OF_A_STACK else f"{name}: {stack_text(item)}"
+            for name, item in stack.items()
+        ]
     if isinstance(stack, list):
         return ", ".join(filter(None, map(stack_text, stack)))
     return "" if stack is None else str(stack)

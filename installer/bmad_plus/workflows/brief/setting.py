@@ -71,7 +71,6 @@ def _values(catalogue: Catalogue, purpose: str, brain: Brain, name: str) -> dict
 def _in_words(text: str, path: Path) -> dict[str, str]:
     from bmad_plus.formats import yamlfile
     from bmad_plus.notes import secrets
-    from bmad_plus.projects.overview import stack_text
 
-    told = {str(name): stack_text(value) for name, value in yamlfile.load(text, path).items()}
-    return {name: secrets.mask(value) for name, value in told.items() if value}
+    told = yamlfile.as_typed(text, path).items()  # a key may be what shows its value to be a secret
+    return {name: secrets.mask(f"{name}: {value}").removeprefix(f"{name}: ") for name, value in told}
