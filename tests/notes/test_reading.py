@@ -191,3 +191,49 @@ def test_list_filters_and_show_lists_candidates():
     assert counts == [2, 3, 1, 1, 0]
     assert all(entry["id"] in cli("memory", "show", "use", code=1).err for entry in entries())
     assert data("memory", "show", "redis")["entry"]["line"] == 4
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "## Status\n\nAccepted\n\n{}",
+        "## Status\n\n- {}\n- Accepted",
+        "Status: Accepted. {}",
+        "Status: Accepted\n{}",
+    ],
+)
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Superseded by: none",
+        "Superseded by:",
+        "**Superseded by:** —",
+        "Superseded by: _N/A_ (still current)",
+        "Superseded by [ADR-NNNN](link.md)",
+        "Superseded by: <the newer record>",
+        "Superseded by: <!-- ADR-1, if any -->",
+        "Superseded: no",
+        "Replaced by: not yet",
+        "Deprecated on: n/a",
+        "Remplacé par : aucun",
+        "Ersetzt durch: –",
+    ],
+)
+def test_an_unfilled_line_retires_nothing(form, line):
+    record = f"# Use queues\n\n{form.format(line)}\n\n## Decision\n\nQueues.\n"
+    assert reading(record, "adr/0007-use-queues.md") == [("Use queues", None, "active")]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "Accepted\n\nSuperseded by: ADR-9",
+        "Accepted\n\nSuperseded by: No more queues",
+        "Accepted\n\nRemplacé par\n[ADR-9](9.md)",
+        "Accepted\n\nSuperseded.",
+        "Superseded\n\nSuperseded by: TBD",
+    ],
+)
+def test_a_filled_line_retires_the_record(lines):
+    record = f"# Use queues\n\n## Status\n\n{lines}\n\n## Decision\n\nQueues.\n"
+    assert reading(record, "adr/0007-use-queues.md") == [("Use queues", None, "superseded")]

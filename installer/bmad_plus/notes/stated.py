@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import key, words
+from bmad_plus.base.text import words
 from bmad_plus.formats import tables
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.language.known import READ
@@ -158,9 +158,18 @@ def _value_below(label: str, found: re.Match[str]) -> Statement | None:
         position += len(line) + 1
     if not lines:
         return None
-    number = statuses.current_line(lines) if label in vocabulary.STATUS_LABELS else 0
+    number = 0
+    if label in vocabulary.STATUS_LABELS:
+        lines = [line if _is_filled(line, below) else "" for line, below in pairwise([*lines, ""])]
+        number = statuses.current_line(lines)
     value = statuses.unlisted(lines[number])
     return Statement(label, value, starts[number] + len(lines[number]) - len(value), is_heading)
+
+
+def _is_filled(line: str, below: str) -> bool:
+    """The successor's number or link may stand on the next line."""
+    goes_on = re.match(r"[\s>*+-]*(?:\[[^\]]{2}|[A-Z]{1,6}[- ]?\d)", below)
+    return not statuses.is_unfilled(statuses.unlisted(line) + (f" {below}" if goes_on else ""))
 
 
 def _in_tables(body: str) -> Iterator[Statement]:
@@ -185,17 +194,17 @@ def _in_tables(body: str) -> Iterator[Statement]:
 def _names_a_successor(body: str, found: list[Statement]) -> bool:
     """A "Superseded by" field that is filled in, or a line such as "> Replaced by [ADR-7](...)"."""
     for field in found:
-        if field.label in vocabulary.SUCCESSOR_LABELS and field.is_plain and names_something(field.value):
+        if field.label in vocabulary.SUCCESSOR_LABELS and field.is_plain and _is_successor(field.value):
             return True
     if not _SIGNS_OF_A_BANNER.occur_in(body):
         return False
-    return any(not statuses.is_partial(banner[0]) for banner in _banner().finditer(body))
+    banners = (banner[0] for banner in _banner().finditer(body))
+    return any(not statuses.is_partial(banner) and not statuses.is_unfilled(banner) for banner in banners)
 
 
-def names_something(value: str) -> bool:
-    name = key(value[:_DATE_WITHIN])
-    is_empty = not name or name in vocabulary.NOTHING or name in ("null", "false")
-    return not is_empty and not statuses.is_partial(value)
+def _is_successor(value: str) -> bool:
+    """A status below an empty "Superseded by:" is none."""
+    return statuses.names_something(value) and not statuses.is_partial(value) and not statuses.is_bare(value)
 
 
 @cache

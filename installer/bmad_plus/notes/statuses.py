@@ -25,6 +25,8 @@ FORMERLY = "; was: "  # the tool keeps a user's own wording behind this
 _TAG = r"[(\[]([^()\[\]]{4,60})[)\]]"
 _STRUCK = regex(r"~~[^~]*+~~|<(del|s|strike)>[^<]*+</\1>")
 _ARROW = regex(r"→|⇒|➜|-+>|=>")
+_PLACEHOLDER = regex(r"\b(?:[xX]{3,}|N{3,}|YYYY)\b|^[\s*_`]*+(?:<[^<>:/\d]*+>|\{[^\d]*\})[\s*_`.]*+$")
+_COMMENT = regex(r"<!--.*?-->")
 _CLAUSE_END = regex(r"[;,.(:–—|]| - ")
 
 
@@ -43,6 +45,28 @@ def is_partial(text: str) -> bool:
     return any(f" {phrase} " in padded for phrase in _PARTLY)
 
 
+def names_something(value: str) -> bool:
+    """Whether a field is filled in. "None (still current)", a dash and "ADR-NNNN" are not."""
+    value = _COMMENT.sub("", value[:_LONGEST_VALUE])
+    first = next((clause for clause in _CLAUSE_END.split(value) if words(clause)), "")
+    is_nothing = not {key(value), key(first)}.isdisjoint({"", "null", "false", *vocabulary.NOTHING})
+    return not is_nothing and not _PLACEHOLDER.search(first)
+
+
+def is_unfilled(text: str) -> bool:
+    """A template's line that retires nothing, such as "Superseded by: none" or "Deprecated: no"."""
+    parts = list(re.finditer(r"[^\W_]+", text[:_LONGEST_VALUE]))
+    for count in range(min(len(parts), 3), 0, -1):
+        *before, last = (key(part[0]) for part in parts[:count])
+        rest = text[parts[count - 1].end() :]
+        has_by = last in _AFTER_A_TAGS_STATUS or last in _BEFORE_A_DATE
+        if _STATUSES.get(" ".join(before if has_by else [*before, last])) in RETIRED:
+            return bool(has_by or re.match(r"[*_\s]*[:：?]", rest)) and not names_something(
+                rest.lstrip("*_:： ")
+            )
+    return False
+
+
 def of_field(value: str) -> str | None:
     """A known status, or a single word of the user's own, such as "done" in "done; rollout pending"."""
     if status := _STATUSES.get(value.lower()):
@@ -55,8 +79,9 @@ def of_field(value: str) -> str | None:
 
 
 def _standing(value: str) -> str:
-    """Without what is struck out, and without a date that opens it."""
+    """Without comments and what is struck out, and without a date that opens it."""
     value = _STRUCK.sub("", value) if "~~" in value or "</" in value else value
+    value = _COMMENT.sub("", value) if "<!--" in value else value
     day = dates.leading(value)
     return value[day.end if day else 0 :].lstrip(" \t:,.-–—|)]*_")
 
@@ -85,7 +110,9 @@ def _undated(text: str) -> str:
 
 def _ending_in(value: str) -> str | None:
     """A later clause that retires the whole entry, as in "Accepted. Superseded by ADR-7"."""
-    clauses = [words(_undated(clause)) for clause in _CLAUSE_END.split(value)]
+    starts = [0, *(end.end() for end in _CLAUSE_END.finditer(value))]
+    filled = zip(starts, _CLAUSE_END.split(value), strict=True)
+    clauses = [words(_undated(clause)) for start, clause in filled if not is_unfilled(value[start:])]
     tags = [of_tag(" ".join(word for word in clause if word not in _LATER)) for clause in clauses]
     if len(set(filter(None, tags))) >= _CHOICES_OF_A_TEMPLATE or is_partial(value):
         return None
