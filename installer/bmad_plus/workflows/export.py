@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files, git, links
+from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.decoding import marked_encoding
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.patterns import regex
@@ -26,6 +27,7 @@ _PART = regex(r"""(?msx)
     ^\#\#\ (?P<level>Brain|Project\ memory)$
     | ^\#\#\#\ (?P<name>[^\n]+) \n\n (?P<fence>`{3,}) (?P<language>\w+) \n (?P<text>.*?) ^(?P=fence)$
 """)
+_NAME = "bmad-brain-export-{}.md"
 _START_BYTES = 64
 _SEAL = "<!-- bmad-plus export {} -->\n"
 
@@ -80,8 +82,28 @@ def place(workspace: Workspace, brain: Brain | None, output: Path | None) -> Pat
 
 
 def write(workspace: Workspace, path: Path, export: Export) -> None:
+    """Git is told to ignore the file first, so that a crash leaves nothing for it to pick up."""
+    real, root = files.real(path), files.real(workspace.root)
+    if real.parent == root and real.match(_NAME.format("*")):
+        _hide_from_git(real, _NAME.format("*"))
+    elif (top := git.top_level(root)) and top == git.top_level(real.parent):
+        _hide_from_git(real, "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", real.relative_to(top).as_posix()))
     files.write(path, export.text.encode())
     warn_if_git_would_add(workspace, path)
+
+
+def _hide_from_git(path: Path, pattern: str) -> None:
+    """Use the clone's own list, which changes no shared file. Where that is not enough, use .gitignore."""
+    top = git.top_level(path.parent)
+    own = top and git.run(top, "rev-parse", "--git-path", "info/exclude")
+    lists = [top / own.removesuffix("\n")] if top and own else []
+    lists.append((top if top and pattern.startswith("/") else path.parent) / ".gitignore")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for ignored in lists:
+        if top and (git.tracks(path) or not git.would_add(path)):
+            return
+        if not links.is_link(ignored) and (files.read_text(ignored) or "").splitlines()[-1:] != [pattern]:
+            files.append_line(ignored, f"*{TEMPORARY}\n{pattern}")
 
 
 def warn_if_git_would_add(workspace: Workspace, path: Path) -> None:
@@ -119,8 +141,9 @@ def _is_replaceable(path: Path) -> bool:
 
 def _free_name(workspace: Workspace) -> Path:
     suffixes = ("" if number == 1 else f"-{number}" for number in count(1))
-    paths = (workspace.root / f"bmad-brain-export-{workspace.today}{suffix}.md" for suffix in suffixes)
-    return next(path for path in paths if not links.is_link(path) and _is_replaceable(path))
+    paths = (workspace.root / _NAME.format(f"{workspace.today}{suffix}") for suffix in suffixes)
+    free = (path for path in paths if not links.is_link(path) and _is_replaceable(path))
+    return next(path for path in free if not (path.exists() and git.tracks(path)))
 
 
 def _brain_data(workspace: Workspace, brain: Path) -> dict[tuple[Level, str], str]:

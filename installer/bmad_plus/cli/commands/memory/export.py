@@ -18,7 +18,7 @@ from bmad_plus.memory import Memory
     help="`-` prints it. Default: bmad-brain-export-DATE.md.",
 )
 def export(console: Console, output: str | None) -> None:
-    """Write the brain and the project's notes as one Markdown file."""
+    """Write the brain and the project's notes as one Markdown file, which git is told to ignore."""
     workspace = console.project()
     if output == "-":
         text, count = Memory(workspace).export()
