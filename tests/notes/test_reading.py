@@ -213,6 +213,8 @@ def test_list_filters_and_show_lists_candidates():
         "Superseded by: <the newer record>",
         "Superseded by: <!-- ADR-1, if any -->",
         "Superseded: no",
+        "Superseded by (if any): none currently",
+        "Superseded by: ADR-____",
         "Replaced by: not yet",
         "Deprecated on: n/a",
         "Remplacé par : aucun",
@@ -231,6 +233,8 @@ def test_an_unfilled_line_retires_nothing(form, line):
         "Accepted\n\nSuperseded by: No more queues",
         "Accepted\n\nRemplacé par\n[ADR-9](9.md)",
         "Accepted\n\nSuperseded.",
+        "Superseded by TBD",
+        "Superseded by:\nthe new design",
         "Superseded\n\nSuperseded by: TBD",
     ],
 )

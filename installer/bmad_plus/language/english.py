@@ -48,7 +48,7 @@ ENGLISH = WordLists(
     before_a_date="on",
     later="now, later, then, but, since, currently",
     nothing="""none, none yet, none so far, nothing, nothing yet, n a, na, tbd, no, nil, not yet,
-        not applicable, not superseded""",
+        not applicable, not superseded, not yet superseded, none as of, todo""",
     supersedes="supersedes, supercedes",
     replaces="replaces",
     this="this",

@@ -160,7 +160,10 @@ def _value_below(label: str, found: re.Match[str]) -> Statement | None:
         return None
     number = 0
     if label in vocabulary.STATUS_LABELS:
-        lines = [line if _is_filled(line, below) else "" for line, below in pairwise([*lines, ""])]
+        filled = [line if _is_filled(line, below) else "" for line, below in pairwise([*lines, ""])]
+        # Alone, "Rejected: not applicable" is the status.
+        if any(statuses.known_in_field(statuses.unlisted(line)) for line in filled) or _is_only_a_slot(lines):
+            lines = filled
         number = statuses.current_line(lines)
     value = statuses.unlisted(lines[number])
     return Statement(label, value, starts[number] + len(lines[number]) - len(value), is_heading)
@@ -170,6 +173,10 @@ def _is_filled(line: str, below: str) -> bool:
     """The successor's number or link may stand on the next line."""
     goes_on = re.match(r"[\s>*+-]*(?:\[[^\]]{2}|[A-Z]{1,6}[- ]?\d)", below)
     return not statuses.is_unfilled(statuses.unlisted(line) + (f" {below}" if goes_on else ""))
+
+
+def _is_only_a_slot(lines: list[str]) -> bool:
+    return len(lines) == 1 and vocabulary.label(lines[0].partition(":")[0]) in vocabulary.SUCCESSOR_LABELS
 
 
 def _in_tables(body: str) -> Iterator[Statement]:

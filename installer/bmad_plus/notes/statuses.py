@@ -25,7 +25,9 @@ FORMERLY = "; was: "  # the tool keeps a user's own wording behind this
 _TAG = r"[(\[]([^()\[\]]{4,60})[)\]]"
 _STRUCK = regex(r"~~[^~]*+~~|<(del|s|strike)>[^<]*+</\1>")
 _ARROW = regex(r"→|⇒|➜|-+>|=>")
-_PLACEHOLDER = regex(r"\b(?:[xX]{3,}|N{3,}|YYYY)\b|^[\s*_`]*+(?:<[^<>:/\d]*+>|\{[^\d]*\})[\s*_`.]*+$")
+_PLACEHOLDER = regex(
+    r"\b(?:[xX]{3,}|N{3,}|YYYY)\b|-[_?]{2}|^[\s*_`]*+(?:<[^<>:/\d]*+>|\{[^\d]*\})[\s*_`.]*+$"
+)
 _COMMENT = regex(r"<!--.*?-->")
 _CLAUSE_END = regex(r"[;,.(:–—|]| - ")
 
@@ -49,7 +51,8 @@ def names_something(value: str) -> bool:
     """Whether a field is filled in. "None (still current)", a dash and "ADR-NNNN" are not."""
     value = _COMMENT.sub("", value[:_LONGEST_VALUE])
     first = next((clause for clause in _CLAUSE_END.split(value) if words(clause)), "")
-    is_nothing = not {key(value), key(first)}.isdisjoint({"", "null", "false", *vocabulary.NOTHING})
+    said = " ".join(word for word in words(_undated(first)) if word not in _LATER) or key(first)
+    is_nothing = not {key(value), said}.isdisjoint({"", "null", "false", *vocabulary.NOTHING})
     return not is_nothing and not _PLACEHOLDER.search(first)
 
 
@@ -58,7 +61,7 @@ def is_unfilled(text: str) -> bool:
     parts = list(re.finditer(r"[^\W_]+", text[:_LONGEST_VALUE]))
     for count in range(min(len(parts), 3), 0, -1):
         *before, last = (key(part[0]) for part in parts[:count])
-        rest = text[parts[count - 1].end() :]
+        rest = re.sub(r"^ \([^()\d]*\)(?=[*_ ]*:)", "", text[parts[count - 1].end() :])  # "(if any):"
         has_by = last in _AFTER_A_TAGS_STATUS or last in _BEFORE_A_DATE
         if _STATUSES.get(" ".join(before if has_by else [*before, last])) in RETIRED:
             return bool(has_by or re.match(r"[*_\s]*[:：?]", rest)) and not names_something(
