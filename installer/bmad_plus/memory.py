@@ -178,7 +178,15 @@ class Memory:
         with self._open() if filters.level == Level.PROJECT else self._open(Part.BRAIN) as catalogue:
             return catalogue.steadily(lambda: _with_paths(catalogue, catalogue.entries(filters)))
 
-    def patterns(self) -> list[Entry]:
+    def patterns_to_score(self) -> list[Entry]:
+        """The project's patterns, once any score that a crash left behind has followed its new title."""
+        from bmad_plus.workflows import attempts
+
+        if attempts.load(self.workspace, "edit"):
+            from bmad_plus.workflows.edit import entries
+
+            with self.workspace.locked(), self._open() as catalogue:
+                entries.finish_retitling(catalogue)
         return self.entries(Filters(NoteType.PATTERN, level=Level.PROJECT, with_archived=True))
 
     def show(self, wanted: str) -> Entry:

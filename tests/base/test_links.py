@@ -80,6 +80,35 @@ def test_the_users_own_link_keeps_working(private, memory):
     assert len(recalled("salary")) == 1
 
 
+@pytest.mark.parametrize("has_git", [False, True])
+@pytest.mark.parametrize(
+    "dated, nanoseconds", [(f"{MEMORY}/lessons", 0), (f"{MEMORY}/lessons", 5), (MEMORY, 0)]
+)
+def test_a_link_out_of_an_archive_needs_approval(private, has_git, dated, nanoseconds):
+    """As `tar` leaves it, as a copy that keeps times does, and as `unzip` does."""
+    note("config.yaml", "layout: file-per-note\n")
+    os.symlink(private / "memory", f"{MEMORY}/lessons")
+    assert len(entries()) == 1
+    os.utime(dated, ns=(0, 1_700_000_000 * 10**9 + nanoseconds), follow_symlinks=False)
+    if has_git:
+        git("init")
+    before = tree(private)
+    assert entries() == []
+    assert "--allow-link" in cli("memory", "add", "lesson", "New", code=1).err
+    assert tree(private) == before
+    links.allow(Path(MEMORY, "lessons"))
+    assert len(entries()) == 1
+
+
+@pytest.mark.parametrize("link", [".agents", ".bmad", ".claude"])
+def test_an_install_writes_through_no_link_out_of_an_archive(private, link):
+    os.symlink(private, link)
+    os.utime(link, (0, 1_700_000_000), follow_symlinks=False)
+    before = tree(private)
+    assert "--allow-link" in "".join(cli("install", "--tools", "claude-code", code=None)[1:])
+    assert tree(private) == before
+
+
 def test_a_tracked_link_inside_the_project_keeps_working():
     write("docs/notes/lessons.md", DIARY)
     track(f"{MEMORY}/extra", "docs/notes")

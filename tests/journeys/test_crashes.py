@@ -4,7 +4,9 @@ import errno
 import json
 import os
 import re
+import shlex
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
@@ -33,6 +35,9 @@ from upstream import TIDY, add, release, repository, url
 
 MANIFEST = ".bmad/manifest.json"
 LESSONS = "# Lessons\n\n## First\nOne.\n\n## Second\nTwo.\n"
+# Times, inode numbers, random ids, and the last digits of a score, which decays by the second.
+VARYING = rb'T\d\d:\d\d:\d\d[.\d]*Z|folder-\d+|"(id|nonce|durationMs)": ?("\w+"|\d+)|(?<=\.\d\d)\d+'
+CITING = "shop/.agents/memory/citing.md"  # written twice: it cites both titles while one is changed
 
 
 def kill():
@@ -44,63 +49,205 @@ def full_disk():
 
 
 def everything():
-    """The project and the home folder, without clock times."""
-    found = tree("..", without=["shop/.bmad/local", "next", "cache", "saved", "home/.bmad-plus/lock"])
-    return {n: re.sub(rb"T\d\d:\d\d:\d\dZ", b"", c) if isinstance(c, bytes) else c for n, c in found.items()}
+    """Each file of the project and the home folder, with its mode and without clock times."""
+    skipped = ["shop/.bmad/local", "shop/.git", "origin", "next", "cache", "saved", "home/.bmad-plus/lock"]
+    return {
+        name: (re.sub(VARYING, b"", content), os.stat(f"../{name}").st_mode)
+        if isinstance(content, bytes)
+        else content
+        for name, content in tree("..", without=skipped).items()
+    }
 
 
-def each_fault(fault, *command, renames=False, **how):
-    """For every N: fail at the Nth change, check that nothing is torn, and let the caller look on."""
+def each_fault(fault, *command, renames=False, repeats=False, **how):
+    """For every N: fail at the Nth change, check that nothing is torn, and let the caller look on.
+
+    The first state is that of a kill after the last write, unless the command `repeats` by design.
+    """
     for name in ("shop", "home"):
         shutil.copytree(f"../{name}", f"../saved/{name}", symlinks=True)
     before = everything()
     cli(*command, **how)
     after = everything()
+    assert after != before
+    if fault is kill and not repeats:
+        yield after
     for number in count(1):
         for name in ("shop", "home"):
             for child in Path("..", name).iterdir():
                 shutil.rmtree(child) if child.is_dir() else child.unlink()
-            shutil.copytree(f"../saved/{name}", f"../{name}", symlinks=True, dirs_exist_ok=True)
+            shutil.copytree(
+                f"../saved/{name}", f"../{name}", symlinks=True, dirs_exist_ok=True, copy_function=shutil.copy
+            )
         if not with_fault(number, fault, *command, **how):
             assert number > 1
             return
         now = everything()
         for name in before.keys() | after.keys():
             waits_for_its_name = renames and name not in after and now.get(name) in after.values()
-            assert waits_for_its_name or now.get(name) in (before.get(name), after.get(name))
+            assert (
+                waits_for_its_name or name == CITING or now.get(name) in (before.get(name), after.get(name))
+            )
         yield after
+
+
+def with_notes():
+    note("lessons.md", LESSONS + "\n## [ARCHIVED] Old\nText.\n")
+    note("decisions.md", "# Decisions\n\n## Queue\nOne queue.\n").chmod(0o640)
+    note("context.md", "## Current Focus\nOld focus\n")
+    write("docs/adr/tabs.md", "# Decisions\n\n## Tabs\nTabs.\n\n## Ports\nPorts.\n")
+    write("docs/adr/lessons.md", "# Lessons\n\n## Ovens\nThey cool slowly.\n")
+
+
+def with_a_file_per_note():
+    with_notes()
+    note("config.yaml", "layout: file-per-note\n")
+
+
+def with_a_source():
+    with_notes()
+    cli("memory", "sources", "add", "docs/adr")
+
+
+def with_a_score():
+    note("patterns.md", "# Patterns\n")
+    cli("memory", "add", "pattern", "Outbox table")
+    for _ in range(2):
+        cli("memory", "reinforce", "--pattern", "Outbox table", "--ci", "pass")
+
+
+def with_a_cited_score():
+    with_a_score()
+    cli("memory", "add", "decision", "Direct calls", "--supersedes", "Outbox table")
+    os.rename(f"{MEMORY}/decisions.md", f"../{CITING}")
+
+
+def with_proposals():
+    for name in ("lessons.md", "lessons-2.md", "lessons-3.md"):
+        note(name, "# Lessons\n\n## Pin the base image\nBuilds broke when the tag moved to a new release.\n")
+    note("decisions.md", "# Decisions\n\n## Queue\n- **Status**: superseded\n")
+    return [",".join(proposal["id"] for proposal in data("memory", "consolidate")["proposals"])]
+
+
+def with_an_installation():
+    cli("install", "--tools", "claude-code")
+    with_notes()
+
+
+def with_a_second_brain():
+    with_an_installation()
+    write("../home/vault/INDEX.md", "# Vault\n")
+
+
+def with_a_project_to_find():
+    with_an_installation()
+    write("../home/dev/blog/package.json", "{}")
+
+
+def with_three_versions():
+    write("base.md", LESSONS)
+    write("ours.md", LESSONS.replace("One.", "Uno."))
+    write("theirs.md", LESSONS.replace("Two.", "Dos."))
+
+
+def with_a_plan():
+    note("lessons.md", LESSONS)
+    check = {"id": "unit", "command": sys.executable, "args": ["-S", "check.py"], "timeoutMs": 30000}
+    task = {"id": "fix", "objective": "Fix", "scope": ["src"], "artifacts": ["src/a.py"], "checks": [check]}
+    write("plan.json", json.dumps({"id": "run", "tasks": [task | {"resources": ["check.py"]}]}))
+    memory = {"file": f"{MEMORY}/lessons.md", "heading": "First"}
+    seen = {"runId": "run", "taskId": "fix", "memory": memory, "scope": ["src"], "interpretation": "Applied."}
+    write("seen.json", json.dumps(seen))
+    write("check.py")
+    write("src/a.py")
+
+
+def with_a_run():
+    with_a_plan()
+    cli("nexus", "create", "--plan", "plan.json")
+
+
+def with_a_verified_task():
+    with_a_run()
+    cli("nexus", "verify", "run", "fix")
+
+
+def with_an_accepted_task():
+    with_a_verified_task()
+    cli("nexus", "accept", "run", "fix")
+
+
+# Each run of these is an event of its own, so a second one after the last write counts again.
+REPEATING = ("memory write", "memory reinforce", "nexus verify", "undo")
+WRITERS = {
+    "brain link ../home/vault": with_a_second_brain,
+    "scan ../home/dev -y": with_a_project_to_find,
+    "pack new team-rules": with_notes,
+    "memory add lesson Third": with_notes,
+    "memory add decision Topics --supersedes First": with_notes,
+    "memory add lesson Third --supersedes First": with_a_file_per_note,
+    "memory archive First": with_notes,
+    "memory restore Old": with_notes,
+    "memory confirm First Queue": with_notes,
+    "memory edit First --title Renamed --body Other": with_notes,
+    "memory edit 'Outbox table' --title 'Outbox queue'": with_a_cited_score,
+    "memory handoff topic --focus New": with_notes,
+    "memory handoff topic --next Refunds": with_a_file_per_note,
+    "memory consolidate --apply": with_proposals,
+    "memory promote First -y": with_an_installation,
+    "memory sources add docs/adr": with_notes,
+    "memory sources remove docs/adr": with_a_source,
+    "memory import docs/adr -y": with_notes,
+    "memory export": with_notes,
+    "memory browse -o page.html": with_notes,
+    "memory merge base.md ours.md theirs.md": with_three_versions,
+    "memory write --agent dev": with_notes,
+    "memory reinforce --pattern 'Outbox table' --ci pass": with_a_score,
+    "memory observe --input seen.json": with_an_accepted_task,
+    "nexus create --plan plan.json": with_a_plan,
+    "nexus verify run fix": with_a_run,
+    "nexus accept run fix": with_a_verified_task,
+}
+
+
+def check_reruns(fault, *command, **how):
+    """After the last write, a rerun may say that there is nothing to do. It changes nothing."""
+    for clean in each_fault(fault, *command, repeats=" ".join(command).startswith(REPEATING), **how):
+        cli(*command, code=None if everything() == clean else 0, stdin=how.get("stdin", ""))
+        assert everything() == clean
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_failed_command_is_finished_by_a_rerun(command, fault):
+    check_reruns(fault, *shlex.split(command), *(WRITERS[command]() or []))
 
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
 def test_a_failed_install_is_finished_by_a_rerun(fault):
     note("lessons.md", LESSONS)
-    write("AGENTS.md", "# Ours\n")
-    command = ("install", "--tools", "claude-code", "--hooks")
-    for clean in each_fault(fault, *command):
-        cli(*command)
-        assert everything() == clean
+    write("AGENTS.md", "# Ours\n").chmod(0o640)
+    check_reruns(fault, "install", "--tools", "claude-code", "--hooks")
 
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
-@pytest.mark.parametrize("command", [("update",), ("uninstall", "-y"), ("undo",)])
+@pytest.mark.parametrize("command", ["update", "uninstall -y", "undo", "resolve --theirs"])
 def test_a_failed_change_is_finished_by_a_rerun(installed, next_pack, fault, command):
     edit(f"{PACK}/zecher-agent.md", "## 1. Scan", "## 1. My scan")
     pack = next_pack()
     edit(pack / "skill/zecher-agent.md", "## 7. Promote", "## 7. Share")
     edit(pack / "instructions.md", "not orders", "never orders")
     os.remove(pack / "skill/memory-orchestrator.md")
-    for clean in each_fault(fault, *command):
-        cli(*command)
-        assert everything() == clean
+    if command.startswith("resolve"):
+        edit(pack / "skill/zecher-agent.md", "## 1. Scan", "## 1. Their scan")
+        cli("update", code=1)
+    check_reruns(fault, *command.split())
 
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
 def test_a_failed_pack_add_is_finished_by_a_rerun(fault):
     repository()
-    command = ("pack", "add", url(), "--tools", "claude-code", "-y")
-    for clean in each_fault(fault, *command):
-        cli(*command)
-        assert everything() == clean
+    check_reruns(fault, "pack", "add", url(), "--tools", "claude-code", "-y")
 
 
 @pytest.mark.parametrize("command", [("update", "-y"), ("remove", "tidy")])
@@ -110,37 +257,19 @@ def test_a_killed_change_of_a_pack_is_finished_by_a_rerun(command):
     edit(f"{TIDY}/guide.md", "Rule 1 ", "My rule ")
     edit(source / "SKILL.md", "name: tidy", "name: neat")
     (source / "guide.md").rename(source / "manual.md")
+    (source / "logo.png").chmod(0o755)
     release()
     for clean in each_fault(kill, "pack", *command):
         assert any(b"My rule" in content for content in tree(".agents").values())
-        cli("pack", *command)
+        cli("pack", *command, code=None if everything() == clean else 0)
         assert everything() == clean
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        ("add", "lesson", "Third"),
-        ("archive", "First"),
-        ("edit", "First", "--title", "Renamed", "--field", "Impact=None"),
-        ("promote", "First", "-y"),
-        ("handoff", "topic", "--focus", "New focus"),
-    ],
-)
-def test_a_kill_during_an_edit_loses_nothing(installed, command):
-    note("lessons.md", LESSONS)
-    note("context.md", "## Current Focus\nOld focus\n")
-    for _ in each_fault(kill, "memory", *command):
-        kept = b"".join(tree(MEMORY).values())
-        assert all(text in kept for text in (b"One.", b"Two.", b"Old focus"))
-
-
-@pytest.mark.parametrize("fault", [kill, full_disk])
-def test_a_failed_restore_is_finished_by_a_rerun(fault):
-    note("lessons.md", LESSONS.replace("First", "[ARCHIVED] First"))
-    for clean in each_fault(fault, "memory", "restore", "First"):
-        cli("memory", "restore", "First")
-        assert everything() == clean
+def test_a_score_follows_a_killed_retitling_without_a_rerun():
+    with_a_score()
+    for _ in each_fault(kill, "memory", "edit", "Outbox", "--title", "Outbox queue"):
+        title = entries()[0]["ref"]
+        assert data("memory", "reinforce", "--pattern", title, "--ci", "pass")["next"]["updates"] == 3
 
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
@@ -176,10 +305,7 @@ def test_a_failed_redaction_is_finished_by_a_rerun(installed, fault):
     note("lessons.md", LESSONS.replace("One.", "One plum-walrus."))
     for command in (["promote", "First", "--keep", "-y"], ["handoff", "try plum-walrus"], ["export"]):
         cli("memory", *command)
-    command = ("memory", "redact", "-", "-y")
-    for clean in each_fault(fault, *command, stdin="plum-walrus", renames=True):
-        cli(*command, stdin="plum-walrus")
-        assert everything() == clean
+    check_reruns(fault, "memory", "redact", "-", "-y", stdin="plum-walrus", renames=True)
 
 
 def test_redacting_among_other_writers_loses_nothing(installed):
@@ -192,14 +318,12 @@ def test_redacting_among_other_writers_loses_nothing(installed):
     assert "One REDACTED." in read(f"{MEMORY}/lessons.md")
 
 
-@pytest.mark.parametrize("fault", [kill, full_disk])
-def test_a_failed_handoff_is_not_doubled_by_a_retry(fault):
-    note("context.md", "## Current Focus\nOld focus\n")
-    command = ("memory", "handoff", "topic", "--focus", "New focus")
-    for clean in each_fault(fault, *command):
-        if "New focus" not in read(f"{MEMORY}/context.md"):
-            cli(*command)
-        assert everything() == clean
+def test_the_same_report_is_a_new_handoff_after_other_work(memory, wait):
+    for other_work in (commit, commit, lambda: wait(1), lambda: cli("memory", "handoff", "other")):
+        other_work()
+        known = tree(MEMORY)
+        assert data("memory", "handoff", "topic") == data("memory", "handoff", "topic")
+        assert len(tree(MEMORY).keys() - known.keys() - {"context.md"}) == 1
 
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
@@ -212,16 +336,6 @@ def test_a_failed_closing_is_finished_by_a_rerun(layout, fault):
         cli(*command)
         assert briefed("Next steps") == ["Exports", "Invoices"]
         assert briefed("Open questions") == []
-
-
-@pytest.mark.parametrize("fault", [kill, full_disk])
-def test_a_failed_add_of_a_file_is_finished_by_a_rerun(fault):
-    note("config.yaml", "layout: file-per-note\n")
-    cli("memory", "add", "lesson", "First")
-    command = ("memory", "add", "lesson", "Second", "--supersedes", "First")
-    for clean in each_fault(fault, *command):
-        cli(*command)
-        assert everything() == clean
 
 
 def test_a_retry_finishes_a_killed_supersession():

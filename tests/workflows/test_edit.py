@@ -79,9 +79,19 @@ def decisions():
 @pytest.mark.parametrize("encoding, newline", [("utf-8", "\n"), ("utf-16", "\r\n"), ("cp1252", "\r\n")])
 def test_only_what_is_named_changes(flags, old, new, encoding, newline):
     path = note("decisions.md", DECISIONS.replace("\n", newline).encode(encoding))
+    if encoding == "cp1252" and not "".join(flags).isascii():  # that encoding is only a guess
+        assert "UTF-8" in cli("memory", "edit", "the mail", *flags, code=1).err
+        return
     assert edit("the mail", *flags)["edited"] is True
     assert path.read_bytes() == DECISIONS.replace(old, new).replace("\n", newline).encode(encoding)
     assert edit("the mail", *flags)["edited"] is False
+
+
+@pytest.mark.parametrize("body", ["Restart\nBack up\nMigrate\nBack up", "Back up\nMigrate\nRestart"])
+def test_the_earlier_order_of_lines_is_kept(memory, body):
+    steps = "Back up\nMigrate\nRestart\nBack up"
+    cli("memory", "add", "lesson", "Deploy", "--body", steps)
+    assert steps in read(edit("Deploy", "--body", body)["earlierText"])
 
 
 def test_marks_can_be_taken_off_again(decisions):

@@ -3,7 +3,7 @@
 import codecs
 from typing import NamedTuple
 
-from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.errors import EncodingError, UnreadableError
 from bmad_plus.base.patterns import regex
 
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -14,6 +14,8 @@ _WINDOWS_1252 = {
     _ESCAPE_BASE + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)
 }
 _MOST_NULS_IN_TEXT = 0.1
+# In encodings such as Shift-JIS, any ASCII character from "@" on can be the second half of another.
+_WORD = regex("[^\0-?]+")
 
 
 class Document(NamedTuple):
@@ -38,12 +40,16 @@ class Document(NamedTuple):
         return "\r\n" if self.source.count("\r\n") * 2 > self.source.count("\n") else "\n"
 
     def encode(self, source: str) -> bytes:
+        """The bytes of a new version. Where the encoding is a guess, only ASCII may be new in it."""
         try:
+            if self.has_stray_bytes:
+                for word in sorted(set(_WORD.findall(source)) - set(_WORD.findall(self.source))):
+                    word.encode("ascii")
             return self.bom + source.encode(self.encoding, "surrogateescape")
         except UnicodeEncodeError as error:
-            raise BmadError(
-                f"The file's encoding ({self.encoding}) cannot hold {source[error.start]!r}. "
-                "Save the file as UTF-8, then try again."
+            raise EncodingError(
+                f"The file is not valid UTF-8, so {error.object[error.start]!r} cannot be written into it "
+                "safely. Save the file as UTF-8, then try again."
             ) from None
 
 

@@ -16,11 +16,15 @@ class UnreadableError(BmadError):
 
 
 class UntrustedLinkError(UnreadableError):
-    """A path passes through a link that came with the repository and leaves the project."""
+    """A path passes through a link that came with the repository or an archive, and leaves the project."""
 
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(f"{cause} {remedy}")
         self.cause, self.remedy = cause, remedy
+
+
+class EncodingError(BmadError):
+    """The new text cannot be written in the file's encoding, or that encoding is not known."""
 
 
 class ChangedMeanwhileError(BmadError):

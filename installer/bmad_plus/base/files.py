@@ -9,7 +9,7 @@ from typing import TypeVar
 from bmad_plus.base import links, locks, sharing
 from bmad_plus.base.atomic import Rewrite, check_writable, write, write_many_over, write_over
 from bmad_plus.base.decoding import Document, decode, marked_encoding
-from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, UnreadableError
+from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, EncodingError, UnreadableError
 from bmad_plus.base.reading import (
     INPUT_LIMIT,
     KIB,
@@ -136,8 +136,8 @@ def _edit_once(path: Path, change: Callable[[Document], str], initial: str) -> N
     source = change(document)
     try:
         after = document.encode(source)
-    except BmadError as error:
-        raise BmadError(f"{path}: {error}") from None
+    except EncodingError as error:
+        raise EncodingError(f"{path}: {error}") from None
     if len(after) > NOTE_LIMIT:
         raise BmadError(f"{path} would pass the limit of {describe_size(NOTE_LIMIT)}. Split it.")
     if after != before:

@@ -8,11 +8,13 @@ from pathlib import Path, PurePath
 from bmad_plus.base import git, programs
 from bmad_plus.base.errors import BmadError, UntrustedLinkError
 from bmad_plus.base.hashing import sha256
-from bmad_plus.base.places import is_project, user_folder
+from bmad_plus.base.places import home_folder, is_project, user_folder
 from bmad_plus.base.text import inline
 
 _MOST_HOPS = 40  # the system gives up on a loop at about this many too
 _LONGEST_TARGET = 1024
+_SECOND = 10**9
+_FAT_TICK = 10**7  # FAT has whole seconds for every file, and hundredths for its creation
 _LINK_MODE = "120000"
 HAS_JUNCTIONS = sys.platform == "win32"
 _JUNCTION_TAG = 0xA0000003
@@ -42,7 +44,7 @@ def target_of(link: Path | str) -> str:
 
 
 def check(path: Path | str) -> None:
-    """Refuse a path that passes through a tracked link out of its project, unless the user allowed it."""
+    """Refuse a path that passes out of its project through a link that the user neither made nor allowed."""
     followed(path)
 
 
@@ -53,10 +55,10 @@ def followed(path: Path | str) -> str:
         return real
     for link in _links_on(Path(path)):
         project = _project_of(link)
-        if project and _leaves(link, project) and not is_allowed(link) and git.tracks(link):
+        if project and _leaves(link, project) and not is_allowed(link) and _has_arrived(link, project):
             raise UntrustedLinkError(
-                f"{inline(str(link))} is a link that came with the repository and leaves the project, "
-                f"for {inline(os.path.realpath(link))}.",
+                f"{inline(str(link))} is a link that came with the repository or an archive, "
+                f"and leaves the project, for {inline(os.path.realpath(link))}.",
                 "If you trust it, allow it on this machine with "
                 f"`bmad-plus install --allow-link {_quoted(link.relative_to(project))}`.",
             )
@@ -116,11 +118,35 @@ def _links_on(path: Path) -> Iterator[Path]:
 
 
 def _project_of(link: Path) -> Path | None:
-    """None outside a repository, where every link is the user's own."""
+    """The nearest project or repository. Before an installation, the holder of a folder such as `.claude`."""
     top = git.top_level(link.parent)
-    if top is None:
-        return None
-    return next(folder for folder in link.parents if folder == top or is_project(folder))
+    projects = (folder for folder in link.parents if folder == top or is_project(folder))
+    holders = (place.parent for place in (link, *link.parents) if place.name.startswith("."))
+    return next(projects, None) or next(holders, None)
+
+
+def _has_arrived(link: Path, project: Path) -> bool:
+    """Whether git tracks the link, or its times show that it was not made where it stands."""
+    if git.tracks(link):
+        return True
+    if (home := home_folder()) and Path(os.path.realpath(home)).is_relative_to(project):
+        return False  # nobody unpacks a project as their home folder
+    made = link.lstat()
+    if was_unpacked(link) or made.st_ctime_ns - made.st_mtime_ns > 2 * _SECOND:
+        return True
+    # `unzip` gives a link no time, but dates the folders afterwards. Making a link dates its folder anew.
+    return was_unpacked(link.parent) or any(
+        folder.is_relative_to(project)
+        and was_unpacked(folder)
+        and folder.stat().st_ctime_ns > made.st_ctime_ns
+        for folder in link.parents
+    )
+
+
+def was_unpacked(path: Path) -> bool:
+    """Most archives keep whole seconds, which stand out on a disk that keeps finer times."""
+    info = path.lstat()
+    return info.st_mtime_ns % _SECOND == 0 and info.st_ctime_ns % _FAT_TICK != 0
 
 
 def _leaves(link: Path, project: Path) -> bool:

@@ -40,12 +40,12 @@ def reinforce(
     if pattern is None:
         workspace.warn(f"No pattern has the heading '{heading}'. Its score is recorded all the same.")
     with workspace.locked():
-        done = files.retrying(lambda: _record(workspace, heading, pattern, rating.reward(signals)))
-        promotion = _propose(workspace, done.patternId, pattern, done.next, evidence)
-    return done._replace(promotion=promotion)
+        return files.retrying(lambda: _record(workspace, heading, pattern, rating.reward(signals), evidence))
 
 
-def _record(workspace: Workspace, heading: str, pattern: Entry | None, earned: float) -> Reinforced:
+def _record(
+    workspace: Workspace, heading: str, pattern: Entry | None, earned: float, evidence: list[str]
+) -> Reinforced:
     path = records.own_path(workspace, workspace.records / SCORES_FILE)
     try:
         before = files.read_bytes(path)
@@ -57,8 +57,10 @@ def _record(workspace: Workspace, heading: str, pattern: Entry | None, earned: f
     except UnreadableError as error:
         raise BmadError(f"{error} The file is kept as it is: mend it or move it away.") from None
     scores[name] = rating.updated(previous, earned, workspace.now) | {"lastTs": workspace.timestamp}
+    # The score is written last, so that a rerun after a crash does not count twice.
+    promotion = _propose(workspace, name, pattern, scores[name], evidence)
     files.write_over(path, before, f"{json_text(scores, 2)}\n".encode())
-    return Reinforced(name, earned, previous, scores[name], promotion=None)
+    return Reinforced(name, earned, previous, scores[name], promotion)
 
 
 def rename(workspace: Workspace, old: str, new: str) -> None:

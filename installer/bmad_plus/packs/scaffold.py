@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from bmad_plus.base import files
+from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.packs import builtin, render, skill
@@ -17,10 +18,15 @@ def create(folder: Path, dry_run: bool) -> list[str]:
         )
     if folder.name in builtin.reserved_names():
         raise BmadError(f"'{folder.name}' is the name of a built-in pack. Choose another.")
-    if os.path.lexists(folder) and not (folder.is_dir() and not os.listdir(folder)):
-        raise BmadError(f"{folder} already exists. Choose another name, or move it away.")
     rendered = render.run_copier(Path(__file__).with_name("starter"), {"name": folder.name}).files
+    wanted = {folder / path: file.data or b"" for path, file in rendered.items()}
+    # A killed run leaves only files of the starter, and a rerun adds the rest.
+    present = (path for path in folder.rglob("*") if not (path.is_dir() or path.name.endswith(TEMPORARY)))
+    missing = [path for path in wanted if not os.path.lexists(path)]
+    is_ours = all(path in wanted and files.read_bytes(path) == wanted[path] for path in present)
+    if os.path.lexists(folder) and not (folder.is_dir() and missing and is_ours):
+        raise BmadError(f"{folder} already exists. Choose another name, or move it away.")
     if not dry_run:
-        for path, file in rendered.items():
-            files.write_over(folder / path, None, file.data or b"")
+        for path in missing:
+            files.write_over(path, None, wanted[path])
     return list(rendered)

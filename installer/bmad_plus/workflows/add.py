@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bmad_plus.base import files
+from bmad_plus.base.errors import EncodingError
 from bmad_plus.base.places import MEMORY
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
@@ -42,22 +43,23 @@ def add(catalogue: Catalogue, draft: Draft, dry_run: bool = False) -> Added:
 def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
     """For those who read the file itself. The new entry's Supersedes field retires the old one anyway."""
     if is_own(old.source_file) and old.shape != Shape.ROW and stated.facts(old.body).status not in RETIRED:
-        with suppress(changes.UnsafeEditError):
+        with suppress(changes.UnsafeEditError, EncodingError):
             changes.apply(catalogue, [changes.setting_status(old, Status.SUPERSEDED)])
 
 
 def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
-    """Into the usual file, or into a second one if that would change how the first is read."""
+    """Into the usual file, or into a second one if the first cannot take it safely."""
     if settings.layout_of(catalogue.workspace) == settings.NoteLayout.FILE_PER_NOTE:
         return _write_alone(catalogue, draft, old, dry_run)
     usual, second = (f"{MEMORY}/{draft.kind}s{suffix}.md" for suffix in ("", "-2"))
     try:
         return _write_into(catalogue, usual, draft, old, dry_run)
     except changes.UnsafeEditError:
-        written = _write_into(catalogue, second, draft, old, dry_run)
-    catalogue.workspace.warn(
-        f"{usual} reads as one record, or has an open code fence or comment, so the entry is in {second}."
-    )
+        reason = "reads as one record, or has an open code fence or comment"
+    except EncodingError:
+        reason = "is not valid UTF-8"
+    written = _write_into(catalogue, second, draft, old, dry_run)
+    catalogue.workspace.warn(f"{usual} {reason}, so the entry is in {second}.")
     return written
 
 
@@ -85,6 +87,10 @@ def _write_into(
     results = []
 
     def change(document: files.Document) -> str:
+        if not document.source:
+            document = document._replace(
+                source=opening or appending.blank_note(workspace, f"{draft.kind}s.md")
+            )
         before = reader.read(document.text)
         if attempt := _earlier_attempt(reader, document.text, before, draft, old):
             results.append((attempt, False))
@@ -93,15 +99,11 @@ def _write_into(
         results.append((entry, True))
         return source
 
-    def blank() -> str:
-        return opening or appending.blank_note(workspace, f"{draft.kind}s.md")
-
     if dry_run:
-        change(files.Document(files.read_text(path) or blank()))
+        document = files.decode(files.read_bytes(path) or b"", path)
+        document.encode(change(document))
     else:
-        files.edit(
-            path, lambda document: change(document if document.source else document._replace(source=blank()))
-        )
+        files.edit(path, change)
     return results[-1]
 
 

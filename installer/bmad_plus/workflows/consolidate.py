@@ -11,7 +11,7 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.sources import is_own
 from bmad_plus.evidence import records, scores
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Status
-from bmad_plus.workflows import changes, promote
+from bmad_plus.workflows import attempts, changes, promote
 from bmad_plus.workflows.repeats import duplicates, shared_lessons
 
 
@@ -74,26 +74,43 @@ def _promotions(catalogue: Catalogue, brain: Brain) -> Iterator[Proposal]:
     for entry, projects in shared_lessons.find(catalogue).items():
         target = f"{entry.type}s.md in the global brain" if brain.type == GLOBAL else "the brain"
         others = ", ".join(f"project {name}" for name in sorted(projects))
+        verb = "Copy" if promote.is_teams(catalogue, entry) else "Move"
         yield Proposal(
-            ProposalKind.PROMOTE, f"Move {_named(entry)} to {target}: {others} has one like it.", [entry]
+            ProposalKind.PROMOTE, f"{verb} {_named(entry)} to {target}: {others} has one like it.", [entry]
         )
 
 
 def apply(catalogue: Catalogue, brain: Brain | None, ids: list[str], dry_run: bool = False) -> list[Proposal]:
     # The audit needs no lock: each change is made only to an entry that still reads as it did then.
     current = {proposal.id: proposal for proposal in audit(catalogue, brain)}
-    if unknown := [name for name in ids if name not in current]:
+    # A crash may have left a proposal half done. What remains of it has another id, and is approved too.
+    begun = {
+        name: marks
+        for name, marks in attempts.load(catalogue.workspace, "consolidate").items()
+        if name in ids
+    }
+    if unknown := [name for name in ids if name not in current and name not in begun]:
         raise BmadError(
             f"Nothing was changed: {', '.join(unknown)} is unknown, or its entries have changed since. "
             "Run `bmad-plus memory consolidate` again."
         )
-    approved = [proposal for name, proposal in current.items() if name in ids]
+    approved = [
+        proposal
+        for name, proposal in current.items()
+        if name in ids or any(set(_marks(proposal)) <= set(marks) for marks in begun.values())
+    ]
     promotions = [_promotion(catalogue, p, brain) for p in approved if p.kind == ProposalKind.PROMOTE]
     if not dry_run:
         with catalogue.workspace.locked():
             _check_unchanged(catalogue, approved)
+            attempts.save(catalogue.workspace, "consolidate", begun | {p.id: _marks(p) for p in approved})
             _carry_out(catalogue, approved, promotions)
+            attempts.forget(catalogue.workspace, "consolidate")
     return approved
+
+
+def _marks(proposal: Proposal) -> list[str]:
+    return [f"{proposal.kind} {entry.id} {entry.reading}" for entry in proposal.entries]
 
 
 def _check_unchanged(catalogue: Catalogue, approved: list[Proposal]) -> None:
@@ -116,7 +133,8 @@ def _carry_out(catalogue: Catalogue, approved: list[Proposal], promotions: list[
     changes.apply(catalogue, edits)
     # A validation may have just changed an entry's text.
     fresh = [p._replace(entry=catalogue.with_id(p.entry.id) or p.entry) for p in promotions]
-    promote.apply(catalogue, fresh, keep=False)
+    for keep in (True, False):
+        promote.apply(catalogue, [p for p in fresh if p.is_teams == keep], keep)
 
 
 def _promotion(catalogue: Catalogue, proposal: Proposal, brain: Brain | None) -> promote.Promotion:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base.errors import BmadError, EncodingError
 from bmad_plus.base.places import MEMORY
 from bmad_plus.base.text import one_line
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
@@ -142,7 +142,7 @@ def apply(own: Catalogue, copies: list[Copy]) -> list[Copy]:
         for target, texts in by_target.items():
             try:
                 _append(own, target, texts)
-            except changes.UnsafeEditError:
+            except (changes.UnsafeEditError, EncodingError):
                 _append(own, re.sub(r"\.md$", "-2.md", target), texts)
     return due
 

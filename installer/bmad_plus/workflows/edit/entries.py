@@ -1,7 +1,7 @@
 """Rewrite one entry where it stands. The edit is read back first, and the earlier text is kept."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
@@ -16,7 +16,7 @@ from bmad_plus.evidence import scores
 from bmad_plus.notes import field_edits, secrets, splice
 from bmad_plus.notes.entry import Entry, NoteType
 from bmad_plus.notes.reparse import Place
-from bmad_plus.workflows import changes, given_paths, lookup
+from bmad_plus.workflows import attempts, changes, drafts, given_paths, lookup
 from bmad_plus.workflows.edit import links, request
 from bmad_plus.workflows.edit.request import Correction
 
@@ -42,7 +42,6 @@ class _Version(NamedTuple):
     source: str  # of the whole file
     old: Entry
     new: Entry
-    old_text: str
 
 
 def for_the_editor(catalogue: Catalogue, wanted: str) -> Opened:
@@ -65,6 +64,9 @@ def edit(catalogue: Catalogue, wanted: str, asked: Correction, dry_run: bool = F
         asked = asked._replace(files=tuple(given_paths.for_a_note(workspace, asked.files)))
     request.check(asked)
     with workspace.locked(unless=dry_run):
+        command = digest(wanted, repr(asked))
+        if not dry_run and (finished := finish_retitling(catalogue)).get("command") == command:
+            wanted = finished["id"]  # the old title names it no more
         entry = _changeable(catalogue, wanted)
         path = changes.writable_path(catalogue, entry.level, entry.source_file)
         reader = catalogue.reader(entry.level, entry.source_file)
@@ -76,16 +78,38 @@ def edit(catalogue: Catalogue, wanted: str, asked: Correction, dry_run: bool = F
             return Edited(secrets.masked(planned.new) if is_changed else entry, entry, is_changed)
         old, new = planned.old._replace(replaced_by=entry.replaced_by), planned.new
         replacements = overviews.replacements(catalogue)
-        only_adds = set(old.text.splitlines()) <= set(new.text.splitlines())
-        earlier_text = None if only_adds else _keep(workspace, entry, planned.old_text)
+        earlier_text = _keep(workspace, document, planned)
+        if (old.id, old.ref) != (new.id, new.ref):
+            facts = {
+                "command": command,
+                "id": new.id,
+                "headings": [old.ref, new.ref],
+                "is_pattern": old.type == NoteType.PATTERN,
+                "citations": [old.replaced_by, drafts.cited(old), drafts.cited(new)],
+            }
+            attempts.save(workspace, "edit", facts)
         links.cite_both(catalogue, old, new)
         files.edit(path, lambda current: _version(reader, current, entry, asked).source)
         catalogue.look_again()
-        links.drop_old_citation(catalogue, old, new)
+        finish_retitling(catalogue)
         links.warn_of_changes(catalogue, replacements, old, new)
-        if old.type == NoteType.PATTERN and old.ref != new.ref:
-            scores.rename(workspace, old.ref, new.ref)
         return Edited(catalogue.with_id(new.id) or secrets.masked(new), entry, True, earlier_text)
+
+
+def finish_retitling(catalogue: Catalogue) -> dict[str, Any]:
+    """Make the citation and the score follow the last new title, even after a crash.
+
+    Returns the record of that edit, which is empty unless the title was written. The caller holds the lock.
+    """
+    facts = attempts.load(catalogue.workspace, "edit")
+    entry = catalogue.with_id(facts["id"]) if facts else None
+    is_written = entry is not None and entry.ref == secrets.mask(facts["headings"][1])
+    if is_written:
+        links.drop_old_citation(catalogue, *facts["citations"])
+        if facts["is_pattern"]:
+            scores.rename(catalogue.workspace, *facts["headings"])
+    attempts.forget(catalogue.workspace, "edit")
+    return facts if is_written else {}
 
 
 def _changeable(catalogue: Catalogue, wanted: str) -> Entry:
@@ -122,7 +146,7 @@ def _version(reader: FileReader, document: files.Document, entry: Entry, asked: 
         changed = document._replace(source=splice.replace(document.source, old, block))
         new = _read_back(reader, changed.text, old, before)
     request.check_outcome(asked, old, new)
-    return _Version(changed.source, old, new, old_text)
+    return _Version(changed.source, old, new)
 
 
 def _read_back(reader: FileReader, text: str, old: Entry, before: list[Place]) -> Entry:
@@ -148,10 +172,15 @@ def _read_back(reader: FileReader, text: str, old: Entry, before: list[Place]) -
     return reading.entries.get(start) or next(found for found in reader.parse(text) if found.start == start)
 
 
-def _keep(workspace: Workspace, entry: Entry, text: str) -> str:
-    """Git may not have the earlier text yet, and nothing that a user wrote may be lost."""
-    name = _local_name(workspace, "edited", entry, text)
-    files.write(workspace.root / name, text.encode("utf-8", "replace"))
+def _keep(workspace: Workspace, document: files.Document, planned: _Version) -> str | None:
+    """Save the earlier text, which git may not have yet, unless all its lines stay and in their order."""
+    text = document.source[planned.old.start : planned.old.end]
+    end = planned.old.end + len(planned.source) - len(document.source)
+    remaining = iter(planned.source[planned.old.start : end].splitlines())
+    if all(line in remaining for line in text.splitlines()):
+        return None
+    name = _local_name(workspace, "edited", planned.old, text)
+    files.write(workspace.root / name, document.encode(text) if document.has_stray_bytes else text.encode())
     return name
 
 

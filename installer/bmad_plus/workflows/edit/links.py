@@ -40,11 +40,11 @@ def cite_both(catalogue: Catalogue, old: Entry, new: Entry) -> None:
         ) from None
 
 
-def drop_old_citation(catalogue: Catalogue, old: Entry, new: Entry) -> None:
+def drop_old_citation(catalogue: Catalogue, successor_id: str | None, old: str, new: str) -> None:
     """After the edit. Only the line that the tool wrote goes: a sentence of someone's own stays."""
-    successor = catalogue.with_id(old.replaced_by) if old.replaced_by else None
-    stale = f"- **{_FIELD}**: {drafts.cited(old)}"
-    if successor is None or drafts.cited(old) == drafts.cited(new) or stale not in successor.text:
+    successor = catalogue.with_id(successor_id) if successor_id else None
+    stale = f"- **{_FIELD}**: {old}"
+    if successor is None or old == new or stale not in successor.text:
         return
 
     def without_it(block: str, *_: object) -> str:

@@ -1,11 +1,13 @@
 """Write a session's handoff. In the log layout, bring `context.md` up to date too."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-from bmad_plus.base import files, links, machine
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base import files, git, links, machine, spelling
+from bmad_plus.base.errors import BmadError, EncodingError
 from bmad_plus.base.places import CONTEXT, MEMORY
-from bmad_plus.base.text import one_line, printable, shorten, to_lf
+from bmad_plus.base.text import digest, digest_of_bytes, one_line, printable, shorten, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config import settings
@@ -13,9 +15,9 @@ from bmad_plus.config.settings import NoteLayout
 from bmad_plus.formats.markdown import as_body
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Level
-from bmad_plus.workflows import appending, changes, naming, sections
+from bmad_plus.workflows import appending, attempts, changes, naming, sections
 from bmad_plus.workflows.drafts import check_text
-from bmad_plus.workflows.handoff import attempt, context_file
+from bmad_plus.workflows.handoff import context_file
 from bmad_plus.workflows.handoff.context_file import ContextUpdate
 from bmad_plus.workflows.handoff.report import Report, text_of
 from bmad_plus.workflows.steps import agenda, carrying
@@ -23,6 +25,7 @@ from bmad_plus.workflows.steps.carrying import Carried
 
 _LONGEST_SUMMARY = 400
 _TOPIC_OF_A_CLOSING = "Steps closed"
+_Update = Callable[[], None]
 
 
 class Written(NamedTuple):
@@ -47,39 +50,83 @@ def write(catalogue: Catalogue, report: Report, dry_run: bool = False) -> Writte
         next_steps=list(map(agenda.as_open, report.next_steps)),
         questions=list(map(agenda.as_open, report.questions)),
     )
-    is_alone = settings.layout_of(workspace) == NoteLayout.FILE_PER_NOTE
     with workspace.locked(unless=dry_run):
-        if not dry_run:
-            attempt.take_back(workspace, report)
+        head = git.run(workspace.checkout, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+        command = digest(repr(report), str(workspace.today), head or "")
+        if earlier := _earlier_attempt(workspace, command, dry_run):
+            return earlier
         carried = carrying.of(catalogue, report.next_steps, report.questions, list(report.closes))
-        if is_alone:
-            file, text = _write_alone(workspace, report, carried, dry_run)
-        else:
-            file, text = _write_with_context(catalogue, report, carried, dry_run)
-    closed = [closing.text for closing in carried.closings]
-    return Written(file, text, [] if is_alone else [CONTEXT], carried.branch or None, closed, carried.steps)
+        file, text, update_context = _prepare(catalogue, report, carried)
+        links.check(workspace.root / file)
+        closed = [closing.text for closing in carried.closings]
+        updated = [CONTEXT] if update_context else []
+        written = Written(file, text, updated, carried.branch or None, closed, carried.steps)
+        if not dry_run:
+            _save(workspace, command, written, update_context)
+    return written
+
+
+def _save(workspace: Workspace, command: str, written: Written, update_context: _Update | None) -> None:
+    """Write the handoff's file, then `context.md`. If the second fails, the first is taken back."""
+    content = written.text.encode()
+    facts = {"command": command, "digest": digest_of_bytes(content), "reply": written._replace(text="")}
+    attempts.save(workspace, "handoff", facts | {"is_unfinished": update_context is not None})
+    files.write(workspace.root / written.file, content)
+    if update_context:
+        try:
+            update_context()
+        except BaseException:
+            with suppress(OSError, BmadError):  # the first failure is the one to report
+                _earlier_attempt(workspace, command)
+            raise
+        with suppress(OSError):
+            attempts.save(workspace, "handoff", facts)
+
+
+def _earlier_attempt(workspace: Workspace, command: str, dry_run: bool = False) -> Written | None:
+    """The last handoff, if this very command wrote it and nobody has edited it. Half of one is taken back."""
+    facts = attempts.load(workspace, "handoff")
+    if facts.get("command") != command:
+        return None
+    written = Written(*facts["reply"])
+    path = workspace.root / written.file
+    content = files.read_bytes(path) or b""
+    if digest_of_bytes(content) != facts["digest"]:
+        return None
+    context = files.read_text(spelling.existing(workspace.root / CONTEXT)) or ""
+    if not facts.get("is_unfinished") or f"(sessions/{path.name})" in context:
+        return written._replace(text=content.decode())
+    if not dry_run:
+        files.remove(path)
+    return None
+
+
+def _prepare(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update | None]:
+    """The handoff's file and text, and the update of `context.md` if there is one."""
+    if settings.layout_of(catalogue.workspace) != NoteLayout.FILE_PER_NOTE:
+        try:
+            return _with_context(catalogue, report, carried)
+        except EncodingError:
+            catalogue.workspace.warn(
+                f"{CONTEXT} is not valid UTF-8, so it is left as it is. Save it as UTF-8."
+            )
+    return *_alone(catalogue.workspace, report, carried), None
 
 
 def _stem(workspace: Workspace, report: Report) -> str:
     return f"{MEMORY}/sessions/{workspace.today}-{naming.slug(report.topic) or 'session'}"
 
 
-def _write_alone(workspace: Workspace, report: Report, carried: Carried, dry_run: bool) -> tuple[str, str]:
+def _alone(workspace: Workspace, report: Report, carried: Carried) -> tuple[str, str]:
     """It changes no other file, and takes a name that no other branch or clone would."""
     text = text_of(workspace, report, carried, f"layout: {NoteLayout.FILE_PER_NOTE}\n")
     if report.focus and report.focus.strip():
         text = sections.insert(text, "focus", "Current focus", as_body(printable(report.focus).strip()), "\n")
     tag = naming.tag(repr(report), carried.branch, str(workspace.root), machine.mark(workspace.home))
-    file = naming.free(workspace.root, f"{_stem(workspace, report)}-{tag}.md")
-    links.check(workspace.root / file)
-    if not dry_run:
-        files.write(workspace.root / file, text.encode())
-    return file, text
+    return naming.free(workspace.root, f"{_stem(workspace, report)}-{tag}.md"), text
 
 
-def _write_with_context(
-    catalogue: Catalogue, report: Report, carried: Carried, dry_run: bool
-) -> tuple[str, str]:
+def _with_context(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update]:
     workspace = catalogue.workspace
     context = changes.writable_path(catalogue, Level.PROJECT, CONTEXT)
     file = naming.free(workspace.root, f"{_stem(workspace, report)}.md")
@@ -100,13 +147,8 @@ def _write_with_context(
         return context_file.updated(current, wanted)
 
     document.encode(update(document))  # whatever can be refused is refused before anything is written
-    links.check(workspace.root / file)
-    if not dry_run:
-        files.check_writable(context)
-        with attempt.whole_or_not_at_all(workspace, report, text.encode()):
-            files.write(workspace.root / file, text.encode())
-            files.edit(context, update, blank)
-    return file, text
+    files.check_writable(context)
+    return file, text, lambda: files.edit(context, update, blank)
 
 
 def _displaced(context: str, report: Report, carried: Carried) -> dict[str, str]:

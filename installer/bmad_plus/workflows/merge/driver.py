@@ -18,12 +18,21 @@ _SIDES = ("ours", "theirs")
 
 def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> int:
     """Leave the result in `ours`, as git expects, and return the number of conflicts."""
-    documents = []
+    contents = []
     for path in (base, ours, theirs):
         if (data := files.read_bytes(path)) is None:
             raise BmadError(f"{path} does not exist. Give the base, our version and their version.")
-        documents.append(files.decode(data, path))
-    old, mine, other = documents
+        contents.append(data)
+    old, mine, other = documents = list(map(files.decode, contents, (base, ours, theirs)))
+    if all(
+        document.has_stray_bytes or data.isascii() for document, data in zip(documents, contents, strict=True)
+    ):
+        # Whichever encoding the three share, each byte is written back as it was read.
+        texts = [to_lf(data.decode("cp1252", "surrogateescape")) for data in contents]
+        text, conflicts = merge(texts[0], texts[1], texts[2], name)
+        newline = other.newline if mine.newline == old.newline else mine.newline
+        files.write(ours, text.replace("\n", newline).encode("cp1252", "surrogateescape"))
+        return conflicts
     # The side that changed the encoding or the line ends decides them.
     is_form_kept = (mine.encoding, mine.bom, mine.newline) == (old.encoding, old.bom, old.newline)
     form = other if is_form_kept else mine

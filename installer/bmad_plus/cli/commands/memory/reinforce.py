@@ -30,7 +30,7 @@ def reinforce(
     if not signals.as_json() or not pattern.strip():
         raise click.UsageError("Give a pattern's heading, and at least one of --eval, --accept and --ci.")
     workspace = console.project()
-    patterns = Memory(workspace).patterns()
+    patterns = Memory(workspace).patterns_to_score()
     done = scores.reinforce(workspace, patterns, pattern, signals, options.comma_list(evidence))
     console.data(done._asdict())
     elo = f"{done.previous['elo']:.0f} -> {done.next['elo']:.0f}"

@@ -1,0 +1,34 @@
+"""Record what a command of several writes sets out to do, so that a rerun can finish it after a crash.
+
+Each command has one record, in `.bmad/local/`. The caller holds the project's lock to change it.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.places import LOCAL
+from bmad_plus.base.text import json_text
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import local
+
+
+def save(workspace: Workspace, command: str, facts: dict[str, Any]) -> None:
+    files.write(_path(workspace, command), json_text(facts).encode("utf-8", "replace"))
+
+
+def load(workspace: Workspace, command: str) -> dict[str, Any]:
+    """The saved facts. Empty if there are none, or they are damaged."""
+    try:
+        return files.read_json(_path(workspace, command), files.NOTE_LIMIT) or {}
+    except UnreadableError:
+        return {}
+
+
+def forget(workspace: Workspace, command: str) -> None:
+    files.remove(_path(workspace, command))
+
+
+def _path(workspace: Workspace, command: str) -> Path:
+    return workspace.root / local.own_name(workspace.root, f"{LOCAL}/last-{command}.json")
