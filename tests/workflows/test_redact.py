@@ -12,6 +12,7 @@ import yaml
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from bmad_plus.evidence.wording import TAIL_CHARACTERS
 from bmad_plus.workflows.redact.contents import Cleaner
 from bmad_plus.workflows.redact.forms import MARK, Secret
 from support import ENTER, MEMORY, Terminal, cli, commit, data, entries, git, note, read, spawn, tree, write
@@ -147,6 +148,57 @@ def test_words_that_only_resemble_it_stay():
     redact("Cache!")
     assert path.exists()
     assert read(other) == text.replace("Cache!", MARK)
+
+
+def to_review(done):
+    return [(Path(p["path"]).name, p["lines"]) for p in done["places"] if p["action"] == "review"]
+
+
+@pytest.mark.parametrize("task", ["production deploy fixed", "production", "test/production is slow"])
+def test_a_record_that_starts_as_the_secret_ends_stays(memory, task):
+    url = "postgres://app:" + "plum77cake@db.example.test/production"
+    cli("memory", "add", "lesson", "Database", "--body", url, "--allow-secret")
+    cli("memory", "write", "--agent", "dev", "--task", task)
+    before = read(".bmad/memory/journal.ndjson")
+    redact(url)
+    assert holding("plum77") == []
+    assert read(".bmad/memory/journal.ndjson") == before
+
+
+def test_its_end_goes_where_a_checks_output_was_cut_in_it():
+    output = f"{SECRET} and more".ljust(TAIL_CHARACTERS + 5, ".")[-TAIL_CHARACTERS:]
+    cleaned = Cleaner(Secret(SECRET), {}).clean(json.dumps({"output": output}).encode())
+    assert json.loads(cleaned.data)["output"].startswith(f"{MARK} and more")
+
+
+@pytest.mark.parametrize("body", ["Nothing.", "Type Summer_Rollout! to get in.", f"It was {MARK}."])
+def test_names_and_links_that_only_resemble_it_stay_and_are_listed(body):
+    session = note("sessions/2031-01-01-summer-rollout.md", f"# Summer rollout\n{body}\n")
+    own = note("summer-rollout.md", f"# Plans\n{body}\n")
+    links = "## Plan\n[a](../../docs/summer-rollout.md)\n[b](sessions/2031-01-01-summer-rollout.md)\n"
+    lessons = note("lessons.md", links)
+    done = redact("Summer_Rollout!")
+    assert read(lessons) == links
+    assert "Summer_Rollout" not in read(session) + read(own)
+    assert sorted(to_review(done)) == [(session.name, []), ("lessons.md", [2, 3]), (own.name, [])]
+
+
+def test_a_link_to_a_namesake_of_a_renamed_note_stays():
+    name = "2031-01-01-plum-walrus-kettle.md"
+    note(f"sessions/{name}", f"# {SECRET}\n")
+    lessons = note("lessons.md", f"## Links\n[a](sessions/{name}) [b](../../docs/{name})\n")
+    redact()
+    assert read(lessons) == f"## Links\n[a](sessions/2031-01-01-redacted.md) [b](../../docs/{name})\n"
+
+
+def test_its_first_words_stay_where_other_text_was_cut_or_trails_off(memory):
+    secret = "otter stoat marten weasel"
+    note("lessons.md", f"## Login\nType {secret}.\n\n## Zoo\nWe saw an otter stoat… and left.\n")
+    cli("memory", "handoff", "zoo", "--changed", f"{'word ' * 77}otter stoat enclosures were painted")
+    done = redact(secret)
+    for name in ("lessons.md", "context.md"):
+        assert "otter stoat…" in read(f"{MEMORY}/{name}")
+    assert sorted(name for name, _ in to_review(done)) == ["context.md", "lessons.md"]
 
 
 def test_two_names_that_become_one_stay_two_files_and_links_follow():

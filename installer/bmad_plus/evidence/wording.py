@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from functools import cache
 from pathlib import PurePath
 
 from bmad_plus.base.patterns import regex
@@ -12,7 +13,7 @@ from bmad_plus.evidence.records import Record
 from bmad_plus.notes import secrets
 
 _NAMES_SHOWN = 5
-_TAIL_CHARACTERS = 4000
+TAIL_CHARACTERS = 4000
 _TERMINAL_CODE = regex(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -32,13 +33,19 @@ def command_line(check: Record) -> str:
 
 def output_tail(workspace: Workspace, output: str) -> str:
     """The record may be committed, so it holds no secret and no path of this machine."""
-    output = _TERMINAL_CODE.sub("", output)
+    output = without_machine_paths(workspace, _TERMINAL_CODE.sub("", output))
+    return printable(secrets.mask(output))[-TAIL_CHARACTERS:]
+
+
+def without_machine_paths(workspace: Workspace, text: str) -> str:
+    """Write the project's folder as `.`, and the home folder as `~`."""
     for folder, short in ((workspace.root, "."), (workspace.home, "~")):
         if folder and folder.name:
-            output = spellings(folder).sub(short, output)
-    return printable(secrets.mask(output))[-_TAIL_CHARACTERS:]
+            text = spellings(folder).sub(short, text)
+    return text
 
 
+@cache
 def spellings(folder: PurePath) -> re.Pattern[str]:
     """The folder as programs print it: with either slash, escaped in a string or a URL, or from Git Bash."""
     from urllib.parse import quote
@@ -48,5 +55,8 @@ def spellings(folder: PurePath) -> re.Pattern[str]:
     if folder.drive.endswith(":"):
         drive = f"(?:{folder.drive[0]}(?::|%3A)|/{folder.drive[0]})"
     names = [f"(?:{re.escape(name)}|{re.escape(quote(os.fsencode(name)))})" for name in folder.parts[1:]]
+    from_the_root = r"(?<!\w\w\w)"  # not the end of a longer path, but it may follow -I or \n
     whole_name = r"(?![\w-])"
-    return re.compile(slash.join([drive, *names]) + whole_name, re.IGNORECASE if folder.drive else 0)
+    return re.compile(
+        from_the_root + slash.join([drive, *names]) + whole_name, re.IGNORECASE if folder.drive else 0
+    )

@@ -5,6 +5,7 @@ import binascii
 import json
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files
@@ -12,6 +13,7 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import json_text, split_lines
 from bmad_plus.evidence import scores
+from bmad_plus.evidence.wording import TAIL_CHARACTERS
 from bmad_plus.workflows import export
 from bmad_plus.workflows.redact.forms import MARK, Secret, Span
 
@@ -26,13 +28,19 @@ class Cleaned(NamedTuple):
     data: bytes
     lines: list[int]  # where it was, as far as the file has lines
     is_text: bool = True
+    doubtful_lines: tuple[int, ...] = ()  # where something that resembles it stays
 
 
 class Cleaner:
-    def __init__(self, secret: Secret, new_names: Mapping[str, str]) -> None:
+    def __init__(self, secret: Secret, new_names: Mapping[Path, str]) -> None:
         """`new_names` holds the files that are renamed, so that links to them follow."""
-        self._secret, self._new_names = secret, new_names
-        self._old_names = re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, new_names))})")
+        self._secret = secret
+        # By the folder that a link names, if it names one: another folder may have a file of the same name.
+        self._new_names = {
+            (folder, path.name): new for path, new in new_names.items() for folder in (path.parent.name, None)
+        }
+        names = "|".join(re.escape(path.name) for path in new_names)
+        self._old_names = re.compile(rf"(?<![\w-])(?:([\w-]++)[/\\])?({names})(?![\w-]|\.\w)")
 
     def clean(self, data: bytes, name: str = "") -> Cleaned:
         try:
@@ -49,7 +57,10 @@ class Cleaner:
             source = export.sealed_again(source)
         # Windows' shell appends UTF-16 to a file of any encoding.
         cleaned = self._in_bytes(document.encode(source), *_WIDE if document.encoding not in _WIDE else ())
-        return Cleaned(cleaned, _line_numbers(text, [start for (start, _), _ in replacements]))
+        lines = _line_numbers(text, [start for (start, _), _ in replacements])
+        rest = _replaced(text, replacements)
+        doubtful = _line_numbers(rest, [start for start, _ in self._secret.lookalikes(rest)])
+        return Cleaned(cleaned, lines, doubtful_lines=tuple(doubtful))
 
     def without(self, text: str) -> str:
         return _replaced(text, self._in_anything(text))
@@ -64,7 +75,7 @@ class Cleaner:
 
     def _in_text(self, text: str) -> list[Replacement]:
         links = self._old_names.finditer(text) if self._new_names else ()
-        renamed = [(link.span(), self._new_names[link[0]]) for link in links]
+        renamed = [(link.span(2), new) for link in links if (new := self._new_names.get((link[1], link[2])))]
         others = [
             ((start, end), MARK)
             for start, end in self._secret.spans(text)
@@ -95,7 +106,8 @@ class Cleaner:
     def _in_string(self, value: str) -> str:
         """A backup holds whole files as strings, and one of those may be JSON in its turn."""
         cleaned = self.without(value)
-        rest = self._secret.left_of_start(cleaned)
+        # Only the output of a check loses its start, and only when it fills the room that it has.
+        rest = self._secret.left_of_start(cleaned) if len(value) == TAIL_CHARACTERS else 0
         return MARK + cleaned[rest:] if rest else cleaned
 
     def _in_base64(self, value: str) -> str:

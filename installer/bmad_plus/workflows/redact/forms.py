@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
+from bmad_plus.notes import secret_values, secrets
 from bmad_plus.workflows import naming
 
 # A bare word reads the same in Markdown, YAML, JSON and a file's name. Brackets would not.
@@ -17,10 +19,14 @@ Span = tuple[int, int]
 _GAP = r"(?:\s|\\+[nrt ]|\\(?=[\r\n])|%20)++(?:>[ \t]++)?"
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;"}
 _CUT = regex("…")
+_HEADING = regex(r"(?m)(?:^|\r)#+ [^\r\n]*")
+_MADE_NAME = regex(r"^\d{4}-\d\d-\d\d-|-[0-9a-f]{6}$")
 # The tool cuts text between words, unless the word is about this long. No shorter name is cut either.
 _SHORTEST_CUT = 40
 # A shorter one may well be an ordinary word in the name of an unrelated file.
 _TELLING_SLUG = 8
+# Two texts do not share this many letters in a row by chance.
+_PROVING_LETTERS = 30
 
 
 class Secret:
@@ -35,13 +41,28 @@ class Secret:
         self._line = " ".join(self.text.split())
         self._slug = naming.hyphenated(self.text)
         self._in_name = re.compile("[-_+ ]*".join(map(_in_a_name, self._slug.replace("-", ""))), re.I)
+        # Nobody would give a file such a name by chance, as they might `summer-rollout`.
+        self._is_unique = secret_values.is_random(self._slug) and (
+            secret_values.is_random(self.text) or bool(secrets.find(self.text))
+        )
+        self._lead_ins: set[str] = set()
 
     def __repr__(self) -> str:
         return "Secret()"
 
+    def learn_lead_ins(self, note: str) -> None:
+        """Remember the words before the secret in a note. They prove a shortened copy to be one.
+
+        The mark counts too, since a run that was cut short may have replaced the secret already.
+        """
+        for found in (*self._whole.finditer(note), *re.finditer(MARK, note)):
+            self._lead_ins.add(_letters_before(note, found.start()))
+
     def spans(self, text: str) -> list[Span]:
-        """Where it stands in the text, in order and without overlaps."""
-        found = [*(m.span() for m in self._whole.finditer(text)), *self._cut(text), *self._in_links(text)]
+        """Where the secret or a proven copy stands in the text, in order and without overlaps."""
+        found = [match.span() for match in self._whole.finditer(text)]
+        found += [span for span in self._cut(text) if self._is_shortened_copy(text, *span)]
+        found += self._in_links(text) if self._is_unique else ()
         spans: list[Span] = []
         for start, end in sorted(found):
             if spans and start < spans[-1][1]:
@@ -50,8 +71,19 @@ class Secret:
                 spans.append((start, end))
         return spans
 
+    def lookalikes(self, text: str) -> list[Span]:
+        """Where the text has what may be a copy, and may as well be other words."""
+        return sorted([*self._cut(text), *self._in_links(text)])
+
+    def _is_shortened_copy(self, text: str, start: int, end: int) -> bool:
+        before_cut = _letters_before(text, end)
+        kept = "".join(filter(str.isalnum, text[start:end]))
+        return len(kept) >= _PROVING_LETTERS or any(
+            (lead_in + kept)[-_PROVING_LETTERS:] == before_cut != kept for lead_in in self._lead_ins
+        )
+
     def _cut(self, text: str) -> Iterator[Span]:
-        """Its start, where the tool shortened a title or a summary in the middle of it."""
+        """The secret's start before an ellipsis, as where the tool shortened a title or a summary."""
         for mark in _CUT.finditer(text):
             end = mark.start()
             window = max(end - 2 * len(self._line), 0)
@@ -78,13 +110,29 @@ class Secret:
         is_its_end = position > 0 and text.startswith(self.text[position:])
         return len(self.text) - position if is_its_end else 0
 
-    def out_of_name(self, stem: str, is_in_file: bool) -> str:
-        """A file's name without it. Names are made from titles, in lower case and cut to a length."""
+    def out_of_name(self, stem: str, note: str) -> str:
+        """The name of a note's file without the secret, as far as the name provably came from it."""
+        stem = stem.replace(self.text, MARK.lower())
+        if self._is_unique:
+            stem = self._in_name.sub(MARK.lower(), stem)
+        if not _MADE_NAME.search(stem) or not (MARK in note or self._whole.search(note)):
+            return stem
+        cleaned = self._out_of_slug(stem)
+        lost = Counter(stem.split("-")) - Counter(cleaned.split("-"))
+        headings = self._whole.sub(" ", " ".join(_HEADING.findall(note)))
+        # The title "Summer rollout" explains the name, though the password Summer_Rollout! is below it.
+        is_explained = "-".join(lost) in naming.hyphenated(headings)
+        return stem if is_explained else cleaned
+
+    def resembles_name(self, stem: str) -> bool:
+        return len(self._slug) >= _TELLING_SLUG and self._in_name.search(stem) is not None
+
+    def _out_of_slug(self, stem: str) -> str:
+        """Names are made from titles, in lower case and cut to a length."""
         mark = MARK.lower()
-        stem = re.sub(re.escape(self.text), mark, stem, flags=re.IGNORECASE)
-        if len(self._slug) >= (SHORTEST if is_in_file else _TELLING_SLUG):
+        if len(self._slug) >= SHORTEST:
             stem = self._in_name.sub(mark, stem)
-        if is_in_file and len(stem.encode("utf-8", "replace")) >= _SHORTEST_CUT:
+        if len(stem.encode("utf-8", "replace")) >= _SHORTEST_CUT:
             for length in range(min(len(self._slug), len(stem)), SHORTEST - 1, -1):
                 # A number or a short tag may follow, which tells two files apart.
                 start = re.escape(self._slug[:length])
@@ -99,6 +147,11 @@ class Secret:
                 yield self.text.encode(name), MARK.encode(name)
             except UnicodeEncodeError:
                 continue
+
+
+def _letters_before(text: str, end: int) -> str:
+    """The last letters and digits before a place. They are the same however the text was escaped."""
+    return "".join(filter(str.isalnum, text[max(end - 4 * _PROVING_LETTERS, 0) : end]))[-_PROVING_LETTERS:]
 
 
 def _however_escaped(text: str) -> str:

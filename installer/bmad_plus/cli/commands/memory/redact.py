@@ -20,6 +20,7 @@ _HEADINGS = {
     Action.REPLACE: (f"To be replaced by {MARK} in:", "bold"),
     Action.DELETE: ("To be deleted, and made again when needed:", "bold"),
     Action.LEAVE: ("The tool may not edit these. Remove it there yourself:", "yellow"),
+    Action.REVIEW: ("These lines or file names only resemble it, and stay. Check them yourself:", "yellow"),
     Action.FAIL: ("These cannot be checked or changed:", "red"),
 }
 _ADVICE = (
@@ -93,10 +94,12 @@ def _described(console: Console, workspace: Workspace, place: Occurrence) -> str
 
 
 def _verdict(redaction: Redaction, is_done: bool) -> str:
-    if not redaction.places:
+    if all(place.action == Action.REVIEW for place in redaction.places):
         return "The text was not found. It must match exactly, capitals included."
     if not is_done:
         return "Nothing was changed."
     erased = f"Erased from {plural(len(redaction.changes), 'place')}."
-    left = len(redaction.places) - len(redaction.changes)
+    left = len(
+        {place.path for place in redaction.places if place.action not in (Action.REPLACE, Action.DELETE)}
+    )
     return f"{erased} It may still be in {plural(left, 'file')}, listed above." if left else erased
