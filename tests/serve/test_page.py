@@ -69,7 +69,29 @@ def test_an_output_is_only_written_and_never_over_a_users_file(opened):
 
 def test_a_page_that_git_would_take_is_pointed_out():
     commit()
-    assert ".gitignore" in cli("memory", "browse", "-o", "notes.html").err
+    assert ".gitignore" in cli("memory", "browse", "-o", "notes.html", "--include-private").err
+
+
+def test_a_page_for_sharing_holds_nothing_private_unless_asked(installed, tmp_path):
+    write(Path.home() / ".bmad-plus/brain/lessons.md", "## BRAINMARK pays late\nText.\n")
+    cli("memory", "sources", "add", write("../diary/week.md", "## DIARYMARK\nText.\n").parent.resolve())
+    note("mine.md", "## IGNOREDMARK\nSee [it](gone.md).\n")
+    write(".gitignore", "mine.md\n")
+    note("lessons.md", f"## Logs\nIn {Path.cwd()}/logs and {Path.home()}/logs.\n")
+    note("broken.md", b"\0" * 99)
+    commit()
+    private = ["BRAINMARK", "DIARYMARK", "IGNOREDMARK", "mine.md", tmp_path.name]
+    cli("memory", "browse", "-o", "../all.html", "--include-private")
+    assert [mark for mark in private if mark not in read("../all.html")] == []
+    cli("memory", "browse", "-o", "../shared.html")
+    assert [mark for mark in private if mark in read("../shared.html")] == []
+    assert "In ./logs and ~/logs." in read("../shared.html")
+
+
+def test_notes_that_are_all_kept_out_of_git_can_be_shared():
+    write(".gitignore", ".agents/\n")
+    commit()
+    assert data("memory", "browse", "-o", "../notes.html")["entries"] == 2
 
 
 def test_several_at_once_leave_one_whole_page():

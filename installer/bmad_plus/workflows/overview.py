@@ -1,14 +1,20 @@
 """Everything that a person may want to look through, from one view of the notes."""
 
+from functools import partial
 from typing import NamedTuple
 
+from bmad_plus.base import files, git
+from bmad_plus.base.places import MEMORY
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.config import settings
+from bmad_plus.catalogue.sources import Part, is_own, own
+from bmad_plus.config import chosen, settings
+from bmad_plus.evidence.wording import without_machine_paths
 from bmad_plus.notes.entry import Entry
 from bmad_plus.workflows.code import anchors
 from bmad_plus.workflows.health import checkup
-from bmad_plus.workflows.health.findings import Finding
+from bmad_plus.workflows.health.findings import Check, Finding
 from bmad_plus.workflows.steps import listing
 from bmad_plus.workflows.steps.listing import OpenStep
 
@@ -24,6 +30,39 @@ class Overview(NamedTuple):
 
 def gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
     return catalogue.steadily(lambda: _gather(catalogue, brain))
+
+
+def for_sharing(workspace: Workspace) -> Overview:
+    """Gather only what a clone would show: no brain, outside source, ignored file or path of this machine."""
+    inside = [s for s in chosen.all_listed(workspace)[0] if not files.leaves(s.root, workspace.root)]
+    with Catalogue(workspace, {Part.NOTES: [*own(workspace), *inside]}, variant=None) as catalogue:
+        found = gather(catalogue, None)
+    ignored = _ignored(workspace, {*(file for _, file in found.origins), *(f.file for f in found.findings)})
+    plain = partial(without_machine_paths, workspace)
+    return found._replace(
+        entries=[
+            entry._replace(text=plain(entry.text), title=plain(entry.title), ref=plain(entry.ref))
+            for entry in found.entries
+            if entry.source_file not in ignored
+        ],
+        steps=[step._replace(text=plain(step.text)) for step in found.steps if step.file not in ignored],
+        findings=[
+            finding._replace(message=plain(finding.message), remedy=plain(finding.remedy))
+            for finding in found.findings
+            if finding.check != Check.BRAIN
+            and not any(name == finding.file or name in finding.message for name in ignored)
+        ],
+    )
+
+
+def _ignored(workspace: Workspace, names: set[str]) -> set[str]:
+    """The files that git ignores. Notes that are all kept out of git are still the ones to be shared."""
+    listed = git.run(
+        workspace.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    )
+    places = tuple(f"{place.rstrip('/')}/" for place in (listed or "").split("\0") if place)
+    ignored = {name for name in names if f"{name}/".startswith(places)}
+    return {name for name in ignored if not is_own(name)} if f"{MEMORY}/".startswith(places) else ignored
 
 
 def _gather(catalogue: Catalogue, brain: Brain | None) -> Overview:

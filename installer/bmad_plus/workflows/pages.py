@@ -6,7 +6,6 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import catalogue
-from bmad_plus.workflows import export
 
 OPENING = "<!doctype html>\n<!-- Made by `bmad-plus memory browse`. -->\n"
 FOLDER = "pages"
@@ -29,4 +28,3 @@ def write(workspace: Workspace, path: Path, page: str) -> None:
         for folder in (workspace.cache, path.parent):  # the notes are for this user's eyes only
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     files.write_in_turn(path, page.encode("utf-8", "replace"))
-    export.warn_if_git_would_add(workspace, path)

@@ -9,14 +9,21 @@ from bmad_plus.cli.ui import browser, options
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.memory import Memory
 from bmad_plus.serve.page.compose import compose
-from bmad_plus.workflows import pages
+from bmad_plus.workflows import export, pages
+from bmad_plus.workflows.overview import for_sharing
 
 
 @options.command("bmad-plus memory browse")
 @click.option(
-    "-o", "--output", type=click.Path(dir_okay=False), help="Write the page there, and do not open it."
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False),
+    help="Write a page for sharing there, and do not open it.",
 )
-def browse(console: Console, output: str | None) -> None:
+@click.option(
+    "--include-private", is_flag=True, help="With -o, keep the brain and all else that is yours alone."
+)
+def browse(console: Console, output: str | None, include_private: bool) -> None:
     """Look through the notes in your web browser.
 
     The page is one file in your cache folder. It needs no server and no network.
@@ -25,12 +32,17 @@ def browse(console: Console, output: str | None) -> None:
         raise click.UsageError("The page cannot be printed. Give -o the name of a file.")
     workspace = console.project()
     path = pages.place(workspace, Path(output).expanduser().absolute() if output else None)
-    overview = Memory(workspace).overview()
+    is_shared = bool(output) and not include_private
+    overview = for_sharing(workspace) if is_shared else Memory(workspace).overview()
     pages.write(workspace, path, compose(overview, workspace.progress))
+    if include_private:
+        export.warn_if_git_would_add(workspace, path)
     is_opened = not output and browser.show(workspace, path)
     console.data({"file": str(path), "entries": len(overview.entries), "opened": is_opened})
     console.say(f"Wrote {plural(len(overview.entries), 'entry')} to {inline(tilde(workspace, path))}.")
-    if is_opened:
+    if is_shared:
+        console.say("Your brain and other private notes are left out. --include-private keeps them.")
+    elif is_opened:
         console.say("It is opening in your browser.")
     elif not output:
         console.say(f"No browser was found. Open it yourself: {path.as_uri()}")
