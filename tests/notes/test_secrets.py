@@ -150,6 +150,125 @@ def test_a_password_may_hold_words_and_punctuation(value):
     assert secrets.mask(f"password: {value} end") == "password: [masked password or key] end"
 
 
+CHOSEN = (
+    "Tr0ub4d&r hunter2 swordfish Sunshine 482193 p@ss! password123 summer-2031 été2031 lune-verte".split()
+)
+CHOSEN += ["correct-horse-battery-staple", "CorrectHorseBatteryStaple", "correct horse battery staple"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "password: {}",
+        "- **Password** (staging): `{}`",
+        "DB_PASSWORD_PROD='{}'",
+        '{{"user": "ann", "password": "{}"}}',
+        "user: ann\npass: {}\nhost: db",
+        "Password for the test server: {}\r\n",
+        "Mot de passe\u202f: « {} »",
+        "Passwort: {}",
+        "Contraseña: {}",
+        "Пароль: {}",
+        "密码：{}",
+        'JWT_SECRET="{}"',
+        'The password is "{}".',
+        "deploy --password '{}' --force",
+    ],
+)
+def test_a_short_or_wordy_password_is_found_after_a_clear_label(form):
+    for value in CHOSEN:
+        assert secrets.mask(form.format(value)) == form.format("[masked password or key]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The password is hunter2, they said.",
+        "Log in with password Tr0ub4d&r first.",
+        "PGPASSWORD=swordfish psql shop",
+        "PIN: 4821",
+        "secret: hunter2",
+        "password: swordfish for staging",
+        "password: Secret!",
+        "password: super-secret-sauce",
+        "password: blue.river.stone",
+        "password:\n  hunter2",
+        'passphrase: "my dog has fleas"',
+        "mysql -u root -pswordfish shop",
+        "sshpass -p hunter2 ssh db",
+        "curl -u ann:hunter2 example.com",
+        "<password>swordfish</password>",
+        "| User | Password |\n|---|---|\n| ann | swordfish |",
+        "| Password | hunter2 |",
+    ],
+)
+def test_a_short_password_is_found_in_sentences_commands_and_tables(text):
+    assert len(secrets.find(text)) == 1
+
+
+PROSE = """\
+password: required
+Password: see the vault
+Password: stored in 1Password
+Password: at least 12 characters
+Password: 8-64 characters
+Password: minimum twelve characters, mixed case
+Password: auto-generated
+Password: bcrypt
+Password: TBD
+Password: N/A
+password: REDACTED
+password: ********
+password: <yours>
+password: str
+password: Optional[str] = None
+password: z.string().min(8)
+password: SecretStr
+password: !vault |
+password = request.form.password
+connect(user=user, password=new_value)
+if password == confirmation:
+PASSWORD_MIN_LENGTH=1024
+password_hash: argon
+Forgot password: broken
+Reset password: users receive a link by mail
+"password": "Password is required"
+The password is wrong.
+The password is case-sensitive.
+The password is out-of-date.
+Use the --password flag.
+Use --password when the prompt fails.
+Password reset: works
+password reset/change flow
+Password (optional) and e-mail
+Password: ask Maria
+Mot de passe : obligatoire
+Mot de passe : voir le coffre
+Passwort: siehe Tresor
+密码：请联系管理员
+First pass: cleanup
+Pin: react18
+PWD=/srv/shop
+proxy_pass http://localhost:8000;
+API key: Stripe
+password: PGPASSWORD
+password login+signup flow
+Wrong password: HTTP401
+max_tokens=4096
+token: identifier
+mysql -u root -p shop
+docker run mongo -p 27017:27017
+docker run --user node:node app
+| Password | Role |
+| Field | Password |\\n|---|---|\\n| ann | yes |
+"""
+
+
+@pytest.mark.parametrize("text", PROSE.splitlines())
+def test_what_is_said_about_a_password_passes(text):
+    assert secrets.find(text.replace("\\n", "\n")) == []
+
+
 @pytest.mark.parametrize("label", ["Password: ", "secret: ", "API_KEY=", "--token ", "| Key | "])
 @pytest.mark.parametrize(
     "name",

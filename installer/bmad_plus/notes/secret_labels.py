@@ -10,18 +10,30 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.notes import secret_values
 
 # Every label holds one of these. A plain search for them spares most texts the patterns.
-_HINTS = "pass pwd _pw mdp secret token jeton key clé cle auth credential _pat".split()
+_HINTS = """pass pwd pw mdp secret token jeton key clé cle auth credential _pat _pw pin
+    kennwort contrase senha wachtwoord hasło lösenord парол 密码 密碼 パスワード 비밀번호""".split()
 _LABEL = verbose(r"""
-    (?P<password> (?i: password | passwd | passphrase | passwort | (?<=mot[ ]de[ ]) passe ) )
+    (?P<password> (?i: pass (?: word | wd | [ ]?phrase | code | wort ) | (?<=[ ]de[ ]) passe | kennwort
+                     | contrase[ñn]a | \b senha | wachtwoord | hasło | lösenord | пароль
+                     | 密[码碼] | パスワード | 비밀번호 ) )
   | (?P<secret>   (?i: secret (?!ar) | token (?!i[sz]) | jeton | credential ) )
-  | (?P<short>    (?i: pass | pwd | _pw | mdp | key | _pat | auth (?:ori[sz]ation)? | \b cl[eé] [f\u0301]? ) )
+  | (?P<short>    (?i: pass | pwd | (?:_|\b) pw | mdp | key | _pat | auth (?:ori[sz]ation)?
+                     | \b cl[eé] [f\u0301]? ) | (?<![A-Za-z]) PIN )
     s? (?! [a-zà-ÿ] )  # not passed, keyboard or author
 """)
 # What turns a short label, which has other meanings too, into a clear one.
-_SHORT_PASSWORD = verbose(r"(?i) (?: [_-]pass | pwd | _pw | mdp ) \Z")
+_SHORT_PASSWORD = verbose(r"(?i) (?: (?<!proxy) [_-]pass | pwd | pw | mdp | pin ) \Z")
+_AFTER_A_USER = regex(r"(?is)\b(?:user|login)\w*\W*[:=].*\bpass\Z")
 _SHORT_SECRET = verbose(
     r"(?i) (?: api | access | secret | private | account | encryption | signing ) [-_ ]? key \Z"
 )
+# A setting such as JWT_SECRET, whose value people also make up. In prose these words mean other things too.
+_SETTING = verbose(r"""
+    (?: (?i: [_-]secret | (?: api | secret ) [-_]? key | (?: api | auth | access ) [-_]? token )
+      | SECRET | _TOKEN ) \Z
+""")
+# After `token:` or `pass:`, a word with digits is no prose. A short commit hash may be.
+_WORD_WITH_DIGITS = verbose(r"(?! [0-9a-f]{7,12} \Z ) (?= .* \d ) (?= .* [a-z]{3} ) [A-Za-z\d!@\#$%&*]{6,}")
 # Keys that unlock nothing, and facts about a secret.
 _HARMLESS_BEFORE = verbose(r"""(?i)
     (?<![a-z])
@@ -53,19 +65,22 @@ _LINK = verbose(r"""
         [^\S\n]{0,40}+ (?P<sign> := | => | \?= | ={1,3} | [:：] )
       | [^\S\n]{0,80}+ (?P<bar> \| )
       | \s{1,40}+ value [ ]? [:=]         # name: API_KEY, then value: on its own
-      | [ ] (?: is | est | was | [-–—→] | -> ) :? [ ]
-      | (?<=["']) ,                       # define('API_KEY', ...)
-      | [(>]                              # setToken(...) and <token>
+      | [ ] (?: (?: is | was ) (?: [ ] (?: now | still ) )? | est | ist | es
+              | (?: changed | set | reset ) [ ] to | [-–—→] | -> ) :? [ ]
+      | (?<=["']) (?P<comma> , )             # define('API_KEY', ...)
+      | (?P<opening> [(>] )                  # setToken(...) and <token>
       | (?(remark) (?!) )                 # a bare space, unless what follows is still the label
-        (?P<space> [^\S\n] ) (?! \( | \w{1,20}+ \** [ ]? : )
+        (?P<space> [^\S\n] )
+        (?! \( | \w{1,20}+ \** [ ]? : | (?: [^\W\d]{1,9}+ [ '’] ){1,4}+ [^\W\d]{0,20}+ \** \s? [:=|]
+          | (?i: for | of | on | in | to | pour | du | de | des ) [ ] )
     )
     (?: [^\S\n] | \* ){0,40}+
     (?P<break>                            # the value is on the next line
         (?: [>|]-? )? (?: \s{0,4} ```\w{0,12} )?  # after YAML's >- or a code fence
         \r? \n [\s>]{0,40}+ (?: -[ ] )?
     )?
-    (?: \[? [bru@]? \\? ["'`“‘«]{1,3} [^\S\n]? )?  # an opening quote
-    (?= [!-~]{10} )                       # nothing shorter is taken for a secret
+    (?P<quote> \[? [bru@]? \\? ["'`“‘«]{1,3} [^\S\n]? )?  # an opening quote
+    (?! &? (?i: str | string ) [ ]? = )
     (?P<value> [^\s"'`]{1,100}+ )
 """)
 _VALUE_END = verbose(r"""
@@ -74,9 +89,15 @@ _VALUE_END = verbose(r"""
   | [&;,] [A-Za-z_]{2,30} =       # the next setting of a URL or of a connection string
 """)
 _CELLS_VALUE_END = verbose(_VALUE_END.pattern + r"| \|")
+_TYPED_END = verbose(_CELLS_VALUE_END.pattern.replace("[^!-~]", r"[\s”’»，。、）]"))
+# The rest of a name that still stands for the password itself, as PASSWORD_MIN_LENGTH does not.
+_WHICH_ONE = verbose(r"""(?i)
+    (?: [_.-]? (?: prod (?:uction)? | stag (?:e|ing) | dev | test | local | admin | root | db | old | new
+                 | \d++ ) )* \.?
+""")
 _CLOSING_PUNCTUATION = ".,;:)]}*|\\"
 _TABLE_RULE = verbose(r"[ ]*+ \|? [ :]*+ -++ [ :]*+ \| [ :|-]*+ \r?")
-_LOOK_BACK = 40
+_LOOK_BACK, _LOOK_AHEAD = 40, 300
 
 Span = tuple[int, int]
 
@@ -108,15 +129,49 @@ def _value_after(text: str, label: re.Match[str]) -> Span | None:
     link = _LINK.match(text, label.end())
     if link is None:
         return None
-    value = _trimmed(link["value"], 0, is_cell=bool(link["bar"]))
-    if secret_values.is_plain_word(value):
-        return None
     lead = text[max(label.start() - _LOOK_BACK, 0) : label.end()]
-    if not _test_for(label, lead, link)(value) or _is_harmless(lead, link, value):
+    value, start = _trimmed(link["value"], 0, is_cell=bool(link["bar"])), link.start("value")
+    if _is_harmless(lead, link, value):
         return None
-    # Only the start of a long value was judged, but all of it is the secret.
-    start = link.start("value")
-    return start, start + len(_trimmed(text, start, is_cell=bool(link["bar"])))
+    if _test_for(label, lead, link)(value):
+        # Only the start of a long value was judged, but all of it is the secret.
+        return start, start + len(_trimmed(text, start, is_cell=bool(link["bar"])))
+    if not _WHICH_ONE.fullmatch(link["suffix"]) or link["opening"] == "(" or link["comma"]:
+        return None
+    is_assigned = _is_assignment(lead, link) and link["sign"] not in ("==", "===")
+    is_assigned &= bool(link["quote"] or not link["break"])  # the next line may be a new sentence
+    is_clear = label["secret"] or _SHORT_SECRET.search(lead) or label[0].lower() == "pass"
+    is_made_up = _SETTING.search(lead) or (is_clear and _WORD_WITH_DIGITS.fullmatch(value))
+    if not (_names_a_password(label, lead) or (is_assigned and is_made_up)):
+        return None
+    # Quotes after a bare space more often hold a name, as in: the password `strength` meter.
+    is_quoted = bool(link["quote"]) and (is_assigned or not link["space"])
+    # In a command, a space ends the value.
+    is_one_word = (
+        link["sign"] == "=" and link.start("sign") == link.end("suffix") and link.end("sign") == start
+    )
+    return _chosen(text, start, is_quoted, is_assigned, is_one_word)
+
+
+def _chosen(
+    text: str, start: int, is_quoted: bool, is_assigned: bool, is_one_word: bool = False
+) -> Span | None:
+    """The span of a password that a person chose, if one starts there."""
+    from bmad_plus.notes import secret_words
+
+    rest = text[start : start + _LOOK_AHEAD]
+    value = _TYPED_END.split(rest, maxsplit=1)[0].rstrip(_CLOSING_PUNCTUATION)
+    length = secret_words.length(value, "" if is_one_word else rest[len(value) :], is_quoted, is_assigned)
+    return (start, start + length) if length else None
+
+
+def _names_a_password(label: re.Match[str], lead: str) -> bool:
+    return bool(label["password"] or _SHORT_PASSWORD.search(lead) or _AFTER_A_USER.search(lead))
+
+
+def _is_assignment(lead: str, link: re.Match[str]) -> bool:
+    is_option = link["space"] and lead.rpartition(" ")[2].startswith("--")
+    return bool(link["sign"] or is_option or link["opening"] == ">")
 
 
 def _trimmed(text: str, start: int, is_cell: bool) -> str:
@@ -125,11 +180,9 @@ def _trimmed(text: str, start: int, is_cell: bool) -> str:
 
 
 def _test_for(label: re.Match[str], lead: str, link: re.Match[str]) -> Callable[[str], bool]:
-    is_option = link["space"] and lead.rpartition(" ")[2].startswith("--")
-    is_assignment = (link["sign"] or is_option) and not link["remark"] and not link["break"]
-    if not is_assignment:
+    if not _is_assignment(lead, link) or link["remark"] or link["break"]:
         return secret_values.is_random
-    if label["password"] or _SHORT_PASSWORD.search(lead):
+    if _names_a_password(label, lead):
         return secret_values.is_password
     if label["secret"] or _SHORT_SECRET.search(lead):
         return secret_values.is_key
@@ -148,14 +201,14 @@ def _is_harmless(lead: str, link: re.Match[str], value: str) -> bool:
 
 
 def _in_columns(text: str) -> Iterator[Span]:
-    """Random values in the columns of a table whose headings are labels."""
-    columns: set[int] = set()
+    """Secrets in the columns of a table whose headings are labels."""
+    columns: dict[int, str] = {}
     above, start = "", 0
     for line in text.split("\n"):
         if "|" not in line:
-            columns = set()
+            columns = {}
         elif _TABLE_RULE.fullmatch(line):
-            columns = {number for number, cell in enumerate(above.split("|")) if _is_heading(cell)}
+            columns = {n: cell.strip(" *`") for n, cell in enumerate(above.split("|")) if _is_heading(cell)}
         elif columns:
             yield from _in_row(line, start, columns)
         above = line
@@ -169,10 +222,18 @@ def _is_heading(cell: str) -> bool:
     return bool(_LABEL.search(heading))
 
 
-def _in_row(line: str, start: int, columns: set[int]) -> Iterator[Span]:
+def _is_secret_cell(heading: str, value: str) -> bool:
+    label = _LABEL.search(heading)
+    is_password = label and label["password"] and label.end() == len(heading)
+    return secret_values.is_random(value) or bool(
+        is_password and _chosen(value, 0, is_quoted=False, is_assigned=True)
+    )
+
+
+def _in_row(line: str, start: int, columns: dict[int, str]) -> Iterator[Span]:
     for number, cell in enumerate(line.split("|")):
         value = cell.strip(" \t\r*`\"'")
-        if number in columns and " " not in value and secret_values.is_random(value):
+        if number in columns and " " not in value and _is_secret_cell(columns[number], value):
             value_start = start + cell.index(value)
             yield value_start, value_start + len(value)
         start += len(cell) + 1

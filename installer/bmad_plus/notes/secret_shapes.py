@@ -11,6 +11,14 @@ def _is_filled_in(value: str) -> bool:
     return not secret_values.is_placeholder(value)
 
 
+def _is_password(value: str) -> bool:
+    from bmad_plus.notes import secret_words
+
+    return secret_values.is_password(value) or bool(
+        secret_words.length(value, "", is_quoted=False, is_assigned=True)
+    )
+
+
 class SecretShape(NamedTuple):
     kind: str
     hints: str  # one of these words must occur, which spares most texts the compiling and the search
@@ -32,13 +40,17 @@ _URL_PASSWORD = r"""
     (?P<value> [^\s/]{1,200} ) @ (?! sha256: ) [\w\[]
 """
 _USER_OPTION = r"""
-    (?<!\S) (?: -u | --user | --proxy-user ) [ =]? ["']? [^\s:"']{0,100}+ :
-    (?P<value> [^\s"'`]++ )
+    (?<!\S) (?: -u | --user | --proxy-user ) [ =]? ["']?
+    (?! (?P<user> \w++ ) : (?: (?P=user) | \d{1,4} ) \b )  # 1000:1000 is a user and a group
+    [^\s:"']{0,100}+ : (?P<value> [^\s"'`]++ )
 """
 # These letters mean a password to a few programs only: elsewhere -p is a port or a project.
 _SHORT_OPTION = r"""
-    \b (?: (?: mysql\w{0,8} | mariadb | mongo\w{0,8} | sshpass | login ) [ ] [^\n]{0,120}? (?<!\S) -p
+    \b (?: (?: mongo\w{0,8} | sshpass | login ) [ ] [^\n]{0,120}? (?<!\S) -p
+         | (?: mysql\w{0,8} | mariadb ) [ ] [^\n]{0,120}? (?<!\S) -p
+           (?! [ ] [\w.-]{1,15} (?!\S) )  # a database
          | redis-cli [ ] [^\n]{0,120}? (?<!\S) -a )
+    (?! [ ] \d{2,5} \b )  # a port
     [ =]? ["']? (?P<value> [^\s"'`]++ )
 """
 _SHAPES = (
@@ -83,12 +95,12 @@ _SHAPES = (
     SecretShape(
         "bearer token", "bearer", r"(?i:bearer) [ ] (?P<value> [\w.~+/-]{16,} =* )", secret_values.is_key
     ),
-    SecretShape("password or key", "curl --user --proxy-user", _USER_OPTION, secret_values.is_password),
+    SecretShape("password or key", "curl --user --proxy-user", _USER_OPTION, _is_password),
     SecretShape(
         "password or key",
         "mysql mariadb mongo sshpass login redis-cli",
         _SHORT_OPTION,
-        secret_values.is_password,
+        _is_password,
     ),
 )
 _HINTS = [(hint, shape) for shape in _SHAPES for hint in shape.hints.split()]

@@ -57,6 +57,7 @@ _REFERENCE = verbose(r"""
     .* :// | arn: | urn: | sha\d{1,3}:                    # an address, or a digest
   | \d{4}-\d\d-\d\d                                       # a date
   | (?: ~ | \.\.? | [A-Z]: ) [/\\] | / [a-z]{3,} /        # a path
+  | [a-z]+ \. [a-z]{3,} \(                                # a chain of calls
   | [A-Za-z_] [a-z\d_]{2,} (?: [A-Z][a-z]+ )*             # a call or a look-up, up to its closing bracket
     (?: (?: \. | :: | -> ) \w+ )* [(\[] [\w.,$]* \Z
 """)
@@ -99,9 +100,9 @@ def is_placeholder(value: str) -> bool:
     return _is(_PLACEHOLDER, value)
 
 
-def is_plain_word(value: str) -> bool:
-    """A quick way out for most of what follows a label in a sentence."""
-    return len(value) < _SHORTEST_SECRET or (len(value) < _SHORTEST_RANDOM and value.isalpha())
+def is_named_thing(value: str) -> bool:
+    """Whether it is a placeholder, a reference, or the name of an algorithm or a standard."""
+    return _stands_for_another(value) or (_is_technical(value) and _is_name(value))
 
 
 def is_random(value: str) -> bool:

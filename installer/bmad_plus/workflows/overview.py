@@ -34,7 +34,8 @@ def gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
 
 def for_sharing(workspace: Workspace) -> Overview:
     """Gather only what a clone would show: no brain, outside source, ignored file or path of this machine."""
-    inside = [s for s in chosen.all_listed(workspace)[0] if not files.leaves(s.root, workspace.root)]
+    listed, _ = chosen.all_listed(workspace)
+    inside = [s for s in listed if files.real(s.root).is_relative_to(workspace.root)]
     with Catalogue(workspace, {Part.NOTES: [*own(workspace), *inside]}, variant=None) as catalogue:
         found = gather(catalogue, None)
     ignored = _ignored(workspace, {*(file for _, file in found.origins), *(f.file for f in found.findings)})
