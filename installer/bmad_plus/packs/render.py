@@ -23,7 +23,9 @@ def read_folder(folder: Path) -> dict[str, PackFile]:
     }
 
 
-def run_copier(template: Path, answers: Mapping[str, Any], asks: bool = False) -> CopierOutput:
+def run_copier(
+    template: Path, answers: Mapping[str, Any], asks: bool = False, scratch: Path | None = None
+) -> CopierOutput:
     """The template's configuration must be the tool's own: whatever it names is run."""
     import tempfile
 
@@ -32,7 +34,7 @@ def run_copier(template: Path, answers: Mapping[str, Any], asks: bool = False) -
 
     # With git on PATH, Copier starts it for each file and fails on GIT_DIR or a broken .gitconfig.
     # An empty PATH would mean the current folder, so it names a folder that is not there.
-    with tempfile.TemporaryDirectory() as empty, plumbum.local.env(PATH=f"{empty}/no-programs"):
+    with tempfile.TemporaryDirectory(dir=scratch) as empty, plumbum.local.env(PATH=f"{empty}/no-programs"):
         worker = copier.run_copy(
             str(template),
             empty,

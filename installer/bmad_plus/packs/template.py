@@ -1,11 +1,8 @@
 """Render someone else's Copier template as data: from a copy, with a configuration that runs nothing."""
 
 import re
-import signal
-import sys
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +12,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, one_line, shorten
 from bmad_plus.formats import yamlfile
-from bmad_plus.packs import listing, render
+from bmad_plus.packs import limits, listing, render
 from bmad_plus.packs.discovery import CONFIGS
 from bmad_plus.packs.pack import PackFile, Questioning
 
@@ -28,9 +25,9 @@ _REFUSED = {
 _HARMLESS = ("_exclude", "_subdirectory", "_templates_suffix", "_min_copier_version")
 _SYNTAX_OPTION = regex(r"\w+_(?:start|end)_string|line_\w+_prefix|[a-z]+_blocks|keep_trailing_newline")
 _CONTROL = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_EXPRESSION = regex(r"(?s)[{\[][{\[%].*?(?:[}\]%][}\]]|$)")
 _UNANSWERED = regex(r'Question "(.+)" is required')
 _LONGEST_CAUSE = 300
-MOST_SECONDS = 60
 
 
 class RenderedTemplate(NamedTuple):
@@ -45,6 +42,7 @@ class Template:
         self._source = source
         self._config = _read_config(source)
         self.questions = [name for name in self._config if not name.startswith("_")]
+        self._secrets = self._secret_questions()
         self.suffix = str(self._config.get("_templates_suffix", ".jinja"))
         self.subdirectory = str(self._config.get("_subdirectory") or "").strip("/")
 
@@ -59,9 +57,13 @@ class Template:
             output = _run(Path(folder), context | known, questioning.can_ask)
             _check_answers(output.answers)
             public = {name: known.get(name, value) for name, value in context.items()}
-            public |= {name: value for name, value in output.answers.items() if not self._is_secret(name)}
-            secrets = [name for name in output.answers if self._is_secret(name)]
+            public |= {name: value for name, value in output.answers.items() if name not in self._secrets}
+            secrets = [name for name in output.answers if name in self._secrets]
             plain = _run(Path(folder), public, asks=False).files if secrets else output.files
+        for name in secrets:
+            typed = str(output.answers[name])
+            if typed and any(typed in path for path in output.files.keys() - plain.keys()):
+                raise BmadError(f"The pack would put the secret answer to '{inline(name)}' in a file's name.")
         secret_files = [path for path, file in output.files.items() if plain.get(path) != file]
         return RenderedTemplate(
             output.files, yamlfile.plain(public), secrets if secret_files else [], secret_files
@@ -72,10 +74,18 @@ class Template:
         texts = (path + (file.text or "") for path, file in self._source.items())
         return name not in self.questions and any(map(use.search, texts))
 
-    def _is_secret(self, name: str) -> bool:
-        question, listed = self._config.get(name), self._config.get("_secret_questions")
-        is_listed = isinstance(listed, list) and name in listed
-        return is_listed or (isinstance(question, dict) and bool(question.get("secret")))
+    def _secret_questions(self) -> list[str]:
+        """Return the questions marked or listed as secret, and those whose default is made from one."""
+        listed = self._config.get("_secret_questions")
+        secrets: list[str] = []
+        for name in self.questions:  # a default can use only the answers before it
+            asked = self._config[name]
+            question = asked if isinstance(asked, dict) else {"default": asked}
+            used = re.findall(r"\w+", " ".join(_EXPRESSION.findall(str(question.get("default")))))
+            is_listed = name in (listed if isinstance(listed, list) else [listed])
+            if is_listed or question.get("secret") or set(used).intersection(secrets):
+                secrets.append(name)
+        return secrets
 
     def _copy_to(self, folder: Path) -> None:
         for path, file in self._source.items():
@@ -98,6 +108,7 @@ class Template:
         options = asked.items() if isinstance(asked, dict) else ()
         syntax = {name: value for name, value in options if _SYNTAX_OPTION.fullmatch(str(name))}
         config["_envops"] = {"keep_trailing_newline": True, **syntax, "undefined": "jinja2.StrictUndefined"}
+        config["_secret_questions"] = self._secrets
         config["_jinja_extensions"] = ["bmad_plus.packs.sandbox.PureFiltersOnly"]
         return config
 
@@ -126,8 +137,8 @@ def _check_answers(answers: Mapping[str, Any]) -> None:
 
 def _run(folder: Path, answers: Mapping[str, Any], asks: bool) -> render.CopierOutput:
     try:
-        with _time_limit():
-            output = render.run_copier(folder, answers, asks)
+        with tempfile.TemporaryDirectory(prefix="bmad-plus-") as scratch, limits.enforced(Path(scratch)):
+            output = render.run_copier(folder, answers, asks, Path(scratch))
     except Exception as error:  # a template's expressions can raise anything
         raise BmadError(_explained(error, folder)) from None
     listing.check_size("", [len(file.data or b"") for file in output.files.values()])
@@ -136,30 +147,12 @@ def _run(folder: Path, answers: Mapping[str, Any], asks: bool) -> render.CopierO
     return output
 
 
-@contextmanager
-def _time_limit() -> Iterator[None]:
-    """It counts the processor's time, so a person may take as long as they like to answer."""
-    if sys.platform == "win32":  # which has no such timer
-        yield
-        return
-
-    def stop(*_: object) -> None:
-        raise TimeoutError(f"it is over the limit of {MOST_SECONDS} seconds")
-
-    earlier = signal.signal(signal.SIGVTALRM, stop)
-    signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, earlier)
-
-
 def _explained(error: Exception, folder: Path) -> str:
     if unanswered := _UNANSWERED.fullmatch(str(error)):
         name = inline(unanswered[1])
         return f"The pack asks for '{name}', which has no default. Give --data {name}=VALUE."
-    cause = shorten(str(error).replace(f"{folder}/", "") or type(error).__name__, _LONGEST_CAUSE).rstrip(".")
+    said = limits.OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error)
+    cause = shorten(said.replace(f"{folder}/", "") or type(error).__name__, _LONGEST_CAUSE).rstrip(".")
     place = _place_of(error, folder)
     remedy = "Its author can see why with `bmad-plus pack check`." if place else "Check it, and any --data."
     return f"The pack cannot be rendered: {place}{cause}. {remedy}"
