@@ -8,7 +8,22 @@ from pathlib import Path
 
 import pytest
 
-from support import ENTER, MEMORY, WINDOWS, Terminal, cli, commit, data, edit, git, note, read, tree, write
+from support import (
+    ENTER,
+    MEMORY,
+    WINDOWS,
+    Terminal,
+    cli,
+    commit,
+    data,
+    edit,
+    git,
+    note,
+    read,
+    spawn,
+    tree,
+    write,
+)
 from upstream import SKILLS, add, move_to_a_teammate, skill, skill_text
 
 RULES = f"{SKILLS}/rules"
@@ -225,8 +240,91 @@ def test_the_review_names_the_licence_and_a_missing_sibling():
 @pytest.mark.skipif(WINDOWS, reason="Windows has no timer of processor time")
 def test_a_template_that_never_ends_is_stopped(monkeypatch):
     import_module("copier")  # or loading it would use the time up
-    monkeypatch.setattr("bmad_plus.packs.template.MOST_SECONDS", 1)
+    monkeypatch.setattr("bmad_plus.packs.limits.MOST_SECONDS", 1)
     write("../endless/copier.yml", "team: us\n")
     write("../endless/skill/SKILL.md.jinja", "{% for _ in range(99999) %}" * 3 + "{% endfor %}" * 3)
     assert "over the limit of 1 seconds" in add("../endless", code=1).err
     assert tree() == {}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on memory")
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("skill/x.md.jinja", "{{ 'x' * 300000000 }}"),
+        ("skill/x.md.jinja", "{{ 'x' | center(900000000) }}"),
+        ("skill/x.md.jinja", "{% for n in range(900) %}{{ n | string * 999999 }}{% endfor %}"),
+        ("copier.yml", "team: \"{{ 'x' * 900000000 }}\""),
+    ],
+)
+def test_a_template_that_fills_the_memory_is_stopped(pack, name, text):
+    write(pack / name, text)
+    assert "limit of 256 MiB of memory" in spawn("pack", "add", pack, "--dry-run").err
+
+
+@pytest.mark.skipif(WINDOWS, reason="Windows has no timer of processor time")
+def test_a_template_that_fills_the_disk_is_stopped_while_it_renders(pack):
+    write(
+        pack / "skill/{% yield n from range(200) %}{{ n }}{% endyield %}.jinja", "{{ n | string * 9000000 }}"
+    )
+    assert "cannot be rendered: " in (said := add(pack, code=1).err)
+    assert "over a pack's limit of 100 MiB" in said
+
+
+@pytest.fixture
+def secretive(pack):
+    git("init", "-q")
+    ask(pack, "key: unset\nurl: 'https://{{ key }}@example.invalid'\n_secret_questions: [key]\n")
+    write(pack / "skill/access [1].md.jinja", "Key: {{ key }}\n")
+    write(pack / "skill/url.md.jinja", "{{ url }}\n")
+    return pack
+
+
+def committed_secrets():
+    commit()
+    return git("grep", "-l", "hunter2", "HEAD", check=False)
+
+
+def test_a_listed_secret_is_masked_as_it_is_typed(secretive):
+    terminal = Terminal("pack", "add", secretive).answer("team called?", ENTER)
+    terminal.answer("key", f"\x15hunter2{ENTER}").answer("url", ENTER)
+    assert "hunter2" not in terminal.answer("Add rules?", "y").finish().out
+    assert "hunter2" in read(f"{RULES}/url.md")
+
+
+@pytest.mark.parametrize("has_own_rules", [False, True])
+def test_a_secret_stays_out_of_git_and_its_rules_are_no_edit(secretive, has_own_rules):
+    if has_own_rules:
+        write(secretive / "skill/.gitignore", "*.log\n!*.md")
+    os.makedirs(".claude/skills/rules")  # so that the assistant gets a copy
+    add(secretive, "--data", "key=hunter2")
+    assert "hunter2" in read(".claude/skills/rules/url.md")
+    assert not committed_secrets()
+    assert data("pack", "update", "-y")["changed"] is False
+    assert cli("pack", "diff").out == ""
+    cli("update", "--check")
+    cli("pack", "remove", "rules")
+    assert not Path(RULES).exists()
+
+
+@pytest.mark.parametrize("command", ["pack remove rules", "uninstall -y", "undo", "pack update -y"])
+def test_an_edited_secret_that_stays_behind_stays_out_of_git(secretive, command):
+    add(secretive, "--data", "key=hunter2")
+    edit(f"{RULES}/url.md", "https", "ssh")
+    os.remove(secretive / "skill/url.md.jinja")
+    spawn(*command.split())
+    assert "hunter2" in read(f"{RULES}/url.md")
+    assert not committed_secrets()
+
+
+def test_a_secret_is_not_written_to_a_file_that_git_tracks(secretive):
+    add(secretive)
+    commit()
+    assert "git rm --cached" in cli("pack", "update", "-y", "--data", "key=hunter2", code=1).err
+    assert not committed_secrets()
+
+
+@pytest.mark.parametrize("name", ["seeds/access.md.jinja", "skill/{{ key }}.md"])
+def test_a_secret_is_refused_where_it_cannot_be_ignored(secretive, name):
+    write(secretive / name, "{{ key }}")
+    assert "secret answer" in add(secretive, "--data", "key=hunter2", code=1).err

@@ -18,6 +18,9 @@ def as_installed(names: list[str], old: Manifest) -> list[Pack]:
 
 def up_to_date(workspace: Workspace, new: Manifest, old: Manifest, seeded: Collection[str]) -> list[Pack]:
     """The built-in packs as this version ships them. It notes their digest in `new`."""
+    if not new.packs:
+        new.render_digest = old.render_digest
+        return []
     packs = as_installed(new.packs, old)
     new.render_digest = shipped.render_digest(packs)
     if seeded or new.render_digest != old.render_digest:

@@ -110,14 +110,10 @@ def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: 
 
 @lru_cache(maxsize=1)
 def _can_link(tree: Tree) -> bool:
-    return links_work(tree.root)
-
-
-def links_work(root: Path) -> bool:
     """Try it on the project's own disk. A dry run on a new project may only try the temporary folder."""
     import tempfile
 
-    local = root / LOCAL
+    local = tree.root / LOCAL
     try:
         with tempfile.TemporaryDirectory(dir=local if os.access(local, os.W_OK) else None) as folder:
             os.symlink(".", Path(folder, "probe"), target_is_directory=True)

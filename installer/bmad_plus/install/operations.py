@@ -1,6 +1,6 @@
 """Install, update, resolve, uninstall and link a brain: each one a view of the same plan."""
 
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base.errors import BmadError, ChangedMeanwhileError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import apply, backups, choices, contents, layout, mergedriver, node, recovery, wants
 from bmad_plus.install.choices import Request
@@ -85,7 +85,8 @@ def resolve(workspace: Workspace, answers: dict[FileConflict, str], dry_run: boo
         return plan if dry_run else apply.carry_out(workspace, plan)
 
 
-def uninstall(workspace: Workspace, dry_run: bool = False) -> InstallPlan:
+def uninstall(workspace: Workspace, dry_run: bool = False, agreed: InstallPlan | None = None) -> InstallPlan:
+    """Remove what the tool owns, but nothing that has come since the user saw the `agreed` plan."""
     with workspace.locked(unless=dry_run):
         start = RunStart(workspace)
         start.require_installation()
@@ -96,6 +97,10 @@ def uninstall(workspace: Workspace, dry_run: bool = False) -> InstallPlan:
         planner.steps += driver.steps
         plan = conclude(Operation.UNINSTALL, start, planner)
         plan.driver = driver
+        if agreed and {change.path for change in plan.changes if change.after is None} - {
+            change.path for change in agreed.changes
+        }:
+            raise ChangedMeanwhileError("More was installed meanwhile, so nothing was removed. Run it again.")
         return apply.carry_out(workspace, plan, dry_run)
 
 

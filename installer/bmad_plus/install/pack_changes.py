@@ -1,14 +1,14 @@
 """Add, replace and remove added packs, with the same planner as everything else."""
 
 import os
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from bmad_plus.base import links
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base.errors import BmadError, ChangedMeanwhileError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import apply, backups, choices, contents, layout, ownership
 from bmad_plus.install.choices import Request
-from bmad_plus.install.disk import Symlink
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan import InstallPlan, Operation, compare, conclude
 from bmad_plus.install.planner import moves
@@ -33,29 +33,22 @@ class PackChange(NamedTuple):
     leaving: tuple[str, ...] = ()
     tools: list[str] | None = None  # assistants to add
     adopts: bool = False
+    seen: Mapping[str, Pack] = {}  # the added packs when the command began
 
 
 def carry_out(workspace: Workspace, change: PackChange, previewed: InstallPlan) -> InstallPlan:
+    """Plan again under the lock, since anything may have changed while the user read the preview."""
     if not (previewed.is_changed or backups.was_interrupted(workspace)):
         return previewed
     with workspace.locked():
-        return apply.carry_out(
-            workspace, previewed if _holds(workspace, previewed) else plan(workspace, change)
-        )
-
-
-def _holds(workspace: Workspace, previewed: InstallPlan) -> bool:
-    """Before the lock made a folder, links could not be tried on the project's own disk."""
-    if backups.was_interrupted(workspace) or not previewed.tree.is_current():
-        return False
-    makes_links = any(isinstance(change.after, Symlink) for change in previewed.changes)
-    return not makes_links or layout.links_work(workspace.root)
+        return apply.carry_out(workspace, plan(workspace, change))
 
 
 def plan(workspace: Workspace, change: PackChange) -> InstallPlan:
     start = RunStart(workspace)
     start.require_sound_manifest()
     old = start.old
+    _check_unchanged(change, old)
     new = choices.choose(workspace, Request(tools=_tools(old, change.tools)), old, sets_up=False)
     new.render_digest = old.render_digest
     for name in (*change.leaving, *(arrival.replaces for arrival in change.arriving)):
@@ -75,6 +68,24 @@ def plan(workspace: Workspace, change: PackChange) -> InstallPlan:
     compare(planner, wanted)
     _leave_out_other_packs(planner, change)
     return conclude(change.operation, start, planner)
+
+
+def _check_unchanged(change: PackChange, old: Manifest) -> None:
+    """Refuse to undo what another command has done to a pack since this one began."""
+    successors = {arrival.replaces: arrival.pack for arrival in change.arriving if arrival.replaces}
+    for name in (*change.leaving, *successors):
+        now = old.added.get(name)
+        if now is None or not any(
+            pack
+            and (pack.origin, pack.provenance.path, pack.provenance.ref)
+            == (now.origin, now.provenance.path, now.provenance.ref)
+            and pack.has_content_of(now)
+            for pack in (change.seen.get(name), successors.get(name))
+        ):
+            deed = "changed" if now else "removed"
+            raise ChangedMeanwhileError(
+                f"Another command {deed} {name} meanwhile, so this one changed nothing."
+            )
 
 
 def _tools(old: Manifest, asked: list[str] | None) -> list[str] | None:

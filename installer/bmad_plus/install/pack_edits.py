@@ -14,7 +14,7 @@ from bmad_plus.install.planner.files import is_unedited
 from bmad_plus.install.start import RunStart
 from bmad_plus.install.tree import Tree
 from bmad_plus.packs import listing
-from bmad_plus.packs.pack import Pack, PackFile, below
+from bmad_plus.packs.pack import GITIGNORE, Pack, PackFile, below
 
 
 class LocalEdit(NamedTuple):
@@ -73,14 +73,14 @@ def _edits(workspace: Workspace, tree: Tree, pack: Pack, bases: dict[str, PackFi
         workspace.warn(trouble)
         return []
     on_disk = {path.removeprefix(f"{pack.folder}/") for path in disk.files_in(tree.root, pack.folder)}
-    edits = []
-    for path in sorted({*pack.files, *(path for path in on_disk if not listing.is_litter(path))}):
+    edits, shipped = [], pack.installed_files
+    for path in sorted({*shipped, *(path for path in on_disk if not listing.is_litter(path))}):
         try:
             state = tree.read(f"{pack.folder}/{path}")
         except UnreadableError as error:
             workspace.warn(str(error))
             continue
-        upstream, base = pack.files.get(path), bases.get(path)
+        upstream, base = shipped.get(path), bases.get(path)
         mine = _as_upstream_saves(state, upstream) if isinstance(state, FileBytes) else None
         if mine != upstream:
             is_behind = upstream is not None and not (base and base.has_bytes_of(upstream))
@@ -130,6 +130,8 @@ def _in_source(pack: Pack, edit: LocalEdit) -> LocalEdit | None:
     """An edit to a rendered file is carried over to its template, unless it touches a rendered line."""
     from bmad_plus.formats import diff3
 
+    if edit.path == GITIGNORE and pack.provenance.secret_files:
+        return None
     if edit.path not in pack.provenance.sources:
         return edit
     source = pack.provenance.sources[edit.path]

@@ -12,7 +12,7 @@ from bmad_plus.install.backups import Backup
 from bmad_plus.install.disk import FileChange
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.mergedriver import DriverPlan
-from bmad_plus.install.planner import blocks, files, links, notes, settings
+from bmad_plus.install.planner import blocks, files, links, notes, secrets, settings
 from bmad_plus.install.planner.brain import GlobalBrain
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.start import RunStart
@@ -72,6 +72,7 @@ class InstallPlan:
 def compare(planner: Planner, wanted: Wanted) -> None:
     notes.plan_seeds(planner, wanted.seeds)
     files.plan(planner, wanted.files, wanted.copies)
+    secrets.plan(planner, wanted.files)
     links.plan(planner, wanted.links)
     blocks.plan(planner, wanted.blocks)
     settings.plan(planner, wanted.settings)

@@ -27,6 +27,7 @@ class StepReason(Enum):
     EDITED = auto()
     EDITS_MERGED = auto()
     EDITED_AND_DROPPED = auto()
+    REFERRED_TO = auto()
     NOT_OURS = auto()
     FROM_NODE = auto()
     UNSETTLED = auto()

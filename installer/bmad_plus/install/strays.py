@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bmad_plus.install import disk, ownership, reach
+from bmad_plus.install import ownership, reach
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.steps import Step, StepAction, StepReason
 from bmad_plus.install.tree import Tree
@@ -12,7 +12,7 @@ def steps(tree: Tree, old: Manifest, new: Manifest) -> Iterator[Step]:
     root = tree.root
     for folder in sorted(_skill_folders(old) - _skill_folders(new)):
         if not reach.trouble(root, f"{folder}/SKILL.md"):
-            for path in sorted(disk.files_in(root, folder) - old.files.keys()):
+            for path in sorted(tree.files_in(folder) - old.files.keys()):
                 if tree.exists(path):
                     yield Step(path, StepAction.KEPT, StepReason.NOT_OURS)
 

@@ -12,14 +12,6 @@ from bmad_plus.install.disk import FileBytes, FileChange, State
 from bmad_plus.install.ownership import is_skill_folder
 
 
-def _stamp(root: Path, path: str) -> object:
-    try:
-        info = os.stat(f"{root}/{path}")
-    except OSError:
-        return None
-    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_mode
-
-
 class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -28,7 +20,6 @@ class Tree:
         self._first_names: dict[Path, str] = {}
         self._real_folders: dict[str, Path] = {}
         self._on_disk: dict[str, State] = {}
-        self._stamps: dict[str, object] = {}
         self._cleared: set[str] = set()
         self._start: dict[str, State] = {}
         self._now: dict[str, State] = {}
@@ -50,7 +41,6 @@ class Tree:
         if name != path:
             reach.check(self.root, path)
         if name not in self._now:
-            self._stamps[name] = _stamp(self.root, name)
             state = disk.read(self.root, name, self._cleared)
             self._on_disk[name] = self._start[name] = self._now[name] = state
             self._cleared.update(disk.parents(name))
@@ -89,10 +79,6 @@ class Tree:
         inside = disk.files_in(self.root, path) if is_folder else {path}
         above = [folder for folder in disk.parents(path) if os.path.isfile(f"{self.root}/{folder}")]
         return not any(self.exists(other) for other in (*inside, *above) if other not in once_gone)
-
-    def is_current(self) -> bool:
-        """Whether all that was read is still as it was."""
-        return all(_stamp(self.root, path) == stamp for path, stamp in self._stamps.items())
 
     def write(self, path: str, state: State) -> None:
         self.read(path)

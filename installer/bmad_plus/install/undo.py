@@ -11,6 +11,7 @@ from bmad_plus.brain import local
 from bmad_plus.install import backups, disk, mergedriver, ownership
 from bmad_plus.install.disk import FileBytes, FileChange
 from bmad_plus.install.start import installed_manifest
+from bmad_plus.packs.pack import GITIGNORE, SECRETS_HEADING
 
 
 class Undone(NamedTuple):
@@ -90,7 +91,9 @@ def _nothing_to_undo(workspace: Workspace) -> str:
 
 
 def _must_stay(workspace: Workspace, change: FileChange, left: list[str]) -> bool:
-    """A note with entries is never removed, nor the ignore file of a brain link that stays."""
+    """A note with entries is never removed, nor the ignore file of a brain link or a secret that stays."""
+    if isinstance(change.after, FileBytes) and SECRETS_HEADING in change.after.data.splitlines():
+        return any(path.startswith(change.path.removesuffix(GITIGNORE)) for path in left)
     if change.path == ownership.IGNORE_FILE:
         return any(path.endswith(".brain-link") for path in left)
     if not (change.path.startswith(f"{MEMORY}/") and change.path.endswith(".md")):

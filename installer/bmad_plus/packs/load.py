@@ -65,8 +65,9 @@ def _rendered(loaded: LoadedPack, taken: Taken, questioning: Questioning) -> Loa
 
     template = Template(taken.files)
     output = template.render(questioning)
-    if INSTRUCTIONS in output.secret_files:
-        raise BmadError(f"The pack would put a secret answer in {INSTRUCTIONS}, and so in every prompt.")
+    for path in output.secret_files:
+        if path == INSTRUCTIONS or path.startswith("seeds/"):
+            raise BmadError(f"The pack would put a secret answer in {inline(path)}, and so in git.")
     rest = dict(output.files)
     instructions = _instructions(rest.pop(INSTRUCTIONS, PackFile(b"")))
     seeds = below("seeds", rest)

@@ -2,7 +2,8 @@
 
 import codecs
 import hashlib
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bmad_plus.base import files
@@ -10,6 +11,8 @@ from bmad_plus.base.text import to_lf
 
 BUILT_IN = "built-in"
 SKILLS = ".agents/skills"
+GITIGNORE = ".gitignore"
+SECRETS_HEADING = b"# These files hold a secret answer."
 _UTF_16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _MOST_ACCENTS = 0.2  # prose in an old encoding has fewer bytes above 127 than this share
 _ASCII = bytes(range(128))
@@ -62,6 +65,15 @@ def text_file(text: str) -> PackFile:
     return PackFile(text.encode())
 
 
+def ignoring(rules: bytes, paths: Iterable[str]) -> bytes:
+    """Return the content of a `.gitignore` with a line for each of the paths, which hold secrets."""
+    lines = [b"/" + re.sub(rb"[*?\[ ]", rb"\\\g<0>", path.encode()) for path in sorted(paths)]
+    present = rules.splitlines()
+    missing = [line for line in (SECRETS_HEADING, *lines) if lines and line not in present]
+    gap = b"\n" if missing and rules and not rules.endswith(b"\n") else b""
+    return rules + gap + b"".join(line + b"\n" for line in missing)
+
+
 class Questioning(NamedTuple):
     """How a template's questions get their answers."""
 
@@ -111,8 +123,16 @@ class Pack(NamedTuple):
     def folder(self) -> str:
         return f"{SKILLS}/{self.skill}"
 
+    @property
+    def installed_files(self) -> Mapping[str, PackFile]:
+        """The pack's files, with a `.gitignore` for those that hold a secret answer."""
+        rules, secret = self.files.get(GITIGNORE, PackFile(b"")), self.provenance.secret_files
+        if not secret or rules.data is None:
+            return self.files
+        return {**self.files, GITIGNORE: rules._replace(data=ignoring(rules.data, secret))}
+
     def files_in(self, folder: str) -> dict[str, PackFile]:
-        return {f"{folder}/{path}": file for path, file in self.files.items()}
+        return {f"{folder}/{path}": file for path, file in self.installed_files.items()}
 
 
 def below(folder: str, tree: Mapping[str, PackFile]) -> dict[str, PackFile]:

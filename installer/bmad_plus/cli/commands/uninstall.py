@@ -24,7 +24,7 @@ def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
             prompts.require_consent(
                 console, "Uninstall? Your notes stay.", outcomes.as_json(workspace, outcome, True)
             )
-        outcome = operations.uninstall(workspace)
+        outcome = operations.uninstall(workspace, agreed=None if yes else outcome)
         console.say("Uninstalled. `bmad-plus undo` takes that back.", "bold")
         if yes:
             outcomes.show(console, workspace, outcome, in_full=False)

@@ -7,6 +7,7 @@ _DETAILS = {
     StepReason.EDITED: "your edits",
     StepReason.EDITS_MERGED: "with your edits",
     StepReason.EDITED_AND_DROPPED: "no longer managed, but you edited it",
+    StepReason.REFERRED_TO: "your {names} still refers to it",
     StepReason.NOT_OURS: "not written by the tool",
     StepReason.FROM_NODE: "the Node tool's copy is backed up",
     StepReason.UNSETTLED: "your file is unchanged",

@@ -6,7 +6,7 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.text import to_lf
 from bmad_plus.install import ownership
 from bmad_plus.install.disk import FileBytes
-from bmad_plus.install.planner import copies, merge
+from bmad_plus.install.planner import copies, merge, references
 from bmad_plus.install.planner.state import Planner, encode
 from bmad_plus.install.steps import FileConflict, StepAction, StepReason
 from bmad_plus.packs.pack import SKILLS, PackFile
@@ -17,12 +17,14 @@ def plan(planner: Planner, wanted: dict[str, PackFile], copied: dict[str, str]) 
     reported = len(planner.steps)
     concerned = planner.concerned(wanted, planner.bases)
     _plan_each(planner, [path for path in concerned if ownership.skill_folder_of(path) not in copied], wanted)
+    references.keep_needed(planner, wanted)
     for folder, skill in copied.items():
         copy = {
             f"{folder}/{path}": file for path, file in copies.of_skill(planner.tree, skill, wanted).items()
         }
         earlier = [path for path in concerned if ownership.skill_folder_of(path) == folder]
         _plan_each(planner, sorted({*copy, *earlier}), copy)
+    references.keep_needed(planner, wanted)
     planner.steps[reported:] = sorted(planner.steps[reported:], key=lambda step: step.path)
 
 
@@ -47,6 +49,7 @@ def _drop(planner: Planner, path: str, base: PackFile) -> None:
     if data is None:
         return
     if is_unedited(base, data):
+        planner.departed[path] = planner.tree.read(path), base
         planner.tree.remove(path)
         planner.report(path, StepAction.REMOVED)
         return

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from bmad_plus.base import links
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.install import disk, ownership, reach
+from bmad_plus.install import ownership, reach
 from bmad_plus.install.planner.files import is_unedited
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.steps import StepAction, StepReason
@@ -22,13 +22,16 @@ def plan(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[str]) -
             continue
         moves = renames.find(bases, pack.files)
         if old_folder != new_folder and not reach.trouble(planner.tree.root, f"{old_folder}/SKILL.md"):
-            on_disk = disk.files_in(planner.tree.root, old_folder)
+            present = planner.tree.files_in(old_folder)
             moves = {
-                path: path for path in (*bases, *(p.removeprefix(f"{old_folder}/") for p in on_disk))
+                path: path for path in (*bases, *(p.removeprefix(f"{old_folder}/") for p in present))
             } | moves
         for source, target in sorted(moves.items()):
             with suppress(UnreadableError):  # it stays, and is reported when its own turn comes
-                _move(planner, f"{old_folder}/{source}", f"{new_folder}/{target}", wanted)
+                path, new_path = f"{old_folder}/{source}", f"{new_folder}/{source}"
+                if source in bases and new_path not in wanted and (state := planner.tree.read(path)):
+                    planner.departed[new_path] = state, bases[source]
+                _move(planner, path, f"{new_folder}/{target}", wanted)
 
 
 def _move(planner: Planner, source: str, target: str, wanted: Collection[str]) -> None:
@@ -46,6 +49,8 @@ def _move(planner: Planner, source: str, target: str, wanted: Collection[str]) -
         planner.report(target, StepAction.RENAMED, StepReason.MOVED_FROM, source)
     elif not _is_one_file(planner, source, target):
         return
+    if source in planner.secrets:
+        planner.secrets.add(target)
     if base is not None:
         planner.bases[target] = planner.bases.pop(source)
 

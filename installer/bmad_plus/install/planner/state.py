@@ -7,9 +7,11 @@ from typing import TypeVar
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.install import ownership
+from bmad_plus.install.disk import State
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.steps import FileConflict, Step, StepAction, StepReason, skipped
 from bmad_plus.install.tree import Tree
+from bmad_plus.packs.pack import SKILLS, PackFile
 
 Base = TypeVar("Base")
 # The text that settles a conflict, or None to leave it open.
@@ -26,12 +28,18 @@ class Planner:
         self.conflicts: list[FileConflict] = []
         self.node_folders: tuple[str, ...] = ()  # they hold the Node tool's files, which may be replaced
         self.bases = dict(old.files)  # by the paths that the files have once they are moved
+        self.departed: dict[str, tuple[State, PackFile]] = {}  # dropped or renamed files, with their bases
+        self.secrets = secret_paths(old)  # and the paths that those files are moved to
         new.created = list(old.created)
 
     def report(
         self, path: str, action: StepAction, reason: StepReason = StepReason.NONE, *names: str
     ) -> None:
         self.steps.append(Step(path, action, reason, names))
+
+    def unreport(self, path: str) -> None:
+        """Take back the report that a file is removed."""
+        self.steps = [step for step in self.steps if (step.path, step.action) != (path, StepAction.REMOVED)]
 
     def concerned(self, wanted: Collection[str], old: Collection[str]) -> list[str]:
         """An old path that a link now leads to a wanted file is forgotten, not cleaned up."""
@@ -73,6 +81,17 @@ class Planner:
 
     def keep_copy(self, path: str, data: bytes) -> None:
         self.tree.put(ownership.place_for_copy(self.tree.root, path, data), data)
+
+
+def secret_paths(manifest: Manifest) -> set[str]:
+    """Return the files that hold a secret answer, in the skills' folders and in their copies."""
+    paths = {
+        f"{place}/{pack.skill}/{path}"
+        for pack in manifest.added_packs
+        for path in pack.provenance.secret_files
+        for place in (SKILLS, *manifest.shared_with)
+    }
+    return paths & manifest.files.keys()
 
 
 def encode(path: str, document: files.Document, source: str) -> bytes:

@@ -63,7 +63,13 @@ def add(
             pack_versions.first(workspace, installed, opened, offer, asked, adopt) for offer in chosen
         ]
     pack_versions.check_answers_are_used(versions, answers)
-    change = PackChange(Operation.ADD_PACK, tuple(v.arrival for v in versions), tools=tools, adopts=adopt)
+    change = PackChange(
+        Operation.ADD_PACK,
+        tuple(v.arrival for v in versions),
+        tools=tools,
+        adopts=adopt,
+        seen=installed.added,
+    )
     plan, reviewed = pack_changes.plan(workspace, change), pack_versions.reviews(workspace, versions)
     if dry_run or not yes:
         apply.check(workspace, plan)

@@ -16,8 +16,9 @@ from bmad_plus.install.plan import Operation
 def remove(console: Console, name: str, yes: bool, dry_run: bool) -> None:
     """Remove an added pack. Files that you edited or added stay, and so do notes."""
     workspace = packs.project(console)
-    pack = pack_edits.added(pack_edits.sound_manifest(workspace), name, "`bmad-plus uninstall` removes it.")
-    change = PackChange(Operation.REMOVE_PACK, leaving=(pack.name,))
+    installed = pack_edits.sound_manifest(workspace)
+    pack = pack_edits.added(installed, name, "`bmad-plus uninstall` removes it.")
+    change = PackChange(Operation.REMOVE_PACK, leaving=(pack.name,), seen=installed.added)
     plan = pack_changes.plan(workspace, change)
     if dry_run:
         console.say(f"Would remove {pack.name}:", "bold")

@@ -120,7 +120,9 @@ def _prepare(fetcher: Fetcher, workspace: Workspace, wish: _Wish) -> _ProjectUpd
                 result.errors += {explain(error)} - set(result.errors)
         if versions:
             pack_versions.check_answers_are_used(versions, wish.asked.given)
-            result.change = result.change._replace(arriving=tuple(version.arrival for version in versions))
+            result.change = result.change._replace(
+                arriving=tuple(version.arrival for version in versions), seen=installed.added
+            )
             result.plan = pack_changes.plan(workspace, result.change)
             result.reviews = pack_versions.reviews(workspace, versions)
     except (BmadError, OSError) as error:
