@@ -2,6 +2,7 @@
 
 import base64
 import os
+import shutil
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -63,8 +64,11 @@ def executables(folder):
     return {path.relative_to(folder).as_posix() for path in files if path.stat().st_mode & 0o100}
 
 
-def move_to_a_teammate(monkeypatch, *flags):
-    """A fresh clone, with another home folder and no cache."""
+def move_to_a_teammate(monkeypatch, *flags, trusts_origins=True):
+    """A fresh clone, with another home folder and no cache. Its user may have named the same origins."""
+    chosen = Path(".bmad-plus/pack-folders")
+    if trusts_origins and (Path.home() / chosen).exists():
+        shutil.copytree(Path.home() / chosen, "../other-home" / chosen)
     commit()
     git("clone", "-q", *flags, ".", "../clone")
     os.chdir("../clone")

@@ -37,7 +37,7 @@ def test_without_the_memory_pack_there_are_no_notes_and_no_brain(home):
     assert os.listdir(".agents") == ["skills"]
     assert os.listdir(SKILLS) == ["tidy"]
     assert not Path("AGENTS.md").exists()
-    assert os.listdir(home) == []
+    assert all(path.startswith(".bmad-plus/pack-folders/") for path in tree(home))
     cli("install")
     assert Path(MEMORY, "lessons.md").exists()
     assert listed("tidy")["edited"] == []

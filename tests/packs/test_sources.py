@@ -1,6 +1,7 @@
 """Where packs come from, and what a source may not do."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,34 @@ def test_a_private_server_is_reached_with_the_users_credentials(server):
     git("config", "--global", "credential.helper", "!printf 'username=me\\npassword=s3cret-token\\n' #")
     cli("pack", "update", "-y")
     assert tree(TIDY) == tree(source)
+
+
+@pytest.mark.parametrize("key", ["credential.helper", "credential.http://{}.helper"])
+def test_no_helper_is_given_a_password_from_the_url(server, home, key):
+    repository()
+    git("config", "--global", key.format(server), "store")
+    add(f"http://me:s3cret-token@{server}/origin")
+    assert not any(b"s3cret" in content for content in tree(home, without=()).values())
+
+
+@pytest.mark.parametrize("setting", ["GIT_ASKPASS", "SSH_ASKPASS", "core.askPass"])
+def test_no_password_dialog_opens_unattended(server, tmp_path, monkeypatch, setting):
+    repository()
+    dialog = write(tmp_path / "dialog", f"#!/bin/sh\n: > {tmp_path.as_posix()}/asked\n")
+    dialog.chmod(0o755)
+    if setting.isupper():
+        monkeypatch.setenv(setting, str(dialog))
+    else:
+        git("config", "--global", setting, dialog)
+    add(f"http://{server}/origin", code=1)
+    assert not (tmp_path / "asked").exists()
+
+
+@pytest.mark.parametrize("key", ["protocol.allow", "protocol.file.allow"])
+def test_a_protocol_that_the_user_forbids_is_not_used(key):
+    repository()
+    git("config", "--global", key, "never")
+    assert "not allowed" in add(url(), code=1).err
 
 
 @pytest.mark.parametrize(
@@ -165,22 +194,93 @@ def test_a_clone_cannot_make_an_update_read_a_folder_outside(monkeypatch):
     add(skill("../tidy"))
     write(f"{TIDY}/mine.md", "mine")
     write("../tidy/private.md", "private")
-    move_to_a_teammate(monkeypatch)
+    move_to_a_teammate(monkeypatch, trusts_origins=False)
     assert "not chosen on this machine" in cli("pack", "update", "-y", code=1).err
     add("../tidy")
     cli("pack", "update")
     assert set(tree(TIDY)) == {"SKILL.md", "mine.md", "private.md"}
 
 
-def test_a_clone_gets_only_what_a_neighbouring_repository_committed(monkeypatch):
+@pytest.mark.parametrize("origin", ["../origin", "../origin#main", "../bare", "../origin.bundle", "{url}"])
+def test_a_clone_cannot_make_an_update_read_a_repository_on_this_machine(monkeypatch, origin):
+    repository()
+    git("bundle", "create", "../origin.bundle", "--all", cwd="../origin")
+    git("clone", "-q", "--bare", "../origin", "../bare")
+    add(origin := origin.format(url=url()))
+    move_to_a_teammate(monkeypatch, trusts_origins=False)
+    for flag in ("-y", "--check", "--ref=v1"):
+        assert "not chosen on this machine" in cli("pack", "update", flag, code=1).err
+    add(origin)
+    cli("pack", "update")
+
+
+@pytest.mark.parametrize("origin", ["private/tidy", "bare"])
+def test_a_clone_cannot_choose_an_ignored_folder_or_a_repository_in_the_project(monkeypatch, origin):
+    repository()
+    write(".gitignore", "private/\n")
+    skill("private/tidy")
+    git("clone", "-q", "--bare", "../origin", "bare")
+    commit()
+    add(origin)
+    cli("pack", "update")
+    move_to_a_teammate(monkeypatch, trusts_origins=False)
+    skill("private/tidy", {"clients.md": "private"})
+    write("bare/refs/.keep")
+    assert "not chosen on this machine" in cli("pack", "update", "-y", code=1).err
+
+
+def test_a_file_url_that_an_earlier_release_added_here_still_updates(home):
     source = repository()
-    add("../origin")
+    add(url())
+    commit()
+    shutil.rmtree(home / ".bmad-plus/pack-folders")
     write(source / "new.md", "new")
     release()
-    write(source / "private.md", "private")
-    move_to_a_teammate(monkeypatch)
     cli("pack", "update", "-y")
-    assert tree(TIDY) == tree(source, without=["private.md"])
+    assert tree(TIDY) == tree(source)
+
+
+@pytest.mark.parametrize(
+    "rules", [".gitignore", "skills/tidy/.gitignore", ".git/info/exclude", "../home/.config/git/ignore"]
+)
+def test_what_the_origin_ignores_never_comes(monkeypatch, rules):
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    source = repository()
+    write(f"../origin/{rules}", ".env\nkeys/\nguide.md\n")
+    write(source / ".env", "MARK")
+    (source / "empty").mkdir()
+    warnings = data("pack", "add", source, "-y")["review"][0]["warnings"]
+    assert [warning["path"] for warning in warnings] == [".env"]
+    cli("pack", "check", source)
+    write(source / "keys/a.txt", "MARK")
+    write(source / "new.md", "new")
+    os.symlink(".env", source / "link")
+    cli("pack", "update", "-y")
+    assert {"guide.md", "new.md"} <= set(tree(TIDY))  # one is tracked in spite of the rule
+    assert "MARK" not in str(tree(without=()))
+
+
+@pytest.mark.parametrize("place", ["no repository", "inner repository", "ignored folder"])
+def test_a_folders_own_rules_hold_wherever_it_lies(place):
+    write("../origin/.gitignore", "tidy/\n" if place == "ignored folder" else "")
+    if place != "no repository":
+        release()
+    source = skill("../origin/tidy", {".gitignore": ".env\n!\nodd\\\n", ".env": "MARK", "a/.env": "MARK"})
+    if place == "inner repository":
+        commit(cwd=source)
+    add(source if place == "ignored folder" else "../origin")
+    assert set(tree(TIDY)) == {"SKILL.md", ".gitignore"}
+
+
+@pytest.mark.parametrize("rules", [".env\n", ".env\n.agents/\n.claude/\n"])
+def test_the_record_holds_no_file_that_the_project_ignores(rules):
+    write(".gitignore", rules)
+    commit()
+    add(skill("../tidy", {".env": "MARK"}))
+    assert data("pack", "update")["changed"] is False
+    commit()
+    assert read(f"{TIDY}/.env") == "MARK"
+    assert "MARK" not in git("log", "-p")
 
 
 def test_a_pack_kept_in_the_project_is_not_outdated_by_a_commit():

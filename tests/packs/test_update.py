@@ -155,6 +155,109 @@ def test_a_skill_that_left_its_origin_stays_and_stops_no_other(source):
     assert read(f"{SKILLS}/other/new.md") == "new"
 
 
+def deploy(folder, name, target):
+    """One of several skills that differ in a line."""
+    write(
+        f"../origin/{folder}/SKILL.md",
+        f"---\nname: {name}\ndescription: Deploy.\n---\n{page('it')}{target}\n",
+    )
+
+
+@pytest.mark.parametrize("origin", ["url", "repository", "plain folder"])
+@pytest.mark.parametrize("name", ["staging", "prod"])
+@pytest.mark.parametrize("moved_to", ["b", "c"])
+def test_a_deleted_skill_does_not_become_its_sibling(origin, name, moved_to):
+    publish = (lambda: None) if origin == "plain folder" else release
+    deploy("a", "staging", "Staging")
+    deploy("b", name, "Production")
+    publish()
+    add(url() if origin == "url" else "../origin", "--skill", "a")
+    before = tree()
+    shutil.rmtree("../origin/a")
+    os.rename("../origin/b", f"../origin/{moved_to}")
+    publish()
+    assert "staging is no longer in" in cli("pack", "update", "-y", code=1).err
+    assert tree() == before
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_lookalike_that_came_in_another_commit_is_no_new_name(order):
+    deploy("staging", "staging", "Staging")
+    write("../origin/README.md", "Skills\n")
+    release()
+    add(url())
+    for step in [lambda: deploy("prod", "prod", "Production"), lambda: shutil.rmtree("../origin/staging")][
+        ::order
+    ]:
+        step()
+        release()
+    cli("pack", "update", "-y", code=1)
+    assert os.listdir(SKILLS) == ["staging"]
+
+
+def test_a_sibling_that_takes_the_folder_is_not_installed():
+    deploy("a", "staging", "Staging")
+    deploy("b", "prod", "Production")
+    release()
+    add(url(), "--skill", "staging")
+    shutil.rmtree("../origin/a")
+    os.rename("../origin/b", "../origin/a")
+    release()
+    cli("pack", "update", "-y", code=1)
+    assert os.listdir(SKILLS) == ["staging"]
+
+
+def test_adding_a_namesake_from_the_same_origin_replaces_nothing():
+    deploy("a", "deploy", "Staging")
+    write("../origin/b/SKILL.md", "---\nname: deploy\ndescription: To production.\n---\n")
+    add("../origin", "--skill", "a")
+    assert "is taken" in add("../origin", "--skill", "b", code=1).err
+
+
+@pytest.mark.parametrize("origin", ["url", "repository", "plain folder"])
+def test_a_skill_renamed_twice_beside_its_sibling_is_followed(origin):
+    publish = (lambda: None) if origin == "plain folder" else release
+    deploy("one", "one", "Staging")
+    deploy("prod", "prod", "Production")
+    publish()
+    add(url() if origin == "url" else "../origin", "--skill", "one")
+    write(f"{SKILLS}/one/mine.md", "mine")
+    for old, new in (("one", "two"), ("two", "three")):
+        shutil.rmtree(f"../origin/{old}")
+        deploy(new, new, "Staging")
+        publish()
+    cli("pack", "update", "-y")
+    assert tree(f"{SKILLS}/three") == tree("../origin/three") | {"mine.md": b"mine"}
+
+
+@pytest.mark.parametrize("tag", ["stable", "refs/heads/stable"])
+def test_a_tag_never_stands_in_for_the_followed_branch(tag):
+    source = repository()
+    git("checkout", "-b", "stable", cwd=source)
+    add(url(), "--ref", "stable")
+    git("tag", tag, cwd=source)
+    write(source / "new.md", "new")
+    release()
+    cli("pack", "update", "-y")
+    assert (read(f"{TIDY}/new.md"), listed("tidy")["ref"]) == ("new", "stable")
+    git("branch", "-m", "retired", cwd=source)
+    assert "refs/heads/stable" in cli("pack", "update", "-y", code=1).err
+
+
+def test_a_name_of_both_a_branch_and_a_tag_must_be_given_in_full():
+    git("branch", "v1", cwd=repository())
+    assert "refs/heads/v1 or refs/tags/v1" in add(url(), "--ref", "v1", code=1).err
+    add(url(), "--ref", "refs/tags/v1")
+
+
+def test_a_branch_named_as_the_pinned_commit_is_not_followed():
+    source = repository()
+    add(url(), "--ref", "v1")
+    write(source / "new.md", "new")
+    git("branch", listed("tidy")["commit"], release(), cwd=source)
+    assert data("pack", "update", "-y")["changed"] is False
+
+
 def test_all_updates_each_indexed_project():
     source = repository()
     for name in ("one", "two", "bare"):

@@ -216,6 +216,12 @@ def _covers(entry: str, name: str) -> bool:
     return is_in_sparse_folder or f"{entry}/".startswith(f"{name}/")
 
 
+def ignored(folder: Path, paths: list[str]) -> set[str]:
+    """Those of the paths, which need not exist, that `git add` would pass over."""
+    done = _start(folder, ("check-ignore", "-z", "--stdin"), {}, given=os.fsencode("\0".join(paths)))
+    return set(os.fsdecode(done.stdout).split("\0")[:-1]) if done else set()
+
+
 def would_add(path: Path) -> bool:
     """Whether `git add` would pick the file up. If git cannot answer, it might."""
     in_repository = top_level(path.parent) is not None

@@ -1,10 +1,12 @@
 """List a project's files as git would: tracked or new, and not ignored. It works without git too."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bmad_plus.base import files, git, links
 from bmad_plus.base.errors import UnreadableError
@@ -68,4 +70,8 @@ def _rules(path: Path) -> "GitIgnoreSpec | None":
         return None
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(text.splitlines())
+    patterns: list[Any] = []
+    for line in text.splitlines():
+        with suppress(ValueError, re.error):  # git too passes over a line that is no pattern
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return GitIgnoreSpec(patterns)

@@ -6,21 +6,13 @@ from pathlib import Path, PurePosixPath
 from bmad_plus.base import git, links
 
 _OWN = "own-"
-_SECOND = 10**9
-_FAT_TICK = 10**7  # FAT has whole seconds for every file, and hundredths for its creation
 
 
 def has_arrived(path: Path) -> bool:
     """The tool makes no link there, and git ignores what it writes."""
     if not os.path.lexists(path):
         return False
-    return links.is_link(path) or not links.is_trusted(path) or _was_unpacked(path) or git.tracks(path)
-
-
-def _was_unpacked(path: Path) -> bool:
-    """Most archives keep whole seconds, which stand out on a disk that keeps finer times."""
-    info = path.lstat()
-    return info.st_mtime_ns % _SECOND == 0 and info.st_ctime_ns % _FAT_TICK != 0
+    return links.is_link(path) or not links.is_trusted(path) or links.was_unpacked(path) or git.tracks(path)
 
 
 def own_name(root: Path, name: str) -> str:

@@ -1,14 +1,19 @@
-"""Origins on this machine: how a record names one, and when it may be read again."""
+"""Origins on this machine: what a record may hold of one, and when it may be read again."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
-from bmad_plus.base import files, git
+from bmad_plus.base import files, git, programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.places import user_folder
 from bmad_plus.base.text import digest, inline
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.packs import fetch, origins
+from bmad_plus.brain import local
+from bmad_plus.install import added, backups, ownership, reach
+from bmad_plus.install.disk import FileBytes
+from bmad_plus.install.plan import Operation
+from bmad_plus.packs import fetch, origins, skill
 from bmad_plus.packs.origins import Address
 from bmad_plus.packs.pack import Pack
 
@@ -26,41 +31,77 @@ def recorded_name(workspace: Workspace, address: Address) -> str:
         return place.as_posix()
 
 
-def _consent_file(place: Path) -> Path | None:
+def ignored(workspace: Workspace, pack: Pack, paths: Collection[str]) -> set[str]:
+    """Those of some paths in a skill that the project keeps out of git, and that may be private."""
+    # Where the whole skill is ignored, the rules beside its record tell such files from the rest.
+    for folder in (pack.folder, ownership.record_of(pack.name).removesuffix(".json")):
+        found = git.ignored(workspace.root, [f"{folder}/{path}" for path in (skill.ENTRY, *paths)])
+        if f"{folder}/{skill.ENTRY}" not in found:
+            return {path.removeprefix(f"{folder}/") for path in found}
+    return set()
+
+
+def _consent_file(address: Address) -> Path | None:
     folder = user_folder()
-    return folder and folder / "pack-folders" / digest(str(place))[:16]
+    return folder and folder / "pack-folders" / digest(address.location)[:16]
 
 
 def remember(workspace: Workspace, address: Address) -> None:
-    """This user named the folder, so a record may lead to it from now on."""
-    place = Path(address.location)
-    consent = _consent_file(place)
-    if address.is_local and consent and not place.is_relative_to(workspace.root) and not consent.exists():
+    """This user named the origin, so a record may lead to it from now on."""
+    consent = _consent_file(address)
+    if consent and not consent.exists() and _needs_consent(workspace, address):
         try:
-            files.write(consent, os.fsencode(f"{place}\n"))
+            files.write(consent, os.fsencode(f"{address.location}\n"))
         except OSError as error:
-            workspace.warn(f"To update from {place}, you will have to add it again: {error.strerror}.")
+            workspace.warn(
+                f"To update from {address.location}, you will have to add it again: {error.strerror}."
+            )
+
+
+def _needs_consent(workspace: Workspace, address: Address) -> bool:
+    """Only the project's own shared files are free to read. Another repository in it may lead outside."""
+    place, top = Path(address.location), git.top_level(workspace.root)
+    if not (address.is_local and place.is_relative_to(workspace.root)):
+        return address.is_on_this_machine
+    if place.is_dir() and (
+        fetch.is_packed_repository(place) or (address.ref and git.top_level(place) != top)
+    ):
+        return True
+    return bool(git.ignored(workspace.root, [f"./{place.relative_to(workspace.root).as_posix()}"]))
+
+
+def _was_added_here(workspace: Workspace, pack: Pack) -> bool:
+    """Earlier releases kept no consent for a `file://` URL or a place in the project, only backups."""
+    reach.check(workspace.root, backups.FOLDER)
+    own = (path for path in (workspace.root / backups.FOLDER).glob("*.json") if not local.has_arrived(path))
+    return any(
+        added.parse(pack.name, change.after.data)[0].origin == pack.origin
+        for backup in map(backups.read, own)
+        if backup and backup.command == Operation.ADD_PACK
+        for change in backup.changes
+        if change.path == ownership.record_of(pack.name) and isinstance(change.after, FileBytes)
+    )
 
 
 def address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
-    """A record may have come with a clone. It can name a git repository, but no other folder outside."""
+    """Where a record leads. It may have come with a clone, which must not choose what is read here."""
     origins.check_ref(ref)
-    if not pack.provenance.is_local:
-        return origins.remote(pack.origin)._replace(ref=ref)
-    place = files.real(workspace.root / os.path.expanduser(pack.origin))
-    consent = _consent_file(place)
-    again = "Name the folder with `bmad-plus pack add FOLDER --adopt`, which keeps your edits."
-    if not place.exists():
-        raise BmadError(f"{pack.name} came from {inline(pack.origin)}, which is not there. {again}")
-    if (
-        place.is_relative_to(workspace.root)
-        or (consent and consent.exists())
-        or fetch.is_packed_repository(place)
-    ):
-        return Address(str(place), is_local=True, ref=ref)
-    if pack.revision and git.top_level(place):
-        # Only what is committed is read, as a clone would get it.
-        return Address(str(place), is_local=True, ref=ref or "HEAD")
-    raise BmadError(
-        f"{pack.name} came from {inline(pack.origin)}, which you have not chosen on this machine. {again}"
-    )
+    kept, origin = pack.provenance, inline(origins.without_credentials(pack.origin))
+    flags = f" --ref {programs.quoted(inline(kept.ref))}" if kept.ref else ""
+    command = f"bmad-plus pack add ORIGIN --skill {pack.name}{flags} --adopt"
+    again = f"Name it with `{command}`, which keeps your edits."
+    if kept.is_local:
+        place = files.real(workspace.root / os.path.expanduser(pack.origin))
+        if not place.exists():
+            raise BmadError(f"{pack.name} came from {origin}, which is not there. {again}")
+        address, is_outside = Address(str(place), True, ref), not place.is_relative_to(workspace.root)
+    else:
+        address, is_outside = origins.remote(pack.origin)._replace(ref=ref), False
+    consent = _consent_file(address)
+    if _needs_consent(workspace, address) and not (consent and consent.exists()):
+        if is_outside or not _was_added_here(workspace, pack):
+            raise BmadError(
+                f"{pack.name} came from {origin}, which you have not chosen on this machine. {again}"
+            )
+        remember(workspace, address)
+    return address

@@ -1,7 +1,6 @@
 """Get the version of a pack that a command asks for, ready to be reviewed and planned."""
 
 import os
-import posixpath
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import pack_folders
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.pack_changes import Arrival
-from bmad_plus.packs import discovery, listing, load, origins, renames, review
+from bmad_plus.packs import discovery, load, origins, renames, review
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
 from bmad_plus.packs.listing import SourceListing
@@ -60,7 +59,12 @@ def first(
     namesake = installed.added.get(offer.name)
     kin = [pack for pack in installed.added_packs if origins.is_same(pack.origin, origin)]
     earlier = next((pack for pack in kin if pack.provenance.path == offer.folder), None)
-    if earlier is None and (adopts or namesake in kin):
+    has_moved = (
+        namesake
+        and namesake in kin
+        and not discovery.offer_at(source.listing, namesake.provenance.path, offer.name)
+    )
+    if earlier is None and (adopts or has_moved):
         earlier = namesake
     return _version(workspace, source, offer, origin, earlier, asked)
 
@@ -75,34 +79,51 @@ def following(
 ) -> PackVersion:
     """A branch is followed. A tag or a commit stays at the recorded commit, even if the tag has moved."""
     kept = pack.provenance
-    address = pack_folders.address_of(workspace, pack, ref or (pack.revision if kept.is_pinned else kept.ref))
+    address = pack_folders.address_of(workspace, pack, ref or _followed_ref(pack))
     listed = fetcher.open(address)
     if not ref:
         listed = listed._replace(ref=kept.ref, is_pinned=kept.is_pinned)
     source = OpenedSource(address, listed, discovery.offers(listed, address.name))
-    offer = _successor(source, pack, installed)
+    offer = _successor(fetcher, source, pack)
+    if offer is None or (offer.folder != kept.path and offer.name in installed.added.keys() - {pack.name}):
+        raise BmadError(
+            f"{pack.name} is no longer in {inline(pack.origin)}, so it stays as it is. If it has moved, "
+            f"add it again. Or keep it at a version with --ref, or run `bmad-plus pack remove {pack.name}`."
+        )
     return _version(workspace, source, offer, pack.origin, pack, asked)
 
 
-def _successor(source: OpenedSource, pack: Pack, installed: Manifest) -> Offer:
-    """The skill in the same folder, else the one of the same name, else the one with much the same text."""
-    in_place = discovery.offer_at(source.listing, pack.provenance.path, pack.name)
-    if in_place and in_place.name:
-        return in_place
-    free = [offer for offer in source.offered if offer.name == pack.name or offer.name not in installed.added]
-    namesakes = [offer for offer in free if offer.name == pack.name]
-    likeness = {}
-    for offer in namesakes or free:
-        with suppress(BmadError):
-            folder = posixpath.join(offer.folder, "skill") if offer.is_template else offer.folder
-            likeness[offer] = renames.likeness(pack.files, listing.take(source.listing, folder).files)
-    best = max(likeness, key=likeness.__getitem__, default=None)
-    if best and (namesakes or likeness[best] >= renames.ALIKE):
-        return best
-    raise BmadError(
-        f"{pack.name} is no longer in {inline(pack.origin)}, so it stays as it is. "
-        f"Keep it at a version with --ref, or run `bmad-plus pack remove {pack.name}`."
-    )
+def _followed_ref(pack: Pack) -> str:
+    """In full. A record has the ref as it was typed, and a short name that is not pinned is a branch's."""
+    ref = pack.provenance.ref
+    if pack.provenance.is_pinned:
+        return pack.revision
+    return ref if not ref or origins.is_full_ref(ref) else f"refs/heads/{ref}"
+
+
+def _successor(fetcher: Fetcher, source: OpenedSource, pack: Pack) -> Offer | None:
+    """The skill in the pack's folder, or the one that it provably became. A mere likeness proves nothing."""
+    folder, now = pack.provenance.path, source.listing
+    offer = discovery.offer_at(now, folder, pack.name)
+    if offer and (offer.name == pack.name or offer.is_template):
+        return offer
+    installed = None
+    if pack.revision:
+        with suppress(BmadError):  # the history may have been rewritten
+            installed = fetcher.open(source.address._replace(ref=pack.revision))
+    if offer and offer.name:  # renamed in place, unless another skill has taken the folder
+        others = discovery.offers(installed, pack.name) if installed else []
+        return None if any(o.name == offer.name and o.folder != folder for o in others) else offer
+    if change := now.last_change(discovery.marks(folder)):
+        while change and (moved := renames.moved_skill(*change, folder, pack.name)):
+            folder = moved.folder
+            if offer := discovery.offer_at(now, folder, pack.name):
+                return offer
+            change = now.last_change(discovery.marks(folder))
+        return None
+    if installed:
+        return renames.moved_skill(installed, now, folder, pack.name)
+    return renames.same_skill(now, source.offered, pack.files)
 
 
 def _version(
@@ -119,6 +140,9 @@ def _version(
     pack = loaded.pack
     if earlier and earlier.provenance.secrets and not pack.provenance.secrets:
         pack = _with_secret_files_held(workspace, pack, earlier)
+    if not source.listing.commit:  # the record must not bring into git what the project ignores
+        private = {*pack.provenance.secret_files, *pack_folders.ignored(workspace, pack, pack.files)}
+        pack = pack._replace(provenance=pack.provenance._replace(secret_files=sorted(private)))
     if source.address.is_local and not source.listing.ref and not origin.startswith(("..", "~")):
         pack = pack._replace(revision="")  # the project's own commit would be outdated by each one after it
     return PackVersion(loaded._replace(pack=pack), earlier, source.offered)

@@ -25,5 +25,7 @@ def check(folder: Path, questioning: Questioning) -> list[PackReview]:
             PackFlaw(FlawKind.DEAD_LINK, page, (line, to))
             for page, line, to in mentions.dead_links(seen.pack)
         ]
-        reviews.append(seen._replace(flaws=[*seen.flaws, *dead]))
+        # What git ignores is never published, so users get no warning about it.
+        flaws = [flaw for flaw in seen.flaws if flaw.flaw is not FlawKind.IGNORED_LEFT_OUT]
+        reviews.append(seen._replace(flaws=[*flaws, *dead]))
     return reviews

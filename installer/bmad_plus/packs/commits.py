@@ -1,6 +1,8 @@
 """List one commit of a git repository. Nothing is checked out, so no hook, filter or submodule runs."""
 
 import os
+import posixpath
+from collections.abc import Sequence
 from contextlib import suppress
 
 from bmad_plus.base.errors import BmadError
@@ -15,6 +17,7 @@ _FULL_LENGTHS = {40: "sha1", 64: "sha256"}
 _KINDS = {"120000": ItemKind.LINK, "160000": ItemKind.SUBMODULE}
 _FETCHED = "refs/fetched"
 _MOST_NAMED = 8
+_WHOLE_HISTORY = ("--depth=2147483647",)  # unlike --unshallow, it may be asked for twice
 
 
 def of_repository(repository: ScratchRepository, address: Address, prefix: str = "") -> SourceListing:
@@ -36,9 +39,22 @@ def of_repository(repository: ScratchRepository, address: Address, prefix: str =
         ) from None
     if commit is None:
         raise _no_such_ref(address, ref, refs)
+
+    def last_change(paths: Sequence[str]) -> tuple[SourceListing, SourceListing] | None:
+        with suppress(GitFailedError):  # a plain web server has sent the whole history already
+            _fetch(repository, url, name or commit, depth=_WHOLE_HISTORY)
+        literal = (f":(literal){posixpath.join(prefix, path)}" for path in paths)
+        line = repository.run("rev-list", "-1", "--first-parent", commit, "--", *literal).decode().strip()
+        parent = line and _resolve(repository, f"{line}^")
+        return (listed(parent), listed(line)) if parent else None
+
+    def listed(revision: str) -> SourceListing:
+        return _list(repository, revision, prefix, address.location)
+
     is_pinned = name is None or name.startswith("refs/tags/")
-    listed = _list(repository, commit, prefix, address.location)
-    return listed._replace(commit=commit, ref=ref, is_pinned=is_pinned, within=within, prefix=prefix)
+    return listed(commit)._replace(
+        commit=commit, ref=ref, is_pinned=is_pinned, within=within, prefix=prefix, last_change=last_change
+    )
 
 
 def _advertised(repository: ScratchRepository, url: str) -> dict[str, str]:
@@ -47,8 +63,15 @@ def _advertised(repository: ScratchRepository, url: str) -> dict[str, str]:
 
 
 def _full_name(ref: str, refs: dict[str, str]) -> str | None:
+    """The one ref that a name stands for. No branch or tag can pose as a whole hash or as a full name."""
+    if len(ref) in _FULL_LENGTHS and _COMMIT.fullmatch(ref):
+        return None
     if ref:
-        return next((name for name in (ref, f"refs/tags/{ref}", f"refs/heads/{ref}") if name in refs), None)
+        names = [ref] if origins.is_full_ref(ref) else [f"refs/heads/{ref}", f"refs/tags/{ref}"]
+        found = [name for name in names if name in refs]
+        if len(found) > 1:
+            raise BmadError(f"'{ref}' is both a branch and a tag. Name one in full: {' or '.join(found)}.")
+        return next(iter(found), None)
     # A server's HEAD may name a branch that nobody pushed.
     branches = [name for name in refs if name.startswith("refs/heads/")]
     usual = ("HEAD", "refs/heads/main", "refs/heads/master", *(branches if len(branches) == 1 else ()))

@@ -2,7 +2,7 @@
 
 import json
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from bmad_plus.base.errors import BmadError
@@ -12,6 +12,7 @@ from bmad_plus.packs.listing import SourceListing
 
 CONFIGS = ("copier.yml", "copier.yaml")
 EVERY = "*"
+_MARKS = (skill.ENTRY, *CONFIGS)
 _TEMPLATE_ENTRIES = ("skill/SKILL.md", "skill/SKILL.md.jinja", "SKILL.md", "SKILL.md.jinja")
 _TEMPLATE_PARTS = (*_TEMPLATE_ENTRIES, "instructions.md", "instructions.md.jinja")
 _NEVER = {"fixtures", "__fixtures__", "__tests__", "testdata", "node_modules", "template", "_template"}
@@ -37,16 +38,21 @@ class Offer(NamedTuple):
 
 
 def offers(listing: SourceListing, source_name: str, within: str = "") -> list[Offer]:
-    """Those that a plugin file lists come first. A skill that is there twice is offered once."""
+    """A skill that is there twice is offered once."""
+    found: dict[tuple[str, str], Offer] = {}
+    for offer in every_offer(listing, source_name, within):
+        found.setdefault((offer.name, offer.description), offer)
+    return list(found.values())
+
+
+def every_offer(listing: SourceListing, source_name: str, within: str = "") -> Iterator[Offer]:
+    """Those that a plugin file lists come first."""
     folders = [f for f in _pack_folders(listing, within) if not _is_decoy(f.removeprefix(within))]
     listed = _listed_folders(listing)
-    found: dict[tuple[str, str], Offer] = {}
     for folder in sorted(folders, key=lambda f: (not _is_in(f, listed), f.startswith("."), f)):
         offer = offer_at(listing, folder, source_name)
         if offer and offer.name:
-            offer = offer._replace(is_listed=_is_in(folder, listed))
-            found.setdefault((offer.name, offer.description), offer)
-    return list(found.values())
+            yield offer._replace(is_listed=_is_in(folder, listed))
 
 
 def require_offers(listing: SourceListing, source_name: str, location: str) -> list[Offer]:
@@ -72,14 +78,19 @@ def offer_at(listing: SourceListing, folder: str, source_name: str) -> Offer | N
     return Offer(folder, folder_name, name, declared, front.get("description", ""), is_template)
 
 
+def marks(folder: str) -> list[str]:
+    """The paths of which any one makes a folder a pack."""
+    return [posixpath.join(folder, name) for name in _MARKS]
+
+
 def _has_any(listing: SourceListing, folder: str, names: Sequence[str]) -> bool:
     return any(listing.has_file(posixpath.join(folder, name)) for name in names)
 
 
 def _pack_folders(listing: SourceListing, within: str) -> list[str]:
     """What lies inside a pack is a part of it, except for `skills/` beside a skill at the top."""
-    marks = [path for path in listing.items if posixpath.basename(path) in (skill.ENTRY, *CONFIGS)]
-    marked = {posixpath.dirname(path) for path in marks if listing.has_file(path) and _is_in(path, [within])}
+    found = [path for path in listing.items if posixpath.basename(path) in _MARKS]
+    marked = {posixpath.dirname(path) for path in found if listing.has_file(path) and _is_in(path, [within])}
     # A copier.yml with no part of a pack beside it is for something else, unless it is all that there is.
     folders = {f for f in marked if _has_any(listing, f, _TEMPLATE_PARTS)} or marked & {within}
     enclosing = set(folders)

@@ -53,9 +53,8 @@ class Fetcher(ExitStack):
         from bmad_plus.packs import commits, transport
 
         folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="bmad-plus-")))
-        return commits.of_repository(
-            transport.ScratchRepository(folder, self._env, self.can_ask), address, prefix
-        )
+        repository = transport.ScratchRepository(folder, self._env, self.can_ask, address.has_password)
+        return commits.of_repository(repository, address, prefix)
 
 
 def is_packed_repository(place: Path) -> bool:

@@ -5,12 +5,13 @@ import posixpath
 import stat
 import sys
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, links, spelling
+from bmad_plus.base import files, links, spelling, worktree
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.packs.pack import PackFile
@@ -18,6 +19,7 @@ from bmad_plus.packs.pack import PackFile
 MOST_FILES = 5_000
 MOST_BYTES = 100 * files.MIB
 MOST_LISTED = 100_000
+_MOST_WALKED = 2 * MOST_LISTED  # folders and dependencies count here too
 _MOST_HOPS = 8
 _LITTER = {".git", ".DS_Store", "__pycache__"}
 _DEPENDENCIES = {"node_modules", ".venv"}
@@ -28,6 +30,7 @@ class ItemKind(Enum):
     LINK = auto()
     SUBMODULE = auto()
     SPECIAL = auto()
+    IGNORED = auto()  # by git; a file, or a whole folder
 
 
 class ListedItem(NamedTuple):
@@ -44,6 +47,8 @@ class SourceListing(NamedTuple):
     is_pinned: bool = False
     within: str = ""  # the folder that the source named
     prefix: str = ""  # where the listing lies in its repository
+    # The repository before and after the latest commit that changed one of some paths.
+    last_change: Callable[[Sequence[str]], "tuple[SourceListing, SourceListing] | None"] = lambda _: None
 
     def has_file(self, path: str) -> bool:
         return path in self.items and self.items[path].kind is ItemKind.FILE
@@ -70,15 +75,21 @@ def too_many(source: object) -> BmadError:
 
 
 def of_folder(root: Path) -> SourceListing:
-    """No link is followed."""
+    """No link is followed, and nothing that git ignores can be read: it may be private."""
     items: dict[str, ListedItem] = {}
+    unignored: set[str] = set()
     pending = [("", False)]
     while pending:
         prefix, is_in_skill = pending.pop()
+        if not prefix or os.path.lexists(root / prefix / ".git"):  # an inner repository has its own rules
+            unignored |= _unignored(root, prefix)
         found = [entry for entry in os.scandir(root / prefix) if entry.name not in _LITTER]
         is_in_skill = is_in_skill or any(entry.name == "SKILL.md" for entry in found)
         for entry in found:
-            if links.is_link(entry.path):
+            if unicodedata.normalize("NFC", prefix + entry.name) not in unignored:
+                if not _is_hollow(entry.path):
+                    items[prefix + entry.name] = ListedItem(ItemKind.IGNORED)
+            elif links.is_link(entry.path):
                 items[prefix + entry.name] = ListedItem(ItemKind.LINK)
             elif not entry.is_dir():
                 items[prefix + entry.name] = _item(entry.stat())
@@ -93,6 +104,21 @@ def of_folder(root: Path) -> SourceListing:
         return (root / path).read_bytes()
 
     return SourceListing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
+
+
+def _unignored(root: Path, prefix: str) -> set[str]:
+    """The files under a prefix that git would commit, and their folders. On macOS git names them in NFC."""
+    folder = root / prefix
+    names = worktree.known_to_git(folder) or list(islice(worktree.walk(folder, "", _LITTER), _MOST_WALKED))
+    if len(names) >= _MOST_WALKED:
+        raise too_many(root)
+    paths = (unicodedata.normalize("NFC", prefix + name).split("/") for name in names)
+    return {"/".join(parts[: length + 1]) for parts in paths for length in range(len(parts))}
+
+
+def _is_hollow(path: str) -> bool:
+    """Whether this is a folder with no file in it, which git omits without ignoring it."""
+    return os.path.isdir(path) and not links.is_link(path) and not any(names for _, _, names in os.walk(path))
 
 
 def _item(info: os.stat_result) -> ListedItem:

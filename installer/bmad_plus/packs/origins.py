@@ -9,7 +9,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import inline
 
-PROTOCOLS = ("https", "http", "ssh", "git", "file")
+_PROTOCOLS = ("https", "http", "ssh", "git", "file")
 _GITHUB = "https://github.com"
 _URL = verbose(r"""
     (?P<scheme>[A-Za-z][\w+.-]*)://
@@ -37,6 +37,15 @@ class Address(NamedTuple):
     def name(self) -> str:
         return re.split(r"[/\\:]", self.location.rstrip("/"))[-1].removesuffix(".git").removesuffix(".bundle")
 
+    @property
+    def has_password(self) -> bool:
+        url = _URL.fullmatch(self.private_url)
+        return url is not None and ":" in (url["user"] or "")
+
+    @property
+    def is_on_this_machine(self) -> bool:
+        return self.is_local or self.location.startswith("file://")
+
 
 def without_credentials(text: str) -> str:
     return _CREDENTIALS.sub("", text)
@@ -44,6 +53,10 @@ def without_credentials(text: str) -> str:
 
 def is_same(first: str, second: str) -> bool:
     return first.rstrip("/").removesuffix(".git") == second.rstrip("/").removesuffix(".git")
+
+
+def is_full_ref(ref: str) -> bool:
+    return ref == "HEAD" or ref.startswith("refs/")
 
 
 def check_ref(ref: str) -> str:
@@ -94,9 +107,9 @@ def remote(source: str) -> Address:
             return Address(source)
         raise BmadError(f"'{shown}' is not a folder, a git URL or owner/repo. Check the source.")
     scheme, login = url["scheme"].lower(), (url["user"] or "").partition(":")[0]
-    if scheme not in PROTOCOLS or url["host"].startswith("-") or login.startswith("-"):
+    if scheme not in _PROTOCOLS or url["host"].startswith("-") or login.startswith("-"):
         raise BmadError(
-            f"'{shown}' is not a URL that packs come from. Use {', '.join(PROTOCOLS)} or a folder."
+            f"'{shown}' is not a URL that packs come from. Use {', '.join(_PROTOCOLS)} or a folder."
         )
     user = f"{login}@" if login and scheme == "ssh" else ""
     return Address(f"{scheme}://{user}{url['host']}{url['path']}", private_url=source)

@@ -1,12 +1,18 @@
-"""Tell which files of a new version are old ones under another name."""
+"""Tell which files and skills of a new version are old ones under another name."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
+from bmad_plus.base.errors import BmadError
+from bmad_plus.packs import discovery, listing, skill
+from bmad_plus.packs.discovery import Offer
+from bmad_plus.packs.listing import SourceListing
 from bmad_plus.packs.pack import PackFile
 
-ALIKE = 0.5  # as for git
+_ALIKE = 0.5  # as for git
 _MOST_HOLDERS = 50  # a line that more files have says nothing about any of them
 Files = Mapping[str, PackFile]
 
@@ -56,7 +62,7 @@ def _alike(gone: Files, come: Files) -> list[tuple[str, str]]:
         telling = (holders[line] for line in lines if len(holders[line]) <= _MOST_HOLDERS)
         for target in Counter(path for paths in telling for path in paths):
             share = len(lines & their_lines[target]) / max(len(lines), len(their_lines[target]))
-            if share >= ALIKE:
+            if share >= _ALIKE:
                 shares[source, target] = share
     return sorted(shares, key=lambda pair: (-shares[pair], _path_distance(pair)))
 
@@ -68,7 +74,48 @@ def _namesakes(gone: Files, come: Files) -> list[tuple[str, str]]:
     return [(path, only[name]) for path, name in names if sources[name] == 1 and name in only]
 
 
-def likeness(old: Files, new: Files) -> float:
+def moved_skill(before: SourceListing, after: SourceListing, folder: str, name: str) -> Offer | None:
+    """What the skill in a folder became: the one newcomer that is more like it than like any other."""
+    own = discovery.offer_at(before, folder, name)
+    if own is None:
+        return None
+    own_files, found = _files(before, own), []
+    others = [offer for offer in discovery.every_offer(before, name) if offer.folder != folder]
+    gone = (_files(before, other) for other in others if not discovery.offer_at(after, other.folder, name))
+    rivals = [files for files in gone if files != own_files]
+    taken = {other.name for other in others} - {own.name}
+    for offer in discovery.offers(after, name):
+        if offer.name not in taken and not discovery.offer_at(before, offer.folder, name):
+            files = _files(after, offer)
+            share = _likeness(own_files, files)
+            if (offer.name == own.name or share >= _ALIKE) and all(
+                share > _likeness(r, files) for r in rivals
+            ):
+                found.append(offer)
+    found = [offer for offer in found if offer.name == own.name] or found
+    return found[0] if len(found) == 1 else None
+
+
+def same_skill(source: SourceListing, offers: list[Offer], files: Files) -> Offer | None:
+    """The one skill that has these very files, but for its name. With no history, nothing less will do."""
+    wanted = _nameless(files)
+    same = [offer for offer in offers if _nameless(_files(source, offer)) == wanted]
+    return same[0] if len(same) == 1 else None
+
+
+def _nameless(files: Files) -> dict[str, str]:
+    entry = files[skill.ENTRY].text if skill.ENTRY in files else None
+    digests = {path: file.digest for path, file in files.items()}
+    return digests | {skill.ENTRY: re.sub(r"(?m)^name:.*", "", entry or "", count=1)}
+
+
+def _files(source: SourceListing, offer: Offer) -> Files:
+    with suppress(BmadError):  # another skill may be too large to install
+        return listing.take(source, offer.folder).files
+    return {}
+
+
+def _likeness(old: Files, new: Files) -> float:
     """The share of two folders' lines that they have in common. Licences are the same everywhere."""
     first, second = (
         {line for path, file in side.items() if not path.lower().startswith("licen") for line in _lines(file)}

@@ -15,7 +15,11 @@ from bmad_plus.packs.rules import FlawKind, PackFlaw
 
 _SCRIPTS = tuple(".sh .bash .zsh .fish .py .js .mjs .cjs .ts .rb .pl .php .lua .ps1 .bat .cmd .exe".split())
 _PROSE = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst", ".prompt")
-_LEFT_OUT = {ItemKind.LINK: FlawKind.LINK_LEFT_OUT, ItemKind.SUBMODULE: FlawKind.SUBMODULE_LEFT_OUT}
+_LEFT_OUT = {
+    ItemKind.LINK: FlawKind.LINK_LEFT_OUT,
+    ItemKind.SUBMODULE: FlawKind.SUBMODULE_LEFT_OUT,
+    ItemKind.IGNORED: FlawKind.IGNORED_LEFT_OUT,
+}
 _LARGE_FILE_POINTER = b"version https://git-lfs.github.com/spec/"
 _LONGEST_LICENCE = 70
 

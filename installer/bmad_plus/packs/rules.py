@@ -36,6 +36,7 @@ class FlawKind(Enum):
     SIBLING_MISSING = auto()
     LINK_LEFT_OUT = auto()
     SUBMODULE_LEFT_OUT = auto()
+    IGNORED_LEFT_OUT = auto()
     FILE_LEFT_OUT = auto()
     LARGE_FILE_POINTER = auto()
     SAME_BUT_FOR_CASE = auto()

@@ -34,7 +34,13 @@ _REDIRECTING = {
     "GIT_SHALLOW_FILE",
     "GIT_QUARANTINE_PATH",
 }
-_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",  # when empty, git tries neither core.askPass nor SSH_ASKPASS
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "SSH_ASKPASS": "",  # OpenSSH before 8.4 knows only this one
+}
 _UNATTENDED_SECONDS = {"ls-remote": 60, "fetch": 600}
 _LONGEST_COMPLAINT = 240
 
@@ -44,22 +50,16 @@ class GitFailedError(BmadError):
 
 
 class ScratchRepository:
-    def __init__(self, folder: Path, env: Mapping[str, str], can_ask: bool) -> None:
+    def __init__(self, folder: Path, env: Mapping[str, str], can_ask: bool, has_password: bool) -> None:
         program = programs.find("git", env)
         if program is None:
             raise BmadError("This source needs git, which is not on PATH. Install it, or name a folder.")
         self._folder, self._can_ask = folder, can_ask
-        self._command = [
-            program,
-            *(f for name, value in _SETTINGS.items() for f in ("-c", f"{name}={value}")),
-        ]
+        # Git would hand a password in the URL to every helper to store. An empty value leaves no helper.
+        settings = _SETTINGS | ({"credential.helper": ""} if has_password else {})
+        self._command = [program, *(f for name, value in settings.items() for f in ("-c", f"{name}={value}"))]
         self._env = {name: value for name, value in env.items() if name not in _REDIRECTING}
-        self._env |= {
-            "PATH": programs.search_path(env),
-            "GIT_DIR": str(folder),
-            "GIT_ALLOW_PROTOCOL": env.get("GIT_ALLOW_PROTOCOL", ":".join(origins.PROTOCOLS)),
-            "GIT_NO_LAZY_FETCH": "1",
-        }
+        self._env |= {"PATH": programs.search_path(env), "GIT_DIR": str(folder), "GIT_NO_LAZY_FETCH": "1"}
         if not can_ask:
             self._env |= _NO_PROMPTS
 

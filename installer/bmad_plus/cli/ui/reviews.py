@@ -23,6 +23,7 @@ _FLAWS = {
     FlawKind.SIBLING_MISSING: "needs the skill '{0}', which is missing",
     FlawKind.LINK_LEFT_OUT: "is left out: it is a link to nothing inside the pack's folder",
     FlawKind.SUBMODULE_LEFT_OUT: "is left out: it is a submodule",
+    FlawKind.IGNORED_LEFT_OUT: "is left out: git ignores it, so it may be private",
     FlawKind.FILE_LEFT_OUT: "is left out: it is no file of the skill, and no Markdown seed",
     FlawKind.LARGE_FILE_POINTER: "is only a Git LFS pointer, since no filter is run",
     FlawKind.SAME_BUT_FOR_CASE: "differs from another file only by case, which macOS and Windows cannot keep",
