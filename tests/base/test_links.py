@@ -1,5 +1,6 @@
 """What arrives with a repository cannot reach outside it."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -107,6 +108,14 @@ def test_an_install_writes_through_no_link_out_of_an_archive(private, link):
     before = tree(private)
     assert "--allow-link" in "".join(cli("install", "--tools", "claude-code", code=None)[1:])
     assert tree(private) == before
+
+
+def test_a_brain_link_out_of_an_archive_counts_once_the_user_names_it(private):
+    record = {"linked_brain": str(private), "brain_type": "portfolio", "linked_at": "2023", "chosen": True}
+    os.utime(note(".brain-link", json.dumps(record)), (0, 1_700_000_000))
+    assert recalled("salary") == []
+    cli("brain", "link", private)
+    assert recalled("salary")
 
 
 def test_a_tracked_link_inside_the_project_keeps_working():

@@ -8,7 +8,7 @@ import shlex
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import pytest
@@ -72,7 +72,8 @@ def each_fault(fault, *command, renames=False, repeats=False, **how):
     assert after != before
     if fault is kill and not repeats:
         yield after
-    for number in count(1):
+    # A kill is tried at every change. A full disk is too at first, then at each fourth, which saves minutes.
+    for number in count(1) if fault is kill else chain(range(1, 8), count(8, 4)):
         for name in ("shop", "home"):
             for child in Path("..", name).iterdir():
                 shutil.rmtree(child) if child.is_dir() else child.unlink()
@@ -257,6 +258,7 @@ def test_a_killed_change_of_a_pack_is_finished_by_a_rerun(command):
     edit(f"{TIDY}/guide.md", "Rule 1 ", "My rule ")
     edit(source / "SKILL.md", "name: tidy", "name: neat")
     (source / "guide.md").rename(source / "manual.md")
+    (source / "run.sh").rename(source / "start.sh")
     (source / "logo.png").chmod(0o755)
     release()
     for clean in each_fault(kill, "pack", *command):

@@ -156,6 +156,11 @@ def linked(workspace: Workspace) -> Brain | None:
     return _follow_link(workspace)[0]
 
 
+def is_link_unpacked(workspace: Workspace) -> bool:
+    path = files.real(workspace.root / LINK)
+    return path.exists() and links.was_unpacked(path)
+
+
 def tracked_link(workspace: Workspace, fate: str) -> str:
     remedy = git.refusal(workspace.root) or f"Run `git rm --cached {LINK}`, then `bmad-plus brain link`."
     return f"git tracks {LINK}, which belongs to one machine, so it is {fate}. {remedy}"
@@ -174,6 +179,8 @@ def _follow_link(workspace: Workspace) -> tuple[Brain | None, str | None]:
     if not (is_there and any(files.real(b.path) == files.real(Path(target)) for b in _on_disk(workspace))):
         if git.tracks(files.real(path)):
             return None, tracked_link(workspace, "ignored")
+        if is_link_unpacked(workspace):
+            return None, f"{LINK} came out of an archive, so it is ignored. Run `bmad-plus brain link PATH`."
         if not is_there:
             return None, (
                 f"The linked brain is not at {inline(target)}, so its notes are left out. "

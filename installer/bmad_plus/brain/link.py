@@ -22,7 +22,9 @@ def default_choice(workspace: Workspace) -> BrainChoice:
     if detect.has_opted_out(workspace):
         return BrainChoice(None, True)
     earlier = detect.read_link(workspace)
-    if earlier.get("chosen") and not git.tracks(workspace.root / LINK):
+    if earlier.get("chosen") and not (
+        git.tracks(workspace.root / LINK) or detect.is_link_unpacked(workspace)
+    ):
         if brain := detect.linked(workspace):
             return BrainChoice(brain._replace(reason="you chose it earlier"), True)
         raise BmadError(  # it may be on a disk that is not mounted
@@ -46,7 +48,8 @@ def wanted_files(workspace: Workspace, choice: BrainChoice) -> dict[str, bytes |
         return {LINK: None, opt_out: b""}
     old = detect.read_link(workspace)
     new = old | {"linked_brain": str(choice.brain.path), "brain_type": choice.brain.type}
-    if old.get("linked_brain") != new["linked_brain"] or "linked_at" not in old:
+    is_same = old.get("linked_brain") == new["linked_brain"] and not detect.is_link_unpacked(workspace)
+    if not is_same or "linked_at" not in old:
         new["linked_at"] = workspace.timestamp
     new.pop("chosen", None)
     if choice.is_users:
