@@ -140,6 +140,17 @@ def test_the_start_that_a_cut_left_goes_too(memory, secret):
     assert holding("otter") == []
 
 
+@pytest.mark.parametrize("layout", ["log", "file-per-note"])
+@pytest.mark.parametrize("words", range(6, 24, 3))
+def test_a_title_that_a_name_or_a_citation_cut_loses_it(layout, words):
+    secret = "otter stoat marten weasel ferret"
+    note("config.yaml", f"layout: {layout}\n")
+    old = data("memory", "add", "decision", f"{'word ' * words}{secret}")["entry"]["id"]
+    cli("memory", "add", "decision", "Ask for it", "--supersedes", old)
+    redact(secret)
+    assert holding("otter") == []
+
+
 def test_words_that_only_resemble_it_stay():
     text = "## Hesitation\nThe password… and a Cache! of keys.\n"
     path = note("sessions/2031-01-01-cache-keys.md", text.replace("Cache!", "cache"))

@@ -56,7 +56,9 @@ class Cleaner:
         if replacements and export.is_unedited(text):
             source = export.sealed_again(source)
         # Windows' shell appends UTF-16 to a file of any encoding.
-        cleaned = self._in_bytes(document.encode(source), *_WIDE if document.encoding not in _WIDE else ())
+        cleaned = self._in_bytes(
+            document._replace(source=source).encode(source), *_WIDE if document.encoding not in _WIDE else ()
+        )
         lines = _line_numbers(text, [start for (start, _), _ in replacements])
         rest = _replaced(text, replacements)
         doubtful = _line_numbers(rest, [start for start, _ in self._secret.lookalikes(rest)])
