@@ -256,6 +256,7 @@ def test_a_killed_change_of_a_pack_is_finished_by_a_rerun(command):
     source = repository()
     add(url())
     edit(f"{TIDY}/guide.md", "Rule 1 ", "My rule ")
+    write(f"{TIDY}/mine.md", "My own file.\n").chmod(0o600)
     edit(source / "SKILL.md", "name: tidy", "name: neat")
     (source / "guide.md").rename(source / "manual.md")
     (source / "run.sh").rename(source / "start.sh")
