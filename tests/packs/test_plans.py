@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import Terminal, cli, data, edit, read, tree, write
+from support import Terminal, cli, data, edit, git, read, tree, write
 from upstream import SKILLS, TIDY, add, page, skill, skill_text
 
 
@@ -81,3 +81,13 @@ def test_a_rename_that_was_cut_short_still_moves_the_users_files(source):
     os.rmdir(obstacle)
     cli("pack", "update", "-y")
     assert set(tree(SKILLS)) == {"neat/SKILL.md", "neat/mine.md"}
+
+
+def test_a_patch_leaves_out_what_git_ignores(source):
+    git("init", "-q")
+    write(".gitignore", ".env\n")
+    write(f"{TIDY}/.env", "KEY=hunter2\n")
+    write(f"{TIDY}/mine.md", "Mine.\n")
+    patch = cli("pack", "diff").out
+    assert "Mine." in patch
+    assert "hunter2" not in patch

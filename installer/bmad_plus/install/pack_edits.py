@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import inline, to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import contents, disk, reach
+from bmad_plus.install import contents, disk, pack_folders, reach
 from bmad_plus.install.disk import FileBytes
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.planner.files import is_unedited
@@ -111,11 +111,14 @@ def as_patch(workspace: Workspace, edited: EditedPack) -> str:
     from bmad_plus.packs import patch
 
     pack, parts = edited.pack, []
+    private = pack_folders.ignored(workspace, pack, [e.path for e in edited.edits if e.upstream is None])
     for edit in edited.edits:
         place = f"{pack.folder}/{edit.path}"
         in_source = _in_source(pack, edit)
         if edit.is_in_conflict:
             workspace.warn(f"{place} is left out until its conflict is settled. Run `bmad-plus resolve`.")
+        elif edit.path in private:
+            workspace.warn(f"{place} is left out: git ignores it, so it may be private.")
         elif in_source is None:
             workspace.warn(
                 f"{place} is left out: what you edited is made by the pack, and not in its source."
