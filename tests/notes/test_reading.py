@@ -126,10 +126,11 @@ def test_a_file_saved_another_way_reads_the_same_and_stays_that_way(encoding, ne
     mode = path.stat().st_mode
     assert entries() == clean
     assert ("Windows-1252" in cli("memory", "list").err) == (encoding == "cp1252")
-    cli("memory", "add", "decision", "Thé")
+    title = "Café" if encoding == "cp1252" else "Thé"  # a guessed encoding takes no new accented word
+    cli("memory", "add", "decision", title)
     added = path.read_bytes().decode(encoding)
     assert path.read_bytes().startswith(saved)
-    assert f"Thé{newline}" in added
+    assert f"{title}{newline}" in added
     assert added.count("\n") == added.count(newline)
     assert path.stat().st_mode == mode
 

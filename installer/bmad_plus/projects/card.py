@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.base import files
-from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.errors import EncodingError, UnreadableError
 from bmad_plus.base.patterns import regex
 from bmad_plus.formats import yamlfile
 
@@ -46,7 +46,7 @@ class Card(NamedTuple):
         return bool(self.machines) and machine not in self.machines
 
     def rewrite(self, values: CardValues) -> files.Rewrite | None:
-        """The file with these values and all else as it is, or None if it holds them already."""
+        """The file with these values and all else as it is, or None if it holds them or cannot take them."""
         old = self.values
         updates = {name: value for name, value in values.items() if name not in old or old[name] != value}
         if not updates:
@@ -54,8 +54,8 @@ class Card(NamedTuple):
         source = yamlfile.set_keys(self.document.source, updates)
         try:
             content = self.document.encode(source)
-        except BmadError:  # a legacy encoding cannot hold the new values
-            content = source.encode()
+        except EncodingError:  # converting the card would rest on a guess about its encoding
+            return None
         return files.Rewrite(self.file, self.stored, content)
 
 

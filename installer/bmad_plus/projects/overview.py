@@ -44,14 +44,16 @@ def rewrite(brain: Path, cards: list[dict[str, Any]]) -> files.Rewrite | None:
     before = files.read_bytes(path)
     document = files.decode(before, path) if before else files.Document("# Projects\n\n")
     table = _table([_joined(group) for group in twins.groups(cards)])
-    after = blocks.put(document.text, _sealed(table), blocks.MARKDOWN, document.newline)
-    edits = _edited_lines(blocks.get(document.text, blocks.MARKDOWN) or "", table)
+    if document.has_stray_bytes:  # Markdown's numeric entities are right in any encoding
+        table = table.encode("ascii", "xmlcharrefreplace").decode()
+    after = blocks.put(document.source, _sealed(table), blocks.MARKDOWN, document.newline)
+    edits = _edited_lines(blocks.get(document.source, blocks.MARKDOWN) or "", table)
     if edits:
         kept = f"Edited in the table, and moved here to be kept:\n\n{edits}"
         after = splice.append(after, kept, document.newline)
-    if after == document.text:
+    if after == document.source:
         return None
-    return files.Rewrite(path, before, after.encode())
+    return files.Rewrite(path, before, document.encode(after))
 
 
 def _joined(group: list[dict[str, Any]]) -> dict[str, Any]:
