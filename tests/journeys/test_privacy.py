@@ -6,8 +6,6 @@ import shlex
 import sys
 from pathlib import Path
 
-import pytest
-
 from reference import commands
 from support import MEMORY, cli, commit, git, note, read, spawn, tree, write
 from upstream import git_server, repository, skill, skill_text, url
@@ -150,7 +148,6 @@ def test_no_command_hands_git_anything_private(brain, tmp_path, monkeypatch):
     assert leaks == {}
 
 
-@pytest.mark.xfail(strict=True, reason="a pack's record holds a file:// address whole")
 def test_a_file_address_stays_out_of_git(tmp_path):
     repository()
     commit()

@@ -328,3 +328,24 @@ def test_a_secret_is_not_written_to_a_file_that_git_tracks(secretive):
 def test_a_secret_is_refused_where_it_cannot_be_ignored(secretive, name):
     write(secretive / name, "{{ key }}")
     assert "secret answer" in add(secretive, "--data", "key=hunter2", code=1).err
+
+
+def test_a_renamed_file_keeps_its_secret(secretive):
+    add(secretive, "--data", "key=hunter2")
+    os.rename(secretive / "skill/url.md.jinja", secretive / "skill/server.md.jinja")
+    cli("pack", "update", "-y")
+    assert "hunter2" in read(f"{RULES}/server.md")
+    assert not Path(RULES, "url.md").exists()
+    assert not committed_secrets()
+
+
+@pytest.mark.parametrize("replaces", [False, True])
+def test_a_new_file_does_not_get_the_default_for_a_secret(secretive, replaces):
+    add(secretive, "--data", "key=hunter2")
+    write(secretive / "skill/server.md.jinja", "Go to {{ url }}\n")
+    if replaces:
+        os.remove(secretive / "skill/url.md.jinja")
+    before = tree()
+    said = cli("pack", "update", "-y", code=1)
+    assert "--data key=VALUE" in said.out + said.err
+    assert tree() == before

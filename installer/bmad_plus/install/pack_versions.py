@@ -17,7 +17,7 @@ from bmad_plus.packs.fetch import Fetcher
 from bmad_plus.packs.listing import SourceListing
 from bmad_plus.packs.load import LoadedPack
 from bmad_plus.packs.origins import Address
-from bmad_plus.packs.pack import SKILLS, Pack, Questioning
+from bmad_plus.packs.pack import SKILLS, Pack, Questioning, text_file
 from bmad_plus.packs.review import PackReview
 
 
@@ -57,7 +57,8 @@ def first(
     """Adding a pack again, from the same origin or with `adopts`, merges as an update does."""
     origin = pack_folders.recorded_name(workspace, source.address)
     namesake = installed.added.get(offer.name)
-    kin = [pack for pack in installed.added_packs if origins.is_same(pack.origin, origin)]
+    names = (origin, source.address.private_url)  # earlier releases recorded a file:// URL whole
+    kin = [pack for pack in installed.added_packs if any(origins.is_same(pack.origin, n) for n in names)]
     earlier = next((pack for pack in kin if pack.provenance.path == offer.folder), None)
     has_moved = (
         namesake
@@ -139,7 +140,7 @@ def _version(
     loaded = load.load(source.listing, offer, origin, source.address.is_local, questioning)
     pack = loaded.pack
     if earlier and earlier.provenance.secrets and not pack.provenance.secrets:
-        pack = _with_secret_files_held(workspace, pack, earlier)
+        pack = _with_secret_files_held(workspace, loaded, earlier)
     if not source.listing.commit:  # the record must not bring into git what the project ignores
         private = {*pack.provenance.secret_files, *pack_folders.ignored(workspace, pack, pack.files)}
         pack = pack._replace(provenance=pack.provenance._replace(secret_files=sorted(private)))
@@ -148,17 +149,29 @@ def _version(
     return PackVersion(loaded._replace(pack=pack), earlier, source.offered)
 
 
-def _with_secret_files_held(workspace: Workspace, pack: Pack, earlier: Pack) -> Pack:
+def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: Pack) -> Pack:
     """A secret answer is not kept, and its default must not take its place in silence."""
-    kept = earlier.provenance
+    from bmad_plus.packs import template
+
+    pack, kept = loaded.pack, earlier.provenance
+    before, now = (
+        {path: text_file(text or "") for path, text in p.provenance.sources.items()} for p in (earlier, pack)
+    )
+    moved = {path: path for path in pack.files} | renames.find(before, now)
     held = {
-        path: earlier.files[path]
-        for path in kept.secret_files
-        if path in pack.files and path in earlier.files
+        moved[path]: earlier.files[path] for path in kept.secret_files if path in moved.keys() & earlier.files
     }
+    flags = " ".join(f"--data {name}=VALUE" for name in kept.secrets)
+    is_any_lost = any(path in before and path not in moved for path in kept.secret_files)
+    needed = set(kept.secrets).intersection(loaded.questions)
+    for path in sorted(now.keys() - held.keys() - {moved.get(path) for path in before}):
+        if needed and (is_any_lost or needed & template.names_used(now[path].text or "")):
+            raise BmadError(
+                f"The new {inline(path)} of {pack.name} may need a secret answer, so the pack stays as it is. "
+                f"Give {flags}."
+            )
     if not held:
         return pack
-    flags = " ".join(f"--data {name}=VALUE" for name in kept.secrets)
     workspace.warn(
         f"{pack.name} keeps its {', '.join(held)}, which holds a secret answer. To renew it, give {flags}."
     )

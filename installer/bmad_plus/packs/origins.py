@@ -75,8 +75,20 @@ def parse(source: str, ref: str | None = None) -> Address:
     if named and os.path.exists(place):
         address = _local(Path(os.path.realpath(place)))
     else:
-        address = _on_github(named) or remote(named)
-    return address._replace(ref=check_ref(ref or fragment))
+        address = _on_github(named) or _in_file_url(named) or remote(named)
+    return address._replace(ref=check_ref(ref or fragment or address.ref))
+
+
+def _in_file_url(source: str) -> Address | None:
+    """The repository as a path, which a record can make relative. The URL means what is committed there."""
+    url = _URL.fullmatch(source)
+    if url is None or url["scheme"].lower() != "file":
+        return None
+    from urllib.request import url2pathname
+
+    path = url2pathname(url["host"] + url["path"] if url["host"].endswith(":") else url["path"])
+    place = next(filter(os.path.exists, (path, f"{path.rstrip('/')}.git")), None)  # as git looks for it
+    return Address(os.path.realpath(place), True, "HEAD", private_url=source) if place else None
 
 
 def _local(place: Path) -> Address:

@@ -81,9 +81,9 @@ class Template:
         for name in self.questions:  # a default can use only the answers before it
             asked = self._config[name]
             question = asked if isinstance(asked, dict) else {"default": asked}
-            used = re.findall(r"\w+", " ".join(_EXPRESSION.findall(str(question.get("default")))))
+            used = names_used(str(question.get("default")))
             is_listed = name in (listed if isinstance(listed, list) else [listed])
-            if is_listed or question.get("secret") or set(used).intersection(secrets):
+            if is_listed or question.get("secret") or used.intersection(secrets):
                 secrets.append(name)
         return secrets
 
@@ -111,6 +111,10 @@ class Template:
         config["_secret_questions"] = self._secrets
         config["_jinja_extensions"] = ["bmad_plus.packs.sandbox.PureFiltersOnly"]
         return config
+
+
+def names_used(text: str) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(_EXPRESSION.findall(text))))
 
 
 def _read_config(source: dict[str, PackFile]) -> dict[str, Any]:
