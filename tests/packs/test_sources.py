@@ -229,15 +229,22 @@ def test_a_clone_cannot_choose_an_ignored_folder_or_a_repository_in_the_project(
     assert "not chosen on this machine" in cli("pack", "update", "-y", code=1).err
 
 
-def test_a_file_url_that_an_earlier_release_added_here_still_updates(home):
+def test_a_file_url_that_an_earlier_release_added_here_still_updates(home, monkeypatch):
     source = repository()
-    add(url())
+    with monkeypatch.context() as earlier:
+        earlier.setattr("bmad_plus.packs.origins._in_file_url", lambda _: None)
+        add(url())
+    assert url() in Path(".bmad/packs/tidy.json").read_text()
     commit()
     shutil.rmtree(home / ".bmad-plus/pack-folders")
     write(source / "new.md", "new")
     release()
     cli("pack", "update", "-y")
     assert tree(TIDY) == tree(source)
+    add(url())
+    assert url() not in Path(".bmad/packs/tidy.json").read_text()
+    write(source / "draft.md", "not committed")
+    cli("pack", "update", "--check")
 
 
 @pytest.mark.parametrize(

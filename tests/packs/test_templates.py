@@ -349,3 +349,25 @@ def test_a_new_file_does_not_get_the_default_for_a_secret(secretive, replaces):
     said = cli("pack", "update", "-y", code=1)
     assert "--data key=VALUE" in said.out + said.err
     assert tree() == before
+
+
+@pytest.mark.parametrize("has_copy", [False, True])
+def test_nothing_in_git_depends_on_a_secret(secretive, monkeypatch, has_copy):
+    if has_copy:
+        os.makedirs(".claude/skills/rules")
+    add(secretive, "--data", "key=hunter2")
+    move_to_a_teammate(monkeypatch)
+    for key in ("mine", "renewed"):
+        cli("pack", "update", "-y", "--data", f"key={key}")
+        assert key in read(f"{RULES}/url.md")
+        assert git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("has_digests", [False, True])
+def test_a_new_secret_does_not_replace_an_edit(secretive, has_digests):
+    add(secretive, "--data", "key=hunter2")
+    edit(f"{RULES}/url.md", "https", "ssh")
+    if not has_digests:
+        os.remove(".bmad/local/pack-secrets.json")
+    assert "conflict" in spawn("pack", "update", "-y", "--data", "key=renewed").out.lower()
+    assert "ssh://hunter2" in read(f"{RULES}/url.md")

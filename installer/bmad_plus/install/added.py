@@ -1,22 +1,30 @@
 """`.bmad/packs/NAME.json`: where an added pack came from, and the text that its merges start from.
 
 A binary file is recorded by its digest alone, unless the record is the only place that has its bytes.
+A secret could be guessed from a digest, so a file that holds one has zeros there. Each clone keeps its own
+digests of such files in `.bmad/local/`. Without them, the files count as edited.
 """
 
 import binascii
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.patterns import regex
+from bmad_plus.brain import local
 from bmad_plus.install import ownership
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.planner.state import secret_paths
+from bmad_plus.install.tree import Tree
 from bmad_plus.packs.listing import is_plain_path
 from bmad_plus.packs.load import fits_the_block
 from bmad_plus.packs.pack import Pack, PackFile, Provenance, below, encoding_of
 
 _ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "latin-1")
 _DIGEST = regex("[0-9a-f]{40}")
+_WITHHELD = "0" * 40
 _SHAPE = {"origin": str, "commit": str, "instructions": str, "files": dict, "folders": list, "bases": dict}
 
 
@@ -30,6 +38,8 @@ def values(pack: Pack, owned: Mapping[str, PackFile]) -> dict[str, Any]:
         installed = below(folder, owned)
         for path in sorted({*pack.files, *installed}):
             base, file = installed.get(path), pack.files.get(path)
+            if path in secret and file:
+                continue  # how far this clone has come with it is no business of the team's
             if not (base and file and base.has_bytes_of(file) and base.is_executable == file.is_executable):
                 bases[f"{folder}/{path}"] = base and _entry(base, path in secret, is_awaited=False)
                 awaited.add(path)
@@ -49,7 +59,9 @@ def values(pack: Pack, owned: Mapping[str, PackFile]) -> dict[str, Any]:
 
 def _entry(file: PackFile, is_secret: bool, is_awaited: bool) -> dict[str, object]:
     entry: dict[str, object] = {"executable": True} if file.is_executable else {}
-    if file.data is None or is_secret:
+    if is_secret or file.is_secret:
+        return entry | {"digest": _WITHHELD}
+    if file.data is None:
         return entry | {"digest": file.digest}
     if encoding := encoding_of(file.data):
         return (
@@ -60,6 +72,45 @@ def _entry(file: PackFile, is_secret: bool, is_awaited: bool) -> dict[str, objec
     if is_awaited:
         return entry | {"base64": binascii.b2a_base64(file.data, newline=False).decode()}
     return entry | {"digest": file.digest}
+
+
+def secret_digests(manifest: Manifest) -> dict[str, dict[str, str]]:
+    """What the records withhold, of the packs' files and of their bases, by installed path."""
+    paths = secret_paths(manifest)
+    shipped = {
+        path: file for pack in manifest.added_packs for path, file in pack.files_in(pack.folder).items()
+    }
+    return {
+        key: {
+            path: file.digest
+            for path, file in sorted(found.items())
+            if (path in paths or file.is_secret) and file.digest != _WITHHELD
+        }
+        for key, found in (("files", shipped), ("bases", manifest.files))
+    }
+
+
+def restore_secret_digests(tree: Tree, manifest: Manifest) -> None:
+    """Fill in what the records withhold. A damaged list is as good as none."""
+    place = local.own_name(tree.root, ownership.SECRET_BASES)
+    with suppress(KeyError, TypeError, AttributeError, BmadError):
+        kept = files.parse_json(tree.data(place) or b"{}", place)
+        manifest.files = _with_digests(manifest.files, kept["bases"])
+        for name, pack in manifest.added.items():
+            manifest.added[name] = pack._replace(
+                files=_with_digests(pack.files, kept["files"], f"{pack.folder}/")
+            )
+
+
+def _with_digests(
+    found: Mapping[str, PackFile], digests: Mapping[str, str], prefix: str = ""
+) -> dict[str, PackFile]:
+    return {
+        path: file._replace(kept_digest=str(digests.get(prefix + path, _WITHHELD)))
+        if file.is_secret
+        else file
+        for path, file in found.items()
+    }
 
 
 def parse(name: str, data: bytes) -> tuple[Pack, dict[str, PackFile]]:
@@ -108,7 +159,7 @@ def _file(entry: dict[str, Any]) -> PackFile:
     if "base64" in entry:
         return PackFile(binascii.a2b_base64(entry["base64"]), is_executable)
     _require(_DIGEST.fullmatch(entry["digest"]))
-    return PackFile(None, is_executable, entry["digest"])
+    return PackFile(None, is_executable, entry["digest"], is_secret=entry["digest"] == _WITHHELD)
 
 
 def _require(condition: object) -> None:

@@ -24,6 +24,7 @@ from bmad_plus.packs.pack import SKILLS
 IGNORE_FILE = f"{MEMORY}/.gitignore"
 ATTRIBUTES_FILE = f"{MEMORY}/.gitattributes"
 LEFT_BASES = f"{LOCAL}/uninstalled.json"
+SECRET_BASES = f"{LOCAL}/pack-secrets.json"
 _ROWS = ASSISTANTS.values()
 _SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook_settings, *row.mcp))]
 _KNOWN_SKILLS_DIRS = {SKILLS, *(row.skills_folder for row in _ROWS if row.skills_folder)}
@@ -122,7 +123,7 @@ def may_have_created(path: str, folders: tuple[str, ...]) -> bool:
 
 
 def is_local(path: str) -> bool:
-    return _is_plain(path) and local.usual_name(path) in (OPT_OUT, LEFT_BASES)
+    return _is_plain(path) and local.usual_name(path) in (OPT_OUT, LEFT_BASES, SECRET_BASES)
 
 
 def may_restore(path: str) -> bool:

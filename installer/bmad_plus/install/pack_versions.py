@@ -167,7 +167,7 @@ def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: P
     for path in sorted(now.keys() - held.keys() - {moved.get(path) for path in before}):
         if needed and (is_any_lost or needed & template.names_used(now[path].text or "")):
             raise BmadError(
-                f"The new {inline(path)} of {pack.name} may need a secret answer, so the pack stays as it is. "
+                f"The new {inline(path)} of {pack.name} may need a secret answer, so it is not updated. "
                 f"Give {flags}."
             )
     if not held:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
 from bmad_plus.base.text import json_text
+from bmad_plus.brain import local
 from bmad_plus.brain.detect import Brain
 from bmad_plus.install import disk, ownership, strays
 from bmad_plus.install.backups import Backup
@@ -19,7 +20,7 @@ from bmad_plus.install.start import RunStart
 from bmad_plus.install.steps import FileConflict, Step, StepAction
 from bmad_plus.install.tree import Tree
 from bmad_plus.install.wants import Wanted
-from bmad_plus.packs.pack import SKILLS
+from bmad_plus.packs.pack import SKILLS, Pack
 
 
 class Operation(StrEnum):
@@ -114,8 +115,29 @@ def _stage_records(start: RunStart, planner: Planner) -> None:
         planner.stage(ownership.record_of(name), None)
     for pack in new.added_packs:
         values, earlier = added.values(pack, new.files), old.added.get(pack.name)
-        if start.problems or earlier is None or values != added.values(earlier, old.files):
+        if (
+            start.problems
+            or earlier is None
+            or values != added.values(earlier, old.files)
+            or _shows_secret(earlier)
+        ):
             planner.stage(ownership.record_of(pack.name), f"{json_text(values, 2)}\n".encode())
+    digests = added.secret_digests(new)
+    data = json_text(digests, 2).encode() if any(digests.values()) else None
+    place = local.own_name(planner.tree.root, ownership.SECRET_BASES)
+    if data is not None:
+        planner.tree.put(place, data)
+    elif planner.tree.exists(place):
+        planner.tree.remove(place)
+
+
+def _shows_secret(recorded: Pack) -> bool:
+    """Earlier releases recorded the digest of a file that holds a secret."""
+    return any(
+        not file.is_secret
+        for path, file in recorded.files.items()
+        if path in recorded.provenance.secret_files
+    )
 
 
 def _vacated(tree: Tree) -> set[str]:

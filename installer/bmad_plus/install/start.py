@@ -85,6 +85,7 @@ def _read_added(tree: Tree, found: Manifest, names: list[str]) -> list[str]:
         except UnreadableError as error:
             problems.append(f"{error} Unless git brings it back, {name} needs `bmad-plus pack add --adopt`.")
             found.links = {p: to for p, to in found.links.items() if ownership.skill_of(p) != name}
+    added.restore_secret_digests(tree, found)
     return problems
 
 

@@ -74,7 +74,8 @@ def _due(workspace: Workspace, changes: list[FileChange]) -> list[FileChange]:
 
 
 def _listed(workspace: Workspace, due: list[FileChange]) -> tuple[list[str], list[str]]:
-    shown = [change for change in due if local.usual_name(change.path) != ownership.LEFT_BASES]
+    unlisted = (ownership.LEFT_BASES, ownership.SECRET_BASES)
+    shown = [change for change in due if local.usual_name(change.path) not in unlisted]
     restored = sorted(change.path for change in shown if change.before is not None)
     removed = sorted(change.path for change in shown if change.before is None)
     # The merge driver comes and goes with its attributes file.

@@ -35,6 +35,7 @@ class PackFile(NamedTuple):
     data: bytes | None
     is_executable: bool = False
     kept_digest: str = ""
+    is_secret: bool = False  # the kept digest must stay out of git
 
     @property
     def digest(self) -> str:

@@ -12,7 +12,7 @@ from bmad_plus.cli.ui import steps as wording
 from bmad_plus.cli.ui import streams
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.install.disk import State, Symlink
-from bmad_plus.install.ownership import skill_folder_of
+from bmad_plus.install.ownership import SECRET_BASES, skill_folder_of
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.steps import Step, StepAction, once_per_cause
 from bmad_plus.packs.pack import SKILLS, PackFile
@@ -97,7 +97,8 @@ def _grouped(steps: list[Step]) -> Iterator[tuple[Step, str]]:
 
 
 def diff(outcome: InstallPlan) -> str:
-    changes = [change for change in outcome.changes if not change.path.startswith((MANIFEST, PACK_RECORDS))]
+    records = (MANIFEST, PACK_RECORDS, SECRET_BASES)
+    changes = [change for change in outcome.changes if not change.path.startswith(records)]
     parts = [difference(_text(c.before), _text(c.after), f"a/{c.path}", f"b/{c.path}") for c in changes]
     parts += [
         difference(
