@@ -3,14 +3,12 @@
 import os
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.places import CONFIG
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import remembered, schema
-from bmad_plus.catalogue.catalogue import Catalogue
 
 
 class NoteLayout(StrEnum):
@@ -61,13 +59,7 @@ def read(workspace: Workspace) -> Config:
     if not text:
         return Config({}, [], [])
 
-    def parsed() -> Any:
-        from bmad_plus.config.text import parse
+    from bmad_plus.config.text import parse
 
-        return parse(text)
-
-    with Catalogue(workspace, {}) as catalogue:  # loading the YAML library would double a hook's time
-        values, listed, problems = remembered.one(
-            catalogue, "config", f"{schema.checksum(text)} {len(text)}", parsed
-        )
+    values, listed, problems = parse(text)
     return Config(values, [Listed(*source) for source in listed], problems)
