@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bmad_plus.base import links
+from bmad_plus.base import trust
 from support import MEMORY, WINDOWS, cli, commit, data, entries, git, note, read, recalled, spawn, tree, write
 
 DIARY = "# Diary\n\n## 2031-01-01 — Salary talk\nConfidential.\n"
@@ -97,7 +97,7 @@ def test_a_link_out_of_an_archive_needs_approval(private, has_git, dated, nanose
     assert entries() == []
     assert "--allow-link" in cli("memory", "add", "lesson", "New", code=1).err
     assert tree(private) == before
-    links.allow(Path(MEMORY, "lessons"))
+    trust.allow_link(Path(MEMORY, "lessons"))
     assert len(entries()) == 1
 
 
@@ -126,7 +126,7 @@ def test_a_tracked_link_inside_the_project_keeps_working():
 
 def test_an_approval_lasts_until_the_link_leads_elsewhere(private):
     track(f"{MEMORY}/extra", private / "memory")
-    links.allow(Path(MEMORY, "extra"))
+    trust.allow_link(Path(MEMORY, "extra"))
     assert len(recalled("salary")) == 1
     os.remove(f"{MEMORY}/extra")
     track(f"{MEMORY}/extra", private)

@@ -8,7 +8,7 @@ from importlib import import_module
 import pytest
 
 import bmad_plus
-from bmad_plus.base import hashing, patterns
+from bmad_plus.base import patterns, text
 
 
 def test_every_pattern_that_waits_for_its_first_use_compiles():
@@ -23,4 +23,4 @@ def test_every_pattern_that_waits_for_its_first_use_compiles():
 
 @pytest.mark.parametrize("size", [0, 1000, 2 * 1024 * 1024])
 def test_the_hash_is_sha256_at_any_size(size):
-    assert hashing.sha256(b"x" * size) == hashlib.sha256(b"x" * size).hexdigest()
+    assert text.sha256(b"x" * size) == hashlib.sha256(b"x" * size).hexdigest()

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bmad_plus.base import codepages, files, links, programs, sharing
+from bmad_plus.base import atomic, codepages, files, programs, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.cli.ui import prompts
 from bmad_plus.projects import folders
@@ -29,7 +29,7 @@ def refusing(monkeypatch, owner, name, file, times):
             raise PermissionError(errno.EACCES, "Access is denied")
         return original(*paths)
 
-    monkeypatch.setattr(sharing, "OPEN_FILES_BLOCK", True)
+    monkeypatch.setattr(files, "OPEN_FILES_BLOCK", True)
     monkeypatch.setattr(owner, name, call)
 
 
@@ -45,7 +45,7 @@ def test_a_write_outlasts_a_real_reader():
     path = write("notes.md", "old")
     with open(path, "rb") as reader:
         threading.Timer(0.2, reader.close).start()
-        files.write(path, b"new")
+        atomic.write(path, b"new")
     assert read(path) == "new"
 
 
@@ -53,7 +53,7 @@ def test_a_handoff_that_cannot_update_the_context_leaves_nothing(monkeypatch):
     note("context.md", "## Current Focus\nOld\n")
     before = tree()
     refusing(monkeypatch, os, "replace", "context.md", times=10**9)
-    monkeypatch.setattr(sharing, "_CHANGE_SECONDS", 0.05)
+    monkeypatch.setattr(files, "_CHANGE_SECONDS", 0.05)
     assert "context.md: Another program has it open" in cli("memory", "handoff", "work", code=1).err
     assert tree() == before
 
@@ -120,15 +120,15 @@ def junction(monkeypatch):
 
         return create
     is_link = os.path.islink
-    monkeypatch.setattr(links, "HAS_JUNCTIONS", True)
-    monkeypatch.setattr(links, "_reparse_tag", lambda path: links._JUNCTION_TAG if is_link(path) else 0)
+    monkeypatch.setattr(trust, "HAS_JUNCTIONS", True)
+    monkeypatch.setattr(trust, "_reparse_tag", lambda path: trust._JUNCTION_TAG if is_link(path) else 0)
     monkeypatch.setattr(os.path, "islink", lambda path: False)
     return os.symlink
 
 
 def test_a_junction_that_leaves_the_project_is_seen_to(junction, tmp_path):
     junction(write(tmp_path / "outside/a.md").parent, Path("docs").absolute())
-    assert files.leaves(Path("docs"), Path.cwd())
+    assert trust.leaves(Path("docs"), Path.cwd())
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_a_junction_that_leaves_the_project_is_seen_to(junction, tmp_path):
 )
 def test_a_junctions_target_is_a_plain_path(monkeypatch, stored, target):
     monkeypatch.setattr(os, "readlink", lambda _: stored)
-    assert links.target_of("link") == target
+    assert trust.target_of("link") == target
 
 
 @pytest.mark.parametrize("name, tool", [("agents.md", "codex-cli"), ("Gemini.md", "gemini-cli")])

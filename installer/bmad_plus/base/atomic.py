@@ -1,4 +1,7 @@
-"""Replace files whole, so that a crash tears none and an editor's save is never overwritten."""
+"""The one door to users' files. `decoding`, `reading` and `atomic` do the work behind it.
+
+Replace files whole, so that a crash tears none and an editor's save is never overwritten.
+"""
 
 import errno
 import os
@@ -7,11 +10,12 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from bmad_plus.base import links, sharing
-from bmad_plus.base.errors import ChangedMeanwhileError, UnreadableError
-from bmad_plus.base.reading import read_bytes
+from bmad_plus.base import files, locks, trust
+from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, EncodingError, UnreadableError
+from bmad_plus.base.files import NOTE_LIMIT, Document, decode, describe_size, marked_encoding, read_bytes
+from bmad_plus.base.paths import real
 
 TEMPORARY = ".bmad-tmp"  # how the name of an unfinished file ends
 _WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
@@ -30,12 +34,12 @@ class Rewrite(NamedTuple):
 
 def check_writable(path: Path) -> None:
     """Fail before anything is written. A rename would even replace a read-only file."""
-    links.check(path)
+    trust.check_links(path)
     _check_replaceable(path)
 
 
 def _check_replaceable(path: Path) -> None:
-    if links.is_pointer_file(path):
+    if trust.is_pointer_file(path):
         raise UnreadableError(
             f"{path} is a link that git checked out as a text file, and an edit would break it for everyone. "
             "Turn links on with `git config core.symlinks true`, and check it out again."
@@ -107,7 +111,7 @@ def _changed(path: Path) -> ChangedMeanwhileError:
 
 def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda: True) -> Path:
     """Returns the folder that holds the file."""
-    target = Path(links.followed(path))
+    target = Path(trust.follow_trusted(path))
     _check_replaceable(target)
     # A fixed name lets the next run clear what a killed one left.
     temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}{TEMPORARY}")
@@ -126,7 +130,7 @@ def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        sharing.changing(path, put_in_place)
+        files.retry_while_in_use(path, put_in_place)
     except BaseException as error:
         with suppress(OSError):
             temporary.unlink()
@@ -151,3 +155,88 @@ def _copy_access(original: os.stat_result, path: Path) -> None:
             os.chown(path, original.st_uid, original.st_gid)
     with suppress(OSError):  # some file systems have no modes
         os.chmod(path, stat.S_IMODE(original.st_mode))
+
+
+_ATTEMPTS = 10
+_UTF16_BOM_BYTES = 2
+_Result = TypeVar("_Result")
+
+
+def remove(path: Path) -> None:
+    trust.check_links(path.parent)
+    files.retry_while_in_use(path, lambda: path.unlink(missing_ok=True))
+
+
+def rename(path: Path, name: str) -> None:
+    """Within its folder. The caller holds a lock, and has seen that the name is free."""
+    trust.check_links(path.parent)
+    files.move(path, path.with_name(name))
+
+
+def write_in_turn(path: Path, data: bytes) -> None:
+    """As `write`, for a caller that holds no lock."""
+    check_writable(path)
+    folder = real(path).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    with locks.on_folder(folder):
+        write(path, data)
+
+
+def link(path: Path, target: str) -> None:
+    """Make or replace a link to a folder."""
+    trust.check_links(path.parent)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove(path)
+    os.symlink(target.replace("/", os.sep), path, target_is_directory=True)
+
+
+def retrying(attempt: Callable[[], _Result]) -> _Result:
+    """Run something that reads files and writes over them, again if an editor saves one meanwhile."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(ChangedMeanwhileError):
+            return attempt()
+    return attempt()
+
+
+def edit(path: Path, change: Callable[[Document], str], initial: str = "") -> None:
+    """Rewrite a file through `change`, starting again if an editor saves it meanwhile."""
+    trust.check_links(path)
+    folder = real(path).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    with locks.on_folder(folder):
+        try:
+            retrying(lambda: _edit_once(path, change, initial))
+        except ChangedMeanwhileError:
+            raise BmadError(f"Another program keeps changing {path}. Close it, then try again.") from None
+
+
+def _edit_once(path: Path, change: Callable[[Document], str], initial: str) -> None:
+    before = read_bytes(path)
+    document = Document(initial) if before is None else decode(before, path)
+    source = change(document)
+    try:
+        after = document.encode(source)
+    except EncodingError as error:
+        raise EncodingError(f"{path}: {error}") from None
+    if len(after) > NOTE_LIMIT:
+        raise BmadError(f"{path} would pass the limit of {describe_size(NOTE_LIMIT)}. Split it.")
+    if after != before:
+        write_over(path, before, after)
+
+
+def append_line(path: Path, line: str) -> None:
+    """Add a line at a cost that does not grow with the file. The caller holds a lock."""
+    if path.exists() and not path.is_file():
+        raise UnreadableError(f"{path} is not a regular file. Move it away.")
+    check_writable(path)
+    with files.retry_while_in_use(path, lambda: open(path, "a+b")) as stream:
+        size = stream.seek(0, os.SEEK_END)
+        stream.seek(0)
+        _, encoding = marked_encoding(stream.read(_UTF16_BOM_BYTES))
+        newline = "\n".encode(encoding)
+        stream.seek(max(size - len(newline), 0))
+        is_torn = size > 0 and stream.read() != newline
+        opening = newline if is_torn else b""
+        stream.write(opening + line.encode(encoding) + newline)
+        stream.flush()
+        os.fsync(stream.fileno())

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import user_folder
+from bmad_plus.base.paths import user_folder
 from bmad_plus.base.text import json_text
 
 
@@ -33,4 +33,4 @@ def change(update: Callable[[dict[str, Any]], object]) -> None:
         update(values)
         return f"{json_text(values, 2)}\n"
 
-    files.edit(file, rewritten)
+    atomic.edit(file, rewritten)

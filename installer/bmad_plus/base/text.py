@@ -1,11 +1,38 @@
-"""Keep users' text as text: comparable, printable and safe in a table or a fence."""
+"""Keep users' text as text: comparable, printable and safe in a table or a fence.
+
+SHA-256. Loading OpenSSL for it takes longer than Python's own takes to hash a whole file of notes.
+
+Read the times that files hold.
+"""
 
 import json
 import re
+import sys
 import unicodedata
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 
-from bmad_plus.base.hashing import sha256
 from bmad_plus.base.patterns import regex
+
+_WORTH_OPENSSL = 1024 * 1024
+
+
+def sha256(content: bytes) -> str:
+    """In hexadecimal."""
+    module = import_module("hashlib") if len(content) > _WORTH_OPENSSL else _quick_to_load()
+    return str(module.sha256(content).hexdigest())
+
+
+@cache
+def _quick_to_load() -> ModuleType:
+    try:
+        return import_module("_sha2" if sys.version_info >= (3, 12) else "_sha256")
+    except ImportError:  # some builds leave it out
+        return import_module("hashlib")
+
 
 _CONTROL = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ACCENT = regex("[\u0300-\u036f]")
@@ -119,3 +146,14 @@ def split_lines(text: str) -> list[str]:
 
 def line_end(text: str) -> str:
     return text[len(text.rstrip("\r\n")) :]
+
+
+def parse_time(value: object) -> datetime | None:
+    """A time written as ISO or as epoch milliseconds."""
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(value, int | float) or (isinstance(value, str) and value.isdigit()):
+            return datetime.fromtimestamp(float(value) / 1000, UTC)
+        if isinstance(value, str):
+            parsed = datetime.fromisoformat(value)
+            return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    return None

@@ -1,22 +1,21 @@
-"""Where a command runs: resolved once, then passed down."""
+"""Where a command runs: resolved once, then passed down.
+
+Tell this user on this machine from the same user on another.
+"""
 
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git, links, locks, spelling
+from bmad_plus.base import atomic, git, locks, paths, trust
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import (
-    LOCAL,
-    MEMORY,
-    RECORDS,
-    home_folder,
-    is_project,
-)
+from bmad_plus.base.paths import LOCAL, MEMORY, RECORDS, home_folder, is_project
+from bmad_plus.base.text import digest
 
 
 def _ignore(*_: object) -> None:
@@ -102,21 +101,21 @@ class Workspace(NamedTuple):
         if unless:
             yield
             return
-        links.check(self.local / "lock")
+        trust.check_links(self.local / "lock")
         self.local.mkdir(parents=True, exist_ok=True)
         with locks.on_file(self.local / "lock"):
             if not (self.local / ".gitignore").exists():
-                files.write(self.local / ".gitignore", b"*\n")
+                atomic.write(self.local / ".gitignore", b"*\n")
             yield
 
 
 def _is_worktree_of(worktree: Path, repository: Path) -> bool:
     own = git.own_folder(worktree)
-    return own is not None and files.real(own).parent == files.real(repository / ".git" / "worktrees")
+    return own is not None and paths.real(own).parent == paths.real(repository / ".git" / "worktrees")
 
 
 def open_workspace(directory: str | None, *, must_exist: bool = True) -> Workspace:
-    root = spelling.on_disk(Path(os.path.expanduser(directory or ".")))
+    root = paths.on_disk(Path(os.path.expanduser(directory or ".")))
     if not root.is_dir() and (must_exist or root.exists()):
         raise BmadError(f"{root} is not a folder. Check the path.")
     return Workspace(root, home_folder(), dict(os.environ), datetime.now().astimezone())
@@ -127,3 +126,20 @@ def project_at(folder: str) -> Workspace | None:
     with suppress(BmadError, OSError, ValueError):
         return open_workspace(folder).project()
     return None
+
+
+_LENGTH = 8
+_SYSTEMS_ID = Path("/etc/machine-id")
+
+
+@cache
+def machine_mark(home: Path | None) -> str:
+    """It is stored in no file that a sync could copy, and host names change with the network."""
+    identity = ""
+    with suppress(OSError, ValueError):
+        identity = _SYSTEMS_ID.read_text(encoding="ascii").strip()
+    if home and not identity:
+        with suppress(OSError):
+            info = home.stat()
+            identity = f"{info.st_ino} {getattr(info, 'st_birthtime', '')}"
+    return digest("bmad-plus", identity, str(home))[:_LENGTH]

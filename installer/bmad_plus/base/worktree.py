@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bmad_plus.base import files, git, links
+from bmad_plus.base import files, git, trust
 from bmad_plus.base.errors import UnreadableError
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def walk(root: Path, prefix: str, skipped: Collection[str]) -> Iterator[str]:
         subfolders[:] = [n for n in subfolders if n not in skipped and not is_ignored(Path(folder, n), "/")]
         found = (Path(folder, name) for name in (*file_names, *subfolders))
         yield from (path.relative_to(root).as_posix() for path in found if not is_ignored(path, ""))
-        subfolders[:] = [name for name in subfolders if not links.is_link(Path(folder, name))]  # junctions
+        subfolders[:] = [name for name in subfolders if not trust.is_link(Path(folder, name))]  # junctions
 
 
 def _rules(path: Path) -> "GitIgnoreSpec | None":

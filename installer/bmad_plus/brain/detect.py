@@ -7,13 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base import files, git, links
+from bmad_plus.base import files, git, paths, trust
 from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
-from bmad_plus.base.hashing import sha256
-from bmad_plus.base.places import LOCAL, MEMORY
-from bmad_plus.base.text import inline
+from bmad_plus.base.paths import LOCAL, MEMORY
+from bmad_plus.base.text import inline, sha256
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import local
 
 VARIABLE = "BMAD_PLUS_BRAIN"
 LINK = f"{MEMORY}/.brain-link"
@@ -76,7 +74,7 @@ def _claude_memory(workspace: Workspace) -> Path | None:
 def at(workspace: Workspace, path: Path, reason: str) -> Brain:
     """The brain in a folder that someone named. Its place and layout decide what the tool may write there."""
     for known, kind in ((_place_of_global(workspace), GLOBAL), (_claude_memory(workspace), CLAUDE)):
-        if known and files.real(path) == files.real(known):
+        if known and paths.real(path) == paths.real(known):
             return Brain(known, kind, reason)
     return Brain(path, GLOBAL if _is_copy_of_global(workspace, path) else PORTFOLIO, reason)
 
@@ -112,7 +110,7 @@ def detect(workspace: Workspace) -> Brain:
 
 
 def has_opted_out(workspace: Workspace) -> bool:
-    path = workspace.root / local.own_name(workspace.root, OPT_OUT)
+    path = workspace.root / trust.own_name(workspace.root, OPT_OUT)
     return os.path.exists(path)
 
 
@@ -137,16 +135,14 @@ def choose(workspace: Workspace) -> tuple[Brain | None, str | None]:
     brain, problem = _follow_link(workspace)
     opt_out = workspace.root / OPT_OUT
     if problem is None and os.path.lexists(opt_out):
-        problem = (
-            f"{local.ignored(workspace.root, opt_out)} Delete it, or run `bmad-plus brain link --no-brain`."
-        )
+        problem = f"{trust.why_ignored(workspace.root, opt_out)} Delete it, or run `bmad-plus brain link --no-brain`."
     return brain or next(_on_disk(workspace), None), problem
 
 
 def read_link(workspace: Workspace) -> dict[str, Any]:
     path = workspace.root / LINK
     try:
-        return {} if files.leaves(path, workspace.root) else files.read_json(path) or {}
+        return {} if trust.leaves(path, workspace.root) else files.read_json(path) or {}
     except UnreadableError:
         return {}
 
@@ -157,8 +153,8 @@ def linked(workspace: Workspace) -> Brain | None:
 
 
 def is_link_unpacked(workspace: Workspace) -> bool:
-    path = files.real(workspace.root / LINK)
-    return path.exists() and links.was_unpacked(path)
+    path = paths.real(workspace.root / LINK)
+    return path.exists() and trust.was_unpacked(path)
 
 
 def tracked_link(workspace: Workspace, fate: str) -> str:
@@ -169,15 +165,15 @@ def tracked_link(workspace: Workspace, fate: str) -> str:
 def _follow_link(workspace: Workspace) -> tuple[Brain | None, str | None]:
     """The linked brain, or else what is wrong with the link."""
     path = workspace.root / LINK
-    if not os.path.lexists(path) or not links.is_trusted(workspace.memory):
+    if not os.path.lexists(path) or not trust.is_trusted(workspace.memory):
         return None, None
     link = read_link(workspace)
     target = link.get("linked_brain")
     if not isinstance(target, str):
         return None, f"{LINK} cannot be read, so it is ignored. Run `bmad-plus brain link`."
     is_there = os.path.isabs(target) and os.path.isdir(target)
-    if not (is_there and any(files.real(b.path) == files.real(Path(target)) for b in _on_disk(workspace))):
-        if git.tracks(files.real(path)):
+    if not (is_there and any(paths.real(b.path) == paths.real(Path(target)) for b in _on_disk(workspace))):
+        if git.tracks(paths.real(path)):
             return None, tracked_link(workspace, "ignored")
         if is_link_unpacked(workspace):
             return None, f"{LINK} came out of an archive, so it is ignored. Run `bmad-plus brain link PATH`."
@@ -226,7 +222,7 @@ def _on_disk(workspace: Workspace) -> Iterator[Brain]:
 def _may_follow(workspace: Workspace, path: Path) -> bool:
     """A link that came with a clone could point at any of the user's folders."""
     try:
-        links.check(path)
+        trust.check_links(path)
     except UntrustedLinkError as error:
         workspace.warn(str(error))
         return False

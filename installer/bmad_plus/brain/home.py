@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, locks, sharing, spelling
+from bmad_plus.base import atomic, files, locks, paths
 from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.text import yaml_string
 from bmad_plus.base.workspace import Workspace
@@ -59,7 +59,7 @@ def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
     return {
         brain / name: builtin.fill(template, **values)
         for name, template in templates.items()
-        if not os.path.lexists(spelling.existing(brain / name))
+        if not os.path.lexists(paths.match_case(brain / name))
     }
 
 
@@ -71,6 +71,6 @@ def complete(workspace: Workspace, identity: Identity) -> None:
         shutil.rmtree(folder, ignore_errors=True)
     (folder / "projects").mkdir(parents=True, exist_ok=True)
     for path, text in missing_files(workspace, identity).items():
-        files.write(folder / path.name, text.encode())
+        atomic.write(folder / path.name, text.encode())
     if folder != brain:
-        sharing.move(folder, brain)
+        files.move(folder, brain)

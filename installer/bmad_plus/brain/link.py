@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git, links
+from bmad_plus.base import atomic, files, git, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import detect, home, local
+from bmad_plus.brain import detect, home
 from bmad_plus.brain.detect import LINK, OPT_OUT, Brain
 
 
@@ -36,10 +36,10 @@ def default_choice(workspace: Workspace) -> BrainChoice:
 
 def wanted_files(workspace: Workspace, choice: BrainChoice) -> dict[str, bytes | None]:
     """The project's files that record the choice; None for one that must not exist."""
-    opt_out = local.own_name(workspace.root, OPT_OUT)
-    if choice.brain is None and not links.is_trusted(workspace.memory):
+    opt_out = trust.own_name(workspace.root, OPT_OUT)
+    if choice.brain is None and not trust.is_trusted(workspace.memory):
         return {opt_out: b""}
-    links.check(workspace.memory)
+    trust.check_links(workspace.memory)
     if git.tracks(workspace.root / LINK):
         if choice.brain is None:
             return {opt_out: b""}
@@ -62,7 +62,7 @@ def missing_files(workspace: Workspace, identity: home.Identity) -> list[Path]:
     """What completing the global brain would add. It fails now if that cannot be written."""
     missing = list(home.missing_files(workspace, identity))
     for path in missing:
-        files.check_writable(path)
+        atomic.check_writable(path)
     identity_file = detect.global_path(workspace) / "identity.yaml"
     if any(identity) and identity_file not in missing:
         workspace.warn(f"{identity_file} exists and is kept. Edit your name and language there.")

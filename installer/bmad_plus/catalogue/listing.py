@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, links
+from bmad_plus.base import trust
 from bmad_plus.base.errors import UntrustedLinkError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest_of_bytes, inline
@@ -111,7 +111,7 @@ class FoundFiles:
                 if entry.name.startswith(".") or entry.name == "node_modules":
                     continue
                 name, is_note = prefix + entry.name, entry.name.lower().endswith(SUFFIXES)
-                if not links.is_link(entry):
+                if not trust.is_link(entry):
                     if entry.is_dir():
                         pending.append((entry.path, f"{name}/"))
                     elif is_note:
@@ -120,7 +120,7 @@ class FoundFiles:
                     if not os.path.isdir(entry):
                         if is_note:
                             file_links.append((name, entry.path))
-                    elif source.is_foreign and files.leaves(Path(entry.path), *self._roots):
+                    elif source.is_foreign and trust.leaves(Path(entry.path), *self._roots):
                         continue
                     elif not _is_another_projects(source, entry.path):
                         pending.insert(0, (entry.path, f"{name}/"))
@@ -129,7 +129,7 @@ class FoundFiles:
 
     def _may_follow(self, source: Source, name: str, path: str) -> bool:
         try:
-            links.check(path)
+            trust.check_links(path)
         except UntrustedLinkError as error:
             self._report(source, name, error.cause, error.remedy)
             return False
@@ -145,7 +145,7 @@ class FoundFiles:
             return []
 
     def _linked_file(self, source: Source, name: str, path: str) -> Iterator[NoteFile]:
-        if files.leaves(Path(path), *self._roots) or _is_another_projects(source, path):
+        if trust.leaves(Path(path), *self._roots) or _is_another_projects(source, path):
             message = f"{path} is a link that leaves the project and the brain."
             self._report(source, name, message, "Copy the file in instead.")
         else:

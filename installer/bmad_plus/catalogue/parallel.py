@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.catalogue import layouts, rows
+from bmad_plus.catalogue import layouts
 from bmad_plus.catalogue.listing import NoteFile
+from bmad_plus.catalogue.rows import Rows, of
 from bmad_plus.language import terms
 
 _WORTH_SHARING = 8 * files.MIB
@@ -24,7 +25,7 @@ class Prepared(NamedTuple):
     """A whole file's rows, good for the content that has this digest."""
 
     digest: str
-    rows: list[rows.Rows]
+    rows: list[Rows]
     layout: str
     words: set[str]
 
@@ -87,6 +88,6 @@ def _prepare(file: NoteFile, analyzer: terms.Analyzer) -> Prepared | None:
         reading = layouts.FileReader(file.source, file.name, []).read(files.decode(data, file.path).text)
     except (UnreadableError, MemoryError):  # the parent finds that too, and reports it
         return None
-    made = [rows.of(reading.entries[place.start], place.reading, analyzer) for place in reading.places]
+    made = [of(reading.entries[place.start], place.reading, analyzer) for place in reading.places]
     words, analyzer.words = analyzer.words, set()
     return Prepared(file.digest_of(data), made, layouts.dump(reading.places), words)

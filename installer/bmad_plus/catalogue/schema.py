@@ -50,7 +50,6 @@ INSERT INTO passages (passages, rank) VALUES ('automerge', 16);
 CREATE VIRTUAL TABLE IF NOT EXISTS frequencies USING fts5vocab (passages, row);
 """
 # The packages whose code decides what is stored.
-_MAKERS = ("base", "catalogue", "config", "evidence", "formats", "language", "notes", "workflows")
 
 
 class DamagedError(sqlite3.DatabaseError):
@@ -94,7 +93,7 @@ def _create(connection: sqlite3.Connection) -> None:
 def _version() -> int:
     """Differs after any upgrade of the tool, so that no catalogue outlives the code that made it."""
     package = os.path.dirname(os.path.dirname(__file__))
-    pending, stamps = [os.path.join(package, name) for name in _MAKERS], []
+    pending, stamps = [package], []
     while pending:
         for entry in os.scandir(pending.pop()):
             if entry.name.endswith(".py"):

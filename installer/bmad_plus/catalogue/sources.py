@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base.places import JOURNAL, MEMORY, RECORDS
+from bmad_plus.base.paths import JOURNAL, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import Level
 from bmad_plus.notes.hints import NO_HINTS, Hints
@@ -52,11 +52,6 @@ class Source(NamedTuple):
 
 
 Scope = dict[Part, list[Source]]
-
-
-def is_own(source_file: str) -> bool:
-    """Whether a file of the project is among the notes that the tool may write."""
-    return f"{source_file}/".startswith((f"{MEMORY}/", f"{RECORDS}/"))
 
 
 def own(workspace: Workspace) -> list[Source]:

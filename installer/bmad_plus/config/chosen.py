@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from bmad_plus.base import files, links, preferences, spelling
+from bmad_plus.base import paths, preferences, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.places import CONFIG
+from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import sources
 from bmad_plus.catalogue.catalogue import Catalogue
@@ -64,7 +64,7 @@ def source(workspace: Workspace, listed: Listed) -> Source:
         usual_type=usual_places.type_of(listed.path),
         split=Split(listed.entries) if listed.entries else None,
     )
-    is_own = sources.is_own(listed.path)
+    is_own = paths.is_own_file(listed.path)
     return Source(listed.path, workspace.root / listed.path, is_writable=is_own, hints=hints, is_listed=True)
 
 
@@ -77,7 +77,7 @@ def _inside(workspace: Workspace, path: str) -> str:
         written.anchor or path.startswith("~") or "\0" in path or {"..", ".git"} & set(written.parts)
     )
     if is_inside and path != ".":
-        spelled = spelling.found_under(workspace.root, path)
+        spelled = paths.found_under(workspace.root, path)
         if ".git" not in spelled.split("/") and not _leaves_by_a_link(workspace, spelled):
             return spelled
     raise BmadError(
@@ -88,6 +88,6 @@ def _inside(workspace: Workspace, path: str) -> str:
 
 def _leaves_by_a_link(workspace: Workspace, path: str) -> bool:
     place = workspace.root / path
-    if sources.is_own(path) or files.real(place).is_relative_to(workspace.root):
+    if paths.is_own_file(path) or paths.real(place).is_relative_to(workspace.root):
         return False
-    return not any(links.is_allowed(step) for step in (place, *place.parents) if links.is_link(step))
+    return not any(trust.is_allowed(step) for step in (place, *place.parents) if trust.is_link(step))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from bmad_plus.base import files, git, worktree
+from bmad_plus.base import files, git, paths, trust, worktree
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import usual_places
@@ -49,13 +49,13 @@ def _usual_place_of(name: str) -> str | None:
 def _named_folder(workspace: Workspace, name: str) -> str | None:
     with suppress(BmadError):
         named = (files.read_text(workspace.root / name, files.INPUT_LIMIT) or "").strip().replace("\\", "/")
-        folder = files.inside(posixpath.normpath(posixpath.join(posixpath.dirname(name), named)))
+        folder = trust.inside(posixpath.normpath(posixpath.join(posixpath.dirname(name), named)))
         return folder if named and folder != "." else None
     return None
 
 
 def _is_really_inside(workspace: Workspace, place: str) -> bool:
-    path = files.real(workspace.root / place)
+    path = paths.real(workspace.root / place)
     return path.is_relative_to(workspace.root) and os.path.exists(path)
 
 
@@ -64,7 +64,7 @@ def outside(workspace: Workspace) -> list[str]:
     if workspace.home is None:
         return []
     folders = (*_of_claude(workspace, workspace.home), *_of_gemini(workspace, workspace.home))
-    return list(dict.fromkeys(files.real(folder).as_posix() for folder in folders if os.path.isdir(folder)))
+    return list(dict.fromkeys(paths.real(folder).as_posix() for folder in folders if os.path.isdir(folder)))
 
 
 def _of_claude(workspace: Workspace, home: Path) -> Iterator[Path]:
@@ -82,7 +82,7 @@ def _of_claude(workspace: Workspace, home: Path) -> Iterator[Path]:
 def _main_checkout(root: Path) -> Path:
     """Worktrees and subfolders share its memory."""
     shared = git.run(root, "rev-parse", "--git-common-dir")
-    folder = files.real(root / shared.strip()) if shared else None
+    folder = paths.real(root / shared.strip()) if shared else None
     return folder.parent if folder and folder.name == ".git" else git.top_level(root) or root
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import yaml
 
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.places import CONFIG
 from bmad_plus.base.text import split_lines, yaml_string
 from bmad_plus.config.settings import Listed
 from bmad_plus.config.text import NOTHING, SOURCES_KEYS, compose, parse, sources_in, word_of

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import CONFIG
+from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.workspace import Workspace
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import yaml
 
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.places import CONFIG
 from bmad_plus.base.text import inline, one_line, shorten
 from bmad_plus.config.settings import Config, Listed, NoteLayout
 from bmad_plus.formats import yamlfile

@@ -8,10 +8,9 @@ import time
 from pathlib import Path
 from typing import IO
 
-from bmad_plus.base import codepages, files, programs
+from bmad_plus.base import codepages, files, paths, programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.evidence import process_tree
 from bmad_plus.evidence.records import Record
 from bmad_plus.evidence.wording import output_tail
 
@@ -24,7 +23,7 @@ _HELD_BYTES = 64 * files.KIB
 
 def run(workspace: Workspace, check: Record) -> Record:
     result: Record = {"id": check["id"], "exitCode": None, "timedOut": False}
-    if not files.real(workspace.root / check["cwd"]).is_relative_to(workspace.root):
+    if not paths.real(workspace.root / check["cwd"]).is_relative_to(workspace.root):
         return result | {"output": f"{check['cwd']} leads outside the project."}
     started = time.monotonic()
     try:
@@ -33,7 +32,7 @@ def run(workspace: Workspace, check: Record) -> Record:
         return result | {"output": output_tail(workspace, f"It could not start: {error}")}
     held = bytearray()
     reader = threading.Thread(target=_hold_tail, args=(process.stdout, held), daemon=True)
-    with process_tree.ended_afterwards(process):
+    with programs.ended_afterwards(process):
         reader.start()
         try:
             result["exitCode"] = process.wait(check["timeoutMs"] / _MS_PER_SECOND)

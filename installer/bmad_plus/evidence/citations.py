@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import files, trust
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, to_lf
 from bmad_plus.base.workspace import Workspace
@@ -26,7 +26,7 @@ class Citable(NamedTuple):
 def in_file(workspace: Workspace, file: str) -> list[Citable]:
     """The file's entries, then the headings inside them, such as the parts of a handoff."""
     path = workspace.root / file
-    if files.leaves(path, workspace.root, workspace.memory):
+    if trust.leaves(path, workspace.root, workspace.memory):
         return []
     entries = parse(files.read_text(path) or "", file)
     found = []

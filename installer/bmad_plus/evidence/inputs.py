@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
-from bmad_plus.base import files
+from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.evidence.records import Record
@@ -40,7 +40,7 @@ def items(values: Record, name: str, where: str, kind: type, required: bool = Fa
 
 
 def paths(values: Record, name: str, where: str, required: bool = False) -> list[str]:
-    return [files.inside(path) for path in items(values, name, where, str, required)]
+    return [trust.inside(path) for path in items(values, name, where, str, required)]
 
 
 def covers(scope: list[str], path: str) -> bool:

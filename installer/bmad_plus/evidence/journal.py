@@ -5,9 +5,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from bmad_plus.base.clock import moment
-from bmad_plus.base.places import JOURNAL
-from bmad_plus.base.text import one_line
+from bmad_plus.base.paths import JOURNAL
+from bmad_plus.base.text import one_line, parse_time
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import records
 from bmad_plus.notes import secrets
@@ -57,7 +56,7 @@ def _local_day(when: datetime | None) -> str | None:
 
 def as_entry(event: records.Record, line: int) -> Entry:
     name = one_line(str(event.get("id") or records.digest(event, _ID_LENGTH)))
-    day = _local_day(moment(event.get("ts")))
+    day = _local_day(parse_time(event.get("ts")))
     outcome = event.get("outcome")
     status = outcome if outcome in OUTCOMES else None
     return Entry(name, "event", Level.PROJECT, JOURNAL, line, name, "", _text(event), day, status, Shape.ITEM)

@@ -1,6 +1,6 @@
 """Nexus: create, accept and inspect tasks whose checks the tool itself runs."""
 
-from bmad_plus.base import links
+from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import run_plan, runs, snapshot, states
@@ -57,7 +57,7 @@ def accept(workspace: Workspace, run_id: str, task_id: str) -> Record:
 
 def inspect(workspace: Workspace, run_id: str | None) -> list[Record]:
     """That run, or all of them, with each task's plan and state."""
-    links.check(workspace.root / runs.FOLDER)
+    trust.check_links(workspace.root / runs.FOLDER)
     found = [runs.load(workspace, run_id)] if run_id else _readable_runs(workspace)
     return [
         {"id": run["id"], "tasks": [_described(workspace, run, task) for task in run["tasks"]]}

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import citations, inputs, receipts, runs, states
@@ -106,7 +106,7 @@ class _ReceiptJudge:
     def _namesakes(self, receipt: Record) -> list[Citable]:
         """The parts of the cited file that have the cited heading."""
         try:
-            file = files.inside(receipt["memory"]["file"])
+            file = trust.inside(receipt["memory"]["file"])
             if file not in self._citable:
                 self._citable[file] = citations.in_file(self._workspace, file)
             return citations.named(self._citable[file], receipt["memory"]["heading"])

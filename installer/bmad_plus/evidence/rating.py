@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from bmad_plus.base.clock import moment
+from bmad_plus.base.text import parse_time
 from bmad_plus.evidence.journal import Signals
 from bmad_plus.evidence.records import Record
 
@@ -49,7 +49,7 @@ def _as_number(signal: str | float) -> float:
 
 
 def updated(score: Record, earned: float, now: datetime) -> Record:
-    kept = 0.5 ** (_days_since(moment(score["lastTs"]), now) / _HALF_LIFE_DAYS) * _DECAY_PER_UPDATE
+    kept = 0.5 ** (_days_since(parse_time(score["lastTs"]), now) / _HALF_LIFE_DAYS) * _DECAY_PER_UPDATE
     alpha = 1 + (score["alpha"] - 1) * kept + earned
     beta = 1 + (score["beta"] - 1) * kept + 1 - earned
     expected = 1 / (1 + 10 ** ((_START_ELO - score["elo"]) / _ELO_PER_TENFOLD_ODDS))

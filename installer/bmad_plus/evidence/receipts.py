@@ -1,8 +1,8 @@
 """Receipts: a note, bound to the accepted verification of a task that it was applied to."""
 
-from bmad_plus.base import files
+from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import MEMORY, RECORDS
+from bmad_plus.base.paths import MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import citations, inputs, records, runs, states
 from bmad_plus.evidence.records import Record
@@ -64,7 +64,7 @@ def observe(workspace: Workspace, observation: Record, allow_secret: bool = Fals
 def _cited_note(workspace: Workspace, memory: object) -> Record:
     if not isinstance(memory, dict):
         raise BmadError("The observation needs 'memory', as an object with 'file' and 'heading'.")
-    file = files.inside(inputs.text(memory, "file", "'memory'"))
+    file = trust.inside(inputs.text(memory, "file", "'memory'"))
     heading = inputs.text(memory, "heading", "'memory'")
     if not inputs.covers([MEMORY, RECORDS], file):
         raise BmadError(f"{file} is not a note. Name a file under {MEMORY}/.")

@@ -8,10 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bmad_plus.base import files, links
+from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.hashing import sha256
-from bmad_plus.base.text import json_text
+from bmad_plus.base.text import json_text, sha256
 from bmad_plus.base.workspace import Workspace
 
 Record = dict[str, Any]
@@ -22,8 +21,8 @@ def digest(value: object, length: int = 64) -> str:
 
 
 def own_path(workspace: Workspace, path: Path) -> Path:
-    links.check(path)
-    if files.leaves(path, workspace.root, path.parent):
+    trust.check_links(path)
+    if trust.leaves(path, workspace.root, path.parent):
         raise UnreadableError(f"{path} is a link that leaves the project. Replace it with a file.")
     return path
 
@@ -36,10 +35,10 @@ def append(workspace: Workspace, name: str, record: Record) -> None:
             f"The record is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
         )
     attributes = workspace.records / ".gitattributes"
-    links.check(attributes)
+    trust.check_links(attributes)
     if not os.path.lexists(attributes):  # records are whole lines, so git can keep those of both branches
-        files.write(attributes, b"*.ndjson merge=union\n")
-    files.append_line(own_path(workspace, workspace.records / name), line)
+        atomic.write(attributes, b"*.ndjson merge=union\n")
+    atomic.append_line(own_path(workspace, workspace.records / name), line)
 
 
 def read(workspace: Workspace, name: str) -> Iterator[tuple[int, Record]]:

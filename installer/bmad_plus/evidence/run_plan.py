@@ -1,6 +1,6 @@
 """Validate the plan of a Nexus run."""
 
-from bmad_plus.base import files
+from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.evidence.inputs import covers, identifier, items, paths, text
 from bmad_plus.evidence.records import Record
@@ -72,7 +72,7 @@ def _check(check: Record, where: str) -> Record:
         "id": identifier(text(check, "id", where)),
         "command": text(check, "command", where),
         "args": items(check, "args", where, str),
-        "cwd": files.inside(check.get("cwd", ".")),
+        "cwd": trust.inside(check.get("cwd", ".")),
         "env": env,
         "timeoutMs": timeout,
     }

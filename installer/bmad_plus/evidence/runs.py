@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bmad_plus.base import files, spelling
+from bmad_plus.base import atomic, files, paths
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
@@ -16,9 +16,9 @@ _NOT_A_DEVICE = "_"  # Windows can have no file `nul.json`, and no id starts wit
 
 def path_of(workspace: Workspace, run_id: str) -> Path:
     path = workspace.root / FOLDER / f"{inputs.identifier(run_id)}.json"
-    if spelling.is_device(path.name) and not path.is_file():
+    if paths.is_device(path.name) and not path.is_file():
         path = path.with_name(_NOT_A_DEVICE + path.name)
-    if other := spelling.namesake(path):
+    if other := paths.namesake(path):
         raise BmadError(
             f"There is a run '{id_of(other)}', which differs from '{run_id}' only in case. "
             "Use that id, or quite another."
@@ -31,7 +31,7 @@ def id_of(path: Path) -> str:
 
 
 def save(workspace: Workspace, run: Record) -> None:
-    files.write(path_of(workspace, run["id"]), f"{json_text(run, 2)}\n".encode())
+    atomic.write(path_of(workspace, run["id"]), f"{json_text(run, 2)}\n".encode())
 
 
 def load(workspace: Workspace, run_id: str) -> Record:

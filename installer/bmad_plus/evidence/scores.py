@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import json_text, key
 from bmad_plus.base.workspace import Workspace
@@ -40,7 +40,7 @@ def reinforce(
     if pattern is None:
         workspace.warn(f"No pattern has the heading '{heading}'. Its score is recorded all the same.")
     with workspace.locked():
-        return files.retrying(lambda: _record(workspace, heading, pattern, rating.reward(signals), evidence))
+        return atomic.retrying(lambda: _record(workspace, heading, pattern, rating.reward(signals), evidence))
 
 
 def _record(
@@ -59,7 +59,7 @@ def _record(
     scores[name] = rating.updated(previous, earned, workspace.now) | {"lastTs": workspace.timestamp}
     # The score is written last, so that a rerun after a crash does not count twice.
     promotion = _propose(workspace, name, pattern, scores[name], evidence)
-    files.write_over(path, before, f"{json_text(scores, 2)}\n".encode())
+    atomic.write_over(path, before, f"{json_text(scores, 2)}\n".encode())
     return Reinforced(name, earned, previous, scores[name], promotion)
 
 
@@ -72,10 +72,10 @@ def rename(workspace: Workspace, old: str, new: str) -> None:
         scores = {} if before is None else files.parse_json(before, path)
         if old in scores and new not in scores:
             moved = {new if name == old else name: score for name, score in scores.items()}
-            files.write_over(path, before, f"{json_text(moved, 2)}\n".encode())
+            atomic.write_over(path, before, f"{json_text(moved, 2)}\n".encode())
 
     try:
-        files.retrying(move)
+        atomic.retrying(move)
     except UnreadableError as error:
         workspace.warn(f"{error} The pattern's score stays under its old heading.")
 

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from bmad_plus.base import files, links, worktree
+from bmad_plus.base import files, paths, trust, worktree
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base.paths import MEMORY
 
 # Running checks or keeping records changes these, and they are never the work itself.
 _NEVER_WORK = frozenset(
@@ -20,7 +20,7 @@ _SNIFFED_BYTES = 8000
 def take(root: Path, scope: list[str]) -> dict[str, str]:
     names: set[str] = set()
     for path in scope:
-        if not files.real(root / path).is_relative_to(root):
+        if not paths.real(root / path).is_relative_to(root):
             raise BmadError(f"{path} leads outside the project through a link.")
         if (root / path).is_dir():
             names.update(_listed(root, path))
@@ -45,13 +45,13 @@ def differences(recorded: dict[str, str], current: dict[str, str]) -> list[str]:
 
 def _listed(root: Path, folder: str) -> Iterator[str]:
     prefix = "" if folder == "." else f"{folder}/"
-    known = worktree.known_to_git(files.real(root / folder))
+    known = worktree.known_to_git(paths.real(root / folder))
     if not known:
         yield from worktree.walk(root, prefix, _NEVER_WORK)
         return
     for name in known:
         path = root / folder / name
-        is_submodule = path.is_dir() and not links.is_link(path)
+        is_submodule = path.is_dir() and not trust.is_link(path)
         if is_submodule:
             yield from _listed(root, prefix + name.rstrip("/"))
         else:
@@ -59,8 +59,8 @@ def _listed(root: Path, folder: str) -> Iterator[str]:
 
 
 def _hash(root: Path, path: Path) -> str | None:
-    if links.is_link(path) and (files.leaves(path, root) or not path.is_file()):
-        return hashlib.sha256(os.fsencode(links.target_of(path))).hexdigest()
+    if trust.is_link(path) and (trust.leaves(path, root) or not path.is_file()):
+        return hashlib.sha256(os.fsencode(trust.target_of(path))).hexdigest()
     if not path.is_file():
         return None
     digest = hashlib.sha256()

@@ -10,10 +10,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from bmad_plus.base import files
+from bmad_plus.base import files, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.patterns import regex
-from bmad_plus.brain import local
 from bmad_plus.install import ownership
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.planner.state import secret_paths
@@ -92,7 +91,7 @@ def secret_digests(manifest: Manifest) -> dict[str, dict[str, str]]:
 
 def restore_secret_digests(tree: Tree, manifest: Manifest) -> None:
     """Fill in what the records withhold. A damaged list is as good as none."""
-    place = local.own_name(tree.root, ownership.SECRET_BASES)
+    place = trust.own_name(tree.root, ownership.SECRET_BASES)
     with suppress(KeyError, TypeError, AttributeError, BmadError):
         kept = files.parse_json(tree.data(place) or b"{}", place)
         manifest.files = _with_digests(manifest.files, kept["bases"])

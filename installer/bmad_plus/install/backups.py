@@ -10,11 +10,10 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base import files, sharing
+from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.places import LOCAL
+from bmad_plus.base.paths import LOCAL
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import local
 from bmad_plus.install import disk, ownership, reach
 from bmad_plus.install.disk import FileBytes, FileChange, State, Symlink
 from bmad_plus.install.tree import Tree
@@ -32,13 +31,13 @@ class Backup(NamedTuple):
 
 
 def _pending(workspace: Workspace) -> Path:
-    return workspace.root / local.own_name(workspace.root, f"{FOLDER}/pending.json")
+    return workspace.root / trust.own_name(workspace.root, f"{FOLDER}/pending.json")
 
 
 def _completed(workspace: Workspace) -> list[Path]:
     reach.check(workspace.root, FOLDER)
     numbered = sorted((workspace.root / FOLDER).glob("[0-9]" * 6 + ".json"))
-    return [path for path in numbered if not local.has_arrived(path)]
+    return [path for path in numbered if not trust.came_with_clone(path)]
 
 
 def was_interrupted(workspace: Workspace) -> bool:
@@ -70,14 +69,14 @@ def complete(workspace: Workspace, backup: Backup, is_as_begun: bool) -> None:
     if not pending.exists():
         return
     if not backup.changes:
-        files.remove(pending)
+        atomic.remove(pending)
         return
     if not is_as_begun:
         _write(pending, backup)
     earlier = _completed(workspace)
     for old in earlier[: -(_KEPT - 1)]:
-        files.remove(old)
-    sharing.move(pending, _next_place(workspace, earlier))
+        atomic.remove(old)
+    files.move(pending, _next_place(workspace, earlier))
 
 
 def _next_place(workspace: Workspace, earlier: list[Path]) -> Path:
@@ -97,7 +96,7 @@ def read(path: Path) -> Backup | None:
         changes = [
             FileChange(c["path"], _decode(c["before"]), _decode(c["after"])) for c in values["changes"]
         ]
-        folders = [files.inside(folder) for folder in values["new_folders"]]
+        folders = [trust.inside(folder) for folder in values["new_folders"]]
         return Backup(str(values["command"]), list(filter(_could_be_ours, changes)), folders)
     except (KeyError, TypeError, ValueError, BmadError):
         raise UnreadableError(f"{path} is damaged. Move it away, then try again.") from None
@@ -114,7 +113,7 @@ def _write(path: Path, backup: Backup) -> None:
         {"path": change.path, "before": _encode(change.before), "after": _encode(change.after)}
         for change in backup.changes
     ]
-    files.write(path, json.dumps(backup._asdict() | {"changes": changes}).encode())
+    atomic.write(path, json.dumps(backup._asdict() | {"changes": changes}).encode())
 
 
 def _encode(state: State) -> dict[str, object] | None:

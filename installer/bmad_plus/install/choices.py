@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import paths
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import inline
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import link
@@ -72,7 +72,7 @@ def skills_dir(workspace: Workspace, name: str) -> str:
         return name
     place = Path(os.path.normpath(workspace.root / os.path.expanduser(name.replace("\\", "/"))))
     if not place.is_relative_to(workspace.root):  # it may be the project, by another name
-        place = files.real(place)
+        place = paths.real(place)
     if not place.is_relative_to(workspace.root):
         raise BmadError(f"{inline(name)} is outside the project. Name a folder in it, such as .kiro/skills.")
     folder = place.relative_to(workspace.root).as_posix()

@@ -8,10 +8,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, links
+from bmad_plus.base import atomic, files, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import ChangedMeanwhileError, UnreadableError
-from bmad_plus.base.places import PACK_RECORDS
+from bmad_plus.base.paths import PACK_RECORDS
 from bmad_plus.install import reach
 from bmad_plus.install.ownership import is_skill_folder, skill_folder_of
 from bmad_plus.packs.listing import MOST_BYTES
@@ -46,9 +46,9 @@ def read(root: Path, path: str, cleared: Collection[str] = ()) -> State:
     """A file link inside the project is followed; only a skill folder's link is a state of its own."""
     place = root / path
     reach.check(root, path, cleared)
-    if links.is_link(place):
+    if trust.is_link(place):
         if is_skill_folder(path):
-            return Symlink(links.target_of(place).replace(os.sep, "/"))
+            return Symlink(trust.target_of(place).replace(os.sep, "/"))
         reach.check_file_link(root, path)
     elif _is_subfolder(root, path):
         return None  # a pack's next version may have a file there
@@ -77,7 +77,7 @@ def check_writable(root: Path, changes: list[FileChange]) -> None:
     for change in changes:
         place = root / change.path
         if removed.isdisjoint(parents(change.path)):  # or a file gives way to a folder
-            files.check_writable(place.parent if is_skill_folder(change.path) else place)
+            atomic.check_writable(place.parent if is_skill_folder(change.path) else place)
 
 
 @lru_cache(maxsize=4096)
@@ -94,16 +94,16 @@ def write(root: Path, change: FileChange) -> None:
     if not is_new_file and not holds(root, path, before):
         raise ChangedMeanwhileError(f"{path} changed while the command ran. Run it again.")
     if after is None:
-        files.remove(place if isinstance(before, Symlink) else files.real(place))
+        atomic.remove(place if isinstance(before, Symlink) else paths.real(place))
     elif isinstance(after, Symlink):
-        files.link(place, after.target)
+        atomic.link(place, after.target)
     else:
         if before is None and _is_subfolder(root, path):
             for folder, _, _ in os.walk(place, topdown=False):
                 os.rmdir(folder)
         earlier = before if isinstance(before, FileBytes) else None
         if earlier is None or earlier.data != after.data:
-            files.write_over(place, earlier.data if earlier else None, after.data)
+            atomic.write_over(place, earlier.data if earlier else None, after.data)
         if after.is_executable != (earlier is not None and earlier.is_executable):
             _set_executable(place, after.is_executable)
 
@@ -119,7 +119,7 @@ def _set_executable(place: Path, is_executable: bool) -> None:
 def remove_empty(root: Path, folders: list[str]) -> None:
     for folder in sorted(folders, reverse=True):
         with suppress(OSError, UnreadableError):
-            links.check((root / folder).parent)
+            trust.check_links((root / folder).parent)
             (root / folder).rmdir()
 
 
@@ -127,7 +127,7 @@ def files_in(root: Path, top: str) -> set[str]:
     """Without the temporary files of a run that was killed."""
     found = set()
     for folder, subfolders, names in os.walk(root / top):
-        linked = [name for name in subfolders if links.is_link(os.path.join(folder, name))]
+        linked = [name for name in subfolders if trust.is_link(os.path.join(folder, name))]
         subfolders[:] = [name for name in subfolders if name not in linked]  # the walk enters junctions
         found |= {Path(folder, name).relative_to(root).as_posix() for name in (*names, *linked)}
     return {path for path in found if not path.endswith(TEMPORARY)}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bmad_plus.base import git, programs
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, RECORDS
+from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.evidence import runs

@@ -6,9 +6,9 @@ import posixpath
 from functools import lru_cache
 from pathlib import Path
 
-from bmad_plus.base import files, links
+from bmad_plus.base import paths, trust
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import LOCAL, MEMORY
+from bmad_plus.base.paths import LOCAL, MEMORY
 from bmad_plus.formats import blocks
 from bmad_plus.formats.markdown import TEXT, scan
 from bmad_plus.install import mergedriver, neighbours, ownership, wants
@@ -70,7 +70,7 @@ def _want_settings(result: Wanted, settings: list[Setting]) -> None:
 
 
 def _is_same_file(tree: Tree, first: str, second: str) -> bool:
-    return files.real(tree.root / first) == files.real(tree.root / second)
+    return paths.real(tree.root / first) == paths.real(tree.root / second)
 
 
 def _hides_claude_file(tree: Tree, old: Manifest) -> bool:
@@ -95,13 +95,13 @@ def _needs_import(tree: Tree, path: str) -> bool:
 def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: str) -> None:
     """Link the skill into an assistant's own folder, or copy it where a link cannot work."""
     source, path = pack.folder, f"{folder}/{pack.skill}"
-    place, real_source = tree.root / path, files.real(tree.root / source)
-    if files.real(place.parent) / place.name == real_source:  # one skills folder is a link to the other
+    place, real_source = tree.root / path, paths.real(tree.root / source)
+    if paths.real(place.parent) / place.name == real_source:  # one skills folder is a link to the other
         return
     target = posixpath.relpath(f"/{source}", f"/{folder}")
-    leads_there = files.real(files.real(place.parent) / target) == real_source
+    leads_there = paths.real(paths.real(place.parent) / target) == real_source
     is_copy = place.is_dir() or any(name.startswith(f"{path}/") for name in old.files)
-    if links.is_link(place) or place.is_file() or (not is_copy and leads_there and _can_link(tree)):
+    if trust.is_link(place) or place.is_file() or (not is_copy and leads_there and _can_link(tree)):
         result.links[path] = target
     else:
         result.files.update(pack.files_in(path))

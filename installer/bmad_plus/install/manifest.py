@@ -8,7 +8,7 @@ from typing import Any
 from bmad_plus import __version__
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.places import MANIFEST
+from bmad_plus.base.paths import MANIFEST
 from bmad_plus.base.text import json_text
 from bmad_plus.install import ownership
 from bmad_plus.install.assistants import ASSISTANTS

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import NODE_MANIFEST
+from bmad_plus.base.paths import NODE_MANIFEST
 from bmad_plus.packs import builtin
 
 

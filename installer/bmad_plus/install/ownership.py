@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
-from bmad_plus.base import files
+from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
+from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
 from bmad_plus.base.text import digest
-from bmad_plus.brain import local
 from bmad_plus.brain.detect import LINK, OPT_OUT
 from bmad_plus.install.assistants import (
     ALTERNATIVE_FILES,
@@ -37,12 +36,12 @@ SHARED_FILES = BLOCK_FILES | {setting.path for setting in _SETTINGS} | set(ALTER
 
 def place_for_copy(root: Path, path: str, content: bytes) -> str:
     """Where a text that is replaced stays for good, since backups expire."""
-    return local.own_name(root, f"{LOCAL}/earlier/{digest(repr(content))[:8]}-{PurePosixPath(path).name}")
+    return trust.own_name(root, f"{LOCAL}/earlier/{digest(repr(content))[:8]}-{PurePosixPath(path).name}")
 
 
 def _is_plain(path: str) -> bool:
     try:
-        return files.inside(path) == path
+        return trust.inside(path) == path
     except BmadError:
         return False
 
@@ -123,7 +122,7 @@ def may_have_created(path: str, folders: tuple[str, ...]) -> bool:
 
 
 def is_local(path: str) -> bool:
-    return _is_plain(path) and local.usual_name(path) in (OPT_OUT, LEFT_BASES, SECRET_BASES)
+    return _is_plain(path) and trust.usual_name(path) in (OPT_OUT, LEFT_BASES, SECRET_BASES)
 
 
 def may_restore(path: str) -> bool:

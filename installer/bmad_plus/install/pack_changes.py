@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bmad_plus.base import links
+from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import apply, backups, choices, contents, layout, ownership
@@ -107,7 +107,7 @@ def _check_name(start: RunStart, new: Manifest, arrival: Arrival, adopts: bool) 
     for folder in sorted(f"{place}/{name}" for place in (SKILLS, *new.shared_with)):
         if _is_free(start, folder, arrival.pack):
             continue
-        if links.is_link(start.workspace.root / folder) or not os.path.isdir(start.workspace.root / folder):
+        if trust.is_link(start.workspace.root / folder) or not os.path.isdir(start.workspace.root / folder):
             raise BmadError(f"The name '{name}' is taken: {folder} is a link or a file. Move it away.")
         if arrival.replaces:
             raise BmadError(f"{arrival.replaces} is now named '{name}', but {folder} is taken. Move it away.")

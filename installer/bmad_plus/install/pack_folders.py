@@ -4,12 +4,11 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from bmad_plus.base import files, git, programs
+from bmad_plus.base import atomic, git, paths, programs, trust
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import user_folder
+from bmad_plus.base.paths import user_folder
 from bmad_plus.base.text import digest, inline
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import local
 from bmad_plus.install import added, backups, ownership, reach
 from bmad_plus.install.disk import FileBytes
 from bmad_plus.install.plan import Operation
@@ -51,7 +50,7 @@ def remember(workspace: Workspace, address: Address) -> None:
     consent = _consent_file(address)
     if consent and not consent.exists() and _needs_consent(workspace, address):
         try:
-            files.write(consent, os.fsencode(f"{address.location}\n"))
+            atomic.write(consent, os.fsencode(f"{address.location}\n"))
         except OSError as error:
             workspace.warn(
                 f"To update from {address.location}, you will have to add it again: {error.strerror}."
@@ -73,7 +72,9 @@ def _needs_consent(workspace: Workspace, address: Address) -> bool:
 def _was_added_here(workspace: Workspace, pack: Pack) -> bool:
     """Earlier releases kept no consent for a `file://` URL or a place in the project, only backups."""
     reach.check(workspace.root, backups.FOLDER)
-    own = (path for path in (workspace.root / backups.FOLDER).glob("*.json") if not local.has_arrived(path))
+    own = (
+        path for path in (workspace.root / backups.FOLDER).glob("*.json") if not trust.came_with_clone(path)
+    )
     return any(
         added.parse(pack.name, change.after.data)[0].origin == pack.origin
         for backup in map(backups.read, own)
@@ -91,7 +92,7 @@ def address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
     command = f"bmad-plus pack add ORIGIN --skill {pack.name}{flags} --adopt"
     again = f"Name it with `{command}`, which keeps your edits."
     if kept.is_local:
-        place = files.real(workspace.root / os.path.expanduser(pack.origin))
+        place = paths.real(workspace.root / os.path.expanduser(pack.origin))
         if not place.exists():
             raise BmadError(f"{pack.name} came from {origin}, which is not there. {again}")
         address, is_outside = Address(str(place), True, ref), not place.is_relative_to(workspace.root)

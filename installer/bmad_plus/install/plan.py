@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
+from bmad_plus.base import trust
+from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
 from bmad_plus.base.text import json_text
-from bmad_plus.brain import local
 from bmad_plus.brain.detect import Brain
 from bmad_plus.install import disk, ownership, strays
 from bmad_plus.install.backups import Backup
@@ -124,7 +124,7 @@ def _stage_records(start: RunStart, planner: Planner) -> None:
             planner.stage(ownership.record_of(pack.name), f"{json_text(values, 2)}\n".encode())
     digests = added.secret_digests(new)
     data = json_text(digests, 2).encode() if any(digests.values()) else None
-    place = local.own_name(planner.tree.root, ownership.SECRET_BASES)
+    place = trust.own_name(planner.tree.root, ownership.SECRET_BASES)
     if data is not None:
         planner.tree.put(place, data)
     elif planner.tree.exists(place):

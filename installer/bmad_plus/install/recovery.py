@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from bmad_plus.base import trust
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.brain import local
 from bmad_plus.formats import blocks
 from bmad_plus.install import hook_commands, manifest, ownership, settings
 from bmad_plus.install.assistants import ASSISTANTS, SERVER, START, Assistant
@@ -75,15 +75,15 @@ def leave_bases(planner: Planner, always: bool) -> None:
         blocks={path: text for path, text in planner.old.blocks.items() if path in kept},
     )
     if planner.old.packs and (kept or always):
-        planner.tree.put(local.own_name(planner.tree.root, ownership.LEFT_BASES), bases.dump())
+        planner.tree.put(trust.own_name(planner.tree.root, ownership.LEFT_BASES), bases.dump())
 
 
 def has_left_bases(tree: Tree) -> bool:
-    return tree.exists(local.own_name(tree.root, ownership.LEFT_BASES))
+    return tree.exists(trust.own_name(tree.root, ownership.LEFT_BASES))
 
 
 def take_bases(tree: Tree, old: Manifest) -> None:
-    path = local.own_name(tree.root, ownership.LEFT_BASES)
+    path = trust.own_name(tree.root, ownership.LEFT_BASES)
     data = tree.data(path)
     if data is not None:
         bases = manifest.parse(data)[0]

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.places import MANIFEST, MEMORY, NODE_MANIFEST, PACK_RECORDS
+from bmad_plus.base.paths import MANIFEST, MEMORY, NODE_MANIFEST, PACK_RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import backups, manifest, ownership, reach, recovery
 from bmad_plus.install.manifest import Manifest

@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from bmad_plus.base import files, links
+from bmad_plus.base import files, paths, trust
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import MANIFEST
+from bmad_plus.base.paths import MANIFEST
 from bmad_plus.install import disk, reach
 from bmad_plus.install.disk import FileBytes, FileChange, State
 from bmad_plus.install.ownership import is_skill_folder
@@ -29,10 +29,10 @@ class Tree:
         if path not in self._names:
             folder, _, leaf = path.rpartition("/")
             if folder not in self._real_folders:
-                self._real_folders[folder] = files.real(self.root / folder)
+                self._real_folders[folder] = paths.real(self.root / folder)
             resolved = self._real_folders[folder] / leaf
             if os.path.lexists(resolved) and not is_skill_folder(path):
-                resolved = files.real(resolved)
+                resolved = paths.real(resolved)
             self._names[path] = self._first_names.setdefault(resolved, path)
         return self._names[path]
 
@@ -75,7 +75,7 @@ class Tree:
     def is_free(self, path: str, once_gone: Collection[str] = ()) -> bool:
         """Whether no file is there, below it, or in the place of a folder on the way."""
         place = self.root / path
-        is_folder = os.path.isdir(place) and not links.is_link(place)
+        is_folder = os.path.isdir(place) and not trust.is_link(place)
         inside = disk.files_in(self.root, path) if is_folder else {path}
         above = [folder for folder in disk.parents(path) if os.path.isfile(f"{self.root}/{folder}")]
         return not any(self.exists(other) for other in (*inside, *above) if other not in once_gone)

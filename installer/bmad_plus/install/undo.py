@@ -3,11 +3,10 @@
 import os
 from typing import NamedTuple
 
-from bmad_plus.base import files, git
+from bmad_plus.base import atomic, files, git, trust
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import LOCAL, MANIFEST, MEMORY, is_project
+from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, is_project
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import local
 from bmad_plus.install import backups, disk, mergedriver, ownership
 from bmad_plus.install.disk import FileBytes, FileChange
 from bmad_plus.install.start import installed_manifest
@@ -58,12 +57,12 @@ def _undo(workspace: Workspace, dry_run: bool) -> Undone:
     if not dry_run:
         disk.check_writable(root, [change.reversed() for change in due])
         for path, data in earlier.items():
-            files.write(root / saved[path], data)
+            atomic.write(root / saved[path], data)
         # The manifest goes last: until then the project is still found, and a rerun finishes the job.
         for change in sorted(due, key=lambda change: change.path == MANIFEST):
             disk.write(root, change.reversed())
         disk.remove_empty(root, backup.new_folders)
-        files.remove(place)
+        atomic.remove(place)
     return Undone(backup.command, *_listed(workspace, due), left_paths, saved)
 
 
@@ -75,7 +74,7 @@ def _due(workspace: Workspace, changes: list[FileChange]) -> list[FileChange]:
 
 def _listed(workspace: Workspace, due: list[FileChange]) -> tuple[list[str], list[str]]:
     unlisted = (ownership.LEFT_BASES, ownership.SECRET_BASES)
-    shown = [change for change in due if local.usual_name(change.path) not in unlisted]
+    shown = [change for change in due if trust.usual_name(change.path) not in unlisted]
     restored = sorted(change.path for change in shown if change.before is not None)
     removed = sorted(change.path for change in shown if change.before is None)
     # The merge driver comes and goes with its attributes file.
@@ -86,8 +85,8 @@ def _listed(workspace: Workspace, due: list[FileChange]) -> tuple[list[str], lis
 
 def _nothing_to_undo(workspace: Workspace) -> str:
     for path in sorted((workspace.root / backups.FOLDER).glob("*.json"), reverse=True):
-        if local.has_arrived(path):
-            return f"There is nothing to undo. {local.ignored(workspace.root, path)}"
+        if trust.came_with_clone(path):
+            return f"There is nothing to undo. {trust.why_ignored(workspace.root, path)}"
     return "There is nothing to undo: no install, update, resolve or uninstall is on record here."
 
 

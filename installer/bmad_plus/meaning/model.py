@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import files, paths
 from bmad_plus.base.errors import BmadError
 
 TOKENIZER = "tokenizer.json"
@@ -89,7 +89,7 @@ def read(folder: Path) -> Model:
 
 
 def _settings(folder: Path, name: str) -> dict[str, Any]:
-    return files.read_json(files.real(folder / name), files.NOTE_LIMIT) or {}
+    return files.read_json(paths.real(folder / name), files.NOTE_LIMIT) or {}
 
 
 def _pooling(folder: Path) -> Pooling:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from bmad_plus.base import files, preferences
+from bmad_plus.base import paths, preferences
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.workspace import Workspace
@@ -29,7 +29,7 @@ def plan(wanted: str | None) -> Plan:
     extra.require()
     preferences.read()  # a file that cannot take the choice should stop us before the download
     if wanted is not None and wanted != choice.DEFAULT and os.path.isdir(os.path.expanduser(wanted)):
-        wanted = str(files.real(Path(wanted).expanduser()))
+        wanted = str(paths.real(Path(wanted).expanduser()))
     chosen = None
     with suppress(BmadError):
         chosen = choice.read()

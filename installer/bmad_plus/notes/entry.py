@@ -4,8 +4,8 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
+from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.places import MEMORY
 from bmad_plus.base.text import inline
 
 

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from bmad_plus.base.clock import moment
-from bmad_plus.base.text import one_line
+from bmad_plus.base.text import one_line, parse_time
 
 _LONGEST_SEQUENCE = 8
 
@@ -20,9 +19,9 @@ def branch_of(front: dict[str, str]) -> str | None:
 
 def order_of(front: dict[str, str]) -> Order | None:
     """None for a handoff that the tool did not write."""
-    sequence, written = front.get("sequence", ""), moment(front.get("time"))
+    sequence, written = front.get("sequence", ""), parse_time(front.get("time"))
     if written is None or not sequence.isdecimal() or len(sequence) > _LONGEST_SEQUENCE:
         return None
     # `after` is the time of the handoff before it, given where that lay ahead of the writer's clock.
-    after = moment(front.get("after")) or written
+    after = parse_time(front.get("after")) or written
     return Order(max(written, after).timestamp(), int(sequence))

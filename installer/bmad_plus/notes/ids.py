@@ -3,9 +3,8 @@
 import re
 from collections import Counter
 
-from bmad_plus.base.hashing import sha256
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import key
+from bmad_plus.base.text import key, sha256
 from bmad_plus.language import released, vocabulary
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape

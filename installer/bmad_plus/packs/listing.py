@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, links, spelling, worktree
+from bmad_plus.base import files, paths, trust, worktree
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.packs.pack import PackFile
@@ -89,7 +89,7 @@ def of_folder(root: Path) -> SourceListing:
             if unicodedata.normalize("NFC", prefix + entry.name) not in unignored:
                 if not _is_hollow(entry.path):
                     items[prefix + entry.name] = ListedItem(ItemKind.IGNORED)
-            elif links.is_link(entry.path):
+            elif trust.is_link(entry.path):
                 items[prefix + entry.name] = ListedItem(ItemKind.LINK)
             elif not entry.is_dir():
                 items[prefix + entry.name] = _item(entry.stat())
@@ -100,7 +100,7 @@ def of_folder(root: Path) -> SourceListing:
 
     def read(path: str) -> bytes:
         if items[path].kind is ItemKind.LINK:
-            return os.fsencode(links.target_of(root / path))
+            return os.fsencode(trust.target_of(root / path))
         return (root / path).read_bytes()
 
     return SourceListing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
@@ -118,7 +118,7 @@ def _unignored(root: Path, prefix: str) -> set[str]:
 
 def _is_hollow(path: str) -> bool:
     """Whether this is a folder with no file in it, which git omits without ignoring it."""
-    return os.path.isdir(path) and not links.is_link(path) and not any(names for _, _, names in os.walk(path))
+    return os.path.isdir(path) and not trust.is_link(path) and not any(names for _, _, names in os.walk(path))
 
 
 def _item(info: os.stat_result) -> ListedItem:
@@ -183,5 +183,5 @@ def check_path(path: str) -> None:
         raise BmadError(
             f"The pack has a file named {path!a}, which is not safe to write. Ask its author to rename it."
         )
-    if sys.platform == "win32" and not all(map(spelling.fits_windows, path.split("/"))):
+    if sys.platform == "win32" and not all(map(paths.fits_windows, path.split("/"))):
         raise BmadError(f"Windows can have no file named {path!a}. Ask the pack's author to rename it.")

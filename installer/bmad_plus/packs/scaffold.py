@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files
 from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
@@ -28,5 +28,5 @@ def create(folder: Path, dry_run: bool) -> list[str]:
         raise BmadError(f"{folder} already exists. Choose another name, or move it away.")
     if not dry_run:
         for path in missing:
-            files.write_over(path, None, wanted[path])
+            atomic.write_over(path, None, wanted[path])
     return list(rendered)

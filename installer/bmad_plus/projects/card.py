@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import EncodingError, UnreadableError
 from bmad_plus.base.patterns import regex
 from bmad_plus.formats import yamlfile
@@ -45,7 +45,7 @@ class Card(NamedTuple):
     def is_foreign(self, machine: str) -> bool:
         return bool(self.machines) and machine not in self.machines
 
-    def rewrite(self, values: CardValues) -> files.Rewrite | None:
+    def rewrite(self, values: CardValues) -> atomic.Rewrite | None:
         """The file with these values and all else as it is, or None if it holds them or cannot take them."""
         old = self.values
         updates = {name: value for name, value in values.items() if name not in old or old[name] != value}
@@ -56,7 +56,7 @@ class Card(NamedTuple):
             content = self.document.encode(source)
         except EncodingError:  # converting the card would rest on a guess about its encoding
             return None
-        return files.Rewrite(self.file, self.stored, content)
+        return atomic.Rewrite(self.file, self.stored, content)
 
 
 def listed_under(values: CardValues, name: str) -> list[str]:
@@ -69,7 +69,7 @@ def blank_card(file: Path) -> Card:
 
 
 def read_card(file: Path) -> Card:
-    if files.leaves(file, file.parent.parent):
+    if trust.leaves(file, file.parent.parent):
         raise UnreadableError(f"{file} is a link that leaves the brain.")
     return _parsed(file, files.read_bytes(file, files.YAML_LIMIT))
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, sharing
+from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import home
@@ -67,7 +67,7 @@ def save(
         return draft.indexed
 
     with nullcontext() if dry_run else home.locked(workspace):
-        indexed = files.retrying(attempt)
+        indexed = atomic.retrying(attempt)
     return Saved(indexed, list(dict.fromkeys(written)))
 
 
@@ -82,18 +82,18 @@ def _draft(
     return draft
 
 
-def _write(workspace: Workspace, draft: CardsDraft, table: files.Rewrite | None) -> None:
+def _write(workspace: Workspace, draft: CardsDraft, table: atomic.Rewrite | None) -> None:
     home.complete(workspace, home.Identity())
     _rename(draft.renames)
     if table:  # first, since an install that finds its card in place writes neither
-        files.write_over(table.path, table.before, table.after)
-    files.write_many_over(list(draft.rewrites.values()))
+        atomic.write_over(table.path, table.before, table.after)
+    atomic.write_many_over(list(draft.rewrites.values()))
 
 
 def _rename(renames: dict[Path, Path]) -> None:
     """By way of other names, since one card may take the name that another gives up."""
     aside = {old: old.with_stem(f"{old.stem}-{os.urandom(4).hex()}") for old in renames}
     for old in renames:
-        sharing.move(old, aside[old])
+        files.move(old, aside[old])
     for old, new in renames.items():
-        sharing.move(aside[old], new)
+        files.move(aside[old], new)

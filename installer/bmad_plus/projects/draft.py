@@ -3,7 +3,7 @@
 from datetime import date
 from pathlib import Path
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic
 from bmad_plus.projects import refresh, twins
 from bmad_plus.projects.card import Card, CardValues, blank_card
 from bmad_plus.projects.index import Index
@@ -22,7 +22,7 @@ class CardsDraft:
         for file, path in moved.items():
             wanted = index.file_for(path)
             self.renames[file] = file if self._is_taken(wanted) else wanted
-        self.rewrites: dict[Path, files.Rewrite] = {}
+        self.rewrites: dict[Path, atomic.Rewrite] = {}
         self.indexed: list[Project] = []
         self._foreign = [
             card for card in index.cards if card.is_foreign(index.machine) or index.is_elsewhere(card)

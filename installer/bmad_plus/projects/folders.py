@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from bmad_plus.base import links
+from bmad_plus.base import trust
 from bmad_plus.base.patterns import regex
 
 _NOT_OWN_WORK = frozenset(
@@ -51,7 +51,7 @@ def own_files(root: str) -> Iterator[tuple[str, os.stat_result]]:
             if prefix and is_environment({entry.name for entry in entries}):
                 continue
             for entry in entries:
-                if entry.is_dir(follow_symlinks=False) and not links.is_link(entry):
+                if entry.is_dir(follow_symlinks=False) and not trust.is_link(entry):
                     if not is_skipped(entry) or entry.name == ".github":
                         pending.append((entry.path, f"{prefix}{entry.name}/"))
                 elif entry.name not in _CLUTTER and entry.name != ".git":

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path, PureWindowsPath
 
-from bmad_plus.base import machine, spelling
+from bmad_plus.base import paths
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.workspace import Workspace
+from bmad_plus.base.workspace import Workspace, machine_mark
 from bmad_plus.brain.detect import global_path, path_hash
 from bmad_plus.projects import moves
 from bmad_plus.projects.card import Card, read_card
@@ -17,7 +17,7 @@ _PARTS_OF_A_HOME = 3  # as in /home/me
 class Index:
     def __init__(self, workspace: Workspace, only: Path | None = None) -> None:
         self.folder = global_path(workspace) / "projects"
-        self.machine, self._home = machine.mark(workspace.home), workspace.home
+        self.machine, self._home = machine_mark(workspace.home), workspace.home
         self.cards: list[Card] = []
         self.broken: set[Path] = set()
         stem = path_hash(only) if only else "*"
@@ -27,9 +27,7 @@ class Index:
             except UnreadableError as error:
                 self.broken.add(file)
                 workspace.warn(f"{error} The card is skipped, and left as it is.")
-        self._by_path = {
-            spelling.on_disk(card.folder): card for card in self.cards if card.values.get("path")
-        }
+        self._by_path = {paths.on_disk(card.folder): card for card in self.cards if card.values.get("path")}
 
     def file_for(self, folder: Path) -> Path:
         return self.folder / f"{path_hash(folder)}.yaml"

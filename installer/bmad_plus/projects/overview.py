@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files
 from bmad_plus.base.text import digest, split_lines, table_cell
 from bmad_plus.formats import blocks
 from bmad_plus.notes import splice
@@ -38,7 +38,7 @@ def cells(card: dict[str, Any]) -> dict[str, str]:
     return {column: str(value or "") for column, value in zip(_COLUMNS, values, strict=True)}
 
 
-def rewrite(brain: Path, cards: list[dict[str, Any]]) -> files.Rewrite | None:
+def rewrite(brain: Path, cards: list[dict[str, Any]]) -> atomic.Rewrite | None:
     """The file's new content, if it differs from what is there."""
     path = brain / FILE_NAME
     before = files.read_bytes(path)
@@ -53,7 +53,7 @@ def rewrite(brain: Path, cards: list[dict[str, Any]]) -> files.Rewrite | None:
         after = splice.append(after, kept, document.newline)
     if after == document.source:
         return None
-    return files.Rewrite(path, before, document.encode(after))
+    return atomic.Rewrite(path, before, document.encode(after))
 
 
 def _joined(group: list[dict[str, Any]]) -> dict[str, Any]:

@@ -8,12 +8,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base import files, links
+from bmad_plus.base import files, trust
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.hashing import sha256
+from bmad_plus.base.paths import CONFIG, MANIFEST, MEMORY, NODE_MANIFEST
 from bmad_plus.base.patterns import verbose
-from bmad_plus.base.places import CONFIG, MANIFEST, MEMORY, NODE_MANIFEST
-from bmad_plus.base.text import one_line, split_lines
+from bmad_plus.base.text import one_line, sha256, split_lines
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import path_hash
 from bmad_plus.formats import frontmatter
@@ -96,7 +95,7 @@ class Project(NamedTuple):
 def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Project:
     found = dict(folders.own_files(str(root)))
     markers = [root / name for name in found if _is_marker(name)]
-    if links.is_trusted(root / MEMORY):
+    if trust.is_trusted(root / MEMORY):
         found |= {f"{MEMORY}/{name}": info for name, info in folders.own_files(f"{root}/{MEMORY}")}
     changed = _day_of_last_change(workspace, root, found)
     return Project(
@@ -115,7 +114,7 @@ def _configured_name(root: Path) -> str:
     from bmad_plus.notes import secrets
 
     try:
-        text = None if files.leaves(root / CONFIG, root) else files.read_text(root / CONFIG, files.YAML_LIMIT)
+        text = None if trust.leaves(root / CONFIG, root) else files.read_text(root / CONFIG, files.YAML_LIMIT)
     except UnreadableError:
         return ""
     named = [line for line in split_lines(text or "") if line.lower().startswith("name:")]

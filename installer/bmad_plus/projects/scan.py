@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git, links, spelling
+from bmad_plus.base import files, git, paths, trust
 from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
-from bmad_plus.base.places import is_project
+from bmad_plus.base.paths import is_project
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.projects import folders, stacks
 from bmad_plus.projects.project import Project, Thresholds, describe
@@ -61,7 +61,7 @@ class _Finder:
                 if not is_root:
                     below += children
                     continue
-                found.append(spelling.on_disk(Path(folder)))
+                found.append(paths.on_disk(Path(folder)))
                 if not _has_git(folder):  # its marker may be a stray one
                     below += filter(_has_git, children)
             level = below
@@ -95,12 +95,12 @@ class _Finder:
             return False, []
         children, is_root = [], ".git" in names
         for entry in entries:
-            if links.is_link(entry) and not self._may_follow(entry):
+            if trust.is_link(entry) and not self._may_follow(entry):
                 self.skipped.append(entry.path)
             elif os.path.isdir(entry):
                 if not folders.is_skipped(entry) and not self._is_way_out(entry):
                     children.append(entry.path)
-            elif links.is_link(entry) and not os.path.exists(entry):
+            elif trust.is_link(entry) and not os.path.exists(entry):
                 self.skipped.append(entry.path)
             elif stacks.marker_of(entry.name):
                 is_root = True
@@ -110,7 +110,7 @@ class _Finder:
     def _may_follow(self, link: os.DirEntry[str]) -> bool:
         try:
             if os.path.isdir(link) and not folders.is_skipped(link):  # no other link is entered
-                links.check(link.path)
+                trust.check_links(link.path)
         except UntrustedLinkError as error:
             self._workspace.warn(str(error))
             return False
@@ -118,7 +118,7 @@ class _Finder:
 
     def _is_way_out(self, entry: os.DirEntry[str]) -> bool:
         """A link back to the scanned folder or above it, or macOS's ~/Library."""
-        if links.is_link(entry):
+        if trust.is_link(entry):
             return self._workspace.root.is_relative_to(os.path.realpath(entry))
         return entry.name == "Library" and Path(entry.path).parent == self._workspace.home
 

@@ -4,12 +4,11 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import EncodingError
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
-from bmad_plus.catalogue.sources import is_own
 from bmad_plus.config import settings
 from bmad_plus.notes import selection, stated
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
@@ -42,7 +41,11 @@ def add(catalogue: Catalogue, draft: Draft, dry_run: bool = False) -> Added:
 
 def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
     """For those who read the file itself. The new entry's Supersedes field retires the old one anyway."""
-    if is_own(old.source_file) and old.shape != Shape.ROW and stated.facts(old.body).status not in RETIRED:
+    if (
+        is_own_file(old.source_file)
+        and old.shape != Shape.ROW
+        and stated.facts(old.body).status not in RETIRED
+    ):
         with suppress(changes.UnsafeEditError, EncodingError):
             changes.apply(catalogue, [changes.setting_status(old, Status.SUPERSEDED)])
 
@@ -66,7 +69,7 @@ def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool)
 def _write_alone(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
     """Into a file of its own, unless the same draft was written before, into whichever file."""
     namesakes = catalogue.matching(draft.title, lambda entry: entry.type == draft.kind)
-    for file in {e.source_file for e in namesakes if e.level == Level.PROJECT and is_own(e.source_file)}:
+    for file in {e.source_file for e in namesakes if e.level == Level.PROJECT and is_own_file(e.source_file)}:
         reader, text = catalogue.reader(Level.PROJECT, file), catalogue.unmasked_text(Level.PROJECT, file)
         if attempt := _earlier_attempt(reader, text, reader.read(text), draft, old):
             return attempt, False
@@ -103,7 +106,7 @@ def _write_into(
         document = files.decode(files.read_bytes(path) or b"", path)
         document.encode(change(document))
     else:
-        files.edit(path, change)
+        atomic.edit(path, change)
     return results[-1]
 
 

@@ -6,16 +6,15 @@ Each command has one record, in `.bmad/local/`. The caller holds the project's l
 from pathlib import Path
 from typing import Any
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import LOCAL
+from bmad_plus.base.paths import LOCAL
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import local
 
 
 def save(workspace: Workspace, command: str, facts: dict[str, Any]) -> None:
-    files.write(_path(workspace, command), json_text(facts).encode("utf-8", "replace"))
+    atomic.write(_path(workspace, command), json_text(facts).encode("utf-8", "replace"))
 
 
 def load(workspace: Workspace, command: str) -> dict[str, Any]:
@@ -27,8 +26,8 @@ def load(workspace: Workspace, command: str) -> dict[str, Any]:
 
 
 def forget(workspace: Workspace, command: str) -> None:
-    files.remove(_path(workspace, command))
+    atomic.remove(_path(workspace, command))
 
 
 def _path(workspace: Workspace, command: str) -> Path:
-    return workspace.root / local.own_name(workspace.root, f"{LOCAL}/last-{command}.json")
+    return workspace.root / trust.own_name(workspace.root, f"{LOCAL}/last-{command}.json")

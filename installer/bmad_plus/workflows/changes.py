@@ -6,12 +6,12 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, links, spelling
+from bmad_plus.base import atomic, files, paths, trust
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import inline
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
-from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes import field_edits, splice
 from bmad_plus.notes.entry import Entry, Level
 from bmad_plus.notes.reparse import Place, Reading
@@ -59,9 +59,9 @@ def setting_field(entry: Entry, name: str, value: str | None) -> Change:
 
 
 def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
-    path = spelling.existing(catalogue.path_of(level, source_file))
-    links.check(path)
-    if files.leaves(
+    path = paths.match_case(catalogue.path_of(level, source_file))
+    trust.check_links(path)
+    if trust.leaves(
         path,
         catalogue.workspace.root,
         catalogue.workspace.memory,
@@ -76,12 +76,12 @@ def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
         raise BmadError(
             f"'{entry.title}' is in the brain, which this command does not change. Edit it there."
         )
-    if not is_own(entry.source_file):
+    if not is_own_file(entry.source_file):
         raise BmadError(
             f"'{entry.title}' is in {inline(entry.source_file)}, a source that the tool never edits. "
             "Edit that file yourself, or replace the entry with `bmad-plus memory add --supersedes`."
         )
-    files.check_writable(writable_path(catalogue, entry.level, entry.source_file))
+    atomic.check_writable(writable_path(catalogue, entry.level, entry.source_file))
 
 
 def apply(catalogue: Catalogue, changes: list[Change]) -> None:
@@ -93,7 +93,7 @@ def apply(catalogue: Catalogue, changes: list[Change]) -> None:
     for done, (source_file, own) in enumerate(by_file.items()):
         catalogue.workspace.progress("Changing files", done, len(by_file))
         editor = _Editor(catalogue.reader(Level.PROJECT, source_file), own)
-        files.edit(writable_path(catalogue, Level.PROJECT, source_file), editor.change)
+        atomic.edit(writable_path(catalogue, Level.PROJECT, source_file), editor.change)
     catalogue.look_again()
 
 

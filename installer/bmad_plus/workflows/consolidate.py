@@ -5,10 +5,10 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import shorten
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.sources import is_own
 from bmad_plus.evidence import records, scores
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Status
 from bmad_plus.workflows import attempts, changes, promote
@@ -37,14 +37,16 @@ class Proposal(NamedTuple):
 def audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
     proposals = []
     for keeper, *others in duplicates.find(catalogue).groups:
-        if own := [entry for entry in others if is_own(entry.source_file)]:
+        if own := [entry for entry in others if is_own_file(entry.source_file)]:
             summary = f"Keep {_named(keeper)}, and archive {_named(*own)}."
             proposals.append(Proposal(ProposalKind.DUPLICATE, summary, [keeper, *own]))
     copies = {entry.id for proposal in proposals for entry in proposal.entries[1:]}
     rest = [*_stale(catalogue), *_validations(catalogue)]
     if brain:
         rest += _promotions(catalogue, brain)
-    return proposals + [p for p in rest if p.entries[0].id not in copies and is_own(p.entries[0].source_file)]
+    return proposals + [
+        p for p in rest if p.entries[0].id not in copies and is_own_file(p.entries[0].source_file)
+    ]
 
 
 def _named(*entries: Entry) -> str:

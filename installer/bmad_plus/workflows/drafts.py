@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import key, one_line, printable, shorten
-from bmad_plus.catalogue.sources import is_own
 from bmad_plus.formats.markdown import as_body
 from bmad_plus.language import vocabulary
 from bmad_plus.notes import marks, secrets, stated
@@ -107,7 +107,7 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
 def cited(entry: Entry) -> str:
     is_section = entry.shape == Shape.SECTION
     name = ARCHIVED.sub("", entry.ref) if is_section else f"{entry.date or ''} {entry.title}".strip()
-    if is_own(entry.source_file) and entry.shape != Shape.ROW:
+    if is_own_file(entry.source_file) and entry.shape != Shape.ROW:
         return name
     return f"{shorten(name, _CITED_LENGTH)} (id {entry.id})"  # nothing else will say that it is superseded
 

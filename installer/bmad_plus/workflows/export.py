@@ -5,18 +5,17 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git, links
+from bmad_plus.base import atomic, files, git, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
-from bmad_plus.base.decoding import marked_encoding
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.files import marked_encoding
+from bmad_plus.base.paths import MEMORY, RECORDS, is_own_file
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.places import MEMORY, RECORDS
 from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.sources import is_own
 from bmad_plus.config import settings
 from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import Level
@@ -41,7 +40,7 @@ def compose(catalogue: Catalogue, brain: Brain | None) -> Export:
     workspace = catalogue.workspace
     texts = _brain_data(workspace, brain.path) if brain else {}
     for file in overviews.readable_files(catalogue):
-        if file.level == Level.BRAIN or is_own(file.name):
+        if file.level == Level.BRAIN or is_own_file(file.name):
             text = catalogue.unmasked_text(file.level, file.name)
             if not is_unedited(text):
                 texts[file.level, file.name] = text
@@ -74,7 +73,7 @@ def files_in(text: str) -> dict[str, str]:
 def place(workspace: Workspace, brain: Brain | None, output: Path | None) -> Path:
     path = output or _free_name(workspace)
     folders = [workspace.memory, *([brain.path] if brain else [])]
-    if any(files.real(path).is_relative_to(files.real(folder)) for folder in folders):
+    if any(paths.real(path).is_relative_to(paths.real(folder)) for folder in folders):
         raise BmadError(f"{path} is among the notes, where it would repeat them all. Choose another place.")
     if not _is_replaceable(path):
         raise BmadError(f"{path} exists, and is not an export as this tool left it. Choose another name.")
@@ -83,12 +82,12 @@ def place(workspace: Workspace, brain: Brain | None, output: Path | None) -> Pat
 
 def write(workspace: Workspace, path: Path, export: Export) -> None:
     """Git is told to ignore the file first, so that a crash leaves nothing for it to pick up."""
-    real, root = files.real(path), files.real(workspace.root)
+    real, root = paths.real(path), paths.real(workspace.root)
     if real.parent == root and real.match(_NAME.format("*")):
         _hide_from_git(real, _NAME.format("*"))
     elif (top := git.top_level(root)) and top == git.top_level(real.parent):
         _hide_from_git(real, "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", real.relative_to(top).as_posix()))
-    files.write(path, export.text.encode())
+    atomic.write(path, export.text.encode())
     warn_if_git_would_add(workspace, path)
 
 
@@ -102,12 +101,12 @@ def _hide_from_git(path: Path, pattern: str) -> None:
     for ignored in lists:
         if top and (git.tracks(path) or not git.would_add(path)):
             return
-        if not links.is_link(ignored) and (files.read_text(ignored) or "").splitlines()[-1:] != [pattern]:
-            files.append_line(ignored, f"*{TEMPORARY}\n{pattern}")
+        if not trust.is_link(ignored) and (files.read_text(ignored) or "").splitlines()[-1:] != [pattern]:
+            atomic.append_line(ignored, f"*{TEMPORARY}\n{pattern}")
 
 
 def warn_if_git_would_add(workspace: Workspace, path: Path) -> None:
-    if git.would_add(files.real(path)):
+    if git.would_add(paths.real(path)):
         workspace.warn(
             f"git would pick up {path.name}, which holds your brain. Move it, or add it to .gitignore."
         )
@@ -142,7 +141,7 @@ def _is_replaceable(path: Path) -> bool:
 def _free_name(workspace: Workspace) -> Path:
     suffixes = ("" if number == 1 else f"-{number}" for number in count(1))
     paths = (workspace.root / _NAME.format(f"{workspace.today}{suffix}") for suffix in suffixes)
-    free = (path for path in paths if not links.is_link(path) and _is_replaceable(path))
+    free = (path for path in paths if not trust.is_link(path) and _is_replaceable(path))
     return next(path for path in free if not (path.exists() and git.tracks(path)))
 
 
@@ -151,7 +150,7 @@ def _brain_data(workspace: Workspace, brain: Path) -> dict[tuple[Level, str], st
     texts = {}
     for path in (path for pattern in _BRAIN_DATA for path in brain.glob(pattern)):
         try:
-            if files.leaves(path, brain):
+            if trust.leaves(path, brain):
                 raise UnreadableError(f"{path} is a link that leaves the brain.")
             texts[Level.BRAIN, path.relative_to(brain).as_posix()] = files.read_text(path) or ""
         except UnreadableError as error:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from bmad_plus.base import files
+from bmad_plus.base import paths
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import shorten
 from bmad_plus.base.workspace import Workspace
@@ -18,7 +18,7 @@ def from_root(workspace: Workspace, given: str, start: Path | None = None) -> st
     if not _exists(path) and _exists(root / written):
         path = root / written
     plain = Path(os.path.normpath(path))
-    for place in (plain, files.real(plain.parent) / plain.name):
+    for place in (plain, paths.real(plain.parent) / plain.name):
         if place.is_relative_to(root):
             return place.relative_to(root).as_posix()
     return None

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import BmadError, EncodingError
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.text import one_line
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.sources import Part, Source, is_own
+from bmad_plus.catalogue.sources import Part, Source
 from bmad_plus.config import chosen, settings
 from bmad_plus.config.settings import Listed, NoteLayout
 from bmad_plus.notes import origins
@@ -47,7 +47,7 @@ def prepare(own: Catalogue, given: str, only: list[str], kind: str | None, allow
     workspace = own.workspace
     name = sources.name_of(workspace, given)
     sources.check_readable(workspace, name)
-    if is_own(name):
+    if is_own_file(name):
         raise BmadError(f"{name} is among the project's own notes already.")
     known = _known(own)
     layout = settings.layout_of(workspace)
@@ -66,7 +66,7 @@ def prepare(own: Catalogue, given: str, only: list[str], kind: str | None, allow
 
 def _known(own: Catalogue) -> set[str]:
     """The fingerprints of the project's own entries, and of those that they were copied from."""
-    entries = [entry for entry in own.entries(Filters(with_archived=True)) if is_own(entry.source_file)]
+    entries = [entry for entry in own.entries(Filters(with_archived=True)) if is_own_file(entry.source_file)]
     return {
         mark for e in entries for mark in (origins.fingerprint(e.text), origins.copied_from(e.text)) if mark
     }
@@ -102,7 +102,7 @@ def _opened(own: Catalogue, name: str, kind: str | None) -> Iterator[Catalogue]:
 
 def _unpacked(packed: dict[str, str], folder: Path, source: Source) -> Source:
     for name, text in packed.items():
-        path = folder / files.inside(name)
+        path = folder / trust.inside(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
     # An export's own name must say nothing about the type of its entries.
@@ -136,7 +136,7 @@ def apply(own: Catalogue, copies: list[Copy]) -> list[Copy]:
         for copy in due:
             if copy.is_whole_file:
                 root = own.workspace.root
-                files.write_over(root / naming.free(root, copy.target), None, copy.text.encode())
+                atomic.write_over(root / naming.free(root, copy.target), None, copy.text.encode())
             else:
                 by_target[copy.target].append(copy.text)
         for target, texts in by_target.items():
@@ -154,4 +154,4 @@ def _append(own: Catalogue, target: str, texts: list[str]) -> None:
     def change(document: files.Document) -> str:
         return appending.all_appended(reader, document, texts, own.workspace.today)
 
-    files.edit(changes.writable_path(own, Level.PROJECT, target), change, f"# {title}\n")
+    atomic.edit(changes.writable_path(own, Level.PROJECT, target), change, f"# {title}\n")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import remembered
 from bmad_plus.catalogue.catalogue import Catalogue

@@ -6,7 +6,7 @@ import unicodedata
 from itertools import count
 from pathlib import Path
 
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import digest, fold
 from bmad_plus.language import dates
 from bmad_plus.notes import secrets

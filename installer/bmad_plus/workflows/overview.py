@@ -3,12 +3,12 @@
 from functools import partial
 from typing import NamedTuple
 
-from bmad_plus.base import files, git
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base import git, paths
+from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.sources import Part, is_own, own
+from bmad_plus.catalogue.sources import Part, own
 from bmad_plus.config import chosen, settings
 from bmad_plus.evidence.wording import without_machine_paths
 from bmad_plus.notes.entry import Entry
@@ -35,7 +35,7 @@ def gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
 def for_sharing(workspace: Workspace) -> Overview:
     """Gather only what a clone would show: no brain, outside source, ignored file or path of this machine."""
     listed, _ = chosen.all_listed(workspace)
-    inside = [s for s in listed if files.real(s.root).is_relative_to(workspace.root)]
+    inside = [s for s in listed if paths.real(s.root).is_relative_to(workspace.root)]
     with Catalogue(workspace, {Part.NOTES: [*own(workspace), *inside]}, variant=None) as catalogue:
         found = gather(catalogue, None)
     ignored = _ignored(workspace, {*(file for _, file in found.origins), *(f.file for f in found.findings)})
@@ -63,7 +63,7 @@ def _ignored(workspace: Workspace, names: set[str]) -> set[str]:
     )
     places = tuple(f"{place.rstrip('/')}/" for place in (listed or "").split("\0") if place)
     ignored = {name for name in names if f"{name}/".startswith(places)}
-    return {name for name in ignored if not is_own(name)} if f"{MEMORY}/".startswith(places) else ignored
+    return {name for name in ignored if not is_own_file(name)} if f"{MEMORY}/".startswith(places) else ignored
 
 
 def _gather(catalogue: Catalogue, brain: Brain | None) -> Overview:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import catalogue
@@ -27,4 +27,4 @@ def write(workspace: Workspace, path: Path, page: str) -> None:
     if path.parent == workspace.cache / FOLDER:
         for folder in (workspace.cache, path.parent):  # the notes are for this user's eyes only
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    files.write_in_turn(path, page.encode("utf-8", "replace"))
+    atomic.write_in_turn(path, page.encode("utf-8", "replace"))

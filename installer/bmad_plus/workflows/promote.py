@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git, spelling
+from bmad_plus.base import atomic, files, git, paths
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import one_line
 from bmad_plus.brain import home
@@ -43,7 +43,7 @@ def prepare(
     if to is None and entry.type not in (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN):
         raise BmadError("It is no decision, lesson or pattern: name the brain's file with --to FILE.")
     named = brain.path / os.path.expanduser(to or f"{entry.type}s.md")
-    target = spelling.existing(Path(os.path.normpath(named)))
+    target = paths.match_case(Path(os.path.normpath(named)))
     if not target.is_relative_to(brain.path) or target.suffix.lower() != ".md":
         raise BmadError(f"--to must name a Markdown file inside the brain, {brain.path}.")
     return Promotion(entry, brain, target.relative_to(brain.path).as_posix(), is_teams(catalogue, entry))
@@ -51,7 +51,7 @@ def prepare(
 
 def is_teams(catalogue: Catalogue, entry: Entry) -> bool:
     """Whether git tracks the entry's file in a repository with a remote. If git cannot say, it may."""
-    path = files.real(catalogue.workspace.root / entry.source_file)
+    path = paths.real(catalogue.workspace.root / entry.source_file)
     return entry.level == Level.PROJECT and git.tracks(path) and git.run(path.parent, "remote") != ""
 
 
@@ -80,7 +80,7 @@ def _copy_to_brain(catalogue: Catalogue, promotion: Promotion) -> None:
         return appending.appended(reader, document, before, text, workspace.today)[0]
 
     with home.locked(workspace) if promotion.brain.type == GLOBAL else nullcontext():
-        files.edit(changes.writable_path(catalogue, Level.BRAIN, promotion.file), add_to_brain, "# Notes\n")
+        atomic.edit(changes.writable_path(catalogue, Level.BRAIN, promotion.file), add_to_brain, "# Notes\n")
 
 
 def _says(text: str) -> str:

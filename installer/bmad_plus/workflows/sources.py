@@ -5,14 +5,15 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base import files, links, preferences
+from bmad_plus.base import atomic, files, paths, preferences, trust
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.listing import SUFFIXES
-from bmad_plus.catalogue.sources import Part, Source, is_own
+from bmad_plus.catalogue.sources import Part, Source
 from bmad_plus.config import chosen, discovery, settings
 from bmad_plus.config.settings import Listed
 from bmad_plus.notes.entry import NoteType
@@ -63,15 +64,15 @@ def name_of(workspace: Workspace, given: str) -> str:
     path = Path(os.path.expanduser(given))
     if not path.is_absolute():
         from_here = Path(os.path.abspath(path))
-        is_in_project = files.real(Path.cwd()).is_relative_to(workspace.root)
+        is_in_project = paths.real(Path.cwd()).is_relative_to(workspace.root)
         is_from_root = os.path.lexists(workspace.root / path) and not (
             is_in_project and os.path.lexists(from_here)
         )
         path = Path(os.path.abspath(workspace.root / path)) if is_from_root else from_here
-    if path.is_relative_to(workspace.root) and is_own(path.relative_to(workspace.root).as_posix()):
+    if path.is_relative_to(workspace.root) and is_own_file(path.relative_to(workspace.root).as_posix()):
         return path.relative_to(workspace.root).as_posix()  # the notes' folder may itself be the user's link
-    links.check(path)
-    place = files.real(path)
+    trust.check_links(path)
+    place = paths.real(path)
     return (place.relative_to(workspace.root) if place.is_relative_to(workspace.root) else place).as_posix()
 
 
@@ -86,12 +87,12 @@ def check_readable(workspace: Workspace, name: str) -> None:
 def add(workspace: Workspace, brain: Brain | None, listed: Listed) -> None:
     """Adding one that is listed already changes its settings."""
     check_readable(workspace, listed.path)
-    path = files.real(workspace.root / listed.path)
+    path = paths.real(workspace.root / listed.path)
     if workspace.root.is_relative_to(path) or ".git" in Path(listed.path).parts:
         raise BmadError(f"{path} cannot be a source. Name the folder or the file that holds the notes.")
-    if is_own(listed.path) and not (listed.type or listed.entries):
+    if is_own_file(listed.path) and not (listed.type or listed.entries):
         raise BmadError(f"{listed.path} is read already. --entries or --type would change how.")
-    if brain and os.path.isabs(listed.path) and path.is_relative_to(files.real(brain.path)):
+    if brain and os.path.isabs(listed.path) and path.is_relative_to(paths.real(brain.path)):
         raise BmadError(f"{path} is in your brain, which is read already.")
     _replace(workspace, listed.path, listed)
 
@@ -135,4 +136,4 @@ def _replace(workspace: Workspace, name: str, new: Listed | None) -> None:
         preferences.change(in_preferences)
     else:
         with workspace.locked():
-            files.edit(settings.path_of(workspace), in_config)
+            atomic.edit(settings.path_of(workspace), in_config)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import datetime, time
 from typing import NamedTuple
 
-from bmad_plus.base.clock import moment
+from bmad_plus.base.text import parse_time
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.handoffs import SessionFacts, sessions
 from bmad_plus.formats.markdown import Markdown, scan
@@ -26,7 +26,7 @@ class Handoff(NamedTuple):
     @property
     def written_at(self) -> float:
         """From its front matter if possible, since a clone resets file times."""
-        if stated := moment(self.markdown.front.get("time")):
+        if stated := parse_time(self.markdown.front.get("time")):
             return stated.timestamp()
         if self.entry.date is None:
             return self.saved_at

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import MANIFEST, MEMORY
+from bmad_plus.base.paths import MANIFEST, MEMORY
 
 _ALWAYS = (f"{MEMORY}/", ".bmad/", ".agents/skills/pack-", ".claude/skills/pack-", "bmad-brain-export-")
 _MAYBE = (".", "AGENTS.", "GEMINI.", "opencode.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from bmad_plus import replies
-from bmad_plus.base import links, programs
+from bmad_plus.base import programs, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
@@ -129,14 +129,14 @@ def _allow_links(console: Console, workspace: Workspace, names: tuple[str, ...],
         if dry_run:
             console.tell(f"Would allow {described}. Until then, what lies behind it is skipped.")
         else:
-            links.allow(link)
+            trust.allow_link(link)
             console.tell(f"Allowed {described}.")
 
 
 def _named_link(workspace: Workspace, name: str) -> Path:
     """Messages name a link from the project's root; a shell completes it from the current folder."""
     for link in (workspace.root / name, Path(name).absolute()):
-        if links.is_link(link):
+        if trust.is_link(link):
             return link
     raise BmadError(f"{name} is not a link, so there is nothing to allow. Check the path.")
 

@@ -4,12 +4,11 @@ from pathlib import Path
 
 import click
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files, paths, trust
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import LOCAL
+from bmad_plus.base.paths import LOCAL
 from bmad_plus.base.text import to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import local
 from bmad_plus.cli.ui import editor, options, outcomes, prompts
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence.records import digest
@@ -64,7 +63,7 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
         for conflict in [] if dry_run else answers.keys() - set(outcome.conflicts):
             draft = _draft(workspace, conflict)
             if to_lf(files.read_text(draft) or "").strip() == answers[conflict].strip():
-                files.remove(draft)
+                atomic.remove(draft)
             elif draft.exists():
                 console.say(f"Your unused draft stays in {draft.relative_to(workspace.root)}")
     elif outcome.conflicts:
@@ -79,8 +78,8 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
 def _selected(workspace: Workspace, conflicts: list[FileConflict], file: str | None) -> list[FileConflict]:
     if file is None:
         return conflicts
-    places = (files.real(Path(file)), files.real(workspace.root / file))
-    named = [c for c in conflicts if files.real(workspace.root / c.path) in places]
+    places = (paths.real(Path(file)), paths.real(workspace.root / file))
+    named = [c for c in conflicts if paths.real(workspace.root / c.path) in places]
     named = named or [c for c in conflicts if c.path.endswith(f"/{Path(file).as_posix()}")]
     if len(named) != 1:
         waiting = ", ".join(conflict.path for conflict in conflicts) or "none"
@@ -110,7 +109,7 @@ def _draft(workspace: Workspace, conflict: FileConflict) -> Path:
     """Markers stay out of what assistants read. The draft outlives a failed attempt."""
     sides = [getattr(conflict, side) for side in _SIDES]
     name = f"{LOCAL}/conflicts/{digest(sides, 8)}-{Path(conflict.path).name}"
-    return workspace.root / local.own_name(workspace.root, name)
+    return workspace.root / trust.own_name(workspace.root, name)
 
 
 def _edited(console: Console, workspace: Workspace, conflict: FileConflict) -> str:
@@ -121,7 +120,7 @@ def _edited(console: Console, workspace: Workspace, conflict: FileConflict) -> s
     draft = _draft(workspace, conflict)
     with workspace.locked():
         if not draft.exists():
-            files.write(draft, _merged(conflict).text.encode())
+            atomic.write(draft, _merged(conflict).text.encode())
     editor.edit(workspace, draft)
     text = to_lf(files.read_text(draft) or "")
     if CONFLICT_MARKER.search(text) or not text.strip():

@@ -1,6 +1,6 @@
 """`uninstall`."""
 
-from bmad_plus.base.places import LOCAL, MEMORY, RECORDS
+from bmad_plus.base.paths import LOCAL, MEMORY, RECORDS
 from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options, outcomes, prompts
 from bmad_plus.cli.ui.console import Console, tilde

@@ -5,7 +5,7 @@ from collections import Counter
 import click
 
 from bmad_plus.base.errors import BmadError, explain
-from bmad_plus.base.places import MANIFEST
+from bmad_plus.base.paths import MANIFEST
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import approvals, options, outcomes, prompts, setup_options

@@ -3,7 +3,7 @@
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from bmad_plus.base.places import LOCAL, MANIFEST
+from bmad_plus.base.paths import LOCAL, MANIFEST
 from bmad_plus.brain.detect import LINK
 from bmad_plus.cli.ui import steps
 from bmad_plus.install.doctor import Diagnosis, Symptom

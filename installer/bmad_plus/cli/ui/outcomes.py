@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 
-from bmad_plus.base.places import MANIFEST, PACK_RECORDS
+from bmad_plus.base.paths import MANIFEST, PACK_RECORDS
 from bmad_plus.base.text import plural, split_lines, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import steps as wording

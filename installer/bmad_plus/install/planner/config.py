@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from bmad_plus.base import files
+from bmad_plus.base import files, trust
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import CONTEXT
+from bmad_plus.base.paths import CONTEXT
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.config import settings
 from bmad_plus.config.settings import Listed, NoteLayout
@@ -49,7 +49,7 @@ def _wanted(workspace: Workspace, document: files.Document, request: Request, ma
 def _first_name(workspace: Workspace) -> str:
     """Notes from an earlier install hold the name that the project had in its first folder."""
     with suppress(UnreadableError):
-        if not files.leaves(workspace.root / CONTEXT, workspace.root):
+        if not trust.leaves(workspace.root / CONTEXT, workspace.root):
             name = scan(files.read_text(workspace.root / CONTEXT) or "").front.get("project", "")
             if name[:1].isalnum():  # and not a template's placeholder
                 return name

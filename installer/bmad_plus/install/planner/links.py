@@ -1,6 +1,6 @@
 """Plan the links from an assistant's own folder to the skills."""
 
-from bmad_plus.base import files, links
+from bmad_plus.base import paths, trust
 from bmad_plus.install.disk import FileBytes, Symlink
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.steps import StepAction, StepReason
@@ -9,7 +9,7 @@ from bmad_plus.install.steps import StepAction, StepReason
 def plan(planner: Planner, wanted: dict[str, str]) -> None:
     for path in sorted(wanted.keys() | planner.old.links.keys()):
         place = planner.tree.root / path
-        if place.is_dir() and not links.is_link(place):
+        if place.is_dir() and not trust.is_link(place):
             continue
         with planner.skipping_trouble(path, planner.old.links, planner.new.links):
             if path in wanted:
@@ -37,7 +37,7 @@ def _bring(planner: Planner, path: str, target: str) -> None:
         planner.new.links[path] = target
         if isinstance(planner.tree.read(path), FileBytes):
             planner.report(path, StepAction.SKIPPED, StepReason.LINK_IS_A_FILE)
-    elif files.real(place) != files.real(place.parent / target):
+    elif paths.real(place) != paths.real(place.parent / target):
         planner.report(path, StepAction.SKIPPED, StepReason.PLACE_TAKEN)
     elif path in planner.old.links:  # such as a junction that stands in for it on this machine
         planner.new.links[path] = planner.old.links[path]

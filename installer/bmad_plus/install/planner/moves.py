@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from contextlib import suppress
 
-from bmad_plus.base import links
+from bmad_plus.base import trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.install import ownership, reach
 from bmad_plus.install.planner.files import is_unedited
@@ -37,7 +37,7 @@ def plan(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[str]) -
 def _move(planner: Planner, source: str, target: str, wanted: Collection[str]) -> None:
     tree, base = planner.tree, planner.bases.get(source)
     data = tree.data(source)
-    if data is None or links.is_link(tree.root / source):
+    if data is None or trust.is_link(tree.root / source):
         return
     if base is not None and target not in wanted and is_unedited(base, data):
         return  # the pack dropped it

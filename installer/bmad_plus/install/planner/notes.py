@@ -2,8 +2,8 @@
 
 import os
 
-from bmad_plus.base import spelling
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base import paths
+from bmad_plus.base.paths import MEMORY
 from bmad_plus.install import ownership, reach
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.steps import skipped
@@ -14,7 +14,7 @@ SESSIONS = f"{MEMORY}/sessions"
 
 def plan_seeds(planner: Planner, seeds: dict[str, PackFile]) -> None:
     for path, seed in seeds.items():
-        if spelling.namesake(planner.tree.root / path):  # the notes are read and written in any case
+        if paths.namesake(planner.tree.root / path):  # the notes are read and written in any case
             continue
         if trouble := reach.trouble(planner.tree.root, path):
             planner.steps.append(skipped(path, trouble))

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
+from bmad_plus.base.paths import MEMORY, RECORDS
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.places import MEMORY, RECORDS
 from bmad_plus.base.text import key
 from bmad_plus.formats.markdown import Markdown
 from bmad_plus.language import dates, headings, vocabulary

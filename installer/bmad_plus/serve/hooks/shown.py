@@ -8,7 +8,7 @@ import time
 import zlib
 from contextlib import suppress
 
-from bmad_plus.base import links
+from bmad_plus.base import trust
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.serve.hooks.event import Event
 
@@ -59,7 +59,7 @@ class Shown:
         for name in _listed(self._sessions):
             folder = os.path.join(self._sessions, name)
             with suppress(OSError):
-                if time.time() - os.lstat(folder).st_mtime > _KEPT_SECONDS and not links.is_link(folder):
+                if time.time() - os.lstat(folder).st_mtime > _KEPT_SECONDS and not trust.is_link(folder):
                     _remove(folder)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import filterfalse
 from typing import Any
 
+from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import shorten, split_lines
 from bmad_plus.catalogue import overviews, remembered
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.schema import CONTEXT_POINTS
-from bmad_plus.catalogue.sources import is_own
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import vocabulary
 from bmad_plus.notes import outdated
@@ -37,10 +37,10 @@ def lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
     by_file = remembered.each(catalogue, CONTEXT_POINTS, files, lambda file: _read(catalogue, file))
     for name, (priority, topic) in _SHOWN.items():
         shares = {priority: _FIRST_POINTS, Priority.MORE_CONTEXT: _MORE_POINTS}
-        texts = [text for file, points in by_file.items() if is_own(file) for text in points[name]]
+        texts = [text for file, points in by_file.items() if is_own_file(file) for text in points[name]]
         # A memory bank stands in until the project has a focus and next steps of its own.
         if name not in _SAID_ONCE or not (texts or (name == "next" and has_steps)):
-            for file in filterfalse(is_own, by_file):
+            for file in filterfalse(is_own_file, by_file):
                 texts += (f"{shorten(text, _LONGEST_POINT)} ({file})" for text in by_file[file][name])
         yield from ranked(shares, topic, texts)
     others = [

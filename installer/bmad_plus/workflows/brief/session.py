@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from bmad_plus.base import git
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config import settings

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from bmad_plus.base import files
+from bmad_plus.base import files, trust
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import digest, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import GLOBAL, Brain, path_hash
@@ -59,7 +59,7 @@ def _values(catalogue: Catalogue, purpose: str, brain: Brain, name: str) -> dict
     """A YAML file's values in words. They are remembered, since loading the YAML library is slow."""
     path = brain.path / name
     try:
-        text = None if files.leaves(path, brain.path) else files.read_text(path, files.YAML_LIMIT)
+        text = None if trust.leaves(path, brain.path) else files.read_text(path, files.YAML_LIMIT)
         if not text:
             return {}
         return dict(remembered.one(catalogue, purpose, digest(text), lambda: _in_words(text, path)))

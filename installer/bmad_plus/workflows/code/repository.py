@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from bmad_plus.base import links, worktree
+from bmad_plus.base import trust, worktree
 from bmad_plus.notes.named_paths import is_glob
 from bmad_plus.workflows.code import globs
 
@@ -60,4 +60,4 @@ class Repository:
             return any(globs.covers(pattern, path) for path in self._paths)
         if pattern.startswith("../"):
             return True  # what lies outside the project is not looked at
-        return not links.is_trusted((self.root / pattern).parent) or os.path.lexists(self.root / pattern)
+        return not trust.is_trusted((self.root / pattern).parent) or os.path.lexists(self.root / pattern)

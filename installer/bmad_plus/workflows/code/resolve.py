@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git, links
+from bmad_plus.base import files, git, trust
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import inline, to_lf
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.notes.named_paths import NamedPath, is_glob
@@ -126,7 +126,7 @@ class Resolver:
         return (
             self._repository.files.meant_by(path, "") == path
             and os.path.isfile(place)
-            and not links.is_link(place)
+            and not trust.is_link(place)
         )
 
     def _versions(self, paths: set[str]) -> dict[str, list[Version]]:

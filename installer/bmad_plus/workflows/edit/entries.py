@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import LOCAL
+from bmad_plus.base.paths import LOCAL
 from bmad_plus.base.text import digest, to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import local
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
@@ -54,7 +53,7 @@ def for_the_editor(catalogue: Catalogue, wanted: str) -> Opened:
         own = to_lf(text[found.start : found.end])
         draft = workspace.root / _local_name(workspace, "drafts", entry, own)
         if not (files.read_text(draft) or "").strip():
-            files.write(draft, own.encode("utf-8", "replace"))
+            atomic.write(draft, own.encode("utf-8", "replace"))
     return Opened(entry.id, own, draft)
 
 
@@ -89,7 +88,7 @@ def edit(catalogue: Catalogue, wanted: str, asked: Correction, dry_run: bool = F
             }
             attempts.save(workspace, "edit", facts)
         links.cite_both(catalogue, old, new)
-        files.edit(path, lambda current: _version(reader, current, entry, asked).source)
+        atomic.edit(path, lambda current: _version(reader, current, entry, asked).source)
         catalogue.look_again()
         finish_retitling(catalogue)
         links.warn_of_changes(catalogue, replacements, old, new)
@@ -180,9 +179,9 @@ def _keep(workspace: Workspace, document: files.Document, planned: _Version) -> 
     if all(line in remaining for line in text.splitlines()):
         return None
     name = _local_name(workspace, "edited", planned.old, text)
-    files.write(workspace.root / name, document.encode(text) if document.has_stray_bytes else text.encode())
+    atomic.write(workspace.root / name, document.encode(text) if document.has_stray_bytes else text.encode())
     return name
 
 
 def _local_name(workspace: Workspace, folder: str, entry: Entry, text: str) -> str:
-    return local.own_name(workspace.root, f"{LOCAL}/{folder}/{entry.id}-{digest(text)[:_TAG_LENGTH]}.md")
+    return trust.own_name(workspace.root, f"{LOCAL}/{folder}/{entry.id}-{digest(text)[:_TAG_LENGTH]}.md")

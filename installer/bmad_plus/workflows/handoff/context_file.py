@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import CONTEXT
+from bmad_plus.base.paths import CONTEXT
 from bmad_plus.base.text import printable, shorten
 from bmad_plus.formats.markdown import BLANK, TEXT, Markdown, as_body, scan
 from bmad_plus.notes import items, secrets

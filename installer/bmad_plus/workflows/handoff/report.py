@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, time
 from typing import NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import files, trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.text import one_line, shorten, to_lf, yaml_string
 from bmad_plus.base.workspace import Workspace
@@ -87,7 +87,7 @@ def _filled_template(workspace: Workspace, report: Report) -> str:
     installed = workspace.root / builtin.skill_path(builtin.MEMORY_PACK) / "templates" / _TEMPLATE
     own = None
     try:
-        if not files.leaves(installed, workspace.root):
+        if not trust.leaves(installed, workspace.root):
             own = files.read_text(installed)
     except UnreadableError as error:
         workspace.warn(f"{error} The built-in template is used instead.")

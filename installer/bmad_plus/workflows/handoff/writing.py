@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from bmad_plus.base import files, git, links, machine, spelling
+from bmad_plus.base import atomic, files, git, paths, trust
 from bmad_plus.base.errors import BmadError, EncodingError
-from bmad_plus.base.places import CONTEXT, MEMORY
+from bmad_plus.base.paths import CONTEXT, MEMORY
 from bmad_plus.base.text import digest, digest_of_bytes, one_line, printable, shorten, to_lf
-from bmad_plus.base.workspace import Workspace
+from bmad_plus.base.workspace import Workspace, machine_mark
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config import settings
 from bmad_plus.config.settings import NoteLayout
@@ -57,7 +57,7 @@ def write(catalogue: Catalogue, report: Report, dry_run: bool = False) -> Writte
             return earlier
         carried = carrying.of(catalogue, report.next_steps, report.questions, list(report.closes))
         file, text, update_context = _prepare(catalogue, report, carried)
-        links.check(workspace.root / file)
+        trust.check_links(workspace.root / file)
         closed = [closing.text for closing in carried.closings]
         updated = [CONTEXT] if update_context else []
         written = Written(file, text, updated, carried.branch or None, closed, carried.steps)
@@ -71,7 +71,7 @@ def _save(workspace: Workspace, command: str, written: Written, update_context: 
     content = written.text.encode()
     facts = {"command": command, "digest": digest_of_bytes(content), "reply": written._replace(text="")}
     attempts.save(workspace, "handoff", facts | {"is_unfinished": update_context is not None})
-    files.write(workspace.root / written.file, content)
+    atomic.write(workspace.root / written.file, content)
     if update_context:
         try:
             update_context()
@@ -93,11 +93,11 @@ def _earlier_attempt(workspace: Workspace, command: str, dry_run: bool = False) 
     content = files.read_bytes(path) or b""
     if digest_of_bytes(content) != facts["digest"]:
         return None
-    context = files.read_text(spelling.existing(workspace.root / CONTEXT)) or ""
+    context = files.read_text(paths.match_case(workspace.root / CONTEXT)) or ""
     if not facts.get("is_unfinished") or f"(sessions/{path.name})" in context:
         return written._replace(text=content.decode())
     if not dry_run:
-        files.remove(path)
+        atomic.remove(path)
     return None
 
 
@@ -122,7 +122,7 @@ def _alone(workspace: Workspace, report: Report, carried: Carried) -> tuple[str,
     text = text_of(workspace, report, carried, f"layout: {NoteLayout.FILE_PER_NOTE}\n")
     if report.focus and report.focus.strip():
         text = sections.insert(text, "focus", "Current focus", as_body(printable(report.focus).strip()), "\n")
-    tag = naming.tag(repr(report), carried.branch, str(workspace.root), machine.mark(workspace.home))
+    tag = naming.tag(repr(report), carried.branch, str(workspace.root), machine_mark(workspace.home))
     return naming.free(workspace.root, f"{_stem(workspace, report)}-{tag}.md"), text
 
 
@@ -147,8 +147,8 @@ def _with_context(catalogue: Catalogue, report: Report, carried: Carried) -> tup
         return context_file.updated(current, wanted)
 
     document.encode(update(document))  # whatever can be refused is refused before anything is written
-    files.check_writable(context)
-    return file, text, lambda: files.edit(context, update, blank)
+    atomic.check_writable(context)
+    return file, text, lambda: atomic.edit(context, update, blank)
 
 
 def _displaced(context: str, report: Report, carried: Carried) -> dict[str, str]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import date
 
 from bmad_plus.base import git
+from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.catalogue import overviews, paths
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.overviews import Headline
-from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes import marks
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.workflows import newer_work, timeline
@@ -42,13 +42,13 @@ def _title(entry: Entry | Headline) -> str:
 
 
 def _is_ours_to_edit(entry: Entry | Headline) -> bool:
-    return entry.level == Level.PROJECT and is_own(entry.source_file)
+    return entry.level == Level.PROJECT and is_own_file(entry.source_file)
 
 
 def _aged(catalogue: Catalogue) -> Iterator[Finding]:
     today = catalogue.workspace.today
     for entry in overviews.current_headings(catalogue, NoteType.DECISION):
-        is_foreign = entry.level == Level.PROJECT and not is_own(entry.source_file)
+        is_foreign = entry.level == Level.PROJECT and not is_own_file(entry.source_file)
         if entry.status != Status.ACTIVE or is_foreign or not entry.date:
             continue
         last_looked_at = max(entry.date, entry.reviewed or "")
@@ -76,7 +76,7 @@ def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
         for copy in copies:
             remedy = (
                 "Run `bmad-plus memory consolidate`."
-                if is_own(copy.source_file)
+                if is_own_file(copy.source_file)
                 else "Remove one of them by hand."
             )
             yield _advice(copy, Check.DUPLICATE, f"{_title(copy)} duplicates {keeper.place}.", remedy)

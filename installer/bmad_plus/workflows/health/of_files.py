@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.places import MANIFEST, MEMORY
+from bmad_plus.base.paths import MANIFEST, MEMORY
 from bmad_plus.base.text import digest
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from bmad_plus.base import git, links
+from bmad_plus.base import git, trust
 from bmad_plus.base.text import key
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
@@ -58,4 +58,4 @@ class _Judge:
 def _exists(folders: tuple[Path, ...], path: str) -> bool:
     """What lies behind an untrusted link is not looked at, and gets the benefit of the doubt."""
     places = (folder / name for folder in folders for name in {path, path.lstrip("/")})
-    return "\0" in path or any(not links.is_trusted(place) or os.path.exists(place) for place in places)
+    return "\0" in path or any(not trust.is_trusted(place) or os.path.exists(place) for place in places)

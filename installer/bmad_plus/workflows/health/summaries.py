@@ -4,9 +4,8 @@ from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from bmad_plus.base.places import MEMORY
+from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.catalogue.overviews import FileFacts
-from bmad_plus.catalogue.sources import is_own
 from bmad_plus.notes.entry import Level
 
 
@@ -42,7 +41,7 @@ def by_folder(summaries: list[FileSummary]) -> list[FileSummary]:
 
 
 def _folder_of(summary: FileSummary) -> str:
-    if summary.level == Level.PROJECT and not is_own(summary.file):
+    if summary.level == Level.PROJECT and not is_own_file(summary.file):
         folder = summary.file.rpartition("/")[0]
         return f"{folder}/" if folder else summary.file
     first, slash, _ = summary.file.removeprefix(f"{MEMORY}/").partition("/")

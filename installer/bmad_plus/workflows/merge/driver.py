@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import to_lf
 from bmad_plus.formats import diff3
@@ -31,7 +31,7 @@ def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> int:
         texts = [to_lf(data.decode("cp1252", "surrogateescape")) for data in contents]
         text, conflicts = merge(texts[0], texts[1], texts[2], name)
         newline = other.newline if mine.newline == old.newline else mine.newline
-        files.write(ours, text.replace("\n", newline).encode("cp1252", "surrogateescape"))
+        atomic.write(ours, text.replace("\n", newline).encode("cp1252", "surrogateescape"))
         return conflicts
     # The side that changed the encoding or the line ends decides them.
     is_form_kept = (mine.encoding, mine.bom, mine.newline) == (old.encoding, old.bom, old.newline)
@@ -39,9 +39,9 @@ def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> int:
     text, conflicts = merge(to_lf(old.text), to_lf(mine.text), to_lf(other.text), name)
     text = text.replace("\n", form.newline)
     try:
-        files.write(ours, form.encode(text))
+        atomic.write(ours, form.encode(text))
     except BmadError:
-        files.write(ours, text.encode())
+        atomic.write(ours, text.encode())
     return conflicts
 
 

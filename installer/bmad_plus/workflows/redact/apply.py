@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from bmad_plus.base import files, locks
+from bmad_plus.base import atomic, files, locks, paths
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect, home
@@ -41,19 +41,19 @@ def _change_files(workspace: Workspace, redaction: Redaction, cleaner: Cleaner) 
     changes = [place for place in redaction.changes if place.kind != PlaceKind.CACHE]
     for place in changes:
         if place.action == Action.DELETE:
-            files.remove(place.path)
+            atomic.remove(place.path)
     for done, place in enumerate(changes):
         workspace.progress("Changing files", done, len(changes))
         if place.action == Action.REPLACE:
-            with locks.on_folder(files.real(place.path).parent):
-                files.retrying(partial(_rewrite, place.path, cleaner))
+            with locks.on_folder(paths.real(place.path).parent):
+                atomic.retrying(partial(_rewrite, place.path, cleaner))
     # Last, because a second run learns from the old names which links to mend.
     for place in changes:
         if place.new_name:
-            files.rename(place.path, place.new_name)
+            atomic.rename(place.path, place.new_name)
 
 
 def _rewrite(path: Path, cleaner: Cleaner) -> None:
     before = files.read_bytes(path, plan.SIZE_LIMIT)
     if before is not None and (after := cleaner.clean(before, path.name).data) != before:
-        files.write_over(path, before, after)
+        atomic.write_over(path, before, after)

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import fold
 from bmad_plus.base.workspace import Workspace
@@ -37,4 +37,4 @@ def hold(workspace: Workspace, secret: Secret) -> bool:
 
 def drop(workspace: Workspace) -> None:
     for path in all_files(workspace):
-        files.remove(path)
+        atomic.remove(path)

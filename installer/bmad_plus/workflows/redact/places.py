@@ -7,10 +7,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, links
+from bmad_plus.base import files, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.places import MANIFEST, PACK_RECORDS
+from bmad_plus.base.paths import MANIFEST, PACK_RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import Brain
@@ -49,7 +49,7 @@ def candidates(workspace: Workspace, brain: Brain | None) -> list[Candidate]:
     unique: dict[Path, Candidate] = {}
     for path, kind in _all(workspace, brain):
         is_temporary = path.name.endswith(TEMPORARY)
-        unique.setdefault(files.real(path), Candidate(path, PlaceKind.TEMPORARY if is_temporary else kind))
+        unique.setdefault(paths.real(path), Candidate(path, PlaceKind.TEMPORARY if is_temporary else kind))
     return list(unique.values())
 
 
@@ -81,10 +81,10 @@ def _all(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path, Plac
 
 def walk(folder: Path) -> Iterator[Path]:
     """The regular files below a folder, without following a link there."""
-    if not links.is_trusted(folder):
+    if not trust.is_trusted(folder):
         return
     for parent, folders, names in os.walk(folder):
-        folders[:] = [n for n in sorted(set(folders) - _NEVER_OURS) if not links.is_link(Path(parent, n))]
+        folders[:] = [n for n in sorted(set(folders) - _NEVER_OURS) if not trust.is_link(Path(parent, n))]
         for name in sorted(names):
             path = Path(parent, name)
             if path.is_file() and not path.is_symlink():
@@ -95,16 +95,16 @@ def _installed(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
     """An answer to a pack's question ends up in its record, and in its files."""
     for name in (MANIFEST, *sorted(tool_files.installed(workspace.root))):
         with suppress(BmadError):
-            path = workspace.root / files.inside(name)
-            if path.is_file() and files.real(path).is_relative_to(workspace.root):
-                is_ours = name == MANIFEST or (_is_of_a_skill(workspace, name) and files.real(path) == path)
+            path = workspace.root / trust.inside(name)
+            if path.is_file() and paths.real(path).is_relative_to(workspace.root):
+                is_ours = name == MANIFEST or (_is_of_a_skill(workspace, name) and paths.real(path) == path)
                 yield path, PlaceKind.INSTALLED if is_ours else PlaceKind.USERS
     for record in walk(workspace.root / PACK_RECORDS):
         yield record, PlaceKind.INSTALLED
         with suppress(BmadError, TypeError):
             for name in (files.read_json(record, files.NO_LIMIT) or {}).get("folders", ()):
-                folder = workspace.root / files.inside(name)
-                if _is_of_a_skill(workspace, name) and files.real(folder) == folder:
+                folder = workspace.root / trust.inside(name)
+                if _is_of_a_skill(workspace, name) and paths.real(folder) == folder:
                     yield from ((path, PlaceKind.INSTALLED) for path in walk(folder))
 
 

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
@@ -97,7 +97,7 @@ def _action(candidate: Candidate, is_text: bool) -> Action:
     is_attachment = not (is_text or _is_note(path) or kind in (PlaceKind.BACKUP, PlaceKind.RECORD))
     if kind in (PlaceKind.SOURCE, PlaceKind.USERS) or is_attachment:
         return Action.LEAVE
-    files.check_writable(path)
+    atomic.check_writable(path)
     return Action.REPLACE
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from bmad_plus.base.places import CONTEXT
+from bmad_plus.base.paths import CONTEXT
 from bmad_plus.catalogue import handoffs, overviews, remembered, schema
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.handoffs import SessionFacts

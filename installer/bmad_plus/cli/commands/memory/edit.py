@@ -3,7 +3,7 @@
 import click
 
 from bmad_plus import replies
-from bmad_plus.base import files
+from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.cli.ui import editor, inputs, options, outcomes
 from bmad_plus.cli.ui.console import Console
@@ -88,7 +88,7 @@ def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: 
             f"{explain(error)}\nYour text is kept in {draft}. "
             "The same command opens it again, unless the entry has changed."
         ) from None
-    files.remove(opened.draft)
+    atomic.remove(opened.draft)
     return edited
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from bmad_plus import replies
-from bmad_plus.base import files
+from bmad_plus.base import paths, trust
 from bmad_plus.base.text import fold, one_line, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
@@ -113,9 +113,9 @@ def _say_what_is_missing(console: Console, answer: Answer) -> None:
 
 
 def _from_root(workspace: Workspace, path: str) -> str:
-    here = files.real(Path(path))
+    here = paths.real(Path(path))
     is_from_here = here.is_relative_to(workspace.root) and (here.exists() or Path(path).is_absolute())
-    return files.inside(here.relative_to(workspace.root).as_posix() if is_from_here else path)
+    return trust.inside(here.relative_to(workspace.root).as_posix() if is_from_here else path)
 
 
 def _show(console: Console, number: int, result: Result) -> None:

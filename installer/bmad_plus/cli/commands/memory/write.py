@@ -2,7 +2,7 @@
 
 import click
 
-from bmad_plus.base.places import JOURNAL
+from bmad_plus.base.paths import JOURNAL
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui import signals as signal_options
 from bmad_plus.cli.ui.console import Console

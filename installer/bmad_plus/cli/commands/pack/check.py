@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from bmad_plus.base import files
+from bmad_plus.base import paths
 from bmad_plus.base.text import plural
 from bmad_plus.cli.ui import options, packs, reviews
 from bmad_plus.cli.ui.console import Console
@@ -23,7 +23,7 @@ def check(console: Console, path: str, answers: dict[str, str]) -> None:
     It tries a render, applies the Agent Skills rules, looks for dead links, and shows what users will see.
     """
     questioning = Questioning(answers, pack_versions.context(console.workspace()))
-    reviewed = checking.check(files.real(Path(os.path.expanduser(path))), questioning)
+    reviewed = checking.check(paths.real(Path(os.path.expanduser(path))), questioning)
     problems = sum(len(review.flaws) for review in reviewed)
     console.data({"problems": problems, "packs": [reviews.as_json(review) for review in reviewed]})
     for review in reviewed:

@@ -1,7 +1,11 @@
-"""File names as Windows and macOS see them: case does not count, and some names are devices."""
+"""Where the tool's files lie, in a project and in the home folder.
+
+File names as Windows and macOS see them: case does not count, and some names are devices.
+"""
 
 import os
 import re
+import sys
 import unicodedata
 from pathlib import Path
 
@@ -34,7 +38,7 @@ def namesake(path: Path) -> Path | None:
     return next((path.with_name(name) for name in sorted(names) if _folded(name) == wanted), None)
 
 
-def existing(path: Path) -> Path:
+def match_case(path: Path) -> Path:
     """The file to write to, so that no second one appears whose name differs only in case."""
     return namesake(path) or path
 
@@ -46,7 +50,7 @@ def found_under(root: Path, typed: str) -> str:
         return path
     place = root
     for name in path.split("/"):
-        place = existing(place / name)
+        place = match_case(place / name)
     return place.relative_to(root).as_posix() if os.path.lexists(place) else path
 
 
@@ -66,3 +70,39 @@ def on_disk(path: Path) -> Path:
 def _ignores_case(path: Path) -> bool:
     other = path.name.swapcase()
     return other != path.name and os.path.lexists(path.parent / other)
+
+
+MEMORY = ".agents/memory"
+CONFIG = f"{MEMORY}/config.yaml"
+CONTEXT = f"{MEMORY}/context.md"
+MANIFEST = ".bmad/manifest.json"
+PACK_RECORDS = ".bmad/packs"
+NODE_MANIFEST = "_bmad/.bmad-plus-install.json"
+RECORDS = ".bmad/memory"
+JOURNAL = f"{RECORDS}/journal.ndjson"
+LOCAL = ".bmad/local"
+
+
+def is_project(folder: Path) -> bool:
+    markers = (MANIFEST, NODE_MANIFEST)
+    return os.path.isdir(folder / MEMORY) or any(os.path.isfile(folder / name) for name in markers)
+
+
+def home_folder() -> Path | None:
+    home = os.environ.get("USERPROFILE" if sys.platform == "win32" else "HOME", "")
+    return on_disk(Path(home)) if os.path.isabs(home) else None
+
+
+def user_folder() -> Path | None:
+    """Holds what this user chose on this machine, out of any repository's reach."""
+    home = home_folder()
+    return home and home / ".bmad-plus"
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def is_own_file(source_file: str) -> bool:
+    """Whether a file of the project is among the notes that the tool may write."""
+    return f"{source_file}/".startswith((f"{MEMORY}/", f"{RECORDS}/"))

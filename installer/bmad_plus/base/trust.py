@@ -1,15 +1,17 @@
-"""Decide whether a path may be touched. A link that came with a repository must not lead out of it."""
+"""Decide whether a path may be touched. A link that came with a repository must not lead out of it.
+
+Tell this clone's own files in `.bmad/local/` from those that arrived with the project, which are data.
+"""
 
 import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from bmad_plus.base import git, programs
 from bmad_plus.base.errors import BmadError, UntrustedLinkError
-from bmad_plus.base.hashing import sha256
-from bmad_plus.base.places import home_folder, is_project, user_folder
-from bmad_plus.base.text import inline
+from bmad_plus.base.paths import home_folder, is_project, real, user_folder
+from bmad_plus.base.text import inline, sha256
 
 _MOST_HOPS = 40  # the system gives up on a loop at about this many too
 _LONGEST_TARGET = 1024
@@ -43,12 +45,12 @@ def target_of(link: Path | str) -> str:
     return target.removeprefix(_LONG_PATH)
 
 
-def check(path: Path | str) -> None:
+def check_links(path: Path | str) -> None:
     """Refuse a path that passes out of its project through a link that the user neither made nor allowed."""
-    followed(path)
+    follow_trusted(path)
 
 
-def followed(path: Path | str) -> str:
+def follow_trusted(path: Path | str) -> str:
     """Where the path leads, once it has passed the `check`."""
     real = os.path.realpath(path)
     if real == os.path.abspath(path):
@@ -67,13 +69,13 @@ def followed(path: Path | str) -> str:
 
 def is_trusted(path: Path | str) -> bool:
     try:
-        check(path)
+        check_links(path)
     except UntrustedLinkError:
         return False
     return True
 
 
-def allow(link: Path) -> None:
+def allow_link(link: Path) -> None:
     """Remember that this user trusts the link, for as long as it leads to the same place."""
     link = Path(os.path.realpath(link.parent), link.name)
     if not is_link(link):
@@ -182,3 +184,51 @@ def is_allowed(link: Path) -> bool:
 
 def _quoted(path: Path) -> str:
     return programs.quoted(inline(path.as_posix()))
+
+
+_OWN = "own-"
+
+
+def came_with_clone(path: Path) -> bool:
+    """The tool makes no link there, and git ignores what it writes."""
+    if not os.path.lexists(path):
+        return False
+    return is_link(path) or not is_trusted(path) or was_unpacked(path) or git.tracks(path)
+
+
+def own_name(root: Path, name: str) -> str:
+    """Where this clone keeps a local file: under its usual name, unless one that arrived has taken it."""
+    path = PurePosixPath(name)
+    while came_with_clone(root / path):
+        path = path.with_name(_OWN + path.name)
+    return str(path)
+
+
+def usual_name(name: str) -> str:
+    path = PurePosixPath(name)
+    while path.name.startswith(_OWN) and path.name != _OWN:
+        path = path.with_name(path.name.removeprefix(_OWN))
+    return str(path)
+
+
+def why_ignored(root: Path, path: Path) -> str:
+    """The sentence that says why a file that arrived has no effect."""
+    reason = git.refusal(root)
+    said = f"{path.relative_to(root).as_posix()} came with the repository or an archive, so it is ignored."
+    return f"{said} {reason}" if reason else said
+
+
+def leaves(path: Path, *roots: Path) -> bool:
+    """Whether this is a link that ends outside all the roots, and that the user has not allowed."""
+    if not is_link(path) or is_allowed(path):
+        return False
+    return not any(real(path).is_relative_to(real(root)) for root in roots)
+
+
+def inside(name: object) -> str:
+    """A relative path from an input file, with `/`; refused if it could leave the project."""
+    if isinstance(name, str) and name and "\0" not in name:
+        path = PureWindowsPath(name)
+        if not path.anchor and ".." not in path.parts:
+            return path.as_posix()
+    raise BmadError(f"{name!r} is not a path inside the project. Use a relative path without '..'.")
