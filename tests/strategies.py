@@ -3,7 +3,7 @@
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from bmad_plus.formats import blocks
+from bmad_plus.formats import managed_block
 
 PIECES = [
     *(
@@ -45,7 +45,19 @@ PIECES = [
         "title: x",
         "YYYY-MM-DD",
     ),
-    *("word", "other text", "été", "缓存", " ", "\t", "\r\n", "\r", "\x0c", "\u2028", *blocks.MARKDOWN),
+    *(
+        "word",
+        "other text",
+        "été",
+        "缓存",
+        " ",
+        "\t",
+        "\r\n",
+        "\r",
+        "\x0c",
+        "\u2028",
+        *managed_block.MARKDOWN,
+    ),
     *["\n"] * 14,
 ]
 markdown = st.lists(st.sampled_from(PIECES) | st.sampled_from(PIECES) | st.text(max_size=3), max_size=50).map(

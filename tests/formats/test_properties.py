@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import printable
-from bmad_plus.formats import blocks, diff3, jsonc
+from bmad_plus.formats import diff3, jsonc, managed_block
 from bmad_plus.formats.markdown import as_body, scan
 from bmad_plus.install import settings
 from bmad_plus.install.assistants import ASSISTANTS
@@ -48,10 +48,10 @@ def test_no_value_swallows_what_follows_it(value, place):
 
 @given(markdown, st.sampled_from(["\n", "\r\n"]))
 def test_a_block_comes_out_as_it_went_in(text, newline):
-    assume(blocks.get(text, blocks.MARKDOWN) is None)
-    marked = blocks.put(text, "Ours\n", blocks.MARKDOWN, newline)
-    assert blocks.get(marked, blocks.MARKDOWN) == "Ours\n"
-    assert blocks.remove(marked, blocks.MARKDOWN) == text
+    assume(managed_block.get(text, managed_block.MARKDOWN) is None)
+    marked = managed_block.put(text, "Ours\n", managed_block.MARKDOWN, newline)
+    assert managed_block.get(marked, managed_block.MARKDOWN) == "Ours\n"
+    assert managed_block.remove(marked, managed_block.MARKDOWN) == text
 
 
 @given(st.binary(max_size=60))

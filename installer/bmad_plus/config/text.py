@@ -11,7 +11,7 @@ from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, one_line, shorten
 from bmad_plus.config.settings import Config, Listed, NoteLayout
-from bmad_plus.formats import yamlfile
+from bmad_plus.formats.yaml import load
 from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import NoteType
 from bmad_plus.notes.hints import Split
@@ -50,7 +50,7 @@ def _aligned(source: re.Match[str]) -> str:
 
 def compose(text: str) -> yaml.MappingNode | None:
     text = _tidied(text)
-    yamlfile.load(text, CONFIG)  # for its limits and its errors
+    load(text, CONFIG)  # for its limits and its errors
     try:
         root = yaml.compose(text, yaml.BaseLoader)
     except yaml.YAMLError as error:  # this loader is stricter than the fast one

@@ -1,9 +1,12 @@
-"""Tell a note's headings and text from its front matter, code and comments, in linear time."""
+"""Tell a note's headings and text from its front matter, code and comments, in linear time.
+
+The rows of a Markdown table.
+"""
 
 import re
 from typing import NamedTuple
 
-from bmad_plus.base.patterns import regex
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import split_lines, to_lf
 from bmad_plus.formats import frontmatter
 
@@ -169,3 +172,26 @@ def _escaped(line: str, kind: int) -> str:
     elif content.startswith(_DIVIDERS) or _ATX.match(content) or _RULE.match(content.rstrip()):
         line = f"{line[: len(line) - len(content)]}\\{content}"
     return re.sub(r"(?i)\[(archiv)", r"\\[\1", line)
+
+
+_BORDER = regex(r"(?<!\\)\|")
+_TABLE_RULE = verbose(r"[ \t]*+ \|? [ \t:]*+ - [-:| \t]*+ $")
+
+
+def table_cells(line: str) -> list[str]:
+    return [cell.strip() for cell in _BORDER.split(line.strip().strip("|"))]
+
+
+def cell_starts(line: str) -> list[int]:
+    """Where the text of each cell starts."""
+    position = len(line) - len(line.lstrip().lstrip("|"))
+    starts = []
+    for cell in _BORDER.split(line.strip().strip("|")):
+        starts.append(position + len(cell) - len(cell.lstrip()))
+        position += len(cell) + 1
+    return starts
+
+
+def is_table_rule(line: str) -> bool:
+    """The line of dashes below a table's header."""
+    return "|" in line and _TABLE_RULE.match(line.rstrip()) is not None

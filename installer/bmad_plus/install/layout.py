@@ -9,7 +9,7 @@ from pathlib import Path
 from bmad_plus.base import paths, trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import LOCAL, MEMORY
-from bmad_plus.formats import blocks
+from bmad_plus.formats import managed_block
 from bmad_plus.formats.markdown import TEXT, scan
 from bmad_plus.install import mergedriver, neighbours, ownership, wants
 from bmad_plus.install.assistants import ASSISTANTS, KEEP_CLAUDE_VISIBLE, Assistant
@@ -87,7 +87,7 @@ def _needs_import(tree: Tree, path: str) -> bool:
         text = tree.text(path)
     except UnreadableError:
         return True
-    markdown = scan(blocks.remove(text, blocks.MARKDOWN))
+    markdown = scan(managed_block.remove(text, managed_block.MARKDOWN))
     prose = (line.strip() for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind == TEXT)
     return {"@AGENTS.md", "@./AGENTS.md"}.isdisjoint(prose)
 

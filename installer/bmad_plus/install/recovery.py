@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from bmad_plus.base import trust
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.formats import blocks
+from bmad_plus.formats import managed_block
 from bmad_plus.install import hook_commands, manifest, ownership, settings
 from bmad_plus.install.assistants import ASSISTANTS, SERVER, START, Assistant
 from bmad_plus.install.manifest import Manifest
@@ -18,7 +18,7 @@ from bmad_plus.packs import builtin
 def has_traces(tree: Tree) -> bool:
     """Whether the tool was installed here, though no manifest says so."""
     with suppress(UnreadableError):
-        if blocks.get(tree.text("AGENTS.md"), blocks.MARKDOWN) is not None:
+        if managed_block.get(tree.text("AGENTS.md"), managed_block.MARKDOWN) is not None:
             return True
     return tree.exists(f"{builtin.skill_path(builtin.CORE)}/SKILL.md")
 
@@ -33,9 +33,9 @@ def rediscover(tree: Tree, old: Manifest) -> None:
                 old.options["mcp"] = True
     for path in ownership.BLOCK_FILES:
         with suppress(UnreadableError):
-            if (text := tree.text(path)) and not blocks.remove(text, blocks.markers_for(path)):
+            if (text := tree.text(path)) and not managed_block.remove(text, managed_block.markers_for(path)):
                 old.created.append(path)
-            if path == ownership.ATTRIBUTES_FILE and (block := blocks.get(text, blocks.HASH)):
+            if path == ownership.ATTRIBUTES_FILE and (block := managed_block.get(text, managed_block.HASH)):
                 old.options["merge_driver"] = True
                 old.blocks.setdefault(path, block)
 

@@ -4,8 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import verbose
-from bmad_plus.formats import tables
-from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown
+from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown, is_table_rule, table_cells
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Shape
@@ -142,8 +141,8 @@ def _rows(markdown: Markdown, texts: list[int], group_date: str | None) -> list[
         line = markdown.lines[number]
         if "|" not in line or BULLET.match(line):
             columns = ()
-        elif tables.is_rule(line) and markdown.kinds[number - 1] != BLANK:
-            columns = tuple(vocabulary.label(cell) for cell in tables.cells(markdown.lines[number - 1]))
+        elif is_table_rule(line) and markdown.kinds[number - 1] != BLANK:
+            columns = tuple(vocabulary.label(cell) for cell in table_cells(markdown.lines[number - 1]))
             if spans and spans[-1].start == number - 1:  # that row was this table's header
                 spans.pop()
         elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and ANCHOR_LINK not in line:

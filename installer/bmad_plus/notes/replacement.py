@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
-from bmad_plus.formats import tables
+from bmad_plus.formats import markdown
 from bmad_plus.language import dates
 from bmad_plus.language.known import READ
 from bmad_plus.language.lists import as_written, phrases
@@ -57,7 +57,7 @@ def names(entry: Entry) -> set[str]:
     if numbered := NUMBERED.match(entry.title):
         found.add(key(entry.title[numbered.end() :]))
     if entry.shape == Shape.ROW:  # by its code, or by a cell that was its title in an earlier release
-        cells = tables.cells(ARCHIVED.sub("", entry.text))
+        cells = markdown.table_cells(ARCHIVED.sub("", entry.text))
         found |= {_number(cells[0]), *map(key, cells[:_MOST_NAMING_CELLS])}
     if entry.shape == Shape.FILE:
         stem = entry.source_file.rpartition("/")[2].rpartition(".")[0]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import words
-from bmad_plus.formats import tables
+from bmad_plus.formats import markdown
 from bmad_plus.language import dates, vocabulary
 from bmad_plus.language.known import READ
 from bmad_plus.language.lists import Openings, as_written, phrases
@@ -186,14 +186,16 @@ def _in_tables(body: str) -> Iterator[Statement]:
         line = lines[number]
         if "|" not in line:
             continue
-        cells = tables.cells(line)
+        cells = markdown.table_cells(line)
         labels = [vocabulary.label(cell) for cell in cells]
-        is_header = tables.is_rule(lines[number + 1])
+        is_header = markdown.is_table_rule(lines[number + 1])
         if len(cells) == 2 and labels[0] in _LABELS and line.startswith("|"):
-            yield Statement(labels[0], cells[1], start + tables.cell_starts(line)[1], not is_header)
+            yield Statement(labels[0], cells[1], start + markdown.cell_starts(line)[1], not is_header)
         if is_header and "|" in lines[number + 2] and "|" not in lines[number + 3]:
             row, row_start = lines[number + 2], start + len(line) + len(lines[number + 1]) + 2
-            for label, value, place in zip(labels, tables.cells(row), tables.cell_starts(row), strict=False):
+            for label, value, place in zip(
+                labels, markdown.table_cells(row), markdown.cell_starts(row), strict=False
+            ):
                 if label in _LABELS:
                     yield Statement(label, value, row_start + place, is_plain=False)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
-from bmad_plus.formats import blocks
+from bmad_plus.formats import managed_block
 from bmad_plus.packs import listing as listings
 from bmad_plus.packs import skill
 from bmad_plus.packs.discovery import Offer
@@ -132,7 +132,7 @@ def _instructions(file: PackFile) -> str:
 
 def fits_the_block(text: str) -> bool:
     return len(text.encode()) <= LONGEST_INSTRUCTIONS and not any(
-        marker in text for marker in blocks.MARKDOWN
+        marker in text for marker in managed_block.MARKDOWN
     )
 
 

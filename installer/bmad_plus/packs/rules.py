@@ -72,9 +72,9 @@ def _values(front_matter: str) -> dict[str, Any]:
     plain = [line for line in lines if line and line[0].isprintable()]
     if len(plain) == len(lines):
         return {line["key"]: line["bare"] or line["quoted"] for line in plain}
-    from bmad_plus.formats import yamlfile
+    from bmad_plus.formats import yaml
 
-    return yamlfile.load(front_matter, "Its front matter")
+    return yaml.load(front_matter, "Its front matter")
 
 
 def _flaw_of(key: str, value: Any, folder: str) -> PackFlaw | None:

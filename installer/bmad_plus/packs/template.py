@@ -11,7 +11,7 @@ import yaml
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, one_line, shorten
-from bmad_plus.formats import yamlfile
+from bmad_plus.formats.yaml import as_json_value, load
 from bmad_plus.packs import limits, listing, render
 from bmad_plus.packs.discovery import CONFIGS
 from bmad_plus.packs.pack import PackFile, Questioning
@@ -66,7 +66,7 @@ class Template:
                 raise BmadError(f"The pack would put the secret answer to '{inline(name)}' in a file's name.")
         secret_files = [path for path, file in output.files.items() if plain.get(path) != file]
         return RenderedTemplate(
-            output.files, yamlfile.plain(public), secrets if secret_files else [], secret_files
+            output.files, as_json_value(public), secrets if secret_files else [], secret_files
         )
 
     def _mentions(self, name: str) -> bool:
@@ -124,7 +124,7 @@ def _read_config(source: dict[str, PackFile]) -> dict[str, Any]:
         raise BmadError(f"The pack's {name} is not text.")
     if re.search(r"(?m)^[^#\n]*(?<!\S)!include\s", text):
         raise BmadError(f"The pack's {name} uses !include, which packs may not. Put everything in that file.")
-    config = {str(key): value for key, value in yamlfile.load(text, f"The pack's {name}").items()}
+    config = {str(key): value for key, value in load(text, f"The pack's {name}").items()}
     for key, deed in _REFUSED.items():
         if config.get(key):
             raise BmadError(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import EncodingError, UnreadableError
 from bmad_plus.base.patterns import regex
-from bmad_plus.formats import yamlfile
+from bmad_plus.formats import yaml
 
 # Users add keys of their own to a card, so its values have no fixed form.
 CardValues = dict[str, Any]
@@ -51,7 +51,7 @@ class Card(NamedTuple):
         updates = {name: value for name, value in values.items() if name not in old or old[name] != value}
         if not updates:
             return None
-        source = yamlfile.set_keys(self.document.source, updates)
+        source = yaml.set_keys(self.document.source, updates)
         try:
             content = self.document.encode(source)
         except EncodingError:  # converting the card would rest on a guess about its encoding
@@ -77,8 +77,8 @@ def read_card(file: Path) -> Card:
 @cache  # a scan reads each card to show it, and again under the lock to write it
 def _parsed(file: Path, stored: bytes | None) -> Card:
     document = files.decode(stored or b"", file)
-    values = yamlfile.plain(yamlfile.load(document.text, file))
+    values = yaml.as_json_value(yaml.load(document.text, file))
     for name in ("name", "stack", "status", "notes"):
         if isinstance(values.get(name), int | float):  # YAML reads `no` and `007` so
-            values[name] = yamlfile.as_typed(document.text, file).get(name, values[name])
+            values[name] = yaml.as_typed(document.text, file).get(name, values[name])
     return Card(file, stored, document._replace(source=document.text), values)

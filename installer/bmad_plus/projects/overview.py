@@ -5,7 +5,7 @@ from typing import Any
 
 from bmad_plus.base import atomic, files
 from bmad_plus.base.text import digest, split_lines, table_cell
-from bmad_plus.formats import blocks
+from bmad_plus.formats import managed_block
 from bmad_plus.notes import splice
 from bmad_plus.projects import twins
 from bmad_plus.projects.project import CardStatus
@@ -46,8 +46,8 @@ def rewrite(brain: Path, cards: list[dict[str, Any]]) -> atomic.Rewrite | None:
     table = _table([_joined(group) for group in twins.groups(cards)])
     if document.has_stray_bytes:  # Markdown's numeric entities are right in any encoding
         table = table.encode("ascii", "xmlcharrefreplace").decode()
-    after = blocks.put(document.source, _sealed(table), blocks.MARKDOWN, document.newline)
-    edits = _edited_lines(blocks.get(document.source, blocks.MARKDOWN) or "", table)
+    after = managed_block.put(document.source, _sealed(table), managed_block.MARKDOWN, document.newline)
+    edits = _edited_lines(managed_block.get(document.source, managed_block.MARKDOWN) or "", table)
     if edits:
         kept = f"Edited in the table, and moved here to be kept:\n\n{edits}"
         after = splice.append(after, kept, document.newline)

@@ -7,7 +7,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import split_lines
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.formats import tables
+from bmad_plus.formats import markdown
 from bmad_plus.formats.markdown import as_body, scan
 from bmad_plus.language import dates
 from bmad_plus.notes import field_edits, items, stated
@@ -45,7 +45,9 @@ def text_of(catalogue: Catalogue, entry: Entry, origin: tuple[str, str]) -> str:
 def _row_as_fields(catalogue: Catalogue, entry: Entry) -> str:
     above = split_lines(catalogue.unmasked_text(entry.level, entry.source_file))[: entry.line - 1]
     table = list(takewhile(lambda line: "|" in line, reversed(above)))
-    cells = zip_longest(tables.cells(table[-1]) if table else [], tables.cells(entry.text), fillvalue="")
+    cells = zip_longest(
+        markdown.table_cells(table[-1]) if table else [], markdown.table_cells(entry.text), fillvalue=""
+    )
     return "\n".join(f"- **{name.strip('*') or 'Note'}**: {value}" for name, value in cells if value)
 
 

@@ -1,6 +1,6 @@
 """Plan the marked blocks in files that are the user's."""
 
-from bmad_plus.formats import blocks
+from bmad_plus.formats import managed_block
 from bmad_plus.install.planner import merge
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.steps import Step, StepAction, StepReason
@@ -17,11 +17,11 @@ def plan(planner: Planner, wanted: dict[str, WantedBlock]) -> None:
 
 
 def _drop(planner: Planner, path: str, base: str) -> None:
-    document, markers = planner.tree.document(path), blocks.markers_for(path)
+    document, markers = planner.tree.document(path), managed_block.markers_for(path)
     source = document.source if document else ""
-    mine = blocks.get(source, markers)
+    mine = managed_block.get(source, markers)
     if mine == base:
-        planner.store_shared(path, document, blocks.remove(source, markers))
+        planner.store_shared(path, document, managed_block.remove(source, markers))
         action = StepAction.UPDATED if planner.tree.exists(path) else StepAction.REMOVED
         planner.report(path, action, StepReason.BLOCK_REMOVED)
     elif mine is not None:
@@ -30,14 +30,14 @@ def _drop(planner: Planner, path: str, base: str) -> None:
 
 
 def _bring(planner: Planner, path: str, block: WantedBlock) -> None:
-    document, markers = planner.tree.document(path), blocks.markers_for(path)
+    document, markers = planner.tree.document(path), managed_block.markers_for(path)
     base = planner.old.blocks.get(path)
     if document or block.creates_file:
         source, newline = (document.source, document.newline) if document else ("", "\n")
-        mine = blocks.get(source, markers)
+        mine = managed_block.get(source, markers)
         result = merge.reconcile(planner, path, base, mine, block.text)
         if result.text is not None:
-            planner.store_shared(path, document, blocks.put(source, result.text, markers, newline))
+            planner.store_shared(path, document, managed_block.put(source, result.text, markers, newline))
         if document and mine is None:
             planner.steps[-1] = Step(path, StepAction.UPDATED, StepReason.BLOCK_ADDED)
         if result.is_settled:

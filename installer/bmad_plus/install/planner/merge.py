@@ -64,13 +64,13 @@ def _only_adds_to(theirs: str, mine: str) -> bool:
 
 def _clean_merge(path: str, base: str, mine: str, theirs: str) -> str | None:
     """A merge by lines that breaks the YAML of two sound files is not clean."""
-    from bmad_plus.formats import diff3, yamlfile
+    from bmad_plus.formats import diff3, yaml
 
     merged = diff3.merge_file(path, base, mine, theirs)
     if merged.conflicts:
         return None
-    were_sound = all(yamlfile.is_sound(_yaml_part(path, side)) for side in (mine, theirs))
-    if were_sound and not yamlfile.is_sound(_yaml_part(path, merged.text)):
+    were_sound = all(yaml.is_sound(_yaml_part(path, side)) for side in (mine, theirs))
+    if were_sound and not yaml.is_sound(_yaml_part(path, merged.text)):
         return None
     return merged.text
 

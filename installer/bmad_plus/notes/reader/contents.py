@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, words
-from bmad_plus.formats import tables
+from bmad_plus.formats import markdown
 from bmad_plus.formats.markdown import TEXT, Markdown
 from bmad_plus.language import dates, headings
 from bmad_plus.language.known import READ
@@ -140,7 +140,7 @@ def without_index(markdown: Markdown, spans: list[Span]) -> list[Span]:
 
 
 def _repeats(line: str, titles: set[str]) -> bool:
-    cells = tables.cells(items.unmarked(line))
+    cells = markdown.table_cells(items.unmarked(line))
     if line.startswith("|") and _code(cells[0]) in titles:
         return True
     return any(key(cell) in titles for cell in cells if len(cell) >= _SHORTEST_TITLE)

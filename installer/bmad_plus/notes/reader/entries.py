@@ -3,7 +3,7 @@
 from itertools import accumulate
 
 from bmad_plus.base.text import shorten, to_lf
-from bmad_plus.formats import tables
+from bmad_plus.formats import markdown
 from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, TEXT, Markdown
 from bmad_plus.language import dates, headings, vocabulary
 from bmad_plus.notes import fields, ids, items, stated, statuses
@@ -89,7 +89,7 @@ class EntryMaker:
         if span.shape == Shape.FILE:
             named = self._markdown.front.get("supersedes", "").strip("[]")
         elif span.shape == Shape.ROW and "supersedes" in span.columns:
-            named = dict(zip(span.columns, tables.cells(prose), strict=False)).get("supersedes", "")
+            named = dict(zip(span.columns, markdown.table_cells(prose), strict=False)).get("supersedes", "")
         else:
             return claims
         return claims + replacement_claims(f"Supersedes {named}") if named else claims

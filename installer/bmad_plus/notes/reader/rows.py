@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bmad_plus.formats import tables
+from bmad_plus.formats import markdown
 from bmad_plus.language import dates, headings, released, vocabulary
 from bmad_plus.language.known import READ
 from bmad_plus.language.lists import phrases
@@ -34,17 +34,17 @@ def _names_entries(column: str) -> bool:
 
 def hold_entries(columns: tuple[str, ...], lines: list[str]) -> bool:
     """Whether each row is an entry. In `| Why | Cheaper |`, it is a field of one."""
-    first_cells = [vocabulary.label(tables.cells(line)[0]) for line in lines]
+    first_cells = [vocabulary.label(markdown.table_cells(line)[0]) for line in lines]
     if any(cell in vocabulary.FIELD_LABELS for cell in first_cells):
         return False
     is_problem_and_cure = len(headings.CORE_PARTS.intersection(columns) - vocabulary.FILING_LABELS) > 1
-    is_coded = all(headings.has_code(tables.cells(line)[0]) for line in lines)
+    is_coded = all(headings.has_code(markdown.table_cells(line)[0]) for line in lines)
     is_an_option = columns[0] in ("option", "options", "alternative", "alternatives")
     return not is_an_option and (is_problem_and_cure or is_coded or any(map(_names_entries, columns)))
 
 
 def read(columns: tuple[str, ...], line: str) -> RowReading:
-    values = dict(zip(columns, tables.cells(fields.without_row_notes(line)), strict=False))
+    values = dict(zip(columns, markdown.table_cells(fields.without_row_notes(line)), strict=False))
     filing = {name: value for name, value in values.items() if name in vocabulary.FILING_LABELS}
     texts = {name: value for name, value in values.items() if not dates.leading(value)}
     days = (

@@ -38,10 +38,10 @@ def find(text: str) -> list[FileFlaw]:
 
 
 def yaml_problem(text: str, name: str) -> str | None:
-    from bmad_plus.formats import yamlfile
+    from bmad_plus.formats import yaml
 
     try:
-        yamlfile.load(text, name)
+        yaml.load(text, name)
     except UnreadableError as error:
         return secrets.mask(str(error))
     return None

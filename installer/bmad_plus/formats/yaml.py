@@ -140,18 +140,18 @@ def _end_of(node: yaml.Node) -> int:
     return int(node.end_mark.index)
 
 
-def plain(value: Any) -> Any:
+def as_json_value(value: Any) -> Any:
     """A loaded value with dates and other YAML types turned into what JSON can hold."""
     if isinstance(value, dict):
-        return {str(name): plain(item) for name, item in value.items()}
+        return {str(name): as_json_value(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [plain(item) for item in value]
+        return [as_json_value(item) for item in value]
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
 def _scalar(value: Any) -> str:
     # Bytes of a file name that are not UTF-8 have no YAML form.
-    return json_text(_encodable(plain(value)))
+    return json_text(_encodable(as_json_value(value)))
 
 
 def _encodable(value: Any) -> Any:
