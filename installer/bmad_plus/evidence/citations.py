@@ -51,7 +51,7 @@ def _inner_headings(entry: Entry) -> Iterator[Citable]:
     for heading, end in zip(markdown.headings, starts[1:], strict=True):
         if heading.text == entry.ref:
             continue
-        undated = dates.without_date(heading.text, dates.find(heading.text[:_SEARCHED_FOR_A_DATE]))
+        undated = dates.without_date(heading.text, dates.find_date(heading.text[:_SEARCHED_FOR_A_DATE]))
         text = "".join(markdown.lines[heading.line : end])
         yield Citable((heading.text, undated), entry.id, _digest(text))
 

@@ -1,15 +1,18 @@
-"""Find a date in its usual spellings. One that reads two ways, such as 02/01/2031, is not guessed."""
+"""Find a date in its usual spellings. One that reads two ways, such as 02/01/2031, is not guessed.
+
+The day, month, year or recent stretch that a question names.
+"""
 
 import re
 import unicodedata
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import fold
-from bmad_plus.language.known import READ
+from bmad_plus.base.text import fold, unaccent, words
 from bmad_plus.language.lists import as_written
+from bmad_plus.language.words import BEFORE_A_MONTH, BEFORE_A_YEAR, READ, RECENT_PERIODS
 
 MONTHS = {
     name: number
@@ -53,7 +56,7 @@ class Found(NamedTuple):
     end: int
 
 
-def find(text: str) -> Found | None:
+def find_date(text: str) -> Found | None:
     for year in YEAR.finditer(text):
         if found := _from_year(text, year):
             time = _TIME.match(text, found.end)
@@ -90,7 +93,7 @@ def _checked(year: str, month: str | int, day: str | int, start: int, end: int) 
 
 
 def iso(text: str) -> str | None:
-    found = find(text)
+    found = find_date(text)
     return found.iso if found else None
 
 
@@ -110,13 +113,13 @@ def in_name(name: str) -> str | None:
 
 def leading(line: str) -> Found | None:
     """A date that opens the line, perhaps in brackets or bold."""
-    found = find(line[:_LEADING_WITHIN])
+    found = find_date(line[:_LEADING_WITHIN])
     return found if found and not any(c.isalnum() for c in line[: found.start]) else None
 
 
 def of_heading(heading: str) -> Found | None:
     """Its date, unless that is a deadline, as in "Drop Python 3.9 before 2031-01-31"."""
-    found = find(heading[:MOST_READ])
+    found = find_date(heading[:MOST_READ])
     last_word = (
         heading[: found.start].lower().replace("’", "'").removesuffix(" le ").split()[-1:] if found else []
     )
@@ -125,7 +128,7 @@ def of_heading(heading: str) -> Found | None:
 
 def in_brackets(line: str) -> str | None:
     """A date that stands alone in brackets, as in "Pin Node (2031-02-01): ..."."""
-    found = find(line[:MOST_READ])
+    found = find_date(line[:MOST_READ])
     if found and line[: found.start].endswith(("(", "[")) and line[found.end :].startswith((")", "]")):
         return found.iso
     return None
@@ -149,3 +152,76 @@ def title_as_written(text: str, found: Found | None) -> str:
     separator = _AFTER_DATE.match(text, found.end)
     written = unicodedata.normalize("NFC", text[separator.end() if separator else found.end :].strip())
     return written if written.endswith(title) else title
+
+
+# A note often reports what happened in the days before it.
+DAYS_TO_REPORT = 7
+_DAYS_AGO = {
+    "today": (0, 0),
+    "yesterday": (1, 1),
+    "this week": (7, 0),
+    "last week": (14, 3),
+    "last month": (60, 15),
+}
+_NAMED_MONTH = regex(
+    rf"""\b(?:
+        (?:{"|".join(BEFORE_A_MONTH)}) [ ] (?P<alone>[a-z]{{3,10}}) (?:,?[ ]\d{{4}})?  # in March
+      | (?P<with_year>[a-z]{{3,10}}) \.? ,? [ ] \d{{4}}  # March 2031
+      | \d{{4}} - (?P<number>\d\d)  # 2031-03
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+class Period(NamedTuple):
+    first: date
+    last: date
+    words: str = ""  # those that name it and that a note may hold too
+
+
+def take_out_period(text: str, today: date) -> tuple[Period | None, str]:
+    """The period, and the question without it."""
+    text = unaccent(text).replace("’", "'")
+    if (found := find_date(text)) and found.iso:
+        day = date.fromisoformat(found.iso)
+        return Period(day, day, found.iso), f"{text[: found.start]} {text[found.end :]}"
+    for find in (_month, _year, _recent_stretch):
+        if named := find(text, today):
+            return named
+    return None, text
+
+
+def _month(text: str, today: date) -> tuple[Period, str] | None:
+    written_year = YEAR.search(text)
+    if not written_year and MONTHS.keys().isdisjoint(words(text)):
+        return None  # the usual case, which compiles no pattern
+    for named in _NAMED_MONTH.finditer(text):
+        month = int(named["number"] or MONTHS.get((named["alone"] or named["with_year"]).lower(), 0))
+        if not 1 <= month <= 12:
+            continue
+        latest_year = today.year - 1 if month > today.month else today.year
+        year = int(written_year[0]) if written_year else latest_year
+        last = date(year + month // 12, month % 12 + 1, 1) - timedelta(1)
+        return Period(last.replace(day=1), last, named[0]), text.replace(named[0], " ")
+    return None
+
+
+def _year(text: str, today: date) -> tuple[Period, str] | None:
+    written = YEAR.search(text)
+    named = written and re.search(rf"(?i)\b(?:{'|'.join(BEFORE_A_YEAR)}) {written[0]}\b", text)
+    if not (written and named):
+        return None
+    year = int(written[0])
+    return Period(date(year, 1, 1), date(year, 12, 31), named[0]), text.replace(named[0], " ")
+
+
+def _recent_stretch(text: str, today: date) -> tuple[Period, str] | None:
+    lowered = text.lower()
+    for period, (earliest, latest) in _DAYS_AGO.items():
+        phrases = [phrase for phrase in RECENT_PERIODS[period] if phrase in lowered]
+        if not phrases:  # the usual case, which compiles no pattern
+            continue
+        rest, count = re.subn(rf"(?i)\b(?:{'|'.join(phrases)})\b", " ", text)
+        if count:
+            return Period(today - timedelta(earliest), today - timedelta(latest)), rest
+    return None

@@ -1,13 +1,90 @@
-"""What a heading's words say that it is: the name of a list, a part of a record, or a word about the file."""
+"""The words by which people label their notes, in lower case without accents.
+
+What a heading's words say that it is: the name of a list, a part of a record, or a word about the file.
+"""
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
-from bmad_plus.language import dates, vocabulary
-from bmad_plus.language.known import READ
-from bmad_plus.language.lists import phrases
+from bmad_plus.language import dates
+from bmad_plus.language.lists import grouped, phrases
+from bmad_plus.language.words import READ
+
+STATUS_LABELS = phrases(lists.status_labels for lists in READ)
+DATE_LABELS = phrases(lists.date_labels for lists in READ)
+SUCCESSOR_LABELS = phrases(lists.successor_labels for lists in READ)
+UPKEEP_LABELS = phrases(lists.upkeep_labels for lists in READ)
+# An entry of any shape may be given these, so they have no say in how a file is cut or dated.
+ADDED_LABELS = UPKEEP_LABELS | phrases(lists.index_labels for lists in READ)
+# What the tool notes when it files an entry away.
+REMARK_LABELS = UPKEEP_LABELS | SUCCESSOR_LABELS | phrases(lists.filing_labels for lists in READ)
+# These say nothing about an entry's content.
+FILING_LABELS = STATUS_LABELS | DATE_LABELS | REMARK_LABELS
+TELLING_LABELS = (FILING_LABELS | phrases(lists.field_labels for lists in READ)) - ADDED_LABELS
+FIELD_LABELS = TELLING_LABELS | ADDED_LABELS
+SECTIONS = grouped(lists.sections for lists in READ)
+NOTHING = phrases(lists.nothing for lists in READ)
+
+COLLECTIONS = grouped(lists.many_entries for lists in READ)
+_TYPES = {
+    name: kind
+    for name, kind in (grouped(lists.one_entry for lists in READ) | COLLECTIONS).items()
+    if kind != "other"
+}
+_HANDOFF_WORDS = phrases(lists.handoffs for lists in READ)
+_HANDOFF_COMPANIONS = phrases(lists.beside_handoffs for lists in READ)
+_ABOUT_HANDOFFS = phrases(lists.about_handoffs for lists in READ)
+# A line that the widespread memory-bank templates leave in every file.
+TEMPLATE_STAMP = "log of updates made"
+
+
+@lru_cache(maxsize=1024)
+def bare_label(text: str) -> str:
+    """A heading or field name without its numbering and decoration."""
+    return key(text[:120]).lstrip("0123456789 ")
+
+
+def section_of(heading: str) -> str | None:
+    parts = bare_label(heading).split()
+    # A remark may follow the name, as in "Next steps (in order)".
+    return (
+        SECTIONS.get(" ".join(parts))
+        or SECTIONS.get(" ".join(parts[:3]))
+        or SECTIONS.get(" ".join(parts[:2]))
+    )
+
+
+def name_words(name: str) -> list[str]:
+    return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]))
+
+
+def type_named(name: str) -> str | None:
+    return next((_TYPES[word] for word in name_words(name) if word in _TYPES), None)
+
+
+def type_of_place(name: str) -> str | None:
+    """The type that a file's or folder's name gives. "session-cookies" is about sessions, and is none."""
+    named = type_named(name)
+    if named != "session":
+        return named
+    others = [word for word in name_words(name) if _TYPES.get(word) != "session"]
+    if dates.find_date(name) or all(word in _HANDOFF_COMPANIONS or word.isdigit() for word in others):
+        return named
+    if other_type := type_named(" ".join(others)):
+        return other_type
+    parts = name_words(name)
+    is_numbered = any(_TYPES.get(word) == "session" and after.isdigit() for word, after in pairwise(parts))
+    is_handoff = not _HANDOFF_WORDS.isdisjoint(parts) and _ABOUT_HANDOFFS.isdisjoint(parts)
+    return named if is_numbered or is_handoff else None
+
+
+def is_generic(heading: str) -> bool:
+    """A heading such as "Decision", whose real title is on the next line."""
+    return bare_label(heading) in _TYPES
+
 
 SAMPLES = phrases(lists.sample_headings for lists in READ)
 NAVIGATION = phrases(lists.navigation_headings for lists in READ)
@@ -15,7 +92,7 @@ OPENINGS = phrases(lists.opening_headings for lists in READ)
 SUMMARIES = phrases(lists.summary_headings for lists in READ)
 CLOSINGS = phrases(lists.closing_headings for lists in READ)
 CORE_PARTS = phrases(lists.core_parts for lists in READ)
-_PARTS = CORE_PARTS | vocabulary.TELLING_LABELS | phrases(lists.other_parts for lists in READ)
+_PARTS = CORE_PARTS | TELLING_LABELS | phrases(lists.other_parts for lists in READ)
 _OPTIONS = phrases(lists.options for lists in READ)
 _AMENDMENTS = phrases(lists.amendments for lists in READ)
 _QUESTION_WORDS = tuple(f"{word} " for word in phrases(lists.question_words for lists in READ))
@@ -33,7 +110,7 @@ _SLOT_WORDS = phrases(lists.slot_words for lists in READ)
 _SELF_DESCRIPTIONS = phrases(lists.self_descriptions for lists in READ)
 
 _KNOWLEDGE = frozenset(
-    word for word, kind in vocabulary.COLLECTIONS.items() if kind in ("decision", "lesson", "pattern")
+    word for word, kind in COLLECTIONS.items() if kind in ("decision", "lesson", "pattern")
 )
 _SHORTEST_COMPOUNDED = 10
 # German and Chinese write "architecture decisions" as one word.
@@ -58,7 +135,7 @@ def has_code(text: str) -> bool:
     found = _CODE.match(text)
     if found is None:
         return False
-    return not found["word"] or vocabulary.type_named(found["word"]) in ("decision", "lesson", "pattern")
+    return not found["word"] or type_named(found["word"]) in ("decision", "lesson", "pattern")
 
 
 def is_sentence(parts: list[str]) -> bool:
@@ -75,13 +152,13 @@ def names_collection(heading: str, is_title: bool = False) -> bool:
 
     A file's title is allowed more: "Kiln memory", or "Kiln controller firmware — decision log".
     """
-    parts = vocabulary.name_words(heading)
-    if not any(word in vocabulary.COLLECTIONS or _is_knowledge(word) for word in parts) or has_code(heading):
+    parts = name_words(heading)
+    if not any(word in COLLECTIONS or _is_knowledge(word) for word in parts) or has_code(heading):
         return False
     if not is_title and (len(parts) > _MOST_WORDS_IN_A_NAME or is_sentence(parts)):
         return False
     pieces = _SEPARATOR.split(heading[: dates.MOST_READ])
-    return any(_is_a_lists_name(vocabulary.name_words(piece), is_title) for piece in pieces)
+    return any(_is_a_lists_name(name_words(piece), is_title) for piece in pieces)
 
 
 def _is_a_lists_name(parts: list[str], is_title: bool) -> bool:
@@ -92,7 +169,7 @@ def _is_a_lists_name(parts: list[str], is_title: bool) -> bool:
             return False
         if _is_knowledge(word):
             return True
-        if word not in vocabulary.COLLECTIONS:
+        if word not in COLLECTIONS:
             continue
         following = [other for other in parts[position + 1 :] if not _is_qualifier(other)]
         ends_the_name = not following or parts[position + 1] in _PREPOSITIONS
@@ -104,19 +181,19 @@ def _is_a_lists_name(parts: list[str], is_title: bool) -> bool:
 
 
 def _is_qualifier(word: str) -> bool:
-    return word in _QUALIFIERS or word.isdigit() or vocabulary.is_generic(word)
+    return word in _QUALIFIERS or word.isdigit() or is_generic(word)
 
 
 def is_only_a_collection(name: str) -> bool:
     """Such as "Decision log" or `lessons-2`, but not "Logging conventions", which has a subject."""
-    parts = vocabulary.name_words(name)
-    lists = [word for word in parts if word in vocabulary.COLLECTIONS or _is_knowledge(word)]
+    parts = name_words(name)
+    lists = [word for word in parts if word in COLLECTIONS or _is_knowledge(word)]
     return bool(lists) and all(word in lists or _is_qualifier(word) for word in parts)
 
 
 def names_knowledge(text: str) -> bool:
     """Whether its opening speaks of decisions, lessons or patterns, in the plural."""
-    return any(map(_is_knowledge, vocabulary.name_words(text[:_DESCRIPTION_WITHIN])))
+    return any(map(_is_knowledge, name_words(text[:_DESCRIPTION_WITHIN])))
 
 
 def describes_the_file(text: str) -> bool:
@@ -135,11 +212,11 @@ def is_a_guide(label: str) -> bool:
         return False
     subjects = [word for word in parts if word not in _GUIDE_WORDS and word not in _BESIDE_GUIDE_WORDS]
     own = [word for word in subjects if word in _SELF_WORDS or _names_a_type(word)]
-    return bool(own) and all(word in own or word in vocabulary.COLLECTIONS for word in subjects)
+    return bool(own) and all(word in own or word in COLLECTIONS for word in subjects)
 
 
 def _names_a_type(word: str) -> bool:
-    return vocabulary.type_named(word) in ("decision", "lesson", "pattern")
+    return type_named(word) in ("decision", "lesson", "pattern")
 
 
 def is_a_blank(heading: str) -> bool:
@@ -171,18 +248,18 @@ def is_only_an_occasion(heading: str) -> bool:
 
 def asks(heading: str) -> bool:
     """A heading such as "What we tried"."""
-    return heading[:1].isalpha() and f"{vocabulary.label(heading)} ".startswith(_QUESTION_WORDS)
+    return heading[:1].isalpha() and f"{bare_label(heading)} ".startswith(_QUESTION_WORDS)
 
 
 def part_named(heading: str) -> str | None:
     """The part of a record that it heads: "context" for "The context" and for "Context of the move"."""
-    label = vocabulary.label(heading)
+    label = bare_label(heading)
     if label in _PARTS:
         return label
     if is_an_option(label):
         return "option"
     name, *remark = _SEPARATOR.split(heading, maxsplit=1)
-    parts = vocabulary.label(name).split()
+    parts = bare_label(name).split()
     if len(parts) > 1 and parts[0] in _ARTICLES:
         del parts[0]
     if " ".join(parts) in _PARTS:

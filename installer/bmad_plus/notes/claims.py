@@ -6,8 +6,8 @@ from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from bmad_plus.language.known import READ
 from bmad_plus.language.lists import Openings, as_written
+from bmad_plus.language.words import READ
 
 _SUPERSEDES = as_written(lists.supersedes for lists in READ)
 _REPLACES = as_written(lists.replaces for lists in READ)

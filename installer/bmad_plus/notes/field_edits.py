@@ -6,7 +6,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import line_end, one_line, split_lines
 from bmad_plus.formats.markdown import CODE, COMMENT, FRONT, HEADING, TEXT, Markdown, as_body, scan
-from bmad_plus.language import vocabulary
+from bmad_plus.language import headings
 from bmad_plus.notes import fields, items, stated, statuses
 from bmad_plus.notes.entry import Entry, Shape
 
@@ -28,7 +28,7 @@ def with_field(block: str, entry: Entry, name: str, value: str, newline: str) ->
 
 def with_field_set(block: str, entry: Entry, name: str, value: str | None, newline: str) -> str:
     """The entry's text with this field set to one line of text, or without the field if that is None."""
-    label = vocabulary.label(name)
+    label = headings.bare_label(name)
     value = None if value is None else as_body(one_line(value))
     if entry.shape == Shape.ROW:
         return _with_row_note(block, entry, name, value, newline)
@@ -50,11 +50,11 @@ def with_field_set(block: str, entry: Entry, name: str, value: str | None, newli
 
 
 def _with_row_note(row: str, entry: Entry, name: str, value: str | None, newline: str) -> str:
-    bare = fields.without_row_notes(row, {vocabulary.label(name)})
+    bare = fields.without_row_notes(row, {headings.bare_label(name)})
     if value is None:
         return bare
     noted = with_field(bare, entry, name, value, newline)
-    if fields.without_row_notes(noted, {vocabulary.label(name)}).split() != bare.split():
+    if fields.without_row_notes(noted, {headings.bare_label(name)}).split() != bare.split():
         raise BmadError(f"{entry.place} is a table's row, which cannot hold this {name}. Edit it by hand.")
     return noted
 

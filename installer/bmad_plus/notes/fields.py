@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, scan
-from bmad_plus.language import vocabulary
+from bmad_plus.language import headings
 
 FIELD = regex(
     r"""^ [ \t>]*+ (?: [-*+] [ \t]++ )?
@@ -32,14 +32,14 @@ _PLACEHOLDER = regex(
 _LONGEST_STUB = 2000
 _LIST_MARK = regex(r"[ \t]*+(?:[-*+•]|\d{1,4}[.)])\s")
 _LETTER = regex(r"[^\W_]")
-_ROW_NOTE_LABELS = vocabulary.ADDED_LABELS | vocabulary.REMARK_LABELS
+_ROW_NOTE_LABELS = headings.ADDED_LABELS | headings.REMARK_LABELS
 
 
 def labelled(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Each field with its plain label, whether it is written as a line or as a heading."""
     for pattern in (FIELD, _FIELD_HEADING) if "##" in text else (FIELD,):
         for found in pattern.finditer(text):
-            yield vocabulary.label(found["name"]), found
+            yield headings.bare_label(found["name"]), found
     if "|" in text and "\n" not in text.strip():
         yield from row_notes(text)
 
@@ -47,12 +47,12 @@ def labelled(text: str) -> Iterator[tuple[str, re.Match[str]]]:
 def row_notes(row: str) -> Iterator[tuple[str, re.Match[str]]]:
     """The fields that the tool added to a row."""
     for found in _ROW_NOTE.finditer(row):
-        if (label := vocabulary.label(found["name"])) in _ROW_NOTE_LABELS:
+        if (label := headings.bare_label(found["name"])) in _ROW_NOTE_LABELS:
             yield label, found
 
 
 def without_row_notes(row: str, labels: Collection[str] = _ROW_NOTE_LABELS) -> str:
-    return _ROW_NOTE.sub(lambda found: "" if vocabulary.label(found["name"]) in labels else found[0], row)
+    return _ROW_NOTE.sub(lambda found: "" if headings.bare_label(found["name"]) in labels else found[0], row)
 
 
 def whole_value(found: re.Match[str]) -> str:
@@ -108,21 +108,21 @@ def opens_field(line: str) -> bool:
 def known_count(body: str) -> int:
     """An indented field belongs to the bullet above it, and is not counted."""
     own = (found for found in FIELD.finditer(body) if not found[0].startswith(("  ", "\t")))
-    return sum(vocabulary.label(found["name"]) in vocabulary.TELLING_LABELS for found in own)
+    return sum(headings.bare_label(found["name"]) in headings.TELLING_LABELS for found in own)
 
 
 def label_of(line: str) -> str | None:
     found = FIELD.match(line) if ":" in line or "：" in line else None
-    return vocabulary.label(found["name"]) if found else None
+    return headings.bare_label(found["name"]) if found else None
 
 
 def is_field(line: str) -> bool:
-    return label_of(line) in vocabulary.FIELD_LABELS
+    return label_of(line) in headings.FIELD_LABELS
 
 
 def is_added(line: str) -> bool:
     """A field such as "Keywords", which has no say in how a file is cut."""
-    return label_of(line) in vocabulary.ADDED_LABELS
+    return label_of(line) in headings.ADDED_LABELS
 
 
 def size(text: str) -> int:
@@ -132,13 +132,13 @@ def size(text: str) -> int:
 
 def content(
     body: str,
-    filing: Collection[str] = vocabulary.FILING_LABELS,
-    known: Collection[str] = vocabulary.FIELD_LABELS,
+    filing: Collection[str] = headings.FILING_LABELS,
+    known: Collection[str] = headings.FIELD_LABELS,
 ) -> str:
     """What the body says, without field names and without the tool's filing fields."""
 
     def value(found: re.Match[str]) -> str:
-        name = vocabulary.label(found["name"])
+        name = headings.bare_label(found["name"])
         if name in filing:
             return ""
         return found["value"] if name in known else found[0]

@@ -5,11 +5,11 @@ from collections import Counter
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, sha256
-from bmad_plus.language import released, vocabulary
+from bmad_plus.language import headings, released
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape
 
-_LEFT_OUT = released.FILING_LABELS | vocabulary.UPKEEP_LABELS
+_LEFT_OUT = released.FILING_LABELS | headings.UPKEEP_LABELS
 _TAG_LENGTH = 6
 _TAG_LABEL = "- **Namesake**: "
 _TAG = regex(rf"^{re.escape(_TAG_LABEL)}([0-9a-f]{{{_TAG_LENGTH}}})[ \t]*$", re.MULTILINE)
@@ -40,7 +40,7 @@ def with_tag(text: str) -> str:
 
 def _content_mark(entry: Entry) -> str:
     body = (
-        fields.without_row_notes(entry.body, vocabulary.UPKEEP_LABELS)
+        fields.without_row_notes(entry.body, headings.UPKEEP_LABELS)
         if entry.shape == Shape.ROW
         else entry.body
     )

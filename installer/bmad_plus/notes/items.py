@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bmad_plus.base.patterns import verbose
 from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown, is_table_rule, table_cells
-from bmad_plus.language import dates, vocabulary
+from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Shape
 
@@ -76,7 +76,7 @@ def find(markdown: Markdown, start: int, end: int, group_date: str | None = None
 def _stamps(markdown: Markdown, texts: list[int]) -> list[int]:
     """The lines that open with a date, and no bullet."""
     lines = markdown.lines
-    stamps = [n for n in texts if _is_stamp(lines[n]) and vocabulary.TEMPLATE_STAMP not in lines[n].lower()]
+    stamps = [n for n in texts if _is_stamp(lines[n]) and headings.TEMPLATE_STAMP not in lines[n].lower()]
     if len(stamps) == 1 and not lines[stamps[0]].startswith(("[", "*")):
         is_a_wrapped_sentence = markdown.kinds[stamps[0] - 1] == TEXT
         return [] if is_a_wrapped_sentence else stamps
@@ -91,7 +91,9 @@ def paragraph_starts(markdown: Markdown, texts: list[int]) -> list[int]:
 def _blocks_of_fields(markdown: Markdown, texts: list[int]) -> list[int]:
     """Blocks of fields with no heading, known by their opening with the same field each time."""
     lines = ((n, fields.FIELD.match(unmarked(markdown.lines[n]))) for n in paragraph_starts(markdown, texts))
-    labels = {n: vocabulary.label(found["name"]) for n, found in lines if found and fields.is_field(found[0])}
+    labels = {
+        n: headings.bare_label(found["name"]) for n, found in lines if found and fields.is_field(found[0])
+    }
     starts = [n for n, label in labels.items() if label == next(iter(labels.values()))]
     return starts if len(starts) > 1 else []
 
@@ -103,10 +105,10 @@ def _rounds_of_labels(markdown: Markdown, texts: list[int]) -> list[int]:
         label = fields.label_of(unmarked(markdown.lines[number]))
         if label is None:
             return []
-        if label not in vocabulary.ADDED_LABELS and label not in vocabulary.FILING_LABELS:
+        if label not in headings.ADDED_LABELS and label not in headings.FILING_LABELS:
             labels[number] = label
     names = list(labels.values())
-    if vocabulary.FIELD_LABELS.isdisjoint(names) or names.count(names[0]) < 2:
+    if headings.FIELD_LABELS.isdisjoint(names) or names.count(names[0]) < 2:
         return []
     length = names.index(names[0], 1)
     return list(labels)[::length] if names == names[:length] * (len(names) // length) else []
@@ -142,7 +144,7 @@ def _rows(markdown: Markdown, texts: list[int], group_date: str | None) -> list[
         if "|" not in line or BULLET.match(line):
             columns = ()
         elif is_table_rule(line) and markdown.kinds[number - 1] != BLANK:
-            columns = tuple(vocabulary.label(cell) for cell in table_cells(markdown.lines[number - 1]))
+            columns = tuple(headings.bare_label(cell) for cell in table_cells(markdown.lines[number - 1]))
             if spans and spans[-1].start == number - 1:  # that row was this table's header
                 spans.pop()
         elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and ANCHOR_LINK not in line:

@@ -11,8 +11,8 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.formats import markdown
 from bmad_plus.language import dates
-from bmad_plus.language.known import READ
 from bmad_plus.language.lists import as_written, phrases
+from bmad_plus.language.words import READ
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, Entry, NoteType, Shape, Status
 
 _FILLERS = phrases(lists.name_fillers for lists in READ)
@@ -70,7 +70,7 @@ def _telling(parts: list[str]) -> list[str]:
 
 
 def _opening_date(claim: str) -> dates.Found | None:
-    found = dates.find(claim[:_DATE_WITHIN])
+    found = dates.find_date(claim[:_DATE_WITHIN])
     return found if found and found.iso and not _telling(words(claim[: found.start])) else None
 
 
@@ -79,7 +79,7 @@ def _readings(claim: str) -> Iterator[str]:
     quoted = [next(filter(None, groups)) for groups in _NAMED.findall(claim)]
     for text in (claim, *quoted):
         text = ARCHIVED.sub("", text)
-        found = dates.find(text[:_DATE_WITHIN])
+        found = dates.find_date(text[:_DATE_WITHIN])
         for start in (text, text[found.end :]) if found else (text,):
             # A name ends with its clause: "the format used on one page" does not name "Format".
             ends = [found.start() for found in re.finditer(_CLAUSE_END, start)][:_MOST_CLAUSES]

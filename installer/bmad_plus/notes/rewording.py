@@ -8,7 +8,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import line_end, one_line, printable, split_lines, yaml_string
 from bmad_plus.formats.markdown import BLANK, CODE, FRONT, HEADING, TEXT, Markdown, as_body, scan
-from bmad_plus.language import vocabulary
+from bmad_plus.language.headings import FIELD_LABELS, FILING_LABELS, bare_label
 from bmad_plus.notes import field_edits, fields, items
 from bmad_plus.notes.entry import Entry, Shape
 
@@ -91,7 +91,7 @@ def with_value(
         return field_edits.with_field_set(block, entry, name, value or None, newline)
     markdown = _scan(block, entry)
     lines = list(markdown.lines)
-    own = [part for part in _parts(markdown, entry) if part.label in {vocabulary.label(name), *synonyms}]
+    own = [part for part in _parts(markdown, entry) if part.label in {bare_label(name), *synonyms}]
     for part in reversed(own):
         if value and part == own[0]:
             lines[part.start : part.end] = [_rewritten(lines, part, value, newline)]
@@ -138,7 +138,7 @@ def _parts(markdown: Markdown, entry: Entry) -> Iterator[_Part]:
     while number < len(markdown.lines):
         line, heading = markdown.lines[number], headings.get(number)
         end = number + 1
-        if heading and (label := vocabulary.label(heading.text)) in vocabulary.FIELD_LABELS:
+        if heading and (label := bare_label(heading.text)) in FIELD_LABELS:
             ends = [h.line for h in markdown.headings if h.line > number and h.level <= heading.level]
             ends += [n for n in range(number, len(markdown.lines)) if _is_added(markdown, n)]
             end = _without_blanks(markdown, number, min(ends, default=len(markdown.lines)))
@@ -152,7 +152,7 @@ def _parts(markdown: Markdown, entry: Entry) -> Iterator[_Part]:
 def _is_added(markdown: Markdown, number: int) -> bool:
     """A field of the tool's, which it puts at the end of an entry whatever section that is."""
     line = markdown.lines[number]
-    is_filing = fields.label_of(line) in vocabulary.FILING_LABELS and line.startswith("- **")
+    is_filing = fields.label_of(line) in FILING_LABELS and line.startswith("- **")
     return markdown.kinds[number] == TEXT and (is_filing or fields.is_added(line))
 
 
@@ -163,7 +163,7 @@ def _in_front_matter(markdown: Markdown) -> Iterator[_Part]:
         end = start + 1
         while end < closing and markdown.lines[end].startswith((" ", "\t", "- ")):
             end += 1
-        yield _Part(vocabulary.label(name), FRONT, start, end)
+        yield _Part(bare_label(name), FRONT, start, end)
 
 
 def _end_of_line_field(markdown: Markdown, start: int) -> int:

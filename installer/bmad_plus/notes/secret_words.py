@@ -2,7 +2,7 @@
 
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import fold
-from bmad_plus.language.searching import STOP_WORDS
+from bmad_plus.language.words import STOP_WORDS
 from bmad_plus.notes import secret_values
 
 _SHORTEST, _SHORTEST_IN_A_SENTENCE = 4, 6

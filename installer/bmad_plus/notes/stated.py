@@ -9,17 +9,17 @@ from typing import NamedTuple
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import words
 from bmad_plus.formats import markdown
-from bmad_plus.language import dates, vocabulary
-from bmad_plus.language.known import READ
+from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import Openings, as_written, phrases
+from bmad_plus.language.words import READ
 from bmad_plus.notes import statuses
 from bmad_plus.notes.entry import RETIRED, Status
 
 _WEAK_DATE_LABELS = phrases(lists.weak_date_labels for lists in READ)
-_BESIDE_A_DATE_LABEL = vocabulary.DATE_LABELS | phrases(lists.prepositions for lists in READ) | {"le", "at"}
+_BESIDE_A_DATE_LABEL = headings.DATE_LABELS | phrases(lists.prepositions for lists in READ) | {"le", "at"}
 _SUPERSEDED = as_written(lists.statuses.get(Status.SUPERSEDED, "") for lists in READ)
 _SIGNS_OF_A_BANNER = Openings(_SUPERSEDED)
-_LABELS = vocabulary.STATUS_LABELS | vocabulary.DATE_LABELS | vocabulary.SUCCESSOR_LABELS
+_LABELS = headings.STATUS_LABELS | headings.DATE_LABELS | headings.SUCCESSOR_LABELS
 _DATE_WITHIN, _MOST_LINES, _MOST_CHARACTERS = 80, 12, 2000
 _LONGEST_LABEL = 45
 _LABELLED = regex(
@@ -52,10 +52,10 @@ def facts(body: str) -> StatedFacts:
     status = next((statuses.of_field(field.value) for field in _status_fields(found)), None)
     if _names_a_successor(body, found):
         status = Status.SUPERSEDED
-    days = (dates.iso(field.value[:_DATE_WITHIN]) for field in found if field.label in vocabulary.DATE_LABELS)
+    days = (dates.iso(field.value[:_DATE_WITHIN]) for field in found if field.label in headings.DATE_LABELS)
     date = next(filter(None, days), None)
     if (lead := _LEAD_IN.match(body)) and ":" not in lead[1] and not statuses.is_partial(lead[1]):
-        day = dates.find(lead[1])  # "**Accepted 2031-01-02.**"
+        day = dates.find_date(lead[1])  # "**Accepted 2031-01-02.**"
         if word := statuses.of_tag(lead[1][: day.start] if day else lead[1]):
             status, date = status or word, date or (day.iso if day else None)
     start = body.lstrip()[:_DATE_WITHIN]
@@ -72,7 +72,7 @@ def status_field(body: str) -> Statement | None:
 
 def _status_fields(found: list[Statement]) -> Iterator[Statement]:
     """Known statuses come before words of the user's own."""
-    fields = [field for field in found if field.label in vocabulary.STATUS_LABELS]
+    fields = [field for field in found if field.label in headings.STATUS_LABELS]
     yield from (field for field in fields if statuses.known_in_field(field.value))
     yield from (field for field in fields if field.is_plain and statuses.of_field(field.value))
 
@@ -119,10 +119,10 @@ def _side_by_side(body: str) -> str:
 def _in_lines(body: str) -> Iterator[Statement]:
     for found in _LABELLED.finditer(body):
         is_marked = found["end"] or "#" in found["marks"] or body.startswith(("\n--", "\n=="), found.end())
-        if not is_marked or (label := vocabulary.label(found["name"])) not in _LABELS:
+        if not is_marked or (label := headings.bare_label(found["name"])) not in _LABELS:
             continue
         if found["value"].strip():
-            if label not in vocabulary.STATUS_LABELS or not _continues_a_sentence(found):
+            if label not in headings.STATUS_LABELS or not _continues_a_sentence(found):
                 yield Statement(label, found["value"], found.start("value"), found["end"] != "**")
         elif below := _value_below(label, found):
             yield below
@@ -159,7 +159,7 @@ def _value_below(label: str, found: re.Match[str]) -> Statement | None:
     if not lines:
         return None
     number = 0
-    if label in vocabulary.STATUS_LABELS:
+    if label in headings.STATUS_LABELS:
         filled = [line if _is_filled(line, below) else "" for line, below in pairwise([*lines, ""])]
         # Alone, "Rejected: not applicable" is the status.
         if any(statuses.known_in_field(statuses.unlisted(line)) for line in filled) or _is_only_a_slot(lines):
@@ -176,7 +176,7 @@ def _is_filled(line: str, below: str) -> bool:
 
 
 def _is_only_a_slot(lines: list[str]) -> bool:
-    return len(lines) == 1 and vocabulary.label(lines[0].partition(":")[0]) in vocabulary.SUCCESSOR_LABELS
+    return len(lines) == 1 and headings.bare_label(lines[0].partition(":")[0]) in headings.SUCCESSOR_LABELS
 
 
 def _in_tables(body: str) -> Iterator[Statement]:
@@ -187,7 +187,7 @@ def _in_tables(body: str) -> Iterator[Statement]:
         if "|" not in line:
             continue
         cells = markdown.table_cells(line)
-        labels = [vocabulary.label(cell) for cell in cells]
+        labels = [headings.bare_label(cell) for cell in cells]
         is_header = markdown.is_table_rule(lines[number + 1])
         if len(cells) == 2 and labels[0] in _LABELS and line.startswith("|"):
             yield Statement(labels[0], cells[1], start + markdown.cell_starts(line)[1], not is_header)
@@ -203,7 +203,7 @@ def _in_tables(body: str) -> Iterator[Statement]:
 def _names_a_successor(body: str, found: list[Statement]) -> bool:
     """A "Superseded by" field that is filled in, or a line such as "> Replaced by [ADR-7](...)"."""
     for field in found:
-        if field.label in vocabulary.SUCCESSOR_LABELS and field.is_plain and _is_successor(field.value):
+        if field.label in headings.SUCCESSOR_LABELS and field.is_plain and _is_successor(field.value):
             return True
     if not _SIGNS_OF_A_BANNER.occur_in(body):
         return False

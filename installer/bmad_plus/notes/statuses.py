@@ -4,9 +4,9 @@ import re
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, words
-from bmad_plus.language import dates, vocabulary
-from bmad_plus.language.known import READ
+from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import grouped, phrases
+from bmad_plus.language.words import READ
 from bmad_plus.notes.entry import RETIRED, Status
 
 _STATUSES = grouped(lists.statuses for lists in READ)
@@ -15,7 +15,7 @@ _BEFORE_A_DATE = phrases(lists.before_a_date for lists in READ)
 _LATER = phrases(lists.later for lists in READ)
 _PARTLY = phrases(lists.partly for lists in READ)
 _IDEAS = phrases(lists.ideas for lists in READ)
-_BESIDE_A_GROUPS_STATUS = _IDEAS | vocabulary.COLLECTIONS.keys()
+_BESIDE_A_GROUPS_STATUS = _IDEAS | headings.COLLECTIONS.keys()
 _ENDINGS = (Status.SUPERSEDED, Status.DEPRECATED, Status.ROLLED_BACK)
 _PLURAL_ENDINGS = ("s", "e", "en")  # "rejetées", "verworfene"
 _MOST_READ, _LONGEST_VALUE = 80, 400
@@ -52,7 +52,7 @@ def names_something(value: str) -> bool:
     value = _COMMENT.sub("", value[:_LONGEST_VALUE])
     first = next((clause for clause in _CLAUSE_END.split(value) if words(clause)), "")
     said = " ".join(word for word in words(_undated(first)) if word not in _LATER) or key(first)
-    is_nothing = not {key(value), said}.isdisjoint({"", "null", "false", *vocabulary.NOTHING})
+    is_nothing = not {key(value), said}.isdisjoint({"", "null", "false", *headings.NOTHING})
     return not is_nothing and not _PLACEHOLDER.search(first)
 
 
@@ -107,7 +107,7 @@ def known_in_field(value: str) -> str | None:
 
 
 def _undated(text: str) -> str:
-    day = dates.find(text)
+    day = dates.find_date(text)
     return f"{text[: day.start]} {text[day.end :]}" if day else text
 
 

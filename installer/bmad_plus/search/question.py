@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from bmad_plus.base.text import fold
 from bmad_plus.catalogue.finder import Finder
-from bmad_plus.language import terms
-from bmad_plus.language.searching import FRAMES
-from bmad_plus.search import periods, typos
-from bmad_plus.search.periods import Period
+from bmad_plus.language import dates, terms
+from bmad_plus.language.dates import Period
+from bmad_plus.language.words import FRAMES
+from bmad_plus.search import typos
 from bmad_plus.search.scorer import Word, rarity
 
 _MOST_WORDS = 48
@@ -33,7 +33,7 @@ class Question(NamedTuple):
 
 def understand(finder: Finder, text: str, today: date, analyzer: terms.Analyzer) -> Question:
     language = terms.language_of(text)
-    period, undated = periods.take_out(text, today)
+    period, undated = dates.take_out_period(text, today)
     kinds, subject = _frames(undated)
     is_browsing = bool(period or kinds) and not terms.spellings(subject, language)
     if not is_browsing and not terms.spellings(subject, language):

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from bmad_plus.base.text import fold
 from bmad_plus.language import terms
-from bmad_plus.search.periods import DAYS_TO_REPORT, Period
+from bmad_plus.language.dates import DAYS_TO_REPORT, Period
 
 _EXACT_WORD_WEIGHT, _EXACT_PAIR_WEIGHT = 0.15, 0.2
 _DATE_BOOST = 1.0

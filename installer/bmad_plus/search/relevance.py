@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.finder import Finder, Group
 from bmad_plus.language import terms
-from bmad_plus.language.searching import REQUEST_WORDS
+from bmad_plus.language.words import REQUEST_WORDS
 from bmad_plus.notes.entry import KNOWLEDGE
 from bmad_plus.search.scorer import Scorer, Word, rarity
 

@@ -30,12 +30,12 @@ def _could_be_a_slip(word: str, near: str) -> bool:
 
 def _is_another_word(word: str, near: str) -> bool:
     """A prize is no price. But colour is color, and the French projet is the English project."""
-    from bmad_plus.language import dictionary
+    from bmad_plus.language import terms
 
-    if dictionary.are_spellings_of_one_word(word, near):
+    if terms.are_spellings_of_one_word(word, near):
         return False
-    languages = dictionary.languages_of(word)
+    languages = terms.languages_of(word)
     if not languages:
         return False
-    others = dictionary.languages_of(near)
+    others = terms.languages_of(near)
     return not others or not others.isdisjoint(languages)

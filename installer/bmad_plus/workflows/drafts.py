@@ -8,7 +8,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import key, one_line, printable, shorten
 from bmad_plus.formats.markdown import as_body
-from bmad_plus.language import vocabulary
+from bmad_plus.language import headings
 from bmad_plus.notes import marks, secrets, stated
 from bmad_plus.notes.entry import ARCHIVED, Entry, NoteType, Shape, Status
 
@@ -87,11 +87,11 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
     usual = FIELDS[draft.kind]
     spelled = {name.lower(): name for name in usual}
     given = [(spelled.get(name.strip().lower(), field_name(name)), value) for name, value in draft.fields]
-    labels = {vocabulary.label(name) for name, _ in given}
-    has_status = labels & vocabulary.STATUS_LABELS or stated.facts(body).status
+    labels = {headings.bare_label(name) for name, _ in given}
+    has_status = labels & headings.STATUS_LABELS or stated.facts(body).status
     if draft.kind in _FIRST_STATUS and not has_status:
         given.append(("Status", _FIRST_STATUS[draft.kind]))
-    if draft.kind == NoteType.PATTERN and not labels & vocabulary.DATE_LABELS:
+    if draft.kind == NoteType.PATTERN and not labels & headings.DATE_LABELS:
         given.append(("Date", day))
     if draft.files:
         given.append((marks.FILES, marks.files_value(list(draft.files))))

@@ -2,7 +2,7 @@
 
 from bmad_plus.base.text import key, shorten
 from bmad_plus.formats.markdown import scan
-from bmad_plus.language import vocabulary
+from bmad_plus.language import headings
 from bmad_plus.notes import fields, items, outdated
 from bmad_plus.notes.claims import replacement_claims
 from bmad_plus.notes.entry import Entry, Shape
@@ -11,7 +11,7 @@ from bmad_plus.workflows import sections
 _TELLING_FIELDS = frozenset(
     {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
 )
-_UNTELLING_FIELDS = vocabulary.FILING_LABELS | vocabulary.ADDED_LABELS
+_UNTELLING_FIELDS = headings.FILING_LABELS | headings.ADDED_LABELS
 _LONGEST_BODY_READ = 20_000
 _ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH = 240, 160, 200
 

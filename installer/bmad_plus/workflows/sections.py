@@ -5,7 +5,7 @@ from typing import NamedTuple
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, one_line, to_lf
 from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Markdown, scan
-from bmad_plus.language import vocabulary
+from bmad_plus.language import headings
 from bmad_plus.notes import fields, items, splice
 
 _LABEL_LINE = regex(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
@@ -57,7 +57,7 @@ def _inline(markdown: Markdown, name: str) -> dict[int, str]:
     return {
         n: field["value"]
         for n, field in found
-        if field and vocabulary.SECTIONS.get(vocabulary.label(field["name"])) == name
+        if field and headings.SECTIONS.get(headings.bare_label(field["name"])) == name
     }
 
 
@@ -66,7 +66,7 @@ def _among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section |
     named = [
         n
         for n, (_, level, text) in enumerate(labels)
-        if level > is_titled and vocabulary.section_of(text) == name
+        if level > is_titled and headings.section_of(text) == name
     ]
     if not named:
         return None
@@ -105,7 +105,7 @@ def paragraphs(markdown: Markdown, start: int, end: int, with_code: bool = False
         if not fields.says_nothing(text)
         and text[:3].lower() != "[x]"
         and not (text.startswith("~~") and text.rstrip(". ").endswith("~~"))
-        and key(text[:40]) not in vocabulary.NOTHING
+        and key(text[:40]) not in headings.NOTHING
     ]
 
 

@@ -1,6 +1,6 @@
 """A file that was one record stays that record when entries are added after it."""
 
-from bmad_plus.language import dates, headings, vocabulary
+from bmad_plus.language import dates, headings
 from bmad_plus.notes.entry import ARCHIVED, NoteType
 from bmad_plus.notes.reader import records
 from bmad_plus.notes.reader.branches import Branch
@@ -52,5 +52,5 @@ def _context_before(sheet: Sheet) -> Sheet | None:
         is_added = all(branch.label in _WRITTEN_BY_A_HANDOFF for branch in sheet.sections)
     else:
         is_added = sheet.sections[0].label in _WRITTEN_BY_A_HANDOFF
-    is_a_template = vocabulary.TEMPLATE_STAMP in sheet.top.body.lower()
+    is_a_template = headings.TEMPLATE_STAMP in sheet.top.body.lower()
     return sheet.above(0) if is_added and not is_a_template else None

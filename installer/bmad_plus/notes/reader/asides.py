@@ -5,7 +5,7 @@ import re
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key
 from bmad_plus.formats.markdown import CODE, TEXT
-from bmad_plus.language import headings, vocabulary
+from bmad_plus.language import headings
 from bmad_plus.notes import fields, items, stated, statuses
 from bmad_plus.notes.entry import NoteType
 from bmad_plus.notes.reader.branches import Branch
@@ -52,7 +52,7 @@ def is_a_table_of_contents(branch: Branch, sheet: Sheet) -> bool:
 
 
 def _repeats_a_heading(line: str, sheet: Sheet) -> bool:
-    return vocabulary.label(items.unmarked(line)) in sheet.heading_labels
+    return headings.bare_label(items.unmarked(line)) in sheet.heading_labels
 
 
 def _may_be_aside(branch: Branch, sheet: Sheet) -> bool:
@@ -85,7 +85,7 @@ def presents_the_file(branch: Branch, sheet: Sheet) -> bool:
 
 def sums_up_the_entries(branch: Branch, sheet: Sheet) -> bool:
     """A "## Summary" or "## Decision index" repeats the entries, unless its list is all that there is."""
-    name = " ".join(word for word in branch.label.split() if not vocabulary.is_generic(word))
+    name = " ".join(word for word in branch.label.split() if not headings.is_generic(word))
     if name not in headings.SUMMARIES or not sheet.holds_one_type or not _may_be_aside(branch, sheet):
         return False
     return sheet.has_marked_entries or not (branch.names_collection or "|" in branch.body)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.formats.markdown import CODE, TEXT, Heading, Markdown
-from bmad_plus.language import dates, headings, vocabulary
+from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items, stated
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED
 
@@ -58,7 +58,7 @@ class Branch:
     def has_telling_fields(self) -> bool:
         """Fields such as "Why", as against those that only file it, such as "Date"."""
         labels = {label for label, _ in fields.labelled(self.prose)}
-        return bool((labels & vocabulary.TELLING_LABELS) - vocabulary.FILING_LABELS)
+        return bool((labels & headings.TELLING_LABELS) - headings.FILING_LABELS)
 
     @cached_property
     def has_body(self) -> bool:
@@ -70,7 +70,7 @@ class Branch:
 
     @cached_property
     def label(self) -> str:
-        return vocabulary.label(self.text)
+        return headings.bare_label(self.text)
 
     def walk(self) -> Iterator["Branch"]:
         """Itself and every branch below it, in the file's order."""
@@ -86,12 +86,12 @@ class Branch:
 
     @cached_property
     def is_field(self) -> bool:
-        return self.label in vocabulary.TELLING_LABELS or self._is_status
+        return self.label in headings.TELLING_LABELS or self._is_status
 
     @property
     def _is_status(self) -> bool:
         """Also with its value, as in "## Status: accepted"."""
-        return vocabulary.label(self.text.partition(":")[0]) in vocabulary.STATUS_LABELS
+        return headings.bare_label(self.text.partition(":")[0]) in headings.STATUS_LABELS
 
     @cached_property
     def part(self) -> str | None:
@@ -148,11 +148,11 @@ class Branch:
         """Whether it is an entry of its own even below or after another one."""
         if self.date or self.is_archived:
             return True
-        if vocabulary.is_generic(self.text) and items.is_dated(self.body.lstrip()):
+        if headings.is_generic(self.text) and items.is_dated(self.body.lstrip()):
             return True
         if self._is_status or (headings.is_an_option(self.label) and not self.is_written_by_add):
             return False
-        if vocabulary.is_generic(self.text) and self.is_field:
+        if headings.is_generic(self.text) and self.is_field:
             return stated.facts(self.body).status is not None
         if self.is_field:
             return stated.status_field(self.body) is not None

@@ -8,8 +8,8 @@ from bmad_plus.base.text import key, words
 from bmad_plus.formats import markdown
 from bmad_plus.formats.markdown import TEXT, Markdown
 from bmad_plus.language import dates, headings
-from bmad_plus.language.known import READ
 from bmad_plus.language.lists import phrases
+from bmad_plus.language.words import READ
 from bmad_plus.notes import fields, items, statuses
 from bmad_plus.notes.entry import NUMBERED, NoteType, Shape
 from bmad_plus.notes.hints import Split
@@ -131,7 +131,7 @@ def without_index(markdown: Markdown, spans: list[Span]) -> list[Span]:
         return spans
     titles = set()
     for heading in (span.heading for span in spans if span.heading):
-        title = dates.without_date(heading.text, dates.find(heading.text))
+        title = dates.without_date(heading.text, dates.find_date(heading.text))
         titles |= {key(title), key(NUMBERED.sub("", title, count=1)), _code(title)}
     titles.discard("")
     if not titles:

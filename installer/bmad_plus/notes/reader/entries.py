@@ -5,7 +5,7 @@ from itertools import accumulate
 from bmad_plus.base.text import shorten, to_lf
 from bmad_plus.formats import markdown
 from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, TEXT, Markdown
-from bmad_plus.language import dates, headings, vocabulary
+from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, ids, items, stated, statuses
 from bmad_plus.notes.claims import replacement_claims
 from bmad_plus.notes.entry import ARCHIVED, RETIRED, Entry, NoteType, Shape, Status
@@ -82,7 +82,7 @@ class EntryMaker:
         return in_code or next(filter(None, map(dates.iso, front)), None) or stated.weak_date(body)
 
     def _front(self) -> dict[str, str]:
-        return {vocabulary.label(name): value for name, value in self._markdown.front.items()}
+        return {headings.bare_label(name): value for name, value in self._markdown.front.items()}
 
     def _claims(self, span: Span, prose: str) -> tuple[str, ...]:
         claims = replacement_claims(prose)

@@ -7,9 +7,9 @@ from bmad_plus.base.paths import MEMORY, RECORDS
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key
 from bmad_plus.formats.markdown import Markdown
-from bmad_plus.language import dates, headings, vocabulary
-from bmad_plus.language.known import READ
+from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import grouped, phrases
+from bmad_plus.language.words import READ
 from bmad_plus.notes.entry import Level, NoteType
 from bmad_plus.notes.hints import Hints
 
@@ -24,13 +24,13 @@ _ROOTS_OF_NOTES = ("memory", "memories", "memory bank", "doc", "docs")
 def type_of(source_file: str, level: str, markdown: Markdown, hints: Hints) -> NoteType:
     if hints.type:
         return hints.type
-    if named := _named_type(source_file, level, markdown, vocabulary.type_of_place):
+    if named := _named_type(source_file, level, markdown, headings.type_of_place):
         return NoteType(named)
     if mentions_sessions(source_file, level, markdown) and _reports_work(markdown):
         return NoteType.SESSION
     folders, name = _place(source_file, level)
     is_in_a_bank = not _is_own(source_file, level) or "memory bank" in map(key, folders)
-    if is_in_a_bank and " ".join(vocabulary.name_words(name.rpartition(".")[0])) in _CONTEXT_FILES:
+    if is_in_a_bank and " ".join(headings.name_words(name.rpartition(".")[0])) in _CONTEXT_FILES:
         return NoteType.CONTEXT
     return hints.usual_type or (NoteType.SESSION if dates.leading(name) else NoteType.OTHER)
 
@@ -64,14 +64,14 @@ def _named_type(
         by_folder = _outside_own_notes(by_folder, folders, name)
     if by_folder == NoteType.SESSION:  # a handoff may be about anything
         return by_folder
-    by_front = vocabulary.type_named(markdown.front.get("type", ""))
+    by_front = headings.type_named(markdown.front.get("type", ""))
     return by_front or by_folder or type_in(name) or _by_title(markdown, type_in)
 
 
 def _outside_own_notes(by_folder: str | None, folders: list[str], name: str) -> str | None:
     """`src/session/DECISIONS.md` holds decisions, and `docs/solutions/session-timeout.md` a lesson."""
     if by_folder and headings.is_only_a_collection(name) and headings.names_knowledge(name):
-        return vocabulary.type_of_place(name) or by_folder
+        return headings.type_of_place(name) or by_folder
     return by_folder or next(filter(None, (_FOLDERS.get(key(folder)) for folder in reversed(folders))), None)
 
 
@@ -84,8 +84,8 @@ def _by_title(markdown: Markdown, type_in: Callable[[str], str | None]) -> str |
 
 def mentions_sessions(source_file: str, level: str, markdown: Markdown) -> bool:
     """True of a handoff, and also of `session-cookies.md`."""
-    return _named_type(source_file, level, markdown, vocabulary.type_named) == NoteType.SESSION
+    return _named_type(source_file, level, markdown, headings.type_named) == NoteType.SESSION
 
 
 def _reports_work(markdown: Markdown) -> bool:
-    return {"changes", "next"} <= {vocabulary.section_of(heading.text) for heading in markdown.headings}
+    return {"changes", "next"} <= {headings.section_of(heading.text) for heading in markdown.headings}

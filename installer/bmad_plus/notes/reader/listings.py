@@ -1,7 +1,7 @@
 """The rules for headings whose bullets or rows are the entries. `roles` puts them in order."""
 
 from bmad_plus.base.text import words
-from bmad_plus.language import dates, headings, vocabulary
+from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items, statuses
 from bmad_plus.notes.entry import NUMBERED, Shape
 from bmad_plus.notes.items import Span
@@ -103,7 +103,5 @@ def names_its_list(branch: Branch, sheet: Sheet) -> bool:
     labels = {fields.label_of(items.unmarked(line)) for line in _first_lines(branch, found)}
     label = labels.pop() if len(labels) == 1 else None
     return (
-        len(found) > 1
-        and label is not None
-        and (label in headings.CORE_PARTS or vocabulary.is_generic(label))
+        len(found) > 1 and label is not None and (label in headings.CORE_PARTS or headings.is_generic(label))
     )

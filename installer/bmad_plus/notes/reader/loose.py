@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from bmad_plus.formats.markdown import CODE, HEADING, TEXT, Markdown
-from bmad_plus.language import dates, headings, vocabulary
+from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import Shape
 from bmad_plus.notes.items import Span
@@ -30,8 +30,8 @@ def around(markdown: Markdown, spans: list[Span], samples: list[range]) -> Itera
 
 def _is_telling(heading: str) -> bool:
     """Whether a heading with nothing under it is worth finding, unlike a template's section names."""
-    label = vocabulary.label(heading)
-    if label in vocabulary.FIELD_LABELS or label in vocabulary.SECTIONS or "YYYY" in heading:
+    label = headings.bare_label(heading)
+    if label in headings.FIELD_LABELS or label in headings.SECTIONS or "YYYY" in heading:
         return False
-    title = dates.without_date(heading, dates.find(heading[: dates.MOST_READ]))
+    title = dates.without_date(heading, dates.find_date(heading[: dates.MOST_READ]))
     return len(title) > 1 and not headings.names_collection(heading, is_title=True)

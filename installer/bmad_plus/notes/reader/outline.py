@@ -50,7 +50,7 @@ class Outline:
     def _read_sessions(self) -> None:
         """A handoff is one entry, but a journal with no date in its name has one for each dated heading."""
         dated: list[Branch] = []
-        if not dates.find(self._sheet.stem):
+        if not dates.find_date(self._sheet.stem):
             for branch in self._sheet.top.walk():
                 is_within_the_last = bool(dated) and branch.start < dated[-1].end
                 if branch.date and branch is not self._sheet.top and not is_within_the_last:

@@ -3,7 +3,7 @@
 import re
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.language import dates, headings, vocabulary
+from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items, stated
 from bmad_plus.notes.entry import NUMBERED, NoteType
 from bmad_plus.notes.reader import branches, contents
@@ -128,7 +128,7 @@ def _is_one_memory(sheet: Sheet) -> bool:
     if sheet.folders[-2:] == [".serena", "memories"]:
         return not sheet.is_filed_as_a_collection
     is_typed = _is_an_assistants_note(sheet) and sheet.markdown.front.get("type") in _ASSISTANTS_TYPES
-    opens_as_a_list = not vocabulary.COLLECTIONS.keys().isdisjoint(vocabulary.name_words(sheet.stem)[:1])
+    opens_as_a_list = not headings.COLLECTIONS.keys().isdisjoint(headings.name_words(sheet.stem)[:1])
     return is_typed and not opens_as_a_list and not _holds_entries(sheet)
 
 

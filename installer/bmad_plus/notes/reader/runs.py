@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bmad_plus.formats.markdown import TEXT
-from bmad_plus.language import dates, headings, vocabulary
+from bmad_plus.language import dates, headings
 from bmad_plus.notes import items
 from bmad_plus.notes.entry import NoteType
 from bmad_plus.notes.items import Span
@@ -46,7 +46,7 @@ def _can_lead(first: Branch, following: list[Branch], sheet: Sheet) -> bool:
 def logged(run: list[Branch]) -> list[Span]:
     """The entries of a memory bank that piles them up under one "## Decision" and one "## Rationale"."""
     first, last = run[0], run[-1]
-    if first is last or not vocabulary.is_generic(first.text):
+    if first is last or not headings.is_generic(first.text):
         return []
     if not first.has_body:
         return [span for branch in run[1:] for span in _dated_items(branch)]
@@ -57,7 +57,7 @@ def logged(run: list[Branch]) -> list[Span]:
 def stamped_after(run: list[Branch]) -> list[Span]:
     """Timestamped lines that were added to the end of such a file, and so stand in its last section."""
     first, last = run[0], run[-1]
-    if first is last or not vocabulary.is_generic(first.text):
+    if first is last or not headings.is_generic(first.text):
         return []
     own_line = next((n for n in range(last.start, last.own_end) if last.markdown.kinds[n] == TEXT), last.end)
     known = {_stamp(first, span) for span in first.own_items}
@@ -76,5 +76,5 @@ def _dated_items(branch: Branch) -> list[Span]:
 
 def _stamp(branch: Branch, span: Span) -> str:
     line = branch.markdown.lines[span.start]
-    found = dates.find(line[: dates.MOST_READ])
+    found = dates.find_date(line[: dates.MOST_READ])
     return line[found.start : found.end] if found else ""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import shorten
-from bmad_plus.language import dates, vocabulary
+from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items
 from bmad_plus.notes.entry import Shape
 
@@ -36,7 +36,7 @@ def of_span(span: items.Span, name: str, date: dates.Found | None, body: str, pr
 
 def _says_too_little(heading: str) -> bool:
     """Under a bare date or "### Decision", the real title is on the next line."""
-    return not heading or (len(heading) <= _LONGEST_GENERIC and vocabulary.is_generic(heading))
+    return not heading or (len(heading) <= _LONGEST_GENERIC and headings.is_generic(heading))
 
 
 def of_line(line: str, prose: str) -> Title:

@@ -11,7 +11,7 @@ from bmad_plus.catalogue import overviews, remembered
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.schema import CONTEXT_POINTS
 from bmad_plus.formats.markdown import scan
-from bmad_plus.language import vocabulary
+from bmad_plus.language import headings
 from bmad_plus.notes import outdated
 from bmad_plus.notes.entry import Level, NoteType
 from bmad_plus.workflows import sections
@@ -46,7 +46,7 @@ def lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
     others = [
         knowledge.summary(entry._replace(text="".join(outdated.blanked(entry.text))))
         for entry in catalogue.entries(Filters(NoteType.CONTEXT, level=Level.PROJECT))
-        if entry.source_file in files and entry.is_current and not vocabulary.section_of(entry.ref)
+        if entry.source_file in files and entry.is_current and not headings.section_of(entry.ref)
         if entry.line not in by_file[entry.source_file][_LINES_DEALT_WITH]
     ]
     yield from ranked(priorities.OTHER_CONTEXT, Topic.PROJECT, others)

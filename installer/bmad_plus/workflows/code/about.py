@@ -76,9 +76,9 @@ def _is_lasting(entry: Entry) -> bool:
     """Most of context.md only tells what went on, and names files in passing."""
     if entry.type != NoteType.CONTEXT:
         return True
-    from bmad_plus.language import vocabulary
+    from bmad_plus.language import headings
 
-    return vocabulary.section_of(entry.ref) in _LASTING_SECTIONS
+    return headings.section_of(entry.ref) in _LASTING_SECTIONS
 
 
 def _closeness(entry: Entry, path: str, asked: list[str]) -> list[Closeness]:

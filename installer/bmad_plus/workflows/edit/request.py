@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, line_end, one_line, printable, to_lf
-from bmad_plus.language import vocabulary
+from bmad_plus.language import headings
 from bmad_plus.notes import marks, rewording, secrets, statuses
 from bmad_plus.notes.entry import Entry
 from bmad_plus.workflows import drafts
@@ -34,7 +34,7 @@ class Correction(NamedTuple):
 
     @property
     def status(self) -> str | None:
-        given = [value for name, value in self.fields if vocabulary.label(name) in vocabulary.STATUS_LABELS]
+        given = [value for name, value in self.fields if headings.bare_label(name) in headings.STATUS_LABELS]
         return given[-1] if given else None
 
 
@@ -76,8 +76,8 @@ def _values(request: Correction, entry: Entry) -> list[tuple[str, str]]:
 
 def _synonyms(name: str) -> set[str]:
     """A note in French says "Statut", and must not gain a second status beside that one."""
-    label = vocabulary.label(name)
-    return set(vocabulary.STATUS_LABELS) if label in vocabulary.STATUS_LABELS else marks.synonyms(label)
+    label = headings.bare_label(name)
+    return set(headings.STATUS_LABELS) if label in headings.STATUS_LABELS else marks.synonyms(label)
 
 
 def check_secrets(request: Correction, before: str, after: str) -> None:

@@ -7,7 +7,7 @@ from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import to_lf
 from bmad_plus.formats import diff3
-from bmad_plus.language.vocabulary import section_of
+from bmad_plus.language.headings import section_of
 from bmad_plus.notes.entry import Shape
 from bmad_plus.notes.parse import parse
 from bmad_plus.workflows.merge import blocks, lists, pairing

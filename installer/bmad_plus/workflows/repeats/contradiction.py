@@ -1,6 +1,6 @@
 """Whether two sentences that share most of their words say opposite things."""
 
-from bmad_plus.language import agreement
+from bmad_plus.language import words
 
 _SHORTEST_NEGATED_WORD = 4
 Words = list[str]
@@ -11,18 +11,18 @@ def exists(first: Words, second: Words) -> bool:
 
 
 def _only_one_is_negated(one: Words, other: Words) -> bool:
-    if not agreement.NEGATIONS.isdisjoint(one) and agreement.NEGATIONS.isdisjoint(other):
+    if not words.NEGATIONS.isdisjoint(one) and words.NEGATIONS.isdisjoint(other):
         return True
-    return any(mark in "".join(one) and mark not in "".join(other) for mark in agreement.NEGATING_CHARACTERS)
+    return any(mark in "".join(one) and mark not in "".join(other) for mark in words.NEGATING_CHARACTERS)
 
 
 def _use_opposite_words(one: Words, other: Words) -> bool:
     """As "enable" and "disable" are, or "safe" and "unsafe"."""
     own, others = set(one) - set(other), set(other) - set(one)
-    if any(pair & own and pair & others for pair in agreement.OPPOSITES):
+    if any(pair & own and pair & others for pair in words.OPPOSITES):
         return True
     long_words = (word for word in own if len(word) >= _SHORTEST_NEGATED_WORD)
-    return any(prefix + word in others for word in long_words for prefix in agreement.NEGATING_PREFIXES)
+    return any(prefix + word in others for word in long_words for prefix in words.NEGATING_PREFIXES)
 
 
 def _give_other_numbers(one: Words, other: Words) -> bool:
@@ -32,7 +32,7 @@ def _give_other_numbers(one: Words, other: Words) -> bool:
 
 def _prefer_the_reverse(one: Words, other: Words) -> bool:
     """As in "tabs over spaces" and "spaces over tabs"."""
-    for pivot in agreement.PIVOTS.intersection(one, other):
+    for pivot in words.PIVOTS.intersection(one, other):
         (chosen, declined), (others_chosen, others_declined) = _sides(one, pivot), _sides(other, pivot)
         if chosen & others_declined and declined & others_chosen:
             return True

@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import combinations
 
 from bmad_plus.base.text import key, words
-from bmad_plus.language import agreement, terms
+from bmad_plus.language import terms
+from bmad_plus.language.words import LIGHT_VERB_STEMS
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, NoteType
 from bmad_plus.workflows.repeats import contradiction
@@ -32,7 +33,7 @@ class Profile:
         self.terms = self.title | self.body
 
     def _terms(self, text: str) -> frozenset[str]:
-        return frozenset(self._analyzer.terms(text, self._language)) - agreement.LIGHT_VERB_STEMS
+        return frozenset(self._analyzer.terms(text, self._language)) - LIGHT_VERB_STEMS
 
     @cached_property
     def sentences(self) -> list[tuple[list[str], frozenset[str]]]:
