@@ -218,13 +218,13 @@ class Memory:
             return checkup.examine(catalogue, self.brain)
 
     def add(self, draft: Draft, dry_run: bool = False) -> Added:
-        from bmad_plus.notes import secrets
+        from bmad_plus.notes import parse
         from bmad_plus.workflows.add import add
         from bmad_plus.workflows.code import anchors
 
         with self._open() as catalogue:
             added = add(catalogue, draft, dry_run)
-            return added._replace(entry=anchors.of_unsaved(catalogue, secrets.masked(added.entry)))
+            return added._replace(entry=anchors.of_unsaved(catalogue, parse.masked(added.entry)))
 
     def archive(self, wanted: str) -> tuple[Entry, bool]:
         from bmad_plus.workflows.archive import archive
@@ -273,7 +273,7 @@ class Memory:
             return _with_paths(catalogue, confirm(catalogue, wanted, dry_run))
 
     def handoff(self, report: Report, dry_run: bool = False) -> Written:
-        from bmad_plus.notes import secrets
+        from bmad_plus.secrets import secrets
         from bmad_plus.workflows.handoff import writing
 
         with self._open() as catalogue:

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from bmad_plus.notes import secrets
 from bmad_plus.notes.parse import parse
+from bmad_plus.secrets import secrets
 from support import MEMORY, WINDOWS, cli, data, entries, note, recalled, write
 
 DAY = "2031-02-13"

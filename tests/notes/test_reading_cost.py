@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.notes import secrets
 from bmad_plus.notes.parse import LINE_LIMIT, parse
 from bmad_plus.notes.replacement import mark_replaced
+from bmad_plus.secrets import secrets
 
 SIZE, GROWTH, SLACK = 150, 4, 1.25
 

@@ -7,7 +7,7 @@ from datetime import date
 
 import pytest
 
-from bmad_plus.notes import secrets
+from bmad_plus.secrets import secrets
 from support import cli, data, note, read, tree
 
 TODAY = date.today().isoformat()

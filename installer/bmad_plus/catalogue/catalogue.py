@@ -149,7 +149,7 @@ class Catalogue:
         return files.read_text(self.path_of(level, source_file)) or ""
 
     def masked_text(self, level: str, source_file: str) -> str:
-        from bmad_plus.notes import secrets
+        from bmad_plus.secrets import secrets
 
         return secrets.mask(self.unmasked_text(level, source_file))
 

@@ -6,10 +6,11 @@ from bmad_plus.base.text import encodable
 from bmad_plus.catalogue import passages, schema
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import terms
-from bmad_plus.notes import handoffs, marks, mentions, named_paths, origins, replacement, secrets, selection
+from bmad_plus.notes import handoffs, marks, mentions, named_paths, origins, parse, replacement, selection
 from bmad_plus.notes.entry import Entry, NoteType, Shape
 from bmad_plus.notes.mentions import Mention
 from bmad_plus.notes.named_paths import NamedPath
+from bmad_plus.secrets import secrets
 
 
 class EntryRow(NamedTuple):
@@ -52,7 +53,7 @@ class Rows(NamedTuple):
 
 
 def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
-    entry = secrets.masked(unmasked)
+    entry = parse.masked(unmasked)
     # A file's name can hold bytes that are no text, and a title can come from it.
     entry = entry._replace(ref=encodable(entry.ref), title=encodable(entry.title))
     language = terms.language_of(entry.text)

@@ -12,9 +12,9 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, one_line, shorten
 from bmad_plus.config.settings import Config, Listed, NoteLayout
 from bmad_plus.formats.yaml import load
-from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import NoteType
 from bmad_plus.notes.hints import Split
+from bmad_plus.secrets import secrets
 
 TYPES = [kind.value for kind in NoteType if kind != NoteType.EVENT]
 _KEYS = ("name", "layout", "sources")

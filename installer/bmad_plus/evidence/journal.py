@@ -9,8 +9,8 @@ from bmad_plus.base.paths import JOURNAL
 from bmad_plus.base.text import one_line, parse_time
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import records
-from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import Entry, Level, Shape
+from bmad_plus.secrets import secrets
 
 FILE_NAME = os.path.basename(JOURNAL)
 OUTCOMES = ("success", "failure", "partial", "abandoned")

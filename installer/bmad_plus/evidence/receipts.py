@@ -7,7 +7,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import citations, inputs, records, runs, states
 from bmad_plus.evidence.records import Record
 from bmad_plus.evidence.states import TaskState
-from bmad_plus.notes import secrets
+from bmad_plus.secrets import secrets
 
 FILE_NAME = "outcomes.ndjson"
 SCHEMA = "bmad-plus-python/outcome/1"

@@ -10,7 +10,7 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line, printable
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence.records import Record
-from bmad_plus.notes import secrets
+from bmad_plus.secrets import secrets
 
 _NAMES_SHOWN = 5
 TAIL_CHARACTERS = 4000

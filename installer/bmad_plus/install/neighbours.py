@@ -61,7 +61,7 @@ def _servers_to_copy(tree: Tree) -> dict[str, Any] | None:
     servers = _copilot_servers(tree)
     if not servers:
         return servers
-    from bmad_plus.notes import secrets
+    from bmad_plus.secrets import secrets
 
     place = tree.root / COPILOT_SERVERS
     is_ignored = git.top_level(tree.root) is not None and not git.would_add(place)

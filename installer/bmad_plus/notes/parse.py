@@ -1,6 +1,7 @@
 """Turn a note file's text into entries."""
 
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.text import shorten
 from bmad_plus.formats.markdown import scan
 from bmad_plus.notes import ids
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape
@@ -10,6 +11,20 @@ from bmad_plus.notes.reader import filetypes, loose
 from bmad_plus.notes.reader.entries import EntryMaker
 from bmad_plus.notes.reader.outline import Outline
 from bmad_plus.notes.reader.sheet import Sheet
+from bmad_plus.secrets.secrets import mask
+
+_TITLE_LENGTH = 180
+
+
+def masked(entry: Entry) -> Entry:
+    if (text := mask(entry.text)) == entry.text:
+        return entry
+    if entry.ref in text and entry.title in text:
+        return entry._replace(text=text)
+    # A title may be cut short, and a cut secret has lost its shape.
+    title = shorten(text.lstrip("#-*+| ").partition("\n")[0], _TITLE_LENGTH)
+    return entry._replace(text=text, ref=title, title=title)
+
 
 # Memory goes by the line, so a file may have more lines than this only if they hold text.
 LINE_LIMIT = 1_000_000

@@ -111,7 +111,7 @@ def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Projec
 
 
 def _configured_name(root: Path) -> str:
-    from bmad_plus.notes import secrets
+    from bmad_plus.secrets import secrets
 
     try:
         text = None if trust.leaves(root / CONFIG, root) else files.read_text(root / CONFIG, files.YAML_LIMIT)

@@ -9,8 +9,9 @@ from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import key, one_line, printable, shorten
 from bmad_plus.formats.markdown import as_body
 from bmad_plus.language import headings
-from bmad_plus.notes import marks, secrets, stated
+from bmad_plus.notes import marks, stated
 from bmad_plus.notes.entry import ARCHIVED, Entry, NoteType, Shape, Status
+from bmad_plus.secrets import secrets
 
 FIELDS: dict[str, tuple[str, ...]] = {
     NoteType.DECISION.value: ("Context", "Decision", "Rationale", "Consequences", "Status"),

@@ -17,8 +17,8 @@ from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config import settings
-from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import Level
+from bmad_plus.secrets import secrets
 
 _BRAIN_DATA = ("*.y*ml", "projects/*.y*ml", "projects-index.md")
 _TITLE = "# Memory export"

@@ -9,8 +9,8 @@ from pathlib import Path
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import digest, fold
 from bmad_plus.language import dates
-from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import NoteType
+from bmad_plus.secrets import secrets
 
 _LONGEST_SLUG, _LONGEST_SLUG_OF_A_NOTE = 80, 50
 _TAG_LENGTH = 6

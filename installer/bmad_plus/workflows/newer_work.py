@@ -31,7 +31,7 @@ def uncovered_commits(
 
 
 def since(workspace: Workspace, handoff: Handoff | None, state: git.State | None = None) -> NewerWork:
-    from bmad_plus.notes import secrets
+    from bmad_plus.secrets import secrets
 
     commits, changed = state or git.state(workspace.checkout)
     recent = [commit._replace(subject=secrets.mask(commit.subject)) for commit in commits]

@@ -13,8 +13,8 @@ from bmad_plus.brain import home
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config import settings
-from bmad_plus.notes import secrets
 from bmad_plus.notes.entry import Entry, Level, NoteType
+from bmad_plus.secrets import secrets
 from bmad_plus.workflows import appending, changes, standalone
 
 

@@ -70,7 +70,7 @@ def _values(catalogue: Catalogue, purpose: str, brain: Brain, name: str) -> dict
 
 def _in_words(text: str, path: Path) -> dict[str, str]:
     from bmad_plus.formats import yaml
-    from bmad_plus.notes import secrets
+    from bmad_plus.secrets import secrets
 
     told = yaml.as_typed(text, path).items()  # a key may be what shows its value to be a secret
     return {name: secrets.mask(f"{name}: {value}").removeprefix(f"{name}: ") for name, value in told}

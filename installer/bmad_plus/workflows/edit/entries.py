@@ -12,9 +12,10 @@ from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
 from bmad_plus.evidence import scores
-from bmad_plus.notes import field_edits, secrets, splice
+from bmad_plus.notes import field_edits, parse, splice
 from bmad_plus.notes.entry import Entry, NoteType
 from bmad_plus.notes.reparse import Place
+from bmad_plus.secrets import secrets
 from bmad_plus.workflows import attempts, changes, drafts, given_paths, lookup
 from bmad_plus.workflows.edit import links, request
 from bmad_plus.workflows.edit.request import Correction
@@ -74,7 +75,7 @@ def edit(catalogue: Catalogue, wanted: str, asked: Correction, dry_run: bool = F
         document.encode(planned.source)  # whatever can be refused is refused before anything is written
         is_changed = planned.source != document.source
         if dry_run or not is_changed:
-            return Edited(secrets.masked(planned.new) if is_changed else entry, entry, is_changed)
+            return Edited(parse.masked(planned.new) if is_changed else entry, entry, is_changed)
         old, new = planned.old._replace(replaced_by=entry.replaced_by), planned.new
         replacements = overviews.replacements(catalogue)
         earlier_text = _keep(workspace, document, planned)
@@ -92,7 +93,7 @@ def edit(catalogue: Catalogue, wanted: str, asked: Correction, dry_run: bool = F
         catalogue.look_again()
         finish_retitling(catalogue)
         links.warn_of_changes(catalogue, replacements, old, new)
-        return Edited(catalogue.with_id(new.id) or secrets.masked(new), entry, True, earlier_text)
+        return Edited(catalogue.with_id(new.id) or parse.masked(new), entry, True, earlier_text)
 
 
 def finish_retitling(catalogue: Catalogue) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, line_end, one_line, printable, to_lf
 from bmad_plus.language import headings
-from bmad_plus.notes import marks, rewording, secrets, statuses
+from bmad_plus.notes import marks, rewording, statuses
 from bmad_plus.notes.entry import Entry
+from bmad_plus.secrets import secrets
 from bmad_plus.workflows import drafts
 
 _MASK = regex(r"\[masked [^\[\]\n]+\]")

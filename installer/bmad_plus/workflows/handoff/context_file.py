@@ -8,7 +8,8 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import CONTEXT
 from bmad_plus.base.text import printable, shorten
 from bmad_plus.formats.markdown import BLANK, TEXT, Markdown, as_body, scan
-from bmad_plus.notes import items, secrets
+from bmad_plus.notes import items
+from bmad_plus.secrets import secrets
 from bmad_plus.workflows import sections
 from bmad_plus.workflows.steps import agenda
 from bmad_plus.workflows.steps.closing import Closing

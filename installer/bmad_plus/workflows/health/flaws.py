@@ -9,7 +9,7 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.formats.markdown import CODE, CONFLICT_MARKER, Markdown, scan
-from bmad_plus.notes import secrets
+from bmad_plus.secrets import secrets
 from bmad_plus.workflows.health.findings import Check, Severity
 
 _UNCLOSED_SHOWN = 3

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
-from bmad_plus.notes import secret_values, secrets
+from bmad_plus.secrets import secrets, values
 from bmad_plus.workflows import naming
 
 # A bare word reads the same in Markdown, YAML, JSON and a file's name. Brackets would not.
@@ -42,8 +42,8 @@ class Secret:
         self._slug = naming.hyphenated(self.text)
         self._in_name = re.compile("[-_+ ]*".join(map(_in_a_name, self._slug.replace("-", ""))), re.I)
         # Nobody would give a file such a name by chance, as they might `summer-rollout`.
-        self._is_unique = secret_values.is_random(self._slug) and (
-            secret_values.is_random(self.text) or bool(secrets.find(self.text))
+        self._is_unique = values.is_random(self._slug) and (
+            values.is_random(self.text) or bool(secrets.find(self.text))
         )
         self._lead_ins: set[str] = set()
 

@@ -27,7 +27,7 @@ def of(catalogue: Catalogue, source_files: set[str]) -> dict[str, str | None]:
 
     @cache
     def added_by() -> dict[str, str]:
-        from bmad_plus.notes import secrets
+        from bmad_plus.secrets import secrets
 
         # The oldest commit of a shallow clone seems to add every file.
         added = branches.additions(root, "%aN", ["--min-parents=1"] if is_shallow else [], paths)

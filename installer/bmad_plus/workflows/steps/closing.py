@@ -5,7 +5,7 @@ from typing import NamedTuple
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import fold, shorten, words
 from bmad_plus.formats.markdown import scan
-from bmad_plus.notes import secrets
+from bmad_plus.secrets import secrets
 from bmad_plus.workflows import sections
 from bmad_plus.workflows.steps import agenda
 from bmad_plus.workflows.steps.agenda import Ending, Kind

@@ -3,7 +3,7 @@
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import fold
 from bmad_plus.language.words import STOP_WORDS
-from bmad_plus.notes import secret_values
+from bmad_plus.secrets import values
 
 _SHORTEST, _SHORTEST_IN_A_SENTENCE = 4, 6
 _WORDS_OF_A_PASSPHRASE = 4
@@ -58,7 +58,7 @@ def length(value: str, after: str, is_quoted: bool, is_assigned: bool) -> int:
 
     Plain words count only where they are assigned or quoted: in "the password is wrong" they are prose.
     """
-    if secret_values.is_named_thing(value) or _NO_PASSWORD.fullmatch(value):
+    if values.is_named_thing(value) or _NO_PASSWORD.fullmatch(value):
         return 0
     words = [fold(word) for word in _WORD.findall(value)]
     is_joined = _JOINED_WORDS.fullmatch(value) is not None

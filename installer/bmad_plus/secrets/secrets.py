@@ -1,22 +1,24 @@
-"""Credentials that their own shape gives away, such as a vendor's prefix or a place in a URL."""
+"""Spot likely credentials, by their shape or their label. A finding names the kind, never the value.
+
+Credentials that their own shape gives away, such as a vendor's prefix or a place in a URL.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from bmad_plus.notes import secret_values
+from bmad_plus.base.errors import BmadError
+from bmad_plus.secrets import labels, values
 
 
 def _is_filled_in(value: str) -> bool:
-    return not secret_values.is_placeholder(value)
+    return not values.is_placeholder(value)
 
 
 def _is_password(value: str) -> bool:
-    from bmad_plus.notes import secret_words
+    from bmad_plus.secrets import passwords
 
-    return secret_values.is_password(value) or bool(
-        secret_words.length(value, "", is_quoted=False, is_assigned=True)
-    )
+    return values.is_password(value) or bool(passwords.length(value, "", is_quoted=False, is_assigned=True))
 
 
 class SecretShape(NamedTuple):
@@ -82,7 +84,7 @@ _SHAPES = (
         "authorization header",
         "authorization:",
         r"(?i: authorization: [ ] (?:basic|token) ) [ ] (?P<value> [\w+/-]{16,} =* )",
-        secret_values.is_key,
+        values.is_key,
     ),
     SecretShape(
         "package or model hub token",
@@ -92,9 +94,7 @@ _SHAPES = (
     SecretShape("SendGrid key", "sg.", _WORD_START + r"SG \. [\w-]{20,}+ \. [\w-]{20,}"),
     SecretShape("JSON web token", "eyj", _WORD_START + r"eyJ [\w-]{8,}+ \. eyJ [\w-]{8,}+ \. [\w-]{8,}"),
     SecretShape("password in a URL", "://", _URL_PASSWORD),
-    SecretShape(
-        "bearer token", "bearer", r"(?i:bearer) [ ] (?P<value> [\w.~+/-]{16,} =* )", secret_values.is_key
-    ),
+    SecretShape("bearer token", "bearer", r"(?i:bearer) [ ] (?P<value> [\w.~+/-]{16,} =* )", values.is_key),
     SecretShape("password or key", "curl --user --proxy-user", _USER_OPTION, _is_password),
     SecretShape(
         "password or key",
@@ -106,7 +106,7 @@ _SHAPES = (
 _HINTS = [(hint, shape) for shape in _SHAPES for hint in shape.hints.split()]
 
 
-def find(text: str, lowered: str) -> Iterator[tuple[int, int, str]]:
+def _find_shapes(text: str, lowered: str) -> Iterator[tuple[int, int, str]]:
     """The start, the end and the kind of each."""
     hinted = [shape for hint, shape in _HINTS if hint in lowered]
     for shape in dict.fromkeys(hinted):
@@ -114,3 +114,49 @@ def find(text: str, lowered: str) -> Iterator[tuple[int, int, str]]:
             group = "value" if "value" in found.re.groupindex else 0
             if shape.is_secret(found[group]):
                 yield found.start(group), found.end(group), shape.kind
+
+
+class LikelySecret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def _matches(text: str) -> Iterator[LikelySecret]:
+    # Offsets must hold in both texts, and this is the one letter whose lower case is longer.
+    lowered = text.replace("İ", "I").lower()
+    for start, end, kind in _find_shapes(text, lowered):
+        yield LikelySecret(start, end, kind)
+    for start, end in labels.find(text, lowered):
+        yield LikelySecret(start, end, "password or key")
+
+
+def find(text: str) -> list[LikelySecret]:
+    """In the order of the text. Findings that overlap are one."""
+    found: list[LikelySecret] = []
+    for secret in sorted(_matches(text), key=lambda secret: secret.start):
+        if found and secret.start < found[-1].end:
+            found[-1] = found[-1]._replace(end=max(secret.end, found[-1].end))
+        else:
+            found.append(secret)
+    return found
+
+
+def mask(text: str) -> str:
+    pieces, place = [], 0
+    for secret in find(text):
+        pieces += [text[place : secret.start], f"[masked {secret.kind}]"]
+        place = secret.end
+    return "".join([*pieces, text[place:]])
+
+
+def refuse(text: str, allowed: bool) -> None:
+    if not allowed and (found := find(text)):
+        raise refusal(found[0].kind)
+
+
+def refusal(kind: str) -> BmadError:
+    return BmadError(
+        f"The text holds a likely secret ({kind}), so nothing was written. "
+        "Say where the secret is kept instead, or pass --allow-secret if it is not one."
+    )

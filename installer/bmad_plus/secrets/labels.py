@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.notes import secret_values
+from bmad_plus.secrets import values
 
 # Every label holds one of these. A plain search for them spares most texts the patterns.
 _HINTS = """pass pwd pw mdp secret token jeton key clé cle auth credential _pat _pw pin
@@ -157,11 +157,11 @@ def _chosen(
     text: str, start: int, is_quoted: bool, is_assigned: bool, is_one_word: bool = False
 ) -> Span | None:
     """The span of a password that a person chose, if one starts there."""
-    from bmad_plus.notes import secret_words
+    from bmad_plus.secrets import passwords
 
     rest = text[start : start + _LOOK_AHEAD]
     value = _TYPED_END.split(rest, maxsplit=1)[0].rstrip(_CLOSING_PUNCTUATION)
-    length = secret_words.length(value, "" if is_one_word else rest[len(value) :], is_quoted, is_assigned)
+    length = passwords.length(value, "" if is_one_word else rest[len(value) :], is_quoted, is_assigned)
     return (start, start + length) if length else None
 
 
@@ -181,12 +181,12 @@ def _trimmed(text: str, start: int, is_cell: bool) -> str:
 
 def _test_for(label: re.Match[str], lead: str, link: re.Match[str]) -> Callable[[str], bool]:
     if not _is_assignment(lead, link) or link["remark"] or link["break"]:
-        return secret_values.is_random
+        return values.is_random
     if _names_a_password(label, lead):
-        return secret_values.is_password
+        return values.is_password
     if label["secret"] or _SHORT_SECRET.search(lead):
-        return secret_values.is_key
-    return secret_values.is_random
+        return values.is_key
+    return values.is_random
 
 
 def _is_harmless(lead: str, link: re.Match[str], value: str) -> bool:
@@ -225,7 +225,7 @@ def _is_heading(cell: str) -> bool:
 def _is_secret_cell(heading: str, value: str) -> bool:
     label = _LABEL.search(heading)
     is_password = label and label["password"] and label.end() == len(heading)
-    return secret_values.is_random(value) or bool(
+    return values.is_random(value) or bool(
         is_password and _chosen(value, 0, is_quoted=False, is_assigned=True)
     )
 

@@ -1,0 +1,1 @@
+"""Find likely secrets in text, to mask or refuse them."""
