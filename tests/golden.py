@@ -7,8 +7,8 @@ In a file of tests/notes/golden/, a line `=== PATH` starts a note, and `=== entr
 import re
 from pathlib import Path
 
-from bmad_plus.notes.parse import parse
-from bmad_plus.notes.replacement import mark_replaced
+from bmad_plus.notes.reader.parse import parse
+from bmad_plus.notes.supersedes import mark_replaced
 
 FILES = sorted(Path(__file__).with_name("notes").glob("golden/*.txt"))
 DIVIDER = "=== entries\n"

@@ -23,11 +23,11 @@ from bmad_plus.notes.entry import Entry, Level, NoteType
 if TYPE_CHECKING:
     from bmad_plus.brain.detect import Brain
     from bmad_plus.meaning.index import Progress
+    from bmad_plus.notes.compose import Draft
     from bmad_plus.search.recall import Answer
     from bmad_plus.workflows.add import Added
     from bmad_plus.workflows.brief.budget import Brief
     from bmad_plus.workflows.consolidate import Proposal
-    from bmad_plus.workflows.drafts import Draft
     from bmad_plus.workflows.edit.entries import Edited, Opened
     from bmad_plus.workflows.edit.request import Correction
     from bmad_plus.workflows.export import Export
@@ -172,9 +172,9 @@ class Memory:
 
     def entries(self, filters: Filters) -> list[Entry]:
         if filters.status:
-            from bmad_plus.notes import statuses
+            from bmad_plus.notes import status
 
-            filters = filters._replace(status=statuses.of_field(filters.status) or filters.status)
+            filters = filters._replace(status=status.of_field(filters.status) or filters.status)
         with self._open() if filters.level == Level.PROJECT else self._open(Part.BRAIN) as catalogue:
             return catalogue.steadily(lambda: _with_paths(catalogue, catalogue.entries(filters)))
 
@@ -218,7 +218,7 @@ class Memory:
             return checkup.examine(catalogue, self.brain)
 
     def add(self, draft: Draft, dry_run: bool = False) -> Added:
-        from bmad_plus.notes import parse
+        from bmad_plus.notes.reader import parse
         from bmad_plus.workflows.add import add
         from bmad_plus.workflows.code import anchors
 

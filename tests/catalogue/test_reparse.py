@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bmad_plus.notes import reparse
-from bmad_plus.notes.parse import parse
+from bmad_plus.notes.reader import incremental
+from bmad_plus.notes.reader.parse import parse
 from strategies import markdown
 
 PARSE = partial(parse, source_file="decisions.md", with_loose=True)
@@ -38,28 +38,28 @@ def long_note(bodies, dated, count=90):
 )
 def test_each_edit_reads_as_a_whole_parse_does(bodies, dated, edits, newline):
     lines = long_note(bodies, dated).splitlines(keepends=True)
-    places = reparse.read("".join(lines).replace("\n", newline), [], PARSE).places
+    places = incremental.read("".join(lines).replace("\n", newline), [], PARSE).places
     for share, removed, added in edits:
         position = int(share * len(lines))
         lines[position : position + removed] = [added]
         text = "".join(lines).replace("\n", newline)
-        places = reparse.read(text, places, PARSE).places
-        whole = [(e.start, e.end, e.line, reparse.reading_of(e)) for e in PARSE(text)]
+        places = incremental.read(text, places, PARSE).places
+        whole = [(e.start, e.end, e.line, incremental.reading_of(e)) for e in PARSE(text)]
         assert [(place.start, place.end, place.line, place.reading) for place in places] == whole
 
 
 @pytest.mark.parametrize("added", EDITS)
 def test_so_do_many_edits_at_once(added):
     text = long_note(BODIES, True, 420)
-    places = reparse.read(text, [], PARSE).places
+    places = incremental.read(text, [], PARSE).places
     for number in range(15, 420, 30):
         text = text.replace(f"Entry {number}\n", f"Entry {number}\n{added if number == 225 else 'Edited.'}\n")
-    readings = [place.reading for place in reparse.read(text, places, PARSE).places]
-    assert readings == list(map(reparse.reading_of, PARSE(text)))
+    readings = [place.reading for place in incremental.read(text, places, PARSE).places]
+    assert readings == list(map(incremental.reading_of, PARSE(text)))
 
 
 def test_most_of_an_edited_note_is_not_parsed():
     text = long_note(BODIES[:2], True)
-    places = reparse.read(text, [], PARSE).places
-    reading = reparse.read(text.replace("Entry 45\n", "Entry 45\nEdited.\n"), places, PARSE)
+    places = incremental.read(text, [], PARSE).places
+    reading = incremental.read(text.replace("Entry 45\n", "Entry 45\nEdited.\n"), places, PARSE)
     assert len(reading.entries) < len(reading.places) / 3

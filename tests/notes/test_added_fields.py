@@ -3,10 +3,9 @@
 import pytest
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.notes import field_edits, fields, splice
-from bmad_plus.notes.entry import NoteType
-from bmad_plus.notes.hints import Hints, Split
-from bmad_plus.notes.parse import parse
+from bmad_plus.notes import fields, splice
+from bmad_plus.notes.entry import Hints, NoteType, Split
+from bmad_plus.notes.reader.parse import parse
 from golden import FILES, notes_of
 from support import cli, entries, note
 
@@ -34,7 +33,7 @@ def reading(text, name):
 def with_set(text, name, position, label, value):
     entry = parse(text, name)[position]
     return splice.replace(
-        text, entry, field_edits.with_field_set(text[entry.start : entry.end], entry, label, value, "\n")
+        text, entry, splice.with_field_set(text[entry.start : entry.end], entry, label, value, "\n")
     )
 
 
@@ -83,9 +82,7 @@ def test_an_archived_entry_can_be_restored(name, text):
 
 def test_a_status_is_changed_in_its_cell():
     (entry,) = parse(RECORD, "adr/0001-night.md")
-    assert field_edits.with_status(RECORD, entry, "superseded", "\n") == RECORD.replace(
-        "Accepted", "superseded"
-    )
+    assert splice.with_status(RECORD, entry, "superseded", "\n") == RECORD.replace("Accepted", "superseded")
 
 
 @pytest.mark.parametrize("kind", ["decision", "lesson", "pattern"])

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from bmad_plus.formats.markdown import CODE, as_body, scan
 from bmad_plus.notes import fields
-from bmad_plus.notes.parse import parse
-from bmad_plus.notes.replacement import mark_replaced
+from bmad_plus.notes.reader.parse import parse
+from bmad_plus.notes.supersedes import mark_replaced
 from support import data, note
 
 DAY = "2031-02-13"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bmad_plus.notes.reader import records, roles
+from bmad_plus.notes.reader import file_rules, section_rules
 from golden import FILES, expected_of, notes_of, reading_of
 
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
@@ -21,7 +21,11 @@ def test_it_gives_them_with_windows_line_ends_and_no_last_one(path):
 
 @pytest.mark.parametrize(
     "module, rule",
-    [pytest.param(module, rule, id=rule[0].__name__) for module in (records, roles) for rule in module.RULES],
+    [
+        pytest.param(module, rule, id=rule[0].__name__)
+        for module in (file_rules, section_rules)
+        for rule in module.RULES
+    ],
 )
 def test_some_golden_file_needs_each_rule(module, rule, monkeypatch):
     monkeypatch.setattr(module, "RULES", [other for other in module.RULES if other is not rule])

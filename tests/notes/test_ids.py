@@ -2,7 +2,7 @@
 
 import pytest
 
-from bmad_plus.notes.parse import parse, told_apart
+from bmad_plus.notes.reader.parse import parse, told_apart
 from support import cli, data, entries, note
 
 FILE = ".agents/memory/decisions.md"

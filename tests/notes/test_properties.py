@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import split_lines
 from bmad_plus.notes import splice
-from bmad_plus.notes.parse import parse
+from bmad_plus.notes.reader.parse import parse
 from bmad_plus.secrets import secrets
 from strategies import markdown
 

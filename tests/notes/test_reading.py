@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from bmad_plus.notes.parse import parse
+from bmad_plus.notes.reader.parse import parse
 from bmad_plus.secrets import secrets
 from support import MEMORY, WINDOWS, cli, data, entries, note, recalled, write
 

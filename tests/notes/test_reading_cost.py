@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.notes.parse import LINE_LIMIT, parse
-from bmad_plus.notes.replacement import mark_replaced
+from bmad_plus.notes.reader.parse import LINE_LIMIT, parse
+from bmad_plus.notes.supersedes import mark_replaced
 from bmad_plus.secrets import secrets
 
 SIZE, GROWTH, SLACK = 150, 4, 1.25
@@ -93,5 +93,5 @@ def test_a_file_of_too_many_lines_is_refused_by_name(line):
 
 @pytest.mark.parametrize("text", ["\r\n" * 100, "A line that holds text.\n" * 1000])
 def test_lines_within_the_limit_or_that_hold_text_are_read(text, monkeypatch):
-    monkeypatch.setattr("bmad_plus.notes.parse.LINE_LIMIT", 102)
+    monkeypatch.setattr("bmad_plus.notes.reader.parse.LINE_LIMIT", 102)
     assert [entry.title for entry in parse(f"## Kiln\nHot.\n{text}", "lessons.md")] == ["Kiln"]

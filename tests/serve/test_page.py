@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bmad_plus.notes.parse import parse
+from bmad_plus.notes.reader.parse import parse
 from bmad_plus.serve.page.markup import Markup
 from support import WINDOWS, at_once, cli, commit, data, note, program, read, tree, write
 

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bmad_plus.notes import named_paths
-from bmad_plus.workflows.code import globs
+from bmad_plus.notes import references
 from support import cli, commit, data, entries, git, note, write
 
 NAMES = st.text("ab.[]-", min_size=1, max_size=4).filter(lambda name: name.strip("."))
@@ -88,15 +87,15 @@ def test_a_bad_request_names_its_cause(arguments, cause):
 @given(PATHS, PATHS)
 def test_a_folder_and_its_globs_cover_what_it_holds_and_nothing_beside_it(folder, inside):
     for pattern in (folder, f"{folder}/**", f"{folder}/*", f"{{{folder},z}}/**"):
-        assert globs.covers(pattern, f"{folder}/{inside}")
-        assert not globs.covers(pattern, f"{folder}x/{inside}")
+        assert references.covers(pattern, f"{folder}/{inside}")
+        assert not references.covers(pattern, f"{folder}x/{inside}")
 
 
 @given(st.text("ab/*?{},[]", max_size=40), PATHS)
 def test_any_pattern_that_matches_does_so_under_its_fixed_start(pattern, path):
-    assert not globs.covers(pattern, path) or path.startswith(globs.fixed_start(pattern))
+    assert not references.covers(pattern, path) or path.startswith(references.fixed_start(pattern))
 
 
 @given(st.text("ab./\\`[]()#: \n", max_size=60))
 def test_no_text_names_an_absolute_path(text):
-    assert not any(path.target.startswith("/") for path in named_paths.find(text, ()))
+    assert not any(path.target.startswith("/") for path in references.find_paths(text, ()))

@@ -5,7 +5,7 @@ from bmad_plus.base.workspace import open_workspace
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.formats.markdown import scan
 from bmad_plus.memory import Memory
-from bmad_plus.workflows.drafts import Draft
+from bmad_plus.notes.compose import Draft
 from strategies import markdown
 from support import note
 

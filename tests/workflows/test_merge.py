@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bmad_plus.workflows.merge import driver
+from bmad_plus.notes.merge import driver
 from support import MEMORY, cli, commit, edit, entries, git, read, write
 
 TODAY = date.today().isoformat()

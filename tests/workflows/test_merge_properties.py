@@ -1,6 +1,6 @@
 from hypothesis import given
 
-from bmad_plus.workflows.merge import driver
+from bmad_plus.notes.merge import driver
 from strategies import markdown
 from support import MEMORY
 

@@ -123,19 +123,19 @@ class Catalogue:
 
     def matching(self, wanted: str, is_candidate: Callable[[Entry], bool]) -> list[Entry]:
         """The entries that an id, or part of a title, may name."""
-        from bmad_plus.notes import selection
+        from bmad_plus.notes import entry
 
-        values = selection.clues(wanted)
+        values = entry.clues(wanted)
         condition = """(e.id = :text OR e.number IN (
             SELECT number FROM entries WHERE substr(id, 1, length(:prefix)) = :prefix
             UNION SELECT entry FROM names WHERE instr(spoken, :text) OR instr(spoken, :words)))"""
         # An entry that was imported is shown as its copy, but its own id still names it.
         for test in (f"e.part IN {among(self.scope)} AND e.id = :text", f"{self.in_scope} AND {condition}"):
-            if found := selection.matching(list(filter(is_candidate, self._select(test, values))), wanted):
+            if found := entry.matching(list(filter(is_candidate, self._select(test, values))), wanted):
                 return found
-        if not selection.could_be_an_id(wanted):
+        if not entry.could_be_an_id(wanted):
             return []
-        return selection.once_known_as(list(filter(is_candidate, self.where("1"))), wanted)
+        return entry.once_known_as(list(filter(is_candidate, self.where("1"))), wanted)
 
     def source_of(self, level: str, source_file: str) -> Source:
         sources = (source for part in self.scope.values() for source in part if source.level == level)

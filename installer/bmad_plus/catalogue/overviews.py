@@ -7,7 +7,7 @@ from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
 from bmad_plus.catalogue.schema import among
 from bmad_plus.catalogue.sources import Part, level_of
 from bmad_plus.notes.entry import RETIRED, Level, NoteType, Shape, Status
-from bmad_plus.notes.mentions import Mention, MentionKind
+from bmad_plus.notes.references import Mention, MentionKind
 
 IS_CURRENT = (
     f"e.shape != '{Shape.LOOSE}' AND NOT e.is_imported AND coalesce(e.status, '') NOT IN {among(RETIRED)}"

@@ -7,7 +7,7 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.overviews import IS_CURRENT
 from bmad_plus.catalogue.schema import ANCHORS
 from bmad_plus.notes.entry import Entry, NoteType
-from bmad_plus.notes.named_paths import NamedPath
+from bmad_plus.notes.references import NamedPath
 
 _IS_ABOUT_CODE = f"{IS_CURRENT} AND e.type NOT IN ('{NoteType.SESSION}', '{NoteType.EVENT}')"
 

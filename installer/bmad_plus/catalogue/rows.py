@@ -6,10 +6,10 @@ from bmad_plus.base.text import encodable
 from bmad_plus.catalogue import passages, schema
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import terms
-from bmad_plus.notes import handoffs, marks, mentions, named_paths, origins, parse, replacement, selection
-from bmad_plus.notes.entry import Entry, NoteType, Shape
-from bmad_plus.notes.mentions import Mention
-from bmad_plus.notes.named_paths import NamedPath
+from bmad_plus.notes import fields, handoff, ids, references, supersedes
+from bmad_plus.notes.entry import Entry, NoteType, Shape, spoken_names
+from bmad_plus.notes.reader import parse
+from bmad_plus.notes.references import Mention, NamedPath
 from bmad_plus.secrets import secrets
 
 
@@ -59,8 +59,8 @@ def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
     language = terms.language_of(entry.text)
     bodies = [analyzer.terms(passage, language) for passage in passages.split(entry.text)]
     front = scan(entry.text).front if entry.type == NoteType.SESSION else {}
-    order = handoffs.order_of(front) if front else None
-    marked = marks.of(entry.text)
+    order = handoff.order_of(front) if front else None
+    marked = fields.read_marks(entry.text)
     return Rows(
         entry=EntryRow(
             line=entry.line,
@@ -76,7 +76,7 @@ def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
             length=sum(map(len, bodies)),
             instant=order.instant if order else None,
             sequence=order.sequence if order else None,
-            branch=handoffs.branch_of(front),
+            branch=handoff.branch_of(front),
             is_pinned=marked.is_pinned,
             reviewed=marked.reviewed,
         ),
@@ -88,12 +88,12 @@ def of(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
                 entry.id, entry.type, entry.shape, entry.date, entry.title, entry.ref, entry.text
             ),
         ),
-        spoken_names=selection.spoken_names(entry),
-        cited_names=encodable("\n".join(replacement.names(entry))),
+        spoken_names=spoken_names(entry),
+        cited_names=encodable("\n".join(supersedes.names(entry))),
         claims=secrets.mask("\n".join(entry.claims)) if entry.claims else "",
-        copied_from=origins.copied_from(entry.text),
-        mentions=mentions.find(entry.text),
-        paths=named_paths.find(entry.text, marked.files),
+        copied_from=ids.copied_from(entry.text),
+        mentions=references.find_mentions(entry.text),
+        paths=references.find_paths(entry.text, marked.files),
         title_terms=" ".join(analyzer.terms(f"{_searched_title(entry)} {marked.keywords}", language)),
         passages=[" ".join(body) for body in bodies],
     )

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from bmad_plus.base.paths import JOURNAL, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.notes.entry import Level
-from bmad_plus.notes.hints import NO_HINTS, Hints
+from bmad_plus.notes.entry import NO_HINTS, Hints, Level
 
 
 class Part(StrEnum):

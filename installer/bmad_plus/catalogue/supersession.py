@@ -22,7 +22,7 @@ def link(connection: sqlite3.Connection) -> None:
     ).fetchall()
     if not claimants:
         return
-    from bmad_plus.notes.replacement import Target, replaced
+    from bmad_plus.notes.supersedes import Target, replaced
 
     by_name = defaultdict(list)
     sql = f"SELECT {_TARGET}, n.cited FROM names n JOIN entries e ON e.number = n.entry WHERE n.cited != ''"

@@ -18,8 +18,9 @@ from bmad_plus.catalogue.schema import (
     DamagedError,
 )
 from bmad_plus.language import terms
-from bmad_plus.notes import origins, reparse
+from bmad_plus.notes import ids
 from bmad_plus.notes.entry import Entry, Shape
+from bmad_plus.notes.reader import incremental
 
 _PAGE_CACHE_KIB = 16 * 1024
 _MOST_TERMS_CHECKED = 2000
@@ -51,7 +52,7 @@ class Writer:
         connection.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
 
     def add(self, number: int, file: NoteFile, entry: Entry, reading: str | None = None) -> None:
-        self._insert(number, file, rows.of(entry, reading or reparse.reading_of(entry), self._analyzer))
+        self._insert(number, file, rows.of(entry, reading or incremental.reading_of(entry), self._analyzer))
 
     def add_prepared(self, number: int, file: NoteFile, prepared: Prepared) -> None:
         self._analyzer.words |= prepared.words
@@ -113,7 +114,7 @@ class Writer:
         if made.claims:
             execute(_ADD_CLAIMS, (entry, made.claims))
         if file.source.is_foreign:
-            execute(_ADD_ORIGIN, (entry, origins.fingerprint(made.text.text), False))
+            execute(_ADD_ORIGIN, (entry, ids.fingerprint(made.text.text), False))
         elif made.copied_from and file.source.is_writable:
             execute(_ADD_ORIGIN, (entry, made.copied_from, True))
         for mention in made.mentions:

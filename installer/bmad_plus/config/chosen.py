@@ -15,8 +15,7 @@ from bmad_plus.catalogue.listing import Trouble, TroubleKind
 from bmad_plus.catalogue.sources import Part, Scope, Source
 from bmad_plus.config import settings
 from bmad_plus.config.settings import Listed
-from bmad_plus.notes.entry import Level, NoteType
-from bmad_plus.notes.hints import Hints, Split
+from bmad_plus.notes.entry import Hints, Level, NoteType, Split
 
 USERS_KEY = "sources"
 

@@ -1,7 +1,6 @@
 """`.agents/memory/config.yaml` as values. It is typed by hand, so it is read leniently."""
 
 import os
-from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,13 +8,7 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.workspace import Workspace
-
-
-class NoteLayout(StrEnum):
-    """Where new entries go."""
-
-    LOG = "log"
-    FILE_PER_NOTE = "file-per-note"
+from bmad_plus.notes.entry import NoteLayout
 
 
 class Listed(NamedTuple):

@@ -10,10 +10,9 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, one_line, shorten
-from bmad_plus.config.settings import Config, Listed, NoteLayout
+from bmad_plus.config.settings import Config, Listed
 from bmad_plus.formats.yaml import load
-from bmad_plus.notes.entry import NoteType
-from bmad_plus.notes.hints import Split
+from bmad_plus.notes.entry import NoteLayout, NoteType, Split
 from bmad_plus.secrets import secrets
 
 TYPES = [kind.value for kind in NoteType if kind != NoteType.EVENT]

@@ -11,7 +11,7 @@ from bmad_plus.evidence import records
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import dates
 from bmad_plus.notes.entry import ARCHIVED, Entry
-from bmad_plus.notes.parse import parse
+from bmad_plus.notes.reader.parse import parse
 
 _HEADING_MARKS = regex(r"^#+ ")
 _SEARCHED_FOR_A_DATE = 300  # characters of a heading

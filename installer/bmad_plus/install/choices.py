@@ -19,7 +19,7 @@ from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import SKILLS
 
 if TYPE_CHECKING:  # it loads the catalogue, which the pack commands have no use for
-    from bmad_plus.config.settings import NoteLayout
+    from bmad_plus.notes.entry import NoteLayout
 
 NO_SKILLS_DIR = "none"
 SKIP = "skip"  # in place of the tools: leave them as they are, and look for none

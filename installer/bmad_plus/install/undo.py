@@ -98,7 +98,7 @@ def _must_stay(workspace: Workspace, change: FileChange, left: list[str]) -> boo
         return any(path.endswith(".brain-link") for path in left)
     if not (change.path.startswith(f"{MEMORY}/") and change.path.endswith(".md")):
         return False
-    from bmad_plus.notes.parse import parse
+    from bmad_plus.notes.reader.parse import parse
 
     if change.before is not None:
         return True

@@ -1,12 +1,19 @@
-"""One entry of a note file."""
+"""One entry of a note file.
+
+What the owner of a note file knows about it, and its text may not say.
+
+Find the entry that an id, or part of a title, names.
+"""
 
 import re
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
+from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import inline
+from bmad_plus.base.text import encodable, inline, key, shorten
 
 
 class Level(StrEnum):
@@ -113,3 +120,96 @@ class Entry(NamedTuple):
     @property
     def is_current(self) -> bool:
         return self.status not in RETIRED
+
+
+class Split(StrEnum):
+    """How a user says that a file is cut into entries."""
+
+    FILE = "file"
+    HEADINGS = "headings"
+    BULLETS = "bullets"
+
+
+class Hints(NamedTuple):
+    type: NoteType | None = None  # holds whatever the file and its path say
+    usual_type: NoteType | None = None  # holds if they say nothing
+    split: Split | None = None
+
+
+NO_HINTS = Hints()
+
+
+_CANDIDATES_SHOWN = 10
+_SHORTEST_PREFIX = 4
+
+
+def spoken_names(entry: Entry) -> str:
+    """A text that holds the clues of whatever names the entry. Its title's words are a line of their own."""
+    if not _is_titled(entry):
+        return ""
+    words = key(entry.title)
+    ref_words = words if entry.ref == entry.title else key(entry.ref)
+    names = [words, f"{ref_words} {words}"]
+    if entry.is_archived:
+        names.append(key(ARCHIVED.sub("", entry.ref)))
+    if not (words and ref_words):
+        names += [entry.ref, entry.title]
+    return "\n{}\n".format("\n".join(names))
+
+
+def clues(wanted: str) -> dict[str, str | None]:
+    text = encodable(wanted.strip())
+    return {
+        "text": text or None,
+        "words": key(text) or None,
+        "prefix": text if len(text) >= _SHORTEST_PREFIX else None,
+    }
+
+
+def matching(entries: list[Entry], wanted: str) -> list[Entry]:
+    """The entries with this id, or else with these words in their title."""
+    text, name = wanted.strip(), key(wanted)
+    titled = [entry for entry in entries if _is_titled(entry)]
+    tiers: tuple[Callable[[], list[Entry]], ...] = (
+        lambda: [entry for entry in entries if entry.id == text],
+        lambda: [e for e in titled if text in (e.ref, e.title)],
+        lambda: [e for e in titled if name and name in (key(e.title), key(ARCHIVED.sub("", e.ref)))],
+        lambda: [e for e in titled if name and name in f"{key(e.ref)} {key(e.title)}"],
+        lambda: [entry for entry in entries if len(text) >= _SHORTEST_PREFIX and entry.id.startswith(text)],
+    )
+    return _in_use_first(next(filter(None, (tier() for tier in tiers)), []))
+
+
+def could_be_an_id(wanted: str) -> bool:
+    return re.fullmatch("[0-9a-f]{10}", wanted.strip()) is not None
+
+
+def once_known_as(entries: list[Entry], wanted: str) -> list[Entry]:
+    from bmad_plus.notes import ids
+
+    return _in_use_first([e for e in entries if _is_titled(e) and wanted.strip() in ids.former(e)])
+
+
+def _is_titled(entry: Entry) -> bool:
+    return entry.shape != Shape.LOOSE and entry.type != NoteType.EVENT
+
+
+def _in_use_first(matches: list[Entry]) -> list[Entry]:
+    """An archived copy does not make the entry that is still in use ambiguous."""
+    return [entry for entry in matches if not entry.is_archived] or matches
+
+
+def only(matches: list[Entry], wanted: str) -> Entry:
+    if len(matches) == 1:
+        return matches[0]
+    if not matches:
+        raise BmadError(f"No entry matches '{shorten(wanted, 80)}'. See `bmad-plus memory list --all`.")
+    listed = "".join(f"\n  {e.id}  {shorten(e.ref, 70)}  ({e.place})" for e in matches[:_CANDIDATES_SHOWN])
+    raise BmadError(f"{len(matches)} entries match '{shorten(wanted, 80)}'. Give one of their ids:{listed}")
+
+
+class NoteLayout(StrEnum):
+    """Where new entries go."""
+
+    LOG = "log"
+    FILE_PER_NOTE = "file-per-note"

@@ -1,15 +1,48 @@
-"""Give entries their ids. Ids are printed and stored, so what goes into one must never change."""
+"""Give entries their ids. Ids are printed and stored, so what goes into one must never change.
+
+The field labels that the first release knew. Some ids were made with them, so these never change.
+
+How an imported entry names its original: by its content, with no path of this machine.
+"""
 
 import re
 from collections import Counter
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import key, sha256
-from bmad_plus.language import headings, released
+from bmad_plus.base.text import digest, key, sha256
+from bmad_plus.language import headings
+from bmad_plus.language.lists import as_written
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape
 
-_LEFT_OUT = released.FILING_LABELS | headings.UPKEEP_LABELS
+_FILING = """
+    created, data, date, datum, decided, decided on, duplicate of, estado, etat,
+    fecha, namesake, origin, promoted to, state, stato, status, statut, superseded
+    by, дата, статус, ステータス, 日付, 日期, 状态, 状態, 날짜, 상태"""
+_OTHERS = """
+    a retenir, alternatives, alternatives considered, background, begrundung, cause,
+    choix, compromis, confirmation, cons, consecuencias, consequence, consequences,
+    considered options, context, context and problem statement, contexte, contexto,
+    correction, deciders, decisao, decision, decision drivers, decision outcome,
+    details, diagnosis, diagnostic, entscheidung, example, examples, exemple, fix,
+    folge, folgen, forme, how to apply, impact, implementation, implementation
+    details, implications, implications details, investigation, justificacion,
+    justification, konsequenzen, kontext, lecon, lesson, links, more information,
+    motivation, negative consequences, options, options considered, options
+    envisagees, outcome, positive consequences, pourquoi, prevention, problem,
+    problema, probleme, pros, pros and cons, pros and cons of the options, raison,
+    rationale, reason, reasoning, reasons, references, regle, remplace, resolution,
+    result, resultat, root cause, rule, shape, solution, supersedes, symptom,
+    symptome, symptomes, symptoms, takeaway, takeaways, trade off, trade offs,
+    tradeoffs, what happened, what went wrong, why, workaround, контекст,
+    обоснование, последствия, решение, ルール, 决策, 原因, 問題, 影响, 推理, 決定, 理由, 背景, 问题, 결정,
+    원인, 증상, 해결"""
+
+FILING_LABELS = frozenset(as_written([_FILING]))
+FIELD_LABELS = FILING_LABELS | frozenset(as_written([_OTHERS]))
+
+
+_LEFT_OUT = FILING_LABELS | headings.UPKEEP_LABELS
 _TAG_LENGTH = 6
 _TAG_LABEL = "- **Namesake**: "
 _TAG = regex(rf"^{re.escape(_TAG_LABEL)}([0-9a-f]{{{_TAG_LENGTH}}})[ \t]*$", re.MULTILINE)
@@ -44,7 +77,7 @@ def _content_mark(entry: Entry) -> str:
         if entry.shape == Shape.ROW
         else entry.body
     )
-    said = fields.content(body, _LEFT_OUT, released.FIELD_LABELS)
+    said = fields.content(body, _LEFT_OUT, FIELD_LABELS)
     return _digest(entry.shared_id or entry.id, key(ARCHIVED.sub("", said)))
 
 
@@ -65,3 +98,23 @@ def former(entry: Entry) -> set[str]:
     """The ids that it may have had: without namesakes, among them, or when its file was one entry."""
     among_namesakes = _digest(_content_mark(entry), "1")
     return {entry.shared_id or entry.id, among_namesakes, of_file(entry.level, entry.source_file)}
+
+
+_LABEL = "Imported from"
+_LENGTH = 10
+
+
+def fingerprint(text: str) -> str:
+    """The same for one entry wherever it is filed, and under any level of heading."""
+    return digest(*text.lstrip("#").split())[:_LENGTH]
+
+
+def field(file_name: str, text: str) -> tuple[str, str]:
+    return _LABEL, f"{file_name} ({fingerprint(text)})"
+
+
+def copied_from(text: str) -> str | None:
+    if _LABEL not in text:
+        return None
+    marks = re.findall(rf"(?m)^ *- \*\*{_LABEL}\*\*: .*\(([0-9a-f]{{{_LENGTH}}})\) *$", text)
+    return marks[-1] if marks else None

@@ -9,7 +9,7 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import line_end, one_line, printable, split_lines, yaml_string
 from bmad_plus.formats.markdown import BLANK, CODE, FRONT, HEADING, TEXT, Markdown, as_body, scan
 from bmad_plus.language.headings import FIELD_LABELS, FILING_LABELS, bare_label
-from bmad_plus.notes import field_edits, fields, items
+from bmad_plus.notes import fields, items, splice
 from bmad_plus.notes.entry import Entry, Shape
 
 _NUMBER = regex(r"(?:[A-Z]{1,12}[- ]?\d{1,6}[:.]|\d{1,6}\.)(?: +[—–-])? +|[A-Z]{1,12}-\d{1,6} +[—–-] +")
@@ -88,7 +88,7 @@ def with_value(
     """Set a field where the entry has it, under any of its names. An empty value removes it."""
     value = printable(value).strip()
     if entry.shape == Shape.ROW:
-        return field_edits.with_field_set(block, entry, name, value or None, newline)
+        return splice.with_field_set(block, entry, name, value or None, newline)
     markdown = _scan(block, entry)
     lines = list(markdown.lines)
     own = [part for part in _parts(markdown, entry) if part.label in {bare_label(name), *synonyms}]
@@ -102,7 +102,7 @@ def with_value(
     changed = "".join(lines).rstrip("\r\n") + line_end(block)
     if own or not value:
         return changed
-    changed = field_edits.with_field_set(changed, entry, name, _SLOT, newline)
+    changed = splice.with_field_set(changed, entry, name, _SLOT, newline)
     line = next(line for line in split_lines(changed) if _SLOT in line)
     return changed.replace(f" {_SLOT}", _after_the_label(line, value, newline))
 

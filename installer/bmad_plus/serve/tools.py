@@ -14,8 +14,8 @@ from bmad_plus.base.workspace import open_workspace
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.language import dates
 from bmad_plus.memory import Memory
+from bmad_plus.notes import compose
 from bmad_plus.workflows import brief as briefs
-from bmad_plus.workflows import drafts
 from bmad_plus.workflows.edit.request import Correction
 
 _LONGEST_TEXT = 1500
@@ -89,7 +89,7 @@ class Tools:
         fields: Annotated[
             dict[str, str] | None,
             Field(
-                description="; ".join(f"{kind}: {', '.join(names)}" for kind, names in drafts.FIELDS.items())
+                description="; ".join(f"{kind}: {', '.join(names)}" for kind, names in compose.FIELDS.items())
             ),
         ] = None,
         supersedes: Annotated[
@@ -105,7 +105,7 @@ class Tools:
         ask with, in each language of the team. Pin only what every session must know.
         """
         with self._project() as (memory, warnings):
-            draft = drafts.Draft(kind, title, body, tuple((fields or {}).items()), supersedes or None)
+            draft = compose.Draft(kind, title, body, tuple((fields or {}).items()), supersedes or None)
             draft = draft._replace(files=tuple(files or ()), keywords=tuple(keywords or ()), is_pinned=pin)
             return _reply(replies.added(memory.add(draft)), warnings)
 
@@ -147,8 +147,8 @@ class Tools:
 
         Earlier steps and questions stay open until done, drop or answered gives enough of their text.
         """
+        from bmad_plus.notes.handoff import Ending
         from bmad_plus.workflows.handoff.report import STATES, Report
-        from bmad_plus.workflows.steps.agenda import Ending
 
         ended = {Ending.DONE: done, Ending.DROPPED: drop, Ending.ANSWERED: answered}
         closes = [(ending, text) for ending, texts in ended.items() for text in texts or []]

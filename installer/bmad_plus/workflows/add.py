@@ -10,11 +10,11 @@ from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
 from bmad_plus.config import settings
-from bmad_plus.notes import selection, stated
+from bmad_plus.notes import compose, entry, status
+from bmad_plus.notes.compose import Draft
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
-from bmad_plus.notes.reparse import Reading
-from bmad_plus.workflows import appending, changes, drafts, given_paths, naming
-from bmad_plus.workflows.drafts import Draft
+from bmad_plus.notes.reader.incremental import Reading
+from bmad_plus.workflows import appending, changes, given_paths
 from bmad_plus.workflows.repeats import duplicates
 
 _LONGEST_HEADING = 1000
@@ -29,7 +29,7 @@ class Added(NamedTuple):
 
 def add(catalogue: Catalogue, draft: Draft, dry_run: bool = False) -> Added:
     draft = draft._replace(files=tuple(given_paths.for_a_note(catalogue.workspace, draft.files)))
-    drafts.check(draft)
+    compose.check(draft)
     with catalogue.workspace.locked(unless=dry_run):
         old = _to_supersede(catalogue, draft)
         entry, is_new = _write(catalogue, draft, old, dry_run)
@@ -44,7 +44,7 @@ def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
     if (
         is_own_file(old.source_file)
         and old.shape != Shape.ROW
-        and stated.facts(old.body).status not in RETIRED
+        and status.facts(old.body).status not in RETIRED
     ):
         with suppress(changes.UnsafeEditError, EncodingError):
             changes.apply(catalogue, [changes.setting_status(old, Status.SUPERSEDED)])
@@ -52,7 +52,7 @@ def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
 
 def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
     """Into the usual file, or into a second one if the first cannot take it safely."""
-    if settings.layout_of(catalogue.workspace) == settings.NoteLayout.FILE_PER_NOTE:
+    if settings.layout_of(catalogue.workspace) == entry.NoteLayout.FILE_PER_NOTE:
         return _write_alone(catalogue, draft, old, dry_run)
     usual, second = (f"{MEMORY}/{draft.kind}s{suffix}.md" for suffix in ("", "-2"))
     try:
@@ -74,9 +74,9 @@ def _write_alone(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run:
         if attempt := _earlier_attempt(reader, text, reader.read(text), draft, old):
             return attempt, False
     today = catalogue.workspace.today.isoformat()
-    name = naming.of_note(draft.kind, today, draft.title, drafts.entry_text(draft, today, old))
-    file = naming.free(catalogue.workspace.root, name)
-    return _write_into(catalogue, file, draft, old, dry_run, naming.opening_of(file))
+    name = compose.of_note(draft.kind, today, draft.title, compose.entry_text(draft, today, old))
+    file = compose.free(catalogue.workspace.root, name)
+    return _write_into(catalogue, file, draft, old, dry_run, compose.opening_of(file))
 
 
 def _write_into(
@@ -86,7 +86,7 @@ def _write_into(
     path = changes.writable_path(catalogue, Level.PROJECT, source_file)
     source_file = f"{source_file.rpartition('/')[0]}/{path.name}"  # it may be there in another case
     reader = catalogue.reader(Level.PROJECT, source_file)
-    text = drafts.entry_text(draft, workspace.today.isoformat(), old)
+    text = compose.entry_text(draft, workspace.today.isoformat(), old)
     results = []
 
     def change(document: files.Document) -> str:
@@ -114,17 +114,17 @@ def _earlier_attempt(
     reader: FileReader, text: str, reading: Reading, draft: Draft, old: Entry | None
 ) -> Entry | None:
     """The entry that this very draft wrote, perhaps on another day."""
-    title = drafts.title_text(draft.title)
+    title = compose.title_text(draft.title)
     if title not in text:
         return None
     for place in changes.listed(reading):
         if text.find(title, place.start, min(place.end, place.start + _LONGEST_HEADING)) < 0:
             continue
-        if appending.written_text(text, place) == drafts.entry_text(draft, place.date or "", old):
+        if appending.written_text(text, place) == compose.entry_text(draft, place.date or "", old):
             entry = reading.entries.get(place.start) or next(
                 e for e in reader.parse(text) if e.id == place.id
             )
-            if entry.status == stated.facts(entry.body).status:  # or its place in the file has retired it
+            if entry.status == status.facts(entry.body).status:  # or its place in the file has retired it
                 return entry
     return None
 
@@ -143,11 +143,11 @@ def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:
         preferred = [entry for entry in matches if not entry.is_current][-1:]
     else:
         preferred = [entry for entry in matches if entry.is_current]
-    return selection.only(preferred or matches, draft.supersedes)
+    return entry.only(preferred or matches, draft.supersedes)
 
 
 def _was_written_by(draft: Draft, entry: Entry) -> bool:
     text, claims = re.subn(r"\n+- \*\*Supersedes\*\*: .*", "", appending.untagged(entry.text))
     if not claims or not entry.is_current or entry.id == draft.supersedes:
         return False
-    return text.lstrip("#").strip() == drafts.entry_text(draft, entry.date or "", None)
+    return text.lstrip("#").strip() == compose.entry_text(draft, entry.date or "", None)

@@ -12,10 +12,10 @@ from bmad_plus.catalogue.layouts import FileReader
 from bmad_plus.config import settings
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import dates
-from bmad_plus.notes import splice, statuses
+from bmad_plus.notes import splice, status
 from bmad_plus.notes.entry import Entry, Shape
-from bmad_plus.notes.parse import parse, told_apart
-from bmad_plus.notes.reparse import Place, Reading
+from bmad_plus.notes.reader.incremental import EntrySpan, Reading
+from bmad_plus.notes.reader.parse import parse, told_apart
 from bmad_plus.workflows.changes import UnsafeEditError, listed
 
 _USUAL_HEADING_LEVELS = (3, 2)
@@ -70,7 +70,7 @@ def all_appended(reader: FileReader, document: files.Document, texts: list[str],
     return document.source
 
 
-def _heading_levels(places: list[Place]) -> list[int]:
+def _heading_levels(places: list[EntrySpan]) -> list[int]:
     """Those to try, starting with the one that the file already uses."""
     used = Counter(place.heading_level for place in places if place.heading_level)
     return list(dict.fromkeys([*(level for level, _ in used.most_common(1)), *_USUAL_HEADING_LEVELS]))
@@ -85,7 +85,7 @@ def _last(reading: Reading) -> list[Entry]:
     return [reading.entries[place.start] for place in listed(reading)[-1:]]
 
 
-def _readings(places: list[Place]) -> list[str]:
+def _readings(places: list[EntrySpan]) -> list[str]:
     return [place.reading for place in places]
 
 
@@ -97,7 +97,7 @@ def _new_group(text: str, level: int, today: date) -> str:
     for heading in reversed(scan(text).headings):
         if 1 < heading.level < ceiling:
             ceiling = heading.level
-            if statuses.of_group(heading.text) or _names_another_time(heading.text, today):
+            if status.of_group(heading.text) or _names_another_time(heading.text, today):
                 misleading = heading.level
     return f"{'#' * misleading} {today}\n\n" if misleading else ""
 
@@ -108,7 +108,7 @@ def _names_another_time(heading: str, today: date) -> bool:
     return bool(dates.YEAR.fullmatch(heading)) or any(word in dates.MONTHS for word in words(heading)[:1])
 
 
-def written_text(text: str, place: Place) -> str:
+def written_text(text: str, place: EntrySpan) -> str:
     """An entry of this text from its title on, with its closing comments and without the tool's tag."""
     following = _NEXT_HEADING.search(text, place.end)
     end = following.start() if following else len(text)

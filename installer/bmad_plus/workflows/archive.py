@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from bmad_plus.base import files
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.notes import selection, splice
-from bmad_plus.notes.entry import Entry, Shape
+from bmad_plus.notes import splice
+from bmad_plus.notes.entry import Entry, Shape, only
 from bmad_plus.workflows import changes, lookup
 
 
@@ -25,7 +25,7 @@ def restore(catalogue: Catalogue, wanted: str) -> tuple[Entry, bool]:
         archived = catalogue.matching(wanted, _is_archived)
         if not archived:
             return lookup.listed(catalogue, wanted), False
-        entry = selection.only(archived, wanted)
+        entry = only(archived, wanted)
         reader = catalogue.reader(entry.level, entry.source_file)
 
         def versions(document: files.Document, found: Entry) -> Iterator[str]:

@@ -12,9 +12,9 @@ from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import inline
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
-from bmad_plus.notes import field_edits, splice
+from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Entry, Level
-from bmad_plus.notes.reparse import Place, Reading
+from bmad_plus.notes.reader.incremental import EntrySpan, Reading
 
 Field = tuple[str, str]
 
@@ -48,14 +48,12 @@ def rewriting(entry: Entry, rewritten: Callable[[str, Entry, str], str]) -> Chan
 
 
 def setting_status(entry: Entry, status: str) -> Change:
-    return rewriting(entry, lambda block, found, end: field_edits.with_status(block, found, status, end))
+    return rewriting(entry, lambda block, found, end: splice.with_status(block, found, status, end))
 
 
 def setting_field(entry: Entry, name: str, value: str | None) -> Change:
     """None removes the field."""
-    return rewriting(
-        entry, lambda block, found, end: field_edits.with_field_set(block, found, name, value, end)
-    )
+    return rewriting(entry, lambda block, found, end: splice.with_field_set(block, found, name, value, end))
 
 
 def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
@@ -97,7 +95,7 @@ def apply(catalogue: Catalogue, changes: list[Change]) -> None:
     catalogue.look_again()
 
 
-def listed(reading: Reading) -> list[Place]:
+def listed(reading: Reading) -> list[EntrySpan]:
     return [place for place in reading.places if place.is_listed]
 
 

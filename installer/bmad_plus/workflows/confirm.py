@@ -2,7 +2,7 @@
 
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes.entry import Entry
-from bmad_plus.notes.marks import REVIEWED
+from bmad_plus.notes.fields import REVIEWED
 from bmad_plus.workflows import changes, lookup
 
 

@@ -16,10 +16,10 @@ from bmad_plus.base.text import one_line
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.sources import Part, Source
 from bmad_plus.config import chosen, settings
-from bmad_plus.config.settings import Listed, NoteLayout
-from bmad_plus.notes import origins
-from bmad_plus.notes.entry import Entry, Level, NoteType, Shape
-from bmad_plus.workflows import appending, changes, export, naming, sources, standalone
+from bmad_plus.config.settings import Listed
+from bmad_plus.notes import compose, ids
+from bmad_plus.notes.entry import Entry, Level, NoteLayout, NoteType, Shape
+from bmad_plus.workflows import appending, changes, export, sources, standalone
 
 _FILE_OF = {
     NoteType.DECISION.value: "decisions.md",
@@ -54,7 +54,7 @@ def prepare(own: Catalogue, given: str, only: list[str], kind: str | None, allow
     result = Import([], [], [])
     with _opened(own, name, kind) as theirs:
         for entry in _selected(theirs.entries(Filters(with_archived=True)), only):
-            if (mark := origins.fingerprint(entry.text)) in known:
+            if (mark := ids.fingerprint(entry.text)) in known:
                 result.present.append(entry)
             elif entry.is_masked and not allow_secret:
                 result.with_secrets.append(entry)
@@ -67,9 +67,7 @@ def prepare(own: Catalogue, given: str, only: list[str], kind: str | None, allow
 def _known(own: Catalogue) -> set[str]:
     """The fingerprints of the project's own entries, and of those that they were copied from."""
     entries = [entry for entry in own.entries(Filters(with_archived=True)) if is_own_file(entry.source_file)]
-    return {
-        mark for e in entries for mark in (origins.fingerprint(e.text), origins.copied_from(e.text)) if mark
-    }
+    return {mark for e in entries for mark in (ids.fingerprint(e.text), ids.copied_from(e.text)) if mark}
 
 
 def _selected(entries: list[Entry], only: list[str]) -> list[Entry]:
@@ -112,18 +110,18 @@ def _unpacked(packed: dict[str, str], folder: Path, source: Source) -> Source:
 def _copy(theirs: Catalogue, entry: Entry, layout: NoteLayout) -> Copy:
     is_outside = os.path.isabs(entry.source_file)
     name = one_line(os.path.basename(entry.source_file) if is_outside else entry.source_file)
-    origin = origins.field(name, entry.text)
+    origin = ids.field(name, entry.text)
     if entry.type == NoteType.SESSION and entry.shape == Shape.FILE:
         stem = Path(entry.source_file).stem
         dated = stem if not entry.date or entry.date in stem else f"{entry.date}-{stem}"
         text = f"{standalone.unmasked(theirs, entry).text}\n\n## Origin\n\n- **{origin[0]}**: {origin[1]}\n"
         if layout == NoteLayout.FILE_PER_NOTE:
-            dated += f"-{naming.tag(text)}"
+            dated += f"-{compose.tag(text)}"
         return Copy(entry, f"{MEMORY}/sessions/{dated}.md", text, is_whole_file=True)
     text = standalone.text_of(theirs, entry, origin)
     if layout == NoteLayout.FILE_PER_NOTE:
-        target = naming.of_note(entry.type, entry.date, entry.title, text)
-        return Copy(entry, target, f"{naming.opening_of(target)}\n### {text}\n", is_whole_file=True)
+        target = compose.of_note(entry.type, entry.date, entry.title, text)
+        return Copy(entry, target, f"{compose.opening_of(target)}\n### {text}\n", is_whole_file=True)
     return Copy(entry, f"{MEMORY}/{_FILE_OF.get(entry.type, _FILE_OF_THE_REST)}", text, is_whole_file=False)
 
 
@@ -131,12 +129,12 @@ def apply(own: Catalogue, copies: list[Copy]) -> list[Copy]:
     """Returns those that it wrote. After a crash, a second run writes the rest."""
     with own.workspace.locked():
         known = _known(own)
-        due = [copy for copy in copies if origins.fingerprint(copy.entry.text) not in known]
+        due = [copy for copy in copies if ids.fingerprint(copy.entry.text) not in known]
         by_target = defaultdict(list)
         for copy in due:
             if copy.is_whole_file:
                 root = own.workspace.root
-                atomic.write_over(root / naming.free(root, copy.target), None, copy.text.encode())
+                atomic.write_over(root / compose.free(root, copy.target), None, copy.text.encode())
             else:
                 by_target[copy.target].append(copy.text)
         for target, texts in by_target.items():

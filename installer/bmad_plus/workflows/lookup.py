@@ -1,13 +1,13 @@
 """Find the one entry that a user names."""
 
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.notes import selection
+from bmad_plus.notes import entry
 from bmad_plus.notes.entry import Entry, Level, Shape
 
 
 def listed(catalogue: Catalogue, wanted: str) -> Entry:
     """One of those that `memory list` shows."""
-    return selection.only(catalogue.matching(wanted, lambda entry: entry.shape != Shape.LOOSE), wanted)
+    return entry.only(catalogue.matching(wanted, lambda entry: entry.shape != Shape.LOOSE), wanted)
 
 
 def anything(catalogue: Catalogue, wanted: str) -> Entry:
@@ -17,4 +17,4 @@ def anything(catalogue: Catalogue, wanted: str) -> Entry:
         return matches[0]
     own = [entry for entry in matches if entry.level == Level.PROJECT]
     are_namesakes = len({entry.title for entry in matches}) == 1
-    return selection.only(own if own and are_namesakes else matches, wanted)
+    return entry.only(own if own and are_namesakes else matches, wanted)

@@ -42,9 +42,9 @@ def _reminders(catalogue: Catalogue, entries: list[Entry]) -> list[Reminder]:
     """Gists are remembered, since loading what reads a note's fields is a good part of a hook's time."""
     gists = remembered.some(catalogue, GISTS, [entry.id for entry in entries])
     if due := [entry for entry in entries if gists.get(entry.id, ("",))[0] != entry.reading]:
-        from bmad_plus.workflows import gist
+        from bmad_plus.notes import sections
 
-        new = {entry.id: (entry.reading, gist.of(entry)) for entry in due}
+        new = {entry.id: (entry.reading, sections.make_gist(entry)) for entry in due}
         remembered.keep(catalogue, GISTS, new)
         gists |= new
     return [Reminder(entry, gists[entry.id][1]) for entry in entries]
@@ -52,11 +52,11 @@ def _reminders(catalogue: Catalogue, entries: list[Entry]) -> list[Reminder]:
 
 def for_task(catalogue: Catalogue, task: str, least_strength: float) -> list[Entry]:
     """By its words, and by the files that it names. A note that is found both ways comes first."""
-    from bmad_plus.notes import named_paths
+    from bmad_plus.notes import references
     from bmad_plus.search import relevance
 
     workspace = catalogue.workspace
-    named = [path.target.lstrip("@") for path in named_paths.find(task[:_MOST_READ_FOR_PATHS], ())]
+    named = [path.target.lstrip("@") for path in references.find_paths(task[:_MOST_READ_FOR_PATHS], ())]
     files = [path for path in _in_project(workspace, named) if os.path.isfile(workspace.checkout / path)]
     by_file = about.worth_showing(catalogue, files) if files else []
     strengths = {one.number: one.strength for one in relevance.bearing_on(catalogue, task)}

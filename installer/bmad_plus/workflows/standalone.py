@@ -10,9 +10,9 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.formats import markdown
 from bmad_plus.formats.markdown import as_body, scan
 from bmad_plus.language import dates
-from bmad_plus.notes import field_edits, items, stated
+from bmad_plus.notes import items, splice, status
 from bmad_plus.notes.entry import Entry, Shape
-from bmad_plus.notes.reparse import reading_of
+from bmad_plus.notes.reader.incremental import reading_of
 
 # Front matter that the new heading and its file say already.
 _SAID_ELSEWHERE = regex(r"(?i) *(?:type|metadata) *:[ \w]*$")
@@ -32,14 +32,14 @@ def text_of(catalogue: Catalogue, entry: Entry, origin: tuple[str, str]) -> str:
     """The entry from its title on, with all that its place in the file said of it, and one more field."""
     entry = unmasked(catalogue, entry)
     body = _row_as_fields(catalogue, entry) if entry.shape == Shape.ROW else _body(entry)
-    is_section, facts = entry.shape == Shape.SECTION, stated.facts(body)
+    is_section, facts = entry.shape == Shape.SECTION, status.facts(body)
     heading = entry.ref if is_section and entry.title in entry.ref else entry.title
     if entry.date not in (None, dates.iso(heading[:300]), facts.date if is_section else None):
         heading = f"{entry.date} — {heading}"
     block, section = f"{heading}\n{body}".rstrip(), entry._replace(shape=Shape.SECTION)
     if entry.status and entry.status != facts.status:
-        block = field_edits.with_status(block, section, entry.status, "\n")
-    return field_edits.with_field(block, section, *origin, "\n")
+        block = splice.with_status(block, section, entry.status, "\n")
+    return splice.with_field(block, section, *origin, "\n")
 
 
 def _row_as_fields(catalogue: Catalogue, entry: Entry) -> str:

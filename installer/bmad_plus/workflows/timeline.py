@@ -8,7 +8,7 @@ from bmad_plus.base.text import parse_time
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.handoffs import SessionFacts, sessions
 from bmad_plus.formats.markdown import Markdown, scan
-from bmad_plus.notes import handoffs
+from bmad_plus.notes import handoff
 from bmad_plus.notes.entry import Entry, Shape
 
 SAME_TIME_SECONDS = 2  # files that one checkout wrote are this close
@@ -20,8 +20,8 @@ class Handoff(NamedTuple):
     saved_at: float
 
     @property
-    def order(self) -> handoffs.Order | None:
-        return handoffs.order_of(self.markdown.front)
+    def order(self) -> handoff.HandoffOrder | None:
+        return handoff.order_of(self.markdown.front)
 
     @property
     def written_at(self) -> float:

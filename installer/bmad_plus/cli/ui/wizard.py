@@ -10,10 +10,10 @@ from bmad_plus.brain import detect, home, link
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.cli.ui import prompts
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.config.settings import NoteLayout
 from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.install.choices import Request, default_tools
 from bmad_plus.install.start import installed_manifest
+from bmad_plus.notes.entry import NoteLayout
 from bmad_plus.packs import builtin
 from bmad_plus.packs.builtin import MEMORY_PACK
 

@@ -7,11 +7,12 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import CONTEXT
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.config import settings
-from bmad_plus.config.settings import Listed, NoteLayout
+from bmad_plus.config.settings import Listed
 from bmad_plus.formats.markdown import scan
 from bmad_plus.install.choices import Request
 from bmad_plus.install.planner.state import Planner, encode
 from bmad_plus.install.steps import skipped
+from bmad_plus.notes.entry import NoteLayout
 
 
 def plan(workspace: Workspace, planner: Planner, request: Request) -> None:

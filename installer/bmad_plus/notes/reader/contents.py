@@ -10,12 +10,10 @@ from bmad_plus.formats.markdown import TEXT, Markdown
 from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import phrases
 from bmad_plus.language.words import READ
-from bmad_plus.notes import fields, items, statuses
-from bmad_plus.notes.entry import NUMBERED, NoteType, Shape
-from bmad_plus.notes.hints import Split
+from bmad_plus.notes import fields, items, status
+from bmad_plus.notes.entry import NUMBERED, NoteType, Shape, Split
 from bmad_plus.notes.items import Span
-from bmad_plus.notes.reader.branches import Branch
-from bmad_plus.notes.reader.sheet import Sheet
+from bmad_plus.notes.reader.headings import HeadingNode, NoteDocument
 
 _FILE_LABELS = phrases(lists.file_labels for lists in READ)
 _BOLD_OPENING = regex(r"\*\*([^*\n]{3,200})\*\*(:?)")
@@ -23,7 +21,7 @@ _SHORTEST_TITLE = 4
 _FEWEST_WORDS_IN_A_TITLE = 3
 
 
-def own_items(branch: Branch, sheet: Sheet, group_date: str | None) -> list[Span]:
+def own_items(branch: HeadingNode, sheet: NoteDocument, group_date: str | None) -> list[Span]:
     """The entries in a group's own text."""
     found = branch.own_items
     if sheet.split != Split.BULLETS:
@@ -31,7 +29,7 @@ def own_items(branch: Branch, sheet: Sheet, group_date: str | None) -> list[Span
     return [span._replace(group_date=group_date) for span in found] if group_date else found
 
 
-def _written_as_entries(branch: Branch, sheet: Sheet) -> list[Span]:
+def _written_as_entries(branch: HeadingNode, sheet: NoteDocument) -> list[Span]:
     found = branch.own_items
     first_item = found[0].start if found else branch.own_end
     if branch is sheet.root and (plain := _plain_paragraphs(sheet, first_item)):
@@ -56,7 +54,7 @@ def _is_about_the_file(line: str, has_sections: bool) -> bool:
         return True
     bold = _BOLD_OPENING.match(text)
     return has_sections and (
-        statuses.is_bare(bold[1] if bold else label or "") or headings.describes_the_file(text)
+        status.is_bare(bold[1] if bold else label or "") or headings.describes_the_file(text)
     )
 
 
@@ -81,7 +79,7 @@ def _opens_with_a_title(line: str) -> bool:
     return (is_alone and not headings.asks(bold[1])) or opens_with_a_bold_sentence(text)
 
 
-def titled_paragraphs(branch: Branch) -> list[Span]:
+def titled_paragraphs(branch: HeadingNode) -> list[Span]:
     """Entries that have a bold line, a bold sentence or a code where others have a heading."""
     markdown = branch.markdown
     texts = [n for n in range(branch.start, branch.own_end) if markdown.kinds[n] == TEXT]
@@ -102,7 +100,7 @@ def _heads_a_list(markdown: Markdown, start: int) -> bool:
     return is_listed and not headings.has_code(line) and not opens_with_a_bold_sentence(line)
 
 
-def _plain_paragraphs(sheet: Sheet, end: int) -> list[Span]:
+def _plain_paragraphs(sheet: NoteDocument, end: int) -> list[Span]:
     """A `lessons.md` with no title has no introduction either, so its paragraphs are entries."""
     if sheet.title or sheet.type == NoteType.OTHER:
         return []
@@ -117,7 +115,7 @@ def _last_line(markdown: Markdown, span: Span) -> str:
     return next((line for line in lines if line and not fields.is_added(line)), "")
 
 
-def _are_instructions(branch: Branch, found: list[Span]) -> bool:
+def _are_instructions(branch: HeadingNode, found: list[Span]) -> bool:
     """Undated bullets between a line such as "Each entry has:" and the first subsection."""
     if not found or not branch.children or items.is_dated(branch.markdown.lines[found[0].start]):
         return False

@@ -1,21 +1,171 @@
-"""Make an entry of a span of lines: its title, id, date and status."""
+"""Make an entry of a span of lines: its title, id, date and status.
+
+Give an entry its title, from its heading or else from its first line.
+
+Read a table's row as an entry.
+"""
 
 from itertools import accumulate
+from typing import NamedTuple
 
+from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import shorten, to_lf
 from bmad_plus.formats import markdown
 from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, TEXT, Markdown
 from bmad_plus.language import dates, headings
-from bmad_plus.notes import fields, ids, items, stated, statuses
-from bmad_plus.notes.claims import replacement_claims
+from bmad_plus.language.lists import phrases
+from bmad_plus.language.words import READ
+from bmad_plus.notes import fields, ids, items
 from bmad_plus.notes.entry import ARCHIVED, RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.notes.items import Span
-from bmad_plus.notes.reader import rows, titles
+from bmad_plus.notes.status import StatedFacts, facts, is_weak_date_label, of_group, of_title, weak_date
+from bmad_plus.notes.supersedes import replacement_claims
+
+_TITLE_COLUMNS = phrases(lists.title_columns for lists in READ)
+_SIDE_COLUMNS = phrases(lists.side_columns for lists in READ) | {""}  # "#" has no letters
+_SHORTEST_NAME = 8
+_MOST_WORDS_IN_A_HEADER = 3
+
+
+class RowReading(NamedTuple):
+    name: str
+    name_in_id: str
+    fields: str  # its date and status, written as fields
+
+
+def _names_entries(column: str) -> bool:
+    """Such as "Decision" and "Lesson learned", but not "Decision date"."""
+    parts = column.split()
+    if column in _SIDE_COLUMNS or len(parts) > _MOST_WORDS_IN_A_HEADER:
+        return False
+    is_about_one = any(word in _SIDE_COLUMNS or word in headings.FILING_LABELS for word in parts)
+    return not is_about_one and (
+        column == "rule" or headings.type_named(column) in ("decision", "lesson", "pattern")
+    )
+
+
+def hold_entries(columns: tuple[str, ...], lines: list[str]) -> bool:
+    """Whether each row is an entry. In `| Why | Cheaper |`, it is a field of one."""
+    first_cells = [headings.bare_label(markdown.table_cells(line)[0]) for line in lines]
+    if any(cell in headings.FIELD_LABELS for cell in first_cells):
+        return False
+    is_problem_and_cure = len(headings.CORE_PARTS.intersection(columns) - headings.FILING_LABELS) > 1
+    is_coded = all(headings.has_code(markdown.table_cells(line)[0]) for line in lines)
+    is_an_option = columns[0] in ("option", "options", "alternative", "alternatives")
+    return not is_an_option and (is_problem_and_cure or is_coded or any(map(_names_entries, columns)))
+
+
+def read(columns: tuple[str, ...], line: str) -> RowReading:
+    values = dict(zip(columns, markdown.table_cells(fields.without_row_notes(line)), strict=False))
+    filing = {name: value for name, value in values.items() if name in headings.FILING_LABELS}
+    texts = {name: value for name, value in values.items() if not dates.leading(value)}
+    days = (
+        value for name, value in values.items() if name not in texts and name not in headings.ADDED_LABELS
+    )
+    written = "".join(f"{name}: {value}\n" for name, value in ({"date": next(days, "")} | filing).items())
+    title = _title_column([name for name, value in texts.items() if value and name not in filing])
+    in_id = _first_long_column(
+        {name: value for name, value in texts.items() if name not in ids.FILING_LABELS}
+    )
+    if title is None:
+        title = in_id
+    elif in_id is None or in_id in _SIDE_COLUMNS:
+        in_id = title
+    if title is None or in_id is None:
+        return RowReading("", "", written)
+    return RowReading(values[title], ARCHIVED.sub("", values[in_id]), written)
+
+
+def _title_column(columns: list[str]) -> str | None:
+    """The title, or what was decided or learned, or else the first that says anything."""
+    telling = [
+        column for column in columns if column not in _SIDE_COLUMNS and column not in headings.ADDED_LABELS
+    ]
+    named = (column for column in telling if column in _TITLE_COLUMNS or _names_entries(column))
+    return next(named, next(iter(telling), None))
+
+
+def _first_long_column(values: dict[str, str]) -> str | None:
+    """The first release named a row after this one, so its id goes on being made from it."""
+    long_enough = (name for name, value in values.items() if len(ARCHIVED.sub("", value)) >= _SHORTEST_NAME)
+    return next(long_enough, next(iter(values), None))
+
+
+LENGTH = 90
+_MOST_READ = 600
+_LONGEST_GENERIC = 15
+_CUT = "…"
+_LEAD = verbose(r"""\*\* ([^*\n]{3,120}) \*\*                  # **bold**
+      | \[ ([^\[\]\n]{3,120}) \] \( [^()\n]*+ \)?  # [a link](target)""")
+_SENTENCE_END = verbose(r"(?<=\w{3}) [.!?] (?:\s|$) | [。；]")
+_OPENING_MARKS = ".-:#"
+
+
+class Title(NamedTuple):
+    bare: str  # goes into the id
+    shown: str  # the same words, with their opening punctuation and a mark where they are cut
+
+
+def of_span(span: items.Span, name: str, date: dates.Found | None, body: str, prose: str) -> Title:
+    if not span.heading and span.shape != Shape.FILE:
+        return of_line(name, prose)
+    bare = dates.without_date(name, date)
+    if span.shape == Shape.SECTION and _says_too_little(bare):
+        below = of_line(body.strip().partition("\n")[0], body)
+        if below.bare:
+            return below
+    return Title(bare, dates.title_as_written(name, date) if date else bare)
+
+
+def _says_too_little(heading: str) -> bool:
+    """Under a bare date or "### Decision", the real title is on the next line."""
+    return not heading or (len(heading) <= _LONGEST_GENERIC and headings.is_generic(heading))
+
+
+def of_line(line: str, prose: str) -> Title:
+    """The line's bold or linked opening, or its first sentence. `prose` is the entry that holds the line."""
+    text = items.unticked(items.unmarked(line[:_MOST_READ])).lstrip("# ").replace("~~", "")
+    text = dates.without_date(text, dates.leading(text))
+    if (lead := _LEAD.match(text)) and not fields.is_field(text):
+        opening = lead[1] or lead[2]
+        bare = opening.strip(" :：.")
+        is_cut = opening[-1] not in ":：.!?" and _goes_on(text[lead.end() :])
+    else:
+        sentence, *rest = _SENTENCE_END.split(text.replace("**", ""), maxsplit=1)
+        bare = shorten(sentence, LENGTH)
+        is_cut = _goes_on(rest[0]) if rest else _is_wrapped(line, prose)
+    if not bare:
+        return Title("", "")
+    shown = _opening_marks(bare, prose) + bare
+    return Title(bare, shown + _CUT if is_cut and not shown.endswith(_CUT) else shown)
+
+
+def _goes_on(rest: str) -> bool:
+    """Whether the sentence continues, as after "approx." or a bold "Never"."""
+    return rest.lstrip(" `")[:1].islower()
+
+
+def _is_wrapped(line: str, prose: str) -> bool:
+    if not line or line.rstrip().endswith((".", "!", "?")):
+        return False
+    below = prose.partition(line)[2].partition("\n")[2].partition("\n")[0].strip()
+    if not below or below[0] in "#|" or items.BULLET.match(below):
+        return False
+    return not fields.opens_field(below)
+
+
+def _opening_marks(title: str, prose: str) -> str:
+    """The punctuation that belongs to the first word, as in ".env" and "--force"."""
+    before, found, _ = prose[:_MOST_READ].partition(title.split()[0] if title.strip() else title)
+    ahead = before.rstrip(_OPENING_MARKS)
+    starts_a_word = not ahead.rstrip("*[")[-1:].strip()
+    return before[len(ahead) :] if found and starts_a_word else ""
+
 
 _NOT_IN_EFFECT = (Status.ROLLED_BACK, Status.REJECTED, Status.PROPOSED)
 _WITHOUT_STATUS = (NoteType.SESSION, NoteType.CONTEXT)
 _ARCHIVE_MARK_WITHIN = 60  # characters from the start of the heading
-_LONGEST_REF = 2 * titles.LENGTH
+_LONGEST_REF = 2 * LENGTH
 
 
 class EntryMaker:
@@ -34,7 +184,7 @@ class EntryMaker:
         name = ARCHIVED.sub("", ref, count=1) if is_archived else ref
         written = dates.of_heading(name) if span.heading else dates.leading(items.unticked(name))
         own_date = written.iso if written else None
-        title = titles.of_span(span, name, written, body, prose)
+        title = of_span(span, name, written, body, prose)
         status, stated_date = self._facts(span, name, body)
         # An archived entry has left its group, and one with an unclear date of its own takes no other.
         group_date = None if is_archived or written else span.group_date
@@ -77,9 +227,9 @@ class EntryMaker:
             return None
         in_code = dates.in_name(name.partition(" ")[0]) if headings.has_code(name) else None
         if span.shape != Shape.FILE:
-            return in_code or stated.weak_date(body)
-        front = (value for label, value in self._front().items() if stated.is_weak_date_label(label))
-        return in_code or next(filter(None, map(dates.iso, front)), None) or stated.weak_date(body)
+            return in_code or weak_date(body)
+        front = (value for label, value in self._front().items() if is_weak_date_label(label))
+        return in_code or next(filter(None, map(dates.iso, front)), None) or weak_date(body)
 
     def _front(self) -> dict[str, str]:
         return {headings.bare_label(name): value for name, value in self._markdown.front.items()}
@@ -108,15 +258,15 @@ class EntryMaker:
             front = self._markdown.front
             return front.get("title") or front.get("name") or front.get("topic") or self._stem, prose
         if span.shape == Shape.ROW:
-            row = rows.read(span.columns, prose)
+            row = read(span.columns, prose)
             return row.name, row.fields
         return _first_line_and_rest(prose)
 
-    def _facts(self, span: Span, name: str, body: str) -> stated.StatedFacts:
+    def _facts(self, span: Span, name: str, body: str) -> StatedFacts:
         has_status = self._type not in _WITHOUT_STATUS and span.shape != Shape.LOOSE
-        status, date = stated.facts(body) if has_status else (None, None)
+        status, date = facts(body) if has_status else (None, None)
         if span.shape == Shape.FILE:
-            front = stated.facts("".join(f"{label}: {value}\n\n" for label, value in self._front().items()))
+            front = facts("".join(f"{label}: {value}\n\n" for label, value in self._front().items()))
             # Front matter is written first, and often not looked at again when the text retires the record.
             if status not in RETIRED or front.status in RETIRED:
                 status = front.status or status
@@ -124,12 +274,12 @@ class EntryMaker:
         elif span.shape == Shape.ITEM:
             date = date or dates.in_brackets(name)
         if not has_status:
-            return stated.StatedFacts(None, date)
+            return StatedFacts(None, date)
         # Someone who retires an entry by its title or its place may not update its field.
-        marked = statuses.of_title(name) or self._group_statuses.get(span.start)
+        marked = of_title(name) or self._group_statuses.get(span.start)
         if not status or (marked in RETIRED and status not in RETIRED):
             status = marked
-        return stated.StatedFacts(status, date)
+        return StatedFacts(status, date)
 
 
 def _date_of_folders(source_file: str) -> str | None:
@@ -140,10 +290,10 @@ def _date_of_folders(source_file: str) -> str | None:
     return dates.iso("/".join([*folders[-2:], name[:3]])) if folders[-1:] and folders[-1].isdigit() else None
 
 
-def _title_in_id(span: Span, title: titles.Title, prose: str) -> str:
+def _title_in_id(span: Span, title: Title, prose: str) -> str:
     if span.shape != Shape.ROW:
         return title.bare
-    return titles.of_line(rows.read(span.columns, prose).name_in_id, prose).bare
+    return of_line(read(span.columns, prose).name_in_id, prose).bare
 
 
 def _first_line_and_rest(prose: str) -> tuple[str, str]:
@@ -166,7 +316,7 @@ def _group_statuses(markdown: Markdown) -> dict[int, str]:
         if status and heading.level > level:
             found[heading.line] = status
         else:
-            status, level = statuses.of_group(heading.text), heading.level
+            status, level = of_group(heading.text), heading.level
         if status:
             found.update(dict.fromkeys(range(heading.line + 1, end), status))
     return found

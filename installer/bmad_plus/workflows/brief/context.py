@@ -12,9 +12,8 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.schema import CONTEXT_POINTS
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import headings
-from bmad_plus.notes import outdated
+from bmad_plus.notes import sections
 from bmad_plus.notes.entry import Level, NoteType
-from bmad_plus.workflows import sections
 from bmad_plus.workflows.brief import knowledge, priorities
 from bmad_plus.workflows.brief.priorities import Line, Priority, Topic, ranked
 
@@ -44,7 +43,7 @@ def lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
                 texts += (f"{shorten(text, _LONGEST_POINT)} ({file})" for text in by_file[file][name])
         yield from ranked(shares, topic, texts)
     others = [
-        knowledge.summary(entry._replace(text="".join(outdated.blanked(entry.text))))
+        knowledge.summary(entry._replace(text="".join(sections.blanked(entry.text))))
         for entry in catalogue.entries(Filters(NoteType.CONTEXT, level=Level.PROJECT))
         if entry.source_file in files and entry.is_current and not headings.section_of(entry.ref)
         if entry.line not in by_file[entry.source_file][_LINES_DEALT_WITH]
@@ -65,7 +64,7 @@ def shortened(line: Line) -> Line:
 
 def _read(catalogue: Catalogue, source_file: str) -> dict[str, Any]:
     text = catalogue.masked_text(Level.PROJECT, source_file)
-    current = outdated.blanked(text)
+    current = sections.blanked(text)
     markdown = scan("".join(current))
     dealt_with = {n for n, line in enumerate(split_lines(text)) if line.strip() and not current[n].strip()}
     for section in filter(None, (sections.find(markdown, name) for name in _SHOWN)):

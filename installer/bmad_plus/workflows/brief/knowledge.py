@@ -8,8 +8,8 @@ from itertools import zip_longest
 from bmad_plus.catalogue import overviews, remembered
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.overviews import Headline
+from bmad_plus.notes import sections
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
-from bmad_plus.workflows import gist
 from bmad_plus.workflows.brief import priorities
 from bmad_plus.workflows.brief.priorities import Line, Note, Priority, Topic, ranked
 from bmad_plus.workflows.code import anchors
@@ -70,7 +70,7 @@ def _is_listed(heading: Headline) -> bool:
 
 
 def _lines(topic: Topic, entries: list[Entry], shown: Collection[str]) -> list[Line]:
-    titles = [_sentence(entry, gist.title_of(entry, _LONGEST_TITLE)) for entry in entries]
+    titles = [_sentence(entry, sections.title_of(entry, _LONGEST_TITLE)) for entry in entries]
     found = []
     for entry, line in zip(entries, ranked(_SHARES[topic], topic, titles, Priority.TITLES), strict=True):
         if entry.id not in shown:
@@ -81,7 +81,7 @@ def _lines(topic: Topic, entries: list[Entry], shown: Collection[str]) -> list[L
 
 
 def summary(entry: Entry) -> str:
-    return _sentence(entry, gist.of(entry))
+    return _sentence(entry, sections.make_gist(entry))
 
 
 def _sentence(entry: Entry, said: str) -> str:

@@ -10,13 +10,12 @@ from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config import settings
-from bmad_plus.notes.handoffs import branch_of
-from bmad_plus.workflows import sections
+from bmad_plus.notes import entry, handoff, sections
+from bmad_plus.notes.handoff import Kind, branch_of
 from bmad_plus.workflows.brief import priorities
 from bmad_plus.workflows.brief.priorities import Line, Priority, Topic, ranked
 from bmad_plus.workflows.newer_work import NewerWork
-from bmad_plus.workflows.steps import agenda, authors, standing
-from bmad_plus.workflows.steps.agenda import Kind
+from bmad_plus.workflows.steps import authors, standing
 from bmad_plus.workflows.steps.ledger import Key
 from bmad_plus.workflows.steps.standing import Point
 from bmad_plus.workflows.timeline import Handoff
@@ -37,13 +36,13 @@ class Recap(NamedTuple):
         """Whether a line from `context.md` is said here already, or is out of date."""
         if line.topic == Topic.FOCUS:
             return any(own.topic == Topic.FOCUS for own in self.lines)
-        return line.topic in _KIND_OF and (_KIND_OF[line.topic], agenda.identity(line.text)) in self.settled
+        return line.topic in _KIND_OF and (_KIND_OF[line.topic], handoff.identity(line.text)) in self.settled
 
 
 def recap(catalogue: Catalogue) -> Recap:
     workspace, now = catalogue.workspace, standing.of(catalogue)
     # In the log layout the focus is in `context.md`.
-    focus = now.focus if now.focus and settings.layout_of(workspace) != settings.NoteLayout.LOG else []
+    focus = now.focus if now.focus and settings.layout_of(workspace) != entry.NoteLayout.LOG else []
     by_file = authors.of(catalogue, {point.file for point in now.elsewhere.first})
 
     def line_of(point: Point, longest: int = _LONGEST_STEP, author: str | None = None) -> str:

@@ -11,8 +11,9 @@ from bmad_plus.base.text import encodable, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import paths
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.notes import references
 from bmad_plus.notes.entry import Entry, Level, NoteType
-from bmad_plus.workflows.code import anchors, globs
+from bmad_plus.workflows.code import anchors
 
 # With more files than this, going through all the notes once is faster than looking each file up.
 _MOST_LOOKED_UP = 20
@@ -82,14 +83,14 @@ def _is_lasting(entry: Entry) -> bool:
 
 
 def _closeness(entry: Entry, path: str, asked: list[str]) -> list[Closeness]:
-    is_guessed, start = path not in entry.listed_paths, globs.fixed_start(path)
+    is_guessed, start = path not in entry.listed_paths, references.fixed_start(path)
     found = []
     for wanted in asked:
         if path == wanted:
             found.append(Closeness(Bearing.SAME_PATH, 0, is_guessed))
         elif wanted == "." or f"{start}/".startswith(f"{wanted}/"):
             found.append(Closeness(Bearing.INSIDE_IT, 0, is_guessed))
-        elif globs.covers(path, wanted):
+        elif references.covers(path, wanted):
             # A glob narrows its folder down, so it counts as one level deeper.
             narrowing = [part for part in path.split("/") if part.strip("*")]
             found.append(Closeness(Bearing.AROUND_IT, -len(narrowing), is_guessed))

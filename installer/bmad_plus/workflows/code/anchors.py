@@ -9,7 +9,7 @@ from bmad_plus.catalogue import paths, remembered
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.schema import ANCHORS
 from bmad_plus.notes.entry import Entry
-from bmad_plus.notes.named_paths import NamedPath
+from bmad_plus.notes.references import NamedPath
 
 _SECONDS_FOR_GIT = 20
 _CHANGED_BY_ANY_COMMIT = ("index", "HEAD", "logs/HEAD")
@@ -39,11 +39,11 @@ def _attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
 
 def of_unsaved(catalogue: Catalogue, entry: Entry) -> Entry:
     """The same for an entry that the catalogue has not seen yet."""
-    from bmad_plus.notes import marks, named_paths
+    from bmad_plus.notes import fields, references
 
-    found = marks.of(entry.text)
+    found = fields.read_marks(entry.text)
     entry = entry._replace(is_pinned=found.is_pinned, reviewed=found.reviewed)
-    named = named_paths.find(entry.text, found.files)
+    named = references.find_paths(entry.text, found.files)
     return _resolved(catalogue, {entry: named}, state=None)[entry] if named else entry
 
 

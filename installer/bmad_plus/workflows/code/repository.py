@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from bmad_plus.base import trust, worktree
-from bmad_plus.notes.named_paths import is_glob
-from bmad_plus.workflows.code import globs
+from bmad_plus.notes import references
+from bmad_plus.notes.references import is_glob
 
 
 class Names:
@@ -57,7 +57,7 @@ class Repository:
     def holds(self, pattern: str) -> bool:
         """Whether a file, a folder or a glob has anything on disk, even something that git ignores."""
         if is_glob(pattern):
-            return any(globs.covers(pattern, path) for path in self._paths)
+            return any(references.covers(pattern, path) for path in self._paths)
         if pattern.startswith("../"):
             return True  # what lies outside the project is not looked at
         return not trust.is_trusted((self.root / pattern).parent) or os.path.lexists(self.root / pattern)

@@ -12,7 +12,7 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import inline, to_lf
 from bmad_plus.notes.entry import Entry, Level, NoteType
-from bmad_plus.notes.named_paths import NamedPath, is_glob
+from bmad_plus.notes.references import NamedPath, is_glob
 from bmad_plus.workflows.code import drift
 from bmad_plus.workflows.code.drift import Knowledge, Version
 from bmad_plus.workflows.code.history import History

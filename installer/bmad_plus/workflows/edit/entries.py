@@ -12,11 +12,12 @@ from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
 from bmad_plus.evidence import scores
-from bmad_plus.notes import field_edits, parse, splice
+from bmad_plus.notes import compose, splice
 from bmad_plus.notes.entry import Entry, NoteType
-from bmad_plus.notes.reparse import Place
+from bmad_plus.notes.reader import parse
+from bmad_plus.notes.reader.incremental import EntrySpan
 from bmad_plus.secrets import secrets
-from bmad_plus.workflows import attempts, changes, drafts, given_paths, lookup
+from bmad_plus.workflows import attempts, changes, given_paths, lookup
 from bmad_plus.workflows.edit import links, request
 from bmad_plus.workflows.edit.request import Correction
 
@@ -85,7 +86,7 @@ def edit(catalogue: Catalogue, wanted: str, asked: Correction, dry_run: bool = F
                 "id": new.id,
                 "headings": [old.ref, new.ref],
                 "is_pattern": old.type == NoteType.PATTERN,
-                "citations": [old.replaced_by, drafts.cited(old), drafts.cited(new)],
+                "citations": [old.replaced_by, compose.cited(old), compose.cited(new)],
             }
             attempts.save(workspace, "edit", facts)
         links.cite_both(catalogue, old, new)
@@ -118,7 +119,7 @@ def _changeable(catalogue: Catalogue, wanted: str) -> Entry:
     return entry
 
 
-def _as_it_stands(reader: FileReader, text: str, entry: Entry) -> tuple[Entry, list[Place]]:
+def _as_it_stands(reader: FileReader, text: str, entry: Entry) -> tuple[Entry, list[EntrySpan]]:
     """The entry with its offsets and its secrets, and the places of all the file's entries."""
     reading = reader.read(text)
     places = changes.listed(reading)
@@ -142,14 +143,14 @@ def _version(reader: FileReader, document: files.Document, entry: Entry, asked: 
     new = _read_back(reader, changed.text, old, before)
     if asked.text is None and not asked.status and new.is_current and not old.is_current:
         # The old title or body said that it was retired, and it still is.
-        block = field_edits.with_status(block, old, old.status or "", document.newline)
+        block = splice.with_status(block, old, old.status or "", document.newline)
         changed = document._replace(source=splice.replace(document.source, old, block))
         new = _read_back(reader, changed.text, old, before)
     request.check_outcome(asked, old, new)
     return _Version(changed.source, old, new)
 
 
-def _read_back(reader: FileReader, text: str, old: Entry, before: list[Place]) -> Entry:
+def _read_back(reader: FileReader, text: str, old: Entry, before: list[EntrySpan]) -> Entry:
     """The edited entry, provided that it is still one entry and that the others read as they did."""
     reading = reader.read(text)
     after = changes.listed(reading)

@@ -6,10 +6,10 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import shorten, split_lines
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.notes import field_edits, replacement
-from bmad_plus.notes.claims import replacement_claims
+from bmad_plus.notes import compose, splice, supersedes
 from bmad_plus.notes.entry import Entry
-from bmad_plus.workflows import changes, drafts
+from bmad_plus.notes.supersedes import replacement_claims
+from bmad_plus.workflows import changes
 
 _FIELD = "Supersedes"
 _TITLE_SHOWN = 60
@@ -20,16 +20,16 @@ def cite_both(catalogue: Catalogue, old: Entry, new: Entry) -> None:
     successor = catalogue.with_id(old.replaced_by) if old.replaced_by else None
     if successor is None or (old.id, old.ref) == (new.id, new.ref):
         return
-    citation = drafts.cited(new)
+    citation = compose.cited(new)
     if not _names(citation, successor, new):
         citation = f"{citation} (id {new.id})"
     claims = replacement_claims(successor.text)
-    is_the_tools = drafts.cited(old) in claims
+    is_the_tools = compose.cited(old) in claims
     if citation in claims or (not is_the_tools and any(_names(claim, successor, new) for claim in claims)):
         return
 
     def citing(block: str, found: Entry, newline: str) -> str:
-        return field_edits.with_field(block, found, _FIELD, citation, newline)
+        return splice.with_field(block, found, _FIELD, citation, newline)
 
     try:
         changes.apply(catalogue, [changes.rewriting(successor, citing)])
@@ -56,7 +56,7 @@ def drop_old_citation(catalogue: Catalogue, successor_id: str | None, old: str, 
 
 def _names(claim: str, successor: Entry, entry: Entry) -> bool:
     claimant = successor._replace(claims=(claim,))
-    found, _ = replacement.mark_replaced([entry._replace(claims=(), replaced_by=None), claimant])
+    found, _ = supersedes.mark_replaced([entry._replace(claims=(), replaced_by=None), claimant])
     return found.replaced_by is not None or f"(id {entry.id})" in claim
 
 

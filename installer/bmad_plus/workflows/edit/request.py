@@ -7,10 +7,9 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, line_end, one_line, printable, to_lf
 from bmad_plus.language import headings
-from bmad_plus.notes import marks, rewording, statuses
+from bmad_plus.notes import compose, fields, rewording, status
 from bmad_plus.notes.entry import Entry
 from bmad_plus.secrets import secrets
-from bmad_plus.workflows import drafts
 
 _MASK = regex(r"\[masked [^\[\]\n]+\]")
 
@@ -42,11 +41,11 @@ class Correction(NamedTuple):
 def check(request: Correction) -> None:
     named = [f"{name}: {value}" for name, value in request.fields]
     given = [request.title, request.body, *named, *(request.files or ()), *(request.keywords or ())]
-    drafts.check_text(list(filter(None, given)), request.allow_secret)
+    compose.check_text(list(filter(None, given)), request.allow_secret)
     if request.title is not None:
-        drafts.check_title(request.title)
+        compose.check_title(request.title)
     if request.text is not None:
-        drafts.check_text([request.text], allow_secret=True)
+        compose.check_text([request.text], allow_secret=True)
         if not request.text.strip():
             raise BmadError("The text is empty. To retire an entry, use `bmad-plus memory archive`.")
 
@@ -58,27 +57,27 @@ def applied(request: Correction, block: str, entry: Entry, newline: str) -> str:
         block = rewording.with_body(block, entry, request.body, newline)
     for name, value in _values(request, entry):
         block = rewording.with_value(block, entry, name, value, newline, _synonyms(name))
-    if request.title is not None and drafts.title_text(request.title) != entry.title:
-        block = rewording.with_title(block, entry, drafts.title_text(request.title), newline)
+    if request.title is not None and compose.title_text(request.title) != entry.title:
+        block = rewording.with_title(block, entry, compose.title_text(request.title), newline)
     return block
 
 
 def _values(request: Correction, entry: Entry) -> list[tuple[str, str]]:
-    spelled = {name.lower(): name for name in drafts.FIELDS.get(entry.type, ())}
-    values = [(spelled.get(n.strip().lower()) or drafts.field_name(n), value) for n, value in request.fields]
+    spelled = {name.lower(): name for name in compose.FIELDS.get(entry.type, ())}
+    values = [(spelled.get(n.strip().lower()) or compose.field_name(n), value) for n, value in request.fields]
     if request.files is not None:
-        values.append((marks.FILES, marks.files_value(list(request.files))))
+        values.append((fields.FILES, fields.files_value(list(request.files))))
     if request.keywords is not None:
-        values.append((marks.KEYWORDS, one_line(", ".join(filter(None, request.keywords)))))
+        values.append((fields.KEYWORDS, one_line(", ".join(filter(None, request.keywords)))))
     if request.is_pinned is not None:
-        values.append((marks.PINNED, "yes" if request.is_pinned else ""))
+        values.append((fields.PINNED, "yes" if request.is_pinned else ""))
     return values
 
 
 def _synonyms(name: str) -> set[str]:
     """A note in French says "Statut", and must not gain a second status beside that one."""
     label = headings.bare_label(name)
-    return set(headings.STATUS_LABELS) if label in headings.STATUS_LABELS else marks.synonyms(label)
+    return set(headings.STATUS_LABELS) if label in headings.STATUS_LABELS else fields.synonyms(label)
 
 
 def check_secrets(request: Correction, before: str, after: str) -> None:
@@ -104,9 +103,9 @@ def check_outcome(request: Correction, old: Entry, new: Entry) -> None:
         is_shortened = bool(got) and got in wanted  # a bullet is titled by its first sentence alone
         if not (is_shortened or wanted in key(new.ref)):
             raise rewording.needs_the_editor(old, "title")
-    if request.status and new.status != statuses.of_field(request.status) and not new.is_archived:
+    if request.status and new.status != status.of_field(request.status) and not new.is_archived:
         raise rewording.needs_the_editor(old, "status")
-    read = marks.of(new.text)
+    read = fields.read_marks(new.text)
     if request.is_pinned is not None and read.is_pinned != request.is_pinned:
         raise rewording.needs_the_editor(old, "pin")
     if request.files == () and read.files:

@@ -8,10 +8,8 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import CONTEXT
 from bmad_plus.base.text import printable, shorten
 from bmad_plus.formats.markdown import BLANK, TEXT, Markdown, as_body, scan
-from bmad_plus.notes import items
+from bmad_plus.notes import handoff, items, sections
 from bmad_plus.secrets import secrets
-from bmad_plus.workflows import sections
-from bmad_plus.workflows.steps import agenda
 from bmad_plus.workflows.steps.closing import Closing
 
 
@@ -34,8 +32,8 @@ def updated(document: files.Document, update: ContextUpdate) -> str:
         source = sections.insert(source, "focus", "Current Focus", focus, newline)
     change = bullets([update.change])
     source = sections.insert(source, "changes", "Recent Changes", change, newline, at_top=True)
-    asked = set(map(agenda.identity, sections.points(scan(source), "questions")))
-    if questions := bullets([text for text in update.questions if agenda.identity(text) not in asked]):
+    asked = set(map(handoff.identity, sections.points(scan(source), "questions")))
+    if questions := bullets([text for text in update.questions if handoff.identity(text) not in asked]):
         source = sections.insert(source, "questions", "Open Questions", questions, newline)
     _check_other_sections(document.text, document._replace(source=source).text)
     return source
@@ -46,12 +44,12 @@ def without_closed(source: str, closings: list[Closing]) -> tuple[str, list[str]
     taken = []
     for closing in closings:
         markdown = scan(source)
-        section = sections.find(markdown, agenda.SECTION_OF[closing.ending.kind])
+        section = sections.find(markdown, handoff.SECTION_OF[closing.ending.kind])
         lines = list(markdown.lines)
         for start, end in reversed(_points(markdown, section)) if section else ():
             texts = sections.paragraphs(markdown, start, end, with_code=True)
-            said = [agenda.identity(secrets.mask(text)) for text in texts]
-            if said == [agenda.identity(closing.text)]:
+            said = [handoff.identity(secrets.mask(text)) for text in texts]
+            if said == [handoff.identity(closing.text)]:
                 taken.append("".join(lines[start:end]))
                 del lines[start:end]
                 if lines[start - 1].isspace() and not "".join(lines[start : start + 1]).strip():

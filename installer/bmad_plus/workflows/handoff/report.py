@@ -10,11 +10,11 @@ from bmad_plus.base.text import one_line, shorten, to_lf, yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.config import settings
 from bmad_plus.formats.markdown import COMMENT, scan
-from bmad_plus.notes import splice
+from bmad_plus.notes import sections, splice
+from bmad_plus.notes.handoff import Ending
 from bmad_plus.packs import builtin
-from bmad_plus.workflows import newer_work, sections, timeline
+from bmad_plus.workflows import newer_work, timeline
 from bmad_plus.workflows.handoff.context_file import bullets
-from bmad_plus.workflows.steps.agenda import Ending
 from bmad_plus.workflows.steps.carrying import Carried
 from bmad_plus.workflows.tool_files import ToolFiles
 

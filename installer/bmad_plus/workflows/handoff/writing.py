@@ -11,16 +11,15 @@ from bmad_plus.base.text import digest, digest_of_bytes, one_line, printable, sh
 from bmad_plus.base.workspace import Workspace, machine_mark
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config import settings
-from bmad_plus.config.settings import NoteLayout
 from bmad_plus.formats.markdown import as_body
-from bmad_plus.notes import splice
-from bmad_plus.notes.entry import Level
-from bmad_plus.workflows import appending, attempts, changes, naming, sections
-from bmad_plus.workflows.drafts import check_text
+from bmad_plus.notes import compose, handoff, sections, splice
+from bmad_plus.notes.compose import check_text
+from bmad_plus.notes.entry import Level, NoteLayout
+from bmad_plus.workflows import appending, attempts, changes
 from bmad_plus.workflows.handoff import context_file
 from bmad_plus.workflows.handoff.context_file import ContextUpdate
 from bmad_plus.workflows.handoff.report import Report, text_of
-from bmad_plus.workflows.steps import agenda, carrying
+from bmad_plus.workflows.steps import carrying
 from bmad_plus.workflows.steps.carrying import Carried
 
 _LONGEST_SUMMARY = 400
@@ -47,8 +46,8 @@ def write(catalogue: Catalogue, report: Report, dry_run: bool = False) -> Writte
             raise BmadError("A handoff needs a topic, such as 'checkout retries'.")
         report = report._replace(topic=_TOPIC_OF_A_CLOSING)
     report = report._replace(
-        next_steps=list(map(agenda.as_open, report.next_steps)),
-        questions=list(map(agenda.as_open, report.questions)),
+        next_steps=list(map(handoff.as_open, report.next_steps)),
+        questions=list(map(handoff.as_open, report.questions)),
     )
     with workspace.locked(unless=dry_run):
         head = git.run(workspace.checkout, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
@@ -114,7 +113,7 @@ def _prepare(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[st
 
 
 def _stem(workspace: Workspace, report: Report) -> str:
-    return f"{MEMORY}/sessions/{workspace.today}-{naming.slug(report.topic) or 'session'}"
+    return f"{MEMORY}/sessions/{workspace.today}-{compose.slug(report.topic) or 'session'}"
 
 
 def _alone(workspace: Workspace, report: Report, carried: Carried) -> tuple[str, str]:
@@ -122,14 +121,14 @@ def _alone(workspace: Workspace, report: Report, carried: Carried) -> tuple[str,
     text = text_of(workspace, report, carried, f"layout: {NoteLayout.FILE_PER_NOTE}\n")
     if report.focus and report.focus.strip():
         text = sections.insert(text, "focus", "Current focus", as_body(printable(report.focus).strip()), "\n")
-    tag = naming.tag(repr(report), carried.branch, str(workspace.root), machine_mark(workspace.home))
-    return naming.free(workspace.root, f"{_stem(workspace, report)}-{tag}.md"), text
+    tag = compose.tag(repr(report), carried.branch, str(workspace.root), machine_mark(workspace.home))
+    return compose.free(workspace.root, f"{_stem(workspace, report)}-{tag}.md"), text
 
 
 def _with_context(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update]:
     workspace = catalogue.workspace
     context = changes.writable_path(catalogue, Level.PROJECT, CONTEXT)
-    file = naming.free(workspace.root, f"{_stem(workspace, report)}.md")
+    file = compose.free(workspace.root, f"{_stem(workspace, report)}.md")
     blank = appending.blank_note(workspace, context.name.lower())
     data = files.read_bytes(context)
     document = files.Document(blank) if data is None else files.decode(data, context)

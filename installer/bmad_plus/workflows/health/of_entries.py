@@ -9,7 +9,7 @@ from bmad_plus.base.text import plural, shorten
 from bmad_plus.catalogue import overviews, paths
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.overviews import Headline
-from bmad_plus.notes import marks
+from bmad_plus.notes import fields
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.workflows import newer_work, timeline
 from bmad_plus.workflows.code import anchors
@@ -108,11 +108,11 @@ def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]
     reported = {
         (entry.id, path)
         for entry in drifted
-        for path in marks.of(entry.text).files
+        for path in fields.read_marks(entry.text).files
         if any(path in reason for reason in entry.drift)
     }
     for entry, mention in references.dead(catalogue):
-        if (entry.id, marks.plain_path(mention.target)) in reported:
+        if (entry.id, fields.plain_path(mention.target)) in reported:
             continue
         remedy = "Correct it by hand."
         if _is_ours_to_edit(entry):

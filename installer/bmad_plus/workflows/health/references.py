@@ -11,7 +11,7 @@ from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.overviews import Headline
 from bmad_plus.notes.entry import Level, NoteType
-from bmad_plus.notes.mentions import Mention, MentionKind
+from bmad_plus.notes.references import Mention, MentionKind
 
 
 def dead(catalogue: Catalogue) -> Iterator[tuple[Headline, Mention]]:

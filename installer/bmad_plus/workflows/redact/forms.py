@@ -8,8 +8,8 @@ from itertools import groupby
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
+from bmad_plus.notes import compose
 from bmad_plus.secrets import secrets, values
-from bmad_plus.workflows import naming
 
 # A bare word reads the same in Markdown, YAML, JSON and a file's name. Brackets would not.
 MARK = "REDACTED"
@@ -39,7 +39,7 @@ class Secret:
         spellings = dict.fromkeys([self.text, *(unicodedata.normalize(f, self.text) for f in ("NFC", "NFD"))])
         self._whole = re.compile("|".join(map(_however_escaped, spellings)))
         self._line = " ".join(self.text.split())
-        self._slug = naming.hyphenated(self.text)
+        self._slug = compose.hyphenated(self.text)
         self._in_name = re.compile("[-_+ ]*".join(map(_in_a_name, self._slug.replace("-", ""))), re.I)
         # Nobody would give a file such a name by chance, as they might `summer-rollout`.
         self._is_unique = values.is_random(self._slug) and (
@@ -121,7 +121,7 @@ class Secret:
         lost = Counter(stem.split("-")) - Counter(cleaned.split("-"))
         headings = self._whole.sub(" ", " ".join(_HEADING.findall(note)))
         # The title "Summer rollout" explains the name, though the password Summer_Rollout! is below it.
-        is_explained = "-".join(lost) in naming.hyphenated(headings)
+        is_explained = "-".join(lost) in compose.hyphenated(headings)
         return stem if is_explained else cleaned
 
     def resembles_name(self, stem: str) -> bool:

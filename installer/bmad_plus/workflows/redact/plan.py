@@ -15,7 +15,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue.listing import SUFFIXES
 from bmad_plus.evidence import outcomes
-from bmad_plus.notes.parse import parse
+from bmad_plus.notes.reader.parse import parse
 from bmad_plus.workflows.redact import caches, places
 from bmad_plus.workflows.redact.contents import Cleaner
 from bmad_plus.workflows.redact.forms import Secret

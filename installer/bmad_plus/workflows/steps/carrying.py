@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.notes import handoff
+from bmad_plus.notes.handoff import Ending, Kind
 from bmad_plus.workflows import timeline
-from bmad_plus.workflows.steps import agenda, closing, listing
-from bmad_plus.workflows.steps.agenda import Ending, Kind
+from bmad_plus.workflows.steps import closing, listing
 from bmad_plus.workflows.steps.closing import Closing
 from bmad_plus.workflows.steps.ledger import Key, Ledger, Open
 from bmad_plus.workflows.steps.lineage import Lineage
@@ -28,11 +29,11 @@ def of(
         ledger = Ledger(catalogue)
         lineage = Lineage(ledger)
         closings = closing.resolve(ledger, closes)
-        ended = {(one.ending.kind, agenda.identity(one.text)) for one in closings}
+        ended = {(one.ending.kind, handoff.identity(one.text)) for one in closings}
         staying = {
             (one.kind, one.identity): one for one in ledger.open if (one.kind, one.identity) not in ended
         }
-        repeated = set(map(agenda.identity, steps))
+        repeated = set(map(handoff.identity, steps))
         # Once a branch has steps of its own, those that it borrowed go back to the branch it came from.
         here = [
             one
@@ -58,5 +59,5 @@ def of(
 
 def _line(text: str, kind: Kind, staying: dict[Key, Open]) -> str:
     """A repetition names its origin, so that it is closed with it on whichever branch that happens."""
-    earlier = staying.get((kind, agenda.identity(text)))
-    return agenda.citing(text.strip(), earlier.origins[0]) if earlier else text
+    earlier = staying.get((kind, handoff.identity(text)))
+    return handoff.citing(text.strip(), earlier.origins[0]) if earlier else text

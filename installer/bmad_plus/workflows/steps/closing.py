@@ -5,10 +5,9 @@ from typing import NamedTuple
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import fold, shorten, words
 from bmad_plus.formats.markdown import scan
+from bmad_plus.notes import handoff, sections
+from bmad_plus.notes.handoff import Ending, Kind
 from bmad_plus.secrets import secrets
-from bmad_plus.workflows import sections
-from bmad_plus.workflows.steps import agenda
-from bmad_plus.workflows.steps.agenda import Ending, Kind
 from bmad_plus.workflows.steps.ledger import CONTEXT_NAME, Ledger
 
 _MOST_LISTED = 10
@@ -22,7 +21,7 @@ class Closing(NamedTuple):
 
     @property
     def lines(self) -> list[str]:
-        return [f"[{self.ending}] {agenda.citing(self.text, origin)}" for origin in self.origins]
+        return [f"[{self.ending}] {handoff.citing(self.text, origin)}" for origin in self.origins]
 
 
 def resolve(ledger: Ledger, wanted: list[tuple[Ending, str]]) -> list[Closing]:
@@ -48,8 +47,8 @@ def _candidates(ledger: Ledger, ending: Ending) -> dict[str, Closing]:
         one.identity: Closing(ending, one.text, one.origins) for one in ledger.open if one.kind == ending.kind
     }
     settled = ledger.closed_in_context
-    for text in sections.points(scan(ledger.context), agenda.SECTION_OF[ending.kind]):
-        name = agenda.identity(text)
+    for text in sections.points(scan(ledger.context), handoff.SECTION_OF[ending.kind]):
+        name = handoff.identity(text)
         if (ending.kind, name) not in settled:
             found.setdefault(name, Closing(ending, text, [CONTEXT_NAME]))
     return found
@@ -62,14 +61,14 @@ def _was_closed(ledger: Ledger, kind: Kind, given: str) -> bool:
 
 def _matching(given: str, names: list[str]) -> list[str]:
     """By the first of these ways that finds any."""
-    exact = agenda.identity(secrets.mask(given))
+    exact = handoff.identity(secrets.mask(given))
     part, parts = fold(exact.partition("…")[0].strip()), set(words(exact))
     if not exact:
         return []
     return (
         [name for name in names if name == exact]
         # A line copied from the brief ends in a remark, such as its age.
-        or [name for name in names if name == agenda.identity(exact.rpartition(" (")[0])]
+        or [name for name in names if name == handoff.identity(exact.rpartition(" (")[0])]
         or [name for name in names if part and part in fold(name)]
         or [name for name in names if parts and parts.issubset(words(name))]
     )

@@ -14,12 +14,12 @@ from bmad_plus.catalogue import handoffs, overviews, remembered, schema
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.handoffs import SessionFacts
 from bmad_plus.formats.markdown import scan
+from bmad_plus.notes import handoff, sections
 from bmad_plus.notes.entry import Level
-from bmad_plus.workflows import sections, timeline
-from bmad_plus.workflows.steps import agenda
-from bmad_plus.workflows.steps.agenda import Agenda, Kind
+from bmad_plus.notes.handoff import HandoffItems, Kind
+from bmad_plus.workflows import timeline
 
-CONTEXT_NAME = agenda.name_of(CONTEXT)
+CONTEXT_NAME = handoff.name_of(CONTEXT)
 Key = tuple[str, str]  # a kind and an identity
 
 
@@ -73,11 +73,11 @@ class Ledger:
         return handoffs.sessions(self.catalogue)
 
     @cached_property
-    def agendas(self) -> list[tuple[SessionFacts, Agenda]]:
+    def agendas(self) -> list[tuple[SessionFacts, HandoffItems]]:
         """Of the handoffs that still count, the newest first."""
         counted = timeline.still_counting(self.catalogue, self.sessions)[::-1]
-        values = handoffs.agendas(self.catalogue, [one.number for one in counted], agenda.read)
-        return [(one, Agenda(*value)) for one, value in zip(counted, values, strict=True)]
+        values = handoffs.agendas(self.catalogue, [one.number for one in counted], handoff.read_items)
+        return [(one, HandoffItems(*value)) for one, value in zip(counted, values, strict=True)]
 
     @property
     def focuses(self) -> list[tuple[SessionFacts, list[str]]]:
@@ -116,7 +116,7 @@ class Ledger:
                     closed_from_here.add((kind, name))
         return [Open(kind, name, found) for (kind, name), found in mentions.items()]
 
-    def _was_struck(self, question: str, handoff: SessionFacts, told: Agenda) -> bool:
+    def _was_struck(self, question: str, handoff: SessionFacts, told: HandoffItems) -> bool:
         """A question that the tool put in `context.md` is also closed by removing it there."""
         if told.leaves_context or handoff.instant is None or handoff is self.agendas[0][0]:
             return False
@@ -137,7 +137,9 @@ class Ledger:
     def _asked(self) -> set[int] | None:
         def checksums() -> list[int]:
             markdown = scan(self.context)
-            return [schema.checksum(agenda.identity(text)) for text in sections.points(markdown, "questions")]
+            return [
+                schema.checksum(handoff.identity(text)) for text in sections.points(markdown, "questions")
+            ]
 
         if self._context_file is None:
             return None

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.notes.handoff import Kind
 from bmad_plus.workflows.steps import authors
-from bmad_plus.workflows.steps.agenda import Kind
 from bmad_plus.workflows.steps.ledger import Ledger, Open
 from bmad_plus.workflows.steps.lineage import Lineage
 

@@ -8,7 +8,7 @@ from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import say_drift
 from bmad_plus.memory import Memory
-from bmad_plus.workflows import gist
+from bmad_plus.notes import sections
 
 _WORKING_TREE = "\0"
 _PATHS_SHOWN = 5
@@ -34,7 +34,7 @@ def about(console: Console, paths: tuple[str, ...], changed: str | None) -> None
     entries = memory.about(asked)
     console.data({"paths": asked, "entries": list(map(replies.entry, entries))})
     for entry in entries:
-        console.say(gist.of(entry), "bold")
+        console.say(sections.make_gist(entry), "bold")
         facts = (console.path(entry.place), entry.type, entry.date, f"id {entry.id}")
         console.say(f"  {' · '.join(filter(None, facts))}", "dim")
         more = f", and {len(entry.paths) - _PATHS_SHOWN} more" if len(entry.paths) > _PATHS_SHOWN else ""

@@ -7,11 +7,11 @@ from bmad_plus.cli.ui import inputs, options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import named, warn_of_absent
 from bmad_plus.memory import Memory
-from bmad_plus.workflows import drafts
+from bmad_plus.notes import compose
 
 
 @options.command('bmad-plus memory add lesson "Pin the base image" --field "Impact=Builds broke"')
-@click.argument("kind", type=click.Choice(list(drafts.FIELDS), case_sensitive=False))
+@click.argument("kind", type=click.Choice(list(compose.FIELDS), case_sensitive=False))
 @click.argument("title", type=options.text)
 @click.option(
     "--body", type=options.text, default="", help="Free text, or `-` to read it from standard input."
@@ -61,7 +61,7 @@ def add(
     workspace = console.project()
     if body == "-":
         body = inputs.piped_text()
-    draft = drafts.Draft(kind, title, body, fields, supersedes, allow_secret, files, keywords, pin)
+    draft = compose.Draft(kind, title, body, fields, supersedes, allow_secret, files, keywords, pin)
     added = Memory(workspace).add(draft, dry_run)
     console.data(replies.added(added) | {"dryRun": dry_run})
     verb = "Would add" if dry_run else "Added"

@@ -7,7 +7,7 @@ import click
 from bmad_plus.base.text import plural
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.workflows.merge.driver import merge_files
+from bmad_plus.notes.merge.driver import merge_files
 
 
 @options.command("bmad-plus memory merge base.md ours.md theirs.md")

@@ -7,7 +7,7 @@ from bmad_plus.cli.ui import options, sources
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.config.text import TYPES
 from bmad_plus.memory import Memory
-from bmad_plus.notes.hints import Split
+from bmad_plus.notes.entry import Split
 
 
 @options.command(

@@ -1,12 +1,19 @@
-"""The named sections of `context.md` and of handoffs, such as Current Focus and Next steps."""
+"""The named sections of `context.md` and of handoffs, such as Current Focus and Next steps.
+
+Leave out of a text what no longer tells the state of things: archived sections, and conflict markers.
+
+What an entry says, in one line.
+"""
 
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import key, one_line, to_lf
-from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Markdown, scan
+from bmad_plus.base.text import key, one_line, shorten, split_lines, to_lf
+from bmad_plus.formats.markdown import BLANK, CODE, CONFLICT_MARKER, RULE, TEXT, Markdown, scan
 from bmad_plus.language import headings
 from bmad_plus.notes import fields, items, splice
+from bmad_plus.notes.entry import Entry, Shape
+from bmad_plus.notes.supersedes import replacement_claims
 
 _LABEL_LINE = regex(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
 
@@ -147,3 +154,76 @@ def take_out(source: str, name: str) -> tuple[str, str]:
     taken = "".join(markdown.lines[start:end])
     start -= not markdown.lines[start - 1].strip()
     return "".join([*markdown.lines[:start], *markdown.lines[end:]]), to_lf(taken).rstrip()
+
+
+_HEADS_AN_ARCHIVE = regex(r"""(?xi)
+    ^\W* archiv(?: ed | ée?s? ) \b                  # Archived focus
+    | ^\W* archives? \W*? (?:                       # but not "Archive format"
+        $ | [—–:(\d] | \s- | \s(?:of|du|de|des|from|before)\b
+    )
+    | [(\[] archiv(?: ed? | ée?s? ) \b
+    | ^~~.*~~$
+""")
+
+
+def blanked(text: str) -> list[str]:
+    """The text's lines, each in its place, with those made empty."""
+    markdown = scan(without_conflict_markers(text))
+    lines, archive_level = list(markdown.lines), None
+    ends = [*(heading.line for heading in markdown.headings[1:]), len(lines)]
+    for heading, end in zip(markdown.headings, ends, strict=False):
+        if archive_level is None or heading.level <= archive_level:
+            archive_level = heading.level if _HEADS_AN_ARCHIVE.search(heading.text) else None
+        if archive_level is not None:
+            lines[heading.line : end] = ["\n"] * (end - heading.line)
+    return lines
+
+
+def without_conflict_markers(text: str) -> str:
+    """Both sides stay. What they were both changed from, which git can show too, does not."""
+    if "<<<<<<<" not in text and ">>>>>>>" not in text:
+        return text
+    lines, is_in_conflict, is_in_base = [], False, False
+    for line in split_lines(text):
+        is_divider = is_in_conflict and line.rstrip() == "======="
+        is_marker = is_divider or CONFLICT_MARKER.match(line) is not None
+        if is_marker:
+            is_in_conflict, is_in_base = line[0] in "<|", line[0] == "|"
+        lines.append("\n" if is_marker or is_in_base else line)
+    return "".join(lines)
+
+
+_TELLING_FIELDS = frozenset(
+    {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
+)
+_UNTELLING_FIELDS = headings.FILING_LABELS | headings.ADDED_LABELS
+_LONGEST_BODY_READ = 20_000
+_ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH = 240, 160, 200
+
+
+def make_gist(entry: Entry) -> str:
+    """Its title, followed by its rule or its decision, or else by how its text begins."""
+    if entry.shape == Shape.ITEM:
+        return shorten(items.unmarked(without_conflict_markers(entry.text)).replace("**", ""), _ITEM_LENGTH)
+    if entry.shape == Shape.ROW:
+        return shorten(entry.ref, _ITEM_LENGTH)
+    title, point = shorten(entry.title, _TITLE_LENGTH), _main_point(entry)
+    if not point or key(point) == key(entry.title):
+        return title
+    return f"{title}: {shorten(point, _GIST_LENGTH)}"
+
+
+def title_of(entry: Entry, longest: int) -> str:
+    return shorten(make_gist(entry) if entry.shape in (Shape.ITEM, Shape.ROW) else entry.title, longest)
+
+
+def _main_point(entry: Entry) -> str:
+    body = entry.body if len(entry.body) <= _LONGEST_BODY_READ else f"{entry.body[:_LONGEST_BODY_READ]}…"
+    body = without_conflict_markers(body)
+    for name, found in fields.labelled(body):
+        if name in _TELLING_FIELDS:
+            return fields.whole_value(found)
+    markdown = scan(body if entry.shape == Shape.FILE else f"\n{body}")  # only a file has front matter
+    points = paragraphs(markdown, 0, len(markdown.lines))
+    said = (fields.content(point, _UNTELLING_FIELDS) for point in points if not replacement_claims(point))
+    return " / ".join(filter(str.strip, said))

@@ -1,13 +1,17 @@
-"""A file's headings as a tree, and what can be told of a heading from its own text and the text below it."""
+"""A file's headings as a tree, and what can be told of a heading from its own text and the text below it.
+
+One note file, as the rules see it.
+"""
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.formats.markdown import CODE, TEXT, Heading, Markdown
 from bmad_plus.language import dates, headings
-from bmad_plus.notes import fields, items, stated
-from bmad_plus.notes.entry import ARCHIVED, NUMBERED
+from bmad_plus.notes import fields, items, status
+from bmad_plus.notes.entry import ARCHIVED, NUMBERED, NoteType, Split
 
 # From this many siblings on, no rule may count them: the catalogue rereads only a part of a long file.
 MANY = 12
@@ -16,14 +20,14 @@ _LONGEST_PART_NAME = 80
 _HEADING_OF_ADD = regex(r"(?:\[ARCHIVED\] )?\d{4}-\d\d-\d\d — ")
 
 
-class Branch:
+class HeadingNode:
     """A heading and all that is under it. The root stands for the file, and has no heading."""
 
     def __init__(self, markdown: Markdown, heading: Heading | None) -> None:
         self.markdown, self.heading = markdown, heading
         self.start = heading.line if heading else markdown.body_start
         self.end = len(markdown.lines)
-        self.children: list[Branch] = []
+        self.children: list[HeadingNode] = []
         self.text = heading.text if heading else ""
         self.date = dates.of_heading(self.text)
         self.title = dates.without_date(self.text, self.date)
@@ -72,7 +76,7 @@ class Branch:
     def label(self) -> str:
         return headings.bare_label(self.text)
 
-    def walk(self) -> Iterator["Branch"]:
+    def walk(self) -> Iterator["HeadingNode"]:
         """Itself and every branch below it, in the file's order."""
         pending = [self]
         while pending:
@@ -153,43 +157,43 @@ class Branch:
         if self._is_status or (headings.is_an_option(self.label) and not self.is_written_by_add):
             return False
         if headings.is_generic(self.text) and self.is_field:
-            return stated.facts(self.body).status is not None
+            return status.facts(self.body).status is not None
         if self.is_field:
-            return stated.status_field(self.body) is not None
+            return status.status_field(self.body) is not None
         return self.field_count >= _FIELDS_OF_A_WHOLE_ENTRY
 
 
-def grow(markdown: Markdown) -> Branch:
-    root = Branch(markdown, None)
+def grow(markdown: Markdown) -> HeadingNode:
+    root = HeadingNode(markdown, None)
     still_open = [root]
     for heading in markdown.headings:
         while (last := still_open[-1].heading) and last.level >= heading.level:
             still_open.pop().end = heading.line
-        branch = Branch(markdown, heading)
+        branch = HeadingNode(markdown, heading)
         still_open[-1].children.append(branch)
         still_open.append(branch)
     return root
 
 
-def title_of(root: Branch) -> Branch | None:
+def title_of(root: HeadingNode) -> HeadingNode | None:
     """The file's first heading, if it is the only one at the top level."""
     at_top = [branch for branch in root.children if branch.heading and branch.heading.level == 1]
     return at_top[0] if len(at_top) == 1 and at_top[0] is root.children[0] else None
 
 
-def are_mostly_fields(branches: list[Branch]) -> bool:
+def are_mostly_fields(branches: list[HeadingNode]) -> bool:
     """Whether half or more are headings such as "Context" and "Decision", and none of those comes twice."""
     parts = [branch for branch in branches if not branch.stands_alone and branch.has_content]
     labels = [part.label for part in parts if part.is_field]
     return len(parts) < MANY and len(parts) <= len(labels) * 2 and 0 < len(labels) == len(set(labels))
 
 
-def core_parts(branches: list[Branch]) -> list[str]:
+def core_parts(branches: list[HeadingNode]) -> list[str]:
     """The names of those that head a main part of a record, such as its context or its decision."""
     return [branch.part for branch in branches if branch.part and branch.part in headings.CORE_PARTS]
 
 
-def are_a_records_parts(branches: list[Branch]) -> bool:
+def are_a_records_parts(branches: list[HeadingNode]) -> bool:
     """Whether they tell one thing in parts, however many headings of the writer's own stand among them."""
     named = [branch for branch in branches if branch.part]
     exact = [
@@ -206,3 +210,56 @@ def are_a_records_parts(branches: list[Branch]) -> bool:
         branch.part or headings.asks(branch.text) for branch in branches
     )
     return len(core) + len(exact) > 2 or (are_all_parts and bool(core))
+
+
+class NoteDocument:
+    def __init__(
+        self, markdown: Markdown, note_type: NoteType, source_file: str, split: Split | None = None
+    ) -> None:
+        self.markdown, self.type, self.split = markdown, note_type, split
+        *self.folders, file_name = source_file.replace("\\", "/").split("/")
+        self.stem = file_name.rpartition(".")[0]
+        self.root = grow(markdown)
+        self.title = title_of(self.root)
+        self.top = self.title or self.root
+        self.name = self.title.text if self.title else self.stem
+        self.sections, self.end = self.top.children, self.root.end
+
+    def above(self, position: int) -> "NoteDocument":
+        """The file as it was before its sections from this one on were added."""
+        earlier = copy(self)
+        earlier.sections, earlier.end = self.sections[:position], self.sections[position].start
+        return earlier
+
+    @property
+    def has_content(self) -> bool:
+        return self.root.has_body or self.top.has_body or any(branch.has_content for branch in self.sections)
+
+    @property
+    def record_heading(self) -> Heading | None:
+        """The title of a file that is one record, which may be at any level if it opens the file."""
+        if self.title or not self.sections or self.root.has_body:
+            return self.top.heading
+        is_named = not self.markdown.front.keys().isdisjoint({"title", "name", "topic"})
+        return None if is_named or self.sections[0].part else self.sections[0].heading
+
+    @property
+    def is_named_as_a_collection(self) -> bool:
+        return headings.names_collection(self.name, is_title=True)
+
+    @property
+    def is_filed_as_a_collection(self) -> bool:
+        """As `lessons.md` and `decisionLog.md` are."""
+        return headings.is_only_a_collection(self.stem)
+
+    @property
+    def holds_one_type(self) -> bool:
+        return self.type in (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN)
+
+    @cached_property
+    def has_marked_entries(self) -> bool:
+        return any(branch.is_marked_as_entry for branch in self.top.walk() if branch is not self.top)
+
+    @cached_property
+    def heading_labels(self) -> set[str]:
+        return {branch.label for branch in self.root.walk()} - {""}

@@ -1,16 +1,39 @@
-"""What one handoff opens and closes, and the lines that say so."""
+"""What a handoff's front matter says of its place among the others.
+
+What one handoff opens and closes, and the lines that say so.
+"""
 
 import unicodedata
 from enum import StrEnum
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import one_line
-from bmad_plus.config.settings import NoteLayout
+from bmad_plus.base.text import one_line, parse_time
 from bmad_plus.formats.markdown import scan, with_comments_shown
-from bmad_plus.notes import outdated
-from bmad_plus.notes.entry import Entry
-from bmad_plus.workflows import sections
+from bmad_plus.notes import sections
+from bmad_plus.notes.entry import Entry, NoteLayout
+
+_LONGEST_SEQUENCE = 8
+
+
+class HandoffOrder(NamedTuple):
+    instant: float
+    sequence: int
+
+
+def branch_of(front: dict[str, str]) -> str | None:
+    """None if the key is missing, as it is in handoffs from before steps were carried."""
+    return one_line(front["branch"]).removeprefix("refs/heads/") if "branch" in front else None
+
+
+def order_of(front: dict[str, str]) -> HandoffOrder | None:
+    """None for a handoff that the tool did not write."""
+    sequence, written = front.get("sequence", ""), parse_time(front.get("time"))
+    if written is None or not sequence.isdecimal() or len(sequence) > _LONGEST_SEQUENCE:
+        return None
+    # `after` is the time of the handoff before it, given where that lay ahead of the writer's clock.
+    after = parse_time(front.get("after")) or written
+    return HandoffOrder(max(written, after).timestamp(), int(sequence))
 
 
 class Kind(StrEnum):
@@ -38,7 +61,7 @@ _TICKED = regex(r"(?m)^( ?(?:[-*+•]|\d{1,4}[.)])[ \t]+)\[[xX]\] ")
 Item = tuple[str, str, str, str]
 
 
-class Agenda(NamedTuple):
+class HandoffItems(NamedTuple):
     opened: list[Item]
     closed: list[Item]
     focus: list[str]
@@ -71,8 +94,8 @@ def uncited(line: str) -> tuple[str, str]:
     return (found[1], found[2]) if found else (line, "")
 
 
-def read(entry: Entry) -> Agenda:
-    text = outdated.without_conflict_markers(entry.text)
+def read_items(entry: Entry) -> HandoffItems:
+    text = sections.without_conflict_markers(entry.text)
     markdown, name = scan(_TICKED.sub(r"\1[done] ", text)), name_of(entry.source_file)
     opened, closed = [], {}
     for line in sections.paragraphs(markdown, 0, len(markdown.lines)):
@@ -85,7 +108,7 @@ def read(entry: Entry) -> Agenda:
             else:
                 opened.append(_item(kind, line, name))
     leaves_context = markdown.front.get("layout") == NoteLayout.FILE_PER_NOTE
-    return Agenda(opened, list(closed.values()), sections.points(markdown, "focus"), leaves_context)
+    return HandoffItems(opened, list(closed.values()), sections.points(markdown, "focus"), leaves_context)
 
 
 def _item(kind: Kind, line: str, origin: str) -> Item:

@@ -1,15 +1,22 @@
-"""What a user gives for a new entry, and the text that is written for it."""
+"""What a user gives for a new entry, and the text that is written for it.
 
+Name the files of handoffs, and of entries that have one of their own.
+"""
+
+import os
 import re
+import unicodedata
+from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.paths import is_own_file
-from bmad_plus.base.text import key, one_line, printable, shorten
+from bmad_plus.base.paths import MEMORY, is_own_file
+from bmad_plus.base.text import digest, fold, key, one_line, printable, shorten
 from bmad_plus.formats.markdown import as_body
-from bmad_plus.language import headings
-from bmad_plus.notes import marks, stated
+from bmad_plus.language import dates, headings
+from bmad_plus.notes import fields, status
 from bmad_plus.notes.entry import ARCHIVED, Entry, NoteType, Shape, Status
 from bmad_plus.secrets import secrets
 
@@ -89,17 +96,17 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
     spelled = {name.lower(): name for name in usual}
     given = [(spelled.get(name.strip().lower(), field_name(name)), value) for name, value in draft.fields]
     labels = {headings.bare_label(name) for name, _ in given}
-    has_status = labels & headings.STATUS_LABELS or stated.facts(body).status
+    has_status = labels & headings.STATUS_LABELS or status.facts(body).status
     if draft.kind in _FIRST_STATUS and not has_status:
         given.append(("Status", _FIRST_STATUS[draft.kind]))
     if draft.kind == NoteType.PATTERN and not labels & headings.DATE_LABELS:
         given.append(("Date", day))
     if draft.files:
-        given.append((marks.FILES, marks.files_value(list(draft.files))))
+        given.append((fields.FILES, fields.files_value(list(draft.files))))
     if draft.keywords:
-        given.append((marks.KEYWORDS, one_line(", ".join(draft.keywords))))
+        given.append((fields.KEYWORDS, one_line(", ".join(draft.keywords))))
     if draft.is_pinned:
-        given.append((marks.PINNED, "yes"))
+        given.append((fields.PINNED, "yes"))
     if old:
         given.append(("Supersedes", cited(old)))
     return sorted(given, key=lambda field: usual.index(field[0]) if field[0] in usual else len(usual))
@@ -117,3 +124,49 @@ def field_name(name: str) -> str:
     if not re.fullmatch(r"[^\W\d_][\w '’/-]{0,39}", name.strip()):
         raise BmadError(f"{name[:50]!r} cannot name a field. Use a few plain words, as in Rationale=...")
     return name.strip()
+
+
+_LONGEST_SLUG, _LONGEST_SLUG_OF_A_NOTE = 80, 50
+_TAG_LENGTH = 6
+_WITH_A_FOLDER = (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN)
+
+
+def slug(title: str, longest: int = _LONGEST_SLUG) -> str:
+    return hyphenated(secrets.mask(title)).encode()[:longest].decode(errors="ignore").strip("-")
+
+
+def hyphenated(text: str) -> str:
+    """Latin letters lose their accents. In other scripts the marks are part of the word."""
+    letters = []
+    for letter in unicodedata.normalize("NFC", text).lower():
+        plain = fold(letter)
+        if plain.isascii():
+            letters.append(re.sub(r"[^a-z0-9+]", " ", plain))
+        else:
+            letters.append(letter if unicodedata.category(letter)[0] in "LMN" else " ")
+    return "-".join("".join(letters).split())
+
+
+def tag(*parts: str) -> str:
+    """From content and not from a count, so that two branches never give different files one name."""
+    return digest(*parts)[:_TAG_LENGTH]
+
+
+def of_note(kind: str, day: str | None, title: str, text: str) -> str:
+    """From the project's root. A name can give an entry a type and a date, so it suggests no wrong one."""
+    if kind not in _WITH_A_FOLDER:
+        return f"{MEMORY}/notes/note-{tag(text)}.md"
+    words = slug(title, _LONGEST_SLUG_OF_A_NOTE)
+    parts = (day, words if day or not dates.iso(words) else None, tag(text))
+    return f"{MEMORY}/{kind}s/{'-'.join(filter(None, parts))}.md"
+
+
+def opening_of(source_file: str) -> str:
+    """What stands above the entry in a file of its own, so that it reads as it would in a log."""
+    return f"# {source_file.split('/')[-2].capitalize()}\n"
+
+
+def free(root: Path, source_file: str) -> str:
+    stem = source_file.removesuffix(".md")
+    names = (source_file if number == 1 else f"{stem}-{number}.md" for number in count(1))
+    return next(name for name in names if not os.path.lexists(root / name))

@@ -9,9 +9,9 @@ from bmad_plus.base.text import to_lf
 from bmad_plus.formats import diff3
 from bmad_plus.language.headings import section_of
 from bmad_plus.notes.entry import Shape
-from bmad_plus.notes.parse import parse
-from bmad_plus.workflows.merge import blocks, lists, pairing
-from bmad_plus.workflows.merge.blocks import END, Block, Blocks, Name
+from bmad_plus.notes.merge import lists, pairing
+from bmad_plus.notes.merge.pairing import END, Block, Blocks, Name
+from bmad_plus.notes.reader.parse import parse
 
 _SIDES = ("ours", "theirs")
 
@@ -53,7 +53,7 @@ def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[st
         return our_text, 0
     entries = [*parse(our_text, name), *parse(their_text, name)]
     is_context = any(entry.type == "context" for entry in entries)
-    base, ours, theirs = (blocks.split(text, name, is_context) for text in (base_text, our_text, their_text))
+    base, ours, theirs = (pairing.split(text, name, is_context) for text in (base_text, our_text, their_text))
     ours, theirs = pairing.named_as_in(base, ours), pairing.named_as_in(base, theirs)
     if not is_context:  # there, two new sections with one name are one section
         base, theirs = pairing.pair_additions(base, ours, theirs)

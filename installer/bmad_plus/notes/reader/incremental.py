@@ -24,7 +24,7 @@ _HEADING_LINE = regex(r"^#{1,6} .*", re.MULTILINE)
 _BLOCK_OPENERS = ("```", "~~~", "<!--")
 
 
-class Place(NamedTuple):
+class EntrySpan(NamedTuple):
     """Where an entry stands, and enough to know it again. It holds none of the entry's text."""
 
     start: int
@@ -43,16 +43,16 @@ class Place(NamedTuple):
 
 
 class Reading(NamedTuple):
-    places: list[Place]
+    places: list[EntrySpan]
     entries: dict[int, Entry]  # by their start; only those that were parsed
 
 
 class _Run(NamedTuple):
     shift: int  # how far it has moved
-    places: list[Place]
+    places: list[EntrySpan]
 
 
-def read(text: str, known: list[Place], parse: Callable[[str], list[Entry]]) -> Reading:
+def read(text: str, known: list[EntrySpan], parse: Callable[[str], list[Entry]]) -> Reading:
     """What `parse(text)` gives. `known` holds the places of any earlier version of the text."""
     runs = list(_unchanged_runs(text, known))
     if runs and (reading := _around(text, runs, known, parse)):
@@ -71,7 +71,7 @@ def _sum(text: str) -> int:
     return zlib.crc32(data) << 31 ^ zlib.adler32(data)
 
 
-def _unchanged_runs(text: str, known: list[Place]) -> Iterator[_Run]:
+def _unchanged_runs(text: str, known: list[EntrySpan]) -> Iterator[_Run]:
     if len(known) < _SHORTEST_RUN:
         return
     # Namesakes are told apart by each other, so they are always parsed together.
@@ -96,7 +96,7 @@ def _unchanged_runs(text: str, known: list[Place]) -> Iterator[_Run]:
 
 
 def _around(
-    text: str, runs: list[_Run], known: list[Place], parse: Callable[[str], list[Entry]]
+    text: str, runs: list[_Run], known: list[EntrySpan], parse: Callable[[str], list[Entry]]
 ) -> Reading | None:
     """None if the witnesses show that the shortened text does not read as the whole one would."""
     count = _WITNESSES if len(runs) <= _FEW_RUNS else _WITNESSES_AMONG_MANY
@@ -128,11 +128,11 @@ def _around(
     return _joined(text, entries, skipped) if _stand_apart(text, entries, skipped, known) else None
 
 
-def _moved(place: Place, characters: int, lines: int) -> Place:
-    return Place(place.start + characters, place.end + characters, place.line + lines, *place[3:])
+def _moved(place: EntrySpan, characters: int, lines: int) -> EntrySpan:
+    return EntrySpan(place.start + characters, place.end + characters, place.line + lines, *place[3:])
 
 
-def _stand_apart(text: str, entries: list[Entry], skipped: list[Place], known: list[Place]) -> bool:
+def _stand_apart(text: str, entries: list[Entry], skipped: list[EntrySpan], known: list[EntrySpan]) -> bool:
     """Whether nothing in the parsed entries can depend on those that were cut out."""
     names = {place.name for place in skipped}
     readings = {place.reading for place in known}
@@ -149,7 +149,7 @@ def _stand_apart(text: str, entries: list[Entry], skipped: list[Place], known: l
     return True
 
 
-def _joined(text: str, entries: list[Entry], skipped: list[Place]) -> Reading:
+def _joined(text: str, entries: list[Entry], skipped: list[EntrySpan]) -> Reading:
     places = sorted([*skipped, *(_place(text, entry) for entry in entries)])
     parsed = {entry.start: entry for entry in entries}
     for number, (place, following) in enumerate(pairwise(places)):
@@ -159,9 +159,9 @@ def _joined(text: str, entries: list[Entry], skipped: list[Place]) -> Reading:
     return Reading(places, parsed)
 
 
-def _place(text: str, entry: Entry) -> Place:
+def _place(text: str, entry: Entry) -> EntrySpan:
     own = text[entry.start : entry.end]
-    return Place(
+    return EntrySpan(
         start=entry.start,
         end=entry.end,
         line=entry.line,
@@ -178,7 +178,7 @@ def _place(text: str, entry: Entry) -> Place:
     )
 
 
-def _can_be_cut_out(text: str, place: Place, following: Place) -> bool:
+def _can_be_cut_out(text: str, place: EntrySpan, following: EntrySpan) -> bool:
     """A section that a sibling follows at once, and that leaves no code block or comment open."""
     if not place.heading_level or place.heading_level != following.heading_level:
         return False

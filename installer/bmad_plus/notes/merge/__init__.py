@@ -1,0 +1,1 @@
+"""Merge two branches' versions of a note file, entry by entry."""

@@ -1,1 +1,0 @@
-"""Merge two versions of a note entry by entry."""
