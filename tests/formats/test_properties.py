@@ -7,13 +7,13 @@ from functools import reduce
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
+from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import printable
 from bmad_plus.formats import diff3, jsonc, managed_block
 from bmad_plus.formats.markdown import as_body, scan
 from bmad_plus.install import settings
-from bmad_plus.install.assistants import ASSISTANTS
 from strategies import markdown
 from support import needs_git, write
 

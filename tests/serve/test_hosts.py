@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bmad_plus.install.assistants import ASSISTANTS
+from bmad_plus.assistants.table import ASSISTANTS
 from support import TOOL, cli, note, spawn, write
 
 OLD_LESSON = (

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from bmad_plus.assistants import table
+from bmad_plus.assistants.table import ASSISTANTS, HookEvent
 from bmad_plus.base import paths
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY
@@ -11,9 +13,7 @@ from bmad_plus.base.text import inline
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import link
 from bmad_plus.brain.home import Identity
-from bmad_plus.install import assistants, manifest, node, ownership
-from bmad_plus.install.assistants import ASSISTANTS
-from bmad_plus.install.hook_commands import HookEvent
+from bmad_plus.install import manifest, node, ownership
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import SKILLS
@@ -89,7 +89,7 @@ def default_tools(workspace: Workspace, old: Manifest) -> list[str]:
     if not old.is_empty:
         return old.assistants
     usual = [tool for tool in ASSISTANTS if tool != "antigravity"]
-    return _tools_from_node(workspace) or assistants.detected(workspace) or usual
+    return _tools_from_node(workspace) or table.detected(workspace) or usual
 
 
 def _tools_from_node(workspace: Workspace) -> list[str]:

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
+from bmad_plus.assistants import table
+from bmad_plus.assistants.table import Assistant
 from bmad_plus.base import git, programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.evidence import runs
-from bmad_plus.install import assistants, backups, mergedriver, obstacles, operations, ownership, reach
-from bmad_plus.install.assistants import Assistant
+from bmad_plus.install import backups, mergedriver, obstacles, operations, ownership, reach
 from bmad_plus.install.choices import Request
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.start import installed_manifest
@@ -94,9 +95,7 @@ def examine(workspace: Workspace) -> list[Diagnosis]:
     found += _arrivals(workspace, pending)
     if builtin.MEMORY_PACK in manifest.packs:
         found.append(_brain(workspace))
-    found += [
-        _sight(workspace, assistants.ASSISTANTS[tool], manifest, pending) for tool in manifest.assistants
-    ]
+    found += [_sight(workspace, table.ASSISTANTS[tool], manifest, pending) for tool in manifest.assistants]
     return [*found, *_machine(workspace, manifest)]
 
 
@@ -186,7 +185,7 @@ def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
 
 def _machine(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
     options = manifest.options
-    for approval in assistants.approvals(manifest.assistants, options["hooks"], options["mcp"]):
+    for approval in table.approvals(manifest.assistants, options["hooks"], options["mcp"]):
         yield _found(Symptom.APPROVAL_NEEDED, approval)
     yield from hindrances(workspace, manifest)
     if manifest.has_only_start_hook:

@@ -6,16 +6,16 @@ import posixpath
 from functools import lru_cache
 from pathlib import Path
 
+from bmad_plus.assistants.table import ASSISTANTS, KEEP_CLAUDE_VISIBLE, Assistant, Setting
 from bmad_plus.base import paths, trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import LOCAL, MEMORY
 from bmad_plus.formats import managed_block
 from bmad_plus.formats.markdown import TEXT, scan
 from bmad_plus.install import mergedriver, neighbours, ownership, wants
-from bmad_plus.install.assistants import ASSISTANTS, KEEP_CLAUDE_VISIBLE, Assistant
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.tree import Tree
-from bmad_plus.install.wants import Setting, Wanted, WantedBlock
+from bmad_plus.install.wants import Wanted, WantedBlock
 from bmad_plus.packs.pack import Pack, text_file
 
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bmad_plus import __version__
+from bmad_plus.assistants.table import ASSISTANTS, HookEvent
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import MANIFEST
 from bmad_plus.base.text import json_text
 from bmad_plus.install import ownership
-from bmad_plus.install.assistants import ASSISTANTS
-from bmad_plus.install.hook_commands import HookEvent
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import Pack, PackFile, text_file
 

@@ -4,19 +4,19 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from bmad_plus.base import files, git
-from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.text import json_text
-from bmad_plus.install.assistants import (
+from bmad_plus.assistants.table import (
     ALTERNATIVE_FILES,
     ASSISTANTS,
     COPILOT_SERVERS,
     SERVER,
     SHARED_SERVERS,
+    Setting,
 )
+from bmad_plus.base import files, git
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.text import json_text
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.tree import Tree
-from bmad_plus.install.wants import Setting
 
 _SERVERS = "mcpServers"
 _OUR_OPENCODE_KEYS = {"instructions", "mcp"}

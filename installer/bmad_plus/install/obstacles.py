@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bmad_plus.assistants.table import ASSISTANTS, COPILOT_SERVERS, PROMPT, HookSwitch
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.formats import jsonc
-from bmad_plus.install.assistants import ASSISTANTS, COPILOT_SERVERS, PROMPT, HookSwitch
 from bmad_plus.install.manifest import Manifest
 
 _COPILOT_PROMPT_EVENTS = ("userPromptSubmitted", "UserPromptSubmit")

@@ -5,18 +5,18 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
-from bmad_plus.base import trust
-from bmad_plus.base.errors import BmadError
-from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
-from bmad_plus.base.text import digest
-from bmad_plus.brain.detect import LINK, OPT_OUT
-from bmad_plus.install.assistants import (
+from bmad_plus.assistants.table import (
     ALTERNATIVE_FILES,
     ASSISTANTS,
     KEEP_CLAUDE_VISIBLE,
     SERVER,
     SHARED_SERVERS,
 )
+from bmad_plus.base import trust
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
+from bmad_plus.base.text import digest
+from bmad_plus.brain.detect import LINK, OPT_OUT
 from bmad_plus.packs import builtin, skill
 from bmad_plus.packs.pack import SKILLS
 

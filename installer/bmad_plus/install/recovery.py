@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
+from bmad_plus.assistants import table
+from bmad_plus.assistants.table import ASSISTANTS, SERVER, START, Assistant, Setting
 from bmad_plus.base import trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.formats import managed_block
-from bmad_plus.install import hook_commands, manifest, ownership, settings
-from bmad_plus.install.assistants import ASSISTANTS, SERVER, START, Assistant
+from bmad_plus.install import manifest, ownership, settings
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.steps import StepAction
 from bmad_plus.install.tree import Tree
-from bmad_plus.install.wants import Setting
 from bmad_plus.packs import builtin
 
 
@@ -43,7 +43,7 @@ def rediscover(tree: Tree, old: Manifest) -> None:
 def _rediscover_hooks(tree: Tree, old: Manifest, assistant: Assistant) -> None:
     known = list(assistant.hooks.items())
     if START in assistant.hooks:
-        known.insert(0, (START, hook_commands.as_first_released(assistant.hooks[START], assistant.id)))
+        known.insert(0, (START, table.as_first_released(assistant.hooks[START], assistant.id)))
     found = [event for event, setting in known if _rediscover_setting(tree, old, setting)]
     with suppress(UnreadableError):
         plugin = tree.text(assistant.plugin_file) if assistant.plugin_file else ""

@@ -8,10 +8,9 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
+from bmad_plus.assistants.table import FILES_WITH_COMMENTS, Setting
 from bmad_plus.base.text import to_lf
 from bmad_plus.formats import jsonc
-from bmad_plus.install.assistants import FILES_WITH_COMMENTS
-from bmad_plus.install.wants import Setting
 
 ABSENT = object()
 _JSON_COMMENT = r'"(?:\\.|[^"\\])*+"|(//[^\r\n]*|/\*[\s\S]*?\*/)'

@@ -1,22 +1,14 @@
 """What packs and assistants may ask for. Only the planner decides what to do about it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from bmad_plus.assistants.table import Setting
 from bmad_plus.packs.pack import PackFile
 
 
 class WantedBlock(NamedTuple):
     text: str
     creates_file: bool = True
-
-
-class Setting(NamedTuple):
-    """A value at `keys` in a JSON or TOML file, or one item of the list there."""
-
-    path: str
-    keys: tuple[str, ...]
-    value: Any
-    is_item: bool = False
 
 
 class Wanted(NamedTuple):

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from bmad_plus import replies
+from bmad_plus.assistants import table
 from bmad_plus.base import programs, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural
@@ -15,7 +16,7 @@ from bmad_plus.cli.ui import approvals, options, outcomes, setup_options, source
 from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.cli.ui.diagnoses import PATH_REMEDY
-from bmad_plus.install import assistants, operations
+from bmad_plus.install import operations
 from bmad_plus.install.choices import Request, skills_dir
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.notes.entry import NoteLayout
@@ -146,7 +147,7 @@ def _headline(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> str:
     if not outcome.is_changed:
         return f"Already installed in {place}."
     verb = "Would install" if dry_run else "Installed"
-    names = [assistants.ASSISTANTS[tool].name for tool in installed.assistants]
+    names = [table.ASSISTANTS[tool].name for tool in installed.assistants]
     audience = ", ".join(names) if 0 < len(names) < 4 else plural(len(names), "assistant")
     return f"{verb} {' and '.join(installed.packs)} in {place}, for {audience}."
 

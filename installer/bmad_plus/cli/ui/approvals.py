@@ -1,12 +1,12 @@
 """What is left to the user after an install or an update has set up the assistants."""
 
+from bmad_plus.assistants import table
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.install import assistants
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.steps import StepReason
 
-_CODEX_HOOKS = assistants.ASSISTANTS["codex-cli"].hooks[assistants.START].path
+_CODEX_HOOKS = table.ASSISTANTS["codex-cli"].hooks[table.START].path
 
 
 def say_all(console: Console, workspace: Workspace, outcome: InstallPlan) -> list[str]:
@@ -15,7 +15,7 @@ def say_all(console: Console, workspace: Workspace, outcome: InstallPlan) -> lis
     from bmad_plus.install import doctor
 
     installed = outcome.manifest
-    needed = assistants.approvals(installed.assistants, installed.options["hooks"], installed.options["mcp"])
+    needed = table.approvals(installed.assistants, installed.options["hooks"], installed.options["mcp"])
     if needed:
         console.say("\nOnly you can approve these, once:", "bold")
         console.say("\n".join(f"  {approval}" for approval in needed))

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import git
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
@@ -10,7 +11,6 @@ from bmad_plus.brain import detect, home, link
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.cli.ui import prompts
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.install.assistants import ASSISTANTS
 from bmad_plus.install.choices import Request, default_tools
 from bmad_plus.install.start import installed_manifest
 from bmad_plus.notes.entry import NoteLayout

@@ -4,11 +4,11 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from bmad_plus.assistants.table import Setting
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.install import neighbours, reach, settings
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.steps import Step, StepAction, StepReason, skipped
-from bmad_plus.install.wants import Setting
 
 
 def plan(planner: Planner, wanted: list[Setting]) -> None:

@@ -1,3 +1,1 @@
 """The hooks that an assistant runs. They run often, so each imports only what it turns out to need."""
-
-START, PROMPT, FILE = "start", "prompt", "file"

@@ -4,12 +4,12 @@ import os
 import sys
 from contextlib import suppress
 
+from bmad_plus.assistants import protocol, tool_calls
+from bmad_plus.assistants.protocol import FILE, PROMPT, START, Event, Occasion
 from bmad_plus.base.errors import TooSlowError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.workspace import Workspace, project_at
-from bmad_plus.serve.hooks import FILE, PROMPT, START, background, event, hosts, touched
-from bmad_plus.serve.hooks.event import Event
-from bmad_plus.serve.hooks.hosts import Occasion
+from bmad_plus.serve.hooks import background
 from bmad_plus.serve.hooks.shown import BRIEF, BRIEF_IS_OWED, Shown
 
 _SECONDS_OF_PATIENCE = {START: 4.0, PROMPT: 0.5, FILE: 0.5}
@@ -21,7 +21,7 @@ _STILL_INDEXING = (
 
 def run(hook: str, tool: str, directory: str | None) -> None:
     try:
-        if output := _output(hook, tool, directory, event.read()):
+        if output := _output(hook, tool, directory, protocol.read_event()):
             data = f"{output}\n".encode("utf-8", "replace")
             while data:  # unbuffered, so that a closed pipe cannot fail again at exit
                 data = data[os.write(1, data) :]
@@ -37,8 +37,8 @@ def _output(hook: str, tool: str, directory: str | None, told: Event) -> str:
     workspace = next(filter(None, map(project_at, folders)), None)
     if workspace is None:
         return ""
-    host = hosts.running(tool, told, workspace)
-    if host != tool and hosts.has_own_hook(workspace, host, hook):
+    host = protocol.running(tool, told, workspace)
+    if host != tool and protocol.has_own_hook(workspace, host, hook):
         return ""
     call = _Call(workspace._replace(patience=_SECONDS_OF_PATIENCE[hook]), host, hook, told)
     try:
@@ -47,7 +47,7 @@ def _output(hook: str, tool: str, directory: str | None, told: Event) -> str:
         if not background.is_running(workspace):
             background.start(workspace)
         text = _STILL_INDEXING if hook == START else ""
-    return hosts.answer(host, hook, told, text)
+    return protocol.answer(host, hook, told, text)
 
 
 class _Call:
@@ -56,7 +56,7 @@ class _Call:
         self._shown = Shown(workspace, told)
 
     def start(self) -> str:
-        match hosts.occasion_of(self._host, self._told):
+        match protocol.occasion_of(self._host, self._told):
             case Occasion.NONE:
                 return ""
             case Occasion.COMPACTION_AHEAD:
@@ -82,7 +82,7 @@ class _Call:
         return brief
 
     def _notice_compression(self) -> None:
-        compression = hosts.unannounced_compression(self._host, self._told)
+        compression = protocol.unannounced_compression(self._host, self._told)
         if compression and self._shown.claim(compression):
             self._shown.forget(but=compression)
             self._shown.claim(BRIEF_IS_OWED)
@@ -109,7 +109,7 @@ class _Call:
             files = []
         else:
             folder = next(filter(os.path.isdir, self._told.folders), str(self._workspace.start))
-            prompt, files = "", touched.files_of(self._told, folder)
+            prompt, files = "", tool_calls.files_of(self._told, folder)
         if not (prompt or files):
             return ""
         self._check_not_indexing()

@@ -8,9 +8,9 @@ import time
 import zlib
 from contextlib import suppress
 
+from bmad_plus.assistants.protocol import Event
 from bmad_plus.base import trust
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.serve.hooks.event import Event
 
 BRIEF, BRIEF_IS_OWED = "brief", "brief-is-owed"
 _KEPT_SECONDS = 30 * 24 * 60 * 60

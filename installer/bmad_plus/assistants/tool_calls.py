@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
+from bmad_plus.assistants.protocol import Event
 from bmad_plus.base.patterns import regex
-from bmad_plus.serve.hooks.event import Event
 
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
 _LIST_KEYS = ("paths", "file_paths", "filePaths", "replacements")
