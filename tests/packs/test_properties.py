@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bmad_plus.packs import patch, rules
+from bmad_plus.packs import diff, review
 from bmad_plus.packs.pack import PackFile
 from strategies import one_in
 from support import cli, data, git, tree, write
@@ -148,7 +148,7 @@ def test_git_applies_any_patch(old, new, path):
     with tempfile.TemporaryDirectory(dir="..") as folder:
         if old:
             write(Path(folder, path), old.data).chmod(0o755 if old.is_executable else 0o644)
-        git("apply", write("edit.patch", patch.for_file(path, old, new)).resolve(), cwd=folder)
+        git("apply", write("edit.patch", diff.for_file(path, old, new)).resolve(), cwd=folder)
         assert tree(folder) == ({path: new.data} if new else {})
 
 
@@ -161,6 +161,6 @@ words = st.sampled_from(
 def test_plain_front_matter_is_judged_as_the_yaml_library_would(value):
     def kinds(first_line):
         text = f"---\n{first_line}name: tidy\ndescription: {value}\n---\n"
-        return [found.flaw for found in rules.broken_by(text, "tidy")]
+        return [found.flaw for found in review.broken_by(text, "tidy")]
 
     assert kinds("") == kinds("# A comment sends it to the library.\n")

@@ -232,7 +232,7 @@ def test_a_clone_cannot_choose_an_ignored_folder_or_a_repository_in_the_project(
 def test_a_file_url_that_an_earlier_release_added_here_still_updates(home, monkeypatch):
     source = repository()
     with monkeypatch.context() as earlier:
-        earlier.setattr("bmad_plus.packs.origins._in_file_url", lambda _: None)
+        earlier.setattr("bmad_plus.packs.address._in_file_url", lambda _: None)
         add(url())
     assert url() in Path(".bmad/packs/tidy.json").read_text()
     commit()

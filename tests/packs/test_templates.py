@@ -240,7 +240,7 @@ def test_the_review_names_the_licence_and_a_missing_sibling():
 @pytest.mark.skipif(WINDOWS, reason="Windows has no timer of processor time")
 def test_a_template_that_never_ends_is_stopped(monkeypatch):
     import_module("copier")  # or loading it would use the time up
-    monkeypatch.setattr("bmad_plus.packs.limits.MOST_SECONDS", 1)
+    monkeypatch.setattr("bmad_plus.packs.render.MOST_SECONDS", 1)
     write("../endless/copier.yml", "team: us\n")
     write("../endless/skill/SKILL.md.jinja", "{% for _ in range(99999) %}" * 3 + "{% endfor %}" * 3)
     assert "over the limit of 1 seconds" in add("../endless", code=1).err

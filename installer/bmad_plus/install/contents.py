@@ -5,14 +5,14 @@ from collections.abc import Collection
 from bmad_plus.base.text import yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.packs import builtin, shipped
+from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import Pack, below
 
 
 def as_installed(names: list[str], old: Manifest) -> list[Pack]:
     """The built-in packs, with the text that the manifest keeps of them."""
     return _core_last(
-        [shipped.with_files(name, below(builtin.skill_path(name), old.files)) for name in names]
+        [builtin.with_files(name, below(builtin.skill_path(name), old.files)) for name in names]
     )
 
 
@@ -22,11 +22,11 @@ def up_to_date(workspace: Workspace, new: Manifest, old: Manifest, seeded: Colle
         new.render_digest = old.render_digest
         return []
     packs = as_installed(new.packs, old)
-    new.render_digest = shipped.render_digest(packs)
+    new.render_digest = builtin.render_digest(packs)
     if seeded or new.render_digest != old.render_digest:
         answers = {"project": yaml_string(workspace.root.name), "date": workspace.today.isoformat()}
-        packs = [shipped.rendered(name, answers, with_seeds=name in seeded) for name in new.packs]
-        new.render_digest = shipped.render_digest(packs)
+        packs = [builtin.rendered(name, answers, with_seeds=name in seeded) for name in new.packs]
+        new.render_digest = builtin.render_digest(packs)
     return _core_last(packs)
 
 

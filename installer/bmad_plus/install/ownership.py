@@ -17,7 +17,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
 from bmad_plus.base.text import digest
 from bmad_plus.brain.detect import LINK, OPT_OUT
-from bmad_plus.packs import builtin, skill
+from bmad_plus.packs import builtin, pack
 from bmad_plus.packs.pack import SKILLS
 
 IGNORE_FILE = f"{MEMORY}/.gitignore"
@@ -91,7 +91,7 @@ def record_of(name: str) -> str:
 
 
 def may_be_added(name: object) -> bool:
-    return skill.is_valid_name(name) and name not in builtin.reserved_names()
+    return pack.is_valid_name(name) and name not in builtin.reserved_names()
 
 
 def pack_folders(skills: Iterable[str], skills_dirs: Iterable[str]) -> tuple[str, ...]:
@@ -127,7 +127,7 @@ def is_local(path: str) -> bool:
 
 def may_restore(path: str) -> bool:
     """A backup may be that of a pack which is no longer installed, so any skill's name will do."""
-    if skill.is_valid_name(skill_of(path)):
+    if pack.is_valid_name(skill_of(path)):
         return _is_plain(path) and ".git" not in path.lower().split("/")
     stem = PurePosixPath(path).stem
     is_record = may_be_added(stem) and path == record_of(stem)

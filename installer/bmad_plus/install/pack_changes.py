@@ -16,7 +16,7 @@ from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.start import RunStart
 from bmad_plus.install.steps import StepAction
 from bmad_plus.install.wants import Wanted
-from bmad_plus.packs import builtin, origins
+from bmad_plus.packs import address, builtin
 from bmad_plus.packs.pack import SKILLS, Pack
 
 _AT_REST = (StepAction.KEPT, StepAction.CONFLICT, StepAction.SKIPPED)
@@ -97,7 +97,7 @@ def _check_name(start: RunStart, new: Manifest, arrival: Arrival, adopts: bool) 
     if name in builtin.reserved_names():
         raise BmadError(f"The name '{name}' is a built-in pack's. Rename the skill in a copy.")
     if name in new.added:
-        origin = origins.without_credentials(new.added[name].origin)
+        origin = address.without_credentials(new.added[name].origin)
         raise BmadError(
             f"The name '{name}' is taken by the pack from {origin}. Run `bmad-plus pack remove {name}`, "
             "or `pack add` with --adopt to merge this one into it."

@@ -108,7 +108,7 @@ def _as_upstream_saves(state: FileBytes, upstream: PackFile | None) -> PackFile:
 
 def as_patch(workspace: Workspace, edited: EditedPack) -> str:
     """With the paths of the pack's own repository."""
-    from bmad_plus.packs import patch
+    from bmad_plus.packs import diff
 
     pack, parts = edited.pack, []
     private = pack_folders.ignored(workspace, pack, [e.path for e in edited.edits if e.upstream is None])
@@ -125,7 +125,7 @@ def as_patch(workspace: Workspace, edited: EditedPack) -> str:
             )
         else:
             path = posixpath.join(pack.provenance.patch_root, in_source.path)
-            parts.append(patch.for_file(path, in_source.upstream, in_source.mine))
+            parts.append(diff.for_file(path, in_source.upstream, in_source.mine))
     return "".join(parts)
 
 

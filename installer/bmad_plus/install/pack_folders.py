@@ -12,9 +12,9 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import added, backups, ownership, reach
 from bmad_plus.install.disk import FileBytes
 from bmad_plus.install.plan import Operation
-from bmad_plus.packs import fetch, origins, skill
-from bmad_plus.packs.origins import Address
-from bmad_plus.packs.pack import Pack
+from bmad_plus.packs import fetch
+from bmad_plus.packs.address import Address, check_ref, remote, without_credentials
+from bmad_plus.packs.pack import ENTRY, Pack
 
 
 def recorded_name(workspace: Workspace, address: Address) -> str:
@@ -34,8 +34,8 @@ def ignored(workspace: Workspace, pack: Pack, paths: Collection[str]) -> set[str
     """Those of some paths in a skill that the project keeps out of git, and that may be private."""
     # Where the whole skill is ignored, the rules beside its record tell such files from the rest.
     for folder in (pack.folder, ownership.record_of(pack.name).removesuffix(".json")):
-        found = git.ignored(workspace.root, [f"{folder}/{path}" for path in (skill.ENTRY, *paths)])
-        if f"{folder}/{skill.ENTRY}" not in found:
+        found = git.ignored(workspace.root, [f"{folder}/{path}" for path in (ENTRY, *paths)])
+        if f"{folder}/{ENTRY}" not in found:
             return {path.removeprefix(f"{folder}/") for path in found}
     return set()
 
@@ -86,8 +86,8 @@ def _was_added_here(workspace: Workspace, pack: Pack) -> bool:
 
 def address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
     """Where a record leads. It may have come with a clone, which must not choose what is read here."""
-    origins.check_ref(ref)
-    kept, origin = pack.provenance, inline(origins.without_credentials(pack.origin))
+    check_ref(ref)
+    kept, origin = pack.provenance, inline(without_credentials(pack.origin))
     flags = f" --ref {programs.quoted(inline(kept.ref))}" if kept.ref else ""
     command = f"bmad-plus pack add ORIGIN --skill {pack.name}{flags} --adopt"
     again = f"Name it with `{command}`, which keeps your edits."
@@ -97,7 +97,7 @@ def address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
             raise BmadError(f"{pack.name} came from {origin}, which is not there. {again}")
         address, is_outside = Address(str(place), True, ref), not place.is_relative_to(workspace.root)
     else:
-        address, is_outside = origins.remote(pack.origin)._replace(ref=ref), False
+        address, is_outside = remote(pack.origin)._replace(ref=ref), False
     consent = _consent_file(address)
     if _needs_consent(workspace, address) and not (consent and consent.exists()):
         if is_outside or not _was_added_here(workspace, pack):

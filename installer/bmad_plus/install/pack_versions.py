@@ -11,13 +11,13 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import pack_folders
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.pack_changes import Arrival
-from bmad_plus.packs import discovery, load, origins, renames, review
+from bmad_plus.packs import address, diff, discovery, load, review
+from bmad_plus.packs.address import Address
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
 from bmad_plus.packs.listing import SourceListing
 from bmad_plus.packs.load import LoadedPack
-from bmad_plus.packs.origins import Address
-from bmad_plus.packs.pack import SKILLS, Pack, Questioning, text_file
+from bmad_plus.packs.pack import SKILLS, Pack, TemplateAnswers, text_file
 from bmad_plus.packs.review import PackReview
 
 
@@ -51,14 +51,14 @@ def first(
     installed: Manifest,
     source: OpenedSource,
     offer: Offer,
-    asked: Questioning,
+    asked: TemplateAnswers,
     adopts: bool,
 ) -> PackVersion:
     """Adding a pack again, from the same origin or with `adopts`, merges as an update does."""
     origin = pack_folders.recorded_name(workspace, source.address)
     namesake = installed.added.get(offer.name)
     names = (origin, source.address.private_url)  # earlier releases recorded a file:// URL whole
-    kin = [pack for pack in installed.added_packs if any(origins.is_same(pack.origin, n) for n in names)]
+    kin = [pack for pack in installed.added_packs if any(address.is_same(pack.origin, n) for n in names)]
     earlier = next((pack for pack in kin if pack.provenance.path == offer.folder), None)
     has_moved = (
         namesake
@@ -76,7 +76,7 @@ def following(
     fetcher: Fetcher,
     pack: Pack,
     ref: str | None,
-    asked: Questioning,
+    asked: TemplateAnswers,
 ) -> PackVersion:
     """A branch is followed. A tag or a commit stays at the recorded commit, even if the tag has moved."""
     kept = pack.provenance
@@ -99,7 +99,7 @@ def _followed_ref(pack: Pack) -> str:
     ref = pack.provenance.ref
     if pack.provenance.is_pinned:
         return pack.revision
-    return ref if not ref or origins.is_full_ref(ref) else f"refs/heads/{ref}"
+    return ref if not ref or address.is_full_ref(ref) else f"refs/heads/{ref}"
 
 
 def _successor(fetcher: Fetcher, source: OpenedSource, pack: Pack) -> Offer | None:
@@ -116,15 +116,15 @@ def _successor(fetcher: Fetcher, source: OpenedSource, pack: Pack) -> Offer | No
         others = discovery.offers(installed, pack.name) if installed else []
         return None if any(o.name == offer.name and o.folder != folder for o in others) else offer
     if change := now.last_change(discovery.marks(folder)):
-        while change and (moved := renames.moved_skill(*change, folder, pack.name)):
+        while change and (moved := diff.moved_skill(*change, folder, pack.name)):
             folder = moved.folder
             if offer := discovery.offer_at(now, folder, pack.name):
                 return offer
             change = now.last_change(discovery.marks(folder))
         return None
     if installed:
-        return renames.moved_skill(installed, now, folder, pack.name)
-    return renames.same_skill(now, source.offered, pack.files)
+        return diff.moved_skill(installed, now, folder, pack.name)
+    return diff.same_skill(now, source.offered, pack.files)
 
 
 def _version(
@@ -133,10 +133,10 @@ def _version(
     offer: Offer,
     origin: str,
     earlier: Pack | None,
-    asked: Questioning,
+    asked: TemplateAnswers,
 ) -> PackVersion:
     answers = {**(earlier.provenance.answers if earlier else {}), **asked.given}
-    questioning = Questioning(answers, context(workspace), asked.can_ask)
+    questioning = TemplateAnswers(answers, context(workspace), asked.can_ask)
     loaded = load.load(source.listing, offer, origin, source.address.is_local, questioning)
     pack = loaded.pack
     if earlier and earlier.provenance.secrets and not pack.provenance.secrets:
@@ -151,13 +151,13 @@ def _version(
 
 def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: Pack) -> Pack:
     """A secret answer is not kept, and its default must not take its place in silence."""
-    from bmad_plus.packs import template
+    from bmad_plus.packs import render
 
     pack, kept = loaded.pack, earlier.provenance
     before, now = (
         {path: text_file(text or "") for path, text in p.provenance.sources.items()} for p in (earlier, pack)
     )
-    moved = {path: path for path in pack.files} | renames.find(before, now)
+    moved = {path: path for path in pack.files} | diff.find(before, now)
     held = {
         moved[path]: earlier.files[path] for path in kept.secret_files if path in moved.keys() & earlier.files
     }
@@ -165,7 +165,7 @@ def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: P
     is_any_lost = any(path in before and path not in moved for path in kept.secret_files)
     needed = set(kept.secrets).intersection(loaded.questions)
     for path in sorted(now.keys() - held.keys() - {moved.get(path) for path in before}):
-        if needed and (is_any_lost or needed & template.names_used(now[path].text or "")):
+        if needed and (is_any_lost or needed & render.names_used(now[path].text or "")):
             raise BmadError(
                 f"The new {inline(path)} of {pack.name} may need a secret answer, so it is not updated. "
                 f"Give {flags}."

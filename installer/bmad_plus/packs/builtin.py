@@ -1,8 +1,18 @@
-"""The packs that this version ships. A pack is a Copier template in a folder of its own."""
+"""The packs that this version ships. A pack is a Copier template in a folder of its own.
 
+The built-in packs as values. Copier is slow to load, so it runs only for what is not known yet.
+"""
+
+import json
 import re
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+
+from bmad_plus import __version__
+from bmad_plus.base.text import digest, to_lf
+from bmad_plus.packs import render
+from bmad_plus.packs.pack import BUILT_IN, Pack, PackFile, below, text_file
 
 CORE, MEMORY_PACK = "core", "memory"
 
@@ -43,3 +53,41 @@ def note_template(name: str) -> str:
 def fill(template: str, **values: str) -> str:
     """Replace the known `{{name}}` slots in one pass, so that a value is never read as a slot."""
     return re.sub(r"\{\{ ?(\w+) ?\}\}", lambda slot: values.get(slot[1], slot[0]), template)
+
+
+# By the digest of a template and its answers. An update plans twice, and `--all` does so for each project.
+_rendered: dict[str, dict[str, PackFile]] = {}
+
+
+def with_files(name: str, files: Mapping[str, PackFile]) -> Pack:
+    pointer = folder(name) / "instructions.md"
+    instructions = pointer.read_text(encoding="utf-8") if pointer.exists() else ""
+    return Pack(name, BUILT_IN, __version__, skill_name(name), files, instructions)
+
+
+def rendered(name: str, answers: Mapping[str, str], with_seeds: bool) -> Pack:
+    source = _source(name)
+    templates = [path for path in source if path.endswith(".jinja") or "{" in path]
+    needs_answers = with_seeds or any(not path.startswith("seeds/") for path in templates)
+    key = digest(json.dumps([source, needs_answers and dict(answers)]))
+    if key not in _rendered:
+        output = render.run_copier(folder(name), answers)
+        _rendered[key] = {path: text_file(_text(file)) for path, file in output.files.items()}
+    pack = with_files(name, below("skill", _rendered[key]))
+    return pack._replace(seeds=below("seeds", _rendered[key])) if with_seeds else pack
+
+
+def render_digest(packs: list[Pack]) -> str:
+    """Covers the packs' source and the text rendered from it. While it matches, nothing needs rendering."""
+    sources = {pack.name: _source(pack.name) for pack in packs}
+    texts = {path: file.text for pack in packs for path, file in pack.files_in(pack.folder).items()}
+    return digest(json.dumps([sources, texts], sort_keys=True))
+
+
+def _source(name: str) -> dict[str, str]:
+    return {path: _text(file) for path, file in render.read_folder(folder(name)).items()}
+
+
+def _text(file: PackFile) -> str:
+    """A checkout of the tool itself may have changed line ends and modes."""
+    return to_lf((file.data or b"").decode())

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
-from bmad_plus.packs import skill
+from bmad_plus.packs import pack
 from bmad_plus.packs.listing import SourceListing
 
 CONFIGS = ("copier.yml", "copier.yaml")
 EVERY = "*"
-_MARKS = (skill.ENTRY, *CONFIGS)
+_MARKS = (pack.ENTRY, *CONFIGS)
 _TEMPLATE_ENTRIES = ("skill/SKILL.md", "skill/SKILL.md.jinja", "SKILL.md", "SKILL.md.jinja")
 _TEMPLATE_PARTS = (*_TEMPLATE_ENTRIES, "instructions.md", "instructions.md.jinja")
 _NEVER = {"fixtures", "__fixtures__", "__tests__", "testdata", "node_modules", "template", "_template"}
@@ -60,21 +60,21 @@ def require_offers(listing: SourceListing, source_name: str, location: str) -> l
     if not found:
         place = inline(posixpath.join(location, listing.within).rstrip("/"))
         raise BmadError(
-            f"{place} holds no skill or pack: no {skill.ENTRY}, and no copier.yml. Check the source."
+            f"{place} holds no skill or pack: no {pack.ENTRY}, and no copier.yml. Check the source."
         )
     return found
 
 
 def offer_at(listing: SourceListing, folder: str, source_name: str) -> Offer | None:
     is_template = _has_any(listing, folder, CONFIGS)
-    paths = (posixpath.join(folder, name) for name in (_TEMPLATE_ENTRIES if is_template else [skill.ENTRY]))
+    paths = (posixpath.join(folder, name) for name in (_TEMPLATE_ENTRIES if is_template else [pack.ENTRY]))
     entry = next(filter(listing.has_file, paths), None)
     if entry is None and not is_template:
         return None
-    front = skill.front_matter(listing.small_text(entry or ""))
+    front = pack.front_matter(listing.small_text(entry or ""))
     declared = front.get("name", "")
     folder_name = posixpath.basename(folder) or source_name
-    name = skill.installed_name(declared, folder_name)
+    name = pack.installed_name(declared, folder_name)
     return Offer(folder, folder_name, name, declared, front.get("description", ""), is_template)
 
 
@@ -127,7 +127,7 @@ def _listed_folders(listing: SourceListing) -> list[str]:
         for path in named if isinstance(named, list) else [named]:
             if isinstance(path, str):
                 root = plugin["source"] if isinstance(plugin.get("source"), str) else ""
-                folders.append(posixpath.normpath(posixpath.join(root, path.removesuffix(skill.ENTRY))))
+                folders.append(posixpath.normpath(posixpath.join(root, path.removesuffix(pack.ENTRY))))
     return folders
 
 

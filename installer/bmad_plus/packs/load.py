@@ -7,13 +7,22 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.formats import managed_block
 from bmad_plus.packs import listing as listings
-from bmad_plus.packs import skill
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.listing import ItemKind, SourceListing, Taken
-from bmad_plus.packs.pack import Pack, PackFile, Provenance, Questioning, below
+from bmad_plus.packs.pack import (
+    ENTRY,
+    Pack,
+    PackFile,
+    Provenance,
+    TemplateAnswers,
+    below,
+    entry_text,
+    front_matter,
+    installed_name,
+)
 
 if TYPE_CHECKING:
-    from bmad_plus.packs.template import Template
+    from bmad_plus.packs.render import Template
 
 INSTRUCTIONS = "instructions.md"
 LONGEST_INSTRUCTIONS = 32 * 1024  # Codex reads no more of AGENTS.md than this
@@ -29,7 +38,7 @@ class LoadedPack(NamedTuple):
 
 
 def load(
-    listing: SourceListing, offer: Offer, origin: str, is_local: bool, questioning: Questioning
+    listing: SourceListing, offer: Offer, origin: str, is_local: bool, questioning: TemplateAnswers
 ) -> LoadedPack:
     taken = listings.take(listing, offer.folder)
     provenance = Provenance(
@@ -44,10 +53,8 @@ def load(
     loaded = LoadedPack(pack, offer, taken.left_out, _licence_file(listing, offer.folder), [])
     if offer.is_template:
         loaded = _rendered(loaded, taken, questioning)
-    if loaded.pack.files and not skill.entry_text(loaded.pack).strip():
-        raise BmadError(
-            f"The {skill.ENTRY} of {offer.name} is empty or not text, so no assistant could use it."
-        )
+    if loaded.pack.files and not entry_text(loaded.pack).strip():
+        raise BmadError(f"The {ENTRY} of {offer.name} is empty or not text, so no assistant could use it.")
     return loaded
 
 
@@ -60,8 +67,8 @@ def _licence_file(listing: SourceListing, folder: str) -> tuple[str, str] | None
     return None
 
 
-def _rendered(loaded: LoadedPack, taken: Taken, questioning: Questioning) -> LoadedPack:
-    from bmad_plus.packs.template import Template
+def _rendered(loaded: LoadedPack, taken: Taken, questioning: TemplateAnswers) -> LoadedPack:
+    from bmad_plus.packs.render import Template
 
     template = Template(taken.files)
     output = template.render(questioning)
@@ -75,10 +82,8 @@ def _rendered(loaded: LoadedPack, taken: Taken, questioning: Questioning) -> Loa
     root = _skill_root(rest)
     files = {} if root is None else below(root, rest)
     if not (files or instructions or seeds):
-        raise BmadError(f"{loaded.offer.name} renders no skill/{skill.ENTRY}, {INSTRUCTIONS} or seeds/.")
-    name = skill.installed_name(
-        skill.front_matter(_text(files, skill.ENTRY)).get("name", ""), loaded.pack.name
-    )
+        raise BmadError(f"{loaded.offer.name} renders no skill/{ENTRY}, {INSTRUCTIONS} or seeds/.")
+    name = installed_name(front_matter(_text(files, ENTRY)).get("name", ""), loaded.pack.name)
     source_root = posixpath.join(template.subdirectory, root or "").strip("/")
     provenance = loaded.pack.provenance._replace(
         patch_root=posixpath.join(loaded.pack.provenance.patch_root, source_root).strip("/"),
@@ -105,7 +110,7 @@ def _text(files: dict[str, PackFile], path: str) -> str:
 
 
 def _skill_root(rendered: dict[str, PackFile]) -> str | None:
-    folders = [posixpath.dirname(path) for path in rendered if posixpath.basename(path) == skill.ENTRY]
+    folders = [posixpath.dirname(path) for path in rendered if posixpath.basename(path) == ENTRY]
     for usual in ("skill", ""):
         if usual in folders:
             return usual

@@ -1,4 +1,7 @@
-"""A pack as a value: where it came from, and its files with their bytes and modes."""
+"""A pack as a value: where it came from, and its files with their bytes and modes.
+
+What a SKILL.md says of itself.
+"""
 
 import codecs
 import hashlib
@@ -7,7 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bmad_plus.base import files
-from bmad_plus.base.text import to_lf
+from bmad_plus.base.patterns import regex
+from bmad_plus.base.text import fold, split_lines, to_lf
+from bmad_plus.formats import frontmatter
 
 BUILT_IN = "built-in"
 SKILLS = ".agents/skills"
@@ -75,7 +80,7 @@ def ignoring(rules: bytes, paths: Iterable[str]) -> bytes:
     return rules + gap + b"".join(line + b"\n" for line in missing)
 
 
-class Questioning(NamedTuple):
+class TemplateAnswers(NamedTuple):
     """How a template's questions get their answers."""
 
     given: Mapping[str, Any] = {}  # by --data, or kept from the last time
@@ -140,3 +145,36 @@ def below(folder: str, tree: Mapping[str, PackFile]) -> dict[str, PackFile]:
     """The files under a folder, by their path from there."""
     prefix = f"{folder}/" if folder else ""
     return {path.removeprefix(prefix): file for path, file in tree.items() if path.startswith(prefix)}
+
+
+ENTRY = "SKILL.md"
+LONGEST_NAME = 64
+_NAME = regex("[a-z0-9]+(?:-[a-z0-9]+)*")
+
+
+def is_valid_name(name: object) -> bool:
+    return isinstance(name, str) and len(name) <= LONGEST_NAME and bool(_NAME.fullmatch(name))
+
+
+def front_matter(text: str) -> dict[str, str]:
+    return frontmatter.read(split_lines(text))[0]
+
+
+def installed_name(declared: str, folder: str) -> str:
+    """Some assistants ignore a skill whose folder and front matter disagree. Empty if no name fits."""
+    if is_valid_name(declared):
+        return declared
+    names = (
+        "-".join(re.findall("[a-z0-9]+", fold(name)))[:LONGEST_NAME].strip("-") for name in (folder, declared)
+    )
+    return next(filter(None, names), "")
+
+
+def entry_text(pack: Pack) -> str:
+    return (pack.files[ENTRY].text or "") if ENTRY in pack.files else ""
+
+
+def prompt_bytes(pack: Pack) -> int:
+    """What every prompt carries for it: the skill's name and description, and its instructions."""
+    listed = pack.skill + front_matter(entry_text(pack)).get("description", "") if pack.files else ""
+    return len(f"{listed}{pack.instructions}".encode("utf-8", "replace"))

@@ -1,17 +1,211 @@
-"""What a person should know before a pack comes in."""
+"""What a person should know before a pack comes in.
+
+Find characters that a model reads and a person does not see.
+
+What a skill's pages point to: its own files, and other skills.
+
+The rules of the Agent Skills format (agentskills.io/specification).
+"""
 
 import posixpath
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import shorten
-from bmad_plus.packs import hidden, mentions, rules, skill
+from bmad_plus.formats.markdown import CODE, scan
+from bmad_plus.packs import pack
 from bmad_plus.packs.listing import ItemKind
 from bmad_plus.packs.load import INSTRUCTIONS, LoadedPack
-from bmad_plus.packs.pack import Pack, PackFile
-from bmad_plus.packs.rules import FlawKind, PackFlaw
+from bmad_plus.packs.pack import Pack, PackFile, entry_text, front_matter
+
+_CONTROLS = "\x00-\x08\x0e-\x1f\x7f-\x9f"
+_FILLERS = "\u00ad\u034f\u115f\u1160\u180e\u3164\uffa0"
+_ZERO_WIDTH = "\u200b-\u200d\u2060-\u2064\ufeff\ufff9-\ufffb"
+_BIDIRECTIONAL = "\u061c\u200e\u200f\u202a-\u202e\u2066-\u206f"
+_SELECTORS_AND_TAGS = "\ufe00-\ufe0f\U000e0000-\U000e01ef"
+_INVISIBLE = regex(f"[{_CONTROLS}{_FILLERS}{_ZERO_WIDTH}{_BIDIRECTIONAL}{_SELECTORS_AND_TAGS}]")
+_JOINERS, _EMOJI_STYLES, _KEYCAP = "\u200c\u200d", "\ufe0e\ufe0f", "\u20e3"
+
+
+def first_and_count(text: str) -> tuple[int, str, int] | None:
+    """The line and the name of the first such character, and how many there are."""
+    places = [found.start() for found in _INVISIBLE.finditer(text) if not _belongs(text, found.start())]
+    if not places:
+        return None
+    character = text[places[0]]
+    name = f"U+{ord(character):04X} {unicodedata.name(character, 'control')}"
+    return text.count("\n", 0, places[0]) + 1, name, len(places)
+
+
+def _belongs(text: str, place: int) -> bool:
+    """Emoji and several scripts need one such character next to their own."""
+    before, character, after = text[max(place - 1, 0) : place], text[place], text[place + 1 : place + 2]
+    if character in _EMOJI_STYLES:
+        return _is_visible_sign(before) or after == _KEYCAP
+    if character in _JOINERS:
+        return (_is_visible_sign(before) or before == "\ufe0f") and _is_visible_sign(after)
+    return False
+
+
+def _is_visible_sign(character: str) -> bool:
+    return not character.isascii() and not _INVISIBLE.match(character)
+
+
+_LINK = verbose(r"""
+    (?: \]\( | ^\ {0,3}\[[^\]^]+\]:\ )\ *     # inline, or a definition
+    (?: <(?P<bracketed>[^<>]+)> | (?P<bare>[^\s()<>]+) )
+    """)
+_NOT_A_FILE = regex(r"[A-Za-z][\w+.-]*:|[/#~$]|.*\{")
+_CODE_SPAN = regex("`[^`]*`")
+_UPWARD = regex(r"\.\./(?<![\w./]\.\./)(?:\.\./)*+[\w.-]+")
+_BY_PLUGIN = regex(r":(?<=[a-z]:)([a-z0-9][a-z0-9-]+)")  # as in `plugin:skill`
+
+
+def _pages(pack: Pack) -> Iterator[tuple[str, str]]:
+    return ((path, file.text or "") for path, file in pack.files.items() if path.lower().endswith(".md"))
+
+
+def _resolved(page: str, target: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(page), target))
+
+
+def _links(page: str, text: str) -> Iterator[tuple[int, str]]:
+    from urllib.parse import unquote
+
+    markdown = scan(text)
+    for number, (line, kind) in enumerate(zip(markdown.lines, markdown.kinds, strict=True), 1):
+        for link in () if kind == CODE else _LINK.finditer(_CODE_SPAN.sub("", line)):
+            target = link["bracketed"] or link["bare"]
+            if not _NOT_A_FILE.match(target):
+                yield number, _resolved(page, unquote(re.split("[#?]", target)[0]))
+
+
+def dead_links(pack: Pack) -> Iterator[tuple[str, int, str]]:
+    """Each with its page and line. A link to another skill is left to `siblings`."""
+    for page, text in _pages(pack):
+        for line, path in _links(page, text):
+            own = posixpath.normpath(path.replace(f"../{pack.skill}/", "./", 1))
+            is_there = own in (".", *pack.files) or any(name.startswith(f"{own}/") for name in pack.files)
+            if not is_there and _sibling_in(own) is None:
+                yield page, line, path
+
+
+def _sibling_in(path: str) -> str | None:
+    parts = path.split("/")
+    return parts[1] if len(parts) > 1 and parts[0] == ".." and "." not in parts[1] else None
+
+
+def siblings(pack: Pack, offered: Collection[str]) -> dict[str, str]:
+    """The other skills that it links to or, if the source has them, names; each with a page that does."""
+    found: dict[str, str] = {}
+    for page, text in _pages(pack):
+        names = [name for name in _BY_PLUGIN.findall(text) if name in offered]
+        written = [name for path in _UPWARD.findall(text) if (name := _sibling_in(_resolved(page, path)))]
+        names += [name for name in written if name in offered]
+        if any(name not in offered for name in written):  # then only a real link counts
+            names += [name for _, path in _links(page, text) if (name := _sibling_in(path))]
+        for name in names:
+            found.setdefault(name, page)
+    found.pop(pack.skill, None)
+    return found
+
+
+_LONGEST = {"description": 1024, "compatibility": 500}
+_TEXT_KEYS = ("name", "description", "compatibility", "license", "allowed-tools")
+_FRONT_MATTER = regex(r"---[ \t]*\n(.*?\n|)---[ \t]*(?:\n|\Z)", re.DOTALL)
+_PLAIN_LINE = verbose(r"""
+    (?P<key>name|description|license):\x20
+    (?: "(?P<quoted>[^"\\]*)"
+      | (?!(?i:true|false|yes|no|on|off|null)$)      # words that YAML takes for no text
+        (?P<bare>[A-Za-z][^:\#]*(?<!\x20))
+    )
+    """)
+
+
+class FlawKind(Enum):
+    NO_FRONT_MATTER = auto()
+    BAD_YAML = auto()
+    KEY_MISSING = auto()
+    KEY_UNKNOWN = auto()
+    NOT_TEXT = auto()
+    TOO_LONG = auto()
+    BAD_NAME = auto()
+    NAME_UNLIKE_FOLDER = auto()
+    BAD_METADATA = auto()
+    DEAD_LINK = auto()
+    HIDDEN_TEXT = auto()
+    SIBLING_MISSING = auto()
+    LINK_LEFT_OUT = auto()
+    SUBMODULE_LEFT_OUT = auto()
+    IGNORED_LEFT_OUT = auto()
+    FILE_LEFT_OUT = auto()
+    LARGE_FILE_POINTER = auto()
+    SAME_BUT_FOR_CASE = auto()
+
+
+class PackFlaw(NamedTuple):
+    flaw: FlawKind
+    path: str
+    facts: tuple[object, ...] = ()
+
+
+def broken_by(text: str, folder: str) -> Iterator[PackFlaw]:
+    found = _FRONT_MATTER.match(text)
+    if found is None:
+        yield _flaw(FlawKind.NO_FRONT_MATTER)
+        return
+    try:
+        values = _values(found[1])
+    except UnreadableError as error:
+        yield _flaw(FlawKind.BAD_YAML, error)
+        return
+    yield from (
+        _flaw(FlawKind.KEY_MISSING, key) for key in ("name", "description") if values.get(key) in (None, "")
+    )
+    for key, value in values.items():
+        if value not in (None, "") and (flaw := _flaw_of(key, value, folder)):
+            yield flaw
+
+
+def _values(front_matter: str) -> dict[str, Any]:
+    """Most skills have only plain lines, which spares the import of the YAML library."""
+    lines = [_PLAIN_LINE.fullmatch(line) for line in front_matter.removesuffix("\n").split("\n")]
+    plain = [line for line in lines if line and line[0].isprintable()]
+    if len(plain) == len(lines):
+        return {line["key"]: line["bare"] or line["quoted"] for line in plain}
+    from bmad_plus.formats import yaml
+
+    return yaml.load(front_matter, "Its front matter")
+
+
+def _flaw_of(key: str, value: Any, folder: str) -> PackFlaw | None:
+    if key == "metadata":
+        is_flat = isinstance(value, dict) and not any(
+            isinstance(item, dict | list) for item in value.values()
+        )
+        return None if is_flat else _flaw(FlawKind.BAD_METADATA)
+    if key not in _TEXT_KEYS:
+        return _flaw(FlawKind.KEY_UNKNOWN, key)
+    if not isinstance(value, str):
+        return _flaw(FlawKind.NOT_TEXT, key)
+    if key in _LONGEST and len(value) > _LONGEST[key]:
+        return _flaw(FlawKind.TOO_LONG, key, len(value), _LONGEST[key])
+    if key == "name" and not pack.is_valid_name(value):
+        return _flaw(FlawKind.BAD_NAME, value)
+    if key == "name" and value != folder:
+        return _flaw(FlawKind.NAME_UNLIKE_FOLDER, value, folder)
+    return None
+
+
+def _flaw(flaw: FlawKind, *facts: object) -> PackFlaw:
+    return PackFlaw(flaw, pack.ENTRY, facts)
+
 
 _SCRIPTS = tuple(".sh .bash .zsh .fish .py .js .mjs .cjs .ts .rb .pl .php .lua .ps1 .bat .cmd .exe".split())
 _PROSE = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst", ".prompt")
@@ -47,11 +241,11 @@ def review(
         PackFlaw(_LEFT_OUT.get(kind, FlawKind.FILE_LEFT_OUT), path) for path, kind in loaded.left_out.items()
     ]
     folder = loaded.offer.folder_name
-    for name, page in mentions.siblings(pack, offered).items():
+    for name, page in siblings(pack, offered).items():
         if name not in present and name != folder:
             flaws.append(PackFlaw(FlawKind.SIBLING_MISSING, page, (name,)))
     if pack.files:
-        flaws += rules.broken_by(skill.entry_text(pack), pack.skill if loaded.offer.is_template else folder)
+        flaws += broken_by(entry_text(pack), pack.skill if loaded.offer.is_template else folder)
     return PackReview(pack, earlier, scripts, _licence(loaded), [*flaws, *_odd_files(pack)])
 
 
@@ -72,7 +266,7 @@ def _hidden_text(pack: Pack) -> Iterator[PackFlaw]:
         *((path, _as_read(path, file)) for path, file in read.items()),
     ]
     for path, text in texts:
-        if found := hidden.first_and_count(text):
+        if found := first_and_count(text):
             yield PackFlaw(FlawKind.HIDDEN_TEXT, path, found)
 
 
@@ -94,7 +288,7 @@ def _odd_files(pack: Pack) -> Iterator[PackFlaw]:
 
 def _licence(loaded: LoadedPack) -> str:
     """As the skill states it, and the opening of its licence file."""
-    said = [skill.front_matter(skill.entry_text(loaded.pack)).get("license", "")]
+    said = [front_matter(entry_text(loaded.pack)).get("license", "")]
     if loaded.licence_file:
         path, text = loaded.licence_file
         opening = re.split(r"\n\s*\n", text.strip())[0]

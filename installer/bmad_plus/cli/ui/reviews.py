@@ -2,10 +2,8 @@
 
 from bmad_plus.base.text import inline, plural
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.packs import skill
-from bmad_plus.packs.pack import Pack
-from bmad_plus.packs.review import PackReview
-from bmad_plus.packs.rules import FlawKind, PackFlaw
+from bmad_plus.packs.pack import Pack, prompt_bytes
+from bmad_plus.packs.review import FlawKind, PackFlaw, PackReview
 
 _SHORT_COMMIT = 10
 _FLAWS = {
@@ -62,7 +60,7 @@ def origin_json(pack: Pack) -> dict[str, object]:
         "origin": pack.origin,
         "ref": pack.provenance.ref or None,
         "commit": pack.revision or None,
-        "contextBytes": skill.prompt_bytes(pack),
+        "contextBytes": prompt_bytes(pack),
     }
 
 
@@ -71,9 +69,9 @@ def show(console: Console, review: PackReview) -> None:
     title = f"{earlier.name}, now named {pack.name}" if earlier and earlier.name != pack.name else pack.name
     console.parts((title, "bold"), (inline(f" from {pack.origin} {version(pack)}".rstrip()), ""))
     size = sum(len(file.data or b"") for file in pack.files.values())
-    cost = f"{skill.prompt_bytes(pack):,} bytes in every prompt"
-    if earlier and skill.prompt_bytes(earlier) != skill.prompt_bytes(pack):
-        cost += f", from {skill.prompt_bytes(earlier):,}"
+    cost = f"{prompt_bytes(pack):,} bytes in every prompt"
+    if earlier and prompt_bytes(earlier) != prompt_bytes(pack):
+        cost += f", from {prompt_bytes(earlier):,}"
     _row(console, "files", f"{plural(len(pack.files), 'file')}, {size:,} bytes")
     _row(console, "context", cost)
     _row(console, "licence", review.licence or "none stated", "" if review.licence else "yellow")

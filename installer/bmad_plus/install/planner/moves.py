@@ -10,7 +10,7 @@ from bmad_plus.install import ownership, reach
 from bmad_plus.install.planner.files import is_unedited
 from bmad_plus.install.planner.state import Planner
 from bmad_plus.install.steps import StepAction, StepReason
-from bmad_plus.packs import renames
+from bmad_plus.packs import diff
 from bmad_plus.packs.pack import Pack, below
 
 
@@ -20,7 +20,7 @@ def plan(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[str]) -
         bases = below(old_folder, planner.bases)
         if not bases or not any(path in wanted for path in pack.files_in(new_folder)):
             continue
-        moves = renames.find(bases, pack.files)
+        moves = diff.find(bases, pack.files)
         if old_folder != new_folder and not reach.trouble(planner.tree.root, f"{old_folder}/SKILL.md"):
             present = planner.tree.files_in(old_folder)
             moves = {

@@ -9,10 +9,11 @@ from bmad_plus.cli.ui.console import Console
 from bmad_plus.install import apply, pack_changes, pack_edits, pack_folders, pack_versions
 from bmad_plus.install.pack_changes import PackChange
 from bmad_plus.install.plan import Operation
-from bmad_plus.packs import discovery, origins
+from bmad_plus.packs import discovery
+from bmad_plus.packs.address import parse
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
-from bmad_plus.packs.pack import Questioning
+from bmad_plus.packs.pack import TemplateAnswers
 
 _LONGEST_DESCRIPTION = 60
 
@@ -51,9 +52,9 @@ def add(
 
     SOURCE is a folder, a git URL, owner/repo or a GitHub folder's URL, and may end in #REF.
     """
-    workspace, address = packs.project(console, must_exist=False), origins.parse(source, ref)
+    workspace, address = packs.project(console, must_exist=False), parse(source, ref)
     installed = pack_edits.sound_manifest(workspace)
-    asked = Questioning(answers, can_ask=console.can_ask and not yes)
+    asked = TemplateAnswers(answers, can_ask=console.can_ask and not yes)
     with Fetcher(workspace.env, asked.can_ask) as fetcher:
         opened = pack_versions.open_source(fetcher, address)
         chosen = discovery.chosen(

@@ -10,8 +10,8 @@ from bmad_plus.base.text import plural
 from bmad_plus.cli.ui import options, packs, reviews
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.install import pack_versions
-from bmad_plus.packs import check as checking
-from bmad_plus.packs.pack import Questioning
+from bmad_plus.packs import authoring
+from bmad_plus.packs.pack import TemplateAnswers
 
 
 @options.command("bmad-plus pack check team-rules")
@@ -22,8 +22,8 @@ def check(console: Console, path: str, answers: dict[str, str]) -> None:
 
     It tries a render, applies the Agent Skills rules, looks for dead links, and shows what users will see.
     """
-    questioning = Questioning(answers, pack_versions.context(console.workspace()))
-    reviewed = checking.check(paths.real(Path(os.path.expanduser(path))), questioning)
+    questioning = TemplateAnswers(answers, pack_versions.context(console.workspace()))
+    reviewed = authoring.check_pack(paths.real(Path(os.path.expanduser(path))), questioning)
     problems = sum(len(review.flaws) for review in reviewed)
     console.data({"problems": problems, "packs": [reviews.as_json(review) for review in reviewed]})
     for review in reviewed:

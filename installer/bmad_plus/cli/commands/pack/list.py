@@ -4,7 +4,7 @@ from bmad_plus.base.text import inline, plural
 from bmad_plus.cli.ui import options, packs, reviews
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.install import pack_edits
-from bmad_plus.packs import skill
+from bmad_plus.packs.pack import prompt_bytes
 
 
 @options.command("bmad-plus pack list", name="list")
@@ -19,9 +19,7 @@ def list_packs(console: Console) -> None:
             reviews.origin_json(pack) | {"folder": pack.folder, "edited": edited, "missing": missing}
         )
         count = plural(len(edited), "file") if edited else ""
-        rows.append(
-            (pack.name, pack.origin, reviews.version(pack), count, f"{skill.prompt_bytes(pack):,} bytes")
-        )
+        rows.append((pack.name, pack.origin, reviews.version(pack), count, f"{prompt_bytes(pack):,} bytes"))
         notes += [("edited" if edit.mine else "missing", f"{pack.folder}/{edit.path}") for edit in edits]
     console.data({"packs": described})
     if not found:

@@ -14,16 +14,16 @@ from bmad_plus.install import indexed, pack_changes, pack_edits, pack_versions
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.pack_changes import PackChange
 from bmad_plus.install.plan import InstallPlan, Operation
-from bmad_plus.packs import origins
+from bmad_plus.packs import address
 from bmad_plus.packs.fetch import Fetcher
-from bmad_plus.packs.pack import Pack, Questioning
+from bmad_plus.packs.pack import Pack, TemplateAnswers
 from bmad_plus.packs.review import PackReview
 
 
 class _Wish(NamedTuple):
     name: str | None
     ref: str | None
-    asked: Questioning
+    asked: TemplateAnswers
     everywhere: bool
 
 
@@ -77,8 +77,8 @@ def update(
     A branch is followed. A tag or a commit stays until you give --ref.
     """
     dry_run, here = dry_run or check, packs.project(console)
-    asked = Questioning(answers, can_ask=console.can_ask and not (yes or check))
-    wish = _Wish(name, origins.check_ref(ref or ""), asked, everywhere)
+    asked = TemplateAnswers(answers, can_ask=console.can_ask and not (yes or check))
+    wish = _Wish(name, address.check_ref(ref or ""), asked, everywhere)
     with Fetcher(here.env, asked.can_ask) as fetcher:
         updates = [
             _prepare(fetcher, project, wish) for project in (indexed.projects(here) if everywhere else [here])
