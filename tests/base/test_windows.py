@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from bmad_plus.base import atomic, codepages, files, programs, trust
 from bmad_plus.base.errors import BmadError
+from bmad_plus.brain import project
 from bmad_plus.cli.ui import prompts
-from bmad_plus.projects import folders
 from support import MEMORY, WINDOWS, cli, data, entries, note, read, tree, write
 
 LESSONS = "# Lessons\n\n## First\nOne.\n"
@@ -99,11 +99,11 @@ def test_a_word_that_cmd_would_change_is_refused(word):
     "path", ["D:\\Windows", "e:\\program files (x86)", "C:\\ProgramData", "/mnt/d/Windows"]
 )
 def test_system_folders_are_known_on_every_drive(path):
-    assert folders.is_of_the_system(path)
+    assert project.is_of_the_system(path)
 
 
 def test_a_project_may_be_called_windows():
-    assert not folders.is_of_the_system("D:\\work\\Windows")
+    assert not project.is_of_the_system("D:\\work\\Windows")
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from pathlib import Path
 import copier
 import pytest
 
-from bmad_plus.brain import home as global_brain
+from bmad_plus.brain import setup
 from support import MEMORY, PACK, cli, commit, edit, read, write
 
 
@@ -32,7 +32,7 @@ def test_an_install_that_fails_halfway_makes_no_brain(home, monkeypatch):
 
 
 def test_a_brain_that_cannot_be_made_leaves_no_link(monkeypatch):
-    monkeypatch.setattr(global_brain, "complete", refuse)
+    monkeypatch.setattr(setup, "complete", refuse)
     assert "No brain was linked" in cli("install").err
     assert not Path(MEMORY, ".brain-link").exists()
 

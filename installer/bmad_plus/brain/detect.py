@@ -121,7 +121,7 @@ def in_use(workspace: Workspace) -> Brain | None:
     return brain
 
 
-def trouble(workspace: Workspace) -> str | None:
+def brain_problem(workspace: Workspace) -> str | None:
     """Why the brain in use is not the one that the project's files ask for, with the remedy."""
     return choose(workspace)[1]
 

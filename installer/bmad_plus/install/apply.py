@@ -2,7 +2,7 @@
 
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import detect, home
+from bmad_plus.brain import detect, setup
 from bmad_plus.install import backups, disk, mergedriver
 from bmad_plus.install.plan import InstallPlan, Operation
 from bmad_plus.install.planner.brain import GlobalBrain
@@ -43,8 +43,8 @@ def _write_project(workspace: Workspace, plan: InstallPlan) -> None:
 def _complete_brain(workspace: Workspace, plan: InstallPlan, wanted: GlobalBrain) -> None:
     try:
         if wanted.missing or not (detect.global_path(workspace) / "projects").is_dir():
-            with home.locked(workspace):
-                home.complete(workspace, wanted.identity)
+            with setup.locked(workspace):
+                setup.complete(workspace, wanted.identity)
     except (OSError, BmadError) as error:
         for change in plan.tree.writes():
             if change.path in wanted.link_files:  # it would lead nowhere
@@ -61,10 +61,10 @@ def go_on_without_brain(workspace: Workspace, plan: InstallPlan, error: Exceptio
 
 
 def _register(workspace: Workspace, plan: InstallPlan, dry_run: bool) -> None:
-    from bmad_plus.projects import project, registration
+    from bmad_plus.brain import card_writer, project
 
     installed = project.Installed(plan.manifest.packs, plan.manifest.tool_version)
     try:
-        plan.brain_files = sorted({*plan.brain_files, *registration.register(workspace, installed, dry_run)})
+        plan.brain_files = sorted({*plan.brain_files, *card_writer.register(workspace, installed, dry_run)})
     except (OSError, BmadError) as error:
         workspace.warn(f"The project's card was not written. {explain(error)}")

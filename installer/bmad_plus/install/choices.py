@@ -11,8 +11,8 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import inline
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import link
-from bmad_plus.brain.home import Identity
+from bmad_plus.brain import setup
+from bmad_plus.brain.setup import Identity
 from bmad_plus.install import manifest, node, ownership
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.packs import builtin
@@ -33,7 +33,7 @@ class Request(NamedTuple):
     hooks: bool | None = None
     mcp: bool | None = None
     merge_driver: bool | None = None
-    brain: link.BrainChoice | None = None
+    brain: setup.BrainChoice | None = None
     identity: Identity = Identity()
     sources: tuple[str, ...] = ()  # for a new config.yaml, from the project's root
     layout: "NoteLayout | None" = None

@@ -138,7 +138,7 @@ def _brain(workspace: Workspace) -> Diagnosis:
     if git.tracks(link):
         return _found(Symptom.BRAIN_LINK_TRACKED)
     if os.path.lexists(link) and detect.linked(workspace) is None:
-        trouble = detect.trouble(workspace)
+        trouble = detect.brain_problem(workspace)
         return _found(Symptom.BRAIN_LINK_BROKEN, trouble) if trouble else _found(Symptom.BRAIN_LINK_UNCLEAR)
     if brain := detect.in_use(workspace):
         return _found(Symptom.BRAIN_IN_USE, brain.path, brain.type, brain.reason)

@@ -7,7 +7,7 @@ from bmad_plus.install.start import is_installed
 
 
 def projects(here: Workspace) -> list[Workspace]:
-    from bmad_plus.projects.index import Index
+    from bmad_plus.brain.identity import Index
 
     index = Index(here)
     indexed = [card for card in index.cards if card.folder.is_absolute() and not index.is_elsewhere(card)]

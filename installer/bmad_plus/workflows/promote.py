@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bmad_plus.base import atomic, files, git, paths
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import one_line
-from bmad_plus.brain import home
+from bmad_plus.brain import setup
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config import settings
@@ -79,7 +79,7 @@ def _copy_to_brain(catalogue: Catalogue, promotion: Promotion) -> None:
             return document.source
         return appending.appended(reader, document, before, text, workspace.today)[0]
 
-    with home.locked(workspace) if promotion.brain.type == GLOBAL else nullcontext():
+    with setup.locked(workspace) if promotion.brain.type == GLOBAL else nullcontext():
         atomic.edit(changes.writable_path(catalogue, Level.BRAIN, promotion.file), add_to_brain, "# Notes\n")
 
 

@@ -11,7 +11,7 @@ from bmad_plus.base import programs, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain.home import Identity
+from bmad_plus.brain.setup import Identity
 from bmad_plus.cli.ui import approvals, options, outcomes, setup_options, sources, wizard
 from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console, tilde

@@ -8,14 +8,13 @@ import click
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import detect
+from bmad_plus.brain import card_writer, detect
+from bmad_plus.brain.cards import CardValues
+from bmad_plus.brain.project import Project, Thresholds, installed_in
+from bmad_plus.brain.scan import scan as find_projects
 from bmad_plus.cli.ui import options, scan_questions
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.cli.ui.scan_questions import ScanChoice
-from bmad_plus.projects import cards, overview
-from bmad_plus.projects.card import CardValues
-from bmad_plus.projects.project import Project, Thresholds, installed_in
-from bmad_plus.projects.scan import scan as find_projects
 
 _NUMBER = click.IntRange(min=0)
 
@@ -54,7 +53,7 @@ def scan(
         path = os.path.join(console.directory or "", os.path.expanduser(path))
     workspace = console.workspace(path)
     found = find_projects(workspace, depth, Thresholds(active_days, paused_days))
-    rows = cards.preview(workspace, found.projects)
+    rows = card_writer.preview(workspace, found.projects)
     named = _named(found.projects, rows, options.comma_list(only))
     _show(console, workspace, rows, len(found.skipped))
     choice = None
@@ -72,11 +71,11 @@ def scan(
         # The questions take time, in which any project may have been installed into.
         choice.projects = [p._replace(installed=installed_in(p.path)) for p in choice.projects]
 
-    saved = cards.Saved([], [])
-    if choice and (choice.projects or (yes and cards.has_index(workspace))):
+    saved = card_writer.Saved([], [])
+    if choice and (choice.projects or (yes and card_writer.has_index(workspace))):
         # --only gives consent for the named projects alone, so it marks no other as gone.
         scanned = None if only else workspace.root
-        saved = cards.save(workspace, choice.projects, choice.edits, scanned, dry_run)
+        saved = card_writer.save(workspace, choice.projects, choice.edits, scanned, dry_run)
         _say_written(console, workspace, saved, dry_run)
     elif found.projects and choice:
         console.say("Nothing was written.")
@@ -96,7 +95,7 @@ def scan(
 
 def _show(console: Console, workspace: Workspace, rows: dict[Path, CardValues], skipped: int) -> None:
     cells = [
-        {"Id": card["hash"], **overview.cells(card), "Path": _short_path(workspace, folder)}
+        {"Id": card["hash"], **card_writer.cells(card), "Path": _short_path(workspace, folder)}
         for folder, card in rows.items()
     ]
     if cells:
@@ -142,11 +141,11 @@ def _install(console: Console, workspace: Workspace, projects: list[Project]) ->
     return failures
 
 
-def _say_written(console: Console, workspace: Workspace, saved: cards.Saved, dry_run: bool) -> None:
+def _say_written(console: Console, workspace: Workspace, saved: card_writer.Saved, dry_run: bool) -> None:
     brain = tilde(workspace, detect.global_path(workspace))
     verb = "Would index" if dry_run else "Indexed"
     count = plural(len(saved.indexed), "project")
-    console.say(f"{verb} {count} in {brain}: projects/<id>.yaml and {overview.FILE_NAME}.")
+    console.say(f"{verb} {count} in {brain}: projects/<id>.yaml and {card_writer.FILE_NAME}.")
     if dry_run:
         for file in saved.files:
             console.say(f"  {tilde(workspace, file)}")

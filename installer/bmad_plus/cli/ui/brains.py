@@ -5,7 +5,7 @@ import click
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import Brain
-from bmad_plus.brain.link import BrainChoice
+from bmad_plus.brain.setup import BrainChoice
 from bmad_plus.cli.ui.console import Console, tilde
 
 

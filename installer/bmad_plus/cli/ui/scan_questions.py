@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from bmad_plus.brain import stacks
+from bmad_plus.brain.card_writer import CardEdits
+from bmad_plus.brain.cards import CardValues
+from bmad_plus.brain.project import SCANNED_STATUSES, Project
 from bmad_plus.cli.ui import prompts
-from bmad_plus.projects import overview
-from bmad_plus.projects.card import CardValues
-from bmad_plus.projects.cards import CardEdits
-from bmad_plus.projects.project import SCANNED_STATUSES, Project
 
 _ROW_CHOICES = {"Confirm": "confirm", "Edit": "edit", "Skip": "skip", "Install BMAD+ there": "install"}
 
@@ -45,7 +45,7 @@ def _row_by_row(projects: list[Project], rows: dict[Path, CardValues]) -> ScanCh
 
 
 def _edited(card: CardValues) -> dict[str, str]:
-    shown = {name: overview.stack_text(card.get(name)) for name in ("name", "status", "notes")}
+    shown = {name: stacks.stack_text(card.get(name)) for name in ("name", "status", "notes")}
     statuses = {str(status): str(status) for status in (*SCANNED_STATUSES, shown["status"])}
     answers = {
         "name": prompts.line("Name", shown["name"]) or shown["name"],

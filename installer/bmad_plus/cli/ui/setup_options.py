@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import click
 
 from bmad_plus.assistants.table import ASSISTANTS
-from bmad_plus.brain.home import LANGUAGES
+from bmad_plus.brain.setup import LANGUAGES
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.options import Function
 from bmad_plus.install.choices import SKIP

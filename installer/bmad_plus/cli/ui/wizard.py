@@ -7,7 +7,7 @@ from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import git
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import detect, home, link
+from bmad_plus.brain import detect, setup
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.cli.ui import prompts
 from bmad_plus.cli.ui.console import Console, tilde
@@ -65,20 +65,20 @@ def complete_brain(console: Console, workspace: Workspace, request: Request) -> 
         and not os.path.lexists(choice.brain.path / "identity.yaml")
     ):
         name = prompts.line("Your name (it stays on this machine)") if name is None else name
-        languages = {label: code for code, label in home.LANGUAGES.items()}
+        languages = {label: code for code, label in setup.LANGUAGES.items()}
         language = language or prompts.select("Your language", languages)
-    return request._replace(brain=choice, identity=home.Identity(name, language))
+    return request._replace(brain=choice, identity=setup.Identity(name, language))
 
 
-def _ask_brain(console: Console, workspace: Workspace) -> link.BrainChoice:
+def _ask_brain(console: Console, workspace: Workspace) -> setup.BrainChoice:
     found = list(detect.candidates(workspace))
-    default = link.BrainChoice(None, False)
+    default = setup.BrainChoice(None, False)
     with suppress(BmadError):  # with no home folder, there can be no global brain
-        default = link.BrainChoice(detect.detect(workspace), False)
+        default = setup.BrainChoice(detect.detect(workspace), False)
         if not any(detect.is_at_home(workspace, brain) for brain in found):
             found.append(Brain(detect.global_path(workspace), GLOBAL, "you chose it"))
     try:
-        default = link.default_choice(workspace)
+        default = setup.default_choice(workspace)
     except BmadError as error:
         console.say(str(error), "yellow")
     console.say("A brain holds what applies to several projects.", "dim")
@@ -86,14 +86,14 @@ def _ask_brain(console: Console, workspace: Workspace) -> link.BrainChoice:
         console.say(f"Found {tilde(workspace, default.brain.path)}: {default.brain.reason}.")
     elif not default.is_users:
         console.say("No brain was found.")
-    choices: dict[str, link.BrainChoice | None] = {_label(workspace, default.brain): default}
+    choices: dict[str, setup.BrainChoice | None] = {_label(workspace, default.brain): default}
     for brain in found:
         choices.setdefault(
-            _label(workspace, brain), link.BrainChoice(brain._replace(reason="you chose it"), True)
+            _label(workspace, brain), setup.BrainChoice(brain._replace(reason="you chose it"), True)
         )
     choices["Another folder"] = None
-    choices.setdefault(_label(workspace, None), link.BrainChoice(None, True))
-    return prompts.select("Brain", choices) or link.BrainChoice(
+    choices.setdefault(_label(workspace, None), setup.BrainChoice(None, True))
+    return prompts.select("Brain", choices) or setup.BrainChoice(
         detect.named(workspace, prompts.folder("Folder (tab completes)")), True
     )
 

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import detect, link
+from bmad_plus.brain import detect, setup
 from bmad_plus.brain.detect import Brain
-from bmad_plus.brain.home import Identity
+from bmad_plus.brain.setup import Identity
 from bmad_plus.install.choices import Request
 from bmad_plus.install.planner.state import Planner
 
@@ -20,12 +20,12 @@ class GlobalBrain(NamedTuple):
 
 
 def plan(workspace: Workspace, planner: Planner, request: Request) -> tuple[Brain | None, GlobalBrain | None]:
-    choice = request.brain or link.default_choice(workspace)
-    link_files = link.wanted_files(workspace, choice)
+    choice = request.brain or setup.default_choice(workspace)
+    link_files = setup.wanted_files(workspace, choice)
     at_home = None
     if choice.brain and detect.is_at_home(workspace, choice.brain):
         at_home = GlobalBrain(
-            request.identity, link.missing_files(workspace, request.identity), [*link_files]
+            request.identity, setup.files_to_complete(workspace, request.identity), [*link_files]
         )
     for path, content in link_files.items():
         planner.stage(path, content)

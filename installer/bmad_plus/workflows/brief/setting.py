@@ -9,12 +9,12 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import digest, shorten
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import stacks
 from bmad_plus.brain.detect import GLOBAL, Brain, path_hash
 from bmad_plus.catalogue import remembered
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config import settings
 from bmad_plus.notes.entry import Level
-from bmad_plus.projects import stacks
 from bmad_plus.workflows.brief import priorities
 from bmad_plus.workflows.brief.priorities import Line, Priority, Topic, ranked
 

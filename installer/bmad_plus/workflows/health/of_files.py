@@ -70,7 +70,7 @@ def _missing_skills(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _in_brain(catalogue: Catalogue, brain: Brain | None) -> Iterator[Finding]:
-    if trouble := detect.trouble(catalogue.workspace):
+    if trouble := detect.brain_problem(catalogue.workspace):
         yield Finding(
             Severity.ADVICE,
             Check.BRAIN,

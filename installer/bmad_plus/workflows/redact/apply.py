@@ -8,7 +8,7 @@ from pathlib import Path
 from bmad_plus.base import atomic, files, locks, paths
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import detect, home
+from bmad_plus.brain import detect, setup
 from bmad_plus.brain.detect import Brain
 from bmad_plus.workflows.redact import caches, plan
 from bmad_plus.workflows.redact.contents import Cleaner
@@ -24,7 +24,7 @@ def redact(
     with ExitStack() as held:
         held.enter_context(workspace.locked())
         if workspace.home and workspace.home.is_dir() and detect.global_path(workspace).is_dir():
-            held.enter_context(home.locked(workspace))
+            held.enter_context(setup.locked(workspace))
         redaction = plan.prepare(workspace, brain, secret)
         cleaner = Cleaner(secret, redaction.new_names)
         try:

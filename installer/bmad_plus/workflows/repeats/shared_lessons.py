@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain.identity import Index
 from bmad_plus.catalogue import pairs
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.config.chosen import open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
-from bmad_plus.projects.index import Index
 from bmad_plus.workflows.repeats import similar
 
 

@@ -3,8 +3,7 @@
 import click
 
 from bmad_plus.brain import detect
-from bmad_plus.brain.home import Identity
-from bmad_plus.brain.link import BrainChoice
+from bmad_plus.brain.setup import BrainChoice, Identity
 from bmad_plus.cli.ui import options, outcomes, setup_options, wizard
 from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console

@@ -3,13 +3,13 @@
 import click
 
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import card_writer, identity
+from bmad_plus.brain.cards import Card
+from bmad_plus.brain.identity import Index
+from bmad_plus.brain.project import CardStatus, installed_in
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.memory import Memory
-from bmad_plus.projects import cards, overview, twins
-from bmad_plus.projects.card import Card
-from bmad_plus.projects.index import Index
-from bmad_plus.projects.project import CardStatus, installed_in
 
 
 @options.command("bmad-plus brain projects --status active")
@@ -20,7 +20,7 @@ def projects(console: Console, status: str | None) -> None:
     """List the indexed projects, with their pack version and last handoff."""
     workspace = console.workspace()
     index = Index(workspace)
-    groups = twins.groups([card.values for card in index.cards if card.values])
+    groups = identity.groups([card.values for card in index.cards if card.values])
     found = [
         _as_it_stands(workspace, index, [c for c in index.cards if c.values in group]) for group in groups
     ]
@@ -36,7 +36,7 @@ def projects(console: Console, status: str | None) -> None:
         return
     rows = [
         [
-            *(overview.cells(card)[column] for column in ("Project", "Status", "BMAD+")),
+            *(card_writer.cells(card)[column] for column in ("Project", "Status", "BMAD+")),
             card["last_handoff"] or "none",
             f"{card.get('path')} (another machine)"
             if card["elsewhere"]
@@ -55,12 +55,12 @@ def _as_it_stands(workspace: Workspace, index: Index, group: list[Card]) -> dict
             card.values for card in group if index.is_elsewhere(card) and not card.values.get("missing_since")
         ]
         if away:
-            return cards.public(twins.freshest(away)) | {"last_handoff": None, "elsewhere": True}
-        return cards.public(group[0].values) | {
+            return card_writer.public(identity.freshest(away)) | {"last_handoff": None, "elsewhere": True}
+        return card_writer.public(group[0].values) | {
             "status": CardStatus.MISSING,
             "last_handoff": None,
             "elsewhere": False,
         }
     handoff = Memory(workspace._replace(root=card.folder)).last_handoff()
     now = installed_in(card.folder).as_json() | {"last_handoff": handoff and handoff.date, "elsewhere": False}
-    return cards.public(card.values) | now
+    return card_writer.public(card.values) | now

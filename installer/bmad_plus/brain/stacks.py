@@ -106,3 +106,18 @@ def _dependencies(path: Path) -> set[str]:
         tables = " ".join(_DEPENDENCY_TABLE.findall(text))
         return set(_JSON_KEY.findall(tables))
     return set(_PACKAGE_NAME.findall(_PROSE.sub("", text.lower())))
+
+
+_PARTS_OF_A_STACK = ("language", "framework", "runtime")  # any other key may matter, as "avoid" does
+
+
+def stack_text(stack: object) -> str:
+    """A card's stack in words; hand-written cards may hold a mapping or a list."""
+    if isinstance(stack, dict):
+        stack = [
+            item if name in _PARTS_OF_A_STACK else f"{name}: {stack_text(item)}"
+            for name, item in stack.items()
+        ]
+    if isinstance(stack, list):
+        return ", ".join(filter(None, map(stack_text, stack)))
+    return "" if stack is None else str(stack)

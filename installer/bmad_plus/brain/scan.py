@@ -8,8 +8,8 @@ from bmad_plus.base import files, git, paths, trust
 from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
 from bmad_plus.base.paths import is_project
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.projects import folders, stacks
-from bmad_plus.projects.project import Project, Thresholds, describe
+from bmad_plus.brain import project, stacks
+from bmad_plus.brain.project import Project, Thresholds, describe
 
 _PART_NAMES = frozenset({"frontend", "backend", "client", "server", "src", "tests", "docs", "examples"})
 _PARTS_ASKED_OF_GIT = 200
@@ -91,14 +91,14 @@ class _Finder:
             self.skipped.append(folder)
             return False, []
         names = {entry.name for entry in entries}
-        if folders.is_environment(names):
+        if project.is_environment(names):
             return False, []
         children, is_root = [], ".git" in names
         for entry in entries:
             if trust.is_link(entry) and not self._may_follow(entry):
                 self.skipped.append(entry.path)
             elif os.path.isdir(entry):
-                if not folders.is_skipped(entry) and not self._is_way_out(entry):
+                if not project.is_skipped(entry) and not self._is_way_out(entry):
                     children.append(entry.path)
             elif trust.is_link(entry) and not os.path.exists(entry):
                 self.skipped.append(entry.path)
@@ -109,7 +109,7 @@ class _Finder:
 
     def _may_follow(self, link: os.DirEntry[str]) -> bool:
         try:
-            if os.path.isdir(link) and not folders.is_skipped(link):  # no other link is entered
+            if os.path.isdir(link) and not project.is_skipped(link):  # no other link is entered
                 trust.check_links(link.path)
         except UntrustedLinkError as error:
             self._workspace.warn(str(error))

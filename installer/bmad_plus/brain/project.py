@@ -1,22 +1,124 @@
-"""Describe one project as it is on disk."""
+"""Walk the folders that hold a person's own work.
+
+Describe one project as it is on disk.
+
+Find when a project last changed.
+"""
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base import files, trust
+from bmad_plus.base import files, git, gitindex, trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import CONFIG, MANIFEST, MEMORY, NODE_MANIFEST
-from bmad_plus.base.patterns import verbose
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import one_line, sha256, split_lines
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import gitfiles, stacks
 from bmad_plus.brain.detect import path_hash
 from bmad_plus.formats import frontmatter
-from bmad_plus.projects import activity, folders, gitfiles, stacks
+
+_NOT_OWN_WORK = frozenset(
+    {
+        *("node_modules", "bower_components", "vendor", "Pods", "site-packages", "venv", "__pycache__"),
+        *("dist", "build", "_build", "target", "DerivedData"),
+        *("AppData", "System Volume Information", "$RECYCLE.BIN", "$Recycle.Bin", "lost+found"),
+    }
+)
+_SYSTEM_FOLDERS = frozenset(
+    {"/proc", "/sys", "/dev", "/usr", "/etc", "/var", "/System", "/Library", "/Applications"}
+)
+_WINDOWS_SYSTEM_FOLDER = regex(
+    r"""
+    (?: [a-z]: | /mnt/[a-z] ) [\\/]   # any drive, also as WSL mounts it
+    (?: Windows (?:\.old|Apps)? | Program\ Files (?:\ \(x86\))? | ProgramData | Recovery | PerfLogs )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_CLUTTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini"})
+
+
+def is_skipped(folder: os.DirEntry[str]) -> bool:
+    return folder.name.startswith(".") or folder.name in _NOT_OWN_WORK or is_of_the_system(folder.path)
+
+
+def is_of_the_system(path: str) -> bool:
+    return path in _SYSTEM_FOLDERS or _WINDOWS_SYSTEM_FOLDER.fullmatch(path) is not None
+
+
+def is_environment(names: set[str]) -> bool:
+    """A virtual environment, whatever it is called."""
+    return "pyvenv.cfg" in names or "conda-meta" in names
+
+
+def own_files(root: str) -> Iterator[tuple[str, os.stat_result]]:
+    """Each file's path from the root, with `/`, and its status."""
+    pending = [(root, "")]
+    while pending:
+        folder, prefix = pending.pop()
+        with suppress(OSError):
+            entries = list(os.scandir(folder))
+            if prefix and is_environment({entry.name for entry in entries}):
+                continue
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and not trust.is_link(entry):
+                    if not is_skipped(entry) or entry.name == ".github":
+                        pending.append((entry.path, f"{prefix}{entry.name}/"))
+                elif entry.name not in _CLUTTER and entry.name != ".git":
+                    yield prefix + entry.name, entry.stat(follow_symlinks=False)
+
+
+# Git keeps a commit's time in whole seconds.
+_COMMIT_PRECISION_SECONDS = 1
+
+
+def last_change(root: Path, found: dict[str, os.stat_result]) -> float | None:
+    """The last commit or uncommitted edit. File times alone would make every fresh clone look active."""
+    committed = _last_commit(root) if os.path.exists(f"{root}/.git") else None
+    if committed is None:
+        return max((info.st_mtime for info in found.values()), default=None)
+    return max([committed, *_edit_times(root, found, committed)])
+
+
+def _edit_times(root: Path, found: dict[str, os.stat_result], committed: int) -> list[float]:
+    """When files were edited after the last commit. Git is started only if its index leaves a doubt."""
+    index = gitindex.read(root / ".git")
+    is_committed = index is not None and index.is_committed
+    tracked = index.files if index and is_committed else {}
+    # Tracked files count even in a folder that is not walked, and so does deleting one.
+    unwalked = {name: _status(root / name) for name in tracked.keys() - found.keys()}
+    after_commit = committed + _COMMIT_PRECISION_SECONDS
+    newer = {name: info for name, info in (found | unwalked).items() if info.st_mtime > after_commit}
+    touched = [info for name, info in newer.items() if tracked.get(name) != (info.st_mtime_ns, info.st_size)]
+    if is_committed and not touched:
+        return []
+    edited = git.uncommitted(root)
+    if edited is None:
+        return [info.st_mtime for info in touched]
+    newer |= {name: _status(root / name) for name in edited if not os.path.lexists(root / name)}
+    return [newer[name].st_mtime for name in edited if name in newer]
+
+
+def _status(path: Path) -> os.stat_result:
+    """For a file that is gone, that of the folder which it left."""
+    return os.lstat(next(place for place in (path, *path.parents) if os.path.lexists(place)))
+
+
+def _last_commit(root: Path) -> int | None:
+    time = gitfiles.last_commit_time(f"{root}/.git")
+    if time is not None:
+        return time
+    # Naming the folder stops git from climbing to an outer repository when this one is broken.
+    branches = ("--branches",) if (root / ".git").is_dir() else ()
+    output = git.run(root, "--git-dir=.git", "log", "-1", "--format=%ct", *branches, "HEAD", "--") or ""
+    return int(output) if output.strip().isdigit() else None
+
 
 # Deep enough for packages/web/package.json; markers further down are mostly samples.
 _MARKER_DEPTH = 2
@@ -93,10 +195,10 @@ class Project(NamedTuple):
 
 
 def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Project:
-    found = dict(folders.own_files(str(root)))
+    found = dict(own_files(str(root)))
     markers = [root / name for name in found if _is_marker(name)]
     if trust.is_trusted(root / MEMORY):
-        found |= {f"{MEMORY}/{name}": info for name, info in folders.own_files(f"{root}/{MEMORY}")}
+        found |= {f"{MEMORY}/{name}": info for name, info in own_files(f"{root}/{MEMORY}")}
     changed = _day_of_last_change(workspace, root, found)
     return Project(
         path=root,
@@ -130,7 +232,7 @@ def _is_marker(path: str) -> bool:
 
 def _day_of_last_change(workspace: Workspace, root: Path, found: dict[str, os.stat_result]) -> date | None:
     with suppress(OverflowError, ValueError, OSError):  # a file time can lie outside the calendar
-        moment = activity.last_change(root, found)
+        moment = last_change(root, found)
         if moment is not None:
             return datetime.fromtimestamp(moment, workspace.now.tzinfo).date()
     return None

@@ -1,0 +1,139 @@
+"""Create and complete the global brain.
+
+Decide which brain a project is linked to, and which files say so.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import atomic, files, git, locks, paths, trust
+from bmad_plus.base.atomic import TEMPORARY
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import json_text, yaml_string
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import detect
+from bmad_plus.brain.detect import LINK, OPT_OUT, Brain, global_path
+from bmad_plus.packs import builtin
+
+LANGUAGES = {
+    "en": "English",
+    "fr": "French",
+    "es": "Spanish",
+    "de": "German",
+    "pt-br": "Brazilian Portuguese",
+    "ru": "Russian",
+    "zh": "Chinese",
+    "he": "Hebrew",
+    "ja": "Japanese",
+    "it": "Italian",
+}
+
+
+class Identity(NamedTuple):
+    name: str | None = None
+    language: str | None = None
+
+
+@contextmanager
+def locked(workspace: Workspace) -> Iterator[None]:
+    """Hold the lock that all writers to a brain share."""
+    folder = global_path(workspace).parent
+    folder.mkdir(exist_ok=True)
+    with locks.on_file(folder / "lock"):
+        yield
+
+
+def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
+    values = {
+        "date": workspace.today.isoformat(),
+        "project": "all",
+        "user_name": yaml_string(identity.name or ""),
+        "language": LANGUAGES[identity.language or "en"],
+    }
+    names = ("identity.yaml", "decisions.md", "lessons.md", "patterns.md")
+    templates = {name: builtin.note_template(name) for name in names}
+    templates |= {
+        p.name: p.read_text(encoding="utf-8")
+        for p in (builtin.folder(builtin.MEMORY_PACK) / "brain").iterdir()
+    }
+    brain = global_path(workspace)
+    return {
+        brain / name: builtin.fill(template, **values)
+        for name, template in templates.items()
+        if not os.path.lexists(paths.match_case(brain / name))
+    }
+
+
+def complete(workspace: Workspace, identity: Identity) -> None:
+    """Add what is missing, overwriting nothing. A new brain appears whole or not at all."""
+    brain = global_path(workspace)
+    folder = brain if brain.exists() else brain.with_name(f".brain{TEMPORARY}")
+    if folder != brain:
+        shutil.rmtree(folder, ignore_errors=True)
+    (folder / "projects").mkdir(parents=True, exist_ok=True)
+    for path, text in missing_files(workspace, identity).items():
+        atomic.write(folder / path.name, text.encode())
+    if folder != brain:
+        files.move(folder, brain)
+
+
+class BrainChoice(NamedTuple):
+    """A brain, or none. A reinstall detects again unless the user made the choice."""
+
+    brain: Brain | None
+    is_users: bool
+
+
+def default_choice(workspace: Workspace) -> BrainChoice:
+    if detect.has_opted_out(workspace):
+        return BrainChoice(None, True)
+    earlier = detect.read_link(workspace)
+    if earlier.get("chosen") and not (
+        git.tracks(workspace.root / LINK) or detect.is_link_unpacked(workspace)
+    ):
+        if brain := detect.linked(workspace):
+            return BrainChoice(brain._replace(reason="you chose it earlier"), True)
+        raise BmadError(  # it may be on a disk that is not mounted
+            f"The brain that you chose, {earlier.get('linked_brain')}, is not there now. "
+            "The link is kept; `bmad-plus brain link` changes it."
+        )
+    return BrainChoice(detect.detect(workspace), False)
+
+
+def wanted_files(workspace: Workspace, choice: BrainChoice) -> dict[str, bytes | None]:
+    """The project's files that record the choice; None for one that must not exist."""
+    opt_out = trust.own_name(workspace.root, OPT_OUT)
+    if choice.brain is None and not trust.is_trusted(workspace.memory):
+        return {opt_out: b""}
+    trust.check_links(workspace.memory)
+    if git.tracks(workspace.root / LINK):
+        if choice.brain is None:
+            return {opt_out: b""}
+        raise BmadError(detect.tracked_link(workspace, "left as it is"))
+    if choice.brain is None:
+        return {LINK: None, opt_out: b""}
+    old = detect.read_link(workspace)
+    new = old | {"linked_brain": str(choice.brain.path), "brain_type": choice.brain.type}
+    is_same = old.get("linked_brain") == new["linked_brain"] and not detect.is_link_unpacked(workspace)
+    if not is_same or "linked_at" not in old:
+        new["linked_at"] = workspace.timestamp
+    new.pop("chosen", None)
+    if choice.is_users:
+        new["chosen"] = True
+    content = files.read_bytes(workspace.root / LINK) if new == old else f"{json_text(new, 2)}\n".encode()
+    return {opt_out: None, LINK: content}
+
+
+def files_to_complete(workspace: Workspace, identity: Identity) -> list[Path]:
+    """What completing the global brain would add. It fails now if that cannot be written."""
+    missing = list(missing_files(workspace, identity))
+    for path in missing:
+        atomic.check_writable(path)
+    identity_file = detect.global_path(workspace) / "identity.yaml"
+    if any(identity) and identity_file not in missing:
+        workspace.warn(f"{identity_file} exists and is kept. Edit your name and language there.")
+    return missing
