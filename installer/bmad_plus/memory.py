@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 from bmad_plus.base import preferences
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import sources
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.sources import Part
-from bmad_plus.config.chosen import open_catalogue
+from bmad_plus.config.chosen_part6 import open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
+from bmad_plus.sources import sources
+from bmad_plus.sources.sources import SourceGroup
 
 if TYPE_CHECKING:
     from bmad_plus.brain.detect import Brain
@@ -60,12 +60,12 @@ class Memory:
 
         return self._portfolio or detect.in_use(self.workspace)
 
-    def _open(self, *more: Part, is_quiet: bool = False) -> Catalogue:
+    def _open(self, *more: SourceGroup, is_quiet: bool = False) -> Catalogue:
         """The project's notes, and the other parts that are named."""
         scope: sources.Scope = {}
-        if Part.JOURNAL in more:
+        if SourceGroup.JOURNAL in more:
             scope |= sources.of_journal(self.workspace)
-        if Part.BRAIN in more:
+        if SourceGroup.BRAIN in more:
             scope |= sources.of_brain(self.brain and self.brain.path)
         return open_catalogue(
             self.workspace, scope, str(self._portfolio.path) if self._portfolio else "", is_quiet
@@ -75,7 +75,7 @@ class Memory:
         """For what is shown unasked. A portfolio brain can be a whole vault, and is left out."""
         from bmad_plus.brain.detect import GLOBAL
 
-        return self._open() if self.brain and self.brain.type != GLOBAL else self._open(Part.BRAIN)
+        return self._open() if self.brain and self.brain.type != GLOBAL else self._open(SourceGroup.BRAIN)
 
     def brief(self, budget: int, shown: Collection[str] = ()) -> Brief:
         """Of the notes whose ids are in `shown`, it gives only the titles."""
@@ -144,7 +144,7 @@ class Memory:
             from bmad_plus.evidence import outcomes
 
             labels = outcomes.labels(self.workspace, evidence_about)
-        with self._open(Part.JOURNAL, Part.BRAIN) as catalogue:
+        with self._open(SourceGroup.JOURNAL, SourceGroup.BRAIN) as catalogue:
             answer = recall(catalogue, query, limit, filters, labels, with_meaning)
             entries = _with_paths(catalogue, [result.entry for result in answer.results])
         results = [
@@ -160,14 +160,14 @@ class Memory:
     def embed(self, model: str, encode: Callable[[str], bytes]) -> Progress:
         from bmad_plus.meaning import index
 
-        with self._open(Part.JOURNAL, Part.BRAIN) as catalogue:
+        with self._open(SourceGroup.JOURNAL, SourceGroup.BRAIN) as catalogue:
             return index.fill(catalogue, model, encode)
 
     def forget_vectors(self) -> int:
         """Call it after a redaction. It removes the vectors of all text that the notes no longer hold."""
         from bmad_plus.meaning import index
 
-        with self._open(Part.JOURNAL, Part.BRAIN, is_quiet=True) as catalogue:
+        with self._open(SourceGroup.JOURNAL, SourceGroup.BRAIN, is_quiet=True) as catalogue:
             return index.forget(catalogue)
 
     def entries(self, filters: Filters) -> list[Entry]:
@@ -175,7 +175,7 @@ class Memory:
             from bmad_plus.notes import status
 
             filters = filters._replace(status=status.of_field(filters.status) or filters.status)
-        with self._open() if filters.level == Level.PROJECT else self._open(Part.BRAIN) as catalogue:
+        with self._open() if filters.level == Level.PROJECT else self._open(SourceGroup.BRAIN) as catalogue:
             return catalogue.steadily(lambda: _with_paths(catalogue, catalogue.entries(filters)))
 
     def patterns_to_score(self) -> list[Entry]:
@@ -192,7 +192,7 @@ class Memory:
     def show(self, wanted: str) -> Entry:
         from bmad_plus.workflows import lookup
 
-        with self._open(Part.JOURNAL, Part.BRAIN) as catalogue:
+        with self._open(SourceGroup.JOURNAL, SourceGroup.BRAIN) as catalogue:
             return catalogue.steadily(lambda: _with_paths(catalogue, [lookup.anything(catalogue, wanted)]))[0]
 
     def last_handoff(self) -> Entry | None:
@@ -205,7 +205,7 @@ class Memory:
     def overview(self) -> Overview:
         from bmad_plus.workflows import overview
 
-        with self._open(Part.BRAIN) as catalogue:
+        with self._open(SourceGroup.BRAIN) as catalogue:
             return overview.gather(catalogue, self.brain)
 
     def status(self) -> Health:
@@ -214,7 +214,7 @@ class Memory:
 
         if self._portfolio is None:  # with no warning, since the report says what is wrong with it
             self.brain = detect.choose(self.workspace)[0]
-        with self._open(Part.BRAIN, is_quiet=True) as catalogue:
+        with self._open(SourceGroup.BRAIN, is_quiet=True) as catalogue:
             return checkup.examine(catalogue, self.brain)
 
     def add(self, draft: Draft, dry_run: bool = False) -> Added:
@@ -283,7 +283,7 @@ class Memory:
     def proposals(self) -> list[Proposal]:
         from bmad_plus.workflows import consolidate
 
-        with self._open(Part.BRAIN) as catalogue:
+        with self._open(SourceGroup.BRAIN) as catalogue:
             found = consolidate.audit(catalogue, self.brain)
             entries = iter(_with_paths(catalogue, [entry for one in found for entry in one.entries]))
         return [one._replace(entries=[next(entries) for _ in one.entries]) for one in found]
@@ -291,7 +291,7 @@ class Memory:
     def consolidate(self, ids: list[str], dry_run: bool = False) -> list[Proposal]:
         from bmad_plus.workflows import consolidate
 
-        with self._open(Part.BRAIN) as catalogue:
+        with self._open(SourceGroup.BRAIN) as catalogue:
             return consolidate.apply(catalogue, self.brain, ids, dry_run)
 
     def promotion(self, wanted: str, to: str | None, keep: bool, allow_secret: bool) -> Promotion:
@@ -307,7 +307,7 @@ class Memory:
     def promote(self, promotion: Promotion, keep: bool) -> None:
         from bmad_plus.workflows import promote
 
-        with self.workspace.locked(), self._open(Part.BRAIN) as catalogue:
+        with self.workspace.locked(), self._open(SourceGroup.BRAIN) as catalogue:
             promote.apply(catalogue, [promotion], keep)
 
     def sources(self) -> list[Described]:
@@ -323,7 +323,7 @@ class Memory:
 
     def add_source(self, path: str, kind: str | None = None, entries: str | None = None) -> str:
         """Returns its name."""
-        from bmad_plus.config.settings import Listed
+        from bmad_plus.sources.config import Listed
         from bmad_plus.workflows.sources import add, name_of
 
         name = name_of(self.workspace, path)
@@ -350,7 +350,7 @@ class Memory:
     def export(self) -> Export:
         from bmad_plus.workflows import export
 
-        with self._open(Part.BRAIN) as catalogue:
+        with self._open(SourceGroup.BRAIN) as catalogue:
             return export.compose(catalogue, self.brain)
 
     def export_to(self, output: Path | None) -> tuple[Path, Export]:

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.config import editing, text
-from bmad_plus.config.settings import Listed
+from bmad_plus.sources import config
+from bmad_plus.sources.config import Listed
 from support import MEMORY, cli, data, entries, note, read, write
 
 CLEAN = "sources:\n  - docs/adr\n  - path: notes/tips.md\n    type: lesson\n"
@@ -110,23 +110,25 @@ texts = st.lists(st.sampled_from([*PIECES, " ", "  ", "\t", ": ", "|", "\n", "\n
     "".join
 )
 paths = (
-    st.text("ab /#:'\"-é{", min_size=1).map(lambda name: f"x{name}x".replace("  ", " ")).map(text.normal_path)
+    st.text("ab /#:'\"-é{", min_size=1)
+    .map(lambda name: f"x{name}x".replace("  ", " "))
+    .map(config.normal_path)
 )
 
 
 @given(texts, paths)
 def test_a_source_is_added_to_any_text_or_the_edit_is_refused(content, path):
-    before = text.parse(content)
+    before = config.parse(content)
     try:
-        changed = editing.with_sources(content, [*before.sources, Listed(path)], "\n")
+        changed = config.with_sources(content, [*before.sources, Listed(path)], "\n")
     except BmadError:
         return
-    assert Listed(path) in text.parse(changed).sources
-    assert text.parse(changed).values == before.values
+    assert Listed(path) in config.parse(changed).sources
+    assert config.parse(changed).values == before.values
 
 
 @given(paths)
 def test_any_path_can_be_the_first_source(path):
-    assert text.parse(editing.with_sources("", [Listed(path, "lesson")], "\n")).sources == [
+    assert config.parse(config.with_sources("", [Listed(path, "lesson")], "\n")).sources == [
         Listed(path, "lesson")
     ]

@@ -139,7 +139,7 @@ def test_a_bad_source_is_refused(memory, path):
 
 
 def test_a_source_past_the_limit_is_skipped_by_name(adr, monkeypatch):
-    monkeypatch.setattr("bmad_plus.catalogue.listing.FILE_LIMIT", 0)
+    monkeypatch.setattr("bmad_plus.sources.listing.FILE_LIMIT", 0)
     assert "over the limit" in cli("memory", "list").err
 
 

@@ -9,11 +9,11 @@ from bmad_plus.base import files
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import schema
 from bmad_plus.catalogue.database import Database, Values
-from bmad_plus.catalogue.listing import Trouble
 from bmad_plus.catalogue.refresh import refresh
 from bmad_plus.catalogue.schema import among
-from bmad_plus.catalogue.sources import Part, Scope, Source, level_of
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape, Status
+from bmad_plus.sources.listing import FileProblem
+from bmad_plus.sources.sources import Scope, Source, SourceGroup, level_of
 
 if TYPE_CHECKING:
     import sqlite3
@@ -26,7 +26,7 @@ _ENTRY = """
         (SELECT id FROM entries WHERE number = e.replaced_by), e.shared_id, e.reading, t.is_masked,
         t.checksum, e.is_pinned, e.reviewed
     FROM entries e JOIN files f ON f.number = e.file JOIN texts t ON t.entry = e.number"""
-IN_FILE_ORDER = f"ORDER BY e.part = '{Part.BRAIN}', f.name, e.line"
+IN_FILE_ORDER = f"ORDER BY e.part = '{SourceGroup.BRAIN}', f.name, e.line"
 _NAME_LENGTH = 60
 
 
@@ -43,7 +43,7 @@ class Filters(NamedTuple):
         tests = {
             "e.type = :type": self.type,
             "e.date >= :since": self.since,
-            f"(e.part = '{Part.BRAIN}') = (:level = '{Level.BRAIN}')": self.level,
+            f"(e.part = '{SourceGroup.BRAIN}') = (:level = '{Level.BRAIN}')": self.level,
             "e.status = :status": self.status,
             f"e.status IS NOT '{Status.ARCHIVED}'": not (self.with_archived or self.status),
         }
@@ -64,7 +64,7 @@ class Catalogue:
         scope: Scope,
         variant: str | None = "",
         is_quiet: bool = False,
-        troubles: Sequence[Trouble] = (),
+        troubles: Sequence[FileProblem] = (),
     ) -> None:
         """A project has one stored catalogue for each `variant`. With None, nothing is stored."""
         self.workspace, self.scope, self._is_quiet = workspace, scope, is_quiet
@@ -92,7 +92,7 @@ class Catalogue:
         """Call it after writing a note."""
         self.database.look_again()
 
-    def troubles(self) -> list[Trouble]:
+    def troubles(self) -> list[FileProblem]:
         return self.steadily(lambda: self._troubles)
 
     def where(self, condition: str, values: Values = ()) -> list[Entry]:

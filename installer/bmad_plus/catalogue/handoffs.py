@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from bmad_plus.catalogue import schema
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.remembered import one
-from bmad_plus.catalogue.sources import Part
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape
+from bmad_plus.sources.sources import SourceGroup
 
 
 class SessionFacts(NamedTuple):
@@ -33,7 +33,7 @@ def sessions(catalogue: Catalogue) -> list[SessionFacts]:
     rows = catalogue.database.rows(
         f"""SELECT e.number, f.name, e.date, e.shape, f.saved_at, e.instant, e.sequence, e.branch, e.status
         FROM entries e JOIN files f ON f.number = e.file
-        WHERE e.part = '{Part.NOTES}' AND e.type = '{NoteType.SESSION}' AND e.shape != '{Shape.LOOSE}'
+        WHERE e.part = '{SourceGroup.NOTES}' AND e.type = '{NoteType.SESSION}' AND e.shape != '{Shape.LOOSE}'
         AND NOT e.is_imported AND lower(CAST(f.name AS TEXT)) NOT LIKE '%/readme.md'"""
     )
     found = (SessionFacts(number, os.fsdecode(name), *rest) for number, name, *rest in rows)
@@ -43,7 +43,9 @@ def sessions(catalogue: Catalogue) -> list[SessionFacts]:
 def remembered(catalogue: Catalogue, purpose: str, inputs: str, compute: Callable[[], Any]) -> Any:
     """Keep a result of all the handoffs. It may quote them, since it goes whenever a note changes."""
     # A file's time places a handoff that was written by hand, and can change while its text does not.
-    ((times,),) = catalogue.database.rows(f"SELECT total(saved_at) FROM files WHERE part = '{Part.NOTES}'")
+    ((times,),) = catalogue.database.rows(
+        f"SELECT total(saved_at) FROM files WHERE part = '{SourceGroup.NOTES}'"
+    )
     return one(catalogue, f"{schema.OF_HANDOFFS} {purpose}", f"{times!r} {inputs}", compute)
 
 

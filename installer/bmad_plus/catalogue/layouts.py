@@ -4,12 +4,13 @@ import json
 import os
 import sqlite3
 
-from bmad_plus.catalogue import schema, usual_places
-from bmad_plus.catalogue.sources import Source
+from bmad_plus.catalogue import schema
 from bmad_plus.notes.entry import Entry
 from bmad_plus.notes.reader import incremental
 from bmad_plus.notes.reader.incremental import EntrySpan, Reading
 from bmad_plus.notes.reader.parse import parse
+from bmad_plus.sources import listing
+from bmad_plus.sources.sources import Source
 
 _FEWEST_WORTH_KEEPING = 20
 
@@ -27,7 +28,7 @@ class FileReader:
 
     def parse(self, text: str) -> list[Entry]:
         source = self._source
-        if source.is_foreign and usual_places.is_list_of_links(self.name.rpartition("/")[2], text):
+        if source.is_foreign and listing.is_list_of_links(self.name.rpartition("/")[2], text):
             return []
         return parse(text, self.name, source.level, with_loose=True, hints=source.hints)
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
 from bmad_plus.catalogue.schema import among
-from bmad_plus.catalogue.sources import Part, level_of
 from bmad_plus.notes.entry import RETIRED, Level, NoteType, Shape, Status
 from bmad_plus.notes.references import Mention, MentionKind
+from bmad_plus.sources.sources import SourceGroup, level_of
 
 IS_CURRENT = (
     f"e.shape != '{Shape.LOOSE}' AND NOT e.is_imported AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
@@ -48,7 +48,7 @@ def readable_files(catalogue: Catalogue) -> list[FileFacts]:
             count(CASE e.status WHEN '{Status.ARCHIVED}' THEN 1 END), max(e.date)
         FROM files f LEFT JOIN entries e ON e.file = f.number AND e.shape != '{Shape.LOOSE}'
         WHERE f.part IN {among(catalogue.scope)} AND f.digest != ''
-        GROUP BY f.number ORDER BY f.part = '{Part.BRAIN}', f.name"""
+        GROUP BY f.number ORDER BY f.part = '{SourceGroup.BRAIN}', f.name"""
     )
     return [FileFacts(level_of(part), os.fsdecode(name), *rest) for part, name, *rest in rows]
 
@@ -57,7 +57,7 @@ def entry_counts(catalogue: Catalogue) -> list[tuple[str, str, int]]:
     """How many entries of each type the project's files have."""
     rows = catalogue.database.rows(
         f"SELECT f.name, e.type, count(*) {_WITH_FILES} "
-        f"WHERE e.part = '{Part.NOTES}' AND e.shape != '{Shape.LOOSE}' GROUP BY e.file, e.type"
+        f"WHERE e.part = '{SourceGroup.NOTES}' AND e.shape != '{Shape.LOOSE}' GROUP BY e.file, e.type"
     )
     return [(os.fsdecode(name), kind, count) for name, kind, count in rows]
 
@@ -66,7 +66,7 @@ def context_files(catalogue: Catalogue) -> dict[str, str]:
     """The project's files that tell its state, each with the digest of its content."""
     rows = catalogue.database.rows(
         f"SELECT DISTINCT f.name, f.digest {_WITH_FILES} "
-        f"WHERE e.part = '{Part.NOTES}' AND e.type = '{NoteType.CONTEXT}' AND e.shape != '{Shape.LOOSE}' "
+        f"WHERE e.part = '{SourceGroup.NOTES}' AND e.type = '{NoteType.CONTEXT}' AND e.shape != '{Shape.LOOSE}' "
         "ORDER BY f.name"
     )
     return {os.fsdecode(name): digest for name, digest in rows if not os.path.isabs(name)}
@@ -92,16 +92,16 @@ def _current(catalogue: Catalogue, condition: str) -> list[Headline]:
 def projects_own_copies(catalogue: Catalogue) -> set[int]:
     """The brain's entries of which the project kept a copy. That copy says whether they still hold here."""
     rows = catalogue.database.rows(
-        f"""SELECT e.number FROM entries e WHERE e.part = '{Part.BRAIN}'
+        f"""SELECT e.number FROM entries e WHERE e.part = '{SourceGroup.BRAIN}'
         AND (e.type, e.title, coalesce(e.date, '')) IN (
             SELECT type, title, coalesce(date, '') FROM entries
-            WHERE part = '{Part.NOTES}' AND status IS NOT '{Status.ARCHIVED}')"""
+            WHERE part = '{SourceGroup.NOTES}' AND status IS NOT '{Status.ARCHIVED}')"""
     )
     return {number for (number,) in rows}
 
 
 def has_current_notes(catalogue: Catalogue) -> bool:
-    sql = f"SELECT 1 FROM entries e WHERE e.part = '{Part.NOTES}' AND {IS_CURRENT} LIMIT 1"
+    sql = f"SELECT 1 FROM entries e WHERE e.part = '{SourceGroup.NOTES}' AND {IS_CURRENT} LIMIT 1"
     return bool(catalogue.database.rows(sql))
 
 

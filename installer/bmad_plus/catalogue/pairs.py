@@ -6,8 +6,8 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.finder import Finder
 from bmad_plus.catalogue.overviews import IS_CURRENT
 from bmad_plus.catalogue.schema import POSITION_BITS, among
-from bmad_plus.catalogue.sources import Part
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level
+from bmad_plus.sources.sources import SourceGroup
 
 _IS_COMPARABLE = f"e.type IN {among(KNOWLEDGE)} AND {IS_CURRENT}"
 _RAREST_TERMS, _MOST_NEIGHBOURS, _MOST_TERMS_COUNTED = 8, 24, 200
@@ -32,7 +32,7 @@ def neighbours(catalogue: Catalogue, entry: Entry, terms: Iterable[str], title_w
     rarest = sorted((term for term in counts if counts[term] > own), key=counts.__getitem__)[:_RAREST_TERMS]
     is_kin = f"e.part = :part AND e.type = :type AND e.number != :number AND {IS_CURRENT}"
     values = {
-        "part": Part.BRAIN if entry.level == Level.BRAIN else Part.NOTES,
+        "part": SourceGroup.BRAIN if entry.level == Level.BRAIN else SourceGroup.NOTES,
         "type": entry.type,
         "number": entry.number,
         "title": f"\n{title_words}\n",

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.catalogue import layouts
-from bmad_plus.catalogue.listing import NoteFile
 from bmad_plus.catalogue.rows import Rows, of
 from bmad_plus.language import terms
+from bmad_plus.sources.listing import ListedFile
 
 _WORTH_SHARING = 8 * files.MIB
 _MOST_WORKERS = 4
@@ -31,7 +31,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    new_files: list[NoteFile], progress: Callable[[str, int, int], None]
+    new_files: list[ListedFile], progress: Callable[[str, int, int], None]
 ) -> Iterator[Prepared | None]:
     """One result for each file, in order. It ends early where the work is small or cannot be shared."""
     if sum(file.info.st_size for file in new_files) < _WORTH_SHARING or (os.cpu_count() or 1) < 2:
@@ -53,8 +53,8 @@ def prepare(
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _batches(found: list[NoteFile]) -> list[list[NoteFile]]:
-    batches: list[list[NoteFile]] = []
+def _batches(found: list[ListedFile]) -> list[list[ListedFile]]:
+    batches: list[list[ListedFile]] = []
     room = 0
     for file in found:
         if room <= 0:
@@ -78,11 +78,11 @@ def _workers_analyzer() -> terms.Analyzer:
     return terms.Analyzer()
 
 
-def _prepare_all(batch: list[NoteFile]) -> list[Prepared | None]:
+def _prepare_all(batch: list[ListedFile]) -> list[Prepared | None]:
     return [_prepare(file, _workers_analyzer()) for file in batch]
 
 
-def _prepare(file: NoteFile, analyzer: terms.Analyzer) -> Prepared | None:
+def _prepare(file: ListedFile, analyzer: terms.Analyzer) -> Prepared | None:
     try:
         data = files.read_bytes(Path(file.path)) or b""
         reading = layouts.FileReader(file.source, file.name, []).read(files.decode(data, file.path).text)

@@ -6,12 +6,12 @@ import sqlite3
 import time
 
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue.listing import FoundFiles, Trouble, TroubleKind
 from bmad_plus.catalogue.schema import DamagedError, among
-from bmad_plus.catalogue.sources import Scope, level_of
+from bmad_plus.sources.listing import FileProblem, FoundFiles, ProblemKind
+from bmad_plus.sources.sources import Scope, level_of
 
 
-def refresh(connection: sqlite3.Connection, workspace: Workspace, scope: Scope) -> list[Trouble]:
+def refresh(connection: sqlite3.Connection, workspace: Workspace, scope: Scope) -> list[FileProblem]:
     """Returns what is wrong with the files."""
     started = time.time_ns()
     listing = FoundFiles(workspace, scope)
@@ -27,7 +27,7 @@ def refresh(connection: sqlite3.Connection, workspace: Workspace, scope: Scope) 
     return listing.troubles + _stored_troubles(connection, scope)
 
 
-def _stored_troubles(connection: sqlite3.Connection, scope: Scope) -> list[Trouble]:
+def _stored_troubles(connection: sqlite3.Connection, scope: Scope) -> list[FileProblem]:
     troubles = []
     sql = f"SELECT part, name, trouble FROM files WHERE trouble IS NOT NULL AND part IN {among(scope)}"
     for part, name, trouble in connection.execute(sql):
@@ -35,5 +35,5 @@ def _stored_troubles(connection: sqlite3.Connection, scope: Scope) -> list[Troub
             message, remedy, kind = json.loads(trouble)
         except ValueError:
             raise DamagedError("a stored warning has changed") from None
-        troubles.append(Trouble(level_of(part), os.fsdecode(name), message, remedy, TroubleKind(kind)))
+        troubles.append(FileProblem(level_of(part), os.fsdecode(name), message, remedy, ProblemKind(kind)))
     return troubles

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from bmad_plus.base import files
 from bmad_plus.base.errors import TooSlowError, UnreadableError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue.listing import NoteFile, TroubleKind
 from bmad_plus.catalogue.schema import among
-from bmad_plus.catalogue.sources import Part, Scope
+from bmad_plus.sources.listing import ListedFile, ProblemKind
+from bmad_plus.sources.sources import Scope, SourceGroup
 
 if TYPE_CHECKING:
     from bmad_plus.catalogue.parallel import Prepared
@@ -55,7 +55,7 @@ class Update:
         if self._workspace.patience and bytes_to_index > self._workspace.patience * _BYTES_PER_SECOND:
             raise TooSlowError
 
-    def run(self, scope: Scope, present: dict[FileKey, NoteFile]) -> None:
+    def run(self, scope: Scope, present: dict[FileKey, ListedFile]) -> None:
         sql = f"SELECT part, name, {', '.join(_Stored._fields)} FROM files WHERE part IN {among(scope)}"
         stored = {(row[0], row[1]): _Stored(*row[2:]) for row in self._connection.execute(sql)}
         changed = [
@@ -77,18 +77,18 @@ class Update:
         if self._has_written:
             self._writer.finish()
 
-    def _add_files(self, new: list[NoteFile]) -> None:
+    def _add_files(self, new: list[ListedFile]) -> None:
         from bmad_plus.catalogue import parallel
 
-        new = sorted(new, key=lambda file: (file.source.part == Part.JOURNAL, -file.info.st_size))
-        notes = [file for file in new if file.source.part != Part.JOURNAL]
+        new = sorted(new, key=lambda file: (file.source.part == SourceGroup.JOURNAL, -file.info.st_size))
+        notes = [file for file in new if file.source.part != SourceGroup.JOURNAL]
         prepared = parallel.prepare(notes, self._workspace.progress)
         for file in new:
             name = (file.source.part.value, os.fsencode(file.name))
             added = self._connection.execute("INSERT INTO files (part, name) VALUES (?, ?)", name)
             self._update_file(file, _Stored(added.lastrowid or 0), next(prepared, None))
 
-    def _update_file(self, file: NoteFile, old: _Stored, prepared: "Prepared | None" = None) -> None:
+    def _update_file(self, file: ListedFile, old: _Stored, prepared: "Prepared | None" = None) -> None:
         try:
             new = self._read(file, old, prepared)
         except (UnreadableError, MemoryError) as error:
@@ -105,8 +105,8 @@ class Update:
             new._asdict() | {"saved_at": file.info.st_mtime},
         )
 
-    def _read(self, file: NoteFile, old: _Stored, prepared: "Prepared | None") -> _Stored:
-        is_journal = file.source.part == Part.JOURNAL
+    def _read(self, file: ListedFile, old: _Stored, prepared: "Prepared | None") -> _Stored:
+        is_journal = file.source.part == SourceGroup.JOURNAL
         data = files.read_bytes(Path(file.path), files.NO_LIMIT if is_journal else files.NOTE_LIMIT) or b""
         new = _Stored(old.number, digest=file.digest_of(data), size=len(data))
         if new.digest == old.digest:
@@ -120,10 +120,10 @@ class Update:
             self._writer.replace_notes(old.number, file, document.text)
         if document.has_stray_bytes:
             message = f"{file.path} is not valid UTF-8 and is read as Windows-1252."
-            return new._replace(trouble=_trouble(message, "Save it as UTF-8.", TroubleKind.ENCODING))
+            return new._replace(trouble=_trouble(message, "Save it as UTF-8.", ProblemKind.ENCODING))
         return new
 
-    def _read_journal(self, file: NoteFile, data: bytes, old: _Stored) -> str | None:
+    def _read_journal(self, file: ListedFile, data: bytes, old: _Stored) -> str | None:
         """Only its new lines, if it has only grown. Returns its trouble."""
         from bmad_plus.evidence import journal, records
 
@@ -139,9 +139,9 @@ class Update:
         ):
             self._writer.add(old.number, file, journal.as_entry(event, line))
         if warnings:
-            return _trouble(warnings[-1], kind=TroubleKind.MALFORMED)
+            return _trouble(warnings[-1], kind=ProblemKind.MALFORMED)
         return old.trouble if has_grown else None
 
 
-def _trouble(message: str, remedy: str = "", kind: TroubleKind = TroubleKind.UNREADABLE) -> str:
+def _trouble(message: str, remedy: str = "", kind: ProblemKind = ProblemKind.UNREADABLE) -> str:
     return json.dumps([message, remedy, kind])

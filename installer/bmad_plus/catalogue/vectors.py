@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.sources import Part
+from bmad_plus.sources.sources import SourceGroup
 
 Result = TypeVar("Result")
 _SETUP = """
@@ -37,7 +37,7 @@ class Text(NamedTuple):
 def texts(catalogue: Catalogue, filters: Filters) -> Iterator[Text]:
     """Those of the entries that a search may return. Read them inside `Catalogue.steadily`."""
     sql = (
-        f"SELECT e.number, e.part = '{Part.BRAIN}', e.shape, e.title, t.text FROM entries e "
+        f"SELECT e.number, e.part = '{SourceGroup.BRAIN}', e.shape, e.title, t.text FROM entries e "
         f"JOIN texts t ON t.entry = e.number WHERE {catalogue.in_scope} AND {filters.condition}"
     )
     return map(

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from bmad_plus.base import files
 from bmad_plus.catalogue import layouts, rows, supersession
-from bmad_plus.catalogue.listing import NoteFile
 from bmad_plus.catalogue.parallel import Prepared
 from bmad_plus.catalogue.schema import (
     ANCHORS,
@@ -21,6 +20,7 @@ from bmad_plus.language import terms
 from bmad_plus.notes import ids
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.notes.reader import incremental
+from bmad_plus.sources.listing import ListedFile
 
 _PAGE_CACHE_KIB = 16 * 1024
 _MOST_TERMS_CHECKED = 2000
@@ -51,16 +51,16 @@ class Writer:
         self._removed_terms: set[str] = set()
         connection.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
 
-    def add(self, number: int, file: NoteFile, entry: Entry, reading: str | None = None) -> None:
+    def add(self, number: int, file: ListedFile, entry: Entry, reading: str | None = None) -> None:
         self._insert(number, file, rows.of(entry, reading or incremental.reading_of(entry), self._analyzer))
 
-    def add_prepared(self, number: int, file: NoteFile, prepared: Prepared) -> None:
+    def add_prepared(self, number: int, file: ListedFile, prepared: Prepared) -> None:
         self._analyzer.words |= prepared.words
         for made in prepared.rows:
             self._insert(number, file, made)
         layouts.save(self._connection, number, prepared.layout)
 
-    def replace_notes(self, number: int, file: NoteFile, text: str) -> None:
+    def replace_notes(self, number: int, file: ListedFile, text: str) -> None:
         """Entries that read as before keep their rows."""
         reading = layouts.FileReader(file.source, file.name, layouts.load(self._connection, number)).read(
             text
@@ -106,7 +106,7 @@ class Writer:
             (Shape.LOOSE,),
         )
 
-    def _insert(self, number: int, file: NoteFile, made: rows.Rows) -> None:
+    def _insert(self, number: int, file: ListedFile, made: rows.Rows) -> None:
         execute = self._connection.execute
         entry = execute(_ADD_ENTRY, (number, file.source.part.value, *made.entry)).lastrowid or 0
         execute(_ADD_TEXT, (entry, *made.text))

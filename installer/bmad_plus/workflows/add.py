@@ -9,11 +9,11 @@ from bmad_plus.base.errors import EncodingError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.layouts import FileReader
-from bmad_plus.config import settings
 from bmad_plus.notes import compose, entry, status
 from bmad_plus.notes.compose import Draft
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
 from bmad_plus.notes.reader.incremental import Reading
+from bmad_plus.sources import config
 from bmad_plus.workflows import appending, changes, given_paths
 from bmad_plus.workflows.repeats import duplicates
 
@@ -52,7 +52,7 @@ def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
 
 def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
     """Into the usual file, or into a second one if the first cannot take it safely."""
-    if settings.layout_of(catalogue.workspace) == entry.NoteLayout.FILE_PER_NOTE:
+    if config.layout_of(catalogue.workspace) == entry.NoteLayout.FILE_PER_NOTE:
         return _write_alone(catalogue, draft, old, dry_run)
     usual, second = (f"{MEMORY}/{draft.kind}s{suffix}.md" for suffix in ("", "-2"))
     try:

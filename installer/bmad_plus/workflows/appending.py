@@ -9,13 +9,13 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import to_lf, words, yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.layouts import FileReader
-from bmad_plus.config import settings
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import dates
 from bmad_plus.notes import splice, status
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.notes.reader.incremental import EntrySpan, Reading
 from bmad_plus.notes.reader.parse import parse, told_apart
+from bmad_plus.sources import config
 from bmad_plus.workflows.changes import UnsafeEditError, listed
 
 _USUAL_HEADING_LEVELS = (3, 2)
@@ -25,7 +25,7 @@ _NEXT_HEADING = regex(r"^#{1,6} ", re.MULTILINE)
 def blank_note(workspace: Workspace, name: str) -> str:
     from bmad_plus.packs import builtin
 
-    values = {"date": workspace.today.isoformat(), "project": yaml_string(settings.name_of(workspace))}
+    values = {"date": workspace.today.isoformat(), "project": yaml_string(config.name_of(workspace))}
     return builtin.fill(builtin.note_template(name), **values)
 
 

@@ -16,9 +16,9 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.config import settings
 from bmad_plus.notes.entry import Level
 from bmad_plus.secrets import secrets
+from bmad_plus.sources import config
 
 _BRAIN_DATA = ("*.y*ml", "projects/*.y*ml", "projects-index.md")
 _TITLE = "# Memory export"
@@ -44,7 +44,7 @@ def compose(catalogue: Catalogue, brain: Brain | None) -> Export:
             text = catalogue.unmasked_text(file.level, file.name)
             if not is_unedited(text):
                 texts[file.level, file.name] = text
-    project = one_line(settings.name_of(workspace))
+    project = one_line(config.name_of(workspace))
     parts = [f"{_TITLE}\n\nProject {project}, {workspace.today}. Likely secrets are masked.\n"]
     for level, title in ((Level.BRAIN, "Brain"), (Level.PROJECT, "Project memory")):
         parts.append(f"## {title}\n")

@@ -14,12 +14,13 @@ from bmad_plus.base.errors import BmadError, EncodingError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.text import one_line
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.sources import Part, Source
-from bmad_plus.config import chosen, settings
-from bmad_plus.config.settings import Listed
 from bmad_plus.notes import compose, ids
 from bmad_plus.notes.entry import Entry, Level, NoteLayout, NoteType, Shape
-from bmad_plus.workflows import appending, changes, export, sources, standalone
+from bmad_plus.sources import config
+from bmad_plus.sources.config import Listed
+from bmad_plus.sources.sources import Source, SourceGroup, listed_source
+from bmad_plus.workflows import appending, changes, export, standalone
+from bmad_plus.workflows.sources import check_readable, name_of
 
 _FILE_OF = {
     NoteType.DECISION.value: "decisions.md",
@@ -45,12 +46,12 @@ class Import(NamedTuple):
 def prepare(own: Catalogue, given: str, only: list[str], kind: str | None, allow_secret: bool) -> Import:
     """What importing would do. Nothing is written."""
     workspace = own.workspace
-    name = sources.name_of(workspace, given)
-    sources.check_readable(workspace, name)
+    name = name_of(workspace, given)
+    check_readable(workspace, name)
     if is_own_file(name):
         raise BmadError(f"{name} is among the project's own notes already.")
     known = _known(own)
-    layout = settings.layout_of(workspace)
+    layout = config.layout_of(workspace)
     result = Import([], [], [])
     with _opened(own, name, kind) as theirs:
         for entry in _selected(theirs.entries(Filters(with_archived=True)), only):
@@ -82,8 +83,8 @@ def _selected(entries: list[Entry], only: list[str]) -> list[Entry]:
 def _opened(own: Catalogue, name: str, kind: str | None) -> Iterator[Catalogue]:
     """The entries at a path, read as they are where it is a source, so that they have the same ids."""
     workspace = own.workspace
-    source = chosen.source(workspace, Listed(name, kind))
-    if listed := [other for other in own.scope[Part.NOTES] if other.is_listed and other.holds(name)]:
+    source = listed_source(workspace, Listed(name, kind))
+    if listed := [other for other in own.scope[SourceGroup.NOTES] if other.is_listed and other.holds(name)]:
         hints = max(listed, key=lambda other: len(other.name)).hints
         source = source._replace(hints=hints._replace(type=source.hints.type or hints.type))
     packed = (
@@ -94,7 +95,7 @@ def _opened(own: Catalogue, name: str, kind: str | None) -> Iterator[Catalogue]:
     with tempfile.TemporaryDirectory() as folder:
         if packed:
             source = _unpacked(packed, Path(folder), source)
-        with Catalogue(workspace, {Part.NOTES: [source]}, variant=None) as catalogue:
+        with Catalogue(workspace, {SourceGroup.NOTES: [source]}, variant=None) as catalogue:
             yield catalogue
 
 

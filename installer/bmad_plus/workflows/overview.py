@@ -8,10 +8,10 @@ from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.sources import Part, own
-from bmad_plus.config import chosen, settings
 from bmad_plus.evidence.wording import without_machine_paths
 from bmad_plus.notes.entry import Entry
+from bmad_plus.sources import config, sources
+from bmad_plus.sources.sources import SourceGroup, own
 from bmad_plus.workflows.code import anchors
 from bmad_plus.workflows.health import checkup
 from bmad_plus.workflows.health.findings import Check, Finding
@@ -34,9 +34,9 @@ def gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
 
 def for_sharing(workspace: Workspace) -> Overview:
     """Gather only what a clone would show: no brain, outside source, ignored file or path of this machine."""
-    listed, _ = chosen.all_listed(workspace)
+    listed, _ = sources.all_listed(workspace)
     inside = [s for s in listed if paths.real(s.root).is_relative_to(workspace.root)]
-    with Catalogue(workspace, {Part.NOTES: [*own(workspace), *inside]}, variant=None) as catalogue:
+    with Catalogue(workspace, {SourceGroup.NOTES: [*own(workspace), *inside]}, variant=None) as catalogue:
         found = gather(catalogue, None)
     ignored = _ignored(workspace, {*(file for _, file in found.origins), *(f.file for f in found.findings)})
     plain = partial(without_machine_paths, workspace)
@@ -70,7 +70,7 @@ def _gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
     entries = anchors.attach(catalogue, catalogue.entries(Filters(with_archived=True)))
     sources = {file: catalogue.source_of(*file) for file in {(e.level, e.source_file) for e in entries}}
     return Overview(
-        project=settings.name_of(catalogue.workspace),
+        project=config.name_of(catalogue.workspace),
         day=catalogue.workspace.today.isoformat(),
         entries=entries,
         origins={

@@ -12,9 +12,9 @@ from bmad_plus.base.text import one_line
 from bmad_plus.brain import setup
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.config import settings
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.secrets import secrets
+from bmad_plus.sources import config
 from bmad_plus.workflows import appending, changes, standalone
 
 
@@ -70,7 +70,7 @@ def apply(catalogue: Catalogue, promotions: list[Promotion], keep: bool) -> None
 
 def _copy_to_brain(catalogue: Catalogue, promotion: Promotion) -> None:
     workspace, reader = catalogue.workspace, catalogue.reader(Level.BRAIN, promotion.file)
-    origin = f"{one_line(settings.name_of(workspace))}, promoted {workspace.today}"
+    origin = f"{one_line(config.name_of(workspace))}, promoted {workspace.today}"
     text = standalone.text_of(catalogue, promotion.entry, ("Origin", origin))
 
     def add_to_brain(document: files.Document) -> str:

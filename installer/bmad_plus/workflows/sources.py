@@ -12,11 +12,11 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import overviews
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.listing import SUFFIXES
-from bmad_plus.catalogue.sources import Part, Source
-from bmad_plus.config import chosen, discovery, settings
-from bmad_plus.config.settings import Listed
 from bmad_plus.notes.entry import NoteType
+from bmad_plus.sources import config, discovery, sources
+from bmad_plus.sources.config import Listed
+from bmad_plus.sources.listing import SUFFIXES
+from bmad_plus.sources.sources import Source, SourceGroup
 
 
 class Described(NamedTuple):
@@ -33,7 +33,7 @@ class Described(NamedTuple):
 
 
 def in_use(catalogue: Catalogue) -> list[Described]:
-    listed = [source for source in catalogue.scope[Part.NOTES] if source.is_listed]
+    listed = [source for source in catalogue.scope[SourceGroup.NOTES] if source.is_listed]
     counts = {source.name: Counter[str]() for source in listed}
     for source_file, kind, count in overviews.entry_counts(catalogue):
         if holding := [source.name for source in listed if source.holds(source_file)]:
@@ -50,12 +50,16 @@ def _described(source: Source, counts: Counter[str]) -> Described:
 
 def suggested(workspace: Workspace) -> list[Described]:
     """The usual places that hold notes and are not read yet. Nothing of them is stored."""
-    known = chosen.all_listed(workspace)[0]
+    known = sources.all_listed(workspace)[0]
     names = [*discovery.inside(workspace), *discovery.outside(workspace)]
-    new = [chosen.source(workspace, Listed(name)) for name in names if not any(s.holds(name) for s in known)]
+    new = [
+        sources.listed_source(workspace, Listed(name))
+        for name in names
+        if not any(s.holds(name) for s in known)
+    ]
     if not new:
         return []
-    with Catalogue(workspace, {Part.NOTES: new}, variant=None, is_quiet=True) as catalogue:
+    with Catalogue(workspace, {SourceGroup.NOTES: new}, variant=None, is_quiet=True) as catalogue:
         return [described for described in in_use(catalogue) if described.entries]
 
 
@@ -99,9 +103,9 @@ def add(workspace: Workspace, brain: Brain | None, listed: Listed) -> None:
 
 def remove(workspace: Workspace, given: str) -> str:
     """Returns its name. It may be one that is missing or refused."""
-    from bmad_plus.config.text import normal_path
+    from bmad_plus.sources.config import normal_path
 
-    known = [*settings.read(workspace).sources, *chosen.users_own(workspace, preferences.read())]
+    known = [*config.read_config(workspace).sources, *sources.users_own(workspace, preferences.read())]
     names = [listed.path for listed in known]
     name = normal_path(given) if normal_path(given) in names else name_of(workspace, given)
     if name not in names:
@@ -119,21 +123,21 @@ def _replace(workspace: Workspace, name: str, new: Listed | None) -> None:
         return [*kept, Listed(name, new.type or earlier.type, new.entries or earlier.entries)]
 
     def in_preferences(values: dict[str, Any]) -> None:
-        wanted = [listed.as_mapping() for listed in changed(list(chosen.users_own(workspace, values)))]
-        if not isinstance(values.get(chosen.USERS_KEY), dict):
-            values[chosen.USERS_KEY] = {}
-        values[chosen.USERS_KEY][str(workspace.root)] = wanted
+        wanted = [listed.as_mapping() for listed in changed(list(sources.users_own(workspace, values)))]
+        if not isinstance(values.get(sources.USERS_KEY), dict):
+            values[sources.USERS_KEY] = {}
+        values[sources.USERS_KEY][str(workspace.root)] = wanted
 
     def in_config(document: files.Document) -> str:
-        from bmad_plus.config import editing, text
+        from bmad_plus.sources import config
 
-        return editing.with_sources(
-            document.source, changed(text.parse(document.source).sources), document.newline
+        return config.with_sources(
+            document.source, changed(config.parse(document.source).sources), document.newline
         )
 
-    is_in_config = new is None and name in (listed.path for listed in settings.read(workspace).sources)
+    is_in_config = new is None and name in (listed.path for listed in config.read_config(workspace).sources)
     if os.path.isabs(name) and not is_in_config:
         preferences.change(in_preferences)
     else:
         with workspace.locked():
-            atomic.edit(settings.path_of(workspace), in_config)
+            atomic.edit(config.path_of(workspace), in_config)

@@ -8,11 +8,11 @@ from bmad_plus.base.text import inline, plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import prompts
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.config import settings
 from bmad_plus.install.choices import Request
 from bmad_plus.install.start import installed_manifest
 from bmad_plus.memory import Memory
 from bmad_plus.packs.builtin import MEMORY_PACK
+from bmad_plus.sources import config
 from bmad_plus.workflows.sources import Described
 
 
@@ -30,7 +30,7 @@ def choose(workspace: Workspace, request: Request, asks: bool) -> FoundSources:
     if not workspace.root.is_dir() or not (is_installed or MEMORY_PACK in (request.packs or [MEMORY_PACK])):
         return NOTHING_FOUND
     found = Memory(workspace).suggested_sources()
-    if is_installed or os.path.lexists(settings.path_of(workspace)):
+    if is_installed or os.path.lexists(config.path_of(workspace)):
         return FoundSources([], found)
     names = [source.name for source in found if not source.is_outside]
     if asks and found:

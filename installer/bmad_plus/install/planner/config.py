@@ -6,13 +6,13 @@ from bmad_plus.base import files, trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import CONTEXT
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.config import settings
-from bmad_plus.config.settings import Listed
 from bmad_plus.formats.markdown import scan
 from bmad_plus.install.choices import Request
 from bmad_plus.install.planner.state import Planner, encode
 from bmad_plus.install.steps import skipped
 from bmad_plus.notes.entry import NoteLayout
+from bmad_plus.sources import config
+from bmad_plus.sources.config import Listed
 
 
 def plan(workspace: Workspace, planner: Planner, request: Request) -> None:
@@ -20,7 +20,7 @@ def plan(workspace: Workspace, planner: Planner, request: Request) -> None:
     changes_the_packs = planner.new.render_digest != planner.old.render_digest
     if not (changes_the_packs or request.layout):
         return
-    path = settings.path_of(workspace).relative_to(workspace.root).as_posix()
+    path = config.path_of(workspace).relative_to(workspace.root).as_posix()
     try:
         before = planner.tree.data(path)
         document = files.decode(before or b"", path)
@@ -34,16 +34,16 @@ def plan(workspace: Workspace, planner: Planner, request: Request) -> None:
 
 
 def _wanted(workspace: Workspace, document: files.Document, request: Request, may_name: bool) -> str:
-    from bmad_plus.config import editing, text
+    from bmad_plus.sources import config
 
     source, newline = document.source, document.newline
-    values = text.parse(source).values
+    values = config.parse(source).values
     if request.layout and request.layout != (values.get("layout") or NoteLayout.LOG):
-        source = editing.with_value(source, "layout", request.layout.value, newline)
+        source = config.with_value(source, "layout", request.layout.value, newline)
     if (may_name or source != document.source) and not values.get("name"):
-        source = editing.with_value(source, "name", _first_name(workspace), newline)
+        source = config.with_value(source, "name", _first_name(workspace), newline)
     if request.sources:
-        source = editing.with_sources(source, [Listed(path) for path in request.sources], newline)
+        source = config.with_sources(source, [Listed(path) for path in request.sources], newline)
     return source
 
 

@@ -9,9 +9,9 @@ from bmad_plus.base import git
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.config import settings
 from bmad_plus.notes import entry, handoff, sections
 from bmad_plus.notes.handoff import Kind, branch_of
+from bmad_plus.sources import config
 from bmad_plus.workflows.brief import priorities
 from bmad_plus.workflows.brief.priorities import Line, Priority, Topic, ranked
 from bmad_plus.workflows.newer_work import NewerWork
@@ -42,7 +42,7 @@ class Recap(NamedTuple):
 def recap(catalogue: Catalogue) -> Recap:
     workspace, now = catalogue.workspace, standing.of(catalogue)
     # In the log layout the focus is in `context.md`.
-    focus = now.focus if now.focus and settings.layout_of(workspace) != entry.NoteLayout.LOG else []
+    focus = now.focus if now.focus and config.layout_of(workspace) != entry.NoteLayout.LOG else []
     by_file = authors.of(catalogue, {point.file for point in now.elsewhere.first})
 
     def line_of(point: Point, longest: int = _LONGEST_STEP, author: str | None = None) -> str:

@@ -13,8 +13,8 @@ from bmad_plus.brain import stacks
 from bmad_plus.brain.detect import GLOBAL, Brain, path_hash
 from bmad_plus.catalogue import remembered
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.config import settings
 from bmad_plus.notes.entry import Level
+from bmad_plus.sources import config
 from bmad_plus.workflows.brief import priorities
 from bmad_plus.workflows.brief.priorities import Line, Priority, Topic, ranked
 
@@ -23,7 +23,7 @@ _USUAL_IN_A_CARD = {"status": "active", "stack": "Unknown", "notes": ""}  # thes
 
 
 def of_project(workspace: Workspace) -> Iterator[Line]:
-    root, project = workspace.root, settings.name_of(workspace)
+    root, project = workspace.root, config.name_of(workspace)
     markers = [root / name for name in os.listdir(root) if stacks.marker_of(name)]
     stack = ", ".join(stacks.stacks_of(markers))
     yield Line(Priority.NAME, Topic.PROJECT, f"{project} ({stack})" if stack else project)

@@ -8,11 +8,11 @@ from bmad_plus.base import files, trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.text import one_line, shorten, to_lf, yaml_string
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.config import settings
 from bmad_plus.formats.markdown import COMMENT, scan
 from bmad_plus.notes import sections, splice
 from bmad_plus.notes.handoff import Ending
 from bmad_plus.packs import builtin
+from bmad_plus.sources import config
 from bmad_plus.workflows import newer_work, timeline
 from bmad_plus.workflows.handoff.context_file import bullets
 from bmad_plus.workflows.steps.carrying import Carried
@@ -96,7 +96,7 @@ def _filled_template(workspace: Workspace, report: Report) -> str:
         "topic": report.topic,
         "title": report.topic,
         "agent": report.agent,
-        "project": settings.name_of(workspace),
+        "project": config.name_of(workspace),
     }
     lines, today = [], workspace.today.isoformat()
     for number, line in enumerate(markdown.lines):

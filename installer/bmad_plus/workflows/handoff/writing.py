@@ -10,11 +10,11 @@ from bmad_plus.base.paths import CONTEXT, MEMORY
 from bmad_plus.base.text import digest, digest_of_bytes, one_line, printable, shorten, to_lf
 from bmad_plus.base.workspace import Workspace, machine_mark
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.config import settings
 from bmad_plus.formats.markdown import as_body
 from bmad_plus.notes import compose, handoff, sections, splice
 from bmad_plus.notes.compose import check_text
 from bmad_plus.notes.entry import Level, NoteLayout
+from bmad_plus.sources import config
 from bmad_plus.workflows import appending, attempts, changes
 from bmad_plus.workflows.handoff import context_file
 from bmad_plus.workflows.handoff.context_file import ContextUpdate
@@ -102,7 +102,7 @@ def _earlier_attempt(workspace: Workspace, command: str, dry_run: bool = False) 
 
 def _prepare(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update | None]:
     """The handoff's file and text, and the update of `context.md` if there is one."""
-    if settings.layout_of(catalogue.workspace) != NoteLayout.FILE_PER_NOTE:
+    if config.layout_of(catalogue.workspace) != NoteLayout.FILE_PER_NOTE:
         try:
             return _with_context(catalogue, report, carried)
         except EncodingError:

@@ -12,9 +12,9 @@ from bmad_plus.brain import detect
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue import remembered
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.listing import TroubleKind
 from bmad_plus.catalogue.overviews import FileFacts
 from bmad_plus.notes.entry import Level
+from bmad_plus.sources.listing import ProblemKind
 from bmad_plus.workflows.health.findings import Check, Finding, Severity
 
 _STARTED_BY = {
@@ -37,7 +37,7 @@ def find(catalogue: Catalogue, brain: Brain | None, found: list[FileFacts]) -> I
 
 def _troubles(catalogue: Catalogue) -> Iterator[Finding]:
     for level, file, message, remedy, kind in catalogue.troubles():
-        severity = Severity.ADVICE if kind in (TroubleKind.ENCODING, TroubleKind.MISSING) else Severity.ERROR
+        severity = Severity.ADVICE if kind in (ProblemKind.ENCODING, ProblemKind.MISSING) else Severity.ERROR
         yield Finding(severity, Check(kind), level, file, 1, message, remedy or "Mend it by hand.")
 
 

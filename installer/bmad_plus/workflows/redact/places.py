@@ -14,12 +14,11 @@ from bmad_plus.base.paths import MANIFEST, PACK_RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import Brain
-from bmad_plus.catalogue import sources
-from bmad_plus.catalogue.listing import FoundFiles
-from bmad_plus.catalogue.sources import Part
-from bmad_plus.config import chosen
 from bmad_plus.evidence import runs
 from bmad_plus.packs.pack import SKILLS
+from bmad_plus.sources import sources
+from bmad_plus.sources.listing import FoundFiles
+from bmad_plus.sources.sources import SourceGroup
 from bmad_plus.workflows import export, pages, tool_files
 
 _NEVER_OURS = frozenset({".git", "node_modules", "__pycache__", ".venv"})
@@ -54,12 +53,12 @@ def candidates(workspace: Workspace, brain: Brain | None) -> list[Candidate]:
 
 
 def _all(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path, PlaceKind]]:
-    scope = {Part.NOTES: [*sources.own(workspace), *chosen.all_listed(workspace)[0]]}
+    scope = {SourceGroup.NOTES: [*sources.own(workspace), *sources.all_listed(workspace)[0]]}
     listing = FoundFiles(workspace, scope | sources.of_brain(brain and brain.path))
     for trouble in listing.troubles:
         workspace.warn(trouble.warning)
-    for file in sorted(listing.files, key=lambda file: (file.source.part == Part.BRAIN, file.name)):
-        own_kind = PlaceKind.BRAIN if file.source.part == Part.BRAIN else PlaceKind.NOTE
+    for file in sorted(listing.files, key=lambda file: (file.source.part == SourceGroup.BRAIN, file.name)):
+        own_kind = PlaceKind.BRAIN if file.source.part == SourceGroup.BRAIN else PlaceKind.NOTE
         yield Path(file.path), PlaceKind.SOURCE if file.source.is_foreign else own_kind
     folders = {
         workspace.memory: PlaceKind.NOTE,

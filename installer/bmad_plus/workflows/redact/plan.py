@@ -13,9 +13,9 @@ from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
-from bmad_plus.catalogue.listing import SUFFIXES
 from bmad_plus.evidence import outcomes
 from bmad_plus.notes.reader.parse import parse
+from bmad_plus.sources.listing import SUFFIXES
 from bmad_plus.workflows.redact import caches, places
 from bmad_plus.workflows.redact.contents import Cleaner
 from bmad_plus.workflows.redact.forms import Secret

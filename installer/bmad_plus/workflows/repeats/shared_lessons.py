@@ -8,7 +8,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.identity import Index
 from bmad_plus.catalogue import pairs
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.config.chosen import open_catalogue
+from bmad_plus.config.chosen_part6 import open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.workflows.repeats import similar
 

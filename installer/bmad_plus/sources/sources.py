@@ -1,44 +1,92 @@
-"""The sources of a project: its own folders, those in `config.yaml`, and those that this user added."""
+"""A source is a place with notes: the project's own folder, an ADR folder, the journal, the brain.
+
+The sources of a project: its own folders, those in `config.yaml`, and those that this user added.
+"""
 
 import os
+import time
 from collections.abc import Iterator
+from enum import StrEnum
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from bmad_plus.base import paths, preferences, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.paths import CONFIG
+from bmad_plus.base.paths import CONFIG, JOURNAL, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import sources
-from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.listing import Trouble, TroubleKind
-from bmad_plus.catalogue.sources import Part, Scope, Source
-from bmad_plus.config import settings
-from bmad_plus.config.settings import Listed
-from bmad_plus.notes.entry import Hints, Level, NoteType, Split
+from bmad_plus.notes.entry import NO_HINTS, Hints, Level, NoteType, Split
+from bmad_plus.sources.config import Listed, read_config
+
+
+class SourceGroup(StrEnum):
+    """Sources that are read together. A command opens only the parts that it needs."""
+
+    NOTES = "notes"
+    JOURNAL = "journal"
+    BRAIN = "brain"
+
+
+def level_of(part: str) -> Level:
+    return Level.BRAIN if part == SourceGroup.BRAIN else Level.PROJECT
+
+
+class Source(NamedTuple):
+    name: str  # how the names of its files begin: a path from the project's root, or a full one
+    root: Path  # a folder, or a single file
+    part: SourceGroup = SourceGroup.NOTES
+    is_writable: bool = False
+    hints: Hints = NO_HINTS
+    is_listed: bool = False  # someone named it, so it is missed if it is not there
+
+    @property
+    def level(self) -> Level:
+        return level_of(self.part)
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it holds the project's notes in a layout that is not the tool's."""
+        return self.part == SourceGroup.NOTES and not self.is_writable
+
+    @property
+    def manner(self) -> str:
+        """All but a file's bytes that decides how it reads."""
+        if self.part == SourceGroup.JOURNAL:
+            return f"{time.tzname} {time.timezone}"
+        return f"{self.name} {self.hints}" if self.is_listed else ""
+
+    def holds(self, source_file: str) -> bool:
+        return not self.name or f"{source_file}/".startswith(f"{self.name}/")
+
+
+Scope = dict[SourceGroup, list[Source]]
+
+
+def own(workspace: Workspace) -> list[Source]:
+    return [Source(name, workspace.root / name, is_writable=True) for name in (MEMORY, RECORDS)]
+
+
+def of_journal(workspace: Workspace) -> Scope:
+    return {SourceGroup.JOURNAL: [Source(JOURNAL, workspace.root / JOURNAL, SourceGroup.JOURNAL)]}
+
+
+def of_brain(folder: Path | None) -> Scope:
+    return {SourceGroup.BRAIN: [Source("", folder, SourceGroup.BRAIN)] if folder else []}
+
 
 USERS_KEY = "sources"
 
 
-def open_catalogue(workspace: Workspace, more: Scope, variant: str = "", is_quiet: bool = False) -> Catalogue:
-    """The catalogue of all the project's sources, and of some more."""
-    listed, problems = all_listed(workspace)
-    troubles = [Trouble(Level.PROJECT, CONFIG, problem, kind=TroubleKind.MALFORMED) for problem in problems]
-    scope = {Part.NOTES: [*sources.own(workspace), *listed]} | more
-    return Catalogue(workspace, scope, variant, is_quiet, troubles)
-
-
 def all_listed(workspace: Workspace) -> tuple[list[Source], list[str]]:
     """The sources that someone named, and what is wrong with the others."""
-    config = settings.read(workspace)
+    config = read_config(workspace)
     found, problems = [], list(config.problems)
     for listed in config.sources:
         try:
-            found.append(source(workspace, listed._replace(path=_inside(workspace, listed.path))))
+            found.append(listed_source(workspace, listed._replace(path=_inside(workspace, listed.path))))
         except BmadError as error:
             problems.append(str(error))
     try:
-        found += [source(workspace, listed) for listed in users_own(workspace, preferences.read())]
+        found += [listed_source(workspace, listed) for listed in users_own(workspace, preferences.read())]
     except UnreadableError as error:
         problems.append(f"{error} The sources that you added outside the project are not read.")
     return list({one.name: one for one in found}.values()), problems
@@ -55,12 +103,12 @@ def users_own(workspace: Workspace, values: dict[str, Any]) -> Iterator[Listed]:
             )
 
 
-def source(workspace: Workspace, listed: Listed) -> Source:
-    from bmad_plus.catalogue import usual_places
+def listed_source(workspace: Workspace, listed: Listed) -> Source:
+    from bmad_plus.sources import listing
 
     hints = Hints(
         type=NoteType(listed.type) if listed.type else None,
-        usual_type=usual_places.type_of(listed.path),
+        usual_type=listing.type_of(listed.path),
         split=Split(listed.entries) if listed.entries else None,
     )
     is_own = paths.is_own_file(listed.path)

@@ -10,8 +10,8 @@ from pathlib import Path
 from bmad_plus.base import files, git, paths, trust, worktree
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import usual_places
-from bmad_plus.catalogue.listing import SUFFIXES
+from bmad_plus.sources import listing
+from bmad_plus.sources.listing import SUFFIXES
 
 _NAMES_THE_ADR_FOLDER = ".adr-dir"
 _LONGEST_CLAUDE_SLUG = 200
@@ -30,20 +30,20 @@ def inside(workspace: Workspace) -> list[str]:
 
 
 def _is_the_projects_own(name: str) -> bool:
-    folders = usual_places.plain(name).split("/")[:-1]
-    return usual_places.NOT_THE_PROJECTS_OWN.isdisjoint(folders) and ".agents" not in folders
+    folders = listing._plain_path(name).split("/")[:-1]
+    return listing.NOT_THE_PROJECTS_OWN.isdisjoint(folders) and ".agents" not in folders
 
 
 def _usual_place_of(name: str) -> str | None:
-    parts, plain = name.split("/"), usual_places.plain(name).split("/")
-    if not _is_the_projects_own(name) or usual_places.is_no_note(parts[-1]):
+    parts, plain = name.split("/"), listing._plain_path(name).split("/")
+    if not _is_the_projects_own(name) or listing.is_no_note(parts[-1]):
         return None
     for depth in range(1, len(parts)):
-        if not usual_places.FOLDERS.keys().isdisjoint(
+        if not listing.FOLDERS.keys().isdisjoint(
             (plain[depth - 1], "/".join(plain[max(depth - 2, 0) : depth]))
         ):
             return "/".join(parts[:depth])
-    return name if plain[-1] in usual_places.FILES else None
+    return name if plain[-1] in listing.FILES else None
 
 
 def _named_folder(workspace: Workspace, name: str) -> str | None:

@@ -1,0 +1,1 @@
+"""Where notes are: the project's own folder, other people's layouts, the journal and the brain."""
