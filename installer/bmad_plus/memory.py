@@ -141,9 +141,9 @@ class Memory:
             with_meaning = _has_chosen_a_model()
         labels = None
         if evidence_about is not None:
-            from bmad_plus.evidence import outcomes
+            from bmad_plus.evidence import receipts
 
-            labels = outcomes.labels(self.workspace, evidence_about)
+            labels = receipts.labels(self.workspace, evidence_about)
         with self._open(SourceGroup.JOURNAL, SourceGroup.BRAIN) as catalogue:
             answer = recall(catalogue, query, limit, filters, labels, with_meaning)
             entries = _with_paths(catalogue, [result.entry for result in answer.results])

@@ -125,7 +125,7 @@ class Update:
 
     def _read_journal(self, file: ListedFile, data: bytes, old: _Stored) -> str | None:
         """Only its new lines, if it has only grown. Returns its trouble."""
-        from bmad_plus.evidence import journal, records
+        from bmad_plus.evidence import journal
 
         head = data[: old.size]
         is_utf16 = b"\0" in head[:4]
@@ -134,7 +134,7 @@ class Update:
             head = b""
             self._writer.clear(old.number)
         warnings: list[str] = []
-        for line, event in records.parse(
+        for line, event in journal.parse(
             data[len(head) :], file.path, warnings.append, head.count(b"\n") + 1
         ):
             self._writer.add(old.number, file, journal.as_entry(event, line))

@@ -1,16 +1,89 @@
-"""The journal: one self-reported event per line."""
+"""The journal: one self-reported event per line.
 
+The append-only `.ndjson` files under `.bmad/memory/`.
+"""
+
+import codecs
+import json
 import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from bmad_plus.base import atomic, files, trust
+from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import JOURNAL
-from bmad_plus.base.text import one_line, parse_time
+from bmad_plus.base.text import json_text, one_line, parse_time, sha256
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.evidence import records
 from bmad_plus.notes.entry import Entry, Level, Shape
 from bmad_plus.secrets import secrets
+
+Record = dict[str, Any]
+
+
+def digest(value: object, length: int = 64) -> str:
+    return sha256(json.dumps(value, sort_keys=True).encode())[:length]
+
+
+def own_path(workspace: Workspace, path: Path) -> Path:
+    trust.check_links(path)
+    if trust.leaves(path, workspace.root, path.parent):
+        raise UnreadableError(f"{path} is a link that leaves the project. Replace it with a file.")
+    return path
+
+
+def append(workspace: Workspace, name: str, record: Record) -> None:
+    """The caller holds the project's lock."""
+    line = json_text(record)
+    if len(line.encode()) > files.INPUT_LIMIT:
+        raise BmadError(
+            f"The record is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
+        )
+    attributes = workspace.records / ".gitattributes"
+    trust.check_links(attributes)
+    if not os.path.lexists(attributes):  # records are whole lines, so git can keep those of both branches
+        atomic.write(attributes, b"*.ndjson merge=union\n")
+    atomic.append_line(own_path(workspace, workspace.records / name), line)
+
+
+def read(workspace: Workspace, name: str) -> Iterator[tuple[int, Record]]:
+    path = own_path(workspace, workspace.records / name)
+    return parse(files.read_bytes(path, files.NO_LIMIT) or b"", path, workspace.warn)
+
+
+def at_lines(workspace: Workspace, name: str, numbers: Iterable[int]) -> dict[int, Record]:
+    """Only these lines are parsed. One that holds no record is left out."""
+    path = own_path(workspace, workspace.records / name)
+    lines, found = _lines(files.read_bytes(path, files.NO_LIMIT) or b""), {}
+    for number in numbers:
+        with suppress(IndexError, UnreadableError):
+            found[number] = files.parse_json(lines[number - 1], path)
+    return found
+
+
+def _lines(data: bytes) -> list[bytes]:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    return data.splitlines()
+
+
+def parse(
+    data: bytes, name: object, warn: Callable[[str], None], first_line: int = 1
+) -> Iterator[tuple[int, Record]]:
+    """Each record with its line number. One bad line hides no other."""
+    bad = []
+    for number, line in enumerate(_lines(data), first_line):
+        if line.strip():
+            try:
+                yield number, files.parse_json(line, name)
+            except UnreadableError:
+                bad.append(number)
+    if bad:
+        others = f", as are {len(bad) - 1} more" if len(bad) > 1 else ""
+        warn(f"{name}: line {bad[0]} is torn or not a JSON object and is skipped{others}.")
+
 
 FILE_NAME = os.path.basename(JOURNAL)
 OUTCOMES = ("success", "failure", "partial", "abandoned")
@@ -25,17 +98,17 @@ class Signals(NamedTuple):
     acceptance: bool | float | None = None
     ci: str | float | None = None
 
-    def as_json(self) -> records.Record:
+    def as_json(self) -> Record:
         named = zip(("evalScore", "acceptance", "ci"), self, strict=True)
         return {name: value for name, value in named if value is not None}
 
 
 def write(
     workspace: Workspace, details: dict[str, str | None], signals: Signals, allow_secret: bool
-) -> records.Record:
+) -> Record:
     """Append an event. `details` has agent, cli, model, task and outcome."""
     secrets.refuse("\n".join(filter(None, details.values())), allow_secret)
-    event: records.Record = {
+    event: Record = {
         "ts": workspace.timestamp,
         **details,
         "signals": signals.as_json(),
@@ -43,7 +116,7 @@ def write(
         "id": os.urandom(_ID_LENGTH // 2).hex(),
     }
     with workspace.locked():
-        records.append(workspace, FILE_NAME, event)
+        append(workspace, FILE_NAME, event)
     return event
 
 
@@ -54,23 +127,23 @@ def _local_day(when: datetime | None) -> str | None:
     return None
 
 
-def as_entry(event: records.Record, line: int) -> Entry:
-    name = one_line(str(event.get("id") or records.digest(event, _ID_LENGTH)))
+def as_entry(event: Record, line: int) -> Entry:
+    name = one_line(str(event.get("id") or digest(event, _ID_LENGTH)))
     day = _local_day(parse_time(event.get("ts")))
     outcome = event.get("outcome")
     status = outcome if outcome in OUTCOMES else None
     return Entry(name, "event", Level.PROJECT, JOURNAL, line, name, "", _text(event), day, status, Shape.ITEM)
 
 
-def _text(event: records.Record) -> str:
+def _text(event: Record) -> str:
     about = ", ".join(str(event[part]) for part in ("agent", "cli", "model", "outcome") if event.get(part))
     text = f"{event.get('task') or ''}\n({about})".strip()
     return text.encode("utf-8", "replace").decode()  # JSON can hold half of a surrogate pair
 
 
-def records_of(workspace: Workspace, entries: list[Entry]) -> dict[str, records.Record]:
+def records_of(workspace: Workspace, entries: list[Entry]) -> dict[str, Record]:
     """The records behind these events, by id, with their secrets masked."""
-    found = records.at_lines(workspace, FILE_NAME, [entry.line for entry in entries])
+    found = at_lines(workspace, FILE_NAME, [entry.line for entry in entries])
     return {as_entry(event, line).id: _masked("", event) for line, event in found.items()}
 
 

@@ -3,15 +3,14 @@
 from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.evidence import run_plan, runs, snapshot, states
-from bmad_plus.evidence.records import Record
-from bmad_plus.evidence.states import TaskState
-from bmad_plus.evidence.wording import first_few
+from bmad_plus.evidence import runs
+from bmad_plus.evidence.journal import Record
+from bmad_plus.evidence.runs import TaskState, first_few
 
 
 def create(workspace: Workspace, plan: Record, replace: bool) -> Record:
-    run = {"format": runs.FORMAT, "createdAt": workspace.timestamp, **run_plan.checked(plan)}
-    ignored = sorted(run_plan.ignored_keys(plan, run))
+    run = {"format": runs.FORMAT, "createdAt": workspace.timestamp, **runs.checked(plan)}
+    ignored = sorted(runs.ignored_keys(plan, run))
     if ignored:
         workspace.warn(f"These keys of the plan mean nothing here, and are ignored: {first_few(ignored)}.")
     for task in run["tasks"]:
@@ -30,12 +29,12 @@ def _resource_hashes(workspace: Workspace, task: Record) -> dict[str, str]:
     for path in task["resources"]:
         if not (workspace.root / path).exists():
             raise BmadError(f"Task {task['id']}: the resource {path} does not exist. Create it first.")
-    return snapshot.take(workspace.root, task["resources"])
+    return runs.take(workspace.root, task["resources"])
 
 
 def _check_replaceable(run: Record) -> None:
     for task in run["tasks"]:
-        if any(map(states.is_accepted, task["verifications"])):
+        if any(map(runs.is_accepted, task["verifications"])):
             raise BmadError(f"The run {run['id']} has an accepted task, so it stays. Use another id.")
 
 
@@ -43,7 +42,7 @@ def accept(workspace: Workspace, run_id: str, task_id: str) -> Record:
     with workspace.locked():
         run = runs.load(workspace, run_id)
         task = runs.task_of(run, task_id)
-        state, reason = states.standing(workspace, run, task)
+        state, reason = runs.standing(workspace, run, task)
         if state not in (TaskState.VERIFIED, TaskState.ACCEPTED):
             raise BmadError(
                 f"Task {task_id} cannot be accepted: it is {state} ({reason or 'never verified'}). "
@@ -76,6 +75,6 @@ def _readable_runs(workspace: Workspace) -> list[Record]:
 
 
 def _described(workspace: Workspace, run: Record, task: Record) -> Record:
-    state, reason = states.standing(workspace, run, task)
+    state, reason = runs.standing(workspace, run, task)
     planned = {name: task[name] for name in ("id", "objective", "scope", "artifacts", "resources", "checks")}
     return planned | {"state": state, "reason": reason}

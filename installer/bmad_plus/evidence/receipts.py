@@ -1,13 +1,76 @@
-"""Receipts: a note, bound to the accepted verification of a task that it was applied to."""
+"""Receipts: a note, bound to the accepted verification of a task that it was applied to.
 
-from bmad_plus.base import trust
+Judge whether each receipt still counts as evidence.
+
+The part of a note that a receipt cites: an entry, or a heading inside one.
+"""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from bmad_plus.base import files, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY, RECORDS
+from bmad_plus.base.patterns import regex
+from bmad_plus.base.text import key, to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.evidence import citations, inputs, records, runs, states
-from bmad_plus.evidence.records import Record
-from bmad_plus.evidence.states import TaskState
+from bmad_plus.evidence import journal, runs
+from bmad_plus.evidence.journal import Record
+from bmad_plus.evidence.runs import TaskState
+from bmad_plus.formats.markdown import scan
+from bmad_plus.language import dates
+from bmad_plus.notes.entry import ARCHIVED, Entry
+from bmad_plus.notes.reader.parse import parse
 from bmad_plus.secrets import secrets
+
+_HEADING_MARKS = regex(r"^#+ ")
+_SEARCHED_FOR_A_DATE = 300  # characters of a heading
+
+
+class Citable(NamedTuple):
+    names: tuple[str, ...]  # its whole heading, then shorter ways to name it
+    entry_id: str
+    digest: str
+
+
+def in_file(workspace: Workspace, file: str) -> list[Citable]:
+    """The file's entries, then the headings inside them, such as the parts of a handoff."""
+    path = workspace.root / file
+    if trust.leaves(path, workspace.root, workspace.memory):
+        return []
+    entries = parse(files.read_text(path) or "", file)
+    found = []
+    for entry in entries:
+        names = (entry.ref, ARCHIVED.sub("", entry.ref), entry.title)
+        found.append(Citable(names, entry.id, _digest(entry.text)))
+    for entry in entries:
+        found += _inner_headings(entry)
+    return found
+
+
+def named(parts: list[Citable], heading: str) -> list[Citable]:
+    wanted = key(_HEADING_MARKS.sub("", heading))
+    if not wanted:
+        return []
+    return [part for part in parts if wanted in map(key, part.names)]
+
+
+def _inner_headings(entry: Entry) -> Iterator[Citable]:
+    markdown = scan(entry.text)
+    starts = [*(heading.line for heading in markdown.headings), len(markdown.lines)]
+    for heading, end in zip(markdown.headings, starts[1:], strict=True):
+        if heading.text == entry.ref:
+            continue
+        undated = dates.without_date(heading.text, dates.find_date(heading.text[:_SEARCHED_FOR_A_DATE]))
+        text = "".join(markdown.lines[heading.line : end])
+        yield Citable((heading.text, undated), entry.id, _digest(text))
+
+
+def _digest(text: str) -> str:
+    """Line endings and trailing spaces are no edit."""
+    return journal.digest([line.rstrip() for line in to_lf(text).rstrip().split("\n")])
+
 
 FILE_NAME = "outcomes.ndjson"
 SCHEMA = "bmad-plus-python/outcome/1"
@@ -16,7 +79,7 @@ _ID_LENGTH = 16
 
 def read(workspace: Workspace) -> list[Record]:
     """Each receipt once, though a merge may have repeated its line."""
-    unique = {records.digest(receipt): receipt for _, receipt in records.read(workspace, FILE_NAME)}
+    unique = {journal.digest(receipt): receipt for _, receipt in journal.read(workspace, FILE_NAME)}
     return list(unique.values())
 
 
@@ -26,17 +89,17 @@ def is_intact(receipt: Record) -> bool:
 
 
 def _id_of(receipt: Record) -> str:
-    return records.digest({name: value for name, value in receipt.items() if name != "id"}, _ID_LENGTH)
+    return journal.digest({name: value for name, value in receipt.items() if name != "id"}, _ID_LENGTH)
 
 
 def observe(workspace: Workspace, observation: Record, allow_secret: bool = False) -> Record:
     where = "The observation"
-    run_id = inputs.text(observation, "runId", where)
-    task_id = inputs.text(observation, "taskId", where)
-    interpretation = inputs.text(observation, "interpretation", where)
-    scope = inputs.paths(observation, "scope", where, required=True)
-    supersedes = inputs.items(observation, "supersedes", where, str)
-    contradicts = inputs.items(observation, "contradicts", where, str)
+    run_id = runs.text(observation, "runId", where)
+    task_id = runs.text(observation, "taskId", where)
+    interpretation = runs.text(observation, "interpretation", where)
+    scope = runs.paths(observation, "scope", where, required=True)
+    supersedes = runs.items(observation, "supersedes", where, str)
+    contradicts = runs.items(observation, "contradicts", where, str)
     secrets.refuse(interpretation, allow_secret)
     with workspace.locked():
         memory = _cited_note(workspace, observation.get("memory"))
@@ -57,18 +120,18 @@ def observe(workspace: Workspace, observation: Record, allow_secret: bool = Fals
             "verification": verification,
         }
         receipt = {"id": _id_of(content), **content}
-        records.append(workspace, FILE_NAME, receipt)
+        journal.append(workspace, FILE_NAME, receipt)
     return receipt
 
 
 def _cited_note(workspace: Workspace, memory: object) -> Record:
     if not isinstance(memory, dict):
         raise BmadError("The observation needs 'memory', as an object with 'file' and 'heading'.")
-    file = trust.inside(inputs.text(memory, "file", "'memory'"))
-    heading = inputs.text(memory, "heading", "'memory'")
-    if not inputs.covers([MEMORY, RECORDS], file):
+    file = trust.inside(runs.text(memory, "file", "'memory'"))
+    heading = runs.text(memory, "heading", "'memory'")
+    if not runs.covers([MEMORY, RECORDS], file):
         raise BmadError(f"{file} is not a note. Name a file under {MEMORY}/.")
-    sections = citations.named(citations.in_file(workspace, file), heading)
+    sections = named(in_file(workspace, file), heading)
     if not sections:
         raise BmadError(f"No section of {file} has the heading '{heading}'. See `bmad-plus memory list`.")
     if len(sections) > 1:
@@ -81,7 +144,7 @@ def _cited_note(workspace: Workspace, memory: object) -> Record:
 def _accepted_task(workspace: Workspace, run_id: str, task_id: str) -> Record:
     run = runs.load(workspace, run_id)
     task = runs.task_of(run, task_id)
-    state, reason = states.standing(workspace, run, task)
+    state, reason = runs.standing(workspace, run, task)
     if state is TaskState.ACCEPTED:
         return task
     problem = f"is stale: {reason}" if state is TaskState.STALE else f"is not accepted: it is {state}"
@@ -90,7 +153,7 @@ def _accepted_task(workspace: Workspace, run_id: str, task_id: str) -> Record:
 
 def _check_scope(scope: list[str], task: Record) -> None:
     for path in scope:
-        if not inputs.covers(task["scope"], path):
+        if not runs.covers(task["scope"], path):
             raise BmadError(f"The scope {path} is beyond the task's ({', '.join(task['scope'])}). Narrow it.")
 
 
@@ -105,3 +168,129 @@ def _check_against_earlier(earlier: list[Record], verification: str, related: li
     for name in related:
         if name not in known:
             raise BmadError(f"The related receipt {name} is unknown. See `bmad-plus memory outcomes --all`.")
+
+
+CAVEAT = "A receipt records provenance. It does not show that the note caused the success."
+_VERIFIED = "verified"
+_OUT_OF_SCOPE = "out of scope"
+
+
+class LapseReason(StrEnum):
+    NOTE_CHANGED = "note changed"
+    CODE_CHANGED = "code changed"
+    UNAVAILABLE = "source unavailable"
+    SUPERSEDED = "superseded"
+    CONTRADICTED = "contradicted"
+    ALTERED = "altered"
+
+
+class Lapse(NamedTuple):
+    reason: LapseReason
+    detail: str
+
+
+class JudgedReceipt(NamedTuple):
+    receipt: Record
+    entry_id: str | None
+    lapse: Lapse | None
+
+    def as_json(self) -> Record:
+        reason, detail = self.lapse or (None, None)
+        return self.receipt | {"eligible": self.lapse is None, "reason": reason, "detail": detail}
+
+
+def evaluate(workspace: Workspace) -> list[JudgedReceipt]:
+    """Every receipt, with the reason why it no longer counts, if there is one."""
+    every = read(workspace)
+    judge = _ReceiptJudge(workspace, _overruled(every))
+    return [judge.judged(receipt) for receipt in every]
+
+
+def labels(workspace: Workspace, context: list[str]) -> dict[str, str]:
+    """For each entry with a receipt: "verified", or why its evidence does not count here."""
+    found: dict[str, str] = {}
+    for judged in evaluate(workspace):
+        if judged.entry_id and found.get(judged.entry_id) != _VERIFIED:
+            found[judged.entry_id] = _label(judged, context)
+    return found
+
+
+def _label(judged: JudgedReceipt, context: list[str]) -> str:
+    if judged.lapse:
+        return judged.lapse.reason.value
+    scope = judged.receipt["scope"]
+    is_within = any(runs.covers(scope, path) for path in context)
+    is_around = any(runs.covers(context, path) for path in scope)
+    return _VERIFIED if not context or is_within or is_around else _OUT_OF_SCOPE
+
+
+def _overruled(every: list[Record]) -> dict[str, Lapse]:
+    """The receipts that another one supersedes or contradicts, by id."""
+    intact = {receipt["id"]: receipt for receipt in every if is_intact(receipt)}
+    lapses = {}
+    for name, receipt in intact.items():
+        for old in receipt["supersedes"]:
+            lapses[old] = Lapse(LapseReason.SUPERSEDED, f"by {name}")
+    standing = intact.keys() - lapses.keys()
+    for name, receipt in intact.items():
+        for other in receipt["contradicts"]:
+            if name in standing and other in standing:
+                lapses[name] = Lapse(LapseReason.CONTRADICTED, f"with {other}")
+                lapses[other] = Lapse(LapseReason.CONTRADICTED, f"with {name}")
+    return lapses
+
+
+class _ReceiptJudge:
+    """Compares receipts with the notes and the code, reading each file and run once."""
+
+    def __init__(self, workspace: Workspace, overruled: dict[str, Lapse]) -> None:
+        self._workspace = workspace
+        self._overruled = overruled
+        self._citable: dict[str, list[Citable]] = {}
+        self._runs: dict[str, Record] = {}
+
+    def judged(self, receipt: Record) -> JudgedReceipt:
+        namesakes = self._namesakes(receipt)
+        unedited = []
+        lapse: Lapse | None
+        if receipt.get("schema") != SCHEMA:
+            lapse = Lapse(LapseReason.UNAVAILABLE, "another tool wrote it")
+        elif not is_intact(receipt):
+            lapse = Lapse(LapseReason.ALTERED, "its content no longer matches its id")
+        else:
+            unedited = [part for part in namesakes if part.digest == receipt["memory"].get("sha256")]
+            lapse = self._lapse_of_intact(receipt, is_note_unedited=bool(unedited))
+        cited = unedited or namesakes
+        return JudgedReceipt(receipt, cited[0].entry_id if cited else None, lapse)
+
+    def _namesakes(self, receipt: Record) -> list[Citable]:
+        """The parts of the cited file that have the cited heading."""
+        try:
+            file = trust.inside(receipt["memory"]["file"])
+            if file not in self._citable:
+                self._citable[file] = in_file(self._workspace, file)
+            return named(self._citable[file], receipt["memory"]["heading"])
+        except (BmadError, KeyError, TypeError):
+            return []
+
+    def _lapse_of_intact(self, receipt: Record, is_note_unedited: bool) -> Lapse | None:
+        if receipt["id"] in self._overruled:
+            return self._overruled[receipt["id"]]
+        if not is_note_unedited:
+            return Lapse(LapseReason.NOTE_CHANGED, "the section was edited or is gone")
+        try:
+            staleness = self._staleness(receipt)
+        except (BmadError, OSError, KeyError, TypeError) as error:
+            return Lapse(LapseReason.UNAVAILABLE, str(error))
+        return Lapse(LapseReason.CODE_CHANGED, staleness) if staleness else None
+
+    def _staleness(self, receipt: Record) -> str | None:
+        if receipt["runId"] not in self._runs:
+            self._runs[receipt["runId"]] = runs.load(self._workspace, receipt["runId"])
+        run = self._runs[receipt["runId"]]
+        task = runs.task_of(run, receipt["taskId"])
+        for verification in task["verifications"]:
+            is_cited = verification.get("id") == receipt["verification"]
+            if is_cited and runs.is_accepted(verification) and runs.is_intact(run, task, verification):
+                return runs.staleness(self._workspace, task, verification)
+        raise BmadError("Its accepted verification is no longer on record.")

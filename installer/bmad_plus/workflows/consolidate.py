@@ -9,7 +9,7 @@ from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import shorten
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.evidence import records, scores
+from bmad_plus.evidence import journal, scores
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Status
 from bmad_plus.workflows import attempts, changes, promote
 from bmad_plus.workflows.repeats import duplicates, shared_lessons
@@ -31,7 +31,7 @@ class Proposal(NamedTuple):
     def id(self) -> str:
         """It covers the entries' text, so an approval cannot apply to something that has changed since."""
         texts = (f"{e.id} {e.reading if e.is_masked else e.text}" for e in self.entries)
-        return records.digest([self.kind, *texts], 8)
+        return journal.digest([self.kind, *texts], 8)
 
 
 def audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:

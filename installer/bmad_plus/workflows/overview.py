@@ -8,7 +8,7 @@ from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.evidence.wording import without_machine_paths
+from bmad_plus.evidence.runs import without_machine_paths
 from bmad_plus.notes.entry import Entry
 from bmad_plus.sources import config, sources
 from bmad_plus.sources.sources import SourceGroup, own

@@ -11,7 +11,7 @@ from bmad_plus.base.text import to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import editor, options, outcomes, prompts
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.evidence.records import digest
+from bmad_plus.evidence.journal import digest
 from bmad_plus.formats import diff3
 from bmad_plus.formats.markdown import CONFLICT_MARKER
 from bmad_plus.install import operations

@@ -13,7 +13,7 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import json_text, split_lines
 from bmad_plus.evidence import scores
-from bmad_plus.evidence.wording import TAIL_CHARACTERS
+from bmad_plus.evidence.runs import TAIL_CHARACTERS
 from bmad_plus.workflows import export
 from bmad_plus.workflows.redact.forms import MARK, Secret, Span
 

@@ -13,7 +13,7 @@ from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
-from bmad_plus.evidence import outcomes
+from bmad_plus.evidence import receipts
 from bmad_plus.notes.reader.parse import parse
 from bmad_plus.sources.listing import SUFFIXES
 from bmad_plus.workflows.redact import caches, places
@@ -128,7 +128,7 @@ def _read_notes(secret: Secret, candidates: list[Candidate]) -> Iterator[tuple[P
 def _lapsing(workspace: Workspace, cleaner: Cleaner) -> Iterator[str]:
     """The receipts that count now, and whose own text or whose note is about to change."""
     try:
-        counting = [judged for judged in outcomes.evaluate(workspace) if judged.lapse is None]
+        counting = [judged for judged in receipts.evaluate(workspace) if judged.lapse is None]
     except BmadError:
         return  # the file that cannot be read is among the places
     for receipt, entry_id, _ in counting:

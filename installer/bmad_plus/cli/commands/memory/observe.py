@@ -5,7 +5,7 @@ import click
 from bmad_plus.cli.ui import inputs, options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence import receipts
-from bmad_plus.evidence.outcomes import CAVEAT
+from bmad_plus.evidence.receipts import CAVEAT
 
 
 @options.command("bmad-plus memory observe --input observation.json")

@@ -5,7 +5,7 @@ import click
 from bmad_plus.base.text import one_line, plural
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.evidence.outcomes import CAVEAT, JudgedReceipt, evaluate
+from bmad_plus.evidence.receipts import CAVEAT, JudgedReceipt, evaluate
 
 
 @options.command("bmad-plus memory outcomes --all")

@@ -93,7 +93,7 @@ def recall(
     for number, result in enumerate(answer.results, 1):
         _show(console, number, result)
     if answer.results and evidence is not None:
-        from bmad_plus.evidence.outcomes import CAVEAT
+        from bmad_plus.evidence.receipts import CAVEAT
 
         console.say(CAVEAT, "dim")
 

@@ -5,7 +5,7 @@ import click
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence import nexus
-from bmad_plus.evidence.states import TaskState
+from bmad_plus.evidence.runs import TaskState
 
 
 @options.command("bmad-plus nexus accept small-change cache-fix")

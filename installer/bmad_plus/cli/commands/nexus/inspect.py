@@ -6,9 +6,8 @@ from bmad_plus.base.text import one_line
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence import nexus
-from bmad_plus.evidence.records import Record
-from bmad_plus.evidence.states import TaskState
-from bmad_plus.evidence.wording import command_line
+from bmad_plus.evidence.journal import Record
+from bmad_plus.evidence.runs import TaskState, command_line
 
 _COLOURS = {
     TaskState.PENDING: "",

@@ -4,8 +4,8 @@ import click
 
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.evidence import verification
-from bmad_plus.evidence.records import Record
+from bmad_plus.evidence.journal import Record
+from bmad_plus.evidence.verify import verify_task
 
 _LINES_OF_A_PASS = 3
 
@@ -15,7 +15,7 @@ _LINES_OF_A_PASS = 3
 @click.argument("task")
 def verify(console: Console, run: str, task: str) -> None:
     """Run a task's checks, with no shell, and record the result."""
-    result = verification.verify(console.project(), run, task, lambda line: console.tell(f"Running {line}"))
+    result = verify_task(console.project(), run, task, lambda line: console.tell(f"Running {line}"))
     console.data({"runId": run, "taskId": task, "passed": result["passed"], "verification": result})
     for check in result["checks"]:
         _show(console, check)

@@ -1,18 +1,23 @@
-"""Run one check, with no shell and with a time limit that also ends its children."""
+"""Run a task's checks, and record the result with the files that were tested.
+
+Run one check, with no shell and with a time limit that also ends its children.
+"""
 
 import os
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
 from bmad_plus.base import codepages, files, paths, programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.evidence.records import Record
-from bmad_plus.evidence.wording import output_tail
+from bmad_plus.evidence import runs
+from bmad_plus.evidence.journal import Record
+from bmad_plus.evidence.runs import command_line, first_few, output_tail
 
 _MS_PER_SECOND = 1000
 # A child that left the process group can hold the pipe open for ever.
@@ -21,7 +26,7 @@ _LAST_OUTPUT_SECONDS = 2
 _HELD_BYTES = 64 * files.KIB
 
 
-def run(workspace: Workspace, check: Record) -> Record:
+def run_check(workspace: Workspace, check: Record) -> Record:
     result: Record = {"id": check["id"], "exitCode": None, "timedOut": False}
     if not paths.real(workspace.root / check["cwd"]).is_relative_to(workspace.root):
         return result | {"output": f"{check['cwd']} leads outside the project."}
@@ -81,3 +86,71 @@ def _hold_tail(stream: IO[bytes], held: bytearray) -> None:
         while chunk := stream.read(_HELD_BYTES):
             held += chunk
             del held[:-_HELD_BYTES]
+
+
+_UNACCEPTED_KEPT = 5
+
+
+def verify_task(workspace: Workspace, run_id: str, task_id: str, announce: Callable[[str], None]) -> Record:
+    """`announce` is given each check's command line before it runs."""
+    run = runs.load(workspace, run_id)
+    task = runs.task_of(run, task_id)
+    changed = runs.changed_resources(workspace, task)
+    if changed:
+        raise BmadError(
+            f"The checks rely on {first_few(changed)}, which changed. Restore it, or create a new run."
+        )
+    before = runs.take(workspace.root, task["scope"])
+    if not before:
+        workspace.warn("The scope holds no file, or only ones that git ignores. Check its paths.")
+    results = []
+    for check in task["checks"]:
+        announce(command_line(check))
+        results.append(run_check(workspace, check))
+    after = runs.take(workspace.root, task["scope"])
+    problems = _failed_checks(results) + _file_problems(workspace, task, before, after)
+    verification = {
+        "ts": workspace.timestamp,
+        "nonce": os.urandom(4).hex(),  # two runs in one second can be alike in all else
+        "passed": not problems,
+        "problems": problems,
+        "checks": results,
+        "files": after,
+    }
+    verification["id"] = runs.seal(run, task, verification)
+    _record(workspace, run_id, task_id, verification)
+    return verification
+
+
+def _failed_checks(results: list[Record]) -> list[str]:
+    problems = []
+    for result in results:
+        if result["timedOut"]:
+            problems.append(f"check {result['id']} timed out")
+        elif result["exitCode"] != 0:
+            problems.append(f"check {result['id']} failed")
+    return problems
+
+
+def _file_problems(
+    workspace: Workspace, task: Record, before: dict[str, str], after: dict[str, str]
+) -> list[str]:
+    missing = [path for path in task["artifacts"] if not (workspace.root / path).exists()]
+    problems = [f"the artifact {path} is missing" for path in missing]
+    # A check may leave new output, but what it tested must be what is recorded.
+    changed = [name for name in runs.differences(before, after) if name in before]
+    changed += runs.changed_resources(workspace, task)
+    if changed:
+        problems.append(f"{first_few(changed)} changed while the checks ran")
+    return problems
+
+
+def _record(workspace: Workspace, run_id: str, task_id: str, verification: Record) -> None:
+    with workspace.locked():
+        run = runs.load(workspace, run_id)  # again, since the checks ran without the lock
+        task = runs.task_of(run, task_id)
+        older = task["verifications"][:-_UNACCEPTED_KEPT]
+        recent = task["verifications"][-_UNACCEPTED_KEPT:]
+        # Receipts refer to accepted verifications, so only the others are ever dropped.
+        task["verifications"] = [*filter(runs.is_accepted, older), *recent, verification]
+        runs.save(workspace, run)
