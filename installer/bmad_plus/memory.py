@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING
 from bmad_plus.base import preferences
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.config.chosen_part6 import open_catalogue
+from bmad_plus.catalogue.catalogue import Catalogue, Filters, open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.sources import sources
 from bmad_plus.sources.sources import SourceGroup
@@ -102,10 +101,10 @@ class Memory:
 
     def prepare(self) -> None:
         """Do now the slow work that a hook does not wait for."""
-        from bmad_plus.catalogue import paths
+        from bmad_plus.catalogue import queries
 
         with self._open_unasked() as catalogue:
-            _with_paths(catalogue, paths.naming_any(catalogue))
+            _with_paths(catalogue, queries.naming_any(catalogue))
 
     def paths_from_root(self, given: Iterable[str]) -> list[str]:
         from bmad_plus.workflows import given_paths

@@ -3,7 +3,7 @@ import sqlite3
 
 import pytest
 
-from bmad_plus.catalogue import layouts, parallel, writer
+from bmad_plus.catalogue import indexing, refresh
 from support import MEMORY, cli, data, edit, note, read, recalled, tree, write
 
 NOTES = {
@@ -32,8 +32,10 @@ def test_a_hand_edit_shows_at_once_even_with_the_same_size_and_time(notes):
 
 def test_only_what_changed_is_indexed_again(notes, monkeypatch):
     recalled("engine")
-    indexed, original = [], writer.Writer.add
-    monkeypatch.setattr(writer.Writer, "add", lambda *given: (indexed.append(given[3].ref), original(*given)))
+    indexed, original = [], indexing.Writer.add
+    monkeypatch.setattr(
+        indexing.Writer, "add", lambda *given: (indexed.append(given[3].ref), original(*given))
+    )
     note("lessons.md", "## New\nA walrus.\n\n" + read(f"{MEMORY}/lessons.md"))
     assert data("mem", "recall", "revoked")["results"][0]["line"] == 4
     assert indexed == ["New"]
@@ -43,9 +45,9 @@ def test_an_index_that_other_processes_prepared_gives_the_same_answers(notes, tm
     note("binary.md", b"\0" * 99)
     alone = cli("mem", "recall", "engine", "authentcation", "--json")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "other cache"))
-    monkeypatch.setattr(parallel, "_WORTH_SHARING", 0)
+    monkeypatch.setattr(indexing, "_WORTH_SHARING", 0)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    monkeypatch.setattr(layouts, "parse", None)  # so that only another process can have read the notes
+    monkeypatch.setattr(refresh, "parse", None)  # so that only another process can have read the notes
     monkeypatch.setattr("bmad_plus.cli.ui.console._LOG_SECONDS", 600)  # a slow start must add no line
     assert cli("mem", "recall", "engine", "authentcation", "--json") == alone
 

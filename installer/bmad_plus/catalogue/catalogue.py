@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from bmad_plus.base import files
+from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import schema
-from bmad_plus.catalogue.database import Database, Values
+from bmad_plus.catalogue import database
+from bmad_plus.catalogue.database import Database, Values, among
 from bmad_plus.catalogue.refresh import refresh
-from bmad_plus.catalogue.schema import among
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape, Status
-from bmad_plus.sources.listing import FileProblem
-from bmad_plus.sources.sources import Scope, Source, SourceGroup, level_of
+from bmad_plus.sources import sources
+from bmad_plus.sources.listing import FileProblem, ProblemKind
+from bmad_plus.sources.sources import Scope, Source, SourceGroup, all_listed, level_of
 
 if TYPE_CHECKING:
     import sqlite3
 
-    from bmad_plus.catalogue.layouts import FileReader
+    from bmad_plus.catalogue.refresh import FileReader
+
 
 Result = TypeVar("Result")
 _ENTRY = """
@@ -54,7 +56,7 @@ def path_for(workspace: Workspace, variant: str = "") -> Path:
     """Named after the project, with a checksum of its whole path. A clash would only cost a new reading."""
     name = "".join(letter for letter in workspace.root.name if letter.isascii() and letter.isalnum())
     place = f"{workspace.root}\0{variant}"
-    return workspace.cache / f"{name[:_NAME_LENGTH]}-{schema.checksum(place):08x}{len(place):x}.sqlite"
+    return workspace.cache / f"{name[:_NAME_LENGTH]}-{database.checksum(place):08x}{len(place):x}.sqlite"
 
 
 class Catalogue:
@@ -155,11 +157,11 @@ class Catalogue:
 
     def reader(self, level: str, source_file: str) -> "FileReader":
         """Reads versions of one file, quickly where they are close to the one that is catalogued."""
-        from bmad_plus.catalogue import layouts
+        from bmad_plus.catalogue.refresh import FileReader, load_named
 
         source = self.source_of(level, source_file)
-        places = self.database.run(lambda connection: layouts.load_named(connection, source, source_file))
-        return layouts.FileReader(source, source_file, places)
+        places = self.database.run(lambda connection: load_named(connection, source, source_file))
+        return FileReader(source, source_file, places)
 
 
 def _entry(
@@ -183,7 +185,7 @@ def _entry(
     is_pinned: bool,
     reviewed: str | None,
 ) -> Entry:
-    schema.verify(checksum, entry_id, kind, shape, date, title, ref, text)
+    database.verify(checksum, entry_id, kind, shape, date, title, ref, text)
     return Entry(
         id=entry_id,
         type=NoteType(kind),
@@ -204,3 +206,13 @@ def _entry(
         is_pinned=bool(is_pinned),
         reviewed=reviewed,
     )
+
+
+def open_catalogue(workspace: Workspace, more: Scope, variant: str = "", is_quiet: bool = False) -> Catalogue:
+    """The catalogue of all the project's sources, and of some more."""
+    listed, problems = all_listed(workspace)
+    troubles = [
+        FileProblem(Level.PROJECT, CONFIG, problem, kind=ProblemKind.MALFORMED) for problem in problems
+    ]
+    scope = {SourceGroup.NOTES: [*sources.own(workspace), *listed]} | more
+    return Catalogue(workspace, scope, variant, is_quiet, troubles)

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from bmad_plus.base.text import one_line
-from bmad_plus.catalogue import passages, vectors
+from bmad_plus.catalogue import indexing, vectors
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.vectors import Vectors
 from bmad_plus.notes.entry import Shape
@@ -38,7 +38,7 @@ class Progress(NamedTuple):
 def pieces(catalogue: Catalogue, filters: Filters) -> Iterator[Piece]:
     project = os.fsencode(catalogue.workspace.root)
     for entry in vectors.texts(catalogue, filters):
-        texts = list(enumerate(passages.split(entry.text)))
+        texts = list(enumerate(indexing.split(entry.text)))
         if entry.shape in (Shape.FILE, Shape.SECTION):  # another's title is only the start of its text
             texts.append((0, entry.title))
         for passage, written in texts:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from datetime import date, timedelta
 
-from bmad_plus.catalogue.finder import Finder, Group
+from bmad_plus.catalogue.fulltext import Finder, Group
 from bmad_plus.language.dates import DAYS_TO_REPORT
 from bmad_plus.notes.entry import NoteType
 from bmad_plus.search.question import Question

@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from bmad_plus.base.text import fold
-from bmad_plus.catalogue.finder import Finder
+from bmad_plus.catalogue.fulltext import Finder
 from bmad_plus.language import dates, terms
 from bmad_plus.language.dates import Period
 from bmad_plus.language.words import FRAMES

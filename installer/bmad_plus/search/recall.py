@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import encodable
-from bmad_plus.catalogue import passages
+from bmad_plus.catalogue import indexing
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.finder import Finder, Indexed
+from bmad_plus.catalogue.fulltext import Finder, Indexed
 from bmad_plus.language import terms
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.search import candidates, excerpt, question, rank
@@ -95,7 +95,7 @@ class _Search:
                 self._candidates[number] = scored
         matches = self._best_first()
         for candidate in matches[:_READ_CLOSELY]:
-            text = passages.around(self._finder.text(candidate.facts.number), candidate.passage)
+            text = indexing.around(self._finder.text(candidate.facts.number), candidate.passage)
             candidate.score += candidate.factor * rank.wording_points(self._question.wording, text)
         is_literal = self._question.literals and not self._question.words
         if nearness and not (is_literal or self._question.is_browsing):

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.finder import Finder, Group
+from bmad_plus.catalogue.fulltext import Finder, Group
 from bmad_plus.language import terms
 from bmad_plus.language.words import REQUEST_WORDS
 from bmad_plus.notes.entry import KNOWLEDGE

@@ -1,6 +1,6 @@
 """Find the word of the notes that a mistyped word was meant to be."""
 
-from bmad_plus.catalogue.finder import Finder
+from bmad_plus.catalogue.fulltext import Finder
 from bmad_plus.language import terms
 
 _SHORTEST_WORD = 4

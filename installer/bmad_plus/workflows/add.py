@@ -8,7 +8,7 @@ from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import EncodingError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.layouts import FileReader
+from bmad_plus.catalogue.refresh import FileReader
 from bmad_plus.notes import compose, entry, status
 from bmad_plus.notes.compose import Draft
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status

@@ -8,7 +8,7 @@ from bmad_plus.base import files
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import to_lf, words, yaml_string
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue.layouts import FileReader
+from bmad_plus.catalogue.refresh import FileReader
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import dates
 from bmad_plus.notes import splice, status

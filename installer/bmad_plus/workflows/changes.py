@@ -11,7 +11,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import inline
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.layouts import FileReader
+from bmad_plus.catalogue.refresh import FileReader
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Entry, Level
 from bmad_plus.notes.reader.incremental import EntrySpan, Reading

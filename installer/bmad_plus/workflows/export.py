@@ -14,7 +14,7 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
-from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes.entry import Level
 from bmad_plus.secrets import secrets
@@ -39,7 +39,7 @@ class Export(NamedTuple):
 def compose(catalogue: Catalogue, brain: Brain | None) -> Export:
     workspace = catalogue.workspace
     texts = _brain_data(workspace, brain.path) if brain else {}
-    for file in overviews.readable_files(catalogue):
+    for file in queries.readable_files(catalogue):
         if file.level == Level.BRAIN or is_own_file(file.name):
             text = catalogue.unmasked_text(file.level, file.name)
             if not is_unedited(text):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import remembered
+from bmad_plus.catalogue import memo
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.schema import GISTS
+from bmad_plus.catalogue.database import GISTS
 from bmad_plus.notes.entry import Entry
 from bmad_plus.workflows import given_paths
 from bmad_plus.workflows.code import about, anchors
@@ -40,12 +40,12 @@ def for_files(catalogue: Catalogue, given: list[str], shown: Collection[str]) ->
 
 def _reminders(catalogue: Catalogue, entries: list[Entry]) -> list[Reminder]:
     """Gists are remembered, since loading what reads a note's fields is a good part of a hook's time."""
-    gists = remembered.some(catalogue, GISTS, [entry.id for entry in entries])
+    gists = memo.some(catalogue, GISTS, [entry.id for entry in entries])
     if due := [entry for entry in entries if gists.get(entry.id, ("",))[0] != entry.reading]:
         from bmad_plus.notes import sections
 
         new = {entry.id: (entry.reading, sections.make_gist(entry)) for entry in due}
-        remembered.keep(catalogue, GISTS, new)
+        memo.keep(catalogue, GISTS, new)
         gists |= new
     return [Reminder(entry, gists[entry.id][1]) for entry in entries]
 

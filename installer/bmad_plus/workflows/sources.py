@@ -10,7 +10,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
-from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes.entry import NoteType
 from bmad_plus.sources import config, discovery, sources
@@ -35,7 +35,7 @@ class Described(NamedTuple):
 def in_use(catalogue: Catalogue) -> list[Described]:
     listed = [source for source in catalogue.scope[SourceGroup.NOTES] if source.is_listed]
     counts = {source.name: Counter[str]() for source in listed}
-    for source_file, kind, count in overviews.entry_counts(catalogue):
+    for source_file, kind, count in queries.entry_counts(catalogue):
         if holding := [source.name for source in listed if source.holds(source_file)]:
             counts[max(holding, key=len)][kind] += count
     return [_described(source, counts[source.name]) for source in listed]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bmad_plus.base.text import parse_time
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.handoffs import SessionFacts, sessions
+from bmad_plus.catalogue.queries import SessionFacts, sessions
 from bmad_plus.formats.markdown import Markdown, scan
 from bmad_plus.notes import handoff
 from bmad_plus.notes.entry import Entry, Shape

@@ -3,7 +3,7 @@
 from itertools import chain, zip_longest
 
 from bmad_plus.base.text import digest
-from bmad_plus.catalogue import remembered
+from bmad_plus.catalogue import memo
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes.entry import Entry, NoteType, Status
 
@@ -14,7 +14,7 @@ _MOST_PER_SUBJECT, _MOST_FOR_FILES, _MOST_NOTES = 3, 5, 10
 def notes(catalogue: Catalogue, subjects: list[str], changed_files: list[str]) -> list[Entry]:
     """The best for each subject first, then the second best for each."""
     asked = subjects[:_MOST_SUBJECTS]
-    choices = remembered.until_a_change(
+    choices = memo.until_a_change(
         catalogue, "relevant", digest("\n".join(asked)), lambda: [_best(catalogue, one) for one in asked]
     )
     if changed_files:

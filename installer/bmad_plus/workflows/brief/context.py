@@ -7,9 +7,9 @@ from typing import Any
 
 from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import shorten, split_lines
-from bmad_plus.catalogue import overviews, remembered
+from bmad_plus.catalogue import memo, queries
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.schema import CONTEXT_POINTS
+from bmad_plus.catalogue.database import CONTEXT_POINTS
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import headings
 from bmad_plus.notes import sections
@@ -32,8 +32,8 @@ _FIRST_POINTS, _MORE_POINTS = 3, 3
 
 
 def lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
-    files = overviews.context_files(catalogue)
-    by_file = remembered.each(catalogue, CONTEXT_POINTS, files, lambda file: _read(catalogue, file))
+    files = queries.context_files(catalogue)
+    by_file = memo.each(catalogue, CONTEXT_POINTS, files, lambda file: _read(catalogue, file))
     for name, (priority, topic) in _SHOWN.items():
         shares = {priority: _FIRST_POINTS, Priority.MORE_CONTEXT: _MORE_POINTS}
         texts = [text for file, points in by_file.items() if is_own_file(file) for text in points[name]]
@@ -49,7 +49,7 @@ def lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
         if entry.line not in by_file[entry.source_file][_LINES_DEALT_WITH]
     ]
     yield from ranked(priorities.OTHER_CONTEXT, Topic.PROJECT, others)
-    if not overviews.has_current_notes(catalogue):
+    if not queries.has_current_notes(catalogue):
         yield Line(Priority.NO_NOTES, Topic.PROJECT, "No notes yet.")
     elif not files:
         yield Line(Priority.CARD, Topic.PROJECT, "context.md is not filled in yet.")

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from functools import partial
 from itertools import zip_longest
 
-from bmad_plus.catalogue import overviews, remembered
+from bmad_plus.catalogue import memo, queries
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.overviews import Headline
+from bmad_plus.catalogue.queries import Headline
 from bmad_plus.notes import sections
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
 from bmad_plus.workflows.brief import priorities
@@ -38,7 +38,7 @@ def lines(
 ) -> tuple[list[Line], Counter[Topic]]:
     """Lines for as many as could fit, and how many more there are. Those in `shown` get only a title."""
     bearing = [entry.number for entry in relevant]
-    lists = remembered.until_a_change(
+    lists = memo.until_a_change(
         catalogue, "newest", f"{budget} {bearing}", lambda: _choose(catalogue, bearing, budget)
     )
     offered = catalogue.numbered(number for numbers, _ in lists.values() for number in numbers)
@@ -52,9 +52,9 @@ def lines(
 
 def _choose(catalogue: Catalogue, bearing: list[int], budget: int) -> dict[Topic, tuple[list[int], int]]:
     """For each topic, the entries that are worth reading, and how many it has in all."""
-    copies = overviews.projects_own_copies(catalogue)
-    headings = overviews.current_headings(catalogue, *KNOWLEDGE)
-    pinned = [number for number in _newest_first(overviews.pinned(catalogue)) if number not in copies]
+    copies = queries.projects_own_copies(catalogue)
+    headings = queries.current_headings(catalogue, *KNOWLEDGE)
+    pinned = [number for number in _newest_first(queries.pinned(catalogue)) if number not in copies]
     lists = {Topic.PINNED: pinned, Topic.RELEVANT: [number for number in bearing if number not in pinned]}
     taken = {*pinned, *bearing, *copies}
     rest = [one for one in headings if one.number not in taken and _is_listed(one)]

@@ -11,7 +11,7 @@ from bmad_plus.base.text import digest, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import stacks
 from bmad_plus.brain.detect import GLOBAL, Brain, path_hash
-from bmad_plus.catalogue import remembered
+from bmad_plus.catalogue import memo
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes.entry import Level
 from bmad_plus.sources import config
@@ -62,7 +62,7 @@ def _values(catalogue: Catalogue, purpose: str, brain: Brain, name: str) -> dict
         text = None if trust.leaves(path, brain.path) else files.read_text(path, files.YAML_LIMIT)
         if not text:
             return {}
-        return dict(remembered.one(catalogue, purpose, digest(text), lambda: _in_words(text, path)))
+        return dict(memo.one(catalogue, purpose, digest(text), lambda: _in_words(text, path)))
     except UnreadableError as error:
         catalogue.workspace.warn(str(error))
         return {}

@@ -9,7 +9,7 @@ from bmad_plus.base import git
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import encodable, shorten
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import paths
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes import references
 from bmad_plus.notes.entry import Entry, Level, NoteType
@@ -38,7 +38,7 @@ class Closeness(NamedTuple):
 def notes_on(catalogue: Catalogue, asked: list[str]) -> list[Entry]:
     """`asked` holds files and folders, from the project's root."""
     return catalogue.steadily(
-        lambda: _ranked(catalogue, paths.naming_any(catalogue), asked, is_unasked=False)
+        lambda: _ranked(catalogue, queries.naming_any(catalogue), asked, is_unasked=False)
     )
 
 
@@ -47,9 +47,9 @@ def worth_showing(catalogue: Catalogue, files: list[str], shown: Collection[str]
 
     def work() -> list[Entry]:
         if len(files) > _MOST_LOOKED_UP:
-            found = paths.naming_any(catalogue)
+            found = queries.naming_any(catalogue)
         else:
-            found = [entry for file in files for entry in paths.perhaps_naming(catalogue, encodable(file))]
+            found = [entry for file in files for entry in queries.perhaps_naming(catalogue, encodable(file))]
         new = [entry for entry in dict.fromkeys(found) if entry.id not in shown]
         return _ranked(catalogue, new, files, is_unasked=True)
 

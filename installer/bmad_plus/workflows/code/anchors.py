@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from bmad_plus.base import git
-from bmad_plus.catalogue import paths, remembered
+from bmad_plus.catalogue import memo, queries
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.schema import ANCHORS
+from bmad_plus.catalogue.database import ANCHORS
 from bmad_plus.notes.entry import Entry
 from bmad_plus.notes.references import NamedPath
 
@@ -20,13 +20,13 @@ def attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
 
 
 def _attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
-    by_number = paths.named_by(catalogue, (entry.number for entry in entries))
+    by_number = queries.named_by(catalogue, (entry.number for entry in entries))
     named = {entry: by_number[entry.number] for entry in entries if entry.number in by_number}
     if not named:
         return entries
     root = catalogue.workspace.checkout
     state = _state_of_git(root)
-    stored = remembered.some(catalogue, ANCHORS, [entry.id for entry in named]) if state else {}
+    stored = memo.some(catalogue, ANCHORS, [entry.id for entry in named]) if state else {}
     done = {}
     for entry in named:
         inputs, (found, drift) = stored.get(entry.id, ("", ([], [])))
@@ -66,7 +66,7 @@ def _resolved(
             entry.id: (_inputs(workspace.checkout, state, entry, [*named[entry], *result.paths]), result)
             for entry, result in results.items()
         }
-        remembered.keep(catalogue, ANCHORS, values)
+        memo.keep(catalogue, ANCHORS, values)
     return {entry: with_paths(entry, *result) for entry, result in results.items()}
 
 

@@ -8,9 +8,9 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import LOCAL
 from bmad_plus.base.text import digest, to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.layouts import FileReader
+from bmad_plus.catalogue.refresh import FileReader
 from bmad_plus.evidence import scores
 from bmad_plus.notes import compose, splice
 from bmad_plus.notes.entry import Entry, NoteType
@@ -78,7 +78,7 @@ def edit(catalogue: Catalogue, wanted: str, asked: Correction, dry_run: bool = F
         if dry_run or not is_changed:
             return Edited(parse.masked(planned.new) if is_changed else entry, entry, is_changed)
         old, new = planned.old._replace(replaced_by=entry.replaced_by), planned.new
-        replacements = overviews.replacements(catalogue)
+        replacements = queries.replacements(catalogue)
         earlier_text = _keep(workspace, document, planned)
         if (old.id, old.ref) != (new.id, new.ref):
             facts = {

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import shorten, split_lines
-from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes import compose, splice, supersedes
 from bmad_plus.notes.entry import Entry
@@ -64,7 +64,7 @@ def warn_of_changes(catalogue: Catalogue, before: set[tuple[str, str]], old: Ent
     """A new title or body can also end a link that it made, or fit what another entry says it replaces."""
     renamed = {old.id: new.id}
     expected = {(renamed.get(older, older), renamed.get(newer, newer)) for older, newer in before}
-    now = overviews.replacements(catalogue)
+    now = queries.replacements(catalogue)
     for links, verb in ((expected - now, "no longer supersedes"), (now - expected, "now supersedes")):
         for ids in sorted(links):
             older, newer = map(catalogue.with_id, ids)

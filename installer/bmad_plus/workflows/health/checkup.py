@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bmad_plus.brain.detect import Brain
-from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes.entry import Level
 from bmad_plus.workflows.health import of_entries, of_files, summaries
@@ -26,7 +26,7 @@ def examine(catalogue: Catalogue, brain: Brain | None) -> Health:
 
 
 def _examine(catalogue: Catalogue, brain: Brain | None) -> Health:
-    found = overviews.readable_files(catalogue)
+    found = queries.readable_files(catalogue)
     findings = [*of_files.find(catalogue, brain, found), *of_entries.find(catalogue)]
     findings.sort(key=lambda f: (f.severity != Severity.ERROR, f.level != Level.PROJECT, f.file, f.line))
     return Health(brain, list(map(summaries.of_file, found)), findings)

@@ -6,9 +6,9 @@ from datetime import date
 from bmad_plus.base import git
 from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import plural, shorten
-from bmad_plus.catalogue import overviews, paths
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.overviews import Headline
+from bmad_plus.catalogue.queries import Headline
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.workflows import newer_work, timeline
@@ -23,7 +23,7 @@ _DAY_SECONDS = 86_400
 
 
 def find(catalogue: Catalogue) -> Iterator[Finding]:
-    drifted = [entry for entry in anchors.attach(catalogue, paths.naming_any(catalogue)) if entry.drift]
+    drifted = [entry for entry in anchors.attach(catalogue, queries.naming_any(catalogue)) if entry.drift]
     yield from _repeated(catalogue)
     yield from _aged(catalogue)
     yield from map(_drift, drifted)
@@ -47,7 +47,7 @@ def _is_ours_to_edit(entry: Entry | Headline) -> bool:
 
 def _aged(catalogue: Catalogue) -> Iterator[Finding]:
     today = catalogue.workspace.today
-    for entry in overviews.current_headings(catalogue, NoteType.DECISION):
+    for entry in queries.current_headings(catalogue, NoteType.DECISION):
         is_foreign = entry.level == Level.PROJECT and not is_own_file(entry.source_file)
         if entry.status != Status.ACTIVE or is_foreign or not entry.date:
             continue

@@ -10,9 +10,9 @@ from bmad_plus.base.text import digest
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import GLOBAL, Brain
-from bmad_plus.catalogue import remembered
+from bmad_plus.catalogue import memo
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.overviews import FileFacts
+from bmad_plus.catalogue.queries import FileFacts
 from bmad_plus.notes.entry import Level
 from bmad_plus.sources.listing import ProblemKind
 from bmad_plus.workflows.health.findings import Check, Finding, Severity
@@ -98,7 +98,7 @@ def _in_brain(catalogue: Catalogue, brain: Brain | None) -> Iterator[Finding]:
         yield Finding(
             Severity.ADVICE, Check.MISSING, Level.BRAIN, name, 1, _IS_MISSING, "Run `bmad-plus brain link`."
         )
-    elif problem := remembered.one(catalogue, "identity's problem", digest(text), problem_in_it):
+    elif problem := memo.one(catalogue, "identity's problem", digest(text), problem_in_it):
         yield Finding(Severity.ERROR, Check.MALFORMED, Level.BRAIN, name, 1, problem, "Mend it by hand.")
 
 
@@ -111,7 +111,7 @@ def _in_files(catalogue: Catalogue, found: list[FileFacts]) -> Iterator[Finding]
         return flaws.find(catalogue.unmasked_text(by_name[name].level, by_name[name].name))
 
     digests = {name: file.digest for name, file in by_name.items()}
-    for name, listed in remembered.each(catalogue, "flaws", digests, flaws_of).items():
+    for name, listed in memo.each(catalogue, "flaws", digests, flaws_of).items():
         file = by_name[name]
         for line, severity, check, message, remedy in listed:
             yield Finding(Severity(severity), Check(check), file.level, file.name, line, message, remedy)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from bmad_plus.base import git, trust
 from bmad_plus.base.text import key
-from bmad_plus.catalogue import overviews
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.overviews import Headline
+from bmad_plus.catalogue.queries import Headline
 from bmad_plus.notes.entry import Level, NoteType
 from bmad_plus.notes.references import Mention, MentionKind
 
 
 def dead(catalogue: Catalogue) -> Iterator[tuple[Headline, Mention]]:
     judge = _Judge(catalogue)
-    return (pair for pair in overviews.current_mentions(catalogue) if judge.is_dead(*pair))
+    return (pair for pair in queries.current_mentions(catalogue) if judge.is_dead(*pair))
 
 
 class _Judge:
@@ -42,7 +42,7 @@ class _Judge:
 
     @cached_property
     def _wiki_names(self) -> set[str]:
-        return set(map(key, overviews.names(self._catalogue)))
+        return set(map(key, queries.names(self._catalogue)))
 
     @cached_property
     def _tracked(self) -> str:

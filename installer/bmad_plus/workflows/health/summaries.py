@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from bmad_plus.base.paths import MEMORY, is_own_file
-from bmad_plus.catalogue.overviews import FileFacts
+from bmad_plus.catalogue.queries import FileFacts
 from bmad_plus.notes.entry import Level
 
 

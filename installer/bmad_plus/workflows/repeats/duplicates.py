@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base.text import digest, key
-from bmad_plus.catalogue import pairs, remembered
+from bmad_plus.catalogue import fulltext, memo
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.notes.entry import Entry
 
@@ -38,10 +38,10 @@ def find(catalogue: Catalogue) -> Repeats:
 
 
 def _find(catalogue: Catalogue) -> Repeats:
-    waiting = pairs.waiting(catalogue)
+    waiting = fulltext.waiting(catalogue)
     new = _compare(catalogue, waiting) if waiting else []
-    pairs.save(catalogue, waiting, new)
-    found = sorted({*pairs.stored(catalogue), *new})
+    fulltext.save(catalogue, waiting, new)
+    found = sorted({*fulltext.stored(catalogue), *new})
     if not found:
         return Repeats([], [])
     entries = {e.number: e for e in catalogue.numbered({number for pair in found for number in pair[:2]})}
@@ -55,16 +55,16 @@ def _find(catalogue: Catalogue) -> Repeats:
         return [[entry.number for entry in group] for group in groups]
 
     inputs = digest(str(found), *(entry.reading for entry in entries.values()))
-    groups = remembered.one(catalogue, f"duplicates in {catalogue.in_scope}", inputs, grouped)
+    groups = memo.one(catalogue, f"duplicates in {catalogue.in_scope}", inputs, grouped)
     return Repeats([pair[:2] for pair in alike], [[entries[number] for number in group] for group in groups])
 
 
-def _compare(catalogue: Catalogue, waiting: list[int]) -> list[pairs.Pair]:
+def _compare(catalogue: Catalogue, waiting: list[int]) -> list[fulltext.Pair]:
     from bmad_plus.language.terms import Analyzer
     from bmad_plus.workflows.repeats import similar
 
     if len(waiting) > _MOST_COMPARED_ONE_BY_ONE:
-        profiles = similar.profiles(pairs.comparable(catalogue))
+        profiles = similar.profiles(fulltext.comparable(catalogue))
         alike = similar.pairs(profiles, lambda first, second: first.entry.level == second.entry.level)
         found = [(first.entry, second.entry, value) for first, second, value in alike]
     else:
@@ -85,7 +85,7 @@ def _compared_with_neighbours(
     from bmad_plus.workflows.repeats.similar import Profile, likeness
 
     own = Profile(entry, analyzer)
-    for other in pairs.neighbours(catalogue, entry, own.terms, key(entry.title)):
+    for other in fulltext.neighbours(catalogue, entry, own.terms, key(entry.title)):
         # The likeness is not quite symmetric, and the result must not depend on which one is new.
         first, second = sorted(
             [own, Profile(other, analyzer)], key=lambda p: (p.entry.source_file, p.entry.line)

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.identity import Index
-from bmad_plus.catalogue import pairs
-from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.config.chosen_part6 import open_catalogue
+from bmad_plus.catalogue import fulltext
+from bmad_plus.catalogue.catalogue import Catalogue, open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.workflows.repeats import similar
 
@@ -18,7 +17,7 @@ def find(catalogue: Catalogue) -> dict[Entry, set[str]]:
     theirs = list(_entries_of_other_projects(catalogue.workspace))
     if not theirs:
         return {}
-    profiles = similar.profiles([*pairs.comparable(catalogue), *(entry for _, entry in theirs)])
+    profiles = similar.profiles([*fulltext.comparable(catalogue), *(entry for _, entry in theirs)])
     project_of = dict(zip(profiles[-len(theirs) :], (name for name, _ in theirs), strict=True))
 
     def is_ours(profile: similar.Profile) -> bool:
@@ -52,4 +51,4 @@ def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entr
             and other.memory.resolve() != workspace.memory.resolve()
         ):
             with open_catalogue(other, {}, is_quiet=True) as catalogue:
-                yield from ((str(card.values.get("name")), entry) for entry in pairs.comparable(catalogue))
+                yield from ((str(card.values.get("name")), entry) for entry in fulltext.comparable(catalogue))

@@ -5,7 +5,7 @@ from functools import cache
 
 from bmad_plus.base import branches, git
 from bmad_plus.base.text import shorten
-from bmad_plus.catalogue import remembered
+from bmad_plus.catalogue import memo
 from bmad_plus.catalogue.catalogue import Catalogue
 
 _LONGEST_NAME = 60
@@ -33,4 +33,4 @@ def of(catalogue: Catalogue, source_files: set[str]) -> dict[str, str | None]:
         added = branches.additions(root, "%aN", ["--min-parents=1"] if is_shallow else [], paths)
         return {file: shorten(secrets.mask(name), _LONGEST_NAME) for name, file in added if file in versions}
 
-    return remembered.each(catalogue, "authors", versions, lambda file: added_by().get(file))
+    return memo.each(catalogue, "authors", versions, lambda file: added_by().get(file))

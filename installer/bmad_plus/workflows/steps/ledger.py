@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bmad_plus.base.paths import CONTEXT
-from bmad_plus.catalogue import handoffs, overviews, remembered, schema
+from bmad_plus.catalogue import database, memo, queries
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.handoffs import SessionFacts
+from bmad_plus.catalogue.queries import SessionFacts
 from bmad_plus.formats.markdown import scan
 from bmad_plus.notes import handoff, sections
 from bmad_plus.notes.entry import Level
@@ -70,13 +70,13 @@ class Ledger:
 
     @cached_property
     def sessions(self) -> list[SessionFacts]:
-        return handoffs.sessions(self.catalogue)
+        return queries.sessions(self.catalogue)
 
     @cached_property
     def agendas(self) -> list[tuple[SessionFacts, HandoffItems]]:
         """Of the handoffs that still count, the newest first."""
         counted = timeline.still_counting(self.catalogue, self.sessions)[::-1]
-        values = handoffs.agendas(self.catalogue, [one.number for one in counted], handoff.read_items)
+        values = queries.agendas(self.catalogue, [one.number for one in counted], handoff.read_items)
         return [(one, HandoffItems(*value)) for one, value in zip(counted, values, strict=True)]
 
     @property
@@ -96,7 +96,7 @@ class Ledger:
                 with_focus=names(handoff for handoff, _ in self.focuses),
             )
 
-        return Recorded(*handoffs.remembered(self.catalogue, "branches", "", recorded))
+        return Recorded(*queries.remembered(self.catalogue, "branches", "", recorded))
 
     @cached_property
     def open(self) -> list[Open]:
@@ -120,12 +120,12 @@ class Ledger:
         """A question that the tool put in `context.md` is also closed by removing it there."""
         if told.leaves_context or handoff.instant is None or handoff is self.agendas[0][0]:
             return False
-        return self._asked is not None and schema.checksum(question) not in self._asked
+        return self._asked is not None and database.checksum(question) not in self._asked
 
     @cached_property
     def _context_file(self) -> tuple[str, str] | None:
         """Its name, in whatever case it was saved, and its digest."""
-        listed = overviews.context_files(self.catalogue).items()
+        listed = queries.context_files(self.catalogue).items()
         return next((file for file in listed if file[0].lower() == CONTEXT), None)
 
     @property
@@ -138,12 +138,12 @@ class Ledger:
         def checksums() -> list[int]:
             markdown = scan(self.context)
             return [
-                schema.checksum(handoff.identity(text)) for text in sections.points(markdown, "questions")
+                database.checksum(handoff.identity(text)) for text in sections.points(markdown, "questions")
             ]
 
         if self._context_file is None:
             return None
-        return set(remembered.one(self.catalogue, "asked", self._context_file[1], checksums))
+        return set(memo.one(self.catalogue, "asked", self._context_file[1], checksums))
 
     @property
     def closed(self) -> dict[Key, str]:

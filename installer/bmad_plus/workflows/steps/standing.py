@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from bmad_plus.catalogue import handoffs
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.workflows import timeline
 from bmad_plus.workflows.steps import listing
@@ -41,7 +41,7 @@ def of(catalogue: Catalogue) -> Standing:
     lineage = Lineage(ledger)
     # Git can change its answer while no note does, so it is asked each time.
     chosen = [sorted(filter(None, lineage.nearest(having))) for having in ledger.branches]
-    last, focus, lists, settled = handoffs.remembered(
+    last, focus, lists, settled = queries.remembered(
         catalogue, "standing", str(chosen), lambda: _worked_out(ledger, lineage)
     )
     steps, questions, elsewhere = (Points([Point(*one) for one in first], rest) for first, rest in lists)

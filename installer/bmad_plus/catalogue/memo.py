@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bmad_plus.base.text import encodable
-from bmad_plus.catalogue import schema
+from bmad_plus.catalogue import database
 from bmad_plus.catalogue.catalogue import Catalogue
 
 
@@ -28,10 +28,10 @@ def each(
         for name, current in inputs.items():
             old_inputs, text, checksum = stored.pop(encodable(name), (None, "", 0))
             if old_inputs == current:
-                schema.verify(checksum, text)
+                database.verify(checksum, text)
             else:
                 text = json.dumps(compute(name))
-                new_rows.append((purpose, encodable(name), current, text, schema.checksum(text)))
+                new_rows.append((purpose, encodable(name), current, text, database.checksum(text)))
             values[name] = [] if text == "[]" else json.loads(text)  # the first is by far the most usual
         catalogue.database.save("REPLACE INTO remembered VALUES (?, ?, ?, ?, ?)", new_rows)
         forgotten = [(purpose, name) for name in stored]
@@ -44,10 +44,10 @@ def each(
 def until_a_change(catalogue: Catalogue, name: str, inputs: str, compute: Callable[[], Any]) -> Any:
     """For what depends on all the notes."""
     inputs = f"{' '.join(catalogue.scope)} {inputs}"
-    old_inputs, value = some(catalogue, schema.OVERVIEWS, [name]).get(name, (None, None))
+    old_inputs, value = some(catalogue, database.OVERVIEWS, [name]).get(name, (None, None))
     if old_inputs != inputs:
         value = compute()
-        keep(catalogue, schema.OVERVIEWS, {name: (inputs, value)})
+        keep(catalogue, database.OVERVIEWS, {name: (inputs, value)})
     return value
 
 
@@ -57,12 +57,12 @@ def some(catalogue: Catalogue, purpose: str, names: list[str]) -> dict[str, tupl
     found = {}
     for name in names:
         for inputs, text, checksum in catalogue.database.rows(sql, (purpose, name)):
-            schema.verify(checksum, text)
+            database.verify(checksum, text)
             found[name] = inputs, json.loads(text)
     return found
 
 
 def keep(catalogue: Catalogue, purpose: str, values: dict[str, tuple[str, Any]]) -> None:
     texts = {name: (inputs, json.dumps(value)) for name, (inputs, value) in values.items()}
-    rows = [(purpose, name, inputs, text, schema.checksum(text)) for name, (inputs, text) in texts.items()]
+    rows = [(purpose, name, inputs, text, database.checksum(text)) for name, (inputs, text) in texts.items()]
     catalogue.database.save("REPLACE INTO remembered VALUES (?, ?, ?, ?, ?)", rows)

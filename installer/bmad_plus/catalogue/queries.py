@@ -1,12 +1,22 @@
-"""Facts about many entries at once, without their text."""
+"""Facts about many entries at once, without their text.
 
+The paths that entries name.
+
+The project's handoffs without their text, and what each one opens and closes.
+"""
+
+import json
 import os
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
+from bmad_plus.catalogue import database
 from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
-from bmad_plus.catalogue.schema import among
-from bmad_plus.notes.entry import RETIRED, Level, NoteType, Shape, Status
-from bmad_plus.notes.references import Mention, MentionKind
+from bmad_plus.catalogue.database import ANCHORS, among
+from bmad_plus.catalogue.memo import one
+from bmad_plus.notes.entry import RETIRED, Entry, Level, NoteType, Shape, Status
+from bmad_plus.notes.references import Mention, MentionKind, NamedPath
 from bmad_plus.sources.sources import SourceGroup, level_of
 
 IS_CURRENT = (
@@ -133,3 +143,91 @@ def replacements(catalogue: Catalogue) -> set[tuple[str, str]]:
     """The id of each superseded entry, with that of the entry that replaces it."""
     sql = "SELECT e.id, n.id FROM entries e JOIN entries n ON n.number = e.replaced_by"
     return set(catalogue.database.rows(f"{sql} WHERE {catalogue.in_scope}"))
+
+
+_IS_ABOUT_CODE = f"{IS_CURRENT} AND e.type NOT IN ('{NoteType.SESSION}', '{NoteType.EVENT}')"
+
+
+def named_by(catalogue: Catalogue, numbers: Iterable[int]) -> dict[int, list[NamedPath]]:
+    found = defaultdict(list)
+    wanted = ", ".join(map(str, numbers))
+    sql = f"SELECT entry, target, is_listed FROM paths WHERE entry IN ({wanted}) ORDER BY rowid"
+    for number, target, is_listed in catalogue.database.rows(sql):
+        found[number].append(NamedPath(target, bool(is_listed)))
+    return found
+
+
+def naming_any(catalogue: Catalogue) -> list[Entry]:
+    """The current notes that name a path. A handoff only lists what it touched, and is left out."""
+    return catalogue.where(f"{_IS_ABOUT_CODE} AND e.number IN (SELECT entry FROM paths)")
+
+
+def perhaps_naming(catalogue: Catalogue, path: str) -> list[Entry]:
+    """Those that name the file, a folder above it or a glob, and those that were last seen to lead to it."""
+    leaves = ["*", *path.lower().split("/")]
+    by_leaf = f"SELECT entry FROM paths WHERE leaf IN ({', '.join('?' for _ in leaves)})"
+    by_rename = (
+        "SELECT e.number FROM remembered r CROSS JOIN entries e ON e.id = r.name "
+        "WHERE r.purpose = ? AND instr(r.value, ?)"
+    )
+    condition = f"{_IS_ABOUT_CODE} AND e.number IN ({by_leaf} UNION {by_rename})"
+    return catalogue.where(condition, [*leaves, ANCHORS, f'"{path}"'])
+
+
+class SessionFacts(NamedTuple):
+    number: int
+    source_file: str
+    date: str | None
+    shape: str
+    saved_at: float
+    instant: float | None
+    sequence: int | None
+    branch: str | None  # None if it has no such key, and empty if it was written on no branch
+    status: str | None
+
+    @property
+    def is_current(self) -> bool:
+        return self.status not in RETIRED
+
+
+def sessions(catalogue: Catalogue) -> list[SessionFacts]:
+    """Those inside the project, archived ones included. A folder outside it may tell of other work."""
+    rows = catalogue.database.rows(
+        f"""SELECT e.number, f.name, e.date, e.shape, f.saved_at, e.instant, e.sequence, e.branch, e.status
+        FROM entries e JOIN files f ON f.number = e.file
+        WHERE e.part = '{SourceGroup.NOTES}' AND e.type = '{NoteType.SESSION}' AND e.shape != '{Shape.LOOSE}'
+        AND NOT e.is_imported AND lower(CAST(f.name AS TEXT)) NOT LIKE '%/readme.md'"""
+    )
+    found = (SessionFacts(number, os.fsdecode(name), *rest) for number, name, *rest in rows)
+    return [facts for facts in found if not os.path.isabs(facts.source_file)]
+
+
+def remembered(catalogue: Catalogue, purpose: str, inputs: str, compute: Callable[[], Any]) -> Any:
+    """Keep a result of all the handoffs. It may quote them, since it goes whenever a note changes."""
+    # A file's time places a handoff that was written by hand, and can change while its text does not.
+    ((times,),) = catalogue.database.rows(
+        f"SELECT total(saved_at) FROM files WHERE part = '{SourceGroup.NOTES}'"
+    )
+    return one(catalogue, f"{database.OF_HANDOFFS} {purpose}", f"{times!r} {inputs}", compute)
+
+
+def agendas(catalogue: Catalogue, numbers: list[int], read: Callable[[Entry], Any]) -> list[Any]:
+    """What `read` makes of each entry, as JSON holds it. It is kept for as long as the entry is."""
+
+    def work() -> list[Any]:
+        stored = {
+            row[0]: row for row in catalogue.database.rows("SELECT entry, value, checksum FROM agendas")
+        }
+        new_rows = []
+        for entry in catalogue.numbered(number for number in numbers if number not in stored):
+            text = json.dumps(read(entry))
+            stored[entry.number] = (entry.number, text, database.checksum(text))
+            new_rows.append(stored[entry.number])
+        catalogue.database.save("REPLACE INTO agendas VALUES (?, ?, ?)", new_rows)
+        texts = []
+        for _, text, checksum in map(stored.__getitem__, numbers):
+            database.verify(checksum, text)
+            texts.append(text)
+        return list(json.loads(f"[{','.join(texts)}]"))
+
+    return catalogue.steadily(work)
