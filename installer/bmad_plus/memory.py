@@ -21,8 +21,8 @@ from bmad_plus.sources.sources import SourceGroup
 
 if TYPE_CHECKING:
     from bmad_plus.brain.detect import Brain
-    from bmad_plus.meaning.index import Progress
     from bmad_plus.notes.compose import Draft
+    from bmad_plus.search.meaning.vectors import Progress
     from bmad_plus.search.recall import Answer
     from bmad_plus.workflows.add import Added
     from bmad_plus.workflows.brief.budget import Brief
@@ -157,17 +157,17 @@ class Memory:
         return answer._replace(results=results)
 
     def embed(self, model: str, encode: Callable[[str], bytes]) -> Progress:
-        from bmad_plus.meaning import index
+        from bmad_plus.search.meaning import vectors
 
         with self._open(SourceGroup.JOURNAL, SourceGroup.BRAIN) as catalogue:
-            return index.fill(catalogue, model, encode)
+            return vectors.fill(catalogue, model, encode)
 
     def forget_vectors(self) -> int:
         """Call it after a redaction. It removes the vectors of all text that the notes no longer hold."""
-        from bmad_plus.meaning import index
+        from bmad_plus.search.meaning import vectors
 
         with self._open(SourceGroup.JOURNAL, SourceGroup.BRAIN, is_quiet=True) as catalogue:
-            return index.forget(catalogue)
+            return vectors.forget(catalogue)
 
     def entries(self, filters: Filters) -> list[Entry]:
         if filters.status:

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import toy_model
-from bmad_plus.meaning.choice import DEFAULT
+from bmad_plus.search.meaning.download import DEFAULT
 from support import Terminal, data, recalled, spawn, tree, write
 
 REVISION = "c" * 40

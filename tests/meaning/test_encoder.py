@@ -5,16 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bmad_plus.meaning import extra as libraries
-from bmad_plus.meaning import model as models
+from bmad_plus.search.meaning.model import needed_among, read, require
 from support import write
 
 
 def encoder_of(folder):
-    libraries.require()
-    from bmad_plus.meaning.encoder import Encoder
+    require()
+    from bmad_plus.search.meaning.model import Encoder
 
-    return Encoder(models.read(folder), threads=1)
+    return Encoder(read(folder), threads=1)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +56,7 @@ def test_a_models_own_pooling_and_prompt_count(model, name, settings, direction)
 def test_a_models_own_length_counts(model, settings, length):
     for name, values in settings.items():
         write(model / name, json.dumps(values))
-    assert models.read(model).length == length
+    assert read(model).length == length
 
 
 def test_the_end_of_a_text_that_is_too_long_still_counts(model):
@@ -85,4 +84,4 @@ def test_any_text_gives_a_vector_of_length_one(model):
     ],
 )
 def test_the_smallest_usual_weights_are_chosen(names, needed):
-    assert models.needed_among(["tokenizer.json", *names], "here") == ["tokenizer.json", *needed]
+    assert needed_among(["tokenizer.json", *names], "here") == ["tokenizer.json", *needed]

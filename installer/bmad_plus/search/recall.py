@@ -1,19 +1,110 @@
-"""Answer a question: the catalogue finds candidates, and the scorer orders them."""
+"""Answer a question: the catalogue finds candidates, and the scorer orders them.
 
+Choose the entries that are worth scoring.
+
+What changes an entry's score besides its words: their exact wording, and its date.
+"""
+
+import re
+from collections import defaultdict
+from datetime import date, timedelta
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import encodable
+from bmad_plus.base.text import encodable, fold
 from bmad_plus.catalogue import indexing
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.fulltext import Finder, Indexed
+from bmad_plus.catalogue.fulltext import Finder, Group, Indexed
 from bmad_plus.language import terms
+from bmad_plus.language.dates import DAYS_TO_REPORT, Period
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status
-from bmad_plus.search import candidates, excerpt, question, rank
+from bmad_plus.search import question, scorer
+from bmad_plus.search.question import Question
 from bmad_plus.search.scorer import Scorer
 
 if TYPE_CHECKING:
-    from bmad_plus.meaning.compare import Nearness
+    from bmad_plus.search.meaning.vectors import Nearness
+
+
+_RECENT_EVENT_DAYS = 90
+_LITERALS_CHECKED_PER_PLACE = 10  # most of those that hold one do so inside a longer word
+
+
+def holds(text: str, literal: str) -> bool:
+    """Whether the text has this very term, and not just as part of a longer word."""
+    before = r"(?<!\w)" if literal[0].isalnum() else ""
+    after = r"(?!\w)" if literal[-1].isalnum() else ""
+    return re.search(before + re.escape(literal) + after, text.lower()) is not None
+
+
+def find(finder: Finder, question: Question, today: date, count: int) -> dict[int, list[int]]:
+    """Entries by number, each with its passages that matched."""
+    found: dict[int, list[int]] = {}
+    if question.is_browsing:
+        group = _period(question)._replace(types=frozenset(map(NoteType, question.kinds)))
+        found = {number: [] for number in finder.newest(group, count)}
+    for literal in question.literals:
+        for number in finder.newest(Group(), _LITERALS_CHECKED_PER_PLACE * count, holding=literal):
+            if holds(finder.text(number), literal):
+                found[number] = []
+    return found | _by_words(finder, question, today, count) if question.words else found
+
+
+def _by_words(finder: Finder, question: Question, today: date, count: int) -> dict[int, list[int]]:
+    terms = [term for word in question.words for term in word.variants]
+    hits = finder.hits(terms, Group(), count)
+    # Each group gets its own places, so that a crowd of one kind cannot push out another.
+    groups = [_period(question)] if question.period else []
+    if len(hits) == count and any(hit.type == NoteType.EVENT for hit in hits):
+        recently = str(today - timedelta(_RECENT_EVENT_DAYS))
+        groups.append(Group(types=frozenset(NoteType) - {NoteType.EVENT}))
+        groups.append(Group(first_day=recently, types=frozenset({NoteType.EVENT})))
+    for group in groups:
+        hits += finder.hits(terms, group, count)
+    found = defaultdict(list)
+    for hit in hits:
+        found[hit.number].append(hit.passage)
+    return found
+
+
+def _period(question: Question) -> Group:
+    if question.period is None:
+        return Group()
+    margin = timedelta(0 if question.is_browsing else DAYS_TO_REPORT)
+    return Group(str(question.period.first), str(question.period.last + margin))
+
+
+_EXACT_WORD_WEIGHT, _EXACT_PAIR_WEIGHT = 0.15, 0.2
+_DATE_BOOST = 1.0
+_EVENT_HALF_LIFE_DAYS = 30
+
+
+def wording_points(wording: list[tuple[str, float]], text: str) -> float:
+    """Credit for what stemming and stop words hide: the very words of the question, and their order."""
+    written = terms.tokens(fold(text))
+    present, neighbours = set(written), set(pairwise(written))
+    exact = sum(weight for word, weight in dict(wording).items() if word in present)
+    pairs = {(a, b): max(left, right) for (a, left), (b, right) in pairwise(wording) if (a, b) in neighbours}
+    return _EXACT_WORD_WEIGHT * exact + _EXACT_PAIR_WEIGHT * sum(pairs.values())
+
+
+def date_factor(day: str | None, period: Period | None) -> float:
+    if day is None or period is None:
+        return 1
+    written = date.fromisoformat(day)
+    if period.first <= written <= period.last:
+        return 1 + _DATE_BOOST
+    days_off = (written - period.last).days if written > period.last else 3 * (period.first - written).days
+    return 1 + _DATE_BOOST * 0.8 * float(0.5 ** (days_off / DAYS_TO_REPORT))
+
+
+def age_factor(day: str | None, today: date) -> float:
+    """Journal events fade. Notes do not: a general boost for recent ones makes answers worse."""
+    return (
+        float(0.5 ** (max((today - date.fromisoformat(day)).days, 0) / _EVENT_HALF_LIFE_DAYS)) if day else 1
+    )
+
 
 QUERY_LIMIT = 10_000
 _FEWEST_CANDIDATES, _CANDIDATES_PER_RESULT = 120, 3
@@ -69,11 +160,11 @@ def recall(
 
     if not with_meaning:
         return catalogue.steadily(lambda: search({}))
-    from bmad_plus.meaning import compare
+    from bmad_plus.search.meaning import vectors
 
     try:
-        fused = catalogue.steadily(lambda: search(compare.nearness(catalogue, filters, query)))
-    except compare.UnavailableError as error:
+        fused = catalogue.steadily(lambda: search(vectors.nearness(catalogue, filters, query)))
+    except vectors.UnavailableError as error:
         return catalogue.steadily(lambda: search({}))._replace(why_not_hybrid=str(error))
     return fused._replace(is_hybrid=True)
 
@@ -90,13 +181,13 @@ class _Search:
 
     def answer(self, limit: int, evidence: dict[str, str] | None, nearness: "dict[int, Nearness]") -> Answer:
         count = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_RESULT * limit)
-        for number, matched in candidates.find(self._finder, self._question, self._today, count).items():
+        for number, matched in find(self._finder, self._question, self._today, count).items():
             if scored := self._scored(number, matched):
                 self._candidates[number] = scored
         matches = self._best_first()
         for candidate in matches[:_READ_CLOSELY]:
             text = indexing.around(self._finder.text(candidate.facts.number), candidate.passage)
-            candidate.score += candidate.factor * rank.wording_points(self._question.wording, text)
+            candidate.score += candidate.factor * wording_points(self._question.wording, text)
         is_literal = self._question.literals and not self._question.words
         if nearness and not (is_literal or self._question.is_browsing):
             self._add_meaning(nearness, limit)
@@ -113,16 +204,16 @@ class _Search:
         return Answer(results, bool(self._totals.notes), self._question.corrections, self._question.unmatched)
 
     def _add_meaning(self, nearness: "dict[int, Nearness]", limit: int) -> None:
-        from bmad_plus.search import fusion
+        from bmad_plus.search.meaning import vectors
 
-        for number in fusion.nearest(nearness, limit):
+        for number in vectors.nearest(nearness, limit):
             passage = nearness[number].passage
             if number not in self._candidates and (near := self._scored(number, [passage])):
                 if not near.has_words:
                     near.score, near.passage, near.is_by_meaning_alone = 0, passage, True
                 self._candidates[number] = near
         by_words = {number: candidate.score for number, candidate in self._candidates.items()}
-        for number, points in fusion.points(nearness, by_words).items():
+        for number, points in vectors.points(nearness, by_words).items():
             self._candidates[number].score += self._candidates[number].factor * points
 
     def _best_first(self) -> list[_Candidate]:
@@ -143,14 +234,12 @@ class _Search:
         return _Candidate(facts, (match.score or 1) * factor, factor, best_passage, match.score > 0)
 
     def _factor(self, facts: Indexed) -> float:
-        factor = rank.date_factor(facts.date, self._question.period)
+        factor = date_factor(facts.date, self._question.period)
         if self._question.symbols:
             text = self._finder.text(facts.number)
-            factor *= _SYMBOL_FACTOR ** sum(
-                candidates.holds(text, symbol) for symbol in self._question.symbols
-            )
+            factor *= _SYMBOL_FACTOR ** sum(holds(text, symbol) for symbol in self._question.symbols)
         if facts.type == NoteType.EVENT:
-            factor *= rank.age_factor(facts.date, self._today)
+            factor *= age_factor(facts.date, self._today)
         if facts.type in self._question.kinds:
             factor *= _ASKED_FOR_FACTOR
         if facts.status in RETIRED:
@@ -188,13 +277,13 @@ class _Search:
         literals = [*self._question.symbols, *self._question.literals]
 
         def worth(sentence: str) -> float:
-            exact = sum(candidates.holds(sentence, literal) for literal in literals)
+            exact = sum(holds(sentence, literal) for literal in literals)
             return self._scorer.worth(self._analyzer.terms(sentence, language)) + exact
 
         label = None if evidence is None else evidence.get(entry.id, "unverified")
         if candidate.is_by_meaning_alone:
-            return Result(entry, candidate.score, excerpt.opening(entry, candidate.passage), label, True)
-        return Result(entry, candidate.score, excerpt.of(entry, candidate.passage, worth), label)
+            return Result(entry, candidate.score, scorer.opening(entry, candidate.passage), label, True)
+        return Result(entry, candidate.score, scorer.best_excerpt(entry, candidate.passage, worth), label)
 
 
 def _order(candidate: _Candidate) -> tuple[float, str, str]:

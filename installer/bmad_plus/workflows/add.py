@@ -13,9 +13,9 @@ from bmad_plus.notes import compose, entry, status
 from bmad_plus.notes.compose import Draft
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
 from bmad_plus.notes.reader.incremental import Reading
+from bmad_plus.search.similar import of_new_entry
 from bmad_plus.sources import config
 from bmad_plus.workflows import appending, changes, given_paths
-from bmad_plus.workflows.repeats import duplicates
 
 _LONGEST_HEADING = 1000
 
@@ -33,7 +33,7 @@ def add(catalogue: Catalogue, draft: Draft, dry_run: bool = False) -> Added:
     with catalogue.workspace.locked(unless=dry_run):
         old = _to_supersede(catalogue, draft)
         entry, is_new = _write(catalogue, draft, old, dry_run)
-        similar = duplicates.of_new_entry(catalogue, entry) if is_new else []
+        similar = of_new_entry(catalogue, entry) if is_new else []
         if old and not dry_run:
             _mark_superseded(catalogue, old)
     return Added(entry, is_new, [other for other in similar if not (old and other.id == old.id)], old)

@@ -11,8 +11,9 @@ from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import journal, scores
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Status
+from bmad_plus.search import similar
 from bmad_plus.workflows import attempts, changes, promote
-from bmad_plus.workflows.repeats import duplicates, shared_lessons
+from bmad_plus.workflows.repeats import shared_lessons
 
 
 class ProposalKind(StrEnum):
@@ -36,7 +37,7 @@ class Proposal(NamedTuple):
 
 def audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
     proposals = []
-    for keeper, *others in duplicates.find(catalogue).groups:
+    for keeper, *others in similar.find(catalogue).groups:
         if own := [entry for entry in others if is_own_file(entry.source_file)]:
             summary = f"Keep {_named(keeper)}, and archive {_named(*own)}."
             proposals.append(Proposal(ProposalKind.DUPLICATE, summary, [keeper, *own]))

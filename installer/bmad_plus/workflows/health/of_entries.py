@@ -11,11 +11,11 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.queries import Headline
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
+from bmad_plus.search import similar
 from bmad_plus.workflows import newer_work, timeline
 from bmad_plus.workflows.code import anchors
 from bmad_plus.workflows.health import references
 from bmad_plus.workflows.health.findings import Check, Finding, Severity
-from bmad_plus.workflows.repeats import duplicates
 
 REVIEW_AFTER_DAYS = 90
 _COMMITS_BEHIND, _DAYS_BEHIND = 10, 14
@@ -71,7 +71,7 @@ def _way_to_review(entry: Entry | Headline) -> str:
 
 
 def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
-    repeats = duplicates.find(catalogue)
+    repeats = similar.find(catalogue)
     for keeper, *copies in repeats.groups:
         for copy in copies:
             remedy = (

@@ -9,7 +9,7 @@ from bmad_plus.brain.identity import Index
 from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, open_catalogue
 from bmad_plus.notes.entry import Entry, Level, NoteType
-from bmad_plus.workflows.repeats import similar
+from bmad_plus.search import similar
 
 
 def find(catalogue: Catalogue) -> dict[Entry, set[str]]:
@@ -17,7 +17,7 @@ def find(catalogue: Catalogue) -> dict[Entry, set[str]]:
     theirs = list(_entries_of_other_projects(catalogue.workspace))
     if not theirs:
         return {}
-    profiles = similar.profiles([*fulltext.comparable(catalogue), *(entry for _, entry in theirs)])
+    profiles = similar.make_profiles([*fulltext.comparable(catalogue), *(entry for _, entry in theirs)])
     project_of = dict(zip(profiles[-len(theirs) :], (name for name, _ in theirs), strict=True))
 
     def is_ours(profile: similar.Profile) -> bool:

@@ -8,11 +8,11 @@ from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import options, prompts
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.meaning import choice, setup
 from bmad_plus.memory import Memory
+from bmad_plus.search.meaning import download
 
 if TYPE_CHECKING:
-    from bmad_plus.meaning.hub import Download
+    from bmad_plus.search.meaning.download import Download
 
 _MEGABYTE = 1_000_000
 
@@ -21,7 +21,7 @@ _MEGABYTE = 1_000_000
 @click.option(
     "--model",
     metavar="NAME|FOLDER",
-    help=f"A sentence-embedding model in ONNX form. Default: your last choice, or {choice.DEFAULT}.",
+    help=f"A sentence-embedding model in ONNX form. Default: your last choice, or {download.DEFAULT}.",
 )
 @click.option("--off", is_flag=True, help="Go back to searching by words alone.")
 @options.yes
@@ -36,10 +36,10 @@ def embed(console: Console, model: str | None, off: bool, yes: bool) -> None:
         _turn_off(console)
         return
     workspace = console.project()
-    plan = setup.plan(model)
+    plan = download.plan(model)
     if plan.download:
         _ask(console, workspace, plan.download, yes)
-    chosen, encoder = setup.apply(workspace, plan)
+    chosen, encoder = download.apply(workspace, plan)
     try:
         done = Memory(workspace).embed(chosen.digest, encoder.passage)
     except KeyboardInterrupt:
@@ -60,7 +60,7 @@ def _ask(console: Console, workspace: Workspace, download: "Download", yes: bool
 
 
 def _turn_off(console: Console) -> None:
-    was_on = choice.drop()
+    was_on = download.drop_choice()
     console.data({"model": None, "changed": was_on})
     if was_on:
         console.say("Recall matches words alone again. The model and the vectors are kept for next time.")

@@ -1,19 +1,130 @@
-"""Run a model on a text. Import this only after `extra.require()`."""
+"""Read a model's folder, as Sentence Transformers and Optimum lay it out.
 
-from collections.abc import Iterator
+Run a model on a text. Import this only after `extra.require()`.
+
+The optional libraries, and the settings that they must start with.
+"""
+
+import os
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from functools import lru_cache
+from importlib.util import find_spec
 from itertools import combinations
-from typing import TypeAlias
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
+from bmad_plus.base import files, paths
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import one_line, shorten
-from bmad_plus.meaning.model import TOKENIZER, Model, Pooling
+
+TOKENIZER = "tokenizer.json"
+_POOLING, _PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"
+_LENGTHS = {
+    "sentence_bert_config.json": "max_seq_length",
+    "tokenizer_config.json": "model_max_length",
+    "config.json": "max_position_embeddings",
+}
+_SETTINGS = (*_LENGTHS, _POOLING, _PROMPTS)
+# The small ones first. Each of these runs on any processor.
+_USUAL_WEIGHTS = ("model_quantized.onnx", "model_int8.onnx", "model_quint8_avx2.onnx", "model.onnx")
+_SHORTEST, _LONGEST = 8, 512
+
+
+class Pooling(StrEnum):
+    """How the tokens' vectors become one. The values are those of Sentence Transformers."""
+
+    MEAN = "mean"
+    FIRST = "cls"
+    LAST = "lasttoken"
+    MAX = "max"
+
+
+# Older folders name it in a flag.
+_FLAGS = {
+    "mean_tokens": Pooling.MEAN,
+    "mean_sqrt_len_tokens": Pooling.MEAN,
+    "cls_token": Pooling.FIRST,
+    "max_tokens": Pooling.MAX,
+}
+_POOLINGS = {pooling.value: pooling for pooling in Pooling} | _FLAGS
+
+
+class Model(NamedTuple):
+    folder: Path
+    names: tuple[str, ...]  # of the files that it is made of, the weights last
+    pooling: Pooling
+    length: int  # in tokens
+    question_prefix: str
+    passage_prefix: str
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.folder / name for name in self.names]
+
+
+def needed_among(names: Collection[str], source: object) -> list[str]:
+    """The files to use, of those that a folder or a repository has. The weights come last."""
+    usual = [name for file in _USUAL_WEIGHTS for name in (f"onnx/{file}", file) if name in names]
+    weights = next(iter(usual or sorted(name for name in names if name.endswith(".onnx"))), None)
+    if weights is None or TOKENIZER not in names:
+        raise BmadError(
+            f"{source} has no {'.onnx file' if weights is None else TOKENIZER}. "
+            f"Choose a sentence-embedding model in ONNX form, with its {TOKENIZER}."
+        )
+    beside = (*_SETTINGS, TOKENIZER, f"{weights}_data", f"{weights}.data")
+    return [*(name for name in beside if name in names), weights]
+
+
+def names_in(folder: Path) -> list[str]:
+    found = (path for pattern in ("*", "onnx/*", _POOLING) for path in folder.glob(pattern))
+    return [path.relative_to(folder).as_posix() for path in found if path.is_file()]
+
+
+def read(folder: Path) -> Model:
+    if not folder.is_dir():
+        raise BmadError(f"The model's folder {folder} is not there.")
+    names = needed_among(names_in(folder), folder)
+    prompts = _settings(folder, _PROMPTS).get("prompts")
+    if not isinstance(prompts, dict):
+        prompts = {}
+    return Model(
+        folder=folder,
+        names=tuple(names),
+        pooling=_pooling(folder),
+        length=_length(folder),
+        question_prefix=str(prompts.get("query") or ""),
+        passage_prefix=str(prompts.get("document") or prompts.get("passage") or ""),
+    )
+
+
+def _settings(folder: Path, name: str) -> dict[str, Any]:
+    return files.read_json(paths.real(folder / name), files.NOTE_LIMIT) or {}
+
+
+def _pooling(folder: Path) -> Pooling:
+    settings = _settings(folder, _POOLING)
+    flags = (
+        key.removeprefix("pooling_mode_")
+        for key in settings
+        if key.startswith("pooling_mode_") and settings[key]
+    )
+    named = str(settings.get("pooling_mode") or next(flags, Pooling.MEAN))
+    if named not in _POOLINGS:
+        raise BmadError(f"{folder / _POOLING} asks for '{named}' pooling, not one of: {', '.join(Pooling)}.")
+    return _POOLINGS[named]
+
+
+def _length(folder: Path) -> int:
+    stated = (_settings(folder, name).get(key) for name, key in _LENGTHS.items())
+    return min([_LONGEST, *(length for length in stated if isinstance(length, int) and length >= _SHORTEST)])
+
 
 Vector: TypeAlias = NDArray[np.float32]
 _FATAL_ONLY = 4  # the runtime would print each error as well as raise it
@@ -127,3 +238,20 @@ def cosines(question: Vector, passages: list[bytes]) -> list[float]:
     matrix = np.frombuffer(b"".join(passages), np.int8).reshape(-1, len(question)).astype(np.float32)
     found: list[float] = (matrix @ question / np.linalg.norm(matrix, axis=1)).tolist()
     return found
+
+
+_LIBRARIES = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
+
+
+def require() -> None:
+    """Call it before importing any of them."""
+    if not all(map(find_spec, _LIBRARIES)):
+        raise BmadError(
+            "Recall by meaning needs the `semantic` extra. From the tool's source folder, run "
+            "`pip install '.[semantic]'`, or `pipx install --force '.[semantic]'`."
+        )
+    # Both report their use to their makers unless they are told otherwise before they load.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    # Starting numpy's threads takes longer than all the sums that a search asks of it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
