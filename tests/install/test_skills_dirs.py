@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bmad_plus.install import layout
+from bmad_plus.install import wanted
 from support import MEMORY, PACK, cli, edit, read, tree, write
 
 KIRO = ".kiro/skills"
@@ -16,7 +16,7 @@ MANIFEST = ".bmad/manifest.json"
 @pytest.fixture(params=["links", "copies"])
 def links_or_copies(request, monkeypatch):
     if request.param == "copies":
-        monkeypatch.setattr(layout, "_can_link", lambda root: False)
+        monkeypatch.setattr(wanted, "_can_link", lambda root: False)
 
 
 def remembered():

@@ -14,9 +14,8 @@ from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import LOCAL
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import disk, ownership, reach
-from bmad_plus.install.disk import FileBytes, FileChange, State, Symlink
-from bmad_plus.install.tree import Tree
+from bmad_plus.install import ownership
+from bmad_plus.install.tree import FileBytes, FileChange, State, Symlink, Tree, holds
 
 FOLDER = f"{LOCAL}/backups"
 _KEPT = 20
@@ -35,7 +34,7 @@ def _pending(workspace: Workspace) -> Path:
 
 
 def _completed(workspace: Workspace) -> list[Path]:
-    reach.check(workspace.root, FOLDER)
+    ownership.check_writable_path(workspace.root, FOLDER)
     numbered = sorted((workspace.root / FOLDER).glob("[0-9]" * 6 + ".json"))
     return [path for path in numbered if not trust.came_with_clone(path)]
 
@@ -54,7 +53,7 @@ def starting_point(workspace: Workspace) -> tuple[Tree, Backup]:
     """The project without the work of an interrupted run, and what that run had done."""
     tree = Tree(workspace.root)
     pending = read(_pending(workspace)) or Backup("", [], [])
-    done = [change for change in pending.changes if disk.holds(workspace.root, change.path, change.after)]
+    done = [change for change in pending.changes if holds(workspace.root, change.path, change.after)]
     for change in done:
         tree.assume(change.path, change.before)
     return tree, pending._replace(changes=done)

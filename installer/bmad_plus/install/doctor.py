@@ -1,26 +1,93 @@
-"""Check an installation. The wording and the remedies are in `cli/ui/diagnoses.py`."""
+"""Check an installation. The wording and the remedies are in `cli/ui/diagnoses.py`.
+
+What keeps a registered hook or server from an assistant, though our own files are in order.
+"""
 
 import importlib.util
 import os
+import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import Enum, auto
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from bmad_plus.assistants import table
-from bmad_plus.assistants.table import Assistant
-from bmad_plus.base import git, programs
+from bmad_plus.assistants.table import ASSISTANTS, COPILOT_SERVERS, PROMPT, Assistant, HookSwitch
+from bmad_plus.base import files, git, programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.evidence import runs
-from bmad_plus.install import backups, mergedriver, obstacles, operations, ownership, reach
-from bmad_plus.install.choices import Request
+from bmad_plus.formats import jsonc
+from bmad_plus.install import backups, merge_driver, operations, ownership
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.start import installed_manifest
-from bmad_plus.install.steps import Step, StepAction, StepReason, once_per_cause
+from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, once_per_cause
+from bmad_plus.install.state import Request, installed_manifest
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import SKILLS
+
+_COPILOT_PROMPT_EVENTS = ("userPromptSubmitted", "UserPromptSubmit")
+
+
+class HooksOff(NamedTuple):
+    assistant: str
+    file: str
+    key: str
+
+
+def hooks_switched_off(workspace: Workspace, installed: Manifest) -> Iterator[HooksOff]:
+    for assistant in (ASSISTANTS[tool] for tool in installed.assistants):
+        switch = assistant.hook_switch
+        if installed.options["hooks"] and switch and (file := _file_that_switches_off(workspace, switch)):
+            yield HooksOff(assistant.name, file, ".".join(switch.keys))
+
+
+def rival_prompt_hooks(workspace: Workspace, installed: Manifest) -> Iterator[str]:
+    """The user's files with a prompt hook for Copilot, which keeps the text of only one."""
+    if "copilot" not in installed.assistants or PROMPT not in installed.hook_events:
+        return
+    ours = workspace.root / ASSISTANTS["copilot"].hooks[PROMPT].path
+    for path in sorted(ours.parent.glob("*.json")):
+        values = _settings_in(path)
+        hooks = values.get("hooks") if isinstance(values, dict) else None
+        if path != ours and isinstance(hooks, dict) and any(map(hooks.get, _COPILOT_PROMPT_EVENTS)):
+            yield path.relative_to(workspace.root).as_posix()
+
+
+def claude_lacks_server(installed: Manifest) -> bool:
+    """The server went into Copilot's file, as that could not be copied."""
+    is_elsewhere = any(record["path"] == COPILOT_SERVERS for record in installed.settings)
+    return is_elsewhere and "claude-code" in installed.assistants
+
+
+def _file_that_switches_off(workspace: Workspace, switch: HookSwitch) -> str | None:
+    """The first file that sets the switch decides."""
+    for name, path in _places(workspace, switch).items():
+        value: Any = _settings_in(path)
+        for key in switch.keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(value, bool):
+            return name if value is switch.off else None
+    return None
+
+
+def _places(workspace: Workspace, switch: HookSwitch) -> dict[str, Path]:
+    places = {f"{switch.folder}/{name}": workspace.root / switch.folder / name for name in switch.files}
+    name = switch.files[-1]
+    if moved := workspace.env.get(switch.folder_variable):
+        places[str(Path(moved, name))] = Path(moved, name)
+    elif workspace.home:
+        places[f"~/{switch.folder}/{name}"] = workspace.home / switch.folder / name
+    return places
+
+
+def _settings_in(path: Path) -> object:
+    with suppress(BmadError, ValueError, RecursionError):
+        text = files.read_text(path, files.INPUT_LIMIT) or ""
+        return tomllib.loads(text) if path.suffix == ".toml" else jsonc.parse(text).value
+    return None
 
 
 class Symptom(Enum):
@@ -64,7 +131,7 @@ class Symptom(Enum):
 class Diagnosis(NamedTuple):
     symptom: Symptom
     facts: tuple[str, ...] = ()  # they fill the slots of its wording
-    step: Step | None = None
+    step: PlanItem | None = None
 
 
 def _found(symptom: Symptom, *facts: object) -> Diagnosis:
@@ -88,7 +155,7 @@ def examine(workspace: Workspace) -> list[Diagnosis]:
         return [_found(Symptom.NOT_INSTALLED)]
     try:
         pending = operations.update(workspace, Request(), dry_run=True).steps
-    except reach.OutOfReachError as error:
+    except ownership.OutOfReachError as error:
         return [_found(Symptom.LINK_IN_THE_WAY, error)]
     found = [_found(Symptom.INSTALLED, ", ".join(manifest.pack_names), manifest.tool_version)]
     found += list(_files(pending, manifest)) or [_found(Symptom.FILES_IN_PLACE)]
@@ -99,10 +166,10 @@ def examine(workspace: Workspace) -> list[Diagnosis]:
     return [*found, *_machine(workspace, manifest)]
 
 
-def _arrivals(workspace: Workspace, pending: list[Step]) -> Iterator[Diagnosis]:
+def _arrivals(workspace: Workspace, pending: list[PlanItem]) -> Iterator[Diagnosis]:
     """What came with the repository, and is not obeyed."""
     named = {step.cause for step in pending}
-    for error in reach.untrusted_links(workspace.root, [MEMORY, RECORDS, runs.FOLDER, LOCAL]):
+    for error in ownership.untrusted_links(workspace.root, [MEMORY, RECORDS, runs.FOLDER, LOCAL]):
         if str(error) not in named:
             yield _found(Symptom.LINK_UNTRUSTED, error.cause, error.remedy)
     if refusal := git.refusal(workspace.root):
@@ -111,7 +178,7 @@ def _arrivals(workspace: Workspace, pending: list[Step]) -> Iterator[Diagnosis]:
         yield _found(Symptom.LOCAL_FILES_TRACKED)
 
 
-def _files(pending: list[Step], manifest: Manifest) -> Iterator[Diagnosis]:
+def _files(pending: list[PlanItem], manifest: Manifest) -> Iterator[Diagnosis]:
     shared = {*manifest.blocks, *(record["path"] for record in manifest.settings)}
     for step in once_per_cause(pending):
         symptom = _symptom_of(step, step.path in shared)
@@ -119,18 +186,18 @@ def _files(pending: list[Step], manifest: Manifest) -> Iterator[Diagnosis]:
             yield Diagnosis(symptom, (step.path, " and ".join(step.names)), step)
 
 
-def _symptom_of(step: Step, was_set_up: bool) -> Symptom:
-    if step.action is StepAction.CONFLICT:
+def _symptom_of(step: PlanItem, was_set_up: bool) -> Symptom:
+    if step.action is ItemAction.CONFLICT:
         return Symptom.CONFLICT
-    if step.action is StepAction.SKIPPED:
+    if step.action is ItemAction.SKIPPED:
         return Symptom.NOT_SET_UP
-    if step.action is StepAction.RESTORED or (step.action is StepAction.CREATED and was_set_up):
+    if step.action is ItemAction.RESTORED or (step.action is ItemAction.CREATED and was_set_up):
         return Symptom.MISSING
-    if step.reason is StepReason.BLOCK_ADDED and was_set_up:
+    if step.reason is ItemReason.BLOCK_ADDED and was_set_up:
         return Symptom.BLOCK_LOST
-    if step.reason is StepReason.SETTING_ADDED and was_set_up:
+    if step.reason is ItemReason.SETTING_ADDED and was_set_up:
         return Symptom.SETTING_LOST
-    return Symptom.EDITED if step.action is StepAction.KEPT else Symptom.OUTDATED
+    return Symptom.EDITED if step.action is ItemAction.KEPT else Symptom.OUTDATED
 
 
 def _brain(workspace: Workspace) -> Diagnosis:
@@ -145,10 +212,12 @@ def _brain(workspace: Workspace) -> Diagnosis:
     return _found(Symptom.NO_BRAIN)
 
 
-def _sight(workspace: Workspace, assistant: Assistant, manifest: Manifest, pending: list[Step]) -> Diagnosis:
+def _sight(
+    workspace: Workspace, assistant: Assistant, manifest: Manifest, pending: list[PlanItem]
+) -> Diagnosis:
     """Whether the assistant finds every skill, and the instructions."""
-    skipped = {step.path for step in pending if step.action is StepAction.SKIPPED}
-    unfinished = skipped | {step.path for step in pending if step.reason is StepReason.BLOCK_ADDED}
+    skipped = {step.path for step in pending if step.action is ItemAction.SKIPPED}
+    unfinished = skipped | {step.path for step in pending if step.reason is ItemReason.BLOCK_ADDED}
     needed = _needed_files(assistant, manifest)
     absent = [path for path in needed if not os.path.isfile(workspace.root / path)]
     absent += [path for path in (*needed, assistant.overriding_file or "") if path in unfinished]
@@ -175,11 +244,11 @@ def _needed_files(assistant: Assistant, manifest: Manifest) -> list[str]:
 
 def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
     """What the user must mend before an assistant gets its hooks or its server."""
-    for switched_off in obstacles.hooks_switched_off(workspace, manifest):
+    for switched_off in hooks_switched_off(workspace, manifest):
         yield _found(Symptom.HOOKS_OFF, *switched_off)
-    for path in obstacles.rival_prompt_hooks(workspace, manifest):
+    for path in rival_prompt_hooks(workspace, manifest):
         yield _found(Symptom.RIVAL_PROMPT_HOOK, path)
-    if obstacles.claude_lacks_server(manifest):
+    if claude_lacks_server(manifest):
         yield _found(Symptom.CLAUDE_LACKS_SERVER)
 
 
@@ -193,5 +262,5 @@ def _machine(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
     yield _found(Symptom.ON_PATH if programs.find("bmad-plus", workspace.env) else Symptom.NOT_ON_PATH)
     if options["mcp"] and not has_mcp_extra():
         yield _found(Symptom.NO_MCP_EXTRA)
-    if options["merge_driver"] and not mergedriver.is_registered(workspace):
+    if options["merge_driver"] and not merge_driver.has_merge_driver(workspace):
         yield _found(Symptom.NO_MERGE_DRIVER)

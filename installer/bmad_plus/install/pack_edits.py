@@ -7,12 +7,11 @@ from typing import NamedTuple
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import inline, to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import contents, disk, pack_folders, reach
-from bmad_plus.install.disk import FileBytes
+from bmad_plus.install import ownership, pack_origins, state
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.planner.files import is_unedited
-from bmad_plus.install.start import RunStart
-from bmad_plus.install.tree import Tree
+from bmad_plus.install.plan_files import is_unedited
+from bmad_plus.install.state import Installation
+from bmad_plus.install.tree import FileBytes, Tree, files_in
 from bmad_plus.packs import listing
 from bmad_plus.packs.pack import GITIGNORE, Pack, PackFile, below
 
@@ -50,12 +49,12 @@ def added(manifest: Manifest, name: str, remedy: str) -> Pack:
 
 
 def _all(manifest: Manifest) -> list[Pack]:
-    built_in = [p._replace(revision="") for p in contents.as_installed(manifest.packs, manifest)]
+    built_in = [p._replace(revision="") for p in state.as_installed(manifest.packs, manifest)]
     return [*built_in, *manifest.added_packs]
 
 
 def sound_manifest(workspace: Workspace) -> Manifest:
-    start = RunStart(workspace)
+    start = Installation(workspace)
     start.require_sound_manifest()
     return start.old
 
@@ -69,10 +68,10 @@ def survey(workspace: Workspace, name: str | None = None) -> list[EditedPack]:
 
 
 def _edits(workspace: Workspace, tree: Tree, pack: Pack, bases: dict[str, PackFile]) -> list[LocalEdit]:
-    if trouble := reach.trouble(tree.root, f"{pack.folder}/SKILL.md"):
+    if trouble := ownership.path_problem(tree.root, f"{pack.folder}/SKILL.md"):
         workspace.warn(trouble)
         return []
-    on_disk = {path.removeprefix(f"{pack.folder}/") for path in disk.files_in(tree.root, pack.folder)}
+    on_disk = {path.removeprefix(f"{pack.folder}/") for path in files_in(tree.root, pack.folder)}
     edits, shipped = [], pack.installed_files
     for path in sorted({*shipped, *(path for path in on_disk if not listing.is_litter(path))}):
         try:
@@ -111,7 +110,7 @@ def as_patch(workspace: Workspace, edited: EditedPack) -> str:
     from bmad_plus.packs import diff
 
     pack, parts = edited.pack, []
-    private = pack_folders.ignored(workspace, pack, [e.path for e in edited.edits if e.upstream is None])
+    private = pack_origins.ignored(workspace, pack, [e.path for e in edited.edits if e.upstream is None])
     for edit in edited.edits:
         place = f"{pack.folder}/{edit.path}"
         in_source = _in_source(pack, edit)

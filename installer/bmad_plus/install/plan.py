@@ -1,5 +1,9 @@
-"""A whole plan: every change that a command makes, decided before the first is made."""
+"""A whole plan: every change that a command makes, decided before the first is made.
 
+Name the user's own files in a pack's folder that the tool is leaving.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -8,19 +12,29 @@ from bmad_plus.base import trust
 from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
 from bmad_plus.base.text import json_text
 from bmad_plus.brain.detect import Brain
-from bmad_plus.install import disk, ownership, strays
+from bmad_plus.install import ownership, plan_files, plan_memory, plan_settings
 from bmad_plus.install.backups import Backup
-from bmad_plus.install.disk import FileChange
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.mergedriver import DriverPlan
-from bmad_plus.install.planner import blocks, files, links, notes, secrets, settings
-from bmad_plus.install.planner.brain import GlobalBrain
-from bmad_plus.install.planner.state import Planner
-from bmad_plus.install.start import RunStart
-from bmad_plus.install.steps import FileConflict, Step, StepAction
-from bmad_plus.install.tree import Tree
-from bmad_plus.install.wants import Wanted
+from bmad_plus.install.merge_driver import DriverPlan
+from bmad_plus.install.plan_memory import GlobalBrain
+from bmad_plus.install.planner import FileConflict, ItemAction, ItemReason, PlanItem, Planner
+from bmad_plus.install.state import Installation
+from bmad_plus.install.tree import FileChange, Tree, parent_folders
+from bmad_plus.install.wanted import Wanted
 from bmad_plus.packs.pack import SKILLS, Pack
+
+
+def user_files_left(tree: Tree, old: Manifest, new: Manifest) -> Iterator[PlanItem]:
+    root = tree.root
+    for folder in sorted(_skill_folders(old) - _skill_folders(new)):
+        if not ownership.path_problem(root, f"{folder}/SKILL.md"):
+            for path in sorted(tree.files_in(folder) - old.files.keys()):
+                if tree.exists(path):
+                    yield PlanItem(path, ItemAction.KEPT, ItemReason.NOT_OURS)
+
+
+def _skill_folders(manifest: Manifest) -> set[str]:
+    return {folder for path in manifest.files if (folder := ownership.skill_folder_of(path))}
 
 
 class Operation(StrEnum):
@@ -39,7 +53,7 @@ class InstallPlan:
     operation: Operation
     tree: Tree
     manifest: Manifest
-    steps: list[Step]
+    steps: list[PlanItem]
     conflicts: list[FileConflict] = field(default_factory=list)
     interrupted: Backup | None = None  # None for a change that `undo` does not take back
     new_folders: list[str] = field(default_factory=list)
@@ -61,28 +75,28 @@ class InstallPlan:
     @property
     def folders_with_new_copies(self) -> list[str]:
         """The assistants' folders in which a skill is copied for the first time."""
-        created = [step.path for step in self.steps if step.action is StepAction.CREATED]
+        created = [step.path for step in self.steps if step.action is ItemAction.CREATED]
         skills = [path for path in created if path == f"{ownership.skill_folder_of(path)}/SKILL.md"]
         return sorted({path.rsplit("/", 2)[0] for path in skills} - {SKILLS})
 
     @property
     def replaces_node_pack(self) -> bool:
-        return any(step.action is StepAction.REPLACED for step in self.steps)
+        return any(step.action is ItemAction.REPLACED for step in self.steps)
 
 
 def compare(planner: Planner, wanted: Wanted) -> None:
-    notes.plan_seeds(planner, wanted.seeds)
-    files.plan(planner, wanted.files, wanted.copies)
-    secrets.plan(planner, wanted.files)
-    links.plan(planner, wanted.links)
-    blocks.plan(planner, wanted.blocks)
-    settings.plan(planner, wanted.settings)
+    plan_memory.plan_seeds(planner, wanted.seeds)
+    plan_files.plan_files(planner, wanted.files, wanted.copies)
+    plan_files.plan_secret_files(planner, wanted.files)
+    plan_files.plan_links(planner, wanted.links)
+    plan_files.plan_blocks(planner, wanted.blocks)
+    plan_settings.plan_settings(planner, wanted.settings)
 
 
-def conclude(operation: Operation, start: RunStart, planner: Planner) -> InstallPlan:
+def conclude(operation: Operation, start: Installation, planner: Planner) -> InstallPlan:
     """Add the folders that come and go, and the manifest that says what the tool then owns."""
     new = planner.new
-    planner.steps += strays.steps(planner.tree, start.old, new)
+    planner.steps += user_files_left(planner.tree, start.old, new)
     _stage_records(start, planner)
     new_folders = planner.tree.new_folders(start.interrupted.new_folders)
     made = {*new.created, *(folder for folder in new_folders if not folder.startswith((MEMORY, ".bmad")))}
@@ -105,24 +119,24 @@ def conclude(operation: Operation, start: RunStart, planner: Planner) -> Install
     )
 
 
-def _stage_records(start: RunStart, planner: Planner) -> None:
+def _stage_records(start: Installation, planner: Planner) -> None:
     old, new = start.old, planner.new
     if not (old.added or new.added):
         return
-    from bmad_plus.install import added
+    from bmad_plus.install import manifest
 
     for name in sorted(old.added.keys() - new.added.keys()):
         planner.stage(ownership.record_of(name), None)
     for pack in new.added_packs:
-        values, earlier = added.values(pack, new.files), old.added.get(pack.name)
+        values, earlier = manifest.record_values(pack, new.files), old.added.get(pack.name)
         if (
             start.problems
             or earlier is None
-            or values != added.values(earlier, old.files)
+            or values != manifest.record_values(earlier, old.files)
             or _shows_secret(earlier)
         ):
             planner.stage(ownership.record_of(pack.name), f"{json_text(values, 2)}\n".encode())
-    digests = added.secret_digests(new)
+    digests = manifest.secret_digests(new)
     data = json_text(digests, 2).encode() if any(digests.values()) else None
     place = trust.own_name(planner.tree.root, ownership.SECRET_BASES)
     if data is not None:
@@ -143,13 +157,13 @@ def _shows_secret(recorded: Pack) -> bool:
 def _vacated(tree: Tree) -> set[str]:
     """The skills' folders and the records' folder go with their last file, whoever made them."""
     removed = [change.path for change in tree.changes() if change.after is None]
-    parents = {parent for path in removed for parent in disk.parents(path)}
+    parents = {parent for path in removed for parent in parent_folders(path)}
     return {folder for folder in parents if folder == PACK_RECORDS or ownership.skill_folder_of(folder)}
 
 
 def _places_in_use(manifest: Manifest) -> set[str]:
     owned = [*manifest.files, *manifest.blocks, *manifest.links, *(r["path"] for r in manifest.settings)]
-    return {*owned, *(parent for path in owned for parent in disk.parents(path))}
+    return {*owned, *(parent for path in owned for parent in parent_folders(path))}
 
 
 def _differs(old: Manifest, new: Manifest) -> bool:

@@ -1,16 +1,26 @@
-"""Work out what the tool owns when the manifest is damaged or gone."""
+"""Work out what the tool owns when the manifest is damaged or gone.
 
+Read what is left of a JSON record that is damaged, or that holds a git conflict.
+
+What the Node tool says that it installed in a project.
+"""
+
+import os
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 from bmad_plus.assistants import table
 from bmad_plus.assistants.table import ASSISTANTS, SERVER, START, Assistant, Setting
-from bmad_plus.base import trust
+from bmad_plus.base import files, trust
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.paths import NODE_MANIFEST
+from bmad_plus.base.patterns import verbose
 from bmad_plus.formats import managed_block
-from bmad_plus.install import manifest, ownership, settings
+from bmad_plus.formats.markdown import CONFLICT_MARKER
+from bmad_plus.install import manifest, ownership, plan_settings
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.planner.state import Planner
-from bmad_plus.install.steps import StepAction
+from bmad_plus.install.planner import ItemAction, Planner
 from bmad_plus.install.tree import Tree
 from bmad_plus.packs import builtin
 
@@ -55,11 +65,13 @@ def _rediscover_hooks(tree: Tree, old: Manifest, assistant: Assistant) -> None:
 
 def _rediscover_setting(tree: Tree, old: Manifest, setting: Setting) -> bool:
     """Whether it is there, and was not known."""
-    if SERVER not in str(setting.value) or setting in map(settings.recorded, old.settings):
+    if SERVER not in str(setting.value) or setting in map(plan_settings.recorded, old.settings):
         return False
     with suppress(ValueError, UnreadableError):
-        if settings.current(tree.text(setting.path), setting) == setting.value:
-            old.settings.append(settings.record(setting, settings.Trace(settings.depth(setting) - 1)))
+        if plan_settings.current(tree.text(setting.path), setting) == setting.value:
+            old.settings.append(
+                plan_settings.setting_record(setting, plan_settings.Trace(plan_settings.depth(setting) - 1))
+            )
             return True
     return False
 
@@ -67,7 +79,7 @@ def _rediscover_setting(tree: Tree, old: Manifest, setting: Setting) -> bool:
 def leave_bases(planner: Planner, always: bool) -> None:
     """An uninstall keeps edited files. With their bases, a later install can still merge them."""
     added = planner.old.added  # `pack add --adopt` takes those back
-    kept = {step.path for step in planner.steps if step.action is StepAction.KEPT}
+    kept = {step.path for step in planner.steps if step.action is ItemAction.KEPT}
     kept = {path for path in kept if ownership.skill_of(path) not in added}
     bases = Manifest(
         skills_dirs=planner.old.skills_dirs,
@@ -89,3 +101,66 @@ def take_bases(tree: Tree, old: Manifest) -> None:
         bases = manifest.parse(data)[0]
         old.files, old.blocks = bases.files | old.files, bases.blocks | old.blocks
         tree.remove(path)
+
+
+_OURS, _THEIRS, _BOTH = "<", "=", ">"  # the first character of the marker above each region
+_CHOICE = verbose(r"""
+    "(?:format|tool_version|packs|added|assistants|options|hook_events|skills_dirs)":\x20
+    (?: \d+ | "[\w.]*" | [\[{] [^\[\]{}]* [\]}] )    # a number, a word, or a flat list or table
+    """)
+
+
+def has_conflict(data: bytes) -> bool:
+    return bool(CONFLICT_MARKER.search(data.decode("utf-8", "replace")))
+
+
+def values(data: bytes) -> dict[str, Any]:
+    """Both sides of a manifest in conflict; else its choices, which stand first and often survive."""
+    text = data.decode("utf-8", "replace")
+    choices = "{" + ",".join(_CHOICE.findall(text)) + "}"
+    found: dict[str, Any] = {}
+    for attempt in (choices, _side(text, _THEIRS), _side(text, _OURS)):
+        with suppress(UnreadableError):
+            for name, value in files.parse_json(attempt.encode(), "").items():
+                found[name] = _combined(name, found.get(name), value)
+    return found
+
+
+def our_side(data: bytes) -> bytes:
+    return _side(data.decode("utf-8", "replace"), _OURS).encode()
+
+
+def _side(text: str, side: str) -> str:
+    kept, region = [], _BOTH
+    for line in text.split("\n"):
+        if line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")):
+            region = line[0]
+        elif region in (side, _BOTH):
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def _combined(name: str, earlier: object, later: object) -> object:
+    if isinstance(earlier, list) and isinstance(later, list):
+        return later + [item for item in earlier if item not in later]
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    if name == "options":  # one that either side switched on stays on
+        return earlier | later | {option: True for option, is_on in earlier.items() if is_on}
+    return earlier | later
+
+
+def listed(root: Path, key: str) -> list[object]:
+    with suppress(UnreadableError):
+        value = (files.read_json(root / NODE_MANIFEST) or {}).get(key)
+        if isinstance(value, list):
+            return value
+    return []
+
+
+def lists_memory_pack(root: Path) -> bool:
+    return builtin.MEMORY_PACK in listed(root, "packs")
+
+
+def has_memory_pack(root: Path) -> bool:
+    return lists_memory_pack(root) or os.path.isdir(root / builtin.skill_path(builtin.MEMORY_PACK))

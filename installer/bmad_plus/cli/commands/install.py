@@ -17,8 +17,8 @@ from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.cli.ui.diagnoses import PATH_REMEDY
 from bmad_plus.install import operations
-from bmad_plus.install.choices import Request, skills_dir
 from bmad_plus.install.plan import InstallPlan
+from bmad_plus.install.state import Request, skills_dir
 from bmad_plus.notes.entry import NoteLayout
 from bmad_plus.packs.builtin import MEMORY_PACK
 

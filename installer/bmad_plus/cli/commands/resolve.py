@@ -15,7 +15,7 @@ from bmad_plus.evidence.journal import digest
 from bmad_plus.formats import diff3
 from bmad_plus.formats.markdown import CONFLICT_MARKER
 from bmad_plus.install import operations
-from bmad_plus.install.steps import FileConflict
+from bmad_plus.install.planner import FileConflict
 
 _SIDES = ("path", "base", "mine", "theirs")
 _CHOICES = {

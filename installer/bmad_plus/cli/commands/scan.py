@@ -128,7 +128,7 @@ def _named(projects: list[Project], rows: dict[Path, CardValues], names: list[st
 
 def _install(console: Console, workspace: Workspace, projects: list[Project]) -> list[str]:
     from bmad_plus.install import operations
-    from bmad_plus.install.choices import Request
+    from bmad_plus.install.state import Request
 
     failures = []
     for project in projects:

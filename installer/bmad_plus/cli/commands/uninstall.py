@@ -5,7 +5,7 @@ from bmad_plus.brain import detect
 from bmad_plus.cli.ui import options, outcomes, prompts
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.evidence import runs
-from bmad_plus.install import node, operations
+from bmad_plus.install import operations, recovery
 
 
 @options.command("bmad-plus uninstall --dry-run")
@@ -28,7 +28,7 @@ def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
         console.say("Uninstalled. `bmad-plus undo` takes that back.", "bold")
         if yes:
             outcomes.show(console, workspace, outcome, in_full=False)
-    if node.lists_memory_pack(workspace.root):
+    if recovery.lists_memory_pack(workspace.root):
         console.tell(
             "The Node tool's copy of the memory pack is gone: this tool's took its place. "
             "To get it back, run `npx bmad-plus install --packs memory`."

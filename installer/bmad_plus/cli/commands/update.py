@@ -10,9 +10,9 @@ from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import approvals, options, outcomes, prompts, setup_options
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.install import indexed, operations
-from bmad_plus.install.choices import Request
+from bmad_plus.install import operations
 from bmad_plus.install.plan import InstallPlan
+from bmad_plus.install.state import Request
 from bmad_plus.packs.builtin import MEMORY_PACK
 
 
@@ -85,7 +85,7 @@ def _described(
 def _update_all(
     console: Console, request: Request, dry_run: bool, yes: bool, diff: bool
 ) -> list[dict[str, object]]:
-    projects = indexed.projects(console.workspace())
+    projects = operations.projects(console.workspace())
     if not projects:
         console.say("No indexed project has this tool installed. `bmad-plus scan PATH` indexes projects.")
     must_ask = not (dry_run or yes)

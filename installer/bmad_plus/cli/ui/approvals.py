@@ -4,7 +4,7 @@ from bmad_plus.assistants import table
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.steps import StepReason
+from bmad_plus.install.planner import ItemReason
 
 _CODEX_HOOKS = table.ASSISTANTS["codex-cli"].hooks[table.START].path
 
@@ -28,7 +28,7 @@ def say_all(console: Console, workspace: Workspace, outcome: InstallPlan) -> lis
 
 
 def say_changes(console: Console, outcome: InstallPlan) -> None:
-    if any(step.path == _CODEX_HOOKS and step.reason is StepReason.SETTING_RENEWED for step in outcome.steps):
+    if any(step.path == _CODEX_HOOKS and step.reason is ItemReason.SETTING_RENEWED for step in outcome.steps):
         console.say(
             "Codex's hook has a new command for Windows. Codex skips it there until you approve it "
             "again with /hooks."

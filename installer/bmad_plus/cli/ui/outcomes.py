@@ -11,13 +11,13 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import steps as wording
 from bmad_plus.cli.ui import streams
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.install.disk import State, Symlink
 from bmad_plus.install.ownership import SECRET_BASES, skill_folder_of
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.steps import Step, StepAction, once_per_cause
+from bmad_plus.install.planner import ItemAction, PlanItem, once_per_cause
+from bmad_plus.install.tree import State, Symlink
 from bmad_plus.packs.pack import SKILLS, PackFile
 
-_COLOURS = {StepAction.CONFLICT: "red", StepAction.SKIPPED: "yellow", StepAction.KEPT: "dim"}
+_COLOURS = {ItemAction.CONFLICT: "red", ItemAction.SKIPPED: "yellow", ItemAction.KEPT: "dim"}
 _WORTH_GROUPING = 5
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -74,16 +74,16 @@ def show(
         console.say(f"{conflicts} waiting. Run `bmad-plus resolve`.", "red")
 
 
-def _grouped(steps: list[Step]) -> Iterator[tuple[Step, str]]:
+def _grouped(steps: list[PlanItem]) -> Iterator[tuple[PlanItem, str]]:
     """One line for the files of a pack that came or went together."""
     # A folder in which something stays is not removed, so its files are listed one by one.
-    staying = {skill_folder_of(step.path) for step in steps if step.action is StepAction.KEPT}
+    staying = {skill_folder_of(step.path) for step in steps if step.action is ItemAction.KEPT}
 
-    def group(step: Step) -> Step:
+    def group(step: PlanItem) -> PlanItem:
         folder = skill_folder_of(step.path)
-        is_plain = step.action in (StepAction.CREATED, StepAction.REMOVED)
+        is_plain = step.action in (ItemAction.CREATED, ItemAction.REMOVED)
         if is_plain and step.path.startswith(SKILLS) and folder not in staying:
-            return Step(f"{folder}/", step.action)
+            return PlanItem(f"{folder}/", step.action)
         return step
 
     sizes, shown = Counter(map(group, steps)), set()

@@ -7,8 +7,8 @@ import click
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import options, outcomes, reviews
 from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.install.apply import nearest_project
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.undo import nearest_project
 from bmad_plus.packs.review import PackReview
 
 

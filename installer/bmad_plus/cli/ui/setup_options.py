@@ -10,7 +10,7 @@ from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.brain.setup import LANGUAGES
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.options import Function
-from bmad_plus.install.choices import SKIP
+from bmad_plus.install.state import SKIP
 from bmad_plus.packs import builtin
 
 

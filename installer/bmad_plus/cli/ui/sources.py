@@ -8,8 +8,7 @@ from bmad_plus.base.text import inline, plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import prompts
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.install.choices import Request
-from bmad_plus.install.start import installed_manifest
+from bmad_plus.install.state import Request, installed_manifest
 from bmad_plus.memory import Memory
 from bmad_plus.packs.builtin import MEMORY_PACK
 from bmad_plus.sources import config

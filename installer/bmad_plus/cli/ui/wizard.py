@@ -11,8 +11,7 @@ from bmad_plus.brain import detect, setup
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.cli.ui import prompts
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.install.choices import Request, default_tools
-from bmad_plus.install.start import installed_manifest
+from bmad_plus.install.state import Request, default_tools, installed_manifest
 from bmad_plus.notes.entry import NoteLayout
 from bmad_plus.packs import builtin
 from bmad_plus.packs.builtin import MEMORY_PACK

@@ -8,7 +8,7 @@ from bmad_plus.cli.ui import options, outcomes, setup_options, wizard
 from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.install import operations
-from bmad_plus.install.choices import Request
+from bmad_plus.install.state import Request
 
 
 @options.command("bmad-plus brain link ~/work/_brain")

@@ -6,8 +6,8 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.cli.ui import options, packs, prompts, setup_options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.install import apply, pack_changes, pack_edits, pack_folders, pack_versions
-from bmad_plus.install.pack_changes import PackChange
+from bmad_plus.install import apply, pack_edits, pack_operations, pack_origins
+from bmad_plus.install.pack_operations import PackChange
 from bmad_plus.install.plan import Operation
 from bmad_plus.packs import discovery
 from bmad_plus.packs.address import parse
@@ -56,14 +56,12 @@ def add(
     installed = pack_edits.sound_manifest(workspace)
     asked = TemplateAnswers(answers, can_ask=console.can_ask and not yes)
     with Fetcher(workspace.env, asked.can_ask) as fetcher:
-        opened = pack_versions.open_source(fetcher, address)
+        opened = pack_origins.open_source(fetcher, address)
         chosen = discovery.chosen(
             opened.offered, options.comma_list(skills) or _ask(opened.offered, asked.can_ask)
         )
-        versions = [
-            pack_versions.first(workspace, installed, opened, offer, asked, adopt) for offer in chosen
-        ]
-    pack_versions.check_answers_are_used(versions, answers)
+        versions = [pack_origins.first(workspace, installed, opened, offer, asked, adopt) for offer in chosen]
+    pack_origins.check_answers_are_used(versions, answers)
     change = PackChange(
         Operation.ADD_PACK,
         tuple(v.arrival for v in versions),
@@ -71,7 +69,7 @@ def add(
         adopts=adopt,
         seen=installed.added,
     )
-    plan, reviewed = pack_changes.plan(workspace, change), pack_versions.reviews(workspace, versions)
+    plan, reviewed = pack_operations.plan(workspace, change), pack_origins.reviews(workspace, versions)
     if dry_run or not yes:
         apply.check(workspace, plan)
     names = [version.loaded.pack.name for version in versions]
@@ -82,8 +80,8 @@ def add(
             prompts.require_consent(
                 console, f"Add {subject}?", packs.as_json(workspace, reviewed, plan, True)
             )
-        plan = pack_changes.carry_out(workspace, change, plan)
-        pack_folders.remember(workspace, address)
+        plan = pack_operations.carry_out(workspace, change, plan)
+        pack_origins.remember(workspace, address)
     if not plan.is_changed:
         console.say("Already added, and up to date.", "bold")
     elif dry_run:

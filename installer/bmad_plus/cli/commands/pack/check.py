@@ -9,7 +9,7 @@ from bmad_plus.base import paths
 from bmad_plus.base.text import plural
 from bmad_plus.cli.ui import options, packs, reviews
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.install import pack_versions
+from bmad_plus.install import pack_origins
 from bmad_plus.packs import authoring
 from bmad_plus.packs.pack import TemplateAnswers
 
@@ -22,7 +22,7 @@ def check(console: Console, path: str, answers: dict[str, str]) -> None:
 
     It tries a render, applies the Agent Skills rules, looks for dead links, and shows what users will see.
     """
-    questioning = TemplateAnswers(answers, pack_versions.context(console.workspace()))
+    questioning = TemplateAnswers(answers, pack_origins.context(console.workspace()))
     reviewed = authoring.check_pack(paths.real(Path(os.path.expanduser(path))), questioning)
     problems = sum(len(review.flaws) for review in reviewed)
     console.data({"problems": problems, "packs": [reviews.as_json(review) for review in reviewed]})

@@ -4,8 +4,8 @@ import click
 
 from bmad_plus.cli.ui import options, outcomes, packs
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.install import pack_changes, pack_edits
-from bmad_plus.install.pack_changes import PackChange
+from bmad_plus.install import pack_edits, pack_operations
+from bmad_plus.install.pack_operations import PackChange
 from bmad_plus.install.plan import Operation
 
 
@@ -19,11 +19,11 @@ def remove(console: Console, name: str, yes: bool, dry_run: bool) -> None:
     installed = pack_edits.sound_manifest(workspace)
     pack = pack_edits.added(installed, name, "`bmad-plus uninstall` removes it.")
     change = PackChange(Operation.REMOVE_PACK, leaving=(pack.name,), seen=installed.added)
-    plan = pack_changes.plan(workspace, change)
+    plan = pack_operations.plan(workspace, change)
     if dry_run:
         console.say(f"Would remove {pack.name}:", "bold")
     else:
-        plan = pack_changes.carry_out(workspace, change, plan)
+        plan = pack_operations.carry_out(workspace, change, plan)
         console.say(f"Removed {pack.name}. `bmad-plus undo` takes that back.", "bold")
     outcomes.show(console, workspace, plan, in_full=dry_run)
     console.data(outcomes.as_json(workspace, plan, dry_run))

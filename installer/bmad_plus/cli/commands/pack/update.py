@@ -10,9 +10,9 @@ from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import options, packs, prompts
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.install import indexed, pack_changes, pack_edits, pack_versions
+from bmad_plus.install import operations, pack_edits, pack_operations, pack_origins
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.pack_changes import PackChange
+from bmad_plus.install.pack_operations import PackChange
 from bmad_plus.install.plan import InstallPlan, Operation
 from bmad_plus.packs import address
 from bmad_plus.packs.fetch import Fetcher
@@ -81,7 +81,8 @@ def update(
     wish = _Wish(name, address.check_ref(ref or ""), asked, everywhere)
     with Fetcher(here.env, asked.can_ask) as fetcher:
         updates = [
-            _prepare(fetcher, project, wish) for project in (indexed.projects(here) if everywhere else [here])
+            _prepare(fetcher, project, wish)
+            for project in (operations.projects(here) if everywhere else [here])
         ]
     updates = [one for one in updates if one.plan or one.errors]
     for one in updates:
@@ -114,17 +115,17 @@ def _prepare(fetcher: Fetcher, workspace: Workspace, wish: _Wish) -> _ProjectUpd
         for pack in _chosen(installed, wish):
             try:
                 versions.append(
-                    pack_versions.following(workspace, installed, fetcher, pack, wish.ref, wish.asked)
+                    pack_origins.following(workspace, installed, fetcher, pack, wish.ref, wish.asked)
                 )
             except (BmadError, OSError) as error:
                 result.errors += {explain(error)} - set(result.errors)
         if versions:
-            pack_versions.check_answers_are_used(versions, wish.asked.given)
+            pack_origins.check_answers_are_used(versions, wish.asked.given)
             result.change = result.change._replace(
                 arriving=tuple(version.arrival for version in versions), seen=installed.added
             )
-            result.plan = pack_changes.plan(workspace, result.change)
-            result.reviews = pack_versions.reviews(workspace, versions)
+            result.plan = pack_operations.plan(workspace, result.change)
+            result.reviews = pack_origins.reviews(workspace, versions)
     except (BmadError, OSError) as error:
         result.errors.append(explain(error))
     if result.errors and result.plan is None and not wish.everywhere:
@@ -155,7 +156,7 @@ def _show(console: Console, one: _ProjectUpdate, is_agreed: bool) -> None:
 
 def _carry_out(console: Console, one: _ProjectUpdate) -> None:
     try:
-        one.plan = one.plan and pack_changes.carry_out(one.workspace, one.change, one.plan)
+        one.plan = one.plan and pack_operations.carry_out(one.workspace, one.change, one.plan)
     except (BmadError, OSError) as error:
         one.plan = None
         one.errors.append(explain(error))

@@ -6,7 +6,7 @@ from bmad_plus.base import git
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.steps import Step, StepAction, StepReason
+from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem
 
 NAME = "bmad-memory"
 CONFIG = ".git/config"
@@ -40,28 +40,28 @@ def _is_outdated(command: str | None) -> bool:
     return command is not None and command != _COMMAND and bool(_OURS.search(command))
 
 
-def is_registered(workspace: Workspace) -> bool:
+def has_merge_driver(workspace: Workspace) -> bool:
     return _configured(workspace) is not None
 
 
 class DriverPlan(NamedTuple):
-    change: StepReason | None = None
+    change: ItemReason | None = None
     obstacle: str = ""  # why git's configuration cannot be made as it should be
 
     @property
-    def steps(self) -> list[Step]:
-        return [Step(CONFIG, StepAction.UPDATED, self.change)] if self.change else []
+    def steps(self) -> list[PlanItem]:
+        return [PlanItem(CONFIG, ItemAction.UPDATED, self.change)] if self.change else []
 
 
-def plan(workspace: Workspace, old: Manifest, new: Manifest, may_add: bool = True) -> DriverPlan:
+def plan_merge_driver(workspace: Workspace, old: Manifest, new: Manifest, may_add: bool = True) -> DriverPlan:
     is_wanted = new.options.get("merge_driver")
     if not is_wanted and not old.options.get("merge_driver"):
         return DriverPlan()
     command = _configured(workspace)
     if command is not None:
         if not is_wanted:
-            return DriverPlan(StepReason.DRIVER_REMOVED)
-        return DriverPlan(StepReason.DRIVER_RENEWED if _is_outdated(command) else None)
+            return DriverPlan(ItemReason.DRIVER_REMOVED)
+        return DriverPlan(ItemReason.DRIVER_RENEWED if _is_outdated(command) else None)
     refusal = git.refusal(workspace.root)
     if not is_wanted:
         return DriverPlan(
@@ -69,17 +69,17 @@ def plan(workspace: Workspace, old: Manifest, new: Manifest, may_add: bool = Tru
         )
     if refusal or not git.top_level(workspace.root):
         return DriverPlan(obstacle=_needs_git(refusal))
-    return DriverPlan(StepReason.DRIVER_ADDED if may_add else None)
+    return DriverPlan(ItemReason.DRIVER_ADDED if may_add else None)
 
 
 def _needs_git(refusal: str | None) -> str:
     return f"The merge driver needs git and a repository. {refusal or 'Install again once you have both.'}"
 
 
-def apply(workspace: Workspace, planned: DriverPlan) -> None:
+def apply_merge_driver(workspace: Workspace, planned: DriverPlan) -> None:
     if planned.obstacle:
         workspace.warn(planned.obstacle)
-    elif planned.change is StepReason.DRIVER_REMOVED:
+    elif planned.change is ItemReason.DRIVER_REMOVED:
         git.run(workspace.root, "config", "--local", "--remove-section", f"merge.{NAME}")
     elif planned.change:
         written = git.run(workspace.root, "config", "--local", "--replace-all", _KEY, _COMMAND)

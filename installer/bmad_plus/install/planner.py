@@ -1,17 +1,107 @@
-"""What the planner knows and has decided so far."""
+"""What a plan says about each file. The wording is in `cli/ui/steps.py`.
 
+What the planner knows and has decided so far.
+"""
+
+import posixpath
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple, TypeVar
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.install import ownership
-from bmad_plus.install.disk import State
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.steps import FileConflict, Step, StepAction, StepReason, skipped
-from bmad_plus.install.tree import Tree
+from bmad_plus.install.tree import State, Tree
 from bmad_plus.packs.pack import SKILLS, PackFile
+
+_MANY_FILES = 3
+
+
+class ItemAction(StrEnum):
+    CREATED = auto()
+    UPDATED = auto()
+    MERGED = auto()
+    RESTORED = auto()
+    REMOVED = auto()
+    KEPT = auto()
+    CONFLICT = auto()
+    SKIPPED = auto()
+    REPLACED = auto()
+    RENAMED = auto()
+
+
+class ItemReason(Enum):
+    NONE = auto()
+    EDITED = auto()
+    EDITS_MERGED = auto()
+    EDITED_AND_DROPPED = auto()
+    REFERRED_TO = auto()
+    NOT_OURS = auto()
+    FROM_NODE = auto()
+    UNSETTLED = auto()
+    SETTLED = auto()
+    TROUBLE = auto()
+    NOT_AT_HAND = auto()
+    MOVED_FROM = auto()
+    MOVED_TO = auto()
+    MODE_CHANGED = auto()
+    BLOCK_ADDED = auto()
+    BLOCK_REMOVED = auto()
+    BLOCK_EDITED = auto()
+    LINK = auto()
+    LINK_IS_A_FILE = auto()
+    PLACE_TAKEN = auto()
+    SETTING_ADDED = auto()
+    SETTING_RENEWED = auto()
+    SETTING_REMOVED = auto()
+    SETTING_EDITED = auto()
+    SETTING_IS_USERS = auto()
+    ADD_BY_HAND = auto()
+    REMOVE_BY_HAND = auto()
+    DRIVER_ADDED = auto()
+    DRIVER_RENEWED = auto()
+    DRIVER_REMOVED = auto()
+
+
+class PlanItem(NamedTuple):
+    path: str
+    action: ItemAction
+    reason: ItemReason = ItemReason.NONE
+    names: tuple[str, ...] = ()  # the settings, or other files, that it is about
+    cause: str = ""  # the message of the error that made the planner skip it
+    snippet: str = ""
+
+
+class FileConflict(NamedTuple):
+    """For a binary file, each side is a line that tells it from the others."""
+
+    path: str
+    base: str
+    mine: str
+    theirs: str
+    is_binary: bool = False
+
+
+def skipped(path: str, cause: object) -> PlanItem:
+    return PlanItem(path, ItemAction.SKIPPED, ItemReason.TROUBLE, cause=str(cause))
+
+
+def once_per_cause(steps: list[PlanItem]) -> Iterator[PlanItem]:
+    """One link can put many files out of reach. They become one step, for the folder that they share."""
+    paths_by_cause = defaultdict(list)
+    for step in steps:
+        if step.reason is ItemReason.TROUBLE:
+            paths_by_cause[step.cause].append(step.path)
+    for step in steps:
+        paths = paths_by_cause[step.cause] if step.reason is ItemReason.TROUBLE else []
+        if len(paths) < _MANY_FILES:
+            yield step
+        elif step.path == paths[0]:
+            yield step._replace(path=f"{posixpath.commonpath(paths) or '.'}/")
+
 
 Base = TypeVar("Base")
 # The text that settles a conflict, or None to leave it open.
@@ -24,7 +114,7 @@ class Planner:
     def __init__(self, tree: Tree, old: Manifest, new: Manifest, settle: Settle | None = None) -> None:
         self.tree, self.old, self.new = tree, old, new
         self.settle: Settle = settle or (lambda conflict: None)
-        self.steps: list[Step] = []
+        self.steps: list[PlanItem] = []
         self.conflicts: list[FileConflict] = []
         self.node_folders: tuple[str, ...] = ()  # they hold the Node tool's files, which may be replaced
         self.bases = dict(old.files)  # by the paths that the files have once they are moved
@@ -33,13 +123,13 @@ class Planner:
         new.created = list(old.created)
 
     def report(
-        self, path: str, action: StepAction, reason: StepReason = StepReason.NONE, *names: str
+        self, path: str, action: ItemAction, reason: ItemReason = ItemReason.NONE, *names: str
     ) -> None:
-        self.steps.append(Step(path, action, reason, names))
+        self.steps.append(PlanItem(path, action, reason, names))
 
     def unreport(self, path: str) -> None:
         """Take back the report that a file is removed."""
-        self.steps = [step for step in self.steps if (step.path, step.action) != (path, StepAction.REMOVED)]
+        self.steps = [step for step in self.steps if (step.path, step.action) != (path, ItemAction.REMOVED)]
 
     def concerned(self, wanted: Collection[str], old: Collection[str]) -> list[str]:
         """An old path that a link now leads to a wanted file is forgotten, not cleaned up."""
@@ -64,10 +154,10 @@ class Planner:
             return
         if data is None:
             self.tree.remove(path)
-            self.report(path, StepAction.REMOVED)
+            self.report(path, ItemAction.REMOVED)
         else:
             self.tree.put(path, data)
-            self.report(path, StepAction.CREATED if before is None else StepAction.UPDATED)
+            self.report(path, ItemAction.CREATED if before is None else ItemAction.UPDATED)
 
     def store_shared(self, path: str, document: files.Document | None, source: str) -> None:
         """Write a file that the user shares with us, and remove it if we made it and it is now empty."""

@@ -1,4 +1,6 @@
-"""Put one setting into a user's JSON or TOML text, and take it out again.
+"""Plan the settings in the assistants' own JSON and TOML files.
+
+Put one setting into a user's JSON or TOML text, and take it out again.
 
 Every function raises ValueError, with the reason, when the text cannot be edited safely.
 """
@@ -6,11 +8,15 @@ Every function raises ValueError, with the reason, when the text cannot be edite
 import json
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from bmad_plus.assistants.table import FILES_WITH_COMMENTS, Setting
+from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.text import to_lf
 from bmad_plus.formats import jsonc
+from bmad_plus.install import ownership, wanted
+from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, Planner, skipped
 
 ABSENT = object()
 _JSON_COMMENT = r'"(?:\\.|[^"\\])*+"|(//[^\r\n]*|/\*[\s\S]*?\*/)'
@@ -24,7 +30,7 @@ class Trace(NamedTuple):
     blank: str = ""  # the white space that it replaced or added
 
 
-def record(setting: Setting, trace: Trace) -> dict[str, Any]:
+def setting_record(setting: Setting, trace: Trace) -> dict[str, Any]:
     """How the manifest remembers a setting that the tool added."""
     return setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
 
@@ -215,3 +221,106 @@ def _remove_toml(text: str, setting: Setting, trace: Trace, newline: str) -> str
         table = table[name]
     del table[setting.keys[-1]]
     return tomlkit.dumps(document)
+
+
+def plan_settings(planner: Planner, wanted: list[Setting]) -> None:
+    records = [_renewed(planner, record, wanted) for record in planner.old.settings]
+    for record in reversed(records):
+        if recorded(record) not in wanted:
+            _drop(planner, record)
+    for setting in wanted:
+        _add(planner, setting, next((old for old in records if recorded(old) == setting), None))
+
+
+def _renewed(planner: Planner, record: dict[str, Any], wanted: list[Setting]) -> dict[str, Any]:
+    """Rewrite a setting that is now wanted in another form. Where that fails, it is dropped and added."""
+    old = recorded(record)
+    new = next((setting for setting in wanted if is_same_place(old, setting)), None)
+    if new is None or old in wanted:
+        return record
+    with suppress(ValueError, UnreadableError):
+        document = planner.tree.document(old.path)
+        if document and current(document.source, new) == new.value:
+            return record | {"value": new.value}
+        if document and current(document.source, old) == old.value:
+            source = replace(document.source, old, new, document.newline)
+            planner.store_shared(old.path, document, source)
+            _report(planner, new, ItemAction.UPDATED, ItemReason.SETTING_RENEWED)
+            return record | {"value": new.value}
+    return record
+
+
+def _add(planner: Planner, setting: Setting, record: dict[str, Any] | None) -> None:
+    try:
+        document = planner.tree.document(setting.path)
+        source, newline = (document.source, document.newline) if document else ("", "\n")
+        value = current(source, setting)
+        if value is ABSENT:
+            if not is_read_by_assistant(source, setting):
+                raise ValueError("its comments or trailing commas make the assistant ignore it")
+            source, trace = add(source, setting, newline)
+            planner.store_shared(setting.path, document, source)
+            action = ItemAction.UPDATED if document else ItemAction.CREATED
+            _report(planner, setting, action, ItemReason.SETTING_ADDED)
+            record = setting_record(setting, trace)
+        elif value != setting.value:
+            planner.report(setting.path, ItemAction.KEPT, ItemReason.SETTING_IS_USERS, _label(setting))
+    except (ValueError, UnreadableError) as error:
+        _skip(planner, setting, error, ItemReason.ADD_BY_HAND)
+    if record:
+        planner.new.settings.append(record)
+
+
+def _drop(planner: Planner, record: dict[str, Any]) -> None:
+    setting, trace = recorded(record), Trace(record["made"], record["blank"])
+    try:
+        document = planner.tree.document(setting.path)
+        value = current(document.source if document else "", setting)
+        if document and value == setting.value:
+            if setting.path in planner.old.created and _others_rely_on(document.source, setting):
+                return
+            if wanted.is_last_copy(planner.tree, setting):
+                planner.report(setting.path, ItemAction.KEPT, ItemReason.SETTING_IS_USERS, _label(setting))
+                return
+            source = remove(document.source, setting, trace, document.newline)
+            if setting.path in planner.old.created and source.strip() == "{}":
+                source = ""  # the setting that made the file went before this one
+            planner.store_shared(setting.path, document, source)
+            action = ItemAction.UPDATED if planner.tree.exists(setting.path) else ItemAction.REMOVED
+            _report(planner, setting, action, ItemReason.SETTING_REMOVED)
+        elif value is not ABSENT:
+            planner.report(setting.path, ItemAction.KEPT, ItemReason.SETTING_EDITED, _label(setting))
+    except (ValueError, UnreadableError) as error:
+        _skip(planner, setting, error, ItemReason.REMOVE_BY_HAND)
+        planner.new.settings.append(record)
+
+
+def _label(setting: Setting) -> str:
+    return ".".join(setting.keys)
+
+
+def _others_rely_on(source: str, setting: Setting) -> bool:
+    """A hook file's `version` must stay for hooks that the user has added since."""
+    return setting.keys == ("version",) and any(json.loads(source).get("hooks", {}).values())
+
+
+def _skip(planner: Planner, setting: Setting, error: Exception, advice: ItemReason) -> None:
+    if isinstance(error, ownership.OutOfReachError):  # an edit by hand would do the same harm
+        step = skipped(setting.path, error)
+    else:
+        step = PlanItem(setting.path, ItemAction.SKIPPED, advice, (), str(error), snippet(setting))
+    if step not in planner.steps:
+        planner.steps.append(step)
+
+
+def _report(planner: Planner, setting: Setting, action: ItemAction, reason: ItemReason) -> None:
+    """One step for a file, however many of its settings change."""
+    for number, step in enumerate(planner.steps):
+        if step.path == setting.path and step.reason is reason:
+            if step.action is ItemAction.CREATED:
+                action = step.action
+            planner.steps[number] = PlanItem(
+                step.path, action, reason, tuple(dict.fromkeys((*step.names, _label(setting))))
+            )
+            return
+    planner.report(setting.path, action, reason, _label(setting))

@@ -7,29 +7,26 @@ from typing import NamedTuple
 from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import apply, backups, choices, contents, layout, ownership
-from bmad_plus.install.choices import Request
+from bmad_plus.install import apply, backups, ownership, plan_files, state
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan import InstallPlan, Operation, compare, conclude
-from bmad_plus.install.planner import moves
-from bmad_plus.install.planner.state import Planner
-from bmad_plus.install.start import RunStart
-from bmad_plus.install.steps import StepAction
-from bmad_plus.install.wants import Wanted
+from bmad_plus.install.planner import ItemAction, Planner
+from bmad_plus.install.state import Installation, Request
+from bmad_plus.install.wanted import Wanted, wanted_state
 from bmad_plus.packs import address, builtin
 from bmad_plus.packs.pack import SKILLS, Pack
 
-_AT_REST = (StepAction.KEPT, StepAction.CONFLICT, StepAction.SKIPPED)
+_AT_REST = (ItemAction.KEPT, ItemAction.CONFLICT, ItemAction.SKIPPED)
 
 
-class Arrival(NamedTuple):
+class IncomingPack(NamedTuple):
     pack: Pack
     replaces: str | None = None  # the installed pack of which it is a version, whatever its name now
 
 
 class PackChange(NamedTuple):
     operation: Operation
-    arriving: tuple[Arrival, ...] = ()
+    arriving: tuple[IncomingPack, ...] = ()
     leaving: tuple[str, ...] = ()
     tools: list[str] | None = None  # assistants to add
     adopts: bool = False
@@ -45,11 +42,11 @@ def carry_out(workspace: Workspace, change: PackChange, previewed: InstallPlan) 
 
 
 def plan(workspace: Workspace, change: PackChange) -> InstallPlan:
-    start = RunStart(workspace)
+    start = Installation(workspace)
     start.require_sound_manifest()
     old = start.old
     _check_unchanged(change, old)
-    new = choices.choose(workspace, Request(tools=_tools(old, change.tools)), old, sets_up=False)
+    new = state.choose(workspace, Request(tools=_tools(old, change.tools)), old, sets_up=False)
     new.render_digest = old.render_digest
     for name in (*change.leaving, *(arrival.replaces for arrival in change.arriving)):
         new.added.pop(name or "", None)
@@ -57,12 +54,12 @@ def plan(workspace: Workspace, change: PackChange) -> InstallPlan:
         _check_name(start, new, arrival, change.adopts)
         new.added[arrival.pack.name] = _with_due_seeds(arrival, old)
     # The built-in packs stay as they are: `update` is the command that changes them.
-    packs = [*contents.as_installed(new.packs, old), *new.added_packs]
-    wanted = layout.wanted(start.tree, new, old, packs)
+    packs = [*state.as_installed(new.packs, old), *new.added_packs]
+    wanted = wanted_state(start.tree, new, old, packs)
     planner = Planner(start.tree, old, new)
     for arrival in change.arriving:
         if arrival.replaces in old.added:
-            moves.plan(planner, old.added[arrival.replaces], arrival.pack, wanted.files)
+            plan_files.plan_moves(planner, old.added[arrival.replaces], arrival.pack, wanted.files)
         elif change.adopts:
             _adopt(planner, arrival.pack, wanted)
     compare(planner, wanted)
@@ -92,7 +89,7 @@ def _tools(old: Manifest, asked: list[str] | None) -> list[str] | None:
     return None if asked is None else [*old.assistants, *asked]
 
 
-def _check_name(start: RunStart, new: Manifest, arrival: Arrival, adopts: bool) -> None:
+def _check_name(start: Installation, new: Manifest, arrival: IncomingPack, adopts: bool) -> None:
     name = arrival.pack.name
     if name in builtin.reserved_names():
         raise BmadError(f"The name '{name}' is a built-in pack's. Rename the skill in a copy.")
@@ -118,7 +115,7 @@ def _check_name(start: RunStart, new: Manifest, arrival: Arrival, adopts: bool) 
             )
 
 
-def _is_free(start: RunStart, folder: str, pack: Pack) -> bool:
+def _is_free(start: Installation, folder: str, pack: Pack) -> bool:
     """An assistant's link to the skill's own folder is just what the tool would make."""
     root = start.workspace.root
     if folder != pack.folder and os.path.realpath(root / folder) == os.path.realpath(root / pack.folder):
@@ -126,7 +123,7 @@ def _is_free(start: RunStart, folder: str, pack: Pack) -> bool:
     return start.tree.is_free(folder)
 
 
-def _with_due_seeds(arrival: Arrival, old: Manifest) -> Pack:
+def _with_due_seeds(arrival: IncomingPack, old: Manifest) -> Pack:
     """Each seed comes once, so that a note which someone deleted stays deleted."""
     pack, earlier = arrival.pack, old.added.get(arrival.replaces or "")
     seeded = earlier.provenance.seeded if earlier else []

@@ -1,0 +1,123 @@
+"""Plan what a notes' folder starts with. Nothing here is ever updated or removed.
+
+Plan what an install puts in `config.yaml`. The file is the user's, so nothing ever removes it.
+
+Plan the link to a brain, and the first files of a global one.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import files, paths, trust
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.paths import CONTEXT, MEMORY
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import detect, setup
+from bmad_plus.brain.detect import Brain
+from bmad_plus.brain.setup import Identity
+from bmad_plus.formats.markdown import scan
+from bmad_plus.install import ownership
+from bmad_plus.install.planner import Planner, encode, skipped
+from bmad_plus.install.state import Request
+from bmad_plus.notes.entry import NoteLayout
+from bmad_plus.packs.pack import PackFile
+from bmad_plus.sources import config
+from bmad_plus.sources.config import Listed
+
+SESSIONS = f"{MEMORY}/sessions"
+
+
+def plan_seeds(planner: Planner, seeds: dict[str, PackFile]) -> None:
+    for path, seed in seeds.items():
+        if paths.namesake(planner.tree.root / path):  # the notes are read and written in any case
+            continue
+        if trouble := ownership.path_problem(planner.tree.root, path):
+            planner.steps.append(skipped(path, trouble))
+        elif not planner.tree.exists(path):
+            planner.stage(path, seed.data)
+
+
+def plan_ignore_file(planner: Planner) -> None:
+    try:
+        content = planner.tree.data(ownership.IGNORE_FILE) or b""
+    except ownership.OutOfReachError as error:
+        planner.steps.append(skipped(ownership.IGNORE_FILE, error))
+        return
+    if {b".brain-link", b"/.brain-link"}.isdisjoint(content.split()):
+        gap = b"\n" if content and not content.endswith(b"\n") else b""
+        planner.stage(ownership.IGNORE_FILE, content + gap + b".brain-link\n")
+
+
+def plan_sessions_folder(planner: Planner) -> str | None:
+    """Returns what is in the way, if anything."""
+    trouble = ownership.path_problem(planner.tree.root, SESSIONS)
+    if trouble is None and not os.path.lexists(planner.tree.root / SESSIONS):
+        planner.tree.empty_folders.append(SESSIONS)
+    return trouble
+
+
+def plan_config(workspace: Workspace, planner: Planner, request: Request) -> None:
+    """An install that only sets up a clone adds nothing, so `git status` stays clean there."""
+    changes_the_packs = planner.new.render_digest != planner.old.render_digest
+    if not (changes_the_packs or request.layout):
+        return
+    path = config.path_of(workspace).relative_to(workspace.root).as_posix()
+    try:
+        before = planner.tree.data(path)
+        document = files.decode(before or b"", path)
+        source = _wanted(workspace, document, request, changes_the_packs)
+        if source != document.source:
+            planner.stage(path, encode(path, document, source))
+    except UnreadableError as error:
+        if request.layout:
+            raise
+        planner.steps.append(skipped(path, error))
+
+
+def _wanted(workspace: Workspace, document: files.Document, request: Request, may_name: bool) -> str:
+    from bmad_plus.sources import config
+
+    source, newline = document.source, document.newline
+    values = config.parse(source).values
+    if request.layout and request.layout != (values.get("layout") or NoteLayout.LOG):
+        source = config.with_value(source, "layout", request.layout.value, newline)
+    if (may_name or source != document.source) and not values.get("name"):
+        source = config.with_value(source, "name", _first_name(workspace), newline)
+    if request.sources:
+        source = config.with_sources(source, [Listed(path) for path in request.sources], newline)
+    return source
+
+
+def _first_name(workspace: Workspace) -> str:
+    """Notes from an earlier install hold the name that the project had in its first folder."""
+    with suppress(UnreadableError):
+        if not trust.leaves(workspace.root / CONTEXT, workspace.root):
+            name = scan(files.read_text(workspace.root / CONTEXT) or "").front.get("project", "")
+            if name[:1].isalnum():  # and not a template's placeholder
+                return name
+    return workspace.root.name
+
+
+class GlobalBrain(NamedTuple):
+    """What the global brain needs for the project's link to lead somewhere."""
+
+    identity: Identity
+    missing: list[Path]
+    link_files: list[str]
+
+
+def plan_brain(
+    workspace: Workspace, planner: Planner, request: Request
+) -> tuple[Brain | None, GlobalBrain | None]:
+    choice = request.brain or setup.default_choice(workspace)
+    link_files = setup.wanted_files(workspace, choice)
+    at_home = None
+    if choice.brain and detect.is_at_home(workspace, choice.brain):
+        at_home = GlobalBrain(
+            request.identity, setup.files_to_complete(workspace, request.identity), [*link_files]
+        )
+    for path, content in link_files.items():
+        planner.stage(path, content)
+    return choice.brain, at_home
