@@ -8,7 +8,7 @@ import pytest
 
 import toy_model
 from bmad_plus.base.workspace import open_workspace
-from bmad_plus.memory import Memory
+from bmad_plus.memory.memory import Memory
 from support import MEMORY, at_once, cli, data, edit, note, read, recalled, spawn, tree, write
 
 MANY = "".join(f"## Rule {number}\nMind the truck.\n\n" for number in range(50))

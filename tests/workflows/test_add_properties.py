@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from bmad_plus.base.workspace import open_workspace
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.formats.markdown import scan
-from bmad_plus.memory import Memory
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.compose import Draft
 from strategies import markdown
 from support import note

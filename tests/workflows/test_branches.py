@@ -3,7 +3,7 @@
 import pytest
 
 from bmad_plus.base.workspace import open_workspace
-from bmad_plus.memory import Memory
+from bmad_plus.memory.memory import Memory
 from support import briefed, cli, commit, data, git, note, write
 
 OTHERS = "Open on other branches"

@@ -13,8 +13,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from bmad_plus.evidence.runs import TAIL_CHARACTERS
-from bmad_plus.workflows.redact.contents import Cleaner
-from bmad_plus.workflows.redact.forms import MARK, Secret
+from bmad_plus.memory.redact.erase import MARK, Cleaner, Secret
 from support import ENTER, MEMORY, Terminal, cli, commit, data, entries, git, note, read, spawn, tree, write
 
 SECRET = "Plum-Walrus-Kettle"

@@ -7,16 +7,16 @@ from typing import Annotated, Literal
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BeforeValidator, Field
 
-from bmad_plus import replies
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import open_workspace
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.language import dates
-from bmad_plus.memory import Memory
+from bmad_plus.memory import replies
+from bmad_plus.memory.edit import Correction
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import compose
 from bmad_plus.workflows import brief as briefs
-from bmad_plus.workflows.edit.request import Correction
 
 _LONGEST_TEXT = 1500
 _MOST_FINDINGS, _MOST_ENTRIES = 50, 20
@@ -147,8 +147,8 @@ class Tools:
 
         Earlier steps and questions stay open until done, drop or answered gives enough of their text.
         """
+        from bmad_plus.memory.handoffs.write import STATES, Report
         from bmad_plus.notes.handoff import Ending
-        from bmad_plus.workflows.handoff.report import STATES, Report
 
         ended = {Ending.DONE: done, Ending.DROPPED: drop, Ending.ANSWERED: answered}
         closes = [(ending, text) for ending, texts in ended.items() for text in texts or []]
@@ -171,12 +171,12 @@ class Tools:
 
     def status(self) -> str:
         """The notes' health: counts, errors and advice, each with its place and remedy."""
-        from bmad_plus.workflows.health import summaries
+        from bmad_plus.memory.status import files
 
         with self._project() as (memory, warnings):
             report = memory.status()
             shown = report._replace(
-                files=summaries.by_folder(report.files), findings=report.findings[:_MOST_FINDINGS]
+                files=files.by_folder(report.files), findings=report.findings[:_MOST_FINDINGS]
             )
             totals = {"errors": report.errors, "findingsLeftOut": len(report.findings[_MOST_FINDINGS:])}
             return _reply(replies.health(shown) | totals, warnings)

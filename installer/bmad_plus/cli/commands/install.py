@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from bmad_plus import replies
 from bmad_plus.assistants import table
 from bmad_plus.base import programs, trust
 from bmad_plus.base.errors import BmadError
@@ -19,6 +18,7 @@ from bmad_plus.cli.ui.diagnoses import PATH_REMEDY
 from bmad_plus.install import operations
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.state import Request, skills_dir
+from bmad_plus.memory import replies
 from bmad_plus.notes.entry import NoteLayout
 from bmad_plus.packs.builtin import MEMORY_PACK
 

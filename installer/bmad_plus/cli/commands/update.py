@@ -60,7 +60,7 @@ def update(
     outcomes.show(console, workspace, outcome, in_full=True, dry_run=dry_run)
     if outcome.is_changed and MEMORY_PACK in outcome.manifest.packs:
         from bmad_plus.cli.ui import sources
-        from bmad_plus.memory import Memory
+        from bmad_plus.memory.memory import Memory
 
         sources.offer(console, workspace, Memory(workspace).suggested_sources())
     if hooks or mcp:

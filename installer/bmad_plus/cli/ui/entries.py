@@ -22,9 +22,9 @@ def say_drift(console: Console, entry: Entry, indent: str = "") -> None:
 
 def warn_of_absent(console: Console, workspace: Workspace, given: tuple[str, ...]) -> None:
     """With a mistyped path, a note never comes up."""
-    from bmad_plus.workflows import given_paths
+    from bmad_plus.memory import memory
 
-    for path in given_paths.absent(workspace, given):
+    for path in memory.absent(workspace, given):
         console.warn(
             f"{inline(path)} does not exist. If that is a slip, use `bmad-plus memory edit --files`."
         )

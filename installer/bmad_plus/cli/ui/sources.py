@@ -9,10 +9,10 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import prompts
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.install.state import Request, installed_manifest
-from bmad_plus.memory import Memory
+from bmad_plus.memory.manage_sources import Described
+from bmad_plus.memory.memory import Memory
 from bmad_plus.packs.builtin import MEMORY_PACK
 from bmad_plus.sources import config
-from bmad_plus.workflows.sources import Described
 
 
 class FoundSources(NamedTuple):

@@ -43,7 +43,7 @@ def start(workspace: Workspace) -> None:
 def _index(workspace: Workspace) -> None:
     import threading
 
-    from bmad_plus.memory import Memory
+    from bmad_plus.memory.memory import Memory
 
     sign = _sign(workspace)
 

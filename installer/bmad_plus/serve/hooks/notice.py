@@ -1,8 +1,8 @@
 """A few notes as a hook shows them."""
 
 from bmad_plus.base.text import encodable, inline
+from bmad_plus.memory.reminders import Reminder
 from bmad_plus.notes.entry import NOT_ORDERS, Entry
-from bmad_plus.workflows.moments import Reminder
 
 _MOST_BYTES = 1400  # with the JSON around it, that stays within 1,500
 _LONGEST_PLACE, _LONGEST_DRIFT = 120, 140

@@ -88,8 +88,8 @@ class _Call:
             self._shown.claim(BRIEF_IS_OWED)
 
     def _brief(self) -> str:
-        from bmad_plus.memory import Memory
-        from bmad_plus.workflows.brief import DEFAULT_BUDGET
+        from bmad_plus.memory.brief.budget import DEFAULT_BUDGET
+        from bmad_plus.memory.memory import Memory
 
         known = self._shown.names()
         try:
@@ -113,7 +113,7 @@ class _Call:
         if not (prompt or files):
             return ""
         self._check_not_indexing()
-        from bmad_plus.memory import Memory
+        from bmad_plus.memory.memory import Memory
 
         memory, known = Memory(self._workspace), self._shown.names()
         found = memory.for_prompt(prompt, known) if prompt else memory.for_files(files, known)

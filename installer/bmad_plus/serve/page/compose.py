@@ -7,11 +7,10 @@ from collections.abc import Callable
 from html import escape
 from importlib import resources
 
-from bmad_plus import replies
 from bmad_plus.base.text import json_text, one_line
+from bmad_plus.memory import browse, replies
+from bmad_plus.memory.browse import Overview
 from bmad_plus.serve.page.markup import Markup
-from bmad_plus.workflows import pages
-from bmad_plus.workflows.overview import Overview
 
 _STYLES = ("frame.css", "content.css")
 _SCRIPTS = ("elements.js", "notes.js", "views.js", "reader.js", "app.js")
@@ -29,7 +28,7 @@ def compose(overview: Overview, progress: Callable[[str, int, int], None]) -> st
         "script": script,
         "notes": _inert(json_text(_notes(overview, progress))),
     }
-    return pages.OPENING + re.sub(r"\{\{(\w+)\}\}", lambda name: values[name[1]], _asset("page.html"))
+    return browse.OPENING + re.sub(r"\{\{(\w+)\}\}", lambda name: values[name[1]], _asset("page.html"))
 
 
 def _notes(overview: Overview, progress: Callable[[str, int, int], None]) -> replies.Json:

@@ -9,7 +9,7 @@ from bmad_plus.brain.identity import Index
 from bmad_plus.brain.project import CardStatus, installed_in
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.memory import Memory
+from bmad_plus.memory.memory import Memory
 
 
 @options.command("bmad-plus brain projects --status active")

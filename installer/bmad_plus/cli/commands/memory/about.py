@@ -2,12 +2,12 @@
 
 import click
 
-from bmad_plus import replies
 from bmad_plus.base.text import inline
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import say_drift
-from bmad_plus.memory import Memory
+from bmad_plus.memory import replies
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import sections
 
 _WORKING_TREE = "\0"

@@ -4,8 +4,8 @@ import click
 
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.memory import Memory
-from bmad_plus.workflows.brief import DEFAULT_BUDGET, SMALLEST_BUDGET
+from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, SMALLEST_BUDGET
+from bmad_plus.memory.memory import Memory
 
 
 @options.command("bmad-plus memory brief --budget 4000")

@@ -7,10 +7,10 @@ import click
 from bmad_plus.base.text import inline, plural
 from bmad_plus.cli.ui import browser, options
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.memory import Memory
+from bmad_plus.memory import export
+from bmad_plus.memory.browse import for_sharing, place, write
+from bmad_plus.memory.memory import Memory
 from bmad_plus.serve.page.compose import compose
-from bmad_plus.workflows import export, pages
-from bmad_plus.workflows.overview import for_sharing
 
 
 @options.command("bmad-plus memory browse")
@@ -31,10 +31,10 @@ def browse(console: Console, output: str | None, include_private: bool) -> None:
     if output == "-":
         raise click.UsageError("The page cannot be printed. Give -o the name of a file.")
     workspace = console.project()
-    path = pages.place(workspace, Path(output).expanduser().absolute() if output else None)
+    path = place(workspace, Path(output).expanduser().absolute() if output else None)
     is_shared = bool(output) and not include_private
     overview = for_sharing(workspace) if is_shared else Memory(workspace).overview()
-    pages.write(workspace, path, compose(overview, workspace.progress))
+    write(workspace, path, compose(overview, workspace.progress))
     if include_private:
         export.warn_if_git_would_add(workspace, path)
     is_opened = not output and browser.show(workspace, path)

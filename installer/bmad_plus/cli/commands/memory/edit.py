@@ -2,15 +2,14 @@
 
 import click
 
-from bmad_plus import replies
 from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.cli.ui import editor, inputs, options, outcomes
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import named, warn_of_absent
-from bmad_plus.memory import Memory
-from bmad_plus.workflows.edit.entries import Edited
-from bmad_plus.workflows.edit.request import Correction
+from bmad_plus.memory import replies
+from bmad_plus.memory.edit import Correction, Edited
+from bmad_plus.memory.memory import Memory
 
 
 @options.command('bmad-plus memory edit "base image" --field "Impact=Builds broke twice" --pin')

@@ -7,7 +7,7 @@ import click
 from bmad_plus.base.text import plural
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.memory import Memory
+from bmad_plus.memory.memory import Memory
 
 
 @options.command("bmad-plus memory export --output ~/notes.md")

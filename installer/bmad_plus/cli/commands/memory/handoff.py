@@ -8,9 +8,9 @@ from bmad_plus.base.text import shorten
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.options import Function
-from bmad_plus.memory import Memory
+from bmad_plus.memory.handoffs.write import STATES, Report
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.handoff import Ending
-from bmad_plus.workflows.handoff.report import STATES, Report
 
 _CLOSING_FLAGS = {"done": Ending.DONE, "drop": Ending.DROPPED, "answered": Ending.ANSWERED}
 _MOST_LISTED, _LONGEST_LISTED = 10, 100

@@ -2,15 +2,15 @@
 
 import click
 
-from bmad_plus import replies
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.cli.ui import options, prompts
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import show_entry
-from bmad_plus.memory import Memory
+from bmad_plus.memory import replies
+from bmad_plus.memory.importing import Copy, Import
+from bmad_plus.memory.memory import Memory
 from bmad_plus.sources.config import TYPES
-from bmad_plus.workflows.importing import Copy, Import
 
 _SHOWN_WHOLE = 20
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from bmad_plus import replies
 from bmad_plus.base import paths, trust
 from bmad_plus.base.text import fold, one_line, shorten
 from bmad_plus.base.workspace import Workspace
@@ -14,7 +13,8 @@ from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import say_drift
-from bmad_plus.memory import Memory
+from bmad_plus.memory import replies
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import TYPES
 from bmad_plus.search.recall import Answer, Result
 

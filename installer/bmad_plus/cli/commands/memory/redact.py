@@ -4,16 +4,15 @@ from pathlib import Path
 
 import click
 
-from bmad_plus import replies
 from bmad_plus.base.text import inline, plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.ui import inputs, options, prompts
 from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.install import backups
-from bmad_plus.memory import Memory
-from bmad_plus.workflows.redact.forms import MARK
-from bmad_plus.workflows.redact.places import PlaceKind
-from bmad_plus.workflows.redact.plan import Action, Occurrence, Redaction
+from bmad_plus.memory import replies
+from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.redact.erase import MARK
+from bmad_plus.memory.redact.plan import Action, Occurrence, PlaceKind, Redaction
 
 _LINES_SHOWN = 8
 _HEADINGS = {

@@ -7,7 +7,7 @@ from bmad_plus.cli.ui import signals as signal_options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.evidence import scores
 from bmad_plus.evidence.journal import Signals
-from bmad_plus.memory import Memory
+from bmad_plus.memory.memory import Memory
 
 
 @options.command('bmad-plus memory reinforce --pattern "Outbox table" --accept true --ci pass')

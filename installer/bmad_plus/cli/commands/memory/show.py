@@ -2,11 +2,11 @@
 
 import click
 
-from bmad_plus import replies
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console
 from bmad_plus.cli.ui.entries import show_entry
-from bmad_plus.memory import Memory
+from bmad_plus.memory import replies
+from bmad_plus.memory.memory import Memory
 
 
 @options.command('bmad-plus memory show "migrations at startup"')

@@ -2,10 +2,10 @@
 
 import click
 
-from bmad_plus import replies
 from bmad_plus.cli.ui import options, sources
 from bmad_plus.cli.ui.console import Console
-from bmad_plus.memory import Memory
+from bmad_plus.memory import replies
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import Split
 from bmad_plus.sources.config import TYPES
 

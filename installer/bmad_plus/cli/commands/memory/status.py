@@ -4,15 +4,15 @@ from collections import Counter
 
 import click
 
-from bmad_plus import replies
 from bmad_plus.base.text import plural
 from bmad_plus.cli.ui import options
 from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.memory import Memory
+from bmad_plus.memory import replies
+from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.status import files
+from bmad_plus.memory.status.entries import REVIEW_AFTER_DAYS
+from bmad_plus.memory.status.findings import Check, Finding, Severity
 from bmad_plus.notes.entry import Level
-from bmad_plus.workflows.health import summaries
-from bmad_plus.workflows.health.findings import Check, Finding, Severity
-from bmad_plus.workflows.health.of_entries import REVIEW_AFTER_DAYS
 
 _ADVICE_SHOWN_PER_CHECK = 20
 _OLD_DECISIONS_SHOWN = 5
@@ -32,7 +32,7 @@ def status(console: Console, check: bool) -> None:
         (Level.BRAIN, brain),
     ):
         console.say(title, "bold")
-        if rows := [summary[1:] for summary in summaries.by_folder(report.files) if summary.level == level]:
+        if rows := [summary[1:] for summary in files.by_folder(report.files) if summary.level == level]:
             console.table(("File", "Entries", "Archived", "Last update"), rows)
         console.say()
     seen: Counter[str] = Counter()

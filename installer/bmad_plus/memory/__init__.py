@@ -1,0 +1,1 @@
+"""Each thing that one can do with notes."""

@@ -1,0 +1,1 @@
+"""The summary with which a session starts."""

@@ -1,0 +1,162 @@
+"""The brief's notes: the pinned ones, those that bear on the work at hand, and then the newest.
+
+The notes that bear on the next steps, the focus and the changed files.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from functools import partial
+from itertools import chain, zip_longest
+
+from bmad_plus.base.text import digest
+from bmad_plus.catalogue import memo, queries
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.queries import Headline
+from bmad_plus.memory import code_links
+from bmad_plus.memory.brief.budget import (
+    DECISIONS,
+    LESSONS,
+    LONGEST_SHARE,
+    OTHER_NOTES,
+    PINNED,
+    RELEVANT,
+    TOLD_IN_FULL,
+    Line,
+    Note,
+    Priority,
+    Topic,
+    ranked,
+)
+from bmad_plus.notes import sections
+from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
+
+_TOPICS = {
+    NoteType.LESSON: Topic.LESSONS,
+    NoteType.DECISION: Topic.DECISIONS,
+    NoteType.PATTERN: Topic.PATTERNS,
+    NoteType.OTHER: Topic.OTHER_NOTES,
+}
+_SHARES = {
+    Topic.PINNED: PINNED,
+    Topic.RELEVANT: RELEVANT,
+    Topic.LESSONS: LESSONS,
+    Topic.DECISIONS: DECISIONS,
+    Topic.PATTERNS: OTHER_NOTES,
+    Topic.OTHER_NOTES: OTHER_NOTES,
+}
+_FROM_THE_BRAIN_TOO = (NoteType.LESSON, NoteType.DECISION)
+_ROOM_FOR_A_DATE = 30
+_LEAST_BESIDES_A_TITLE, _LONGEST_TITLE = 12, 120
+
+
+def knowledge_lines(
+    catalogue: Catalogue, relevant: list[Entry], budget: int, shown: Collection[str]
+) -> tuple[list[Line], Counter[Topic]]:
+    """Lines for as many as could fit, and how many more there are. Those in `shown` get only a title."""
+    bearing = [entry.number for entry in relevant]
+    lists = memo.until_a_change(
+        catalogue, "newest", f"{budget} {bearing}", lambda: _choose(catalogue, bearing, budget)
+    )
+    offered = catalogue.numbered(number for numbers, _ in lists.values() for number in numbers)
+    entries = {entry.number: entry for entry in code_links.attach(catalogue, offered)}
+    found, unlisted = [], Counter[Topic]()
+    for topic, (numbers, total) in lists.items():
+        found += _lines(Topic(topic), [entries[number] for number in numbers], shown)
+        unlisted[Topic(topic)] = total - len(numbers)
+    return found, unlisted
+
+
+def _choose(catalogue: Catalogue, bearing: list[int], budget: int) -> dict[Topic, tuple[list[int], int]]:
+    """For each topic, the entries that are worth reading, and how many it has in all."""
+    copies = queries.projects_own_copies(catalogue)
+    headings = queries.current_headings(catalogue, *KNOWLEDGE)
+    pinned = [number for number in _newest_first(queries.pinned(catalogue)) if number not in copies]
+    lists = {Topic.PINNED: pinned, Topic.RELEVANT: [number for number in bearing if number not in pinned]}
+    taken = {*pinned, *bearing, *copies}
+    rest = [one for one in headings if one.number not in taken and _is_listed(one)]
+    for kind, topic in _TOPICS.items():
+        lists[topic] = _newest_first([one for one in rest if one.type == kind])
+    most = _turns_that_could_fit(list(lists.values()), headings, budget)
+    return {topic: (numbers[:most], len(numbers)) for topic, numbers in lists.items()}
+
+
+def _is_listed(heading: Headline) -> bool:
+    is_near = heading.level == Level.PROJECT or heading.type in _FROM_THE_BRAIN_TOO
+    return is_near and heading.status != Status.PROPOSED
+
+
+def _lines(topic: Topic, entries: list[Entry], shown: Collection[str]) -> list[Line]:
+    titles = [_sentence(entry, sections.title_of(entry, _LONGEST_TITLE)) for entry in entries]
+    found = []
+    for entry, line in zip(entries, ranked(_SHARES[topic], topic, titles, Priority.TITLES), strict=True):
+        if entry.id not in shown:
+            line = line._replace(note=Note(entry.id, partial(summary, entry)))
+        is_told_in_full = line.priority.is_essential or topic in TOLD_IN_FULL
+        found.append(line.in_full() if is_told_in_full else line)
+    return found
+
+
+def summary(entry: Entry) -> str:
+    return _sentence(entry, sections.make_gist(entry))
+
+
+def _sentence(entry: Entry, said: str) -> str:
+    if entry.date and entry.date not in said[:_ROOM_FOR_A_DATE]:
+        said = f"{entry.date} {said}"
+    status = " [proposed]" if entry.status == Status.PROPOSED else ""
+    return f"{said}{status} ({entry.short_place}){entry.caution}"
+
+
+def _newest_first(headings: list[Headline]) -> list[int]:
+    """The project's own before the brain's. An undated entry is taken to follow the one above it."""
+    keyed, day, file = [], "", ""
+    for heading in headings:
+        if heading.date or heading.source_file != file:
+            day, file = heading.date or "", heading.source_file
+        keyed.append((heading.level == Level.PROJECT, day, heading.line, file, heading.number))
+    return [key[-1] for key in sorted(keyed, reverse=True)]
+
+
+def _turns_that_could_fit(lists: list[list[int]], headings: list[Headline], budget: int) -> int:
+    """In the brief, the lists take turns to add a title."""
+    titles = {heading.number: heading.title for heading in headings}
+    turns = 0
+    for turn in zip_longest(*lists):
+        if budget < 0 and turns >= LONGEST_SHARE:
+            break
+        for number in filter(None, turn):
+            budget -= _LEAST_BESIDES_A_TITLE + min(len(titles.get(number, "")), _LONGEST_TITLE)
+        turns += 1
+    return turns
+
+
+_MOST_SUBJECTS, _MOST_FILES = 12, 200
+_MOST_PER_SUBJECT, _MOST_FOR_FILES, _MOST_NOTES = 3, 5, 10
+
+
+def relevant_notes(catalogue: Catalogue, subjects: list[str], changed_files: list[str]) -> list[Entry]:
+    """The best for each subject first, then the second best for each."""
+    asked = subjects[:_MOST_SUBJECTS]
+    choices = memo.until_a_change(
+        catalogue, "relevant", digest("\n".join(asked)), lambda: [_best(catalogue, one) for one in asked]
+    )
+    if changed_files:
+        from bmad_plus.memory import reminders
+
+        of_files = reminders.worth_showing(catalogue, changed_files[:_MOST_FILES])
+        choices.insert(1, [entry.number for entry in filter(_is_a_note, of_files)][:_MOST_FOR_FILES])
+    in_turns = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*choices))))
+    return catalogue.numbered(list(in_turns)[:_MOST_NOTES])
+
+
+def _best(catalogue: Catalogue, subject: str) -> list[int]:
+    from bmad_plus.memory import reminders
+    from bmad_plus.search.relevance import FOR_THE_BRIEF
+
+    found = filter(_is_a_note, reminders.for_task(catalogue, subject, FOR_THE_BRIEF))
+    return [entry.number for entry in found][:_MOST_PER_SUBJECT]
+
+
+def _is_a_note(entry: Entry) -> bool:
+    """The context has its own place in the brief, and a proposal is not in force."""
+    return entry.type != NoteType.CONTEXT and entry.status != Status.PROPOSED

@@ -1,0 +1,110 @@
+"""Everything that a person may want to look through, from one view of the notes.
+
+Where the pages of `memory browse` are kept, and how one is told from a user's own file.
+"""
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import atomic, files, git, paths
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.paths import MEMORY, is_own_file
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain.detect import Brain
+from bmad_plus.catalogue import catalogue
+from bmad_plus.catalogue.catalogue import Catalogue, Filters
+from bmad_plus.evidence.runs import without_machine_paths
+from bmad_plus.memory import code_links
+from bmad_plus.memory.handoffs import open_steps
+from bmad_plus.memory.handoffs.open_steps import OpenStep
+from bmad_plus.memory.status.entries import examine
+from bmad_plus.memory.status.findings import Check, Finding
+from bmad_plus.notes.entry import Entry
+from bmad_plus.sources import config, sources
+from bmad_plus.sources.sources import SourceGroup, own
+
+
+class Overview(NamedTuple):
+    project: str
+    day: str
+    entries: list[Entry]
+    origins: dict[tuple[str, str], str]  # by level and file: the level again, or the name of a source
+    steps: list[OpenStep]
+    findings: list[Finding]
+
+
+def gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
+    return catalogue.steadily(lambda: _gather(catalogue, brain))
+
+
+def for_sharing(workspace: Workspace) -> Overview:
+    """Gather only what a clone would show: no brain, outside source, ignored file or path of this machine."""
+    listed, _ = sources.all_listed(workspace)
+    inside = [s for s in listed if paths.real(s.root).is_relative_to(workspace.root)]
+    with Catalogue(workspace, {SourceGroup.NOTES: [*own(workspace), *inside]}, variant=None) as catalogue:
+        found = gather(catalogue, None)
+    ignored = _ignored(workspace, {*(file for _, file in found.origins), *(f.file for f in found.findings)})
+    plain = partial(without_machine_paths, workspace)
+    return found._replace(
+        entries=[
+            entry._replace(text=plain(entry.text), title=plain(entry.title), ref=plain(entry.ref))
+            for entry in found.entries
+            if entry.source_file not in ignored
+        ],
+        steps=[step._replace(text=plain(step.text)) for step in found.steps if step.file not in ignored],
+        findings=[
+            finding._replace(message=plain(finding.message), remedy=plain(finding.remedy))
+            for finding in found.findings
+            if finding.check != Check.BRAIN
+            and not any(name == finding.file or name in finding.message for name in ignored)
+        ],
+    )
+
+
+def _ignored(workspace: Workspace, names: set[str]) -> set[str]:
+    """The files that git ignores. Notes that are all kept out of git are still the ones to be shared."""
+    listed = git.run(
+        workspace.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    )
+    places = tuple(f"{place.rstrip('/')}/" for place in (listed or "").split("\0") if place)
+    ignored = {name for name in names if f"{name}/".startswith(places)}
+    return {name for name in ignored if not is_own_file(name)} if f"{MEMORY}/".startswith(places) else ignored
+
+
+def _gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
+    entries = code_links.attach(catalogue, catalogue.entries(Filters(with_archived=True)))
+    sources = {file: catalogue.source_of(*file) for file in {(e.level, e.source_file) for e in entries}}
+    return Overview(
+        project=config.name_of(catalogue.workspace),
+        day=catalogue.workspace.today.isoformat(),
+        entries=entries,
+        origins={
+            file: source.name if source.is_foreign else source.level for file, source in sources.items()
+        },
+        steps=open_steps.everything(catalogue),
+        findings=examine(catalogue, brain).findings,
+    )
+
+
+OPENING = "<!doctype html>\n<!-- Made by `bmad-plus memory browse`. -->\n"
+FOLDER = "pages"
+
+
+def is_page(path: Path) -> bool:
+    return files.read_start(path, len(OPENING)) == OPENING.encode()
+
+
+def place(workspace: Workspace, output: Path | None) -> Path:
+    if output is None:
+        return workspace.cache / FOLDER / f"{catalogue.path_for(workspace).stem}.html"
+    if output.exists() and not (output.is_file() and (is_page(output) or not output.stat().st_size)):
+        raise BmadError(f"{output} exists, and is not a page that this tool wrote. Choose another name.")
+    return output
+
+
+def write(workspace: Workspace, path: Path, page: str) -> None:
+    if path.parent == workspace.cache / FOLDER:
+        for folder in (workspace.cache, path.parent):  # the notes are for this user's eyes only
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    atomic.write_in_turn(path, page.encode("utf-8", "replace"))

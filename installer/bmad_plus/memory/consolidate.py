@@ -1,0 +1,197 @@
+"""Audit the notes and propose changes. Nothing is changed until a proposal's id is approved.
+
+Find the entries that another of the user's projects has too, and that the brain lacks.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.paths import is_own_file
+from bmad_plus.base.text import shorten
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain.detect import GLOBAL, Brain
+from bmad_plus.brain.identity import Index
+from bmad_plus.catalogue import fulltext
+from bmad_plus.catalogue.catalogue import Catalogue, Filters, open_catalogue
+from bmad_plus.evidence import journal, scores
+from bmad_plus.memory import attempts, note_file, promote
+from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Status
+from bmad_plus.search import similar
+
+
+def find(catalogue: Catalogue) -> dict[Entry, set[str]]:
+    """Each with the names of those projects. Their own entries are never shown."""
+    theirs = list(_entries_of_other_projects(catalogue.workspace))
+    if not theirs:
+        return {}
+    profiles = similar.make_profiles([*fulltext.comparable(catalogue), *(entry for _, entry in theirs)])
+    project_of = dict(zip(profiles[-len(theirs) :], (name for name, _ in theirs), strict=True))
+
+    def is_ours(profile: similar.Profile) -> bool:
+        return profile.entry.level == Level.PROJECT and profile not in project_of
+
+    seen_in, in_brain = defaultdict(set), set()
+    for ours, other, _ in similar.pairs(
+        profiles, lambda first, second: is_ours(first) and not is_ours(second)
+    ):
+        if other in project_of:
+            seen_in[ours.entry].add(project_of[other])
+        else:
+            in_brain.add(ours.entry)
+    return {
+        entry: projects
+        for entry, projects in seen_in.items()
+        if entry not in in_brain and entry.type != NoteType.OTHER and not entry.is_masked
+    }
+
+
+def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entry]]:
+    try:
+        index = Index(workspace)
+    except BmadError:
+        return
+    for card in index.cards:
+        other = workspace._replace(root=card.folder)
+        if (
+            card.folder.is_absolute()
+            and other.memory.is_dir()
+            and other.memory.resolve() != workspace.memory.resolve()
+        ):
+            with open_catalogue(other, {}, is_quiet=True) as catalogue:
+                yield from ((str(card.values.get("name")), entry) for entry in fulltext.comparable(catalogue))
+
+
+class ProposalKind(StrEnum):
+    DUPLICATE = "duplicate"
+    STALE = "stale"
+    PROMOTE = "promote"
+    VALIDATE = "validate"
+
+
+class Proposal(NamedTuple):
+    kind: ProposalKind
+    summary: str
+    entries: list[Entry]  # of duplicates, the first is the one to keep
+
+    @property
+    def id(self) -> str:
+        """It covers the entries' text, so an approval cannot apply to something that has changed since."""
+        texts = (f"{e.id} {e.reading if e.is_masked else e.text}" for e in self.entries)
+        return journal.digest([self.kind, *texts], 8)
+
+
+def audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
+    proposals = []
+    for keeper, *others in similar.find(catalogue).groups:
+        if own := [entry for entry in others if is_own_file(entry.source_file)]:
+            summary = f"Keep {_named(keeper)}, and archive {_named(*own)}."
+            proposals.append(Proposal(ProposalKind.DUPLICATE, summary, [keeper, *own]))
+    copies = {entry.id for proposal in proposals for entry in proposal.entries[1:]}
+    rest = [*_stale(catalogue), *_validations(catalogue)]
+    if brain:
+        rest += _promotions(catalogue, brain)
+    return proposals + [
+        p for p in rest if p.entries[0].id not in copies and is_own_file(p.entries[0].source_file)
+    ]
+
+
+def _named(*entries: Entry) -> str:
+    return ", ".join(f'"{shorten(e.title, 70)}" (entry {e.id}, {e.short_place})' for e in entries)
+
+
+def _stale(catalogue: Catalogue) -> Iterator[Proposal]:
+    retired = (Filters(level=Level.PROJECT, status=status) for status in RETIRED - {Status.ARCHIVED})
+    entries = [
+        entry for filters in retired for entry in catalogue.entries(filters) if entry.type in KNOWLEDGE
+    ]
+    for entry in sorted(entries, key=lambda entry: (entry.source_file, entry.line)):
+        yield Proposal(ProposalKind.STALE, f"Archive {_named(entry)}, which is {entry.status}.", [entry])
+
+
+def _validations(catalogue: Catalogue) -> Iterator[Proposal]:
+    reasons = {str(r.get("patternId")): r.get("reason") for r in scores.proposed(catalogue.workspace)}
+    patterns = catalogue.entries(Filters(NoteType.PATTERN, level=Level.PROJECT)) if reasons else []
+    for heading, reason in reasons.items():
+        pattern = scores.find_pattern(patterns, heading)
+        if pattern and pattern.is_current and pattern.status != Status.VALIDATED:
+            summary = f"Mark {_named(pattern)} as validated: {reason} (self-reported)."
+            yield Proposal(ProposalKind.VALIDATE, summary, [pattern])
+
+
+def _promotions(catalogue: Catalogue, brain: Brain) -> Iterator[Proposal]:
+    for entry, projects in find(catalogue).items():
+        target = f"{entry.type}s.md in the global brain" if brain.type == GLOBAL else "the brain"
+        others = ", ".join(f"project {name}" for name in sorted(projects))
+        verb = "Copy" if promote.is_teams(catalogue, entry) else "Move"
+        yield Proposal(
+            ProposalKind.PROMOTE, f"{verb} {_named(entry)} to {target}: {others} has one like it.", [entry]
+        )
+
+
+def apply(catalogue: Catalogue, brain: Brain | None, ids: list[str], dry_run: bool = False) -> list[Proposal]:
+    # The audit needs no lock: each change is made only to an entry that still reads as it did then.
+    current = {proposal.id: proposal for proposal in audit(catalogue, brain)}
+    # A crash may have left a proposal half done. What remains of it has another id, and is approved too.
+    begun = {
+        name: marks
+        for name, marks in attempts.load(catalogue.workspace, "consolidate").items()
+        if name in ids
+    }
+    if unknown := [name for name in ids if name not in current and name not in begun]:
+        raise BmadError(
+            f"Nothing was changed: {', '.join(unknown)} is unknown, or its entries have changed since. "
+            "Run `bmad-plus memory consolidate` again."
+        )
+    approved = [
+        proposal
+        for name, proposal in current.items()
+        if name in ids or any(set(_marks(proposal)) <= set(marks) for marks in begun.values())
+    ]
+    promotions = [_promotion(catalogue, p, brain) for p in approved if p.kind == ProposalKind.PROMOTE]
+    if not dry_run:
+        with catalogue.workspace.locked():
+            _check_unchanged(catalogue, approved)
+            attempts.save(catalogue.workspace, "consolidate", begun | {p.id: _marks(p) for p in approved})
+            _carry_out(catalogue, approved, promotions)
+            attempts.forget(catalogue.workspace, "consolidate")
+    return approved
+
+
+def _marks(proposal: Proposal) -> list[str]:
+    return [f"{proposal.kind} {entry.id} {entry.reading}" for entry in proposal.entries]
+
+
+def _check_unchanged(catalogue: Catalogue, approved: list[Proposal]) -> None:
+    catalogue.look_again()
+    for entry in (entry for proposal in approved for entry in proposal.entries):
+        now = catalogue.with_id(entry.id)
+        if now is None or now.reading != entry.reading:
+            raise BmadError(f"Nothing was changed: {entry.place} has changed meanwhile. Look again.")
+
+
+def _carry_out(catalogue: Catalogue, approved: list[Proposal], promotions: list[promote.Promotion]) -> None:
+    edits = []
+    for kind, _, (first, *copies) in approved:
+        if kind == ProposalKind.DUPLICATE:
+            edits += [note_file.archiving(copy, ("Duplicate of", first.ref)) for copy in copies]
+        elif kind == ProposalKind.STALE:
+            edits.append(note_file.archiving(first))
+        elif kind == ProposalKind.VALIDATE:
+            edits.append(note_file.setting_status(first, Status.VALIDATED))
+    note_file.apply(catalogue, edits)
+    # A validation may have just changed an entry's text.
+    fresh = [p._replace(entry=catalogue.with_id(p.entry.id) or p.entry) for p in promotions]
+    for keep in (True, False):
+        promote.apply(catalogue, [p for p in fresh if p.is_teams == keep], keep)
+
+
+def _promotion(catalogue: Catalogue, proposal: Proposal, brain: Brain | None) -> promote.Promotion:
+    if brain and brain.type != GLOBAL:
+        command = f"bmad-plus memory promote {proposal.entries[0].id} --to FILE"
+        raise BmadError(
+            f"Nothing was changed: your brain has its own layout. For {proposal.id}, run `{command}`."
+        )
+    return promote.prepare(catalogue, proposal.entries[0], brain, None)

@@ -1,0 +1,1 @@
+"""Handoffs between sessions, and the steps that they leave open."""

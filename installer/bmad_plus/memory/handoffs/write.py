@@ -1,0 +1,360 @@
+"""Write a session's handoff. In the log layout, bring `context.md` up to date too.
+
+What a session reports, and the handoff that is written for it.
+
+What a handoff changes in `context.md`.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, time
+from typing import NamedTuple
+
+from bmad_plus.base import atomic, files, git, paths, trust
+from bmad_plus.base.errors import BmadError, EncodingError, UnreadableError
+from bmad_plus.base.paths import CONTEXT, MEMORY
+from bmad_plus.base.text import digest, digest_of_bytes, one_line, printable, shorten, to_lf, yaml_string
+from bmad_plus.base.workspace import Workspace, machine_mark
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.formats.markdown import BLANK, COMMENT, TEXT, Markdown, as_body, scan
+from bmad_plus.memory import attempts, note_file
+from bmad_plus.memory.handoffs import closing, history
+from bmad_plus.memory.handoffs.closing import Carried, Closing
+from bmad_plus.memory.handoffs.history import ToolFiles
+from bmad_plus.notes import compose, handoff, items, sections, splice
+from bmad_plus.notes.compose import check_text
+from bmad_plus.notes.entry import Level, NoteLayout
+from bmad_plus.notes.handoff import Ending
+from bmad_plus.packs import builtin
+from bmad_plus.secrets import secrets
+from bmad_plus.sources import config
+
+
+class ContextUpdate(NamedTuple):
+    focus: str | None
+    change: str
+    questions: list[str]
+    closings: list[Closing]
+
+
+def bullets(texts: list[str]) -> str:
+    return "\n".join(f"- {as_body(printable(text).strip(), '  ')}" for text in texts if text.strip())
+
+
+def updated(document: files.Document, update: ContextUpdate) -> str:
+    source, newline = without_closed(document.source, update.closings)[0], document.newline
+    if update.focus:
+        focus = as_body(printable(update.focus).strip())
+        source = sections.take_out(source, "focus")[0]
+        source = sections.insert(source, "focus", "Current Focus", focus, newline)
+    change = bullets([update.change])
+    source = sections.insert(source, "changes", "Recent Changes", change, newline, at_top=True)
+    asked = set(map(handoff.identity, sections.points(scan(source), "questions")))
+    if questions := bullets([text for text in update.questions if handoff.identity(text) not in asked]):
+        source = sections.insert(source, "questions", "Open Questions", questions, newline)
+    _check_other_sections(document.text, document._replace(source=source).text)
+    return source
+
+
+def without_closed(source: str, closings: list[Closing]) -> tuple[str, list[str]]:
+    """The source without the points that are closed, and those points as they were written."""
+    taken = []
+    for closing in closings:
+        markdown = scan(source)
+        section = sections.find(markdown, handoff.SECTION_OF[closing.ending.kind])
+        lines = list(markdown.lines)
+        for start, end in reversed(_points(markdown, section)) if section else ():
+            texts = sections.paragraphs(markdown, start, end, with_code=True)
+            said = [handoff.identity(secrets.mask(text)) for text in texts]
+            if said == [handoff.identity(closing.text)]:
+                taken.append("".join(lines[start:end]))
+                del lines[start:end]
+                if lines[start - 1].isspace() and not "".join(lines[start : start + 1]).strip():
+                    del lines[start - 1]  # or blank lines would pile up
+        source = "".join(lines)
+    return source, taken
+
+
+def _points(markdown: Markdown, section: sections.Section) -> list[tuple[int, int]]:
+    """The lines of each bullet or paragraph, with what is indented below it."""
+    spans: list[tuple[int, int]] = []
+    is_open = False
+    for number in range(section.start, section.end):
+        line, kind = markdown.lines[number], markdown.kinds[number]
+        if kind == BLANK:
+            continue
+        is_wrapped = kind == TEXT and markdown.kinds[number - 1] == TEXT
+        if is_open and not items.BULLET.match(line) and (is_wrapped or line[0] in " \t"):
+            spans[-1] = (spans[-1][0], number + 1)
+        elif is_open := kind == TEXT:
+            spans.append((number, number + 1))
+    return spans
+
+
+def _check_other_sections(before: str, after: str) -> None:
+    """New text can close a code fence or comment that someone left open, which hides all between."""
+    old, new = (Counter(heading.text for heading in scan(text).headings) for text in (before, after))
+    if hidden := old - new:
+        raise BmadError(
+            f"Nothing was written: {CONTEXT} has an open code fence or comment, and the new text would "
+            f"hide its section '{shorten(next(iter(hidden)), 60)}'. Close that, then try again."
+        )
+
+
+STATES = ("developed", "tested", "released", "pending")
+_TEMPLATE = "session-handoff.md"
+_FILES_LISTED = 100
+
+
+class Report(NamedTuple):
+    topic: str
+    changed: list[str]
+    states: dict[str, list[str]]
+    decisions: list[str]
+    questions: list[str]
+    next_steps: list[str]
+    focus: str | None = None
+    agent: str = "Zecher"
+    allow_secret: bool = False
+    closes: Sequence[tuple[Ending, str]] = ()
+
+    @property
+    def all_changes(self) -> list[str]:
+        return [
+            *self.changed,
+            *(f"[{state}] {item}" for state, marked in self.states.items() for item in marked),
+        ]
+
+
+def text_of(workspace: Workspace, report: Report, carried: Carried, more_keys: str = "") -> str:
+    work = history.since(workspace, carried.previous)
+    if work.refusal:
+        workspace.warn(f"The handoff cannot list the modified files. {work.refusal}")
+    text = _filled_template(workspace, report)
+    keys = _order_keys(workspace, carried.last_of_all)
+    keys += f'commit: "{work.recent[0].hash[:12]}"\n' if work.recent else ""
+    keys += f"branch: {yaml_string(carried.branch)}\n{more_keys}"
+    markdown = scan(text)
+    if end := markdown.body_start:
+        front = [line for line in markdown.lines[: end - 1] if not line.startswith("branch:")]
+        text = "".join([*front, keys, *markdown.lines[end - 1 :]])
+    else:
+        text = f"---\ndate: {workspace.today}\n{keys}---\n\n{text}"
+    for name, heading, points in (
+        ("changes", "What changed", report.all_changes),
+        ("decisions", "Decisions made", report.decisions),
+        ("questions", "Open questions", carried.question_lines),
+        ("next", "Next steps", carried.step_lines),
+        ("files", "Files modified", _modified_files(workspace, work, carried.previous)),
+    ):
+        text = _without_placeholders(text, name)
+        text = sections.insert(text, name, heading, bullets(points), "\n") if bullets(points) else text
+    if closed := bullets([line for closing in carried.closings for line in closing.lines]):
+        text = splice.append(text, f"## Closed\n\n{closed}", "\n")
+    return text
+
+
+def _order_keys(workspace: Workspace, previous: history.Handoff | None) -> str:
+    """The front matter that puts this handoff after the last one, whatever the clocks and time zones."""
+    keys = f"time: {workspace.timestamp}\n"
+    last, now = previous.order if previous else None, workspace.now.timestamp()
+    if previous is None or last is None:
+        return f"{keys}sequence: 1\n"
+    if last.instant > now:
+        keys += f"after: {datetime.fromtimestamp(last.instant, UTC):%Y-%m-%dT%H:%M:%SZ}\n"
+    continues = last.instant >= int(now) or previous.entry.date == str(workspace.today)
+    return f"{keys}sequence: {last.sequence + 1 if continues else 1}\n"
+
+
+def _filled_template(workspace: Workspace, report: Report) -> str:
+    installed = workspace.root / builtin.skill_path(builtin.MEMORY_PACK) / "templates" / _TEMPLATE
+    own = None
+    try:
+        if not trust.leaves(installed, workspace.root):
+            own = files.read_text(installed)
+    except UnreadableError as error:
+        workspace.warn(f"{error} The built-in template is used instead.")
+    markdown = scan(to_lf(own or builtin.note_template(_TEMPLATE)))
+    values = {
+        "topic": report.topic,
+        "title": report.topic,
+        "agent": report.agent,
+        "project": config.name_of(workspace),
+    }
+    lines, today = [], workspace.today.isoformat()
+    for number, line in enumerate(markdown.lines):
+        if number < markdown.body_start:
+            line = line.replace('"{{', "{{").replace('}}"', "}}")
+            lines.append(
+                builtin.fill(line, date=today, **{name: yaml_string(value) for name, value in values.items()})
+            )
+        elif markdown.kinds[number] != COMMENT and (line.strip() or (lines and lines[-1].strip())):
+            plain = {
+                name: shorten(value, 200).replace("<!--", "<\\!--").replace("[", "\\[")
+                for name, value in values.items()
+            }
+            lines.append(builtin.fill(line, date=today, **plain))
+    return "".join(lines).rstrip() + "\n"
+
+
+def _without_placeholders(text: str, name: str) -> str:
+    return text if sections.points(scan(text), name) else sections.take_out(text, name)[0]
+
+
+def _modified_files(
+    workspace: Workspace, work: history.NewerWork, previous: history.Handoff | None
+) -> list[str]:
+    midnight = datetime.combine(workspace.today, time.min).timestamp()
+    # With no earlier handoff, the session is taken to be today, without the commit that imported the project.
+    ours = [c for c in work.commits if previous or (c.time >= midnight and not c.is_first)]
+    committed = [name for commit in ours for name in commit.files]
+    tools = ToolFiles(workspace.root)
+    names = sorted({name for name in (*committed, *work.uncommitted) if name not in tools})
+    listed = [
+        f"`` {one_line(name)} ``" if "`" in name else f"`{one_line(name)}`" for name in names[:_FILES_LISTED]
+    ]
+    if len(names) > _FILES_LISTED:
+        listed.append(f"and {len(names) - _FILES_LISTED} more")
+    return listed
+
+
+_LONGEST_SUMMARY = 400
+_TOPIC_OF_A_CLOSING = "Steps closed"
+_Update = Callable[[], None]
+
+
+class Written(NamedTuple):
+    file: str
+    text: str
+    updated: list[str]
+    branch: str | None
+    closed: list[str]
+    carried: list[str]  # this branch's earlier steps that stay open
+
+
+def write(catalogue: Catalogue, report: Report, dry_run: bool = False) -> Written:
+    workspace = catalogue.workspace
+    texts = [report.topic, report.agent, report.focus or "", *report.all_changes, *report.decisions]
+    texts += [*report.questions, *report.next_steps, *(text for _, text in report.closes)]
+    check_text(texts, report.allow_secret)
+    if not report.topic.strip():
+        if not report.closes:
+            raise BmadError("A handoff needs a topic, such as 'checkout retries'.")
+        report = report._replace(topic=_TOPIC_OF_A_CLOSING)
+    report = report._replace(
+        next_steps=list(map(handoff.as_open, report.next_steps)),
+        questions=list(map(handoff.as_open, report.questions)),
+    )
+    with workspace.locked(unless=dry_run):
+        head = git.run(workspace.checkout, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+        command = digest(repr(report), str(workspace.today), head or "")
+        if earlier := _earlier_attempt(workspace, command, dry_run):
+            return earlier
+        carried = closing.carry_over(catalogue, report.next_steps, report.questions, list(report.closes))
+        file, text, update_context = _prepare(catalogue, report, carried)
+        trust.check_links(workspace.root / file)
+        closed = [closing.text for closing in carried.closings]
+        updated = [CONTEXT] if update_context else []
+        written = Written(file, text, updated, carried.branch or None, closed, carried.steps)
+        if not dry_run:
+            _save(workspace, command, written, update_context)
+    return written
+
+
+def _save(workspace: Workspace, command: str, written: Written, update_context: _Update | None) -> None:
+    """Write the handoff's file, then `context.md`. If the second fails, the first is taken back."""
+    content = written.text.encode()
+    facts = {"command": command, "digest": digest_of_bytes(content), "reply": written._replace(text="")}
+    attempts.save(workspace, "handoff", facts | {"is_unfinished": update_context is not None})
+    atomic.write(workspace.root / written.file, content)
+    if update_context:
+        try:
+            update_context()
+        except BaseException:
+            with suppress(OSError, BmadError):  # the first failure is the one to report
+                _earlier_attempt(workspace, command)
+            raise
+        with suppress(OSError):
+            attempts.save(workspace, "handoff", facts)
+
+
+def _earlier_attempt(workspace: Workspace, command: str, dry_run: bool = False) -> Written | None:
+    """The last handoff, if this very command wrote it and nobody has edited it. Half of one is taken back."""
+    facts = attempts.load(workspace, "handoff")
+    if facts.get("command") != command:
+        return None
+    written = Written(*facts["reply"])
+    path = workspace.root / written.file
+    content = files.read_bytes(path) or b""
+    if digest_of_bytes(content) != facts["digest"]:
+        return None
+    context = files.read_text(paths.match_case(workspace.root / CONTEXT)) or ""
+    if not facts.get("is_unfinished") or f"(sessions/{path.name})" in context:
+        return written._replace(text=content.decode())
+    if not dry_run:
+        atomic.remove(path)
+    return None
+
+
+def _prepare(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update | None]:
+    """The handoff's file and text, and the update of `context.md` if there is one."""
+    if config.layout_of(catalogue.workspace) != NoteLayout.FILE_PER_NOTE:
+        try:
+            return _with_context(catalogue, report, carried)
+        except EncodingError:
+            catalogue.workspace.warn(
+                f"{CONTEXT} is not valid UTF-8, so it is left as it is. Save it as UTF-8."
+            )
+    return *_alone(catalogue.workspace, report, carried), None
+
+
+def _stem(workspace: Workspace, report: Report) -> str:
+    return f"{MEMORY}/sessions/{workspace.today}-{compose.slug(report.topic) or 'session'}"
+
+
+def _alone(workspace: Workspace, report: Report, carried: Carried) -> tuple[str, str]:
+    """It changes no other file, and takes a name that no other branch or clone would."""
+    text = text_of(workspace, report, carried, f"layout: {NoteLayout.FILE_PER_NOTE}\n")
+    if report.focus and report.focus.strip():
+        text = sections.insert(text, "focus", "Current focus", as_body(printable(report.focus).strip()), "\n")
+    tag = compose.tag(repr(report), carried.branch, str(workspace.root), machine_mark(workspace.home))
+    return compose.free(workspace.root, f"{_stem(workspace, report)}-{tag}.md"), text
+
+
+def _with_context(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update]:
+    workspace = catalogue.workspace
+    context = note_file.writable_path(catalogue, Level.PROJECT, CONTEXT)
+    file = compose.free(workspace.root, f"{_stem(workspace, report)}.md")
+    blank = note_file.blank_note(workspace, context.name.lower())
+    data = files.read_bytes(context)
+    document = files.Document(blank) if data is None else files.decode(data, context)
+    displaced = _displaced(document.text, report, carried)
+    text = text_of(workspace, report, carried)
+    for heading, old in displaced.items():
+        text = splice.append(text, f"## {heading}\n\n{old}", "\n")
+    summary = shorten("; ".join(map(one_line, report.all_changes)) or report.topic, _LONGEST_SUMMARY)
+    change = f"{workspace.today}: {summary} ([handoff]({file.removeprefix(f'{MEMORY}/')}))"
+
+    def update(current: files.Document) -> str:
+        if _displaced(current.text, report, carried) != displaced:
+            raise BmadError(f"{CONTEXT} changed meanwhile, so nothing was written. Run the command again.")
+        wanted = ContextUpdate(report.focus, change, report.questions, carried.closings)
+        return updated(current, wanted)
+
+    document.encode(update(document))  # whatever can be refused is refused before anything is written
+    atomic.check_writable(context)
+    return file, text, lambda: atomic.edit(context, update, blank)
+
+
+def _displaced(context: str, report: Report, carried: Carried) -> dict[str, str]:
+    """What leaves `context.md` and must not be lost, by the heading that it gets in the handoff."""
+    found = {}
+    old_focus = sections.take_out(context, "focus")[1] if report.focus else ""
+    if old_focus and old_focus.split() != (report.focus or "").split():
+        found["Previous focus"] = old_focus
+    quoted = {f"- {closing.text}" for closing in carried.closings}
+    taken = without_closed(context, carried.closings)[1]
+    if longer := [to_lf(point).rstrip() for point in taken if one_line(point) not in quoted]:
+        found["Taken from context.md"] = "\n".join(longer)
+    return found

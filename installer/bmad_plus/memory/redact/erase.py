@@ -1,0 +1,334 @@
+"""The forms that one secret takes in text: escaped, wrapped, cut short, or made into a file's name.
+
+Take a secret out of a file's bytes. The file keeps its encoding, its format and all its other bytes.
+"""
+
+import base64
+import binascii
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.patterns import regex, verbose
+from bmad_plus.base.text import json_text, split_lines
+from bmad_plus.evidence import scores
+from bmad_plus.evidence.runs import TAIL_CHARACTERS
+from bmad_plus.memory import export
+from bmad_plus.notes import compose
+from bmad_plus.secrets import secrets, values
+
+# A bare word reads the same in Markdown, YAML, JSON and a file's name. Brackets would not.
+MARK = "REDACTED"
+SHORTEST, LONGEST = 4, 10_000
+Span = tuple[int, int]
+
+_GAP = r"(?:\s|\\+[nrt ]|\\(?=[\r\n])|%20)++(?:>[ \t]++)?"
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;"}
+_CUT = regex("…")
+_HEADING = regex(r"(?m)(?:^|\r)#+ [^\r\n]*")
+_MADE_NAME = regex(r"^\d{4}-\d\d-\d\d-|-[0-9a-f]{6}$")
+# The tool cuts text between words, unless the word is about this long. No shorter name is cut either.
+_SHORTEST_CUT = 40
+# A shorter one may well be an ordinary word in the name of an unrelated file.
+_TELLING_SLUG = 8
+# Two texts do not share this many letters in a row by chance.
+_PROVING_LETTERS = 30
+
+
+class Secret:
+    def __init__(self, text: str) -> None:
+        self.text = text.strip()
+        if not SHORTEST <= len(self.text) <= LONGEST:
+            raise BmadError(f"The text to redact must have {SHORTEST} to {LONGEST:,} characters.")
+        if self.text.upper() in MARK:
+            raise BmadError(f"That is part of the word {MARK}, which takes a secret's place.")
+        spellings = dict.fromkeys([self.text, *(unicodedata.normalize(f, self.text) for f in ("NFC", "NFD"))])
+        self._whole = re.compile("|".join(map(_however_escaped, spellings)))
+        self._line = " ".join(self.text.split())
+        self._slug = compose.hyphenated(self.text)
+        self._in_name = re.compile("[-_+ ]*".join(map(_in_a_name, self._slug.replace("-", ""))), re.I)
+        # Nobody would give a file such a name by chance, as they might `summer-rollout`.
+        self._is_unique = values.is_random(self._slug) and (
+            values.is_random(self.text) or bool(secrets.find(self.text))
+        )
+        self._lead_ins: set[str] = set()
+
+    def __repr__(self) -> str:
+        return "Secret()"
+
+    def learn_lead_ins(self, note: str) -> None:
+        """Remember the words before the secret in a note. They prove a shortened copy to be one.
+
+        The mark counts too, since a run that was cut short may have replaced the secret already.
+        """
+        for found in (*self._whole.finditer(note), *re.finditer(MARK, note)):
+            self._lead_ins.add(_letters_before(note, found.start()))
+
+    def spans(self, text: str) -> list[Span]:
+        """Where the secret or a proven copy stands in the text, in order and without overlaps."""
+        found = [match.span() for match in self._whole.finditer(text)]
+        found += [span for span in self._cut(text) if self._is_shortened_copy(text, *span)]
+        found += self._in_links(text) if self._is_unique else ()
+        spans: list[Span] = []
+        for start, end in sorted(found):
+            if spans and start < spans[-1][1]:
+                spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+            else:
+                spans.append((start, end))
+        return spans
+
+    def lookalikes(self, text: str) -> list[Span]:
+        """Where the text has what may be a copy, and may as well be other words."""
+        return sorted([*self._cut(text), *self._in_links(text)])
+
+    def _is_shortened_copy(self, text: str, start: int, end: int) -> bool:
+        before_cut = _letters_before(text, end)
+        kept = "".join(filter(str.isalnum, text[start:end]))
+        return len(kept) >= _PROVING_LETTERS or any(
+            (lead_in + kept)[-_PROVING_LETTERS:] == before_cut != kept for lead_in in self._lead_ins
+        )
+
+    def _cut(self, text: str) -> Iterator[Span]:
+        """The secret's start before an ellipsis, as where the tool shortened a title or a summary."""
+        for mark in _CUT.finditer(text):
+            end = mark.start()
+            window = max(end - 2 * len(self._line), 0)
+            last_word = re.split(r"\s", text[max(end - _SHORTEST_CUT, 0) : end])[-1]
+            for opening in re.compile(re.escape(self._line[0])).finditer(text, window, end):
+                kept = text[opening.start() : end]
+                if not self._line.startswith(kept):
+                    kept = re.sub(r"\\(?=\W)", "", kept)
+                is_start = len(kept) >= SHORTEST and self._line.startswith(kept)
+                if is_start and (self._line.startswith(f"{kept} ") or len(last_word) == _SHORTEST_CUT):
+                    yield opening.start(), end
+                    break
+
+    def _in_links(self, text: str) -> Iterator[Span]:
+        """In the name of a note, which may be long gone."""
+        if len(self._slug) >= _TELLING_SLUG and ".md" in text:
+            for found in re.finditer(rf"{re.escape(self._slug)}(?=[\w+-]{{0,200}}\.md\b)", text):
+                yield found.span()
+
+    def left_of_start(self, text: str) -> int:
+        """How much of its end opens the text, as when only the tail of a program's output was kept."""
+        opening = text[:_TELLING_SLUG]
+        position = self.text.find(opening, 1) if len(opening) == _TELLING_SLUG else -1
+        is_its_end = position > 0 and text.startswith(self.text[position:])
+        return len(self.text) - position if is_its_end else 0
+
+    def out_of_name(self, stem: str, note: str) -> str:
+        """The name of a note's file without the secret, as far as the name provably came from it."""
+        stem = stem.replace(self.text, MARK.lower())
+        if self._is_unique:
+            stem = self._in_name.sub(MARK.lower(), stem)
+        if not _MADE_NAME.search(stem) or not (MARK in note or self._whole.search(note)):
+            return stem
+        cleaned = self._out_of_slug(stem)
+        lost = Counter(stem.split("-")) - Counter(cleaned.split("-"))
+        headings = self._whole.sub(" ", " ".join(_HEADING.findall(note)))
+        # The title "Summer rollout" explains the name, though the password Summer_Rollout! is below it.
+        is_explained = "-".join(lost) in compose.hyphenated(headings)
+        return stem if is_explained else cleaned
+
+    def resembles_name(self, stem: str) -> bool:
+        return len(self._slug) >= _TELLING_SLUG and self._in_name.search(stem) is not None
+
+    def _out_of_slug(self, stem: str) -> str:
+        """Names are made from titles, in lower case and cut to a length."""
+        mark = MARK.lower()
+        if len(self._slug) >= SHORTEST:
+            stem = self._in_name.sub(mark, stem)
+        if len(stem.encode("utf-8", "replace")) >= _SHORTEST_CUT:
+            for length in range(min(len(self._slug), len(stem)), SHORTEST - 1, -1):
+                # A number or a short tag may follow, which tells two files apart.
+                start = re.escape(self._slug[:length])
+                if cut := re.search(rf"{start}(?=(?:-[0-9a-f]{{1,10}})?$)", stem):
+                    return stem[: cut.start()] + mark + stem[cut.end() :]
+        return stem
+
+    def encodings(self, *names: str) -> Iterator[tuple[bytes, bytes]]:
+        """Its bytes and the mark's, in each of the encodings that can hold it."""
+        for name in names:
+            try:
+                yield self.text.encode(name), MARK.encode(name)
+            except UnicodeEncodeError:
+                continue
+
+
+def _letters_before(text: str, end: int) -> str:
+    """The last letters and digits before a place. They are the same however the text was escaped."""
+    return "".join(filter(str.isalnum, text[max(end - 4 * _PROVING_LETTERS, 0) : end]))[-_PROVING_LETTERS:]
+
+
+def _however_escaped(text: str) -> str:
+    """A pattern for the text as Markdown, JSON, YAML, HTML or an address may write it."""
+    parts = []
+    for letter, run in groupby(re.sub(r"\s+", " ", text)):
+        if letter == " ":
+            parts.append(_GAP)
+        elif letter == "\\":
+            parts.append(r"(?:\\{1,64}|(?:%5[Cc])+)")
+        else:
+            parts += [_letter(letter)] * len(list(run))
+    return "".join(parts)
+
+
+def _letter(letter: str) -> str:
+    if letter.isascii() and letter.isalnum():
+        return letter
+    units = letter.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    codes = [
+        "".join(rf"\\{{1,4}}u{unit}" for unit in units),
+        rf"\\{{1,4}}(?:x{ord(letter):02x}|U{ord(letter):08x})",
+        "".join(f"%{byte:02x}" for byte in letter.encode("utf-8", "surrogatepass")),
+    ]
+    forms = [rf"\\{{0,7}}{re.escape(letter)}", f"(?i:{'|'.join(codes)})"]
+    if letter in _ENTITIES:
+        forms.insert(0, _ENTITIES[letter])
+    if letter == "'":
+        forms.insert(0, "''")  # in YAML's single quotes
+    return f"(?:{'|'.join(forms)})"
+
+
+def _in_a_name(letter: str) -> str:
+    """Some file systems take a name's letters apart."""
+    return f"(?:{re.escape(letter)}|{re.escape(unicodedata.normalize('NFD', letter))})"
+
+
+_WIDE = ("utf-16-le", "utf-16-be")
+_JSON_STRING = verbose(r"""(?P<base64> "base64" \s*:\s* )?
+        (?P<string> " (?: [^"\\]++ | \\. )*+ " )
+        (?= (?P<key> \s*: \s* \{? )? )""")
+Replacement = tuple[Span, str]
+
+
+class Cleaned(NamedTuple):
+    data: bytes
+    lines: list[int]  # where it was, as far as the file has lines
+    is_text: bool = True
+    doubtful_lines: tuple[int, ...] = ()  # where something that resembles it stays
+
+
+class Cleaner:
+    def __init__(self, secret: Secret, new_names: Mapping[Path, str]) -> None:
+        """`new_names` holds the files that are renamed, so that links to them follow."""
+        self._secret = secret
+        # By the folder that a link names, if it names one: another folder may have a file of the same name.
+        self._new_names = {
+            (folder, path.name): new for path, new in new_names.items() for folder in (path.parent.name, None)
+        }
+        names = "|".join(re.escape(path.name) for path in new_names)
+        self._old_names = re.compile(rf"(?<![\w-])(?:([\w-]++)[/\\])?({names})(?![\w-]|\.\w)")
+
+    def clean(self, data: bytes, name: str = "") -> Cleaned:
+        try:
+            document = files.decode(data, name)
+        except UnreadableError:
+            return Cleaned(self._in_bytes(data, *_WIDE, "utf-8", "cp1252"), [], is_text=False)
+        text = document.text
+        if name.endswith(".ndjson"):
+            replacements = self._in_records(text)
+        else:
+            replacements = self._in_anything(text, are_keys_titles=name == scores.SCORES_FILE)
+        source = _replaced(document.source, replacements)
+        if replacements and export.is_unedited(text):
+            source = export.sealed_again(source)
+        # Windows' shell appends UTF-16 to a file of any encoding.
+        cleaned = self._in_bytes(
+            document._replace(source=source).encode(source), *_WIDE if document.encoding not in _WIDE else ()
+        )
+        lines = _line_numbers(text, [start for (start, _), _ in replacements])
+        rest = _replaced(text, replacements)
+        doubtful = _line_numbers(rest, [start for start, _ in self._secret.lookalikes(rest)])
+        return Cleaned(cleaned, lines, doubtful_lines=tuple(doubtful))
+
+    def without(self, text: str) -> str:
+        return _replaced(text, self._in_anything(text))
+
+    def _in_bytes(self, data: bytes, *encodings: str) -> bytes:
+        for secret, mark in self._secret.encodings(*encodings):
+            data = data.replace(secret, mark)
+        return data
+
+    def _in_anything(self, text: str, are_keys_titles: bool = False) -> list[Replacement]:
+        return self._in_json(text, are_keys_titles) if _is_json_object(text) else self._in_text(text)
+
+    def _in_text(self, text: str) -> list[Replacement]:
+        links = self._old_names.finditer(text) if self._new_names else ()
+        renamed = [(link.span(2), new) for link in links if (new := self._new_names.get((link[1], link[2])))]
+        others = [
+            ((start, end), MARK)
+            for start, end in self._secret.spans(text)
+            if not any(start < link_end and link_start < end for (link_start, link_end), _ in renamed)
+        ]
+        return sorted([*renamed, *others])
+
+    def _in_records(self, text: str) -> list[Replacement]:
+        replacements, offset = [], 0
+        for line in split_lines(text):
+            replacements += [((offset + a, offset + b), new) for (a, b), new in self._in_anything(line)]
+            offset += len(line)
+        return replacements
+
+    def _in_json(self, text: str, are_keys_titles: bool) -> list[Replacement]:
+        """Only strings change, and none of the format's own keys, so that the file can still be read."""
+        replacements = []
+        for found in _JSON_STRING.finditer(text):
+            value = json.loads(found["string"])
+            if found["key"] and value.isidentifier() and not (are_keys_titles and "{" in found["key"]):
+                continue
+            cleaned = self._in_base64(value) if found["base64"] else self._in_string(value)
+            if cleaned != value:
+                encoded = json.dumps(cleaned) if found["string"].isascii() else json_text(cleaned)
+                replacements.append((found.span("string"), encoded))
+        return replacements
+
+    def _in_string(self, value: str) -> str:
+        """A backup holds whole files as strings, and one of those may be JSON in its turn."""
+        cleaned = self.without(value)
+        # Only the output of a check loses its start, and only when it fills the room that it has.
+        rest = self._secret.left_of_start(cleaned) if len(value) == TAIL_CHARACTERS else 0
+        return MARK + cleaned[rest:] if rest else cleaned
+
+    def _in_base64(self, value: str) -> str:
+        try:
+            data = base64.b64decode(value, validate=True)
+        except (binascii.Error, ValueError):
+            return self._in_string(value)
+        cleaned = self.clean(data).data
+        return value if cleaned == data else base64.b64encode(cleaned).decode()
+
+
+def _is_json_object(text: str) -> bool:
+    if not re.match(r"\s*\{", text):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _replaced(text: str, replacements: list[Replacement]) -> str:
+    pieces, position = [], 0
+    for (start, end), new in replacements:
+        pieces += [text[position:start], new]
+        position = end
+    return "".join([*pieces, text[position:]])
+
+
+def _line_numbers(text: str, offsets: list[int]) -> list[int]:
+    newline = "\n" if "\n" in text else "\r"
+    numbers, line, position = [], 1, 0
+    for offset in offsets:
+        line += text.count(newline, position, offset)
+        position = offset
+        numbers.append(line)
+    return sorted(set(numbers))

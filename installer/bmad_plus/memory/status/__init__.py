@@ -1,0 +1,1 @@
+"""Check the notes and say what needs attention."""

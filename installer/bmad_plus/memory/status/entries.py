@@ -1,0 +1,203 @@
+"""Findings about single entries: those that are old, repeated, or out of step with the code.
+
+Find links and file names in notes that lead nowhere.
+
+Run every check, and put the findings in order.
+"""
+
+import os
+from collections.abc import Iterator
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import git, trust
+from bmad_plus.base.paths import is_own_file
+from bmad_plus.base.text import key, plural, shorten
+from bmad_plus.brain.detect import Brain
+from bmad_plus.catalogue import queries
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.queries import Headline
+from bmad_plus.memory import code_links
+from bmad_plus.memory.handoffs import history
+from bmad_plus.memory.status import files
+from bmad_plus.memory.status.files import FileSummary
+from bmad_plus.memory.status.findings import Check, Finding, Severity
+from bmad_plus.notes import fields
+from bmad_plus.notes.entry import Entry, Level, NoteType, Status
+from bmad_plus.notes.references import Mention, MentionKind
+from bmad_plus.search import similar
+
+
+def dead_references(catalogue: Catalogue) -> Iterator[tuple[Headline, Mention]]:
+    judge = _Judge(catalogue)
+    return (pair for pair in queries.current_mentions(catalogue) if judge.is_dead(*pair))
+
+
+class _Judge:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+
+    def is_dead(self, entry: Headline, mention: Mention) -> bool:
+        if mention.kind == MentionKind.WIKI:
+            return key(mention.target) not in self._wiki_names
+        catalogue = self._catalogue
+        is_own = entry.level == Level.PROJECT
+        root = (
+            catalogue.workspace.root if is_own else catalogue.source_of(entry.level, entry.source_file).root
+        )
+        folders = (catalogue.path_of(entry.level, entry.source_file).parent, root)
+        if mention.kind == MentionKind.LINK:
+            return not _exists(folders, mention.target)
+        if not is_own or entry.type == NoteType.SESSION:
+            return False  # a handoff tells of the past, and a brain's notes of other projects
+        return not _exists((*folders, root / "node_modules"), mention.target) and not self._ends_a_path(
+            mention.target
+        )
+
+    @cached_property
+    def _wiki_names(self) -> set[str]:
+        return set(map(key, queries.names(self._catalogue)))
+
+    @cached_property
+    def _tracked(self) -> str:
+        return "".join(
+            f"{name}\0" for name in git.names(self._catalogue.workspace.root, "ls-files", "-z") or []
+        )
+
+    def _ends_a_path(self, name: str) -> bool:
+        """A note may give only the end of a path."""
+        return f"/{name}\0" in self._tracked
+
+
+def _exists(folders: tuple[Path, ...], path: str) -> bool:
+    """What lies behind an untrusted link is not looked at, and gets the benefit of the doubt."""
+    places = (folder / name for folder in folders for name in {path, path.lstrip("/")})
+    return "\0" in path or any(not trust.is_trusted(place) or os.path.exists(place) for place in places)
+
+
+REVIEW_AFTER_DAYS = 90
+_COMMITS_BEHIND, _DAYS_BEHIND = 10, 14
+_DAY_SECONDS = 86_400
+
+
+def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
+    drifted = [entry for entry in code_links.attach(catalogue, queries.naming_any(catalogue)) if entry.drift]
+    yield from _repeated(catalogue)
+    yield from _aged(catalogue)
+    yield from map(_drift, drifted)
+    yield from _behind(catalogue)
+    yield from _dead_links(catalogue, drifted)
+
+
+def _advice(entry: Entry | Headline, check: Check, message: str, remedy: str) -> Finding:
+    return Finding(
+        Severity.ADVICE, check, entry.level, entry.source_file, entry.line, message, remedy, entry.id
+    )
+
+
+def _title(entry: Entry | Headline) -> str:
+    return f'"{shorten(entry.title, 60)}"'
+
+
+def _is_ours_to_edit(entry: Entry | Headline) -> bool:
+    return entry.level == Level.PROJECT and is_own_file(entry.source_file)
+
+
+def _aged(catalogue: Catalogue) -> Iterator[Finding]:
+    today = catalogue.workspace.today
+    for entry in queries.current_headings(catalogue, NoteType.DECISION):
+        is_foreign = entry.level == Level.PROJECT and not is_own_file(entry.source_file)
+        if entry.status != Status.ACTIVE or is_foreign or not entry.date:
+            continue
+        last_looked_at = max(entry.date, entry.reviewed or "")
+        if (today - date.fromisoformat(last_looked_at)).days > REVIEW_AFTER_DAYS:
+            days = (today - date.fromisoformat(entry.date)).days
+            message = f"{_title(entry)} has been active for {days} days."
+            yield _advice(entry, Check.OLD_DECISION, message, _way_to_review(entry))
+
+
+def _drift(entry: Entry) -> Finding:
+    message = f"{_title(entry)} may be out of date: {'; '.join(entry.drift)}."
+    return _advice(entry, Check.DRIFT, message, _way_to_review(entry))
+
+
+def _way_to_review(entry: Entry | Headline) -> str:
+    if _is_ours_to_edit(entry):
+        confirm = f"bmad-plus memory confirm {entry.id}"
+        return f"If it still holds, run `{confirm}`. If not, edit, supersede or archive it."
+    return "If it still holds, add a line `Reviewed: YYYY-MM-DD` to it by hand. If not, correct it."
+
+
+def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
+    repeats = similar.find(catalogue)
+    for keeper, *copies in repeats.groups:
+        for copy in copies:
+            remedy = (
+                "Run `bmad-plus memory consolidate`."
+                if is_own_file(copy.source_file)
+                else "Remove one of them by hand."
+            )
+            yield _advice(copy, Check.DUPLICATE, f"{_title(copy)} duplicates {keeper.place}.", remedy)
+    first_learned = {}
+    for pair in repeats.alike:
+        first, later = sorted(pair, key=lambda entry: entry.date or "")
+        if first.type == NoteType.LESSON and first.date and first.date != later.date:
+            first_learned[later] = first
+    for later, first in first_learned.items():
+        message = f"{_title(later)} recurs: it was learned on {first.date} too ({first.place})."
+        yield _advice(
+            later, Check.RECURRING_LESSON, message, "Enforce it with a test, or put it in AGENTS.md."
+        )
+
+
+def _behind(catalogue: Catalogue) -> Iterator[Finding]:
+    workspace, handoff = catalogue.workspace, history.last_handoff(catalogue)
+    if handoff is None:
+        return
+    commits = history.uncovered_commits(workspace, git.log(workspace.checkout), handoff)
+    days = (commits[0].time - handoff.written_at) // _DAY_SECONDS if commits else 0
+    if len(commits) >= _COMMITS_BEHIND or days >= _DAYS_BEHIND:
+        message = f"The last handoff is {plural(len(commits), 'commit')} behind."
+        yield _advice(handoff.entry, Check.OLD_HANDOFF, message, "Write one with `bmad-plus memory handoff`.")
+
+
+def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]:
+    # A path of the Files field that is reported as drift is not reported twice.
+    reported = {
+        (entry.id, path)
+        for entry in drifted
+        for path in fields.read_marks(entry.text).files
+        if any(path in reason for reason in entry.drift)
+    }
+    for entry, mention in dead_references(catalogue):
+        if (entry.id, fields.plain_path(mention.target)) in reported:
+            continue
+        remedy = "Correct it by hand."
+        if _is_ours_to_edit(entry):
+            remedy = f"Correct it with `bmad-plus memory edit {entry.id}`, or archive the entry."
+        message = f"{shorten(mention.written, 100)} does not exist."
+        finding = _advice(entry, Check.DEAD_LINK, message, remedy)
+        yield finding._replace(line=entry.line + mention.offset)
+
+
+class Health(NamedTuple):
+    brain: Brain | None
+    files: list[FileSummary]
+    findings: list[Finding]
+
+    @property
+    def errors(self) -> int:
+        return sum(finding.severity == Severity.ERROR for finding in self.findings)
+
+
+def examine(catalogue: Catalogue, brain: Brain | None) -> Health:
+    return catalogue.steadily(lambda: _examine(catalogue, brain))
+
+
+def _examine(catalogue: Catalogue, brain: Brain | None) -> Health:
+    found = queries.readable_files(catalogue)
+    findings = [*files.file_findings(catalogue, brain, found), *entry_findings(catalogue)]
+    findings.sort(key=lambda f: (f.severity != Severity.ERROR, f.level != Level.PROJECT, f.file, f.line))
+    return Health(brain, list(map(files.of_file, found)), findings)

@@ -1,1 +1,0 @@
-"""The mechanical half of Zecher's workflows."""

@@ -1,1 +1,0 @@
-"""Correct an entry in place."""

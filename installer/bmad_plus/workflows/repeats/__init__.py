@@ -1,1 +1,0 @@
-"""Entries that say the same thing, in one project or in several."""
