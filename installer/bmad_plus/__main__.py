@@ -17,7 +17,7 @@ def _run(arguments: list[str]) -> int:
         case ["hook", "start" | "prompt" | "file" as hook, "--tool", tool, *rest] if rest[:1] in ([], [";"]):
             # As an assistant calls it, after every prompt and read. Loading click would double the wait.
             # cmd passes on the `; exit 0` that is meant for other shells.
-            from bmad_plus.serve.hooks import run as hooks
+            from bmad_plus.serve import hooks
 
             hooks.run(hook, tool, None)
             return 0

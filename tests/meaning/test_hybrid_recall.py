@@ -147,9 +147,9 @@ def test_a_model_that_was_only_copied_back_still_serves(model):
 
 
 def test_the_mcp_tool_fuses_too():
-    from bmad_plus.serve import server
+    from bmad_plus.serve import mcp
 
-    reply = asyncio.run(server.build(None).call_tool("recall", {"query": "automobile"}))
+    reply = asyncio.run(mcp.build(None).call_tool("recall", {"query": "automobile"}))
     found = json.loads(reply.content[0].text)
     assert found["ranking"] == "hybrid"
     assert found["results"] == answer("automobile")["results"]

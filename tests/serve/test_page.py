@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmad_plus.notes.reader.parse import parse
-from bmad_plus.serve.page.markup import Markup
+from bmad_plus.serve.page import Markup
 from support import WINDOWS, at_once, cli, commit, data, note, program, read, tree, write
 
 LESSONS = "## Café menus\nCache them for an hour.\n\n## Other\nText.\n"

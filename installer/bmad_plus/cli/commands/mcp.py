@@ -12,7 +12,7 @@ def mcp(console: Console) -> None:
     """Serve the notes to an assistant over MCP, on standard input and output."""
     gc.disable()  # the SDK builds many objects that all stay, and a client may not wait long
     try:
-        from bmad_plus.serve import server
+        from bmad_plus.serve.mcp import build
     except ImportError:
         from bmad_plus.cli.ui.diagnoses import MCP_REMEDY
 
@@ -20,4 +20,4 @@ def mcp(console: Console) -> None:
     finally:
         gc.freeze()
         gc.enable()
-    server.build(console.directory).run()
+    build(console.directory).run()

@@ -15,7 +15,7 @@ def command(name: str, help_text: str) -> click.Command:
     )
     @click.option("--tool", default="", metavar="ID", help="The assistant, which decides the output's shape.")
     def hook(console: Console, tool: str) -> None:
-        from bmad_plus.serve.hooks.run import run
+        from bmad_plus.serve.hooks import run
 
         run(name, tool, console.directory)
 

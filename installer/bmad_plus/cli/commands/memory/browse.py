@@ -10,7 +10,7 @@ from bmad_plus.cli.ui.console import Console, tilde
 from bmad_plus.memory import export
 from bmad_plus.memory.browse import for_sharing, place, write
 from bmad_plus.memory.memory import Memory
-from bmad_plus.serve.page.compose import compose
+from bmad_plus.serve.page import compose
 
 
 @options.command("bmad-plus memory browse")

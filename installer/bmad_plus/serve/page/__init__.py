@@ -1,1 +1,0 @@
-"""The page of `memory browse`: one HTML file that needs no server and no network."""
