@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from bmad_plus.base import atomic, codepages, files, programs, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.brain import project
-from bmad_plus.cli.ui import prompts
+from bmad_plus.cli import prompts
 from support import MEMORY, WINDOWS, cli, data, entries, note, read, tree, write
 
 LESSONS = "# Lessons\n\n## First\nOne.\n"

@@ -48,7 +48,7 @@ def test_an_index_that_other_processes_prepared_gives_the_same_answers(notes, tm
     monkeypatch.setattr(indexing, "_WORTH_SHARING", 0)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
     monkeypatch.setattr(refresh, "parse", None)  # so that only another process can have read the notes
-    monkeypatch.setattr("bmad_plus.cli.ui.console._LOG_SECONDS", 600)  # a slow start must add no line
+    monkeypatch.setattr("bmad_plus.cli.console._LOG_SECONDS", 600)  # a slow start must add no line
     assert cli("mem", "recall", "engine", "authentcation", "--json") == alone
 
 

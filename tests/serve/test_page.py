@@ -28,7 +28,7 @@ def opened(monkeypatch):
     log = Path("../opened.txt").resolve()
     source = f"import sys\nprint('noise')\nopen({str(log)!r}, 'w').write(sys.argv[1])\n"
     monkeypatch.setenv("BROWSER", str(program("../browser", source).resolve()))
-    monkeypatch.setattr("bmad_plus.cli.ui.browser._WAIT_SECONDS", 120)
+    monkeypatch.setattr("bmad_plus.cli.prompts._WAIT_SECONDS", 120)
     return log
 
 

@@ -1,14 +1,135 @@
-"""The command tree, and the one place where errors become messages and exit codes."""
+"""The command tree, and the one place where errors become messages and exit codes.
+
+A group of commands: its help in sections, and what it says of a command that it does not have.
+"""
 
 import os
 import sys
+from collections.abc import Sequence
+from importlib import import_module
+from itertools import chain
+from typing import Any
 
 import click
 
 from bmad_plus import __version__
 from bmad_plus.base.errors import explain
-from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.groups import LazyGroup
+from bmad_plus.cli.console import Console
+from bmad_plus.cli.options import Example, nearest, shared_options
+
+# Words that people try, under the command that does it.
+_ALSO_CALLED = {
+    "recall": "search find query grep ask lookup",
+    "list": "ls",
+    "show": "get view cat read",
+    "browse": "open view web html",
+    "add": "new create remember save note",
+    "edit": "change modify update correct rename pin unpin",
+    "archive": "remove delete forget rm erase",
+    "redact": "remove delete forget rm erase purge scrub",
+    "restore": "unarchive undo undelete",
+    "status": "check health doctor",
+    "remove": "delete rm uninstall",
+    "install": "init setup",
+    "update": "upgrade",
+}
+_OTHER_COMMANDS = "If it is one of BMAD+'s other commands, this tool does not have it. Use the Node tool."
+
+
+class LazyGroup(Example, click.Group):
+    """Imports a command only to run it, since start-up is most of what a search costs."""
+
+    def __init__(
+        self,
+        name: str,
+        package: str,
+        members: Sequence["str | LazyGroup"] | dict[str, list[str]],
+        alias: str | None = None,
+        **settings: Any,
+    ) -> None:
+        """`members` may be listed under the titles of their sections."""
+        super().__init__(name, **settings)
+        self.params += shared_options(hidden=True)
+        self.alias = alias
+        self._package = f"bmad_plus.cli.commands.{package}".rstrip(".")
+        self._sections = members if isinstance(members, dict) else {}
+        listed = [*chain(*members.values())] if isinstance(members, dict) else members
+        self._members = {getattr(member, "name", str(member)): member for member in listed}
+        self._aliases = {
+            member.alias: member for member in listed if isinstance(member, LazyGroup) and member.alias
+        }
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._members)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        member = self._members.get(cmd_name) or self._aliases.get(cmd_name)
+        if not isinstance(member, str):
+            return member
+        module = import_module(f"{self._package}.{member}")
+        return next(value for value in vars(module).values() if isinstance(value, click.Command))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if not self._sections:
+            super().format_commands(ctx, formatter)
+        width = max(map(len, self._members))
+        for title, names in self._sections.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(title):
+                formatter.write_dl([(f"{one.name:<{width}}", one.get_short_help_str()) for one in commands])
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A command's options may also come before its name: `mem --limit 3 recall cache`."""
+        if args and args[0].startswith("-"):
+            for position, word in enumerate(args):
+                command = self.get_command(ctx, word)
+                if command and _are_options_of(command, ctx, args[:position]):
+                    return super().parse_args(ctx, [word, *args[:position], *args[position + 1 :]])
+        return super().parse_args(ctx, args)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        word = args[0]
+        is_known = word in self._members or word in self._aliases
+        if not is_known and not word.startswith("-") and not ctx.resilient_parsing:
+            if meant := self._meant_by(word.lower()):
+                advice = "Did you mean " + " or ".join(f"'{name}'" for name in meant) + "?"
+            else:
+                advice = nearest(word, list(self._members))
+            if ctx.parent is None and not meant:
+                advice += f"\n{_OTHER_COMMANDS}"
+            ctx.fail(f"No such command '{word}'. {advice}")
+        return super().resolve_command(ctx, args)
+
+    def _meant_by(self, word: str) -> list[str]:
+        """The commands that do what the word says: this group's own, else those of the groups in it."""
+        if word in self._members:
+            return [word]
+        if own := [name for name in self._members if word in _ALSO_CALLED.get(name, "").split()]:
+            return own
+        groups = [member for member in self._members.values() if isinstance(member, LazyGroup)]
+        exact = [f"{group.name} {word}" for group in groups if word in group._members]
+        return exact or [f"{group.name} {name}" for group in groups for name in group._meant_by(word)]
+
+
+def _are_options_of(command: click.Command, context: click.Context, words: list[str]) -> bool:
+    """Whether the words are nothing but its options, each with its value."""
+    options = {
+        name: option
+        for option in command.get_params(context)
+        if isinstance(option, click.Option)
+        for name in (*option.opts, *option.secondary_opts)
+    }
+    for word in (rest := iter(words)):
+        name, equals, _ = word.partition("=")
+        if name not in options:
+            return False
+        needs_value = not options[name].is_flag and not equals
+        if needs_value and next(rest, None) is None:
+            return False
+    return True
+
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 

@@ -3,9 +3,9 @@
 from itertools import groupby
 
 from bmad_plus.base.text import plural
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.diagnoses import Gravity, in_short, worded
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
+from bmad_plus.cli.show_doctor import Gravity, in_short, worded
 from bmad_plus.install.doctor import examine
 
 _COLOURS = {Gravity.OK: "green", Gravity.NOTE: "yellow", Gravity.PROBLEM: "red"}

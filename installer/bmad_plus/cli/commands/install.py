@@ -11,10 +11,10 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.setup import Identity
-from bmad_plus.cli.ui import approvals, options, outcomes, setup_options, sources, wizard
-from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
-from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.cli.ui.diagnoses import PATH_REMEDY
+from bmad_plus.cli import options, prompts, show_notes, show_plan
+from bmad_plus.cli.console import Console, tilde
+from bmad_plus.cli.show_doctor import PATH_REMEDY
+from bmad_plus.cli.show_plan import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.install import operations
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.state import Request, skills_dir
@@ -24,7 +24,7 @@ from bmad_plus.packs.builtin import MEMORY_PACK
 
 
 @options.command("bmad-plus install --packs memory --tools claude-code,codex-cli -y")
-@setup_options.setup
+@options.setup
 @click.option(
     "--layout",
     type=click.Choice([layout.value for layout in NoteLayout], case_sensitive=False),
@@ -39,8 +39,8 @@ from bmad_plus.packs.builtin import MEMORY_PACK
     help="Also share the skills with this folder of the project. Repeatable; `none` stops sharing.",
 )
 @click.option("--brain", metavar="PATH", type=click.Path(), help="Link this folder as the brain.")
-@setup_options.no_brain
-@setup_options.identity
+@options.no_brain
+@options.identity
 @click.option(
     "--no-sources", is_flag=True, help="Do not read the notes that the project already keeps elsewhere."
 )
@@ -88,24 +88,24 @@ def install(
     request = request._replace(skills_dirs=tuple(skills_dir(workspace, given) for given in skills_dirs))
     asks = console.can_ask and not yes
     if asks:
-        request = wizard.complete(console, workspace, request)
-    found = sources.NOTHING_FOUND if no_sources else sources.choose(workspace, request, asks)
+        request = prompts.complete(console, workspace, request)
+    found = show_notes.NOTHING_FOUND if no_sources else show_notes.choose(workspace, request, asks)
     request = request._replace(sources=tuple(source.name for source in found.taken if not source.is_outside))
     if provision_python:
         console.tell("--provision-python: these packs need nothing provisioned.")
     _allow_links(console, workspace, allowed, dry_run)
     outcome = operations.install(workspace, request, dry_run)
     console.say(_headline(workspace, outcome, dry_run), "bold")
-    outcomes.show(console, workspace, outcome, in_full=dry_run, dry_run=dry_run)
-    needed = approvals.say_all(console, workspace, outcome)
+    show_plan.show(console, workspace, outcome, in_full=dry_run, dry_run=dry_run)
+    needed = show_plan.say_all(console, workspace, outcome)
     if MEMORY_PACK in outcome.manifest.packs:
-        sources.settle(console, workspace, found, dry_run)
+        show_notes.settle(console, workspace, found, dry_run)
         console.say()
         say_brain(console, workspace, outcome.brain)
         if not dry_run:
             warn_if_overruled(console, workspace, outcome.brain)
             _say_next_step(console, request.identity)
-    described = outcomes.as_json(workspace, outcome, dry_run) | outcomes.brain_json(outcome)
+    described = show_plan.plan_json(workspace, outcome, dry_run) | show_plan.brain_json(outcome)
     console.data(described | {"approvals": needed} | replies.sources(found.taken, found.offered))
     options.fail_if(outcome.conflicts)
 

@@ -3,8 +3,8 @@
 import gc
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
 
 
 @options.command("bmad-plus mcp")
@@ -14,7 +14,7 @@ def mcp(console: Console) -> None:
     try:
         from bmad_plus.serve.mcp import build
     except ImportError:
-        from bmad_plus.cli.ui.diagnoses import MCP_REMEDY
+        from bmad_plus.cli.show_doctor import MCP_REMEDY
 
         raise BmadError(f"The MCP server needs the mcp extra. {MCP_REMEDY}") from None
     finally:

@@ -9,8 +9,8 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import LOCAL
 from bmad_plus.base.text import to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.cli.ui import editor, options, outcomes, prompts
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options, prompts, show_plan
+from bmad_plus.cli.console import Console
 from bmad_plus.evidence.journal import digest
 from bmad_plus.formats import diff3
 from bmad_plus.formats.markdown import CONFLICT_MARKER
@@ -59,7 +59,7 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
     if answers:
         outcome = operations.resolve(workspace, answers, dry_run)
         console.say("Would settle:" if dry_run else "Settled:", "bold")
-        outcomes.show(console, workspace, outcome, in_full=True)
+        show_plan.show(console, workspace, outcome, in_full=True)
         for conflict in [] if dry_run else answers.keys() - set(outcome.conflicts):
             draft = _draft(workspace, conflict)
             if to_lf(files.read_text(draft) or "").strip() == answers[conflict].strip():
@@ -71,7 +71,7 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
     else:
         console.say("No conflict is waiting.")
     sides = [{name: getattr(conflict, name) for name in _SIDES} for conflict in outcome.conflicts]
-    console.data(outcomes.as_json(workspace, outcome, dry_run or not answers) | {"sides": sides})
+    console.data(show_plan.plan_json(workspace, outcome, dry_run or not answers) | {"sides": sides})
     options.fail_if(outcome.conflicts)
 
 
@@ -91,8 +91,8 @@ def _show_and_ask(console: Console, conflict: FileConflict, dry_run: bool) -> st
     console.say(conflict.path, "bold")
     clashes = _merged(conflict).conflicts if conflict.base else []
     if not clashes:
-        outcomes.show_diff(
-            console, outcomes.difference(conflict.mine, conflict.theirs, "Mine", "Theirs (new)")
+        show_plan.show_diff(
+            console, show_plan.difference(conflict.mine, conflict.theirs, "Mine", "Theirs (new)")
         )
     for clash in clashes:
         for label, lines, colour in (("Mine", clash.mine, "yellow"), ("Theirs (new)", clash.theirs, "green")):
@@ -115,13 +115,13 @@ def _draft(workspace: Workspace, conflict: FileConflict) -> Path:
 def _edited(console: Console, workspace: Workspace, conflict: FileConflict) -> str:
     if conflict.is_binary:
         raise BmadError(f"{conflict.path} is not text, so it cannot be merged. Use --mine or --theirs.")
-    if not editor.can_open(console):
+    if not prompts.can_open(console):
         raise BmadError("--edit needs a terminal or $EDITOR. Or edit the file itself, then use --mine.")
     draft = _draft(workspace, conflict)
     with workspace.locked():
         if not draft.exists():
             atomic.write(draft, _merged(conflict).text.encode())
-    editor.edit(workspace, draft)
+    prompts.edit(workspace, draft)
     text = to_lf(files.read_text(draft) or "")
     if CONFLICT_MARKER.search(text) or not text.strip():
         raise BmadError(

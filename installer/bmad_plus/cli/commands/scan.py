@@ -12,9 +12,9 @@ from bmad_plus.brain import card_writer, detect
 from bmad_plus.brain.cards import CardValues
 from bmad_plus.brain.project import Project, Thresholds, installed_in
 from bmad_plus.brain.scan import scan as find_projects
-from bmad_plus.cli.ui import options, scan_questions
-from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.cli.ui.scan_questions import ScanChoice
+from bmad_plus.cli import options, prompts
+from bmad_plus.cli.console import Console, tilde
+from bmad_plus.cli.prompts import ScanChoice
 
 _NUMBER = click.IntRange(min=0)
 
@@ -62,7 +62,7 @@ def scan(
     elif yes:
         choice = ScanChoice(found.projects)
     elif found.projects and console.can_ask:
-        choice = scan_questions.ask(found.projects, rows)
+        choice = prompts.ask(found.projects, rows)
 
     failures = []
     if choice and choice.was_asked:

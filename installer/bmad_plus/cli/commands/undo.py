@@ -1,7 +1,7 @@
 """`undo`."""
 
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
 from bmad_plus.install import apply, ownership
 
 

@@ -2,8 +2,8 @@
 
 from bmad_plus.base.paths import LOCAL, MEMORY, RECORDS
 from bmad_plus.brain import detect
-from bmad_plus.cli.ui import options, outcomes, prompts
-from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli import options, prompts, show_plan
+from bmad_plus.cli.console import Console, tilde
 from bmad_plus.evidence import runs
 from bmad_plus.install import operations, recovery
 
@@ -18,16 +18,16 @@ def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
     if dry_run or not yes:
         outcome = operations.uninstall(workspace, dry_run=True)
         console.say(f"Would uninstall from {tilde(workspace, workspace.root)}:", "bold")
-        outcomes.show(console, workspace, outcome, in_full=dry_run)
+        show_plan.show(console, workspace, outcome, in_full=dry_run)
     if not dry_run:
         if not yes:
             prompts.require_consent(
-                console, "Uninstall? Your notes stay.", outcomes.as_json(workspace, outcome, True)
+                console, "Uninstall? Your notes stay.", show_plan.plan_json(workspace, outcome, True)
             )
         outcome = operations.uninstall(workspace, agreed=None if yes else outcome)
         console.say("Uninstalled. `bmad-plus undo` takes that back.", "bold")
         if yes:
-            outcomes.show(console, workspace, outcome, in_full=False)
+            show_plan.show(console, workspace, outcome, in_full=False)
     if recovery.lists_memory_pack(workspace.root):
         console.tell(
             "The Node tool's copy of the memory pack is gone: this tool's took its place. "
@@ -42,4 +42,4 @@ def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
         console.say(
             f"Your notes and records stay in {', '.join(tilde(workspace, place) for place in places)}"
         )
-    console.data(outcomes.as_json(workspace, outcome, dry_run) | {"staying": places})
+    console.data(show_plan.plan_json(workspace, outcome, dry_run) | {"staying": places})

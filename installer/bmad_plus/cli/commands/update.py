@@ -8,8 +8,8 @@ from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.paths import MANIFEST
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.cli.ui import approvals, options, outcomes, prompts, setup_options
-from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli import options, prompts, show_plan
+from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.state import Request
@@ -17,7 +17,7 @@ from bmad_plus.packs.builtin import MEMORY_PACK
 
 
 @options.command("bmad-plus update --diff\nbmad-plus update --all -y")
-@setup_options.setup
+@options.setup
 @click.option("--all", "everywhere", is_flag=True, help="Update every indexed project that has this tool.")
 @click.option("--diff", is_flag=True, help="Show the changes as a diff, and change nothing.")
 @click.option("--check", is_flag=True, help="Change nothing, and exit 1 if anything is pending.")
@@ -57,16 +57,16 @@ def update(
         )
     elif not outcome.conflicts:
         console.say("Up to date.", "bold")
-    outcomes.show(console, workspace, outcome, in_full=True, dry_run=dry_run)
+    show_plan.show(console, workspace, outcome, in_full=True, dry_run=dry_run)
     if outcome.is_changed and MEMORY_PACK in outcome.manifest.packs:
-        from bmad_plus.cli.ui import sources
+        from bmad_plus.cli import show_notes
         from bmad_plus.memory.memory import Memory
 
-        sources.offer(console, workspace, Memory(workspace).suggested_sources())
+        show_notes.offer(console, workspace, Memory(workspace).suggested_sources())
     if hooks or mcp:
-        approvals.say_all(console, workspace, outcome)
+        show_plan.say_all(console, workspace, outcome)
     else:
-        approvals.say_changes(console, outcome)
+        show_plan.say_changes(console, outcome)
     console.data(_described(console, workspace, outcome, dry_run, diff))
     options.fail_if(outcome.conflicts or (check and outcome.is_changed))
 
@@ -75,10 +75,10 @@ def _described(
     console: Console, workspace: Workspace, outcome: InstallPlan, dry_run: bool, diff: bool
 ) -> dict[str, object]:
     """The outcome as JSON. The diff, if asked for, is shown as well."""
-    described = outcomes.as_json(workspace, outcome, dry_run)
+    described = show_plan.plan_json(workspace, outcome, dry_run)
     if diff:
-        described["diff"] = text = outcomes.diff(outcome)
-        outcomes.show_diff(console, text)
+        described["diff"] = text = show_plan.diff(outcome)
+        show_plan.show_diff(console, text)
     return described
 
 
@@ -117,5 +117,5 @@ def _update_one(
     console.parts(
         (place, ""), (state, "red" if outcome.conflicts else "green"), (details and f" ({details})", "dim")
     )
-    approvals.say_changes(console, outcome)
+    show_plan.say_changes(console, outcome)
     return _described(console, workspace, outcome, dry_run, diff)

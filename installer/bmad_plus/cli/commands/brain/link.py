@@ -4,17 +4,17 @@ import click
 
 from bmad_plus.brain import detect
 from bmad_plus.brain.setup import BrainChoice, Identity
-from bmad_plus.cli.ui import options, outcomes, setup_options, wizard
-from bmad_plus.cli.ui.brains import chosen_brain, say_brain, warn_if_overruled
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options, prompts, show_plan
+from bmad_plus.cli.console import Console
+from bmad_plus.cli.show_plan import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.install import operations
 from bmad_plus.install.state import Request
 
 
 @options.command("bmad-plus brain link ~/work/_brain")
 @click.argument("path", required=False, type=click.Path())
-@setup_options.no_brain
-@setup_options.identity
+@options.no_brain
+@options.identity
 @options.yes
 @options.dry_run
 def link(
@@ -33,13 +33,13 @@ def link(
     workspace = console.project()
     request = Request(brain=chosen_brain(workspace, path, no_brain), identity=Identity(name, lang))
     if console.can_ask and not yes:
-        request = wizard.complete_brain(console, workspace, request)
+        request = prompts.complete_brain(console, workspace, request)
     request = request._replace(brain=request.brain or BrainChoice(detect.detect(workspace), False))
     outcome = operations.link_brain(workspace, request, dry_run)
     if dry_run:
         console.say("Would change:", "bold")
-    outcomes.show(console, workspace, outcome, in_full=dry_run)
+    show_plan.show(console, workspace, outcome, in_full=dry_run)
     say_brain(console, workspace, outcome.brain)
     if not dry_run:
         warn_if_overruled(console, workspace, outcome.brain)
-    console.data(outcomes.as_json(workspace, outcome, dry_run) | outcomes.brain_json(outcome))
+    console.data(show_plan.plan_json(workspace, outcome, dry_run) | show_plan.brain_json(outcome))

@@ -7,8 +7,8 @@ from bmad_plus.brain import card_writer, identity
 from bmad_plus.brain.cards import Card
 from bmad_plus.brain.identity import Index
 from bmad_plus.brain.project import CardStatus, installed_in
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console, tilde
 from bmad_plus.memory.memory import Memory
 
 

@@ -1,9 +1,9 @@
 """`brain show`."""
 
 from bmad_plus.brain import detect
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.brains import say_brain
-from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console, tilde
+from bmad_plus.cli.show_plan import say_brain
 
 
 @options.command("bmad-plus brain show")

@@ -2,9 +2,9 @@
 
 import click
 
-from bmad_plus.cli.ui import inputs, options
-from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.entries import named, warn_of_absent
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console, piped_text
+from bmad_plus.cli.show_notes import named, warn_of_absent
 from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import compose
@@ -60,7 +60,7 @@ def add(
     """
     workspace = console.project()
     if body == "-":
-        body = inputs.piped_text()
+        body = piped_text()
     draft = compose.Draft(kind, title, body, fields, supersedes, allow_secret, files, keywords, pin)
     added = Memory(workspace).add(draft, dry_run)
     console.data(replies.added(added) | {"dryRun": dry_run})

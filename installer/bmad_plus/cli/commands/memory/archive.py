@@ -2,9 +2,9 @@
 
 import click
 
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.entries import named
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
+from bmad_plus.cli.show_notes import named
 from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
 

@@ -2,8 +2,8 @@
 
 import click
 
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
 from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, SMALLEST_BUDGET
 from bmad_plus.memory.memory import Memory
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from bmad_plus.base.text import inline, plural
-from bmad_plus.cli.ui import browser, options
-from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli import options, prompts
+from bmad_plus.cli.console import Console, tilde
 from bmad_plus.memory import export
 from bmad_plus.memory.browse import for_sharing, place, write
 from bmad_plus.memory.memory import Memory
@@ -37,7 +37,7 @@ def browse(console: Console, output: str | None, include_private: bool) -> None:
     write(workspace, path, compose(overview, workspace.progress))
     if include_private:
         export.warn_if_git_would_add(workspace, path)
-    is_opened = not output and browser.show(workspace, path)
+    is_opened = not output and prompts.show(workspace, path)
     console.data({"file": str(path), "entries": len(overview.entries), "opened": is_opened})
     console.say(f"Wrote {plural(len(overview.entries), 'entry')} to {inline(tilde(workspace, path))}.")
     if is_shared:

@@ -5,9 +5,9 @@ from collections import Counter
 import click
 
 from bmad_plus.base.text import plural
-from bmad_plus.cli.ui import options, prompts
-from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.entries import show_entry
+from bmad_plus.cli import options, prompts
+from bmad_plus.cli.console import Console
+from bmad_plus.cli.show_notes import show_entry
 from bmad_plus.memory import replies
 from bmad_plus.memory.consolidate import Proposal, ProposalKind
 from bmad_plus.memory.memory import Memory

@@ -4,9 +4,9 @@ import click
 
 from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError, explain
-from bmad_plus.cli.ui import editor, inputs, options, outcomes
-from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.entries import named, warn_of_absent
+from bmad_plus.cli import options, prompts, show_plan
+from bmad_plus.cli.console import Console, piped_text
+from bmad_plus.cli.show_notes import named, warn_of_absent
 from bmad_plus.memory import replies
 from bmad_plus.memory.edit import Correction, Edited
 from bmad_plus.memory.memory import Memory
@@ -56,9 +56,9 @@ def edit(
 ) -> None:
     """Correct an entry. With no flag, it opens in your editor."""
     if body == "-":
-        body = inputs.piped_text()
+        body = piped_text()
     request = Correction(title, body, fields, paths or None, keywords or None, pin, allow_secret)
-    if request.is_empty and (dry_run or not editor.can_open(console)):
+    if request.is_empty and (dry_run or not prompts.can_open(console)):
         raise click.UsageError(
             "Say what to change, with --title, --body, --field, --files, --keywords or --pin. "
             "The editor needs a terminal or $EDITOR, and cannot go with --dry-run."
@@ -76,7 +76,7 @@ def edit(
 def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: bool) -> Edited:
     opened = memory.for_the_editor(wanted)
     try:
-        editor.edit(memory.workspace, opened.draft)
+        prompts.edit(memory.workspace, opened.draft)
         text = files.read_text(opened.draft, files.INPUT_LIMIT) or ""
         edited = memory.edit(
             opened.id, Correction(text=text, opened_on=opened.text, allow_secret=allow_secret)
@@ -96,7 +96,7 @@ def _show(console: Console, edited: Edited, dry_run: bool) -> None:
         console.say(f"Nothing to change in {named(console, edited.entry)}.")
         return
     before, after = (f"{entry.text}\n" for entry in (edited.previous, edited.entry))
-    outcomes.show_diff(console, outcomes.difference(before, after, "Before", "After"))
+    show_plan.show_diff(console, show_plan.difference(before, after, "Before", "After"))
     console.say(f"{'Would edit' if dry_run else 'Edited'} {named(console, edited.entry)}.")
     if edited.entry.id != edited.previous.id:
         verb = "would be" if dry_run else "is now"

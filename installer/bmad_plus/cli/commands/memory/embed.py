@@ -6,8 +6,8 @@ import click
 
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.cli.ui import options, prompts
-from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli import options, prompts
+from bmad_plus.cli.console import Console, tilde
 from bmad_plus.memory.memory import Memory
 from bmad_plus.search.meaning import download
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from bmad_plus.base.text import plural
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console, tilde
 from bmad_plus.memory.memory import Memory
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import click
 
 from bmad_plus.base.text import shorten
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.options import Function
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
+from bmad_plus.cli.options import Function
 from bmad_plus.memory.handoffs.write import STATES, Report
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.handoff import Ending

@@ -4,9 +4,9 @@ import click
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural, shorten
-from bmad_plus.cli.ui import options, prompts
-from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.entries import show_entry
+from bmad_plus.cli import options, prompts
+from bmad_plus.cli.console import Console
+from bmad_plus.cli.show_notes import show_entry
 from bmad_plus.memory import replies
 from bmad_plus.memory.importing import Copy, Import
 from bmad_plus.memory.memory import Memory

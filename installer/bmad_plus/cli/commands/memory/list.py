@@ -4,9 +4,9 @@ import click
 
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.catalogue.catalogue import Filters
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console
-from bmad_plus.cli.ui.entries import say_drift
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
+from bmad_plus.cli.show_notes import say_drift
 from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import TYPES

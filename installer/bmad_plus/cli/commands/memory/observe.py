@@ -2,8 +2,8 @@
 
 import click
 
-from bmad_plus.cli.ui import inputs, options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console, json_object
 from bmad_plus.evidence import receipts
 from bmad_plus.evidence.receipts import CAVEAT
 
@@ -28,7 +28,7 @@ def observe(console: Console, source: str, allow_secret: bool) -> None:
     It may also hold "supersedes" and "contradicts", each a list of receipt ids.
     """
     workspace = console.project()
-    receipt = receipts.observe(workspace, inputs.json_object(source, workspace.root), allow_secret)
+    receipt = receipts.observe(workspace, json_object(source, workspace.root), allow_secret)
     console.data({"written": receipt, "caveat": CAVEAT})
     console.say(
         f'Receipt {receipt["id"]} links "{receipt["memory"]["heading"]}" to the task {receipt["taskId"]}.'

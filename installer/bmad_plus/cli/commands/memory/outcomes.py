@@ -3,8 +3,8 @@
 import click
 
 from bmad_plus.base.text import one_line, plural
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
 from bmad_plus.evidence.receipts import CAVEAT, JudgedReceipt, evaluate
 
 

@@ -2,9 +2,9 @@
 
 import click
 
-from bmad_plus.cli.ui import options, prompts
-from bmad_plus.cli.ui.console import Console, tilde
-from bmad_plus.cli.ui.entries import show_entry
+from bmad_plus.cli import options, prompts
+from bmad_plus.cli.console import Console, tilde
+from bmad_plus.cli.show_notes import show_entry
 from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
 

@@ -6,8 +6,8 @@ import click
 
 from bmad_plus.base.text import inline, plural
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.cli.ui import inputs, options, prompts
-from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli import options, prompts
+from bmad_plus.cli.console import Console, piped_text, tilde
 from bmad_plus.install import backups
 from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
@@ -47,7 +47,7 @@ def redact(console: Console, words: tuple[str, ...], yes: bool, dry_run: bool) -
         raise click.UsageError("There is no terminal to ask on. Pipe the text in, and add `-`.")
     workspace = console.project()
     memory = Memory(workspace)
-    text = inputs.piped_text() if words else prompts.hidden("The text to erase:")
+    text = piped_text() if words else prompts.hidden("The text to erase:")
     redaction = memory.redaction(text)
     _show(console, workspace, redaction)
     is_done = bool(redaction.changes) and not dry_run

@@ -2,9 +2,8 @@
 
 import click
 
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui import signals as signal_options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
 from bmad_plus.evidence import scores
 from bmad_plus.evidence.journal import Signals
 from bmad_plus.memory.memory import Memory
@@ -12,7 +11,7 @@ from bmad_plus.memory.memory import Memory
 
 @options.command('bmad-plus memory reinforce --pattern "Outbox table" --accept true --ci pass')
 @click.option("--pattern", required=True, type=options.text, metavar="HEADING", help="The pattern's heading.")
-@signal_options.flags
+@options.flags
 @click.option("--evidence", multiple=True, metavar="IDS", help="Journal events that back it, by comma.")
 def reinforce(
     console: Console,

@@ -2,8 +2,8 @@
 
 import click
 
-from bmad_plus.cli.ui import options, sources
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options, show_notes
+from bmad_plus.cli.console import Console
 from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import Split
@@ -38,15 +38,15 @@ def list_or_change(
     memory = Memory(console.project())
     if action == "add" and path:
         console.say(
-            f"Added {sources.shown(memory.workspace, memory.add_source(path, kind, entries))}.", "bold"
+            f"Added {show_notes.shown(memory.workspace, memory.add_source(path, kind, entries))}.", "bold"
         )
     elif path:
-        removed = sources.shown(memory.workspace, memory.remove_source(path))
+        removed = show_notes.shown(memory.workspace, memory.remove_source(path))
         console.say(f"Removed {removed} from the sources. Its files are untouched.", "bold")
     in_use, suggested = memory.sources(), memory.suggested_sources()
     console.data(replies.sources(in_use, suggested))
     if in_use:
-        sources.table(console, memory.workspace, in_use)
+        show_notes.table(console, memory.workspace, in_use)
     elif not action:
         console.say("Only the project's own notes are read.")
-    sources.offer(console, memory.workspace, suggested)
+    show_notes.offer(console, memory.workspace, suggested)

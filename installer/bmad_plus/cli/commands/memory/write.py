@@ -3,9 +3,8 @@
 import click
 
 from bmad_plus.base.paths import JOURNAL
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui import signals as signal_options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
 from bmad_plus.evidence import journal
 from bmad_plus.evidence.journal import Signals
 
@@ -16,7 +15,7 @@ from bmad_plus.evidence.journal import Signals
 @click.option("--model", type=options.text, help="The model.")
 @click.option("--task", type=options.text, help="What was done. Recall searches this.")
 @click.option("--outcome", type=click.Choice(journal.OUTCOMES, case_sensitive=False), help="How it ended.")
-@signal_options.flags
+@options.flags
 @options.allow_secret
 def write(
     console: Console,

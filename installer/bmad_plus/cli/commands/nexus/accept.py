@@ -2,8 +2,8 @@
 
 import click
 
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
 from bmad_plus.evidence import nexus
 from bmad_plus.evidence.runs import TaskState
 

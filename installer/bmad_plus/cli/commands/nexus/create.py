@@ -3,8 +3,8 @@
 import click
 
 from bmad_plus.base.text import plural
-from bmad_plus.cli.ui import inputs, options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console, json_object
 from bmad_plus.evidence import nexus
 
 
@@ -22,7 +22,7 @@ def create(console: Console, plan: str, replace: bool) -> None:
                   "cwd": ".", "env": {"PYTHONPATH": "src"}, "timeoutMs": 30000}]}]}
     """
     workspace = console.project()
-    run = nexus.create(workspace, inputs.json_object(plan, workspace.root), replace)
+    run = nexus.create(workspace, json_object(plan, workspace.root), replace)
     console.data({"run": nexus.inspect(workspace, run["id"])[0]})
     console.say(f"Created the run {run['id']}, with {plural(len(run['tasks']), 'task')}.")
     console.say(f"When the work is done: bmad-plus nexus verify {run['id']} {run['tasks'][0]['id']}")

@@ -4,8 +4,8 @@ import click
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural, shorten
-from bmad_plus.cli.ui import options, packs, prompts, setup_options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options, prompts, show_packs
+from bmad_plus.cli.console import Console
 from bmad_plus.install import apply, pack_edits, pack_operations, pack_origins
 from bmad_plus.install.pack_operations import PackChange
 from bmad_plus.install.plan import Operation
@@ -30,8 +30,8 @@ _LONGEST_DESCRIPTION = 60
     help="A skill of the source, or '*' for all. Repeatable.",
 )
 @click.option("--ref", metavar="REF", help="A branch to follow, or a tag or commit to stay at.")
-@packs.data
-@setup_options.tools("Assistants to add, by comma, or `all`. Default: the project's, else those found.")
+@show_packs.data
+@options.tools("Assistants to add, by comma, or `all`. Default: the project's, else those found.")
 @click.option(
     "--adopt", is_flag=True, help="Take over a folder of that name. Its differences become your edits."
 )
@@ -52,7 +52,7 @@ def add(
 
     SOURCE is a folder, a git URL, owner/repo or a GitHub folder's URL, and may end in #REF.
     """
-    workspace, address = packs.project(console, must_exist=False), parse(source, ref)
+    workspace, address = show_packs.project(console, must_exist=False), parse(source, ref)
     installed = pack_edits.sound_manifest(workspace)
     asked = TemplateAnswers(answers, can_ask=console.can_ask and not yes)
     with Fetcher(workspace.env, asked.can_ask) as fetcher:
@@ -74,11 +74,11 @@ def add(
         apply.check(workspace, plan)
     names = [version.loaded.pack.name for version in versions]
     subject = names[0] if len(names) == 1 else plural(len(names), "pack")
-    packs.preview(console, workspace, reviewed, plan, is_agreed=yes and not dry_run)
+    show_packs.preview(console, workspace, reviewed, plan, is_agreed=yes and not dry_run)
     if not dry_run:
         if plan.is_changed and not yes:
             prompts.require_consent(
-                console, f"Add {subject}?", packs.as_json(workspace, reviewed, plan, True)
+                console, f"Add {subject}?", show_packs.packs_json(workspace, reviewed, plan, True)
             )
         plan = pack_operations.carry_out(workspace, change, plan)
         pack_origins.remember(workspace, address)
@@ -88,7 +88,7 @@ def add(
         console.say(f"Would add {subject}.", "bold")
     else:
         console.say(f"Added {subject}. `bmad-plus undo` takes that back.", "bold")
-    console.data(packs.as_json(workspace, reviewed, plan, dry_run))
+    console.data(show_packs.packs_json(workspace, reviewed, plan, dry_run))
     options.fail_if(plan.conflicts)
 
 

@@ -7,8 +7,8 @@ import click
 
 from bmad_plus.base import paths
 from bmad_plus.base.text import plural
-from bmad_plus.cli.ui import options, packs, reviews
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options, show_packs
+from bmad_plus.cli.console import Console
 from bmad_plus.install import pack_origins
 from bmad_plus.packs import authoring
 from bmad_plus.packs.pack import TemplateAnswers
@@ -16,7 +16,7 @@ from bmad_plus.packs.pack import TemplateAnswers
 
 @options.command("bmad-plus pack check team-rules")
 @click.argument("path", type=click.Path())
-@packs.data
+@show_packs.data
 def check(console: Console, path: str, answers: dict[str, str]) -> None:
     """Check a pack before you publish it, and exit 1 on a problem.
 
@@ -25,8 +25,8 @@ def check(console: Console, path: str, answers: dict[str, str]) -> None:
     questioning = TemplateAnswers(answers, pack_origins.context(console.workspace()))
     reviewed = authoring.check_pack(paths.real(Path(os.path.expanduser(path))), questioning)
     problems = sum(len(review.flaws) for review in reviewed)
-    console.data({"problems": problems, "packs": [reviews.as_json(review) for review in reviewed]})
+    console.data({"problems": problems, "packs": [show_packs.review_json(review) for review in reviewed]})
     for review in reviewed:
-        reviews.show(console, review)
+        show_packs.show_review(console, review)
     console.say(f"{plural(problems, 'problem')}." if problems else "No problem found.", "bold")
     options.fail_if(problems)

@@ -2,8 +2,8 @@
 
 import click
 
-from bmad_plus.cli.ui import options, outcomes, packs
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options, show_packs, show_plan
+from bmad_plus.cli.console import Console
 from bmad_plus.install import pack_edits
 
 
@@ -14,11 +14,11 @@ def diff(console: Console, name: str | None) -> None:
 
     Without NAME, it covers every added pack.
     """
-    workspace = packs.project(console)
+    workspace = show_packs.project(console)
     found = [one for one in pack_edits.survey(workspace, name) if name or one.pack.is_added]
     patches = {one.pack.name: pack_edits.as_patch(workspace, one) for one in found}
     if len({one.pack.origin for one in found if patches[one.pack.name]}) > 1:
         console.warn("These edits are for several repositories. Name one pack to get a patch that applies.")
     patch = "".join(patches.values())
     console.data({"diff": patch, "packs": [{"name": pack, "diff": text} for pack, text in patches.items()]})
-    outcomes.show_patch(console, patch)
+    show_plan.show_patch(console, patch)

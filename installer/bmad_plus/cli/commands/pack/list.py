@@ -1,8 +1,8 @@
 """`pack list`."""
 
 from bmad_plus.base.text import inline, plural
-from bmad_plus.cli.ui import options, packs, reviews
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options, show_packs
+from bmad_plus.cli.console import Console
 from bmad_plus.install import pack_edits
 from bmad_plus.packs.pack import prompt_bytes
 
@@ -10,16 +10,18 @@ from bmad_plus.packs.pack import prompt_bytes
 @options.command("bmad-plus pack list", name="list")
 def list_packs(console: Console) -> None:
     """List the packs: their origin, your edits, and what they add to every prompt."""
-    found = pack_edits.survey(packs.project(console))
+    found = pack_edits.survey(show_packs.project(console))
     rows, described, notes = [], [], []
     for pack, edits in found:
         edited = [edit.path for edit in edits if edit.mine]
         missing = [edit.path for edit in edits if not edit.mine]
         described.append(
-            reviews.origin_json(pack) | {"folder": pack.folder, "edited": edited, "missing": missing}
+            show_packs.origin_json(pack) | {"folder": pack.folder, "edited": edited, "missing": missing}
         )
         count = plural(len(edited), "file") if edited else ""
-        rows.append((pack.name, pack.origin, reviews.version(pack), count, f"{prompt_bytes(pack):,} bytes"))
+        rows.append(
+            (pack.name, pack.origin, show_packs.version(pack), count, f"{prompt_bytes(pack):,} bytes")
+        )
         notes += [("edited" if edit.mine else "missing", f"{pack.folder}/{edit.path}") for edit in edits]
     console.data({"packs": described})
     if not found:

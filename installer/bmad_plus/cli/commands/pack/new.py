@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from bmad_plus.base import programs
-from bmad_plus.cli.ui import options
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options
+from bmad_plus.cli.console import Console
 from bmad_plus.packs import authoring
 
 

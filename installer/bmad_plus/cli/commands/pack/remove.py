@@ -2,8 +2,8 @@
 
 import click
 
-from bmad_plus.cli.ui import options, outcomes, packs
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.cli import options, show_packs, show_plan
+from bmad_plus.cli.console import Console
 from bmad_plus.install import pack_edits, pack_operations
 from bmad_plus.install.pack_operations import PackChange
 from bmad_plus.install.plan import Operation
@@ -15,7 +15,7 @@ from bmad_plus.install.plan import Operation
 @options.dry_run
 def remove(console: Console, name: str, yes: bool, dry_run: bool) -> None:
     """Remove an added pack. Files that you edited or added stay, and so do notes."""
-    workspace = packs.project(console)
+    workspace = show_packs.project(console)
     installed = pack_edits.sound_manifest(workspace)
     pack = pack_edits.added(installed, name, "`bmad-plus uninstall` removes it.")
     change = PackChange(Operation.REMOVE_PACK, leaving=(pack.name,), seen=installed.added)
@@ -25,6 +25,6 @@ def remove(console: Console, name: str, yes: bool, dry_run: bool) -> None:
     else:
         plan = pack_operations.carry_out(workspace, change, plan)
         console.say(f"Removed {pack.name}. `bmad-plus undo` takes that back.", "bold")
-    outcomes.show(console, workspace, plan, in_full=dry_run)
-    console.data(outcomes.as_json(workspace, plan, dry_run))
+    show_plan.show(console, workspace, plan, in_full=dry_run)
+    console.data(show_plan.plan_json(workspace, plan, dry_run))
     options.fail_if(plan.conflicts)

@@ -8,8 +8,8 @@ import click
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.cli.ui import options, packs, prompts
-from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli import options, prompts, show_packs
+from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations, pack_edits, pack_operations, pack_origins
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.pack_operations import PackChange
@@ -20,7 +20,7 @@ from bmad_plus.packs.pack import Pack, TemplateAnswers
 from bmad_plus.packs.review import PackReview
 
 
-class _Wish(NamedTuple):
+class _UpdateRequest(NamedTuple):
     name: str | None
     ref: str | None
     asked: TemplateAnswers
@@ -51,13 +51,13 @@ class _ProjectUpdate:
         failure = {"error": " ".join(self.errors)} if self.errors else {}
         if self.plan is None:
             return {"project": str(self.workspace.root), "changed": False, "conflicts": [], **failure}
-        return {**packs.as_json(self.workspace, self.reviews, self.plan, dry_run), **failure}
+        return {**show_packs.packs_json(self.workspace, self.reviews, self.plan, dry_run), **failure}
 
 
 @options.command("bmad-plus pack update --check\nbmad-plus pack update team-rules --ref v2 -y")
 @click.argument("name", required=False)
 @click.option("--ref", metavar="REF", help="Move to this branch, tag or commit.")
-@packs.data
+@show_packs.data
 @click.option("--check", is_flag=True, help="Change nothing, and exit 1 if a pack is behind.")
 @click.option("--all", "everywhere", is_flag=True, help="Update the packs of every indexed project.")
 @options.yes
@@ -76,9 +76,9 @@ def update(
 
     A branch is followed. A tag or a commit stays until you give --ref.
     """
-    dry_run, here = dry_run or check, packs.project(console)
+    dry_run, here = dry_run or check, show_packs.project(console)
     asked = TemplateAnswers(answers, can_ask=console.can_ask and not (yes or check))
-    wish = _Wish(name, address.check_ref(ref or ""), asked, everywhere)
+    wish = _UpdateRequest(name, address.check_ref(ref or ""), asked, everywhere)
     with Fetcher(here.env, asked.can_ask) as fetcher:
         updates = [
             _prepare(fetcher, project, wish)
@@ -107,7 +107,7 @@ def update(
     options.fail_if(failed or (check and any(one.is_behind for one in updates)))
 
 
-def _prepare(fetcher: Fetcher, workspace: Workspace, wish: _Wish) -> _ProjectUpdate:
+def _prepare(fetcher: Fetcher, workspace: Workspace, wish: _UpdateRequest) -> _ProjectUpdate:
     """One origin that fails stops no other pack, and one project no other project."""
     result, versions = _ProjectUpdate(workspace), []
     try:
@@ -133,7 +133,7 @@ def _prepare(fetcher: Fetcher, workspace: Workspace, wish: _Wish) -> _ProjectUpd
     return result
 
 
-def _chosen(installed: Manifest, wish: _Wish) -> list[Pack]:
+def _chosen(installed: Manifest, wish: _UpdateRequest) -> list[Pack]:
     if wish.name and wish.everywhere:
         return [pack for pack in installed.added_packs if pack.name == wish.name]
     if wish.name:
@@ -149,7 +149,7 @@ def _is_news(review: PackReview) -> bool:
 
 def _show(console: Console, one: _ProjectUpdate, is_agreed: bool) -> None:
     if one.plan and (one.plan.is_changed or one.plan.steps):
-        packs.preview(console, one.workspace, list(filter(_is_news, one.reviews)), one.plan, is_agreed)
+        show_packs.preview(console, one.workspace, list(filter(_is_news, one.reviews)), one.plan, is_agreed)
     for error in one.errors:
         console.warn(f"{tilde(one.workspace, one.workspace.root)}: {error}")
 

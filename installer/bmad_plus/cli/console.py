@@ -1,18 +1,63 @@
-"""All output: text for a terminal or a pipe, or one JSON object."""
+"""All output: text for a terminal or a pipe, or one JSON object.
 
+Make the standard streams behave on Windows as they do elsewhere.
+
+Read what a command is given in a file, or on standard input.
+"""
+
+import errno
+import io
 import os
 import re
 import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
+from bmad_plus.base import codepages, files
+from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline, json_text, one_line, printable
 from bmad_plus.base.workspace import Workspace, open_workspace
-from bmad_plus.cli.ui import streams
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    if stream is None or not stream.isatty():
+        return False
+    is_console = True
+    if sys.platform == "win32":  # where NUL passes for a terminal
+        import ctypes
+        import msvcrt
+
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+        is_console = bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong())))
+    return is_console
+
+
+class _Output(io.FileIO):
+    """Windows reports a pipe whose reader has left as an invalid argument."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno == errno.EINVAL:
+                raise BrokenPipeError(errno.EPIPE, "Broken pipe") from None
+            raise
+
+
+def prepare() -> None:
+    """Whatever goes to a file or a pipe is UTF-8."""
+    is_own = sys.stdout is not None and sys.stdout is sys.__stdout__
+    if sys.platform == "win32" and is_own and not is_terminal(sys.stdout):
+        output = _Output(sys.stdout.fileno(), "w", closefd=False)
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(output), "utf-8")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if is_terminal(stream) else "utf-8", errors="replace")
+
 
 _USUAL_WIDTH = 80
 _QUIET_SECONDS = 0.5
@@ -20,7 +65,7 @@ _REDRAW_SECONDS, _LOG_SECONDS = 0.1, 5
 
 
 def _is_rich(stream: TextIO) -> bool:
-    return streams.is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 class Console:
@@ -33,11 +78,11 @@ class Console:
         self._warned: set[str] = set()
         self._started = self._drawn = self._logged = time.monotonic()
         self._shows_progress = False
-        streams.prepare()
+        prepare()
 
     @property
     def can_ask(self) -> bool:
-        return not self.as_json and streams.is_terminal(sys.stdin) and streams.is_terminal(sys.stdout)
+        return not self.as_json and is_terminal(sys.stdin) and is_terminal(sys.stdout)
 
     @property
     def is_narrow(self) -> bool:
@@ -180,3 +225,27 @@ def tilde(workspace: Workspace, path: object) -> str:
     return (
         f"~{os.sep}{str(path)[len(home) :]}" if workspace.home and str(path).startswith(home) else str(path)
     )
+
+
+def _read(name: str) -> bytes:
+    """A small file, or standard input for `-`."""
+    if name != "-":
+        if (data := files.read_bytes(Path(name), files.INPUT_LIMIT)) is None:
+            raise BmadError(f"{name} does not exist. Check the path.")
+        return data
+    data = sys.stdin.buffer.read(files.INPUT_LIMIT + 1)
+    if len(data) > files.INPUT_LIMIT:
+        raise BmadError(
+            f"The input is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
+        )
+    return codepages.as_utf8(data)
+
+
+def json_object(name: str, project: Path) -> dict[str, Any]:
+    """A relative name is looked for here, then in the project."""
+    is_in_project = name != "-" and not Path(name).exists() and (project / name).exists()
+    return files.parse_json(_read(str(project / name) if is_in_project else name), name)
+
+
+def piped_text() -> str:
+    return files.decode(_read("-"), "Standard input").text

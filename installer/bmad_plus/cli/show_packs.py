@@ -1,7 +1,18 @@
-"""Show what a pack would bring."""
+"""What the `pack` commands share: their flags, and the look before anything changes.
+
+Show what a pack would bring.
+"""
+
+from collections.abc import Sequence
+
+import click
 
 from bmad_plus.base.text import inline, plural
-from bmad_plus.cli.ui.console import Console
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.cli import options, show_plan
+from bmad_plus.cli.console import Console, tilde
+from bmad_plus.install.apply import nearest_project
+from bmad_plus.install.plan import InstallPlan
 from bmad_plus.packs.pack import Pack, prompt_bytes
 from bmad_plus.packs.review import FlawKind, PackFlaw, PackReview
 
@@ -28,7 +39,7 @@ _FLAWS = {
 }
 
 
-def worded(flaw: PackFlaw) -> str:
+def flaw_text(flaw: PackFlaw) -> str:
     return inline(f"{flaw.path} {_FLAWS[flaw.flaw].format(*flaw.facts)}.")
 
 
@@ -39,7 +50,7 @@ def version(pack: Pack) -> str:
     return commit
 
 
-def as_json(review: PackReview) -> dict[str, object]:
+def review_json(review: PackReview) -> dict[str, object]:
     return {
         **origin_json(review.pack),
         "previous": origin_json(review.earlier) if review.earlier else None,
@@ -48,7 +59,7 @@ def as_json(review: PackReview) -> dict[str, object]:
         "licence": review.licence or None,
         "instructions": review.pack.instructions,
         "warnings": [
-            {"path": flaw.path, "kind": flaw.flaw.name.lower(), "message": worded(flaw)}
+            {"path": flaw.path, "kind": flaw.flaw.name.lower(), "message": flaw_text(flaw)}
             for flaw in review.flaws
         ],
     }
@@ -64,7 +75,7 @@ def origin_json(pack: Pack) -> dict[str, object]:
     }
 
 
-def show(console: Console, review: PackReview) -> None:
+def show_review(console: Console, review: PackReview) -> None:
     pack, earlier = review.pack, review.earlier
     title = f"{earlier.name}, now named {pack.name}" if earlier and earlier.name != pack.name else pack.name
     console.parts((title, "bold"), (inline(f" from {pack.origin} {version(pack)}".rstrip()), ""))
@@ -83,8 +94,51 @@ def show(console: Console, review: PackReview) -> None:
         for line in pack.instructions.splitlines():
             _row(console, "instructs", line)
     for flaw in review.flaws:
-        _row(console, "warning", worded(flaw), "red" if flaw.flaw is FlawKind.HIDDEN_TEXT else "yellow")
+        _row(console, "warning", flaw_text(flaw), "red" if flaw.flaw is FlawKind.HIDDEN_TEXT else "yellow")
 
 
 def _row(console: Console, label: str, text: str, style: str = "") -> None:
     console.parts((f"  {label:<10}", style or "dim"), (text, ""))
+
+
+def _answers(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    answers = {}
+    for pair in given:
+        name, is_split, value = options.text(pair).partition("=")
+        if not (name and is_split):
+            raise click.BadParameter("Write it as KEY=VALUE.")
+        answers[name] = value
+    return answers
+
+
+data = click.option(
+    "--data",
+    "answers",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_answers,
+    help="Answer one of the pack's questions. Repeatable.",
+)
+
+
+def project(console: Console, must_exist: bool = True) -> Workspace:
+    """The nearest project, or this folder: packs need no installation before them."""
+    return nearest_project(console.workspace(must_exist=must_exist))
+
+
+def preview(
+    console: Console, workspace: Workspace, reviewed: list[PackReview], plan: InstallPlan, is_agreed: bool
+) -> None:
+    for review in reviewed:
+        show_review(console, review)
+        console.say()
+    heading = "Would change in" if plan.is_changed and not is_agreed else "In"
+    if plan.steps:
+        console.say(f"{heading} {tilde(workspace, workspace.root)}:", "bold")
+    show_plan.show(console, workspace, plan, in_full=not is_agreed, dry_run=not is_agreed)
+
+
+def packs_json(
+    workspace: Workspace, reviewed: list[PackReview], plan: InstallPlan, dry_run: bool
+) -> dict[str, object]:
+    return show_plan.plan_json(workspace, plan, dry_run) | {"review": [review_json(r) for r in reviewed]}

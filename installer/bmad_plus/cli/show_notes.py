@@ -1,18 +1,50 @@
-"""Show sources, and offer those that were found."""
+"""Show entries.
+
+Show sources, and offer those that were found.
+"""
 
 import os
 from typing import NamedTuple
 
 from bmad_plus.base import programs
-from bmad_plus.base.text import inline, plural
+from bmad_plus.base.text import inline, plural, shorten
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.cli.ui import prompts
-from bmad_plus.cli.ui.console import Console, tilde
+from bmad_plus.cli import prompts
+from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install.state import Request, installed_manifest
 from bmad_plus.memory.manage_sources import Described
 from bmad_plus.memory.memory import Memory
+from bmad_plus.notes.entry import Entry
 from bmad_plus.packs.builtin import MEMORY_PACK
 from bmad_plus.sources import config
+
+
+def show_entry(console: Console, entry: Entry) -> None:
+    console.say(
+        " · ".join(filter(None, (entry.id, entry.type, entry.date, entry.status, console.path(entry.place)))),
+        "dim",
+    )
+    console.say(entry.text)
+    say_drift(console, entry)
+
+
+def say_drift(console: Console, entry: Entry, indent: str = "") -> None:
+    if entry.drift:
+        console.say(f"{indent}May be out of date: {'; '.join(entry.drift)}.", "yellow")
+
+
+def warn_of_absent(console: Console, workspace: Workspace, given: tuple[str, ...]) -> None:
+    """With a mistyped path, a note never comes up."""
+    from bmad_plus.memory import memory
+
+    for path in memory.absent(workspace, given):
+        console.warn(
+            f"{inline(path)} does not exist. If that is a slip, use `bmad-plus memory edit --files`."
+        )
+
+
+def named(console: Console, entry: Entry) -> str:
+    return f'"{shorten(entry.title, 80)}" ({entry.id}, {console.path(entry.place)})'
 
 
 class FoundSources(NamedTuple):

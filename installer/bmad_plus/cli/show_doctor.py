@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bmad_plus.base.paths import LOCAL, MANIFEST
 from bmad_plus.brain.detect import LINK
-from bmad_plus.cli.ui import steps
+from bmad_plus.cli import show_plan
 from bmad_plus.install.doctor import Diagnosis, Symptom
 
 MCP_REMEDY = (
@@ -120,7 +120,7 @@ _WORDING = {
 
 def worded(diagnosis: Diagnosis) -> WordedDiagnosis:
     wording, step = _WORDING[diagnosis.symptom], diagnosis.step
-    detail = f"{steps.detail(step)}\n{step.snippet}".strip() if step else ""
+    detail = f"{show_plan.item_detail(step)}\n{step.snippet}".strip() if step else ""
     return wording._replace(
         message=wording.message.format(*diagnosis.facts),
         remedy=wording.remedy.format(*diagnosis.facts, detail=detail),

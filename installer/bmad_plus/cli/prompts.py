@@ -1,0 +1,308 @@
+"""Questions on a terminal. Ctrl-C at any of them raises KeyboardInterrupt.
+
+The questions of `install` and `brain link`. All are asked before anything is written.
+
+Ask which of the projects that a scan found are to be indexed.
+
+Open a file in the user's own editor.
+
+Show a file in the user's web browser.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+import click
+
+from bmad_plus.assistants.table import ASSISTANTS
+from bmad_plus.base import git, programs
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import one_line
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import detect, setup, stacks
+from bmad_plus.brain.card_writer import CardEdits
+from bmad_plus.brain.cards import CardValues
+from bmad_plus.brain.detect import GLOBAL, Brain
+from bmad_plus.brain.project import SCANNED_STATUSES, Project
+from bmad_plus.cli.console import Console, tilde
+from bmad_plus.install.state import Request, default_tools, installed_manifest
+from bmad_plus.notes.entry import NoteLayout
+from bmad_plus.packs import builtin
+from bmad_plus.packs.builtin import MEMORY_PACK
+
+Value = TypeVar("Value")
+
+
+def confirm(question: str, default: bool = False) -> bool:
+    import questionary
+
+    return bool(questionary.confirm(one_line(question), default=default).unsafe_ask())
+
+
+def select(question: str, choices: Mapping[str, Value], default: str | None = None) -> Value:
+    import questionary
+
+    listed = [questionary.Choice(one_line(label), label) for label in choices]
+    return choices[questionary.select(one_line(question), listed, default, instruction=" ").unsafe_ask()]
+
+
+def tick(question: str, labels: Mapping[str, str], ticked: Collection[str]) -> list[str]:
+    import questionary
+
+    listed = [questionary.Choice(label, name, checked=name in ticked) for name, label in labels.items()]
+    return list(
+        questionary.checkbox(question, listed, instruction="(space ticks, enter goes on)").unsafe_ask()
+    )
+
+
+def line(question: str, default: str = "") -> str:
+    import questionary
+
+    return str(questionary.text(question, one_line(default)).unsafe_ask()).strip()
+
+
+def hidden(question: str) -> str:
+    import questionary
+
+    return str(questionary.password(question).unsafe_ask())
+
+
+def folder(question: str) -> str:
+    import questionary
+
+    def exists(path: str) -> bool | str:
+        return os.path.isdir(os.path.expanduser(typed_folder(path))) or "That is not a folder."
+
+    style: Any = "READLINE_LIKE"  # tab completes as in a shell, with no menu
+    asked = questionary.path(
+        question, only_directories=True, validate=exists, complete_style=style, validate_while_typing=False
+    )
+    return typed_folder(str(asked.unsafe_ask()))
+
+
+def typed_folder(answer: str) -> str:
+    """Explorer's "Copy as path" adds quotes, and so do terminals when a folder is dropped on them."""
+    path = answer.strip()
+    quoted = re.fullmatch(r"""(?:& )?(["'])(.+)\1""", path)  # PowerShell puts `&` before it
+    return quoted[2] if quoted and not os.path.isdir(path) else path
+
+
+def require_consent(console: Console, question: str, preview: Mapping[str, object]) -> None:
+    """Return if the user agrees. With no terminal, name the flag and end the command."""
+    if not console.can_ask:
+        message = "Nothing was changed. To go ahead, run the same command with -y/--yes."
+        console.data({**preview, "error": message})
+        _stop(console, message, 1)
+    if not confirm(question):
+        _stop(console, "Nothing was changed.", 0)
+
+
+def _stop(console: Console, message: str, code: int) -> NoReturn:
+    console.say(message)
+    raise click.exceptions.Exit(code)
+
+
+def complete(console: Console, workspace: Workspace, request: Request) -> Request:
+    """Ask for whatever no flag has settled."""
+    old = installed_manifest(workspace)[0]
+    if request.packs is None:
+        offered = {
+            name: f"{name}: {builtin.summary(name)}" for name in builtin.available() if name != builtin.CORE
+        }
+        ticked = tick("Packs, besides core", offered, old.packs or [MEMORY_PACK])
+        request = request._replace(packs=[builtin.CORE, *ticked])
+    if request.tools is None:
+        names = {tool: assistant.name for tool, assistant in ASSISTANTS.items()}
+        request = request._replace(tools=tick("Assistants", names, default_tools(workspace, old)))
+    if MEMORY_PACK not in (*old.packs, *(request.packs or ())):
+        return request
+    request = complete_brain(console, workspace, request)
+    if request.hooks is None and request.tools and not old.options.get("hooks"):
+        request = request._replace(
+            hooks=confirm("Add hooks that show notes when they matter? (recommended)", default=True)
+        )
+    is_settled = MEMORY_PACK in old.packs or request.layout or request.merge_driver is not None
+    return request if is_settled else _complete_team(workspace, request)
+
+
+def _complete_team(workspace: Workspace, request: Request) -> Request:
+    if not confirm("Do others work here, or do you work on several branches?"):
+        return request
+    ways = {
+        "A file for each note: merges anywhere, on a hosted merge button too": request._replace(
+            layout=NoteLayout.FILE_PER_NOTE
+        )
+    }
+    if git.top_level(workspace.root):
+        ways["A merge driver: fewer files, but only for merges on your own machines"] = request._replace(
+            merge_driver=True
+        )
+    return select("How should git merge the notes?", ways | {"Neither, for now": request})
+
+
+def complete_brain(console: Console, workspace: Workspace, request: Request) -> Request:
+    choice = request.brain or _ask_brain(console, workspace)
+    name, language = request.identity
+    if (
+        choice.brain
+        and detect.is_at_home(workspace, choice.brain)
+        and not os.path.lexists(choice.brain.path / "identity.yaml")
+    ):
+        name = line("Your name (it stays on this machine)") if name is None else name
+        languages = {label: code for code, label in setup.LANGUAGES.items()}
+        language = language or select("Your language", languages)
+    return request._replace(brain=choice, identity=setup.Identity(name, language))
+
+
+def _ask_brain(console: Console, workspace: Workspace) -> setup.BrainChoice:
+    found = list(detect.candidates(workspace))
+    default = setup.BrainChoice(None, False)
+    with suppress(BmadError):  # with no home folder, there can be no global brain
+        default = setup.BrainChoice(detect.detect(workspace), False)
+        if not any(detect.is_at_home(workspace, brain) for brain in found):
+            found.append(Brain(detect.global_path(workspace), GLOBAL, "you chose it"))
+    try:
+        default = setup.default_choice(workspace)
+    except BmadError as error:
+        console.say(str(error), "yellow")
+    console.say("A brain holds what applies to several projects.", "dim")
+    if default.brain and default.brain.path.exists():
+        console.say(f"Found {tilde(workspace, default.brain.path)}: {default.brain.reason}.")
+    elif not default.is_users:
+        console.say("No brain was found.")
+    choices: dict[str, setup.BrainChoice | None] = {_label(workspace, default.brain): default}
+    for brain in found:
+        choices.setdefault(
+            _label(workspace, brain), setup.BrainChoice(brain._replace(reason="you chose it"), True)
+        )
+    choices["Another folder"] = None
+    choices.setdefault(_label(workspace, None), setup.BrainChoice(None, True))
+    return select("Brain", choices) or setup.BrainChoice(
+        detect.named(workspace, folder("Folder (tab completes)")), True
+    )
+
+
+def _label(workspace: Workspace, brain: Brain | None) -> str:
+    if brain is None:
+        return "None"
+    return (
+        f"{'Link' if brain.path.exists() else 'Create a new global brain in'} {tilde(workspace, brain.path)}"
+    )
+
+
+_ROW_CHOICES = {"Confirm": "confirm", "Edit": "edit", "Skip": "skip", "Install BMAD+ there": "install"}
+
+
+class ScanChoice:
+    """What the user agreed to, by a flag or by answers."""
+
+    def __init__(self, projects: list[Project], was_asked: bool = False) -> None:
+        self.projects = projects
+        self.was_asked = was_asked
+        self.edits: CardEdits = {}
+        self.to_install: list[Project] = []
+
+
+def ask(projects: list[Project], rows: dict[Path, CardValues]) -> ScanChoice:
+    answer = select("Index these projects?", {"All": "all", "Row by row": "each", "None": "none"})
+    if answer == "each":
+        return _row_by_row(projects, rows)
+    return ScanChoice(projects if answer == "all" else [], was_asked=True)
+
+
+def _row_by_row(projects: list[Project], rows: dict[Path, CardValues]) -> ScanChoice:
+    choice = ScanChoice([], was_asked=True)
+    for number, project in enumerate(projects, 1):
+        card = rows[project.path]
+        question = f"{number}/{len(projects)} {card['name']}, in {project.path.parent.name}"
+        action = select(question, _ROW_CHOICES)
+        if action == "skip":
+            continue
+        choice.projects.append(project)
+        if action == "edit":
+            choice.edits[project.hash] = _edited(card)
+        elif action == "install":
+            choice.to_install.append(project)
+    return choice
+
+
+def _edited(card: CardValues) -> dict[str, str]:
+    shown = {name: stacks.stack_text(card.get(name)) for name in ("name", "status", "notes")}
+    statuses = {str(status): str(status) for status in (*SCANNED_STATUSES, shown["status"])}
+    answers = {
+        "name": line("Name", shown["name"]) or shown["name"],
+        "status": select("Status", statuses, shown["status"]),
+        "notes": line("Notes", shown["notes"]),
+    }
+    # A prompt holds one line, so an untouched answer must not replace notes that have several.
+    return {name: value for name, value in answers.items() if value.split() != shown[name].split()}
+
+
+_EDITORS = ("notepad",) if os.name == "nt" else ("sensible-editor", "vim", "nano", "vi")
+
+
+def can_open(console: Console) -> bool:
+    return console.can_ask or bool(os.environ.get("VISUAL") or os.environ.get("EDITOR"))
+
+
+def edit(workspace: Workspace, path: Path) -> None:
+    """Returns when the editor closes."""
+    words = [*_command(workspace), str(path)]
+    needs_cmd = programs.is_batch_file(words[0])  # as VS Code's `code` is
+    done = subprocess.run(
+        programs.line_for_cmd(words) if needs_cmd else words,
+        shell=needs_cmd,
+        env={**workspace.env, "PATH": programs.search_path(workspace.env)},
+    )
+    if done.returncode != 0:
+        raise BmadError(f"Editing failed: {words[0]} ended with code {done.returncode}.")
+
+
+def _words(line: str) -> list[str]:
+    """A program's path may stand alone without quotes. On Windows a backslash escapes nothing."""
+    if os.path.isabs(line) and os.path.isfile(line):
+        return [line]
+    return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
+
+
+def _command(workspace: Workspace) -> list[str]:
+    """The editor's command line, with the program's full path."""
+    chosen = workspace.env.get("VISUAL", "").strip() or workspace.env.get("EDITOR", "").strip()
+    try:
+        commands = [_words(chosen)] if chosen else [[name] for name in _EDITORS]
+    except ValueError as error:
+        raise BmadError(f"Your editor's command, {chosen}, cannot be read: {error}.") from None
+    for name, *arguments in commands:
+        if program := programs.find(name, workspace.env):
+            return [program, *arguments]
+    raise BmadError(f"No editor was found on PATH ({chosen or ', '.join(_EDITORS)}). Name one in $EDITOR.")
+
+
+_OPEN = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
+_WAIT_SECONDS = 3
+
+
+def show(workspace: Workspace, path: Path) -> bool:
+    """Whether a browser was found. It runs apart, so that it neither writes into our output nor holds us."""
+    # With TERM set, Python would fall back on a text browser, which has no JavaScript.
+    env = {name: value for name, value in workspace.env.items() if name != "TERM"}
+    opener = subprocess.Popen(
+        [sys.executable, "-I", "-c", _OPEN, path.as_uri()],
+        cwd=path.parent,
+        env=env | {"PATH": programs.search_path(workspace.env)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        return opener.wait(_WAIT_SECONDS) == 0
+    except subprocess.TimeoutExpired:
+        return True  # the browser that $BROWSER names is waited for until it closes

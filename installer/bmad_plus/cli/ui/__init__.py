@@ -1,1 +1,0 @@
-"""What the commands share: the console, prompts, the wizard and options."""
