@@ -13,7 +13,7 @@ from bmad_plus.base import patterns, text
 
 def test_every_pattern_that_waits_for_its_first_use_compiles():
     names = [found.name for found in pkgutil.walk_packages(bmad_plus.__path__, "bmad_plus.")]
-    modules = [import_module(name) for name in names if not name.startswith("bmad_plus.meaning.")]
+    modules = [import_module(name) for name in names if not name.startswith("bmad_plus.search.meaning.")]
     lazy = type(patterns.regex(""))
     waiting = [value for module in modules for value in vars(module).values() if isinstance(value, lazy)]
     assert len(waiting) > 100

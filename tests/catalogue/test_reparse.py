@@ -44,8 +44,8 @@ def test_each_edit_reads_as_a_whole_parse_does(bodies, dated, edits, newline):
         lines[position : position + removed] = [added]
         text = "".join(lines).replace("\n", newline)
         places = incremental.read(text, places, PARSE).places
-        whole = [(e.start, e.end, e.line, incremental.reading_of(e)) for e in PARSE(text)]
-        assert [(place.start, place.end, place.line, place.reading) for place in places] == whole
+        whole = [(e.start, e.end, e.line, incremental.content_digest_of(e)) for e in PARSE(text)]
+        assert [(place.start, place.end, place.line, place.content_digest) for place in places] == whole
 
 
 @pytest.mark.parametrize("added", EDITS)
@@ -54,8 +54,8 @@ def test_so_do_many_edits_at_once(added):
     places = incremental.read(text, [], PARSE).places
     for number in range(15, 420, 30):
         text = text.replace(f"Entry {number}\n", f"Entry {number}\n{added if number == 225 else 'Edited.'}\n")
-    readings = [place.reading for place in incremental.read(text, places, PARSE).places]
-    assert readings == list(map(incremental.reading_of, PARSE(text)))
+    readings = [place.content_digest for place in incremental.read(text, places, PARSE).places]
+    assert readings == list(map(incremental.content_digest_of, PARSE(text)))
 
 
 def test_most_of_an_edited_note_is_not_parsed():

@@ -30,7 +30,7 @@ class Workspace(NamedTuple):
     warn: Callable[[str], None] = _ignore
     progress: Callable[[str, int, int], None] = _ignore
     start: Path | None = None  # the folder from which the project was found
-    patience: float | None = None  # the seconds that a hook will wait for slow work
+    time_budget_seconds: float | None = None  # the seconds that a hook will wait for slow work
 
     @property
     def memory(self) -> Path:

@@ -209,8 +209,8 @@ def _draft(
     workspace: Workspace, projects: list[Project], edits: CardEdits, scanned: Path | None
 ) -> CardsDraft:
     draft = CardsDraft(Index(workspace), projects, workspace.today)
-    for project in projects:
-        draft.add(project, edits.get(project.hash, {}))
+    for found in projects:
+        draft.add(found, edits.get(found.hash, {}))
     if scanned:
         draft.mark_missing(scanned)
     return draft

@@ -135,7 +135,8 @@ def choose(workspace: Workspace) -> tuple[Brain | None, str | None]:
     brain, problem = _follow_link(workspace)
     opt_out = workspace.root / OPT_OUT
     if problem is None and os.path.lexists(opt_out):
-        problem = f"{trust.why_ignored(workspace.root, opt_out)} Delete it, or run `bmad-plus brain link --no-brain`."
+        reason = trust.why_ignored(workspace.root, opt_out)
+        problem = f"{reason} Delete it, or run `bmad-plus brain link --no-brain`."
     return brain or next(_on_disk(workspace), None), problem
 
 

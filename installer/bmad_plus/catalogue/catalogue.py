@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 _ENTRY = """
     SELECT e.number, e.id, e.type, e.part, f.name, e.line, t.ref, e.title, t.text, e.date, e.status, e.shape,
-        (SELECT id FROM entries WHERE number = e.replaced_by), e.shared_id, e.reading, t.is_masked,
+        (SELECT id FROM entries WHERE number = e.replaced_by), e.shared_id, e.content_digest, t.is_masked,
         t.checksum, e.is_pinned, e.reviewed
     FROM entries e JOIN files f ON f.number = e.file JOIN texts t ON t.entry = e.number"""
 IN_FILE_ORDER = f"ORDER BY e.part = '{SourceGroup.BRAIN}', f.name, e.line"
@@ -86,7 +86,7 @@ class Catalogue:
             for trouble in self._troubles:
                 self.workspace.warn(trouble.warning)
 
-    def steadily(self, work: Callable[[], Result]) -> Result:
+    def read_snapshot(self, work: Callable[[], Result]) -> Result:
         """Do some reading on one view of the notes. It may be started again, so it must write no note."""
         return self.database.run(lambda _: work())
 
@@ -95,7 +95,7 @@ class Catalogue:
         self.database.look_again()
 
     def troubles(self) -> list[FileProblem]:
-        return self.steadily(lambda: self._troubles)
+        return self.read_snapshot(lambda: self._troubles)
 
     def where(self, condition: str, values: Values = ()) -> list[Entry]:
         """For the other modules of this package."""
@@ -103,7 +103,7 @@ class Catalogue:
 
     def _select(self, condition: str, values: Values) -> list[Entry]:
         sql = f"{_ENTRY} WHERE {condition} {IN_FILE_ORDER}"
-        return self.steadily(lambda: [_entry(*row) for row in self.database.rows(sql, values)])
+        return self.read_snapshot(lambda: [_entry(*row) for row in self.database.rows(sql, values)])
 
     def entries(self, filters: Filters) -> list[Entry]:
         return self.where(f"e.shape != '{Shape.LOOSE}' AND {filters.condition}", filters._asdict())
@@ -179,7 +179,7 @@ def _entry(
     shape: str,
     replaced_by: str | None,
     shared_id: str | None,
-    reading: str,
+    content_digest: str,
     is_masked: bool,
     checksum: int,
     is_pinned: bool,
@@ -201,7 +201,7 @@ def _entry(
         replaced_by=replaced_by,
         shared_id=shared_id,
         number=number,
-        reading=reading,
+        content_digest=content_digest,
         is_masked=bool(is_masked),
         is_pinned=bool(is_pinned),
         reviewed=reviewed,

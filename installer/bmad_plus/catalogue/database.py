@@ -28,7 +28,8 @@ CREATE TABLE IF NOT EXISTS files (
     trouble TEXT);
 CREATE TABLE IF NOT EXISTS layouts (file INTEGER PRIMARY KEY, places TEXT, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS entries (
-    number INTEGER PRIMARY KEY, file INTEGER, part TEXT, line INTEGER, reading TEXT, id TEXT, type TEXT,
+    number INTEGER PRIMARY KEY, file INTEGER, part TEXT, line INTEGER, content_digest TEXT,
+    id TEXT, type TEXT,
     shared_id TEXT, shape TEXT, date TEXT, title TEXT,
     own_status TEXT, status TEXT, replaced_by INTEGER, length INTEGER,
     instant REAL, sequence INTEGER, branch TEXT, is_pinned INTEGER, reviewed TEXT,

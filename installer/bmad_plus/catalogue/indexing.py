@@ -64,7 +64,7 @@ def around(text: str, passage: int) -> str:
 
 class EntryRow(NamedTuple):
     line: int
-    reading: str
+    content_digest: str
     id: str
     shared_id: str | None
     type: str
@@ -101,7 +101,7 @@ class Rows(NamedTuple):
     passages: list[str]
 
 
-def make_rows(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
+def make_rows(unmasked: Entry, content_digest: str, analyzer: terms.Analyzer) -> Rows:
     entry = parse.masked(unmasked)
     # A file's name can hold bytes that are no text, and a title can come from it.
     entry = entry._replace(ref=encodable(entry.ref), title=encodable(entry.title))
@@ -113,7 +113,7 @@ def make_rows(unmasked: Entry, reading: str, analyzer: terms.Analyzer) -> Rows:
     return Rows(
         entry=EntryRow(
             line=entry.line,
-            reading=reading,
+            content_digest=content_digest,
             id=entry.id,
             shared_id=entry.shared_id,
             type=str(entry.type),
@@ -272,7 +272,9 @@ def _prepare(file: ListedFile, analyzer: terms.Analyzer) -> Prepared | None:
         reading = refresh.FileReader(file.source, file.name, []).read(files.decode(data, file.path).text)
     except (UnreadableError, MemoryError):  # the parent finds that too, and reports it
         return None
-    made = [make_rows(reading.entries[place.start], place.reading, analyzer) for place in reading.places]
+    made = [
+        make_rows(reading.entries[place.start], place.content_digest, analyzer) for place in reading.places
+    ]
     words, analyzer.words = analyzer.words, set()
     return Prepared(file.digest_of(data), made, refresh.dump(reading.places), words)
 
@@ -306,8 +308,12 @@ class Writer:
         self._removed_terms: set[str] = set()
         connection.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
 
-    def add(self, number: int, file: ListedFile, entry: Entry, reading: str | None = None) -> None:
-        self._insert(number, file, make_rows(entry, reading or incremental.reading_of(entry), self._analyzer))
+    def add(self, number: int, file: ListedFile, entry: Entry, content_digest: str | None = None) -> None:
+        self._insert(
+            number,
+            file,
+            make_rows(entry, content_digest or incremental.content_digest_of(entry), self._analyzer),
+        )
 
     def add_prepared(self, number: int, file: ListedFile, prepared: Prepared) -> None:
         self._analyzer.words |= prepared.words
@@ -321,17 +327,17 @@ class Writer:
             text
         )
         old = defaultdict(list)
-        sql = "SELECT reading, number, line FROM entries WHERE file = ?"
+        sql = "SELECT content_digest, number, line FROM entries WHERE file = ?"
         for known, entry, line in self._connection.execute(sql, (number,)):
             old[known].append((entry, line))
         moves = []
         for place in reading.places:
-            if old[place.reading]:
-                entry, line = old[place.reading].pop()
+            if old[place.content_digest]:
+                entry, line = old[place.content_digest].pop()
                 if line != place.line:
                     moves.append((place.line, entry))
             elif place.start in reading.entries:
-                self.add(number, file, reading.entries[place.start], place.reading)
+                self.add(number, file, reading.entries[place.start], place.content_digest)
             else:
                 raise DamagedError("an entry is missing")
         self._connection.executemany("UPDATE entries SET line = ? WHERE number = ?", moves)

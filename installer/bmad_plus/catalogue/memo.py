@@ -38,7 +38,7 @@ def each(
         catalogue.database.save("DELETE FROM remembered WHERE purpose = ? AND name = ?", forgotten)
         return values
 
-    return catalogue.steadily(work)
+    return catalogue.read_snapshot(work)
 
 
 def until_a_change(catalogue: Catalogue, name: str, inputs: str, compute: Callable[[], Any]) -> Any:

@@ -76,7 +76,8 @@ def context_files(catalogue: Catalogue) -> dict[str, str]:
     """The project's files that tell its state, each with the digest of its content."""
     rows = catalogue.database.rows(
         f"SELECT DISTINCT f.name, f.digest {_WITH_FILES} "
-        f"WHERE e.part = '{SourceGroup.NOTES}' AND e.type = '{NoteType.CONTEXT}' AND e.shape != '{Shape.LOOSE}' "
+        f"WHERE e.part = '{SourceGroup.NOTES}' AND e.type = '{NoteType.CONTEXT}' "
+        f"AND e.shape != '{Shape.LOOSE}' "
         "ORDER BY f.name"
     )
     return {os.fsdecode(name): digest for name, digest in rows if not os.path.isabs(name)}
@@ -230,4 +231,4 @@ def agendas(catalogue: Catalogue, numbers: list[int], read: Callable[[Entry], An
             texts.append(text)
         return list(json.loads(f"[{','.join(texts)}]"))
 
-    return catalogue.steadily(work)
+    return catalogue.read_snapshot(work)

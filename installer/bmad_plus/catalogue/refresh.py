@@ -86,11 +86,14 @@ class Update:
         return Writer(self._connection, self._progress, self._bytes_due)
 
     def _progress(self, label: str, kib_done: int, kib_due: int) -> None:
-        self._check_patience(kib_done * files.KIB)
+        self._check_time_budget(kib_done * files.KIB)
         self._workspace.progress(label, kib_done, kib_due)
 
-    def _check_patience(self, bytes_to_index: int) -> None:
-        if self._workspace.patience and bytes_to_index > self._workspace.patience * _BYTES_PER_SECOND:
+    def _check_time_budget(self, bytes_to_index: int) -> None:
+        if (
+            self._workspace.time_budget_seconds
+            and bytes_to_index > self._workspace.time_budget_seconds * _BYTES_PER_SECOND
+        ):
             raise TooSlowError
 
     def run(self, scope: Scope, present: dict[FileKey, ListedFile]) -> None:
@@ -104,7 +107,7 @@ class Update:
         gone = stored.keys() - present.keys()
         old_bytes = sum(stored[name].size for name in changed)
         difference = abs(self._bytes_due - old_bytes) + sum(stored[name].size for name in gone)
-        self._check_patience(difference + old_bytes // _REREADING_IS_FASTER_BY)
+        self._check_time_budget(difference + old_bytes // _REREADING_IS_FASTER_BY)
         for name in gone:
             self._writer.clear(stored[name].number)
             self._connection.execute("DELETE FROM files WHERE number = ?", (stored[name].number,))

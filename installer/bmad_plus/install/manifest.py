@@ -22,12 +22,11 @@ from bmad_plus.base.paths import MANIFEST
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import json_text
 from bmad_plus.install import ownership
-from bmad_plus.install.planner import secret_paths
 from bmad_plus.install.tree import Tree
 from bmad_plus.packs import builtin
 from bmad_plus.packs.listing import is_plain_path
 from bmad_plus.packs.load import fits_the_block
-from bmad_plus.packs.pack import Pack, PackFile, Provenance, below, encoding_of, text_file
+from bmad_plus.packs.pack import SKILLS, Pack, PackFile, Provenance, below, encoding_of, text_file
 
 # Format 2 adds `added`. A release that knows no added packs refuses it, where it would drop their parts.
 PLAIN_FORMAT, FORMAT = 1, 2
@@ -333,3 +332,14 @@ def _file(entry: dict[str, Any]) -> PackFile:
 def _require(condition: object) -> None:
     if not condition:
         raise ValueError
+
+
+def secret_paths(manifest: Manifest) -> set[str]:
+    """Return the files that hold a secret answer, in the skills' folders and in their copies."""
+    paths = {
+        f"{place}/{pack.skill}/{path}"
+        for pack in manifest.added_packs
+        for path in pack.provenance.secret_files
+        for place in (SKILLS, *manifest.shared_with)
+    }
+    return paths & manifest.files.keys()

@@ -28,6 +28,7 @@ from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import to_lf
 from bmad_plus.formats import managed_block
 from bmad_plus.install import ownership
+from bmad_plus.install.manifest import secret_paths
 from bmad_plus.install.planner import (
     FileConflict,
     ItemAction,
@@ -35,7 +36,6 @@ from bmad_plus.install.planner import (
     PlanItem,
     Planner,
     encode,
-    secret_paths,
 )
 from bmad_plus.install.tree import FileBytes, Symlink, Tree
 from bmad_plus.install.wanted import WantedBlock

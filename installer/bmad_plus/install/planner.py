@@ -13,9 +13,9 @@ from typing import NamedTuple, TypeVar
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.install import ownership
-from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.manifest import Manifest, secret_paths
 from bmad_plus.install.tree import State, Tree
-from bmad_plus.packs.pack import SKILLS, PackFile
+from bmad_plus.packs.pack import PackFile
 
 _MANY_FILES = 3
 
@@ -171,17 +171,6 @@ class Planner:
 
     def keep_copy(self, path: str, data: bytes) -> None:
         self.tree.put(ownership.place_for_copy(self.tree.root, path, data), data)
-
-
-def secret_paths(manifest: Manifest) -> set[str]:
-    """Return the files that hold a secret answer, in the skills' folders and in their copies."""
-    paths = {
-        f"{place}/{pack.skill}/{path}"
-        for pack in manifest.added_packs
-        for path in pack.provenance.secret_files
-        for place in (SKILLS, *manifest.shared_with)
-    }
-    return paths & manifest.files.keys()
 
 
 def encode(path: str, document: files.Document, source: str) -> bytes:

@@ -35,7 +35,7 @@ class Overview(NamedTuple):
 
 
 def gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
-    return catalogue.steadily(lambda: _gather(catalogue, brain))
+    return catalogue.read_snapshot(lambda: _gather(catalogue, brain))
 
 
 def for_sharing(workspace: Workspace) -> Overview:

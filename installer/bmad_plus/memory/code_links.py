@@ -29,7 +29,7 @@ _CHANGED_BY_ANY_COMMIT = ("index", "HEAD", "logs/HEAD")
 
 
 def attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
-    return catalogue.steadily(lambda: _attach(catalogue, entries))
+    return catalogue.read_snapshot(lambda: _attach(catalogue, entries))
 
 
 def _attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
@@ -71,7 +71,7 @@ def _resolved(
     from bmad_plus.memory.drift import Resolver
 
     workspace = catalogue.workspace
-    seconds = workspace.patience or _SECONDS_FOR_GIT
+    seconds = workspace.time_budget_seconds or _SECONDS_FOR_GIT
     resolver = Resolver(workspace.checkout, named, workspace.today, seconds)
     results = resolver.resolve()
     if state and resolver.is_complete:
@@ -85,7 +85,7 @@ def _resolved(
 
 def _inputs(root: Path, state: str | None, entry: Entry, named: list[NamedPath]) -> str:
     stamps = (_stamp(os.path.join(root, target)) for target in sorted({target for target, _ in named}))
-    return ascii(f"{root} {state} {entry.reading} {entry.status} {' '.join(stamps)}")
+    return ascii(f"{root} {state} {entry.content_digest} {entry.status} {' '.join(stamps)}")
 
 
 def _stamp(path: str) -> str:

@@ -79,7 +79,7 @@ class Proposal(NamedTuple):
     @property
     def id(self) -> str:
         """It covers the entries' text, so an approval cannot apply to something that has changed since."""
-        texts = (f"{e.id} {e.reading if e.is_masked else e.text}" for e in self.entries)
+        texts = (f"{e.id} {e.content_digest if e.is_masked else e.text}" for e in self.entries)
         return journal.digest([self.kind, *texts], 8)
 
 
@@ -161,14 +161,14 @@ def apply(catalogue: Catalogue, brain: Brain | None, ids: list[str], dry_run: bo
 
 
 def _marks(proposal: Proposal) -> list[str]:
-    return [f"{proposal.kind} {entry.id} {entry.reading}" for entry in proposal.entries]
+    return [f"{proposal.kind} {entry.id} {entry.content_digest}" for entry in proposal.entries]
 
 
 def _check_unchanged(catalogue: Catalogue, approved: list[Proposal]) -> None:
     catalogue.look_again()
     for entry in (entry for proposal in approved for entry in proposal.entries):
         now = catalogue.with_id(entry.id)
-        if now is None or now.reading != entry.reading:
+        if now is None or now.content_digest != entry.content_digest:
             raise BmadError(f"Nothing was changed: {entry.place} has changed meanwhile. Look again.")
 
 

@@ -298,7 +298,7 @@ def _as_it_stands(reader: FileReader, text: str, entry: Entry) -> tuple[Entry, l
     reading = reader.read(text)
     places = note_file.listed(reading)
     for place in places:
-        if place.reading == entry.reading:
+        if place.content_digest == entry.content_digest:
             found = reading.entries.get(place.start) or next(
                 parsed for parsed in reader.parse(text) if parsed.start == place.start
             )
@@ -339,7 +339,7 @@ def _read_back(reader: FileReader, text: str, old: Entry, before: list[EntrySpan
         raise BmadError(f"Another entry of that day in {old.source_file} has this title. Choose another.")
     for number, (was, now) in enumerate(zip(before, after, strict=True)):
         only_loses_a_namesake = was.name == before[position].name and was.text_sum == now.text_sum
-        if number != position and was.reading != now.reading and not only_loses_a_namesake:
+        if number != position and was.content_digest != now.content_digest and not only_loses_a_namesake:
             raise note_file.UnsafeEditError(
                 f"Changing {old.place} would change how its neighbours are read, so it is left as it is."
             )

@@ -97,13 +97,13 @@ class Memory:
         from bmad_plus.memory import reminders
 
         with self._open_unasked() as catalogue:
-            return catalogue.steadily(lambda: reminders.for_prompt(catalogue, prompt, shown))
+            return catalogue.read_snapshot(lambda: reminders.for_prompt(catalogue, prompt, shown))
 
     def for_files(self, files: list[str], shown: Collection[str]) -> list[Reminder]:
         from bmad_plus.memory import reminders
 
         with self._open_unasked() as catalogue:
-            return catalogue.steadily(lambda: reminders.for_files(catalogue, files, shown))
+            return catalogue.read_snapshot(lambda: reminders.for_files(catalogue, files, shown))
 
     def prepare(self) -> None:
         """Do now the slow work that a hook does not wait for."""
@@ -180,7 +180,7 @@ class Memory:
 
             filters = filters._replace(status=status.of_field(filters.status) or filters.status)
         with self._open() if filters.level == Level.PROJECT else self._open(SourceGroup.BRAIN) as catalogue:
-            return catalogue.steadily(lambda: _with_paths(catalogue, catalogue.entries(filters)))
+            return catalogue.read_snapshot(lambda: _with_paths(catalogue, catalogue.entries(filters)))
 
     def patterns_to_score(self) -> list[Entry]:
         """The project's patterns, once any score that a crash left behind has followed its new title."""
@@ -196,7 +196,7 @@ class Memory:
     def show(self, wanted: str) -> Entry:
 
         with self._open(SourceGroup.JOURNAL, SourceGroup.BRAIN) as catalogue:
-            return catalogue.steadily(lambda: _with_paths(catalogue, [anything(catalogue, wanted)]))[0]
+            return catalogue.read_snapshot(lambda: _with_paths(catalogue, [anything(catalogue, wanted)]))[0]
 
     def last_handoff(self) -> Entry | None:
         from bmad_plus.memory.handoffs import history

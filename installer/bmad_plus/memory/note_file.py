@@ -142,12 +142,12 @@ class _Editor:
 
     def _locate(self, document: files.Document, reading: Reading, changes: list[Change]) -> list[Entry]:
         """The entries as they stand in the document, secrets included."""
-        places, parsed = {place.reading: place for place in reading.places}, reading.entries
+        places, parsed = {place.content_digest: place for place in reading.places}, reading.entries
         if any(change.entry.is_masked for change in changes):
             parsed = {entry.start: entry for entry in self._reader.parse(document.text)}
         found = []
         for entry, _ in changes:
-            if (place := places.get(entry.reading)) is None:
+            if (place := places.get(entry.content_digest)) is None:
                 raise UnsafeEditError(
                     f"{entry.place} has changed meanwhile, and is left as it is. Look again."
                 )
@@ -156,8 +156,10 @@ class _Editor:
 
     def _spares_the_others(self, before: Reading, changed: files.Document, changes: list[Change]) -> bool:
         old, new = listed(before), listed(self._reader.read(changed.text))
-        others = Counter(place.reading for place in old) - Counter(change.entry.reading for change in changes)
-        return len(new) == len(old) and not others - Counter(place.reading for place in new)
+        others = Counter(place.content_digest for place in old) - Counter(
+            change.entry.content_digest for change in changes
+        )
+        return len(new) == len(old) and not others - Counter(place.content_digest for place in new)
 
 
 _USUAL_HEADING_LEVELS = (3, 2)
@@ -228,7 +230,7 @@ def _last(reading: Reading) -> list[Entry]:
 
 
 def _readings(places: list[EntrySpan]) -> list[str]:
-    return [place.reading for place in places]
+    return [place.content_digest for place in places]
 
 
 def _new_group(text: str, level: int, today: date) -> str:

@@ -24,7 +24,7 @@ from bmad_plus.language import dates
 from bmad_plus.memory import note_file
 from bmad_plus.notes import items, splice, status
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape
-from bmad_plus.notes.reader.incremental import reading_of
+from bmad_plus.notes.reader.incremental import content_digest_of
 from bmad_plus.secrets import secrets
 from bmad_plus.sources import config
 
@@ -37,7 +37,7 @@ def unmasked(catalogue: Catalogue, entry: Entry) -> Entry:
         return entry
     text = catalogue.unmasked_text(entry.level, entry.source_file)
     for found in catalogue.reader(entry.level, entry.source_file).parse(text):
-        if reading_of(found) == entry.reading:
+        if content_digest_of(found) == entry.content_digest:
             return found._replace(status=entry.status)
     raise BmadError(f"{entry.place} has changed meanwhile. Look again.")
 

@@ -43,7 +43,7 @@ class Closeness(NamedTuple):
 
 def notes_on(catalogue: Catalogue, asked: list[str]) -> list[Entry]:
     """`asked` holds files and folders, from the project's root."""
-    return catalogue.steadily(
+    return catalogue.read_snapshot(
         lambda: _ranked(catalogue, queries.naming_any(catalogue), asked, is_unasked=False)
     )
 
@@ -59,7 +59,7 @@ def worth_showing(catalogue: Catalogue, files: list[str], shown: Collection[str]
         new = [entry for entry in dict.fromkeys(found) if entry.id not in shown]
         return _ranked(catalogue, new, files, is_unasked=True)
 
-    return catalogue.steadily(work)
+    return catalogue.read_snapshot(work)
 
 
 def _ranked(catalogue: Catalogue, entries: list[Entry], asked: list[str], is_unasked: bool) -> list[Entry]:
@@ -158,10 +158,10 @@ def for_files(catalogue: Catalogue, given: list[str], shown: Collection[str]) ->
 def _reminders(catalogue: Catalogue, entries: list[Entry]) -> list[Reminder]:
     """Gists are remembered, since loading what reads a note's fields is a good part of a hook's time."""
     gists = memo.some(catalogue, GISTS, [entry.id for entry in entries])
-    if due := [entry for entry in entries if gists.get(entry.id, ("",))[0] != entry.reading]:
+    if due := [entry for entry in entries if gists.get(entry.id, ("",))[0] != entry.content_digest]:
         from bmad_plus.notes import sections
 
-        new = {entry.id: (entry.reading, sections.make_gist(entry)) for entry in due}
+        new = {entry.id: (entry.content_digest, sections.make_gist(entry)) for entry in due}
         memo.keep(catalogue, GISTS, new)
         gists |= new
     return [Reminder(entry, gists[entry.id][1]) for entry in entries]

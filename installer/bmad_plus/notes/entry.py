@@ -87,7 +87,7 @@ class Entry(NamedTuple):
     shared_id: str | None = None  # the id that it would have without its namesakes
     # What the catalogue adds:
     number: int = 0
-    reading: str = ""  # a digest of how it reads, secrets included
+    content_digest: str = ""  # a digest of how it reads, secrets included
     is_masked: bool = False
     is_pinned: bool = False
     reviewed: str | None = None

@@ -159,13 +159,13 @@ def recall(
         return _Search(catalogue, query, filters).answer(limit, evidence, nearness)
 
     if not with_meaning:
-        return catalogue.steadily(lambda: search({}))
+        return catalogue.read_snapshot(lambda: search({}))
     from bmad_plus.search.meaning import vectors
 
     try:
-        fused = catalogue.steadily(lambda: search(vectors.nearness(catalogue, filters, query)))
+        fused = catalogue.read_snapshot(lambda: search(vectors.nearness(catalogue, filters, query)))
     except vectors.UnavailableError as error:
-        return catalogue.steadily(lambda: search({}))._replace(why_not_hybrid=str(error))
+        return catalogue.read_snapshot(lambda: search({}))._replace(why_not_hybrid=str(error))
     return fused._replace(is_hybrid=True)
 
 

@@ -37,7 +37,7 @@ def bearing_on(catalogue: Catalogue, task: str) -> list[Relevant]:
     distinct = list(dict.fromkeys(spelled))[:_MOST_WORDS]
     if not distinct:
         return []
-    found = catalogue.steadily(lambda: _scored(Finder(catalogue, Filters()), distinct))
+    found = catalogue.read_snapshot(lambda: _scored(Finder(catalogue, Filters()), distinct))
     return sorted(found, reverse=True)
 
 

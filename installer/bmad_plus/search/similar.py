@@ -222,7 +222,7 @@ def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Entry]:
 
 
 def find(catalogue: Catalogue) -> Repeats:
-    return catalogue.steadily(lambda: _find(catalogue))
+    return catalogue.read_snapshot(lambda: _find(catalogue))
 
 
 def _find(catalogue: Catalogue) -> Repeats:
@@ -241,7 +241,7 @@ def _find(catalogue: Catalogue) -> Repeats:
         groups = duplicate_groups([(profiles[a], profiles[b], value) for a, b, value in found])
         return [[entry.number for entry in group] for group in groups]
 
-    inputs = digest(str(found), *(entry.reading for entry in entries.values()))
+    inputs = digest(str(found), *(entry.content_digest for entry in entries.values()))
     groups = memo.one(catalogue, f"duplicates in {catalogue.in_scope}", inputs, grouped)
     return Repeats([pair[:2] for pair in alike], [[entries[number] for number in group] for group in groups])
 

@@ -77,7 +77,7 @@ if __name__ == "__main__":
     _index(open_workspace(sys.argv[1]))
 
 
-_SECONDS_OF_PATIENCE = {START: 4.0, PROMPT: 0.5, FILE: 0.5}
+_TIME_BUDGET_SECONDS = {START: 4.0, PROMPT: 0.5, FILE: 0.5}
 _ADDED_TO_A_PROMPT = regex(r"(?s)<(hook_context|system[-_]reminder)>.*?(?:</\1>|$)")
 _STILL_INDEXING = (
     "The project's memory is being indexed. `bmad-plus memory brief` says where the work stands.\n"
@@ -105,7 +105,7 @@ def _output(hook: str, tool: str, directory: str | None, told: Event) -> str:
     host = protocol.running(tool, told, workspace)
     if host != tool and protocol.has_own_hook(workspace, host, hook):
         return ""
-    call = _Call(workspace._replace(patience=_SECONDS_OF_PATIENCE[hook]), host, hook, told)
+    call = _Call(workspace._replace(time_budget_seconds=_TIME_BUDGET_SECONDS[hook]), host, hook, told)
     try:
         text = call.start() if hook == START else call.later()
     except TooSlowError:

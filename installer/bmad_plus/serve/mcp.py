@@ -25,10 +25,10 @@ from bmad_plus.base.workspace import open_workspace, project_at
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.language import dates
 from bmad_plus.memory import replies
+from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, SMALLEST_BUDGET
 from bmad_plus.memory.edit import Correction
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import compose
-from bmad_plus.workflows import brief as briefs
 
 _KEY = "roots"
 _WAIT_SECONDS = 10
@@ -96,7 +96,7 @@ class Tools:
         except (BmadError, OSError) as error:
             raise ToolError(explain(error)) from None
 
-    def brief(self, budget: Annotated[int, Field(ge=briefs.SMALLEST_BUDGET)] = briefs.DEFAULT_BUDGET) -> str:
+    def brief(self, budget: Annotated[int, Field(ge=SMALLEST_BUDGET)] = DEFAULT_BUDGET) -> str:
         """Where were we: focus, next steps, open questions, decisions and lessons, in `budget` bytes."""
         with self._project() as (memory, _):
             return memory.brief(budget).text

@@ -35,10 +35,11 @@ class ListedFile(NamedTuple):
     @property
     def stamp(self) -> str:
         info = self.info
-        return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino} {self.source.manner}"
+        version = f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino}"
+        return f"{version} {self.source.parse_settings_key}"
 
     def digest_of(self, content: bytes) -> str:
-        return f"{digest_of_bytes(content)} {self.source.manner}"
+        return f"{digest_of_bytes(content)} {self.source.parse_settings_key}"
 
 
 class ProblemKind(StrEnum):

@@ -48,7 +48,7 @@ class Source(NamedTuple):
         return self.part == SourceGroup.NOTES and not self.is_writable
 
     @property
-    def manner(self) -> str:
+    def parse_settings_key(self) -> str:
         """All but a file's bytes that decides how it reads."""
         if self.part == SourceGroup.JOURNAL:
             return f"{time.tzname} {time.timezone}"

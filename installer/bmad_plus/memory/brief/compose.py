@@ -253,7 +253,7 @@ _COMMITS_LOOKED_AT = 5
 def compose(
     catalogue: Catalogue, brain: Brain | None, in_git: git.State, budget: int, shown: Collection[str]
 ) -> Brief:
-    return catalogue.steadily(lambda: _compose(catalogue, brain, in_git, budget, shown))
+    return catalogue.read_snapshot(lambda: _compose(catalogue, brain, in_git, budget, shown))
 
 
 def _compose(

@@ -136,7 +136,7 @@ def carry_over(
             ],
         )
 
-    return catalogue.steadily(work)
+    return catalogue.read_snapshot(work)
 
 
 def _line(text: str, kind: Kind, staying: dict[Key, Open]) -> str:

@@ -48,7 +48,7 @@ class Handoff(NamedTuple):
 
 def last_handoff(catalogue: Catalogue) -> Handoff | None:
     """The last on any branch."""
-    return catalogue.steadily(lambda: last_among(catalogue, sessions(catalogue)))
+    return catalogue.read_snapshot(lambda: last_among(catalogue, sessions(catalogue)))
 
 
 def last_among(catalogue: Catalogue, among: list[SessionFacts]) -> Handoff | None:

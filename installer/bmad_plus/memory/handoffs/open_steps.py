@@ -75,7 +75,7 @@ class Recorded(NamedTuple):
 
 
 class OpenSteps:
-    """Use it within one `Catalogue.steadily`."""
+    """Use it within one `Catalogue.read_snapshot`."""
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
@@ -117,20 +117,20 @@ class OpenSteps:
         closed = {(kind, name, origin) for _, told in self.agendas for kind, name, _, origin in told.closed}
         closed_from_here: set[Key] = set()
         mentions = defaultdict(list)
-        for handoff, told in self.agendas:
-            for kind, name, text, origin in told.opened if handoff.is_current else ():
+        for session, told in self.agendas:
+            for kind, name, text, origin in told.opened if session.is_current else ():
                 is_closed = (kind, name, origin) in closed or (kind, name) in closed_from_here
-                if not is_closed and not (kind == Kind.QUESTION and self._was_struck(name, handoff, told)):
-                    mentions[kind, name].append(Opening(handoff, text, origin))
+                if not is_closed and not (kind == Kind.QUESTION and self._was_struck(name, session, told)):
+                    mentions[kind, name].append(Opening(session, text, origin))
             for kind, name, _, origin in told.closed:
                 # A line by hand names no origin, and a file can be renamed. Then it closes all before it.
                 if (kind, name, origin) not in opened and origin != CONTEXT_NAME:
                     closed_from_here.add((kind, name))
         return [Open(kind, name, found) for (kind, name), found in mentions.items()]
 
-    def _was_struck(self, question: str, handoff: SessionFacts, told: HandoffItems) -> bool:
+    def _was_struck(self, question: str, session: SessionFacts, told: HandoffItems) -> bool:
         """A question that the tool put in `context.md` is also closed by removing it there."""
-        if told.leaves_context or handoff.instant is None or handoff is self.agendas[0][0]:
+        if told.leaves_context or session.instant is None or session is self.agendas[0][0]:
             return False
         return self._asked is not None and database.checksum(question) not in self._asked
 
@@ -297,7 +297,7 @@ def for_branch(ledger: OpenSteps, lineage: Lineage) -> Sorted:
 
 def everything(catalogue: Catalogue) -> list[OpenStep]:
     """This branch's steps, the other branches', and then the questions."""
-    return catalogue.steadily(lambda: _everything(catalogue))
+    return catalogue.read_snapshot(lambda: _everything(catalogue))
 
 
 def _everything(catalogue: Catalogue) -> list[OpenStep]:

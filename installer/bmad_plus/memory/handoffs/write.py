@@ -60,14 +60,14 @@ def updated(document: files.Document, update: ContextUpdate) -> str:
 def without_closed(source: str, closings: list[Closing]) -> tuple[str, list[str]]:
     """The source without the points that are closed, and those points as they were written."""
     taken = []
-    for closing in closings:
+    for closed in closings:
         markdown = scan(source)
-        section = sections.find(markdown, handoff.SECTION_OF[closing.ending.kind])
+        section = sections.find(markdown, handoff.SECTION_OF[closed.ending.kind])
         lines = list(markdown.lines)
         for start, end in reversed(_points(markdown, section)) if section else ():
             texts = sections.paragraphs(markdown, start, end, with_code=True)
             said = [handoff.identity(secrets.mask(text)) for text in texts]
-            if said == [handoff.identity(closing.text)]:
+            if said == [handoff.identity(closed.text)]:
                 taken.append("".join(lines[start:end]))
                 del lines[start:end]
                 if lines[start - 1].isspace() and not "".join(lines[start : start + 1]).strip():

@@ -193,7 +193,7 @@ class Health(NamedTuple):
 
 
 def examine(catalogue: Catalogue, brain: Brain | None) -> Health:
-    return catalogue.steadily(lambda: _examine(catalogue, brain))
+    return catalogue.read_snapshot(lambda: _examine(catalogue, brain))
 
 
 def _examine(catalogue: Catalogue, brain: Brain | None) -> Health:

@@ -34,7 +34,7 @@ class EntrySpan(NamedTuple):
     date: str | None
     is_listed: bool
     heading_level: int  # 0 unless it is a section
-    reading: str  # differs as soon as a reader would see anything else
+    content_digest: str  # differs as soon as a reader would see anything else
     name: str  # the id that it shares with its namesakes
     heading_sum: int
     text_sum: int
@@ -60,7 +60,7 @@ def read(text: str, known: list[EntrySpan], parse: Callable[[str], list[Entry]])
     return _joined(text, parse(text), [])
 
 
-def reading_of(entry: Entry) -> str:
+def content_digest_of(entry: Entry) -> str:
     seen = (entry.id, entry.type, entry.date, entry.status, entry.shape, entry.ref, entry.title, entry.text)
     return digest(*map(str, seen), *entry.claims)[:20]
 
@@ -120,7 +120,7 @@ def _around(
     for run in runs:
         for place in (*run.places[:count], *run.places[-count:]):
             witness = by_start.get(place.start + run.shift)
-            if witness is None or reading_of(witness) != place.reading:
+            if witness is None or content_digest_of(witness) != place.content_digest:
                 return None
         lines = by_start[run.places[0].start + run.shift].line - run.places[0].line
         middle = run.places[count:-count]
@@ -135,7 +135,7 @@ def _moved(place: EntrySpan, characters: int, lines: int) -> EntrySpan:
 def _stand_apart(text: str, entries: list[Entry], skipped: list[EntrySpan], known: list[EntrySpan]) -> bool:
     """Whether nothing in the parsed entries can depend on those that were cut out."""
     names = {place.name for place in skipped}
-    readings = {place.reading for place in known}
+    readings = {place.content_digest for place in known}
     texts = {place.text_sum for place in known}
     if len(names) < len(skipped):  # a run was pasted twice
         return False
@@ -144,7 +144,7 @@ def _stand_apart(text: str, entries: list[Entry], skipped: list[EntrySpan], know
             return False
         # A new bullet or row may be a table of contents, which names the entries that were cut out.
         is_new_section = entry.shape == Shape.SECTION and _sum(text[entry.start : entry.end]) not in texts
-        if not is_new_section and reading_of(entry) not in readings:
+        if not is_new_section and content_digest_of(entry) not in readings:
             return False
     return True
 
@@ -169,7 +169,7 @@ def _place(text: str, entry: Entry) -> EntrySpan:
         date=entry.date,
         is_listed=entry.shape != Shape.LOOSE,
         heading_level=entry.heading_level if entry.shape == Shape.SECTION else 0,
-        reading=reading_of(entry),
+        content_digest=content_digest_of(entry),
         name=entry.shared_id or entry.id,
         heading_sum=_sum(own.partition("\n")[0]),
         text_sum=_sum(own),

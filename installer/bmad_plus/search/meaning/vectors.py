@@ -55,7 +55,7 @@ class Text(NamedTuple):
 
 
 def searchable_texts(catalogue: Catalogue, filters: Filters) -> Iterator[Text]:
-    """Those of the entries that a search may return. Read them inside `Catalogue.steadily`."""
+    """Those of the entries that a search may return. Read them inside `Catalogue.read_snapshot`."""
     sql = (
         f"SELECT e.number, e.part = '{SourceGroup.BRAIN}', e.shape, e.title, t.text FROM entries e "
         f"JOIN texts t ON t.entry = e.number WHERE {catalogue.in_scope} AND {filters.condition}"
@@ -186,7 +186,7 @@ def fill(catalogue: Catalogue, model: str, encode: Callable[[str], bytes]) -> Pr
             waiting |= {piece.key: piece for piece, vector in batch if vector is None}
         return len(keys), list(waiting.values())
 
-    total, waiting = catalogue.steadily(survey)
+    total, waiting = catalogue.read_snapshot(survey)
     store = Vectors(catalogue.workspace)
     for start in range(0, len(waiting), _SAVED_AT_ONCE):
         catalogue.workspace.progress("Embedding passages", total - len(waiting) + start, total)
@@ -209,7 +209,7 @@ def forget(catalogue: Catalogue) -> int:
     def is_another_projects(origin: bytes) -> bool:
         return origin not in (project, _BRAIN) and os.path.isdir(origin)
 
-    keys = catalogue.steadily(lambda: {piece.key for piece in pieces(catalogue, _EVERYTHING)})
+    keys = catalogue.read_snapshot(lambda: {piece.key for piece in pieces(catalogue, _EVERYTHING)})
     return Vectors(catalogue.workspace).keep_only(keys, is_another_projects)
 
 

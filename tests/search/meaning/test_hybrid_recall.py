@@ -171,7 +171,7 @@ def test_a_search_loads_no_hub_client_and_leaves_no_telemetry(tmp_path, monkeypa
 def test_what_stays_lexical_loads_nothing_of_it(command):
     done = spawn(*command.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "bmad_plus.catalogue" in done.err
-    assert "bmad_plus.meaning" not in done.err
+    assert "bmad_plus.search.meaning" not in done.err
 
 
 def test_the_prompt_hook_loads_nothing_of_it():
@@ -179,4 +179,4 @@ def test_the_prompt_hook_loads_nothing_of_it():
     command = ["hook", "prompt", "--tool", "claude-code"]
     done = spawn(*command, stdin=json.dumps(event), env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "bmad_plus.search" in done.err
-    assert "bmad_plus.meaning" not in done.err
+    assert "bmad_plus.search.meaning" not in done.err
