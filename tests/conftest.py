@@ -9,13 +9,14 @@ from hypothesis import HealthCheck, settings
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from bmad_plus.packs import builtin
-from support import MEMORY, NO_LINKS, cli, set_home
+from support import MEMORY, NO_LINKS, THOROUGH, cli, set_home
 
 _FUZZED = int(os.environ.get("FUZZ_INPUTS", 20_000))
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
-settings.register_profile("quick", max_examples=150, derandomize=True, **_COMMON)
+settings.register_profile("quick", max_examples=40, derandomize=True, **_COMMON)
+settings.register_profile("thorough", max_examples=150, derandomize=True, **_COMMON)
 settings.register_profile("fuzz", max_examples=_FUZZED, derandomize=False, **_COMMON)
-settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "thorough" if THOROUGH else "quick"))
 set_hypothesis_home_dir(Path(__file__).parent.parent / ".pytest_cache" / "hypothesis")
 
 

@@ -67,4 +67,4 @@ markdown = st.lists(st.sampled_from(PIECES) | st.sampled_from(PIECES) | st.text(
 
 def one_in(count):
     """For a slow property: only this share of the usual number of inputs."""
-    return settings(max_examples=settings().max_examples // count)
+    return settings(max_examples=max(settings().max_examples // count, 2))

@@ -19,6 +19,8 @@ from bmad_plus.cli.app import run
 
 ROOT = Path(__file__).parent.parent
 WINDOWS = sys.platform == "win32"
+# Sweep every crash point, and give each property more examples. CI sets it.
+THOROUGH = bool(os.environ.get("THOROUGH"))
 TOOL = str(Path(sys.executable).with_name("bmad-plus.exe" if WINDOWS else "bmad-plus"))
 MEMORY = ".agents/memory"
 PACK = ".agents/skills/pack-memory"

@@ -35,12 +35,23 @@ def run(bench, tool):
         _row(bench, tool, project, "prompt", answer, {"prompt": prompt})
     for answer, path in FILES.items():
         _row(bench, tool, project, "file", answer, {"tool_name": "Read", "tool_input": {"file_path": path}})
+    numbers = count()
+
+    def add():
+        title = f"Lesson {next(numbers)}"
+        subprocess.check_output([tool, "memory", "add", "lesson", title], cwd=project, env=bench.env)
+
+    _row(bench, tool, project, "prompt", "a note", {"prompt": PROMPTS["a note"]}, add)
+    read = {"tool_name": "Read", "tool_input": {"file_path": FILES["a note"]}}
+    _row(bench, tool, project, "file", "a note", read, add)
 
 
-def _row(bench, tool, project, hook, answer, event):
+def _row(bench, tool, project, hook, answer, event, add=None):
     command, given, sessions = [tool, "hook", hook, "--tool", "claude-code"], bench.scratch / "event", count()
 
     def new_session():
+        if add:
+            add()
         given.write_text(json.dumps(event | {"session_id": f"{hook} {next(sessions)}", "cwd": str(project)}))
 
     new_session()
@@ -49,4 +60,5 @@ def _row(bench, tool, project, hook, answer, event):
         raise SystemExit(f"hook {hook} should have shown {answer}.")
     result = measure(command, bench.env, project, bench.runs, before=new_session, stdin=given)
     target = f"{1.6 if hook == 'prompt' else 1.3} F, 30 MiB"
-    bench.row(f"`hook {hook}` showing {answer}, 1,000 entries", target, result)
+    moment = ", right after an `add`" if add else ""
+    bench.row(f"`hook {hook}` showing {answer}, 1,000 entries{moment}", target, result)

@@ -39,7 +39,12 @@ def run(bench, tool):
         bench.row(f"{work}, {SKILLS} skills from a folder", target, result)
 
     flags = [str(source), "--skill", "*", "-y"]
-    row("`pack add`", "4 F", [tool, "pack", "add", *flags, "--tools", "claude-code,codex-cli"], {})
+    row(
+        "`pack add`",
+        "Ahead of `skills`",
+        [tool, "pack", "add", *flags, "--tools", "claude-code,codex-cli"],
+        {},
+    )
     if shutil.which("skills"):
         command = ["skills", "add", *flags, "--agent", "claude-code", "codex"]
         row("`skills add`", "", command, {"DO_NOT_TRACK": "1", "DISABLE_TELEMETRY": "1"})

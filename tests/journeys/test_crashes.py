@@ -16,6 +16,7 @@ import pytest
 from support import (
     MEMORY,
     PACK,
+    THOROUGH,
     at_once,
     briefed,
     cli,
@@ -59,6 +60,13 @@ def everything():
     }
 
 
+def fault_points(fault):
+    """The changes to fail at. A thorough run kills at every one, and an ordinary run takes a sample."""
+    if not THOROUGH:
+        return chain([1, 2], count(5, 9)) if fault is kill else chain([1], count(4, 17))
+    return count(1) if fault is kill else chain(range(1, 8), count(8, 4))
+
+
 def each_fault(fault, *command, renames=False, repeats=False, **how):
     """For every N: fail at the Nth change, check that nothing is torn, and let the caller look on.
 
@@ -72,8 +80,7 @@ def each_fault(fault, *command, renames=False, repeats=False, **how):
     assert after != before
     if fault is kill and not repeats:
         yield after
-    # A kill is tried at every change. A full disk is too at first, then at each fourth, which saves minutes.
-    for number in count(1) if fault is kill else chain(range(1, 8), count(8, 4)):
+    for number in fault_points(fault):
         for name in ("shop", "home"):
             for child in Path("..", name).iterdir():
                 shutil.rmtree(child) if child.is_dir() else child.unlink()
@@ -220,11 +227,13 @@ def check_reruns(fault, *command, **how):
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
 @pytest.mark.parametrize("command", WRITERS)
+@pytest.mark.sweep
 def test_a_failed_command_is_finished_by_a_rerun(command, fault):
     check_reruns(fault, *shlex.split(command), *(WRITERS[command]() or []))
 
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
+@pytest.mark.sweep
 def test_a_failed_install_is_finished_by_a_rerun(fault):
     note("lessons.md", LESSONS)
     write("AGENTS.md", "# Ours\n").chmod(0o640)
@@ -233,6 +242,7 @@ def test_a_failed_install_is_finished_by_a_rerun(fault):
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
 @pytest.mark.parametrize("command", ["update", "uninstall -y", "undo", "resolve --theirs"])
+@pytest.mark.sweep
 def test_a_failed_change_is_finished_by_a_rerun(installed, next_pack, fault, command):
     edit(f"{PACK}/zecher-agent.md", "## 1. Scan", "## 1. My scan")
     pack = next_pack()
@@ -246,12 +256,14 @@ def test_a_failed_change_is_finished_by_a_rerun(installed, next_pack, fault, com
 
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
+@pytest.mark.sweep
 def test_a_failed_pack_add_is_finished_by_a_rerun(fault):
     repository()
     check_reruns(fault, "pack", "add", url(), "--tools", "claude-code", "-y")
 
 
 @pytest.mark.parametrize("command", [("update", "-y"), ("remove", "tidy")])
+@pytest.mark.sweep
 def test_a_killed_change_of_a_pack_is_finished_by_a_rerun(command):
     source = repository()
     add(url())
@@ -268,6 +280,7 @@ def test_a_killed_change_of_a_pack_is_finished_by_a_rerun(command):
         assert everything() == clean
 
 
+@pytest.mark.sweep
 def test_a_score_follows_a_killed_retitling_without_a_rerun():
     with_a_score()
     for _ in each_fault(kill, "memory", "edit", "Outbox", "--title", "Outbox queue"):
@@ -304,6 +317,7 @@ def test_edits_and_restores_at_once_lose_nothing():
 
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
+@pytest.mark.sweep
 def test_a_failed_redaction_is_finished_by_a_rerun(installed, fault):
     note("lessons.md", LESSONS.replace("One.", "One plum-walrus."))
     for command in (["promote", "First", "--keep", "-y"], ["handoff", "try plum-walrus"], ["export"]):
@@ -331,6 +345,7 @@ def test_the_same_report_is_a_new_handoff_after_other_work(memory, wait):
 
 @pytest.mark.parametrize("fault", [kill, full_disk])
 @pytest.mark.parametrize("layout", ["log", "file-per-note"])
+@pytest.mark.sweep
 def test_a_failed_closing_is_finished_by_a_rerun(layout, fault):
     note("config.yaml", f"layout: {layout}\n")
     cli("memory", "handoff", "one", "--next", "Refunds", "--next", "Invoices", "--question", "Page?")
