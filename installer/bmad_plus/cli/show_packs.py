@@ -133,7 +133,7 @@ def preview(
         show_review(console, review)
         console.say()
     heading = "Would change in" if plan.is_changed and not is_agreed else "In"
-    if plan.steps:
+    if plan.items:
         console.say(f"{heading} {tilde(workspace, workspace.root)}:", "bold")
     show_plan.show(console, workspace, plan, in_full=not is_agreed, dry_run=not is_agreed)
 

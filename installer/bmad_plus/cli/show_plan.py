@@ -1,6 +1,6 @@
 """Show a plan or its outcome: by file, as a diff, or as JSON.
 
-The wording of a plan's steps.
+The wording of a plan's items.
 
 What is left to the user after an install or an update has set up the assistants.
 
@@ -71,15 +71,15 @@ def listed(names: tuple[str, ...]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
-def item_detail(step: PlanItem) -> str:
-    names = listed(step.names)
-    return _DETAILS[step.reason].format(
-        path=step.path, names=names, cause=step.cause, clause=step.cause.rstrip(".")
+def item_detail(item: PlanItem) -> str:
+    names = listed(item.names)
+    return _DETAILS[item.reason].format(
+        path=item.path, names=names, cause=item.cause, clause=item.cause.rstrip(".")
     )
 
 
-def item_json(step: PlanItem) -> dict[str, str]:
-    return {"path": step.path, "action": step.action, "detail": item_detail(step), "snippet": step.snippet}
+def item_json(item: PlanItem) -> dict[str, str]:
+    return {"path": item.path, "action": item.action, "detail": item_detail(item), "snippet": item.snippet}
 
 
 _COLOURS = {ItemAction.CONFLICT: "red", ItemAction.SKIPPED: "yellow", ItemAction.KEPT: "dim"}
@@ -95,7 +95,7 @@ def plan_json(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> dict
         "packs": outcome.manifest.pack_names,
         "tools": outcome.manifest.assistants,
         "options": outcome.manifest.options,
-        "files": [item_json(step) for step in outcome.steps],
+        "files": [item_json(item) for item in outcome.items],
         "conflicts": [conflict.path for conflict in outcome.conflicts],
     }
 
@@ -110,10 +110,10 @@ def brain_json(outcome: InstallPlan) -> dict[str, object]:
 def show(
     console: Console, workspace: Workspace, outcome: InstallPlan, in_full: bool, dry_run: bool = False
 ) -> None:
-    steps = list(once_per_cause(outcome.steps))
-    lines = [(step, item_detail(step)) for step in steps] if in_full else _grouped(steps)
-    for step, detail in lines:
-        path, action, snippet = step.path, step.action, step.snippet
+    items = list(once_per_cause(outcome.items))
+    lines = [(item, item_detail(item)) for item in items] if in_full else _grouped(items)
+    for item, detail in lines:
+        path, action, snippet = item.path, item.action, item.snippet
         colour = _COLOURS.get(action, "green")
         console.parts(
             (f"  {action:<10}", colour),
@@ -139,23 +139,23 @@ def show(
         console.say(f"{conflicts} waiting. Run `bmad-plus resolve`.", "red")
 
 
-def _grouped(steps: list[PlanItem]) -> Iterator[tuple[PlanItem, str]]:
+def _grouped(items: list[PlanItem]) -> Iterator[tuple[PlanItem, str]]:
     """One line for the files of a pack that came or went together."""
     # A folder in which something stays is not removed, so its files are listed one by one.
-    staying = {skill_folder_of(step.path) for step in steps if step.action is ItemAction.KEPT}
+    staying = {skill_folder_of(item.path) for item in items if item.action is ItemAction.KEPT}
 
-    def group(step: PlanItem) -> PlanItem:
-        folder = skill_folder_of(step.path)
-        is_plain = step.action in (ItemAction.CREATED, ItemAction.REMOVED)
-        if is_plain and step.path.startswith(SKILLS) and folder not in staying:
-            return PlanItem(f"{folder}/", step.action)
-        return step
+    def group(item: PlanItem) -> PlanItem:
+        folder = skill_folder_of(item.path)
+        is_plain = item.action in (ItemAction.CREATED, ItemAction.REMOVED)
+        if is_plain and item.path.startswith(SKILLS) and folder not in staying:
+            return PlanItem(f"{folder}/", item.action)
+        return item
 
-    sizes, shown = Counter(map(group, steps)), set()
-    for step in steps:
-        whole = group(step)
+    sizes, shown = Counter(map(group, items)), set()
+    for item in items:
+        whole = group(item)
         if sizes[whole] < _WORTH_GROUPING:
-            yield step, item_detail(step)
+            yield item, item_detail(item)
         elif whole not in shown:
             shown.add(whole)
             yield whole, plural(sizes[whole], "file")
@@ -227,7 +227,7 @@ def say_all(console: Console, workspace: Workspace, outcome: InstallPlan) -> lis
 
 
 def say_changes(console: Console, outcome: InstallPlan) -> None:
-    if any(step.path == _CODEX_HOOKS and step.reason is ItemReason.SETTING_RENEWED for step in outcome.steps):
+    if any(item.path == _CODEX_HOOKS and item.reason is ItemReason.SETTING_RENEWED for item in outcome.items):
         console.say(
             "Codex's hook has a new command for Windows. Codex skips it there until you approve it "
             "again with /hooks."

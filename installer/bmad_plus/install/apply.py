@@ -62,7 +62,7 @@ def _complete_brain(workspace: Workspace, plan: InstallPlan, wanted: GlobalBrain
                 tree.write(workspace.root, change.reversed())
         if plan.operation is Operation.LINK_BRAIN:
             raise
-        plan.steps = [step for step in plan.steps if step.path not in wanted.link_files]
+        plan.items = [item for item in plan.items if item.path not in wanted.link_files]
         go_on_without_brain(workspace, plan, error)
 
 

@@ -49,7 +49,7 @@ class DriverPlan(NamedTuple):
     obstacle: str = ""  # why git's configuration cannot be made as it should be
 
     @property
-    def steps(self) -> list[PlanItem]:
+    def items(self) -> list[PlanItem]:
         return [PlanItem(CONFIG, ItemAction.UPDATED, self.change)] if self.change else []
 
 

@@ -37,7 +37,7 @@ def _plan_install(workspace: Workspace, request: Request) -> InstallPlan:
         workspace.warn(f"{problem} It is rebuilt; `bmad-plus undo` brings the old one back.")
     planner = _plan_packs(Operation.INSTALL, start, request)
     driver = merge_driver.plan_merge_driver(workspace, start.old, planner.new)
-    planner.steps += driver.steps
+    planner.items += driver.items
     linked, global_brain, failure = None, None, None
     if MEMORY_PACK in planner.new.packs:
         plan_memory.plan_ignore_file(planner)
@@ -83,7 +83,7 @@ def _plan_update(workspace: Workspace, request: Request) -> InstallPlan:
     # A fresh clone has no driver, and `update --check` must pass there.
     may_add = request.merge_driver is not None or bool(plan.changes)
     plan.driver = merge_driver.plan_merge_driver(workspace, start.old, plan.manifest, may_add)
-    plan.steps += plan.driver.steps
+    plan.items += plan.driver.items
     return plan
 
 
@@ -107,7 +107,7 @@ def uninstall(workspace: Workspace, dry_run: bool = False, agreed: InstallPlan |
         compare(planner, wanted.nothing())
         recovery.leave_bases(planner, always=start.is_from_node)  # or it would be adopted a second time
         driver = merge_driver.plan_merge_driver(workspace, start.old, planner.new)
-        planner.steps += driver.steps
+        planner.items += driver.items
         plan = conclude(Operation.UNINSTALL, start, planner)
         plan.driver = driver
         if agreed and {change.path for change in plan.changes if change.after is None} - {
@@ -124,7 +124,7 @@ def link_brain(workspace: Workspace, request: Request, dry_run: bool = False) ->
         current = read_manifest(tree)[0]
         planner = Planner(tree, current, Manifest())
         plan_memory.plan_ignore_file(planner)
-        plan = InstallPlan(Operation.LINK_BRAIN, tree, current, planner.steps)
+        plan = InstallPlan(Operation.LINK_BRAIN, tree, current, planner.items)
         plan.brain, plan.global_brain = plan_memory.plan_brain(workspace, planner, request)
         return apply.carry_out(workspace, plan, dry_run)
 

@@ -144,9 +144,9 @@ def _leave_out_other_packs(planner: Planner, change: PackChange) -> None:
     """Their edits and conflicts are no news of this command."""
     names = {*change.leaving, *(name for a in change.arriving for name in (a.pack.name, a.replaces) if name)}
     concerned = {None, *names}
-    planner.steps = [
-        step
-        for step in planner.steps
-        if step.action not in _AT_REST or ownership.skill_of(step.path) in concerned
+    planner.items = [
+        item
+        for item in planner.items
+        if item.action not in _AT_REST or ownership.skill_of(item.path) in concerned
     ]
     planner.conflicts = [c for c in planner.conflicts if ownership.skill_of(c.path) in concerned]

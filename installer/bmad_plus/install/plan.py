@@ -53,7 +53,7 @@ class InstallPlan:
     operation: Operation
     tree: Tree
     manifest: Manifest
-    steps: list[PlanItem]
+    items: list[PlanItem]
     conflicts: list[FileConflict] = field(default_factory=list)
     interrupted: Backup | None = None  # None for a change that `undo` does not take back
     new_folders: list[str] = field(default_factory=list)
@@ -63,6 +63,10 @@ class InstallPlan:
     global_brain: GlobalBrain | None = None
     brain_files: list[Path] = field(default_factory=list)
     offers_more_hooks: bool = False  # true once, when an installation of the first release is updated
+
+    @property
+    def steps(self) -> list[PlanItem]:
+        return self.items
 
     @property
     def changes(self) -> list[FileChange]:
@@ -75,13 +79,13 @@ class InstallPlan:
     @property
     def folders_with_new_copies(self) -> list[str]:
         """The assistants' folders in which a skill is copied for the first time."""
-        created = [step.path for step in self.steps if step.action is ItemAction.CREATED]
+        created = [item.path for item in self.items if item.action is ItemAction.CREATED]
         skills = [path for path in created if path == f"{ownership.skill_folder_of(path)}/SKILL.md"]
         return sorted({path.rsplit("/", 2)[0] for path in skills} - {SKILLS})
 
     @property
     def replaces_node_pack(self) -> bool:
-        return any(step.action is ItemAction.REPLACED for step in self.steps)
+        return any(item.action is ItemAction.REPLACED for item in self.items)
 
 
 def compare(planner: Planner, wanted: Wanted) -> None:
@@ -96,7 +100,7 @@ def compare(planner: Planner, wanted: Wanted) -> None:
 def conclude(operation: Operation, start: Installation, planner: Planner) -> InstallPlan:
     """Add the folders that come and go, and the manifest that says what the tool then owns."""
     new = planner.new
-    planner.steps += user_files_left(planner.tree, start.old, new)
+    planner.items += user_files_left(planner.tree, start.old, new)
     _stage_records(start, planner)
     new_folders = planner.tree.new_folders(start.interrupted.new_folders)
     made = {*new.created, *(folder for folder in new_folders if not folder.startswith((MEMORY, ".bmad")))}
@@ -110,7 +114,7 @@ def conclude(operation: Operation, start: Installation, planner: Planner) -> Ins
         operation,
         planner.tree,
         new,
-        planner.steps,
+        planner.items,
         planner.conflicts,
         start.interrupted,
         new_folders,

@@ -207,7 +207,7 @@ def _refers_to(text: str, page: str, name: str, shipped: dict[str, PackFile]) ->
 
 def plan_files(planner: Planner, wanted: dict[str, PackFile], copied: dict[str, str]) -> None:
     """`copied` names each folder that is a copy of a skill, and that skill's folder."""
-    reported = len(planner.steps)
+    reported = len(planner.items)
     concerned = planner.concerned(wanted, planner.bases)
     _plan_each(planner, [path for path in concerned if ownership.skill_folder_of(path) not in copied], wanted)
     keep_needed(planner, wanted)
@@ -216,7 +216,7 @@ def plan_files(planner: Planner, wanted: dict[str, PackFile], copied: dict[str, 
         earlier = [path for path in concerned if ownership.skill_folder_of(path) == folder]
         _plan_each(planner, sorted({*copy, *earlier}), copy)
     keep_needed(planner, wanted)
-    planner.steps[reported:] = sorted(planner.steps[reported:], key=lambda step: step.path)
+    planner.items[reported:] = sorted(planner.items[reported:], key=lambda item: item.path)
 
 
 def _plan_each(planner: Planner, paths: list[str], wanted: dict[str, PackFile]) -> None:
@@ -337,7 +337,7 @@ def _follow_mode(planner: Planner, path: str, base: PackFile | None, theirs: Pac
     if not isinstance(state, FileBytes) or theirs.is_executable in (was_executable, state.is_executable):
         return
     planner.tree.write(path, state._replace(is_executable=theirs.is_executable))
-    if not planner.steps or planner.steps[-1].path != path:
+    if not planner.items or planner.items[-1].path != path:
         planner.report(path, ItemAction.UPDATED, ItemReason.MODE_CHANGED)
 
 
@@ -460,7 +460,7 @@ def _bring_block(planner: Planner, path: str, block: WantedBlock) -> None:
         if result.text is not None:
             planner.store_shared(path, document, managed_block.put(source, result.text, markers, newline))
         if document and mine is None:
-            planner.steps[-1] = PlanItem(path, ItemAction.UPDATED, ItemReason.BLOCK_ADDED)
+            planner.items[-1] = PlanItem(path, ItemAction.UPDATED, ItemReason.BLOCK_ADDED)
         if result.is_settled:
             base = block.text
     if base is not None:

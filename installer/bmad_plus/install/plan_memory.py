@@ -34,7 +34,7 @@ def plan_seeds(planner: Planner, seeds: dict[str, PackFile]) -> None:
         if paths.namesake(planner.tree.root / path):  # the notes are read and written in any case
             continue
         if trouble := ownership.path_problem(planner.tree.root, path):
-            planner.steps.append(skipped(path, trouble))
+            planner.items.append(skipped(path, trouble))
         elif not planner.tree.exists(path):
             planner.stage(path, seed.data)
 
@@ -43,7 +43,7 @@ def plan_ignore_file(planner: Planner) -> None:
     try:
         content = planner.tree.data(ownership.IGNORE_FILE) or b""
     except ownership.OutOfReachError as error:
-        planner.steps.append(skipped(ownership.IGNORE_FILE, error))
+        planner.items.append(skipped(ownership.IGNORE_FILE, error))
         return
     if {b".brain-link", b"/.brain-link"}.isdisjoint(content.split()):
         gap = b"\n" if content and not content.endswith(b"\n") else b""
@@ -73,7 +73,7 @@ def plan_config(workspace: Workspace, planner: Planner, request: Request) -> Non
     except UnreadableError as error:
         if request.layout:
             raise
-        planner.steps.append(skipped(path, error))
+        planner.items.append(skipped(path, error))
 
 
 def _wanted(workspace: Workspace, document: files.Document, request: Request, may_name: bool) -> str:

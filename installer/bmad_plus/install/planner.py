@@ -1,4 +1,4 @@
-"""What a plan says about each file. The wording is in `cli/ui/steps.py`.
+"""What a plan says about each file. The wording is in `cli/ui/items.py`.
 
 What the planner knows and has decided so far.
 """
@@ -89,18 +89,18 @@ def skipped(path: str, cause: object) -> PlanItem:
     return PlanItem(path, ItemAction.SKIPPED, ItemReason.TROUBLE, cause=str(cause))
 
 
-def once_per_cause(steps: list[PlanItem]) -> Iterator[PlanItem]:
-    """One link can put many files out of reach. They become one step, for the folder that they share."""
+def once_per_cause(items: list[PlanItem]) -> Iterator[PlanItem]:
+    """One link can put many files out of reach. They become one item, for the folder that they share."""
     paths_by_cause = defaultdict(list)
-    for step in steps:
-        if step.reason is ItemReason.TROUBLE:
-            paths_by_cause[step.cause].append(step.path)
-    for step in steps:
-        paths = paths_by_cause[step.cause] if step.reason is ItemReason.TROUBLE else []
+    for item in items:
+        if item.reason is ItemReason.TROUBLE:
+            paths_by_cause[item.cause].append(item.path)
+    for item in items:
+        paths = paths_by_cause[item.cause] if item.reason is ItemReason.TROUBLE else []
         if len(paths) < _MANY_FILES:
-            yield step
-        elif step.path == paths[0]:
-            yield step._replace(path=f"{posixpath.commonpath(paths) or '.'}/")
+            yield item
+        elif item.path == paths[0]:
+            yield item._replace(path=f"{posixpath.commonpath(paths) or '.'}/")
 
 
 Base = TypeVar("Base")
@@ -114,7 +114,7 @@ class Planner:
     def __init__(self, tree: Tree, old: Manifest, new: Manifest, settle: Settle | None = None) -> None:
         self.tree, self.old, self.new = tree, old, new
         self.settle: Settle = settle or (lambda conflict: None)
-        self.steps: list[PlanItem] = []
+        self.items: list[PlanItem] = []
         self.conflicts: list[FileConflict] = []
         self.node_folders: tuple[str, ...] = ()  # they hold the Node tool's files, which may be replaced
         self.bases = dict(old.files)  # by the paths that the files have once they are moved
@@ -122,14 +122,18 @@ class Planner:
         self.secrets = secret_paths(old)  # and the paths that those files are moved to
         new.created = list(old.created)
 
+    @property
+    def steps(self) -> list[PlanItem]:
+        return self.items
+
     def report(
         self, path: str, action: ItemAction, reason: ItemReason = ItemReason.NONE, *names: str
     ) -> None:
-        self.steps.append(PlanItem(path, action, reason, names))
+        self.items.append(PlanItem(path, action, reason, names))
 
     def unreport(self, path: str) -> None:
         """Take back the report that a file is removed."""
-        self.steps = [step for step in self.steps if (step.path, step.action) != (path, ItemAction.REMOVED)]
+        self.items = [item for item in self.items if (item.path, item.action) != (path, ItemAction.REMOVED)]
 
     def concerned(self, wanted: Collection[str], old: Collection[str]) -> list[str]:
         """An old path that a link now leads to a wanted file is forgotten, not cleaned up."""
@@ -139,11 +143,11 @@ class Planner:
     @contextmanager
     def skipping_trouble(self, path: str, old: dict[str, Base], new: dict[str, Base]) -> Iterator[None]:
         """A file that cannot be used stops nothing else, and keeps its base."""
-        reported = len(self.steps)
+        reported = len(self.items)
         try:
             yield
         except UnreadableError as error:
-            self.steps[reported:] = [skipped(path, error)]
+            self.items[reported:] = [skipped(path, error)]
             if path in old:
                 new[path] = old[path]
 

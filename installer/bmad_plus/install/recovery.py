@@ -79,7 +79,7 @@ def _rediscover_setting(tree: Tree, old: Manifest, setting: Setting) -> bool:
 def leave_bases(planner: Planner, always: bool) -> None:
     """An uninstall keeps edited files. With their bases, a later install can still merge them."""
     added = planner.old.added  # `pack add --adopt` takes those back
-    kept = {step.path for step in planner.steps if step.action is ItemAction.KEPT}
+    kept = {item.path for item in planner.items if item.action is ItemAction.KEPT}
     kept = {path for path in kept if ownership.skill_of(path) not in added}
     bases = Manifest(
         skills_dirs=planner.old.skills_dirs,

@@ -106,7 +106,7 @@ def _update_one(
     except (BmadError, OSError) as error:
         console.parts((place, ""), (f"failed. {explain(error)}", "red"))
         return {"project": str(workspace.root), "changed": False, "conflicts": [], "error": explain(error)}
-    actions = Counter(step.action for step in outcome.steps if step.path != MANIFEST)
+    actions = Counter(item.action for item in outcome.items if item.path != MANIFEST)
     details = ", ".join(f"{count} {action}" for action, count in actions.items())
     if outcome.conflicts:
         state = "needs `bmad-plus resolve`"

@@ -7,7 +7,7 @@ from bmad_plus.base.text import plural, shorten
 from bmad_plus.cli import options, prompts, show_packs
 from bmad_plus.cli.console import Console
 from bmad_plus.install import apply, pack_edits, pack_operations, pack_origins
-from bmad_plus.install.pack_operations import PackChange
+from bmad_plus.install.pack_operations import IncomingPack, PackChange
 from bmad_plus.install.plan import Operation
 from bmad_plus.packs import discovery
 from bmad_plus.packs.address import parse
@@ -64,7 +64,7 @@ def add(
     pack_origins.check_answers_are_used(versions, answers)
     change = PackChange(
         Operation.ADD_PACK,
-        tuple(v.arrival for v in versions),
+        tuple(IncomingPack(v.loaded.pack, v.earlier.name if v.earlier else None) for v in versions),
         tools=tools,
         adopts=adopt,
         seen=installed.added,

@@ -12,7 +12,7 @@ from bmad_plus.cli import options, prompts, show_packs
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations, pack_edits, pack_operations, pack_origins
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.pack_operations import PackChange
+from bmad_plus.install.pack_operations import IncomingPack, PackChange
 from bmad_plus.install.plan import InstallPlan, Operation
 from bmad_plus.packs import address
 from bmad_plus.packs.fetch import Fetcher
@@ -122,7 +122,11 @@ def _prepare(fetcher: Fetcher, workspace: Workspace, wish: _UpdateRequest) -> _P
         if versions:
             pack_origins.check_answers_are_used(versions, wish.asked.given)
             result.change = result.change._replace(
-                arriving=tuple(version.arrival for version in versions), seen=installed.added
+                arriving=tuple(
+                    IncomingPack(version.loaded.pack, version.earlier.name if version.earlier else None)
+                    for version in versions
+                ),
+                seen=installed.added,
             )
             result.plan = pack_operations.plan(workspace, result.change)
             result.reviews = pack_origins.reviews(workspace, versions)
@@ -148,7 +152,7 @@ def _is_news(review: PackReview) -> bool:
 
 
 def _show(console: Console, one: _ProjectUpdate, is_agreed: bool) -> None:
-    if one.plan and (one.plan.is_changed or one.plan.steps):
+    if one.plan and (one.plan.is_changed or one.plan.items):
         show_packs.preview(console, one.workspace, list(filter(_is_news, one.reviews)), one.plan, is_agreed)
     for error in one.errors:
         console.warn(f"{tilde(one.workspace, one.workspace.root)}: {error}")
