@@ -12,10 +12,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from bmad_plus.base import paths, preferences
 from bmad_plus.base.errors import BmadError, UnreadableError
@@ -25,6 +26,7 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters, open_catalogue
 from bmad_plus.notes import entry
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape
 from bmad_plus.sources import sources
+from bmad_plus.sources.config import Config, read_config
 from bmad_plus.sources.sources import SourceGroup
 
 if TYPE_CHECKING:
@@ -55,9 +57,54 @@ def _has_chosen_a_model() -> bool:
 
 
 class Memory:
+    """One command's session with a project's notes. Nothing is read until it is asked for."""
+
     def __init__(self, workspace: Workspace, portfolio: Brain | None = None) -> None:
         """`portfolio` stands in for the project's own brain."""
         self.workspace, self._portfolio = workspace, portfolio
+        self._catalogue: Catalogue | None = None
+        self._opened_for: object = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the catalogue. The next call of `catalogue` opens it again."""
+        if self._catalogue:
+            self._catalogue.database.close()
+        self._catalogue = None
+
+    @cached_property
+    def config(self) -> Config:
+        return read_config(self.workspace)
+
+    def catalogue(self, *more: SourceGroup, is_quiet: bool = False) -> Catalogue:
+        """Return the catalogue of the project's notes, and of `more`.
+
+        The session has one connection, so asking for other groups closes the catalogue returned before.
+        """
+        if self._catalogue is None or self._opened_for != (more, is_quiet):
+            self.close()
+            self._catalogue, self._opened_for = self._open(*more, is_quiet=is_quiet), (more, is_quiet)
+        return self._catalogue
+
+    def everyday_catalogue(self) -> Catalogue:
+        """Return the catalogue for briefs and reminders. It leaves out a brain that can be a whole vault."""
+        from bmad_plus.brain.detect import GLOBAL
+
+        is_vault = self.brain and self.brain.type != GLOBAL
+        return self.catalogue() if is_vault else self.catalogue(SourceGroup.BRAIN)
+
+    @contextmanager
+    def locked(self, unless: bool = False) -> Iterator[None]:
+        """Hold the project's write lock, and see whatever was written before it was taken."""
+        with self.workspace.locked(unless):
+            if self._catalogue:
+                self._catalogue.look_again()
+            yield
 
     @cached_property
     def brain(self) -> Brain | None:
