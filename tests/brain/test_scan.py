@@ -207,3 +207,35 @@ def test_brain_projects_shows_version_and_last_handoff(installed, brain):
     assert __version__ in done.out
     assert "by hand" in done.out
     assert "bad.yaml" in done.err
+
+
+def test_a_staged_edit_and_a_commit_on_another_branch_are_activity():
+    for name in ("staged", "branched", "idle"):
+        write(f"{name}/a.txt")
+        commit(cwd=name, when=ago(730))
+    write("staged/a.txt", "changed")
+    git("add", "a.txt", cwd="staged")
+    git("switch", "-c", "topic/new", cwd="branched")
+    commit(cwd="branched")
+    git("switch", "-", cwd="branched")
+    assert {name for name, card in scanned().items() if card["status"] == "active"} == {"staged", "branched"}
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_a_clean_repository_is_read_without_git_and_left_as_it_is(monkeypatch, is_packed):
+    write("repo/src/a.txt")
+    commit(cwd="repo", when=ago(730))
+    if is_packed:
+        git("gc", cwd="repo")
+    before = tree(Path("repo/.git"))
+    monkeypatch.setenv("PATH", "")
+    assert scanned()["repo"]["status"] == "archived"
+    assert tree(Path("repo/.git")) == before
+
+
+@pytest.mark.parametrize("damaged", ["index", "HEAD", "packed-refs"])
+def test_a_damaged_repository_is_still_listed(damaged):
+    write("repo/a.txt")
+    commit(cwd="repo")
+    write(f"repo/.git/{damaged}", "damaged")
+    assert scanned()["repo"]["status"] == "active"

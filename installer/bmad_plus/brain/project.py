@@ -14,13 +14,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base import files, git, gitindex, trust
+from bmad_plus.base import files, trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import CONFIG, MANIFEST, MEMORY, NODE_MANIFEST
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import one_line, sha256, split_lines
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import gitfiles, stacks
+from bmad_plus.brain import activity, stacks
 from bmad_plus.brain.detect import path_hash
 from bmad_plus.formats import frontmatter
 
@@ -74,52 +74,6 @@ def own_files(root: str) -> Iterator[tuple[str, os.stat_result]]:
                     yield prefix + entry.name, entry.stat(follow_symlinks=False)
 
 
-# Git keeps a commit's time in whole seconds.
-_COMMIT_PRECISION_SECONDS = 1
-
-
-def last_change(root: Path, found: dict[str, os.stat_result]) -> float | None:
-    """The last commit or uncommitted edit. File times alone would make every fresh clone look active."""
-    committed = _last_commit(root) if os.path.exists(f"{root}/.git") else None
-    if committed is None:
-        return max((info.st_mtime for info in found.values()), default=None)
-    return max([committed, *_edit_times(root, found, committed)])
-
-
-def _edit_times(root: Path, found: dict[str, os.stat_result], committed: int) -> list[float]:
-    """When files were edited after the last commit. Git is started only if its index leaves a doubt."""
-    index = gitindex.read(root / ".git")
-    is_committed = index is not None and index.is_committed
-    tracked = index.files if index and is_committed else {}
-    # Tracked files count even in a folder that is not walked, and so does deleting one.
-    unwalked = {name: _status(root / name) for name in tracked.keys() - found.keys()}
-    after_commit = committed + _COMMIT_PRECISION_SECONDS
-    newer = {name: info for name, info in (found | unwalked).items() if info.st_mtime > after_commit}
-    touched = [info for name, info in newer.items() if tracked.get(name) != (info.st_mtime_ns, info.st_size)]
-    if is_committed and not touched:
-        return []
-    edited = git.uncommitted(root)
-    if edited is None:
-        return [info.st_mtime for info in touched]
-    newer |= {name: _status(root / name) for name in edited if not os.path.lexists(root / name)}
-    return [newer[name].st_mtime for name in edited if name in newer]
-
-
-def _status(path: Path) -> os.stat_result:
-    """For a file that is gone, that of the folder which it left."""
-    return os.lstat(next(place for place in (path, *path.parents) if os.path.lexists(place)))
-
-
-def _last_commit(root: Path) -> int | None:
-    time = gitfiles.last_commit_time(f"{root}/.git")
-    if time is not None:
-        return time
-    # Naming the folder stops git from climbing to an outer repository when this one is broken.
-    branches = ("--branches",) if (root / ".git").is_dir() else ()
-    output = git.run(root, "--git-dir=.git", "log", "-1", "--format=%ct", *branches, "HEAD", "--") or ""
-    return int(output) if output.strip().isdigit() else None
-
-
 # Deep enough for packages/web/package.json; markers further down are mostly samples.
 _MARKER_DEPTH = 2
 _SAMPLE_FOLDERS = verbose(r"""
@@ -128,6 +82,9 @@ _SAMPLE_FOLDERS = verbose(r"""
     /
     """)
 MARK_LENGTH = 8
+# Stored fingerprints are digests of this very text, so it is taken as written and not parsed.
+_FIRST_LOGGED_COMMIT = rb"\A[0-9a-f]{40} ([0-9a-f]{40})"
+_REMOTE_URL = rb"(?m)^[ \t]*url = (.+)$"
 
 
 class CardStatus(StrEnum):
@@ -232,7 +189,7 @@ def _is_marker(path: str) -> bool:
 
 def _day_of_last_change(workspace: Workspace, root: Path, found: dict[str, os.stat_result]) -> date | None:
     with suppress(OverflowError, ValueError, OSError):  # a file time can lie outside the calendar
-        moment = last_change(root, found)
+        moment = activity.last_change(root, found)
         if moment is not None:
             return datetime.fromtimestamp(moment, workspace.now.tzinfo).date()
     return None
@@ -254,7 +211,8 @@ def installed_in(root: Path) -> Installed:
 
 def _fingerprints(root: Path, found: dict[str, os.stat_result]) -> list[str]:
     """Marks by which the project is known again after a move."""
-    first_commit, url = gitfiles.origins(f"{root}/.git")
+    first_commit = _first_match(_FIRST_LOGGED_COMMIT, root / ".git/logs/HEAD")
+    url = _first_match(_REMOTE_URL, root / ".git/config")
     marks = [f"git-{_digest(origin)}" for origin in (first_commit, url) if origin]
     if url:
         marks.append(f"origin-{_digest(_address(url))}")
@@ -274,3 +232,8 @@ def _address(url: bytes) -> bytes:
 
 def _digest(data: bytes) -> str:
     return sha256(data)[:MARK_LENGTH]
+
+
+def _first_match(pattern: bytes, file: Path) -> bytes:
+    found = re.search(pattern, files.read_start(file, files.YAML_LIMIT))
+    return found[1] if found else b""

@@ -1,0 +1,101 @@
+"""Find when a project last changed.
+
+Starting git for each project would make a scan slow, so dulwich reads the refs, the objects and the index.
+It is never shown a repository's configuration, and so runs nothing that is named there. Git itself is asked
+about whatever dulwich cannot read or leaves in doubt.
+"""
+
+import os
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from bmad_plus.base import git
+
+# Git keeps a commit's time in whole seconds.
+_COMMIT_PRECISION_SECONDS = 1
+
+FileStats = dict[str, os.stat_result]
+
+
+class _Checkout(NamedTuple):
+    last_commit: int
+    # Each tracked file's modification time and size in the index. None if a change may be staged.
+    tracked: dict[str, tuple[object, int]] | None = None
+
+
+def last_change(root: Path, found: FileStats) -> float | None:
+    """Return the time of the last commit or uncommitted edit, or without git that of the newest file.
+
+    File times alone would make every fresh clone look active.
+    """
+    checkout = (_read_checkout(root / ".git") or _ask_git(root)) if os.path.exists(root / ".git") else None
+    if checkout is None:
+        return max((info.st_mtime for info in found.values()), default=None)
+    return max([checkout.last_commit, *_edit_times(root, found, checkout)])
+
+
+def _read_checkout(git_folder: Path) -> _Checkout | None:
+    """Read a `.git` folder with dulwich. Return None if it is damaged, or of a kind that needs git."""
+    from dulwich.index import Index, IndexEntry
+    from dulwich.object_store import DiskObjectStore, iter_tree_contents
+    from dulwich.objects import Commit
+    from dulwich.refs import HEADREF, DiskRefsContainer, Ref
+
+    if not _holds_only_files(git_folder):
+        return None
+    # dulwich's errors for a damaged repository have no common base.
+    with suppress(Exception), closing(DiskObjectStore(git_folder / "objects")) as store:
+        refs = DiskRefsContainer(git_folder)
+        head, branches = store[refs[HEADREF]], refs.as_dict(Ref(b"refs/heads")).values()
+        if not isinstance(head, Commit):
+            return None
+        newest = max(
+            tip.commit_time for tip in (head, *(store[b] for b in branches)) if isinstance(tip, Commit)
+        )
+        index = {name: e for name, e in Index(git_folder / "index").items() if isinstance(e, IndexEntry)}
+        committed = {entry.path: entry.sha for entry in iter_tree_contents(store, head.tree)}
+        if committed != {name: entry.sha for name, entry in index.items()}:
+            return _Checkout(newest)
+        return _Checkout(newest, {os.fsdecode(name): (e.mtime, e.size) for name, e in index.items()})
+    return None
+
+
+def _holds_only_files(git_folder: Path) -> bool:
+    """Tell whether dulwich can read the folder without meeting a pipe, on which it would wait for ever."""
+    return git_folder.is_dir() and all(
+        os.path.isfile(f"{folder}/{name}") for folder, _, names in os.walk(git_folder) for name in names
+    )
+
+
+def _ask_git(root: Path) -> _Checkout | None:
+    branches = ("--branches",) if (root / ".git").is_dir() else ()  # a worktree counts only its own commits
+    # Naming the folder stops git from climbing to an outer repository when this one is broken.
+    output = git.run(root, "--git-dir=.git", "log", "-1", "--format=%ct", *branches, "HEAD", "--") or ""
+    return _Checkout(int(output)) if output.strip().isdigit() else None
+
+
+def _edit_times(root: Path, found: FileStats, checkout: _Checkout) -> list[float]:
+    """Return the times of the edits since the last commit. Git starts only if the index leaves a doubt."""
+    tracked = checkout.tracked or {}
+    # Tracked files count even in a folder that is not walked, and so does deleting one.
+    unwalked = {name: _nearest_stat(root / name) for name in tracked.keys() - found.keys()}
+    after_commit = checkout.last_commit + _COMMIT_PRECISION_SECONDS
+    newer = {name: info for name, info in (found | unwalked).items() if info.st_mtime > after_commit}
+    touched = [
+        info.st_mtime
+        for name, info in newer.items()
+        if tracked.get(name) != (divmod(info.st_mtime_ns, 10**9), info.st_size)
+    ]
+    if checkout.tracked is not None and not touched:
+        return []
+    edited = git.uncommitted(root)
+    if edited is None:
+        return touched
+    newer |= {name: _nearest_stat(root / name) for name in edited if not os.path.lexists(root / name)}
+    return [newer[name].st_mtime for name in edited if name in newer]
+
+
+def _nearest_stat(path: Path) -> os.stat_result:
+    """Return the file's status or, for a deleted file, that of the folder which it was in."""
+    return os.lstat(next(place for place in (path, *path.parents) if os.path.lexists(place)))
