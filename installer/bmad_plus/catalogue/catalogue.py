@@ -1,18 +1,23 @@
 """The entries of some sources, as they are on disk now, with their secrets masked."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from bmad_plus.base import files
+from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import CONFIG
+from bmad_plus.base.text import digest_of_bytes
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import database
 from bmad_plus.catalogue.database import Database, Values, among
+from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.refresh import refresh
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape, Status
-from bmad_plus.sources import sources
+from bmad_plus.sources import config, sources
+from bmad_plus.sources.config import Config, Listed
 from bmad_plus.sources.listing import FileProblem, ProblemKind
 from bmad_plus.sources.sources import Scope, Source, SourceGroup, all_listed, level_of
 
@@ -61,30 +66,81 @@ def path_for(workspace: Workspace, variant: str = "") -> Path:
 
 class Catalogue:
     def __init__(
-        self,
-        workspace: Workspace,
-        scope: Scope,
-        variant: str | None = "",
-        is_quiet: bool = False,
-        troubles: Sequence[FileProblem] = (),
+        self, workspace: Workspace, scope: Scope, variant: str | None = "", is_quiet: bool = False
     ) -> None:
-        """A project has one stored catalogue for each `variant`. With None, nothing is stored."""
-        self.workspace, self.scope, self._is_quiet = workspace, scope, is_quiet
-        self.in_scope = f"e.part IN {among(scope)} AND NOT e.is_imported"
+        """A project has one stored catalogue for each `variant`. With None, nothing is stored.
+
+        Unless `scope` names the sources of the project's notes, all of them are read.
+        """
+        self.workspace, self.is_quiet = workspace, is_quiet
         self.database = Database(None if variant is None else path_for(workspace, variant), self._refresh)
-        self._given_troubles, self._troubles = troubles, list(troubles)
+        self._given_scope, self._scope = scope, scope
+        self._troubles: list[FileProblem] = []
+        self._warned: set[FileProblem] = set()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.database.close()
 
+    def cover(self, scope: Scope) -> None:
+        """Read these sources from now on, in place of those that were given before."""
+        if scope != self._given_scope:
+            self._given_scope = scope
+            self.look_again()
+
+    @property
+    def groups(self) -> list[SourceGroup]:
+        return sorted({SourceGroup.NOTES, *self._given_scope})
+
+    @property
+    def in_scope(self) -> str:
+        """SQL that holds for each entry `e` that may be shown."""
+        return f"e.part IN {among(self.groups)} AND NOT e.is_imported"
+
+    @property
+    def scope(self) -> Scope:
+        return self.read_snapshot(lambda: self._scope)
+
+    @property
+    def config(self) -> Config:
+        """The project's settings. They are kept as a memo, so that a hook need not load the YAML library."""
+        path = config.path_of(self.workspace)
+        try:
+            data = files.read_bytes(path, files.YAML_LIMIT) or b""
+            parse = partial(config.from_bytes, data, path)
+            values, listed, problems = memo(self, "config", parse, file=CONFIG, inputs=digest_of_bytes(data))
+        except UnreadableError as error:
+            return Config({}, [], [str(error)])
+        return Config(values, [Listed(*source) for source in listed], problems)
+
+    @property
+    def project_name(self) -> str:
+        return self.config.values.get("name") or self.workspace.root.name
+
     def _refresh(self, connection: "sqlite3.Connection") -> None:
-        self._troubles = [*self._given_troubles, *refresh(connection, self.workspace, self.scope)]
-        if not self._is_quiet:
-            for trouble in self._troubles:
+        self._scope, self._troubles = self._given_scope, []
+        if SourceGroup.NOTES not in self._scope:
+            listed, problems = all_listed(self.workspace, self.config)
+            self._scope = {SourceGroup.NOTES: [*sources.own(self.workspace), *listed]} | self._scope
+            self._troubles = [
+                FileProblem(Level.PROJECT, CONFIG, problem, kind=ProblemKind.MALFORMED)
+                for problem in problems
+            ]
+        self._troubles += refresh(connection, self.workspace, self._scope)
+        for trouble in self._troubles:
+            if not self.is_quiet and trouble not in self._warned:
+                self._warned.add(trouble)
                 self.workspace.warn(trouble.warning)
+
+    def index_changes(self) -> None:
+        """Index at once what was just written, so that the next hook need not."""
+        self.look_again()
+        self.read_snapshot(lambda: None)
 
     def read_snapshot(self, work: Callable[[], Result]) -> Result:
         """Do some reading on one view of the notes. It may be started again, so it must write no note."""
@@ -132,7 +188,7 @@ class Catalogue:
             SELECT number FROM entries WHERE substr(id, 1, length(:prefix)) = :prefix
             UNION SELECT entry FROM names WHERE instr(spoken, :text) OR instr(spoken, :words)))"""
         # An entry that was imported is shown as its copy, but its own id still names it.
-        for test in (f"e.part IN {among(self.scope)} AND e.id = :text", f"{self.in_scope} AND {condition}"):
+        for test in (f"e.part IN {among(self.groups)} AND e.id = :text", f"{self.in_scope} AND {condition}"):
             if found := entry.matching(list(filter(is_candidate, self._select(test, values))), wanted):
                 return found
         if not entry.could_be_an_id(wanted):
@@ -210,9 +266,4 @@ def _entry(
 
 def open_catalogue(workspace: Workspace, more: Scope, variant: str = "", is_quiet: bool = False) -> Catalogue:
     """The catalogue of all the project's sources, and of some more."""
-    listed, problems = all_listed(workspace)
-    troubles = [
-        FileProblem(Level.PROJECT, CONFIG, problem, kind=ProblemKind.MALFORMED) for problem in problems
-    ]
-    scope = {SourceGroup.NOTES: [*sources.own(workspace), *listed]} | more
-    return Catalogue(workspace, scope, variant, is_quiet, troubles)
+    return Catalogue(workspace, more, variant, is_quiet)

@@ -8,8 +8,9 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -51,13 +52,23 @@ CREATE TABLE IF NOT EXISTS alike (first INTEGER, second INTEGER, likeness REAL, 
 CREATE INDEX IF NOT EXISTS alike_by_second ON alike (second);
 CREATE TABLE IF NOT EXISTS remembered (
     purpose TEXT, name TEXT, inputs TEXT, value TEXT, checksum INTEGER, PRIMARY KEY (purpose, name));
+CREATE TABLE IF NOT EXISTS memos (
+    scope TEXT, subject TEXT, purpose TEXT, inputs TEXT, value TEXT, checksum INTEGER,
+    PRIMARY KEY (scope, subject, purpose));
 CREATE TABLE IF NOT EXISTS words (word TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS totals (notes INTEGER, passages INTEGER, mean_length REAL);
 CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5 (title, body, tokenize = "ascii tokenchars '+#'");
 INSERT INTO passages (passages, rank) VALUES ('automerge', 16);
 CREATE VIRTUAL TABLE IF NOT EXISTS frequencies USING fts5vocab (passages, row);
 """
-# The packages whose code decides what is stored.
+
+
+class MemoScope(StrEnum):
+    """What must stay the same for a memo to be kept."""
+
+    ENTRY = "entry"
+    FILE = "file"
+    ALL_NOTES = "all notes"
 
 
 class DamagedError(sqlite3.DatabaseError):
@@ -99,16 +110,25 @@ def _create(connection: sqlite3.Connection) -> None:
 
 @cache
 def _version() -> int:
-    """Differs after any upgrade of the tool, so that no catalogue outlives the code that made it."""
+    """Return a number that any upgrade of the tool or the stemmer changes, so that a new catalogue is made.
+
+    The stemmer is known by its file, since it has reported one version for releases that stem differently.
+    """
     package = os.path.dirname(os.path.dirname(__file__))
-    pending, stamps = [package], []
+    stemmer = find_spec("Stemmer")
+    pending, stamps = [package], [_stamp(stemmer.origin)] if stemmer and stemmer.origin else []
     while pending:
         for entry in os.scandir(pending.pop()):
             if entry.name.endswith(".py"):
-                stamps.append(f"{entry.name} {entry.stat().st_size} {entry.stat().st_mtime_ns}")
+                stamps.append(_stamp(entry.path))
             elif entry.name != "__pycache__" and entry.is_dir():
                 pending.append(entry.path)
     return checksum(*sorted(stamps)) >> 1 or 1
+
+
+def _stamp(path: str) -> str:
+    info = os.stat(path)
+    return f"{os.path.basename(path)} {info.st_size} {info.st_mtime_ns}"
 
 
 def among(values: Iterable[str]) -> str:
@@ -183,10 +203,10 @@ class Database:
             prepare(self._connection)
         connection = self._connection
         try:
+            self._is_working = True
             if not self._is_fresh:
                 self._refresh(connection)
                 self._is_fresh = True
-            self._is_working = True
             connection.execute("BEGIN")
             result = work(connection)
             connection.execute("COMMIT")

@@ -396,6 +396,7 @@ class Writer:
         execute(
             f"DELETE FROM remembered WHERE purpose IN (?, ?) AND name = ({its_id})", (ANCHORS, GISTS, entry)
         )
+        execute("DELETE FROM memos WHERE scope = ? AND subject = ?", (database.MemoScope.ENTRY, str(entry)))
         execute("DELETE FROM entries WHERE number = ?", (entry,))
         execute("DELETE FROM alike WHERE first = :entry OR second = :entry", {"entry": entry})
         for table in _TABLES_BY_ENTRY:

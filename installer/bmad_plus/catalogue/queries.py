@@ -57,7 +57,7 @@ def readable_files(catalogue: Catalogue) -> list[FileFacts]:
         f"""SELECT f.part, f.name, f.digest, f.size, f.saved_at, count(e.number),
             count(CASE e.status WHEN '{Status.ARCHIVED}' THEN 1 END), max(e.date)
         FROM files f LEFT JOIN entries e ON e.file = f.number AND e.shape != '{Shape.LOOSE}'
-        WHERE f.part IN {among(catalogue.scope)} AND f.digest != ''
+        WHERE f.part IN {among(catalogue.groups)} AND f.digest != ''
         GROUP BY f.number ORDER BY f.part = '{SourceGroup.BRAIN}', f.name"""
     )
     return [FileFacts(level_of(part), os.fsdecode(name), *rest) for part, name, *rest in rows]

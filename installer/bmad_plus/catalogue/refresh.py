@@ -69,6 +69,7 @@ class _Stored(NamedTuple):
     digest: str = ""
     size: int = 0
     trouble: str | None = None
+    saved_at: float = 0
 
 
 class Update:
@@ -110,6 +111,7 @@ class Update:
         self._check_time_budget(difference + old_bytes // _REREADING_IS_FASTER_BY)
         for name in gone:
             self._writer.clear(stored[name].number)
+            self._forget_memos(os.fsdecode(name[1]))
             self._connection.execute("DELETE FROM files WHERE number = ?", (stored[name].number,))
         if new:
             self._add_files(new)
@@ -117,6 +119,12 @@ class Update:
             self._update_file(present[name], stored[name])
         if self._has_written:
             self._writer.finish()
+
+    def _forget_memos(self, name: str) -> None:
+        self._connection.execute(
+            "DELETE FROM memos WHERE scope = ? OR (scope = ? AND subject = ?)",
+            (database.MemoScope.ALL_NOTES, database.MemoScope.FILE, ascii(name)),
+        )
 
     def _add_files(self, new: list[ListedFile]) -> None:
         from bmad_plus.catalogue import indexing
@@ -139,6 +147,8 @@ class Update:
         times = (file.info.st_mtime_ns, file.info.st_ctime_ns)
         is_settled = all(abs(self._started - moment) > _SETTLING_NANOSECONDS for moment in times)
         new = new._replace(stamp=file.stamp if is_settled else "")
+        if (new.digest, file.info.st_mtime) != (old.digest, old.saved_at):
+            self._forget_memos(file.name)
         self._connection.execute(
             "UPDATE files SET stamp = :stamp, digest = :digest, size = :size, saved_at = :saved_at, "
             "trouble = :trouble WHERE number = :number AND (stamp, digest, saved_at, trouble) IS NOT "

@@ -41,6 +41,10 @@ class Config(NamedTuple):
     sources: list[Listed]
     problems: list[str]
 
+    @property
+    def layout(self) -> NoteLayout:
+        return NoteLayout(self.values.get("layout") or NoteLayout.LOG)
+
 
 def path_of(workspace: Workspace) -> Path:
     usual = workspace.root / CONFIG
@@ -49,7 +53,7 @@ def path_of(workspace: Workspace) -> Path:
 
 
 def layout_of(workspace: Workspace) -> NoteLayout:
-    return NoteLayout(read_config(workspace).values.get("layout") or NoteLayout.LOG)
+    return read_config(workspace).layout
 
 
 def name_of(workspace: Workspace) -> str:
@@ -58,16 +62,16 @@ def name_of(workspace: Workspace) -> str:
 
 
 def read_config(workspace: Workspace) -> Config:
-    """Never fails: what cannot be used is left out, and named in `problems`."""
+    """Read the project's settings. What cannot be used is left out, and named in `problems`."""
+    path = path_of(workspace)
     try:
-        text = files.read_text(path_of(workspace), files.YAML_LIMIT)
+        return from_bytes(files.read_bytes(path, files.YAML_LIMIT), path)
     except UnreadableError as error:
         return Config({}, [], [str(error)])
-    if not text:
-        return Config({}, [], [])
 
-    values, listed, problems = parse(text)
-    return Config(values, [Listed(*source) for source in listed], problems)
+
+def from_bytes(data: bytes | None, path: Path) -> Config:
+    return parse(files.decode(data, str(path)).text) if data else Config({}, [], [])
 
 
 TYPES = [kind.value for kind in NoteType if kind != NoteType.EVENT]

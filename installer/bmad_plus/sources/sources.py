@@ -15,7 +15,7 @@ from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import CONFIG, JOURNAL, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import NO_HINTS, Hints, Level, NoteType, Split
-from bmad_plus.sources.config import Listed, read_config
+from bmad_plus.sources.config import Config, Listed, read_config
 
 
 class SourceGroup(StrEnum):
@@ -76,9 +76,9 @@ def of_brain(folder: Path | None) -> Scope:
 USERS_KEY = "sources"
 
 
-def all_listed(workspace: Workspace) -> tuple[list[Source], list[str]]:
+def all_listed(workspace: Workspace, config: Config | None = None) -> tuple[list[Source], list[str]]:
     """The sources that someone named, and what is wrong with the others."""
-    config = read_config(workspace)
+    config = config or read_config(workspace)
     found, problems = [], list(config.problems)
     for listed in config.sources:
         try:
