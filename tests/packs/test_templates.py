@@ -371,3 +371,36 @@ def test_a_new_secret_does_not_replace_an_edit(secretive, has_digests):
         os.remove(".bmad/local/pack-secrets.json")
     assert "conflict" in spawn("pack", "update", "-y", "--data", "key=renewed").out.lower()
     assert "ssh://hunter2" in read(f"{RULES}/url.md")
+
+
+@pytest.fixture
+def two_secrets(pack):
+    ask(pack, "key: unset\ntoken: unset\n_secret_questions: [key, token]\n")
+    write(pack / "skill/key.md.jinja", "{{ key }}\n")
+    write(pack / "skill/token.md.jinja", "{{ token }}\n")
+    return pack
+
+
+def test_giving_one_secret_does_not_reset_another(two_secrets):
+    add(two_secrets, "--data", "key=hunter2", "--data", "token=sesame")
+    before = tree()
+    said = cli("pack", "update", "-y", "--data", "key=renewed", code=None)
+    assert tree() == before
+    assert said.code == 1
+    assert "--data token=VALUE" in said.out + said.err
+    cli("pack", "update", "-y", "--data", "key=renewed", "--data", "token=sesame")
+    assert (read(f"{RULES}/key.md"), read(f"{RULES}/token.md")) == ("renewed\n", "sesame\n")
+
+
+def test_a_secret_that_was_left_at_its_default_need_not_be_given(two_secrets):
+    add(two_secrets, "--data", "key=hunter2")
+    cli("pack", "update", "-y", "--data", "key=renewed")
+    assert (read(f"{RULES}/key.md"), read(f"{RULES}/token.md")) == ("renewed\n", "unset\n")
+
+
+def test_a_default_that_was_accepted_on_a_terminal_need_not_be_given(secretive):
+    terminal = Terminal("pack", "add", secretive).answer("team called?", ENTER)
+    terminal.answer("key", f"\x15hunter2{ENTER}").answer("url", ENTER).answer("Add rules?", "y").finish()
+    assert "--data key=VALUE." in cli("pack", "update", "-y").err
+    cli("pack", "update", "-y", "--data", "key=renewed")
+    assert "renewed" in read(f"{RULES}/url.md")

@@ -238,7 +238,9 @@ def _version(
     questioning = TemplateAnswers(answers, context(workspace), asked.can_ask)
     loaded = load.load(source.listing, offer, origin, source.address.is_local, questioning)
     pack = loaded.pack
-    if earlier and earlier.provenance.secrets and not pack.provenance.secrets:
+    if earlier and pack.provenance.secrets:
+        _check_all_secrets_are_given(loaded, earlier)
+    elif earlier and earlier.provenance.secrets:
         pack = _with_secret_files_held(workspace, loaded, earlier)
     if not source.listing.commit:  # the record must not bring into git what the project ignores
         private = {*pack.provenance.secret_files, *ignored(workspace, pack, pack.files)}
@@ -248,10 +250,22 @@ def _version(
     return PackVersion(loaded._replace(pack=pack), earlier, source.offered)
 
 
+def _data_flags(names: Collection[str]) -> str:
+    return " ".join(f"--data {name}=VALUE" for name in names)
+
+
+def _check_all_secrets_are_given(loaded: LoadedPack, earlier: Pack) -> None:
+    """Refuse to renew only some of the secret answers, since the others would return to their defaults."""
+    needed = [name for name in earlier.provenance.secrets if name in loaded.questions]
+    if missing := [name for name in needed if name not in loaded.pack.provenance.secrets]:
+        raise BmadError(
+            f"{earlier.name} would lose your secret answer to {inline(', '.join(missing))}, "
+            f"so it is not updated. Also give {_data_flags(missing)}."
+        )
+
+
 def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: Pack) -> Pack:
     """A secret answer is not kept, and its default must not take its place in silence."""
-    from bmad_plus.packs import render
-
     pack, kept = loaded.pack, earlier.provenance
     before, now = (
         {path: text_file(text or "") for path, text in p.provenance.sources.items()} for p in (earlier, pack)
@@ -260,11 +274,11 @@ def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: P
     held = {
         moved[path]: earlier.files[path] for path in kept.secret_files if path in moved.keys() & earlier.files
     }
-    flags = " ".join(f"--data {name}=VALUE" for name in kept.secrets)
+    flags = _data_flags(kept.secrets)
     is_any_lost = any(path in before and path not in moved for path in kept.secret_files)
     needed = set(kept.secrets).intersection(loaded.questions)
     for path in sorted(now.keys() - held.keys() - {moved.get(path) for path in before}):
-        if needed and (is_any_lost or needed & render.names_used(now[path].text or "")):
+        if needed and (is_any_lost or needed & loaded.questions_used[path]):
             raise BmadError(
                 f"The new {inline(path)} of {pack.name} may need a secret answer, so it is not updated. "
                 f"Give {flags}."

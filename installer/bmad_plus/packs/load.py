@@ -35,6 +35,7 @@ class LoadedPack(NamedTuple):
     left_out: dict[str, ItemKind]  # what the folder holds, and cannot come
     licence_file: tuple[str, str] | None  # its path and its text
     questions: list[str]
+    questions_used: dict[str, set[str]]  # for each rendered file, the questions that it may depend on
 
 
 def load(
@@ -50,7 +51,7 @@ def load(
         sources=dict.fromkeys(taken.linked),
     )
     pack = Pack(offer.name, origin, listing.commit, offer.name, taken.files, provenance=provenance)
-    loaded = LoadedPack(pack, offer, taken.left_out, _licence_file(listing, offer.folder), [])
+    loaded = LoadedPack(pack, offer, taken.left_out, _licence_file(listing, offer.folder), [], {})
     if offer.is_template:
         loaded = _rendered(loaded, taken, questioning)
     if loaded.pack.files and not entry_text(loaded.pack).strip():
@@ -102,7 +103,8 @@ def _rendered(loaded: LoadedPack, taken: Taken, questioning: TemplateAnswers) ->
     placeless = [path for path in placeless if not path.startswith(".github/")]
     placeless += [f"seeds/{path}" for path in seeds if path not in notes]
     left_out = loaded.left_out | dict.fromkeys(placeless, ItemKind.FILE)
-    return loaded._replace(pack=pack, left_out=left_out, questions=template.questions)
+    used = {path: template.questions_behind(text) for path, text in provenance.sources.items()}
+    return loaded._replace(pack=pack, left_out=left_out, questions=template.questions, questions_used=used)
 
 
 def _text(files: dict[str, PackFile], path: str) -> str:

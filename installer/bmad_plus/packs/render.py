@@ -134,7 +134,7 @@ _LONGEST_CAUSE = 300
 class RenderedTemplate(NamedTuple):
     files: dict[str, PackFile]
     answers: dict[str, Any]  # none of them secret
-    secrets: list[str]  # the secret questions that were answered
+    secrets: list[str]  # the secret questions that the user answered, and did not leave to the default
     secret_files: list[str]  # those that show such an answer
 
 
@@ -159,16 +159,37 @@ class Template:
             _check_answers(output.answers)
             public = {name: known.get(name, value) for name, value in context.items()}
             public |= {name: value for name, value in output.answers.items() if name not in self._secrets}
-            secrets = [name for name in output.answers if name in self._secrets]
+            secrets = [name for name in self._secrets if name in known]
+            if questioning.can_ask:
+                typed = [name for name in self._secrets if name in output.answers and name not in known]
+                secrets += [
+                    name for name in typed if not _is_default(Path(folder), public | output.answers, name)
+                ]
             plain = _run(Path(folder), public, asks=False).files if secrets else output.files
-        for name in secrets:
-            typed = str(output.answers[name])
-            if typed and any(typed in path for path in output.files.keys() - plain.keys()):
+        for name in self._secrets:
+            answer = str(output.answers.get(name, ""))
+            if answer and any(answer in path for path in output.files.keys() - plain.keys()):
                 raise BmadError(f"The pack would put the secret answer to '{inline(name)}' in a file's name.")
         secret_files = [path for path, file in output.files.items() if plain.get(path) != file]
         return RenderedTemplate(
             output.files, as_json_value(public), secrets if secret_files else [], secret_files
         )
+
+    def questions_behind(self, text: str | None) -> set[str]:
+        """Return the questions that a template uses: directly, in another's default, or in an included file.
+
+        None stands for a template with an expression in its name, which cannot be told from the others.
+        """
+        unread = dict(self._source)
+        pending = [text] if text is not None else [f.text or "" for p, f in unread.items() if _names_used(p)]
+        found: set[str] = set()
+        while pending:
+            expressions = " ".join(_EXPRESSION.findall(pending.pop()))
+            names = _names_used(expressions).intersection(self.questions) - found
+            found |= names
+            pending += [str(self._config[name]) for name in names]
+            pending += [unread.pop(path).text or "" for path in list(unread) if path in expressions]
+        return found
 
     def _mentions(self, name: str) -> bool:
         use = re.compile(rf"[{{\[][{{\[%][^}}\]]*\b{name}\b")
@@ -182,7 +203,7 @@ class Template:
         for name in self.questions:  # a default can use only the answers before it
             asked = self._config[name]
             question = asked if isinstance(asked, dict) else {"default": asked}
-            used = names_used(str(question.get("default")))
+            used = _names_used(str(question.get("default")))
             is_listed = name in (listed if isinstance(listed, list) else [listed])
             if is_listed or question.get("secret") or used.intersection(secrets):
                 secrets.append(name)
@@ -214,7 +235,7 @@ class Template:
         return config
 
 
-def names_used(text: str) -> set[str]:
+def _names_used(text: str) -> set[str]:
     return set(re.findall(r"\w+", " ".join(_EXPRESSION.findall(text))))
 
 
@@ -289,3 +310,9 @@ class PureFiltersOnly(Extension):
         super().__init__(environment)
         for name in environment.filters.keys() - {*FILTERS, *_PURE_FILTERS}:
             del environment.filters[name]
+
+
+def _is_default(folder: Path, answers: Mapping[str, Any], name: str) -> bool:
+    """Tell whether a question would get the same answer unasked. Its default may rest on other answers."""
+    others = {other: value for other, value in answers.items() if other != name}
+    return bool(_run(folder, others, asks=False).answers.get(name) == answers[name])
