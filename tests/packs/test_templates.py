@@ -404,3 +404,29 @@ def test_a_default_that_was_accepted_on_a_terminal_need_not_be_given(secretive):
     assert "--data key=VALUE." in cli("pack", "update", "-y").err
     cli("pack", "update", "-y", "--data", "key=renewed")
     assert "renewed" in read(f"{RULES}/url.md")
+
+
+@pytest.mark.parametrize("old_name", ["server.md", "server.md.jinja"])
+@pytest.mark.parametrize("use", ["{{ key }}", "{{ url }}", "{% include 'skill/url.md.jinja' %}"])
+def test_a_file_that_starts_to_use_a_secret_does_not_get_the_default(secretive, old_name, use):
+    old = write(secretive / "skill" / old_name, "Go to the server\n")
+    add(secretive, "--data", "key=hunter2")
+    old.unlink()
+    write(secretive / "skill/server.md.jinja", f"Go to {use}\n")
+    before = tree()
+    said = cli("pack", "update", "-y", code=None)
+    assert tree() == before
+    assert "--data key=VALUE" in said.out + said.err
+    cli("pack", "update", "-y", "--data", "key=hunter2")
+    assert "hunter2" in read(f"{RULES}/server.md")
+
+
+def test_a_secret_that_no_file_showed_is_asked_for_when_one_does(pack):
+    ask(pack, "key: unset\nonline: false\n_secret_questions: [key]\n")
+    write(pack / "skill/server.md.jinja", "{% if online %}{{ key }}{% endif %}\n")
+    add(pack, "--data", "key=hunter2")
+    write(pack / "skill/new.md", "new")
+    cli("pack", "update", "-y")
+    said = cli("pack", "update", "-y", "--data", "online=true", code=None)
+    assert read(f"{RULES}/server.md") == "\n"
+    assert "--data key=VALUE" in said.out + said.err

@@ -265,7 +265,11 @@ def _check_all_secrets_are_given(loaded: LoadedPack, earlier: Pack) -> None:
 
 
 def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: Pack) -> Pack:
-    """A secret answer is not kept, and its default must not take its place in silence."""
+    """Return the new version with the installed content of each file that holds a secret answer.
+
+    Secret answers are not stored, and a default must never take the place of one. So the update is refused
+    if any other file would now need a secret.
+    """
     pack, kept = loaded.pack, earlier.provenance
     before, now = (
         {path: text_file(text or "") for path, text in p.provenance.sources.items()} for p in (earlier, pack)
@@ -274,21 +278,23 @@ def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: P
     held = {
         moved[path]: earlier.files[path] for path in kept.secret_files if path in moved.keys() & earlier.files
     }
-    flags = _data_flags(kept.secrets)
+    old_files = {moved[path]: file for path, file in earlier.files.items() if path in moved}
     is_any_lost = any(path in before and path not in moved for path in kept.secret_files)
-    needed = set(kept.secrets).intersection(loaded.questions)
-    for path in sorted(now.keys() - held.keys() - {moved.get(path) for path in before}):
-        if needed and (is_any_lost or needed & loaded.questions_used[path]):
+    needed, flags = [name for name in kept.secrets if name in loaded.questions], _data_flags(kept.secrets)
+    for path in sorted(now.keys() - held.keys()) if needed else ():
+        old = old_files.get(path)
+        is_changed = old is None or not old.has_bytes_of(pack.files[path])
+        may_replace_lost = is_any_lost and path not in map(moved.get, before)
+        if may_replace_lost or (is_changed and loaded.questions_used[path].intersection(needed)):
             raise BmadError(
                 f"The new {inline(path)} of {pack.name} may need a secret answer, so it is not updated. "
                 f"Give {flags}."
             )
-    if not held:
-        return pack
-    workspace.warn(
-        f"{pack.name} keeps its {', '.join(held)}, which holds a secret answer. To renew it, give {flags}."
-    )
-    provenance = pack.provenance._replace(secrets=kept.secrets, secret_files=list(held))
+    if held:
+        workspace.warn(
+            f"{pack.name} keeps its {', '.join(held)}, which holds a secret answer. To renew it, give {flags}."
+        )
+    provenance = pack.provenance._replace(secrets=kept.secrets if held else needed, secret_files=list(held))
     return pack._replace(files={**pack.files, **held}, provenance=provenance)
 
 

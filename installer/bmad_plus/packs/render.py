@@ -172,7 +172,7 @@ class Template:
                 raise BmadError(f"The pack would put the secret answer to '{inline(name)}' in a file's name.")
         secret_files = [path for path, file in output.files.items() if plain.get(path) != file]
         return RenderedTemplate(
-            output.files, as_json_value(public), secrets if secret_files else [], secret_files
+            output.files, as_json_value(public), secrets, secret_files
         )
 
     def questions_behind(self, text: str | None) -> set[str]:
