@@ -16,7 +16,6 @@ from bmad_plus.base.text import digest, inline
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import backups, manifest, ownership
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.pack_operations import IncomingPack
 from bmad_plus.install.plan import Operation
 from bmad_plus.install.tree import FileBytes
 from bmad_plus.packs import address, diff, discovery, fetch, load, review
@@ -124,10 +123,6 @@ class PackVersion(NamedTuple):
     loaded: LoadedPack
     earlier: Pack | None
     offered: list[Offer]
-
-    @property
-    def arrival(self) -> IncomingPack:
-        return IncomingPack(self.loaded.pack, self.earlier.name if self.earlier else None)
 
 
 class OpenedSource(NamedTuple):
