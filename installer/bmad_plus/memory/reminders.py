@@ -17,7 +17,8 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import memo, queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.database import GISTS
-from bmad_plus.memory import code_links, memory
+from bmad_plus.memory import code_links
+from bmad_plus.memory.memory import Memory, from_root
 from bmad_plus.notes import references
 from bmad_plus.notes.entry import Entry, Level, NoteType
 
@@ -41,8 +42,9 @@ class Closeness(NamedTuple):
     is_guessed: bool
 
 
-def notes_on(catalogue: Catalogue, asked: list[str]) -> list[Entry]:
+def notes_on(memory: Memory | Catalogue, asked: list[str]) -> list[Entry]:
     """`asked` holds files and folders, from the project's root."""
+    catalogue = _catalogue(memory)
     return catalogue.read_snapshot(
         lambda: _ranked(catalogue, queries.naming_any(catalogue), asked, is_unasked=False)
     )
@@ -140,19 +142,30 @@ class Reminder(NamedTuple):
     gist: str
 
 
-def for_prompt(catalogue: Catalogue, prompt: str, shown: Collection[str]) -> list[Reminder]:
+def for_prompt(memory: Memory | Catalogue, prompt: str, shown: Collection[str]) -> list[Reminder]:
     """Notes that were shown keep their places, so that saying a thing again brings up nothing weaker."""
     from bmad_plus.search.relevance import FOR_A_PROMPT
 
+    catalogue = _catalogue(memory)
     best = for_task(catalogue, prompt, FOR_A_PROMPT)[:MOST_AT_ONCE]
     return _reminders(
         catalogue, code_links.attach(catalogue, [entry for entry in best if entry.id not in shown])
     )
 
 
-def for_files(catalogue: Catalogue, given: list[str], shown: Collection[str]) -> list[Reminder]:
+def for_files(memory: Memory | Catalogue, given: list[str], shown: Collection[str]) -> list[Reminder]:
+    catalogue = _catalogue(memory)
     files = _in_project(catalogue.workspace, given)
     return _reminders(catalogue, worth_showing(catalogue, files, shown)[:MOST_AT_ONCE]) if files else []
+
+
+def prepare(memory: Memory) -> None:
+    catalogue = memory.everyday_catalogue()
+    code_links.attach(catalogue, queries.naming_any(catalogue))
+
+
+def _catalogue(memory: Memory | Catalogue) -> Catalogue:
+    return memory if isinstance(memory, Catalogue) else memory.everyday_catalogue()
 
 
 def _reminders(catalogue: Catalogue, entries: list[Entry]) -> list[Reminder]:
@@ -197,5 +210,5 @@ def _without_twins(entries: list[Entry]) -> list[Entry]:
 
 
 def _in_project(workspace: Workspace, given: list[str]) -> list[str]:
-    paths = (memory.from_root(workspace, path) for path in given if "\0" not in path)
+    paths = (from_root(workspace, path) for path in given if "\0" not in path)
     return [path for path in paths if path and not path.startswith(f"{MEMORY}/")]

@@ -33,6 +33,7 @@ from bmad_plus.memory.brief.budget import Brief, Line, Priority, Topic, fit, ran
 from bmad_plus.memory.handoffs import history, open_steps
 from bmad_plus.memory.handoffs.history import Handoff, NewerWork
 from bmad_plus.memory.handoffs.open_steps import Key, Point
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import entry, handoff, sections
 from bmad_plus.notes.entry import NOT_ORDERS, Level, NoteType
 from bmad_plus.notes.handoff import Kind, branch_of
@@ -248,6 +249,12 @@ def _in_words(text: str, path: Path) -> dict[str, str]:
 
 _FRAME = f"# Memory brief\n{NOT_ORDERS}\n"
 _COMMITS_LOOKED_AT = 5
+
+
+def brief(memory: Memory, budget: int, shown: Collection[str] = ()) -> Brief:
+    return compose(
+        memory.everyday_catalogue(), memory.brain, git.state(memory.workspace.checkout), budget, shown
+    )
 
 
 def compose(

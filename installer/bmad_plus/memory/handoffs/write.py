@@ -22,6 +22,7 @@ from bmad_plus.memory import attempts, note_file
 from bmad_plus.memory.handoffs import closing, history
 from bmad_plus.memory.handoffs.closing import Carried, Closing
 from bmad_plus.memory.handoffs.history import ToolFiles
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import compose, handoff, items, sections, splice
 from bmad_plus.notes.compose import check_text
 from bmad_plus.notes.entry import Level, NoteLayout
@@ -233,7 +234,12 @@ class Written(NamedTuple):
     carried: list[str]  # this branch's earlier steps that stay open
 
 
-def write(catalogue: Catalogue, report: Report, dry_run: bool = False) -> Written:
+def write(memory: Memory | Catalogue, report: Report, dry_run: bool = False) -> Written:
+    written = _write(memory if isinstance(memory, Catalogue) else memory.catalogue(), report, dry_run)
+    return written._replace(text=secrets.mask(written.text))
+
+
+def _write(catalogue: Catalogue, report: Report, dry_run: bool) -> Written:
     workspace = catalogue.workspace
     texts = [report.topic, report.agent, report.focus or "", *report.all_changes, *report.decisions]
     texts += [*report.questions, *report.next_steps, *(text for _, text in report.closes)]

@@ -15,12 +15,14 @@ from typing import NamedTuple
 from bmad_plus.base import git, trust
 from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import key, plural, shorten
+from bmad_plus.brain import detect
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.queries import Headline
 from bmad_plus.memory import code_links
 from bmad_plus.memory.handoffs import history
+from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.status import files
 from bmad_plus.memory.status.files import FileSummary
 from bmad_plus.memory.status.findings import Check, Finding, Severity
@@ -28,6 +30,7 @@ from bmad_plus.notes import fields
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.notes.references import Mention, MentionKind
 from bmad_plus.search import similar
+from bmad_plus.sources.sources import SourceGroup
 
 
 def dead_references(catalogue: Catalogue) -> Iterator[tuple[Headline, Mention]]:
@@ -190,6 +193,11 @@ class Health(NamedTuple):
     @property
     def errors(self) -> int:
         return sum(finding.severity == Severity.ERROR for finding in self.findings)
+
+
+def status(memory: Memory) -> Health:
+    memory.brain = detect.choose(memory.workspace)[0]
+    return examine(memory.catalogue(SourceGroup.BRAIN, is_quiet=True), memory.brain)
 
 
 def examine(catalogue: Catalogue, brain: Brain | None) -> Health:
