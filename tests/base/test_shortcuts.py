@@ -1,14 +1,11 @@
 """What spares start-up time gives the same results as the usual way."""
 
-import hashlib
 import pkgutil
 import re
 from importlib import import_module
 
-import pytest
-
 import bmad_plus
-from bmad_plus.base import patterns, text
+from bmad_plus.base import patterns
 
 
 def test_every_pattern_that_waits_for_its_first_use_compiles():
@@ -19,8 +16,3 @@ def test_every_pattern_that_waits_for_its_first_use_compiles():
     assert len(waiting) > 100
     for pattern in waiting:
         assert isinstance(pattern.search.__self__, re.Pattern)
-
-
-@pytest.mark.parametrize("size", [0, 1000, 2 * 1024 * 1024])
-def test_the_hash_is_sha256_at_any_size(size):
-    assert text.sha256(b"x" * size) == hashlib.sha256(b"x" * size).hexdigest()

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 
 from bmad_plus.base import files, locks, trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, EncodingError, UnreadableError
-from bmad_plus.base.files import NOTE_LIMIT, Document, decode, describe_size, marked_encoding, read_bytes
+from bmad_plus.base.files import NOTE_LIMIT, Document, decode, describe_size, read_bytes
 from bmad_plus.base.paths import real
 
 TEMPORARY = ".bmad-tmp"  # how the name of an unfinished file ends
@@ -32,9 +32,9 @@ class Rewrite(NamedTuple):
     after: bytes
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, within: trust.Area | None = None) -> None:
     """Fail before anything is written. A rename would even replace a read-only file."""
-    trust.check_links(path)
+    trust.check_links(path, within)
     _check_replaceable(path)
 
 
@@ -111,7 +111,7 @@ def _changed(path: Path) -> ChangedMeanwhileError:
 
 def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda: True) -> Path:
     """Returns the folder that holds the file."""
-    target = Path(trust.follow_trusted(path))
+    target = Path(trust.check_links(path))
     _check_replaceable(target)
     # A fixed name lets the next run clear what a killed one left.
     temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}{TEMPORARY}")
@@ -158,7 +158,7 @@ def _copy_access(original: os.stat_result, path: Path) -> None:
 
 
 _ATTEMPTS = 10
-_UTF16_BOM_BYTES = 2
+_LONGEST_BOM = 4
 _Result = TypeVar("_Result")
 
 
@@ -224,15 +224,16 @@ def _edit_once(path: Path, change: Callable[[Document], str], initial: str) -> N
         write_over(path, before, after)
 
 
-def append_line(path: Path, line: str) -> None:
+def append_line(path: Path, line: str, within: trust.Area | None = None) -> None:
     """Add a line at a cost that does not grow with the file. The caller holds a lock."""
     if path.exists() and not path.is_file():
         raise UnreadableError(f"{path} is not a regular file. Move it away.")
-    check_writable(path)
+    check_writable(path, within)
     with files.retry_while_in_use(path, lambda: open(path, "a+b")) as stream:
         size = stream.seek(0, os.SEEK_END)
         stream.seek(0)
-        _, encoding = marked_encoding(stream.read(_UTF16_BOM_BYTES))
+        start = files.decode_any(stream.read(_LONGEST_BOM))
+        encoding = "utf-8" if start.has_stray_bytes else start.encoding  # the start may end mid-character
         newline = "\n".encode(encoding)
         stream.seek(max(size - len(newline), 0))
         is_torn = size > 0 and stream.read() != newline

@@ -23,6 +23,10 @@ class UntrustedLinkError(UnreadableError):
         self.cause, self.remedy = cause, remedy
 
 
+class OutOfReachError(BmadError):
+    """A link or a name stands in the way of a write. All the paths behind it get the same message."""
+
+
 class EncodingError(BmadError):
     """The new text cannot be written in the file's encoding, or that encoding is not known."""
 

@@ -1,12 +1,4 @@
-"""Read regular files only, and only up to a limit.
-
-Turn a file's bytes into text, in a way that can be reversed.
-
-Wait for another program to let go of a file.
-
-Windows neither replaces nor removes a file that is open, nor opens one that is being replaced.
-A search, an editor or a virus scanner holds a file only for a moment.
-"""
+"""Read files and folders: regular files only, up to a limit, and never through an untrusted link."""
 
 import codecs
 import errno
@@ -15,126 +7,13 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from bmad_plus.base import trust
 from bmad_plus.base.errors import EncodingError, UnreadableError
 from bmad_plus.base.patterns import regex
-
-OPEN_FILES_BLOCK = sys.platform == "win32"
-_CHANGE_SECONDS = 5.0
-_READ_SECONDS = 0.5  # a file that is really forbidden gives the same error, and costs the whole wait
-_PAUSE_SECONDS = 0.01
-_Result = TypeVar("_Result")
-
-
-def _retried(attempt: Callable[[], _Result], seconds: float) -> _Result:
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            return attempt()
-        except PermissionError:
-            if not OPEN_FILES_BLOCK or time.monotonic() >= deadline:
-                raise
-        time.sleep(_PAUSE_SECONDS)
-
-
-def _retry_read(attempt: Callable[[], _Result]) -> _Result:
-    return _retried(attempt, _READ_SECONDS)
-
-
-def retry_while_in_use(path: Path, attempt: Callable[[], _Result]) -> _Result:
-    try:
-        return _retried(attempt, _CHANGE_SECONDS)
-    except PermissionError:
-        if not OPEN_FILES_BLOCK:
-            raise
-        raise OSError(errno.EBUSY, "Another program has it open, or it is protected", str(path)) from None
-
-
-def move(source: Path, target: Path) -> None:
-    """Rename a file or a folder. A file that stands at the target is replaced."""
-    retry_while_in_use(target, lambda: os.replace(source, target))
-
-
-_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-# Python's "surrogateescape" keeps each byte that does not decode as this number plus the byte.
-_ESCAPE_BASE = 0xDC00
-_STRAY_BYTE = regex("[\udc80-\udcff]")
-_WINDOWS_1252 = {
-    _ESCAPE_BASE + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)
-}
-_MOST_NULS_IN_TEXT = 0.1
-# In encodings such as Shift-JIS, any ASCII character from "@" on can be the second half of another.
-_WORD = regex("[^\0-?]+")
-
-
-class Document(NamedTuple):
-    """Decoded text that encodes back to the same bytes."""
-
-    source: str
-    encoding: str = "utf-8"
-    bom: bytes = b""
-    has_stray_bytes: bool = False
-
-    @property
-    def text(self) -> str:
-        """The source for reading: same length, with stray bytes shown as Windows-1252."""
-        return self.source.translate(_WINDOWS_1252) if self.has_stray_bytes else self.source
-
-    @property
-    def newline(self) -> str:
-        if "\r" not in self.source:
-            return "\n"
-        if "\n" not in self.source:
-            return "\r"
-        return "\r\n" if self.source.count("\r\n") * 2 > self.source.count("\n") else "\n"
-
-    def encode(self, source: str) -> bytes:
-        """The bytes of a new version. Where the encoding is a guess, only ASCII may be new in it."""
-        try:
-            if self.has_stray_bytes:
-                for word in sorted(set(_WORD.findall(source)) - set(_WORD.findall(self.source))):
-                    word.encode("ascii")
-            return self.bom + source.encode(self.encoding, "surrogateescape")
-        except UnicodeEncodeError as error:
-            raise EncodingError(
-                f"The file is not valid UTF-8, so {error.object[error.start]!r} cannot be written into it "
-                "safely. Save the file as UTF-8, then try again."
-            ) from None
-
-
-def marked_encoding(data: bytes) -> tuple[bytes, str]:
-    """The byte order mark that the data starts with, if any, and the encoding that follows from it."""
-    for bom, encoding in _BOMS.items():
-        if data.startswith(bom):
-            return bom, encoding
-    return b"", "utf-8"
-
-
-def decode(data: bytes, name: object) -> Document:
-    bom, encoding = marked_encoding(data)
-    body = data[len(bom) :]
-    try:
-        document = Document(body.decode(encoding), encoding, bom)
-    except UnicodeDecodeError:
-        if encoding != "utf-8":
-            raise UnreadableError(f"{name} is damaged UTF-16. Save it as UTF-8.") from None
-        document = _with_stray_bytes(body, bom)
-    if document.source.count("\0") > len(document.source) * _MOST_NULS_IN_TEXT:
-        raise UnreadableError(f"{name} is not text. Save it as UTF-8.")
-    return document
-
-
-def _with_stray_bytes(body: bytes, bom: bytes) -> Document:
-    source = body.decode("utf-8", "surrogateescape")
-    # UTF-8 with a few bytes appended by an older editor must not turn to mojibake.
-    if bom or not _STRAY_BYTE.sub("", source).isascii():
-        return Document(source, "utf-8", bom, has_stray_bytes=True)
-    return Document(body.decode("cp1252", "surrogateescape"), "cp1252", has_stray_bytes=True)
-
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -143,29 +22,128 @@ INPUT_LIMIT = MIB
 YAML_LIMIT = 256 * KIB
 NO_LIMIT = 2**62
 
+# Windows neither replaces nor removes a file that is open, nor opens one that is being replaced.
+OPEN_FILES_BLOCK = sys.platform == "win32"
+_CHANGE_SECONDS = 5.0
+_READ_SECONDS = 0.5  # a file that is really forbidden gives the same error, and costs the whole wait
+_PAUSE_SECONDS = 0.01
 
-def describe_size(size: int) -> str:
-    return f"{size // MIB} MiB" if size >= MIB else f"{size // KIB} KiB"
+# Tried in order, unless a byte order mark names the encoding. Latin-1 takes the five bytes that
+# Windows-1252 lacks, so any file decodes, and encodes back to the same bytes.
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
+# Valid in every encoding. Without it the library complains of an empty file, and overlooks a lone mark.
+_PADDING = b"\n\n"
+_MOST_NULS_IN_TEXT = 0.1
+# In encodings such as Shift-JIS, any ASCII character from "@" on can be the second half of another.
+_WORD = regex("[^\0-?]+")
+
+_Result = TypeVar("_Result")
 
 
-def read_bytes(path: Path, limit: int = NOTE_LIMIT) -> bytes | None:
-    """The content of a regular file, or None if there is none. Pipes and devices are never opened."""
-    trust.check_links(path)
+class Document(NamedTuple):
+    """A file's text, with what is needed to encode it back to the same bytes."""
+
+    source: str
+    encoding: str = "utf-8"
+    bom: bytes = b""
+
+    @property
+    def text(self) -> str:
+        return self.source
+
+    @property
+    def has_stray_bytes(self) -> bool:
+        """Whether the bytes are not Unicode, so that their encoding is only a guess."""
+        return not self.encoding.startswith("utf")
+
+    @property
+    def newline(self) -> str:
+        """The line end that most lines have."""
+        if "\r" not in self.text:
+            return "\n"
+        if "\n" not in self.text:
+            return "\r"
+        return "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"
+
+    def encode(self, text: str) -> bytes:
+        """Return the bytes of a new version. Where the encoding is a guess, only ASCII words may be new."""
+        try:
+            if self.has_stray_bytes:
+                for word in sorted(set(_WORD.findall(text)) - set(_WORD.findall(self.text))):
+                    word.encode("ascii")
+            return self.bom + text.encode(self.encoding, "surrogateescape")
+        except UnicodeEncodeError as error:
+            raise EncodingError(
+                f"The file is not valid UTF-8, so {error.object[error.start]!r} cannot be written into it "
+                "safely. Save the file as UTF-8, then try again."
+            ) from None
+
+
+def decode_any(data: bytes) -> Document:
+    """Turn any bytes into text, such as a program's output or the start of a file. This never fails."""
+    from bs4 import UnicodeDammit  # slower to load than a whole hook may take
+
+    found = UnicodeDammit(data + _PADDING, user_encodings=_ENCODINGS)
+    encoding = codecs.lookup(str(found.original_encoding)).name
+    body = found.markup.removesuffix(_PADDING)
+    return Document(body.decode(encoding), encoding, bom=data[: len(data) - len(body)])
+
+
+def decode(data: bytes, name: object) -> Document:
+    """Turn a whole file into text. Raises UnreadableError, with `name`, if the file is binary or damaged."""
+    document = decode_any(data)
+    if document.bom and document.bom != codecs.BOM_UTF8 and not document.encoding.endswith(("-le", "-be")):
+        raise UnreadableError(f"{name} is damaged UTF-16. Save it as UTF-8.")
+    if document.text.count("\0") > len(document.text) * _MOST_NULS_IN_TEXT:
+        raise UnreadableError(f"{name} is not text. Save it as UTF-8.")
+    return document
+
+
+def marked_encoding(data: bytes) -> tuple[bytes, str]:
+    document = decode_any(data[:4])
+    return document.bom, document.encoding if document.bom else "utf-8"
+
+
+def read_bytes(path: Path, limit: int = NOTE_LIMIT, within: trust.Area | None = None) -> bytes | None:
+    """Return a regular file's content, or None if there is no file. Pipes and devices are never opened."""
+    trust.check_links(path, within)
     try:
-        info = _retry_read(path.stat)
+        info = _retry(path.stat, _READ_SECONDS)
         if not stat.S_ISREG(info.st_mode):
             raise UnreadableError(f"{path} is not a regular file. Move it away.")
         if info.st_size > limit:
             raise UnreadableError(f"{path} is over the limit of {describe_size(limit)}. Split or shorten it.")
-        return _retry_read(path.read_bytes)
+        return _retry(path.read_bytes, _READ_SECONDS)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         raise UnreadableError(f"{path} cannot be read: {error.strerror}.") from None
 
 
+def read_text(path: Path, limit: int = NOTE_LIMIT, within: trust.Area | None = None) -> str | None:
+    data = read_bytes(path, limit, within)
+    return None if data is None else decode(data, path).text
+
+
+def read_json(
+    path: Path, limit: int = INPUT_LIMIT, within: trust.Area | None = None
+) -> dict[str, Any] | None:
+    data = read_bytes(path, limit, within)
+    return None if data is None else parse_json(data, path)
+
+
+def parse_json(data: bytes | str, name: object) -> dict[str, Any]:
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(f"{name} is not valid JSON: {error}.") from None
+    if not isinstance(value, dict):
+        raise UnreadableError(f"{name} must hold one JSON object.")
+    return value
+
+
 def read_start(path: Path, size: int) -> bytes:
-    """The first bytes of a regular file. Nothing, if there is none or it cannot be read."""
+    """Return the first bytes of a regular file, or none if it is missing or cannot be read."""
     try:
         if not path.is_file():
             return b""
@@ -175,21 +153,56 @@ def read_start(path: Path, size: int) -> bytes:
         return b""
 
 
-def read_text(path: Path, limit: int = NOTE_LIMIT) -> str | None:
-    data = read_bytes(path, limit)
-    return None if data is None else decode(data, path).text
+def walk(
+    top: Path | str, skip: Callable[[os.DirEntry[str]], bool] = lambda entry: False
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Yield each file, link and folder below `top`, with its path from there, written with `/`.
+
+    A folder's entries come in order of name, and before those of its subfolders. Links and junctions are
+    listed but not entered. What `skip` accepts is neither. A folder that cannot be listed counts as empty.
+    """
+    pending = [(os.fspath(top), "")]
+    while pending:
+        folder, prefix = pending.pop()
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError:
+            continue
+        kept = [entry for entry in entries if not skip(entry)]
+        yield from ((prefix + entry.name, entry) for entry in kept)
+        pending += [(entry.path, f"{prefix}{entry.name}/") for entry in reversed(kept) if is_folder(entry)]
 
 
-def parse_json(data: bytes, name: object) -> dict[str, Any]:
+def is_folder(entry: os.DirEntry[str]) -> bool:
+    """Whether the entry is a real folder, and not a link or a junction to one."""
+    return entry.is_dir(follow_symlinks=False) and not trust.is_link(entry)
+
+
+def describe_size(size: int) -> str:
+    return f"{size // MIB} MiB" if size >= MIB else f"{size // KIB} KiB"
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file or a folder. A file that stands at the target is replaced."""
+    retry_while_in_use(target, lambda: os.replace(source, target))
+
+
+def retry_while_in_use(path: Path, attempt: Callable[[], _Result]) -> _Result:
+    """Change a file, waiting on Windows while a search, an editor or a virus scanner has it open."""
     try:
-        value = json.loads(decode(data, name).text)
-    except (ValueError, RecursionError) as error:
-        raise UnreadableError(f"{name} is not valid JSON: {error}.") from None
-    if not isinstance(value, dict):
-        raise UnreadableError(f"{name} must hold one JSON object.")
-    return value
+        return _retry(attempt, _CHANGE_SECONDS)
+    except PermissionError:
+        if not OPEN_FILES_BLOCK:
+            raise
+        raise OSError(errno.EBUSY, "Another program has it open, or it is protected", str(path)) from None
 
 
-def read_json(path: Path, limit: int = INPUT_LIMIT) -> dict[str, Any] | None:
-    data = read_bytes(path, limit)
-    return None if data is None else parse_json(data, path)
+def _retry(attempt: Callable[[], _Result], seconds: float) -> _Result:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return attempt()
+        except PermissionError:
+            if not OPEN_FILES_BLOCK or time.monotonic() >= deadline:
+                raise
+        time.sleep(_PAUSE_SECONDS)

@@ -1,6 +1,8 @@
 """Ask git about a repository without changing it or running anything that it configures."""
 
+import io
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,9 +11,8 @@ from bmad_plus.base import programs
 if TYPE_CHECKING:
     from subprocess import CompletedProcess
 
-_SAFE_SETTINGS = {
-    "core.fsmonitor": "false",
-    "core.hooksPath": os.devnull,
+_NO_PROGRAMS = {"core.fsmonitor": "false", "core.hooksPath": os.devnull}
+_QUERY_SETTINGS = {
     "core.quotePath": "false",
     "log.showSignature": "false",
     "safe.bareRepository": "explicit",  # a clone can carry a folder that looks like a repository
@@ -55,39 +56,65 @@ def own_folder(folder: Path) -> Path | None:
     return None if b"\0" in named else top / os.fsdecode(named)
 
 
-def _start(
+def execute(
+    arguments: Sequence[str],
+    env: Mapping[str, str],
+    settings: Mapping[str, str],
+    *,
     folder: Path,
-    arguments: tuple[str, ...],
-    settings: dict[str, str],
-    seconds: float = _TIMEOUT_SECONDS,
+    seconds: float | None,
     given: bytes = b"",
-) -> "CompletedProcess[bytes] | None":
-    """None if git is missing, cannot start or takes too long."""
-    program = programs.find("git", os.environ)
-    if program is None:
-        return None
-    import subprocess
+    can_ask: bool = False,
+) -> "CompletedProcess[bytes]":
+    """Run git in a folder, with hooks turned off. Every git process of the tool starts here.
 
-    env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
-    # No protocol is allowed, so a partial clone cannot start a fetch.
-    env.update(GIT_OPTIONAL_LOCKS="0", GIT_ALLOW_PROTOCOL="none", PATH=programs.search_path(os.environ))
+    Raises FileNotFoundError if git is missing, and subprocess.TimeoutExpired after `seconds`.
+    Unless `can_ask`, git gets no terminal, because ssh would ask on /dev/tty whatever its input is.
+    """
+    import subprocess  # slow to load, and most hooks start no program
+
+    program = programs.find("git", env)
+    if program is None:
+        raise FileNotFoundError("git is not on PATH")
+    env = {**env, "PATH": programs.search_path(env)}
     command, count = [program, "--no-pager", "-C", str(folder)], 0
-    for name, value in (_SAFE_SETTINGS | settings).items():
+    for name, value in {**_NO_PROGRAMS, **settings}.items():
         if "=" in name:  # -c would cut the name there. Git reads these variables since 2.31.
             env[f"GIT_CONFIG_KEY_{count}"], env[f"GIT_CONFIG_VALUE_{count}"] = name, value
             count += 1
             env["GIT_CONFIG_COUNT"] = str(count)
         else:
             command += ["-c", f"{name}={value}"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [*command, *arguments], env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=not can_ask
+    ) as process:
+        try:
+            output, complaint = process.communicate(given, seconds)
+        except BaseException:
+            programs.kill(process, with_group=not can_ask)
+            raise
+    return subprocess.CompletedProcess(process.args, process.returncode, output, complaint)
+
+
+def _query(
+    folder: Path,
+    arguments: tuple[str, ...],
+    settings: dict[str, str],
+    seconds: float = _TIMEOUT_SECONDS,
+    given: bytes = b"",
+) -> "CompletedProcess[bytes] | None":
+    """Run a command that only reads. Returns None if git is missing, cannot start or takes too long."""
+    from subprocess import TimeoutExpired
+
+    env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
+    # No protocol is allowed, so a partial clone cannot start a fetch.
+    env.update(GIT_OPTIONAL_LOCKS="0", GIT_ALLOW_PROTOCOL="none")
     try:
-        return subprocess.run(
-            [*command, *arguments],
-            env=env,
-            input=given,
-            capture_output=True,
-            timeout=seconds,
+        return execute(
+            arguments, env, _QUERY_SETTINGS | settings, folder=folder, seconds=seconds, given=given
         )
-    except (OSError, ValueError, subprocess.TimeoutExpired):
+    except (OSError, ValueError, TimeoutExpired):
         return None
 
 
@@ -95,7 +122,7 @@ def run(
     folder: Path, *arguments: str, settings: dict[str, str] | None = None, seconds: float = _TIMEOUT_SECONDS
 ) -> str | None:
     """What git printed, or None if it is missing or failed."""
-    done = _start(folder, arguments, settings or {}, seconds) if top_level(folder) else None
+    done = _query(folder, arguments, settings or {}, seconds) if top_level(folder) else None
     if done is None or done.returncode != 0:
         return None
     return done.stdout.decode("utf-8", "surrogateescape")
@@ -109,7 +136,7 @@ def refusal(folder: Path) -> str | None:
     if programs.find("git", os.environ) is None:
         return "git is not installed, or not on PATH."
     # This opens the repository and its index, and lists nothing.
-    done = _start(top, ("ls-files", "--", ".git"), {})
+    done = _query(top, ("ls-files", "--", ".git"), {})
     if done is None:
         return f"git does not start, or takes over {_TIMEOUT_SECONDS} seconds."
     if done.returncode == 0:
@@ -136,17 +163,18 @@ def contents(folder: Path, objects: set[str], seconds: float) -> dict[str, str] 
     wanted = [name for name in objects if "\n" not in name]
     if not wanted:
         return {}
-    done = _start(folder, ("cat-file", "--batch"), {}, seconds, os.fsencode("\n".join([*wanted, ""])))
+    done = _query(folder, ("cat-file", "--batch"), {}, seconds, os.fsencode("\n".join([*wanted, ""])))
     if done is None or done.returncode != 0:
         return None
-    import io
+    blobs = zip(wanted, parse_batch(done.stdout), strict=True)
+    return {name: blob.decode("utf-8", "replace") for name, blob in blobs if blob is not None}
 
-    output, found = io.BytesIO(done.stdout), {}
-    for name in wanted:
-        size = output.readline().split()[-1]
-        if size.isdigit():
-            found[name] = output.read(int(size) + 1)[:-1].decode("utf-8", "replace")
-    return found
+
+def parse_batch(output: bytes) -> list[bytes | None]:
+    """Split the output of `git cat-file --batch` into its objects, with None for a missing one."""
+    stream = io.BytesIO(output)
+    sizes = (header.split()[-1] for header in iter(stream.readline, b""))
+    return [stream.read(int(size) + 1)[:-1] if size.isdigit() else None for size in sizes]
 
 
 def log(folder: Path) -> list[Commit]:
@@ -218,7 +246,7 @@ def _covers(entry: str, name: str) -> bool:
 
 def ignored(folder: Path, paths: list[str]) -> set[str]:
     """Those of the paths, which need not exist, that `git add` would pass over."""
-    done = _start(folder, ("check-ignore", "-z", "--stdin"), {}, given=os.fsencode("\0".join(paths)))
+    done = _query(folder, ("check-ignore", "-z", "--stdin"), {}, given=os.fsencode("\0".join(paths)))
     return set(os.fsdecode(done.stdout).split("\0")[:-1]) if done else set()
 
 

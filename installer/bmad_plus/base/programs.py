@@ -7,12 +7,15 @@ End a process together with all that it started.
 
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from bmad_plus.base.errors import BmadError
+
+if TYPE_CHECKING:
+    import subprocess
 
 _BATCH_ENDINGS = (".cmd", ".bat")
 
@@ -101,20 +104,31 @@ if sys.platform == "win32":
                 process.kill()
 
 else:
-    import signal
 
     @contextmanager
     def _killed_afterwards(process: "subprocess.Popen[bytes]") -> Iterator[None]:
         try:
             yield
         finally:
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
+            kill(process, with_group=True)
+
+
+def kill(process: "subprocess.Popen[bytes]", with_group: bool) -> None:
+    """Kill a process. `with_group` takes its children too, if it was started in a session of its own."""
+    import signal
+
+    with suppress(OSError):
+        if sys.platform != "win32" and with_group:
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
 
 
 @contextmanager
 def ended_afterwards(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-    """The process has just been started, in a session of its own."""
+    """On leaving, end a process and all its children. It has just been started, in a session of its own."""
+    import subprocess
+
     try:
         with _killed_afterwards(process):
             yield

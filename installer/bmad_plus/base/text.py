@@ -1,38 +1,13 @@
-"""Keep users' text as text: comparable, printable and safe in a table or a fence.
+"""Small helpers for users' text: compare it, hash it, and keep it harmless on a terminal or in a file."""
 
-SHA-256. Loading OpenSSL for it takes longer than Python's own takes to hash a whole file of notes.
-
-Read the times that files hold.
-"""
-
+import hashlib
 import json
 import re
-import sys
 import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
-from importlib import import_module
-from types import ModuleType
 
 from bmad_plus.base.patterns import regex
-
-_WORTH_OPENSSL = 1024 * 1024
-
-
-def sha256(content: bytes) -> str:
-    """In hexadecimal."""
-    module = import_module("hashlib") if len(content) > _WORTH_OPENSSL else _quick_to_load()
-    return str(module.sha256(content).hexdigest())
-
-
-@cache
-def _quick_to_load() -> ModuleType:
-    try:
-        return import_module("_sha2" if sys.version_info >= (3, 12) else "_sha256")
-    except ImportError:  # some builds leave it out
-        return import_module("hashlib")
-
 
 _CONTROL = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ACCENT = regex("[\u0300-\u036f]")
@@ -63,6 +38,10 @@ def key(text: str) -> str:
     if text.isascii() and text.replace(" ", "").isalnum():  # most titles, several times faster
         return " ".join(text.lower().split())
     return " ".join(words(text))
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def digest(*parts: str) -> str:

@@ -5,12 +5,12 @@ Tell this clone's own files in `.bmad/local/` from those that arrived with the p
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from bmad_plus.base import git, programs
-from bmad_plus.base.errors import BmadError, UntrustedLinkError
-from bmad_plus.base.paths import home_folder, is_project, real, user_folder
+from bmad_plus.base.errors import BmadError, OutOfReachError, UnreadableError, UntrustedLinkError
+from bmad_plus.base.paths import home_folder, is_project, namesake, real, user_folder
 from bmad_plus.base.text import inline, sha256
 
 _MOST_HOPS = 40  # the system gives up on a loop at about this many too
@@ -21,6 +21,13 @@ _LINK_MODE = "120000"
 HAS_JUNCTIONS = sys.platform == "win32"
 _JUNCTION_TAG = 0xA0000003
 _LONG_PATH, _LONG_SHARE = "\\\\?\\", "\\\\?\\UNC\\"
+
+
+class Area:
+    """The folders in which a linked file must stay, and their name in a message, such as "the brain"."""
+
+    def __init__(self, name: str, *roots: Path) -> None:
+        self.name, self.roots = name, roots
 
 
 def is_link(path: Path | str | os.DirEntry[str]) -> bool:
@@ -45,16 +52,15 @@ def target_of(link: Path | str) -> str:
     return target.removeprefix(_LONG_PATH)
 
 
-def check_links(path: Path | str) -> None:
-    """Refuse a path that passes out of its project through a link that the user neither made nor allowed."""
-    follow_trusted(path)
+def check_links(path: Path | str, within: Area | None = None) -> str:
+    """Return where a path really leads, or raise UnreadableError if it may not be touched.
 
-
-def follow_trusted(path: Path | str) -> str:
-    """Where the path leads, once it has passed the `check`."""
-    real = os.path.realpath(path)
-    if real == os.path.abspath(path):
-        return real
+    No link on the way may leave its project, unless the user made or allowed that link. With `within`,
+    the file itself may not be a link out of that area either, even if the user made it.
+    """
+    target = os.path.realpath(path)
+    if target == os.path.abspath(path):
+        return target
     for link in _links_on(Path(path)):
         project = _project_of(link)
         if project and _leaves(link, project) and not is_allowed(link) and _has_arrived(link, project):
@@ -64,15 +70,52 @@ def follow_trusted(path: Path | str) -> str:
                 "If you trust it, allow it on this machine with "
                 f"`bmad-plus install --allow-link {_quoted(link.relative_to(project))}`.",
             )
-    return real
+    if within and leaves(Path(path), *within.roots):
+        raise UnreadableError(f"{path} is a link that leaves {within.name}. Replace it with a file.")
+    return target
 
 
-def is_trusted(path: Path | str) -> bool:
+def is_trusted(path: Path | str, within: Area | None = None) -> bool:
+    """Whether the path passes `check_links`."""
     try:
-        check_links(path)
-    except UntrustedLinkError:
+        check_links(path, within)
+    except UnreadableError:
         return False
     return True
+
+
+def check_route(root: Path, name: str, cleared: Collection[str] = (), any_case_in: str | None = None) -> None:
+    """Raise OutOfReachError unless a project's file can be written, with the folders that lead to it.
+
+    The `cleared` folders have passed already. In the folder `any_case_in`, a name may change its case.
+    """
+    path = PurePosixPath(name)
+    try:
+        if str(path.parent) not in cleared or is_link(root / path):
+            check_links(root / path)
+    except UntrustedLinkError as error:
+        raise OutOfReachError(str(error)) from None
+    for part in (*reversed(path.parents[:-1]), path):
+        if str(part) in cleared:
+            continue
+        place = root / part
+        if leaves(place, root) and not os.path.exists(place):
+            raise OutOfReachError(
+                f"{part} is a link to {target_of(place)}, which is not there. "
+                "Bring that back, or remove the link."
+            )
+        may_change_case = any_case_in is not None and part.parent.is_relative_to(any_case_in)
+        if not (may_change_case or os.path.lexists(place)) and (other := namesake(place)):
+            raise OutOfReachError(
+                f"{part.with_name(other.name)} differs from {part} only in case, and the two would collide "
+                f"on Windows and macOS. Rename it to {part}, then run the command again."
+            )
+        if is_pointer_file(place):
+            raise OutOfReachError(
+                f"{part} is a link that git checked out as a text file, and an edit would break it for "
+                "everyone. Run `git config core.symlinks true`, delete the file, "
+                f"then run `git checkout -- {part}`."
+            )
 
 
 def allow_link(link: Path) -> None:
@@ -100,7 +143,7 @@ def is_pointer_file(path: Path) -> bool:
         return False
     listed = git.run(place.parent, "ls-files", "--stage", "--", f":(literal){place.name}")
     if listed is None:  # git cannot say, so a file that only names another is taken for one
-        return os.path.lexists(place.parent / target.decode("utf-8", "replace"))
+        return os.path.lexists(place.parent / os.fsdecode(target))
     return listed.startswith(_LINK_MODE)
 
 

@@ -96,16 +96,17 @@ class Workspace(NamedTuple):
             return self
 
     @contextmanager
-    def locked(self, unless: bool = False) -> Iterator[None]:
-        """Hold the project's write lock. A dry run passes `unless`, since locking writes a file."""
+    def locked(self, unless: bool = False, local: str = LOCAL) -> Iterator[None]:
+        """Hold the write lock in the folder `local`. A dry run passes `unless`, as locking writes a file."""
         if unless:
             yield
             return
-        trust.check_links(self.local / "lock")
-        self.local.mkdir(parents=True, exist_ok=True)
-        with locks.on_file(self.local / "lock"):
-            if not (self.local / ".gitignore").exists():
-                atomic.write(self.local / ".gitignore", b"*\n")
+        folder = self.root / local
+        trust.check_links(folder / "lock")
+        folder.mkdir(parents=True, exist_ok=True)
+        with locks.on_file(folder / "lock"):
+            if not (folder / ".gitignore").exists():
+                atomic.write(folder / ".gitignore", b"*\n")
             yield
 
 

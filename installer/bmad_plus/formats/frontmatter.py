@@ -6,6 +6,7 @@ import sys
 from bmad_plus.base.files import YAML_LIMIT
 from bmad_plus.base.patterns import regex
 
+_FENCED = regex(r"---[ \t]*\n(|.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _KEY = regex(r"[ \t]*([A-Za-z_][\w-]{0,60}+)[ \t]*+:(?:[ \t]|$)")
 _BLOCK_HEADER = regex(r"[|>][-+\d]{0,2}(?:[ \t]++#.*)?")
 _DOUBLE_QUOTED = regex(r'"((?:[^"\\]|\\.)*+)"(?:\s++#.*)?', re.DOTALL)
@@ -17,6 +18,12 @@ _ESCAPED = {
     **{character: character for character in '"/\\ \t'},
     "\n": "",
 }
+
+
+def split(text: str) -> tuple[str | None, str]:
+    """Return the YAML between a text's opening `---` lines, or None, and the text below."""
+    found = _FENCED.match(text)
+    return (found[1], text[found.end() :]) if found else (None, text)
 
 
 def read(lines: list[str]) -> tuple[dict[str, str], int]:

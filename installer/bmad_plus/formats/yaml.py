@@ -1,6 +1,8 @@
 """Read small YAML documents within limits, and change their keys without touching the rest."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -14,16 +16,23 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 50
 _ERROR_CHARACTERS = 200
 _HASH_IN_TEXT = regex(r" ?#\w")  # "post in #general", which YAML takes for a comment
-_COMMENT = regex(r"(?<=\s)#[^\r\n]*")
+_COMMENT = regex(r"(?:^|\s+)#[^\r\n]*")
+_LINE = regex(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029])")  # as YAML counts them
 
 
 def load(text: str, name: object) -> dict[str, Any]:
     return _read(yaml.load, text, name, dict) or {}
 
 
+def compose(text: str, name: object) -> yaml.MappingNode | None:
+    """Return a document's nodes, which keep each value's spelling and line. None if it is empty."""
+    root = _read(yaml.compose, text, name, yaml.MappingNode)
+    return root if isinstance(root, yaml.MappingNode) else None
+
+
 def as_typed(text: str, name: object) -> dict[str, str]:
     """Each top-level value in the writer's words: `no` and `1.10` stay so, and no key is left out."""
-    root, lines = _read(yaml.compose, text, name, yaml.MappingNode), text.splitlines()
+    root, lines = compose(text, name), text.splitlines()
     found: dict[str, list[str]] = {}
     for key, node in root.value if root else ():
         if (value := _typed(node, lines)) and not (node.tag.endswith(":null") and value == node.value):
@@ -107,37 +116,95 @@ def is_sound(text: str) -> bool:
 
 def set_keys(text: str, values: dict[str, Any]) -> str:
     """Set top-level keys in valid YAML. Comments, order and other keys stay as they are."""
-    root = yaml.compose(text, yaml.SafeLoader) if text else None
-    if isinstance(root, yaml.MappingNode) and root.flow_style:
+    editor = Editor(text, "\r\n" if "\r\n" in text else "\n")
+    if editor.root and editor.root.flow_style:
         return set_keys("", load(text, "") | values)
-    newline = "\r\n" if "\r\n" in text else "\n"
-    remaining = dict(values)
-    pairs = root.value if root is not None else []
-    for name, node in reversed(pairs):  # from the end, so that the earlier places stay true
-        if name.value in remaining:
-            text = _with_value(text, name, node, remaining.pop(name.value), newline)
-    if remaining and text and not text.endswith("\n"):
-        text += newline
-    return text + "".join(f"{name}: {_scalar(value)}{newline}" for name, value in remaining.items())
+    pairs = {key.value: (key, node) for key, node in editor.pairs if isinstance(key, yaml.ScalarNode)}
+    for name, value in values.items():
+        line = f"{name}: {_scalar(value)}"
+        if name in pairs:
+            editor.replace(*pairs[name], [line])
+        else:
+            editor.append([line])
+    return editor.text
 
 
-def _with_value(text: str, name: yaml.Node, node: yaml.Node, value: Any, newline: str) -> str:
-    """Replace one key's value. Comments from inside the old value move above the key."""
-    name_start, name_end = name.start_mark.index, name.end_mark.index
-    after_colon = name_end + 1
-    end = max(after_colon, len(text[: _end_of(node)].rstrip()))
-    # A `#` inside a scalar is text.
-    comments_end = end if isinstance(node, yaml.CollectionNode) else node.start_mark.index
-    comments = "".join(comment + newline for comment in _COMMENT.findall(text[name_end:comments_end]))
-    return f"{text[:name_start]}{comments}{text[name_start:name_end]}: {_scalar(value)}{text[end:]}"
+class Editor:
+    """Changes whole lines of a YAML document, and keeps every comment and every other line.
+
+    New lines are given without line ends. The nodes stay valid through any number of changes.
+    `tidied` is the text to parse, if the real one has slips; each of its lines must be in the same place.
+    """
+
+    def __init__(self, text: str, newline: str, tidied: str | None = None, name: object = "") -> None:
+        ending = newline if text and not text.endswith(("\n", "\r")) else ""
+        parsed = (tidied or text) + ending
+        self.root = compose(parsed, name)
+        self.pairs: list[tuple[yaml.Node, yaml.Node]] = self.root.value if self.root else []
+        self._newline = newline
+        self._lines: list[str] = _LINE.findall(text + ending)
+        self._parsed_lines: list[str] = _LINE.findall(parsed)
+        self._added: defaultdict[int, str] = defaultdict(str)  # what goes above each line
+
+    @property
+    def text(self) -> str:
+        return "".join(self._added[number] + line for number, line in enumerate([*self._lines, ""]))
+
+    def indent_of(self, node: yaml.Node) -> str:
+        line = self._lines[node.start_mark.line]
+        return line[: len(line) - len(line.lstrip())]
+
+    def prepend(self, lines: list[str]) -> None:
+        """Add lines above the first key, and below any opening comment."""
+        self._insert(self.root.start_mark.line if self.root else len(self._lines), lines)
+
+    def append(self, lines: list[str], after: yaml.Node | None = None) -> None:
+        """Add lines below a node, or at the end of the document."""
+        self._insert(_last_line(after) + 1 if after else len(self._lines), lines)
+
+    def replace(self, first: yaml.Node, last: yaml.Node, lines: list[str]) -> None:
+        """Replace the lines from one node to another, such as a key and its value.
+
+        A comment on the last line stays beside a single new line. Other comments move above.
+        """
+        start = first.start_mark.line
+        numbers = range(start, max(_last_line(last), start) + 1)
+        scalars = [*_scalars(first), *_scalars(last)]
+        comments = [self._comment_on(number, scalars) for number in numbers]
+        if len(lines) == 1 and comments[-1][:1].isspace():
+            lines = [lines[0] + comments.pop()]
+        self._lines[start : numbers.stop] = [""] * len(numbers)
+        self._insert(start, [*(comment.lstrip() for comment in comments if comment), *lines])
+
+    def remove(self, node: yaml.Node) -> None:
+        """Remove the lines of a list's item, except for their comments."""
+        self.replace(node, node, [])
+
+    def _insert(self, number: int, lines: list[str]) -> None:
+        self._added[number] += "".join(line + self._newline for line in lines)
+
+    def _comment_on(self, number: int, scalars: list[yaml.Node]) -> str:
+        """Return a line's comment, with the spaces before it. A `#` inside a scalar is text."""
+        if any(node.start_mark.line < number < node.end_mark.line for node in scalars):
+            return ""
+        column = max((node.end_mark.column for node in scalars if node.end_mark.line == number), default=0)
+        comment = _COMMENT.search(self._parsed_lines[number], column)
+        return comment[0] if comment else ""
 
 
-def _end_of(node: yaml.Node) -> int:
-    """Where a value's own text ends; a block's end mark lies after the comments that follow it."""
+def _scalars(node: yaml.Node) -> list[yaml.Node]:
+    if isinstance(node, yaml.ScalarNode):
+        return [node]
+    children = chain.from_iterable(node.value) if isinstance(node, yaml.MappingNode) else node.value
+    return [scalar for child in children for scalar in _scalars(child)]
+
+
+def _last_line(node: yaml.Node) -> int:
+    """Return the line on which a value's own text ends. A block's end mark lies after later comments."""
     if isinstance(node, yaml.CollectionNode) and not node.flow_style and node.value:
         last = node.value[-1]
-        return _end_of(last[1] if isinstance(last, tuple) else last)
-    return int(node.end_mark.index)
+        return _last_line(last[1] if isinstance(last, tuple) else last)
+    return int(node.end_mark.line - (node.end_mark.column == 0))
 
 
 def as_json_value(value: Any) -> Any:
