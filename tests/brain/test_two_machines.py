@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -112,9 +113,32 @@ def test_a_path_that_both_machines_have_is_missing_only_when_both_lose_it(tmp_pa
 
 
 @pytest.mark.parametrize("path", ["/Users/nobody/api", "C:\\dev\\api"])
-def test_an_older_card_of_another_system_is_not_missing(brain, path):
-    write(brain / "projects/0a1b2c3d.yaml", f"path: '{path}'\nname: api\nstatus: paused\n")
-    assert listed() == {("api", "paused", True)}
+def test_a_scan_leaves_an_older_card_of_another_system_as_it_is(brain, path):
+    text = f"path: '{path}'\nname: api\nstatus: paused\n"
+    card = write(brain / "projects/0a1b2c3d.yaml", text)
+    write("api/go.mod")
+    cli("scan", "-y")
+    assert read(card) == text
+    assert listed() == {("api", "missing", False), ("api", "active", False)}
+
+
+def test_a_scan_adds_the_machine_to_an_older_card(tmp_path, machines):
+    desk = machines("desk")
+    share(desk, tmp_path)
+    project(desk / "api")
+    write(desk / BRAIN / "projects/0a1b2c3d.yaml", f"path: '{desk / 'api'}'\nname: api\n")
+    cli("scan", desk, "-y")
+    share(machines("laptop"), tmp_path)
+    assert listed() == {("api", "active", True)}
+
+
+def test_a_card_follows_a_project_that_got_a_new_name_and_a_new_remote(brain):
+    project(Path("api"), "git@example.invalid:team/api.git")
+    cli("scan", "-y")
+    edit(next(brain.glob("projects/*")), 'notes: ""', "notes: mine")
+    os.rename("api", "backend")
+    git("remote", "set-url", "origin", "git@example.invalid:team/backend.git", cwd="backend")
+    assert [card["notes"] for card in data("scan", "-y")["projects"]] == ["mine"]
 
 
 def test_two_clones_on_one_machine_stay_two(tmp_path):

@@ -1,7 +1,4 @@
-"""One project's card in the global brain.
-
-What a rescan makes of a card: it renews the facts, and keeps what the user wrote.
-"""
+"""One project's card in the global brain. A rescan renews its facts and keeps what the user wrote."""
 
 import os
 from datetime import date
@@ -22,6 +19,10 @@ CardValues = dict[str, Any]
 
 # A byte of a name that is not UTF-8 is stored as an escape, from \udc80 to \udcff.
 _ESCAPED_BYTE = regex(r"\\u(dc[89a-f][0-9a-f])")
+
+
+_EDITABLE = ("name", "stack", "status")
+BOOKKEEPING = ("detected", "fingerprints", "machines", "first_commits")
 
 
 class Card(NamedTuple):
@@ -46,14 +47,15 @@ class Card(NamedTuple):
 
     @property
     def machines(self) -> list[str]:
-        """Those on which the project was seen at this path. A card from an earlier version names none."""
+        """The machines that have the project at this path. An older card gets the key at its next scan."""
         return listed_under(self.values, "machines")
 
     def is_foreign(self, machine: str) -> bool:
+        """Tell whether only other machines have the project at this path."""
         return bool(self.machines) and machine not in self.machines
 
     def rewrite(self, values: CardValues) -> atomic.Rewrite | None:
-        """The file with these values and all else as it is, or None if it holds them or cannot take them."""
+        """Return the change that sets these values, or None if the card has them or cannot hold them."""
         old = self.values
         updates = {name: value for name, value in values.items() if name not in old or old[name] != value}
         if not updates:
@@ -67,35 +69,19 @@ class Card(NamedTuple):
 
 
 def listed_under(values: CardValues, name: str) -> list[str]:
+    """Return the items of a key that should hold a list. A hand edit may have made it anything."""
     items = values.get(name)
     return [str(item) for item in items] if isinstance(items, list) else []
-
-
-def blank_card(file: Path) -> Card:
-    return Card(file, None, files.Document(""), {})
 
 
 def read_card(file: Path) -> Card:
     if trust.leaves(file, file.parent.parent):
         raise UnreadableError(f"{file} is a link that leaves the brain.")
-    return _parsed(file, files.read_bytes(file, files.YAML_LIMIT))
-
-
-@cache  # a scan reads each card to show it, and again under the lock to write it
-def _parsed(file: Path, stored: bytes | None) -> Card:
-    document = files.decode(stored or b"", file)
-    values = yaml.as_json_value(yaml.load(document.text, file))
-    for name in ("name", "stack", "status", "notes"):
-        if isinstance(values.get(name), int | float):  # YAML reads `no` and `007` so
-            values[name] = yaml.as_typed(document.text, file).get(name, values[name])
-    return Card(file, stored, document._replace(source=document.text), values)
-
-
-_EDITABLE = ("name", "stack", "status")
-BOOKKEEPING = ("detected", "fingerprints", "machines", "first_commits")
+    return _parse_card(file, files.read_bytes(file, files.YAML_LIMIT))
 
 
 def refreshed(project: Project, card: Card | None, today: date) -> CardValues:
+    """Return the values that the project's card should have now."""
     facts = project.facts(today)
     values = facts | {"notes": ""}
     if card:
@@ -109,15 +95,16 @@ def refreshed(project: Project, card: Card | None, today: date) -> CardValues:
     return values
 
 
-def users_own(card: Card) -> CardValues:
-    """What the user wrote in a card, for the project's card on another machine to start with."""
+def user_values(card: Card) -> CardValues:
+    """Return what the user wrote in a card. The project's card on another machine starts with it."""
     edited = {name: card.values[name] for name in _EDITABLE if _is_edited(card, name)}
     return edited | {"notes": card.values.get("notes") or ""}
 
 
 def marked_missing(card: Card, today: date, machine: str) -> CardValues:
+    """Return the card's values once its project is gone from this machine."""
     values = dict(card.values)
-    if others := [other for other in card.machines if other != machine]:  # they still have it at that path
+    if others := [other for other in card.machines if other != machine]:  # they still have the project
         return values | {"machines": others}
     if not _is_edited(card, "status"):
         values["status"] = CardStatus.MISSING
@@ -125,7 +112,18 @@ def marked_missing(card: Card, today: date, machine: str) -> CardValues:
     return values
 
 
+@cache  # a scan reads each card to show it, and again under the lock to write it
+def _parse_card(file: Path, stored: bytes | None) -> Card:
+    document = files.decode(stored or b"", file)
+    values = yaml.as_json_value(yaml.load(document.text, file))
+    for name in ("name", "stack", "status", "notes"):
+        if isinstance(values.get(name), int | float):  # YAML takes `no` and `007` for a boolean and a number
+            values[name] = yaml.as_typed(document.text, file).get(name, values[name])
+    return Card(file, stored, document._replace(source=document.text), values)
+
+
 def _is_edited(card: Card, name: str) -> bool:
+    """Tell whether the user changed this value after the scan wrote it."""
     value = card.values.get(name)
     if not value or value == CardStatus.MISSING:
         return False

@@ -28,6 +28,7 @@ class Brain(NamedTuple):
     reason: str
 
     def entry_point(self) -> Path | None:
+        """Return the page from which to start reading the brain, if it has one."""
         with suppress(OSError):
             pages = sorted(name for name in os.listdir(self.path) if name.lower().endswith(".md"))
             for wanted in _ENTRY_POINTS:
@@ -39,12 +40,9 @@ class Brain(NamedTuple):
         return {"linked_brain": str(self.path), "brain_type": self.type, "reason": self.reason}
 
 
-def _place_of_global(workspace: Workspace) -> Path | None:
-    return workspace.home and workspace.home / ".bmad-plus" / "brain"
-
-
 def global_path(workspace: Workspace) -> Path:
-    place = _place_of_global(workspace)
+    """Return the global brain's folder, which may not exist yet. Fail if there is no home folder."""
+    place = _global_folder(workspace)
     if place is None or not os.path.isdir(workspace.home or ""):
         raise BmadError(
             "There is no home folder to keep the global brain in. Set HOME to an existing folder."
@@ -53,41 +51,26 @@ def global_path(workspace: Workspace) -> Path:
 
 
 def path_hash(project: Path) -> str:
-    """The name of a project's card."""
+    """Return a project's id, which is also the name of its card."""
     path = re.sub(r"^[A-Z]:", lambda drive: drive[0].lower(), str(project))
     return sha256(os.fsencode(path))[:8]
 
 
 def is_at_home(workspace: Workspace, brain: Brain) -> bool:
-    """Whether it is the global brain itself, which holds the project index, and not a copy elsewhere."""
-    return brain.path == _place_of_global(workspace)
-
-
-def _claude_memory(workspace: Workspace) -> Path | None:
-    """That of the Claude Code profile in use."""
-    if profile := workspace.env.get(_CLAUDE_VARIABLE):
-        folder = Path(os.path.expanduser(profile))
-        return folder / "memory" if folder.is_absolute() else None  # or a project could supply it
-    return workspace.home and workspace.home / ".claude" / "memory"
+    """Tell whether this is the global brain itself, with the project index, and not a copy elsewhere."""
+    return brain.path == _global_folder(workspace)
 
 
 def at(workspace: Workspace, path: Path, reason: str) -> Brain:
-    """The brain in a folder that someone named. Its place and layout decide what the tool may write there."""
-    for known, kind in ((_place_of_global(workspace), GLOBAL), (_claude_memory(workspace), CLAUDE)):
+    """Return the brain in a folder. Its place and layout decide what the tool may write there."""
+    for known, kind in ((_global_folder(workspace), GLOBAL), (_claude_memory(workspace), CLAUDE)):
         if known and paths.real(path) == paths.real(known):
             return Brain(known, kind, reason)
     return Brain(path, GLOBAL if _is_copy_of_global(workspace, path) else PORTFOLIO, reason)
 
 
-def _is_copy_of_global(workspace: Workspace, path: Path) -> bool:
-    """A `_brain` folder that is found by itself may have come with a clone, so it never counts."""
-    if path.name == "_brain" and workspace.root.is_relative_to(path.parent):
-        return False
-    missing = [name for name in _OWN_NOTES if not os.path.isfile(path / name)]
-    return os.path.isfile(path / "identity.yaml") and len(missing) <= 1
-
-
 def named(workspace: Workspace, folder: str) -> Brain:
+    """Return the brain in a folder that the user named."""
     path = Path(os.path.abspath(os.path.expanduser(folder)))
     brain = at(workspace, path, "you chose it")
     if not os.path.isdir(path) and brain.type != GLOBAL:
@@ -96,25 +79,25 @@ def named(workspace: Workspace, folder: str) -> Brain:
 
 
 def candidates(workspace: Workspace) -> Iterator[Brain]:
-    """Every brain that exists, best first."""
+    """Yield every brain that exists, best first."""
     if from_variable := _from_variable(workspace):
         yield from_variable
-    yield from _on_disk(workspace)
+    yield from _brains_on_disk(workspace)
 
 
 def detect(workspace: Workspace) -> Brain:
-    """The brain to link, which may be a global one that is still to be created."""
+    """Return the brain to link, which may be a global one that is still to be created."""
     return next(candidates(workspace), None) or Brain(
         global_path(workspace), GLOBAL, "no other brain was found"
     )
 
 
 def has_opted_out(workspace: Workspace) -> bool:
-    path = workspace.root / trust.own_name(workspace.root, OPT_OUT)
-    return os.path.exists(path)
+    return os.path.exists(workspace.root / trust.own_name(workspace.root, OPT_OUT))
 
 
 def in_use(workspace: Workspace) -> Brain | None:
+    """Return the project's brain, and warn if it is not the one that the project's files ask for."""
     brain, problem = choose(workspace)
     if problem:
         workspace.warn(problem)
@@ -122,12 +105,12 @@ def in_use(workspace: Workspace) -> Brain | None:
 
 
 def brain_problem(workspace: Workspace) -> str | None:
-    """Why the brain in use is not the one that the project's files ask for, with the remedy."""
+    """Say why the brain in use is not the one that the project's files ask for, with the remedy."""
     return choose(workspace)[1]
 
 
 def choose(workspace: Workspace) -> tuple[Brain | None, str | None]:
-    """The brain in use, and its `trouble`."""
+    """Return the brain in use, and the `brain_problem` if there is one."""
     if from_variable := _from_variable(workspace):
         return from_variable, None
     if has_opted_out(workspace):
@@ -137,7 +120,7 @@ def choose(workspace: Workspace) -> tuple[Brain | None, str | None]:
     if problem is None and os.path.lexists(opt_out):
         reason = trust.why_ignored(workspace.root, opt_out)
         problem = f"{reason} Delete it, or run `bmad-plus brain link --no-brain`."
-    return brain or next(_on_disk(workspace), None), problem
+    return brain or next(_brains_on_disk(workspace), None), problem
 
 
 def read_link(workspace: Workspace) -> dict[str, Any]:
@@ -149,7 +132,7 @@ def read_link(workspace: Workspace) -> dict[str, Any]:
 
 
 def linked(workspace: Workspace) -> Brain | None:
-    """The brain that `.brain-link` names, if the link can be trusted on this machine."""
+    """Return the brain that `.brain-link` names, if the link can be trusted on this machine."""
     return _follow_link(workspace)[0]
 
 
@@ -159,12 +142,36 @@ def is_link_unpacked(workspace: Workspace) -> bool:
 
 
 def tracked_link(workspace: Workspace, fate: str) -> str:
+    """Return the message for a link that git tracks. `fate` says what becomes of the link."""
     remedy = git.refusal(workspace.root) or f"Run `git rm --cached {LINK}`, then `bmad-plus brain link`."
     return f"git tracks {LINK}, which belongs to one machine, so it is {fate}. {remedy}"
 
 
+def _global_folder(workspace: Workspace) -> Path | None:
+    return workspace.home and workspace.home / ".bmad-plus" / "brain"
+
+
+def _claude_memory(workspace: Workspace) -> Path | None:
+    """Return the memory folder of the Claude Code profile in use."""
+    if profile := workspace.env.get(_CLAUDE_VARIABLE):
+        folder = Path(os.path.expanduser(profile))
+        return folder / "memory" if folder.is_absolute() else None  # a project could supply a relative one
+    return workspace.home and workspace.home / ".claude" / "memory"
+
+
+def _is_copy_of_global(workspace: Workspace, path: Path) -> bool:
+    """Tell whether a folder is laid out as the global brain is.
+
+    A `_brain` folder in or above the project may have come with a clone, so it never counts.
+    """
+    if path.name == "_brain" and workspace.root.is_relative_to(path.parent):
+        return False
+    missing = [name for name in _OWN_NOTES if not os.path.isfile(path / name)]
+    return os.path.isfile(path / "identity.yaml") and len(missing) <= 1
+
+
 def _follow_link(workspace: Workspace) -> tuple[Brain | None, str | None]:
-    """The linked brain, or else what is wrong with the link."""
+    """Return the linked brain, or else what is wrong with the link."""
     path = workspace.root / LINK
     if not os.path.lexists(path) or not trust.is_trusted(workspace.memory):
         return None, None
@@ -173,7 +180,9 @@ def _follow_link(workspace: Workspace) -> tuple[Brain | None, str | None]:
     if not isinstance(target, str):
         return None, f"{LINK} cannot be read, so it is ignored. Run `bmad-plus brain link`."
     is_there = os.path.isabs(target) and os.path.isdir(target)
-    if not (is_there and any(paths.real(b.path) == paths.real(Path(target)) for b in _on_disk(workspace))):
+    if not (
+        is_there and any(paths.real(b.path) == paths.real(Path(target)) for b in _brains_on_disk(workspace))
+    ):
         if git.tracks(paths.real(path)):
             return None, tracked_link(workspace, "ignored")
         if is_link_unpacked(workspace):
@@ -208,12 +217,12 @@ def _from_variable(workspace: Workspace) -> Brain | None:
     return None
 
 
-def _on_disk(workspace: Workspace) -> Iterator[Brain]:
+def _brains_on_disk(workspace: Workspace) -> Iterator[Brain]:
     for folder in (workspace.root, *workspace.root.parents):
         path = folder / "_brain"
         if os.path.isdir(path) and _may_follow(workspace, path):
             yield Brain(path, PORTFOLIO, "a _brain folder is in the project or above it")
-    if (at_home := _place_of_global(workspace)) and os.path.isdir(at_home):
+    if (at_home := _global_folder(workspace)) and os.path.isdir(at_home):
         yield Brain(at_home, GLOBAL, "your global brain exists")
     with suppress(OSError):
         if (memory := _claude_memory(workspace)) and set(os.listdir(memory)) - {".DS_Store"}:
@@ -221,7 +230,7 @@ def _on_disk(workspace: Workspace) -> Iterator[Brain]:
 
 
 def _may_follow(workspace: Workspace, path: Path) -> bool:
-    """A link that came with a clone could point at any of the user's folders."""
+    """Refuse, with a warning, a link that came with a clone: it could lead to any of the user's folders."""
     try:
         trust.check_links(path)
     except UntrustedLinkError as error:

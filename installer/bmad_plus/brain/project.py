@@ -1,9 +1,4 @@
-"""Walk the folders that hold a person's own work.
-
-Describe one project as it is on disk.
-
-Find when a project last changed.
-"""
+"""Describe one project as it is on disk: its name, stack, status, installed packs and fingerprints."""
 
 import os
 import re
@@ -23,6 +18,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import activity, stacks
 from bmad_plus.brain.detect import path_hash
 from bmad_plus.formats import frontmatter
+from bmad_plus.secrets import secrets
 
 _NOT_OWN_WORK = frozenset(
     {
@@ -42,36 +38,6 @@ _WINDOWS_SYSTEM_FOLDER = regex(
     re.VERBOSE | re.IGNORECASE,
 )
 _CLUTTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini"})
-
-
-def is_skipped(folder: os.DirEntry[str]) -> bool:
-    return folder.name.startswith(".") or folder.name in _NOT_OWN_WORK or is_of_the_system(folder.path)
-
-
-def is_of_the_system(path: str) -> bool:
-    return path in _SYSTEM_FOLDERS or _WINDOWS_SYSTEM_FOLDER.fullmatch(path) is not None
-
-
-def is_environment(names: set[str]) -> bool:
-    """A virtual environment, whatever it is called."""
-    return "pyvenv.cfg" in names or "conda-meta" in names
-
-
-def own_files(root: str) -> Iterator[tuple[str, os.stat_result]]:
-    """Each file's path from the root, with `/`, and its status."""
-    pending = [(root, "")]
-    while pending:
-        folder, prefix = pending.pop()
-        with suppress(OSError):
-            entries = list(os.scandir(folder))
-            if prefix and is_environment({entry.name for entry in entries}):
-                continue
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False) and not trust.is_link(entry):
-                    if not is_skipped(entry) or entry.name == ".github":
-                        pending.append((entry.path, f"{prefix}{entry.name}/"))
-                elif entry.name not in _CLUTTER and entry.name != ".git":
-                    yield prefix + entry.name, entry.stat(follow_symlinks=False)
 
 
 # Deep enough for packages/web/package.json; markers further down are mostly samples.
@@ -100,6 +66,8 @@ SCANNED_STATUSES = (CardStatus.ACTIVE, CardStatus.PAUSED, CardStatus.ARCHIVED)
 
 
 class Thresholds(NamedTuple):
+    """The days without a change after which a project is paused, and then archived."""
+
     active_days: int = 30
     paused_days: int = 180
 
@@ -138,6 +106,7 @@ class Project(NamedTuple):
         return path_hash(self.path)
 
     def facts(self, today: date) -> dict[str, Any]:
+        """Return the values that a scan writes in the project's card."""
         return {
             "path": str(self.path),
             "name": self.name,
@@ -149,6 +118,37 @@ class Project(NamedTuple):
             "last_modified": self.last_modified.isoformat() if self.last_modified else None,
             "last_scanned": today.isoformat(),
         }
+
+
+def is_skipped(folder: os.DirEntry[str]) -> bool:
+    """Tell whether a folder is hidden, or holds dependencies, build output or the system's files."""
+    return folder.name.startswith(".") or folder.name in _NOT_OWN_WORK or is_of_the_system(folder.path)
+
+
+def is_of_the_system(path: str) -> bool:
+    return path in _SYSTEM_FOLDERS or _WINDOWS_SYSTEM_FOLDER.fullmatch(path) is not None
+
+
+def is_environment(names: set[str]) -> bool:
+    """Tell from the names in a folder whether it is a virtual environment."""
+    return "pyvenv.cfg" in names or "conda-meta" in names
+
+
+def own_files(root: str) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield the path from the root, with `/`, and the status of each file outside the skipped folders."""
+    pending = [(root, "")]
+    while pending:
+        folder, prefix = pending.pop()
+        with suppress(OSError):
+            entries = list(os.scandir(folder))
+            if prefix and is_environment({entry.name for entry in entries}):
+                continue
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False) and not trust.is_link(entry):
+                    if not is_skipped(entry) or entry.name == ".github":
+                        pending.append((entry.path, f"{prefix}{entry.name}/"))
+                elif entry.name not in _CLUTTER and entry.name != ".git":
+                    yield prefix + entry.name, entry.stat(follow_symlinks=False)
 
 
 def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Project:
@@ -169,9 +169,22 @@ def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Projec
     )
 
 
-def _configured_name(root: Path) -> str:
-    from bmad_plus.secrets import secrets
+def installed_in(root: Path) -> Installed:
+    """Return what this tool or the Node tool installed in a project."""
+    for name, version_key in ((MANIFEST, "tool_version"), (NODE_MANIFEST, "version")):
+        if not os.path.lexists(f"{root}/{name}"):
+            continue
+        try:
+            manifest = files.read_json(root / name, files.NOTE_LIMIT) or {}
+        except UnreadableError:
+            continue
+        packs, version = manifest.get("packs"), manifest.get(version_key)
+        if isinstance(packs, list) and version:
+            return Installed([str(pack) for pack in packs], str(version))
+    return Installed(["memory"] if os.path.isdir(f"{root}/.agents/skills/pack-memory") else [])
 
+
+def _configured_name(root: Path) -> str:
     try:
         text = None if trust.leaves(root / CONFIG, root) else files.read_text(root / CONFIG, files.YAML_LIMIT)
     except UnreadableError:
@@ -195,22 +208,8 @@ def _day_of_last_change(workspace: Workspace, root: Path, found: dict[str, os.st
     return None
 
 
-def installed_in(root: Path) -> Installed:
-    for name, version_key in ((MANIFEST, "tool_version"), (NODE_MANIFEST, "version")):
-        if not os.path.lexists(f"{root}/{name}"):
-            continue
-        try:
-            manifest = files.read_json(root / name, files.NOTE_LIMIT) or {}
-        except UnreadableError:
-            continue
-        packs, version = manifest.get("packs"), manifest.get(version_key)
-        if isinstance(packs, list) and version:
-            return Installed([str(pack) for pack in packs], str(version))
-    return Installed(["memory"] if os.path.isdir(f"{root}/.agents/skills/pack-memory") else [])
-
-
 def _fingerprints(root: Path, found: dict[str, os.stat_result]) -> list[str]:
-    """Marks by which the project is known again after a move."""
+    """Return the marks by which the project is recognised after a move."""
     first_commit = _first_match(_FIRST_LOGGED_COMMIT, root / ".git/logs/HEAD")
     url = _first_match(_REMOTE_URL, root / ".git/config")
     marks = [f"git-{_digest(origin)}" for origin in (first_commit, url) if origin]
@@ -225,7 +224,7 @@ def _fingerprints(root: Path, found: dict[str, os.stat_result]) -> list[str]:
 
 
 def _address(url: bytes) -> bytes:
-    """The same for a clone over SSH and one over HTTPS."""
+    """Reduce a remote's URL to host and path, so that it is the same over SSH and HTTPS."""
     place = re.sub(rb"^(?:[\w+]+://)?(?:[^/@]+@)?", b"", url.strip().lower())
     return re.sub(rb":(?:\d+/)?/?", b"/", place, count=1).rstrip(b"/").removesuffix(b".git")
 

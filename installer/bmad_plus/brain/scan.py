@@ -1,6 +1,7 @@
 """Find the projects under a folder."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,19 +21,6 @@ class Scan(NamedTuple):
     skipped: list[str]
 
 
-def scan(workspace: Workspace, depth: int, thresholds: Thresholds) -> Scan:
-    """Scan from the workspace's root, which need not be a project itself."""
-    finder = _Finder(workspace)
-    roots = finder.projects_under(depth)
-    if str(workspace.root) in finder.skipped:
-        raise BmadError(f"{workspace.root} cannot be read. Check its permissions.")
-    projects = []
-    for root in roots:
-        projects.append(describe(workspace, root, thresholds))
-        workspace.progress("Reading projects", len(projects), len(roots))
-    return Scan(projects, finder.skipped)
-
-
 class _Finder:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -41,7 +29,7 @@ class _Finder:
 
     def projects_under(self, depth: int) -> list[Path]:
         top = self._workspace.root
-        is_marked, children = self._look(str(top))
+        is_marked, children = self._look_in(str(top))
         found = self._search(children, depth)
         if not is_marked:
             return sorted(found)
@@ -52,12 +40,16 @@ class _Finder:
         return sorted([*found, top] if is_project(top) else found)
 
     def _search(self, level: list[str], depth: int) -> list[Path]:
-        """Breadth first, so that a folder with several names is reached by its shortest."""
+        """Return the projects in and below some folders.
+
+        The search is breadth first, so that a folder which links give several paths is reached by the
+        shortest.
+        """
         found = []
         for _ in range(depth):
             below = []
             for folder in level:
-                is_root, children = self._look(folder)
+                is_root, children = self._look_in(folder)
                 if not is_root:
                     below += children
                     continue
@@ -78,8 +70,8 @@ class _Finder:
             return bool(parts)
         return _has_git(top) and _tracks_any(top, parts)
 
-    def _look(self, folder: str) -> tuple[bool, list[str]]:
-        """Whether the folder is a project, and its subfolders."""
+    def _look_in(self, folder: str) -> tuple[bool, list[str]]:
+        """Return whether the folder is a project, and the subfolders that may be searched."""
         target = os.path.realpath(folder)
         if target in self._seen:
             return False, []
@@ -117,10 +109,23 @@ class _Finder:
         return True
 
     def _is_way_out(self, entry: os.DirEntry[str]) -> bool:
-        """A link back to the scanned folder or above it, or macOS's ~/Library."""
+        """Tell whether this is a link back to the scanned folder or above it, or macOS's ~/Library."""
         if trust.is_link(entry):
             return self._workspace.root.is_relative_to(os.path.realpath(entry))
         return entry.name == "Library" and Path(entry.path).parent == self._workspace.home
+
+
+def scan(workspace: Workspace, depth: int, thresholds: Thresholds) -> Scan:
+    """Scan from the workspace's root, which need not be a project itself."""
+    finder = _Finder(workspace)
+    roots = finder.projects_under(depth)
+    if str(workspace.root) in finder.skipped:
+        raise BmadError(f"{workspace.root} cannot be read. Check its permissions.")
+    projects = []
+    for root in roots:
+        projects.append(describe(workspace, root, thresholds))
+        workspace.progress("Reading projects", len(projects), len(roots))
+    return Scan(projects, finder.skipped)
 
 
 def _has_git(folder: str | Path) -> bool:
@@ -128,13 +133,12 @@ def _has_git(folder: str | Path) -> bool:
 
 
 def _declares_members(top: Path) -> bool:
+    """Tell whether a build file says that subfolders are parts of this project."""
     for pattern, sign in stacks.MONOREPO_SIGNS.items():
         for path in top.glob(pattern):
-            try:
+            with suppress(UnreadableError):
                 if sign in (files.read_text(path, files.INPUT_LIMIT) or ""):
                     return True
-            except UnreadableError:
-                continue
     return False
 
 

@@ -1,7 +1,4 @@
-"""Create and complete the global brain.
-
-Decide which brain a project is linked to, and which files say so.
-"""
+"""Set up a project's brain: choose it, record the choice, and create the global brain if need be."""
 
 import os
 import shutil
@@ -34,8 +31,17 @@ LANGUAGES = {
 
 
 class Identity(NamedTuple):
+    """What the user gave for a new global brain's `identity.yaml`."""
+
     name: str | None = None
     language: str | None = None
+
+
+class BrainChoice(NamedTuple):
+    """A brain, or none. A reinstall detects again unless the user made the choice."""
+
+    brain: Brain | None
+    is_users: bool
 
 
 @contextmanager
@@ -48,6 +54,7 @@ def locked(workspace: Workspace) -> Iterator[None]:
 
 
 def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
+    """Return the text of each starter file that the global brain lacks."""
     values = {
         "date": workspace.today.isoformat(),
         "project": "all",
@@ -69,7 +76,7 @@ def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
 
 
 def complete(workspace: Workspace, identity: Identity) -> None:
-    """Add what is missing, overwriting nothing. A new brain appears whole or not at all."""
+    """Add the global brain's missing files, overwriting nothing. A new brain appears whole or not at all."""
     brain = global_path(workspace)
     folder = brain if brain.exists() else brain.with_name(f".brain{TEMPORARY}")
     if folder != brain:
@@ -81,14 +88,8 @@ def complete(workspace: Workspace, identity: Identity) -> None:
         files.move(folder, brain)
 
 
-class BrainChoice(NamedTuple):
-    """A brain, or none. A reinstall detects again unless the user made the choice."""
-
-    brain: Brain | None
-    is_users: bool
-
-
 def default_choice(workspace: Workspace) -> BrainChoice:
+    """Return the choice to use when no flag names one: the user's earlier choice, or a detected brain."""
     if detect.has_opted_out(workspace):
         return BrainChoice(None, True)
     earlier = detect.read_link(workspace)
@@ -105,7 +106,7 @@ def default_choice(workspace: Workspace) -> BrainChoice:
 
 
 def wanted_files(workspace: Workspace, choice: BrainChoice) -> dict[str, bytes | None]:
-    """The project's files that record the choice; None for one that must not exist."""
+    """Return the project's files that record the choice, with None for one that must not exist."""
     opt_out = trust.own_name(workspace.root, OPT_OUT)
     if choice.brain is None and not trust.is_trusted(workspace.memory):
         return {opt_out: b""}
@@ -129,7 +130,7 @@ def wanted_files(workspace: Workspace, choice: BrainChoice) -> dict[str, bytes |
 
 
 def files_to_complete(workspace: Workspace, identity: Identity) -> list[Path]:
-    """What completing the global brain would add. It fails now if that cannot be written."""
+    """Return the files that `complete` would add. Fail now if one of them cannot be written."""
     missing = list(missing_files(workspace, identity))
     for path in missing:
         atomic.check_writable(path)

@@ -76,14 +76,19 @@ _PACKAGE_NAME = regex(r"[\w.-]+")
 _PATTERNS = [marker for marker in MARKERS if "*" in marker]
 
 
+_PARTS_OF_A_STACK = ("language", "framework", "runtime")  # any other key may matter, as "avoid" does
+
+
 @cache
 def marker_of(file_name: str) -> str | None:
+    """Return the key of `MARKERS` that a file's name matches, if any."""
     if file_name in MARKERS:
         return file_name
     return next((pattern for pattern in _PATTERNS if fnmatchcase(file_name, pattern)), None)
 
 
 def stacks_of(marker_files: list[Path]) -> list[str]:
+    """Return the languages and frameworks that a project's marker files reveal."""
     found: list[str] = []
     for path in sorted(marker_files, key=_precedence):
         stack, frameworks = MARKERS[marker_of(path.name) or ""]
@@ -92,8 +97,20 @@ def stacks_of(marker_files: list[Path]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def stack_text(stack: object) -> str:
+    """Return a card's stack as text. A hand-written card may hold a mapping or a list."""
+    if isinstance(stack, dict):
+        stack = [
+            item if name in _PARTS_OF_A_STACK else f"{name}: {stack_text(item)}"
+            for name, item in stack.items()
+        ]
+    if isinstance(stack, list):
+        return ", ".join(filter(None, map(stack_text, stack)))
+    return "" if stack is None else str(stack)
+
+
 def _precedence(path: Path) -> tuple[int, int]:
-    """Nearest to the root first, then in the order of the table."""
+    """Sort the markers nearest to the root first, then in the order of the table."""
     return len(path.parts), list(MARKERS).index(marker_of(path.name) or "")
 
 
@@ -106,18 +123,3 @@ def _dependencies(path: Path) -> set[str]:
         tables = " ".join(_DEPENDENCY_TABLE.findall(text))
         return set(_JSON_KEY.findall(tables))
     return set(_PACKAGE_NAME.findall(_PROSE.sub("", text.lower())))
-
-
-_PARTS_OF_A_STACK = ("language", "framework", "runtime")  # any other key may matter, as "avoid" does
-
-
-def stack_text(stack: object) -> str:
-    """A card's stack in words; hand-written cards may hold a mapping or a list."""
-    if isinstance(stack, dict):
-        stack = [
-            item if name in _PARTS_OF_A_STACK else f"{name}: {stack_text(item)}"
-            for name, item in stack.items()
-        ]
-    if isinstance(stack, list):
-        return ", ".join(filter(None, map(stack_text, stack)))
-    return "" if stack is None else str(stack)

@@ -287,7 +287,8 @@ def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: P
             )
     if held:
         workspace.warn(
-            f"{pack.name} keeps its {', '.join(held)}, which holds a secret answer. To renew it, give {flags}."
+            f"{pack.name} keeps its {', '.join(held)}, which holds a secret answer. "
+            f"To renew it, give {flags}."
         )
     provenance = pack.provenance._replace(secrets=kept.secrets if held else needed, secret_files=list(held))
     return pack._replace(files={**pack.files, **held}, provenance=provenance)

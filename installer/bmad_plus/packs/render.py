@@ -171,9 +171,7 @@ class Template:
             if answer and any(answer in path for path in output.files.keys() - plain.keys()):
                 raise BmadError(f"The pack would put the secret answer to '{inline(name)}' in a file's name.")
         secret_files = [path for path, file in output.files.items() if plain.get(path) != file]
-        return RenderedTemplate(
-            output.files, as_json_value(public), secrets, secret_files
-        )
+        return RenderedTemplate(output.files, as_json_value(public), secrets, secret_files)
 
     def questions_behind(self, text: str | None) -> set[str]:
         """Return the questions that a template uses: directly, in another's default, or in an included file.

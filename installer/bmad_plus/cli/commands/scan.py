@@ -8,15 +8,29 @@ import click
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import card_writer, detect
+from bmad_plus.brain import card_writer, detect, stacks
 from bmad_plus.brain.cards import CardValues
-from bmad_plus.brain.project import Project, Thresholds, installed_in
+from bmad_plus.brain.project import SCANNED_STATUSES, Project, Thresholds, installed_in
 from bmad_plus.brain.scan import scan as find_projects
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, tilde
-from bmad_plus.cli.prompts import ScanChoice
+from bmad_plus.install import operations
+from bmad_plus.install.state import Request
 
 _NUMBER = click.IntRange(min=0)
+
+
+_ROW_CHOICES = {"Confirm": "confirm", "Edit": "edit", "Skip": "skip", "Install BMAD+ there": "install"}
+
+
+class ScanChoice:
+    """What the user agreed to, by a flag or by answers."""
+
+    def __init__(self, projects: list[Project], was_asked: bool = False) -> None:
+        self.projects = projects
+        self.was_asked = was_asked
+        self.edits: card_writer.CardEdits = {}
+        self.to_install: list[Project] = []
 
 
 @options.command("bmad-plus scan ~/dev --depth 3")
@@ -62,7 +76,7 @@ def scan(
     elif yes:
         choice = ScanChoice(found.projects)
     elif found.projects and console.can_ask:
-        choice = prompts.ask(found.projects, rows)
+        choice = _ask(found.projects, rows)
 
     failures = []
     if choice and choice.was_asked:
@@ -127,9 +141,6 @@ def _named(projects: list[Project], rows: dict[Path, CardValues], names: list[st
 
 
 def _install(console: Console, workspace: Workspace, projects: list[Project]) -> list[str]:
-    from bmad_plus.install import operations
-    from bmad_plus.install.state import Request
-
     failures = []
     for project in projects:
         try:
@@ -149,3 +160,38 @@ def _say_written(console: Console, workspace: Workspace, saved: card_writer.Save
     if dry_run:
         for file in saved.files:
             console.say(f"  {tilde(workspace, file)}")
+
+
+def _ask(projects: list[Project], rows: dict[Path, CardValues]) -> ScanChoice:
+    answer = prompts.select("Index these projects?", {"All": "all", "Row by row": "each", "None": "none"})
+    if answer == "each":
+        return _row_by_row(projects, rows)
+    return ScanChoice(projects if answer == "all" else [], was_asked=True)
+
+
+def _row_by_row(projects: list[Project], rows: dict[Path, CardValues]) -> ScanChoice:
+    choice = ScanChoice([], was_asked=True)
+    for number, project in enumerate(projects, 1):
+        card = rows[project.path]
+        question = f"{number}/{len(projects)} {card['name']}, in {project.path.parent.name}"
+        action = prompts.select(question, _ROW_CHOICES)
+        if action == "skip":
+            continue
+        choice.projects.append(project)
+        if action == "edit":
+            choice.edits[project.hash] = _ask_edits(card)
+        elif action == "install":
+            choice.to_install.append(project)
+    return choice
+
+
+def _ask_edits(card: CardValues) -> dict[str, str]:
+    shown = {name: stacks.stack_text(card.get(name)) for name in ("name", "status", "notes")}
+    statuses = {str(status): str(status) for status in (*SCANNED_STATUSES, shown["status"])}
+    answers = {
+        "name": prompts.line("Name", shown["name"]) or shown["name"],
+        "status": prompts.select("Status", statuses, shown["status"]),
+        "notes": prompts.line("Notes", shown["notes"]),
+    }
+    # A prompt holds one line, so an untouched answer must not replace notes that have several.
+    return {name: value for name, value in answers.items() if value.split() != shown[name].split()}

@@ -9,6 +9,7 @@ from bmad_plus.brain.identity import Index
 from bmad_plus.brain.project import CardStatus, installed_in
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console, tilde
+from bmad_plus.memory.handoffs import history
 from bmad_plus.memory.memory import Memory
 
 
@@ -22,7 +23,7 @@ def projects(console: Console, status: str | None) -> None:
     index = Index(workspace)
     groups = identity.groups([card.values for card in index.cards if card.values])
     found = [
-        _as_it_stands(workspace, index, [c for c in index.cards if c.values in group]) for group in groups
+        _current_values(workspace, index, [c for c in index.cards if c.values in group]) for group in groups
     ]
     found = [card for card in found if status is None or str(card.get("status")).lower() == status.lower()]
     found.sort(key=lambda card: (str(card.get("name")).lower(), str(card.get("path"))))
@@ -47,8 +48,8 @@ def projects(console: Console, status: str | None) -> None:
     console.table(("Project", "Status", "BMAD+", "Last handoff", "Path"), rows)
 
 
-def _as_it_stands(workspace: Workspace, index: Index, group: list[Card]) -> dict[str, object]:
-    """The project's card on this machine, with what may have changed since it was written."""
+def _current_values(workspace: Workspace, index: Index, group: list[Card]) -> dict[str, object]:
+    """Return the project's card on this machine, with what may have changed since it was written."""
     card = next((card for card in group if not card.is_gone), None)
     if card is None:
         away = [
@@ -61,6 +62,10 @@ def _as_it_stands(workspace: Workspace, index: Index, group: list[Card]) -> dict
             "last_handoff": None,
             "elsewhere": False,
         }
-    handoff = Memory(workspace._replace(root=card.folder)).last_handoff()
-    now = installed_in(card.folder).as_json() | {"last_handoff": handoff and handoff.date, "elsewhere": False}
+    with Memory(workspace._replace(root=card.folder)) as memory:
+        handoff = history.last_handoff(memory.catalogue())
+    now = installed_in(card.folder).as_json() | {
+        "last_handoff": handoff and handoff.entry.date,
+        "elsewhere": False,
+    }
     return card_writer.public(card.values) | now
