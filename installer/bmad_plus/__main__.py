@@ -14,13 +14,14 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> int:
     match arguments:
-        case ["hook", "start" | "prompt" | "file" as hook, "--tool", tool, *rest] if rest[:1] in ([], [";"]):
+        case ["hook", command, "--tool", tool, *rest] if rest[:1] in ([], [";"]):
             # As an assistant calls it, after every prompt and read. Loading click would double the wait.
             # cmd passes on the `; exit 0` that is meant for other shells.
             from bmad_plus.serve import hooks
 
-            hooks.run(hook, tool, None)
-            return 0
+            if command in hooks.COMMANDS:
+                hooks.run(command, tool, None)
+                return 0
     from bmad_plus.cli.app import run
 
     return run(arguments)

@@ -129,7 +129,7 @@ def test_a_long_index_is_left_to_another_process():
     ],
 )
 def test_the_file_of_a_read_a_patch_or_a_shell_command(arguments):
-    found = tool_calls.files_of(protocol.Event({"toolArgs": arguments}), os.getcwd())
+    found = tool_calls.touched_files(arguments, os.getcwd())
     assert list(map(Path, found)) == [Path("src/boot.py").absolute()]
 
 
@@ -137,20 +137,18 @@ def test_the_file_of_a_read_a_patch_or_a_shell_command(arguments):
     "arguments", [{"path": "src"}, {"command": "git add src/boot.py"}, {"command": "echo 'cat src/boot.py'"}]
 )
 def test_other_tool_calls_touch_no_file(arguments):
-    assert tool_calls.files_of(protocol.Event({"tool_input": arguments}), os.getcwd()) == []
+    assert tool_calls.touched_files(arguments, os.getcwd()) == []
 
 
 @given(JSON)
 def test_any_arguments_give_only_absolute_paths(arguments):
-    assert all(
-        map(os.path.isabs, tool_calls.files_of(protocol.Event({"tool_input": arguments}), os.getcwd()))
-    )
+    assert all(map(os.path.isabs, tool_calls.touched_files(arguments, os.getcwd())))
 
 
 @given(st.text(), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.sampled_from(["", "\ufeff"]))
 def test_an_event_reads_the_same_however_a_shell_encodes_it(prompt, encoding, mark):
     sent = mark + json.dumps({"prompt": prompt}, ensure_ascii=False) + "\r\n"
-    assert protocol.parse_event(sent.encode(encoding)).text("prompt") == prompt
+    assert protocol.parse_input(sent.encode(encoding)) == {"prompt": prompt}
 
 
 @pytest.mark.parametrize("name", ["prompt", "file"])

@@ -1,4 +1,4 @@
-"""The files that a tool call read or edited. Nothing here runs the command that it reads."""
+"""Find the files that an assistant's tool call read or edited. Shell commands are parsed, never run."""
 
 import json
 import os
@@ -7,41 +7,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from bmad_plus.assistants.protocol import Event
 from bmad_plus.base.patterns import regex
 
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
 _LIST_KEYS = ("paths", "file_paths", "filePaths", "replacements")
 _PATCH_KEYS = ("command", "patchText", "patch", "input")
 _PATCHED = regex(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): *(.*\S)")
-_READERS = frozenset(
-    {
-        "cat",
-        "head",
-        "tail",
-        "sed",
-        "nl",
-        "less",
-        "more",
-        "bat",
-        "tac",
-        "awk",
-        "tee",
-        "type",
-        "get-content",
-        "gc",
-    }
-)
-_SEARCHERS = frozenset({"grep", "egrep", "rg"})  # their first argument is a pattern
-_SHELLS = frozenset({"sh", "bash", "zsh", "pwsh", "powershell"})
+_PRINTERS = ("cat", "head", "tail", "nl", "less", "more", "bat", "tac", "type", "get-content", "gc")
+_FILTERS = ("sed", "awk", "tee")
+_SEARCHERS = ("grep", "egrep", "rg")  # their first argument is a pattern
+_SHELLS = ("sh", "bash", "zsh", "pwsh", "powershell")
 _OPERATORS = "();|&\n"
 _LONGEST_COMMAND = 4000
 _MOST_FILES = 50
 
 
-def files_of(event: Event, folder: str) -> list[str]:
-    """Each is absolute. `folder` is where the assistant is working."""
-    arguments = event.values.get("tool_input") or event.values.get("toolArgs")
+def touched_files(arguments: object, folder: str) -> list[str]:
+    """Return the absolute paths that a tool's arguments name. `folder` is where the assistant is working."""
     found = dict.fromkeys(path for path in _in_arguments(arguments, folder) if "\0" not in path)
     return [path for path in list(found)[:_MOST_FILES] if not os.path.isdir(path)]
 
@@ -73,15 +55,16 @@ def _in_arguments(arguments: object, folder: str) -> Iterator[str]:
 
 
 def _in_script(script: str, folder: str) -> Iterator[str]:
-    for words in _commands(script.partition("<<")[0][:_LONGEST_COMMAND]):  # what follows << is data
+    for words in _split_commands(script.partition("<<")[0][:_LONGEST_COMMAND]):  # what follows << is data
         if words[0] == "cd":
             folder = os.path.join(folder, words[-1])
         else:
             yield from _in_command(words, folder)
 
 
-def _commands(script: str) -> list[list[str]]:
-    import shlex
+def _split_commands(script: str) -> list[list[str]]:
+    """Return the words of each command in a script."""
+    import shlex  # most calls name their file, and need no parser
 
     lexer = shlex.shlex(script.replace("\\\n", " "), posix=True, punctuation_chars=f"{_OPERATORS}<>")
     lexer.whitespace, lexer.whitespace_split = " \t\r", True
@@ -107,7 +90,7 @@ def _in_command(words: list[str], folder: str) -> Iterator[str]:
     operands = [word for word in words[1:] if not word.startswith("-")]
     if program in _SEARCHERS:
         operands = operands[1:]
-    elif program not in _READERS:
+    elif program not in _PRINTERS + _FILTERS:
         operands = [after for before, after in pairwise(words) if before in (">", ">>")]
     paths = (os.path.join(folder, word) for word in operands)
     yield from filter(os.path.isfile, paths)

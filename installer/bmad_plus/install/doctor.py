@@ -1,24 +1,23 @@
-"""Check an installation. The wording and the remedies are in `cli/ui/diagnoses.py`.
-
-What keeps a registered hook or server from an assistant, though our own files are in order.
-"""
+"""Check an installation, and give a remedy for each problem."""
 
 import importlib.util
 import os
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
-from enum import Enum, auto
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.assistants import table
-from bmad_plus.assistants.table import ASSISTANTS, COPILOT_SERVERS, PROMPT, Assistant, HookSwitch
+from bmad_plus.assistants.assistant import Assistant, HookEvent, HookSwitch
+from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE, COPILOT_SERVERS
 from bmad_plus.base import files, git, programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
+from bmad_plus.brain.detect import LINK
 from bmad_plus.evidence import runs
 from bmad_plus.formats import jsonc
 from bmad_plus.install import backups, merge_driver, operations, ownership
@@ -28,206 +27,177 @@ from bmad_plus.install.state import Request, installed_manifest
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import SKILLS
 
-_COPILOT_PROMPT_EVENTS = ("userPromptSubmitted", "UserPromptSubmit")
+MCP_REMEDY = (
+    "From the tool's source folder, run `pipx install --force '.[mcp]'` "
+    "or `uv tool install --force '.[mcp]'`."
+)
+PATH_REMEDY = "From the tool's source folder, run `pipx install .` or `uv tool install .`."
+_UPDATE = "Run `bmad-plus update`."
+_MOST_OUTDATED_NAMED = 3
 
 
-class HooksOff(NamedTuple):
-    assistant: str
-    file: str
-    key: str
-
-
-def hooks_switched_off(workspace: Workspace, installed: Manifest) -> Iterator[HooksOff]:
-    for assistant in (ASSISTANTS[tool] for tool in installed.assistants):
-        switch = assistant.hook_switch
-        if installed.options["hooks"] and switch and (file := _file_that_switches_off(workspace, switch)):
-            yield HooksOff(assistant.name, file, ".".join(switch.keys))
-
-
-def rival_prompt_hooks(workspace: Workspace, installed: Manifest) -> Iterator[str]:
-    """The user's files with a prompt hook for Copilot, which keeps the text of only one."""
-    if "copilot" not in installed.assistants or PROMPT not in installed.hook_events:
-        return
-    ours = workspace.root / ASSISTANTS["copilot"].hooks[PROMPT].path
-    for path in sorted(ours.parent.glob("*.json")):
-        values = _settings_in(path)
-        hooks = values.get("hooks") if isinstance(values, dict) else None
-        if path != ours and isinstance(hooks, dict) and any(map(hooks.get, _COPILOT_PROMPT_EVENTS)):
-            yield path.relative_to(workspace.root).as_posix()
-
-
-def claude_lacks_server(installed: Manifest) -> bool:
-    """The server went into Copilot's file, as that could not be copied."""
-    is_elsewhere = any(record["path"] == COPILOT_SERVERS for record in installed.settings)
-    return is_elsewhere and "claude-code" in installed.assistants
-
-
-def _file_that_switches_off(workspace: Workspace, switch: HookSwitch) -> str | None:
-    """The first file that sets the switch decides."""
-    for name, path in _places(workspace, switch).items():
-        value: Any = _settings_in(path)
-        for key in switch.keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        if isinstance(value, bool):
-            return name if value is switch.off else None
-    return None
-
-
-def _places(workspace: Workspace, switch: HookSwitch) -> dict[str, Path]:
-    places = {f"{switch.folder}/{name}": workspace.root / switch.folder / name for name in switch.files}
-    name = switch.files[-1]
-    if moved := workspace.env.get(switch.folder_variable):
-        places[str(Path(moved, name))] = Path(moved, name)
-    elif workspace.home:
-        places[f"~/{switch.folder}/{name}"] = workspace.home / switch.folder / name
-    return places
-
-
-def _settings_in(path: Path) -> object:
-    with suppress(BmadError, ValueError, RecursionError):
-        text = files.read_text(path, files.INPUT_LIMIT) or ""
-        return tomllib.loads(text) if path.suffix == ".toml" else jsonc.parse(text).value
-    return None
-
-
-class Symptom(Enum):
-    MANIFEST_UNUSABLE = auto()
-    MANIFEST_DAMAGED = auto()
-    INTERRUPTED = auto()
-    NOT_INSTALLED = auto()
-    INSTALLED = auto()
-    LINK_IN_THE_WAY = auto()
-    LINK_UNTRUSTED = auto()
-    GIT_REFUSES = auto()
-    LOCAL_FILES_TRACKED = auto()
-    FILES_IN_PLACE = auto()
-    CONFLICT = auto()
-    NOT_SET_UP = auto()
-    MISSING = auto()
-    BLOCK_LOST = auto()
-    SETTING_LOST = auto()
-    EDITED = auto()
-    OUTDATED = auto()
-    BRAIN_LINK_TRACKED = auto()
-    BRAIN_LINK_BROKEN = auto()
-    BRAIN_LINK_UNCLEAR = auto()
-    BRAIN_IN_USE = auto()
-    NO_BRAIN = auto()
-    SKILL_VISIBLE = auto()
-    SKILL_MISSING = auto()
-    SKILL_SKIPPED = auto()
-    SKILL_LINK_IS_A_FILE = auto()
-    APPROVAL_NEEDED = auto()
-    HOOKS_OFF = auto()
-    ONLY_START_HOOK = auto()
-    RIVAL_PROMPT_HOOK = auto()
-    CLAUDE_LACKS_SERVER = auto()
-    ON_PATH = auto()
-    NOT_ON_PATH = auto()
-    NO_MCP_EXTRA = auto()
-    NO_MERGE_DRIVER = auto()
+class Level(StrEnum):
+    OK = auto()
+    NOTE = auto()
+    PROBLEM = auto()
 
 
 class Diagnosis(NamedTuple):
-    symptom: Symptom
-    facts: tuple[str, ...] = ()  # they fill the slots of its wording
-    step: PlanItem | None = None
+    level: Level
+    check: str
+    message: str
+    remedy: str = ""
+    skipped: PlanItem | None = None  # the remedy is then what an update says of this item
+    is_outdated_file: bool = False
 
 
-def _found(symptom: Symptom, *facts: object) -> Diagnosis:
-    return Diagnosis(symptom, tuple(map(str, facts)))
+OK, NOTE, PROBLEM = Level.OK, Level.NOTE, Level.PROBLEM
+
+
+def examine(workspace: Workspace) -> Iterator[Diagnosis]:
+    """Yield the result of every check. Without a usable manifest, that is the only one."""
+    try:
+        manifest, problems = installed_manifest(workspace)
+    except BmadError as error:
+        yield Diagnosis(PROBLEM, "manifest", f"{MANIFEST} cannot be used.", str(error))
+        return
+    if problems:
+        for problem in problems:
+            yield Diagnosis(PROBLEM, "manifest", problem, "Run `bmad-plus install` to repair it.")
+    elif backups.was_interrupted(workspace):
+        remedy = "Run it again, or `bmad-plus undo`."
+        yield Diagnosis(PROBLEM, "manifest", "The last command was interrupted.", remedy)
+    elif manifest.is_empty:
+        yield Diagnosis(PROBLEM, "manifest", f"There is no {MANIFEST}.", "Run `bmad-plus install`.")
+    else:
+        yield from _check_installation(workspace, manifest)
+
+
+def summarised(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
+    """Put many outdated files in one line. After an upgrade of the tool, most files are outdated."""
+    others = [diagnosis for diagnosis in diagnoses if not diagnosis.is_outdated_file]
+    outdated = len(diagnoses) - len(others)
+    if outdated <= _MOST_OUTDATED_NAMED:
+        return diagnoses
+    return [*others, Diagnosis(NOTE, "files", f"{outdated} files have an update waiting.", _UPDATE)]
+
+
+def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
+    """Yield what keeps a hook or the server from an assistant, though the tool's own files are in order."""
+    chosen = [ASSISTANTS[tool] for tool in manifest.assistants]
+    for assistant in chosen if manifest.options["hooks"] else ():
+        switch = assistant.hook_switch
+        if switch and (file := _file_that_disables_hooks(workspace, assistant, switch)):
+            key = ".".join(switch.keys)
+            message = f"{assistant.name} runs no hook: `{key}` in {file} switches them all off."
+            remedy = "Remove that setting, or run `bmad-plus install --no-hooks`."
+            yield Diagnosis(PROBLEM, "hooks", message, remedy)
+    for assistant in chosen if HookEvent.PROMPT in manifest.hook_events else ():
+        for path in _rival_prompt_hooks(workspace, assistant):
+            message = f"{path} has a prompt hook too. When both print text, Copilot CLI keeps only one."
+            remedy = "The file whose name sorts first wins, so rename yours if its text must always arrive."
+            yield Diagnosis(NOTE, "hooks", message, remedy)
+    if CLAUDE_CODE in chosen and any(record["path"] == COPILOT_SERVERS for record in manifest.settings):
+        yield Diagnosis(
+            PROBLEM,
+            "mcp",
+            "Claude Code has no server: it reads only .mcp.json, "
+            "which would hide .github/mcp.json from Copilot.",
+            "That file is not copied, as it is ignored by git, unreadable or may hold a secret. "
+            f"Rename it to .mcp.json, which both read. {_UPDATE}",
+        )
 
 
 def has_mcp_extra() -> bool:
     return importlib.util.find_spec("mcp") is not None
 
 
-def examine(workspace: Workspace) -> list[Diagnosis]:
+def _check_installation(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
     try:
-        manifest, problems = installed_manifest(workspace)
-    except BmadError as error:
-        return [_found(Symptom.MANIFEST_UNUSABLE, error)]
-    if problems:
-        return [_found(Symptom.MANIFEST_DAMAGED, problem) for problem in problems]
-    if backups.was_interrupted(workspace):
-        return [_found(Symptom.INTERRUPTED)]
-    if manifest.is_empty:
-        return [_found(Symptom.NOT_INSTALLED)]
-    try:
-        pending = operations.update(workspace, Request(), dry_run=True).steps
+        pending = operations.update(workspace, Request(), dry_run=True).items
     except ownership.OutOfReachError as error:
-        return [_found(Symptom.LINK_IN_THE_WAY, error)]
-    found = [_found(Symptom.INSTALLED, ", ".join(manifest.pack_names), manifest.tool_version)]
-    found += list(_files(pending, manifest)) or [_found(Symptom.FILES_IN_PLACE)]
-    found += _arrivals(workspace, pending)
+        yield Diagnosis(PROBLEM, "links", "A link is in the way of the installation.", str(error))
+        return
+    packs = ", ".join(manifest.pack_names)
+    yield Diagnosis(OK, "manifest", f"Packs {packs}, from bmad-plus {manifest.tool_version}.")
+    yield from _check_files(manifest, pending)
+    yield from _check_repository(workspace, pending)
     if builtin.MEMORY_PACK in manifest.packs:
-        found.append(_brain(workspace))
-    found += [_sight(workspace, table.ASSISTANTS[tool], manifest, pending) for tool in manifest.assistants]
-    return [*found, *_machine(workspace, manifest)]
+        yield _check_brain(workspace)
+    for tool in manifest.assistants:
+        yield _check_assistant(workspace, ASSISTANTS[tool], manifest, pending)
+    yield from _check_machine(workspace, manifest)
 
 
-def _arrivals(workspace: Workspace, pending: list[PlanItem]) -> Iterator[Diagnosis]:
-    """What came with the repository, and is not obeyed."""
-    named = {step.cause for step in pending}
-    for error in ownership.untrusted_links(workspace.root, [MEMORY, RECORDS, runs.FOLDER, LOCAL]):
-        if str(error) not in named:
-            yield _found(Symptom.LINK_UNTRUSTED, error.cause, error.remedy)
-    if refusal := git.refusal(workspace.root):
-        yield _found(Symptom.GIT_REFUSES, refusal)
-    if git.tracks(workspace.root / LOCAL):
-        yield _found(Symptom.LOCAL_FILES_TRACKED)
-
-
-def _files(pending: list[PlanItem], manifest: Manifest) -> Iterator[Diagnosis]:
+def _check_files(manifest: Manifest, pending: list[PlanItem]) -> list[Diagnosis]:
+    """Say what is wrong with each file, judging by what an update would do to it."""
     shared = {*manifest.blocks, *(record["path"] for record in manifest.settings)}
-    for step in once_per_cause(pending):
-        symptom = _symptom_of(step, step.path in shared)
-        if symptom is not Symptom.OUTDATED or step.path != MANIFEST:
-            yield Diagnosis(symptom, (step.path, " and ".join(step.names)), step)
+    found = [_diagnose_file(item, item.path in shared) for item in once_per_cause(pending)]
+    return list(filter(None, found)) or [Diagnosis(OK, "files", "All installed files are in place.")]
 
 
-def _symptom_of(step: PlanItem, was_set_up: bool) -> Symptom:
-    if step.action is ItemAction.CONFLICT:
-        return Symptom.CONFLICT
-    if step.action is ItemAction.SKIPPED:
-        return Symptom.NOT_SET_UP
-    if step.action is ItemAction.RESTORED or (step.action is ItemAction.CREATED and was_set_up):
-        return Symptom.MISSING
-    if step.reason is ItemReason.BLOCK_ADDED and was_set_up:
-        return Symptom.BLOCK_LOST
-    if step.reason is ItemReason.SETTING_ADDED and was_set_up:
-        return Symptom.SETTING_LOST
-    return Symptom.EDITED if step.action is ItemAction.KEPT else Symptom.OUTDATED
+def _diagnose_file(item: PlanItem, was_set_up: bool) -> Diagnosis | None:
+    path = item.path
+    if item.action is ItemAction.CONFLICT:
+        return Diagnosis(PROBLEM, "conflicts", f"{path} has a conflict waiting.", "Run `bmad-plus resolve`.")
+    if item.action is ItemAction.SKIPPED:
+        return Diagnosis(PROBLEM, "files", f"{path} is not set up.", skipped=item)
+    if item.action is ItemAction.RESTORED or (item.action is ItemAction.CREATED and was_set_up):
+        return Diagnosis(PROBLEM, "files", f"{path} is missing.", _UPDATE)
+    if item.reason is ItemReason.BLOCK_ADDED and was_set_up:
+        return Diagnosis(PROBLEM, "files", f"{path} has lost its block.", _UPDATE)
+    if item.reason is ItemReason.SETTING_ADDED and was_set_up:
+        return Diagnosis(PROBLEM, "files", f"{path} has lost its {' and '.join(item.names)}.", _UPDATE)
+    if item.action is ItemAction.KEPT:
+        return Diagnosis(NOTE, "files", f"{path} has local edits.", "Nothing to do: updates keep them.")
+    if path == MANIFEST:
+        return None
+    return Diagnosis(NOTE, "files", f"{path} has an update waiting.", _UPDATE, is_outdated_file=True)
 
 
-def _brain(workspace: Workspace) -> Diagnosis:
-    link = workspace.root / detect.LINK
+def _check_repository(workspace: Workspace, pending: list[PlanItem]) -> Iterator[Diagnosis]:
+    """Yield what came with the repository and is not trusted."""
+    reported = {item.cause for item in pending}
+    for error in ownership.untrusted_links(workspace.root, [MEMORY, RECORDS, runs.FOLDER, LOCAL]):
+        if str(error) not in reported:
+            yield Diagnosis(PROBLEM, "links", error.cause, error.remedy)
+    if refusal := git.refusal(workspace.root):
+        yield Diagnosis(NOTE, "git", "git cannot answer here, so handoffs list no commits or files.", refusal)
+    if git.tracks(workspace.root / LOCAL):
+        message = f"git tracks files in {LOCAL}/, which belongs to one machine. They are ignored."
+        yield Diagnosis(NOTE, "local files", message, f"Run `git rm -r {LOCAL}`, and commit.")
+
+
+def _check_brain(workspace: Workspace) -> Diagnosis:
+    link = workspace.root / LINK
     if git.tracks(link):
-        return _found(Symptom.BRAIN_LINK_TRACKED)
+        remedy = f"Run `git rm --cached {LINK}`, then `bmad-plus brain link`."
+        return Diagnosis(PROBLEM, "brain", f"git tracks {LINK}, which holds one machine's path.", remedy)
     if os.path.lexists(link) and detect.linked(workspace) is None:
-        trouble = detect.brain_problem(workspace)
-        return _found(Symptom.BRAIN_LINK_BROKEN, trouble) if trouble else _found(Symptom.BRAIN_LINK_UNCLEAR)
+        remedy = detect.brain_problem(workspace) or "Run `bmad-plus brain link`."
+        return Diagnosis(PROBLEM, "brain", f"{LINK} cannot be followed.", remedy)
     if brain := detect.in_use(workspace):
-        return _found(Symptom.BRAIN_IN_USE, brain.path, brain.type, brain.reason)
-    return _found(Symptom.NO_BRAIN)
+        return Diagnosis(OK, "brain", f"Brain: {brain.path} ({brain.type}), because {brain.reason}.")
+    return Diagnosis(NOTE, "brain", "No brain is linked.", "Run `bmad-plus brain link` if you want one.")
 
 
-def _sight(
+def _check_assistant(
     workspace: Workspace, assistant: Assistant, manifest: Manifest, pending: list[PlanItem]
 ) -> Diagnosis:
-    """Whether the assistant finds every skill, and the instructions."""
-    skipped = {step.path for step in pending if step.action is ItemAction.SKIPPED}
-    unfinished = skipped | {step.path for step in pending if step.reason is ItemReason.BLOCK_ADDED}
+    """Say whether the assistant finds every skill, and the instructions."""
+    skipped = {item.path for item in pending if item.action is ItemAction.SKIPPED}
+    unfinished = skipped | {item.path for item in pending if item.reason is ItemReason.BLOCK_ADDED}
     needed = _needed_files(assistant, manifest)
     absent = [path for path in needed if not os.path.isfile(workspace.root / path)]
     absent += [path for path in (*needed, assistant.overriding_file or "") if path in unfinished]
     if not absent:
-        return _found(Symptom.SKILL_VISIBLE, assistant.name)
-    path, folder = absent[0], os.path.dirname(absent[0])
+        return Diagnosis(OK, "assistants", f"{assistant.name} can see the skill.")
+    path, folder, remedy = absent[0], os.path.dirname(absent[0]), _UPDATE
     if ownership.is_skill_folder(folder) and os.path.isfile(workspace.root / folder):
-        return _found(Symptom.SKILL_LINK_IS_A_FILE, assistant.name, path, folder)
-    symptom = Symptom.SKILL_MISSING if skipped.isdisjoint((path, folder)) else Symptom.SKILL_SKIPPED
-    return _found(symptom, assistant.name, path)
+        remedy = f"Delete the file {folder}, a link that git could not make. {_UPDATE}"
+    elif path in skipped or folder in skipped:
+        remedy = f"Mend what is reported above. {_UPDATE}"
+    return Diagnosis(PROBLEM, "assistants", f"{assistant.name} cannot see the skill: {path}.", remedy)
 
 
 def _needed_files(assistant: Assistant, manifest: Manifest) -> list[str]:
@@ -242,25 +212,56 @@ def _needed_files(assistant: Assistant, manifest: Manifest) -> list[str]:
     return needed
 
 
-def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
-    """What the user must mend before an assistant gets its hooks or its server."""
-    for switched_off in hooks_switched_off(workspace, manifest):
-        yield _found(Symptom.HOOKS_OFF, *switched_off)
-    for path in rival_prompt_hooks(workspace, manifest):
-        yield _found(Symptom.RIVAL_PROMPT_HOOK, path)
-    if claude_lacks_server(manifest):
-        yield _found(Symptom.CLAUDE_LACKS_SERVER)
-
-
-def _machine(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
+def _check_machine(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
+    """Yield what each user must see to on their own machine."""
     options = manifest.options
     for approval in table.approvals(manifest.assistants, options["hooks"], options["mcp"]):
-        yield _found(Symptom.APPROVAL_NEEDED, approval)
+        yield Diagnosis(NOTE, "approvals", approval, "Only you can do this, once, in the assistant.")
     yield from hindrances(workspace, manifest)
-    if manifest.has_only_start_hook:
-        yield _found(Symptom.ONLY_START_HOOK)
-    yield _found(Symptom.ON_PATH if programs.find("bmad-plus", workspace.env) else Symptom.NOT_ON_PATH)
+    if programs.find("bmad-plus", workspace.env):
+        yield Diagnosis(OK, "command", "bmad-plus is on PATH.")
+    else:
+        message = "bmad-plus is not on PATH, so assistants work on the notes by hand."
+        yield Diagnosis(NOTE, "command", message, PATH_REMEDY)
     if options["mcp"] and not has_mcp_extra():
-        yield _found(Symptom.NO_MCP_EXTRA)
+        message = "The MCP server is registered, but the mcp extra is missing."
+        yield Diagnosis(PROBLEM, "mcp", message, MCP_REMEDY)
     if options["merge_driver"] and not merge_driver.has_merge_driver(workspace):
-        yield _found(Symptom.NO_MERGE_DRIVER)
+        message = "This clone has no merge driver yet."
+        yield Diagnosis(NOTE, "merge driver", message, "Run `bmad-plus install`.")
+
+
+def _file_that_disables_hooks(workspace: Workspace, assistant: Assistant, switch: HookSwitch) -> str | None:
+    """Return the name of the settings file that switches hooks off. The first that has the key decides."""
+    folder, personal = assistant.folder, switch.files[-1]
+    places = {f"{folder}/{name}": workspace.root / folder / name for name in switch.files}
+    if home := assistant.home_folder(workspace):
+        is_moved = workspace.env.get(assistant.home_variable)
+        places[str(home / personal) if is_moved else f"~/{folder}/{personal}"] = home / personal
+    for name, path in places.items():
+        if isinstance(value := _read_setting(path, switch.keys), bool):
+            return name if value is switch.off else None
+    return None
+
+
+def _rival_prompt_hooks(workspace: Workspace, assistant: Assistant) -> Iterator[str]:
+    """Yield the user's files with a prompt hook, if the assistant keeps the text of only one."""
+    if not assistant.rival_prompt_events:
+        return
+    ours = workspace.root / assistant.hooks[HookEvent.PROMPT].path
+    for path in sorted(ours.parent.glob("*.json")):
+        if path != ours and any(
+            _read_setting(path, ("hooks", name)) for name in assistant.rival_prompt_events
+        ):
+            yield path.relative_to(workspace.root).as_posix()
+
+
+def _read_setting(path: Path, keys: tuple[str, ...]) -> object:
+    """Return the value at `keys` in a JSON or TOML file, or None if there is none to be read."""
+    value: Any = None
+    with suppress(BmadError, ValueError, RecursionError):
+        text = files.read_text(path, files.INPUT_LIMIT) or ""
+        value = tomllib.loads(text) if path.suffix == ".toml" else jsonc.parse(text).value
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -306,21 +306,21 @@ def _others_rely_on(source: str, setting: Setting) -> bool:
 
 def _skip(planner: Planner, setting: Setting, error: Exception, advice: ItemReason) -> None:
     if isinstance(error, ownership.OutOfReachError):  # an edit by hand would do the same harm
-        step = skipped(setting.path, error)
+        item = skipped(setting.path, error)
     else:
-        step = PlanItem(setting.path, ItemAction.SKIPPED, advice, (), str(error), snippet(setting))
-    if step not in planner.steps:
-        planner.steps.append(step)
+        item = PlanItem(setting.path, ItemAction.SKIPPED, advice, (), str(error), snippet(setting))
+    if item not in planner.items:
+        planner.items.append(item)
 
 
 def _report(planner: Planner, setting: Setting, action: ItemAction, reason: ItemReason) -> None:
-    """One step for a file, however many of its settings change."""
-    for number, step in enumerate(planner.steps):
-        if step.path == setting.path and step.reason is reason:
-            if step.action is ItemAction.CREATED:
-                action = step.action
-            planner.steps[number] = PlanItem(
-                step.path, action, reason, tuple(dict.fromkeys((*step.names, _label(setting))))
+    """One item for a file, however many of its settings change."""
+    for number, item in enumerate(planner.items):
+        if item.path == setting.path and item.reason is reason:
+            if item.action is ItemAction.CREATED:
+                action = item.action
+            planner.items[number] = PlanItem(
+                item.path, action, reason, tuple(dict.fromkeys((*item.names, _label(setting))))
             )
             return
     planner.report(setting.path, action, reason, _label(setting))

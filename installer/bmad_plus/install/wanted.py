@@ -152,9 +152,7 @@ def _want_hooks(result: Wanted, assistant: Assistant, events: list[str]) -> None
     hooks = [setting for event, setting in assistant.hooks.items() if event in events]
     _want_settings(result, [*assistant.hooks_need, *hooks])
     if assistant.plugin_file:
-        names = [name for event, name in assistant.plugin_parts.items() if event in events]
-        parts = [Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names]
-        result.files[assistant.plugin_file] = text_file("".join(parts))
+        result.files[assistant.plugin_file] = text_file(assistant.plugin_text(events))
 
 
 def _want_instructions(tree: Tree, result: Wanted, chosen: list[Assistant], text: str) -> None:

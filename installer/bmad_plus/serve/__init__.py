@@ -1,1 +1,1 @@
-"""What assistants call by themselves: the hooks and the MCP server."""
+"""The front ends beside the command line: the hooks, the MCP server and the page."""

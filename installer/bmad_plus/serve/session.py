@@ -1,4 +1,4 @@
-"""What one session, or one of its subagents, has been shown: an empty file in the cache for each note.
+"""Remember what a session or a subagent has been shown: an empty file in the cache for each note.
 
 Hooks run side by side, and only one of them can create a file. No prompt is stored.
 """
@@ -8,7 +8,7 @@ import time
 import zlib
 from contextlib import suppress
 
-from bmad_plus.assistants.protocol import Event
+from bmad_plus.assistants.assistant import HookCall
 from bmad_plus.base import trust
 from bmad_plus.base.workspace import Workspace
 
@@ -18,20 +18,20 @@ _NAME_LENGTH = 40
 
 
 class Shown:
-    """With no session id, or no cache to write in, it remembers nothing."""
+    """A set of note ids and marks. With no session id, or no cache to write in, it stays empty."""
 
-    def __init__(self, workspace: Workspace, event: Event) -> None:
+    def __init__(self, workspace: Workspace, call: HookCall) -> None:
         self._sessions = os.path.join(workspace.cache, "sessions")
-        whose = ascii((str(workspace.root), event.session, event.subagent)).encode()
-        name = "".join(letter for letter in event.session if letter.isascii() and letter.isalnum())
-        own = f"{name[:_NAME_LENGTH]}-{zlib.crc32(whose):08x}{zlib.adler32(whose):08x}"
-        self._folder = os.path.join(self._sessions, own) if event.session else None
+        owner = ascii((str(workspace.root), call.session, call.subagent)).encode()
+        name = "".join(letter for letter in call.session if letter.isascii() and letter.isalnum())
+        own = f"{name[:_NAME_LENGTH]}-{zlib.crc32(owner):08x}{zlib.adler32(owner):08x}"
+        self._folder = os.path.join(self._sessions, own) if call.session else None
 
     def names(self) -> set[str]:
         return set(_listed(self._folder))
 
     def claim(self, name: str) -> bool:
-        """Whether it is this process that is to show it."""
+        """Add a name. Return False if it was there already, so that only one hook shows each note."""
         if self._folder is None:
             return True
         with suppress(OSError):
@@ -44,7 +44,7 @@ class Shown:
         return True
 
     def release(self, name: str) -> bool:
-        """Whether it is this process that took it away."""
+        """Remove a name. Return whether this call removed it."""
         with suppress(OSError):
             if self._folder:
                 os.unlink(os.path.join(self._folder, name))
@@ -60,17 +60,12 @@ class Shown:
             folder = os.path.join(self._sessions, name)
             with suppress(OSError):
                 if time.time() - os.lstat(folder).st_mtime > _KEPT_SECONDS and not trust.is_link(folder):
-                    _remove(folder)
+                    for mark in os.listdir(folder):
+                        os.unlink(os.path.join(folder, mark))
+                    os.rmdir(folder)
 
 
 def _listed(folder: str | None) -> list[str]:
     with suppress(OSError):
         return os.listdir(folder) if folder else []
     return []
-
-
-def _remove(folder: str) -> None:
-    with suppress(OSError):
-        for name in os.listdir(folder):
-            os.unlink(os.path.join(folder, name))
-        os.rmdir(folder)

@@ -3,12 +3,11 @@
 from itertools import groupby
 
 from bmad_plus.base.text import plural
-from bmad_plus.cli import options
+from bmad_plus.cli import options, show_plan
 from bmad_plus.cli.console import Console
-from bmad_plus.cli.show_doctor import Gravity, in_short, worded
-from bmad_plus.install.doctor import examine
+from bmad_plus.install.doctor import Diagnosis, Level, examine, summarised
 
-_COLOURS = {Gravity.OK: "green", Gravity.NOTE: "yellow", Gravity.PROBLEM: "red"}
+_COLOURS = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
 
 
 @options.command("bmad-plus doctor")
@@ -16,13 +15,26 @@ _COLOURS = {Gravity.OK: "green", Gravity.NOTE: "yellow", Gravity.PROBLEM: "red"}
 def doctor(console: Console) -> None:
     """Check the installation, and give a remedy for each problem."""
     diagnoses = list(examine(console.project()))
-    findings = list(map(worded, diagnoses))
-    problems = sum(finding.level is Gravity.PROBLEM for finding in findings)
-    console.data({"problems": problems, "findings": [finding._asdict() for finding in findings]})
-    for remedy, alike in groupby(in_short(diagnoses), key=lambda finding: finding.remedy):
-        for finding in alike:
-            console.parts((f"{finding.level:<9}", _COLOURS[finding.level]), (finding.message, ""))
+    problems = sum(diagnosis.level is Level.PROBLEM for diagnosis in diagnoses)
+    console.data({"problems": problems, "findings": list(map(_as_json, diagnoses))})
+    for remedy, alike in groupby(summarised(diagnoses), key=_remedy):
+        for diagnosis in alike:
+            console.parts((f"{diagnosis.level:<9}", _COLOURS[diagnosis.level]), (diagnosis.message, ""))
         for line in remedy.splitlines():
             console.say(f"{'':<9}{line}", "dim")
     console.say(f"{plural(problems, 'problem')}." if problems else "No problem found.", "bold")
     options.fail_if(problems)
+
+
+def _remedy(diagnosis: Diagnosis) -> str:
+    item = diagnosis.skipped
+    return f"{show_plan.item_detail(item)}\n{item.snippet}".strip() if item else diagnosis.remedy
+
+
+def _as_json(diagnosis: Diagnosis) -> dict[str, str]:
+    return {
+        "level": diagnosis.level,
+        "check": diagnosis.check,
+        "message": diagnosis.message,
+        "remedy": _remedy(diagnosis),
+    }

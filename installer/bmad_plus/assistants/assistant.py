@@ -1,0 +1,122 @@
+"""The shape of a row in the table of assistants, and the values that pass between a row and a hook."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from enum import Enum, StrEnum, auto
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bmad_plus.base.workspace import Workspace
+
+HookInput = dict[str, Any]  # the JSON object that an assistant sends to a hook
+
+
+class HookEvent(StrEnum):
+    """A moment at which a hook runs. Manifests store these names."""
+
+    START = auto()
+    PROMPT = auto()
+    FILE = auto()
+    SUBAGENT = auto()
+    COMPACTION = auto()  # one is about to happen, and no start will follow it
+
+    @property
+    def command(self) -> str:
+        """The `hook` command to register. `start` tells a subagent or a compaction by its input."""
+        return HookEvent.START if self in (HookEvent.SUBAGENT, HookEvent.COMPACTION) else self
+
+
+class Context(Enum):
+    """What became of the text that hooks gave a session before this start."""
+
+    NEW = auto()
+    LOST = auto()
+    KEPT = auto()
+
+
+class HookCall(NamedTuple):
+    """One call of a hook, in the same terms for every assistant."""
+
+    event: HookEvent
+    session: str
+    subagent: str
+    folders: list[str]  # where the assistant is working, the most exact first
+    context: Context
+    prompt: str
+    tool_input: object
+    unannounced_compaction: str | None  # a name for the last one that came with no event
+
+
+class HookReply(NamedTuple):
+    """What a hook has to say, before a row puts it in its assistant's shape."""
+
+    text: str = ""
+
+
+class Setting(NamedTuple):
+    """A value at `keys` in a JSON or TOML file, or one item of the list there."""
+
+    path: str
+    keys: tuple[str, ...]
+    value: Any
+    is_item: bool = False
+
+
+class HookSwitch(NamedTuple):
+    """The assistant's own setting that turns all hooks off."""
+
+    files: tuple[str, ...]  # in its folder, the strongest first; the home folder has only the last
+    keys: tuple[str, ...]
+    off: bool
+
+
+class Assistant(NamedTuple):
+    id: str
+    name: str
+    command: str
+    signs: tuple[str, ...]  # in the project or the home folder, these show that it is in use
+    is_default: bool = True  # whether it is set up when no assistant is detected
+
+    # Its files.
+    folder: str = ""  # that of its settings, in the project and in the home folder
+    home_variable: str = ""  # moves the one in the home folder
+    skills_folder: str | None = None  # if it does not read .agents/skills
+    rules_file: str | None = None  # a file of our own that it always loads
+    importing_file: str | None = None  # its own instruction file, which must import AGENTS.md
+    overriding_file: str | None = None  # read instead of AGENTS.md, where it exists
+    find_own_memory: Callable[[Path, Path], Iterable[Path]] | None = None  # given `home_folder` and a project
+
+    # How hooks and the server are registered.
+    hooks: Mapping[HookEvent, Setting] = {}
+    hooks_need: tuple[Setting, ...] = ()
+    plugin_file: str | None = None
+    plugin_parts: Mapping[HookEvent, str] = {}  # the files beside this module that make up the plugin
+    hook_switch: HookSwitch | None = None
+    rival_prompt_events: tuple[str, ...] = ()  # of all the hooks on these events, it keeps the text of one
+    hook_approval: str = ""
+    mcp: tuple[Setting, ...] = ()
+    mcp_approval: str = ""
+
+    # How it calls a hook, and reads the reply.
+    input_names: Mapping[str, str] = {}  # its own keys, each with the usual key that means the same
+    is_running_claudes_hook: Callable[[HookInput], bool] | None = None
+    is_false_start: Callable[[HookInput], bool] | None = None
+    find_compaction: Callable[[HookInput], str | None] | None = None
+    on_resume: Context = Context.NEW
+    shape_reply: Callable[[HookCall, HookReply], dict[str, object]] | None = None  # None for plain text
+
+    @property
+    def hook_settings(self) -> list[Setting]:
+        return [*self.hooks_need, *self.hooks.values()]
+
+    def home_folder(self, workspace: Workspace) -> Path | None:
+        """Return the folder of the user's own settings for this assistant."""
+        if moved := workspace.env.get(self.home_variable):
+            folder = Path(os.path.expanduser(moved))
+            return folder if folder.is_absolute() else None  # a project could supply a relative one
+        return workspace.home and workspace.home / self.folder
+
+    def plugin_text(self, events: list[str]) -> str:
+        """Return the source of a plugin that handles these events."""
+        names = [name for event, name in self.plugin_parts.items() if event in events]
+        return "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
