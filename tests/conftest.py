@@ -45,6 +45,7 @@ def home(tmp_path, monkeypatch):
             "NO_COLOR",
             "EDITOR",
             "VISUAL",
+            "PYTHONDONTWRITEBYTECODE",  # or each child process would compile the whole tool again
         ):
             monkeypatch.delenv(name)
     for role in ("AUTHOR", "COMMITTER"):

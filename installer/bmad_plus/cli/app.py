@@ -1,7 +1,4 @@
-"""The command tree, and the one place where errors become messages and exit codes.
-
-A group of commands: its help in sections, and what it says of a command that it does not have.
-"""
+"""The command tree, and the one place where errors become messages and exit codes."""
 
 import os
 import sys
@@ -37,7 +34,7 @@ _OTHER_COMMANDS = "If it is one of BMAD+'s other commands, this tool does not ha
 
 
 class LazyGroup(Example, click.Group):
-    """Imports a command only to run it, since start-up is most of what a search costs."""
+    """A group that imports a command only to run it, since start-up is most of what a search costs."""
 
     def __init__(
         self,
@@ -66,6 +63,10 @@ class LazyGroup(Example, click.Group):
         member = self._members.get(cmd_name) or self._aliases.get(cmd_name)
         if not isinstance(member, str):
             return member
+        module = import_module(self._package)
+        if not hasattr(module, "__path__"):  # a small group is one module, with a variable for each command
+            command: click.Command = getattr(module, member)
+            return command
         module = import_module(f"{self._package}.{member}")
         return next(value for value in vars(module).values() if isinstance(value, click.Command))
 
@@ -103,7 +104,7 @@ class LazyGroup(Example, click.Group):
         return super().resolve_command(ctx, args)
 
     def _meant_by(self, word: str) -> list[str]:
-        """The commands that do what the word says: this group's own, else those of the groups in it."""
+        """Return the commands that the word may mean: this group's own, else those of its subgroups."""
         if word in self._members:
             return [word]
         if own := [name for name in self._members if word in _ALSO_CALLED.get(name, "").split()]:
@@ -114,7 +115,7 @@ class LazyGroup(Example, click.Group):
 
 
 def _are_options_of(command: click.Command, context: click.Context, words: list[str]) -> bool:
-    """Whether the words are nothing but its options, each with its value."""
+    """Tell whether the words are only options of the command, each with its value."""
     options = {
         name: option
         for option in command.get_params(context)
