@@ -34,10 +34,6 @@ def read_input() -> HookInput:
 
 def parse_input(data: bytes) -> HookInput | None:
     """Return the JSON object in `data`. PowerShell may send UTF-16, or put two byte-order marks in front."""
-    if sys.platform == "win32":  # or the console's code page
-        from bmad_plus.base import codepages
-
-        data = codepages.as_utf8(data)
     try:
         sent = json.loads(data.decode(json.detect_encoding(data), "replace").lstrip("\ufeff"), strict=False)
     except (ValueError, RecursionError):
@@ -57,7 +53,7 @@ def has_own_hook(workspace: Workspace, assistant: Assistant, command: str) -> bo
     """Tell whether the assistant's own settings in this project register the command."""
     with suppress(UnreadableError):
         settings = workspace.root / assistant.hook_settings[0].path
-        return f"bmad-plus hook {command}" in (files.read_text(settings, files.INPUT_LIMIT) or "")
+        return f"bmad-plus hook {command}".encode() in (files.read_bytes(settings, files.INPUT_LIMIT) or b"")
     return False
 
 

@@ -240,10 +240,10 @@ def _renewed(planner: Planner, record: dict[str, Any], wanted: list[Setting]) ->
         return record
     with suppress(ValueError, UnreadableError):
         document = planner.tree.document(old.path)
-        if document and current(document.source, new) == new.value:
+        if document and current(document.text, new) == new.value:
             return record | {"value": new.value}
-        if document and current(document.source, old) == old.value:
-            source = replace(document.source, old, new, document.newline)
+        if document and current(document.text, old) == old.value:
+            source = replace(document.text, old, new, document.newline)
             planner.store_shared(old.path, document, source)
             _report(planner, new, ItemAction.UPDATED, ItemReason.SETTING_RENEWED)
             return record | {"value": new.value}
@@ -253,7 +253,7 @@ def _renewed(planner: Planner, record: dict[str, Any], wanted: list[Setting]) ->
 def _add(planner: Planner, setting: Setting, record: dict[str, Any] | None) -> None:
     try:
         document = planner.tree.document(setting.path)
-        source, newline = (document.source, document.newline) if document else ("", "\n")
+        source, newline = (document.text, document.newline) if document else ("", "\n")
         value = current(source, setting)
         if value is ABSENT:
             if not is_read_by_assistant(source, setting):
@@ -275,14 +275,14 @@ def _drop(planner: Planner, record: dict[str, Any]) -> None:
     setting, trace = recorded(record), Trace(record["made"], record["blank"])
     try:
         document = planner.tree.document(setting.path)
-        value = current(document.source if document else "", setting)
+        value = current(document.text if document else "", setting)
         if document and value == setting.value:
-            if setting.path in planner.old.created and _others_rely_on(document.source, setting):
+            if setting.path in planner.old.created and _others_rely_on(document.text, setting):
                 return
             if wanted.is_last_copy(planner.tree, setting):
                 planner.report(setting.path, ItemAction.KEPT, ItemReason.SETTING_IS_USERS, _label(setting))
                 return
-            source = remove(document.source, setting, trace, document.newline)
+            source = remove(document.text, setting, trace, document.newline)
             if setting.path in planner.old.created and source.strip() == "{}":
                 source = ""  # the setting that made the file went before this one
             planner.store_shared(setting.path, document, source)

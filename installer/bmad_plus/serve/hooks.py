@@ -14,6 +14,7 @@ from bmad_plus.assistants.assistant import Context, HookCall, HookEvent, HookRep
 from bmad_plus.base.errors import TooSlowError
 from bmad_plus.base.text import encodable, inline
 from bmad_plus.base.workspace import Workspace, project_at
+from bmad_plus.memory import reminders
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.reminders import Reminder
 from bmad_plus.notes.entry import NOT_ORDERS, Entry
@@ -87,12 +88,14 @@ def _on_compaction(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
 
 
 def _on_prompt(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
-    return _remind(memory, call, shown, Memory.for_prompt, call.prompt)
+    return _remind(memory, call, shown, reminders.for_prompt, call.prompt)
 
 
 def _on_file(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
     folder = next(filter(os.path.isdir, call.folders), str(memory.workspace.start))
-    return _remind(memory, call, shown, Memory.for_files, tool_calls.touched_files(call.tool_input, folder))
+    return _remind(
+        memory, call, shown, reminders.for_files, tool_calls.touched_files(call.tool_input, folder)
+    )
 
 
 _HANDLERS = {
@@ -136,13 +139,14 @@ def _notice_compaction(call: HookCall, shown: Shown) -> None:
 
 def _brief(memory: Memory, shown: Shown) -> str:
     """Return the brief, and mark its notes as shown. If it takes too long, it stays owed."""
-    from bmad_plus.memory.brief.budget import DEFAULT_BUDGET  # most calls need no brief
+    from bmad_plus.memory.brief import compose  # most calls need no brief
+    from bmad_plus.memory.brief.budget import DEFAULT_BUDGET
 
     known = shown.names()
     try:
         _check_not_indexing(memory.workspace)
         # Copilot runs the prompt hook first, and its notes are not said twice.
-        brief = memory.brief(DEFAULT_BUDGET, () if BRIEF in known else known)
+        brief = compose.brief(memory, DEFAULT_BUDGET, () if BRIEF in known else known)
     except TooSlowError:
         shown.claim(BRIEF_IS_OWED)
         raise

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bmad_plus.base.workspace import Workspace, open_workspace
 from bmad_plus.catalogue.catalogue import path_for
+from bmad_plus.memory import reminders
 from bmad_plus.memory.memory import Memory
 
 # If the process was killed, the hooks are silent for this long, and then start another.
@@ -53,7 +54,7 @@ def _index(workspace: Workspace) -> None:
     threading.Thread(target=_keep_fresh, args=[marker], daemon=True).start()
     try:
         with Memory(workspace) as memory:
-            memory.prepare()
+            reminders.prepare(memory)
     finally:
         marker.unlink(missing_ok=True)
 
