@@ -1,12 +1,6 @@
-"""Questions on a terminal. Ctrl-C at any of them raises KeyboardInterrupt.
+"""Turn to the user: ask on a terminal, or open a file in their editor or browser.
 
-The questions of `install` and `brain link`. All are asked before anything is written.
-
-Ask which of the projects that a scan found are to be indexed.
-
-Open a file in the user's own editor.
-
-Show a file in the user's web browser.
+Ctrl-C at any question raises KeyboardInterrupt. questionary is slow to load, so each question imports it.
 """
 
 import os
@@ -21,8 +15,7 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
-from bmad_plus.assistants.table import ASSISTANTS
-from bmad_plus.base import git, programs
+from bmad_plus.base import programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import one_line
 from bmad_plus.base.workspace import Workspace
@@ -32,12 +25,12 @@ from bmad_plus.brain.cards import CardValues
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.brain.project import SCANNED_STATUSES, Project
 from bmad_plus.cli.console import Console, tilde
-from bmad_plus.install.state import Request, default_tools, installed_manifest
-from bmad_plus.notes.entry import NoteLayout
-from bmad_plus.packs import builtin
-from bmad_plus.packs.builtin import MEMORY_PACK
+from bmad_plus.install.state import Request
 
 Value = TypeVar("Value")
+_EDITORS = ("notepad",) if os.name == "nt" else ("sensible-editor", "vim", "nano", "vi")
+_OPEN_BROWSER = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
+_WAIT_SECONDS = 3
 
 
 def confirm(question: str, default: bool = False) -> bool:
@@ -88,7 +81,7 @@ def folder(question: str) -> str:
 
 
 def typed_folder(answer: str) -> str:
-    """Explorer's "Copy as path" adds quotes, and so do terminals when a folder is dropped on them."""
+    """Return a typed path without the quotes that "Copy as path" or dropping a folder adds."""
     path = answer.strip()
     quoted = re.fullmatch(r"""(?:& )?(["'])(.+)\1""", path)  # PowerShell puts `&` before it
     return quoted[2] if quoted and not os.path.isdir(path) else path
@@ -104,50 +97,8 @@ def require_consent(console: Console, question: str, preview: Mapping[str, objec
         _stop(console, "Nothing was changed.", 0)
 
 
-def _stop(console: Console, message: str, code: int) -> NoReturn:
-    console.say(message)
-    raise click.exceptions.Exit(code)
-
-
-def complete(console: Console, workspace: Workspace, request: Request) -> Request:
-    """Ask for whatever no flag has settled."""
-    old = installed_manifest(workspace)[0]
-    if request.packs is None:
-        offered = {
-            name: f"{name}: {builtin.summary(name)}" for name in builtin.available() if name != builtin.CORE
-        }
-        ticked = tick("Packs, besides core", offered, old.packs or [MEMORY_PACK])
-        request = request._replace(packs=[builtin.CORE, *ticked])
-    if request.tools is None:
-        names = {tool: assistant.name for tool, assistant in ASSISTANTS.items()}
-        request = request._replace(tools=tick("Assistants", names, default_tools(workspace, old)))
-    if MEMORY_PACK not in (*old.packs, *(request.packs or ())):
-        return request
-    request = complete_brain(console, workspace, request)
-    if request.hooks is None and request.tools and not old.options.get("hooks"):
-        request = request._replace(
-            hooks=confirm("Add hooks that show notes when they matter? (recommended)", default=True)
-        )
-    is_settled = MEMORY_PACK in old.packs or request.layout or request.merge_driver is not None
-    return request if is_settled else _complete_team(workspace, request)
-
-
-def _complete_team(workspace: Workspace, request: Request) -> Request:
-    if not confirm("Do others work here, or do you work on several branches?"):
-        return request
-    ways = {
-        "A file for each note: merges anywhere, on a hosted merge button too": request._replace(
-            layout=NoteLayout.FILE_PER_NOTE
-        )
-    }
-    if git.top_level(workspace.root):
-        ways["A merge driver: fewer files, but only for merges on your own machines"] = request._replace(
-            merge_driver=True
-        )
-    return select("How should git merge the notes?", ways | {"Neither, for now": request})
-
-
 def complete_brain(console: Console, workspace: Workspace, request: Request) -> Request:
+    """Ask which brain to link and, for a new global brain, the user's name and language."""
     choice = request.brain or _ask_brain(console, workspace)
     name, language = request.identity
     if (
@@ -159,42 +110,6 @@ def complete_brain(console: Console, workspace: Workspace, request: Request) -> 
         languages = {label: code for code, label in setup.LANGUAGES.items()}
         language = language or select("Your language", languages)
     return request._replace(brain=choice, identity=setup.Identity(name, language))
-
-
-def _ask_brain(console: Console, workspace: Workspace) -> setup.BrainChoice:
-    found = list(detect.candidates(workspace))
-    default = setup.BrainChoice(None, False)
-    with suppress(BmadError):  # with no home folder, there can be no global brain
-        default = setup.BrainChoice(detect.detect(workspace), False)
-        if not any(detect.is_at_home(workspace, brain) for brain in found):
-            found.append(Brain(detect.global_path(workspace), GLOBAL, "you chose it"))
-    try:
-        default = setup.default_choice(workspace)
-    except BmadError as error:
-        console.say(str(error), "yellow")
-    console.say("A brain holds what applies to several projects.", "dim")
-    if default.brain and default.brain.path.exists():
-        console.say(f"Found {tilde(workspace, default.brain.path)}: {default.brain.reason}.")
-    elif not default.is_users:
-        console.say("No brain was found.")
-    choices: dict[str, setup.BrainChoice | None] = {_label(workspace, default.brain): default}
-    for brain in found:
-        choices.setdefault(
-            _label(workspace, brain), setup.BrainChoice(brain._replace(reason="you chose it"), True)
-        )
-    choices["Another folder"] = None
-    choices.setdefault(_label(workspace, None), setup.BrainChoice(None, True))
-    return select("Brain", choices) or setup.BrainChoice(
-        detect.named(workspace, folder("Folder (tab completes)")), True
-    )
-
-
-def _label(workspace: Workspace, brain: Brain | None) -> str:
-    if brain is None:
-        return "None"
-    return (
-        f"{'Link' if brain.path.exists() else 'Create a new global brain in'} {tilde(workspace, brain.path)}"
-    )
 
 
 _ROW_CHOICES = {"Confirm": "confirm", "Edit": "edit", "Skip": "skip", "Install BMAD+ there": "install"}
@@ -245,16 +160,14 @@ def _edited(card: CardValues) -> dict[str, str]:
     return {name: value for name, value in answers.items() if value.split() != shown[name].split()}
 
 
-_EDITORS = ("notepad",) if os.name == "nt" else ("sensible-editor", "vim", "nano", "vi")
-
-
 def can_open(console: Console) -> bool:
+    """Whether an editor can be opened: on a terminal, or when the user has named one."""
     return console.can_ask or bool(os.environ.get("VISUAL") or os.environ.get("EDITOR"))
 
 
 def edit(workspace: Workspace, path: Path) -> None:
-    """Returns when the editor closes."""
-    words = [*_command(workspace), str(path)]
+    """Open a file in the user's editor, and wait until the editor closes."""
+    words = [*_editor_command(workspace), str(path)]
     needs_cmd = programs.is_batch_file(words[0])  # as VS Code's `code` is
     done = subprocess.run(
         programs.line_for_cmd(words) if needs_cmd else words,
@@ -265,36 +178,15 @@ def edit(workspace: Workspace, path: Path) -> None:
         raise BmadError(f"Editing failed: {words[0]} ended with code {done.returncode}.")
 
 
-def _words(line: str) -> list[str]:
-    """A program's path may stand alone without quotes. On Windows a backslash escapes nothing."""
-    if os.path.isabs(line) and os.path.isfile(line):
-        return [line]
-    return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
-
-
-def _command(workspace: Workspace) -> list[str]:
-    """The editor's command line, with the program's full path."""
-    chosen = workspace.env.get("VISUAL", "").strip() or workspace.env.get("EDITOR", "").strip()
-    try:
-        commands = [_words(chosen)] if chosen else [[name] for name in _EDITORS]
-    except ValueError as error:
-        raise BmadError(f"Your editor's command, {chosen}, cannot be read: {error}.") from None
-    for name, *arguments in commands:
-        if program := programs.find(name, workspace.env):
-            return [program, *arguments]
-    raise BmadError(f"No editor was found on PATH ({chosen or ', '.join(_EDITORS)}). Name one in $EDITOR.")
-
-
-_OPEN = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
-_WAIT_SECONDS = 3
-
-
 def show(workspace: Workspace, path: Path) -> bool:
-    """Whether a browser was found. It runs apart, so that it neither writes into our output nor holds us."""
+    """Open a file in the browser, and return whether a browser was found.
+
+    The browser runs apart, so that it neither writes into the command's output nor holds the command up.
+    """
     # With TERM set, Python would fall back on a text browser, which has no JavaScript.
     env = {name: value for name, value in workspace.env.items() if name != "TERM"}
     opener = subprocess.Popen(
-        [sys.executable, "-I", "-c", _OPEN, path.as_uri()],
+        [sys.executable, "-I", "-c", _OPEN_BROWSER, path.as_uri()],
         cwd=path.parent,
         env=env | {"PATH": programs.search_path(workspace.env)},
         stdin=subprocess.DEVNULL,
@@ -306,3 +198,64 @@ def show(workspace: Workspace, path: Path) -> bool:
         return opener.wait(_WAIT_SECONDS) == 0
     except subprocess.TimeoutExpired:
         return True  # the browser that $BROWSER names is waited for until it closes
+
+
+def _stop(console: Console, message: str, code: int) -> NoReturn:
+    console.say(message)
+    raise click.exceptions.Exit(code)
+
+
+def _ask_brain(console: Console, workspace: Workspace) -> setup.BrainChoice:
+    found = list(detect.candidates(workspace))
+    default = setup.BrainChoice(None, False)
+    with suppress(BmadError):  # with no home folder, there can be no global brain
+        default = setup.BrainChoice(detect.detect(workspace), False)
+        if not any(detect.is_at_home(workspace, brain) for brain in found):
+            found.append(Brain(detect.global_path(workspace), GLOBAL, "you chose it"))
+    try:
+        default = setup.default_choice(workspace)
+    except BmadError as error:
+        console.say(str(error), "yellow")
+    console.say("A brain holds what applies to several projects.", "dim")
+    if default.brain and default.brain.path.exists():
+        console.say(f"Found {tilde(workspace, default.brain.path)}: {default.brain.reason}.")
+    elif not default.is_users:
+        console.say("No brain was found.")
+    choices: dict[str, setup.BrainChoice | None] = {_brain_label(workspace, default.brain): default}
+    for brain in found:
+        choices.setdefault(
+            _brain_label(workspace, brain), setup.BrainChoice(brain._replace(reason="you chose it"), True)
+        )
+    choices["Another folder"] = None
+    choices.setdefault(_brain_label(workspace, None), setup.BrainChoice(None, True))
+    return select("Brain", choices) or setup.BrainChoice(
+        detect.named(workspace, folder("Folder (tab completes)")), True
+    )
+
+
+def _brain_label(workspace: Workspace, brain: Brain | None) -> str:
+    if brain is None:
+        return "None"
+    return (
+        f"{'Link' if brain.path.exists() else 'Create a new global brain in'} {tilde(workspace, brain.path)}"
+    )
+
+
+def _editor_command(workspace: Workspace) -> list[str]:
+    """Return the editor's command line, with the program's full path."""
+    chosen = workspace.env.get("VISUAL", "").strip() or workspace.env.get("EDITOR", "").strip()
+    try:
+        commands = [_split_command(chosen)] if chosen else [[name] for name in _EDITORS]
+    except ValueError as error:
+        raise BmadError(f"Your editor's command, {chosen}, cannot be read: {error}.") from None
+    for name, *arguments in commands:
+        if program := programs.find(name, workspace.env):
+            return [program, *arguments]
+    raise BmadError(f"No editor was found on PATH ({chosen or ', '.join(_EDITORS)}). Name one in $EDITOR.")
+
+
+def _split_command(line: str) -> list[str]:
+    """Split a command into words. A lone path needs no quotes, and on Windows a backslash escapes nothing."""
+    if os.path.isabs(line) and os.path.isfile(line):
+        return [line]
+    return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)

@@ -1,17 +1,13 @@
-"""What the `pack` commands share: their flags, and the look before anything changes.
-
-Show what a pack would bring.
-"""
+"""What the `pack` commands share: the `--data` flag, and the review of what a pack would bring."""
 
 from collections.abc import Sequence
 
 import click
 
 from bmad_plus.base.text import inline, plural
-from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, show_plan
 from bmad_plus.cli.console import Console, tilde
-from bmad_plus.install.apply import nearest_project
+from bmad_plus.install.pack_operations import PackPlan
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.packs.pack import Pack, prompt_bytes
 from bmad_plus.packs.review import FlawKind, PackFlaw, PackReview
@@ -39,10 +35,6 @@ _FLAWS = {
 }
 
 
-def flaw_text(flaw: PackFlaw) -> str:
-    return inline(f"{flaw.path} {_FLAWS[flaw.flaw].format(*flaw.facts)}.")
-
-
 def version(pack: Pack) -> str:
     ref, commit = pack.provenance.ref, pack.revision[:_SHORT_COMMIT]
     if ref and not pack.revision.startswith(ref):
@@ -59,7 +51,7 @@ def review_json(review: PackReview) -> dict[str, object]:
         "licence": review.licence or None,
         "instructions": review.pack.instructions,
         "warnings": [
-            {"path": flaw.path, "kind": flaw.flaw.name.lower(), "message": flaw_text(flaw)}
+            {"path": flaw.path, "kind": flaw.flaw.name.lower(), "message": _flaw_text(flaw)}
             for flaw in review.flaws
         ],
     }
@@ -94,7 +86,27 @@ def show_review(console: Console, review: PackReview) -> None:
         for line in pack.instructions.splitlines():
             _row(console, "instructs", line)
     for flaw in review.flaws:
-        _row(console, "warning", flaw_text(flaw), "red" if flaw.flaw is FlawKind.HIDDEN_TEXT else "yellow")
+        _row(console, "warning", _flaw_text(flaw), "red" if flaw.flaw is FlawKind.HIDDEN_TEXT else "yellow")
+
+
+def preview(console: Console, reviewed: Sequence[PackReview], plan: InstallPlan, is_agreed: bool) -> None:
+    workspace = plan.target.workspace
+    for review in reviewed:
+        show_review(console, review)
+        console.say()
+    heading = "Would change in" if plan.is_changed and not is_agreed else "In"
+    if plan.items:
+        console.say(f"{heading} {tilde(workspace, workspace.root)}:", "bold")
+    show_plan.show(console, workspace, plan, in_full=not is_agreed, dry_run=not is_agreed)
+
+
+def packs_json(planned: PackPlan, dry_run: bool) -> dict[str, object]:
+    described = show_plan.plan_json(planned.plan.target.workspace, planned.plan, dry_run)
+    return described | {"review": [review_json(review) for review in planned.reviews]}
+
+
+def _flaw_text(flaw: PackFlaw) -> str:
+    return inline(f"{flaw.path} {_FLAWS[flaw.flaw].format(*flaw.facts)}.")
 
 
 def _row(console: Console, label: str, text: str, style: str = "") -> None:
@@ -119,26 +131,3 @@ data = click.option(
     callback=_answers,
     help="Answer one of the pack's questions. Repeatable.",
 )
-
-
-def project(console: Console, must_exist: bool = True) -> Workspace:
-    """The nearest project, or this folder: packs need no installation before them."""
-    return nearest_project(console.workspace(must_exist=must_exist))
-
-
-def preview(
-    console: Console, workspace: Workspace, reviewed: list[PackReview], plan: InstallPlan, is_agreed: bool
-) -> None:
-    for review in reviewed:
-        show_review(console, review)
-        console.say()
-    heading = "Would change in" if plan.is_changed and not is_agreed else "In"
-    if plan.items:
-        console.say(f"{heading} {tilde(workspace, workspace.root)}:", "bold")
-    show_plan.show(console, workspace, plan, in_full=not is_agreed, dry_run=not is_agreed)
-
-
-def packs_json(
-    workspace: Workspace, reviewed: list[PackReview], plan: InstallPlan, dry_run: bool
-) -> dict[str, object]:
-    return show_plan.plan_json(workspace, plan, dry_run) | {"review": [review_json(r) for r in reviewed]}

@@ -1,32 +1,25 @@
-"""Show a plan or its outcome: by file, as a diff, or as JSON.
-
-The wording of a plan's items.
-
-What is left to the user after an install or an update has set up the assistants.
-
-Take the choice of a brain from the flags, and say which one is in use.
-"""
+"""Show a plan or its outcome: by file, as a diff or as JSON, with its brain and what is left to the user."""
 
 import io
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from difflib import unified_diff
 
 import click
 
 from bmad_plus.assistants import table
-from bmad_plus.base.paths import MANIFEST, PACK_RECORDS
 from bmad_plus.base.text import plural, split_lines, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import Brain
 from bmad_plus.brain.setup import BrainChoice
 from bmad_plus.cli.console import Console, is_terminal, tilde
-from bmad_plus.install.ownership import SECRET_BASES, skill_folder_of
+from bmad_plus.install.ownership import skill_folder_of
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, once_per_cause
 from bmad_plus.install.tree import State, Symlink
-from bmad_plus.packs.pack import SKILLS, PackFile
+from bmad_plus.packs.pack import PackFile
 
 _DETAILS = {
     ItemReason.NONE: "",
@@ -65,26 +58,16 @@ _DETAILS = {
     ItemReason.DRIVER_RENEWED: "merge driver renewed",
     ItemReason.DRIVER_REMOVED: "merge driver removed",
 }
-
-
-def listed(names: tuple[str, ...]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
-
-
-def item_detail(item: PlanItem) -> str:
-    names = listed(item.names)
-    return _DETAILS[item.reason].format(
-        path=item.path, names=names, cause=item.cause, clause=item.cause.rstrip(".")
-    )
-
-
-def item_json(item: PlanItem) -> dict[str, str]:
-    return {"path": item.path, "action": item.action, "detail": item_detail(item), "snippet": item.snippet}
-
-
 _COLOURS = {ItemAction.CONFLICT: "red", ItemAction.SKIPPED: "yellow", ItemAction.KEPT: "dim"}
 _WORTH_GROUPING = 5
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def item_detail(item: PlanItem) -> str:
+    names = _in_words(item.names)
+    return _DETAILS[item.reason].format(
+        path=item.path, names=names, cause=item.cause, clause=item.cause.rstrip(".")
+    )
 
 
 def plan_json(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> dict[str, object]:
@@ -95,7 +78,7 @@ def plan_json(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> dict
         "packs": outcome.manifest.pack_names,
         "tools": outcome.manifest.assistants,
         "options": outcome.manifest.options,
-        "files": [item_json(item) for item in outcome.items],
+        "files": [_item_json(item) for item in outcome.items],
         "conflicts": [conflict.path for conflict in outcome.conflicts],
     }
 
@@ -110,8 +93,11 @@ def brain_json(outcome: InstallPlan) -> dict[str, object]:
 def show(
     console: Console, workspace: Workspace, outcome: InstallPlan, in_full: bool, dry_run: bool = False
 ) -> None:
+    """Print the plan's items. Unless `in_full`, a pack's files that come or go together share a line."""
     items = list(once_per_cause(outcome.items))
-    lines = [(item, item_detail(item)) for item in items] if in_full else _grouped(items)
+    lines = (
+        [(item, item_detail(item)) for item in items] if in_full else _grouped(items, outcome.target.skills)
+    )
     for item, detail in lines:
         path, action, snippet = item.path, item.action, item.snippet
         colour = _COLOURS.get(action, "green")
@@ -127,7 +113,7 @@ def show(
     if folders := outcome.folders_with_new_copies:
         console.tell(
             f"No link could be made, so {' and '.join(folders)} gets copies of the skills. "
-            f"Edit them in {SKILLS}: `bmad-plus update` carries your edits over."
+            f"Edit them in {outcome.target.skills}: `bmad-plus update` carries your edits over."
         )
     if outcome.replaces_node_pack:
         console.say("This project came from the Node tool. Its memory pack is backed up and replaced;")
@@ -139,30 +125,8 @@ def show(
         console.say(f"{conflicts} waiting. Run `bmad-plus resolve`.", "red")
 
 
-def _grouped(items: list[PlanItem]) -> Iterator[tuple[PlanItem, str]]:
-    """One line for the files of a pack that came or went together."""
-    # A folder in which something stays is not removed, so its files are listed one by one.
-    staying = {skill_folder_of(item.path) for item in items if item.action is ItemAction.KEPT}
-
-    def group(item: PlanItem) -> PlanItem:
-        folder = skill_folder_of(item.path)
-        is_plain = item.action in (ItemAction.CREATED, ItemAction.REMOVED)
-        if is_plain and item.path.startswith(SKILLS) and folder not in staying:
-            return PlanItem(f"{folder}/", item.action)
-        return item
-
-    sizes, shown = Counter(map(group, items)), set()
-    for item in items:
-        whole = group(item)
-        if sizes[whole] < _WORTH_GROUPING:
-            yield item, item_detail(item)
-        elif whole not in shown:
-            shown.add(whole)
-            yield whole, plural(sizes[whole], "file")
-
-
 def diff(outcome: InstallPlan) -> str:
-    records = (MANIFEST, PACK_RECORDS, SECRET_BASES)
+    records = (outcome.target.manifest, outcome.target.records, outcome.target.secret_digests)
     changes = [change for change in outcome.changes if not change.path.startswith(records)]
     parts = [difference(_text(c.before), _text(c.after), f"a/{c.path}", f"b/{c.path}") for c in changes]
     parts += [
@@ -174,18 +138,7 @@ def diff(outcome: InstallPlan) -> str:
     return "".join(parts)
 
 
-def _text(state: State) -> str:
-    if isinstance(state, Symlink):
-        return f"link to {state.target}\n"
-    if state is None:
-        return ""
-    file = PackFile(state.data)
-    return f"binary file {file.digest}\n" if file.text is None else file.text
-
-
 def difference(before: str, after: str, old_name: str, new_name: str) -> str:
-    from difflib import unified_diff
-
     lines = unified_diff(split_lines(to_lf(before)), split_lines(to_lf(after)), old_name, new_name)
     return "".join(line.removesuffix("\n") + "\n" for line in lines)
 
@@ -196,7 +149,7 @@ def show_diff(console: Console, text: str) -> None:
 
 
 def show_patch(console: Console, text: str) -> None:
-    """Into a pipe or a file it goes byte for byte, or git could not apply it."""
+    """Print a patch. Into a pipe or a file it goes byte for byte, or git could not apply it."""
     if console.as_json or is_terminal(sys.stdout):
         show_diff(console, text)
     elif isinstance(sys.stdout, io.TextIOWrapper):
@@ -205,11 +158,8 @@ def show_patch(console: Console, text: str) -> None:
         sys.stdout.write(text)
 
 
-_CODEX_HOOKS = table.ASSISTANTS["codex-cli"].hooks[table.START].path
-
-
-def say_all(console: Console, workspace: Workspace, outcome: InstallPlan) -> list[str]:
-    """Returns the approvals."""
+def say_approvals(console: Console, workspace: Workspace, outcome: InstallPlan) -> list[str]:
+    """Say what the user must still approve or mend in their assistants, and return the approvals."""
     from bmad_plus.cli import show_doctor
     from bmad_plus.install import doctor
 
@@ -222,21 +172,7 @@ def say_all(console: Console, workspace: Workspace, outcome: InstallPlan) -> lis
         console.warn(f"The MCP server cannot start until you add the mcp extra. {show_doctor.MCP_REMEDY}")
     for hindrance in map(show_doctor.worded, doctor.hindrances(workspace, installed)):
         console.warn(f"{hindrance.message} {hindrance.remedy}")
-    say_changes(console, outcome)
     return needed
-
-
-def say_changes(console: Console, outcome: InstallPlan) -> None:
-    if any(item.path == _CODEX_HOOKS and item.reason is ItemReason.SETTING_RENEWED for item in outcome.items):
-        console.say(
-            "Codex's hook has a new command for Windows. Codex skips it there until you approve it "
-            "again with /hooks."
-        )
-    if outcome.offers_more_hooks:
-        console.say(
-            "Two more hooks can show a note when a prompt or a file calls for it. "
-            "To add them, run `bmad-plus install --hooks`."
-        )
 
 
 def chosen_brain(workspace: Workspace, path: str | None, no_brain: bool) -> BrainChoice | None:
@@ -255,6 +191,46 @@ def say_brain(console: Console, workspace: Workspace, brain: Brain | None) -> No
 
 
 def warn_if_overruled(console: Console, workspace: Workspace, linked: Brain | None) -> None:
+    """Warn if commands will use another brain than the one just linked."""
     used = detect.in_use(workspace)
     if used and used.path != (linked and linked.path):
         console.warn(f"{used.path} is used for now, because {used.reason}.")
+
+
+def _in_words(names: tuple[str, ...]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def _item_json(item: PlanItem) -> dict[str, str]:
+    return {"path": item.path, "action": item.action, "detail": item_detail(item), "snippet": item.snippet}
+
+
+def _grouped(items: list[PlanItem], skills: str) -> Iterator[tuple[PlanItem, str]]:
+    """Yield each line's item and detail, with one line for a skill's files that came or went together."""
+    # A folder in which something stays is not removed, so its files are listed one by one.
+    staying = {skill_folder_of(item.path) for item in items if item.action is ItemAction.KEPT}
+
+    def group(item: PlanItem) -> PlanItem:
+        folder = skill_folder_of(item.path)
+        is_plain = item.action in (ItemAction.CREATED, ItemAction.REMOVED)
+        if is_plain and item.path.startswith(skills) and folder not in staying:
+            return PlanItem(f"{folder}/", item.action)
+        return item
+
+    sizes, shown = Counter(map(group, items)), set()
+    for item in items:
+        whole = group(item)
+        if sizes[whole] < _WORTH_GROUPING:
+            yield item, item_detail(item)
+        elif whole not in shown:
+            shown.add(whole)
+            yield whole, plural(sizes[whole], "file")
+
+
+def _text(state: State) -> str:
+    if isinstance(state, Symlink):
+        return f"link to {state.target}\n"
+    if state is None:
+        return ""
+    file = PackFile(state.data)
+    return f"binary file {file.digest}\n" if file.text is None else file.text

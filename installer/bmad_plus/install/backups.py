@@ -1,24 +1,38 @@
-"""A record of what each run replaces. It serves both `undo` and crash recovery.
+"""Record what each run replaces, and take a run back.
 
-The record is written first, as `pending.json`, and renamed when the run completes. A run that finds one
-plans from the state before the interrupted run, and so reaches the same result as a clean run.
+The backup is written first, as `pending.json`, and renamed when the run completes. A run that finds a pending
+backup plans from the state before the interrupted run, and so reaches the same result as a clean run.
 """
 
 import binascii
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.paths import LOCAL
-from bmad_plus.base.workspace import Workspace
+from bmad_plus.base.paths import LOCAL, MEMORY
+from bmad_plus.base.workspace import Workspace, open_workspace
 from bmad_plus.install import ownership
-from bmad_plus.install.tree import FileBytes, FileChange, State, Symlink, Tree, holds
+from bmad_plus.install.target import InstallTarget
+from bmad_plus.install.tree import (
+    FileBytes,
+    FileChange,
+    State,
+    Symlink,
+    Tree,
+    check_writable,
+    holds,
+    remove_empty,
+    write,
+)
+from bmad_plus.notes.reader.parse import parse
+from bmad_plus.packs.pack import GITIGNORE, SECRETS_HEADING
 
 FOLDER = f"{LOCAL}/backups"
-_KEPT = 20
+_BACKUPS_KEPT = 20
 _LAST_NUMBER = 999_999
 _SIZE_LIMIT = 1024 * files.MIB
 
@@ -29,65 +43,144 @@ class Backup(NamedTuple):
     new_folders: list[str]
 
 
-def _pending(workspace: Workspace) -> Path:
-    return workspace.root / trust.own_name(workspace.root, f"{FOLDER}/pending.json")
+class Undone(NamedTuple):
+    command: str
+    restored: list[str]
+    removed: list[str]
+    left: list[str]
+    saved: dict[str, str]  # for a file that is left, where its earlier text now is
 
 
-def _completed(workspace: Workspace) -> list[Path]:
-    ownership.check_writable_path(workspace.root, FOLDER)
-    numbered = sorted((workspace.root / FOLDER).glob("[0-9]" * 6 + ".json"))
-    return [path for path in numbered if not trust.came_with_clone(path)]
+def is_pending(target: InstallTarget) -> bool:
+    """Whether a run has begun and not completed."""
+    return os.path.exists(_pending(target))
 
 
-def was_interrupted(workspace: Workspace) -> bool:
-    return os.path.exists(_pending(workspace))
-
-
-def latest(workspace: Workspace) -> Path | None:
-    if was_interrupted(workspace):
-        return _pending(workspace)
-    return max(_completed(workspace), default=None)
-
-
-def starting_point(workspace: Workspace) -> tuple[Tree, Backup]:
-    """The project without the work of an interrupted run, and what that run had done."""
-    tree = Tree(workspace.root)
-    pending = read(_pending(workspace)) or Backup("", [], [])
-    done = [change for change in pending.changes if holds(workspace.root, change.path, change.after)]
+def starting_point(target: InstallTarget) -> tuple[Tree, Backup]:
+    """Return the files as they were before an interrupted run, and what that run had done."""
+    tree = Tree(target)
+    pending = _read(target, _pending(target)) or Backup("", [], [])
+    done = [change for change in pending.changes if holds(target, change.path, change.after)]
     for change in done:
         tree.assume(change.path, change.before)
     return tree, pending._replace(changes=done)
 
 
-def begin(workspace: Workspace, backup: Backup, interrupted: Backup) -> None:
-    _write(_pending(workspace), backup._replace(changes=[*interrupted.changes, *backup.changes]))
+def begin(target: InstallTarget, backup: Backup, interrupted: Backup) -> None:
+    _write(_pending(target), backup._replace(changes=[*interrupted.changes, *backup.changes]))
 
 
-def complete(workspace: Workspace, backup: Backup, is_as_begun: bool) -> None:
-    pending = _pending(workspace)
+def complete(target: InstallTarget, backup: Backup, is_recorded: bool) -> None:
+    """Give the pending backup its number. `is_recorded` says that `begin` wrote exactly this backup."""
+    pending = _pending(target)
     if not pending.exists():
         return
     if not backup.changes:
         atomic.remove(pending)
         return
-    if not is_as_begun:
+    if not is_recorded:
         _write(pending, backup)
-    earlier = _completed(workspace)
-    for old in earlier[: -(_KEPT - 1)]:
+    earlier = _completed(target)
+    for old in earlier[: -(_BACKUPS_KEPT - 1)]:
         atomic.remove(old)
-    files.move(pending, _next_place(workspace, earlier))
+    files.move(pending, _next_place(target, earlier))
 
 
-def _next_place(workspace: Workspace, earlier: list[Path]) -> Path:
-    """After this clone's own records, and not over one that arrived."""
-    first = int(earlier[-1].stem) + 1 if earlier else 1
-    for number in range(first, _LAST_NUMBER + 1):
-        if not os.path.lexists(path := workspace.root / FOLDER / f"{number:06}.json"):
-            return path
-    raise BmadError(f"{FOLDER} has no number left for a backup. Move it away, then try again.")
+def own_backups(target: InstallTarget) -> Iterator[Backup]:
+    """Yield the backups that this clone made, the pending one included."""
+    return filter(None, (_read(target, path) for path in (*_completed(target), _pending(target))))
+
+
+def was_interrupted(workspace: Workspace) -> bool:
+    return is_pending(InstallTarget(workspace))
 
 
 def read(path: Path) -> Backup | None:
+    return _read(InstallTarget(open_workspace(str(path.parents[3]))), path)
+
+
+def undo(target: InstallTarget, dry_run: bool) -> Undone:
+    """Take back the last run. A file that was edited since is left as it is."""
+    root, place = target.root, _latest(target)
+    backup = _read(target, place) if place else None
+    if place is None or backup is None:
+        raise BmadError(_nothing_to_undo(target))
+    due = _still_standing(target, backup.changes)
+    settled = {change.path for change in due}
+    settled |= {change.path for change in backup.changes if holds(target, change.path, change.before)}
+    left = [change for change in backup.changes if change.path not in settled]
+    left_paths = [change.path for change in left]
+    due = [change for change in due if not _must_stay(target, change, left_paths)]
+    # The backup is about to go, and may hold the only copy of what a file said before.
+    earlier = {change.path: change.before.data for change in left if isinstance(change.before, FileBytes)}
+    saved = {path: ownership.place_for_copy(target, path, data) for path, data in earlier.items()}
+    if not dry_run:
+        check_writable(root, [change.reversed() for change in due])
+        for path, data in earlier.items():
+            atomic.write(root / saved[path], data)
+        # The manifest goes last: until then the project is still found, and a rerun finishes the job.
+        for change in sorted(due, key=lambda change: change.path == target.manifest):
+            write(target, change.reversed())
+        remove_empty(root, backup.new_folders)
+        atomic.remove(place)
+    shown = [c for c in due if trust.usual_name(c.path) not in (target.left_bases, target.secret_digests)]
+    restored = sorted(change.path for change in shown if change.before is not None)
+    removed = sorted(change.path for change in shown if change.before is None)
+    return Undone(backup.command, restored, removed, left_paths, saved)
+
+
+def _still_standing(target: InstallTarget, changes: list[FileChange]) -> list[FileChange]:
+    """Return the changes that nobody has touched since, last first. A rerun lists some files twice."""
+    standing = {c.path: c for c in changes if holds(target, c.path, c.after)}
+    return list(reversed(standing.values()))
+
+
+def _nothing_to_undo(target: InstallTarget) -> str:
+    for path in sorted((target.root / target.backups).glob("*.json"), reverse=True):
+        if trust.came_with_clone(path):
+            return f"There is nothing to undo. {trust.why_ignored(target.root, path)}"
+    return "There is nothing to undo: no install, update, resolve or uninstall is on record here."
+
+
+def _must_stay(target: InstallTarget, change: FileChange, left: list[str]) -> bool:
+    """Whether undo must leave the file: a note with entries, or a `.gitignore` that is still needed."""
+    if isinstance(change.after, FileBytes) and SECRETS_HEADING in change.after.data.splitlines():
+        return any(path.startswith(change.path.removesuffix(GITIGNORE)) for path in left)
+    if change.path == ownership.IGNORE_FILE:
+        return any(path.endswith(".brain-link") for path in left)
+    if not (change.path.startswith(f"{MEMORY}/") and change.path.endswith(".md")):
+        return False
+    if change.before is not None:
+        return True
+    return bool(parse(files.read_text(target.root / change.path) or "", change.path))
+
+
+def _pending(target: InstallTarget) -> Path:
+    return target.root / trust.own_name(target.root, f"{target.backups}/pending.json")
+
+
+def _completed(target: InstallTarget) -> list[Path]:
+    ownership.check_writable_path(target.root, target.backups)
+    numbered = sorted((target.root / target.backups).glob("[0-9]" * 6 + ".json"))
+    return [path for path in numbered if not trust.came_with_clone(path)]
+
+
+def _latest(target: InstallTarget) -> Path | None:
+    if is_pending(target):
+        return _pending(target)
+    return max(_completed(target), default=None)
+
+
+def _next_place(target: InstallTarget, earlier: list[Path]) -> Path:
+    """Return the next backup's path: after this clone's own, and not over one that came with the clone."""
+    first = int(earlier[-1].stem) + 1 if earlier else 1
+    for number in range(first, _LAST_NUMBER + 1):
+        if not os.path.lexists(path := target.root / target.backups / f"{number:06}.json"):
+            return path
+    raise BmadError(f"{target.backups} has no number left for a backup. Move it away, then try again.")
+
+
+def _read(target: InstallTarget, path: Path) -> Backup | None:
     values = files.read_json(path, _SIZE_LIMIT)
     if values is None:
         return None
@@ -96,15 +189,17 @@ def read(path: Path) -> Backup | None:
             FileChange(c["path"], _decode(c["before"]), _decode(c["after"])) for c in values["changes"]
         ]
         folders = [trust.inside(folder) for folder in values["new_folders"]]
-        return Backup(str(values["command"]), list(filter(_could_be_ours, changes)), folders)
+        return Backup(str(values["command"]), [c for c in changes if _could_be_ours(target, c)], folders)
     except (KeyError, TypeError, ValueError, BmadError):
         raise UnreadableError(f"{path} is damaged. Move it away, then try again.") from None
 
 
-def _could_be_ours(change: FileChange) -> bool:
-    """Even a record that passes for this clone's own cannot make a way out of the project."""
-    targets = [state.target for state in (change.before, change.after) if isinstance(state, Symlink)]
-    return ownership.may_restore(change.path) and all(ownership.is_own_link(change.path, t) for t in targets)
+def _could_be_ours(target: InstallTarget, change: FileChange) -> bool:
+    """Whether the tool could have made the change. A forged backup must not lead out of the project."""
+    links = [state.target for state in (change.before, change.after) if isinstance(state, Symlink)]
+    return ownership.may_restore(target, change.path) and all(
+        ownership.is_own_link(change.path, t) for t in links
+    )
 
 
 def _write(path: Path, backup: Backup) -> None:

@@ -1,10 +1,11 @@
-"""`.bmad/manifest.json`: what is installed, and the text that each merge starts from.
+"""Read and write the manifest and the records of added packs.
 
-`.bmad/packs/NAME.json`: where an added pack came from, and the text that its merges start from.
+The manifest says what is installed, and holds each file's base: the text from which its next merge starts.
+A pack's record says where the pack came from, and holds the bases of that pack's files.
 
-A binary file is recorded by its digest alone, unless the record is the only place that has its bytes.
-A secret could be guessed from a digest, so a file that holds one has zeros there. Each clone keeps its own
-digests of such files in `.bmad/local/`. Without them, the files count as edited.
+A binary file is recorded by its digest alone, unless only the record has its bytes. A secret could be guessed
+from a digest, so a file that holds a secret is recorded with zeros. Each clone keeps the real digests in its
+local folder. Without them, such files count as edited.
 """
 
 import binascii
@@ -12,13 +13,13 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any
 
 from bmad_plus import __version__
 from bmad_plus.assistants.table import ASSISTANTS, HookEvent
 from bmad_plus.base import files, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.paths import MANIFEST
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import json_text
 from bmad_plus.install import ownership
@@ -32,6 +33,17 @@ from bmad_plus.packs.pack import SKILLS, Pack, PackFile, Provenance, below, enco
 PLAIN_FORMAT, FORMAT = 1, 2
 OPTIONS = ("hooks", "mcp", "merge_driver")
 _OPTIONAL_LISTS = ("hook_events", "skills_dirs")
+_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "latin-1")
+_DIGEST = regex("[0-9a-f]{40}")
+_WITHHELD = "0" * 40
+_RECORD_TYPES = {
+    "origin": str,
+    "commit": str,
+    "instructions": str,
+    "files": dict,
+    "folders": list,
+    "bases": dict,
+}
 
 
 @dataclass
@@ -42,7 +54,7 @@ class Manifest:
     options: dict[str, bool] = field(default_factory=dict)
     hook_events: list[str] = field(default_factory=list)  # the first release had only `start`, and no list
     skills_dirs: list[str] = field(default_factory=list)  # of other assistants, as the user named them
-    # Covers the packs' source and the text rendered from it. While it matches, nothing needs rendering.
+    # Of the built-in packs' templates and rendered text. While it matches, nothing needs rendering.
     render_digest: str = ""
     files: dict[str, PackFile] = field(default_factory=dict)
     blocks: dict[str, str] = field(default_factory=dict)
@@ -50,7 +62,7 @@ class Manifest:
     settings: list[dict[str, Any]] = field(default_factory=list)
     # Folders and shared files that the tool made, and so may remove once they are empty.
     created: list[str] = field(default_factory=list)
-    # Each has a record of its own, which also holds its part of `files`.
+    # Each added pack has its own record, which also stores that pack's part of `files`.
     added: dict[str, Pack] = field(default_factory=dict)
 
     @property
@@ -67,7 +79,7 @@ class Manifest:
 
     @property
     def shared_with(self) -> list[str]:
-        """The folders that get a link to each skill, or a copy."""
+        """The assistants' folders that get a link to each skill, or a copy of it."""
         own = filter(None, (ASSISTANTS[tool].skills_folder for tool in self.assistants))
         return sorted({*own, *self.skills_dirs})
 
@@ -100,17 +112,15 @@ class Manifest:
         return f"{json_text(self.values(), 2)}\n".encode()
 
 
-def parse(data: bytes) -> tuple[Manifest, list[str], list[str]]:
-    """Whatever can be trusted in a manifest, the added packs that it names, and what is wrong with it."""
-    try:
-        stored, problems = files.parse_json(data, MANIFEST), []
-    except UnreadableError as error:
-        from bmad_plus.install import recovery
+def parse(
+    stored: dict[str, Any], path: str, damage: str | None = None
+) -> tuple[Manifest, list[str], list[str]]:
+    """Return the trustworthy part of a manifest, the added packs that it names, and its problems.
 
-        stored, problems = recovery.values(data), [str(error)]
-        if recovery.has_conflict(data):
-            problems = [f"{MANIFEST} holds git conflict markers."]
-    _refuse_newer(stored)
+    `damage` says why the values had to be salvaged from the file. Missing values are then no further problem.
+    """
+    problems = [damage] if damage else []
+    _refuse_newer(stored, path)
     values: dict[str, Any] = Manifest().values() | {name: [] for name in _OPTIONAL_LISTS}
     for name, default in values.items():
         if name in _OPTIONAL_LISTS and name not in stored:
@@ -118,26 +128,26 @@ def parse(data: bytes) -> tuple[Manifest, list[str], list[str]]:
         if isinstance(stored.get(name), type(default)):
             values[name] = stored[name]
         elif not problems:
-            problems.append(f"{MANIFEST} has no valid '{name}'.")
+            problems.append(f"{path} has no valid '{name}'.")
     values["added"] = stored["added"] if isinstance(stored.get("added"), list) else []
     if rejected := _drop_foreign(values):
-        problems.append(f"{MANIFEST} names what the tool cannot own: {', '.join(rejected)[:200]}.")
+        problems.append(f"{path} names what the tool cannot own: {', '.join(rejected)[:200]}.")
     values["options"] = {name: values["options"].get(name) is True for name in OPTIONS}
-    values["files"] = {path: text_file(text) for path, text in values["files"].items()}
+    values["files"] = {name: text_file(text) for name, text in values["files"].items()}
     del values["format"]
     added = values.pop("added")
     return Manifest(**values), added, problems
 
 
-def _release(version: object) -> list[int]:
+def _version_numbers(version: object) -> list[int]:
     return [int(part) for part in re.findall(r"\d{1,9}", str(version))[:3]]
 
 
-def _refuse_newer(values: dict[str, Any]) -> None:
+def _refuse_newer(values: dict[str, Any], path: str) -> None:
     remedy = "Upgrade bmad-plus from the source that you installed it from, then try again."
     if isinstance(values.get("format"), int) and values["format"] > FORMAT:
-        raise BmadError(f"{MANIFEST} has format {values['format']}, newer than this tool reads. {remedy}")
-    if _release(values.get("tool_version")) > _release(__version__):
+        raise BmadError(f"{path} has format {values['format']}, newer than this tool reads. {remedy}")
+    if _version_numbers(values.get("tool_version")) > _version_numbers(__version__):
         raise BmadError(
             f"bmad-plus {values['tool_version']} made this installation. This is the older {__version__}, "
             f"which will not downgrade it. {remedy}"
@@ -145,7 +155,7 @@ def _refuse_newer(values: dict[str, Any]) -> None:
 
 
 def _drop_foreign(values: dict[str, Any]) -> list[str]:
-    """Take out whatever the tool could not have written, and name it."""
+    """Remove from the values whatever the tool could not have written, and return what was removed."""
     shipped = builtin.available() if values["packs"] or values["files"] else []
     places = list(filter(ownership.is_skills_dir, values["skills_dirs"]))
     built_in = ownership.pack_folders(map(builtin.skill_name, shipped), places)
@@ -189,27 +199,60 @@ def _is_own_setting(record: object) -> bool:
     )
 
 
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "latin-1")
-_DIGEST = regex("[0-9a-f]{40}")
-_WITHHELD = "0" * 40
-_SHAPE = {"origin": str, "commit": str, "instructions": str, "files": dict, "folders": list, "bases": dict}
+def parse_record(path: str, data: bytes) -> tuple[Pack, dict[str, PackFile]]:
+    """Return the pack that a record describes, and the bases of its installed files."""
+    stored = files.parse_json(data, path)
+    try:
+        return _pack_of_record(PurePosixPath(path).stem, stored)
+    except (KeyError, TypeError, ValueError, AttributeError, BmadError):
+        raise UnreadableError(f"{path} is damaged.") from None
+
+
+def _pack_of_record(name: str, stored: dict[str, Any]) -> tuple[Pack, dict[str, PackFile]]:
+    defaults = Provenance()._asdict()
+    shape = _RECORD_TYPES | {key: type(default) for key, default in defaults.items()}
+    shape |= {key: list for key, kind in shape.items() if kind is tuple}
+    _require(all(isinstance(stored[key], kind) for key, kind in shape.items()))
+    provenance = Provenance(**{key: stored[key] for key in defaults})
+    _require(all(isinstance(text, str | None) for text in provenance.sources.values()))
+    _require(
+        all(isinstance(i, str) for i in (*provenance.secrets, *provenance.secret_files, *provenance.seeded))
+    )
+    _require(fits_the_block(stored["instructions"]) and all(map(is_plain_path, stored["files"])))
+    _require(all(map(is_plain_path, stored["folders"])))
+    _require(set(stored["folders"]) == set(ownership.folders_of(name, stored["folders"])))
+    held = {path: _decode_file(entry) for path, entry in stored["files"].items()}
+    pack = Pack(name, stored["origin"], stored["commit"], name, held, stored["instructions"], {}, provenance)
+    owned = {path: file for folder in stored["folders"] for path, file in pack.files_in(folder).items()}
+    for path, entry in stored["bases"].items():
+        _require(
+            is_plain_path(path) and ownership.skill_of(path) == name and not ownership.is_skill_folder(path)
+        )
+        if entry is None:
+            owned.pop(path, None)
+        else:
+            owned[path] = _decode_file(entry)
+    return pack, owned
 
 
 def record_values(pack: Pack, owned: Mapping[str, PackFile]) -> dict[str, Any]:
-    """`files` is the pack at its commit. `bases` lists the installed files that are not there yet."""
+    """Return a pack's record as JSON values.
+
+    `files` is the pack at its commit. `bases` lists the installed files that still differ from that version.
+    """
     folders = ownership.folders_of(pack.skill, owned)
     secret = set(pack.provenance.secret_files)
     bases: dict[str, object] = {}
-    awaited = set()
+    pending = set()
     for folder in folders or [pack.folder]:
         installed = below(folder, owned)
         for path in sorted({*pack.files, *installed}):
             base, file = installed.get(path), pack.files.get(path)
             if path in secret and file:
-                continue  # how far this clone has come with it is no business of the team's
+                continue  # a secret file's base differs between clones, so the shared record omits it
             if not (base and file and base.has_bytes_of(file) and base.is_executable == file.is_executable):
-                bases[f"{folder}/{path}"] = base and _entry(base, path in secret, is_awaited=False)
-                awaited.add(path)
+                bases[f"{folder}/{path}"] = base and _encode_file(base, path in secret, is_pending=False)
+                pending.add(path)
     provenance = {k: list(v) if isinstance(v, tuple) else v for k, v in pack.provenance._asdict().items()}
     return {
         "origin": pack.origin,
@@ -218,13 +261,14 @@ def record_values(pack: Pack, owned: Mapping[str, PackFile]) -> dict[str, Any]:
         "instructions": pack.instructions,
         "folders": folders,
         "files": {
-            path: _entry(file, path in secret, path in awaited) for path, file in sorted(pack.files.items())
+            path: _encode_file(file, path in secret, path in pending)
+            for path, file in sorted(pack.files.items())
         },
         "bases": bases,
     }
 
 
-def _entry(file: PackFile, is_secret: bool, is_awaited: bool) -> dict[str, object]:
+def _encode_file(file: PackFile, is_secret: bool, is_pending: bool) -> dict[str, object]:
     entry: dict[str, object] = {"executable": True} if file.is_executable else {}
     if is_secret or file.is_secret:
         return entry | {"digest": _WITHHELD}
@@ -236,88 +280,12 @@ def _entry(file: PackFile, is_secret: bool, is_awaited: bool) -> dict[str, objec
             | {"text": file.data.decode(encoding)}
             | ({} if encoding == "utf-8" else {"encoding": encoding})
         )
-    if is_awaited:
+    if is_pending:
         return entry | {"base64": binascii.b2a_base64(file.data, newline=False).decode()}
     return entry | {"digest": file.digest}
 
 
-def secret_digests(manifest: Manifest) -> dict[str, dict[str, str]]:
-    """What the records withhold, of the packs' files and of their bases, by installed path."""
-    paths = secret_paths(manifest)
-    shipped = {
-        path: file for pack in manifest.added_packs for path, file in pack.files_in(pack.folder).items()
-    }
-    return {
-        key: {
-            path: file.digest
-            for path, file in sorted(found.items())
-            if (path in paths or file.is_secret) and file.digest != _WITHHELD
-        }
-        for key, found in (("files", shipped), ("bases", manifest.files))
-    }
-
-
-def restore_secret_digests(tree: Tree, manifest: Manifest) -> None:
-    """Fill in what the records withhold. A damaged list is as good as none."""
-    place = trust.own_name(tree.root, ownership.SECRET_BASES)
-    with suppress(KeyError, TypeError, AttributeError, BmadError):
-        kept = files.parse_json(tree.data(place) or b"{}", place)
-        manifest.files = _with_digests(manifest.files, kept["bases"])
-        for name, pack in manifest.added.items():
-            manifest.added[name] = pack._replace(
-                files=_with_digests(pack.files, kept["files"], f"{pack.folder}/")
-            )
-
-
-def _with_digests(
-    found: Mapping[str, PackFile], digests: Mapping[str, str], prefix: str = ""
-) -> dict[str, PackFile]:
-    return {
-        path: file._replace(kept_digest=str(digests.get(prefix + path, _WITHHELD)))
-        if file.is_secret
-        else file
-        for path, file in found.items()
-    }
-
-
-def parse_record(name: str, data: bytes) -> tuple[Pack, dict[str, PackFile]]:
-    """The pack, and the bases of its installed files."""
-    path = ownership.record_of(name)
-    stored = files.parse_json(data, path)
-    try:
-        return _parse(name, stored)
-    except (KeyError, TypeError, ValueError, AttributeError, BmadError):
-        raise UnreadableError(f"{path} is damaged.") from None
-
-
-def _parse(name: str, stored: dict[str, Any]) -> tuple[Pack, dict[str, PackFile]]:
-    defaults = Provenance()._asdict()
-    shape = _SHAPE | {key: type(default) for key, default in defaults.items()}
-    shape |= {key: list for key, kind in shape.items() if kind is tuple}
-    _require(all(isinstance(stored[key], kind) for key, kind in shape.items()))
-    provenance = Provenance(**{key: stored[key] for key in defaults})
-    _require(all(isinstance(text, str | None) for text in provenance.sources.values()))
-    _require(
-        all(isinstance(i, str) for i in (*provenance.secrets, *provenance.secret_files, *provenance.seeded))
-    )
-    _require(fits_the_block(stored["instructions"]) and all(map(is_plain_path, stored["files"])))
-    _require(all(map(is_plain_path, stored["folders"])))
-    _require(set(stored["folders"]) == set(ownership.folders_of(name, stored["folders"])))
-    held = {path: _file(entry) for path, entry in stored["files"].items()}
-    pack = Pack(name, stored["origin"], stored["commit"], name, held, stored["instructions"], {}, provenance)
-    owned = {path: file for folder in stored["folders"] for path, file in pack.files_in(folder).items()}
-    for path, entry in stored["bases"].items():
-        _require(
-            is_plain_path(path) and ownership.skill_of(path) == name and not ownership.is_skill_folder(path)
-        )
-        if entry is None:
-            owned.pop(path, None)
-        else:
-            owned[path] = _file(entry)
-    return pack, owned
-
-
-def _file(entry: dict[str, Any]) -> PackFile:
+def _decode_file(entry: dict[str, Any]) -> PackFile:
     is_executable = entry.get("executable") is True
     if "text" in entry:
         encoding = entry.get("encoding", "utf-8")
@@ -343,3 +311,42 @@ def secret_paths(manifest: Manifest) -> set[str]:
         for place in (SKILLS, *manifest.shared_with)
     }
     return paths & manifest.files.keys()
+
+
+def secret_digests(manifest: Manifest) -> dict[str, dict[str, str]]:
+    """Return the digests that the records withhold, for the packs' files and for their bases."""
+    paths = secret_paths(manifest)
+    shipped = {
+        path: file for pack in manifest.added_packs for path, file in pack.files_in(pack.folder).items()
+    }
+    return {
+        key: {
+            path: file.digest
+            for path, file in sorted(found.items())
+            if (path in paths or file.is_secret) and file.digest != _WITHHELD
+        }
+        for key, found in (("files", shipped), ("bases", manifest.files))
+    }
+
+
+def restore_secret_digests(tree: Tree, manifest: Manifest) -> None:
+    """Fill in the withheld digests from this clone's local list. A damaged list is ignored."""
+    place = trust.own_name(tree.root, tree.target.secret_digests)
+    with suppress(KeyError, TypeError, AttributeError, BmadError):
+        kept = files.parse_json(tree.data(place) or b"{}", place)
+        manifest.files = _with_digests(manifest.files, kept["bases"])
+        for name, pack in manifest.added.items():
+            manifest.added[name] = pack._replace(
+                files=_with_digests(pack.files, kept["files"], f"{pack.folder}/")
+            )
+
+
+def _with_digests(
+    found: Mapping[str, PackFile], digests: Mapping[str, str], prefix: str = ""
+) -> dict[str, PackFile]:
+    return {
+        path: file._replace(kept_digest=str(digests.get(prefix + path, _WITHHELD)))
+        if file.is_secret
+        else file
+        for path, file in found.items()
+    }

@@ -31,19 +31,6 @@ _COMMAND = " ".join(
 _OURS = regex(r"(?:^|then |&& )bmad-plus (?:--json )?memory merge ")
 
 
-def _configured(workspace: Workspace) -> str | None:
-    command = git.run(workspace.root, "config", "--local", _KEY)
-    return command and command.strip()
-
-
-def _is_outdated(command: str | None) -> bool:
-    return command is not None and command != _COMMAND and bool(_OURS.search(command))
-
-
-def has_merge_driver(workspace: Workspace) -> bool:
-    return _configured(workspace) is not None
-
-
 class DriverPlan(NamedTuple):
     change: ItemReason | None = None
     obstacle: str = ""  # why git's configuration cannot be made as it should be
@@ -51,6 +38,10 @@ class DriverPlan(NamedTuple):
     @property
     def items(self) -> list[PlanItem]:
         return [PlanItem(CONFIG, ItemAction.UPDATED, self.change)] if self.change else []
+
+
+def has_merge_driver(workspace: Workspace) -> bool:
+    return _configured(workspace) is not None
 
 
 def plan_merge_driver(workspace: Workspace, old: Manifest, new: Manifest, may_add: bool = True) -> DriverPlan:
@@ -72,10 +63,6 @@ def plan_merge_driver(workspace: Workspace, old: Manifest, new: Manifest, may_ad
     return DriverPlan(ItemReason.DRIVER_ADDED if may_add else None)
 
 
-def _needs_git(refusal: str | None) -> str:
-    return f"The merge driver needs git and a repository. {refusal or 'Install again once you have both.'}"
-
-
 def apply_merge_driver(workspace: Workspace, planned: DriverPlan) -> None:
     if planned.obstacle:
         workspace.warn(planned.obstacle)
@@ -85,3 +72,16 @@ def apply_merge_driver(workspace: Workspace, planned: DriverPlan) -> None:
         written = git.run(workspace.root, "config", "--local", "--replace-all", _KEY, _COMMAND)
         if written is None:
             workspace.warn(_needs_git(git.refusal(workspace.root)))
+
+
+def _configured(workspace: Workspace) -> str | None:
+    command = git.run(workspace.root, "config", "--local", _KEY)
+    return command and command.strip()
+
+
+def _is_outdated(command: str | None) -> bool:
+    return command is not None and command != _COMMAND and bool(_OURS.search(command))
+
+
+def _needs_git(refusal: str | None) -> str:
+    return f"The merge driver needs git and a repository. {refusal or 'Install again once you have both.'}"

@@ -1,37 +1,154 @@
-"""Install, update, resolve, uninstall and link a brain: each one a view of the same plan.
-
-The projects that `--all` means.
-"""
+"""Install, update, resolve, uninstall, undo and link a brain. All but undo are views of the same plan."""
 
 import os
+from pathlib import Path
 
+from bmad_plus.base import atomic, files, git, paths, trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError
+from bmad_plus.base.text import to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import apply, backups, merge_driver, plan_memory, recovery, state, wanted
+from bmad_plus.evidence.journal import digest
+from bmad_plus.formats.markdown import CONFLICT_MARKER
+from bmad_plus.install import backups, installation, merge_driver, ownership, plan_memory, state, wanted
+from bmad_plus.install.installation import Installation, check_own_folders, read_manifest
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.plan import InstallPlan, Operation, compare, conclude
-from bmad_plus.install.planner import FileConflict, Planner, Settle
-from bmad_plus.install.state import (
-    Installation,
-    Request,
-    check_own_folders,
-    installed_manifest,
-    is_installed,
-    read_manifest,
+from bmad_plus.install.plan import (
+    InstallPlan,
+    Operation,
+    carry_out,
+    conclude,
+    go_on_without_brain,
+    plan_wanted,
 )
+from bmad_plus.install.planner import FileConflict, Planner, Settle
+from bmad_plus.install.state import Request
+from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import Tree
-from bmad_plus.packs.builtin import MEMORY_PACK
+from bmad_plus.packs.builtin import MEMORY_PACK, skill_path
 
 
 def install(workspace: Workspace, request: Request, dry_run: bool = False) -> InstallPlan:
-    check_own_folders(workspace)
-    installed_manifest(workspace)  # refuses a newer installation before anything is written
+    target = InstallTarget(workspace)
+    check_own_folders(target)
+    read_manifest(Tree(target))  # refuses a newer installation before anything is written
     with workspace.locked(unless=dry_run):
-        return apply.carry_out(workspace, _plan_install(workspace, request), dry_run)
+        return carry_out(_plan_install(workspace, request), dry_run)
+
+
+def update(workspace: Workspace, request: Request, dry_run: bool = False) -> InstallPlan:
+    # The first plan takes no lock and checks no permission: `--check` and `doctor` must work in a sandbox.
+    plan = _plan_update(workspace, request)
+    if dry_run or not (plan.is_changed or request.merge_driver or backups.is_pending(plan.target)):
+        return plan
+    with workspace.locked():
+        return carry_out(_plan_update(workspace, request))
+
+
+def resolve(target: InstallTarget, answers: dict[FileConflict, str], dry_run: bool = False) -> InstallPlan:
+    """Settle conflicts with the given texts. A conflict that has changed since it was shown stays open."""
+    with target.locked(unless=dry_run):
+        start = Installation(target)
+        start.require_installation()
+        planner = _plan_packs(Operation.RESOLVE, start, Request(), answers.get)
+        plan = conclude(Operation.RESOLVE, start, planner)
+        return plan if dry_run else carry_out(plan)
+
+
+def conflict_in(plan: InstallPlan, file: str) -> FileConflict:
+    """Find the open conflict in a file, named from here, from the root, or by the end of its path."""
+    root = plan.target.root
+    places = (paths.real(Path(file)), paths.real(root / file))
+    named = [c for c in plan.conflicts if paths.real(root / c.path) in places]
+    named = named or [c for c in plan.conflicts if c.path.endswith(f"/{Path(file).as_posix()}")]
+    if len(named) != 1:
+        waiting = ", ".join(conflict.path for conflict in plan.conflicts) or "none"
+        raise BmadError(f"{file} does not name one waiting conflict. Those waiting: {waiting}.")
+    return named[0]
+
+
+def open_draft(target: InstallTarget, conflict: FileConflict) -> Path:
+    """Return the file in which the user merges by hand, so that no assistant reads conflict markers.
+
+    A draft from an earlier attempt is kept as it is.
+    """
+    draft = _draft_of(target, conflict)
+    with target.locked():
+        if not draft.exists():
+            atomic.write(draft, conflict.merged().text.encode())
+    return draft
+
+
+def read_draft(draft: Path, conflict: FileConflict) -> str:
+    """Return the text that settles the conflict, and fail if the merge is unfinished."""
+    text = to_lf(files.read_text(draft) or "")
+    if CONFLICT_MARKER.search(text) or not text.strip():
+        raise BmadError(
+            f"The text is empty or still holds conflict markers, so {conflict.path} is unchanged. "
+            "Your draft is kept: run the same command to go on with it."
+        )
+    return text.removesuffix("\n") + "\n"
+
+
+def clear_drafts(plan: InstallPlan, answers: dict[FileConflict, str]) -> list[Path]:
+    """Remove the drafts that settled a conflict. Return those that stay, because another text settled it."""
+    unused = []
+    for conflict in answers.keys() - set(plan.conflicts):
+        draft = _draft_of(plan.target, conflict)
+        if to_lf(files.read_text(draft) or "").strip() == answers[conflict].strip():
+            atomic.remove(draft)
+        elif draft.exists():
+            unused.append(draft)
+    return unused
+
+
+def uninstall(workspace: Workspace, dry_run: bool = False, agreed: InstallPlan | None = None) -> InstallPlan:
+    """Remove what the tool owns, but nothing that has come since the user saw the `agreed` plan."""
+    with workspace.locked(unless=dry_run):
+        start = Installation(InstallTarget(workspace))
+        start.require_installation()
+        planner = Planner(start.tree, start.old, Manifest())
+        plan_wanted(planner, wanted.nothing())
+        installation.leave_bases(planner, always=start.is_from_node)  # or it would be adopted a second time
+        driver = merge_driver.plan_merge_driver(workspace, start.old, planner.new)
+        planner.items += driver.items
+        plan = conclude(Operation.UNINSTALL, start, planner)
+        plan.driver = driver
+        if agreed and {change.path for change in plan.changes if change.after is None} - {
+            change.path for change in agreed.changes
+        }:
+            raise ChangedMeanwhileError("More was installed meanwhile, so nothing was removed. Run it again.")
+        return carry_out(plan, dry_run)
+
+
+def undo(target: InstallTarget, dry_run: bool = False) -> backups.Undone:
+    """Take back the last run, and with it the merge driver that the run added or removed."""
+    undone = backups.undo(target, dry_run=True)  # fails before the lock makes a folder
+    if not dry_run:
+        with target.locked():
+            before = read_manifest(Tree(target))[0]
+            undone = backups.undo(target, dry_run=False)
+            driver = merge_driver.plan_merge_driver(target.workspace, before, read_manifest(Tree(target))[0])
+            merge_driver.apply_merge_driver(target.workspace, driver)
+    if ownership.ATTRIBUTES_FILE in (*undone.restored, *undone.removed) and git.top_level(target.root):
+        undone.restored.append(merge_driver.CONFIG)
+    return undone
+
+
+def link_brain(workspace: Workspace, request: Request, dry_run: bool = False) -> InstallPlan:
+    target = InstallTarget(workspace)
+    check_own_folders(target)
+    with workspace.locked(unless=dry_run):
+        tree = Tree(target)
+        current = read_manifest(tree)[0]
+        planner = Planner(tree, current, Manifest())
+        plan_memory.plan_ignore_file(planner)
+        plan = InstallPlan(Operation.LINK_BRAIN, tree, current, planner.items)
+        plan.brain, plan.global_brain = plan_memory.plan_brain(workspace, planner, request)
+        return carry_out(plan, dry_run)
 
 
 def _plan_install(workspace: Workspace, request: Request) -> InstallPlan:
-    start = Installation(workspace)
+    start = Installation(InstallTarget(workspace))
     start.recover()
     for problem in start.problems:
         workspace.warn(f"{problem} It is rebuilt; `bmad-plus undo` brings the old one back.")
@@ -51,30 +168,17 @@ def _plan_install(workspace: Workspace, request: Request) -> InstallPlan:
     plan = conclude(Operation.INSTALL, start, planner)
     plan.driver, plan.brain, plan.global_brain = driver, linked, global_brain
     if failure:
-        apply.go_on_without_brain(workspace, plan, failure)
+        go_on_without_brain(plan, failure)
     return plan
 
 
-def update(workspace: Workspace, request: Request, dry_run: bool = False) -> InstallPlan:
-    # The first plan takes no lock and checks no permission: `--check` and `doctor` must work in a sandbox.
-    plan = _plan_update(workspace, request)
-    if dry_run or not (plan.is_changed or request.merge_driver or backups.was_interrupted(workspace)):
-        return plan
-    with workspace.locked():
-        return apply.carry_out(workspace, _plan_update(workspace, request))
-
-
 def _plan_update(workspace: Workspace, request: Request) -> InstallPlan:
-    start = Installation(workspace)
+    start = Installation(InstallTarget(workspace))
     if start.adopts and not start.is_installed:
         start.recover()
     else:
         start.require_installation()
-    if (
-        start.adopts
-        and start.old.is_empty
-        and not (request.packs or recovery.has_memory_pack(workspace.root))
-    ):
+    if start.adopts and start.old.is_empty and not (request.packs or _has_nodes_memory_pack(workspace.root)):
         return InstallPlan(Operation.UPDATE, start.tree, Manifest(), [])
     planner = _plan_packs(Operation.UPDATE, start, request)
     if MEMORY_PACK in planner.new.packs and MEMORY_PACK not in start.old.packs:
@@ -87,48 +191,6 @@ def _plan_update(workspace: Workspace, request: Request) -> InstallPlan:
     return plan
 
 
-def resolve(workspace: Workspace, answers: dict[FileConflict, str], dry_run: bool = False) -> InstallPlan:
-    """Settle conflicts with the given texts. One that has changed since it was shown stays open."""
-    with workspace.locked(unless=dry_run):
-        start = Installation(workspace)
-        start.require_installation()
-        plan = conclude(
-            Operation.RESOLVE, start, _plan_packs(Operation.RESOLVE, start, Request(), answers.get)
-        )
-        return plan if dry_run else apply.carry_out(workspace, plan)
-
-
-def uninstall(workspace: Workspace, dry_run: bool = False, agreed: InstallPlan | None = None) -> InstallPlan:
-    """Remove what the tool owns, but nothing that has come since the user saw the `agreed` plan."""
-    with workspace.locked(unless=dry_run):
-        start = Installation(workspace)
-        start.require_installation()
-        planner = Planner(start.tree, start.old, Manifest())
-        compare(planner, wanted.nothing())
-        recovery.leave_bases(planner, always=start.is_from_node)  # or it would be adopted a second time
-        driver = merge_driver.plan_merge_driver(workspace, start.old, planner.new)
-        planner.items += driver.items
-        plan = conclude(Operation.UNINSTALL, start, planner)
-        plan.driver = driver
-        if agreed and {change.path for change in plan.changes if change.after is None} - {
-            change.path for change in agreed.changes
-        }:
-            raise ChangedMeanwhileError("More was installed meanwhile, so nothing was removed. Run it again.")
-        return apply.carry_out(workspace, plan, dry_run)
-
-
-def link_brain(workspace: Workspace, request: Request, dry_run: bool = False) -> InstallPlan:
-    check_own_folders(workspace)
-    with workspace.locked(unless=dry_run):
-        tree = Tree(workspace.root)
-        current = read_manifest(tree)[0]
-        planner = Planner(tree, current, Manifest())
-        plan_memory.plan_ignore_file(planner)
-        plan = InstallPlan(Operation.LINK_BRAIN, tree, current, planner.items)
-        plan.brain, plan.global_brain = plan_memory.plan_brain(workspace, planner, request)
-        return apply.carry_out(workspace, plan, dry_run)
-
-
 def _plan_packs(
     operation: Operation, start: Installation, request: Request, settle: Settle | None = None
 ) -> Planner:
@@ -136,18 +198,18 @@ def _plan_packs(
     # Repairing a project that has only added packs must not give it notes.
     is_repair = bool(start.problems and old.added)
     sets_up = not start.is_installed or (operation is Operation.INSTALL and not is_repair)
-    new = state.choose(start.workspace, request, old, sets_up)
-    packs = state.up_to_date(start.workspace, new, old, _seeded(operation, start, new))
+    new = state.choose(start.target.workspace, request, old, sets_up)
+    packs = state.up_to_date(start.target.workspace, new, old, _seeded(operation, start, new))
     planner = Planner(tree, old, new, settle)
     if start.adopts:  # a pack without SKILL.md is the Node tool's; one with it is ours, and may hold edits
         folders = [f"{pack.folder}/" for pack in packs]
         planner.node_folders = tuple(folder for folder in folders if not tree.exists(f"{folder}SKILL.md"))
-    compare(planner, wanted.wanted_state(tree, new, old, [*packs, *new.added_packs]))
+    plan_wanted(planner, wanted.wanted_state(tree, new, old, [*packs, *new.added_packs]))
     return planner
 
 
 def _seeded(operation: Operation, start: Installation, new: Manifest) -> set[str]:
-    """A pack's seeds come with the pack, or when an install finds no notes."""
+    """Return the packs whose seeds are due: new packs, and the memory when an install finds no notes."""
     if start.adopts and operation is Operation.UPDATE:
         return set()
     seeded = set(new.packs) - set(start.old.packs)
@@ -156,13 +218,13 @@ def _seeded(operation: Operation, start: Installation, new: Manifest) -> set[str
     return seeded
 
 
-def projects(here: Workspace) -> list[Workspace]:
-    from bmad_plus.brain.identity import Index
+def _has_nodes_memory_pack(root: Path) -> bool:
+    return MEMORY_PACK in installation.node_summary(root).packs or os.path.isdir(
+        root / skill_path(MEMORY_PACK)
+    )
 
-    index = Index(here)
-    indexed = [card for card in index.cards if card.folder.is_absolute() and not index.is_elsewhere(card)]
-    for card in indexed:
-        if card.values.get("bmad_installed") and not os.access(card.folder, os.X_OK):
-            here.warn(f"{card.folder} is skipped: it cannot be reached. If it moved, scan its new place.")
-    folders = sorted({card.folder for card in indexed})
-    return [here._replace(root=folder) for folder in folders if is_installed(folder)]
+
+def _draft_of(target: InstallTarget, conflict: FileConflict) -> Path:
+    sides = [conflict.path, conflict.base, conflict.mine, conflict.theirs]
+    name = f"{target.local}/conflicts/{digest(sides, 8)}-{Path(conflict.path).name}"
+    return target.root / trust.own_name(target.root, name)

@@ -1,6 +1,6 @@
-"""Which paths the tool could have written. Manifests and backups are inputs, and are checked against this.
+"""Which paths the tool could have written, and so may change.
 
-Which places an installation may touch, where links or namesakes are on the way.
+A manifest or a backup can arrive with a clone, so each path that it names is checked against these rules.
 """
 
 import os
@@ -18,16 +18,15 @@ from bmad_plus.assistants.table import (
 )
 from bmad_plus.base import paths, trust
 from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
-from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
+from bmad_plus.base.paths import MANIFEST, MEMORY, PACK_RECORDS
 from bmad_plus.base.text import digest
 from bmad_plus.brain.detect import LINK, OPT_OUT
+from bmad_plus.install.target import InstallTarget
 from bmad_plus.packs import builtin, pack
 from bmad_plus.packs.pack import SKILLS
 
 IGNORE_FILE = f"{MEMORY}/.gitignore"
 ATTRIBUTES_FILE = f"{MEMORY}/.gitattributes"
-LEFT_BASES = f"{LOCAL}/uninstalled.json"
-SECRET_BASES = f"{LOCAL}/pack-secrets.json"
 _ROWS = ASSISTANTS.values()
 _SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook_settings, *row.mcp))]
 _KNOWN_SKILLS_DIRS = {SKILLS, *(row.skills_folder for row in _ROWS if row.skills_folder)}
@@ -38,28 +37,10 @@ BLOCK_FILES = {"AGENTS.md", ATTRIBUTES_FILE} | {
 SHARED_FILES = BLOCK_FILES | {setting.path for setting in _SETTINGS} | set(ALTERNATIVE_FILES)
 
 
-def place_for_copy(root: Path, path: str, content: bytes) -> str:
-    """Where a text that is replaced stays for good, since backups expire."""
-    return trust.own_name(root, f"{LOCAL}/earlier/{digest(repr(content))[:8]}-{PurePosixPath(path).name}")
-
-
-def _is_plain(path: str) -> bool:
-    try:
-        return trust.inside(path) == path
-    except BmadError:
-        return False
-
-
-def _skills_dir_of(path: str) -> str | None:
-    """A folder of skills is known by its name, which bounds where a cloned manifest can lead the tool."""
-    parts = path.split("/")
-    for length, part in enumerate(parts, 1):
-        start = "/".join(parts[:length])
-        if part.lower() == ".git" or start.lower() in (".bmad", MEMORY):
-            return None
-        if "skill" in part.lower():
-            return start
-    return None
+def place_for_copy(target: InstallTarget, path: str, content: bytes) -> str:
+    """Return the path at which a replaced text is kept."""
+    name = f"{digest(repr(content))[:8]}-{PurePosixPath(path).name}"
+    return trust.own_name(target.root, f"{target.earlier_texts}/{name}")
 
 
 def is_skills_dir(path: object) -> bool:
@@ -72,6 +53,7 @@ def is_skill_folder(path: str) -> bool:
 
 @lru_cache(maxsize=4096)  # a plan asks this of each path some thirty times
 def skill_folder_of(path: str) -> str | None:
+    """Return the folder of the one skill that the path belongs to, such as `.claude/skills/rules`."""
     folder = _skills_dir_of(path)
     if folder is None or folder == path:
         return None
@@ -79,13 +61,13 @@ def skill_folder_of(path: str) -> str | None:
 
 
 def skill_of(path: str) -> str | None:
-    """The name of the skill whose folder, link or file this is."""
+    """Return the name of the skill whose folder, link or file the path is."""
     folder = skill_folder_of(path)
     return folder and posixpath.basename(folder)
 
 
 def folders_of(name: str, paths: Iterable[str]) -> list[str]:
-    """The skill's own folder, and its copies, that hold any of the paths."""
+    """Return the named skill's folder and those of its copies, if they hold any of the paths."""
     folders = filter(None, set(map(skill_folder_of, paths)))
     return sorted(folder for folder in folders if posixpath.basename(folder) == name)
 
@@ -99,6 +81,7 @@ def may_be_added(name: object) -> bool:
 
 
 def pack_folders(skills: Iterable[str], skills_dirs: Iterable[str]) -> tuple[str, ...]:
+    """Return each folder that these skills can have, in any assistant's folder of skills."""
     places = {*_KNOWN_SKILLS_DIRS, *skills_dirs}
     return tuple(f"{place}/{name}" for name in skills for place in places)
 
@@ -118,30 +101,30 @@ def is_own_setting(path: str, keys: tuple[str, ...], value: object) -> bool:
 
 
 def may_have_created(path: str, folders: tuple[str, ...]) -> bool:
-    """A file that the user shares with the tool, or a folder on the way to one of the tool's places."""
+    """Whether the path is a file shared with the user, or a folder on the way to the tool's files."""
     if path in SHARED_FILES or is_own_file(path, folders):
         return True
     places = (*(f"{folder}/SKILL.md" for folder in folders), *_OWN_FILES, *SHARED_FILES, MANIFEST)
     return any(place.startswith(f"{path}/") for place in places)
 
 
-def is_local(path: str) -> bool:
-    return _is_plain(path) and trust.usual_name(path) in (OPT_OUT, LEFT_BASES, SECRET_BASES)
-
-
-def may_restore(path: str) -> bool:
-    """A backup may be that of a pack which is no longer installed, so any skill's name will do."""
+def may_restore(target: InstallTarget, path: str) -> bool:
+    """Whether a backup may name the path. Any skill's name will do, since its pack may be gone by now."""
+    if not _is_plain(path):
+        return False
     if pack.is_valid_name(skill_of(path)):
-        return _is_plain(path) and ".git" not in path.lower().split("/")
+        return ".git" not in path.lower().split("/")
     stem = PurePosixPath(path).stem
-    is_record = may_be_added(stem) and path == record_of(stem)
     return (
-        is_record or path in (*SHARED_FILES, MANIFEST, LINK) or is_local(path) or is_own_file(path, (MEMORY,))
+        (may_be_added(stem) and path == target.record_of(stem))
+        or path in (*SHARED_FILES, target.manifest, LINK)
+        or trust.usual_name(path) in (OPT_OUT, target.left_bases, target.secret_digests)
+        or is_own_file(path, (MEMORY,))
     )
 
 
 def is_own_link(path: str, target: str) -> bool:
-    """The tool makes one kind of link: from an assistant's own folder to a pack's skill."""
+    """Whether this is the one kind of link that the tool makes: from an assistant's folder to a skill."""
     folder, name = posixpath.split(path)
     return is_skill_folder(path) and target == posixpath.relpath(f"/{SKILLS}/{name}", f"/{folder}")
 
@@ -200,7 +183,7 @@ def path_problem(root: Path, path: str) -> str | None:
 
 
 def refuse_dangling(root: Path, path: str) -> None:
-    """An installation cannot do without this folder, and must not make a missing disk's folders."""
+    """Fail if a needed folder is a link to nothing, so that no folder of a missing disk gets made."""
     if trust.is_trusted(root / path) and not os.path.exists(root / path):
         check_writable_path(root, path)
 
@@ -224,3 +207,25 @@ def untrusted_links(root: Path, folders: list[str]) -> list[UntrustedLinkError]:
                     is_followed(place)
             subfolders[:] = [name for name in subfolders if not trust.is_link(os.path.join(folder, name))]
     return list(found.values())
+
+
+def _is_plain(path: str) -> bool:
+    try:
+        return trust.inside(path) == path
+    except BmadError:
+        return False
+
+
+def _skills_dir_of(path: str) -> str | None:
+    """Return the folder of skills that the path is in, if any.
+
+    Such a folder is known by its name, which limits where a cloned manifest can lead the tool.
+    """
+    parts = path.split("/")
+    for length, part in enumerate(parts, 1):
+        start = "/".join(parts[:length])
+        if part.lower() == ".git" or start.lower() in (".bmad", MEMORY):
+            return None
+        if "skill" in part.lower():
+            return start
+    return None

@@ -1,18 +1,21 @@
-"""The installed packs, and what people have changed in them."""
+"""The installed packs and the user's edits to them, as a list or as a patch."""
 
 import posixpath
 import sys
+from contextlib import suppress
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import inline, to_lf
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.formats import diff3
 from bmad_plus.install import ownership, pack_origins, state
+from bmad_plus.install.installation import sound_manifest
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan_files import is_unedited
-from bmad_plus.install.state import Installation
+from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import FileBytes, Tree, files_in
-from bmad_plus.packs import listing
+from bmad_plus.packs import diff, listing
 from bmad_plus.packs.pack import GITIGNORE, Pack, PackFile, below
 
 
@@ -28,9 +31,45 @@ class EditedPack(NamedTuple):
     edits: list[LocalEdit]
 
 
-def named(manifest: Manifest, name: str) -> Pack:
-    """By its own name, its skill's, or that of its folder in the source."""
-    packs = _all(manifest)
+def find_added_pack(manifest: Manifest, name: str, remedy: str) -> Pack:
+    """Find an added pack by name. `remedy` says what to do instead if the pack is built in."""
+    pack = _find_pack(manifest, name)
+    if pack.name not in manifest.added:
+        raise BmadError(f"{pack.name} is built in. {remedy}")
+    return pack
+
+
+def edited_packs(target: InstallTarget, name: str | None = None) -> list[EditedPack]:
+    """Return every installed pack, or the named one, with its edits."""
+    manifest, tree = sound_manifest(target), Tree(target)
+    packs = _installed_packs(manifest) if name is None else [_find_pack(manifest, name)]
+    return [EditedPack(pack, _edits(tree, pack, below(pack.folder, manifest.files))) for pack in packs]
+
+
+def as_patch(workspace: Workspace, edited: EditedPack) -> str:
+    """Return a pack's edits as a patch, with the paths of the pack's own repository."""
+    pack, parts = edited.pack, []
+    private = pack_origins.ignored(workspace, pack, [e.path for e in edited.edits if e.upstream is None])
+    for edit in edited.edits:
+        place = f"{pack.folder}/{edit.path}"
+        in_source = _in_source(pack, edit)
+        if edit.is_in_conflict:
+            workspace.warn(f"{place} is left out until its conflict is settled. Run `bmad-plus resolve`.")
+        elif edit.path in private:
+            workspace.warn(f"{place} is left out: git ignores it, so it may be private.")
+        elif in_source is None:
+            workspace.warn(
+                f"{place} is left out: what you edited is made by the pack, and not in its source."
+            )
+        else:
+            path = posixpath.join(pack.provenance.patch_root, in_source.path)
+            parts.append(diff.for_file(path, in_source.upstream, in_source.mine))
+    return "".join(parts)
+
+
+def _find_pack(manifest: Manifest, name: str) -> Pack:
+    """Find a pack by its own name, its skill's, or that of its folder in the origin."""
+    packs = _installed_packs(manifest)
     found = [pack for pack in packs if name in (pack.name, pack.skill)]
     found = found or [pack for pack in packs if name and posixpath.basename(pack.provenance.path) == name]
     if len(found) != 1:
@@ -41,33 +80,13 @@ def named(manifest: Manifest, name: str) -> Pack:
     return found[0]
 
 
-def added(manifest: Manifest, name: str, remedy: str) -> Pack:
-    pack = named(manifest, name)
-    if pack.name not in manifest.added:
-        raise BmadError(f"{pack.name} is built in. {remedy}")
-    return pack
-
-
-def _all(manifest: Manifest) -> list[Pack]:
+def _installed_packs(manifest: Manifest) -> list[Pack]:
     built_in = [p._replace(revision="") for p in state.as_installed(manifest.packs, manifest)]
     return [*built_in, *manifest.added_packs]
 
 
-def sound_manifest(workspace: Workspace) -> Manifest:
-    start = Installation(workspace)
-    start.require_sound_manifest()
-    return start.old
-
-
-def survey(workspace: Workspace, name: str | None = None) -> list[EditedPack]:
-    manifest, tree = sound_manifest(workspace), Tree(workspace.root)
-    packs = _all(manifest) if name is None else [named(manifest, name)]
-    return [
-        EditedPack(pack, _edits(workspace, tree, pack, below(pack.folder, manifest.files))) for pack in packs
-    ]
-
-
-def _edits(workspace: Workspace, tree: Tree, pack: Pack, bases: dict[str, PackFile]) -> list[LocalEdit]:
+def _edits(tree: Tree, pack: Pack, bases: dict[str, PackFile]) -> list[LocalEdit]:
+    workspace = tree.target.workspace
     if trouble := ownership.path_problem(tree.root, f"{pack.folder}/SKILL.md"):
         workspace.warn(trouble)
         return []
@@ -88,7 +107,7 @@ def _edits(workspace: Workspace, tree: Tree, pack: Pack, bases: dict[str, PackFi
 
 
 def _as_upstream_saves(state: FileBytes, upstream: PackFile | None) -> PackFile:
-    """The user's file without what a checkout or an editor did to its line ends and encoding."""
+    """Return the user's file in upstream's line ends and encoding, so that only real edits differ."""
     mine = PackFile(state.data, state.is_executable)
     if upstream is None:
         return mine
@@ -97,41 +116,14 @@ def _as_upstream_saves(state: FileBytes, upstream: PackFile | None) -> PackFile:
     if is_unedited(upstream, state.data):
         return upstream._replace(is_executable=mine.is_executable)
     document, text = upstream.document, mine.text
-    try:
+    with suppress(BmadError):  # upstream's encoding may not hold the edit
         if document and text is not None:
             return mine._replace(data=document.encode(text.replace("\n", document.newline)))
-    except BmadError:
-        pass  # upstream's encoding cannot hold the edit
     return mine
 
 
-def as_patch(workspace: Workspace, edited: EditedPack) -> str:
-    """With the paths of the pack's own repository."""
-    from bmad_plus.packs import diff
-
-    pack, parts = edited.pack, []
-    private = pack_origins.ignored(workspace, pack, [e.path for e in edited.edits if e.upstream is None])
-    for edit in edited.edits:
-        place = f"{pack.folder}/{edit.path}"
-        in_source = _in_source(pack, edit)
-        if edit.is_in_conflict:
-            workspace.warn(f"{place} is left out until its conflict is settled. Run `bmad-plus resolve`.")
-        elif edit.path in private:
-            workspace.warn(f"{place} is left out: git ignores it, so it may be private.")
-        elif in_source is None:
-            workspace.warn(
-                f"{place} is left out: what you edited is made by the pack, and not in its source."
-            )
-        else:
-            path = posixpath.join(pack.provenance.patch_root, in_source.path)
-            parts.append(diff.for_file(path, in_source.upstream, in_source.mine))
-    return "".join(parts)
-
-
 def _in_source(pack: Pack, edit: LocalEdit) -> LocalEdit | None:
-    """An edit to a rendered file is carried over to its template, unless it touches a rendered line."""
-    from bmad_plus.formats import diff3
-
+    """Return the edit as made to the pack's template, or None if it touches a rendered line."""
     if edit.path == GITIGNORE and pack.provenance.secret_files:
         return None
     if edit.path not in pack.provenance.sources:

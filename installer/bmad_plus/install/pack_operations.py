@@ -1,22 +1,28 @@
-"""Add, replace and remove added packs, with the same planner as everything else."""
+"""Add, update and remove packs. A command gets a plan from here, shows it, and then has it carried out."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bmad_plus.base import trust
-from bmad_plus.base.errors import BmadError, ChangedMeanwhileError
-from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import apply, backups, ownership, plan_files, state
+from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, explain
+from bmad_plus.install import backups, ownership, pack_edits, pack_origins, plan, plan_files, state
+from bmad_plus.install.installation import Installation, sound_manifest
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.plan import InstallPlan, Operation, compare, conclude
+from bmad_plus.install.plan import InstallPlan, Operation
 from bmad_plus.install.planner import ItemAction, Planner
-from bmad_plus.install.state import Installation, Request
+from bmad_plus.install.state import Request
+from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.wanted import Wanted, wanted_state
-from bmad_plus.packs import address, builtin
-from bmad_plus.packs.pack import SKILLS, Pack
+from bmad_plus.packs import address, builtin, discovery
+from bmad_plus.packs.address import Address
+from bmad_plus.packs.discovery import Offer
+from bmad_plus.packs.fetch import Fetcher
+from bmad_plus.packs.pack import Pack, TemplateAnswers
+from bmad_plus.packs.review import PackReview
 
-_AT_REST = (ItemAction.KEPT, ItemAction.CONFLICT, ItemAction.SKIPPED)
+_CHANGES_NOTHING = (ItemAction.KEPT, ItemAction.CONFLICT, ItemAction.SKIPPED)
 
 
 class IncomingPack(NamedTuple):
@@ -26,50 +32,190 @@ class IncomingPack(NamedTuple):
 
 class PackChange(NamedTuple):
     operation: Operation
-    arriving: tuple[IncomingPack, ...] = ()
+    incoming_packs: tuple[IncomingPack, ...] = ()
     leaving: tuple[str, ...] = ()
     tools: list[str] | None = None  # assistants to add
     adopts: bool = False
     seen: Mapping[str, Pack] = {}  # the added packs when the command began
+    origin: Address | None = None  # as the user named it, which allows later updates from it
 
 
-def carry_out(workspace: Workspace, change: PackChange, previewed: InstallPlan) -> InstallPlan:
-    """Plan again under the lock, since anything may have changed while the user read the preview."""
-    if not (previewed.is_changed or backups.was_interrupted(workspace)):
-        return previewed
-    with workspace.locked():
-        return apply.carry_out(workspace, plan(workspace, change))
+class PackPlan(NamedTuple):
+    change: PackChange
+    plan: InstallPlan
+    reviews: Sequence[PackReview] = ()
 
 
-def plan(workspace: Workspace, change: PackChange) -> InstallPlan:
-    start = Installation(workspace)
+class UpdateRequest(NamedTuple):
+    name: str | None  # of the one pack to update
+    ref: str | None
+    answers: TemplateAnswers
+    is_for_all_projects: bool = False
+
+
+@dataclass
+class PackUpdate:
+    """The update of one target's packs. An origin that fails adds an error, and stops no other pack."""
+
+    target: InstallTarget
+    planned: PackPlan | None = None
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def is_changed(self) -> bool:
+        return self.planned is not None and self.planned.plan.is_changed
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.errors or (self.planned and self.planned.plan.conflicts))
+
+    @property
+    def news(self) -> list[PackReview]:
+        """The reviews of the packs whose content changes."""
+        reviews = self.planned.reviews if self.planned else ()
+        return [r for r in reviews if r.earlier is None or not r.pack.has_content_of(r.earlier)]
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether more than the records would change. A commit that leaves a pack alone does not count."""
+        records = (self.target.manifest, f"{self.target.records}/", f"{self.target.local}/")
+        changes = self.planned.plan.changes if self.planned else []
+        return bool(self.news) or any(not change.path.startswith(records) for change in changes)
+
+
+def plan_add(
+    target: InstallTarget,
+    origin: Address,
+    choose: Callable[[list[Offer]], list[str]],
+    answers: TemplateAnswers,
+    tools: list[str] | None = None,
+    adopts: bool = False,
+) -> PackPlan:
+    """Fetch an origin, and plan to add the skills that `choose` names among those on offer."""
+    workspace, installed = target.workspace, sound_manifest(target)
+    with Fetcher(workspace.env, answers.can_ask) as fetcher:
+        opened = pack_origins.open_source(fetcher, origin)
+        versions = [
+            pack_origins.first(workspace, installed, opened, offer, answers, adopts)
+            for offer in discovery.chosen(opened.offered, choose(opened.offered))
+        ]
+    change = PackChange(Operation.ADD_PACK, tools=tools, adopts=adopts, seen=installed.added, origin=origin)
+    return _plan_versions(target, change, versions, answers)
+
+
+def plan_updates(
+    targets: list[InstallTarget], request: UpdateRequest, env: Mapping[str, str]
+) -> list[PackUpdate]:
+    """Fetch the packs' origins and plan each target's update. Targets with no such pack are left out."""
+    with Fetcher(env, request.answers.can_ask) as fetcher:
+        updates = [_plan_update(fetcher, target, request) for target in targets]
+    return [update for update in updates if update.planned or update.errors]
+
+
+def plan_removal(target: InstallTarget, name: str) -> PackPlan:
+    installed = sound_manifest(target)
+    pack = pack_edits.find_added_pack(installed, name, "`bmad-plus uninstall` removes it.")
+    change = PackChange(Operation.REMOVE_PACK, leaving=(pack.name,), seen=installed.added)
+    return PackPlan(change, _plan(target, change))
+
+
+def carry_out(planned: PackPlan) -> PackPlan:
+    """Plan again under the lock and write, since anything may have changed during the preview."""
+    target, change = planned.plan.target, planned.change
+    if planned.plan.is_changed or backups.is_pending(target):
+        with target.locked():
+            planned = planned._replace(plan=plan.carry_out(_plan(target, change)))
+    if change.origin:
+        pack_origins.remember(target.workspace, change.origin)
+    return planned
+
+
+def carry_out_update(update: PackUpdate) -> str | None:
+    """Carry out one target's update. A failure is noted and returned, so that other targets go on."""
+    try:
+        update.planned = update.planned and carry_out(update.planned)
+    except (BmadError, OSError) as error:
+        update.planned = None
+        update.errors.append(explain(error))
+        return explain(error)
+    return None
+
+
+def _plan_update(fetcher: Fetcher, target: InstallTarget, request: UpdateRequest) -> PackUpdate:
+    update, versions = PackUpdate(target), []
+    try:
+        installed = sound_manifest(target)
+        for pack in _packs_to_update(installed, request):
+            try:
+                versions.append(
+                    pack_origins.following(
+                        target.workspace, installed, fetcher, pack, request.ref, request.answers
+                    )
+                )
+            except (BmadError, OSError) as error:
+                update.errors += {explain(error)} - set(update.errors)
+        if versions:
+            change = PackChange(Operation.UPDATE_PACK, seen=installed.added)
+            update.planned = _plan_versions(target, change, versions, request.answers)
+    except (BmadError, OSError) as error:
+        update.errors.append(explain(error))
+    if update.errors and update.planned is None and not request.is_for_all_projects:
+        raise BmadError("\n".join(update.errors))
+    return update
+
+
+def _packs_to_update(installed: Manifest, request: UpdateRequest) -> list[Pack]:
+    if request.name and request.is_for_all_projects:
+        return [pack for pack in installed.added_packs if pack.name == request.name]
+    if request.name:
+        return [pack_edits.find_added_pack(installed, request.name, "`bmad-plus update` updates it.")]
+    if request.ref and len({pack.origin for pack in installed.added_packs}) > 1:
+        raise BmadError("The packs have several origins, so --ref needs the name of one.")
+    return installed.added_packs
+
+
+def _plan_versions(
+    target: InstallTarget,
+    change: PackChange,
+    versions: list[pack_origins.PackVersion],
+    answers: TemplateAnswers,
+) -> PackPlan:
+    pack_origins.check_answers_are_used(versions, answers.given)
+    incoming = (IncomingPack(v.loaded.pack, v.earlier.name if v.earlier else None) for v in versions)
+    change = change._replace(incoming_packs=tuple(incoming))
+    return PackPlan(change, _plan(target, change), pack_origins.reviews(target.workspace, versions))
+
+
+def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:
+    start = Installation(target)
     start.require_sound_manifest()
     old = start.old
     _check_unchanged(change, old)
-    new = state.choose(workspace, Request(tools=_tools(old, change.tools)), old, sets_up=False)
+    tools = None if change.tools is None else [*old.assistants, *change.tools]
+    new = state.choose(target.workspace, Request(tools=tools), old, sets_up=False)
     new.render_digest = old.render_digest
-    for name in (*change.leaving, *(arrival.replaces for arrival in change.arriving)):
+    for name in (*change.leaving, *(incoming.replaces for incoming in change.incoming_packs)):
         new.added.pop(name or "", None)
-    for arrival in change.arriving:
-        _check_name(start, new, arrival, change.adopts)
-        new.added[arrival.pack.name] = _with_due_seeds(arrival, old)
+    for incoming in change.incoming_packs:
+        _check_name(start, new, incoming, change.adopts)
+        new.added[incoming.pack.name] = _with_due_seeds(incoming, old)
     # The built-in packs stay as they are: `update` is the command that changes them.
     packs = [*state.as_installed(new.packs, old), *new.added_packs]
     wanted = wanted_state(start.tree, new, old, packs)
     planner = Planner(start.tree, old, new)
-    for arrival in change.arriving:
-        if arrival.replaces in old.added:
-            plan_files.plan_moves(planner, old.added[arrival.replaces], arrival.pack, wanted.files)
+    for incoming in change.incoming_packs:
+        if incoming.replaces in old.added:
+            plan_files.plan_moves(planner, old.added[incoming.replaces], incoming.pack, wanted.files)
         elif change.adopts:
-            _adopt(planner, arrival.pack, wanted)
-    compare(planner, wanted)
+            _adopt(planner, incoming.pack, wanted)
+    plan.plan_wanted(planner, wanted)
     _leave_out_other_packs(planner, change)
-    return conclude(change.operation, start, planner)
+    return plan.conclude(change.operation, start, planner)
 
 
 def _check_unchanged(change: PackChange, old: Manifest) -> None:
     """Refuse to undo what another command has done to a pack since this one began."""
-    successors = {arrival.replaces: arrival.pack for arrival in change.arriving if arrival.replaces}
+    successors = {incoming.replaces: incoming.pack for incoming in change.incoming_packs if incoming.replaces}
     for name in (*change.leaving, *successors):
         now = old.added.get(name)
         if now is None or not any(
@@ -79,18 +225,15 @@ def _check_unchanged(change: PackChange, old: Manifest) -> None:
             and pack.has_content_of(now)
             for pack in (change.seen.get(name), successors.get(name))
         ):
-            deed = "changed" if now else "removed"
+            verb = "changed" if now else "removed"
             raise ChangedMeanwhileError(
-                f"Another command {deed} {name} meanwhile, so this one changed nothing."
+                f"Another command {verb} {name} meanwhile, so this one changed nothing."
             )
 
 
-def _tools(old: Manifest, asked: list[str] | None) -> list[str] | None:
-    return None if asked is None else [*old.assistants, *asked]
-
-
-def _check_name(start: Installation, new: Manifest, arrival: IncomingPack, adopts: bool) -> None:
-    name = arrival.pack.name
+def _check_name(start: Installation, new: Manifest, incoming: IncomingPack, adopts: bool) -> None:
+    """Refuse a pack whose name is a built-in pack's, another pack's, or that of a folder of the user's."""
+    name = incoming.pack.name
     if name in builtin.reserved_names():
         raise BmadError(f"The name '{name}' is a built-in pack's. Rename the skill in a copy.")
     if name in new.added:
@@ -99,15 +242,17 @@ def _check_name(start: Installation, new: Manifest, arrival: IncomingPack, adopt
             f"The name '{name}' is taken by the pack from {origin}. Run `bmad-plus pack remove {name}`, "
             "or `pack add` with --adopt to merge this one into it."
         )
-    if name == arrival.replaces:
+    if name == incoming.replaces:
         return
-    for folder in sorted(f"{place}/{name}" for place in (SKILLS, *new.shared_with)):
-        if _is_free(start, folder, arrival.pack):
+    for folder in sorted(f"{place}/{name}" for place in (start.target.skills, *new.shared_with)):
+        if _is_free(start, folder, incoming.pack):
             continue
-        if trust.is_link(start.workspace.root / folder) or not os.path.isdir(start.workspace.root / folder):
+        if trust.is_link(start.target.root / folder) or not os.path.isdir(start.target.root / folder):
             raise BmadError(f"The name '{name}' is taken: {folder} is a link or a file. Move it away.")
-        if arrival.replaces:
-            raise BmadError(f"{arrival.replaces} is now named '{name}', but {folder} is taken. Move it away.")
+        if incoming.replaces:
+            raise BmadError(
+                f"{incoming.replaces} is now named '{name}', but {folder} is taken. Move it away."
+            )
         if not adopts:
             raise BmadError(
                 f"The name '{name}' is taken by {folder}, which the tool does not manage. Move it away, "
@@ -116,16 +261,16 @@ def _check_name(start: Installation, new: Manifest, arrival: IncomingPack, adopt
 
 
 def _is_free(start: Installation, folder: str, pack: Pack) -> bool:
-    """An assistant's link to the skill's own folder is just what the tool would make."""
-    root = start.workspace.root
+    """Whether the pack can have the folder. A link to the skill's own folder is what the tool would make."""
+    root = start.target.root
     if folder != pack.folder and os.path.realpath(root / folder) == os.path.realpath(root / pack.folder):
         return True
     return start.tree.is_free(folder)
 
 
-def _with_due_seeds(arrival: IncomingPack, old: Manifest) -> Pack:
-    """Each seed comes once, so that a note which someone deleted stays deleted."""
-    pack, earlier = arrival.pack, old.added.get(arrival.replaces or "")
+def _with_due_seeds(incoming: IncomingPack, old: Manifest) -> Pack:
+    """Return the pack with only the seeds not yet given, so that a deleted note stays deleted."""
+    pack, earlier = incoming.pack, old.added.get(incoming.replaces or "")
     seeded = earlier.provenance.seeded if earlier else []
     has_memory = builtin.MEMORY_PACK in old.packs
     due = {path: seed for path, seed in pack.seeds.items() if has_memory and path not in seeded}
@@ -133,7 +278,7 @@ def _with_due_seeds(arrival: IncomingPack, old: Manifest) -> Pack:
 
 
 def _adopt(planner: Planner, pack: Pack, wanted: Wanted) -> None:
-    """With the pack itself for a base, whatever differs is the user's edit."""
+    """Take the pack as the base of the files already there, so that each difference counts as an edit."""
     for folder in ownership.folders_of(pack.skill, wanted.files):
         for path, file in pack.files_in(folder).items():
             if path in wanted.files and planner.tree.exists(path):
@@ -141,12 +286,15 @@ def _adopt(planner: Planner, pack: Pack, wanted: Wanted) -> None:
 
 
 def _leave_out_other_packs(planner: Planner, change: PackChange) -> None:
-    """Their edits and conflicts are no news of this command."""
-    names = {*change.leaving, *(name for a in change.arriving for name in (a.pack.name, a.replaces) if name)}
+    """Drop the reports of edits and conflicts in packs that this command does not change."""
+    names = {
+        *change.leaving,
+        *(name for a in change.incoming_packs for name in (a.pack.name, a.replaces) if name),
+    }
     concerned = {None, *names}
     planner.items = [
         item
         for item in planner.items
-        if item.action not in _AT_REST or ownership.skill_of(item.path) in concerned
+        if item.action not in _CHANGES_NOTHING or ownership.skill_of(item.path) in concerned
     ]
     planner.conflicts = [c for c in planner.conflicts if ownership.skill_of(c.path) in concerned]

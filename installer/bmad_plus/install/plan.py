@@ -1,40 +1,38 @@
-"""A whole plan: every change that a command makes, decided before the first is made.
+"""A whole plan: every change that a command makes, decided before the first is made, and then carried out."""
 
-Name the user's own files in a pack's folder that the tool is leaving.
-"""
-
+import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
 from bmad_plus.base import trust
-from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, PACK_RECORDS
+from bmad_plus.base.errors import BmadError, explain
+from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import json_text
+from bmad_plus.brain import card_writer, detect, project, setup
 from bmad_plus.brain.detect import Brain
-from bmad_plus.install import ownership, plan_files, plan_memory, plan_settings
+from bmad_plus.install import (
+    backups,
+    manifest,
+    merge_driver,
+    ownership,
+    plan_files,
+    plan_memory,
+    plan_settings,
+    plan_sharing,
+    tree,
+)
 from bmad_plus.install.backups import Backup
+from bmad_plus.install.installation import Installation
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.merge_driver import DriverPlan
 from bmad_plus.install.plan_memory import GlobalBrain
 from bmad_plus.install.planner import FileConflict, ItemAction, ItemReason, PlanItem, Planner
-from bmad_plus.install.state import Installation
+from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import FileChange, Tree, parent_folders
 from bmad_plus.install.wanted import Wanted
-from bmad_plus.packs.pack import SKILLS, Pack
-
-
-def user_files_left(tree: Tree, old: Manifest, new: Manifest) -> Iterator[PlanItem]:
-    root = tree.root
-    for folder in sorted(_skill_folders(old) - _skill_folders(new)):
-        if not ownership.path_problem(root, f"{folder}/SKILL.md"):
-            for path in sorted(tree.files_in(folder) - old.files.keys()):
-                if tree.exists(path):
-                    yield PlanItem(path, ItemAction.KEPT, ItemReason.NOT_OURS)
-
-
-def _skill_folders(manifest: Manifest) -> set[str]:
-    return {folder for path in manifest.files if (folder := ownership.skill_folder_of(path))}
+from bmad_plus.packs.pack import Pack
 
 
 class Operation(StrEnum):
@@ -62,15 +60,22 @@ class InstallPlan:
     brain: Brain | None = None
     global_brain: GlobalBrain | None = None
     brain_files: list[Path] = field(default_factory=list)
-    offers_more_hooks: bool = False  # true once, when an installation of the first release is updated
 
     @property
     def steps(self) -> list[PlanItem]:
         return self.items
 
     @property
+    def target(self) -> InstallTarget:
+        return self.tree.target
+
+    @property
     def changes(self) -> list[FileChange]:
-        return [change for change in self.tree.changes() if not change.path.startswith(f"{LOCAL}/earlier/")]
+        return [
+            change
+            for change in self.tree.changes()
+            if not change.path.startswith(f"{self.target.earlier_texts}/")
+        ]
 
     @property
     def is_changed(self) -> bool:
@@ -81,35 +86,37 @@ class InstallPlan:
         """The assistants' folders in which a skill is copied for the first time."""
         created = [item.path for item in self.items if item.action is ItemAction.CREATED]
         skills = [path for path in created if path == f"{ownership.skill_folder_of(path)}/SKILL.md"]
-        return sorted({path.rsplit("/", 2)[0] for path in skills} - {SKILLS})
+        return sorted({path.rsplit("/", 2)[0] for path in skills} - {self.target.skills})
 
     @property
     def replaces_node_pack(self) -> bool:
         return any(item.action is ItemAction.REPLACED for item in self.items)
 
 
-def compare(planner: Planner, wanted: Wanted) -> None:
+def plan_wanted(planner: Planner, wanted: Wanted) -> None:
+    """Stage whatever turns the installed state into the wanted one."""
     plan_memory.plan_seeds(planner, wanted.seeds)
     plan_files.plan_files(planner, wanted.files, wanted.copies)
     plan_files.plan_secret_files(planner, wanted.files)
-    plan_files.plan_links(planner, wanted.links)
-    plan_files.plan_blocks(planner, wanted.blocks)
+    plan_sharing.plan_links(planner, wanted.links)
+    plan_sharing.plan_blocks(planner, wanted.blocks)
     plan_settings.plan_settings(planner, wanted.settings)
 
 
 def conclude(operation: Operation, start: Installation, planner: Planner) -> InstallPlan:
     """Add the folders that come and go, and the manifest that says what the tool then owns."""
     new = planner.new
-    planner.items += user_files_left(planner.tree, start.old, new)
+    planner.items += _user_files_left(planner.tree, start.old, new)
     _stage_records(start, planner)
     new_folders = planner.tree.new_folders(start.interrupted.new_folders)
-    made = {*new.created, *(folder for folder in new_folders if not folder.startswith((MEMORY, ".bmad")))}
+    own = (MEMORY, posixpath.dirname(start.target.manifest))
+    made = {*new.created, *(folder for folder in new_folders if not folder.startswith(own))}
     in_use = _places_in_use(new)
     new.created = sorted(made & in_use)
     if new.is_empty:
-        planner.stage(MANIFEST, None)
+        planner.stage(start.target.manifest, None)
     elif start.problems or not start.is_installed or _differs(start.old, new):
-        planner.stage(MANIFEST, new.dump())
+        planner.stage(start.target.manifest, new.dump())
     return InstallPlan(
         operation,
         planner.tree,
@@ -119,18 +126,54 @@ def conclude(operation: Operation, start: Installation, planner: Planner) -> Ins
         start.interrupted,
         new_folders,
         spent_folders=sorted((made | _vacated(planner.tree)) - in_use),
-        offers_more_hooks=new.has_only_start_hook and not start.old.hook_events,
     )
+
+
+def check_writable(plan: InstallPlan) -> None:
+    """Fail now if a write would lack permission, while nothing has changed yet."""
+    tree.check_writable(plan.target.root, plan.tree.writes())
+
+
+def carry_out(plan: InstallPlan, dry_run: bool = False) -> InstallPlan:
+    """Write the project's files first, then git's configuration, and the brain last."""
+    check_writable(plan)
+    if not dry_run:
+        _write_project(plan)
+        merge_driver.apply_merge_driver(plan.target.workspace, plan.driver)
+        if plan.global_brain:
+            _complete_brain(plan, plan.global_brain)
+    if plan.global_brain:
+        plan.brain_files = plan.global_brain.missing
+        _register(plan, dry_run)
+    return plan
+
+
+def go_on_without_brain(plan: InstallPlan, error: Exception) -> None:
+    workspace = plan.target.workspace
+    workspace.warn(f"No brain was linked, and the project's own memory works without. {explain(error)}")
+    plan.brain, plan.global_brain = detect.in_use(workspace), None  # commands still find one by themselves
+
+
+def _user_files_left(tree: Tree, old: Manifest, new: Manifest) -> Iterator[PlanItem]:
+    """Report the user's own files in the folder of a skill that is going."""
+    root = tree.root
+    for folder in sorted(_skill_folders(old) - _skill_folders(new)):
+        if not ownership.path_problem(root, f"{folder}/SKILL.md"):
+            for path in sorted(tree.files_in(folder) - old.files.keys()):
+                if tree.exists(path):
+                    yield PlanItem(path, ItemAction.KEPT, ItemReason.NOT_OURS)
+
+
+def _skill_folders(installed: Manifest) -> set[str]:
+    return {folder for path in installed.files if (folder := ownership.skill_folder_of(path))}
 
 
 def _stage_records(start: Installation, planner: Planner) -> None:
     old, new = start.old, planner.new
     if not (old.added or new.added):
         return
-    from bmad_plus.install import manifest
-
     for name in sorted(old.added.keys() - new.added.keys()):
-        planner.stage(ownership.record_of(name), None)
+        planner.stage(start.target.record_of(name), None)
     for pack in new.added_packs:
         values, earlier = manifest.record_values(pack, new.files), old.added.get(pack.name)
         if (
@@ -139,10 +182,10 @@ def _stage_records(start: Installation, planner: Planner) -> None:
             or values != manifest.record_values(earlier, old.files)
             or _shows_secret(earlier)
         ):
-            planner.stage(ownership.record_of(pack.name), f"{json_text(values, 2)}\n".encode())
+            planner.stage(start.target.record_of(pack.name), f"{json_text(values, 2)}\n".encode())
     digests = manifest.secret_digests(new)
     data = json_text(digests, 2).encode() if any(digests.values()) else None
-    place = trust.own_name(planner.tree.root, ownership.SECRET_BASES)
+    place = trust.own_name(planner.tree.root, start.target.secret_digests)
     if data is not None:
         planner.tree.put(place, data)
     elif planner.tree.exists(place):
@@ -150,7 +193,7 @@ def _stage_records(start: Installation, planner: Planner) -> None:
 
 
 def _shows_secret(recorded: Pack) -> bool:
-    """Earlier releases recorded the digest of a file that holds a secret."""
+    """Whether the record has the digest of a file with a secret, as earlier releases wrote it."""
     return any(
         not file.is_secret
         for path, file in recorded.files.items()
@@ -159,17 +202,59 @@ def _shows_secret(recorded: Pack) -> bool:
 
 
 def _vacated(tree: Tree) -> set[str]:
-    """The skills' folders and the records' folder go with their last file, whoever made them."""
+    """Return the folders of skills and records that go with their last file, whoever made them."""
     removed = [change.path for change in tree.changes() if change.after is None]
     parents = {parent for path in removed for parent in parent_folders(path)}
-    return {folder for folder in parents if folder == PACK_RECORDS or ownership.skill_folder_of(folder)}
+    return {
+        folder for folder in parents if folder == tree.target.records or ownership.skill_folder_of(folder)
+    }
 
 
-def _places_in_use(manifest: Manifest) -> set[str]:
-    owned = [*manifest.files, *manifest.blocks, *manifest.links, *(r["path"] for r in manifest.settings)]
+def _places_in_use(new: Manifest) -> set[str]:
+    owned = [*new.files, *new.blocks, *new.links, *(setting["path"] for setting in new.settings)]
     return {*owned, *(parent for path in owned for parent in parent_folders(path))}
 
 
 def _differs(old: Manifest, new: Manifest) -> bool:
-    """Neither a new version number nor the line ends of a checkout are worth a change."""
+    """Whether the manifest needs writing. A new version number or other line ends are not enough."""
     return replace(new, tool_version=old.tool_version).values() != old.values()
+
+
+def _write_project(plan: InstallPlan) -> None:
+    writes = plan.tree.writes()
+    backup = backups.Backup(plan.operation, plan.tree.changes(), plan.new_folders)
+    if writes and plan.interrupted is not None:
+        backups.begin(plan.target, backup, plan.interrupted)
+    for folder in plan.tree.empty_folders:
+        (plan.target.root / folder).mkdir(parents=True, exist_ok=True)
+    for change in writes:
+        tree.write(plan.target, change)
+    tree.remove_empty(plan.target.root, plan.spent_folders)
+    if plan.interrupted is not None:
+        backups.complete(plan.target, backup, is_recorded=not plan.interrupted.changes)
+
+
+def _complete_brain(plan: InstallPlan, wanted: GlobalBrain) -> None:
+    workspace = plan.target.workspace
+    try:
+        if wanted.missing or not (detect.global_path(workspace) / "projects").is_dir():
+            with setup.locked(workspace):
+                setup.complete(workspace, wanted.identity)
+    except (OSError, BmadError) as error:
+        for change in plan.tree.writes():
+            if change.path in wanted.link_files:  # it would lead nowhere
+                tree.write(plan.target, change.reversed())
+        if plan.operation is Operation.LINK_BRAIN:
+            raise
+        plan.items = [item for item in plan.items if item.path not in wanted.link_files]
+        go_on_without_brain(plan, error)
+
+
+def _register(plan: InstallPlan, dry_run: bool) -> None:
+    """Write the project's card in the global brain."""
+    workspace = plan.target.workspace
+    installed = project.Installed(plan.manifest.packs, plan.manifest.tool_version)
+    try:
+        plan.brain_files = sorted({*plan.brain_files, *card_writer.register(workspace, installed, dry_run)})
+    except (OSError, BmadError) as error:
+        workspace.warn(f"The project's card was not written. {explain(error)}")

@@ -1,8 +1,6 @@
-"""Plan what a notes' folder starts with. Nothing here is ever updated or removed.
+"""Plan what the memory starts with: its first notes, `config.yaml` and the link to a brain.
 
-Plan what an install puts in `config.yaml`. The file is the user's, so nothing ever removes it.
-
-Plan the link to a brain, and the first files of a global one.
+These files are the user's from then on, so no update or uninstall removes them.
 """
 
 import os
@@ -29,7 +27,16 @@ from bmad_plus.sources.config import Listed
 SESSIONS = f"{MEMORY}/sessions"
 
 
+class GlobalBrain(NamedTuple):
+    """What the global brain needs for the project's link to lead somewhere."""
+
+    identity: Identity
+    missing: list[Path]
+    link_files: list[str]
+
+
 def plan_seeds(planner: Planner, seeds: dict[str, PackFile]) -> None:
+    """Write each seed where nothing is yet."""
     for path, seed in seeds.items():
         if paths.namesake(planner.tree.root / path):  # the notes are read and written in any case
             continue
@@ -40,6 +47,7 @@ def plan_seeds(planner: Planner, seeds: dict[str, PackFile]) -> None:
 
 
 def plan_ignore_file(planner: Planner) -> None:
+    """Make git ignore the link to the brain, which holds a path of this machine."""
     try:
         content = planner.tree.data(ownership.IGNORE_FILE) or b""
     except ownership.OutOfReachError as error:
@@ -51,7 +59,7 @@ def plan_ignore_file(planner: Planner) -> None:
 
 
 def plan_sessions_folder(planner: Planner) -> str | None:
-    """Returns what is in the way, if anything."""
+    """Plan the empty folder for handoffs. Return what is in the way, if anything."""
     trouble = ownership.path_problem(planner.tree.root, SESSIONS)
     if trouble is None and not os.path.lexists(planner.tree.root / SESSIONS):
         planner.tree.empty_folders.append(SESSIONS)
@@ -59,7 +67,7 @@ def plan_sessions_folder(planner: Planner) -> str | None:
 
 
 def plan_config(workspace: Workspace, planner: Planner, request: Request) -> None:
-    """An install that only sets up a clone adds nothing, so `git status` stays clean there."""
+    """Plan `config.yaml`. An install that only sets up a clone adds nothing, so `git status` stays clean."""
     changes_the_packs = planner.new.render_digest != planner.old.render_digest
     if not (changes_the_packs or request.layout):
         return
@@ -67,8 +75,8 @@ def plan_config(workspace: Workspace, planner: Planner, request: Request) -> Non
     try:
         before = planner.tree.data(path)
         document = files.decode(before or b"", path)
-        source = _wanted(workspace, document, request, changes_the_packs)
-        if source != document.source:
+        source = _config_text(workspace, document, request, changes_the_packs)
+        if source != document.text:
             planner.stage(path, encode(path, document, source))
     except UnreadableError as error:
         if request.layout:
@@ -76,41 +84,10 @@ def plan_config(workspace: Workspace, planner: Planner, request: Request) -> Non
         planner.items.append(skipped(path, error))
 
 
-def _wanted(workspace: Workspace, document: files.Document, request: Request, may_name: bool) -> str:
-    from bmad_plus.sources import config
-
-    source, newline = document.source, document.newline
-    values = config.parse(source).values
-    if request.layout and request.layout != (values.get("layout") or NoteLayout.LOG):
-        source = config.with_value(source, "layout", request.layout.value, newline)
-    if (may_name or source != document.source) and not values.get("name"):
-        source = config.with_value(source, "name", _first_name(workspace), newline)
-    if request.sources:
-        source = config.with_sources(source, [Listed(path) for path in request.sources], newline)
-    return source
-
-
-def _first_name(workspace: Workspace) -> str:
-    """Notes from an earlier install hold the name that the project had in its first folder."""
-    with suppress(UnreadableError):
-        if not trust.leaves(workspace.root / CONTEXT, workspace.root):
-            name = scan(files.read_text(workspace.root / CONTEXT) or "").front.get("project", "")
-            if name[:1].isalnum():  # and not a template's placeholder
-                return name
-    return workspace.root.name
-
-
-class GlobalBrain(NamedTuple):
-    """What the global brain needs for the project's link to lead somewhere."""
-
-    identity: Identity
-    missing: list[Path]
-    link_files: list[str]
-
-
 def plan_brain(
     workspace: Workspace, planner: Planner, request: Request
 ) -> tuple[Brain | None, GlobalBrain | None]:
+    """Stage the link. Return the linked brain and, if that is the global one, what it still needs."""
     choice = request.brain or setup.default_choice(workspace)
     link_files = setup.wanted_files(workspace, choice)
     at_home = None
@@ -121,3 +98,25 @@ def plan_brain(
     for path, content in link_files.items():
         planner.stage(path, content)
     return choice.brain, at_home
+
+
+def _config_text(workspace: Workspace, document: files.Document, request: Request, may_name: bool) -> str:
+    source, newline = document.text, document.newline
+    values = config.parse(source).values
+    if request.layout and request.layout != (values.get("layout") or NoteLayout.LOG):
+        source = config.with_value(source, "layout", request.layout.value, newline)
+    if (may_name or source != document.text) and not values.get("name"):
+        source = config.with_value(source, "name", _first_name(workspace), newline)
+    if request.sources:
+        source = config.with_sources(source, [Listed(path) for path in request.sources], newline)
+    return source
+
+
+def _first_name(workspace: Workspace) -> str:
+    """Return the project's name: the one in notes from an earlier install, or else the folder's."""
+    with suppress(UnreadableError):
+        if not trust.leaves(workspace.root / CONTEXT, workspace.root):
+            name = scan(files.read_text(workspace.root / CONTEXT) or "").front.get("project", "")
+            if name[:1].isalnum():  # and not a template's placeholder
+                return name
+    return workspace.root.name

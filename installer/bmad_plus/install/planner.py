@@ -1,6 +1,6 @@
-"""What a plan says about each file. The wording is in `cli/ui/items.py`.
+"""The planner: it stages changes, reports an item for each, and merges the user's edits.
 
-What the planner knows and has decided so far.
+`cli/show_plan.py` has the wording of the items.
 """
 
 import posixpath
@@ -12,12 +12,14 @@ from typing import NamedTuple, TypeVar
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.formats import diff3, frontmatter, yaml
 from bmad_plus.install import ownership
 from bmad_plus.install.manifest import Manifest, secret_paths
 from bmad_plus.install.tree import State, Tree
 from bmad_plus.packs.pack import PackFile
 
 _MANY_FILES = 3
+_DISTINCTIVE_LENGTH = 30  # a shorter line may be in two unrelated files by chance
 
 
 class ItemAction(StrEnum):
@@ -76,7 +78,7 @@ class PlanItem(NamedTuple):
 
 
 class FileConflict(NamedTuple):
-    """For a binary file, each side is a line that tells it from the others."""
+    """The three sides of a merge that failed. For a binary file, each side is a line with its digest."""
 
     path: str
     base: str
@@ -84,23 +86,13 @@ class FileConflict(NamedTuple):
     theirs: str
     is_binary: bool = False
 
+    def merged(self) -> diff3.MergedText:
+        return diff3.merge_file(self.path, self.base, self.mine, self.theirs)
 
-def skipped(path: str, cause: object) -> PlanItem:
-    return PlanItem(path, ItemAction.SKIPPED, ItemReason.TROUBLE, cause=str(cause))
 
-
-def once_per_cause(items: list[PlanItem]) -> Iterator[PlanItem]:
-    """One link can put many files out of reach. They become one item, for the folder that they share."""
-    paths_by_cause = defaultdict(list)
-    for item in items:
-        if item.reason is ItemReason.TROUBLE:
-            paths_by_cause[item.cause].append(item.path)
-    for item in items:
-        paths = paths_by_cause[item.cause] if item.reason is ItemReason.TROUBLE else []
-        if len(paths) < _MANY_FILES:
-            yield item
-        elif item.path == paths[0]:
-            yield item._replace(path=f"{posixpath.commonpath(paths) or '.'}/")
+class Reconciled(NamedTuple):
+    text: str | None  # what to write, if anything
+    is_settled: bool = True  # if not, the next merge starts from the old base again
 
 
 Base = TypeVar("Base")
@@ -136,13 +128,16 @@ class Planner:
         self.items = [item for item in self.items if (item.path, item.action) != (path, ItemAction.REMOVED)]
 
     def concerned(self, wanted: Collection[str], old: Collection[str]) -> list[str]:
-        """An old path that a link now leads to a wanted file is forgotten, not cleaned up."""
+        """Return the paths to plan: the wanted ones and the old ones.
+
+        An old path that now leads through a link to a wanted file is left out, so that it is not removed.
+        """
         live = {self.tree.name(path) for path in wanted}
         return sorted([*wanted, *(path for path in old if self.tree.name(path) not in live)])
 
     @contextmanager
     def skipping_trouble(self, path: str, old: dict[str, Base], new: dict[str, Base]) -> Iterator[None]:
-        """A file that cannot be used stops nothing else, and keeps its base."""
+        """Report an unreadable file as skipped and keep its base, so that it stops nothing else."""
         reported = len(self.items)
         try:
             yield
@@ -164,7 +159,7 @@ class Planner:
             self.report(path, ItemAction.CREATED if before is None else ItemAction.UPDATED)
 
     def store_shared(self, path: str, document: files.Document | None, source: str) -> None:
-        """Write a file that the user shares with us, and remove it if we made it and it is now empty."""
+        """Write a file shared with the user. Remove it if the tool made it and it is now empty."""
         if document is None:
             self.new.created.append(path)
         if source.strip() or path not in self.new.created:
@@ -174,7 +169,8 @@ class Planner:
             self.new.created.remove(path)
 
     def keep_copy(self, path: str, data: bytes) -> None:
-        self.tree.put(ownership.place_for_copy(self.tree.root, path, data), data)
+        """Keep a text that is about to be replaced, in the local folder."""
+        self.tree.put(ownership.place_for_copy(self.tree.target, path, data), data)
 
 
 def encode(path: str, document: files.Document, source: str) -> bytes:
@@ -182,3 +178,91 @@ def encode(path: str, document: files.Document, source: str) -> bytes:
         return document.encode(source)
     except BmadError as error:
         raise UnreadableError(f"{path}: {error}") from None
+
+
+def skipped(path: str, cause: object) -> PlanItem:
+    return PlanItem(path, ItemAction.SKIPPED, ItemReason.TROUBLE, cause=str(cause))
+
+
+def once_per_cause(items: list[PlanItem]) -> Iterator[PlanItem]:
+    """Fold the files that are skipped for one cause, such as a link, into one item for their folder."""
+    paths_by_cause = defaultdict(list)
+    for item in items:
+        if item.reason is ItemReason.TROUBLE:
+            paths_by_cause[item.cause].append(item.path)
+    for item in items:
+        paths = paths_by_cause[item.cause] if item.reason is ItemReason.TROUBLE else []
+        if len(paths) < _MANY_FILES:
+            yield item
+        elif item.path == paths[0]:
+            yield item._replace(path=f"{posixpath.commonpath(paths) or '.'}/")
+
+
+def reconcile(planner: Planner, path: str, base: str | None, mine: str | None, theirs: str) -> Reconciled:
+    """Decide between a text as it was installed (`base`), is now (`mine`) and is wanted (`theirs`)."""
+    if mine == theirs:
+        return Reconciled(None)
+    if mine is None:
+        planner.report(path, ItemAction.CREATED if base is None else ItemAction.RESTORED)
+        return Reconciled(theirs)
+    if mine == base:
+        planner.report(path, ItemAction.UPDATED)
+        return Reconciled(theirs)
+    if base == theirs or (base is None and _only_adds_to(theirs, mine)):
+        planner.report(path, ItemAction.KEPT, ItemReason.EDITED)
+        return Reconciled(None)
+    if base is None and path.startswith(planner.node_folders) and not _is_derived_from(theirs, mine):
+        planner.keep_copy(path, mine.encode())
+        planner.report(path, ItemAction.REPLACED, ItemReason.FROM_NODE)
+        return Reconciled(theirs)
+    if base is not None and (merged := _clean_merge(path, base, mine, theirs)) is not None:
+        planner.report(path, ItemAction.MERGED, ItemReason.EDITS_MERGED)
+        return Reconciled(None if merged == mine else merged)
+    return settle(planner, FileConflict(path, base or "", mine, theirs), mine.encode())
+
+
+def settle(planner: Planner, conflict: FileConflict, my_data: bytes) -> Reconciled:
+    """Apply the user's answer to a conflict, or report the conflict as open."""
+    text = planner.settle(conflict)
+    if text is None:
+        planner.conflicts.append(conflict)
+        planner.report(conflict.path, ItemAction.CONFLICT, ItemReason.UNSETTLED)
+        return Reconciled(None, is_settled=False)
+    if text == conflict.mine:
+        planner.report(conflict.path, ItemAction.KEPT, ItemReason.SETTLED)
+        return Reconciled(None)
+    if text == conflict.theirs:
+        planner.keep_copy(conflict.path, my_data)
+        planner.report(conflict.path, ItemAction.UPDATED, ItemReason.SETTLED)
+    else:
+        planner.report(conflict.path, ItemAction.MERGED, ItemReason.SETTLED)
+    return Reconciled(text)
+
+
+def _is_derived_from(theirs: str, mine: str) -> bool:
+    """Whether `mine` has most of the distinctive lines of `theirs`."""
+    lines = {line for line in theirs.splitlines() if len(line) > _DISTINCTIVE_LENGTH}
+    return len(lines.intersection(mine.splitlines())) > len(lines) / 2
+
+
+def _only_adds_to(theirs: str, mine: str) -> bool:
+    lines = iter(mine.splitlines())
+    return all(line in lines for line in theirs.splitlines())
+
+
+def _clean_merge(path: str, base: str, mine: str, theirs: str) -> str | None:
+    """Merge by lines. Return None on a conflict, or if the merge breaks YAML that was sound on both sides."""
+    merged = diff3.merge_file(path, base, mine, theirs)
+    if merged.conflicts:
+        return None
+    were_sound = all(yaml.is_sound(_yaml_part(path, side)) for side in (mine, theirs))
+    if were_sound and not yaml.is_sound(_yaml_part(path, merged.text)):
+        return None
+    return merged.text
+
+
+def _yaml_part(path: str, text: str) -> str:
+    """Return the YAML in a file, with template slots made into plain words."""
+    if not path.endswith((".yaml", ".yml")):
+        text = frontmatter.split(text)[0] or ""
+    return text.replace("{{", "").replace("}}", "")

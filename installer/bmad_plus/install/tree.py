@@ -1,6 +1,6 @@
-"""The project's files as they will be: the planner writes here, and the disk is changed afterwards.
+"""The files of an installation as they will be.
 
-What stands at a path of the project, and how one such state is turned into another.
+The planner changes a `Tree` in memory. The functions here then bring each change to the disk.
 """
 
 import os
@@ -14,9 +14,9 @@ from typing import NamedTuple
 from bmad_plus.base import atomic, files, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import ChangedMeanwhileError, UnreadableError
-from bmad_plus.base.paths import MANIFEST, PACK_RECORDS
 from bmad_plus.install import ownership
 from bmad_plus.install.ownership import is_skill_folder, skill_folder_of
+from bmad_plus.install.target import InstallTarget
 from bmad_plus.packs.listing import MOST_BYTES
 
 _RECORD_LIMIT = 8 * MOST_BYTES  # JSON spells some bytes with six
@@ -45,111 +45,22 @@ class FileChange(NamedTuple):
         return FileChange(self.path, self.after, self.before)
 
 
-def read(root: Path, path: str, cleared: Collection[str] = ()) -> State:
-    """A file link inside the project is followed; only a skill folder's link is a state of its own."""
-    place = root / path
-    ownership.check_writable_path(root, path, cleared)
-    if trust.is_link(place):
-        if is_skill_folder(path):
-            return Symlink(trust.target_of(place).replace(os.sep, "/"))
-        ownership.check_file_link(root, path)
-    elif _is_subfolder(root, path):
-        return None  # a pack's next version may have a file there
-    data = files.read_bytes(place, _RECORD_LIMIT if path.startswith(PACK_RECORDS) else MOST_BYTES)
-    return None if data is None else FileBytes(data, bool(place.stat().st_mode & stat.S_IXUSR))
-
-
-def _is_subfolder(root: Path, path: str) -> bool:
-    return skill_folder_of(path) not in (None, path) and os.path.isdir(root / path)
-
-
-def holds(root: Path, path: str, state: State) -> bool:
-    """Modes do not count, since some disks have none."""
-    try:
-        found = read(root, path)
-    except UnreadableError:
-        return False
-    if isinstance(found, FileBytes) and isinstance(state, FileBytes):
-        return found.data == state.data
-    return found == state
-
-
-def check_writable(root: Path, changes: list[FileChange]) -> None:
-    """A link is made or removed in its folder, whatever it leads to."""
-    removed = {change.path for change in changes if change.after is None}
-    for change in changes:
-        place = root / change.path
-        if removed.isdisjoint(parent_folders(change.path)):  # or a file gives way to a folder
-            atomic.check_writable(place.parent if is_skill_folder(change.path) else place)
-
-
-@lru_cache(maxsize=4096)
-def parent_folders(path: str) -> tuple[str, ...]:
-    parts = path.split("/")
-    return tuple("/".join(parts[:length]) for length in range(1, len(parts)))
-
-
-def write(root: Path, change: FileChange) -> None:
-    """Whatever another program has saved since the plan was made stays, and the command fails."""
-    path, before, after = change
-    place = root / path
-    is_new_file = before is None and isinstance(after, FileBytes)  # `write_over` sees to that
-    if not is_new_file and not holds(root, path, before):
-        raise ChangedMeanwhileError(f"{path} changed while the command ran. Run it again.")
-    if after is None:
-        atomic.remove(place if isinstance(before, Symlink) else paths.real(place))
-    elif isinstance(after, Symlink):
-        atomic.link(place, after.target)
-    else:
-        if before is None and _is_subfolder(root, path):
-            for folder, _, _ in os.walk(place, topdown=False):
-                os.rmdir(folder)
-        earlier = before if isinstance(before, FileBytes) else None
-        if earlier is None or earlier.data != after.data:
-            atomic.write_over(place, earlier.data if earlier else None, after.data)
-        if after.is_executable != (earlier is not None and earlier.is_executable):
-            _set_executable(place, after.is_executable)
-
-
-def _set_executable(place: Path, is_executable: bool) -> None:
-    mode = stat.S_IMODE(place.stat().st_mode) & ~_EXECUTABLE
-    if is_executable:
-        mode |= (mode & _READABLE) >> 2  # for whoever may read it
-    with suppress(OSError):  # some disks have no modes
-        place.chmod(mode)
-
-
-def remove_empty(root: Path, folders: list[str]) -> None:
-    for folder in sorted(folders, reverse=True):
-        with suppress(OSError, UnreadableError):
-            trust.check_links((root / folder).parent)
-            (root / folder).rmdir()
-
-
-def files_in(root: Path, top: str) -> set[str]:
-    """Without the temporary files of a run that was killed."""
-    found = set()
-    for folder, subfolders, names in os.walk(root / top):
-        linked = [name for name in subfolders if trust.is_link(os.path.join(folder, name))]
-        subfolders[:] = [name for name in subfolders if name not in linked]  # the walk enters junctions
-        found |= {Path(folder, name).relative_to(root).as_posix() for name in (*names, *linked)}
-    return {path for path in found if not path.endswith(TEMPORARY)}
-
-
 class Tree:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    """A view of the files with the planned changes on top. Each file is read from disk once."""
+
+    def __init__(self, target: InstallTarget) -> None:
+        self.target, self.root = target, target.root
         self.empty_folders: list[str] = []  # to be made, though they get no file
         self._names: dict[str, str] = {}
         self._first_names: dict[Path, str] = {}
         self._real_folders: dict[str, Path] = {}
         self._on_disk: dict[str, State] = {}
-        self._cleared: set[str] = set()
+        self._cleared: set[str] = set()  # folders whose path has passed the checks
         self._start: dict[str, State] = {}
         self._now: dict[str, State] = {}
 
     def name(self, path: str) -> str:
-        """One name for all the paths that links lead to the same file."""
+        """Return one name for all the paths that lead, through links, to the same file."""
         if path not in self._names:
             folder, _, leaf = path.rpartition("/")
             if folder not in self._real_folders:
@@ -165,7 +76,7 @@ class Tree:
         if name != path:
             ownership.check_writable_path(self.root, path)
         if name not in self._now:
-            state = read(self.root, name, self._cleared)
+            state = read(self.target, name, self._cleared)
             self._on_disk[name] = self._start[name] = self._now[name] = state
             self._cleared.update(parent_folders(name))
         return self._now[name]
@@ -175,7 +86,7 @@ class Tree:
         return state.data if isinstance(state, FileBytes) else None
 
     def files_in(self, folder: str) -> set[str]:
-        """Those on disk, and those that the plan has put there so far."""
+        """Return the files under a folder: those on disk, and those planned so far."""
         planned = (name for name, state in self._now.items() if isinstance(state, FileBytes))
         return {
             *files_in(self.root, folder),
@@ -197,7 +108,7 @@ class Tree:
             return True
 
     def is_free(self, path: str, once_gone: Collection[str] = ()) -> bool:
-        """Whether no file is there, below it, or in the place of a folder on the way."""
+        """Whether a file can go here: no file is at the path, below it, or in place of a parent folder."""
         place = self.root / path
         is_folder = os.path.isdir(place) and not trust.is_link(place)
         inside = files_in(self.root, path) if is_folder else {path}
@@ -219,7 +130,7 @@ class Tree:
         self.write(path, None)
 
     def assume(self, path: str, state: State) -> None:
-        """Plan as though the file held this."""
+        """Plan as though the file were in this state, whatever the disk holds."""
         self.read(path)
         self._start[self.name(path)] = self._now[self.name(path)] = state
 
@@ -227,28 +138,119 @@ class Tree:
         return self._changes_from(self._start)
 
     def writes(self) -> list[FileChange]:
-        """What must happen on disk. It differs from `changes` only after an interrupted run."""
+        """Return the changes that the disk needs. They differ from `changes` after an interrupted run."""
         return self._changes_from(self._on_disk)
 
     def _changes_from(self, earlier: dict[str, State]) -> list[FileChange]:
-        """Removals follow writes, unless they are in the way. The manifest is last."""
+        """List the changes in a safe order: removals that make room, writes, other removals, the manifest."""
         found = [
             FileChange(path, earlier[path], now) for path, now in self._now.items() if now != earlier[path]
         ]
         written = {change.path for change in found if change.after is not None}
         folders = {parent for path in written for parent in parent_folders(path)}
 
-        def turn(change: FileChange) -> tuple[bool, bool, bool]:
+        def order(change: FileChange) -> tuple[bool, bool, bool]:
             is_in_the_way = change.path in folders or not written.isdisjoint(parent_folders(change.path))
-            return change.path == MANIFEST, not is_in_the_way, change.after is None
+            return change.path == self.target.manifest, not is_in_the_way, change.after is None
 
-        return sorted(found, key=turn)
+        return sorted(found, key=order)
 
     def new_folders(self, made_earlier: list[str]) -> list[str]:
-        """The folders that applying the tree creates."""
+        """Return the folders that the changes create, and those that an interrupted run made for them."""
         written = [change.path for change in self.changes() if change.after is not None]
         parents = {parent for path in written for parent in parent_folders(path)}
         needed = sorted({*parents, *self.empty_folders})
         return [
             folder for folder in needed if folder in made_earlier or not os.path.isdir(self.root / folder)
         ]
+
+
+def read(target: InstallTarget, path: str, cleared: Collection[str] = ()) -> State:
+    """Return what is at the path. Links are followed, except the link that is a skill's folder."""
+    root, place = target.root, target.root / path
+    ownership.check_writable_path(root, path, cleared)
+    if trust.is_link(place):
+        if is_skill_folder(path):
+            return Symlink(trust.target_of(place).replace(os.sep, "/"))
+        ownership.check_file_link(root, path)
+    elif _is_subfolder(root, path):
+        return None  # a pack's next version may have a file there
+    data = files.read_bytes(place, _RECORD_LIMIT if path.startswith(target.records) else MOST_BYTES)
+    return None if data is None else FileBytes(data, bool(place.stat().st_mode & stat.S_IXUSR))
+
+
+def holds(target: InstallTarget, path: str, state: State) -> bool:
+    """Whether the path is in this state. File modes are ignored, since some disks have none."""
+    try:
+        found = read(target, path)
+    except UnreadableError:
+        return False
+    if isinstance(found, FileBytes) and isinstance(state, FileBytes):
+        return found.data == state.data
+    return found == state
+
+
+def check_writable(root: Path, changes: list[FileChange]) -> None:
+    """Fail if a change would lack permission. For a skill's link, the folder that holds the link counts."""
+    removed = {change.path for change in changes if change.after is None}
+    for change in changes:
+        place = root / change.path
+        if removed.isdisjoint(parent_folders(change.path)):  # or a file gives way to a folder
+            atomic.check_writable(place.parent if is_skill_folder(change.path) else place)
+
+
+@lru_cache(maxsize=4096)
+def parent_folders(path: str) -> tuple[str, ...]:
+    parts = path.split("/")
+    return tuple("/".join(parts[:length]) for length in range(1, len(parts)))
+
+
+def write(target: InstallTarget, change: FileChange) -> None:
+    """Make one change on disk. Fail if another program has saved the file since the plan was made."""
+    path, before, after = change
+    place = target.root / path
+    is_new_file = before is None and isinstance(after, FileBytes)  # `write_over` checks this case
+    if not is_new_file and not holds(target, path, before):
+        raise ChangedMeanwhileError(f"{path} changed while the command ran. Run it again.")
+    if after is None:
+        atomic.remove(place if isinstance(before, Symlink) else paths.real(place))
+    elif isinstance(after, Symlink):
+        atomic.link(place, after.target)
+    else:
+        if before is None and _is_subfolder(target.root, path):
+            for folder, _, _ in os.walk(place, topdown=False):
+                os.rmdir(folder)
+        earlier = before if isinstance(before, FileBytes) else None
+        if earlier is None or earlier.data != after.data:
+            atomic.write_over(place, earlier.data if earlier else None, after.data)
+        if after.is_executable != (earlier is not None and earlier.is_executable):
+            _set_executable(place, after.is_executable)
+
+
+def remove_empty(root: Path, folders: list[str]) -> None:
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError, UnreadableError):
+            trust.check_links((root / folder).parent)
+            (root / folder).rmdir()
+
+
+def files_in(root: Path, top: str) -> set[str]:
+    """Return the paths of the files and links under a folder, except a killed run's temporary files."""
+    found = set()
+    for folder, subfolders, names in os.walk(root / top):
+        linked = [name for name in subfolders if trust.is_link(os.path.join(folder, name))]
+        subfolders[:] = [name for name in subfolders if name not in linked]  # the walk enters junctions
+        found |= {Path(folder, name).relative_to(root).as_posix() for name in (*names, *linked)}
+    return {path for path in found if not path.endswith(TEMPORARY)}
+
+
+def _is_subfolder(root: Path, path: str) -> bool:
+    return skill_folder_of(path) not in (None, path) and os.path.isdir(root / path)
+
+
+def _set_executable(place: Path, is_executable: bool) -> None:
+    mode = stat.S_IMODE(place.stat().st_mode) & ~_EXECUTABLE
+    if is_executable:
+        mode |= (mode & _READABLE) >> 2  # for whoever may read it
+    with suppress(OSError):  # some disks have no modes
+        place.chmod(mode)

@@ -1,13 +1,11 @@
 """`install`."""
 
 import os
-from pathlib import Path
 
 import click
 
 from bmad_plus.assistants import table
-from bmad_plus.base import programs, trust
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base import git, programs, trust
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.setup import Identity
@@ -17,9 +15,10 @@ from bmad_plus.cli.show_doctor import PATH_REMEDY
 from bmad_plus.cli.show_plan import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.install import operations
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.state import Request, skills_dir
+from bmad_plus.install.state import Request, default_tools, installed_manifest, named_link, skills_dir
 from bmad_plus.memory import replies
 from bmad_plus.notes.entry import NoteLayout
+from bmad_plus.packs import builtin
 from bmad_plus.packs.builtin import MEMORY_PACK
 
 
@@ -88,7 +87,7 @@ def install(
     request = request._replace(skills_dirs=tuple(skills_dir(workspace, given) for given in skills_dirs))
     asks = console.can_ask and not yes
     if asks:
-        request = prompts.complete(console, workspace, request)
+        request = _ask_the_rest(console, workspace, request)
     found = show_notes.NOTHING_FOUND if no_sources else show_notes.choose(workspace, request, asks)
     request = request._replace(sources=tuple(source.name for source in found.taken if not source.is_outside))
     if provision_python:
@@ -97,7 +96,7 @@ def install(
     outcome = operations.install(workspace, request, dry_run)
     console.say(_headline(workspace, outcome, dry_run), "bold")
     show_plan.show(console, workspace, outcome, in_full=dry_run, dry_run=dry_run)
-    needed = show_plan.say_all(console, workspace, outcome)
+    needed = show_plan.say_approvals(console, workspace, outcome)
     if MEMORY_PACK in outcome.manifest.packs:
         show_notes.settle(console, workspace, found, dry_run)
         console.say()
@@ -108,6 +107,44 @@ def install(
     described = show_plan.plan_json(workspace, outcome, dry_run) | show_plan.brain_json(outcome)
     console.data(described | {"approvals": needed} | replies.sources(found.taken, found.offered))
     options.fail_if(outcome.conflicts)
+
+
+def _ask_the_rest(console: Console, workspace: Workspace, request: Request) -> Request:
+    """Ask for whatever no flag has settled."""
+    old = installed_manifest(workspace)[0]
+    if request.packs is None:
+        offered = {
+            name: f"{name}: {builtin.summary(name)}" for name in builtin.available() if name != builtin.CORE
+        }
+        ticked = prompts.tick("Packs, besides core", offered, old.packs or [MEMORY_PACK])
+        request = request._replace(packs=[builtin.CORE, *ticked])
+    if request.tools is None:
+        names = {tool: assistant.name for tool, assistant in table.ASSISTANTS.items()}
+        request = request._replace(tools=prompts.tick("Assistants", names, default_tools(workspace, old)))
+    if MEMORY_PACK not in (*old.packs, *(request.packs or ())):
+        return request
+    request = prompts.complete_brain(console, workspace, request)
+    if request.hooks is None and request.tools and not old.options.get("hooks"):
+        request = request._replace(
+            hooks=prompts.confirm("Add hooks that show notes when they matter? (recommended)", default=True)
+        )
+    is_settled = MEMORY_PACK in old.packs or request.layout or request.merge_driver is not None
+    return request if is_settled else _ask_about_merging(workspace, request)
+
+
+def _ask_about_merging(workspace: Workspace, request: Request) -> Request:
+    if not prompts.confirm("Do others work here, or do you work on several branches?"):
+        return request
+    ways = {
+        "A file for each note: merges anywhere, on a hosted merge button too": request._replace(
+            layout=NoteLayout.FILE_PER_NOTE
+        )
+    }
+    if git.top_level(workspace.root):
+        ways["A merge driver: fewer files, but only for merges on your own machines"] = request._replace(
+            merge_driver=True
+        )
+    return prompts.select("How should git merge the notes?", ways | {"Neither, for now": request})
 
 
 def _warn_of_unlikely_place(console: Console, workspace: Workspace) -> None:
@@ -125,21 +162,13 @@ def _warn_of_unlikely_place(console: Console, workspace: Workspace) -> None:
 
 
 def _allow_links(console: Console, workspace: Workspace, names: tuple[str, ...], dry_run: bool) -> None:
-    for link in [_named_link(workspace, name) for name in names]:
+    for link in [named_link(workspace, name) for name in names]:
         described = f"{tilde(workspace, link)}, which leads to {tilde(workspace, os.path.realpath(link))}"
         if dry_run:
             console.tell(f"Would allow {described}. Until then, what lies behind it is skipped.")
         else:
             trust.allow_link(link)
             console.tell(f"Allowed {described}.")
-
-
-def _named_link(workspace: Workspace, name: str) -> Path:
-    """Messages name a link from the project's root; a shell completes it from the current folder."""
-    for link in (workspace.root / name, Path(name).absolute()):
-        if trust.is_link(link):
-            return link
-    raise BmadError(f"{name} is not a link, so there is nothing to allow. Check the path.")
 
 
 def _headline(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> str:

@@ -1,21 +1,13 @@
 """`resolve`: settle the conflicts that an update left."""
 
-from pathlib import Path
-
 import click
 
-from bmad_plus.base import atomic, files, paths, trust
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.paths import LOCAL
-from bmad_plus.base.text import to_lf
-from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, prompts, show_plan
 from bmad_plus.cli.console import Console
-from bmad_plus.evidence.journal import digest
-from bmad_plus.formats import diff3
-from bmad_plus.formats.markdown import CONFLICT_MARKER
 from bmad_plus.install import operations
 from bmad_plus.install.planner import FileConflict
+from bmad_plus.install.target import InstallTarget
 
 _SIDES = ("path", "base", "mine", "theirs")
 _CHOICES = {
@@ -47,49 +39,33 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
         raise click.UsageError("Give only one of --mine, --theirs and --edit.")
     if edit and dry_run:
         raise click.UsageError("--edit writes a draft, so it cannot go with --dry-run.")
-    workspace = console.project()
-    outcome = operations.resolve(workspace, {}, dry_run=True)
+    target = InstallTarget(console.project())
+    outcome = operations.resolve(target, {}, dry_run=True)
     answers = {}
-    for conflict in _selected(workspace, outcome.conflicts, file):
+    for conflict in outcome.conflicts if file is None else [operations.conflict_in(outcome, file)]:
         side = given[0] if given else _show_and_ask(console, conflict, dry_run)
         if side:
             answers[conflict] = (
-                _edited(console, workspace, conflict) if side == "edit" else getattr(conflict, side)
+                _edited(console, target, conflict) if side == "edit" else getattr(conflict, side)
             )
     if answers:
-        outcome = operations.resolve(workspace, answers, dry_run)
+        outcome = operations.resolve(target, answers, dry_run)
         console.say("Would settle:" if dry_run else "Settled:", "bold")
-        show_plan.show(console, workspace, outcome, in_full=True)
-        for conflict in [] if dry_run else answers.keys() - set(outcome.conflicts):
-            draft = _draft(workspace, conflict)
-            if to_lf(files.read_text(draft) or "").strip() == answers[conflict].strip():
-                atomic.remove(draft)
-            elif draft.exists():
-                console.say(f"Your unused draft stays in {draft.relative_to(workspace.root)}")
+        show_plan.show(console, target.workspace, outcome, in_full=True)
+        for draft in [] if dry_run else operations.clear_drafts(outcome, answers):
+            console.say(f"Your unused draft stays in {draft.relative_to(target.root)}")
     elif outcome.conflicts:
         console.say(_WAYS_TO_SETTLE)
     else:
         console.say("No conflict is waiting.")
     sides = [{name: getattr(conflict, name) for name in _SIDES} for conflict in outcome.conflicts]
-    console.data(show_plan.plan_json(workspace, outcome, dry_run or not answers) | {"sides": sides})
+    console.data(show_plan.plan_json(target.workspace, outcome, dry_run or not answers) | {"sides": sides})
     options.fail_if(outcome.conflicts)
-
-
-def _selected(workspace: Workspace, conflicts: list[FileConflict], file: str | None) -> list[FileConflict]:
-    if file is None:
-        return conflicts
-    places = (paths.real(Path(file)), paths.real(workspace.root / file))
-    named = [c for c in conflicts if paths.real(workspace.root / c.path) in places]
-    named = named or [c for c in conflicts if c.path.endswith(f"/{Path(file).as_posix()}")]
-    if len(named) != 1:
-        waiting = ", ".join(conflict.path for conflict in conflicts) or "none"
-        raise BmadError(f"{file} does not name one waiting conflict. Those waiting: {waiting}.")
-    return named
 
 
 def _show_and_ask(console: Console, conflict: FileConflict, dry_run: bool) -> str | None:
     console.say(conflict.path, "bold")
-    clashes = _merged(conflict).conflicts if conflict.base else []
+    clashes = conflict.merged().conflicts if conflict.base else []
     if not clashes:
         show_plan.show_diff(
             console, show_plan.difference(conflict.mine, conflict.theirs, "Mine", "Theirs (new)")
@@ -101,31 +77,11 @@ def _show_and_ask(console: Console, conflict: FileConflict, dry_run: bool) -> st
     return prompts.select("Which one?", _CHOICES) if console.can_ask and not dry_run else None
 
 
-def _merged(conflict: FileConflict) -> diff3.MergedText:
-    return diff3.merge_file(conflict.path, conflict.base, conflict.mine, conflict.theirs)
-
-
-def _draft(workspace: Workspace, conflict: FileConflict) -> Path:
-    """Markers stay out of what assistants read. The draft outlives a failed attempt."""
-    sides = [getattr(conflict, side) for side in _SIDES]
-    name = f"{LOCAL}/conflicts/{digest(sides, 8)}-{Path(conflict.path).name}"
-    return workspace.root / trust.own_name(workspace.root, name)
-
-
-def _edited(console: Console, workspace: Workspace, conflict: FileConflict) -> str:
+def _edited(console: Console, target: InstallTarget, conflict: FileConflict) -> str:
     if conflict.is_binary:
         raise BmadError(f"{conflict.path} is not text, so it cannot be merged. Use --mine or --theirs.")
     if not prompts.can_open(console):
         raise BmadError("--edit needs a terminal or $EDITOR. Or edit the file itself, then use --mine.")
-    draft = _draft(workspace, conflict)
-    with workspace.locked():
-        if not draft.exists():
-            atomic.write(draft, _merged(conflict).text.encode())
-    prompts.edit(workspace, draft)
-    text = to_lf(files.read_text(draft) or "")
-    if CONFLICT_MARKER.search(text) or not text.strip():
-        raise BmadError(
-            f"The text is empty or still holds conflict markers, so {conflict.path} is unchanged. "
-            "Your draft is kept: run the same command to go on with it."
-        )
-    return text.removesuffix("\n") + "\n"
+    draft = operations.open_draft(target, conflict)
+    prompts.edit(target.workspace, draft)
+    return operations.read_draft(draft, conflict)

@@ -2,7 +2,8 @@
 
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
-from bmad_plus.install import apply, ownership
+from bmad_plus.install import operations, ownership
+from bmad_plus.install.target import nearest_project
 
 
 @options.command("bmad-plus undo --dry-run")
@@ -13,15 +14,15 @@ def undo(console: Console, yes: bool, dry_run: bool) -> None:
 
     A file that you have edited since is left as it is. Run it again to go further back.
     """
-    workspace = apply.nearest_project(console.workspace())
-    undone = apply.undo(workspace, dry_run)
+    target = nearest_project(console.workspace())
+    undone = operations.undo(target, dry_run)
     console.data({"dryRun": dry_run, **undone._asdict()})
     console.say(f"{'Would undo' if dry_run else 'Undid'} the last {undone.command}:", "bold")
     for paths, action in ((undone.restored, "restored"), (undone.removed, "removed")):
         for path in paths:
             console.parts((f"  {action:<10}", "green"), (path, ""))
     for path in undone.left:
-        reason = ownership.path_problem(workspace.root, path) or "edited since"
+        reason = ownership.path_problem(target.root, path) or "edited since"
         console.parts((f"  {'left':<10}", "yellow"), (path, ""), (f"  ({reason})", "dim"))
         if path in undone.saved:
             console.say(f"{'':<12}Its earlier text is in {undone.saved[path]}")

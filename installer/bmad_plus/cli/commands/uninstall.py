@@ -1,11 +1,12 @@
 """`uninstall`."""
 
-from bmad_plus.base.paths import LOCAL, MEMORY, RECORDS
+from bmad_plus.base.paths import MEMORY, RECORDS
 from bmad_plus.brain import detect
 from bmad_plus.cli import options, prompts, show_plan
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.evidence import runs
-from bmad_plus.install import operations, recovery
+from bmad_plus.install import installation, operations
+from bmad_plus.packs.builtin import MEMORY_PACK
 
 
 @options.command("bmad-plus uninstall --dry-run")
@@ -28,13 +29,14 @@ def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
         console.say("Uninstalled. `bmad-plus undo` takes that back.", "bold")
         if yes:
             show_plan.show(console, workspace, outcome, in_full=False)
-    if recovery.lists_memory_pack(workspace.root):
+    if MEMORY_PACK in installation.node_summary(workspace.root).packs:
         console.tell(
             "The Node tool's copy of the memory pack is gone: this tool's took its place. "
             "To get it back, run `npx bmad-plus install --packs memory`."
         )
-        if (workspace.local / "earlier").is_dir():
-            console.tell(f"The files that were replaced, with any edits of yours, are in {LOCAL}/earlier/.")
+        earlier = outcome.target.earlier_texts
+        if (workspace.root / earlier).is_dir():
+            console.tell(f"The files that were replaced, with any edits of yours, are in {earlier}/.")
     brain = detect.in_use(workspace)
     places = [f"{name}/" for name in (MEMORY, RECORDS, runs.FOLDER) if (workspace.root / name).is_dir()]
     places += [str(brain.path)] if brain else []

@@ -5,14 +5,15 @@ from collections import Counter
 import click
 
 from bmad_plus.base.errors import BmadError, explain
-from bmad_plus.base.paths import MANIFEST
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.cli import options, prompts, show_plan
+from bmad_plus.cli import options, prompts, show_notes, show_plan
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.state import Request
+from bmad_plus.install.target import indexed_projects
+from bmad_plus.memory import manage_sources
 from bmad_plus.packs.builtin import MEMORY_PACK
 
 
@@ -59,14 +60,9 @@ def update(
         console.say("Up to date.", "bold")
     show_plan.show(console, workspace, outcome, in_full=True, dry_run=dry_run)
     if outcome.is_changed and MEMORY_PACK in outcome.manifest.packs:
-        from bmad_plus.cli import show_notes
-        from bmad_plus.memory.memory import Memory
-
-        show_notes.offer(console, workspace, Memory(workspace).suggested_sources())
+        show_notes.offer(console, workspace, manage_sources.suggested(workspace))
     if hooks or mcp:
-        show_plan.say_all(console, workspace, outcome)
-    else:
-        show_plan.say_changes(console, outcome)
+        show_plan.say_approvals(console, workspace, outcome)
     console.data(_described(console, workspace, outcome, dry_run, diff))
     options.fail_if(outcome.conflicts or (check and outcome.is_changed))
 
@@ -74,7 +70,7 @@ def update(
 def _described(
     console: Console, workspace: Workspace, outcome: InstallPlan, dry_run: bool, diff: bool
 ) -> dict[str, object]:
-    """The outcome as JSON. The diff, if asked for, is shown as well."""
+    """Return the outcome as JSON. With `diff`, also print the diff and include it."""
     described = show_plan.plan_json(workspace, outcome, dry_run)
     if diff:
         described["diff"] = text = show_plan.diff(outcome)
@@ -85,7 +81,7 @@ def _described(
 def _update_all(
     console: Console, request: Request, dry_run: bool, yes: bool, diff: bool
 ) -> list[dict[str, object]]:
-    projects = operations.projects(console.workspace())
+    projects = [target.workspace for target in indexed_projects(console.workspace())]
     if not projects:
         console.say("No indexed project has this tool installed. `bmad-plus scan PATH` indexes projects.")
     must_ask = not (dry_run or yes)
@@ -106,7 +102,7 @@ def _update_one(
     except (BmadError, OSError) as error:
         console.parts((place, ""), (f"failed. {explain(error)}", "red"))
         return {"project": str(workspace.root), "changed": False, "conflicts": [], "error": explain(error)}
-    actions = Counter(item.action for item in outcome.items if item.path != MANIFEST)
+    actions = Counter(item.action for item in outcome.items if item.path != outcome.target.manifest)
     details = ", ".join(f"{count} {action}" for action, count in actions.items())
     if outcome.conflicts:
         state = "needs `bmad-plus resolve`"
@@ -117,5 +113,4 @@ def _update_one(
     console.parts(
         (place, ""), (state, "red" if outcome.conflicts else "green"), (details and f" ({details})", "dim")
     )
-    show_plan.say_changes(console, outcome)
     return _described(console, workspace, outcome, dry_run, diff)

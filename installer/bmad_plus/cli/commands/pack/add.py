@@ -6,13 +6,12 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.cli import options, prompts, show_packs
 from bmad_plus.cli.console import Console
-from bmad_plus.install import apply, pack_edits, pack_operations, pack_origins
-from bmad_plus.install.pack_operations import IncomingPack, PackChange
-from bmad_plus.install.plan import Operation
+from bmad_plus.install import pack_operations
+from bmad_plus.install.plan import check_writable
+from bmad_plus.install.target import nearest_project
 from bmad_plus.packs import discovery
 from bmad_plus.packs.address import parse
 from bmad_plus.packs.discovery import Offer
-from bmad_plus.packs.fetch import Fetcher
 from bmad_plus.packs.pack import TemplateAnswers
 
 _LONGEST_DESCRIPTION = 60
@@ -52,44 +51,30 @@ def add(
 
     SOURCE is a folder, a git URL, owner/repo or a GitHub folder's URL, and may end in #REF.
     """
-    workspace, address = show_packs.project(console, must_exist=False), parse(source, ref)
-    installed = pack_edits.sound_manifest(workspace)
+    target = nearest_project(console.workspace(must_exist=False))
     asked = TemplateAnswers(answers, can_ask=console.can_ask and not yes)
-    with Fetcher(workspace.env, asked.can_ask) as fetcher:
-        opened = pack_origins.open_source(fetcher, address)
-        chosen = discovery.chosen(
-            opened.offered, options.comma_list(skills) or _ask(opened.offered, asked.can_ask)
-        )
-        versions = [pack_origins.first(workspace, installed, opened, offer, asked, adopt) for offer in chosen]
-    pack_origins.check_answers_are_used(versions, answers)
-    change = PackChange(
-        Operation.ADD_PACK,
-        tuple(IncomingPack(v.loaded.pack, v.earlier.name if v.earlier else None) for v in versions),
-        tools=tools,
-        adopts=adopt,
-        seen=installed.added,
-    )
-    plan, reviewed = pack_operations.plan(workspace, change), pack_origins.reviews(workspace, versions)
+
+    def choose(offered: list[Offer]) -> list[str]:
+        return options.comma_list(skills) or _ask(offered, asked.can_ask)
+
+    planned = pack_operations.plan_add(target, parse(source, ref), choose, asked, tools, adopt)
     if dry_run or not yes:
-        apply.check(workspace, plan)
-    names = [version.loaded.pack.name for version in versions]
+        check_writable(planned.plan)
+    names = [review.pack.name for review in planned.reviews]
     subject = names[0] if len(names) == 1 else plural(len(names), "pack")
-    show_packs.preview(console, workspace, reviewed, plan, is_agreed=yes and not dry_run)
+    show_packs.preview(console, planned.reviews, planned.plan, is_agreed=yes and not dry_run)
     if not dry_run:
-        if plan.is_changed and not yes:
-            prompts.require_consent(
-                console, f"Add {subject}?", show_packs.packs_json(workspace, reviewed, plan, True)
-            )
-        plan = pack_operations.carry_out(workspace, change, plan)
-        pack_origins.remember(workspace, address)
-    if not plan.is_changed:
+        if planned.plan.is_changed and not yes:
+            prompts.require_consent(console, f"Add {subject}?", show_packs.packs_json(planned, True))
+        planned = pack_operations.carry_out(planned)
+    if not planned.plan.is_changed:
         console.say("Already added, and up to date.", "bold")
     elif dry_run:
         console.say(f"Would add {subject}.", "bold")
     else:
         console.say(f"Added {subject}. `bmad-plus undo` takes that back.", "bold")
-    console.data(show_packs.packs_json(workspace, reviewed, plan, dry_run))
-    options.fail_if(plan.conflicts)
+    console.data(show_packs.packs_json(planned, dry_run))
+    options.fail_if(planned.plan.conflicts)
 
 
 def _ask(offered: list[Offer], can_ask: bool) -> list[str]:

@@ -22,8 +22,8 @@ def check(console: Console, path: str, answers: dict[str, str]) -> None:
 
     It tries a render, applies the Agent Skills rules, looks for dead links, and shows what users will see.
     """
-    questioning = TemplateAnswers(answers, pack_origins.context(console.workspace()))
-    reviewed = authoring.check_pack(paths.real(Path(os.path.expanduser(path))), questioning)
+    asked = TemplateAnswers(answers, pack_origins.context(console.workspace()))
+    reviewed = authoring.check_pack(paths.real(Path(os.path.expanduser(path))), asked)
     problems = sum(len(review.flaws) for review in reviewed)
     console.data({"problems": problems, "packs": [show_packs.review_json(review) for review in reviewed]})
     for review in reviewed:

@@ -2,9 +2,10 @@
 
 import click
 
-from bmad_plus.cli import options, show_packs, show_plan
+from bmad_plus.cli import options, show_plan
 from bmad_plus.cli.console import Console
 from bmad_plus.install import pack_edits
+from bmad_plus.install.target import nearest_project
 
 
 @options.command("bmad-plus pack diff team-rules > edits.patch")
@@ -14,9 +15,9 @@ def diff(console: Console, name: str | None) -> None:
 
     Without NAME, it covers every added pack.
     """
-    workspace = show_packs.project(console)
-    found = [one for one in pack_edits.survey(workspace, name) if name or one.pack.is_added]
-    patches = {one.pack.name: pack_edits.as_patch(workspace, one) for one in found}
+    target = nearest_project(console.workspace())
+    found = [one for one in pack_edits.edited_packs(target, name) if name or one.pack.is_added]
+    patches = {one.pack.name: pack_edits.as_patch(target.workspace, one) for one in found}
     if len({one.pack.origin for one in found if patches[one.pack.name]}) > 1:
         console.warn("These edits are for several repositories. Name one pack to get a patch that applies.")
     patch = "".join(patches.values())

@@ -4,13 +4,14 @@ from bmad_plus.base.text import inline, plural
 from bmad_plus.cli import options, show_packs
 from bmad_plus.cli.console import Console
 from bmad_plus.install import pack_edits
+from bmad_plus.install.target import nearest_project
 from bmad_plus.packs.pack import prompt_bytes
 
 
 @options.command("bmad-plus pack list", name="list")
 def list_packs(console: Console) -> None:
     """List the packs: their origin, your edits, and what they add to every prompt."""
-    found = pack_edits.survey(show_packs.project(console))
+    found = pack_edits.edited_packs(nearest_project(console.workspace()))
     rows, described, notes = [], [], []
     for pack, edits in found:
         edited = [edit.path for edit in edits if edit.mine]
