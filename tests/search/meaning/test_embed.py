@@ -121,7 +121,7 @@ def test_each_model_has_its_own_vectors(embedded, model, tmp_path):
 
 
 def test_an_interrupted_run_goes_on_where_it_stopped(embedded, monkeypatch):
-    from bmad_plus.search.meaning.model import Encoder
+    from bmad_plus.search.meaning.encoder import Encoder
 
     note("lessons.md", MANY)
     calls, encode = [], Encoder.passage

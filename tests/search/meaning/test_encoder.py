@@ -11,7 +11,7 @@ from support import write
 
 def encoder_of(folder):
     require()
-    from bmad_plus.search.meaning.model import Encoder
+    from bmad_plus.search.meaning.encoder import Encoder
 
     return Encoder(read(folder), threads=1)
 

@@ -32,7 +32,7 @@ from bmad_plus.search.meaning import download, model
 from bmad_plus.sources.sources import SourceGroup
 
 if TYPE_CHECKING:
-    from bmad_plus.search.meaning.model import Encoder, Vector
+    from bmad_plus.search.meaning.encoder import Encoder, Vector
 
 
 Result = TypeVar("Result")
@@ -273,7 +273,7 @@ class _Comparison:
 
     @cached_property
     def _encoder(self) -> "Encoder":
-        from bmad_plus.search.meaning.model import for_questions
+        from bmad_plus.search.meaning.encoder import for_questions
 
         return for_questions(self._model, self._choice.digest)
 
@@ -282,7 +282,7 @@ class _Comparison:
         return self._encoder.question(self._question)
 
     def _compare(self, batch: list[tuple[Piece, bytes]]) -> None:
-        from bmad_plus.search.meaning.model import cosines
+        from bmad_plus.search.meaning.encoder import cosines
 
         baseline = self._choice.baseline
         for (piece, _), cosine in zip(
