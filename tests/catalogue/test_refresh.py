@@ -3,7 +3,7 @@ import sqlite3
 
 import pytest
 
-from bmad_plus.catalogue import indexing, refresh
+from bmad_plus.catalogue import indexing
 from support import MEMORY, cli, data, edit, note, read, recalled, tree, write
 
 NOTES = {
@@ -39,17 +39,6 @@ def test_only_what_changed_is_indexed_again(notes, monkeypatch):
     note("lessons.md", "## New\nA walrus.\n\n" + read(f"{MEMORY}/lessons.md"))
     assert data("mem", "recall", "revoked")["results"][0]["line"] == 4
     assert indexed == ["New"]
-
-
-def test_an_index_that_other_processes_prepared_gives_the_same_answers(notes, tmp_path, monkeypatch):
-    note("binary.md", b"\0" * 99)
-    alone = cli("mem", "recall", "engine", "authentcation", "--json")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "other cache"))
-    monkeypatch.setattr(indexing, "_WORTH_SHARING", 0)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    monkeypatch.setattr(refresh, "parse", None)  # so that only another process can have read the notes
-    monkeypatch.setattr("bmad_plus.cli.console._LOG_SECONDS", 600)  # a slow start must add no line
-    assert cli("mem", "recall", "engine", "authentcation", "--json") == alone
 
 
 @pytest.mark.parametrize("trouble", ["garbage", "cut", "outdated", "locked", "unwritable"])

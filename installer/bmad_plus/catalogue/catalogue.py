@@ -24,7 +24,7 @@ from bmad_plus.sources.sources import Scope, Source, SourceGroup, all_listed, le
 if TYPE_CHECKING:
     import sqlite3
 
-    from bmad_plus.catalogue.refresh import FileReader
+    from bmad_plus.catalogue.indexing import FileReader
 
 
 Result = TypeVar("Result")
@@ -200,11 +200,12 @@ class Catalogue:
         return max((s for s in sources if s.holds(source_file)), key=lambda source: len(source.name))
 
     def path_of(self, level: str, source_file: str) -> Path:
-        source = self.source_of(level, source_file)
-        return source.root / source_file.removeprefix(source.name).lstrip("/")
+        """Return where a file belongs. Only a source on disk has it there, so read it by `unmasked_text`."""
+        return self.source_of(level, source_file).path_of(source_file)
 
     def unmasked_text(self, level: str, source_file: str) -> str:
-        return files.read_text(self.path_of(level, source_file)) or ""
+        source = self.source_of(level, source_file)
+        return files.decode(source.read(source_file), str(source.path_of(source_file))).text
 
     def masked_text(self, level: str, source_file: str) -> str:
         from bmad_plus.secrets import secrets
@@ -213,11 +214,10 @@ class Catalogue:
 
     def reader(self, level: str, source_file: str) -> "FileReader":
         """Reads versions of one file, quickly where they are close to the one that is catalogued."""
-        from bmad_plus.catalogue.refresh import FileReader, load_named
+        from bmad_plus.catalogue.indexing import FileReader
 
         source = self.source_of(level, source_file)
-        places = self.database.run(lambda connection: load_named(connection, source, source_file))
-        return FileReader(source, source_file, places)
+        return self.database.run(lambda connection: FileReader(connection, source, source_file))
 
 
 def _entry(

@@ -27,14 +27,14 @@ _TABLES = """
 CREATE TABLE IF NOT EXISTS files (
     number INTEGER PRIMARY KEY, part TEXT, name BLOB, stamp TEXT, digest TEXT, size INTEGER, saved_at REAL,
     trouble TEXT);
-CREATE TABLE IF NOT EXISTS layouts (file INTEGER PRIMARY KEY, places TEXT, checksum INTEGER);
+CREATE TABLE IF NOT EXISTS layouts (file INTEGER PRIMARY KEY, spans TEXT, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS entries (
     number INTEGER PRIMARY KEY, file INTEGER, part TEXT, line INTEGER, content_digest TEXT,
     id TEXT, type TEXT,
     shared_id TEXT, shape TEXT, date TEXT, title TEXT,
-    own_status TEXT, status TEXT, replaced_by INTEGER, length INTEGER,
+    own_status TEXT, status TEXT, replaced_by INTEGER, length INTEGER, passage_count INTEGER,
     instant REAL, sequence INTEGER, branch TEXT, is_pinned INTEGER, reviewed TEXT,
-    is_compared INTEGER DEFAULT 0, is_imported INTEGER DEFAULT 0);
+    is_imported INTEGER DEFAULT 0);
 CREATE INDEX IF NOT EXISTS entries_by_file ON entries (file);
 CREATE INDEX IF NOT EXISTS entries_by_id ON entries (id);
 CREATE TABLE IF NOT EXISTS names (entry INTEGER PRIMARY KEY, spoken TEXT, cited TEXT);
@@ -42,21 +42,20 @@ CREATE TABLE IF NOT EXISTS origins (entry INTEGER PRIMARY KEY, fingerprint TEXT,
 CREATE TABLE IF NOT EXISTS claims (entry INTEGER PRIMARY KEY, claims TEXT);
 CREATE TABLE IF NOT EXISTS agendas (entry INTEGER PRIMARY KEY, value TEXT, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS texts (
-    entry INTEGER PRIMARY KEY, ref TEXT, text TEXT, is_masked INTEGER, checksum INTEGER);
+    entry INTEGER PRIMARY KEY, ref TEXT, searched_title TEXT, text TEXT, is_masked INTEGER, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS mentions (entry INTEGER, kind TEXT, target TEXT, written TEXT, offset INTEGER);
 CREATE INDEX IF NOT EXISTS mentions_by_entry ON mentions (entry);
 CREATE TABLE IF NOT EXISTS paths (entry INTEGER, target TEXT, leaf TEXT, is_listed INTEGER);
 CREATE INDEX IF NOT EXISTS paths_by_entry ON paths (entry);
 CREATE INDEX IF NOT EXISTS paths_by_leaf ON paths (leaf);
-CREATE TABLE IF NOT EXISTS alike (first INTEGER, second INTEGER, likeness REAL, PRIMARY KEY (first, second));
-CREATE INDEX IF NOT EXISTS alike_by_second ON alike (second);
 CREATE TABLE IF NOT EXISTS remembered (
     purpose TEXT, name TEXT, inputs TEXT, value TEXT, checksum INTEGER, PRIMARY KEY (purpose, name));
 CREATE TABLE IF NOT EXISTS memos (
     scope TEXT, subject TEXT, purpose TEXT, inputs TEXT, value TEXT, checksum INTEGER,
     PRIMARY KEY (scope, subject, purpose));
 CREATE TABLE IF NOT EXISTS words (word TEXT PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS totals (notes INTEGER, passages INTEGER, mean_length REAL);
+CREATE TABLE IF NOT EXISTS totals (
+    part TEXT, entries INTEGER, notes INTEGER, passages INTEGER, length INTEGER);
 CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5 (title, body, tokenize = "ascii tokenchars '+#'");
 INSERT INTO passages (passages, rank) VALUES ('automerge', 16);
 CREATE VIRTUAL TABLE IF NOT EXISTS frequencies USING fts5vocab (passages, row);

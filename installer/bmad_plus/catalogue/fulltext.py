@@ -1,7 +1,4 @@
-"""Which entries were found alike, and which are worth comparing. The comparing is done above this layer.
-
-What a search asks of the catalogue: terms, the passages that hold them, and facts for scoring.
-"""
+"""What a search asks of the catalogue: terms, the passages that hold them, and facts for scoring."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,10 +6,11 @@ from typing import NamedTuple
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.database import POSITION_BITS, DamagedError, among
 from bmad_plus.catalogue.queries import IS_CURRENT
-from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType
-from bmad_plus.sources.sources import SourceGroup
+from bmad_plus.notes.entry import KNOWLEDGE, Entry, NoteType
 
+_PASSAGE_CHARACTERS = 800
 _PASSAGES_READ = 40
+_PASSAGES_WITH_ENTRIES = f"FROM passages CROSS JOIN entries e ON e.number = passages.rowid >> {POSITION_BITS}"
 
 
 class Totals(NamedTuple):
@@ -55,18 +53,27 @@ class Terms(NamedTuple):
 
 
 class Finder:
+    """Searches the entries that pass some filters. Use it within one `Catalogue.read_snapshot`."""
+
     def __init__(self, catalogue: Catalogue, filters: Filters) -> None:
         self._rows = catalogue.database.rows
         self._condition, self._values = f"{catalogue.in_scope} AND {filters.condition}", filters._asdict()
+        self._in_groups = f"part IN {among(catalogue.groups)}"
+        self._has_other_groups = bool(self._rows(f"SELECT 1 FROM totals WHERE NOT {self._in_groups}"))
 
     def totals(self) -> Totals:
-        rows = self._rows("SELECT notes, passages, coalesce(mean_length, 0) FROM totals")
-        return Totals(*rows[0]) if rows else Totals()
+        sql = "SELECT sum(notes), sum(passages), total(length) / sum(entries) FROM totals"
+        (row,) = self._rows(f"{sql} WHERE {self._in_groups}")
+        return Totals(*row) if row[1] else Totals()
 
     def passages_by_term(self, terms: list[str]) -> dict[str, int]:
-        """How many passages hold each term, if any do."""
-        sql = "SELECT doc FROM frequencies WHERE term = ?"
-        return {term: count for term in terms for (count,) in self._rows(sql, (term,))}
+        """Count the passages that hold each term. A term that none holds is left out."""
+        if not self._has_other_groups:
+            sql = "SELECT doc FROM frequencies WHERE term = ?"
+            return {term: count for term in terms for (count,) in self._rows(sql, (term,))}
+        # What an earlier command indexed besides, such as the journal, must not change a word's weight.
+        sql = f"SELECT count(*) {_PASSAGES_WITH_ENTRIES} WHERE passages MATCH ? AND {self._in_groups}"
+        return {term: count for term in terms for (count,) in self._rows(sql, (any_term([term]),)) if count}
 
     def terms_starting(self, start: str, most: int) -> list[str]:
         sql = "SELECT term FROM frequencies WHERE term >= ? AND term < ? LIMIT ?"
@@ -77,15 +84,12 @@ class Finder:
         return [word for (word,) in self._rows(sql, (shortest, longest))]
 
     def hits(self, terms: list[str], group: Group, most: int) -> list[Hit]:
-        """The best passages that hold any of the terms."""
+        """Return the best passages that hold any of the terms."""
         rows = self._rows(
-            "SELECT passages.rowid, e.type FROM passages "
-            f"CROSS JOIN entries e ON e.number = passages.rowid >> {POSITION_BITS} "
+            f"SELECT passages.rowid, e.type {_PASSAGES_WITH_ENTRIES} "
             f"WHERE passages MATCH :terms AND {self._within(group)} "
             "ORDER BY bm25(passages), e.date DESC, e.id LIMIT :most",
-            self._values
-            | group._asdict()
-            | {"terms": " OR ".join(f'"{term}"' for term in terms), "most": most},
+            self._values | group._asdict() | {"terms": any_term(terms), "most": most},
         )
         return [Hit(row >> POSITION_BITS, row % (1 << POSITION_BITS), kind) for row, kind in rows]
 
@@ -111,7 +115,7 @@ class Finder:
         return " AND ".join(test for test, is_given in tests.items() if is_given)
 
     def indexed(self, number: int) -> Indexed | None:
-        """None if the filters leave it out."""
+        """Return the facts of an entry, or None if the filters leave it out."""
         sql = (
             f"SELECT {', '.join(Indexed._fields)} FROM entries e WHERE number = :number AND {self._condition}"
         )
@@ -125,7 +129,7 @@ class Finder:
         return str(rows[0][0])
 
     def terms(self, number: int, matched: list[int]) -> Terms:
-        """Of a huge entry, only the start and what lies around the passages that matched."""
+        """Return an entry's terms. Of a huge entry, read only the start and what is near `matched`."""
         first = number << POSITION_BITS
         ranges = [(0, _PASSAGES_READ)]
         ranges += [
@@ -138,58 +142,30 @@ class Finder:
         return Terms(rows[0][1].split(), {row - first: body.split() for row, _, body in rows})
 
 
-_IS_COMPARABLE = f"e.type IN {among(KNOWLEDGE)} AND {IS_CURRENT}"
-_RAREST_TERMS, _MOST_NEIGHBOURS, _MOST_TERMS_COUNTED = 8, 24, 200
-Pair = tuple[int, int, float]
-
-
 def comparable(catalogue: Catalogue) -> list[Entry]:
-    return catalogue.where(_IS_COMPARABLE)
+    """Return the current entries of the types that can duplicate each other."""
+    return catalogue.where(f"e.type IN {among(KNOWLEDGE)} AND {IS_CURRENT}")
 
 
-def waiting(catalogue: Catalogue) -> list[int]:
-    """The entries that have not been compared with the others yet."""
-    sql = f"SELECT number FROM entries e WHERE NOT is_compared AND {catalogue.in_scope} AND {_IS_COMPARABLE}"
-    return [number for (number,) in catalogue.database.rows(sql)]
+def any_term(terms: Iterable[str]) -> str:
+    """Return the FTS5 query for passages that hold any of the terms."""
+    return " OR ".join(f'"{term}"' for term in terms)
 
 
-def neighbours(catalogue: Catalogue, entry: Entry, terms: Iterable[str], title_words: str) -> list[Entry]:
-    """Current entries of its type and level that share its title or its rarest terms."""
-    rows = catalogue.database.rows
-    counts = Finder(catalogue, Filters()).passages_by_term(sorted(terms)[:_MOST_TERMS_COUNTED])
-    own = 1 if entry.number else 0
-    rarest = sorted((term for term in counts if counts[term] > own), key=counts.__getitem__)[:_RAREST_TERMS]
-    is_kin = f"e.part = :part AND e.type = :type AND e.number != :number AND {IS_CURRENT}"
-    values = {
-        "part": SourceGroup.BRAIN if entry.level == Level.BRAIN else SourceGroup.NOTES,
-        "type": entry.type,
-        "number": entry.number,
-        "title": f"\n{title_words}\n",
-        "terms": " OR ".join(f'"{term}"' for term in rarest),
-        "most": _MOST_NEIGHBOURS,
-    }
-    found = rows(
-        "SELECT e.number FROM names n CROSS JOIN entries e ON e.number = n.entry "
-        f"WHERE instr(n.spoken, :title) AND {is_kin} LIMIT :most",
-        values,
-    )
-    if rarest:
-        found += rows(
-            "SELECT e.number FROM passages "
-            f"CROSS JOIN entries e ON e.number = passages.rowid >> {POSITION_BITS} "
-            f"WHERE passages MATCH :terms AND {is_kin} ORDER BY bm25(passages) LIMIT :most",
-            values,
-        )
-    return catalogue.where(f"e.number IN ({', '.join(str(number) for (number,) in found)})")
+def split_passages(text: str) -> list[str]:
+    """Cut a long entry into passages, which are searched one by one."""
+    found, start = [], 0
+    while len(text) - start > _PASSAGE_CHARACTERS * 1.25:
+        earliest, latest = start + _PASSAGE_CHARACTERS // 2, start + _PASSAGE_CHARACTERS
+        breaks = (text.rfind(mark, earliest, latest) for mark in ("\n", ". ", "。", " "))
+        end = next((place for place in breaks if place >= 0), latest) + 1
+        found.append(text[start:end])
+        start = end
+    return [*found, text[start:]]
 
 
-def save(catalogue: Catalogue, compared: list[int], pairs: list[Pair]) -> None:
-    catalogue.database.save("REPLACE INTO alike VALUES (?, ?, ?)", pairs)
-    catalogue.database.save("UPDATE entries SET is_compared = 1 WHERE number = ?", zip(compared))
-
-
-def stored(catalogue: Catalogue) -> list[Pair]:
-    is_wanted = f"SELECT 1 FROM entries e WHERE {catalogue.in_scope} AND {IS_CURRENT} AND e.number"
-    return catalogue.database.rows(
-        f"SELECT * FROM alike WHERE EXISTS ({is_wanted} = first) AND EXISTS ({is_wanted} = second)"
+def around_passage(text: str, passage: int) -> str:
+    """Return the text of a passage and of its two neighbours."""
+    return "".join(
+        split_passages(text[: (passage + 4) * _PASSAGE_CHARACTERS])[max(passage - 1, 0) : passage + 2]
     )

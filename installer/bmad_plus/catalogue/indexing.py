@@ -1,29 +1,16 @@
-"""Add and remove entries in the catalogue's tables.
+"""Parse note files, and add and remove their entries in the catalogue's tables. Secrets are masked here."""
 
-Turn an entry into what the catalogue stores. Its secrets are masked here, for every reader.
-
-Link each entry to the one that says it replaces it.
-
-Cut a long entry into passages, which are searched one by one.
-
-Share the reading of a large first catalogue between processes.
-"""
-
+import json
 import os
 import sqlite3
-import time
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
 
 from bmad_plus.base import files
-from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import encodable
-from bmad_plus.catalogue import database, refresh
+from bmad_plus.catalogue import database
 from bmad_plus.catalogue.database import (
     ANCHORS,
     CONTEXT_POINTS,
@@ -34,133 +21,262 @@ from bmad_plus.catalogue.database import (
     DamagedError,
     among,
 )
+from bmad_plus.catalogue.fulltext import any_term, split_passages
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import terms
 from bmad_plus.notes import fields, handoff, ids, references, supersedes
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status, spoken_names
 from bmad_plus.notes.reader import incremental, parse
-from bmad_plus.notes.references import Mention, NamedPath
+from bmad_plus.notes.reader.incremental import EntrySpan, Reading
+from bmad_plus.notes.supersedes import Target, replaced
 from bmad_plus.secrets import secrets
+from bmad_plus.sources import listing
 from bmad_plus.sources.listing import ListedFile
+from bmad_plus.sources.sources import Source
 
-_PASSAGE_CHARACTERS = 800
-
-
-def split(text: str) -> list[str]:
-    found, start = [], 0
-    while len(text) - start > _PASSAGE_CHARACTERS * 1.25:
-        earliest, latest = start + _PASSAGE_CHARACTERS // 2, start + _PASSAGE_CHARACTERS
-        breaks = (text.rfind(mark, earliest, latest) for mark in ("\n", ". ", "。", " "))
-        end = next((place for place in breaks if place >= 0), latest) + 1
-        found.append(text[start:end])
-        start = end
-    return [*found, text[start:]]
+_PAGE_CACHE_KIB = 16 * 1024
+_MOST_TERMS_CHECKED = 2000
+_FEWEST_SPANS_KEPT = 20  # a file with fewer entries is quickly parsed whole
+_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins", "agendas", "paths")
+_ID = regex(r" \(id ([0-9a-f]{10})\)")
+_TARGET = "e.number, e.type, e.part, e.file, e.date"
 
 
-def around(text: str, passage: int) -> str:
-    """A passage with its neighbours."""
-    return "".join(split(text[: (passage + 4) * _PASSAGE_CHARACTERS])[max(passage - 1, 0) : passage + 2])
+class FileReader:
+    """Parses versions of one file. It keeps where the entries stood, and parses only what changed."""
+
+    def __init__(self, connection: sqlite3.Connection, source: Source, name: str) -> None:
+        self.name, self._source = name, source
+        self._spans: list[EntrySpan] = []
+        sql = "SELECT spans, checksum FROM layouts JOIN files ON number = file WHERE part = ? AND name = ?"
+        for spans, checksum in connection.execute(sql, (source.part, os.fsencode(name))):
+            database.verify(checksum, spans)
+            self._spans = list(map(EntrySpan._make, json.loads(spans)))
+
+    def read(self, text: str) -> Reading:
+        reading = incremental.read(text, self._spans, self.parse)
+        self._spans = reading.places
+        return reading
+
+    def parse(self, text: str) -> list[Entry]:
+        source = self._source
+        if source.is_foreign and listing.is_list_of_links(self.name.rpartition("/")[2], text):
+            return []
+        return parse.parse(text, self.name, source.level, with_loose=True, hints=source.hints)
 
 
-class EntryRow(NamedTuple):
-    line: int
-    content_digest: str
-    id: str
-    shared_id: str | None
-    type: str
-    shape: str
-    date: str | None
-    title: str
-    own_status: str | None
-    status: str | None
-    length: int
-    instant: float | None
-    sequence: int | None
-    branch: str | None
-    is_pinned: bool
-    reviewed: str | None
+class Writer:
+    """Changes the catalogue within the caller's transaction. A `number` is a file's. Call `finish` last."""
 
+    def __init__(
+        self, connection: sqlite3.Connection, progress: Callable[[str, int, int], None], bytes_due: int
+    ) -> None:
+        self._connection, self._progress = connection, progress
+        self._bytes_done, self._bytes_due = 0, bytes_due
+        self._analyzer = terms.Analyzer()
+        self._removed_terms: set[str] = set()
+        self._removed = terms.Analyzer()  # gathers the words of removed entries
+        connection.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
 
-class TextRow(NamedTuple):
-    ref: str
-    text: str
-    is_masked: bool
-    checksum: int
-
-
-class Rows(NamedTuple):
-    entry: EntryRow
-    text: TextRow
-    spoken_names: str  # what a user may call it
-    cited_names: str  # what a Supersedes line may call it
-    claims: str
-    copied_from: str | None
-    mentions: list[Mention]
-    paths: list[NamedPath]
-    title_terms: str
-    passages: list[str]
-
-
-def make_rows(unmasked: Entry, content_digest: str, analyzer: terms.Analyzer) -> Rows:
-    entry = parse.masked(unmasked)
-    # A file's name can hold bytes that are no text, and a title can come from it.
-    entry = entry._replace(ref=encodable(entry.ref), title=encodable(entry.title))
-    language = terms.language_of(entry.text)
-    bodies = [analyzer.terms(passage, language) for passage in split(entry.text)]
-    front = scan(entry.text).front if entry.type == NoteType.SESSION else {}
-    order = handoff.order_of(front) if front else None
-    marked = fields.read_marks(entry.text)
-    return Rows(
-        entry=EntryRow(
+    def add(self, number: int, file: ListedFile, unmasked: Entry, content_digest: str | None = None) -> None:
+        entry = parse.masked(unmasked)
+        # A file's name can hold bytes that are no text, and a title can come from it.
+        entry = entry._replace(ref=encodable(entry.ref), title=encodable(entry.title))
+        marks = fields.read_marks(entry.text)
+        searched_title = encodable(f"{_searched_title(entry)} {marks.keywords}")
+        title_terms, passages = _analyze(self._analyzer, searched_title, entry.text)
+        front = scan(entry.text).front if entry.type == NoteType.SESSION else {}
+        order = handoff.order_of(front) if front else None
+        row = self._insert(
+            "entries",
+            file=number,
+            part=file.source.part,
             line=entry.line,
-            content_digest=content_digest,
+            content_digest=content_digest or incremental.content_digest_of(unmasked),
             id=entry.id,
             shared_id=entry.shared_id,
-            type=str(entry.type),
-            shape=str(entry.shape),
+            type=entry.type,
+            shape=entry.shape,
             date=entry.date,
             title=entry.title,
-            own_status=entry.status and str(entry.status),
-            status=entry.status and str(entry.status),
-            length=sum(map(len, bodies)),
+            own_status=entry.status,
+            status=entry.status,
+            length=sum(map(len, passages)),
+            passage_count=len(passages),
             instant=order.instant if order else None,
             sequence=order.sequence if order else None,
             branch=handoff.branch_of(front),
-            is_pinned=marked.is_pinned,
-            reviewed=marked.reviewed,
-        ),
-        text=TextRow(
+            is_pinned=marks.is_pinned,
+            reviewed=marks.reviewed,
+        )
+        shown = (entry.id, entry.type, entry.shape, entry.date, entry.title, entry.ref, entry.text)
+        self._insert(
+            "texts",
+            entry=row,
             ref=entry.ref,
+            searched_title=searched_title,
             text=entry.text,
             is_masked=entry.text != unmasked.text,
-            checksum=database.checksum(
-                entry.id, entry.type, entry.shape, entry.date, entry.title, entry.ref, entry.text
-            ),
-        ),
-        spoken_names=spoken_names(entry),
-        cited_names=encodable("\n".join(supersedes.names(entry))),
-        claims=secrets.mask("\n".join(entry.claims)) if entry.claims else "",
-        copied_from=ids.copied_from(entry.text),
-        mentions=references.find_mentions(entry.text),
-        paths=references.find_paths(entry.text, marked.files),
-        title_terms=" ".join(analyzer.terms(f"{_searched_title(entry)} {marked.keywords}", language)),
-        passages=[" ".join(body) for body in bodies],
-    )
+            checksum=database.checksum(*shown),
+        )
+        for position, body in enumerate(passages):
+            title = "" if position else " ".join(title_terms)
+            self._insert(
+                "passages", rowid=(row << POSITION_BITS) + position, title=title, body=" ".join(body)
+            )
+        self._add_references(row, entry, file.source, marks.files)
+        self._bytes_done += len(entry.text)
+        self._progress("Indexing notes (KiB)", self._bytes_done // files.KIB, self._bytes_due // files.KIB)
+
+    def _add_references(self, row: int, entry: Entry, source: Source, listed_paths: tuple[str, ...]) -> None:
+        """Store what the entry is called, and what it names: other entries, its original, links and paths."""
+        cited = encodable("\n".join(supersedes.names(entry)))
+        self._insert("names", entry=row, spoken=spoken_names(entry), cited=cited)
+        if entry.claims:
+            self._insert("claims", entry=row, claims=secrets.mask("\n".join(entry.claims)))
+        if source.is_foreign:
+            self._insert("origins", entry=row, fingerprint=ids.fingerprint(entry.text), is_copy=False)
+        elif source.is_writable and (original := ids.copied_from(entry.text)):
+            self._insert("origins", entry=row, fingerprint=original, is_copy=True)
+        for mention in references.find_mentions(entry.text):
+            self._insert("mentions", entry=row, **mention._asdict())
+        for path in references.find_paths(entry.text, listed_paths):
+            self._insert("paths", entry=row, target=path.target, leaf=path.leaf, is_listed=path.is_listed)
+
+    def replace_notes(self, number: int, file: ListedFile, text: str) -> None:
+        """Index a file's new text. Entries that read as before keep their rows."""
+        reading = FileReader(self._connection, file.source, file.name).read(text)
+        old = defaultdict(list)
+        sql = "SELECT content_digest, number, line FROM entries WHERE file = ?"
+        for known, entry, line in self._connection.execute(sql, (number,)):
+            old[known].append((entry, line))
+        moves = []
+        for place in reading.places:
+            if old[place.content_digest]:
+                entry, line = old[place.content_digest].pop()
+                if line != place.line:
+                    moves.append((place.line, entry))
+            elif place.start in reading.entries:
+                self.add(number, file, reading.entries[place.start], place.content_digest)
+            else:
+                raise DamagedError("an entry is missing")
+        self._connection.executemany("UPDATE entries SET line = ? WHERE number = ?", moves)
+        for gone in old.values():
+            for entry, _ in gone:
+                self._remove(entry)
+        self._keep_spans(number, reading.places)
+
+    def clear(self, number: int) -> None:
+        sql = "SELECT number FROM entries WHERE file = ?"
+        for (entry,) in self._connection.execute(sql, (number,)).fetchall():
+            self._remove(entry)
+        self._keep_spans(number, [])
+
+    def finish(self) -> None:
+        self._connection.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(self._analyzer.words))
+        self._wipe_removed_terms()
+        self._drop_removed_words()
+        self._hide_what_was_imported()
+        _link_replacements(self._connection)
+        self._connection.execute("DELETE FROM remembered WHERE purpose = ?", (OVERVIEWS,))
+        self._connection.execute("DELETE FROM remembered WHERE purpose GLOB ?", (f"{OF_HANDOFFS}*",))
+        self._connection.execute("DELETE FROM totals")
+        self._connection.execute(
+            "INSERT INTO totals "
+            "SELECT part, count(*), sum(shape != ?), sum(passage_count), sum(length) "
+            "FROM entries GROUP BY part",
+            (Shape.LOOSE,),
+        )
+
+    def _insert(self, table: str, **values: object) -> int:
+        sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+        return self._connection.execute(sql, tuple(values.values())).lastrowid or 0
+
+    def _keep_spans(self, number: int, spans: list[EntrySpan]) -> None:
+        self._connection.execute("DELETE FROM layouts WHERE file = ?", (number,))
+        if len(spans) >= _FEWEST_SPANS_KEPT:
+            text = json.dumps(spans, separators=(",", ":"))
+            self._insert("layouts", file=number, spans=text, checksum=database.checksum(text))
+
+    def _remove(self, entry: int) -> None:
+        execute = self._connection.execute
+        its_id = "SELECT id FROM entries WHERE number = ?"
+        execute(
+            f"DELETE FROM remembered WHERE purpose IN (?, ?) AND name = ({its_id})", (ANCHORS, GISTS, entry)
+        )
+        execute("DELETE FROM memos WHERE scope = ? AND subject = ?", (database.MemoScope.ENTRY, str(entry)))
+        execute("DELETE FROM entries WHERE number = ?", (entry,))
+        self._gather_words(self._removed, entry)
+        for table in _TABLES_BY_ENTRY:
+            execute(f"DELETE FROM {table} WHERE entry = ?", (entry,))
+        own = "FROM passages WHERE rowid >= ? AND rowid < ?"
+        bounds = (entry << POSITION_BITS, (entry + 1) << POSITION_BITS)
+        for title, body in execute(f"SELECT title, body {own}", bounds).fetchall():
+            self._removed_terms.update(f"{title} {body}".split())
+        execute(f"DELETE {own}", bounds)
+
+    def _hide_what_was_imported(self) -> None:
+        """Hide each entry of another tool's source of which the project's own notes have a copy."""
+        self._connection.execute("UPDATE entries SET is_imported = 0 WHERE is_imported")
+        self._connection.execute(
+            "UPDATE entries SET is_imported = 1 WHERE number IN (SELECT entry FROM origins "
+            "WHERE NOT is_copy AND fingerprint IN (SELECT fingerprint FROM origins WHERE is_copy))"
+        )
+
+    def _wipe_removed_terms(self) -> None:
+        """Compact the search index if a term left the notes. It would linger, and may be a password."""
+        execute = self._connection.execute
+        gone = self._removed_terms
+        if len(gone) <= _MOST_TERMS_CHECKED:
+            gone = {term for term in gone if not self._is_indexed(term)}
+        else:
+            gone = gone - {term for (term,) in execute("SELECT term FROM frequencies")}
+        if not gone:
+            return
+        execute("INSERT INTO passages (passages) VALUES ('optimize')")
+        execute("DELETE FROM remembered WHERE purpose = ?", (CONTEXT_POINTS,))
+
+    def _drop_removed_words(self) -> None:
+        """Delete the words that no entry has any more, so that no typo is mended to one of them."""
+        remaining, seen = self._analyzer, set()
+        sql = f"SELECT rowid >> {POSITION_BITS} FROM passages WHERE passages MATCH ?"
+        for word in self._removed.words - remaining.words:
+            for (entry,) in self._connection.execute(sql, (any_term(remaining.stems(word)),)):
+                if word in remaining.words:
+                    break
+                if entry not in seen:
+                    seen.add(entry)
+                    self._gather_words(remaining, entry)
+        self._connection.executemany(
+            "DELETE FROM words WHERE word = ?", zip(self._removed.words - remaining.words)
+        )
+
+    def _gather_words(self, analyzer: terms.Analyzer, entry: int) -> None:
+        sql = "SELECT searched_title, text FROM texts WHERE entry = ?"
+        for title, text in self._connection.execute(sql, (entry,)):
+            _analyze(analyzer, title, text)
+
+    def _is_indexed(self, term: str) -> bool:
+        sql = "SELECT 1 FROM passages WHERE passages MATCH ? LIMIT 1"
+        return self._connection.execute(sql, (any_term([term]),)).fetchone() is not None
+
+
+def _analyze(analyzer: terms.Analyzer, title: str, text: str) -> tuple[list[str], list[list[str]]]:
+    """Return the terms of an entry's title, and of each of its passages."""
+    language = terms.language_of(text)
+    return analyzer.terms(title, language), [analyzer.terms(one, language) for one in split_passages(text)]
 
 
 def _searched_title(entry: Entry) -> str:
-    """A bullet's or a row's title is only the start of its text, which counts already."""
+    """Return the title to index. A bullet or a row has none: its title is only the start of its text."""
     if entry.shape == Shape.FILE:
         stem = entry.source_file.rpartition("/")[2].rpartition(".")[0]
         return f"{entry.title} {stem}"
     return entry.title if entry.shape == Shape.SECTION else ""
 
 
-_ID = regex(r" \(id ([0-9a-f]{10})\)")
-_TARGET = "e.number, e.type, e.part, e.file, e.date"
-
-
-def link(connection: sqlite3.Connection) -> None:
+def _link_replacements(connection: sqlite3.Connection) -> None:
+    """Link each entry to the one that says it replaces it, and mark it as superseded."""
     connection.execute(
         "UPDATE entries SET replaced_by = NULL, status = own_status WHERE replaced_by IS NOT NULL"
     )
@@ -170,11 +286,9 @@ def link(connection: sqlite3.Connection) -> None:
     ).fetchall()
     if not claimants:
         return
-    from bmad_plus.notes.supersedes import Target, replaced
-
     by_name = defaultdict(list)
-    sql = f"SELECT {_TARGET}, n.cited FROM names n JOIN entries e ON e.number = n.entry WHERE n.cited != ''"
-    sql += " AND NOT e.is_imported"
+    sql = f"""SELECT {_TARGET}, n.cited FROM names n JOIN entries e ON e.number = n.entry
+        JOIN files f ON f.number = e.file WHERE n.cited != '' AND NOT e.is_imported ORDER BY f.name, e.line"""
     for *target, names in connection.execute(sql):
         for name in names.split("\n"):
             by_name[name].append(target)
@@ -195,244 +309,6 @@ def link(connection: sqlite3.Connection) -> None:
 
 
 def _cited_by_id(claim: str, by_name: dict[str, list[list[Any]]]) -> list[list[Any]]:
-    """The tool adds the id where it cannot mark the old entry itself."""
+    """Return the entries whose id the claim gives. The tool adds the id if it cannot edit the old entry."""
     found = _ID.search(claim)
     return by_name[found[1]] if found else []
-
-
-_WORTH_SHARING = 8 * files.MIB
-_MOST_WORKERS = 4
-_PROGRESS_SECONDS = 0.2
-
-
-class Prepared(NamedTuple):
-    """A whole file's rows, good for the content that has this digest."""
-
-    digest: str
-    rows: list[Rows]
-    layout: str
-    words: set[str]
-
-
-def prepare(
-    new_files: list[ListedFile], progress: Callable[[str, int, int], None]
-) -> Iterator[Prepared | None]:
-    """One result for each file, in order. It ends early where the work is small or cannot be shared."""
-    if sum(file.info.st_size for file in new_files) < _WORTH_SHARING or (os.cpu_count() or 1) < 2:
-        return
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
-    from multiprocessing import get_context
-
-    with suppress(OSError, NotImplementedError, BrokenExecutor):  # a sandbox may forbid processes
-        workers = min(os.cpu_count() or 1, _MOST_WORKERS)
-        pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
-        try:
-            pending = deque(pool.submit(_prepare_all, batch) for batch in _batches(new_files))
-            started = time.monotonic()
-            while pending:
-                while not wait([pending[0]], timeout=_PROGRESS_SECONDS).done:
-                    progress("Reading notes for the first time (seconds)", int(time.monotonic() - started), 0)
-                yield from pending.popleft().result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _batches(found: list[ListedFile]) -> list[list[ListedFile]]:
-    batches: list[list[ListedFile]] = []
-    room = 0
-    for file in found:
-        if room <= 0:
-            batches.append([])
-            room = files.MIB
-        batches[-1].append(file)
-        room -= file.info.st_size
-    return batches
-
-
-def _start_worker() -> None:
-    import gc
-    import signal
-
-    gc.disable()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-
-
-@cache
-def _workers_analyzer() -> terms.Analyzer:
-    return terms.Analyzer()
-
-
-def _prepare_all(batch: list[ListedFile]) -> list[Prepared | None]:
-    return [_prepare(file, _workers_analyzer()) for file in batch]
-
-
-def _prepare(file: ListedFile, analyzer: terms.Analyzer) -> Prepared | None:
-    try:
-        data = files.read_bytes(Path(file.path)) or b""
-        reading = refresh.FileReader(file.source, file.name, []).read(files.decode(data, file.path).text)
-    except (UnreadableError, MemoryError):  # the parent finds that too, and reports it
-        return None
-    made = [
-        make_rows(reading.entries[place.start], place.content_digest, analyzer) for place in reading.places
-    ]
-    words, analyzer.words = analyzer.words, set()
-    return Prepared(file.digest_of(data), made, refresh.dump(reading.places), words)
-
-
-_PAGE_CACHE_KIB = 16 * 1024
-_MOST_TERMS_CHECKED = 2000
-_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins", "agendas", "paths")
-
-
-def _insertion(table: str, *columns: str) -> str:
-    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' for _ in columns)})"
-
-
-_ADD_ENTRY = _insertion("entries", "file", "part", *EntryRow._fields)
-_ADD_TEXT = _insertion("texts", "entry", *TextRow._fields)
-_ADD_NAMES = _insertion("names", "entry", "spoken", "cited")
-_ADD_CLAIMS = _insertion("claims", "entry", "claims")
-_ADD_ORIGIN = _insertion("origins", "entry", "fingerprint", "is_copy")
-_ADD_MENTION = _insertion("mentions", "entry", "kind", "target", "written", "offset")
-_ADD_PATH = _insertion("paths", "entry", "target", "leaf", "is_listed")
-_ADD_PASSAGE = _insertion("passages", "rowid", "title", "body")
-
-
-class Writer:
-    def __init__(
-        self, connection: sqlite3.Connection, progress: Callable[[str, int, int], None], bytes_due: int
-    ) -> None:
-        self._connection, self._progress = connection, progress
-        self._bytes_done, self._bytes_due = 0, bytes_due
-        self._analyzer = terms.Analyzer()
-        self._removed_terms: set[str] = set()
-        connection.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
-
-    def add(self, number: int, file: ListedFile, entry: Entry, content_digest: str | None = None) -> None:
-        self._insert(
-            number,
-            file,
-            make_rows(entry, content_digest or incremental.content_digest_of(entry), self._analyzer),
-        )
-
-    def add_prepared(self, number: int, file: ListedFile, prepared: Prepared) -> None:
-        self._analyzer.words |= prepared.words
-        for made in prepared.rows:
-            self._insert(number, file, made)
-        refresh.save(self._connection, number, prepared.layout)
-
-    def replace_notes(self, number: int, file: ListedFile, text: str) -> None:
-        """Entries that read as before keep their rows."""
-        reading = refresh.FileReader(file.source, file.name, refresh.load(self._connection, number)).read(
-            text
-        )
-        old = defaultdict(list)
-        sql = "SELECT content_digest, number, line FROM entries WHERE file = ?"
-        for known, entry, line in self._connection.execute(sql, (number,)):
-            old[known].append((entry, line))
-        moves = []
-        for place in reading.places:
-            if old[place.content_digest]:
-                entry, line = old[place.content_digest].pop()
-                if line != place.line:
-                    moves.append((place.line, entry))
-            elif place.start in reading.entries:
-                self.add(number, file, reading.entries[place.start], place.content_digest)
-            else:
-                raise DamagedError("an entry is missing")
-        self._connection.executemany("UPDATE entries SET line = ? WHERE number = ?", moves)
-        for gone in old.values():
-            for entry, _ in gone:
-                self._remove(entry)
-        refresh.save(self._connection, number, refresh.dump(reading.places))
-
-    def clear(self, number: int) -> None:
-        for (entry,) in self._connection.execute(
-            "SELECT number FROM entries WHERE file = ?", (number,)
-        ).fetchall():
-            self._remove(entry)
-        refresh.save(self._connection, number, "")
-
-    def finish(self) -> None:
-        self._connection.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(self._analyzer.words))
-        self._wipe_removed_terms()
-        self._hide_what_was_imported()
-        link(self._connection)
-        self._connection.execute("DELETE FROM remembered WHERE purpose = ?", (OVERVIEWS,))
-        self._connection.execute("DELETE FROM remembered WHERE purpose GLOB ?", (f"{OF_HANDOFFS}*",))
-        self._connection.execute("DELETE FROM totals")
-        self._connection.execute(
-            "INSERT INTO totals "
-            "SELECT total(shape != ?), (SELECT count(*) FROM passages_docsize), avg(length) FROM entries",
-            (Shape.LOOSE,),
-        )
-
-    def _insert(self, number: int, file: ListedFile, made: Rows) -> None:
-        execute = self._connection.execute
-        entry = execute(_ADD_ENTRY, (number, file.source.part.value, *made.entry)).lastrowid or 0
-        execute(_ADD_TEXT, (entry, *made.text))
-        execute(_ADD_NAMES, (entry, made.spoken_names, made.cited_names))
-        if made.claims:
-            execute(_ADD_CLAIMS, (entry, made.claims))
-        if file.source.is_foreign:
-            execute(_ADD_ORIGIN, (entry, ids.fingerprint(made.text.text), False))
-        elif made.copied_from and file.source.is_writable:
-            execute(_ADD_ORIGIN, (entry, made.copied_from, True))
-        for mention in made.mentions:
-            execute(_ADD_MENTION, (entry, *mention))
-        for path in made.paths:
-            execute(_ADD_PATH, (entry, path.target, path.leaf, path.is_listed))
-        for position, body in enumerate(made.passages):
-            execute(
-                _ADD_PASSAGE,
-                ((entry << POSITION_BITS) + position, "" if position else made.title_terms, body),
-            )
-        self._bytes_done += len(made.text.text)
-        self._progress("Indexing notes (KiB)", self._bytes_done // files.KIB, self._bytes_due // files.KIB)
-
-    def _remove(self, entry: int) -> None:
-        execute = self._connection.execute
-        its_id = "SELECT id FROM entries WHERE number = ?"
-        execute(
-            f"DELETE FROM remembered WHERE purpose IN (?, ?) AND name = ({its_id})", (ANCHORS, GISTS, entry)
-        )
-        execute("DELETE FROM memos WHERE scope = ? AND subject = ?", (database.MemoScope.ENTRY, str(entry)))
-        execute("DELETE FROM entries WHERE number = ?", (entry,))
-        execute("DELETE FROM alike WHERE first = :entry OR second = :entry", {"entry": entry})
-        for table in _TABLES_BY_ENTRY:
-            execute(f"DELETE FROM {table} WHERE entry = ?", (entry,))
-        own = "FROM passages WHERE rowid >= ? AND rowid < ?"
-        bounds = (entry << POSITION_BITS, (entry + 1) << POSITION_BITS)
-        for title, body in execute(f"SELECT title, body {own}", bounds).fetchall():
-            self._removed_terms.update(f"{title} {body}".split())
-        execute(f"DELETE {own}", bounds)
-
-    def _hide_what_was_imported(self) -> None:
-        self._connection.execute("UPDATE entries SET is_imported = 0 WHERE is_imported")
-        self._connection.execute(
-            "UPDATE entries SET is_imported = 1 WHERE number IN (SELECT entry FROM origins "
-            "WHERE NOT is_copy AND fingerprint IN (SELECT fingerprint FROM origins WHERE is_copy))"
-        )
-
-    def _wipe_removed_terms(self) -> None:
-        """A word that someone deleted may be a password, and the search index would keep it for a while."""
-        execute = self._connection.execute
-        gone = self._removed_terms
-        if len(gone) <= _MOST_TERMS_CHECKED:
-            gone = {term for term in gone if not self._is_indexed(term)}
-        else:
-            gone = gone - {term for (term,) in execute("SELECT term FROM frequencies")}
-        if not gone:
-            return
-        execute("INSERT INTO passages (passages) VALUES ('optimize')")
-        execute("DELETE FROM remembered WHERE purpose = ?", (CONTEXT_POINTS,))
-        starts = {term[:2] for term in gone}
-        for (word,) in execute("SELECT word FROM words").fetchall():
-            if word.replace("y", "i")[:2] in starts or word[:2] in starts:
-                stems = {self._analyzer.stem(word, language) for language in terms.LANGUAGES}
-                if stems & gone and not any(self._is_indexed(stem) for stem in stems - gone):
-                    execute("DELETE FROM words WHERE word = ?", (word,))
-
-    def _is_indexed(self, term: str) -> bool:
-        sql = "SELECT 1 FROM passages WHERE passages MATCH ? LIMIT 1"
-        return self._connection.execute(sql, (f'"{term}"',)).fetchone() is not None

@@ -67,7 +67,7 @@ def entry_counts(catalogue: Catalogue) -> list[tuple[str, str, int]]:
     """How many entries of each type the project's files have."""
     rows = catalogue.database.rows(
         f"SELECT f.name, e.type, count(*) {_WITH_FILES} "
-        f"WHERE e.part = '{SourceGroup.NOTES}' AND e.shape != '{Shape.LOOSE}' GROUP BY e.file, e.type"
+        f"WHERE e.part = '{SourceGroup.NOTES}' AND e.shape != '{Shape.LOOSE}' GROUP BY f.name, e.type"
     )
     return [(os.fsdecode(name), kind, count) for name, kind, count in rows]
 
@@ -169,10 +169,11 @@ def perhaps_naming(catalogue: Catalogue, path: str) -> list[Entry]:
     by_leaf = f"SELECT entry FROM paths WHERE leaf IN ({', '.join('?' for _ in leaves)})"
     by_rename = (
         "SELECT e.number FROM remembered r CROSS JOIN entries e ON e.id = r.name "
-        "WHERE r.purpose = ? AND instr(r.value, ?)"
+        "WHERE r.purpose = ? AND instr(r.value, ?) "
+        "UNION SELECT CAST(subject AS INTEGER) FROM memos WHERE purpose = 'anchors' AND instr(value, ?)"
     )
     condition = f"{_IS_ABOUT_CODE} AND e.number IN ({by_leaf} UNION {by_rename})"
-    return catalogue.where(condition, [*leaves, ANCHORS, f'"{path}"'])
+    return catalogue.where(condition, [*leaves, ANCHORS, f'"{path}"', json.dumps(path)])
 
 
 class SessionFacts(NamedTuple):
@@ -197,7 +198,7 @@ def sessions(catalogue: Catalogue) -> list[SessionFacts]:
         f"""SELECT e.number, f.name, e.date, e.shape, f.saved_at, e.instant, e.sequence, e.branch, e.status
         FROM entries e JOIN files f ON f.number = e.file
         WHERE e.part = '{SourceGroup.NOTES}' AND e.type = '{NoteType.SESSION}' AND e.shape != '{Shape.LOOSE}'
-        AND NOT e.is_imported AND lower(CAST(f.name AS TEXT)) NOT LIKE '%/readme.md'"""
+        AND NOT e.is_imported AND lower(CAST(f.name AS TEXT)) NOT LIKE '%/readme.md' {IN_FILE_ORDER}"""
     )
     found = (SessionFacts(number, os.fsdecode(name), *rest) for number, name, *rest in rows)
     return [facts for facts in found if not os.path.isabs(facts.source_file)]

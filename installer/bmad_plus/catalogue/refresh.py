@@ -1,53 +1,49 @@
-"""Check, each time that the catalogue is opened, whether it still describes the files.
+"""Bring the catalogue up to date with the sources' files, each time that it is opened.
 
-Bring the catalogue up to date with the files that changed.
-
-Where each file's entries stand, kept so that an edited file need not be parsed whole.
+A file with the same stamp is not read, and a file with the same digest is not decoded. Only a change of
+content loads the note reader, which a hook has no time for.
 """
 
 import json
 import os
 import sqlite3
-import time
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import TooSlowError, UnreadableError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import database
-from bmad_plus.catalogue.database import DamagedError, among
-from bmad_plus.notes.entry import Entry
-from bmad_plus.notes.reader import incremental
-from bmad_plus.notes.reader.incremental import EntrySpan, Reading
-from bmad_plus.notes.reader.parse import parse
-from bmad_plus.sources import listing
+from bmad_plus.catalogue.database import DamagedError, MemoScope, among
 from bmad_plus.sources.listing import FileProblem, FoundFiles, ListedFile, ProblemKind
-from bmad_plus.sources.sources import Scope, Source, SourceGroup, level_of
+from bmad_plus.sources.sources import Scope, SourceGroup, level_of
 
 if TYPE_CHECKING:
-    from bmad_plus.catalogue.indexing import Prepared, Writer
+    from bmad_plus.catalogue.indexing import FileReader as FileReader
+    from bmad_plus.catalogue.indexing import Writer
+
+
+_BYTES_PER_SECOND = 2 * files.MIB  # roughly what indexing manages
+_REREADING_IS_FASTER_BY = 16
+FileKey = tuple[str, bytes]  # a file's group and name
 
 
 def refresh(connection: sqlite3.Connection, workspace: Workspace, scope: Scope) -> list[FileProblem]:
-    """Returns what is wrong with the files."""
-    started = time.time_ns()
-    listing = FoundFiles(workspace, scope)
-    present = {(file.source.part.value, os.fsencode(file.name)): file for file in listing.files}
+    """Index the files that changed, and return what is wrong with any file."""
+    found = FoundFiles(workspace, scope)
+    present = {(file.source.part.value, os.fsencode(file.name)): file for file in found.files}
     stored = connection.execute(f"SELECT part, name, stamp FROM files WHERE part IN {among(scope)}")
-    stamps = {(part, name): stamp for part, name, stamp in stored}
-    if stamps != {name: file.stamp for name, file in present.items()}:
+    stamps = {key: file.stamp for key, file in present.items()}
+    if None in stamps.values() or stamps != {(part, name): stamp for part, name, stamp in stored}:
         connection.execute("BEGIN IMMEDIATE")
-        Update(connection, workspace, started).run(scope, present)
+        _Update(connection, workspace).run(scope, present)
         connection.execute("COMMIT")
-    return listing.troubles + _stored_troubles(connection, scope)
+    return found.troubles + _stored_troubles(connection, scope)
 
 
 def _stored_troubles(connection: sqlite3.Connection, scope: Scope) -> list[FileProblem]:
     troubles = []
     sql = f"SELECT part, name, trouble FROM files WHERE trouble IS NOT NULL AND part IN {among(scope)}"
-    for part, name, trouble in connection.execute(sql):
+    for part, name, trouble in connection.execute(f"{sql} ORDER BY part DESC, name"):
         try:
             message, remedy, kind = json.loads(trouble)
         except ValueError:
@@ -56,31 +52,26 @@ def _stored_troubles(connection: sqlite3.Connection, scope: Scope) -> list[FileP
     return troubles
 
 
-# File times are coarse: a file written this recently could change again and keep its stamp.
-_SETTLING_NANOSECONDS = 2_500_000_000
-_BYTES_PER_SECOND = 2 * files.MIB  # roughly what indexing manages
-_REREADING_IS_FASTER_BY = 16
-FileKey = tuple[str, bytes]
-
-
 class _Stored(NamedTuple):
+    """A row of the table `files`."""
+
     number: int
-    stamp: str = ""
+    stamp: str | None = None
     digest: str = ""
     size: int = 0
     trouble: str | None = None
     saved_at: float = 0
 
 
-class Update:
-    def __init__(self, connection: sqlite3.Connection, workspace: Workspace, started: int) -> None:
-        self._connection, self._workspace, self._started = connection, workspace, started
+class _Update:
+    def __init__(self, connection: sqlite3.Connection, workspace: Workspace) -> None:
+        self._connection, self._workspace = connection, workspace
         self._has_written = False
         self._bytes_due = 0
 
     @cached_property
     def _writer(self) -> "Writer":
-        """Loaded only if some content changed: often a file only has a new time."""
+        """The writer is loaded only if some content changed: often a file only has a new time."""
         from bmad_plus.catalogue.indexing import Writer
 
         self._has_written = True
@@ -91,20 +82,20 @@ class Update:
         self._workspace.progress(label, kib_done, kib_due)
 
     def _check_time_budget(self, bytes_to_index: int) -> None:
-        if (
-            self._workspace.time_budget_seconds
-            and bytes_to_index > self._workspace.time_budget_seconds * _BYTES_PER_SECOND
-        ):
+        seconds = self._workspace.time_budget_seconds
+        if seconds and bytes_to_index > seconds * _BYTES_PER_SECOND:
             raise TooSlowError
 
     def run(self, scope: Scope, present: dict[FileKey, ListedFile]) -> None:
         sql = f"SELECT part, name, {', '.join(_Stored._fields)} FROM files WHERE part IN {among(scope)}"
         stored = {(row[0], row[1]): _Stored(*row[2:]) for row in self._connection.execute(sql)}
         changed = [
-            name for name, file in present.items() if name in stored and stored[name].stamp != file.stamp
+            name
+            for name, file in present.items()
+            if name in stored and (file.stamp is None or file.stamp != stored[name].stamp)
         ]
         new = [present[name] for name in present if name not in stored]
-        self._bytes_due = sum(file.info.st_size for file in (*new, *map(present.__getitem__, changed)))
+        self._bytes_due = sum(file.size for file in (*new, *map(present.__getitem__, changed)))
         gone = stored.keys() - present.keys()
         old_bytes = sum(stored[name].size for name in changed)
         difference = abs(self._bytes_due - old_bytes) + sum(stored[name].size for name in gone)
@@ -113,8 +104,10 @@ class Update:
             self._writer.clear(stored[name].number)
             self._forget_memos(os.fsdecode(name[1]))
             self._connection.execute("DELETE FROM files WHERE number = ?", (stored[name].number,))
-        if new:
-            self._add_files(new)
+        for file in new:
+            key = (file.source.part.value, os.fsencode(file.name))
+            added = self._connection.execute("INSERT INTO files (part, name) VALUES (?, ?)", key)
+            self._update_file(file, _Stored(added.lastrowid or 0))
         for name in changed:
             self._update_file(present[name], stored[name])
         if self._has_written:
@@ -123,59 +116,42 @@ class Update:
     def _forget_memos(self, name: str) -> None:
         self._connection.execute(
             "DELETE FROM memos WHERE scope = ? OR (scope = ? AND subject = ?)",
-            (database.MemoScope.ALL_NOTES, database.MemoScope.FILE, ascii(name)),
+            (MemoScope.ALL_NOTES, MemoScope.FILE, ascii(name)),
         )
 
-    def _add_files(self, new: list[ListedFile]) -> None:
-        from bmad_plus.catalogue import indexing
-
-        new = sorted(new, key=lambda file: (file.source.part == SourceGroup.JOURNAL, -file.info.st_size))
-        notes = [file for file in new if file.source.part != SourceGroup.JOURNAL]
-        prepared = indexing.prepare(notes, self._workspace.progress)
-        for file in new:
-            name = (file.source.part.value, os.fsencode(file.name))
-            added = self._connection.execute("INSERT INTO files (part, name) VALUES (?, ?)", name)
-            self._update_file(file, _Stored(added.lastrowid or 0), next(prepared, None))
-
-    def _update_file(self, file: ListedFile, old: _Stored, prepared: "Prepared | None" = None) -> None:
+    def _update_file(self, file: ListedFile, old: _Stored) -> None:
         try:
-            new = self._read(file, old, prepared)
+            new = self._read(file, old)
         except (UnreadableError, MemoryError) as error:
             self._writer.clear(old.number)
             message = str(error) or f"{file.path} is too large for the memory that is free. Split it."
             new = _Stored(old.number, trouble=_trouble(message))
-        times = (file.info.st_mtime_ns, file.info.st_ctime_ns)
-        is_settled = all(abs(self._started - moment) > _SETTLING_NANOSECONDS for moment in times)
-        new = new._replace(stamp=file.stamp if is_settled else "")
-        if (new.digest, file.info.st_mtime) != (old.digest, old.saved_at):
+        new = new._replace(stamp=file.stamp, saved_at=file.saved_at)
+        if (new.digest, new.saved_at) != (old.digest, old.saved_at):  # a time can order handoffs
             self._forget_memos(file.name)
-        self._connection.execute(
-            "UPDATE files SET stamp = :stamp, digest = :digest, size = :size, saved_at = :saved_at, "
-            "trouble = :trouble WHERE number = :number AND (stamp, digest, saved_at, trouble) IS NOT "
-            "(:stamp, :digest, :saved_at, :trouble)",
-            new._asdict() | {"saved_at": file.info.st_mtime},
-        )
+        if new != old:
+            self._connection.execute(
+                "UPDATE files SET stamp = :stamp, digest = :digest, size = :size, saved_at = :saved_at, "
+                "trouble = :trouble WHERE number = :number",
+                new._asdict(),
+            )
 
-    def _read(self, file: ListedFile, old: _Stored, prepared: "Prepared | None") -> _Stored:
-        is_journal = file.source.part == SourceGroup.JOURNAL
-        data = files.read_bytes(Path(file.path), files.NO_LIMIT if is_journal else files.NOTE_LIMIT) or b""
+    def _read(self, file: ListedFile, old: _Stored) -> _Stored:
+        data = file.source.read(file.name)
         new = _Stored(old.number, digest=file.digest_of(data), size=len(data))
         if new.digest == old.digest:
             return old
-        if is_journal:
+        if file.source.part == SourceGroup.JOURNAL:
             return new._replace(trouble=self._read_journal(file, data, old))
         document = files.decode(data, file.path)
-        if prepared and prepared.digest == new.digest:
-            self._writer.add_prepared(old.number, file, prepared)
-        else:
-            self._writer.replace_notes(old.number, file, document.text)
+        self._writer.replace_notes(old.number, file, document.text)
         if document.has_stray_bytes:
             message = f"{file.path} is not valid UTF-8 and is read as Windows-1252."
             return new._replace(trouble=_trouble(message, "Save it as UTF-8.", ProblemKind.ENCODING))
         return new
 
     def _read_journal(self, file: ListedFile, data: bytes, old: _Stored) -> str | None:
-        """Only its new lines, if it has only grown. Returns its trouble."""
+        """Index the journal, or only its new lines if it has only grown. Return its trouble."""
         from bmad_plus.evidence import journal
 
         head = data[: old.size]
@@ -198,47 +174,10 @@ def _trouble(message: str, remedy: str = "", kind: ProblemKind = ProblemKind.UNR
     return json.dumps([message, remedy, kind])
 
 
-_FEWEST_WORTH_KEEPING = 20
+def __getattr__(name: str) -> "type[FileReader]":
+    """Serve `FileReader` from here until its users import it from `indexing`."""
+    if name != "FileReader":
+        raise AttributeError(name)
+    from bmad_plus.catalogue.indexing import FileReader
 
-
-class FileReader:
-    """Reads one file's versions, each with the help of the last."""
-
-    def __init__(self, source: Source, name: str, places: list[EntrySpan]) -> None:
-        self.name, self._source, self._places = name, source, places
-
-    def read(self, text: str) -> Reading:
-        reading = incremental.read(text, self._places, self.parse)
-        self._places = reading.places
-        return reading
-
-    def parse(self, text: str) -> list[Entry]:
-        source = self._source
-        if source.is_foreign and listing.is_list_of_links(self.name.rpartition("/")[2], text):
-            return []
-        return parse(text, self.name, source.level, with_loose=True, hints=source.hints)
-
-
-def load_named(connection: sqlite3.Connection, source: Source, name: str) -> list[EntrySpan]:
-    sql = "SELECT number FROM files WHERE part = ? AND name = ?"
-    row = connection.execute(sql, (source.part, os.fsencode(name))).fetchone()
-    return load(connection, row[0]) if row else []
-
-
-def load(connection: sqlite3.Connection, file: int) -> list[EntrySpan]:
-    row = connection.execute("SELECT places, checksum FROM layouts WHERE file = ?", (file,)).fetchone()
-    if row is None:
-        return []
-    database.verify(row[1], row[0])
-    return list(map(EntrySpan._make, json.loads(row[0])))
-
-
-def dump(places: list[EntrySpan]) -> str:
-    return json.dumps(places, separators=(",", ":")) if len(places) >= _FEWEST_WORTH_KEEPING else ""
-
-
-def save(connection: sqlite3.Connection, file: int, dumped: str) -> None:
-    if dumped:
-        connection.execute("REPLACE INTO layouts VALUES (?, ?, ?)", (file, dumped, database.checksum(dumped)))
-    else:
-        connection.execute("DELETE FROM layouts WHERE file = ?", (file,))
+    return FileReader

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import encodable, fold
-from bmad_plus.catalogue import indexing
+from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.fulltext import Finder, Group, Indexed
 from bmad_plus.language import terms
@@ -186,7 +186,7 @@ class _Search:
                 self._candidates[number] = scored
         matches = self._best_first()
         for candidate in matches[:_READ_CLOSELY]:
-            text = indexing.around(self._finder.text(candidate.facts.number), candidate.passage)
+            text = fulltext.around_passage(self._finder.text(candidate.facts.number), candidate.passage)
             candidate.score += candidate.factor * wording_points(self._question.wording, text)
         is_literal = self._question.literals and not self._question.words
         if nearness and not (is_literal or self._question.is_browsing):

@@ -29,7 +29,7 @@ class Relevant(NamedTuple):
 
 
 def bearing_on(catalogue: Catalogue, task: str) -> list[Relevant]:
-    """Current decisions, lessons, patterns and other notes, the strongest first."""
+    """Return the current decisions, lessons, patterns and other notes, the strongest first."""
     text = (
         task if len(task) <= _LONGEST_TEXT else f"{task[: _LONGEST_TEXT // 2]} {task[-_LONGEST_TEXT // 2 :]}"
     )
@@ -38,7 +38,7 @@ def bearing_on(catalogue: Catalogue, task: str) -> list[Relevant]:
     if not distinct:
         return []
     found = catalogue.read_snapshot(lambda: _scored(Finder(catalogue, Filters()), distinct))
-    return sorted(found, reverse=True)
+    return sorted(found, key=lambda one: -one.strength)  # a tie keeps the order of the search
 
 
 def _scored(finder: Finder, spelled: list[str]) -> list[Relevant]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line
-from bmad_plus.catalogue import indexing
+from bmad_plus.catalogue import fulltext
 from bmad_plus.notes.entry import Entry
 
 # Lengths, in terms, of the stretches in which the question's words are looked for together.
@@ -118,12 +118,12 @@ _FILING_LINE = regex(r"^- \*\*(?:Status|Supersedes|Date|Namesake|Pinned|Reviewed
 
 def best_excerpt(entry: Entry, passage: int, worth: Callable[[str], float]) -> str:
     """The best sentence near the passage, with those that follow it while there is room."""
-    return _best(entry, indexing.around(entry.text, passage), worth)
+    return _best(entry, fulltext.around_passage(entry.text, passage), worth)
 
 
 def opening(entry: Entry, passage: int) -> str:
     """The start of the passage itself, for when no word points to a sentence."""
-    return _best(entry, indexing.split(entry.text)[passage], lambda _: 0)
+    return _best(entry, fulltext.split_passages(entry.text)[passage], lambda _: 0)
 
 
 def _best(entry: Entry, text: str, worth: Callable[[str], float]) -> str:

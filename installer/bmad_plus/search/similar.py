@@ -1,20 +1,19 @@
 """Find entries that say the same thing, without comparing all pairs.
 
-Whether two sentences that share most of their words say opposite things.
-
-Find the catalogue's entries that say the same thing. Each is compared once, and the result is kept.
+The result depends only on the notes as they are now, never on the order in which they were indexed.
 """
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from itertools import combinations
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import NamedTuple
 
-from bmad_plus.base.text import digest, key, words
-from bmad_plus.catalogue import fulltext, memo
-from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.base.text import key, words
+from bmad_plus.catalogue import fulltext
+from bmad_plus.catalogue.catalogue import Catalogue, Filters
+from bmad_plus.catalogue.memo import memo
 from bmad_plus.language import terms
 from bmad_plus.language.words import (
     LIGHT_VERB_STEMS,
@@ -27,16 +26,224 @@ from bmad_plus.language.words import (
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, NoteType
 
-if TYPE_CHECKING:
-    from bmad_plus.language.terms import Analyzer
-
-
+DUPLICATE, ALIKE = 0.6, 0.45
+_FEWEST_TERMS = 5
+_MUCH_THE_SAME_TITLE, _MUCH_THE_SAME_SENTENCE = 0.5, 0.4
+_TITLE_SHARE = 0.4
+_MOST_SENTENCES = 40
+_LONGEST_BODY = 6000
+_RAREST_TERMS, _MOST_HOLDERS, _MOST_CANDIDATES = 8, 200, 12
+_SIMILAR_SHOWN = 5
 _SHORTEST_NEGATED_WORD = 4
 Words = list[str]
 
 
-def exists(first: Words, second: Words) -> bool:
-    return any(sign(first, second) or sign(second, first) for sign in _SIGNS)
+class Repeats(NamedTuple):
+    alike: list[tuple[Entry, Entry]]
+    groups: list[list[Entry]]  # of duplicates, each with the one to keep first
+
+
+class Profile:
+    """An entry reduced to the terms that it uses. With a catalogue, the terms are kept as a memo."""
+
+    def __init__(self, entry: Entry, analyzer: terms.Analyzer, catalogue: Catalogue | None = None) -> None:
+        self.entry, self._analyzer = entry, analyzer
+
+        def analyze() -> list[str]:
+            return [" ".join(self._terms(text)) for text in (entry.title, self._body)]
+
+        found = memo(catalogue, "terms", analyze, entry=entry.number) if catalogue else analyze()
+        self.title, self.body = (frozenset(joined.split()) for joined in found)
+        self.terms = self.title | self.body
+
+    @cached_property
+    def _body(self) -> str:
+        return fields.content(self.entry.body[:_LONGEST_BODY])
+
+    @cached_property
+    def _language(self) -> str:
+        return terms.language_of(f"{self.entry.title} {self._body}")
+
+    def _terms(self, text: str) -> frozenset[str]:
+        return frozenset(self._analyzer.terms(text, self._language)) - LIGHT_VERB_STEMS
+
+    @cached_property
+    def sentences(self) -> list[tuple[list[str], frozenset[str]]]:
+        parts = [self.entry.title, *re.split(r"[.!?;。]\s|\n", self._body)][:_MOST_SENTENCES]
+        return [(words(part), found) for part in parts if (found := self._terms(part))]
+
+    @property
+    def richness(self) -> tuple[int, int, str]:
+        return len(self.terms), len(self.entry.text), self.entry.date or ""
+
+
+def find(catalogue: Catalogue) -> Repeats:
+    """Find the entries that are alike within the project, and within the brain."""
+
+    def compare() -> object:
+        profiles = make_profiles(fulltext.comparable(catalogue), catalogue)
+        alike = list(pairs(profiles, lambda first, second: first.entry.level == second.entry.level))
+        groups = [[entry.number for entry in group] for group in _duplicate_groups(alike)]
+        return [(first.entry.number, second.entry.number) for first, second, _ in alike], groups
+
+    def read() -> Repeats:
+        alike, groups = memo(catalogue, "repeats", compare)
+        entries = {entry.number: entry for entry in catalogue.numbered(set(chain.from_iterable(alike)))}
+        return Repeats(
+            [(entries[first], entries[second]) for first, second in alike],
+            [[entries[number] for number in group] for group in groups],
+        )
+
+    return catalogue.read_snapshot(read)
+
+
+def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Entry]:
+    """Find a new entry's namesakes and near duplicates, among the other entries of its type and level."""
+    if not entry.is_current:
+        return []
+
+    def read_others() -> list[Profile]:
+        found = catalogue.entries(Filters(entry.type, level=entry.level))
+        return make_profiles([other for other in found if other.id != entry.id], catalogue)
+
+    profiles = [*catalogue.read_snapshot(read_others), Profile(entry, terms.Analyzer())]
+    candidates = _Candidates(profiles).of(len(profiles) - 1, lambda _: True)
+    alike = (
+        other.entry
+        for other in map(profiles.__getitem__, candidates)
+        if key(other.entry.title) == key(entry.title) or likeness(other, profiles[-1]) >= DUPLICATE
+    )
+    return list(islice(alike, _SIMILAR_SHOWN))
+
+
+def make_profiles(entries: list[Entry], catalogue: Catalogue | None = None) -> list[Profile]:
+    analyzer = terms.Analyzer()
+    return [
+        Profile(entry, analyzer, catalogue)
+        for entry in entries
+        if entry.type in KNOWLEDGE and entry.is_current
+    ]
+
+
+def pairs(
+    profiles: list[Profile], is_relevant: Callable[[Profile, Profile], bool]
+) -> Iterator[tuple[Profile, Profile, float]]:
+    """Yield the alike entries of one type, with their likeness. A pair keeps the order of `profiles`."""
+
+    def is_wanted(one: int, other: int) -> bool:
+        return is_relevant(profiles[min(one, other)], profiles[max(one, other)])
+
+    candidates = _Candidates(profiles)
+    compared = {
+        (min(one, other), max(one, other))
+        for one in range(len(profiles))
+        for other in candidates.of(one, partial(is_wanted, one))
+    }
+    for first, second in sorted(compared):
+        if value := likeness(profiles[first], profiles[second]):
+            yield profiles[first], profiles[second], value
+
+
+class _Candidates:
+    """Chooses the few entries that are worth comparing with an entry. Each is known by its position."""
+
+    def __init__(self, profiles: list[Profile]) -> None:
+        self._profiles = profiles
+        self._namesakes: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._holders: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for position, profile in enumerate(profiles):
+            self._namesakes[profile.entry.type, key(profile.entry.title)].append(position)
+            holders = self._holders[profile.entry.type]
+            for term in profile.terms:
+                holders[term].append(position)
+
+    def of(self, position: int, is_wanted: Callable[[int], bool]) -> list[int]:
+        """Return the entry's namesakes, then the entries of its type that share most of its rarest terms."""
+        profile = self._profiles[position]
+        holders = self._holders[profile.entry.type]
+        shared = sorted((count, term) for term in profile.terms if (count := len(holders[term])) > 1)
+        hits = Counter(
+            chain.from_iterable(holders[term][:_MOST_HOLDERS] for _, term in shared[:_RAREST_TERMS])
+        )
+        namesakes = self._namesakes[profile.entry.type, key(profile.entry.title)]
+        found: list[int] = []
+        for ranked in (namesakes, sorted(hits, key=hits.__getitem__, reverse=True)):
+            found += islice(
+                (other for other in ranked if other != position and is_wanted(other)), _MOST_CANDIDATES
+            )
+        return list(dict.fromkeys(found))
+
+
+def _duplicate_groups(alike: list[tuple[Profile, Profile, float]]) -> list[list[Entry]]:
+    """Group the duplicates. A group has its richest entry first, and then those that duplicate it."""
+    neighbours = defaultdict(set)
+    for first, second, value in alike:
+        if value >= DUPLICATE:
+            neighbours[first].add(second)
+            neighbours[second].add(first)
+    groups, taken = [], set()
+    for keeper in sorted(neighbours, key=lambda profile: profile.richness, reverse=True):
+        if keeper in taken:
+            continue
+        members, pending = [], [keeper]
+        taken.add(keeper)
+        while pending:
+            for other in neighbours[pending.pop()] - taken:
+                if likeness(keeper, other) >= DUPLICATE:
+                    taken.add(other)
+                    members.append(other.entry)
+                    pending.append(other)
+        if members:
+            groups.append([keeper.entry, *sorted(members, key=lambda entry: (entry.source_file, entry.line))])
+    return groups
+
+
+def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared) if shared else 0
+
+
+def likeness(first: Profile, second: Profile) -> float:
+    """Rate how alike two entries are, from 0 to 1. Entries that share words but disagree get 0."""
+    value = _overlap(first.terms, second.terms)
+    titles = _overlap(first.title, second.title)
+    if titles >= _MUCH_THE_SAME_TITLE and not _is_too_short_to_tell(first, second):
+        # A short note is often retold, with more detail, under much the same title.
+        contained = len(first.terms & second.terms) / min(len(first.terms), len(second.terms))
+        value = max(value, contained * (1 - _TITLE_SHARE + _TITLE_SHARE * titles))
+    return 0 if value < ALIKE or _disagree(first, second) else value
+
+
+def _is_too_short_to_tell(first: Profile, second: Profile) -> bool:
+    """A very short decision is contained just as well in one that overturns it."""
+    if first.entry.type != NoteType.DECISION or not (first.body and second.body):
+        return False
+    return min(len(first.terms), len(second.terms)) < _FEWEST_TERMS
+
+
+def _disagree(first: Profile, second: Profile) -> bool:
+    only_first, only_second = first.title - second.terms, second.title - first.terms
+    if only_first and only_second and first.title & second.title:
+        # "Use Redis" and "Use Postgres", for the same reasons. A lesson's subject comes back in its body.
+        is_subject = only_first & first.body and only_second & second.body
+        if is_subject or first.entry.type == NoteType.DECISION:
+            return True
+    swapped = (len(first.terms - second.terms), len(second.terms - first.terms))
+    if swapped == (1, 1) and first.entry.type == NoteType.DECISION:
+        return True  # the same sentence, with "tabs" for "spaces"
+    for said, found in first.sentences:
+        closest = max(second.sentences, key=lambda other: _overlap(found, other[1]), default=None)
+        if closest is None or _overlap(found, closest[1]) < _MUCH_THE_SAME_SENTENCE:
+            continue
+        if _contradict(said, closest[0]):
+            return True
+    return False
+
+
+def _contradict(first: Words, second: Words) -> bool:
+    """Tell whether two sentences that share most of their words say opposite things."""
+    signs = (_only_one_is_negated, _use_opposite_words, _give_other_numbers, _prefer_the_reverse)
+    return any(sign(first, second) or sign(second, first) for sign in signs)
 
 
 def _only_one_is_negated(one: Words, other: Words) -> bool:
@@ -71,208 +278,3 @@ def _prefer_the_reverse(one: Words, other: Words) -> bool:
 def _sides(words: Words, pivot: str) -> tuple[set[str], set[str]]:
     before, after = set(words[: words.index(pivot)]), set(words[words.index(pivot) :])
     return before - after, after - before
-
-
-_SIGNS = (_only_one_is_negated, _use_opposite_words, _give_other_numbers, _prefer_the_reverse)
-
-
-DUPLICATE, ALIKE = 0.6, 0.45
-_FEWEST_TERMS = 5
-_MUCH_THE_SAME_TITLE, _MUCH_THE_SAME_SENTENCE = 0.5, 0.4
-_TITLE_SHARE = 0.4
-_MOST_SENTENCES = 40
-_RARE_TERMS, _NEIGHBOURS, _LONGEST = 4, 12, 6000
-
-
-class Profile:
-    """An entry reduced to what it says."""
-
-    def __init__(self, entry: Entry, analyzer: terms.Analyzer) -> None:
-        self.entry = entry
-        self._body = fields.content(entry.body[:_LONGEST])
-        self._analyzer, self._language = analyzer, terms.language_of(f"{entry.title} {self._body}")
-        self.title = self._terms(entry.title)
-        self.body = self._terms(self._body)
-        self.terms = self.title | self.body
-
-    def _terms(self, text: str) -> frozenset[str]:
-        return frozenset(self._analyzer.terms(text, self._language)) - LIGHT_VERB_STEMS
-
-    @cached_property
-    def sentences(self) -> list[tuple[list[str], frozenset[str]]]:
-        parts = [self.entry.title, *re.split(r"[.!?;。]\s|\n", self._body)][:_MOST_SENTENCES]
-        return [(words(part), found) for part in parts if (found := self._terms(part))]
-
-    @property
-    def richness(self) -> tuple[int, int, str]:
-        return len(self.terms), len(self.entry.text), self.entry.date or ""
-
-
-def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
-    shared = len(first & second)
-    return shared / (len(first) + len(second) - shared) if shared else 0
-
-
-def likeness(first: Profile, second: Profile) -> float:
-    """From 0 to 1. Entries that share words but disagree get 0."""
-    value = _overlap(first.terms, second.terms)
-    titles = _overlap(first.title, second.title)
-    if titles >= _MUCH_THE_SAME_TITLE and not _is_too_short_to_tell(first, second):
-        # A short note is often retold, with more detail, under much the same title.
-        contained = len(first.terms & second.terms) / min(len(first.terms), len(second.terms))
-        value = max(value, contained * (1 - _TITLE_SHARE + _TITLE_SHARE * titles))
-    return 0 if value < ALIKE or _disagree(first, second) else value
-
-
-def _is_too_short_to_tell(first: Profile, second: Profile) -> bool:
-    """A very short decision is contained just as well in one that overturns it."""
-    if first.entry.type != NoteType.DECISION or not (first.body and second.body):
-        return False
-    return min(len(first.terms), len(second.terms)) < _FEWEST_TERMS
-
-
-def _disagree(first: Profile, second: Profile) -> bool:
-    only_first, only_second = first.title - second.terms, second.title - first.terms
-    if only_first and only_second and first.title & second.title:
-        # "Use Redis" and "Use Postgres", for the same reasons. A lesson's subject comes back in its body.
-        is_subject = only_first & first.body and only_second & second.body
-        if is_subject or first.entry.type == NoteType.DECISION:
-            return True
-    swapped = (len(first.terms - second.terms), len(second.terms - first.terms))
-    if swapped == (1, 1) and first.entry.type == NoteType.DECISION:
-        return True  # the same sentence, with "tabs" for "spaces"
-    for said, found in first.sentences:
-        closest = max(second.sentences, key=lambda other: _overlap(found, other[1]), default=None)
-        if closest is None or _overlap(found, closest[1]) < _MUCH_THE_SAME_SENTENCE:
-            continue
-        if exists(said, closest[0]):
-            return True
-    return False
-
-
-def make_profiles(entries: list[Entry]) -> list[Profile]:
-    analyzer = terms.Analyzer()
-    return [Profile(entry, analyzer) for entry in entries if entry.type in KNOWLEDGE and entry.is_current]
-
-
-def pairs(
-    found: list[Profile], is_relevant: Callable[[Profile, Profile], bool]
-) -> Iterator[tuple[Profile, Profile, float]]:
-    """Alike entries of one type. Only those that share a title or their rarest terms are compared."""
-    frequency = Counter(term for profile in found for term in profile.terms)
-    rarity = {term: place for place, term in enumerate(sorted(frequency, key=lambda t: (frequency[t], t)))}
-    shared = {term for term, count in frequency.items() if count > 1}
-    buckets: dict[object, list[int]] = defaultdict(list)
-    for number, profile in enumerate(found):
-        rare = sorted(profile.terms & shared, key=rarity.__getitem__)[:_RARE_TERMS]
-        neighbours = set()
-        for name in (key(profile.entry.title), profile.terms, *combinations(rare, 2)):
-            bucket = buckets[profile.entry.type, name]
-            neighbours.update(bucket[-_NEIGHBOURS:])
-            bucket.append(number)
-        for other in sorted(neighbours):
-            if is_relevant(found[other], profile) and (value := likeness(found[other], profile)):
-                yield found[other], profile, value
-
-
-def duplicate_groups(alike: list[tuple[Profile, Profile, float]]) -> list[list[Entry]]:
-    """Each group has its richest entry first, and only entries that duplicate that one."""
-    neighbours = defaultdict(set)
-    for first, second, value in alike:
-        are_kin = first.entry.level == second.entry.level and first.entry.type == second.entry.type
-        if value >= DUPLICATE and are_kin:
-            neighbours[first].add(second)
-            neighbours[second].add(first)
-    groups, taken = [], set()
-    for keeper in sorted(neighbours, key=lambda profile: profile.richness, reverse=True):
-        if keeper in taken:
-            continue
-        members, pending = [], [keeper]
-        taken.add(keeper)
-        while pending:
-            for other in neighbours[pending.pop()] - taken:
-                if likeness(keeper, other) >= DUPLICATE:
-                    taken.add(other)
-                    members.append(other.entry)
-                    pending.append(other)
-        if members:
-            groups.append([keeper.entry, *sorted(members, key=lambda entry: (entry.source_file, entry.line))])
-    return groups
-
-
-# With more waiting, comparing all the entries in one pass is faster than searching for each one's neighbours.
-_MOST_COMPARED_ONE_BY_ONE = 40
-_SIMILAR_SHOWN = 5
-
-
-class Repeats(NamedTuple):
-    alike: list[tuple[Entry, Entry]]
-    groups: list[list[Entry]]  # of duplicates, each with the one to keep first
-
-
-def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Entry]:
-    """Its namesakes and near duplicates, among the entries that were there before it."""
-    from bmad_plus.language.terms import Analyzer
-
-    if not entry.is_current:
-        return []
-    found = _compared_with_neighbours(catalogue, entry, Analyzer())
-    alike = [other for other, value in found if value >= DUPLICATE or key(other.title) == key(entry.title)]
-    return [other for other in alike if other.id != entry.id][:_SIMILAR_SHOWN]
-
-
-def find(catalogue: Catalogue) -> Repeats:
-    return catalogue.read_snapshot(lambda: _find(catalogue))
-
-
-def _find(catalogue: Catalogue) -> Repeats:
-    waiting = fulltext.waiting(catalogue)
-    new = _compare(catalogue, waiting) if waiting else []
-    fulltext.save(catalogue, waiting, new)
-    found = sorted({*fulltext.stored(catalogue), *new})
-    if not found:
-        return Repeats([], [])
-    entries = {e.number: e for e in catalogue.numbered({number for pair in found for number in pair[:2]})}
-    alike = [(entries[first], entries[second], value) for first, second, value in found]
-
-    def grouped() -> list[list[int]]:
-
-        profiles = {profile.entry.number: profile for profile in make_profiles(list(entries.values()))}
-        groups = duplicate_groups([(profiles[a], profiles[b], value) for a, b, value in found])
-        return [[entry.number for entry in group] for group in groups]
-
-    inputs = digest(str(found), *(entry.content_digest for entry in entries.values()))
-    groups = memo.one(catalogue, f"duplicates in {catalogue.in_scope}", inputs, grouped)
-    return Repeats([pair[:2] for pair in alike], [[entries[number] for number in group] for group in groups])
-
-
-def _compare(catalogue: Catalogue, waiting: list[int]) -> list[fulltext.Pair]:
-    from bmad_plus.language.terms import Analyzer
-
-    if len(waiting) > _MOST_COMPARED_ONE_BY_ONE:
-        profiles = make_profiles(fulltext.comparable(catalogue))
-        alike = pairs(profiles, lambda first, second: first.entry.level == second.entry.level)
-        found = [(first.entry, second.entry, value) for first, second, value in alike]
-    else:
-        analyzer = Analyzer()
-        found = [
-            (other, entry, value)
-            for entry in catalogue.numbered(waiting)
-            for other, value in _compared_with_neighbours(catalogue, entry, analyzer)
-            if value
-        ]
-    by_numbers = {(min(a.number, b.number), max(a.number, b.number)): value for a, b, value in found}
-    return [(*numbers, value) for numbers, value in by_numbers.items()]
-
-
-def _compared_with_neighbours(
-    catalogue: Catalogue, entry: Entry, analyzer: "Analyzer"
-) -> Iterator[tuple[Entry, float]]:
-
-    own = Profile(entry, analyzer)
-    for other in fulltext.neighbours(catalogue, entry, own.terms, key(entry.title)):
-        # The likeness is not quite symmetric, and the result must not depend on which one is new.
-        first, second = sorted(
-            [own, Profile(other, analyzer)], key=lambda p: (p.entry.source_file, p.entry.line)
-        )
-        yield other, likeness(first, second)

@@ -15,10 +15,17 @@ from bmad_plus.sources.listing import SUFFIXES
 
 _NAMES_THE_ADR_FOLDER = ".adr-dir"
 _LONGEST_CLAUDE_SLUG = 200
+# What lies in these folders is someone else's, a sample, or instructions that an assistant loads by itself.
+_NOT_THE_PROJECTS_OWN = frozenset(
+    """node-modules bower-components vendor vendored third-party thirdparty site-packages .venv venv dist
+    build target test tests --tests-- testdata test-data fixture fixtures --fixtures-- example
+    examples sample samples template templates -templates skills rules .clinerules
+    worktrees -bmad .bmad""".split()
+)
 
 
 def inside(workspace: Workspace) -> list[str]:
-    """Paths from the project's root. One that lies in another is left out."""
+    """Return the project's usual places for notes, from its root. A place within another is left out."""
     found = set()
     for name in worktree.names(workspace.root):
         if name.lower().endswith(SUFFIXES):
@@ -30,12 +37,12 @@ def inside(workspace: Workspace) -> list[str]:
 
 
 def _is_the_projects_own(name: str) -> bool:
-    folders = listing._plain_path(name).split("/")[:-1]
-    return listing.NOT_THE_PROJECTS_OWN.isdisjoint(folders) and ".agents" not in folders
+    folders = listing.plain_path(name).split("/")[:-1]
+    return _NOT_THE_PROJECTS_OWN.isdisjoint(folders) and ".agents" not in folders
 
 
 def _usual_place_of(name: str) -> str | None:
-    parts, plain = name.split("/"), listing._plain_path(name).split("/")
+    parts, plain = name.split("/"), listing.plain_path(name).split("/")
     if not _is_the_projects_own(name) or listing.is_no_note(parts[-1]):
         return None
     for depth in range(1, len(parts)):
@@ -60,7 +67,7 @@ def _is_really_inside(workspace: Workspace, place: str) -> bool:
 
 
 def outside(workspace: Workspace) -> list[str]:
-    """The folders in which Claude Code and Gemini keep their own memory of this project."""
+    """Return the folders in which Claude Code and Gemini keep their own memory of this project."""
     if workspace.home is None:
         return []
     folders = (*_of_claude(workspace, workspace.home), *_of_gemini(workspace, workspace.home))
@@ -80,7 +87,7 @@ def _of_claude(workspace: Workspace, home: Path) -> Iterator[Path]:
 
 
 def _main_checkout(root: Path) -> Path:
-    """Worktrees and subfolders share its memory."""
+    """Return the repository's first checkout, whose Claude Code memory its worktrees and subfolders share."""
     shared = git.run(root, "rev-parse", "--git-common-dir")
     folder = paths.real(root / shared.strip()) if shared else None
     return folder.parent if folder and folder.name == ".git" else git.top_level(root) or root

@@ -1,6 +1,6 @@
-"""A source is a place with notes: the project's own folder, an ADR folder, the journal, the brain.
+"""The sources of a project: its own folders, those in `config.yaml`, and those that this user added.
 
-The sources of a project: its own folders, those in `config.yaml`, and those that this user added.
+A source is a place with notes, such as the project's memory folder, an ADR folder, the journal or the brain.
 """
 
 import os
@@ -8,18 +8,22 @@ import time
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from bmad_plus.base import paths, preferences, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import CONFIG, JOURNAL, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import NO_HINTS, Hints, Level, NoteType, Split
+from bmad_plus.sources import listing
 from bmad_plus.sources.config import Config, Listed, read_config
+from bmad_plus.sources.listing import FoundFiles, ListedFile
+
+USERS_KEY = "sources"  # in the user's preferences
 
 
 class SourceGroup(StrEnum):
-    """Sources that are read together. A command opens only the parts that it needs."""
+    """Sources that are read together. A command opens only the groups that it needs."""
 
     NOTES = "notes"
     JOURNAL = "journal"
@@ -30,13 +34,24 @@ def level_of(part: str) -> Level:
     return Level.BRAIN if part == SourceGroup.BRAIN else Level.PROJECT
 
 
+class SourceKind(Protocol):
+    """Lists and reads a source's files. Nothing else may assume that these files are on disk."""
+
+    def list_files(self, source: "Source", found: FoundFiles) -> Iterator[ListedFile]:
+        """Yield the files that hold notes, and report to `found` those that cannot be used."""
+
+    def read(self, source: "Source", name: str) -> bytes:
+        """Return a file's content, which is empty if there is no such file. It may raise UnreadableError."""
+
+
 class Source(NamedTuple):
     name: str  # how the names of its files begin: a path from the project's root, or a full one
-    root: Path  # a folder, or a single file
+    root: Path  # the folder or the single file where its notes belong
     part: SourceGroup = SourceGroup.NOTES
     is_writable: bool = False
     hints: Hints = NO_HINTS
     is_listed: bool = False  # someone named it, so it is missed if it is not there
+    kind: SourceKind = listing.FOLDER
 
     @property
     def level(self) -> Level:
@@ -49,13 +64,20 @@ class Source(NamedTuple):
 
     @property
     def parse_settings_key(self) -> str:
-        """All but a file's bytes that decides how it reads."""
+        """The settings that decide, besides a file's bytes, how the file is parsed."""
         if self.part == SourceGroup.JOURNAL:
             return f"{time.tzname} {time.timezone}"
         return f"{self.name} {self.hints}" if self.is_listed else ""
 
     def holds(self, source_file: str) -> bool:
         return not self.name or f"{source_file}/".startswith(f"{self.name}/")
+
+    def path_of(self, source_file: str) -> Path:
+        """Return where a file belongs. Use the path to write or to follow links, and `read` to read."""
+        return self.root / source_file.removeprefix(self.name).lstrip("/")
+
+    def read(self, source_file: str) -> bytes:
+        return self.kind.read(self, source_file)
 
 
 Scope = dict[SourceGroup, list[Source]]
@@ -66,18 +88,16 @@ def own(workspace: Workspace) -> list[Source]:
 
 
 def of_journal(workspace: Workspace) -> Scope:
-    return {SourceGroup.JOURNAL: [Source(JOURNAL, workspace.root / JOURNAL, SourceGroup.JOURNAL)]}
+    journal = Source(JOURNAL, workspace.root / JOURNAL, SourceGroup.JOURNAL, kind=listing.JOURNAL)
+    return {SourceGroup.JOURNAL: [journal]}
 
 
 def of_brain(folder: Path | None) -> Scope:
     return {SourceGroup.BRAIN: [Source("", folder, SourceGroup.BRAIN)] if folder else []}
 
 
-USERS_KEY = "sources"
-
-
 def all_listed(workspace: Workspace, config: Config | None = None) -> tuple[list[Source], list[str]]:
-    """The sources that someone named, and what is wrong with the others."""
+    """Return the usable sources that someone named, and what is wrong with the others."""
     config = config or read_config(workspace)
     found, problems = [], list(config.problems)
     for listed in config.sources:
@@ -93,6 +113,7 @@ def all_listed(workspace: Workspace, config: Config | None = None) -> tuple[list
 
 
 def users_own(workspace: Workspace, values: dict[str, Any]) -> Iterator[Listed]:
+    """Yield the sources outside the project that the user's preferences, `values`, name for it."""
     by_project = values.get(USERS_KEY)
     items = by_project.get(str(workspace.root)) if isinstance(by_project, dict) else None
     for item in items if isinstance(items, list) else ():
@@ -104,8 +125,6 @@ def users_own(workspace: Workspace, values: dict[str, Any]) -> Iterator[Listed]:
 
 
 def listed_source(workspace: Workspace, listed: Listed) -> Source:
-    from bmad_plus.sources import listing
-
     hints = Hints(
         type=NoteType(listed.type) if listed.type else None,
         usual_type=listing.type_of(listed.path),
@@ -116,7 +135,7 @@ def listed_source(workspace: Workspace, listed: Listed) -> Source:
 
 
 def _inside(workspace: Workspace, path: str) -> str:
-    """`config.yaml` comes with the repository, so it can name nothing outside it."""
+    """Return the path from the root, or refuse it: `config.yaml` arrives with the repository."""
     if Path(path).is_relative_to(workspace.root):
         path = Path(path).relative_to(workspace.root).as_posix()
     written = PureWindowsPath(path)

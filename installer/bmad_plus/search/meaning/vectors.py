@@ -25,7 +25,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import one_line
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import indexing
+from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.notes.entry import Shape
 from bmad_plus.search.meaning import download, model
@@ -158,7 +158,7 @@ class Progress(NamedTuple):
 def pieces(catalogue: Catalogue, filters: Filters) -> Iterator[Piece]:
     project = os.fsencode(catalogue.workspace.root)
     for entry in searchable_texts(catalogue, filters):
-        texts = list(enumerate(indexing.split(entry.text)))
+        texts = list(enumerate(fulltext.split_passages(entry.text)))
         if entry.shape in (Shape.FILE, Shape.SECTION):  # another's title is only the start of its text
             texts.append((0, entry.title))
         for passage, written in texts:
