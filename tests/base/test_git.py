@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from bmad_plus.base import git as asking
-from bmad_plus.base import gitindex
 from support import MEMORY, cli, commit, git, spawn, write
 
 REAL_GIT = shutil.which("git")
@@ -51,7 +50,8 @@ def test_the_index_says_what_a_refusing_git_tracks(disown, steps, hashes):
     disown()
     assert [name for name in names if not asking.tracks(Path(name).absolute())] == []
     assert asking.tracks(Path("src").absolute())
-    assert not asking.tracks(Path("src/one.md").absolute())
+    is_in_doubt = steps == ["update-index --index-version 4"]
+    assert asking.tracks(Path("src/one.md").absolute()) == is_in_doubt
 
 
 def test_a_worktree_has_its_own_index(disown, tmp_path):
@@ -66,7 +66,6 @@ def test_a_worktree_has_its_own_index(disown, tmp_path):
 def test_with_a_damaged_index_everything_counts_as_tracked():
     commit()
     write(".git/index", "damaged")
-    assert gitindex.read(Path(".git")) is None
     assert asking.tracks(Path.cwd() / "any.md")
     assert "git cannot read" in asking.refusal(Path.cwd())
 

@@ -7,13 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from bmad_plus.base import atomic, codepages, files, programs, trust
+from bmad_plus.base import atomic, files, programs, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.brain import project
-from bmad_plus.cli import prompts
+from bmad_plus.cli import console, prompts
 from support import MEMORY, WINDOWS, cli, data, entries, note, read, tree, write
 
 LESSONS = "# Lessons\n\n## First\nOne.\n"
@@ -58,25 +56,14 @@ def test_a_handoff_that_cannot_update_the_context_leaves_nothing(monkeypatch):
     assert tree() == before
 
 
-@pytest.mark.parametrize(
-    "pages, text",
-    [
-        (["cp850", "cp1252"], "Le café était déjà là"),
-        (["cp437", "cp1252"], "Größe über à la carte"),
-        (["cp866", "cp1251"], "Сборка упала из-за кэша"),
-        (["cp932"], "キャッシュを消す"),
-    ],
-)
-def test_input_in_either_code_page_is_stored_as_it_was_meant(memory, monkeypatch, pages, text):
-    monkeypatch.setattr(codepages, "in_use", lambda: pages)
-    for encoding in (*pages, "utf-8", "utf-16"):
-        cli("memory", "add", "lesson", encoding, "--body", "-", stdin=text.encode(encoding))
-    assert read(f"{MEMORY}/lessons.md").count(text) == len(pages) + 2
-
-
-@given(st.text())
-def test_utf_8_is_never_taken_for_a_code_page(text):
-    assert codepages.as_utf8(text.encode()) == text.encode()
+def test_piped_text_in_an_unknown_code_page_is_refused(memory, monkeypatch):
+    monkeypatch.setattr(console, "HAS_CODE_PAGES", True)
+    text, add = "Le café était déjà là", ("memory", "add", "lesson")
+    for encoding in ("cp850", "cp1252"):
+        assert "chcp 65001" in cli(*add, encoding, "--body", "-", stdin=text.encode(encoding), code=1).err
+    for encoding in ("utf-8", "utf-16"):
+        cli(*add, encoding, "--body", "-", stdin=text.encode(encoding))
+    assert read(f"{MEMORY}/lessons.md").count(text) == 2
 
 
 @pytest.mark.parametrize("typed", ['"D:\\my notes"', "'D:\\my notes' ", "& 'D:\\my notes'", " D:\\my notes"])

@@ -4,6 +4,7 @@ import subprocess
 import tomllib
 from functools import reduce
 
+import pytest
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
@@ -11,7 +12,7 @@ from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import printable
-from bmad_plus.formats import diff3, jsonc, managed_block
+from bmad_plus.formats import diff3, jsonc, managed_block, yaml
 from bmad_plus.formats.markdown import as_body, scan
 from bmad_plus.install import plan_settings
 from strategies import markdown
@@ -60,8 +61,36 @@ def test_whatever_decodes_encodes_back(content):
         document = files.decode(content, "file")
     except BmadError:
         return
-    assert document.encode(document.source) == content
-    assert len(document.text) == len(document.source)
+    assert document.encode(document.text) == content
+
+
+@given(st.text(), st.sampled_from(["utf-8", "utf-16-le", "utf-16-be"]))
+def test_unicode_is_never_taken_for_anything_else(text, encoding):
+    text = text.lstrip("\0\ufeff")  # after a mark, a NUL spells the mark of UTF-32
+    assert files.decode_any(text.encode()).text == text
+    mark = "\ufeff".encode(encoding)
+    assert files.decode_any(mark + text.encode(encoding)) == (text, encoding, mark)
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf", b"\xff\xfe"])
+def test_an_empty_file_is_empty_in_any_encoding(content, caplog):
+    assert files.decode(content, "file").text == ""
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        ("a: 1  # why\nb: 2", 'a: "new"  # why\nb: 2\n'),
+        ('a: "x # y"\n', 'a: "new"\n'),
+        ("a:  # why\r\n  - x\r\n  # more\r\n  - y\r\n# end\r\n", '# why\r\n# more\r\na: "new"\r\n# end\r\n'),
+        ("a: |\n  # text\nb: 2\n", 'a: "new"\nb: 2\n'),
+        ("a:\nb: 2\n", 'a: "new"\nb: 2\n'),
+        ("# only\n", '# only\na: "new"\n'),
+    ],
+)
+def test_setting_a_key_keeps_comments_and_other_lines(before, after):
+    assert yaml.set_keys(before, {"a": "new"}) == after
 
 
 def containers(inner):

@@ -1,31 +1,30 @@
-"""The one door to users' files. `decoding`, `reading` and `atomic` do the work behind it.
-
-Replace files whole, so that a crash tears none and an editor's save is never overwritten.
-"""
+"""Change users' files, so that a crash tears none and an editor's save is never overwritten."""
 
 import errno
 import os
 import stat
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from bmad_plus.base import files, locks, trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, EncodingError, UnreadableError
 from bmad_plus.base.files import NOTE_LIMIT, Document, decode, describe_size, read_bytes
-from bmad_plus.base.paths import real
 
 TEMPORARY = ".bmad-tmp"  # how the name of an unfinished file ends
 _WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 # File systems allow about 255, and the temporary file's name adds some.
 _NAME_CHARACTERS = 200
 _WRITERS = 8
+_ATTEMPTS = 10
+_LONGEST_BOM = 4
+_Result = TypeVar("_Result")
 
 
 class Rewrite(NamedTuple):
-    """A file's new content, and what it held when that was worked out: None if it did not exist."""
+    """A file's old and new content. `before` is None if the file did not exist."""
 
     path: Path
     before: bytes | None
@@ -33,9 +32,114 @@ class Rewrite(NamedTuple):
 
 
 def check_writable(path: Path, within: trust.Area | None = None) -> None:
-    """Fail before anything is written. A rename would even replace a read-only file."""
+    """Raise what a write would raise, before anything is written. A read-only file is refused too."""
     trust.check_links(path, within)
     _check_replaceable(path)
+
+
+def write(path: Path, data: bytes) -> None:
+    """Replace a file whole, keeping its mode and any link to it. The caller holds a lock."""
+    _flush_folder(_replace(path, data))
+
+
+def write_over(path: Path, before: bytes | None, after: bytes) -> None:
+    """Replace a file, or raise ChangedMeanwhileError if it no longer holds `before`: editors take no lock."""
+    _replace_unchanged(Rewrite(path, before, after), _flush_folder)
+
+
+def write_many_over(rewrites: list[Rewrite]) -> None:
+    """Do `write_over` for many files in threads, since several flushes take little longer than one."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    folders: set[Path] = set()
+    try:
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            list(pool.map(lambda rewrite: _replace_unchanged(rewrite, folders.add), rewrites))
+    finally:
+        for folder in folders:
+            _flush_folder(folder)
+
+
+def remove(path: Path) -> None:
+    trust.check_links(path.parent)
+    files.retry_while_in_use(path, lambda: path.unlink(missing_ok=True))
+
+
+def rename(path: Path, name: str) -> None:
+    """Rename a file within its folder. The caller holds a lock, and has seen that the name is free."""
+    trust.check_links(path.parent)
+    files.move(path, path.with_name(name))
+
+
+def write_in_turn(path: Path, data: bytes) -> None:
+    """Lock the file's folder, and replace the file."""
+    check_writable(path)
+    with _folder_locked(path):
+        write(path, data)
+
+
+def link(path: Path, target: str) -> None:
+    """Make or replace a link to a folder."""
+    trust.check_links(path.parent)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove(path)
+    os.symlink(target.replace("/", os.sep), path, target_is_directory=True)
+
+
+def retrying(attempt: Callable[[], _Result]) -> _Result:
+    """Call a function that reads and replaces files, and repeat it if an editor saves one meanwhile."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(ChangedMeanwhileError):
+            return attempt()
+    return attempt()
+
+
+def edit(path: Path, change: Callable[[Document], str], initial: str = "") -> None:
+    """Rewrite a file through `change`, starting again if an editor saves it meanwhile."""
+    with _folder_locked(path):
+        try:
+            retrying(lambda: _edit_once(path, change, initial))
+        except ChangedMeanwhileError:
+            raise BmadError(f"Another program keeps changing {path}. Close it, then try again.") from None
+
+
+def append_line(path: Path, line: str, within: trust.Area | None = None) -> None:
+    """Add a line at a cost that does not grow with the file. The caller holds a lock."""
+    if path.exists() and not path.is_file():
+        raise UnreadableError(f"{path} is not a regular file. Move it away.")
+    check_writable(path, within)
+    with files.retry_while_in_use(path, lambda: open(path, "a+b")) as stream:
+        size = stream.seek(0, os.SEEK_END)
+        stream.seek(0)
+        start = files.decode_any(stream.read(_LONGEST_BOM))
+        encoding = "utf-8" if start.has_stray_bytes else start.encoding  # the start may end mid-character
+        newline = "\n".encode(encoding)
+        stream.seek(max(size - len(newline), 0))
+        is_torn = size > 0 and stream.read() != newline
+        opening = newline if is_torn else b""
+        stream.write(opening + line.encode(encoding) + newline)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def _folder_locked(path: Path) -> AbstractContextManager[None]:
+    folder = Path(trust.check_links(path)).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    return locks.on_folder(folder)
+
+
+def _edit_once(path: Path, change: Callable[[Document], str], initial: str) -> None:
+    before = read_bytes(path)
+    document = Document(initial) if before is None else decode(before, path)
+    source = change(document)
+    try:
+        after = document.encode(source)
+    except EncodingError as error:
+        raise EncodingError(f"{path}: {error}") from None
+    if len(after) > NOTE_LIMIT:
+        raise BmadError(f"{path} would pass the limit of {describe_size(NOTE_LIMIT)}. Split it.")
+    if after != before:
+        write_over(path, before, after)
 
 
 def _check_replaceable(path: Path) -> None:
@@ -51,29 +155,6 @@ def _check_replaceable(path: Path) -> None:
         read_only_mount = sys.platform != "win32" and os.statvfs(place).f_flag & os.ST_RDONLY
         code = errno.EROFS if read_only_mount else errno.EACCES
         raise OSError(code, "It is read-only", str(place))
-
-
-def write(path: Path, data: bytes) -> None:
-    """Replace a file whole, keeping its mode and any link to it. The caller holds a lock."""
-    _flush_folder(_replace(path, data))
-
-
-def write_over(path: Path, before: bytes | None, after: bytes) -> None:
-    """As `write`, but only if the file still holds `before`. Editors take no lock."""
-    _replace_unchanged(Rewrite(path, before, after), _flush_folder)
-
-
-def write_many_over(rewrites: list[Rewrite]) -> None:
-    """As `write_over` for each. Several flushes at once take little longer than one."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    folders: set[Path] = set()
-    try:
-        with ThreadPoolExecutor(_WRITERS) as pool:
-            list(pool.map(lambda rewrite: _replace_unchanged(rewrite, folders.add), rewrites))
-    finally:
-        for folder in folders:
-            _flush_folder(folder)
 
 
 def _replace_unchanged(rewrite: Rewrite, flush: Callable[[Path], None]) -> None:
@@ -110,7 +191,7 @@ def _changed(path: Path) -> ChangedMeanwhileError:
 
 
 def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda: True) -> Path:
-    """Returns the folder that holds the file."""
+    """Write a temporary file, rename it over the real one, and return the folder that holds it."""
     target = Path(trust.check_links(path))
     _check_replaceable(target)
     # A fixed name lets the next run clear what a killed one left.
@@ -150,94 +231,9 @@ def _flush_folder(folder: Path) -> None:
 
 
 def _copy_access(original: os.stat_result, path: Path) -> None:
+    """Give a new file the owner and mode of the file that it replaces."""
     if sys.platform != "win32":
         with suppress(OSError):
             os.chown(path, original.st_uid, original.st_gid)
     with suppress(OSError):  # some file systems have no modes
         os.chmod(path, stat.S_IMODE(original.st_mode))
-
-
-_ATTEMPTS = 10
-_LONGEST_BOM = 4
-_Result = TypeVar("_Result")
-
-
-def remove(path: Path) -> None:
-    trust.check_links(path.parent)
-    files.retry_while_in_use(path, lambda: path.unlink(missing_ok=True))
-
-
-def rename(path: Path, name: str) -> None:
-    """Within its folder. The caller holds a lock, and has seen that the name is free."""
-    trust.check_links(path.parent)
-    files.move(path, path.with_name(name))
-
-
-def write_in_turn(path: Path, data: bytes) -> None:
-    """As `write`, for a caller that holds no lock."""
-    check_writable(path)
-    folder = real(path).parent
-    folder.mkdir(parents=True, exist_ok=True)
-    with locks.on_folder(folder):
-        write(path, data)
-
-
-def link(path: Path, target: str) -> None:
-    """Make or replace a link to a folder."""
-    trust.check_links(path.parent)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    remove(path)
-    os.symlink(target.replace("/", os.sep), path, target_is_directory=True)
-
-
-def retrying(attempt: Callable[[], _Result]) -> _Result:
-    """Run something that reads files and writes over them, again if an editor saves one meanwhile."""
-    for _ in range(_ATTEMPTS - 1):
-        with suppress(ChangedMeanwhileError):
-            return attempt()
-    return attempt()
-
-
-def edit(path: Path, change: Callable[[Document], str], initial: str = "") -> None:
-    """Rewrite a file through `change`, starting again if an editor saves it meanwhile."""
-    trust.check_links(path)
-    folder = real(path).parent
-    folder.mkdir(parents=True, exist_ok=True)
-    with locks.on_folder(folder):
-        try:
-            retrying(lambda: _edit_once(path, change, initial))
-        except ChangedMeanwhileError:
-            raise BmadError(f"Another program keeps changing {path}. Close it, then try again.") from None
-
-
-def _edit_once(path: Path, change: Callable[[Document], str], initial: str) -> None:
-    before = read_bytes(path)
-    document = Document(initial) if before is None else decode(before, path)
-    source = change(document)
-    try:
-        after = document.encode(source)
-    except EncodingError as error:
-        raise EncodingError(f"{path}: {error}") from None
-    if len(after) > NOTE_LIMIT:
-        raise BmadError(f"{path} would pass the limit of {describe_size(NOTE_LIMIT)}. Split it.")
-    if after != before:
-        write_over(path, before, after)
-
-
-def append_line(path: Path, line: str, within: trust.Area | None = None) -> None:
-    """Add a line at a cost that does not grow with the file. The caller holds a lock."""
-    if path.exists() and not path.is_file():
-        raise UnreadableError(f"{path} is not a regular file. Move it away.")
-    check_writable(path, within)
-    with files.retry_while_in_use(path, lambda: open(path, "a+b")) as stream:
-        size = stream.seek(0, os.SEEK_END)
-        stream.seek(0)
-        start = files.decode_any(stream.read(_LONGEST_BOM))
-        encoding = "utf-8" if start.has_stray_bytes else start.encoding  # the start may end mid-character
-        newline = "\n".encode(encoding)
-        stream.seek(max(size - len(newline), 0))
-        is_torn = size > 0 and stream.read() != newline
-        opening = newline if is_torn else b""
-        stream.write(opening + line.encode(encoding) + newline)
-        stream.flush()
-        os.fsync(stream.fileno())

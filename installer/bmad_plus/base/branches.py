@@ -20,7 +20,7 @@ _RENAMED = regex(r"\t[Bb]ranch: renamed refs/heads/(\S+) to ")
 
 
 class Branches:
-    """Names are given as they can be shown, and without that of a remote."""
+    """A repository's branches. Names are printable, and have no remote's name in front."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -30,7 +30,7 @@ class Branches:
 
     @cached_property
     def current(self) -> str:
-        """Empty outside a repository, and on no branch."""
+        """The checked-out branch. Empty outside a repository, and with a detached HEAD."""
         for file in _HEAD_FILES:
             ref = _text(self._own, file).strip().removeprefix("ref: ")
             if ref == _HEADS + _KEPT_IN_A_REFTABLE:
@@ -47,7 +47,7 @@ class Branches:
         return _RENAMED.findall(self._reflog(name))
 
     def created_from(self, name: str) -> str | None:
-        """Known only in the clone in which the branch was made, and while git keeps the record."""
+        """Return the branch that this one started from. Only the reflog of the clone that made it knows."""
         created = _CREATED.match(self._reflog(name))
         if created is None:
             return None
@@ -60,13 +60,14 @@ class Branches:
         return None if start in names else start
 
     def _left_for(self, names: list[str], commit: str, since: int) -> str | None:
+        """Return the branch that was checked out just before the new one."""
         wanted = "|".join(map(re.escape, names))
         move = rf"(?m)^{commit} {commit} [^\t]* (\d+) \S+\tcheckout: moving from (\S+) to (?:{wanted})$"
         moves = re.findall(move, _text(self._own, "logs/HEAD"))
         return next((left for time, left in moves if int(time) >= since), None)
 
     def _branch_named(self, start: str) -> str | None:
-        """The branch that `origin/x` or a full ref stands for. None for a tag or a commit."""
+        """Return the branch that `origin/x` or a full ref stands for. None for a tag or a commit."""
         for ref in (start, _HEADS + start, _REMOTES + start):
             if ref in self._refs:
                 return _short(self._refs[ref] or ref)
@@ -77,7 +78,7 @@ class Branches:
 
     @cached_property
     def _refs(self) -> dict[str, str]:
-        """Each branch's ref, and the one that it points to if it is a remote's HEAD."""
+        """Each branch's ref, mapped to its target if it is a remote's HEAD."""
         listed = git.run(self._folder, "for-each-ref", "--format=%(refname) %(symref)", _HEADS, _REMOTES)
         return {
             ref: target for ref, _, target in (line.partition(" ") for line in (listed or "").split("\n"))
@@ -96,7 +97,7 @@ class Branches:
         return list(dict.fromkeys([*defaults, *TRUNKS]))
 
     def unmerged_additions(self, paths: list[str]) -> Iterator[tuple[str, str]]:
-        """The commits of this branch's own line that no trunk has, newest first, with each file they add."""
+        """Yield (commit, added file) for this branch's own commits that no trunk has, newest first."""
         merged = [f"^{ref}" for trunk in self.trunks for ref in self._refs_of(trunk)]
         return additions(self._folder, "%H", ["--first-parent", "--no-merges", *merged], paths)
 
@@ -106,7 +107,7 @@ class Branches:
 
 
 def additions(folder: Path, header: str, limits: list[str], paths: list[str]) -> Iterator[tuple[str, str]]:
-    """Each file that a commit added under the paths, newest first, after that commit in the given format."""
+    """Yield (commit, added file) under the paths, newest first. `header` is git's format for the commit."""
     flags = ("-z", f"--format=%x01{header}", "--diff-filter=A", "--name-only", "--relative", "--no-renames")
     commit = ""
     for item in git.names(folder, "--literal-pathspecs", "log", *flags, "HEAD", *limits, "--", *paths) or []:

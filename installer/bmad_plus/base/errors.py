@@ -2,6 +2,17 @@
 
 import errno
 
+_REMEDIES = {
+    errno.ENOSPC: "Free some disk space, then run the command again.",
+    errno.EDQUOT: "Free some disk space, then run the command again.",
+    errno.EACCES: "Check its permissions, then run the command again.",
+    errno.EPERM: "Check its permissions, then run the command again.",
+    errno.EROFS: "If an assistant's sandbox protects it, use the MCP tools or ask for write access.",
+    errno.ENOTDIR: "A file stands where a folder is needed: move it away.",
+    errno.EBUSY: "Close the program that uses it, then run the command again.",
+    errno.EEXIST: "Something else stands there: move it away.",
+}
+
 
 class BmadError(Exception):
     """A failure that the user can act on."""
@@ -23,7 +34,7 @@ class UntrustedLinkError(UnreadableError):
         self.cause, self.remedy = cause, remedy
 
 
-class OutOfReachError(BmadError):
+class OutOfReachError(UnreadableError):
     """A link or a name stands in the way of a write. All the paths behind it get the same message."""
 
 
@@ -35,20 +46,8 @@ class ChangedMeanwhileError(BmadError):
     """Another program saved the file while its replacement was being written. That save stays."""
 
 
-_REMEDIES = {
-    errno.ENOSPC: "Free some disk space, then run the command again.",
-    errno.EDQUOT: "Free some disk space, then run the command again.",
-    errno.EACCES: "Check its permissions, then run the command again.",
-    errno.EPERM: "Check its permissions, then run the command again.",
-    errno.EROFS: "If an assistant's sandbox protects it, use the MCP tools or ask for write access.",
-    errno.ENOTDIR: "A file stands where a folder is needed: move it away.",
-    errno.EBUSY: "Close the program that uses it, then run the command again.",
-    errno.EEXIST: "Something else stands there: move it away.",
-}
-
-
 def explain(error: Exception) -> str:
-    """One or two sentences for the user."""
+    """Return one or two sentences for the user about any error."""
     if isinstance(error, BmadError):
         return str(error)
     if isinstance(error, OSError):

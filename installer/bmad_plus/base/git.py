@@ -1,4 +1,4 @@
-"""Ask git about a repository without changing it or running anything that it configures."""
+"""Run git, and ask it about a repository without changing that or running anything that it configures."""
 
 import io
 import os
@@ -21,6 +21,7 @@ _QUERY_SETTINGS = {
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
 _TIMEOUT_SECONDS = 20
 _LONGEST_PATH = 4096
+_COMPRESSED_INDEX = 4  # dulwich misreads long paths in an index of this version
 COMMITS_READ = 50
 
 
@@ -38,11 +39,12 @@ class State(NamedTuple):
 
 
 def top_level(folder: Path) -> Path | None:
+    """Return the root of the checkout that holds the folder, without starting git."""
     return next((f for f in (folder, *folder.parents) if os.path.exists(f / ".git")), None)
 
 
 def own_folder(folder: Path) -> Path | None:
-    """Where git keeps the checkout's index. In a worktree or a submodule, `.git` is a file that names it."""
+    """Return the checkout's git folder. In a worktree or a submodule, `.git` is a file that names it."""
     top = top_level(folder)
     if top is None or os.path.isdir(top / ".git"):
         return top and top / ".git"
@@ -97,31 +99,10 @@ def execute(
     return subprocess.CompletedProcess(process.args, process.returncode, output, complaint)
 
 
-def _query(
-    folder: Path,
-    arguments: tuple[str, ...],
-    settings: dict[str, str],
-    seconds: float = _TIMEOUT_SECONDS,
-    given: bytes = b"",
-) -> "CompletedProcess[bytes] | None":
-    """Run a command that only reads. Returns None if git is missing, cannot start or takes too long."""
-    from subprocess import TimeoutExpired
-
-    env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
-    # No protocol is allowed, so a partial clone cannot start a fetch.
-    env.update(GIT_OPTIONAL_LOCKS="0", GIT_ALLOW_PROTOCOL="none")
-    try:
-        return execute(
-            arguments, env, _QUERY_SETTINGS | settings, folder=folder, seconds=seconds, given=given
-        )
-    except (OSError, ValueError, TimeoutExpired):
-        return None
-
-
 def run(
     folder: Path, *arguments: str, settings: dict[str, str] | None = None, seconds: float = _TIMEOUT_SECONDS
 ) -> str | None:
-    """What git printed, or None if it is missing or failed."""
+    """Return what a reading command printed, or None if git is missing or failed."""
     done = _query(folder, arguments, settings or {}, seconds) if top_level(folder) else None
     if done is None or done.returncode != 0:
         return None
@@ -129,7 +110,7 @@ def run(
 
 
 def refusal(folder: Path) -> str | None:
-    """Why git cannot answer for a folder that is in a repository, as whole sentences."""
+    """Explain, in whole sentences, why git cannot answer for a folder in a repository. None if it can."""
     top = top_level(folder)
     if top is None:
         return None
@@ -153,13 +134,13 @@ def refusal(folder: Path) -> str | None:
 
 
 def names(folder: Path, *arguments: str, seconds: float = _TIMEOUT_SECONDS) -> list[str] | None:
-    """The paths that a command prints when given -z."""
+    """Return the paths that a command prints when given -z."""
     output = run(folder, *arguments, seconds=seconds)
     return None if output is None else [name.lstrip("\n") for name in output.split("\0") if name.strip()]
 
 
 def contents(folder: Path, objects: set[str], seconds: float) -> dict[str, str] | None:
-    """The text of those stored files that git has, each named by its hash or as `HEAD:./PATH`."""
+    """Return the text of committed files, named by hash or as `HEAD:./PATH`. Missing ones are left out."""
     wanted = [name for name in objects if "\n" not in name]
     if not wanted:
         return {}
@@ -178,7 +159,7 @@ def parse_batch(output: bytes) -> list[bytes | None]:
 
 
 def log(folder: Path) -> list[Commit]:
-    """The latest commits, with the files that each changed under the folder."""
+    """Return the latest commits, with the files that each changed under the folder."""
     within = () if top_level(folder) == folder else ("--", ".")
     flags = ("-z", "--format=%x01%H %ct %p%x02%s", "--name-only", "--relative", "--no-renames", "--no-color")
     commits: list[Commit] = []
@@ -197,7 +178,7 @@ def state(folder: Path) -> State:
 
 
 def uncommitted(folder: Path) -> list[str] | None:
-    """Changed and new files under the folder, relative to it."""
+    """Return the changed and new files under the folder, relative to it. None if git cannot answer."""
     disabled = _without_filters(folder)
     if disabled is None:
         return None
@@ -209,8 +190,56 @@ def uncommitted(folder: Path) -> list[str] | None:
     return [line[3:].removeprefix(prefix) for line in output.split("\0") if line]
 
 
+def tracks(path: Path) -> bool:
+    """Whether git tracks the file, or any file in the folder. True in case of doubt."""
+    folder = Path(os.path.realpath(path.parent))
+    top = top_level(folder)
+    if top is None:
+        return False
+    name = (folder / path.name).relative_to(top).as_posix()
+    # Asked from the top, since a folder further down could pose as a repository.
+    listed = run(top, "ls-files", "--", f":(icase,literal){name}")
+    if listed is not None:
+        return bool(listed)
+    indexed = _indexed_paths(top)
+    return indexed is None or any(_covers(entry.lower(), name.lower()) for entry in indexed)
+
+
+def ignored(folder: Path, paths: list[str]) -> set[str]:
+    """Return the paths that `git add` would pass over. They need not exist."""
+    done = _query(folder, ("check-ignore", "-z", "--stdin"), {}, given=os.fsencode("\0".join(paths)))
+    return set(os.fsdecode(done.stdout).split("\0")[:-1]) if done else set()
+
+
+def would_add(path: Path) -> bool:
+    """Whether `git add` would pick the file up. True if git cannot answer."""
+    in_repository = top_level(path.parent) is not None
+    return in_repository and run(path.parent, "check-ignore", "-q", "--", path.name) is None
+
+
+def _query(
+    folder: Path,
+    arguments: tuple[str, ...],
+    settings: dict[str, str],
+    seconds: float = _TIMEOUT_SECONDS,
+    given: bytes = b"",
+) -> "CompletedProcess[bytes] | None":
+    """Run a command that only reads. Returns None if git is missing, cannot start or takes too long."""
+    from subprocess import TimeoutExpired
+
+    env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
+    # No protocol is allowed, so a partial clone cannot start a fetch.
+    env.update(GIT_OPTIONAL_LOCKS="0", GIT_ALLOW_PROTOCOL="none")
+    try:
+        return execute(
+            arguments, env, _QUERY_SETTINGS | settings, folder=folder, seconds=seconds, given=given
+        )
+    except (OSError, ValueError, TimeoutExpired):
+        return None
+
+
 def _without_filters(folder: Path) -> dict[str, str] | None:
-    """Settings that keep `git status` from running content filters, or None if this git would ignore one."""
+    """Return settings that keep `git status` from running filters, or None if git would ignore one."""
     configured = names(folder, "config", "-z", "--name-only", "--list")
     if configured is None:
         return None
@@ -222,35 +251,27 @@ def _without_filters(folder: Path) -> dict[str, str] | None:
     return disabled
 
 
-def tracks(path: Path) -> bool:
-    """Whether the file, or any in the folder, came with its repository. If nothing can tell, it did."""
-    folder = Path(os.path.realpath(path.parent))
-    top = top_level(folder)
-    if top is None:
-        return False
-    name = (folder / path.name).relative_to(top).as_posix()
-    # Asked from the top, since a folder further down could pose as a repository.
-    listed = run(top, "ls-files", "--", f":(icase,literal){name}")
-    if listed is not None:
-        return bool(listed)
-    from bmad_plus.base import gitindex
+def _indexed_paths(top: Path) -> list[str] | None:
+    """List a repository's index without git, which is missing or refuses. None if that cannot be done."""
+    from dulwich.index import read_index, read_index_header
+    from dulwich.repo import Repo
 
-    index = gitindex.read(own_folder(top))
-    return index is None or any(_covers(entry.lower(), name.lower()) for entry in index.files)
+    paths = []
+    try:
+        with Repo(top) as repository:
+            folder = Path(repository.controldir())
+            # A split index keeps most of its entries in a second file.
+            for part in (*folder.glob("index"), *folder.glob("sharedindex.*")):
+                data = part.read_bytes() if part.is_file() else b""  # opening a pipe would wait for ever
+                if read_index_header(io.BytesIO(data))[0] >= _COMPRESSED_INDEX:
+                    return None
+                entries = read_index(io.BytesIO(data), repository.object_format)
+                paths += [os.fsdecode(entry.name) for entry in entries]
+    except Exception:  # dulwich's errors for a damaged repository share no base class
+        return None
+    return paths
 
 
 def _covers(entry: str, name: str) -> bool:
     is_in_sparse_folder = entry.endswith("/") and name.startswith(entry)
     return is_in_sparse_folder or f"{entry}/".startswith(f"{name}/")
-
-
-def ignored(folder: Path, paths: list[str]) -> set[str]:
-    """Those of the paths, which need not exist, that `git add` would pass over."""
-    done = _query(folder, ("check-ignore", "-z", "--stdin"), {}, given=os.fsencode("\0".join(paths)))
-    return set(os.fsdecode(done.stdout).split("\0")[:-1]) if done else set()
-
-
-def would_add(path: Path) -> bool:
-    """Whether `git add` would pick the file up. If git cannot answer, it might."""
-    in_repository = top_level(path.parent) is not None
-    return in_repository and run(path.parent, "check-ignore", "-q", "--", path.name) is None

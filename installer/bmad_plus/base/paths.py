@@ -1,7 +1,4 @@
-"""Where the tool's files lie, in a project and in the home folder.
-
-File names as Windows and macOS see them: case does not count, and some names are devices.
-"""
+"""Where the tool's files lie, and how to spell a path on systems where case does not count."""
 
 import os
 import re
@@ -10,67 +7,6 @@ import unicodedata
 from pathlib import Path
 
 from bmad_plus.base.patterns import regex
-
-_DEVICE = regex(r"(?:con|prn|aux|nul|com\d|lpt\d) *(?:\..*)?", re.IGNORECASE)
-
-
-def is_device(name: str) -> bool:
-    return _DEVICE.fullmatch(name) is not None
-
-
-def fits_windows(name: str) -> bool:
-    return not is_device(name) and re.search(r'[<>:"|?*]|[. ]$', name) is None
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).lower()
-
-
-def namesake(path: Path) -> Path | None:
-    """What its folder holds under another spelling of the name, unless it holds this very spelling."""
-    try:
-        names = os.listdir(path.parent)
-    except OSError:
-        return None
-    if path.name in names:
-        return None
-    wanted = _folded(path.name)
-    return next((path.with_name(name) for name in sorted(names) if _folded(name) == wanted), None)
-
-
-def match_case(path: Path) -> Path:
-    """The file to write to, so that no second one appears whose name differs only in case."""
-    return namesake(path) or path
-
-
-def found_under(root: Path, typed: str) -> str:
-    """A relative path as the disk has it, where someone typed it in another case or Unicode form."""
-    path = os.fsdecode(typed.encode("utf-8", "surrogateescape"))  # a locale may know no accents
-    if os.path.lexists(root / path):
-        return path
-    place = root
-    for name in path.split("/"):
-        place = match_case(place / name)
-    return place.relative_to(root).as_posix() if os.path.lexists(place) else path
-
-
-def on_disk(path: Path) -> Path:
-    """The real path, spelled as the disk has it. On macOS `realpath` keeps the case that was typed."""
-    real = Path(os.path.realpath(path))
-    if not any(_ignores_case(place) for place in (real, *real.parents)):
-        return real
-    place = Path(real.anchor)
-    for name in real.parts[1:]:
-        place /= name
-        if os.path.lexists(place):
-            place = namesake(place) or place
-    return place
-
-
-def _ignores_case(path: Path) -> bool:
-    other = path.name.swapcase()
-    return other != path.name and os.path.lexists(path.parent / other)
-
 
 MEMORY = ".agents/memory"
 CONFIG = f"{MEMORY}/config.yaml"
@@ -81,6 +17,8 @@ NODE_MANIFEST = "_bmad/.bmad-plus-install.json"
 RECORDS = ".bmad/memory"
 JOURNAL = f"{RECORDS}/journal.ndjson"
 LOCAL = ".bmad/local"
+
+_DEVICE = regex(r"(?:con|prn|aux|nul|com\d|lpt\d) *(?:\..*)?", re.IGNORECASE)
 
 
 def is_project(folder: Path) -> bool:
@@ -94,7 +32,7 @@ def home_folder() -> Path | None:
 
 
 def user_folder() -> Path | None:
-    """Holds what this user chose on this machine, out of any repository's reach."""
+    """Return the folder for what this user chose on this machine, out of any repository's reach."""
     home = home_folder()
     return home and home / ".bmad-plus"
 
@@ -106,3 +44,62 @@ def real(path: Path) -> Path:
 def is_own_file(source_file: str) -> bool:
     """Whether a file of the project is among the notes that the tool may write."""
     return f"{source_file}/".startswith((f"{MEMORY}/", f"{RECORDS}/"))
+
+
+def is_device(name: str) -> bool:
+    """Whether Windows takes a file of this name for a device."""
+    return _DEVICE.fullmatch(name) is not None
+
+
+def fits_windows(name: str) -> bool:
+    return not is_device(name) and re.search(r'[<>:"|?*]|[. ]$', name) is None
+
+
+def namesake(path: Path) -> Path | None:
+    """Return the file whose name differs only in case or Unicode form. None if the exact name exists."""
+    try:
+        names = os.listdir(path.parent)
+    except OSError:
+        return None
+    if path.name in names:
+        return None
+    wanted = _folded(path.name)
+    return next((path.with_name(name) for name in sorted(names) if _folded(name) == wanted), None)
+
+
+def match_case(path: Path) -> Path:
+    """Return the file to write to, so that no second one appears whose name differs only in case."""
+    return namesake(path) or path
+
+
+def found_under(root: Path, typed: str) -> str:
+    """Return a relative path as the disk spells it, though typed in another case or Unicode form."""
+    path = os.fsdecode(typed.encode("utf-8", "surrogateescape"))  # a locale may know no accents
+    if os.path.lexists(root / path):
+        return path
+    place = root
+    for name in path.split("/"):
+        place = match_case(place / name)
+    return place.relative_to(root).as_posix() if os.path.lexists(place) else path
+
+
+def on_disk(path: Path) -> Path:
+    """Return the real path, spelled as the disk has it. On macOS `realpath` keeps the case that was typed."""
+    path = real(path)
+    if not any(_ignores_case(place) for place in (path, *path.parents)):
+        return path
+    place = Path(path.anchor)
+    for name in path.parts[1:]:
+        place /= name
+        if os.path.lexists(place):
+            place = namesake(place) or place
+    return place
+
+
+def _ignores_case(path: Path) -> bool:
+    other = path.name.swapcase()
+    return other != path.name and os.path.lexists(path.parent / other)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).lower()

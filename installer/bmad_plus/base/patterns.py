@@ -15,10 +15,10 @@ class _Lazy:
 
 
 def regex(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    """As `re.compile`, for a module's constants."""
+    """Return a pattern that acts like that of `re.compile`, for a module's constants."""
     return cast("re.Pattern[str]", _Lazy(pattern, flags))
 
 
 def verbose(pattern: str) -> re.Pattern[str]:
-    """One in which spaces and comments do not count."""
+    """Return a lazy pattern in which spaces and comments do not count."""
     return regex(pattern, re.VERBOSE)

@@ -16,20 +16,20 @@ def path() -> Path | None:
 
 
 def read() -> dict[str, Any]:
-    """Raises UnreadableError if the file is damaged."""
+    """Return the user's choices. Raises UnreadableError if the file is damaged."""
     file = path()
     content = files.read_bytes(file, files.INPUT_LIMIT) if file else None
     return files.parse_json(content, file) if content else {}
 
 
 def change(update: Callable[[dict[str, Any]], object]) -> None:
-    """`update` changes the values in place. Those that it leaves alone stay, known or not."""
+    """Save the choices after `update` has changed them in place. Unknown keys stay."""
     file = path()
     if file is None:
         raise BmadError("There is no home folder to keep your choice in. Set HOME to an existing folder.")
 
     def rewritten(document: files.Document) -> str:
-        values = files.parse_json(document.text.encode(), file) if document.text else {}
+        values = files.parse_json(document.text, file) if document.text else {}
         update(values)
         return f"{json_text(values, 2)}\n"
 

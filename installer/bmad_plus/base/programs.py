@@ -1,12 +1,12 @@
-"""Find a program on PATH without ever taking one from the current folder.
+"""Find, quote for and end other programs.
 
-An empty or relative entry means the current folder, and Windows looks there even without one.
-
-End a process together with all that it started.
+A program is never taken from the current folder, where a repository could have put it. An empty or relative
+entry of PATH means that folder, and Windows looks there even without one.
 """
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     import subprocess
 
 _BATCH_ENDINGS = (".cmd", ".bat")
+# A process can be stuck where no signal reaches it, or belong to another user.
+_END_SECONDS = 5
 
 
 def folders(env: Mapping[str, str]) -> list[str]:
@@ -26,12 +28,12 @@ def folders(env: Mapping[str, str]) -> list[str]:
 
 
 def search_path(env: Mapping[str, str]) -> str:
-    """A PATH for a child that starts programs of its own. An empty one would mean the current folder."""
+    """Return a PATH for a child that starts programs. An empty one would mean the current folder."""
     return os.pathsep.join(folders(env)) or os.devnull
 
 
 def find(name: str, env: Mapping[str, str]) -> str | None:
-    """The program's full path. A name with a folder in it is someone's choice, and is not searched for."""
+    """Return a program's full path. A name with a folder in it is not searched for on PATH."""
     if os.path.dirname(name):
         return next(filter(os.path.isfile, _file_names(name, env)), name)
     for folder in folders(env):
@@ -42,52 +44,55 @@ def find(name: str, env: Mapping[str, str]) -> str | None:
     return None
 
 
-def _file_names(name: str, env: Mapping[str, str]) -> list[str]:
-    names = [name]
-    if sys.platform == "win32":
-        endings = env.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").upper().split(";")
-        if os.path.splitext(name)[1].upper() not in filter(None, endings):
-            names = [name + ending for ending in endings if ending]
-    return names
-
-
 def is_batch_file(program: str) -> bool:
-    """Such as `npm.cmd`. Windows runs one through cmd, which reads its arguments as a command line."""
+    """Whether Windows runs the program through cmd, which reinterprets the arguments, as for `npm.cmd`."""
     return sys.platform == "win32" and program.lower().endswith(_BATCH_ENDINGS)
 
 
 def line_for_cmd(words: list[str]) -> str:
-    """A command line in which no word becomes a pipe, a redirection or a second command."""
+    """Return a command line in which no word becomes a pipe, a redirection or a second command."""
     for word in words:
         if re.search(r"[\r\n]|%[^%\s]+%", word):
             raise BmadError(f"Windows cannot pass {word!r} to a batch file unchanged. Put it in a script.")
     return " ".join(map(_quoted_for_cmd, words))
 
 
-def _quoted_for_cmd(word: str) -> str:
-    if re.fullmatch(r"[\w@+:./\\-]+", word):
-        return word
-    # Backslashes before a quote would escape it for the program that the batch file starts.
-    escaped = re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""')
-    return f'"{escaped}"'
-
-
 def quoted(word: str) -> str:
-    """For a command that the user is told to type. cmd knows no single quotes."""
-    import shlex
-
+    """Quote a word of a command that the user is told to type. cmd knows no single quotes."""
     return _quoted_for_cmd(word) if sys.platform == "win32" else shlex.quote(word)
 
 
-# A process can be stuck where no signal reaches it, or belong to another user.
-_END_SECONDS = 5
+def kill(process: "subprocess.Popen[bytes]", with_group: bool) -> None:
+    """Kill a process. `with_group` takes its children too, if it was started in a session of its own."""
+    import signal
+
+    with suppress(OSError):
+        if sys.platform != "win32" and with_group:
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+
+
+@contextmanager
+def ended_afterwards(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """On leaving, end a process and all its children. It has just been started, in a session of its own."""
+    import subprocess
+
+    try:
+        with _killed_afterwards(process):
+            yield
+    finally:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_END_SECONDS)
+
 
 if sys.platform == "win32":
-    import ctypes
 
     @contextmanager
     def _killed_afterwards(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-        """A job also holds the children whose parent has ended, which `taskkill` cannot find."""
+        """Kill through a job object, which also holds the orphans that `taskkill` cannot find."""
+        import ctypes
+
         kernel = ctypes.WinDLL("kernel32")
         kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
         set_quota_and_terminate = 0x0101
@@ -113,25 +118,18 @@ else:
             kill(process, with_group=True)
 
 
-def kill(process: "subprocess.Popen[bytes]", with_group: bool) -> None:
-    """Kill a process. `with_group` takes its children too, if it was started in a session of its own."""
-    import signal
-
-    with suppress(OSError):
-        if sys.platform != "win32" and with_group:
-            os.killpg(process.pid, signal.SIGKILL)
-        else:
-            process.kill()
+def _file_names(name: str, env: Mapping[str, str]) -> list[str]:
+    names = [name]
+    if sys.platform == "win32":
+        endings = env.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").upper().split(";")
+        if os.path.splitext(name)[1].upper() not in filter(None, endings):
+            names = [name + ending for ending in endings if ending]
+    return names
 
 
-@contextmanager
-def ended_afterwards(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-    """On leaving, end a process and all its children. It has just been started, in a session of its own."""
-    import subprocess
-
-    try:
-        with _killed_afterwards(process):
-            yield
-    finally:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_END_SECONDS)
+def _quoted_for_cmd(word: str) -> str:
+    if re.fullmatch(r"[\w@+:./\\-]+", word):
+        return word
+    # Backslashes before a quote would escape it for the program that the batch file starts.
+    escaped = re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""')
+    return f'"{escaped}"'

@@ -12,7 +12,7 @@ from bmad_plus.base.patterns import regex
 _CONTROL = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ACCENT = regex("[\u0300-\u036f]")
 _WORD = regex(r"[^\W_]+(?:\+\+|#(?!\w))?")
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_UNSAFE_IN_JSON = regex("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def unaccent(text: str) -> str:
@@ -23,7 +23,7 @@ def unaccent(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Lower case without accents."""
+    """Return the text in lower case, without accents."""
     if text.isascii():
         return text.lower()
     return unaccent(text).casefold().replace("œ", "oe").replace("æ", "ae").replace("’", "'")
@@ -34,7 +34,7 @@ def words(text: str) -> list[str]:
 
 
 def key(text: str) -> str:
-    """A form under which two spellings of one name are equal."""
+    """Return a form in which two spellings of one name are equal."""
     if text.isascii() and text.replace(" ", "").isalnum():  # most titles, several times faster
         return " ".join(text.lower().split())
     return " ".join(words(text))
@@ -53,7 +53,7 @@ def digest_of_bytes(content: bytes) -> str:
 
 
 def encodable(text: str) -> str:
-    """The text without what UTF-8 cannot hold, such as the stray bytes of a file's name."""
+    """Replace what UTF-8 cannot hold, such as the stray bytes of a file's name."""
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
@@ -62,7 +62,7 @@ def to_lf(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """The text with anything that could drive a terminal replaced."""
+    """Replace every character that could control a terminal."""
     return text if text.isprintable() else _CONTROL.sub("\ufffd", to_lf(text))
 
 
@@ -71,7 +71,7 @@ def one_line(text: str) -> str:
 
 
 def inline(name: str) -> str:
-    """A file's name on one line, with its spaces as they are."""
+    """Make a file's name printable on one line, keeping its spaces as they are."""
     return name if name.isprintable() else printable(re.sub("[\t\n\r\u2028\u2029]", "\ufffd", name))
 
 
@@ -90,7 +90,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def yaml_string(text: str) -> str:
-    """A YAML scalar that reads back as this one line of text."""
+    """Return a YAML scalar that reads back as this one line of text."""
     return json.dumps(re.sub("[\ufffe\uffff]", "\ufffd", one_line(text)), ensure_ascii=False)
 
 
@@ -99,27 +99,20 @@ def table_cell(text: str) -> str:
 
 
 def fenced(text: str, language: str) -> str:
-    """A code block that nothing in the text can close."""
+    """Return a code block that nothing in the text can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     ending = "" if text.endswith("\n") else "\n"
     return f"{fence}{language}\n{text}{ending}{fence}\n"
 
 
 def json_text(value: object, indent: int | None = None) -> str:
-    """JSON that stays readable in any script, and holds no raw control or line-breaking character."""
-    dumped = (
-        _ENCODER.encode(value) if indent is None else json.dumps(value, ensure_ascii=False, indent=indent)
-    )
-    unsafe = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-    return (
-        dumped
-        if dumped.isascii() and "\x7f" not in dumped
-        else re.sub(unsafe, lambda m: f"\\u{ord(m[0]):04x}", dumped)
-    )
+    """Return JSON that stays readable in any script, and holds no raw control or line-breaking character."""
+    dumped = json.dumps(value, ensure_ascii=False, indent=indent)
+    return _UNSAFE_IN_JSON.sub(lambda unsafe: f"\\u{ord(unsafe[0]):04x}", dumped)
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines with their ends. Unlike str.splitlines, form feeds and the like end no line."""
+    """Split into lines with their ends. Unlike with str.splitlines, a form feed or the like ends no line."""
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
 
 
@@ -128,7 +121,7 @@ def line_end(text: str) -> str:
 
 
 def parse_time(value: object) -> datetime | None:
-    """A time written as ISO or as epoch milliseconds."""
+    """Parse a time written as ISO or as epoch milliseconds. None for anything else."""
     with suppress(ValueError, OverflowError, OSError):
         if isinstance(value, int | float) or (isinstance(value, str) and value.isdigit()):
             return datetime.fromtimestamp(float(value) / 1000, UTC)

@@ -1,6 +1,7 @@
-"""Decide whether a path may be touched. A link that came with a repository must not lead out of it.
+"""Decide whether a path may be touched. What came with a repository or an archive is only data.
 
-Tell this clone's own files in `.bmad/local/` from those that arrived with the project, which are data.
+`check_links` is the rule, and every read in `files` and write in `atomic` applies it. `check_route` adds what
+an installation checks before it plans a write. `own_name` tells a clone's local files from planted ones.
 """
 
 import os
@@ -20,6 +21,7 @@ _FAT_TICK = 10**7  # FAT has whole seconds for every file, and hundredths for it
 _LINK_MODE = "120000"
 HAS_JUNCTIONS = sys.platform == "win32"
 _JUNCTION_TAG = 0xA0000003
+_OWN = "own-"
 _LONG_PATH, _LONG_SHARE = "\\\\?\\", "\\\\?\\UNC\\"
 
 
@@ -28,28 +30,6 @@ class Area:
 
     def __init__(self, name: str, *roots: Path) -> None:
         self.name, self.roots = name, roots
-
-
-def is_link(path: Path | str | os.DirEntry[str]) -> bool:
-    """A symbolic link or a Windows junction, which leads elsewhere too but passes for a plain folder."""
-    is_symbolic = path.is_symlink() if isinstance(path, os.DirEntry) else os.path.islink(path)
-    return is_symbolic or (HAS_JUNCTIONS and _reparse_tag(path) == _JUNCTION_TAG)
-
-
-def _reparse_tag(path: Path | str | os.DirEntry[str]) -> int:
-    try:
-        info = path.stat(follow_symlinks=False) if isinstance(path, os.DirEntry) else os.lstat(path)
-    except (OSError, ValueError):
-        return 0
-    return getattr(info, "st_reparse_tag", 0)
-
-
-def target_of(link: Path | str) -> str:
-    """Without the prefix of a long Windows path, with which it would equal no other path."""
-    target = os.readlink(link)
-    if target.startswith(_LONG_SHARE):
-        return "\\\\" + target.removeprefix(_LONG_SHARE)
-    return target.removeprefix(_LONG_PATH)
 
 
 def check_links(path: Path | str, within: Area | None = None) -> str:
@@ -63,12 +43,17 @@ def check_links(path: Path | str, within: Area | None = None) -> str:
         return target
     for link in _links_on(Path(path)):
         project = _project_of(link)
-        if project and _leaves(link, project) and not is_allowed(link) and _has_arrived(link, project):
+        if (
+            project
+            and _leads_out(link, project)
+            and not is_allowed(link)
+            and _came_with_project(link, project)
+        ):
+            name = programs.quoted(inline(link.relative_to(project).as_posix()))
             raise UntrustedLinkError(
                 f"{inline(str(link))} is a link that came with the repository or an archive, "
                 f"and leaves the project, for {inline(os.path.realpath(link))}.",
-                "If you trust it, allow it on this machine with "
-                f"`bmad-plus install --allow-link {_quoted(link.relative_to(project))}`.",
+                f"If you trust it, allow it on this machine with `bmad-plus install --allow-link {name}`.",
             )
     if within and leaves(Path(path), *within.roots):
         raise UnreadableError(f"{path} is a link that leaves {within.name}. Replace it with a file.")
@@ -127,7 +112,7 @@ def allow_link(link: Path) -> None:
     if record is None:
         raise BmadError("There is no home folder to keep the approval in. Set HOME to an existing folder.")
     record.parent.mkdir(parents=True, exist_ok=True)
-    record.write_bytes(_described(link))
+    record.write_bytes(_approval_text(link))
 
 
 def is_pointer_file(path: Path) -> bool:
@@ -138,7 +123,7 @@ def is_pointer_file(path: Path) -> bool:
         target = path.read_bytes()
     except OSError:
         return False
-    place = Path(os.path.realpath(path))
+    place = real(path)
     if b"\n" in target or b"\0" in target or git.top_level(place.parent) is None:
         return False
     listed = git.run(place.parent, "ls-files", "--stage", "--", f":(literal){place.name}")
@@ -147,8 +132,87 @@ def is_pointer_file(path: Path) -> bool:
     return listed.startswith(_LINK_MODE)
 
 
+def was_unpacked(path: Path) -> bool:
+    """Whether a file came from an archive. Most keep whole seconds, which stand out among finer times."""
+    info = path.lstat()
+    return info.st_mtime_ns % _SECOND == 0 and info.st_ctime_ns % _FAT_TICK != 0
+
+
+def is_allowed(link: Path) -> bool:
+    record = _approval(Path(os.path.realpath(link.parent), link.name))
+    return record is not None and os.path.isfile(record)
+
+
+def came_with_clone(path: Path) -> bool:
+    """Whether a file in `.bmad/local/` is not the tool's own, which is never a link or tracked by git."""
+    if not os.path.lexists(path):
+        return False
+    return is_link(path) or not is_trusted(path) or was_unpacked(path) or git.tracks(path)
+
+
+def own_name(root: Path, name: str) -> str:
+    """Return the name of a local file, prefixed if a file that came with the clone has the usual name."""
+    path = PurePosixPath(name)
+    while came_with_clone(root / path):
+        path = path.with_name(_OWN + path.name)
+    return str(path)
+
+
+def usual_name(name: str) -> str:
+    """Undo `own_name`."""
+    path = PurePosixPath(name)
+    while path.name.startswith(_OWN) and path.name != _OWN:
+        path = path.with_name(path.name.removeprefix(_OWN))
+    return str(path)
+
+
+def why_ignored(root: Path, path: Path) -> str:
+    """Explain why a file that came with the clone has no effect."""
+    reason = git.refusal(root)
+    said = f"{path.relative_to(root).as_posix()} came with the repository or an archive, so it is ignored."
+    return f"{said} {reason}" if reason else said
+
+
+def leaves(path: Path, *roots: Path) -> bool:
+    """Whether this is a link that ends outside all the roots, and that the user has not allowed."""
+    if not is_link(path) or is_allowed(path):
+        return False
+    return not any(real(path).is_relative_to(real(root)) for root in roots)
+
+
+def inside(name: object) -> str:
+    """Return a relative path from an input file with `/`. Raises BmadError if it could leave the project."""
+    if isinstance(name, str) and name and "\0" not in name:
+        path = PureWindowsPath(name)
+        if not path.anchor and ".." not in path.parts:
+            return path.as_posix()
+    raise BmadError(f"{name!r} is not a path inside the project. Use a relative path without '..'.")
+
+
+def is_link(path: Path | str | os.DirEntry[str]) -> bool:
+    """Whether this is a symbolic link, or a Windows junction, which passes for a plain folder."""
+    is_symbolic = path.is_symlink() if isinstance(path, os.DirEntry) else os.path.islink(path)
+    return is_symbolic or (HAS_JUNCTIONS and _reparse_tag(path) == _JUNCTION_TAG)
+
+
+def target_of(link: Path | str) -> str:
+    """Return a link's target, without Windows' long-path prefix, which would spoil comparisons."""
+    target = os.readlink(link)
+    if target.startswith(_LONG_SHARE):
+        return "\\\\" + target.removeprefix(_LONG_SHARE)
+    return target.removeprefix(_LONG_PATH)
+
+
+def _reparse_tag(path: Path | str | os.DirEntry[str]) -> int:
+    try:
+        info = path.stat(follow_symlinks=False) if isinstance(path, os.DirEntry) else os.lstat(path)
+    except (OSError, ValueError):
+        return 0
+    return getattr(info, "st_reparse_tag", 0)
+
+
 def _links_on(path: Path) -> Iterator[Path]:
-    """Each link that the system follows to reach the path, named from its own real folder."""
+    """Yield each link that the system follows to reach the path, named from its own real folder."""
     remaining = list(reversed(path.absolute().parts))
     place, hops = Path(), 0
     while remaining and hops < _MOST_HOPS:
@@ -163,18 +227,18 @@ def _links_on(path: Path) -> Iterator[Path]:
 
 
 def _project_of(link: Path) -> Path | None:
-    """The nearest project or repository. Before an installation, the holder of a folder such as `.claude`."""
+    """Return the nearest project or repository, or else the parent of a folder such as `.claude`."""
     top = git.top_level(link.parent)
     projects = (folder for folder in link.parents if folder == top or is_project(folder))
     holders = (place.parent for place in (link, *link.parents) if place.name.startswith("."))
     return next(projects, None) or next(holders, None)
 
 
-def _has_arrived(link: Path, project: Path) -> bool:
+def _came_with_project(link: Path, project: Path) -> bool:
     """Whether git tracks the link, or its times show that it was not made where it stands."""
     if git.tracks(link):
         return True
-    if (home := home_folder()) and Path(os.path.realpath(home)).is_relative_to(project):
+    if (home := home_folder()) and real(home).is_relative_to(project):
         return False  # nobody unpacks a project as their home folder
     made = link.lstat()
     if was_unpacked(link) or made.st_ctime_ns - made.st_mtime_ns > 2 * _SECOND:
@@ -188,14 +252,9 @@ def _has_arrived(link: Path, project: Path) -> bool:
     )
 
 
-def was_unpacked(path: Path) -> bool:
-    """Most archives keep whole seconds, which stand out on a disk that keeps finer times."""
-    info = path.lstat()
-    return info.st_mtime_ns % _SECOND == 0 and info.st_ctime_ns % _FAT_TICK != 0
-
-
-def _leaves(link: Path, project: Path) -> bool:
-    if _is_within(Path(os.path.realpath(link)), project):
+def _leads_out(link: Path, project: Path) -> bool:
+    """Whether this very link leads out of the project."""
+    if _is_within(real(link), project):
         return False
     # It may only lead to a second link in the project, which is judged on its own.
     target = target_of(link)
@@ -204,74 +263,18 @@ def _leaves(link: Path, project: Path) -> bool:
 
 
 def _is_within(path: Path, project: Path) -> bool:
-    """Git's own folder does not count: a write there could make git run a program."""
+    """Whether a path is in the project but not in `.git`, where a write could make git run a program."""
     if not path.is_relative_to(project):
         return False
     return ".git" not in (part.lower() for part in path.relative_to(project).parts)
 
 
-def _described(link: Path) -> bytes:
+def _approval_text(link: Path) -> bytes:
     return os.fsencode(f"{link}\n{os.path.realpath(link)}\n")
 
 
 def _approval(link: Path) -> Path | None:
+    """Return the file whose existence says that the user allowed this link, with its present target."""
     folder = user_folder()
-    name = sha256(_described(link))[:16]
+    name = sha256(_approval_text(link))[:16]
     return folder and folder / "allowed-links" / name
-
-
-def is_allowed(link: Path) -> bool:
-    record = _approval(Path(os.path.realpath(link.parent), link.name))
-    return record is not None and os.path.isfile(record)
-
-
-def _quoted(path: Path) -> str:
-    return programs.quoted(inline(path.as_posix()))
-
-
-_OWN = "own-"
-
-
-def came_with_clone(path: Path) -> bool:
-    """The tool makes no link there, and git ignores what it writes."""
-    if not os.path.lexists(path):
-        return False
-    return is_link(path) or not is_trusted(path) or was_unpacked(path) or git.tracks(path)
-
-
-def own_name(root: Path, name: str) -> str:
-    """Where this clone keeps a local file: under its usual name, unless one that arrived has taken it."""
-    path = PurePosixPath(name)
-    while came_with_clone(root / path):
-        path = path.with_name(_OWN + path.name)
-    return str(path)
-
-
-def usual_name(name: str) -> str:
-    path = PurePosixPath(name)
-    while path.name.startswith(_OWN) and path.name != _OWN:
-        path = path.with_name(path.name.removeprefix(_OWN))
-    return str(path)
-
-
-def why_ignored(root: Path, path: Path) -> str:
-    """The sentence that says why a file that arrived has no effect."""
-    reason = git.refusal(root)
-    said = f"{path.relative_to(root).as_posix()} came with the repository or an archive, so it is ignored."
-    return f"{said} {reason}" if reason else said
-
-
-def leaves(path: Path, *roots: Path) -> bool:
-    """Whether this is a link that ends outside all the roots, and that the user has not allowed."""
-    if not is_link(path) or is_allowed(path):
-        return False
-    return not any(real(path).is_relative_to(real(root)) for root in roots)
-
-
-def inside(name: object) -> str:
-    """A relative path from an input file, with `/`; refused if it could leave the project."""
-    if isinstance(name, str) and name and "\0" not in name:
-        path = PureWindowsPath(name)
-        if not path.anchor and ".." not in path.parts:
-            return path.as_posix()
-    raise BmadError(f"{name!r} is not a path inside the project. Use a relative path without '..'.")

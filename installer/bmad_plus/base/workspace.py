@@ -1,7 +1,4 @@
-"""Where a command runs: resolved once, then passed down.
-
-Tell this user on this machine from the same user on another.
-"""
+"""Where and when a command runs: the project, the user and the time, resolved once and passed down."""
 
 import os
 import sys
@@ -16,6 +13,9 @@ from bmad_plus.base import atomic, git, locks, paths, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import LOCAL, MEMORY, RECORDS, home_folder, is_project
 from bmad_plus.base.text import digest
+
+_MARK_LENGTH = 8
+_SYSTEMS_ID = Path("/etc/machine-id")
 
 
 def _ignore(*_: object) -> None:
@@ -56,7 +56,7 @@ class Workspace(NamedTuple):
     def cache(self) -> Path:
         if os.path.isabs(chosen := self.env.get("XDG_CACHE_HOME", "")):
             return Path(chosen, "bmad-plus")
-        if self.home and sys.platform == "linux":  # spares every search the import below
+        if self.home and sys.platform == "linux":  # spares the hooks the import below
             return self.home / ".cache" / "bmad-plus"
         from platformdirs import user_cache_path
 
@@ -71,7 +71,7 @@ class Workspace(NamedTuple):
         return self.root
 
     def enclosing(self) -> Iterator[Path]:
-        """This folder and those above it. The home folder is no project for the repositories in it."""
+        """Yield this folder and those above it, stopping before the home folder if in a repository."""
         top = git.top_level(self.root)
         for folder in (self.root, *self.root.parents):
             is_above_repository = top is not None and folder in top.parents
@@ -80,7 +80,7 @@ class Workspace(NamedTuple):
             yield folder
 
     def project(self) -> "Workspace":
-        """The workspace of the nearest folder, from this one up, that has notes or an installation."""
+        """Return the workspace of the nearest folder, from this one up, that has notes or an installation."""
         for folder in self.enclosing():
             if is_project(folder):
                 return self._replace(root=folder, start=self.root)
@@ -110,11 +110,6 @@ class Workspace(NamedTuple):
             yield
 
 
-def _is_worktree_of(worktree: Path, repository: Path) -> bool:
-    own = git.own_folder(worktree)
-    return own is not None and paths.real(own).parent == paths.real(repository / ".git" / "worktrees")
-
-
 def open_workspace(directory: str | None, *, must_exist: bool = True) -> Workspace:
     root = paths.on_disk(Path(os.path.expanduser(directory or ".")))
     if not root.is_dir() and (must_exist or root.exists()):
@@ -123,19 +118,18 @@ def open_workspace(directory: str | None, *, must_exist: bool = True) -> Workspa
 
 
 def project_at(folder: str) -> Workspace | None:
-    """For a folder that an assistant names, which may be anything."""
+    """Return the project around a folder that an assistant names, or None for any bad name."""
     with suppress(BmadError, OSError, ValueError):
         return open_workspace(folder).project()
     return None
 
 
-_LENGTH = 8
-_SYSTEMS_ID = Path("/etc/machine-id")
-
-
 @cache
 def machine_mark(home: Path | None) -> str:
-    """It is stored in no file that a sync could copy, and host names change with the network."""
+    """Return a short id for this user on this machine.
+
+    It is derived, since a sync could copy a stored id. A host name would change with the network.
+    """
     identity = ""
     with suppress(OSError, ValueError):
         identity = _SYSTEMS_ID.read_text(encoding="ascii").strip()
@@ -143,4 +137,9 @@ def machine_mark(home: Path | None) -> str:
         with suppress(OSError):
             info = home.stat()
             identity = f"{info.st_ino} {getattr(info, 'st_birthtime', '')}"
-    return digest("bmad-plus", identity, str(home))[:_LENGTH]
+    return digest("bmad-plus", identity, str(home))[:_MARK_LENGTH]
+
+
+def _is_worktree_of(worktree: Path, repository: Path) -> bool:
+    own = git.own_folder(worktree)
+    return own is not None and paths.real(own).parent == paths.real(repository / ".git" / "worktrees")

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bmad_plus.base import files, git, trust
+from bmad_plus.base import files, git
 from bmad_plus.base.errors import UnreadableError
 
 if TYPE_CHECKING:
@@ -31,20 +31,23 @@ _MOST_FILES_WALKED = 200_000
 
 
 def known_to_git(folder: Path) -> list[str]:
-    """Empty without git, or if an outer repository ignores the whole folder."""
+    """List tracked and new files. Empty without git, or if an outer repository ignores the folder."""
     return git.names(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or []
 
 
 def names(root: Path) -> list[str]:
-    """From the root, with `/`. A tracked file is listed even if it has been deleted."""
+    """List the files by their path from the root, with `/`. A deleted file counts while tracked."""
     return known_to_git(root) or list(islice(walk(root, "", DEPENDENCY_FOLDERS), _MOST_FILES_WALKED))
 
 
 def walk(root: Path, prefix: str, skipped: Collection[str]) -> Iterator[str]:
-    """The files and folders under a prefix, going by the `.gitignore` files alone."""
+    """Yield the unignored files and folders under a prefix, going by the `.gitignore` files alone."""
     rules: dict[Path, GitIgnoreSpec | None] = {}
 
-    def is_ignored(path: Path, suffix: str) -> bool:
+    def is_ignored(entry: os.DirEntry[str]) -> bool:
+        if entry.is_dir() and entry.name in skipped:
+            return True
+        path, suffix = Path(entry.path), "/" if entry.is_dir() else ""
         for folder in path.relative_to(root).parents:
             if folder not in rules:
                 rules[folder] = _rules(root / folder / ".gitignore")
@@ -54,11 +57,8 @@ def walk(root: Path, prefix: str, skipped: Collection[str]) -> Iterator[str]:
                     return verdict
         return False
 
-    for folder, subfolders, file_names in os.walk(root / prefix):
-        subfolders[:] = [n for n in subfolders if n not in skipped and not is_ignored(Path(folder, n), "/")]
-        found = (Path(folder, name) for name in (*file_names, *subfolders))
-        yield from (path.relative_to(root).as_posix() for path in found if not is_ignored(path, ""))
-        subfolders[:] = [name for name in subfolders if not trust.is_link(Path(folder, name))]  # junctions
+    for _, entry in files.walk(root / prefix, skip=is_ignored):
+        yield Path(entry.path).relative_to(root).as_posix()
 
 
 def _rules(path: Path) -> "GitIgnoreSpec | None":

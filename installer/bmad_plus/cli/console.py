@@ -1,9 +1,4 @@
-"""All output: text for a terminal or a pipe, or one JSON object.
-
-Make the standard streams behave on Windows as they do elsewhere.
-
-Read what a command is given in a file, or on standard input.
-"""
+"""A command's standard streams: text for a terminal or a pipe, or one JSON object, and piped input."""
 
 import errno
 import io
@@ -17,59 +12,20 @@ from typing import Any, TextIO
 
 import click
 
-from bmad_plus.base import codepages, files
+from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline, json_text, one_line, printable
 from bmad_plus.base.workspace import Workspace, open_workspace
 
-
-def is_terminal(stream: TextIO | None) -> bool:
-    if stream is None or not stream.isatty():
-        return False
-    is_console = True
-    if sys.platform == "win32":  # where NUL passes for a terminal
-        import ctypes
-        import msvcrt
-
-        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
-        is_console = bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong())))
-    return is_console
-
-
-class _Output(io.FileIO):
-    """Windows reports a pipe whose reader has left as an invalid argument."""
-
-    def write(self, data: Any) -> int:
-        try:
-            return super().write(data)
-        except OSError as error:
-            if error.errno == errno.EINVAL:
-                raise BrokenPipeError(errno.EPIPE, "Broken pipe") from None
-            raise
-
-
-def prepare() -> None:
-    """Whatever goes to a file or a pipe is UTF-8."""
-    is_own = sys.stdout is not None and sys.stdout is sys.__stdout__
-    if sys.platform == "win32" and is_own and not is_terminal(sys.stdout):
-        output = _Output(sys.stdout.fileno(), "w", closefd=False)
-        sys.stdout = io.TextIOWrapper(io.BufferedWriter(output), "utf-8")
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding=stream.encoding if is_terminal(stream) else "utf-8", errors="replace")
-
-
 _USUAL_WIDTH = 80
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS, _LOG_SECONDS = 0.1, 5
-
-
-def _is_rich(stream: TextIO) -> bool:
-    return is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+# cmd writes to a pipe in the console's code page and most programs in the system's. Nothing says which.
+HAS_CODE_PAGES = sys.platform == "win32"
 
 
 class Console:
-    """One run of one command."""
+    """The output of one run of a command. With --json, only `data` and `fail` reach standard output."""
 
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
@@ -98,7 +54,7 @@ class Console:
         return project
 
     def path(self, name: str) -> str:
-        """A path in the project, as it leads there from the current folder."""
+        """Return a project's path as the user would type it in the current folder."""
         if self._root is None or name.startswith("brain:"):
             return name
         try:
@@ -118,7 +74,7 @@ class Console:
         self.parts((text, style))
 
     def parts(self, *parts: tuple[str, str]) -> None:
-        """One line, from pieces that each have a style: a colour, "bold", "dim" or none."""
+        """Print one line from pieces that each have a style: a colour, "bold", "dim" or none."""
         if not self.as_json:
             self._write(sys.stdout, "".join(_styled(sys.stdout, text, style) for text, style in parts))
 
@@ -140,7 +96,7 @@ class Console:
             self._write(sys.stderr, _styled(sys.stderr, "Warning: ", "yellow") + inline(message))
 
     def tell(self, message: str) -> None:
-        """A line that is shown even with --json, where it goes to standard error."""
+        """Print a line even with --json, where it goes to standard error."""
         self._write(sys.stderr if self.as_json else sys.stdout, printable(message))
 
     def fail(self, message: str, prefix: str = "Error: ") -> None:
@@ -174,6 +130,82 @@ class Console:
         if not self.as_json and _is_rich(stream):
             text = "\n".join(_wrapped(line, _width(stream)) for line in text.split("\n"))
         click.echo(text, stream)
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    if stream is None or not stream.isatty():
+        return False
+    is_console = True
+    if sys.platform == "win32":  # where NUL passes for a terminal
+        import ctypes
+        import msvcrt
+
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+        is_console = bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong())))
+    return is_console
+
+
+def prepare() -> None:
+    """Make the standard streams write UTF-8 to a file or a pipe, on every system."""
+    is_own = sys.stdout is not None and sys.stdout is sys.__stdout__
+    if sys.platform == "win32" and is_own and not is_terminal(sys.stdout):
+        output = _Output(sys.stdout.fileno(), "w", closefd=False)
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(output), "utf-8")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if is_terminal(stream) else "utf-8", errors="replace")
+
+
+def tilde(workspace: Workspace, path: object) -> str:
+    """Return a path with `~` for the home folder."""
+    home = f"{workspace.home}{os.sep}"
+    return (
+        f"~{os.sep}{str(path)[len(home) :]}" if workspace.home and str(path).startswith(home) else str(path)
+    )
+
+
+def json_object(name: str, project: Path) -> dict[str, Any]:
+    """Read a JSON file, or `-`. A relative name is looked for in the current folder, then in the project."""
+    is_in_project = name != "-" and not Path(name).exists() and (project / name).exists()
+    return files.parse_json(_read(str(project / name) if is_in_project else name), name)
+
+
+def piped_text() -> str:
+    document = files.decode(_read("-"), "Standard input")
+    if HAS_CODE_PAGES and document.has_stray_bytes:
+        raise BmadError("Standard input is not UTF-8. Run `chcp 65001` first, or pipe in a UTF-8 file.")
+    return document.text
+
+
+def _read(name: str) -> bytes:
+    """Read a small file, or standard input for `-`."""
+    if name != "-":
+        if (data := files.read_bytes(Path(name), files.INPUT_LIMIT)) is None:
+            raise BmadError(f"{name} does not exist. Check the path.")
+        return data
+    data = sys.stdin.buffer.read(files.INPUT_LIMIT + 1)
+    if len(data) > files.INPUT_LIMIT:
+        raise BmadError(
+            f"The input is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
+        )
+    return data
+
+
+class _Output(io.FileIO):
+    """Windows reports a pipe whose reader has left as an invalid argument."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno == errno.EINVAL:
+                raise BrokenPipeError(errno.EPIPE, "Broken pipe") from None
+            raise
+
+
+def _is_rich(stream: TextIO) -> bool:
+    """Whether the stream takes colours and redrawn lines."""
+    return is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def _width(stream: TextIO) -> int:
@@ -217,35 +249,3 @@ def _draw_table(columns: Sequence[str], rows: list[list[str]]) -> None:
     for row in rows:
         table.add_row(*map(Text, row))
     Screen().print(table)
-
-
-def tilde(workspace: Workspace, path: object) -> str:
-    """A path as people write it."""
-    home = f"{workspace.home}{os.sep}"
-    return (
-        f"~{os.sep}{str(path)[len(home) :]}" if workspace.home and str(path).startswith(home) else str(path)
-    )
-
-
-def _read(name: str) -> bytes:
-    """A small file, or standard input for `-`."""
-    if name != "-":
-        if (data := files.read_bytes(Path(name), files.INPUT_LIMIT)) is None:
-            raise BmadError(f"{name} does not exist. Check the path.")
-        return data
-    data = sys.stdin.buffer.read(files.INPUT_LIMIT + 1)
-    if len(data) > files.INPUT_LIMIT:
-        raise BmadError(
-            f"The input is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
-        )
-    return codepages.as_utf8(data)
-
-
-def json_object(name: str, project: Path) -> dict[str, Any]:
-    """A relative name is looked for here, then in the project."""
-    is_in_project = name != "-" and not Path(name).exists() and (project / name).exists()
-    return files.parse_json(_read(str(project / name) if is_in_project else name), name)
-
-
-def piped_text() -> str:
-    return files.decode(_read("-"), "Standard input").text

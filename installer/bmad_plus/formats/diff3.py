@@ -31,7 +31,7 @@ class _Edit(NamedTuple):
 
 
 def merge_file(name: str, base: str, mine: str, theirs: str) -> MergedText:
-    """In prose, edits to neighbouring lines merge. In code they may depend on each other, so they clash."""
+    """Merge a file. Edits to neighbouring lines merge in prose, but clash in code, where they interact."""
     return merge(base, mine, theirs, joins_neighbours=name.lower().endswith(".md"))
 
 
@@ -66,7 +66,7 @@ def _is_ended(text: str) -> bool:
 
 
 def _lines(text: str) -> list[str]:
-    """An editor that drops the final newline has not edited the last line."""
+    """Split into ended lines, so that dropping the final newline does not count as an edit."""
     return split_lines(text if _is_ended(text) else text + "\n")
 
 
@@ -98,7 +98,7 @@ def _regions(
 
 
 def _side_by_side(base: list[str], mine: list[str], theirs: list[str]) -> list[str] | None:
-    """Both sides' edits, if each line of the base was changed by one side only."""
+    """Apply both sides' edits, or return None unless each line was changed by one side only."""
     edits = sorted([*_edits(base, mine), *_edits(base, theirs)])
     if not all(edit.lines for edit in edits):
         return None  # what was written beside a removed line may have been about it
@@ -123,7 +123,7 @@ def _edits(base: list[str], side: list[str]) -> Iterator[_Edit]:
 
 
 def _kept_lines(base: Sequence[str], side: Sequence[str]) -> dict[int, int]:
-    """Where each line of the base that survives stands in the side."""
+    """Map the number of each unchanged line of the base to its number in the side."""
     # Equal starts and ends are set aside, since difflib is slow on long texts.
     head = _shared_start(base, side)
     tail = _shared_start(base[head:][::-1], side[head:][::-1])

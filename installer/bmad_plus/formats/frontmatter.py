@@ -1,23 +1,22 @@
-"""Read flat keys from front matter, line by line: broken YAML hides nothing, and no alias is expanded."""
+"""Find a file's front matter, and read its keys as flat text.
+
+People's front matter is often not valid YAML. So each key is read alone, and a broken one hides no other.
+"""
 
 import re
-import sys
+from contextlib import suppress
 
+from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.files import YAML_LIMIT
 from bmad_plus.base.patterns import regex
 
+OPENING_LINES = 5  # front matter may start on any of a note's first lines, if those above are blank
 _FENCED = regex(r"---[ \t]*\n(|.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _KEY = regex(r"[ \t]*([A-Za-z_][\w-]{0,60}+)[ \t]*+:(?:[ \t]|$)")
-_BLOCK_HEADER = regex(r"[|>][-+\d]{0,2}(?:[ \t]++#.*)?")
-_DOUBLE_QUOTED = regex(r'"((?:[^"\\]|\\.)*+)"(?:\s++#.*)?', re.DOTALL)
-_SINGLE_QUOTED = regex(r"'((?:[^']|'')*+)'(?:\s++#.*)?", re.DOTALL)
+_STYLED = ("|", ">", '"', "'")  # how a block or a quoted value starts
+_INDENT = " " * 9  # as deep as the header of a block can ask for
+_QUOTED = regex(r"""(?s)("(?:[^"\\]|\\.)*+"|'[^']*+')(?:\s++#.*)?""")
 _COMMENT = regex(r"(?:^|[ \t])#.*")
-_ESCAPE = regex(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\n", re.DOTALL)
-_ESCAPED = {
-    **dict(zip("0abtnvfreN_LP", "\0\a\b\t\n\v\f\r\x1b\x85\xa0\u2028\u2029", strict=True)),
-    **{character: character for character in '"/\\ \t'},
-    "\n": "",
-}
 
 
 def split(text: str) -> tuple[str | None, str]:
@@ -27,8 +26,11 @@ def split(text: str) -> tuple[str | None, str]:
 
 
 def read(lines: list[str]) -> tuple[dict[str, str], int]:
-    """The values, and the number of the first line below the front matter."""
-    first = next((n for n, line in enumerate(lines[:5]) if line.strip()), 0)
+    """Return a note's front matter values, and the number of the first line below them.
+
+    Unlike `split`, this allows for blank lines above the front matter, and for a forgotten opening line.
+    """
+    first = next((n for n, line in enumerate(lines[:OPENING_LINES]) if line.strip()), 0)
     is_opened = bool(lines) and lines[first].strip() == "---"
     start = first + 1 if is_opened else first
     names: set[str] = set()
@@ -51,11 +53,12 @@ def read(lines: list[str]) -> tuple[dict[str, str], int]:
 
 
 def _values(lines: list[str]) -> dict[str, str]:
+    """Group the lines by key, at any depth, and read each value."""
     written: dict[str, list[str]] = {}
     parts, key_indent = [""], 0
     for line in filter(None, map(str.rstrip, lines)):
         indent = len(line) - len(line.lstrip())
-        is_inside_text = indent > key_indent and parts[0].startswith(("|", ">", '"', "'"))
+        is_inside_text = indent > key_indent and parts[0].startswith(_STYLED)
         if not is_inside_text and (found := _KEY.match(line)):
             parts, key_indent = [line[found.end() :].strip()], indent
             written.setdefault(found[1].lower(), parts)
@@ -66,39 +69,25 @@ def _values(lines: list[str]) -> dict[str, str]:
 
 
 def _inline_mapping(text: str) -> dict[str, str]:
-    """The keys of `{type: feedback}`, which count as they do when each has its own line."""
-    if not (text.startswith("{") and text.endswith("}")):
-        return {}
-    pairs = (pair.partition(":") for pair in text[1:-1].split(","))
-    return {name.strip(" \"'").lower(): value.strip(" \"'") for name, _, value in pairs}
+    """Return the keys of `{type: feedback}`, which count as they do when each has its own line."""
+    if text.startswith("{"):
+        from bmad_plus.formats import yaml  # slow to load, and most notes do without
+
+        with suppress(UnreadableError):
+            return {name.lower(): value for name, value in yaml.as_typed(text, "").items()}
+    return {}
 
 
 def _scalar(parts: list[str]) -> str:
-    """What YAML means by a value's lines. What YAML would refuse stays as it was written."""
-    if _BLOCK_HEADER.fullmatch(parts[0]):
-        return " ".join(parts[1:])
+    """Return a value's lines as one line of text. What YAML refuses stays as it was written."""
     if not parts[0] and parts[1:] and parts[1].startswith("- "):
         return ""  # a list
-    text = "\n".join(parts).strip()
-    if quoted := _DOUBLE_QUOTED.fullmatch(text):
-        return _unescaped(quoted[1])
-    if quoted := _SINGLE_QUOTED.fullmatch(text):
-        return quoted[1].replace("''", "'").replace("\n", " ")
+    written = f"\n{_INDENT}".join(parts).strip()
+    if written.startswith(_STYLED):
+        from bmad_plus.formats import yaml
+
+        if (value := yaml.read_scalar(written)) is not None:
+            return value if written[0] in "\"'" else " ".join(map(str.strip, value.strip().split("\n")))
+        if quoted := _QUOTED.fullmatch(written):  # such as "C:\Users\me", whose backslashes are no escapes
+            return quoted[1][1:-1].replace(f"\n{_INDENT}", " ")
     return " ".join(filter(None, (_COMMENT.sub("", part).strip() for part in parts)))
-
-
-def _unescaped(text: str) -> str:
-    try:
-        plain = _ESCAPE.sub(_character, text)
-    except KeyError:  # no YAML, but a path such as "C:\Users\me"
-        return text.replace("\n", " ")
-    # JSON spells an emoji as two escapes.
-    return plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _character(escape: re.Match[str]) -> str:
-    if escape[1] is None:
-        return " "
-    if len(escape[1]) > 1 and (code := int(escape[1][1:], 16)) <= sys.maxunicode:
-        return chr(code)
-    return _ESCAPED[escape[1]]

@@ -42,17 +42,72 @@ class Node(NamedTuple):
         return next((member.node for member in self.members if member.name == name), None)
 
 
-def _skip(text: str, place: int) -> int:
-    gap = _GAP.match(text, place)
-    return gap.end() if gap else place
-
-
 def parse(text: str) -> Node:
-    """Raises ValueError for anything but one JSON object without repeated keys."""
+    """Parse one JSON object, noting where each value lies. Raises ValueError, also for a repeated key."""
     root = _parse_value(text, _skip(text, 0), 0)
     if _skip(text, root.end) != len(text) or not isinstance(root.value, dict):
         raise ValueError("it is not one JSON object")
     return root
+
+
+def replace(text: str, node: Node, value: Any, newline: str) -> str:
+    """Put another value in a node's place, on one line if the old value was on one line."""
+    indent = _indent_unit(text) if "\n" in text[node.start : node.end] else None
+    written = json.dumps(value, indent=indent).replace("\n", newline + _indent_at(text, node.start))
+    return text[: node.start] + written + text[node.end :]
+
+
+def append(text: str, container: Node, name: str | None, value: Any, newline: str) -> str:
+    """Add a last member. Last, because Codex ties a hook's approval to its position."""
+    unit = _indent_unit(text)
+    outer = _indent_at(text, container.start)
+    label = "" if name is None else f"{json.dumps(name)}: "
+    member = f"\n{label}{json.dumps(value, indent=unit)}".replace("\n", newline + outer + unit)
+    inner_start, inner_end = container.start + 1, container.end - 1
+    if not container.members:
+        inner = text[inner_start:inner_end]
+        if not inner.strip():  # comments stay, but blanks give way to the closer's own line
+            inner = newline + outer
+        return text[:inner_start] + member + inner + text[inner_end:]
+    last = container.members[-1]
+    end = last.node.end if last.comma is None else last.comma + 1
+    remark = _REST_OF_LINE.match(text, end)
+    if remark is None and "\n" not in text[inner_start:inner_end]:
+        member = f" {label}{json.dumps(value)}"
+    place = remark.end() if remark else end
+    if last.comma is None:
+        return f"{text[:end]},{text[end:place]}{member}{text[place:]}"
+    return f"{text[:place]}{member},{text[place:]}"
+
+
+def remove(text: str, container: Node, member: Member, blank: str) -> str:
+    """Undo `append`. `blank` is the whitespace that goes back into a container that is left empty."""
+    position = container.members.index(member)
+    previous = container.members[position - 1] if position else None
+    tail = text[member.node.end :]
+    if member.comma is not None:
+        tail = _without_character(tail, member.comma - member.node.end)
+
+    head = text[: _start_with_spacing(text, member)]
+    gap = head[previous.node.end :] if previous else head[container.start :]
+    follows_comment = "//" in gap.rpartition("\n")[2]
+    if follows_comment and not tail.lstrip(" \t").startswith(("\r", "\n")):
+        head = text[: member.start]  # keep the line break that ends a comment
+    if member.comma is None and previous and previous.comma is not None:
+        head = _without_character(head, previous.comma)
+
+    inner_start = container.start + 1
+    from_closer = text[container.end - 1 :]
+    remaining = (head + tail)[inner_start:].removesuffix(from_closer)
+    if not remaining.strip():
+        remaining = blank
+    return text[:inner_start] + remaining + from_closer
+
+
+def _skip(text: str, place: int) -> int:
+    """Return the position after any whitespace and comments."""
+    gap = _GAP.match(text, place)
+    return gap.end() if gap else place
 
 
 def _parse_value(text: str, start: int, depth: int) -> Node:
@@ -101,62 +156,8 @@ def _indent_unit(text: str) -> str:
     return first_indent[1] if first_indent else "  "
 
 
-def replace(text: str, node: Node, value: Any, newline: str) -> str:
-    """Put another value in a node's place, on one line if that was."""
-    indent = _indent_unit(text) if "\n" in text[node.start : node.end] else None
-    written = json.dumps(value, indent=indent).replace("\n", newline + _indent_at(text, node.start))
-    return text[: node.start] + written + text[node.end :]
-
-
-def append(text: str, container: Node, name: str | None, value: Any, newline: str) -> str:
-    """Add a last member. Last, because Codex ties a hook's approval to its position."""
-    unit = _indent_unit(text)
-    outer = _indent_at(text, container.start)
-    label = "" if name is None else f"{json.dumps(name)}: "
-    member = f"\n{label}{json.dumps(value, indent=unit)}".replace("\n", newline + outer + unit)
-    inner_start, inner_end = container.start + 1, container.end - 1
-    if not container.members:
-        inner = text[inner_start:inner_end]
-        if not inner.strip():  # comments stay, but blanks give way to the closer's own line
-            inner = newline + outer
-        return text[:inner_start] + member + inner + text[inner_end:]
-    last = container.members[-1]
-    end = last.node.end if last.comma is None else last.comma + 1
-    remark = _REST_OF_LINE.match(text, end)
-    if remark is None and "\n" not in text[inner_start:inner_end]:
-        member = f" {label}{json.dumps(value)}"
-    place = remark.end() if remark else end
-    if last.comma is None:
-        return f"{text[:end]},{text[end:place]}{member}{text[place:]}"
-    return f"{text[:place]}{member},{text[place:]}"
-
-
-def remove(text: str, container: Node, member: Member, blank: str) -> str:
-    """The reverse of `append`. `blank` is what the container held if it was empty before."""
-    position = container.members.index(member)
-    previous = container.members[position - 1] if position else None
-    tail = text[member.node.end :]
-    if member.comma is not None:
-        tail = _without_character(tail, member.comma - member.node.end)
-
-    head = text[: _start_with_spacing(text, member)]
-    gap = head[previous.node.end :] if previous else head[container.start :]
-    follows_comment = "//" in gap.rpartition("\n")[2]
-    if follows_comment and not tail.lstrip(" \t").startswith(("\r", "\n")):
-        head = text[: member.start]  # keep the line break that ends a comment
-    if member.comma is None and previous and previous.comma is not None:
-        head = _without_character(head, previous.comma)
-
-    inner_start = container.start + 1
-    from_closer = text[container.end - 1 :]
-    remaining = (head + tail)[inner_start:].removesuffix(from_closer)
-    if not remaining.strip():
-        remaining = blank
-    return text[:inner_start] + remaining + from_closer
-
-
 def _start_with_spacing(text: str, member: Member) -> int:
-    """Where a member starts, with the line break and indent, or the one space, that lead up to it."""
+    """Return where a member starts, with the line break and indent, or the one space, that lead up to it."""
     before = text[: member.start]
     unindented = before.rstrip(" \t")
     if unindented.endswith("\n"):

@@ -1,4 +1,4 @@
-"""A marked block inside someone else's file. Every byte outside it stays."""
+"""Read and write the tool's marked block inside a user's file. Every byte outside it stays."""
 
 from typing import NamedTuple
 
@@ -19,18 +19,8 @@ def markers_for(path: str) -> Markers:
     return MARKDOWN if path.endswith(".md") else HASH
 
 
-def _find(markdown: Markdown, markers: Markers) -> tuple[int, int] | None:
-    """The lines of the two markers. A lone marker, or one in a code sample, starts no block."""
-    start = None
-    for number, line in enumerate(markdown.lines):
-        if line.strip() == markers.start and markdown.kinds[number] != CODE:
-            start = number
-        elif line.strip() == markers.end and start is not None:
-            return start, number
-    return None
-
-
 def get(text: str, markers: Markers) -> str | None:
+    """Return the block's content with LF line ends, or None if there is no block."""
     markdown = scan(text)
     span = _find(markdown, markers)
     if span is None:
@@ -40,6 +30,7 @@ def get(text: str, markers: Markers) -> str | None:
 
 
 def put(text: str, content: str, markers: Markers, newline: str) -> str:
+    """Replace the block's content, or add the block near the top."""
     markdown = scan(text)
     lines = markdown.lines
     span = _find(markdown, markers)
@@ -65,8 +56,19 @@ def remove(text: str, markers: Markers) -> str:
     return "".join([*markdown.lines[:start], *below])
 
 
+def _find(markdown: Markdown, markers: Markers) -> tuple[int, int] | None:
+    """Return the line numbers of the two markers. A lone marker, or one in a code sample, starts no block."""
+    start = None
+    for number, line in enumerate(markdown.lines):
+        if line.strip() == markers.start and markdown.kinds[number] != CODE:
+            start = number
+        elif line.strip() == markers.end and start is not None:
+            return start, number
+    return None
+
+
 def _top(markdown: Markdown) -> int:
-    """Below the front matter and title. Some assistants cut the end off a long file."""
+    """Return the line for a new block: just below the title, as some assistants cut a long file short."""
     top = markdown.body_start
     following = (n for n in range(top, len(markdown.lines)) if markdown.kinds[n] != BLANK)
     first = next(following, None)

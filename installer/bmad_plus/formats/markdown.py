@@ -1,6 +1,6 @@
 """Tell a note's headings and text from its front matter, code and comments, in linear time.
 
-The rows of a Markdown table.
+A CommonMark parser would not do: a forgotten fence would hide every entry below it.
 """
 
 import re
@@ -19,7 +19,9 @@ _MARKUP_START = frozenset("#`~<-*_=+ \t")
 _DIVIDERS = ("---", "====", "<<<<<<<", ">>>>>>>", "|||||||")
 _SHORTEST_UNDERLINE, _UNDERLINE_SLACK = 4, 3
 _CONFLICT_DIVIDER = 7  # the length of the "=======" that git leaves
-_PAST_FRONT_MATTER = 6  # so many lines down, nothing is front matter
+_PAST_FRONT_MATTER = frontmatter.OPENING_LINES + 1
+_BORDER = regex(r"(?<!\\)\|")
+_TABLE_RULE = verbose(r"[ \t]*+ \|? [ \t:]*+ - [-:| \t]*+ $")
 CONFLICT_MARKER = regex(r"^(?:<{7}|>{7}|\|{7})(?: |\r?$)", re.MULTILINE)
 
 
@@ -30,6 +32,8 @@ class Heading(NamedTuple):
 
 
 class Markdown(NamedTuple):
+    """A scanned text. `kinds` has an item for each line; `unclosed` lists the blocks that never end."""
+
     lines: list[str]
     kinds: list[int]
     headings: list[Heading]
@@ -38,7 +42,7 @@ class Markdown(NamedTuple):
     unclosed: list[int]
 
     def visible(self, start: int, end: int) -> str:
-        """The text and code of these lines."""
+        """Return the text and code of these lines."""
         pairs = zip(self.lines[start:end], self.kinds[start:end], strict=True)
         return to_lf("".join([line for line, kind in pairs if kind in (TEXT, CODE)]))
 
@@ -57,6 +61,44 @@ def scan(text: str) -> Markdown:
             number = _classify(result, number, line.rstrip(), closers)
         number += 1
     return result
+
+
+def as_body(text: str, indent: str = "") -> str:
+    """Escape users' text, so that it cannot start an entry, end one, or swallow what follows it.
+
+    With an indent, the text is to follow a bullet or a field's name on the same line.
+    """
+    pairs = _lines_with_kinds(text)
+    lines = [_escaped(line, kind) for line, kind in pairs]
+    if indent and pairs and pairs[0][1] in (CODE, COMMENT):  # a block opens only at the start of a line
+        lines.insert(0, "\n")
+    return "".join(indent + line if n and line.strip() else line for n, line in enumerate(lines))
+
+
+def with_comments_shown(text: str) -> str:
+    """Escape HTML comments, so that their words count as text."""
+    return "".join(
+        line.replace("<!--", "<\\!--") if kind == COMMENT else line for line, kind in _lines_with_kinds(text)
+    )
+
+
+def table_cells(line: str) -> list[str]:
+    return [cell.strip() for cell in _BORDER.split(line.strip().strip("|"))]
+
+
+def cell_starts(line: str) -> list[int]:
+    """Return the column at which the text of each cell starts."""
+    position = len(line) - len(line.lstrip().lstrip("|"))
+    starts = []
+    for cell in _BORDER.split(line.strip().strip("|")):
+        starts.append(position + len(cell) - len(cell.lstrip()))
+        position += len(cell) + 1
+    return starts
+
+
+def is_table_rule(line: str) -> bool:
+    """Whether this is the line of dashes below a table's header."""
+    return "|" in line and _TABLE_RULE.match(line.rstrip()) is not None
 
 
 def _classify(result: Markdown, number: int, line: str, closers: "_Closers") -> int:
@@ -96,7 +138,10 @@ def _mark_block(result: Markdown, start: int, end: int | None, kind: int) -> int
 
 
 def _underline_level(result: Markdown, number: int, line: str) -> int:
-    """People put `---` right under text as a separator, so an underline must fit its title."""
+    """Return the level of the heading that this line underlines, or 0.
+
+    People put `---` right under text as a separator, so an underline must be about as long as its title.
+    """
     if len(line) < _SHORTEST_UNDERLINE or line.strip(line[0]) or line[0] not in "=-" or number == 0:
         return 0
     title = result.lines[number - 1].strip()
@@ -138,24 +183,6 @@ class _Closers:
         return end
 
 
-def as_body(text: str, indent: str = "") -> str:
-    """Users' text made unable to start an entry, end one, or swallow what follows it.
-
-    With an indent, the text is to follow a bullet or a field's name on the same line.
-    """
-    pairs = _lines_with_kinds(text)
-    lines = [_escaped(line, kind) for line, kind in pairs]
-    if indent and pairs and pairs[0][1] in (CODE, COMMENT):  # a block opens only at the start of a line
-        lines.insert(0, "\n")
-    return "".join(indent + line if n and line.strip() else line for n, line in enumerate(lines))
-
-
-def with_comments_shown(text: str) -> str:
-    return "".join(
-        line.replace("<!--", "<\\!--") if kind == COMMENT else line for line, kind in _lines_with_kinds(text)
-    )
-
-
 def _lines_with_kinds(body: str) -> list[tuple[str, int]]:
     markdown = scan("\n" * _PAST_FRONT_MATTER + body)
     return list(zip(markdown.lines, markdown.kinds, strict=True))[_PAST_FRONT_MATTER:]
@@ -172,26 +199,3 @@ def _escaped(line: str, kind: int) -> str:
     elif content.startswith(_DIVIDERS) or _ATX.match(content) or _RULE.match(content.rstrip()):
         line = f"{line[: len(line) - len(content)]}\\{content}"
     return re.sub(r"(?i)\[(archiv)", r"\\[\1", line)
-
-
-_BORDER = regex(r"(?<!\\)\|")
-_TABLE_RULE = verbose(r"[ \t]*+ \|? [ \t:]*+ - [-:| \t]*+ $")
-
-
-def table_cells(line: str) -> list[str]:
-    return [cell.strip() for cell in _BORDER.split(line.strip().strip("|"))]
-
-
-def cell_starts(line: str) -> list[int]:
-    """Where the text of each cell starts."""
-    position = len(line) - len(line.lstrip().lstrip("|"))
-    starts = []
-    for cell in _BORDER.split(line.strip().strip("|")):
-        starts.append(position + len(cell) - len(cell.lstrip()))
-        position += len(cell) + 1
-    return starts
-
-
-def is_table_rule(line: str) -> bool:
-    """The line of dashes below a table's header."""
-    return "|" in line and _TABLE_RULE.match(line.rstrip()) is not None

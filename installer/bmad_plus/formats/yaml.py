@@ -21,6 +21,7 @@ _LINE = regex(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029])")  # as 
 
 
 def load(text: str, name: object) -> dict[str, Any]:
+    """Return a document's keys and values. Raises UnreadableError, with `name`, if it is invalid or huge."""
     return _read(yaml.load, text, name, dict) or {}
 
 
@@ -31,7 +32,7 @@ def compose(text: str, name: object) -> yaml.MappingNode | None:
 
 
 def as_typed(text: str, name: object) -> dict[str, str]:
-    """Each top-level value in the writer's words: `no` and `1.10` stay so, and no key is left out."""
+    """Return each top-level value as it was typed: `no` and `1.10` stay so, and repeated keys are joined."""
     root, lines = compose(text, name), text.splitlines()
     found: dict[str, list[str]] = {}
     for key, node in root.value if root else ():
@@ -40,65 +41,24 @@ def as_typed(text: str, name: object) -> dict[str, str]:
     return {key: "; ".join(values) for key, values in found.items()}
 
 
-def _typed(node: yaml.Node, lines: list[str], is_inner: bool = False) -> str:
-    """A value as one text. Brackets show how far an inner list or mapping reaches."""
-    if isinstance(node, yaml.ScalarNode):
-        end = node.end_mark
-        rest = "" if node.style else "".join(lines[end.line : end.line + 1])[end.column :]
-        tag = f"{node.tag} " if node.tag.startswith("!") else ""
-        return f"{tag}{node.value}{rest if _HASH_IN_TEXT.match(rest) else ''}".strip()
-    if isinstance(node, yaml.MappingNode):
-        items = [
-            f"{_typed(key, lines, True)}: {_typed(value, lines, True)}".strip() for key, value in node.value
-        ]
-    else:
-        items = [_typed(item, lines, True) for item in node.value]
-    text = ("; " if any(" " in item for item in items) else ", ").join(filter(None, items))
-    return f"({text})" if is_inner and len(items) > 1 else text
-
-
-def _read(parse: Callable[[str, Any], Any], text: str, name: object, mapping: type) -> Any:
+def read_scalar(text: str) -> str | None:
+    """Return the string that a quoted or block value stands for, or None if it is not valid YAML."""
+    # JSON spells an emoji as two escapes, which only the slow loader takes, and leaves unjoined.
+    loader = yaml.SafeLoader if "\\u" in text else _LOADER
     try:
-        _check_size(text, name)
-        value = parse(text, _LOADER)
-    except (yaml.YAMLError, ValueError) as error:
-        problem = one_line(str(error))[:_ERROR_CHARACTERS]
-        raise UnreadableError(f"{name} is not valid YAML: {problem}") from None
-    if (
-        not isinstance(value, mapping)
-        and value is not None
-        and not str(getattr(value, "tag", "")).endswith(":null")
-    ):
-        raise UnreadableError(f"{name} must hold YAML keys and values.")
-    return value
-
-
-def _check_size(text: str, name: object) -> None:
-    """Measure what the document would be with its aliases expanded, without expanding them."""
-    too_big = UnreadableError(f"{name} is over the YAML limit of {describe_size(YAML_LIMIT)}. Shorten it.")
-    if len(text) > YAML_LIMIT:
-        raise too_big
-    size = 0
-    anchors: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
-    for event in yaml.parse(text, _LOADER):
-        if isinstance(event, yaml.AliasEvent):
-            size += anchors.get(event.anchor, YAML_LIMIT + 1)
-        elif isinstance(event, yaml.ScalarEvent):
-            anchors[event.anchor] = len(event.value) + 1
-            size += len(event.value) + 1
-        elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, size))
-            size += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = opened.pop()
-            anchors[anchor] = size - start
-        if size > YAML_LIMIT or len(opened) > _DEEPEST:
-            raise too_big
+        _check_size(text, "", loader)
+        value = yaml.load(text, loader)
+    except (yaml.YAMLError, ValueError, UnreadableError):
+        return None
+    return (
+        value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if isinstance(value, str)
+        else None
+    )
 
 
 def is_sound(text: str) -> bool:
-    """Whether it parses with no key given twice, which a clean text merge can still produce."""
+    """Whether the text parses and gives no key twice, as it may after a merge without conflicts."""
     try:
         load(text, "")
     except UnreadableError:
@@ -121,12 +81,21 @@ def set_keys(text: str, values: dict[str, Any]) -> str:
         return set_keys("", load(text, "") | values)
     pairs = {key.value: (key, node) for key, node in editor.pairs if isinstance(key, yaml.ScalarNode)}
     for name, value in values.items():
-        line = f"{name}: {_scalar(value)}"
+        line = f"{name}: {_written(value)}"
         if name in pairs:
             editor.replace(*pairs[name], [line])
         else:
             editor.append([line])
     return editor.text
+
+
+def as_json_value(value: Any) -> Any:
+    """Turn the dates and other YAML types in a loaded value into what JSON can hold."""
+    if isinstance(value, dict):
+        return {str(name): as_json_value(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [as_json_value(item) for item in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 class Editor:
@@ -192,6 +161,60 @@ class Editor:
         return comment[0] if comment else ""
 
 
+def _typed(node: yaml.Node, lines: list[str], is_inner: bool = False) -> str:
+    """Return a value as one text. Brackets show how far an inner list or mapping reaches."""
+    if isinstance(node, yaml.ScalarNode):
+        end = node.end_mark
+        rest = "" if node.style else "".join(lines[end.line : end.line + 1])[end.column :]
+        tag = f"{node.tag} " if node.tag.startswith("!") else ""
+        return f"{tag}{node.value}{rest if _HASH_IN_TEXT.match(rest) else ''}".strip()
+    if isinstance(node, yaml.MappingNode):
+        items = [
+            f"{_typed(key, lines, True)}: {_typed(value, lines, True)}".strip() for key, value in node.value
+        ]
+    else:
+        items = [_typed(item, lines, True) for item in node.value]
+    text = ("; " if any(" " in item for item in items) else ", ").join(filter(None, items))
+    return f"({text})" if is_inner and len(items) > 1 else text
+
+
+def _read(parse: Callable[[str, Any], Any], text: str, name: object, mapping: type) -> Any:
+    try:
+        _check_size(text, name)
+        value = parse(text, _LOADER)
+    except (yaml.YAMLError, ValueError) as error:
+        problem = one_line(str(error))[:_ERROR_CHARACTERS]
+        raise UnreadableError(f"{name} is not valid YAML: {problem}") from None
+    is_empty = value is None or (isinstance(value, yaml.Node) and value.tag.endswith(":null"))
+    if not is_empty and not isinstance(value, mapping):
+        raise UnreadableError(f"{name} must hold YAML keys and values.")
+    return value
+
+
+def _check_size(text: str, name: object, loader: Any = _LOADER) -> None:
+    """Measure what the document would be with its aliases expanded, without expanding them."""
+    too_big = UnreadableError(f"{name} is over the YAML limit of {describe_size(YAML_LIMIT)}. Shorten it.")
+    if len(text) > YAML_LIMIT:
+        raise too_big
+    size = 0
+    anchors: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, loader):
+        if isinstance(event, yaml.AliasEvent):
+            size += anchors.get(event.anchor, YAML_LIMIT + 1)
+        elif isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = len(event.value) + 1
+            size += len(event.value) + 1
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            anchors[anchor] = size - start
+        if size > YAML_LIMIT or len(opened) > _DEEPEST:
+            raise too_big
+
+
 def _scalars(node: yaml.Node) -> list[yaml.Node]:
     if isinstance(node, yaml.ScalarNode):
         return [node]
@@ -207,16 +230,7 @@ def _last_line(node: yaml.Node) -> int:
     return int(node.end_mark.line - (node.end_mark.column == 0))
 
 
-def as_json_value(value: Any) -> Any:
-    """A loaded value with dates and other YAML types turned into what JSON can hold."""
-    if isinstance(value, dict):
-        return {str(name): as_json_value(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [as_json_value(item) for item in value]
-    return value if isinstance(value, str | int | float | None) else str(value)
-
-
-def _scalar(value: Any) -> str:
+def _written(value: Any) -> str:
     # Bytes of a file name that are not UTF-8 have no YAML form.
     return json_text(_encodable(as_json_value(value)))
 
