@@ -150,3 +150,19 @@ def _rows(markdown: Markdown, texts: list[int], group_date: str | None) -> list[
         elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and ANCHOR_LINK not in line:
             spans.append(Span(number, number + 1, Shape.ROW, group_date=group_date, columns=columns))
     return spans
+
+
+def split_points(markdown: Markdown, start: int, end: int) -> list[tuple[int, int]]:
+    """Return the first line and the end of each bullet or paragraph, with what is indented below it."""
+    spans: list[tuple[int, int]] = []
+    is_open = False
+    for number in range(start, end):
+        line, kind = markdown.lines[number], markdown.kinds[number]
+        if kind == BLANK:
+            continue
+        is_wrapped = kind == TEXT and markdown.kinds[number - 1] == TEXT
+        if is_open and not BULLET.match(line) and (is_wrapped or line[0] in " \t"):
+            spans[-1] = (spans[-1][0], number + 1)
+        elif is_open := kind == TEXT:
+            spans.append((number, number + 1))
+    return spans

@@ -92,19 +92,11 @@ def points(markdown: Markdown, name: str) -> list[str]:
 
 def paragraphs(markdown: Markdown, start: int, end: int, with_code: bool = False) -> list[str]:
     """`with_code` keeps the code that is indented below one: two steps may differ only there."""
-    found: list[list[str]] = []
-    for number in range(start, end):
-        line = markdown.lines[number]
-        if markdown.kinds[number] == TEXT:
-            if (
-                items.BULLET.match(line)
-                or not found
-                or (markdown.kinds[number - 1] != TEXT and line[0] not in " \t")
-            ):
-                found.append([])
-            found[-1].append(line)
-        elif with_code and found and markdown.kinds[number] == CODE and line[0] in " \t":
-            found[-1].append(line)
+    kinds = (TEXT, CODE) if with_code else (TEXT,)
+    found = (
+        [markdown.lines[n] for n in range(*span) if markdown.kinds[n] in kinds]
+        for span in items.split_points(markdown, start, end)
+    )
     texts = (one_line(items.unmarked("".join(lines))) for lines in found if not items.is_archived(lines[0]))
     return [
         text.removeprefix("[ ] ")

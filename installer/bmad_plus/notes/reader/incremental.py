@@ -42,9 +42,25 @@ class EntrySpan(NamedTuple):
     reach_sum: int
 
 
-class Reading(NamedTuple):
-    places: list[EntrySpan]
-    entries: dict[int, Entry]  # by their start; only those that were parsed
+class Reading:
+    """One version of a file: where all its entries stand, and the entries themselves on demand."""
+
+    def __init__(
+        self, places: list[EntrySpan], entries: dict[int, Entry], parse_all: Callable[[], list[Entry]]
+    ) -> None:
+        self.places = places
+        self.entries = entries  # by their start; only those that were parsed
+        self._parse_all = parse_all
+
+    def entry_at(self, span: EntrySpan) -> Entry:
+        """Return the entry in one of `places`, parsing the whole file if that entry was skipped."""
+        if span.start not in self.entries:
+            self.entries = {entry.start: entry for entry in self._parse_all()}
+        return self.entries[span.start]
+
+    def find(self, content_digest: str) -> Entry | None:
+        """Find a catalogued entry again, with its offsets and its secrets. None if it has changed."""
+        return next((self.entry_at(s) for s in self.places if s.content_digest == content_digest), None)
 
 
 class _Run(NamedTuple):
@@ -55,9 +71,9 @@ class _Run(NamedTuple):
 def read(text: str, known: list[EntrySpan], parse: Callable[[str], list[Entry]]) -> Reading:
     """What `parse(text)` gives. `known` holds the places of any earlier version of the text."""
     runs = list(_unchanged_runs(text, known))
-    if runs and (reading := _around(text, runs, known, parse)):
-        return reading
-    return _joined(text, parse(text), [])
+    entries, skipped = (runs and _around(text, runs, known, parse)) or (parse(text), [])
+    parsed = {entry.start: entry for entry in entries}
+    return Reading(_joined(text, parsed, skipped), parsed, lambda: parse(text))
 
 
 def content_digest_of(entry: Entry) -> str:
@@ -97,7 +113,7 @@ def _unchanged_runs(text: str, known: list[EntrySpan]) -> Iterator[_Run]:
 
 def _around(
     text: str, runs: list[_Run], known: list[EntrySpan], parse: Callable[[str], list[Entry]]
-) -> Reading | None:
+) -> tuple[list[Entry], list[EntrySpan]] | None:
     """None if the witnesses show that the shortened text does not read as the whole one would."""
     count = _WITNESSES if len(runs) <= _FEW_RUNS else _WITNESSES_AMONG_MANY
     cuts = [(run.places[count], run.places[-count], run.shift) for run in runs]
@@ -125,7 +141,7 @@ def _around(
         lines = by_start[run.places[0].start + run.shift].line - run.places[0].line
         middle = run.places[count:-count]
         skipped += [_moved(place, run.shift, lines) for place in middle] if run.shift or lines else middle
-    return _joined(text, entries, skipped) if _stand_apart(text, entries, skipped, known) else None
+    return (entries, skipped) if _stand_apart(text, entries, skipped, known) else None
 
 
 def _moved(place: EntrySpan, characters: int, lines: int) -> EntrySpan:
@@ -149,14 +165,13 @@ def _stand_apart(text: str, entries: list[Entry], skipped: list[EntrySpan], know
     return True
 
 
-def _joined(text: str, entries: list[Entry], skipped: list[EntrySpan]) -> Reading:
-    places = sorted([*skipped, *(_place(text, entry) for entry in entries)])
-    parsed = {entry.start: entry for entry in entries}
+def _joined(text: str, parsed: dict[int, Entry], skipped: list[EntrySpan]) -> list[EntrySpan]:
+    places = sorted([*skipped, *(_place(text, entry) for entry in parsed.values())])
     for number, (place, following) in enumerate(pairwise(places)):
         if place.start in parsed and _can_be_cut_out(text, place, following):
             whole = text[place.start : following.start]
             places[number] = place._replace(reach=len(whole), reach_sum=_sum(whole))
-    return Reading(places, parsed)
+    return places
 
 
 def _place(text: str, entry: Entry) -> EntrySpan:
