@@ -181,12 +181,12 @@ def _overview_rewrite(brain: Path, cards: list[CardValues]) -> atomic.Rewrite | 
     table = _table([_project_row(group) for group in identity.groups(cards)])
     if document.has_stray_bytes:  # Markdown's numeric entities are right in any encoding
         table = table.encode("ascii", "xmlcharrefreplace").decode()
-    after = managed_block.put(document.source, _with_notice(table), managed_block.MARKDOWN, document.newline)
-    edits = _edited_lines(managed_block.get(document.source, managed_block.MARKDOWN) or "", table)
+    after = managed_block.put(document.text, _with_notice(table), managed_block.MARKDOWN, document.newline)
+    edits = _edited_lines(managed_block.get(document.text, managed_block.MARKDOWN) or "", table)
     if edits:
         kept = f"Edited in the table, and moved here to be kept:\n\n{edits}"
         after = splice.append(after, kept, document.newline)
-    if after == document.source:
+    if after == document.text:
         return None
     return atomic.Rewrite(path, before, document.encode(after))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.base import atomic, files, trust
-from bmad_plus.base.errors import EncodingError, UnreadableError
+from bmad_plus.base.errors import EncodingError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import words
 from bmad_plus.brain import stacks
@@ -60,7 +60,7 @@ class Card(NamedTuple):
         updates = {name: value for name, value in values.items() if name not in old or old[name] != value}
         if not updates:
             return None
-        source = yaml.set_keys(self.document.source, updates)
+        source = yaml.set_keys(self.document.text, updates)
         try:
             content = self.document.encode(source)
         except EncodingError:  # converting the card would rest on a guess about its encoding
@@ -75,9 +75,8 @@ def listed_under(values: CardValues, name: str) -> list[str]:
 
 
 def read_card(file: Path) -> Card:
-    if trust.leaves(file, file.parent.parent):
-        raise UnreadableError(f"{file} is a link that leaves the brain.")
-    return _parse_card(file, files.read_bytes(file, files.YAML_LIMIT))
+    brain = trust.Area("the brain", file.parent.parent)
+    return _parse_card(file, files.read_bytes(file, files.YAML_LIMIT, within=brain))
 
 
 def refreshed(project: Project, card: Card | None, today: date) -> CardValues:
@@ -119,7 +118,7 @@ def _parse_card(file: Path, stored: bytes | None) -> Card:
     for name in ("name", "stack", "status", "notes"):
         if isinstance(values.get(name), int | float):  # YAML takes `no` and `007` for a boolean and a number
             values[name] = yaml.as_typed(document.text, file).get(name, values[name])
-    return Card(file, stored, document._replace(source=document.text), values)
+    return Card(file, stored, document, values)
 
 
 def _is_edited(card: Card, name: str) -> bool:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bmad_plus.assistants.table import CLAUDE_CODE
 from bmad_plus.base import files, git, paths, trust
 from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
 from bmad_plus.base.paths import LOCAL, MEMORY
@@ -17,7 +18,6 @@ VARIABLE = "BMAD_PLUS_BRAIN"
 LINK = f"{MEMORY}/.brain-link"
 OPT_OUT = f"{LOCAL}/no-brain"
 GLOBAL, PORTFOLIO, CLAUDE = "bmad-global", "portfolio", "claude-memory"
-_CLAUDE_VARIABLE = "CLAUDE_CONFIG_DIR"
 _OWN_NOTES = ("decisions.md", "lessons.md", "patterns.md")
 _ENTRY_POINTS = ("index.md", "readme.md", "memory.md", "agents.md", "claude.md", "home.md", "start.md")
 
@@ -124,9 +124,8 @@ def choose(workspace: Workspace) -> tuple[Brain | None, str | None]:
 
 
 def read_link(workspace: Workspace) -> dict[str, Any]:
-    path = workspace.root / LINK
     try:
-        return {} if trust.leaves(path, workspace.root) else files.read_json(path) or {}
+        return files.read_json(workspace.root / LINK, within=trust.Area("the project", workspace.root)) or {}
     except UnreadableError:
         return {}
 
@@ -153,10 +152,8 @@ def _global_folder(workspace: Workspace) -> Path | None:
 
 def _claude_memory(workspace: Workspace) -> Path | None:
     """Return the memory folder of the Claude Code profile in use."""
-    if profile := workspace.env.get(_CLAUDE_VARIABLE):
-        folder = Path(os.path.expanduser(profile))
-        return folder / "memory" if folder.is_absolute() else None  # a project could supply a relative one
-    return workspace.home and workspace.home / ".claude" / "memory"
+    folder = CLAUDE_CODE.home_folder(workspace)
+    return folder and folder / "memory"
 
 
 def _is_copy_of_global(workspace: Workspace, path: Path) -> bool:
@@ -192,15 +189,10 @@ def _follow_link(workspace: Workspace) -> tuple[Brain | None, str | None]:
                 f"The linked brain is not at {inline(target)}, so its notes are left out. "
                 "Bring it back, or name its new place with `bmad-plus brain link PATH`."
             )
-        if (
-            link.get("brain_type") == CLAUDE
-            and not link.get("chosen")
-            and workspace.env.get(_CLAUDE_VARIABLE)
-        ):
-            return (
-                None,
-                f"{LINK} names another Claude profile, so it is ignored. Run `bmad-plus brain link`.",
-            )
+        was_detected_in_claude = link.get("brain_type") == CLAUDE and not link.get("chosen")
+        if was_detected_in_claude and workspace.env.get(CLAUDE_CODE.home_variable):
+            problem = f"{LINK} names another Claude profile, so it is ignored. Run `bmad-plus brain link`."
+            return None, problem
     return at(workspace, Path(target), f"{LINK} names it"), None
 
 

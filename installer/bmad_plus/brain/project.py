@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 from bmad_plus.base import files, trust
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.installed import read_summary
 from bmad_plus.base.paths import CONFIG, MANIFEST, MEMORY, NODE_MANIFEST
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import one_line, sha256, split_lines
+from bmad_plus.base.text import one_line, sha256
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import activity, stacks
 from bmad_plus.brain.detect import path_hash
-from bmad_plus.formats import frontmatter
+from bmad_plus.formats import yaml
 from bmad_plus.secrets import secrets
 
 _NOT_OWN_WORK = frozenset(
@@ -37,7 +38,7 @@ _WINDOWS_SYSTEM_FOLDER = regex(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_CLUTTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini"})
+_CLUTTER = frozenset({".git", ".DS_Store", "Thumbs.db", "desktop.ini"})
 
 
 # Deep enough for packages/web/package.json; markers further down are mostly samples.
@@ -129,33 +130,16 @@ def is_of_the_system(path: str) -> bool:
     return path in _SYSTEM_FOLDERS or _WINDOWS_SYSTEM_FOLDER.fullmatch(path) is not None
 
 
-def is_environment(names: set[str]) -> bool:
-    """Tell from the names in a folder whether it is a virtual environment."""
-    return "pyvenv.cfg" in names or "conda-meta" in names
-
-
-def own_files(root: str) -> Iterator[tuple[str, os.stat_result]]:
-    """Yield the path from the root, with `/`, and the status of each file outside the skipped folders."""
-    pending = [(root, "")]
-    while pending:
-        folder, prefix = pending.pop()
-        with suppress(OSError):
-            entries = list(os.scandir(folder))
-            if prefix and is_environment({entry.name for entry in entries}):
-                continue
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False) and not trust.is_link(entry):
-                    if not is_skipped(entry) or entry.name == ".github":
-                        pending.append((entry.path, f"{prefix}{entry.name}/"))
-                elif entry.name not in _CLUTTER and entry.name != ".git":
-                    yield prefix + entry.name, entry.stat(follow_symlinks=False)
+def is_environment(folder: str) -> bool:
+    """Tell whether a folder is a virtual environment, whatever it is called."""
+    return os.path.lexists(f"{folder}/pyvenv.cfg") or os.path.lexists(f"{folder}/conda-meta")
 
 
 def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Project:
-    found = dict(own_files(str(root)))
+    found = dict(_own_files(root))
     markers = [root / name for name in found if _is_marker(name)]
     if trust.is_trusted(root / MEMORY):
-        found |= {f"{MEMORY}/{name}": info for name, info in own_files(f"{root}/{MEMORY}")}
+        found |= {f"{MEMORY}/{name}": info for name, info in _own_files(root / MEMORY)}
     changed = _day_of_last_change(workspace, root, found)
     return Project(
         path=root,
@@ -171,26 +155,34 @@ def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Projec
 
 def installed_in(root: Path) -> Installed:
     """Return what this tool or the Node tool installed in a project."""
-    for name, version_key in ((MANIFEST, "tool_version"), (NODE_MANIFEST, "version")):
-        if not os.path.lexists(f"{root}/{name}"):
-            continue
-        try:
-            manifest = files.read_json(root / name, files.NOTE_LIMIT) or {}
-        except UnreadableError:
-            continue
-        packs, version = manifest.get("packs"), manifest.get(version_key)
-        if isinstance(packs, list) and version:
-            return Installed([str(pack) for pack in packs], str(version))
+    for name in (MANIFEST, NODE_MANIFEST):
+        with suppress(UnreadableError):
+            if (summary := read_summary(root, name)).version:
+                return Installed(summary.packs, summary.version)
     return Installed(["memory"] if os.path.isdir(f"{root}/.agents/skills/pack-memory") else [])
 
 
+def _own_files(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield the path from the root, with `/`, and the status of each file that is the user's own work."""
+    for name, entry in files.walk(root, skip=_is_not_own_work):
+        if not files.is_folder(entry):
+            with suppress(OSError):
+                yield name, entry.stat(follow_symlinks=False)
+
+
+def _is_not_own_work(entry: os.DirEntry[str]) -> bool:
+    if not files.is_folder(entry):
+        return entry.name in _CLUTTER
+    return (is_skipped(entry) and entry.name != ".github") or is_environment(entry.path)
+
+
 def _configured_name(root: Path) -> str:
+    """Return the name in the project's `config.yaml`, or nothing if that cannot be read."""
     try:
-        text = None if trust.leaves(root / CONFIG, root) else files.read_text(root / CONFIG, files.YAML_LIMIT)
+        text = files.read_text(root / CONFIG, files.YAML_LIMIT, within=trust.Area("the project", root))
+        return secrets.mask(one_line(yaml.as_typed(text or "", CONFIG).get("name", "")))
     except UnreadableError:
         return ""
-    named = [line for line in split_lines(text or "") if line.lower().startswith("name:")]
-    return secrets.mask(one_line(frontmatter.read(["---", *named, "---"])[0].get("name", "")))
 
 
 def _is_marker(path: str) -> bool:

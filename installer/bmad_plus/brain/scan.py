@@ -83,7 +83,7 @@ class _Finder:
             self.skipped.append(folder)
             return False, []
         names = {entry.name for entry in entries}
-        if project.is_environment(names):
+        if project.is_environment(folder):
             return False, []
         children, is_root = [], ".git" in names
         for entry in entries:
