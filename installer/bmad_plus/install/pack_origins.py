@@ -1,6 +1,7 @@
-"""Origins on this machine: what a record may hold of one, and when it may be read again.
+"""Get from its origin the version of a pack that a command asks for, ready to be reviewed and planned.
 
-Get the version of a pack that a command asks for, ready to be reviewed and planned.
+A pack's record may have come with a clone. So an origin on this machine is read again only if this user named
+it here.
 """
 
 import os
@@ -28,8 +29,22 @@ from bmad_plus.packs.pack import ENTRY, SKILLS, Pack, TemplateAnswers, text_file
 from bmad_plus.packs.review import PackReview
 
 
+class PackVersion(NamedTuple):
+    """A pack as just loaded, the installed version that it replaces, and all that its origin offers."""
+
+    loaded: LoadedPack
+    earlier: Pack | None
+    offered: list[Offer]
+
+
+class OpenedSource(NamedTuple):
+    address: Address
+    listing: SourceListing
+    offered: list[Offer]
+
+
 def recorded_name(workspace: Workspace, address: Address) -> str:
-    """A record goes into git, so it holds neither an absolute path nor the user's name."""
+    """Return the origin as a record holds it. Records go into git, so a local path is made relative."""
     if not address.is_local:
         return address.location
     place, home = Path(address.location), workspace.home
@@ -42,7 +57,7 @@ def recorded_name(workspace: Workspace, address: Address) -> str:
 
 
 def ignored(workspace: Workspace, pack: Pack, paths: Collection[str]) -> set[str]:
-    """Those of some paths in a skill that the project keeps out of git, and that may be private."""
+    """Return those of a skill's paths that the project keeps out of git, and that may so be private."""
     # Where the whole skill is ignored, the rules beside its record tell such files from the rest.
     for folder in (pack.folder, ownership.record_of(pack.name).removesuffix(".json")):
         found = git.ignored(workspace.root, [f"{folder}/{path}" for path in (ENTRY, *paths)])
@@ -51,13 +66,8 @@ def ignored(workspace: Workspace, pack: Pack, paths: Collection[str]) -> set[str
     return set()
 
 
-def _consent_file(address: Address) -> Path | None:
-    folder = user_folder()
-    return folder and folder / "pack-folders" / digest(address.location)[:16]
-
-
 def remember(workspace: Workspace, address: Address) -> None:
-    """This user named the origin, so a record may lead to it from now on."""
+    """Note that this user named the origin, so that a record may lead to it from now on."""
     consent = _consent_file(address)
     if consent and not consent.exists() and _needs_consent(workspace, address):
         try:
@@ -68,35 +78,8 @@ def remember(workspace: Workspace, address: Address) -> None:
             )
 
 
-def _needs_consent(workspace: Workspace, address: Address) -> bool:
-    """Only the project's own shared files are free to read. Another repository in it may lead outside."""
-    place, top = Path(address.location), git.top_level(workspace.root)
-    if not (address.is_local and place.is_relative_to(workspace.root)):
-        return address.is_on_this_machine
-    if place.is_dir() and (
-        fetch.is_packed_repository(place) or (address.ref and git.top_level(place) != top)
-    ):
-        return True
-    return bool(git.ignored(workspace.root, [f"./{place.relative_to(workspace.root).as_posix()}"]))
-
-
-def _was_added_here(workspace: Workspace, pack: Pack) -> bool:
-    """Earlier releases kept no consent for a `file://` URL or a place in the project, only backups."""
-    ownership.check_writable_path(workspace.root, backups.FOLDER)
-    own = (
-        path for path in (workspace.root / backups.FOLDER).glob("*.json") if not trust.came_with_clone(path)
-    )
-    return any(
-        manifest.parse_record(pack.name, change.after.data)[0].origin == pack.origin
-        for backup in map(backups.read, own)
-        if backup and backup.command == Operation.ADD_PACK
-        for change in backup.changes
-        if change.path == ownership.record_of(pack.name) and isinstance(change.after, FileBytes)
-    )
-
-
 def address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
-    """Where a record leads. It may have come with a clone, which must not choose what is read here."""
+    """Return the address that a pack's record leads to. Fail if it needs a consent that was not given."""
     check_ref(ref)
     kept, origin = pack.provenance, inline(without_credentials(pack.origin))
     flags = f" --ref {programs.quoted(inline(kept.ref))}" if kept.ref else ""
@@ -119,49 +102,41 @@ def address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
     return address
 
 
-class PackVersion(NamedTuple):
-    loaded: LoadedPack
-    earlier: Pack | None
-    offered: list[Offer]
-
-
-class OpenedSource(NamedTuple):
-    address: Address
-    listing: SourceListing
-    offered: list[Offer]
-
-
 def open_source(fetcher: Fetcher, address: Address) -> OpenedSource:
     listed = fetcher.open(address)
     return OpenedSource(address, listed, discovery.require_offers(listed, address.name, address.location))
 
 
 def context(workspace: Workspace) -> dict[str, str]:
+    """Return the variables that every template may use without asking."""
     return {"project": workspace.root.name, "date": workspace.today.isoformat()}
 
 
 def first(
     workspace: Workspace,
     installed: Manifest,
-    source: OpenedSource,
+    opened: OpenedSource,
     offer: Offer,
     asked: TemplateAnswers,
     adopts: bool,
 ) -> PackVersion:
-    """Adding a pack again, from the same origin or with `adopts`, merges as an update does."""
-    origin = recorded_name(workspace, source.address)
+    """Return the version that `pack add` installs.
+
+    Adding a pack again, from the same origin or with `adopts`, merges as an update does.
+    """
+    origin = recorded_name(workspace, opened.address)
     namesake = installed.added.get(offer.name)
-    names = (origin, source.address.private_url)  # earlier releases recorded a file:// URL whole
+    names = (origin, opened.address.private_url)  # earlier releases recorded a file:// URL whole
     kin = [pack for pack in installed.added_packs if any(address.is_same(pack.origin, n) for n in names)]
     earlier = next((pack for pack in kin if pack.provenance.path == offer.folder), None)
     has_moved = (
         namesake
         and namesake in kin
-        and not discovery.offer_at(source.listing, namesake.provenance.path, offer.name)
+        and not discovery.offer_at(opened.listing, namesake.provenance.path, offer.name)
     )
     if earlier is None and (adopts or has_moved):
         earlier = namesake
-    return _version(workspace, source, offer, origin, earlier, asked)
+    return _load_version(workspace, opened, offer, origin, earlier, asked)
 
 
 def following(
@@ -172,40 +147,99 @@ def following(
     ref: str | None,
     asked: TemplateAnswers,
 ) -> PackVersion:
-    """A branch is followed. A tag or a commit stays at the recorded commit, even if the tag has moved."""
+    """Return the version that `pack update` installs.
+
+    A branch is followed. A tag or a commit stays at the recorded commit, even if the tag has moved.
+    """
     kept = pack.provenance
     address = address_of(workspace, pack, ref or _followed_ref(pack))
     listed = fetcher.open(address)
     if not ref:
         listed = listed._replace(ref=kept.ref, is_pinned=kept.is_pinned)
-    source = OpenedSource(address, listed, discovery.offers(listed, address.name))
-    offer = _successor(fetcher, source, pack)
+    opened = OpenedSource(address, listed, discovery.offers(listed, address.name))
+    offer = _successor(fetcher, opened, pack)
     if offer is None or (offer.folder != kept.path and offer.name in installed.added.keys() - {pack.name}):
         raise BmadError(
             f"{pack.name} is no longer in {inline(pack.origin)}, so it stays as it is. If it has moved, "
             f"add it again. Or keep it at a version with --ref, or run `bmad-plus pack remove {pack.name}`."
         )
-    return _version(workspace, source, offer, pack.origin, pack, asked)
+    return _load_version(workspace, opened, offer, pack.origin, pack, asked)
+
+
+def check_answers_are_used(versions: list[PackVersion], given: Mapping[str, object]) -> None:
+    """Refuse a `--data` name that none of the packs asks for, as it is probably a typo."""
+    known = {name for v in versions for name in (*v.loaded.questions, *v.loaded.pack.provenance.answers)}
+    for name in given:
+        if name not in known:
+            asked = f"It asks for: {', '.join(sorted(known))}." if known else "It has no questions."
+            raise BmadError(f"The pack does not ask for '{inline(name)}'. {asked}")
+
+
+def reviews(workspace: Workspace, versions: list[PackVersion]) -> list[PackReview]:
+    present = {version.loaded.pack.skill for version in versions}
+    with suppress(OSError):
+        present.update(os.listdir(workspace.root / SKILLS))
+    found = []
+    for version in versions:
+        offered = {name for o in version.offered for name in (o.name, o.folder_name)}
+        found.append(review.review(version.loaded, version.earlier, offered, present))
+    return found
+
+
+def _consent_file(address: Address) -> Path | None:
+    folder = user_folder()
+    return folder and folder / "pack-folders" / digest(address.location)[:16]
+
+
+def _needs_consent(workspace: Workspace, address: Address) -> bool:
+    """Tell whether a record alone may not lead to this origin.
+
+    Remote origins and the project's own shared files are free to read. Another repository inside the project
+    is not, since it may lead outside.
+    """
+    place, top = Path(address.location), git.top_level(workspace.root)
+    if not (address.is_local and place.is_relative_to(workspace.root)):
+        return address.is_on_this_machine
+    if place.is_dir() and (
+        fetch.is_packed_repository(place) or (address.ref and git.top_level(place) != top)
+    ):
+        return True
+    return bool(git.ignored(workspace.root, [f"./{place.relative_to(workspace.root).as_posix()}"]))
+
+
+def _was_added_here(workspace: Workspace, pack: Pack) -> bool:
+    """Tell from the backups whether this user added the pack. Earlier releases kept no other consent."""
+    ownership.check_writable_path(workspace.root, backups.FOLDER)
+    own = (
+        path for path in (workspace.root / backups.FOLDER).glob("*.json") if not trust.came_with_clone(path)
+    )
+    return any(
+        manifest.parse_record(pack.name, change.after.data)[0].origin == pack.origin
+        for backup in map(backups.read, own)
+        if backup and backup.command == Operation.ADD_PACK
+        for change in backup.changes
+        if change.path == ownership.record_of(pack.name) and isinstance(change.after, FileBytes)
+    )
 
 
 def _followed_ref(pack: Pack) -> str:
-    """In full. A record has the ref as it was typed, and a short name that is not pinned is a branch's."""
+    """Return the recorded ref in full. A short name that is not pinned is a branch's."""
     ref = pack.provenance.ref
     if pack.provenance.is_pinned:
         return pack.revision
     return ref if not ref or address.is_full_ref(ref) else f"refs/heads/{ref}"
 
 
-def _successor(fetcher: Fetcher, source: OpenedSource, pack: Pack) -> Offer | None:
-    """The skill in the pack's folder, or the one that it provably became. A mere likeness proves nothing."""
-    folder, now = pack.provenance.path, source.listing
+def _successor(fetcher: Fetcher, opened: OpenedSource, pack: Pack) -> Offer | None:
+    """Return the skill in the pack's folder, or the one that it provably became. A likeness is no proof."""
+    folder, now = pack.provenance.path, opened.listing
     offer = discovery.offer_at(now, folder, pack.name)
     if offer and (offer.name == pack.name or offer.is_template):
         return offer
     installed = None
     if pack.revision:
         with suppress(BmadError):  # the history may have been rewritten
-            installed = fetcher.open(source.address._replace(ref=pack.revision))
+            installed = fetcher.open(opened.address._replace(ref=pack.revision))
     if offer and offer.name:  # renamed in place, unless another skill has taken the folder
         others = discovery.offers(installed, pack.name) if installed else []
         return None if any(o.name == offer.name and o.folder != folder for o in others) else offer
@@ -218,31 +252,31 @@ def _successor(fetcher: Fetcher, source: OpenedSource, pack: Pack) -> Offer | No
         return None
     if installed:
         return diff.moved_skill(installed, now, folder, pack.name)
-    return diff.same_skill(now, source.offered, pack.files)
+    return diff.same_skill(now, opened.offered, pack.files)
 
 
-def _version(
+def _load_version(
     workspace: Workspace,
-    source: OpenedSource,
+    opened: OpenedSource,
     offer: Offer,
     origin: str,
     earlier: Pack | None,
     asked: TemplateAnswers,
 ) -> PackVersion:
     answers = {**(earlier.provenance.answers if earlier else {}), **asked.given}
-    questioning = TemplateAnswers(answers, context(workspace), asked.can_ask)
-    loaded = load.load(source.listing, offer, origin, source.address.is_local, questioning)
+    with_earlier = TemplateAnswers(answers, context(workspace), asked.can_ask)
+    loaded = load.load(opened.listing, offer, origin, opened.address.is_local, with_earlier)
     pack = loaded.pack
     if earlier and pack.provenance.secrets:
         _check_all_secrets_are_given(loaded, earlier)
     elif earlier and earlier.provenance.secrets:
         pack = _with_secret_files_held(workspace, loaded, earlier)
-    if not source.listing.commit:  # the record must not bring into git what the project ignores
+    if not opened.listing.commit:  # the record must not bring into git what the project ignores
         private = {*pack.provenance.secret_files, *ignored(workspace, pack, pack.files)}
         pack = pack._replace(provenance=pack.provenance._replace(secret_files=sorted(private)))
-    if source.address.is_local and not source.listing.ref and not origin.startswith(("..", "~")):
+    if opened.address.is_local and not opened.listing.ref and not origin.startswith(("..", "~")):
         pack = pack._replace(revision="")  # the project's own commit would be outdated by each one after it
-    return PackVersion(loaded._replace(pack=pack), earlier, source.offered)
+    return PackVersion(loaded._replace(pack=pack), earlier, opened.offered)
 
 
 def _data_flags(names: Collection[str]) -> str:
@@ -292,22 +326,3 @@ def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: P
         )
     provenance = pack.provenance._replace(secrets=kept.secrets if held else needed, secret_files=list(held))
     return pack._replace(files={**pack.files, **held}, provenance=provenance)
-
-
-def check_answers_are_used(versions: list[PackVersion], given: Mapping[str, object]) -> None:
-    known = {name for v in versions for name in (*v.loaded.questions, *v.loaded.pack.provenance.answers)}
-    for name in given:
-        if name not in known:
-            asked = f"It asks for: {', '.join(sorted(known))}." if known else "It has no questions."
-            raise BmadError(f"The pack does not ask for '{inline(name)}'. {asked}")
-
-
-def reviews(workspace: Workspace, versions: list[PackVersion]) -> list[PackReview]:
-    present = {version.loaded.pack.skill for version in versions}
-    with suppress(OSError):
-        present.update(os.listdir(workspace.root / SKILLS))
-    found = []
-    for version in versions:
-        offered = {name for o in version.offered for name in (o.name, o.folder_name)}
-        found.append(review.review(version.loaded, version.earlier, offered, present))
-    return found

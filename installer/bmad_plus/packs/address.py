@@ -1,9 +1,10 @@
-"""Understand what names a pack's source: a folder, a git URL, `owner/repo` or a GitHub page."""
+"""Parse the address of a pack's origin: a folder, a git URL, `owner/repo` or a GitHub page."""
 
 import os
 import re
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex, verbose
@@ -65,10 +66,11 @@ def check_ref(ref: str) -> str:
     return ref
 
 
-def parse(source: str, ref: str | None = None) -> Address:
-    named, fragment = source, ""
-    if not os.path.exists(os.path.expanduser(source)) and "#" in source:
-        named, _, fragment = source.rpartition("#")
+def parse(origin: str, ref: str | None = None) -> Address:
+    """Parse what the user typed. A ref may follow a `#`, or be given apart."""
+    named, fragment = origin, ""
+    if not os.path.exists(os.path.expanduser(origin)) and "#" in origin:
+        named, _, fragment = origin.rpartition("#")
     if ref and fragment and ref != fragment:
         raise BmadError(f"The source names '{inline(fragment)}', and --ref '{inline(ref)}'. Give only one.")
     place = os.path.expanduser(named)
@@ -79,44 +81,13 @@ def parse(source: str, ref: str | None = None) -> Address:
     return address._replace(ref=check_ref(ref or fragment or address.ref))
 
 
-def _in_file_url(source: str) -> Address | None:
-    """The repository as a path, which a record can make relative. The URL means what is committed there."""
-    url = _URL.fullmatch(source)
-    if url is None or url["scheme"].lower() != "file":
-        return None
-    from urllib.request import url2pathname
-
-    path = url2pathname(url["host"] + url["path"] if url["host"].endswith(":") else url["path"])
-    place = next(filter(os.path.exists, (path, f"{path.rstrip('/')}.git")), None)  # as git looks for it
-    return Address(os.path.realpath(place), True, "HEAD", private_url=source) if place else None
-
-
-def _local(place: Path) -> Address:
-    is_entry_file = place.name in ("SKILL.md", "copier.yml") and place.is_file()
-    return Address(str(place.parent if is_entry_file else place), is_local=True)
-
-
-def _on_github(source: str) -> Address | None:
-    if source.startswith("github.com/") and re.search("/(?:tree|blob)/", source):
-        source = f"https://{source}"
-    if page := _GITHUB_PAGE.fullmatch(without_credentials(source)):
-        from urllib.parse import unquote
-
-        rest = unquote(page["rest"]).removesuffix("/SKILL.md").strip("/")
-        private = re.split("/(?:tree|blob)/", source)[0] if "@" in source else ""
-        return Address(f"{_GITHUB}/{page['repository']}", ref_and_path=rest, private_url=private)
-    if short := _SHORTHAND.fullmatch(source):
-        return Address(f"{_GITHUB}/{short['repository']}", path=short["path"].strip("/"))
-    return None
-
-
-def remote(source: str) -> Address:
-    """Only these shapes reach git, so that a source is never an option or a command."""
-    shown = inline(without_credentials(source))
-    url = _URL.fullmatch(source) if source.isprintable() else None
+def remote(origin: str) -> Address:
+    """Parse a URL or `host:path`. Only these shapes reach git, so no origin is an option or a command."""
+    shown = inline(without_credentials(origin))
+    url = _URL.fullmatch(origin) if origin.isprintable() else None
     if url is None:
-        if source.isprintable() and _SCP_LIKE.fullmatch(source):
-            return Address(source)
+        if origin.isprintable() and _SCP_LIKE.fullmatch(origin):
+            return Address(origin)
         raise BmadError(f"'{shown}' is not a folder, a git URL or owner/repo. Check the source.")
     scheme, login = url["scheme"].lower(), (url["user"] or "").partition(":")[0]
     if scheme not in _PROTOCOLS or url["host"].startswith("-") or login.startswith("-"):
@@ -124,4 +95,33 @@ def remote(source: str) -> Address:
             f"'{shown}' is not a URL that packs come from. Use {', '.join(_PROTOCOLS)} or a folder."
         )
     user = f"{login}@" if login and scheme == "ssh" else ""
-    return Address(f"{scheme}://{user}{url['host']}{url['path']}", private_url=source)
+    return Address(f"{scheme}://{user}{url['host']}{url['path']}", private_url=origin)
+
+
+def _in_file_url(origin: str) -> Address | None:
+    """Return a `file://` URL as a path, which a record can make relative, at its latest commit."""
+    url = _URL.fullmatch(origin)
+    if url is None or url["scheme"].lower() != "file":
+        return None
+    from urllib.request import url2pathname  # slow to load
+
+    path = url2pathname(url["host"] + url["path"] if url["host"].endswith(":") else url["path"])
+    place = next(filter(os.path.exists, (path, f"{path.rstrip('/')}.git")), None)  # as git looks for it
+    return Address(os.path.realpath(place), True, "HEAD", private_url=origin) if place else None
+
+
+def _local(place: Path) -> Address:
+    is_entry_file = place.name in ("SKILL.md", "copier.yml") and place.is_file()
+    return Address(str(place.parent if is_entry_file else place), is_local=True)
+
+
+def _on_github(origin: str) -> Address | None:
+    if origin.startswith("github.com/") and re.search("/(?:tree|blob)/", origin):
+        origin = f"https://{origin}"
+    if page := _GITHUB_PAGE.fullmatch(without_credentials(origin)):
+        rest = unquote(page["rest"]).removesuffix("/SKILL.md").strip("/")
+        private = re.split("/(?:tree|blob)/", origin)[0] if "@" in origin else ""
+        return Address(f"{_GITHUB}/{page['repository']}", ref_and_path=rest, private_url=private)
+    if short := _SHORTHAND.fullmatch(origin):
+        return Address(f"{_GITHUB}/{short['repository']}", path=short["path"].strip("/"))
+    return None

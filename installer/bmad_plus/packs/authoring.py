@@ -1,7 +1,4 @@
-"""Start a new pack, from the Copier template in `starter/`.
-
-The author's check of a folder: the review that users will see, and what only an author can mend.
-"""
+"""Help a pack's author: start a new pack, and check one before it is published."""
 
 import os
 from pathlib import Path
@@ -16,6 +13,7 @@ from bmad_plus.packs.review import FlawKind, PackFlaw, PackReview
 
 
 def create_pack(folder: Path, dry_run: bool) -> list[str]:
+    """Write a new pack from the Copier template in `starter/`, and return its files' paths."""
     if not pack.is_valid_name(folder.name):
         better = pack.installed_name("", folder.name) or "team-rules"
         raise BmadError(
@@ -26,7 +24,9 @@ def create_pack(folder: Path, dry_run: bool) -> list[str]:
     rendered = render.run_copier(Path(__file__).with_name("starter"), {"name": folder.name}).files
     wanted = {folder / path: file.data or b"" for path, file in rendered.items()}
     # A killed run leaves only files of the starter, and a rerun adds the rest.
-    present = (path for path in folder.rglob("*") if not (path.is_dir() or path.name.endswith(TEMPORARY)))
+    present = (
+        folder / name for name, e in files.walk(folder) if not (e.is_dir() or name.endswith(TEMPORARY))
+    )
     missing = [path for path in wanted if not os.path.lexists(path)]
     is_ours = all(path in wanted and files.read_bytes(path) == wanted[path] for path in present)
     if os.path.lexists(folder) and not (folder.is_dir() and missing and is_ours):
@@ -37,7 +37,8 @@ def create_pack(folder: Path, dry_run: bool) -> list[str]:
     return list(rendered)
 
 
-def check_pack(folder: Path, questioning: TemplateAnswers) -> list[PackReview]:
+def check_pack(folder: Path, asked: TemplateAnswers) -> list[PackReview]:
+    """Return the review that users will see of each pack in a folder, with its dead links added."""
     if not folder.is_dir():
         raise BmadError(f"{folder} is not a folder. Name the folder that holds the pack.")
     listed = listing.of_folder(folder)
@@ -47,7 +48,7 @@ def check_pack(folder: Path, questioning: TemplateAnswers) -> list[PackReview]:
         names |= {entry.parent.name for entry in folder.parent.glob(f"*/{pack.ENTRY}")}
     reviews = []
     for offer in offers:
-        loaded = load.load(listed, offer, str(folder), True, questioning)
+        loaded = load.load(listed, offer, str(folder), True, asked)
         seen = review.review(loaded, None, names, names)
         dead = [
             PackFlaw(FlawKind.DEAD_LINK, page, (line, to)) for page, line, to in review.dead_links(seen.pack)

@@ -1,7 +1,4 @@
-"""The packs that this version ships. A pack is a Copier template in a folder of its own.
-
-The built-in packs as values. Copier is slow to load, so it runs only for what is not known yet.
-"""
+"""The packs that this version ships. Each is a Copier template in a folder of its own."""
 
 import json
 import re
@@ -11,15 +8,19 @@ from pathlib import Path
 
 from bmad_plus import __version__
 from bmad_plus.base.text import digest, to_lf
-from bmad_plus.packs import render
+from bmad_plus.packs import listing
 from bmad_plus.packs.pack import BUILT_IN, Pack, PackFile, below, text_file
 
 CORE, MEMORY_PACK = "core", "memory"
 
 
+# By the digest of a template and its answers. An update plans twice, and `--all` does so for each project.
+_rendered: dict[str, dict[str, PackFile]] = {}
+
+
 @cache
 def folder(pack: str) -> Path:
-    from importlib_resources import files
+    from importlib_resources import files  # slow to load
 
     return Path(str(files("bmad_plus_packs"))) / pack
 
@@ -29,12 +30,12 @@ def available() -> list[str]:
 
 
 def reserved_names() -> set[str]:
-    """Told without opening the packs, which takes a slow import."""
+    """Return the names that no added pack may take, without the slow import that finds the packs."""
     return {CORE, MEMORY_PACK, skill_name(CORE), skill_name(MEMORY_PACK)}
 
 
 def summary(pack: str) -> str:
-    """The comment that opens the pack's copier.yml."""
+    """Return the comment that opens the pack's copier.yml."""
     return (folder(pack) / "copier.yml").read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
 
 
@@ -55,21 +56,21 @@ def fill(template: str, **values: str) -> str:
     return re.sub(r"\{\{ ?(\w+) ?\}\}", lambda slot: values.get(slot[1], slot[0]), template)
 
 
-# By the digest of a template and its answers. An update plans twice, and `--all` does so for each project.
-_rendered: dict[str, dict[str, PackFile]] = {}
-
-
 def with_files(name: str, files: Mapping[str, PackFile]) -> Pack:
+    """Return a built-in pack with these files, as when they are already installed."""
     pointer = folder(name) / "instructions.md"
     instructions = pointer.read_text(encoding="utf-8") if pointer.exists() else ""
     return Pack(name, BUILT_IN, __version__, skill_name(name), files, instructions)
 
 
 def rendered(name: str, answers: Mapping[str, str], with_seeds: bool) -> Pack:
-    source = _source(name)
-    templates = [path for path in source if path.endswith(".jinja") or "{" in path]
+    """Return a built-in pack with its files rendered. Copier is slow, so each result is kept."""
+    from bmad_plus.packs import render  # loads Jinja, and most users of this module render nothing
+
+    texts = _template_texts(name)
+    templates = [path for path in texts if path.endswith(".jinja") or "{" in path]
     needs_answers = with_seeds or any(not path.startswith("seeds/") for path in templates)
-    key = digest(json.dumps([source, needs_answers and dict(answers)]))
+    key = digest(json.dumps([texts, needs_answers and dict(answers)]))
     if key not in _rendered:
         output = render.run_copier(folder(name), answers)
         _rendered[key] = {path: text_file(_text(file)) for path, file in output.files.items()}
@@ -78,16 +79,16 @@ def rendered(name: str, answers: Mapping[str, str], with_seeds: bool) -> Pack:
 
 
 def render_digest(packs: list[Pack]) -> str:
-    """Covers the packs' source and the text rendered from it. While it matches, nothing needs rendering."""
-    sources = {pack.name: _source(pack.name) for pack in packs}
+    """Hash the packs' templates and rendered text. While the hash matches, nothing needs rendering."""
+    templates = {pack.name: _template_texts(pack.name) for pack in packs}
     texts = {path: file.text for pack in packs for path, file in pack.files_in(pack.folder).items()}
-    return digest(json.dumps([sources, texts], sort_keys=True))
+    return digest(json.dumps([templates, texts], sort_keys=True))
 
 
-def _source(name: str) -> dict[str, str]:
-    return {path: _text(file) for path, file in render.read_folder(folder(name)).items()}
+def _template_texts(name: str) -> dict[str, str]:
+    return {path: _text(file) for path, file in listing.read_folder(folder(name)).items()}
 
 
 def _text(file: PackFile) -> str:
-    """A checkout of the tool itself may have changed line ends and modes."""
+    """Return a file's text with LF line ends, since a checkout of the tool itself may have changed them."""
     return to_lf((file.data or b"").decode())

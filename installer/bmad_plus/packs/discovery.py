@@ -1,4 +1,4 @@
-"""Find the packs in a source, however it is laid out."""
+"""Find the packs in an origin, however it is laid out."""
 
 import json
 import posixpath
@@ -20,13 +20,15 @@ _NOT_ABOVE_SKILLS = {"test", "tests", "templates"}  # below `skills/`, these are
 
 
 class Offer(NamedTuple):
+    """A pack that an origin holds, known by its folder and front matter alone."""
+
     folder: str
-    folder_name: str  # at the top of a source, the source's own name
+    folder_name: str  # at the top of an origin, the origin's own name
     name: str  # as it would be installed
     declared_name: str
     description: str
     is_template: bool
-    is_listed: bool = False  # by the source's plugin file
+    is_listed: bool = False  # by the origin's plugin file
 
     def answers_to(self, name: str) -> bool:
         return name.strip("/") in (
@@ -37,26 +39,26 @@ class Offer(NamedTuple):
         )
 
 
-def offers(listing: SourceListing, source_name: str, within: str = "") -> list[Offer]:
-    """A skill that is there twice is offered once."""
+def offers(listing: SourceListing, origin_name: str, within: str = "") -> list[Offer]:
+    """Return the origin's packs. A skill that is there twice is offered once."""
     found: dict[tuple[str, str], Offer] = {}
-    for offer in every_offer(listing, source_name, within):
+    for offer in every_offer(listing, origin_name, within):
         found.setdefault((offer.name, offer.description), offer)
     return list(found.values())
 
 
-def every_offer(listing: SourceListing, source_name: str, within: str = "") -> Iterator[Offer]:
-    """Those that a plugin file lists come first."""
+def every_offer(listing: SourceListing, origin_name: str, within: str = "") -> Iterator[Offer]:
+    """Yield every pack, copies included. Those that a plugin file lists come first."""
     folders = [f for f in _pack_folders(listing, within) if not _is_decoy(f.removeprefix(within))]
     listed = _listed_folders(listing)
     for folder in sorted(folders, key=lambda f: (not _is_in(f, listed), f.startswith("."), f)):
-        offer = offer_at(listing, folder, source_name)
+        offer = offer_at(listing, folder, origin_name)
         if offer and offer.name:
             yield offer._replace(is_listed=_is_in(folder, listed))
 
 
-def require_offers(listing: SourceListing, source_name: str, location: str) -> list[Offer]:
-    found = offers(listing, source_name, listing.within)
+def require_offers(listing: SourceListing, origin_name: str, location: str) -> list[Offer]:
+    found = offers(listing, origin_name, listing.within)
     if not found:
         place = inline(posixpath.join(location, listing.within).rstrip("/"))
         raise BmadError(
@@ -65,7 +67,8 @@ def require_offers(listing: SourceListing, source_name: str, location: str) -> l
     return found
 
 
-def offer_at(listing: SourceListing, folder: str, source_name: str) -> Offer | None:
+def offer_at(listing: SourceListing, folder: str, origin_name: str) -> Offer | None:
+    """Return the pack in one folder, if there is one."""
     is_template = _has_any(listing, folder, CONFIGS)
     paths = (posixpath.join(folder, name) for name in (_TEMPLATE_ENTRIES if is_template else [pack.ENTRY]))
     entry = next(filter(listing.has_file, paths), None)
@@ -73,14 +76,27 @@ def offer_at(listing: SourceListing, folder: str, source_name: str) -> Offer | N
         return None
     front = pack.front_matter(listing.small_text(entry or ""))
     declared = front.get("name", "")
-    folder_name = posixpath.basename(folder) or source_name
+    folder_name = posixpath.basename(folder) or origin_name
     name = pack.installed_name(declared, folder_name)
     return Offer(folder, folder_name, name, declared, front.get("description", ""), is_template)
 
 
 def marks(folder: str) -> list[str]:
-    """The paths of which any one makes a folder a pack."""
+    """Return the paths of which any one makes the folder a pack."""
     return [posixpath.join(folder, name) for name in _MARKS]
+
+
+def chosen(offered: list[Offer], names: Sequence[str]) -> list[Offer]:
+    """Return the offers that these names pick. Fail if a name is unknown or fits several."""
+    picked: list[Offer] = []
+    for name in names:
+        picked += offered if name == EVERY else [_named(offered, name)]
+    by_name: dict[str, Offer] = {}
+    for offer in picked:
+        first = by_name.setdefault(offer.name, offer)
+        if first != offer and first.is_listed <= offer.is_listed:
+            raise _ambiguous(offer.name, [first, offer])
+    return list(by_name.values())
 
 
 def _has_any(listing: SourceListing, folder: str, names: Sequence[str]) -> bool:
@@ -88,7 +104,7 @@ def _has_any(listing: SourceListing, folder: str, names: Sequence[str]) -> bool:
 
 
 def _pack_folders(listing: SourceListing, within: str) -> list[str]:
-    """What lies inside a pack is a part of it, except for `skills/` beside a skill at the top."""
+    """Return the packs' folders. A pack inside another is part of it, except in `skills/` at the top."""
     found = [path for path in listing.items if posixpath.basename(path) in _MARKS]
     marked = {posixpath.dirname(path) for path in found if listing.has_file(path) and _is_in(path, [within])}
     # A copier.yml with no part of a pack beside it is for something else, unless it is all that there is.
@@ -110,12 +126,14 @@ def _is_in(path: str, folders: Sequence[str]) -> bool:
 
 
 def _is_decoy(folder: str) -> bool:
+    """Tell whether a folder holds a test's or a template's skill, which nobody means to install."""
     parts = folder.lower().split("/")
     above = parts[: parts.index("skills")] if "skills" in parts else parts[:-1]
     return not (_NEVER.isdisjoint(parts) and _NOT_ABOVE_SKILLS.isdisjoint(above))
 
 
 def _listed_folders(listing: SourceListing) -> list[str]:
+    """Return the folders that the origin's Claude plugin files name as skills."""
     market = _read_json(listing, ".claude-plugin/marketplace.json").get("plugins")
     plugins = [
         _read_json(listing, ".claude-plugin/plugin.json"),
@@ -137,18 +155,6 @@ def _read_json(listing: SourceListing, path: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
-
-
-def chosen(offered: list[Offer], names: Sequence[str]) -> list[Offer]:
-    picked: list[Offer] = []
-    for name in names:
-        picked += offered if name == EVERY else [_named(offered, name)]
-    by_name: dict[str, Offer] = {}
-    for offer in picked:
-        first = by_name.setdefault(offer.name, offer)
-        if first != offer and first.is_listed <= offer.is_listed:
-            raise _ambiguous(offer.name, [first, offer])
-    return list(by_name.values())
 
 
 def _named(offered: list[Offer], name: str) -> Offer:

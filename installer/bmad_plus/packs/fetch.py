@@ -1,20 +1,18 @@
-"""Open sources, each only once, for as long as a command needs them.
+"""Open a pack's origin: a folder, or one commit of a git repository.
 
-List one commit of a git repository. Nothing is checked out, so no hook, filter or submodule runs.
-
-Run the user's own git to download, with their credentials, in a repository that has no work tree.
+A commit is fetched into a scratch repository and read from there. Nothing is checked out, so no hook, filter
+or submodule runs.
 """
 
 import os
 import posixpath
-import signal
 import subprocess
-import sys
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from bmad_plus.base import git, programs
+from bmad_plus.base import git
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import shorten
@@ -25,7 +23,47 @@ from bmad_plus.packs.listing import ItemKind, ListedItem, SourceListing
 _BUNDLE_HEADS = (b"# v2 git bundle", b"# v3 git bundle")
 
 
+_SETTINGS = {
+    "fetch.recurseSubmodules": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "http.lowSpeedLimit": "1",
+    "http.lowSpeedTime": "30",
+}
+# Set inside a git hook, these would point at the project's own repository.
+_REDIRECTING = {
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_SHALLOW_FILE",
+    "GIT_QUARANTINE_PATH",
+}
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",  # when empty, git tries neither core.askPass nor SSH_ASKPASS
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "SSH_ASKPASS": "",  # OpenSSH before 8.4 knows only this one
+}
+_UNATTENDED_SECONDS = {"ls-remote": 60, "fetch": 600}
+_LONGEST_COMPLAINT = 240
+
+
+_COMMIT = regex("[0-9a-fA-F]{4,64}")
+_FULL_LENGTHS = {40: "sha1", 64: "sha256"}
+_KINDS = {"120000": ItemKind.LINK, "160000": ItemKind.SUBMODULE}
+_FETCHED = "refs/fetched"
+_MOST_NAMED = 8
+_WHOLE_HISTORY = ("--depth=2147483647",)  # unlike --unshallow, it may be asked for twice
+
+
 class Fetcher(ExitStack):
+    """Opens each origin once, and keeps the downloads until the command ends."""
+
     def __init__(self, env: Mapping[str, str], can_ask: bool) -> None:
         super().__init__()
         self._env, self.can_ask = env, can_ask
@@ -60,15 +98,50 @@ class Fetcher(ExitStack):
         return self._from_git(address._replace(location=str(top)), prefix)
 
     def _from_git(self, address: Address, prefix: str = "") -> SourceListing:
-        import tempfile
-
         folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="bmad-plus-")))
-        repository = ScratchRepository(folder, self._env, self.can_ask, address.has_password)
-        return of_repository(repository, address, prefix)
+        repository = _ScratchRepository(folder, self._env, self.can_ask, address.has_password)
+        return _list_repository(repository, address, prefix)
+
+
+class _GitFailedError(BmadError):
+    """Git's own complaint, without credentials."""
+
+
+class _ScratchRepository:
+    """An empty bare repository, in which the user's own git downloads with their credentials."""
+
+    def __init__(self, folder: Path, env: Mapping[str, str], can_ask: bool, has_password: bool) -> None:
+        self._folder, self._can_ask = folder, can_ask
+        # Git would hand a password in the URL to every helper to store. An empty value leaves no helper.
+        self._settings = _SETTINGS | ({"credential.helper": ""} if has_password else {})
+        self._env = {name: value for name, value in env.items() if name not in _REDIRECTING}
+        self._env |= {"GIT_DIR": str(folder), "GIT_NO_LAZY_FETCH": "1", **({} if can_ask else _NO_PROMPTS)}
+
+    def run(self, *arguments: str, given: bytes = b"") -> bytes:
+        seconds = None if self._can_ask else _UNATTENDED_SECONDS.get(arguments[0])
+        try:
+            done = git.execute(
+                arguments,
+                self._env,
+                self._settings,
+                folder=self._folder,
+                seconds=seconds,
+                given=given,
+                can_ask=self._can_ask,
+            )
+        except FileNotFoundError:
+            raise BmadError(
+                "This source needs git, which is not on PATH. Install it, or name a folder."
+            ) from None
+        except subprocess.TimeoutExpired:
+            raise _GitFailedError(f"no answer in {seconds} seconds") from None
+        if done.returncode != 0:
+            raise _GitFailedError(_first_cause(done.stderr) or f"git ended with code {done.returncode}")
+        return done.stdout
 
 
 def is_packed_repository(place: Path) -> bool:
-    """A bundle or a bare repository."""
+    """Tell whether this is a git bundle or a bare repository."""
     if place.is_file():
         with open(place, "rb") as stream:
             return stream.read(len(_BUNDLE_HEADS[0])) in _BUNDLE_HEADS
@@ -76,91 +149,10 @@ def is_packed_repository(place: Path) -> bool:
 
 
 def _commit_of(folder: Path) -> str:
-    """Empty unless the folder is exactly as it was committed."""
+    """Return the commit that the folder matches exactly, or nothing if there is none."""
     if git.uncommitted(folder) != [] or not git.run(folder, "ls-tree", "HEAD"):
         return ""
     return (git.run(folder, "rev-parse", "HEAD") or "").strip()
-
-
-_SETTINGS = {
-    "core.hooksPath": os.devnull,
-    "core.fsmonitor": "false",
-    "fetch.recurseSubmodules": "false",
-    "gc.auto": "0",
-    "maintenance.auto": "false",
-    "http.lowSpeedLimit": "1",
-    "http.lowSpeedTime": "30",
-}
-# Set inside a git hook, these would point at the project's own repository.
-_REDIRECTING = {
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_NAMESPACE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_SHALLOW_FILE",
-    "GIT_QUARANTINE_PATH",
-}
-_NO_PROMPTS = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",  # when empty, git tries neither core.askPass nor SSH_ASKPASS
-    "GCM_INTERACTIVE": "never",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "SSH_ASKPASS": "",  # OpenSSH before 8.4 knows only this one
-}
-_UNATTENDED_SECONDS = {"ls-remote": 60, "fetch": 600}
-_LONGEST_COMPLAINT = 240
-
-
-class GitFailedError(BmadError):
-    """Holds git's own complaint, without credentials."""
-
-
-class ScratchRepository:
-    def __init__(self, folder: Path, env: Mapping[str, str], can_ask: bool, has_password: bool) -> None:
-        program = programs.find("git", env)
-        if program is None:
-            raise BmadError("This source needs git, which is not on PATH. Install it, or name a folder.")
-        self._folder, self._can_ask = folder, can_ask
-        # Git would hand a password in the URL to every helper to store. An empty value leaves no helper.
-        settings = _SETTINGS | ({"credential.helper": ""} if has_password else {})
-        self._command = [program, *(f for name, value in settings.items() for f in ("-c", f"{name}={value}"))]
-        self._env = {name: value for name, value in env.items() if name not in _REDIRECTING}
-        self._env |= {"PATH": programs.search_path(env), "GIT_DIR": str(folder), "GIT_NO_LAZY_FETCH": "1"}
-        if not can_ask:
-            self._env |= _NO_PROMPTS
-
-    def run(self, *arguments: str, given: bytes = b"") -> bytes:
-        seconds = None if self._can_ask else _UNATTENDED_SECONDS.get(arguments[0])
-        with subprocess.Popen(
-            [*self._command, *arguments],
-            cwd=self._folder,
-            env=self._env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=not self._can_ask,  # ssh would ask on /dev/tty, whatever its input is
-        ) as process:
-            try:
-                output, complaint = process.communicate(given, seconds)
-            except subprocess.TimeoutExpired:
-                self._stop(process)
-                raise GitFailedError(f"no answer in {seconds} seconds") from None
-            except BaseException:
-                self._stop(process)
-                raise
-        if process.returncode != 0:
-            raise GitFailedError(_first_cause(complaint) or f"git ended with code {process.returncode}")
-        return output
-
-    def _stop(self, process: "subprocess.Popen[bytes]") -> None:
-        with suppress(OSError):
-            if self._can_ask or sys.platform == "win32":
-                process.kill()
-            else:
-                os.killpg(process.pid, signal.SIGKILL)
 
 
 def _first_cause(complaint: bytes) -> str:
@@ -169,28 +161,21 @@ def _first_cause(complaint: bytes) -> str:
     return shorten(causes[0].removeprefix("fatal: ").rstrip(". "), _LONGEST_COMPLAINT) if causes else ""
 
 
-_COMMIT = regex("[0-9a-fA-F]{4,64}")
-_FULL_LENGTHS = {40: "sha1", 64: "sha256"}
-_KINDS = {"120000": ItemKind.LINK, "160000": ItemKind.SUBMODULE}
-_FETCHED = "refs/fetched"
-_MOST_NAMED = 8
-_WHOLE_HISTORY = ("--depth=2147483647",)  # unlike --unshallow, it may be asked for twice
-
-
-def of_repository(repository: ScratchRepository, address: Address, prefix: str = "") -> SourceListing:
-    """With a prefix, only that folder of the repository is listed."""
+def _list_repository(repository: _ScratchRepository, address: Address, prefix: str = "") -> SourceListing:
+    """Fetch and list the commit that the address names. With a prefix, list only that folder."""
     url = address.private_url or address.location
     try:
-        refs = _advertised(repository, url)
+        refs = _remote_refs(repository, url)
         if not refs:
-            raise GitFailedError("it has no commit")
-        ref, within = _split_page(address, refs) if address.ref_and_path else (address.ref, address.path)
+            raise _GitFailedError("it has no commit")
+        ref, within = _split_page_url(address, refs) if address.ref_and_path else (address.ref, address.path)
         name = _full_name(ref, refs)
         if name is None and not _COMMIT.fullmatch(ref):
             raise _no_such_ref(address, ref, refs)
-        _initialise(repository, refs)
+        algorithm = _FULL_LENGTHS.get(len(next(iter(refs.values()))), "sha1")
+        repository.run("init", "--quiet", "--bare", "--template=", f"--object-format={algorithm}")
         commit = _fetch_ref(repository, url, name) if name else _fetch_commit(repository, url, ref)
-    except GitFailedError as error:
+    except _GitFailedError as error:
         raise BmadError(
             f"{address.location} cannot be fetched: {error}. Check the address, and that git can clone it."
         ) from None
@@ -198,7 +183,7 @@ def of_repository(repository: ScratchRepository, address: Address, prefix: str =
         raise _no_such_ref(address, ref, refs)
 
     def last_change(paths: Sequence[str]) -> tuple[SourceListing, SourceListing] | None:
-        with suppress(GitFailedError):  # a plain web server has sent the whole history already
+        with suppress(_GitFailedError):  # a plain web server has sent the whole history already
             _fetch(repository, url, name or commit, depth=_WHOLE_HISTORY)
         literal = (f":(literal){posixpath.join(prefix, path)}" for path in paths)
         line = repository.run("rev-list", "-1", "--first-parent", commit, "--", *literal).decode().strip()
@@ -206,7 +191,7 @@ def of_repository(repository: ScratchRepository, address: Address, prefix: str =
         return (listed(parent), listed(line)) if parent else None
 
     def listed(revision: str) -> SourceListing:
-        return _list(repository, revision, prefix, address.location)
+        return _list_commit(repository, revision, prefix, address.location)
 
     is_pinned = name is None or name.startswith("refs/tags/")
     return listed(commit)._replace(
@@ -214,13 +199,13 @@ def of_repository(repository: ScratchRepository, address: Address, prefix: str =
     )
 
 
-def _advertised(repository: ScratchRepository, url: str) -> dict[str, str]:
+def _remote_refs(repository: _ScratchRepository, url: str) -> dict[str, str]:
     lines = os.fsdecode(repository.run("ls-remote", "--", url)).splitlines()
     return {name: hash for hash, _, name in (line.partition("\t") for line in lines)}
 
 
 def _full_name(ref: str, refs: dict[str, str]) -> str | None:
-    """The one ref that a name stands for. No branch or tag can pose as a whole hash or as a full name."""
+    """Return the one ref that a name stands for. No branch or tag can pose as a hash or a full name."""
     if len(ref) in _FULL_LENGTHS and _COMMIT.fullmatch(ref):
         return None
     if ref:
@@ -235,7 +220,8 @@ def _full_name(ref: str, refs: dict[str, str]) -> str | None:
     return next((name for name in usual if name in refs), None)
 
 
-def _split_page(address: Address, refs: dict[str, str]) -> tuple[str, str]:
+def _split_page_url(address: Address, refs: dict[str, str]) -> tuple[str, str]:
+    """Return the ref and the path of a GitHub page. A branch's name may itself hold slashes."""
     parts = address.ref_and_path.split("/")
     lengths = (n for n in range(len(parts), 1, -1) if _full_name("/".join(parts[:n]), refs))
     length = next(lengths, 1)
@@ -250,43 +236,38 @@ def _no_such_ref(address: Address, ref: str, refs: dict[str, str]) -> BmadError:
     )
 
 
-def _initialise(repository: ScratchRepository, refs: dict[str, str]) -> None:
-    algorithm = _FULL_LENGTHS.get(len(next(iter(refs.values()))), "sha1")
-    repository.run("init", "--quiet", "--bare", "--template=", f"--object-format={algorithm}")
-
-
-def _fetch_ref(repository: ScratchRepository, url: str, name: str) -> str | None:
+def _fetch_ref(repository: _ScratchRepository, url: str, name: str) -> str | None:
     try:
         _fetch(repository, url, f"{name}:{_FETCHED}", depth=("--depth=1",))
-    except GitFailedError as error:
+    except _GitFailedError as error:
         if "shallow" not in str(error):  # a plain web server cannot cut the history short
             raise
         _fetch(repository, url, f"{name}:{_FETCHED}")
     return _resolve(repository, _FETCHED)
 
 
-def _fetch_commit(repository: ScratchRepository, url: str, commit: str) -> str | None:
+def _fetch_commit(repository: _ScratchRepository, url: str, commit: str) -> str | None:
     if len(commit) in _FULL_LENGTHS:
-        with suppress(GitFailedError):  # not every server hands out a commit by its hash
+        with suppress(_GitFailedError):  # not every server hands out a commit by its hash
             _fetch(repository, url, commit, depth=("--depth=1",))
             return _resolve(repository, commit)
     _fetch(repository, url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
     return _resolve(repository, commit)
 
 
-def _fetch(repository: ScratchRepository, url: str, *wanted: str, depth: tuple[str, ...] = ()) -> None:
+def _fetch(repository: _ScratchRepository, url: str, *wanted: str, depth: tuple[str, ...] = ()) -> None:
     flags = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", *depth)
     repository.run("fetch", *flags, "--", url, *wanted)
 
 
-def _resolve(repository: ScratchRepository, name: str) -> str | None:
+def _resolve(repository: _ScratchRepository, name: str) -> str | None:
     try:
         return repository.run("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}").decode().strip()
-    except GitFailedError:
+    except _GitFailedError:
         return None
 
 
-def _list(repository: ScratchRepository, commit: str, prefix: str, location: str) -> SourceListing:
+def _list_commit(repository: _ScratchRepository, commit: str, prefix: str, location: str) -> SourceListing:
     items, hashes = {}, {}
     start = f"{prefix}/" if prefix else ""
     for line in os.fsdecode(repository.run("ls-tree", "-r", "-l", "-z", commit)).split("\0")[:-1]:
@@ -302,14 +283,9 @@ def _list(repository: ScratchRepository, commit: str, prefix: str, location: str
     return SourceListing(items, lambda paths: _blobs(repository, [hashes[path] for path in paths]))
 
 
-def _blobs(repository: ScratchRepository, hashes: list[str]) -> list[bytes]:
-    if not hashes:
-        return []
-    output = repository.run("cat-file", "--batch", given="".join(f"{hash}\n" for hash in hashes).encode())
-    blobs, position = [], 0
-    for _ in hashes:
-        start = output.index(b"\n", position) + 1
-        end = start + int(output[position:start].split()[-1])
-        blobs.append(output[start:end])
-        position = end + 1
-    return blobs
+def _blobs(repository: _ScratchRepository, hashes: list[str]) -> list[bytes]:
+    wanted = "".join(f"{hash}\n" for hash in hashes).encode()
+    blobs = git.parse_batch(repository.run("cat-file", "--batch", given=wanted)) if hashes else []
+    if None in blobs:
+        raise _GitFailedError("The repository lacks some of the pack's files. Check that git can clone it.")
+    return [blob or b"" for blob in blobs]

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from bmad_plus.base import files, paths, trust, worktree
@@ -40,12 +40,14 @@ class ListedItem(NamedTuple):
 
 
 class SourceListing(NamedTuple):
+    """The files of an origin, by path, and a way to read them."""
+
     items: dict[str, ListedItem]
     read: Callable[[list[str]], list[bytes]]  # for a link, its target
     commit: str = ""
     ref: str = ""
     is_pinned: bool = False
-    within: str = ""  # the folder that the source named
+    within: str = ""  # the folder that the address named
     prefix: str = ""  # where the listing lies in its repository
     # The repository before and after the latest commit that changed one of some paths.
     last_change: Callable[[Sequence[str]], "tuple[SourceListing, SourceListing] | None"] = lambda _: None
@@ -54,13 +56,15 @@ class SourceListing(NamedTuple):
         return path in self.items and self.items[path].kind is ItemKind.FILE
 
     def small_text(self, path: str) -> str:
-        """Empty for a file that is absent, too large or not text."""
+        """Return a file's text, or nothing if the file is absent, too large or not text."""
         if not self.has_file(path) or self.items[path].size > files.INPUT_LIMIT:
             return ""
         return PackFile(self.read([path])[0]).text or ""
 
 
 class Taken(NamedTuple):
+    """The files that were read from one folder of a listing."""
+
     files: dict[str, PackFile]
     linked: list[str]  # copies of what a link inside the folder leads to
     left_out: dict[str, ItemKind]
@@ -70,12 +74,16 @@ def is_litter(path: str) -> bool:
     return not _LITTER.isdisjoint(path.split("/"))
 
 
-def too_many(source: object) -> BmadError:
-    return BmadError(f"{source} is over the limit of {MOST_LISTED:,} files. Name the pack's own folder.")
+def too_many(origin: object) -> BmadError:
+    return BmadError(f"{origin} is over the limit of {MOST_LISTED:,} files. Name the pack's own folder.")
 
 
 def of_folder(root: Path) -> SourceListing:
-    """No link is followed, and nothing that git ignores can be read: it may be private."""
+    """List a folder. No link is followed, and what git ignores cannot be read, as it may be private.
+
+    This does not use `files.walk`, which takes an unreadable folder for an empty one. Here that must be an
+    error, or an update would remove the folder's files.
+    """
     items: dict[str, ListedItem] = {}
     unignored: set[str] = set()
     pending = [("", False)]
@@ -106,29 +114,8 @@ def of_folder(root: Path) -> SourceListing:
     return SourceListing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
 
 
-def _unignored(root: Path, prefix: str) -> set[str]:
-    """The files under a prefix that git would commit, and their folders. On macOS git names them in NFC."""
-    folder = root / prefix
-    names = worktree.known_to_git(folder) or list(islice(worktree.walk(folder, "", _LITTER), _MOST_WALKED))
-    if len(names) >= _MOST_WALKED:
-        raise too_many(root)
-    paths = (unicodedata.normalize("NFC", prefix + name).split("/") for name in names)
-    return {"/".join(parts[: length + 1]) for parts in paths for length in range(len(parts))}
-
-
-def _is_hollow(path: str) -> bool:
-    """Whether this is a folder with no file in it, which git omits without ignoring it."""
-    return os.path.isdir(path) and not trust.is_link(path) and not any(names for _, _, names in os.walk(path))
-
-
-def _item(info: os.stat_result) -> ListedItem:
-    if not stat.S_ISREG(info.st_mode):
-        return ListedItem(ItemKind.SPECIAL)
-    return ListedItem(ItemKind.FILE, info.st_size, bool(info.st_mode & stat.S_IXUSR))
-
-
 def take(listing: SourceListing, folder: str) -> Taken:
-    """One folder's files. A link counts only if it leads to a file or a folder inside it."""
+    """Read one folder's files. A link counts only if it leads to a file or a folder inside that folder."""
     prefix = f"{folder}/" if folder else ""
     items = {
         path.removeprefix(prefix): item for path, item in listing.items.items() if path.startswith(prefix)
@@ -151,18 +138,6 @@ def take(listing: SourceListing, folder: str) -> Taken:
     return Taken(dict(sorted(taken.items())), list(linked), left_out)
 
 
-def _reached(link: str, targets: dict[str, str], real: dict[str, str]) -> dict[str, str]:
-    end = link
-    for _ in range(_MOST_HOPS):
-        if end in targets:
-            end = posixpath.normpath(posixpath.join(posixpath.dirname(end), targets[end]))
-    if end in real:
-        return {link: end}
-    if link.startswith(f"{end}/"):  # a loop
-        return {}
-    return {link + path.removeprefix(end): path for path in real if path.startswith(f"{end}/")}
-
-
 def check_size(folder: str, sizes: list[int]) -> None:
     name = inline(folder) or "The pack"
     if len(sizes) > MOST_FILES:
@@ -172,7 +147,7 @@ def check_size(folder: str, sizes: list[int]) -> None:
 
 
 def is_plain_path(path: str) -> bool:
-    """It stays in its folder on every system, and shows as what it is."""
+    """Tell whether a path stays in its folder on every system, and has no invisible character."""
     parts = [part.rstrip(". ").lower() for part in path.split("/")]
     is_visible = path.isprintable() or all(unicodedata.category(letter)[0] != "C" for letter in path)
     return is_visible and "\\" not in path and {"", ".git", "git~1"}.isdisjoint(parts)
@@ -185,3 +160,55 @@ def check_path(path: str) -> None:
         )
     if sys.platform == "win32" and not all(map(paths.fits_windows, path.split("/"))):
         raise BmadError(f"Windows can have no file named {path!a}. Ask the pack's author to rename it.")
+
+
+def read_folder(folder: Path) -> dict[str, PackFile]:
+    """Read every file of a folder that the tool itself ships or has made."""
+    found = {
+        name: entry for name, entry in files.walk(folder) if entry.is_file() and entry.name != ".DS_Store"
+    }
+    return {
+        name: PackFile((folder / name).read_bytes(), bool(found[name].stat().st_mode & stat.S_IXUSR))
+        for name in sorted(found, key=PurePath)
+    }
+
+
+def _unignored(root: Path, prefix: str) -> set[str]:
+    """Return the files under a prefix that git would commit, and their folders.
+
+    The names are in NFC, the form in which git gives them on macOS.
+    """
+    folder = root / prefix
+    names = worktree.known_to_git(folder) or list(islice(worktree.walk(folder, "", _LITTER), _MOST_WALKED))
+    if len(names) >= _MOST_WALKED:
+        raise too_many(root)
+    paths = (unicodedata.normalize("NFC", prefix + name).split("/") for name in names)
+    return {"/".join(parts[: length + 1]) for parts in paths for length in range(len(parts))}
+
+
+def _is_hollow(path: str) -> bool:
+    """Tell whether this is a folder with no file in it, which git omits without ignoring it."""
+    return (
+        os.path.isdir(path)
+        and not trust.is_link(path)
+        and all(entry.is_dir() for _, entry in files.walk(path))
+    )
+
+
+def _item(info: os.stat_result) -> ListedItem:
+    if not stat.S_ISREG(info.st_mode):
+        return ListedItem(ItemKind.SPECIAL)
+    return ListedItem(ItemKind.FILE, info.st_size, bool(info.st_mode & stat.S_IXUSR))
+
+
+def _reached(link: str, targets: dict[str, str], real: dict[str, str]) -> dict[str, str]:
+    """Return the files that a link stands for: the real path of each, by its path through the link."""
+    end = link
+    for _ in range(_MOST_HOPS):
+        if end in targets:
+            end = posixpath.normpath(posixpath.join(posixpath.dirname(end), targets[end]))
+    if end in real:
+        return {link: end}
+    if link.startswith(f"{end}/"):  # a loop
+        return {}
+    return {link + path.removeprefix(end): path for path in real if path.startswith(f"{end}/")}

@@ -1,7 +1,7 @@
-"""Make a pack out of what a source offers."""
+"""Make a pack out of one folder of an origin, rendering it if it is a template."""
 
 import posixpath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
@@ -21,9 +21,6 @@ from bmad_plus.packs.pack import (
     installed_name,
 )
 
-if TYPE_CHECKING:
-    from bmad_plus.packs.render import Template
-
 INSTRUCTIONS = "instructions.md"
 LONGEST_INSTRUCTIONS = 32 * 1024  # Codex reads no more of AGENTS.md than this
 _LICENCE_NAMES = ("license", "licence", "copying")
@@ -32,14 +29,14 @@ _LICENCE_NAMES = ("license", "licence", "copying")
 class LoadedPack(NamedTuple):
     pack: Pack
     offer: Offer
-    left_out: dict[str, ItemKind]  # what the folder holds, and cannot come
+    left_out: dict[str, ItemKind]  # what the folder holds that cannot be installed
     licence_file: tuple[str, str] | None  # its path and its text
     questions: list[str]
     questions_used: dict[str, set[str]]  # for each rendered file, the questions that it may depend on
 
 
 def load(
-    listing: SourceListing, offer: Offer, origin: str, is_local: bool, questioning: TemplateAnswers
+    listing: SourceListing, offer: Offer, origin: str, is_local: bool, asked: TemplateAnswers
 ) -> LoadedPack:
     taken = listings.take(listing, offer.folder)
     provenance = Provenance(
@@ -53,13 +50,21 @@ def load(
     pack = Pack(offer.name, origin, listing.commit, offer.name, taken.files, provenance=provenance)
     loaded = LoadedPack(pack, offer, taken.left_out, _licence_file(listing, offer.folder), [], {})
     if offer.is_template:
-        loaded = _rendered(loaded, taken, questioning)
+        loaded = _render(loaded, taken, asked)
     if loaded.pack.files and not entry_text(loaded.pack).strip():
         raise BmadError(f"The {ENTRY} of {offer.name} is empty or not text, so no assistant could use it.")
     return loaded
 
 
+def fits_the_block(text: str) -> bool:
+    """Tell whether the text can go into the managed block of AGENTS.md."""
+    return len(text.encode()) <= LONGEST_INSTRUCTIONS and not any(
+        marker in text for marker in managed_block.MARKDOWN
+    )
+
+
 def _licence_file(listing: SourceListing, folder: str) -> tuple[str, str] | None:
+    """Return the path and text of the licence nearest to the skill."""
     named = [path for path in listing.items if posixpath.basename(path).lower().startswith(_LICENCE_NAMES)]
     for place in (folder, posixpath.join(folder, "skill"), ""):
         for path in named:
@@ -68,11 +73,12 @@ def _licence_file(listing: SourceListing, folder: str) -> tuple[str, str] | None
     return None
 
 
-def _rendered(loaded: LoadedPack, taken: Taken, questioning: TemplateAnswers) -> LoadedPack:
-    from bmad_plus.packs.render import Template
+def _render(loaded: LoadedPack, taken: Taken, asked: TemplateAnswers) -> LoadedPack:
+    """Render a template, and sort its output into the skill, the instructions and the starter notes."""
+    from bmad_plus.packs.render import Template  # loads Jinja, which plain skills do not need
 
     template = Template(taken.files)
-    output = template.render(questioning)
+    output = template.render(asked)
     for path in output.secret_files:
         if path == INSTRUCTIONS or path.startswith("seeds/"):
             raise BmadError(f"The pack would put a secret answer in {inline(path)}, and so in git.")
@@ -85,10 +91,10 @@ def _rendered(loaded: LoadedPack, taken: Taken, questioning: TemplateAnswers) ->
     if not (files or instructions or seeds):
         raise BmadError(f"{loaded.offer.name} renders no skill/{ENTRY}, {INSTRUCTIONS} or seeds/.")
     name = installed_name(front_matter(_text(files, ENTRY)).get("name", ""), loaded.pack.name)
-    source_root = posixpath.join(template.subdirectory, root or "").strip("/")
+    template_root = posixpath.join(template.subdirectory, root or "").strip("/")
     provenance = loaded.pack.provenance._replace(
-        patch_root=posixpath.join(loaded.pack.provenance.patch_root, source_root).strip("/"),
-        sources=_sources(files, below(source_root, taken.files), template),
+        patch_root=posixpath.join(loaded.pack.provenance.patch_root, template_root).strip("/"),
+        sources=_templates_of(files, below(template_root, taken.files), template.suffix),
         suffix=template.suffix,
         answers=output.answers,
         secrets=output.secrets,
@@ -112,6 +118,7 @@ def _text(files: dict[str, PackFile], path: str) -> str:
 
 
 def _skill_root(rendered: dict[str, PackFile]) -> str | None:
+    """Return the rendered folder that holds the skill, or None if the pack has no skill."""
     folders = [posixpath.dirname(path) for path in rendered if posixpath.basename(path) == ENTRY]
     for usual in ("skill", ""):
         if usual in folders:
@@ -123,7 +130,7 @@ def _skill_root(rendered: dict[str, PackFile]) -> str | None:
 
 
 def _is_note(path: str) -> bool:
-    """Any other file among the notes could steer the tool or git."""
+    """Tell whether a seed is a plain note. Any other file among the notes could steer the tool or git."""
     return path.endswith(".md") and not any(part.startswith(".") for part in path.split("/"))
 
 
@@ -137,18 +144,13 @@ def _instructions(file: PackFile) -> str:
     return text.strip("\n") + "\n" if text.strip() else ""
 
 
-def fits_the_block(text: str) -> bool:
-    return len(text.encode()) <= LONGEST_INSTRUCTIONS and not any(
-        marker in text for marker in managed_block.MARKDOWN
-    )
-
-
-def _sources(
-    files: dict[str, PackFile], source: dict[str, PackFile], template: "Template"
+def _templates_of(
+    rendered: dict[str, PackFile], given: dict[str, PackFile], suffix: str
 ) -> dict[str, str | None]:
-    traced = {}
-    for path, file in files.items():
-        if source.get(path) != file:
-            origin = source.get(path + template.suffix)
-            traced[path] = origin.document.source if origin and origin.document else None
-    return traced
+    """Return the template of each file that is no plain copy, or None where no template has its name."""
+    documents = {
+        path: given[path + suffix].document if path + suffix in given else None
+        for path, file in rendered.items()
+        if given.get(path) != file
+    }
+    return {path: document and document.text for path, document in documents.items()}

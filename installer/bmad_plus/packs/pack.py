@@ -1,7 +1,4 @@
-"""A pack as a value: where it came from, and its files with their bytes and modes.
-
-What a SKILL.md says of itself.
-"""
+"""A pack as a value: where it came from, its files with their bytes and modes, and its skill's name."""
 
 import codecs
 import hashlib
@@ -18,24 +15,17 @@ BUILT_IN = "built-in"
 SKILLS = ".agents/skills"
 GITIGNORE = ".gitignore"
 SECRETS_HEADING = b"# These files hold a secret answer."
-_UTF_16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _MOST_ACCENTS = 0.2  # prose in an old encoding has fewer bytes above 127 than this share
 _ASCII = bytes(range(128))
 
 
-def encoding_of(data: bytes) -> str | None:
-    """An encoding that gives these very bytes back, or None if they are not text."""
-    encoding = _UTF_16_MARKS.get(data[:2], "utf-8")
-    try:
-        return None if "\0" in data.decode(encoding) else encoding
-    except UnicodeDecodeError:
-        is_plain = encoding == "utf-8" and b"\0" not in data and not data.startswith(b"%PDF")
-        accents = len(data.translate(None, _ASCII))
-        return "latin-1" if is_plain and accents <= _MOST_ACCENTS * len(data) else None
+ENTRY = "SKILL.md"
+LONGEST_NAME = 64
+_NAME = regex("[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
 class PackFile(NamedTuple):
-    """Without `data`, it is a binary file of which only the digest was kept."""
+    """One file of a pack. `data` is None for a binary or secret file of which only a digest was kept."""
 
     data: bytes | None
     is_executable: bool = False
@@ -44,16 +34,14 @@ class PackFile(NamedTuple):
 
     @property
     def digest(self) -> str:
-        """Git's name for the content, which a binary patch must give."""
+        """Git's hash of the content, which a binary patch must give."""
         if self.data is None:
             return self.kept_digest
         return hashlib.sha1(b"blob %d\0%b" % (len(self.data), self.data), usedforsecurity=False).hexdigest()
 
     @property
     def document(self) -> files.Document | None:
-        if self.data is None or encoding_of(self.data) is None:
-            return None
-        return files.decode(self.data, "A pack's file")
+        return None if self.data is None else _as_document(self.data)
 
     @property
     def text(self) -> str | None:
@@ -65,19 +53,6 @@ class PackFile(NamedTuple):
         if self.data is None or other.data is None:
             return self.digest == other.digest
         return self.data == other.data
-
-
-def text_file(text: str) -> PackFile:
-    return PackFile(text.encode())
-
-
-def ignoring(rules: bytes, paths: Iterable[str]) -> bytes:
-    """Return the content of a `.gitignore` with a line for each of the paths, which hold secrets."""
-    lines = [b"/" + re.sub(rb"[*?\[ ]", rb"\\\g<0>", path.encode()) for path in sorted(paths)]
-    present = rules.splitlines()
-    missing = [line for line in (SECRETS_HEADING, *lines) if lines and line not in present]
-    gap = b"\n" if missing and rules and not rules.endswith(b"\n") else b""
-    return rules + gap + b"".join(line + b"\n" for line in missing)
 
 
 class TemplateAnswers(NamedTuple):
@@ -97,10 +72,10 @@ class Provenance(NamedTuple):
     is_pinned: bool = False
     patch_root: str = ""  # the skill's folder in its repository
     answers: Mapping[str, Any] = {}
-    secrets: Sequence[str] = ()  # the questions whose answers are not kept
+    secrets: Sequence[str] = ()  # the secret questions that the user answered; the answers are not kept
     secret_files: Sequence[str] = ()  # the files that show those answers
     seeded: Sequence[str] = ()
-    suffix: str = ""  # of its templates
+    suffix: str = ""  # that marks a file as a template
     sources: Mapping[str, str | None] = {}  # for each file that is no plain copy, its template, if it has one
 
 
@@ -141,15 +116,29 @@ class Pack(NamedTuple):
         return {f"{folder}/{path}": file for path, file in self.installed_files.items()}
 
 
+def encoding_of(data: bytes) -> str | None:
+    """Return the encoding in which a record stores these bytes as text, or None if they are binary."""
+    document = _as_document(data)
+    return document and ("latin-1" if document.has_stray_bytes else document.encoding)
+
+
+def text_file(text: str) -> PackFile:
+    return PackFile(text.encode())
+
+
+def ignoring(rules: bytes, paths: Iterable[str]) -> bytes:
+    """Return the content of a `.gitignore` with a line for each of the paths, which hold secrets."""
+    lines = [b"/" + re.sub(rb"[*?\[ ]", rb"\\\g<0>", path.encode()) for path in sorted(paths)]
+    present = rules.splitlines()
+    missing = [line for line in (SECRETS_HEADING, *lines) if lines and line not in present]
+    gap = b"\n" if missing and rules and not rules.endswith(b"\n") else b""
+    return rules + gap + b"".join(line + b"\n" for line in missing)
+
+
 def below(folder: str, tree: Mapping[str, PackFile]) -> dict[str, PackFile]:
-    """The files under a folder, by their path from there."""
+    """Return the files under a folder, by their path from there."""
     prefix = f"{folder}/" if folder else ""
     return {path.removeprefix(prefix): file for path, file in tree.items() if path.startswith(prefix)}
-
-
-ENTRY = "SKILL.md"
-LONGEST_NAME = 64
-_NAME = regex("[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
 def is_valid_name(name: object) -> bool:
@@ -161,7 +150,10 @@ def front_matter(text: str) -> dict[str, str]:
 
 
 def installed_name(declared: str, folder: str) -> str:
-    """Some assistants ignore a skill whose folder and front matter disagree. Empty if no name fits."""
+    """Return a valid name for a skill's folder, or nothing if no name fits.
+
+    The declared name comes first, as some assistants ignore a skill whose folder and front matter disagree.
+    """
     if is_valid_name(declared):
         return declared
     names = (
@@ -171,10 +163,24 @@ def installed_name(declared: str, folder: str) -> str:
 
 
 def entry_text(pack: Pack) -> str:
+    """Return the text of the pack's SKILL.md, or nothing if it has none."""
     return (pack.files[ENTRY].text or "") if ENTRY in pack.files else ""
 
 
 def prompt_bytes(pack: Pack) -> int:
-    """What every prompt carries for it: the skill's name and description, and its instructions."""
+    """Count what the pack adds to every prompt: its skill's name and description, and its instructions."""
     listed = pack.skill + front_matter(entry_text(pack)).get("description", "") if pack.files else ""
     return len(f"{listed}{pack.instructions}".encode("utf-8", "replace"))
+
+
+def _as_document(data: bytes) -> files.Document | None:
+    """Decode a pack's file, unless it is binary. Any bytes decode, so the text must also look like text."""
+    document = files.decode_any(data)
+    if "\0" in document.text:
+        return None
+    if document.bom not in (b"", codecs.BOM_UTF8):
+        return document if document.encoding.startswith("utf-16") else None
+    if not document.has_stray_bytes:
+        return document
+    accents = len(data.translate(None, _ASCII))
+    return document if accents <= _MOST_ACCENTS * len(data) and not data.startswith(b"%PDF") else None

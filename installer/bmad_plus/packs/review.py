@@ -1,10 +1,7 @@
-"""What a person should know before a pack comes in.
+"""Review a pack: gather what a person should know before it comes in.
 
-Find characters that a model reads and a person does not see.
-
-What a skill's pages point to: its own files, and other skills.
-
-The rules of the Agent Skills format (agentskills.io/specification).
+That is its scripts, its licence and its flaws: characters that a model reads and a person does not see, links
+that lead nowhere, and breaches of the Agent Skills format.
 """
 
 import posixpath
@@ -14,10 +11,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import shorten
+from bmad_plus.formats import frontmatter, yaml
 from bmad_plus.formats.markdown import CODE, scan
 from bmad_plus.packs import pack
 from bmad_plus.packs.listing import ItemKind
@@ -33,30 +32,6 @@ _INVISIBLE = regex(f"[{_CONTROLS}{_FILLERS}{_ZERO_WIDTH}{_BIDIRECTIONAL}{_SELECT
 _JOINERS, _EMOJI_STYLES, _KEYCAP = "\u200c\u200d", "\ufe0e\ufe0f", "\u20e3"
 
 
-def first_and_count(text: str) -> tuple[int, str, int] | None:
-    """The line and the name of the first such character, and how many there are."""
-    places = [found.start() for found in _INVISIBLE.finditer(text) if not _belongs(text, found.start())]
-    if not places:
-        return None
-    character = text[places[0]]
-    name = f"U+{ord(character):04X} {unicodedata.name(character, 'control')}"
-    return text.count("\n", 0, places[0]) + 1, name, len(places)
-
-
-def _belongs(text: str, place: int) -> bool:
-    """Emoji and several scripts need one such character next to their own."""
-    before, character, after = text[max(place - 1, 0) : place], text[place], text[place + 1 : place + 2]
-    if character in _EMOJI_STYLES:
-        return _is_visible_sign(before) or after == _KEYCAP
-    if character in _JOINERS:
-        return (_is_visible_sign(before) or before == "\ufe0f") and _is_visible_sign(after)
-    return False
-
-
-def _is_visible_sign(character: str) -> bool:
-    return not character.isascii() and not _INVISIBLE.match(character)
-
-
 _LINK = verbose(r"""
     (?: \]\( | ^\ {0,3}\[[^\]^]+\]:\ )\ *     # inline, or a definition
     (?: <(?P<bracketed>[^<>]+)> | (?P<bare>[^\s()<>]+) )
@@ -67,65 +42,14 @@ _UPWARD = regex(r"\.\./(?<![\w./]\.\./)(?:\.\./)*+[\w.-]+")
 _BY_PLUGIN = regex(r":(?<=[a-z]:)([a-z0-9][a-z0-9-]+)")  # as in `plugin:skill`
 
 
-def _pages(pack: Pack) -> Iterator[tuple[str, str]]:
-    return ((path, file.text or "") for path, file in pack.files.items() if path.lower().endswith(".md"))
-
-
-def _resolved(page: str, target: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(page), target))
-
-
-def _links(page: str, text: str) -> Iterator[tuple[int, str]]:
-    from urllib.parse import unquote
-
-    markdown = scan(text)
-    for number, (line, kind) in enumerate(zip(markdown.lines, markdown.kinds, strict=True), 1):
-        for link in () if kind == CODE else _LINK.finditer(_CODE_SPAN.sub("", line)):
-            target = link["bracketed"] or link["bare"]
-            if not _NOT_A_FILE.match(target):
-                yield number, _resolved(page, unquote(re.split("[#?]", target)[0]))
-
-
-def dead_links(pack: Pack) -> Iterator[tuple[str, int, str]]:
-    """Each with its page and line. A link to another skill is left to `siblings`."""
-    for page, text in _pages(pack):
-        for line, path in _links(page, text):
-            own = posixpath.normpath(path.replace(f"../{pack.skill}/", "./", 1))
-            is_there = own in (".", *pack.files) or any(name.startswith(f"{own}/") for name in pack.files)
-            if not is_there and _sibling_in(own) is None:
-                yield page, line, path
-
-
-def _sibling_in(path: str) -> str | None:
-    parts = path.split("/")
-    return parts[1] if len(parts) > 1 and parts[0] == ".." and "." not in parts[1] else None
-
-
-def siblings(pack: Pack, offered: Collection[str]) -> dict[str, str]:
-    """The other skills that it links to or, if the source has them, names; each with a page that does."""
-    found: dict[str, str] = {}
-    for page, text in _pages(pack):
-        names = [name for name in _BY_PLUGIN.findall(text) if name in offered]
-        written = [name for path in _UPWARD.findall(text) if (name := _sibling_in(_resolved(page, path)))]
-        names += [name for name in written if name in offered]
-        if any(name not in offered for name in written):  # then only a real link counts
-            names += [name for _, path in _links(page, text) if (name := _sibling_in(path))]
-        for name in names:
-            found.setdefault(name, page)
-    found.pop(pack.skill, None)
-    return found
-
-
 _LONGEST = {"description": 1024, "compatibility": 500}
 _TEXT_KEYS = ("name", "description", "compatibility", "license", "allowed-tools")
-_FRONT_MATTER = regex(r"---[ \t]*\n(.*?\n|)---[ \t]*(?:\n|\Z)", re.DOTALL)
-_PLAIN_LINE = verbose(r"""
-    (?P<key>name|description|license):\x20
-    (?: "(?P<quoted>[^"\\]*)"
-      | (?!(?i:true|false|yes|no|on|off|null)$)      # words that YAML takes for no text
-        (?P<bare>[A-Za-z][^:\#]*(?<!\x20))
-    )
-    """)
+
+
+_SCRIPTS = tuple(".sh .bash .zsh .fish .py .js .mjs .cjs .ts .rb .pl .php .lua .ps1 .bat .cmd .exe".split())
+_PROSE = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst", ".prompt")
+_LARGE_FILE_POINTER = b"version https://git-lfs.github.com/spec/"
+_LONGEST_LICENCE = 70
 
 
 class FlawKind(Enum):
@@ -155,13 +79,39 @@ class PackFlaw(NamedTuple):
     facts: tuple[object, ...] = ()
 
 
-def broken_by(text: str, folder: str) -> Iterator[PackFlaw]:
-    found = _FRONT_MATTER.match(text)
-    if found is None:
+_LEFT_OUT = {
+    ItemKind.LINK: FlawKind.LINK_LEFT_OUT,
+    ItemKind.SUBMODULE: FlawKind.SUBMODULE_LEFT_OUT,
+    ItemKind.IGNORED: FlawKind.IGNORED_LEFT_OUT,
+}
+
+
+class PackReview(NamedTuple):
+    pack: Pack
+    earlier: Pack | None
+    scripts: list[str]  # new or changed
+    licence: str
+    flaws: list[PackFlaw]
+
+
+def dead_links(pack: Pack) -> Iterator[tuple[str, int, str]]:
+    """Yield the page, line and target of each link to a file that the pack lacks. Other skills are exempt."""
+    for page, text in _pages(pack):
+        for line, path in _links(page, text):
+            own = posixpath.normpath(path.replace(f"../{pack.skill}/", "./", 1))
+            is_there = own in (".", *pack.files) or any(name.startswith(f"{own}/") for name in pack.files)
+            if not is_there and _sibling_in(own) is None:
+                yield page, line, path
+
+
+def format_flaws(text: str, folder: str) -> Iterator[PackFlaw]:
+    """Yield the ways in which a SKILL.md breaks the rules at agentskills.io/specification."""
+    front, _ = frontmatter.split(text)
+    if front is None:
         yield _flaw(FlawKind.NO_FRONT_MATTER)
         return
     try:
-        values = _values(found[1])
+        values = yaml.load(front, "Its front matter")
     except UnreadableError as error:
         yield _flaw(FlawKind.BAD_YAML, error)
         return
@@ -169,22 +119,99 @@ def broken_by(text: str, folder: str) -> Iterator[PackFlaw]:
         _flaw(FlawKind.KEY_MISSING, key) for key in ("name", "description") if values.get(key) in (None, "")
     )
     for key, value in values.items():
-        if value not in (None, "") and (flaw := _flaw_of(key, value, folder)):
+        if value not in (None, "") and (flaw := _key_flaw(key, value, folder)):
             yield flaw
 
 
-def _values(front_matter: str) -> dict[str, Any]:
-    """Most skills have only plain lines, which spares the import of the YAML library."""
-    lines = [_PLAIN_LINE.fullmatch(line) for line in front_matter.removesuffix("\n").split("\n")]
-    plain = [line for line in lines if line and line[0].isprintable()]
-    if len(plain) == len(lines):
-        return {line["key"]: line["bare"] or line["quoted"] for line in plain}
-    from bmad_plus.formats import yaml
+def review(
+    loaded: LoadedPack, earlier: Pack | None, offered: Collection[str], present: Collection[str]
+) -> PackReview:
+    """Review a pack. `offered` are its origin's skills, and `present` those that the project will have."""
+    pack, before = loaded.pack, earlier.files if earlier else {}
+    scripts = [
+        path
+        for path, file in pack.files.items()
+        if _is_script(path, file) and _is_new(file, before.get(path))
+    ]
+    flaws = list(_hidden_text(pack))
+    flaws += [
+        PackFlaw(_LEFT_OUT.get(kind, FlawKind.FILE_LEFT_OUT), path) for path, kind in loaded.left_out.items()
+    ]
+    folder = loaded.offer.folder_name
+    for name, page in _skills_named(pack, offered).items():
+        if name not in present and name != folder:
+            flaws.append(PackFlaw(FlawKind.SIBLING_MISSING, page, (name,)))
+    if pack.files:
+        flaws += format_flaws(entry_text(pack), pack.skill if loaded.offer.is_template else folder)
+    return PackReview(pack, earlier, scripts, _licence(loaded), [*flaws, *_odd_files(pack)])
 
-    return yaml.load(front_matter, "Its front matter")
+
+def _find_invisible(text: str) -> tuple[int, str, int] | None:
+    """Return the line and the name of the first invisible character, and how many there are."""
+    places = [
+        found.start() for found in _INVISIBLE.finditer(text) if not _is_part_of_a_sign(text, found.start())
+    ]
+    if not places:
+        return None
+    character = text[places[0]]
+    name = f"U+{ord(character):04X} {unicodedata.name(character, 'control')}"
+    return text.count("\n", 0, places[0]) + 1, name, len(places)
 
 
-def _flaw_of(key: str, value: Any, folder: str) -> PackFlaw | None:
+def _is_part_of_a_sign(text: str, place: int) -> bool:
+    """Tell whether an invisible character belongs to an emoji, or to a script that needs joiners."""
+    before, character, after = text[max(place - 1, 0) : place], text[place], text[place + 1 : place + 2]
+    if character in _EMOJI_STYLES:
+        return _is_visible_sign(before) or after == _KEYCAP
+    if character in _JOINERS:
+        return (_is_visible_sign(before) or before == "\ufe0f") and _is_visible_sign(after)
+    return False
+
+
+def _is_visible_sign(character: str) -> bool:
+    return not character.isascii() and not _INVISIBLE.match(character)
+
+
+def _pages(pack: Pack) -> Iterator[tuple[str, str]]:
+    return ((path, file.text or "") for path, file in pack.files.items() if path.lower().endswith(".md"))
+
+
+def _resolved(page: str, target: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(page), target))
+
+
+def _links(page: str, text: str) -> Iterator[tuple[int, str]]:
+    """Yield the line of each link to a file, and the file's path from the skill's folder."""
+    markdown = scan(text)
+    for number, (line, kind) in enumerate(zip(markdown.lines, markdown.kinds, strict=True), 1):
+        for link in () if kind == CODE else _LINK.finditer(_CODE_SPAN.sub("", line)):
+            target = link["bracketed"] or link["bare"]
+            if not _NOT_A_FILE.match(target):
+                yield number, _resolved(page, unquote(re.split("[#?]", target)[0]))
+
+
+def _sibling_in(path: str) -> str | None:
+    """Return the name of the neighbouring skill that a path leads into, if it does."""
+    parts = path.split("/")
+    return parts[1] if len(parts) > 1 and parts[0] == ".." and "." not in parts[1] else None
+
+
+def _skills_named(pack: Pack, offered: Collection[str]) -> dict[str, str]:
+    """Return the other skills that a pack links to, or names from its origin, each with a page that does."""
+    found: dict[str, str] = {}
+    for page, text in _pages(pack):
+        names = [name for name in _BY_PLUGIN.findall(text) if name in offered]
+        written = [name for path in _UPWARD.findall(text) if (name := _sibling_in(_resolved(page, path)))]
+        names += [name for name in written if name in offered]
+        if any(name not in offered for name in written):  # then only a real link counts
+            names += [name for _, path in _links(page, text) if (name := _sibling_in(path))]
+        for name in names:
+            found.setdefault(name, page)
+    found.pop(pack.skill, None)
+    return found
+
+
+def _key_flaw(key: str, value: Any, folder: str) -> PackFlaw | None:
     if key == "metadata":
         is_flat = isinstance(value, dict) and not any(
             isinstance(item, dict | list) for item in value.values()
@@ -207,48 +234,6 @@ def _flaw(flaw: FlawKind, *facts: object) -> PackFlaw:
     return PackFlaw(flaw, pack.ENTRY, facts)
 
 
-_SCRIPTS = tuple(".sh .bash .zsh .fish .py .js .mjs .cjs .ts .rb .pl .php .lua .ps1 .bat .cmd .exe".split())
-_PROSE = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst", ".prompt")
-_LEFT_OUT = {
-    ItemKind.LINK: FlawKind.LINK_LEFT_OUT,
-    ItemKind.SUBMODULE: FlawKind.SUBMODULE_LEFT_OUT,
-    ItemKind.IGNORED: FlawKind.IGNORED_LEFT_OUT,
-}
-_LARGE_FILE_POINTER = b"version https://git-lfs.github.com/spec/"
-_LONGEST_LICENCE = 70
-
-
-class PackReview(NamedTuple):
-    pack: Pack
-    earlier: Pack | None
-    scripts: list[str]  # new or changed
-    licence: str
-    flaws: list[PackFlaw]
-
-
-def review(
-    loaded: LoadedPack, earlier: Pack | None, offered: Collection[str], present: Collection[str]
-) -> PackReview:
-    """`offered` are the source's skills, and `present` those that the project will have."""
-    pack, before = loaded.pack, earlier.files if earlier else {}
-    scripts = [
-        path
-        for path, file in pack.files.items()
-        if _is_script(path, file) and _is_new(file, before.get(path))
-    ]
-    flaws = list(_hidden_text(pack))
-    flaws += [
-        PackFlaw(_LEFT_OUT.get(kind, FlawKind.FILE_LEFT_OUT), path) for path, kind in loaded.left_out.items()
-    ]
-    folder = loaded.offer.folder_name
-    for name, page in siblings(pack, offered).items():
-        if name not in present and name != folder:
-            flaws.append(PackFlaw(FlawKind.SIBLING_MISSING, page, (name,)))
-    if pack.files:
-        flaws += broken_by(entry_text(pack), pack.skill if loaded.offer.is_template else folder)
-    return PackReview(pack, earlier, scripts, _licence(loaded), [*flaws, *_odd_files(pack)])
-
-
 def _is_script(path: str, file: PackFile) -> bool:
     return file.is_executable or path.lower().endswith(_SCRIPTS) or (file.data or b"").startswith(b"#!")
 
@@ -258,20 +243,23 @@ def _is_new(file: PackFile, earlier: PackFile | None) -> bool:
 
 
 def _hidden_text(pack: Pack) -> Iterator[PackFlaw]:
-    """Schemas and other data are full of such characters, and no model is sent to read them."""
+    """Look for invisible characters in prose and scripts.
+
+    Schemas and other data are full of such characters, and no model is sent to read them.
+    """
     read = {p: file for p, file in pack.files.items() if p.lower().endswith(_PROSE) or _is_script(p, file)}
     read |= {f"seeds/{path}": seed for path, seed in pack.seeds.items()}
     texts = [
         (INSTRUCTIONS, pack.instructions),
-        *((path, _as_read(path, file)) for path, file in read.items()),
+        *((path, _readable_text(path, file)) for path, file in read.items()),
     ]
     for path, text in texts:
-        if found := first_and_count(text):
+        if found := _find_invisible(text):
             yield PackFlaw(FlawKind.HIDDEN_TEXT, path, found)
 
 
-def _as_read(path: str, file: PackFile) -> str:
-    """One stray byte must not let a page pass for a binary file."""
+def _readable_text(path: str, file: PackFile) -> str:
+    """Return the text that a model would get. One stray byte must not let a page pass for a binary file."""
     if (text := file.text) is not None:
         return text
     return (file.data or b"").decode("utf-8", "replace") if path.lower().endswith(_PROSE) else ""
@@ -287,7 +275,7 @@ def _odd_files(pack: Pack) -> Iterator[PackFlaw]:
 
 
 def _licence(loaded: LoadedPack) -> str:
-    """As the skill states it, and the opening of its licence file."""
+    """Return the licence as the skill states it, with the opening of its licence file."""
     said = [front_matter(entry_text(loaded.pack)).get("license", "")]
     if loaded.licence_file:
         path, text = loaded.licence_file
