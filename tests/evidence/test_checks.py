@@ -9,7 +9,6 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 
-from bmad_plus.base import codepages
 from bmad_plus.evidence import runs
 from support import WINDOWS, cli, data, program, read, tree, write
 
@@ -74,7 +73,7 @@ def test_the_time_limit_ends_a_check():
 def test_a_check_that_survives_its_kill_is_not_waited_for(monkeypatch):
     monkeypatch.setattr("bmad_plus.base.programs._killed_afterwards", lambda _: nullcontext())
     monkeypatch.setattr("bmad_plus.base.programs._END_SECONDS", 0.1)
-    monkeypatch.setattr("bmad_plus.evidence.verify._LAST_OUTPUT_SECONDS", 0.1)
+    monkeypatch.setattr("bmad_plus.evidence.checks._LAST_OUTPUT_SECONDS", 0.1)
     waiting = "import os, time\nwhile not os.path.exists('../done'): time.sleep(0.1)"
     try:
         assert result(args=["-c", waiting], timeoutMs=200)["timedOut"]
@@ -82,11 +81,10 @@ def test_a_check_that_survives_its_kill_is_not_waited_for(monkeypatch):
         write("../done")
 
 
-def test_output_in_several_encodings_is_kept_as_text(monkeypatch):
-    monkeypatch.setattr(codepages, "in_use", lambda: ["cp850", "cp1252"])
-    lines = b"".join("Échec du dépôt\n".encode(encoding) for encoding in ("cp850", "utf-8", "cp1252"))
+def test_output_in_several_encodings_is_kept_as_text():
+    lines = b"".join("Échec du dépôt\n".encode(encoding) for encoding in ("utf-8", "cp1252"))
     output = result(args=["-c", f"import sys; sys.stdout.buffer.write({lines!r})"])["output"]
-    assert output == "Échec du dépôt\n" * 3
+    assert output == "Échec du dépôt\n" * 2
 
 
 def test_the_projects_path_is_not_kept():
@@ -106,11 +104,11 @@ def test_the_projects_path_is_not_kept():
     ],
 )
 def test_a_drive_path_is_known_in_each_spelling(printed):
-    assert runs.spellings(PureWindowsPath(r"D:\my work\shop")).sub(".", f"in {printed}:3") == "in .:3"
+    assert runs.folder_pattern(PureWindowsPath(r"D:\my work\shop")).sub(".", f"in {printed}:3") == "in .:3"
 
 
 def test_a_longer_name_is_another_folder():
-    assert not runs.spellings(PurePosixPath("/srv/shop")).search("/srv/shop-old/a.py")
+    assert not runs.folder_pattern(PurePosixPath("/srv/shop")).search("/srv/shop-old/a.py")
 
 
 @pytest.mark.parametrize("run", ["nul", "CON", "aux.1", "com1"])

@@ -1,9 +1,5 @@
-"""The journal: one self-reported event per line.
+"""The journal of self-reported events, and the other append-only `.ndjson` files in `.bmad/memory/`."""
 
-The append-only `.ndjson` files under `.bmad/memory/`.
-"""
-
-import codecs
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -23,19 +19,36 @@ from bmad_plus.secrets import secrets
 Record = dict[str, Any]
 
 
+FILE_NAME = os.path.basename(JOURNAL)
+OUTCOMES = ("success", "failure", "partial", "abandoned")
+_ID_LENGTH = 12
+_DEEPEST_SHOWN = 20
+
+
+class Signals(NamedTuple):
+    """How a task went. Each is None, a number from 0 to 1, or the word that the Node tool stores for it."""
+
+    eval_score: float | None = None
+    acceptance: bool | float | None = None
+    ci: str | float | None = None
+
+    def as_json(self) -> Record:
+        named = zip(("evalScore", "acceptance", "ci"), self, strict=True)
+        return {name: value for name, value in named if value is not None}
+
+
 def digest(value: object, length: int = 64) -> str:
     return sha256(json.dumps(value, sort_keys=True).encode())[:length]
 
 
 def own_path(workspace: Workspace, path: Path) -> Path:
-    trust.check_links(path)
-    if trust.leaves(path, workspace.root, path.parent):
-        raise UnreadableError(f"{path} is a link that leaves the project. Replace it with a file.")
+    """Return the path of a file of records, unless a link leads from it out of the project."""
+    trust.check_links(path, within=trust.Area("the project", workspace.root, path.parent))
     return path
 
 
 def append(workspace: Workspace, name: str, record: Record) -> None:
-    """The caller holds the project's lock."""
+    """Add a record to one of the files. The caller holds the project's lock."""
     line = json_text(record)
     if len(line.encode()) > files.INPUT_LIMIT:
         raise BmadError(
@@ -53,54 +66,20 @@ def read(workspace: Workspace, name: str) -> Iterator[tuple[int, Record]]:
     return parse(files.read_bytes(path, files.NO_LIMIT) or b"", path, workspace.warn)
 
 
-def at_lines(workspace: Workspace, name: str, numbers: Iterable[int]) -> dict[int, Record]:
-    """Only these lines are parsed. One that holds no record is left out."""
-    path = own_path(workspace, workspace.records / name)
-    lines, found = _lines(files.read_bytes(path, files.NO_LIMIT) or b""), {}
-    for number in numbers:
-        with suppress(IndexError, UnreadableError):
-            found[number] = files.parse_json(lines[number - 1], path)
-    return found
-
-
-def _lines(data: bytes) -> list[bytes]:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    return data.splitlines()
-
-
 def parse(
     data: bytes, name: object, warn: Callable[[str], None], first_line: int = 1
 ) -> Iterator[tuple[int, Record]]:
-    """Each record with its line number. One bad line hides no other."""
+    """Yield each record with its line number. One bad line hides no other."""
     bad = []
     for number, line in enumerate(_lines(data), first_line):
         if line.strip():
             try:
-                yield number, files.parse_json(line, name)
+                yield number, _parse_line(line, name)
             except UnreadableError:
                 bad.append(number)
     if bad:
         others = f", as are {len(bad) - 1} more" if len(bad) > 1 else ""
         warn(f"{name}: line {bad[0]} is torn or not a JSON object and is skipped{others}.")
-
-
-FILE_NAME = os.path.basename(JOURNAL)
-OUTCOMES = ("success", "failure", "partial", "abandoned")
-_ID_LENGTH = 12
-_DEEPEST_SHOWN = 20
-
-
-class Signals(NamedTuple):
-    """Each is None, a number from 0 to 1, or the word that the Node tool stores for it."""
-
-    eval_score: float | None = None
-    acceptance: bool | float | None = None
-    ci: str | float | None = None
-
-    def as_json(self) -> Record:
-        named = zip(("evalScore", "acceptance", "ci"), self, strict=True)
-        return {name: value for name, value in named if value is not None}
 
 
 def write(
@@ -120,14 +99,8 @@ def write(
     return event
 
 
-def _local_day(when: datetime | None) -> str | None:
-    """The day that a note added at the same moment gets."""
-    with suppress(ValueError, OverflowError, OSError):
-        return when.astimezone().date().isoformat() if when else None
-    return None
-
-
 def as_entry(event: Record, line: int) -> Entry:
+    """Return an event as an entry, so that recall can find it."""
     name = one_line(str(event.get("id") or digest(event, _ID_LENGTH)))
     day = _local_day(parse_time(event.get("ts")))
     outcome = event.get("outcome")
@@ -135,16 +108,45 @@ def as_entry(event: Record, line: int) -> Entry:
     return Entry(name, "event", Level.PROJECT, JOURNAL, line, name, "", _text(event), day, status, Shape.ITEM)
 
 
+def records_of(workspace: Workspace, entries: list[Entry]) -> dict[str, Record]:
+    """Return the records behind these events, by id, with their secrets masked."""
+    found = _read_lines(workspace, FILE_NAME, [entry.line for entry in entries])
+    return {as_entry(event, line).id: _masked("", event) for line, event in found.items()}
+
+
+def _read_lines(workspace: Workspace, name: str, numbers: Iterable[int]) -> dict[int, Record]:
+    """Return the records on these lines, parsing no other. A line that holds no record is left out."""
+    path = own_path(workspace, workspace.records / name)
+    lines, found = _lines(files.read_bytes(path, files.NO_LIMIT) or b""), {}
+    for number in numbers:
+        with suppress(IndexError, UnreadableError):
+            found[number] = _parse_line(lines[number - 1], path)
+    return found
+
+
+def _lines(data: bytes) -> list[bytes]:
+    """Split before decoding, so that one torn character does not change how the other lines read."""
+    if json.detect_encoding(data) == "utf-16":
+        data = data.decode("utf-16", "replace").encode()
+    return data.splitlines()
+
+
+def _parse_line(line: bytes, name: object) -> Record:
+    # Hooks index the journal, and the decoder is too slow to load for lines that do not need it.
+    return files.parse_json(line if line.isascii() else files.decode_any(line).text, name)
+
+
+def _local_day(when: datetime | None) -> str | None:
+    """Return the day that a note added at the same moment would get."""
+    with suppress(ValueError, OverflowError, OSError):
+        return when.astimezone().date().isoformat() if when else None
+    return None
+
+
 def _text(event: Record) -> str:
     about = ", ".join(str(event[part]) for part in ("agent", "cli", "model", "outcome") if event.get(part))
     text = f"{event.get('task') or ''}\n({about})".strip()
     return text.encode("utf-8", "replace").decode()  # JSON can hold half of a surrogate pair
-
-
-def records_of(workspace: Workspace, entries: list[Entry]) -> dict[str, Record]:
-    """The records behind these events, by id, with their secrets masked."""
-    found = at_lines(workspace, FILE_NAME, [entry.line for entry in entries])
-    return {as_entry(event, line).id: _masked("", event) for line, event in found.items()}
 
 
 def _masked(name: str, value: object, depth: int = 0) -> Any:

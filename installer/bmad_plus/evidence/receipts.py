@@ -1,8 +1,6 @@
-"""Receipts: a note, bound to the accepted verification of a task that it was applied to.
+"""Receipts, each of which ties a note to the accepted verification of a task that it was applied to.
 
-Judge whether each receipt still counts as evidence.
-
-The part of a note that a receipt cites: an entry, or a heading inside one.
+A receipt stops counting as evidence once the note or the code changes, or another receipt overrules it.
 """
 
 from collections.abc import Iterator
@@ -15,7 +13,7 @@ from bmad_plus.base.paths import MEMORY, RECORDS
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.evidence import journal, runs
+from bmad_plus.evidence import journal, plans, runs
 from bmad_plus.evidence.journal import Record
 from bmad_plus.evidence.runs import TaskState
 from bmad_plus.formats.markdown import scan
@@ -28,151 +26,22 @@ _HEADING_MARKS = regex(r"^#+ ")
 _SEARCHED_FOR_A_DATE = 300  # characters of a heading
 
 
-class Citable(NamedTuple):
-    names: tuple[str, ...]  # its whole heading, then shorter ways to name it
-    entry_id: str
-    digest: str
-
-
-def in_file(workspace: Workspace, file: str) -> list[Citable]:
-    """The file's entries, then the headings inside them, such as the parts of a handoff."""
-    path = workspace.root / file
-    if trust.leaves(path, workspace.root, workspace.memory):
-        return []
-    entries = parse(files.read_text(path) or "", file)
-    found = []
-    for entry in entries:
-        names = (entry.ref, ARCHIVED.sub("", entry.ref), entry.title)
-        found.append(Citable(names, entry.id, _digest(entry.text)))
-    for entry in entries:
-        found += _inner_headings(entry)
-    return found
-
-
-def named(parts: list[Citable], heading: str) -> list[Citable]:
-    wanted = key(_HEADING_MARKS.sub("", heading))
-    if not wanted:
-        return []
-    return [part for part in parts if wanted in map(key, part.names)]
-
-
-def _inner_headings(entry: Entry) -> Iterator[Citable]:
-    markdown = scan(entry.text)
-    starts = [*(heading.line for heading in markdown.headings), len(markdown.lines)]
-    for heading, end in zip(markdown.headings, starts[1:], strict=True):
-        if heading.text == entry.ref:
-            continue
-        undated = dates.without_date(heading.text, dates.find_date(heading.text[:_SEARCHED_FOR_A_DATE]))
-        text = "".join(markdown.lines[heading.line : end])
-        yield Citable((heading.text, undated), entry.id, _digest(text))
-
-
-def _digest(text: str) -> str:
-    """Line endings and trailing spaces are no edit."""
-    return journal.digest([line.rstrip() for line in to_lf(text).rstrip().split("\n")])
-
-
 FILE_NAME = "outcomes.ndjson"
 SCHEMA = "bmad-plus-python/outcome/1"
 _ID_LENGTH = 16
 
 
-def read(workspace: Workspace) -> list[Record]:
-    """Each receipt once, though a merge may have repeated its line."""
-    unique = {journal.digest(receipt): receipt for _, receipt in journal.read(workspace, FILE_NAME)}
-    return list(unique.values())
-
-
-def is_intact(receipt: Record) -> bool:
-    has_lists = all(isinstance(receipt.get(name), list) for name in ("supersedes", "contradicts", "scope"))
-    return has_lists and receipt.get("schema") == SCHEMA and receipt.get("id") == _id_of(receipt)
-
-
-def _id_of(receipt: Record) -> str:
-    return journal.digest({name: value for name, value in receipt.items() if name != "id"}, _ID_LENGTH)
-
-
-def observe(workspace: Workspace, observation: Record, allow_secret: bool = False) -> Record:
-    where = "The observation"
-    run_id = runs.text(observation, "runId", where)
-    task_id = runs.text(observation, "taskId", where)
-    interpretation = runs.text(observation, "interpretation", where)
-    scope = runs.paths(observation, "scope", where, required=True)
-    supersedes = runs.items(observation, "supersedes", where, str)
-    contradicts = runs.items(observation, "contradicts", where, str)
-    secrets.refuse(interpretation, allow_secret)
-    with workspace.locked():
-        memory = _cited_note(workspace, observation.get("memory"))
-        task = _accepted_task(workspace, run_id, task_id)
-        _check_scope(scope, task)
-        verification = task["verifications"][-1]["id"]
-        _check_against_earlier(read(workspace), verification, related=supersedes + contradicts)
-        content = {
-            "schema": SCHEMA,
-            "ts": workspace.timestamp,
-            "runId": run_id,
-            "taskId": task_id,
-            "memory": memory,
-            "scope": scope,
-            "interpretation": interpretation,
-            "supersedes": supersedes,
-            "contradicts": contradicts,
-            "verification": verification,
-        }
-        receipt = {"id": _id_of(content), **content}
-        journal.append(workspace, FILE_NAME, receipt)
-    return receipt
-
-
-def _cited_note(workspace: Workspace, memory: object) -> Record:
-    if not isinstance(memory, dict):
-        raise BmadError("The observation needs 'memory', as an object with 'file' and 'heading'.")
-    file = trust.inside(runs.text(memory, "file", "'memory'"))
-    heading = runs.text(memory, "heading", "'memory'")
-    if not runs.covers([MEMORY, RECORDS], file):
-        raise BmadError(f"{file} is not a note. Name a file under {MEMORY}/.")
-    sections = named(in_file(workspace, file), heading)
-    if not sections:
-        raise BmadError(f"No section of {file} has the heading '{heading}'. See `bmad-plus memory list`.")
-    if len(sections) > 1:
-        raise BmadError(
-            f"Several sections of {file} have the heading '{heading}'. Give it whole, with its date."
-        )
-    return {"file": file, "heading": sections[0].names[0], "sha256": sections[0].digest}
-
-
-def _accepted_task(workspace: Workspace, run_id: str, task_id: str) -> Record:
-    run = runs.load(workspace, run_id)
-    task = runs.task_of(run, task_id)
-    state, reason = runs.standing(workspace, run, task)
-    if state is TaskState.ACCEPTED:
-        return task
-    problem = f"is stale: {reason}" if state is TaskState.STALE else f"is not accepted: it is {state}"
-    raise BmadError(f"Task {task_id} {problem}. Verify and accept it first.")
-
-
-def _check_scope(scope: list[str], task: Record) -> None:
-    for path in scope:
-        if not runs.covers(task["scope"], path):
-            raise BmadError(f"The scope {path} is beyond the task's ({', '.join(task['scope'])}). Narrow it.")
-
-
-def _check_against_earlier(earlier: list[Record], verification: str, related: list[str]) -> None:
-    for receipt in earlier:
-        if receipt.get("verification") == verification:
-            raise BmadError(
-                f"This verification already has a receipt, {receipt.get('id')}. "
-                "Verify and accept again for another."
-            )
-    known = [receipt.get("id") for receipt in earlier]
-    for name in related:
-        if name not in known:
-            raise BmadError(f"The related receipt {name} is unknown. See `bmad-plus memory outcomes --all`.")
-
-
 CAVEAT = "A receipt records provenance. It does not show that the note caused the success."
 _VERIFIED = "verified"
 _OUT_OF_SCOPE = "out of scope"
+
+
+class _Section(NamedTuple):
+    """The part of a note that a receipt can cite: an entry, or a heading inside one."""
+
+    names: tuple[str, ...]  # its whole heading, then shorter ways to name it
+    entry_id: str
+    digest: str
 
 
 class LapseReason(StrEnum):
@@ -199,58 +68,17 @@ class JudgedReceipt(NamedTuple):
         return self.receipt | {"eligible": self.lapse is None, "reason": reason, "detail": detail}
 
 
-def evaluate(workspace: Workspace) -> list[JudgedReceipt]:
-    """Every receipt, with the reason why it no longer counts, if there is one."""
-    every = read(workspace)
-    judge = _ReceiptJudge(workspace, _overruled(every))
-    return [judge.judged(receipt) for receipt in every]
-
-
-def labels(workspace: Workspace, context: list[str]) -> dict[str, str]:
-    """For each entry with a receipt: "verified", or why its evidence does not count here."""
-    found: dict[str, str] = {}
-    for judged in evaluate(workspace):
-        if judged.entry_id and found.get(judged.entry_id) != _VERIFIED:
-            found[judged.entry_id] = _label(judged, context)
-    return found
-
-
-def _label(judged: JudgedReceipt, context: list[str]) -> str:
-    if judged.lapse:
-        return judged.lapse.reason.value
-    scope = judged.receipt["scope"]
-    is_within = any(runs.covers(scope, path) for path in context)
-    is_around = any(runs.covers(context, path) for path in scope)
-    return _VERIFIED if not context or is_within or is_around else _OUT_OF_SCOPE
-
-
-def _overruled(every: list[Record]) -> dict[str, Lapse]:
-    """The receipts that another one supersedes or contradicts, by id."""
-    intact = {receipt["id"]: receipt for receipt in every if is_intact(receipt)}
-    lapses = {}
-    for name, receipt in intact.items():
-        for old in receipt["supersedes"]:
-            lapses[old] = Lapse(LapseReason.SUPERSEDED, f"by {name}")
-    standing = intact.keys() - lapses.keys()
-    for name, receipt in intact.items():
-        for other in receipt["contradicts"]:
-            if name in standing and other in standing:
-                lapses[name] = Lapse(LapseReason.CONTRADICTED, f"with {other}")
-                lapses[other] = Lapse(LapseReason.CONTRADICTED, f"with {name}")
-    return lapses
-
-
 class _ReceiptJudge:
     """Compares receipts with the notes and the code, reading each file and run once."""
 
     def __init__(self, workspace: Workspace, overruled: dict[str, Lapse]) -> None:
         self._workspace = workspace
         self._overruled = overruled
-        self._citable: dict[str, list[Citable]] = {}
+        self._sections: dict[str, list[_Section]] = {}
         self._runs: dict[str, Record] = {}
 
     def judged(self, receipt: Record) -> JudgedReceipt:
-        namesakes = self._namesakes(receipt)
+        namesakes = self._sections_with_heading(receipt)
         unedited = []
         lapse: Lapse | None
         if receipt.get("schema") != SCHEMA:
@@ -263,13 +91,13 @@ class _ReceiptJudge:
         cited = unedited or namesakes
         return JudgedReceipt(receipt, cited[0].entry_id if cited else None, lapse)
 
-    def _namesakes(self, receipt: Record) -> list[Citable]:
-        """The parts of the cited file that have the cited heading."""
+    def _sections_with_heading(self, receipt: Record) -> list[_Section]:
+        """Return the sections of the cited file that have the cited heading."""
         try:
             file = trust.inside(receipt["memory"]["file"])
-            if file not in self._citable:
-                self._citable[file] = in_file(self._workspace, file)
-            return named(self._citable[file], receipt["memory"]["heading"])
+            if file not in self._sections:
+                self._sections[file] = _sections_of(self._workspace, file)
+            return _with_heading(self._sections[file], receipt["memory"]["heading"])
         except (BmadError, KeyError, TypeError):
             return []
 
@@ -294,3 +122,174 @@ class _ReceiptJudge:
             if is_cited and runs.is_accepted(verification) and runs.is_intact(run, task, verification):
                 return runs.staleness(self._workspace, task, verification)
         raise BmadError("Its accepted verification is no longer on record.")
+
+
+def read(workspace: Workspace) -> list[Record]:
+    """Return each receipt once, though a merge may have repeated its line."""
+    unique = {journal.digest(receipt): receipt for _, receipt in journal.read(workspace, FILE_NAME)}
+    return list(unique.values())
+
+
+def is_intact(receipt: Record) -> bool:
+    has_lists = all(isinstance(receipt.get(name), list) for name in ("supersedes", "contradicts", "scope"))
+    return has_lists and receipt.get("schema") == SCHEMA and receipt.get("id") == _id_of(receipt)
+
+
+def observe(workspace: Workspace, observation: Record, allow_secret: bool = False) -> Record:
+    """Check an observation against the note and the task that it names, and store it as a receipt."""
+    where = "The observation"
+    run_id = plans.text_field(observation, "runId", where)
+    task_id = plans.text_field(observation, "taskId", where)
+    interpretation = plans.text_field(observation, "interpretation", where)
+    scope = plans.paths_field(observation, "scope", where, required=True)
+    supersedes = plans.list_field(observation, "supersedes", where, str)
+    contradicts = plans.list_field(observation, "contradicts", where, str)
+    secrets.refuse(interpretation, allow_secret)
+    with workspace.locked():
+        memory = _cited_note(workspace, observation.get("memory"))
+        task = _accepted_task(workspace, run_id, task_id)
+        _check_scope(scope, task)
+        verification = task["verifications"][-1]["id"]
+        _check_against_earlier(read(workspace), verification, related=supersedes + contradicts)
+        content = {
+            "schema": SCHEMA,
+            "ts": workspace.timestamp,
+            "runId": run_id,
+            "taskId": task_id,
+            "memory": memory,
+            "scope": scope,
+            "interpretation": interpretation,
+            "supersedes": supersedes,
+            "contradicts": contradicts,
+            "verification": verification,
+        }
+        receipt = {"id": _id_of(content), **content}
+        journal.append(workspace, FILE_NAME, receipt)
+    return receipt
+
+
+def evaluate(workspace: Workspace) -> list[JudgedReceipt]:
+    """Return every receipt, with the reason why it no longer counts, if there is one."""
+    every = read(workspace)
+    judge = _ReceiptJudge(workspace, _overruled(every))
+    return [judge.judged(receipt) for receipt in every]
+
+
+def labels(workspace: Workspace, context: list[str]) -> dict[str, str]:
+    """Return, for each entry with a receipt, "verified" or why its evidence does not count here."""
+    found: dict[str, str] = {}
+    for judged in evaluate(workspace):
+        if judged.entry_id and found.get(judged.entry_id) != _VERIFIED:
+            found[judged.entry_id] = _label(judged, context)
+    return found
+
+
+def _sections_of(workspace: Workspace, file: str) -> list[_Section]:
+    """Return the file's entries, then the headings inside them, such as the parts of a handoff."""
+    project = trust.Area("the project", workspace.root, workspace.memory)
+    entries = parse(files.read_text(workspace.root / file, within=project) or "", file)
+    found = []
+    for entry in entries:
+        names = (entry.ref, ARCHIVED.sub("", entry.ref), entry.title)
+        found.append(_Section(names, entry.id, _digest(entry.text)))
+    for entry in entries:
+        found += _inner_headings(entry)
+    return found
+
+
+def _with_heading(parts: list[_Section], heading: str) -> list[_Section]:
+    wanted = key(_HEADING_MARKS.sub("", heading))
+    if not wanted:
+        return []
+    return [part for part in parts if wanted in map(key, part.names)]
+
+
+def _inner_headings(entry: Entry) -> Iterator[_Section]:
+    markdown = scan(entry.text)
+    starts = [*(heading.line for heading in markdown.headings), len(markdown.lines)]
+    for heading, end in zip(markdown.headings, starts[1:], strict=True):
+        if heading.text == entry.ref:
+            continue
+        undated = dates.without_date(heading.text, dates.find_date(heading.text[:_SEARCHED_FOR_A_DATE]))
+        text = "".join(markdown.lines[heading.line : end])
+        yield _Section((heading.text, undated), entry.id, _digest(text))
+
+
+def _digest(text: str) -> str:
+    """Hash a section's text. Line ends and trailing spaces do not count as an edit."""
+    return journal.digest([line.rstrip() for line in to_lf(text).rstrip().split("\n")])
+
+
+def _id_of(receipt: Record) -> str:
+    return journal.digest({name: value for name, value in receipt.items() if name != "id"}, _ID_LENGTH)
+
+
+def _cited_note(workspace: Workspace, memory: object) -> Record:
+    if not isinstance(memory, dict):
+        raise BmadError("The observation needs 'memory', as an object with 'file' and 'heading'.")
+    file = trust.inside(plans.text_field(memory, "file", "'memory'"))
+    heading = plans.text_field(memory, "heading", "'memory'")
+    if not plans.covers([MEMORY, RECORDS], file):
+        raise BmadError(f"{file} is not a note. Name a file under {MEMORY}/.")
+    sections = _with_heading(_sections_of(workspace, file), heading)
+    if not sections:
+        raise BmadError(f"No section of {file} has the heading '{heading}'. See `bmad-plus memory list`.")
+    if len(sections) > 1:
+        raise BmadError(
+            f"Several sections of {file} have the heading '{heading}'. Give it whole, with its date."
+        )
+    return {"file": file, "heading": sections[0].names[0], "sha256": sections[0].digest}
+
+
+def _accepted_task(workspace: Workspace, run_id: str, task_id: str) -> Record:
+    run = runs.load(workspace, run_id)
+    task = runs.task_of(run, task_id)
+    state, reason = runs.status_of(workspace, run, task)
+    if state is TaskState.ACCEPTED:
+        return task
+    problem = f"is stale: {reason}" if state is TaskState.STALE else f"is not accepted: it is {state}"
+    raise BmadError(f"Task {task_id} {problem}. Verify and accept it first.")
+
+
+def _check_scope(scope: list[str], task: Record) -> None:
+    for path in scope:
+        if not plans.covers(task["scope"], path):
+            raise BmadError(f"The scope {path} is beyond the task's ({', '.join(task['scope'])}). Narrow it.")
+
+
+def _check_against_earlier(earlier: list[Record], verification: str, related: list[str]) -> None:
+    for receipt in earlier:
+        if receipt.get("verification") == verification:
+            raise BmadError(
+                f"This verification already has a receipt, {receipt.get('id')}. "
+                "Verify and accept again for another."
+            )
+    known = [receipt.get("id") for receipt in earlier]
+    for name in related:
+        if name not in known:
+            raise BmadError(f"The related receipt {name} is unknown. See `bmad-plus memory outcomes --all`.")
+
+
+def _label(judged: JudgedReceipt, context: list[str]) -> str:
+    if judged.lapse:
+        return judged.lapse.reason.value
+    scope = judged.receipt["scope"]
+    is_within = any(plans.covers(scope, path) for path in context)
+    is_around = any(plans.covers(context, path) for path in scope)
+    return _VERIFIED if not context or is_within or is_around else _OUT_OF_SCOPE
+
+
+def _overruled(every: list[Record]) -> dict[str, Lapse]:
+    """Return the receipts that another one supersedes or contradicts, by id."""
+    intact = {receipt["id"]: receipt for receipt in every if is_intact(receipt)}
+    lapses = {}
+    for name, receipt in intact.items():
+        for old in receipt["supersedes"]:
+            lapses[old] = Lapse(LapseReason.SUPERSEDED, f"by {name}")
+    in_force = intact.keys() - lapses.keys()
+    for name, receipt in intact.items():
+        for other in receipt["contradicts"]:
+            if name in in_force and other in in_force:
+                lapses[name] = Lapse(LapseReason.CONTRADICTED, f"with {other}")
+                lapses[other] = Lapse(LapseReason.CONTRADICTED, f"with {name}")
+    return lapses

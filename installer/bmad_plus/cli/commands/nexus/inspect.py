@@ -6,8 +6,9 @@ from bmad_plus.base.text import one_line
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.evidence import nexus
+from bmad_plus.evidence.checks import command_line
 from bmad_plus.evidence.journal import Record
-from bmad_plus.evidence.runs import TaskState, command_line
+from bmad_plus.evidence.runs import TaskState
 
 _COLOURS = {
     TaskState.PENDING: "",

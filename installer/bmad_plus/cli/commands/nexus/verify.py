@@ -5,7 +5,7 @@ import click
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.evidence.journal import Record
-from bmad_plus.evidence.verify import verify_task
+from bmad_plus.evidence.nexus import verify_task
 
 _LINES_OF_A_PASS = 3
 
