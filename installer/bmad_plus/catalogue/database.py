@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
+from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 
 # A passage's row number is its entry's number, followed by this many bits for its position.
@@ -113,15 +114,10 @@ def _version() -> int:
 
     The stemmer is known by its file, since it has reported one version for releases that stem differently.
     """
-    package = os.path.dirname(os.path.dirname(__file__))
-    stemmer = find_spec("Stemmer")
-    pending, stamps = [package], [_stamp(stemmer.origin)] if stemmer and stemmer.origin else []
-    while pending:
-        for entry in os.scandir(pending.pop()):
-            if entry.name.endswith(".py"):
-                stamps.append(_stamp(entry.path))
-            elif entry.name != "__pycache__" and entry.is_dir():
-                pending.append(entry.path)
+    found = files.walk(Path(__file__).parent.parent, skip=lambda entry: entry.name == "__pycache__")
+    stamps = [_stamp(entry.path) for name, entry in found if name.endswith(".py")]
+    if (stemmer := find_spec("Stemmer")) and stemmer.origin:
+        stamps.append(_stamp(stemmer.origin))
     return checksum(*sorted(stamps)) >> 1 or 1
 
 

@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 
 from bmad_plus.catalogue import database
 from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
-from bmad_plus.catalogue.database import ANCHORS, among
+from bmad_plus.catalogue.database import among
 from bmad_plus.catalogue.memo import one
 from bmad_plus.notes.entry import RETIRED, Entry, Level, NoteType, Shape, Status
 from bmad_plus.notes.references import Mention, MentionKind, NamedPath
 from bmad_plus.sources.sources import SourceGroup, level_of
 
+ANCHORS = "anchors"  # the purpose of the memo that holds the files to which an entry's paths lead
 IS_CURRENT = (
     f"e.shape != '{Shape.LOOSE}' AND NOT e.is_imported AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
 )
@@ -174,6 +175,22 @@ def perhaps_naming(catalogue: Catalogue, path: str) -> list[Entry]:
     )
     condition = f"{_IS_ABOUT_CODE} AND e.number IN ({by_leaf} UNION {by_rename})"
     return catalogue.where(condition, [*leaves, ANCHORS, f'"{path}"', json.dumps(path)])
+
+
+def perhaps_renamed(catalogue: Catalogue, git_state: str) -> list[Entry]:
+    """Return the notes that name a missing path, unless their anchors were found in this state of git.
+
+    Such a path may have been renamed, which `perhaps_naming` knows only once the anchors are kept.
+    """
+    unresolved = catalogue.database.rows(
+        """SELECT entry, target FROM paths WHERE leaf != '*' AND entry NOT IN (
+            SELECT CAST(subject AS INTEGER) FROM memos WHERE purpose = ? AND instr(inputs, ?))""",
+        (ANCHORS, git_state),
+    )
+    root = catalogue.workspace.checkout
+    missing = {path for path in {path for _, path in unresolved} if not os.path.lexists(f"{root}/{path}")}
+    numbers = ", ".join(str(number) for number, path in unresolved if path in missing)
+    return catalogue.where(f"{_IS_ABOUT_CODE} AND e.number IN ({numbers})")
 
 
 class SessionFacts(NamedTuple):

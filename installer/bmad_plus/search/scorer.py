@@ -13,6 +13,7 @@ from typing import NamedTuple
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line
 from bmad_plus.catalogue import fulltext
+from bmad_plus.formats import frontmatter
 from bmad_plus.notes.entry import Entry
 
 # Lengths, in terms, of the stretches in which the question's words are looked for together.
@@ -112,7 +113,6 @@ _SENTENCE = regex(
     re.MULTILINE | re.VERBOSE,
 )
 _NO_CONTINUATION = ("#", "- **Files**:", "- **Keywords**:")
-_FRONT_MATTER = regex(r"\A---\n.*?\n---\n\s*", re.DOTALL)
 _FILING_LINE = regex(r"^- \*\*(?:Status|Supersedes|Date|Namesake|Pinned|Reviewed)\*\*:.*", re.MULTILINE)
 
 
@@ -156,7 +156,8 @@ def _ends_a_sentence(excerpt: str, text: str) -> bool:
 
 def _sentences(entry: Entry, text: str) -> list[str]:
     """Without the heading, the status and the front matter, which are shown already."""
-    body = _FILING_LINE.sub("", _FRONT_MATTER.sub("", text))
+    front, rest = frontmatter.split(text)
+    body = _FILING_LINE.sub("", text if front is None else rest.lstrip())
     heading, _, rest = body.partition("\n")
     if heading.startswith("#") and entry.ref in heading:
         body = rest
