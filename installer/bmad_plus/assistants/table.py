@@ -311,12 +311,3 @@ def approvals(tools: list[str], hooks: bool, mcp: bool) -> list[str]:
         if mcp and assistant.mcp_approval:
             needed.append(f"{assistant.name}, for the server: {assistant.mcp_approval}.")
     return needed
-
-
-def as_first_released(start: Setting, tool: str) -> Setting:
-    """The start hook as the first release wrote it, for every assistant alike."""
-    if "hooks" not in start.value:
-        return start._replace(value=_run(tool, START, _SH_AND_CMD))
-    return start._replace(
-        value={"hooks": [_run(tool, START, _SH_AND_CMD, start.value["hooks"][0]["timeout"])]}
-    )

@@ -24,6 +24,7 @@ from bmad_plus.install import backups, merge_driver, operations, ownership
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, once_per_cause
 from bmad_plus.install.state import Request, installed_manifest
+from bmad_plus.install.target import InstallTarget
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import SKILLS
 
@@ -64,7 +65,7 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
     if problems:
         for problem in problems:
             yield Diagnosis(PROBLEM, "manifest", problem, "Run `bmad-plus install` to repair it.")
-    elif backups.was_interrupted(workspace):
+    elif backups.is_pending(InstallTarget(workspace)):
         remedy = "Run it again, or `bmad-plus undo`."
         yield Diagnosis(PROBLEM, "manifest", "The last command was interrupted.", remedy)
     elif manifest.is_empty:

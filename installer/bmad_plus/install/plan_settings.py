@@ -1,229 +1,24 @@
-"""Plan the settings in the assistants' own JSON and TOML files.
-
-Put one setting into a user's JSON or TOML text, and take it out again.
-
-Every function raises ValueError, with the reason, when the text cannot be edited safely.
-"""
+"""Plan the settings in the assistants' own JSON and TOML files."""
 
 import json
-import re
-from collections import Counter
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-from bmad_plus.assistants.table import FILES_WITH_COMMENTS, Setting
+from bmad_plus.assistants import settings_text
+from bmad_plus.assistants.assistant import Setting
+from bmad_plus.assistants.settings_text import ABSENT
+from bmad_plus.assistants.settings_text import Trace as Trace
+from bmad_plus.assistants.settings_text import add as add
+from bmad_plus.assistants.settings_text import current as current
+from bmad_plus.assistants.settings_text import depth as depth
+from bmad_plus.assistants.settings_text import remove as remove
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.text import to_lf
-from bmad_plus.formats import jsonc
 from bmad_plus.install import ownership, wanted
 from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, Planner, skipped
 
-ABSENT = object()
-_JSON_COMMENT = r'"(?:\\.|[^"\\])*+"|(//[^\r\n]*|/\*[\s\S]*?\*/)'
-_TOML_COMMENT = r""""(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|(#[^\r\n]*)"""
-
-
-class Trace(NamedTuple):
-    """What an insertion must remember to be reversed exactly."""
-
-    made: int = 0  # how many of the enclosing containers it created
-    blank: str = ""  # the white space that it replaced or added
-
-
-def setting_record(setting: Setting, trace: Trace) -> dict[str, Any]:
-    """How the manifest remembers a setting that the tool added."""
-    return setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
-
-
-def recorded(record: dict[str, Any]) -> Setting:
-    return Setting(record["path"], tuple(record["keys"]), record["value"], record["is_item"])
-
-
-def depth(setting: Setting) -> int:
-    """How many containers hold the value, the file's own included."""
-    return len(setting.keys) + 1 if setting.is_item else len(setting.keys)
-
-
-def _is_toml(setting: Setting) -> bool:
-    return setting.path.endswith(".toml")
-
-
-def _load(text: str, setting: Setting) -> dict[str, Any]:
-    if _is_toml(setting):
-        import tomllib
-
-        try:
-            return tomllib.loads(text)
-        except RecursionError:
-            raise ValueError("it is nested too deeply") from None
-    values: dict[str, Any] = jsonc.parse(text).value if text.strip() else {}
-    return values
-
-
-def is_read_by_assistant(text: str, setting: Setting) -> bool:
-    """Some assistants ignore a whole JSON file once it holds a comment."""
-    if _is_toml(setting) or setting.path in FILES_WITH_COMMENTS or not text.strip():
-        return True
-    try:
-        json.loads(text)
-    except ValueError:
-        return False
-    return True
-
-
-def current(text: str, setting: Setting) -> Any:
-    """The value at the setting's place, or ABSENT. For a list item, the item that is or was ours."""
-    value: Any = _load(text, setting)
-    for name in setting.keys:
-        if not isinstance(value, dict):
-            raise ValueError(f"'{name}' would go inside something that is not a table of keys")
-        if (value := value.get(name, ABSENT)) is ABSENT:
-            return ABSENT
-    if not setting.is_item:
-        return value
-    if not isinstance(value, list):
-        raise ValueError(f"'{setting.keys[-1]}' is not a list")
-    if setting.value in value:
-        return setting.value
-    hook = _hook_called(setting.value)
-    return next((item for item in value if hook and _hook_called(item) == hook), ABSENT)
-
-
-def _hook_called(item: object) -> str | None:
-    call = re.search(r"bmad-plus hook (\w+)", str(item))
-    return call[1] if call else None
-
-
-def is_same_place(first: Setting, second: Setting) -> bool:
-    """Whether one is another version of the other."""
-    is_same_item = not first.is_item or _hook_called(first.value) == _hook_called(second.value)
-    return (first.path, first.keys) == (second.path, second.keys) and is_same_item
-
-
-def _nested(keys: tuple[str, ...], setting: Setting) -> Any:
-    value = [setting.value] if setting.is_item else setting.value
-    for name in reversed(keys):
-        value = {name: value}
-    return value
-
-
-def snippet(setting: Setting) -> str:
-    if not _is_toml(setting):
-        return json.dumps(_nested(setting.keys, setting), indent=2) + "\n"
-    import tomlkit
-
-    return tomlkit.dumps(_nested(setting.keys, setting))
-
-
-def add(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
-    if _is_toml(setting) and len(setting.keys) == 1:  # further down, it would fall inside a table
-        result, trace = snippet(setting).replace("\n", newline) + text, Trace()
-    elif _is_toml(setting):
-        gap = _gap_after(text, newline)
-        result, trace = text + gap + snippet(setting).replace("\n", newline), Trace(blank=gap)
-    elif not text.strip():
-        result = text + snippet(setting).replace("\n", newline)
-        trace = Trace(depth(setting))
-    else:
-        result, trace = _add_json(text, setting, newline)
-    if current(result, setting) != setting.value:
-        raise ValueError("its layout is unusual")
-    return result, trace
-
-
-def _gap_after(text: str, newline: str) -> str:
-    if not text:
-        return ""
-    return newline if text.endswith("\n") else newline * 2
-
-
-def _containers(text: str, setting: Setting) -> list[jsonc.Node]:
-    """The existing containers around the setting, from the root inwards."""
-    chain = [jsonc.parse(text)]
-    for name in setting.keys if setting.is_item else setting.keys[:-1]:
-        if (child := chain[-1].child(name)) is None:
-            break
-        chain.append(child)
-    return chain
-
-
-def _add_json(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
-    chain = _containers(text, setting)
-    container, missing = chain[-1], setting.keys[len(chain) - 1 :]
-    name, value = (missing[0], _nested(missing[1:], setting)) if missing else (None, setting.value)
-    inner = text[container.start + 1 : container.end - 1]
-    trace = Trace(depth(setting) - len(chain), "" if inner.strip() else inner)
-    return jsonc.append(text, container, name, value, newline), trace
-
-
-def replace(text: str, old: Setting, new: Setting, newline: str) -> str:
-    """Put `new` in the place of `old`, since Codex ties each hook's approval to its position."""
-    if _is_toml(old):
-        raise ValueError("it is not JSON")
-    container = _containers(text, old)[-1]
-    if old.is_item:
-        node = next(member.node for member in container.members if member.node.value == old.value)
-    else:
-        node = next(member.node for member in container.members if member.name == old.keys[-1])
-    if any(re.findall(_JSON_COMMENT, text[node.start : node.end])):
-        raise ValueError("a comment would be lost")
-    return jsonc.replace(text, node, new.value, newline)
-
-
-def remove(text: str, setting: Setting, trace: Trace, newline: str) -> str:
-    """Take out a setting that is there, with the containers made for it that hold nothing else."""
-    # A checkout may have changed the line ends.
-    trace = trace._replace(blank=to_lf(trace.blank).replace("\n", newline))
-    result = (_remove_toml if _is_toml(setting) else _remove_json)(text, setting, trace, newline)
-    pattern = _TOML_COMMENT if _is_toml(setting) else _JSON_COMMENT
-    before, after = (Counter(filter(None, re.findall(pattern, version))) for version in (text, result))
-    if not (lost := before - after):
-        return result
-    # What the user wrote inside our part moves to the end.
-    result = result.rstrip() or ("" if _is_toml(setting) else "{}")
-    return "".join(line + newline for line in (result, *lost.elements()) if line)
-
-
-def _remove_json(text: str, setting: Setting, trace: Trace, newline: str) -> str:
-    chain = _containers(text, setting)
-    for _ in range(trace.made):
-        container = chain[-1]
-        if len(container.members) > 1:
-            break
-        if len(chain) == 1:
-            rest = text[: container.start] + text[container.end :].removeprefix(newline)
-            if rest.strip():  # comments alone would be no JSON
-                break
-            return rest
-        chain.pop()
-    container = chain[-1]
-    if len(chain) > len(setting.keys):
-        member = next(m for m in reversed(container.members) if m.node.value == setting.value)
-    else:
-        member = next(m for m in container.members if m.name == setting.keys[len(chain) - 1])
-    result = jsonc.remove(text, container, member, trace.blank)
-    jsonc.parse(result)
-    return result
-
-
-def _remove_toml(text: str, setting: Setting, trace: Trace, newline: str) -> str:
-    written = snippet(setting).replace("\n", newline)
-    head, found, tail = text.rpartition(written)
-    if found:
-        result = head + tail if tail.strip() else head.removesuffix(trace.blank) + tail
-        if current(result, setting) is ABSENT:
-            return result
-    import tomlkit
-
-    document = tomlkit.parse(text)
-    table: Any = document
-    for name in setting.keys[:-1]:
-        table = table[name]
-    del table[setting.keys[-1]]
-    return tomlkit.dumps(document)
-
 
 def plan_settings(planner: Planner, wanted: list[Setting]) -> None:
+    """Renew, drop and add settings until the files hold those that are wanted."""
     records = [_renewed(planner, record, wanted) for record in planner.old.settings]
     for record in reversed(records):
         if recorded(record) not in wanted:
@@ -232,34 +27,45 @@ def plan_settings(planner: Planner, wanted: list[Setting]) -> None:
         _add(planner, setting, next((old for old in records if recorded(old) == setting), None))
 
 
+def setting_record(setting: Setting, trace: Trace) -> dict[str, Any]:
+    """Return the manifest's record of a setting that the tool added."""
+    return setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
+
+
+def recorded(record: dict[str, Any]) -> Setting:
+    """Return the setting that a manifest's record describes."""
+    return Setting(record["path"], tuple(record["keys"]), record["value"], record["is_item"])
+
+
 def _renewed(planner: Planner, record: dict[str, Any], wanted: list[Setting]) -> dict[str, Any]:
     """Rewrite a setting that is now wanted in another form. Where that fails, it is dropped and added."""
     old = recorded(record)
-    new = next((setting for setting in wanted if is_same_place(old, setting)), None)
+    new = next((setting for setting in wanted if settings_text.is_same_place(old, setting)), None)
     if new is None or old in wanted:
         return record
     with suppress(ValueError, UnreadableError):
         document = planner.tree.document(old.path)
-        if document and current(document.text, new) == new.value:
+        if document and settings_text.current(document.text, new) == new.value:
             return record | {"value": new.value}
-        if document and current(document.text, old) == old.value:
-            source = replace(document.text, old, new, document.newline)
-            planner.store_shared(old.path, document, source)
+        if document and settings_text.current(document.text, old) == old.value:
+            text = settings_text.replace(document.text, old, new, document.newline)
+            planner.store_shared(old.path, document, text)
             _report(planner, new, ItemAction.UPDATED, ItemReason.SETTING_RENEWED)
             return record | {"value": new.value}
     return record
 
 
 def _add(planner: Planner, setting: Setting, record: dict[str, Any] | None) -> None:
+    """Add the setting where it is absent. A value that the user put there stays."""
     try:
         document = planner.tree.document(setting.path)
-        source, newline = (document.text, document.newline) if document else ("", "\n")
-        value = current(source, setting)
+        text, newline = (document.text, document.newline) if document else ("", "\n")
+        value = settings_text.current(text, setting)
         if value is ABSENT:
-            if not is_read_by_assistant(source, setting):
+            if not settings_text.is_read_by_assistant(text, setting):
                 raise ValueError("its comments or trailing commas make the assistant ignore it")
-            source, trace = add(source, setting, newline)
-            planner.store_shared(setting.path, document, source)
+            text, trace = settings_text.add(text, setting, newline)
+            planner.store_shared(setting.path, document, text)
             action = ItemAction.UPDATED if document else ItemAction.CREATED
             _report(planner, setting, action, ItemReason.SETTING_ADDED)
             record = setting_record(setting, trace)
@@ -272,20 +78,21 @@ def _add(planner: Planner, setting: Setting, record: dict[str, Any] | None) -> N
 
 
 def _drop(planner: Planner, record: dict[str, Any]) -> None:
+    """Remove a setting that the tool added, unless the user has changed it or still needs it."""
     setting, trace = recorded(record), Trace(record["made"], record["blank"])
     try:
         document = planner.tree.document(setting.path)
-        value = current(document.text if document else "", setting)
+        value = settings_text.current(document.text if document else "", setting)
         if document and value == setting.value:
             if setting.path in planner.old.created and _others_rely_on(document.text, setting):
                 return
             if wanted.is_last_copy(planner.tree, setting):
                 planner.report(setting.path, ItemAction.KEPT, ItemReason.SETTING_IS_USERS, _label(setting))
                 return
-            source = remove(document.text, setting, trace, document.newline)
-            if setting.path in planner.old.created and source.strip() == "{}":
-                source = ""  # the setting that made the file went before this one
-            planner.store_shared(setting.path, document, source)
+            text = settings_text.remove(document.text, setting, trace, document.newline)
+            if setting.path in planner.old.created and text.strip() == "{}":
+                text = ""  # the setting that made the file went before this one
+            planner.store_shared(setting.path, document, text)
             action = ItemAction.UPDATED if planner.tree.exists(setting.path) else ItemAction.REMOVED
             _report(planner, setting, action, ItemReason.SETTING_REMOVED)
         elif value is not ABSENT:
@@ -299,22 +106,25 @@ def _label(setting: Setting) -> str:
     return ".".join(setting.keys)
 
 
-def _others_rely_on(source: str, setting: Setting) -> bool:
+def _others_rely_on(text: str, setting: Setting) -> bool:
     """A hook file's `version` must stay for hooks that the user has added since."""
-    return setting.keys == ("version",) and any(json.loads(source).get("hooks", {}).values())
+    return setting.keys == ("version",) and any(json.loads(text).get("hooks", {}).values())
 
 
 def _skip(planner: Planner, setting: Setting, error: Exception, advice: ItemReason) -> None:
+    """Report a file that cannot be edited, with the text for the user to add or remove."""
     if isinstance(error, ownership.OutOfReachError):  # an edit by hand would do the same harm
         item = skipped(setting.path, error)
     else:
-        item = PlanItem(setting.path, ItemAction.SKIPPED, advice, (), str(error), snippet(setting))
+        item = PlanItem(
+            setting.path, ItemAction.SKIPPED, advice, (), str(error), settings_text.snippet(setting)
+        )
     if item not in planner.items:
         planner.items.append(item)
 
 
 def _report(planner: Planner, setting: Setting, action: ItemAction, reason: ItemReason) -> None:
-    """One item for a file, however many of its settings change."""
+    """Report one item for a file, however many of its settings change."""
     for number, item in enumerate(planner.items):
         if item.path == setting.path and item.reason is reason:
             if item.action is ItemAction.CREATED:
