@@ -14,7 +14,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import printable
 from bmad_plus.formats import diff3, jsonc, managed_block, yaml
 from bmad_plus.formats.markdown import as_body, scan
-from bmad_plus.install import plan_settings
+from bmad_plus.install import settings_text
 from strategies import markdown
 from support import needs_git, write
 
@@ -113,12 +113,12 @@ def test_a_json_setting_comes_out_as_it_went_in(value, indent, setting, chance):
     lines = json.dumps(value if isinstance(value, dict) else {"x": value}, indent=indent).split("\n")
     text = "\n".join(line + chance.choice(["", "", " // note", " /* } */", " ", "\n"]) for line in lines)
     try:
-        plan_settings.current(text, setting)
+        settings_text.current(text, setting)
     except ValueError:
         return
-    added, trace = plan_settings.add(text, setting, "\n")
-    assert plan_settings.current(added, setting) == setting.value
-    assert plan_settings.remove(added, setting, trace, "\n") == text
+    added, trace = settings_text.add(text, setting, "\n")
+    assert settings_text.current(added, setting) == setting.value
+    assert settings_text.remove(added, setting, trace, "\n") == text
 
 
 @given(
@@ -141,9 +141,9 @@ def test_the_settings_parser_agrees_with_json_or_refuses(text):
 def test_a_toml_setting_comes_out_as_it_went_in(lines, end):
     text = "\n".join(lines) + end
     for setting in ASSISTANTS["codex-cli"].mcp:
-        added, trace = plan_settings.add(text, setting, "\n")
+        added, trace = settings_text.add(text, setting, "\n")
         assert reduce(dict.get, setting.keys, tomllib.loads(added)) == setting.value
-        assert plan_settings.remove(added, setting, trace, "\n") == text
+        assert settings_text.remove(added, setting, trace, "\n") == text
 
 
 def edited(lines, side, chance):

@@ -6,7 +6,6 @@ entry of PATH means that folder, and Windows looks there even without one.
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -59,6 +58,8 @@ def line_for_cmd(words: list[str]) -> str:
 
 def quoted(word: str) -> str:
     """Quote a word of a command that the user is told to type. cmd knows no single quotes."""
+    import shlex
+
     return _quoted_for_cmd(word) if sys.platform == "win32" else shlex.quote(word)
 
 

@@ -1,6 +1,5 @@
 """Small helpers for users' text: compare it, hash it, and keep it harmless on a terminal or in a file."""
 
-import hashlib
 import json
 import re
 import unicodedata
@@ -41,6 +40,8 @@ def key(text: str) -> str:
 
 
 def sha256(content: bytes) -> str:
+    import hashlib  # loads OpenSSL, and a warm hook hashes nothing
+
     return hashlib.sha256(content).hexdigest()
 
 
