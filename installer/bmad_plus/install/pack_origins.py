@@ -10,14 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import atomic, git, paths, programs, trust
+from bmad_plus.base import atomic, git, paths, programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import user_folder
 from bmad_plus.base.text import digest, inline
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import backups, manifest, ownership
+from bmad_plus.install import backups, manifest
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan import Operation
+from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import FileBytes
 from bmad_plus.packs import address, diff, discovery, fetch, load, review
 from bmad_plus.packs.address import Address, check_ref, remote, without_credentials
@@ -59,7 +60,7 @@ def recorded_name(workspace: Workspace, address: Address) -> str:
 def ignored(workspace: Workspace, pack: Pack, paths: Collection[str]) -> set[str]:
     """Return those of a skill's paths that the project keeps out of git, and that may so be private."""
     # Where the whole skill is ignored, the rules beside its record tell such files from the rest.
-    for folder in (pack.folder, ownership.record_of(pack.name).removesuffix(".json")):
+    for folder in (pack.folder, InstallTarget(workspace).record_of(pack.name).removesuffix(".json")):
         found = git.ignored(workspace.root, [f"{folder}/{path}" for path in (ENTRY, *paths)])
         if f"{folder}/{ENTRY}" not in found:
             return {path.removeprefix(f"{folder}/") for path in found}
@@ -209,16 +210,14 @@ def _needs_consent(workspace: Workspace, address: Address) -> bool:
 
 def _was_added_here(workspace: Workspace, pack: Pack) -> bool:
     """Tell from the backups whether this user added the pack. Earlier releases kept no other consent."""
-    ownership.check_writable_path(workspace.root, backups.FOLDER)
-    own = (
-        path for path in (workspace.root / backups.FOLDER).glob("*.json") if not trust.came_with_clone(path)
-    )
+    target = InstallTarget(workspace)
+    record = target.record_of(pack.name)
     return any(
-        manifest.parse_record(pack.name, change.after.data)[0].origin == pack.origin
-        for backup in map(backups.read, own)
-        if backup and backup.command == Operation.ADD_PACK
+        manifest.parse_record(record, change.after.data)[0].origin == pack.origin
+        for backup in backups.own_backups(target)
+        if backup.command == Operation.ADD_PACK
         for change in backup.changes
-        if change.path == ownership.record_of(pack.name) and isinstance(change.after, FileBytes)
+        if change.path == record and isinstance(change.after, FileBytes)
     )
 
 
