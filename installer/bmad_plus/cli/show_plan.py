@@ -15,6 +15,7 @@ from bmad_plus.brain import detect
 from bmad_plus.brain.detect import Brain
 from bmad_plus.brain.setup import BrainChoice
 from bmad_plus.cli.console import Console, is_terminal, tilde
+from bmad_plus.install import doctor
 from bmad_plus.install.ownership import skill_folder_of
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, once_per_cause
@@ -160,17 +161,14 @@ def show_patch(console: Console, text: str) -> None:
 
 def say_approvals(console: Console, workspace: Workspace, outcome: InstallPlan) -> list[str]:
     """Say what the user must still approve or mend in their assistants, and return the approvals."""
-    from bmad_plus.cli import show_doctor
-    from bmad_plus.install import doctor
-
     installed = outcome.manifest
     needed = table.approvals(installed.assistants, installed.options["hooks"], installed.options["mcp"])
     if needed:
         console.say("\nOnly you can approve these, once:", "bold")
         console.say("\n".join(f"  {approval}" for approval in needed))
     if installed.options["mcp"] and not doctor.has_mcp_extra():
-        console.warn(f"The MCP server cannot start until you add the mcp extra. {show_doctor.MCP_REMEDY}")
-    for hindrance in map(show_doctor.worded, doctor.hindrances(workspace, installed)):
+        console.warn(f"The MCP server cannot start until you add the mcp extra. {doctor.MCP_REMEDY}")
+    for hindrance in doctor.hindrances(workspace, installed):
         console.warn(f"{hindrance.message} {hindrance.remedy}")
     return needed
 

@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bmad_plus.assistants.table import ASSISTANTS, SERVER, Assistant, Setting
+from bmad_plus.assistants.assistant import Assistant, Setting
+from bmad_plus.assistants.table import ASSISTANTS, SERVER
 from bmad_plus.base import files, installed, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import MEMORY, NODE_MANIFEST

@@ -17,7 +17,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from bmad_plus import __version__
-from bmad_plus.assistants.table import ASSISTANTS, HookEvent
+from bmad_plus.assistants.assistant import HookEvent
+from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import files, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.patterns import regex
@@ -103,10 +104,6 @@ class Manifest:
             "settings": self.settings,
             "created": sorted(set(self.created)),
         }
-
-    @property
-    def has_only_start_hook(self) -> bool:
-        return self.options.get("hooks", False) and set(self.hook_events) <= {HookEvent.START}
 
     def dump(self) -> bytes:
         return f"{json_text(self.values(), 2)}\n".encode()

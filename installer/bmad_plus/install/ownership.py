@@ -16,8 +16,9 @@ from bmad_plus.assistants.table import (
     SERVER,
     SHARED_SERVERS,
 )
-from bmad_plus.base import paths, trust
-from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
+from bmad_plus.base import files, trust
+from bmad_plus.base.errors import BmadError, UntrustedLinkError
+from bmad_plus.base.errors import OutOfReachError as OutOfReachError
 from bmad_plus.base.paths import MANIFEST, MEMORY, PACK_RECORDS
 from bmad_plus.base.text import digest
 from bmad_plus.brain.detect import LINK, OPT_OUT
@@ -129,49 +130,14 @@ def is_own_link(path: str, target: str) -> bool:
     return is_skill_folder(path) and target == posixpath.relpath(f"/{SKILLS}/{name}", f"/{folder}")
 
 
-class OutOfReachError(UnreadableError):
-    """A link stands in the way. All the places behind it get the same message."""
-
-
 def check_writable_path(root: Path, path: str, cleared: Collection[str] = ()) -> None:
-    """A skill folder's own link is never followed, so only the way to it counts.
+    """Raise OutOfReachError if the path cannot be written. The `cleared` folders have passed already.
 
-    The `cleared` folders have passed already.
+    A skill folder's own link is never followed, so only the way to that link counts. Inside a skill,
+    a new version may change the case of a name.
     """
-    name = PurePosixPath(path).parent if is_skill_folder(path) else PurePosixPath(path)
-    try:
-        if str(name.parent) not in cleared or trust.is_link(root / name):
-            trust.check_links(root / name)
-    except UntrustedLinkError as error:
-        raise OutOfReachError(str(error)) from None
-    for part in (*reversed(name.parents[:-1]), name):
-        if str(part) in cleared:
-            continue
-        place = root / part
-        if trust.is_link(place) and not os.path.exists(place) and trust.leaves(place, root):
-            raise OutOfReachError(
-                f"{part} is a link to {trust.target_of(place)}, which is not there. "
-                "Bring that back, or remove the link."
-            )
-        is_the_packs_to_spell = skill_folder_of(str(part.parent)) is not None  # a version may change the case
-        if not (is_the_packs_to_spell or os.path.lexists(place)) and (other := paths.namesake(place)):
-            raise OutOfReachError(
-                f"{part.with_name(other.name)} differs from {part} only in case, and the two would collide "
-                f"on Windows and macOS. Rename it to {part}, then run the command again."
-            )
-        if trust.is_pointer_file(place):
-            raise OutOfReachError(
-                f"{part} is a link that git checked out as a text file, and an edit would break it for "
-                "everyone. Run `git config core.symlinks true`, delete the file, "
-                f"then run `git checkout -- {part}`."
-            )
-
-
-def check_file_link(root: Path, path: str) -> None:
-    """A file link is followed inside the project, or where the user allowed it."""
-    place = root / path
-    if trust.leaves(place, root, place.parent) and not trust.is_allowed(place):
-        raise OutOfReachError(f"{path} is a link that leaves the project. Replace it with a file.")
+    name = posixpath.dirname(path) if is_skill_folder(path) else path
+    trust.check_route(root, name, cleared, any_case_in=skill_folder_of(path))
 
 
 def path_problem(root: Path, path: str) -> str | None:
@@ -189,23 +155,15 @@ def refuse_dangling(root: Path, path: str) -> None:
 
 
 def untrusted_links(root: Path, folders: list[str]) -> list[UntrustedLinkError]:
-    """Each link that is not followed, on the way to the folders or in them."""
-    found: dict[str, UntrustedLinkError] = {}
-
-    def is_followed(place: str) -> bool:
-        try:
-            trust.check_links(place)
-        except UntrustedLinkError as error:
-            found[error.cause] = error
-            return False
-        return True
-
-    for top in filter(is_followed, (str(root / folder) for folder in folders)):
-        for folder, subfolders, names in os.walk(top):
-            for place in (os.path.join(folder, name) for name in sorted([*subfolders, *names])):
-                if trust.is_link(place):
-                    is_followed(place)
-            subfolders[:] = [name for name in subfolders if not trust.is_link(os.path.join(folder, name))]
+    """Return the refusal of each link that is not followed, on the way to the folders or in them."""
+    found = {}
+    for top in (root / folder for folder in folders):
+        inside = files.walk(top) if trust.is_trusted(top) else ()
+        for place in (str(top), *(entry.path for _, entry in inside if trust.is_link(entry))):
+            try:
+                trust.check_links(place)
+            except UntrustedLinkError as error:
+                found[error.cause] = error
     return list(found.values())
 
 

@@ -62,10 +62,6 @@ class InstallPlan:
     brain_files: list[Path] = field(default_factory=list)
 
     @property
-    def steps(self) -> list[PlanItem]:
-        return self.items
-
-    @property
     def target(self) -> InstallTarget:
         return self.tree.target
 

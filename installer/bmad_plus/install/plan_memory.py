@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files, paths, trust
-from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.errors import OutOfReachError, UnreadableError
 from bmad_plus.base.paths import CONTEXT, MEMORY
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect, setup
@@ -50,7 +50,7 @@ def plan_ignore_file(planner: Planner) -> None:
     """Make git ignore the link to the brain, which holds a path of this machine."""
     try:
         content = planner.tree.data(ownership.IGNORE_FILE) or b""
-    except ownership.OutOfReachError as error:
+    except OutOfReachError as error:
         planner.items.append(skipped(ownership.IGNORE_FILE, error))
         return
     if {b".brain-link", b"/.brain-link"}.isdisjoint(content.split()):

@@ -114,10 +114,6 @@ class Planner:
         self.secrets = secret_paths(old)  # and the paths that those files are moved to
         new.created = list(old.created)
 
-    @property
-    def steps(self) -> list[PlanItem]:
-        return self.items
-
     def report(
         self, path: str, action: ItemAction, reason: ItemReason = ItemReason.NONE, *names: str
     ) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.assistants import table
-from bmad_plus.assistants.table import ASSISTANTS, HookEvent
+from bmad_plus.assistants.assistant import HookEvent
+from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import paths, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY
@@ -84,7 +85,7 @@ def default_tools(workspace: Workspace, old: Manifest) -> list[str]:
     """Return the assistants chosen before, else those in use here, else the usual ones."""
     if not old.is_empty:
         return old.assistants
-    usual = [tool for tool in ASSISTANTS if tool != "antigravity"]
+    usual = [row.id for row in ASSISTANTS.values() if row.is_default]
     from_node = installation.node_summary(workspace.root).assistants
     return [tool for tool in ASSISTANTS if tool in from_node] or table.detected(workspace) or usual
 

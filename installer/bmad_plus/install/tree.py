@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from bmad_plus.base import atomic, files, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
-from bmad_plus.base.errors import ChangedMeanwhileError, UnreadableError
+from bmad_plus.base.errors import ChangedMeanwhileError, OutOfReachError, UnreadableError
 from bmad_plus.install import ownership
 from bmad_plus.install.ownership import is_skill_folder, skill_folder_of
 from bmad_plus.install.target import InstallTarget
@@ -172,7 +172,8 @@ def read(target: InstallTarget, path: str, cleared: Collection[str] = ()) -> Sta
     if trust.is_link(place):
         if is_skill_folder(path):
             return Symlink(trust.target_of(place).replace(os.sep, "/"))
-        ownership.check_file_link(root, path)
+        if not trust.is_trusted(place, trust.Area("the project", root, place.parent)):
+            raise OutOfReachError(f"{path} is a link that leaves the project. Replace it with a file.")
     elif _is_subfolder(root, path):
         return None  # a pack's next version may have a file there
     data = files.read_bytes(place, _RECORD_LIMIT if path.startswith(target.records) else MOST_BYTES)
@@ -218,8 +219,8 @@ def write(target: InstallTarget, change: FileChange) -> None:
         atomic.link(place, after.target)
     else:
         if before is None and _is_subfolder(target.root, path):
-            for folder, _, _ in os.walk(place, topdown=False):
-                os.rmdir(folder)
+            for folder in reversed([place, *(place / name for name, _ in files.walk(place))]):
+                folder.rmdir()
         earlier = before if isinstance(before, FileBytes) else None
         if earlier is None or earlier.data != after.data:
             atomic.write_over(place, earlier.data if earlier else None, after.data)
@@ -236,12 +237,8 @@ def remove_empty(root: Path, folders: list[str]) -> None:
 
 def files_in(root: Path, top: str) -> set[str]:
     """Return the paths of the files and links under a folder, except a killed run's temporary files."""
-    found = set()
-    for folder, subfolders, names in os.walk(root / top):
-        linked = [name for name in subfolders if trust.is_link(os.path.join(folder, name))]
-        subfolders[:] = [name for name in subfolders if name not in linked]  # the walk enters junctions
-        found |= {Path(folder, name).relative_to(root).as_posix() for name in (*names, *linked)}
-    return {path for path in found if not path.endswith(TEMPORARY)}
+    names = (name for name, entry in files.walk(root / top) if not files.is_folder(entry))
+    return {f"{top}/{name}" for name in names if not name.endswith(TEMPORARY)}
 
 
 def _is_subfolder(root: Path, path: str) -> bool:

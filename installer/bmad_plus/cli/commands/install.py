@@ -11,9 +11,9 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.setup import Identity
 from bmad_plus.cli import options, prompts, show_notes, show_plan
 from bmad_plus.cli.console import Console, tilde
-from bmad_plus.cli.show_doctor import PATH_REMEDY
 from bmad_plus.cli.show_plan import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.install import operations
+from bmad_plus.install.doctor import PATH_REMEDY
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.state import Request, default_tools, installed_manifest, named_link, skills_dir
 from bmad_plus.memory import replies
