@@ -6,7 +6,7 @@ import pytest
 
 from bmad_plus.notes.reader.parse import parse
 from bmad_plus.secrets import secrets
-from support import MEMORY, WINDOWS, cli, data, entries, note, recalled, write
+from support import THOROUGH, MEMORY, WINDOWS, cli, data, entries, note, recalled, write
 
 DAY = "2031-02-13"
 
@@ -135,12 +135,22 @@ def test_a_file_saved_another_way_reads_the_same_and_stays_that_way(encoding, ne
     assert path.stat().st_mode == mode
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "piece, count",
-    [("word ", 1), ("## Title\nText.\n", 30_000), ("```x\n", 1), ("<!-- x\n", 1), ("[", 1), ("token=", 1)],
+    [
+        ("word ", 1),
+        ("## Title\nText.\n", 30_000 if THOROUGH else 3000),
+        ("```x\n", 1),
+        ("<!-- x\n", 1),
+        ("[", 1),
+        ("token=", 1),
+    ],
 )
 def test_very_long_and_unclosed_input_is_read(piece, count):
-    text = "## First\nText.\n" * (count == 1) + piece * (300_000 if count == 1 else count)
+    text = "## First\nText.\n" * (count == 1) + piece * (
+        count if count > 1 else 300_000 if THOROUGH else 30_000
+    )
     assert len(parse(text, "lessons.md")) == count
     assert secrets.find(text) == []
 

@@ -1,12 +1,11 @@
-"""Find a date in its usual spellings. One that reads two ways, such as 02/01/2031, is not guessed.
+"""Find dates in notes, and the period that a question names.
 
-The day, month, year or recent stretch that a question names.
+A date that reads two ways, such as 02/01/2031, is not guessed.
 """
 
 import re
 import unicodedata
 from datetime import date, timedelta
-from functools import lru_cache
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
@@ -49,111 +48,6 @@ _TIME = verbose(r"""[T _,]+ \d\d? [:h-] \d\d
         (?: [:-] \d\d (?:\.\d+)? )?          # seconds
         (?: Z | [+-]\d\d:?\d\d | [ ]?UTC )?  # zone""")
 
-
-class Found(NamedTuple):
-    iso: str | None  # None: it is a date, but an ambiguous one
-    start: int
-    end: int
-
-
-def find_date(text: str) -> Found | None:
-    for year in YEAR.finditer(text):
-        if found := _from_year(text, year):
-            time = _TIME.match(text, found.end)
-            return found._replace(end=time.end()) if time else found
-    return None
-
-
-def _from_year(text: str, year: re.Match[str]) -> Found | None:
-    if first := _YEAR_FIRST.match(text, year.start()):
-        return _checked(first[1], first[3] or first[5], first[4] or first[6], year.start(), first.end())
-    last = _BEFORE_A_YEAR.search(text, max(0, year.start() - _LONGEST_PREFIX), year.start())
-    if last is None:
-        return None
-    if last[1] is None:
-        month = MONTHS.get(fold(last[5] or last[6]), 0)
-        return _checked(year[0], month, last[4] or last[7], last.start(), year.end())
-    left, right = int(last[1]), int(last[3])
-    if last[2] != "." and left != right and max(left, right) <= 12:  # dots are always day first
-        return Found(None, last.start(), year.end())
-    day, month = (right, left) if right > 12 else (left, right)
-    return _checked(year[0], month, day, last.start(), year.end())
-
-
-@lru_cache(maxsize=4096)
-def _valid(year: str, month: str | int, day: str | int) -> str | None:
-    try:
-        return date(int(year), int(month), int(day)).isoformat()
-    except ValueError:
-        return None
-
-
-def _checked(year: str, month: str | int, day: str | int, start: int, end: int) -> Found | None:
-    return Found(valid, start, end) if (valid := _valid(year, month, day)) else None
-
-
-def iso(text: str) -> str | None:
-    found = find_date(text)
-    return found.iso if found else None
-
-
-def in_name(name: str) -> str | None:
-    """A date in a file's name, its path or an entry's code, also as 20310102 or 2031_01_02."""
-    if "20" not in name and "19" not in name:
-        return None
-    packed = re.search(
-        r"""(?<!\d) (20\d\d) ([_/]?) (\d\d) \2 (\d\d)
-            (?: \d{4} | \d{6} )? (?!\d)  # perhaps with the time""",
-        name,
-        re.VERBOSE,
-    )
-    written = iso(name) or iso(name.replace("_", "-"))
-    return _valid(packed[1], packed[3], packed[4]) if packed and not written else written
-
-
-def leading(line: str) -> Found | None:
-    """A date that opens the line, perhaps in brackets or bold."""
-    found = find_date(line[:_LEADING_WITHIN])
-    return found if found and not any(c.isalnum() for c in line[: found.start]) else None
-
-
-def of_heading(heading: str) -> Found | None:
-    """Its date, unless that is a deadline, as in "Drop Python 3.9 before 2031-01-31"."""
-    found = find_date(heading[:MOST_READ])
-    last_word = (
-        heading[: found.start].lower().replace("’", "'").removesuffix(" le ").split()[-1:] if found else []
-    )
-    return found if _DEADLINE_WORDS.isdisjoint(last_word) else None
-
-
-def in_brackets(line: str) -> str | None:
-    """A date that stands alone in brackets, as in "Pin Node (2031-02-01): ..."."""
-    found = find_date(line[:MOST_READ])
-    if found and line[: found.start].endswith(("(", "[")) and line[found.end :].startswith((")", "]")):
-        return found.iso
-    return None
-
-
-def without_date(text: str, found: Found | None) -> str:
-    """A heading's title: what is left once its date, and the punctuation that set it off, are gone."""
-    if found is None:
-        return text.strip()
-    before, after = text[: found.start].rstrip(" \xa0*_[(（【"), text[found.end :].lstrip("*_])）】")
-    before = "" if before.lower() == "le" else before
-    before, after = before.rstrip(_SEPARATORS), after.lstrip(_SEPARATORS + ".")
-    return unicodedata.normalize("NFC", f"{before} {after}".strip())
-
-
-def title_as_written(text: str, found: Found | None) -> str:
-    """Like `without_date`, but a title that follows its date keeps the punctuation that it opens with."""
-    title = without_date(text, found)
-    if found is None or not title or any(map(str.isalnum, text[: found.start])):
-        return title
-    separator = _AFTER_DATE.match(text, found.end)
-    written = unicodedata.normalize("NFC", text[separator.end() if separator else found.end :].strip())
-    return written if written.endswith(title) else title
-
-
 # A note often reports what happened in the days before it.
 DAYS_TO_REPORT = 7
 _DAYS_AGO = {
@@ -173,14 +67,89 @@ _NAMED_MONTH = regex(
 )
 
 
+def iso(text: str) -> str | None:
+    """Return the first date in the text as YYYY-MM-DD, unless there is none or it is ambiguous."""
+    found = find_date(text)
+    return found.iso if found else None
+
+
+class Found(NamedTuple):
+    iso: str | None  # None: it is a date, but an ambiguous one
+    start: int
+    end: int
+
+
 class Period(NamedTuple):
     first: date
     last: date
-    words: str = ""  # those that name it and that a note may hold too
+    words: str = ""  # the question's words for the period, if a note may hold them too
+
+
+def find_date(text: str) -> Found | None:
+    """Return the first date in the text. Its offsets include a time of day that follows it."""
+    for year in YEAR.finditer(text):
+        if found := _from_year(text, year):
+            time = _TIME.match(text, found.end)
+            return found._replace(end=time.end()) if time else found
+    return None
+
+
+def in_name(name: str) -> str | None:
+    """Return the date in a file's name or an entry's code, also if written 20310102 or 2031_01_02."""
+    packed = re.search(
+        r"""(?<!\d) (20\d\d) ([_/]?) (\d\d) \2 (\d\d)
+            (?: \d{4} | \d{6} )? (?!\d)  # perhaps with the time""",
+        name,
+        re.VERBOSE,
+    )
+    written = iso(name) or iso(name.replace("_", "-"))
+    return written or (iso("-".join(packed.group(1, 3, 4))) if packed else None)
+
+
+def leading(line: str) -> Found | None:
+    """Return the date that opens the line, perhaps in brackets or bold."""
+    found = find_date(line[:_LEADING_WITHIN])
+    return found if found and not any(c.isalnum() for c in line[: found.start]) else None
+
+
+def of_heading(heading: str) -> Found | None:
+    """Return a heading's date, unless it is a deadline, as in "Drop Python 3.9 before 2031-01-31"."""
+    found = find_date(heading[:MOST_READ])
+    before = heading[: found.start].lower() if found else ""
+    last_word = before.replace("’", "'").removesuffix(" le ").split()[-1:]
+    return found if _DEADLINE_WORDS.isdisjoint(last_word) else None
+
+
+def in_brackets(line: str) -> str | None:
+    """Return a date that stands alone in brackets, as in "Pin Node (2031-02-01): ..."."""
+    found = find_date(line[:MOST_READ])
+    if found and line[: found.start].endswith(("(", "[")) and line[found.end :].startswith((")", "]")):
+        return found.iso
+    return None
+
+
+def without_date(text: str, found: Found | None) -> str:
+    """Return the text without its date, and without the punctuation that set the date off."""
+    if found is None:
+        return text.strip()
+    before, after = text[: found.start].rstrip(" \xa0*_[(（【"), text[found.end :].lstrip("*_])）】")
+    before = "" if before.lower() == "le" else before
+    before, after = before.rstrip(_SEPARATORS), after.lstrip(_SEPARATORS + ".")
+    return unicodedata.normalize("NFC", f"{before} {after}".strip())
+
+
+def title_as_written(text: str, found: Found | None) -> str:
+    """Like `without_date`, but a title that follows its date keeps the punctuation that it opens with."""
+    title = without_date(text, found)
+    if found is None or not title or any(map(str.isalnum, text[: found.start])):
+        return title
+    separator = _AFTER_DATE.match(text, found.end)
+    written = unicodedata.normalize("NFC", text[separator.end() if separator else found.end :].strip())
+    return written if written.endswith(title) else title
 
 
 def take_out_period(text: str, today: date) -> tuple[Period | None, str]:
-    """The period, and the question without it."""
+    """Return the day, month, year or recent stretch that a question names, and the rest of it."""
     text = unaccent(text).replace("’", "'")
     if (found := find_date(text)) and found.iso:
         day = date.fromisoformat(found.iso)
@@ -189,6 +158,22 @@ def take_out_period(text: str, today: date) -> tuple[Period | None, str]:
         if named := find(text, today):
             return named
     return None, text
+
+
+def _from_year(text: str, year: re.Match[str]) -> Found | None:
+    if first := _YEAR_FIRST.match(text, year.start()):
+        return _checked(first[1], first[3] or first[5], first[4] or first[6], year.start(), first.end())
+    last = _BEFORE_A_YEAR.search(text, max(0, year.start() - _LONGEST_PREFIX), year.start())
+    if last is None:
+        return None
+    if last[1] is None:
+        month = MONTHS.get(fold(last[5] or last[6]), 0)
+        return _checked(year[0], month, last[4] or last[7], last.start(), year.end())
+    left, right = int(last[1]), int(last[3])
+    if last[2] != "." and left != right and max(left, right) <= 12:  # dots are always day first
+        return Found(None, last.start(), year.end())
+    day, month = (right, left) if right > 12 else (left, right)
+    return _checked(year[0], month, day, last.start(), year.end())
 
 
 def _month(text: str, today: date) -> tuple[Period, str] | None:
@@ -225,3 +210,11 @@ def _recent_stretch(text: str, today: date) -> tuple[Period, str] | None:
         if count:
             return Period(today - timedelta(earliest), today - timedelta(latest)), rest
     return None
+
+
+def _checked(year: str, month: str | int, day: str | int, start: int, end: int) -> Found | None:
+    """Return the date with its offsets, or None if the calendar has no such day."""
+    try:
+        return Found(date(int(year), int(month), int(day)).isoformat(), start, end)
+    except ValueError:
+        return None

@@ -1,6 +1,6 @@
-"""The words by which people label their notes, in lower case without accents.
+"""Tell from its words what a heading, a field's label or a file's name stands for.
 
-What a heading's words say that it is: the name of a list, a part of a record, or a word about the file.
+All the sets of labels are in lower case and without accents, as `bare_label` gives them.
 """
 
 import re
@@ -39,52 +39,6 @@ _HANDOFF_COMPANIONS = phrases(lists.beside_handoffs for lists in READ)
 _ABOUT_HANDOFFS = phrases(lists.about_handoffs for lists in READ)
 # A line that the widespread memory-bank templates leave in every file.
 TEMPLATE_STAMP = "log of updates made"
-
-
-@lru_cache(maxsize=1024)
-def bare_label(text: str) -> str:
-    """A heading or field name without its numbering and decoration."""
-    return key(text[:120]).lstrip("0123456789 ")
-
-
-def section_of(heading: str) -> str | None:
-    parts = bare_label(heading).split()
-    # A remark may follow the name, as in "Next steps (in order)".
-    return (
-        SECTIONS.get(" ".join(parts))
-        or SECTIONS.get(" ".join(parts[:3]))
-        or SECTIONS.get(" ".join(parts[:2]))
-    )
-
-
-def name_words(name: str) -> list[str]:
-    return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]))
-
-
-def type_named(name: str) -> str | None:
-    return next((_TYPES[word] for word in name_words(name) if word in _TYPES), None)
-
-
-def type_of_place(name: str) -> str | None:
-    """The type that a file's or folder's name gives. "session-cookies" is about sessions, and is none."""
-    named = type_named(name)
-    if named != "session":
-        return named
-    others = [word for word in name_words(name) if _TYPES.get(word) != "session"]
-    if dates.find_date(name) or all(word in _HANDOFF_COMPANIONS or word.isdigit() for word in others):
-        return named
-    if other_type := type_named(" ".join(others)):
-        return other_type
-    parts = name_words(name)
-    is_numbered = any(_TYPES.get(word) == "session" and after.isdigit() for word, after in pairwise(parts))
-    is_handoff = not _HANDOFF_WORDS.isdisjoint(parts) and _ABOUT_HANDOFFS.isdisjoint(parts)
-    return named if is_numbered or is_handoff else None
-
-
-def is_generic(heading: str) -> bool:
-    """A heading such as "Decision", whose real title is on the next line."""
-    return bare_label(heading) in _TYPES
-
 
 SAMPLES = phrases(lists.sample_headings for lists in READ)
 NAVIGATION = phrases(lists.navigation_headings for lists in READ)
@@ -127,28 +81,72 @@ _CODE = verbose(r"""\W{0,3} (?:
       | (?P<word> [^\W\d]{2,14} ) [-_ ] \#? \d+    # Lesson 4
     ) \b""")
 _UNFILLED_CODE = regex(r"[A-Z]{1,6}-(?=[XNY]{2})")
-_BLANK = regex(r"y{4}(?:mmdd)?|a{4}|j{4}|mm|dd|jj|tt|hh|ss|x+|n+|id|date|number|short|brief|here|of|the")
+_PLACEHOLDER_WORD = regex(
+    r"y{4}(?:mmdd)?|a{4}|j{4}|mm|dd|jj|tt|hh|ss|x+|n+|id|date|number|short|brief|here|of|the"
+)
+
+
+@lru_cache(maxsize=1024)
+def bare_label(text: str) -> str:
+    """Return a heading or a field's name without its numbering, decoration, capitals and accents."""
+    return key(text[:120]).lstrip("0123456789 ")
+
+
+def section_of(heading: str) -> str | None:
+    """Return the section of `context.md` or of a handoff that the heading names, such as "next"."""
+    parts = bare_label(heading).split()
+    # A remark may follow the name, as in "Next steps (in order)".
+    return (
+        SECTIONS.get(" ".join(parts))
+        or SECTIONS.get(" ".join(parts[:3]))
+        or SECTIONS.get(" ".join(parts[:2]))
+    )
+
+
+def name_words(name: str) -> list[str]:
+    """Return the words of a name, which may be in camel case."""
+    return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]))
+
+
+def type_named(name: str) -> str | None:
+    """Return the type of note that any word of the name stands for."""
+    return next((_TYPES[word] for word in name_words(name) if word in _TYPES), None)
+
+
+def type_of_place(name: str) -> str | None:
+    """Return the type that a file's or folder's name gives. "session-cookies" names no handoff."""
+    named = type_named(name)
+    if named != "session":
+        return named
+    others = [word for word in name_words(name) if _TYPES.get(word) != "session"]
+    if dates.find_date(name) or all(word in _HANDOFF_COMPANIONS or word.isdigit() for word in others):
+        return named
+    if other_type := type_named(" ".join(others)):
+        return other_type
+    parts = name_words(name)
+    is_numbered = any(_TYPES.get(word) == "session" and after.isdigit() for word, after in pairwise(parts))
+    is_handoff = not _HANDOFF_WORDS.isdisjoint(parts) and _ABOUT_HANDOFFS.isdisjoint(parts)
+    return named if is_numbered or is_handoff else None
+
+
+def is_generic(heading: str) -> bool:
+    """Whether the heading only names a type, as "Decision" does. The real title is then below it."""
+    return bare_label(heading) in _TYPES
 
 
 def has_code(text: str) -> bool:
-    """Whether it opens as one of a series of entries does: "ADR-12", "D3" or "Lesson 4"."""
+    """Whether the text opens with the code of an entry in a series: "ADR-12", "D3" or "Lesson 4"."""
     found = _CODE.match(text)
-    if found is None:
-        return False
-    return not found["word"] or type_named(found["word"]) in ("decision", "lesson", "pattern")
+    return found is not None and (not found["word"] or names_a_type(found["word"]))
 
 
 def is_sentence(parts: list[str]) -> bool:
     return bool(parts) and (parts[0] in _ORDERS or not _VERBS.isdisjoint(parts))
 
 
-def _is_knowledge(word: str) -> bool:
-    return word in _KNOWLEDGE or word.endswith(_COMPOUND_ENDINGS)
-
-
 @lru_cache(maxsize=256)
 def names_collection(heading: str, is_title: bool = False) -> bool:
-    """Whether it names a list of entries, as "Older decisions" does and "Fix the memory leak" does not.
+    """Whether a heading names a list, as "Older decisions" does and "Fix the memory leak" does not.
 
     A file's title is allowed more: "Kiln memory", or "Kiln controller firmware — decision log".
     """
@@ -158,10 +156,110 @@ def names_collection(heading: str, is_title: bool = False) -> bool:
     if not is_title and (len(parts) > _MOST_WORDS_IN_A_NAME or is_sentence(parts)):
         return False
     pieces = _SEPARATOR.split(heading[: dates.MOST_READ])
-    return any(_is_a_lists_name(name_words(piece), is_title) for piece in pieces)
+    return any(_names_a_list(name_words(piece), is_title) for piece in pieces)
 
 
-def _is_a_lists_name(parts: list[str], is_title: bool) -> bool:
+def is_only_a_collection(name: str) -> bool:
+    """Whether a name is like "Decision log" or `lessons-2`. "Logging conventions" also has a subject."""
+    parts = name_words(name)
+    lists = [word for word in parts if word in COLLECTIONS or _is_knowledge(word)]
+    return bool(lists) and all(word in lists or _is_qualifier(word) for word in parts)
+
+
+def names_knowledge(text: str) -> bool:
+    """Whether the text's opening speaks of decisions, lessons or patterns, in the plural."""
+    return any(map(_is_knowledge, name_words(text[:_DESCRIPTION_WITHIN])))
+
+
+def describes_the_file(text: str) -> bool:
+    """Whether the text opens like "This file records what we decide"."""
+    opening = f" {key(text[:_DESCRIPTION_WITHIN])} "
+    return any(
+        f" {phrase} " in opening or (phrase >= "\u3040" and phrase in opening)
+        for phrase in _SELF_DESCRIPTIONS
+    )
+
+
+def is_a_guide(label: str) -> bool:
+    """Whether a heading is about writing entries, as "How to add a lesson" is."""
+    parts = label.split()
+    if _GUIDE_WORDS.isdisjoint(parts):
+        return False
+    subjects = [word for word in parts if word not in _GUIDE_WORDS and word not in _BESIDE_GUIDE_WORDS]
+    own = [word for word in subjects if word in _SELF_WORDS or names_a_type(word)]
+    return bool(own) and all(word in own or word in COLLECTIONS for word in subjects)
+
+
+def names_a_type(word: str) -> bool:
+    return type_named(word) in ("decision", "lesson", "pattern")
+
+
+def is_placeholder(heading: str) -> bool:
+    """Whether a heading waits to be filled in, as "ADR-NNN: Title" and "[Date] - [Short title]" do."""
+    parts = words(_UNFILLED_CODE.sub("", heading))
+    if _SLOT_WORDS.isdisjoint(parts) or "](" in heading:
+        return False
+    is_marked = re.search(r"[\[<{] | YYYY | AAAA | JJJJ | \b[XN]{2,}\b", heading, re.VERBOSE) is not None
+    return is_marked and all(
+        word in _SLOT_WORDS or _PLACEHOLDER_WORD.fullmatch(word) or names_a_type(word) for word in parts
+    )
+
+
+def mentions_gathering(heading: str) -> bool:
+    return not _GATHERINGS.isdisjoint(words(heading))
+
+
+def is_only_an_occasion(heading: str) -> bool:
+    """Whether a heading says when and not what, as "Sprint 12" and "March 2031" do."""
+    parts = words(heading)
+    is_month = dates.YEAR.search(heading) is not None
+    if not is_month and _GATHERINGS.isdisjoint(parts):
+        return False
+    return all(
+        word.isdigit() or word in _GATHERINGS or word in _PREPOSITIONS or (is_month and word in dates.MONTHS)
+        for word in parts
+    )
+
+
+def asks(heading: str) -> bool:
+    """Whether a heading opens with a question word, as "What we tried" does."""
+    return heading[:1].isalpha() and f"{bare_label(heading)} ".startswith(_QUESTION_WORDS)
+
+
+def part_named(heading: str) -> str | None:
+    """Return the part of a record that a heading names: "context" for "Context of the move"."""
+    label = bare_label(heading)
+    if label in _PARTS:
+        return label
+    if is_an_option(label):
+        return "option"
+    name, *remark = _SEPARATOR.split(heading, maxsplit=1)
+    parts = bare_label(name).split()
+    if len(parts) > 1 and parts[0] in _ARTICLES:
+        del parts[0]
+    if " ".join(parts) in _PARTS:
+        return " ".join(parts)
+    is_short = 0 < len(parts) <= _MOST_WORDS_IN_A_PART and not remark and not is_sentence(parts)
+    return parts[0] if is_short and parts[0] in CORE_PARTS and not has_code(heading) else None
+
+
+def is_an_option(label: str) -> bool:
+    """Whether a label is like "Option B: tabs", and unlike "Option parsing"."""
+    first, second, *_ = [*label.split(), "", ""]
+    return first in _OPTIONS and (len(second) == 1 or second.isdigit())
+
+
+def is_an_amendment(title: str) -> bool:
+    """Whether a title is like "Update" or "Amendment 2: shorter firings", and unlike "Update the kiln"."""
+    name = [word for word in words(_SEPARATOR.split(title, maxsplit=1)[0]) if not word.isdigit()]
+    return " ".join(name) in _AMENDMENTS
+
+
+def _is_knowledge(word: str) -> bool:
+    return word in _KNOWLEDGE or word.endswith(_COMPOUND_ENDINGS)
+
+
+def _names_a_list(parts: list[str], is_title: bool) -> bool:
     if len(parts) > _MOST_WORDS_IN_A_NAME or is_sentence(parts):
         return False
     for position, word in enumerate(parts):
@@ -182,99 +280,3 @@ def _is_a_lists_name(parts: list[str], is_title: bool) -> bool:
 
 def _is_qualifier(word: str) -> bool:
     return word in _QUALIFIERS or word.isdigit() or is_generic(word)
-
-
-def is_only_a_collection(name: str) -> bool:
-    """Such as "Decision log" or `lessons-2`, but not "Logging conventions", which has a subject."""
-    parts = name_words(name)
-    lists = [word for word in parts if word in COLLECTIONS or _is_knowledge(word)]
-    return bool(lists) and all(word in lists or _is_qualifier(word) for word in parts)
-
-
-def names_knowledge(text: str) -> bool:
-    """Whether its opening speaks of decisions, lessons or patterns, in the plural."""
-    return any(map(_is_knowledge, name_words(text[:_DESCRIPTION_WITHIN])))
-
-
-def describes_the_file(text: str) -> bool:
-    """As "This file records what we decide" does."""
-    opening = f" {key(text[:_DESCRIPTION_WITHIN])} "
-    return any(
-        f" {phrase} " in opening or (phrase >= "\u3040" and phrase in opening)
-        for phrase in _SELF_DESCRIPTIONS
-    )
-
-
-def is_a_guide(label: str) -> bool:
-    """A heading about the entries themselves, such as "How to add a lesson" or "Shape of each entry"."""
-    parts = label.split()
-    if _GUIDE_WORDS.isdisjoint(parts):
-        return False
-    subjects = [word for word in parts if word not in _GUIDE_WORDS and word not in _BESIDE_GUIDE_WORDS]
-    own = [word for word in subjects if word in _SELF_WORDS or _names_a_type(word)]
-    return bool(own) and all(word in own or word in COLLECTIONS for word in subjects)
-
-
-def _names_a_type(word: str) -> bool:
-    return type_named(word) in ("decision", "lesson", "pattern")
-
-
-def is_a_blank(heading: str) -> bool:
-    """A heading to fill in, such as "ADR-NNN: Title" or "[Date] - [Short title]"."""
-    parts = words(_UNFILLED_CODE.sub("", heading))
-    if _SLOT_WORDS.isdisjoint(parts) or "](" in heading:
-        return False
-    is_marked = re.search(r"[\[<{] | YYYY | AAAA | JJJJ | \b[XN]{2,}\b", heading, re.VERBOSE) is not None
-    return is_marked and all(
-        word in _SLOT_WORDS or _BLANK.fullmatch(word) or _names_a_type(word) for word in parts
-    )
-
-
-def mentions_gathering(heading: str) -> bool:
-    return not _GATHERINGS.isdisjoint(words(heading))
-
-
-def is_only_an_occasion(heading: str) -> bool:
-    """Headings such as "Sprint 12", "March 2031" and "2031-03" say when, and not what."""
-    parts = words(heading)
-    is_month = dates.YEAR.search(heading) is not None
-    if not is_month and _GATHERINGS.isdisjoint(parts):
-        return False
-    return all(
-        word.isdigit() or word in _GATHERINGS or word in _PREPOSITIONS or (is_month and word in dates.MONTHS)
-        for word in parts
-    )
-
-
-def asks(heading: str) -> bool:
-    """A heading such as "What we tried"."""
-    return heading[:1].isalpha() and f"{bare_label(heading)} ".startswith(_QUESTION_WORDS)
-
-
-def part_named(heading: str) -> str | None:
-    """The part of a record that it heads: "context" for "The context" and for "Context of the move"."""
-    label = bare_label(heading)
-    if label in _PARTS:
-        return label
-    if is_an_option(label):
-        return "option"
-    name, *remark = _SEPARATOR.split(heading, maxsplit=1)
-    parts = bare_label(name).split()
-    if len(parts) > 1 and parts[0] in _ARTICLES:
-        del parts[0]
-    if " ".join(parts) in _PARTS:
-        return " ".join(parts)
-    is_short = 0 < len(parts) <= _MOST_WORDS_IN_A_PART and not remark and not is_sentence(parts)
-    return parts[0] if is_short and parts[0] in CORE_PARTS and not has_code(heading) else None
-
-
-def is_an_option(label: str) -> bool:
-    """Such as "Option B: tabs", but not "Option parsing"."""
-    first, second, *_ = [*label.split(), "", ""]
-    return first in _OPTIONS and (len(second) == 1 or second.isdigit())
-
-
-def is_an_amendment(title: str) -> bool:
-    """Such as "Update" or "Amendment 2: shorter firings", but not "Update the kiln"."""
-    name = [word for word in words(_SEPARATOR.split(title, maxsplit=1)[0]) if not word.isdigit()]
-    return " ".join(name) in _AMENDMENTS

@@ -7,7 +7,7 @@ from bmad_plus.base.text import fold
 
 
 class WordLists(NamedTuple):
-    """Commas separate phrases. Letter case and accents do not count."""
+    """The words of one language. Commas separate phrases; letter case and accents do not count."""
 
     # Dates
     months: str = ""  # twelve groups of names
@@ -91,29 +91,21 @@ class WordLists(NamedTuple):
 
 
 def as_written(lists: Iterable[str]) -> list[str]:
-    """The phrases of these lists, in order."""
+    """Return the phrases of these lists, in order and with their accents."""
     spaced = " ".join(",".join(lists).split())
     return list(filter(None, map(str.strip, spaced.split(","))))
 
 
 def phrases(lists: Iterable[str]) -> frozenset[str]:
-    """The phrases of these lists, in the form that `text.key` gives."""
+    """Return the phrases of these lists, in the form that `text.key` gives."""
     return frozenset(as_written([",".join(map(fold, lists)).replace("'", " ").replace("-", " ")]))
 
 
-class Openings:
-    """A quick test of whether a text may hold one of some words, before a slower pattern is tried."""
-
-    _LENGTH = 7
-
-    def __init__(self, words: Iterable[str]) -> None:
-        self._all = {word[: self._LENGTH] for word in words}
-        self._ascii = [opening for opening in self._all if opening.isascii()]
-
-    def occur_in(self, text: str) -> bool:
-        return any(map(text.lower().__contains__, self._ascii if text.isascii() else self._all))
-
-
 def grouped(tables: Iterable[Mapping[str, str]]) -> dict[str, str]:
-    """Each phrase, with the name of its group."""
+    """Map each phrase to the name of its group."""
     return {phrase: group for table in tables for group, text in table.items() for phrase in phrases([text])}
+
+
+def any_of(lists: Iterable[str]) -> str:
+    """Return a regular expression that matches any phrase of these lists."""
+    return "|".join(phrase.replace(" ", r"\s+") for phrase in as_written(lists))

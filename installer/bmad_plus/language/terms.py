@@ -1,17 +1,7 @@
-"""Cut text into search terms, the same way for notes and for questions.
+"""Cut text into search terms, the same way for notes and for questions, and tell words from typos."""
 
-Whether a word is a real one, going by pyspellchecker's lists.
-
-The lists are searched as text. Loading one through the library would take longer than five searches.
-"""
-
-import os
 import re
-import zlib
-from collections.abc import Callable
-from functools import cache, partial
-from importlib.util import find_spec
-from itertools import chain
+from functools import cache, lru_cache
 
 import Stemmer
 
@@ -29,8 +19,12 @@ _FRENCH_ENDINGS = regex(r"(?:(?<=it)e(?=s?$)|e(?=es?$)|(?<=i)e(?=res?(?:ment)?$)
 _LANGUAGE_SAMPLE, _SHORT_TEXT = 500, 300
 _MOST_REMEMBERED = 200_000
 
+_WITH_ACCENTS = {"a": "[aàâ]", "c": "[cç]", "e": "[eéèêë]", "i": "[iîï]", "o": "[oô]", "u": "[uùûü]"}
+_BRITISH = regex(r"(?<=o)u(?=r)|(?<=l)l|(?<=og)ue$")
+
 
 def tokens(text: str) -> list[str]:
+    """Return the words, numbers and dates of a text, without accents."""
     text = unaccent(text)
     found = _TOKEN.findall(text)
     if text.isascii() or max("".join(found), default="") < _FIRST_UNSPACED:
@@ -41,6 +35,7 @@ def tokens(text: str) -> list[str]:
 
 
 def language_of(text: str) -> str:
+    """Guess from its stop words whether a text is in English or in French."""
     sample = text[:_LANGUAGE_SAMPLE].lower()
     found = sample.split() if len(sample) > _SHORT_TEXT else tokens(sample)
     english, french = len(STOP_WORDS["en"].intersection(found)), len(STOP_WORDS["fr"].intersection(found))
@@ -49,44 +44,36 @@ def language_of(text: str) -> str:
 
 
 def is_unspaced(word: str) -> bool:
+    """Whether the word is in a script that puts no space between words, such as Chinese or Thai."""
     return word >= _FIRST_UNSPACED and re.match(f"[{_UNSPACED}]", word) is not None
 
 
-class _Known(dict[str, list[str]]):
-    """A cache that is read as fast as a dictionary: indexing looks up every word in it."""
-
-    def __init__(self, cut: Callable[[str], list[str]]) -> None:
-        self._cut = cut
-
-    def __missing__(self, chunk: str) -> list[str]:
-        if len(self) > _MOST_REMEMBERED:
-            self.clear()
-        return self.setdefault(chunk, self._cut(chunk))
-
-
 class Analyzer:
-    """Remembers each word that it has seen: that makes indexing fast, and is the list for mending typos."""
+    """Turns text into stemmed terms, and collects in `words` the vocabulary from which typos are mended."""
 
     def __init__(self) -> None:
         self._stemmers = {"en": Stemmer.Stemmer("english", 0), "fr": Stemmer.Stemmer("french", 0)}
-        self._known = {language: _Known(partial(self._cut_chunk, language)) for language in STOP_WORDS}
+        self._terms_of_chunk = lru_cache(_MOST_REMEMBERED)(self._cut_chunk)
         self.words: set[str] = set()
 
     def terms(self, text: str, language: str) -> list[str]:
-        return list(chain.from_iterable(map(self._known[language].__getitem__, text.split())))
+        return [term for chunk in text.split() for term in self._terms_of_chunk(language, chunk)]
 
     def _cut_chunk(self, language: str, chunk: str) -> list[str]:
         return [term for token in tokens(chunk) for term in self._cut(token, language)]
 
     def _cut(self, token: str, language: str) -> list[str]:
         if is_unspaced(token):  # single characters too, for a question of one
-            return [*pairs(token), *(letter for letter in token if letter >= "\u3400" and len(token) > 1)]
-        found = split(token, language)
+            return [
+                *_character_pairs(token),
+                *(letter for letter in token if letter >= "\u3400" and len(token) > 1),
+            ]
+        found = _split_token(token, language)
         self.words.update(word for word in found if len(word) > 3 and word.isalpha())
         return [self.stem(word, language) for word in found]
 
     def stems(self, *words: str) -> list[str]:
-        """All the terms that the words may be indexed as, since a note may be in any of the languages."""
+        """Return every term that the words may be indexed as, since a note may be in either language."""
         return sorted({self.stem(word, language) for word in words for language in LANGUAGES})
 
     def stem(self, word: str, language: str) -> str:
@@ -101,21 +88,41 @@ class Analyzer:
 
 
 def spellings(text: str, language: str) -> list[str]:
-    """A question's words, before stemming."""
+    """Return a question's words, before stemming."""
     return [
         word
         for token in tokens(text)
-        for word in (pairs(token) if is_unspaced(token) else split(token, language))
+        for word in (_character_pairs(token) if is_unspaced(token) else _split_token(token, language))
     ]
 
 
-def pairs(run: str) -> list[str]:
-    """Scripts that put no space between words are matched by neighbouring characters."""
+def languages_of(word: str) -> set[str]:
+    """Return the languages whose dictionary has the word, which is given in lower case without accents."""
+    accented = "".join(_WITH_ACCENTS.get(letter) or re.escape(letter) for letter in word)
+    return {
+        language
+        for language in LANGUAGES
+        if re.search(f"\n{re.escape(word) if language == 'en' else accented}\n", _dictionary(language))
+    }
+
+
+def are_spellings_of_one_word(one: str, other: str) -> bool:
+    """Whether two words differ only as colour and color do, or optimise and optimize."""
+
+    def plain(word: str) -> str:
+        shortened = _BRITISH.sub("", word).replace("iz", "is").replace("yz", "ys")
+        return re.sub(r"(?<=[tb])re(?=s?$)", "er", shortened).replace("ence", "ense")
+
+    return min(len(one), len(other)) > 4 and plain(one) == plain(other)
+
+
+def _character_pairs(run: str) -> list[str]:
+    """Return each two neighbouring characters, by which scripts without spaces are matched."""
     return [run[n : n + 2] for n in range(len(run) - 1)] or [run]
 
 
-def split(token: str, language: str) -> list[str]:
-    """The word, and the parts of an identifier such as getUserID. Nothing for a stop word."""
+def _split_token(token: str, language: str) -> list[str]:
+    """Return the word, and the parts of an identifier such as getUserID. A stop word gives nothing."""
     word = fold(token)
     if word in STOP_WORDS[language] and not (token.isupper() and 1 < len(token) < 4):
         return []
@@ -126,37 +133,9 @@ def split(token: str, language: str) -> list[str]:
     return [word, *(part for part in parts if len(parts) > 1 and part not in STOP_WORDS["en"])]
 
 
-_GZIP = 31
-_WITH_ACCENTS = {"a": "[aàâ]", "c": "[cç]", "e": "[eéèêë]", "i": "[iîï]", "o": "[oô]", "u": "[uùûü]"}
-_BRITISH = regex(r"(?<=o)u(?=r)|(?<=l)l|(?<=og)ue$")
-
-
-def languages_of(word: str) -> set[str]:
-    """`word` is in lower case, and without its accents."""
-    accented = "".join(_WITH_ACCENTS.get(letter) or re.escape(letter) for letter in word)
-    return {
-        language
-        for language in LANGUAGES
-        if re.search(f'"{re.escape(word) if language == "en" else accented}"', _words(language))
-    }
-
-
-def are_spellings_of_one_word(one: str, other: str) -> bool:
-    """As colour and color are, or optimise and optimize."""
-
-    def plain(word: str) -> str:
-        shortened = _BRITISH.sub("", word).replace("iz", "is").replace("yz", "ys")
-        return re.sub(r"(?<=[tb])re(?=s?$)", "er", shortened).replace("ence", "ense")
-
-    return min(len(one), len(other)) > 4 and plain(one) == plain(other)
-
-
 @cache
-def _words(language: str) -> str:
-    package = find_spec("spellchecker")
-    if package is None or package.origin is None:
-        raise ModuleNotFoundError("pyspellchecker is not installed. Install bmad-plus again.")
-    with open(
-        os.path.join(os.path.dirname(package.origin), "resources", f"{language}.json.gz"), "rb"
-    ) as file:
-        return zlib.decompress(file.read(), _GZIP).decode()
+def _dictionary(language: str) -> str:
+    """Return the language's words as one text, so that the much larger checker can be freed."""
+    from spellchecker import SpellChecker
+
+    return "\n".join(["", *SpellChecker(language=language), ""])

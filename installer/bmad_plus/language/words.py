@@ -1,9 +1,4 @@
-"""The languages in which notes are read. To add one, write its file and name it here.
-
-The words that search needs, in the languages that it has stemmers for.
-
-The words by which two entries on one subject turn out to disagree.
-"""
+"""The word lists of all languages, put together. To add a language, write its file and name it here."""
 
 from bmad_plus.language.chinese import CHINESE
 from bmad_plus.language.english import ENGLISH
@@ -19,7 +14,7 @@ from bmad_plus.language.spanish import SPANISH
 
 READ = (ENGLISH, FRENCH, GERMAN, SPANISH, PORTUGUESE, ITALIAN, RUSSIAN, CHINESE, JAPANESE, KOREAN)
 
-
+# Search knows only the languages that it has stemmers for.
 SEARCHED = {"en": ENGLISH, "fr": FRENCH}
 STOP_WORDS = {code: frozenset(lists.stop_words.split()) for code, lists in SEARCHED.items()}
 REQUEST_WORDS = frozenset(word for lists in SEARCHED.values() for word in lists.request_words.split())
@@ -37,7 +32,7 @@ RECENT_PERIODS = {
 BEFORE_A_MONTH = as_written(lists.before_a_month for lists in SEARCHED.values())
 BEFORE_A_YEAR = as_written(lists.before_a_year for lists in SEARCHED.values())
 
-
+# The words by which two entries on one subject turn out to disagree.
 NEGATIONS = phrases(lists.negations for lists in READ)
 NEGATING_PREFIXES = phrases(lists.negating_prefixes for lists in READ)
 NEGATING_CHARACTERS = "".join(lists.negating_characters for lists in READ)

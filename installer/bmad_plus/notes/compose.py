@@ -1,7 +1,4 @@
-"""What a user gives for a new entry, and the text that is written for it.
-
-Name the files of handoffs, and of entries that have one of their own.
-"""
+"""Compose a new entry from what a user gives: check it, write its text, and name its file."""
 
 import os
 import re
@@ -29,6 +26,10 @@ _FIRST_STATUS: dict[str, str] = {NoteType.DECISION: Status.ACTIVE, NoteType.PATT
 _TITLE_LIMIT = 300
 _CITED_LENGTH = 200
 
+_LONGEST_SLUG, _LONGEST_SLUG_OF_A_NOTE = 80, 50
+_TAG_LENGTH = 6
+_WITH_A_FOLDER = (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN)
+
 
 class Draft(NamedTuple):
     kind: str
@@ -43,6 +44,7 @@ class Draft(NamedTuple):
 
 
 def check_text(texts: list[str], allow_secret: bool) -> None:
+    """Refuse text that is too long or that holds a likely secret."""
     if sum(len(text.encode("utf-8", "replace")) for text in texts) > files.INPUT_LIMIT:
         raise BmadError(
             f"The text is over the limit of {files.describe_size(files.INPUT_LIMIT)}. Shorten it."
@@ -51,16 +53,8 @@ def check_text(texts: list[str], allow_secret: bool) -> None:
 
 
 def check(draft: Draft) -> None:
-    check_text(
-        [
-            draft.title,
-            draft.body,
-            *(f"{name}: {value}" for name, value in draft.fields),
-            *draft.files,
-            *draft.keywords,
-        ],
-        draft.allow_secret,
-    )
+    labelled = (f"{name}: {value}" for name, value in draft.fields)
+    check_text([draft.title, draft.body, *labelled, *draft.files, *draft.keywords], draft.allow_secret)
     check_title(draft.title)
 
 
@@ -72,13 +66,13 @@ def check_title(title: str) -> None:
 
 
 def title_text(title: str) -> str:
-    """The title, made unable to archive its entry, open a comment or close its heading."""
+    """Escape a title, so that it cannot archive its entry, open a comment or close its heading."""
     text = ARCHIVED.sub(lambda mark: f"\\{mark[0]}", one_line(title)).replace("<!--", "<\\!--")
     return re.sub(r"(?<!\S)#+$", r"\\\g<0>", text)
 
 
 def entry_text(draft: Draft, day: str, old: Entry | None) -> str:
-    """The entry, from its title on."""
+    """Return the entry's Markdown from its title on. `old` is the entry that it supersedes."""
     title = title_text(draft.title)
     body = as_body(printable(draft.body).strip("\n").rstrip())
     lines = (
@@ -90,8 +84,68 @@ def entry_text(draft: Draft, day: str, old: Entry | None) -> str:
     return f"{heading}\n{below}".rstrip()
 
 
+def cited(entry: Entry) -> str:
+    """Return the words by which a Supersedes field names this entry."""
+    is_section = entry.shape == Shape.SECTION
+    name = ARCHIVED.sub("", entry.ref) if is_section else f"{entry.date or ''} {entry.title}".strip()
+    if is_own_file(entry.source_file) and entry.shape != Shape.ROW:
+        return name
+    return f"{shorten(name, _CITED_LENGTH)} (id {entry.id})"  # nothing else will say that it is superseded
+
+
+def field_name(name: str) -> str:
+    if not re.fullmatch(r"[^\W\d_][\w '’/-]{0,39}", name.strip()):
+        raise BmadError(f"{name[:50]!r} cannot name a field. Use a few plain words, as in Rationale=...")
+    return name.strip()
+
+
+def slug(title: str, longest: int = _LONGEST_SLUG) -> str:
+    return hyphenated(secrets.mask(title)).encode()[:longest].decode(errors="ignore").strip("-")
+
+
+def hyphenated(text: str) -> str:
+    """Join a text's words with hyphens. Only Latin letters lose their accents: other scripts need theirs."""
+    letters = []
+    for letter in unicodedata.normalize("NFC", text).lower():
+        plain = fold(letter)
+        if plain.isascii():
+            letters.append(re.sub(r"[^a-z0-9+]", " ", plain))
+        else:
+            letters.append(letter if unicodedata.category(letter)[0] in "LMN" else " ")
+    return "-".join("".join(letters).split())
+
+
+def tag(*parts: str) -> str:
+    """Return a suffix for a file's name. It comes from content, so two branches never pick the same."""
+    return digest(*parts)[:_TAG_LENGTH]
+
+
+def of_note(kind: str, day: str | None, title: str, text: str) -> str:
+    """Return the path, from the project's root, for an entry that gets a file of its own.
+
+    A file's name can give an entry a type and a date, so this one suggests no wrong one.
+    """
+    if kind not in _WITH_A_FOLDER:
+        return f"{MEMORY}/notes/note-{tag(text)}.md"
+    words = slug(title, _LONGEST_SLUG_OF_A_NOTE)
+    parts = (day, words if day or not dates.iso(words) else None, tag(text))
+    return f"{MEMORY}/{kind}s/{'-'.join(filter(None, parts))}.md"
+
+
+def opening_of(source_file: str) -> str:
+    """Return the title for an entry's own file, under which the entry reads as it would in a log."""
+    return f"# {source_file.split('/')[-2].capitalize()}\n"
+
+
+def free(root: Path, source_file: str) -> str:
+    """Return the file's name, with a number added if the name is taken."""
+    stem = source_file.removesuffix(".md")
+    names = (source_file if number == 1 else f"{stem}-{number}.md" for number in count(1))
+    return next(name for name in names if not os.path.lexists(root / name))
+
+
 def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[str, str]]:
-    """The user's fields and the tool's, with the usual ones first and in their usual order."""
+    """Return the user's fields and the tool's, with the usual ones first and in their usual order."""
     usual = FIELDS[draft.kind]
     spelled = {name.lower(): name for name in usual}
     given = [(spelled.get(name.strip().lower(), field_name(name)), value) for name, value in draft.fields]
@@ -110,63 +164,3 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
     if old:
         given.append(("Supersedes", cited(old)))
     return sorted(given, key=lambda field: usual.index(field[0]) if field[0] in usual else len(usual))
-
-
-def cited(entry: Entry) -> str:
-    is_section = entry.shape == Shape.SECTION
-    name = ARCHIVED.sub("", entry.ref) if is_section else f"{entry.date or ''} {entry.title}".strip()
-    if is_own_file(entry.source_file) and entry.shape != Shape.ROW:
-        return name
-    return f"{shorten(name, _CITED_LENGTH)} (id {entry.id})"  # nothing else will say that it is superseded
-
-
-def field_name(name: str) -> str:
-    if not re.fullmatch(r"[^\W\d_][\w '’/-]{0,39}", name.strip()):
-        raise BmadError(f"{name[:50]!r} cannot name a field. Use a few plain words, as in Rationale=...")
-    return name.strip()
-
-
-_LONGEST_SLUG, _LONGEST_SLUG_OF_A_NOTE = 80, 50
-_TAG_LENGTH = 6
-_WITH_A_FOLDER = (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN)
-
-
-def slug(title: str, longest: int = _LONGEST_SLUG) -> str:
-    return hyphenated(secrets.mask(title)).encode()[:longest].decode(errors="ignore").strip("-")
-
-
-def hyphenated(text: str) -> str:
-    """Latin letters lose their accents. In other scripts the marks are part of the word."""
-    letters = []
-    for letter in unicodedata.normalize("NFC", text).lower():
-        plain = fold(letter)
-        if plain.isascii():
-            letters.append(re.sub(r"[^a-z0-9+]", " ", plain))
-        else:
-            letters.append(letter if unicodedata.category(letter)[0] in "LMN" else " ")
-    return "-".join("".join(letters).split())
-
-
-def tag(*parts: str) -> str:
-    """From content and not from a count, so that two branches never give different files one name."""
-    return digest(*parts)[:_TAG_LENGTH]
-
-
-def of_note(kind: str, day: str | None, title: str, text: str) -> str:
-    """From the project's root. A name can give an entry a type and a date, so it suggests no wrong one."""
-    if kind not in _WITH_A_FOLDER:
-        return f"{MEMORY}/notes/note-{tag(text)}.md"
-    words = slug(title, _LONGEST_SLUG_OF_A_NOTE)
-    parts = (day, words if day or not dates.iso(words) else None, tag(text))
-    return f"{MEMORY}/{kind}s/{'-'.join(filter(None, parts))}.md"
-
-
-def opening_of(source_file: str) -> str:
-    """What stands above the entry in a file of its own, so that it reads as it would in a log."""
-    return f"# {source_file.split('/')[-2].capitalize()}\n"
-
-
-def free(root: Path, source_file: str) -> str:
-    stem = source_file.removesuffix(".md")
-    names = (source_file if number == 1 else f"{stem}-{number}.md" for number in count(1))
-    return next(name for name in names if not os.path.lexists(root / name))

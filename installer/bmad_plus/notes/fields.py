@@ -1,7 +1,4 @@
-"""The labelled parts of an entry.
-
-The fields that say when an entry matters: Files, Keywords, Pinned and Reviewed.
-"""
+"""Read an entry's fields: labelled lines such as "**Why**: ...", headings, and notes in a table's row."""
 
 import posixpath
 import re
@@ -39,21 +36,39 @@ _LIST_MARK = regex(r"[ \t]*+(?:[-*+•]|\d{1,4}[.)])\s")
 _LETTER = regex(r"[^\W_]")
 _ROW_NOTE_LABELS = headings.ADDED_LABELS | headings.REMARK_LABELS
 
+# The fields that say when an entry matters.
+FILES, KEYWORDS, PINNED, REVIEWED = "Files", "Keywords", "Pinned", "Reviewed"
+_MARK_LABELS = {
+    **dict.fromkeys(("files", "file", "paths", "related files", "fichiers", "fichier"), FILES),
+    **dict.fromkeys(("keywords", "keyword", "mots cles"), KEYWORDS),
+    **dict.fromkeys(("pinned", "epingle"), PINNED),
+    **dict.fromkeys(("reviewed", "last reviewed"), REVIEWED),
+}
+_YES = ("yes", "true", "oui", "y", "x", "1", "on")
+_LISTED_PATH = verbose(r"""
+    `(?P<code>[^`\n]+)`
+    | \[[^\[\]\n]*\] \( (?P<link>[^()\s]+) \)
+    | \( [^()\n]* \) (?![/\w])                  # a remark
+    | (?P<plain> (?: \{[^{}\s]*\} | [^,;`\s] )+ )
+""")
+
+
+class Marks(NamedTuple):
+    """The values of an entry's Files, Keywords, Pinned and Reviewed fields."""
+
+    files: tuple[str, ...] = ()
+    keywords: str = ""
+    is_pinned: bool = False
+    reviewed: str | None = None
+
 
 def labelled(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    """Each field with its plain label, whether it is written as a line or as a heading."""
-    for pattern in (FIELD, _FIELD_HEADING) if "##" in text else (FIELD,):
+    """Yield each field's plain label and its match, whether it is written as a line or as a heading."""
+    for pattern in (FIELD, _FIELD_HEADING):
         for found in pattern.finditer(text):
             yield headings.bare_label(found["name"]), found
     if "|" in text and "\n" not in text.strip():
-        yield from row_notes(text)
-
-
-def row_notes(row: str) -> Iterator[tuple[str, re.Match[str]]]:
-    """The fields that the tool added to a row."""
-    for found in _ROW_NOTE.finditer(row):
-        if (label := headings.bare_label(found["name"])) in _ROW_NOTE_LABELS:
-            yield label, found
+        yield from _row_notes(text)
 
 
 def without_row_notes(row: str, labels: Collection[str] = _ROW_NOTE_LABELS) -> str:
@@ -61,7 +76,7 @@ def without_row_notes(row: str, labels: Collection[str] = _ROW_NOTE_LABELS) -> s
 
 
 def whole_value(found: re.Match[str]) -> str:
-    """The value of a field that `labelled` found, with its wrapped lines, nested list and code."""
+    """Return the value of a field that `labelled` found, with its wrapped lines, nested list and code."""
     if found.re.pattern == _ROW_NOTE.pattern:
         return found["value"].replace("\\|", "|")
     is_heading = found.re.pattern == _FIELD_HEADING.pattern
@@ -95,29 +110,20 @@ def indent(line: str) -> int:
     return len(line) - len(line.lstrip(" \t"))
 
 
-def _ends_value(field_line: str, line: str, is_new_paragraph: bool) -> bool:
-    has_bullet = _LIST_MARK.match(field_line) is not None
-    if indent(line) > indent(field_line):
-        return is_field(line) and not _LIST_MARK.match(line)
-    if _LIST_MARK.match(line):
-        return has_bullet or is_new_paragraph or is_field(line)
-    return is_new_paragraph or opens_field(line)
-
-
 def opens_field(line: str) -> bool:
-    """Whether it starts with a known label, or with any label in bold."""
+    """Whether the line starts with a known label, or with any label in bold."""
     found = FIELD.match(line)
     return found is not None and bool(found["bold"] or is_field(line))
 
 
-def known_count(body: str) -> int:
-    """An indented field belongs to the bullet above it, and is not counted."""
+def count_known(body: str) -> int:
+    """Count the fields with known labels. An indented one belongs to the bullet above, and is left out."""
     own = (found for found in FIELD.finditer(body) if not found[0].startswith(("  ", "\t")))
     return sum(headings.bare_label(found["name"]) in headings.TELLING_LABELS for found in own)
 
 
 def label_of(line: str) -> str | None:
-    found = FIELD.match(line) if ":" in line or "：" in line else None
+    found = FIELD.match(line)
     return headings.bare_label(found["name"]) if found else None
 
 
@@ -126,12 +132,12 @@ def is_field(line: str) -> bool:
 
 
 def is_added(line: str) -> bool:
-    """A field such as "Keywords", which has no say in how a file is cut."""
+    """Whether the line is a field such as "Keywords", which has no say in how a file is cut."""
     return label_of(line) in headings.ADDED_LABELS
 
 
 def size(text: str) -> int:
-    """Its length, which the fields that may be added later do not change."""
+    """Return the text's length without the fields that the tool may add later."""
     return sum(len(line) + 1 for line in text.split("\n") if line and not is_added(line))
 
 
@@ -140,7 +146,7 @@ def content(
     filing: Collection[str] = headings.FILING_LABELS,
     known: Collection[str] = headings.FIELD_LABELS,
 ) -> str:
-    """What the body says, without field names and without the tool's filing fields."""
+    """Return what the body says, without field names and without the tool's filing fields."""
 
     def value(found: re.Match[str]) -> str:
         name = headings.bare_label(found["name"])
@@ -152,7 +158,7 @@ def content(
 
 
 def says_nothing(body: str) -> bool:
-    """True of an empty section, lone bullets, and a template's unfilled slots."""
+    """Whether the text is empty, or only lone bullets and a template's unfilled slots."""
     if len(body) > _LONGEST_STUB or not any(mark in body for mark in "[{<(:："):
         return _LETTER.search(body) is None
     for line in body.split("\n"):
@@ -163,84 +169,72 @@ def says_nothing(body: str) -> bool:
     return True
 
 
-FILES, KEYWORDS, PINNED, REVIEWED = "Files", "Keywords", "Pinned", "Reviewed"
-_LABELS = {
-    **dict.fromkeys(("files", "file", "paths", "related files", "fichiers", "fichier"), FILES),
-    **dict.fromkeys(("keywords", "keyword", "mots cles"), KEYWORDS),
-    **dict.fromkeys(("pinned", "epingle"), PINNED),
-    **dict.fromkeys(("reviewed", "last reviewed"), REVIEWED),
-}
-# A cheap test that spares most entries the reading of their fields.
-_HINTS = ("file", "paths", "fichier", "keyword", "mots", "pinned", "pingl", "reviewed")
-_YES = ("yes", "true", "oui", "y", "x", "1", "on")
-_ITEM = verbose(r"""
-    `(?P<code>[^`\n]+)`
-    | \[[^\[\]\n]*\] \( (?P<link>[^()\s]+) \)
-    | \( [^()\n]* \) (?![/\w])                  # a remark
-    | (?P<plain> (?: \{[^{}\s]*\} | [^,;`\s] )+ )
-""")
-
-
-class Marks(NamedTuple):
-    files: tuple[str, ...] = ()
-    keywords: str = ""
-    is_pinned: bool = False
-    reviewed: str | None = None
-
-
 def read_marks(text: str) -> Marks:
-    lowered = text.lower()
-    if not any(hint in lowered for hint in _HINTS):
-        return Marks()
-    values = _values(text)
+    values = _mark_values(text)
     return Marks(
-        files=tuple(dict.fromkeys(path for value in values[FILES] for path in paths_in(value))),
+        files=tuple(dict.fromkeys(path for value in values[FILES] for path in _listed_paths(value))),
         keywords=" ".join(values[KEYWORDS]),
         is_pinned=any(re.sub(r"\W", "", value).lower() in _YES for value in values[PINNED]),
         reviewed=max(filter(None, map(dates.iso, values[REVIEWED])), default=None),
     )
 
 
-def _values(text: str) -> dict[str, list[str]]:
+def synonyms(label: str) -> set[str]:
+    """Return all the labels for the same field, if the label is that of one of the `Marks`."""
+    return {other for other, name in _MARK_LABELS.items() if name == _MARK_LABELS.get(label)}
+
+
+def plain_path(written: str) -> str:
+    """Return the path with `/`, and without a line number, an anchor, or a slash at either end."""
+    path = re.sub(r"(?::\d+(?:[-:]\d+)?|#L?\w*|::.*)$", "", written.strip().replace("\\", "/"))
+    return posixpath.normpath(path).strip("/")
+
+
+def files_value(paths: list[str]) -> str:
+    """Write the value of a Files field, in code spans so that Markdown leaves a glob alone."""
+    return ", ".join(f"`{path}`" for path in dict.fromkeys(paths))
+
+
+def _row_notes(row: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Yield the fields that the tool added to a row."""
+    for found in _ROW_NOTE.finditer(row):
+        if (label := headings.bare_label(found["name"])) in _ROW_NOTE_LABELS:
+            yield label, found
+
+
+def _ends_value(field_line: str, line: str, is_new_paragraph: bool) -> bool:
+    has_bullet = _LIST_MARK.match(field_line) is not None
+    if indent(line) > indent(field_line):
+        return is_field(line) and not _LIST_MARK.match(line)
+    if _LIST_MARK.match(line):
+        return has_bullet or is_new_paragraph or is_field(line)
+    return is_new_paragraph or opens_field(line)
+
+
+def _mark_values(text: str) -> dict[str, list[str]]:
     markdown = scan(text)
-    values: dict[str, list[str]] = {name: [] for name in _LABELS.values()}
+    values: dict[str, list[str]] = {name: [] for name in _MARK_LABELS.values()}
     for label, value in markdown.front.items():
-        if label in _LABELS:
-            values[_LABELS[label]].append(value.strip("[]"))
+        if label in _MARK_LABELS:
+            values[_MARK_LABELS[label]].append(value.strip("[]"))
     prose = "".join(line for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind == TEXT)
     for label, found in labelled(prose):
-        if label in _LABELS:
-            values[_LABELS[label]].append(whole_value(found))
+        if label in _MARK_LABELS:
+            values[_MARK_LABELS[label]].append(whole_value(found))
     # A bullet or a table row has no line for a field, and gets it in brackets.
     for name, value in re.findall(rf"\(({'|'.join(values)}): ([^()|\n]*)\)", prose):
         values[name].append(value)
     return values
 
 
-def synonyms(label: str) -> set[str]:
-    """All the labels that name the same field as this one, if it is one of these."""
-    return {other for other, name in _LABELS.items() if name == _LABELS.get(label)}
-
-
-def paths_in(value: str) -> list[str]:
-    """The files, folders and globs of a Files field, however they are set apart."""
+def _listed_paths(value: str) -> list[str]:
+    """Return the files, folders and globs of a Files field, however they are set apart."""
     paths = []
     for part in re.split(r"[,;\n](?![^{}`]*\})", value) if "`" not in value else [value]:
-        items = list(_ITEM.finditer(re.sub(r"(?m)^\s*[-*] ", "", part)))
+        items = list(_LISTED_PATH.finditer(re.sub(r"(?m)^\s*[-*] ", "", part)))
         for item in items:
             written = item["code"] or item["link"] or (item["plain"] or "").strip("\"'").rstrip(".:")
             # Among other words, only what looks like a path is one.
             if written and (len(items) == 1 or not item["plain"] or re.search(r"[/\\*]|\.\w|file$", written)):
                 paths.append(plain_path(written))
     return [path for path in paths if re.search(r"[\w*]", path) and path.lower() not in ("none", "n/a")]
-
-
-def plain_path(written: str) -> str:
-    """With `/`, and without a line number, an anchor, or a slash at either end."""
-    path = re.sub(r"(?::\d+(?:[-:]\d+)?|#L?\w*|::.*)$", "", written.strip().replace("\\", "/"))
-    return posixpath.normpath(path).strip("/")
-
-
-def files_value(paths: list[str]) -> str:
-    """As the tool writes a Files field: in code spans, so that Markdown leaves a glob alone."""
-    return ", ".join(f"`{path}`" for path in dict.fromkeys(paths))

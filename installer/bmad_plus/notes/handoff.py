@@ -1,7 +1,4 @@
-"""What a handoff's front matter says of its place among the others.
-
-What one handoff opens and closes, and the lines that say so.
-"""
+"""Read a handoff: its branch, its place in time, and the steps and questions that it opens and closes."""
 
 import unicodedata
 from enum import StrEnum
@@ -14,26 +11,18 @@ from bmad_plus.notes import sections
 from bmad_plus.notes.entry import Entry, NoteLayout
 
 _LONGEST_SEQUENCE = 8
+_ENDED = regex(r"(?i)\[(done|dropped|answered)\] (.+)")
+_CITING = regex(r"(?i)(.+) \(opened in (.+\.(?:md|markdown|mdx))\)")
+_OPENS_AS_SETTLED = regex(r"(?i)^(?=\[(?:[x ]|done|dropped|answered)\]|~~)")
+_TICKED = regex(r"(?m)^( ?(?:[-*+•]|\d{1,4}[.)])[ \t]+)\[[xX]\] ")
+
+# A step or question: its kind, identity, text and the file that opened it. The catalogue stores it as JSON.
+Item = tuple[str, str, str, str]
 
 
 class HandoffOrder(NamedTuple):
     instant: float
     sequence: int
-
-
-def branch_of(front: dict[str, str]) -> str | None:
-    """None if the key is missing, as it is in handoffs from before steps were carried."""
-    return one_line(front["branch"]).removeprefix("refs/heads/") if "branch" in front else None
-
-
-def order_of(front: dict[str, str]) -> HandoffOrder | None:
-    """None for a handoff that the tool did not write."""
-    sequence, written = front.get("sequence", ""), parse_time(front.get("time"))
-    if written is None or not sequence.isdecimal() or len(sequence) > _LONGEST_SEQUENCE:
-        return None
-    # `after` is the time of the handoff before it, given where that lay ahead of the writer's clock.
-    after = parse_time(front.get("after")) or written
-    return HandoffOrder(max(written, after).timestamp(), int(sequence))
 
 
 class Kind(StrEnum):
@@ -52,13 +41,6 @@ class Ending(StrEnum):
 
 
 SECTION_OF = {Kind.STEP: "next", Kind.QUESTION: "questions"}
-_ENDED = regex(r"(?i)\[(done|dropped|answered)\] (.+)")
-_CITING = regex(r"(?i)(.+) \(opened in (.+\.(?:md|markdown|mdx))\)")
-_OPENS_AS_SETTLED = regex(r"(?i)^(?=\[(?:[x ]|done|dropped|answered)\]|~~)")
-_TICKED = regex(r"(?m)^( ?(?:[-*+•]|\d{1,4}[.)])[ \t]+)\[[xX]\] ")
-
-# A kind, an identity, a text, and the name of the file that opened it. Plain, since a brief reads thousands.
-Item = tuple[str, str, str, str]
 
 
 class HandoffItems(NamedTuple):
@@ -68,16 +50,31 @@ class HandoffItems(NamedTuple):
     leaves_context: bool  # whether it was written in the layout that leaves `context.md` alone
 
 
+def branch_of(front: dict[str, str]) -> str | None:
+    """Return the branch in a handoff's front matter, or None if it has no such key."""
+    return one_line(front["branch"]).removeprefix("refs/heads/") if "branch" in front else None
+
+
+def order_of(front: dict[str, str]) -> HandoffOrder | None:
+    """Return what handoffs are sorted by, or None for one that the tool did not write."""
+    sequence, written = front.get("sequence", ""), parse_time(front.get("time"))
+    if written is None or not sequence.isdecimal() or len(sequence) > _LONGEST_SEQUENCE:
+        return None
+    # `after` is the time of the handoff before it, given where that lay ahead of the writer's clock.
+    after = parse_time(front.get("after")) or written
+    return HandoffOrder(max(written, after).timestamp(), int(sequence))
+
+
 def identity(text: str) -> str:
-    """A form under which a step is equal to its repetition. Signs count: `a != b` is not `a == b`."""
+    """Return a form in which a step equals its repetition. Signs count: `a != b` is not `a == b`."""
     plain = unicodedata.normalize("NFC", text).casefold().replace("\\", "").replace("’", "'")
     return " ".join(plain.split()).rstrip(". ")
 
 
 def as_open(text: str) -> str:
-    """A new step or question, made unable to read as hidden, ticked, struck out, closed or carried."""
+    """Escape a new step or question, so that it cannot read as hidden, ticked, closed or carried."""
     escaped = _OPENS_AS_SETTLED.sub(r"\\", with_comments_shown(text.strip()))
-    return f"{escaped[:-1]}\\)" if uncited(one_line(text))[1] else escaped
+    return f"{escaped[:-1]}\\)" if _split_citation(one_line(text))[1] else escaped
 
 
 def name_of(source_file: str) -> str:
@@ -85,13 +82,8 @@ def name_of(source_file: str) -> str:
 
 
 def citing(text: str, origin: str) -> str:
+    """Return a step's text, followed by the name of the handoff that opened it."""
     return f"{text} (opened in {origin})"
-
-
-def uncited(line: str) -> tuple[str, str]:
-    """A line's own text, and the file that it cites, if any."""
-    found = _CITING.fullmatch(line) if line.endswith(")") else None
-    return (found[1], found[2]) if found else (line, "")
 
 
 def read_items(entry: Entry) -> HandoffItems:
@@ -111,6 +103,12 @@ def read_items(entry: Entry) -> HandoffItems:
     return HandoffItems(opened, list(closed.values()), sections.points(markdown, "focus"), leaves_context)
 
 
+def _split_citation(line: str) -> tuple[str, str]:
+    """Return a line's own text, and the file that it cites, if any."""
+    found = _CITING.fullmatch(line) if line.endswith(")") else None
+    return (found[1], found[2]) if found else (line, "")
+
+
 def _item(kind: Kind, line: str, origin: str) -> Item:
-    text, cited = uncited(line)
+    text, cited = _split_citation(line)
     return kind, identity(text), text, cited or origin

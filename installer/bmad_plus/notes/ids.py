@@ -1,8 +1,6 @@
-"""Give entries their ids. Ids are printed and stored, so what goes into one must never change.
+"""Give entries their ids, and imported entries the fingerprint of their original.
 
-The field labels that the first release knew. Some ids were made with them, so these never change.
-
-How an imported entry names its original: by its content, with no path of this machine.
+Both are printed and stored, so what goes into them must never change.
 """
 
 import re
@@ -15,6 +13,7 @@ from bmad_plus.language.lists import as_written
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape
 
+# The field labels that the first release knew. Stored ids were made with them, so they never change.
 _FILING = """
     created, data, date, datum, decided, decided on, duplicate of, estado, etat,
     fecha, namesake, origin, promoted to, state, stato, status, statut, superseded
@@ -41,28 +40,27 @@ _OTHERS = """
 FILING_LABELS = frozenset(as_written([_FILING]))
 FIELD_LABELS = FILING_LABELS | frozenset(as_written([_OTHERS]))
 
-
 _LEFT_OUT = FILING_LABELS | headings.UPKEEP_LABELS
 _TAG_LENGTH = 6
 _TAG_LABEL = "- **Namesake**: "
 _TAG = regex(rf"^{re.escape(_TAG_LABEL)}([0-9a-f]{{{_TAG_LENGTH}}})[ \t]*$", re.MULTILINE)
 
-
-def _digest(*parts: str) -> str:
-    return sha256("\0".join(parts).encode("utf-8", "replace"))[:10]
+_ORIGIN_LABEL = "Imported from"
+_FINGERPRINT_LENGTH = 10
 
 
 def of_file(level: str, source_file: str) -> str:
+    """Return the id of an entry that is a whole file."""
     return _digest(level, source_file, "")
 
 
 def of_entry(level: str, source_file: str, date: str | None, title: str, prose: str) -> str:
-    tags = _TAG.findall(prose) if _TAG_LABEL in prose else []
-    return _digest(level, source_file, f"{date} {key(title) or title}", *tags[-1:])
+    """Return the id of a section, a bullet or a row. Namesakes share it until `made_unique`."""
+    return _digest(level, source_file, f"{date} {key(title) or title}", *_TAG.findall(prose)[-1:])
 
 
 def with_tag(text: str) -> str:
-    """The entry's text with a field that gives it another id.
+    """Return the entry's text with a field that gives it another id.
 
     The tag comes from the text and not from a count, so that two branches do not pick the same one.
     """
@@ -71,7 +69,48 @@ def with_tag(text: str) -> str:
     return f"{text}{gap}{_TAG_LABEL}{_digest(text)[:_TAG_LENGTH]}"
 
 
-def _content_mark(entry: Entry) -> str:
+def made_unique(entries: list[Entry]) -> list[Entry]:
+    """Tell untagged namesakes apart by their content, since archiving and merging change their order."""
+    entries = [e._replace(id=_digest(e.id, Shape.LOOSE)) if e.shape == Shape.LOOSE else e for e in entries]
+    counts = Counter(entry.id for entry in entries)
+    seen: Counter[str] = Counter()
+    for position, entry in enumerate(entries):
+        if counts[entry.id] > 1:
+            mark = _content_digest(entry)
+            seen[mark] += 1
+            entries[position] = entry._replace(id=_digest(mark, str(seen[mark])), shared_id=entry.id)
+    return entries
+
+
+def former(entry: Entry) -> set[str]:
+    """Return the ids that an entry may have had: alone, among namesakes, or as its whole file."""
+    among_namesakes = _digest(_content_digest(entry), "1")
+    return {entry.shared_id or entry.id, among_namesakes, of_file(entry.level, entry.source_file)}
+
+
+def fingerprint(text: str) -> str:
+    """Return a digest that is the same wherever an entry is filed, and under any level of heading."""
+    return digest(*text.lstrip("#").split())[:_FINGERPRINT_LENGTH]
+
+
+def field(file_name: str, text: str) -> tuple[str, str]:
+    """Return the field by which an imported entry names its original, with no path of this machine."""
+    return _ORIGIN_LABEL, f"{file_name} ({fingerprint(text)})"
+
+
+def copied_from(text: str) -> str | None:
+    """Return the fingerprint of the original, if the entry was imported."""
+    marks = re.findall(
+        rf"(?m)^ *- \*\*{_ORIGIN_LABEL}\*\*: .*\(([0-9a-f]{{{_FINGERPRINT_LENGTH}}})\) *$", text
+    )
+    return marks[-1] if marks else None
+
+
+def _digest(*parts: str) -> str:
+    return sha256("\0".join(parts).encode("utf-8", "replace"))[:10]
+
+
+def _content_digest(entry: Entry) -> str:
     body = (
         fields.without_row_notes(entry.body, headings.UPKEEP_LABELS)
         if entry.shape == Shape.ROW
@@ -79,42 +118,3 @@ def _content_mark(entry: Entry) -> str:
     )
     said = fields.content(body, _LEFT_OUT, FIELD_LABELS)
     return _digest(entry.shared_id or entry.id, key(ARCHIVED.sub("", said)))
-
-
-def made_unique(entries: list[Entry]) -> list[Entry]:
-    """Namesakes without a tag are told apart by content, since archiving and merging change their order."""
-    entries = [e._replace(id=_digest(e.id, Shape.LOOSE)) if e.shape == Shape.LOOSE else e for e in entries]
-    counts = Counter(entry.id for entry in entries)
-    seen: Counter[str] = Counter()
-    for position, entry in enumerate(entries):
-        if counts[entry.id] > 1:
-            mark = _content_mark(entry)
-            seen[mark] += 1
-            entries[position] = entry._replace(id=_digest(mark, str(seen[mark])), shared_id=entry.id)
-    return entries
-
-
-def former(entry: Entry) -> set[str]:
-    """The ids that it may have had: without namesakes, among them, or when its file was one entry."""
-    among_namesakes = _digest(_content_mark(entry), "1")
-    return {entry.shared_id or entry.id, among_namesakes, of_file(entry.level, entry.source_file)}
-
-
-_LABEL = "Imported from"
-_LENGTH = 10
-
-
-def fingerprint(text: str) -> str:
-    """The same for one entry wherever it is filed, and under any level of heading."""
-    return digest(*text.lstrip("#").split())[:_LENGTH]
-
-
-def field(file_name: str, text: str) -> tuple[str, str]:
-    return _LABEL, f"{file_name} ({fingerprint(text)})"
-
-
-def copied_from(text: str) -> str | None:
-    if _LABEL not in text:
-        return None
-    marks = re.findall(rf"(?m)^ *- \*\*{_LABEL}\*\*: .*\(([0-9a-f]{{{_LENGTH}}})\) *$", text)
-    return marks[-1] if marks else None

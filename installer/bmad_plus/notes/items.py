@@ -1,4 +1,4 @@
-"""Entries that have no heading: bullets, timestamped lines and table rows."""
+"""Find the entries that have no heading: bullets, timestamped lines and table rows."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Span(NamedTuple):
 
 
 def unmarked(line: str) -> str:
-    """The line without its bullet and its archive mark."""
+    """Return the line without its bullet and its archive mark."""
     bullet = BULLET.match(line)
     rest = line[bullet.end() :] if bullet else line
     mark = ARCHIVED.match(rest)
@@ -47,12 +47,8 @@ def is_dated(line: str) -> bool:
     return rest.startswith(_UNFILLED_STAMP) or dates.leading(rest) is not None
 
 
-def _is_stamp(line: str) -> bool:
-    return line[0] not in " \t|>" and not BULLET.match(line) and (is_dated(line) or is_archived(line))
-
-
 def find(markdown: Markdown, start: int, end: int, group_date: str | None = None) -> list[Span]:
-    """Every item between two lines. Timestamped lines come first: the bullets below one belong to it."""
+    """Return every item between two lines. The bullets below a timestamped line belong to that line."""
     lines = markdown.lines
     texts = [number for number in range(start, end) if markdown.kinds[number] == TEXT]
     stamps = _stamps(markdown, texts)
@@ -73,45 +69,9 @@ def find(markdown: Markdown, start: int, end: int, group_date: str | None = None
     return sorted(spans)
 
 
-def _stamps(markdown: Markdown, texts: list[int]) -> list[int]:
-    """The lines that open with a date, and no bullet."""
-    lines = markdown.lines
-    stamps = [n for n in texts if _is_stamp(lines[n]) and headings.TEMPLATE_STAMP not in lines[n].lower()]
-    if len(stamps) == 1 and not lines[stamps[0]].startswith(("[", "*")):
-        is_a_wrapped_sentence = markdown.kinds[stamps[0] - 1] == TEXT
-        return [] if is_a_wrapped_sentence else stamps
-    return stamps
-
-
 def paragraph_starts(markdown: Markdown, texts: list[int]) -> list[int]:
     starts = (n for n in texts if n == 0 or markdown.kinds[n - 1] != TEXT)
     return [n for n in starts if markdown.lines[n][0] not in " \t" and not fields.is_added(markdown.lines[n])]
-
-
-def _blocks_of_fields(markdown: Markdown, texts: list[int]) -> list[int]:
-    """Blocks of fields with no heading, known by their opening with the same field each time."""
-    lines = ((n, fields.FIELD.match(unmarked(markdown.lines[n]))) for n in paragraph_starts(markdown, texts))
-    labels = {
-        n: headings.bare_label(found["name"]) for n, found in lines if found and fields.is_field(found[0])
-    }
-    starts = [n for n, label in labels.items() if label == next(iter(labels.values()))]
-    return starts if len(starts) > 1 else []
-
-
-def _rounds_of_labels(markdown: Markdown, texts: list[int]) -> list[int]:
-    """Bullets that go through the same labels again and again, as in "Mistake, Rule, Mistake, Rule"."""
-    labels = {}
-    for number in (n for n in texts if BULLET.match(markdown.lines[n])):
-        label = fields.label_of(unmarked(markdown.lines[number]))
-        if label is None:
-            return []
-        if label not in headings.ADDED_LABELS and label not in headings.FILING_LABELS:
-            labels[number] = label
-    names = list(labels.values())
-    if headings.FIELD_LABELS.isdisjoint(names) or names.count(names[0]) < 2:
-        return []
-    length = names.index(names[0], 1)
-    return list(labels)[::length] if names == names[:length] * (len(names) // length) else []
 
 
 def paragraphs(markdown: Markdown, start: int, end: int) -> list[Span]:
@@ -123,6 +83,7 @@ def paragraphs(markdown: Markdown, start: int, end: int) -> list[Span]:
 
 
 def item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool) -> int:
+    """Return the line after an item's last, which is `limit` at most."""
     end = start + 1
     for number in range(start + 1, limit):
         line, kind = markdown.lines[number], markdown.kinds[number]
@@ -134,22 +95,6 @@ def item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool) -> int
         if kind in (TEXT, CODE):
             end = number + 1
     return end
-
-
-def _rows(markdown: Markdown, texts: list[int], group_date: str | None) -> list[Span]:
-    spans: list[Span] = []
-    columns: tuple[str, ...] = ()
-    for number in texts:
-        line = markdown.lines[number]
-        if "|" not in line or BULLET.match(line):
-            columns = ()
-        elif is_table_rule(line) and markdown.kinds[number - 1] != BLANK:
-            columns = tuple(headings.bare_label(cell) for cell in table_cells(markdown.lines[number - 1]))
-            if spans and spans[-1].start == number - 1:  # that row was this table's header
-                spans.pop()
-        elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and ANCHOR_LINK not in line:
-            spans.append(Span(number, number + 1, Shape.ROW, group_date=group_date, columns=columns))
-    return spans
 
 
 def split_points(markdown: Markdown, start: int, end: int) -> list[tuple[int, int]]:
@@ -165,4 +110,60 @@ def split_points(markdown: Markdown, start: int, end: int) -> list[tuple[int, in
             spans[-1] = (spans[-1][0], number + 1)
         elif is_open := kind == TEXT:
             spans.append((number, number + 1))
+    return spans
+
+
+def _is_stamp(line: str) -> bool:
+    return line[0] not in " \t|>" and not BULLET.match(line) and (is_dated(line) or is_archived(line))
+
+
+def _stamps(markdown: Markdown, texts: list[int]) -> list[int]:
+    """Return the numbers of the lines that open with a date and no bullet."""
+    lines = markdown.lines
+    stamps = [n for n in texts if _is_stamp(lines[n]) and headings.TEMPLATE_STAMP not in lines[n].lower()]
+    if len(stamps) == 1 and not lines[stamps[0]].startswith(("[", "*")):
+        is_a_wrapped_sentence = markdown.kinds[stamps[0] - 1] == TEXT
+        return [] if is_a_wrapped_sentence else stamps
+    return stamps
+
+
+def _blocks_of_fields(markdown: Markdown, texts: list[int]) -> list[int]:
+    """Return where blocks of fields start, if each block opens with the same field."""
+    lines = ((n, fields.FIELD.match(unmarked(markdown.lines[n]))) for n in paragraph_starts(markdown, texts))
+    labels = {
+        n: headings.bare_label(found["name"]) for n, found in lines if found and fields.is_field(found[0])
+    }
+    starts = [n for n, label in labels.items() if label == next(iter(labels.values()))]
+    return starts if len(starts) > 1 else []
+
+
+def _rounds_of_labels(markdown: Markdown, texts: list[int]) -> list[int]:
+    """Return where each round starts, if bullets repeat their labels: "Mistake, Rule, Mistake, Rule"."""
+    labels = {}
+    for number in (n for n in texts if BULLET.match(markdown.lines[n])):
+        label = fields.label_of(unmarked(markdown.lines[number]))
+        if label is None:
+            return []
+        if label not in headings.ADDED_LABELS and label not in headings.FILING_LABELS:
+            labels[number] = label
+    names = list(labels.values())
+    if headings.FIELD_LABELS.isdisjoint(names) or names.count(names[0]) < 2:
+        return []
+    length = names.index(names[0], 1)
+    return list(labels)[::length] if names == names[:length] * (len(names) // length) else []
+
+
+def _rows(markdown: Markdown, texts: list[int], group_date: str | None) -> list[Span]:
+    spans: list[Span] = []
+    columns: tuple[str, ...] = ()
+    for number in texts:
+        line = markdown.lines[number]
+        if "|" not in line or BULLET.match(line):
+            columns = ()
+        elif is_table_rule(line) and markdown.kinds[number - 1] != BLANK:
+            columns = tuple(headings.bare_label(cell) for cell in table_cells(markdown.lines[number - 1]))
+            if spans and spans[-1].start == number - 1:  # that row was this table's header
+                spans.pop()
+        elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and ANCHOR_LINK not in line:
+            spans.append(Span(number, number + 1, Shape.ROW, group_date=group_date, columns=columns))
     return spans

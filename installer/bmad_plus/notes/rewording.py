@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import line_end, one_line, printable, split_lines, yaml_string
-from bmad_plus.formats.markdown import BLANK, CODE, FRONT, HEADING, TEXT, Markdown, as_body, scan
+from bmad_plus.formats.markdown import BLANK, FRONT, HEADING, TEXT, Markdown, as_body, scan
 from bmad_plus.language.headings import FIELD_LABELS, FILING_LABELS, bare_label
 from bmad_plus.notes import fields, items, splice
 from bmad_plus.notes.entry import Entry, Shape
@@ -19,7 +19,7 @@ _FRONT_KEY = regex(r"([^\W\d][\w -]*):")
 _SLOT = "x\ue000x"
 
 
-class _Part(NamedTuple):
+class _FieldLines(NamedTuple):
     """The lines of one field."""
 
     label: str
@@ -29,7 +29,7 @@ class _Part(NamedTuple):
 
 
 def with_title(block: str, entry: Entry, title: str, newline: str) -> str:
-    """`title` is already safe as Markdown. A date, a number or an archive mark beside the old one stays."""
+    """Replace the title by one that is already escaped. A date, number or archive mark beside it stays."""
     markdown = _scan(block, entry)
     lines = list(markdown.lines)
     if entry.shape == Shape.FILE and not entry.heading_level:
@@ -51,20 +51,19 @@ def with_title(block: str, entry: Entry, title: str, newline: str) -> str:
         raise needs_the_editor(entry, "title")
     if _below_the_title(markdown, entry) > place + 1:  # an underline must fit its title
         underline = lines[place + 1]
-        lines[place + 1] = underline[0] * max(len(lines[place].strip()), _SHORTEST_UNDERLINE) + line_end(
-            underline
-        )
+        width = max(len(lines[place].strip()), _SHORTEST_UNDERLINE)
+        lines[place + 1] = underline[0] * width + line_end(underline)
     return "".join(lines)
 
 
 def with_body(block: str, entry: Entry, body: str, newline: str) -> str:
-    """The body is all but the title and the fields."""
+    """Replace all of the entry but its title and its fields."""
     if entry.shape == Shape.ROW:
         raise needs_the_editor(entry, "body")
     markdown = _scan(block, entry)
     lines = markdown.lines
     top = _below_the_title(markdown, entry)
-    parts = [part for part in _parts(markdown, entry) if part.start >= top]
+    parts = [part for part in _find_fields(markdown, entry) if part.start >= top]
     kept = {number for part in parts for number in range(part.start, part.end)}
     written = [n for n in range(top, len(lines)) if n not in kept and markdown.kinds[n] != BLANK]
     place = written[0] if written else top
@@ -91,7 +90,7 @@ def with_value(
         return splice.with_field_set(block, entry, name, value or None, newline)
     markdown = _scan(block, entry)
     lines = list(markdown.lines)
-    own = [part for part in _parts(markdown, entry) if part.label in {bare_label(name), *synonyms}]
+    own = [part for part in _find_fields(markdown, entry) if part.label in {bare_label(name), *synonyms}]
     for part in reversed(own):
         if value and part == own[0]:
             lines[part.start : part.end] = [_rewritten(lines, part, value, newline)]
@@ -115,7 +114,7 @@ def needs_the_editor(entry: Entry, what: str) -> BmadError:
 
 
 def _scan(block: str, entry: Entry) -> Markdown:
-    """Only a whole file has front matter, and the first line of any other entry is its title."""
+    """Scan an entry's text. Only a whole file has front matter: any other entry opens with its title."""
     return scan(block) if entry.shape == Shape.FILE or not block.startswith("---") else scan(f" {block}")
 
 
@@ -131,8 +130,8 @@ def _below_the_title(markdown: Markdown, entry: Entry) -> int:
     return below + 1 if is_underlined else below
 
 
-def _parts(markdown: Markdown, entry: Entry) -> Iterator[_Part]:
-    yield from _in_front_matter(markdown)
+def _find_fields(markdown: Markdown, entry: Entry) -> Iterator[_FieldLines]:
+    yield from _front_matter_fields(markdown)
     headings = {heading.line: heading for heading in markdown.headings}
     number = _below_the_title(markdown, entry)
     while number < len(markdown.lines):
@@ -142,47 +141,28 @@ def _parts(markdown: Markdown, entry: Entry) -> Iterator[_Part]:
             ends = [h.line for h in markdown.headings if h.line > number and h.level <= heading.level]
             ends += [n for n in range(number, len(markdown.lines)) if _is_added(markdown, n)]
             end = _without_blanks(markdown, number, min(ends, default=len(markdown.lines)))
-            yield _Part(label, HEADING, number, end)
+            yield _FieldLines(label, HEADING, number, end)
         elif markdown.kinds[number] == TEXT and fields.opens_field(line):
-            end = _end_of_line_field(markdown, number)
-            yield _Part(fields.label_of(line) or "", TEXT, number, end)
+            end = splice.end_of_field(markdown, number)
+            yield _FieldLines(fields.label_of(line) or "", TEXT, number, end)
         number = end
 
 
 def _is_added(markdown: Markdown, number: int) -> bool:
-    """A field of the tool's, which it puts at the end of an entry whatever section that is."""
+    """Whether the line is a field that the tool put at the entry's end, under whatever heading."""
     line = markdown.lines[number]
     is_filing = fields.label_of(line) in FILING_LABELS and line.startswith("- **")
     return markdown.kinds[number] == TEXT and (is_filing or fields.is_added(line))
 
 
-def _in_front_matter(markdown: Markdown) -> Iterator[_Part]:
+def _front_matter_fields(markdown: Markdown) -> Iterator[_FieldLines]:
     closing = markdown.body_start - 1
     keys = [(n, key[1]) for n in range(1, closing) if (key := _FRONT_KEY.match(markdown.lines[n]))]
     for start, name in keys:
         end = start + 1
         while end < closing and markdown.lines[end].startswith((" ", "\t", "- ")):
             end += 1
-        yield _Part(bare_label(name), FRONT, start, end)
-
-
-def _end_of_line_field(markdown: Markdown, start: int) -> int:
-    """A value goes on in wrapped lines, in what is indented below it, and in a list that it announces."""
-    lines, kinds = markdown.lines, markdown.kinds
-    is_bullet = items.BULLET.match(lines[start].lstrip()) is not None
-    announces = not is_bullet and lines[start].rstrip("*_ \t\r\n").endswith(":")
-    end = start + 1
-    while end < len(lines):
-        line = lines[end]
-        is_listed = items.BULLET.match(line.lstrip()) is not None
-        is_nested = fields.indent(line) > fields.indent(lines[start])
-        follows_on = kinds[end] == TEXT and kinds[end - 1] == TEXT and not is_listed
-        is_plain = not fields.opens_field(line)
-        is_announced = announces and (is_listed or kinds[end] == CODE)
-        if not (kinds[end] == BLANK or is_nested or (is_plain and (follows_on or is_announced))):
-            break
-        end += 1
-    return _without_blanks(markdown, start, end)
+        yield _FieldLines(bare_label(name), FRONT, start, end)
 
 
 def _without_blanks(markdown: Markdown, start: int, end: int) -> int:
@@ -191,7 +171,7 @@ def _without_blanks(markdown: Markdown, start: int, end: int) -> int:
     return end
 
 
-def _rewritten(lines: list[str], part: _Part, value: str, newline: str) -> str:
+def _rewritten(lines: list[str], part: _FieldLines, value: str, newline: str) -> str:
     first, ending = lines[part.start], line_end(lines[part.end - 1])
     if part.kind == FRONT:
         written = value if re.fullmatch(r"[\w-]+", value) else yaml_string(one_line(value))
@@ -200,9 +180,7 @@ def _rewritten(lines: list[str], part: _Part, value: str, newline: str) -> str:
         has_a_gap = part.end == part.start + 1 or lines[part.start + 1].isspace()
         opening = first.rstrip("\r\n") + (newline * 2 if has_a_gap else newline)
         return opening + as_body(value).replace("\n", newline) + ending
-    found = fields.FIELD.match(first)
-    label = first[: found.start("value")] if found else first
-    return label.rstrip() + _after_the_label(first, value, newline) + ending
+    return splice.label_text(first) + _after_the_label(first, value, newline) + ending
 
 
 def _after_the_label(line: str, value: str, newline: str) -> str:
@@ -210,8 +188,8 @@ def _after_the_label(line: str, value: str, newline: str) -> str:
     return (text if text.startswith("\n") else f" {text}").replace("\n", newline)
 
 
-def _joined(lines: list[str], parts: list[_Part], newline: str) -> str:
-    """These fields alone, with a blank line wherever anything stood between two."""
+def _joined(lines: list[str], parts: list[_FieldLines], newline: str) -> str:
+    """Return the text of these fields alone, with a blank line wherever anything stood between two."""
     text, position = "", None
     for part in parts:
         gap = newline if position not in (None, part.start) else ""

@@ -1,10 +1,6 @@
-"""The named sections of `context.md` and of handoffs, such as Current Focus and Next steps.
+"""Read and edit the sections of `context.md` and of handoffs, and sum up what an entry says in one line."""
 
-Leave out of a text what no longer tells the state of things: archived sections, and conflict markers.
-
-What an entry says, in one line.
-"""
-
+from itertools import pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex
@@ -17,6 +13,22 @@ from bmad_plus.notes.supersedes import replacement_claims
 
 _LABEL_LINE = regex(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
 
+_HEADS_AN_ARCHIVE = regex(r"""(?xi)
+    ^\W* archiv(?: ed | ée?s? ) \b                  # Archived focus
+    | ^\W* archives? \W*? (?:                       # but not "Archive format"
+        $ | [—–:(\d] | \s- | \s(?:of|du|de|des|from|before)\b
+    )
+    | [(\[] archiv(?: ed? | ée?s? ) \b
+    | ^~~.*~~$
+""")
+
+_TELLING_FIELDS = frozenset(
+    {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
+)
+_UNTELLING_FIELDS = headings.FILING_LABELS | headings.ADDED_LABELS
+_LONGEST_BODY_READ = 20_000
+_ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH = 240, 160, 200
+
 
 class Section(NamedTuple):
     start: int  # the line after its heading
@@ -25,9 +37,9 @@ class Section(NamedTuple):
 
 
 def find(markdown: Markdown, name: str) -> Section | None:
-    """By its heading, or else by a line such as "**Next steps:**"."""
+    """Find a section by its heading, or else by a line such as "**Next steps:**"."""
     headings = [(heading.line, heading.level, heading.text) for heading in markdown.headings]
-    if section := _among(headings, name, len(markdown.lines)):
+    if section := _find_among(headings, name, len(markdown.lines)):
         ends = (n for n in range(section.start, section.end) if markdown.kinds[n] == RULE)
         is_last = section.own_end == len(markdown.lines)  # there, a rule sets off the file's footer
         end = max(ends, default=section.end) if is_last else section.end
@@ -36,14 +48,122 @@ def find(markdown: Markdown, name: str) -> Section | None:
         (n, _LABEL_LINE.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
     )
     labels = sorted([*headings, *((n, 6, found[1] or found[2]) for n, found in plain if found)])
-    if section := _among(labels, name, len(markdown.lines)):
+    if section := _find_among(labels, name, len(markdown.lines)):
         end = _end_of_labelled_text(markdown, section)
         return Section(section.start, end, end)
     return None
 
 
+def points(markdown: Markdown, name: str) -> list[str]:
+    """Return a section's bullets and paragraphs, as `paragraphs` gives them."""
+    if section := find(markdown, name):
+        return paragraphs(markdown, section.start, section.end, with_code=True)
+    return [one_line(value) for value in _inline_values(markdown, name).values()]
+
+
+def paragraphs(markdown: Markdown, start: int, end: int, with_code: bool = False) -> list[str]:
+    """Return each bullet and paragraph as one line, unless it is ticked off, struck out or archived.
+
+    `with_code` keeps the code that is indented below one: two steps may differ only there.
+    """
+
+    def is_kept(number: int) -> bool:
+        kind = markdown.kinds[number]
+        return kind == TEXT or (with_code and kind == CODE and markdown.lines[number][0] in " \t")
+
+    starts = [first for first, _ in items.split_points(markdown, start, end)]
+    found = ([markdown.lines[n] for n in range(*span) if is_kept(n)] for span in pairwise([*starts, end]))
+    texts = (one_line(items.unmarked("".join(lines))) for lines in found if not items.is_archived(lines[0]))
+    return [
+        text.removeprefix("[ ] ")
+        for text in texts
+        if not fields.says_nothing(text)
+        and text[:3].lower() != "[x]"
+        and not (text.startswith("~~") and text.rstrip(". ").endswith("~~"))
+        and key(text[:40]) not in headings.NOTHING
+    ]
+
+
+def insert(source: str, name: str, heading: str, text: str, newline: str, at_top: bool = False) -> str:
+    """Add LF lines to a section, or add the section if the file has none."""
+    markdown = scan(source)
+    section = find(markdown, name)
+    if section is None:
+        return splice.append(source, f"## {heading}\n\n{text}", newline)
+    lines = markdown.lines
+    written = _own_lines(markdown, section)
+    filled = [n for n in range(section.start - 1, section.own_end) if lines[n].strip()]
+    place = (written[0] if at_top else written[-1] + 1) if written else filled[-1] + 1
+    before, after = "".join(lines[:place]), "".join(lines[place:])
+    if not before.endswith(("\n", "\r")):
+        before += newline
+    text = f"{text}\n" if written else f"\n{text}\n"
+    if after and lines[place].strip() and not items.BULLET.match(lines[place]):
+        text += "\n"
+    return before + text.replace("\n", newline) + after
+
+
+def take_out(source: str, name: str) -> tuple[str, str]:
+    """Return the source without a section's own text, and that text. Comments and subsections stay."""
+    markdown = scan(source)
+    section = find(markdown, name)
+    written = _own_lines(markdown, section) if section else []
+    if not written:
+        line = None if section else next(iter(_inline_values(markdown, name)), None)
+        if line is None:
+            return source, ""
+        return "".join([*markdown.lines[:line], *markdown.lines[line + 1 :]]), markdown.lines[line].rstrip()
+    start, end = written[0], written[-1] + 1
+    taken = "".join(markdown.lines[start:end])
+    start -= not markdown.lines[start - 1].strip()
+    return "".join([*markdown.lines[:start], *markdown.lines[end:]]), to_lf(taken).rstrip()
+
+
+def blanked(text: str) -> list[str]:
+    """Return the text's lines, with archived sections and conflict markers turned into blank lines."""
+    markdown = scan(without_conflict_markers(text))
+    lines, archive_level = list(markdown.lines), None
+    ends = [*(heading.line for heading in markdown.headings[1:]), len(lines)]
+    for heading, end in zip(markdown.headings, ends, strict=False):
+        if archive_level is None or heading.level <= archive_level:
+            archive_level = heading.level if _HEADS_AN_ARCHIVE.search(heading.text) else None
+        if archive_level is not None:
+            lines[heading.line : end] = ["\n"] * (end - heading.line)
+    return lines
+
+
+def without_conflict_markers(text: str) -> str:
+    """Blank git's conflict markers and the common ancestor's lines. Both sides' lines stay."""
+    if "<<<<<<<" not in text and ">>>>>>>" not in text:
+        return text
+    lines, is_in_conflict, is_in_base = [], False, False
+    for line in split_lines(text):
+        is_divider = is_in_conflict and line.rstrip() == "======="
+        is_marker = is_divider or CONFLICT_MARKER.match(line) is not None
+        if is_marker:
+            is_in_conflict, is_in_base = line[0] in "<|", line[0] == "|"
+        lines.append("\n" if is_marker or is_in_base else line)
+    return "".join(lines)
+
+
+def make_gist(entry: Entry) -> str:
+    """Return the entry's title, followed by its rule or its decision, or else by how its text begins."""
+    if entry.shape == Shape.ITEM:
+        return shorten(items.unmarked(without_conflict_markers(entry.text)).replace("**", ""), _ITEM_LENGTH)
+    if entry.shape == Shape.ROW:
+        return shorten(entry.ref, _ITEM_LENGTH)
+    title, point = shorten(entry.title, _TITLE_LENGTH), _main_point(entry)
+    if not point or key(point) == key(entry.title):
+        return title
+    return f"{title}: {shorten(point, _GIST_LENGTH)}"
+
+
+def title_of(entry: Entry, longest: int) -> str:
+    return shorten(make_gist(entry) if entry.shape in (Shape.ITEM, Shape.ROW) else entry.title, longest)
+
+
 def _end_of_labelled_text(markdown: Markdown, section: Section) -> int:
-    """A label covers one paragraph or one list."""
+    """Return the line after the one paragraph or list that a label covers."""
     has_begun = False
     for number in range(section.start, section.own_end):
         line, follows_gap = markdown.lines[number], markdown.kinds[number - 1] == BLANK
@@ -56,8 +176,8 @@ def _end_of_labelled_text(markdown: Markdown, section: Section) -> int:
     return section.own_end
 
 
-def _inline(markdown: Markdown, name: str) -> dict[int, str]:
-    """Lines such as "Next: deploy", with what follows the label."""
+def _inline_values(markdown: Markdown, name: str) -> dict[int, str]:
+    """Return what follows the label in lines such as "Next: deploy", by line number."""
     found = (
         (n, fields.FIELD.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
     )
@@ -68,7 +188,7 @@ def _inline(markdown: Markdown, name: str) -> dict[int, str]:
     }
 
 
-def _among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section | None:
+def _find_among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section | None:
     is_titled = sum(level == 1 for _, level, _ in labels) == 1
     named = [
         n
@@ -83,130 +203,9 @@ def _among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section |
     return Section(line + 1, next(start for start, depth, _ in following if depth <= level), following[0][0])
 
 
-def points(markdown: Markdown, name: str) -> list[str]:
-    """A section's bullets and paragraphs, one line each, without those ticked off, struck out or archived."""
-    if section := find(markdown, name):
-        return paragraphs(markdown, section.start, section.end, with_code=True)
-    return [one_line(value) for value in _inline(markdown, name).values()]
-
-
-def paragraphs(markdown: Markdown, start: int, end: int, with_code: bool = False) -> list[str]:
-    """`with_code` keeps the code that is indented below one: two steps may differ only there."""
-    kinds = (TEXT, CODE) if with_code else (TEXT,)
-    found = (
-        [markdown.lines[n] for n in range(*span) if markdown.kinds[n] in kinds]
-        for span in items.split_points(markdown, start, end)
-    )
-    texts = (one_line(items.unmarked("".join(lines))) for lines in found if not items.is_archived(lines[0]))
-    return [
-        text.removeprefix("[ ] ")
-        for text in texts
-        if not fields.says_nothing(text)
-        and text[:3].lower() != "[x]"
-        and not (text.startswith("~~") and text.rstrip(". ").endswith("~~"))
-        and key(text[:40]) not in headings.NOTHING
-    ]
-
-
-def _written(markdown: Markdown, section: Section) -> list[int]:
-    """The lines of a section's own text."""
+def _own_lines(markdown: Markdown, section: Section) -> list[int]:
+    """Return the numbers of the lines with text or code, above the first subsection."""
     return [n for n in range(section.start, section.own_end) if markdown.kinds[n] in (TEXT, CODE)]
-
-
-def insert(source: str, name: str, heading: str, text: str, newline: str, at_top: bool = False) -> str:
-    """Add LF lines to a section, or add the section if the file has none."""
-    markdown = scan(source)
-    section = find(markdown, name)
-    if section is None:
-        return splice.append(source, f"## {heading}\n\n{text}", newline)
-    lines = markdown.lines
-    written = _written(markdown, section)
-    filled = [n for n in range(section.start - 1, section.own_end) if lines[n].strip()]
-    place = (written[0] if at_top else written[-1] + 1) if written else filled[-1] + 1
-    before, after = "".join(lines[:place]), "".join(lines[place:])
-    if not before.endswith(("\n", "\r")):
-        before += newline
-    text = f"{text}\n" if written else f"\n{text}\n"
-    if after and lines[place].strip() and not items.BULLET.match(lines[place]):
-        text += "\n"
-    return before + text.replace("\n", newline) + after
-
-
-def take_out(source: str, name: str) -> tuple[str, str]:
-    """The source without a section's own text, and that text. Comments and subsections stay."""
-    markdown = scan(source)
-    section = find(markdown, name)
-    written = _written(markdown, section) if section else []
-    if not written:
-        line = None if section else next(iter(_inline(markdown, name)), None)
-        if line is None:
-            return source, ""
-        return "".join([*markdown.lines[:line], *markdown.lines[line + 1 :]]), markdown.lines[line].rstrip()
-    start, end = written[0], written[-1] + 1
-    taken = "".join(markdown.lines[start:end])
-    start -= not markdown.lines[start - 1].strip()
-    return "".join([*markdown.lines[:start], *markdown.lines[end:]]), to_lf(taken).rstrip()
-
-
-_HEADS_AN_ARCHIVE = regex(r"""(?xi)
-    ^\W* archiv(?: ed | ée?s? ) \b                  # Archived focus
-    | ^\W* archives? \W*? (?:                       # but not "Archive format"
-        $ | [—–:(\d] | \s- | \s(?:of|du|de|des|from|before)\b
-    )
-    | [(\[] archiv(?: ed? | ée?s? ) \b
-    | ^~~.*~~$
-""")
-
-
-def blanked(text: str) -> list[str]:
-    """The text's lines, each in its place, with those made empty."""
-    markdown = scan(without_conflict_markers(text))
-    lines, archive_level = list(markdown.lines), None
-    ends = [*(heading.line for heading in markdown.headings[1:]), len(lines)]
-    for heading, end in zip(markdown.headings, ends, strict=False):
-        if archive_level is None or heading.level <= archive_level:
-            archive_level = heading.level if _HEADS_AN_ARCHIVE.search(heading.text) else None
-        if archive_level is not None:
-            lines[heading.line : end] = ["\n"] * (end - heading.line)
-    return lines
-
-
-def without_conflict_markers(text: str) -> str:
-    """Both sides stay. What they were both changed from, which git can show too, does not."""
-    if "<<<<<<<" not in text and ">>>>>>>" not in text:
-        return text
-    lines, is_in_conflict, is_in_base = [], False, False
-    for line in split_lines(text):
-        is_divider = is_in_conflict and line.rstrip() == "======="
-        is_marker = is_divider or CONFLICT_MARKER.match(line) is not None
-        if is_marker:
-            is_in_conflict, is_in_base = line[0] in "<|", line[0] == "|"
-        lines.append("\n" if is_marker or is_in_base else line)
-    return "".join(lines)
-
-
-_TELLING_FIELDS = frozenset(
-    {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
-)
-_UNTELLING_FIELDS = headings.FILING_LABELS | headings.ADDED_LABELS
-_LONGEST_BODY_READ = 20_000
-_ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH = 240, 160, 200
-
-
-def make_gist(entry: Entry) -> str:
-    """Its title, followed by its rule or its decision, or else by how its text begins."""
-    if entry.shape == Shape.ITEM:
-        return shorten(items.unmarked(without_conflict_markers(entry.text)).replace("**", ""), _ITEM_LENGTH)
-    if entry.shape == Shape.ROW:
-        return shorten(entry.ref, _ITEM_LENGTH)
-    title, point = shorten(entry.title, _TITLE_LENGTH), _main_point(entry)
-    if not point or key(point) == key(entry.title):
-        return title
-    return f"{title}: {shorten(point, _GIST_LENGTH)}"
-
-
-def title_of(entry: Entry, longest: int) -> str:
-    return shorten(make_gist(entry) if entry.shape in (Shape.ITEM, Shape.ROW) else entry.title, longest)
 
 
 def _main_point(entry: Entry) -> str:

@@ -1,6 +1,6 @@
-"""Edit a note by splicing its source. Everything outside the entry stays byte for byte.
+"""Append, archive and restore entries, and set their one-line fields. Every other character stays.
 
-Add, change or remove one field in the text of an entry. Every other character stays.
+`source` is a whole file's text and `block` is one entry's, both with the file's own line ends.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import line_end, one_line, split_lines, to_lf
-from bmad_plus.formats.markdown import CODE, COMMENT, FRONT, HEADING, TEXT, Markdown, as_body, scan
+from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, FRONT, HEADING, TEXT, Markdown, as_body, scan
 from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape, Status
@@ -17,9 +17,14 @@ from bmad_plus.notes.status import FORMERLY, is_bare, status_field
 
 _WORDS = regex(r"[^\W_](?:.*[^\W_])?")
 
+_ARCHIVE_MARK = "[ARCHIVED] "
+_LINE_ENDS = ("\n", "\r")
+
+_TAIL_LENGTH = 200  # enough of a file to tell whether its last line is blank
+
 
 def with_field(block: str, entry: Entry, name: str, value: str, newline: str) -> str:
-    """The entry's text with one more field. A table row has no room for one, except in its last cell."""
+    """Return the entry's text with one more field. A table's row gets it in its last cell."""
     content = block.rstrip("\r\n")
     if entry.shape == Shape.ROW:
         row = content.rstrip().removesuffix("|").rstrip()
@@ -32,7 +37,7 @@ def with_field(block: str, entry: Entry, name: str, value: str, newline: str) ->
 
 
 def with_field_set(block: str, entry: Entry, name: str, value: str | None, newline: str) -> str:
-    """The entry's text with this field set to one line of text, or without the field if that is None."""
+    """Return the entry's text with this field set to one line, or without the field for None."""
     label = headings.bare_label(name)
     value = None if value is None else as_body(one_line(value))
     if entry.shape == Shape.ROW:
@@ -41,9 +46,9 @@ def with_field_set(block: str, entry: Entry, name: str, value: str | None, newli
     lines = list(markdown.lines)
     places = [n for n in range(len(lines)) if _is_own_field(markdown, n, label, entry)]
     for number in reversed(places):
-        end = _end_of_field(markdown, number)
+        end = end_of_field(markdown, number, is_one_line=True)
         if value is not None and number == places[0]:
-            lines[number:end] = [_with_value(lines[number], value) + line_end(lines[end - 1])]
+            lines[number:end] = [f"{label_text(lines[number])} {value}".rstrip() + line_end(lines[end - 1])]
         else:
             _remove(lines, number, end)
     block = "".join(lines if entry.shape == Shape.FILE else lines[1:])
@@ -52,6 +57,109 @@ def with_field_set(block: str, entry: Entry, name: str, value: str | None, newli
     if entry.shape == Shape.FILE:
         return _with_field_in_header(markdown, entry, name, value, newline)
     return with_field(block, entry, name, value, newline)
+
+
+def with_status(block: str, entry: Entry, status: str, newline: str) -> str:
+    """Return the entry's text with the word in its status field replaced, or with that field added."""
+    markdown = scan(block)
+    prose = "".join(
+        _blanked(line) if kind in (CODE, COMMENT) else line
+        for line, kind in zip(markdown.lines, markdown.kinds, strict=True)
+    )
+    # Every character keeps its place.
+    field = status_field(prose.replace("\r\n", " \n").replace("\r", "\n"))
+    if field is None:
+        return with_field(block, entry, "Status", status, newline)
+    start = field.start
+    if is_bare(field.value) and "~~" not in field.value and (word := _WORDS.search(field.value)):
+        return block[: start + word.start()] + status + block[start + word.end() :]
+    return f"{block[:start]}{status}{FORMERLY}{block[start:]}"  # the user's own words stay
+
+
+def append(source: str, block: str, newline: str) -> str:
+    """Add a block, given with LF line ends, at the end of the file and after a blank line."""
+    return _with_blank_line(source, newline) + block.rstrip("\n").replace("\n", newline) + newline
+
+
+def replace(source: str, entry: Entry, block: str) -> str:
+    return source[: entry.start] + block + source[entry.end :]
+
+
+def archive(
+    source: str, entry: Entry, newline: str, remark: tuple[str, str] | None = None, moves: bool = True
+) -> str:
+    """Mark an entry and move it to the end of its file; a row moves to the end of its table."""
+    block = source[entry.start : entry.end]
+    if remark:
+        block = with_field(block, entry, *remark, newline)
+    if entry.shape == Shape.FILE:
+        return replace(source, entry, _file_with_archive_mark(block, entry, newline))
+    if entry.date and entry.shape != Shape.ROW and not _carries_date(entry):
+        block = with_field(block, entry, "Date", entry.date, newline)  # it leaves the group that dated it
+    block = _with_archive_mark(block, entry)
+    before, after = source[: entry.start], source[entry.end :]
+    if not moves or not after or after.isspace():
+        return before + block + after
+    if entry.shape == Shape.ROW:
+        rest_of_table = re.match(r"(?:[^\r\n|]*+\|[^\r\n]*+(?:\r\n|\r|\n|$))*+", after)
+        rows = rest_of_table[0] if rest_of_table else ""
+        gap = newline if rows and not rows.endswith(_LINE_ENDS) else ""
+        return before + rows + gap + block + after[len(rows) :]
+    if before.endswith(newline * 2) or not before:
+        after = after.removeprefix(newline)
+    return _with_blank_line(before + after, newline) + block
+
+
+def restorations(source: str, entry: Entry, entries: list[Entry], newline: str) -> Iterator[str]:
+    """Yield the file's text with the entry restored in each possible place, best first.
+
+    Archiving moved the entry to the end. There, without its mark, a bullet may become a part of the entry
+    above it, so the caller reads each text back.
+    """
+    yield _restore(source, entry, newline)
+    above = [other for other in entries if other.end <= entry.start and other.shape != Shape.LOOSE]
+    if entry.shape in (Shape.FILE, Shape.ROW) or not above:
+        return
+    alike = [other for other in above if other.shape == entry.shape and other.is_current]
+    same_day = [other for other in alike if other.date == entry.date]
+    places = [*(other.end for other in (*same_day[-1:], *alike[-1:])), above[0].start]
+    for place in dict.fromkeys(places):
+        yield _restore(source, entry, newline, place)
+
+
+def end_of_field(markdown: Markdown, start: int, is_one_line: bool = False) -> int:
+    """Return the line after a field, down to which an edit replaces it.
+
+    A value goes on in wrapped lines, in what is indented below it, and in a list that it announces.
+    A field that `is_one_line`, such as Reviewed, is set without a backup. So it leaves alone a gap,
+    another field and a line that may be the entry's own prose.
+    """
+    lines, kinds = markdown.lines, markdown.kinds
+    is_bullet = items.BULLET.match(lines[start].lstrip()) is not None
+    announces = not is_bullet and lines[start].rstrip("*_ \t\r\n").endswith((":", "："))
+    if is_one_line and label_text(lines[start]) != lines[start].rstrip():
+        announces = False  # the value stands beside the label
+    end = start + 1
+    for number in range(start + 1, len(lines)):
+        line, kind = lines[number], kinds[number]
+        if is_one_line and (kind != TEXT or fields.is_field(line)):
+            break
+        if kind == BLANK:
+            continue
+        is_listed = items.BULLET.match(line.lstrip()) is not None
+        is_nested = fields.indent(line) > fields.indent(lines[start])
+        is_wrapped = not is_one_line and kind == kinds[number - 1] == TEXT and not is_listed
+        is_announced = announces and (is_listed or kind == CODE)
+        if not is_nested and (fields.opens_field(line) or not (is_wrapped or is_announced)):
+            break
+        end = number + 1
+    return end
+
+
+def label_text(line: str) -> str:
+    """Return a field's line up to its value, as it was written."""
+    found = fields.FIELD.match(line)
+    return (line[: found.start("value")] if found else line).rstrip()
 
 
 def _with_row_note(row: str, entry: Entry, name: str, value: str | None, newline: str) -> str:
@@ -73,28 +181,6 @@ def _is_own_field(markdown: Markdown, number: int, label: str, entry: Entry) -> 
     )
 
 
-def _end_of_field(markdown: Markdown, start: int) -> int:
-    """A value goes on in the lines that are indented further, and in a list that it announces."""
-    lines = markdown.lines
-    found = fields.FIELD.match(lines[start])
-    announces = (
-        found is not None and not found["value"].strip() and not items.BULLET.match(lines[start].lstrip())
-    )
-    end = start + 1
-    while end < len(lines) and markdown.kinds[end] == TEXT and not fields.is_field(lines[end]):
-        is_listed = announces and items.BULLET.match(lines[end])
-        if fields.indent(lines[end]) <= fields.indent(lines[start]) and not is_listed:
-            break
-        end += 1
-    return end
-
-
-def _with_value(line: str, value: str) -> str:
-    found = fields.FIELD.match(line)
-    opening = line[: found.start("value")] if found else line
-    return f"{opening.rstrip()} {value}".rstrip()
-
-
 def _remove(lines: list[str], start: int, end: int) -> None:
     """Take out a field's lines, and the blank line that only set them off."""
     is_last, ending = end == len(lines), line_end(lines[end - 1])
@@ -108,7 +194,7 @@ def _remove(lines: list[str], start: int, end: int) -> None:
 
 
 def _with_field_in_header(markdown: Markdown, entry: Entry, name: str, value: str, newline: str) -> str:
-    """Above a record's first section, where it is not taken for a part of that section."""
+    """Add a field above a record's first section, where it is not taken for a part of that section."""
     sections = markdown.headings[1:] if entry.heading_level else markdown.headings
     limit = sections[0].line if sections else len(markdown.lines)
     written = [n for n in range(limit) if markdown.kinds[n] in (TEXT, CODE, HEADING, FRONT)]
@@ -119,76 +205,19 @@ def _with_field_in_header(markdown: Markdown, entry: Entry, name: str, value: st
     return with_field(header, entry, name, value, newline) + rest
 
 
-def with_status(block: str, entry: Entry, status: str, newline: str) -> str:
-    """The entry's text with the word in its status field replaced, or with that field added."""
-    markdown = scan(block)
-    prose = "".join(
-        _blanked(line) if kind in (CODE, COMMENT) else line
-        for line, kind in zip(markdown.lines, markdown.kinds, strict=True)
-    )
-    # Every character keeps its place.
-    field = status_field(prose.replace("\r\n", " \n").replace("\r", "\n"))
-    if field is None:
-        return with_field(block, entry, "Status", status, newline)
-    start = field.start
-    if is_bare(field.value) and "~~" not in field.value and (word := _WORDS.search(field.value)):
-        return block[: start + word.start()] + status + block[start + word.end() :]
-    return f"{block[:start]}{status}{FORMERLY}{block[start:]}"  # the user's own words stay
-
-
 def _blanked(line: str) -> str:
     return re.sub(r"[^\r\n]", " ", line)
-
-
-MARK = "[ARCHIVED] "
-_ENDING = 200
-_ENDS = ("\n", "\r")
-
-
-def append(source: str, block: str, newline: str) -> str:
-    """Add LF text at the end."""
-    return _with_blank_line(source, newline) + block.rstrip("\n").replace("\n", newline) + newline
 
 
 def _with_blank_line(source: str, newline: str) -> str:
     if not source:
         return source
-    if not source.endswith(_ENDS):
+    if not source.endswith(_LINE_ENDS):
         return source + newline * 2
-    return source if split_lines(source[-_ENDING:])[-1].isspace() else source + newline
+    return source if split_lines(source[-_TAIL_LENGTH:])[-1].isspace() else source + newline
 
 
-def replace(source: str, entry: Entry, block: str) -> str:
-    return source[: entry.start] + block + source[entry.end :]
-
-
-def archive(
-    source: str, entry: Entry, newline: str, remark: tuple[str, str] | None = None, moves: bool = True
-) -> str:
-    """Mark an entry and move it to the end of its file; a row moves to the end of its table."""
-    block = source[entry.start : entry.end]
-    if remark:
-        block = with_field(block, entry, *remark, newline)
-    if entry.shape == Shape.FILE:
-        return replace(source, entry, _marked_file(block, entry, newline))
-    if entry.date and entry.shape != Shape.ROW and not _carries_date(entry):
-        block = with_field(block, entry, "Date", entry.date, newline)  # it leaves the group that dated it
-    block = _marked(block, entry)
-    before, after = source[: entry.start], source[entry.end :]
-    if not moves or not after or after.isspace():
-        return before + block + after
-    if entry.shape == Shape.ROW:
-        rest_of_table = re.match(r"(?:[^\r\n|]*+\|[^\r\n]*+(?:\r\n|\r|\n|$))*+", after)
-        rows = rest_of_table[0] if rest_of_table else ""
-        gap = newline if rows and not rows.endswith(_ENDS) else ""
-        return before + rows + gap + block + after[len(rows) :]
-    if before.endswith(newline * 2) or not before:
-        after = after.removeprefix(newline)
-    ending = before[-_ENDING:] + after[-_ENDING:]  # a long file is copied only once
-    return "".join((before, after, _with_blank_line(ending, newline)[len(ending) :], block))
-
-
-def restore(source: str, entry: Entry, newline: str, place: int | None = None) -> str:
+def _restore(source: str, entry: Entry, newline: str, place: int | None = None) -> str:
     """Take the archive mark off an entry, and move it up to the offset `place` if one is given."""
     block = source[entry.start : entry.end]
     if entry.shape == Shape.FILE and entry.heading_level:
@@ -205,34 +234,18 @@ def restore(source: str, entry: Entry, newline: str, place: int | None = None) -
     between, after = source[place : entry.start], source[entry.end :]
     if not after.strip() and between.endswith(newline * 2):
         between = between.removesuffix(newline)
-    block = block if block.endswith(_ENDS) else block + newline
+    block = block if block.endswith(_LINE_ENDS) else block + newline
     if entry.shape == Shape.ITEM and items.BULLET.match(block) and not between.startswith("#"):
         return source[:place] + block + between + after
-    gap = "" if between.startswith(_ENDS) else newline
+    gap = "" if between.startswith(_LINE_ENDS) else newline
     return _with_blank_line(source[:place], newline) + block + gap + between + after
-
-
-def restorations(source: str, entry: Entry, entries: list[Entry], newline: str) -> Iterator[str]:
-    """The ways to restore one of a file's entries, best first. The caller reads each back.
-
-    Archiving moved it to the end. There, without its mark, a bullet may become a part of the entry above it.
-    """
-    yield restore(source, entry, newline)
-    above = [other for other in entries if other.end <= entry.start and other.shape != Shape.LOOSE]
-    if entry.shape in (Shape.FILE, Shape.ROW) or not above:
-        return
-    alike = [other for other in above if other.shape == entry.shape and other.is_current]
-    same_day = [other for other in alike if other.date == entry.date]
-    places = [*(other.end for other in (*same_day[-1:], *alike[-1:])), above[0].start]
-    for place in dict.fromkeys(places):
-        yield restore(source, entry, newline, place)
 
 
 def _carries_date(entry: Entry) -> bool:
     return entry.date in (dates.iso(entry.ref[:300]), status.facts(entry.body).date)
 
 
-def _marked(block: str, entry: Entry) -> str:
+def _with_archive_mark(block: str, entry: Entry) -> str:
     if entry.shape == Shape.ROW:
         place = block.find(entry.ref) if entry.ref else len(block) - len(block.lstrip("| "))
     elif entry.shape == Shape.SECTION:
@@ -241,15 +254,17 @@ def _marked(block: str, entry: Entry) -> str:
         bullet = items.BULLET.match(block)
         place = bullet.end() if bullet else 0
     if place < 0:
-        raise BmadError(f"{entry.place} cannot be marked safely. Put {MARK}before its title by hand.")
-    return block[:place] + MARK + block[place:]
+        raise BmadError(
+            f"{entry.place} cannot be marked safely. Put {_ARCHIVE_MARK}before its title by hand."
+        )
+    return block[:place] + _ARCHIVE_MARK + block[place:]
 
 
-def _marked_file(block: str, entry: Entry, newline: str) -> str:
+def _file_with_archive_mark(block: str, entry: Entry, newline: str) -> str:
     markdown = scan(block)
     if entry.heading_level:
         line = markdown.headings[0].line
-        title = _marked(markdown.lines[line], entry._replace(shape=Shape.SECTION))
+        title = _with_archive_mark(markdown.lines[line], entry._replace(shape=Shape.SECTION))
         return "".join([*markdown.lines[:line], title, *markdown.lines[line + 1 :]])
     front, body = markdown.lines[: markdown.body_start], markdown.lines[markdown.body_start :]
-    return "".join([*front, f"# {MARK}{entry.ref}{newline}{newline}", *body])
+    return "".join([*front, f"# {_ARCHIVE_MARK}{entry.ref}{newline}{newline}", *body])

@@ -1,11 +1,7 @@
-"""The status and the date that an entry states, wherever people put them.
-
-Read a status in its usual spellings.
-"""
+"""Read the status and the date that an entry states, wherever people put them and however they spell them."""
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -13,7 +9,7 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.formats import markdown
 from bmad_plus.language import dates, headings
-from bmad_plus.language.lists import Openings, as_written, grouped, phrases
+from bmad_plus.language.lists import as_written, grouped, phrases
 from bmad_plus.language.words import READ
 from bmad_plus.notes.entry import RETIRED, Status
 
@@ -39,163 +35,9 @@ _PLACEHOLDER = regex(
 _COMMENT = regex(r"<!--.*?-->")
 _CLAUSE_END = regex(r"[;,.(:–—|]| - ")
 
-
-def known(value: str) -> str | None:
-    parts = words(value[:_MOST_READ])
-    return _STATUSES.get(" ".join(parts[:2])) or _STATUSES.get("".join(parts[:1]))
-
-
-def is_bare(value: str) -> bool:
-    """Whether it is a known status and nothing more."""
-    return " ".join(words(value[:_MOST_READ])) in _STATUSES
-
-
-def is_partial(text: str) -> bool:
-    padded = f" {key(text[:_LONGEST_VALUE])} "
-    return any(f" {phrase} " in padded for phrase in _PARTLY)
-
-
-def names_something(value: str) -> bool:
-    """Whether a field is filled in. "None (still current)", a dash and "ADR-NNNN" are not."""
-    value = _COMMENT.sub("", value[:_LONGEST_VALUE])
-    first = next((clause for clause in _CLAUSE_END.split(value) if words(clause)), "")
-    said = " ".join(word for word in words(_undated(first)) if word not in _LATER) or key(first)
-    is_nothing = not {key(value), said}.isdisjoint({"", "null", "false", *headings.NOTHING})
-    return not is_nothing and not _PLACEHOLDER.search(first)
-
-
-def is_unfilled(text: str) -> bool:
-    """A template's line that retires nothing, such as "Superseded by: none" or "Deprecated: no"."""
-    parts = list(re.finditer(r"[^\W_]+", text[:_LONGEST_VALUE]))
-    for count in range(min(len(parts), 3), 0, -1):
-        *before, last = (key(part[0]) for part in parts[:count])
-        rest = re.sub(r"^ \([^()\d]*\)(?=[*_ ]*:)", "", text[parts[count - 1].end() :])  # "(if any):"
-        has_by = last in _AFTER_A_TAGS_STATUS or last in _BEFORE_A_DATE
-        if _STATUSES.get(" ".join(before if has_by else [*before, last])) in RETIRED:
-            return bool(has_by or re.match(r"[*_\s]*[:：?]", rest)) and not names_something(
-                rest.lstrip("*_:： ")
-            )
-    return False
-
-
-def of_field(value: str) -> str | None:
-    """A known status, or a single word of the user's own, such as "done" in "done; rollout pending"."""
-    if status := _STATUSES.get(value.lower()):
-        return status
-    value = value[:_LONGEST_VALUE].partition(FORMERLY)[0]
-    if status := known_in_field(value):
-        return status
-    clause = words(_CLAUSE_END.split(_standing(value)[:_MOST_READ], maxsplit=1)[0])
-    return clause[0] if len(clause) == 1 else None
-
-
-def _standing(value: str) -> str:
-    """Without comments and what is struck out, and without a date that opens it."""
-    value = _STRUCK.sub("", value) if "~~" in value or "</" in value else value
-    value = _COMMENT.sub("", value) if "<!--" in value else value
-    day = dates.leading(value)
-    return value[day.end if day else 0 :].lstrip(" \t:,.-–—|)]*_")
-
-
-def known_in_field(value: str) -> str | None:
-    """Where things stand after "~~Accepted~~ Rejected", "Draft → Accepted" or "Accepted, now superseded"."""
-    if status := _STATUSES.get(value.lower()):
-        return status
-    value = value[:_LONGEST_VALUE].partition(FORMERLY)[0]
-    standing = _standing(value)
-    if not words(standing):
-        return Status.DEPRECATED if known(re.sub("<[a-z]+>", "", value)) else None
-    first, *later = _ARROW.split(standing)
-    stage = next((stage for stage in reversed(later) if of_tag(_undated(stage))), first)
-    sentence = re.split(r";|\.\s+(?=[^\W\d])", stage, maxsplit=1)[0]
-    if is_partial(sentence) and Status.SUPERSEDED in map(_STATUSES.get, words(sentence)[:3]):
-        return Status.ACTIVE  # the rest of it still holds
-    status = known(stage)
-    return status if status in RETIRED else _ending_in(stage) or status
-
-
-def _undated(text: str) -> str:
-    day = dates.find_date(text)
-    return f"{text[: day.start]} {text[day.end :]}" if day else text
-
-
-def _ending_in(value: str) -> str | None:
-    """A later clause that retires the whole entry, as in "Accepted. Superseded by ADR-7"."""
-    starts = [0, *(end.end() for end in _CLAUSE_END.finditer(value))]
-    filled = zip(starts, _CLAUSE_END.split(value), strict=True)
-    clauses = [words(_undated(clause)) for start, clause in filled if not is_unfilled(value[start:])]
-    tags = [of_tag(" ".join(word for word in clause if word not in _LATER)) for clause in clauses]
-    if len(set(filter(None, tags))) >= _CHOICES_OF_A_TEMPLATE or is_partial(value):
-        return None
-    return next((tag for tag in tags if tag in _ENDINGS), None)
-
-
-def current_line(lines: list[str]) -> int:
-    """Of the lines under "Status", the one that holds today: the ticked, the latest or the furthest along."""
-    ranked: list[tuple[str, tuple[bool, ...], int]] = []
-    for number, line in enumerate(lines):
-        if "[ ]" in line:
-            continue
-        text = unlisted(line)
-        opening = _CLAUSE_END.split(_undated(_standing(text)), maxsplit=1)[0]
-        status = known_in_field(text)
-        if status and (not ranked or of_tag(opening)):  # further down, "Rejected ideas follow" is prose
-            progress = (words(_standing(text)) != [], status in RETIRED, status != Status.PROPOSED)
-            ranked.append((dates.iso(text) or "", progress, -number))
-    if not all(day for day, _, _ in ranked):
-        ranked = [("", progress, order) for _, progress, order in ranked]
-    return -max(ranked)[2] if ranked else 0
-
-
-def unlisted(line: str) -> str:
-    """Without its bullet, its tick or its table's border."""
-    return re.sub(r"^[\s>|]*(?:[-*+]\s+)?(?:\[[xX]\]\s*)?", "", line)
-
-
-def of_title(title: str) -> str | None:
-    """A title that is struck through, or that opens or ends with a tag such as "(superseded)"."""
-    title = title.strip(" *_.")
-    if title.startswith("~~") and "~~" in title[2:]:
-        return Status.DEPRECATED
-    if not (title.startswith(("(", "[")) or title.endswith((")", "]"))):
-        return None
-    tags = filter(None, (re.match(_TAG, title), re.search(f"{_TAG}$", title[-_MOST_READ:])))
-    return next(filter(None, (of_tag(tag[1]) for tag in tags if not is_partial(tag[1]))), None)
-
-
-def of_tag(text: str) -> str | None:
-    """A status with no label. "Dropped packets" and "replaced the old cache" are not one."""
-    parts = words(text)
-    is_status = (
-        is_bare(text) or "".join(parts[1:2]) in _AFTER_A_TAGS_STATUS or " ".join(parts[1:]) in _BEFORE_A_DATE
-    )
-    # Only the mark that archiving writes may hide an entry, and new text has that escaped.
-    return status if is_status and (status := known(text)) != Status.ARCHIVED else None
-
-
-def named_by(heading: str) -> str | None:
-    """The status in a heading that only sorts entries, such as "Accepted" or "Rejected ideas"."""
-    if len(heading) > _LONGEST_GROUP_NAME or dates.YEAR.match(heading):
-        return None
-    name = " ".join(word for word in words(heading) if word not in _BESIDE_A_GROUPS_STATUS)
-    forms = (name, *(name.removesuffix(ending) for ending in _PLURAL_ENDINGS))
-    return next((_STATUSES[form] for form in forms if form in _STATUSES), None)
-
-
-def of_group(heading: str) -> str | None:
-    """The status that a heading such as "Superseded decisions" gives to the entries under it."""
-    status = named_by(heading)
-    return status if status in RETIRED and status != Status.ARCHIVED else None
-
-
-def lists_dropped_ideas(heading: str) -> bool:
-    return of_group(heading) is not None and not _IDEAS.isdisjoint(words(heading))
-
-
 _WEAK_DATE_LABELS = phrases(lists.weak_date_labels for lists in READ)
 _BESIDE_A_DATE_LABEL = headings.DATE_LABELS | phrases(lists.prepositions for lists in READ) | {"le", "at"}
 _SUPERSEDED = as_written(lists.statuses.get(Status.SUPERSEDED, "") for lists in READ)
-_SIGNS_OF_A_BANNER = Openings(_SUPERSEDED)
 _LABELS = headings.STATUS_LABELS | headings.DATE_LABELS | headings.SUCCESSOR_LABELS
 _DATE_WITHIN, _MOST_LINES, _MOST_CHARACTERS = 80, 12, 2000
 _LONGEST_LABEL = 45
@@ -209,6 +51,16 @@ _LABELLED = regex(
 _LEAD_IN = verbose(r"""\s*+ (?: \*\* | __ ) ([^*_\n]{3,80}+) (?: \*\* | __ )
         (?! [ ] (?! (?:by|par|on|le) [ ] ) [a-z] )  # not the first words of a sentence""")
 
+_THIS = "|".join(as_written(lists.this for lists in READ))
+_BY = "|".join(as_written(lists.after_a_status for lists in READ))
+_BANNER = regex(
+    rf"""^ [^\w\n]{{0,12}}+ (?= [^\Wa-zé] )  # a capital: no wrapped sentence
+        (?i: (?: (?:{_THIS}) [ ] (?:adr|rfc|d[ée]cision|record|entry) [ ] (?:\w+[ ]){{1,3}}? )?
+             (?<!not[ ]) (?:{"|".join(map(re.escape, _SUPERSEDED))}) [*_]* [ ] (?:{_BY}) )
+        [*_:： ]++ (?: \[[^\]\n]++\][(\[] | \[? [A-Z]{{1,6}} [- ]? \d ) [^\n]*""",
+    re.MULTILINE | re.VERBOSE,
+)
+
 
 class StatedFacts(NamedTuple):
     status: str | None
@@ -216,76 +68,216 @@ class StatedFacts(NamedTuple):
 
 
 class Statement(NamedTuple):
+    """A field that states a status, a date or a successor."""
+
     label: str
     value: str
     start: int  # of the value
     is_plain: bool = True  # a field beyond doubt, so that a word of the user's own is a status too
 
 
+def is_bare(value: str) -> bool:
+    """Whether the value is a known status and nothing more."""
+    return " ".join(words(value[:_MOST_READ])) in _STATUSES
+
+
+def of_field(value: str) -> str | None:
+    """Return a field's known status, or a word of the user's own: "done" in "done; rollout pending"."""
+    value = value[:_LONGEST_VALUE].partition(FORMERLY)[0]
+    if status := _latest_status(value):
+        return status
+    clause = words(_CLAUSE_END.split(_still_standing(value)[:_MOST_READ], maxsplit=1)[0])
+    return clause[0] if len(clause) == 1 else None
+
+
+def of_title(title: str) -> str | None:
+    """Return the status of a title that is struck through, or has a tag such as "(superseded)" at an end."""
+    title = title.strip(" *_.")
+    if title.startswith("~~") and "~~" in title[2:]:
+        return Status.DEPRECATED
+    if not (title.startswith(("(", "[")) or title.endswith((")", "]"))):
+        return None
+    tags = filter(None, (re.match(_TAG, title), re.search(f"{_TAG}$", title[-_MOST_READ:])))
+    return next(filter(None, (_tag_status(tag[1]) for tag in tags if not _is_partial(tag[1]))), None)
+
+
+def named_by(heading: str) -> str | None:
+    """Return the status in a heading that only sorts entries, such as "Accepted" or "Rejected ideas"."""
+    if len(heading) > _LONGEST_GROUP_NAME or dates.YEAR.match(heading):
+        return None
+    name = " ".join(word for word in words(heading) if word not in _BESIDE_A_GROUPS_STATUS)
+    forms = (name, *(name.removesuffix(ending) for ending in _PLURAL_ENDINGS))
+    return next((_STATUSES[form] for form in forms if form in _STATUSES), None)
+
+
+def of_group(heading: str) -> str | None:
+    """Return the status that a heading such as "Superseded decisions" gives to the entries under it."""
+    status = named_by(heading)
+    return status if status in RETIRED and status != Status.ARCHIVED else None
+
+
+def lists_dropped_ideas(heading: str) -> bool:
+    return of_group(heading) is not None and not _IDEAS.isdisjoint(words(heading))
+
+
 def facts(body: str) -> StatedFacts:
-    if not body:
-        return StatedFacts(None, None)
+    """Return the status and the date that an entry's body states, in fields or in its first words."""
     found = _statements(body)
     status = next((of_field(field.value) for field in _status_fields(found)), None)
     if _names_a_successor(body, found):
         status = Status.SUPERSEDED
     days = (dates.iso(field.value[:_DATE_WITHIN]) for field in found if field.label in headings.DATE_LABELS)
     date = next(filter(None, days), None)
-    if (lead := _LEAD_IN.match(body)) and ":" not in lead[1] and not is_partial(lead[1]):
+    if (lead := _LEAD_IN.match(body)) and ":" not in lead[1] and not _is_partial(lead[1]):
         day = dates.find_date(lead[1])  # "**Accepted 2031-01-02.**"
-        if word := of_tag(lead[1][: day.start] if day else lead[1]):
+        if word := _tag_status(lead[1][: day.start] if day else lead[1]):
             status, date = status or word, date or (day.iso if day else None)
     start = body.lstrip()[:_DATE_WITHIN]
     if date is None and not start.startswith(("- ", "* ")) and (opening := dates.leading(start)):
         rest = start[opening.end :].partition("\n")[0]  # "2031-01-02, accepted"
-        status, date = status or (of_tag(rest) if is_bare(rest) else None), opening.iso
+        status, date = status or (_tag_status(rest) if is_bare(rest) else None), opening.iso
     return StatedFacts(status, date)
 
 
 def status_field(body: str) -> Statement | None:
-    """The field that gives the entry its status."""
+    """Return the field that gives the entry its status."""
     return next(_status_fields(_statements(body)), None)
 
 
-def _status_fields(found: list[Statement]) -> Iterator[Statement]:
-    """Known statuses come before words of the user's own."""
-    fields = [field for field in found if field.label in headings.STATUS_LABELS]
-    yield from (field for field in fields if known_in_field(field.value))
-    yield from (field for field in fields if field.is_plain and of_field(field.value))
-
-
 def weak_date(body: str) -> str | None:
-    """A date for an entry that has no other: "Learned: ...", "Accepted (...)" or "Last updated: ..."."""
-    if "20" not in body and "19" not in body:
-        return None
+    """Return a date for an entry that has no other: "Learned: ...", "Accepted (...)" or "Updated: ..."."""
     own = body.partition("\n---")[0]  # below a rule is the file's footer
     field = status_field(own)
     if field and of_field(field.value) not in RETIRED and (day := dates.iso(field.value[:_DATE_WITHIN])):
         return day
-    for found in _LABELLED.finditer(_side_by_side(own)):
+    for found in _LABELLED.finditer(_one_field_per_line(own)):
         if found["end"] and is_weak_date_label(found["name"]) and (opening := dates.leading(found["value"])):
             return opening.iso
     return None
 
 
 def is_weak_date_label(name: str) -> bool:
-    """Such as "Added", "Added on" and "Date added". Not "Due date", nor "Reviewed"."""
+    """Whether a label is like "Added on" or "Date added", and unlike "Due date" or "Reviewed"."""
     parts = words(name)
     telling = " ".join(word for word in parts if word not in _BESIDE_A_DATE_LABEL)
     return telling in _WEAK_DATE_LABELS or " ".join(parts) in _WEAK_DATE_LABELS
 
 
+def _opening_status(value: str) -> str | None:
+    parts = words(value[:_MOST_READ])
+    return _STATUSES.get(" ".join(parts[:2])) or _STATUSES.get("".join(parts[:1]))
+
+
+def _is_partial(text: str) -> bool:
+    padded = f" {key(text[:_LONGEST_VALUE])} "
+    return any(f" {phrase} " in padded for phrase in _PARTLY)
+
+
+def _names_something(value: str) -> bool:
+    """Whether a field is filled in. "None (still current)", a dash and "ADR-NNNN" are not."""
+    value = _COMMENT.sub("", value[:_LONGEST_VALUE])
+    first = next((clause for clause in _CLAUSE_END.split(value) if words(clause)), "")
+    said = " ".join(word for word in words(_undated(first)) if word not in _LATER) or key(first)
+    is_nothing = not {key(value), said}.isdisjoint({"", "null", "false", *headings.NOTHING})
+    return not is_nothing and not _PLACEHOLDER.search(first)
+
+
+def _is_unfilled(text: str) -> bool:
+    """Whether a template's line retires nothing, as with "Superseded by: none" or "Deprecated: no"."""
+    parts = list(re.finditer(r"[^\W_]+", text[:_LONGEST_VALUE]))
+    for count in range(min(len(parts), 3), 0, -1):
+        *before, last = (key(part[0]) for part in parts[:count])
+        rest = re.sub(r"^ \([^()\d]*\)(?=[*_ ]*:)", "", text[parts[count - 1].end() :])  # "(if any):"
+        has_by = last in _AFTER_A_TAGS_STATUS or last in _BEFORE_A_DATE
+        if _STATUSES.get(" ".join(before if has_by else [*before, last])) in RETIRED:
+            is_label = bool(has_by or re.match(r"[*_\s]*[:：?]", rest))
+            return is_label and not _names_something(rest.lstrip("*_:： "))
+    return False
+
+
+def _still_standing(value: str) -> str:
+    """Return the value without comments, struck-out text and an opening date."""
+    value = _COMMENT.sub("", _STRUCK.sub("", value))
+    day = dates.leading(value)
+    return value[day.end if day else 0 :].lstrip(" \t:,.-–—|)]*_")
+
+
+def _latest_status(value: str) -> str | None:
+    """Return the status after "~~Accepted~~ Rejected", "Draft → Accepted" or "Accepted, now superseded"."""
+    value = value[:_LONGEST_VALUE].partition(FORMERLY)[0]
+    standing = _still_standing(value)
+    if not words(standing):
+        return Status.DEPRECATED if _opening_status(re.sub("<[a-z]+>", "", value)) else None
+    first, *later = _ARROW.split(standing)
+    stage = next((stage for stage in reversed(later) if _tag_status(_undated(stage))), first)
+    sentence = re.split(r";|\.\s+(?=[^\W\d])", stage, maxsplit=1)[0]
+    if _is_partial(sentence) and Status.SUPERSEDED in map(_STATUSES.get, words(sentence)[:3]):
+        return Status.ACTIVE  # the rest of it still holds
+    status = _opening_status(stage)
+    return status if status in RETIRED else _retirement_in(stage) or status
+
+
+def _undated(text: str) -> str:
+    day = dates.find_date(text)
+    return f"{text[: day.start]} {text[day.end :]}" if day else text
+
+
+def _retirement_in(value: str) -> str | None:
+    """Return the status of a clause that retires the whole entry: "Accepted. Superseded by ADR-7"."""
+    starts = [0, *(end.end() for end in _CLAUSE_END.finditer(value))]
+    filled = zip(starts, _CLAUSE_END.split(value), strict=True)
+    clauses = [words(_undated(clause)) for start, clause in filled if not _is_unfilled(value[start:])]
+    tags = [_tag_status(" ".join(word for word in clause if word not in _LATER)) for clause in clauses]
+    if len(set(filter(None, tags))) >= _CHOICES_OF_A_TEMPLATE or _is_partial(value):
+        return None
+    return next((tag for tag in tags if tag in _ENDINGS), None)
+
+
+def _current_line(lines: list[str]) -> int:
+    """Return which line under "Status" holds today: the ticked, the latest or the furthest along."""
+    ranked: list[tuple[str, tuple[bool, ...], int]] = []
+    for number, line in enumerate(lines):
+        if "[ ]" in line:
+            continue
+        text = _unlisted(line)
+        opening = _CLAUSE_END.split(_undated(_still_standing(text)), maxsplit=1)[0]
+        status = _latest_status(text)
+        if status and (not ranked or _tag_status(opening)):  # further down, "Rejected ideas follow" is prose
+            progress = (words(_still_standing(text)) != [], status in RETIRED, status != Status.PROPOSED)
+            ranked.append((dates.iso(text) or "", progress, -number))
+    if not all(day for day, _, _ in ranked):
+        ranked = [("", progress, order) for _, progress, order in ranked]
+    return -max(ranked)[2] if ranked else 0
+
+
+def _unlisted(line: str) -> str:
+    """Return the line without its bullet, its tick or its table's border."""
+    return re.sub(r"^[\s>|]*(?:[-*+]\s+)?(?:\[[xX]\]\s*)?", "", line)
+
+
+def _tag_status(text: str) -> str | None:
+    """Return a status that has no label. "Dropped packets" and "replaced the old cache" are none."""
+    parts = words(text)
+    is_status = (
+        is_bare(text) or "".join(parts[1:2]) in _AFTER_A_TAGS_STATUS or " ".join(parts[1:]) in _BEFORE_A_DATE
+    )
+    # Only the mark that archiving writes may hide an entry, and new text has that escaped.
+    return status if is_status and (status := _opening_status(text)) != Status.ARCHIVED else None
+
+
+def _status_fields(found: list[Statement]) -> Iterator[Statement]:
+    """Yield the fields with a known status, then those with a word of the user's own."""
+    fields = [field for field in found if field.label in headings.STATUS_LABELS]
+    yield from (field for field in fields if _latest_status(field.value))
+    yield from (field for field in fields if field.is_plain and of_field(field.value))
+
+
 def _statements(body: str) -> list[Statement]:
-    found = list(_in_lines(_side_by_side(body)))
-    if "|" in body:
-        found = sorted([*found, *_in_tables(body)], key=lambda field: field.start)
-    return found
+    return sorted([*_in_lines(_one_field_per_line(body)), *_in_tables(body)], key=lambda field: field.start)
 
 
-def _side_by_side(body: str) -> str:
-    """Fields that share a line, each on its own. Every character keeps its place."""
-    if "|" not in body and "·" not in body and "•" not in body:
-        return body
+def _one_field_per_line(body: str) -> str:
+    """Put fields that share a line on lines of their own. Every character keeps its offset."""
     return re.sub(r" [|·•] (?=[*_]{0,2}\w{1,20}[*_ ]{0,3}:)", "  \n", body)
 
 
@@ -302,25 +294,22 @@ def _in_lines(body: str) -> Iterator[Statement]:
 
 
 def _continues_a_sentence(field: re.Match[str]) -> bool:
-    """A wrapped line may happen to start with "status: ..."."""
+    """Whether the match is only a wrapped line that happens to start with "status: ..."."""
     if not field[0][0].islower():
         return False
-    above = (
-        field.string[max(field.start() - _MOST_CHARACTERS, 0) : field.start()]
-        .removesuffix("\n")
-        .rpartition("\n")[2]
-    )
+    before = field.string[max(field.start() - _MOST_CHARACTERS, 0) : field.start()]
+    above = before.removesuffix("\n").rpartition("\n")[2]
     return above[-1:].isalpha() and not above.startswith("#") and ":" not in above[:_LONGEST_LABEL]
 
 
 def _value_below(label: str, found: re.Match[str]) -> Statement | None:
-    """The value of a label that stands alone on its line, as the heading "## Status" does."""
+    """Return the value of a label that stands alone on its line, as the heading "## Status" does."""
     is_heading = "#" in found["marks"] or not found["end"]
     lines: list[str] = []
     starts: list[int] = []
     position = found.end()
     for line in found.string[position : position + _MOST_CHARACTERS].split("\n")[:_MOST_LINES]:
-        is_a_field = ":" in line[:_LONGEST_LABEL] and not known(unlisted(line))
+        is_a_field = ":" in line[:_LONGEST_LABEL] and not _opening_status(_unlisted(line))
         if line.startswith("#") or (not is_heading and (is_a_field or (lines and not line.strip()))):
             break
         if line.strip("-=|: \t"):
@@ -335,17 +324,17 @@ def _value_below(label: str, found: re.Match[str]) -> Statement | None:
     if label in headings.STATUS_LABELS:
         filled = [line if _is_filled(line, below) else "" for line, below in pairwise([*lines, ""])]
         # Alone, "Rejected: not applicable" is the status.
-        if any(known_in_field(unlisted(line)) for line in filled) or _is_only_a_slot(lines):
+        if any(_latest_status(_unlisted(line)) for line in filled) or _is_only_a_slot(lines):
             lines = filled
-        number = current_line(lines)
-    value = unlisted(lines[number])
+        number = _current_line(lines)
+    value = _unlisted(lines[number])
     return Statement(label, value, starts[number] + len(lines[number]) - len(value), is_heading)
 
 
 def _is_filled(line: str, below: str) -> bool:
-    """The successor's number or link may stand on the next line."""
+    """Whether a line under "Status" is filled in. A successor's number or link may be on the next line."""
     goes_on = re.match(r"[\s>*+-]*(?:\[[^\]]{2}|[A-Z]{1,6}[- ]?\d)", below)
-    return not is_unfilled(unlisted(line) + (f" {below}" if goes_on else ""))
+    return not _is_unfilled(_unlisted(line) + (f" {below}" if goes_on else ""))
 
 
 def _is_only_a_slot(lines: list[str]) -> bool:
@@ -353,7 +342,7 @@ def _is_only_a_slot(lines: list[str]) -> bool:
 
 
 def _in_tables(body: str) -> Iterator[Statement]:
-    """A label in the first of two columns, or above the only row."""
+    """Yield the fields whose label is in the first of two columns, or above a table's only row."""
     lines = [*body.split("\n"), "", "", ""]
     for number, start in enumerate(accumulate((len(line) + 1 for line in lines[:-4]), initial=0)):
         line = lines[number]
@@ -374,29 +363,14 @@ def _in_tables(body: str) -> Iterator[Statement]:
 
 
 def _names_a_successor(body: str, found: list[Statement]) -> bool:
-    """A "Superseded by" field that is filled in, or a line such as "> Replaced by [ADR-7](...)"."""
+    """Whether "Superseded by" is filled in, or a line says "> Replaced by [ADR-7](...)"."""
     for field in found:
         if field.label in headings.SUCCESSOR_LABELS and field.is_plain and _is_successor(field.value):
             return True
-    if not _SIGNS_OF_A_BANNER.occur_in(body):
-        return False
-    banners = (banner[0] for banner in _banner().finditer(body))
-    return any(not is_partial(banner) and not is_unfilled(banner) for banner in banners)
+    banners = (banner[0] for banner in _BANNER.finditer(body))
+    return any(not _is_partial(banner) and not _is_unfilled(banner) for banner in banners)
 
 
 def _is_successor(value: str) -> bool:
-    """A status below an empty "Superseded by:" is none."""
-    return names_something(value) and not is_partial(value) and not is_bare(value)
-
-
-@cache
-def _banner() -> re.Pattern[str]:
-    this = "|".join(as_written(lists.this for lists in READ))
-    by = "|".join(as_written(lists.after_a_status for lists in READ))
-    return re.compile(
-        rf"""^ [^\w\n]{{0,12}}+ (?= [^\Wa-zé] )  # a capital: no wrapped sentence
-            (?i: (?: (?:{this}) [ ] (?:adr|rfc|d[ée]cision|record|entry) [ ] (?:\w+[ ]){{1,3}}? )?
-                 (?<!not[ ]) (?:{"|".join(map(re.escape, _SUPERSEDED))}) [*_]* [ ] (?:{by}) )
-            [*_:： ]++ (?: \[[^\]\n]++\][(\[] | \[? [A-Z]{{1,6}} [- ]? \d ) [^\n]*""",
-        re.MULTILINE | re.VERBOSE,
-    )
+    """Whether the value names a successor. A status below an empty "Superseded by:" does not."""
+    return _names_something(value) and not _is_partial(value) and not is_bare(value)

@@ -1,13 +1,9 @@
-"""Find where an entry says that it replaces another, as in "Supersedes ADR-7".
-
-Work out which entry a "Supersedes X" names. It retires X, never the entry that says it.
-"""
+"""Find claims such as "Supersedes ADR-7", and work out which entry each one retires."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
-from functools import cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -15,74 +11,129 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.formats import markdown
 from bmad_plus.language import dates
-from bmad_plus.language.lists import Openings, as_written, phrases
+from bmad_plus.language.lists import any_of, as_written, phrases
 from bmad_plus.language.words import READ
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, Entry, NoteType, Shape, Status
 
-_SUPERSEDES = as_written(lists.supersedes for lists in READ)
-_REPLACES = as_written(lists.replaces for lists in READ)
-_VERBS = Openings([*_SUPERSEDES, *_REPLACES])
 _LONGEST_CLAIM, _MOST_LISTED, _WORDS_BEFORE_WITHIN = 300, 12, 30
 
+_FILLERS = phrases(lists.name_fillers for lists in READ)
+_REMARK_OPENERS = "|".join(as_written(lists.remark_openers for lists in READ))
+_CONJUNCTIONS = "|".join(as_written(lists.conjunctions for lists in READ))
+_NAME_ENDERS = "|".join(as_written(lists.name_enders for lists in READ))
+_NAMED = verbose(r"""" ([^"]{3,200}) " | “ ([^”]{3,200}) ” | « ([^»]{3,200}) »  # a quotation
+      | \[ ([^\[\]]{3,200}) \]                                    # a link's text
+      | ([\w.-]{1,120}) \.md \b                                   # a file""")
+_CLAUSE_END = rf"[.,;:()–—|]| - |\b(?:{_REMARK_OPENERS}|{_CONJUNCTIONS}|{_NAME_ENDERS})\b"
+_REMARK = regex(rf"[,;.](?:\s|$)|\s(?:{_REMARK_OPENERS})\b")
+_QUANTITY = regex(rf"\d+ (?!{_CLAUSE_END})[^\W\d]")  # "3 retries at most" is not entry number 3
+_NEVER_REPLACED = (NoteType.SESSION, NoteType.CONTEXT, NoteType.EVENT)
+_MOST_NAMING_CELLS = 3
+_DATE_WITHIN = 60  # characters from the start of a claim
+_MOST_CLAUSES, _MOST_NAMESAKES, _MOST_TITLE_WORDS = 12, 100, 12
 
-class _ClaimPatterns(NamedTuple):
-    verb: re.Pattern[str]
-    partly_before: re.Pattern[str]
-    partly_after: re.Pattern[str]
+_SUPERSEDES = any_of(lists.supersedes for lists in READ)
+_REPLACES = any_of(lists.replaces for lists in READ)
+_THIS = any_of(lists.this for lists in READ)
+_DENIAL = any_of(lists.not_a_claim for lists in READ)
+_PARTLY = any_of(lists.partly for lists in READ)
+_PIECE = any_of(lists.pieces for lists in READ)
+_VERB = verbose(rf"""(?im)
+    (?: (?<![a-z]) (?:{_SUPERSEDES})
+      # "Replaces" is an everyday word, so it must open a sentence or follow "this decision".
+      | (?: ^ | [.;(][ ]? | \*\* | [-*>][ ] | \b(?:{_THIS})\s(?:\w{{1,12}}\s)? ) (?:{_REPLACES})
+    ) (?![\w\u0301]) [*_ \xa0\u202f:：]*+
+    (?! (?:{_DENIAL}) (?: [ ] | \W*$ ) )""")
+_PARTLY_BEFORE = verbose(rf"(?i) \b(?:{_PARTLY}) [\s*_]+ \w+ \W*$")
+_PARTLY_AFTER = verbose(rf"""(?i)
+    ^ (?:{_PARTLY}) \b                                              # supersedes in part X
+  | ^ (?:the[ ]|l[ae][ ])? (?:{_PIECE}) [ ] (?: \d | of\b | de\b )  # supersedes section 3 of X
+  | [\d)\]] [ ,(—–-]++ (?: {_PARTLY} | partial\) ) (?!\w)           # supersedes ADR-7 (in part)
+  | \( (?:{_PARTLY}) \)""")
+
+_OPENING_ARTICLES = regex(r"(?i)^\W*(?:(?:the|la|el|al?|o|die|den|il)\s+)*(?:l['’])?")
 
 
-def _any_of(phrases: list[str]) -> str:
-    return "|".join(phrase.replace(" ", r"\s+") for phrase in phrases)
+class Target(NamedTuple):
+    """What a claim needs to know of an entry. The catalogue gives entries and files by number."""
 
-
-@cache
-def _patterns() -> _ClaimPatterns:
-    """Compiled on first use, since most notes replace nothing."""
-    this = _any_of(as_written(lists.this for lists in READ))
-    denial = _any_of(as_written(lists.not_a_claim for lists in READ))
-    partly = _any_of(as_written(lists.partly for lists in READ))
-    piece = _any_of(as_written(lists.pieces for lists in READ))
-    flags = re.IGNORECASE | re.VERBOSE
-    verb = rf"""
-        (?: (?<![a-z]) (?:{_any_of(_SUPERSEDES)})
-          # "Replaces" is an everyday word, so it must open a sentence or follow "this decision".
-          | (?: ^ | [.;(][ ]? | \*\* | [-*>][ ] | \b(?:{this})\s(?:\w{{1,12}}\s)? ) (?:{_any_of(_REPLACES)})
-        ) (?![\w\u0301]) [*_ \xa0\u202f:：]*+
-        (?! (?:{denial}) (?: [ ] | \W*$ ) )"""
-    after = rf"""
-        ^ (?:{partly}) \b                                             # supersedes in part X
-      | ^ (?:the[ ]|l[ae][ ])? (?:{piece}) [ ] (?: \d | of\b | de\b )  # supersedes section 3 of X
-      | [\d)\]] [ ,(—–-]++ (?: {partly} | partial\) ) (?!\w)             # supersedes ADR-7 (in part)
-      | \( (?:{partly}) \)"""
-    return _ClaimPatterns(
-        re.compile(verb, flags | re.MULTILINE),
-        re.compile(rf"\b(?:{partly}) [\s*_]+ \w+ \W*$", flags),
-        re.compile(after, flags),
-    )
+    id: str | int
+    type: str
+    level: str
+    source_file: str | int
+    date: str | None
 
 
 def replacement_claims(text: str) -> tuple[str, ...]:
-    """What follows each "Supersedes" in the text. To replace a part of something does not retire it."""
-    if not _VERBS.occur_in(text):
-        return ()
-    patterns = _patterns()
+    """Return what follows each "Supersedes". A claim on only a part of an entry is left out."""
     claims: list[str] = []
-    for verb in patterns.verb.finditer(text):
-        if patterns.partly_before.search(text[max(verb.start() - _WORDS_BEFORE_WITHIN, 0) : verb.end()]):
+    for verb in _VERB.finditer(text):
+        if _PARTLY_BEFORE.search(text[max(verb.start() - _WORDS_BEFORE_WITHIN, 0) : verb.end()]):
             continue
         following = text[verb.end() : verb.end() + _LONGEST_CLAIM * _MOST_LISTED].split("\n")
-        for readings in _named(following):
-            if not patterns.partly_after.search(_first_sentence(readings[-1])):
+        for readings in _names_after_verb(following):
+            if not _PARTLY_AFTER.search(_first_sentence(readings[-1])):
                 claims += readings
     return tuple(dict.fromkeys(claim[:_LONGEST_CLAIM] for claim in claims))
+
+
+def names(entry: Entry) -> set[str]:
+    """Return the names by which another entry may refer to this one."""
+    if entry.shape == Shape.LOOSE or entry.type in _NEVER_REPLACED:
+        return set()
+    title = key(entry.title)
+    found = {entry.id, entry.shared_id, title, _number(entry.title), entry.date}
+    if entry.date:
+        found.update(f"{entry.date} {word}" for word in _without_fillers(title.split()))
+    if numbered := NUMBERED.match(entry.title):
+        found.add(key(entry.title[numbered.end() :]))
+    if entry.shape == Shape.ROW:  # by its code, or by a cell that was its title in an earlier release
+        cells = markdown.table_cells(ARCHIVED.sub("", entry.text))
+        found |= {_number(cells[0]), *map(key, cells[:_MOST_NAMING_CELLS])}
+    if entry.shape == Shape.FILE:
+        stem = entry.source_file.rpartition("/")[2].rpartition(".")[0]
+        found |= {key(stem), _number(re.sub(r"(?<=\d)[-_].*", "", stem))}
+    return {name for name in found if name}
+
+
+def replaced(
+    claimant: Target, claims: Iterable[str], lookup: Callable[[str], Iterable[Target]]
+) -> Iterator[str | int]:
+    """Yield the ids that an entry's claims retire. A name that fits several entries retires none."""
+    for claim in claims:
+        several = re.split(rf",\s*|\s+(?:{_CONJUNCTIONS})\s+", claim)
+        for part in (claim, *(more for more in several[1:] if _number(several[0]) and _number(more))):
+            by_name = (_fitting(claimant, lookup(name), part) for name in _possible_names(part))
+            fitting = next(filter(None, by_name), None) or _fitting(
+                claimant, _targets_of_that_day(part, lookup), part
+            )
+            if len(fitting) == 1:
+                yield fitting[0].id
+
+
+def mark_replaced(entries: list[Entry]) -> list[Entry]:
+    """Return the entries, with those that another of them supersedes retired and linked to it."""
+    claimants = [entry for entry in entries if entry.claims]
+    if not claimants:
+        return entries
+    by_name = defaultdict(list)
+    for entry in entries:
+        for name in names(entry):
+            by_name[name].append(_target(entry))
+    successors = {
+        old: new.id
+        for new in claimants
+        for old in replaced(_target(new), new.claims, lambda name: by_name.get(name, ()))
+    }
+    return [_retired(entry, successors[entry.id]) if entry.id in successors else entry for entry in entries]
 
 
 def _first_sentence(text: str) -> str:
     return re.split(r"(?<!\d)\. |; ", text, maxsplit=1)[0]
 
 
-def _named(lines: list[str]) -> Iterator[list[str]]:
-    """Each name in the lines after the verb. One that may be wrapped is read both ways."""
+def _names_after_verb(lines: list[str]) -> Iterator[list[str]]:
+    """Yield each name in the lines after the verb. A name that may be wrapped is read both ways."""
     own, *below = (line.lstrip("> \t").rstrip() for line in lines[: _MOST_LISTED + 2])
     if not own:
         if below[:1] == [""]:
@@ -108,67 +159,22 @@ def _continues(line: str) -> bool:
     return bool(line) and not line.startswith(("#", "|", "- ", "* ", "+ ", "---")) and not _is_a_field(line)
 
 
-_FILLERS = phrases(lists.name_fillers for lists in READ)
-_REMARK_OPENERS = "|".join(as_written(lists.remark_openers for lists in READ))
-_CONJUNCTIONS = "|".join(as_written(lists.conjunctions for lists in READ))
-_NAME_ENDERS = "|".join(as_written(lists.name_enders for lists in READ))
-_NAMED = verbose(r"""" ([^"]{3,200}) " | “ ([^”]{3,200}) ” | « ([^»]{3,200}) »  # a quotation
-      | \[ ([^\[\]]{3,200}) \]                                    # a link's text
-      | ([\w.-]{1,120}) \.md \b                                   # a file""")
-_CLAUSE_END = rf"[.,;:()–—|]| - |\b(?:{_REMARK_OPENERS}|{_CONJUNCTIONS}|{_NAME_ENDERS})\b"
-_REMARK = regex(rf"[,;.](?:\s|$)|\s(?:{_REMARK_OPENERS})\b")
-_QUANTITY = regex(rf"\d+ (?!{_CLAUSE_END})[^\W\d]")  # "3 retries at most" is not entry number 3
-_NEVER_REPLACED = (NoteType.SESSION, NoteType.CONTEXT, NoteType.EVENT)
-_MOST_NAMING_CELLS = 3
-_DATE_WITHIN = 60  # characters from the start of a claim
-_MOST_CLAUSES, _MOST_NAMESAKES, _MOST_TITLE_WORDS = 12, 100, 12
-
-
-class Target(NamedTuple):
-    """An entry, as far as references to it go. The search index knows entries and files by number."""
-
-    id: str | int
-    type: str
-    level: str
-    source_file: str | int
-    date: str | None
-
-
 def _number(text: str) -> str | None:
     found = NUMBERED.match(text)
     return f"#{found[2]}" if found and not dates.leading(text) else None
 
 
-def names(entry: Entry) -> set[str]:
-    """The ways in which another entry may refer to this one."""
-    if entry.shape == Shape.LOOSE or entry.type in _NEVER_REPLACED:
-        return set()
-    title = key(entry.title)
-    found = {entry.id, entry.shared_id, title, _number(entry.title), entry.date}
-    if entry.date:
-        found.update(f"{entry.date} {word}" for word in _telling(title.split()))
-    if numbered := NUMBERED.match(entry.title):
-        found.add(key(entry.title[numbered.end() :]))
-    if entry.shape == Shape.ROW:  # by its code, or by a cell that was its title in an earlier release
-        cells = markdown.table_cells(ARCHIVED.sub("", entry.text))
-        found |= {_number(cells[0]), *map(key, cells[:_MOST_NAMING_CELLS])}
-    if entry.shape == Shape.FILE:
-        stem = entry.source_file.rpartition("/")[2].rpartition(".")[0]
-        found |= {key(stem), _number(re.sub(r"(?<=\d)[-_].*", "", stem))}
-    return {name for name in found if name}
-
-
-def _telling(parts: list[str]) -> list[str]:
+def _without_fillers(parts: list[str]) -> list[str]:
     return [word for word in parts if word not in _FILLERS][:_MOST_TITLE_WORDS]
 
 
 def _opening_date(claim: str) -> dates.Found | None:
     found = dates.find_date(claim[:_DATE_WITHIN])
-    return found if found and found.iso and not _telling(words(claim[: found.start])) else None
+    return found if found and found.iso and not _without_fillers(words(claim[: found.start])) else None
 
 
-def _readings(claim: str) -> Iterator[str]:
-    """The names that a claim may be using, most exact first."""
+def _possible_names(claim: str) -> Iterator[str]:
+    """Yield the names that a claim may be using, most exact first."""
     quoted = [next(filter(None, groups)) for groups in _NAMED.findall(claim)]
     for text in (claim, *quoted):
         text = ARCHIVED.sub("", text)
@@ -183,40 +189,23 @@ def _readings(claim: str) -> Iterator[str]:
                     if parts[-1] in _FILLERS:
                         yield " ".join(parts[:-1])
                     parts = parts[1:] if parts[0] in _FILLERS else []
-        if not _QUANTITY.match(text):
-            yield from filter(
-                None, [_number(re.sub(r"(?i)^\W*(?:(?:the|la|el|al?|o|die|den|il)\s+)*(?:l['’])?", "", text))]
-            )
+        if not _QUANTITY.match(text) and (number := _number(_OPENING_ARTICLES.sub("", text))):
+            yield number
 
 
-def _of_that_day(claim: str, lookup: Callable[[str], Iterable[Target]]) -> list[Target]:
-    """The entries of the claim's date. If it goes on to name one, their titles must have those words."""
+def _targets_of_that_day(claim: str, lookup: Callable[[str], Iterable[Target]]) -> list[Target]:
+    """Return the entries of the claim's date whose titles have the words that follow the date."""
     day = _opening_date(claim)
     if day is None or day.iso is None:
         return []
     rest = claim[day.end :]
     named = rest if rest.startswith(" — ") else _REMARK.split(rest, maxsplit=1)[0]
-    first, *others = [f"{day.iso} {word}" for word in _telling(words(named))] or [day.iso]
+    first, *others = [f"{day.iso} {word}" for word in _without_fillers(words(named))] or [day.iso]
     targets = list(islice(lookup(first), _MOST_NAMESAKES + 1))
     for name in others:
         having = set(islice(lookup(name), _MOST_NAMESAKES + 1))
         targets = [target for target in targets if target in having]
     return targets
-
-
-def replaced(
-    claimant: Target, claims: Iterable[str], lookup: Callable[[str], Iterable[Target]]
-) -> Iterator[str | int]:
-    """The ids that an entry retires. A name that fits several entries retires none."""
-    for claim in claims:
-        several = re.split(rf",\s*|\s+(?:{_CONJUNCTIONS})\s+", claim)
-        for part in (claim, *(more for more in several[1:] if _number(several[0]) and _number(more))):
-            by_name = (_fitting(claimant, lookup(name), part) for name in _readings(part))
-            fitting = next(filter(None, by_name), None) or _fitting(
-                claimant, _of_that_day(part, lookup), part
-            )
-            if len(fitting) == 1:
-                yield fitting[0].id
 
 
 def _days_later(target: Target, claimant: Target) -> int:
@@ -226,6 +215,7 @@ def _days_later(target: Target, claimant: Target) -> int:
 
 
 def _fitting(claimant: Target, targets: Iterable[Target], claim: str) -> list[Target]:
+    """Narrow the entries that have a name down to those that the claimant most likely means."""
     targets = list(islice(targets, _MOST_NAMESAKES + 1))
     if not targets or len(targets) > _MOST_NAMESAKES:  # too vague to mean one, and slow to sift
         return targets
@@ -243,22 +233,6 @@ def _fitting(claimant: Target, targets: Iterable[Target], claim: str) -> list[Ta
     fitting = [target for target in fitting if target.date == named_date] or fitting
     fitting = [target for target in fitting if _days_later(target, claimant) <= 0] or fitting
     return [target for target in fitting if target.source_file == claimant.source_file] or fitting
-
-
-def mark_replaced(entries: list[Entry]) -> list[Entry]:
-    claimants = [entry for entry in entries if entry.claims]
-    if not claimants:
-        return entries
-    by_name = defaultdict(list)
-    for entry in entries:
-        for name in names(entry):
-            by_name[name].append(_target(entry))
-    successors = {
-        old: new.id
-        for new in claimants
-        for old in replaced(_target(new), new.claims, lambda name: by_name.get(name, ()))
-    }
-    return [_retired(entry, successors[entry.id]) if entry.id in successors else entry for entry in entries]
 
 
 def _target(entry: Entry) -> Target:

@@ -103,6 +103,7 @@ Span = tuple[int, int]
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
+    """Yield the offsets of each secret. `lowered` is the text in lower case, with the same offsets."""
     labels = list(_labels(text, lowered))
     covered = 0
     for label in labels:
@@ -150,18 +151,16 @@ def _value_after(text: str, label: re.Match[str]) -> Span | None:
     is_one_word = (
         link["sign"] == "=" and link.start("sign") == link.end("suffix") and link.end("sign") == start
     )
-    return _chosen(text, start, is_quoted, is_assigned, is_one_word)
+    return _chosen_password(text, start, is_quoted, is_assigned, is_one_word)
 
 
-def _chosen(
+def _chosen_password(
     text: str, start: int, is_quoted: bool, is_assigned: bool, is_one_word: bool = False
 ) -> Span | None:
-    """The span of a password that a person chose, if one starts there."""
-    from bmad_plus.secrets import passwords
-
+    """Return the span of a password that a person chose, if one starts there."""
     rest = text[start : start + _LOOK_AHEAD]
     value = _TYPED_END.split(rest, maxsplit=1)[0].rstrip(_CLOSING_PUNCTUATION)
-    length = passwords.length(value, "" if is_one_word else rest[len(value) :], is_quoted, is_assigned)
+    length = values.password_length(value, "" if is_one_word else rest[len(value) :], is_quoted, is_assigned)
     return (start, start + length) if length else None
 
 
@@ -180,6 +179,7 @@ def _trimmed(text: str, start: int, is_cell: bool) -> str:
 
 
 def _test_for(label: re.Match[str], lead: str, link: re.Match[str]) -> Callable[[str], bool]:
+    """Choose the test that a value must pass to count as a secret after this label."""
     if not _is_assignment(lead, link) or link["remark"] or link["break"]:
         return values.is_random
     if _names_a_password(label, lead):
@@ -201,7 +201,7 @@ def _is_harmless(lead: str, link: re.Match[str], value: str) -> bool:
 
 
 def _in_columns(text: str) -> Iterator[Span]:
-    """Secrets in the columns of a table whose headings are labels."""
+    """Yield the secrets in the columns of a table whose headings are labels."""
     columns: dict[int, str] = {}
     above, start = "", 0
     for line in text.split("\n"):
@@ -226,7 +226,7 @@ def _is_secret_cell(heading: str, value: str) -> bool:
     label = _LABEL.search(heading)
     is_password = label and label["password"] and label.end() == len(heading)
     return values.is_random(value) or bool(
-        is_password and _chosen(value, 0, is_quoted=False, is_assigned=True)
+        is_password and _chosen_password(value, 0, is_quoted=False, is_assigned=True)
     )
 
 

@@ -1,6 +1,7 @@
-"""Spot likely credentials, by their shape or their label. A finding names the kind, never the value.
+"""Find, mask and refuse likely credentials. A finding names the kind, never the value.
 
-Credentials that their own shape gives away, such as a vendor's prefix or a place in a URL.
+`_SHAPES` lists those that give themselves away, by a vendor's prefix or a place in a URL. The module `labels`
+finds those that only a label gives away.
 """
 
 import re
@@ -9,24 +10,6 @@ from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.secrets import labels, values
-
-
-def _is_filled_in(value: str) -> bool:
-    return not values.is_placeholder(value)
-
-
-def _is_password(value: str) -> bool:
-    from bmad_plus.secrets import passwords
-
-    return values.is_password(value) or bool(passwords.length(value, "", is_quoted=False, is_assigned=True))
-
-
-class SecretShape(NamedTuple):
-    kind: str
-    hints: str  # one of these words must occur, which spares most texts the compiling and the search
-    pattern: str  # verbose; the secret is the group `value`, or else the whole match
-    is_secret: Callable[[str], bool] = _is_filled_in
-
 
 _WORD_START = r"(?<![A-Za-z0-9]) (?<![A-Za-z0-9_-][_-])"
 _PRIVATE_KEY = r"""
@@ -55,6 +38,75 @@ _SHORT_OPTION = r"""
     (?! [ ] \d{2,5} \b )  # a port
     [ =]? ["']? (?P<value> [^\s"'`]++ )
 """
+
+
+def _is_filled_in(value: str) -> bool:
+    return not values.is_placeholder(value)
+
+
+class SecretShape(NamedTuple):
+    kind: str
+    hints: str  # one of these words must occur, which spares most texts the compiling and the search
+    pattern: str  # verbose; the secret is the group `value`, or else the whole match
+    is_secret: Callable[[str], bool] = _is_filled_in
+
+
+class LikelySecret(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def find(text: str) -> list[LikelySecret]:
+    """Return the likely secrets in the order of the text. Findings that overlap become one."""
+    found: list[LikelySecret] = []
+    for secret in sorted(_matches(text), key=lambda secret: secret.start):
+        if found and secret.start < found[-1].end:
+            found[-1] = found[-1]._replace(end=max(secret.end, found[-1].end))
+        else:
+            found.append(secret)
+    return found
+
+
+def mask(text: str) -> str:
+    pieces, place = [], 0
+    for secret in find(text):
+        pieces += [text[place : secret.start], f"[masked {secret.kind}]"]
+        place = secret.end
+    return "".join([*pieces, text[place:]])
+
+
+def refuse(text: str, allowed: bool) -> None:
+    if not allowed and (found := find(text)):
+        raise refusal(found[0].kind)
+
+
+def refusal(kind: str) -> BmadError:
+    return BmadError(
+        f"The text holds a likely secret ({kind}), so nothing was written. "
+        "Say where the secret is kept instead, or pass --allow-secret if it is not one."
+    )
+
+
+def _is_password(value: str) -> bool:
+    return values.is_password(value) or bool(
+        values.password_length(value, "", is_quoted=False, is_assigned=True)
+    )
+
+
+def _matches(text: str) -> Iterator[LikelySecret]:
+    # Offsets must hold in both texts, and this is the one letter whose lower case is longer.
+    lowered = text.replace("İ", "I").lower()
+    for shape in _SHAPES:
+        if any(hint in lowered for hint in shape.hints.split()):
+            for found in re.finditer(shape.pattern, text, re.VERBOSE):
+                group = "value" if "value" in found.re.groupindex else 0
+                if shape.is_secret(found[group]):
+                    yield LikelySecret(*found.span(group), shape.kind)
+    for start, end in labels.find(text, lowered):
+        yield LikelySecret(start, end, "password or key")
+
+
 _SHAPES = (
     SecretShape("private key", "-----begin", _PRIVATE_KEY, is_secret=bool),
     SecretShape("AWS access key", "akia asia", _WORD_START + r"(?:AKIA|ASIA) [A-Z0-9]{16} (?![A-Za-z0-9])"),
@@ -103,60 +155,3 @@ _SHAPES = (
         _is_password,
     ),
 )
-_HINTS = [(hint, shape) for shape in _SHAPES for hint in shape.hints.split()]
-
-
-def _find_shapes(text: str, lowered: str) -> Iterator[tuple[int, int, str]]:
-    """The start, the end and the kind of each."""
-    hinted = [shape for hint, shape in _HINTS if hint in lowered]
-    for shape in dict.fromkeys(hinted):
-        for found in re.finditer(shape.pattern, text, re.VERBOSE):
-            group = "value" if "value" in found.re.groupindex else 0
-            if shape.is_secret(found[group]):
-                yield found.start(group), found.end(group), shape.kind
-
-
-class LikelySecret(NamedTuple):
-    start: int
-    end: int
-    kind: str
-
-
-def _matches(text: str) -> Iterator[LikelySecret]:
-    # Offsets must hold in both texts, and this is the one letter whose lower case is longer.
-    lowered = text.replace("İ", "I").lower()
-    for start, end, kind in _find_shapes(text, lowered):
-        yield LikelySecret(start, end, kind)
-    for start, end in labels.find(text, lowered):
-        yield LikelySecret(start, end, "password or key")
-
-
-def find(text: str) -> list[LikelySecret]:
-    """In the order of the text. Findings that overlap are one."""
-    found: list[LikelySecret] = []
-    for secret in sorted(_matches(text), key=lambda secret: secret.start):
-        if found and secret.start < found[-1].end:
-            found[-1] = found[-1]._replace(end=max(secret.end, found[-1].end))
-        else:
-            found.append(secret)
-    return found
-
-
-def mask(text: str) -> str:
-    pieces, place = [], 0
-    for secret in find(text):
-        pieces += [text[place : secret.start], f"[masked {secret.kind}]"]
-        place = secret.end
-    return "".join([*pieces, text[place:]])
-
-
-def refuse(text: str, allowed: bool) -> None:
-    if not allowed and (found := find(text)):
-        raise refusal(found[0].kind)
-
-
-def refusal(kind: str) -> BmadError:
-    return BmadError(
-        f"The text holds a likely secret ({kind}), so nothing was written. "
-        "Say where the secret is kept instead, or pass --allow-secret if it is not one."
-    )

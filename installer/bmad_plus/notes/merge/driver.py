@@ -1,19 +1,51 @@
-"""Merge two versions of a note entry by entry, as a git merge driver."""
+"""Merge two versions of a note entry by entry, as a git merge driver.
 
-from collections import defaultdict
+The sections of `context.md` are running lists, so there both sides' additions are kept, with one copy of
+whatever both hold after a cherry-pick.
+"""
+
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import to_lf
 from bmad_plus.formats import diff3
+from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, scan
 from bmad_plus.language.headings import section_of
 from bmad_plus.notes.entry import Shape
-from bmad_plus.notes.merge import lists, pairing
+from bmad_plus.notes.items import BULLET
+from bmad_plus.notes.merge import pairing
 from bmad_plus.notes.merge.pairing import END, Block, Blocks, Name
 from bmad_plus.notes.reader.parse import parse
 
 _SIDES = ("ours", "theirs")
+
+_CHECKBOX = regex(r"(?<=^[-*+] )\[[ xX]\] ")
+
+
+class _Piece(NamedTuple):
+    """What is kept or dropped whole: a bullet with its indented lines, a block of code, or one other line."""
+
+    text: str
+    kind: int
+
+    @property
+    def is_bullet(self) -> bool:
+        return self.kind != CODE and BULLET.match(self.text) is not None
+
+    @property
+    def has_words(self) -> bool:
+        return any(map(str.isalnum, self.text))
+
+    @property
+    def identity(self) -> str:
+        """A bullet is the same bullet once it is ticked off, or has more lines under it."""
+        if self.is_bullet:
+            return _CHECKBOX.sub("", self.text.partition("\n")[0]).rstrip()
+        return self.text.rstrip()
 
 
 def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> int:
@@ -46,7 +78,7 @@ def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> int:
 
 
 def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[str, int]:
-    """The merged text, and the number of conflicts in it."""
+    """Return the merged text, and the number of conflicts in it."""
     if our_text == base_text:
         return their_text, 0
     if their_text in (base_text, our_text):
@@ -61,23 +93,22 @@ def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[st
     for block_name in _order(base, ours, theirs):
         old, mine, other = (side.get(block_name) for side in (base, ours, theirs))
         text, is_conflict = _merge_block(old, mine, other)
-        if is_conflict:
-            conflicts += 1
+        conflicts += is_conflict
         if text or block_name == END:
             parts.append(_lead(old, mine, other) + text)
     if is_context and not conflicts:
-        return lists.without_doubles("".join(parts), base_text, our_text, their_text)
+        return _without_doubles("".join(parts), base_text, our_text, their_text)
     return "".join(parts), conflicts
 
 
 def _lead(old: Block | None, mine: Block | None, other: Block | None) -> str:
-    """The blank lines above a block: ours, unless only they changed them."""
+    """Return the blank lines above a block: ours, unless only their side changed them."""
     leads = [block.lead for block in (mine, other) if block]
     return leads[-1] if old and leads[0] == old.lead else leads[0]
 
 
 def _order(base: Blocks, ours: Blocks, theirs: Blocks) -> list[Name]:
-    """Our order, with what they added or moved placed after the block that it follows on their side."""
+    """Return our order, with each block that they added or moved after the one it follows on their side."""
     runs: dict[Name | None, list[Name]] = defaultdict(list)
     anchor = None
     for name, block in theirs.items():
@@ -111,11 +142,94 @@ def _merge_block(old: Block | None, mine: Block | None, other: Block | None) -> 
     is_section = entry is not None and entry.type == "context"
     # A section of context.md is a running list, to which each handoff adds lines. But there is one focus.
     is_list = entry is not None and is_section and section_of(entry.ref) != "focus"
-    merged = diff3.merge(base, ours, theirs, _SIDES, lists.join if is_list else None)
+    merged = diff3.merge(base, ours, theirs, _SIDES, _join_additions if is_list else None)
     if merged.conflicts and entry and is_section and section_of(entry.ref) == "questions":
-        unanswered = diff3.merge(*lists.without_removed(base, ours, theirs), _SIDES, lists.join)
+        unanswered = diff3.merge(*_without_removed(base, ours, theirs), _SIDES, _join_additions)
         merged = merged if unanswered.conflicts else unanswered
     if merged.conflicts or entry is None or entry.shape == Shape.FILE or is_section:
         return merged.text, bool(merged.conflicts)
     # Two edits to one entry may contradict each other even on different lines.
-    return lists.conflict(ours, theirs), True
+    return _conflict(ours, theirs), True
+
+
+def _conflict(ours: str, theirs: str) -> str:
+    return f"<<<<<<< ours\n{ours}=======\n{theirs}>>>>>>> theirs\n"
+
+
+def _pieces(text: str) -> list[_Piece]:
+    markdown = scan(text)
+    groups: list[tuple[list[str], int]] = []
+    is_in_bullet = False
+    for line, kind in zip(markdown.lines, markdown.kinds, strict=True):
+        continues_bullet = is_in_bullet and line[0] in " \t" and not line.isspace()
+        continues_block = kind in (CODE, COMMENT) and bool(groups) and groups[-1][1] == kind
+        if continues_bullet or continues_block:
+            groups[-1][0].append(line)
+        else:
+            groups.append(([line], kind))
+            is_in_bullet = BULLET.match(line) is not None
+    return [_Piece("".join(lines), kind) for lines, kind in groups]
+
+
+def _join_additions(our_lines: list[str], their_lines: list[str]) -> list[str]:
+    """Return our addition, then theirs. A shared opening and shared last bullets are written once."""
+    ours, theirs = _pieces("".join(our_lines)), _pieces("".join(their_lines))
+    theirs = theirs[_shared_opening(ours, theirs) :]
+    ending = []
+    while ours and theirs and ours[-1] == theirs[-1] and ours[-1].is_bullet:
+        ending.append(ours.pop())
+        theirs.pop()
+    if ours and len(theirs) > 1 and ours[-1].is_bullet and theirs[0].text == "\n" and theirs[1].is_bullet:
+        del theirs[0]  # one list, not two
+    return [piece.text for piece in (*ours, *theirs, *reversed(ending))]
+
+
+def _without_removed(base: str, ours: str, theirs: str) -> tuple[str, str, str]:
+    """Return the three texts without the bullets that a side removed, such as an answered question."""
+    old, mine, other = map(_pieces, (base, ours, theirs))
+    removed = {piece for piece in old if piece.is_bullet and not (piece in mine and piece in other)}
+
+    def rest(pieces: list[_Piece]) -> str:
+        return "".join(piece.text for piece in pieces if piece not in removed).rstrip("\n") + "\n"
+
+    return rest(old), rest(mine), rest(other)
+
+
+def _shared_opening(ours: list[_Piece], theirs: list[_Piece]) -> int:
+    """Count the pieces that both start with, but not the blank lines that set the two texts apart."""
+    length = 0
+    for number, (mine, other) in enumerate(zip(ours, theirs, strict=False), start=1):
+        if mine != other:
+            break
+        if not mine.text.isspace():
+            length = number
+    return length
+
+
+def _without_doubles(merged: str, base: str, ours: str, theirs: str) -> tuple[str, int]:
+    """Return the text with no more copies of a piece than a side has, and the number of conflicts.
+
+    A bullet that is repeated within its section is dropped. Any other double may mean something where it
+    stands, so it is left to the user.
+    """
+    in_base, in_ours, in_theirs = (
+        Counter(piece.identity for piece in _pieces(text)) for text in (base, ours, theirs)
+    )
+    added_by_both = (in_ours - in_base) & (in_theirs - in_base)
+    allowed = in_ours | in_theirs
+    seen: Counter[str] = Counter()
+    in_section: set[str] = set()
+    output, conflicts = [], 0
+    for piece in _pieces(merged):
+        if piece.kind == HEADING:
+            in_section.clear()
+        identity = piece.identity
+        seen[identity] += 1
+        is_extra = identity in added_by_both and seen[identity] > allowed[identity]
+        if not is_extra or not piece.has_words or piece.kind in (HEADING, COMMENT):
+            output.append(piece.text)
+            in_section.add(piece.text)
+        elif not piece.is_bullet or piece.text not in in_section:
+            output.append(_conflict("", piece.text))
+            conflicts += 1
+    return "".join(output), conflicts

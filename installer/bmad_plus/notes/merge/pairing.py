@@ -1,7 +1,4 @@
-"""Cut a note into the named blocks that a merge compares. Put end to end, they give the note back.
-
-Decide which blocks of a merge's three versions are the same entry, and give those one name.
-"""
+"""Cut each version of a note into blocks, and give one name to the blocks that are the same entry."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,11 +6,24 @@ from collections.abc import Callable, Hashable, Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from rapidfuzz import fuzz, process
+
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key
 from bmad_plus.formats.markdown import scan
-from bmad_plus.notes.entry import ARCHIVED, Entry, Level, Shape
+from bmad_plus.notes.entry import ARCHIVED, Entry, Level, NoteType, Shape
 from bmad_plus.notes.reader.parse import parse
+
+_LIKENESS = 70  # out of 100
+_COMPARED_LENGTH = 2000
+_MOST_COMPARISONS = 100_000
+# Two people do not write this much word for word by chance.
+_TELLING_BODY_LENGTH = 40
+_STATUS_LINE = regex(r"^[-* ]{0,6}(?:status|statut)[* ]{0,3}:.*\n?", re.IGNORECASE | re.MULTILINE)
+_FIELD_NAME = regex(r"^- \*\*[^*\n]{1,40}\*\*:", re.MULTILINE)
+
+# A section of context.md, of which a merge needs only the heading and the offsets.
+_BARE_SECTION = Entry("", NoteType.CONTEXT, Level.PROJECT, "", 0, "", "", "", None, None, Shape.SECTION)
 
 
 class Name(NamedTuple):
@@ -37,8 +47,11 @@ class Block(NamedTuple):
 Blocks = dict[Name, Block]
 END = Name("the end", 0)
 
+Pairs = dict[Name, Name]
+
 
 def split(text: str, file: str, is_context: bool) -> Blocks:
+    """Cut a note into named blocks. Put end to end, they give the note back."""
     if text and not text.endswith("\n"):
         text += "\n"
     entries = _sections(text) if is_context else parse(text, file)
@@ -48,73 +61,6 @@ def split(text: str, file: str, is_context: bool) -> Blocks:
         blocks[Name(label, seen[label])] = block
         seen[label] += 1
     return blocks
-
-
-def _labelled(text: str, entries: list[Entry]) -> Iterator[tuple[str, Block]]:
-    place, group = 0, ""
-    for entry in [*entries, None]:
-        lead, between, gap = _around_words(text[place : entry.start if entry else len(text)])
-        if between:
-            lines = between.split("\n")
-            yield "the top" if place == 0 else f"text {key(lines[0])}", Block(lead, between)
-            group = next((line for line in reversed(lines) if line.startswith("##")), group)
-        if entry is None:
-            yield END.label, Block(gap, "")
-        else:
-            label = "the file" if entry.shape == Shape.FILE else f"entry {entry.date} {key(entry.title)}"
-            yield label, Block(gap, text[entry.start : entry.end], entry, group)
-            place = entry.end
-
-
-def _around_words(gap: str) -> tuple[str, str, str]:
-    """The blank lines and separators above some text, the text, and those below it."""
-    lines = gap.split("\n")
-    worded = [number for number, line in enumerate(lines) if line.strip(" \t-*_")]
-    if not worded:
-        return "", "", gap
-    above = "".join(f"{line}\n" for line in lines[: worded[0]])
-    between = "".join(f"{line}\n" for line in lines[worded[0] : worded[-1] + 1])
-    return above, between, gap[len(above) + len(between) :]
-
-
-def _sections(text: str) -> list[Entry]:
-    """Every section of a context file, empty ones included, so that both sides' additions to one meet."""
-    markdown = scan(text)
-    offsets = [0, *accumulate(map(len, markdown.lines))]
-    starts = [offsets[heading.line] for heading in markdown.headings]
-    found = []
-    path: dict[int, str] = {}
-    for heading, (start, end) in zip(markdown.headings, pairwise([*starts, len(text)]), strict=True):
-        path = {level: title for level, title in path.items() if 1 < level < heading.level}
-        path[heading.level] = heading.text
-        section = Entry(
-            id="",
-            type="context",
-            level=Level.PROJECT,
-            source_file="",
-            line=heading.line,
-            ref=heading.text,
-            title=" / ".join(path.values()),
-            text="",
-            date=None,
-            status=None,
-            shape=Shape.SECTION,
-            start=start,
-            end=start + len(text[start:end].rstrip("\n")) + 1,
-        )
-        found.append(section)
-    return found
-
-
-_LIKENESS = 70  # out of 100
-_COMPARED_LENGTH = 2000
-_MOST_COMPARISONS = 100_000
-# Two people do not write this much word for word by chance.
-_TELLING_BODY_LENGTH = 40
-_STATUS_LINE = regex(r"^[-* ]{0,6}(?:status|statut)[* ]{0,3}:.*\n?", re.IGNORECASE | re.MULTILINE)
-_FIELD_NAME = regex(r"^- \*\*[^*\n]{1,40}\*\*:", re.MULTILINE)
-
-Pairs = dict[Name, Name]
 
 
 def named_as_in(base: Blocks, side: Blocks) -> Blocks:
@@ -133,7 +79,7 @@ def named_as_in(base: Blocks, side: Blocks) -> Blocks:
 
 
 def pair_additions(base: Blocks, ours: Blocks, theirs: Blocks) -> tuple[Blocks, Blocks]:
-    """The base and their side, once the entries that both sides added have one name.
+    """Return the base and their side, with one name for each entry that both sides added.
 
     After a cherry-pick or a squash merge, both sides hold an entry that the base lacks.
     """
@@ -157,13 +103,55 @@ def pair_additions(base: Blocks, ours: Blocks, theirs: Blocks) -> tuple[Blocks, 
     return base, renamed
 
 
+def _labelled(text: str, entries: list[Entry]) -> Iterator[tuple[str, Block]]:
+    place, group = 0, ""
+    for entry in [*entries, None]:
+        lead, between, gap = _around_words(text[place : entry.start if entry else len(text)])
+        if between:
+            lines = between.split("\n")
+            yield "the top" if place == 0 else f"text {key(lines[0])}", Block(lead, between)
+            group = next((line for line in reversed(lines) if line.startswith("##")), group)
+        if entry is None:
+            yield END.label, Block(gap, "")
+        else:
+            label = "the file" if entry.shape == Shape.FILE else f"entry {entry.date} {key(entry.title)}"
+            yield label, Block(gap, text[entry.start : entry.end], entry, group)
+            place = entry.end
+
+
+def _around_words(gap: str) -> tuple[str, str, str]:
+    """Split the text between two entries into blank lines and rules above, words, and those below."""
+    lines = gap.split("\n")
+    worded = [number for number, line in enumerate(lines) if line.strip(" \t-*_")]
+    if not worded:
+        return "", "", gap
+    above = "".join(f"{line}\n" for line in lines[: worded[0]])
+    between = "".join(f"{line}\n" for line in lines[worded[0] : worded[-1] + 1])
+    return above, between, gap[len(above) + len(between) :]
+
+
+def _sections(text: str) -> list[Entry]:
+    """Return every section of a context file, empty ones too, so that both sides' additions meet."""
+    markdown = scan(text)
+    offsets = [0, *accumulate(map(len, markdown.lines))]
+    starts = [offsets[heading.line] for heading in markdown.headings]
+    found = []
+    path: dict[int, str] = {}
+    for heading, (start, end) in zip(markdown.headings, pairwise([*starts, len(text)]), strict=True):
+        path = {level: title for level, title in path.items() if 1 < level < heading.level}
+        path[heading.level] = heading.text
+        title, own_end = " / ".join(path.values()), start + len(text[start:end].rstrip("\n")) + 1
+        found.append(_BARE_SECTION._replace(ref=heading.text, title=title, start=start, end=own_end))
+    return found
+
+
 def _new_entries(base: Blocks, side: Blocks) -> Blocks:
     new = {name: block for name, block in side.items() if name not in base}
     return {name: block for name, block in new.items() if block.entry and block.entry.shape != Shape.FILE}
 
 
 def _wording(block: Block) -> str:
-    """The text without what archiving and superseding change, nor the spaces that editors trim."""
+    """Return the text without what archiving and superseding change, and the spaces that editors trim."""
     text = _STATUS_LINE.sub("", ARCHIVED.sub("", block.text))
     return "\n".join(line.rstrip() for line in text.strip().split("\n"))
 
@@ -217,8 +205,6 @@ def _pair_retitled(side: Blocks, base: Blocks, pairs: Pairs) -> None:
     new, gone = _unpaired(side, base, pairs)
     if not 0 < len(gone) * len(new) <= _MOST_COMPARISONS:
         return
-    from rapidfuzz import fuzz, process
-
     unclaimed = {name: side[name].text[:_COMPARED_LENGTH] for name in new}
     for old_name in gone:
         text = base[old_name].text[:_COMPARED_LENGTH]
@@ -243,15 +229,13 @@ def _pair_edited(theirs: Blocks, ours: Blocks, pairs: Pairs) -> None:
 
 
 def _are_alike(first: str, second: str) -> bool:
-    from rapidfuzz import fuzz
-
     if first in second or second in first:
         return True
     return fuzz.ratio(first[:_COMPARED_LENGTH], second[:_COMPARED_LENGTH]) >= _LIKENESS
 
 
 def _before_retirement(mine: Block, other: Block) -> Block | None:
-    """The current copy, if the other was only archived or superseded. It serves as their base."""
+    """Return the current copy as a base for both, if the other copy was only archived or superseded."""
     for current, retired in ((mine, other), (other, mine)):
         if current.entry and retired.entry and current.entry.is_current and not retired.entry.is_current:
             kept = set(_wording(retired).split("\n"))

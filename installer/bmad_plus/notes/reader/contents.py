@@ -1,4 +1,4 @@
-"""Which bullets and rows of a group are entries, and which only explain or index the file."""
+"""Tell which bullets, rows and paragraphs are entries, and which only explain or index the file."""
 
 import re
 from itertools import pairwise
@@ -21,41 +21,12 @@ _SHORTEST_TITLE = 4
 _FEWEST_WORDS_IN_A_TITLE = 3
 
 
-def own_items(branch: HeadingNode, sheet: NoteDocument, group_date: str | None) -> list[Span]:
-    """The entries in a group's own text."""
-    found = branch.own_items
-    if sheet.split != Split.BULLETS:
-        found = _written_as_entries(branch, sheet)
+def own_items(node: HeadingNode, document: NoteDocument, group_date: str | None) -> list[Span]:
+    """Return the entries in a group's own text, above its first subheading."""
+    found = node.own_items
+    if document.split != Split.BULLETS:
+        found = _written_as_entries(node, document)
     return [span._replace(group_date=group_date) for span in found] if group_date else found
-
-
-def _written_as_entries(branch: HeadingNode, sheet: NoteDocument) -> list[Span]:
-    found = branch.own_items
-    first_item = found[0].start if found else branch.own_end
-    if branch is sheet.root and (plain := _plain_paragraphs(sheet, first_item)):
-        return [*plain, *found]
-    titled = titled_paragraphs(branch)
-    if titled and titled[0].start < first_item:
-        return titled
-    if _are_instructions(branch, found):
-        return []
-    if branch is not sheet.top and not branch.children:
-        return found
-    # What `add` appends to a list must not turn any of it into an introduction.
-    has_sections = any(not child.is_written_by_add for child in branch.children)
-    return [span for span in found if not _is_about_the_file(sheet.markdown.lines[span.start], has_sections)]
-
-
-def _is_about_the_file(line: str, has_sections: bool) -> bool:
-    """Such as "Owner: us". Above sections, also "Newest first" and the legend "**Accepted**: in force"."""
-    text = items.unmarked(line)
-    label = fields.label_of(text)
-    if label in _FILE_LABELS:
-        return True
-    bold = _BOLD_OPENING.match(text)
-    return has_sections and (
-        status.is_bare(bold[1] if bold else label or "") or headings.describes_the_file(text)
-    )
 
 
 def opens_with_a_bold_sentence(text: str) -> bool:
@@ -64,6 +35,64 @@ def opens_with_a_bold_sentence(text: str) -> bool:
         return False
     parts = words(bold[1])
     return len(parts) >= _FEWEST_WORDS_IN_A_TITLE and (bold[1].endswith(".") or headings.is_sentence(parts))
+
+
+def titled_paragraphs(node: HeadingNode) -> list[Span]:
+    """Return the entries that have a bold line, a bold sentence or a code in place of a heading."""
+    markdown = node.markdown
+    texts = [n for n in range(node.start, node.own_end) if markdown.kinds[n] == TEXT]
+    starts = [n for n in items.paragraph_starts(markdown, texts) if _opens_with_a_title(markdown.lines[n])]
+    if len(starts) < 2 or all(_heads_a_list(markdown, start) for start in starts):
+        return []
+    return [
+        Span(start, items.item_end(markdown, start, limit, is_bullet=False), Shape.ITEM)
+        for start, limit in pairwise([*starts, node.own_end])
+    ]
+
+
+def without_contents_lines(markdown: Markdown, spans: list[Span]) -> list[Span]:
+    """Leave out the bullets and rows that repeat an entry's heading: they are a table of contents."""
+    if all(span.shape == Shape.SECTION for span in spans):
+        return spans
+    titles = set()
+    for heading in (span.heading for span in spans if span.heading):
+        title = dates.without_date(heading.text, dates.find_date(heading.text))
+        titles |= {key(title), key(NUMBERED.sub("", title, count=1)), _code(title)}
+    titles.discard("")
+    if not titles:
+        return spans
+    return [span for span in spans if span.heading or not _repeats(markdown.lines[span.start], titles)]
+
+
+def _written_as_entries(node: HeadingNode, document: NoteDocument) -> list[Span]:
+    found = node.own_items
+    first_item = found[0].start if found else node.own_end
+    if node is document.root and (plain := _plain_paragraphs(document, first_item)):
+        return [*plain, *found]
+    titled = titled_paragraphs(node)
+    if titled and titled[0].start < first_item:
+        return titled
+    if _are_instructions(node, found):
+        return []
+    if node is not document.top and not node.children:
+        return found
+    # What `add` appends to a list must not turn any of it into an introduction.
+    has_sections = any(not child.is_written_by_add for child in node.children)
+    return [
+        span for span in found if not _is_about_the_file(document.markdown.lines[span.start], has_sections)
+    ]
+
+
+def _is_about_the_file(line: str, has_sections: bool) -> bool:
+    """Whether a bullet is like "Owner: us" or, above sections, "Newest first" or a legend of statuses."""
+    text = items.unmarked(line)
+    label = fields.label_of(text)
+    if label in _FILE_LABELS:
+        return True
+    bold = _BOLD_OPENING.match(text)
+    return has_sections and (
+        status.is_bare(bold[1] if bold else label or "") or headings.describes_the_file(text)
+    )
 
 
 def _opens_with_a_title(line: str) -> bool:
@@ -79,62 +108,35 @@ def _opens_with_a_title(line: str) -> bool:
     return (is_alone and not headings.asks(bold[1])) or opens_with_a_bold_sentence(text)
 
 
-def titled_paragraphs(branch: HeadingNode) -> list[Span]:
-    """Entries that have a bold line, a bold sentence or a code where others have a heading."""
-    markdown = branch.markdown
-    texts = [n for n in range(branch.start, branch.own_end) if markdown.kinds[n] == TEXT]
-    starts = [n for n in items.paragraph_starts(markdown, texts) if _opens_with_a_title(markdown.lines[n])]
-    if len(starts) < 2 or all(_heads_a_list(markdown, start) for start in starts):
-        return []
-    return [
-        Span(start, items.item_end(markdown, start, limit, is_bullet=False), Shape.ITEM)
-        for start, limit in pairwise([*starts, branch.own_end])
-    ]
-
-
 def _heads_a_list(markdown: Markdown, start: int) -> bool:
-    """A bold line that is no sentence, over plain bullets, is their topic."""
+    """Whether a bold line is only the topic of the plain bullets below it."""
     line = markdown.lines[start]
     below = next((other for other in markdown.lines[start + 1 : start + 3] if other.strip()), "")
     is_listed = items.BULLET.match(below) is not None and not fields.opens_field(below)
     return is_listed and not headings.has_code(line) and not opens_with_a_bold_sentence(line)
 
 
-def _plain_paragraphs(sheet: NoteDocument, end: int) -> list[Span]:
-    """A `lessons.md` with no title has no introduction either, so its paragraphs are entries."""
-    if sheet.title or sheet.type == NoteType.OTHER:
+def _plain_paragraphs(document: NoteDocument, end: int) -> list[Span]:
+    """Return the paragraphs of a `lessons.md` with no title, which has no introduction either."""
+    if document.title or document.type == NoteType.OTHER:
         return []
-    plain = items.paragraphs(sheet.markdown, sheet.root.start, end)
-    are_sentences = all(_last_line(sheet.markdown, span).endswith(".") for span in plain)
+    plain = items.paragraphs(document.markdown, document.root.start, end)
+    are_sentences = all(_last_line(document.markdown, span).endswith(".") for span in plain)
     return plain if len(plain) > 1 and are_sentences else []
 
 
 def _last_line(markdown: Markdown, span: Span) -> str:
-    """Of what its writer wrote, above the fields that the tool added."""
+    """Return the last line that the entry's writer wrote, above the fields that the tool added."""
     lines = (line.rstrip() for line in reversed(markdown.lines[span.start : span.end]))
     return next((line for line in lines if line and not fields.is_added(line)), "")
 
 
-def _are_instructions(branch: HeadingNode, found: list[Span]) -> bool:
-    """Undated bullets between a line such as "Each entry has:" and the first subsection."""
-    if not found or not branch.children or items.is_dated(branch.markdown.lines[found[0].start]):
+def _are_instructions(node: HeadingNode, found: list[Span]) -> bool:
+    """Whether undated bullets stand between a line such as "Each entry has:" and a subsection."""
+    if not found or not node.children or items.is_dated(node.markdown.lines[found[0].start]):
         return False
-    introduction = branch.markdown.visible(branch.start, found[0].start).rstrip().rstrip("*")
+    introduction = node.markdown.visible(node.start, found[0].start).rstrip().rstrip("*")
     return introduction.endswith((":", "："))
-
-
-def without_index(markdown: Markdown, spans: list[Span]) -> list[Span]:
-    """A bullet or a row that repeats an entry's heading is a line of a table of contents."""
-    if all(span.shape == Shape.SECTION for span in spans):
-        return spans
-    titles = set()
-    for heading in (span.heading for span in spans if span.heading):
-        title = dates.without_date(heading.text, dates.find_date(heading.text))
-        titles |= {key(title), key(NUMBERED.sub("", title, count=1)), _code(title)}
-    titles.discard("")
-    if not titles:
-        return spans
-    return [span for span in spans if span.heading or not _repeats(markdown.lines[span.start], titles)]
 
 
 def _repeats(line: str, titles: set[str]) -> bool:
@@ -145,6 +147,6 @@ def _repeats(line: str, titles: set[str]) -> bool:
 
 
 def _code(text: str) -> str:
-    """The same for "ADR-007: Tabs" and "ADR 7", and nothing for text that has no code."""
+    """Return one key for "ADR-007: Tabs" and "ADR 7", and nothing for text that has no code."""
     found = NUMBERED.match(text)
     return f"{key(found[1] or '')}#{found[2]}" if found and headings.has_code(text) else ""

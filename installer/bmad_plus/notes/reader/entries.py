@@ -1,9 +1,4 @@
-"""Make an entry of a span of lines: its title, id, date and status.
-
-Give an entry its title, from its heading or else from its first line.
-
-Read a table's row as an entry.
-"""
+"""Make an entry of a span of lines: work out its title, id, date, status and claims."""
 
 from itertools import accumulate
 from typing import NamedTuple
@@ -26,26 +21,34 @@ _SIDE_COLUMNS = phrases(lists.side_columns for lists in READ) | {""}  # "#" has 
 _SHORTEST_NAME = 8
 _MOST_WORDS_IN_A_HEADER = 3
 
+_TITLE_LENGTH = 90
+_MOST_READ = 600
+_LONGEST_GENERIC = 15
+_ELLIPSIS = "…"
+_LEAD = verbose(r"""\*\* ([^*\n]{3,120}) \*\*                  # **bold**
+      | \[ ([^\[\]\n]{3,120}) \] \( [^()\n]*+ \)?  # [a link](target)""")
+_SENTENCE_END = verbose(r"(?<=\w{3}) [.!?] (?:\s|$) | [。；]")
+_OPENING_MARKS = ".-:#"
 
-class RowReading(NamedTuple):
+_NOT_IN_EFFECT = (Status.ROLLED_BACK, Status.REJECTED, Status.PROPOSED)
+_WITHOUT_STATUS = (NoteType.SESSION, NoteType.CONTEXT)
+_ARCHIVE_MARK_WITHIN = 60  # characters from the start of the heading
+_LONGEST_REF = 2 * _TITLE_LENGTH
+
+
+class _Row(NamedTuple):
     name: str
-    name_in_id: str
+    name_in_id: str  # the cell that its id is made from, which may be another
     fields: str  # its date and status, written as fields
 
 
-def _names_entries(column: str) -> bool:
-    """Such as "Decision" and "Lesson learned", but not "Decision date"."""
-    parts = column.split()
-    if column in _SIDE_COLUMNS or len(parts) > _MOST_WORDS_IN_A_HEADER:
-        return False
-    is_about_one = any(word in _SIDE_COLUMNS or word in headings.FILING_LABELS for word in parts)
-    return not is_about_one and (
-        column == "rule" or headings.type_named(column) in ("decision", "lesson", "pattern")
-    )
+class _Title(NamedTuple):
+    bare: str  # goes into the id
+    shown: str  # the same words, with their opening punctuation and a mark where they are cut
 
 
-def hold_entries(columns: tuple[str, ...], lines: list[str]) -> bool:
-    """Whether each row is an entry. In `| Why | Cheaper |`, it is a field of one."""
+def rows_are_entries(columns: tuple[str, ...], lines: list[str]) -> bool:
+    """Whether each row of a table is an entry. In `| Why | Cheaper |`, the row is only a field."""
     first_cells = [headings.bare_label(markdown.table_cells(line)[0]) for line in lines]
     if any(cell in headings.FIELD_LABELS for cell in first_cells):
         return False
@@ -55,120 +58,9 @@ def hold_entries(columns: tuple[str, ...], lines: list[str]) -> bool:
     return not is_an_option and (is_problem_and_cure or is_coded or any(map(_names_entries, columns)))
 
 
-def read(columns: tuple[str, ...], line: str) -> RowReading:
-    values = dict(zip(columns, markdown.table_cells(fields.without_row_notes(line)), strict=False))
-    filing = {name: value for name, value in values.items() if name in headings.FILING_LABELS}
-    texts = {name: value for name, value in values.items() if not dates.leading(value)}
-    days = (
-        value for name, value in values.items() if name not in texts and name not in headings.ADDED_LABELS
-    )
-    written = "".join(f"{name}: {value}\n" for name, value in ({"date": next(days, "")} | filing).items())
-    title = _title_column([name for name, value in texts.items() if value and name not in filing])
-    in_id = _first_long_column(
-        {name: value for name, value in texts.items() if name not in ids.FILING_LABELS}
-    )
-    if title is None:
-        title = in_id
-    elif in_id is None or in_id in _SIDE_COLUMNS:
-        in_id = title
-    if title is None or in_id is None:
-        return RowReading("", "", written)
-    return RowReading(values[title], ARCHIVED.sub("", values[in_id]), written)
-
-
-def _title_column(columns: list[str]) -> str | None:
-    """The title, or what was decided or learned, or else the first that says anything."""
-    telling = [
-        column for column in columns if column not in _SIDE_COLUMNS and column not in headings.ADDED_LABELS
-    ]
-    named = (column for column in telling if column in _TITLE_COLUMNS or _names_entries(column))
-    return next(named, next(iter(telling), None))
-
-
-def _first_long_column(values: dict[str, str]) -> str | None:
-    """The first release named a row after this one, so its id goes on being made from it."""
-    long_enough = (name for name, value in values.items() if len(ARCHIVED.sub("", value)) >= _SHORTEST_NAME)
-    return next(long_enough, next(iter(values), None))
-
-
-LENGTH = 90
-_MOST_READ = 600
-_LONGEST_GENERIC = 15
-_CUT = "…"
-_LEAD = verbose(r"""\*\* ([^*\n]{3,120}) \*\*                  # **bold**
-      | \[ ([^\[\]\n]{3,120}) \] \( [^()\n]*+ \)?  # [a link](target)""")
-_SENTENCE_END = verbose(r"(?<=\w{3}) [.!?] (?:\s|$) | [。；]")
-_OPENING_MARKS = ".-:#"
-
-
-class Title(NamedTuple):
-    bare: str  # goes into the id
-    shown: str  # the same words, with their opening punctuation and a mark where they are cut
-
-
-def of_span(span: items.Span, name: str, date: dates.Found | None, body: str, prose: str) -> Title:
-    if not span.heading and span.shape != Shape.FILE:
-        return of_line(name, prose)
-    bare = dates.without_date(name, date)
-    if span.shape == Shape.SECTION and _says_too_little(bare):
-        below = of_line(body.strip().partition("\n")[0], body)
-        if below.bare:
-            return below
-    return Title(bare, dates.title_as_written(name, date) if date else bare)
-
-
-def _says_too_little(heading: str) -> bool:
-    """Under a bare date or "### Decision", the real title is on the next line."""
-    return not heading or (len(heading) <= _LONGEST_GENERIC and headings.is_generic(heading))
-
-
-def of_line(line: str, prose: str) -> Title:
-    """The line's bold or linked opening, or its first sentence. `prose` is the entry that holds the line."""
-    text = items.unticked(items.unmarked(line[:_MOST_READ])).lstrip("# ").replace("~~", "")
-    text = dates.without_date(text, dates.leading(text))
-    if (lead := _LEAD.match(text)) and not fields.is_field(text):
-        opening = lead[1] or lead[2]
-        bare = opening.strip(" :：.")
-        is_cut = opening[-1] not in ":：.!?" and _goes_on(text[lead.end() :])
-    else:
-        sentence, *rest = _SENTENCE_END.split(text.replace("**", ""), maxsplit=1)
-        bare = shorten(sentence, LENGTH)
-        is_cut = _goes_on(rest[0]) if rest else _is_wrapped(line, prose)
-    if not bare:
-        return Title("", "")
-    shown = _opening_marks(bare, prose) + bare
-    return Title(bare, shown + _CUT if is_cut and not shown.endswith(_CUT) else shown)
-
-
-def _goes_on(rest: str) -> bool:
-    """Whether the sentence continues, as after "approx." or a bold "Never"."""
-    return rest.lstrip(" `")[:1].islower()
-
-
-def _is_wrapped(line: str, prose: str) -> bool:
-    if not line or line.rstrip().endswith((".", "!", "?")):
-        return False
-    below = prose.partition(line)[2].partition("\n")[2].partition("\n")[0].strip()
-    if not below or below[0] in "#|" or items.BULLET.match(below):
-        return False
-    return not fields.opens_field(below)
-
-
-def _opening_marks(title: str, prose: str) -> str:
-    """The punctuation that belongs to the first word, as in ".env" and "--force"."""
-    before, found, _ = prose[:_MOST_READ].partition(title.split()[0] if title.strip() else title)
-    ahead = before.rstrip(_OPENING_MARKS)
-    starts_a_word = not ahead.rstrip("*[")[-1:].strip()
-    return before[len(ahead) :] if found and starts_a_word else ""
-
-
-_NOT_IN_EFFECT = (Status.ROLLED_BACK, Status.REJECTED, Status.PROPOSED)
-_WITHOUT_STATUS = (NoteType.SESSION, NoteType.CONTEXT)
-_ARCHIVE_MARK_WITHIN = 60  # characters from the start of the heading
-_LONGEST_REF = 2 * LENGTH
-
-
 class EntryMaker:
+    """Makes the entries of one file, whose name and headings may date them and give them a status."""
+
     def __init__(self, markdown: Markdown, source_file: str, level: str, note_type: NoteType) -> None:
         self._markdown, self._source_file, self._level, self._type = markdown, source_file, level, note_type
         self._offsets = [0, *accumulate(map(len, markdown.lines))]
@@ -184,7 +76,7 @@ class EntryMaker:
         name = ARCHIVED.sub("", ref, count=1) if is_archived else ref
         written = dates.of_heading(name) if span.heading else dates.leading(items.unticked(name))
         own_date = written.iso if written else None
-        title = of_span(span, name, written, body, prose)
+        title = _find_title(span, name, written, body, prose)
         status, stated_date = self._facts(span, name, body)
         # An archived entry has left its group, and one with an unclear date of its own takes no other.
         group_date = None if is_archived or written else span.group_date
@@ -215,7 +107,7 @@ class EntryMaker:
         )
 
     def _prose(self, span: Span, text: str) -> str:
-        """The text without code, comments and front matter, where no field counts."""
+        """Return the text without code, comments and front matter, in which no field counts."""
         kinds = self._markdown.kinds[span.start : span.end]
         if span.shape != Shape.FILE and CODE not in kinds and COMMENT not in kinds:
             return text
@@ -245,7 +137,7 @@ class EntryMaker:
         return claims + replacement_claims(f"Supersedes {named}") if named else claims
 
     def _type_of(self, span: Span, body: str) -> NoteType:
-        """A record of no known type that has a "Decision" field is a decision."""
+        """Return the file's type. A record of no known type that has a "Decision" field is a decision."""
         if self._type != NoteType.OTHER or span.shape != Shape.FILE:
             return self._type
         decides = any(name.startswith("decision") for name, _ in fields.labelled(body))
@@ -258,7 +150,7 @@ class EntryMaker:
             front = self._markdown.front
             return front.get("title") or front.get("name") or front.get("topic") or self._stem, prose
         if span.shape == Shape.ROW:
-            row = read(span.columns, prose)
+            row = _read_row(span.columns, prose)
             return row.name, row.fields
         return _first_line_and_rest(prose)
 
@@ -282,18 +174,119 @@ class EntryMaker:
         return StatedFacts(status, date)
 
 
+def _names_entries(column: str) -> bool:
+    """Whether a column's header is like "Decision" or "Lesson learned", and unlike "Decision date"."""
+    parts = column.split()
+    if column in _SIDE_COLUMNS or len(parts) > _MOST_WORDS_IN_A_HEADER:
+        return False
+    is_about_one = any(word in _SIDE_COLUMNS or word in headings.FILING_LABELS for word in parts)
+    return not is_about_one and (column == "rule" or headings.names_a_type(column))
+
+
+def _read_row(columns: tuple[str, ...], line: str) -> _Row:
+    values = dict(zip(columns, markdown.table_cells(fields.without_row_notes(line)), strict=False))
+    filing = {name: value for name, value in values.items() if name in headings.FILING_LABELS}
+    texts = {name: value for name, value in values.items() if not dates.leading(value)}
+    days = (
+        value for name, value in values.items() if name not in texts and name not in headings.ADDED_LABELS
+    )
+    written = "".join(f"{name}: {value}\n" for name, value in ({"date": next(days, "")} | filing).items())
+    title = _title_column([name for name, value in texts.items() if value and name not in filing])
+    in_id = _first_long_column(
+        {name: value for name, value in texts.items() if name not in ids.FILING_LABELS}
+    )
+    if title is None:
+        title = in_id
+    elif in_id is None or in_id in _SIDE_COLUMNS:
+        in_id = title
+    if title is None or in_id is None:
+        return _Row("", "", written)
+    return _Row(values[title], ARCHIVED.sub("", values[in_id]), written)
+
+
+def _title_column(columns: list[str]) -> str | None:
+    """Choose the column with the title, or with what was decided or learned, or else the first with text."""
+    telling = [
+        column for column in columns if column not in _SIDE_COLUMNS and column not in headings.ADDED_LABELS
+    ]
+    named = (column for column in telling if column in _TITLE_COLUMNS or _names_entries(column))
+    return next(named, next(iter(telling), None))
+
+
+def _first_long_column(values: dict[str, str]) -> str | None:
+    """Choose the column that a row's id is made from. Stored ids depend on this rule."""
+    long_enough = (name for name, value in values.items() if len(ARCHIVED.sub("", value)) >= _SHORTEST_NAME)
+    return next(long_enough, next(iter(values), None))
+
+
+def _find_title(span: items.Span, name: str, date: dates.Found | None, body: str, prose: str) -> _Title:
+    if not span.heading and span.shape != Shape.FILE:
+        return _title_of_line(name, prose)
+    bare = dates.without_date(name, date)
+    if span.shape == Shape.SECTION and _says_too_little(bare):
+        below = _title_of_line(body.strip().partition("\n")[0], body)
+        if below.bare:
+            return below
+    return _Title(bare, dates.title_as_written(name, date) if date else bare)
+
+
+def _says_too_little(heading: str) -> bool:
+    """Whether a heading is a bare date or like "### Decision", so that the title is on the next line."""
+    return not heading or (len(heading) <= _LONGEST_GENERIC and headings.is_generic(heading))
+
+
+def _title_of_line(line: str, prose: str) -> _Title:
+    """Return the line's bold or linked opening, or its first sentence. `prose` is the whole entry."""
+    text = items.unticked(items.unmarked(line[:_MOST_READ])).lstrip("# ").replace("~~", "")
+    text = dates.without_date(text, dates.leading(text))
+    if (lead := _LEAD.match(text)) and not fields.is_field(text):
+        opening = lead[1] or lead[2]
+        bare = opening.strip(" :：.")
+        is_cut = opening[-1] not in ":：.!?" and _goes_on(text[lead.end() :])
+    else:
+        sentence, *rest = _SENTENCE_END.split(text.replace("**", ""), maxsplit=1)
+        bare = shorten(sentence, _TITLE_LENGTH)
+        is_cut = _goes_on(rest[0]) if rest else _is_wrapped(line, prose)
+    if not bare:
+        return _Title("", "")
+    shown = _opening_marks(bare, prose) + bare
+    return _Title(bare, shown + _ELLIPSIS if is_cut and not shown.endswith(_ELLIPSIS) else shown)
+
+
+def _goes_on(rest: str) -> bool:
+    """Whether the sentence continues, as after "approx." or a bold "Never"."""
+    return rest.lstrip(" `")[:1].islower()
+
+
+def _is_wrapped(line: str, prose: str) -> bool:
+    if not line or line.rstrip().endswith((".", "!", "?")):
+        return False
+    below = prose.partition(line)[2].partition("\n")[2].partition("\n")[0].strip()
+    if not below or below[0] in "#|" or items.BULLET.match(below):
+        return False
+    return not fields.opens_field(below)
+
+
+def _opening_marks(title: str, prose: str) -> str:
+    """Return the punctuation that belongs to the title's first word, as in ".env" and "--force"."""
+    before, found, _ = prose[:_MOST_READ].partition(title.split()[0] if title.strip() else title)
+    ahead = before.rstrip(_OPENING_MARKS)
+    starts_a_word = not ahead.rstrip("*[")[-1:].strip()
+    return before[len(ahead) :] if found and starts_a_word else ""
+
+
 def _date_of_folders(source_file: str) -> str | None:
-    """As in `2031/01/02-tabs.md` and `2031-01-02/tabs.md`."""
+    """Return the date in a path such as `2031/01/02-tabs.md` or `2031-01-02/tabs.md`."""
     *folders, name = source_file.split("/")
     if folders and (day := dates.leading(folders[-1])):
         return day.iso
     return dates.iso("/".join([*folders[-2:], name[:3]])) if folders[-1:] and folders[-1].isdigit() else None
 
 
-def _title_in_id(span: Span, title: Title, prose: str) -> str:
+def _title_in_id(span: Span, title: _Title, prose: str) -> str:
     if span.shape != Shape.ROW:
         return title.bare
-    return of_line(read(span.columns, prose).name_in_id, prose).bare
+    return _title_of_line(_read_row(span.columns, prose).name_in_id, prose).bare
 
 
 def _first_line_and_rest(prose: str) -> tuple[str, str]:
@@ -308,7 +301,7 @@ def _first_line_and_rest(prose: str) -> tuple[str, str]:
 
 
 def _group_statuses(markdown: Markdown) -> dict[int, str]:
-    """The lines under a heading such as "Superseded", each with that status."""
+    """Map the lines under a heading such as "Superseded" to that status."""
     found: dict[int, str] = {}
     status, level = None, 0
     ends = [*(heading.line for heading in markdown.headings[1:]), len(markdown.lines)]

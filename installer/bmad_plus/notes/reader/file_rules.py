@@ -1,17 +1,12 @@
-"""Whether a file is one record, or holds entries. The first rule that applies decides.
+"""Decide whether a file is one record or holds several entries.
 
-A file that was one record stays that record when entries are added after it.
-
-The type of a file's entries, from its front matter, its folders, its name or its title.
+The first of `RULES` that applies decides; each rule's docstring gives its reason. A file that was one record
+stays that record when entries are added after it.
 """
 
 import re
-from collections.abc import Callable
 
-from bmad_plus.base.paths import MEMORY, RECORDS
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import key
-from bmad_plus.formats.markdown import Markdown
 from bmad_plus.language import dates
 from bmad_plus.language.headings import (
     COLLECTIONS,
@@ -19,16 +14,10 @@ from bmad_plus.language.headings import (
     describes_the_file,
     is_only_a_collection,
     name_words,
-    names_collection,
     names_knowledge,
-    section_of,
-    type_named,
-    type_of_place,
 )
-from bmad_plus.language.lists import grouped, phrases
-from bmad_plus.language.words import READ
 from bmad_plus.notes import fields, items, status
-from bmad_plus.notes.entry import ARCHIVED, NUMBERED, Hints, Level, NoteType
+from bmad_plus.notes.entry import ARCHIVED, NUMBERED, NoteType
 from bmad_plus.notes.reader import contents
 from bmad_plus.notes.reader.headings import (
     HeadingNode,
@@ -60,299 +49,225 @@ _SHARE_OF_A_LIST = 0.6
 _LONGEST_INTRODUCTION = 400
 _PARTS_THAT_OUTWEIGH_A_TITLE = 3
 
-
-def _holds_entries(sheet: NoteDocument) -> bool:
-    """Whether two or more of its sections have the marks of entries."""
-    marked = (
-        branch
-        for branch in sheet.sections
-        if branch.has_code or (not branch.part and branch.stands_alone and not branch.is_an_amendment)
-    )
-    return next(marked, None) is not None and next(marked, None) is not None
-
-
-def is_serial(sheet: NoteDocument) -> bool:
-    is_a_years_list = dates.YEAR.match(sheet.stem) and is_only_a_collection(sheet.stem)
-    return _SERIAL_NAME.match(sheet.stem) is not None and not is_a_years_list
-
-
-def _is_context_or_named_prose(sheet: NoteDocument) -> bool:
-    """With no sections to cut at, a `context.md` or a note with `name:` in its front matter is one thing."""
-    return not sheet.sections and (sheet.type == NoteType.CONTEXT or "name" in sheet.markdown.front)
-
-
-def _is_context(sheet: NoteDocument) -> bool:
-    """The sections of a `context.md`, such as "Current Focus", change one by one."""
-    return sheet.type == NoteType.CONTEXT
-
-
-def _is_archived_whole(sheet: NoteDocument) -> bool:
-    """Only a record is archived by its title, as in "# [ARCHIVED] Kiln notes"."""
-    return sheet.top.is_archived and not any(branch.date for branch in sheet.sections)
-
-
-def _is_one_section(sheet: NoteDocument) -> bool:
-    """A file that is all under "## ADR-4: Tabs" is read as that section, whose id the entry has."""
-    is_known_whole = (sheet.title and is_serial(sheet)) or _is_an_assistants_note(sheet)
-    if not sheet.sections or sheet.top.has_body or is_known_whole:
-        return False
-    first, *others = sheet.sections
-    if first.part or (sheet.title and (others or sheet.title.has_code)):
-        return False
-    if others:
-        return first.looks_like_entry and not first.children and all(other.is_field for other in others)
-    return role_of(first, sheet) == Role.ENTRY
-
-
-def has_a_records_parts(sheet: NoteDocument) -> bool:
-    """Sections such as Status, Context and Decision make a record, whatever words are in its title."""
-    if not are_a_records_parts(sheet.sections) or (_holds_entries(sheet) and not is_serial(sheet)):
-        return False
-    if not sheet.is_named_as_a_collection:
-        return True
-    is_clear = len(core_parts(sheet.sections)) >= _PARTS_THAT_OUTWEIGH_A_TITLE
-    return is_clear and not sheet.is_filed_as_a_collection
-
-
-def _has_dated_sections(sheet: NoteDocument) -> bool:
-    """A heading such as "## 2031-01-02 Tabs" starts an entry, whatever the file is called."""
-    return any(branch.date and not (branch.is_field or branch.is_an_amendment) for branch in sheet.sections)
-
-
-def _has_a_serial_name(sheet: NoteDocument) -> bool:
-    """`0004-tabs.md` is one of a series, even if it is titled "Naming conventions"."""
-    is_a_list = _holds_entries(sheet) and (not sheet.title or is_only_a_collection(sheet.name))
-    return is_serial(sheet) and not is_a_list
-
-
-def _is_a_list_by_its_sections(sheet: NoteDocument) -> bool:
-    """Whatever else it says of itself, a file with "## D1" and "## D2" holds entries."""
-    return _holds_entries(sheet) and not _is_an_assistants_note(sheet)
-
-
-def _has_a_code(sheet: NoteDocument) -> bool:
-    """So is `oven-004.md` one of a series, a file titled "ADR 4: Tabs", and `4-tabs.md` titled "4. Tabs"."""
-    if sheet.is_filed_as_a_collection or is_only_a_collection(sheet.name):
-        return False
-    if _CODED_NAME.match(sheet.stem) or sheet.top.has_code:
-        return True
-    return sheet.type == NoteType.DECISION and bool(sheet.title and NUMBERED.match(sheet.name))
-
-
-def _describes_one_record(sheet: NoteDocument) -> bool:
-    """Front matter with `severity:`, or a decision's "Status: accepted" above its sections, is about one."""
-    if sheet.is_filed_as_a_collection or is_only_a_collection(sheet.name):
-        return False
-    front = sheet.markdown.front
-    if not _RECORD_KEYS.isdisjoint(front):
-        return True
-    if not sheet.holds_one_type:
-        return False
-    has_status = "status" in front or status.facts(sheet.top.prose).status is not None
-    return has_status and not names_knowledge(f"{sheet.stem} {sheet.name}")
-
-
-def _is_one_memory(sheet: NoteDocument) -> bool:
-    """Claude Code and Serena keep one memory in each file, even one titled "Testing conventions"."""
-    if sheet.folders[-2:] == [".serena", "memories"]:
-        return not sheet.is_filed_as_a_collection
-    is_typed = _is_an_assistants_note(sheet) and sheet.markdown.front.get("type") in _ASSISTANTS_TYPES
-    opens_as_a_list = not COLLECTIONS.keys().isdisjoint(name_words(sheet.stem)[:1])
-    return is_typed and not opens_as_a_list and not _holds_entries(sheet)
-
-
-def only_introduces(sheet: NoteDocument) -> bool:
-    """A new `lessons.md` that says "This file records what we learn" has no entry yet."""
-    text = sheet.top.body
-    if sheet.sections or not sheet.is_filed_as_a_collection or fields.size(text) > _LONGEST_INTRODUCTION:
-        return False
-    return describes_the_file(text) or names_knowledge(f"{sheet.top.text} {text}")
-
-
-def _is_prose_on_a_subject(sheet: NoteDocument) -> bool:
-    """Under "# Deployment notes" in `deploy.md`, text with no section and no list is one note."""
-    if sheet.sections or sheet.is_filed_as_a_collection or is_only_a_collection(sheet.name):
-        return False
-    is_a_list = sheet.is_named_as_a_collection and contents.own_items(sheet.top, sheet, None)
-    return not is_a_list and not items.find(sheet.markdown, sheet.top.start, sheet.end)
-
-
-def _is_named_as_a_collection(sheet: NoteDocument) -> bool:
-    """A file titled "Lessons" holds lessons, however few."""
-    return sheet.is_named_as_a_collection
-
-
-def _has_fields_as_headings(sheet: NoteDocument) -> bool:
-    """A title over "## Details" and "## References" is told in parts."""
-    has_a_list = any(branch.children and branch.names_knowledge for branch in sheet.sections)
-    if sheet.title is None or (has_a_list and sheet.is_filed_as_a_collection):
-        return False
-    return are_mostly_fields(sheet.sections)
-
-
-def _is_an_assistants_note(sheet: NoteDocument) -> bool:
-    """Assistants keep one note in each file, with `name:` and `description:` in its front matter."""
-    return {"name", "description"} <= sheet.markdown.front.keys()
-
-
-def _is_prose(sheet: NoteDocument) -> bool:
-    """Text with no sections is one note, unless bullets or rows make up most of it."""
-    if sheet.sections:
-        return False
-    found = items.find(sheet.markdown, sheet.top.start, sheet.end)
-    listed = sum(fields.size(sheet.markdown.visible(span.start, span.end)) for span in found)
-    return len(found) < 2 or listed < _SHARE_OF_A_LIST * fields.size(sheet.top.body)
-
-
 _ONE, _SEVERAL = True, False
-RULES = (
-    (_is_context_or_named_prose, _ONE),
-    (_is_context, _SEVERAL),
-    (_is_archived_whole, _ONE),
-    (_is_one_section, _SEVERAL),
-    (has_a_records_parts, _ONE),
-    (_has_dated_sections, _SEVERAL),
-    (_has_a_serial_name, _ONE),
-    (_is_a_list_by_its_sections, _SEVERAL),
-    (_has_a_code, _ONE),
-    (_describes_one_record, _ONE),
-    (_is_one_memory, _ONE),
-    (only_introduces, _SEVERAL),
-    (_is_prose_on_a_subject, _ONE),
-    (_is_named_as_a_collection, _SEVERAL),
-    (_has_fields_as_headings, _ONE),
-    (_is_an_assistants_note, _ONE),
-    (_is_prose, _ONE),
-)
-
-
-def is_one_record(sheet: NoteDocument) -> bool:
-    return next((answer for applies, answer in RULES if applies(sheet)), _SEVERAL)
-
 
 _WRITTEN_BY_A_HANDOFF = ("current focus", "recent changes", "open questions")
 _USUAL_LEVEL = 3  # of the first heading that `add` writes in a file
 
 
-def record_before(sheet: NoteDocument) -> NoteDocument | None:
-    """The file as it was before the additions, if it was one record then."""
-    if sheet.type == NoteType.CONTEXT:
-        return _context_before(sheet)
-    position = next((n for n, branch in enumerate(sheet.sections) if _may_be_added(branch)), None)
+def is_one_record(document: NoteDocument) -> bool:
+    return next((answer for applies, answer in RULES if applies(document)), _SEVERAL)
+
+
+def record_before(document: NoteDocument) -> NoteDocument | None:
+    """Return the file as it was before entries were added to it, if it was one record then."""
+    if document.type == NoteType.CONTEXT:
+        return _context_before(document)
+    position = next((n for n, node in enumerate(document.sections) if _may_be_added(node)), None)
     if position is None:
         return None
-    earlier, first = sheet.above(position), sheet.sections[position]
+    earlier, first = document.above(position), document.sections[position]
     if not earlier.has_content or not is_one_record(earlier):
         return None
-    if any(branch.is_field and not branch.stands_alone for branch in sheet.sections[position:]):
+    if any(node.is_field and not node.stands_alone for node in document.sections[position:]):
         return None  # the record goes on below
-    return earlier if has_a_records_parts(earlier) or _is_no_introduction(earlier, first) else None
+    return earlier if _has_a_records_parts(earlier) or _is_no_introduction(earlier, first) else None
 
 
-def _may_be_added(branch: HeadingNode) -> bool:
-    """A heading that opens with its date, or a pattern as `add` writes it."""
-    if branch.date is None:
-        return branch.is_written_by_add
-    return dates.leading(ARCHIVED.sub("", branch.text)) is not None and not branch.is_an_amendment
+def _holds_entries(document: NoteDocument) -> bool:
+    """Whether two or more of the file's sections have the marks of entries."""
+    marked = (
+        node
+        for node in document.sections
+        if node.has_code or (not node.part and node.stands_alone and not node.is_an_amendment)
+    )
+    return next(marked, None) is not None and next(marked, None) is not None
+
+
+def _is_serial(document: NoteDocument) -> bool:
+    is_a_years_list = dates.YEAR.match(document.stem) and is_only_a_collection(document.stem)
+    return _SERIAL_NAME.match(document.stem) is not None and not is_a_years_list
+
+
+def _is_context_or_named_prose(document: NoteDocument) -> bool:
+    """With no sections to cut at, a `context.md` or a note with `name:` in its front matter is one thing."""
+    return not document.sections and (document.type == NoteType.CONTEXT or "name" in document.markdown.front)
+
+
+def _is_context(document: NoteDocument) -> bool:
+    """The sections of a `context.md`, such as "Current Focus", change one by one."""
+    return document.type == NoteType.CONTEXT
+
+
+def _is_archived_whole(document: NoteDocument) -> bool:
+    """Only a record is archived by its title, as in "# [ARCHIVED] Kiln notes"."""
+    return document.top.is_archived and not any(node.date for node in document.sections)
+
+
+def _is_one_section(document: NoteDocument) -> bool:
+    """A file that is all under "## ADR-4: Tabs" is read as that section, whose id the entry has."""
+    is_known_whole = (document.title and _is_serial(document)) or _is_an_assistants_note(document)
+    if not document.sections or document.top.has_body or is_known_whole:
+        return False
+    first, *others = document.sections
+    if first.part or (document.title and (others or document.title.has_code)):
+        return False
+    if others:
+        return first.looks_like_entry and not first.children and all(other.is_field for other in others)
+    return role_of(first, document) == Role.ENTRY
+
+
+def _has_a_records_parts(document: NoteDocument) -> bool:
+    """Sections such as Status, Context and Decision make a record, whatever words are in its title."""
+    if not are_a_records_parts(document.sections) or (_holds_entries(document) and not _is_serial(document)):
+        return False
+    if not document.is_named_as_a_collection:
+        return True
+    is_clear = len(core_parts(document.sections)) >= _PARTS_THAT_OUTWEIGH_A_TITLE
+    return is_clear and not document.is_filed_as_a_collection
+
+
+def _has_dated_sections(document: NoteDocument) -> bool:
+    """A heading such as "## 2031-01-02 Tabs" starts an entry, whatever the file is called."""
+    return any(node.date and not (node.is_field or node.is_an_amendment) for node in document.sections)
+
+
+def _has_a_serial_name(document: NoteDocument) -> bool:
+    """`0004-tabs.md` is one of a series, even if it is titled "Naming conventions"."""
+    is_a_list = _holds_entries(document) and (not document.title or is_only_a_collection(document.name))
+    return _is_serial(document) and not is_a_list
+
+
+def _is_a_list_by_its_sections(document: NoteDocument) -> bool:
+    """Whatever else it says of itself, a file with "## D1" and "## D2" holds entries."""
+    return _holds_entries(document) and not _is_an_assistants_note(document)
+
+
+def _has_a_code(document: NoteDocument) -> bool:
+    """A code marks one of a series: `oven-004.md`, the title "ADR 4: Tabs", or a decision's "4. Tabs"."""
+    if document.is_filed_as_a_collection or is_only_a_collection(document.name):
+        return False
+    if _CODED_NAME.match(document.stem) or document.top.has_code:
+        return True
+    return document.type == NoteType.DECISION and bool(document.title and NUMBERED.match(document.name))
+
+
+def _describes_one_record(document: NoteDocument) -> bool:
+    """Only one record has `severity:` in its front matter, or "Status: accepted" above its sections."""
+    if document.is_filed_as_a_collection or is_only_a_collection(document.name):
+        return False
+    front = document.markdown.front
+    if not _RECORD_KEYS.isdisjoint(front):
+        return True
+    if not document.holds_one_type:
+        return False
+    has_status = "status" in front or status.facts(document.top.prose).status is not None
+    return has_status and not names_knowledge(f"{document.stem} {document.name}")
+
+
+def _is_one_memory(document: NoteDocument) -> bool:
+    """Claude Code and Serena keep one memory in each file, even one titled "Testing conventions"."""
+    if document.folders[-2:] == [".serena", "memories"]:
+        return not document.is_filed_as_a_collection
+    is_typed = _is_an_assistants_note(document) and document.markdown.front.get("type") in _ASSISTANTS_TYPES
+    opens_as_a_list = not COLLECTIONS.keys().isdisjoint(name_words(document.stem)[:1])
+    return is_typed and not opens_as_a_list and not _holds_entries(document)
+
+
+def _only_introduces(document: NoteDocument) -> bool:
+    """A new `lessons.md` that says "This file records what we learn" has no entry yet."""
+    text = document.top.body
+    if (
+        document.sections
+        or not document.is_filed_as_a_collection
+        or fields.size(text) > _LONGEST_INTRODUCTION
+    ):
+        return False
+    return describes_the_file(text) or names_knowledge(f"{document.top.text} {text}")
+
+
+def _is_prose_on_a_subject(document: NoteDocument) -> bool:
+    """Under "# Deployment notes" in `deploy.md`, text with no section and no list is one note."""
+    if document.sections or document.is_filed_as_a_collection or is_only_a_collection(document.name):
+        return False
+    is_a_list = document.is_named_as_a_collection and contents.own_items(document.top, document, None)
+    return not is_a_list and not items.find(document.markdown, document.top.start, document.end)
+
+
+def _is_named_as_a_collection(document: NoteDocument) -> bool:
+    """A file titled "Lessons" holds lessons, however few."""
+    return document.is_named_as_a_collection
+
+
+def _has_fields_as_headings(document: NoteDocument) -> bool:
+    """A title over "## Details" and "## References" is told in parts."""
+    has_a_list = any(node.children and node.names_knowledge for node in document.sections)
+    if document.title is None or (has_a_list and document.is_filed_as_a_collection):
+        return False
+    return are_mostly_fields(document.sections)
+
+
+def _is_an_assistants_note(document: NoteDocument) -> bool:
+    """Assistants keep one note in each file, with `name:` and `description:` in its front matter."""
+    return {"name", "description"} <= document.markdown.front.keys()
+
+
+def _is_prose(document: NoteDocument) -> bool:
+    """Text with no sections is one note, unless bullets or rows make up most of it."""
+    if document.sections:
+        return False
+    found = items.find(document.markdown, document.top.start, document.end)
+    listed = sum(fields.size(document.markdown.visible(span.start, span.end)) for span in found)
+    return len(found) < 2 or listed < _SHARE_OF_A_LIST * fields.size(document.top.body)
+
+
+def _may_be_added(node: HeadingNode) -> bool:
+    """Whether a heading opens with its date, or is a pattern as `add` writes it."""
+    if node.date is None:
+        return node.is_written_by_add
+    return dates.leading(ARCHIVED.sub("", node.text)) is not None and not node.is_an_amendment
 
 
 def _is_no_introduction(earlier: NoteDocument, first: HeadingNode) -> bool:
-    """Prose above dated entries usually presents them. It takes more to be an entry itself."""
+    """Whether the prose above dated entries is an entry itself. Usually it only presents them."""
     front = earlier.markdown.front
     if earlier.top.is_archived:
         return True
-    if "name" in front or is_serial(earlier) or earlier.top.has_code:
+    if "name" in front or _is_serial(earlier) or earlier.top.has_code:
         is_a_list = is_only_a_collection(front.get("name", earlier.name))
         return not is_a_list and (first.is_written_by_add or not names_knowledge(earlier.name))
     has_usual_level = first.heading is not None and first.heading.level == _USUAL_LEVEL
     return first.is_written_by_add and (has_usual_level or bool(earlier.sections))
 
 
-def _context_before(sheet: NoteDocument) -> NoteDocument | None:
-    """A `context.md` that had no sections until a handoff added its own."""
-    if not sheet.sections or not sheet.top.has_body:
+def _context_before(document: NoteDocument) -> NoteDocument | None:
+    """Return a `context.md` as it was, if it had no sections until a handoff added its own."""
+    if not document.sections or not document.top.has_body:
         return None
-    if sheet.title:
-        is_added = all(branch.label in _WRITTEN_BY_A_HANDOFF for branch in sheet.sections)
+    if document.title:
+        is_added = all(node.label in _WRITTEN_BY_A_HANDOFF for node in document.sections)
     else:
-        is_added = sheet.sections[0].label in _WRITTEN_BY_A_HANDOFF
-    is_a_template = TEMPLATE_STAMP in sheet.top.body.lower()
-    return sheet.above(0) if is_added and not is_a_template else None
+        is_added = document.sections[0].label in _WRITTEN_BY_A_HANDOFF
+    is_a_template = TEMPLATE_STAMP in document.top.body.lower()
+    return document.above(0) if is_added and not is_a_template else None
 
 
-_FOLDERS = grouped(lists.folders for lists in READ)
-_CONTEXT_FILES = phrases(lists.context_files for lists in READ)
-_ABSOLUTE = regex(r"/|\\\\|[A-Za-z]:[/\\]")
-_TELLING_FOLDERS = 2  # of an absolute path
-# The folders above one of these are about the code, as in packages/session/docs/.
-_ROOTS_OF_NOTES = ("memory", "memories", "memory bank", "doc", "docs")
-
-
-def type_of(source_file: str, level: str, markdown: Markdown, hints: Hints) -> NoteType:
-    if hints.type:
-        return hints.type
-    if named := _named_type(source_file, level, markdown, type_of_place):
-        return NoteType(named)
-    if mentions_sessions(source_file, level, markdown) and _reports_work(markdown):
-        return NoteType.SESSION
-    folders, name = _place(source_file, level)
-    is_in_a_bank = not _is_own(source_file, level) or "memory bank" in map(key, folders)
-    if is_in_a_bank and " ".join(name_words(name.rpartition(".")[0])) in _CONTEXT_FILES:
-        return NoteType.CONTEXT
-    return hints.usual_type or (NoteType.SESSION if dates.leading(name) else NoteType.OTHER)
-
-
-def _is_own(source_file: str, level: str) -> bool:
-    """Whether it is in a folder of the tool's, where every folder's name was chosen to sort notes."""
-    return source_file.startswith((f"{MEMORY}/", f"{RECORDS}/")) or (
-        level == Level.BRAIN and not _ABSOLUTE.match(source_file)
-    )
-
-
-def _place(source_file: str, level: str) -> tuple[list[str], str]:
-    """The folders that may say something about the type, and the file's name."""
-    if _ABSOLUTE.match(source_file):
-        *folders, name = re.split(r"[/\\]", source_file)
-        folders = folders[-_TELLING_FOLDERS:]
-    else:
-        *folders, name = source_file.split("/")
-    if _is_own(source_file, level):
-        return folders, name
-    roots = [n for n, folder in enumerate(folders) if key(folder) in _ROOTS_OF_NOTES]
-    return folders[max(roots, default=0) :], name
-
-
-def _named_type(
-    source_file: str, level: str, markdown: Markdown, type_in: Callable[[str], str | None]
-) -> str | None:
-    folders, name = _place(source_file, level)
-    by_folder = next(filter(None, map(type_in, reversed(folders))), None)
-    if not _is_own(source_file, level):
-        by_folder = _outside_own_notes(by_folder, folders, name)
-    if by_folder == NoteType.SESSION:  # a handoff may be about anything
-        return by_folder
-    by_front = type_named(markdown.front.get("type", ""))
-    return by_front or by_folder or type_in(name) or _by_title(markdown, type_in)
-
-
-def _outside_own_notes(by_folder: str | None, folders: list[str], name: str) -> str | None:
-    """`src/session/DECISIONS.md` holds decisions, and `docs/solutions/session-timeout.md` a lesson."""
-    if by_folder and is_only_a_collection(name) and names_knowledge(name):
-        return type_of_place(name) or by_folder
-    return by_folder or next(filter(None, (_FOLDERS.get(key(folder)) for folder in reversed(folders))), None)
-
-
-def _by_title(markdown: Markdown, type_in: Callable[[str], str | None]) -> str | None:
-    if not markdown.headings or markdown.headings[0].level != 1:
-        return None
-    title = markdown.headings[0].text
-    return type_in(title) if names_collection(title, is_title=True) else None
-
-
-def mentions_sessions(source_file: str, level: str, markdown: Markdown) -> bool:
-    """True of a handoff, and also of `session-cookies.md`."""
-    return _named_type(source_file, level, markdown, type_named) == NoteType.SESSION
-
-
-def _reports_work(markdown: Markdown) -> bool:
-    return {"changes", "next"} <= {section_of(heading.text) for heading in markdown.headings}
+RULES = (
+    (_is_context_or_named_prose, _ONE),
+    (_is_context, _SEVERAL),
+    (_is_archived_whole, _ONE),
+    (_is_one_section, _SEVERAL),
+    (_has_a_records_parts, _ONE),
+    (_has_dated_sections, _SEVERAL),
+    (_has_a_serial_name, _ONE),
+    (_is_a_list_by_its_sections, _SEVERAL),
+    (_has_a_code, _ONE),
+    (_describes_one_record, _ONE),
+    (_is_one_memory, _ONE),
+    (_only_introduces, _SEVERAL),
+    (_is_prose_on_a_subject, _ONE),
+    (_is_named_as_a_collection, _SEVERAL),
+    (_has_fields_as_headings, _ONE),
+    (_is_an_assistants_note, _ONE),
+    (_is_prose, _ONE),
+)

@@ -1,7 +1,4 @@
-"""A file's headings as a tree, and what can be told of a heading from its own text and the text below it.
-
-One note file, as the rules see it.
-"""
+"""A note file as the reader's rules see it: a tree of headings, and what each heading's text tells."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -38,12 +35,12 @@ class HeadingNode:
 
     @cached_property
     def body(self) -> str:
-        """Its own text, down to its first subheading."""
+        """The heading's own text, down to its first subheading."""
         return self.markdown.visible(self.start, self.own_end)
 
     @cached_property
     def prose(self) -> str:
-        """Its own text without code."""
+        """The body without its code."""
         if CODE not in self.markdown.kinds[self.start : self.own_end]:
             return self.body
         lines = range(self.start, self.own_end)
@@ -55,12 +52,12 @@ class HeadingNode:
 
     @property
     def has_prose(self) -> bool:
-        """Whether its own text is more than labelled lines."""
+        """Whether the body is more than labelled lines."""
         return any(line.strip() and not fields.FIELD.match(line) for line in self.body.split("\n"))
 
     @property
     def has_telling_fields(self) -> bool:
-        """Fields such as "Why", as against those that only file it, such as "Date"."""
+        """Whether the body has a field such as "Why", and not only filing fields such as "Date"."""
         labels = {label for label, _ in fields.labelled(self.prose)}
         return bool((labels & headings.TELLING_LABELS) - headings.FILING_LABELS)
 
@@ -70,23 +67,23 @@ class HeadingNode:
 
     @cached_property
     def field_count(self) -> int:
-        return fields.known_count(self.body)
+        return fields.count_known(self.body)
 
     @cached_property
     def label(self) -> str:
         return headings.bare_label(self.text)
 
     def walk(self) -> Iterator["HeadingNode"]:
-        """Itself and every branch below it, in the file's order."""
+        """Yield this node and every node below it, in the file's order."""
         pending = [self]
         while pending:
-            branch = pending.pop()
-            yield branch
-            pending.extend(reversed(branch.children))
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.children))
 
     @property
     def has_content(self) -> bool:
-        return any(branch.has_body for branch in self.walk())
+        return any(node.has_body for node in self.walk())
 
     @cached_property
     def is_field(self) -> bool:
@@ -94,12 +91,12 @@ class HeadingNode:
 
     @property
     def _is_status(self) -> bool:
-        """Also with its value, as in "## Status: accepted"."""
+        """Whether the heading is "Status", perhaps with its value: "## Status: accepted"."""
         return headings.bare_label(self.text.partition(":")[0]) in headings.STATUS_LABELS
 
     @cached_property
     def part(self) -> str | None:
-        """The part of a record that it may be, such as "context"."""
+        """The part of a record that the heading may name, such as "context"."""
         return None if self.date else headings.part_named(self.text[:_LONGEST_PART_NAME])
 
     @property
@@ -111,12 +108,12 @@ class HeadingNode:
         return headings.has_code(ARCHIVED.sub("", self.text))
 
     @property
-    def is_a_blank(self) -> bool:
-        return not self.date and headings.is_a_blank(self.text)
+    def is_placeholder(self) -> bool:
+        return not self.date and headings.is_placeholder(self.text)
 
     @cached_property
     def is_written_by_add(self) -> bool:
-        """Its heading is "2031-01-02 — title", or it is a pattern, with its status and its date in fields."""
+        """Whether the heading is "2031-01-02 — title", or a pattern's with Status and Date fields."""
         if self.date:
             return bool(self.title) and _HEADING_OF_ADD.match(self.text) is not None
         return "\n- **Date**: " in self.prose and "- **Status**: " in self.prose and not self.part
@@ -125,7 +122,7 @@ class HeadingNode:
     def is_marked_as_entry(self) -> bool:
         if self.date or self.has_code or self.is_archived:
             return True
-        return fields.known_count(self.prose) > 0 and not fields.says_nothing(self.prose)
+        return fields.count_known(self.prose) > 0 and not fields.says_nothing(self.prose)
 
     @property
     def is_archived(self) -> bool:
@@ -149,7 +146,7 @@ class HeadingNode:
 
     @cached_property
     def stands_alone(self) -> bool:
-        """Whether it is an entry of its own even below or after another one."""
+        """Whether the section is an entry of its own, even below or after another entry."""
         if self.date or self.is_archived:
             return True
         if headings.is_generic(self.text) and items.is_dated(self.body.lstrip()):
@@ -163,42 +160,22 @@ class HeadingNode:
         return self.field_count >= _FIELDS_OF_A_WHOLE_ENTRY
 
 
-def grow(markdown: Markdown) -> HeadingNode:
-    root = HeadingNode(markdown, None)
-    still_open = [root]
-    for heading in markdown.headings:
-        while (last := still_open[-1].heading) and last.level >= heading.level:
-            still_open.pop().end = heading.line
-        branch = HeadingNode(markdown, heading)
-        still_open[-1].children.append(branch)
-        still_open.append(branch)
-    return root
-
-
-def title_of(root: HeadingNode) -> HeadingNode | None:
-    """The file's first heading, if it is the only one at the top level."""
-    at_top = [branch for branch in root.children if branch.heading and branch.heading.level == 1]
-    return at_top[0] if len(at_top) == 1 and at_top[0] is root.children[0] else None
-
-
-def are_mostly_fields(branches: list[HeadingNode]) -> bool:
+def are_mostly_fields(nodes: list[HeadingNode]) -> bool:
     """Whether half or more are headings such as "Context" and "Decision", and none of those comes twice."""
-    parts = [branch for branch in branches if not branch.stands_alone and branch.has_content]
+    parts = [node for node in nodes if not node.stands_alone and node.has_content]
     labels = [part.label for part in parts if part.is_field]
     return len(parts) < MANY and len(parts) <= len(labels) * 2 and 0 < len(labels) == len(set(labels))
 
 
-def core_parts(branches: list[HeadingNode]) -> list[str]:
-    """The names of those that head a main part of a record, such as its context or its decision."""
-    return [branch.part for branch in branches if branch.part and branch.part in headings.CORE_PARTS]
+def core_parts(nodes: list[HeadingNode]) -> list[str]:
+    """Return the main parts of a record that these headings name, such as "context" and "decision"."""
+    return [node.part for node in nodes if node.part and node.part in headings.CORE_PARTS]
 
 
-def are_a_records_parts(branches: list[HeadingNode]) -> bool:
-    """Whether they tell one thing in parts, however many headings of the writer's own stand among them."""
-    named = [branch for branch in branches if branch.part]
-    exact = [
-        branch.label for branch in named if branch.label == branch.part and branch.part in headings.CORE_PARTS
-    ]
+def are_a_records_parts(nodes: list[HeadingNode]) -> bool:
+    """Whether the headings tell one thing in parts, however many others stand among them."""
+    named = [node for node in nodes if node.part]
+    exact = [node.label for node in named if node.label == node.part and node.part in headings.CORE_PARTS]
     if len(exact) != len(set(exact)):  # a second "Decision" starts a second entry
         return False
     if len(exact) > 1:
@@ -206,34 +183,34 @@ def are_a_records_parts(branches: list[HeadingNode]) -> bool:
     core = core_parts(named)
     if len(core) != len(set(core)):
         return False
-    are_all_parts = 1 < len(branches) < MANY and all(
-        branch.part or headings.asks(branch.text) for branch in branches
-    )
+    are_all_parts = 1 < len(nodes) < MANY and all(node.part or headings.asks(node.text) for node in nodes)
     return len(core) + len(exact) > 2 or (are_all_parts and bool(core))
 
 
 class NoteDocument:
+    """One file. `top` is its title, or the root if it has none, and `sections` lie right under `top`."""
+
     def __init__(
         self, markdown: Markdown, note_type: NoteType, source_file: str, split: Split | None = None
     ) -> None:
         self.markdown, self.type, self.split = markdown, note_type, split
         *self.folders, file_name = source_file.replace("\\", "/").split("/")
         self.stem = file_name.rpartition(".")[0]
-        self.root = grow(markdown)
-        self.title = title_of(self.root)
+        self.root = _build_tree(markdown)
+        self.title = _find_title(self.root)
         self.top = self.title or self.root
         self.name = self.title.text if self.title else self.stem
         self.sections, self.end = self.top.children, self.root.end
 
     def above(self, position: int) -> "NoteDocument":
-        """The file as it was before its sections from this one on were added."""
+        """Return the file as it was before the sections from this position on were added."""
         earlier = copy(self)
         earlier.sections, earlier.end = self.sections[:position], self.sections[position].start
         return earlier
 
     @property
     def has_content(self) -> bool:
-        return self.root.has_body or self.top.has_body or any(branch.has_content for branch in self.sections)
+        return self.root.has_body or self.top.has_body or any(node.has_content for node in self.sections)
 
     @property
     def record_heading(self) -> Heading | None:
@@ -249,7 +226,7 @@ class NoteDocument:
 
     @property
     def is_filed_as_a_collection(self) -> bool:
-        """As `lessons.md` and `decisionLog.md` are."""
+        """Whether the file's name only names a list, as `lessons.md` and `decisionLog.md` do."""
         return headings.is_only_a_collection(self.stem)
 
     @property
@@ -258,8 +235,26 @@ class NoteDocument:
 
     @cached_property
     def has_marked_entries(self) -> bool:
-        return any(branch.is_marked_as_entry for branch in self.top.walk() if branch is not self.top)
+        return any(node.is_marked_as_entry for node in self.top.walk() if node is not self.top)
 
     @cached_property
     def heading_labels(self) -> set[str]:
-        return {branch.label for branch in self.root.walk()} - {""}
+        return {node.label for node in self.root.walk()} - {""}
+
+
+def _build_tree(markdown: Markdown) -> HeadingNode:
+    root = HeadingNode(markdown, None)
+    still_open = [root]
+    for heading in markdown.headings:
+        while (last := still_open[-1].heading) and last.level >= heading.level:
+            still_open.pop().end = heading.line
+        node = HeadingNode(markdown, heading)
+        still_open[-1].children.append(node)
+        still_open.append(node)
+    return root
+
+
+def _find_title(root: HeadingNode) -> HeadingNode | None:
+    """Return the file's first heading, if it is the only one at the top level."""
+    at_top = [node for node in root.children if node.heading and node.heading.level == 1]
+    return at_top[0] if len(at_top) == 1 and at_top[0] is root.children[0] else None

@@ -42,6 +42,11 @@ class EntrySpan(NamedTuple):
     reach_sum: int
 
 
+class _Run(NamedTuple):
+    shift: int  # how far it has moved
+    places: list[EntrySpan]
+
+
 class Reading:
     """One version of a file: where all its entries stand, and the entries themselves on demand."""
 
@@ -63,26 +68,22 @@ class Reading:
         return next((self.entry_at(s) for s in self.places if s.content_digest == content_digest), None)
 
 
-class _Run(NamedTuple):
-    shift: int  # how far it has moved
-    places: list[EntrySpan]
-
-
 def read(text: str, known: list[EntrySpan], parse: Callable[[str], list[Entry]]) -> Reading:
-    """What `parse(text)` gives. `known` holds the places of any earlier version of the text."""
+    """Read the text as `parse` does, but skip what the `known` spans of an earlier version still cover."""
     runs = list(_unchanged_runs(text, known))
-    entries, skipped = (runs and _around(text, runs, known, parse)) or (parse(text), [])
+    entries, skipped = (runs and _parse_around(text, runs, known, parse)) or (parse(text), [])
     parsed = {entry.start: entry for entry in entries}
-    return Reading(_joined(text, parsed, skipped), parsed, lambda: parse(text))
+    return Reading(_all_spans(text, parsed, skipped), parsed, lambda: parse(text))
 
 
 def content_digest_of(entry: Entry) -> str:
+    """Return a digest of all that a reader sees of the entry, secrets included."""
     seen = (entry.id, entry.type, entry.date, entry.status, entry.shape, entry.ref, entry.title, entry.text)
     return digest(*map(str, seen), *entry.claims)[:20]
 
 
-def _sum(text: str) -> int:
-    """Two checksums of different kinds, which together are fast and all but certain."""
+def _checksum(text: str) -> int:
+    """Combine two checksums of different kinds, which together are fast and all but certain."""
     data = text.encode("utf-8", "surrogatepass")
     return zlib.crc32(data) << 31 ^ zlib.adler32(data)
 
@@ -91,33 +92,36 @@ def _unchanged_runs(text: str, known: list[EntrySpan]) -> Iterator[_Run]:
     if len(known) < _SHORTEST_RUN:
         return
     # Namesakes are told apart by each other, so they are always parsed together.
-    names = Counter(place.name for place in known)
-    by_heading = {place.heading_sum: number for number, place in enumerate(known)}
+    names = Counter(span.name for span in known)
+    by_heading = {span.heading_sum: number for number, span in enumerate(known)}
     position = 0
     while heading := _HEADING_LINE.search(text, position):
         position = heading.end()
-        if (first := by_heading.get(_sum(heading[0]))) is None:
+        if (first := by_heading.get(_checksum(heading[0]))) is None:
             continue
         run = _Run(heading.start() - known[first].start, [])
         for number in range(first, len(known)):
-            place = known[number]
-            start = place.start + run.shift
-            is_plain = place.reach and names[place.name] == 1
-            if not is_plain or _sum(text[start : start + place.reach]) != place.reach_sum:
+            span = known[number]
+            start = span.start + run.shift
+            is_plain = span.reach and names[span.name] == 1
+            if not is_plain or _checksum(text[start : start + span.reach]) != span.reach_sum:
                 break
-            run.places.append(place)
-            position = start + place.reach
+            run.places.append(span)
+            position = start + span.reach
         if len(run.places) >= _SHORTEST_RUN:
             yield run
 
 
-def _around(
+def _parse_around(
     text: str, runs: list[_Run], known: list[EntrySpan], parse: Callable[[str], list[Entry]]
 ) -> tuple[list[Entry], list[EntrySpan]] | None:
-    """None if the witnesses show that the shortened text does not read as the whole one would."""
+    """Parse the text without the middles of the runs; return the entries and the skipped spans.
+
+    Return None if the witnesses show that the shortened text does not read as the whole one would.
+    """
     count = _WITNESSES if len(runs) <= _FEW_RUNS else _WITNESSES_AMONG_MANY
     cuts = [(run.places[count], run.places[-count], run.shift) for run in runs]
-    bounds = [0, *(place.start + shift for first, last, shift in cuts for place in (first, last)), len(text)]
+    bounds = [0, *(span.start + shift for first, last, shift in cuts for span in (first, last)), len(text)]
     pieces = [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
     if scan(shortened := "".join(pieces)).unclosed:
         return None
@@ -134,47 +138,51 @@ def _around(
     by_start = {entry.start: entry for entry in entries}
     skipped = []
     for run in runs:
-        for place in (*run.places[:count], *run.places[-count:]):
-            witness = by_start.get(place.start + run.shift)
-            if witness is None or content_digest_of(witness) != place.content_digest:
+        for span in (*run.places[:count], *run.places[-count:]):
+            witness = by_start.get(span.start + run.shift)
+            if witness is None or content_digest_of(witness) != span.content_digest:
                 return None
         lines = by_start[run.places[0].start + run.shift].line - run.places[0].line
         middle = run.places[count:-count]
-        skipped += [_moved(place, run.shift, lines) for place in middle] if run.shift or lines else middle
-    return (entries, skipped) if _stand_apart(text, entries, skipped, known) else None
+        skipped += [_moved(span, run.shift, lines) for span in middle] if run.shift or lines else middle
+    return (entries, skipped) if _are_independent(text, entries, skipped, known) else None
 
 
-def _moved(place: EntrySpan, characters: int, lines: int) -> EntrySpan:
-    return EntrySpan(place.start + characters, place.end + characters, place.line + lines, *place[3:])
+def _moved(span: EntrySpan, characters: int, lines: int) -> EntrySpan:
+    return EntrySpan(span.start + characters, span.end + characters, span.line + lines, *span[3:])
 
 
-def _stand_apart(text: str, entries: list[Entry], skipped: list[EntrySpan], known: list[EntrySpan]) -> bool:
+def _are_independent(
+    text: str, entries: list[Entry], skipped: list[EntrySpan], known: list[EntrySpan]
+) -> bool:
     """Whether nothing in the parsed entries can depend on those that were cut out."""
-    names = {place.name for place in skipped}
-    readings = {place.content_digest for place in known}
-    texts = {place.text_sum for place in known}
+    names = {span.name for span in skipped}
+    readings = {span.content_digest for span in known}
+    texts = {span.text_sum for span in known}
     if len(names) < len(skipped):  # a run was pasted twice
         return False
     for entry in entries:
         if (entry.shared_id or entry.id) in names:
             return False
         # A new bullet or row may be a table of contents, which names the entries that were cut out.
-        is_new_section = entry.shape == Shape.SECTION and _sum(text[entry.start : entry.end]) not in texts
+        is_new_section = (
+            entry.shape == Shape.SECTION and _checksum(text[entry.start : entry.end]) not in texts
+        )
         if not is_new_section and content_digest_of(entry) not in readings:
             return False
     return True
 
 
-def _joined(text: str, parsed: dict[int, Entry], skipped: list[EntrySpan]) -> list[EntrySpan]:
-    places = sorted([*skipped, *(_place(text, entry) for entry in parsed.values())])
-    for number, (place, following) in enumerate(pairwise(places)):
-        if place.start in parsed and _can_be_cut_out(text, place, following):
-            whole = text[place.start : following.start]
-            places[number] = place._replace(reach=len(whole), reach_sum=_sum(whole))
+def _all_spans(text: str, parsed: dict[int, Entry], skipped: list[EntrySpan]) -> list[EntrySpan]:
+    places = sorted([*skipped, *(_span_of(text, entry) for entry in parsed.values())])
+    for number, (span, following) in enumerate(pairwise(places)):
+        if span.start in parsed and _can_be_cut_out(text, span, following):
+            whole = text[span.start : following.start]
+            places[number] = span._replace(reach=len(whole), reach_sum=_checksum(whole))
     return places
 
 
-def _place(text: str, entry: Entry) -> EntrySpan:
+def _span_of(text: str, entry: Entry) -> EntrySpan:
     own = text[entry.start : entry.end]
     return EntrySpan(
         start=entry.start,
@@ -186,18 +194,18 @@ def _place(text: str, entry: Entry) -> EntrySpan:
         heading_level=entry.heading_level if entry.shape == Shape.SECTION else 0,
         content_digest=content_digest_of(entry),
         name=entry.shared_id or entry.id,
-        heading_sum=_sum(own.partition("\n")[0]),
-        text_sum=_sum(own),
+        heading_sum=_checksum(own.partition("\n")[0]),
+        text_sum=_checksum(own),
         reach=0,
         reach_sum=0,
     )
 
 
-def _can_be_cut_out(text: str, place: EntrySpan, following: EntrySpan) -> bool:
-    """A section that a sibling follows at once, and that leaves no code block or comment open."""
-    if not place.heading_level or place.heading_level != following.heading_level:
+def _can_be_cut_out(text: str, span: EntrySpan, following: EntrySpan) -> bool:
+    """Whether a sibling follows the section at once, and the section leaves no code or comment open."""
+    if not span.heading_level or span.heading_level != following.heading_level:
         return False
-    if text[place.end : following.start].strip(" \t\r\n-"):
+    if text[span.end : following.start].strip(" \t\r\n-"):
         return False
-    own = text[place.start : place.end]
+    own = text[span.start : span.end]
     return not any(opener in own for opener in _BLOCK_OPENERS) or not scan(own).unclosed
