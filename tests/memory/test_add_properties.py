@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 from bmad_plus.base.workspace import open_workspace
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.formats.markdown import scan
+from bmad_plus.memory import lookup
+from bmad_plus.memory.add import add
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.compose import Draft
 from strategies import markdown
@@ -24,10 +26,11 @@ from support import note
 @example("", "2031-02-03 [ARCHIVED]", "", "utf-8", "\n")
 def test_no_title_body_or_field_can_forge_an_entry(title, body, value, encoding, newline):
     before = "# Lessons\n\n## First\nOne.\n".replace("\n", newline).encode(encoding)
-    path, notes = note("lessons.md", before), Memory(open_workspace("."))
-    notes.add(Draft("lesson", f"{title[:100]} x {title[-50:]}", body, (("Impact", value),)))
-    notes.add(Draft("lesson", "Last", "End."))
-    found = notes.entries(Filters(with_archived=True))
+    path = note("lessons.md", before)
+    with Memory(open_workspace(".")) as memory:
+        add(memory, Draft("lesson", f"{title[:100]} x {title[-50:]}", body, (("Impact", value),)))
+        add(memory, Draft("lesson", "Last", "End."))
+        found = lookup.entries(memory, Filters(with_archived=True))
     assert len(found) == 3
     assert found[0].text == "## First\nOne."
     assert found[2].text.endswith("Last\nEnd.")

@@ -3,6 +3,7 @@
 import pytest
 
 from bmad_plus.base.workspace import open_workspace
+from bmad_plus.memory import browse
 from bmad_plus.memory.memory import Memory
 from support import briefed, cli, commit, data, git, note, write
 
@@ -121,7 +122,8 @@ def test_a_shallow_clone_names_no_wrong_author(tmp_path):
 
 def test_the_door_lists_what_is_open():
     file = work("Refunds", "--question", "Who is paged?", branch="pay")["file"]
-    listed = Memory(open_workspace(None).project()).overview().steps
+    with Memory(open_workspace(None).project()) as memory:
+        listed = browse.gather(memory).steps
     assert [(one.kind, one.text, one.branch, one.author, one.is_here) for one in listed] == [
         ("step", "Refunds", "pay", "Test", True),
         ("step", "Plan", "main", "Test", False),

@@ -1,7 +1,4 @@
-"""Show entries.
-
-Show sources, and offer those that were found.
-"""
+"""Show entries and sources, and let an install offer the sources that it finds."""
 
 import os
 from typing import NamedTuple
@@ -12,8 +9,9 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import prompts
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install.state import Request, installed_manifest
+from bmad_plus.memory import manage_sources
 from bmad_plus.memory.manage_sources import Described
-from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.memory import Memory, missing_paths
 from bmad_plus.notes.entry import Entry
 from bmad_plus.packs.builtin import MEMORY_PACK
 from bmad_plus.sources import config
@@ -34,10 +32,8 @@ def say_drift(console: Console, entry: Entry, indent: str = "") -> None:
 
 
 def warn_of_absent(console: Console, workspace: Workspace, given: tuple[str, ...]) -> None:
-    """With a mistyped path, a note never comes up."""
-    from bmad_plus.memory import memory
-
-    for path in memory.absent(workspace, given):
+    """Warn of each path that does not exist, since a note with a mistyped path never comes up."""
+    for path in missing_paths(workspace, given):
         console.warn(
             f"{inline(path)} does not exist. If that is a slip, use `bmad-plus memory edit --files`."
         )
@@ -56,29 +52,33 @@ NOTHING_FOUND = FoundSources([], [])
 
 
 def choose(workspace: Workspace, request: Request, asks: bool) -> FoundSources:
-    """A first install takes those inside the project. One outside it is taken only if the user ticks it."""
+    """Choose the sources for an install to read.
+
+    A first install takes those inside the project. An outside source is taken only if the user ticks it.
+    """
     is_installed = MEMORY_PACK in installed_manifest(workspace)[0].packs
     if not workspace.root.is_dir() or not (is_installed or MEMORY_PACK in (request.packs or [MEMORY_PACK])):
         return NOTHING_FOUND
-    found = Memory(workspace).suggested_sources()
+    found = manage_sources.suggested(workspace)
     if is_installed or os.path.lexists(config.path_of(workspace)):
         return FoundSources([], found)
     names = [source.name for source in found if not source.is_outside]
     if asks and found:
-        labels = {source.name: counted(workspace, source) for source in found}
+        labels = {source.name: _name_with_count(workspace, source) for source in found}
         names = prompts.tick("Read these notes where they are?", labels, names)
         return FoundSources([source for source in found if source.name in names], [])
     return FoundSources([s for s in found if s.name in names], [s for s in found if s.name not in names])
 
 
 def settle(console: Console, workspace: Workspace, found: FoundSources, dry_run: bool) -> None:
-    """After an install: store the outside ones that the user ticked, and say what is read."""
+    """Finish an install's sources: store the outside ones that the user ticked, and say what is read."""
     if found.taken:
         console.say(f"\n{'Would read' if dry_run else 'Reading'} these notes where they are:", "bold")
     for source in found.taken:
         if source.is_outside and not dry_run:
-            Memory(workspace).add_source(source.name)
-        console.say(f"  {counted(workspace, source)}")
+            with Memory(workspace) as memory:
+                manage_sources.add(memory, source.name)
+        console.say(f"  {_name_with_count(workspace, source)}")
     offer(console, workspace, found.offered)
 
 
@@ -86,7 +86,7 @@ def shown(workspace: Workspace, name: str) -> str:
     return inline(tilde(workspace, name))
 
 
-def counted(workspace: Workspace, source: Described) -> str:
+def _name_with_count(workspace: Workspace, source: Described) -> str:
     return f"{shown(workspace, source.name)} ({plural(source.entries, 'entry')})"
 
 
@@ -108,11 +108,8 @@ def offer(console: Console, workspace: Workspace, suggested: list[Described]) ->
         console.say("\nThese places have notes too. To read one where it is:", "bold")
     for source in suggested:
         name = shown(workspace, source.name)
-        quoted = (
-            name
-            if programs.quoted(name.lstrip("~")) == name.lstrip("~")
-            else programs.quoted(inline(source.name))
-        )
+        is_plain = programs.quoted(name.lstrip("~")) == name.lstrip("~")  # a shell expands no ~ in quotes
+        quoted = name if is_plain else programs.quoted(inline(source.name))
         console.parts(
             (f"  bmad-plus memory sources add {quoted}", ""),
             (f"  # {plural(source.entries, 'entry')}", "dim"),

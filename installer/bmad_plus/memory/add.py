@@ -4,43 +4,46 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from bmad_plus.base import atomic, files
+from bmad_plus.base import files
 from bmad_plus.base.errors import EncodingError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.refresh import FileReader
-from bmad_plus.memory import memory, note_file
-from bmad_plus.notes import compose, entry, status
+from bmad_plus.memory import code_links, note_file
+from bmad_plus.memory.memory import Memory, for_a_note
+from bmad_plus.memory.note_file import NoteFile
+from bmad_plus.notes import compose, status
 from bmad_plus.notes.compose import Draft
-from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, Shape, Status
-from bmad_plus.notes.reader.incremental import Reading
+from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteLayout, Shape, Status, only
+from bmad_plus.notes.reader import parse
+from bmad_plus.notes.reader.incremental import EntrySpan
 from bmad_plus.search.similar import of_new_entry
-from bmad_plus.sources import config
-
-_LONGEST_HEADING = 1000
 
 
 class Added(NamedTuple):
-    entry: Entry  # as it was written, secrets included
+    entry: Entry
     is_new: bool
     similar: list[Entry]
     superseded: Entry | None
 
 
-def add(catalogue: Catalogue, draft: Draft, dry_run: bool = False) -> Added:
-    draft = draft._replace(files=tuple(memory.for_a_note(catalogue.workspace, draft.files)))
+def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
+    """Write a draft into the project's notes. Adding the same draft again changes nothing."""
+    draft = draft._replace(files=tuple(for_a_note(memory.workspace, draft.files)))
     compose.check(draft)
-    with catalogue.workspace.locked(unless=dry_run):
+    catalogue = memory.catalogue()
+    with memory.locked(unless=dry_run):
         old = _to_supersede(catalogue, draft)
         entry, is_new = _write(catalogue, draft, old, dry_run)
-        similar = of_new_entry(catalogue, entry) if is_new else []
+        indexed = None if dry_run else catalogue.with_id(entry.id)  # the search must know it, to leave it out
+        similar = of_new_entry(catalogue, indexed or entry) if is_new else []
         if old and not dry_run:
             _mark_superseded(catalogue, old)
-    return Added(entry, is_new, [other for other in similar if not (old and other.id == old.id)], old)
+    similar = [other for other in similar if not (old and other.id == old.id)]
+    return Added(code_links.of_unsaved(catalogue, parse.masked(entry)), is_new, similar, old)
 
 
 def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
-    """For those who read the file itself. The new entry's Supersedes field retires the old one anyway."""
+    """Set the old entry's status, for people who read the file. The Supersedes field retires it anyway."""
     if (
         is_own_file(old.source_file)
         and old.shape != Shape.ROW
@@ -51,8 +54,8 @@ def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
 
 
 def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
-    """Into the usual file, or into a second one if the first cannot take it safely."""
-    if config.layout_of(catalogue.workspace) == entry.NoteLayout.FILE_PER_NOTE:
+    """Write the draft into its usual file, or into a second file if the first cannot take it safely."""
+    if catalogue.config.layout == NoteLayout.FILE_PER_NOTE:
         return _write_alone(catalogue, draft, old, dry_run)
     usual, second = (f"{MEMORY}/{draft.kind}s{suffix}.md" for suffix in ("", "-2"))
     try:
@@ -67,69 +70,47 @@ def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool)
 
 
 def _write_alone(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
-    """Into a file of its own, unless the same draft was written before, into whichever file."""
+    """Write the draft into a file of its own, unless some file has it already."""
     namesakes = catalogue.matching(draft.title, lambda entry: entry.type == draft.kind)
-    for file in {e.source_file for e in namesakes if e.level == Level.PROJECT and is_own_file(e.source_file)}:
-        reader, text = catalogue.reader(Level.PROJECT, file), catalogue.unmasked_text(Level.PROJECT, file)
-        if attempt := _earlier_attempt(reader, text, reader.read(text), draft, old):
+    for name in {e.source_file for e in namesakes if e.level == Level.PROJECT and is_own_file(e.source_file)}:
+        file = NoteFile(catalogue, name)
+        if attempt := _earlier_attempt(file, file.read(), draft, old):
             return attempt, False
     today = catalogue.workspace.today.isoformat()
     name = compose.of_note(draft.kind, today, draft.title, compose.entry_text(draft, today, old))
-    file = compose.free(catalogue.workspace.root, name)
-    return _write_into(catalogue, file, draft, old, dry_run, compose.opening_of(file))
+    name = compose.free(catalogue.workspace.root, name)
+    return _write_into(catalogue, name, draft, old, dry_run, compose.opening_of(name))
 
 
 def _write_into(
-    catalogue: Catalogue, source_file: str, draft: Draft, old: Entry | None, dry_run: bool, opening: str = ""
+    catalogue: Catalogue, name: str, draft: Draft, old: Entry | None, dry_run: bool, opening: str = ""
 ) -> tuple[Entry, bool]:
     workspace = catalogue.workspace
-    path = note_file.writable_path(catalogue, Level.PROJECT, source_file)
-    source_file = f"{source_file.rpartition('/')[0]}/{path.name}"  # it may be there in another case
-    reader = catalogue.reader(Level.PROJECT, source_file)
-    text = compose.entry_text(draft, workspace.today.isoformat(), old)
-    results = []
-
-    def change(document: files.Document) -> str:
-        if not document.source:
-            document = document._replace(
-                source=opening or note_file.blank_note(workspace, f"{draft.kind}s.md")
-            )
-        before = reader.read(document.text)
-        if attempt := _earlier_attempt(reader, document.text, before, draft, old):
-            results.append((attempt, False))
-            return document.source
-        source, entry = note_file.appended(reader, document, before, text, workspace.today)
-        results.append((entry, True))
-        return source
-
-    if dry_run:
-        document = files.decode(files.read_bytes(path) or b"", path)
-        document.encode(change(document))
-    else:
-        atomic.edit(path, change)
-    return results[-1]
+    path = note_file.writable_path(catalogue, Level.PROJECT, name)
+    file = NoteFile(catalogue, f"{name.rpartition('/')[0]}/{path.name}")  # its capitals may differ on disk
+    return file.append(
+        compose.entry_text(draft, workspace.today.isoformat(), old),
+        opening=lambda: opening or note_file.blank_note(workspace, f"{draft.kind}s.md"),
+        find_copy=lambda document: _earlier_attempt(file, document, draft, old),
+        dry_run=dry_run,
+    )
 
 
 def _earlier_attempt(
-    reader: FileReader, text: str, reading: Reading, draft: Draft, old: Entry | None
+    file: NoteFile, document: files.Document, draft: Draft, old: Entry | None
 ) -> Entry | None:
-    """The entry that this very draft wrote, perhaps on another day."""
-    title = compose.title_text(draft.title)
-    if title not in text:
-        return None
-    for place in note_file.listed(reading):
-        if text.find(title, place.start, min(place.end, place.start + _LONGEST_HEADING)) < 0:
-            continue
-        if note_file.written_text(text, place) == compose.entry_text(draft, place.date or "", old):
-            entry = reading.entries.get(place.start) or next(
-                e for e in reader.parse(text) if e.id == place.id
-            )
-            if entry.status == status.facts(entry.body).status:  # or its place in the file has retired it
-                return entry
-    return None
+    """Return the entry that this very draft wrote, perhaps on another day."""
+
+    def is_same(text: str, span: EntrySpan) -> bool:
+        return text == compose.entry_text(draft, span.date or "", old)
+
+    written = file.find_written(document, compose.title_text(draft.title), is_same)
+    # An entry that its place in the file has retired, as under "Archive", is written anew.
+    return next((entry for entry in written if entry.status == status.facts(entry.body).status), None)
 
 
 def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:
+    """Return the entry that the draft replaces, if it names one."""
     if draft.supersedes is None:
         return None
     # On a retry the new entry exists too, and its title may well contain the same words.
@@ -143,10 +124,11 @@ def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:
         preferred = [entry for entry in matches if not entry.is_current][-1:]
     else:
         preferred = [entry for entry in matches if entry.is_current]
-    return entry.only(preferred or matches, draft.supersedes)
+    return only(preferred or matches, draft.supersedes)
 
 
 def _was_written_by(draft: Draft, entry: Entry) -> bool:
+    """Whether an entry is this superseding draft, as an earlier run wrote it."""
     text, claims = re.subn(r"\n+- \*\*Supersedes\*\*: .*", "", note_file.untagged(entry.text))
     if not claims or not entry.is_current or entry.id == draft.supersedes:
         return False

@@ -1,34 +1,33 @@
-"""Archive an entry, or take that back.
-
-Record that someone checked some entries against the code today.
-"""
+"""Archive an entry, restore it, or confirm that it still holds."""
 
 from collections.abc import Iterator
 
 from bmad_plus.base import files
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.memory import memory, note_file
+from bmad_plus.memory import code_links, lookup, note_file
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import splice
 from bmad_plus.notes.entry import Entry, Shape, only
 from bmad_plus.notes.fields import REVIEWED
 
 
-def archive(catalogue: Catalogue, wanted: str) -> tuple[Entry, bool]:
-    """The entry, and whether this call archived it."""
-    with catalogue.workspace.locked():
-        entry = memory.listed(catalogue, wanted)
-        if entry.is_archived:
-            return entry, False
-        note_file.apply(catalogue, [note_file.archiving(entry)])
-        return catalogue.with_id(entry.id) or entry, True
+def archive(memory: Memory, wanted: str) -> tuple[Entry, bool]:
+    """Archive an entry. Return it, and whether it was not archived before."""
+    catalogue = memory.catalogue()
+    with memory.locked():
+        entry = lookup.listed_entry(catalogue, wanted)
+        if not entry.is_archived:
+            note_file.apply(catalogue, [note_file.archiving(entry)])
+        return _current(catalogue, [entry])[0], not entry.is_archived
 
 
-def restore(catalogue: Catalogue, wanted: str) -> tuple[Entry, bool]:
-    """The entry, and whether this call restored it."""
-    with catalogue.workspace.locked():
+def restore(memory: Memory, wanted: str) -> tuple[Entry, bool]:
+    """Bring an archived entry back. Return it, and whether it was archived before."""
+    catalogue = memory.catalogue()
+    with memory.locked():
         archived = catalogue.matching(wanted, _is_archived)
         if not archived:
-            return memory.listed(catalogue, wanted), False
+            return _current(catalogue, [lookup.listed_entry(catalogue, wanted)])[0], False
         entry = only(archived, wanted)
         reader = catalogue.reader(entry.level, entry.source_file)
 
@@ -42,20 +41,28 @@ def restore(catalogue: Catalogue, wanted: str) -> tuple[Entry, bool]:
 
         note_file.apply(catalogue, [note_file.Change(entry, versions)])
         namesakes = (e for e in catalogue.in_file(entry.level, entry.source_file) if e.title == entry.title)
-        return catalogue.with_id(entry.id) or next(namesakes, entry), True
+        restored = catalogue.with_id(entry.id) or next(namesakes, entry)
+        return code_links.attach(catalogue, [restored])[0], True
+
+
+def confirm(memory: Memory, wanted: list[str], dry_run: bool) -> list[Entry]:
+    """Record that someone checked these entries against the code today."""
+    today = memory.workspace.today.isoformat()
+    catalogue = memory.catalogue()
+    with memory.locked(unless=dry_run):
+        entries = list(dict.fromkeys(lookup.listed_entry(catalogue, name) for name in wanted))
+        for entry in entries:
+            note_file.check_changeable(catalogue, entry)
+        if not dry_run:
+            due = [entry for entry in entries if entry.reviewed != today]
+            note_file.apply(catalogue, [note_file.setting_field(entry, REVIEWED, today) for entry in due])
+        return _current(catalogue, entries)
 
 
 def _is_archived(entry: Entry) -> bool:
     return entry.is_archived and entry.shape != Shape.LOOSE
 
 
-def confirm(catalogue: Catalogue, wanted: list[str], dry_run: bool) -> list[Entry]:
-    today = catalogue.workspace.today.isoformat()
-    with catalogue.workspace.locked(unless=dry_run):
-        entries = list(dict.fromkeys(memory.listed(catalogue, name) for name in wanted))
-        for entry in entries:
-            note_file.check_changeable(catalogue, entry)
-        if not dry_run:
-            due = [entry for entry in entries if entry.reviewed != today]
-            note_file.apply(catalogue, [note_file.setting_field(entry, REVIEWED, today) for entry in due])
-        return [catalogue.with_id(entry.id) or entry for entry in entries]
+def _current(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
+    """Return the entries as they read after a change, with their paths and drift."""
+    return code_links.attach(catalogue, [catalogue.with_id(entry.id) or entry for entry in entries])

@@ -18,7 +18,7 @@ def save(workspace: Workspace, command: str, facts: dict[str, Any]) -> None:
 
 
 def load(workspace: Workspace, command: str) -> dict[str, Any]:
-    """The saved facts. Empty if there are none, or they are damaged."""
+    """Return the saved facts: none if the record is missing or damaged."""
     try:
         return files.read_json(_path(workspace, command), files.NOTE_LIMIT) or {}
     except UnreadableError:

@@ -1,7 +1,4 @@
-"""Everything that a person may want to look through, from one view of the notes.
-
-Where the pages of `memory browse` are kept, and how one is told from a user's own file.
-"""
+"""Gather what the page of `memory browse` shows, and save that page."""
 
 from functools import partial
 from pathlib import Path
@@ -12,30 +9,35 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
-from bmad_plus.catalogue import catalogue
-from bmad_plus.catalogue.catalogue import Catalogue, Filters
+from bmad_plus.catalogue.catalogue import Catalogue, Filters, path_for
 from bmad_plus.evidence.runs import without_machine_paths
 from bmad_plus.memory import code_links
 from bmad_plus.memory.handoffs import open_steps
 from bmad_plus.memory.handoffs.open_steps import OpenStep
+from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.status.entries import examine
 from bmad_plus.memory.status.findings import Check, Finding
 from bmad_plus.notes.entry import Entry
-from bmad_plus.sources import config, sources
+from bmad_plus.sources import sources
 from bmad_plus.sources.sources import SourceGroup, own
+
+OPENING = "<!doctype html>\n<!-- Made by `bmad-plus memory browse`. -->\n"
+FOLDER = "pages"
 
 
 class Overview(NamedTuple):
     project: str
     day: str
     entries: list[Entry]
-    origins: dict[tuple[str, str], str]  # by level and file: the level again, or the name of a source
+    origins: dict[tuple[str, str], str]  # for each level and file, its source's name or else its level
     steps: list[OpenStep]
     findings: list[Finding]
 
 
-def gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
-    return catalogue.read_snapshot(lambda: _gather(catalogue, brain))
+def gather(memory: Memory) -> Overview:
+    """Gather all the notes of the project and the brain."""
+    catalogue = memory.catalogue(SourceGroup.BRAIN)
+    return catalogue.read_snapshot(lambda: _gather(catalogue, memory.brain))
 
 
 def for_sharing(workspace: Workspace) -> Overview:
@@ -43,7 +45,7 @@ def for_sharing(workspace: Workspace) -> Overview:
     listed, _ = sources.all_listed(workspace)
     inside = [s for s in listed if paths.real(s.root).is_relative_to(workspace.root)]
     with Catalogue(workspace, {SourceGroup.NOTES: [*own(workspace), *inside]}, variant=None) as catalogue:
-        found = gather(catalogue, None)
+        found = catalogue.read_snapshot(lambda: _gather(catalogue, None))
     ignored = _ignored(workspace, {*(file for _, file in found.origins), *(f.file for f in found.findings)})
     plain = partial(without_machine_paths, workspace)
     return found._replace(
@@ -62,8 +64,28 @@ def for_sharing(workspace: Workspace) -> Overview:
     )
 
 
+def page_path(workspace: Workspace, output: Path | None) -> Path:
+    """Return where the page goes: `output` if that replaces no file of the user's, or else the cache."""
+    if output is None:
+        return workspace.cache / FOLDER / f"{path_for(workspace).stem}.html"
+    if output.exists() and not (output.is_file() and (is_page(output) or not output.stat().st_size)):
+        raise BmadError(f"{output} exists, and is not a page that this tool wrote. Choose another name.")
+    return output
+
+
+def write(workspace: Workspace, path: Path, page: str) -> None:
+    if path.parent == workspace.cache / FOLDER:
+        for folder in (workspace.cache, path.parent):  # the notes are for this user's eyes only
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    atomic.write_in_turn(path, page.encode("utf-8", "replace"))
+
+
+def is_page(path: Path) -> bool:
+    return files.read_start(path, len(OPENING)) == OPENING.encode()
+
+
 def _ignored(workspace: Workspace, names: set[str]) -> set[str]:
-    """The files that git ignores. Notes that are all kept out of git are still the ones to be shared."""
+    """Return the names that git ignores. If it ignores all the notes, they are still shared."""
     listed = git.run(
         workspace.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
     )
@@ -76,7 +98,7 @@ def _gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
     entries = code_links.attach(catalogue, catalogue.entries(Filters(with_archived=True)))
     sources = {file: catalogue.source_of(*file) for file in {(e.level, e.source_file) for e in entries}}
     return Overview(
-        project=config.name_of(catalogue.workspace),
+        project=catalogue.project_name,
         day=catalogue.workspace.today.isoformat(),
         entries=entries,
         origins={
@@ -85,26 +107,3 @@ def _gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
         steps=open_steps.everything(catalogue),
         findings=examine(catalogue, brain).findings,
     )
-
-
-OPENING = "<!doctype html>\n<!-- Made by `bmad-plus memory browse`. -->\n"
-FOLDER = "pages"
-
-
-def is_page(path: Path) -> bool:
-    return files.read_start(path, len(OPENING)) == OPENING.encode()
-
-
-def place(workspace: Workspace, output: Path | None) -> Path:
-    if output is None:
-        return workspace.cache / FOLDER / f"{catalogue.path_for(workspace).stem}.html"
-    if output.exists() and not (output.is_file() and (is_page(output) or not output.stat().st_size)):
-        raise BmadError(f"{output} exists, and is not a page that this tool wrote. Choose another name.")
-    return output
-
-
-def write(workspace: Workspace, path: Path, page: str) -> None:
-    if path.parent == workspace.cache / FOLDER:
-        for folder in (workspace.cache, path.parent):  # the notes are for this user's eyes only
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    atomic.write_in_turn(path, page.encode("utf-8", "replace"))

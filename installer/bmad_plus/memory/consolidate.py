@@ -1,7 +1,4 @@
-"""Audit the notes and propose changes. Nothing is changed until a proposal's id is approved.
-
-Find the entries that another of the user's projects has too, and that the brain lacks.
-"""
+"""Audit the notes and propose changes. Nothing is changed until a proposal's id is approved."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,53 +12,13 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.brain.identity import Index
 from bmad_plus.catalogue import fulltext
-from bmad_plus.catalogue.catalogue import Catalogue, Filters, open_catalogue
+from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import journal, scores
-from bmad_plus.memory import attempts, note_file, promote
+from bmad_plus.memory import attempts, code_links, note_file, promote
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Status
 from bmad_plus.search import similar
-
-
-def find(catalogue: Catalogue) -> dict[Entry, set[str]]:
-    """Each with the names of those projects. Their own entries are never shown."""
-    theirs = list(_entries_of_other_projects(catalogue.workspace))
-    if not theirs:
-        return {}
-    profiles = similar.make_profiles([*fulltext.comparable(catalogue), *(entry for _, entry in theirs)])
-    project_of = dict(zip(profiles[-len(theirs) :], (name for name, _ in theirs), strict=True))
-
-    def is_ours(profile: similar.Profile) -> bool:
-        return profile.entry.level == Level.PROJECT and profile not in project_of
-
-    seen_in, in_brain = defaultdict(set), set()
-    for ours, other, _ in similar.pairs(
-        profiles, lambda first, second: is_ours(first) and not is_ours(second)
-    ):
-        if other in project_of:
-            seen_in[ours.entry].add(project_of[other])
-        else:
-            in_brain.add(ours.entry)
-    return {
-        entry: projects
-        for entry, projects in seen_in.items()
-        if entry not in in_brain and entry.type != NoteType.OTHER and not entry.is_masked
-    }
-
-
-def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entry]]:
-    try:
-        index = Index(workspace)
-    except BmadError:
-        return
-    for card in index.cards:
-        other = workspace._replace(root=card.folder)
-        if (
-            card.folder.is_absolute()
-            and other.memory.is_dir()
-            and other.memory.resolve() != workspace.memory.resolve()
-        ):
-            with open_catalogue(other, {}, is_quiet=True) as catalogue:
-                yield from ((str(card.values.get("name")), entry) for entry in fulltext.comparable(catalogue))
+from bmad_plus.sources.sources import SourceGroup
 
 
 class ProposalKind(StrEnum):
@@ -78,12 +35,49 @@ class Proposal(NamedTuple):
 
     @property
     def id(self) -> str:
-        """It covers the entries' text, so an approval cannot apply to something that has changed since."""
+        """A digest of the entries' text, so that an approval cannot apply to what has changed since."""
         texts = (f"{e.id} {e.content_digest if e.is_masked else e.text}" for e in self.entries)
         return journal.digest([self.kind, *texts], 8)
 
 
-def audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
+def propose(memory: Memory) -> list[Proposal]:
+    """Return all that is worth changing now."""
+    catalogue = memory.catalogue(SourceGroup.BRAIN)
+    found = _audit(catalogue, memory.brain)
+    entries = iter(code_links.attach(catalogue, [entry for one in found for entry in one.entries]))
+    return [one._replace(entries=[next(entries) for _ in one.entries]) for one in found]
+
+
+def apply(memory: Memory, ids: list[str], dry_run: bool = False) -> list[Proposal]:
+    """Carry out the proposals with these ids, and return them."""
+    catalogue, brain = memory.catalogue(SourceGroup.BRAIN), memory.brain
+    catalogue.look_again()  # the user may have taken a while to approve
+    # The audit needs no lock: each change is made only to an entry that still reads as it did then.
+    current = {proposal.id: proposal for proposal in _audit(catalogue, brain)}
+    # A crash may have left a proposal half done. What remains of it has another id, and is approved too.
+    recorded = attempts.load(memory.workspace, "consolidate")
+    begun = {name: marks for name, marks in recorded.items() if name in ids}
+    if unknown := [name for name in ids if name not in current and name not in begun]:
+        raise BmadError(
+            f"Nothing was changed: {', '.join(unknown)} is unknown, or its entries have changed since. "
+            "Run `bmad-plus memory consolidate` again."
+        )
+    approved = [
+        proposal
+        for name, proposal in current.items()
+        if name in ids or any(set(_marks(proposal)) <= set(marks) for marks in begun.values())
+    ]
+    promotions = [_promotion(catalogue, p, brain) for p in approved if p.kind == ProposalKind.PROMOTE]
+    if not dry_run:
+        with memory.locked():
+            _check_unchanged(catalogue, approved)
+            attempts.save(catalogue.workspace, "consolidate", begun | {p.id: _marks(p) for p in approved})
+            _carry_out(catalogue, approved, promotions)
+            attempts.forget(catalogue.workspace, "consolidate")
+    return approved
+
+
+def _audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
     proposals = []
     for keeper, *others in similar.find(catalogue).groups:
         if own := [entry for entry in others if is_own_file(entry.source_file)]:
@@ -122,50 +116,67 @@ def _validations(catalogue: Catalogue) -> Iterator[Proposal]:
 
 
 def _promotions(catalogue: Catalogue, brain: Brain) -> Iterator[Proposal]:
-    for entry, projects in find(catalogue).items():
+    for entry, projects in _shared_with_other_projects(catalogue).items():
         target = f"{entry.type}s.md in the global brain" if brain.type == GLOBAL else "the brain"
         others = ", ".join(f"project {name}" for name in sorted(projects))
-        verb = "Copy" if promote.is_teams(catalogue, entry) else "Move"
+        verb = "Copy" if promote.is_shared_with_team(catalogue, entry) else "Move"
         yield Proposal(
             ProposalKind.PROMOTE, f"{verb} {_named(entry)} to {target}: {others} has one like it.", [entry]
         )
 
 
-def apply(catalogue: Catalogue, brain: Brain | None, ids: list[str], dry_run: bool = False) -> list[Proposal]:
-    # The audit needs no lock: each change is made only to an entry that still reads as it did then.
-    current = {proposal.id: proposal for proposal in audit(catalogue, brain)}
-    # A crash may have left a proposal half done. What remains of it has another id, and is approved too.
-    begun = {
-        name: marks
-        for name, marks in attempts.load(catalogue.workspace, "consolidate").items()
-        if name in ids
+def _shared_with_other_projects(catalogue: Catalogue) -> dict[Entry, set[str]]:
+    """Return the entries that the brain lacks and other projects have too, with those projects' names.
+
+    The other projects' own entries are never shown.
+    """
+    theirs = list(_entries_of_other_projects(catalogue.workspace))
+    if not theirs:
+        return {}
+    profiles = similar.make_profiles([*fulltext.comparable(catalogue), *(entry for _, entry in theirs)])
+    project_of = dict(zip(profiles[-len(theirs) :], (name for name, _ in theirs), strict=True))
+
+    def is_ours(profile: similar.Profile) -> bool:
+        return profile.entry.level == Level.PROJECT and profile not in project_of
+
+    seen_in, in_brain = defaultdict(set), set()
+    for ours, other, _ in similar.pairs(
+        profiles, lambda first, second: is_ours(first) and not is_ours(second)
+    ):
+        if other in project_of:
+            seen_in[ours.entry].add(project_of[other])
+        else:
+            in_brain.add(ours.entry)
+    return {
+        entry: projects
+        for entry, projects in seen_in.items()
+        if entry not in in_brain and entry.type != NoteType.OTHER and not entry.is_masked
     }
-    if unknown := [name for name in ids if name not in current and name not in begun]:
-        raise BmadError(
-            f"Nothing was changed: {', '.join(unknown)} is unknown, or its entries have changed since. "
-            "Run `bmad-plus memory consolidate` again."
-        )
-    approved = [
-        proposal
-        for name, proposal in current.items()
-        if name in ids or any(set(_marks(proposal)) <= set(marks) for marks in begun.values())
-    ]
-    promotions = [_promotion(catalogue, p, brain) for p in approved if p.kind == ProposalKind.PROMOTE]
-    if not dry_run:
-        with catalogue.workspace.locked():
-            _check_unchanged(catalogue, approved)
-            attempts.save(catalogue.workspace, "consolidate", begun | {p.id: _marks(p) for p in approved})
-            _carry_out(catalogue, approved, promotions)
-            attempts.forget(catalogue.workspace, "consolidate")
-    return approved
+
+
+def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entry]]:
+    try:
+        index = Index(workspace)
+    except BmadError:
+        return
+    for card in index.cards:
+        other = workspace._replace(root=card.folder)
+        if (
+            card.folder.is_absolute()
+            and other.memory.is_dir()
+            and other.memory.resolve() != workspace.memory.resolve()
+        ):
+            with Memory(other) as theirs:
+                entries = fulltext.comparable(theirs.catalogue(is_quiet=True))
+            yield from ((str(card.values.get("name")), entry) for entry in entries)
 
 
 def _marks(proposal: Proposal) -> list[str]:
+    """Return a mark for each of a proposal's entries, by which a rerun knows a part that is left."""
     return [f"{proposal.kind} {entry.id} {entry.content_digest}" for entry in proposal.entries]
 
 
 def _check_unchanged(catalogue: Catalogue, approved: list[Proposal]) -> None:
-    catalogue.look_again()
     for entry in (entry for proposal in approved for entry in proposal.entries):
         now = catalogue.with_id(entry.id)
         if now is None or now.content_digest != entry.content_digest:
@@ -184,8 +195,7 @@ def _carry_out(catalogue: Catalogue, approved: list[Proposal], promotions: list[
     note_file.apply(catalogue, edits)
     # A validation may have just changed an entry's text.
     fresh = [p._replace(entry=catalogue.with_id(p.entry.id) or p.entry) for p in promotions]
-    for keep in (True, False):
-        promote.apply(catalogue, [p for p in fresh if p.is_teams == keep], keep)
+    promote.apply(catalogue, sorted(fresh, key=lambda promotion: not promotion.keep))
 
 
 def _promotion(catalogue: Catalogue, proposal: Proposal, brain: Brain | None) -> promote.Promotion:
@@ -194,4 +204,4 @@ def _promotion(catalogue: Catalogue, proposal: Proposal, brain: Brain | None) ->
         raise BmadError(
             f"Nothing was changed: your brain has its own layout. For {proposal.id}, run `{command}`."
         )
-    return promote.prepare(catalogue, proposal.entries[0], brain, None)
+    return promote.promotion_of(catalogue, proposal.entries[0], brain, None)

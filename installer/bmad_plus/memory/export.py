@@ -15,10 +15,10 @@ from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell,
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import queries
-from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import Level
 from bmad_plus.secrets import secrets
-from bmad_plus.sources import config
+from bmad_plus.sources.sources import SourceGroup
 
 _BRAIN_DATA = ("*.y*ml", "projects/*.y*ml", "projects-index.md")
 _TITLE = "# Memory export"
@@ -36,15 +36,16 @@ class Export(NamedTuple):
     files: int
 
 
-def compose(catalogue: Catalogue, brain: Brain | None) -> Export:
-    workspace = catalogue.workspace
+def compose(memory: Memory) -> Export:
+    """Return the export's text. Its last line is a seal, which shows later whether anyone edited it."""
+    workspace, brain, catalogue = memory.workspace, memory.brain, memory.catalogue(SourceGroup.BRAIN)
     texts = _brain_data(workspace, brain.path) if brain else {}
     for file in queries.readable_files(catalogue):
         if file.level == Level.BRAIN or is_own_file(file.name):
             text = catalogue.unmasked_text(file.level, file.name)
             if not is_unedited(text):
                 texts[file.level, file.name] = text
-    project = one_line(config.name_of(workspace))
+    project = one_line(catalogue.project_name)
     parts = [f"{_TITLE}\n\nProject {project}, {workspace.today}. Likely secrets are masked.\n"]
     for level, title in ((Level.BRAIN, "Brain"), (Level.PROJECT, "Project memory")):
         parts.append(f"## {title}\n")
@@ -56,8 +57,32 @@ def compose(catalogue: Catalogue, brain: Brain | None) -> Export:
     return Export(body + _SEAL.format(digest(body)), len(texts))
 
 
+def write(memory: Memory, output: Path | None) -> tuple[Path, Export]:
+    """Write the export to `output`, or under a free name in the project.
+
+    Git is told to ignore the file first, so that a crash leaves nothing for it to pick up.
+    """
+    workspace = memory.workspace
+    path, export = _checked_target(workspace, memory.brain, output), compose(memory)
+    real, root = paths.real(path), paths.real(workspace.root)
+    if real.parent == root and real.match(_NAME.format("*")):
+        _hide_from_git(real, _NAME.format("*"))
+    elif (top := git.top_level(root)) and top == git.top_level(real.parent):
+        _hide_from_git(real, "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", real.relative_to(top).as_posix()))
+    atomic.write(path, export.text.encode())
+    warn_if_git_would_add(workspace, path)
+    return path, export
+
+
+def warn_if_git_would_add(workspace: Workspace, path: Path) -> None:
+    if git.would_add(paths.real(path)):
+        workspace.warn(
+            f"git would pick up {path.name}, which holds your brain. Move it, or add it to .gitignore."
+        )
+
+
 def files_in(text: str) -> dict[str, str]:
-    """The note files that an export holds, by their place in it. Empty if the text is no export."""
+    """Return the texts of the note files in an export, by name. Empty if the text is no export."""
     if not text.startswith(_TITLE):
         return {}
     found, folder = {}, ""
@@ -70,7 +95,26 @@ def files_in(text: str) -> dict[str, str]:
     return found
 
 
-def place(workspace: Workspace, brain: Brain | None, output: Path | None) -> Path:
+def is_export(path: Path) -> bool:
+    """Whether a file starts like an export, however it was edited or saved since."""
+    start = files.read_start(path, _START_BYTES)
+    bom, encoding = marked_encoding(start)
+    return re.match(rf"{_TITLE}\s+Project ", start[len(bom) :].decode(encoding, "replace")) is not None
+
+
+def is_unedited(text: str) -> bool:
+    """Whether a text is an export whose seal still fits."""
+    body = text[: -len(_SEAL.format(digest()))]
+    return text.endswith(" -->\n") and text == body + _SEAL.format(digest(body))
+
+
+def sealed_again(text: str) -> str:
+    """Return an export that the tool itself has changed, with a seal that fits again."""
+    body = text.rpartition(_SEAL.partition("{")[0])[0]
+    return body + _SEAL.format(digest(body)) if body else text
+
+
+def _checked_target(workspace: Workspace, brain: Brain | None, output: Path | None) -> Path:
     path = output or _free_name(workspace)
     folders = [workspace.memory, *([brain.path] if brain else [])]
     if any(paths.real(path).is_relative_to(paths.real(folder)) for folder in folders):
@@ -80,19 +124,8 @@ def place(workspace: Workspace, brain: Brain | None, output: Path | None) -> Pat
     return path
 
 
-def write(workspace: Workspace, path: Path, export: Export) -> None:
-    """Git is told to ignore the file first, so that a crash leaves nothing for it to pick up."""
-    real, root = paths.real(path), paths.real(workspace.root)
-    if real.parent == root and real.match(_NAME.format("*")):
-        _hide_from_git(real, _NAME.format("*"))
-    elif (top := git.top_level(root)) and top == git.top_level(real.parent):
-        _hide_from_git(real, "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", real.relative_to(top).as_posix()))
-    atomic.write(path, export.text.encode())
-    warn_if_git_would_add(workspace, path)
-
-
 def _hide_from_git(path: Path, pattern: str) -> None:
-    """Use the clone's own list, which changes no shared file. Where that is not enough, use .gitignore."""
+    """Make git ignore a file: by the clone's own list, which is not shared, or else by .gitignore."""
     top = git.top_level(path.parent)
     own = top and git.run(top, "rev-parse", "--git-path", "info/exclude")
     lists = [top / own.removesuffix("\n")] if top and own else []
@@ -103,31 +136,6 @@ def _hide_from_git(path: Path, pattern: str) -> None:
             return
         if not trust.is_link(ignored) and (files.read_text(ignored) or "").splitlines()[-1:] != [pattern]:
             atomic.append_line(ignored, f"*{TEMPORARY}\n{pattern}")
-
-
-def warn_if_git_would_add(workspace: Workspace, path: Path) -> None:
-    if git.would_add(paths.real(path)):
-        workspace.warn(
-            f"git would pick up {path.name}, which holds your brain. Move it, or add it to .gitignore."
-        )
-
-
-def is_export(path: Path) -> bool:
-    """Whether the file starts as one does, however it was edited or saved since."""
-    start = files.read_start(path, _START_BYTES)
-    bom, encoding = marked_encoding(start)
-    return re.match(rf"{_TITLE}\s+Project ", start[len(bom) :].decode(encoding, "replace")) is not None
-
-
-def sealed_again(text: str) -> str:
-    """An export that the tool itself has changed, with a seal that fits."""
-    body = text.rpartition(_SEAL.partition("{")[0])[0]
-    return body + _SEAL.format(digest(body)) if body else text
-
-
-def is_unedited(text: str) -> bool:
-    body = text[: -len(_SEAL.format(digest()))]
-    return text.endswith(" -->\n") and text == body + _SEAL.format(digest(body))
 
 
 def _is_replaceable(path: Path) -> bool:
@@ -146,7 +154,7 @@ def _free_name(workspace: Workspace) -> Path:
 
 
 def _brain_data(workspace: Workspace, brain: Path) -> dict[tuple[Level, str], str]:
-    """The brain's files that are not notes: its identity, cards and index."""
+    """Return the brain's files that are not notes: its identity, cards and index."""
     texts = {}
     for path in (path for pattern in _BRAIN_DATA for path in brain.glob(pattern)):
         try:

@@ -16,22 +16,16 @@ from bmad_plus.base.text import one_line
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.memory import export, note_file, promote
 from bmad_plus.memory.manage_sources import check_readable, name_of
+from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.note_file import NoteFile
 from bmad_plus.notes import compose, ids
-from bmad_plus.notes.entry import Entry, Level, NoteLayout, NoteType, Shape
-from bmad_plus.sources import config
+from bmad_plus.notes.entry import Entry, NoteLayout, NoteType, Shape
 from bmad_plus.sources.config import Listed
 from bmad_plus.sources.sources import Source, SourceGroup, listed_source
 
-_FILE_OF = {
-    NoteType.DECISION.value: "decisions.md",
-    NoteType.LESSON.value: "lessons.md",
-    NoteType.PATTERN.value: "patterns.md",
-}
-_FILE_OF_THE_REST = "notes.md"
-
 
 class Copy(NamedTuple):
-    entry: Entry  # as it is shown
+    entry: Entry  # masked, to be shown
     target: str
     text: str  # what is written, secrets included
     is_whole_file: bool
@@ -43,17 +37,16 @@ class Import(NamedTuple):
     with_secrets: list[Entry]
 
 
-def prepare(own: Catalogue, given: str, only: list[str], kind: str | None, allow_secret: bool) -> Import:
-    """What importing would do. Nothing is written."""
-    workspace = own.workspace
+def prepare(memory: Memory, given: str, only: list[str], kind: str | None, allow_secret: bool) -> Import:
+    """Decide what importing from a path does, and write nothing."""
+    workspace, own = memory.workspace, memory.catalogue()
     name = name_of(workspace, given)
     check_readable(workspace, name)
     if is_own_file(name):
         raise BmadError(f"{name} is among the project's own notes already.")
-    known = _known(own)
-    layout = config.layout_of(workspace)
+    known = _own_fingerprints(own)
     result = Import([], [], [])
-    with _opened(own, name, kind) as theirs:
+    with _catalogue_of(own, name, kind) as theirs:
         for entry in _selected(theirs.entries(Filters(with_archived=True)), only):
             if (mark := ids.fingerprint(entry.text)) in known:
                 result.present.append(entry)
@@ -61,12 +54,33 @@ def prepare(own: Catalogue, given: str, only: list[str], kind: str | None, allow
                 result.with_secrets.append(entry)
             else:
                 known.add(mark)
-                result.copies.append(_copy(theirs, entry, layout))
+                result.copies.append(_copy(theirs, entry, own.config.layout))
     return result
 
 
-def _known(own: Catalogue) -> set[str]:
-    """The fingerprints of the project's own entries, and of those that they were copied from."""
+def apply(memory: Memory, copies: list[Copy]) -> list[Copy]:
+    """Write the copies that the notes lack, and return those. After a crash, a rerun writes the rest."""
+    own, root = memory.catalogue(), memory.workspace.root
+    with memory.locked():
+        known = _own_fingerprints(own)
+        due = [copy for copy in copies if ids.fingerprint(copy.entry.text) not in known]
+        by_target = defaultdict(list)
+        for copy in due:
+            if copy.is_whole_file:
+                atomic.write_over(root / compose.free(root, copy.target), None, copy.text.encode())
+            else:
+                by_target[copy.target].append(copy.text)
+        for target, texts in by_target.items():
+            try:
+                _append(own, target, texts)
+            except (note_file.UnsafeEditError, EncodingError):
+                _append(own, re.sub(r"\.md$", "-2.md", target), texts)
+        own.index_changes()
+    return due
+
+
+def _own_fingerprints(own: Catalogue) -> set[str]:
+    """Return the fingerprints of the project's own entries, and of the entries they were copied from."""
     entries = [entry for entry in own.entries(Filters(with_archived=True)) if is_own_file(entry.source_file)]
     return {mark for e in entries for mark in (ids.fingerprint(e.text), ids.copied_from(e.text)) if mark}
 
@@ -80,8 +94,8 @@ def _selected(entries: list[Entry], only: list[str]) -> list[Entry]:
 
 
 @contextmanager
-def _opened(own: Catalogue, name: str, kind: str | None) -> Iterator[Catalogue]:
-    """The entries at a path, read as they are where it is a source, so that they have the same ids."""
+def _catalogue_of(own: Catalogue, name: str, kind: str | None) -> Iterator[Catalogue]:
+    """Open the entries at a path. Inside a source they are read as that source is, so their ids agree."""
     workspace = own.workspace
     source = listed_source(workspace, Listed(name, kind))
     if listed := [other for other in own.scope[SourceGroup.NOTES] if other.is_listed and other.holds(name)]:
@@ -100,6 +114,7 @@ def _opened(own: Catalogue, name: str, kind: str | None) -> Iterator[Catalogue]:
 
 
 def _unpacked(packed: dict[str, str], folder: Path, source: Source) -> Source:
+    """Write an export's note files into a folder, and return that folder as a source."""
     for name, text in packed.items():
         path = folder / trust.inside(name)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -119,38 +134,14 @@ def _copy(theirs: Catalogue, entry: Entry, layout: NoteLayout) -> Copy:
         if layout == NoteLayout.FILE_PER_NOTE:
             dated += f"-{compose.tag(text)}"
         return Copy(entry, f"{MEMORY}/sessions/{dated}.md", text, is_whole_file=True)
-    text = promote.text_of(theirs, entry, origin)
+    text = promote.standalone_text(theirs, entry, origin)
     if layout == NoteLayout.FILE_PER_NOTE:
         target = compose.of_note(entry.type, entry.date, entry.title, text)
         return Copy(entry, target, f"{compose.opening_of(target)}\n### {text}\n", is_whole_file=True)
-    return Copy(entry, f"{MEMORY}/{_FILE_OF.get(entry.type, _FILE_OF_THE_REST)}", text, is_whole_file=False)
-
-
-def apply(own: Catalogue, copies: list[Copy]) -> list[Copy]:
-    """Returns those that it wrote. After a crash, a second run writes the rest."""
-    with own.workspace.locked():
-        known = _known(own)
-        due = [copy for copy in copies if ids.fingerprint(copy.entry.text) not in known]
-        by_target = defaultdict(list)
-        for copy in due:
-            if copy.is_whole_file:
-                root = own.workspace.root
-                atomic.write_over(root / compose.free(root, copy.target), None, copy.text.encode())
-            else:
-                by_target[copy.target].append(copy.text)
-        for target, texts in by_target.items():
-            try:
-                _append(own, target, texts)
-            except (note_file.UnsafeEditError, EncodingError):
-                _append(own, re.sub(r"\.md$", "-2.md", target), texts)
-    return due
+    stem = f"{entry.type}s" if entry.type in compose.FIELDS else "notes"
+    return Copy(entry, f"{MEMORY}/{stem}.md", text, is_whole_file=False)
 
 
 def _append(own: Catalogue, target: str, texts: list[str]) -> None:
-    reader = own.reader(Level.PROJECT, target)
     title = Path(target).stem.partition("-")[0].capitalize()
-
-    def change(document: files.Document) -> str:
-        return note_file.all_appended(reader, document, texts, own.workspace.today)
-
-    atomic.edit(note_file.writable_path(own, Level.PROJECT, target), change, f"# {title}\n")
+    NoteFile(own, target).append_all(texts, f"# {title}\n")

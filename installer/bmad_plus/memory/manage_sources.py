@@ -9,12 +9,12 @@ from bmad_plus.base import atomic, files, paths, preferences, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import NoteType
 from bmad_plus.sources import config, discovery, sources
-from bmad_plus.sources.config import Listed
+from bmad_plus.sources.config import Listed, normal_path
 from bmad_plus.sources.listing import SUFFIXES
 from bmad_plus.sources.sources import Source, SourceGroup
 
@@ -33,6 +33,7 @@ class Described(NamedTuple):
 
 
 def in_use(catalogue: Catalogue) -> list[Described]:
+    """Describe the sources that someone has listed."""
     listed = [source for source in catalogue.scope[SourceGroup.NOTES] if source.is_listed]
     counts = {source.name: Counter[str]() for source in listed}
     for source_file, kind, count in queries.entry_counts(catalogue):
@@ -41,15 +42,8 @@ def in_use(catalogue: Catalogue) -> list[Described]:
     return [_described(source, counts[source.name]) for source in listed]
 
 
-def _described(source: Source, counts: Counter[str]) -> Described:
-    commonest = [kind for kind, _ in counts.most_common(1)]
-    kind = source.hints.type or next(iter(commonest), None) or source.hints.usual_type or NoteType.OTHER
-    is_missing = not os.path.exists(source.root)
-    return Described(source.name, source.root, str(kind), counts.total(), source.hints.split, is_missing)
-
-
 def suggested(workspace: Workspace) -> list[Described]:
-    """The usual places that hold notes and are not read yet. Nothing of them is stored."""
+    """Return the usual places that hold notes and are not read yet. Nothing of them is stored."""
     known = sources.all_listed(workspace)[0]
     names = [*discovery.inside(workspace), *discovery.outside(workspace)]
     new = [
@@ -63,8 +57,38 @@ def suggested(workspace: Workspace) -> list[Described]:
         return [described for described in in_use(catalogue) if described.entries]
 
 
+def add(memory: Memory, given: str, kind: str | None = None, entries: str | None = None) -> str:
+    """Add a source, or change the settings of one that is listed already. Return its name."""
+    workspace, brain = memory.workspace, memory.brain
+    listed = Listed(name_of(workspace, given), kind, entries)
+    check_readable(workspace, listed.path)
+    path = paths.real(workspace.root / listed.path)
+    if workspace.root.is_relative_to(path) or ".git" in Path(listed.path).parts:
+        raise BmadError(f"{path} cannot be a source. Name the folder or the file that holds the notes.")
+    if is_own_file(listed.path) and not (listed.type or listed.entries):
+        raise BmadError(f"{listed.path} is read already. --entries or --type would change how.")
+    if brain and os.path.isabs(listed.path) and path.is_relative_to(paths.real(brain.path)):
+        raise BmadError(f"{path} is in your brain, which is read already.")
+    _replace(workspace, listed.path, listed)
+    return listed.path
+
+
+def remove(workspace: Workspace, given: str) -> str:
+    """Remove a source from the list, even a missing or refused one. Return its name."""
+    known = [*config.read_config(workspace).sources, *sources.users_own(workspace, preferences.read())]
+    names = [listed.path for listed in known]
+    name = normal_path(given) if normal_path(given) in names else name_of(workspace, given)
+    if name not in names:
+        raise BmadError(f"{given} is not a source. `bmad-plus memory sources` lists them.")
+    _replace(workspace, name, None)
+    return name
+
+
 def name_of(workspace: Workspace, given: str) -> str:
-    """A path from the project's root, or a full one outside it. The given one starts here or at the root."""
+    """Return a source's name: its path from the project's root, or its full path if it is outside.
+
+    A relative `given` starts in the current folder, or else at the root.
+    """
     path = Path(os.path.expanduser(given))
     if not path.is_absolute():
         from_here = Path(os.path.abspath(path))
@@ -88,33 +112,16 @@ def check_readable(workspace: Workspace, name: str) -> None:
         raise BmadError(f"{path} is neither a folder nor a Markdown file.")
 
 
-def add(workspace: Workspace, brain: Brain | None, listed: Listed) -> None:
-    """Adding one that is listed already changes its settings."""
-    check_readable(workspace, listed.path)
-    path = paths.real(workspace.root / listed.path)
-    if workspace.root.is_relative_to(path) or ".git" in Path(listed.path).parts:
-        raise BmadError(f"{path} cannot be a source. Name the folder or the file that holds the notes.")
-    if is_own_file(listed.path) and not (listed.type or listed.entries):
-        raise BmadError(f"{listed.path} is read already. --entries or --type would change how.")
-    if brain and os.path.isabs(listed.path) and path.is_relative_to(paths.real(brain.path)):
-        raise BmadError(f"{path} is in your brain, which is read already.")
-    _replace(workspace, listed.path, listed)
-
-
-def remove(workspace: Workspace, given: str) -> str:
-    """Returns its name. It may be one that is missing or refused."""
-    from bmad_plus.sources.config import normal_path
-
-    known = [*config.read_config(workspace).sources, *sources.users_own(workspace, preferences.read())]
-    names = [listed.path for listed in known]
-    name = normal_path(given) if normal_path(given) in names else name_of(workspace, given)
-    if name not in names:
-        raise BmadError(f"{given} is not a source. `bmad-plus memory sources` lists them.")
-    _replace(workspace, name, None)
-    return name
+def _described(source: Source, counts: Counter[str]) -> Described:
+    commonest = [kind for kind, _ in counts.most_common(1)]
+    kind = source.hints.type or next(iter(commonest), None) or source.hints.usual_type or NoteType.OTHER
+    is_missing = not os.path.exists(source.root)
+    return Described(source.name, source.root, str(kind), counts.total(), source.hints.split, is_missing)
 
 
 def _replace(workspace: Workspace, name: str, new: Listed | None) -> None:
+    """Store a source, or remove it if `new` is None. An outside one goes in the user's own preferences."""
+
     def changed(old: list[Listed]) -> list[Listed]:
         kept = [listed for listed in old if listed.path != name]
         if new is None:
@@ -129,8 +136,6 @@ def _replace(workspace: Workspace, name: str, new: Listed | None) -> None:
         values[sources.USERS_KEY][str(workspace.root)] = wanted
 
     def in_config(document: files.Document) -> str:
-        from bmad_plus.sources import config
-
         return config.with_sources(
             document.source, changed(config.parse(document.source).sources), document.newline
         )

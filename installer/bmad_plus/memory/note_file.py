@@ -1,13 +1,15 @@
-"""Change the entries of a note file. Each edit is read back first. The caller holds the project's lock.
+"""The one editor of note files.
 
-Put a new entry at the end of a note file, in a way that leaves the others reading as they did.
+An edit is parsed before it is written, and is refused if any other entry would then read differently.
+The caller holds the project's lock.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import date
-from itertools import product
+from functools import cached_property
+from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +20,6 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, to_lf, words, yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.refresh import FileReader
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import dates
 from bmad_plus.notes import splice, status
@@ -28,6 +29,9 @@ from bmad_plus.notes.reader.parse import parse, told_apart
 from bmad_plus.sources import config
 
 Field = tuple[str, str]
+_USUAL_HEADING_LEVELS = (3, 2)
+_LONGEST_HEADING = 1000
+_NEXT_HEADING = regex(r"^#{1,6} ", re.MULTILINE)
 
 
 class UnsafeEditError(BmadError):
@@ -35,12 +39,209 @@ class UnsafeEditError(BmadError):
 
 
 class Change(NamedTuple):
+    """A change to one entry."""
+
     entry: Entry
-    # The file's source with the entry changed, in the best way first. The entry is given as it stands there.
+    # Given the file and the entry as it stands there, yields the file's possible new sources, best first.
     versions: Callable[[files.Document, Entry], Iterator[str]]
 
 
+class NoteFile:
+    """One file of notes, in the project or in the brain. It need not exist yet."""
+
+    def __init__(self, catalogue: Catalogue, name: str, level: str = Level.PROJECT) -> None:
+        self._catalogue, self._name, self._level = catalogue, name, level
+        self.reader = catalogue.reader(level, name)
+
+    @cached_property
+    def path(self) -> Path:
+        return writable_path(self._catalogue, self._level, self._name)
+
+    def read(self) -> files.Document:
+        return files.Document(self._catalogue.unmasked_text(self._level, self._name))
+
+    def unmasked(self, entry: Entry, document: files.Document | None = None) -> Entry:
+        """Return a catalogued entry as the file has it, with its secrets and its offsets."""
+        text = (document or self.read()).text
+        reading = self.reader.read(text)
+        return self._entry_at(text, reading, _spans_of([entry], reading)[0])
+
+    def find_written(
+        self, document: files.Document, title: str, is_same: Callable[[str, EntrySpan], bool]
+    ) -> Iterator[Entry]:
+        """Yield the entries with `title` near their start whose text, as it was written, passes `is_same`."""
+        text = document.text
+        if title not in text:
+            return
+        reading = self.reader.read(text)
+        for span in _listed(reading):
+            has_title = text.find(title, span.start, min(span.end, span.start + _LONGEST_HEADING)) >= 0
+            if has_title and is_same(_written_text(text, span), span):
+                yield self._entry_at(text, reading, span)
+
+    def append(
+        self,
+        text: str,
+        opening: Callable[[], str],
+        find_copy: Callable[[files.Document], Entry | None],
+        dry_run: bool = False,
+    ) -> tuple[Entry, bool]:
+        """Add an entry, unless `find_copy` finds it in the file. Return the entry, and whether it is new.
+
+        `text` runs from the title on, without heading marks. `opening` gives the start of a new file.
+        """
+        results = []
+
+        def change(document: files.Document) -> str:
+            document = document._replace(source=document.source or opening())
+            copy = find_copy(document)
+            source, entry = (document.source, copy) if copy else self._with_entry(document, text)
+            results.append((entry, copy is None))
+            return source
+
+        self.edit(change, dry_run=dry_run)
+        return results[-1]
+
+    def append_all(self, texts: list[str], opening: str) -> None:
+        self.edit(lambda document: self._with_entries(document, texts), opening)
+
+    def replace(self, changes: list[Change], is_last: bool = True) -> None:
+        """Make all the changes in one write. Until `is_last`, indexing waits for the other files."""
+        atomic.edit(self.path, lambda document: self._with_changes(document, changes))
+        if is_last:
+            self._catalogue.index_changes()
+
+    def edit(self, change: Callable[[files.Document], str], opening: str = "", dry_run: bool = False) -> None:
+        """Write the source that `change` returns, and index it so that the next hook need not.
+
+        `change` is called again if another program saves the file meanwhile.
+        """
+        if dry_run:
+            document = files.decode(files.read_bytes(self.path) or b"", self.path)
+            document.encode(change(document))
+        else:
+            atomic.edit(self.path, change, opening)
+            self._catalogue.index_changes()
+
+    def with_text(self, document: files.Document, old: Entry, block: str) -> tuple[str, Entry]:
+        """Return the source with `block` in span of an unmasked entry, and the entry that it then is."""
+        before = _listed(self.reader.read(document.text))
+        changed = document._replace(source=splice.replace(document.source, old, block))
+        reading = self.reader.read(changed.text)
+        after = _listed(reading)
+        if len(after) != len(before):
+            raise UnsafeEditError(
+                f"The new text of {old.place} would not be read as one entry, so it is left as it is. "
+                "Keep its first line's form, and make any heading inside it a smaller one."
+            )
+        was, now = next(pair for pair in zip(before, after, strict=True) if pair[0].start == old.start)
+        if now.name != was.name and any(span.name == now.name for span in before):
+            raise BmadError(f"Another entry of that day in {old.source_file} has this title. Choose another.")
+        if not _others_read_as_before(before, after, {was.content_digest}, renamed=was.name):
+            raise UnsafeEditError(
+                f"Changing {old.place} would change how its neighbours are read, so it is left as it is."
+            )
+        return changed.source, self._entry_at(changed.text, reading, now)
+
+    def _entry_at(self, text: str, reading: Reading, span: EntrySpan) -> Entry:
+        """Return the entry at a span. A reading holds only the entries that it had to parse."""
+        return reading.entries.get(span.start) or next(
+            entry for entry in self.reader.parse(text) if entry.start == span.start
+        )
+
+    def _with_entry(self, document: files.Document, text: str) -> tuple[str, Entry]:
+        before = _listed(self.reader.read(document.text))
+        for level in _heading_levels(before):
+            source, added = self._try_appending(document, before, level, [text])
+            if added and added[-1].shared_id:  # a namesake, which would change the older entry's id
+                entries = [entry for entry in self.reader.parse(document.text) if entry.shape != Shape.LOOSE]
+                text = told_apart(text, entries)
+                source, added = self._try_appending(document, before, level, [text])
+            # Parsing the entry alone leaves out a closing comment or rule, as parsing the file does.
+            alone = parse(f"# Notes\n\n{'#' * level} {text}", "notes.md")
+            if source and [entry.text for entry in added] == [entry.text for entry in alone]:
+                return source, added[0]
+        raise UnsafeEditError(
+            f"{self._name} reads as one record, or has an open code fence or comment, so a new entry would "
+            "change how it is read. Close that, or write to another file."
+        )
+
+    def _with_entries(self, document: files.Document, texts: list[str]) -> str:
+        """Return the source with several more entries: all at once if that is safe, else half by half."""
+        if len(texts) == 1:
+            return self._with_entry(document, texts[0])[0]
+        before = _listed(self.reader.read(document.text))
+        level = _heading_levels(before)[0]
+        source, added = self._try_appending(document, before, level, texts)
+        if source and [e.text for e in added if not e.shared_id] == [f"{'#' * level} {t}" for t in texts]:
+            return source
+        for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
+            document = document._replace(source=self._with_entries(document, half))
+        return document.source
+
+    def _try_appending(
+        self, document: files.Document, before: list[EntrySpan], level: int, texts: list[str]
+    ) -> tuple[str | None, list[Entry]]:
+        """Return the source with the texts at its end (None if that is unsafe), and the entries they make."""
+        group = _new_group(document.text, level, self._catalogue.workspace.today)
+        blocks = "\n\n".join(f"{'#' * level} {text}" for text in texts)
+        changed = document._replace(source=splice.append(document.source, group + blocks, document.newline))
+        reading = self.reader.read(changed.text)
+        after = _listed(reading)
+        added = [
+            reading.entries[span.start] for span in after[len(before) :] if span.start in reading.entries
+        ]
+        is_safe = len(added) == len(texts) and _others_read_as_before(before, after[: -len(texts)])
+        return changed.source if is_safe else None, added
+
+    def _with_changes(self, document: files.Document, changes: list[Change]) -> str:
+        """Return the source with all the changes: at once if that is safe, else one by one."""
+        reading = self.reader.read(document.text)
+        located = zip(self._locate(document, reading, changes), changes, strict=True)
+        # From the bottom up, so that no change moves an entry that is still to come.
+        *lower, (top, change) = sorted(located, key=lambda pair: -pair[0].start)
+        changed = document
+        for entry, other in lower:
+            changed = changed._replace(source=next(other.versions(changed, entry)))
+        digests = {one.entry.content_digest for one in changes}
+        for source in islice(change.versions(changed, top), 1 if lower else None):
+            after = self.reader.read(document._replace(source=source).text)
+            if _others_read_as_before(_listed(reading), _listed(after), digests):
+                return source
+        if not lower:
+            raise UnsafeEditError(
+                f"Changing {change.entry.place} would change how its neighbours are read, so it is left "
+                "as it is. Edit it by hand."
+            )
+        for change in changes:
+            document = document._replace(source=self._with_changes(document, [change]))
+        return document.source
+
+    def _locate(self, document: files.Document, reading: Reading, changes: list[Change]) -> list[Entry]:
+        """Return the changes' entries as `unmasked` would, with at most one parse of the file for all."""
+        parsed = reading.entries
+        if any(change.entry.is_masked for change in changes):
+            parsed = {entry.start: entry for entry in self.reader.parse(document.text)}
+        return [
+            parsed.get(span.start) or change.entry._replace(start=span.start, end=span.end)
+            for change, span in zip(changes, _spans_of([c.entry for c in changes], reading), strict=True)
+        ]
+
+
+def apply(catalogue: Catalogue, changes: list[Change]) -> None:
+    """Change entries of the project's own files. Each file is written once."""
+    by_file = defaultdict(list)
+    for change in changes:
+        check_changeable(catalogue, change.entry)
+        by_file[change.entry.source_file].append(change)
+    for done, (name, own) in enumerate(by_file.items()):
+        catalogue.workspace.progress("Changing files", done, len(by_file))
+        NoteFile(catalogue, name).replace(own, is_last=done == len(by_file) - 1)
+
+
 def archiving(entry: Entry, remark: Field | None = None) -> Change:
+    """Return the change that archives an entry, with `remark` as one more field if that is safe."""
+
     def versions(document: files.Document, found: Entry) -> Iterator[str]:
         for field, moves in dict.fromkeys(product((remark, None), (True, False))):
             yield splice.archive(document.source, found, document.newline, field, moves)
@@ -49,7 +250,7 @@ def archiving(entry: Entry, remark: Field | None = None) -> Change:
 
 
 def rewriting(entry: Entry, rewritten: Callable[[str, Entry, str], str]) -> Change:
-    """`rewritten` is given the entry's text, the entry as it stands in its file, and that file's line end."""
+    """Return the change to what `rewritten` makes of the entry's text, the entry and the file's line end."""
 
     def versions(document: files.Document, found: Entry) -> Iterator[str]:
         block = document.source[found.start : found.end]
@@ -63,11 +264,12 @@ def setting_status(entry: Entry, status: str) -> Change:
 
 
 def setting_field(entry: Entry, name: str, value: str | None) -> Change:
-    """None removes the field."""
+    """Return the change that sets a field, or removes it if `value` is None."""
     return rewriting(entry, lambda block, found, end: splice.with_field_set(block, found, name, value, end))
 
 
 def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
+    """Return a note file's path, unless a link leads it out of the project and the brain."""
     path = paths.match_case(catalogue.path_of(level, source_file))
     trust.check_links(path)
     if trust.leaves(
@@ -81,6 +283,7 @@ def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
 
 
 def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
+    """Refuse an entry that is not in a writable file of the project's own."""
     if entry.level != Level.PROJECT:
         raise BmadError(
             f"'{entry.title}' is in the brain, which this command does not change. Edit it there."
@@ -93,148 +296,31 @@ def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
     atomic.check_writable(writable_path(catalogue, entry.level, entry.source_file))
 
 
-def apply(catalogue: Catalogue, changes: list[Change]) -> None:
-    """Each file is written once, however many of its entries change."""
-    by_file = defaultdict(list)
-    for change in changes:
-        check_changeable(catalogue, change.entry)
-        by_file[change.entry.source_file].append(change)
-    for done, (source_file, own) in enumerate(by_file.items()):
-        catalogue.workspace.progress("Changing files", done, len(by_file))
-        editor = _Editor(catalogue.reader(Level.PROJECT, source_file), own)
-        atomic.edit(writable_path(catalogue, Level.PROJECT, source_file), editor.change)
-    catalogue.look_again()
-
-
-def listed(reading: Reading) -> list[EntrySpan]:
-    return [place for place in reading.places if place.is_listed]
-
-
-class _Editor:
-    def __init__(self, reader: FileReader, changes: list[Change]) -> None:
-        self._reader, self._changes = reader, changes
-
-    def change(self, document: files.Document) -> str:
-        if len(self._changes) > 1 and (source := self._all_at_once(document)) is not None:
-            return source
-        for change in self._changes:
-            document = document._replace(source=self._one(document, change))
-        return document.source
-
-    def _all_at_once(self, document: files.Document) -> str | None:
-        """From the bottom up, so that no change moves an entry that is still to come."""
-        before = self._reader.read(document.text)
-        located = zip(self._locate(document, before, self._changes), self._changes, strict=True)
-        for found, change in sorted(located, key=lambda pair: -pair[0].start):
-            document = document._replace(source=next(change.versions(document, found)))
-        return document.source if self._spares_the_others(before, document, self._changes) else None
-
-    def _one(self, document: files.Document, change: Change) -> str:
-        before = self._reader.read(document.text)
-        (found,) = self._locate(document, before, [change])
-        for source in change.versions(document, found):
-            if self._spares_the_others(before, document._replace(source=source), [change]):
-                return source
-        raise UnsafeEditError(
-            f"Changing {change.entry.place} would change how its neighbours are read, so it is left "
-            "as it is. Edit it by hand."
-        )
-
-    def _locate(self, document: files.Document, reading: Reading, changes: list[Change]) -> list[Entry]:
-        """The entries as they stand in the document, secrets included."""
-        places, parsed = {place.content_digest: place for place in reading.places}, reading.entries
-        if any(change.entry.is_masked for change in changes):
-            parsed = {entry.start: entry for entry in self._reader.parse(document.text)}
-        found = []
-        for entry, _ in changes:
-            if (place := places.get(entry.content_digest)) is None:
-                raise UnsafeEditError(
-                    f"{entry.place} has changed meanwhile, and is left as it is. Look again."
-                )
-            found.append(parsed.get(place.start) or entry._replace(start=place.start, end=place.end))
-        return found
-
-    def _spares_the_others(self, before: Reading, changed: files.Document, changes: list[Change]) -> bool:
-        old, new = listed(before), listed(self._reader.read(changed.text))
-        others = Counter(place.content_digest for place in old) - Counter(
-            change.entry.content_digest for change in changes
-        )
-        return len(new) == len(old) and not others - Counter(place.content_digest for place in new)
-
-
-_USUAL_HEADING_LEVELS = (3, 2)
-_NEXT_HEADING = regex(r"^#{1,6} ", re.MULTILINE)
-
-
 def blank_note(workspace: Workspace, name: str) -> str:
+    """Return the memory pack's template for a note file, filled in for this project."""
     from bmad_plus.packs import builtin
 
     values = {"date": workspace.today.isoformat(), "project": yaml_string(config.name_of(workspace))}
     return builtin.fill(builtin.note_template(name), **values)
 
 
-def appended(
-    reader: FileReader, document: files.Document, before: Reading, text: str, today: date
-) -> tuple[str, Entry]:
-    """The source with one more entry, which is given from its title on, and that entry."""
-    places = listed(before)
-    for level in _heading_levels(places):
-        opening = f"{_new_group(document.text, level, today)}{'#' * level} "
-        source, after = _with(reader, document, opening + text)
-        if any(entry.shared_id for entry in _last(after)):  # a namesake, which would change the other's id
-            text = told_apart(text, [e for e in reader.parse(document.text) if e.shape != Shape.LOOSE])
-            source, after = _with(reader, document, opening + text)
-        alone = parse(f"# Notes\n\n{'#' * level} {text}", "notes.md")  # leaves out a closing comment or rule
-        is_whole = [entry.text for entry in _last(after)] == [entry.text for entry in alone]
-        if alone and is_whole and _readings(listed(after)[:-1]) == _readings(places):
-            return source, _last(after)[0]
-    raise UnsafeEditError(
-        f"{reader.name} reads as one record, or has an open code fence or comment, so a new entry would "
-        "change how it is read. Close that, or write to another file."
-    )
+def untagged(text: str) -> str:
+    """Return an entry's text without the field by which the tool tells namesakes apart."""
+    return re.sub(r"\n+- \*\*Namesake\*\*: \w+", "", text)
 
 
-def all_appended(reader: FileReader, document: files.Document, texts: list[str], today: date) -> str:
-    """The source with several more entries. Halves are tried in turn if they cannot all go in at once."""
-    before = reader.read(document.text)
-    if len(texts) == 1:
-        return appended(reader, document, before, texts[0], today)[0]
-    places = listed(before)
-    marks = "#" * _heading_levels(places)[0]
-    blocks = [f"{marks} {text}" for text in texts]
-    source, after = _with(
-        reader, document, _new_group(document.text, len(marks), today) + "\n\n".join(blocks)
-    )
-    added = [after.entries.get(place.start) for place in listed(after)[len(places) :]]
-    are_whole = [entry and not entry.shared_id and entry.text for entry in added] == blocks
-    if are_whole and _readings(listed(after)[: len(places)]) == _readings(places):
-        return source
-    for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
-        document = document._replace(source=all_appended(reader, document, half, today))
-    return document.source
+def _listed(reading: Reading) -> list[EntrySpan]:
+    return [span for span in reading.places if span.is_listed]
 
 
-def _heading_levels(places: list[EntrySpan]) -> list[int]:
-    """Those to try, starting with the one that the file already uses."""
-    used = Counter(place.heading_level for place in places if place.heading_level)
+def _heading_levels(spans: list[EntrySpan]) -> list[int]:
+    """Return the heading levels to try for a new entry, starting with the file's commonest."""
+    used = Counter(span.heading_level for span in spans if span.heading_level)
     return list(dict.fromkeys([*(level for level, _ in used.most_common(1)), *_USUAL_HEADING_LEVELS]))
 
 
-def _with(reader: FileReader, document: files.Document, block: str) -> tuple[str, Reading]:
-    source = splice.append(document.source, block, document.newline)
-    return source, reader.read(document._replace(source=source).text)
-
-
-def _last(reading: Reading) -> list[Entry]:
-    return [reading.entries[place.start] for place in listed(reading)[-1:]]
-
-
-def _readings(places: list[EntrySpan]) -> list[str]:
-    return [place.content_digest for place in places]
-
-
 def _new_group(text: str, level: int, today: date) -> str:
-    """A heading to open, if the file ends in a group such as "Superseded" or "April"."""
+    """Return a heading to put before a new entry if the file ends in a group like "Superseded" or "April"."""
     if not re.search(rf"(?m)(?:^|\r) {{0,3}}(?:#{{2,{max(level - 1, 2)}}}(?!#)|----)", text):
         return ""  # no heading could be a group's, which spares a long file the scan
     ceiling, misleading = level, 0
@@ -252,15 +338,34 @@ def _names_another_time(heading: str, today: date) -> bool:
     return bool(dates.YEAR.fullmatch(heading)) or any(word in dates.MONTHS for word in words(heading)[:1])
 
 
-def written_text(text: str, place: EntrySpan) -> str:
-    """An entry of this text from its title on, with its closing comments and without the tool's tag."""
-    following = _NEXT_HEADING.search(text, place.end)
+def _written_text(text: str, span: EntrySpan) -> str:
+    """Return an entry's text from its title on, with its closing comments and without a namesake tag."""
+    following = _NEXT_HEADING.search(text, span.end)
     end = following.start() if following else len(text)
-    if not text[place.end : end].lstrip().startswith("<!--"):
-        end = place.end
-    return untagged(to_lf(text[place.start : end])).lstrip("#").strip()
+    if not text[span.end : end].lstrip().startswith("<!--"):
+        end = span.end
+    return untagged(to_lf(text[span.start : end])).lstrip("#").strip()
 
 
-def untagged(text: str) -> str:
-    """Without the field by which the tool tells namesakes apart."""
-    return re.sub(r"\n+- \*\*Namesake\*\*: \w+", "", text)
+def _others_read_as_before(
+    before: list[EntrySpan], after: list[EntrySpan], changed: Collection[str] = (), renamed: str | None = None
+) -> bool:
+    """Whether an edit kept the number of entries, and left all but the `changed` digests as they were.
+
+    Namesakes of a `renamed` entry are compared by their text alone, since their ids depend on each other.
+    """
+
+    def identity(span: EntrySpan) -> object:
+        return span.text_sum if span.name == renamed else span.content_digest
+
+    remaining = map(identity, after)  # each search goes on where the last ended, so the order counts too
+    others = (span for span in before if span.content_digest not in changed)
+    return len(after) == len(before) and all(identity(span) in remaining for span in others)
+
+
+def _spans_of(entries: list[Entry], reading: Reading) -> list[EntrySpan]:
+    spans = {span.content_digest: span for span in reading.places}
+    for entry in entries:
+        if entry.content_digest not in spans:
+            raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
+    return [spans[entry.content_digest] for entry in entries]

@@ -1,4 +1,4 @@
-"""What `memory` returns, as the JSON that the command line and the MCP server share. The keys are public."""
+"""Results as the JSON that the command line and the MCP server share. The keys are public."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def _result(result: Result) -> Json:
 
 
 def remark(found: Answer) -> str | None:
-    """What a reader must know besides the results."""
+    """Return what a reader must know besides the results."""
     fallback = found.why_not_hybrid and f"This search went by words alone. {found.why_not_hybrid}"
     return " ".join(filter(None, (_remark_on_words(found), fallback))) or None
 

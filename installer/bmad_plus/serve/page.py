@@ -1,6 +1,6 @@
-"""Put the notes, the styles and the scripts into one file.
+"""Build the page of `memory browse`: the notes, the styles and the scripts in one HTML file.
 
-An entry's Markdown as HTML. Whatever a note holds stays text: no tag, script or image comes from it.
+Whatever a note holds stays text: no tag, script or image comes from it.
 """
 
 import base64
@@ -29,87 +29,6 @@ _WEB_ADDRESS = regex(r"(?i)https?://|mailto:")
 _TOP_HEADING = 3  # the page's own are above it
 _LOWEST_HEADING = 6
 _HEADING_TOKENS, _LABEL_TOKENS = 3, 6
-
-
-def _link_open(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
-    return _link(str(tokens[index].attrs["href"]))
-
-
-def _image(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
-    """A link to it. Loading it would tell its host that the note was read."""
-    token = tokens[index]
-    label = escape(f"Image: {token.content}" if token.content else "Image")
-    return f"{_link(str(token.attrs['src']))}{label}</a>"
-
-
-def _softbreak(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
-    """Wrapped prose flows, but each field keeps its own line."""
-    following = "".join(token.markup + token.content for token in tokens[index + 1 : index + _LABEL_TOKENS])
-    return "<br>\n" if fields.opens_field(following) else "\n"
-
-
-def _link(address: str) -> str:
-    if _WEB_ADDRESS.match(address):
-        return f'<a href="{escape(address)}" target="_blank" rel="noopener noreferrer">'
-    return f'<a data-file="{escape(address)}">'  # the page links it if it names a note
-
-
-class Markup:
-    def __init__(self) -> None:
-        self._parser = MarkdownIt("js-default")  # with tables, and without raw HTML
-        for name, rule in (("link_open", _link_open), ("image", _image), ("softbreak", _softbreak)):
-            self._parser.add_render_rule(name, rule)
-
-    def of_entry(self, entry: Entry) -> str:
-        """Without its title, which the page shows."""
-        text = printable(entry.text)
-        if entry.shape == Shape.ROW:
-            cells = re.split(r"(?<!\\)\|", text.strip())
-            text = "\n".join(f"- {cell.strip()}" for cell in cells if cell.strip())
-        elif entry.shape != Shape.ITEM:
-            text = _TITLE.sub("", _FRONT_MATTER.sub("", text), count=1)
-        if len(text) > _LONGEST_RENDERED:
-            text = fenced(text, "")
-        tokens = self._parser.parse(_without_comments(text))
-        if entry.type == NoteType.SESSION:
-            tokens = _without_empty_sections(tokens)
-        _fit_into_the_page(tokens)
-        return str(self._parser.renderer.render(tokens, self._parser.options, {}))
-
-    def of_line(self, text: str) -> str:
-        return str(self._parser.renderInline(printable(text[:_LONGEST_RENDERED])))
-
-
-def _without_comments(text: str) -> str:
-    """Those on lines of their own, such as a template's hints. The page has the raw text too."""
-    if "<!--" not in text:
-        return text
-    markdown = scan(text)
-    return "".join(line for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind != COMMENT)
-
-
-def _without_empty_sections(tokens: list[Token]) -> list[Token]:
-    """A handoff has every section of its template, whether or not there was anything to say."""
-    kept: list[Token] = []
-    for token in reversed(tokens):
-        kept.append(token)
-        if token.type == "heading_open":
-            following = kept[-_HEADING_TOKENS - 1 : -_HEADING_TOKENS]
-            if all(one.type == "heading_open" and one.tag <= token.tag for one in following):
-                del kept[-_HEADING_TOKENS:]
-    return kept[::-1]
-
-
-def _fit_into_the_page(tokens: list[Token]) -> None:
-    headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]
-    top = min((int(heading.tag[1]) for heading in headings), default=0)
-    for heading in headings:
-        heading.tag = f"h{min(int(heading.tag[1]) - top + _TOP_HEADING, _LOWEST_HEADING)}"
-    for token in tokens:
-        if style := token.attrs.pop("style", None):  # the page's policy allows no inline style
-            token.attrs["class"] = str(style).removeprefix("text-align:")
-
-
 _STYLES = ("frame.css", "content.css")
 _SCRIPTS = ("elements.js", "notes.js", "views.js", "reader.js", "app.js")
 
@@ -127,6 +46,34 @@ def compose(overview: Overview, progress: Callable[[str, int, int], None]) -> st
         "notes": _inert(json_text(_notes(overview, progress))),
     }
     return browse.OPENING + re.sub(r"\{\{(\w+)\}\}", lambda name: values[name[1]], _asset("page.html"))
+
+
+class Markup:
+    """Renders the Markdown of notes as HTML."""
+
+    def __init__(self) -> None:
+        self._parser = MarkdownIt("js-default")  # with tables, and without raw HTML
+        for name, rule in (("link_open", _link_open), ("image", _image), ("softbreak", _softbreak)):
+            self._parser.add_render_rule(name, rule)
+
+    def of_entry(self, entry: Entry) -> str:
+        """Render an entry without its title, which the page shows by itself."""
+        text = printable(entry.text)
+        if entry.shape == Shape.ROW:
+            cells = re.split(r"(?<!\\)\|", text.strip())
+            text = "\n".join(f"- {cell.strip()}" for cell in cells if cell.strip())
+        elif entry.shape != Shape.ITEM:
+            text = _TITLE.sub("", _FRONT_MATTER.sub("", text), count=1)
+        if len(text) > _LONGEST_RENDERED:
+            text = fenced(text, "")
+        tokens = self._parser.parse(_without_comments(text))
+        if entry.type == NoteType.SESSION:
+            tokens = _without_empty_sections(tokens)
+        _fit_into_the_page(tokens)
+        return str(self._parser.renderer.render(tokens, self._parser.options, {}))
+
+    def of_line(self, text: str) -> str:
+        return str(self._parser.renderInline(printable(text[:_LONGEST_RENDERED])))
 
 
 def _notes(overview: Overview, progress: Callable[[str, int, int], None]) -> replies.Json:
@@ -152,7 +99,7 @@ def _notes(overview: Overview, progress: Callable[[str, int, int], None]) -> rep
 
 
 def _inert(data: str) -> str:
-    """JSON that cannot end the element that holds it, nor open a comment there."""
+    """Escape JSON so that it can neither end the element that holds it nor open a comment there."""
     return re.sub(r"(?i)<(?=!|/?script)", r"\\u003c", data)
 
 
@@ -162,3 +109,56 @@ def _asset(name: str) -> str:
 
 def _hash(source: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+
+
+def _link_open(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
+    return _link(str(tokens[index].attrs["href"]))
+
+
+def _image(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
+    """Render an image as a link, since loading it would tell its host that the note was read."""
+    token = tokens[index]
+    label = escape(f"Image: {token.content}" if token.content else "Image")
+    return f"{_link(str(token.attrs['src']))}{label}</a>"
+
+
+def _softbreak(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
+    """Render a line break: wrapped prose flows, but each field keeps its own line."""
+    following = "".join(token.markup + token.content for token in tokens[index + 1 : index + _LABEL_TOKENS])
+    return "<br>\n" if fields.opens_field(following) else "\n"
+
+
+def _link(address: str) -> str:
+    if _WEB_ADDRESS.match(address):
+        return f'<a href="{escape(address)}" target="_blank" rel="noopener noreferrer">'
+    return f'<a data-file="{escape(address)}">'  # the page links it if it names a note
+
+
+def _without_comments(text: str) -> str:
+    """Drop the comments on lines of their own, such as a template's hints. The page has the raw text too."""
+    if "<!--" not in text:
+        return text
+    markdown = scan(text)
+    return "".join(line for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind != COMMENT)
+
+
+def _without_empty_sections(tokens: list[Token]) -> list[Token]:
+    """Drop a handoff's empty sections. It has all those of its template, filled in or not."""
+    kept: list[Token] = []
+    for token in reversed(tokens):
+        kept.append(token)
+        if token.type == "heading_open":
+            following = kept[-_HEADING_TOKENS - 1 : -_HEADING_TOKENS]
+            if all(one.type == "heading_open" and one.tag <= token.tag for one in following):
+                del kept[-_HEADING_TOKENS:]
+    return kept[::-1]
+
+
+def _fit_into_the_page(tokens: list[Token]) -> None:
+    headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]
+    top = min((int(heading.tag[1]) for heading in headings), default=0)
+    for heading in headings:
+        heading.tag = f"h{min(int(heading.tag[1]) - top + _TOP_HEADING, _LOWEST_HEADING)}"
+    for token in tokens:
+        if style := token.attrs.pop("style", None):  # the page's policy allows no inline style
+            token.attrs["class"] = str(style).removeprefix("text-align:")

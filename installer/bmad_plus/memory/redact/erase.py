@@ -1,6 +1,7 @@
-"""The forms that one secret takes in text: escaped, wrapped, cut short, or made into a file's name.
+"""Find a secret in text, and take it out of a file's bytes.
 
-Take a secret out of a file's bytes. The file keeps its encoding, its format and all its other bytes.
+The secret may be escaped, wrapped, cut short or made into a file's name. The file keeps its encoding, its
+format and all its other bytes.
 """
 
 import base64
@@ -28,7 +29,6 @@ from bmad_plus.secrets import secrets, values
 MARK = "REDACTED"
 SHORTEST, LONGEST = 4, 10_000
 Span = tuple[int, int]
-
 _GAP = r"(?:\s|\\+[nrt ]|\\(?=[\r\n])|%20)++(?:>[ \t]++)?"
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;"}
 _CUT = regex("…")
@@ -40,9 +40,16 @@ _SHORTEST_CUT = 40
 _TELLING_SLUG = 8
 # Two texts do not share this many letters in a row by chance.
 _PROVING_LETTERS = 30
+_WIDE = ("utf-16-le", "utf-16-be")
+_JSON_STRING = verbose(r"""(?P<base64> "base64" \s*:\s* )?
+        (?P<string> " (?: [^"\\]++ | \\. )*+ " )
+        (?= (?P<key> \s*: \s* \{? )? )""")
+Replacement = tuple[Span, str]
 
 
 class Secret:
+    """The text to redact, with the forms in which it may appear."""
+
     def __init__(self, text: str) -> None:
         self.text = text.strip()
         if not SHORTEST <= len(self.text) <= LONGEST:
@@ -72,7 +79,7 @@ class Secret:
             self._lead_ins.add(_letters_before(note, found.start()))
 
     def spans(self, text: str) -> list[Span]:
-        """Where the secret or a proven copy stands in the text, in order and without overlaps."""
+        """Return where the secret or a proven copy stands in the text, in order and without overlaps."""
         found = [match.span() for match in self._whole.finditer(text)]
         found += [span for span in self._cut(text) if self._is_shortened_copy(text, *span)]
         found += self._in_links(text) if self._is_unique else ()
@@ -85,7 +92,7 @@ class Secret:
         return spans
 
     def lookalikes(self, text: str) -> list[Span]:
-        """Where the text has what may be a copy, and may as well be other words."""
+        """Return the spans that may be a copy of the secret, and may as well be other words."""
         return sorted([*self._cut(text), *self._in_links(text)])
 
     def _is_shortened_copy(self, text: str, start: int, end: int) -> bool:
@@ -96,7 +103,7 @@ class Secret:
         )
 
     def _cut(self, text: str) -> Iterator[Span]:
-        """The secret's start before an ellipsis, as where the tool shortened a title or a summary."""
+        """Yield each start of the secret that ends in an ellipsis, as in a title that the tool shortened."""
         for mark in _CUT.finditer(text):
             end = mark.start()
             window = max(end - 2 * len(self._line), 0)
@@ -111,20 +118,20 @@ class Secret:
                     break
 
     def _in_links(self, text: str) -> Iterator[Span]:
-        """In the name of a note, which may be long gone."""
+        """Yield each place where the secret is in the name of a note, even one that is long gone."""
         if len(self._slug) >= _TELLING_SLUG and ".md" in text:
             for found in re.finditer(rf"{re.escape(self._slug)}(?=[\w+-]{{0,200}}\.md\b)", text):
                 yield found.span()
 
     def left_of_start(self, text: str) -> int:
-        """How much of its end opens the text, as when only the tail of a program's output was kept."""
+        """Return how many of the secret's last characters open the text, as in the tail of an output."""
         opening = text[:_TELLING_SLUG]
         position = self.text.find(opening, 1) if len(opening) == _TELLING_SLUG else -1
         is_its_end = position > 0 and text.startswith(self.text[position:])
         return len(self.text) - position if is_its_end else 0
 
     def out_of_name(self, stem: str, note: str) -> str:
-        """The name of a note's file without the secret, as far as the name provably came from it."""
+        """Return a note file's name without the secret, as far as the name provably came from it."""
         stem = stem.replace(self.text, MARK.lower())
         if self._is_unique:
             stem = self._in_name.sub(MARK.lower(), stem)
@@ -141,7 +148,7 @@ class Secret:
         return len(self._slug) >= _TELLING_SLUG and self._in_name.search(stem) is not None
 
     def _out_of_slug(self, stem: str) -> str:
-        """Names are made from titles, in lower case and cut to a length."""
+        """Return a name without the secret's slug. Names are titles in lower case, cut to a length."""
         mark = MARK.lower()
         if len(self._slug) >= SHORTEST:
             stem = self._in_name.sub(mark, stem)
@@ -154,59 +161,12 @@ class Secret:
         return stem
 
     def encodings(self, *names: str) -> Iterator[tuple[bytes, bytes]]:
-        """Its bytes and the mark's, in each of the encodings that can hold it."""
+        """Yield the secret's bytes and the mark's, in each of the named encodings that can hold it."""
         for name in names:
             try:
                 yield self.text.encode(name), MARK.encode(name)
             except UnicodeEncodeError:
                 continue
-
-
-def _letters_before(text: str, end: int) -> str:
-    """The last letters and digits before a place. They are the same however the text was escaped."""
-    return "".join(filter(str.isalnum, text[max(end - 4 * _PROVING_LETTERS, 0) : end]))[-_PROVING_LETTERS:]
-
-
-def _however_escaped(text: str) -> str:
-    """A pattern for the text as Markdown, JSON, YAML, HTML or an address may write it."""
-    parts = []
-    for letter, run in groupby(re.sub(r"\s+", " ", text)):
-        if letter == " ":
-            parts.append(_GAP)
-        elif letter == "\\":
-            parts.append(r"(?:\\{1,64}|(?:%5[Cc])+)")
-        else:
-            parts += [_letter(letter)] * len(list(run))
-    return "".join(parts)
-
-
-def _letter(letter: str) -> str:
-    if letter.isascii() and letter.isalnum():
-        return letter
-    units = letter.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
-    codes = [
-        "".join(rf"\\{{1,4}}u{unit}" for unit in units),
-        rf"\\{{1,4}}(?:x{ord(letter):02x}|U{ord(letter):08x})",
-        "".join(f"%{byte:02x}" for byte in letter.encode("utf-8", "surrogatepass")),
-    ]
-    forms = [rf"\\{{0,7}}{re.escape(letter)}", f"(?i:{'|'.join(codes)})"]
-    if letter in _ENTITIES:
-        forms.insert(0, _ENTITIES[letter])
-    if letter == "'":
-        forms.insert(0, "''")  # in YAML's single quotes
-    return f"(?:{'|'.join(forms)})"
-
-
-def _in_a_name(letter: str) -> str:
-    """Some file systems take a name's letters apart."""
-    return f"(?:{re.escape(letter)}|{re.escape(unicodedata.normalize('NFD', letter))})"
-
-
-_WIDE = ("utf-16-le", "utf-16-be")
-_JSON_STRING = verbose(r"""(?P<base64> "base64" \s*:\s* )?
-        (?P<string> " (?: [^"\\]++ | \\. )*+ " )
-        (?= (?P<key> \s*: \s* \{? )? )""")
-Replacement = tuple[Span, str]
 
 
 class Cleaned(NamedTuple):
@@ -217,6 +177,8 @@ class Cleaned(NamedTuple):
 
 
 class Cleaner:
+    """Replaces a secret by the mark, in text, JSON and bytes."""
+
     def __init__(self, secret: Secret, new_names: Mapping[Path, str]) -> None:
         """`new_names` holds the files that are renamed, so that links to them follow."""
         self._secret = secret
@@ -278,7 +240,7 @@ class Cleaner:
         return replacements
 
     def _in_json(self, text: str, are_keys_titles: bool) -> list[Replacement]:
-        """Only strings change, and none of the format's own keys, so that the file can still be read."""
+        """Clean the strings of a JSON text, but not the format's own keys, so that it can still be read."""
         replacements = []
         for found in _JSON_STRING.finditer(text):
             value = json.loads(found["string"])
@@ -291,7 +253,7 @@ class Cleaner:
         return replacements
 
     def _in_string(self, value: str) -> str:
-        """A backup holds whole files as strings, and one of those may be JSON in its turn."""
+        """Clean one JSON string. In a backup it holds a whole file, which may be JSON in its turn."""
         cleaned = self.without(value)
         # Only the output of a check loses its start, and only when it fills the room that it has.
         rest = self._secret.left_of_start(cleaned) if len(value) == TAIL_CHARACTERS else 0
@@ -304,6 +266,46 @@ class Cleaner:
             return self._in_string(value)
         cleaned = self.clean(data).data
         return value if cleaned == data else base64.b64encode(cleaned).decode()
+
+
+def _letters_before(text: str, end: int) -> str:
+    """Return the last letters and digits before `end`, which are the same however the text was escaped."""
+    return "".join(filter(str.isalnum, text[max(end - 4 * _PROVING_LETTERS, 0) : end]))[-_PROVING_LETTERS:]
+
+
+def _however_escaped(text: str) -> str:
+    """Return a pattern for the text as Markdown, JSON, YAML, HTML or an address may write it."""
+    parts = []
+    for letter, run in groupby(re.sub(r"\s+", " ", text)):
+        if letter == " ":
+            parts.append(_GAP)
+        elif letter == "\\":
+            parts.append(r"(?:\\{1,64}|(?:%5[Cc])+)")
+        else:
+            parts += [_letter(letter)] * len(list(run))
+    return "".join(parts)
+
+
+def _letter(letter: str) -> str:
+    if letter.isascii() and letter.isalnum():
+        return letter
+    units = letter.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    codes = [
+        "".join(rf"\\{{1,4}}u{unit}" for unit in units),
+        rf"\\{{1,4}}(?:x{ord(letter):02x}|U{ord(letter):08x})",
+        "".join(f"%{byte:02x}" for byte in letter.encode("utf-8", "surrogatepass")),
+    ]
+    forms = [rf"\\{{0,7}}{re.escape(letter)}", f"(?i:{'|'.join(codes)})"]
+    if letter in _ENTITIES:
+        forms.insert(0, _ENTITIES[letter])
+    if letter == "'":
+        forms.insert(0, "''")  # in YAML's single quotes
+    return f"(?:{'|'.join(forms)})"
+
+
+def _in_a_name(letter: str) -> str:
+    """Return a pattern for a letter in a file's name, where some file systems split off its accent."""
+    return f"(?:{re.escape(letter)}|{re.escape(unicodedata.normalize('NFD', letter))})"
 
 
 def _is_json_object(text: str) -> bool:

@@ -1,16 +1,13 @@
-"""Decide what redacting a secret does to each file. Nothing is written, and no result holds the secret.
+"""Find every file that holds a secret, decide what happens to each, and carry that out.
 
-Every file that may hold what someone told the tool.
-
-Carry a redaction out, in an order that lets a second run finish one that was cut short.
-
-What the tool derived from the notes. It holds words in pieces, so it is dropped rather than mended.
+No result holds the secret. The order of the writes lets a second run finish one that was cut short.
+Caches hold words in pieces, so they are deleted rather than cleaned.
 """
 
 import mmap
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from enum import StrEnum
 from functools import partial
@@ -28,8 +25,9 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect, setup
 from bmad_plus.brain.detect import Brain
 from bmad_plus.evidence import receipts, runs
-from bmad_plus.memory import browse, export
+from bmad_plus.memory import browse, export, lookup
 from bmad_plus.memory.handoffs import history
+from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.redact.erase import Cleaner, Secret
 from bmad_plus.notes.reader.parse import parse
 from bmad_plus.packs.pack import SKILLS
@@ -38,6 +36,9 @@ from bmad_plus.sources.listing import SUFFIXES, FoundFiles
 from bmad_plus.sources.sources import SourceGroup
 
 _NEVER_OURS = frozenset({".git", "node_modules", "__pycache__", ".venv"})
+# Whatever is kept for one project has a checksum of that project's path in its name, in every release.
+_OF_A_PROJECT = regex(r"[0-9a-f]{9}\.")
+SIZE_LIMIT = 1024 * files.MIB
 
 
 class PlaceKind(StrEnum):
@@ -54,133 +55,17 @@ class PlaceKind(StrEnum):
     USERS = "user's file"  # the tool has a block or a setting in it, or keeps its notes beside it
 
 
-class Candidate(NamedTuple):
-    path: Path
-    kind: PlaceKind
-
-
-def find_candidates(workspace: Workspace, brain: Brain | None) -> list[Candidate]:
-    """Each file once, as the first kind that it is found to be."""
-    unique: dict[Path, Candidate] = {}
-    for path, kind in _all(workspace, brain):
-        is_temporary = path.name.endswith(TEMPORARY)
-        unique.setdefault(paths.real(path), Candidate(path, PlaceKind.TEMPORARY if is_temporary else kind))
-    return list(unique.values())
-
-
-def _all(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path, PlaceKind]]:
-    scope = {SourceGroup.NOTES: [*sources.own(workspace), *sources.all_listed(workspace)[0]]}
-    listing = FoundFiles(workspace, scope | sources.of_brain(brain and brain.path))
-    for trouble in listing.troubles:
-        workspace.warn(trouble.warning)
-    for file in sorted(listing.files, key=lambda file: (file.source.part == SourceGroup.BRAIN, file.name)):
-        own_kind = PlaceKind.BRAIN if file.source.part == SourceGroup.BRAIN else PlaceKind.NOTE
-        yield Path(file.path), PlaceKind.SOURCE if file.source.is_foreign else own_kind
-    folders = {
-        workspace.memory: PlaceKind.NOTE,
-        workspace.records: PlaceKind.RECORD,
-        workspace.root / runs.FOLDER: PlaceKind.RECORD,
-        workspace.local: PlaceKind.BACKUP,
-    }
-    if brain and brain.type == detect.GLOBAL:
-        folders[brain.path] = PlaceKind.BRAIN
-    if workspace.home and workspace.home.is_dir():  # it may have been this project's brain before
-        folders[detect.global_path(workspace)] = PlaceKind.BRAIN
-    for folder, kind in folders.items():
-        yield from ((path, kind) for path in walk(folder))
-    if brain:
-        yield from ((path, PlaceKind.TEMPORARY) for path in walk(brain.path) if path.name.endswith(TEMPORARY))
-    yield from _installed(workspace)
-    yield from _made_from_the_notes(workspace)
-
-
-def walk(folder: Path) -> Iterator[Path]:
-    """The regular files below a folder, without following a link there."""
-    if not trust.is_trusted(folder):
-        return
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [n for n in sorted(set(folders) - _NEVER_OURS) if not trust.is_link(Path(parent, n))]
-        for name in sorted(names):
-            path = Path(parent, name)
-            if path.is_file() and not path.is_symlink():
-                yield path
-
-
-def _installed(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
-    """An answer to a pack's question ends up in its record, and in its files."""
-    for name in (MANIFEST, *sorted(history.installed(workspace.root))):
-        with suppress(BmadError):
-            path = workspace.root / trust.inside(name)
-            if path.is_file() and paths.real(path).is_relative_to(workspace.root):
-                is_ours = name == MANIFEST or (_is_of_a_skill(workspace, name) and paths.real(path) == path)
-                yield path, PlaceKind.INSTALLED if is_ours else PlaceKind.USERS
-    for record in walk(workspace.root / PACK_RECORDS):
-        yield record, PlaceKind.INSTALLED
-        with suppress(BmadError, TypeError):
-            for name in (files.read_json(record, files.NO_LIMIT) or {}).get("folders", ()):
-                folder = workspace.root / trust.inside(name)
-                if _is_of_a_skill(workspace, name) and paths.real(folder) == folder:
-                    yield from ((path, PlaceKind.INSTALLED) for path in walk(folder))
-
-
-def _is_of_a_skill(workspace: Workspace, name: str) -> bool:
-    """Or of the copy that an assistant has of one, where no link could be made."""
-    return name.startswith(f"{SKILLS}/") or any(
-        os.path.isfile(workspace.root / folder / "SKILL.md")
-        and os.path.isdir(workspace.root / SKILLS / folder.name)
-        for folder in (Path(name), *Path(name).parents[:-1])
-    )
-
-
-def _made_from_the_notes(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
-    """Exports and pages can be given any name, so each file of the project is known by how it starts."""
-    for done, path in enumerate(walk(workspace.root)):
-        workspace.progress("Looking for exports", done, 0)
-        if path.name.endswith(TEMPORARY):
-            yield path, PlaceKind.TEMPORARY
-        elif export.is_export(path):
-            yield path, PlaceKind.EXPORT
-        elif browse.is_page(path):
-            yield path, PlaceKind.PAGE
-
-
-# Whatever is kept for one project has a checksum of that project's path in its name, in every release.
-_OF_A_PROJECT = regex(r"[0-9a-f]{9}\.")
-
-
-def all_files(workspace: Workspace) -> list[Path]:
-    """Those of every project: another clone, or any project that shares the brain, may have read it."""
-    return [path for path in walk(workspace.cache) if _OF_A_PROJECT.search(path.name)]
-
-
-def hold(workspace: Workspace, secret: Secret) -> bool:
-    spellings = {secret.text, fold(secret.text)}
-    pattern = re.compile(b"|".join(re.escape(text.encode("utf-8", "replace")) for text in spellings))
-    for path in all_files(workspace):
-        with (
-            suppress(OSError, ValueError),  # an empty file cannot be mapped
-            open(path, "rb") as stream,
-            mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content,
-        ):
-            if pattern.search(content):
-                return True
-    return False
-
-
-def drop(workspace: Workspace) -> None:
-    for path in all_files(workspace):
-        atomic.remove(path)
-
-
-SIZE_LIMIT = 1024 * files.MIB
-
-
 class Action(StrEnum):
     REPLACE = "replace"
     DELETE = "delete"  # it can be made again
     LEAVE = "leave"  # it is not the tool's to edit
     REVIEW = "review"  # it has something that resembles the secret, which stays
     FAIL = "fail"  # it cannot be read or written
+
+
+class Candidate(NamedTuple):
+    path: Path
+    kind: PlaceKind
 
 
 class Occurrence(NamedTuple):
@@ -206,21 +91,64 @@ class Redaction(NamedTuple):
         return {place.path: place.new_name for place in self.changes if place.new_name}
 
 
-def prepare(workspace: Workspace, brain: Brain | None, secret: Secret) -> Redaction:
-    candidates = find_candidates(workspace, brain)
-    new_names = dict(_read_notes(secret, candidates))
+def prepare(memory: Memory, secret: Secret) -> Redaction:
+    """Decide what redacting the secret does to each file, and write nothing."""
+    workspace = memory.workspace
+    candidates = _find_candidates(workspace, memory.brain)
+    new_names = dict(_new_note_names(secret, candidates))
     cleaner = Cleaner(secret, new_names)
     found: list[Occurrence] = []
     for done, candidate in enumerate(candidates):
         workspace.progress("Searching files", done, len(candidates))
-        found += _places(secret, cleaner, candidate, new_names.get(candidate.path))
+        found += _occurrences(secret, cleaner, candidate, new_names.get(candidate.path))
     is_found = any(place.action not in (Action.FAIL, Action.REVIEW) for place in found)
-    if all_files(workspace) and (is_found or hold(workspace, secret)):
+    if _cache_files(workspace) and (is_found or _caches_hold(workspace, secret)):
         found.append(Occurrence(workspace.cache, PlaceKind.CACHE, Action.DELETE, str(workspace.cache)))
-    return Redaction(found, list(_lapsing(workspace, cleaner)) if is_found else [])
+    return Redaction(found, list(_lapsing_receipts(workspace, cleaner)) if is_found else [])
 
 
-def _places(
+def redact(memory: Memory, secret: Secret) -> Redaction:
+    """Erase the secret. The search runs again under the locks, to catch a note written since the preview."""
+    workspace = memory.workspace
+    with memory.locked(), ExitStack() as held:
+        if workspace.home and workspace.home.is_dir() and detect.global_path(workspace).is_dir():
+            held.enter_context(setup.locked(workspace))
+        redaction = prepare(memory, secret)
+        cleaner = Cleaner(secret, redaction.new_names)
+        try:
+            _delete_caches(workspace)  # first, since a second run could no longer tell that they hold it
+            _change_files(workspace, redaction, cleaner)
+            lookup.forget_vectors(memory)
+            memory.close()  # Windows cannot delete an open catalogue
+            _delete_caches(workspace)  # readers take no lock, and one may have filled them again
+        except (BmadError, OSError) as error:
+            raise BmadError(f"The text is not yet gone. {cleaner.without(explain(error))}") from None
+    return redaction
+
+
+def _change_files(workspace: Workspace, redaction: Redaction, cleaner: Cleaner) -> None:
+    changes = [place for place in redaction.changes if place.kind != PlaceKind.CACHE]
+    for place in changes:
+        if place.action == Action.DELETE:
+            atomic.remove(place.path)
+    for done, place in enumerate(changes):
+        workspace.progress("Changing files", done, len(changes))
+        if place.action == Action.REPLACE:
+            with locks.on_folder(paths.real(place.path).parent):
+                atomic.retrying(partial(_rewrite, place.path, cleaner))
+    # Last, because a second run learns from the old names which links to mend.
+    for place in changes:
+        if place.new_name:
+            atomic.rename(place.path, place.new_name)
+
+
+def _rewrite(path: Path, cleaner: Cleaner) -> None:
+    before = files.read_bytes(path, SIZE_LIMIT)
+    if before is not None and (after := cleaner.clean(before, path.name).data) != before:
+        atomic.write_over(path, before, after)
+
+
+def _occurrences(
     secret: Secret, cleaner: Cleaner, candidate: Candidate, new_name: str | None
 ) -> Iterator[Occurrence]:
     path, kind = candidate
@@ -260,7 +188,7 @@ def _is_note(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIXES)
 
 
-def _read_notes(secret: Secret, candidates: list[Candidate]) -> Iterator[tuple[Path, str]]:
+def _new_note_names(secret: Secret, candidates: list[Candidate]) -> Iterator[tuple[Path, str]]:
     """Show each note to the secret, and yield a new name for each whose name was made from it."""
     taken: set[Path] = set()
     for path, _ in filter(_is_own_note, candidates):
@@ -276,8 +204,8 @@ def _read_notes(secret: Secret, candidates: list[Candidate]) -> Iterator[tuple[P
             yield path, free.name
 
 
-def _lapsing(workspace: Workspace, cleaner: Cleaner) -> Iterator[str]:
-    """The receipts that count now, and whose own text or whose note is about to change."""
+def _lapsing_receipts(workspace: Workspace, cleaner: Cleaner) -> Iterator[str]:
+    """Yield the ids of the receipts that count now, and whose own text or whose note is about to change."""
     try:
         counting = [judged for judged in receipts.evaluate(workspace) if judged.lapse is None]
     except BmadError:
@@ -290,43 +218,110 @@ def _lapsing(workspace: Workspace, cleaner: Cleaner) -> Iterator[str]:
             yield receipt["id"]
 
 
-def redact(
-    workspace: Workspace, brain: Brain | None, secret: Secret, forget_vectors: Callable[[], object]
-) -> Redaction:
-    """It looks again under the locks, so that a note written since the preview is not missed."""
-    with ExitStack() as held:
-        held.enter_context(workspace.locked())
-        if workspace.home and workspace.home.is_dir() and detect.global_path(workspace).is_dir():
-            held.enter_context(setup.locked(workspace))
-        redaction = prepare(workspace, brain, secret)
-        cleaner = Cleaner(secret, redaction.new_names)
-        try:
-            drop(workspace)  # first, since a second run could no longer tell that they hold it
-            _change_files(workspace, redaction, cleaner)
-            forget_vectors()
-            drop(workspace)  # readers take no lock, and one may have filled them again
-        except (BmadError, OSError) as error:
-            raise BmadError(f"The text is not yet gone. {cleaner.without(explain(error))}") from None
-    return redaction
+def _find_candidates(workspace: Workspace, brain: Brain | None) -> list[Candidate]:
+    """Return each file that may hold the secret once, as the first kind that it is found to be."""
+    unique: dict[Path, Candidate] = {}
+    for path, kind in _all_files(workspace, brain):
+        is_temporary = path.name.endswith(TEMPORARY)
+        unique.setdefault(paths.real(path), Candidate(path, PlaceKind.TEMPORARY if is_temporary else kind))
+    return list(unique.values())
 
 
-def _change_files(workspace: Workspace, redaction: Redaction, cleaner: Cleaner) -> None:
-    changes = [place for place in redaction.changes if place.kind != PlaceKind.CACHE]
-    for place in changes:
-        if place.action == Action.DELETE:
-            atomic.remove(place.path)
-    for done, place in enumerate(changes):
-        workspace.progress("Changing files", done, len(changes))
-        if place.action == Action.REPLACE:
-            with locks.on_folder(paths.real(place.path).parent):
-                atomic.retrying(partial(_rewrite, place.path, cleaner))
-    # Last, because a second run learns from the old names which links to mend.
-    for place in changes:
-        if place.new_name:
-            atomic.rename(place.path, place.new_name)
+def _all_files(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path, PlaceKind]]:
+    scope = {SourceGroup.NOTES: [*sources.own(workspace), *sources.all_listed(workspace)[0]]}
+    listing = FoundFiles(workspace, scope | sources.of_brain(brain and brain.path))
+    for trouble in listing.troubles:
+        workspace.warn(trouble.warning)
+    for file in sorted(listing.files, key=lambda file: (file.source.part == SourceGroup.BRAIN, file.name)):
+        own_kind = PlaceKind.BRAIN if file.source.part == SourceGroup.BRAIN else PlaceKind.NOTE
+        yield Path(file.path), PlaceKind.SOURCE if file.source.is_foreign else own_kind
+    folders = {
+        workspace.memory: PlaceKind.NOTE,
+        workspace.records: PlaceKind.RECORD,
+        workspace.root / runs.FOLDER: PlaceKind.RECORD,
+        workspace.local: PlaceKind.BACKUP,
+    }
+    if brain and brain.type == detect.GLOBAL:
+        folders[brain.path] = PlaceKind.BRAIN
+    if workspace.home and workspace.home.is_dir():  # it may have been this project's brain before
+        folders[detect.global_path(workspace)] = PlaceKind.BRAIN
+    for folder, kind in folders.items():
+        yield from ((path, kind) for path in walk(folder))
+    if brain:
+        yield from ((path, PlaceKind.TEMPORARY) for path in walk(brain.path) if path.name.endswith(TEMPORARY))
+    yield from _installed_files(workspace)
+    yield from _exports_and_pages(workspace)
 
 
-def _rewrite(path: Path, cleaner: Cleaner) -> None:
-    before = files.read_bytes(path, SIZE_LIMIT)
-    if before is not None and (after := cleaner.clean(before, path.name).data) != before:
-        atomic.write_over(path, before, after)
+def walk(folder: Path) -> Iterator[Path]:
+    """Yield the regular files below a folder, without following a link there."""
+    if not trust.is_trusted(folder):
+        return
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [n for n in sorted(set(folders) - _NEVER_OURS) if not trust.is_link(Path(parent, n))]
+        for name in sorted(names):
+            path = Path(parent, name)
+            if path.is_file() and not path.is_symlink():
+                yield path
+
+
+def _installed_files(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
+    """Yield the installed files and pack records, where an answer to a pack's question ends up."""
+    for name in (MANIFEST, *sorted(history.installed(workspace.root))):
+        with suppress(BmadError):
+            path = workspace.root / trust.inside(name)
+            if path.is_file() and paths.real(path).is_relative_to(workspace.root):
+                is_ours = name == MANIFEST or (_is_of_a_skill(workspace, name) and paths.real(path) == path)
+                yield path, PlaceKind.INSTALLED if is_ours else PlaceKind.USERS
+    for record in walk(workspace.root / PACK_RECORDS):
+        yield record, PlaceKind.INSTALLED
+        with suppress(BmadError, TypeError):
+            for name in (files.read_json(record, files.NO_LIMIT) or {}).get("folders", ()):
+                folder = workspace.root / trust.inside(name)
+                if _is_of_a_skill(workspace, name) and paths.real(folder) == folder:
+                    yield from ((path, PlaceKind.INSTALLED) for path in walk(folder))
+
+
+def _is_of_a_skill(workspace: Workspace, name: str) -> bool:
+    """Whether a path is in a skill, or in the copy that an assistant has where no link could be made."""
+    return name.startswith(f"{SKILLS}/") or any(
+        os.path.isfile(workspace.root / folder / "SKILL.md")
+        and os.path.isdir(workspace.root / SKILLS / folder.name)
+        for folder in (Path(name), *Path(name).parents[:-1])
+    )
+
+
+def _exports_and_pages(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
+    """Yield the project's exports, pages and temporary files. The first two are known by how they start."""
+    for done, path in enumerate(walk(workspace.root)):
+        workspace.progress("Looking for exports", done, 0)
+        if path.name.endswith(TEMPORARY):
+            yield path, PlaceKind.TEMPORARY
+        elif export.is_export(path):
+            yield path, PlaceKind.EXPORT
+        elif browse.is_page(path):
+            yield path, PlaceKind.PAGE
+
+
+def _cache_files(workspace: Workspace) -> list[Path]:
+    """Return the caches of every project, since any clone or user of the brain may hold the secret."""
+    return [path for path in walk(workspace.cache) if _OF_A_PROJECT.search(path.name)]
+
+
+def _caches_hold(workspace: Workspace, secret: Secret) -> bool:
+    spellings = {secret.text, fold(secret.text)}
+    pattern = re.compile(b"|".join(re.escape(text.encode("utf-8", "replace")) for text in spellings))
+    for path in _cache_files(workspace):
+        with (
+            suppress(OSError, ValueError),  # an empty file cannot be mapped
+            open(path, "rb") as stream,
+            mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            if pattern.search(content):
+                return True
+    return False
+
+
+def _delete_caches(workspace: Workspace) -> None:
+    for path in _cache_files(workspace):
+        atomic.remove(path)

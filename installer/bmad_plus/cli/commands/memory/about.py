@@ -6,8 +6,8 @@ from bmad_plus.base.text import inline
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import say_drift
-from bmad_plus.memory import replies
-from bmad_plus.memory.memory import Memory
+from bmad_plus.memory import reminders, replies
+from bmad_plus.memory.memory import Memory, path_in_project
 from bmad_plus.notes import sections
 
 _WORKING_TREE = "\0"
@@ -27,11 +27,12 @@ def about(console: Console, paths: tuple[str, ...], changed: str | None) -> None
     """List the current notes on some files, the most specific first."""
     if not paths and changed is None:
         raise click.UsageError("Name a file or a folder, or give --changed.")
-    memory, asked = Memory(console.project()), []
+    workspace, asked = console.project(), []
     if changed is not None:
-        asked = memory.changed_files(None if changed == _WORKING_TREE else changed)
-    asked += memory.paths_from_root(paths)
-    entries = memory.about(asked)
+        asked = reminders.changed_files(workspace, None if changed == _WORKING_TREE else changed)
+    asked += [path_in_project(workspace, path) for path in paths]
+    with Memory(workspace) as memory:
+        entries = reminders.notes_on(memory, asked)
     console.data({"paths": asked, "entries": list(map(replies.entry, entries))})
     for entry in entries:
         console.say(sections.make_gist(entry), "bold")

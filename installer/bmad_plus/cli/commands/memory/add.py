@@ -6,6 +6,7 @@ from bmad_plus.cli import options
 from bmad_plus.cli.console import Console, piped_text
 from bmad_plus.cli.show_notes import named, warn_of_absent
 from bmad_plus.memory import replies
+from bmad_plus.memory.add import add as add_entry
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import compose
 
@@ -62,7 +63,8 @@ def add(
     if body == "-":
         body = piped_text()
     draft = compose.Draft(kind, title, body, fields, supersedes, allow_secret, files, keywords, pin)
-    added = Memory(workspace).add(draft, dry_run)
+    with Memory(workspace) as memory:
+        added = add_entry(memory, draft, dry_run)
     console.data(replies.added(added) | {"dryRun": dry_run})
     verb = "Would add" if dry_run else "Added"
     if not added.is_new:

@@ -4,6 +4,7 @@ import click
 
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
+from bmad_plus.memory.brief import compose
 from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, SMALLEST_BUDGET
 from bmad_plus.memory.memory import Memory
 
@@ -21,7 +22,8 @@ def brief(console: Console, budget: int) -> None:
 
     Next steps and the newest lessons are the last to be left out, and it says what it left out.
     """
-    composed = Memory(console.project()).brief(budget)
+    with Memory(console.project()) as memory:
+        composed = compose.brief(memory, budget)
     console.data({"brief": composed.text, "omitted": composed.omitted})
     for line in composed.text.removesuffix("\n").split("\n"):
         console.say(line, "bold" if line.startswith("#") else "")

@@ -8,7 +8,7 @@ from bmad_plus.base.text import inline, plural
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.memory import export
-from bmad_plus.memory.browse import for_sharing, place, write
+from bmad_plus.memory.browse import for_sharing, gather, page_path, write
 from bmad_plus.memory.memory import Memory
 from bmad_plus.serve.page import compose
 
@@ -31,9 +31,10 @@ def browse(console: Console, output: str | None, include_private: bool) -> None:
     if output == "-":
         raise click.UsageError("The page cannot be printed. Give -o the name of a file.")
     workspace = console.project()
-    path = place(workspace, Path(output).expanduser().absolute() if output else None)
+    path = page_path(workspace, Path(output).expanduser().absolute() if output else None)
     is_shared = bool(output) and not include_private
-    overview = for_sharing(workspace) if is_shared else Memory(workspace).overview()
+    with Memory(workspace) as memory:
+        overview = for_sharing(workspace) if is_shared else gather(memory)
     write(workspace, path, compose(overview, workspace.progress))
     if include_private:
         export.warn_if_git_would_add(workspace, path)

@@ -6,6 +6,7 @@ from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import named
 from bmad_plus.memory import replies
+from bmad_plus.memory.archive import confirm as confirm_entries
 from bmad_plus.memory.memory import Memory
 
 
@@ -18,7 +19,8 @@ def confirm(console: Console, entries: tuple[str, ...], dry_run: bool) -> None:
     Each gets a Reviewed field with today's date. That settles its drift, and for 90 days the advice to
     look at an old decision.
     """
-    confirmed = Memory(console.project()).confirm(list(entries), dry_run)
+    with Memory(console.project()) as memory:
+        confirmed = confirm_entries(memory, list(entries), dry_run)
     console.data({"entries": list(map(replies.entry, confirmed)), "dryRun": dry_run})
     for entry in confirmed:
         console.say(f"{'Would confirm' if dry_run else 'Confirmed'} {named(console, entry)}.")

@@ -9,7 +9,7 @@ from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import show_entry
 from bmad_plus.memory import replies
-from bmad_plus.memory.consolidate import Proposal, ProposalKind
+from bmad_plus.memory.consolidate import Proposal, ProposalKind, apply, propose
 from bmad_plus.memory.memory import Memory
 
 _NOUNS = {
@@ -28,14 +28,15 @@ def consolidate(console: Console, ids: tuple[str, ...], dry_run: bool) -> None:
 
     Nothing changes until you approve a proposal, at a prompt or with --apply.
     """
-    memory, approved = Memory(console.project()), options.comma_list(ids)
-    proposals = [] if ids else memory.proposals()
-    if not ids:
-        kinds = Counter(proposal.kind for proposal in proposals)
-        counts = ", ".join(plural(count, _NOUNS[kind]) for kind, count in kinds.items())
-        console.say(f"Found {counts}." if proposals else "Nothing to consolidate.", "bold")
-        approved = [proposal.id for proposal in proposals if _is_approved(console, proposal)]
-    applied = memory.consolidate(approved, dry_run) if approved else []
+    approved = options.comma_list(ids)
+    with Memory(console.project()) as memory:
+        proposals = [] if ids else propose(memory)
+        if not ids:
+            kinds = Counter(proposal.kind for proposal in proposals)
+            counts = ", ".join(plural(count, _NOUNS[kind]) for kind, count in kinds.items())
+            console.say(f"Found {counts}." if proposals else "Nothing to consolidate.", "bold")
+            approved = [proposal.id for proposal in proposals if _is_approved(console, proposal)]
+        applied = apply(memory, approved, dry_run) if approved else []
     for proposal in applied:
         console.parts(
             (f"{'Would apply' if dry_run else 'Applied'} {proposal.id}: ", "green"), (proposal.summary, "")
@@ -43,11 +44,8 @@ def consolidate(console: Console, ids: tuple[str, ...], dry_run: bool) -> None:
     if proposals and not applied:
         hint = "" if console.can_ask else " To approve some, add --apply ID,ID."
         console.say(f"Nothing was changed.{hint}")
-    described = {"proposals": proposals, "applied": applied}
-    console.data(
-        {name: [replies.proposal(p) for p in listed] for name, listed in described.items()}
-        | {"dryRun": dry_run}
-    )
+    proposed, done = list(map(replies.proposal, proposals)), list(map(replies.proposal, applied))
+    console.data({"proposals": proposed, "applied": done, "dryRun": dry_run})
 
 
 def _is_approved(console: Console, proposal: Proposal) -> bool:

@@ -8,7 +8,8 @@ from bmad_plus.cli import options, prompts, show_plan
 from bmad_plus.cli.console import Console, piped_text
 from bmad_plus.cli.show_notes import named, warn_of_absent
 from bmad_plus.memory import replies
-from bmad_plus.memory.edit import Correction, Edited
+from bmad_plus.memory.edit import Correction, Edited, open_draft
+from bmad_plus.memory.edit import edit as edit_entry
 from bmad_plus.memory.memory import Memory
 
 
@@ -63,23 +64,23 @@ def edit(
             "Say what to change, with --title, --body, --field, --files, --keywords or --pin. "
             "The editor needs a terminal or $EDITOR, and cannot go with --dry-run."
         )
-    memory = Memory(console.project())
-    if request.is_empty:
-        edited = _in_the_editor(console, memory, entry, allow_secret)
-    else:
-        edited = memory.edit(entry, request, dry_run)
+    with Memory(console.project()) as memory:
+        if request.is_empty:
+            edited = _in_the_editor(console, memory, entry, allow_secret)
+        else:
+            edited = edit_entry(memory, entry, request, dry_run)
     console.data(replies.edited(edited) | {"dryRun": dry_run})
     _show(console, edited, dry_run)
     warn_of_absent(console, memory.workspace, paths)
 
 
 def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: bool) -> Edited:
-    opened = memory.for_the_editor(wanted)
+    opened = open_draft(memory, wanted)
     try:
         prompts.edit(memory.workspace, opened.draft)
         text = files.read_text(opened.draft, files.INPUT_LIMIT) or ""
-        edited = memory.edit(
-            opened.id, Correction(text=text, opened_on=opened.text, allow_secret=allow_secret)
+        edited = edit_entry(
+            memory, opened.id, Correction(text=text, opened_on=opened.text, allow_secret=allow_secret)
         )
     except (BmadError, OSError) as error:
         draft = console.path(opened.draft.relative_to(memory.workspace.root).as_posix())

@@ -1,18 +1,14 @@
 """`memory embed`."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, tilde
+from bmad_plus.memory import lookup
 from bmad_plus.memory.memory import Memory
 from bmad_plus.search.meaning import download
-
-if TYPE_CHECKING:
-    from bmad_plus.search.meaning.download import Download
 
 _MEGABYTE = 1_000_000
 
@@ -41,7 +37,8 @@ def embed(console: Console, model: str | None, off: bool, yes: bool) -> None:
         _ask(console, workspace, plan.download, yes)
     chosen, encoder = download.apply(workspace, plan)
     try:
-        done = Memory(workspace).embed(chosen.digest, encoder.passage)
+        with Memory(workspace) as memory:
+            done = lookup.embed(memory, chosen.digest, encoder.passage)
     except KeyboardInterrupt:
         console.tell("What is embedded so far is kept. Run `bmad-plus memory embed` to go on.")
         raise
@@ -51,12 +48,12 @@ def embed(console: Console, model: str | None, off: bool, yes: bool) -> None:
     console.say(f"Recall now matches by meaning too, with {tilde(workspace, chosen.name)}.")
 
 
-def _ask(console: Console, workspace: Workspace, download: "Download", yes: bool) -> None:
-    size = f"{max(download.size / _MEGABYTE, 0.1):,.1f} MB"
-    console.say(f"This downloads {download.name} ({size}) from {download.address}")
-    console.say(f"into {tilde(workspace, download.cache)}. Your notes stay on this machine.")
+def _ask(console: Console, workspace: Workspace, wanted: download.Download, yes: bool) -> None:
+    size = f"{max(wanted.size / _MEGABYTE, 0.1):,.1f} MB"
+    console.say(f"This downloads {wanted.name} ({size}) from {wanted.address}")
+    console.say(f"into {tilde(workspace, wanted.cache)}. Your notes stay on this machine.")
     if not yes:
-        prompts.require_consent(console, "Download it?", {"model": download.name, "bytes": download.size})
+        prompts.require_consent(console, "Download it?", {"model": wanted.name, "bytes": wanted.size})
 
 
 def _turn_off(console: Console) -> None:

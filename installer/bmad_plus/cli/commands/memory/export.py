@@ -7,6 +7,7 @@ import click
 from bmad_plus.base.text import plural
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console, tilde
+from bmad_plus.memory.export import compose, write
 from bmad_plus.memory.memory import Memory
 
 
@@ -21,11 +22,13 @@ def export(console: Console, output: str | None) -> None:
     """Write the brain and the project's notes as one Markdown file, which git is told to ignore."""
     workspace = console.project()
     if output == "-":
-        text, count = Memory(workspace).export()
+        with Memory(workspace) as memory:
+            text, count = compose(memory)
         console.data({"file": None, "files": count, "text": text})
         console.say(text.removesuffix("\n"))
         return
     target = Path(output).expanduser().absolute() if output else None
-    path, (_, count) = Memory(workspace).export_to(target)
+    with Memory(workspace) as memory:
+        path, (_, count) = write(memory, target)
     console.data({"file": str(path), "files": count})
     console.say(f"Exported {plural(count, 'file')} to {tilde(workspace, path)}.")

@@ -8,7 +8,7 @@ from bmad_plus.base.text import shorten
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.options import Function
-from bmad_plus.memory.handoffs.write import STATES, Report
+from bmad_plus.memory.handoffs.write import STATES, Report, write
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.handoff import Ending
 
@@ -69,7 +69,8 @@ def handoff(
         allow_secret=allow_secret,
         closes=closes,
     )
-    written = Memory(console.project()).handoff(report, dry_run)
+    with Memory(console.project()) as memory:
+        written = write(memory, report, dry_run)
     console.data({**written._asdict(), "dryRun": dry_run})
     wrote, updated = ("Would write", "update") if dry_run else ("Wrote", "updated")
     others = "".join(f", and {updated} {console.path(file)}" for file in written.updated)

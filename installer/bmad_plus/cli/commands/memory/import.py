@@ -7,7 +7,7 @@ from bmad_plus.base.text import plural, shorten
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import show_entry
-from bmad_plus.memory import replies
+from bmad_plus.memory import importing, replies
 from bmad_plus.memory.importing import Copy, Import
 from bmad_plus.memory.memory import Memory
 from bmad_plus.sources.config import TYPES
@@ -38,15 +38,16 @@ def import_entries(
     PATH is a source, any Markdown file or folder, or a file that `memory export` wrote. Dates and statuses
     are kept, and a second run adds nothing.
     """
-    memory, ids = Memory(console.project()), options.comma_list(only)
-    found = memory.importable(path, ids, kind, allow_secret)
-    _report_left_out(console, found)
-    has_consent = yes or bool(ids)
-    _show(console, found.copies, is_whole=not has_consent and len(found.copies) <= _SHOWN_WHOLE)
-    imported = []
-    if found.copies and not dry_run:
-        chosen = found.copies if has_consent else _chosen(console, found)
-        imported = memory.import_entries(chosen)
+    ids = options.comma_list(only)
+    with Memory(console.project()) as memory:
+        found = importing.prepare(memory, path, ids, kind, allow_secret)
+        _report_left_out(console, found)
+        has_consent = yes or bool(ids)
+        _show(console, found.copies, is_whole=not has_consent and len(found.copies) <= _SHOWN_WHOLE)
+        imported = []
+        if found.copies and not dry_run:
+            chosen = found.copies if has_consent else _chosen(console, found)
+            imported = importing.apply(memory, chosen)
     console.data(replies.imported(found, imported) | {"dryRun": dry_run})
     if dry_run or not found.copies:
         console.say(

@@ -7,7 +7,7 @@ from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import say_drift
-from bmad_plus.memory import replies
+from bmad_plus.memory import lookup, replies
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import TYPES
 
@@ -27,7 +27,8 @@ def list_entries(
 ) -> None:
     """List the entries."""
     filters = Filters(kind, since, None if scope == "all" else scope, with_archived, status)
-    entries = Memory(console.project()).entries(filters)
+    with Memory(console.project()) as memory:
+        entries = lookup.entries(memory, filters)
     if console.as_json:
         console.data({"entries": list(map(replies.entry, entries))})
     elif entries:

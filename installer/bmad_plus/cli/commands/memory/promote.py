@@ -7,6 +7,11 @@ from bmad_plus.cli.console import Console, tilde
 from bmad_plus.cli.show_notes import show_entry
 from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.promote import prepare
+from bmad_plus.memory.promote import promote as promote_entry
+
+_KEPT = "stays active; --move would archive it"
+_MOVED = "is then archived; --keep would leave it active"
 
 
 @options.command('bmad-plus memory promote "migrations at startup"')
@@ -33,21 +38,15 @@ def promote(
     """
     if keep and move:
         raise click.UsageError("Give --keep or --move, not both.")
-    workspace = console.project()
-    memory = Memory(workspace)
-    keep = keep or (not move and memory.promotion(entry, to, True, allow_secret).is_teams)
-    promotion = memory.promotion(entry, to, keep, allow_secret)
-    found = promotion.entry
-    target = tilde(workspace, promotion.target)
-    described = {"entry": replies.entry(found), "target": str(promotion.target), "keep": keep}
-    show_entry(console, found)
-    fate = (
-        "stays active; --move would archive it" if keep else "is then archived; --keep would leave it active"
-    )
-    console.say(f"\nTarget: {target}\nThe project's copy {fate}.", "bold")
-    if not dry_run:
-        if not yes:
-            prompts.require_consent(console, "Promote it?", described | {"promoted": False})
-        memory.promote(promotion, keep)
+    with Memory(console.project()) as memory:
+        promotion = prepare(memory, entry, to, keep if keep or move else None, allow_secret)
+        target, keep = tilde(memory.workspace, promotion.target), promotion.keep
+        described = {"entry": replies.entry(promotion.entry), "target": str(promotion.target), "keep": keep}
+        show_entry(console, promotion.entry)
+        console.say(f"\nTarget: {target}\nThe project's copy {_KEPT if keep else _MOVED}.", "bold")
+        if not dry_run:
+            if not yes:
+                prompts.require_consent(console, "Promote it?", described | {"promoted": False})
+            promote_entry(memory, promotion)
     console.data(described | {"promoted": not dry_run, "dryRun": dry_run})
     console.say("Nothing was changed." if dry_run else f"Promoted to {target}.")

@@ -1,19 +1,17 @@
 """`memory recall`."""
 
 import re
-from pathlib import Path
 
 import click
 
-from bmad_plus.base import paths, trust
 from bmad_plus.base.text import fold, one_line, shorten
-from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import say_drift
-from bmad_plus.memory import replies
+from bmad_plus.evidence.receipts import CAVEAT
+from bmad_plus.memory import lookup, replies
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import TYPES
 from bmad_plus.search.recall import Answer, Result
@@ -81,25 +79,21 @@ def recall(
 ) -> None:
     """Search the notes, the journal and the brain with a question."""
     workspace, question = console.project(), " ".join(query)
-    memory = Memory(workspace, detect.named(workspace, portfolio) if portfolio else None)
     filters = Filters(kind, since, scope if scope in ("project", "brain") else None, with_archived)
-    evidence = None
-    if ranking == "evidence":
-        evidence = [_from_root(workspace, path) for path in options.comma_list(context_scope)]
-    answer = memory.recall(question, limit, filters, evidence, _WITH_MEANING.get(ranking))
+    evidence = options.comma_list(context_scope) if ranking == "evidence" else None
+    with Memory(workspace, detect.named(workspace, portfolio) if portfolio else None) as memory:
+        answer = lookup.recall(memory, question, limit, filters, evidence, _WITH_MEANING.get(ranking))
     reply = {"query": question, "scope": scope} | replies.answer(answer)
     console.data(reply if evidence is None else reply | {"ranking": "evidence"})
     _say_what_is_missing(console, answer)
     for number, result in enumerate(answer.results, 1):
         _show(console, number, result)
     if answer.results and evidence is not None:
-        from bmad_plus.evidence.receipts import CAVEAT
-
         console.say(CAVEAT, "dim")
 
 
 def _say_what_is_missing(console: Console, answer: Answer) -> None:
-    """Before the results, which may be about something else."""
+    """Name the words that no note has. This comes before the results, which may be about something else."""
     unknown = [word for word in answer.unmatched if fold(word) not in answer.corrections]
     if unknown and answer.has_notes:
         quoted = ", ".join(f"'{shorten(word, 40)}'" for word in unknown)
@@ -110,12 +104,6 @@ def _say_what_is_missing(console: Console, answer: Answer) -> None:
         console.say(remark)
     if answer.results and (unknown or remark):
         console.say()
-
-
-def _from_root(workspace: Workspace, path: str) -> str:
-    here = paths.real(Path(path))
-    is_from_here = here.is_relative_to(workspace.root) and (here.exists() or Path(path).is_absolute())
-    return trust.inside(here.relative_to(workspace.root).as_posix() if is_from_here else path)
 
 
 def _show(console: Console, number: int, result: Result) -> None:

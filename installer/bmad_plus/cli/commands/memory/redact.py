@@ -9,9 +9,10 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, piped_text, tilde
 from bmad_plus.install import backups
-from bmad_plus.memory import replies
+from bmad_plus.memory import lookup, replies
 from bmad_plus.memory.memory import Memory
-from bmad_plus.memory.redact.erase import MARK
+from bmad_plus.memory.redact import plan
+from bmad_plus.memory.redact.erase import MARK, Secret
 from bmad_plus.memory.redact.plan import Action, Occurrence, PlaceKind, Redaction
 
 _LINES_SHOWN = 8
@@ -46,18 +47,18 @@ def redact(console: Console, words: tuple[str, ...], yes: bool, dry_run: bool) -
     if not words and not console.can_ask:
         raise click.UsageError("There is no terminal to ask on. Pipe the text in, and add `-`.")
     workspace = console.project()
-    memory = Memory(workspace)
-    text = piped_text() if words else prompts.hidden("The text to erase:")
-    redaction = memory.redaction(text)
-    _show(console, workspace, redaction)
-    is_done = bool(redaction.changes) and not dry_run
-    if is_done:
-        if not yes:
-            preview = replies.redaction(redaction) | {"redacted": False}
-            prompts.require_consent(console, "Erase it? This cannot be undone.", preview)
-        redaction = memory.redact(text)
-    elif not dry_run:  # the text may have been deleted by hand, or by a run that was cut short
-        memory.forget_vectors()
+    secret = Secret(piped_text() if words else prompts.hidden("The text to erase:"))
+    with Memory(workspace) as memory:
+        redaction = plan.prepare(memory, secret)
+        _show(console, workspace, redaction)
+        is_done = bool(redaction.changes) and not dry_run
+        if is_done:
+            if not yes:
+                preview = replies.redaction(redaction) | {"redacted": False}
+                prompts.require_consent(console, "Erase it? This cannot be undone.", preview)
+            redaction = plan.redact(memory, secret)
+        elif not dry_run:  # the text may have been deleted by hand, or by a run that was cut short
+            lookup.forget_vectors(memory)
     console.data(replies.redaction(redaction) | {"redacted": is_done, "advice": _ADVICE, "dryRun": dry_run})
     console.say(_verdict(redaction, is_done), "bold")
     console.say(_ADVICE)

@@ -6,6 +6,7 @@ from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.evidence import scores
 from bmad_plus.evidence.journal import Signals
+from bmad_plus.memory.edit import patterns_to_score
 from bmad_plus.memory.memory import Memory
 
 
@@ -29,7 +30,8 @@ def reinforce(
     if not signals.as_json() or not pattern.strip():
         raise click.UsageError("Give a pattern's heading, and at least one of --eval, --accept and --ci.")
     workspace = console.project()
-    patterns = Memory(workspace).patterns_to_score()
+    with Memory(workspace) as memory:
+        patterns = patterns_to_score(memory)
     done = scores.reinforce(workspace, patterns, pattern, signals, options.comma_list(evidence))
     console.data(done._asdict())
     elo = f"{done.previous['elo']:.0f} -> {done.next['elo']:.0f}"

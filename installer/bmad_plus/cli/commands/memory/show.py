@@ -5,7 +5,7 @@ import click
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import show_entry
-from bmad_plus.memory import replies
+from bmad_plus.memory import lookup, replies
 from bmad_plus.memory.memory import Memory
 
 
@@ -13,6 +13,7 @@ from bmad_plus.memory.memory import Memory
 @click.argument("entry", type=options.text)
 def show(console: Console, entry: str) -> None:
     """Print one entry whole. ENTRY is an id, or enough of a title to be unique."""
-    found = Memory(console.project()).show(entry)
+    with Memory(console.project()) as memory:
+        found = lookup.show(memory, entry)
     console.data({"entry": replies.entry(found)})
     show_entry(console, found)

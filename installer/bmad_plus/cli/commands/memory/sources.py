@@ -4,7 +4,7 @@ import click
 
 from bmad_plus.cli import options, show_notes
 from bmad_plus.cli.console import Console
-from bmad_plus.memory import replies
+from bmad_plus.memory import manage_sources, replies
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import Split
 from bmad_plus.sources.config import TYPES
@@ -35,18 +35,18 @@ def list_or_change(
         raise click.UsageError(f"Name the folder or file to {action}.")
     if (kind or entries) and action != "add":
         raise click.UsageError("--type and --entries go with `add`.")
-    memory = Memory(console.project())
-    if action == "add" and path:
-        console.say(
-            f"Added {show_notes.shown(memory.workspace, memory.add_source(path, kind, entries))}.", "bold"
-        )
-    elif path:
-        removed = show_notes.shown(memory.workspace, memory.remove_source(path))
-        console.say(f"Removed {removed} from the sources. Its files are untouched.", "bold")
-    in_use, suggested = memory.sources(), memory.suggested_sources()
+    workspace = console.project()
+    with Memory(workspace) as memory:
+        if action == "add" and path:
+            added = show_notes.shown(workspace, manage_sources.add(memory, path, kind, entries))
+            console.say(f"Added {added}.", "bold")
+        elif path:
+            removed = show_notes.shown(workspace, manage_sources.remove(workspace, path))
+            console.say(f"Removed {removed} from the sources. Its files are untouched.", "bold")
+        in_use, suggested = manage_sources.in_use(memory.catalogue()), manage_sources.suggested(workspace)
     console.data(replies.sources(in_use, suggested))
     if in_use:
-        show_notes.table(console, memory.workspace, in_use)
+        show_notes.table(console, workspace, in_use)
     elif not action:
         console.say("Only the project's own notes are read.")
-    show_notes.offer(console, memory.workspace, suggested)
+    show_notes.offer(console, workspace, suggested)

@@ -9,7 +9,7 @@ from bmad_plus.cli import options
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
-from bmad_plus.memory.status import files
+from bmad_plus.memory.status import entries, files
 from bmad_plus.memory.status.entries import REVIEW_AFTER_DAYS
 from bmad_plus.memory.status.findings import Check, Finding, Severity
 from bmad_plus.notes.entry import Level
@@ -23,7 +23,8 @@ _OLD_DECISIONS_SHOWN = 5
 def status(console: Console, check: bool) -> None:
     """Check the health of the notes, in the project and in the brain."""
     workspace = console.project()
-    report = Memory(workspace).status()
+    with Memory(workspace) as memory:
+        report = entries.status(memory)
     if console.as_json:
         console.data(replies.health(report))
     brain = f"Brain: {tilde(workspace, report.brain.path)}" if report.brain else "No brain is linked."
@@ -35,10 +36,22 @@ def status(console: Console, check: bool) -> None:
         if rows := [summary[1:] for summary in files.by_folder(report.files) if summary.level == level]:
             console.table(("File", "Entries", "Archived", "Last update"), rows)
         console.say()
+    _show_findings(console, report.findings)
+    advice = len(report.findings) - report.errors
+    verdict = (
+        f"{plural(report.errors, 'error')}, {advice} to review."
+        if report.findings
+        else "The notes are healthy."
+    )
+    console.say(verdict, "bold")
+    options.fail_if(check and report.errors)
+
+
+def _show_findings(console: Console, findings: list[Finding]) -> None:
     seen: Counter[str] = Counter()
-    old = [finding for finding in report.findings if finding.check == Check.OLD_DECISION]
+    old = [finding for finding in findings if finding.check == Check.OLD_DECISION]
     is_grouped = len(old) > 1
-    for finding in report.findings:
+    for finding in findings:
         if is_grouped and finding.check == Check.OLD_DECISION:
             continue
         is_error = finding.severity == Severity.ERROR
@@ -55,14 +68,6 @@ def status(console: Console, check: bool) -> None:
             )
     if is_grouped:
         _show_old_decisions(console, old)
-    advice = len(report.findings) - report.errors
-    verdict = (
-        f"{plural(report.errors, 'error')}, {advice} to review."
-        if report.findings
-        else "The notes are healthy."
-    )
-    console.say(verdict, "bold")
-    options.fail_if(check and report.errors)
 
 
 def _show_old_decisions(console: Console, old: list[Finding]) -> None:

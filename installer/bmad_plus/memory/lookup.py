@@ -1,0 +1,104 @@
+"""Find the entries that a user asks for: by name, by filter, or with a question.
+
+Their likely secrets are masked, since a model may read them.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from bmad_plus.base import paths, preferences, trust
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue.catalogue import Catalogue, Filters
+from bmad_plus.evidence import journal, receipts
+from bmad_plus.memory import code_links
+from bmad_plus.memory.memory import Memory
+from bmad_plus.notes import status
+from bmad_plus.notes.entry import Entry, Level, NoteType, Shape, only
+from bmad_plus.search import recall as search
+from bmad_plus.search.meaning import vectors
+from bmad_plus.sources.sources import SourceGroup
+
+_ALL_GROUPS = (SourceGroup.JOURNAL, SourceGroup.BRAIN)
+
+
+def listed_entry(catalogue: Catalogue, wanted: str) -> Entry:
+    """Return the one entry, of those that `memory list` shows, that an id or part of a title names."""
+    return only(catalogue.matching(wanted, lambda entry: entry.shape != Shape.LOOSE), wanted)
+
+
+def show(memory: Memory, wanted: str) -> Entry:
+    """Return the one entry, of all that recall can find, that an id or part of a title names."""
+    catalogue = memory.catalogue(*_ALL_GROUPS)
+    return catalogue.read_snapshot(lambda: code_links.attach(catalogue, [_any_entry(catalogue, wanted)]))[0]
+
+
+def entries(memory: Memory, filters: Filters) -> list[Entry]:
+    if filters.status:
+        filters = filters._replace(status=status.of_field(filters.status) or filters.status)
+    catalogue = memory.catalogue() if filters.level == Level.PROJECT else memory.catalogue(SourceGroup.BRAIN)
+    return catalogue.read_snapshot(lambda: code_links.attach(catalogue, catalogue.entries(filters)))
+
+
+def recall(
+    memory: Memory,
+    query: str,
+    limit: int,
+    filters: Filters,
+    evidence_about: list[str] | None = None,
+    with_meaning: bool | None = None,
+) -> search.Answer:
+    """Search the notes, the journal and the brain.
+
+    With `evidence_about`, the receipts about those paths count, or all receipts if the list is empty.
+    Unless `with_meaning` says otherwise, meaning counts if the user has chosen a model.
+    """
+    if with_meaning is None:
+        with_meaning = _has_chosen_a_model()
+    workspace, labels = memory.workspace, None
+    if evidence_about is not None:
+        labels = receipts.labels(workspace, [_evidence_path(workspace, path) for path in evidence_about])
+    catalogue = memory.catalogue(*_ALL_GROUPS)
+    answer = search.recall(catalogue, query, limit, filters, labels, with_meaning)
+    found = code_links.attach(catalogue, [result.entry for result in answer.results])
+    events = [entry for entry in found if entry.type == NoteType.EVENT]
+    records = journal.records_of(workspace, events) if events else {}
+    results = [
+        result._replace(entry=entry, event=records.get(entry.id))
+        for result, entry in zip(answer.results, found, strict=True)
+    ]
+    return answer._replace(results=results)
+
+
+def embed(memory: Memory, model: str, encode: Callable[[str], bytes]) -> vectors.Progress:
+    """Make the vectors that recall by meaning still lacks."""
+    return vectors.fill(memory.catalogue(*_ALL_GROUPS), model, encode)
+
+
+def forget_vectors(memory: Memory) -> int:
+    """Remove the vectors of all text that the notes no longer hold, and return how many went."""
+    return vectors.forget(memory.catalogue(*_ALL_GROUPS, is_quiet=True))
+
+
+def _any_entry(catalogue: Catalogue, wanted: str) -> Entry:
+    """Return the entry that `wanted` names. Of two with one title, the project's wins over the brain's."""
+    matches = catalogue.matching(wanted, lambda _: True)
+    if len({entry.id for entry in matches}) == 1:  # a merge can leave an event twice in the journal
+        return matches[0]
+    own = [entry for entry in matches if entry.level == Level.PROJECT]
+    are_namesakes = len({entry.title for entry in matches}) == 1
+    return only(own if own and are_namesakes else matches, wanted)
+
+
+def _has_chosen_a_model() -> bool:
+    try:
+        return bool(preferences.read().get("model"))
+    except UnreadableError:
+        return True  # the search then says what is wrong, and answers by words
+
+
+def _evidence_path(workspace: Workspace, path: str) -> str:
+    """Return a path as receipts name it: from the project's root."""
+    here = paths.real(Path(path))
+    is_from_here = here.is_relative_to(workspace.root) and (here.exists() or Path(path).is_absolute())
+    return trust.inside(here.relative_to(workspace.root).as_posix() if is_from_here else path)

@@ -1,0 +1,68 @@
+"""What one command costs: its connections, and the work that it leaves for the next hook."""
+
+import json
+import sqlite3
+import sys
+
+import pytest
+
+from bmad_plus.notes.reader import parse
+from support import cli, entries, note, write
+
+LESSONS = "# Lessons\n\n## 2020-01-01 — Never run migrations at startup\nMigrate on deploy.\n"
+WRITES = [
+    ("add", "lesson", "Pin the base image", "--body", "Builds broke."),
+    ("add", "lesson", "Migrate in a job", "--supersedes", "migrations at startup"),
+    ("edit", "migrations", "--title", "Migrate on deploy"),
+    ("archive", "migrations"),
+    ("confirm", "migrations"),
+    ("promote", "migrations", "--yes"),
+]
+READS = [("brief",), ("recall", "migrations"), ("list",), ("show", "migrations"), ("status",), ("about", ".")]
+
+
+@pytest.fixture(autouse=True)
+def project(installed):
+    note("lessons.md", LESSONS)
+
+
+def calls_of(function, *arguments, **options):
+    """Run a command, and count the calls of a function, under whatever name it was imported."""
+    calls = []
+
+    def count(frame, event, called):
+        if called is function if event == "c_call" else event == "call" and frame.f_code is code:
+            calls.append(event)
+
+    code = getattr(function, "__code__", None)
+    sys.setprofile(count)
+    try:
+        cli(*arguments, **options)
+    finally:
+        sys.setprofile(None)
+    return len(calls)
+
+
+@pytest.mark.parametrize("command", [*WRITES, *READS, ("handoff", "Deploys")], ids=" ".join)
+def test_a_command_opens_one_connection(command):
+    assert calls_of(sqlite3.connect, "memory", *command) == 1
+
+
+@pytest.mark.parametrize("command", WRITES, ids=" ".join)
+def test_the_hook_after_a_write_parses_no_note(command):
+    hook = ("hook", "prompt", "--tool", "claude-code")
+    prompt = json.dumps({"prompt": "Pin the base image of the builds"})
+    assert calls_of(parse.parse, *hook, stdin=prompt) > 0
+    cli("memory", *command)
+    assert calls_of(parse.parse, *hook, stdin=prompt) == 0
+
+
+def test_an_edit_made_while_the_user_decides_is_seen_under_the_lock(monkeypatch):
+    write("other.md", "# Lessons\n\n## 2020-02-02 — Pin the base image\nBuilds broke.\n")
+
+    def import_meanwhile(*_):
+        cli("memory", "import", "other.md", "--yes")
+
+    monkeypatch.setattr("bmad_plus.cli.prompts.require_consent", import_meanwhile)
+    cli("memory", "import", "other.md")
+    assert sum("Pin the base image" in entry["ref"] for entry in entries()) == 1
