@@ -1,6 +1,7 @@
 """What one command costs: its connections, and the work that it leaves for the next hook."""
 
 import json
+import os
 import sqlite3
 import sys
 
@@ -26,7 +27,7 @@ def project(installed):
     note("lessons.md", LESSONS)
 
 
-def calls_of(function, *arguments, **options):
+def calls_of(function, *arguments):
     """Run a command, and count the calls of a function, under whatever name it was imported."""
     calls = []
 
@@ -37,10 +38,23 @@ def calls_of(function, *arguments, **options):
     code = getattr(function, "__code__", None)
     sys.setprofile(count)
     try:
-        cli(*arguments, **options)
+        cli(*arguments)
     finally:
         sys.setprofile(None)
     return len(calls)
+
+
+def parses_in_a_hook():
+    """A hook reads the process's own standard input."""
+    (reading, writing), original = os.pipe(), os.dup(0)
+    os.write(writing, json.dumps({"prompt": "Pin the base image of the builds"}).encode())
+    os.dup2(reading, 0)
+    try:
+        return calls_of(parse.parse, "hook", "prompt", "--tool", "claude-code")
+    finally:
+        os.dup2(original, 0)
+        for descriptor in (reading, writing, original):
+            os.close(descriptor)
 
 
 @pytest.mark.parametrize("command", [*WRITES, *READS, ("handoff", "Deploys")], ids=" ".join)
@@ -50,11 +64,9 @@ def test_a_command_opens_one_connection(command):
 
 @pytest.mark.parametrize("command", WRITES, ids=" ".join)
 def test_the_hook_after_a_write_parses_no_note(command):
-    hook = ("hook", "prompt", "--tool", "claude-code")
-    prompt = json.dumps({"prompt": "Pin the base image of the builds"})
-    assert calls_of(parse.parse, *hook, stdin=prompt) > 0
+    assert parses_in_a_hook() > 0
     cli("memory", *command)
-    assert calls_of(parse.parse, *hook, stdin=prompt) == 0
+    assert parses_in_a_hook() == 0
 
 
 def test_an_edit_made_while_the_user_decides_is_seen_under_the_lock(monkeypatch):

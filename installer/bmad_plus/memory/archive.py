@@ -33,9 +33,9 @@ def restore(memory: Memory, wanted: str) -> tuple[Entry, bool]:
 
         def versions(document: files.Document, found: Entry) -> Iterator[str]:
             entries = reader.parse(document.text)
-            for source in splice.restorations(document.source, found, entries, document.newline):
+            for source in splice.restorations(document.text, found, entries, document.newline):
                 # Under a heading such as "Archive", it would stay archived without any mark.
-                after = reader.parse(document._replace(source=source).text)
+                after = reader.parse(source)
                 if sum(map(_is_archived, after)) < sum(map(_is_archived, entries)):
                     yield source
 

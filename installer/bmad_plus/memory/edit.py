@@ -93,7 +93,7 @@ def edit(memory: Memory, wanted: str, correction: Correction, dry_run: bool = Fa
         document = files.decode(files.read_bytes(file.path) or b"", file.path)
         planned = _version(file, document, entry, correction)
         document.encode(planned.source)  # whatever can be refused is refused before anything is written
-        is_changed = planned.source != document.source
+        is_changed = planned.source != document.text
         if dry_run or not is_changed:
             shown = parse.masked(planned.new) if is_changed else entry
             return Edited(code_links.of_unsaved(catalogue, shown), entry, is_changed)
@@ -173,7 +173,7 @@ def _version(file: NoteFile, document: files.Document, entry: Entry, correction:
     old_text = document.text[old.start : old.end]
     if correction.opened_on is not None and correction.opened_on != to_lf(old_text):
         raise BmadError(f"{entry.place} has changed since the editor opened, and is left as it is.")
-    block = _corrected(correction, document.source[old.start : old.end], old, document.newline)
+    block = _corrected(correction, document.text[old.start : old.end], old, document.newline)
     _check_secrets(correction, old_text, block)
     source, new = file.with_text(document, old, block)
     if correction.text is None and not correction.status and new.is_current and not old.is_current:
@@ -251,8 +251,8 @@ def _check_outcome(correction: Correction, old: Entry, new: Entry) -> None:
 
 def _keep_earlier_text(workspace: Workspace, document: files.Document, planned: _Version) -> str | None:
     """Save the earlier text, which git may not have yet, unless all its lines stay and in their order."""
-    text = document.source[planned.old.start : planned.old.end]
-    end = planned.old.end + len(planned.source) - len(document.source)
+    text = document.text[planned.old.start : planned.old.end]
+    end = planned.old.end + len(planned.source) - len(document.text)
     remaining = iter(planned.source[planned.old.start : end].splitlines())
     if all(line in remaining for line in text.splitlines()):
         return None

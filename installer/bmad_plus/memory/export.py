@@ -8,7 +8,6 @@ from typing import NamedTuple
 from bmad_plus.base import atomic, files, git, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.files import marked_encoding
 from bmad_plus.base.paths import MEMORY, RECORDS, is_own_file
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell, to_lf
@@ -97,9 +96,8 @@ def files_in(text: str) -> dict[str, str]:
 
 def is_export(path: Path) -> bool:
     """Whether a file starts like an export, however it was edited or saved since."""
-    start = files.read_start(path, _START_BYTES)
-    bom, encoding = marked_encoding(start)
-    return re.match(rf"{_TITLE}\s+Project ", start[len(bom) :].decode(encoding, "replace")) is not None
+    start = files.decode_any(files.read_start(path, _START_BYTES)).text
+    return re.match(rf"{_TITLE}\s+Project ", start) is not None
 
 
 def is_unedited(text: str) -> bool:
@@ -158,9 +156,8 @@ def _brain_data(workspace: Workspace, brain: Path) -> dict[tuple[Level, str], st
     texts = {}
     for path in (path for pattern in _BRAIN_DATA for path in brain.glob(pattern)):
         try:
-            if trust.leaves(path, brain):
-                raise UnreadableError(f"{path} is a link that leaves the brain.")
-            texts[Level.BRAIN, path.relative_to(brain).as_posix()] = files.read_text(path) or ""
+            text = files.read_text(path, within=trust.Area("the brain", brain))
+            texts[Level.BRAIN, path.relative_to(brain).as_posix()] = text or ""
         except UnreadableError as error:
             workspace.warn(f"{error} It is not in the export.")
     return texts

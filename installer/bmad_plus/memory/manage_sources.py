@@ -137,7 +137,7 @@ def _replace(workspace: Workspace, name: str, new: Listed | None) -> None:
 
     def in_config(document: files.Document) -> str:
         return config.with_sources(
-            document.source, changed(config.parse(document.source).sources), document.newline
+            document.text, changed(config.parse(document.text).sources), document.newline
         )
 
     is_in_config = new is None and name in (listed.path for listed in config.read_config(workspace).sources)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from bmad_plus.base import paths
 from bmad_plus.base.errors import BmadError
@@ -23,6 +23,9 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.sources import sources
 from bmad_plus.sources.config import Config
 from bmad_plus.sources.sources import SourceGroup
+
+if TYPE_CHECKING:
+    from bmad_plus.memory.brief.budget import Brief
 
 
 class Memory:
@@ -75,7 +78,7 @@ class Memory:
             yield
 
     # Until their callers have moved.
-    def brief(self, *given: Any) -> Any:
+    def brief(self, *given: Any) -> "Brief":
         from bmad_plus.memory.brief import compose
 
         with self:

@@ -93,9 +93,9 @@ class NoteFile:
         results = []
 
         def change(document: files.Document) -> str:
-            document = document._replace(source=document.source or opening())
+            document = files.Document(document.text or opening())
             copy = find_copy(document)
-            source, entry = (document.source, copy) if copy else self._with_entry(document, text)
+            source, entry = (document.text, copy) if copy else self._with_entry(document, text)
             results.append((entry, copy is None))
             return source
 
@@ -126,8 +126,8 @@ class NoteFile:
     def with_text(self, document: files.Document, old: Entry, block: str) -> tuple[str, Entry]:
         """Return the source with `block` in span of an unmasked entry, and the entry that it then is."""
         before = _listed(self.reader.read(document.text))
-        changed = document._replace(source=splice.replace(document.source, old, block))
-        reading = self.reader.read(changed.text)
+        source = splice.replace(document.text, old, block)
+        reading = self.reader.read(source)
         after = _listed(reading)
         if len(after) != len(before):
             raise UnsafeEditError(
@@ -141,7 +141,7 @@ class NoteFile:
             raise UnsafeEditError(
                 f"Changing {old.place} would change how its neighbours are read, so it is left as it is."
             )
-        return changed.source, self._entry_at(changed.text, reading, now)
+        return source, self._entry_at(source, reading, now)
 
     def _entry_at(self, text: str, reading: Reading, span: EntrySpan) -> Entry:
         """Return the entry at a span. A reading holds only the entries that it had to parse."""
@@ -176,8 +176,8 @@ class NoteFile:
         if source and [e.text for e in added if not e.shared_id] == [f"{'#' * level} {t}" for t in texts]:
             return source
         for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
-            document = document._replace(source=self._with_entries(document, half))
-        return document.source
+            document = files.Document(self._with_entries(document, half))
+        return document.text
 
     def _try_appending(
         self, document: files.Document, before: list[EntrySpan], level: int, texts: list[str]
@@ -185,14 +185,14 @@ class NoteFile:
         """Return the source with the texts at its end (None if that is unsafe), and the entries they make."""
         group = _new_group(document.text, level, self._catalogue.workspace.today)
         blocks = "\n\n".join(f"{'#' * level} {text}" for text in texts)
-        changed = document._replace(source=splice.append(document.source, group + blocks, document.newline))
-        reading = self.reader.read(changed.text)
+        source = splice.append(document.text, group + blocks, document.newline)
+        reading = self.reader.read(source)
         after = _listed(reading)
         added = [
             reading.entries[span.start] for span in after[len(before) :] if span.start in reading.entries
         ]
         is_safe = len(added) == len(texts) and _others_read_as_before(before, after[: -len(texts)])
-        return changed.source if is_safe else None, added
+        return source if is_safe else None, added
 
     def _with_changes(self, document: files.Document, changes: list[Change]) -> str:
         """Return the source with all the changes: at once if that is safe, else one by one."""
@@ -202,10 +202,10 @@ class NoteFile:
         *lower, (top, change) = sorted(located, key=lambda pair: -pair[0].start)
         changed = document
         for entry, other in lower:
-            changed = changed._replace(source=next(other.versions(changed, entry)))
+            changed = files.Document(next(other.versions(changed, entry)))
         digests = {one.entry.content_digest for one in changes}
         for source in islice(change.versions(changed, top), 1 if lower else None):
-            after = self.reader.read(document._replace(source=source).text)
+            after = self.reader.read(source)
             if _others_read_as_before(_listed(reading), _listed(after), digests):
                 return source
         if not lower:
@@ -214,8 +214,8 @@ class NoteFile:
                 "as it is. Edit it by hand."
             )
         for change in changes:
-            document = document._replace(source=self._with_changes(document, [change]))
-        return document.source
+            document = files.Document(self._with_changes(document, [change]))
+        return document.text
 
     def _locate(self, document: files.Document, reading: Reading, changes: list[Change]) -> list[Entry]:
         """Return the changes' entries as `unmasked` would, with at most one parse of the file for all."""
@@ -244,7 +244,7 @@ def archiving(entry: Entry, remark: Field | None = None) -> Change:
 
     def versions(document: files.Document, found: Entry) -> Iterator[str]:
         for field, moves in dict.fromkeys(product((remark, None), (True, False))):
-            yield splice.archive(document.source, found, document.newline, field, moves)
+            yield splice.archive(document.text, found, document.newline, field, moves)
 
     return Change(entry, versions)
 
@@ -253,8 +253,8 @@ def rewriting(entry: Entry, rewritten: Callable[[str, Entry, str], str]) -> Chan
     """Return the change to what `rewritten` makes of the entry's text, the entry and the file's line end."""
 
     def versions(document: files.Document, found: Entry) -> Iterator[str]:
-        block = document.source[found.start : found.end]
-        yield splice.replace(document.source, found, rewritten(block, found, document.newline))
+        block = document.text[found.start : found.end]
+        yield splice.replace(document.text, found, rewritten(block, found, document.newline))
 
     return Change(entry, versions)
 
@@ -270,15 +270,9 @@ def setting_field(entry: Entry, name: str, value: str | None) -> Change:
 
 def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
     """Return a note file's path, unless a link leads it out of the project and the brain."""
-    path = paths.match_case(catalogue.path_of(level, source_file))
-    trust.check_links(path)
-    if trust.leaves(
-        path,
-        catalogue.workspace.root,
-        catalogue.workspace.memory,
-        catalogue.source_of(level, source_file).root,
-    ):
-        raise BmadError(f"{path} is a link that leaves the project and the brain. Replace it with a file.")
+    path, workspace = paths.match_case(catalogue.path_of(level, source_file)), catalogue.workspace
+    roots = (workspace.root, workspace.memory, catalogue.source_of(level, source_file).root)
+    trust.check_links(path, trust.Area("the project and the brain", *roots))
     return path
 
 

@@ -15,6 +15,7 @@ from markdown_it.token import Token
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import fenced, json_text, one_line, printable
+from bmad_plus.formats import frontmatter
 from bmad_plus.formats.markdown import COMMENT, scan
 from bmad_plus.memory import browse, replies
 from bmad_plus.memory.browse import Overview
@@ -23,7 +24,6 @@ from bmad_plus.notes.entry import Entry, NoteType, Shape
 
 # Some Markdown takes time that grows with the square of its length.
 _LONGEST_RENDERED = 100_000
-_FRONT_MATTER = regex(r"\A---[ \t]*\n.*?\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _TITLE = regex(r"\A\s*(?:#{1,6}[ \t].*|.+\n(?:=+|-+)[ \t]*$)", re.MULTILINE)
 _WEB_ADDRESS = regex(r"(?i)https?://|mailto:")
 _TOP_HEADING = 3  # the page's own are above it
@@ -63,7 +63,7 @@ class Markup:
             cells = re.split(r"(?<!\\)\|", text.strip())
             text = "\n".join(f"- {cell.strip()}" for cell in cells if cell.strip())
         elif entry.shape != Shape.ITEM:
-            text = _TITLE.sub("", _FRONT_MATTER.sub("", text), count=1)
+            text = _TITLE.sub("", frontmatter.split(text)[1], count=1)
         if len(text) > _LONGEST_RENDERED:
             text = fenced(text, "")
         tokens = self._parser.parse(_without_comments(text))

@@ -199,15 +199,14 @@ class Cleaner:
             replacements = self._in_records(text)
         else:
             replacements = self._in_anything(text, are_keys_titles=name == scores.SCORES_FILE)
-        source = _replaced(document.source, replacements)
-        if replacements and export.is_unedited(text):
-            source = export.sealed_again(source)
-        # Windows' shell appends UTF-16 to a file of any encoding.
-        cleaned = self._in_bytes(
-            document._replace(source=source).encode(source), *_WIDE if document.encoding not in _WIDE else ()
-        )
-        lines = _line_numbers(text, [start for (start, _), _ in replacements])
         rest = _replaced(text, replacements)
+        new_text = export.sealed_again(rest) if replacements and export.is_unedited(text) else rest
+        cleaned = document.bom + new_text.encode(document.encoding, "surrogateescape")
+        if document.encoding not in _WIDE:  # Windows' shell appends UTF-16 to a file of any encoding
+            cleaned = self._in_bytes(cleaned, *_WIDE)
+        if document.has_stray_bytes:  # most of the file may be UTF-8 all the same
+            cleaned = self._in_bytes(cleaned, "utf-8")
+        lines = _line_numbers(text, [start for (start, _), _ in replacements])
         doubtful = _line_numbers(rest, [start for start, _ in self._secret.lookalikes(rest)])
         return Cleaned(cleaned, lines, doubtful_lines=tuple(doubtful))
 

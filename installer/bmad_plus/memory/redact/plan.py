@@ -246,23 +246,21 @@ def _all_files(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path
     if workspace.home and workspace.home.is_dir():  # it may have been this project's brain before
         folders[detect.global_path(workspace)] = PlaceKind.BRAIN
     for folder, kind in folders.items():
-        yield from ((path, kind) for path in walk(folder))
+        yield from ((path, kind) for path in _files_below(folder))
     if brain:
-        yield from ((path, PlaceKind.TEMPORARY) for path in walk(brain.path) if path.name.endswith(TEMPORARY))
+        yield from (
+            (path, PlaceKind.TEMPORARY) for path in _files_below(brain.path) if path.name.endswith(TEMPORARY)
+        )
     yield from _installed_files(workspace)
     yield from _exports_and_pages(workspace)
 
 
-def walk(folder: Path) -> Iterator[Path]:
+def _files_below(folder: Path) -> Iterator[Path]:
     """Yield the regular files below a folder, without following a link there."""
-    if not trust.is_trusted(folder):
-        return
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [n for n in sorted(set(folders) - _NEVER_OURS) if not trust.is_link(Path(parent, n))]
-        for name in sorted(names):
-            path = Path(parent, name)
-            if path.is_file() and not path.is_symlink():
-                yield path
+    if trust.is_trusted(folder):
+        for _, found in files.walk(folder, skip=lambda found: found.name in _NEVER_OURS and found.is_dir()):
+            if found.is_file(follow_symlinks=False):
+                yield Path(found.path)
 
 
 def _installed_files(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
@@ -273,13 +271,13 @@ def _installed_files(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
             if path.is_file() and paths.real(path).is_relative_to(workspace.root):
                 is_ours = name == MANIFEST or (_is_of_a_skill(workspace, name) and paths.real(path) == path)
                 yield path, PlaceKind.INSTALLED if is_ours else PlaceKind.USERS
-    for record in walk(workspace.root / PACK_RECORDS):
+    for record in _files_below(workspace.root / PACK_RECORDS):
         yield record, PlaceKind.INSTALLED
         with suppress(BmadError, TypeError):
             for name in (files.read_json(record, files.NO_LIMIT) or {}).get("folders", ()):
                 folder = workspace.root / trust.inside(name)
                 if _is_of_a_skill(workspace, name) and paths.real(folder) == folder:
-                    yield from ((path, PlaceKind.INSTALLED) for path in walk(folder))
+                    yield from ((path, PlaceKind.INSTALLED) for path in _files_below(folder))
 
 
 def _is_of_a_skill(workspace: Workspace, name: str) -> bool:
@@ -293,7 +291,7 @@ def _is_of_a_skill(workspace: Workspace, name: str) -> bool:
 
 def _exports_and_pages(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
     """Yield the project's exports, pages and temporary files. The first two are known by how they start."""
-    for done, path in enumerate(walk(workspace.root)):
+    for done, path in enumerate(_files_below(workspace.root)):
         workspace.progress("Looking for exports", done, 0)
         if path.name.endswith(TEMPORARY):
             yield path, PlaceKind.TEMPORARY
@@ -305,7 +303,7 @@ def _exports_and_pages(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]
 
 def _cache_files(workspace: Workspace) -> list[Path]:
     """Return the caches of every project, since any clone or user of the brain may hold the secret."""
-    return [path for path in walk(workspace.cache) if _OF_A_PROJECT.search(path.name)]
+    return [path for path in _files_below(workspace.cache) if _OF_A_PROJECT.search(path.name)]
 
 
 def _caches_hold(workspace: Workspace, secret: Secret) -> bool:
