@@ -51,7 +51,7 @@ class Project:
         return self.random.choice(sorted(Path(MEMORY).glob("*.md")))
 
     def note(self):
-        return self.random.choice(entries("--type", "lesson") or [{"id": "none", "title": "none"}])
+        return self.random.choice(entries("--type", "lesson") or [{"id": "none", "ref": "none"}])
 
     def add(self):
         cli("memory", "add", "lesson", self.words(3), "--body", self.words(6), code=None)
@@ -60,7 +60,7 @@ class Project:
         cli("memory", "archive", self.note()["id"], code=None)
 
     def hand_off(self):
-        cli("memory", "handoff", self.words(2), "--done", self.words(3), "--next", self.words(3))
+        cli("memory", "handoff", self.words(2), "--next", self.words(3))
 
     def record_an_event(self):
         cli("mem", "write", "--agent", "dev", "--task", self.words(5), "--outcome", "success")
@@ -70,7 +70,7 @@ class Project:
         write(path, f"{read(path)}\n###{read(path).rpartition('###')[2].replace('2026', '2025')}")
 
     def supersede(self):
-        note("later.md", f"# Lessons\n\n### 2026-02-02 — A fan\n- **Supersedes**: {self.note()['title']}\n")
+        note("later.md", f"# Lessons\n\n### 2026-02-02 — A fan\n- **Supersedes**: {self.note()['ref']}\n")
 
     def reword(self):
         path, (old, new) = self.file(), self.words(2).split()

@@ -6,7 +6,7 @@ import pytest
 
 from bmad_plus.notes.reader.parse import parse
 from bmad_plus.secrets import secrets
-from support import THOROUGH, MEMORY, WINDOWS, cli, data, entries, note, recalled, write
+from support import MEMORY, THOROUGH, WINDOWS, cli, data, entries, note, recalled, write
 
 DAY = "2031-02-13"
 

@@ -15,6 +15,7 @@ from bmad_plus.catalogue import database
 from bmad_plus.catalogue.database import Database, Values, among
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.refresh import refresh
+from bmad_plus.notes import entry
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape, Status
 from bmad_plus.sources import config, sources
 from bmad_plus.sources.config import Config, Listed
@@ -46,7 +47,7 @@ class Filters(NamedTuple):
 
     @property
     def condition(self) -> str:
-        """SQL on the entry `e`, whose named values are the filters' own."""
+        """An SQL condition on the entry `e`. Its named parameters are the fields of these filters."""
         tests = {
             "e.type = :type": self.type,
             "e.date >= :since": self.since,
@@ -58,7 +59,7 @@ class Filters(NamedTuple):
 
 
 def path_for(workspace: Workspace, variant: str = "") -> Path:
-    """Named after the project, with a checksum of its whole path. A clash would only cost a new reading."""
+    """Return the catalogue's file, named after the project's path. A clash would only cost indexing again."""
     name = "".join(letter for letter in workspace.root.name if letter.isascii() and letter.isalnum())
     place = f"{workspace.root}\0{variant}"
     return workspace.cache / f"{name[:_NAME_LENGTH]}-{database.checksum(place):08x}{len(place):x}.sqlite"
@@ -143,18 +144,18 @@ class Catalogue:
         self.read_snapshot(lambda: None)
 
     def read_snapshot(self, work: Callable[[], Result]) -> Result:
-        """Do some reading on one view of the notes. It may be started again, so it must write no note."""
+        """Do the work on one steady view of the notes. It may be started again, so it must write no note."""
         return self.database.run(lambda _: work())
 
     def look_again(self) -> None:
-        """Call it after writing a note."""
+        """Check the files for changes before the next read."""
         self.database.look_again()
 
     def troubles(self) -> list[FileProblem]:
         return self.read_snapshot(lambda: self._troubles)
 
     def where(self, condition: str, values: Values = ()) -> list[Entry]:
-        """For the other modules of this package."""
+        """Return the entries in scope that meet an SQL condition. Only this package writes such SQL."""
         return self._select(f"{self.in_scope} AND {condition}", values)
 
     def _select(self, condition: str, values: Values) -> list[Entry]:
@@ -165,7 +166,7 @@ class Catalogue:
         return self.where(f"e.shape != '{Shape.LOOSE}' AND {filters.condition}", filters._asdict())
 
     def numbered(self, numbers: Iterable[int]) -> list[Entry]:
-        """In the order given."""
+        """Return the entries with these numbers, in the order given."""
         wanted = list(numbers)
         found = {entry.number: entry for entry in self.where(f"e.number IN ({', '.join(map(str, wanted))})")}
         return [found[number] for number in wanted if number in found]
@@ -180,9 +181,7 @@ class Catalogue:
         return next(iter(self.where("e.id = ?", (entry_id,))), None)
 
     def matching(self, wanted: str, is_candidate: Callable[[Entry], bool]) -> list[Entry]:
-        """The entries that an id, or part of a title, may name."""
-        from bmad_plus.notes import entry
-
+        """Return the entries that an id, or part of a title, may name."""
         values = entry.clues(wanted)
         condition = """(e.id = :text OR e.number IN (
             SELECT number FROM entries WHERE substr(id, 1, length(:prefix)) = :prefix
@@ -213,7 +212,7 @@ class Catalogue:
         return secrets.mask(self.unmasked_text(level, source_file))
 
     def reader(self, level: str, source_file: str) -> "FileReader":
-        """Reads versions of one file, quickly where they are close to the one that is catalogued."""
+        """Return a parser for versions of one file, which is quick where they match the catalogued one."""
         from bmad_plus.catalogue.indexing import FileReader
 
         source = self.source_of(level, source_file)

@@ -1,6 +1,6 @@
-"""The catalogue's file. It is only a cache: whatever is wrong with it, the work is still done.
+"""The catalogue's SQLite file and its tables. It is only a cache: whatever is wrong with it, work goes on.
 
-The catalogue's tables. Text is stored with its secrets masked, and is wiped when it is deleted.
+Text is stored with its secrets masked, and is wiped from the file when it is deleted.
 """
 
 import os
@@ -61,6 +61,10 @@ CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5 (title, body, tokenize = 
 INSERT INTO passages (passages, rank) VALUES ('automerge', 16);
 CREATE VIRTUAL TABLE IF NOT EXISTS frequencies USING fts5vocab (passages, row);
 """
+Result = TypeVar("Result")
+Values = Sequence[object] | Mapping[str, object]
+_BUSY_SECONDS = 0.5
+_NOT_OURS_TO_WRITE = ("SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 
 
 class MemoScope(StrEnum):
@@ -80,12 +84,127 @@ def checksum(*texts: object) -> int:
 
 
 def verify(stored: object, *texts: object) -> None:
-    """SQLite does not notice a changed byte in a value, and a wrong note must never be shown."""
+    """Raise DamagedError unless the texts have this checksum. SQLite does not notice a changed byte."""
     if stored != checksum(*texts):
         raise DamagedError("a stored text has changed")
 
 
-def prepare(connection: sqlite3.Connection) -> None:
+def among(values: Iterable[str]) -> str:
+    """Return an SQL list of the tool's own words, such as groups or types. Never pass users' text."""
+    return "({})".format(", ".join(f"'{value}'" for value in values))
+
+
+class _Storage(Enum):
+    """Where the catalogue is kept, from the best choice to the one that always works."""
+
+    STORED = auto()
+    REBUILT = auto()
+    COPY_IN_MEMORY = auto()
+    NEW_IN_MEMORY = auto()
+
+
+class Database:
+    """One connection, opened at the first use. `refresh` is called before any work on a stale catalogue."""
+
+    def __init__(self, path: Path | None, refresh: Callable[[sqlite3.Connection], None]) -> None:
+        self._path, self._refresh = path or Path(), refresh
+        self._storage = _Storage.STORED if path else _Storage.NEW_IN_MEMORY
+        self._connection: sqlite3.Connection | None = None
+        self._is_fresh = self._is_working = False
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection, self._is_fresh = None, False
+
+    def look_again(self) -> None:
+        self._is_fresh = False
+
+    def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+        """Do the work in one transaction. If the file fails, start again on a new one, or in memory."""
+        if self._is_working and self._connection:
+            return work(self._connection)
+        while True:
+            try:
+                return self._attempt(work)
+            except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
+                raise  # a mistake in the code, which no new catalogue would mend
+            except sqlite3.DatabaseError as error:
+                if self._storage == _Storage.NEW_IN_MEMORY:
+                    raise
+                self._fall_back(error)
+
+    def rows(self, sql: str, values: Values = ()) -> list[Any]:
+        return self.run(lambda connection: connection.execute(sql, values).fetchall())
+
+    def save(self, sql: str, rows: Iterable[Values]) -> None:
+        """Store rows that can be worked out again. They are dropped if the file is busy or read-only."""
+        listed = list(rows)
+
+        def work(connection: sqlite3.Connection) -> None:
+            try:
+                connection.executemany(sql, listed)
+            except sqlite3.OperationalError as error:
+                if not _is_kept_from_writing(error):
+                    raise
+
+        self.run(work)
+
+    def _attempt(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+        if self._connection is None:
+            self._connection = self._connect()
+            _prepare(self._connection)
+        connection = self._connection
+        try:
+            self._is_working = True
+            if not self._is_fresh:
+                self._refresh(connection)
+                self._is_fresh = True
+            connection.execute("BEGIN")
+            result = work(connection)
+            connection.execute("COMMIT")
+            return result
+        finally:
+            self._is_working = False
+            connection.rollback()
+
+    def _fall_back(self, error: sqlite3.DatabaseError) -> None:
+        self.close()
+        if self._storage == _Storage.COPY_IN_MEMORY:
+            self._storage = _Storage.NEW_IN_MEMORY
+        elif self._storage == _Storage.REBUILT or _is_kept_from_writing(error):
+            self._storage = _Storage.COPY_IN_MEMORY
+        else:
+            self._storage = _Storage.REBUILT
+            with suppress(OSError):
+                self._path.unlink()
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._storage in (_Storage.STORED, _Storage.REBUILT):
+            with suppress(OSError):
+                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if self._path.is_file() or not self._path.exists():
+                    return _open(self._path)
+            self._storage = _Storage.NEW_IN_MEMORY
+        memory = _open(":memory:")
+        if self._storage == _Storage.COPY_IN_MEMORY:
+            with closing(_open(f"{self._path.as_uri()}?mode=ro")) as original:
+                original.execute("BEGIN")
+                # This fails if the file is locked, where the backup would wait for ever.
+                original.execute("SELECT * FROM totals")
+                original.backup(memory)
+        return memory
+
+
+def _open(place: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(place, timeout=_BUSY_SECONDS, isolation_level=None, uri=isinstance(place, str))
+
+
+def _is_kept_from_writing(error: sqlite3.DatabaseError) -> bool:
+    return str(getattr(error, "sqlite_errorname", "")).startswith(_NOT_OURS_TO_WRITE)
+
+
+def _prepare(connection: sqlite3.Connection) -> None:
     version = connection.execute("PRAGMA user_version").fetchone()[0]
     if version == 0:
         _create(connection)
@@ -124,123 +243,3 @@ def _version() -> int:
 def _stamp(path: str) -> str:
     info = os.stat(path)
     return f"{os.path.basename(path)} {info.st_size} {info.st_mtime_ns}"
-
-
-def among(values: Iterable[str]) -> str:
-    """An SQL list of the tool's own words, such as parts or types. Never for users' text."""
-    return "({})".format(", ".join(f"'{value}'" for value in values))
-
-
-Result = TypeVar("Result")
-Values = Sequence[object] | Mapping[str, object]
-_BUSY_SECONDS = 0.5
-_NOT_OURS_TO_WRITE = ("SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CANTOPEN")
-
-
-class _Way(Enum):
-    """The ways to have a catalogue, from the best to the one that always works."""
-
-    STORED = auto()
-    REBUILT = auto()
-    COPY_IN_MEMORY = auto()
-    NEW_IN_MEMORY = auto()
-
-
-class Database:
-    def __init__(self, path: Path | None, refresh: Callable[[sqlite3.Connection], None]) -> None:
-        self._path, self._refresh = path or Path(), refresh
-        self._way = _Way.STORED if path else _Way.NEW_IN_MEMORY
-        self._connection: sqlite3.Connection | None = None
-        self._is_fresh = self._is_working = False
-
-    def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection, self._is_fresh = None, False
-
-    def look_again(self) -> None:
-        self._is_fresh = False
-
-    def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
-        """Do the work on one steady view. If the catalogue fails, the work starts again on another."""
-        if self._is_working and self._connection:
-            return work(self._connection)
-        while True:
-            try:
-                return self._attempt(work)
-            except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
-                raise  # a mistake in the code, which no new catalogue would mend
-            except sqlite3.DatabaseError as error:
-                if self._way == _Way.NEW_IN_MEMORY:
-                    raise
-                self._give_way(error)
-
-    def rows(self, sql: str, values: Values = ()) -> list[Any]:
-        return self.run(lambda connection: connection.execute(sql, values).fetchall())
-
-    def save(self, sql: str, rows: Iterable[Values]) -> None:
-        """Store what can be worked out again. It is dropped if another process is writing."""
-        listed = list(rows)
-
-        def work(connection: sqlite3.Connection) -> None:
-            try:
-                connection.executemany(sql, listed)
-            except sqlite3.OperationalError as error:
-                if not _is_kept_from_writing(error):
-                    raise
-
-        if listed:
-            self.run(work)
-
-    def _attempt(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
-        if self._connection is None:
-            self._connection = self._connect()
-            prepare(self._connection)
-        connection = self._connection
-        try:
-            self._is_working = True
-            if not self._is_fresh:
-                self._refresh(connection)
-                self._is_fresh = True
-            connection.execute("BEGIN")
-            result = work(connection)
-            connection.execute("COMMIT")
-            return result
-        finally:
-            self._is_working = False
-            connection.rollback()
-
-    def _give_way(self, error: sqlite3.DatabaseError) -> None:
-        self.close()
-        if self._way == _Way.COPY_IN_MEMORY:
-            self._way = _Way.NEW_IN_MEMORY
-        elif self._way == _Way.REBUILT or _is_kept_from_writing(error):
-            self._way = _Way.COPY_IN_MEMORY
-        else:
-            self._way = _Way.REBUILT
-            with suppress(OSError):
-                self._path.unlink()
-
-    def _connect(self) -> sqlite3.Connection:
-        if self._way in (_Way.STORED, _Way.REBUILT):
-            with suppress(OSError):
-                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                if self._path.is_file() or not self._path.exists():
-                    return _open(self._path)
-            self._way = _Way.NEW_IN_MEMORY
-        memory = _open(":memory:")
-        if self._way == _Way.COPY_IN_MEMORY:
-            with closing(_open(f"{self._path.as_uri()}?mode=ro")) as original:
-                original.execute("BEGIN")
-                # This fails if the file is locked, where the backup would wait for ever.
-                original.execute("SELECT * FROM totals")
-                original.backup(memory)
-        return memory
-
-
-def _open(place: Path | str) -> sqlite3.Connection:
-    return sqlite3.connect(place, timeout=_BUSY_SECONDS, isolation_level=None, uri=isinstance(place, str))
-
-
-def _is_kept_from_writing(error: sqlite3.DatabaseError) -> bool:
-    return str(getattr(error, "sqlite_errorname", "")).startswith(_NOT_OURS_TO_WRITE)

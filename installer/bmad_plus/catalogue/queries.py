@@ -1,9 +1,4 @@
-"""Facts about many entries at once, without their text.
-
-The paths that entries name.
-
-The project's handoffs without their text, and what each one opens and closes.
-"""
+"""Facts about many entries at once, mostly without their text: files, headlines, paths and handoffs."""
 
 import json
 import os
@@ -25,6 +20,7 @@ IS_CURRENT = (
 )
 _HEADING = "e.number, e.part, f.name, e.line, e.type, e.title, e.date, e.status, e.id, e.reviewed"
 _WITH_FILES = "FROM entries e JOIN files f ON f.number = e.file"
+_IS_ABOUT_CODE = f"{IS_CURRENT} AND e.type NOT IN ('{NoteType.SESSION}', '{NoteType.EVENT}')"
 
 
 class FileFacts(NamedTuple):
@@ -65,7 +61,7 @@ def readable_files(catalogue: Catalogue) -> list[FileFacts]:
 
 
 def entry_counts(catalogue: Catalogue) -> list[tuple[str, str, int]]:
-    """How many entries of each type the project's files have."""
+    """Count the entries of each type in each of the project's files."""
     rows = catalogue.database.rows(
         f"SELECT f.name, e.type, count(*) {_WITH_FILES} "
         f"WHERE e.part = '{SourceGroup.NOTES}' AND e.shape != '{Shape.LOOSE}' GROUP BY f.name, e.type"
@@ -74,7 +70,7 @@ def entry_counts(catalogue: Catalogue) -> list[tuple[str, str, int]]:
 
 
 def context_files(catalogue: Catalogue) -> dict[str, str]:
-    """The project's files that tell its state, each with the digest of its content."""
+    """Return the project's files that tell its state, each with the digest of its content."""
     rows = catalogue.database.rows(
         f"SELECT DISTINCT f.name, f.digest {_WITH_FILES} "
         f"WHERE e.part = '{SourceGroup.NOTES}' AND e.type = '{NoteType.CONTEXT}' "
@@ -102,7 +98,7 @@ def _current(catalogue: Catalogue, condition: str) -> list[Headline]:
 
 
 def projects_own_copies(catalogue: Catalogue) -> set[int]:
-    """The brain's entries of which the project kept a copy. That copy says whether they still hold here."""
+    """Return the brain's entries of which the project kept a copy. The copy says if they hold here."""
     rows = catalogue.database.rows(
         f"""SELECT e.number FROM entries e WHERE e.part = '{SourceGroup.BRAIN}'
         AND (e.type, e.title, coalesce(e.date, '')) IN (
@@ -133,7 +129,7 @@ def current_mentions(catalogue: Catalogue) -> list[tuple[Headline, Mention]]:
 
 
 def names(catalogue: Catalogue) -> set[str]:
-    """Every heading, title and file name by which a note may be linked to."""
+    """Return every heading, title and file name by which a note may be linked to."""
     rows = catalogue.database.rows(
         f"SELECT e.title, t.ref FROM entries e JOIN texts t ON t.entry = e.number WHERE {catalogue.in_scope}"
     )
@@ -142,12 +138,9 @@ def names(catalogue: Catalogue) -> set[str]:
 
 
 def replacements(catalogue: Catalogue) -> set[tuple[str, str]]:
-    """The id of each superseded entry, with that of the entry that replaces it."""
+    """Return the id of each superseded entry, with that of the entry that replaces it."""
     sql = "SELECT e.id, n.id FROM entries e JOIN entries n ON n.number = e.replaced_by"
     return set(catalogue.database.rows(f"{sql} WHERE {catalogue.in_scope}"))
-
-
-_IS_ABOUT_CODE = f"{IS_CURRENT} AND e.type NOT IN ('{NoteType.SESSION}', '{NoteType.EVENT}')"
 
 
 def named_by(catalogue: Catalogue, numbers: Iterable[int]) -> dict[int, list[NamedPath]]:
@@ -160,12 +153,12 @@ def named_by(catalogue: Catalogue, numbers: Iterable[int]) -> dict[int, list[Nam
 
 
 def naming_any(catalogue: Catalogue) -> list[Entry]:
-    """The current notes that name a path. A handoff only lists what it touched, and is left out."""
+    """Return the current notes that name a path. A handoff only lists what it touched, and is left out."""
     return catalogue.where(f"{_IS_ABOUT_CODE} AND e.number IN (SELECT entry FROM paths)")
 
 
 def perhaps_naming(catalogue: Catalogue, path: str) -> list[Entry]:
-    """Those that name the file, a folder above it or a glob, and those that were last seen to lead to it."""
+    """Return the notes that name the file, a folder above it or a glob, or whose anchors lead to it."""
     leaves = ["*", *path.lower().split("/")]
     by_leaf = f"SELECT entry FROM paths WHERE leaf IN ({', '.join('?' for _ in leaves)})"
     by_rename = (
@@ -210,7 +203,7 @@ class SessionFacts(NamedTuple):
 
 
 def sessions(catalogue: Catalogue) -> list[SessionFacts]:
-    """Those inside the project, archived ones included. A folder outside it may tell of other work."""
+    """Return the handoffs inside the project, archived ones too. A folder outside may tell of other work."""
     rows = catalogue.database.rows(
         f"""SELECT e.number, f.name, e.date, e.shape, f.saved_at, e.instant, e.sequence, e.branch, e.status
         FROM entries e JOIN files f ON f.number = e.file

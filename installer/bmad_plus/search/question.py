@@ -1,6 +1,6 @@
-"""Understand a question as words to find and a period to prefer. No character in it is an operator.
+"""Understand a question as words to find and a period to prefer, and mend its typos.
 
-Find the word of the notes that a mistyped word was meant to be.
+No character in a question is an operator.
 """
 
 import re
@@ -18,41 +18,6 @@ from bmad_plus.search.scorer import Word, rarity
 _SHORTEST_WORD = 4
 _LENGTH_FOR_TWO_EDITS = 9
 _MOST_CANDIDATES = 4
-
-
-def meant_by(finder: Finder, word: str) -> list[str]:
-    """The closest words, for one that no note has."""
-    if len(word) < _SHORTEST_WORD or not word.isalpha() or terms.is_unspaced(word):
-        return []
-    from rapidfuzz import process
-    from rapidfuzz.distance import OSA
-
-    edits = 1 if len(word) < _LENGTH_FOR_TWO_EDITS else 2
-    known = finder.words_of_length(len(word) - edits, len(word) + edits)
-    matches = process.extract(word, known, scorer=OSA.distance, score_cutoff=edits, limit=_MOST_CANDIDATES)
-    distances = {near: distance for near, distance, _ in matches if _could_be_a_slip(word, near)}
-    closest = [near for near, distance in distances.items() if distance == min(distances.values())]
-    return [near for near in closest if not _is_another_word(word, near)]
-
-
-def _could_be_a_slip(word: str, near: str) -> bool:
-    """In a short word, one other letter usually makes another word."""
-    return len(word) > _SHORTEST_WORD or (set(word) <= set(near) and not near.startswith(word))
-
-
-def _is_another_word(word: str, near: str) -> bool:
-    """A prize is no price. But colour is color, and the French projet is the English project."""
-    from bmad_plus.language import terms
-
-    if terms.are_spellings_of_one_word(word, near):
-        return False
-    languages = terms.languages_of(word)
-    if not languages:
-        return False
-    others = terms.languages_of(near)
-    return not others or not others.isdisjoint(languages)
-
-
 _MOST_WORDS = 48
 _MOST_UNKNOWN_WORDS = 12  # each is compared with the whole vocabulary
 _TYPO_WEIGHT = 0.7
@@ -106,14 +71,14 @@ def understand(finder: Finder, text: str, today: date, analyzer: terms.Analyzer)
 def _look_up(
     finder: Finder, analyzer: terms.Analyzer, spelled: list[str]
 ) -> tuple[dict[str, Word], dict[str, str]]:
-    """The words that some note holds, and the typos that were mended to get them."""
+    """Return the words that some note holds, and the typos that were mended to get them."""
     total = finder.totals().passages
     words: dict[str, Word] = {}
     corrections: dict[str, str] = {}
     for word in dict.fromkeys(spelled):
         counts, weight = finder.passages_by_term(analyzer.stems(word)), 1.0
         if not counts and len(corrections) < _MOST_UNKNOWN_WORDS:
-            near = meant_by(finder, word)
+            near = _corrections_for(finder, word)
             counts, weight = finder.passages_by_term(analyzer.stems(*near)), _TYPO_WEIGHT
             corrections[word] = " or ".join(near)
         if counts:
@@ -123,7 +88,7 @@ def _look_up(
 
 
 def _frames(text: str) -> tuple[set[str], str]:
-    """The types of note that the question's turns of phrase ask for, and its subject without them."""
+    """Return the types of note that phrases such as "did we decide" ask for, and the text without them."""
     lowered, kinds = text.lower(), set()
     for phrase, kind in FRAMES.items():
         if phrase in lowered:
@@ -134,7 +99,7 @@ def _frames(text: str) -> tuple[set[str], str]:
 
 
 def _symbols(text: str) -> list[str]:
-    """Terms such as `?.`, `--force` or `node.js`, which are best matched as they are written."""
+    """Return terms such as `?.`, `--force` or `node.js`, which are best matched as they are written."""
     pieces = (piece.strip("\"'`,;«»“”") for piece in text.split())
     trimmed = (piece.rstrip("?!.:") if any(c.isalnum() for c in piece) else piece for piece in pieces)
     return [
@@ -145,7 +110,7 @@ def _symbols(text: str) -> list[str]:
 
 
 def _relatives(finder: Finder, stems: Collection[str]) -> tuple[str, ...]:
-    """Kin that stemming leaves apart, such as config and configuration."""
+    """Return related terms that stemming leaves apart, such as "config" and "configuration"."""
     stem = min(stems, key=len)
     if len(stem) < _SHORTEST_ROOT or not stem.isalpha():
         return ()
@@ -156,7 +121,41 @@ def _relatives(finder: Finder, stems: Collection[str]) -> tuple[str, ...]:
 
 
 def _unmatched(subject: str, language: str, found: Collection[str]) -> list[str]:
-    """In the user's own spelling. An identifier counts as matched if one of its parts is."""
+    """Return the words that no note has, as typed. An identifier matches if one of its parts does."""
     written = dict.fromkeys(re.findall(r"\d{4}-\d\d-\d\d|[\w\u0300-\u036f]+[+#]*", subject))
     spelled = {word: terms.spellings(word, language) for word in written}
     return [word for word, parts in spelled.items() if parts and not any(part in found for part in parts)]
+
+
+def _corrections_for(finder: Finder, word: str) -> list[str]:
+    """Return the notes' words that are closest to a word that no note has."""
+    if len(word) < _SHORTEST_WORD or not word.isalpha() or terms.is_unspaced(word):
+        return []
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    edits = 1 if len(word) < _LENGTH_FOR_TWO_EDITS else 2
+    known = finder.words_of_length(len(word) - edits, len(word) + edits)
+    matches = process.extract(word, known, scorer=OSA.distance, score_cutoff=edits, limit=_MOST_CANDIDATES)
+    distances = {near: distance for near, distance, _ in matches if _could_be_a_slip(word, near)}
+    closest = [near for near, distance in distances.items() if distance == min(distances.values())]
+    return [near for near in closest if not _is_another_word(word, near)]
+
+
+def _could_be_a_slip(word: str, near: str) -> bool:
+    """In a short word, one other letter usually makes another word."""
+    return len(word) > _SHORTEST_WORD or (set(word) <= set(near) and not near.startswith(word))
+
+
+def _is_another_word(word: str, near: str) -> bool:
+    """Tell whether `word` is a real word of its own, as "prize" is beside "price".
+
+    Two spellings ("colour", "color") or two languages ("projet", "project") count as one word.
+    """
+    if terms.are_spellings_of_one_word(word, near):
+        return False
+    languages = terms.languages_of(word)
+    if not languages:
+        return False
+    others = terms.languages_of(near)
+    return not others or not others.isdisjoint(languages)

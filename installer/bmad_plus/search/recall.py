@@ -1,9 +1,4 @@
-"""Answer a question: the catalogue finds candidates, and the scorer orders them.
-
-Choose the entries that are worth scoring.
-
-What changes an entry's score besides its words: their exact wording, and its date.
-"""
+"""Answer a question: the catalogue finds candidates, and their words, dates and statuses order them."""
 
 import re
 from collections import defaultdict
@@ -29,83 +24,9 @@ if TYPE_CHECKING:
 
 _RECENT_EVENT_DAYS = 90
 _LITERALS_CHECKED_PER_PLACE = 10  # most of those that hold one do so inside a longer word
-
-
-def holds(text: str, literal: str) -> bool:
-    """Whether the text has this very term, and not just as part of a longer word."""
-    before = r"(?<!\w)" if literal[0].isalnum() else ""
-    after = r"(?!\w)" if literal[-1].isalnum() else ""
-    return re.search(before + re.escape(literal) + after, text.lower()) is not None
-
-
-def find(finder: Finder, question: Question, today: date, count: int) -> dict[int, list[int]]:
-    """Entries by number, each with its passages that matched."""
-    found: dict[int, list[int]] = {}
-    if question.is_browsing:
-        group = _period(question)._replace(types=frozenset(map(NoteType, question.kinds)))
-        found = {number: [] for number in finder.newest(group, count)}
-    for literal in question.literals:
-        for number in finder.newest(Group(), _LITERALS_CHECKED_PER_PLACE * count, holding=literal):
-            if holds(finder.text(number), literal):
-                found[number] = []
-    return found | _by_words(finder, question, today, count) if question.words else found
-
-
-def _by_words(finder: Finder, question: Question, today: date, count: int) -> dict[int, list[int]]:
-    terms = [term for word in question.words for term in word.variants]
-    hits = finder.hits(terms, Group(), count)
-    # Each group gets its own places, so that a crowd of one kind cannot push out another.
-    groups = [_period(question)] if question.period else []
-    if len(hits) == count and any(hit.type == NoteType.EVENT for hit in hits):
-        recently = str(today - timedelta(_RECENT_EVENT_DAYS))
-        groups.append(Group(types=frozenset(NoteType) - {NoteType.EVENT}))
-        groups.append(Group(first_day=recently, types=frozenset({NoteType.EVENT})))
-    for group in groups:
-        hits += finder.hits(terms, group, count)
-    found = defaultdict(list)
-    for hit in hits:
-        found[hit.number].append(hit.passage)
-    return found
-
-
-def _period(question: Question) -> Group:
-    if question.period is None:
-        return Group()
-    margin = timedelta(0 if question.is_browsing else DAYS_TO_REPORT)
-    return Group(str(question.period.first), str(question.period.last + margin))
-
-
 _EXACT_WORD_WEIGHT, _EXACT_PAIR_WEIGHT = 0.15, 0.2
 _DATE_BOOST = 1.0
 _EVENT_HALF_LIFE_DAYS = 30
-
-
-def wording_points(wording: list[tuple[str, float]], text: str) -> float:
-    """Credit for what stemming and stop words hide: the very words of the question, and their order."""
-    written = terms.tokens(fold(text))
-    present, neighbours = set(written), set(pairwise(written))
-    exact = sum(weight for word, weight in dict(wording).items() if word in present)
-    pairs = {(a, b): max(left, right) for (a, left), (b, right) in pairwise(wording) if (a, b) in neighbours}
-    return _EXACT_WORD_WEIGHT * exact + _EXACT_PAIR_WEIGHT * sum(pairs.values())
-
-
-def date_factor(day: str | None, period: Period | None) -> float:
-    if day is None or period is None:
-        return 1
-    written = date.fromisoformat(day)
-    if period.first <= written <= period.last:
-        return 1 + _DATE_BOOST
-    days_off = (written - period.last).days if written > period.last else 3 * (period.first - written).days
-    return 1 + _DATE_BOOST * 0.8 * float(0.5 ** (days_off / DAYS_TO_REPORT))
-
-
-def age_factor(day: str | None, today: date) -> float:
-    """Journal events fade. Notes do not: a general boost for recent ones makes answers worse."""
-    return (
-        float(0.5 ** (max((today - date.fromisoformat(day)).days, 0) / _EVENT_HALF_LIFE_DAYS)) if day else 1
-    )
-
-
 QUERY_LIMIT = 10_000
 _FEWEST_CANDIDATES, _CANDIDATES_PER_RESULT = 120, 3
 _READ_CLOSELY = 25
@@ -137,6 +58,8 @@ class Answer(NamedTuple):
 
 
 class _Candidate:
+    """An entry being ranked. `factor` is what its date, type and status multiply any points by."""
+
     def __init__(self, facts: Indexed, score: float, factor: float, passage: int, has_words: bool) -> None:
         self.facts, self.score, self.factor, self.passage = facts, score, factor, passage
         self.has_words, self.is_by_meaning_alone = has_words, False
@@ -150,7 +73,7 @@ def recall(
     evidence: dict[str, str] | None = None,
     with_meaning: bool = False,
 ) -> Answer:
-    """`evidence` labels entries by id; given, it turns on ranking by evidence."""
+    """Return the best entries for a query. `evidence` labels entries by id, and lifts the verified ones."""
     if len(query) > QUERY_LIMIT:
         raise BmadError(f"The query is over the limit of {QUERY_LIMIT:,} characters. Shorten it.")
     query = encodable(query).replace("\0", " ")
@@ -181,13 +104,13 @@ class _Search:
 
     def answer(self, limit: int, evidence: dict[str, str] | None, nearness: "dict[int, Nearness]") -> Answer:
         count = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_RESULT * limit)
-        for number, matched in find(self._finder, self._question, self._today, count).items():
+        for number, matched in _candidates(self._finder, self._question, self._today, count).items():
             if scored := self._scored(number, matched):
                 self._candidates[number] = scored
         matches = self._best_first()
         for candidate in matches[:_READ_CLOSELY]:
             text = fulltext.around_passage(self._finder.text(candidate.facts.number), candidate.passage)
-            candidate.score += candidate.factor * wording_points(self._question.wording, text)
+            candidate.score += candidate.factor * _wording_points(self._question.wording, text)
         is_literal = self._question.literals and not self._question.words
         if nearness and not (is_literal or self._question.is_browsing):
             self._add_meaning(nearness, limit)
@@ -234,12 +157,12 @@ class _Search:
         return _Candidate(facts, (match.score or 1) * factor, factor, best_passage, match.score > 0)
 
     def _factor(self, facts: Indexed) -> float:
-        factor = date_factor(facts.date, self._question.period)
+        factor = _date_factor(facts.date, self._question.period)
         if self._question.symbols:
             text = self._finder.text(facts.number)
-            factor *= _SYMBOL_FACTOR ** sum(holds(text, symbol) for symbol in self._question.symbols)
+            factor *= _SYMBOL_FACTOR ** sum(_holds(text, symbol) for symbol in self._question.symbols)
         if facts.type == NoteType.EVENT:
-            factor *= age_factor(facts.date, self._today)
+            factor *= _age_factor(facts.date, self._today)
         if facts.type in self._question.kinds:
             factor *= _ASKED_FOR_FACTOR
         if facts.status in RETIRED:
@@ -249,7 +172,7 @@ class _Search:
         return factor
 
     def _put_replacements_first(self) -> None:
-        """Whoever finds a superseded entry must see what replaced it, even if that uses other words."""
+        """Rank a replacement above the entry that it supersedes, even if it uses other words."""
         for candidate in self._best_first():
             last = self._raise_successors(candidate)
             if last.facts.status == Status.SUPERSEDED and not last.facts.replaced_by:  # none is named
@@ -258,7 +181,7 @@ class _Search:
                     last.score = min(last.score, _JUST_BELOW * max(later))
 
     def _raise_successors(self, old: _Candidate) -> _Candidate:
-        """Returns the last in the chain."""
+        """Score each successor just above the entry that it replaces. Return the last successor."""
         chain = {old.facts.number}
         while (number := old.facts.replaced_by) and number not in chain:
             if number not in self._candidates:
@@ -277,7 +200,7 @@ class _Search:
         literals = [*self._question.symbols, *self._question.literals]
 
         def worth(sentence: str) -> float:
-            exact = sum(holds(sentence, literal) for literal in literals)
+            exact = sum(_holds(sentence, literal) for literal in literals)
             return self._scorer.worth(self._analyzer.terms(sentence, language)) + exact
 
         label = None if evidence is None else evidence.get(entry.id, "unverified")
@@ -293,3 +216,73 @@ def _order(candidate: _Candidate) -> tuple[float, str, str]:
 def _could_replace(new: Indexed, old: Indexed) -> bool:
     is_later = new.date is None or new.date >= (old.date or "")
     return new.type == old.type and new.status not in RETIRED and is_later
+
+
+def _holds(text: str, literal: str) -> bool:
+    """Whether the text has this very term, and not just as part of a longer word."""
+    before = r"(?<!\w)" if literal[0].isalnum() else ""
+    after = r"(?!\w)" if literal[-1].isalnum() else ""
+    return re.search(before + re.escape(literal) + after, text.lower()) is not None
+
+
+def _candidates(finder: Finder, question: Question, today: date, count: int) -> dict[int, list[int]]:
+    """Return the numbers of the entries worth scoring, each with its passages that matched."""
+    found: dict[int, list[int]] = {}
+    if question.is_browsing:
+        group = _period(question)._replace(types=frozenset(map(NoteType, question.kinds)))
+        found = {number: [] for number in finder.newest(group, count)}
+    for literal in question.literals:
+        for number in finder.newest(Group(), _LITERALS_CHECKED_PER_PLACE * count, holding=literal):
+            if _holds(finder.text(number), literal):
+                found[number] = []
+    return found | _by_words(finder, question, today, count) if question.words else found
+
+
+def _by_words(finder: Finder, question: Question, today: date, count: int) -> dict[int, list[int]]:
+    terms = [term for word in question.words for term in word.variants]
+    hits = finder.hits(terms, Group(), count)
+    # Each group gets its own places, so that a crowd of one kind cannot push out another.
+    groups = [_period(question)] if question.period else []
+    if len(hits) == count and any(hit.type == NoteType.EVENT for hit in hits):
+        recently = str(today - timedelta(_RECENT_EVENT_DAYS))
+        groups.append(Group(types=frozenset(NoteType) - {NoteType.EVENT}))
+        groups.append(Group(first_day=recently, types=frozenset({NoteType.EVENT})))
+    for group in groups:
+        hits += finder.hits(terms, group, count)
+    found = defaultdict(list)
+    for hit in hits:
+        found[hit.number].append(hit.passage)
+    return found
+
+
+def _period(question: Question) -> Group:
+    if question.period is None:
+        return Group()
+    margin = timedelta(0 if question.is_browsing else DAYS_TO_REPORT)
+    return Group(str(question.period.first), str(question.period.last + margin))
+
+
+def _wording_points(wording: list[tuple[str, float]], text: str) -> float:
+    """Score what stemming and stop words hide: the very words of the question, and their order."""
+    written = terms.tokens(fold(text))
+    present, neighbours = set(written), set(pairwise(written))
+    exact = sum(weight for word, weight in dict(wording).items() if word in present)
+    pairs = {(a, b): max(left, right) for (a, left), (b, right) in pairwise(wording) if (a, b) in neighbours}
+    return _EXACT_WORD_WEIGHT * exact + _EXACT_PAIR_WEIGHT * sum(pairs.values())
+
+
+def _date_factor(day: str | None, period: Period | None) -> float:
+    if day is None or period is None:
+        return 1
+    written = date.fromisoformat(day)
+    if period.first <= written <= period.last:
+        return 1 + _DATE_BOOST
+    days_off = (written - period.last).days if written > period.last else 3 * (period.first - written).days
+    return 1 + _DATE_BOOST * 0.8 * float(0.5 ** (days_off / DAYS_TO_REPORT))
+
+
+def _age_factor(day: str | None, today: date) -> float:
+    """Journal events fade. Notes do not: a general boost for recent ones makes answers worse."""
+    return (
+        float(0.5 ** (max((today - date.fromisoformat(day)).days, 0) / _EVENT_HALF_LIFE_DAYS)) if day else 1
+    )

@@ -1,6 +1,6 @@
-"""Score an entry by the words that it shares with a question. docs/performance.md has the results.
+"""Score an entry by the words that it shares with a question, and pick the sentences that answer best.
 
-Pick the lines of an entry that answer a question.
+docs/performance.md has the results.
 """
 
 import math
@@ -25,6 +25,18 @@ _RELATIVE_WEIGHT = 0.4
 # A note tends to open with its subject.
 _OPENING_TERMS, _OPENING_WEIGHT = 15, 0.25
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.6
+_EXCERPT_LENGTH = 320
+_NEXT_SENTENCES_SHARE = 0.25
+_SENTENCE = regex(
+    r"""
+    [^\n]{1,240}? (?: [.!?;](?=\ ) | [。！？；] | $ )
+    | [^\n]{1,240} (?=\ )       # a very long one is cut between words
+    | [^\n]{1,240}
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_NO_CONTINUATION = ("#", "- **Files**:", "- **Keywords**:")
+_FILING_LINE = regex(r"^- \*\*(?:Status|Supersedes|Date|Namesake|Pinned|Reviewed)\*\*:.*", re.MULTILINE)
 
 
 class Word(NamedTuple):
@@ -36,7 +48,7 @@ class Word(NamedTuple):
 
 
 def rarity(count: int, total: int) -> float:
-    """How much finding a word says, if `count` of all the passages hold it."""
+    """Return how much finding a word says, if `count` of all the passages hold it."""
     count = min(count, total)
     return math.log(1 + (total - count + 0.5) / (count + 0.5))
 
@@ -79,7 +91,7 @@ class Scorer:
         return Match(score, position)
 
     def _phrases(self, hits: list[tuple[int, int]]) -> float:
-        """Credit for words that follow each other in the note as they do in the question."""
+        """Score the words that follow each other in the note as they do in the question."""
         pairs = {a for (here, a), (there, b) in pairwise(hits) if b == a + 1 and there == here + 1}
         return sum(min(self._weights[word], self._weights[word + 1]) for word in pairs)
 
@@ -102,27 +114,13 @@ class Scorer:
         return best, position
 
 
-_LENGTH = 320
-_NEXT_SENTENCES_SHARE = 0.25
-_SENTENCE = regex(
-    r"""
-    [^\n]{1,240}? (?: [.!?;](?=\ ) | [。！？；] | $ )
-    | [^\n]{1,240} (?=\ )       # a very long one is cut between words
-    | [^\n]{1,240}
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
-_NO_CONTINUATION = ("#", "- **Files**:", "- **Keywords**:")
-_FILING_LINE = regex(r"^- \*\*(?:Status|Supersedes|Date|Namesake|Pinned|Reviewed)\*\*:.*", re.MULTILINE)
-
-
 def best_excerpt(entry: Entry, passage: int, worth: Callable[[str], float]) -> str:
-    """The best sentence near the passage, with those that follow it while there is room."""
+    """Return the best sentence near the passage, with those that follow it while there is room."""
     return _best(entry, fulltext.around_passage(entry.text, passage), worth)
 
 
 def opening(entry: Entry, passage: int) -> str:
-    """The start of the passage itself, for when no word points to a sentence."""
+    """Return the start of the passage itself, for when no word points to a sentence."""
     return _best(entry, fulltext.split_passages(entry.text)[passage], lambda _: 0)
 
 
@@ -139,7 +137,7 @@ def _best(entry: Entry, text: str, worth: Callable[[str], float]) -> str:
     best = max(range(len(sentences)), key=promise)
     result = sentences[best]
     for sentence in sentences[best + 1 :]:
-        if len(result) + len(sentence) > _LENGTH or sentence.startswith(_NO_CONTINUATION):
+        if len(result) + len(sentence) > _EXCERPT_LENGTH or sentence.startswith(_NO_CONTINUATION):
             break
         result += f" {sentence}"
     is_cut = best + 1 < len(sentences) and not _ends_a_sentence(result, entry.text)
@@ -155,7 +153,7 @@ def _ends_a_sentence(excerpt: str, text: str) -> bool:
 
 
 def _sentences(entry: Entry, text: str) -> list[str]:
-    """Without the heading, the status and the front matter, which are shown already."""
+    """Cut the text into sentences, without the heading, status and front matter, which are shown already."""
     front, rest = frontmatter.split(text)
     body = _FILING_LINE.sub("", text if front is None else rest.lstrip())
     heading, _, rest = body.partition("\n")

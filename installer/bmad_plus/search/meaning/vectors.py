@@ -1,12 +1,7 @@
-"""The vectors' file. All projects share it, and it outlives the catalogues, as it is slow to fill.
+"""Make and keep the passages' vectors, and weigh their nearness to a question against a score by words.
 
-It holds no text: a vector is filed under a digest of its passage, and of the model that made it.
-
-Which pieces of the notes have a vector, and making those that are missing.
-
-How near each entry is to a question, in meaning.
-
-Weigh nearness in meaning against a score by words. docs/meaning.md gives what this achieves.
+All projects share the vectors' file, which outlives the catalogues because it is slow to fill. It holds no
+text: a vector is filed under digests of its passage and its model. docs/meaning.md has the results.
 """
 
 import hashlib
@@ -44,6 +39,19 @@ CREATE TABLE IF NOT EXISTS vectors (
 _BUSY_SECONDS = 5
 _KEYS_AT_ONCE = 500
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+_EVERYTHING = Filters(with_archived=True)
+_BRAIN = b"brain"
+_KEY_BYTES = 16
+_READ_AT_ONCE = 2000
+_SAVED_AT_ONCE = 16  # what an interruption can lose
+MOST_EMBEDDED_BY_A_SEARCH = 40
+_QUESTION_CHARACTERS = 2000
+_WEIGHT = 0.6  # words have 1
+# Something is always nearest. Below this, it is no reason to show a note that shares no word.
+_FAINTEST = 0.15
+# Among a handful of notes, a slight difference must not pass for a great one.
+_LEAST_SPREAD = 0.02
+_NEAREST = 30
 
 
 class Text(NamedTuple):
@@ -55,7 +63,7 @@ class Text(NamedTuple):
 
 
 def searchable_texts(catalogue: Catalogue, filters: Filters) -> Iterator[Text]:
-    """Those of the entries that a search may return. Read them inside `Catalogue.read_snapshot`."""
+    """Yield the text of each entry that a search may return. Call it inside `Catalogue.read_snapshot`."""
     sql = (
         f"SELECT e.number, e.part = '{SourceGroup.BRAIN}', e.shape, e.title, t.text FROM entries e "
         f"JOIN texts t ON t.entry = e.number WHERE {catalogue.in_scope} AND {filters.condition}"
@@ -74,7 +82,7 @@ class Vectors:
         self._path = path_for(workspace)
 
     def load(self, model: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        """One that is damaged is left out, and so is made again."""
+        """Return the stored vectors by key. A damaged vector is left out, and so is made again."""
 
         def work(connection: sqlite3.Connection) -> dict[bytes, bytes]:
             found = {}
@@ -92,14 +100,14 @@ class Vectors:
         return self._run(work) if self._path.is_file() else {}
 
     def save(self, model: str, made: Mapping[bytes, tuple[bytes, bytes]]) -> None:
-        """Each vector comes with its origin: the place whose notes it was made for."""
+        """Store vectors by key, each with its origin: the project or the brain that it was made for."""
         rows = [(key, model, origin, vector, zlib.crc32(vector)) for key, (origin, vector) in made.items()]
         self._run(
             lambda connection: connection.executemany("REPLACE INTO vectors VALUES (?, ?, ?, ?, ?)", rows)
         )
 
     def keep_only(self, keys: Collection[bytes], is_spared: Callable[[bytes], bool]) -> int:
-        """Remove the others, of every model, unless their origin is spared. Returns how many went."""
+        """Remove every model's vectors for other keys, unless their origin is spared. Return how many."""
 
         def work(connection: sqlite3.Connection) -> int:
             stored = connection.execute("SELECT rowid, passage, origin FROM vectors").fetchall()
@@ -133,13 +141,6 @@ class Vectors:
             return work(connection)
 
 
-_EVERYTHING = Filters(with_archived=True)
-_BRAIN = b"brain"
-_KEY_BYTES = 16
-_READ_AT_ONCE = 2000
-_SAVED_AT_ONCE = 16  # what an interruption can lose
-
-
 class Piece(NamedTuple):
     """An entry's title, or one of its passages."""
 
@@ -168,7 +169,7 @@ def pieces(catalogue: Catalogue, filters: Filters) -> Iterator[Piece]:
 
 
 def stored(catalogue: Catalogue, filters: Filters, model: str) -> Iterator[list[tuple[Piece, bytes | None]]]:
-    """Each piece with its vector, in batches, so that a large memory is never held whole."""
+    """Yield each piece with its vector, in batches, so that a large memory is never held whole."""
     store, remaining = Vectors(catalogue.workspace), pieces(catalogue, filters)
     while batch := list(islice(remaining, _READ_AT_ONCE)):
         found = store.load(model, [piece.key for piece in batch])
@@ -176,7 +177,7 @@ def stored(catalogue: Catalogue, filters: Filters, model: str) -> Iterator[list[
 
 
 def fill(catalogue: Catalogue, model: str, encode: Callable[[str], bytes]) -> Progress:
-    """Embed all that waits. It is saved as it goes, so that a second run goes on where the first stopped."""
+    """Embed the pieces that have no vector. Each batch is saved, so a second run resumes the first."""
 
     def survey() -> tuple[int, list[Piece]]:
         keys: set[bytes] = set()
@@ -199,7 +200,7 @@ def forget(catalogue: Catalogue) -> int:
     """Remove, leaving no trace, the vectors of all text that the notes no longer hold. Returns how many.
 
     That covers a redacted passage's earlier versions too. Those that were made for another project stay.
-    The catalogue must have every part open, or the vectors of the others would have to be made again.
+    The catalogue must have every group open, or the vectors of the others would have to be made again.
     """
     if not path_for(catalogue.workspace).is_file():
         return 0
@@ -213,10 +214,6 @@ def forget(catalogue: Catalogue) -> int:
     return Vectors(catalogue.workspace).keep_only(keys, is_another_projects)
 
 
-MOST_EMBEDDED_BY_A_SEARCH = 40
-_QUESTION_CHARACTERS = 2000
-
-
 class Nearness(NamedTuple):
     value: float  # of its nearest piece: 1 for the same meaning, and about 0 for an unrelated text
     passage: int
@@ -227,7 +224,7 @@ class UnavailableError(BmadError):
 
 
 def nearness(catalogue: Catalogue, filters: Filters, question: str) -> dict[int, Nearness]:
-    """By entry number."""
+    """Return how near each entry is to the question in meaning, by entry number."""
     try:
         model.require()
     except BmadError as error:
@@ -292,22 +289,14 @@ class _Comparison:
             self._found[piece.entry] = max(near, self._found.get(piece.entry, near))
 
 
-_WEIGHT = 0.6  # words have 1
-# Something is always nearest. Below this, it is no reason to show a note that shares no word.
-_FAINTEST = 0.15
-# Among a handful of notes, a slight difference must not pass for a great one.
-_LEAST_SPREAD = 0.02
-_NEAREST = 30
-
-
 def nearest(nearness: Mapping[int, Nearness], limit: int) -> list[int]:
-    """The entries that are worth scoring for their meaning."""
+    """Return the entries that are worth scoring for their meaning."""
     best = heapq.nlargest(max(limit, _NEAREST), nearness, key=nearness.__getitem__)
     return [number for number in best if nearness[number].value >= _FAINTEST]
 
 
 def points(nearness: Mapping[int, Nearness], by_words: Mapping[int, float]) -> dict[int, float]:
-    """What meaning adds to each score. The totals rank as a weighted sum of two z-scores would."""
+    """Return what meaning adds to each score. The totals rank as a weighted sum of two z-scores would."""
     # Squared, since a strong likeness says far more than the vague one that most notes have.
     by_meaning = {number: max(near.value, 0) ** 2 for number, near in nearness.items()}
     word_spread = _spread([by_words.get(number, 0) for number in nearness]) or 1
