@@ -8,13 +8,13 @@ import pytest
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
+from bmad_plus.assistants import settings_text
 from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import printable
 from bmad_plus.formats import diff3, jsonc, managed_block, yaml
 from bmad_plus.formats.markdown import as_body, scan
-from bmad_plus.install import settings_text
 from strategies import markdown
 from support import needs_git, write
 

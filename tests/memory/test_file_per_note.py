@@ -113,9 +113,7 @@ def test_an_unknown_layout_is_named():
 def test_the_flag_changes_only_its_own_line(installed):
     write(CONFIG, "\ufeff# Ours\r\nName: Shop\r\nlayout: log # for now\r\nsources: []\r\n")
     cli("install", "--layout", "file-per-note")
-    assert (
-        read(CONFIG) == "\ufeff# Ours\r\nName: Shop\r\n# for now\r\nlayout: file-per-note\r\nsources: []\r\n"
-    )
+    assert read(CONFIG) == "\ufeff# Ours\r\nName: Shop\r\nlayout: file-per-note # for now\r\nsources: []\r\n"
 
 
 def test_the_flag_refuses_a_config_that_cannot_be_read(installed):
