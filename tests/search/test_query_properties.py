@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 
 from bmad_plus.base.workspace import open_workspace
 from bmad_plus.catalogue.catalogue import Filters
+from bmad_plus.memory import lookup
 from bmad_plus.memory.memory import Memory
 from strategies import markdown
 from support import note
@@ -17,6 +18,7 @@ from support import note
 )
 def test_any_query_is_text(query):
     note("lessons.md", "## Cache\nA cache word.\n")
-    answer = Memory(open_workspace(".")).recall(f"{query} cache", 8, Filters())
-    assert [result.entry.ref for result in answer.results] == ["Cache"]
-    assert Memory(open_workspace(".")).recall(query, 8, Filters()).has_notes
+    with Memory(open_workspace(".")) as memory:
+        answer = lookup.recall(memory, f"{query} cache", 8, Filters())
+        assert [result.entry.ref for result in answer.results] == ["Cache"]
+        assert lookup.recall(memory, query, 8, Filters()).has_notes

@@ -3,7 +3,6 @@
 Their likely secrets are masked, since a model may read them.
 """
 
-from collections.abc import Callable
 from pathlib import Path
 
 from bmad_plus.base import paths, preferences, trust
@@ -16,10 +15,7 @@ from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import status
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape, only
 from bmad_plus.search import recall as search
-from bmad_plus.search.meaning import vectors
 from bmad_plus.sources.sources import SourceGroup
-
-_ALL_GROUPS = (SourceGroup.JOURNAL, SourceGroup.BRAIN)
 
 
 def listed_entry(catalogue: Catalogue, wanted: str) -> Entry:
@@ -29,7 +25,7 @@ def listed_entry(catalogue: Catalogue, wanted: str) -> Entry:
 
 def show(memory: Memory, wanted: str) -> Entry:
     """Return the one entry, of all that recall can find, that an id or part of a title names."""
-    catalogue = memory.catalogue(*_ALL_GROUPS)
+    catalogue = memory.whole_catalogue()
     return catalogue.read_snapshot(lambda: code_links.attach(catalogue, [_any_entry(catalogue, wanted)]))[0]
 
 
@@ -58,7 +54,7 @@ def recall(
     workspace, labels = memory.workspace, None
     if evidence_about is not None:
         labels = receipts.labels(workspace, [_evidence_path(workspace, path) for path in evidence_about])
-    catalogue = memory.catalogue(*_ALL_GROUPS)
+    catalogue = memory.whole_catalogue()
     answer = search.recall(catalogue, query, limit, filters, labels, with_meaning)
     found = code_links.attach(catalogue, [result.entry for result in answer.results])
     events = [entry for entry in found if entry.type == NoteType.EVENT]
@@ -68,16 +64,6 @@ def recall(
         for result, entry in zip(answer.results, found, strict=True)
     ]
     return answer._replace(results=results)
-
-
-def embed(memory: Memory, model: str, encode: Callable[[str], bytes]) -> vectors.Progress:
-    """Make the vectors that recall by meaning still lacks."""
-    return vectors.fill(memory.catalogue(*_ALL_GROUPS), model, encode)
-
-
-def forget_vectors(memory: Memory) -> int:
-    """Remove the vectors of all text that the notes no longer hold, and return how many went."""
-    return vectors.forget(memory.catalogue(*_ALL_GROUPS, is_quiet=True))
 
 
 def _any_entry(catalogue: Catalogue, wanted: str) -> Entry:

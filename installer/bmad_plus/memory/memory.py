@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Self
 
 from bmad_plus.base import paths
 from bmad_plus.base.errors import BmadError
@@ -23,9 +23,6 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.sources import sources
 from bmad_plus.sources.config import Config
 from bmad_plus.sources.sources import SourceGroup
-
-if TYPE_CHECKING:
-    from bmad_plus.memory.brief.budget import Brief
 
 
 class Memory:
@@ -65,6 +62,10 @@ class Memory:
         self._catalogue.is_quiet = is_quiet
         return self._catalogue
 
+    def whole_catalogue(self, is_quiet: bool = False) -> Catalogue:
+        """Return the catalogue of all that recall can find: the notes, the journal and the brain."""
+        return self.catalogue(SourceGroup.JOURNAL, SourceGroup.BRAIN, is_quiet=is_quiet)
+
     def everyday_catalogue(self) -> Catalogue:
         """Return the catalogue for briefs and reminders. It leaves out a brain that can be a whole vault."""
         is_vault = self.brain and self.brain.type != GLOBAL
@@ -76,55 +77,6 @@ class Memory:
         with self.workspace.locked(unless):
             self._catalogue.look_again()
             yield
-
-    # Until their callers have moved.
-    def brief(self, *given: Any) -> "Brief":
-        from bmad_plus.memory.brief import compose
-
-        with self:
-            return compose.brief(self, *given)
-
-    def for_prompt(self, *given: Any) -> Any:
-        from bmad_plus.memory import reminders
-
-        with self:
-            return reminders.for_prompt(self, *given)
-
-    def for_files(self, *given: Any) -> Any:
-        from bmad_plus.memory import reminders
-
-        with self:
-            return reminders.for_files(self, *given)
-
-    def prepare(self, *given: Any) -> Any:
-        from bmad_plus.memory import reminders
-
-        with self:
-            return reminders.prepare(self)
-
-    def suggested_sources(self, *given: Any) -> Any:
-        from bmad_plus.memory import manage_sources
-
-        with self:
-            return manage_sources.suggested(self.workspace)
-
-    def recall(self, *given: Any) -> Any:
-        from bmad_plus.memory import lookup
-
-        with self:
-            return lookup.recall(self, *given)
-
-    def forget_vectors(self, *given: Any) -> Any:
-        from bmad_plus.memory import lookup
-
-        with self:
-            return lookup.forget_vectors(self)
-
-    def last_handoff(self, *given: Any) -> Any:
-        from bmad_plus.memory.handoffs import history
-
-        with self:
-            return (found := history.last_handoff(self.catalogue())) and found.entry
 
 
 def from_root(workspace: Workspace, given: str, start: Path | None = None) -> str | None:

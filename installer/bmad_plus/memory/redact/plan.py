@@ -25,12 +25,13 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect, setup
 from bmad_plus.brain.detect import Brain
 from bmad_plus.evidence import receipts, runs
-from bmad_plus.memory import browse, export, lookup
+from bmad_plus.memory import browse, export
 from bmad_plus.memory.handoffs import history
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.redact.erase import Cleaner, Secret
 from bmad_plus.notes.reader.parse import parse
 from bmad_plus.packs.pack import SKILLS
+from bmad_plus.search.meaning import vectors
 from bmad_plus.sources import sources
 from bmad_plus.sources.listing import SUFFIXES, FoundFiles
 from bmad_plus.sources.sources import SourceGroup
@@ -118,12 +119,17 @@ def redact(memory: Memory, secret: Secret) -> Redaction:
         try:
             _delete_caches(workspace)  # first, since a second run could no longer tell that they hold it
             _change_files(workspace, redaction, cleaner)
-            lookup.forget_vectors(memory)
+            forget_vectors(memory)
             memory.close()  # Windows cannot delete an open catalogue
             _delete_caches(workspace)  # readers take no lock, and one may have filled them again
         except (BmadError, OSError) as error:
             raise BmadError(f"The text is not yet gone. {cleaner.without(explain(error))}") from None
     return redaction
+
+
+def forget_vectors(memory: Memory) -> int:
+    """Remove the vectors of all text that the notes no longer hold, and return how many went."""
+    return vectors.forget(memory.whole_catalogue(is_quiet=True))
 
 
 def _change_files(workspace: Workspace, redaction: Redaction, cleaner: Cleaner) -> None:

@@ -6,9 +6,8 @@ from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, tilde
-from bmad_plus.memory import lookup
 from bmad_plus.memory.memory import Memory
-from bmad_plus.search.meaning import download
+from bmad_plus.search.meaning import download, vectors
 
 _MEGABYTE = 1_000_000
 
@@ -38,7 +37,7 @@ def embed(console: Console, model: str | None, off: bool, yes: bool) -> None:
     chosen, encoder = download.apply(workspace, plan)
     try:
         with Memory(workspace) as memory:
-            done = lookup.embed(memory, chosen.digest, encoder.passage)
+            done = vectors.fill(memory.whole_catalogue(), chosen.digest, encoder.passage)
     except KeyboardInterrupt:
         console.tell("What is embedded so far is kept. Run `bmad-plus memory embed` to go on.")
         raise

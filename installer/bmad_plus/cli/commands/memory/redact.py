@@ -9,7 +9,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, piped_text, tilde
 from bmad_plus.install import backups
-from bmad_plus.memory import lookup, replies
+from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.redact import plan
 from bmad_plus.memory.redact.erase import MARK, Secret
@@ -58,7 +58,7 @@ def redact(console: Console, words: tuple[str, ...], yes: bool, dry_run: bool) -
                 prompts.require_consent(console, "Erase it? This cannot be undone.", preview)
             redaction = plan.redact(memory, secret)
         elif not dry_run:  # the text may have been deleted by hand, or by a run that was cut short
-            lookup.forget_vectors(memory)
+            plan.forget_vectors(memory)
     console.data(replies.redaction(redaction) | {"redacted": is_done, "advice": _ADVICE, "dryRun": dry_run})
     console.say(_verdict(redaction, is_done), "bold")
     console.say(_ADVICE)
