@@ -14,7 +14,8 @@ from bmad_plus.base.errors import explain
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.options import Example, nearest, shared_options
 
-# Words that people try, under the command that does it.
+FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+# For each command, the other words that people try for it.
 _ALSO_CALLED = {
     "recall": "search find query grep ask lookup",
     "list": "ls",
@@ -30,6 +31,7 @@ _ALSO_CALLED = {
     "install": "init setup",
     "update": "upgrade",
 }
+_ALIASES = {"mem": "memory"}
 _OTHER_COMMANDS = "If it is one of BMAD+'s other commands, this tool does not have it. Use the Node tool."
 
 
@@ -37,30 +39,21 @@ class LazyGroup(Example, click.Group):
     """A group that imports a command only to run it, since start-up is most of what a search costs."""
 
     def __init__(
-        self,
-        name: str,
-        package: str,
-        members: Sequence["str | LazyGroup"] | dict[str, list[str]],
-        alias: str | None = None,
-        **settings: Any,
+        self, name: str, members: Sequence["str | LazyGroup"] | dict[str, list[str]], **settings: Any
     ) -> None:
         """`members` may be listed under the titles of their sections."""
         super().__init__(name, **settings)
         self.params += shared_options(hidden=True)
-        self.alias = alias
-        self._package = f"bmad_plus.cli.commands.{package}".rstrip(".")
+        self._package = "bmad_plus.cli.commands" + ("" if name == "bmad-plus" else f".{name}")
         self._sections = members if isinstance(members, dict) else {}
         listed = [*chain(*members.values())] if isinstance(members, dict) else members
         self._members = {getattr(member, "name", str(member)): member for member in listed}
-        self._aliases = {
-            member.alias: member for member in listed if isinstance(member, LazyGroup) and member.alias
-        }
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._members)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        member = self._members.get(cmd_name) or self._aliases.get(cmd_name)
+        member = self._members.get(_ALIASES.get(cmd_name, cmd_name))
         if not isinstance(member, str):
             return member
         module = import_module(self._package)
@@ -80,7 +73,7 @@ class LazyGroup(Example, click.Group):
                 formatter.write_dl([(f"{one.name:<{width}}", one.get_short_help_str()) for one in commands])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """A command's options may also come before its name: `mem --limit 3 recall cache`."""
+        """Accept a command's options before its name too: `mem --limit 3 recall cache`."""
         if args and args[0].startswith("-"):
             for position, word in enumerate(args):
                 command = self.get_command(ctx, word)
@@ -92,7 +85,7 @@ class LazyGroup(Example, click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         word = args[0]
-        is_known = word in self._members or word in self._aliases
+        is_known = _ALIASES.get(word, word) in self._members
         if not is_known and not word.startswith("-") and not ctx.resilient_parsing:
             if meant := self._meant_by(word.lower()):
                 advice = "Did you mean " + " or ".join(f"'{name}'" for name in meant) + "?"
@@ -132,9 +125,6 @@ def _are_options_of(command: click.Command, context: click.Context, words: list[
     return True
 
 
-FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
-
-
 @click.pass_context
 def _status_by_default(context: click.Context, check: bool) -> None:
     if context.invoked_subcommand is None:
@@ -145,13 +135,11 @@ def _status_by_default(context: click.Context, check: bool) -> None:
 
 _BRAIN = LazyGroup(
     "brain",
-    "brain",
     ["show", "link", "projects"],
     help="See or choose the brain that projects share.",
     epilog="bmad-plus brain show",
 )
 _MEMORY = LazyGroup(
-    "memory",
     "memory",
     {
         "Read": ["brief", "recall", "about", "list", "show", "browse"],
@@ -159,7 +147,6 @@ _MEMORY = LazyGroup(
         "Tend": ["status", "consolidate", "promote", "sources", "import", "export", "embed", "merge"],
         "Journal and evidence": ["write", "reinforce", "observe", "outcomes"],
     },
-    alias="mem",
     help="Read, write and tend the notes; `mem` for short. Alone, it is `memory status`.",
     epilog='bmad-plus memory recall "why did we drop Redis?"',
     invoke_without_command=True,
@@ -168,13 +155,11 @@ _MEMORY = LazyGroup(
 )
 _PACK = LazyGroup(
     "pack",
-    "pack",
     ["add", "update", "list", "diff", "remove", "new", "check"],
     help="Install other people's skills and packs, and keep them current.",
     epilog="bmad-plus pack add owner/repo --skill NAME",
 )
 _NEXUS = LazyGroup(
-    "nexus",
     "nexus",
     ["create", "verify", "accept", "inspect"],
     help="Record tasks whose checks the tool itself runs.",
@@ -182,42 +167,27 @@ _NEXUS = LazyGroup(
 )
 _HOOK = LazyGroup(
     "hook",
-    "hook",
     ["start", "prompt", "file"],
     help="What an assistant runs after `install --hooks`.",
     epilog="bmad-plus hook start --tool claude-code",
 )
-ROOT = click.version_option(__version__, "-V", "--version", message="bmad-plus %(version)s")(
-    LazyGroup(
-        "bmad-plus",
-        "",
-        [
-            "install",
-            "update",
-            "resolve",
-            "undo",
-            "uninstall",
-            "doctor",
-            _PACK,
-            _BRAIN,
-            "scan",
-            _MEMORY,
-            _NEXUS,
-            _HOOK,
-            "mcp",
-        ],
-        help="A lasting memory for coding assistants, made of plain Markdown files.",
-        epilog="bmad-plus install --packs memory",
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
+_PROJECT_COMMANDS = ["install", "update", "resolve", "undo", "uninstall", "doctor"]
+ROOT = LazyGroup(
+    "bmad-plus",
+    [*_PROJECT_COMMANDS, _PACK, _BRAIN, "scan", _MEMORY, _NEXUS, _HOOK, "mcp"],
+    help="A lasting memory for coding assistants, made of plain Markdown files.",
+    epilog="bmad-plus install --packs memory",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+click.version_option(__version__, "-V", "--version", message="bmad-plus %(version)s")(ROOT)
 
 
 def run(arguments: list[str]) -> int:
+    """Run one command line, and return its exit code."""
     flags = arguments[: arguments.index("--")] if "--" in arguments else arguments
     console = Console(as_json="--json" in flags)
     try:
-        code = _outcome(console, arguments)
+        code = _invoke(console, arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # The interpreter flushes once more as it exits, which must not fail again.
@@ -227,7 +197,8 @@ def run(arguments: list[str]) -> int:
     return 0 if arguments[:1] == ["hook"] else code
 
 
-def _outcome(console: Console, arguments: list[str]) -> int:
+def _invoke(console: Console, arguments: list[str]) -> int:
+    """Run the command, and turn whatever it raises into a message and an exit code."""
     try:
         if os.environ.get("_BMAD_PLUS_COMPLETE"):
             ROOT.main(arguments, "bmad-plus", obj=console)
@@ -235,12 +206,12 @@ def _outcome(console: Console, arguments: list[str]) -> int:
             ROOT.invoke(context)
     except click.exceptions.Exit as done:
         return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        console.fail(error.format_message(), prefix="")
+        return WRONG_USAGE
     except click.UsageError as error:
-        if isinstance(error, click.exceptions.NoArgsIsHelpError):
-            console.fail(error.format_message(), prefix="")
-        else:
-            place = error.ctx.command_path if error.ctx else "bmad-plus"
-            console.fail(f"{error.format_message()}\nSee `{place} --help`.")
+        place = error.ctx.command_path if error.ctx else "bmad-plus"
+        console.fail(f"{error.format_message()}\nSee `{place} --help`.")
         return WRONG_USAGE
     except (KeyboardInterrupt, EOFError, click.Abort):
         console.fail("Interrupted.", prefix="")

@@ -7,6 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from difflib import unified_diff
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -14,12 +15,13 @@ import click
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import inline, json_text, one_line, printable
+from bmad_plus.base.text import inline, json_text, one_line, printable, split_lines, to_lf
 from bmad_plus.base.workspace import Workspace, open_workspace
 
 _USUAL_WIDTH = 80
-_QUIET_SECONDS = 0.5
+_QUIET_SECONDS = 0.5  # quicker work shows no progress
 _REDRAW_SECONDS, _LOG_SECONDS = 0.1, 5
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 # cmd writes to a pipe in the console's code page and most programs in the system's. Nothing says which.
 HAS_CODE_PAGES = sys.platform == "win32"
 
@@ -34,11 +36,11 @@ class Console:
         self._warned: set[str] = set()
         self._started = self._drawn = self._logged = time.monotonic()
         self._shows_progress = False
-        prepare()
+        _use_utf8()
 
     @property
     def can_ask(self) -> bool:
-        return not self.as_json and is_terminal(sys.stdin) and is_terminal(sys.stdout)
+        return not self.as_json and _is_terminal(sys.stdin) and _is_terminal(sys.stdout)
 
     @property
     def is_narrow(self) -> bool:
@@ -61,10 +63,9 @@ class Console:
             here = Path.cwd()
         except OSError:
             return str(self._root / name)
-        is_inside = here.is_relative_to(self._root)
-        return (
-            Path(os.path.relpath(self._root / name, here)).as_posix() if is_inside else str(self._root / name)
-        )
+        if here.is_relative_to(self._root):
+            return Path(os.path.relpath(self._root / name, here)).as_posix()
+        return str(self._root / name)
 
     def data(self, value: Mapping[str, object]) -> None:
         if self.as_json:
@@ -77,6 +78,23 @@ class Console:
         """Print one line from pieces that each have a style: a colour, "bold", "dim" or none."""
         if not self.as_json:
             self._write(sys.stdout, "".join(_styled(sys.stdout, text, style) for text, style in parts))
+
+    def row(self, label: str, text: str, style: str = "dim", remark: str = "") -> None:
+        """Print an indented line whose label stands in a column of its own."""
+        self.parts((f"  {label:<10}", style), (text, ""), (remark and f"  ({remark})", "dim"))
+
+    def diff(self, text: str) -> None:
+        for line in split_lines(text):
+            self.say(line.removesuffix("\n"), _DIFF_COLOURS.get(line[0], ""))
+
+    def patch(self, text: str) -> None:
+        """Print a patch. Into a pipe or a file it goes byte for byte, or git could not apply it."""
+        if self.as_json or _is_terminal(sys.stdout):
+            self.diff(text)
+        elif isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
+        else:
+            sys.stdout.write(text)
 
     def table(self, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         if self.as_json:
@@ -106,6 +124,7 @@ class Console:
             self._write(sys.stderr, _styled(sys.stderr, prefix, "red") + printable(message))
 
     def progress(self, label: str, done: int, total: int) -> None:
+        """Show a count: redrawn in place on a terminal, and now and then as a line elsewhere."""
         if not done and not total:
             return  # too little work to count
         now = time.monotonic()
@@ -132,36 +151,17 @@ class Console:
         click.echo(text, stream)
 
 
-def is_terminal(stream: TextIO | None) -> bool:
-    if stream is None or not stream.isatty():
-        return False
-    is_console = True
-    if sys.platform == "win32":  # where NUL passes for a terminal
-        import ctypes
-        import msvcrt
-
-        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
-        is_console = bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong())))
-    return is_console
-
-
-def prepare() -> None:
-    """Make the standard streams write UTF-8 to a file or a pipe, on every system."""
-    is_own = sys.stdout is not None and sys.stdout is sys.__stdout__
-    if sys.platform == "win32" and is_own and not is_terminal(sys.stdout):
-        output = _Output(sys.stdout.fileno(), "w", closefd=False)
-        sys.stdout = io.TextIOWrapper(io.BufferedWriter(output), "utf-8")
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding=stream.encoding if is_terminal(stream) else "utf-8", errors="replace")
-
-
 def tilde(workspace: Workspace, path: object) -> str:
     """Return a path with `~` for the home folder."""
     home = f"{workspace.home}{os.sep}"
     return (
         f"~{os.sep}{str(path)[len(home) :]}" if workspace.home and str(path).startswith(home) else str(path)
     )
+
+
+def difference(before: str, after: str, old_name: str, new_name: str) -> str:
+    lines = unified_diff(split_lines(to_lf(before)), split_lines(to_lf(after)), old_name, new_name)
+    return "".join(line.removesuffix("\n") + "\n" for line in lines)
 
 
 def json_object(name: str, project: Path) -> dict[str, Any]:
@@ -191,8 +191,34 @@ def _read(name: str) -> bytes:
     return data
 
 
+def _is_terminal(stream: TextIO | None) -> bool:
+    if stream is None or not stream.isatty():
+        return False
+    is_console = True
+    if sys.platform == "win32":  # where NUL passes for a terminal
+        import ctypes
+        import msvcrt
+
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+        is_console = bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong())))
+    return is_console
+
+
+def _use_utf8() -> None:
+    """Make the standard streams write UTF-8 to a file or a pipe, on every system."""
+    is_own = sys.stdout is not None and sys.stdout is sys.__stdout__
+    if sys.platform == "win32" and is_own and not _is_terminal(sys.stdout):
+        output = _Output(sys.stdout.fileno(), "w", closefd=False)
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(output), "utf-8")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding=stream.encoding if _is_terminal(stream) else "utf-8", errors="replace"
+            )
+
+
 class _Output(io.FileIO):
-    """Windows reports a pipe whose reader has left as an invalid argument."""
+    """Standard output on Windows, which reports a broken pipe as an invalid argument."""
 
     def write(self, data: Any) -> int:
         try:
@@ -205,7 +231,7 @@ class _Output(io.FileIO):
 
 def _is_rich(stream: TextIO) -> bool:
     """Whether the stream takes colours and redrawn lines."""
-    return is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return _is_terminal(stream) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def _width(stream: TextIO) -> int:

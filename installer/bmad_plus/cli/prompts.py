@@ -9,9 +9,8 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -19,10 +18,7 @@ from bmad_plus.base import programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import one_line
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import detect, setup
-from bmad_plus.brain.detect import GLOBAL, Brain
-from bmad_plus.cli.console import Console, tilde
-from bmad_plus.install.state import Request
+from bmad_plus.cli.console import Console
 
 Value = TypeVar("Value")
 _EDITORS = ("notepad",) if os.name == "nt" else ("sensible-editor", "vim", "nano", "vi")
@@ -89,24 +85,11 @@ def require_consent(console: Console, question: str, preview: Mapping[str, objec
     if not console.can_ask:
         message = "Nothing was changed. To go ahead, run the same command with -y/--yes."
         console.data({**preview, "error": message})
-        _stop(console, message, 1)
+        console.say(message)
+        raise click.exceptions.Exit(1)
     if not confirm(question):
-        _stop(console, "Nothing was changed.", 0)
-
-
-def complete_brain(console: Console, workspace: Workspace, request: Request) -> Request:
-    """Ask which brain to link and, for a new global brain, the user's name and language."""
-    choice = request.brain or _ask_brain(console, workspace)
-    name, language = request.identity
-    if (
-        choice.brain
-        and detect.is_at_home(workspace, choice.brain)
-        and not os.path.lexists(choice.brain.path / "identity.yaml")
-    ):
-        name = line("Your name (it stays on this machine)") if name is None else name
-        languages = {label: code for code, label in setup.LANGUAGES.items()}
-        language = language or select("Your language", languages)
-    return request._replace(brain=choice, identity=setup.Identity(name, language))
+        console.say("Nothing was changed.")
+        raise click.exceptions.Exit(0)
 
 
 def can_open(console: Console) -> bool:
@@ -147,47 +130,6 @@ def show(workspace: Workspace, path: Path) -> bool:
         return opener.wait(_WAIT_SECONDS) == 0
     except subprocess.TimeoutExpired:
         return True  # the browser that $BROWSER names is waited for until it closes
-
-
-def _stop(console: Console, message: str, code: int) -> NoReturn:
-    console.say(message)
-    raise click.exceptions.Exit(code)
-
-
-def _ask_brain(console: Console, workspace: Workspace) -> setup.BrainChoice:
-    found = list(detect.candidates(workspace))
-    default = setup.BrainChoice(None, False)
-    with suppress(BmadError):  # with no home folder, there can be no global brain
-        default = setup.BrainChoice(detect.detect(workspace), False)
-        if not any(detect.is_at_home(workspace, brain) for brain in found):
-            found.append(Brain(detect.global_path(workspace), GLOBAL, "you chose it"))
-    try:
-        default = setup.default_choice(workspace)
-    except BmadError as error:
-        console.say(str(error), "yellow")
-    console.say("A brain holds what applies to several projects.", "dim")
-    if default.brain and default.brain.path.exists():
-        console.say(f"Found {tilde(workspace, default.brain.path)}: {default.brain.reason}.")
-    elif not default.is_users:
-        console.say("No brain was found.")
-    choices: dict[str, setup.BrainChoice | None] = {_brain_label(workspace, default.brain): default}
-    for brain in found:
-        choices.setdefault(
-            _brain_label(workspace, brain), setup.BrainChoice(brain._replace(reason="you chose it"), True)
-        )
-    choices["Another folder"] = None
-    choices.setdefault(_brain_label(workspace, None), setup.BrainChoice(None, True))
-    return select("Brain", choices) or setup.BrainChoice(
-        detect.named(workspace, folder("Folder (tab completes)")), True
-    )
-
-
-def _brain_label(workspace: Workspace, brain: Brain | None) -> str:
-    if brain is None:
-        return "None"
-    return (
-        f"{'Link' if brain.path.exists() else 'Create a new global brain in'} {tilde(workspace, brain.path)}"
-    )
 
 
 def _editor_command(workspace: Workspace) -> list[str]:

@@ -36,6 +36,7 @@ _FLAWS = {
 
 
 def version(pack: Pack) -> str:
+    """Return the pack's short commit, after its branch or tag if it has one."""
     ref, commit = pack.provenance.ref, pack.revision[:_SHORT_COMMIT]
     if ref and not pack.revision.startswith(ref):
         return f"{ref} ({commit})"
@@ -75,21 +76,20 @@ def show_review(console: Console, review: PackReview) -> None:
     cost = f"{prompt_bytes(pack):,} bytes in every prompt"
     if earlier and prompt_bytes(earlier) != prompt_bytes(pack):
         cost += f", from {prompt_bytes(earlier):,}"
-    _row(console, "files", f"{plural(len(pack.files), 'file')}, {size:,} bytes")
-    _row(console, "context", cost)
-    _row(console, "licence", review.licence or "none stated", "" if review.licence else "yellow")
+    console.row("files", f"{plural(len(pack.files), 'file')}, {size:,} bytes")
+    console.row("context", cost)
+    console.row("licence", review.licence or "none stated", "dim" if review.licence else "yellow")
     if review.scripts:
-        _row(
-            console, "scripts", ("new or changed: " if earlier else "") + ", ".join(review.scripts), "yellow"
-        )
+        console.row("scripts", ("new or changed: " if earlier else "") + ", ".join(review.scripts), "yellow")
     if pack.instructions != (earlier.instructions if earlier else ""):
         for line in pack.instructions.splitlines():
-            _row(console, "instructs", line)
+            console.row("instructs", line)
     for flaw in review.flaws:
-        _row(console, "warning", _flaw_text(flaw), "red" if flaw.flaw is FlawKind.HIDDEN_TEXT else "yellow")
+        console.row("warning", _flaw_text(flaw), "red" if flaw.flaw is FlawKind.HIDDEN_TEXT else "yellow")
 
 
 def preview(console: Console, reviewed: Sequence[PackReview], plan: InstallPlan, is_agreed: bool) -> None:
+    """Show the reviews, and then the plan: in full, unless the user has agreed already."""
     workspace = plan.target.workspace
     for review in reviewed:
         show_review(console, review)
@@ -97,20 +97,16 @@ def preview(console: Console, reviewed: Sequence[PackReview], plan: InstallPlan,
     heading = "Would change in" if plan.is_changed and not is_agreed else "In"
     if plan.items:
         console.say(f"{heading} {tilde(workspace, workspace.root)}:", "bold")
-    show_plan.show(console, workspace, plan, in_full=not is_agreed, dry_run=not is_agreed)
+    show_plan.show(console, plan, in_full=not is_agreed, dry_run=not is_agreed)
 
 
 def packs_json(planned: PackPlan, dry_run: bool) -> dict[str, object]:
-    described = show_plan.plan_json(planned.plan.target.workspace, planned.plan, dry_run)
+    described = show_plan.plan_json(planned.plan, dry_run)
     return described | {"review": [review_json(review) for review in planned.reviews]}
 
 
 def _flaw_text(flaw: PackFlaw) -> str:
     return inline(f"{flaw.path} {_FLAWS[flaw.flaw].format(*flaw.facts)}.")
-
-
-def _row(console: Console, label: str, text: str, style: str = "") -> None:
-    console.parts((f"  {label:<10}", style or "dim"), (text, ""))
 
 
 def _answers(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> dict[str, str]:

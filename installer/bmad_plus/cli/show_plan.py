@@ -1,21 +1,10 @@
-"""Show a plan or its outcome: by file, as a diff or as JSON, with its brain and what is left to the user."""
+"""Show a plan or its outcome: by file, as a diff or as JSON."""
 
-import io
-import sys
 from collections import Counter
 from collections.abc import Iterator
-from difflib import unified_diff
 
-import click
-
-from bmad_plus.assistants import table
-from bmad_plus.base.text import plural, split_lines, to_lf
-from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain import detect
-from bmad_plus.brain.detect import Brain
-from bmad_plus.brain.setup import BrainChoice
-from bmad_plus.cli.console import Console, is_terminal, tilde
-from bmad_plus.install import doctor
+from bmad_plus.base.text import plural
+from bmad_plus.cli.console import Console, difference, tilde
 from bmad_plus.install.ownership import skill_folder_of
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, once_per_cause
@@ -60,57 +49,45 @@ _DETAILS = {
     ItemReason.DRIVER_REMOVED: "merge driver removed",
 }
 _COLOURS = {ItemAction.CONFLICT: "red", ItemAction.SKIPPED: "yellow", ItemAction.KEPT: "dim"}
-_WORTH_GROUPING = 5
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_WORTH_GROUPING = 5  # files
 
 
 def item_detail(item: PlanItem) -> str:
-    names = _in_words(item.names)
+    names = " and ".join(filter(None, (", ".join(item.names[:-1]), *item.names[-1:])))
     return _DETAILS[item.reason].format(
         path=item.path, names=names, cause=item.cause, clause=item.cause.rstrip(".")
     )
 
 
-def plan_json(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> dict[str, object]:
+def plan_json(outcome: InstallPlan, dry_run: bool) -> dict[str, object]:
     return {
-        "project": str(workspace.root),
+        "project": str(outcome.target.root),
         "dryRun": dry_run,
         "changed": outcome.is_changed,
         "packs": outcome.manifest.pack_names,
         "tools": outcome.manifest.assistants,
         "options": outcome.manifest.options,
-        "files": [_item_json(item) for item in outcome.items],
+        "files": [
+            {"path": item.path, "action": item.action, "detail": item_detail(item), "snippet": item.snippet}
+            for item in outcome.items
+        ],
         "conflicts": [conflict.path for conflict in outcome.conflicts],
     }
 
 
-def brain_json(outcome: InstallPlan) -> dict[str, object]:
-    return {
-        "brain": outcome.brain and outcome.brain.as_json(),
-        "brainFiles": [str(path) for path in outcome.brain_files],
-    }
-
-
-def show(
-    console: Console, workspace: Workspace, outcome: InstallPlan, in_full: bool, dry_run: bool = False
-) -> None:
+def show(console: Console, outcome: InstallPlan, in_full: bool, dry_run: bool = False) -> None:
     """Print the plan's items. Unless `in_full`, a pack's files that come or go together share a line."""
     items = list(once_per_cause(outcome.items))
     lines = (
         [(item, item_detail(item)) for item in items] if in_full else _grouped(items, outcome.target.skills)
     )
     for item, detail in lines:
-        path, action, snippet = item.path, item.action, item.snippet
-        colour = _COLOURS.get(action, "green")
-        console.parts(
-            (f"  {action:<10}", colour),
-            (path, ""),
-            (f"  ({detail})" if detail and not snippet else "", "dim"),
-        )
-        if snippet:
-            console.say(f"{detail}\n{snippet}")
+        colour = _COLOURS.get(item.action, "green")
+        console.row(item.action, item.path, colour, "" if item.snippet else detail)
+        if item.snippet:
+            console.say(f"{detail}\n{item.snippet}")
     for file in outcome.brain_files if in_full else ():
-        console.parts((f"  {'written':<10}", "green"), (tilde(workspace, file), ""))
+        console.row("written", tilde(outcome.target.workspace, file), "green")
     if folders := outcome.folders_with_new_copies:
         console.tell(
             f"No link could be made, so {' and '.join(folders)} gets copies of the skills. "
@@ -127,6 +104,7 @@ def show(
 
 
 def diff(outcome: InstallPlan) -> str:
+    """Return what the plan changes as a diff, without the tool's own records, and then each conflict."""
     records = (outcome.target.manifest, outcome.target.records, outcome.target.secret_digests)
     changes = [change for change in outcome.changes if not change.path.startswith(records)]
     parts = [difference(_text(c.before), _text(c.after), f"a/{c.path}", f"b/{c.path}") for c in changes]
@@ -137,70 +115,6 @@ def diff(outcome: InstallPlan) -> str:
         for c in outcome.conflicts
     ]
     return "".join(parts)
-
-
-def difference(before: str, after: str, old_name: str, new_name: str) -> str:
-    lines = unified_diff(split_lines(to_lf(before)), split_lines(to_lf(after)), old_name, new_name)
-    return "".join(line.removesuffix("\n") + "\n" for line in lines)
-
-
-def show_diff(console: Console, text: str) -> None:
-    for line in split_lines(text):
-        console.say(line.removesuffix("\n"), _DIFF_COLOURS.get(line[0], ""))
-
-
-def show_patch(console: Console, text: str) -> None:
-    """Print a patch. Into a pipe or a file it goes byte for byte, or git could not apply it."""
-    if console.as_json or is_terminal(sys.stdout):
-        show_diff(console, text)
-    elif isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
-    else:
-        sys.stdout.write(text)
-
-
-def say_approvals(console: Console, workspace: Workspace, outcome: InstallPlan) -> list[str]:
-    """Say what the user must still approve or mend in their assistants, and return the approvals."""
-    installed = outcome.manifest
-    needed = table.approvals(installed.assistants, installed.options["hooks"], installed.options["mcp"])
-    if needed:
-        console.say("\nOnly you can approve these, once:", "bold")
-        console.say("\n".join(f"  {approval}" for approval in needed))
-    if installed.options["mcp"] and not doctor.has_mcp_extra():
-        console.warn(f"The MCP server cannot start until you add the mcp extra. {doctor.MCP_REMEDY}")
-    for hindrance in doctor.hindrances(workspace, installed):
-        console.warn(f"{hindrance.message} {hindrance.remedy}")
-    return needed
-
-
-def chosen_brain(workspace: Workspace, path: str | None, no_brain: bool) -> BrainChoice | None:
-    if path is not None and no_brain:
-        raise click.UsageError("Name a brain or give --no-brain, not both.")
-    if path is not None:
-        return BrainChoice(detect.named(workspace, path), True)
-    return BrainChoice(None, True) if no_brain else None
-
-
-def say_brain(console: Console, workspace: Workspace, brain: Brain | None) -> None:
-    if brain is None:
-        console.say("Brain: none. `bmad-plus brain link` links one.")
-    else:
-        console.say(f"Brain: {tilde(workspace, brain.path)} ({brain.type}), because {brain.reason}.")
-
-
-def warn_if_overruled(console: Console, workspace: Workspace, linked: Brain | None) -> None:
-    """Warn if commands will use another brain than the one just linked."""
-    used = detect.in_use(workspace)
-    if used and used.path != (linked and linked.path):
-        console.warn(f"{used.path} is used for now, because {used.reason}.")
-
-
-def _in_words(names: tuple[str, ...]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
-
-
-def _item_json(item: PlanItem) -> dict[str, str]:
-    return {"path": item.path, "action": item.action, "detail": item_detail(item), "snippet": item.snippet}
 
 
 def _grouped(items: list[PlanItem], skills: str) -> Iterator[tuple[PlanItem, str]]:

@@ -9,21 +9,23 @@ from bmad_plus.base import git, programs, trust
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.setup import Identity
-from bmad_plus.cli import options, prompts, show_notes, show_plan
+from bmad_plus.cli import options, prompts, setup, show_notes, show_plan
 from bmad_plus.cli.console import Console, tilde
-from bmad_plus.cli.show_plan import chosen_brain, say_brain, warn_if_overruled
 from bmad_plus.install import operations
 from bmad_plus.install.doctor import PATH_REMEDY
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.state import Request, default_tools, installed_manifest, named_link, skills_dir
-from bmad_plus.memory import replies
+from bmad_plus.memory import manage_sources, replies
+from bmad_plus.memory.manage_sources import Described
+from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import NoteLayout
 from bmad_plus.packs import builtin
 from bmad_plus.packs.builtin import MEMORY_PACK
+from bmad_plus.sources import config
 
 
 @options.command("bmad-plus install --packs memory --tools claude-code,codex-cli -y")
-@options.setup
+@setup.choices
 @click.option(
     "--layout",
     type=click.Choice([layout.value for layout in NoteLayout], case_sensitive=False),
@@ -38,8 +40,8 @@ from bmad_plus.packs.builtin import MEMORY_PACK
     help="Also share the skills with this folder of the project. Repeatable; `none` stops sharing.",
 )
 @click.option("--brain", metavar="PATH", type=click.Path(), help="Link this folder as the brain.")
-@options.no_brain
-@options.identity
+@setup.no_brain
+@setup.identity
 @click.option(
     "--no-sources", is_flag=True, help="Do not read the notes that the project already keeps elsewhere."
 )
@@ -81,31 +83,31 @@ def install(
     """
     workspace = console.workspace(must_exist=False)
     _warn_of_unlikely_place(console, workspace)
-    choice = chosen_brain(workspace, brain, no_brain)
+    choice = setup.chosen_brain(workspace, brain, no_brain)
     request = Request(packs, tools, hooks, mcp, merge_driver, choice, Identity(name, lang))
     request = request._replace(layout=NoteLayout(layout) if layout else None)
     request = request._replace(skills_dirs=tuple(skills_dir(workspace, given) for given in skills_dirs))
     asks = console.can_ask and not yes
     if asks:
         request = _ask_the_rest(console, workspace, request)
-    found = show_notes.NOTHING_FOUND if no_sources else show_notes.choose(workspace, request, asks)
-    request = request._replace(sources=tuple(source.name for source in found.taken if not source.is_outside))
+    taken, offered = ([], []) if no_sources else _choose_sources(workspace, request, asks)
+    request = request._replace(sources=tuple(source.name for source in taken if not source.is_outside))
     if provision_python:
         console.tell("--provision-python: these packs need nothing provisioned.")
     _allow_links(console, workspace, allowed, dry_run)
     outcome = operations.install(workspace, request, dry_run)
     console.say(_headline(workspace, outcome, dry_run), "bold")
-    show_plan.show(console, workspace, outcome, in_full=dry_run, dry_run=dry_run)
-    needed = show_plan.say_approvals(console, workspace, outcome)
+    show_plan.show(console, outcome, in_full=dry_run, dry_run=dry_run)
+    needed = setup.say_approvals(console, outcome)
     if MEMORY_PACK in outcome.manifest.packs:
-        show_notes.settle(console, workspace, found, dry_run)
+        _take_sources(console, workspace, taken, dry_run)
+        show_notes.offer(console, workspace, offered)
         console.say()
-        say_brain(console, workspace, outcome.brain)
+        setup.say_linked_brain(console, outcome, dry_run)
         if not dry_run:
-            warn_if_overruled(console, workspace, outcome.brain)
             _say_next_step(console, request.identity)
-    described = show_plan.plan_json(workspace, outcome, dry_run) | show_plan.brain_json(outcome)
-    console.data(described | {"approvals": needed} | replies.sources(found.taken, found.offered))
+    described = show_plan.plan_json(outcome, dry_run) | setup.brain_json(outcome)
+    console.data(described | {"approvals": needed} | replies.sources(taken, offered))
     options.fail_if(outcome.conflicts)
 
 
@@ -123,7 +125,7 @@ def _ask_the_rest(console: Console, workspace: Workspace, request: Request) -> R
         request = request._replace(tools=prompts.tick("Assistants", names, default_tools(workspace, old)))
     if MEMORY_PACK not in (*old.packs, *(request.packs or ())):
         return request
-    request = prompts.complete_brain(console, workspace, request)
+    request = setup.complete_brain(console, workspace, request)
     if request.hooks is None and request.tools and not old.options.get("hooks"):
         request = request._replace(
             hooks=prompts.confirm("Add hooks that show notes when they matter? (recommended)", default=True)
@@ -145,6 +147,42 @@ def _ask_about_merging(workspace: Workspace, request: Request) -> Request:
             merge_driver=True
         )
     return prompts.select("How should git merge the notes?", ways | {"Neither, for now": request})
+
+
+def _choose_sources(
+    workspace: Workspace, request: Request, asks: bool
+) -> tuple[list[Described], list[Described]]:
+    """Return the sources to read from now on, and those only to mention.
+
+    A first install takes those inside the project. An outside source is taken only if the user ticks it.
+    """
+    is_installed = MEMORY_PACK in installed_manifest(workspace)[0].packs
+    if not workspace.root.is_dir() or not (is_installed or MEMORY_PACK in (request.packs or [MEMORY_PACK])):
+        return [], []
+    found = manage_sources.suggested(workspace)
+    if is_installed or os.path.lexists(config.path_of(workspace)):
+        return [], found
+    inside = [source for source in found if not source.is_outside]
+    if not (asks and found):
+        return inside, [source for source in found if source.is_outside]
+    labels = {source.name: _source_label(workspace, source) for source in found}
+    ticked = prompts.tick("Read these notes where they are?", labels, [source.name for source in inside])
+    return [source for source in found if source.name in ticked], []
+
+
+def _take_sources(console: Console, workspace: Workspace, taken: list[Described], dry_run: bool) -> None:
+    """Say which sources are read, and store the outside ones, which config.yaml does not list."""
+    if taken:
+        console.say(f"\n{'Would read' if dry_run else 'Reading'} these notes where they are:", "bold")
+    for source in taken:
+        if source.is_outside and not dry_run:
+            with Memory(workspace) as memory:
+                manage_sources.add(memory, source.name)
+        console.say(f"  {_source_label(workspace, source)}")
+
+
+def _source_label(workspace: Workspace, source: Described) -> str:
+    return f"{show_notes.shown(workspace, source.name)} ({plural(source.entries, 'entry')})"
 
 
 def _warn_of_unlikely_place(console: Console, workspace: Workspace) -> None:

@@ -14,7 +14,7 @@ def mcp(console: Console) -> None:
     try:
         from bmad_plus.serve.mcp import build
     except ImportError:
-        from bmad_plus.install.doctor import MCP_REMEDY
+        from bmad_plus.install.doctor import MCP_REMEDY  # a running server needs nothing of the installer
 
         raise BmadError(f"The MCP server needs the mcp extra. {MCP_REMEDY}") from None
     finally:

@@ -4,7 +4,7 @@ import click
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.cli import options, prompts, show_plan
-from bmad_plus.cli.console import Console
+from bmad_plus.cli.console import Console, difference
 from bmad_plus.install import operations
 from bmad_plus.install.planner import FileConflict
 from bmad_plus.install.target import InstallTarget
@@ -51,7 +51,7 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
     if answers:
         outcome = operations.resolve(target, answers, dry_run)
         console.say("Would settle:" if dry_run else "Settled:", "bold")
-        show_plan.show(console, target.workspace, outcome, in_full=True)
+        show_plan.show(console, outcome, in_full=True)
         for draft in [] if dry_run else operations.clear_drafts(outcome, answers):
             console.say(f"Your unused draft stays in {draft.relative_to(target.root)}")
     elif outcome.conflicts:
@@ -59,7 +59,7 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
     else:
         console.say("No conflict is waiting.")
     sides = [{name: getattr(conflict, name) for name in _SIDES} for conflict in outcome.conflicts]
-    console.data(show_plan.plan_json(target.workspace, outcome, dry_run or not answers) | {"sides": sides})
+    console.data(show_plan.plan_json(outcome, dry_run or not answers) | {"sides": sides})
     options.fail_if(outcome.conflicts)
 
 
@@ -67,9 +67,7 @@ def _show_and_ask(console: Console, conflict: FileConflict, dry_run: bool) -> st
     console.say(conflict.path, "bold")
     clashes = conflict.merged().conflicts if conflict.base else []
     if not clashes:
-        show_plan.show_diff(
-            console, show_plan.difference(conflict.mine, conflict.theirs, "Mine", "Theirs (new)")
-        )
+        console.diff(difference(conflict.mine, conflict.theirs, "Mine", "Theirs (new)"))
     for clash in clashes:
         for label, lines, colour in (("Mine", clash.mine, "yellow"), ("Theirs (new)", clash.theirs, "green")):
             console.say(f"  {label}:", colour)

@@ -20,9 +20,9 @@ def undo(console: Console, yes: bool, dry_run: bool) -> None:
     console.say(f"{'Would undo' if dry_run else 'Undid'} the last {undone.command}:", "bold")
     for paths, action in ((undone.restored, "restored"), (undone.removed, "removed")):
         for path in paths:
-            console.parts((f"  {action:<10}", "green"), (path, ""))
+            console.row(action, path, "green")
     for path in undone.left:
         reason = ownership.path_problem(target.root, path) or "edited since"
-        console.parts((f"  {'left':<10}", "yellow"), (path, ""), (f"  ({reason})", "dim"))
+        console.row("left", path, "yellow", reason)
         if path in undone.saved:
             console.say(f"{'':<12}Its earlier text is in {undone.saved[path]}")

@@ -19,16 +19,16 @@ def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
     if dry_run or not yes:
         outcome = operations.uninstall(workspace, dry_run=True)
         console.say(f"Would uninstall from {tilde(workspace, workspace.root)}:", "bold")
-        show_plan.show(console, workspace, outcome, in_full=dry_run)
+        show_plan.show(console, outcome, in_full=dry_run)
     if not dry_run:
         if not yes:
             prompts.require_consent(
-                console, "Uninstall? Your notes stay.", show_plan.plan_json(workspace, outcome, True)
+                console, "Uninstall? Your notes stay.", show_plan.plan_json(outcome, True)
             )
         outcome = operations.uninstall(workspace, agreed=None if yes else outcome)
         console.say("Uninstalled. `bmad-plus undo` takes that back.", "bold")
         if yes:
-            show_plan.show(console, workspace, outcome, in_full=False)
+            show_plan.show(console, outcome, in_full=False)
     if MEMORY_PACK in installation.node_summary(workspace.root).packs:
         console.tell(
             "The Node tool's copy of the memory pack is gone: this tool's took its place. "
@@ -44,4 +44,4 @@ def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
         console.say(
             f"Your notes and records stay in {', '.join(tilde(workspace, place) for place in places)}"
         )
-    console.data(show_plan.plan_json(workspace, outcome, dry_run) | {"staying": places})
+    console.data(show_plan.plan_json(outcome, dry_run) | {"staying": places})

@@ -7,7 +7,7 @@ import click
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.cli import options, prompts, show_notes, show_plan
+from bmad_plus.cli import options, prompts, setup, show_notes, show_plan
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations
 from bmad_plus.install.plan import InstallPlan
@@ -18,7 +18,7 @@ from bmad_plus.packs.builtin import MEMORY_PACK
 
 
 @options.command("bmad-plus update --diff\nbmad-plus update --all -y")
-@options.setup
+@setup.choices
 @click.option("--all", "everywhere", is_flag=True, help="Update every indexed project that has this tool.")
 @click.option("--diff", is_flag=True, help="Show the changes as a diff, and change nothing.")
 @click.option("--check", is_flag=True, help="Change nothing, and exit 1 if anything is pending.")
@@ -58,23 +58,21 @@ def update(
         )
     elif not outcome.conflicts:
         console.say("Up to date.", "bold")
-    show_plan.show(console, workspace, outcome, in_full=True, dry_run=dry_run)
+    show_plan.show(console, outcome, in_full=True, dry_run=dry_run)
     if outcome.is_changed and MEMORY_PACK in outcome.manifest.packs:
         show_notes.offer(console, workspace, manage_sources.suggested(workspace))
     if hooks or mcp:
-        show_plan.say_approvals(console, workspace, outcome)
-    console.data(_described(console, workspace, outcome, dry_run, diff))
+        setup.say_approvals(console, outcome)
+    console.data(_described(console, outcome, dry_run, diff))
     options.fail_if(outcome.conflicts or (check and outcome.is_changed))
 
 
-def _described(
-    console: Console, workspace: Workspace, outcome: InstallPlan, dry_run: bool, diff: bool
-) -> dict[str, object]:
+def _described(console: Console, outcome: InstallPlan, dry_run: bool, diff: bool) -> dict[str, object]:
     """Return the outcome as JSON. With `diff`, also print the diff and include it."""
-    described = show_plan.plan_json(workspace, outcome, dry_run)
+    described = show_plan.plan_json(outcome, dry_run)
     if diff:
         described["diff"] = text = show_plan.diff(outcome)
-        show_plan.show_diff(console, text)
+        console.diff(text)
     return described
 
 
@@ -113,4 +111,4 @@ def _update_one(
     console.parts(
         (place, ""), (state, "red" if outcome.conflicts else "green"), (details and f" ({details})", "dim")
     )
-    return _described(console, workspace, outcome, dry_run, diff)
+    return _described(console, outcome, dry_run, diff)

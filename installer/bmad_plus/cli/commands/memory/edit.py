@@ -4,8 +4,8 @@ import click
 
 from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError, explain
-from bmad_plus.cli import options, prompts, show_plan
-from bmad_plus.cli.console import Console, piped_text
+from bmad_plus.cli import options, prompts
+from bmad_plus.cli.console import Console, difference, piped_text
 from bmad_plus.cli.show_notes import named, warn_of_absent
 from bmad_plus.memory import replies
 from bmad_plus.memory.edit import Correction, Edited, open_draft
@@ -97,7 +97,7 @@ def _show(console: Console, edited: Edited, dry_run: bool) -> None:
         console.say(f"Nothing to change in {named(console, edited.entry)}.")
         return
     before, after = (f"{entry.text}\n" for entry in (edited.previous, edited.entry))
-    show_plan.show_diff(console, show_plan.difference(before, after, "Before", "After"))
+    console.diff(difference(before, after, "Before", "After"))
     console.say(f"{'Would edit' if dry_run else 'Edited'} {named(console, edited.entry)}.")
     if edited.entry.id != edited.previous.id:
         verb = "would be" if dry_run else "is now"

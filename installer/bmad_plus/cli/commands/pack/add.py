@@ -4,7 +4,7 @@ import click
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural, shorten
-from bmad_plus.cli import options, prompts, show_packs
+from bmad_plus.cli import options, prompts, setup, show_packs
 from bmad_plus.cli.console import Console
 from bmad_plus.install import pack_operations
 from bmad_plus.install.plan import check_writable
@@ -30,7 +30,7 @@ _LONGEST_DESCRIPTION = 60
 )
 @click.option("--ref", metavar="REF", help="A branch to follow, or a tag or commit to stay at.")
 @show_packs.data
-@options.tools("Assistants to add, by comma, or `all`. Default: the project's, else those found.")
+@setup.tools("Assistants to add, by comma, or `all`. Default: the project's, else those found.")
 @click.option(
     "--adopt", is_flag=True, help="Take over a folder of that name. Its differences become your edits."
 )

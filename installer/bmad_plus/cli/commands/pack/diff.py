@@ -2,7 +2,7 @@
 
 import click
 
-from bmad_plus.cli import options, show_plan
+from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.install import pack_edits
 from bmad_plus.install.target import nearest_project
@@ -22,4 +22,4 @@ def diff(console: Console, name: str | None) -> None:
         console.warn("These edits are for several repositories. Name one pack to get a patch that applies.")
     patch = "".join(patches.values())
     console.data({"diff": patch, "packs": [{"name": pack, "diff": text} for pack, text in patches.items()]})
-    show_plan.show_patch(console, patch)
+    console.patch(patch)

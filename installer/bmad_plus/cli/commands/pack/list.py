@@ -32,4 +32,4 @@ def list_packs(console: Console) -> None:
     if notes:
         console.say()
     for label, path in notes:
-        console.parts((f"  {label:<10}", "dim"), (inline(path), ""))
+        console.row(label, inline(path))

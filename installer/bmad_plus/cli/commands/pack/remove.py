@@ -22,6 +22,6 @@ def remove(console: Console, name: str, yes: bool, dry_run: bool) -> None:
     else:
         planned = pack_operations.carry_out(planned)
         console.say(f"Removed {leaving}. `bmad-plus undo` takes that back.", "bold")
-    show_plan.show(console, target.workspace, planned.plan, in_full=dry_run)
-    console.data(show_plan.plan_json(target.workspace, planned.plan, dry_run))
+    show_plan.show(console, planned.plan, in_full=dry_run)
+    console.data(show_plan.plan_json(planned.plan, dry_run))
     options.fail_if(planned.plan.conflicts)

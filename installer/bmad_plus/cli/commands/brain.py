@@ -1,0 +1,85 @@
+"""The `brain` commands: see or choose the brain that projects share."""
+
+import click
+
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import card_writer, detect
+from bmad_plus.brain.cards import CardValues
+from bmad_plus.brain.setup import BrainChoice, Identity
+from bmad_plus.cli import options, setup, show_plan
+from bmad_plus.cli.console import Console, tilde
+from bmad_plus.install import operations
+from bmad_plus.install.state import Request
+from bmad_plus.memory.projects import indexed
+
+
+@options.command("bmad-plus brain show")
+def show(console: Console) -> None:
+    """Say which brain is in use, and why."""
+    workspace = console.workspace().project_or_here()
+    brain = detect.in_use(workspace)
+    page = brain.entry_point() if brain else None
+    described = brain.as_json() if brain else dict.fromkeys(("linked_brain", "brain_type", "reason"))
+    console.data({**described, "entry_point": page and str(page)})
+    setup.say_brain(console, workspace, brain)
+    if page:
+        console.say(f"Entry point: {tilde(workspace, page)}")
+
+
+@options.command("bmad-plus brain link ~/work/_brain")
+@click.argument("path", required=False, type=click.Path())
+@setup.no_brain
+@setup.identity
+@options.yes
+@options.dry_run
+def link(
+    console: Console,
+    path: str | None,
+    no_brain: bool,
+    name: str | None,
+    lang: str | None,
+    yes: bool,
+    dry_run: bool,
+) -> None:
+    """Link the project to a brain.
+
+    Without PATH it asks on a terminal, and otherwise detects one again.
+    """
+    workspace = console.project()
+    request = Request(brain=setup.chosen_brain(workspace, path, no_brain), identity=Identity(name, lang))
+    if console.can_ask and not yes:
+        request = setup.complete_brain(console, workspace, request)
+    request = request._replace(brain=request.brain or BrainChoice(detect.detect(workspace), False))
+    outcome = operations.link_brain(workspace, request, dry_run)
+    if dry_run:
+        console.say("Would change:", "bold")
+    show_plan.show(console, outcome, in_full=dry_run)
+    setup.say_linked_brain(console, outcome, dry_run)
+    console.data(show_plan.plan_json(outcome, dry_run) | setup.brain_json(outcome))
+
+
+@options.command("bmad-plus brain projects --status active")
+@click.option(
+    "--status", metavar="S", help="Only these: active, paused, archived, missing, or a word of your own."
+)
+def projects(console: Console, status: str | None) -> None:
+    """List the indexed projects, with their pack version and last handoff."""
+    workspace = console.workspace()
+    found = indexed(workspace, status)
+    console.data({"projects": found})
+    if found:
+        columns = ("Project", "Status", "BMAD+", "Last handoff", "Path")
+        rows = [_project_cells(workspace, card) for card in found]
+        console.table(columns, [[row[column] for column in columns] for row in rows])
+    elif status:
+        console.say(f"No indexed project is {status}.")
+    else:
+        console.say("No project is indexed. Run `bmad-plus scan PATH`.")
+
+
+def _project_cells(workspace: Workspace, card: CardValues) -> dict[str, str]:
+    path = card.get("path")
+    return card_writer.cells(card) | {
+        "Last handoff": str(card["last_handoff"] or "none"),
+        "Path": f"{path} (another machine)" if card["elsewhere"] else tilde(workspace, path),
+    }
