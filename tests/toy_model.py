@@ -41,17 +41,21 @@ def _tensor(name, kind):
     return _message((1, name), (2, _message((1, _message((1, kind))))))
 
 
-def _lookup(rows):
+def _write_lookup(folder, rows, data_file):
     values = [value for row in rows for value in row]
     content = struct.pack(f"<{len(values)}f", *values)
-    table = _message((1, len(rows)), (1, len(rows[0])), (2, _FLOAT), (8, "table"), (9, content))
+    data = [(9, content)]
+    if data_file:
+        write(folder / data_file, content)
+        data = [(13, _message((1, "location"), (2, data_file))), (14, 1)]
+    table = _message((1, len(rows)), (1, len(rows[0])), (2, _FLOAT), (8, "table"), *data)
     node = _message((1, "table"), (1, "input_ids"), (2, "last_hidden_state"), (4, "Gather"))
     ends = (11, _tensor("input_ids", _INT64)), (12, _tensor("last_hidden_state", _FLOAT))
     graph = _message((1, node), (2, "toy"), (5, table), *ends)
-    return _message((1, 8), (7, graph), (8, _message((2, 13))))
+    write(folder / "model.onnx", _message((1, 8), (7, graph), (8, _message((2, 13)))))
 
 
-def build(folder, topics=TOPICS):
+def build(folder, topics=TOPICS, data_file=None):
     axes = {word: axis for axis, words in enumerate(topics) for word in words.split()}
     rows = [[0] * len(topics) + [_FAINT]]
     rows += [[float(place == axis) for place in range(len(topics) + 1)] for axis in axes.values()]
@@ -69,5 +73,5 @@ def build(folder, topics=TOPICS):
         },
     }
     write(Path(folder, "tokenizer.json"), json.dumps(tokenizer))
-    write(Path(folder, "onnx/model.onnx"), _lookup(rows))
+    _write_lookup(Path(folder, "onnx"), rows, data_file)
     return Path(folder)

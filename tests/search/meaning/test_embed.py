@@ -9,6 +9,7 @@ import pytest
 import toy_model
 from bmad_plus.base.workspace import open_workspace
 from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.redact.plan import forget_vectors
 from support import MEMORY, at_once, cli, data, edit, note, read, recalled, spawn, tree, write
 
 MANY = "".join(f"## Rule {number}\nMind the truck.\n\n" for number in range(50))
@@ -229,5 +230,6 @@ def test_redacting_forgets_the_vectors_of_that_text_alone(embedded, store):
 
 
 def test_forgetting_with_no_vectors_makes_no_file(notes, store):
-    assert Memory(open_workspace(None)).forget_vectors() == 0
+    with Memory(open_workspace(None)) as memory:
+        assert forget_vectors(memory) == 0
     assert not store.exists()

@@ -85,3 +85,14 @@ def test_any_text_gives_a_vector_of_length_one(model):
 )
 def test_the_smallest_usual_weights_are_chosen(names, needed):
     assert needed_among(["tokenizer.json", *names], "here") == ["tokenizer.json", *needed]
+
+
+def test_the_runtime_is_told_to_send_no_reports_before_it_loads_a_model(model, monkeypatch):
+    require()
+    import onnxruntime
+
+    calls, load = [], onnxruntime.InferenceSession
+    monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append("off"))
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *given: calls.append("load") or load(*given))
+    encoder_of(model)
+    assert calls == ["off", "load"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bmad_plus.search.meaning.download import DEFAULT
+from bmad_plus.search.meaning.model import DEFAULT
 from support import note, spawn
 
 # Read before each test gets a home folder and an environment of its own.

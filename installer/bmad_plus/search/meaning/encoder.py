@@ -16,12 +16,12 @@ from tokenizers import Tokenizer, Truncation
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import one_line, shorten
-from bmad_plus.search.meaning.model import TOKENIZER, Model, Pooling
+from bmad_plus.search.meaning.model import TOKENIZER, Model
 
 Vector: TypeAlias = NDArray[np.float32]
 _FATAL_ONLY = 4  # the runtime would print each error as well as raise it
 _POOLED_OUTPUT, _TOKEN_OUTPUTS = "sentence_embedding", ("last_hidden_state", "token_embeddings")
-_WHOLE_TYPES = {"tensor(int32)": np.int32, "tensor(int64)": np.int64}
+_INTEGER_TYPES = {"tensor(int32)": np.int32, "tensor(int64)": np.int64}
 _LARGEST_BYTE = 127
 _REASON_LENGTH = 200
 _ALL_ALIKE = 0.99
@@ -39,11 +39,12 @@ class Encoder:
     def __init__(self, model: Model, threads: int) -> None:
         """With 0 threads, it uses every core."""
         self._model = model
+        onnxruntime.disable_telemetry_events()  # on Windows it ignores the variable that `require` sets
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _FATAL_ONLY
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        with self._blaming_the_model():
+        with self._explained():
             tokenizer = Tokenizer.from_file(model.folder / TOKENIZER)
             tokenizer.padding, tokenizer.truncation = None, Truncation(model.length)
             self._tokenizer = tokenizer.compile()
@@ -70,7 +71,7 @@ class Encoder:
         return found
 
     def _vector(self, prefix: str, text: str) -> Vector:
-        with self._blaming_the_model():
+        with self._explained():
             # One text at a time: in a batch, a quantized model lets each text change the others' vectors.
             total = np.sum([len(ids) * self._pooled(ids) for ids in self._windows(prefix, text)], axis=0)
             length = np.linalg.norm(total)
@@ -96,23 +97,23 @@ class Encoder:
             "position_ids": list(range(len(ids))),
         }
         inputs = {
-            wanted.name: np.array([known[wanted.name]], _WHOLE_TYPES[wanted.type])
+            wanted.name: np.array([known[wanted.name]], _INTEGER_TYPES[wanted.type])
             for wanted in self._session.get_inputs()
             if wanted.name in known
         }
         found: Vector = self._session.run([self._output], inputs)[0][0].astype(np.float32)
         if found.ndim == 1:  # the model pools by itself
             return found
-        pooled: dict[Pooling, Vector] = {
-            Pooling.MEAN: found.mean(axis=0),
-            Pooling.FIRST: found[0],
-            Pooling.LAST: found[-1],
-            Pooling.MAX: found.max(axis=0),
+        pooled = {
+            "mean": found.mean(axis=0),
+            "cls": found[0],
+            "lasttoken": found[-1],
+            "max": found.max(axis=0),
         }
-        return pooled[self._model.pooling]
+        return np.asarray(pooled[self._model.pooling])
 
     @contextmanager
-    def _blaming_the_model(self) -> Iterator[None]:
+    def _explained(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # the libraries' errors have no narrower base

@@ -1,8 +1,10 @@
 """Read a model's folder, as Sentence Transformers and Optimum lay it out, and check that a model can run."""
 
+import hashlib
 import os
+import posixpath
+import re
 from collections.abc import Collection
-from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +12,7 @@ from typing import Any, NamedTuple
 from bmad_plus.base import files, paths
 from bmad_plus.base.errors import BmadError
 
+DEFAULT = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER = "tokenizer.json"
 _POOLING, _PROMPTS = "1_Pooling/config.json", "config_sentence_transformers.json"
 _LENGTHS = {
@@ -22,31 +25,24 @@ _SETTINGS = (*_LENGTHS, _POOLING, _PROMPTS)
 _USUAL_WEIGHTS = ("model_quantized.onnx", "model_int8.onnx", "model_quint8_avx2.onnx", "model.onnx")
 _SHORTEST, _LONGEST = 8, 512
 _LIBRARIES = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
+# How the tokens' vectors become one, by the names of Sentence Transformers. Older folders use flags.
+_POOLINGS = ("mean", "cls", "lasttoken", "max")
+_FLAGS = {"mean_tokens": "mean", "mean_sqrt_len_tokens": "mean", "cls_token": "cls", "max_tokens": "max"}
+# In an ONNX file, the key "location" and the length of the data file's name, which follows.
+_DATA_LOCATION = rb"\n\x08location\x12([\x01-\x7f])"
 
 
-class Pooling(StrEnum):
-    """How the tokens' vectors become one. The values are those of Sentence Transformers."""
-
-    MEAN = "mean"
-    FIRST = "cls"
-    LAST = "lasttoken"
-    MAX = "max"
-
-
-# Older folders name it in a flag.
-_FLAGS = {
-    "mean_tokens": Pooling.MEAN,
-    "mean_sqrt_len_tokens": Pooling.MEAN,
-    "cls_token": Pooling.FIRST,
-    "max_tokens": Pooling.MAX,
-}
-_POOLINGS = {pooling.value: pooling for pooling in Pooling} | _FLAGS
+class Download(NamedTuple):
+    name: str
+    size: int
+    address: str
+    cache: str
 
 
 class Model(NamedTuple):
     folder: Path
     names: tuple[str, ...]  # of the files that it is made of, the weights last
-    pooling: Pooling
+    pooling: str
     length: int  # in tokens
     question_prefix: str
     passage_prefix: str
@@ -54,6 +50,20 @@ class Model(NamedTuple):
     @property
     def paths(self) -> list[Path]:
         return [self.folder / name for name in self.names]
+
+
+def require() -> None:
+    """Check that the optional libraries are installed, and set them up. Call it before importing any."""
+    if not all(map(find_spec, _LIBRARIES)):
+        raise BmadError(
+            "Recall by meaning needs the `semantic` extra. From the tool's source folder, run "
+            "`pip install '.[semantic]'`, or `pipx install --force '.[semantic]'`."
+        )
+    # Both report their use to their makers unless they are told otherwise before they load.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    # Starting numpy's threads takes longer than all the sums that a search asks of it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def needed_among(names: Collection[str], source: object) -> list[str]:
@@ -65,19 +75,27 @@ def needed_among(names: Collection[str], source: object) -> list[str]:
             f"{source} has no {'.onnx file' if weights is None else TOKENIZER}. "
             f"Choose a sentence-embedding model in ONNX form, with its {TOKENIZER}."
         )
-    beside = (*_SETTINGS, TOKENIZER, f"{weights}_data", f"{weights}.data")
-    return [*(name for name in beside if name in names), weights]
+    data = sorted(name for name in names if name.startswith((f"{weights}_data", f"{weights}.data")))
+    return [*(name for name in (*_SETTINGS, TOKENIZER) if name in names), *data, weights]
 
 
-def names_in(folder: Path) -> list[str]:
-    found = (path for pattern in ("*", "onnx/*", _POOLING) for path in folder.glob(pattern))
-    return [path.relative_to(folder).as_posix() for path in found if path.is_file()]
+def data_files(folder: Path, weights: str) -> list[str]:
+    """Return the files in which an ONNX file says that its data is. Exporters name them as they like."""
+    content = (folder / weights).read_bytes()
+    named = (content[at.end() : at.end() + ord(at[1])] for at in re.finditer(_DATA_LOCATION, content))
+    return sorted({posixpath.normpath(f"{weights}/../{name.decode(errors='replace')}") for name in named})
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def read(folder: Path) -> Model:
     if not folder.is_dir():
         raise BmadError(f"The model's folder {folder} is not there.")
-    names = needed_among(names_in(folder), folder)
+    found = (path for pattern in ("*", "onnx/*", _POOLING) for path in folder.glob(pattern))
+    names = needed_among([path.relative_to(folder).as_posix() for path in found if path.is_file()], folder)
     prompts = _settings(folder, _PROMPTS).get("prompts")
     if not isinstance(prompts, dict):
         prompts = {}
@@ -95,33 +113,22 @@ def _settings(folder: Path, name: str) -> dict[str, Any]:
     return files.read_json(paths.real(folder / name), files.NOTE_LIMIT) or {}
 
 
-def _pooling(folder: Path) -> Pooling:
+def _pooling(folder: Path) -> str:
     settings = _settings(folder, _POOLING)
     flags = (
         key.removeprefix("pooling_mode_")
         for key in settings
         if key.startswith("pooling_mode_") and settings[key]
     )
-    named = str(settings.get("pooling_mode") or next(flags, Pooling.MEAN))
+    named = str(settings.get("pooling_mode") or next(flags, "mean"))
+    named = _FLAGS.get(named, named)
     if named not in _POOLINGS:
-        raise BmadError(f"{folder / _POOLING} asks for '{named}' pooling, not one of: {', '.join(Pooling)}.")
-    return _POOLINGS[named]
+        raise BmadError(
+            f"{folder / _POOLING} asks for '{named}' pooling, not one of: {', '.join(_POOLINGS)}."
+        )
+    return named
 
 
 def _length(folder: Path) -> int:
     stated = (_settings(folder, name).get(key) for name, key in _LENGTHS.items())
     return min([_LONGEST, *(length for length in stated if isinstance(length, int) and length >= _SHORTEST)])
-
-
-def require() -> None:
-    """Check that the optional libraries are installed, and set them up. Call it before importing any."""
-    if not all(map(find_spec, _LIBRARIES)):
-        raise BmadError(
-            "Recall by meaning needs the `semantic` extra. From the tool's source folder, run "
-            "`pip install '.[semantic]'`, or `pipx install --force '.[semantic]'`."
-        )
-    # Both report their use to their makers unless they are told otherwise before they load.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    # Starting numpy's threads takes longer than all the sums that a search asks of it.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

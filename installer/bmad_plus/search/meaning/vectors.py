@@ -23,7 +23,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.notes.entry import Shape
-from bmad_plus.search.meaning import download, model
+from bmad_plus.search.meaning import choice, model
 from bmad_plus.sources.sources import SourceGroup
 
 if TYPE_CHECKING:
@@ -240,7 +240,7 @@ def nearness(catalogue: Catalogue, filters: Filters, question: str) -> dict[int,
 
 class _Comparison:
     def __init__(self, catalogue: Catalogue, question: str) -> None:
-        if (chosen := download.read_choice()) is None:
+        if (chosen := choice.read()) is None:
             raise UnavailableError("No model is chosen. `bmad-plus memory embed` sets one up.")
         self._catalogue, self._question = catalogue, question[:_QUESTION_CHARACTERS]
         self._choice, self._model = chosen, chosen.model()
