@@ -1,5 +1,6 @@
 """The locks, the folder walk and the rule for linked files that all packages share."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -37,3 +38,14 @@ def test_a_link_that_the_user_made_is_followed_unless_it_must_stay_in_an_area(tm
         files.read_text(link, within=area)
     with pytest.raises(UnreadableError, match="leaves the project"):
         atomic.append_line(link, "more", within=area)
+
+
+def test_a_walk_reports_a_folder_that_cannot_be_listed_and_goes_on():
+    write("top/gone/a.md", "")
+    write("top/kept/b.md", "")
+    failed, seen = [], []
+    for name, _ in files.walk("top", on_error=lambda prefix, error: failed.append(prefix)):
+        seen.append(name)
+        if name == "gone":
+            shutil.rmtree("top/gone")
+    assert (failed, seen) == (["gone/"], ["gone", "kept", "kept/b.md"])

@@ -18,7 +18,7 @@ class HookEvent(StrEnum):
     PROMPT = auto()
     FILE = auto()
     SUBAGENT = auto()
-    COMPACTION = auto()  # one is about to happen, and no start will follow it
+    COMPACTION = auto()  # the context is about to be summarised, and no start event will follow
 
     @property
     def command(self) -> str:
@@ -44,7 +44,7 @@ class HookCall(NamedTuple):
     context: Context
     prompt: str
     tool_input: object
-    unannounced_compaction: str | None  # a name for the last one that came with no event
+    unannounced_compaction: str | None  # names the last compaction, where those come with no event
 
 
 class HookReply(NamedTuple):
@@ -78,8 +78,8 @@ class Assistant(NamedTuple):
     is_default: bool = True  # whether it is set up when no assistant is detected
 
     # Its files.
-    folder: str = ""  # that of its settings, in the project and in the home folder
-    home_variable: str = ""  # moves the one in the home folder
+    folder: str = ""  # its settings folder, in the project and in the home folder
+    home_variable: str = ""  # names another place for the home settings folder
     skills_folder: str | None = None  # if it does not read .agents/skills
     rules_file: str | None = None  # a file of our own that it always loads
     importing_file: str | None = None  # its own instruction file, which must import AGENTS.md
@@ -92,16 +92,16 @@ class Assistant(NamedTuple):
     plugin_file: str | None = None
     plugin_parts: Mapping[HookEvent, str] = {}  # the files beside this module that make up the plugin
     hook_switch: HookSwitch | None = None
-    rival_prompt_events: tuple[str, ...] = ()  # of all the hooks on these events, it keeps the text of one
+    rival_prompt_events: tuple[str, ...] = ()  # on these events, it keeps only one hook's text
     hook_approval: str = ""
     mcp: tuple[Setting, ...] = ()
     mcp_approval: str = ""
 
     # How it calls a hook, and reads the reply.
     input_names: Mapping[str, str] = {}  # its own keys, each with the usual key that means the same
-    is_running_claudes_hook: Callable[[HookInput], bool] | None = None
-    is_false_start: Callable[[HookInput], bool] | None = None
-    find_compaction: Callable[[HookInput], str | None] | None = None
+    is_running_claudes_hook: Callable[[HookInput], bool] = lambda sent: False
+    is_false_start: Callable[[HookInput], bool] = lambda sent: False  # the start hook ran, but nothing starts
+    find_compaction: Callable[[HookInput], str | None] = lambda sent: None
     on_resume: Context = Context.NEW
     shape_reply: Callable[[HookCall, HookReply], dict[str, object]] | None = None  # None for plain text
 

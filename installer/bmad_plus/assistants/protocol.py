@@ -44,7 +44,7 @@ def parse_input(data: bytes) -> HookInput | None:
 def find_caller(tool: str, sent: HookInput) -> Assistant:
     """Return the assistant that runs a hook registered for `tool`. Some also run those of Claude Code."""
     for row in ASSISTANTS.values() if tool == CLAUDE_CODE.id else ():
-        if row.is_running_claudes_hook and row.is_running_claudes_hook(sent):
+        if row.is_running_claudes_hook(sent):
             return row
     return ASSISTANTS.get(tool) or Assistant(tool, name=tool, command=tool, signs=())
 
@@ -59,7 +59,7 @@ def has_own_hook(workspace: Workspace, assistant: Assistant, command: str) -> bo
 
 def parse_call(assistant: Assistant, command: str, sent: HookInput) -> HookCall | None:
     """Return what the input means, or None if the assistant ran the start hook though nothing starts."""
-    if command == HookEvent.START and assistant.is_false_start and assistant.is_false_start(sent):
+    if command == HookEvent.START and assistant.is_false_start(sent):
         return None
     sent = sent | {
         usual: sent[own] for own, usual in _USUAL_NAMES.items() if own in sent and not sent.get(usual)
@@ -67,18 +67,15 @@ def parse_call(assistant: Assistant, command: str, sent: HookInput) -> HookCall 
     session, roots = _text(sent, "session_id"), sent.get("workspace_roots")
     folders = [sent.get("cwd"), *(roots if isinstance(roots, list) else ())]
     contexts = {"resume": assistant.on_resume, "compact": Context.LOST, "clear": Context.LOST}
-    prompt = _text(sent, "prompt")
     return HookCall(
         event=_event(command, sent),
         session=session,
         subagent=_text(sent, "agent_id"),
         folders=[folder for folder in folders if isinstance(folder, str) and folder],
         context=contexts.get(_text(sent, "source"), Context.NEW),
-        prompt=prompt and _ADDED_TO_A_PROMPT.sub(" ", prompt).strip(),
+        prompt=_ADDED_TO_A_PROMPT.sub(" ", _text(sent, "prompt")).strip(),
         tool_input=sent.get("tool_input"),
-        unannounced_compaction=assistant.find_compaction(sent)
-        if assistant.find_compaction and session
-        else None,
+        unannounced_compaction=assistant.find_compaction(sent) if session else None,
     )
 
 

@@ -123,7 +123,7 @@ CODEX = Assistant(
     ),
     hook_approval="trust the project, then approve each one with /hooks",
     mcp_approval="trust the project",
-    on_resume=Context.KEPT,  # even the first brief
+    on_resume=Context.KEPT,  # a resumed session still has its first brief
     shape_reply=_nested_reply,
 )
 

@@ -39,25 +39,40 @@ def check_writable(path: Path, within: trust.Area | None = None) -> None:
 
 def write(path: Path, data: bytes) -> None:
     """Replace a file whole, keeping its mode and any link to it. The caller holds a lock."""
-    _flush_folder(_replace(path, data))
+    _replace(path, data, lambda: True)
 
 
 def write_over(path: Path, before: bytes | None, after: bytes) -> None:
     """Replace a file, or raise ChangedMeanwhileError if it no longer holds `before`: editors take no lock."""
-    _replace_unchanged(Rewrite(path, before, after), _flush_folder)
+    if before is None:
+        _replace(path, after, lambda: not os.path.exists(path))
+        return
+    if sys.platform == "win32":  # Windows cannot replace a file that is open
+        _replace(path, after, lambda: read_bytes(path) == before)
+        return
+    try:
+        original = open(path, "rb", buffering=0)  # noqa: SIM115
+    except FileNotFoundError:
+        raise _changed(path) from None
+    with original:
+        seen = _version(os.fstat(original.fileno()))
+        if original.read() != before:
+            raise _changed(path)
+        _replace(path, after, lambda: os.path.exists(path) and _version(path.stat()) == seen)
+        # A save that began before the rename went to the old file, which is still open here.
+        original.seek(0)
+        saved = original.read()
+        if saved != before:
+            write_over(path, after, saved)
+            raise _changed(path)
 
 
 def write_many_over(rewrites: list[Rewrite]) -> None:
     """Do `write_over` for many files in threads, since several flushes take little longer than one."""
     from concurrent.futures import ThreadPoolExecutor
 
-    folders: set[Path] = set()
-    try:
-        with ThreadPoolExecutor(_WRITERS) as pool:
-            list(pool.map(lambda rewrite: _replace_unchanged(rewrite, folders.add), rewrites))
-    finally:
-        for folder in folders:
-            _flush_folder(folder)
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        list(pool.map(lambda rewrite: write_over(*rewrite), rewrites))
 
 
 def remove(path: Path) -> None:
@@ -96,9 +111,23 @@ def retrying(attempt: Callable[[], _Result]) -> _Result:
 
 def edit(path: Path, change: Callable[[Document], str], initial: str = "") -> None:
     """Rewrite a file through `change`, starting again if an editor saves it meanwhile."""
+
+    def attempt() -> None:
+        before = read_bytes(path)
+        document = Document(initial) if before is None else decode(before, path)
+        text = change(document)
+        try:
+            after = document.encode(text)
+        except EncodingError as error:
+            raise EncodingError(f"{path}: {error}") from None
+        if len(after) > NOTE_LIMIT:
+            raise BmadError(f"{path} would pass the limit of {describe_size(NOTE_LIMIT)}. Split it.")
+        if after != before:
+            write_over(path, before, after)
+
     with _folder_locked(path):
         try:
-            retrying(lambda: _edit_once(path, change, initial))
+            retrying(attempt)
         except ChangedMeanwhileError:
             raise BmadError(f"Another program keeps changing {path}. Close it, then try again.") from None
 
@@ -112,7 +141,7 @@ def append_line(path: Path, line: str, within: trust.Area | None = None) -> None
         size = stream.seek(0, os.SEEK_END)
         stream.seek(0)
         start = files.decode_any(stream.read(_LONGEST_BOM))
-        encoding = "utf-8" if start.has_stray_bytes else start.encoding  # the start may end mid-character
+        encoding = start.encoding if start.bom else "utf-8"
         newline = "\n".encode(encoding)
         stream.seek(max(size - len(newline), 0))
         is_torn = size > 0 and stream.read() != newline
@@ -126,20 +155,6 @@ def _folder_locked(path: Path) -> AbstractContextManager[None]:
     folder = Path(trust.check_links(path)).parent
     folder.mkdir(parents=True, exist_ok=True)
     return locks.on_folder(folder)
-
-
-def _edit_once(path: Path, change: Callable[[Document], str], initial: str) -> None:
-    before = read_bytes(path)
-    document = Document(initial) if before is None else decode(before, path)
-    source = change(document)
-    try:
-        after = document.encode(source)
-    except EncodingError as error:
-        raise EncodingError(f"{path}: {error}") from None
-    if len(after) > NOTE_LIMIT:
-        raise BmadError(f"{path} would pass the limit of {describe_size(NOTE_LIMIT)}. Split it.")
-    if after != before:
-        write_over(path, before, after)
 
 
 def _check_replaceable(path: Path) -> None:
@@ -157,31 +172,6 @@ def _check_replaceable(path: Path) -> None:
         raise OSError(code, "It is read-only", str(place))
 
 
-def _replace_unchanged(rewrite: Rewrite, flush: Callable[[Path], None]) -> None:
-    path, before, after = rewrite
-    if before is None:
-        flush(_replace(path, after, lambda: not os.path.exists(path)))
-        return
-    if sys.platform == "win32":  # Windows cannot replace a file that is open
-        flush(_replace(path, after, lambda: read_bytes(path) == before))
-        return
-    try:
-        original = open(path, "rb", buffering=0)  # noqa: SIM115
-    except FileNotFoundError:
-        raise _changed(path) from None
-    with original:
-        seen = _version(os.fstat(original.fileno()))
-        if original.read() != before:
-            raise _changed(path)
-        flush(_replace(path, after, lambda: os.path.exists(path) and _version(path.stat()) == seen))
-        # A save that began before the rename went to the old file, which is still open here.
-        original.seek(0)
-        saved = original.read()
-        if saved != before:
-            write_over(path, after, saved)
-            raise _changed(path)
-
-
 def _version(info: os.stat_result) -> tuple[int, int, int]:
     return info.st_ino, info.st_size, info.st_mtime_ns
 
@@ -190,8 +180,8 @@ def _changed(path: Path) -> ChangedMeanwhileError:
     return ChangedMeanwhileError(f"{path} changed while the command ran, and is left as it is. Run it again.")
 
 
-def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda: True) -> Path:
-    """Write a temporary file, rename it over the real one, and return the folder that holds it."""
+def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool]) -> None:
+    """Write a temporary file, and rename it over the real one if that `is_unchanged`."""
     target = Path(trust.check_links(path))
     _check_replaceable(target)
     # A fixed name lets the next run clear what a killed one left.
@@ -218,7 +208,7 @@ def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool] = lambda:
         if isinstance(error, OSError):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
-    return target.parent
+    _flush_folder(target.parent)
 
 
 def _flush_folder(folder: Path) -> None:

@@ -26,13 +26,13 @@ class Branches:
         self._folder = folder
         self._own = git.own_folder(folder)
         # A worktree has a HEAD of its own, and shares the rest.
-        self._shared = self._own and self._own / _text(self._own, "commondir").strip()
+        self._shared = self._own and self._own / _git_file(self._own, "commondir").strip()
 
     @cached_property
     def current(self) -> str:
         """The checked-out branch. Empty outside a repository, and with a detached HEAD."""
         for file in _HEAD_FILES:
-            ref = _text(self._own, file).strip().removeprefix("ref: ")
+            ref = _git_file(self._own, file).strip().removeprefix("ref: ")
             if ref == _HEADS + _KEPT_IN_A_REFTABLE:
                 ref = (git.run(self._folder, "symbolic-ref", "-q", "HEAD") or "").strip()
             if ref.startswith(_HEADS):
@@ -41,7 +41,7 @@ class Branches:
 
     @property
     def is_shallow(self) -> bool:
-        return bool(_text(self._shared, "shallow"))
+        return bool(_git_file(self._shared, "shallow"))
 
     def former_names(self, name: str) -> list[str]:
         return _RENAMED.findall(self._reflog(name))
@@ -54,41 +54,13 @@ class Branches:
         names = [name, *self.former_names(name)]
         start: str | None = created["start"]
         if start == "HEAD":
-            start = self._left_for(names, created["commit"], int(created["time"]))
+            start = self._checked_out_before(names, created["commit"], int(created["time"]))
         if start and not self._reflog(start):
             start = self._branch_named(start)
         return None if start in names else start
 
-    def _left_for(self, names: list[str], commit: str, since: int) -> str | None:
-        """Return the branch that was checked out just before the new one."""
-        wanted = "|".join(map(re.escape, names))
-        move = rf"(?m)^{commit} {commit} [^\t]* (\d+) \S+\tcheckout: moving from (\S+) to (?:{wanted})$"
-        moves = re.findall(move, _text(self._own, "logs/HEAD"))
-        return next((left for time, left in moves if int(time) >= since), None)
-
-    def _branch_named(self, start: str) -> str | None:
-        """Return the branch that `origin/x` or a full ref stands for. None for a tag or a commit."""
-        for ref in (start, _HEADS + start, _REMOTES + start):
-            if ref in self._refs:
-                return _short(self._refs[ref] or ref)
-        return None
-
-    def _reflog(self, name: str) -> str:
-        return "" if ".." in name else _text(self._shared, f"logs/{_HEADS}{name}")
-
-    @cached_property
-    def _refs(self) -> dict[str, str]:
-        """Each branch's ref, mapped to its target if it is a remote's HEAD."""
-        listed = git.run(self._folder, "for-each-ref", "--format=%(refname) %(symref)", _HEADS, _REMOTES)
-        return {
-            ref: target for ref, _, target in (line.partition(" ") for line in (listed or "").split("\n"))
-        }
-
     def exists(self, name: str) -> bool:
         return bool(self._refs_of(name))
-
-    def _refs_of(self, name: str) -> list[str]:
-        return [ref for ref in self._refs if ref and _short(ref) == name]
 
     @property
     def trunks(self) -> list[str]:
@@ -102,8 +74,36 @@ class Branches:
         return additions(self._folder, "%H", ["--first-parent", "--no-merges", *merged], paths)
 
     def holds(self, name: str, commit: str) -> bool:
+        """Whether the branch, here or on a remote, contains the commit."""
         refs = self._refs_of(name)
         return bool(refs and git.run(self._folder, "for-each-ref", "--contains", commit, *refs))
+
+    def _checked_out_before(self, names: list[str], commit: str, since: int) -> str | None:
+        """Return the branch that was checked out just before the new one."""
+        wanted = "|".join(map(re.escape, names))
+        move = rf"(?m)^{commit} {commit} [^\t]* (\d+) \S+\tcheckout: moving from (\S+) to (?:{wanted})$"
+        moves = re.findall(move, _git_file(self._own, "logs/HEAD"))
+        return next((left for time, left in moves if int(time) >= since), None)
+
+    def _branch_named(self, start: str) -> str | None:
+        """Return the branch that `origin/x` or a full ref stands for. None for a tag or a commit."""
+        for ref in (start, _HEADS + start, _REMOTES + start):
+            if ref in self._refs:
+                return _short(self._refs[ref] or ref)
+        return None
+
+    def _reflog(self, name: str) -> str:
+        return "" if ".." in name else _git_file(self._shared, f"logs/{_HEADS}{name}")
+
+    @cached_property
+    def _refs(self) -> dict[str, str]:
+        """Each branch's ref, mapped to its target if it is a remote's HEAD."""
+        listed = git.run(self._folder, "for-each-ref", "--format=%(refname) %(symref)", _HEADS, _REMOTES)
+        pairs = (line.partition(" ") for line in (listed or "").split("\n"))
+        return {ref: target for ref, _, target in pairs}
+
+    def _refs_of(self, name: str) -> list[str]:
+        return [ref for ref in self._refs if ref and _short(ref) == name]
 
 
 def additions(folder: Path, header: str, limits: list[str], paths: list[str]) -> Iterator[tuple[str, str]]:
@@ -123,7 +123,7 @@ def _short(ref: str) -> str:
     return one_line(ref.removeprefix(_HEADS))
 
 
-def _text(folder: Path | None, name: str) -> str:
+def _git_file(folder: Path | None, name: str) -> str:
     try:
         content = files.read_bytes(folder / name) if folder else None
     except (UnreadableError, ValueError):

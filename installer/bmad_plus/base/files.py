@@ -99,11 +99,6 @@ def decode(data: bytes, name: object) -> Document:
     return document
 
 
-def marked_encoding(data: bytes) -> tuple[bytes, str]:
-    document = decode_any(data[:4])
-    return document.bom, document.encoding if document.bom else "utf-8"
-
-
 def read_bytes(path: Path, limit: int = NOTE_LIMIT, within: trust.Area | None = None) -> bytes | None:
     """Return a regular file's content, or None if there is no file. Pipes and devices are never opened."""
     trust.check_links(path, within)
@@ -154,19 +149,23 @@ def read_start(path: Path, size: int) -> bytes:
 
 
 def walk(
-    top: Path | str, skip: Callable[[os.DirEntry[str]], bool] = lambda entry: False
+    top: Path | str,
+    skip: Callable[[os.DirEntry[str]], bool] = lambda entry: False,
+    on_error: Callable[[str, OSError], None] = lambda prefix, error: None,
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Yield each file, link and folder below `top`, with its path from there, written with `/`.
 
     A folder's entries come in order of name, and before those of its subfolders. Links and junctions are
-    listed but not entered. What `skip` accepts is neither. A folder that cannot be listed counts as empty.
+    listed but not entered. An entry for which `skip` is true is left out, with all that it holds.
+    A folder that cannot be listed counts as empty, and `on_error` gets its path from `top`.
     """
     pending = [(os.fspath(top), "")]
     while pending:
         folder, prefix = pending.pop()
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        except OSError:
+        except OSError as error:
+            on_error(prefix, error)
             continue
         kept = [entry for entry in entries if not skip(entry)]
         yield from ((prefix + entry.name, entry) for entry in kept)

@@ -273,5 +273,6 @@ def _indexed_paths(top: Path) -> list[str] | None:
 
 
 def _covers(entry: str, name: str) -> bool:
+    """Whether an entry of the index is this file, lies in this folder, or is a sparse folder around it."""
     is_in_sparse_folder = entry.endswith("/") and name.startswith(entry)
     return is_in_sparse_folder or f"{entry}/".startswith(f"{name}/")

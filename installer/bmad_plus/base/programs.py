@@ -22,6 +22,7 @@ _END_SECONDS = 5
 
 
 def folders(env: Mapping[str, str]) -> list[str]:
+    """Return the absolute entries of PATH."""
     entries = (entry.strip('"') for entry in env.get("PATH", os.defpath).split(os.pathsep))
     return [entry for entry in entries if os.path.isabs(entry)]
 
@@ -120,6 +121,7 @@ else:
 
 
 def _file_names(name: str, env: Mapping[str, str]) -> list[str]:
+    """Return the names that a program's file may have. Windows adds an ending such as `.EXE`."""
     names = [name]
     if sys.platform == "win32":
         endings = env.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").upper().split(";")

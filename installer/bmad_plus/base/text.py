@@ -23,8 +23,6 @@ def unaccent(text: str) -> str:
 
 def fold(text: str) -> str:
     """Return the text in lower case, without accents."""
-    if text.isascii():
-        return text.lower()
     return unaccent(text).casefold().replace("œ", "oe").replace("æ", "ae").replace("’", "'")
 
 
@@ -34,8 +32,6 @@ def words(text: str) -> list[str]:
 
 def key(text: str) -> str:
     """Return a form in which two spellings of one name are equal."""
-    if text.isascii() and text.replace(" ", "").isalnum():  # most titles, several times faster
-        return " ".join(text.lower().split())
     return " ".join(words(text))
 
 
@@ -55,11 +51,11 @@ def digest_of_bytes(content: bytes) -> str:
 
 def encodable(text: str) -> str:
     """Replace what UTF-8 cannot hold, such as the stray bytes of a file's name."""
-    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+    return text.encode("utf-8", "replace").decode()
 
 
 def to_lf(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def printable(text: str) -> str:

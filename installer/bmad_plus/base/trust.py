@@ -46,7 +46,7 @@ def check_links(path: Path | str, within: Area | None = None) -> str:
         if (
             project
             and _leads_out(link, project)
-            and not is_allowed(link)
+            and not _is_allowed(link)
             and _came_with_project(link, project)
         ):
             name = programs.quoted(inline(link.relative_to(project).as_posix()))
@@ -72,7 +72,8 @@ def is_trusted(path: Path | str, within: Area | None = None) -> bool:
 def check_route(root: Path, name: str, cleared: Collection[str] = (), any_case_in: str | None = None) -> None:
     """Raise OutOfReachError unless a project's file can be written, with the folders that lead to it.
 
-    The `cleared` folders have passed already. In the folder `any_case_in`, a name may change its case.
+    The `cleared` folders have been checked already. Below the folder `any_case_in`, a file whose name
+    differs only in case is no obstacle, since a pack may rename its own files.
     """
     path = PurePosixPath(name)
     try:
@@ -105,7 +106,7 @@ def check_route(root: Path, name: str, cleared: Collection[str] = (), any_case_i
 
 def allow_link(link: Path) -> None:
     """Remember that this user trusts the link, for as long as it leads to the same place."""
-    link = Path(os.path.realpath(link.parent), link.name)
+    link = real(link.parent) / link.name
     if not is_link(link):
         raise BmadError(f"{inline(str(link))} is not a link, so there is nothing to allow. Check the path.")
     record = _approval(link)
@@ -133,14 +134,9 @@ def is_pointer_file(path: Path) -> bool:
 
 
 def was_unpacked(path: Path) -> bool:
-    """Whether a file came from an archive. Most keep whole seconds, which stand out among finer times."""
+    """Whether a file came from an archive: its time is in whole seconds, on a disk that keeps finer ones."""
     info = path.lstat()
     return info.st_mtime_ns % _SECOND == 0 and info.st_ctime_ns % _FAT_TICK != 0
-
-
-def is_allowed(link: Path) -> bool:
-    record = _approval(Path(os.path.realpath(link.parent), link.name))
-    return record is not None and os.path.isfile(record)
 
 
 def came_with_clone(path: Path) -> bool:
@@ -175,9 +171,15 @@ def why_ignored(root: Path, path: Path) -> str:
 
 def leaves(path: Path, *roots: Path) -> bool:
     """Whether this is a link that ends outside all the roots, and that the user has not allowed."""
-    if not is_link(path) or is_allowed(path):
+    if not is_link(path) or _is_allowed(path):
         return False
     return not any(real(path).is_relative_to(real(root)) for root in roots)
+
+
+def stays_in(root: Path, path: Path) -> bool:
+    """Whether a path really lies under the root, or leaves it by a link that the user has allowed."""
+    links = filter(is_link, (path, *path.parents))
+    return real(path).is_relative_to(root) or any(map(_is_allowed, links))
 
 
 def inside(name: object) -> str:
@@ -267,6 +269,11 @@ def _is_within(path: Path, project: Path) -> bool:
     if not path.is_relative_to(project):
         return False
     return ".git" not in (part.lower() for part in path.relative_to(project).parts)
+
+
+def _is_allowed(link: Path) -> bool:
+    record = _approval(real(link.parent) / link.name)
+    return record is not None and os.path.isfile(record)
 
 
 def _approval_text(link: Path) -> bytes:

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import atomic, git, locks, paths, trust
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base.errors import BmadError, UntrustedLinkError
 from bmad_plus.base.paths import LOCAL, MEMORY, RECORDS, home_folder, is_project
 from bmad_plus.base.text import digest
 
 _MARK_LENGTH = 8
-_SYSTEMS_ID = Path("/etc/machine-id")
+_MACHINE_ID_FILE = Path("/etc/machine-id")
 
 
 def _ignore(*_: object) -> None:
@@ -30,7 +30,7 @@ class Workspace(NamedTuple):
     warn: Callable[[str], None] = _ignore
     progress: Callable[[str, int, int], None] = _ignore
     start: Path | None = None  # the folder from which the project was found
-    time_budget_seconds: float | None = None  # the seconds that a hook will wait for slow work
+    time_budget_seconds: float | None = None  # how long a hook waits for slow work
 
     @property
     def memory(self) -> Path:
@@ -64,7 +64,7 @@ class Workspace(NamedTuple):
 
     @property
     def checkout(self) -> Path:
-        """Where the session's work is: the project, or its worktree that has no notes of its own."""
+        """The folder being worked in: the project, or a git worktree that uses the project's notes."""
         inner, outer = git.top_level(self.start or self.root), git.top_level(self.root)
         if inner and outer and inner != outer and _is_worktree_of(inner, outer):
             return inner / self.root.relative_to(outer)
@@ -94,6 +94,15 @@ class Workspace(NamedTuple):
             return self.project()
         except BmadError:
             return self
+
+    def may_follow(self, path: Path | str) -> bool:
+        """Whether the path passes `trust.check_links`. If not, the user is told how to allow the link."""
+        try:
+            trust.check_links(path)
+        except UntrustedLinkError as error:
+            self.warn(str(error))
+            return False
+        return True
 
     @contextmanager
     def locked(self, unless: bool = False, local: str = LOCAL) -> Iterator[None]:
@@ -132,7 +141,7 @@ def machine_mark(home: Path | None) -> str:
     """
     identity = ""
     with suppress(OSError, ValueError):
-        identity = _SYSTEMS_ID.read_text(encoding="ascii").strip()
+        identity = _MACHINE_ID_FILE.read_text(encoding="ascii").strip()
     if home and not identity:
         with suppress(OSError):
             info = home.stat()

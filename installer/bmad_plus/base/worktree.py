@@ -14,18 +14,8 @@ from bmad_plus.base.errors import UnreadableError
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-DEPENDENCY_FOLDERS = frozenset(
-    {
-        ".git",
-        "node_modules",
-        "bower_components",
-        ".venv",
-        "venv",
-        "site-packages",
-        "__pycache__",
-        ".tox",
-        ".cache",
-    }
+_DEPENDENCY_FOLDERS = frozenset(
+    ".git node_modules bower_components .venv venv site-packages __pycache__ .tox .cache".split()
 )
 _MOST_FILES_WALKED = 200_000
 
@@ -37,7 +27,7 @@ def known_to_git(folder: Path) -> list[str]:
 
 def names(root: Path) -> list[str]:
     """List the files by their path from the root, with `/`. A deleted file counts while tracked."""
-    return known_to_git(root) or list(islice(walk(root, "", DEPENDENCY_FOLDERS), _MOST_FILES_WALKED))
+    return known_to_git(root) or list(islice(walk(root, "", _DEPENDENCY_FOLDERS), _MOST_FILES_WALKED))
 
 
 def walk(root: Path, prefix: str, skipped: Collection[str]) -> Iterator[str]:

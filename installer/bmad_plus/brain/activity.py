@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import git
+from bmad_plus.base import files, git
 
 # Git keeps a commit's time in whole seconds.
 _COMMIT_PRECISION_SECONDS = 1
@@ -63,9 +63,8 @@ def _read_checkout(git_folder: Path) -> _Checkout | None:
 
 def _holds_only_files(git_folder: Path) -> bool:
     """Tell whether dulwich can read the folder without meeting a pipe, on which it would wait for ever."""
-    return git_folder.is_dir() and all(
-        os.path.isfile(f"{folder}/{name}") for folder, _, names in os.walk(git_folder) for name in names
-    )
+    entries = (entry for _, entry in files.walk(git_folder))
+    return git_folder.is_dir() and all(files.is_folder(entry) or os.path.isfile(entry) for entry in entries)
 
 
 def _ask_git(root: Path) -> _Checkout | None:

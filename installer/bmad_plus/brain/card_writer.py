@@ -28,7 +28,6 @@ _NOTICE = "<!-- Made from the cards in projects/. Edit those, or write outside t
 _NOTICE_START = "<!-- Made from the cards"
 _HASH_LENGTH = 8
 
-
 # What the user typed for each card, by its project's id.
 CardEdits = dict[str, dict[str, str]]
 
@@ -145,8 +144,7 @@ def save(
         if scanned:
             draft.mark_missing(scanned)
         table = _overview_rewrite(global_path(workspace), [row for row in draft.rows.values() if row])
-        written.extend(setup.missing_files(workspace, setup.Identity()))
-        written.extend(draft.rewrites)
+        written.extend([*setup.missing_files(workspace, setup.Identity()), *draft.rewrites])
         if table:
             written.append(table.path)
         if not dry_run:

@@ -19,8 +19,6 @@ CardValues = dict[str, Any]
 
 # A byte of a name that is not UTF-8 is stored as an escape, from \udc80 to \udcff.
 _ESCAPED_BYTE = regex(r"\\u(dc[89a-f][0-9a-f])")
-
-
 _EDITABLE = ("name", "stack", "status")
 BOOKKEEPING = ("detected", "fingerprints", "machines", "first_commits")
 
@@ -60,9 +58,9 @@ class Card(NamedTuple):
         updates = {name: value for name, value in values.items() if name not in old or old[name] != value}
         if not updates:
             return None
-        source = yaml.set_keys(self.document.text, updates)
+        text = yaml.set_keys(self.document.text, updates)
         try:
-            content = self.document.encode(source)
+            content = self.document.encode(text)
         except EncodingError:  # converting the card would rest on a guess about its encoding
             return None
         return atomic.Rewrite(self.file, self.stored, content)

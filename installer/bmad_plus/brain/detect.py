@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from bmad_plus.assistants.table import CLAUDE_CODE
 from bmad_plus.base import files, git, paths, trust
-from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
+from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import LOCAL, MEMORY
 from bmad_plus.base.text import inline, sha256
 from bmad_plus.base.workspace import Workspace
@@ -66,7 +66,7 @@ def at(workspace: Workspace, path: Path, reason: str) -> Brain:
     for known, kind in ((_global_folder(workspace), GLOBAL), (_claude_memory(workspace), CLAUDE)):
         if known and paths.real(path) == paths.real(known):
             return Brain(known, kind, reason)
-    return Brain(path, GLOBAL if _is_copy_of_global(workspace, path) else PORTFOLIO, reason)
+    return Brain(path, _type_by_layout(workspace, path), reason)
 
 
 def named(workspace: Workspace, folder: str) -> Brain:
@@ -87,9 +87,8 @@ def candidates(workspace: Workspace) -> Iterator[Brain]:
 
 def detect(workspace: Workspace) -> Brain:
     """Return the brain to link, which may be a global one that is still to be created."""
-    return next(candidates(workspace), None) or Brain(
-        global_path(workspace), GLOBAL, "no other brain was found"
-    )
+    found = next(candidates(workspace), None)
+    return found or Brain(global_path(workspace), GLOBAL, "no other brain was found")
 
 
 def has_opted_out(workspace: Workspace) -> bool:
@@ -156,15 +155,15 @@ def _claude_memory(workspace: Workspace) -> Path | None:
     return folder and folder / "memory"
 
 
-def _is_copy_of_global(workspace: Workspace, path: Path) -> bool:
-    """Tell whether a folder is laid out as the global brain is.
+def _type_by_layout(workspace: Workspace, path: Path) -> str:
+    """Return GLOBAL for a folder that is laid out as the global brain is, and PORTFOLIO for any other.
 
-    A `_brain` folder in or above the project may have come with a clone, so it never counts.
+    A `_brain` folder in or above the project may have come with a clone, so it is never GLOBAL.
     """
     if path.name == "_brain" and workspace.root.is_relative_to(path.parent):
-        return False
+        return PORTFOLIO
     missing = [name for name in _OWN_NOTES if not os.path.isfile(path / name)]
-    return os.path.isfile(path / "identity.yaml") and len(missing) <= 1
+    return GLOBAL if os.path.isfile(path / "identity.yaml") and len(missing) <= 1 else PORTFOLIO
 
 
 def _follow_link(workspace: Workspace) -> tuple[Brain | None, str | None]:
@@ -177,23 +176,28 @@ def _follow_link(workspace: Workspace) -> tuple[Brain | None, str | None]:
     if not isinstance(target, str):
         return None, f"{LINK} cannot be read, so it is ignored. Run `bmad-plus brain link`."
     is_there = os.path.isabs(target) and os.path.isdir(target)
-    if not (
-        is_there and any(paths.real(b.path) == paths.real(Path(target)) for b in _brains_on_disk(workspace))
-    ):
-        if git.tracks(paths.real(path)):
-            return None, tracked_link(workspace, "ignored")
-        if is_link_unpacked(workspace):
-            return None, f"{LINK} came out of an archive, so it is ignored. Run `bmad-plus brain link PATH`."
-        if not is_there:
-            return None, (
-                f"The linked brain is not at {inline(target)}, so its notes are left out. "
-                "Bring it back, or name its new place with `bmad-plus brain link PATH`."
-            )
-        was_detected_in_claude = link.get("brain_type") == CLAUDE and not link.get("chosen")
-        if was_detected_in_claude and workspace.env.get(CLAUDE_CODE.home_variable):
-            problem = f"{LINK} names another Claude profile, so it is ignored. Run `bmad-plus brain link`."
-            return None, problem
+    detected = (paths.real(brain.path) for brain in _brains_on_disk(workspace))
+    is_detected = is_there and paths.real(Path(target)) in detected
+    if not is_detected and (problem := _link_problem(workspace, link, is_there)):
+        return None, problem
     return at(workspace, Path(target), f"{LINK} names it"), None
+
+
+def _link_problem(workspace: Workspace, link: dict[str, Any], is_there: bool) -> str | None:
+    """Say why a link is not followed to a folder that would not be detected anyway. None if it is."""
+    if git.tracks(paths.real(workspace.root / LINK)):
+        return tracked_link(workspace, "ignored")
+    if is_link_unpacked(workspace):
+        return f"{LINK} came out of an archive, so it is ignored. Run `bmad-plus brain link PATH`."
+    if not is_there:
+        return (
+            f"The linked brain is not at {inline(link['linked_brain'])}, so its notes are left out. "
+            "Bring it back, or name its new place with `bmad-plus brain link PATH`."
+        )
+    was_detected_in_claude = link.get("brain_type") == CLAUDE and not link.get("chosen")
+    if was_detected_in_claude and workspace.env.get(CLAUDE_CODE.home_variable):
+        return f"{LINK} names another Claude profile, so it is ignored. Run `bmad-plus brain link`."
+    return None
 
 
 def _from_variable(workspace: Workspace) -> Brain | None:
@@ -202,9 +206,7 @@ def _from_variable(workspace: Workspace) -> Brain | None:
         return None
     path = Path(os.path.abspath(os.path.expanduser(value)))
     if os.path.isdir(path):
-        return Brain(
-            path, GLOBAL if _is_copy_of_global(workspace, path) else PORTFOLIO, f"{VARIABLE} names it"
-        )
+        return Brain(path, _type_by_layout(workspace, path), f"{VARIABLE} names it")
     workspace.warn(f"{VARIABLE} is ignored: {value} is not a folder.")
     return None
 
@@ -212,20 +214,10 @@ def _from_variable(workspace: Workspace) -> Brain | None:
 def _brains_on_disk(workspace: Workspace) -> Iterator[Brain]:
     for folder in (workspace.root, *workspace.root.parents):
         path = folder / "_brain"
-        if os.path.isdir(path) and _may_follow(workspace, path):
+        if os.path.isdir(path) and workspace.may_follow(path):
             yield Brain(path, PORTFOLIO, "a _brain folder is in the project or above it")
     if (at_home := _global_folder(workspace)) and os.path.isdir(at_home):
         yield Brain(at_home, GLOBAL, "your global brain exists")
     with suppress(OSError):
         if (memory := _claude_memory(workspace)) and set(os.listdir(memory)) - {".DS_Store"}:
             yield Brain(memory, CLAUDE, "Claude's memory folder has notes")
-
-
-def _may_follow(workspace: Workspace, path: Path) -> bool:
-    """Refuse, with a warning, a link that came with a clone: it could lead to any of the user's folders."""
-    try:
-        trust.check_links(path)
-    except UntrustedLinkError as error:
-        workspace.warn(str(error))
-        return False
-    return True

@@ -65,7 +65,7 @@ class Index:
         return any(other != self.machine for other in card.machines)
 
     def is_elsewhere(self, card: Card) -> bool:
-        """Tell whether the project is only on another machine, and so is not missing from this one."""
+        """Tell whether the project's folder is not here, but another machine has it."""
         return card.is_gone and self.is_shared(card)
 
 
@@ -177,7 +177,7 @@ def _is_replaced(card: Card, project: Project) -> bool:
 def _possible_moves(
     orphans: list[Card], projects: list[Project]
 ) -> Iterator[tuple[tuple[int, int], Path, Card]]:
-    """Yield each card that may belong to a project's path, after a rank that is higher for surer pairs."""
+    """Yield (rank, a project's path, a card that may be that project's). A surer pair has a higher rank."""
     by_mark = defaultdict(list)
     for card in orphans:
         for mark in card.fingerprints or [f"called-{card.folder.name}"]:
@@ -187,11 +187,8 @@ def _possible_moves(
             for card in by_mark.get(mark, ()):
                 likeness = _likeness(card.values, _as_card(project))
                 if likeness >= _Likeness.FOLDER or (not card.fingerprints and _fits_node_card(card, project)):
-                    yield (
-                        (likeness, len(set(card.fingerprints) & set(project.fingerprints))),
-                        project.path,
-                        card,
-                    )
+                    shared = set(card.fingerprints) & set(project.fingerprints)
+                    yield (likeness, len(shared)), project.path, card
 
 
 def _as_card(project: Project) -> CardValues:

@@ -39,8 +39,6 @@ _WINDOWS_SYSTEM_FOLDER = regex(
     re.VERBOSE | re.IGNORECASE,
 )
 _CLUTTER = frozenset({".git", ".DS_Store", "Thumbs.db", "desktop.ini"})
-
-
 # Deep enough for packages/web/package.json; markers further down are mostly samples.
 _MARKER_DEPTH = 2
 _SAMPLE_FOLDERS = verbose(r"""

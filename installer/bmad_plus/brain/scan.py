@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files, git, paths, trust
-from bmad_plus.base.errors import BmadError, UnreadableError, UntrustedLinkError
+from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import is_project
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import project, stacks
@@ -40,11 +40,8 @@ class _Finder:
         return sorted([*found, top] if is_project(top) else found)
 
     def _search(self, level: list[str], depth: int) -> list[Path]:
-        """Return the projects in and below some folders.
-
-        The search is breadth first, so that a folder which links give several paths is reached by the
-        shortest.
-        """
+        """Return the projects in and below some folders."""
+        # Breadth first, so that a linked folder is reached by its shortest path.
         found = []
         for _ in range(depth):
             below = []
@@ -87,10 +84,12 @@ class _Finder:
             return False, []
         children, is_root = [], ".git" in names
         for entry in entries:
-            if trust.is_link(entry) and not self._may_follow(entry):
-                self.skipped.append(entry.path)
-            elif os.path.isdir(entry):
-                if not project.is_skipped(entry) and not self._is_way_out(entry):
+            if os.path.isdir(entry):
+                if project.is_skipped(entry):
+                    continue
+                if trust.is_link(entry) and not self._workspace.may_follow(entry.path):
+                    self.skipped.append(entry.path)
+                elif not self._is_way_out(entry):
                     children.append(entry.path)
             elif trust.is_link(entry) and not os.path.exists(entry):
                 self.skipped.append(entry.path)
@@ -98,15 +97,6 @@ class _Finder:
                 is_root = True
         has_memory = bool(names & {".agents", ".bmad", "_bmad"}) and is_project(Path(folder))
         return is_root or has_memory, children
-
-    def _may_follow(self, link: os.DirEntry[str]) -> bool:
-        try:
-            if os.path.isdir(link) and not project.is_skipped(link):  # no other link is entered
-                trust.check_links(link.path)
-        except UntrustedLinkError as error:
-            self._workspace.warn(str(error))
-            return False
-        return True
 
     def _is_way_out(self, entry: os.DirEntry[str]) -> bool:
         """Tell whether this is a link back to the scanned folder or above it, or macOS's ~/Library."""

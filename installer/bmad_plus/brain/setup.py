@@ -13,7 +13,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import json_text, yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
-from bmad_plus.brain.detect import LINK, OPT_OUT, Brain, global_path
+from bmad_plus.brain.detect import LINK, OPT_OUT, Brain, global_path, is_link_unpacked
 from bmad_plus.packs import builtin
 
 LANGUAGES = {
@@ -63,10 +63,8 @@ def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
     }
     names = ("identity.yaml", "decisions.md", "lessons.md", "patterns.md")
     templates = {name: builtin.note_template(name) for name in names}
-    templates |= {
-        p.name: p.read_text(encoding="utf-8")
-        for p in (builtin.folder(builtin.MEMORY_PACK) / "brain").iterdir()
-    }
+    for path in (builtin.folder(builtin.MEMORY_PACK) / "brain").iterdir():
+        templates[path.name] = path.read_text(encoding="utf-8")
     brain = global_path(workspace)
     return {
         brain / name: builtin.fill(template, **values)
@@ -93,9 +91,7 @@ def default_choice(workspace: Workspace) -> BrainChoice:
     if detect.has_opted_out(workspace):
         return BrainChoice(None, True)
     earlier = detect.read_link(workspace)
-    if earlier.get("chosen") and not (
-        git.tracks(workspace.root / LINK) or detect.is_link_unpacked(workspace)
-    ):
+    if earlier.get("chosen") and not git.tracks(workspace.root / LINK) and not is_link_unpacked(workspace):
         if brain := detect.linked(workspace):
             return BrainChoice(brain._replace(reason="you chose it earlier"), True)
         raise BmadError(  # it may be on a disk that is not mounted
@@ -119,7 +115,7 @@ def wanted_files(workspace: Workspace, choice: BrainChoice) -> dict[str, bytes |
         return {LINK: None, opt_out: b""}
     old = detect.read_link(workspace)
     new = old | {"linked_brain": str(choice.brain.path), "brain_type": choice.brain.type}
-    is_same = old.get("linked_brain") == new["linked_brain"] and not detect.is_link_unpacked(workspace)
+    is_same = old.get("linked_brain") == new["linked_brain"] and not is_link_unpacked(workspace)
     if not is_same or "linked_at" not in old:
         new["linked_at"] = workspace.timestamp
     new.pop("chosen", None)
@@ -134,7 +130,7 @@ def files_to_complete(workspace: Workspace, identity: Identity) -> list[Path]:
     missing = list(missing_files(workspace, identity))
     for path in missing:
         atomic.check_writable(path)
-    identity_file = detect.global_path(workspace) / "identity.yaml"
+    identity_file = global_path(workspace) / "identity.yaml"
     if any(identity) and identity_file not in missing:
         workspace.warn(f"{identity_file} exists and is kept. Edit your name and language there.")
     return missing

@@ -74,9 +74,7 @@ _JSON_KEY = regex(r'"([^"]++)"\s*+:')
 _PROSE = regex(r"#.*|^description.*", re.MULTILINE)
 _PACKAGE_NAME = regex(r"[\w.-]+")
 _PATTERNS = [marker for marker in MARKERS if "*" in marker]
-
-
-_PARTS_OF_A_STACK = ("language", "framework", "runtime")  # any other key may matter, as "avoid" does
+_PARTS_OF_A_STACK = ("language", "framework", "runtime")  # other keys, such as "avoid", are shown by name
 
 
 @cache

@@ -19,7 +19,7 @@ _MARKUP_START = frozenset("#`~<-*_=+ \t")
 _DIVIDERS = ("---", "====", "<<<<<<<", ">>>>>>>", "|||||||")
 _SHORTEST_UNDERLINE, _UNDERLINE_SLACK = 4, 3
 _CONFLICT_DIVIDER = 7  # the length of the "=======" that git leaves
-_PAST_FRONT_MATTER = frontmatter.OPENING_LINES + 1
+_PAST_FRONT_MATTER = frontmatter.OPENING_LINES + 1  # below this many blank lines, `---` opens none
 _BORDER = regex(r"(?<!\\)\|")
 _TABLE_RULE = verbose(r"[ \t]*+ \|? [ \t:]*+ - [-:| \t]*+ $")
 CONFLICT_MARKER = regex(r"^(?:<{7}|>{7}|\|{7})(?: |\r?$)", re.MULTILINE)

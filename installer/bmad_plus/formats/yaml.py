@@ -50,11 +50,9 @@ def read_scalar(text: str) -> str | None:
         value = yaml.load(text, loader)
     except (yaml.YAMLError, ValueError, UnreadableError):
         return None
-    return (
-        value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        if isinstance(value, str)
-        else None
-    )
+    if not isinstance(value, str):
+        return None
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def is_sound(text: str) -> bool:
@@ -81,7 +79,7 @@ def set_keys(text: str, values: dict[str, Any]) -> str:
         return set_keys("", load(text, "") | values)
     pairs = {key.value: (key, node) for key, node in editor.pairs if isinstance(key, yaml.ScalarNode)}
     for name, value in values.items():
-        line = f"{name}: {_written(value)}"
+        line = f"{name}: {json_text(_encodable(as_json_value(value)))}"
         if name in pairs:
             editor.replace(*pairs[name], [line])
         else:
@@ -230,12 +228,8 @@ def _last_line(node: yaml.Node) -> int:
     return int(node.end_mark.line - (node.end_mark.column == 0))
 
 
-def _written(value: Any) -> str:
-    # Bytes of a file name that are not UTF-8 have no YAML form.
-    return json_text(_encodable(as_json_value(value)))
-
-
 def _encodable(value: Any) -> Any:
+    """Escape the bytes of a file name that are not UTF-8, since YAML cannot hold them."""
     if isinstance(value, dict):
         return {name: _encodable(item) for name, item in value.items()}
     return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value

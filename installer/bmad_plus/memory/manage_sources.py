@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bmad_plus.assistants.table import memory_folders
 from bmad_plus.base import atomic, files, paths, preferences, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import is_own_file
@@ -45,7 +46,7 @@ def in_use(catalogue: Catalogue) -> list[Described]:
 def suggested(workspace: Workspace) -> list[Described]:
     """Return the usual places that hold notes and are not read yet. Nothing of them is stored."""
     known = sources.all_listed(workspace)[0]
-    names = [*discovery.inside(workspace), *discovery.outside(workspace)]
+    names = [*discovery.usual_places(workspace), *memory_folders(workspace)]
     new = [
         sources.listed_source(workspace, Listed(name))
         for name in names

@@ -1,6 +1,6 @@
 """Read and edit `.agents/memory/config.yaml`. It is typed by hand, so the usual slips are forgiven.
 
-YAML is imported only where text is parsed, since a hook loads this module for the kept `Config` alone.
+YAML is imported only where text is parsed, since a hook gets its `Config` from the catalogue.
 """
 
 import os
@@ -212,9 +212,8 @@ def _source(item: object, problems: list[str]) -> Listed | None:
     given = _words_by_key(item) if isinstance(item, dict) else {"path": _word(item)}
     if isinstance(item, dict) and "path" not in given and len(item) == 1:  # as in `docs/adr: decision`
         ((name, value),) = item.items()
-        given = {"path": name, "type": _word(value)} | (
-            _words_by_key(value) if isinstance(value, dict) else {}
-        )
+        details = _words_by_key(value) if isinstance(value, dict) else {"type": _word(value)}
+        given = {"path": name} | details
     if given.get("path", "").lower() in _NOTHING:
         if not isinstance(item, str):
             problems.append(f"{CONFIG} has a source with no `path`. Give it one.")

@@ -8,6 +8,7 @@ import stat
 import time
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +18,7 @@ from bmad_plus.base.errors import UntrustedLinkError
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import digest_of_bytes, inline
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.notes.entry import Level, NoteType
+from bmad_plus.notes.entry import Level
 
 if TYPE_CHECKING:
     from bmad_plus.sources.sources import Scope, Source
@@ -28,23 +29,7 @@ FILE_LIMIT = 100_000
 # File times are coarse: a file written this recently could change again and keep its time and size.
 SETTLING_SECONDS = 2.5
 _SAMPLE_FOLDERS = frozenset({"template", "templates", "_templates"})
-_MADE_FROM_CARDS = "projects-index.md"
-
-_DECISION_FOLDERS = """adr adrs madr decisions decision-records decision-log architecture-decisions
-    architectural-decisions architecture-decision-records architectural-decision-records design-decisions"""
-# A place's last names, in lower case and with `-` for `_`, and the type of the notes that do not say theirs.
-FOLDERS: dict[str, NoteType | None] = {
-    **dict.fromkeys(_DECISION_FOLDERS.split(), NoteType.DECISION),
-    **dict.fromkeys((".learnings", "docs/solutions", "doc/solutions", "docs/learnings"), NoteType.LESSON),
-    **dict.fromkeys(("docs/lessons", "docs/lessons-learned", "lessons-learned"), NoteType.LESSON),
-    **dict.fromkeys(("memory-bank", ".memory-bank", "memorybank", "cline-docs", ".serena/memories")),
-    **dict.fromkeys((".claude/memory", ".claude/memories", ".ai/memory", ".agent/memory", ".cursor/memory")),
-}
-FILES: dict[str, NoteType | None] = {
-    **dict.fromkeys(("decisions.md", "decision-log.md", "decisionlog.md", "adr.md"), NoteType.DECISION),
-    **dict.fromkeys(("design-decisions.md", "architecture-decisions.md"), NoteType.DECISION),
-    **dict.fromkeys(("learnings.md", "lessons.md", "lessons-learned.md", "gotchas.md"), NoteType.LESSON),
-}
+_BRAIN_OVERVIEW = "projects-index.md"  # made from the cards, so it holds no notes
 _INSTRUCTIONS = frozenset(
     """agents.md agents.override.md claude.md claude.local.md gemini.md copilot-instructions.md
     skill.md""".split()
@@ -68,7 +53,7 @@ class ListedFile(NamedTuple):
 
     @property
     def stamp(self) -> str | None:
-        """While it stays the same, the file need not be read again."""
+        """A value that changes whenever the file must be parsed again."""
         return self.version and f"{self.version} {self.source.parse_settings_key}"
 
     def digest_of(self, content: bytes) -> str:
@@ -113,6 +98,34 @@ class FoundFiles:
         is_new = identity not in self._seen or not info.st_ino  # some file systems give no inode
         self._seen.add(identity)
         return is_new
+
+    def is_new_folder(self, path: str) -> bool:
+        try:
+            return self.is_new(os.stat(path))
+        except OSError:
+            return True  # the walk meets the same error, and reports it
+
+
+def plain_path(path: str) -> str:
+    """Return the path in lower case and with `-` for `_`, as the lists of usual names spell it."""
+    return path.lower().replace("_", "-")
+
+
+def is_no_note(file_name: str) -> bool:
+    """Tell whether the name is that of an index, a template or an instruction file."""
+    name = plain_path(file_name)
+    stem = name.rpartition(".")[0]
+    return bool(
+        name in _INSTRUCTIONS or _INDEX.fullmatch(stem) or _TEMPLATE.fullmatch(stem.replace(".", "-"))
+    )
+
+
+def is_list_of_links(file_name: str, text: str) -> bool:
+    """Tell whether a MEMORY.md or SUMMARY.md only lists other files, and holds no notes itself."""
+    if plain_path(file_name) not in ("memory.md", "summary.md"):
+        return False
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    return 2 * sum(_LINK_TO_A_NOTE.search(line) is not None for line in lines) >= max(len(lines), 1)
 
 
 class _Folder:
@@ -180,30 +193,33 @@ class _DiskSearch:
             self._report(source.name, f"The source {source.name} is not a Markdown file.", "Remove it.")
 
     def _walk(self) -> Iterator[ListedFile]:
+        """Yield the source's Markdown files. Links come last, so that a file is known by its own name."""
         source = self._source
-        pending = [(str(source.root), f"{source.name}/" if source.name else "")]
+        folders = [(str(source.root), f"{source.name}/" if source.name else "")]
         file_links = []
-        while pending:
-            folder, prefix = pending.pop()
-            for entry in self._entries(folder, prefix):
-                if entry.name.startswith(".") or entry.name == "node_modules":
-                    continue
-                name, is_note = prefix + entry.name, entry.name.lower().endswith(SUFFIXES)
+        for folder, prefix in folders:  # the list grows by each link to a folder
+            if not self._found.is_new_folder(folder):
+                continue
+            for below, entry in files.walk(folder, self._is_skipped, partial(self._report_folder, prefix)):
+                name, is_markdown = prefix + below, entry.name.lower().endswith(SUFFIXES)
                 if not trust.is_link(entry):
-                    if entry.is_dir():
-                        pending.append((entry.path, f"{name}/"))
-                    elif is_note:
+                    if is_markdown and not entry.is_dir():
                         yield from self._file(name, entry.path)
                 elif self._may_follow(name, entry.path):
-                    if not os.path.isdir(entry):
-                        if is_note:
-                            file_links.append((name, entry.path))
-                    elif source.is_foreign and trust.leaves(Path(entry.path), *self._found.roots):
-                        continue
-                    elif not _is_another_projects(source, entry.path):
-                        pending.insert(0, (entry.path, f"{name}/"))
-        for name, path in file_links:  # links come last, so that a file is known by its own name
+                    if os.path.isdir(entry) and self._may_enter(entry.path):
+                        folders.append((entry.path, f"{name}/"))
+                    elif is_markdown and not os.path.isdir(entry):
+                        file_links.append((name, entry.path))
+        for name, path in file_links:
             yield from self._linked_file(name, path)
+
+    def _is_skipped(self, entry: os.DirEntry[str]) -> bool:
+        is_hidden = entry.name.startswith(".") or entry.name == "node_modules"
+        return is_hidden or (files.is_folder(entry) and not self._found.is_new_folder(entry.path))
+
+    def _may_enter(self, link: str) -> bool:
+        leaves = self._source.is_foreign and trust.leaves(Path(link), *self._found.roots)
+        return not leaves and not _is_another_projects(self._source, link)
 
     def _may_follow(self, name: str, path: str) -> bool:
         try:
@@ -213,14 +229,9 @@ class _DiskSearch:
             return False
         return True
 
-    def _entries(self, folder: str, prefix: str) -> list[os.DirEntry[str]]:
-        try:
-            return list(os.scandir(folder)) if self._found.is_new(os.stat(folder)) else []
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        except OSError as error:
-            self._report(prefix, f"{folder}: {error.strerror}.", "Check its permissions.")
-            return []
+    def _report_folder(self, prefix: str, below: str, error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            self._report(prefix + below, f"{error.filename}: {error.strerror}.", "Check its permissions.")
 
     def _linked_file(self, name: str, path: str) -> Iterator[ListedFile]:
         if trust.leaves(Path(path), *self._found.roots) or _is_another_projects(self._source, path):
@@ -250,8 +261,7 @@ def _closest_first(source: "Source") -> tuple[bool, bool, int]:
 
 def _is_note(file: ListedFile) -> bool:
     if not file.source.is_foreign:
-        return (file.source.level, file.name) != (Level.BRAIN, _MADE_FROM_CARDS)
-
+        return (file.source.level, file.name) != (Level.BRAIN, _BRAIN_OVERVIEW)
     *folders, name = file.name[len(file.source.name) :].split("/")
     return not is_no_note(name) and _SAMPLE_FOLDERS.isdisjoint(folders)
 
@@ -259,33 +269,3 @@ def _is_note(file: ListedFile) -> bool:
 def _is_another_projects(source: "Source", link: str) -> bool:
     """A brain that links to a project's own notes must not show them to other projects."""
     return source.level == Level.BRAIN and _NOTES_OF_A_PROJECT.search(os.path.realpath(link)) is not None
-
-
-def plain_path(path: str) -> str:
-    """Spell a path as the tables of usual places do."""
-    return path.lower().replace("_", "-")
-
-
-def type_of(path: str) -> NoteType | None:
-    """Return the type of note that a folder or file of this name usually holds."""
-    ending = f"/{plain_path(path)}"
-    return next((kind for place, kind in (FOLDERS | FILES).items() if ending.endswith(f"/{place}")), None)
-
-
-def is_no_note(file_name: str) -> bool:
-    """Tell whether the name is that of an index, a template or an instruction file."""
-    name = plain_path(file_name)
-    stem = name.rpartition(".")[0]
-    if name in _INSTRUCTIONS or _INDEX.fullmatch(stem):
-        return True
-    return ("template" in stem or "modele" in stem) and _TEMPLATE.fullmatch(
-        stem.replace(".", "-")
-    ) is not None
-
-
-def is_list_of_links(file_name: str, text: str) -> bool:
-    """Tell whether a MEMORY.md or SUMMARY.md only lists other files, and holds no notes itself."""
-    if plain_path(file_name) not in ("memory.md", "summary.md"):
-        return False
-    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
-    return 2 * sum(_LINK_TO_A_NOTE.search(line) is not None for line in lines) >= max(len(lines), 1)

@@ -15,7 +15,7 @@ from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import CONFIG, JOURNAL, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import NO_HINTS, Hints, Level, NoteType, Split
-from bmad_plus.sources import listing
+from bmad_plus.sources import discovery, listing
 from bmad_plus.sources.config import Config, Listed, read_config
 from bmad_plus.sources.listing import FoundFiles, ListedFile
 
@@ -127,7 +127,7 @@ def users_own(workspace: Workspace, values: dict[str, Any]) -> Iterator[Listed]:
 def listed_source(workspace: Workspace, listed: Listed) -> Source:
     hints = Hints(
         type=NoteType(listed.type) if listed.type else None,
-        usual_type=listing.type_of(listed.path),
+        usual_type=discovery.type_of(listed.path),
         split=Split(listed.entries) if listed.entries else None,
     )
     is_own = paths.is_own_file(listed.path)
@@ -135,7 +135,7 @@ def listed_source(workspace: Workspace, listed: Listed) -> Source:
 
 
 def _inside(workspace: Workspace, path: str) -> str:
-    """Return the path from the root, or refuse it: `config.yaml` arrives with the repository."""
+    """Return the path from the root. One that leaves it is refused, since a clone brings `config.yaml`."""
     if Path(path).is_relative_to(workspace.root):
         path = Path(path).relative_to(workspace.root).as_posix()
     written = PureWindowsPath(path)
@@ -144,16 +144,10 @@ def _inside(workspace: Workspace, path: str) -> str:
     )
     if is_inside and path != ".":
         spelled = paths.found_under(workspace.root, path)
-        if ".git" not in spelled.split("/") and not _leaves_by_a_link(workspace, spelled):
+        stays = paths.is_own_file(spelled) or trust.stays_in(workspace.root, workspace.root / spelled)
+        if stays and ".git" not in spelled.split("/"):
             return spelled
     raise BmadError(
         f"{CONFIG} names {path}, which is not inside the project, so it is not read. Remove it there. "
         "To read an outside folder on this machine, run `bmad-plus memory sources add PATH`."
     )
-
-
-def _leaves_by_a_link(workspace: Workspace, path: str) -> bool:
-    place = workspace.root / path
-    if paths.is_own_file(path) or paths.real(place).is_relative_to(workspace.root):
-        return False
-    return not any(trust.is_allowed(step) for step in (place, *place.parents) if trust.is_link(step))

@@ -1,4 +1,4 @@
-"""What spares start-up time gives the same results as the usual way."""
+"""Patterns are compiled on first use, so only a test shows that each one is valid."""
 
 import pkgutil
 import re
