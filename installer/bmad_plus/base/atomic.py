@@ -31,9 +31,9 @@ class Rewrite(NamedTuple):
     after: bytes
 
 
-def check_writable(path: Path, within: trust.Area | None = None) -> None:
+def check_writable(path: Path) -> None:
     """Raise what a write would raise, before anything is written. A read-only file is refused too."""
-    trust.check_links(path, within)
+    trust.check_links(path)
     _check_replaceable(path)
 
 
@@ -132,11 +132,11 @@ def edit(path: Path, change: Callable[[Document], str], initial: str = "") -> No
             raise BmadError(f"Another program keeps changing {path}. Close it, then try again.") from None
 
 
-def append_line(path: Path, line: str, within: trust.Area | None = None) -> None:
+def append_line(path: Path, line: str) -> None:
     """Add a line at a cost that does not grow with the file. The caller holds a lock."""
     if path.exists() and not path.is_file():
         raise UnreadableError(f"{path} is not a regular file. Move it away.")
-    check_writable(path, within)
+    check_writable(path)
     with files.retry_while_in_use(path, lambda: open(path, "a+b")) as stream:
         size = stream.seek(0, os.SEEK_END)
         stream.seek(0)
@@ -158,6 +158,7 @@ def _folder_locked(path: Path) -> AbstractContextManager[None]:
 
 
 def _check_replaceable(path: Path) -> None:
+    """Refuse a read-only file, which a rename would replace all the same, and a link saved as text."""
     if trust.is_pointer_file(path):
         raise UnreadableError(
             f"{path} is a link that git checked out as a text file, and an edit would break it for everyone. "

@@ -31,7 +31,7 @@ _PAUSE_SECONDS = 0.01
 # Tried in order, unless a byte order mark names the encoding. Latin-1 takes the five bytes that
 # Windows-1252 lacks, so any file decodes, and encodes back to the same bytes.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
-# Valid in every encoding. Without it the library complains of an empty file, and overlooks a lone mark.
+# Without these bytes at the end, the library logs a warning for an empty file, and misses a lone UTF-16 mark.
 _PADDING = b"\n\n"
 _MOST_NULS_IN_TEXT = 0.1
 # In encodings such as Shift-JIS, any ASCII character from "@" on can be the second half of another.
@@ -53,7 +53,7 @@ class Document(NamedTuple):
 
     @property
     def has_stray_bytes(self) -> bool:
-        """Whether the bytes are not Unicode, so that their encoding is only a guess."""
+        """Whether the file is not Unicode. It reads as Windows-1252 then, but may be in any code page."""
         return not self.encoding.startswith("utf")
 
     @property
@@ -66,7 +66,7 @@ class Document(NamedTuple):
         return "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"
 
     def encode(self, text: str) -> bytes:
-        """Return the bytes of a new version. Where the encoding is a guess, only ASCII words may be new."""
+        """Encode a new version of the text. If the file is not Unicode, only ASCII words may be new."""
         try:
             if self.has_stray_bytes:
                 for word in sorted(set(_WORD.findall(text)) - set(_WORD.findall(self.text))):

@@ -30,7 +30,7 @@ class Commit(NamedTuple):
     time: int
     subject: str
     files: list[str]
-    is_first: bool
+    is_first: bool  # it has no parent
 
 
 class State(NamedTuple):

@@ -52,6 +52,7 @@ def is_device(name: str) -> bool:
 
 
 def fits_windows(name: str) -> bool:
+    """Whether Windows allows a file of this name."""
     return not is_device(name) and re.search(r'[<>:"|?*]|[. ]$', name) is None
 
 
@@ -73,7 +74,7 @@ def match_case(path: Path) -> Path:
 
 
 def found_under(root: Path, typed: str) -> str:
-    """Return a relative path as the disk spells it, though typed in another case or Unicode form."""
+    """Return a path under the root as the disk spells it, which may differ in case or Unicode form."""
     path = os.fsdecode(typed.encode("utf-8", "surrogateescape"))  # a locale may know no accents
     if os.path.lexists(root / path):
         return path

@@ -42,6 +42,7 @@ def sha256(content: bytes) -> str:
 
 
 def digest(*parts: str) -> str:
+    """Return a hash of 32 characters."""
     return digest_of_bytes("\0".join(parts).encode("utf-8", "surrogatepass"))
 
 
@@ -73,6 +74,7 @@ def inline(name: str) -> str:
 
 
 def shorten(text: str, length: int) -> str:
+    """Return the text as one line of at most this length, cut between words where possible."""
     line = one_line(text[: length * 4])
     if len(line) <= length and not text[length * 4 :].strip():
         return line

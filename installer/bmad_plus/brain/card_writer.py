@@ -32,66 +32,6 @@ _HASH_LENGTH = 8
 CardEdits = dict[str, dict[str, str]]
 
 
-class _Draft:
-    """What saving some projects would do to the cards, worked out before anything is written."""
-
-    def __init__(self, index: Index, projects: list[Project], today: date) -> None:
-        self._index = index
-        self._today = today
-        self._matched = index.match(projects)
-        moved = {card.file: path for path, card in self._matched.items() if card is not index.card_at(path)}
-        # The overview's rows, by the file that each card will be in.
-        self.rows = {card.file: card.values for card in index.cards if card.file not in moved}
-        self.renames: dict[Path, Path] = {}
-        for file, path in moved.items():
-            wanted = index.file_for(path)
-            self.renames[file] = file if self._is_taken(wanted) else wanted
-        self.rewrites: dict[Path, atomic.Rewrite] = {}
-        self.indexed: list[Project] = []
-        self._foreign = [
-            card for card in index.cards if card.is_foreign(index.machine) or index.is_elsewhere(card)
-        ]
-
-    def add(self, project: Project, edits: dict[str, str]) -> None:
-        """Renew the project's card, or start one. `edits` are the values that the user has just typed."""
-        card = self._matched.get(project.path)
-        if card:
-            card = card._replace(file=self.renames.get(card.file, card.file))
-        else:
-            card = Card(self._index.file_for(project.path), None, files.Document(""), {})
-            if self._is_taken(card.file):  # the file is left alone, but the project keeps its row
-                self.rows.setdefault(card.file, project.facts(self._today))
-                return
-        values = cards.refreshed(project, card, self._today)
-        values["machines"] = sorted({*card.machines, self._index.machine})
-        # Finding the first commits starts git, and they matter only once another machine has cards.
-        if self._foreign and project.has_git and not values.get("first_commits"):
-            values["first_commits"] = identity.first_commits(project)
-        if self._foreign and not card.values:
-            twin = next((other for other in self._foreign if identity.are_twins(other.values, values)), None)
-            values |= cards.user_values(twin) if twin else {}
-        self._set(card, values | edits)
-        self.indexed.append(project)
-
-    def mark_missing(self, scanned: Path) -> None:
-        """Mark the cards that no project claimed, and whose folder under `scanned` is gone."""
-        for card in self._index.cards:
-            is_unclaimed = self.rows.get(card.file) is card.values
-            if not is_unclaimed or card.values.get("missing_since") or card.is_foreign(self._index.machine):
-                continue
-            if card.is_gone and card.folder.is_relative_to(scanned):
-                self._set(card, cards.marked_missing(card, self._today, self._index.machine))
-
-    def _is_taken(self, file: Path) -> bool:
-        return file in self.rows or file in self._index.broken
-
-    def _set(self, card: Card, values: CardValues) -> None:
-        self.rows[card.file] = values
-        rewrite = card.rewrite(values)
-        if rewrite:
-            self.rewrites[card.file] = rewrite
-
-
 class Saved(NamedTuple):
     indexed: list[Project]
     files: list[Path]
@@ -169,6 +109,67 @@ def register(workspace: Workspace, installed: project.Installed, dry_run: bool) 
         return []
     described = project.describe(workspace, workspace.root, project.Thresholds())
     return save(workspace, [described._replace(installed=installed)], dry_run=dry_run).files
+
+
+class _Draft:
+    """What saving some projects would do to the cards, worked out before anything is written."""
+
+    def __init__(self, index: Index, projects: list[Project], today: date) -> None:
+        self._index = index
+        self._today = today
+        self._matched = index.match(projects)
+        moved = {card.file: path for path, card in self._matched.items() if card is not index.card_at(path)}
+        # The overview's rows, by the file that each card will be in.
+        self.rows = {card.file: card.values for card in index.cards if card.file not in moved}
+        self.renames: dict[Path, Path] = {}
+        for file, path in moved.items():
+            wanted = index.file_for(path)
+            self.renames[file] = file if self._is_taken(wanted) else wanted
+        self.rewrites: dict[Path, atomic.Rewrite] = {}
+        self.indexed: list[Project] = []
+        # The cards of projects that only other machines have.
+        self._foreign = [
+            card for card in index.cards if card.is_foreign(index.machine) or index.is_elsewhere(card)
+        ]
+
+    def add(self, project: Project, edits: dict[str, str]) -> None:
+        """Renew the project's card, or start one. `edits` are the values that the user has just typed."""
+        card = self._matched.get(project.path)
+        if card:
+            card = card._replace(file=self.renames.get(card.file, card.file))
+        else:
+            card = Card(self._index.file_for(project.path), None, files.Document(""), {})
+            if self._is_taken(card.file):  # the file is left alone, but the project keeps its row
+                self.rows.setdefault(card.file, project.facts(self._today))
+                return
+        values = cards.refreshed(project, card, self._today)
+        values["machines"] = sorted({*card.machines, self._index.machine})
+        # Finding the first commits starts git, and they matter only once another machine has cards.
+        if self._foreign and project.has_git and not values.get("first_commits"):
+            values["first_commits"] = identity.first_commits(project)
+        if self._foreign and not card.values:
+            twin = next((other for other in self._foreign if identity.are_twins(other.values, values)), None)
+            values |= cards.user_values(twin) if twin else {}
+        self._set(card, values | edits)
+        self.indexed.append(project)
+
+    def mark_missing(self, scanned: Path) -> None:
+        """Mark the cards that no project claimed, and whose folder under `scanned` is gone."""
+        for card in self._index.cards:
+            is_unclaimed = self.rows.get(card.file) is card.values
+            if not is_unclaimed or card.values.get("missing_since") or card.is_foreign(self._index.machine):
+                continue
+            if card.is_gone and card.folder.is_relative_to(scanned):
+                self._set(card, cards.marked_missing(card, self._today, self._index.machine))
+
+    def _is_taken(self, file: Path) -> bool:
+        return file in self.rows or file in self._index.broken
+
+    def _set(self, card: Card, values: CardValues) -> None:
+        self.rows[card.file] = values
+        rewrite = card.rewrite(values)
+        if rewrite:
+            self.rewrites[card.file] = rewrite
 
 
 def _overview_rewrite(brain: Path, cards: list[CardValues]) -> atomic.Rewrite | None:

@@ -31,7 +31,7 @@ class _Likeness(IntEnum):
 
 
 class Index:
-    """The cards in the global brain: all of them, or `only` that of one folder."""
+    """The cards in the global brain. With `only`, just the card of that folder is read."""
 
     def __init__(self, workspace: Workspace, only: Path | None = None) -> None:
         self.folder = global_path(workspace) / "projects"
@@ -56,7 +56,7 @@ class Index:
     def match(self, projects: list[Project]) -> dict[Path, Card]:
         """Return each project's card by the project's path, even if the project has moved."""
         scanned = {project.path for project in projects}
-        # Another machine's project has not moved, though its path leads nowhere here.
+        # A card that another machine shares never counts as moved, though its folder is not here.
         ours = {p: card for p, card in self._by_path.items() if p in scanned or not self.is_shared(card)}
         return _follow_moves(ours, projects)
 

@@ -21,7 +21,22 @@ class Scan(NamedTuple):
     skipped: list[str]
 
 
+def scan(workspace: Workspace, depth: int, thresholds: Thresholds) -> Scan:
+    """Scan from the workspace's root, which need not be a project itself."""
+    finder = _Finder(workspace)
+    roots = finder.projects_under(depth)
+    if str(workspace.root) in finder.skipped:
+        raise BmadError(f"{workspace.root} cannot be read. Check its permissions.")
+    projects = []
+    for root in roots:
+        projects.append(describe(workspace, root, thresholds))
+        workspace.progress("Reading projects", len(projects), len(roots))
+    return Scan(projects, finder.skipped)
+
+
 class _Finder:
+    """Searches a folder for projects, and lists in `skipped` what it could not enter."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._seen: set[str] = set()
@@ -103,19 +118,6 @@ class _Finder:
         if trust.is_link(entry):
             return self._workspace.root.is_relative_to(os.path.realpath(entry))
         return entry.name == "Library" and Path(entry.path).parent == self._workspace.home
-
-
-def scan(workspace: Workspace, depth: int, thresholds: Thresholds) -> Scan:
-    """Scan from the workspace's root, which need not be a project itself."""
-    finder = _Finder(workspace)
-    roots = finder.projects_under(depth)
-    if str(workspace.root) in finder.skipped:
-        raise BmadError(f"{workspace.root} cannot be read. Check its permissions.")
-    projects = []
-    for root in roots:
-        projects.append(describe(workspace, root, thresholds))
-        workspace.progress("Reading projects", len(projects), len(roots))
-    return Scan(projects, finder.skipped)
 
 
 def _has_git(folder: str | Path) -> bool:

@@ -10,18 +10,18 @@ from bmad_plus.base.text import split_lines
 # Above this many line pairs, difflib may skip very common lines to stay fast.
 _EXACT_DIFF_PAIRS = 1_000_000
 
-# Makes one run of lines out of the two that both sides added at one place.
+# Combines the lines that the two sides added at the same place.
 Join = Callable[[list[str], list[str]], list[str]]
 
 
-class Disagreement(NamedTuple):
+class Conflict(NamedTuple):
     mine: list[str]
     theirs: list[str]
 
 
 class MergedText(NamedTuple):
     text: str
-    conflicts: list[Disagreement]
+    conflicts: list[Conflict]
 
 
 class _Edit(NamedTuple):
@@ -47,7 +47,7 @@ def merge(
     output: list[str] = []
     conflicts = []
     for region in _regions(_lines(base), _lines(mine), _lines(theirs), join_additions, joins_neighbours):
-        if isinstance(region, Disagreement):
+        if isinstance(region, Conflict):
             conflicts.append(region)
             output += [f"<<<<<<< {labels[0]}\n", *region.mine, "=======\n"]
             output += [*region.theirs, f">>>>>>> {labels[1]}\n"]
@@ -72,7 +72,7 @@ def _lines(text: str) -> list[str]:
 
 def _regions(
     base: list[str], mine: list[str], theirs: list[str], join_additions: Join | None, joins_neighbours: bool
-) -> Iterator[list[str] | Disagreement]:
+) -> Iterator[list[str] | Conflict]:
     in_mine = _kept_lines(base, mine)
     in_theirs = _kept_lines(base, theirs)
     # The lines that both sides kept cut the three texts into regions that can be compared.
@@ -92,7 +92,7 @@ def _regions(
         elif joins_neighbours and (joined := _side_by_side(old, left, right)):
             yield joined
         else:
-            yield Disagreement(left, right)
+            yield Conflict(left, right)
         yield base[base_end : base_end + 1]
         base_start, my_start, their_start = base_end + 1, my_end + 1, their_end + 1
 

@@ -42,7 +42,7 @@ _PLAIN_PATH = regex(r"[^\W\d]?[\w.][\w./-]*")
 
 
 class Listed(NamedTuple):
-    """A source as someone named it."""
+    """A source as `config.yaml` or the user's preferences list it."""
 
     path: str
     type: str | None = None
@@ -63,6 +63,7 @@ class Config(NamedTuple):
 
 
 def path_of(workspace: Workspace) -> Path:
+    """Return the path of `config.yaml`, or of `config.yml` if only that exists."""
     usual = workspace.root / CONFIG
     short = usual.with_suffix(".yml")
     return short if not os.path.lexists(usual) and os.path.lexists(short) else usual

@@ -50,7 +50,7 @@ class Source(NamedTuple):
     part: SourceGroup = SourceGroup.NOTES
     is_writable: bool = False
     hints: Hints = NO_HINTS
-    is_listed: bool = False  # someone named it, so it is missed if it is not there
+    is_listed: bool = False  # a user added it, so a warning is due if it is missing
     kind: SourceKind = listing.FOLDER
 
     @property
@@ -84,6 +84,7 @@ Scope = dict[SourceGroup, list[Source]]
 
 
 def own(workspace: Workspace) -> list[Source]:
+    """Return the two folders in which the tool keeps the project's notes."""
     return [Source(name, workspace.root / name, is_writable=True) for name in (MEMORY, RECORDS)]
 
 
