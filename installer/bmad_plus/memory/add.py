@@ -44,11 +44,8 @@ def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
 
 def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
     """Set the old entry's status, for people who read the file. The Supersedes field retires it anyway."""
-    if (
-        is_own_file(old.source_file)
-        and old.shape != Shape.ROW
-        and status.facts(old.body).status not in RETIRED
-    ):
+    can_be_marked = is_own_file(old.source_file) and old.shape != Shape.ROW
+    if can_be_marked and status.facts(old.body).status not in RETIRED:
         with suppress(note_file.UnsafeEditError, EncodingError):
             note_file.apply(catalogue, [note_file.setting_status(old, Status.SUPERSEDED)])
 
@@ -74,8 +71,8 @@ def _write_alone(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run:
     namesakes = catalogue.matching(draft.title, lambda entry: entry.type == draft.kind)
     for name in {e.source_file for e in namesakes if e.level == Level.PROJECT and is_own_file(e.source_file)}:
         file = NoteFile(catalogue, name)
-        if attempt := _earlier_attempt(file, file.read(), draft, old):
-            return attempt, False
+        if copy := _earlier_copy(file, file.read(), draft, old):
+            return copy, False
     today = catalogue.workspace.today.isoformat()
     name = compose.of_note(draft.kind, today, draft.title, compose.entry_text(draft, today, old))
     name = compose.free(catalogue.workspace.root, name)
@@ -85,20 +82,16 @@ def _write_alone(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run:
 def _write_into(
     catalogue: Catalogue, name: str, draft: Draft, old: Entry | None, dry_run: bool, opening: str = ""
 ) -> tuple[Entry, bool]:
-    workspace = catalogue.workspace
-    path = note_file.writable_path(catalogue, Level.PROJECT, name)
-    file = NoteFile(catalogue, f"{name.rpartition('/')[0]}/{path.name}")  # its capitals may differ on disk
+    workspace, file = catalogue.workspace, NoteFile(catalogue, name)
     return file.append(
         compose.entry_text(draft, workspace.today.isoformat(), old),
         opening=lambda: opening or note_file.blank_note(workspace, f"{draft.kind}s.md"),
-        find_copy=lambda document: _earlier_attempt(file, document, draft, old),
+        find_copy=lambda document: _earlier_copy(file, document, draft, old),
         dry_run=dry_run,
     )
 
 
-def _earlier_attempt(
-    file: NoteFile, document: files.Document, draft: Draft, old: Entry | None
-) -> Entry | None:
+def _earlier_copy(file: NoteFile, document: files.Document, draft: Draft, old: Entry | None) -> Entry | None:
     """Return the entry that this very draft wrote, perhaps on another day."""
 
     def is_same(text: str, span: EntrySpan) -> bool:

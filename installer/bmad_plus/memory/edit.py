@@ -73,7 +73,7 @@ class Opened(NamedTuple):
 
 
 class _Version(NamedTuple):
-    source: str  # of the whole file
+    source: str  # the whole file, with the entry corrected
     old: Entry
     new: Entry
 
@@ -90,7 +90,7 @@ def edit(memory: Memory, wanted: str, correction: Correction, dry_run: bool = Fa
             wanted = finished["id"]  # the old title names it no more
         entry = _changeable(catalogue, wanted)
         file = NoteFile(catalogue, entry.source_file)
-        document = files.decode(files.read_bytes(file.path) or b"", file.path)
+        document = file.read_for_edit()
         planned = _version(file, document, entry, correction)
         document.encode(planned.source)  # whatever can be refused is refused before anything is written
         is_changed = planned.source != document.text
@@ -109,7 +109,7 @@ def edit(memory: Memory, wanted: str, correction: Correction, dry_run: bool = Fa
                 "citations": [old.replaced_by, compose.cited(old), compose.cited(new)],
             }
             attempts.save(workspace, "edit", facts)
-        _cite_both_titles(catalogue, old, new)
+            _cite_both_titles(catalogue, old, new)
         file.edit(lambda current: _version(file, current, entry, correction).source)
         _finish_retitling(catalogue)
         _warn_of_changed_links(catalogue, replacements, old, new)
@@ -151,14 +151,9 @@ def _changeable(catalogue: Catalogue, wanted: str) -> Entry:
 
 def _check_correction(correction: Correction) -> None:
     named = [f"{name}: {value}" for name, value in correction.fields]
-    given = [
-        correction.title,
-        correction.body,
-        *named,
-        *(correction.files or ()),
-        *(correction.keywords or ()),
-    ]
-    compose.check_text(list(filter(None, given)), correction.allow_secret)
+    listed = [*(correction.files or ()), *(correction.keywords or ())]
+    given = filter(None, [correction.title, correction.body, *named, *listed])
+    compose.check_text(list(given), correction.allow_secret)
     if correction.title is not None:
         compose.check_title(correction.title)
     if correction.text is not None:
@@ -173,7 +168,7 @@ def _version(file: NoteFile, document: files.Document, entry: Entry, correction:
     old_text = document.text[old.start : old.end]
     if correction.opened_on is not None and correction.opened_on != to_lf(old_text):
         raise BmadError(f"{entry.place} has changed since the editor opened, and is left as it is.")
-    block = _corrected(correction, document.text[old.start : old.end], old, document.newline)
+    block = _corrected(correction, old_text, old, document.newline)
     _check_secrets(correction, old_text, block)
     source, new = file.with_text(document, old, block)
     if correction.text is None and not correction.status and new.is_current and not old.is_current:
@@ -198,6 +193,7 @@ def _corrected(correction: Correction, block: str, entry: Entry, newline: str) -
 
 
 def _field_values(correction: Correction, entry: Entry) -> list[tuple[str, str]]:
+    """Return the name and value of each field to set. A usual field gets its usual spelling."""
     spelled = {name.lower(): name for name in compose.FIELDS.get(entry.type, ())}
     values = [
         (spelled.get(n.strip().lower()) or compose.field_name(n), value) for n, value in correction.fields
@@ -284,16 +280,14 @@ def _finish_retitling(catalogue: Catalogue) -> dict[str, Any]:
 def _cite_both_titles(catalogue: Catalogue, old: Entry, new: Entry) -> None:
     """Make the entry's successor cite the new title too, so that the link holds even if the edit fails."""
     successor = catalogue.with_id(old.replaced_by) if old.replaced_by else None
-    if successor is None or (old.id, old.ref) == (new.id, new.ref):
+    if successor is None:
         return
     citation = compose.cited(new)
     if not _claim_names(citation, successor, new):
         citation = f"{citation} (id {new.id})"
     claims = replacement_claims(successor.text)
-    is_the_tools = compose.cited(old) in claims
-    if citation in claims or (
-        not is_the_tools and any(_claim_names(claim, successor, new) for claim in claims)
-    ):
+    is_by_hand = compose.cited(old) not in claims
+    if citation in claims or (is_by_hand and any(_claim_names(claim, successor, new) for claim in claims)):
         return
 
     def citing(block: str, found: Entry, newline: str) -> str:

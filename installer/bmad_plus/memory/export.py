@@ -3,7 +3,6 @@
 import re
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from bmad_plus.base import atomic, files, git, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
@@ -12,7 +11,6 @@ from bmad_plus.base.paths import MEMORY, RECORDS, is_own_file
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell, to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import queries
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import Level
@@ -27,16 +25,12 @@ _PART = regex(r"""(?msx)
 """)
 _NAME = "bmad-brain-export-{}.md"
 _START_BYTES = 64
+_SIZE_LIMIT = 8 * files.NOTE_LIMIT
 _SEAL = "<!-- bmad-plus export {} -->\n"
 
 
-class Export(NamedTuple):
-    text: str
-    files: int
-
-
-def compose(memory: Memory) -> Export:
-    """Return the export's text. Its last line is a seal, which shows later whether anyone edited it."""
+def compose(memory: Memory) -> tuple[str, int]:
+    """Return the export's text and its number of files. A seal ends it, to show later if anyone edited it."""
     workspace, brain, catalogue = memory.workspace, memory.brain, memory.catalogue(SourceGroup.BRAIN)
     texts = _brain_data(workspace, brain.path) if brain else {}
     for file in queries.readable_files(catalogue):
@@ -52,25 +46,26 @@ def compose(memory: Memory) -> Export:
             language = "yaml" if name.endswith((".yaml", ".yml")) else "markdown"
             content = printable(secrets.mask(texts[level, name]))
             parts.append(f"### {table_cell(name)}\n\n{fenced(content, language)}")
-    body = "\n".join([*parts, ""])
-    return Export(body + _SEAL.format(digest(body)), len(texts))
+    return _sealed("\n".join([*parts, ""])), len(texts)
 
 
-def write(memory: Memory, output: Path | None) -> tuple[Path, Export]:
-    """Write the export to `output`, or under a free name in the project.
+def write(memory: Memory, output: Path | None) -> tuple[Path, int]:
+    """Write the export to `output`, or under a free name. Return its path and its number of files.
 
     Git is told to ignore the file first, so that a crash leaves nothing for it to pick up.
     """
     workspace = memory.workspace
-    path, export = _checked_target(workspace, memory.brain, output), compose(memory)
+    path = output or _free_name(workspace)
+    _check_target(memory, path)
+    text, file_count = compose(memory)
     real, root = paths.real(path), paths.real(workspace.root)
     if real.parent == root and real.match(_NAME.format("*")):
         _hide_from_git(real, _NAME.format("*"))
     elif (top := git.top_level(root)) and top == git.top_level(real.parent):
         _hide_from_git(real, "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", real.relative_to(top).as_posix()))
-    atomic.write(path, export.text.encode())
+    atomic.write(path, text.encode())
     warn_if_git_would_add(workspace, path)
-    return path, export
+    return path, file_count
 
 
 def warn_if_git_would_add(workspace: Workspace, path: Path) -> None:
@@ -80,8 +75,9 @@ def warn_if_git_would_add(workspace: Workspace, path: Path) -> None:
         )
 
 
-def files_in(text: str) -> dict[str, str]:
-    """Return the texts of the note files in an export, by name. Empty if the text is no export."""
+def notes_in(path: Path) -> dict[str, str]:
+    """Return the texts of the note files in an export, by name. Empty if the file is no export."""
+    text = files.read_text(path, _SIZE_LIMIT) or ""
     if not text.startswith(_TITLE):
         return {}
     found, folder = {}, ""
@@ -102,24 +98,25 @@ def is_export(path: Path) -> bool:
 
 def is_unedited(text: str) -> bool:
     """Whether a text is an export whose seal still fits."""
-    body = text[: -len(_SEAL.format(digest()))]
-    return text.endswith(" -->\n") and text == body + _SEAL.format(digest(body))
+    return text.endswith(" -->\n") and text == _sealed(text[: -len(_sealed(""))])
 
 
 def sealed_again(text: str) -> str:
     """Return an export that the tool itself has changed, with a seal that fits again."""
     body = text.rpartition(_SEAL.partition("{")[0])[0]
-    return body + _SEAL.format(digest(body)) if body else text
+    return _sealed(body) if body else text
 
 
-def _checked_target(workspace: Workspace, brain: Brain | None, output: Path | None) -> Path:
-    path = output or _free_name(workspace)
-    folders = [workspace.memory, *([brain.path] if brain else [])]
+def _sealed(body: str) -> str:
+    return body + _SEAL.format(digest(body))
+
+
+def _check_target(memory: Memory, path: Path) -> None:
+    folders = [memory.workspace.memory, *([memory.brain.path] if memory.brain else [])]
     if any(paths.real(path).is_relative_to(paths.real(folder)) for folder in folders):
         raise BmadError(f"{path} is among the notes, where it would repeat them all. Choose another place.")
     if not _is_replaceable(path):
         raise BmadError(f"{path} exists, and is not an export as this tool left it. Choose another name.")
-    return path
 
 
 def _hide_from_git(path: Path, pattern: str) -> None:
@@ -138,7 +135,7 @@ def _hide_from_git(path: Path, pattern: str) -> None:
 
 def _is_replaceable(path: Path) -> bool:
     try:
-        text = files.read_text(path, 8 * files.NOTE_LIMIT)
+        text = files.read_text(path, _SIZE_LIMIT)
     except UnreadableError:
         return False
     return not text or is_unedited(text)
@@ -146,8 +143,8 @@ def _is_replaceable(path: Path) -> bool:
 
 def _free_name(workspace: Workspace) -> Path:
     suffixes = ("" if number == 1 else f"-{number}" for number in count(1))
-    paths = (workspace.root / _NAME.format(f"{workspace.today}{suffix}") for suffix in suffixes)
-    free = (path for path in paths if not trust.is_link(path) and _is_replaceable(path))
+    names = (workspace.root / _NAME.format(f"{workspace.today}{suffix}") for suffix in suffixes)
+    free = (path for path in names if not trust.is_link(path) and _is_replaceable(path))
     return next(path for path in free if not (path.exists() and git.tracks(path)))
 
 

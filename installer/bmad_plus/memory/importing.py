@@ -1,7 +1,6 @@
 """Copy entries into the project's own notes: from a source, from any Markdown, or from an export."""
 
 import os
-import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import atomic, files, trust
+from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError, EncodingError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.text import one_line
@@ -67,14 +66,15 @@ def apply(memory: Memory, copies: list[Copy]) -> list[Copy]:
         by_target = defaultdict(list)
         for copy in due:
             if copy.is_whole_file:
-                atomic.write_over(root / compose.free(root, copy.target), None, copy.text.encode())
+                NoteFile(own, compose.free(root, copy.target)).create(copy.text, is_last=False)
             else:
                 by_target[copy.target].append(copy.text)
         for target, texts in by_target.items():
+            opening = f"# {Path(target).stem.capitalize()}\n"
             try:
-                _append(own, target, texts)
+                NoteFile(own, target).append_all(texts, opening)
             except (note_file.UnsafeEditError, EncodingError):
-                _append(own, re.sub(r"\.md$", "-2.md", target), texts)
+                NoteFile(own, f"{target.removesuffix('.md')}-2.md").append_all(texts, opening)
         own.index_changes()
     return due
 
@@ -101,11 +101,7 @@ def _catalogue_of(own: Catalogue, name: str, kind: str | None) -> Iterator[Catal
     if listed := [other for other in own.scope[SourceGroup.NOTES] if other.is_listed and other.holds(name)]:
         hints = max(listed, key=lambda other: len(other.name)).hints
         source = source._replace(hints=hints._replace(type=source.hints.type or hints.type))
-    packed = (
-        export.files_in(files.read_text(source.root, 8 * files.NOTE_LIMIT) or "")
-        if source.root.is_file()
-        else {}
-    )
+    packed = export.notes_in(source.root) if source.root.is_file() else {}
     with tempfile.TemporaryDirectory() as folder:
         if packed:
             source = _unpacked(packed, Path(folder), source)
@@ -124,6 +120,7 @@ def _unpacked(packed: dict[str, str], folder: Path, source: Source) -> Source:
 
 
 def _copy(theirs: Catalogue, entry: Entry, layout: NoteLayout) -> Copy:
+    """Return an entry as the project will hold it, with a field that names its original."""
     is_outside = os.path.isabs(entry.source_file)
     name = one_line(os.path.basename(entry.source_file) if is_outside else entry.source_file)
     origin = ids.field(name, entry.text)
@@ -140,8 +137,3 @@ def _copy(theirs: Catalogue, entry: Entry, layout: NoteLayout) -> Copy:
         return Copy(entry, target, f"{compose.opening_of(target)}\n### {text}\n", is_whole_file=True)
     stem = f"{entry.type}s" if entry.type in compose.FIELDS else "notes"
     return Copy(entry, f"{MEMORY}/{stem}.md", text, is_whole_file=False)
-
-
-def _append(own: Catalogue, target: str, texts: list[str]) -> None:
-    title = Path(target).stem.partition("-")[0].capitalize()
-    NoteFile(own, target).append_all(texts, f"# {title}\n")

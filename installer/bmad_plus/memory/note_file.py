@@ -1,6 +1,7 @@
 """The one editor of note files.
 
 An edit is parsed before it is written, and is refused if any other entry would then read differently.
+It starts again if an editor saves the file meanwhile. The file is then indexed, so that no hook has to.
 The caller holds the project's lock.
 """
 
@@ -10,7 +11,7 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import date
 from functools import cached_property
 from itertools import islice, product
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from bmad_plus.base import atomic, files, paths, trust
@@ -20,22 +21,23 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, to_lf, words, yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.indexing import FileReader
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import dates
 from bmad_plus.notes import splice, status
 from bmad_plus.notes.entry import Entry, Level, Shape
 from bmad_plus.notes.reader.incremental import EntrySpan, Reading
 from bmad_plus.notes.reader.parse import parse, told_apart
+from bmad_plus.packs import builtin
 from bmad_plus.sources import config
 
-Field = tuple[str, str]
 _USUAL_HEADING_LEVELS = (3, 2)
 _LONGEST_HEADING = 1000
 _NEXT_HEADING = regex(r"^#{1,6} ", re.MULTILINE)
 
 
 class UnsafeEditError(BmadError):
-    """The file is left as it was."""
+    """An edit would disturb other entries, or its entry has changed. The file is left as it was."""
 
 
 class Change(NamedTuple):
@@ -50,21 +52,33 @@ class NoteFile:
     """One file of notes, in the project or in the brain. It need not exist yet."""
 
     def __init__(self, catalogue: Catalogue, name: str, level: str = Level.PROJECT) -> None:
-        self._catalogue, self._name, self._level = catalogue, name, level
-        self.reader = catalogue.reader(level, name)
+        self._catalogue, self._given_name, self._level = catalogue, name, level
+
+    @cached_property
+    def name(self) -> str:
+        """The name as the disk spells it, so that no second file appears that differs only in case."""
+        other = paths.namesake(self._catalogue.path_of(self._level, self._given_name))
+        return str(PurePosixPath(self._given_name).with_name(other.name)) if other else self._given_name
 
     @cached_property
     def path(self) -> Path:
-        return writable_path(self._catalogue, self._level, self._name)
+        return self._writable_path(self.name)
+
+    @cached_property
+    def reader(self) -> FileReader:
+        return self._catalogue.reader(self._level, self.name)
 
     def read(self) -> files.Document:
-        return files.Document(self._catalogue.unmasked_text(self._level, self._name))
+        return files.Document(self._catalogue.unmasked_text(self._level, self.name))
+
+    def read_for_edit(self, opening: str = "") -> files.Document:
+        """Return the file with the encoding that an edit must keep, or `opening` if it does not exist."""
+        data = files.read_bytes(self.path)
+        return files.Document(opening) if data is None else files.decode(data, self.path)
 
     def unmasked(self, entry: Entry, document: files.Document | None = None) -> Entry:
         """Return a catalogued entry as the file has it, with its secrets and its offsets."""
-        text = (document or self.read()).text
-        reading = self.reader.read(text)
-        return self._entry_at(text, reading, _spans_of([entry], reading)[0])
+        return _find_again(self.reader.read((document or self.read()).text), entry)
 
     def find_written(
         self, document: files.Document, title: str, is_same: Callable[[str, EntrySpan], bool]
@@ -77,7 +91,13 @@ class NoteFile:
         for span in _listed(reading):
             has_title = text.find(title, span.start, min(span.end, span.start + _LONGEST_HEADING)) >= 0
             if has_title and is_same(_written_text(text, span), span):
-                yield self._entry_at(text, reading, span)
+                yield reading.entry_at(span)
+
+    def create(self, text: str, is_last: bool = True) -> None:
+        """Write a new file under a name that is free. Until `is_last`, indexing waits for the other files."""
+        atomic.write_over(self._writable_path(self._given_name), None, text.encode())
+        if is_last:
+            self._catalogue.index_changes()
 
     def append(
         self,
@@ -103,6 +123,7 @@ class NoteFile:
         return results[-1]
 
     def append_all(self, texts: list[str], opening: str) -> None:
+        """Add several entries in one write."""
         self.edit(lambda document: self._with_entries(document, texts), opening)
 
     def replace(self, changes: list[Change], is_last: bool = True) -> None:
@@ -112,19 +133,19 @@ class NoteFile:
             self._catalogue.index_changes()
 
     def edit(self, change: Callable[[files.Document], str], opening: str = "", dry_run: bool = False) -> None:
-        """Write the source that `change` returns, and index it so that the next hook need not.
+        """Write the source that `change` returns. It is called again if an editor saves the file meanwhile.
 
-        `change` is called again if another program saves the file meanwhile.
+        A file that does not exist starts as `opening`. A dry run only refuses what cannot be encoded.
         """
         if dry_run:
-            document = files.decode(files.read_bytes(self.path) or b"", self.path)
+            document = self.read_for_edit(opening)
             document.encode(change(document))
         else:
             atomic.edit(self.path, change, opening)
             self._catalogue.index_changes()
 
     def with_text(self, document: files.Document, old: Entry, block: str) -> tuple[str, Entry]:
-        """Return the source with `block` in span of an unmasked entry, and the entry that it then is."""
+        """Return the source with `block` in place of an unmasked entry, and the entry that it then is."""
         before = _listed(self.reader.read(document.text))
         source = splice.replace(document.text, old, block)
         reading = self.reader.read(source)
@@ -141,15 +162,17 @@ class NoteFile:
             raise UnsafeEditError(
                 f"Changing {old.place} would change how its neighbours are read, so it is left as it is."
             )
-        return source, self._entry_at(source, reading, now)
+        return source, reading.entry_at(now)
 
-    def _entry_at(self, text: str, reading: Reading, span: EntrySpan) -> Entry:
-        """Return the entry at a span. A reading holds only the entries that it had to parse."""
-        return reading.entries.get(span.start) or next(
-            entry for entry in self.reader.parse(text) if entry.start == span.start
-        )
+    def _writable_path(self, name: str) -> Path:
+        """Return a file's path, unless a link leads it out of the project and the brain."""
+        source, workspace = self._catalogue.source_of(self._level, name), self._catalogue.workspace
+        area = trust.Area("the project and the brain", workspace.root, workspace.memory, source.root)
+        trust.check_links(source.path_of(name), area)
+        return source.path_of(name)
 
     def _with_entry(self, document: files.Document, text: str) -> tuple[str, Entry]:
+        """Return the source with one more entry, at the first heading level that is safe, and that entry."""
         before = _listed(self.reader.read(document.text))
         for level in _heading_levels(before):
             source, added = self._try_appending(document, before, level, [text])
@@ -162,7 +185,7 @@ class NoteFile:
             if source and [entry.text for entry in added] == [entry.text for entry in alone]:
                 return source, added[0]
         raise UnsafeEditError(
-            f"{self._name} reads as one record, or has an open code fence or comment, so a new entry would "
+            f"{self.name} reads as one record, or has an open code fence or comment, so a new entry would "
             "change how it is read. Close that, or write to another file."
         )
 
@@ -188,16 +211,14 @@ class NoteFile:
         source = splice.append(document.text, group + blocks, document.newline)
         reading = self.reader.read(source)
         after = _listed(reading)
-        added = [
-            reading.entries[span.start] for span in after[len(before) :] if span.start in reading.entries
-        ]
+        added = [reading.entry_at(span) for span in after[len(before) :]]
         is_safe = len(added) == len(texts) and _others_read_as_before(before, after[: -len(texts)])
         return source if is_safe else None, added
 
     def _with_changes(self, document: files.Document, changes: list[Change]) -> str:
         """Return the source with all the changes: at once if that is safe, else one by one."""
         reading = self.reader.read(document.text)
-        located = zip(self._locate(document, reading, changes), changes, strict=True)
+        located = [(_find_again(reading, change.entry), change) for change in changes]
         # From the bottom up, so that no change moves an entry that is still to come.
         *lower, (top, change) = sorted(located, key=lambda pair: -pair[0].start)
         changed = document
@@ -217,16 +238,6 @@ class NoteFile:
             document = files.Document(self._with_changes(document, [change]))
         return document.text
 
-    def _locate(self, document: files.Document, reading: Reading, changes: list[Change]) -> list[Entry]:
-        """Return the changes' entries as `unmasked` would, with at most one parse of the file for all."""
-        parsed = reading.entries
-        if any(change.entry.is_masked for change in changes):
-            parsed = {entry.start: entry for entry in self.reader.parse(document.text)}
-        return [
-            parsed.get(span.start) or change.entry._replace(start=span.start, end=span.end)
-            for change, span in zip(changes, _spans_of([c.entry for c in changes], reading), strict=True)
-        ]
-
 
 def apply(catalogue: Catalogue, changes: list[Change]) -> None:
     """Change entries of the project's own files. Each file is written once."""
@@ -239,7 +250,7 @@ def apply(catalogue: Catalogue, changes: list[Change]) -> None:
         NoteFile(catalogue, name).replace(own, is_last=done == len(by_file) - 1)
 
 
-def archiving(entry: Entry, remark: Field | None = None) -> Change:
+def archiving(entry: Entry, remark: tuple[str, str] | None = None) -> Change:
     """Return the change that archives an entry, with `remark` as one more field if that is safe."""
 
     def versions(document: files.Document, found: Entry) -> Iterator[str]:
@@ -259,8 +270,8 @@ def rewriting(entry: Entry, rewritten: Callable[[str, Entry, str], str]) -> Chan
     return Change(entry, versions)
 
 
-def setting_status(entry: Entry, status: str) -> Change:
-    return rewriting(entry, lambda block, found, end: splice.with_status(block, found, status, end))
+def setting_status(entry: Entry, value: str) -> Change:
+    return rewriting(entry, lambda block, found, end: splice.with_status(block, found, value, end))
 
 
 def setting_field(entry: Entry, name: str, value: str | None) -> Change:
@@ -269,11 +280,7 @@ def setting_field(entry: Entry, name: str, value: str | None) -> Change:
 
 
 def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
-    """Return a note file's path, unless a link leads it out of the project and the brain."""
-    path, workspace = paths.match_case(catalogue.path_of(level, source_file)), catalogue.workspace
-    roots = (workspace.root, workspace.memory, catalogue.source_of(level, source_file).root)
-    trust.check_links(path, trust.Area("the project and the brain", *roots))
-    return path
+    return NoteFile(catalogue, source_file, level).path
 
 
 def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
@@ -287,13 +294,11 @@ def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
             f"'{entry.title}' is in {inline(entry.source_file)}, a source that the tool never edits. "
             "Edit that file yourself, or replace the entry with `bmad-plus memory add --supersedes`."
         )
-    atomic.check_writable(writable_path(catalogue, entry.level, entry.source_file))
+    atomic.check_writable(NoteFile(catalogue, entry.source_file).path)
 
 
 def blank_note(workspace: Workspace, name: str) -> str:
     """Return the memory pack's template for a note file, filled in for this project."""
-    from bmad_plus.packs import builtin
-
     values = {"date": workspace.today.isoformat(), "project": yaml_string(config.name_of(workspace))}
     return builtin.fill(builtin.note_template(name), **values)
 
@@ -357,9 +362,7 @@ def _others_read_as_before(
     return len(after) == len(before) and all(identity(span) in remaining for span in others)
 
 
-def _spans_of(entries: list[Entry], reading: Reading) -> list[EntrySpan]:
-    spans = {span.content_digest: span for span in reading.places}
-    for entry in entries:
-        if entry.content_digest not in spans:
-            raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
-    return [spans[entry.content_digest] for entry in entries]
+def _find_again(reading: Reading, entry: Entry) -> Entry:
+    if found := reading.find(entry.content_digest):
+        return found
+    raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")

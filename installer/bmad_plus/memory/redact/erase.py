@@ -5,12 +5,12 @@ format and all its other bytes.
 """
 
 import base64
-import binascii
 import json
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -28,22 +28,23 @@ from bmad_plus.secrets import secrets, values
 # A bare word reads the same in Markdown, YAML, JSON and a file's name. Brackets would not.
 MARK = "REDACTED"
 SHORTEST, LONGEST = 4, 10_000
-Span = tuple[int, int]
 _GAP = r"(?:\s|\\+[nrt ]|\\(?=[\r\n])|%20)++(?:>[ \t]++)?"
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;"}
-_CUT = regex("…")
+_ELLIPSIS = regex("…")
 _HEADING = regex(r"(?m)(?:^|\r)#+ [^\r\n]*")
-_MADE_NAME = regex(r"^\d{4}-\d\d-\d\d-|-[0-9a-f]{6}$")
+_GENERATED_NAME = regex(r"^\d{4}-\d\d-\d\d-|-[0-9a-f]{6}$")
 # The tool cuts text between words, unless the word is about this long. No shorter name is cut either.
 _SHORTEST_CUT = 40
-# A shorter one may well be an ordinary word in the name of an unrelated file.
-_TELLING_SLUG = 8
+# A shorter piece of the secret may well be an ordinary word in the name of an unrelated file.
+_SHORTEST_DISTINCT = 8
 # Two texts do not share this many letters in a row by chance.
 _PROVING_LETTERS = 30
-_WIDE = ("utf-16-le", "utf-16-be")
+_UTF_16 = ("utf-16-le", "utf-16-be")
 _JSON_STRING = verbose(r"""(?P<base64> "base64" \s*:\s* )?
         (?P<string> " (?: [^"\\]++ | \\. )*+ " )
         (?= (?P<key> \s*: \s* \{? )? )""")
+
+Span = tuple[int, int]
 Replacement = tuple[Span, str]
 
 
@@ -57,10 +58,12 @@ class Secret:
         if self.text.upper() in MARK:
             raise BmadError(f"That is part of the word {MARK}, which takes a secret's place.")
         spellings = dict.fromkeys([self.text, *(unicodedata.normalize(f, self.text) for f in ("NFC", "NFD"))])
-        self._whole = re.compile("|".join(map(_however_escaped, spellings)))
-        self._line = " ".join(self.text.split())
+        self._pattern = re.compile("|".join(map(_escaped_pattern, spellings)))
+        self._one_line = " ".join(self.text.split())
         self._slug = compose.hyphenated(self.text)
-        self._in_name = re.compile("[-_+ ]*".join(map(_in_a_name, self._slug.replace("-", ""))), re.I)
+        self._name_pattern = re.compile(
+            "[-_+ ]*".join(map(_name_letter_pattern, self._slug.replace("-", ""))), re.I
+        )
         # Nobody would give a file such a name by chance, as they might `summer-rollout`.
         self._is_unique = values.is_random(self._slug) and (
             values.is_random(self.text) or bool(secrets.find(self.text))
@@ -75,13 +78,13 @@ class Secret:
 
         The mark counts too, since a run that was cut short may have replaced the secret already.
         """
-        for found in (*self._whole.finditer(note), *re.finditer(MARK, note)):
+        for found in (*self._pattern.finditer(note), *re.finditer(MARK, note)):
             self._lead_ins.add(_letters_before(note, found.start()))
 
     def spans(self, text: str) -> list[Span]:
         """Return where the secret or a proven copy stands in the text, in order and without overlaps."""
-        found = [match.span() for match in self._whole.finditer(text)]
-        found += [span for span in self._cut(text) if self._is_shortened_copy(text, *span)]
+        found = [match.span() for match in self._pattern.finditer(text)]
+        found += [span for span in self._shortened(text) if self._is_shortened_copy(text, *span)]
         found += self._in_links(text) if self._is_unique else ()
         spans: list[Span] = []
         for start, end in sorted(found):
@@ -93,7 +96,7 @@ class Secret:
 
     def lookalikes(self, text: str) -> list[Span]:
         """Return the spans that may be a copy of the secret, and may as well be other words."""
-        return sorted([*self._cut(text), *self._in_links(text)])
+        return sorted([*self._shortened(text), *self._in_links(text)])
 
     def _is_shortened_copy(self, text: str, start: int, end: int) -> bool:
         before_cut = _letters_before(text, end)
@@ -102,56 +105,56 @@ class Secret:
             (lead_in + kept)[-_PROVING_LETTERS:] == before_cut != kept for lead_in in self._lead_ins
         )
 
-    def _cut(self, text: str) -> Iterator[Span]:
+    def _shortened(self, text: str) -> Iterator[Span]:
         """Yield each start of the secret that ends in an ellipsis, as in a title that the tool shortened."""
-        for mark in _CUT.finditer(text):
+        for mark in _ELLIPSIS.finditer(text):
             end = mark.start()
-            window = max(end - 2 * len(self._line), 0)
+            window = max(end - 2 * len(self._one_line), 0)
             last_word = re.split(r"\s", text[max(end - _SHORTEST_CUT, 0) : end])[-1]
-            for opening in re.compile(re.escape(self._line[0])).finditer(text, window, end):
+            for opening in re.compile(re.escape(self._one_line[0])).finditer(text, window, end):
                 kept = text[opening.start() : end]
-                if not self._line.startswith(kept):
+                if not self._one_line.startswith(kept):
                     kept = re.sub(r"\\(?=\W)", "", kept)
-                is_start = len(kept) >= SHORTEST and self._line.startswith(kept)
-                if is_start and (self._line.startswith(f"{kept} ") or len(last_word) == _SHORTEST_CUT):
+                is_start = len(kept) >= SHORTEST and self._one_line.startswith(kept)
+                if is_start and (self._one_line.startswith(f"{kept} ") or len(last_word) == _SHORTEST_CUT):
                     yield opening.start(), end
                     break
 
     def _in_links(self, text: str) -> Iterator[Span]:
         """Yield each place where the secret is in the name of a note, even one that is long gone."""
-        if len(self._slug) >= _TELLING_SLUG and ".md" in text:
+        if len(self._slug) >= _SHORTEST_DISTINCT and ".md" in text:
             for found in re.finditer(rf"{re.escape(self._slug)}(?=[\w+-]{{0,200}}\.md\b)", text):
                 yield found.span()
 
-    def left_of_start(self, text: str) -> int:
+    def tail_length(self, text: str) -> int:
         """Return how many of the secret's last characters open the text, as in the tail of an output."""
-        opening = text[:_TELLING_SLUG]
-        position = self.text.find(opening, 1) if len(opening) == _TELLING_SLUG else -1
+        opening = text[:_SHORTEST_DISTINCT]
+        position = self.text.find(opening, 1) if len(opening) == _SHORTEST_DISTINCT else -1
         is_its_end = position > 0 and text.startswith(self.text[position:])
         return len(self.text) - position if is_its_end else 0
 
-    def out_of_name(self, stem: str, note: str) -> str:
+    def cleaned_name(self, stem: str, note: str) -> str:
         """Return a note file's name without the secret, as far as the name provably came from it."""
         stem = stem.replace(self.text, MARK.lower())
         if self._is_unique:
-            stem = self._in_name.sub(MARK.lower(), stem)
-        if not _MADE_NAME.search(stem) or not (MARK in note or self._whole.search(note)):
+            stem = self._name_pattern.sub(MARK.lower(), stem)
+        if not _GENERATED_NAME.search(stem) or not (MARK in note or self._pattern.search(note)):
             return stem
-        cleaned = self._out_of_slug(stem)
+        cleaned = self._without_slug(stem)
         lost = Counter(stem.split("-")) - Counter(cleaned.split("-"))
-        headings = self._whole.sub(" ", " ".join(_HEADING.findall(note)))
+        headings = self._pattern.sub(" ", " ".join(_HEADING.findall(note)))
         # The title "Summer rollout" explains the name, though the password Summer_Rollout! is below it.
         is_explained = "-".join(lost) in compose.hyphenated(headings)
         return stem if is_explained else cleaned
 
     def resembles_name(self, stem: str) -> bool:
-        return len(self._slug) >= _TELLING_SLUG and self._in_name.search(stem) is not None
+        return len(self._slug) >= _SHORTEST_DISTINCT and self._name_pattern.search(stem) is not None
 
-    def _out_of_slug(self, stem: str) -> str:
+    def _without_slug(self, stem: str) -> str:
         """Return a name without the secret's slug. Names are titles in lower case, cut to a length."""
         mark = MARK.lower()
         if len(self._slug) >= SHORTEST:
-            stem = self._in_name.sub(mark, stem)
+            stem = self._name_pattern.sub(mark, stem)
         if len(stem.encode("utf-8", "replace")) >= _SHORTEST_CUT:
             for length in range(min(len(self._slug), len(stem)), SHORTEST - 1, -1):
                 # A number or a short tag may follow, which tells two files apart.
@@ -159,14 +162,6 @@ class Secret:
                 if cut := re.search(rf"{start}(?=(?:-[0-9a-f]{{1,10}})?$)", stem):
                     return stem[: cut.start()] + mark + stem[cut.end() :]
         return stem
-
-    def encodings(self, *names: str) -> Iterator[tuple[bytes, bytes]]:
-        """Yield the secret's bytes and the mark's, in each of the named encodings that can hold it."""
-        for name in names:
-            try:
-                yield self.text.encode(name), MARK.encode(name)
-            except UnicodeEncodeError:
-                continue
 
 
 class Cleaned(NamedTuple):
@@ -190,10 +185,11 @@ class Cleaner:
         self._old_names = re.compile(rf"(?<![\w-])(?:([\w-]++)[/\\])?({names})(?![\w-]|\.\w)")
 
     def clean(self, data: bytes, name: str = "") -> Cleaned:
+        """Return a file's bytes with the secret replaced. Its `name` tells its format."""
         try:
             document = files.decode(data, name)
         except UnreadableError:
-            return Cleaned(self._in_bytes(data, *_WIDE, "utf-8", "cp1252"), [], is_text=False)
+            return Cleaned(self._in_bytes(data, *_UTF_16, "utf-8", "cp1252"), [], is_text=False)
         text = document.text
         if name.endswith(".ndjson"):
             replacements = self._in_records(text)
@@ -202,8 +198,8 @@ class Cleaner:
         rest = _replaced(text, replacements)
         new_text = export.sealed_again(rest) if replacements and export.is_unedited(text) else rest
         cleaned = document.bom + new_text.encode(document.encoding, "surrogateescape")
-        if document.encoding not in _WIDE:  # Windows' shell appends UTF-16 to a file of any encoding
-            cleaned = self._in_bytes(cleaned, *_WIDE)
+        if document.encoding not in _UTF_16:  # Windows' shell appends UTF-16 to a file of any encoding
+            cleaned = self._in_bytes(cleaned, *_UTF_16)
         if document.has_stray_bytes:  # most of the file may be UTF-8 all the same
             cleaned = self._in_bytes(cleaned, "utf-8")
         lines = _line_numbers(text, [start for (start, _), _ in replacements])
@@ -211,11 +207,13 @@ class Cleaner:
         return Cleaned(cleaned, lines, doubtful_lines=tuple(doubtful))
 
     def without(self, text: str) -> str:
+        """Return a text with the secret replaced."""
         return _replaced(text, self._in_anything(text))
 
     def _in_bytes(self, data: bytes, *encodings: str) -> bytes:
-        for secret, mark in self._secret.encodings(*encodings):
-            data = data.replace(secret, mark)
+        for encoding in encodings:
+            with suppress(UnicodeEncodeError):  # then the secret cannot be there in that encoding
+                data = data.replace(self._secret.text.encode(encoding), MARK.encode(encoding))
         return data
 
     def _in_anything(self, text: str, are_keys_titles: bool = False) -> list[Replacement]:
@@ -255,13 +253,13 @@ class Cleaner:
         """Clean one JSON string. In a backup it holds a whole file, which may be JSON in its turn."""
         cleaned = self.without(value)
         # Only the output of a check loses its start, and only when it fills the room that it has.
-        rest = self._secret.left_of_start(cleaned) if len(value) == TAIL_CHARACTERS else 0
+        rest = self._secret.tail_length(cleaned) if len(value) == TAIL_CHARACTERS else 0
         return MARK + cleaned[rest:] if rest else cleaned
 
     def _in_base64(self, value: str) -> str:
         try:
             data = base64.b64decode(value, validate=True)
-        except (binascii.Error, ValueError):
+        except ValueError:
             return self._in_string(value)
         cleaned = self.clean(data).data
         return value if cleaned == data else base64.b64encode(cleaned).decode()
@@ -272,7 +270,7 @@ def _letters_before(text: str, end: int) -> str:
     return "".join(filter(str.isalnum, text[max(end - 4 * _PROVING_LETTERS, 0) : end]))[-_PROVING_LETTERS:]
 
 
-def _however_escaped(text: str) -> str:
+def _escaped_pattern(text: str) -> str:
     """Return a pattern for the text as Markdown, JSON, YAML, HTML or an address may write it."""
     parts = []
     for letter, run in groupby(re.sub(r"\s+", " ", text)):
@@ -281,11 +279,11 @@ def _however_escaped(text: str) -> str:
         elif letter == "\\":
             parts.append(r"(?:\\{1,64}|(?:%5[Cc])+)")
         else:
-            parts += [_letter(letter)] * len(list(run))
+            parts += [_letter_pattern(letter)] * len(list(run))
     return "".join(parts)
 
 
-def _letter(letter: str) -> str:
+def _letter_pattern(letter: str) -> str:
     if letter.isascii() and letter.isalnum():
         return letter
     units = letter.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
@@ -302,7 +300,7 @@ def _letter(letter: str) -> str:
     return f"(?:{'|'.join(forms)})"
 
 
-def _in_a_name(letter: str) -> str:
+def _name_letter_pattern(letter: str) -> str:
     """Return a pattern for a letter in a file's name, where some file systems split off its accent."""
     return f"(?:{re.escape(letter)}|{re.escape(unicodedata.normalize('NFD', letter))})"
 

@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import atomic, files, locks, paths, trust
+from bmad_plus.base import atomic, files, installed, locks, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.paths import MANIFEST, PACK_RECORDS
@@ -26,7 +26,6 @@ from bmad_plus.brain import detect, setup
 from bmad_plus.brain.detect import Brain
 from bmad_plus.evidence import receipts, runs
 from bmad_plus.memory import browse, export
-from bmad_plus.memory.handoffs import history
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.redact.erase import Cleaner, Secret
 from bmad_plus.notes.reader.parse import parse
@@ -39,7 +38,7 @@ from bmad_plus.sources.sources import SourceGroup
 _NEVER_OURS = frozenset({".git", "node_modules", "__pycache__", ".venv"})
 # Whatever is kept for one project has a checksum of that project's path in its name, in every release.
 _OF_A_PROJECT = regex(r"[0-9a-f]{9}\.")
-SIZE_LIMIT = 1024 * files.MIB
+_SIZE_LIMIT = 1024 * files.MIB
 
 
 class PlaceKind(StrEnum):
@@ -56,17 +55,15 @@ class PlaceKind(StrEnum):
     USERS = "user's file"  # the tool has a block or a setting in it, or keeps its notes beside it
 
 
+Candidate = tuple[Path, PlaceKind]  # a file that may hold the secret
+
+
 class Action(StrEnum):
     REPLACE = "replace"
     DELETE = "delete"  # it can be made again
     LEAVE = "leave"  # it is not the tool's to edit
     REVIEW = "review"  # it has something that resembles the secret, which stays
     FAIL = "fail"  # it cannot be read or written
-
-
-class Candidate(NamedTuple):
-    path: Path
-    kind: PlaceKind
 
 
 class Occurrence(NamedTuple):
@@ -99,9 +96,9 @@ def prepare(memory: Memory, secret: Secret) -> Redaction:
     new_names = dict(_new_note_names(secret, candidates))
     cleaner = Cleaner(secret, new_names)
     found: list[Occurrence] = []
-    for done, candidate in enumerate(candidates):
+    for done, (path, kind) in enumerate(candidates):
         workspace.progress("Searching files", done, len(candidates))
-        found += _occurrences(secret, cleaner, candidate, new_names.get(candidate.path))
+        found += _occurrences(secret, cleaner, path, kind, new_names.get(path))
     is_found = any(place.action not in (Action.FAIL, Action.REVIEW) for place in found)
     if _cache_files(workspace) and (is_found or _caches_hold(workspace, secret)):
         found.append(Occurrence(workspace.cache, PlaceKind.CACHE, Action.DELETE, str(workspace.cache)))
@@ -149,33 +146,32 @@ def _change_files(workspace: Workspace, redaction: Redaction, cleaner: Cleaner) 
 
 
 def _rewrite(path: Path, cleaner: Cleaner) -> None:
-    before = files.read_bytes(path, SIZE_LIMIT)
+    before = files.read_bytes(path, _SIZE_LIMIT)
     if before is not None and (after := cleaner.clean(before, path.name).data) != before:
         atomic.write_over(path, before, after)
 
 
 def _occurrences(
-    secret: Secret, cleaner: Cleaner, candidate: Candidate, new_name: str | None
+    secret: Secret, cleaner: Cleaner, path: Path, kind: PlaceKind, new_name: str | None
 ) -> Iterator[Occurrence]:
-    path, kind = candidate
+    """Yield what redacting does to one file, and any lines of it that the user should look at."""
     shown = str(path.with_name(new_name)) if new_name else cleaner.without(str(path))
     try:
-        data = files.read_bytes(path, SIZE_LIMIT) or b""
+        data = files.read_bytes(path, _SIZE_LIMIT) or b""
         cleaned = cleaner.clean(data, path.name)
         if cleaned.data != data or new_name:
-            action = _action(candidate, cleaned.is_text)
+            action = _action(path, kind, cleaned.is_text)
             lines = () if action == Action.DELETE else tuple(cleaned.lines)
             yield Occurrence(path, kind, action, shown, lines, new_name if action == Action.REPLACE else None)
             if action == Action.DELETE:
                 return
-        if cleaned.doubtful_lines or (_is_own_note(candidate) and secret.resembles_name(Path(shown).stem)):
+        if cleaned.doubtful_lines or (_is_own_note(path, kind) and secret.resembles_name(Path(shown).stem)):
             yield Occurrence(path, kind, Action.REVIEW, shown, cleaned.doubtful_lines)
     except (BmadError, OSError) as error:
         yield Occurrence(path, kind, Action.FAIL, shown, problem=cleaner.without(explain(error)))
 
 
-def _action(candidate: Candidate, is_text: bool) -> Action:
-    path, kind = candidate
+def _action(path: Path, kind: PlaceKind, is_text: bool) -> Action:
     if kind in (PlaceKind.PAGE, PlaceKind.TEMPORARY):
         return Action.DELETE
     # Other bytes in its place would ruin a picture, or an editor's own file, that lies among the notes.
@@ -186,8 +182,8 @@ def _action(candidate: Candidate, is_text: bool) -> Action:
     return Action.REPLACE
 
 
-def _is_own_note(candidate: Candidate) -> bool:
-    return candidate.kind in (PlaceKind.NOTE, PlaceKind.BRAIN) and _is_note(candidate.path)
+def _is_own_note(path: Path, kind: PlaceKind) -> bool:
+    return kind in (PlaceKind.NOTE, PlaceKind.BRAIN) and _is_note(path)
 
 
 def _is_note(path: Path) -> bool:
@@ -195,14 +191,14 @@ def _is_note(path: Path) -> bool:
 
 
 def _new_note_names(secret: Secret, candidates: list[Candidate]) -> Iterator[tuple[Path, str]]:
-    """Show each note to the secret, and yield a new name for each whose name was made from it."""
+    """Yield a new name for each note that is named after the secret. The secret learns its lead-ins here."""
     taken: set[Path] = set()
-    for path, _ in filter(_is_own_note, candidates):
+    for path, _ in (candidate for candidate in candidates if _is_own_note(*candidate)):
         text = ""
         with suppress(BmadError):  # it is reported with the places
             text = files.read_text(path) or ""
         secret.learn_lead_ins(text)
-        if (stem := secret.out_of_name(path.stem, text)) != path.stem:
+        if (stem := secret.cleaned_name(path.stem, text)) != path.stem:
             endings = ("" if number == 1 else f"-{number}" for number in count(1))
             names = (path.with_name(f"{stem}{ending}{path.suffix}") for ending in endings)
             free = next(name for name in names if name not in taken and not os.path.lexists(name))
@@ -229,11 +225,11 @@ def _find_candidates(workspace: Workspace, brain: Brain | None) -> list[Candidat
     unique: dict[Path, Candidate] = {}
     for path, kind in _all_files(workspace, brain):
         is_temporary = path.name.endswith(TEMPORARY)
-        unique.setdefault(paths.real(path), Candidate(path, PlaceKind.TEMPORARY if is_temporary else kind))
+        unique.setdefault(paths.real(path), (path, PlaceKind.TEMPORARY if is_temporary else kind))
     return list(unique.values())
 
 
-def _all_files(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path, PlaceKind]]:
+def _all_files(workspace: Workspace, brain: Brain | None) -> Iterator[Candidate]:
     scope = {SourceGroup.NOTES: [*sources.own(workspace), *sources.all_listed(workspace)[0]]}
     listing = FoundFiles(workspace, scope | sources.of_brain(brain and brain.path))
     for trouble in listing.troubles:
@@ -253,10 +249,9 @@ def _all_files(workspace: Workspace, brain: Brain | None) -> Iterator[tuple[Path
         folders[detect.global_path(workspace)] = PlaceKind.BRAIN
     for folder, kind in folders.items():
         yield from ((path, kind) for path in _files_below(folder))
-    if brain:
-        yield from (
-            (path, PlaceKind.TEMPORARY) for path in _files_below(brain.path) if path.name.endswith(TEMPORARY)
-        )
+    for path in _files_below(brain.path) if brain else ():
+        if path.name.endswith(TEMPORARY):
+            yield path, PlaceKind.TEMPORARY
     yield from _installed_files(workspace)
     yield from _exports_and_pages(workspace)
 
@@ -269,9 +264,12 @@ def _files_below(folder: Path) -> Iterator[Path]:
                 yield Path(found.path)
 
 
-def _installed_files(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
+def _installed_files(workspace: Workspace) -> Iterator[Candidate]:
     """Yield the installed files and pack records, where an answer to a pack's question ends up."""
-    for name in (MANIFEST, *sorted(history.installed(workspace.root))):
+    names = [MANIFEST]
+    with suppress(BmadError):
+        names += sorted(installed.read_summary(workspace.root).paths)
+    for name in names:
         with suppress(BmadError):
             path = workspace.root / trust.inside(name)
             if path.is_file() and paths.real(path).is_relative_to(workspace.root):
@@ -295,7 +293,7 @@ def _is_of_a_skill(workspace: Workspace, name: str) -> bool:
     )
 
 
-def _exports_and_pages(workspace: Workspace) -> Iterator[tuple[Path, PlaceKind]]:
+def _exports_and_pages(workspace: Workspace) -> Iterator[Candidate]:
     """Yield the project's exports, pages and temporary files. The first two are known by how they start."""
     for done, path in enumerate(_files_below(workspace.root)):
         workspace.progress("Looking for exports", done, 0)

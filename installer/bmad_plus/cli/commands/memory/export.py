@@ -20,15 +20,12 @@ from bmad_plus.memory.memory import Memory
 )
 def export(console: Console, output: str | None) -> None:
     """Write the brain and the project's notes as one Markdown file, which git is told to ignore."""
-    workspace = console.project()
-    if output == "-":
-        with Memory(workspace) as memory:
+    with Memory(console.project()) as memory:
+        if output == "-":
             text, count = compose(memory)
-        console.data({"file": None, "files": count, "text": text})
-        console.say(text.removesuffix("\n"))
-        return
-    target = Path(output).expanduser().absolute() if output else None
-    with Memory(workspace) as memory:
-        path, (_, count) = write(memory, target)
+            console.data({"file": None, "files": count, "text": text})
+            console.say(text.removesuffix("\n"))
+            return
+        path, count = write(memory, Path(output).expanduser().absolute() if output else None)
     console.data({"file": str(path), "files": count})
-    console.say(f"Exported {plural(count, 'file')} to {tilde(workspace, path)}.")
+    console.say(f"Exported {plural(count, 'file')} to {tilde(memory.workspace, path)}.")
