@@ -3,7 +3,7 @@
 import pytest
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.notes import fields, splice
+from bmad_plus.notes import fields, rewording, splice
 from bmad_plus.notes.entry import Hints, NoteType, Split
 from bmad_plus.notes.reader.parse import parse
 from golden import FILES, notes_of
@@ -58,6 +58,23 @@ def test_a_field_is_set_and_removed_in_any_entry_and_changes_no_reading(name, te
 def test_a_value_that_is_a_list_is_replaced_whole():
     text = "## Tins\r\n**Files:**\r\n- a.py\r\n- b.py\r\n\r\nOil them."
     assert with_set(text, "lessons.md", 0, "Files", "c.py") == "## Tins\r\n**Files:** c.py\r\n\r\nOil them."
+
+
+@pytest.mark.parametrize(
+    "field, left",
+    [
+        ("**Rule**:\n```\nheat: 200\nstatus: on\n```\n", ""),
+        ("**Rule**:\n\n1. dry\n\n2. fire\n\nAn aside.\n", "\nAn aside.\n"),
+        ("**Rule**: dry\n- A point of the body\n", "- A point of the body\n"),
+        ("**Rule**: dry\n  Why: cracks\n", "  Why: cracks\n"),
+    ],
+)
+def test_an_edit_replaces_a_whole_value_and_nothing_else(field, left):
+    text = f"## 2031-01-02 — Tins\n{field}"
+    (entry,) = parse(text, "lessons.md")
+    assert rewording.with_value(text, entry, "Rule", "oil", "\n") == text.replace(
+        field, f"**Rule**: oil\n{left}"
+    )
 
 
 def test_a_row_refuses_a_value_that_it_could_not_give_back():

@@ -135,6 +135,8 @@ def test_a_session_named_after_its_topic_is_known_by_its_sections():
         ("- **Decision**: Fire it\nif dry.\n- Another point", "Fire it\nif dry."),
         ("- **Decision**:\n  - dry\n  - fire\n\nAn aside.", "- dry\n- fire"),
         ("**Decision**: do this:\n\n1. dry\n2. fire\n\nAn aside.", "do this:\n1. dry\n2. fire"),
+        ("**Decision**:\n\n1. dry\n\n2. fire\n\nAn aside.", "1. dry\n2. fire"),
+        ("**Decision**:\n\nFire it.\n\n- Another point", "Fire it."),
         ("Decision: Fire it\nStatus: active", "Fire it"),
         ("**Decision**: Fire it\n**Owner**: us", "Fire it"),
         ("- **Decision**: \n  ```\n  # hot\n  ```\n- **Why**: x", "```\n# hot\n```"),

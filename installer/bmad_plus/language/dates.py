@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import fold, unaccent, words
-from bmad_plus.language.lists import as_written
-from bmad_plus.language.words import BEFORE_A_MONTH, BEFORE_A_YEAR, READ, RECENT_PERIODS
+from bmad_plus.language.lists import any_of, as_written
+from bmad_plus.language.words import LANGUAGES, WORDS
 
 MONTHS = {
     name: number
-    for lists in READ
+    for lists in LANGUAGES
     for number, names in enumerate(fold(lists.months).split(","), 1)
     for name in names.split()
 }
 YEAR = regex(r"(?<!\d)(?:19|20|21)\d\d(?!\d)")
 MOST_READ = 300  # characters of a heading or a line
 _LEADING_WITHIN = 60
-_DEADLINE_WORDS = frozenset(as_written(lists.deadlines for lists in READ))
+_DEADLINE_WORDS = frozenset(as_written(WORDS.deadlines))
 _LONGEST_PREFIX = 24
 _SEPARATORS = " \t\xa0\u202f-–—:：,|·"
 # One separator sets a date off. Any further punctuation is the title's own, as in ".NET" or "--force".
@@ -59,7 +59,7 @@ _DAYS_AGO = {
 }
 _NAMED_MONTH = regex(
     rf"""\b(?:
-        (?:{"|".join(BEFORE_A_MONTH)}) [ ] (?P<alone>[a-z]{{3,10}}) (?:,?[ ]\d{{4}})?  # in March
+        (?:{any_of(WORDS.before_a_month)}) [ ] (?P<alone>[a-z]{{3,10}}) (?:,?[ ]\d{{4}})?  # in March
       | (?P<with_year>[a-z]{{3,10}}) \.? ,? [ ] \d{{4}}  # March 2031
       | \d{{4}} - (?P<number>\d\d)  # 2031-03
     )\b""",
@@ -67,13 +67,9 @@ _NAMED_MONTH = regex(
 )
 
 
-def iso(text: str) -> str | None:
-    """Return the first date in the text as YYYY-MM-DD, unless there is none or it is ambiguous."""
-    found = find_date(text)
-    return found.iso if found else None
+class FoundDate(NamedTuple):
+    """A date, with its offsets in the text."""
 
-
-class Found(NamedTuple):
     iso: str | None  # None: it is a date, but an ambiguous one
     start: int
     end: int
@@ -85,13 +81,19 @@ class Period(NamedTuple):
     words: str = ""  # the question's words for the period, if a note may hold them too
 
 
-def find_date(text: str) -> Found | None:
+def find_date(text: str) -> FoundDate | None:
     """Return the first date in the text. Its offsets include a time of day that follows it."""
     for year in YEAR.finditer(text):
-        if found := _from_year(text, year):
+        if found := _date_around(text, year):
             time = _TIME.match(text, found.end)
             return found._replace(end=time.end()) if time else found
     return None
+
+
+def iso(text: str) -> str | None:
+    """Return the first date in the text as YYYY-MM-DD, unless there is none or it is ambiguous."""
+    found = find_date(text)
+    return found.iso if found else None
 
 
 def in_name(name: str) -> str | None:
@@ -106,13 +108,13 @@ def in_name(name: str) -> str | None:
     return written or (iso("-".join(packed.group(1, 3, 4))) if packed else None)
 
 
-def leading(line: str) -> Found | None:
+def leading(line: str) -> FoundDate | None:
     """Return the date that opens the line, perhaps in brackets or bold."""
     found = find_date(line[:_LEADING_WITHIN])
     return found if found and not any(c.isalnum() for c in line[: found.start]) else None
 
 
-def of_heading(heading: str) -> Found | None:
+def of_heading(heading: str) -> FoundDate | None:
     """Return a heading's date, unless it is a deadline, as in "Drop Python 3.9 before 2031-01-31"."""
     found = find_date(heading[:MOST_READ])
     before = heading[: found.start].lower() if found else ""
@@ -128,7 +130,7 @@ def in_brackets(line: str) -> str | None:
     return None
 
 
-def without_date(text: str, found: Found | None) -> str:
+def without_date(text: str, found: FoundDate | None) -> str:
     """Return the text without its date, and without the punctuation that set the date off."""
     if found is None:
         return text.strip()
@@ -138,7 +140,7 @@ def without_date(text: str, found: Found | None) -> str:
     return unicodedata.normalize("NFC", f"{before} {after}".strip())
 
 
-def title_as_written(text: str, found: Found | None) -> str:
+def title_as_written(text: str, found: FoundDate | None) -> str:
     """Like `without_date`, but a title that follows its date keeps the punctuation that it opens with."""
     title = without_date(text, found)
     if found is None or not title or any(map(str.isalnum, text[: found.start])):
@@ -154,32 +156,32 @@ def take_out_period(text: str, today: date) -> tuple[Period | None, str]:
     if (found := find_date(text)) and found.iso:
         day = date.fromisoformat(found.iso)
         return Period(day, day, found.iso), f"{text[: found.start]} {text[found.end :]}"
-    for find in (_month, _year, _recent_stretch):
+    for find in (_named_month, _named_year, _recent_stretch):
         if named := find(text, today):
             return named
     return None, text
 
 
-def _from_year(text: str, year: re.Match[str]) -> Found | None:
+def _date_around(text: str, year: re.Match[str]) -> FoundDate | None:
     if first := _YEAR_FIRST.match(text, year.start()):
-        return _checked(first[1], first[3] or first[5], first[4] or first[6], year.start(), first.end())
+        return _real_date(first[1], first[3] or first[5], first[4] or first[6], year.start(), first.end())
     last = _BEFORE_A_YEAR.search(text, max(0, year.start() - _LONGEST_PREFIX), year.start())
     if last is None:
         return None
     if last[1] is None:
         month = MONTHS.get(fold(last[5] or last[6]), 0)
-        return _checked(year[0], month, last[4] or last[7], last.start(), year.end())
+        return _real_date(year[0], month, last[4] or last[7], last.start(), year.end())
     left, right = int(last[1]), int(last[3])
     if last[2] != "." and left != right and max(left, right) <= 12:  # dots are always day first
-        return Found(None, last.start(), year.end())
+        return FoundDate(None, last.start(), year.end())
     day, month = (right, left) if right > 12 else (left, right)
-    return _checked(year[0], month, day, last.start(), year.end())
+    return _real_date(year[0], month, day, last.start(), year.end())
 
 
-def _month(text: str, today: date) -> tuple[Period, str] | None:
+def _named_month(text: str, today: date) -> tuple[Period, str] | None:
     written_year = YEAR.search(text)
     if not written_year and MONTHS.keys().isdisjoint(words(text)):
-        return None  # the usual case, which compiles no pattern
+        return None
     for named in _NAMED_MONTH.finditer(text):
         month = int(named["number"] or MONTHS.get((named["alone"] or named["with_year"]).lower(), 0))
         if not 1 <= month <= 12:
@@ -191,9 +193,9 @@ def _month(text: str, today: date) -> tuple[Period, str] | None:
     return None
 
 
-def _year(text: str, today: date) -> tuple[Period, str] | None:
+def _named_year(text: str, today: date) -> tuple[Period, str] | None:
     written = YEAR.search(text)
-    named = written and re.search(rf"(?i)\b(?:{'|'.join(BEFORE_A_YEAR)}) {written[0]}\b", text)
+    named = written and re.search(rf"(?i)\b(?:{any_of(WORDS.before_a_year)}) {written[0]}\b", text)
     if not (written and named):
         return None
     year = int(written[0])
@@ -201,20 +203,16 @@ def _year(text: str, today: date) -> tuple[Period, str] | None:
 
 
 def _recent_stretch(text: str, today: date) -> tuple[Period, str] | None:
-    lowered = text.lower()
     for period, (earliest, latest) in _DAYS_AGO.items():
-        phrases = [phrase for phrase in RECENT_PERIODS[period] if phrase in lowered]
-        if not phrases:  # the usual case, which compiles no pattern
-            continue
-        rest, count = re.subn(rf"(?i)\b(?:{'|'.join(phrases)})\b", " ", text)
+        rest, count = re.subn(rf"(?i)\b(?:{any_of(WORDS.recent_periods[period])})\b", " ", text)
         if count:
             return Period(today - timedelta(earliest), today - timedelta(latest)), rest
     return None
 
 
-def _checked(year: str, month: str | int, day: str | int, start: int, end: int) -> Found | None:
+def _real_date(year: str, month: str | int, day: str | int, start: int, end: int) -> FoundDate | None:
     """Return the date with its offsets, or None if the calendar has no such day."""
     try:
-        return Found(date(int(year), int(month), int(day)).isoformat(), start, end)
+        return FoundDate(date(int(year), int(month), int(day)).isoformat(), start, end)
     except ValueError:
         return None

@@ -11,61 +11,57 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.language import dates
 from bmad_plus.language.lists import grouped, phrases
-from bmad_plus.language.words import READ
+from bmad_plus.language.words import WORDS
 
-STATUS_LABELS = phrases(lists.status_labels for lists in READ)
-DATE_LABELS = phrases(lists.date_labels for lists in READ)
-SUCCESSOR_LABELS = phrases(lists.successor_labels for lists in READ)
-UPKEEP_LABELS = phrases(lists.upkeep_labels for lists in READ)
+STATUS_LABELS = phrases(WORDS.status_labels)
+DATE_LABELS = phrases(WORDS.date_labels)
+SUCCESSOR_LABELS = phrases(WORDS.successor_labels)
+UPKEEP_LABELS = phrases(WORDS.upkeep_labels)
 # An entry of any shape may be given these, so they have no say in how a file is cut or dated.
-ADDED_LABELS = UPKEEP_LABELS | phrases(lists.index_labels for lists in READ)
+ADDED_LABELS = UPKEEP_LABELS | phrases(WORDS.index_labels)
 # What the tool notes when it files an entry away.
-REMARK_LABELS = UPKEEP_LABELS | SUCCESSOR_LABELS | phrases(lists.filing_labels for lists in READ)
+REMARK_LABELS = UPKEEP_LABELS | SUCCESSOR_LABELS | phrases(WORDS.filing_labels)
 # These say nothing about an entry's content.
 FILING_LABELS = STATUS_LABELS | DATE_LABELS | REMARK_LABELS
-TELLING_LABELS = (FILING_LABELS | phrases(lists.field_labels for lists in READ)) - ADDED_LABELS
-FIELD_LABELS = TELLING_LABELS | ADDED_LABELS
-SECTIONS = grouped(lists.sections for lists in READ)
-NOTHING = phrases(lists.nothing for lists in READ)
+# A line or a heading with one of these is a sign of an entry.
+ENTRY_LABELS = (FILING_LABELS | phrases(WORDS.field_labels)) - ADDED_LABELS
+FIELD_LABELS = ENTRY_LABELS | ADDED_LABELS
+SECTIONS = grouped(WORDS.sections)
+NOTHING = phrases(WORDS.nothing)
 
-COLLECTIONS = grouped(lists.many_entries for lists in READ)
-_TYPES = {
-    name: kind
-    for name, kind in (grouped(lists.one_entry for lists in READ) | COLLECTIONS).items()
-    if kind != "other"
-}
-_HANDOFF_WORDS = phrases(lists.handoffs for lists in READ)
-_HANDOFF_COMPANIONS = phrases(lists.beside_handoffs for lists in READ)
-_ABOUT_HANDOFFS = phrases(lists.about_handoffs for lists in READ)
+COLLECTIONS = grouped(WORDS.many_entries)
+_TYPES = {name: kind for name, kind in (grouped(WORDS.one_entry) | COLLECTIONS).items() if kind != "other"}
+_HANDOFF_WORDS = phrases(WORDS.handoffs)
+_HANDOFF_COMPANIONS = phrases(WORDS.beside_handoffs)
+_ABOUT_HANDOFFS = phrases(WORDS.about_handoffs)
 # A line that the widespread memory-bank templates leave in every file.
 TEMPLATE_STAMP = "log of updates made"
 
-SAMPLES = phrases(lists.sample_headings for lists in READ)
-NAVIGATION = phrases(lists.navigation_headings for lists in READ)
-OPENINGS = phrases(lists.opening_headings for lists in READ)
-SUMMARIES = phrases(lists.summary_headings for lists in READ)
-CLOSINGS = phrases(lists.closing_headings for lists in READ)
-CORE_PARTS = phrases(lists.core_parts for lists in READ)
-_PARTS = CORE_PARTS | TELLING_LABELS | phrases(lists.other_parts for lists in READ)
-_OPTIONS = phrases(lists.options for lists in READ)
-_AMENDMENTS = phrases(lists.amendments for lists in READ)
-_QUESTION_WORDS = tuple(f"{word} " for word in phrases(lists.question_words for lists in READ))
-_CONTAINERS = phrases(lists.containers for lists in READ)
-_QUALIFIERS = phrases(lists.qualifiers for lists in READ)
-_PREPOSITIONS = phrases(lists.prepositions for lists in READ)
-_ARTICLES = phrases(lists.articles for lists in READ)
-_ORDERS = phrases(lists.orders for lists in READ)
-_VERBS = phrases(lists.verbs for lists in READ)
-_GATHERINGS = phrases(lists.gatherings for lists in READ)
-_GUIDE_WORDS = phrases(lists.guide_words for lists in READ)
-_SELF_WORDS = phrases(lists.self_words for lists in READ)
-_BESIDE_GUIDE_WORDS = phrases(lists.beside_guide_words for lists in READ)
-_SLOT_WORDS = phrases(lists.slot_words for lists in READ)
-_SELF_DESCRIPTIONS = phrases(lists.self_descriptions for lists in READ)
+SAMPLES = phrases(WORDS.sample_headings)
+NAVIGATION = phrases(WORDS.navigation_headings)
+OPENINGS = phrases(WORDS.opening_headings)
+SUMMARIES = phrases(WORDS.summary_headings)
+CLOSINGS = phrases(WORDS.closing_headings)
+CORE_PARTS = phrases(WORDS.core_parts)
+_PARTS = CORE_PARTS | ENTRY_LABELS | phrases(WORDS.other_parts)
+_OPTIONS = phrases(WORDS.options)
+_AMENDMENTS = phrases(WORDS.amendments)
+_QUESTION_WORDS = tuple(f"{word} " for word in phrases(WORDS.question_words))
+_CONTAINERS = phrases(WORDS.containers)
+_QUALIFIERS = phrases(WORDS.qualifiers)
+_PREPOSITIONS = phrases(WORDS.prepositions)
+_ARTICLES = phrases(WORDS.articles)
+_ORDERS = phrases(WORDS.orders)
+_VERBS = phrases(WORDS.verbs)
+_GATHERINGS = phrases(WORDS.gatherings)
+_GUIDE_WORDS = phrases(WORDS.guide_words)
+_SELF_WORDS = phrases(WORDS.self_words)
+_BESIDE_GUIDE_WORDS = phrases(WORDS.beside_guide_words)
+_SLOT_WORDS = phrases(WORDS.slot_words)
+_SELF_DESCRIPTIONS = phrases(WORDS.self_descriptions)
 
-_KNOWLEDGE = frozenset(
-    word for word, kind in COLLECTIONS.items() if kind in ("decision", "lesson", "pattern")
-)
+_KNOWLEDGE_TYPES = ("decision", "lesson", "pattern")
+_KNOWLEDGE = frozenset(word for word, kind in COLLECTIONS.items() if kind in _KNOWLEDGE_TYPES)
 _SHORTEST_COMPOUNDED = 10
 # German and Chinese write "architecture decisions" as one word.
 _COMPOUND_ENDINGS = tuple(
@@ -96,11 +92,8 @@ def section_of(heading: str) -> str | None:
     """Return the section of `context.md` or of a handoff that the heading names, such as "next"."""
     parts = bare_label(heading).split()
     # A remark may follow the name, as in "Next steps (in order)".
-    return (
-        SECTIONS.get(" ".join(parts))
-        or SECTIONS.get(" ".join(parts[:3]))
-        or SECTIONS.get(" ".join(parts[:2]))
-    )
+    names = (" ".join(parts[:length]) for length in (len(parts), 3, 2))
+    return next(filter(None, map(SECTIONS.get, names)), None)
 
 
 def name_words(name: str) -> list[str]:
@@ -191,7 +184,7 @@ def is_a_guide(label: str) -> bool:
 
 
 def names_a_type(word: str) -> bool:
-    return type_named(word) in ("decision", "lesson", "pattern")
+    return type_named(word) in _KNOWLEDGE_TYPES
 
 
 def is_placeholder(heading: str) -> bool:

@@ -1,7 +1,7 @@
 """The word lists that a language may have. Each language's file fills in those that it knows."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bmad_plus.base.text import fold
 
@@ -90,22 +90,33 @@ class WordLists(NamedTuple):
     pivots: str = ""  # the two sides of these cannot be swapped
 
 
-def as_written(lists: Iterable[str]) -> list[str]:
-    """Return the phrases of these lists, in order and with their accents."""
-    spaced = " ".join(",".join(lists).split())
-    return list(filter(None, map(str.strip, spaced.split(","))))
+def merged(languages: Iterable[WordLists]) -> WordLists:
+    """Return the words of several languages as those of one."""
+    columns: list[Any] = []
+    for lists in zip(*languages, strict=True):
+        if isinstance(lists[0], str):
+            columns.append(",".join(lists))
+        else:
+            groups = dict.fromkeys(group for table in lists for group in table)
+            columns.append({group: ",".join(table.get(group, "") for table in lists) for group in groups})
+    return WordLists(*columns)
 
 
-def phrases(lists: Iterable[str]) -> frozenset[str]:
-    """Return the phrases of these lists, in the form that `text.key` gives."""
-    return frozenset(as_written([",".join(map(fold, lists)).replace("'", " ").replace("-", " ")]))
+def as_written(text: str) -> list[str]:
+    """Return the phrases of a list, in order and with their accents."""
+    return list(filter(None, map(str.strip, " ".join(text.split()).split(","))))
 
 
-def grouped(tables: Iterable[Mapping[str, str]]) -> dict[str, str]:
+def phrases(text: str) -> frozenset[str]:
+    """Return the phrases of a list, in the form that `text.key` gives."""
+    return frozenset(as_written(fold(text).replace("'", " ").replace("-", " ")))
+
+
+def grouped(table: Mapping[str, str]) -> dict[str, str]:
     """Map each phrase to the name of its group."""
-    return {phrase: group for table in tables for group, text in table.items() for phrase in phrases([text])}
+    return {phrase: group for group, text in table.items() for phrase in phrases(text)}
 
 
-def any_of(lists: Iterable[str]) -> str:
-    """Return a regular expression that matches any phrase of these lists."""
-    return "|".join(phrase.replace(" ", r"\s+") for phrase in as_written(lists))
+def any_of(text: str) -> str:
+    """Return a regular expression that matches any phrase of a list."""
+    return "|".join(phrase.replace(" ", r"\s+") for phrase in as_written(text))

@@ -194,7 +194,7 @@ def once_known_as(entries: list[Entry], wanted: str) -> list[Entry]:
     """Return the entries that may have had this id before their file changed."""
     from bmad_plus.notes import ids  # which imports this module, and which no hook needs
 
-    return _in_use_first([e for e in entries if _is_titled(e) and wanted.strip() in ids.former(e)])
+    return _in_use_first([e for e in entries if _is_titled(e) and wanted.strip() in ids.former_ids(e)])
 
 
 def only(matches: list[Entry], wanted: str) -> Entry:

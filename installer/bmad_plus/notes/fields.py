@@ -1,13 +1,14 @@
 """Read an entry's fields: labelled lines such as "**Why**: ...", headings, and notes in a table's row."""
 
-import posixpath
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, TEXT, scan
+from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, TEXT, Markdown, scan
 from bmad_plus.language import dates, headings
+from bmad_plus.notes.references import listed_paths
+from bmad_plus.notes.references import plain_path as plain_path
 
 FIELD = regex(
     r"""^ [ \t>]*+ (?: [-*+] [ \t]++ )?
@@ -33,6 +34,7 @@ _PLACEHOLDER = regex(
 )
 _LONGEST_STUB = 2000
 _LIST_MARK = regex(r"[ \t]*+(?:[-*+•]|\d{1,4}[.)])\s")
+_COLONS = (":", "：")
 _LETTER = regex(r"[^\W_]")
 _ROW_NOTE_LABELS = headings.ADDED_LABELS | headings.REMARK_LABELS
 
@@ -45,12 +47,6 @@ _MARK_LABELS = {
     **dict.fromkeys(("reviewed", "last reviewed"), REVIEWED),
 }
 _YES = ("yes", "true", "oui", "y", "x", "1", "on")
-_LISTED_PATH = verbose(r"""
-    `(?P<code>[^`\n]+)`
-    | \[[^\[\]\n]*\] \( (?P<link>[^()\s]+) \)
-    | \( [^()\n]* \) (?![/\w])                  # a remark
-    | (?P<plain> (?: \{[^{}\s]*\} | [^,;`\s] )+ )
-""")
 
 
 class Marks(NamedTuple):
@@ -79,31 +75,72 @@ def whole_value(found: re.Match[str]) -> str:
     """Return the value of a field that `labelled` found, with its wrapped lines, nested list and code."""
     if found.re.pattern == _ROW_NOTE.pattern:
         return found["value"].replace("\\|", "|")
-    is_heading = found.re.pattern == _FIELD_HEADING.pattern
-    start = found.start("value") if is_heading else found.start()
-    own_line = found[0].partition("\n")[0]
-    markdown = scan(f"Field\n{found.string[start:]}")
-    first_below = 1 if is_heading else 2
-    parts = [] if is_heading else [found["value"]]
-    follows_a_gap = False
-    for line, kind in zip(markdown.lines[first_below:], markdown.kinds[first_below:], strict=True):
-        if kind in (BLANK, COMMENT):
-            follows_a_gap = True
-            continue
-        if kind in (HEADING, RULE):
-            break
-        if kind == CODE:
-            has_ended = False
-        elif is_heading:
-            has_ended = bool(parts) and is_field(line) and indent(line) == 0
+    if found.re.pattern == _FIELD_HEADING.pattern:
+        markdown = scan(f"Field\n{found.string[found.start('value') :]}")
+        first, start, end = "", 1, _end_below_heading(markdown)
+    else:
+        markdown = scan(f"Field\n{found.string[found.start() :]}")
+        first, start, end = found["value"], 2, end_of_value(markdown, 1)
+    below = (markdown.lines[n].strip() for n in range(start, end) if markdown.kinds[n] in (TEXT, CODE))
+    return "\n".join([first, *below]).strip()
+
+
+def end_of_value(markdown: Markdown, start: int) -> int:
+    """Return the first line that is no part of the field on line `start`.
+
+    A value goes on in wrapped and indented lines, in code, and in a list or paragraph that a colon announces.
+    """
+    lines, kinds = markdown.lines, markdown.kinds
+    has_bullet, awaits_a_list = _LIST_MARK.match(lines[start]) is not None, _announces(lines[start])
+    last = lines[start].removeprefix(label_text(lines[start])).strip()
+    for number in range(start + 1, len(lines)):
+        line = lines[number]
+        is_new_paragraph = kinds[number - 1] in (BLANK, COMMENT) and last != "" and not last.endswith(_COLONS)
+        if kinds[number] != TEXT:
+            has_ended = kinds[number] in (HEADING, RULE)
+        elif indent(line) > indent(lines[start]):
+            has_ended = is_field(line) and not _LIST_MARK.match(line)
+        elif _LIST_MARK.match(line):
+            is_its_list = awaits_a_list and not opens_field(line)
+            has_ended = has_bullet or is_field(line) or (is_new_paragraph and not is_its_list)
         else:
-            is_announced = not any(parts) or parts[-1].endswith((":", "："))
-            has_ended = _ends_value(own_line, line, follows_a_gap and not is_announced)
+            has_ended = is_new_paragraph or opens_field(line)
+            awaits_a_list = awaits_a_list and kinds[number - 1] == TEXT
         if has_ended:
+            return number
+        if kinds[number] in (TEXT, CODE):
+            last = line.strip()
+    return len(lines)
+
+
+def end_for_edit(markdown: Markdown, start: int, is_one_line: bool = False) -> int:
+    """Return the line down to which an edit replaces a field: its value, less what may be the entry's prose.
+
+    A field that `is_one_line`, such as Reviewed, is set without a backup. So it also leaves alone a wrapped
+    line, a nested field, and all that follows a gap.
+    """
+    lines, kinds, own = markdown.lines, markdown.kinds, markdown.lines[start]
+    announces = _announces(own) and not (is_one_line and label_text(own) != own.rstrip())
+    end = start + 1
+    for number in range(start + 1, end_of_value(markdown, start)):
+        line, kind = lines[number], kinds[number]
+        if is_one_line and (kind != TEXT or is_field(line)):
             break
-        parts.append(line.strip())
-        follows_a_gap = False
-    return "\n".join(parts).strip()
+        if kind == BLANK:
+            continue
+        is_listed = _LIST_MARK.match(line) is not None
+        is_wrapped = not is_one_line and kind == kinds[number - 1] == TEXT and not is_listed
+        is_announced = announces and (kind == CODE or (is_listed and not opens_field(line)))
+        if not (indent(line) > indent(own) or is_wrapped or is_announced):
+            break
+        end = number + 1
+    return end
+
+
+def label_text(line: str) -> str:
+    """Return a field's line up to its value, as it was written."""
+    found = FIELD.match(line)
+    return (line[: found.start("value")] if found else line).rstrip()
 
 
 def indent(line: str) -> int:
@@ -119,7 +156,7 @@ def opens_field(line: str) -> bool:
 def count_known(body: str) -> int:
     """Count the fields with known labels. An indented one belongs to the bullet above, and is left out."""
     own = (found for found in FIELD.finditer(body) if not found[0].startswith(("  ", "\t")))
-    return sum(headings.bare_label(found["name"]) in headings.TELLING_LABELS for found in own)
+    return sum(headings.bare_label(found["name"]) in headings.ENTRY_LABELS for found in own)
 
 
 def label_of(line: str) -> str | None:
@@ -163,8 +200,7 @@ def says_nothing(body: str) -> bool:
         return _LETTER.search(body) is None
     for line in body.split("\n"):
         found = FIELD.match(line)
-        is_labelled = found is not None and (found["bold"] or is_field(line))
-        if _LETTER.search(_PLACEHOLDER.sub("", found["value"] if found and is_labelled else line)):
+        if _LETTER.search(_PLACEHOLDER.sub("", found["value"] if found and opens_field(line) else line)):
             return False
     return True
 
@@ -172,7 +208,7 @@ def says_nothing(body: str) -> bool:
 def read_marks(text: str) -> Marks:
     values = _mark_values(text)
     return Marks(
-        files=tuple(dict.fromkeys(path for value in values[FILES] for path in _listed_paths(value))),
+        files=tuple(dict.fromkeys(path for value in values[FILES] for path in listed_paths(value))),
         keywords=" ".join(values[KEYWORDS]),
         is_pinned=any(re.sub(r"\W", "", value).lower() in _YES for value in values[PINNED]),
         reviewed=max(filter(None, map(dates.iso, values[REVIEWED])), default=None),
@@ -182,12 +218,6 @@ def read_marks(text: str) -> Marks:
 def synonyms(label: str) -> set[str]:
     """Return all the labels for the same field, if the label is that of one of the `Marks`."""
     return {other for other, name in _MARK_LABELS.items() if name == _MARK_LABELS.get(label)}
-
-
-def plain_path(written: str) -> str:
-    """Return the path with `/`, and without a line number, an anchor, or a slash at either end."""
-    path = re.sub(r"(?::\d+(?:[-:]\d+)?|#L?\w*|::.*)$", "", written.strip().replace("\\", "/"))
-    return posixpath.normpath(path).strip("/")
 
 
 def files_value(paths: list[str]) -> str:
@@ -202,13 +232,19 @@ def _row_notes(row: str) -> Iterator[tuple[str, re.Match[str]]]:
             yield label, found
 
 
-def _ends_value(field_line: str, line: str, is_new_paragraph: bool) -> bool:
-    has_bullet = _LIST_MARK.match(field_line) is not None
-    if indent(line) > indent(field_line):
-        return is_field(line) and not _LIST_MARK.match(line)
-    if _LIST_MARK.match(line):
-        return has_bullet or is_new_paragraph or is_field(line)
-    return is_new_paragraph or opens_field(line)
+def _announces(line: str) -> bool:
+    """Whether a field's line ends in a colon, so that the list or the code below it is its value."""
+    return not _LIST_MARK.match(line) and line.rstrip("*_ \t\r\n").endswith(_COLONS)
+
+
+def _end_below_heading(markdown: Markdown) -> int:
+    """Return the first line past the text under a heading such as "Decision", which is line 0."""
+    has_begun = False
+    for number, (line, kind) in enumerate(zip(markdown.lines[1:], markdown.kinds[1:], strict=True), 1):
+        if kind in (HEADING, RULE) or (kind == TEXT and has_begun and is_field(line) and not indent(line)):
+            return number
+        has_begun = has_begun or kind in (TEXT, CODE)
+    return len(markdown.lines)
 
 
 def _mark_values(text: str) -> dict[str, list[str]]:
@@ -225,16 +261,3 @@ def _mark_values(text: str) -> dict[str, list[str]]:
     for name, value in re.findall(rf"\(({'|'.join(values)}): ([^()|\n]*)\)", prose):
         values[name].append(value)
     return values
-
-
-def _listed_paths(value: str) -> list[str]:
-    """Return the files, folders and globs of a Files field, however they are set apart."""
-    paths = []
-    for part in re.split(r"[,;\n](?![^{}`]*\})", value) if "`" not in value else [value]:
-        items = list(_LISTED_PATH.finditer(re.sub(r"(?m)^\s*[-*] ", "", part)))
-        for item in items:
-            written = item["code"] or item["link"] or (item["plain"] or "").strip("\"'").rstrip(".:")
-            # Among other words, only what looks like a path is one.
-            if written and (len(items) == 1 or not item["plain"] or re.search(r"[/\\*]|\.\w|file$", written)):
-                paths.append(plain_path(written))
-    return [path for path in paths if re.search(r"[\w*]", path) and path.lower() not in ("none", "n/a")]

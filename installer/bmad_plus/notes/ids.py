@@ -13,12 +13,12 @@ from bmad_plus.language.lists import as_written
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape
 
-# The field labels that the first release knew. Stored ids were made with them, so they never change.
-_FILING = """
+# The labels that are left out of an id. Unlike the word lists, they never grow: stored ids depend on them.
+FILING_LABELS = as_written("""
     created, data, date, datum, decided, decided on, duplicate of, estado, etat,
     fecha, namesake, origin, promoted to, state, stato, status, statut, superseded
-    by, дата, статус, ステータス, 日付, 日期, 状态, 状態, 날짜, 상태"""
-_OTHERS = """
+    by, дата, статус, ステータス, 日付, 日期, 状态, 状態, 날짜, 상태""")
+_OTHER_LABELS = as_written("""
     a retenir, alternatives, alternatives considered, background, begrundung, cause,
     choix, compromis, confirmation, cons, consecuencias, consequence, consequences,
     considered options, context, context and problem statement, contexte, contexto,
@@ -35,12 +35,10 @@ _OTHERS = """
     symptome, symptomes, symptoms, takeaway, takeaways, trade off, trade offs,
     tradeoffs, what happened, what went wrong, why, workaround, контекст,
     обоснование, последствия, решение, ルール, 决策, 原因, 問題, 影响, 推理, 決定, 理由, 背景, 问题, 결정,
-    원인, 증상, 해결"""
+    원인, 증상, 해결""")
+_FIELD_LABELS = frozenset(FILING_LABELS + _OTHER_LABELS)
+_LEFT_OUT = headings.UPKEEP_LABELS.union(FILING_LABELS)
 
-FILING_LABELS = frozenset(as_written([_FILING]))
-FIELD_LABELS = FILING_LABELS | frozenset(as_written([_OTHERS]))
-
-_LEFT_OUT = FILING_LABELS | headings.UPKEEP_LABELS
 _TAG_LENGTH = 6
 _TAG_LABEL = "- **Namesake**: "
 _TAG = regex(rf"^{re.escape(_TAG_LABEL)}([0-9a-f]{{{_TAG_LENGTH}}})[ \t]*$", re.MULTILINE)
@@ -49,12 +47,12 @@ _ORIGIN_LABEL = "Imported from"
 _FINGERPRINT_LENGTH = 10
 
 
-def of_file(level: str, source_file: str) -> str:
+def file_id(level: str, source_file: str) -> str:
     """Return the id of an entry that is a whole file."""
     return _digest(level, source_file, "")
 
 
-def of_entry(level: str, source_file: str, date: str | None, title: str, prose: str) -> str:
+def entry_id(level: str, source_file: str, date: str | None, title: str, prose: str) -> str:
     """Return the id of a section, a bullet or a row. Namesakes share it until `made_unique`."""
     return _digest(level, source_file, f"{date} {key(title) or title}", *_TAG.findall(prose)[-1:])
 
@@ -82,10 +80,10 @@ def made_unique(entries: list[Entry]) -> list[Entry]:
     return entries
 
 
-def former(entry: Entry) -> set[str]:
+def former_ids(entry: Entry) -> set[str]:
     """Return the ids that an entry may have had: alone, among namesakes, or as its whole file."""
     among_namesakes = _digest(_content_digest(entry), "1")
-    return {entry.shared_id or entry.id, among_namesakes, of_file(entry.level, entry.source_file)}
+    return {entry.shared_id or entry.id, among_namesakes, file_id(entry.level, entry.source_file)}
 
 
 def fingerprint(text: str) -> str:
@@ -116,5 +114,5 @@ def _content_digest(entry: Entry) -> str:
         if entry.shape == Shape.ROW
         else entry.body
     )
-    said = fields.content(body, _LEFT_OUT, FIELD_LABELS)
+    said = fields.content(body, _LEFT_OUT, _FIELD_LABELS)
     return _digest(entry.shared_id or entry.id, key(ARCHIVED.sub("", said)))

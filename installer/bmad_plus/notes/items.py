@@ -50,39 +50,54 @@ def is_dated(line: str) -> bool:
 def find(markdown: Markdown, start: int, end: int, group_date: str | None = None) -> list[Span]:
     """Return every item between two lines. The bullets below a timestamped line belong to that line."""
     lines = markdown.lines
-    texts = [number for number in range(start, end) if markdown.kinds[number] == TEXT]
+    texts = lines_of_kind(markdown, start, end)
     stamps = _stamps(markdown, texts)
     first_stamp = stamps[0] if stamps else end
     above = [n for n in texts if n < first_stamp]
     archived = [n for n in texts if n > first_stamp and is_archived(lines[n])]
     openers = [n for n in above if BULLET.match(lines[n]) and not fields.is_field(lines[n])]
     # Fields below a bullet or a timestamp belong to it, and bullets below a block of fields to that.
-    blocks = _blocks_of_fields(markdown, texts) or _rounds_of_labels(markdown, above)
+    blocks = _blocks_of_fields(markdown, start, end) or _rounds_of_labels(markdown, above)
     if blocks and blocks[0] <= min([first_stamp, *openers]):
         openers = blocks
     spans = _rows(markdown, above, group_date)
     for opener, limit in pairwise([*sorted({*openers, *stamps, *archived}), end]):
-        last = item_end(markdown, opener, limit, is_bullet=BULLET.match(lines[opener]) is not None)
+        last = _item_end(markdown, opener, limit, is_bullet=BULLET.match(lines[opener]) is not None)
         is_empty = fields.says_nothing(unmarked(markdown.visible(opener, last)))
         if not is_empty and ANCHOR_LINK not in lines[opener][:_ANCHOR_WITHIN]:
             spans.append(Span(opener, last, Shape.ITEM, group_date=group_date))
     return sorted(spans)
 
 
-def paragraph_starts(markdown: Markdown, texts: list[int]) -> list[int]:
-    starts = (n for n in texts if n == 0 or markdown.kinds[n - 1] != TEXT)
+def paragraph_starts(markdown: Markdown, start: int, end: int) -> list[int]:
+    starts = (n for n in lines_of_kind(markdown, start, end) if n == 0 or markdown.kinds[n - 1] != TEXT)
     return [n for n in starts if markdown.lines[n][0] not in " \t" and not fields.is_added(markdown.lines[n])]
 
 
-def paragraphs(markdown: Markdown, start: int, end: int) -> list[Span]:
-    starts = paragraph_starts(markdown, [n for n in range(start, end) if markdown.kinds[n] == TEXT])
-    return [
-        Span(n, item_end(markdown, n, limit, is_bullet=False), Shape.ITEM)
-        for n, limit in pairwise([*starts, end])
-    ]
+def point_starts(markdown: Markdown, start: int, end: int) -> list[int]:
+    """Return the first line of each bullet or paragraph. What is indented below one belongs to it."""
+    starts = []
+    is_open = False
+    for number in range(start, end):
+        line, kind = markdown.lines[number], markdown.kinds[number]
+        is_wrapped = kind == TEXT and markdown.kinds[number - 1] == TEXT
+        goes_on = is_open and not BULLET.match(line) and (is_wrapped or line[0] in " \t")
+        if kind != BLANK and not goes_on and (is_open := kind == TEXT):
+            starts.append(number)
+    return starts
 
 
-def item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool) -> int:
+def cut_at(markdown: Markdown, starts: list[int], end: int) -> list[Span]:
+    """Return an item for each of these first lines, which runs to the next one at most."""
+    return [Span(n, _item_end(markdown, n, limit), Shape.ITEM) for n, limit in pairwise([*starts, end])]
+
+
+def lines_of_kind(markdown: Markdown, start: int, end: int, kind: int = TEXT) -> list[int]:
+    """Return the numbers of the lines of one kind between two lines."""
+    return [number for number in range(start, end) if markdown.kinds[number] == kind]
+
+
+def _item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool = False) -> int:
     """Return the line after an item's last, which is `limit` at most."""
     end = start + 1
     for number in range(start + 1, limit):
@@ -95,22 +110,6 @@ def item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool) -> int
         if kind in (TEXT, CODE):
             end = number + 1
     return end
-
-
-def split_points(markdown: Markdown, start: int, end: int) -> list[tuple[int, int]]:
-    """Return the first line and the end of each bullet or paragraph, with what is indented below it."""
-    spans: list[tuple[int, int]] = []
-    is_open = False
-    for number in range(start, end):
-        line, kind = markdown.lines[number], markdown.kinds[number]
-        if kind == BLANK:
-            continue
-        is_wrapped = kind == TEXT and markdown.kinds[number - 1] == TEXT
-        if is_open and not BULLET.match(line) and (is_wrapped or line[0] in " \t"):
-            spans[-1] = (spans[-1][0], number + 1)
-        elif is_open := kind == TEXT:
-            spans.append((number, number + 1))
-    return spans
 
 
 def _is_stamp(line: str) -> bool:
@@ -127,12 +126,10 @@ def _stamps(markdown: Markdown, texts: list[int]) -> list[int]:
     return stamps
 
 
-def _blocks_of_fields(markdown: Markdown, texts: list[int]) -> list[int]:
+def _blocks_of_fields(markdown: Markdown, start: int, end: int) -> list[int]:
     """Return where blocks of fields start, if each block opens with the same field."""
-    lines = ((n, fields.FIELD.match(unmarked(markdown.lines[n]))) for n in paragraph_starts(markdown, texts))
-    labels = {
-        n: headings.bare_label(found["name"]) for n, found in lines if found and fields.is_field(found[0])
-    }
+    lines = ((n, unmarked(markdown.lines[n])) for n in paragraph_starts(markdown, start, end))
+    labels = {n: fields.label_of(line) for n, line in lines if fields.is_field(line)}
     starts = [n for n, label in labels.items() if label == next(iter(labels.values()))]
     return starts if len(starts) > 1 else []
 

@@ -4,12 +4,14 @@ A mention is plainly written as a reference, so `status` reports it when it lead
 a guess, which counts if the repository has such a file.
 """
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from enum import StrEnum
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from bmad_plus.base.patterns import regex, verbose
 
@@ -40,6 +42,14 @@ _COULD_BE_A_PATH = verbose(r"""
 """)
 _NAME_WITHOUT_AN_ENDING = regex(r"[A-Z][\w-]{2,30}")  # LICENSE, but only in a code span
 
+_LISTED_PATH = verbose(r"""
+    `(?P<code>[^`\n]+)`
+    | \[[^\[\]\n]*\] \( (?P<link>[^()\s]+) \)
+    | \( [^()\n]* \) (?![/\w])                  # a remark
+    | (?P<plain> (?: \{[^{}\s]*\} | [^,;`\s] )+ )
+""")
+_PLACE_IN_A_FILE = r":\d+(?:[-:]\d+)?|#L?\w*|::.*"  # a line, an anchor or a test's name
+
 _MOST_BRACE_CHOICES = 64
 
 
@@ -58,7 +68,7 @@ class Mention(NamedTuple):
 
 class NamedPath(NamedTuple):
     target: str
-    is_listed: bool  # in its Files field, and so no guess
+    is_listed: bool  # in the entry's Files field, and so no guess
 
     @property
     def leaf(self) -> str:
@@ -68,7 +78,7 @@ class NamedPath(NamedTuple):
 
 def find_mentions(text: str) -> list[Mention]:
     """Return the wiki links, Markdown links and file names in code spans, outside blocks of code."""
-    from bmad_plus.formats.markdown import TEXT, scan
+    from bmad_plus.formats.markdown import TEXT, scan  # which the hooks do not need
 
     markdown = scan(text)
     prose = (pair for pair in enumerate(markdown.lines) if markdown.kinds[pair[0]] == TEXT)
@@ -81,15 +91,34 @@ def is_glob(path: str) -> bool:
 
 def find_paths(text: str, listed: tuple[str, ...]) -> list[NamedPath]:
     """Return the paths `listed` in the Files field, then the words of the text that could be paths."""
-    guessed = [path for path in dict.fromkeys(_guess_paths(text)) if path not in listed][:_MOST_FROM_TEXT]
+    written = dict.fromkeys(map(plain_path, _possible_paths(text)))
+    guessed = [path for path in written if path.strip(".") and path not in listed][:_MOST_FROM_TEXT]
     return [*(NamedPath(path, True) for path in listed), *(NamedPath(path, False) for path in guessed)]
+
+
+def listed_paths(value: str) -> list[str]:
+    """Return the files, folders and globs of a Files field, however they are set apart."""
+    paths = []
+    for part in re.split(r"[,;\n](?![^{}`]*\})", value) if "`" not in value else [value]:
+        items = list(_LISTED_PATH.finditer(re.sub(r"(?m)^\s*[-*] ", "", part)))
+        for item in items:
+            written = item["code"] or item["link"] or (item["plain"] or "").strip("\"'").rstrip(".:")
+            # Among other words, only what looks like a path is one.
+            if written and (len(items) == 1 or not item["plain"] or re.search(r"[/\\*]|\.\w|file$", written)):
+                paths.append(plain_path(written))
+    return [path for path in paths if re.search(r"[\w*]", path) and path.lower() not in ("none", "n/a")]
+
+
+def plain_path(written: str) -> str:
+    """Return the path with `/`, and without a line number, an anchor, or a slash at either end."""
+    path = re.sub(f"(?:{_PLACE_IN_A_FILE})$", "", written.strip().replace("\\", "/"))
+    return posixpath.normpath(path).strip("/")
 
 
 def covers(pattern: str, path: str) -> bool:
     """Whether a path is the file `pattern`, lies in that folder, or matches that glob.
 
-    As in `.gitignore`, a glob with no slash applies at any depth, and covers all that a matching folder
-    holds.
+    As in `.gitignore`, a glob with no slash applies at any depth, and a matching folder covers its files.
     """
     if pattern == path or path.startswith(f"{pattern}/"):
         return True
@@ -115,17 +144,7 @@ def _mentions_in_line(line: str, offset: int) -> Iterator[Mention]:
             yield Mention(MentionKind.FILE, file[1], found["code"], offset)
 
 
-def _guess_paths(text: str) -> Iterator[str]:
-    if not re.search(r"[/`]|\.[A-Za-z]|[a-z]file", text):
-        return  # as for most prompts, whose hook then loads nothing more
-    from bmad_plus.notes.fields import plain_path
-
-    for written in _candidates(text):
-        if (path := plain_path(written)).strip("."):
-            yield path
-
-
-def _candidates(text: str) -> Iterator[str]:
+def _possible_paths(text: str) -> Iterator[str]:
     yield from (_linked_path(found["link"]) for found in _REFERENCE.finditer(text) if found["link"])
     for code, word in _CODE_OR_WORD.findall(text):
         if _NAME_WITHOUT_AN_ENDING.fullmatch(code):
@@ -145,7 +164,7 @@ def _strip_punctuation(word: str) -> str:
     word = word.rstrip(f"{marks}.)]").lstrip(marks.replace("_", ""))
     if word[:1] in ("(", "[") and not re.match(r"[(\[][^()\[\]]*[)\]]", word):
         word = word[1:].lstrip("\"'")
-    return re.sub(r"(?:['’]s|:\d+(?:[-:]\d+)?|#L?\w*|::.*)$", "", word)
+    return re.sub(f"(?:['’]s|{_PLACE_IN_A_FILE})$", "", word)
 
 
 @lru_cache(maxsize=256)
@@ -162,6 +181,4 @@ def _compile_glob(pattern: str) -> Callable[[str], bool]:
 
 def _linked_path(link: str) -> str:
     """Return the path that a link leads to, or nothing for an address or an anchor."""
-    from urllib.parse import unquote
-
     return "" if _NOT_A_FILE.match(link) else unquote(re.split("[#?]", link)[0])

@@ -67,8 +67,8 @@ def with_body(block: str, entry: Entry, body: str, newline: str) -> str:
     kept = {number for part in parts for number in range(part.start, part.end)}
     written = [n for n in range(top, len(lines)) if n not in kept and markdown.kinds[n] != BLANK]
     place = written[0] if written else top
-    above = _joined(lines, [part for part in parts if part.start < place], newline)
-    below = _joined(lines, [part for part in parts if part.start >= place], newline)
+    above = _text_of_fields(lines, [part for part in parts if part.start < place], newline)
+    below = _text_of_fields(lines, [part for part in parts if part.start >= place], newline)
     is_bullet = entry.shape == Shape.ITEM and items.BULLET.match(block)
     indent = "  " if is_bullet else ""
     text = as_body(printable(body).strip("\n").rstrip(), indent)
@@ -93,7 +93,7 @@ def with_value(
     own = [part for part in _find_fields(markdown, entry) if part.label in {bare_label(name), *synonyms}]
     for part in reversed(own):
         if value and part == own[0]:
-            lines[part.start : part.end] = [_rewritten(lines, part, value, newline)]
+            lines[part.start : part.end] = [_with_new_value(lines, part, value, newline)]
         else:
             stands_apart = part.end == len(lines) or markdown.kinds[part.end] == BLANK
             has_a_gap = stands_apart and part.start > 0 and markdown.kinds[part.start - 1] == BLANK
@@ -143,7 +143,7 @@ def _find_fields(markdown: Markdown, entry: Entry) -> Iterator[_FieldLines]:
             end = _without_blanks(markdown, number, min(ends, default=len(markdown.lines)))
             yield _FieldLines(label, HEADING, number, end)
         elif markdown.kinds[number] == TEXT and fields.opens_field(line):
-            end = splice.end_of_field(markdown, number)
+            end = fields.end_for_edit(markdown, number)
             yield _FieldLines(fields.label_of(line) or "", TEXT, number, end)
         number = end
 
@@ -171,7 +171,7 @@ def _without_blanks(markdown: Markdown, start: int, end: int) -> int:
     return end
 
 
-def _rewritten(lines: list[str], part: _FieldLines, value: str, newline: str) -> str:
+def _with_new_value(lines: list[str], part: _FieldLines, value: str, newline: str) -> str:
     first, ending = lines[part.start], line_end(lines[part.end - 1])
     if part.kind == FRONT:
         written = value if re.fullmatch(r"[\w-]+", value) else yaml_string(one_line(value))
@@ -180,7 +180,7 @@ def _rewritten(lines: list[str], part: _FieldLines, value: str, newline: str) ->
         has_a_gap = part.end == part.start + 1 or lines[part.start + 1].isspace()
         opening = first.rstrip("\r\n") + (newline * 2 if has_a_gap else newline)
         return opening + as_body(value).replace("\n", newline) + ending
-    return splice.label_text(first) + _after_the_label(first, value, newline) + ending
+    return fields.label_text(first) + _after_the_label(first, value, newline) + ending
 
 
 def _after_the_label(line: str, value: str, newline: str) -> str:
@@ -188,7 +188,7 @@ def _after_the_label(line: str, value: str, newline: str) -> str:
     return (text if text.startswith("\n") else f" {text}").replace("\n", newline)
 
 
-def _joined(lines: list[str], parts: list[_FieldLines], newline: str) -> str:
+def _text_of_fields(lines: list[str], parts: list[_FieldLines], newline: str) -> str:
     """Return the text of these fields alone, with a blank line wherever anything stood between two."""
     text, position = "", None
     for part in parts:

@@ -1,5 +1,6 @@
 """Read and edit the sections of `context.md` and of handoffs, and sum up what an entry says in one line."""
 
+import re
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,10 +23,10 @@ _HEADS_AN_ARCHIVE = regex(r"""(?xi)
     | ^~~.*~~$
 """)
 
-_TELLING_FIELDS = frozenset(
+_MAIN_POINT_LABELS = frozenset(
     {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
 )
-_UNTELLING_FIELDS = headings.FILING_LABELS | headings.ADDED_LABELS
+_LABELS_LEFT_OUT = headings.FILING_LABELS | headings.ADDED_LABELS
 _LONGEST_BODY_READ = 20_000
 _ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH = 240, 160, 200
 
@@ -38,16 +39,14 @@ class Section(NamedTuple):
 
 def find(markdown: Markdown, name: str) -> Section | None:
     """Find a section by its heading, or else by a line such as "**Next steps:**"."""
-    headings = [(heading.line, heading.level, heading.text) for heading in markdown.headings]
-    if section := _find_among(headings, name, len(markdown.lines)):
-        ends = (n for n in range(section.start, section.end) if markdown.kinds[n] == RULE)
+    titles = [(heading.line, heading.level, heading.text) for heading in markdown.headings]
+    if section := _find_among(titles, name, len(markdown.lines)):
+        ends = items.lines_of_kind(markdown, section.start, section.end, RULE)
         is_last = section.own_end == len(markdown.lines)  # there, a rule sets off the file's footer
         end = max(ends, default=section.end) if is_last else section.end
         return Section(section.start, end, min(end, section.own_end))
-    plain = (
-        (n, _LABEL_LINE.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
-    )
-    labels = sorted([*headings, *((n, 6, found[1] or found[2]) for n, found in plain if found)])
+    plain = _matching_lines(markdown, _LABEL_LINE)
+    labels = sorted([*titles, *((n, 6, found[1] or found[2]) for n, found in plain)])
     if section := _find_among(labels, name, len(markdown.lines)):
         end = _end_of_labelled_text(markdown, section)
         return Section(section.start, end, end)
@@ -71,7 +70,7 @@ def paragraphs(markdown: Markdown, start: int, end: int, with_code: bool = False
         kind = markdown.kinds[number]
         return kind == TEXT or (with_code and kind == CODE and markdown.lines[number][0] in " \t")
 
-    starts = [first for first, _ in items.split_points(markdown, start, end)]
+    starts = items.point_starts(markdown, start, end)
     found = ([markdown.lines[n] for n in range(*span) if is_kept(n)] for span in pairwise([*starts, end]))
     texts = (one_line(items.unmarked("".join(lines))) for lines in found if not items.is_archived(lines[0]))
     return [
@@ -178,17 +177,20 @@ def _end_of_labelled_text(markdown: Markdown, section: Section) -> int:
 
 def _inline_values(markdown: Markdown, name: str) -> dict[int, str]:
     """Return what follows the label in lines such as "Next: deploy", by line number."""
-    found = (
-        (n, fields.FIELD.match(line)) for n, line in enumerate(markdown.lines) if markdown.kinds[n] == TEXT
-    )
     return {
         n: field["value"]
-        for n, field in found
-        if field and headings.SECTIONS.get(headings.bare_label(field["name"])) == name
+        for n, field in _matching_lines(markdown, fields.FIELD)
+        if headings.SECTIONS.get(headings.bare_label(field["name"])) == name
     }
 
 
+def _matching_lines(markdown: Markdown, pattern: re.Pattern[str]) -> list[tuple[int, re.Match[str]]]:
+    texts = items.lines_of_kind(markdown, 0, len(markdown.lines))
+    return [(n, found) for n in texts if (found := pattern.match(markdown.lines[n]))]
+
+
 def _find_among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section | None:
+    """Find the outermost section of a name among labels, each given as its line, level and text."""
     is_titled = sum(level == 1 for _, level, _ in labels) == 1
     named = [
         n
@@ -209,12 +211,13 @@ def _own_lines(markdown: Markdown, section: Section) -> list[int]:
 
 
 def _main_point(entry: Entry) -> str:
+    """Return the value of a field such as Lesson or Decision, or else the body's paragraphs."""
     body = entry.body if len(entry.body) <= _LONGEST_BODY_READ else f"{entry.body[:_LONGEST_BODY_READ]}…"
     body = without_conflict_markers(body)
     for name, found in fields.labelled(body):
-        if name in _TELLING_FIELDS:
+        if name in _MAIN_POINT_LABELS:
             return fields.whole_value(found)
     markdown = scan(body if entry.shape == Shape.FILE else f"\n{body}")  # only a file has front matter
     points = paragraphs(markdown, 0, len(markdown.lines))
-    said = (fields.content(point, _UNTELLING_FIELDS) for point in points if not replacement_claims(point))
+    said = (fields.content(point, _LABELS_LEFT_OUT) for point in points if not replacement_claims(point))
     return " / ".join(filter(str.strip, said))

@@ -9,17 +9,15 @@ from collections.abc import Iterator
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import line_end, one_line, split_lines, to_lf
-from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, FRONT, HEADING, TEXT, Markdown, as_body, scan
+from bmad_plus.formats.markdown import CODE, COMMENT, FRONT, HEADING, TEXT, Markdown, as_body, scan
 from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape, Status
-from bmad_plus.notes.status import FORMERLY, is_bare, status_field
 
 _WORDS = regex(r"[^\W_](?:.*[^\W_])?")
 
 _ARCHIVE_MARK = "[ARCHIVED] "
 _LINE_ENDS = ("\n", "\r")
-
 _TAIL_LENGTH = 200  # enough of a file to tell whether its last line is blank
 
 
@@ -46,9 +44,10 @@ def with_field_set(block: str, entry: Entry, name: str, value: str | None, newli
     lines = list(markdown.lines)
     places = [n for n in range(len(lines)) if _is_own_field(markdown, n, label, entry)]
     for number in reversed(places):
-        end = end_of_field(markdown, number, is_one_line=True)
+        end = fields.end_for_edit(markdown, number, is_one_line=True)
         if value is not None and number == places[0]:
-            lines[number:end] = [f"{label_text(lines[number])} {value}".rstrip() + line_end(lines[end - 1])]
+            label_text = fields.label_text(lines[number])
+            lines[number:end] = [f"{label_text} {value}".rstrip() + line_end(lines[end - 1])]
         else:
             _remove(lines, number, end)
     block = "".join(lines if entry.shape == Shape.FILE else lines[1:])
@@ -59,21 +58,21 @@ def with_field_set(block: str, entry: Entry, name: str, value: str | None, newli
     return with_field(block, entry, name, value, newline)
 
 
-def with_status(block: str, entry: Entry, status: str, newline: str) -> str:
+def with_status(block: str, entry: Entry, word: str, newline: str) -> str:
     """Return the entry's text with the word in its status field replaced, or with that field added."""
     markdown = scan(block)
     prose = "".join(
-        _blanked(line) if kind in (CODE, COMMENT) else line
+        re.sub(r"[^\r\n]", " ", line) if kind in (CODE, COMMENT) else line
         for line, kind in zip(markdown.lines, markdown.kinds, strict=True)
     )
     # Every character keeps its place.
-    field = status_field(prose.replace("\r\n", " \n").replace("\r", "\n"))
+    field = status.status_field(prose.replace("\r\n", " \n").replace("\r", "\n"))
     if field is None:
-        return with_field(block, entry, "Status", status, newline)
+        return with_field(block, entry, "Status", word, newline)
     start = field.start
-    if is_bare(field.value) and "~~" not in field.value and (word := _WORDS.search(field.value)):
-        return block[: start + word.start()] + status + block[start + word.end() :]
-    return f"{block[:start]}{status}{FORMERLY}{block[start:]}"  # the user's own words stay
+    if status.is_bare(field.value) and "~~" not in field.value and (old := _WORDS.search(field.value)):
+        return block[: start + old.start()] + word + block[start + old.end() :]
+    return f"{block[:start]}{word}{status.FORMERLY}{block[start:]}"  # the user's own words stay
 
 
 def append(source: str, block: str, newline: str) -> str:
@@ -94,7 +93,7 @@ def archive(
         block = with_field(block, entry, *remark, newline)
     if entry.shape == Shape.FILE:
         return replace(source, entry, _file_with_archive_mark(block, entry, newline))
-    if entry.date and entry.shape != Shape.ROW and not _carries_date(entry):
+    if entry.date and entry.shape != Shape.ROW and not _states_its_date(entry):
         block = with_field(block, entry, "Date", entry.date, newline)  # it leaves the group that dated it
     block = _with_archive_mark(block, entry)
     before, after = source[: entry.start], source[entry.end :]
@@ -125,41 +124,6 @@ def restorations(source: str, entry: Entry, entries: list[Entry], newline: str) 
     places = [*(other.end for other in (*same_day[-1:], *alike[-1:])), above[0].start]
     for place in dict.fromkeys(places):
         yield _restore(source, entry, newline, place)
-
-
-def end_of_field(markdown: Markdown, start: int, is_one_line: bool = False) -> int:
-    """Return the line after a field, down to which an edit replaces it.
-
-    A value goes on in wrapped lines, in what is indented below it, and in a list that it announces.
-    A field that `is_one_line`, such as Reviewed, is set without a backup. So it leaves alone a gap,
-    another field and a line that may be the entry's own prose.
-    """
-    lines, kinds = markdown.lines, markdown.kinds
-    is_bullet = items.BULLET.match(lines[start].lstrip()) is not None
-    announces = not is_bullet and lines[start].rstrip("*_ \t\r\n").endswith((":", "："))
-    if is_one_line and label_text(lines[start]) != lines[start].rstrip():
-        announces = False  # the value stands beside the label
-    end = start + 1
-    for number in range(start + 1, len(lines)):
-        line, kind = lines[number], kinds[number]
-        if is_one_line and (kind != TEXT or fields.is_field(line)):
-            break
-        if kind == BLANK:
-            continue
-        is_listed = items.BULLET.match(line.lstrip()) is not None
-        is_nested = fields.indent(line) > fields.indent(lines[start])
-        is_wrapped = not is_one_line and kind == kinds[number - 1] == TEXT and not is_listed
-        is_announced = announces and (is_listed or kind == CODE)
-        if not is_nested and (fields.opens_field(line) or not (is_wrapped or is_announced)):
-            break
-        end = number + 1
-    return end
-
-
-def label_text(line: str) -> str:
-    """Return a field's line up to its value, as it was written."""
-    found = fields.FIELD.match(line)
-    return (line[: found.start("value")] if found else line).rstrip()
 
 
 def _with_row_note(row: str, entry: Entry, name: str, value: str | None, newline: str) -> str:
@@ -205,26 +169,16 @@ def _with_field_in_header(markdown: Markdown, entry: Entry, name: str, value: st
     return with_field(header, entry, name, value, newline) + rest
 
 
-def _blanked(line: str) -> str:
-    return re.sub(r"[^\r\n]", " ", line)
-
-
 def _with_blank_line(source: str, newline: str) -> str:
-    if not source:
-        return source
-    if not source.endswith(_LINE_ENDS):
+    if source and not source.endswith(_LINE_ENDS):
         return source + newline * 2
-    return source if split_lines(source[-_TAIL_LENGTH:])[-1].isspace() else source + newline
+    return source + newline if source and not split_lines(source[-_TAIL_LENGTH:])[-1].isspace() else source
 
 
 def _restore(source: str, entry: Entry, newline: str, place: int | None = None) -> str:
     """Take the archive mark off an entry, and move it up to the offset `place` if one is given."""
     block = source[entry.start : entry.end]
-    if entry.shape == Shape.FILE and entry.heading_level:
-        markdown = scan(block)
-        title = sum(map(len, markdown.lines[: markdown.headings[0].line]))
-    else:
-        title = 0
+    title = _title_offset(block) if entry.shape == Shape.FILE and entry.heading_level else 0
     line = split_lines(block[title:])[0]
     block = block[:title] + ARCHIVED.sub("", line, count=1) + block[title + len(line) :]
     if status.facts(to_lf(block)).status == Status.ARCHIVED:
@@ -241,8 +195,13 @@ def _restore(source: str, entry: Entry, newline: str, place: int | None = None) 
     return _with_blank_line(source[:place], newline) + block + gap + between + after
 
 
-def _carries_date(entry: Entry) -> bool:
-    return entry.date in (dates.iso(entry.ref[:300]), status.facts(entry.body).date)
+def _title_offset(block: str) -> int:
+    markdown = scan(block)
+    return sum(map(len, markdown.lines[: markdown.headings[0].line]))
+
+
+def _states_its_date(entry: Entry) -> bool:
+    return entry.date in (dates.iso(entry.ref[: dates.MOST_READ]), status.facts(entry.body).date)
 
 
 def _with_archive_mark(block: str, entry: Entry) -> str:
@@ -261,10 +220,9 @@ def _with_archive_mark(block: str, entry: Entry) -> str:
 
 
 def _file_with_archive_mark(block: str, entry: Entry, newline: str) -> str:
-    markdown = scan(block)
     if entry.heading_level:
-        line = markdown.headings[0].line
-        title = _with_archive_mark(markdown.lines[line], entry._replace(shape=Shape.SECTION))
-        return "".join([*markdown.lines[:line], title, *markdown.lines[line + 1 :]])
+        title = _title_offset(block)
+        return block[:title] + _with_archive_mark(block[title:], entry._replace(shape=Shape.SECTION))
+    markdown = scan(block)
     front, body = markdown.lines[: markdown.body_start], markdown.lines[markdown.body_start :]
     return "".join([*front, f"# {_ARCHIVE_MARK}{entry.ref}{newline}{newline}", *body])

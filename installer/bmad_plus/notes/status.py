@@ -9,16 +9,16 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.formats import markdown
 from bmad_plus.language import dates, headings
-from bmad_plus.language.lists import as_written, grouped, phrases
-from bmad_plus.language.words import READ
+from bmad_plus.language.lists import any_of, grouped, phrases
+from bmad_plus.language.words import WORDS
 from bmad_plus.notes.entry import RETIRED, Status
 
-_STATUSES = grouped(lists.statuses for lists in READ)
-_AFTER_A_TAGS_STATUS = phrases(lists.after_a_status for lists in READ)
-_BEFORE_A_DATE = phrases(lists.before_a_date for lists in READ)
-_LATER = phrases(lists.later for lists in READ)
-_PARTLY = phrases(lists.partly for lists in READ)
-_IDEAS = phrases(lists.ideas for lists in READ)
+_STATUSES = grouped(WORDS.statuses)
+_AFTER_A_TAGS_STATUS = phrases(WORDS.after_a_status)
+_BEFORE_A_DATE = phrases(WORDS.before_a_date)
+_LATER = phrases(WORDS.later)
+_PARTLY = phrases(WORDS.partly)
+_IDEAS = phrases(WORDS.ideas)
 _BESIDE_A_GROUPS_STATUS = _IDEAS | headings.COLLECTIONS.keys()
 _ENDINGS = (Status.SUPERSEDED, Status.DEPRECATED, Status.ROLLED_BACK)
 _PLURAL_ENDINGS = ("s", "e", "en")  # "rejetées", "verworfene"
@@ -35,9 +35,9 @@ _PLACEHOLDER = regex(
 _COMMENT = regex(r"<!--.*?-->")
 _CLAUSE_END = regex(r"[;,.(:–—|]| - ")
 
-_WEAK_DATE_LABELS = phrases(lists.weak_date_labels for lists in READ)
-_BESIDE_A_DATE_LABEL = headings.DATE_LABELS | phrases(lists.prepositions for lists in READ) | {"le", "at"}
-_SUPERSEDED = as_written(lists.statuses.get(Status.SUPERSEDED, "") for lists in READ)
+_WEAK_DATE_LABELS = phrases(WORDS.weak_date_labels)
+_BESIDE_A_DATE_LABEL = headings.DATE_LABELS | phrases(WORDS.prepositions) | {"le", "at"}
+_SUPERSEDED = any_of(WORDS.statuses[Status.SUPERSEDED])
 _LABELS = headings.STATUS_LABELS | headings.DATE_LABELS | headings.SUCCESSOR_LABELS
 _DATE_WITHIN, _MOST_LINES, _MOST_CHARACTERS = 80, 12, 2000
 _LONGEST_LABEL = 45
@@ -51,12 +51,12 @@ _LABELLED = regex(
 _LEAD_IN = verbose(r"""\s*+ (?: \*\* | __ ) ([^*_\n]{3,80}+) (?: \*\* | __ )
         (?! [ ] (?! (?:by|par|on|le) [ ] ) [a-z] )  # not the first words of a sentence""")
 
-_THIS = "|".join(as_written(lists.this for lists in READ))
-_BY = "|".join(as_written(lists.after_a_status for lists in READ))
+_THIS = any_of(WORDS.this)
+_BY = any_of(WORDS.after_a_status)
 _BANNER = regex(
     rf"""^ [^\w\n]{{0,12}}+ (?= [^\Wa-zé] )  # a capital: no wrapped sentence
         (?i: (?: (?:{_THIS}) [ ] (?:adr|rfc|d[ée]cision|record|entry) [ ] (?:\w+[ ]){{1,3}}? )?
-             (?<!not[ ]) (?:{"|".join(map(re.escape, _SUPERSEDED))}) [*_]* [ ] (?:{_BY}) )
+             (?<!not[ ]) (?:{_SUPERSEDED}) [*_]* [ ] (?:{_BY}) )
         [*_:： ]++ (?: \[[^\]\n]++\][(\[] | \[? [A-Z]{{1,6}} [- ]? \d ) [^\n]*""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -86,7 +86,7 @@ def of_field(value: str) -> str | None:
     value = value[:_LONGEST_VALUE].partition(FORMERLY)[0]
     if status := _latest_status(value):
         return status
-    clause = words(_CLAUSE_END.split(_still_standing(value)[:_MOST_READ], maxsplit=1)[0])
+    clause = words(_CLAUSE_END.split(_cleaned(value)[:_MOST_READ], maxsplit=1)[0])
     return clause[0] if len(clause) == 1 else None
 
 
@@ -98,7 +98,7 @@ def of_title(title: str) -> str | None:
     if not (title.startswith(("(", "[")) or title.endswith((")", "]"))):
         return None
     tags = filter(None, (re.match(_TAG, title), re.search(f"{_TAG}$", title[-_MOST_READ:])))
-    return next(filter(None, (_tag_status(tag[1]) for tag in tags if not _is_partial(tag[1]))), None)
+    return next(filter(None, (_unlabelled_status(tag[1]) for tag in tags if not _is_partial(tag[1]))), None)
 
 
 def named_by(heading: str) -> str | None:
@@ -130,12 +130,12 @@ def facts(body: str) -> StatedFacts:
     date = next(filter(None, days), None)
     if (lead := _LEAD_IN.match(body)) and ":" not in lead[1] and not _is_partial(lead[1]):
         day = dates.find_date(lead[1])  # "**Accepted 2031-01-02.**"
-        if word := _tag_status(lead[1][: day.start] if day else lead[1]):
+        if word := _unlabelled_status(lead[1][: day.start] if day else lead[1]):
             status, date = status or word, date or (day.iso if day else None)
     start = body.lstrip()[:_DATE_WITHIN]
     if date is None and not start.startswith(("- ", "* ")) and (opening := dates.leading(start)):
         rest = start[opening.end :].partition("\n")[0]  # "2031-01-02, accepted"
-        status, date = status or (_tag_status(rest) if is_bare(rest) else None), opening.iso
+        status, date = status or (_unlabelled_status(rest) if is_bare(rest) else None), opening.iso
     return StatedFacts(status, date)
 
 
@@ -159,8 +159,8 @@ def weak_date(body: str) -> str | None:
 def is_weak_date_label(name: str) -> bool:
     """Whether a label is like "Added on" or "Date added", and unlike "Due date" or "Reviewed"."""
     parts = words(name)
-    telling = " ".join(word for word in parts if word not in _BESIDE_A_DATE_LABEL)
-    return telling in _WEAK_DATE_LABELS or " ".join(parts) in _WEAK_DATE_LABELS
+    rest = " ".join(word for word in parts if word not in _BESIDE_A_DATE_LABEL)
+    return rest in _WEAK_DATE_LABELS or " ".join(parts) in _WEAK_DATE_LABELS
 
 
 def _opening_status(value: str) -> str | None:
@@ -195,7 +195,7 @@ def _is_unfilled(text: str) -> bool:
     return False
 
 
-def _still_standing(value: str) -> str:
+def _cleaned(value: str) -> str:
     """Return the value without comments, struck-out text and an opening date."""
     value = _COMMENT.sub("", _STRUCK.sub("", value))
     day = dates.leading(value)
@@ -205,11 +205,11 @@ def _still_standing(value: str) -> str:
 def _latest_status(value: str) -> str | None:
     """Return the status after "~~Accepted~~ Rejected", "Draft → Accepted" or "Accepted, now superseded"."""
     value = value[:_LONGEST_VALUE].partition(FORMERLY)[0]
-    standing = _still_standing(value)
+    standing = _cleaned(value)
     if not words(standing):
         return Status.DEPRECATED if _opening_status(re.sub("<[a-z]+>", "", value)) else None
     first, *later = _ARROW.split(standing)
-    stage = next((stage for stage in reversed(later) if _tag_status(_undated(stage))), first)
+    stage = next((stage for stage in reversed(later) if _unlabelled_status(_undated(stage))), first)
     sentence = re.split(r";|\.\s+(?=[^\W\d])", stage, maxsplit=1)[0]
     if _is_partial(sentence) and Status.SUPERSEDED in map(_STATUSES.get, words(sentence)[:3]):
         return Status.ACTIVE  # the rest of it still holds
@@ -227,7 +227,7 @@ def _retirement_in(value: str) -> str | None:
     starts = [0, *(end.end() for end in _CLAUSE_END.finditer(value))]
     filled = zip(starts, _CLAUSE_END.split(value), strict=True)
     clauses = [words(_undated(clause)) for start, clause in filled if not _is_unfilled(value[start:])]
-    tags = [_tag_status(" ".join(word for word in clause if word not in _LATER)) for clause in clauses]
+    tags = [_unlabelled_status(" ".join(word for word in clause if word not in _LATER)) for clause in clauses]
     if len(set(filter(None, tags))) >= _CHOICES_OF_A_TEMPLATE or _is_partial(value):
         return None
     return next((tag for tag in tags if tag in _ENDINGS), None)
@@ -239,23 +239,25 @@ def _current_line(lines: list[str]) -> int:
     for number, line in enumerate(lines):
         if "[ ]" in line:
             continue
-        text = _unlisted(line)
-        opening = _CLAUSE_END.split(_undated(_still_standing(text)), maxsplit=1)[0]
+        text = _without_list_mark(line)
+        opening = _CLAUSE_END.split(_undated(_cleaned(text)), maxsplit=1)[0]
         status = _latest_status(text)
-        if status and (not ranked or _tag_status(opening)):  # further down, "Rejected ideas follow" is prose
-            progress = (words(_still_standing(text)) != [], status in RETIRED, status != Status.PROPOSED)
+        if status and (
+            not ranked or _unlabelled_status(opening)
+        ):  # further down, "Rejected ideas follow" is prose
+            progress = (words(_cleaned(text)) != [], status in RETIRED, status != Status.PROPOSED)
             ranked.append((dates.iso(text) or "", progress, -number))
     if not all(day for day, _, _ in ranked):
         ranked = [("", progress, order) for _, progress, order in ranked]
     return -max(ranked)[2] if ranked else 0
 
 
-def _unlisted(line: str) -> str:
+def _without_list_mark(line: str) -> str:
     """Return the line without its bullet, its tick or its table's border."""
     return re.sub(r"^[\s>|]*(?:[-*+]\s+)?(?:\[[xX]\]\s*)?", "", line)
 
 
-def _tag_status(text: str) -> str | None:
+def _unlabelled_status(text: str) -> str | None:
     """Return a status that has no label. "Dropped packets" and "replaced the old cache" are none."""
     parts = words(text)
     is_status = (
@@ -309,7 +311,7 @@ def _value_below(label: str, found: re.Match[str]) -> Statement | None:
     starts: list[int] = []
     position = found.end()
     for line in found.string[position : position + _MOST_CHARACTERS].split("\n")[:_MOST_LINES]:
-        is_a_field = ":" in line[:_LONGEST_LABEL] and not _opening_status(_unlisted(line))
+        is_a_field = ":" in line[:_LONGEST_LABEL] and not _opening_status(_without_list_mark(line))
         if line.startswith("#") or (not is_heading and (is_a_field or (lines and not line.strip()))):
             break
         if line.strip("-=|: \t"):
@@ -324,17 +326,17 @@ def _value_below(label: str, found: re.Match[str]) -> Statement | None:
     if label in headings.STATUS_LABELS:
         filled = [line if _is_filled(line, below) else "" for line, below in pairwise([*lines, ""])]
         # Alone, "Rejected: not applicable" is the status.
-        if any(_latest_status(_unlisted(line)) for line in filled) or _is_only_a_slot(lines):
+        if any(_latest_status(_without_list_mark(line)) for line in filled) or _is_only_a_slot(lines):
             lines = filled
         number = _current_line(lines)
-    value = _unlisted(lines[number])
+    value = _without_list_mark(lines[number])
     return Statement(label, value, starts[number] + len(lines[number]) - len(value), is_heading)
 
 
 def _is_filled(line: str, below: str) -> bool:
     """Whether a line under "Status" is filled in. A successor's number or link may be on the next line."""
     goes_on = re.match(r"[\s>*+-]*(?:\[[^\]]{2}|[A-Z]{1,6}[- ]?\d)", below)
-    return not _is_unfilled(_unlisted(line) + (f" {below}" if goes_on else ""))
+    return not _is_unfilled(_without_list_mark(line) + (f" {below}" if goes_on else ""))
 
 
 def _is_only_a_slot(lines: list[str]) -> bool:

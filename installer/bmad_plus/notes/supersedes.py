@@ -11,16 +11,16 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.formats import markdown
 from bmad_plus.language import dates
-from bmad_plus.language.lists import any_of, as_written, phrases
-from bmad_plus.language.words import READ
+from bmad_plus.language.lists import any_of, phrases
+from bmad_plus.language.words import WORDS
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, Entry, NoteType, Shape, Status
 
 _LONGEST_CLAIM, _MOST_LISTED, _WORDS_BEFORE_WITHIN = 300, 12, 30
 
-_FILLERS = phrases(lists.name_fillers for lists in READ)
-_REMARK_OPENERS = "|".join(as_written(lists.remark_openers for lists in READ))
-_CONJUNCTIONS = "|".join(as_written(lists.conjunctions for lists in READ))
-_NAME_ENDERS = "|".join(as_written(lists.name_enders for lists in READ))
+_FILLERS = phrases(WORDS.name_fillers)
+_REMARK_OPENERS = any_of(WORDS.remark_openers)
+_CONJUNCTIONS = any_of(WORDS.conjunctions)
+_NAME_ENDERS = any_of(WORDS.name_enders)
 _NAMED = verbose(r"""" ([^"]{3,200}) " | “ ([^”]{3,200}) ” | « ([^»]{3,200}) »  # a quotation
       | \[ ([^\[\]]{3,200}) \]                                    # a link's text
       | ([\w.-]{1,120}) \.md \b                                   # a file""")
@@ -32,12 +32,12 @@ _MOST_NAMING_CELLS = 3
 _DATE_WITHIN = 60  # characters from the start of a claim
 _MOST_CLAUSES, _MOST_NAMESAKES, _MOST_TITLE_WORDS = 12, 100, 12
 
-_SUPERSEDES = any_of(lists.supersedes for lists in READ)
-_REPLACES = any_of(lists.replaces for lists in READ)
-_THIS = any_of(lists.this for lists in READ)
-_DENIAL = any_of(lists.not_a_claim for lists in READ)
-_PARTLY = any_of(lists.partly for lists in READ)
-_PIECE = any_of(lists.pieces for lists in READ)
+_SUPERSEDES = any_of(WORDS.supersedes)
+_REPLACES = any_of(WORDS.replaces)
+_THIS = any_of(WORDS.this)
+_DENIAL = any_of(WORDS.not_a_claim)
+_PARTLY = any_of(WORDS.partly)
+_PIECE = any_of(WORDS.pieces)
 _VERB = verbose(rf"""(?im)
     (?: (?<![a-z]) (?:{_SUPERSEDES})
       # "Replaces" is an everyday word, so it must open a sentence or follow "this decision".
@@ -87,7 +87,7 @@ def names(entry: Entry) -> set[str]:
         found.update(f"{entry.date} {word}" for word in _without_fillers(title.split()))
     if numbered := NUMBERED.match(entry.title):
         found.add(key(entry.title[numbered.end() :]))
-    if entry.shape == Shape.ROW:  # by its code, or by a cell that was its title in an earlier release
+    if entry.shape == Shape.ROW:  # by its code, or by one of its first cells
         cells = markdown.table_cells(ARCHIVED.sub("", entry.text))
         found |= {_number(cells[0]), *map(key, cells[:_MOST_NAMING_CELLS])}
     if entry.shape == Shape.FILE:
@@ -103,18 +103,16 @@ def replaced(
     for claim in claims:
         several = re.split(rf",\s*|\s+(?:{_CONJUNCTIONS})\s+", claim)
         for part in (claim, *(more for more in several[1:] if _number(several[0]) and _number(more))):
-            by_name = (_fitting(claimant, lookup(name), part) for name in _possible_names(part))
-            fitting = next(filter(None, by_name), None) or _fitting(
-                claimant, _targets_of_that_day(part, lookup), part
-            )
+            by_name = (_narrow_down(claimant, lookup(name), part) for name in _possible_names(part))
+            fitting = next(filter(None, by_name), [])
+            fitting = fitting or _narrow_down(claimant, _targets_of_that_day(part, lookup), part)
             if len(fitting) == 1:
                 yield fitting[0].id
 
 
 def mark_replaced(entries: list[Entry]) -> list[Entry]:
     """Return the entries, with those that another of them supersedes retired and linked to it."""
-    claimants = [entry for entry in entries if entry.claims]
-    if not claimants:
+    if not any(entry.claims for entry in entries):
         return entries
     by_name = defaultdict(list)
     for entry in entries:
@@ -122,7 +120,7 @@ def mark_replaced(entries: list[Entry]) -> list[Entry]:
             by_name[name].append(_target(entry))
     successors = {
         old: new.id
-        for new in claimants
+        for new in entries
         for old in replaced(_target(new), new.claims, lambda name: by_name.get(name, ()))
     }
     return [_retired(entry, successors[entry.id]) if entry.id in successors else entry for entry in entries]
@@ -168,7 +166,7 @@ def _without_fillers(parts: list[str]) -> list[str]:
     return [word for word in parts if word not in _FILLERS][:_MOST_TITLE_WORDS]
 
 
-def _opening_date(claim: str) -> dates.Found | None:
+def _opening_date(claim: str) -> dates.FoundDate | None:
     found = dates.find_date(claim[:_DATE_WITHIN])
     return found if found and found.iso and not _without_fillers(words(claim[: found.start])) else None
 
@@ -214,7 +212,7 @@ def _days_later(target: Target, claimant: Target) -> int:
     return (date.fromisoformat(target.date) - date.fromisoformat(claimant.date)).days
 
 
-def _fitting(claimant: Target, targets: Iterable[Target], claim: str) -> list[Target]:
+def _narrow_down(claimant: Target, targets: Iterable[Target], claim: str) -> list[Target]:
     """Narrow the entries that have a name down to those that the claimant most likely means."""
     targets = list(islice(targets, _MOST_NAMESAKES + 1))
     if not targets or len(targets) > _MOST_NAMESAKES:  # too vague to mean one, and slow to sift
@@ -240,6 +238,5 @@ def _target(entry: Entry) -> Target:
 
 
 def _retired(entry: Entry, successor: str) -> Entry:
-    return entry._replace(
-        status=Status.SUPERSEDED if entry.is_current else entry.status, replaced_by=successor
-    )
+    status = Status.SUPERSEDED if entry.is_current else entry.status
+    return entry._replace(status=status, replaced_by=successor)

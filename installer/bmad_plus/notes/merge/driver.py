@@ -15,14 +15,13 @@ from bmad_plus.base.text import to_lf
 from bmad_plus.formats import diff3
 from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, scan
 from bmad_plus.language.headings import section_of
-from bmad_plus.notes.entry import Shape
+from bmad_plus.notes.entry import NoteType, Shape
 from bmad_plus.notes.items import BULLET
 from bmad_plus.notes.merge import pairing
 from bmad_plus.notes.merge.pairing import END, Block, Blocks, Name
 from bmad_plus.notes.reader.parse import parse
 
 _SIDES = ("ours", "theirs")
-
 _CHECKBOX = regex(r"(?<=^[-*+] )\[[ xX]\] ")
 
 
@@ -84,7 +83,7 @@ def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[st
     if their_text in (base_text, our_text):
         return our_text, 0
     entries = [*parse(our_text, name), *parse(their_text, name)]
-    is_context = any(entry.type == "context" for entry in entries)
+    is_context = any(entry.type == NoteType.CONTEXT for entry in entries)
     base, ours, theirs = (pairing.split(text, name, is_context) for text in (base_text, our_text, their_text))
     ours, theirs = pairing.named_as_in(base, ours), pairing.named_as_in(base, theirs)
     if not is_context:  # there, two new sections with one name are one section
@@ -95,13 +94,13 @@ def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[st
         text, is_conflict = _merge_block(old, mine, other)
         conflicts += is_conflict
         if text or block_name == END:
-            parts.append(_lead(old, mine, other) + text)
+            parts.append(_merged_lead(old, mine, other) + text)
     if is_context and not conflicts:
         return _without_doubles("".join(parts), base_text, our_text, their_text)
     return "".join(parts), conflicts
 
 
-def _lead(old: Block | None, mine: Block | None, other: Block | None) -> str:
+def _merged_lead(old: Block | None, mine: Block | None, other: Block | None) -> str:
     """Return the blank lines above a block: ours, unless only their side changed them."""
     leads = [block.lead for block in (mine, other) if block]
     return leads[-1] if old and leads[0] == old.lead else leads[0]
@@ -139,7 +138,7 @@ def _merge_block(old: Block | None, mine: Block | None, other: Block | None) -> 
     if theirs in (base, ours):
         return ours, False
     entry = next(block for block in (mine, other) if block).entry
-    is_section = entry is not None and entry.type == "context"
+    is_section = entry is not None and entry.type == NoteType.CONTEXT
     # A section of context.md is a running list, to which each handoff adds lines. But there is one focus.
     is_list = entry is not None and is_section and section_of(entry.ref) != "focus"
     merged = diff3.merge(base, ours, theirs, _SIDES, _join_additions if is_list else None)

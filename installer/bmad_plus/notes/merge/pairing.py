@@ -18,7 +18,7 @@ _LIKENESS = 70  # out of 100
 _COMPARED_LENGTH = 2000
 _MOST_COMPARISONS = 100_000
 # Two people do not write this much word for word by chance.
-_TELLING_BODY_LENGTH = 40
+_SHORTEST_DISTINCT_BODY = 40
 _STATUS_LINE = regex(r"^[-* ]{0,6}(?:status|statut)[* ]{0,3}:.*\n?", re.IGNORECASE | re.MULTILINE)
 _FIELD_NAME = regex(r"^- \*\*[^*\n]{1,40}\*\*:", re.MULTILINE)
 
@@ -57,7 +57,7 @@ def split(text: str, file: str, is_context: bool) -> Blocks:
     entries = _sections(text) if is_context else parse(text, file)
     blocks = {}
     seen: Counter[str] = Counter()
-    for label, block in _labelled(text, entries):
+    for label, block in _labelled_blocks(text, entries):
         blocks[Name(label, seen[label])] = block
         seen[label] += 1
     return blocks
@@ -69,13 +69,8 @@ def named_as_in(base: Blocks, side: Blocks) -> Blocks:
     for identity in (_by_text, _by_wording, _by_label):
         _pair_equal(side, base, identity, pairs)
     _pair_retitled(side, base, pairs)
-    renamed = {}
-    for name, block in side.items():
-        if name in pairs:
-            renamed[pairs[name]] = block
-        else:  # a number past all of the base's, which keeps it apart from its namesakes there
-            renamed[Name(name.label, len(base) + name.number)] = block
-    return renamed
+    # A new block is numbered past all of the base's, which keeps it apart from its namesakes there.
+    return {pairs.get(name, Name(name.label, len(base) + name.number)): block for name, block in side.items()}
 
 
 def pair_additions(base: Blocks, ours: Blocks, theirs: Blocks) -> tuple[Blocks, Blocks]:
@@ -103,10 +98,10 @@ def pair_additions(base: Blocks, ours: Blocks, theirs: Blocks) -> tuple[Blocks, 
     return base, renamed
 
 
-def _labelled(text: str, entries: list[Entry]) -> Iterator[tuple[str, Block]]:
+def _labelled_blocks(text: str, entries: list[Entry]) -> Iterator[tuple[str, Block]]:
     place, group = 0, ""
     for entry in [*entries, None]:
-        lead, between, gap = _around_words(text[place : entry.start if entry else len(text)])
+        lead, between, gap = _split_gap(text[place : entry.start if entry else len(text)])
         if between:
             lines = between.split("\n")
             yield "the top" if place == 0 else f"text {key(lines[0])}", Block(lead, between)
@@ -119,7 +114,7 @@ def _labelled(text: str, entries: list[Entry]) -> Iterator[tuple[str, Block]]:
             place = entry.end
 
 
-def _around_words(gap: str) -> tuple[str, str, str]:
+def _split_gap(gap: str) -> tuple[str, str, str]:
     """Split the text between two entries into blank lines and rules above, words, and those below."""
     lines = gap.split("\n")
     worded = [number for number, line in enumerate(lines) if line.strip(" \t-*_")]
@@ -177,7 +172,7 @@ def _by_label(name: Name, block: Block) -> Hashable:
 
 def _by_body(name: Name, block: Block) -> Hashable:
     body = _body(block)
-    if block.entry is None or len(body) < _TELLING_BODY_LENGTH:
+    if block.entry is None or len(body) < _SHORTEST_DISTINCT_BODY:
         return None
     return block.entry.date, body
 

@@ -1,1 +1,1 @@
-"""The rules by which a note file is cut into entries. `notes.parse` is the way in."""
+"""The rules by which a note file is cut into entries. `parse.py` is the way in."""

@@ -1,21 +1,20 @@
 """Tell which bullets, rows and paragraphs are entries, and which only explain or index the file."""
 
 import re
-from itertools import pairwise
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, words
 from bmad_plus.formats import markdown
-from bmad_plus.formats.markdown import TEXT, Markdown
+from bmad_plus.formats.markdown import Markdown
 from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import phrases
-from bmad_plus.language.words import READ
+from bmad_plus.language.words import WORDS
 from bmad_plus.notes import fields, items, status
-from bmad_plus.notes.entry import NUMBERED, NoteType, Shape, Split
+from bmad_plus.notes.entry import NUMBERED, NoteType, Split
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.reader.headings import HeadingNode, NoteDocument
 
-_FILE_LABELS = phrases(lists.file_labels for lists in READ)
+_FILE_LABELS = phrases(WORDS.file_labels)
 _BOLD_OPENING = regex(r"\*\*([^*\n]{3,200})\*\*(:?)")
 _SHORTEST_TITLE = 4
 _FEWEST_WORDS_IN_A_TITLE = 3
@@ -23,10 +22,8 @@ _FEWEST_WORDS_IN_A_TITLE = 3
 
 def own_items(node: HeadingNode, document: NoteDocument, group_date: str | None) -> list[Span]:
     """Return the entries in a group's own text, above its first subheading."""
-    found = node.own_items
-    if document.split != Split.BULLETS:
-        found = _written_as_entries(node, document)
-    return [span._replace(group_date=group_date) for span in found] if group_date else found
+    found = node.own_items if document.split == Split.BULLETS else _written_as_entries(node, document)
+    return [span._replace(group_date=group_date) for span in found]
 
 
 def opens_with_a_bold_sentence(text: str) -> bool:
@@ -40,28 +37,21 @@ def opens_with_a_bold_sentence(text: str) -> bool:
 def titled_paragraphs(node: HeadingNode) -> list[Span]:
     """Return the entries that have a bold line, a bold sentence or a code in place of a heading."""
     markdown = node.markdown
-    texts = [n for n in range(node.start, node.own_end) if markdown.kinds[n] == TEXT]
-    starts = [n for n in items.paragraph_starts(markdown, texts) if _opens_with_a_title(markdown.lines[n])]
+    paragraphs = items.paragraph_starts(markdown, node.start, node.own_end)
+    starts = [n for n in paragraphs if _opens_with_a_title(markdown.lines[n])]
     if len(starts) < 2 or all(_heads_a_list(markdown, start) for start in starts):
         return []
-    return [
-        Span(start, items.item_end(markdown, start, limit, is_bullet=False), Shape.ITEM)
-        for start, limit in pairwise([*starts, node.own_end])
-    ]
+    return items.cut_at(markdown, starts, node.own_end)
 
 
 def without_contents_lines(markdown: Markdown, spans: list[Span]) -> list[Span]:
     """Leave out the bullets and rows that repeat an entry's heading: they are a table of contents."""
-    if all(span.shape == Shape.SECTION for span in spans):
-        return spans
     titles = set()
     for heading in (span.heading for span in spans if span.heading):
         title = dates.without_date(heading.text, dates.find_date(heading.text))
-        titles |= {key(title), key(NUMBERED.sub("", title, count=1)), _code(title)}
+        titles |= {key(title), key(NUMBERED.sub("", title, count=1)), _code_key(title)}
     titles.discard("")
-    if not titles:
-        return spans
-    return [span for span in spans if span.heading or not _repeats(markdown.lines[span.start], titles)]
+    return [span for span in spans if span.heading or not _is_contents(markdown.lines[span.start], titles)]
 
 
 def _written_as_entries(node: HeadingNode, document: NoteDocument) -> list[Span]:
@@ -120,7 +110,8 @@ def _plain_paragraphs(document: NoteDocument, end: int) -> list[Span]:
     """Return the paragraphs of a `lessons.md` with no title, which has no introduction either."""
     if document.title or document.type == NoteType.OTHER:
         return []
-    plain = items.paragraphs(document.markdown, document.root.start, end)
+    starts = items.paragraph_starts(document.markdown, document.root.start, end)
+    plain = items.cut_at(document.markdown, starts, end)
     are_sentences = all(_last_line(document.markdown, span).endswith(".") for span in plain)
     return plain if len(plain) > 1 and are_sentences else []
 
@@ -139,14 +130,14 @@ def _are_instructions(node: HeadingNode, found: list[Span]) -> bool:
     return introduction.endswith((":", "："))
 
 
-def _repeats(line: str, titles: set[str]) -> bool:
+def _is_contents(line: str, titles: set[str]) -> bool:
     cells = markdown.table_cells(items.unmarked(line))
-    if line.startswith("|") and _code(cells[0]) in titles:
+    if line.startswith("|") and _code_key(cells[0]) in titles:
         return True
     return any(key(cell) in titles for cell in cells if len(cell) >= _SHORTEST_TITLE)
 
 
-def _code(text: str) -> str:
+def _code_key(text: str) -> str:
     """Return one key for "ADR-007: Tabs" and "ADR 7", and nothing for text that has no code."""
     found = NUMBERED.match(text)
     return f"{key(found[1] or '')}#{found[2]}" if found and headings.has_code(text) else ""

@@ -9,15 +9,15 @@ from bmad_plus.formats import markdown
 from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, TEXT, Markdown
 from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import phrases
-from bmad_plus.language.words import READ
+from bmad_plus.language.words import WORDS
 from bmad_plus.notes import fields, ids, items
 from bmad_plus.notes.entry import ARCHIVED, RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.status import StatedFacts, facts, is_weak_date_label, of_group, of_title, weak_date
 from bmad_plus.notes.supersedes import replacement_claims
 
-_TITLE_COLUMNS = phrases(lists.title_columns for lists in READ)
-_SIDE_COLUMNS = phrases(lists.side_columns for lists in READ) | {""}  # "#" has no letters
+_TITLE_COLUMNS = phrases(WORDS.title_columns)
+_SIDE_COLUMNS = phrases(WORDS.side_columns) | {""}  # "#" has no letters
 _SHORTEST_NAME = 8
 _MOST_WORDS_IN_A_HEADER = 3
 
@@ -80,16 +80,10 @@ class EntryMaker:
         status, stated_date = self._facts(span, name, body)
         # An archived entry has left its group, and one with an unclear date of its own takes no other.
         group_date = None if is_archived or written else span.group_date
-        if span.shape == Shape.FILE:
-            entry_id = ids.of_file(self._level, self._source_file)
-        else:
-            entry_id = ids.of_entry(
-                self._level, self._source_file, own_date, _title_in_id(span, title, prose), prose
-            )
         date = own_date or stated_date or group_date or self._file_date
         can_replace = self._type not in _WITHOUT_STATUS and status not in _NOT_IN_EFFECT
         return Entry(
-            id=entry_id,
+            id=self._id(span, own_date, title, prose),
             type=self._type_of(span, body),
             level=self._level,
             source_file=self._source_file,
@@ -105,6 +99,13 @@ class EntryMaker:
             end=self._offsets[span.end],
             claims=self._claims(span, prose) if can_replace else (),
         )
+
+    def _id(self, span: Span, date: str | None, title: _Title, prose: str) -> str:
+        if span.shape == Shape.FILE:
+            return ids.file_id(self._level, self._source_file)
+        if span.shape == Shape.ROW:
+            title = _title_of_line(_read_row(span.columns, prose).name_in_id, prose)
+        return ids.entry_id(self._level, self._source_file, date, title.bare, prose)
 
     def _prose(self, span: Span, text: str) -> str:
         """Return the text without code, comments and front matter, in which no field counts."""
@@ -192,9 +193,7 @@ def _read_row(columns: tuple[str, ...], line: str) -> _Row:
     )
     written = "".join(f"{name}: {value}\n" for name, value in ({"date": next(days, "")} | filing).items())
     title = _title_column([name for name, value in texts.items() if value and name not in filing])
-    in_id = _first_long_column(
-        {name: value for name, value in texts.items() if name not in ids.FILING_LABELS}
-    )
+    in_id = _id_column({name: value for name, value in texts.items() if name not in ids.FILING_LABELS})
     if title is None:
         title = in_id
     elif in_id is None or in_id in _SIDE_COLUMNS:
@@ -213,13 +212,13 @@ def _title_column(columns: list[str]) -> str | None:
     return next(named, next(iter(telling), None))
 
 
-def _first_long_column(values: dict[str, str]) -> str | None:
+def _id_column(values: dict[str, str]) -> str | None:
     """Choose the column that a row's id is made from. Stored ids depend on this rule."""
     long_enough = (name for name, value in values.items() if len(ARCHIVED.sub("", value)) >= _SHORTEST_NAME)
     return next(long_enough, next(iter(values), None))
 
 
-def _find_title(span: items.Span, name: str, date: dates.Found | None, body: str, prose: str) -> _Title:
+def _find_title(span: Span, name: str, date: dates.FoundDate | None, body: str, prose: str) -> _Title:
     if not span.heading and span.shape != Shape.FILE:
         return _title_of_line(name, prose)
     bare = dates.without_date(name, date)
@@ -281,12 +280,6 @@ def _date_of_folders(source_file: str) -> str | None:
     if folders and (day := dates.leading(folders[-1])):
         return day.iso
     return dates.iso("/".join([*folders[-2:], name[:3]])) if folders[-1:] and folders[-1].isdigit() else None
-
-
-def _title_in_id(span: Span, title: _Title, prose: str) -> str:
-    if span.shape != Shape.ROW:
-        return title.bare
-    return _title_of_line(_read_row(span.columns, prose).name_in_id, prose).bare
 
 
 def _first_line_and_rest(prose: str) -> tuple[str, str]:

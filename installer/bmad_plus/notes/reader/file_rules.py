@@ -7,15 +7,7 @@ stays that record when entries are added after it.
 import re
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.language import dates
-from bmad_plus.language.headings import (
-    COLLECTIONS,
-    TEMPLATE_STAMP,
-    describes_the_file,
-    is_only_a_collection,
-    name_words,
-    names_knowledge,
-)
+from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, NoteType
 from bmad_plus.notes.reader import contents
@@ -77,15 +69,15 @@ def record_before(document: NoteDocument) -> NoteDocument | None:
 def _holds_entries(document: NoteDocument) -> bool:
     """Whether two or more of the file's sections have the marks of entries."""
     marked = (
-        node
+        node.has_code or (not node.part and node.stands_alone and not node.is_an_amendment)
         for node in document.sections
-        if node.has_code or (not node.part and node.stands_alone and not node.is_an_amendment)
     )
-    return next(marked, None) is not None and next(marked, None) is not None
+    return sum(marked) > 1
 
 
 def _is_serial(document: NoteDocument) -> bool:
-    is_a_years_list = dates.YEAR.match(document.stem) and is_only_a_collection(document.stem)
+    """Whether the file is numbered like `0004-tabs.md`, and unlike `2031-decisions.md`."""
+    is_a_years_list = dates.YEAR.match(document.stem) and headings.is_only_a_collection(document.stem)
     return _SERIAL_NAME.match(document.stem) is not None and not is_a_years_list
 
 
@@ -134,7 +126,9 @@ def _has_dated_sections(document: NoteDocument) -> bool:
 
 def _has_a_serial_name(document: NoteDocument) -> bool:
     """`0004-tabs.md` is one of a series, even if it is titled "Naming conventions"."""
-    is_a_list = _holds_entries(document) and (not document.title or is_only_a_collection(document.name))
+    is_a_list = _holds_entries(document) and (
+        not document.title or headings.is_only_a_collection(document.name)
+    )
     return _is_serial(document) and not is_a_list
 
 
@@ -145,7 +139,7 @@ def _is_a_list_by_its_sections(document: NoteDocument) -> bool:
 
 def _has_a_code(document: NoteDocument) -> bool:
     """A code marks one of a series: `oven-004.md`, the title "ADR 4: Tabs", or a decision's "4. Tabs"."""
-    if document.is_filed_as_a_collection or is_only_a_collection(document.name):
+    if document.is_only_a_collection:
         return False
     if _CODED_NAME.match(document.stem) or document.top.has_code:
         return True
@@ -154,7 +148,7 @@ def _has_a_code(document: NoteDocument) -> bool:
 
 def _describes_one_record(document: NoteDocument) -> bool:
     """Only one record has `severity:` in its front matter, or "Status: accepted" above its sections."""
-    if document.is_filed_as_a_collection or is_only_a_collection(document.name):
+    if document.is_only_a_collection:
         return False
     front = document.markdown.front
     if not _RECORD_KEYS.isdisjoint(front):
@@ -162,7 +156,7 @@ def _describes_one_record(document: NoteDocument) -> bool:
     if not document.holds_one_type:
         return False
     has_status = "status" in front or status.facts(document.top.prose).status is not None
-    return has_status and not names_knowledge(f"{document.stem} {document.name}")
+    return has_status and not headings.names_knowledge(f"{document.stem} {document.name}")
 
 
 def _is_one_memory(document: NoteDocument) -> bool:
@@ -170,25 +164,22 @@ def _is_one_memory(document: NoteDocument) -> bool:
     if document.folders[-2:] == [".serena", "memories"]:
         return not document.is_filed_as_a_collection
     is_typed = _is_an_assistants_note(document) and document.markdown.front.get("type") in _ASSISTANTS_TYPES
-    opens_as_a_list = not COLLECTIONS.keys().isdisjoint(name_words(document.stem)[:1])
+    opens_as_a_list = not headings.COLLECTIONS.keys().isdisjoint(headings.name_words(document.stem)[:1])
     return is_typed and not opens_as_a_list and not _holds_entries(document)
 
 
 def _only_introduces(document: NoteDocument) -> bool:
     """A new `lessons.md` that says "This file records what we learn" has no entry yet."""
     text = document.top.body
-    if (
-        document.sections
-        or not document.is_filed_as_a_collection
-        or fields.size(text) > _LONGEST_INTRODUCTION
-    ):
+    is_short = fields.size(text) <= _LONGEST_INTRODUCTION
+    if document.sections or not document.is_filed_as_a_collection or not is_short:
         return False
-    return describes_the_file(text) or names_knowledge(f"{document.top.text} {text}")
+    return headings.describes_the_file(text) or headings.names_knowledge(f"{document.top.text} {text}")
 
 
 def _is_prose_on_a_subject(document: NoteDocument) -> bool:
     """Under "# Deployment notes" in `deploy.md`, text with no section and no list is one note."""
-    if document.sections or document.is_filed_as_a_collection or is_only_a_collection(document.name):
+    if document.sections or document.is_only_a_collection:
         return False
     is_a_list = document.is_named_as_a_collection and contents.own_items(document.top, document, None)
     return not is_a_list and not items.find(document.markdown, document.top.start, document.end)
@@ -234,8 +225,8 @@ def _is_no_introduction(earlier: NoteDocument, first: HeadingNode) -> bool:
     if earlier.top.is_archived:
         return True
     if "name" in front or _is_serial(earlier) or earlier.top.has_code:
-        is_a_list = is_only_a_collection(front.get("name", earlier.name))
-        return not is_a_list and (first.is_written_by_add or not names_knowledge(earlier.name))
+        is_a_list = headings.is_only_a_collection(front.get("name", earlier.name))
+        return not is_a_list and (first.is_written_by_add or not headings.names_knowledge(earlier.name))
     has_usual_level = first.heading is not None and first.heading.level == _USUAL_LEVEL
     return first.is_written_by_add and (has_usual_level or bool(earlier.sections))
 
@@ -248,7 +239,7 @@ def _context_before(document: NoteDocument) -> NoteDocument | None:
         is_added = all(node.label in _WRITTEN_BY_A_HANDOFF for node in document.sections)
     else:
         is_added = document.sections[0].label in _WRITTEN_BY_A_HANDOFF
-    is_a_template = TEMPLATE_STAMP in document.top.body.lower()
+    is_a_template = headings.TEMPLATE_STAMP in document.top.body.lower()
     return document.above(0) if is_added and not is_a_template else None
 
 

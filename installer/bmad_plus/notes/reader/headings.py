@@ -5,7 +5,8 @@ from copy import copy
 from functools import cached_property
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.formats.markdown import CODE, TEXT, Heading, Markdown
+from bmad_plus.base.text import to_lf
+from bmad_plus.formats.markdown import CODE, Heading, Markdown
 from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, NoteType, Split
@@ -26,8 +27,11 @@ class HeadingNode:
         self.end = len(markdown.lines)
         self.children: list[HeadingNode] = []
         self.text = heading.text if heading else ""
+        self.label = headings.bare_label(self.text)
         self.date = dates.of_heading(self.text)
         self.title = dates.without_date(self.text, self.date)
+        self.has_dated_title = bool(self.date and self.title)
+        self.is_archived = ARCHIVED.match(self.text) is not None
 
     @property
     def own_end(self) -> int:
@@ -41,10 +45,12 @@ class HeadingNode:
     @cached_property
     def prose(self) -> str:
         """The body without its code."""
-        if CODE not in self.markdown.kinds[self.start : self.own_end]:
-            return self.body
-        lines = range(self.start, self.own_end)
-        return "".join(self.markdown.visible(n, n + 1) for n in lines if self.markdown.kinds[n] == TEXT)
+        texts = items.lines_of_kind(self.markdown, self.start, self.own_end)
+        return to_lf("".join(self.markdown.lines[n] for n in texts))
+
+    @property
+    def code_lines(self) -> list[int]:
+        return items.lines_of_kind(self.markdown, self.start, self.own_end, CODE)
 
     @cached_property
     def own_items(self) -> list[items.Span]:
@@ -56,10 +62,10 @@ class HeadingNode:
         return any(line.strip() and not fields.FIELD.match(line) for line in self.body.split("\n"))
 
     @property
-    def has_telling_fields(self) -> bool:
+    def has_content_fields(self) -> bool:
         """Whether the body has a field such as "Why", and not only filing fields such as "Date"."""
         labels = {label for label, _ in fields.labelled(self.prose)}
-        return bool((labels & headings.TELLING_LABELS) - headings.FILING_LABELS)
+        return bool((labels & headings.ENTRY_LABELS) - headings.FILING_LABELS)
 
     @cached_property
     def has_body(self) -> bool:
@@ -68,10 +74,6 @@ class HeadingNode:
     @cached_property
     def field_count(self) -> int:
         return fields.count_known(self.body)
-
-    @cached_property
-    def label(self) -> str:
-        return headings.bare_label(self.text)
 
     def walk(self) -> Iterator["HeadingNode"]:
         """Yield this node and every node below it, in the file's order."""
@@ -87,7 +89,7 @@ class HeadingNode:
 
     @cached_property
     def is_field(self) -> bool:
-        return self.label in headings.TELLING_LABELS or self._is_status
+        return self.label in headings.ENTRY_LABELS or self._is_status
 
     @property
     def _is_status(self) -> bool:
@@ -120,17 +122,10 @@ class HeadingNode:
 
     @property
     def is_marked_as_entry(self) -> bool:
+        """Whether the section has a date, a code, an archive mark or a filled-in field."""
         if self.date or self.has_code or self.is_archived:
             return True
         return fields.count_known(self.prose) > 0 and not fields.says_nothing(self.prose)
-
-    @property
-    def is_archived(self) -> bool:
-        return ARCHIVED.match(self.text) is not None
-
-    @property
-    def has_dated_title(self) -> bool:
-        return bool(self.date and self.title)
 
     @property
     def names_collection(self) -> bool:
@@ -142,6 +137,7 @@ class HeadingNode:
 
     @property
     def looks_like_entry(self) -> bool:
+        """Whether the section has a dated or numbered title, an archive mark, or any known field."""
         return bool(self.has_dated_title or NUMBERED.match(self.text) or self.is_archived or self.field_count)
 
     @cached_property
@@ -201,6 +197,9 @@ class NoteDocument:
         self.top = self.title or self.root
         self.name = self.title.text if self.title else self.stem
         self.sections, self.end = self.top.children, self.root.end
+        self.is_named_as_a_collection = headings.names_collection(self.name, is_title=True)
+        self.is_filed_as_a_collection = headings.is_only_a_collection(self.stem)  # as `decisionLog.md` is
+        self.holds_one_type = note_type in (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN)
 
     def above(self, position: int) -> "NoteDocument":
         """Return the file as it was before the sections from this position on were added."""
@@ -221,17 +220,9 @@ class NoteDocument:
         return None if is_named or self.sections[0].part else self.sections[0].heading
 
     @property
-    def is_named_as_a_collection(self) -> bool:
-        return headings.names_collection(self.name, is_title=True)
-
-    @property
-    def is_filed_as_a_collection(self) -> bool:
-        """Whether the file's name only names a list, as `lessons.md` and `decisionLog.md` do."""
-        return headings.is_only_a_collection(self.stem)
-
-    @property
-    def holds_one_type(self) -> bool:
-        return self.type in (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN)
+    def is_only_a_collection(self) -> bool:
+        """Whether the file's name or its title names a list, and no subject."""
+        return self.is_filed_as_a_collection or headings.is_only_a_collection(self.name)
 
     @cached_property
     def has_marked_entries(self) -> bool:

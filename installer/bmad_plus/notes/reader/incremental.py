@@ -36,13 +36,15 @@ class EntrySpan(NamedTuple):
     heading_level: int  # 0 unless it is a section
     content_digest: str  # differs as soon as a reader would see anything else
     name: str  # the id that it shares with its namesakes
-    heading_sum: int
+    heading_sum: int  # each sum is a checksum of that part of the text
     text_sum: int
-    reach: int  # how far it is to the next entry; 0 if this one must not be cut out
-    reach_sum: int
+    stride: int = 0  # from its start to the next entry's; 0 if it must not be cut out
+    stride_sum: int = 0
 
 
 class _Run(NamedTuple):
+    """Entries that follow each other, and whose text is unchanged."""
+
     shift: int  # how far it has moved
     places: list[EntrySpan]
 
@@ -103,11 +105,11 @@ def _unchanged_runs(text: str, known: list[EntrySpan]) -> Iterator[_Run]:
         for number in range(first, len(known)):
             span = known[number]
             start = span.start + run.shift
-            is_plain = span.reach and names[span.name] == 1
-            if not is_plain or _checksum(text[start : start + span.reach]) != span.reach_sum:
+            is_plain = span.stride and names[span.name] == 1
+            if not is_plain or _checksum(text[start : start + span.stride]) != span.stride_sum:
                 break
             run.places.append(span)
-            position = start + span.reach
+            position = start + span.stride
         if len(run.places) >= _SHORTEST_RUN:
             yield run
 
@@ -157,7 +159,7 @@ def _are_independent(
 ) -> bool:
     """Whether nothing in the parsed entries can depend on those that were cut out."""
     names = {span.name for span in skipped}
-    readings = {span.content_digest for span in known}
+    digests = {span.content_digest for span in known}
     texts = {span.text_sum for span in known}
     if len(names) < len(skipped):  # a run was pasted twice
         return False
@@ -168,7 +170,7 @@ def _are_independent(
         is_new_section = (
             entry.shape == Shape.SECTION and _checksum(text[entry.start : entry.end]) not in texts
         )
-        if not is_new_section and content_digest_of(entry) not in readings:
+        if not is_new_section and content_digest_of(entry) not in digests:
             return False
     return True
 
@@ -178,7 +180,7 @@ def _all_spans(text: str, parsed: dict[int, Entry], skipped: list[EntrySpan]) ->
     for number, (span, following) in enumerate(pairwise(places)):
         if span.start in parsed and _can_be_cut_out(text, span, following):
             whole = text[span.start : following.start]
-            places[number] = span._replace(reach=len(whole), reach_sum=_checksum(whole))
+            places[number] = span._replace(stride=len(whole), stride_sum=_checksum(whole))
     return places
 
 
@@ -196,8 +198,6 @@ def _span_of(text: str, entry: Entry) -> EntrySpan:
         name=entry.shared_id or entry.id,
         heading_sum=_checksum(own.partition("\n")[0]),
         text_sum=_checksum(own),
-        reach=0,
-        reach_sum=0,
     )
 
 

@@ -4,7 +4,6 @@ A run is a list of sibling headings that make one entry together, as "## Decisio
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import pairwise
 
 from bmad_plus.formats.markdown import BLANK, CODE, HEADING, RULE, TEXT, Markdown
@@ -17,14 +16,13 @@ from bmad_plus.notes.reader.headings import MANY, HeadingNode, NoteDocument
 from bmad_plus.notes.reader.section_rules import Role, role_of
 
 _DATED_ASIDES = headings.CLOSINGS | headings.SUMMARIES | headings.NAVIGATION
-_ARCHIVE_MARK_WITHIN = 16  # characters from the start of a line
 
 
 class Outline:
     """The spans of a file's entries, and the lines of its template's samples."""
 
     def __init__(self, document: NoteDocument) -> None:
-        self._sheet, self._markdown = document, document.markdown
+        self._document, self._markdown = document, document.markdown
         self.spans: list[Span] = []
         self.samples: list[range] = []  # the lines of a template's own examples
         # Sibling headings that wait to be read, each time with the date that their group gives them.
@@ -55,13 +53,13 @@ class Outline:
     def _read_sessions(self) -> None:
         """A handoff is one entry, but a journal with no date in its name has one for each dated heading."""
         dated: list[HeadingNode] = []
-        if not dates.find_date(self._sheet.stem):
-            for node in self._sheet.top.walk():
+        if not dates.find_date(self._document.stem):
+            for node in self._document.top.walk():
                 is_within_the_last = bool(dated) and node.start < dated[-1].end
-                if node.date and node is not self._sheet.top and not is_within_the_last:
+                if node.date and node is not self._document.top and not is_within_the_last:
                     dated.append(node)
         if len(dated) < 2:
-            self._add_record(self._sheet)
+            self._add_record(self._document)
             return
         for node in dated:
             self._add_section(node, node.end, None)
@@ -70,7 +68,7 @@ class Outline:
         self._pending.append((nodes, None))
         while self._pending:
             siblings, group_date = self._pending.pop()
-            for run in _group_siblings(siblings, self._sheet):
+            for run in _group_siblings(siblings, self._document):
                 self._read_run(run, group_date)
         self.spans.sort(key=lambda span: span.start)
         self.spans = contents.without_contents_lines(self._markdown, self.spans)
@@ -80,7 +78,7 @@ class Outline:
             self._read_parts(run, group_date)
             return
         node = run[0]
-        match role_of(node, self._sheet) if node.heading else Role.GROUP:
+        match role_of(node, self._document) if node.heading else Role.GROUP:
             case Role.ENTRY:
                 self._read_entry(node, node, group_date)
             case Role.GROUP:
@@ -93,15 +91,16 @@ class Outline:
                 self._read_aside(node, [child for child in node.children if child.stands_alone], group_date)
 
     def _read_parts(self, run: list[HeadingNode], group_date: str | None) -> None:
+        """Read a run of several headings: one entry, or the many that a memory bank keeps under them."""
         if logged := _logged_entries(run):
             self.spans += logged
-            self._pending.append((run[-1].children, group_date))
         elif stamped := _stamped_after(run):
             self._add_section(run[0], stamped[0].start, group_date)
             self.spans += stamped
-            self._pending.append((run[-1].children, group_date))
         else:
             self._read_entry(run[0], run[-1], group_date)
+            return
+        self._pending.append((run[-1].children, group_date))
 
     def _read_aside(self, node: HeadingNode, subsections: list[HeadingNode], group_date: str | None) -> None:
         """Read a section that is no entry, for what was appended to the file and so landed in it."""
@@ -114,17 +113,16 @@ class Outline:
         self._pending.append((subsections, group_date))
 
     def _read_group(self, node: HeadingNode, group_date: str | None) -> None:
-        document = self._sheet
+        document = self._document
         if node is not document.top and node.heading:
             group_date = _date_of_group(node, group_date)
         if document.split == Split.BULLETS or (document.split is None and document.type != NoteType.CONTEXT):
-            self.spans += contents.own_items(node, self._sheet, group_date)
+            self.spans += contents.own_items(node, document, group_date)
         self._pending.append((node.children, group_date))
 
     def _read_sample(self, node: HeadingNode, group_date: str | None) -> None:
         """Skip a template's example, but read the real entries that people add below it."""
-        code = [n for n in range(node.start, node.own_end) if self._markdown.kinds[n] == CODE]
-        end = code[-1] + 1 if code else node.own_end
+        end = node.code_lines[-1] + 1 if node.code_lines else node.own_end
         self.samples.append(range(node.start, end))
         self.spans += items.find(self._markdown, end, node.own_end, group_date)
         self._pending.append((node.children, group_date))
@@ -145,18 +143,12 @@ class Outline:
         if end < limit:
             self.spans += items.find(self._markdown, end, limit)
 
-    @cached_property
-    def _has_archive(self) -> bool:
-        return any("[archiv" in line[:_ARCHIVE_MARK_WITHIN].lower() for line in self._markdown.lines)
-
     def _first_stray_item(self, start: int, end: int) -> int:
         """Return the line of the first bullet that is no part of this entry, or else `end`.
 
         Such a bullet was archived, and so moved to the end of its file, or is dated and follows a rule.
         """
         lines, kinds = self._markdown.lines, self._markdown.kinds
-        if not self._has_archive and RULE not in kinds[start:end]:
-            return end
         previous = HEADING
         for number in range(start, end):
             line = lines[number]
@@ -182,12 +174,13 @@ def find_loose_text(markdown: Markdown, spans: list[Span], samples: list[range])
         is_free[taken.start : taken.stop] = [False] * len(taken)
         bounds.update((taken.start, taken.stop))
     for start, end in pairwise(sorted(bounds)):
-        if not any(is_free[start:end]):
+        if not (numbers := [number for number in range(start, end) if is_free[number]]):
             continue
-        numbers = [number for number in range(start, end) if is_free[number]]
         first, last = numbers[0], numbers[-1] + 1
         heading = by_line.get(first)
-        if not fields.says_nothing(markdown.visible(first, last)) or (heading and _is_telling(heading.text)):
+        if not fields.says_nothing(markdown.visible(first, last)) or (
+            heading and _is_worth_finding(heading.text)
+        ):
             yield Span(first, last, Shape.LOOSE, heading)
 
 
@@ -206,15 +199,15 @@ def _fields_after(first: HeadingNode, following: list[HeadingNode]) -> list[Head
     """Return the field headings after `first`. A field that comes a second time starts the next entry."""
     run = [first]
     for node in following:
-        if node.date or not node.is_field or node.stands_alone:
-            break
-        if any(node.label == earlier.label for earlier in run):
+        is_repeated = any(node.label == earlier.label for earlier in run)
+        if node.date or not node.is_field or node.stands_alone or is_repeated:
             break
         run.append(node)
     return run[1:]
 
 
 def _can_lead(first: HeadingNode, following: list[HeadingNode], document: NoteDocument) -> bool:
+    """Whether a heading can open an entry of which the `following` siblings are the fields."""
     if document.type == NoteType.CONTEXT or document.split or first.children:
         return False
     if first.is_field or first.looks_like_entry or first.part in headings.CORE_PARTS:
@@ -225,8 +218,8 @@ def _can_lead(first: HeadingNode, following: list[HeadingNode], document: NoteDo
 
 def _logged_entries(run: list[HeadingNode]) -> list[Span]:
     """Return the entries of a memory bank that piles them up under one "## Decision" heading."""
-    first, last = run[0], run[-1]
-    if first is last or not headings.is_generic(first.text):
+    first = run[0]
+    if not headings.is_generic(first.text):
         return []
     if not first.has_body:
         return [span for node in run[1:] for span in _dated_items(node)]
@@ -237,7 +230,7 @@ def _logged_entries(run: list[HeadingNode]) -> list[Span]:
 def _stamped_after(run: list[HeadingNode]) -> list[Span]:
     """Return the timestamped lines that were appended to a memory bank, so to its last section."""
     first, last = run[0], run[-1]
-    if first is last or not headings.is_generic(first.text):
+    if not headings.is_generic(first.text):
         return []
     own_line = next((n for n in range(last.start, last.own_end) if last.markdown.kinds[n] == TEXT), last.end)
     known = {_stamp(first, span) for span in first.own_items}
@@ -285,11 +278,8 @@ def _is_unfilled(node: HeadingNode, end: int) -> bool:
     """Whether a section is a template's entry that nobody filled in: "### YYYY-MM-DD — [Title]"."""
     if "YYYY" not in node.text.upper() and not node.title.rstrip().endswith(("]", ">", "}")):
         return False
-    if (
-        not node.date
-        and fields.says_nothing(node.text)
-        and (node.is_placeholder or "[date]" in node.text.lower())
-    ):
+    is_a_slot = node.is_placeholder or "[date]" in node.text.lower()
+    if is_a_slot and not node.date and fields.says_nothing(node.text):
         return True
     body = node.markdown.visible(node.start, end)
     if node.has_dated_title and not (body.strip() and fields.says_nothing(node.title)):
@@ -297,7 +287,7 @@ def _is_unfilled(node: HeadingNode, end: int) -> bool:
     return fields.says_nothing(body)
 
 
-def _is_telling(heading: str) -> bool:
+def _is_worth_finding(heading: str) -> bool:
     """Whether a heading with nothing under it is worth finding, unlike a template's section names."""
     label = headings.bare_label(heading)
     if label in headings.FIELD_LABELS or label in headings.SECTIONS or "YYYY" in heading:

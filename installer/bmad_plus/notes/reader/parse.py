@@ -13,10 +13,8 @@ from bmad_plus.notes.reader.outline import Outline, find_loose_text
 from bmad_plus.secrets.secrets import mask
 
 _TITLE_LENGTH = 180
-
-# Memory goes by the line, so a file may have more lines than this only if they hold text.
+# Each line costs memory, however short it is. So a file may have more lines only if they hold text.
 LINE_LIMIT = 1_000_000
-
 _CHARACTERS_PER_LINE = 12
 
 
@@ -46,9 +44,8 @@ def parse(
         outline = Outline(NoteDocument(markdown, NoteType.SESSION, source_file, hints.split))
     spans = outline.spans
     if with_loose:
-        spans = sorted(
-            [*spans, *find_loose_text(markdown, spans, outline.samples)], key=lambda span: span.start
-        )
+        loose = find_loose_text(markdown, spans, outline.samples)
+        spans = sorted([*spans, *loose], key=lambda span: span.start)
     return ids.made_unique([maker.entry(span) for span in spans])
 
 

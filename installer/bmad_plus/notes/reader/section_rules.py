@@ -8,27 +8,8 @@ import re
 from enum import Enum, auto
 
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import key, words
-from bmad_plus.formats.markdown import CODE, TEXT
-from bmad_plus.language import dates
-from bmad_plus.language.headings import (
-    CLOSINGS,
-    CORE_PARTS,
-    NAVIGATION,
-    OPENINGS,
-    SAMPLES,
-    SUMMARIES,
-    asks,
-    bare_label,
-    has_code,
-    is_a_guide,
-    is_generic,
-    is_only_a_collection,
-    is_only_an_occasion,
-    is_sentence,
-    mentions_gathering,
-    names_collection,
-)
+from bmad_plus.base.text import key, split_lines, words
+from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import NUMBERED, NoteType, Shape, Split
 from bmad_plus.notes.items import Span
@@ -37,13 +18,9 @@ from bmad_plus.notes.reader.headings import HeadingNode, NoteDocument, are_a_rec
 
 _SIGN_OF_A_TEMPLATE = regex(r"yyyy | aaaa | ^\#{2,}", re.IGNORECASE | re.MULTILINE | re.VERBOSE)
 _HEADING_TO_FILL_IN = verbose(r"\#{1,4}[ ] .{0,80}? (?: YYYY | XXX | NNN | [\[<{] [^\W\d] )")
-_LONGEST_CAPTION = 200
 _FIRST_SECTIONS = ("context", "background", "scope")
-
-_LONGEST_LIST_CAPTION = 300
+_LONGEST_FORM_CAPTION, _LONGEST_INTRODUCTION = 200, 300
 _MOST_WORDS_IN_A_TOPIC = 4
-
-_LONGEST_INTRODUCTION = 300
 
 
 class Role(Enum):
@@ -58,12 +35,12 @@ def role_of(node: HeadingNode, document: NoteDocument) -> Role:
     role = next((role for applies, role in RULES if applies(node, document)), Role.ENTRY)
     if document.split is None or role not in (Role.ENTRY, Role.GROUP) or node.is_placeholder:
         return role
-    return _as_the_user_says(node, document)
+    return _role_under_split(node, document)
 
 
 def _is_named_as_a_sample(node: HeadingNode, document: NoteDocument) -> bool:
     """A "## Format" that shows nothing to fill in says something, as in "We write dates day first"."""
-    return node.label in SAMPLES and not status.facts(node.body).date
+    return node.label in headings.SAMPLES and not status.facts(node.body).date
 
 
 def _shows_the_format(node: HeadingNode, document: NoteDocument) -> bool:
@@ -75,18 +52,15 @@ def _shows_the_format(node: HeadingNode, document: NoteDocument) -> bool:
 
 def _is_navigation(node: HeadingNode, document: NoteDocument) -> bool:
     """A "## See also" only points elsewhere."""
-    return node.label in NAVIGATION
+    return node.label in headings.NAVIGATION
 
 
 def _is_a_table_of_contents(node: HeadingNode, document: NoteDocument) -> bool:
     """In any language, it is a list of which every line links to a heading or repeats one."""
     if node is document.title or node.date:
         return False
-    markdown, listed = document.markdown, 0
-    for number in range(node.start, node.own_end):
-        line = markdown.lines[number].lstrip()
-        if markdown.kinds[number] != TEXT:
-            continue
+    listed = 0
+    for line in map(str.lstrip, split_lines(node.prose)):
         is_listed = items.BULLET.match(line) is not None or line.startswith("|")
         if is_listed and (items.ANCHOR_LINK in line or _repeats_a_heading(line, document)):
             listed += 1
@@ -96,7 +70,7 @@ def _is_a_table_of_contents(node: HeadingNode, document: NoteDocument) -> bool:
 
 
 def _repeats_a_heading(line: str, document: NoteDocument) -> bool:
-    return bare_label(items.unmarked(line)) in document.heading_labels
+    return headings.bare_label(items.unmarked(line)) in document.heading_labels
 
 
 def _may_be_aside(node: HeadingNode, document: NoteDocument) -> bool:
@@ -105,35 +79,38 @@ def _may_be_aside(node: HeadingNode, document: NoteDocument) -> bool:
 
 def _is_a_guide_section(node: HeadingNode, document: NoteDocument) -> bool:
     """A section such as "## How to use these notes" speaks to the writer of entries."""
-    return is_a_guide(node.label) and _may_be_aside(node, document)
+    return headings.is_a_guide(node.label) and _may_be_aside(node, document)
 
 
 def _holds_a_form(node: HeadingNode, document: NoteDocument) -> bool:
     """In any language, a code block with a heading and a field to fill in is the form of an entry."""
-    markdown = document.markdown
-    code = [markdown.lines[n] for n in range(node.start, node.own_end) if markdown.kinds[n] == CODE]
+    code = [document.markdown.lines[n] for n in node.code_lines]
     if not any(map(_HEADING_TO_FILL_IN.match, code)) or not any(map(fields.opens_field, code)):
         return False
-    return fields.size(node.prose) <= _LONGEST_CAPTION and _may_be_aside(node, document)
+    return fields.size(node.prose) <= _LONGEST_FORM_CAPTION and _may_be_aside(node, document)
 
 
 def _presents_the_file(node: HeadingNode, document: NoteDocument) -> bool:
     """In a file of decisions, "## Purpose" is not one of them. Nor is a "## Background" that comes first."""
     is_first = node.label in _FIRST_SECTIONS and node is document.sections[0]
-    return (is_first or node.label in OPENINGS) and document.holds_one_type and _may_be_aside(node, document)
+    return (
+        (is_first or node.label in headings.OPENINGS)
+        and document.holds_one_type
+        and _may_be_aside(node, document)
+    )
 
 
 def _sums_up_the_entries(node: HeadingNode, document: NoteDocument) -> bool:
     """A "## Summary" or "## Decision index" repeats the entries, unless its list is all that there is."""
-    name = " ".join(word for word in node.label.split() if not is_generic(word))
-    if name not in SUMMARIES or not document.holds_one_type or not _may_be_aside(node, document):
+    name = " ".join(word for word in node.label.split() if not headings.is_generic(word))
+    if name not in headings.SUMMARIES or not document.holds_one_type or not _may_be_aside(node, document):
         return False
     return document.has_marked_entries or not (node.names_collection or "|" in node.body)
 
 
 def _closes_the_file(node: HeadingNode, document: NoteDocument) -> bool:
     """Nothing is decided or learned under "## References" or "## Open questions"."""
-    return node.label in CLOSINGS and document.holds_one_type and _may_be_aside(node, document)
+    return node.label in headings.CLOSINGS and document.holds_one_type and _may_be_aside(node, document)
 
 
 def _lists_dropped_ideas(node: HeadingNode, document: NoteDocument) -> bool:
@@ -162,12 +139,12 @@ def _first_lines(node: HeadingNode, found: list[Span]) -> list[str]:
 
 def _is_a_topic(node: HeadingNode) -> bool:
     parts = node.label.split()
-    return len(parts) <= _MOST_WORDS_IN_A_TOPIC and not is_sentence(parts) and not node.part
+    return len(parts) <= _MOST_WORDS_IN_A_TOPIC and not headings.is_sentence(parts) and not node.part
 
 
 def _has_a_table_of_entries(node: HeadingNode, document: NoteDocument) -> bool:
     """Under "## Kiln", a table with a "Decision" column has a decision in each row."""
-    if "|" not in node.body or node.field_count or node.part in CORE_PARTS:
+    if "|" not in node.body or node.field_count or node.part in headings.CORE_PARTS:
         return False
     found = [span for span in _list_under(node) if span.shape == Shape.ROW]
     if not found or not entries.rows_are_entries(found[0].columns, _first_lines(node, found)):
@@ -175,19 +152,15 @@ def _has_a_table_of_entries(node: HeadingNode, document: NoteDocument) -> bool:
     around = "\n".join(line for line in node.body.split("\n") if "|" not in line)
     if len(found) == 1:  # it may as well be the fields of the heading above it
         return not around.strip() and len(node.label.split()) <= 2 and _is_a_topic(node) and not node.date
-    return fields.size(around) <= _LONGEST_LIST_CAPTION and not is_sentence(words(node.title))
+    return fields.size(around) <= _LONGEST_INTRODUCTION and not headings.is_sentence(words(node.title))
 
 
 def _is_an_occasion_with_a_list(node: HeadingNode, document: NoteDocument) -> bool:
     """Like a bare date, "## March 2031" and "## Session 2031-01-02" only date their bullets."""
-    is_dated_list = node.date is not None and is_only_a_collection(node.title)
-    is_when = is_only_an_occasion(node.title) and (node.date or not node.title.isalpha())
-    return (
-        bool(is_when or is_dated_list)
-        and document.holds_one_type
-        and not node.field_count
-        and len(_list_under(node)) > 1
-    )
+    is_dated_list = node.date is not None and headings.is_only_a_collection(node.title)
+    is_when = headings.is_only_an_occasion(node.title) and (node.date or not node.title.isalpha())
+    is_a_list = document.holds_one_type and not node.field_count and len(_list_under(node)) > 1
+    return bool(is_when or is_dated_list) and is_a_list
 
 
 def _lists_dated_items(node: HeadingNode, document: NoteDocument) -> bool:
@@ -206,7 +179,7 @@ def _lists_whole_entries(node: HeadingNode, document: NoteDocument) -> bool:
     openings = [items.unmarked(line) for line in _first_lines(node, _list_under(node))]
     if len(openings) < 2:
         return False
-    return all(map(has_code, openings)) or all(map(contents.opens_with_a_bold_sentence, openings))
+    return all(map(headings.has_code, openings)) or all(map(contents.opens_with_a_bold_sentence, openings))
 
 
 def _names_its_list(node: HeadingNode, document: NoteDocument) -> bool:
@@ -223,7 +196,9 @@ def _names_its_list(node: HeadingNode, document: NoteDocument) -> bool:
     # Fields make it one entry, unless they come round again.
     labels = {fields.label_of(items.unmarked(line)) for line in _first_lines(node, found)}
     label = labels.pop() if len(labels) == 1 else None
-    return len(found) > 1 and label is not None and (label in CORE_PARTS or is_generic(label))
+    return (
+        len(found) > 1 and label is not None and (label in headings.CORE_PARTS or headings.is_generic(label))
+    )
 
 
 def _is_written_by_add(node: HeadingNode, document: NoteDocument) -> bool:
@@ -260,7 +235,7 @@ def _is_the_title(node: HeadingNode, document: NoteDocument) -> bool:
 
 def _has_fields_as_headings(node: HeadingNode, document: NoteDocument) -> bool:
     """Headings such as "### Context" and "### Decision" are the parts of the heading above them."""
-    if not node.children or (not node.date and is_only_a_collection(node.text)):
+    if not node.children or (not node.date and headings.is_only_a_collection(node.text)):
         return False
     if are_a_records_parts(node.children) and not any(child.has_code for child in node.children):
         return True
@@ -269,10 +244,10 @@ def _has_fields_as_headings(node: HeadingNode, document: NoteDocument) -> bool:
 
 def _is_a_story_in_parts(node: HeadingNode, document: NoteDocument) -> bool:
     """A dated title over "### Symptoms" and "### What we tried" is one story."""
-    if not node.has_dated_title or names_collection(node.title):
+    if not node.has_dated_title or headings.names_collection(node.title):
         return False
     parts = [child for child in node.children if not child.stands_alone]
-    has_field = any(part.is_field or asks(part.text) for part in parts)
+    has_field = any(part.is_field or headings.asks(part.text) for part in parts)
     return has_field and not any(part.looks_like_entry for part in parts)
 
 
@@ -286,11 +261,11 @@ def _gathers_entries(node: HeadingNode, document: NoteDocument) -> bool:
     first_two = node.children[:2]
     if len(first_two) < 2 or node.has_code or any(child.part for child in first_two):
         return False
-    if status.facts(node.prose).status or node.has_telling_fields:
+    if status.facts(node.prose).status or node.has_content_fields:
         return False
     if all(child.has_code for child in first_two):
         return True
-    if mentions_gathering(node.title) and node.looks_like_entry:
+    if headings.mentions_gathering(node.title) and node.looks_like_entry:
         return True
     is_outlined = all(
         child.text.startswith(node.text.partition(" ")[0].rstrip(".") + ".") for child in first_two
@@ -309,7 +284,7 @@ def _only_introduces_subsections(node: HeadingNode, document: NoteDocument) -> b
     return len(node.body) <= _LONGEST_INTRODUCTION or node.names_collection
 
 
-def _as_the_user_says(node: HeadingNode, document: NoteDocument) -> Role:
+def _role_under_split(node: HeadingNode, document: NoteDocument) -> Role:
     """Return the role under a source's `split` setting, which overrules the choice of entry or group."""
     if node is document.title:
         return Role.GROUP
