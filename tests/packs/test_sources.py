@@ -229,7 +229,7 @@ def test_a_clone_cannot_choose_an_ignored_folder_or_a_repository_in_the_project(
     assert "not chosen on this machine" in cli("pack", "update", "-y", code=1).err
 
 
-def test_a_file_url_that_an_earlier_release_added_here_still_updates(home, monkeypatch):
+def test_a_record_with_a_whole_file_url_updates_once_the_origin_is_named(home, monkeypatch):
     source = repository()
     with monkeypatch.context() as earlier:
         earlier.setattr("bmad_plus.packs.address._in_file_url", lambda _: None)
@@ -239,9 +239,9 @@ def test_a_file_url_that_an_earlier_release_added_here_still_updates(home, monke
     shutil.rmtree(home / ".bmad-plus/pack-folders")
     write(source / "new.md", "new")
     release()
-    cli("pack", "update", "-y")
-    assert tree(TIDY) == tree(source)
+    assert "not chosen on this machine" in cli("pack", "update", "-y", code=1).err
     add(url())
+    assert tree(TIDY) == tree(source)
     assert url() not in Path(".bmad/packs/tidy.json").read_text()
     write(source / "draft.md", "not committed")
     cli("pack", "update", "--check")

@@ -19,7 +19,7 @@ from bmad_plus.cli.console import Console, tilde
 from bmad_plus.cli.options import Function
 from bmad_plus.install import doctor
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.state import SKIP, Request
+from bmad_plus.install.wanted import SKIP, Request
 from bmad_plus.packs import builtin
 
 no_brain = click.option("--no-brain", is_flag=True, help="Link no brain.")

@@ -4,34 +4,21 @@ The backup is written first, as `pending.json`, and renamed when the run complet
 backup plans from the state before the interrupted run, and so reaches the same result as a clean run.
 """
 
-import binascii
+import base64
 import json
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.paths import LOCAL, MEMORY
-from bmad_plus.base.workspace import Workspace, open_workspace
-from bmad_plus.install import ownership
+from bmad_plus.base.paths import MEMORY
+from bmad_plus.install import ownership, tree
 from bmad_plus.install.target import InstallTarget
-from bmad_plus.install.tree import (
-    FileBytes,
-    FileChange,
-    State,
-    Symlink,
-    Tree,
-    check_writable,
-    holds,
-    remove_empty,
-    write,
-)
+from bmad_plus.install.tree import FileBytes, FileChange, State, Symlink, Tree, holds
 from bmad_plus.notes.reader.parse import parse
 from bmad_plus.packs.pack import GITIGNORE, SECRETS_HEADING
 
-FOLDER = f"{LOCAL}/backups"
 _BACKUPS_KEPT = 20
 _LAST_NUMBER = 999_999
 _SIZE_LIMIT = 1024 * files.MIB
@@ -58,15 +45,16 @@ def is_pending(target: InstallTarget) -> bool:
 
 def starting_point(target: InstallTarget) -> tuple[Tree, Backup]:
     """Return the files as they were before an interrupted run, and what that run had done."""
-    tree = Tree(target)
+    start = Tree(target)
     pending = _read(target, _pending(target)) or Backup("", [], [])
     done = [change for change in pending.changes if holds(target, change.path, change.after)]
     for change in done:
-        tree.assume(change.path, change.before)
-    return tree, pending._replace(changes=done)
+        start.assume(change.path, change.before)
+    return start, pending._replace(changes=done)
 
 
 def begin(target: InstallTarget, backup: Backup, interrupted: Backup) -> None:
+    """Write the pending backup. It also covers what an interrupted run has already changed."""
     _write(_pending(target), backup._replace(changes=[*interrupted.changes, *backup.changes]))
 
 
@@ -86,53 +74,35 @@ def complete(target: InstallTarget, backup: Backup, is_recorded: bool) -> None:
     files.move(pending, _next_place(target, earlier))
 
 
-def own_backups(target: InstallTarget) -> Iterator[Backup]:
-    """Yield the backups that this clone made, the pending one included."""
-    return filter(None, (_read(target, path) for path in (*_completed(target), _pending(target))))
-
-
-def was_interrupted(workspace: Workspace) -> bool:
-    return is_pending(InstallTarget(workspace))
-
-
-def read(path: Path) -> Backup | None:
-    return _read(InstallTarget(open_workspace(str(path.parents[3]))), path)
-
-
 def undo(target: InstallTarget, dry_run: bool) -> Undone:
     """Take back the last run. A file that was edited since is left as it is."""
-    root, place = target.root, _latest(target)
+    root = target.root
+    place = _pending(target) if is_pending(target) else max(_completed(target), default=None)
     backup = _read(target, place) if place else None
     if place is None or backup is None:
         raise BmadError(_nothing_to_undo(target))
-    due = _still_standing(target, backup.changes)
-    settled = {change.path for change in due}
-    settled |= {change.path for change in backup.changes if holds(target, change.path, change.before)}
+    # By path, since the backup of a rerun lists some files twice.
+    untouched = {c.path: c for c in backup.changes if holds(target, c.path, c.after)}
+    settled = untouched.keys() | {c.path for c in backup.changes if holds(target, c.path, c.before)}
     left = [change for change in backup.changes if change.path not in settled]
     left_paths = [change.path for change in left]
-    due = [change for change in due if not _must_stay(target, change, left_paths)]
+    due = [change for change in reversed(untouched.values()) if not _must_stay(target, change, left_paths)]
     # The backup is about to go, and may hold the only copy of what a file said before.
     earlier = {change.path: change.before.data for change in left if isinstance(change.before, FileBytes)}
-    saved = {path: ownership.place_for_copy(target, path, data) for path, data in earlier.items()}
+    saved = {path: target.earlier_text_of(path, data) for path, data in earlier.items()}
     if not dry_run:
-        check_writable(root, [change.reversed() for change in due])
+        tree.check_writable(root, [change.reversed() for change in due])
         for path, data in earlier.items():
             atomic.write(root / saved[path], data)
         # The manifest goes last: until then the project is still found, and a rerun finishes the job.
         for change in sorted(due, key=lambda change: change.path == target.manifest):
-            write(target, change.reversed())
-        remove_empty(root, backup.new_folders)
+            tree.write(target, change.reversed())
+        tree.remove_empty(root, backup.new_folders)
         atomic.remove(place)
     shown = [c for c in due if trust.usual_name(c.path) not in (target.left_bases, target.secret_digests)]
     restored = sorted(change.path for change in shown if change.before is not None)
     removed = sorted(change.path for change in shown if change.before is None)
     return Undone(backup.command, restored, removed, left_paths, saved)
-
-
-def _still_standing(target: InstallTarget, changes: list[FileChange]) -> list[FileChange]:
-    """Return the changes that nobody has touched since, last first. A rerun lists some files twice."""
-    standing = {c.path: c for c in changes if holds(target, c.path, c.after)}
-    return list(reversed(standing.values()))
 
 
 def _nothing_to_undo(target: InstallTarget) -> str:
@@ -165,12 +135,6 @@ def _completed(target: InstallTarget) -> list[Path]:
     return [path for path in numbered if not trust.came_with_clone(path)]
 
 
-def _latest(target: InstallTarget) -> Path | None:
-    if is_pending(target):
-        return _pending(target)
-    return max(_completed(target), default=None)
-
-
 def _next_place(target: InstallTarget, earlier: list[Path]) -> Path:
     """Return the next backup's path: after this clone's own, and not over one that came with the clone."""
     first = int(earlier[-1].stem) + 1 if earlier else 1
@@ -197,9 +161,8 @@ def _read(target: InstallTarget, path: Path) -> Backup | None:
 def _could_be_ours(target: InstallTarget, change: FileChange) -> bool:
     """Whether the tool could have made the change. A forged backup must not lead out of the project."""
     links = [state.target for state in (change.before, change.after) if isinstance(state, Symlink)]
-    return ownership.may_restore(target, change.path) and all(
-        ownership.is_own_link(change.path, t) for t in links
-    )
+    has_own_links = all(ownership.is_own_link(change.path, link) for link in links)
+    return has_own_links and ownership.may_restore(target, change.path)
 
 
 def _write(path: Path, backup: Backup) -> None:
@@ -219,7 +182,7 @@ def _encode(state: State) -> dict[str, object] | None:
     try:
         return {"text": state.data.decode(), **mode}
     except UnicodeDecodeError:
-        return {"base64": binascii.b2a_base64(state.data, newline=False).decode(), **mode}
+        return {"base64": base64.b64encode(state.data).decode(), **mode}
 
 
 def _decode(value: Any) -> State:
@@ -227,5 +190,5 @@ def _decode(value: Any) -> State:
         return None
     if "link" in value:
         return Symlink(str(value["link"]))
-    data = str(value["text"]).encode() if "text" in value else binascii.a2b_base64(value["base64"])
+    data = str(value["text"]).encode() if "text" in value else base64.b64decode(value["base64"])
     return FileBytes(data, "executable" in value)

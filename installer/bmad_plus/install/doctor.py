@@ -12,19 +12,20 @@ from typing import Any, NamedTuple
 from bmad_plus.assistants import table
 from bmad_plus.assistants.assistant import Assistant, HookEvent, HookSwitch
 from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE, COPILOT_SERVERS
-from bmad_plus.base import files, git, programs
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base import files, git, programs, trust
+from bmad_plus.base.errors import BmadError, OutOfReachError, UntrustedLinkError
 from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import LINK
 from bmad_plus.evidence import runs
 from bmad_plus.formats import jsonc
-from bmad_plus.install import backups, merge_driver, operations, ownership
-from bmad_plus.install.manifest import Manifest
+from bmad_plus.install import backups, operations, ownership, plan_memory
+from bmad_plus.install.manifest import Manifest, read_manifest
 from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, once_per_cause
-from bmad_plus.install.state import Request, installed_manifest
 from bmad_plus.install.target import InstallTarget
+from bmad_plus.install.tree import Tree
+from bmad_plus.install.wanted import Request
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import SKILLS
 
@@ -57,15 +58,16 @@ OK, NOTE, PROBLEM = Level.OK, Level.NOTE, Level.PROBLEM
 
 def examine(workspace: Workspace) -> Iterator[Diagnosis]:
     """Yield the result of every check. Without a usable manifest, that is the only one."""
+    target = InstallTarget(workspace)
     try:
-        manifest, problems = installed_manifest(workspace)
+        manifest, problems = read_manifest(Tree(target))
     except BmadError as error:
         yield Diagnosis(PROBLEM, "manifest", f"{MANIFEST} cannot be used.", str(error))
         return
     if problems:
         for problem in problems:
             yield Diagnosis(PROBLEM, "manifest", problem, "Run `bmad-plus install` to repair it.")
-    elif backups.is_pending(InstallTarget(workspace)):
+    elif backups.is_pending(target):
         remedy = "Run it again, or `bmad-plus undo`."
         yield Diagnosis(PROBLEM, "manifest", "The last command was interrupted.", remedy)
     elif manifest.is_empty:
@@ -116,7 +118,7 @@ def has_mcp_extra() -> bool:
 def _check_installation(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
     try:
         pending = operations.update(workspace, Request(), dry_run=True).items
-    except ownership.OutOfReachError as error:
+    except OutOfReachError as error:
         yield Diagnosis(PROBLEM, "links", "A link is in the way of the installation.", str(error))
         return
     packs = ", ".join(manifest.pack_names)
@@ -138,6 +140,7 @@ def _check_files(manifest: Manifest, pending: list[PlanItem]) -> list[Diagnosis]
 
 
 def _diagnose_file(item: PlanItem, was_set_up: bool) -> Diagnosis | None:
+    """Word one item of the update. `was_set_up` says that the tool had put a block or setting in the file."""
     path = item.path
     if item.action is ItemAction.CONFLICT:
         return Diagnosis(PROBLEM, "conflicts", f"{path} has a conflict waiting.", "Run `bmad-plus resolve`.")
@@ -159,7 +162,7 @@ def _diagnose_file(item: PlanItem, was_set_up: bool) -> Diagnosis | None:
 def _check_repository(workspace: Workspace, pending: list[PlanItem]) -> Iterator[Diagnosis]:
     """Yield what came with the repository and is not trusted."""
     reported = {item.cause for item in pending}
-    for error in ownership.untrusted_links(workspace.root, [MEMORY, RECORDS, runs.FOLDER, LOCAL]):
+    for error in _untrusted_links(workspace.root, [MEMORY, RECORDS, runs.FOLDER, LOCAL]):
         if str(error) not in reported:
             yield Diagnosis(PROBLEM, "links", error.cause, error.remedy)
     if refusal := git.refusal(workspace.root):
@@ -227,7 +230,7 @@ def _check_machine(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnos
     if options["mcp"] and not has_mcp_extra():
         message = "The MCP server is registered, but the mcp extra is missing."
         yield Diagnosis(PROBLEM, "mcp", message, MCP_REMEDY)
-    if options["merge_driver"] and not merge_driver.has_merge_driver(workspace):
+    if options["merge_driver"] and plan_memory.configured_driver(workspace) is None:
         message = "This clone has no merge driver yet."
         yield Diagnosis(NOTE, "merge driver", message, "Run `bmad-plus install`.")
 
@@ -266,3 +269,16 @@ def _read_setting(path: Path, keys: tuple[str, ...]) -> object:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def _untrusted_links(root: Path, folders: list[str]) -> list[UntrustedLinkError]:
+    """Return the refusal of each link that is not followed, on the way to the folders or in them."""
+    found = {}
+    for top in (root / folder for folder in folders):
+        inside = files.walk(top) if trust.is_trusted(top) else ()
+        for place in (str(top), *(entry.path for _, entry in inside if trust.is_link(entry))):
+            try:
+                trust.check_links(place)
+            except UntrustedLinkError as error:
+                found[error.cause] = error
+    return list(found.values())

@@ -8,21 +8,22 @@ from a digest, so a file that holds a secret is recorded with zeros. Each clone 
 local folder. Without them, such files count as edited.
 """
 
-import binascii
+import base64
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from typing import Any
 
 from bmad_plus import __version__
-from bmad_plus.assistants.assistant import HookEvent
+from bmad_plus.assistants.assistant import HookEvent, Setting
+from bmad_plus.assistants.settings_text import Trace
 from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import files, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.patterns import regex
+from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import json_text
+from bmad_plus.formats.markdown import CONFLICT_MARKER
 from bmad_plus.install import ownership
 from bmad_plus.install.tree import Tree
 from bmad_plus.packs import builtin
@@ -45,6 +46,11 @@ _RECORD_TYPES = {
     "folders": list,
     "bases": dict,
 }
+_OURS, _THEIRS, _BOTH = "<", "=", ">"  # the first character of the marker above each region
+_USER_CHOICE = verbose(r"""
+    "(?:format|tool_version|packs|added|assistants|options|hook_events|skills_dirs)":\x20
+    (?: \d+ | "[\w.]*" | [\[{] [^\[\]{}]* [\]}] )    # a number, a word, or a flat list or table
+    """)
 
 
 @dataclass
@@ -53,13 +59,13 @@ class Manifest:
     packs: list[str] = field(default_factory=list)
     assistants: list[str] = field(default_factory=list)
     options: dict[str, bool] = field(default_factory=dict)
-    hook_events: list[str] = field(default_factory=list)  # the first release had only `start`, and no list
+    hook_events: list[str] = field(default_factory=list)  # format 1 may omit it, which means `start` alone
     skills_dirs: list[str] = field(default_factory=list)  # of other assistants, as the user named them
     # Of the built-in packs' templates and rendered text. While it matches, nothing needs rendering.
     render_digest: str = ""
-    files: dict[str, PackFile] = field(default_factory=dict)
-    blocks: dict[str, str] = field(default_factory=dict)
-    links: dict[str, str] = field(default_factory=dict)
+    files: dict[str, PackFile] = field(default_factory=dict)  # the base of each file
+    blocks: dict[str, str] = field(default_factory=dict)  # the base of the block in each of the user's files
+    links: dict[str, str] = field(default_factory=dict)  # the target of each link
     settings: list[dict[str, Any]] = field(default_factory=list)
     # Folders and shared files that the tool made, and so may remove once they are empty.
     created: list[str] = field(default_factory=list)
@@ -85,9 +91,7 @@ class Manifest:
         return sorted({*own, *self.skills_dirs})
 
     def values(self) -> dict[str, Any]:
-        own_files = {
-            path: file for path, file in self.files.items() if ownership.skill_of(path) not in self.added
-        }
+        own_files = sorted(path for path in self.files if ownership.skill_of(path) not in self.added)
         return {
             "format": FORMAT if self.added else PLAIN_FORMAT,
             "tool_version": self.tool_version,
@@ -98,7 +102,7 @@ class Manifest:
             **({"hook_events": self.hook_events} if self.hook_events else {}),
             **({"skills_dirs": self.skills_dirs} if self.skills_dirs else {}),
             "render_digest": self.render_digest,
-            "files": {path: file.text for path, file in sorted(own_files.items())},
+            "files": {path: self.files[path].text for path in own_files},
             "blocks": dict(sorted(self.blocks.items())),
             "links": dict(sorted(self.links.items())),
             "settings": self.settings,
@@ -109,24 +113,22 @@ class Manifest:
         return f"{json_text(self.values(), 2)}\n".encode()
 
 
-def parse(
-    stored: dict[str, Any], path: str, damage: str | None = None
-) -> tuple[Manifest, list[str], list[str]]:
-    """Return the trustworthy part of a manifest, the added packs that it names, and its problems.
-
-    `damage` says why the values had to be salvaged from the file. Missing values are then no further problem.
-    """
-    problems = [damage] if damage else []
+def parse_manifest(data: bytes, path: str) -> tuple[Manifest, list[str], list[str]]:
+    """Return the trustworthy part of a manifest, the added packs that it names, and its problems."""
+    problems = []
+    try:
+        stored = files.parse_json(data, path)
+    except UnreadableError as error:
+        text = data.decode("utf-8", "replace")
+        problems.append(f"{path} holds git conflict markers." if CONFLICT_MARKER.search(text) else str(error))
+        stored = _salvage(text)
     _refuse_newer(stored, path)
-    values: dict[str, Any] = Manifest().values() | {name: [] for name in _OPTIONAL_LISTS}
+    values: dict[str, Any] = Manifest().values() | {name: [] for name in ("added", *_OPTIONAL_LISTS)}
     for name, default in values.items():
-        if name in _OPTIONAL_LISTS and name not in stored:
-            continue
         if isinstance(stored.get(name), type(default)):
             values[name] = stored[name]
-        elif not problems:
+        elif not (problems or name == "added" or (name in _OPTIONAL_LISTS and name not in stored)):
             problems.append(f"{path} has no valid '{name}'.")
-    values["added"] = stored["added"] if isinstance(stored.get("added"), list) else []
     if rejected := _drop_foreign(values):
         problems.append(f"{path} names what the tool cannot own: {', '.join(rejected)[:200]}.")
     values["options"] = {name: values["options"].get(name) is True for name in OPTIONS}
@@ -134,6 +136,107 @@ def parse(
     del values["format"]
     added = values.pop("added")
     return Manifest(**values), added, problems
+
+
+def record_values(pack: Pack, owned: Mapping[str, PackFile]) -> dict[str, Any]:
+    """Return a pack's record as JSON values.
+
+    `files` is the pack at its commit. `bases` lists the installed files that still differ from that version.
+    """
+    folders = ownership.folders_of(pack.skill, owned)
+    secret = set(pack.provenance.secret_files)
+    bases: dict[str, object] = {}
+    pending = set()
+    for folder in folders or [pack.folder]:
+        installed = below(folder, owned)
+        for path in sorted({*pack.files, *installed}):
+            base, file = installed.get(path), pack.files.get(path)
+            if path in secret and file:
+                continue  # a secret file's base differs between clones, so the shared record omits it
+            if not (base and file and base.has_bytes_of(file) and base.is_executable == file.is_executable):
+                bases[f"{folder}/{path}"] = base and _encode_file(base, path in secret, is_pending=False)
+                pending.add(path)
+    provenance = {k: list(v) if isinstance(v, tuple) else v for k, v in pack.provenance._asdict().items()}
+    return {
+        "origin": pack.origin,
+        "commit": pack.revision,
+        **provenance,
+        "instructions": pack.instructions,
+        "folders": folders,
+        "files": {
+            path: _encode_file(file, path in secret, path in pending)
+            for path, file in sorted(pack.files.items())
+        },
+        "bases": bases,
+    }
+
+
+def secret_paths(manifest: Manifest) -> set[str]:
+    """Return the files that hold a secret answer, in the skills' folders and in their copies."""
+    paths = {
+        f"{place}/{pack.skill}/{path}"
+        for pack in manifest.added_packs
+        for path in pack.provenance.secret_files
+        for place in (SKILLS, *manifest.shared_with)
+    }
+    return paths & manifest.files.keys()
+
+
+def secret_digests(manifest: Manifest) -> dict[str, dict[str, str]]:
+    """Return the digests that the records withhold, for the packs' files and for their bases."""
+    paths = secret_paths(manifest)
+    shipped = {
+        path: file for pack in manifest.added_packs for path, file in pack.files_in(pack.folder).items()
+    }
+    return {
+        key: {
+            path: file.digest
+            for path, file in sorted(found.items())
+            if (path in paths or file.is_secret) and file.digest != _WITHHELD
+        }
+        for key, found in (("files", shipped), ("bases", manifest.files))
+    }
+
+
+def read_manifest(tree: Tree) -> tuple[Manifest, list[str]]:
+    """Return the trustworthy part of the manifest and the packs' records, and what is wrong with them."""
+    data = tree.data(tree.target.manifest)
+    if data is None:
+        return Manifest(), []
+    found, names, problems = parse_manifest(data, tree.target.manifest)
+    return found, [*problems, *read_records(tree, found, names)]
+
+
+def read_records(tree: Tree, found: Manifest, names: list[str]) -> list[str]:
+    """Add the named packs to `found`, and return the problems. An unreadable pack's files stay unmanaged."""
+    problems = []
+    for name in names:
+        path = tree.target.record_of(name)
+        try:
+            data = tree.data(path)
+            if data is None:
+                raise UnreadableError(f"{path} is missing.")
+            if b"\n<<<<<<<" in data:
+                problems.append(f"{path} holds git conflict markers.")
+                data = _side(data.decode("utf-8", "replace"), _OURS).encode()
+            found.added[name], owned = _parse_record(name, path, data)
+            found.files |= owned
+        except UnreadableError as error:
+            problems.append(f"{error} Unless git brings it back, {name} needs `bmad-plus pack add --adopt`.")
+            found.links = {p: to for p, to in found.links.items() if ownership.skill_of(p) != name}
+    if names:
+        _restore_secret_digests(tree, found)
+    return problems
+
+
+def setting_record(setting: Setting, trace: Trace) -> dict[str, Any]:
+    """Return the manifest's record of a setting that the tool added."""
+    return setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
+
+
+def recorded_setting(record: dict[str, Any]) -> Setting:
+    """Return the setting that a manifest's record describes."""
+    return Setting(record["path"], tuple(record["keys"]), record["value"], record["is_item"])
 
 
 def _version_numbers(version: object) -> list[int]:
@@ -196,11 +299,11 @@ def _is_own_setting(record: object) -> bool:
     )
 
 
-def parse_record(path: str, data: bytes) -> tuple[Pack, dict[str, PackFile]]:
+def _parse_record(name: str, path: str, data: bytes) -> tuple[Pack, dict[str, PackFile]]:
     """Return the pack that a record describes, and the bases of its installed files."""
     stored = files.parse_json(data, path)
     try:
-        return _pack_of_record(PurePosixPath(path).stem, stored)
+        return _pack_of_record(name, stored)
     except (KeyError, TypeError, ValueError, AttributeError, BmadError):
         raise UnreadableError(f"{path} is damaged.") from None
 
@@ -212,19 +315,15 @@ def _pack_of_record(name: str, stored: dict[str, Any]) -> tuple[Pack, dict[str, 
     _require(all(isinstance(stored[key], kind) for key, kind in shape.items()))
     provenance = Provenance(**{key: stored[key] for key in defaults})
     _require(all(isinstance(text, str | None) for text in provenance.sources.values()))
-    _require(
-        all(isinstance(i, str) for i in (*provenance.secrets, *provenance.secret_files, *provenance.seeded))
-    )
-    _require(fits_the_block(stored["instructions"]) and all(map(is_plain_path, stored["files"])))
-    _require(all(map(is_plain_path, stored["folders"])))
+    _require(all(isinstance(i, str) for key in ("secrets", "secret_files", "seeded") for i in stored[key]))
+    _require(fits_the_block(stored["instructions"]))
+    _require(all(map(is_plain_path, (*stored["files"], *stored["folders"], *stored["bases"]))))
     _require(set(stored["folders"]) == set(ownership.folders_of(name, stored["folders"])))
     held = {path: _decode_file(entry) for path, entry in stored["files"].items()}
     pack = Pack(name, stored["origin"], stored["commit"], name, held, stored["instructions"], {}, provenance)
     owned = {path: file for folder in stored["folders"] for path, file in pack.files_in(folder).items()}
     for path, entry in stored["bases"].items():
-        _require(
-            is_plain_path(path) and ownership.skill_of(path) == name and not ownership.is_skill_folder(path)
-        )
+        _require(ownership.skill_of(path) == name and not ownership.is_skill_folder(path))
         if entry is None:
             owned.pop(path, None)
         else:
@@ -232,53 +331,15 @@ def _pack_of_record(name: str, stored: dict[str, Any]) -> tuple[Pack, dict[str, 
     return pack, owned
 
 
-def record_values(pack: Pack, owned: Mapping[str, PackFile]) -> dict[str, Any]:
-    """Return a pack's record as JSON values.
-
-    `files` is the pack at its commit. `bases` lists the installed files that still differ from that version.
-    """
-    folders = ownership.folders_of(pack.skill, owned)
-    secret = set(pack.provenance.secret_files)
-    bases: dict[str, object] = {}
-    pending = set()
-    for folder in folders or [pack.folder]:
-        installed = below(folder, owned)
-        for path in sorted({*pack.files, *installed}):
-            base, file = installed.get(path), pack.files.get(path)
-            if path in secret and file:
-                continue  # a secret file's base differs between clones, so the shared record omits it
-            if not (base and file and base.has_bytes_of(file) and base.is_executable == file.is_executable):
-                bases[f"{folder}/{path}"] = base and _encode_file(base, path in secret, is_pending=False)
-                pending.add(path)
-    provenance = {k: list(v) if isinstance(v, tuple) else v for k, v in pack.provenance._asdict().items()}
-    return {
-        "origin": pack.origin,
-        "commit": pack.revision,
-        **provenance,
-        "instructions": pack.instructions,
-        "folders": folders,
-        "files": {
-            path: _encode_file(file, path in secret, path in pending)
-            for path, file in sorted(pack.files.items())
-        },
-        "bases": bases,
-    }
-
-
 def _encode_file(file: PackFile, is_secret: bool, is_pending: bool) -> dict[str, object]:
     entry: dict[str, object] = {"executable": True} if file.is_executable else {}
     if is_secret or file.is_secret:
         return entry | {"digest": _WITHHELD}
-    if file.data is None:
-        return entry | {"digest": file.digest}
-    if encoding := encoding_of(file.data):
-        return (
-            entry
-            | {"text": file.data.decode(encoding)}
-            | ({} if encoding == "utf-8" else {"encoding": encoding})
-        )
-    if is_pending:
-        return entry | {"base64": binascii.b2a_base64(file.data, newline=False).decode()}
+    if file.data is not None and (encoding := encoding_of(file.data)):
+        entry["text"] = file.data.decode(encoding)
+        return entry if encoding == "utf-8" else entry | {"encoding": encoding}
+    if file.data is not None and is_pending:  # not installed yet, so only the record has these bytes
+        return entry | {"base64": base64.b64encode(file.data).decode()}
     return entry | {"digest": file.digest}
 
 
@@ -289,7 +350,7 @@ def _decode_file(entry: dict[str, Any]) -> PackFile:
         _require(encoding in _ENCODINGS)
         return PackFile(entry["text"].encode(encoding), is_executable)
     if "base64" in entry:
-        return PackFile(binascii.a2b_base64(entry["base64"]), is_executable)
+        return PackFile(base64.b64decode(entry["base64"]), is_executable)
     _require(_DIGEST.fullmatch(entry["digest"]))
     return PackFile(None, is_executable, entry["digest"], is_secret=entry["digest"] == _WITHHELD)
 
@@ -299,43 +360,15 @@ def _require(condition: object) -> None:
         raise ValueError
 
 
-def secret_paths(manifest: Manifest) -> set[str]:
-    """Return the files that hold a secret answer, in the skills' folders and in their copies."""
-    paths = {
-        f"{place}/{pack.skill}/{path}"
-        for pack in manifest.added_packs
-        for path in pack.provenance.secret_files
-        for place in (SKILLS, *manifest.shared_with)
-    }
-    return paths & manifest.files.keys()
-
-
-def secret_digests(manifest: Manifest) -> dict[str, dict[str, str]]:
-    """Return the digests that the records withhold, for the packs' files and for their bases."""
-    paths = secret_paths(manifest)
-    shipped = {
-        path: file for pack in manifest.added_packs for path, file in pack.files_in(pack.folder).items()
-    }
-    return {
-        key: {
-            path: file.digest
-            for path, file in sorted(found.items())
-            if (path in paths or file.is_secret) and file.digest != _WITHHELD
-        }
-        for key, found in (("files", shipped), ("bases", manifest.files))
-    }
-
-
-def restore_secret_digests(tree: Tree, manifest: Manifest) -> None:
+def _restore_secret_digests(tree: Tree, manifest: Manifest) -> None:
     """Fill in the withheld digests from this clone's local list. A damaged list is ignored."""
     place = trust.own_name(tree.root, tree.target.secret_digests)
     with suppress(KeyError, TypeError, AttributeError, BmadError):
         kept = files.parse_json(tree.data(place) or b"{}", place)
         manifest.files = _with_digests(manifest.files, kept["bases"])
         for name, pack in manifest.added.items():
-            manifest.added[name] = pack._replace(
-                files=_with_digests(pack.files, kept["files"], f"{pack.folder}/")
-            )
+            complete = _with_digests(pack.files, kept["files"], f"{pack.folder}/")
+            manifest.added[name] = pack._replace(files=complete)
 
 
 def _with_digests(
@@ -347,3 +380,39 @@ def _with_digests(
         else file
         for path, file in found.items()
     }
+
+
+def _salvage(text: str) -> dict[str, Any]:
+    """Return the values that a damaged manifest still yields.
+
+    A git conflict yields both sides. Other damage often spares the user's choices, which stand first.
+    """
+    choices = "{" + ",".join(_USER_CHOICE.findall(text)) + "}"
+    found: dict[str, Any] = {}
+    for attempt in (choices, _side(text, _THEIRS), _side(text, _OURS)):
+        with suppress(UnreadableError):
+            for name, value in files.parse_json(attempt.encode(), "").items():
+                found[name] = _combined(name, found.get(name), value)
+    return found
+
+
+def _side(text: str, side: str) -> str:
+    """Return the text with each git conflict settled for one side."""
+    kept, region = [], _BOTH
+    for line in text.split("\n"):
+        if line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")):
+            region = line[0]
+        elif region in (side, _BOTH):
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def _combined(name: str, earlier: object, later: object) -> object:
+    """Join two salvaged values of one key. Where they clash, the later one wins."""
+    if isinstance(earlier, list) and isinstance(later, list):
+        return later + [item for item in earlier if item not in later]
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    if name == "options":  # one that either side switched on stays on
+        return earlier | later | {option: True for option, is_on in earlier.items() if is_on}
+    return earlier | later

@@ -9,9 +9,9 @@ from bmad_plus.base.text import to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence.journal import digest
 from bmad_plus.formats.markdown import CONFLICT_MARKER
-from bmad_plus.install import backups, installation, merge_driver, ownership, plan_memory, state, wanted
-from bmad_plus.install.installation import Installation, check_own_folders, read_manifest
-from bmad_plus.install.manifest import Manifest
+from bmad_plus.install import backups, installation, ownership, plan_memory, wanted
+from bmad_plus.install.installation import Installation, check_own_folders
+from bmad_plus.install.manifest import Manifest, read_manifest
 from bmad_plus.install.plan import (
     InstallPlan,
     Operation,
@@ -20,10 +20,10 @@ from bmad_plus.install.plan import (
     go_on_without_brain,
     plan_wanted,
 )
-from bmad_plus.install.planner import FileConflict, Planner, Settle
-from bmad_plus.install.state import Request
+from bmad_plus.install.planner import Answers, FileConflict, Planner
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import Tree
+from bmad_plus.install.wanted import Request
 from bmad_plus.packs.builtin import MEMORY_PACK, skill_path
 
 
@@ -44,12 +44,12 @@ def update(workspace: Workspace, request: Request, dry_run: bool = False) -> Ins
         return carry_out(_plan_update(workspace, request))
 
 
-def resolve(target: InstallTarget, answers: dict[FileConflict, str], dry_run: bool = False) -> InstallPlan:
+def resolve(target: InstallTarget, answers: Answers, dry_run: bool = False) -> InstallPlan:
     """Settle conflicts with the given texts. A conflict that has changed since it was shown stays open."""
     with target.locked(unless=dry_run):
         start = Installation(target)
         start.require_installation()
-        planner = _plan_packs(Operation.RESOLVE, start, Request(), answers.get)
+        planner = _plan_packs(Operation.RESOLVE, start, Request(), answers)
         plan = conclude(Operation.RESOLVE, start, planner)
         return plan if dry_run else carry_out(plan)
 
@@ -89,7 +89,7 @@ def read_draft(draft: Path, conflict: FileConflict) -> str:
     return text.removesuffix("\n") + "\n"
 
 
-def clear_drafts(plan: InstallPlan, answers: dict[FileConflict, str]) -> list[Path]:
+def clear_drafts(plan: InstallPlan, answers: Answers) -> list[Path]:
     """Remove the drafts that settled a conflict. Return those that stay, because another text settled it."""
     unused = []
     for conflict in answers.keys() - set(plan.conflicts):
@@ -107,15 +107,14 @@ def uninstall(workspace: Workspace, dry_run: bool = False, agreed: InstallPlan |
         start = Installation(InstallTarget(workspace))
         start.require_installation()
         planner = Planner(start.tree, start.old, Manifest())
-        plan_wanted(planner, wanted.nothing())
-        installation.leave_bases(planner, always=start.is_from_node)  # or it would be adopted a second time
-        driver = merge_driver.plan_merge_driver(workspace, start.old, planner.new)
+        plan_wanted(planner, wanted.Wanted())
+        installation.leave_bases(planner, start.is_from_node)
+        driver = plan_memory.plan_merge_driver(workspace, start.old, planner.new)
         planner.items += driver.items
         plan = conclude(Operation.UNINSTALL, start, planner)
         plan.driver = driver
-        if agreed and {change.path for change in plan.changes if change.after is None} - {
-            change.path for change in agreed.changes
-        }:
+        removed = {change.path for change in plan.changes if change.after is None}
+        if agreed and removed - {change.path for change in agreed.changes}:
             raise ChangedMeanwhileError("More was installed meanwhile, so nothing was removed. Run it again.")
         return carry_out(plan, dry_run)
 
@@ -127,10 +126,10 @@ def undo(target: InstallTarget, dry_run: bool = False) -> backups.Undone:
         with target.locked():
             before = read_manifest(Tree(target))[0]
             undone = backups.undo(target, dry_run=False)
-            driver = merge_driver.plan_merge_driver(target.workspace, before, read_manifest(Tree(target))[0])
-            merge_driver.apply_merge_driver(target.workspace, driver)
+            driver = plan_memory.plan_merge_driver(target.workspace, before, read_manifest(Tree(target))[0])
+            plan_memory.apply_merge_driver(target.workspace, driver)
     if ownership.ATTRIBUTES_FILE in (*undone.restored, *undone.removed) and git.top_level(target.root):
-        undone.restored.append(merge_driver.CONFIG)
+        undone.restored.append(plan_memory.GIT_CONFIG)
     return undone
 
 
@@ -143,7 +142,7 @@ def link_brain(workspace: Workspace, request: Request, dry_run: bool = False) ->
         planner = Planner(tree, current, Manifest())
         plan_memory.plan_ignore_file(planner)
         plan = InstallPlan(Operation.LINK_BRAIN, tree, current, planner.items)
-        plan.brain, plan.global_brain = plan_memory.plan_brain(workspace, planner, request)
+        plan.brain, plan.global_brain = plan_memory.plan_brain(planner, request)
         return carry_out(plan, dry_run)
 
 
@@ -153,16 +152,16 @@ def _plan_install(workspace: Workspace, request: Request) -> InstallPlan:
     for problem in start.problems:
         workspace.warn(f"{problem} It is rebuilt; `bmad-plus undo` brings the old one back.")
     planner = _plan_packs(Operation.INSTALL, start, request)
-    driver = merge_driver.plan_merge_driver(workspace, start.old, planner.new)
+    driver = plan_memory.plan_merge_driver(workspace, start.old, planner.new)
     planner.items += driver.items
     linked, global_brain, failure = None, None, None
     if MEMORY_PACK in planner.new.packs:
         plan_memory.plan_ignore_file(planner)
-        plan_memory.plan_config(workspace, planner, request)
+        plan_memory.plan_config(planner, request)
         if trouble := plan_memory.plan_sessions_folder(planner):
             workspace.warn(trouble)
         try:
-            linked, global_brain = plan_memory.plan_brain(workspace, planner, request)
+            linked, global_brain = plan_memory.plan_brain(planner, request)
         except (OSError, BmadError) as error:
             failure = error
     plan = conclude(Operation.INSTALL, start, planner)
@@ -174,11 +173,12 @@ def _plan_install(workspace: Workspace, request: Request) -> InstallPlan:
 
 def _plan_update(workspace: Workspace, request: Request) -> InstallPlan:
     start = Installation(InstallTarget(workspace))
-    if start.adopts and not start.is_installed:
+    if start.takes_over_from_node and not start.is_installed:
         start.recover()
     else:
         start.require_installation()
-    if start.adopts and start.old.is_empty and not (request.packs or _has_nodes_memory_pack(workspace.root)):
+    is_only_node = start.takes_over_from_node and start.old.is_empty
+    if is_only_node and not (request.packs or _has_nodes_memory_pack(workspace.root)):
         return InstallPlan(Operation.UPDATE, start.tree, Manifest(), [])
     planner = _plan_packs(Operation.UPDATE, start, request)
     if MEMORY_PACK in planner.new.packs and MEMORY_PACK not in start.old.packs:
@@ -186,31 +186,31 @@ def _plan_update(workspace: Workspace, request: Request) -> InstallPlan:
     plan = conclude(Operation.UPDATE, start, planner)
     # A fresh clone has no driver, and `update --check` must pass there.
     may_add = request.merge_driver is not None or bool(plan.changes)
-    plan.driver = merge_driver.plan_merge_driver(workspace, start.old, plan.manifest, may_add)
+    plan.driver = plan_memory.plan_merge_driver(workspace, start.old, plan.manifest, may_add)
     plan.items += plan.driver.items
     return plan
 
 
 def _plan_packs(
-    operation: Operation, start: Installation, request: Request, settle: Settle | None = None
+    operation: Operation, start: Installation, request: Request, answers: Answers | None = None
 ) -> Planner:
     tree, old = start.tree, start.old
     # Repairing a project that has only added packs must not give it notes.
     is_repair = bool(start.problems and old.added)
     sets_up = not start.is_installed or (operation is Operation.INSTALL and not is_repair)
-    new = state.choose(start.target.workspace, request, old, sets_up)
-    packs = state.up_to_date(start.target.workspace, new, old, _seeded(operation, start, new))
-    planner = Planner(tree, old, new, settle)
-    if start.adopts:  # a pack without SKILL.md is the Node tool's; one with it is ours, and may hold edits
+    new = wanted.chosen_manifest(start.target.workspace, request, old, sets_up)
+    packs = wanted.shipped_built_ins(start.target.workspace, new, old, _packs_to_seed(operation, start, new))
+    planner = Planner(tree, old, new, answers)
+    if start.takes_over_from_node:  # its packs have no SKILL.md; one that has is ours, and may hold edits
         folders = [f"{pack.folder}/" for pack in packs]
         planner.node_folders = tuple(folder for folder in folders if not tree.exists(f"{folder}SKILL.md"))
     plan_wanted(planner, wanted.wanted_state(tree, new, old, [*packs, *new.added_packs]))
     return planner
 
 
-def _seeded(operation: Operation, start: Installation, new: Manifest) -> set[str]:
+def _packs_to_seed(operation: Operation, start: Installation, new: Manifest) -> set[str]:
     """Return the packs whose seeds are due: new packs, and the memory when an install finds no notes."""
-    if start.adopts and operation is Operation.UPDATE:
+    if start.takes_over_from_node and operation is Operation.UPDATE:
         return set()
     seeded = set(new.packs) - set(start.old.packs)
     if operation is Operation.INSTALL and MEMORY_PACK in new.packs and not start.has_notes:
@@ -219,9 +219,8 @@ def _seeded(operation: Operation, start: Installation, new: Manifest) -> set[str
 
 
 def _has_nodes_memory_pack(root: Path) -> bool:
-    return MEMORY_PACK in installation.node_summary(root).packs or os.path.isdir(
-        root / skill_path(MEMORY_PACK)
-    )
+    is_listed = MEMORY_PACK in installation.node_summary(root).packs
+    return is_listed or os.path.isdir(root / skill_path(MEMORY_PACK))
 
 
 def _draft_of(target: InstallTarget, conflict: FileConflict) -> Path:

@@ -3,7 +3,6 @@
 A manifest or a backup can arrive with a clone, so each path that it names is checked against these rules.
 """
 
-import os
 import posixpath
 from collections.abc import Collection, Iterable
 from functools import lru_cache
@@ -16,11 +15,9 @@ from bmad_plus.assistants.table import (
     SERVER,
     SHARED_SERVERS,
 )
-from bmad_plus.base import files, trust
-from bmad_plus.base.errors import BmadError, UntrustedLinkError
-from bmad_plus.base.errors import OutOfReachError as OutOfReachError
-from bmad_plus.base.paths import MANIFEST, MEMORY, PACK_RECORDS
-from bmad_plus.base.text import digest
+from bmad_plus.base import trust
+from bmad_plus.base.errors import BmadError, OutOfReachError
+from bmad_plus.base.paths import MANIFEST, MEMORY
 from bmad_plus.brain.detect import LINK, OPT_OUT
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.packs import builtin, pack
@@ -38,13 +35,8 @@ BLOCK_FILES = {"AGENTS.md", ATTRIBUTES_FILE} | {
 SHARED_FILES = BLOCK_FILES | {setting.path for setting in _SETTINGS} | set(ALTERNATIVE_FILES)
 
 
-def place_for_copy(target: InstallTarget, path: str, content: bytes) -> str:
-    """Return the path at which a replaced text is kept."""
-    name = f"{digest(repr(content))[:8]}-{PurePosixPath(path).name}"
-    return trust.own_name(target.root, f"{target.earlier_texts}/{name}")
-
-
 def is_skills_dir(path: object) -> bool:
+    """Whether the path is a folder that holds skills, such as `.kiro/skills`."""
     return isinstance(path, str) and _is_plain(path) and _skills_dir_of(path) == path
 
 
@@ -73,11 +65,8 @@ def folders_of(name: str, paths: Iterable[str]) -> list[str]:
     return sorted(folder for folder in folders if posixpath.basename(folder) == name)
 
 
-def record_of(name: str) -> str:
-    return f"{PACK_RECORDS}/{name}.json"
-
-
 def may_be_added(name: object) -> bool:
+    """Whether an added pack may have this name."""
     return pack.is_valid_name(name) and name not in builtin.reserved_names()
 
 
@@ -131,7 +120,7 @@ def is_own_link(path: str, target: str) -> bool:
 
 
 def check_writable_path(root: Path, path: str, cleared: Collection[str] = ()) -> None:
-    """Raise OutOfReachError if the path cannot be written. The `cleared` folders have passed already.
+    """Apply `trust.check_route`, which raises OutOfReachError, with two allowances for skills.
 
     A skill folder's own link is never followed, so only the way to that link counts. Inside a skill,
     a new version may change the case of a name.
@@ -141,30 +130,12 @@ def check_writable_path(root: Path, path: str, cleared: Collection[str] = ()) ->
 
 
 def path_problem(root: Path, path: str) -> str | None:
+    """Return why the path cannot be written, or None if it can."""
     try:
         check_writable_path(root, path)
     except OutOfReachError as error:
         return str(error)
     return None
-
-
-def refuse_dangling(root: Path, path: str) -> None:
-    """Fail if a needed folder is a link to nothing, so that no folder of a missing disk gets made."""
-    if trust.is_trusted(root / path) and not os.path.exists(root / path):
-        check_writable_path(root, path)
-
-
-def untrusted_links(root: Path, folders: list[str]) -> list[UntrustedLinkError]:
-    """Return the refusal of each link that is not followed, on the way to the folders or in them."""
-    found = {}
-    for top in (root / folder for folder in folders):
-        inside = files.walk(top) if trust.is_trusted(top) else ()
-        for place in (str(top), *(entry.path for _, entry in inside if trust.is_link(entry))):
-            try:
-                trust.check_links(place)
-            except UntrustedLinkError as error:
-                found[error.cause] = error
-    return list(found.values())
 
 
 def _is_plain(path: str) -> bool:

@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import inline, to_lf
-from bmad_plus.base.workspace import Workspace
 from bmad_plus.formats import diff3
-from bmad_plus.install import ownership, pack_origins, state
+from bmad_plus.install import ownership, pack_origins, wanted
 from bmad_plus.install.installation import sound_manifest
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan_files import is_unedited
 from bmad_plus.install.target import InstallTarget
-from bmad_plus.install.tree import FileBytes, Tree, files_in
+from bmad_plus.install.tree import FileBytes, Tree
 from bmad_plus.packs import diff, listing
-from bmad_plus.packs.pack import GITIGNORE, Pack, PackFile, below
+from bmad_plus.packs.pack import GITIGNORE, Pack, PackFile
 
 
 class LocalEdit(NamedTuple):
@@ -43,13 +42,13 @@ def edited_packs(target: InstallTarget, name: str | None = None) -> list[EditedP
     """Return every installed pack, or the named one, with its edits."""
     manifest, tree = sound_manifest(target), Tree(target)
     packs = _installed_packs(manifest) if name is None else [_find_pack(manifest, name)]
-    return [EditedPack(pack, _edits(tree, pack, below(pack.folder, manifest.files))) for pack in packs]
+    return [EditedPack(pack, _edits(tree, pack, manifest)) for pack in packs]
 
 
-def as_patch(workspace: Workspace, edited: EditedPack) -> str:
+def as_patch(target: InstallTarget, edited: EditedPack) -> str:
     """Return a pack's edits as a patch, with the paths of the pack's own repository."""
-    pack, parts = edited.pack, []
-    private = pack_origins.ignored(workspace, pack, [e.path for e in edited.edits if e.upstream is None])
+    workspace, pack, parts = target.workspace, edited.pack, []
+    private = pack_origins.ignored(target, pack, [e.path for e in edited.edits if e.upstream is None])
     for edit in edited.edits:
         place = f"{pack.folder}/{edit.path}"
         in_source = _in_source(pack, edit)
@@ -73,24 +72,23 @@ def _find_pack(manifest: Manifest, name: str) -> Pack:
     found = [pack for pack in packs if name in (pack.name, pack.skill)]
     found = found or [pack for pack in packs if name and posixpath.basename(pack.provenance.path) == name]
     if len(found) != 1:
-        known = (
-            f"Those here: {', '.join(pack.name for pack in packs)}." if packs else "None is installed here."
-        )
+        names = ", ".join(pack.name for pack in packs)
+        known = f"Those here: {names}." if packs else "None is installed here."
         raise BmadError(f"No pack is named '{inline(name)}'. {known}")
     return found[0]
 
 
 def _installed_packs(manifest: Manifest) -> list[Pack]:
-    built_in = [p._replace(revision="") for p in state.as_installed(manifest.packs, manifest)]
+    built_in = [p._replace(revision="") for p in wanted.installed_built_ins(manifest.packs, manifest)]
     return [*built_in, *manifest.added_packs]
 
 
-def _edits(tree: Tree, pack: Pack, bases: dict[str, PackFile]) -> list[LocalEdit]:
+def _edits(tree: Tree, pack: Pack, manifest: Manifest) -> list[LocalEdit]:
     workspace = tree.target.workspace
     if trouble := ownership.path_problem(tree.root, f"{pack.folder}/SKILL.md"):
         workspace.warn(trouble)
         return []
-    on_disk = {path.removeprefix(f"{pack.folder}/") for path in files_in(tree.root, pack.folder)}
+    on_disk = {path.removeprefix(f"{pack.folder}/") for path in tree.files_in(pack.folder)}
     edits, shipped = [], pack.installed_files
     for path in sorted({*shipped, *(path for path in on_disk if not listing.is_litter(path))}):
         try:
@@ -98,7 +96,7 @@ def _edits(tree: Tree, pack: Pack, bases: dict[str, PackFile]) -> list[LocalEdit
         except UnreadableError as error:
             workspace.warn(str(error))
             continue
-        upstream, base = shipped.get(path), bases.get(path)
+        upstream, base = shipped.get(path), manifest.files.get(f"{pack.folder}/{path}")
         mine = _as_upstream_saves(state, upstream) if isinstance(state, FileBytes) else None
         if mine != upstream:
             is_behind = upstream is not None and not (base and base.has_bytes_of(upstream))

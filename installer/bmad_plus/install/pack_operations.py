@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, explain
-from bmad_plus.install import backups, ownership, pack_edits, pack_origins, plan, plan_files, state
+from bmad_plus.install import backups, ownership, pack_edits, pack_origins, plan, plan_files, wanted
 from bmad_plus.install.installation import Installation, sound_manifest
 from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.pack_origins import IncomingPack
 from bmad_plus.install.plan import InstallPlan, Operation
 from bmad_plus.install.planner import ItemAction, Planner
-from bmad_plus.install.state import Request
 from bmad_plus.install.target import InstallTarget
-from bmad_plus.install.wanted import Wanted, wanted_state
+from bmad_plus.install.wanted import Request, Wanted
 from bmad_plus.packs import address, builtin, discovery
 from bmad_plus.packs.address import Address
 from bmad_plus.packs.discovery import Offer
@@ -25,18 +25,15 @@ from bmad_plus.packs.review import PackReview
 _CHANGES_NOTHING = (ItemAction.KEPT, ItemAction.CONFLICT, ItemAction.SKIPPED)
 
 
-class IncomingPack(NamedTuple):
-    pack: Pack
-    replaces: str | None = None  # the installed pack of which it is a version, whatever its name now
-
-
 class PackChange(NamedTuple):
+    """What a pack command is to do. It is planned for the preview, and again under the lock."""
+
     operation: Operation
-    incoming_packs: tuple[IncomingPack, ...] = ()
+    seen: Mapping[str, Pack]  # the added packs when the command began
+    incoming: Sequence[IncomingPack] = ()
     leaving: tuple[str, ...] = ()
     tools: list[str] | None = None  # assistants to add
     adopts: bool = False
-    seen: Mapping[str, Pack] = {}  # the added packs when the command began
     origin: Address | None = None  # as the user named it, which allows later updates from it
 
 
@@ -92,15 +89,17 @@ def plan_add(
     adopts: bool = False,
 ) -> PackPlan:
     """Fetch an origin, and plan to add the skills that `choose` names among those on offer."""
-    workspace, installed = target.workspace, sound_manifest(target)
-    with Fetcher(workspace.env, answers.can_ask) as fetcher:
-        opened = pack_origins.open_source(fetcher, origin)
+    installed = sound_manifest(target)
+    with Fetcher(target.workspace.env, answers.can_ask) as fetcher:
+        opened = pack_origins.open_origin(fetcher, origin)
         versions = [
-            pack_origins.first(workspace, installed, opened, offer, answers, adopts)
+            pack_origins.version_to_add(target, installed, opened, offer, answers, adopts)
             for offer in discovery.chosen(opened.offered, choose(opened.offered))
         ]
-    change = PackChange(Operation.ADD_PACK, tools=tools, adopts=adopts, seen=installed.added, origin=origin)
-    return _plan_versions(target, change, versions, answers)
+    change = PackChange(
+        Operation.ADD_PACK, installed.added, versions, tools=tools, adopts=adopts, origin=origin
+    )
+    return _plan_and_review(target, change, answers)
 
 
 def plan_updates(
@@ -115,7 +114,7 @@ def plan_updates(
 def plan_removal(target: InstallTarget, name: str) -> PackPlan:
     installed = sound_manifest(target)
     pack = pack_edits.find_added_pack(installed, name, "`bmad-plus uninstall` removes it.")
-    change = PackChange(Operation.REMOVE_PACK, leaving=(pack.name,), seen=installed.added)
+    change = PackChange(Operation.REMOVE_PACK, installed.added, leaving=(pack.name,))
     return PackPlan(change, _plan(target, change))
 
 
@@ -147,16 +146,15 @@ def _plan_update(fetcher: Fetcher, target: InstallTarget, request: UpdateRequest
         installed = sound_manifest(target)
         for pack in _packs_to_update(installed, request):
             try:
-                versions.append(
-                    pack_origins.following(
-                        target.workspace, installed, fetcher, pack, request.ref, request.answers
-                    )
+                found = pack_origins.next_version(
+                    target, installed, fetcher, pack, request.ref, request.answers
                 )
+                versions.append(found)
             except (BmadError, OSError) as error:
                 update.errors += {explain(error)} - set(update.errors)
         if versions:
-            change = PackChange(Operation.UPDATE_PACK, seen=installed.added)
-            update.planned = _plan_versions(target, change, versions, request.answers)
+            change = PackChange(Operation.UPDATE_PACK, installed.added, versions)
+            update.planned = _plan_and_review(target, change, request.answers)
     except (BmadError, OSError) as error:
         update.errors.append(explain(error))
     if update.errors and update.planned is None and not request.is_for_all_projects:
@@ -174,16 +172,9 @@ def _packs_to_update(installed: Manifest, request: UpdateRequest) -> list[Pack]:
     return installed.added_packs
 
 
-def _plan_versions(
-    target: InstallTarget,
-    change: PackChange,
-    versions: list[pack_origins.PackVersion],
-    answers: TemplateAnswers,
-) -> PackPlan:
-    pack_origins.check_answers_are_used(versions, answers.given)
-    incoming = (IncomingPack(v.loaded.pack, v.earlier.name if v.earlier else None) for v in versions)
-    change = change._replace(incoming_packs=tuple(incoming))
-    return PackPlan(change, _plan(target, change), pack_origins.reviews(target.workspace, versions))
+def _plan_and_review(target: InstallTarget, change: PackChange, answers: TemplateAnswers) -> PackPlan:
+    pack_origins.check_answers_are_used(change.incoming, answers.given)
+    return PackPlan(change, _plan(target, change), pack_origins.reviews(target, change.incoming))
 
 
 def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:
@@ -192,43 +183,42 @@ def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:
     old = start.old
     _check_unchanged(change, old)
     tools = None if change.tools is None else [*old.assistants, *change.tools]
-    new = state.choose(target.workspace, Request(tools=tools), old, sets_up=False)
+    new = wanted.chosen_manifest(target.workspace, Request(tools=tools), old, sets_up=False)
     new.render_digest = old.render_digest
-    for name in (*change.leaving, *(incoming.replaces for incoming in change.incoming_packs)):
-        new.added.pop(name or "", None)
-    for incoming in change.incoming_packs:
+    for name in (*change.leaving, *(incoming.replaces for incoming in change.incoming)):
+        new.added.pop(name, None)
+    for incoming in change.incoming:
         _check_name(start, new, incoming, change.adopts)
         new.added[incoming.pack.name] = _with_due_seeds(incoming, old)
     # The built-in packs stay as they are: `update` is the command that changes them.
-    packs = [*state.as_installed(new.packs, old), *new.added_packs]
-    wanted = wanted_state(start.tree, new, old, packs)
+    packs = [*wanted.installed_built_ins(new.packs, old), *new.added_packs]
+    state = wanted.wanted_state(start.tree, new, old, packs)
     planner = Planner(start.tree, old, new)
-    for incoming in change.incoming_packs:
+    for incoming in change.incoming:
         if incoming.replaces in old.added:
-            plan_files.plan_moves(planner, old.added[incoming.replaces], incoming.pack, wanted.files)
+            plan_files.plan_moves(planner, old.added[incoming.replaces], incoming.pack, state.files)
         elif change.adopts:
-            _adopt(planner, incoming.pack, wanted)
-    plan.plan_wanted(planner, wanted)
+            _adopt(planner, incoming.pack, state)
+    plan.plan_wanted(planner, state)
     _leave_out_other_packs(planner, change)
     return plan.conclude(change.operation, start, planner)
 
 
 def _check_unchanged(change: PackChange, old: Manifest) -> None:
     """Refuse to undo what another command has done to a pack since this one began."""
-    successors = {incoming.replaces: incoming.pack for incoming in change.incoming_packs if incoming.replaces}
+    successors = {incoming.replaces: incoming.pack for incoming in change.incoming if incoming.replaces}
     for name in (*change.leaving, *successors):
-        now = old.added.get(name)
-        if now is None or not any(
-            pack
-            and (pack.origin, pack.provenance.path, pack.provenance.ref)
-            == (now.origin, now.provenance.path, now.provenance.ref)
-            and pack.has_content_of(now)
-            for pack in (change.seen.get(name), successors.get(name))
-        ):
+        now, expected = old.added.get(name), (change.seen.get(name), successors.get(name))
+        if now is None or not any(pack and _is_same_version(pack, now) for pack in expected):
             verb = "changed" if now else "removed"
             raise ChangedMeanwhileError(
                 f"Another command {verb} {name} meanwhile, so this one changed nothing."
             )
+
+
+def _is_same_version(first: Pack, second: Pack) -> bool:
+    places = {(pack.origin, pack.provenance.path, pack.provenance.ref) for pack in (first, second)}
+    return len(places) == 1 and first.has_content_of(second)
 
 
 def _check_name(start: Installation, new: Manifest, incoming: IncomingPack, adopts: bool) -> None:
@@ -270,28 +260,25 @@ def _is_free(start: Installation, folder: str, pack: Pack) -> bool:
 
 def _with_due_seeds(incoming: IncomingPack, old: Manifest) -> Pack:
     """Return the pack with only the seeds not yet given, so that a deleted note stays deleted."""
-    pack, earlier = incoming.pack, old.added.get(incoming.replaces or "")
+    pack, earlier = incoming.pack, old.added.get(incoming.replaces)
     seeded = earlier.provenance.seeded if earlier else []
     has_memory = builtin.MEMORY_PACK in old.packs
     due = {path: seed for path, seed in pack.seeds.items() if has_memory and path not in seeded}
     return pack._replace(seeds=due, provenance=pack.provenance._replace(seeded=sorted({*seeded, *due})))
 
 
-def _adopt(planner: Planner, pack: Pack, wanted: Wanted) -> None:
+def _adopt(planner: Planner, pack: Pack, state: Wanted) -> None:
     """Take the pack as the base of the files already there, so that each difference counts as an edit."""
-    for folder in ownership.folders_of(pack.skill, wanted.files):
+    for folder in ownership.folders_of(pack.skill, state.files):
         for path, file in pack.files_in(folder).items():
-            if path in wanted.files and planner.tree.exists(path):
+            if path in state.files and planner.tree.exists(path):
                 planner.bases[path] = file
 
 
 def _leave_out_other_packs(planner: Planner, change: PackChange) -> None:
     """Drop the reports of edits and conflicts in packs that this command does not change."""
-    names = {
-        *change.leaving,
-        *(name for a in change.incoming_packs for name in (a.pack.name, a.replaces) if name),
-    }
-    concerned = {None, *names}
+    incoming = (name for version in change.incoming for name in (version.pack.name, version.replaces))
+    concerned = {None, *change.leaving, *incoming}  # None stands for the files outside any skill
     planner.items = [
         item
         for item in planner.items

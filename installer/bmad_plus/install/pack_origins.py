@@ -1,67 +1,57 @@
-"""Get from its origin the version of a pack that a command asks for, ready to be reviewed and planned.
+"""Fetch the version of a pack that a command asks for, ready to be reviewed and planned.
 
-A pack's record may have come with a clone. So an origin on this machine is read again only if this user named
-it here.
+A pack's record may have come with a clone, so an origin on this machine is read only if this user named it.
 """
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import atomic, git, paths, programs
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.paths import user_folder
 from bmad_plus.base.text import digest, inline
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import backups, manifest
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.plan import Operation
 from bmad_plus.install.target import InstallTarget
-from bmad_plus.install.tree import FileBytes
 from bmad_plus.packs import address, diff, discovery, fetch, load, review
 from bmad_plus.packs.address import Address, check_ref, remote, without_credentials
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
 from bmad_plus.packs.listing import SourceListing
 from bmad_plus.packs.load import LoadedPack
-from bmad_plus.packs.pack import ENTRY, SKILLS, Pack, TemplateAnswers, text_file
+from bmad_plus.packs.pack import ENTRY, Pack, TemplateAnswers, text_file
 from bmad_plus.packs.review import PackReview
 
 
-class PackVersion(NamedTuple):
+class IncomingPack(NamedTuple):
     """A pack as just loaded, the installed version that it replaces, and all that its origin offers."""
 
     loaded: LoadedPack
-    earlier: Pack | None
+    earlier: Pack | None  # it may have another name
     offered: list[Offer]
 
+    @property
+    def pack(self) -> Pack:
+        return self.loaded.pack
 
-class OpenedSource(NamedTuple):
+    @property
+    def replaces(self) -> str:
+        return self.earlier.name if self.earlier else ""
+
+
+class OpenedOrigin(NamedTuple):
     address: Address
     listing: SourceListing
     offered: list[Offer]
 
 
-def recorded_name(workspace: Workspace, address: Address) -> str:
-    """Return the origin as a record holds it. Records go into git, so a local path is made relative."""
-    if not address.is_local:
-        return address.location
-    place, home = Path(address.location), workspace.home
-    if home and place.is_relative_to(home) and not workspace.root.is_relative_to(home):
-        return f"~/{place.relative_to(home).as_posix()}"
-    try:
-        return Path(os.path.relpath(place, workspace.root)).as_posix()
-    except ValueError:  # on another drive
-        return place.as_posix()
-
-
-def ignored(workspace: Workspace, pack: Pack, paths: Collection[str]) -> set[str]:
+def ignored(target: InstallTarget, pack: Pack, paths: Collection[str]) -> set[str]:
     """Return those of a skill's paths that the project keeps out of git, and that may so be private."""
-    # Where the whole skill is ignored, the rules beside its record tell such files from the rest.
-    for folder in (pack.folder, InstallTarget(workspace).record_of(pack.name).removesuffix(".json")):
-        found = git.ignored(workspace.root, [f"{folder}/{path}" for path in (ENTRY, *paths)])
+    # If git ignores the whole skill, ask as though its files lay beside its record, which git tracks.
+    for folder in (pack.folder, target.record_of(pack.name).removesuffix(".json")):
+        found = git.ignored(target.root, [f"{folder}/{path}" for path in (ENTRY, *paths)])
         if f"{folder}/{ENTRY}" not in found:
             return {path.removeprefix(f"{folder}/") for path in found}
     return set()
@@ -79,7 +69,104 @@ def remember(workspace: Workspace, address: Address) -> None:
             )
 
 
-def address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
+def open_origin(fetcher: Fetcher, address: Address) -> OpenedOrigin:
+    listed = fetcher.open(address)
+    return OpenedOrigin(address, listed, discovery.require_offers(listed, address.name, address.location))
+
+
+def context(workspace: Workspace) -> dict[str, str]:
+    """Return the variables that every template may use without assame_origing."""
+    return {"project": workspace.root.name, "date": workspace.today.isoformat()}
+
+
+def version_to_add(
+    target: InstallTarget,
+    installed: Manifest,
+    opened: OpenedOrigin,
+    offer: Offer,
+    asked: TemplateAnswers,
+    adopts: bool,
+) -> IncomingPack:
+    """Return the version that `pack add` installs.
+
+    Adding a pack again, from the same origin or with `adopts`, merges as an update does.
+    """
+    origin = _recorded_name(target.workspace, opened.address)
+    namesake = installed.added.get(offer.name)
+    names = (origin, opened.address.private_url)  # a stored record may hold a whole file:// URL
+    same_origin = [
+        pack for pack in installed.added_packs if any(address.is_same(pack.origin, n) for n in names)
+    ]
+    earlier = next((pack for pack in same_origin if pack.provenance.path == offer.folder), None)
+    if earlier is None and namesake:
+        old_folder = namesake.provenance.path
+        has_moved = namesake in same_origin and not discovery.offer_at(opened.listing, old_folder, offer.name)
+        earlier = namesake if adopts or has_moved else None
+    return _load_version(target, opened, offer, origin, earlier, asked)
+
+
+def next_version(
+    target: InstallTarget,
+    installed: Manifest,
+    fetcher: Fetcher,
+    pack: Pack,
+    ref: str | None,
+    asked: TemplateAnswers,
+) -> IncomingPack:
+    """Return the version that `pack update` installs.
+
+    A branch is followed. A tag or a commit stays at the recorded commit, even if the tag has moved.
+    """
+    kept = pack.provenance
+    address = _address_of(target.workspace, pack, ref or _followed_ref(pack))
+    listed = fetcher.open(address)
+    if not ref:
+        listed = listed._replace(ref=kept.ref, is_pinned=kept.is_pinned)
+    opened = OpenedOrigin(address, listed, discovery.offers(listed, address.name))
+    offer = _successor(fetcher, opened, pack)
+    if offer is None or (offer.folder != kept.path and offer.name in installed.added.keys() - {pack.name}):
+        raise BmadError(
+            f"{pack.name} is no longer in {inline(pack.origin)}, so it stays as it is. If it has moved, "
+            f"add it again. Or keep it at a version with --ref, or run `bmad-plus pack remove {pack.name}`."
+        )
+    return _load_version(target, opened, offer, pack.origin, pack, asked)
+
+
+def check_answers_are_used(versions: Sequence[IncomingPack], given: Mapping[str, object]) -> None:
+    """Refuse a `--data` name that none of the packs asks for, as it is probably a typo."""
+    known = {name for v in versions for name in (*v.loaded.questions, *v.pack.provenance.answers)}
+    for name in given:
+        if name not in known:
+            asked = f"It asks for: {', '.join(sorted(known))}." if known else "It has no questions."
+            raise BmadError(f"The pack does not ask for '{inline(name)}'. {asked}")
+
+
+def reviews(target: InstallTarget, versions: Sequence[IncomingPack]) -> list[PackReview]:
+    """Return what the user should know about each pack before agreeing to it."""
+    present = {version.pack.skill for version in versions}
+    with suppress(OSError):
+        present.update(os.listdir(target.root / target.skills))
+    found = []
+    for version in versions:
+        offered = {name for offer in version.offered for name in (offer.name, offer.folder_name)}
+        found.append(review.review(version.loaded, version.earlier, offered, present))
+    return found
+
+
+def _recorded_name(workspace: Workspace, address: Address) -> str:
+    """Return the origin as a record holds it. Records go into git, so a local path is made relative."""
+    if not address.is_local:
+        return address.location
+    place, home = Path(address.location), workspace.home
+    if home and place.is_relative_to(home) and not workspace.root.is_relative_to(home):
+        return f"~/{place.relative_to(home).as_posix()}"
+    try:
+        return Path(os.path.relpath(place, workspace.root)).as_posix()
+    except ValueError:  # on another drive
+        return place.as_posix()
+
+
+def _address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
     """Return the address that a pack's record leads to. Fail if it needs a consent that was not given."""
     check_ref(ref)
     kept, origin = pack.provenance, inline(without_credentials(pack.origin))
@@ -90,110 +177,22 @@ def address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
         place = paths.real(workspace.root / os.path.expanduser(pack.origin))
         if not place.exists():
             raise BmadError(f"{pack.name} came from {origin}, which is not there. {again}")
-        address, is_outside = Address(str(place), True, ref), not place.is_relative_to(workspace.root)
+        address = Address(str(place), True, ref)
     else:
-        address, is_outside = remote(pack.origin)._replace(ref=ref), False
+        address = remote(pack.origin)._replace(ref=ref)
     consent = _consent_file(address)
     if _needs_consent(workspace, address) and not (consent and consent.exists()):
-        if is_outside or not _was_added_here(workspace, pack):
-            raise BmadError(
-                f"{pack.name} came from {origin}, which you have not chosen on this machine. {again}"
-            )
-        remember(workspace, address)
+        raise BmadError(f"{pack.name} came from {origin}, which you have not chosen on this machine. {again}")
     return address
 
 
-def open_source(fetcher: Fetcher, address: Address) -> OpenedSource:
-    listed = fetcher.open(address)
-    return OpenedSource(address, listed, discovery.require_offers(listed, address.name, address.location))
-
-
-def context(workspace: Workspace) -> dict[str, str]:
-    """Return the variables that every template may use without asking."""
-    return {"project": workspace.root.name, "date": workspace.today.isoformat()}
-
-
-def first(
-    workspace: Workspace,
-    installed: Manifest,
-    opened: OpenedSource,
-    offer: Offer,
-    asked: TemplateAnswers,
-    adopts: bool,
-) -> PackVersion:
-    """Return the version that `pack add` installs.
-
-    Adding a pack again, from the same origin or with `adopts`, merges as an update does.
-    """
-    origin = recorded_name(workspace, opened.address)
-    namesake = installed.added.get(offer.name)
-    names = (origin, opened.address.private_url)  # earlier releases recorded a file:// URL whole
-    kin = [pack for pack in installed.added_packs if any(address.is_same(pack.origin, n) for n in names)]
-    earlier = next((pack for pack in kin if pack.provenance.path == offer.folder), None)
-    has_moved = (
-        namesake
-        and namesake in kin
-        and not discovery.offer_at(opened.listing, namesake.provenance.path, offer.name)
-    )
-    if earlier is None and (adopts or has_moved):
-        earlier = namesake
-    return _load_version(workspace, opened, offer, origin, earlier, asked)
-
-
-def following(
-    workspace: Workspace,
-    installed: Manifest,
-    fetcher: Fetcher,
-    pack: Pack,
-    ref: str | None,
-    asked: TemplateAnswers,
-) -> PackVersion:
-    """Return the version that `pack update` installs.
-
-    A branch is followed. A tag or a commit stays at the recorded commit, even if the tag has moved.
-    """
-    kept = pack.provenance
-    address = address_of(workspace, pack, ref or _followed_ref(pack))
-    listed = fetcher.open(address)
-    if not ref:
-        listed = listed._replace(ref=kept.ref, is_pinned=kept.is_pinned)
-    opened = OpenedSource(address, listed, discovery.offers(listed, address.name))
-    offer = _successor(fetcher, opened, pack)
-    if offer is None or (offer.folder != kept.path and offer.name in installed.added.keys() - {pack.name}):
-        raise BmadError(
-            f"{pack.name} is no longer in {inline(pack.origin)}, so it stays as it is. If it has moved, "
-            f"add it again. Or keep it at a version with --ref, or run `bmad-plus pack remove {pack.name}`."
-        )
-    return _load_version(workspace, opened, offer, pack.origin, pack, asked)
-
-
-def check_answers_are_used(versions: list[PackVersion], given: Mapping[str, object]) -> None:
-    """Refuse a `--data` name that none of the packs asks for, as it is probably a typo."""
-    known = {name for v in versions for name in (*v.loaded.questions, *v.loaded.pack.provenance.answers)}
-    for name in given:
-        if name not in known:
-            asked = f"It asks for: {', '.join(sorted(known))}." if known else "It has no questions."
-            raise BmadError(f"The pack does not ask for '{inline(name)}'. {asked}")
-
-
-def reviews(workspace: Workspace, versions: list[PackVersion]) -> list[PackReview]:
-    present = {version.loaded.pack.skill for version in versions}
-    with suppress(OSError):
-        present.update(os.listdir(workspace.root / SKILLS))
-    found = []
-    for version in versions:
-        offered = {name for o in version.offered for name in (o.name, o.folder_name)}
-        found.append(review.review(version.loaded, version.earlier, offered, present))
-    return found
-
-
 def _consent_file(address: Address) -> Path | None:
-    folder = user_folder()
+    folder = paths.user_folder()
     return folder and folder / "pack-folders" / digest(address.location)[:16]
 
 
 def _needs_consent(workspace: Workspace, address: Address) -> bool:
-    """Tell whether a record alone may not lead to this origin.
+    """Whether a record alone may not lead to this origin.
 
     Remote origins and the project's own shared files are free to read. Another repository inside the project
     is not, since it may lead outside.
@@ -208,19 +207,6 @@ def _needs_consent(workspace: Workspace, address: Address) -> bool:
     return bool(git.ignored(workspace.root, [f"./{place.relative_to(workspace.root).as_posix()}"]))
 
 
-def _was_added_here(workspace: Workspace, pack: Pack) -> bool:
-    """Tell from the backups whether this user added the pack. Earlier releases kept no other consent."""
-    target = InstallTarget(workspace)
-    record = target.record_of(pack.name)
-    return any(
-        manifest.parse_record(record, change.after.data)[0].origin == pack.origin
-        for backup in backups.own_backups(target)
-        if backup.command == Operation.ADD_PACK
-        for change in backup.changes
-        if change.path == record and isinstance(change.after, FileBytes)
-    )
-
-
 def _followed_ref(pack: Pack) -> str:
     """Return the recorded ref in full. A short name that is not pinned is a branch's."""
     ref = pack.provenance.ref
@@ -229,7 +215,7 @@ def _followed_ref(pack: Pack) -> str:
     return ref if not ref or address.is_full_ref(ref) else f"refs/heads/{ref}"
 
 
-def _successor(fetcher: Fetcher, opened: OpenedSource, pack: Pack) -> Offer | None:
+def _successor(fetcher: Fetcher, opened: OpenedOrigin, pack: Pack) -> Offer | None:
     """Return the skill in the pack's folder, or the one that it provably became. A likeness is no proof."""
     folder, now = pack.provenance.path, opened.listing
     offer = discovery.offer_at(now, folder, pack.name)
@@ -255,27 +241,27 @@ def _successor(fetcher: Fetcher, opened: OpenedSource, pack: Pack) -> Offer | No
 
 
 def _load_version(
-    workspace: Workspace,
-    opened: OpenedSource,
+    target: InstallTarget,
+    opened: OpenedOrigin,
     offer: Offer,
     origin: str,
     earlier: Pack | None,
     asked: TemplateAnswers,
-) -> PackVersion:
+) -> IncomingPack:
     answers = {**(earlier.provenance.answers if earlier else {}), **asked.given}
-    with_earlier = TemplateAnswers(answers, context(workspace), asked.can_ask)
+    with_earlier = TemplateAnswers(answers, context(target.workspace), asked.can_ask)
     loaded = load.load(opened.listing, offer, origin, opened.address.is_local, with_earlier)
     pack = loaded.pack
     if earlier and pack.provenance.secrets:
         _check_all_secrets_are_given(loaded, earlier)
     elif earlier and earlier.provenance.secrets:
-        pack = _with_secret_files_held(workspace, loaded, earlier)
+        pack = _with_secret_files_held(target.workspace, loaded, earlier)
     if not opened.listing.commit:  # the record must not bring into git what the project ignores
-        private = {*pack.provenance.secret_files, *ignored(workspace, pack, pack.files)}
+        private = {*pack.provenance.secret_files, *ignored(target, pack, pack.files)}
         pack = pack._replace(provenance=pack.provenance._replace(secret_files=sorted(private)))
     if opened.address.is_local and not opened.listing.ref and not origin.startswith(("..", "~")):
         pack = pack._replace(revision="")  # the project's own commit would be outdated by each one after it
-    return PackVersion(loaded._replace(pack=pack), earlier, opened.offered)
+    return IncomingPack(loaded._replace(pack=pack), earlier, opened.offered)
 
 
 def _data_flags(names: Collection[str]) -> str:

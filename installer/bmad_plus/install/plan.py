@@ -6,33 +6,21 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from bmad_plus.base import trust
+from bmad_plus.base import files, trust
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import json_text
 from bmad_plus.brain import card_writer, detect, project, setup
 from bmad_plus.brain.detect import Brain
-from bmad_plus.install import (
-    backups,
-    manifest,
-    merge_driver,
-    ownership,
-    plan_files,
-    plan_memory,
-    plan_settings,
-    plan_sharing,
-    tree,
-)
+from bmad_plus.install import backups, manifest, ownership, plan_assistants, plan_files, plan_memory, tree
 from bmad_plus.install.backups import Backup
 from bmad_plus.install.installation import Installation
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.merge_driver import DriverPlan
-from bmad_plus.install.plan_memory import GlobalBrain
+from bmad_plus.install.plan_memory import DriverPlan, GlobalBrain
 from bmad_plus.install.planner import FileConflict, ItemAction, ItemReason, PlanItem, Planner
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import FileChange, Tree, parent_folders
 from bmad_plus.install.wanted import Wanted
-from bmad_plus.packs.pack import Pack
 
 
 class Operation(StrEnum):
@@ -67,11 +55,8 @@ class InstallPlan:
 
     @property
     def changes(self) -> list[FileChange]:
-        return [
-            change
-            for change in self.tree.changes()
-            if not change.path.startswith(f"{self.target.earlier_texts}/")
-        ]
+        """The changes to show, which leave out the copies of replaced texts."""
+        return [c for c in self.tree.changes() if not c.path.startswith(f"{self.target.earlier_texts}/")]
 
     @property
     def is_changed(self) -> bool:
@@ -94,9 +79,9 @@ def plan_wanted(planner: Planner, wanted: Wanted) -> None:
     plan_memory.plan_seeds(planner, wanted.seeds)
     plan_files.plan_files(planner, wanted.files, wanted.copies)
     plan_files.plan_secret_files(planner, wanted.files)
-    plan_sharing.plan_links(planner, wanted.links)
-    plan_sharing.plan_blocks(planner, wanted.blocks)
-    plan_settings.plan_settings(planner, wanted.settings)
+    plan_assistants.plan_links(planner, wanted.links)
+    plan_assistants.plan_blocks(planner, wanted.blocks)
+    plan_assistants.plan_settings(planner, wanted.settings)
 
 
 def conclude(operation: Operation, start: Installation, planner: Planner) -> InstallPlan:
@@ -135,7 +120,7 @@ def carry_out(plan: InstallPlan, dry_run: bool = False) -> InstallPlan:
     check_writable(plan)
     if not dry_run:
         _write_project(plan)
-        merge_driver.apply_merge_driver(plan.target.workspace, plan.driver)
+        plan_memory.apply_merge_driver(plan.target.workspace, plan.driver)
         if plan.global_brain:
             _complete_brain(plan, plan.global_brain)
     if plan.global_brain:
@@ -152,33 +137,26 @@ def go_on_without_brain(plan: InstallPlan, error: Exception) -> None:
 
 def _user_files_left(tree: Tree, old: Manifest, new: Manifest) -> Iterator[PlanItem]:
     """Report the user's own files in the folder of a skill that is going."""
-    root = tree.root
-    for folder in sorted(_skill_folders(old) - _skill_folders(new)):
-        if not ownership.path_problem(root, f"{folder}/SKILL.md"):
-            for path in sorted(tree.files_in(folder) - old.files.keys()):
-                if tree.exists(path):
-                    yield PlanItem(path, ItemAction.KEPT, ItemReason.NOT_OURS)
-
-
-def _skill_folders(installed: Manifest) -> set[str]:
-    return {folder for path in installed.files if (folder := ownership.skill_folder_of(path))}
+    going = set(map(ownership.skill_folder_of, old.files)) - set(map(ownership.skill_folder_of, new.files))
+    for folder in sorted(filter(None, going)):
+        for path in sorted(tree.files_in(folder) - old.files.keys()):
+            if tree.exists(path):
+                yield PlanItem(path, ItemAction.KEPT, ItemReason.NOT_OURS)
 
 
 def _stage_records(start: Installation, planner: Planner) -> None:
+    """Stage the added packs' records, and this clone's list of the digests that they withhold."""
     old, new = start.old, planner.new
     if not (old.added or new.added):
         return
     for name in sorted(old.added.keys() - new.added.keys()):
         planner.stage(start.target.record_of(name), None)
     for pack in new.added_packs:
-        values, earlier = manifest.record_values(pack, new.files), old.added.get(pack.name)
-        if (
-            start.problems
-            or earlier is None
-            or values != manifest.record_values(earlier, old.files)
-            or _shows_secret(earlier)
-        ):
-            planner.stage(start.target.record_of(pack.name), f"{json_text(values, 2)}\n".encode())
+        path, values = start.target.record_of(pack.name), manifest.record_values(pack, new.files)
+        is_sound = pack.name in old.added and not start.problems
+        # Compared as values, since a checkout may have changed the line ends.
+        if not is_sound or values != files.parse_json(planner.tree.data(path) or b"{}", path):
+            planner.stage(path, f"{json_text(values, 2)}\n".encode())
     digests = manifest.secret_digests(new)
     data = json_text(digests, 2).encode() if any(digests.values()) else None
     place = trust.own_name(planner.tree.root, start.target.secret_digests)
@@ -188,22 +166,11 @@ def _stage_records(start: Installation, planner: Planner) -> None:
         planner.tree.remove(place)
 
 
-def _shows_secret(recorded: Pack) -> bool:
-    """Whether the record has the digest of a file with a secret, as earlier releases wrote it."""
-    return any(
-        not file.is_secret
-        for path, file in recorded.files.items()
-        if path in recorded.provenance.secret_files
-    )
-
-
 def _vacated(tree: Tree) -> set[str]:
     """Return the folders of skills and records that go with their last file, whoever made them."""
     removed = [change.path for change in tree.changes() if change.after is None]
     parents = {parent for path in removed for parent in parent_folders(path)}
-    return {
-        folder for folder in parents if folder == tree.target.records or ownership.skill_folder_of(folder)
-    }
+    return {path for path in parents if path == tree.target.records or ownership.skill_folder_of(path)}
 
 
 def _places_in_use(new: Manifest) -> set[str]:
@@ -231,6 +198,7 @@ def _write_project(plan: InstallPlan) -> None:
 
 
 def _complete_brain(plan: InstallPlan, wanted: GlobalBrain) -> None:
+    """Make the global brain's missing files. If that fails, take the project's link to it back."""
     workspace = plan.target.workspace
     try:
         if wanted.missing or not (detect.global_path(workspace) / "projects").is_dir():

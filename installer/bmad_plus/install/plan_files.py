@@ -12,29 +12,20 @@ from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import to_lf
 from bmad_plus.install import ownership
 from bmad_plus.install.manifest import secret_paths
-from bmad_plus.install.plan_sharing import skill_copy
-from bmad_plus.install.planner import (
-    FileConflict,
-    ItemAction,
-    ItemReason,
-    Planner,
-    encode,
-    reconcile,
-    settle,
-)
-from bmad_plus.install.tree import FileBytes
+from bmad_plus.install.planner import FileConflict, ItemAction, ItemReason, Planner, encode
+from bmad_plus.install.tree import FileBytes, Tree
 from bmad_plus.packs import diff
-from bmad_plus.packs.pack import GITIGNORE, Pack, PackFile, below, ignoring
+from bmad_plus.packs.pack import GITIGNORE, Pack, PackFile, below, ignoring, text_file
 
 
 def plan_files(planner: Planner, wanted: dict[str, PackFile], copied: dict[str, str]) -> None:
     """Plan each wanted or installed file. `copied` maps each copy of a skill to that skill's folder."""
     reported = len(planner.items)
-    concerned = planner.concerned(wanted, planner.bases)
+    concerned = planner.paths_to_plan(wanted, planner.bases)
     _plan_each(planner, [path for path in concerned if ownership.skill_folder_of(path) not in copied], wanted)
     _keep_referred_to(planner, wanted)
     for folder, skill in copied.items():
-        copy = {f"{folder}/{path}": file for path, file in skill_copy(planner.tree, skill, wanted).items()}
+        copy = {f"{folder}/{path}": file for path, file in _skill_copy(planner.tree, skill, wanted).items()}
         earlier = [path for path in concerned if ownership.skill_folder_of(path) == folder]
         _plan_each(planner, sorted({*copy, *earlier}), copy)
     _keep_referred_to(planner, wanted)
@@ -49,13 +40,9 @@ def plan_moves(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[s
         if not bases or not any(path in wanted for path in pack.files_in(new_folder)):
             continue
         moves = diff.find(bases, pack.files)
-        if old_folder != new_folder and not ownership.path_problem(
-            planner.tree.root, f"{old_folder}/SKILL.md"
-        ):
-            present = planner.tree.files_in(old_folder)
-            moves = {
-                path: path for path in (*bases, *(p.removeprefix(f"{old_folder}/") for p in present))
-            } | moves
+        if old_folder != new_folder:  # a renamed skill takes all its files along, the user's too
+            present = [path.removeprefix(f"{old_folder}/") for path in planner.tree.files_in(old_folder)]
+            moves = {path: path for path in (*bases, *present)} | moves
         for source, target in sorted(moves.items()):
             with suppress(UnreadableError):  # it stays, and is reported when its own turn comes
                 path, new_path = f"{old_folder}/{source}", f"{new_folder}/{source}"
@@ -96,9 +83,9 @@ def is_unedited(base: PackFile, data: bytes) -> bool:
 def _plan_each(planner: Planner, paths: list[str], wanted: dict[str, PackFile]) -> None:
     # What goes is planned first, since a folder may take a file's place, or a file a folder's.
     for path in sorted(paths, key=lambda path: path in wanted):
-        with planner.skipping_trouble(path, planner.bases, planner.new.files):
+        with planner.skipping_unreadable(path, planner.bases, planner.new.files):
             if path in wanted:
-                _bring_file(planner, path, planner.bases.get(path), wanted[path])
+                _update_file(planner, path, planner.bases.get(path), wanted[path])
             else:
                 _drop_file(planner, path, planner.bases[path])
 
@@ -117,7 +104,8 @@ def _drop_file(planner: Planner, path: str, base: PackFile) -> None:
         planner.new.files[path] = base
 
 
-def _bring_file(planner: Planner, path: str, base: PackFile | None, theirs: PackFile) -> None:
+def _update_file(planner: Planner, path: str, base: PackFile | None, theirs: PackFile) -> None:
+    """Create, merge or replace a file. Its base becomes the new version, unless a conflict stays open."""
     data = planner.tree.data(path)
     if data is None:
         _create(planner, path, base, theirs)
@@ -165,7 +153,7 @@ def _merge_text(planner: Planner, path: str, base: PackFile | None, theirs: Pack
     document, their_document = planner.tree.document(path), theirs.document
     assert document is not None and their_document is not None
     base_text = base.text if base else None
-    result = reconcile(planner, path, base_text, to_lf(document.text), to_lf(their_document.text))
+    result = planner.reconcile(path, base_text, to_lf(document.text), to_lf(their_document.text))
     is_saved_alike = (document.newline, document.bom) == (their_document.newline, their_document.bom)
     if result.text == theirs.text and is_saved_alike and not document.has_stray_bytes:
         planner.tree.put(path, their_document.encode(their_document.text))
@@ -189,15 +177,11 @@ def _choose_whole(planner: Planner, path: str, base: PackFile | None, data: byte
         planner.tree.put(path, theirs.data)
         planner.report(path, ItemAction.UPDATED)
         return True
-    conflict = FileConflict(path, _label(base), _label(mine), _label(theirs), is_binary=True)
-    result = settle(planner, conflict, data)
+    was, ours, new = (f"binary file {file.digest}\n" if file else "" for file in (base, mine, theirs))
+    result = planner.settle(FileConflict(path, was, ours, new, is_binary=True), data)
     if result.text is not None:
         planner.tree.put(path, theirs.data)
     return result.is_settled
-
-
-def _label(file: PackFile | None) -> str:
-    return "" if file is None else f"binary file {file.digest}\n"
 
 
 def _follow_mode(planner: Planner, path: str, base: PackFile | None, theirs: PackFile) -> None:
@@ -249,7 +233,7 @@ def _keep_referred_to(planner: Planner, wanted: dict[str, PackFile]) -> None:
         shipped = below(folder, wanted)
         pages = sorted(tree.files_in(folder)) if shipped else []
         for page in pages:  # grows, since a file that is kept may refer to others
-            text = _own_text(planner, page, wanted.get(page))
+            text = _lines_of_user(planner, page, wanted.get(page))
             for path in sorted(planner.departed) if text else ():
                 name = path.removeprefix(f"{folder}/")
                 is_displaced = any(
@@ -262,15 +246,14 @@ def _keep_referred_to(planner: Planner, wanted: dict[str, PackFile]) -> None:
                     state, planner.new.files[path] = planner.departed.pop(path)
                     tree.write(path, state)
                     planner.unreport(path)
-                    planner.report(
-                        path, ItemAction.KEPT, ItemReason.REFERRED_TO, page.removeprefix(f"{folder}/")
-                    )
+                    referrer = page.removeprefix(f"{folder}/")
+                    planner.report(path, ItemAction.KEPT, ItemReason.REFERRED_TO, referrer)
                     pages.append(path)
     planner.departed.clear()
 
 
-def _own_text(planner: Planner, path: str, theirs: PackFile | None) -> str:
-    """Return the lines of a file that the pack's new version lacks."""
+def _lines_of_user(planner: Planner, path: str, theirs: PackFile | None) -> str:
+    """Return the lines of a file that the pack's new version lacks, with URL escapes undone."""
     with suppress(UnreadableError):
         their_lines = set(((theirs and theirs.text) or "").splitlines())
         lines = (PackFile(planner.tree.data(path)).text or "").splitlines()
@@ -290,3 +273,42 @@ def _refers_to(text: str, page: str, name: str, shipped: dict[str, PackFile]) ->
     if suffix != ".md" and page.endswith(suffix):
         forms.append(re.escape(stem).replace("/", "[./]"))
     return re.search(rf"(?<![\w-])(?:{'|'.join(forms)})(?![\w-])", text) is not None
+
+
+def _skill_copy(tree: Tree, skill: str, wanted: dict[str, PackFile]) -> dict[str, PackFile]:
+    """Return what a copy of the skill should hold, by path in it: the skill with the user's edits.
+
+    Call it after the skill's own files are planned.
+    """
+    shipped = below(skill, wanted)
+    found = dict(shipped)
+    for path in {*shipped, *_added_by_hand(tree, skill, shipped)}:
+        with suppress(UnreadableError):
+            data = tree.data(f"{skill}/{path}")
+            if data is not None and (edited := _if_edited(shipped.get(path), PackFile(data))):
+                found[path] = edited
+    return found
+
+
+def _if_edited(shipped: PackFile | None, mine: PackFile) -> PackFile | None:
+    """Return the user's version of a file, or None if it is no edit, as with other line ends.
+
+    A copy's base goes into the manifest, which keeps only text.
+    """
+    is_executable = shipped is not None and shipped.is_executable
+    if shipped is not None and mine.has_bytes_of(shipped):
+        return None
+    if shipped is not None and shipped.text is None:
+        return mine._replace(is_executable=is_executable)
+    if mine.text is None or (shipped is not None and mine.text == shipped.text):
+        return None
+    return text_file(mine.text)._replace(is_executable=is_executable)
+
+
+def _added_by_hand(tree: Tree, skill: str, shipped: dict[str, PackFile]) -> list[str]:
+    """List the user's own files in a skill, but no hidden or ignored one: the manifest would publish it."""
+    names = {path.removeprefix(f"{skill}/") for path in tree.files_in(skill)} - shipped.keys()
+    visible = [name for name in names if "/." not in f"/{name}"]
+    if git.top_level(tree.root) is None:
+        return visible
+    return [name for name in visible if git.would_add(tree.root / skill / name)]

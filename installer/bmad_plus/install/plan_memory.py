@@ -1,6 +1,6 @@
-"""Plan what the memory starts with: its first notes, `config.yaml` and the link to a brain.
+"""Plan what the memory needs: its first notes, `config.yaml`, the link to a brain and git's merge driver.
 
-These files are the user's from then on, so no update or uninstall removes them.
+The files are the user's from then on, so no update or uninstall removes them.
 """
 
 import os
@@ -8,23 +8,45 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, paths, trust
+from bmad_plus.base import files, git, paths, trust
 from bmad_plus.base.errors import OutOfReachError, UnreadableError
 from bmad_plus.base.paths import CONTEXT, MEMORY
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect, setup
 from bmad_plus.brain.detect import Brain
 from bmad_plus.brain.setup import Identity
 from bmad_plus.formats.markdown import scan
 from bmad_plus.install import ownership
-from bmad_plus.install.planner import Planner, encode, skipped
-from bmad_plus.install.state import Request
+from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, Planner, encode, skipped
+from bmad_plus.install.wanted import MERGE_DRIVER, Request
 from bmad_plus.notes.entry import NoteLayout
 from bmad_plus.packs.pack import PackFile
 from bmad_plus.sources import config
 from bmad_plus.sources.config import Listed
 
 SESSIONS = f"{MEMORY}/sessions"
+GIT_CONFIG = ".git/config"
+_DRIVER_KEY = f"merge.{MERGE_DRIVER}.driver"
+# Git takes whatever is left in %A as the result. So the tool merges a copy, which counts only if both
+# its exit code and its answer say that it finished. In every other case git's own merge runs.
+_DRIVER_COMMAND = " ".join(
+    (
+        'set -f; IFS=:; safe=; for d in $PATH; do case "$d" in /*) safe="$safe:$d";; esac; done;',
+        'unset IFS; PATH="${safe#:}"; copy=%A.bmad;',
+        'answer=$(exec </dev/null 2>/dev/null; cp %A "$copy"',
+        '&& bmad-plus --json memory merge %O "$copy" %B --name %P);',
+        'case "$?$answer" in',
+        """0{*'"conflicts": 0'*) mv -f "$copy" %A && exit 0;;""",
+        """1{*'"conflicts": '[1-9]*) mv -f "$copy" %A && exit 1;;""",
+        'esac; rm -f "$copy";',
+        'echo "bmad-plus could not merge" %P "by entry, so git merges it by line." >&2;',
+        "git merge-file -L ours -L base -L theirs --marker-size=%L %A %O %B || exit 1",
+    )
+)
+# A command of any other shape is the user's own, and stays.
+_OUR_DRIVER = regex(r"(?:^|then |&& )bmad-plus (?:--json )?memory merge ")
 
 
 class GlobalBrain(NamedTuple):
@@ -35,10 +57,19 @@ class GlobalBrain(NamedTuple):
     link_files: list[str]
 
 
+class DriverPlan(NamedTuple):
+    change: ItemReason | None = None
+    obstacle: str = ""  # why git's configuration cannot be made as it should be
+
+    @property
+    def items(self) -> list[PlanItem]:
+        return [PlanItem(GIT_CONFIG, ItemAction.UPDATED, self.change)] if self.change else []
+
+
 def plan_seeds(planner: Planner, seeds: dict[str, PackFile]) -> None:
     """Write each seed where nothing is yet."""
     for path, seed in seeds.items():
-        if paths.namesake(planner.tree.root / path):  # the notes are read and written in any case
+        if paths.namesake(planner.tree.root / path):  # such as `Lessons.md`, which serves as well
             continue
         if trouble := ownership.path_problem(planner.tree.root, path):
             planner.items.append(skipped(path, trouble))
@@ -66,11 +97,12 @@ def plan_sessions_folder(planner: Planner) -> str | None:
     return trouble
 
 
-def plan_config(workspace: Workspace, planner: Planner, request: Request) -> None:
+def plan_config(planner: Planner, request: Request) -> None:
     """Plan `config.yaml`. An install that only sets up a clone adds nothing, so `git status` stays clean."""
     changes_the_packs = planner.new.render_digest != planner.old.render_digest
     if not (changes_the_packs or request.layout):
         return
+    workspace = planner.tree.target.workspace
     path = config.path_of(workspace).relative_to(workspace.root).as_posix()
     try:
         before = planner.tree.data(path)
@@ -84,20 +116,55 @@ def plan_config(workspace: Workspace, planner: Planner, request: Request) -> Non
         planner.items.append(skipped(path, error))
 
 
-def plan_brain(
-    workspace: Workspace, planner: Planner, request: Request
-) -> tuple[Brain | None, GlobalBrain | None]:
+def plan_brain(planner: Planner, request: Request) -> tuple[Brain | None, GlobalBrain | None]:
     """Stage the link. Return the linked brain and, if that is the global one, what it still needs."""
+    workspace = planner.tree.target.workspace
     choice = request.brain or setup.default_choice(workspace)
     link_files = setup.wanted_files(workspace, choice)
     at_home = None
     if choice.brain and detect.is_at_home(workspace, choice.brain):
-        at_home = GlobalBrain(
-            request.identity, setup.files_to_complete(workspace, request.identity), [*link_files]
-        )
+        missing = setup.files_to_complete(workspace, request.identity)
+        at_home = GlobalBrain(request.identity, missing, [*link_files])
     for path, content in link_files.items():
         planner.stage(path, content)
     return choice.brain, at_home
+
+
+def plan_merge_driver(workspace: Workspace, old: Manifest, new: Manifest, may_add: bool = True) -> DriverPlan:
+    """Plan the driver's command, which git keeps in each clone's own configuration."""
+    is_wanted = new.options.get("merge_driver")
+    if not is_wanted and not old.options.get("merge_driver"):
+        return DriverPlan()
+    command = configured_driver(workspace)
+    if command is not None:
+        if not is_wanted:
+            return DriverPlan(ItemReason.DRIVER_REMOVED)
+        is_outdated = command != _DRIVER_COMMAND and _OUR_DRIVER.search(command)
+        return DriverPlan(ItemReason.DRIVER_RENEWED if is_outdated else None)
+    refusal = git.refusal(workspace.root)
+    if not is_wanted:
+        return DriverPlan(
+            obstacle=f"The merge driver stays in git's configuration. {refusal}" if refusal else ""
+        )
+    if refusal or not git.top_level(workspace.root):
+        return DriverPlan(obstacle=_needs_git(refusal))
+    return DriverPlan(ItemReason.DRIVER_ADDED if may_add else None)
+
+
+def apply_merge_driver(workspace: Workspace, planned: DriverPlan) -> None:
+    if planned.obstacle:
+        workspace.warn(planned.obstacle)
+    elif planned.change is ItemReason.DRIVER_REMOVED:
+        git.run(workspace.root, "config", "--local", "--remove-section", f"merge.{MERGE_DRIVER}")
+    elif planned.change:
+        written = git.run(workspace.root, "config", "--local", "--replace-all", _DRIVER_KEY, _DRIVER_COMMAND)
+        if written is None:
+            workspace.warn(_needs_git(git.refusal(workspace.root)))
+
+
+def configured_driver(workspace: Workspace) -> str | None:
+    command = git.run(workspace.root, "config", "--local", _DRIVER_KEY)
+    return command and command.strip()
 
 
 def _config_text(workspace: Workspace, document: files.Document, request: Request, may_name: bool) -> str:
@@ -115,8 +182,12 @@ def _config_text(workspace: Workspace, document: files.Document, request: Reques
 def _first_name(workspace: Workspace) -> str:
     """Return the project's name: the one in notes from an earlier install, or else the folder's."""
     with suppress(UnreadableError):
-        if not trust.leaves(workspace.root / CONTEXT, workspace.root):
-            name = scan(files.read_text(workspace.root / CONTEXT) or "").front.get("project", "")
-            if name[:1].isalnum():  # and not a template's placeholder
-                return name
+        text = files.read_text(workspace.root / CONTEXT, within=trust.Area("the project", workspace.root))
+        name = scan(text or "").front.get("project", "")
+        if name[:1].isalnum():  # a template's placeholder is no name
+            return name
     return workspace.root.name
+
+
+def _needs_git(refusal: str | None) -> str:
+    return f"The merge driver needs git and a repository. {refusal or 'Install again once you have both.'}"

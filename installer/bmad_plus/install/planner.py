@@ -5,7 +5,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple, TypeVar
@@ -13,11 +13,11 @@ from typing import NamedTuple, TypeVar
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.formats import diff3, frontmatter, yaml
-from bmad_plus.install import ownership
 from bmad_plus.install.manifest import Manifest, secret_paths
 from bmad_plus.install.tree import State, Tree
 from bmad_plus.packs.pack import PackFile
 
+_Base = TypeVar("_Base")
 _MANY_FILES = 3
 _DISTINCTIVE_LENGTH = 30  # a shorter line may be in two unrelated files by chance
 
@@ -95,23 +95,21 @@ class Reconciled(NamedTuple):
     is_settled: bool = True  # if not, the next merge starts from the old base again
 
 
-Base = TypeVar("Base")
-# The text that settles a conflict, or None to leave it open.
-Settle = Callable[[FileConflict], str | None]
+Answers = Mapping[FileConflict, str]  # the text that settles each conflict
 
 
 class Planner:
     """Stages changes in a tree, and records in `new` what the tool then owns."""
 
-    def __init__(self, tree: Tree, old: Manifest, new: Manifest, settle: Settle | None = None) -> None:
+    def __init__(self, tree: Tree, old: Manifest, new: Manifest, answers: Answers | None = None) -> None:
         self.tree, self.old, self.new = tree, old, new
-        self.settle: Settle = settle or (lambda conflict: None)
+        self.answers = answers or {}
         self.items: list[PlanItem] = []
         self.conflicts: list[FileConflict] = []
         self.node_folders: tuple[str, ...] = ()  # they hold the Node tool's files, which may be replaced
         self.bases = dict(old.files)  # by the paths that the files have once they are moved
         self.departed: dict[str, tuple[State, PackFile]] = {}  # dropped or renamed files, with their bases
-        self.secrets = secret_paths(old)  # and the paths that those files are moved to
+        self.secrets = secret_paths(old)  # the files with a secret answer, also by their new paths
         new.created = list(old.created)
 
     def report(
@@ -123,7 +121,7 @@ class Planner:
         """Take back the report that a file is removed."""
         self.items = [item for item in self.items if (item.path, item.action) != (path, ItemAction.REMOVED)]
 
-    def concerned(self, wanted: Collection[str], old: Collection[str]) -> list[str]:
+    def paths_to_plan(self, wanted: Collection[str], old: Collection[str]) -> list[str]:
         """Return the paths to plan: the wanted ones and the old ones.
 
         An old path that now leads through a link to a wanted file is left out, so that it is not removed.
@@ -132,7 +130,7 @@ class Planner:
         return sorted([*wanted, *(path for path in old if self.tree.name(path) not in live)])
 
     @contextmanager
-    def skipping_trouble(self, path: str, old: dict[str, Base], new: dict[str, Base]) -> Iterator[None]:
+    def skipping_unreadable(self, path: str, old: dict[str, _Base], new: dict[str, _Base]) -> Iterator[None]:
         """Report an unreadable file as skipped and keep its base, so that it stops nothing else."""
         reported = len(self.items)
         try:
@@ -164,12 +162,52 @@ class Planner:
             self.tree.remove(path)
             self.new.created.remove(path)
 
-    def keep_copy(self, path: str, data: bytes) -> None:
+    def reconcile(self, path: str, base: str | None, mine: str | None, theirs: str) -> Reconciled:
+        """Decide between a text as it was installed (`base`), is now (`mine`) and is wanted (`theirs`)."""
+        if mine == theirs:
+            return Reconciled(None)
+        if mine is None:
+            self.report(path, ItemAction.CREATED if base is None else ItemAction.RESTORED)
+            return Reconciled(theirs)
+        if mine == base:
+            self.report(path, ItemAction.UPDATED)
+            return Reconciled(theirs)
+        if base == theirs or (base is None and _only_adds_to(theirs, mine)):
+            self.report(path, ItemAction.KEPT, ItemReason.EDITED)
+            return Reconciled(None)
+        if base is None and path.startswith(self.node_folders) and not _is_derived_from(theirs, mine):
+            self._keep_earlier_text(path, mine.encode())
+            self.report(path, ItemAction.REPLACED, ItemReason.FROM_NODE)
+            return Reconciled(theirs)
+        if base is not None and (merged := _clean_merge(path, base, mine, theirs)) is not None:
+            self.report(path, ItemAction.MERGED, ItemReason.EDITS_MERGED)
+            return Reconciled(None if merged == mine else merged)
+        return self.settle(FileConflict(path, base or "", mine, theirs), mine.encode())
+
+    def settle(self, conflict: FileConflict, my_data: bytes) -> Reconciled:
+        """Apply the user's answer to a conflict, or report the conflict as open."""
+        text = self.answers.get(conflict)
+        if text is None:
+            self.conflicts.append(conflict)
+            self.report(conflict.path, ItemAction.CONFLICT, ItemReason.UNSETTLED)
+            return Reconciled(None, is_settled=False)
+        if text == conflict.mine:
+            self.report(conflict.path, ItemAction.KEPT, ItemReason.SETTLED)
+            return Reconciled(None)
+        if text == conflict.theirs:
+            self._keep_earlier_text(conflict.path, my_data)
+            self.report(conflict.path, ItemAction.UPDATED, ItemReason.SETTLED)
+        else:
+            self.report(conflict.path, ItemAction.MERGED, ItemReason.SETTLED)
+        return Reconciled(text)
+
+    def _keep_earlier_text(self, path: str, data: bytes) -> None:
         """Keep a text that is about to be replaced, in the local folder."""
-        self.tree.put(ownership.place_for_copy(self.tree.target, path, data), data)
+        self.tree.put(self.tree.target.earlier_text_of(path, data), data)
 
 
 def encode(path: str, document: files.Document, source: str) -> bytes:
+    """Encode a file's new text as the user saved the old one. A failure skips only this file."""
     try:
         return document.encode(source)
     except BmadError as error:
@@ -194,47 +232,6 @@ def once_per_cause(items: list[PlanItem]) -> Iterator[PlanItem]:
             yield item._replace(path=f"{posixpath.commonpath(paths) or '.'}/")
 
 
-def reconcile(planner: Planner, path: str, base: str | None, mine: str | None, theirs: str) -> Reconciled:
-    """Decide between a text as it was installed (`base`), is now (`mine`) and is wanted (`theirs`)."""
-    if mine == theirs:
-        return Reconciled(None)
-    if mine is None:
-        planner.report(path, ItemAction.CREATED if base is None else ItemAction.RESTORED)
-        return Reconciled(theirs)
-    if mine == base:
-        planner.report(path, ItemAction.UPDATED)
-        return Reconciled(theirs)
-    if base == theirs or (base is None and _only_adds_to(theirs, mine)):
-        planner.report(path, ItemAction.KEPT, ItemReason.EDITED)
-        return Reconciled(None)
-    if base is None and path.startswith(planner.node_folders) and not _is_derived_from(theirs, mine):
-        planner.keep_copy(path, mine.encode())
-        planner.report(path, ItemAction.REPLACED, ItemReason.FROM_NODE)
-        return Reconciled(theirs)
-    if base is not None and (merged := _clean_merge(path, base, mine, theirs)) is not None:
-        planner.report(path, ItemAction.MERGED, ItemReason.EDITS_MERGED)
-        return Reconciled(None if merged == mine else merged)
-    return settle(planner, FileConflict(path, base or "", mine, theirs), mine.encode())
-
-
-def settle(planner: Planner, conflict: FileConflict, my_data: bytes) -> Reconciled:
-    """Apply the user's answer to a conflict, or report the conflict as open."""
-    text = planner.settle(conflict)
-    if text is None:
-        planner.conflicts.append(conflict)
-        planner.report(conflict.path, ItemAction.CONFLICT, ItemReason.UNSETTLED)
-        return Reconciled(None, is_settled=False)
-    if text == conflict.mine:
-        planner.report(conflict.path, ItemAction.KEPT, ItemReason.SETTLED)
-        return Reconciled(None)
-    if text == conflict.theirs:
-        planner.keep_copy(conflict.path, my_data)
-        planner.report(conflict.path, ItemAction.UPDATED, ItemReason.SETTLED)
-    else:
-        planner.report(conflict.path, ItemAction.MERGED, ItemReason.SETTLED)
-    return Reconciled(text)
-
-
 def _is_derived_from(theirs: str, mine: str) -> bool:
     """Whether `mine` has most of the distinctive lines of `theirs`."""
     lines = {line for line in theirs.splitlines() if len(line) > _DISTINCTIVE_LENGTH}
@@ -242,6 +239,7 @@ def _is_derived_from(theirs: str, mine: str) -> bool:
 
 
 def _only_adds_to(theirs: str, mine: str) -> bool:
+    """Whether `mine` has every line of `theirs`, in order."""
     lines = iter(mine.splitlines())
     return all(line in lines for line in theirs.splitlines())
 

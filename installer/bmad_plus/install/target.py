@@ -2,10 +2,12 @@
 
 import os
 from contextlib import AbstractContextManager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from bmad_plus.base import trust
 from bmad_plus.base.paths import LOCAL, MANIFEST, PACK_RECORDS, is_project
+from bmad_plus.base.text import digest
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.identity import Index
 from bmad_plus.packs.pack import SKILLS
@@ -15,7 +17,6 @@ class InstallTarget(NamedTuple):
     """The places of one installation, as paths from the workspace's root. The defaults are a project's."""
 
     workspace: Workspace
-    skills: str = SKILLS
     manifest: str = MANIFEST
     records: str = PACK_RECORDS  # a file for each added pack
     local: str = LOCAL  # what stays on this machine: the lock, backups and drafts
@@ -23,6 +24,11 @@ class InstallTarget(NamedTuple):
     @property
     def root(self) -> Path:
         return self.workspace.root
+
+    @property
+    def skills(self) -> str:
+        """The skills' folder. It has one name below every root, since that is where assistants look."""
+        return SKILLS
 
     @property
     def backups(self) -> str:
@@ -45,6 +51,11 @@ class InstallTarget(NamedTuple):
 
     def record_of(self, pack: str) -> str:
         return f"{self.records}/{pack}.json"
+
+    def earlier_text_of(self, path: str, content: bytes) -> str:
+        """Return the path at which this replaced content of a file is kept."""
+        name = f"{digest(repr(content))[:8]}-{PurePosixPath(path).name}"
+        return trust.own_name(self.root, f"{self.earlier_texts}/{name}")
 
     def locked(self, unless: bool = False) -> AbstractContextManager[None]:
         return self.workspace.locked(unless, self.local)

@@ -51,12 +51,12 @@ class Tree:
     def __init__(self, target: InstallTarget) -> None:
         self.target, self.root = target, target.root
         self.empty_folders: list[str] = []  # to be made, though they get no file
-        self._names: dict[str, str] = {}
-        self._first_names: dict[Path, str] = {}
+        self._names: dict[str, str] = {}  # what `name` returned, by path
+        self._first_names: dict[Path, str] = {}  # the first path that led to each real file
         self._real_folders: dict[str, Path] = {}
         self._on_disk: dict[str, State] = {}
         self._cleared: set[str] = set()  # folders whose path has passed the checks
-        self._start: dict[str, State] = {}
+        self._start: dict[str, State] = {}  # as on disk, but before any interrupted run
         self._now: dict[str, State] = {}
 
     def name(self, path: str) -> str:
@@ -76,7 +76,7 @@ class Tree:
         if name != path:
             ownership.check_writable_path(self.root, path)
         if name not in self._now:
-            state = read(self.target, name, self._cleared)
+            state = _read(self.target, name, self._cleared)
             self._on_disk[name] = self._start[name] = self._now[name] = state
             self._cleared.update(parent_folders(name))
         return self._now[name]
@@ -86,12 +86,11 @@ class Tree:
         return state.data if isinstance(state, FileBytes) else None
 
     def files_in(self, folder: str) -> set[str]:
-        """Return the files under a folder: those on disk, and those planned so far."""
+        """Return a skill's files, on disk or planned so far. A folder that may not be touched has none."""
+        if ownership.path_problem(self.root, f"{folder}/SKILL.md"):
+            return set()
         planned = (name for name, state in self._now.items() if isinstance(state, FileBytes))
-        return {
-            *files_in(self.root, folder),
-            *(name for name in planned if name.startswith(f"{folder}/")),
-        }
+        return _files_on_disk(self.root, folder) | {name for name in planned if name.startswith(f"{folder}/")}
 
     def document(self, path: str) -> files.Document | None:
         data = self.data(path)
@@ -102,6 +101,7 @@ class Tree:
         return document.text if document else ""
 
     def exists(self, path: str) -> bool:
+        """Whether anything is at the path. What cannot be read counts, so that nothing replaces it."""
         try:
             return self.read(path) is not None
         except UnreadableError:
@@ -111,7 +111,7 @@ class Tree:
         """Whether a file can go here: no file is at the path, below it, or in place of a parent folder."""
         place = self.root / path
         is_folder = os.path.isdir(place) and not trust.is_link(place)
-        inside = files_in(self.root, path) if is_folder else {path}
+        inside = _files_on_disk(self.root, path) if is_folder else {path}
         above = [folder for folder in parent_folders(path) if os.path.isfile(f"{self.root}/{folder}")]
         return not any(self.exists(other) for other in (*inside, *above) if other not in once_gone)
 
@@ -160,30 +160,13 @@ class Tree:
         written = [change.path for change in self.changes() if change.after is not None]
         parents = {parent for path in written for parent in parent_folders(path)}
         needed = sorted({*parents, *self.empty_folders})
-        return [
-            folder for folder in needed if folder in made_earlier or not os.path.isdir(self.root / folder)
-        ]
-
-
-def read(target: InstallTarget, path: str, cleared: Collection[str] = ()) -> State:
-    """Return what is at the path. Links are followed, except the link that is a skill's folder."""
-    root, place = target.root, target.root / path
-    ownership.check_writable_path(root, path, cleared)
-    if trust.is_link(place):
-        if is_skill_folder(path):
-            return Symlink(trust.target_of(place).replace(os.sep, "/"))
-        if not trust.is_trusted(place, trust.Area("the project", root, place.parent)):
-            raise OutOfReachError(f"{path} is a link that leaves the project. Replace it with a file.")
-    elif _is_subfolder(root, path):
-        return None  # a pack's next version may have a file there
-    data = files.read_bytes(place, _RECORD_LIMIT if path.startswith(target.records) else MOST_BYTES)
-    return None if data is None else FileBytes(data, bool(place.stat().st_mode & stat.S_IXUSR))
+        return [path for path in needed if path in made_earlier or not os.path.isdir(self.root / path)]
 
 
 def holds(target: InstallTarget, path: str, state: State) -> bool:
     """Whether the path is in this state. File modes are ignored, since some disks have none."""
     try:
-        found = read(target, path)
+        found = _read(target, path)
     except UnreadableError:
         return False
     if isinstance(found, FileBytes) and isinstance(state, FileBytes):
@@ -235,7 +218,7 @@ def remove_empty(root: Path, folders: list[str]) -> None:
             (root / folder).rmdir()
 
 
-def files_in(root: Path, top: str) -> set[str]:
+def _files_on_disk(root: Path, top: str) -> set[str]:
     """Return the paths of the files and links under a folder, except a killed run's temporary files."""
     names = (name for name, entry in files.walk(root / top) if not files.is_folder(entry))
     return {f"{top}/{name}" for name in names if not name.endswith(TEMPORARY)}
@@ -251,3 +234,18 @@ def _set_executable(place: Path, is_executable: bool) -> None:
         mode |= (mode & _READABLE) >> 2  # for whoever may read it
     with suppress(OSError):  # some disks have no modes
         place.chmod(mode)
+
+
+def _read(target: InstallTarget, path: str, cleared: Collection[str] = ()) -> State:
+    """Return what is at the path. Links are followed, except the link that is a skill's folder."""
+    root, place = target.root, target.root / path
+    ownership.check_writable_path(root, path, cleared)
+    if trust.is_link(place):
+        if is_skill_folder(path):
+            return Symlink(trust.target_of(place).replace(os.sep, "/"))
+        if not trust.is_trusted(place, trust.Area("the project", root, place.parent)):
+            raise OutOfReachError(f"{path} is a link that leaves the project. Replace it with a file.")
+    elif _is_subfolder(root, path):
+        return None  # a pack's next version may have a file there
+    data = files.read_bytes(place, _RECORD_LIMIT if path.startswith(target.records) else MOST_BYTES)
+    return None if data is None else FileBytes(data, bool(place.stat().st_mode & stat.S_IXUSR))

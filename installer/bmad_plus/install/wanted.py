@@ -1,18 +1,18 @@
-"""What packs and assistants may ask for. Only the planner decides what to do about it.
-
-Turn the chosen packs, assistants and options into what the project should hold.
-
-Files of the user's that a file of ours would hide from an assistant, and how each stays in sight.
-"""
+"""Turn the user's choices into what a target should hold. The planner decides how to get there."""
 
 import errno
 import os
 import posixpath
+import tempfile
+from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bmad_plus.assistants import table
+from bmad_plus.assistants.assistant import Assistant, HookEvent, Setting
 from bmad_plus.assistants.table import (
     ALTERNATIVE_FILES,
     ASSISTANTS,
@@ -20,19 +20,30 @@ from bmad_plus.assistants.table import (
     KEEP_CLAUDE_VISIBLE,
     SERVER,
     SHARED_SERVERS,
-    Assistant,
-    Setting,
 )
 from bmad_plus.base import files, git, paths, trust
-from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.paths import LOCAL, MEMORY
-from bmad_plus.base.text import json_text
+from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.paths import MEMORY
+from bmad_plus.base.text import inline, json_text, yaml_string
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain import setup
+from bmad_plus.brain.setup import Identity
 from bmad_plus.formats import managed_block
 from bmad_plus.formats.markdown import TEXT, scan
-from bmad_plus.install import merge_driver, ownership
+from bmad_plus.install import installation, manifest, ownership
 from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import Tree
-from bmad_plus.packs.pack import Pack, PackFile, text_file
+from bmad_plus.notes.entry import NoteLayout
+from bmad_plus.packs import builtin
+from bmad_plus.packs.pack import SKILLS, Pack, PackFile, below, text_file
+from bmad_plus.secrets import secrets
+
+MERGE_DRIVER = "bmad-memory"
+_SERVERS = "mcpServers"
+_OUR_OPENCODE_KEYS = {"instructions", "mcp"}
+NO_SKILLS_DIR = "none"
+SKIP = "skip"  # in place of the tools: leave them as they are, and look for none
 
 
 class WantedBlock(NamedTuple):
@@ -40,32 +51,161 @@ class WantedBlock(NamedTuple):
     creates_file: bool = True
 
 
-class Wanted(NamedTuple):
-    files: dict[str, PackFile]
-    blocks: dict[str, WantedBlock]
-    links: dict[str, str]
-    settings: list[Setting]
-    seeds: dict[str, PackFile]  # written only where nothing is, and never updated or removed
-    copies: dict[str, str]  # the folders among `files` that stand in for a link, each with its skill
+@dataclass
+class Wanted:
+    """What a target should hold, by path."""
+
+    files: dict[str, PackFile] = field(default_factory=dict)
+    blocks: dict[str, WantedBlock] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)
+    settings: list[Setting] = field(default_factory=list)
+    seeds: dict[str, PackFile] = field(default_factory=dict)  # written once, and never updated or removed
+    copies: dict[str, str] = field(default_factory=dict)  # folders that stand in for a link, with their skill
 
 
-def nothing() -> Wanted:
-    return Wanted({}, {}, {}, [], {}, {})
+class Request(NamedTuple):
+    """The user's choices. None keeps the earlier choice, or else takes the default."""
+
+    packs: list[str] | None = None
+    tools: list[str] | None = None
+    hooks: bool | None = None
+    mcp: bool | None = None
+    merge_driver: bool | None = None
+    brain: setup.BrainChoice | None = None
+    identity: Identity = Identity()
+    sources: tuple[str, ...] = ()  # for a new config.yaml, from the project's root
+    layout: NoteLayout | None = None
+    skills_dirs: tuple[str, ...] = ()  # from `skills_dir`; they join those chosen before
 
 
-_SERVERS = "mcpServers"
-_OUR_OPENCODE_KEYS = {"instructions", "mcp"}
+def is_last_copy(tree: Tree, setting: Setting) -> bool:
+    """Whether a server that we copied has left Copilot's file. The user may have moved it on purpose."""
+    is_copy = setting.path == SHARED_SERVERS and setting.keys[-1] != SERVER
+    return is_copy and setting.keys[-1] not in (_copilot_servers(tree) or {})
 
 
-def in_existing_file(tree: Tree, setting: Setting) -> Setting:
+def wanted_state(tree: Tree, new: Manifest, old: Manifest, packs: list[Pack]) -> Wanted:
+    """Return what the packs, and the assistants and options chosen in `new`, ask for."""
+    result, settings = Wanted(), []
+    chosen = [ASSISTANTS[tool] for tool in new.assistants]
+    for pack in packs:
+        result.files.update(pack.files_in(pack.folder))
+        result.seeds.update({f"{MEMORY}/{path}": seed for path, seed in pack.seeds.items()})
+        for folder in new.shared_with if pack.files else ():
+            _share_skill(tree, result, old, pack, folder)
+    if new.options["merge_driver"]:
+        result.blocks[ownership.ATTRIBUTES_FILE] = WantedBlock(f"*.md merge={MERGE_DRIVER}\n")
+    instructions = "\n".join(pack.instructions for pack in packs if pack.instructions)
+    if chosen and instructions:
+        _want_instructions(tree, result, chosen, instructions)
+        if _hides_claude_file(tree, old) and _uses_opencode(tree, new, old):
+            settings.append(_in_existing_file(tree, KEEP_CLAUDE_VISIBLE))
+    for assistant in chosen if new.hook_events else ():
+        settings += assistant.hooks_need
+        settings += [setting for event, setting in assistant.hooks.items() if event in new.hook_events]
+        if assistant.plugin_file:
+            result.files[assistant.plugin_file] = text_file(assistant.plugin_text(new.hook_events))
+    if new.options["mcp"]:
+        settings += _server_settings(tree, new, old)
+    for setting in settings:
+        if setting not in result.settings:  # assistants share some files
+            result.settings.append(setting)
+    return result
+
+
+def chosen_manifest(workspace: Workspace, request: Request, old: Manifest, sets_up: bool) -> Manifest:
+    """Return a manifest that has the choices and owns nothing yet. `sets_up` adds the default packs."""
+    packs = {*old.packs, *(request.packs or ())}
+    if sets_up and not packs:
+        packs.add(builtin.MEMORY_PACK)
+    if packs:
+        packs.add(builtin.CORE)
+    tools = default_tools(workspace, old) if request.tools is None else request.tools
+    if tools == [SKIP]:
+        tools = old.assistants
+    options = {}
+    for name in manifest.OPTIONS:
+        asked = getattr(request, name)
+        options[name] = old.options.get(name, False) if asked is None else asked
+    chosen = [tool for tool in ASSISTANTS if tool in tools]
+    new = Manifest(packs=sorted(packs), assistants=chosen, options=options, added=dict(old.added))
+    new.hook_events = _hook_events(request, old, new)
+    new.skills_dirs = _skills_dirs(request.skills_dirs, old)
+    return new
+
+
+def skills_dir(workspace: Workspace, name: str) -> str:
+    """Return a typed folder of skills as a path from the project's root, or refuse the folder."""
+    if name == NO_SKILLS_DIR:
+        return name
+    place = Path(os.path.normpath(workspace.root / os.path.expanduser(name.replace("\\", "/"))))
+    if not place.is_relative_to(workspace.root):  # it may be the project, by another name
+        place = paths.real(place)
+    if not place.is_relative_to(workspace.root):
+        raise BmadError(f"{inline(name)} is outside the project. Name a folder in it, such as .kiro/skills.")
+    folder = place.relative_to(workspace.root).as_posix()
+    if not ownership.is_skills_dir(folder):
+        raise BmadError(
+            f"'{inline(name)}' cannot hold skills. Name a folder such as .kiro/skills: one with \"skill\" in "
+            f"its own name and in none above it, outside .git, .bmad and {MEMORY}."
+        )
+    return folder
+
+
+def default_tools(workspace: Workspace, old: Manifest) -> list[str]:
+    """Return the assistants chosen before, else those in use here, else the usual ones."""
+    if not old.is_empty:
+        return old.assistants
+    usual = [row.id for row in ASSISTANTS.values() if row.is_default]
+    from_node = installation.node_summary(workspace.root).assistants
+    return [tool for tool in ASSISTANTS if tool in from_node] or table.detected(workspace) or usual
+
+
+def named_link(workspace: Workspace, name: str) -> Path:
+    """Find a link by its path from the root, as messages give it, or from here, as a shell completes it."""
+    for link in (workspace.root / name, Path(name).absolute()):
+        if trust.is_link(link):
+            return link
+    raise BmadError(f"{name} is not a link, so there is nothing to allow. Check the path.")
+
+
+def installed_manifest(workspace: Workspace) -> tuple[Manifest, list[str]]:
+    """Return the project's manifest as it is on disk, and what is wrong with it."""
+    return manifest.read_manifest(Tree(InstallTarget(workspace)))
+
+
+def installed_built_ins(names: list[str], old: Manifest) -> list[Pack]:
+    """Return the named built-in packs, with the text that the manifest keeps of them."""
+    packs = [builtin.with_files(name, below(builtin.skill_path(name), old.files)) for name in names]
+    return _core_last(packs)
+
+
+def shipped_built_ins(
+    workspace: Workspace, new: Manifest, old: Manifest, seeded: Collection[str]
+) -> list[Pack]:
+    """Return the built-in packs as this version ships them, and note their digest in `new`."""
+    if not new.packs:
+        new.render_digest = old.render_digest
+        return []
+    packs = installed_built_ins(new.packs, old)
+    new.render_digest = builtin.render_digest(packs)
+    if seeded or new.render_digest != old.render_digest:
+        answers = {"project": yaml_string(workspace.root.name), "date": workspace.today.isoformat()}
+        packs = [builtin.rendered(name, answers, with_seeds=name in seeded) for name in new.packs]
+        new.render_digest = builtin.render_digest(packs)
+    return _core_last(packs)
+
+
+def _in_existing_file(tree: Tree, setting: Setting) -> Setting:
+    """Point a setting at the file that the user has, such as `opencode.jsonc` for `opencode.json`."""
     for alternative, usual in ALTERNATIVE_FILES.items():
         if setting.path == usual and tree.exists(alternative) and not tree.exists(usual):
             return setting._replace(path=alternative)
     return setting
 
 
-def server_settings(tree: Tree, new: Manifest, old: Manifest) -> list[Setting]:
-    """Our server for each assistant. Copilot's own come along, if our .mcp.json would hide them."""
+def _server_settings(tree: Tree, new: Manifest, old: Manifest) -> list[Setting]:
+    """Return our server for each assistant, and copies of Copilot's own if our .mcp.json would hide them."""
     ours = [setting for tool in new.assistants for setting in ASSISTANTS[tool].mcp]
     if tree.exists(SHARED_SERVERS):
         is_ours = SHARED_SERVERS in old.created and any(setting.path == SHARED_SERVERS for setting in ours)
@@ -73,13 +213,13 @@ def server_settings(tree: Tree, new: Manifest, old: Manifest) -> list[Setting]:
         is_ours = "claude-code" in new.assistants  # it reads no other file
     theirs = _servers_to_copy(tree) if is_ours else None
     if theirs is None:
-        return [in_existing_file(tree, setting) for setting in ours]
-    placed = [s if s.path == SHARED_SERVERS else in_existing_file(tree, s) for s in ours]
+        return [_in_existing_file(tree, setting) for setting in ours]
+    placed = [s if s.path == SHARED_SERVERS else _in_existing_file(tree, s) for s in ours]
     return placed + [Setting(SHARED_SERVERS, (_SERVERS, name), server) for name, server in theirs.items()]
 
 
 def _copilot_servers(tree: Tree) -> dict[str, Any] | None:
-    """None if its file cannot be understood."""
+    """Return the user's servers in Copilot's file, or None if the file cannot be understood."""
     try:
         data = tree.data(COPILOT_SERVERS)
         values = files.parse_json(data, COPILOT_SERVERS) if data and data.strip() else {}
@@ -92,25 +232,17 @@ def _copilot_servers(tree: Tree) -> dict[str, Any] | None:
 
 
 def _servers_to_copy(tree: Tree) -> dict[str, Any] | None:
-    """None if they must stay where they are: a copy goes into git, twice."""
+    """Return Copilot's servers, or None if they may be private: a copy and its record go into git."""
     servers = _copilot_servers(tree)
     if not servers:
         return servers
-    from bmad_plus.secrets import secrets
-
     place = tree.root / COPILOT_SERVERS
     is_ignored = git.top_level(tree.root) is not None and not git.would_add(place)
     return None if is_ignored or secrets.find(json_text(servers, 1)) else servers
 
 
-def is_last_copy(tree: Tree, setting: Setting) -> bool:
-    """A copied server that has left Copilot's file may have been moved, not given up."""
-    is_copy = setting.path == SHARED_SERVERS and setting.keys[-1] != SERVER
-    return is_copy and setting.keys[-1] not in (_copilot_servers(tree) or {})
-
-
-def uses_opencode(tree: Tree, new: Manifest, old: Manifest) -> bool:
-    """Only the project counts: one machine's programs must not change the files that a team shares."""
+def _uses_opencode(tree: Tree, new: Manifest, old: Manifest) -> bool:
+    """Whether the project uses OpenCode. This machine's programs must not change a team's shared files."""
     if "opencode" in new.assistants:
         return True
     return any(
@@ -126,35 +258,6 @@ def _has_keys_of_users(tree: Tree, path: str) -> bool:
     return False
 
 
-def wanted_state(tree: Tree, new: Manifest, old: Manifest, packs: list[Pack]) -> Wanted:
-    result = nothing()
-    chosen = [ASSISTANTS[tool] for tool in new.assistants]
-    for pack in packs:
-        result.files.update(pack.files_in(pack.folder))
-        result.seeds.update({f"{MEMORY}/{path}": seed for path, seed in pack.seeds.items()})
-        for folder in new.shared_with if pack.files else ():
-            _share_skill(tree, result, old, pack, folder)
-    if new.options["merge_driver"]:
-        result.blocks[ownership.ATTRIBUTES_FILE] = WantedBlock(f"*.md merge={merge_driver.NAME}\n")
-    instructions = "\n".join(pack.instructions for pack in packs if pack.instructions)
-    if chosen and instructions:
-        _want_instructions(tree, result, chosen, instructions)
-        if _hides_claude_file(tree, old) and uses_opencode(tree, new, old):
-            _want_settings(result, [in_existing_file(tree, KEEP_CLAUDE_VISIBLE)])
-    for assistant in chosen if new.hook_events else ():
-        _want_hooks(result, assistant, new.hook_events)
-    if new.options["mcp"]:
-        _want_settings(result, server_settings(tree, new, old))
-    return result
-
-
-def _want_hooks(result: Wanted, assistant: Assistant, events: list[str]) -> None:
-    hooks = [setting for event, setting in assistant.hooks.items() if event in events]
-    _want_settings(result, [*assistant.hooks_need, *hooks])
-    if assistant.plugin_file:
-        result.files[assistant.plugin_file] = text_file(assistant.plugin_text(events))
-
-
 def _want_instructions(tree: Tree, result: Wanted, chosen: list[Assistant], text: str) -> None:
     result.blocks["AGENTS.md"] = WantedBlock(text)
     tree.name("AGENTS.md")  # so that the files linked to it go by its name
@@ -164,29 +267,23 @@ def _want_instructions(tree: Tree, result: Wanted, chosen: list[Assistant], text
         if assistant.importing_file and _needs_import(tree, assistant.importing_file):
             result.blocks[assistant.importing_file] = WantedBlock("@AGENTS.md\n")
         overriding = assistant.overriding_file
-        if overriding and not _is_same_file(tree, overriding, "AGENTS.md"):
+        if overriding and not _is_agents_file(tree, overriding):
             result.blocks[overriding] = WantedBlock(text, creates_file=False)
 
 
-def _want_settings(result: Wanted, settings: list[Setting]) -> None:
-    for setting in settings:
-        if setting not in result.settings:
-            result.settings.append(setting)
-
-
-def _is_same_file(tree: Tree, first: str, second: str) -> bool:
-    return paths.real(tree.root / first) == paths.real(tree.root / second)
+def _is_agents_file(tree: Tree, path: str) -> bool:
+    return paths.real(tree.root / path) == paths.real(tree.root / "AGENTS.md")
 
 
 def _hides_claude_file(tree: Tree, old: Manifest) -> bool:
+    """Whether an AGENTS.md that the tool makes would hide the user's CLAUDE.md from OpenCode."""
     is_ours = "AGENTS.md" in old.created or not tree.exists("AGENTS.md")
-    return (
-        is_ours and (tree.root / "CLAUDE.md").is_file() and not _is_same_file(tree, "CLAUDE.md", "AGENTS.md")
-    )
+    return is_ours and (tree.root / "CLAUDE.md").is_file() and not _is_agents_file(tree, "CLAUDE.md")
 
 
 def _needs_import(tree: Tree, path: str) -> bool:
-    if _is_same_file(tree, path, "AGENTS.md"):
+    """Whether an assistant's own file does not yet import AGENTS.md, outside our block."""
+    if _is_agents_file(tree, path):
         return False
     try:
         text = tree.text(path)
@@ -215,10 +312,8 @@ def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: 
 
 @lru_cache(maxsize=1)
 def _can_link(tree: Tree) -> bool:
-    """Try it on the project's own disk. A dry run on a new project may only try the temporary folder."""
-    import tempfile
-
-    local = tree.root / LOCAL
+    """Whether the target's disk takes links. A dry run on a new project can only try the temporary folder."""
+    local = tree.root / tree.target.local
     try:
         with tempfile.TemporaryDirectory(dir=local if os.access(local, os.W_OK) else None) as folder:
             os.symlink(".", Path(folder, "probe"), target_is_directory=True)
@@ -227,3 +322,21 @@ def _can_link(tree: Tree) -> bool:
             raise
         return False
     return True
+
+
+def _hook_events(request: Request, old: Manifest, new: Manifest) -> list[str]:
+    """Return every event for `--hooks`. Without the flag, an installation keeps the events that it has."""
+    if not new.options["hooks"]:
+        return []
+    kept = (HookEvent.START, *old.hook_events)
+    return [event.value for event in HookEvent if request.hooks or event in kept]
+
+
+def _skills_dirs(given: tuple[str, ...], old: Manifest) -> list[str]:
+    kept = [] if NO_SKILLS_DIR in given else old.skills_dirs
+    return sorted(folder for folder in {*kept, *given} if folder.lower() not in (SKILLS, NO_SKILLS_DIR))
+
+
+def _core_last(packs: list[Pack]) -> list[Pack]:
+    """Put the core pack last, so that its instruction follows the other built-in packs'."""
+    return sorted(packs, key=lambda pack: pack.name == builtin.CORE)

@@ -9,7 +9,7 @@ from bmad_plus.brain.setup import BrainChoice, Identity
 from bmad_plus.cli import options, setup, show_plan
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations
-from bmad_plus.install.state import Request
+from bmad_plus.install.wanted import Request
 from bmad_plus.memory.projects import indexed
 
 

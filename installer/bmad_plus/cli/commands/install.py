@@ -14,7 +14,7 @@ from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations
 from bmad_plus.install.doctor import PATH_REMEDY
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.state import Request, default_tools, installed_manifest, named_link, skills_dir
+from bmad_plus.install.wanted import Request, default_tools, installed_manifest, named_link, skills_dir
 from bmad_plus.memory import manage_sources, replies
 from bmad_plus.memory.manage_sources import Described
 from bmad_plus.memory.memory import Memory

@@ -15,7 +15,7 @@ from bmad_plus.brain.scan import scan as find_projects
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations
-from bmad_plus.install.state import Request
+from bmad_plus.install.wanted import Request
 
 _NUMBER = click.IntRange(min=0)
 

@@ -11,8 +11,8 @@ from bmad_plus.cli import options, prompts, setup, show_notes, show_plan
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.state import Request
 from bmad_plus.install.target import indexed_projects
+from bmad_plus.install.wanted import Request
 from bmad_plus.memory import manage_sources
 from bmad_plus.packs.builtin import MEMORY_PACK
 

@@ -8,7 +8,7 @@ from bmad_plus.base.text import inline, plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, piped_text, tilde
-from bmad_plus.install import backups
+from bmad_plus.install.target import InstallTarget
 from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.redact import plan
@@ -72,7 +72,8 @@ def _show(console: Console, workspace: Workspace, redaction: Redaction) -> None:
             console.say("".join(f"  {_described(console, workspace, place)}\n" for place in listed))
     if lapsing := redaction.lapsing_receipts:
         console.say(f"{plural(len(lapsing), 'receipt')} will no longer count: {', '.join(lapsing)}.")
-    if any(place.path.parent == workspace.root / backups.FOLDER for place in redaction.changes):
+    backups = workspace.root / InstallTarget(workspace).backups
+    if any(place.path.parent == backups for place in redaction.changes):
         console.say(f"What `undo` brings back will have {MARK} in its place.")
 
 

@@ -17,7 +17,7 @@ def diff(console: Console, name: str | None) -> None:
     """
     target = nearest_project(console.workspace())
     found = [one for one in pack_edits.edited_packs(target, name) if name or one.pack.is_added]
-    patches = {one.pack.name: pack_edits.as_patch(target.workspace, one) for one in found}
+    patches = {one.pack.name: pack_edits.as_patch(target, one) for one in found}
     if len({one.pack.origin for one in found if patches[one.pack.name]}) > 1:
         console.warn("These edits are for several repositories. Name one pack to get a patch that applies.")
     patch = "".join(patches.values())
