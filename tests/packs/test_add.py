@@ -29,6 +29,16 @@ def test_a_skill_comes_byte_for_byte_with_its_modes():
     assert tree(TIDY) == tree(source, without=["logo.png"])
 
 
+def test_plain_skills_load_only_the_libraries_that_they_need():
+    repository()
+    done = spawn("pack", "add", "../origin", "-y", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
+    assert Path(TIDY, "SKILL.md").exists()
+    assert "bmad_plus.packs.review" in loaded
+    unneeded = "copier jinja2 plumbum importlib_resources questionary rich tomlkit dulwich sqlite3".split()
+    assert loaded.isdisjoint(unneeded)
+
+
 def test_without_the_memory_pack_there_are_no_notes_and_no_brain(home):
     repository()
     add(url())

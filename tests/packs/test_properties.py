@@ -161,6 +161,6 @@ words = st.sampled_from(
 def test_plain_front_matter_is_judged_as_the_yaml_library_would(value):
     def kinds(first_line):
         text = f"---\n{first_line}name: tidy\ndescription: {value}\n---\n"
-        return [found.flaw for found in review.format_flaws(text, "tidy")]
+        return [found.kind for found in review.format_flaws(text, "tidy")]
 
     assert kinds("") == kinds("# A comment sends it to the library.\n")

@@ -10,29 +10,17 @@ from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install.pack_operations import PackPlan
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.packs.pack import Pack, prompt_bytes
-from bmad_plus.packs.review import FlawKind, PackFlaw, PackReview
+from bmad_plus.packs.review import FlawKind, PackReview
 
 _SHORT_COMMIT = 10
-_FLAWS = {
-    FlawKind.NO_FRONT_MATTER: "has no front matter, so some assistants will not list the skill",
-    FlawKind.BAD_YAML: "may not load in every assistant. {0}",
-    FlawKind.KEY_MISSING: "has no {0} in its front matter, so some assistants will not list the skill",
-    FlawKind.KEY_UNKNOWN: "has the key '{0}', which the Agent Skills format does not know",
-    FlawKind.NOT_TEXT: "has a {0} that is not text",
-    FlawKind.TOO_LONG: "has a {0} of {1:,} characters, over the limit of {2:,}",
-    FlawKind.BAD_NAME: "has the name '{0}'; a name is at most 64 of a-z, 0-9 and single hyphens",
-    FlawKind.NAME_UNLIKE_FOLDER: "has the name '{0}', unlike its folder '{1}'; it is installed as '{0}'",
-    FlawKind.BAD_METADATA: "has metadata that is not a flat table of text",
-    FlawKind.DEAD_LINK: "has a dead link on line {0}, to {1}",
-    FlawKind.HIDDEN_TEXT: "has invisible or bidirectional characters: {2} in all, from line {0} ({1})",
-    FlawKind.SIBLING_MISSING: "needs the skill '{0}', which is missing",
-    FlawKind.LINK_LEFT_OUT: "is left out: it is a link to nothing inside the pack's folder",
-    FlawKind.SUBMODULE_LEFT_OUT: "is left out: it is a submodule",
-    FlawKind.IGNORED_LEFT_OUT: "is left out: git ignores it, so it may be private",
-    FlawKind.FILE_LEFT_OUT: "is left out: it is no file of the skill, and no Markdown seed",
-    FlawKind.LARGE_FILE_POINTER: "is only a Git LFS pointer, since no filter is run",
-    FlawKind.SAME_BUT_FOR_CASE: "differs from another file only by case, which macOS and Windows cannot keep",
-}
+
+
+def data(function: options.Function) -> options.Function:
+    """Add the `--data` flag, which gives the command a dictionary named `answers`."""
+    description = "Answer one of the pack's questions. Repeatable."
+    return click.option(
+        "--data", "answers", multiple=True, metavar="KEY=VALUE", callback=_answers, help=description
+    )(function)
 
 
 def version(pack: Pack) -> str:
@@ -52,7 +40,7 @@ def review_json(review: PackReview) -> dict[str, object]:
         "licence": review.licence or None,
         "instructions": review.pack.instructions,
         "warnings": [
-            {"path": flaw.path, "kind": flaw.flaw.name.lower(), "message": _flaw_text(flaw)}
+            {"path": flaw.path, "kind": flaw.kind.name.lower(), "message": flaw.message}
             for flaw in review.flaws
         ],
     }
@@ -85,7 +73,7 @@ def show_review(console: Console, review: PackReview) -> None:
         for line in pack.instructions.splitlines():
             console.row("instructs", line)
     for flaw in review.flaws:
-        console.row("warning", _flaw_text(flaw), "red" if flaw.flaw is FlawKind.HIDDEN_TEXT else "yellow")
+        console.row("warning", flaw.message, "red" if flaw.kind is FlawKind.HIDDEN_TEXT else "yellow")
 
 
 def preview(console: Console, reviewed: Sequence[PackReview], plan: InstallPlan, is_agreed: bool) -> None:
@@ -105,10 +93,6 @@ def packs_json(planned: PackPlan, dry_run: bool) -> dict[str, object]:
     return described | {"review": [review_json(review) for review in planned.reviews]}
 
 
-def _flaw_text(flaw: PackFlaw) -> str:
-    return inline(f"{flaw.path} {_FLAWS[flaw.flaw].format(*flaw.facts)}.")
-
-
 def _answers(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
     answers = {}
     for pair in given:
@@ -117,13 +101,3 @@ def _answers(_context: click.Context, _option: click.Parameter, given: Sequence[
             raise click.BadParameter("Write it as KEY=VALUE.")
         answers[name] = value
     return answers
-
-
-data = click.option(
-    "--data",
-    "answers",
-    multiple=True,
-    metavar="KEY=VALUE",
-    callback=_answers,
-    help="Answer one of the pack's questions. Repeatable.",
-)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from bmad_plus.base import paths
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import inline
@@ -31,8 +32,8 @@ class Address(NamedTuple):
     is_local: bool = False
     ref: str = ""
     path: str = ""  # where to look, inside the repository
-    ref_and_path: str = ""  # from a page's URL, in which only the server can tell where the ref ends
-    private_url: str = ""  # as it was typed; for git alone
+    ref_and_path: str = ""  # a GitHub page's URL joins them, and a ref may hold slashes too
+    private_url: str = ""  # the URL as typed, with any credentials: only git may see it
 
     @property
     def name(self) -> str:
@@ -75,7 +76,9 @@ def parse(origin: str, ref: str | None = None) -> Address:
         raise BmadError(f"The source names '{inline(fragment)}', and --ref '{inline(ref)}'. Give only one.")
     place = os.path.expanduser(named)
     if named and os.path.exists(place):
-        address = _local(Path(os.path.realpath(place)))
+        real = paths.real(Path(place))
+        is_entry_file = real.name in ("SKILL.md", "copier.yml") and real.is_file()
+        address = Address(str(real.parent if is_entry_file else real), is_local=True)
     else:
         address = _on_github(named) or _in_file_url(named) or remote(named)
     return address._replace(ref=check_ref(ref or fragment or address.ref))
@@ -99,7 +102,7 @@ def remote(origin: str) -> Address:
 
 
 def _in_file_url(origin: str) -> Address | None:
-    """Return a `file://` URL as a path, which a record can make relative, at its latest commit."""
+    """Parse a `file://` URL as its folder's latest commit. A record can then hold a relative path."""
     url = _URL.fullmatch(origin)
     if url is None or url["scheme"].lower() != "file":
         return None
@@ -108,11 +111,6 @@ def _in_file_url(origin: str) -> Address | None:
     path = url2pathname(url["host"] + url["path"] if url["host"].endswith(":") else url["path"])
     place = next(filter(os.path.exists, (path, f"{path.rstrip('/')}.git")), None)  # as git looks for it
     return Address(os.path.realpath(place), True, "HEAD", private_url=origin) if place else None
-
-
-def _local(place: Path) -> Address:
-    is_entry_file = place.name in ("SKILL.md", "copier.yml") and place.is_file()
-    return Address(str(place.parent if is_entry_file else place), is_local=True)
 
 
 def _on_github(origin: str) -> Address | None:

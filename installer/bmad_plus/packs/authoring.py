@@ -9,7 +9,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.packs import builtin, discovery, listing, load, pack, render, review
 from bmad_plus.packs.pack import TemplateAnswers
-from bmad_plus.packs.review import FlawKind, PackFlaw, PackReview
+from bmad_plus.packs.review import FlawKind, PackReview
 
 
 def create_pack(folder: Path, dry_run: bool) -> list[str]:
@@ -41,7 +41,7 @@ def check_pack(folder: Path, asked: TemplateAnswers) -> list[PackReview]:
     """Return the review that users will see of each pack in a folder, with its dead links added."""
     if not folder.is_dir():
         raise BmadError(f"{folder} is not a folder. Name the folder that holds the pack.")
-    listed = listing.of_folder(folder)
+    listed = listing.list_folder(folder)
     offers = discovery.require_offers(listed, folder.name, str(folder))
     names = {name for offer in offers for name in (offer.name, offer.folder_name)}
     if [offer.folder for offer in offers] == [""]:
@@ -50,10 +50,7 @@ def check_pack(folder: Path, asked: TemplateAnswers) -> list[PackReview]:
     for offer in offers:
         loaded = load.load(listed, offer, str(folder), True, asked)
         seen = review.review(loaded, None, names, names)
-        dead = [
-            PackFlaw(FlawKind.DEAD_LINK, page, (line, to)) for page, line, to in review.dead_links(seen.pack)
-        ]
         # What git ignores is never published, so users get no warning about it.
-        flaws = [flaw for flaw in seen.flaws if flaw.flaw is not FlawKind.IGNORED_LEFT_OUT]
-        reviews.append(seen._replace(flaws=[*flaws, *dead]))
+        flaws = [flaw for flaw in seen.flaws if flaw.kind is not FlawKind.IGNORED_LEFT_OUT]
+        reviews.append(seen._replace(flaws=[*flaws, *review.dead_links(seen.pack)]))
     return reviews

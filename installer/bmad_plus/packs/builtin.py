@@ -13,8 +13,7 @@ from bmad_plus.packs.pack import BUILT_IN, Pack, PackFile, below, text_file
 
 CORE, MEMORY_PACK = "core", "memory"
 
-
-# By the digest of a template and its answers. An update plans twice, and `--all` does so for each project.
+# Copier's output by template and answers. An update plans twice, and `--all` does so for each project.
 _rendered: dict[str, dict[str, PackFile]] = {}
 
 
@@ -57,9 +56,9 @@ def fill(template: str, **values: str) -> str:
 
 
 def with_files(name: str, files: Mapping[str, PackFile]) -> Pack:
-    """Return a built-in pack with these files, as when they are already installed."""
-    pointer = folder(name) / "instructions.md"
-    instructions = pointer.read_text(encoding="utf-8") if pointer.exists() else ""
+    """Return a built-in pack with these files, such as the installed ones, without rendering it."""
+    file = folder(name) / "instructions.md"
+    instructions = file.read_text(encoding="utf-8") if file.exists() else ""
     return Pack(name, BUILT_IN, __version__, skill_name(name), files, instructions)
 
 
@@ -86,7 +85,7 @@ def render_digest(packs: list[Pack]) -> str:
 
 
 def _template_texts(name: str) -> dict[str, str]:
-    return {path: _text(file) for path, file in listing.read_folder(folder(name)).items()}
+    return {path: _text(file) for path, file in listing.read_own_folder(folder(name)).items()}
 
 
 def _text(file: PackFile) -> str:

@@ -4,6 +4,7 @@ import base64
 import difflib
 import posixpath
 import re
+import string
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -16,9 +17,8 @@ from bmad_plus.packs.listing import SourceListing
 from bmad_plus.packs.pack import PackFile, encoding_of
 
 _NO_BLOB = "0" * 40
-_BINARY_LINE = 52
-_LENGTH_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-
+_BINARY_LINE = 52  # bytes
+_LENGTH_LETTERS = string.ascii_uppercase + string.ascii_lowercase  # each line starts with its length
 
 _ALIKE = 0.5  # the share of lines that a renamed file keeps, as for git
 _MOST_HOLDERS = 50  # a line that more files have says nothing about any of them
@@ -59,7 +59,10 @@ def find(old: Files, new: Files) -> dict[str, str]:
 
 
 def moved_skill(before: SourceListing, after: SourceListing, folder: str, name: str) -> Offer | None:
-    """Return what the skill in a folder became: the one new skill that resembles it more than any other."""
+    """Return the new skill that the one in `folder` became, or None if that is in doubt.
+
+    A new skill does not count if it is as close to another skill that has gone.
+    """
     own = discovery.offer_at(before, folder, name)
     if own is None:
         return None
@@ -72,18 +75,17 @@ def moved_skill(before: SourceListing, after: SourceListing, folder: str, name: 
         if offer.name not in taken and not discovery.offer_at(before, offer.folder, name):
             files = _files(after, offer)
             share = _likeness(own_files, files)
-            if (offer.name == own.name or share >= _ALIKE) and all(
-                share > _likeness(r, files) for r in rivals
-            ):
+            is_closest = all(share > _likeness(rival, files) for rival in rivals)
+            if is_closest and (offer.name == own.name or share >= _ALIKE):
                 found.append(offer)
     found = [offer for offer in found if offer.name == own.name] or found
     return found[0] if len(found) == 1 else None
 
 
 def same_skill(origin: SourceListing, offers: list[Offer], files: Files) -> Offer | None:
-    """Return the one skill with these very files, but for its name: the only proof without a history."""
-    wanted = _nameless(files)
-    same = [offer for offer in offers if _nameless(_files(origin, offer)) == wanted]
+    """Return the one skill that has exactly these files under any name. It is for origins with no history."""
+    wanted = _content_without_name(files)
+    same = [offer for offer in offers if _content_without_name(_files(origin, offer)) == wanted]
     return same[0] if len(same) == 1 else None
 
 
@@ -172,16 +174,15 @@ def _namesakes(gone: Files, added: Files) -> list[tuple[str, str]]:
     return [(path, only[name]) for path, name in names if old_names[name] == 1 and name in only]
 
 
-def _nameless(files: Files) -> dict[str, str]:
+def _content_without_name(files: Files) -> dict[str, str]:
     """Return each file's digest, and for SKILL.md its text without the name."""
-    entry = files[pack.ENTRY].text if pack.ENTRY in files else None
     digests = {path: file.digest for path, file in files.items()}
-    return digests | {pack.ENTRY: re.sub(r"(?m)^name:.*", "", entry or "", count=1)}
+    return digests | {pack.ENTRY: re.sub(r"(?m)^name:.*", "", pack.entry_text(files), count=1)}
 
 
 def _files(origin: SourceListing, offer: Offer) -> Files:
     with suppress(BmadError):  # another skill may be too large to install
-        return listing.take(origin, offer.folder).files
+        return listing.read_files(origin, offer.folder).files
     return {}
 
 

@@ -1,11 +1,12 @@
 """Find the packs in an origin, however it is laid out."""
 
-import json
 import posixpath
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import inline
 from bmad_plus.packs import pack
 from bmad_plus.packs.listing import SourceListing
@@ -15,8 +16,8 @@ EVERY = "*"
 _MARKS = (pack.ENTRY, *CONFIGS)
 _TEMPLATE_ENTRIES = ("skill/SKILL.md", "skill/SKILL.md.jinja", "SKILL.md", "SKILL.md.jinja")
 _TEMPLATE_PARTS = (*_TEMPLATE_ENTRIES, "instructions.md", "instructions.md.jinja")
-_NEVER = {"fixtures", "__fixtures__", "__tests__", "testdata", "node_modules", "template", "_template"}
-_NOT_ABOVE_SKILLS = {"test", "tests", "templates"}  # below `skills/`, these are names like any other
+_DECOYS = {"fixtures", "__fixtures__", "__tests__", "testdata", "node_modules", "template", "_template"}
+_DECOYS_ABOVE_SKILLS = {"test", "tests", "templates"}  # below `skills/`, these are ordinary names
 
 
 class Offer(NamedTuple):
@@ -28,15 +29,7 @@ class Offer(NamedTuple):
     declared_name: str
     description: str
     is_template: bool
-    is_listed: bool = False  # by the origin's plugin file
-
-    def answers_to(self, name: str) -> bool:
-        return name.strip("/") in (
-            self.name,
-            self.declared_name,
-            self.folder,
-            self.folder_name,
-        )
+    is_listed: bool = False  # the origin's plugin file names it
 
 
 def offers(listing: SourceListing, origin_name: str, within: str = "") -> list[Offer]:
@@ -82,7 +75,7 @@ def offer_at(listing: SourceListing, folder: str, origin_name: str) -> Offer | N
 
 
 def marks(folder: str) -> list[str]:
-    """Return the paths of which any one makes the folder a pack."""
+    """Return the paths of the files that would make the folder a pack."""
     return [posixpath.join(folder, name) for name in _MARKS]
 
 
@@ -129,18 +122,15 @@ def _is_decoy(folder: str) -> bool:
     """Tell whether a folder holds a test's or a template's skill, which nobody means to install."""
     parts = folder.lower().split("/")
     above = parts[: parts.index("skills")] if "skills" in parts else parts[:-1]
-    return not (_NEVER.isdisjoint(parts) and _NOT_ABOVE_SKILLS.isdisjoint(above))
+    return not (_DECOYS.isdisjoint(parts) and _DECOYS_ABOVE_SKILLS.isdisjoint(above))
 
 
 def _listed_folders(listing: SourceListing) -> list[str]:
     """Return the folders that the origin's Claude plugin files name as skills."""
     market = _read_json(listing, ".claude-plugin/marketplace.json").get("plugins")
-    plugins = [
-        _read_json(listing, ".claude-plugin/plugin.json"),
-        *(market if isinstance(market, list) else ()),
-    ]
+    own = _read_json(listing, ".claude-plugin/plugin.json")
     folders = []
-    for plugin in plugins:
+    for plugin in [own, *(market if isinstance(market, list) else ())]:
         named = plugin.get("skills") if isinstance(plugin, dict) else None
         for path in named if isinstance(named, list) else [named]:
             if isinstance(path, str):
@@ -150,15 +140,13 @@ def _listed_folders(listing: SourceListing) -> list[str]:
 
 
 def _read_json(listing: SourceListing, path: str) -> dict[str, Any]:
-    try:
-        value = json.loads(listing.small_text(path))
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
+    with suppress(UnreadableError):
+        return files.parse_json(listing.small_text(path), path)
+    return {}
 
 
 def _named(offered: list[Offer], name: str) -> Offer:
-    matching = [offer for offer in offered if offer.answers_to(name)]
+    matching = [o for o in offered if name.strip("/") in (o.name, o.declared_name, o.folder, o.folder_name)]
     if not matching:
         known = ", ".join(offer.name for offer in offered)
         raise BmadError(f"The source has no skill named '{inline(name)}'. It offers: {known}.")

@@ -16,12 +16,11 @@ from bmad_plus.base import git
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import shorten
-from bmad_plus.packs import address, listing
-from bmad_plus.packs.address import Address, check_ref, is_full_ref
+from bmad_plus.packs import listing
+from bmad_plus.packs.address import Address, check_ref, is_full_ref, without_credentials
 from bmad_plus.packs.listing import ItemKind, ListedItem, SourceListing
 
 _BUNDLE_HEADS = (b"# v2 git bundle", b"# v3 git bundle")
-
 
 _SETTINGS = {
     "fetch.recurseSubmodules": "false",
@@ -31,7 +30,7 @@ _SETTINGS = {
     "http.lowSpeedTime": "30",
 }
 # Set inside a git hook, these would point at the project's own repository.
-_REDIRECTING = {
+_REPOSITORY_VARIABLES = {
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -52,13 +51,12 @@ _NO_PROMPTS = {
 _UNATTENDED_SECONDS = {"ls-remote": 60, "fetch": 600}
 _LONGEST_COMPLAINT = 240
 
-
 _COMMIT = regex("[0-9a-fA-F]{4,64}")
-_FULL_LENGTHS = {40: "sha1", 64: "sha256"}
+_HASH_BY_LENGTH = {40: "sha1", 64: "sha256"}
 _KINDS = {"120000": ItemKind.LINK, "160000": ItemKind.SUBMODULE}
 _FETCHED = "refs/fetched"
-_MOST_NAMED = 8
-_WHOLE_HISTORY = ("--depth=2147483647",)  # unlike --unshallow, it may be asked for twice
+_MOST_REFS_SUGGESTED = 8
+_WHOLE_HISTORY = "--depth=2147483647"  # unlike --unshallow, it may be asked for twice
 
 
 class Fetcher(ExitStack):
@@ -66,7 +64,7 @@ class Fetcher(ExitStack):
 
     def __init__(self, env: Mapping[str, str], can_ask: bool) -> None:
         super().__init__()
-        self._env, self.can_ask = env, can_ask
+        self._env, self._can_ask = env, can_ask
         self._opened: dict[Address, SourceListing | BmadError] = {}
 
     def open(self, address: Address) -> SourceListing:
@@ -90,7 +88,7 @@ class Fetcher(ExitStack):
         prefix = "/".join(place.relative_to(top).parts) if top else ""
         if not address.ref:
             commit = _commit_of(place) if top else ""
-            return listing.of_folder(place)._replace(commit=commit, prefix=prefix)
+            return listing.list_folder(place)._replace(commit=commit, prefix=prefix)
         if top is None:
             raise BmadError(
                 f"{place} is not in a git repository, so it has no '{address.ref}'. Leave the ref out."
@@ -99,22 +97,30 @@ class Fetcher(ExitStack):
 
     def _from_git(self, address: Address, prefix: str = "") -> SourceListing:
         folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="bmad-plus-")))
-        repository = _ScratchRepository(folder, self._env, self.can_ask, address.has_password)
-        return _list_repository(repository, address, prefix)
+        return _list_origin(_ScratchRepository(folder, address, self._env, self._can_ask), address, prefix)
+
+
+def is_packed_repository(place: Path) -> bool:
+    """Tell whether this is a git bundle or a bare repository."""
+    if place.is_file():
+        with open(place, "rb") as stream:
+            return stream.read(len(_BUNDLE_HEADS[0])) in _BUNDLE_HEADS
+    return (place / "HEAD").is_file() and (place / "objects").is_dir() and (place / "refs").is_dir()
 
 
 class _GitFailedError(BmadError):
-    """Git's own complaint, without credentials."""
+    """Git failed. The message is its own complaint, without credentials."""
 
 
 class _ScratchRepository:
     """An empty bare repository, in which the user's own git downloads with their credentials."""
 
-    def __init__(self, folder: Path, env: Mapping[str, str], can_ask: bool, has_password: bool) -> None:
+    def __init__(self, folder: Path, address: Address, env: Mapping[str, str], can_ask: bool) -> None:
         self._folder, self._can_ask = folder, can_ask
+        self._location, self._url = address.location, address.private_url or address.location
         # Git would hand a password in the URL to every helper to store. An empty value leaves no helper.
-        self._settings = _SETTINGS | ({"credential.helper": ""} if has_password else {})
-        self._env = {name: value for name, value in env.items() if name not in _REDIRECTING}
+        self._settings = _SETTINGS | ({"credential.helper": ""} if address.has_password else {})
+        self._env = {name: value for name, value in env.items() if name not in _REPOSITORY_VARIABLES}
         self._env |= {"GIT_DIR": str(folder), "GIT_NO_LAZY_FETCH": "1", **({} if can_ask else _NO_PROMPTS)}
 
     def run(self, *arguments: str, given: bytes = b"") -> bytes:
@@ -139,13 +145,57 @@ class _ScratchRepository:
             raise _GitFailedError(_first_cause(done.stderr) or f"git ended with code {done.returncode}")
         return done.stdout
 
+    def remote_refs(self) -> dict[str, str]:
+        lines = os.fsdecode(self.run("ls-remote", "--", self._url)).splitlines()
+        return {name: hash for hash, _, name in (line.partition("\t") for line in lines)}
 
-def is_packed_repository(place: Path) -> bool:
-    """Tell whether this is a git bundle or a bare repository."""
-    if place.is_file():
-        with open(place, "rb") as stream:
-            return stream.read(len(_BUNDLE_HEADS[0])) in _BUNDLE_HEADS
-    return (place / "HEAD").is_file() and (place / "objects").is_dir() and (place / "refs").is_dir()
+    def fetch(self, *refspecs: str, depth: str | None = None) -> None:
+        flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
+        self.run("fetch", *flags, *filter(None, [depth]), "--", self._url, *refspecs)
+
+    def fetch_ref(self, name: str) -> str | None:
+        try:
+            self.fetch(f"{name}:{_FETCHED}", depth="--depth=1")
+        except _GitFailedError as error:
+            if "shallow" not in str(error):  # a plain web server cannot cut the history short
+                raise
+            self.fetch(f"{name}:{_FETCHED}")
+        return self.resolve(_FETCHED)
+
+    def fetch_commit(self, commit: str) -> str | None:
+        if len(commit) in _HASH_BY_LENGTH:
+            with suppress(_GitFailedError):  # not every server hands out a commit by its hash
+                self.fetch(commit, depth="--depth=1")
+                return self.resolve(commit)
+        self.fetch("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
+        return self.resolve(commit)
+
+    def resolve(self, name: str) -> str | None:
+        try:
+            return self.run("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}").decode().strip()
+        except _GitFailedError:
+            return None
+
+    def list_commit(self, commit: str, prefix: str) -> SourceListing:
+        items, hashes = {}, {}
+        start = f"{prefix}/" if prefix else ""
+        for line in os.fsdecode(self.run("ls-tree", "-r", "-l", "-z", commit)).split("\0")[:-1]:
+            facts, _, path = line.partition("\t")
+            mode, _, hash, size = facts.split()
+            if path.startswith(start):
+                path = path.removeprefix(start)
+                kind = _KINDS.get(mode, ItemKind.FILE)
+                items[path] = ListedItem(kind, int(size) if size.isdigit() else 0, mode == "100755")
+                hashes[path] = hash
+        listing.check_count(self._location, len(items))
+        return SourceListing(items, lambda paths: self._blobs([hashes[path] for path in paths]))
+
+    def _blobs(self, hashes: list[str]) -> list[bytes]:
+        wanted = "".join(f"{hash}\n" for hash in hashes).encode()
+        blobs = git.parse_batch(self.run("cat-file", "--batch", given=wanted)) if hashes else []
+        if None in blobs:
+            raise BmadError("The repository lacks some of the pack's files. Check that git can clone it.")
+        return [blob or b"" for blob in blobs]
 
 
 def _commit_of(folder: Path) -> str:
@@ -156,25 +206,25 @@ def _commit_of(folder: Path) -> str:
 
 
 def _first_cause(complaint: bytes) -> str:
-    lines = address.without_credentials(complaint.decode("utf-8", "replace")).strip().splitlines()
+    """Return the first line of git's complaint that is no warning or hint."""
+    lines = without_credentials(complaint.decode("utf-8", "replace")).strip().splitlines()
     causes = [line for line in lines if not line.lower().startswith(("warning:", "hint:"))]
     return shorten(causes[0].removeprefix("fatal: ").rstrip(". "), _LONGEST_COMPLAINT) if causes else ""
 
 
-def _list_repository(repository: _ScratchRepository, address: Address, prefix: str = "") -> SourceListing:
+def _list_origin(repository: _ScratchRepository, address: Address, prefix: str) -> SourceListing:
     """Fetch and list the commit that the address names. With a prefix, list only that folder."""
-    url = address.private_url or address.location
     try:
-        refs = _remote_refs(repository, url)
+        refs = repository.remote_refs()
         if not refs:
             raise _GitFailedError("it has no commit")
         ref, within = _split_page_url(address, refs) if address.ref_and_path else (address.ref, address.path)
         name = _full_name(ref, refs)
         if name is None and not _COMMIT.fullmatch(ref):
             raise _no_such_ref(address, ref, refs)
-        algorithm = _FULL_LENGTHS.get(len(next(iter(refs.values()))), "sha1")
+        algorithm = _HASH_BY_LENGTH.get(len(next(iter(refs.values()))), "sha1")
         repository.run("init", "--quiet", "--bare", "--template=", f"--object-format={algorithm}")
-        commit = _fetch_ref(repository, url, name) if name else _fetch_commit(repository, url, ref)
+        commit = repository.fetch_ref(name) if name else repository.fetch_commit(ref)
     except _GitFailedError as error:
         raise BmadError(
             f"{address.location} cannot be fetched: {error}. Check the address, and that git can clone it."
@@ -184,29 +234,22 @@ def _list_repository(repository: _ScratchRepository, address: Address, prefix: s
 
     def last_change(paths: Sequence[str]) -> tuple[SourceListing, SourceListing] | None:
         with suppress(_GitFailedError):  # a plain web server has sent the whole history already
-            _fetch(repository, url, name or commit, depth=_WHOLE_HISTORY)
+            repository.fetch(name or commit, depth=_WHOLE_HISTORY)
         literal = (f":(literal){posixpath.join(prefix, path)}" for path in paths)
-        line = repository.run("rev-list", "-1", "--first-parent", commit, "--", *literal).decode().strip()
-        parent = line and _resolve(repository, f"{line}^")
-        return (listed(parent), listed(line)) if parent else None
-
-    def listed(revision: str) -> SourceListing:
-        return _list_commit(repository, revision, prefix, address.location)
+        last = repository.run("rev-list", "-1", "--first-parent", commit, "--", *literal).decode().strip()
+        if parent := last and repository.resolve(f"{last}^"):
+            return repository.list_commit(parent, prefix), repository.list_commit(last, prefix)
+        return None
 
     is_pinned = name is None or name.startswith("refs/tags/")
-    return listed(commit)._replace(
+    return repository.list_commit(commit, prefix)._replace(
         commit=commit, ref=ref, is_pinned=is_pinned, within=within, prefix=prefix, last_change=last_change
     )
 
 
-def _remote_refs(repository: _ScratchRepository, url: str) -> dict[str, str]:
-    lines = os.fsdecode(repository.run("ls-remote", "--", url)).splitlines()
-    return {name: hash for hash, _, name in (line.partition("\t") for line in lines)}
-
-
 def _full_name(ref: str, refs: dict[str, str]) -> str | None:
-    """Return the one ref that a name stands for. No branch or tag can pose as a hash or a full name."""
-    if len(ref) in _FULL_LENGTHS and _COMMIT.fullmatch(ref):
+    """Return the full ref that a name stands for. A branch or tag named like a hash does not count."""
+    if len(ref) in _HASH_BY_LENGTH and _COMMIT.fullmatch(ref):
         return None
     if ref:
         names = [ref] if is_full_ref(ref) else [f"refs/heads/{ref}", f"refs/tags/{ref}"]
@@ -232,60 +275,5 @@ def _no_such_ref(address: Address, ref: str, refs: dict[str, str]) -> BmadError:
     named = [n.split("/", 2)[2] for n in refs if n.startswith(("refs/heads/", "refs/tags/")) and "^" not in n]
     missing = f"no branch, tag or commit '{ref}'" if ref else "no default branch"
     return BmadError(
-        f"{address.location} has {missing}. Give --ref, as in: {', '.join(named[-_MOST_NAMED:])}."
+        f"{address.location} has {missing}. Give --ref, as in: {', '.join(named[-_MOST_REFS_SUGGESTED:])}."
     )
-
-
-def _fetch_ref(repository: _ScratchRepository, url: str, name: str) -> str | None:
-    try:
-        _fetch(repository, url, f"{name}:{_FETCHED}", depth=("--depth=1",))
-    except _GitFailedError as error:
-        if "shallow" not in str(error):  # a plain web server cannot cut the history short
-            raise
-        _fetch(repository, url, f"{name}:{_FETCHED}")
-    return _resolve(repository, _FETCHED)
-
-
-def _fetch_commit(repository: _ScratchRepository, url: str, commit: str) -> str | None:
-    if len(commit) in _FULL_LENGTHS:
-        with suppress(_GitFailedError):  # not every server hands out a commit by its hash
-            _fetch(repository, url, commit, depth=("--depth=1",))
-            return _resolve(repository, commit)
-    _fetch(repository, url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
-    return _resolve(repository, commit)
-
-
-def _fetch(repository: _ScratchRepository, url: str, *wanted: str, depth: tuple[str, ...] = ()) -> None:
-    flags = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", *depth)
-    repository.run("fetch", *flags, "--", url, *wanted)
-
-
-def _resolve(repository: _ScratchRepository, name: str) -> str | None:
-    try:
-        return repository.run("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}").decode().strip()
-    except _GitFailedError:
-        return None
-
-
-def _list_commit(repository: _ScratchRepository, commit: str, prefix: str, location: str) -> SourceListing:
-    items, hashes = {}, {}
-    start = f"{prefix}/" if prefix else ""
-    for line in os.fsdecode(repository.run("ls-tree", "-r", "-l", "-z", commit)).split("\0")[:-1]:
-        facts, _, path = line.partition("\t")
-        mode, _, hash, size = facts.split()
-        if path.startswith(start):
-            path = path.removeprefix(start)
-            kind = _KINDS.get(mode, ItemKind.FILE)
-            items[path] = ListedItem(kind, int(size) if size.isdigit() else 0, mode == "100755")
-            hashes[path] = hash
-    if len(items) > listing.MOST_LISTED:
-        raise listing.too_many(location)
-    return SourceListing(items, lambda paths: _blobs(repository, [hashes[path] for path in paths]))
-
-
-def _blobs(repository: _ScratchRepository, hashes: list[str]) -> list[bytes]:
-    wanted = "".join(f"{hash}\n" for hash in hashes).encode()
-    blobs = git.parse_batch(repository.run("cat-file", "--batch", given=wanted)) if hashes else []
-    if None in blobs:
-        raise _GitFailedError("The repository lacks some of the pack's files. Check that git can clone it.")
-    return [blob or b"" for blob in blobs]

@@ -1,4 +1,4 @@
-"""The files of a folder or a commit, listed first and read only once a pack is chosen."""
+"""List the files of a pack's origin, and read those of one pack, within the limits."""
 
 import os
 import posixpath
@@ -14,13 +14,13 @@ from typing import NamedTuple
 from bmad_plus.base import files, paths, trust, worktree
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
-from bmad_plus.packs.pack import PackFile
+from bmad_plus.packs.pack import ENTRY, PackFile
 
 MOST_FILES = 5_000
 MOST_BYTES = 100 * files.MIB
 MOST_LISTED = 100_000
 _MOST_WALKED = 2 * MOST_LISTED  # folders and dependencies count here too
-_MOST_HOPS = 8
+_MOST_LINK_HOPS = 8
 _LITTER = {".git", ".DS_Store", "__pycache__"}
 _DEPENDENCIES = {"node_modules", ".venv"}
 
@@ -49,7 +49,7 @@ class SourceListing(NamedTuple):
     is_pinned: bool = False
     within: str = ""  # the folder that the address named
     prefix: str = ""  # where the listing lies in its repository
-    # The repository before and after the latest commit that changed one of some paths.
+    # Given some paths, lists the repository before and after the latest commit that changed one of them.
     last_change: Callable[[Sequence[str]], "tuple[SourceListing, SourceListing] | None"] = lambda _: None
 
     def has_file(self, path: str) -> bool:
@@ -62,7 +62,7 @@ class SourceListing(NamedTuple):
         return PackFile(self.read([path])[0]).text or ""
 
 
-class Taken(NamedTuple):
+class FolderFiles(NamedTuple):
     """The files that were read from one folder of a listing."""
 
     files: dict[str, PackFile]
@@ -74,15 +74,15 @@ def is_litter(path: str) -> bool:
     return not _LITTER.isdisjoint(path.split("/"))
 
 
-def too_many(origin: object) -> BmadError:
-    return BmadError(f"{origin} is over the limit of {MOST_LISTED:,} files. Name the pack's own folder.")
+def check_count(origin: object, count: int) -> None:
+    if count > MOST_LISTED:
+        raise BmadError(f"{origin} is over the limit of {MOST_LISTED:,} files. Name the pack's own folder.")
 
 
-def of_folder(root: Path) -> SourceListing:
-    """List a folder. No link is followed, and what git ignores cannot be read, as it may be private.
+def list_folder(root: Path) -> SourceListing:
+    """List a folder. Links are not followed, and what git ignores is never read, as it may be private.
 
-    This does not use `files.walk`, which takes an unreadable folder for an empty one. Here that must be an
-    error, or an update would remove the folder's files.
+    An unreadable subfolder is an error. If it counted as empty, an update would remove its files.
     """
     items: dict[str, ListedItem] = {}
     unignored: set[str] = set()
@@ -92,10 +92,10 @@ def of_folder(root: Path) -> SourceListing:
         if not prefix or os.path.lexists(root / prefix / ".git"):  # an inner repository has its own rules
             unignored |= _unignored(root, prefix)
         found = [entry for entry in os.scandir(root / prefix) if entry.name not in _LITTER]
-        is_in_skill = is_in_skill or any(entry.name == "SKILL.md" for entry in found)
+        is_in_skill = is_in_skill or any(entry.name == ENTRY for entry in found)
         for entry in found:
             if unicodedata.normalize("NFC", prefix + entry.name) not in unignored:
-                if not _is_hollow(entry.path):
+                if not _is_empty_tree(entry.path):
                     items[prefix + entry.name] = ListedItem(ItemKind.IGNORED)
             elif trust.is_link(entry.path):
                 items[prefix + entry.name] = ListedItem(ItemKind.LINK)
@@ -103,8 +103,7 @@ def of_folder(root: Path) -> SourceListing:
                 items[prefix + entry.name] = _item(entry.stat())
             elif is_in_skill or entry.name not in _DEPENDENCIES:
                 pending.append((f"{prefix}{entry.name}/", is_in_skill))
-        if len(items) > MOST_LISTED:
-            raise too_many(root)
+        check_count(root, len(items))
 
     def read(path: str) -> bytes:
         if items[path].kind is ItemKind.LINK:
@@ -114,7 +113,7 @@ def of_folder(root: Path) -> SourceListing:
     return SourceListing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
 
 
-def take(listing: SourceListing, folder: str) -> Taken:
+def read_files(listing: SourceListing, folder: str) -> FolderFiles:
     """Read one folder's files. A link counts only if it leads to a file or a folder inside that folder."""
     prefix = f"{folder}/" if folder else ""
     items = {
@@ -127,7 +126,7 @@ def take(listing: SourceListing, folder: str) -> Taken:
     linked: dict[str, str] = {}
     left_out = {path: item.kind for path, item in items.items() if path not in real}
     for link in links:
-        if reached := _reached(link, targets, real):
+        if reached := _files_behind(link, targets, real):
             linked |= reached
             del left_out[link]
         check_size(folder, [items[path].size for path in (*real, *linked.values())])
@@ -135,7 +134,7 @@ def take(listing: SourceListing, folder: str) -> Taken:
         check_path(path)
     contents = dict(zip(real, listing.read([prefix + path for path in real]), strict=True))
     taken = {path: PackFile(contents[at], items[at].is_executable) for path, at in (real | linked).items()}
-    return Taken(dict(sorted(taken.items())), list(linked), left_out)
+    return FolderFiles(dict(sorted(taken.items())), list(linked), left_out)
 
 
 def check_size(folder: str, sizes: list[int]) -> None:
@@ -162,14 +161,12 @@ def check_path(path: str) -> None:
         raise BmadError(f"Windows can have no file named {path!a}. Ask the pack's author to rename it.")
 
 
-def read_folder(folder: Path) -> dict[str, PackFile]:
+def read_own_folder(folder: Path) -> dict[str, PackFile]:
     """Read every file of a folder that the tool itself ships or has made."""
-    found = {
-        name: entry for name, entry in files.walk(folder) if entry.is_file() and entry.name != ".DS_Store"
-    }
     return {
-        name: PackFile((folder / name).read_bytes(), bool(found[name].stat().st_mode & stat.S_IXUSR))
-        for name in sorted(found, key=PurePath)
+        name: PackFile((folder / name).read_bytes(), _item(entry.stat()).is_executable)
+        for name, entry in sorted(files.walk(folder), key=lambda found: PurePath(found[0]))
+        if entry.is_file() and entry.name != ".DS_Store"
     }
 
 
@@ -180,13 +177,13 @@ def _unignored(root: Path, prefix: str) -> set[str]:
     """
     folder = root / prefix
     names = worktree.known_to_git(folder) or list(islice(worktree.walk(folder, "", _LITTER), _MOST_WALKED))
-    if len(names) >= _MOST_WALKED:
-        raise too_many(root)
+    if len(names) >= _MOST_WALKED:  # the walk was cut short
+        check_count(root, len(names))
     paths = (unicodedata.normalize("NFC", prefix + name).split("/") for name in names)
     return {"/".join(parts[: length + 1]) for parts in paths for length in range(len(parts))}
 
 
-def _is_hollow(path: str) -> bool:
+def _is_empty_tree(path: str) -> bool:
     """Tell whether this is a folder with no file in it, which git omits without ignoring it."""
     return (
         os.path.isdir(path)
@@ -201,10 +198,10 @@ def _item(info: os.stat_result) -> ListedItem:
     return ListedItem(ItemKind.FILE, info.st_size, bool(info.st_mode & stat.S_IXUSR))
 
 
-def _reached(link: str, targets: dict[str, str], real: dict[str, str]) -> dict[str, str]:
+def _files_behind(link: str, targets: dict[str, str], real: dict[str, str]) -> dict[str, str]:
     """Return the files that a link stands for: the real path of each, by its path through the link."""
     end = link
-    for _ in range(_MOST_HOPS):
+    for _ in range(_MOST_LINK_HOPS):
         if end in targets:
             end = posixpath.normpath(posixpath.join(posixpath.dirname(end), targets[end]))
     if end in real:

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.formats import managed_block
-from bmad_plus.packs import listing as listings
 from bmad_plus.packs.discovery import Offer
-from bmad_plus.packs.listing import ItemKind, SourceListing, Taken
+from bmad_plus.packs.listing import ItemKind, SourceListing, read_files
 from bmad_plus.packs.pack import (
     ENTRY,
     Pack,
@@ -22,7 +21,7 @@ from bmad_plus.packs.pack import (
 )
 
 INSTRUCTIONS = "instructions.md"
-LONGEST_INSTRUCTIONS = 32 * 1024  # Codex reads no more of AGENTS.md than this
+_LONGEST_INSTRUCTIONS = 32 * 1024  # Codex reads no more of AGENTS.md than this
 _LICENCE_NAMES = ("license", "licence", "copying")
 
 
@@ -38,29 +37,29 @@ class LoadedPack(NamedTuple):
 def load(
     listing: SourceListing, offer: Offer, origin: str, is_local: bool, asked: TemplateAnswers
 ) -> LoadedPack:
-    taken = listings.take(listing, offer.folder)
+    """Read the offered pack's files. `origin` is the name that the pack's record will hold."""
+    found = read_files(listing, offer.folder)
     provenance = Provenance(
         is_local=is_local,
         path=offer.folder,
         ref=listing.ref,
         is_pinned=listing.is_pinned,
         patch_root=posixpath.join(listing.prefix, offer.folder).strip("/"),
-        sources=dict.fromkeys(taken.linked),
+        sources=dict.fromkeys(found.linked),
     )
-    pack = Pack(offer.name, origin, listing.commit, offer.name, taken.files, provenance=provenance)
-    loaded = LoadedPack(pack, offer, taken.left_out, _licence_file(listing, offer.folder), [], {})
+    pack = Pack(offer.name, origin, listing.commit, offer.name, found.files, provenance=provenance)
+    loaded = LoadedPack(pack, offer, found.left_out, _licence_file(listing, offer.folder), [], {})
     if offer.is_template:
-        loaded = _render(loaded, taken, asked)
-    if loaded.pack.files and not entry_text(loaded.pack).strip():
+        loaded = _render(loaded, asked)
+    if loaded.pack.files and not entry_text(loaded.pack.files).strip():
         raise BmadError(f"The {ENTRY} of {offer.name} is empty or not text, so no assistant could use it.")
     return loaded
 
 
 def fits_the_block(text: str) -> bool:
     """Tell whether the text can go into the managed block of AGENTS.md."""
-    return len(text.encode()) <= LONGEST_INSTRUCTIONS and not any(
-        marker in text for marker in managed_block.MARKDOWN
-    )
+    has_marker = any(marker in text for marker in managed_block.MARKDOWN)
+    return len(text.encode()) <= _LONGEST_INSTRUCTIONS and not has_marker
 
 
 def _licence_file(listing: SourceListing, folder: str) -> tuple[str, str] | None:
@@ -73,28 +72,27 @@ def _licence_file(listing: SourceListing, folder: str) -> tuple[str, str] | None
     return None
 
 
-def _render(loaded: LoadedPack, taken: Taken, asked: TemplateAnswers) -> LoadedPack:
+def _render(loaded: LoadedPack, asked: TemplateAnswers) -> LoadedPack:
     """Render a template, and sort its output into the skill, the instructions and the starter notes."""
     from bmad_plus.packs.render import Template  # loads Jinja, which plain skills do not need
 
-    template = Template(taken.files)
+    template = Template(loaded.pack.files)
     output = template.render(asked)
     for path in output.secret_files:
         if path == INSTRUCTIONS or path.startswith("seeds/"):
             raise BmadError(f"The pack would put a secret answer in {inline(path)}, and so in git.")
-    rest = dict(output.files)
+    seeds = below("seeds", output.files)
+    rest = {path: file for path, file in output.files.items() if not path.startswith("seeds/")}
     instructions = _instructions(rest.pop(INSTRUCTIONS, PackFile(b"")))
-    seeds = below("seeds", rest)
-    rest = {path: file for path, file in rest.items() if not path.startswith("seeds/")}
     root = _skill_root(rest)
     files = {} if root is None else below(root, rest)
     if not (files or instructions or seeds):
         raise BmadError(f"{loaded.offer.name} renders no skill/{ENTRY}, {INSTRUCTIONS} or seeds/.")
-    name = installed_name(front_matter(_text(files, ENTRY)).get("name", ""), loaded.pack.name)
+    name = installed_name(front_matter(entry_text(files)).get("name", ""), loaded.pack.name)
     template_root = posixpath.join(template.subdirectory, root or "").strip("/")
     provenance = loaded.pack.provenance._replace(
         patch_root=posixpath.join(loaded.pack.provenance.patch_root, template_root).strip("/"),
-        sources=_templates_of(files, below(template_root, taken.files), template.suffix),
+        sources=_templates_of(files, below(template_root, loaded.pack.files), template.suffix),
         suffix=template.suffix,
         answers=output.answers,
         secrets=output.secrets,
@@ -105,16 +103,12 @@ def _render(loaded: LoadedPack, taken: Taken, asked: TemplateAnswers) -> LoadedP
         name=name, skill=name, files=files, instructions=instructions, seeds=notes, provenance=provenance
     )
     # Files at the top, such as a README, are for the pack's own readers.
-    placeless = [path for path in rest if "/" in path and (root is None or not path.startswith(root))]
-    placeless = [path for path in placeless if not path.startswith(".github/")]
-    placeless += [f"seeds/{path}" for path in seeds if path not in notes]
-    left_out = loaded.left_out | dict.fromkeys(placeless, ItemKind.FILE)
+    unused = [path for path in rest if "/" in path and (root is None or not path.startswith(root))]
+    unused = [path for path in unused if not path.startswith(".github/")]
+    unused += [f"seeds/{path}" for path in seeds if path not in notes]
+    left_out = loaded.left_out | dict.fromkeys(unused, ItemKind.FILE)
     used = {path: template.questions_behind(text) for path, text in provenance.sources.items()}
     return loaded._replace(pack=pack, left_out=left_out, questions=template.questions, questions_used=used)
-
-
-def _text(files: dict[str, PackFile], path: str) -> str:
-    return (files[path].text or "") if path in files else ""
 
 
 def _skill_root(rendered: dict[str, PackFile]) -> str | None:
@@ -138,7 +132,7 @@ def _instructions(file: PackFile) -> str:
     text = file.text
     if text is None or not fits_the_block(text):
         raise BmadError(
-            f"The pack's {INSTRUCTIONS} must be text, within {LONGEST_INSTRUCTIONS // 1024} KiB, "
+            f"The pack's {INSTRUCTIONS} must be text, within {_LONGEST_INSTRUCTIONS // 1024} KiB, "
             "and without the tool's own block markers."
         )
     return text.strip("\n") + "\n" if text.strip() else ""

@@ -13,14 +13,12 @@ from bmad_plus.formats import frontmatter
 
 BUILT_IN = "built-in"
 SKILLS = ".agents/skills"
+ENTRY = "SKILL.md"
 GITIGNORE = ".gitignore"
 SECRETS_HEADING = b"# These files hold a secret answer."
 _MOST_ACCENTS = 0.2  # prose in an old encoding has fewer bytes above 127 than this share
 _ASCII = bytes(range(128))
-
-
-ENTRY = "SKILL.md"
-LONGEST_NAME = 64
+_LONGEST_NAME = 64
 _NAME = regex("[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
@@ -54,6 +52,9 @@ class PackFile(NamedTuple):
             return self.digest == other.digest
         return self.data == other.data
 
+    def is_same_as(self, other: "PackFile") -> bool:
+        return self.has_bytes_of(other) and self.is_executable == other.is_executable
+
 
 class TemplateAnswers(NamedTuple):
     """How a template's questions get their answers."""
@@ -74,8 +75,8 @@ class Provenance(NamedTuple):
     answers: Mapping[str, Any] = {}
     secrets: Sequence[str] = ()  # the secret questions that the user answered; the answers are not kept
     secret_files: Sequence[str] = ()  # the files that show those answers
-    seeded: Sequence[str] = ()
-    suffix: str = ""  # that marks a file as a template
+    seeded: Sequence[str] = ()  # the starter notes already given, so that a deleted one stays deleted
+    suffix: str = ""  # the ending that marks a file as a template
     sources: Mapping[str, str | None] = {}  # for each file that is no plain copy, its template, if it has one
 
 
@@ -85,8 +86,8 @@ class Pack(NamedTuple):
     revision: str
     skill: str  # the name of its folder among the skills
     files: Mapping[str, PackFile]  # by path in that folder
-    instructions: str = ""  # its share of the block that every prompt carries
-    seeds: Mapping[str, PackFile] = {}  # by path in the notes' folder
+    instructions: str = ""  # its part of the managed block in AGENTS.md, which every prompt carries
+    seeds: Mapping[str, PackFile] = {}  # starter notes, by path in the notes' folder
     provenance: Provenance = Provenance()
 
     @property
@@ -94,11 +95,8 @@ class Pack(NamedTuple):
         return self.origin != BUILT_IN or self.provenance.is_local
 
     def has_content_of(self, other: "Pack") -> bool:
-        mine, theirs = (
-            {path: (file.digest, file.is_executable) for path, file in pack.files.items()}
-            for pack in (self, other)
-        )
-        return (self.name, self.instructions, mine) == (other.name, other.instructions, theirs)
+        mine, theirs = ((pack.name, pack.instructions, set(pack.files)) for pack in (self, other))
+        return mine == theirs and all(file.is_same_as(other.files[path]) for path, file in self.files.items())
 
     @property
     def folder(self) -> str:
@@ -142,7 +140,7 @@ def below(folder: str, tree: Mapping[str, PackFile]) -> dict[str, PackFile]:
 
 
 def is_valid_name(name: object) -> bool:
-    return isinstance(name, str) and len(name) <= LONGEST_NAME and bool(_NAME.fullmatch(name))
+    return isinstance(name, str) and len(name) <= _LONGEST_NAME and bool(_NAME.fullmatch(name))
 
 
 def front_matter(text: str) -> dict[str, str]:
@@ -157,24 +155,25 @@ def installed_name(declared: str, folder: str) -> str:
     if is_valid_name(declared):
         return declared
     names = (
-        "-".join(re.findall("[a-z0-9]+", fold(name)))[:LONGEST_NAME].strip("-") for name in (folder, declared)
+        "-".join(re.findall("[a-z0-9]+", fold(name)))[:_LONGEST_NAME].strip("-")
+        for name in (folder, declared)
     )
     return next(filter(None, names), "")
 
 
-def entry_text(pack: Pack) -> str:
-    """Return the text of the pack's SKILL.md, or nothing if it has none."""
-    return (pack.files[ENTRY].text or "") if ENTRY in pack.files else ""
+def entry_text(tree: Mapping[str, PackFile]) -> str:
+    """Return the text of the SKILL.md among these files, or nothing if there is none."""
+    return (tree[ENTRY].text or "") if ENTRY in tree else ""
 
 
 def prompt_bytes(pack: Pack) -> int:
     """Count what the pack adds to every prompt: its skill's name and description, and its instructions."""
-    listed = pack.skill + front_matter(entry_text(pack)).get("description", "") if pack.files else ""
+    listed = pack.skill + front_matter(entry_text(pack.files)).get("description", "") if pack.files else ""
     return len(f"{listed}{pack.instructions}".encode("utf-8", "replace"))
 
 
 def _as_document(data: bytes) -> files.Document | None:
-    """Decode a pack's file, unless it is binary. Any bytes decode, so the text must also look like text."""
+    """Return a file's text, or None if it is binary. Any bytes decode, so the result must look like text."""
     document = files.decode_any(data)
     if "\0" in document.text:
         return None

@@ -37,20 +37,18 @@ _OUT_OF_MEMORY = (
     f"and a pack's limit is {files.describe_size(listing.MOST_BYTES)}"
 )
 
-
-_REFUSED = {
+_REFUSED_SETTINGS = {
     "_tasks": "run commands",
     "_migrations": "run commands",
     "_jinja_extensions": "run Python code",
     "_external_data": "read files outside the pack",
 }
-_HARMLESS = ("_exclude", "_subdirectory", "_templates_suffix", "_min_copier_version")
+_HARMLESS_SETTINGS = ("_exclude", "_subdirectory", "_templates_suffix", "_min_copier_version")
 _SYNTAX_OPTION = regex(r"\w+_(?:start|end)_string|line_\w+_prefix|[a-z]+_blocks|keep_trailing_newline")
 _CONTROL = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _EXPRESSION = regex(r"(?s)[{\[][{\[%].*?(?:[}\]%][}\]]|$)")
 _UNANSWERED = regex(r'Question "(.+)" is required')
 _LONGEST_CAUSE = 300
-
 
 # Copier's other filters list folders, read the environment, or give another result each time.
 _PURE_FILTERS = """
@@ -62,12 +60,12 @@ _PURE_FILTERS = """
 
 class CopierOutput(NamedTuple):
     files: dict[str, PackFile]
-    answers: dict[str, Any]  # to the questions that applied
+    answers: dict[str, Any]  # without the questions that `when` skipped
 
 
 class RenderedTemplate(NamedTuple):
     files: dict[str, PackFile]
-    answers: dict[str, Any]  # none of them secret
+    answers: dict[str, Any]  # without the secret ones
     secrets: list[str]  # the secret questions that the user answered, and did not leave to the default
     secret_files: list[str]  # those that show such an answer
 
@@ -75,7 +73,7 @@ class RenderedTemplate(NamedTuple):
 class Template:
     """Someone else's template, with its configuration checked."""
 
-    def __init__(self, pack_files: dict[str, PackFile]) -> None:
+    def __init__(self, pack_files: Mapping[str, PackFile]) -> None:
         self._files = pack_files
         self._config = _read_config(pack_files)
         self.questions = [name for name in self._config if not name.startswith("_")]
@@ -88,19 +86,18 @@ class Template:
         context = {name: value for name, value in asked.context.items() if self._mentions(name)}
         known = {name: value for name, value in asked.given.items() if name in (*self.questions, *context)}
         _check_answers(known)
-        with tempfile.TemporaryDirectory(prefix="bmad-plus-") as folder:
-            self._copy_to(Path(folder))
-            output = _run(Path(folder), context | known, asked.can_ask)
+        with tempfile.TemporaryDirectory(prefix="bmad-plus-") as scratch:
+            folder = Path(scratch)
+            self._copy_to(folder)
+            output = _run(folder, context | known, asked.can_ask)
             _check_answers(output.answers)
             public = {name: known.get(name, value) for name, value in context.items()}
             public |= {name: value for name, value in output.answers.items() if name not in self._secrets}
             secrets = [name for name in self._secrets if name in known]
             if asked.can_ask:
                 typed = [name for name in self._secrets if name in output.answers and name not in known]
-                secrets += [
-                    name for name in typed if not _is_default(Path(folder), public | output.answers, name)
-                ]
-            plain = _run(Path(folder), public, asks=False).files if secrets else output.files
+                secrets += [name for name in typed if not _is_default(folder, public | output.answers, name)]
+            plain = _run(folder, public, asks=False).files if secrets else output.files
         for name in self._secrets:
             answer = str(output.answers.get(name, ""))
             if answer and any(answer in path for path in output.files.keys() - plain.keys()):
@@ -152,15 +149,13 @@ class Template:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes((file.data or b"") if text is None else text.encode())
             (folder / path).chmod(0o700 if file.is_executable else 0o600)
-        (folder / "copier.yml").write_text(
-            yaml.safe_dump(self._safe_config(), sort_keys=False), encoding="utf-8"
-        )
+        config = yaml.safe_dump(self._safe_config(), sort_keys=False)
+        (folder / "copier.yml").write_text(config, encoding="utf-8")
 
     def _safe_config(self) -> dict[str, Any]:
         """Return the questions and the harmless settings, with the tool's own restrictions added."""
-        config = {
-            name: value for name, value in self._config.items() if name in (*self.questions, *_HARMLESS)
-        }
+        kept = (*self.questions, *_HARMLESS_SETTINGS)
+        config = {name: value for name, value in self._config.items() if name in kept}
         asked = self._config.get("_envops")
         options = asked.items() if isinstance(asked, dict) else ()
         syntax = {name: value for name, value in options if _SYNTAX_OPTION.fullmatch(str(name))}
@@ -198,10 +193,9 @@ def run_copier(
             unsafe=True,
             settings=copier.Settings(),  # keeps the user's own Copier defaults out of the render
         )
-        given = {
-            name: value for name, value in worker.answers.user.items() if name not in worker.answers.hidden
-        }
-        return CopierOutput(listing.read_folder(Path(empty)), given)
+        user, hidden = worker.answers.user, worker.answers.hidden
+        given = {name: value for name, value in user.items() if name not in hidden}
+        return CopierOutput(listing.read_own_folder(Path(empty)), given)
 
 
 @contextmanager
@@ -241,7 +235,7 @@ def _names_used(text: str) -> set[str]:
     return set(re.findall(r"\w+", " ".join(_EXPRESSION.findall(text))))
 
 
-def _read_config(pack_files: dict[str, PackFile]) -> dict[str, Any]:
+def _read_config(pack_files: Mapping[str, PackFile]) -> dict[str, Any]:
     name = next(name for name in CONFIGS if name in pack_files)
     text = pack_files[name].text
     if text is None:
@@ -249,10 +243,10 @@ def _read_config(pack_files: dict[str, PackFile]) -> dict[str, Any]:
     if re.search(r"(?m)^[^#\n]*(?<!\S)!include\s", text):
         raise BmadError(f"The pack's {name} uses !include, which packs may not. Put everything in that file.")
     config = {str(key): value for key, value in load(text, f"The pack's {name}").items()}
-    for key, deed in _REFUSED.items():
+    for key, effect in _REFUSED_SETTINGS.items():
         if config.get(key):
             raise BmadError(
-                f"The pack's {name} has {key}, which would {deed}. A pack is data: it must do without."
+                f"The pack's {name} has {key}, which would {effect}. A pack is data: it must do without."
             )
     return config
 

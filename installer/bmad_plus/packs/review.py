@@ -9,19 +9,18 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
-from enum import Enum, auto
+from enum import Enum
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import shorten
+from bmad_plus.base.text import inline, shorten
 from bmad_plus.formats import frontmatter, yaml
 from bmad_plus.formats.markdown import CODE, scan
-from bmad_plus.packs import pack
 from bmad_plus.packs.listing import ItemKind
 from bmad_plus.packs.load import INSTRUCTIONS, LoadedPack
-from bmad_plus.packs.pack import Pack, PackFile, entry_text, front_matter
+from bmad_plus.packs.pack import ENTRY, Pack, PackFile, entry_text, front_matter, is_valid_name
 
 _CONTROLS = "\x00-\x08\x0e-\x1f\x7f-\x9f"
 _FILLERS = "\u00ad\u034f\u115f\u1160\u180e\u3164\uffa0"
@@ -31,20 +30,17 @@ _SELECTORS_AND_TAGS = "\ufe00-\ufe0f\U000e0000-\U000e01ef"
 _INVISIBLE = regex(f"[{_CONTROLS}{_FILLERS}{_ZERO_WIDTH}{_BIDIRECTIONAL}{_SELECTORS_AND_TAGS}]")
 _JOINERS, _EMOJI_STYLES, _KEYCAP = "\u200c\u200d", "\ufe0e\ufe0f", "\u20e3"
 
-
 _LINK = verbose(r"""
     (?: \]\( | ^\ {0,3}\[[^\]^]+\]:\ )\ *     # inline, or a definition
     (?: <(?P<bracketed>[^<>]+)> | (?P<bare>[^\s()<>]+) )
     """)
 _NOT_A_FILE = regex(r"[A-Za-z][\w+.-]*:|[/#~$]|.*\{")
 _CODE_SPAN = regex("`[^`]*`")
-_UPWARD = regex(r"\.\./(?<![\w./]\.\./)(?:\.\./)*+[\w.-]+")
+_UPWARD = regex(r"\.\./(?<![\w./]\.\./)(?:\.\./)*+[\w.-]+")  # as in `../other-skill`
 _BY_PLUGIN = regex(r":(?<=[a-z]:)([a-z0-9][a-z0-9-]+)")  # as in `plugin:skill`
 
-
-_LONGEST = {"description": 1024, "compatibility": 500}
+_LONGEST_VALUES = {"description": 1024, "compatibility": 500}
 _TEXT_KEYS = ("name", "description", "compatibility", "license", "allowed-tools")
-
 
 _SCRIPTS = tuple(".sh .bash .zsh .fish .py .js .mjs .cjs .ts .rb .pl .php .lua .ps1 .bat .cmd .exe".split())
 _PROSE = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst", ".prompt")
@@ -53,30 +49,36 @@ _LONGEST_LICENCE = 70
 
 
 class FlawKind(Enum):
-    NO_FRONT_MATTER = auto()
-    BAD_YAML = auto()
-    KEY_MISSING = auto()
-    KEY_UNKNOWN = auto()
-    NOT_TEXT = auto()
-    TOO_LONG = auto()
-    BAD_NAME = auto()
-    NAME_UNLIKE_FOLDER = auto()
-    BAD_METADATA = auto()
-    DEAD_LINK = auto()
-    HIDDEN_TEXT = auto()
-    SIBLING_MISSING = auto()
-    LINK_LEFT_OUT = auto()
-    SUBMODULE_LEFT_OUT = auto()
-    IGNORED_LEFT_OUT = auto()
-    FILE_LEFT_OUT = auto()
-    LARGE_FILE_POINTER = auto()
-    SAME_BUT_FOR_CASE = auto()
+    """What can be wrong with a file. Each value ends a sentence that starts with the file's path."""
+
+    NO_FRONT_MATTER = "has no front matter, so some assistants will not list the skill"
+    BAD_YAML = "may not load in every assistant. {0}"
+    KEY_MISSING = "has no {0} in its front matter, so some assistants will not list the skill"
+    KEY_UNKNOWN = "has the key '{0}', which the Agent Skills format does not know"
+    NOT_TEXT = "has a {0} that is not text"
+    TOO_LONG = "has a {0} of {1:,} characters, over the limit of {2:,}"
+    BAD_NAME = "has the name '{0}'; a name is at most 64 of a-z, 0-9 and single hyphens"
+    NAME_UNLIKE_FOLDER = "has the name '{0}', unlike its folder '{1}'; it is installed as '{0}'"
+    BAD_METADATA = "has metadata that is not a flat table of text"
+    DEAD_LINK = "has a dead link on line {0}, to {1}"
+    HIDDEN_TEXT = "has invisible or bidirectional characters: {2} in all, from line {0} ({1})"
+    SIBLING_MISSING = "needs the skill '{0}', which is missing"
+    LINK_LEFT_OUT = "is left out: it is a link to nothing inside the pack's folder"
+    SUBMODULE_LEFT_OUT = "is left out: it is a submodule"
+    IGNORED_LEFT_OUT = "is left out: git ignores it, so it may be private"
+    FILE_LEFT_OUT = "is left out: it is no file of the skill, and no Markdown seed"
+    LARGE_FILE_POINTER = "is only a Git LFS pointer, since no filter is run"
+    SAME_BUT_FOR_CASE = "differs from another file only by case, which macOS and Windows cannot keep"
 
 
 class PackFlaw(NamedTuple):
-    flaw: FlawKind
+    kind: FlawKind
     path: str
     facts: tuple[object, ...] = ()
+
+    @property
+    def message(self) -> str:
+        return inline(f"{self.path} {self.kind.value.format(*self.facts)}.")
 
 
 _LEFT_OUT = {
@@ -94,14 +96,14 @@ class PackReview(NamedTuple):
     flaws: list[PackFlaw]
 
 
-def dead_links(pack: Pack) -> Iterator[tuple[str, int, str]]:
-    """Yield the page, line and target of each link to a file that the pack lacks. Other skills are exempt."""
+def dead_links(pack: Pack) -> Iterator[PackFlaw]:
+    """Yield each link to a file that the pack lacks. Links into other skills do not count."""
     for page, text in _pages(pack):
         for line, path in _links(page, text):
             own = posixpath.normpath(path.replace(f"../{pack.skill}/", "./", 1))
             is_there = own in (".", *pack.files) or any(name.startswith(f"{own}/") for name in pack.files)
             if not is_there and _sibling_in(own) is None:
-                yield page, line, path
+                yield PackFlaw(FlawKind.DEAD_LINK, page, (line, path))
 
 
 def format_flaws(text: str, folder: str) -> Iterator[PackFlaw]:
@@ -115,12 +117,9 @@ def format_flaws(text: str, folder: str) -> Iterator[PackFlaw]:
     except UnreadableError as error:
         yield _flaw(FlawKind.BAD_YAML, error)
         return
-    yield from (
-        _flaw(FlawKind.KEY_MISSING, key) for key in ("name", "description") if values.get(key) in (None, "")
-    )
-    for key, value in values.items():
-        if value not in (None, "") and (flaw := _key_flaw(key, value, folder)):
-            yield flaw
+    given = {key: value for key, value in values.items() if value not in (None, "")}
+    yield from (_flaw(FlawKind.KEY_MISSING, key) for key in ("name", "description") if key not in given)
+    yield from filter(None, (_key_flaw(key, value, folder) for key, value in given.items()))
 
 
 def review(
@@ -128,47 +127,31 @@ def review(
 ) -> PackReview:
     """Review a pack. `offered` are its origin's skills, and `present` those that the project will have."""
     pack, before = loaded.pack, earlier.files if earlier else {}
-    scripts = [
-        path
-        for path, file in pack.files.items()
-        if _is_script(path, file) and _is_new(file, before.get(path))
-    ]
+    scripts = [path for path, file in pack.files.items() if _is_script(path, file)]
+    scripts = [path for path in scripts if not (path in before and before[path].is_same_as(pack.files[path]))]
     flaws = list(_hidden_text(pack))
-    flaws += [
-        PackFlaw(_LEFT_OUT.get(kind, FlawKind.FILE_LEFT_OUT), path) for path, kind in loaded.left_out.items()
-    ]
+    for path, kind in loaded.left_out.items():
+        flaws.append(PackFlaw(_LEFT_OUT.get(kind, FlawKind.FILE_LEFT_OUT), path))
     folder = loaded.offer.folder_name
     for name, page in _skills_named(pack, offered).items():
         if name not in present and name != folder:
             flaws.append(PackFlaw(FlawKind.SIBLING_MISSING, page, (name,)))
     if pack.files:
-        flaws += format_flaws(entry_text(pack), pack.skill if loaded.offer.is_template else folder)
+        flaws += format_flaws(entry_text(pack.files), pack.skill if loaded.offer.is_template else folder)
     return PackReview(pack, earlier, scripts, _licence(loaded), [*flaws, *_odd_files(pack)])
 
 
-def _find_invisible(text: str) -> tuple[int, str, int] | None:
-    """Return the line and the name of the first invisible character, and how many there are."""
-    places = [
-        found.start() for found in _INVISIBLE.finditer(text) if not _is_part_of_a_sign(text, found.start())
-    ]
-    if not places:
-        return None
-    character = text[places[0]]
-    name = f"U+{ord(character):04X} {unicodedata.name(character, 'control')}"
-    return text.count("\n", 0, places[0]) + 1, name, len(places)
-
-
-def _is_part_of_a_sign(text: str, place: int) -> bool:
+def _is_part_of_a_glyph(text: str, place: int) -> bool:
     """Tell whether an invisible character belongs to an emoji, or to a script that needs joiners."""
     before, character, after = text[max(place - 1, 0) : place], text[place], text[place + 1 : place + 2]
     if character in _EMOJI_STYLES:
-        return _is_visible_sign(before) or after == _KEYCAP
+        return _is_visible_non_ascii(before) or after == _KEYCAP
     if character in _JOINERS:
-        return (_is_visible_sign(before) or before == "\ufe0f") and _is_visible_sign(after)
+        return (_is_visible_non_ascii(before) or before == "\ufe0f") and _is_visible_non_ascii(after)
     return False
 
 
-def _is_visible_sign(character: str) -> bool:
+def _is_visible_non_ascii(character: str) -> bool:
     return not character.isascii() and not _INVISIBLE.match(character)
 
 
@@ -197,13 +180,13 @@ def _sibling_in(path: str) -> str | None:
 
 
 def _skills_named(pack: Pack, offered: Collection[str]) -> dict[str, str]:
-    """Return the other skills that a pack links to, or names from its origin, each with a page that does."""
+    """Return the other skills that a pack needs, each with a page that links to it or names it."""
     found: dict[str, str] = {}
     for page, text in _pages(pack):
         names = [name for name in _BY_PLUGIN.findall(text) if name in offered]
         written = [name for path in _UPWARD.findall(text) if (name := _sibling_in(_resolved(page, path)))]
         names += [name for name in written if name in offered]
-        if any(name not in offered for name in written):  # then only a real link counts
+        if any(name not in offered for name in written):  # a skill from elsewhere needs a real link
             names += [name for _, path in _links(page, text) if (name := _sibling_in(path))]
         for name in names:
             found.setdefault(name, page)
@@ -213,33 +196,27 @@ def _skills_named(pack: Pack, offered: Collection[str]) -> dict[str, str]:
 
 def _key_flaw(key: str, value: Any, folder: str) -> PackFlaw | None:
     if key == "metadata":
-        is_flat = isinstance(value, dict) and not any(
-            isinstance(item, dict | list) for item in value.values()
-        )
+        is_flat = isinstance(value, dict) and not any(isinstance(v, dict | list) for v in value.values())
         return None if is_flat else _flaw(FlawKind.BAD_METADATA)
     if key not in _TEXT_KEYS:
         return _flaw(FlawKind.KEY_UNKNOWN, key)
     if not isinstance(value, str):
         return _flaw(FlawKind.NOT_TEXT, key)
-    if key in _LONGEST and len(value) > _LONGEST[key]:
-        return _flaw(FlawKind.TOO_LONG, key, len(value), _LONGEST[key])
-    if key == "name" and not pack.is_valid_name(value):
+    if key in _LONGEST_VALUES and len(value) > _LONGEST_VALUES[key]:
+        return _flaw(FlawKind.TOO_LONG, key, len(value), _LONGEST_VALUES[key])
+    if key == "name" and not is_valid_name(value):
         return _flaw(FlawKind.BAD_NAME, value)
     if key == "name" and value != folder:
         return _flaw(FlawKind.NAME_UNLIKE_FOLDER, value, folder)
     return None
 
 
-def _flaw(flaw: FlawKind, *facts: object) -> PackFlaw:
-    return PackFlaw(flaw, pack.ENTRY, facts)
+def _flaw(kind: FlawKind, *facts: object) -> PackFlaw:
+    return PackFlaw(kind, ENTRY, facts)
 
 
 def _is_script(path: str, file: PackFile) -> bool:
     return file.is_executable or path.lower().endswith(_SCRIPTS) or (file.data or b"").startswith(b"#!")
-
-
-def _is_new(file: PackFile, earlier: PackFile | None) -> bool:
-    return earlier is None or not earlier.has_bytes_of(file) or earlier.is_executable != file.is_executable
 
 
 def _hidden_text(pack: Pack) -> Iterator[PackFlaw]:
@@ -249,13 +226,13 @@ def _hidden_text(pack: Pack) -> Iterator[PackFlaw]:
     """
     read = {p: file for p, file in pack.files.items() if p.lower().endswith(_PROSE) or _is_script(p, file)}
     read |= {f"seeds/{path}": seed for path, seed in pack.seeds.items()}
-    texts = [
-        (INSTRUCTIONS, pack.instructions),
-        *((path, _readable_text(path, file)) for path, file in read.items()),
-    ]
-    for path, text in texts:
-        if found := _find_invisible(text):
-            yield PackFlaw(FlawKind.HIDDEN_TEXT, path, found)
+    texts = [(path, _readable_text(path, file)) for path, file in read.items()]
+    for path, text in [(INSTRUCTIONS, pack.instructions), *texts]:
+        places = [at.start() for at in _INVISIBLE.finditer(text) if not _is_part_of_a_glyph(text, at.start())]
+        if places:
+            line, first = text.count("\n", 0, places[0]) + 1, text[places[0]]
+            name = f"U+{ord(first):04X} {unicodedata.name(first, 'control')}"
+            yield PackFlaw(FlawKind.HIDDEN_TEXT, path, (line, name, len(places)))
 
 
 def _readable_text(path: str, file: PackFile) -> str:
@@ -276,7 +253,7 @@ def _odd_files(pack: Pack) -> Iterator[PackFlaw]:
 
 def _licence(loaded: LoadedPack) -> str:
     """Return the licence as the skill states it, with the opening of its licence file."""
-    said = [front_matter(entry_text(loaded.pack)).get("license", "")]
+    said = [front_matter(entry_text(loaded.pack.files)).get("license", "")]
     if loaded.licence_file:
         path, text = loaded.licence_file
         opening = re.split(r"\n\s*\n", text.strip())[0]
