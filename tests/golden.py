@@ -24,7 +24,7 @@ def expected_of(path):
     return path.read_text("utf-8").partition(DIVIDER)[2].splitlines()
 
 
-def content_digest_of(notes):
+def lines_of(notes):
     entries = mark_replaced([entry for name, text in notes.items() for entry in parse(text, name)])
     return [line_of(entry) for entry in entries]
 
@@ -40,5 +40,5 @@ def line_of(entry):
 if __name__ == "__main__":
     for path in FILES:
         written = path.read_text("utf-8").partition(DIVIDER)[0]
-        lines = "".join(f"{line}\n" for line in content_digest_of(notes_of(path)))
+        lines = "".join(f"{line}\n" for line in lines_of(notes_of(path)))
         path.write_text(written + DIVIDER + lines, "utf-8")

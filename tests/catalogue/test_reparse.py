@@ -38,28 +38,28 @@ def long_note(bodies, dated, count=90):
 )
 def test_each_edit_reads_as_a_whole_parse_does(bodies, dated, edits, newline):
     lines = long_note(bodies, dated).splitlines(keepends=True)
-    places = incremental.read("".join(lines).replace("\n", newline), [], PARSE).places
+    spans = incremental.read("".join(lines).replace("\n", newline), [], PARSE).spans
     for share, removed, added in edits:
         position = int(share * len(lines))
         lines[position : position + removed] = [added]
         text = "".join(lines).replace("\n", newline)
-        places = incremental.read(text, places, PARSE).places
+        spans = incremental.read(text, spans, PARSE).spans
         whole = [(e.start, e.end, e.line, incremental.content_digest_of(e)) for e in PARSE(text)]
-        assert [(place.start, place.end, place.line, place.content_digest) for place in places] == whole
+        assert [(span.start, span.end, span.line, span.content_digest) for span in spans] == whole
 
 
 @pytest.mark.parametrize("added", EDITS)
 def test_so_do_many_edits_at_once(added):
     text = long_note(BODIES, True, 420)
-    places = incremental.read(text, [], PARSE).places
+    spans = incremental.read(text, [], PARSE).spans
     for number in range(15, 420, 30):
         text = text.replace(f"Entry {number}\n", f"Entry {number}\n{added if number == 225 else 'Edited.'}\n")
-    readings = [place.content_digest for place in incremental.read(text, places, PARSE).places]
+    readings = [span.content_digest for span in incremental.read(text, spans, PARSE).spans]
     assert readings == list(map(incremental.content_digest_of, PARSE(text)))
 
 
 def test_most_of_an_edited_note_is_not_parsed():
     text = long_note(BODIES[:2], True)
-    places = incremental.read(text, [], PARSE).places
-    reading = incremental.read(text.replace("Entry 45\n", "Entry 45\nEdited.\n"), places, PARSE)
-    assert len(reading.entries) < len(reading.places) / 3
+    spans = incremental.read(text, [], PARSE).spans
+    reading = incremental.read(text.replace("Entry 45\n", "Entry 45\nEdited.\n"), spans, PARSE)
+    assert len(reading.entries) < len(reading.spans) / 3

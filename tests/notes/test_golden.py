@@ -3,20 +3,20 @@
 import pytest
 
 from bmad_plus.notes.reader import file_rules, section_rules
-from golden import FILES, content_digest_of, expected_of, notes_of
+from golden import FILES, expected_of, lines_of, notes_of
 
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 
 
 @each_file
 def test_a_note_gives_the_entries_expected(path):
-    assert content_digest_of(notes_of(path)) == expected_of(path)
+    assert lines_of(notes_of(path)) == expected_of(path)
 
 
 @each_file
 def test_it_gives_them_with_windows_line_ends_and_no_last_one(path):
     saved = {name: text.rstrip("\n").replace("\n", "\r\n") for name, text in notes_of(path).items()}
-    assert content_digest_of(saved) == expected_of(path)
+    assert lines_of(saved) == expected_of(path)
 
 
 @pytest.mark.parametrize(
@@ -29,4 +29,4 @@ def test_it_gives_them_with_windows_line_ends_and_no_last_one(path):
 )
 def test_some_golden_file_needs_each_rule(module, rule, monkeypatch):
     monkeypatch.setattr(module, "RULES", [other for other in module.RULES if other is not rule])
-    assert any(content_digest_of(notes_of(path)) != expected_of(path) for path in FILES)
+    assert any(lines_of(notes_of(path)) != expected_of(path) for path in FILES)

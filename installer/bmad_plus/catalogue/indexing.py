@@ -55,7 +55,7 @@ class FileReader:
 
     def read(self, text: str) -> Reading:
         reading = incremental.read(text, self._spans, self.parse)
-        self._spans = reading.places
+        self._spans = reading.spans
         return reading
 
     def parse(self, text: str) -> list[Entry]:
@@ -151,7 +151,7 @@ class Writer:
         for known, entry, line in self._connection.execute(sql, (number,)):
             old[known].append((entry, line))
         moves = []
-        for place in reading.places:
+        for place in reading.spans:
             if old[place.content_digest]:
                 entry, line = old[place.content_digest].pop()
                 if line != place.line:
@@ -164,7 +164,7 @@ class Writer:
         for gone in old.values():
             for entry, _ in gone:
                 self._remove(entry)
-        self._keep_spans(number, reading.places)
+        self._keep_spans(number, reading.spans)
 
     def clear(self, number: int) -> None:
         sql = "SELECT number FROM entries WHERE file = ?"

@@ -19,7 +19,6 @@ _MARKUP_START = frozenset("#`~<-*_=+ \t")
 _DIVIDERS = ("---", "====", "<<<<<<<", ">>>>>>>", "|||||||")
 _SHORTEST_UNDERLINE, _UNDERLINE_SLACK = 4, 3
 _CONFLICT_DIVIDER = 7  # the length of the "=======" that git leaves
-_PAST_FRONT_MATTER = frontmatter.OPENING_LINES + 1  # below this many blank lines, `---` opens none
 _BORDER = regex(r"(?<!\\)\|")
 _TABLE_RULE = verbose(r"[ \t]*+ \|? [ \t:]*+ - [-:| \t]*+ $")
 CONFLICT_MARKER = regex(r"^(?:<{7}|>{7}|\|{7})(?: |\r?$)", re.MULTILINE)
@@ -47,9 +46,10 @@ class Markdown(NamedTuple):
         return to_lf("".join([line for line, kind in pairs if kind in (TEXT, CODE)]))
 
 
-def scan(text: str) -> Markdown:
+def scan(text: str, is_whole_file: bool = True) -> Markdown:
+    """Give each line its kind. Only a whole file can have front matter."""
     lines = split_lines(text)
-    front, number = frontmatter.read(lines)
+    front, number = frontmatter.read(lines) if is_whole_file else ({}, 0)
     result = Markdown(lines, [FRONT] * number + [TEXT] * (len(lines) - number), [], front, number, [])
     closers = _Closers(lines)
     kinds = result.kinds
@@ -184,8 +184,8 @@ class _Closers:
 
 
 def _lines_with_kinds(body: str) -> list[tuple[str, int]]:
-    markdown = scan("\n" * _PAST_FRONT_MATTER + body)
-    return list(zip(markdown.lines, markdown.kinds, strict=True))[_PAST_FRONT_MATTER:]
+    markdown = scan(body, is_whole_file=False)
+    return list(zip(markdown.lines, markdown.kinds, strict=True))
 
 
 def _escaped(line: str, kind: int) -> str:

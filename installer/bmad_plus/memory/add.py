@@ -74,9 +74,9 @@ def _write_alone(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run:
         if copy := _earlier_copy(file, file.read(), draft, old):
             return copy, False
     today = catalogue.workspace.today.isoformat()
-    name = compose.of_note(draft.kind, today, draft.title, compose.entry_text(draft, today, old))
+    name = compose.own_file(draft.kind, today, draft.title, compose.entry_text(draft, today, old))
     name = compose.free(catalogue.workspace.root, name)
-    return _write_into(catalogue, name, draft, old, dry_run, compose.opening_of(name))
+    return _write_into(catalogue, name, draft, old, dry_run, compose.own_file_title(name))
 
 
 def _write_into(

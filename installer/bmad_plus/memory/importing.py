@@ -123,7 +123,7 @@ def _copy(theirs: Catalogue, entry: Entry, layout: NoteLayout) -> Copy:
     """Return an entry as the project will hold it, with a field that names its original."""
     is_outside = os.path.isabs(entry.source_file)
     name = one_line(os.path.basename(entry.source_file) if is_outside else entry.source_file)
-    origin = ids.field(name, entry.text)
+    origin = ids.origin_field(name, entry.text)
     if entry.type == NoteType.SESSION and entry.shape == Shape.FILE:
         stem = Path(entry.source_file).stem
         dated = stem if not entry.date or entry.date in stem else f"{entry.date}-{stem}"
@@ -133,7 +133,7 @@ def _copy(theirs: Catalogue, entry: Entry, layout: NoteLayout) -> Copy:
         return Copy(entry, f"{MEMORY}/sessions/{dated}.md", text, is_whole_file=True)
     text = promote.standalone_text(theirs, entry, origin)
     if layout == NoteLayout.FILE_PER_NOTE:
-        target = compose.of_note(entry.type, entry.date, entry.title, text)
-        return Copy(entry, target, f"{compose.opening_of(target)}\n### {text}\n", is_whole_file=True)
+        target = compose.own_file(entry.type, entry.date, entry.title, text)
+        return Copy(entry, target, f"{compose.own_file_title(target)}\n### {text}\n", is_whole_file=True)
     stem = f"{entry.type}s" if entry.type in compose.FIELDS else "notes"
     return Copy(entry, f"{MEMORY}/{stem}.md", text, is_whole_file=False)

@@ -309,7 +309,7 @@ def untagged(text: str) -> str:
 
 
 def _listed(reading: Reading) -> list[EntrySpan]:
-    return [span for span in reading.places if span.is_listed]
+    return [span for span in reading.spans if span.is_listed]
 
 
 def _heading_levels(spans: list[EntrySpan]) -> list[int]:

@@ -120,7 +120,7 @@ def tag(*parts: str) -> str:
     return digest(*parts)[:_TAG_LENGTH]
 
 
-def of_note(kind: str, day: str | None, title: str, text: str) -> str:
+def own_file(kind: str, day: str | None, title: str, text: str) -> str:
     """Return the path, from the project's root, for an entry that gets a file of its own.
 
     A file's name can give an entry a type and a date, so this one suggests no wrong one.
@@ -132,7 +132,7 @@ def of_note(kind: str, day: str | None, title: str, text: str) -> str:
     return f"{MEMORY}/{kind}s/{'-'.join(filter(None, parts))}.md"
 
 
-def opening_of(source_file: str) -> str:
+def own_file_title(source_file: str) -> str:
     """Return the title for an entry's own file, under which the entry reads as it would in a log."""
     return f"# {source_file.split('/')[-2].capitalize()}\n"
 

@@ -165,6 +165,7 @@ def label_of(line: str) -> str | None:
 
 
 def is_field(line: str) -> bool:
+    """Whether the line starts with a known label."""
     return label_of(line) in headings.FIELD_LABELS
 
 

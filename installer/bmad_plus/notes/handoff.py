@@ -31,6 +31,8 @@ class Kind(StrEnum):
 
 
 class Ending(StrEnum):
+    """How a step or a question is closed."""
+
     DONE = "done"
     DROPPED = "dropped"
     ANSWERED = "answered"
@@ -87,6 +89,7 @@ def citing(text: str, origin: str) -> str:
 
 
 def read_items(entry: Entry) -> HandoffItems:
+    """Return the steps and questions that a handoff opens and closes. A ticked box counts as done."""
     text = sections.without_conflict_markers(entry.text)
     markdown, name = scan(_TICKED.sub(r"\1[done] ", text)), name_of(entry.source_file)
     opened, closed = [], {}

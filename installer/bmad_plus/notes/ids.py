@@ -91,7 +91,7 @@ def fingerprint(text: str) -> str:
     return digest(*text.lstrip("#").split())[:_FINGERPRINT_LENGTH]
 
 
-def field(file_name: str, text: str) -> tuple[str, str]:
+def origin_field(file_name: str, text: str) -> tuple[str, str]:
     """Return the field by which an imported entry names its original, with no path of this machine."""
     return _ORIGIN_LABEL, f"{file_name} ({fingerprint(text)})"
 

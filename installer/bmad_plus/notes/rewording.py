@@ -20,8 +20,6 @@ _SLOT = "x\ue000x"
 
 
 class _FieldLines(NamedTuple):
-    """The lines of one field."""
-
     label: str
     kind: int  # of its first line
     start: int
@@ -30,7 +28,7 @@ class _FieldLines(NamedTuple):
 
 def with_title(block: str, entry: Entry, title: str, newline: str) -> str:
     """Replace the title by one that is already escaped. A date, number or archive mark beside it stays."""
-    markdown = _scan(block, entry)
+    markdown = scan(block, entry.shape == Shape.FILE)
     lines = list(markdown.lines)
     if entry.shape == Shape.FILE and not entry.heading_level:
         lines.insert(markdown.body_start, f"# {title}{newline}{newline}")
@@ -60,7 +58,7 @@ def with_body(block: str, entry: Entry, body: str, newline: str) -> str:
     """Replace all of the entry but its title and its fields."""
     if entry.shape == Shape.ROW:
         raise needs_the_editor(entry, "body")
-    markdown = _scan(block, entry)
+    markdown = scan(block, entry.shape == Shape.FILE)
     lines = markdown.lines
     top = _below_the_title(markdown, entry)
     parts = [part for part in _find_fields(markdown, entry) if part.start >= top]
@@ -88,7 +86,7 @@ def with_value(
     value = printable(value).strip()
     if entry.shape == Shape.ROW:
         return splice.with_field_set(block, entry, name, value or None, newline)
-    markdown = _scan(block, entry)
+    markdown = scan(block, entry.shape == Shape.FILE)
     lines = list(markdown.lines)
     own = [part for part in _find_fields(markdown, entry) if part.label in {bare_label(name), *synonyms}]
     for part in reversed(own):
@@ -113,11 +111,6 @@ def needs_the_editor(entry: Entry, what: str) -> BmadError:
     )
 
 
-def _scan(block: str, entry: Entry) -> Markdown:
-    """Scan an entry's text. Only a whole file has front matter: any other entry opens with its title."""
-    return scan(block) if entry.shape == Shape.FILE or not block.startswith("---") else scan(f" {block}")
-
-
 def _title_line(markdown: Markdown, entry: Entry) -> int:
     return markdown.headings[0].line if entry.heading_level and markdown.headings else 0
 
@@ -139,8 +132,9 @@ def _find_fields(markdown: Markdown, entry: Entry) -> Iterator[_FieldLines]:
         end = number + 1
         if heading and (label := bare_label(heading.text)) in FIELD_LABELS:
             ends = [h.line for h in markdown.headings if h.line > number and h.level <= heading.level]
-            ends += [n for n in range(number, len(markdown.lines)) if _is_added(markdown, n)]
-            end = _without_blanks(markdown, number, min(ends, default=len(markdown.lines)))
+            ends += [n for n in range(end, len(markdown.lines)) if _is_added(markdown, n)]
+            limit = min(ends, default=len(markdown.lines))
+            end = max(n for n in range(number, limit) if markdown.kinds[n] != BLANK) + 1
             yield _FieldLines(label, HEADING, number, end)
         elif markdown.kinds[number] == TEXT and fields.opens_field(line):
             end = fields.end_for_edit(markdown, number)
@@ -165,12 +159,6 @@ def _front_matter_fields(markdown: Markdown) -> Iterator[_FieldLines]:
         yield _FieldLines(bare_label(name), FRONT, start, end)
 
 
-def _without_blanks(markdown: Markdown, start: int, end: int) -> int:
-    while end > start + 1 and markdown.kinds[end - 1] == BLANK:
-        end -= 1
-    return end
-
-
 def _with_new_value(lines: list[str], part: _FieldLines, value: str, newline: str) -> str:
     first, ending = lines[part.start], line_end(lines[part.end - 1])
     if part.kind == FRONT:
@@ -184,6 +172,7 @@ def _with_new_value(lines: list[str], part: _FieldLines, value: str, newline: st
 
 
 def _after_the_label(line: str, value: str, newline: str) -> str:
+    """Return a value as it follows the label on `line`, with its further lines indented below."""
     text = as_body(value, " " * (fields.indent(line) + 2))
     return (text if text.startswith("\n") else f" {text}").replace("\n", newline)
 

@@ -217,7 +217,7 @@ def _main_point(entry: Entry) -> str:
     for name, found in fields.labelled(body):
         if name in _MAIN_POINT_LABELS:
             return fields.whole_value(found)
-    markdown = scan(body if entry.shape == Shape.FILE else f"\n{body}")  # only a file has front matter
+    markdown = scan(body, entry.shape == Shape.FILE)
     points = paragraphs(markdown, 0, len(markdown.lines))
     said = (fields.content(point, _LABELS_LEFT_OUT) for point in points if not replacement_claims(point))
     return " / ".join(filter(str.strip, said))

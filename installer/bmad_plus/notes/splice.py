@@ -40,19 +40,19 @@ def with_field_set(block: str, entry: Entry, name: str, value: str | None, newli
     value = None if value is None else as_body(one_line(value))
     if entry.shape == Shape.ROW:
         return _with_row_note(block, entry, name, value, newline)
-    markdown = scan(block if entry.shape == Shape.FILE else f"\n{block}")  # only a file has front matter
+    markdown = scan(block, entry.shape == Shape.FILE)
     lines = list(markdown.lines)
-    places = [n for n in range(len(lines)) if _is_own_field(markdown, n, label, entry)]
+    texts = items.lines_of_kind(markdown, 1 if entry.shape == Shape.ITEM else 0, len(lines))  # past its title
+    places = [n for n in texts if fields.label_of(lines[n]) == label]
     for number in reversed(places):
         end = fields.end_for_edit(markdown, number, is_one_line=True)
         if value is not None and number == places[0]:
             label_text = fields.label_text(lines[number])
             lines[number:end] = [f"{label_text} {value}".rstrip() + line_end(lines[end - 1])]
         else:
-            _remove(lines, number, end)
-    block = "".join(lines if entry.shape == Shape.FILE else lines[1:])
+            _remove_field(lines, number, end)
     if places or value is None:
-        return block
+        return "".join(lines)
     if entry.shape == Shape.FILE:
         return _with_field_in_header(markdown, entry, name, value, newline)
     return with_field(block, entry, name, value, newline)
@@ -136,16 +136,7 @@ def _with_row_note(row: str, entry: Entry, name: str, value: str | None, newline
     return noted
 
 
-def _is_own_field(markdown: Markdown, number: int, label: str, entry: Entry) -> bool:
-    is_its_title = entry.shape == Shape.ITEM and number == 1
-    return (
-        markdown.kinds[number] == TEXT
-        and not is_its_title
-        and fields.label_of(markdown.lines[number]) == label
-    )
-
-
-def _remove(lines: list[str], start: int, end: int) -> None:
+def _remove_field(lines: list[str], start: int, end: int) -> None:
     """Take out a field's lines, and the blank line that only set them off."""
     is_last, ending = end == len(lines), line_end(lines[end - 1])
     if start > 1 and lines[start - 1].isspace() and (is_last or lines[end].isspace()):

@@ -46,28 +46,28 @@ class _Run(NamedTuple):
     """Entries that follow each other, and whose text is unchanged."""
 
     shift: int  # how far it has moved
-    places: list[EntrySpan]
+    spans: list[EntrySpan]
 
 
 class Reading:
     """One version of a file: where all its entries stand, and the entries themselves on demand."""
 
     def __init__(
-        self, places: list[EntrySpan], entries: dict[int, Entry], parse_all: Callable[[], list[Entry]]
+        self, spans: list[EntrySpan], entries: dict[int, Entry], parse_all: Callable[[], list[Entry]]
     ) -> None:
-        self.places = places
+        self.spans = spans
         self.entries = entries  # by their start; only those that were parsed
         self._parse_all = parse_all
 
     def entry_at(self, span: EntrySpan) -> Entry:
-        """Return the entry in one of `places`, parsing the whole file if that entry was skipped."""
+        """Return the entry in one of `spans`, parsing the whole file if that entry was skipped."""
         if span.start not in self.entries:
             self.entries = {entry.start: entry for entry in self._parse_all()}
         return self.entries[span.start]
 
     def find(self, content_digest: str) -> Entry | None:
         """Find a catalogued entry again, with its offsets and its secrets. None if it has changed."""
-        return next((self.entry_at(s) for s in self.places if s.content_digest == content_digest), None)
+        return next((self.entry_at(s) for s in self.spans if s.content_digest == content_digest), None)
 
 
 def read(text: str, known: list[EntrySpan], parse: Callable[[str], list[Entry]]) -> Reading:
@@ -108,9 +108,9 @@ def _unchanged_runs(text: str, known: list[EntrySpan]) -> Iterator[_Run]:
             is_plain = span.stride and names[span.name] == 1
             if not is_plain or _checksum(text[start : start + span.stride]) != span.stride_sum:
                 break
-            run.places.append(span)
+            run.spans.append(span)
             position = start + span.stride
-        if len(run.places) >= _SHORTEST_RUN:
+        if len(run.spans) >= _SHORTEST_RUN:
             yield run
 
 
@@ -122,7 +122,7 @@ def _parse_around(
     Return None if the witnesses show that the shortened text does not read as the whole one would.
     """
     count = _WITNESSES if len(runs) <= _FEW_RUNS else _WITNESSES_AMONG_MANY
-    cuts = [(run.places[count], run.places[-count], run.shift) for run in runs]
+    cuts = [(run.spans[count], run.spans[-count], run.shift) for run in runs]
     bounds = [0, *(span.start + shift for first, last, shift in cuts for span in (first, last)), len(text)]
     pieces = [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
     if scan(shortened := "".join(pieces)).unclosed:
@@ -140,12 +140,12 @@ def _parse_around(
     by_start = {entry.start: entry for entry in entries}
     skipped = []
     for run in runs:
-        for span in (*run.places[:count], *run.places[-count:]):
+        for span in (*run.spans[:count], *run.spans[-count:]):
             witness = by_start.get(span.start + run.shift)
             if witness is None or content_digest_of(witness) != span.content_digest:
                 return None
-        lines = by_start[run.places[0].start + run.shift].line - run.places[0].line
-        middle = run.places[count:-count]
+        lines = by_start[run.spans[0].start + run.shift].line - run.spans[0].line
+        middle = run.spans[count:-count]
         skipped += [_moved(span, run.shift, lines) for span in middle] if run.shift or lines else middle
     return (entries, skipped) if _are_independent(text, entries, skipped, known) else None
 
@@ -176,12 +176,12 @@ def _are_independent(
 
 
 def _all_spans(text: str, parsed: dict[int, Entry], skipped: list[EntrySpan]) -> list[EntrySpan]:
-    places = sorted([*skipped, *(_span_of(text, entry) for entry in parsed.values())])
-    for number, (span, following) in enumerate(pairwise(places)):
+    spans = sorted([*skipped, *(_span_of(text, entry) for entry in parsed.values())])
+    for number, (span, following) in enumerate(pairwise(spans)):
         if span.start in parsed and _can_be_cut_out(text, span, following):
             whole = text[span.start : following.start]
-            places[number] = span._replace(stride=len(whole), stride_sum=_checksum(whole))
-    return places
+            spans[number] = span._replace(stride=len(whole), stride_sum=_checksum(whole))
+    return spans
 
 
 def _span_of(text: str, entry: Entry) -> EntrySpan:
