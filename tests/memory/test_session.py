@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from bmad_plus.notes.reader import parse
-from support import cli, entries, note, write
+from support import cli, data, entries, note, write
 
 LESSONS = "# Lessons\n\n## 2020-01-01 — Never run migrations at startup\nMigrate on deploy.\n"
 WRITES = [
@@ -66,6 +66,13 @@ def test_a_command_opens_one_connection(command):
 def test_the_hook_after_a_write_parses_no_note(command):
     assert parses_in_a_hook() > 0
     cli("memory", *command)
+    assert parses_in_a_hook() == 0
+
+
+@pytest.mark.parametrize("name", ["lessons.md", "sessions/2020-02-02-deploys.md"])
+def test_the_hook_after_an_import_parses_no_note(name):
+    write(f"other/{name}", "# Deploys\n\n## Next steps\nPin the base image.\n")
+    assert data("memory", "import", "other", "--yes")["imported"]
     assert parses_in_a_hook() == 0
 
 

@@ -88,6 +88,11 @@ def text(value: str) -> str:
     return files.decode(value.encode("utf-8", "surrogateescape"), "An argument").text
 
 
+def texts(flag: str, description: str, metavar: str | None = None) -> Callable[[Function], Function]:
+    """Make an option that takes a text, and may be repeated."""
+    return click.option(flag, type=text, multiple=True, metavar=metavar, help=description)
+
+
 def field(value: str) -> tuple[str, str]:
     name, separator, content = text(value).partition("=")
     if not separator:

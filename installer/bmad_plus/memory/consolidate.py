@@ -16,7 +16,7 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import journal, scores
 from bmad_plus.memory import attempts, code_links, note_file, promote
 from bmad_plus.memory.memory import Memory
-from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Status
+from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
 from bmad_plus.search import similar
 from bmad_plus.sources.sources import SourceGroup
 
@@ -56,7 +56,7 @@ def apply(memory: Memory, ids: list[str], dry_run: bool = False) -> list[Proposa
     current = {proposal.id: proposal for proposal in _audit(catalogue, brain)}
     # A crash may have left a proposal half done. What remains of it has another id, and is approved too.
     recorded = attempts.load(memory.workspace, "consolidate")
-    begun = {name: marks for name, marks in recorded.items() if name in ids}
+    begun = {name: versions for name, versions in recorded.items() if name in ids}
     if unknown := [name for name in ids if name not in current and name not in begun]:
         raise BmadError(
             f"Nothing was changed: {', '.join(unknown)} is unknown, or its entries have changed since. "
@@ -65,19 +65,20 @@ def apply(memory: Memory, ids: list[str], dry_run: bool = False) -> list[Proposa
     approved = [
         proposal
         for name, proposal in current.items()
-        if name in ids or any(set(_marks(proposal)) <= set(marks) for marks in begun.values())
+        if name in ids or any(set(_versions(proposal)) <= set(versions) for versions in begun.values())
     ]
     promotions = [_promotion(catalogue, p, brain) for p in approved if p.kind == ProposalKind.PROMOTE]
     if not dry_run:
         with memory.locked():
             _check_unchanged(catalogue, approved)
-            attempts.save(catalogue.workspace, "consolidate", begun | {p.id: _marks(p) for p in approved})
+            attempts.save(catalogue.workspace, "consolidate", begun | {p.id: _versions(p) for p in approved})
             _carry_out(catalogue, approved, promotions)
             attempts.forget(catalogue.workspace, "consolidate")
     return approved
 
 
 def _audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
+    """Return the proposals. A duplicate that is to be archived gets no other."""
     proposals = []
     for keeper, *others in similar.find(catalogue).groups:
         if own := [entry for entry in others if is_own_file(entry.source_file)]:
@@ -97,12 +98,9 @@ def _named(*entries: Entry) -> str:
 
 
 def _stale(catalogue: Catalogue) -> Iterator[Proposal]:
-    retired = (Filters(level=Level.PROJECT, status=status) for status in RETIRED - {Status.ARCHIVED})
-    entries = [
-        entry for filters in retired for entry in catalogue.entries(filters) if entry.type in KNOWLEDGE
-    ]
-    for entry in sorted(entries, key=lambda entry: (entry.source_file, entry.line)):
-        yield Proposal(ProposalKind.STALE, f"Archive {_named(entry)}, which is {entry.status}.", [entry])
+    for entry in catalogue.entries(Filters(level=Level.PROJECT)):
+        if entry.type in KNOWLEDGE and not entry.is_current:
+            yield Proposal(ProposalKind.STALE, f"Archive {_named(entry)}, which is {entry.status}.", [entry])
 
 
 def _validations(catalogue: Catalogue) -> Iterator[Proposal]:
@@ -140,9 +138,7 @@ def _shared_with_other_projects(catalogue: Catalogue) -> dict[Entry, set[str]]:
         return profile.entry.level == Level.PROJECT and profile not in project_of
 
     seen_in, in_brain = defaultdict(set), set()
-    for ours, other, _ in similar.pairs(
-        profiles, lambda first, second: is_ours(first) and not is_ours(second)
-    ):
+    for ours, other, _ in similar.pairs(profiles, lambda one, other: is_ours(one) and not is_ours(other)):
         if other in project_of:
             seen_in[ours.entry].add(project_of[other])
         else:
@@ -161,18 +157,15 @@ def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entr
         return
     for card in index.cards:
         other = workspace._replace(root=card.folder)
-        if (
-            card.folder.is_absolute()
-            and other.memory.is_dir()
-            and other.memory.resolve() != workspace.memory.resolve()
-        ):
+        has_notes = card.folder.is_absolute() and other.memory.is_dir()
+        if has_notes and other.memory.resolve() != workspace.memory.resolve():
             with Memory(other) as theirs:
                 entries = fulltext.comparable(theirs.catalogue(is_quiet=True))
             yield from ((str(card.values.get("name")), entry) for entry in entries)
 
 
-def _marks(proposal: Proposal) -> list[str]:
-    """Return a mark for each of a proposal's entries, by which a rerun knows a part that is left."""
+def _versions(proposal: Proposal) -> list[str]:
+    """Name the version of each of a proposal's entries, so that a rerun knows the part that is left."""
     return [f"{proposal.kind} {entry.id} {entry.content_digest}" for entry in proposal.entries]
 
 

@@ -21,6 +21,8 @@ from bmad_plus.sources.sources import Source, SourceGroup
 
 
 class Described(NamedTuple):
+    """A source as `memory sources` lists it."""
+
     name: str
     path: Path
     type: str
@@ -47,11 +49,8 @@ def suggested(workspace: Workspace) -> list[Described]:
     """Return the usual places that hold notes and are not read yet. Nothing of them is stored."""
     known = sources.all_listed(workspace)[0]
     names = [*discovery.usual_places(workspace), *memory_folders(workspace)]
-    new = [
-        sources.listed_source(workspace, Listed(name))
-        for name in names
-        if not any(s.holds(name) for s in known)
-    ]
+    unread = [name for name in names if not any(source.holds(name) for source in known)]
+    new = [sources.listed_source(workspace, Listed(name)) for name in unread]
     if not new:
         return []
     with Catalogue(workspace, {SourceGroup.NOTES: new}, variant=None, is_quiet=True) as catalogue:
@@ -94,9 +93,8 @@ def name_of(workspace: Workspace, given: str) -> str:
     if not path.is_absolute():
         from_here = Path(os.path.abspath(path))
         is_in_project = paths.real(Path.cwd()).is_relative_to(workspace.root)
-        is_from_root = os.path.lexists(workspace.root / path) and not (
-            is_in_project and os.path.lexists(from_here)
-        )
+        is_here = is_in_project and os.path.lexists(from_here)
+        is_from_root = not is_here and os.path.lexists(workspace.root / path)
         path = Path(os.path.abspath(workspace.root / path)) if is_from_root else from_here
     if path.is_relative_to(workspace.root) and is_own_file(path.relative_to(workspace.root).as_posix()):
         return path.relative_to(workspace.root).as_posix()  # the notes' folder may itself be the user's link
@@ -114,8 +112,8 @@ def check_readable(workspace: Workspace, name: str) -> None:
 
 
 def _described(source: Source, counts: Counter[str]) -> Described:
-    commonest = [kind for kind, _ in counts.most_common(1)]
-    kind = source.hints.type or next(iter(commonest), None) or source.hints.usual_type or NoteType.OTHER
+    commonest = counts.most_common(1)[0][0] if counts else None
+    kind = source.hints.type or commonest or source.hints.usual_type or NoteType.OTHER
     is_missing = not os.path.exists(source.root)
     return Described(source.name, source.root, str(kind), counts.total(), source.hints.split, is_missing)
 
@@ -137,9 +135,8 @@ def _replace(workspace: Workspace, name: str, new: Listed | None) -> None:
         values[sources.USERS_KEY][str(workspace.root)] = wanted
 
     def in_config(document: files.Document) -> str:
-        return config.with_sources(
-            document.text, changed(config.parse(document.text).sources), document.newline
-        )
+        wanted = changed(config.parse(document.text).sources)
+        return config.with_sources(document.text, wanted, document.newline)
 
     is_in_config = new is None and name in (listed.path for listed in config.read_config(workspace).sources)
     if os.path.isabs(name) and not is_in_config:

@@ -15,14 +15,13 @@ from bmad_plus.base.text import one_line, split_lines
 from bmad_plus.brain import setup
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.formats import markdown
-from bmad_plus.formats.markdown import as_body, scan
+from bmad_plus.formats.markdown import as_body, scan, table_cells
 from bmad_plus.language import dates
 from bmad_plus.memory import code_links, lookup, note_file
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
-from bmad_plus.notes import items, splice, status
-from bmad_plus.notes.entry import Entry, Level, NoteType, Shape
+from bmad_plus.notes import compose, items, splice, status
+from bmad_plus.notes.entry import Entry, Level, Shape
 from bmad_plus.secrets import secrets
 from bmad_plus.sources.sources import SourceGroup
 
@@ -70,15 +69,14 @@ def promotion_of(
     if to is None and brain.type != GLOBAL:
         hint = f" Its entry point, {page}, may say where." if (page := brain.entry_point()) else ""
         raise BmadError(f"{brain.path} has a layout of its own: name the file to write with --to FILE.{hint}")
-    if to is None and entry.type not in (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN):
+    if to is None and entry.type not in compose.FIELDS:
         raise BmadError("It is no decision, lesson or pattern: name the brain's file with --to FILE.")
     named = brain.path / os.path.expanduser(to or f"{entry.type}s.md")
     target = paths.match_case(Path(os.path.normpath(named)))
     if not target.is_relative_to(brain.path) or target.suffix.lower() != ".md":
         raise BmadError(f"--to must name a Markdown file inside the brain, {brain.path}.")
-    return Promotion(
-        entry, brain, target.relative_to(brain.path).as_posix(), is_shared_with_team(catalogue, entry)
-    )
+    file = target.relative_to(brain.path).as_posix()
+    return Promotion(entry, brain, file, keep=is_shared_with_team(catalogue, entry))
 
 
 def apply(catalogue: Catalogue, promotions: list[Promotion]) -> None:
@@ -128,10 +126,8 @@ def _copy_to_brain(catalogue: Catalogue, promotion: Promotion) -> None:
     text = standalone_text(catalogue, promotion.entry, ("Origin", origin))
 
     def find_copy(document: files.Document) -> Entry | None:
-        copies = file.find_written(
-            document, "", lambda other, _: _without_origin(other) == _without_origin(text)
-        )
-        return next(copies, None)
+        wanted = _without_origin(text)
+        return next(file.find_written(document, "", lambda other, _: _without_origin(other) == wanted), None)
 
     with setup.locked(workspace) if promotion.brain.type == GLOBAL else nullcontext():
         file.append(text, lambda: "# Notes\n", find_copy)
@@ -141,9 +137,8 @@ def _row_as_fields(catalogue: Catalogue, entry: Entry) -> str:
     """Return a table row as a list of fields, named after the table's columns."""
     above = split_lines(catalogue.unmasked_text(entry.level, entry.source_file))[: entry.line - 1]
     table = list(takewhile(lambda line: "|" in line, reversed(above)))
-    cells = zip_longest(
-        markdown.table_cells(table[-1]) if table else [], markdown.table_cells(entry.text), fillvalue=""
-    )
+    columns = table_cells(table[-1]) if table else []
+    cells = zip_longest(columns, table_cells(entry.text), fillvalue="")
     return "\n".join(f"- **{name.strip('*') or 'Note'}**: {value}" for name, value in cells if value)
 
 

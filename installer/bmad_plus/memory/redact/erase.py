@@ -61,9 +61,8 @@ class Secret:
         self._pattern = re.compile("|".join(map(_escaped_pattern, spellings)))
         self._one_line = " ".join(self.text.split())
         self._slug = compose.hyphenated(self.text)
-        self._name_pattern = re.compile(
-            "[-_+ ]*".join(map(_name_letter_pattern, self._slug.replace("-", ""))), re.I
-        )
+        letters = map(_name_letter_pattern, self._slug.replace("-", ""))
+        self._name_pattern = re.compile("[-_+ ]*".join(letters), re.IGNORECASE)
         # Nobody would give a file such a name by chance, as they might `summer-rollout`.
         self._is_unique = values.is_random(self._slug) and (
             values.is_random(self.text) or bool(secrets.find(self.text))

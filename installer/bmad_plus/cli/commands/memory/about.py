@@ -10,7 +10,7 @@ from bmad_plus.memory import reminders, replies
 from bmad_plus.memory.memory import Memory, path_in_project
 from bmad_plus.notes import sections
 
-_WORKING_TREE = "\0"
+_WORKING_TREE = "\0"  # what --changed holds without a REF; no argument can be this
 _PATHS_SHOWN = 5
 
 
@@ -43,6 +43,5 @@ def about(console: Console, paths: tuple[str, ...], changed: str | None) -> None
         say_drift(console, entry, "  ")
         console.say()
     if not entries:
-        console.say(
-            f"No note is about {inline(asked[0]) if len(asked) == 1 else f'these {len(asked)} files'}."
-        )
+        subject = inline(asked[0]) if len(asked) == 1 else f"these {len(asked)} files"
+        console.say(f"No note is about {subject}.")

@@ -1,5 +1,7 @@
 """`memory add`."""
 
+from typing import Any
+
 import click
 
 from bmad_plus.cli import options
@@ -20,37 +22,13 @@ from bmad_plus.notes import compose
 @click.option(
     "--field", "fields", type=options.field, multiple=True, metavar="NAME=VALUE", help="A field. Repeatable."
 )
-@click.option(
-    "--files",
-    type=options.text,
-    multiple=True,
-    metavar="PATH",
-    help="A file, folder or glob that it is about. Repeatable.",
-)
-@click.option(
-    "--keywords",
-    type=options.text,
-    multiple=True,
-    metavar="WORDS",
-    help="Other words that someone might ask with.",
-)
-@click.option("--pin", is_flag=True, help="Show it in every brief.")
+@options.texts("--files", "A file, folder or glob that it is about. Repeatable.", "PATH")
+@options.texts("--keywords", "Other words that someone might ask with.", "WORDS")
+@click.option("--pin", "is_pinned", is_flag=True, help="Show it in every brief.")
 @click.option("--supersedes", type=options.text, metavar="ENTRY", help="The entry that this one replaces.")
 @options.allow_secret
 @options.dry_run
-def add(
-    console: Console,
-    kind: str,
-    title: str,
-    body: str,
-    fields: tuple[tuple[str, str], ...],
-    files: tuple[str, ...],
-    keywords: tuple[str, ...],
-    pin: bool,
-    supersedes: str | None,
-    allow_secret: bool,
-    dry_run: bool,
-) -> None:
+def add(console: Console, body: str, dry_run: bool, **given: Any) -> None:
     """Add a dated decision, lesson or pattern.
 
     \b
@@ -60,17 +38,13 @@ def add(
       pattern   Problem, Shape, Trade-off, Status
     """
     workspace = console.project()
-    if body == "-":
-        body = piped_text()
-    draft = compose.Draft(kind, title, body, fields, supersedes, allow_secret, files, keywords, pin)
+    draft = compose.Draft(body=piped_text() if body == "-" else body, **given)
     with Memory(workspace) as memory:
         added = add_entry(memory, draft, dry_run)
     console.data(replies.added(added) | {"dryRun": dry_run})
     verb = "Would add" if dry_run else "Added"
-    if not added.is_new:
-        verb = "Already there:"
-    console.say(f"{verb} {named(console, added.entry)}.")
-    warn_of_absent(console, workspace, files)
+    console.say(f"{verb if added.is_new else 'Already there:'} {named(console, added.entry)}.")
+    warn_of_absent(console, workspace, draft.files)
     if added.superseded:
         console.say(f"It supersedes {named(console, added.superseded)}.")
     for other in added.similar:

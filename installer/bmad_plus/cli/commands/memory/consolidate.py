@@ -35,12 +35,11 @@ def consolidate(console: Console, ids: tuple[str, ...], dry_run: bool) -> None:
             kinds = Counter(proposal.kind for proposal in proposals)
             counts = ", ".join(plural(count, _NOUNS[kind]) for kind, count in kinds.items())
             console.say(f"Found {counts}." if proposals else "Nothing to consolidate.", "bold")
-            approved = [proposal.id for proposal in proposals if _is_approved(console, proposal)]
+            approved = [proposal.id for proposal in proposals if _offer(console, proposal)]
         applied = apply(memory, approved, dry_run) if approved else []
     for proposal in applied:
-        console.parts(
-            (f"{'Would apply' if dry_run else 'Applied'} {proposal.id}: ", "green"), (proposal.summary, "")
-        )
+        verb = "Would apply" if dry_run else "Applied"
+        console.parts((f"{verb} {proposal.id}: ", "green"), (proposal.summary, ""))
     if proposals and not applied:
         hint = "" if console.can_ask else " To approve some, add --apply ID,ID."
         console.say(f"Nothing was changed.{hint}")
@@ -48,7 +47,8 @@ def consolidate(console: Console, ids: tuple[str, ...], dry_run: bool) -> None:
     console.data({"proposals": proposed, "applied": done, "dryRun": dry_run})
 
 
-def _is_approved(console: Console, proposal: Proposal) -> bool:
+def _offer(console: Console, proposal: Proposal) -> bool:
+    """Show a proposal, and return whether the user approves it."""
     if console.can_ask:
         for entry in proposal.entries:
             console.say()

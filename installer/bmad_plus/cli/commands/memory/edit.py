@@ -1,5 +1,7 @@
 """`memory edit`."""
 
+from typing import Any
+
 import click
 
 from bmad_plus.base import atomic, files
@@ -25,53 +27,28 @@ from bmad_plus.memory.memory import Memory
     metavar="NAME=VALUE",
     help="Set a field, or remove it with an empty value. Repeatable.",
 )
-@click.option(
-    "--files",
-    "paths",
-    type=options.text,
-    multiple=True,
-    metavar="PATH",
-    help="The files that it is about, in place of the old ones. Repeatable.",
-)
-@click.option(
-    "--keywords",
-    type=options.text,
-    multiple=True,
-    metavar="WORDS",
-    help="Other words to find it by, in place of the old ones.",
-)
-@click.option("--pin/--no-pin", default=None, help="Show it in every brief, or stop doing so.")
+@options.texts("--files", "The files that it is about, in place of the old ones. Repeatable.", "PATH")
+@options.texts("--keywords", "Other words to find it by, in place of the old ones.", "WORDS")
+@click.option("--pin/--no-pin", "is_pinned", default=None, help="Show it in every brief, or stop doing so.")
 @options.allow_secret
 @options.dry_run
-def edit(
-    console: Console,
-    entry: str,
-    title: str | None,
-    body: str | None,
-    fields: tuple[tuple[str, str], ...],
-    paths: tuple[str, ...],
-    keywords: tuple[str, ...],
-    pin: bool | None,
-    allow_secret: bool,
-    dry_run: bool,
-) -> None:
+def edit(console: Console, entry: str, body: str | None, dry_run: bool, **given: Any) -> None:
     """Correct an entry. With no flag, it opens in your editor."""
-    if body == "-":
-        body = piped_text()
-    request = Correction(title, body, fields, paths or None, keywords or None, pin, allow_secret)
-    if request.is_empty and (dry_run or not prompts.can_open(console)):
+    parts = {name: value for name, value in given.items() if value != ()}  # a repeatable flag may be absent
+    correction = Correction(body=piped_text() if body == "-" else body, **parts)
+    if correction.is_empty and (dry_run or not prompts.can_open(console)):
         raise click.UsageError(
             "Say what to change, with --title, --body, --field, --files, --keywords or --pin. "
             "The editor needs a terminal or $EDITOR, and cannot go with --dry-run."
         )
     with Memory(console.project()) as memory:
-        if request.is_empty:
-            edited = _in_the_editor(console, memory, entry, allow_secret)
+        if correction.is_empty:
+            edited = _in_the_editor(console, memory, entry, correction.allow_secret)
         else:
-            edited = edit_entry(memory, entry, request, dry_run)
+            edited = edit_entry(memory, entry, correction, dry_run)
     console.data(replies.edited(edited) | {"dryRun": dry_run})
     _show(console, edited, dry_run)
-    warn_of_absent(console, memory.workspace, paths)
+    warn_of_absent(console, memory.workspace, correction.files or ())
 
 
 def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: bool) -> Edited:
@@ -79,9 +56,8 @@ def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: 
     try:
         prompts.edit(memory.workspace, opened.draft)
         text = files.read_text(opened.draft, files.INPUT_LIMIT) or ""
-        edited = edit_entry(
-            memory, opened.id, Correction(text=text, opened_on=opened.text, allow_secret=allow_secret)
-        )
+        correction = Correction(text=text, opened_on=opened.text, allow_secret=allow_secret)
+        edited = edit_entry(memory, opened.id, correction)
     except (BmadError, OSError) as error:
         draft = console.path(opened.draft.relative_to(memory.workspace.root).as_posix())
         raise BmadError(

@@ -1,13 +1,10 @@
 """`memory handoff`."""
 
-from collections.abc import Callable
-
 import click
 
 from bmad_plus.base.text import shorten
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
-from bmad_plus.cli.options import Function
 from bmad_plus.memory.handoffs.write import STATES, Report, write
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.handoff import Ending
@@ -16,26 +13,22 @@ _CLOSING_FLAGS = {"done": Ending.DONE, "drop": Ending.DROPPED, "answered": Endin
 _MOST_LISTED, _LONGEST_LISTED = 10, 100
 
 
-def _items(flag: str, description: str) -> Callable[[Function], Function]:
-    return click.option(flag, type=options.text, multiple=True, help=description)
-
-
 @options.command(
     'bmad-plus memory handoff "checkout retries" --tested "Charges retry" --next "Refunds"\n'
     'bmad-plus memory handoff --done "Refunds"'
 )
 @click.argument("topic", type=options.text, required=False)
-@_items("--changed", "Something that changed.")
-@_items("--developed", "Work that is written, but not tested.")
-@_items("--tested", "Work that was tested, and how.")
-@_items("--released", "Work that has shipped.")
-@_items("--pending", "Work that is waiting.")
-@_items("--decision", "A decision that was made.")
-@_items("--question", "An open question.")
-@_items("--next", "A next step. The first is where the next session starts.")
-@_items("--done", "Close an earlier step as done. Give enough of its text to be unique.")
-@_items("--drop", "Close an earlier step that will not be done.")
-@_items("--answered", "Close an earlier question.")
+@options.texts("--changed", "Something that changed.")
+@options.texts("--developed", "Work that is written, but not tested.")
+@options.texts("--tested", "Work that was tested, and how.")
+@options.texts("--released", "Work that has shipped.")
+@options.texts("--pending", "Work that is waiting.")
+@options.texts("--decision", "A decision that was made.")
+@options.texts("--question", "An open question.")
+@options.texts("--next", "A next step. The first is where the next session starts.")
+@options.texts("--done", "Close an earlier step as done. Give enough of its text to be unique.")
+@options.texts("--drop", "Close an earlier step that will not be done.")
+@options.texts("--answered", "Close an earlier question.")
 @click.option("--focus", type=options.text, help="The new current focus. The old one stays in a handoff.")
 @click.option("--agent", type=options.text, default="Zecher", help="Who writes it. Default: Zecher.")
 @options.allow_secret

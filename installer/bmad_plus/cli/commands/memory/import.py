@@ -49,10 +49,10 @@ def import_entries(
             chosen = found.copies if has_consent else _chosen(console, found)
             imported = importing.apply(memory, chosen)
     console.data(replies.imported(found, imported) | {"dryRun": dry_run})
-    if dry_run or not found.copies:
-        console.say(
-            f"Would import {plural(len(found.copies), 'entry')}." if found.copies else "Nothing to import."
-        )
+    if not found.copies:
+        console.say("Nothing to import.")
+    elif dry_run:
+        console.say(f"Would import {plural(len(found.copies), 'entry')}.")
     else:
         targets = ", ".join(sorted({console.path(copy.target) for copy in imported}))
         console.say(f"Imported {plural(len(imported), 'entry')}{targets and f' into {targets}'}.", "bold")
@@ -81,9 +81,9 @@ def _show(console: Console, copies: list[Copy], is_whole: bool) -> None:
 
 
 def _chosen(console: Console, found: Import) -> list[Copy]:
+    if not console.can_ask:
+        console.say("--only ID,ID imports some of them.")
     if not console.can_ask or len(found.copies) == 1:
-        if not console.can_ask:
-            console.say("--only ID,ID imports some of them.")
         prompts.require_consent(console, "Import it? Your team will see it.", replies.imported(found, []))
         return found.copies
     labels = {copy.entry.id: shorten(copy.entry.title, 70) for copy in found.copies}

@@ -13,14 +13,14 @@ from bmad_plus.cli.show_notes import say_drift
 from bmad_plus.evidence.receipts import CAVEAT
 from bmad_plus.memory import lookup, replies
 from bmad_plus.memory.memory import Memory
-from bmad_plus.notes.entry import TYPES
+from bmad_plus.notes.entry import TYPES, Status
 from bmad_plus.search.recall import Answer, Result
 
 _WITH_MEANING: dict[str | None, bool] = {"lexical": False, "hybrid": True}
 
 
 class _Query(options.Example):
-    """A word such as `--force` or `-rf` is part of the question, unless it is one of our flags."""
+    """A command whose question may hold words such as `--force` or `-rf`, unless they are its own flags."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         known = {name: p for p in self.get_params(ctx) if isinstance(p, click.Option) for name in p.opts}
@@ -99,8 +99,7 @@ def _say_what_is_missing(console: Console, answer: Answer) -> None:
         quoted = ", ".join(f"'{shorten(word, 40)}'" for word in unknown)
         caution = " The results may be about something else." if answer.results else ""
         console.say(f"No note has {quoted}.{caution}", "yellow")
-    remark = replies.remark(answer)
-    if remark:
+    if remark := replies.remark(answer):
         console.say(remark)
     if answer.results and (unknown or remark):
         console.say()
@@ -108,12 +107,8 @@ def _say_what_is_missing(console: Console, answer: Answer) -> None:
 
 def _show(console: Console, number: int, result: Result) -> None:
     entry = result.entry
-    status = (
-        f"{entry.status} by {entry.replaced_by}"
-        if entry.status == "superseded" and entry.replaced_by
-        else entry.status
-    )
-    label = f" [{status}]" if status else ""
+    successor = f" by {entry.replaced_by}" if entry.status == Status.SUPERSEDED and entry.replaced_by else ""
+    label = f" [{entry.status}{successor}]" if entry.status else ""
     heading = re.sub(r"^(\d+)\. ", r"#\1 ", shorten(entry.ref, 120))  # or an ADR would read "1. 3. Title"
     console.parts((f"{number}. {heading}", "bold"), (label, "green" if entry.is_current else "yellow"))
     facts = (

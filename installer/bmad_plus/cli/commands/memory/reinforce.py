@@ -1,5 +1,7 @@
 """`memory reinforce`."""
 
+from typing import Any
+
 import click
 
 from bmad_plus.cli import options
@@ -14,19 +16,12 @@ from bmad_plus.memory.memory import Memory
 @click.option("--pattern", required=True, type=options.text, metavar="HEADING", help="The pattern's heading.")
 @options.flags
 @click.option("--evidence", multiple=True, metavar="IDS", help="Journal events that back it, by comma.")
-def reinforce(
-    console: Console,
-    pattern: str,
-    eval_score: float | None,
-    acceptance: bool | float | None,
-    ci: str | float | None,
-    evidence: tuple[str, ...],
-) -> None:
+def reinforce(console: Console, pattern: str, evidence: tuple[str, ...], **reported: Any) -> None:
     """Update a pattern's score.
 
     Scores are self-reported. They can propose a promotion, and never affect recall.
     """
-    signals = Signals(eval_score, acceptance, ci)
+    signals = Signals(**reported)
     if not signals.as_json() or not pattern.strip():
         raise click.UsageError("Give a pattern's heading, and at least one of --eval, --accept and --ci.")
     workspace = console.project()

@@ -25,25 +25,17 @@ def status(console: Console, check: bool) -> None:
     workspace = console.project()
     with Memory(workspace) as memory:
         report = entries.status(memory)
-    if console.as_json:
-        console.data(replies.health(report))
+    console.data(replies.health(report))
+    project = f"Project: {tilde(workspace, workspace.memory)}"
     brain = f"Brain: {tilde(workspace, report.brain.path)}" if report.brain else "No brain is linked."
-    for level, title in (
-        (Level.PROJECT, f"Project: {tilde(workspace, workspace.memory)}"),
-        (Level.BRAIN, brain),
-    ):
+    for level, title in ((Level.PROJECT, project), (Level.BRAIN, brain)):
         console.say(title, "bold")
         if rows := [summary[1:] for summary in files.by_folder(report.files) if summary.level == level]:
             console.table(("File", "Entries", "Archived", "Last update"), rows)
         console.say()
     _show_findings(console, report.findings)
-    advice = len(report.findings) - report.errors
-    verdict = (
-        f"{plural(report.errors, 'error')}, {advice} to review."
-        if report.findings
-        else "The notes are healthy."
-    )
-    console.say(verdict, "bold")
+    counts = f"{plural(report.errors, 'error')}, {len(report.findings) - report.errors} to review."
+    console.say(counts if report.findings else "The notes are healthy.", "bold")
     options.fail_if(check and report.errors)
 
 
@@ -62,10 +54,8 @@ def _show_findings(console: Console, findings: list[Finding]) -> None:
             console.parts(label, (f"{finding.place}: {finding.message}", ""))
             console.say(f"{'':<8}{finding.remedy}", "dim")
     for name, count in seen.items():
-        if count > _ADVICE_SHOWN_PER_CHECK:
-            console.say(
-                f"And {count - _ADVICE_SHOWN_PER_CHECK} more of the kind '{name}'; --json lists them all."
-            )
+        if (more := count - _ADVICE_SHOWN_PER_CHECK) > 0:
+            console.say(f"And {more} more of the kind '{name}'; --json lists them all.")
     if is_grouped:
         _show_old_decisions(console, old)
 

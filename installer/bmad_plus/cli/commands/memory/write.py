@@ -1,5 +1,7 @@
 """`memory write`."""
 
+from typing import Any
+
 import click
 
 from bmad_plus.base.paths import JOURNAL
@@ -24,15 +26,13 @@ def write(
     model: str | None,
     task: str | None,
     outcome: str | None,
-    eval_score: float | None,
-    acceptance: bool | float | None,
-    ci: str | float | None,
     allow_secret: bool,
+    **reported: Any,
 ) -> None:
     """Append an event to the journal."""
     if not agent.strip():
         raise click.UsageError("--agent needs a name.")
     details = {"agent": agent, "cli": cli, "model": model, "task": task, "outcome": outcome}
-    event = journal.write(console.project(), details, Signals(eval_score, acceptance, ci), allow_secret)
+    event = journal.write(console.project(), details, Signals(**reported), allow_secret)
     console.data({"written": event})
     console.say(f"Wrote event {event['id']} to {console.path(JOURNAL)}.")
