@@ -1,6 +1,6 @@
 """What a search asks of the catalogue: terms, the passages that hold them, and facts for scoring."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
@@ -145,6 +145,22 @@ class Finder:
 def comparable(catalogue: Catalogue) -> list[Entry]:
     """Return the current entries of the types that can duplicate each other."""
     return catalogue.where(f"e.type IN {among(KNOWLEDGE)} AND {IS_CURRENT}")
+
+
+def texts(catalogue: Catalogue, filters: Filters) -> Iterator[tuple[int, str, str, str, str]]:
+    """Yield each entry's number, group, shape, title and text. Call it inside `Catalogue.read_snapshot`."""
+    sql = (
+        "SELECT e.number, e.part, e.shape, e.title, t.text FROM entries e JOIN texts t ON t.entry = e.number "
+        f"WHERE {catalogue.in_scope} AND {filters.condition}"
+    )
+    return catalogue.database.run(lambda connection: connection.execute(sql, filters._asdict()))
+
+
+def passages_by_entry(hits: list[Hit]) -> dict[int, list[int]]:
+    found: dict[int, list[int]] = {}
+    for hit in hits:
+        found.setdefault(hit.number, []).append(hit.passage)
+    return found
 
 
 def any_term(terms: Iterable[str]) -> str:

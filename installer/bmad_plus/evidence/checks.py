@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 from typing import IO
 
 from bmad_plus.base import files, paths, programs
@@ -23,8 +22,6 @@ _MS_PER_SECOND = 1000
 _LAST_OUTPUT_SECONDS = 2
 # Far more is held than is kept, so that a secret cut by the tail's edge is still recognised.
 _HELD_BYTES = 64 * files.KIB
-
-
 _TERMINAL_CODE = regex(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -65,31 +62,27 @@ def command_line(check: Record) -> str:
 def _start(workspace: Workspace, check: Record) -> "subprocess.Popen[bytes]":
     # Windows ignores the case of a variable's name, and Python gives the inherited ones in capitals.
     own = {name.upper() if sys.platform == "win32" else name: value for name, value in check["env"].items()}
-    program = _program(workspace, check["command"], workspace.root / check["cwd"], own)
+    folder, env, command = workspace.root / check["cwd"], {**workspace.env, **own}, check["command"]
+    # A program in the project counts only if the plan gives its path, or a PATH to it.
+    searched = dict(env)
+    if "PATH" in own:
+        searched["PATH"] = os.pathsep.join(str(folder / entry) for entry in own["PATH"].split(os.pathsep))
+    # Windows would look for a relative path from this process's folder.
+    program = programs.find(str(folder / command) if os.path.dirname(command) else command, searched)
     if program is None:
-        raise FileNotFoundError(f"{check['command']} is not on PATH.")
+        raise FileNotFoundError(f"{command} is not on PATH.")
     words, needs_cmd = [program, *check["args"]], programs.is_batch_file(program)
     return subprocess.Popen(
         programs.line_for_cmd(words) if needs_cmd else words,
         shell=needs_cmd,
-        cwd=workspace.root / check["cwd"],
-        env={**workspace.env, **own},
+        cwd=folder,
+        env=env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         bufsize=0,
         start_new_session=True,
     )
-
-
-def _program(workspace: Workspace, command: str, folder: Path, own: dict[str, str]) -> str | None:
-    """Find a check's program. One in the project counts only if the plan gives its path, or a PATH to it."""
-    env = {**workspace.env, **own}
-    if "PATH" in own:
-        env["PATH"] = os.pathsep.join(str(folder / entry) for entry in own["PATH"].split(os.pathsep))
-    if os.path.dirname(command):  # Windows would look from this process's folder
-        command = str(folder / command)
-    return programs.find(command, env)
 
 
 def _hold_tail(stream: IO[bytes], held: bytearray) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -17,8 +17,6 @@ from bmad_plus.notes.entry import Entry, Level, Shape
 from bmad_plus.secrets import secrets
 
 Record = dict[str, Any]
-
-
 FILE_NAME = os.path.basename(JOURNAL)
 OUTCOMES = ("success", "failure", "partial", "abandoned")
 _ID_LENGTH = 12
@@ -110,17 +108,12 @@ def as_entry(event: Record, line: int) -> Entry:
 
 def records_of(workspace: Workspace, entries: list[Entry]) -> dict[str, Record]:
     """Return the records behind these events, by id, with their secrets masked."""
-    found = _read_lines(workspace, FILE_NAME, [entry.line for entry in entries])
-    return {as_entry(event, line).id: _masked("", event) for line, event in found.items()}
-
-
-def _read_lines(workspace: Workspace, name: str, numbers: Iterable[int]) -> dict[int, Record]:
-    """Return the records on these lines, parsing no other. A line that holds no record is left out."""
-    path = own_path(workspace, workspace.records / name)
+    path = own_path(workspace, workspace.records / FILE_NAME)
     lines, found = _lines(files.read_bytes(path, files.NO_LIMIT) or b""), {}
-    for number in numbers:
-        with suppress(IndexError, UnreadableError):
-            found[number] = _parse_line(lines[number - 1], path)
+    for entry in entries:
+        with suppress(IndexError, UnreadableError):  # the journal has changed since it was indexed
+            event = _parse_line(lines[entry.line - 1], path)
+            found[as_entry(event, entry.line).id] = _masked("", event)
     return found
 
 

@@ -16,17 +16,20 @@ _UNACCEPTED_KEPT = 5
 
 def create(workspace: Workspace, plan: Record, replace: bool) -> Record:
     run = {"format": runs.FORMAT, "createdAt": workspace.timestamp, **plans.validate(plan)}
-    ignored = sorted(plans.ignored_keys(plan, run))
-    if ignored:
+    if ignored := sorted(plans.ignored_keys(plan, run)):
         workspace.warn(f"These keys of the plan mean nothing here, and are ignored: {first_few(ignored)}.")
     for task in run["tasks"]:
-        task["resourceHashes"] = _resource_hashes(workspace, task)
-        task["verifications"] = []
+        for path in task["resources"]:
+            if not (workspace.root / path).exists():
+                raise BmadError(f"Task {task['id']}: the resource {path} does not exist. Create it first.")
+        task |= {"resourceHashes": runs.hash_files(workspace.root, task["resources"]), "verifications": []}
     with workspace.locked():
         if runs.path_of(workspace, run["id"]).exists():
             if not replace:
                 raise BmadError(f"The run {run['id']} exists already. Use another id, or --replace.")
-            _check_replaceable(runs.load(workspace, run["id"]))
+            old_tasks = runs.load(workspace, run["id"])["tasks"]
+            if any(runs.is_accepted(one) for task in old_tasks for one in task["verifications"]):
+                raise BmadError(f"The run {run['id']} has an accepted task, so it stays. Use another id.")
         runs.save(workspace, run)
     return run
 
@@ -64,8 +67,7 @@ def verify_task(workspace: Workspace, run_id: str, task_id: str, announce: Calla
     """
     run = runs.load(workspace, run_id)
     task = runs.task_of(run, task_id)
-    changed = runs.changed_resources(workspace, task)
-    if changed:
+    if changed := runs.changed_resources(workspace, task):
         raise BmadError(
             f"The checks rely on {first_few(changed)}, which changed. Restore it, or create a new run."
         )
@@ -77,7 +79,9 @@ def verify_task(workspace: Workspace, run_id: str, task_id: str, announce: Calla
         announce(command_line(check))
         results.append(run_check(workspace, check))
     after = runs.hash_files(workspace.root, task["scope"])
-    problems = _failed_checks(results) + _file_problems(workspace, task, before, after)
+    failed = [result for result in results if result["exitCode"] != 0]
+    problems = [f"check {one['id']} {'timed out' if one['timedOut'] else 'failed'}" for one in failed]
+    problems += _file_problems(workspace, task, before, after)
     verification = {
         "ts": workspace.timestamp,
         "nonce": os.urandom(4).hex(),  # two runs in one second can be alike in all else
@@ -89,19 +93,6 @@ def verify_task(workspace: Workspace, run_id: str, task_id: str, announce: Calla
     verification["id"] = runs.seal(run, task, verification)
     _record(workspace, run_id, task_id, verification)
     return verification
-
-
-def _resource_hashes(workspace: Workspace, task: Record) -> dict[str, str]:
-    for path in task["resources"]:
-        if not (workspace.root / path).exists():
-            raise BmadError(f"Task {task['id']}: the resource {path} does not exist. Create it first.")
-    return runs.hash_files(workspace.root, task["resources"])
-
-
-def _check_replaceable(run: Record) -> None:
-    for task in run["tasks"]:
-        if any(map(runs.is_accepted, task["verifications"])):
-            raise BmadError(f"The run {run['id']} has an accepted task, so it stays. Use another id.")
 
 
 def _readable_runs(workspace: Workspace) -> list[Record]:
@@ -118,16 +109,6 @@ def _described(workspace: Workspace, run: Record, task: Record) -> Record:
     state, reason = runs.status_of(workspace, run, task)
     planned = {name: task[name] for name in ("id", "objective", "scope", "artifacts", "resources", "checks")}
     return planned | {"state": state, "reason": reason}
-
-
-def _failed_checks(results: list[Record]) -> list[str]:
-    problems = []
-    for result in results:
-        if result["timedOut"]:
-            problems.append(f"check {result['id']} timed out")
-        elif result["exitCode"] != 0:
-            problems.append(f"check {result['id']} failed")
-    return problems
 
 
 def _file_problems(

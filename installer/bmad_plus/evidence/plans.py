@@ -14,8 +14,6 @@ from bmad_plus.evidence.journal import Record
 
 _LONGEST_ID = 80
 _ID = regex(r"[A-Za-z0-9][\w.-]*", re.ASCII)
-
-
 _DEFAULT_TIMEOUT_MS = 600_000
 _LONGEST_TIMEOUT_MS = 86_400_000
 
@@ -64,17 +62,12 @@ def validate(plan: Record) -> Record:
 
 def ignored_keys(given: object, understood: object) -> set[str]:
     """Return the keys of a plan that `validate` left out."""
-    ignored: set[str] = set()
     if isinstance(given, dict) and isinstance(understood, dict):
-        for name, value in given.items():
-            if name in understood:
-                ignored |= ignored_keys(value, understood[name])
-            else:
-                ignored.add(name)
-    elif isinstance(given, list) and isinstance(understood, list):
-        for value, kept in zip(given, understood, strict=True):
-            ignored |= ignored_keys(value, kept)
-    return ignored
+        inner = (ignored_keys(value, understood.get(name)) for name, value in given.items())
+        return (given.keys() - understood.keys()).union(*inner)
+    if isinstance(given, list) and isinstance(understood, list):
+        return {name for names in map(ignored_keys, given, understood) for name in names}
+    return set()
 
 
 def _task(task: Record) -> Record:

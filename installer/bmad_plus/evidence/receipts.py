@@ -4,7 +4,7 @@ A receipt stops counting as evidence once the note or the code changes, or anoth
 """
 
 from collections.abc import Iterator
-from enum import StrEnum
+from functools import cache, partial
 from typing import NamedTuple
 
 from bmad_plus.base import files, trust
@@ -24,16 +24,12 @@ from bmad_plus.secrets import secrets
 
 _HEADING_MARKS = regex(r"^#+ ")
 _SEARCHED_FOR_A_DATE = 300  # characters of a heading
-
-
 FILE_NAME = "outcomes.ndjson"
 SCHEMA = "bmad-plus-python/outcome/1"
 _ID_LENGTH = 16
-
-
 CAVEAT = "A receipt records provenance. It does not show that the note caused the success."
 _VERIFIED = "verified"
-_OUT_OF_SCOPE = "out of scope"
+_UNAVAILABLE = "source unavailable"
 
 
 class _Section(NamedTuple):
@@ -44,17 +40,10 @@ class _Section(NamedTuple):
     digest: str
 
 
-class LapseReason(StrEnum):
-    NOTE_CHANGED = "note changed"
-    CODE_CHANGED = "code changed"
-    UNAVAILABLE = "source unavailable"
-    SUPERSEDED = "superseded"
-    CONTRADICTED = "contradicted"
-    ALTERED = "altered"
-
-
 class Lapse(NamedTuple):
-    reason: LapseReason
+    """Why a receipt no longer counts as evidence."""
+
+    reason: str
     detail: str
 
 
@@ -74,48 +63,37 @@ class _ReceiptJudge:
     def __init__(self, workspace: Workspace, overruled: dict[str, Lapse]) -> None:
         self._workspace = workspace
         self._overruled = overruled
-        self._sections: dict[str, list[_Section]] = {}
-        self._runs: dict[str, Record] = {}
+        self._sections_of = cache(partial(_sections_of, workspace))
+        self._load_run = cache(partial(runs.load, workspace))
 
     def judged(self, receipt: Record) -> JudgedReceipt:
-        namesakes = self._sections_with_heading(receipt)
-        unedited = []
-        lapse: Lapse | None
-        if receipt.get("schema") != SCHEMA:
-            lapse = Lapse(LapseReason.UNAVAILABLE, "another tool wrote it")
-        elif not is_intact(receipt):
-            lapse = Lapse(LapseReason.ALTERED, "its content no longer matches its id")
-        else:
-            unedited = [part for part in namesakes if part.digest == receipt["memory"].get("sha256")]
-            lapse = self._lapse_of_intact(receipt, is_note_unedited=bool(unedited))
-        cited = unedited or namesakes
-        return JudgedReceipt(receipt, cited[0].entry_id if cited else None, lapse)
-
-    def _sections_with_heading(self, receipt: Record) -> list[_Section]:
-        """Return the sections of the cited file that have the cited heading."""
         try:
-            file = trust.inside(receipt["memory"]["file"])
-            if file not in self._sections:
-                self._sections[file] = _sections_of(self._workspace, file)
-            return _with_heading(self._sections[file], receipt["memory"]["heading"])
+            note = receipt["memory"]
+            namesakes = _with_heading(self._sections_of(trust.inside(note["file"])), note["heading"])
         except (BmadError, KeyError, TypeError):
-            return []
+            namesakes = []
+        is_intact = _is_intact(receipt)
+        unedited = [part for part in namesakes if is_intact and part.digest == note.get("sha256")]
+        entry_id = next((part.entry_id for part in unedited or namesakes), None)
+        return JudgedReceipt(receipt, entry_id, self._lapse(receipt, is_note_unedited=bool(unedited)))
 
-    def _lapse_of_intact(self, receipt: Record, is_note_unedited: bool) -> Lapse | None:
+    def _lapse(self, receipt: Record, is_note_unedited: bool) -> Lapse | None:
+        if receipt.get("schema") != SCHEMA:
+            return Lapse(_UNAVAILABLE, "another tool wrote it")
+        if not _is_intact(receipt):
+            return Lapse("altered", "its content no longer matches its id")
         if receipt["id"] in self._overruled:
             return self._overruled[receipt["id"]]
         if not is_note_unedited:
-            return Lapse(LapseReason.NOTE_CHANGED, "the section was edited or is gone")
+            return Lapse("note changed", "the section was edited or is gone")
         try:
             staleness = self._staleness(receipt)
         except (BmadError, OSError, KeyError, TypeError) as error:
-            return Lapse(LapseReason.UNAVAILABLE, str(error))
-        return Lapse(LapseReason.CODE_CHANGED, staleness) if staleness else None
+            return Lapse(_UNAVAILABLE, str(error))
+        return Lapse("code changed", staleness) if staleness else None
 
     def _staleness(self, receipt: Record) -> str | None:
-        if receipt["runId"] not in self._runs:
-            self._runs[receipt["runId"]] = runs.load(self._workspace, receipt["runId"])
-        run = self._runs[receipt["runId"]]
+        run = self._load_run(receipt["runId"])
         task = runs.task_of(run, receipt["taskId"])
         for verification in task["verifications"]:
             is_cited = verification.get("id") == receipt["verification"]
@@ -130,11 +108,6 @@ def read(workspace: Workspace) -> list[Record]:
     return list(unique.values())
 
 
-def is_intact(receipt: Record) -> bool:
-    has_lists = all(isinstance(receipt.get(name), list) for name in ("supersedes", "contradicts", "scope"))
-    return has_lists and receipt.get("schema") == SCHEMA and receipt.get("id") == _id_of(receipt)
-
-
 def observe(workspace: Workspace, observation: Record, allow_secret: bool = False) -> Record:
     """Check an observation against the note and the task that it names, and store it as a receipt."""
     where = "The observation"
@@ -147,9 +120,7 @@ def observe(workspace: Workspace, observation: Record, allow_secret: bool = Fals
     secrets.refuse(interpretation, allow_secret)
     with workspace.locked():
         memory = _cited_note(workspace, observation.get("memory"))
-        task = _accepted_task(workspace, run_id, task_id)
-        _check_scope(scope, task)
-        verification = task["verifications"][-1]["id"]
+        verification = _accepted_verification(workspace, run_id, task_id, scope)
         _check_against_earlier(read(workspace), verification, related=supersedes + contradicts)
         content = {
             "schema": SCHEMA,
@@ -188,20 +159,16 @@ def _sections_of(workspace: Workspace, file: str) -> list[_Section]:
     """Return the file's entries, then the headings inside them, such as the parts of a handoff."""
     project = trust.Area("the project", workspace.root, workspace.memory)
     entries = parse(files.read_text(workspace.root / file, within=project) or "", file)
-    found = []
-    for entry in entries:
-        names = (entry.ref, ARCHIVED.sub("", entry.ref), entry.title)
-        found.append(_Section(names, entry.id, _digest(entry.text)))
-    for entry in entries:
-        found += _inner_headings(entry)
-    return found
+    whole = [
+        _Section((entry.ref, ARCHIVED.sub("", entry.ref), entry.title), entry.id, _digest(entry.text))
+        for entry in entries
+    ]
+    return whole + [section for entry in entries for section in _inner_headings(entry)]
 
 
 def _with_heading(parts: list[_Section], heading: str) -> list[_Section]:
     wanted = key(_HEADING_MARKS.sub("", heading))
-    if not wanted:
-        return []
-    return [part for part in parts if wanted in map(key, part.names)]
+    return [part for part in parts if wanted and wanted in map(key, part.names)]
 
 
 def _inner_headings(entry: Entry) -> Iterator[_Section]:
@@ -218,6 +185,11 @@ def _inner_headings(entry: Entry) -> Iterator[_Section]:
 def _digest(text: str) -> str:
     """Hash a section's text. Line ends and trailing spaces do not count as an edit."""
     return journal.digest([line.rstrip() for line in to_lf(text).rstrip().split("\n")])
+
+
+def _is_intact(receipt: Record) -> bool:
+    has_lists = all(isinstance(receipt.get(name), list) for name in ("supersedes", "contradicts", "scope"))
+    return has_lists and receipt.get("schema") == SCHEMA and receipt.get("id") == _id_of(receipt)
 
 
 def _id_of(receipt: Record) -> str:
@@ -241,20 +213,18 @@ def _cited_note(workspace: Workspace, memory: object) -> Record:
     return {"file": file, "heading": sections[0].names[0], "sha256": sections[0].digest}
 
 
-def _accepted_task(workspace: Workspace, run_id: str, task_id: str) -> Record:
+def _accepted_verification(workspace: Workspace, run_id: str, task_id: str, scope: list[str]) -> str:
+    """Return the id of the task's last verification, which must be accepted and cover the scope."""
     run = runs.load(workspace, run_id)
     task = runs.task_of(run, task_id)
     state, reason = runs.status_of(workspace, run, task)
-    if state is TaskState.ACCEPTED:
-        return task
-    problem = f"is stale: {reason}" if state is TaskState.STALE else f"is not accepted: it is {state}"
-    raise BmadError(f"Task {task_id} {problem}. Verify and accept it first.")
-
-
-def _check_scope(scope: list[str], task: Record) -> None:
+    if state is not TaskState.ACCEPTED:
+        problem = f"is stale: {reason}" if state is TaskState.STALE else f"is not accepted: it is {state}"
+        raise BmadError(f"Task {task_id} {problem}. Verify and accept it first.")
     for path in scope:
         if not plans.covers(task["scope"], path):
             raise BmadError(f"The scope {path} is beyond the task's ({', '.join(task['scope'])}). Narrow it.")
+    return str(task["verifications"][-1]["id"])
 
 
 def _check_against_earlier(earlier: list[Record], verification: str, related: list[str]) -> None:
@@ -272,24 +242,24 @@ def _check_against_earlier(earlier: list[Record], verification: str, related: li
 
 def _label(judged: JudgedReceipt, context: list[str]) -> str:
     if judged.lapse:
-        return judged.lapse.reason.value
+        return judged.lapse.reason
     scope = judged.receipt["scope"]
     is_within = any(plans.covers(scope, path) for path in context)
     is_around = any(plans.covers(context, path) for path in scope)
-    return _VERIFIED if not context or is_within or is_around else _OUT_OF_SCOPE
+    return _VERIFIED if not context or is_within or is_around else "out of scope"
 
 
 def _overruled(every: list[Record]) -> dict[str, Lapse]:
     """Return the receipts that another one supersedes or contradicts, by id."""
-    intact = {receipt["id"]: receipt for receipt in every if is_intact(receipt)}
+    intact = {receipt["id"]: receipt for receipt in every if _is_intact(receipt)}
     lapses = {}
     for name, receipt in intact.items():
         for old in receipt["supersedes"]:
-            lapses[old] = Lapse(LapseReason.SUPERSEDED, f"by {name}")
+            lapses[old] = Lapse("superseded", f"by {name}")
     in_force = intact.keys() - lapses.keys()
     for name, receipt in intact.items():
         for other in receipt["contradicts"]:
             if name in in_force and other in in_force:
-                lapses[name] = Lapse(LapseReason.CONTRADICTED, f"with {other}")
-                lapses[other] = Lapse(LapseReason.CONTRADICTED, f"with {name}")
+                lapses[name] = Lapse("contradicted", f"with {other}")
+                lapses[other] = Lapse("contradicted", f"with {name}")
     return lapses

@@ -8,9 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 from enum import StrEnum
-from functools import cache
 from pathlib import Path, PurePath
-from typing import NamedTuple
 from urllib.parse import quote
 
 from bmad_plus.base import atomic, files, trust, worktree
@@ -24,20 +22,14 @@ from bmad_plus.evidence.journal import Record
 FOLDER = ".bmad/nexus"
 FORMAT = 1
 _NOT_A_DEVICE = "_"  # Windows can have no file `nul.json`, and no id starts with this
-
-
 # Running checks or keeping records changes these, and they are never the work itself.
 _NEVER_WORK = frozenset(
     {".git", ".bmad", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"}
 )
-# As git does, hash_files a file for binary if a NUL is among its first bytes.
+# As in git, a file is binary if a NUL is among its first bytes.
 _SNIFFED_BYTES = 8000
-
-
 _NAMES_SHOWN = 5
 TAIL_CHARACTERS = 4000  # how much of a check's output a run keeps
-
-
 _SEAL_LENGTH = 16
 
 
@@ -47,11 +39,6 @@ class TaskState(StrEnum):
     VERIFIED = "verified"
     ACCEPTED = "accepted"
     STALE = "stale"
-
-
-class TaskStatus(NamedTuple):
-    state: TaskState
-    reason: str | None = None  # for a failed or a stale task
 
 
 def path_of(workspace: Workspace, run_id: str) -> Path:
@@ -114,10 +101,8 @@ def changed_files(recorded: dict[str, str], current: dict[str, str]) -> list[str
 
 
 def first_few(names: list[str]) -> str:
-    shown = ", ".join(names[:_NAMES_SHOWN])
-    if len(names) > _NAMES_SHOWN:
-        return f"{shown} and {len(names) - _NAMES_SHOWN} more"
-    return shown
+    shown, more = ", ".join(names[:_NAMES_SHOWN]), len(names) - _NAMES_SHOWN
+    return f"{shown} and {more} more" if more > 0 else shown
 
 
 def without_machine_paths(workspace: Workspace, text: str) -> str:
@@ -128,7 +113,6 @@ def without_machine_paths(workspace: Workspace, text: str) -> str:
     return text
 
 
-@cache
 def folder_pattern(folder: PurePath) -> re.Pattern[str]:
     """Match a folder as programs print it: with either slash, escaped in a string or URL, or by Git Bash."""
     slash = r"(?:\\{1,4}|\\?/)"
@@ -143,19 +127,18 @@ def folder_pattern(folder: PurePath) -> re.Pattern[str]:
     )
 
 
-def status_of(workspace: Workspace, run: Record, task: Record) -> TaskStatus:
-    """Return a task's state, going by its last verification and the files as they are now."""
+def status_of(workspace: Workspace, run: Record, task: Record) -> tuple[TaskState, str | None]:
+    """Return a task's state, going by its last verification and the files, and why it failed or is stale."""
     if not task["verifications"]:
-        return TaskStatus(TaskState.PENDING)
+        return TaskState.PENDING, None
     latest = task["verifications"][-1]
     if not is_intact(run, task, latest):
-        return TaskStatus(TaskState.STALE, "the task or its record was edited after the verification")
+        return TaskState.STALE, "the task or its record was edited after the verification"
     if not latest["passed"]:
-        return TaskStatus(TaskState.FAILED, "; ".join(latest["problems"]))
-    reason = staleness(workspace, task, latest)
-    if reason:
-        return TaskStatus(TaskState.STALE, reason)
-    return TaskStatus(TaskState.ACCEPTED if is_accepted(latest) else TaskState.VERIFIED)
+        return TaskState.FAILED, "; ".join(latest["problems"])
+    if reason := staleness(workspace, task, latest):
+        return TaskState.STALE, reason
+    return (TaskState.ACCEPTED if is_accepted(latest) else TaskState.VERIFIED), None
 
 
 def seal(run: Record, task: Record, verification: Record) -> str:

@@ -3,7 +3,8 @@
 Scores are self-reported, so they propose promotions and never affect recall.
 """
 
-from datetime import datetime, timedelta
+from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import atomic, files
@@ -14,21 +15,18 @@ from bmad_plus.evidence import journal
 from bmad_plus.evidence.journal import Record, Signals
 from bmad_plus.notes.entry import Entry
 
-_EVAL_WEIGHT = 0.5
-_ACCEPTANCE_WEIGHT = 0.3
-_CI_WEIGHT = 0.2
+SCORES_FILE = "pattern-scores.json"
+PROMOTIONS_FILE = "promotions.ndjson"
+_WEIGHTS = (0.5, 0.3, 0.2)  # of the eval score, the acceptance and CI
 _REWARD_DIGITS = 12
 _START_ELO = 1200
 _ELO_STEP = 32
 _ELO_PER_TENFOLD_ODDS = 400
 _HALF_LIFE_DAYS = 90
+_SECONDS_PER_DAY = 86_400
 _DECAY_PER_UPDATE = 0.98
 _LARGEST_NUMBER = 1e9
 _NEW = {"elo": _START_ELO, "alpha": 1, "beta": 1, "mean": 0.5, "updates": 0, "lastTs": None}
-
-
-SCORES_FILE = "pattern-scores.json"
-PROMOTIONS_FILE = "promotions.ndjson"
 _PROMOTION_MEAN = 0.7
 _PROMOTION_UPDATES = 3
 _PROMOTION_ID_LENGTH = 12
@@ -44,19 +42,16 @@ class Reinforced(NamedTuple):
 
 def reward(signals: Signals) -> float:
     """Return the weighted mean of the signals that were given."""
-    weighted = (
-        (_EVAL_WEIGHT, signals.eval_score),
-        (_ACCEPTANCE_WEIGHT, signals.acceptance),
-        (_CI_WEIGHT, signals.ci),
-    )
-    given = [(weight, _as_number(signal)) for weight, signal in weighted if signal is not None]
+    pairs = zip(_WEIGHTS, signals, strict=True)
+    given = [(weight, _as_number(signal)) for weight, signal in pairs if signal is not None]
     total = sum(weight * number for weight, number in given)
     return round(total / sum(weight for weight, _ in given), _REWARD_DIGITS)
 
 
 def updated(score: Record, earned: float, now: datetime) -> Record:
     """Return the score after one more outcome, with `earned` between 0 and 1."""
-    kept = 0.5 ** (_days_since(parse_time(score["lastTs"]), now) / _HALF_LIFE_DAYS) * _DECAY_PER_UPDATE
+    days = max((now - (parse_time(score["lastTs"]) or now)).total_seconds(), 0) / _SECONDS_PER_DAY
+    kept = 0.5 ** (days / _HALF_LIFE_DAYS) * _DECAY_PER_UPDATE
     alpha = 1 + (score["alpha"] - 1) * kept + earned
     beta = 1 + (score["beta"] - 1) * kept + 1 - earned
     expected = 1 / (1 + 10 ** ((_START_ELO - score["elo"]) / _ELO_PER_TENFOLD_ODDS))
@@ -92,9 +87,7 @@ def rename(workspace: Workspace, old: str, new: str) -> None:
     """Move a score to its pattern's new heading. The caller holds the project's lock."""
 
     def move() -> None:
-        path = journal.own_path(workspace, workspace.records / SCORES_FILE)
-        before = files.read_bytes(path)
-        scores = {} if before is None else files.parse_json(before, path)
+        path, before, scores = _read_scores(workspace)
         if old in scores and new not in scores:
             moved = {new if name == old else name: score for name, score in scores.items()}
             atomic.write_over(path, before, f"{json_text(moved, 2)}\n".encode())
@@ -111,39 +104,30 @@ def proposed(workspace: Workspace) -> list[Record]:
     ]
 
 
-def _with_defaults(stored: object) -> Record | None:
-    """Return a stored score with its defaults filled in, or None if it is invalid."""
-    if not isinstance(stored, dict):
-        return None
-    score: Record = _NEW | stored
-    for name in ("elo", "alpha", "beta", "updates"):
-        if not isinstance(score[name], int | float) or not 0 <= score[name] < _LARGEST_NUMBER:
-            return None
-    return score
+def _is_valid(score: Record) -> bool:
+    numbers = (score[name] for name in ("elo", "alpha", "beta", "updates"))
+    return all(isinstance(number, int | float) and 0 <= number < _LARGEST_NUMBER for number in numbers)
 
 
 def _as_number(signal: str | float) -> float:
-    if isinstance(signal, str):
-        return 1.0 if signal == "pass" else 0.0
-    return float(signal)
+    return float(signal == "pass" if isinstance(signal, str) else signal)
 
 
-def _days_since(last: datetime | None, now: datetime) -> float:
-    if last is None:
-        return 0
-    return max((now - last).total_seconds(), 0) / timedelta(days=1).total_seconds()
+def _read_scores(workspace: Workspace) -> tuple[Path, bytes | None, Record]:
+    """Return the file's path, its bytes, and the scores by heading."""
+    path = journal.own_path(workspace, workspace.records / SCORES_FILE)
+    data = files.read_bytes(path)
+    return path, data, {} if data is None else files.parse_json(data, path)
 
 
 def _record(
     workspace: Workspace, heading: str, pattern: Entry | None, earned: float, evidence: list[str]
 ) -> Reinforced:
-    path = journal.own_path(workspace, workspace.records / SCORES_FILE)
     try:
-        before = files.read_bytes(path)
-        scores = {} if before is None else files.parse_json(before, path)
+        path, before, scores = _read_scores(workspace)
         name = heading if heading in scores or pattern is None else pattern.ref
-        previous = _with_defaults(scores.get(name, {}))
-        if previous is None:
+        stored = scores.get(name, {})
+        if not isinstance(stored, dict) or not _is_valid(previous := _NEW | stored):
             raise UnreadableError(f"{path} has an invalid score for '{name}'.")
     except UnreadableError as error:
         raise BmadError(f"{error} The file is kept as it is: mend it or move it away.") from None

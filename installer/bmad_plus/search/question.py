@@ -30,7 +30,7 @@ class Question(NamedTuple):
     symbols: list[str]
     literals: list[str]  # what the index cannot hold: symbols alone, or a question of stop words only
     is_browsing: bool  # it names no subject, only a period or a type of note
-    kinds: set[str]  # the types of note that it asks for, as "what did we decide" does
+    types: set[str]  # the types of note that it asks for, as "what did we decide" does
     corrections: dict[str, str]
     unmatched: list[str]  # the words that no note has, the mended ones included
     wording: list[tuple[str, float]]  # each word as it was written, stop words included, with its weight
@@ -39,8 +39,8 @@ class Question(NamedTuple):
 def understand(finder: Finder, text: str, today: date, analyzer: terms.Analyzer) -> Question:
     language = terms.language_of(text)
     period, undated = dates.take_out_period(text, today)
-    kinds, subject = _frames(undated)
-    is_browsing = bool(period or kinds) and not terms.spellings(subject, language)
+    types, subject = _take_out_types(undated)
+    is_browsing = bool(period or types) and not terms.spellings(subject, language)
     if not is_browsing and not terms.spellings(subject, language):
         subject = undated
     topic = subject
@@ -61,7 +61,7 @@ def understand(finder: Finder, text: str, today: date, analyzer: terms.Analyzer)
         symbols=symbols,
         literals=literals,
         is_browsing=is_browsing,
-        kinds=kinds,
+        types=types,
         corrections=corrections,
         unmatched=_unmatched(topic, language, words.keys() - corrections.keys())[:_MOST_WORDS],
         wording=[(word, words[word].weight if word in words else 0) for word in written],
@@ -87,15 +87,15 @@ def _look_up(
     return words, {word: near for word, near in corrections.items() if word in words}
 
 
-def _frames(text: str) -> tuple[set[str], str]:
+def _take_out_types(text: str) -> tuple[set[str], str]:
     """Return the types of note that phrases such as "did we decide" ask for, and the text without them."""
-    lowered, kinds = text.lower(), set()
+    lowered, types = text.lower(), set()
     for phrase, kind in FRAMES.items():
         if phrase in lowered:
             text, count = re.subn(rf"(?i)\b{phrase}\b", " ", text)
             if count and kind:
-                kinds.add(kind)
-    return kinds, text
+                types.add(kind)
+    return types, text
 
 
 def _symbols(text: str) -> list[str]:

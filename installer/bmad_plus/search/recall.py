@@ -1,7 +1,6 @@
 """Answer a question: the catalogue finds candidates, and their words, dates and statuses order them."""
 
 import re
-from collections import defaultdict
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,18 +17,17 @@ from bmad_plus.search import question, scorer
 from bmad_plus.search.question import Question
 from bmad_plus.search.scorer import Scorer
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a search by words alone loads nothing of `meaning`
     from bmad_plus.search.meaning.vectors import Nearness
 
-
+QUERY_LIMIT = 10_000
 _RECENT_EVENT_DAYS = 90
-_LITERALS_CHECKED_PER_PLACE = 10  # most of those that hold one do so inside a longer word
+_LITERALS_CHECKED_PER_PLACE = 10  # most entries that hold a literal hold it inside a longer word
 _EXACT_WORD_WEIGHT, _EXACT_PAIR_WEIGHT = 0.15, 0.2
 _DATE_BOOST = 1.0
 _EVENT_HALF_LIFE_DAYS = 30
-QUERY_LIMIT = 10_000
 _FEWEST_CANDIDATES, _CANDIDATES_PER_RESULT = 120, 3
-_READ_CLOSELY = 25
+_RESCORED_BY_WORDING = 25  # how many of the best candidates
 _VERIFIED = "verified"
 _EVIDENCE_FACTOR = 1.25
 _RETIRED_FACTOR = 0.6
@@ -108,7 +106,7 @@ class _Search:
             if scored := self._scored(number, matched):
                 self._candidates[number] = scored
         matches = self._best_first()
-        for candidate in matches[:_READ_CLOSELY]:
+        for candidate in matches[:_RESCORED_BY_WORDING]:
             text = fulltext.around_passage(self._finder.text(candidate.facts.number), candidate.passage)
             candidate.score += candidate.factor * _wording_points(self._question.wording, text)
         is_literal = self._question.literals and not self._question.words
@@ -163,7 +161,7 @@ class _Search:
             factor *= _SYMBOL_FACTOR ** sum(_holds(text, symbol) for symbol in self._question.symbols)
         if facts.type == NoteType.EVENT:
             factor *= _age_factor(facts.date, self._today)
-        if facts.type in self._question.kinds:
+        if facts.type in self._question.types:
             factor *= _ASKED_FOR_FACTOR
         if facts.status in RETIRED:
             factor *= _RETIRED_FACTOR
@@ -229,16 +227,14 @@ def _candidates(finder: Finder, question: Question, today: date, count: int) -> 
     """Return the numbers of the entries worth scoring, each with its passages that matched."""
     found: dict[int, list[int]] = {}
     if question.is_browsing:
-        group = _period(question)._replace(types=frozenset(map(NoteType, question.kinds)))
+        group = _period(question)._replace(types=frozenset(map(NoteType, question.types)))
         found = {number: [] for number in finder.newest(group, count)}
     for literal in question.literals:
         for number in finder.newest(Group(), _LITERALS_CHECKED_PER_PLACE * count, holding=literal):
             if _holds(finder.text(number), literal):
                 found[number] = []
-    return found | _by_words(finder, question, today, count) if question.words else found
-
-
-def _by_words(finder: Finder, question: Question, today: date, count: int) -> dict[int, list[int]]:
+    if not question.words:
+        return found
     terms = [term for word in question.words for term in word.variants]
     hits = finder.hits(terms, Group(), count)
     # Each group gets its own places, so that a crowd of one kind cannot push out another.
@@ -249,10 +245,7 @@ def _by_words(finder: Finder, question: Question, today: date, count: int) -> di
         groups.append(Group(first_day=recently, types=frozenset({NoteType.EVENT})))
     for group in groups:
         hits += finder.hits(terms, group, count)
-    found = defaultdict(list)
-    for hit in hits:
-        found[hit.number].append(hit.passage)
-    return found
+    return found | fulltext.passages_by_entry(hits)
 
 
 def _period(question: Question) -> Group:
@@ -272,6 +265,7 @@ def _wording_points(wording: list[tuple[str, float]], text: str) -> float:
 
 
 def _date_factor(day: str | None, period: Period | None) -> float:
+    """Lift an entry written in the period or near it, above all soon after: events are reported late."""
     if day is None or period is None:
         return 1
     written = date.fromisoformat(day)
@@ -282,7 +276,6 @@ def _date_factor(day: str | None, period: Period | None) -> float:
 
 
 def _age_factor(day: str | None, today: date) -> float:
-    """Journal events fade. Notes do not: a general boost for recent ones makes answers worse."""
-    return (
-        float(0.5 ** (max((today - date.fromisoformat(day)).days, 0) / _EVENT_HALF_LIFE_DAYS)) if day else 1
-    )
+    """Let a journal event fade. Notes do not fade: a boost for recent ones makes answers worse."""
+    age = max((today - date.fromisoformat(day)).days, 0) if day else 0
+    return float(0.5 ** (age / _EVENT_HALF_LIFE_DAYS))

@@ -7,6 +7,7 @@ a short one does, and each word that no note has is a sign that the notes are ab
 import math
 from typing import NamedTuple
 
+from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.fulltext import Finder, Group
 from bmad_plus.language import terms
@@ -14,7 +15,7 @@ from bmad_plus.language.words import REQUEST_WORDS
 from bmad_plus.notes.entry import KNOWLEDGE
 from bmad_plus.search.scorer import Scorer, Word, rarity
 
-# docs/performance.md says what these achieve.
+# The least strength at which a note is shown. docs/performance.md has the results.
 FOR_A_PROMPT, FOR_THE_BRIEF = 1.45, 0.9
 _EXTRA_TITLE_WEIGHT = 0.5
 _UNKNOWN_WORD_COST = 1.5
@@ -30,10 +31,9 @@ class Relevant(NamedTuple):
 
 def bearing_on(catalogue: Catalogue, task: str) -> list[Relevant]:
     """Return the current decisions, lessons, patterns and other notes, the strongest first."""
-    text = (
-        task if len(task) <= _LONGEST_TEXT else f"{task[: _LONGEST_TEXT // 2]} {task[-_LONGEST_TEXT // 2 :]}"
-    )
-    spelled = [word for word in terms.spellings(text, terms.language_of(text)) if word not in REQUEST_WORDS]
+    if len(task) > _LONGEST_TEXT:
+        task = f"{task[: _LONGEST_TEXT // 2]} {task[-_LONGEST_TEXT // 2 :]}"
+    spelled = [word for word in terms.spellings(task, terms.language_of(task)) if word not in REQUEST_WORDS]
     distinct = list(dict.fromkeys(spelled))[:_MOST_WORDS]
     if not distinct:
         return []
@@ -57,13 +57,11 @@ def _scored(finder: Finder, spelled: list[str]) -> list[Relevant]:
     size = math.sqrt(max(sum(word.weight for word in words) + _UNKNOWN_WORD_COST * unknown, _SHORTEST_TASK))
     rarest = sorted(words, key=lambda word: -word.weight)[:_MOST_SEARCHED]
     group = Group(types=frozenset(KNOWLEDGE), is_current=True)
-    matched: dict[int, list[int]] = {}
-    for hit in finder.hits([term for word in rarest for term in word.variants], group, _CANDIDATES):
-        matched.setdefault(hit.number, []).append(hit.passage)
+    hits = finder.hits([term for word in rarest for term in word.variants], group, _CANDIDATES)
     scorer = Scorer(words, totals.mean_length)
     return [
         Relevant(_score(finder, scorer, number, passages) / size, number)
-        for number, passages in matched.items()
+        for number, passages in fulltext.passages_by_entry(hits).items()
     ]
 
 

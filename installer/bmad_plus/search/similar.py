@@ -35,7 +35,6 @@ _LONGEST_BODY = 6000
 _RAREST_TERMS, _MOST_HOLDERS, _MOST_CANDIDATES = 8, 200, 12
 _SIMILAR_SHOWN = 5
 _SHORTEST_NEGATED_WORD = 4
-Words = list[str]
 
 
 class Repeats(NamedTuple):
@@ -72,10 +71,6 @@ class Profile:
         parts = [self.entry.title, *re.split(r"[.!?;。]\s|\n", self._body)][:_MOST_SENTENCES]
         return [(words(part), found) for part in parts if (found := self._terms(part))]
 
-    @property
-    def richness(self) -> tuple[int, int, str]:
-        return len(self.terms), len(self.entry.text), self.entry.date or ""
-
 
 def find(catalogue: Catalogue) -> Repeats:
     """Find the entries that are alike within the project, and within the brain."""
@@ -107,11 +102,11 @@ def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Entry]:
         return make_profiles([other for other in found if other.id != entry.id], catalogue)
 
     profiles = [*catalogue.read_snapshot(read_others), Profile(entry, terms.Analyzer())]
-    candidates = _Candidates(profiles).of(len(profiles) - 1, lambda _: True)
+    candidates = _Candidates(profiles).for_entry(len(profiles) - 1, lambda _: True)
     alike = (
         other.entry
         for other in map(profiles.__getitem__, candidates)
-        if key(other.entry.title) == key(entry.title) or likeness(other, profiles[-1]) >= DUPLICATE
+        if key(other.entry.title) == key(entry.title) or _likeness(other, profiles[-1]) >= DUPLICATE
     )
     return list(islice(alike, _SIMILAR_SHOWN))
 
@@ -137,10 +132,10 @@ def pairs(
     compared = {
         (min(one, other), max(one, other))
         for one in range(len(profiles))
-        for other in candidates.of(one, partial(is_wanted, one))
+        for other in candidates.for_entry(one, partial(is_wanted, one))
     }
     for first, second in sorted(compared):
-        if value := likeness(profiles[first], profiles[second]):
+        if value := _likeness(profiles[first], profiles[second]):
             yield profiles[first], profiles[second], value
 
 
@@ -157,7 +152,7 @@ class _Candidates:
             for term in profile.terms:
                 holders[term].append(position)
 
-    def of(self, position: int, is_wanted: Callable[[int], bool]) -> list[int]:
+    def for_entry(self, position: int, is_wanted: Callable[[int], bool]) -> list[int]:
         """Return the entry's namesakes, then the entries of its type that share most of its rarest terms."""
         profile = self._profiles[position]
         holders = self._holders[profile.entry.type]
@@ -181,15 +176,16 @@ def _duplicate_groups(alike: list[tuple[Profile, Profile, float]]) -> list[list[
         if value >= DUPLICATE:
             neighbours[first].add(second)
             neighbours[second].add(first)
+    richness = {one: (len(one.terms), len(one.entry.text), one.entry.date or "") for one in neighbours}
     groups, taken = [], set()
-    for keeper in sorted(neighbours, key=lambda profile: profile.richness, reverse=True):
+    for keeper in sorted(neighbours, key=richness.__getitem__, reverse=True):
         if keeper in taken:
             continue
         members, pending = [], [keeper]
         taken.add(keeper)
         while pending:
             for other in neighbours[pending.pop()] - taken:
-                if likeness(keeper, other) >= DUPLICATE:
+                if _likeness(keeper, other) >= DUPLICATE:
                     taken.add(other)
                     members.append(other.entry)
                     pending.append(other)
@@ -203,7 +199,7 @@ def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
     return shared / (len(first) + len(second) - shared) if shared else 0
 
 
-def likeness(first: Profile, second: Profile) -> float:
+def _likeness(first: Profile, second: Profile) -> float:
     """Rate how alike two entries are, from 0 to 1. Entries that share words but disagree get 0."""
     value = _overlap(first.terms, second.terms)
     titles = _overlap(first.title, second.title)
@@ -240,19 +236,19 @@ def _disagree(first: Profile, second: Profile) -> bool:
     return False
 
 
-def _contradict(first: Words, second: Words) -> bool:
+def _contradict(first: list[str], second: list[str]) -> bool:
     """Tell whether two sentences that share most of their words say opposite things."""
     signs = (_only_one_is_negated, _use_opposite_words, _give_other_numbers, _prefer_the_reverse)
     return any(sign(first, second) or sign(second, first) for sign in signs)
 
 
-def _only_one_is_negated(one: Words, other: Words) -> bool:
+def _only_one_is_negated(one: list[str], other: list[str]) -> bool:
     if not NEGATIONS.isdisjoint(one) and NEGATIONS.isdisjoint(other):
         return True
     return any(mark in "".join(one) and mark not in "".join(other) for mark in NEGATING_CHARACTERS)
 
 
-def _use_opposite_words(one: Words, other: Words) -> bool:
+def _use_opposite_words(one: list[str], other: list[str]) -> bool:
     """As "enable" and "disable" are, or "safe" and "unsafe"."""
     own, others = set(one) - set(other), set(other) - set(one)
     if any(pair & own and pair & others for pair in OPPOSITES):
@@ -261,12 +257,12 @@ def _use_opposite_words(one: Words, other: Words) -> bool:
     return any(prefix + word in others for word in long_words for prefix in NEGATING_PREFIXES)
 
 
-def _give_other_numbers(one: Words, other: Words) -> bool:
+def _give_other_numbers(one: list[str], other: list[str]) -> bool:
     own, others = ({word for word in words if word[0].isdigit()} for words in (one, other))
     return bool(own - others and others - own)
 
 
-def _prefer_the_reverse(one: Words, other: Words) -> bool:
+def _prefer_the_reverse(one: list[str], other: list[str]) -> bool:
     """As in "tabs over spaces" and "spaces over tabs"."""
     for pivot in PIVOTS.intersection(one, other):
         (chosen, declined), (others_chosen, others_declined) = _sides(one, pivot), _sides(other, pivot)
@@ -275,6 +271,6 @@ def _prefer_the_reverse(one: Words, other: Words) -> bool:
     return False
 
 
-def _sides(words: Words, pivot: str) -> tuple[set[str], set[str]]:
+def _sides(words: list[str], pivot: str) -> tuple[set[str], set[str]]:
     before, after = set(words[: words.index(pivot)]), set(words[words.index(pivot) :])
     return before - after, after - before

@@ -4,7 +4,7 @@ The clearer the label, the less random the value needs to look. Each label costs
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.secrets import values
@@ -91,14 +91,13 @@ _VALUE_END = verbose(r"""
 _CELLS_VALUE_END = verbose(_VALUE_END.pattern + r"| \|")
 _TYPED_END = verbose(_CELLS_VALUE_END.pattern.replace("[^!-~]", r"[\s”’»，。、）]"))
 # The rest of a name that still stands for the password itself, as PASSWORD_MIN_LENGTH does not.
-_WHICH_ONE = verbose(r"""(?i)
+_ENVIRONMENT_SUFFIX = verbose(r"""(?i)
     (?: [_.-]? (?: prod (?:uction)? | stag (?:e|ing) | dev | test | local | admin | root | db | old | new
                  | \d++ ) )* \.?
 """)
 _CLOSING_PUNCTUATION = ".,;:)]}*|\\"
 _TABLE_RULE = verbose(r"[ ]*+ \|? [ :]*+ -++ [ :]*+ \| [ :|-]*+ \r?")
 _LOOK_BACK, _LOOK_AHEAD = 40, 300
-
 Span = tuple[int, int]
 
 
@@ -134,10 +133,10 @@ def _value_after(text: str, label: re.Match[str]) -> Span | None:
     value, start = _trimmed(link["value"], 0, is_cell=bool(link["bar"])), link.start("value")
     if _is_harmless(lead, link, value):
         return None
-    if _test_for(label, lead, link)(value):
+    if _is_secret_value(label, lead, link, value):
         # Only the start of a long value was judged, but all of it is the secret.
         return start, start + len(_trimmed(text, start, is_cell=bool(link["bar"])))
-    if not _WHICH_ONE.fullmatch(link["suffix"]) or link["opening"] == "(" or link["comma"]:
+    if not _ENVIRONMENT_SUFFIX.fullmatch(link["suffix"]) or link["opening"] == "(" or link["comma"]:
         return None
     is_assigned = _is_assignment(lead, link) and link["sign"] not in ("==", "===")
     is_assigned &= bool(link["quote"] or not link["break"])  # the next line may be a new sentence
@@ -148,9 +147,7 @@ def _value_after(text: str, label: re.Match[str]) -> Span | None:
     # Quotes after a bare space more often hold a name, as in: the password `strength` meter.
     is_quoted = bool(link["quote"]) and (is_assigned or not link["space"])
     # In a command, a space ends the value.
-    is_one_word = (
-        link["sign"] == "=" and link.start("sign") == link.end("suffix") and link.end("sign") == start
-    )
+    is_one_word = link["sign"] == "=" and link.span("sign") == (link.end("suffix"), start)
     return _chosen_password(text, start, is_quoted, is_assigned, is_one_word)
 
 
@@ -178,15 +175,13 @@ def _trimmed(text: str, start: int, is_cell: bool) -> str:
     return text[start : end.start() if end else None].rstrip(_CLOSING_PUNCTUATION)
 
 
-def _test_for(label: re.Match[str], lead: str, link: re.Match[str]) -> Callable[[str], bool]:
-    """Choose the test that a value must pass to count as a secret after this label."""
+def _is_secret_value(label: re.Match[str], lead: str, link: re.Match[str], value: str) -> bool:
+    """Judge the value by the test that fits its label. `lead` is the label with the text before it."""
     if not _is_assignment(lead, link) or link["remark"] or link["break"]:
-        return values.is_random
+        return values.is_random(value)
     if _names_a_password(label, lead):
-        return values.is_password
-    if label["secret"] or _SHORT_SECRET.search(lead):
-        return values.is_key
-    return values.is_random
+        return values.is_password(value)
+    return values.is_key(value) if label["secret"] or _SHORT_SECRET.search(lead) else values.is_random(value)
 
 
 def _is_harmless(lead: str, link: re.Match[str], value: str) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from bmad_plus.base.errors import BmadError
 from bmad_plus.secrets import labels, values
 
-_WORD_START = r"(?<![A-Za-z0-9]) (?<![A-Za-z0-9_-][_-])"
+_START = r"(?<![A-Za-z0-9]) (?<![A-Za-z0-9_-][_-])"  # of a word
 _PRIVATE_KEY = r"""
     -----BEGIN [A-Z ]{1,21} PRIVATE[ ]KEY [A-Z ]{0,6} -----
     (?: [\s>]*+ [A-Za-z-]{4,12} :[ ] [^\n]{1,80}+ ){0,5}+      # headers, such as Proc-Type
@@ -40,21 +40,63 @@ _SHORT_OPTION = r"""
 """
 
 
-def _is_filled_in(value: str) -> bool:
-    return not values.is_placeholder(value)
-
-
-class SecretShape(NamedTuple):
+class _Shape(NamedTuple):
     kind: str
-    hints: str  # one of these words must occur, which spares most texts the compiling and the search
+    hints: str  # the pattern is tried only on a text that has one of these words, in any case
     pattern: str  # verbose; the secret is the group `value`, or else the whole match
-    is_secret: Callable[[str], bool] = _is_filled_in
+    is_secret: Callable[[str], bool] = values.is_filled_in
 
 
 class LikelySecret(NamedTuple):
     start: int
     end: int
     kind: str
+
+
+_SHAPES = (
+    _Shape("private key", "-----begin", _PRIVATE_KEY, is_secret=bool),
+    _Shape("AWS access key", "akia asia", _START + r"(?:AKIA|ASIA) [A-Z0-9]{16} (?![A-Za-z0-9])"),
+    _Shape("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ _pat_", _START + r"(?:gh[pousr]|github_pat) _ \w{30,}"),
+    _Shape("GitLab token", "glpat- glrt- gldt-", _START + r"gl (?:pat|rt|dt) - [\w-]{20,}"),
+    _Shape("Slack token", "xox xapp-", _START + r"(?:xox[abeoprs]|xapp) - [\w-]{16,}"),
+    _Shape("Slack webhook", "hooks.slack", r"hooks\.slack\.com/services/ (?P<value> [\w/]{24,} )"),
+    _Shape(
+        "Stripe key",
+        "k_live_ k_test_ whsec_",
+        _START + r"(?: [sr]k_live | [sr]k_test | whsec ) _ [A-Za-z0-9]{16,}",
+    ),
+    _Shape("API key", "sk-", _START + r"sk- (?= [\w-]{0,80}? [A-Za-z0-9]{16} ) [\w-]{20,}"),
+    _Shape("Google key", "aiza gocspx- ya29.", _START + r"(?: AIza | GOCSPX- | ya29\. ) [\w-]{24,}"),
+    _Shape("Discord webhook", "/api/webhooks/", r"/api/webhooks/ \d{16,20} / (?P<value> [\w-]{40,} )"),
+    _Shape("Telegram token", ":aa", r"(?<!\d) \d{8,10} :AA [\w-]{30,}"),
+    _Shape(
+        "service token",
+        "hvs. _v1_ shpat_ dckr_ gsk_ age-secret",
+        _START + r"(?: hvs\. | do[opr]_v1_ | shpat_ | dckr_pat_ | gsk_ | AGE-SECRET-KEY- ) [\w-]{24,}",
+    ),
+    _Shape(
+        "authorization header",
+        "authorization:",
+        r"(?i: authorization: [ ] (?:basic|token) ) [ ] (?P<value> [\w+/-]{16,} =* )",
+        values.is_key,
+    ),
+    _Shape(
+        "package or model hub token",
+        "npm_ pypi- hf_",
+        _START + r"(?: (?:npm|hf) _ [A-Za-z0-9]{30,} | pypi-Ag [\w-]{30,} )",
+    ),
+    _Shape("SendGrid key", "sg.", _START + r"SG \. [\w-]{20,}+ \. [\w-]{20,}"),
+    _Shape("JSON web token", "eyj", _START + r"eyJ [\w-]{8,}+ \. eyJ [\w-]{8,}+ \. [\w-]{8,}"),
+    _Shape("password in a URL", "://", _URL_PASSWORD),
+    _Shape("bearer token", "bearer", r"(?i:bearer) [ ] (?P<value> [\w.~+/-]{16,} =* )", values.is_key),
+    _Shape("password or key", "curl --user --proxy-user", _USER_OPTION, values.is_typed_password),
+    _Shape(
+        "password or key",
+        "mysql mariadb mongo sshpass login redis-cli",
+        _SHORT_OPTION,
+        values.is_typed_password,
+    ),
+)
 
 
 def find(text: str) -> list[LikelySecret]:
@@ -88,12 +130,6 @@ def refusal(kind: str) -> BmadError:
     )
 
 
-def _is_password(value: str) -> bool:
-    return values.is_password(value) or bool(
-        values.password_length(value, "", is_quoted=False, is_assigned=True)
-    )
-
-
 def _matches(text: str) -> Iterator[LikelySecret]:
     # Offsets must hold in both texts, and this is the one letter whose lower case is longer.
     lowered = text.replace("İ", "I").lower()
@@ -105,53 +141,3 @@ def _matches(text: str) -> Iterator[LikelySecret]:
                     yield LikelySecret(*found.span(group), shape.kind)
     for start, end in labels.find(text, lowered):
         yield LikelySecret(start, end, "password or key")
-
-
-_SHAPES = (
-    SecretShape("private key", "-----begin", _PRIVATE_KEY, is_secret=bool),
-    SecretShape("AWS access key", "akia asia", _WORD_START + r"(?:AKIA|ASIA) [A-Z0-9]{16} (?![A-Za-z0-9])"),
-    SecretShape(
-        "GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_ _pat_", _WORD_START + r"(?:gh[pousr]|github_pat) _ \w{30,}"
-    ),
-    SecretShape("GitLab token", "glpat- glrt- gldt-", _WORD_START + r"gl (?:pat|rt|dt) - [\w-]{20,}"),
-    SecretShape("Slack token", "xox xapp-", _WORD_START + r"(?:xox[abeoprs]|xapp) - [\w-]{16,}"),
-    SecretShape("Slack webhook", "hooks.slack", r"hooks\.slack\.com/services/ (?P<value> [\w/]{24,} )"),
-    SecretShape(
-        "Stripe key",
-        "k_live_ k_test_ whsec_",
-        _WORD_START + r"(?: [sr]k_live | [sr]k_test | whsec ) _ [A-Za-z0-9]{16,}",
-    ),
-    SecretShape("API key", "sk-", _WORD_START + r"sk- (?= [\w-]{0,80}? [A-Za-z0-9]{16} ) [\w-]{20,}"),
-    SecretShape(
-        "Google key", "aiza gocspx- ya29.", _WORD_START + r"(?: AIza | GOCSPX- | ya29\. ) [\w-]{24,}"
-    ),
-    SecretShape("Discord webhook", "/api/webhooks/", r"/api/webhooks/ \d{16,20} / (?P<value> [\w-]{40,} )"),
-    SecretShape("Telegram token", ":aa", r"(?<!\d) \d{8,10} :AA [\w-]{30,}"),
-    SecretShape(
-        "service token",
-        "hvs. _v1_ shpat_ dckr_ gsk_ age-secret",
-        _WORD_START + r"(?: hvs\. | do[opr]_v1_ | shpat_ | dckr_pat_ | gsk_ | AGE-SECRET-KEY- ) [\w-]{24,}",
-    ),
-    SecretShape(
-        "authorization header",
-        "authorization:",
-        r"(?i: authorization: [ ] (?:basic|token) ) [ ] (?P<value> [\w+/-]{16,} =* )",
-        values.is_key,
-    ),
-    SecretShape(
-        "package or model hub token",
-        "npm_ pypi- hf_",
-        _WORD_START + r"(?: (?:npm|hf) _ [A-Za-z0-9]{30,} | pypi-Ag [\w-]{30,} )",
-    ),
-    SecretShape("SendGrid key", "sg.", _WORD_START + r"SG \. [\w-]{20,}+ \. [\w-]{20,}"),
-    SecretShape("JSON web token", "eyj", _WORD_START + r"eyJ [\w-]{8,}+ \. eyJ [\w-]{8,}+ \. [\w-]{8,}"),
-    SecretShape("password in a URL", "://", _URL_PASSWORD),
-    SecretShape("bearer token", "bearer", r"(?i:bearer) [ ] (?P<value> [\w.~+/-]{16,} =* )", values.is_key),
-    SecretShape("password or key", "curl --user --proxy-user", _USER_OPTION, _is_password),
-    SecretShape(
-        "password or key",
-        "mysql mariadb mongo sshpass login redis-cli",
-        _SHORT_OPTION,
-        _is_password,
-    ),
-)

@@ -4,7 +4,6 @@ A name is made of words, abbreviations and numbers, and a key is not. A password
 short or made of words, so it is judged with the text that follows it.
 """
 
-import re
 from functools import lru_cache
 from itertools import pairwise
 
@@ -145,8 +144,8 @@ _AFTER_A_VALUE = verbose(r"""
 _MORE_WORDS = verbose(r"""(?: [ ] [^\W\d_]{1,20}+ ){1,11}+ (?= [^\S\n]* (?: \Z | [\n"'`”»] ) )""")
 
 
-def is_placeholder(value: str) -> bool:
-    return _is(_PLACEHOLDER, value)
+def is_filled_in(value: str) -> bool:
+    return not _PLACEHOLDER.fullmatch(value)
 
 
 def is_random(value: str) -> bool:
@@ -154,7 +153,7 @@ def is_random(value: str) -> bool:
     value = value[:_JUDGED_LENGTH]
     if len(value) < _SHORTEST_RANDOM or value.isdigit() or not value.isascii():
         return False
-    return not _stands_for_another(value) and not _is_name(value)
+    return not _is_placeholder_or_reference(value) and not _is_name(value)
 
 
 def is_key(value: str) -> bool:
@@ -162,9 +161,9 @@ def is_key(value: str) -> bool:
     value = value[:_JUDGED_LENGTH]
     if is_random(value):
         return True
-    if not _could_be_typed(value) or _is(_SHORT_COMMIT_HASH, value):
+    if not _could_be_typed(value) or _SHORT_COMMIT_HASH.fullmatch(value):
         return False
-    return not _is_name(value) or (_is(_WORD_AND_DIGITS, value) and not _is_technical(value))
+    return not _is_name(value) or bool(_WORD_AND_DIGITS.fullmatch(value) and not _is_technical(value))
 
 
 def is_password(value: str) -> bool:
@@ -174,7 +173,12 @@ def is_password(value: str) -> bool:
         return True
     if not _could_be_typed(value):
         return False
-    return not (_is_name(value) and (_is_technical(value) or _is(_CODE_NAME, value)))
+    return not (_is_name(value) and (_is_technical(value) or _CODE_NAME.fullmatch(value)))
+
+
+def is_typed_password(value: str) -> bool:
+    """Whether the value is secret as a command's password option, where plain words count too."""
+    return is_password(value) or password_length(value, "", is_quoted=False, is_assigned=True) > 0
 
 
 def password_length(value: str, after: str, is_quoted: bool, is_assigned: bool) -> int:
@@ -182,7 +186,8 @@ def password_length(value: str, after: str, is_quoted: bool, is_assigned: bool) 
 
     Plain words count only where they are assigned or quoted: in "the password is wrong" they are prose.
     """
-    if _is_named_thing(value) or _NO_PASSWORD.fullmatch(value):
+    is_standard = _is_technical(value) and _is_name(value)
+    if is_standard or _is_placeholder_or_reference(value) or _NO_PASSWORD.fullmatch(value):
         return 0
     words = [fold(word) for word in _WORD.findall(value)]
     is_joined = _JOINED_WORDS.fullmatch(value) is not None
@@ -198,35 +203,24 @@ def password_length(value: str, after: str, is_quoted: bool, is_assigned: bool) 
         return len(value) if is_assigned or is_quoted or not _is_prose(words) else 0
     if not (is_assigned or is_quoted) or (_VARIABLE.fullmatch(value) and not is_quoted):
         return 0
-    if is_quoted and (more := _MORE_WORDS.match(after)):
-        return 0 if _is_a_message(words + fold(more[0]).split()) else len(value) + more.end()
+    more = _MORE_WORDS.match(after)
+    phrase = words + (fold(more[0]).split() if more else [])
+    if is_quoted and more:
+        is_message = _has_remarks(phrase) or not _NAME_WORDS.isdisjoint(phrase)
+        return 0 if is_message else len(value) + more.end()
     if _AFTER_A_VALUE.match(after):
         return len(value) if len(value) >= _SHORTEST_PASSWORD and not _is_prose(words) else 0
-    more = _MORE_WORDS.match(after)
-    words += fold(more[0]).split() if more else []
-    return (
-        len(value) + more.end()
-        if more and len(words) >= _WORDS_OF_A_PASSPHRASE and not _is_prose(words)
-        else 0
-    )
-
-
-def _is(pattern: re.Pattern[str], value: str) -> bool:
-    return pattern.fullmatch(value) is not None
-
-
-def _is_named_thing(value: str) -> bool:
-    """Whether the value is a placeholder, a reference, or the name of an algorithm or a standard."""
-    return _stands_for_another(value) or (_is_technical(value) and _is_name(value))
+    is_passphrase = len(phrase) >= _WORDS_OF_A_PASSPHRASE and not _is_prose(phrase)
+    return len(value) + more.end() if more and is_passphrase else 0
 
 
 def _could_be_typed(value: str) -> bool:
     has_both = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
-    return len(value) >= _SHORTEST_SECRET and has_both and not _stands_for_another(value)
+    return len(value) >= _SHORTEST_SECRET and has_both and not _is_placeholder_or_reference(value)
 
 
-def _stands_for_another(value: str) -> bool:
-    return is_placeholder(value) or _REFERENCE.match(value) is not None
+def _is_placeholder_or_reference(value: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(value) or _REFERENCE.match(value))
 
 
 def _is_technical(value: str) -> bool:
@@ -237,14 +231,14 @@ def _is_technical(value: str) -> bool:
 def _is_name(value: str) -> bool:
     if _HEXADECIMAL.search(value):
         return False
-    if _is(_LETTER_GROUPS, value):  # an application password, unless the groups are words
+    if _LETTER_GROUPS.fullmatch(value):  # an application password, unless the groups are words
         return all(map(_reads_as_words, value.split("-")))
     parts = _PART.findall(_TECHNICAL_TERM.sub("-term-", value))
-    unread = [part for part in parts if not _is(_ABBREVIATION, part) and not _reads_as_words(part)]
+    unread = [part for part in parts if not _ABBREVIATION.fullmatch(part) and not _reads_as_words(part)]
     if not unread:
         return True
     words = [part for part in parts if part.isalpha() and _reads_as_words(part)]
-    is_snake_case = bool(words) and _is(_SNAKE_CASE, value)
+    is_snake_case = bool(words and _SNAKE_CASE.fullmatch(value))
     has_named_part = len(words) > 1 or is_snake_case or _is_technical(value)
     return has_named_part and len("".join(unread)) <= _LONGEST_GENERATED_PART
 
@@ -266,10 +260,6 @@ def _are_name_words(words: list[str]) -> bool:
     """Whether the words make a name, as in `request.form.password` but not in `super-secret-sauce`."""
     named = [word in _NAME_WORDS for word in words]
     return any(named) and (named[-1] or 2 * sum(named) >= len(named) or words[0] == "get")
-
-
-def _is_a_message(words: list[str]) -> bool:
-    return _has_remarks(words) or not _NAME_WORDS.isdisjoint(words)
 
 
 def _is_prose(words: list[str]) -> bool:

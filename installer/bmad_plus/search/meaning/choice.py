@@ -31,7 +31,7 @@ class ChosenModel(NamedTuple):
     folder: str
     digest: str  # of the model's files, which its vectors are filed under
     stamp: str  # of their sizes and times, which spares reading them
-    baseline: float
+    baseline: float  # the cosine that the model gives to unrelated texts
 
     def model(self) -> Model:
         """Read the model, and raise unless it is still the one that made the vectors."""

@@ -24,8 +24,8 @@ _POOLED_OUTPUT, _TOKEN_OUTPUTS = "sentence_embedding", ("last_hidden_state", "to
 _INTEGER_TYPES = {"tensor(int32)": np.int32, "tensor(int64)": np.int64}
 _LARGEST_BYTE = 127
 _REASON_LENGTH = 200
-_ALL_ALIKE = 0.99
-_UNRELATED = (
+_HIGHEST_BASELINE = 0.99
+_UNRELATED_TEXTS = (
     "The invoice export runs every night.",
     "Plant the tulips before the first frost.",
     "Which key opens the bicycle shed?",
@@ -37,7 +37,7 @@ _UNRELATED = (
 
 class Encoder:
     def __init__(self, model: Model, threads: int) -> None:
-        """With 0 threads, it uses every core."""
+        """Load the model. With 0 threads, the encoder uses every core."""
         self._model = model
         onnxruntime.disable_telemetry_events()  # on Windows it ignores the variable that `require` sets
         options = onnxruntime.SessionOptions()
@@ -64,9 +64,9 @@ class Encoder:
 
     def baseline(self) -> float:
         """Return the mean cosine of unrelated texts, which is about 0 for some models and 0.7 for others."""
-        vectors = map(self.question, _UNRELATED)
+        vectors = map(self.question, _UNRELATED_TEXTS)
         found = float(np.mean([first @ second for first, second in combinations(vectors, 2)]))
-        if found > _ALL_ALIKE:
+        if found > _HIGHEST_BASELINE:
             raise BmadError(f"The model in {self._model.folder} gives every text about the same vector.")
         return found
 
@@ -81,7 +81,7 @@ class Encoder:
         return vector
 
     def _windows(self, prefix: str, text: str) -> list[list[int]]:
-        """The text's tokens. What is too long for the model is halved, so that its end counts too."""
+        """Return the text's tokens. A text too long for the model is halved, so that its end counts too."""
         ids = self._tokenizer.encode(prefix + text).ids
         if len(ids) < self._model.length or len(text) < self._model.length // 2:
             return [ids or [0]]  # a tokenizer may drop every character
