@@ -78,7 +78,8 @@ class NoteFile:
 
     def unmasked(self, entry: Entry, document: files.Document | None = None) -> Entry:
         """Return a catalogued entry as the file has it, with its secrets and its offsets."""
-        return _find_again(self.reader.read((document or self.read()).text), entry)
+        reading = self.reader.read((document or self.read()).text)
+        return reading.entry_at(_find_again(reading, entry))
 
     def find_written(
         self, document: files.Document, title: str, is_same: Callable[[str, EntrySpan], bool]
@@ -218,7 +219,7 @@ class NoteFile:
     def _with_changes(self, document: files.Document, changes: list[Change]) -> str:
         """Return the source with all the changes: at once if that is safe, else one by one."""
         reading = self.reader.read(document.text)
-        located = [(_find_again(reading, change.entry), change) for change in changes]
+        located = [(_with_offsets(reading, change.entry), change) for change in changes]
         # From the bottom up, so that no change moves an entry that is still to come.
         *lower, (top, change) = sorted(located, key=lambda pair: -pair[0].start)
         changed = document
@@ -362,7 +363,17 @@ def _others_read_as_before(
     return len(after) == len(before) and all(identity(span) in remaining for span in others)
 
 
-def _find_again(reading: Reading, entry: Entry) -> Entry:
-    if found := reading.find(entry.content_digest):
-        return found
+def _find_again(reading: Reading, entry: Entry) -> EntrySpan:
+    """Return where a catalogued entry stands now, or refuse if it no longer reads as it did."""
+    for span in reading.places:
+        if span.content_digest == entry.content_digest:
+            return span
     raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
+
+
+def _with_offsets(reading: Reading, entry: Entry) -> Entry:
+    """Return an entry ready for splicing. The catalogue's copy spares a long file a full parse."""
+    span = _find_again(reading, entry)
+    if entry.is_masked or span.start in reading.entries:
+        return reading.entry_at(span)
+    return entry._replace(start=span.start, end=span.end)
