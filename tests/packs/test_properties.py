@@ -148,7 +148,7 @@ def test_git_applies_any_patch(old, new, path):
     with tempfile.TemporaryDirectory(dir="..") as folder:
         if old:
             write(Path(folder, path), old.data).chmod(0o755 if old.is_executable else 0o644)
-        git("apply", write("edit.patch", diff.for_file(path, old, new)).resolve(), cwd=folder)
+        git("apply", write("edit.patch", diff.patch(path, old, new)).resolve(), cwd=folder)
         assert tree(folder) == ({path: new.data} if new else {})
 
 

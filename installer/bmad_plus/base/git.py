@@ -207,6 +207,8 @@ def tracks(path: Path) -> bool:
 
 def ignored(folder: Path, paths: list[str]) -> set[str]:
     """Return the paths that `git add` would pass over. They need not exist."""
+    if top_level(folder) is None:
+        return set()
     done = _query(folder, ("check-ignore", "-z", "--stdin"), {}, given=os.fsencode("\0".join(paths)))
     return set(os.fsdecode(done.stdout).split("\0")[:-1]) if done else set()
 

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from bmad_plus.base import files, git, paths, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import is_project
+from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import project, stacks
+from bmad_plus.brain.cards import CardValues
 from bmad_plus.brain.project import Project, Thresholds, describe
 
 _PART_NAMES = frozenset({"frontend", "backend", "client", "server", "src", "tests", "docs", "examples"})
@@ -118,6 +120,21 @@ class _Finder:
         if trust.is_link(entry):
             return self._workspace.root.is_relative_to(os.path.realpath(entry))
         return entry.name == "Library" and Path(entry.path).parent == self._workspace.home
+
+
+def pick(projects: list[Project], cards: dict[Path, CardValues], names: list[str]) -> list[Project]:
+    """Return the projects that the user means, each by its id, its path or the name on its card."""
+    chosen = {}
+    for name in names:
+        fitting = [p for p in projects if name == p.hash]
+        fitting = fitting or [p for p in projects if name in (cards[p.path]["name"], str(p.path))]
+        if len(fitting) != 1:
+            candidates = "".join(f"\n  {project.hash}  {project.path}" for project in fitting)
+            raise BmadError(
+                f"'{name}' names {plural(len(fitting), 'project')}. Use an id from the scan.{candidates}"
+            )
+        chosen[fitting[0].path] = fitting[0]
+    return list(chosen.values())
 
 
 def _has_git(folder: str | Path) -> bool:

@@ -62,7 +62,7 @@ def as_patch(target: InstallTarget, edited: EditedPack) -> str:
             )
         else:
             path = posixpath.join(pack.provenance.patch_root, in_source.path)
-            parts.append(diff.for_file(path, in_source.upstream, in_source.mine))
+            parts.append(diff.patch(path, in_source.upstream, in_source.mine))
     return "".join(parts)
 
 

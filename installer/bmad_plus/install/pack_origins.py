@@ -19,7 +19,7 @@ from bmad_plus.packs import address, diff, discovery, fetch, load, review
 from bmad_plus.packs.address import Address, check_ref, remote, without_credentials
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
-from bmad_plus.packs.listing import SourceListing
+from bmad_plus.packs.listing import OriginListing
 from bmad_plus.packs.load import LoadedPack
 from bmad_plus.packs.pack import ENTRY, Pack, TemplateAnswers, text_file
 from bmad_plus.packs.review import PackReview
@@ -43,7 +43,7 @@ class IncomingPack(NamedTuple):
 
 class OpenedOrigin(NamedTuple):
     address: Address
-    listing: SourceListing
+    listing: OriginListing
     offered: list[Offer]
 
 
@@ -288,7 +288,7 @@ def _with_secret_files_held(workspace: Workspace, loaded: LoadedPack, earlier: P
     before, now = (
         {path: text_file(text or "") for path, text in p.provenance.sources.items()} for p in (earlier, pack)
     )
-    moved = {path: path for path in pack.files} | diff.find(before, now)
+    moved = {path: path for path in pack.files} | diff.renamed_files(before, now)
     held = {
         moved[path]: earlier.files[path] for path in kept.secret_files if path in moved.keys() & earlier.files
     }

@@ -39,7 +39,7 @@ def plan_moves(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[s
         bases = below(old_folder, planner.bases)
         if not bases or not any(path in wanted for path in pack.files_in(new_folder)):
             continue
-        moves = diff.find(bases, pack.files)
+        moves = diff.renamed_files(bases, pack.files)
         if old_folder != new_folder:  # a renamed skill takes all its files along, the user's too
             present = [path.removeprefix(f"{old_folder}/") for path in planner.tree.files_in(old_folder)]
             moves = {path: path for path in (*bases, *present)} | moves

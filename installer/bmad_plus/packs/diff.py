@@ -13,7 +13,7 @@ from contextlib import suppress
 from bmad_plus.base.errors import BmadError
 from bmad_plus.packs import discovery, listing, pack
 from bmad_plus.packs.discovery import Offer
-from bmad_plus.packs.listing import SourceListing
+from bmad_plus.packs.listing import OriginListing
 from bmad_plus.packs.pack import PackFile, encoding_of
 
 _NO_BLOB = "0" * 40
@@ -21,11 +21,11 @@ _BINARY_LINE = 52  # bytes
 _LENGTH_LETTERS = string.ascii_uppercase + string.ascii_lowercase  # each line starts with its length
 
 _ALIKE = 0.5  # the share of lines that a renamed file keeps, as for git
-_MOST_HOLDERS = 50  # a line that more files have says nothing about any of them
+_MOST_MATCHES = 50  # a line or a content that more files share identifies none of them
 Files = Mapping[str, PackFile]
 
 
-def for_file(path: str, old: PackFile | None, new: PackFile | None) -> str:
+def patch(path: str, old: PackFile | None, new: PackFile | None) -> str:
     """Return the patch that turns one version of a file into another. None is a file that is absent."""
     old_name, new_name = _quoted(f"a/{path}"), _quoted(f"b/{path}")
     lines = [f"diff --git {old_name} {new_name}\n", *_mode_lines(old, new)]
@@ -41,7 +41,7 @@ def for_file(path: str, old: PackFile | None, new: PackFile | None) -> str:
     return "".join(lines)
 
 
-def find(old: Files, new: Files) -> dict[str, str]:
+def renamed_files(old: Files, new: Files) -> dict[str, str]:
     """Return the renamed files' new paths by their old ones.
 
     Files are paired by the same bytes first, then by much the same lines, then by the same name in another
@@ -58,7 +58,7 @@ def find(old: Files, new: Files) -> dict[str, str]:
     return renames
 
 
-def moved_skill(before: SourceListing, after: SourceListing, folder: str, name: str) -> Offer | None:
+def moved_skill(before: OriginListing, after: OriginListing, folder: str, name: str) -> Offer | None:
     """Return the new skill that the one in `folder` became, or None if that is in doubt.
 
     A new skill does not count if it is as close to another skill that has gone.
@@ -82,7 +82,7 @@ def moved_skill(before: SourceListing, after: SourceListing, folder: str, name: 
     return found[0] if len(found) == 1 else None
 
 
-def same_skill(origin: SourceListing, offers: list[Offer], files: Files) -> Offer | None:
+def same_skill(origin: OriginListing, offers: list[Offer], files: Files) -> Offer | None:
     """Return the one skill that has exactly these files under any name. It is for origins with no history."""
     wanted = _content_without_name(files)
     same = [offer for offer in offers if _content_without_name(_files(origin, offer)) == wanted]
@@ -142,7 +142,7 @@ def _identical(gone: Files, added: Files) -> list[tuple[str, str]]:
     for path, file in added.items():
         if file.data != b"":  # empty files are all alike
             by_digest[file.digest].append(path)
-    pairs = [(path, twin) for path, file in gone.items() for twin in by_digest[file.digest][:_MOST_HOLDERS]]
+    pairs = [(path, twin) for path, file in gone.items() for twin in by_digest[file.digest][:_MOST_MATCHES]]
     return sorted(pairs, key=_path_distance)
 
 
@@ -159,7 +159,7 @@ def _alike(gone: Files, added: Files) -> list[tuple[str, str]]:
     shares = {}
     for old_path, file in gone.items():
         lines = _lines(file)
-        telling = (holders[line] for line in lines if len(holders[line]) <= _MOST_HOLDERS)
+        telling = (holders[line] for line in lines if len(holders[line]) <= _MOST_MATCHES)
         for new_path in {path for paths in telling for path in paths}:
             share = len(lines & their_lines[new_path]) / max(len(lines), len(their_lines[new_path]))
             if share >= _ALIKE:
@@ -180,7 +180,7 @@ def _content_without_name(files: Files) -> dict[str, str]:
     return digests | {pack.ENTRY: re.sub(r"(?m)^name:.*", "", pack.entry_text(files), count=1)}
 
 
-def _files(origin: SourceListing, offer: Offer) -> Files:
+def _files(origin: OriginListing, offer: Offer) -> Files:
     with suppress(BmadError):  # another skill may be too large to install
         return listing.read_files(origin, offer.folder).files
     return {}

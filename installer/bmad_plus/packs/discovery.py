@@ -9,7 +9,7 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import inline
 from bmad_plus.packs import pack
-from bmad_plus.packs.listing import SourceListing
+from bmad_plus.packs.listing import OriginListing
 
 CONFIGS = ("copier.yml", "copier.yaml")
 EVERY = "*"
@@ -32,7 +32,7 @@ class Offer(NamedTuple):
     is_listed: bool = False  # the origin's plugin file names it
 
 
-def offers(listing: SourceListing, origin_name: str, within: str = "") -> list[Offer]:
+def offers(listing: OriginListing, origin_name: str, within: str = "") -> list[Offer]:
     """Return the origin's packs. A skill that is there twice is offered once."""
     found: dict[tuple[str, str], Offer] = {}
     for offer in every_offer(listing, origin_name, within):
@@ -40,7 +40,7 @@ def offers(listing: SourceListing, origin_name: str, within: str = "") -> list[O
     return list(found.values())
 
 
-def every_offer(listing: SourceListing, origin_name: str, within: str = "") -> Iterator[Offer]:
+def every_offer(listing: OriginListing, origin_name: str, within: str = "") -> Iterator[Offer]:
     """Yield every pack, copies included. Those that a plugin file lists come first."""
     folders = [f for f in _pack_folders(listing, within) if not _is_decoy(f.removeprefix(within))]
     listed = _listed_folders(listing)
@@ -50,7 +50,7 @@ def every_offer(listing: SourceListing, origin_name: str, within: str = "") -> I
             yield offer._replace(is_listed=_is_in(folder, listed))
 
 
-def require_offers(listing: SourceListing, origin_name: str, location: str) -> list[Offer]:
+def require_offers(listing: OriginListing, origin_name: str, location: str) -> list[Offer]:
     found = offers(listing, origin_name, listing.within)
     if not found:
         place = inline(posixpath.join(location, listing.within).rstrip("/"))
@@ -60,7 +60,7 @@ def require_offers(listing: SourceListing, origin_name: str, location: str) -> l
     return found
 
 
-def offer_at(listing: SourceListing, folder: str, origin_name: str) -> Offer | None:
+def offer_at(listing: OriginListing, folder: str, origin_name: str) -> Offer | None:
     """Return the pack in one folder, if there is one."""
     is_template = _has_any(listing, folder, CONFIGS)
     paths = (posixpath.join(folder, name) for name in (_TEMPLATE_ENTRIES if is_template else [pack.ENTRY]))
@@ -92,11 +92,11 @@ def chosen(offered: list[Offer], names: Sequence[str]) -> list[Offer]:
     return list(by_name.values())
 
 
-def _has_any(listing: SourceListing, folder: str, names: Sequence[str]) -> bool:
+def _has_any(listing: OriginListing, folder: str, names: Sequence[str]) -> bool:
     return any(listing.has_file(posixpath.join(folder, name)) for name in names)
 
 
-def _pack_folders(listing: SourceListing, within: str) -> list[str]:
+def _pack_folders(listing: OriginListing, within: str) -> list[str]:
     """Return the packs' folders. A pack inside another is part of it, except in `skills/` at the top."""
     found = [path for path in listing.items if posixpath.basename(path) in _MARKS]
     marked = {posixpath.dirname(path) for path in found if listing.has_file(path) and _is_in(path, [within])}
@@ -125,7 +125,7 @@ def _is_decoy(folder: str) -> bool:
     return not (_DECOYS.isdisjoint(parts) and _DECOYS_ABOVE_SKILLS.isdisjoint(above))
 
 
-def _listed_folders(listing: SourceListing) -> list[str]:
+def _listed_folders(listing: OriginListing) -> list[str]:
     """Return the folders that the origin's Claude plugin files name as skills."""
     market = _read_json(listing, ".claude-plugin/marketplace.json").get("plugins")
     own = _read_json(listing, ".claude-plugin/plugin.json")
@@ -139,7 +139,7 @@ def _listed_folders(listing: SourceListing) -> list[str]:
     return folders
 
 
-def _read_json(listing: SourceListing, path: str) -> dict[str, Any]:
+def _read_json(listing: OriginListing, path: str) -> dict[str, Any]:
     with suppress(UnreadableError):
         return files.parse_json(listing.small_text(path), path)
     return {}

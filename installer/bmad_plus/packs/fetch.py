@@ -18,7 +18,7 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import shorten
 from bmad_plus.packs import listing
 from bmad_plus.packs.address import Address, check_ref, is_full_ref, without_credentials
-from bmad_plus.packs.listing import ItemKind, ListedItem, SourceListing
+from bmad_plus.packs.listing import ItemKind, ListedItem, OriginListing
 
 _BUNDLE_HEADS = (b"# v2 git bundle", b"# v3 git bundle")
 
@@ -65,9 +65,9 @@ class Fetcher(ExitStack):
     def __init__(self, env: Mapping[str, str], can_ask: bool) -> None:
         super().__init__()
         self._env, self._can_ask = env, can_ask
-        self._opened: dict[Address, SourceListing | BmadError] = {}
+        self._opened: dict[Address, OriginListing | BmadError] = {}
 
-    def open(self, address: Address) -> SourceListing:
+    def open(self, address: Address) -> OriginListing:
         if address not in self._opened:
             try:
                 self._opened[address] = self._open(address)
@@ -78,7 +78,7 @@ class Fetcher(ExitStack):
             raise opened
         return opened
 
-    def _open(self, address: Address) -> SourceListing:
+    def _open(self, address: Address) -> OriginListing:
         place = Path(address.location)
         if not address.is_local or is_packed_repository(place):
             return self._from_git(address)
@@ -95,7 +95,7 @@ class Fetcher(ExitStack):
             )
         return self._from_git(address._replace(location=str(top)), prefix)
 
-    def _from_git(self, address: Address, prefix: str = "") -> SourceListing:
+    def _from_git(self, address: Address, prefix: str = "") -> OriginListing:
         folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="bmad-plus-")))
         return _list_origin(_ScratchRepository(folder, address, self._env, self._can_ask), address, prefix)
 
@@ -176,7 +176,7 @@ class _ScratchRepository:
         except _GitFailedError:
             return None
 
-    def list_commit(self, commit: str, prefix: str) -> SourceListing:
+    def list_commit(self, commit: str, prefix: str) -> OriginListing:
         items, hashes = {}, {}
         start = f"{prefix}/" if prefix else ""
         for line in os.fsdecode(self.run("ls-tree", "-r", "-l", "-z", commit)).split("\0")[:-1]:
@@ -188,7 +188,7 @@ class _ScratchRepository:
                 items[path] = ListedItem(kind, int(size) if size.isdigit() else 0, mode == "100755")
                 hashes[path] = hash
         listing.check_count(self._location, len(items))
-        return SourceListing(items, lambda paths: self._blobs([hashes[path] for path in paths]))
+        return OriginListing(items, lambda paths: self._blobs([hashes[path] for path in paths]))
 
     def _blobs(self, hashes: list[str]) -> list[bytes]:
         wanted = "".join(f"{hash}\n" for hash in hashes).encode()
@@ -212,7 +212,7 @@ def _first_cause(complaint: bytes) -> str:
     return shorten(causes[0].removeprefix("fatal: ").rstrip(". "), _LONGEST_COMPLAINT) if causes else ""
 
 
-def _list_origin(repository: _ScratchRepository, address: Address, prefix: str) -> SourceListing:
+def _list_origin(repository: _ScratchRepository, address: Address, prefix: str) -> OriginListing:
     """Fetch and list the commit that the address names. With a prefix, list only that folder."""
     try:
         refs = repository.remote_refs()
@@ -232,7 +232,7 @@ def _list_origin(repository: _ScratchRepository, address: Address, prefix: str) 
     if commit is None:
         raise _no_such_ref(address, ref, refs)
 
-    def last_change(paths: Sequence[str]) -> tuple[SourceListing, SourceListing] | None:
+    def last_change(paths: Sequence[str]) -> tuple[OriginListing, OriginListing] | None:
         with suppress(_GitFailedError):  # a plain web server has sent the whole history already
             repository.fetch(name or commit, depth=_WHOLE_HISTORY)
         literal = (f":(literal){posixpath.join(prefix, path)}" for path in paths)

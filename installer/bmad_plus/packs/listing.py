@@ -39,7 +39,7 @@ class ListedItem(NamedTuple):
     is_executable: bool = False
 
 
-class SourceListing(NamedTuple):
+class OriginListing(NamedTuple):
     """The files of an origin, by path, and a way to read them."""
 
     items: dict[str, ListedItem]
@@ -50,7 +50,7 @@ class SourceListing(NamedTuple):
     within: str = ""  # the folder that the address named
     prefix: str = ""  # where the listing lies in its repository
     # Given some paths, lists the repository before and after the latest commit that changed one of them.
-    last_change: Callable[[Sequence[str]], "tuple[SourceListing, SourceListing] | None"] = lambda _: None
+    last_change: Callable[[Sequence[str]], "tuple[OriginListing, OriginListing] | None"] = lambda _: None
 
     def has_file(self, path: str) -> bool:
         return path in self.items and self.items[path].kind is ItemKind.FILE
@@ -79,7 +79,7 @@ def check_count(origin: object, count: int) -> None:
         raise BmadError(f"{origin} is over the limit of {MOST_LISTED:,} files. Name the pack's own folder.")
 
 
-def list_folder(root: Path) -> SourceListing:
+def list_folder(root: Path) -> OriginListing:
     """List a folder. Links are not followed, and what git ignores is never read, as it may be private.
 
     An unreadable subfolder is an error. If it counted as empty, an update would remove its files.
@@ -110,10 +110,10 @@ def list_folder(root: Path) -> SourceListing:
             return os.fsencode(trust.target_of(root / path))
         return (root / path).read_bytes()
 
-    return SourceListing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
+    return OriginListing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
 
 
-def read_files(listing: SourceListing, folder: str) -> FolderFiles:
+def read_files(listing: OriginListing, folder: str) -> FolderFiles:
     """Read one folder's files. A link counts only if it leads to a file or a folder inside that folder."""
     prefix = f"{folder}/" if folder else ""
     items = {

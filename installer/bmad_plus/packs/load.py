@@ -7,7 +7,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.formats import managed_block
 from bmad_plus.packs.discovery import Offer
-from bmad_plus.packs.listing import ItemKind, SourceListing, read_files
+from bmad_plus.packs.listing import ItemKind, OriginListing, read_files
 from bmad_plus.packs.pack import (
     ENTRY,
     Pack,
@@ -35,7 +35,7 @@ class LoadedPack(NamedTuple):
 
 
 def load(
-    listing: SourceListing, offer: Offer, origin: str, is_local: bool, asked: TemplateAnswers
+    listing: OriginListing, offer: Offer, origin: str, is_local: bool, asked: TemplateAnswers
 ) -> LoadedPack:
     """Read the offered pack's files. `origin` is the name that the pack's record will hold."""
     found = read_files(listing, offer.folder)
@@ -62,7 +62,7 @@ def fits_the_block(text: str) -> bool:
     return len(text.encode()) <= _LONGEST_INSTRUCTIONS and not has_marker
 
 
-def _licence_file(listing: SourceListing, folder: str) -> tuple[str, str] | None:
+def _licence_file(listing: OriginListing, folder: str) -> tuple[str, str] | None:
     """Return the path and text of the licence nearest to the skill."""
     named = [path for path in listing.items if posixpath.basename(path).lower().startswith(_LICENCE_NAMES)]
     for place in (folder, posixpath.join(folder, "skill"), ""):

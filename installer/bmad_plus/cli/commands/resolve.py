@@ -44,10 +44,10 @@ def resolve(console: Console, file: str | None, mine: bool, theirs: bool, edit: 
     answers = {}
     for conflict in outcome.conflicts if file is None else [operations.conflict_in(outcome, file)]:
         side = given[0] if given else _show_and_ask(console, conflict, dry_run)
-        if side:
-            answers[conflict] = (
-                _edited(console, target, conflict) if side == "edit" else getattr(conflict, side)
-            )
+        if side == "edit":
+            answers[conflict] = _merge_by_hand(console, target, conflict)
+        elif side:
+            answers[conflict] = getattr(conflict, side)
     if answers:
         outcome = operations.resolve(target, answers, dry_run)
         console.say("Would settle:" if dry_run else "Settled:", "bold")
@@ -75,7 +75,7 @@ def _show_and_ask(console: Console, conflict: FileConflict, dry_run: bool) -> st
     return prompts.select("Which one?", _CHOICES) if console.can_ask and not dry_run else None
 
 
-def _edited(console: Console, target: InstallTarget, conflict: FileConflict) -> str:
+def _merge_by_hand(console: Console, target: InstallTarget, conflict: FileConflict) -> str:
     if conflict.is_binary:
         raise BmadError(f"{conflict.path} is not text, so it cannot be merged. Use --mine or --theirs.")
     if not prompts.can_open(console):

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
@@ -11,6 +12,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import card_writer, detect, stacks
 from bmad_plus.brain.cards import CardValues
 from bmad_plus.brain.project import SCANNED_STATUSES, Project, Thresholds, installed_in
+from bmad_plus.brain.scan import pick
 from bmad_plus.brain.scan import scan as find_projects
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, tilde
@@ -18,19 +20,15 @@ from bmad_plus.install import operations
 from bmad_plus.install.wanted import Request
 
 _NUMBER = click.IntRange(min=0)
-
-
 _ROW_CHOICES = {"Confirm": "confirm", "Edit": "edit", "Skip": "skip", "Install BMAD+ there": "install"}
 
 
-class ScanChoice:
+class _Choice(NamedTuple):
     """What the user agreed to, by a flag or by answers."""
 
-    def __init__(self, projects: list[Project], was_asked: bool = False) -> None:
-        self.projects = projects
-        self.was_asked = was_asked
-        self.edits: card_writer.CardEdits = {}
-        self.to_install: list[Project] = []
+    projects: list[Project]
+    edits: card_writer.CardEdits
+    to_install: list[Project]
 
 
 @options.command("bmad-plus scan ~/dev --depth 3")
@@ -68,23 +66,16 @@ def scan(
     workspace = console.workspace(path)
     found = find_projects(workspace, depth, Thresholds(active_days, paused_days))
     rows = card_writer.preview(workspace, found.projects)
-    named = _named(found.projects, rows, options.comma_list(only))
+    named = pick(found.projects, rows, options.comma_list(only))
     _show(console, workspace, rows, len(found.skipped))
-    choice = None
-    if only:
-        choice = ScanChoice(named)
-    elif yes:
-        choice = ScanChoice(found.projects)
+    choice, failures = None, []
+    if only or yes:
+        choice = _Choice(named if only else found.projects, {}, [])
     elif found.projects and console.can_ask:
         choice = _ask(found.projects, rows)
-
-    failures = []
-    if choice and choice.was_asked:
-        if not dry_run:
-            failures = _install(console, workspace, choice.to_install)
-        # The questions take time, in which any project may have been installed into.
-        choice.projects = [p._replace(installed=installed_in(p.path)) for p in choice.projects]
-
+        failures = [] if dry_run else _install(console, workspace, choice.to_install)
+        # While the user answered, the tool may have been installed in any of the projects.
+        choice.projects[:] = [p._replace(installed=installed_in(p.path)) for p in choice.projects]
     saved = card_writer.Saved([], [])
     if choice and (choice.projects or (yes and card_writer.has_index(workspace))):
         # --only gives consent for the named projects alone, so it marks no other as gone.
@@ -126,21 +117,8 @@ def _short_path(workspace: Workspace, folder: Path) -> str:
     return str(folder.relative_to(workspace.root)) if is_below else tilde(workspace, folder)
 
 
-def _named(projects: list[Project], rows: dict[Path, CardValues], names: list[str]) -> list[Project]:
-    chosen = {}
-    for name in names:
-        fitting = [p for p in projects if name == p.hash]
-        fitting = fitting or [p for p in projects if name in (rows[p.path]["name"], str(p.path))]
-        if len(fitting) != 1:
-            candidates = "".join(f"\n  {project.hash}  {project.path}" for project in fitting)
-            raise BmadError(
-                f"'{name}' names {plural(len(fitting), 'project')}. Use an id from the scan.{candidates}"
-            )
-        chosen[fitting[0].path] = fitting[0]
-    return list(chosen.values())
-
-
 def _install(console: Console, workspace: Workspace, projects: list[Project]) -> list[str]:
+    """Install in each project, and return the ids of those where that failed."""
     failures = []
     for project in projects:
         try:
@@ -162,15 +140,11 @@ def _say_written(console: Console, workspace: Workspace, saved: card_writer.Save
             console.say(f"  {tilde(workspace, file)}")
 
 
-def _ask(projects: list[Project], rows: dict[Path, CardValues]) -> ScanChoice:
+def _ask(projects: list[Project], rows: dict[Path, CardValues]) -> _Choice:
     answer = prompts.select("Index these projects?", {"All": "all", "Row by row": "each", "None": "none"})
-    if answer == "each":
-        return _row_by_row(projects, rows)
-    return ScanChoice(projects if answer == "all" else [], was_asked=True)
-
-
-def _row_by_row(projects: list[Project], rows: dict[Path, CardValues]) -> ScanChoice:
-    choice = ScanChoice([], was_asked=True)
+    if answer != "each":
+        return _Choice(list(projects) if answer == "all" else [], {}, [])
+    choice = _Choice([], {}, [])
     for number, project in enumerate(projects, 1):
         card = rows[project.path]
         question = f"{number}/{len(projects)} {card['name']}, in {project.path.parent.name}"

@@ -37,11 +37,9 @@ def uninstall(console: Console, yes: bool, dry_run: bool) -> None:
         earlier = outcome.target.earlier_texts
         if (workspace.root / earlier).is_dir():
             console.tell(f"The files that were replaced, with any edits of yours, are in {earlier}/.")
-    brain = detect.in_use(workspace)
-    places = [f"{name}/" for name in (MEMORY, RECORDS, runs.FOLDER) if (workspace.root / name).is_dir()]
-    places += [str(brain.path)] if brain else []
-    if places:
-        console.say(
-            f"Your notes and records stay in {', '.join(tilde(workspace, place) for place in places)}"
-        )
-    console.data(show_plan.plan_json(outcome, dry_run) | {"staying": places})
+    staying = [f"{name}/" for name in (MEMORY, RECORDS, runs.FOLDER) if (workspace.root / name).is_dir()]
+    if brain := detect.in_use(workspace):
+        staying.append(str(brain.path))
+    if places := ", ".join(tilde(workspace, place) for place in staying):
+        console.say(f"Your notes and records stay in {places}")
+    console.data(show_plan.plan_json(outcome, dry_run) | {"staying": staying})

@@ -63,11 +63,11 @@ def update(
         show_notes.offer(console, workspace, manage_sources.suggested(workspace))
     if hooks or mcp:
         setup.say_approvals(console, outcome)
-    console.data(_described(console, outcome, dry_run, diff))
+    console.data(_report(console, outcome, dry_run, diff))
     options.fail_if(outcome.conflicts or (check and outcome.is_changed))
 
 
-def _described(console: Console, outcome: InstallPlan, dry_run: bool, diff: bool) -> dict[str, object]:
+def _report(console: Console, outcome: InstallPlan, dry_run: bool, diff: bool) -> dict[str, object]:
     """Return the outcome as JSON. With `diff`, also print the diff and include it."""
     described = show_plan.plan_json(outcome, dry_run)
     if diff:
@@ -111,4 +111,4 @@ def _update_one(
     console.parts(
         (place, ""), (state, "red" if outcome.conflicts else "green"), (details and f" ({details})", "dim")
     )
-    return _described(console, outcome, dry_run, diff)
+    return _report(console, outcome, dry_run, diff)

@@ -9,9 +9,8 @@ from bmad_plus.cli.console import Console
 from bmad_plus.install import pack_operations
 from bmad_plus.install.plan import check_writable
 from bmad_plus.install.target import nearest_project
-from bmad_plus.packs import discovery
-from bmad_plus.packs.address import parse
-from bmad_plus.packs.discovery import Offer
+from bmad_plus.packs import address
+from bmad_plus.packs.discovery import EVERY, Offer
 from bmad_plus.packs.pack import TemplateAnswers
 
 _LONGEST_DESCRIPTION = 60
@@ -57,7 +56,7 @@ def add(
     def choose(offered: list[Offer]) -> list[str]:
         return options.comma_list(skills) or _ask(offered, asked.can_ask)
 
-    planned = pack_operations.plan_add(target, parse(source, ref), choose, asked, tools, adopt)
+    planned = pack_operations.plan_add(target, address.parse(source, ref), choose, asked, tools, adopt)
     if dry_run or not yes:
         check_writable(planned.plan)
     names = [review.pack.name for review in planned.reviews]
@@ -79,7 +78,7 @@ def add(
 
 def _ask(offered: list[Offer], can_ask: bool) -> list[str]:
     if len(offered) == 1:
-        return [discovery.EVERY]
+        return [EVERY]
     if not can_ask:
         names = ", ".join(offer.name for offer in offered)
         raise BmadError(
