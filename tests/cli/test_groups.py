@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import cli, data, note
+from support import cli, data, note, spawn
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +13,14 @@ def lessons():
 @pytest.mark.parametrize("command", ["recall cache", "list", "brief", "outcomes", ""])
 def test_both_names_give_the_same(command):
     assert data("mem", *command.split()) == data("memory", *command.split())
+
+
+@pytest.mark.parametrize("command", ["recall cache", "list", "add lesson Keys --body Expire"])
+def test_a_command_on_notes_does_not_load_the_installer(command):
+    done = spawn("memory", *command.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.code == 0
+    assert "bmad_plus.cli.options" in done.err
+    assert "bmad_plus.install" not in done.err
 
 
 def test_help_is_in_sections():

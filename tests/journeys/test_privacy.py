@@ -131,7 +131,7 @@ def test_the_journey_has_every_command():
 
 def test_no_command_hands_git_anything_private(brain, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("bmad_plus.cli.prompts.show", lambda *_: False)
+    monkeypatch.setattr("bmad_plus.cli.prompts.open_browser", lambda *_: False)
     plant(brain)
     repository()
     places = {"root": Path.cwd(), "folder": tmp_path / "notes", "outside": tmp_path / "elsewhere/old.md"}

@@ -106,7 +106,7 @@ def day(value: str) -> str:
     return found
 
 
-def flags(function: Function) -> Function:
+def outcome(function: Function) -> Function:
     """Add the flags by which a user reports how some work went."""
     answers = {"true": True, "false": False, "yes": True, "no": False}
     evaluation = _score_option("--eval", "eval_score", {}, "An evaluation's score.")

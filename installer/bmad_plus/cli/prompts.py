@@ -54,7 +54,7 @@ def line(question: str, default: str = "") -> str:
     return str(questionary.text(question, one_line(default)).unsafe_ask()).strip()
 
 
-def hidden(question: str) -> str:
+def password(question: str) -> str:
     import questionary
 
     return str(questionary.password(question).unsafe_ask())
@@ -92,12 +92,12 @@ def require_consent(console: Console, question: str, preview: Mapping[str, objec
         raise click.exceptions.Exit(0)
 
 
-def can_open(console: Console) -> bool:
+def has_editor(console: Console) -> bool:
     """Whether an editor can be opened: on a terminal, or when the user has named one."""
     return console.can_ask or bool(os.environ.get("VISUAL") or os.environ.get("EDITOR"))
 
 
-def edit(workspace: Workspace, path: Path) -> None:
+def open_editor(workspace: Workspace, path: Path) -> None:
     """Open a file in the user's editor, and wait until the editor closes."""
     words = [*_editor_command(workspace), str(path)]
     needs_cmd = programs.is_batch_file(words[0])  # as VS Code's `code` is
@@ -110,7 +110,7 @@ def edit(workspace: Workspace, path: Path) -> None:
         raise BmadError(f"Editing failed: {words[0]} ended with code {done.returncode}.")
 
 
-def show(workspace: Workspace, path: Path) -> bool:
+def open_browser(workspace: Workspace, path: Path) -> bool:
     """Open a file in the browser, and return whether a browser was found.
 
     The browser runs apart, so that it neither writes into the command's output nor holds the command up.

@@ -36,14 +36,14 @@ def named(console: Console, entry: Entry) -> str:
     return f'"{shorten(entry.title, 80)}" ({entry.id}, {console.path(entry.place)})'
 
 
-def shown(workspace: Workspace, name: str) -> str:
+def source_name(workspace: Workspace, name: str) -> str:
     return inline(tilde(workspace, name))
 
 
-def table(console: Console, workspace: Workspace, sources: list[Described]) -> None:
+def show_sources(console: Console, workspace: Workspace, sources: list[Described]) -> None:
     rows = [
         (
-            shown(workspace, source.name),
+            source_name(workspace, source.name),
             source.type,
             "missing" if source.is_missing else source.entries,
             "you" if source.is_outside else "the team",
@@ -53,12 +53,12 @@ def table(console: Console, workspace: Workspace, sources: list[Described]) -> N
     console.table(("Source", "Type", "Entries", "Read for"), rows)
 
 
-def offer(console: Console, workspace: Workspace, suggested: list[Described]) -> None:
+def offer_sources(console: Console, workspace: Workspace, suggested: list[Described]) -> None:
     """Print the command that adds each suggested source."""
     if suggested:
         console.say("\nThese places have notes too. To read one where it is:", "bold")
     for source in suggested:
-        name = shown(workspace, source.name)
+        name = source_name(workspace, source.name)
         is_plain = programs.quoted(name.lstrip("~")) == name.lstrip("~")  # a shell expands no ~ in quotes
         quoted = name if is_plain else programs.quoted(inline(source.name))
         console.parts(

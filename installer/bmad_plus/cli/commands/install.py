@@ -101,7 +101,7 @@ def install(
     needed = setup.say_approvals(console, outcome)
     if MEMORY_PACK in outcome.manifest.packs:
         _take_sources(console, workspace, taken, dry_run)
-        show_notes.offer(console, workspace, offered)
+        show_notes.offer_sources(console, workspace, offered)
         console.say()
         setup.say_linked_brain(console, outcome, dry_run)
         if not dry_run:
@@ -182,7 +182,7 @@ def _take_sources(console: Console, workspace: Workspace, taken: list[Described]
 
 
 def _source_label(workspace: Workspace, source: Described) -> str:
-    return f"{show_notes.shown(workspace, source.name)} ({plural(source.entries, 'entry')})"
+    return f"{show_notes.source_name(workspace, source.name)} ({plural(source.entries, 'entry')})"
 
 
 def _warn_of_unlikely_place(console: Console, workspace: Workspace) -> None:

@@ -78,8 +78,8 @@ def _show_and_ask(console: Console, conflict: FileConflict, dry_run: bool) -> st
 def _merge_by_hand(console: Console, target: InstallTarget, conflict: FileConflict) -> str:
     if conflict.is_binary:
         raise BmadError(f"{conflict.path} is not text, so it cannot be merged. Use --mine or --theirs.")
-    if not prompts.can_open(console):
+    if not prompts.has_editor(console):
         raise BmadError("--edit needs a terminal or $EDITOR. Or edit the file itself, then use --mine.")
     draft = operations.open_draft(target, conflict)
-    prompts.edit(target.workspace, draft)
+    prompts.open_editor(target.workspace, draft)
     return operations.read_draft(draft, conflict)

@@ -60,7 +60,7 @@ def update(
         console.say("Up to date.", "bold")
     show_plan.show(console, outcome, in_full=True, dry_run=dry_run)
     if outcome.is_changed and MEMORY_PACK in outcome.manifest.packs:
-        show_notes.offer(console, workspace, manage_sources.suggested(workspace))
+        show_notes.offer_sources(console, workspace, manage_sources.suggested(workspace))
     if hooks or mcp:
         setup.say_approvals(console, outcome)
     console.data(_report(console, outcome, dry_run, diff))

@@ -38,7 +38,7 @@ def browse(console: Console, output: str | None, include_private: bool) -> None:
     write(workspace, path, compose(overview, workspace.progress))
     if include_private:
         export.warn_if_git_would_add(workspace, path)
-    is_opened = not output and prompts.show(workspace, path)
+    is_opened = not output and prompts.open_browser(workspace, path)
     console.data({"file": str(path), "entries": len(overview.entries), "opened": is_opened})
     console.say(f"Wrote {plural(len(overview.entries), 'entry')} to {inline(tilde(workspace, path))}.")
     if is_shared:

@@ -36,7 +36,7 @@ def edit(console: Console, entry: str, body: str | None, dry_run: bool, **given:
     """Correct an entry. With no flag, it opens in your editor."""
     parts = {name: value for name, value in given.items() if value != ()}  # a repeatable flag may be absent
     correction = Correction(body=piped_text() if body == "-" else body, **parts)
-    if correction.is_empty and (dry_run or not prompts.can_open(console)):
+    if correction.is_empty and (dry_run or not prompts.has_editor(console)):
         raise click.UsageError(
             "Say what to change, with --title, --body, --field, --files, --keywords or --pin. "
             "The editor needs a terminal or $EDITOR, and cannot go with --dry-run."
@@ -54,7 +54,7 @@ def edit(console: Console, entry: str, body: str | None, dry_run: bool, **given:
 def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: bool) -> Edited:
     opened = open_draft(memory, wanted)
     try:
-        prompts.edit(memory.workspace, opened.draft)
+        prompts.open_editor(memory.workspace, opened.draft)
         text = files.read_text(opened.draft, files.INPUT_LIMIT) or ""
         correction = Correction(text=text, opened_on=opened.text, allow_secret=allow_secret)
         edited = edit_entry(memory, opened.id, correction)

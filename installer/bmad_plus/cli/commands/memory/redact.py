@@ -47,7 +47,7 @@ def redact(console: Console, words: tuple[str, ...], yes: bool, dry_run: bool) -
     if not words and not console.can_ask:
         raise click.UsageError("There is no terminal to ask on. Pipe the text in, and add `-`.")
     workspace = console.project()
-    secret = Secret(piped_text() if words else prompts.hidden("The text to erase:"))
+    secret = Secret(piped_text() if words else prompts.password("The text to erase:"))
     with Memory(workspace) as memory:
         redaction = plan.prepare(memory, secret)
         _show(console, workspace, redaction)

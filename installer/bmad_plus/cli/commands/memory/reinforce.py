@@ -14,7 +14,7 @@ from bmad_plus.memory.memory import Memory
 
 @options.command('bmad-plus memory reinforce --pattern "Outbox table" --accept true --ci pass')
 @click.option("--pattern", required=True, type=options.text, metavar="HEADING", help="The pattern's heading.")
-@options.flags
+@options.outcome
 @click.option("--evidence", multiple=True, metavar="IDS", help="Journal events that back it, by comma.")
 def reinforce(console: Console, pattern: str, evidence: tuple[str, ...], **reported: Any) -> None:
     """Update a pattern's score.

@@ -38,15 +38,15 @@ def list_or_change(
     workspace = console.project()
     with Memory(workspace) as memory:
         if action == "add" and path:
-            added = show_notes.shown(workspace, manage_sources.add(memory, path, kind, entries))
+            added = show_notes.source_name(workspace, manage_sources.add(memory, path, kind, entries))
             console.say(f"Added {added}.", "bold")
         elif path:
-            removed = show_notes.shown(workspace, manage_sources.remove(workspace, path))
+            removed = show_notes.source_name(workspace, manage_sources.remove(workspace, path))
             console.say(f"Removed {removed} from the sources. Its files are untouched.", "bold")
         in_use, suggested = manage_sources.in_use(memory.catalogue()), manage_sources.suggested(workspace)
     console.data(replies.sources(in_use, suggested))
     if in_use:
-        show_notes.table(console, workspace, in_use)
+        show_notes.show_sources(console, workspace, in_use)
     elif not action:
         console.say("Only the project's own notes are read.")
-    show_notes.offer(console, workspace, suggested)
+    show_notes.offer_sources(console, workspace, suggested)

@@ -17,7 +17,7 @@ from bmad_plus.evidence.journal import Signals
 @click.option("--model", type=options.text, help="The model.")
 @click.option("--task", type=options.text, help="What was done. Recall searches this.")
 @click.option("--outcome", type=click.Choice(journal.OUTCOMES, case_sensitive=False), help="How it ended.")
-@options.flags
+@options.outcome
 @options.allow_secret
 def write(
     console: Console,
