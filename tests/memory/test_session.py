@@ -72,6 +72,7 @@ def test_the_hook_after_a_write_parses_no_note(command):
 @pytest.mark.parametrize("name", ["lessons.md", "sessions/2020-02-02-deploys.md"])
 def test_the_hook_after_an_import_parses_no_note(name):
     write(f"other/{name}", "# Deploys\n\n## Pin the base image\nBuilds broke when the tag moved.\n")
+    assert parses_in_a_hook() > 0
     assert data("memory", "import", "other", "--yes")["imported"]
     assert parses_in_a_hook() == 0
 

@@ -365,7 +365,7 @@ def _others_read_as_before(
 
 def _find_again(reading: Reading, entry: Entry) -> EntrySpan:
     """Return where a catalogued entry stands now, or refuse if it no longer reads as it did."""
-    for span in reading.places:
+    for span in reading.spans:
         if span.content_digest == entry.content_digest:
             return span
     raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")

@@ -65,10 +65,6 @@ class Reading:
             self.entries = {entry.start: entry for entry in self._parse_all()}
         return self.entries[span.start]
 
-    def find(self, content_digest: str) -> Entry | None:
-        """Find a catalogued entry again, with its offsets and its secrets. None if it has changed."""
-        return next((self.entry_at(s) for s in self.spans if s.content_digest == content_digest), None)
-
 
 def read(text: str, known: list[EntrySpan], parse: Callable[[str], list[Entry]]) -> Reading:
     """Read the text as `parse` does, but skip what the `known` spans of an earlier version still cover."""
