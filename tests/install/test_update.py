@@ -21,6 +21,7 @@ from support import (
     tree,
     write,
 )
+from upstream import add, skill
 
 AGENT, MANIFEST = f"{PACK}/zecher-agent.md", ".bmad/manifest.json"
 
@@ -315,3 +316,13 @@ def test_update_all_goes_on_after_a_failure(tmp_path, next_pack):
     assert "broken: failed" in lines[0]
     assert "fine: updated" in lines[1]
     assert "At all times" in read(tmp_path / "fine" / PACK / "SKILL.md")
+
+
+def test_a_damaged_list_of_added_packs_is_reported_and_repaired():
+    add(skill("../tidy"))
+    sound = read(MANIFEST)
+    write(MANIFEST, json.dumps(json.loads(sound) | {"added": "tidy"}))
+    assert "has no valid 'added'" in cli("update", code=1).err
+    cli("install")
+    assert json.loads(read(MANIFEST))["added"] == ["tidy"]
+    assert read(".claude/skills/tidy/SKILL.md")

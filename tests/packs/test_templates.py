@@ -430,3 +430,14 @@ def test_a_secret_that_no_file_showed_is_asked_for_when_one_does(pack):
     said = cli("pack", "update", "-y", "--data", "online=true", code=None)
     assert read(f"{RULES}/server.md") == "\n"
     assert "--data key=VALUE" in said.out + said.err
+
+
+def test_update_takes_a_secret_files_digest_out_of_a_stored_record(secretive):
+    add(secretive, "--data", "key=hunter2")
+    record = ".bmad/packs/rules.json"
+    clean = read(record)
+    digest = git("hash-object", f"{RULES}/url.md").strip()
+    write(record, clean.replace("0" * 40, digest))
+    assert digest in read(record)
+    cli("update")
+    assert read(record) == clean

@@ -7,56 +7,12 @@ from bmad_plus.base.text import plural
 from bmad_plus.cli.console import Console, difference, tilde
 from bmad_plus.install.ownership import skill_folder_of
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, once_per_cause
+from bmad_plus.install.planner import ItemAction, PlanItem, once_per_cause
 from bmad_plus.install.tree import State, Symlink
 from bmad_plus.packs.pack import PackFile
 
-_DETAILS = {
-    ItemReason.NONE: "",
-    ItemReason.EDITED: "your edits",
-    ItemReason.EDITS_MERGED: "with your edits",
-    ItemReason.EDITED_AND_DROPPED: "no longer managed, but you edited it",
-    ItemReason.REFERRED_TO: "your {names} still refers to it",
-    ItemReason.NOT_OURS: "not written by the tool",
-    ItemReason.FROM_NODE: "the Node tool's copy is backed up",
-    ItemReason.UNSETTLED: "your file is unchanged",
-    ItemReason.SETTLED: "conflict settled",
-    ItemReason.TROUBLE: "{cause}",
-    ItemReason.NOT_AT_HAND: "Only its origin has this file. Run `bmad-plus pack update`.",
-    ItemReason.MOVED_FROM: "from {names}",
-    ItemReason.MOVED_TO: "now {names}",
-    ItemReason.MODE_CHANGED: "its mode",
-    ItemReason.BLOCK_ADDED: "block added",
-    ItemReason.BLOCK_REMOVED: "block removed",
-    ItemReason.BLOCK_EDITED: "you edited the block",
-    ItemReason.LINK: "link",
-    ItemReason.LINK_IS_A_FILE: (
-        "git checked this link out as a text file, so the assistant cannot see the skill. "
-        "Turn links on: on Windows that takes Developer Mode. Then run `git config core.symlinks true`, "
-        "delete the file, and run `git checkout -- {path}`. "
-        "Or delete it and run `bmad-plus update` for a copy, which git shows as a change."
-    ),
-    ItemReason.PLACE_TAKEN: "Something else is there. Move it away, then install again.",
-    ItemReason.SETTING_ADDED: "{names} added",
-    ItemReason.SETTING_RENEWED: "{names} rewritten",
-    ItemReason.SETTING_REMOVED: "{names} removed",
-    ItemReason.SETTING_EDITED: "you edited {names}",
-    ItemReason.SETTING_IS_USERS: "your own {names}",
-    ItemReason.ADD_BY_HAND: "It cannot be edited safely ({clause}). Add this to it yourself:",
-    ItemReason.REMOVE_BY_HAND: "It cannot be edited safely ({clause}). Remove this from it yourself:",
-    ItemReason.DRIVER_ADDED: "merge driver added",
-    ItemReason.DRIVER_RENEWED: "merge driver renewed",
-    ItemReason.DRIVER_REMOVED: "merge driver removed",
-}
 _COLOURS = {ItemAction.CONFLICT: "red", ItemAction.SKIPPED: "yellow", ItemAction.KEPT: "dim"}
 _WORTH_GROUPING = 5  # files
-
-
-def item_detail(item: PlanItem) -> str:
-    names = " and ".join(filter(None, (", ".join(item.names[:-1]), *item.names[-1:])))
-    return _DETAILS[item.reason].format(
-        path=item.path, names=names, cause=item.cause, clause=item.cause.rstrip(".")
-    )
 
 
 def plan_json(outcome: InstallPlan, dry_run: bool) -> dict[str, object]:
@@ -68,7 +24,7 @@ def plan_json(outcome: InstallPlan, dry_run: bool) -> dict[str, object]:
         "tools": outcome.manifest.assistants,
         "options": outcome.manifest.options,
         "files": [
-            {"path": item.path, "action": item.action, "detail": item_detail(item), "snippet": item.snippet}
+            {"path": item.path, "action": item.action, "detail": item.detail, "snippet": item.snippet}
             for item in outcome.items
         ],
         "conflicts": [conflict.path for conflict in outcome.conflicts],
@@ -78,9 +34,7 @@ def plan_json(outcome: InstallPlan, dry_run: bool) -> dict[str, object]:
 def show(console: Console, outcome: InstallPlan, in_full: bool, dry_run: bool = False) -> None:
     """Print the plan's items. Unless `in_full`, a pack's files that come or go together share a line."""
     items = list(once_per_cause(outcome.items))
-    lines = (
-        [(item, item_detail(item)) for item in items] if in_full else _grouped(items, outcome.target.skills)
-    )
+    lines = [(item, item.detail) for item in items] if in_full else _grouped(items, outcome.target.skills)
     for item, detail in lines:
         colour = _COLOURS.get(item.action, "green")
         console.row(item.action, item.path, colour, "" if item.snippet else detail)
@@ -133,7 +87,7 @@ def _grouped(items: list[PlanItem], skills: str) -> Iterator[tuple[PlanItem, str
     for item in items:
         whole = group(item)
         if sizes[whole] < _WORTH_GROUPING:
-            yield item, item_detail(item)
+            yield item, item.detail
         elif whole not in shown:
             shown.add(whole)
             yield whole, plural(sizes[whole], "file")

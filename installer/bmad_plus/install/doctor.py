@@ -14,7 +14,7 @@ from bmad_plus.assistants.assistant import Assistant, HookEvent, HookSwitch
 from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE, COPILOT_SERVERS
 from bmad_plus.base import files, git, programs, trust
 from bmad_plus.base.errors import BmadError, OutOfReachError, UntrustedLinkError
-from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, RECORDS
+from bmad_plus.base.paths import LOCAL, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import LINK
@@ -49,20 +49,18 @@ class Diagnosis(NamedTuple):
     check: str
     message: str
     remedy: str = ""
-    skipped: PlanItem | None = None  # the remedy is then what an update says of this item
     is_outdated_file: bool = False
 
 
 OK, NOTE, PROBLEM = Level.OK, Level.NOTE, Level.PROBLEM
 
 
-def examine(workspace: Workspace) -> Iterator[Diagnosis]:
+def examine(target: InstallTarget) -> Iterator[Diagnosis]:
     """Yield the result of every check. Without a usable manifest, that is the only one."""
-    target = InstallTarget(workspace)
     try:
         manifest, problems = read_manifest(Tree(target))
     except BmadError as error:
-        yield Diagnosis(PROBLEM, "manifest", f"{MANIFEST} cannot be used.", str(error))
+        yield Diagnosis(PROBLEM, "manifest", f"{target.manifest} cannot be used.", str(error))
         return
     if problems:
         for problem in problems:
@@ -71,9 +69,9 @@ def examine(workspace: Workspace) -> Iterator[Diagnosis]:
         remedy = "Run it again, or `bmad-plus undo`."
         yield Diagnosis(PROBLEM, "manifest", "The last command was interrupted.", remedy)
     elif manifest.is_empty:
-        yield Diagnosis(PROBLEM, "manifest", f"There is no {MANIFEST}.", "Run `bmad-plus install`.")
+        yield Diagnosis(PROBLEM, "manifest", f"There is no {target.manifest}.", "Run `bmad-plus install`.")
     else:
-        yield from _check_installation(workspace, manifest)
+        yield from _check_installation(target, manifest)
 
 
 def summarised(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
@@ -115,15 +113,16 @@ def has_mcp_extra() -> bool:
     return importlib.util.find_spec("mcp") is not None
 
 
-def _check_installation(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
+def _check_installation(target: InstallTarget, manifest: Manifest) -> Iterator[Diagnosis]:
+    workspace = target.workspace
     try:
-        pending = operations.update(workspace, Request(), dry_run=True).items
+        pending = operations.update(target, Request(), dry_run=True).items
     except OutOfReachError as error:
         yield Diagnosis(PROBLEM, "links", "A link is in the way of the installation.", str(error))
         return
     packs = ", ".join(manifest.pack_names)
     yield Diagnosis(OK, "manifest", f"Packs {packs}, from bmad-plus {manifest.tool_version}.")
-    yield from _check_files(manifest, pending)
+    yield from _check_files(manifest, [item for item in pending if item.path != target.manifest])
     yield from _check_repository(workspace, pending)
     if builtin.MEMORY_PACK in manifest.packs:
         yield _check_brain(workspace)
@@ -136,16 +135,16 @@ def _check_files(manifest: Manifest, pending: list[PlanItem]) -> list[Diagnosis]
     """Say what is wrong with each file, judging by what an update would do to it."""
     shared = {*manifest.blocks, *(record["path"] for record in manifest.settings)}
     found = [_diagnose_file(item, item.path in shared) for item in once_per_cause(pending)]
-    return list(filter(None, found)) or [Diagnosis(OK, "files", "All installed files are in place.")]
+    return found or [Diagnosis(OK, "files", "All installed files are in place.")]
 
 
-def _diagnose_file(item: PlanItem, was_set_up: bool) -> Diagnosis | None:
+def _diagnose_file(item: PlanItem, was_set_up: bool) -> Diagnosis:
     """Word one item of the update. `was_set_up` says that the tool had put a block or setting in the file."""
     path = item.path
     if item.action is ItemAction.CONFLICT:
         return Diagnosis(PROBLEM, "conflicts", f"{path} has a conflict waiting.", "Run `bmad-plus resolve`.")
     if item.action is ItemAction.SKIPPED:
-        return Diagnosis(PROBLEM, "files", f"{path} is not set up.", skipped=item)
+        return Diagnosis(PROBLEM, "files", f"{path} is not set up.", f"{item.detail}\n{item.snippet}".strip())
     if item.action is ItemAction.RESTORED or (item.action is ItemAction.CREATED and was_set_up):
         return Diagnosis(PROBLEM, "files", f"{path} is missing.", _UPDATE)
     if item.reason is ItemReason.BLOCK_ADDED and was_set_up:
@@ -154,8 +153,6 @@ def _diagnose_file(item: PlanItem, was_set_up: bool) -> Diagnosis | None:
         return Diagnosis(PROBLEM, "files", f"{path} has lost its {' and '.join(item.names)}.", _UPDATE)
     if item.action is ItemAction.KEPT:
         return Diagnosis(NOTE, "files", f"{path} has local edits.", "Nothing to do: updates keep them.")
-    if path == MANIFEST:
-        return None
     return Diagnosis(NOTE, "files", f"{path} has an update waiting.", _UPDATE, is_outdated_file=True)
 
 

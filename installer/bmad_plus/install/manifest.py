@@ -34,7 +34,7 @@ from bmad_plus.packs.pack import SKILLS, Pack, PackFile, Provenance, below, enco
 # Format 2 adds `added`. A release that knows no added packs refuses it, where it would drop their parts.
 PLAIN_FORMAT, FORMAT = 1, 2
 OPTIONS = ("hooks", "mcp", "merge_driver")
-_OPTIONAL_LISTS = ("hook_events", "skills_dirs")
+_OPTIONAL_LISTS = ("added", "hook_events", "skills_dirs")
 _ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "latin-1")
 _DIGEST = regex("[0-9a-f]{40}")
 _WITHHELD = "0" * 40
@@ -60,8 +60,8 @@ class Manifest:
     assistants: list[str] = field(default_factory=list)
     options: dict[str, bool] = field(default_factory=dict)
     hook_events: list[str] = field(default_factory=list)  # format 1 may omit it, which means `start` alone
-    skills_dirs: list[str] = field(default_factory=list)  # of other assistants, as the user named them
-    # Of the built-in packs' templates and rendered text. While it matches, nothing needs rendering.
+    skills_dirs: list[str] = field(default_factory=list)  # further folders to share the skills with
+    # The digest of the built-in packs' templates and text. While it matches, nothing needs rendering.
     render_digest: str = ""
     files: dict[str, PackFile] = field(default_factory=dict)  # the base of each file
     blocks: dict[str, str] = field(default_factory=dict)  # the base of the block in each of the user's files
@@ -91,16 +91,17 @@ class Manifest:
         return sorted({*own, *self.skills_dirs})
 
     def values(self) -> dict[str, Any]:
+        """Return the manifest as JSON values, without the files that the packs' records hold."""
         own_files = sorted(path for path in self.files if ownership.skill_of(path) not in self.added)
-        return {
+        values = {
             "format": FORMAT if self.added else PLAIN_FORMAT,
             "tool_version": self.tool_version,
             "packs": self.packs,
-            **({"added": sorted(self.added)} if self.added else {}),
+            "added": sorted(self.added),
             "assistants": self.assistants,
             "options": self.options,
-            **({"hook_events": self.hook_events} if self.hook_events else {}),
-            **({"skills_dirs": self.skills_dirs} if self.skills_dirs else {}),
+            "hook_events": self.hook_events,
+            "skills_dirs": self.skills_dirs,
             "render_digest": self.render_digest,
             "files": {path: self.files[path].text for path in own_files},
             "blocks": dict(sorted(self.blocks.items())),
@@ -108,9 +109,19 @@ class Manifest:
             "settings": self.settings,
             "created": sorted(set(self.created)),
         }
+        return {name: value for name, value in values.items() if value or name not in _OPTIONAL_LISTS}
 
     def dump(self) -> bytes:
         return f"{json_text(self.values(), 2)}\n".encode()
+
+
+def read_manifest(tree: Tree) -> tuple[Manifest, list[str]]:
+    """Return the trustworthy part of the manifest and the packs' records, and what is wrong with them."""
+    data = tree.data(tree.target.manifest)
+    if data is None:
+        return Manifest(), []
+    found, names, problems = parse_manifest(data, tree.target.manifest)
+    return found, [*problems, *read_records(tree, found, names)]
 
 
 def parse_manifest(data: bytes, path: str) -> tuple[Manifest, list[str], list[str]]:
@@ -123,11 +134,12 @@ def parse_manifest(data: bytes, path: str) -> tuple[Manifest, list[str], list[st
         problems.append(f"{path} holds git conflict markers." if CONFLICT_MARKER.search(text) else str(error))
         stored = _salvage(text)
     _refuse_newer(stored, path)
-    values: dict[str, Any] = Manifest().values() | {name: [] for name in ("added", *_OPTIONAL_LISTS)}
+    omitted: dict[str, Any] = {name: [] for name in _OPTIONAL_LISTS}
+    stored, values = omitted | stored, Manifest().values() | omitted
     for name, default in values.items():
         if isinstance(stored.get(name), type(default)):
             values[name] = stored[name]
-        elif not (problems or name == "added" or (name in _OPTIONAL_LISTS and name not in stored)):
+        elif not problems:  # salvaged values are incomplete, which is no further problem
             problems.append(f"{path} has no valid '{name}'.")
     if rejected := _drop_foreign(values):
         problems.append(f"{path} names what the tool cannot own: {', '.join(rejected)[:200]}.")
@@ -136,6 +148,28 @@ def parse_manifest(data: bytes, path: str) -> tuple[Manifest, list[str], list[st
     del values["format"]
     added = values.pop("added")
     return Manifest(**values), added, problems
+
+
+def read_records(tree: Tree, found: Manifest, names: list[str]) -> list[str]:
+    """Add the named packs to `found`, and return the problems. An unreadable pack's files stay unmanaged."""
+    problems = []
+    for name in names:
+        path = tree.target.record_of(name)
+        try:
+            data = tree.data(path)
+            if data is None:
+                raise UnreadableError(f"{path} is missing.")
+            if b"\n<<<<<<<" in data:
+                problems.append(f"{path} holds git conflict markers.")
+                data = _side(data.decode("utf-8", "replace"), _OURS).encode()
+            found.added[name], owned = _parse_record(name, path, data)
+            found.files |= owned
+        except UnreadableError as error:
+            problems.append(f"{error} Unless git brings it back, {name} needs `bmad-plus pack add --adopt`.")
+            found.links = {p: to for p, to in found.links.items() if ownership.skill_of(p) != name}
+    if names:
+        _restore_secret_digests(tree, found)
+    return problems
 
 
 def record_values(pack: Pack, owned: Mapping[str, PackFile]) -> dict[str, Any]:
@@ -171,6 +205,16 @@ def record_values(pack: Pack, owned: Mapping[str, PackFile]) -> dict[str, Any]:
     }
 
 
+def setting_record(setting: Setting, trace: Trace) -> dict[str, Any]:
+    """Return the manifest's record of a setting that the tool added."""
+    return setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
+
+
+def recorded_setting(record: dict[str, Any]) -> Setting:
+    """Return the setting that a manifest's record describes."""
+    return Setting(record["path"], tuple(record["keys"]), record["value"], record["is_item"])
+
+
 def secret_paths(manifest: Manifest) -> set[str]:
     """Return the files that hold a secret answer, in the skills' folders and in their copies."""
     paths = {
@@ -198,49 +242,40 @@ def secret_digests(manifest: Manifest) -> dict[str, dict[str, str]]:
     }
 
 
-def read_manifest(tree: Tree) -> tuple[Manifest, list[str]]:
-    """Return the trustworthy part of the manifest and the packs' records, and what is wrong with them."""
-    data = tree.data(tree.target.manifest)
-    if data is None:
-        return Manifest(), []
-    found, names, problems = parse_manifest(data, tree.target.manifest)
-    return found, [*problems, *read_records(tree, found, names)]
+def _salvage(text: str) -> dict[str, Any]:
+    """Return the values that a damaged manifest still yields.
+
+    A git conflict yields both sides. Other damage often spares the user's choices, which stand first.
+    """
+    choices = "{" + ",".join(_USER_CHOICE.findall(text)) + "}"
+    found: dict[str, Any] = {}
+    for attempt in (choices, _side(text, _THEIRS), _side(text, _OURS)):
+        with suppress(UnreadableError):
+            for name, value in files.parse_json(attempt.encode(), "").items():
+                found[name] = _combined(name, found.get(name), value)
+    return found
 
 
-def read_records(tree: Tree, found: Manifest, names: list[str]) -> list[str]:
-    """Add the named packs to `found`, and return the problems. An unreadable pack's files stay unmanaged."""
-    problems = []
-    for name in names:
-        path = tree.target.record_of(name)
-        try:
-            data = tree.data(path)
-            if data is None:
-                raise UnreadableError(f"{path} is missing.")
-            if b"\n<<<<<<<" in data:
-                problems.append(f"{path} holds git conflict markers.")
-                data = _side(data.decode("utf-8", "replace"), _OURS).encode()
-            found.added[name], owned = _parse_record(name, path, data)
-            found.files |= owned
-        except UnreadableError as error:
-            problems.append(f"{error} Unless git brings it back, {name} needs `bmad-plus pack add --adopt`.")
-            found.links = {p: to for p, to in found.links.items() if ownership.skill_of(p) != name}
-    if names:
-        _restore_secret_digests(tree, found)
-    return problems
+def _side(text: str, side: str) -> str:
+    """Return the text with each git conflict settled for one side."""
+    kept, region = [], _BOTH
+    for line in text.split("\n"):
+        if line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")):
+            region = line[0]
+        elif region in (side, _BOTH):
+            kept.append(line)
+    return "\n".join(kept)
 
 
-def setting_record(setting: Setting, trace: Trace) -> dict[str, Any]:
-    """Return the manifest's record of a setting that the tool added."""
-    return setting._asdict() | {"keys": list(setting.keys)} | trace._asdict()
-
-
-def recorded_setting(record: dict[str, Any]) -> Setting:
-    """Return the setting that a manifest's record describes."""
-    return Setting(record["path"], tuple(record["keys"]), record["value"], record["is_item"])
-
-
-def _version_numbers(version: object) -> list[int]:
-    return [int(part) for part in re.findall(r"\d{1,9}", str(version))[:3]]
+def _combined(name: str, earlier: object, later: object) -> object:
+    """Join two salvaged values of one key. Where they clash, the later one wins."""
+    if isinstance(earlier, list) and isinstance(later, list):
+        return later + [item for item in earlier if item not in later]
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    if name == "options":  # one that either side switched on stays on
+        return earlier | later | {option: True for option, is_on in earlier.items() if is_on}
+    return earlier | later
 
 
 def _refuse_newer(values: dict[str, Any], path: str) -> None:
@@ -252,6 +287,10 @@ def _refuse_newer(values: dict[str, Any], path: str) -> None:
             f"bmad-plus {values['tool_version']} made this installation. This is the older {__version__}, "
             f"which will not downgrade it. {remedy}"
         )
+
+
+def _version_numbers(version: object) -> list[int]:
+    return [int(part) for part in re.findall(r"\d{1,9}", str(version))[:3]]
 
 
 def _drop_foreign(values: dict[str, Any]) -> list[str]:
@@ -380,39 +419,3 @@ def _with_digests(
         else file
         for path, file in found.items()
     }
-
-
-def _salvage(text: str) -> dict[str, Any]:
-    """Return the values that a damaged manifest still yields.
-
-    A git conflict yields both sides. Other damage often spares the user's choices, which stand first.
-    """
-    choices = "{" + ",".join(_USER_CHOICE.findall(text)) + "}"
-    found: dict[str, Any] = {}
-    for attempt in (choices, _side(text, _THEIRS), _side(text, _OURS)):
-        with suppress(UnreadableError):
-            for name, value in files.parse_json(attempt.encode(), "").items():
-                found[name] = _combined(name, found.get(name), value)
-    return found
-
-
-def _side(text: str, side: str) -> str:
-    """Return the text with each git conflict settled for one side."""
-    kept, region = [], _BOTH
-    for line in text.split("\n"):
-        if line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")):
-            region = line[0]
-        elif region in (side, _BOTH):
-            kept.append(line)
-    return "\n".join(kept)
-
-
-def _combined(name: str, earlier: object, later: object) -> object:
-    """Join two salvaged values of one key. Where they clash, the later one wins."""
-    if isinstance(earlier, list) and isinstance(later, list):
-        return later + [item for item in earlier if item not in later]
-    if not (isinstance(earlier, dict) and isinstance(later, dict)):
-        return later
-    if name == "options":  # one that either side switched on stays on
-        return earlier | later | {option: True for option, is_on in earlier.items() if is_on}
-    return earlier | later

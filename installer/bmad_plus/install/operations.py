@@ -28,6 +28,7 @@ from bmad_plus.packs.builtin import MEMORY_PACK, skill_path
 
 
 def install(workspace: Workspace, request: Request, dry_run: bool = False) -> InstallPlan:
+    """Install the built-in packs and set up the memory, or repair an installation."""
     target = InstallTarget(workspace)
     check_own_folders(target)
     read_manifest(Tree(target))  # refuses a newer installation before anything is written
@@ -35,13 +36,14 @@ def install(workspace: Workspace, request: Request, dry_run: bool = False) -> In
         return carry_out(_plan_install(workspace, request), dry_run)
 
 
-def update(workspace: Workspace, request: Request, dry_run: bool = False) -> InstallPlan:
+def update(target: InstallTarget, request: Request, dry_run: bool = False) -> InstallPlan:
+    """Bring the built-in packs up to this version. Added packs stay at their recorded versions."""
     # The first plan takes no lock and checks no permission: `--check` and `doctor` must work in a sandbox.
-    plan = _plan_update(workspace, request)
-    if dry_run or not (plan.is_changed or request.merge_driver or backups.is_pending(plan.target)):
+    plan = _plan_update(target, request)
+    if dry_run or not (plan.is_changed or request.merge_driver or backups.is_pending(target)):
         return plan
-    with workspace.locked():
-        return carry_out(_plan_update(workspace, request))
+    with target.locked():
+        return carry_out(_plan_update(target, request))
 
 
 def resolve(target: InstallTarget, answers: Answers, dry_run: bool = False) -> InstallPlan:
@@ -158,8 +160,8 @@ def _plan_install(workspace: Workspace, request: Request) -> InstallPlan:
     if MEMORY_PACK in planner.new.packs:
         plan_memory.plan_ignore_file(planner)
         plan_memory.plan_config(planner, request)
-        if trouble := plan_memory.plan_sessions_folder(planner):
-            workspace.warn(trouble)
+        if obstacle := plan_memory.plan_sessions_folder(planner):
+            workspace.warn(obstacle)
         try:
             linked, global_brain = plan_memory.plan_brain(planner, request)
         except (OSError, BmadError) as error:
@@ -171,14 +173,14 @@ def _plan_install(workspace: Workspace, request: Request) -> InstallPlan:
     return plan
 
 
-def _plan_update(workspace: Workspace, request: Request) -> InstallPlan:
-    start = Installation(InstallTarget(workspace))
+def _plan_update(target: InstallTarget, request: Request) -> InstallPlan:
+    start = Installation(target)
     if start.takes_over_from_node and not start.is_installed:
         start.recover()
     else:
         start.require_installation()
     is_only_node = start.takes_over_from_node and start.old.is_empty
-    if is_only_node and not (request.packs or _has_nodes_memory_pack(workspace.root)):
+    if is_only_node and not (request.packs or _has_nodes_memory_pack(target.root)):
         return InstallPlan(Operation.UPDATE, start.tree, Manifest(), [])
     planner = _plan_packs(Operation.UPDATE, start, request)
     if MEMORY_PACK in planner.new.packs and MEMORY_PACK not in start.old.packs:
@@ -186,7 +188,7 @@ def _plan_update(workspace: Workspace, request: Request) -> InstallPlan:
     plan = conclude(Operation.UPDATE, start, planner)
     # A fresh clone has no driver, and `update --check` must pass there.
     may_add = request.merge_driver is not None or bool(plan.changes)
-    plan.driver = plan_memory.plan_merge_driver(workspace, start.old, plan.manifest, may_add)
+    plan.driver = plan_memory.plan_merge_driver(target.workspace, start.old, plan.manifest, may_add)
     plan.items += plan.driver.items
     return plan
 

@@ -85,8 +85,8 @@ def _installed_packs(manifest: Manifest) -> list[Pack]:
 
 def _edits(tree: Tree, pack: Pack, manifest: Manifest) -> list[LocalEdit]:
     workspace = tree.target.workspace
-    if trouble := ownership.path_problem(tree.root, f"{pack.folder}/SKILL.md"):
-        workspace.warn(trouble)
+    if problem := ownership.path_problem(tree.root, f"{pack.folder}/SKILL.md"):
+        workspace.warn(problem)
         return []
     on_disk = {path.removeprefix(f"{pack.folder}/") for path in tree.files_in(pack.folder)}
     edits, shipped = [], pack.installed_files

@@ -90,8 +90,8 @@ def conclude(operation: Operation, start: Installation, planner: Planner) -> Ins
     planner.items += _user_files_left(planner.tree, start.old, new)
     _stage_records(start, planner)
     new_folders = planner.tree.new_folders(start.interrupted.new_folders)
-    own = (MEMORY, posixpath.dirname(start.target.manifest))
-    made = {*new.created, *(folder for folder in new_folders if not folder.startswith(own))}
+    lasting = (MEMORY, posixpath.dirname(start.target.manifest))  # these outlive an uninstall
+    made = {*new.created, *(folder for folder in new_folders if not folder.startswith(lasting))}
     in_use = _places_in_use(new)
     new.created = sorted(made & in_use)
     if new.is_empty:
@@ -132,7 +132,7 @@ def carry_out(plan: InstallPlan, dry_run: bool = False) -> InstallPlan:
 def go_on_without_brain(plan: InstallPlan, error: Exception) -> None:
     workspace = plan.target.workspace
     workspace.warn(f"No brain was linked, and the project's own memory works without. {explain(error)}")
-    plan.brain, plan.global_brain = detect.in_use(workspace), None  # commands still find one by themselves
+    plan.brain, plan.global_brain = detect.in_use(workspace), None  # a brain may be found without a link
 
 
 def _user_files_left(tree: Tree, old: Manifest, new: Manifest) -> Iterator[PlanItem]:

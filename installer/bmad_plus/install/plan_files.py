@@ -126,7 +126,7 @@ def _create(planner: Planner, path: str, base: PackFile | None, theirs: PackFile
         raise UnreadableError(f"{path} has a file or a folder of yours in its way. Move that away.")
     data = _bytes_of(planner, path, theirs)
     if data is None:
-        planner.report(path, ItemAction.SKIPPED, ItemReason.NOT_AT_HAND)
+        planner.report(path, ItemAction.SKIPPED, ItemReason.ONLY_IN_ORIGIN)
     else:
         planner.tree.write(path, FileBytes(data, theirs.is_executable))
         planner.report(path, ItemAction.CREATED if base is None else ItemAction.RESTORED)
@@ -171,7 +171,7 @@ def _choose_whole(planner: Planner, path: str, base: PackFile | None, data: byte
         planner.report(path, ItemAction.KEPT, ItemReason.EDITED)
         return True
     if theirs.data is None:
-        planner.report(path, ItemAction.SKIPPED, ItemReason.NOT_AT_HAND)
+        planner.report(path, ItemAction.SKIPPED, ItemReason.ONLY_IN_ORIGIN)
         return False
     if base is not None and is_unedited(base, data):
         planner.tree.put(path, theirs.data)

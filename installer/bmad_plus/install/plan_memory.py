@@ -71,8 +71,8 @@ def plan_seeds(planner: Planner, seeds: dict[str, PackFile]) -> None:
     for path, seed in seeds.items():
         if paths.namesake(planner.tree.root / path):  # such as `Lessons.md`, which serves as well
             continue
-        if trouble := ownership.path_problem(planner.tree.root, path):
-            planner.items.append(skipped(path, trouble))
+        if problem := ownership.path_problem(planner.tree.root, path):
+            planner.items.append(skipped(path, problem))
         elif not planner.tree.exists(path):
             planner.stage(path, seed.data)
 
@@ -91,10 +91,10 @@ def plan_ignore_file(planner: Planner) -> None:
 
 def plan_sessions_folder(planner: Planner) -> str | None:
     """Plan the empty folder for handoffs. Return what is in the way, if anything."""
-    trouble = ownership.path_problem(planner.tree.root, SESSIONS)
-    if trouble is None and not os.path.lexists(planner.tree.root / SESSIONS):
+    problem = ownership.path_problem(planner.tree.root, SESSIONS)
+    if problem is None and not os.path.lexists(planner.tree.root / SESSIONS):
         planner.tree.empty_folders.append(SESSIONS)
-    return trouble
+    return problem
 
 
 def plan_config(planner: Planner, request: Request) -> None:

@@ -1,13 +1,10 @@
-"""The planner: it stages changes, reports an item for each, and merges the user's edits.
-
-`cli/show_plan.py` has the wording of the items.
-"""
+"""The planner: it stages changes, reports an item for each, and merges the user's edits."""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from enum import Enum, StrEnum, auto
+from enum import Enum, StrEnum, auto, unique
 from typing import NamedTuple, TypeVar
 
 from bmad_plus.base import files
@@ -35,37 +32,45 @@ class ItemAction(StrEnum):
     RENAMED = auto()
 
 
+@unique
 class ItemReason(Enum):
-    NONE = auto()
-    EDITED = auto()
-    EDITS_MERGED = auto()
-    EDITED_AND_DROPPED = auto()
-    REFERRED_TO = auto()
-    NOT_OURS = auto()
-    FROM_NODE = auto()
-    UNSETTLED = auto()
-    SETTLED = auto()
-    TROUBLE = auto()
-    NOT_AT_HAND = auto()
-    MOVED_FROM = auto()
-    MOVED_TO = auto()
-    MODE_CHANGED = auto()
-    BLOCK_ADDED = auto()
-    BLOCK_REMOVED = auto()
-    BLOCK_EDITED = auto()
-    LINK = auto()
-    LINK_IS_A_FILE = auto()
-    PLACE_TAKEN = auto()
-    SETTING_ADDED = auto()
-    SETTING_RENEWED = auto()
-    SETTING_REMOVED = auto()
-    SETTING_EDITED = auto()
-    SETTING_IS_USERS = auto()
-    ADD_BY_HAND = auto()
-    REMOVE_BY_HAND = auto()
-    DRIVER_ADDED = auto()
-    DRIVER_RENEWED = auto()
-    DRIVER_REMOVED = auto()
+    """Why an item is in the plan. Each value is the wording, which `PlanItem.detail` fills in."""
+
+    NONE = ""
+    EDITED = "your edits"
+    EDITS_MERGED = "with your edits"
+    EDITED_AND_DROPPED = "no longer managed, but you edited it"
+    REFERRED_TO = "your {names} still refers to it"
+    NOT_OURS = "not written by the tool"
+    FROM_NODE = "the Node tool's copy is backed up"
+    UNSETTLED = "your file is unchanged"
+    SETTLED = "conflict settled"
+    UNUSABLE = "{cause}"
+    ONLY_IN_ORIGIN = "Only its origin has this file. Run `bmad-plus pack update`."
+    MOVED_FROM = "from {names}"
+    MOVED_TO = "now {names}"
+    MODE_CHANGED = "its mode"
+    BLOCK_ADDED = "block added"
+    BLOCK_REMOVED = "block removed"
+    BLOCK_EDITED = "you edited the block"
+    LINK = "link"
+    LINK_IS_A_FILE = (
+        "git checked this link out as a text file, so the assistant cannot see the skill. "
+        "Turn links on: on Windows that takes Developer Mode. Then run `git config core.symlinks true`, "
+        "delete the file, and run `git checkout -- {path}`. "
+        "Or delete it and run `bmad-plus update` for a copy, which git shows as a change."
+    )
+    PLACE_TAKEN = "Something else is there. Move it away, then install again."
+    SETTING_ADDED = "{names} added"
+    SETTING_RENEWED = "{names} rewritten"
+    SETTING_REMOVED = "{names} removed"
+    SETTING_EDITED = "you edited {names}"
+    SETTING_IS_USERS = "your own {names}"
+    ADD_BY_HAND = "It cannot be edited safely ({clause}). Add this to it yourself:"
+    REMOVE_BY_HAND = "It cannot be edited safely ({clause}). Remove this from it yourself:"
+    DRIVER_ADDED = "merge driver added"
+    DRIVER_RENEWED = "merge driver renewed"
+    DRIVER_REMOVED = "merge driver removed"
 
 
 class PlanItem(NamedTuple):
@@ -74,7 +79,13 @@ class PlanItem(NamedTuple):
     reason: ItemReason = ItemReason.NONE
     names: tuple[str, ...] = ()  # the settings, or other files, that it is about
     cause: str = ""  # the message of the error that made the planner skip it
-    snippet: str = ""
+    snippet: str = ""  # the setting that the user must add or remove by hand
+
+    @property
+    def detail(self) -> str:
+        names = " and ".join(filter(None, (", ".join(self.names[:-1]), *self.names[-1:])))
+        clause = self.cause.rstrip(".")
+        return self.reason.value.format(path=self.path, names=names, cause=self.cause, clause=clause)
 
 
 class FileConflict(NamedTuple):
@@ -215,17 +226,17 @@ def encode(path: str, document: files.Document, source: str) -> bytes:
 
 
 def skipped(path: str, cause: object) -> PlanItem:
-    return PlanItem(path, ItemAction.SKIPPED, ItemReason.TROUBLE, cause=str(cause))
+    return PlanItem(path, ItemAction.SKIPPED, ItemReason.UNUSABLE, cause=str(cause))
 
 
 def once_per_cause(items: list[PlanItem]) -> Iterator[PlanItem]:
     """Fold the files that are skipped for one cause, such as a link, into one item for their folder."""
     paths_by_cause = defaultdict(list)
     for item in items:
-        if item.reason is ItemReason.TROUBLE:
+        if item.reason is ItemReason.UNUSABLE:
             paths_by_cause[item.cause].append(item.path)
     for item in items:
-        paths = paths_by_cause[item.cause] if item.reason is ItemReason.TROUBLE else []
+        paths = paths_by_cause[item.cause] if item.reason is ItemReason.UNUSABLE else []
         if len(paths) < _MANY_FILES:
             yield item
         elif item.path == paths[0]:

@@ -40,10 +40,10 @@ from bmad_plus.packs.pack import SKILLS, Pack, PackFile, below, text_file
 from bmad_plus.secrets import secrets
 
 MERGE_DRIVER = "bmad-memory"
-_SERVERS = "mcpServers"
-_OUR_OPENCODE_KEYS = {"instructions", "mcp"}
 NO_SKILLS_DIR = "none"
 SKIP = "skip"  # in place of the tools: leave them as they are, and look for none
+_SERVERS = "mcpServers"
+_OUR_OPENCODE_KEYS = {"instructions", "mcp"}
 
 
 class WantedBlock(NamedTuple):
@@ -75,42 +75,7 @@ class Request(NamedTuple):
     identity: Identity = Identity()
     sources: tuple[str, ...] = ()  # for a new config.yaml, from the project's root
     layout: NoteLayout | None = None
-    skills_dirs: tuple[str, ...] = ()  # from `skills_dir`; they join those chosen before
-
-
-def is_last_copy(tree: Tree, setting: Setting) -> bool:
-    """Whether a server that we copied has left Copilot's file. The user may have moved it on purpose."""
-    is_copy = setting.path == SHARED_SERVERS and setting.keys[-1] != SERVER
-    return is_copy and setting.keys[-1] not in (_copilot_servers(tree) or {})
-
-
-def wanted_state(tree: Tree, new: Manifest, old: Manifest, packs: list[Pack]) -> Wanted:
-    """Return what the packs, and the assistants and options chosen in `new`, ask for."""
-    result, settings = Wanted(), []
-    chosen = [ASSISTANTS[tool] for tool in new.assistants]
-    for pack in packs:
-        result.files.update(pack.files_in(pack.folder))
-        result.seeds.update({f"{MEMORY}/{path}": seed for path, seed in pack.seeds.items()})
-        for folder in new.shared_with if pack.files else ():
-            _share_skill(tree, result, old, pack, folder)
-    if new.options["merge_driver"]:
-        result.blocks[ownership.ATTRIBUTES_FILE] = WantedBlock(f"*.md merge={MERGE_DRIVER}\n")
-    instructions = "\n".join(pack.instructions for pack in packs if pack.instructions)
-    if chosen and instructions:
-        _want_instructions(tree, result, chosen, instructions)
-        if _hides_claude_file(tree, old) and _uses_opencode(tree, new, old):
-            settings.append(_in_existing_file(tree, KEEP_CLAUDE_VISIBLE))
-    for assistant in chosen if new.hook_events else ():
-        settings += assistant.hooks_need
-        settings += [setting for event, setting in assistant.hooks.items() if event in new.hook_events]
-        if assistant.plugin_file:
-            result.files[assistant.plugin_file] = text_file(assistant.plugin_text(new.hook_events))
-    if new.options["mcp"]:
-        settings += _server_settings(tree, new, old)
-    for setting in settings:
-        if setting not in result.settings:  # assistants share some files
-            result.settings.append(setting)
-    return result
+    skills_dirs: tuple[str, ...] = ()  # as `skills_dir` returns them; they join those chosen before
 
 
 def chosen_manifest(workspace: Workspace, request: Request, old: Manifest, sets_up: bool) -> Manifest:
@@ -134,6 +99,15 @@ def chosen_manifest(workspace: Workspace, request: Request, old: Manifest, sets_
     return new
 
 
+def default_tools(workspace: Workspace, old: Manifest) -> list[str]:
+    """Return the assistants chosen before, else those in use here, else the usual ones."""
+    if not old.is_empty:
+        return old.assistants
+    usual = [row.id for row in ASSISTANTS.values() if row.is_default]
+    from_node = installation.node_summary(workspace.root).assistants
+    return [tool for tool in ASSISTANTS if tool in from_node] or table.detected(workspace) or usual
+
+
 def skills_dir(workspace: Workspace, name: str) -> str:
     """Return a typed folder of skills as a path from the project's root, or refuse the folder."""
     if name == NO_SKILLS_DIR:
@@ -150,15 +124,6 @@ def skills_dir(workspace: Workspace, name: str) -> str:
             f"its own name and in none above it, outside .git, .bmad and {MEMORY}."
         )
     return folder
-
-
-def default_tools(workspace: Workspace, old: Manifest) -> list[str]:
-    """Return the assistants chosen before, else those in use here, else the usual ones."""
-    if not old.is_empty:
-        return old.assistants
-    usual = [row.id for row in ASSISTANTS.values() if row.is_default]
-    from_node = installation.node_summary(workspace.root).assistants
-    return [tool for tool in ASSISTANTS if tool in from_node] or table.detected(workspace) or usual
 
 
 def named_link(workspace: Workspace, name: str) -> Path:
@@ -196,102 +161,57 @@ def shipped_built_ins(
     return _core_last(packs)
 
 
-def _in_existing_file(tree: Tree, setting: Setting) -> Setting:
-    """Point a setting at the file that the user has, such as `opencode.jsonc` for `opencode.json`."""
-    for alternative, usual in ALTERNATIVE_FILES.items():
-        if setting.path == usual and tree.exists(alternative) and not tree.exists(usual):
-            return setting._replace(path=alternative)
-    return setting
+def wanted_state(tree: Tree, new: Manifest, old: Manifest, packs: list[Pack]) -> Wanted:
+    """Return what the packs, and the assistants and options chosen in `new`, ask for."""
+    result, settings = Wanted(), []
+    chosen = [ASSISTANTS[tool] for tool in new.assistants]
+    for pack in packs:
+        result.files.update(pack.files_in(pack.folder))
+        result.seeds.update({f"{MEMORY}/{path}": seed for path, seed in pack.seeds.items()})
+        for folder in new.shared_with if pack.files else ():
+            _share_skill(tree, result, old, pack, folder)
+    if new.options["merge_driver"]:
+        result.blocks[ownership.ATTRIBUTES_FILE] = WantedBlock(f"*.md merge={MERGE_DRIVER}\n")
+    instructions = "\n".join(pack.instructions for pack in packs if pack.instructions)
+    if chosen and instructions:
+        _want_instructions(tree, result, chosen, instructions)
+        if _hides_claude_file(tree, old) and _uses_opencode(tree, new, old):
+            settings.append(_in_existing_file(tree, KEEP_CLAUDE_VISIBLE))
+    for assistant in chosen if new.hook_events else ():
+        settings += assistant.hooks_need
+        settings += [setting for event, setting in assistant.hooks.items() if event in new.hook_events]
+        if assistant.plugin_file:
+            result.files[assistant.plugin_file] = text_file(assistant.plugin_text(new.hook_events))
+    if new.options["mcp"]:
+        settings += _server_settings(tree, new, old)
+    for setting in settings:
+        if setting not in result.settings:  # assistants share some files
+            result.settings.append(setting)
+    return result
 
 
-def _server_settings(tree: Tree, new: Manifest, old: Manifest) -> list[Setting]:
-    """Return our server for each assistant, and copies of Copilot's own if our .mcp.json would hide them."""
-    ours = [setting for tool in new.assistants for setting in ASSISTANTS[tool].mcp]
-    if tree.exists(SHARED_SERVERS):
-        is_ours = SHARED_SERVERS in old.created and any(setting.path == SHARED_SERVERS for setting in ours)
-    else:
-        is_ours = "claude-code" in new.assistants  # it reads no other file
-    theirs = _servers_to_copy(tree) if is_ours else None
-    if theirs is None:
-        return [_in_existing_file(tree, setting) for setting in ours]
-    placed = [s if s.path == SHARED_SERVERS else _in_existing_file(tree, s) for s in ours]
-    return placed + [Setting(SHARED_SERVERS, (_SERVERS, name), server) for name, server in theirs.items()]
+def is_last_copy(tree: Tree, setting: Setting) -> bool:
+    """Whether a server that we copied has left Copilot's file. The user may have moved it on purpose."""
+    is_copy = setting.path == SHARED_SERVERS and setting.keys[-1] != SERVER
+    return is_copy and setting.keys[-1] not in (_copilot_servers(tree) or {})
 
 
-def _copilot_servers(tree: Tree) -> dict[str, Any] | None:
-    """Return the user's servers in Copilot's file, or None if the file cannot be understood."""
-    try:
-        data = tree.data(COPILOT_SERVERS)
-        values = files.parse_json(data, COPILOT_SERVERS) if data and data.strip() else {}
-    except UnreadableError:
-        return None
-    servers = values.get(_SERVERS, values)  # Copilot also takes them with no key around
-    if not (isinstance(servers, dict) and all(isinstance(server, dict) for server in servers.values())):
-        return None
-    return {name: server for name, server in servers.items() if name != SERVER}
+def _hook_events(request: Request, old: Manifest, new: Manifest) -> list[str]:
+    """Return every event for `--hooks`. Without the flag, an installation keeps the events that it has."""
+    if not new.options["hooks"]:
+        return []
+    kept = (HookEvent.START, *old.hook_events)
+    return [event.value for event in HookEvent if request.hooks or event in kept]
 
 
-def _servers_to_copy(tree: Tree) -> dict[str, Any] | None:
-    """Return Copilot's servers, or None if they may be private: a copy and its record go into git."""
-    servers = _copilot_servers(tree)
-    if not servers:
-        return servers
-    place = tree.root / COPILOT_SERVERS
-    is_ignored = git.top_level(tree.root) is not None and not git.would_add(place)
-    return None if is_ignored or secrets.find(json_text(servers, 1)) else servers
+def _skills_dirs(given: tuple[str, ...], old: Manifest) -> list[str]:
+    kept = [] if NO_SKILLS_DIR in given else old.skills_dirs
+    return sorted(folder for folder in {*kept, *given} if folder.lower() not in (SKILLS, NO_SKILLS_DIR))
 
 
-def _uses_opencode(tree: Tree, new: Manifest, old: Manifest) -> bool:
-    """Whether the project uses OpenCode. This machine's programs must not change a team's shared files."""
-    if "opencode" in new.assistants:
-        return True
-    return any(
-        _has_keys_of_users(tree, sign) if sign in old.created else os.path.exists(tree.root / sign)
-        for sign in ASSISTANTS["opencode"].signs
-    )
-
-
-def _has_keys_of_users(tree: Tree, path: str) -> bool:
-    with suppress(UnreadableError):
-        if os.path.isfile(tree.root / path):
-            return bool(files.parse_json(tree.data(path) or b"", path).keys() - _OUR_OPENCODE_KEYS)
-    return False
-
-
-def _want_instructions(tree: Tree, result: Wanted, chosen: list[Assistant], text: str) -> None:
-    result.blocks["AGENTS.md"] = WantedBlock(text)
-    tree.name("AGENTS.md")  # so that the files linked to it go by its name
-    for assistant in chosen:
-        if assistant.rules_file:
-            result.files[assistant.rules_file] = text_file(text)
-        if assistant.importing_file and _needs_import(tree, assistant.importing_file):
-            result.blocks[assistant.importing_file] = WantedBlock("@AGENTS.md\n")
-        overriding = assistant.overriding_file
-        if overriding and not _is_agents_file(tree, overriding):
-            result.blocks[overriding] = WantedBlock(text, creates_file=False)
-
-
-def _is_agents_file(tree: Tree, path: str) -> bool:
-    return paths.real(tree.root / path) == paths.real(tree.root / "AGENTS.md")
-
-
-def _hides_claude_file(tree: Tree, old: Manifest) -> bool:
-    """Whether an AGENTS.md that the tool makes would hide the user's CLAUDE.md from OpenCode."""
-    is_ours = "AGENTS.md" in old.created or not tree.exists("AGENTS.md")
-    return is_ours and (tree.root / "CLAUDE.md").is_file() and not _is_agents_file(tree, "CLAUDE.md")
-
-
-def _needs_import(tree: Tree, path: str) -> bool:
-    """Whether an assistant's own file does not yet import AGENTS.md, outside our block."""
-    if _is_agents_file(tree, path):
-        return False
-    try:
-        text = tree.text(path)
-    except UnreadableError:
-        return True
-    markdown = scan(managed_block.remove(text, managed_block.MARKDOWN))
-    prose = (line.strip() for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind == TEXT)
-    return {"@AGENTS.md", "@./AGENTS.md"}.isdisjoint(prose)
+def _core_last(packs: list[Pack]) -> list[Pack]:
+    """Put the core pack last, so that its instruction follows the other built-in packs'."""
+    return sorted(packs, key=lambda pack: pack.name == builtin.CORE)
 
 
 def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: str) -> None:
@@ -324,19 +244,99 @@ def _can_link(tree: Tree) -> bool:
     return True
 
 
-def _hook_events(request: Request, old: Manifest, new: Manifest) -> list[str]:
-    """Return every event for `--hooks`. Without the flag, an installation keeps the events that it has."""
-    if not new.options["hooks"]:
-        return []
-    kept = (HookEvent.START, *old.hook_events)
-    return [event.value for event in HookEvent if request.hooks or event in kept]
+def _want_instructions(tree: Tree, result: Wanted, chosen: list[Assistant], text: str) -> None:
+    result.blocks["AGENTS.md"] = WantedBlock(text)
+    tree.name("AGENTS.md")  # so that the files linked to it go by its name
+    for assistant in chosen:
+        if assistant.rules_file:
+            result.files[assistant.rules_file] = text_file(text)
+        if assistant.importing_file and _needs_import(tree, assistant.importing_file):
+            result.blocks[assistant.importing_file] = WantedBlock("@AGENTS.md\n")
+        overriding = assistant.overriding_file
+        if overriding and not _is_agents_file(tree, overriding):
+            result.blocks[overriding] = WantedBlock(text, creates_file=False)
 
 
-def _skills_dirs(given: tuple[str, ...], old: Manifest) -> list[str]:
-    kept = [] if NO_SKILLS_DIR in given else old.skills_dirs
-    return sorted(folder for folder in {*kept, *given} if folder.lower() not in (SKILLS, NO_SKILLS_DIR))
+def _needs_import(tree: Tree, path: str) -> bool:
+    """Whether an assistant's own file does not yet import AGENTS.md, outside our block."""
+    if _is_agents_file(tree, path):
+        return False
+    try:
+        text = tree.text(path)
+    except UnreadableError:
+        return True
+    markdown = scan(managed_block.remove(text, managed_block.MARKDOWN))
+    prose = (line.strip() for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind == TEXT)
+    return {"@AGENTS.md", "@./AGENTS.md"}.isdisjoint(prose)
 
 
-def _core_last(packs: list[Pack]) -> list[Pack]:
-    """Put the core pack last, so that its instruction follows the other built-in packs'."""
-    return sorted(packs, key=lambda pack: pack.name == builtin.CORE)
+def _is_agents_file(tree: Tree, path: str) -> bool:
+    return paths.real(tree.root / path) == paths.real(tree.root / "AGENTS.md")
+
+
+def _hides_claude_file(tree: Tree, old: Manifest) -> bool:
+    """Whether an AGENTS.md that the tool makes would hide the user's CLAUDE.md from OpenCode."""
+    is_ours = "AGENTS.md" in old.created or not tree.exists("AGENTS.md")
+    return is_ours and (tree.root / "CLAUDE.md").is_file() and not _is_agents_file(tree, "CLAUDE.md")
+
+
+def _uses_opencode(tree: Tree, new: Manifest, old: Manifest) -> bool:
+    """Whether the project uses OpenCode. This machine's programs must not change a team's shared files."""
+    if "opencode" in new.assistants:
+        return True
+    return any(
+        _has_keys_of_users(tree, sign) if sign in old.created else os.path.exists(tree.root / sign)
+        for sign in ASSISTANTS["opencode"].signs
+    )
+
+
+def _has_keys_of_users(tree: Tree, path: str) -> bool:
+    with suppress(UnreadableError):
+        if os.path.isfile(tree.root / path):
+            return bool(files.parse_json(tree.data(path) or b"", path).keys() - _OUR_OPENCODE_KEYS)
+    return False
+
+
+def _in_existing_file(tree: Tree, setting: Setting) -> Setting:
+    """Point a setting at the file that the user has, such as `opencode.jsonc` for `opencode.json`."""
+    for alternative, usual in ALTERNATIVE_FILES.items():
+        if setting.path == usual and tree.exists(alternative) and not tree.exists(usual):
+            return setting._replace(path=alternative)
+    return setting
+
+
+def _server_settings(tree: Tree, new: Manifest, old: Manifest) -> list[Setting]:
+    """Return our server for each assistant, and copies of Copilot's own if our .mcp.json would hide them."""
+    ours = [setting for tool in new.assistants for setting in ASSISTANTS[tool].mcp]
+    if tree.exists(SHARED_SERVERS):
+        is_ours = SHARED_SERVERS in old.created and any(setting.path == SHARED_SERVERS for setting in ours)
+    else:
+        is_ours = "claude-code" in new.assistants  # it reads no other file
+    theirs = _servers_to_copy(tree) if is_ours else None
+    if theirs is None:
+        return [_in_existing_file(tree, setting) for setting in ours]
+    placed = [s if s.path == SHARED_SERVERS else _in_existing_file(tree, s) for s in ours]
+    return placed + [Setting(SHARED_SERVERS, (_SERVERS, name), server) for name, server in theirs.items()]
+
+
+def _servers_to_copy(tree: Tree) -> dict[str, Any] | None:
+    """Return Copilot's servers, or None if they may be private: a copy and its record go into git."""
+    servers = _copilot_servers(tree)
+    if not servers:
+        return servers
+    place = tree.root / COPILOT_SERVERS
+    is_ignored = git.top_level(tree.root) is not None and not git.would_add(place)
+    return None if is_ignored or secrets.find(json_text(servers, 1)) else servers
+
+
+def _copilot_servers(tree: Tree) -> dict[str, Any] | None:
+    """Return the user's servers in Copilot's file, or None if the file cannot be understood."""
+    try:
+        data = tree.data(COPILOT_SERVERS)
+        values = files.parse_json(data, COPILOT_SERVERS) if data and data.strip() else {}
+    except UnreadableError:
+        return None
+    servers = values.get(_SERVERS, values)  # Copilot also takes them with no key around
+    if not (isinstance(servers, dict) and all(isinstance(server, dict) for server in servers.values())):
+        return None
+    return {name: server for name, server in servers.items() if name != SERVER}

@@ -3,9 +3,10 @@
 from itertools import groupby
 
 from bmad_plus.base.text import plural
-from bmad_plus.cli import options, show_plan
+from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.install.doctor import Diagnosis, Level, examine, summarised
+from bmad_plus.install.target import InstallTarget
 
 _COLOURS = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
 
@@ -14,10 +15,10 @@ _COLOURS = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
 @options.node_language
 def doctor(console: Console) -> None:
     """Check the installation, and give a remedy for each problem."""
-    diagnoses = list(examine(console.project()))
+    diagnoses = list(examine(InstallTarget(console.project())))
     problems = sum(diagnosis.level is Level.PROBLEM for diagnosis in diagnoses)
     console.data({"problems": problems, "findings": list(map(_as_json, diagnoses))})
-    for remedy, alike in groupby(summarised(diagnoses), key=_remedy):
+    for remedy, alike in groupby(summarised(diagnoses), key=lambda diagnosis: diagnosis.remedy):
         for diagnosis in alike:
             console.parts((f"{diagnosis.level:<9}", _COLOURS[diagnosis.level]), (diagnosis.message, ""))
         for line in remedy.splitlines():
@@ -26,15 +27,10 @@ def doctor(console: Console) -> None:
     options.fail_if(problems)
 
 
-def _remedy(diagnosis: Diagnosis) -> str:
-    item = diagnosis.skipped
-    return f"{show_plan.item_detail(item)}\n{item.snippet}".strip() if item else diagnosis.remedy
-
-
 def _as_json(diagnosis: Diagnosis) -> dict[str, str]:
     return {
         "level": diagnosis.level,
         "check": diagnosis.check,
         "message": diagnosis.message,
-        "remedy": _remedy(diagnosis),
+        "remedy": diagnosis.remedy,
     }

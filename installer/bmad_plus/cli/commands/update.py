@@ -6,12 +6,11 @@ import click
 
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import plural
-from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, prompts, setup, show_notes, show_plan
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.target import indexed_projects
+from bmad_plus.install.target import InstallTarget, indexed_projects
 from bmad_plus.install.wanted import Request
 from bmad_plus.memory import manage_sources
 from bmad_plus.packs.builtin import MEMORY_PACK
@@ -48,7 +47,7 @@ def update(
         options.fail_if(any(r.get("error") or r["conflicts"] or (check and r["changed"]) for r in results))
         return
     workspace = console.project()
-    outcome = operations.update(workspace, request, dry_run)
+    outcome = operations.update(InstallTarget(workspace), request, dry_run)
     if outcome.is_changed:
         console.say(f"{'Would update' if dry_run else 'Updated'} {tilde(workspace, workspace.root)}:", "bold")
     elif outcome.manifest.is_empty:
@@ -79,7 +78,7 @@ def _report(console: Console, outcome: InstallPlan, dry_run: bool, diff: bool) -
 def _update_all(
     console: Console, request: Request, dry_run: bool, yes: bool, diff: bool
 ) -> list[dict[str, object]]:
-    projects = [target.workspace for target in indexed_projects(console.workspace())]
+    projects = indexed_projects(console.workspace())
     if not projects:
         console.say("No indexed project has this tool installed. `bmad-plus scan PATH` indexes projects.")
     must_ask = not (dry_run or yes)
@@ -92,14 +91,14 @@ def _update_all(
 
 
 def _update_one(
-    console: Console, workspace: Workspace, request: Request, dry_run: bool, diff: bool
+    console: Console, target: InstallTarget, request: Request, dry_run: bool, diff: bool
 ) -> dict[str, object]:
-    place = f"{tilde(workspace, workspace.root)}: "
+    place = f"{tilde(target.workspace, target.root)}: "
     try:
-        outcome = operations.update(workspace, request, dry_run)
+        outcome = operations.update(target, request, dry_run)
     except (BmadError, OSError) as error:
         console.parts((place, ""), (f"failed. {explain(error)}", "red"))
-        return {"project": str(workspace.root), "changed": False, "conflicts": [], "error": explain(error)}
+        return {"project": str(target.root), "changed": False, "conflicts": [], "error": explain(error)}
     actions = Counter(item.action for item in outcome.items if item.path != outcome.target.manifest)
     details = ", ".join(f"{count} {action}" for action, count in actions.items())
     if outcome.conflicts:
