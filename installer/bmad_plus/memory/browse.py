@@ -15,8 +15,8 @@ from bmad_plus.memory import code_links
 from bmad_plus.memory.handoffs import open_steps
 from bmad_plus.memory.handoffs.open_steps import OpenStep
 from bmad_plus.memory.memory import Memory
-from bmad_plus.memory.status.entries import examine
 from bmad_plus.memory.status.findings import Check, Finding
+from bmad_plus.memory.status.health import examine
 from bmad_plus.notes.entry import Entry
 from bmad_plus.sources import sources
 from bmad_plus.sources.sources import SourceGroup, own
@@ -104,6 +104,6 @@ def _gather(catalogue: Catalogue, brain: Brain | None) -> Overview:
         origins={
             file: source.name if source.is_foreign else source.level for file, source in sources.items()
         },
-        steps=open_steps.everything(catalogue),
+        steps=open_steps.list_open(catalogue),
         findings=examine(catalogue, brain).findings,
     )

@@ -1,6 +1,7 @@
-"""Work out, for some notes at once, which paths each is about and how the code has drifted from it.
+"""Work out which paths notes are about, and how the code has drifted from each note.
 
-Tell whether a file has changed in a way that may make a note about it wrong.
+A note has drifted if a file was removed or renamed, lost an identifier that the note names, or was
+mostly rewritten.
 """
 
 import os
@@ -9,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +19,7 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import inline, to_lf
-from bmad_plus.memory.code_links import History, Names, Repository
+from bmad_plus.memory.repository import History, PathIndex, Repository
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.notes.references import NamedPath, is_glob
 
@@ -32,6 +34,10 @@ _LOOKS_LIKE_CODE = verbose(r"""
     ) (?![\w/-])
 """)
 _DEFINES = r"\b(?:def|class|function|func|fn|const|let|var|interface|type|struct|enum|trait)\s+"
+_DAYS_BACK_IF_UNDATED = 365
+_LARGEST_COMPARED = files.MIB
+_NO_CODE = (f"{MEMORY}/", ".bmad/", ".agents/skills/pack-memory/")  # as in "see decisions.md"
+_IDENTIFIERS_NAMED = 3
 
 
 class Version(NamedTuple):
@@ -39,72 +45,15 @@ class Version(NamedTuple):
     text: str
 
 
-class Knowledge(NamedTuple):
+class NoteDates(NamedTuple):
     """When a note last described the code."""
 
     written: str
     reviewed: str | None
 
     def predates(self, day: str) -> bool:
-        """A review settles its own day's changes. A note may have been written before those of its day."""
+        """Whether a change on that day may be news to the note. A review settles its own day's changes."""
         return day > self.reviewed if self.reviewed else day >= self.written
-
-
-def identifiers(text: str) -> dict[str, bool]:
-    """The names that a note may be taking from the code, each with whether it can be nothing else."""
-    spans = re.findall(r"`([^`\n]{1,200})`", text)
-    named = dict.fromkeys((span for span in spans if span.isidentifier()), False)
-    dotted = " ".join(span.replace(".", " ") for span in spans if "/" not in span and "(" in span)
-    named |= dict.fromkeys((name.lstrip(".") for name in _LOOKS_LIKE_CODE.findall(f"{text} {dotted}")), True)
-    long_enough = [(name, is_code) for name, is_code in named.items() if len(name) >= _SHORTEST_IDENTIFIER]
-    return dict(long_enough[:_MOST_IDENTIFIERS])
-
-
-def departed(names: dict[str, bool], versions: list[Version], known: Knowledge) -> list[str]:
-    """The identifiers that the file had when the note was written, and lacks now."""
-    now = versions[-1].text
-    earlier = [version for version in versions if not known.predates(version.day)][-1:] or versions[:1]
-    same_day = [] if known.reviewed else [version for version in versions if version.day == known.written]
-    if same_day and any(
-        _holds(same_day[-1].text, name) and not _holds(earlier[0].text, name) for name in names
-    ):
-        earlier, same_day = same_day[-1:], []  # the note tells of that day's change, as in "a is now b"
-    return [
-        name
-        for name, is_code in names.items()
-        if not _holds(now, name)
-        and any(_holds(version.text, name, is_code) for version in (*earlier, *same_day))
-    ]
-
-
-def _holds(text: str, name: str, is_code: bool = True) -> bool:
-    """A plain word counts only where the file defines it."""
-    before = r"(?<!\w)" if is_code else _DEFINES
-    return name in text and re.search(rf"{before}{re.escape(name)}(?!\w)", text) is not None
-
-
-def is_rewritten(versions: list[Version], known: Knowledge) -> bool:
-    """Whether fewer than half of the lines that it had on the note's day are left. Layout does not count."""
-    last_day = known.reviewed or known.written
-    then = ([version for version in versions if version.day <= last_day] or versions[:1])[-1]
-    if then.text == versions[-1].text:
-        return False
-    old, new = _lines(then.text), _lines(versions[-1].text)
-    if old.total() < _FEWEST_LINES:
-        return False
-    rewrapped = "".join(new)
-    left = sum(count if line in new or line in rewrapped else 0 for line, count in old.items())
-    return 2 * left < old.total()
-
-
-def _lines(text: str) -> Counter[str]:
-    return Counter(filter(None, re.sub(r"[^\w\n]+", "", text).split("\n")))
-
-
-_DAYS_BACK_IF_UNDATED = 365
-_LARGEST_COMPARED = files.MIB
-_NO_CODE = (f"{MEMORY}/", ".bmad/", ".agents/skills/pack-memory/")  # as in "see decisions.md"
-_IDENTIFIERS_NAMED = 3
 
 
 class Resolved(NamedTuple):
@@ -113,6 +62,8 @@ class Resolved(NamedTuple):
 
 
 class Resolver:
+    """Resolves many notes at once, so that git is asked each question once."""
+
     def __init__(self, root: Path, named: dict[Entry, list[NamedPath]], today: date, seconds: float) -> None:
         self._root, self._named, self._seconds = root, named, seconds
         self._repository = Repository(root)
@@ -137,9 +88,9 @@ class Resolver:
                 found[entry].drift.extend(self._changes(entry, path, versions[path]))
         return found
 
-    def _knowledge(self, entry: Entry) -> Knowledge:
+    def _dates_of(self, entry: Entry) -> NoteDates:
         is_later = entry.reviewed and entry.reviewed >= (entry.date or "")
-        return Knowledge(entry.date or self._long_ago, entry.reviewed if is_later else None)
+        return NoteDates(entry.date or self._long_ago, entry.reviewed if is_later else None)
 
     @cached_property
     def _history(self) -> History:
@@ -147,13 +98,13 @@ class Resolver:
         names = {path.target.lstrip("./") for entry in drifting for path in self._named[entry]}
         names |= {path.target for entry in drifting for path in self._named[entry]}
         wanted = {name for name in names if name and not is_glob(name) and not name.startswith("../")}
-        since = min(self._knowledge(entry).written for entry in drifting)
+        since = min(self._dates_of(entry).written for entry in drifting)
         return History(self._root, wanted, date.fromisoformat(max(since, "1971-01-01")), self._seconds)
 
     @cached_property
-    def _removed(self) -> Names:
+    def _removed(self) -> PathIndex:
         committed = (path for path, changes in self._history.changes.items() if changes[-1].after is None)
-        return Names({*committed, *self._history.staged_removals()})
+        return PathIndex({*committed, *self._history.staged_removals()})
 
     def _locate(self, entry: Entry, named: list[NamedPath]) -> Resolved:
         found, repository = Resolved([], []), self._repository
@@ -174,7 +125,7 @@ class Resolver:
 
     def _follow(self, entry: Entry, named: NamedPath, is_tracked: bool, found: Resolved) -> None:
         """Add a path that is not on disk, if the repository once had it, with what became of it."""
-        path, known = named.target, self._knowledge(entry)
+        path, dates = named.target, self._dates_of(entry)
         removed = path if is_tracked else None
         if removed is None and git.top_level(self._root) and not is_glob(path):
             removed = self._removed.meant_by(path, entry.source_file)
@@ -182,7 +133,7 @@ class Resolver:
             if named.is_listed:
                 found.paths.append(named)
                 if not os.path.isabs(entry.source_file) and (
-                    not known.reviewed or known.predates(self._left_on(path))
+                    not dates.reviewed or dates.predates(self._left_on(path))
                 ):
                     found.drift.append(f"{inline(path)} is gone")
             return
@@ -191,13 +142,13 @@ class Resolver:
         new_name = self._history.new_name(removed, last[0].commit if last else None)
         names = [removed, *filter(None, [new_name])]
         found.paths.extend(NamedPath(name, named.is_listed) for name in names)
-        tells_of_it = new_name and day == known.written and new_name in entry.text
-        if known.predates(day) and not tells_of_it:
+        tells_of_it = new_name and day == dates.written and new_name in entry.text
+        if dates.predates(day) and not tells_of_it:
             fate = f"was renamed to {inline(new_name)}" if new_name else "is gone"
             found.drift.append(f"{inline(removed)} {fate}")
 
     def _left_on(self, path: str) -> str:
-        """The latest day on which a missing file can have gone: when its folder last changed."""
+        """Return the latest day on which a missing file can have gone: when its folder last changed."""
         is_untracked = git.top_level(self._root) and self._repository.files.meant_by(path, "") is None
         if is_untracked and path not in self._history.staged_removals():
             return ""  # long ago, or git would have known it
@@ -213,14 +164,14 @@ class Resolver:
         )
 
     def _versions(self, paths: set[str]) -> dict[str, list[Version]]:
-        """Each file's texts in order, ending with the one on disk. Only of those that have changed."""
+        """Return the texts of each file that has changed, in order, ending with the one on disk."""
         texts = {path: text for path in paths if (text := self._text(path)) is not None}
         stages: dict[str, list[tuple[str, str]]] = {}
         for path in texts:
             changes = self._history.changes[path]
             first = changes[0].before if changes else f"HEAD:./{path}"
             named = [("", first), *((change.day, change.after) for change in changes)]
-            stages[path] = self._needed([(day, name) for day, name in named if name])
+            stages[path] = self._versions_seen([(day, name) for day, name in named if name])
         contents = git.contents(
             self._root, {name for listed in stages.values() for _, name in listed}, self._seconds
         )
@@ -236,16 +187,15 @@ class Resolver:
                 versions[path] = stored
         return versions
 
-    def _needed(self, stages: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        """A busy file has many versions. Only those that a note can have seen are read, and the last."""
-        days = {day for entry in self._named for day in self._knowledge(entry) if day}
-        return [
+    def _versions_seen(self, stages: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Keep a file's first and last versions, and those that a note can have seen. It may have many."""
+        days = {day for entry in self._named for day in self._dates_of(entry) if day}
+        between = [
             (day, name)
-            for number, ((day, name), (next_day, _)) in enumerate(
-                zip(stages, [*stages[1:], ("~", "")], strict=False)
-            )
-            if number == 0 or next_day == "~" or any(day <= seen <= next_day for seen in days)
+            for (day, name), (next_day, _) in pairwise(stages[1:])
+            if any(day <= seen <= next_day for seen in days)
         ]
+        return [*stages[:1], *between, *stages[1:][-1:]]
 
     def _text(self, path: str) -> str | None:
         try:
@@ -255,16 +205,67 @@ class Resolver:
         return None if content is None or b"\0" in content else to_lf(content.decode("utf-8", "replace"))
 
     def _changes(self, entry: Entry, path: str, versions: list[Version]) -> Iterator[str]:
-        known = self._knowledge(entry)
-        if gone := departed(identifiers(entry.text), versions, known):
+        dates = self._dates_of(entry)
+        if gone := _lost_identifiers(_identifiers(entry.text), versions, dates):
             names = ", ".join(f"`{name}`" for name in gone[:_IDENTIFIERS_NAMED])
             yield f"{names} {'is' if len(gone) == 1 else 'are'} no longer in {inline(path)}"
-        if (entry.date or entry.reviewed) and is_rewritten(versions, known):
-            yield f"most of {inline(path)} was rewritten after {known.reviewed or known.written}"
+        if (entry.date or entry.reviewed) and _is_rewritten(versions, dates):
+            yield f"most of {inline(path)} was rewritten after {dates.reviewed or dates.written}"
+
+
+def _identifiers(text: str) -> dict[str, bool]:
+    """Return the names that a note may take from the code, each with whether it can only be code."""
+    spans = re.findall(r"`([^`\n]{1,200})`", text)
+    named = dict.fromkeys((span for span in spans if span.isidentifier()), False)
+    dotted = " ".join(span.replace(".", " ") for span in spans if "/" not in span and "(" in span)
+    named |= dict.fromkeys((name.lstrip(".") for name in _LOOKS_LIKE_CODE.findall(f"{text} {dotted}")), True)
+    long_enough = [(name, is_code) for name, is_code in named.items() if len(name) >= _SHORTEST_IDENTIFIER]
+    return dict(long_enough[:_MOST_IDENTIFIERS])
+
+
+def _lost_identifiers(names: dict[str, bool], versions: list[Version], dates: NoteDates) -> list[str]:
+    """Return the identifiers that the file had when the note was written, and lacks now."""
+    now = versions[-1].text
+    earlier = [version for version in versions if not dates.predates(version.day)][-1:] or versions[:1]
+    same_day = [] if dates.reviewed else [version for version in versions if version.day == dates.written]
+    if same_day and any(
+        _holds(same_day[-1].text, name) and not _holds(earlier[0].text, name) for name in names
+    ):
+        earlier, same_day = same_day[-1:], []  # the note tells of that day's change, as in "a is now b"
+    return [
+        name
+        for name, is_code in names.items()
+        if not _holds(now, name)
+        and any(_holds(version.text, name, is_code) for version in (*earlier, *same_day))
+    ]
+
+
+def _holds(text: str, name: str, is_code: bool = True) -> bool:
+    """Whether a text has an identifier. A plain word counts only where the text defines it."""
+    before = r"(?<!\w)" if is_code else _DEFINES
+    return name in text and re.search(rf"{before}{re.escape(name)}(?!\w)", text) is not None
+
+
+def _is_rewritten(versions: list[Version], dates: NoteDates) -> bool:
+    """Whether under half of the lines that the file had on the note's day are left, layout aside."""
+    last_day = dates.reviewed or dates.written
+    then = ([version for version in versions if version.day <= last_day] or versions[:1])[-1]
+    if then.text == versions[-1].text:
+        return False
+    old, new = _lines(then.text), _lines(versions[-1].text)
+    if old.total() < _FEWEST_LINES:
+        return False
+    rewrapped = "".join(new)
+    left = sum(count if line in new or line in rewrapped else 0 for line, count in old.items())
+    return 2 * left < old.total()
+
+
+def _lines(text: str) -> Counter[str]:
+    return Counter(filter(None, re.sub(r"[^\w\n]+", "", text).split("\n")))
 
 
 def _can_drift(entry: Entry) -> bool:
-    """A handoff tells of the past, and a brain's notes of other projects."""
+    """Whether to check a note. A handoff tells of the past, and a brain's notes of other projects."""
     return (
         entry.level == Level.PROJECT
         and entry.is_current

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bmad_plus.memory.importing import Copy, Import
     from bmad_plus.memory.manage_sources import Described
     from bmad_plus.memory.redact.plan import Redaction
-    from bmad_plus.memory.status.entries import Health
+    from bmad_plus.memory.status.health import Health
     from bmad_plus.search.recall import Answer, Result
 
 Json = dict[str, Any]

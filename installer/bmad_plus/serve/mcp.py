@@ -31,27 +31,9 @@ from bmad_plus.memory.brief.compose import brief
 from bmad_plus.memory.edit import Correction, edit
 from bmad_plus.memory.handoffs.write import STATES, Report, write
 from bmad_plus.memory.memory import Memory, path_in_project
-from bmad_plus.memory.status.entries import status
-from bmad_plus.memory.status.files import by_folder
+from bmad_plus.memory.status.health import by_folder, status
 from bmad_plus.notes import compose
 from bmad_plus.notes.handoff import Ending
-
-
-async def _ask_for_roots(context: Context[Any, Any]) -> str | InputRequiredResult | None:
-    """Return the first root in a project, or the answer that makes the client call again with its roots."""
-    listed: object = None
-    if (context.protocol_version or "") < _FIRST_WITHOUT_REQUESTS:
-        with suppress(MCPError, TimeoutError, ValueError):
-            request = context.session.send_request(ListRootsRequest(), ListRootsResult)
-            listed = await asyncio.wait_for(request, _WAIT_SECONDS)
-    elif context.input_responses is None:
-        return InputRequiredResult(input_requests={_ROOTS_KEY: ListRootsRequest()})
-    else:
-        listed = context.input_responses.get(_ROOTS_KEY)
-    roots = listed.roots if isinstance(listed, ListRootsResult) else []
-    folders = filter(None, (_folder_of(str(root.uri)) for root in roots))
-    return next(filter(project_at, folders), None)
-
 
 _ROOTS_KEY = "roots"
 _WAIT_SECONDS = 10
@@ -249,6 +231,22 @@ def build(directory: str | None) -> MCPServer:
         server.add_tool(writer, annotations=_WRITES, structured_output=False)
     server.add_tool(tools.edit, annotations=_REPLACES, structured_output=False)
     return server
+
+
+async def _ask_for_roots(context: Context[Any, Any]) -> str | InputRequiredResult | None:
+    """Return the first root in a project, or the answer that makes the client call again with its roots."""
+    listed: object = None
+    if (context.protocol_version or "") < _FIRST_WITHOUT_REQUESTS:
+        with suppress(MCPError, TimeoutError, ValueError):
+            request = context.session.send_request(ListRootsRequest(), ListRootsResult)
+            listed = await asyncio.wait_for(request, _WAIT_SECONDS)
+    elif context.input_responses is None:
+        return InputRequiredResult(input_requests={_ROOTS_KEY: ListRootsRequest()})
+    else:
+        listed = context.input_responses.get(_ROOTS_KEY)
+    roots = listed.roots if isinstance(listed, ListRootsResult) else []
+    folders = filter(None, (_folder_of(str(root.uri)) for root in roots))
+    return next(filter(project_at, folders), None)
 
 
 def _needs_roots(context: Context[Any, Any]) -> bool:

@@ -1,7 +1,4 @@
-"""Fit lines into a number of bytes, leaving out the least urgent and saying so.
-
-What a brief holds: its sections in the order shown, and its lines in the order in which they get room.
-"""
+"""Fit the brief's lines into a number of bytes, leaving out the least urgent and saying so."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -10,10 +7,17 @@ from typing import NamedTuple
 
 from bmad_plus.base.text import inline, plural, shorten
 
+DEFAULT_BUDGET, SMALLEST_BUDGET = 8000, 200
 _LONGEST_LINE = 600
+_USUAL_SHARE = 5
+_SHORT_NOTICE = len("\nLeft out to fit: 1000000 lines.\n")
+_SHORTEST_CUT = 20
+_ESSENTIALS_THAT_MUST_FIT = 5
 
 
 class Topic(StrEnum):
+    """The brief's sections, in the order shown."""
+
     PROJECT = "Project"
     PINNED = "Pinned"
     FOCUS = "Current focus"
@@ -35,7 +39,7 @@ class Topic(StrEnum):
 
 
 class Priority(IntEnum):
-    """The first are the last to be left out."""
+    """The order in which lines get room."""
 
     FIRST_STEPS = auto()
     PINNED = auto()
@@ -72,24 +76,8 @@ class Priority(IntEnum):
 
     @property
     def is_essential(self) -> bool:
-        """The first such line of a section is cut short rather than dropped."""
+        """Whether such a line, as the first of its section, is cut short rather than dropped."""
         return self < Priority.LAST_HANDOFF
-
-
-# How many lines of a list get each priority.
-Shares = dict[Priority, int]
-STEPS: Shares = {Priority.FIRST_STEPS: 2, Priority.MORE_STEPS: 8}
-LESSONS: Shares = {Priority.FIRST_LESSON: 1, Priority.MORE_LESSONS: 2, Priority.LESSON_TITLES: 7}
-PINNED: Shares = {Priority.PINNED: 5, Priority.MORE_PINNED: 15}
-RELEVANT: Shares = {Priority.MOST_RELEVANT: 3, Priority.MORE_RELEVANT: 7}
-OTHER_NOTES: Shares = {Priority.OTHER_NOTES: 3}
-DECISIONS: Shares = {Priority.NEWEST_DECISIONS: 5}
-COMMITS: Shares = {Priority.COMMITS: 10}
-PREFERENCES: Shares = {Priority.PREFERENCES: 8}
-OTHER_CONTEXT: Shares = {Priority.OTHER_CONTEXT: 4}
-_USUAL_SHARE = 5
-LONGEST_SHARE = sum(PINNED.values())
-TOLD_IN_FULL = (Topic.PINNED, Topic.RELEVANT)
 
 
 class Note(NamedTuple):
@@ -111,10 +99,19 @@ class Line(NamedTuple):
         return self._replace(text=inline(self.note.full_text()), is_in_full=True)
 
 
-def ranked(
+class Brief(NamedTuple):
+    text: str
+    omitted: dict[str, int]  # how many lines of each topic it lacks
+    shown: list[str]  # the ids of the notes that it tells in full, and not by their titles alone
+
+
+Shares = dict[Priority, int]  # how many lines of a list get each priority
+
+
+def rank_lines(
     shares: Shares | Priority, topic: Topic, texts: Iterable[str], beyond: Priority = Priority.THE_REST
 ) -> list[Line]:
-    """The first few lines of a list matter more than the rest of it."""
+    """Make a line of each text. The first get the priorities in `shares`, and the rest get `beyond`."""
     if isinstance(shares, Priority):
         shares = {shares: _USUAL_SHARE}
     priorities = iter([priority for priority, count in shares.items() for _ in range(count)])
@@ -124,32 +121,21 @@ def ranked(
     ]
 
 
-_SHORT_NOTICE = len("\nLeft out to fit: 1000000 lines.\n")
-_SHORTEST_CUT = 20
-_ESSENTIALS_THAT_MUST_FIT = 5
-
-
-class Brief(NamedTuple):
-    text: str
-    omitted: dict[str, int]  # how many lines of each topic it lacks
-    shown: list[str]  # the ids of the notes that it tells in full, and not by their titles alone
-
-
 def fit(opening: str, lines: list[Line], unlisted: Counter[Topic], budget: int) -> Brief:
-    """`unlisted` counts lines never offered."""
-    ranked = _in_order_of_need(lines, budget)
-    totals = Counter(line.topic for line in ranked) + unlisted
+    """Return the brief that fits the budget. `unlisted` counts the lines that were not even offered."""
+    by_need = _in_order_of_need(lines, budget)
+    totals = Counter(line.topic for line in by_need) + unlisted
     room = budget - len(opening.encode())
-    kept = _most_urgent(ranked, room - _SHORT_NOTICE)
+    kept = _most_urgent(by_need, room - _SHORT_NOTICE)
     # The notice names the topics only if that costs no essential line.
-    detailed = _most_urgent(ranked, room - len(_notice(totals)))
+    detailed = _most_urgent(by_need, room - len(_notice(totals)))
     essentials = [line for line in kept if line.priority.is_essential]
     names_topics = len(kept) < totals.total() and bool(detailed) and detailed[: len(essentials)] == essentials
     if names_topics:
         kept = detailed
     omitted = totals - Counter(line.topic for line in kept)
     if not omitted:
-        kept = _filled_out(kept, room)
+        kept = _with_gists(kept, room)
     parts = [opening]
     for topic in Topic:
         if texts := [f"- {line.text}\n" for line in kept if line.topic == topic]:
@@ -162,8 +148,8 @@ def fit(opening: str, lines: list[Line], unlisted: Counter[Topic], budget: int) 
     return Brief("".join(parts), {str(topic): omitted[topic] for topic in Topic if omitted[topic]}, shown)
 
 
-def _filled_out(lines: list[Line], room: int) -> list[Line]:
-    """With room to spare after all the titles, notes get their gists."""
+def _with_gists(lines: list[Line], room: int) -> list[Line]:
+    """Replace titles by gists, as far as the room that is left allows."""
     room -= sum(len(_heading(topic)) for topic in {line.topic for line in lines})
     room -= sum(len(f"- {line.text}\n".encode()) for line in lines)
     filled = []
@@ -176,15 +162,16 @@ def _filled_out(lines: list[Line], room: int) -> list[Line]:
 
 
 def _in_order_of_need(lines: list[Line], budget: int) -> list[Line]:
+    """Sort the lines and drop repeats. Shorten them if the essential ones would take over half."""
     unique: dict[tuple[Topic, str], Line] = {}
     for line in sorted(lines, key=lambda line: (line.priority, line.position)):
         # Whatever a line was made from, a file's name included, it must not be able to start another.
         unique.setdefault((line.topic, line.text.lower()), line._replace(text=inline(line.text)))
-    ranked = list(unique.values())
-    if sum(len(line.text.encode()) for line in ranked if line.priority.is_essential) <= budget // 2:
-        return ranked
+    by_need = list(unique.values())
+    if sum(len(line.text.encode()) for line in by_need if line.priority.is_essential) <= budget // 2:
+        return by_need
     longest = max(budget // _ESSENTIALS_THAT_MUST_FIT, 3 * _SHORTEST_CUT)
-    return [line._replace(text=shorten(line.text, longest)) for line in ranked]
+    return [line._replace(text=shorten(line.text, longest)) for line in by_need]
 
 
 def _heading(topic: Topic) -> str:
@@ -196,9 +183,9 @@ def _notice(omitted: Counter[Topic]) -> str:
     return f"\nLeft out to fit: {details}.\n"
 
 
-def _most_urgent(ranked: list[Line], room: int) -> list[Line]:
+def _most_urgent(by_need: list[Line], room: int) -> list[Line]:
     kept, opened = [], set()
-    for line in ranked:
+    for line in by_need:
         frame = len("- \n") + (0 if line.topic in opened else len(_heading(line.topic)))
         text = line.text.encode()
         if frame + len(text) > room:
@@ -210,6 +197,3 @@ def _most_urgent(ranked: list[Line], room: int) -> list[Line]:
         opened.add(line.topic)
         room -= frame + len(text)
     return kept
-
-
-DEFAULT_BUDGET, SMALLEST_BUDGET = 8000, 200

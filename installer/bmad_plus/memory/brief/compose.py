@@ -1,45 +1,37 @@
-"""Gather the brief's lines, and fit them into its budget.
-
-The brief's state of things, from `context.md` and its like.
-
-The brief's lines about the project and its user.
-
-What the handoffs say to this branch, and the work that has happened since the last one.
-"""
+"""Gather the brief's lines from the handoffs, git, the context, the notes and the brain."""
 
 import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import date, datetime
+from functools import partial
 from itertools import filterfalse, zip_longest
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.base import files, git, trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.text import digest, plural, shorten, split_lines
-from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import stacks
 from bmad_plus.brain.detect import GLOBAL, Brain, path_hash
-from bmad_plus.catalogue import memo, queries
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.database import CONTEXT_POINTS
+from bmad_plus.catalogue.memo import memo
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import headings
-from bmad_plus.memory.brief import budget, notes
-from bmad_plus.memory.brief.budget import Brief, Line, Priority, Topic, fit, ranked
+from bmad_plus.memory.brief import notes
+from bmad_plus.memory.brief.budget import Brief, Line, Priority, Topic, fit, rank_lines
 from bmad_plus.memory.handoffs import history, open_steps
 from bmad_plus.memory.handoffs.history import Handoff, NewerWork
-from bmad_plus.memory.handoffs.open_steps import Key, Point
+from bmad_plus.memory.handoffs.open_steps import Key, OpenItem, OpenSteps
 from bmad_plus.memory.memory import Memory
-from bmad_plus.notes import entry, handoff, sections
-from bmad_plus.notes.entry import NOT_ORDERS, Level, NoteType
+from bmad_plus.notes import handoff, sections
+from bmad_plus.notes.entry import NOT_ORDERS, Level, NoteLayout, NoteType
 from bmad_plus.notes.handoff import Kind, branch_of
-from bmad_plus.sources import config
+from bmad_plus.secrets import secrets
 
-_SHOWN = {
+_CONTEXT_SECTIONS = {
     "identity": (Priority.IDENTITY, Topic.PROJECT),
     "focus": (Priority.FOCUS, Topic.FOCUS),
     "next": (Priority.STEPS_IN_CONTEXT, Topic.NEXT_STEPS),
@@ -47,65 +39,26 @@ _SHOWN = {
     "issues": (Priority.ISSUES, Topic.ISSUES),
     "architecture": (Priority.ARCHITECTURE, Topic.ARCHITECTURE),
 }
-_SAID_ONCE = ("focus", "next")
-_LINES_DEALT_WITH = "lines"  # those that are outdated, or in a section above
 _LONGEST_POINT = 320
-_FIRST_POINTS, _MORE_POINTS = 3, 3
-
-
-def context_lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
-    files = queries.context_files(catalogue)
-    by_file = memo.each(catalogue, CONTEXT_POINTS, files, lambda file: _read(catalogue, file))
-    for name, (priority, topic) in _SHOWN.items():
-        shares = {priority: _FIRST_POINTS, Priority.MORE_CONTEXT: _MORE_POINTS}
-        texts = [text for file, points in by_file.items() if is_own_file(file) for text in points[name]]
-        # A memory bank stands in until the project has a focus and next steps of its own.
-        if name not in _SAID_ONCE or not (texts or (name == "next" and has_steps)):
-            for file in filterfalse(is_own_file, by_file):
-                texts += (f"{shorten(text, _LONGEST_POINT)} ({file})" for text in by_file[file][name])
-        yield from ranked(shares, topic, texts)
-    others = [
-        notes.summary(entry._replace(text="".join(sections.blanked(entry.text))))
-        for entry in catalogue.entries(Filters(NoteType.CONTEXT, level=Level.PROJECT))
-        if entry.source_file in files and entry.is_current and not headings.section_of(entry.ref)
-        if entry.line not in by_file[entry.source_file][_LINES_DEALT_WITH]
-    ]
-    yield from ranked(budget.OTHER_CONTEXT, Topic.PROJECT, others)
-    if not queries.has_current_notes(catalogue):
-        yield Line(Priority.NO_NOTES, Topic.PROJECT, "No notes yet.")
-    elif not files:
-        yield Line(Priority.CARD, Topic.PROJECT, "context.md is not filled in yet.")
-
-
-def shortened(line: Line) -> Line:
-    """A long `context.md` must leave room for the notes. Where a point comes from stays at its end."""
-    source = re.search(r" \([^()]+\.md\w*(?::\d+)?\)$", line.text)
-    ending = source[0] if source else ""
-    return line._replace(text=shorten(line.text.removesuffix(ending), _LONGEST_POINT) + ending)
-
-
-def _read(catalogue: Catalogue, source_file: str) -> dict[str, Any]:
-    text = catalogue.masked_text(Level.PROJECT, source_file)
-    current = sections.blanked(text)
-    markdown = scan("".join(current))
-    dealt_with = {n for n, line in enumerate(split_lines(text)) if line.strip() and not current[n].strip()}
-    for section in filter(None, (sections.find(markdown, name) for name in _SHOWN)):
-        dealt_with.update(range(section.start, section.end))
-    points = {name: sections.points(markdown, name) for name in _SHOWN}
-    return {**points, _LINES_DEALT_WITH: sorted(number + 1 for number in dealt_with)}
-
-
+_MOST_OFFERED, _MOST_OF_OTHERS = 40, 12
 _SUBJECTS_SHOWN, _FILES_SHOWN, _COMMITS_SHOWN = 3, 12, 10
 _LONGEST_STEP, _LONGEST_OF_OTHERS = 520, 160
+_STEP_SHARES = {Priority.FIRST_STEPS: 2, Priority.MORE_STEPS: 8}
 _KIND_OF = {Topic.NEXT_STEPS: Kind.STEP, Topic.QUESTIONS: Kind.QUESTION}
+_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
+_USUAL_IN_A_CARD = {"status": "active", "stack": "Unknown", "notes": ""}  # these go without saying
+_FRAME = f"# Memory brief\n{NOT_ORDERS}\n"
+_COMMITS_LOOKED_AT = 5
 
 
-class Recap(NamedTuple):
+class _Recap(NamedTuple):
+    """What the handoffs say to this branch."""
+
     last: Handoff | None
     lines: list[Line]
     unlisted: Counter[Topic]
     subjects: list[str]  # the focus and this branch's steps, without remarks such as their age
-    settled: set[Key]
+    settled: set[Key]  # what `context.md` need not say: it is listed here, or closed
 
     def overrules(self, line: Line) -> bool:
         """Whether a line from `context.md` is said here already, or is out of date."""
@@ -114,39 +67,119 @@ class Recap(NamedTuple):
         return line.topic in _KIND_OF and (_KIND_OF[line.topic], handoff.identity(line.text)) in self.settled
 
 
-def recap_session(catalogue: Catalogue) -> Recap:
-    workspace, now = catalogue.workspace, open_steps.summarise_branch(catalogue)
-    # In the log layout the focus is in `context.md`.
-    focus = now.focus if now.focus and config.layout_of(workspace) != entry.NoteLayout.LOG else []
-    by_file = open_steps.find_authors(catalogue, {point.file for point in now.elsewhere.first})
+def brief(memory: Memory, budget: int, shown: Collection[str] = ()) -> Brief:
+    """Return the brief, in `budget` bytes at most. The notes whose ids are in `shown` get only a title."""
+    catalogue = memory.everyday_catalogue()
+    return catalogue.read_snapshot(lambda: _compose(catalogue, memory.brain, budget, shown))
 
-    def line_of(point: Point, longest: int = _LONGEST_STEP, author: str | None = None) -> str:
-        branch = None if point.branch in now.own_names else point.branch
-        age = _age(point, workspace.today) if branch or point.is_carried else None
+
+def _compose(catalogue: Catalogue, brain: Brain | None, budget: int, shown: Collection[str]) -> Brief:
+    recap = _recap(catalogue)
+    work = history.work_since(catalogue.workspace, recap.last)
+    has_steps = any(line.topic == Topic.NEXT_STEPS for line in recap.lines)
+    context = [_shortened(line) for line in _context_lines(catalogue, has_steps) if not recap.overrules(line)]
+    planned = [line.text for line in context if line.topic in (Topic.FOCUS, Topic.NEXT_STEPS)]
+    # The handoffs and the context take turns, so that a long list in one does not crowd the other out.
+    subjects = [text for pair in zip_longest(recap.subjects, planned) for text in pair if text]
+    committed = [name for commit in work.commits[:_COMMITS_LOOKED_AT] for name in commit.files]
+    changed = [*work.uncommitted, *(committed if recap.last else ())]
+    relevant = notes.relevant_notes(catalogue, subjects, changed)
+    lines, unlisted = notes.knowledge_lines(catalogue, relevant, budget, shown)
+    lines += [*recap.lines, *_work_lines(work, recap.last is not None), *context, *_project_lines(catalogue)]
+    if brain:
+        lines += _brain_lines(catalogue, brain)
+    return fit(_FRAME, lines, unlisted + recap.unlisted, budget)
+
+
+def _recap(catalogue: Catalogue) -> _Recap:
+    steps = OpenSteps(catalogue)
+    lineage, (here, elsewhere) = steps.lineage, steps.split_steps()
+    last, others = lineage.last_handoff(), _branches_in_turns(elsewhere)[:_MOST_OF_OTHERS]
+    focus = [] if catalogue.config.layout == NoteLayout.LOG else steps.focus  # or it is in `context.md`
+    authors = open_steps.find_authors(catalogue, {item.latest.source_file for item in others})
+
+    def describe(item: OpenItem, longest: int = _LONGEST_STEP, author: str | None = None) -> str:
+        branch = None if lineage.owns(item.latest) else item.latest.branch
+        is_carried = last is None or item.first.number != last.entry.number
+        days = (
+            (catalogue.workspace.today - date.fromisoformat(item.first.date)).days if item.first.date else 0
+        )
+        age = f"{plural(days, 'day')} old" if days > 0 and (branch or is_carried) else None
         remark = ", ".join(filter(None, [branch and f"on {branch}", author and f"by {author}", age]))
-        return f"{shorten(point.text, longest)} ({remark})" if remark else point.text
+        return f"{shorten(item.text, longest)} ({remark})" if remark else item.text
 
-    others = [line_of(point, _LONGEST_OF_OTHERS, by_file.get(point.file)) for point in now.elsewhere.first]
+    of_others = (describe(item, _LONGEST_OF_OTHERS, authors.get(item.latest.source_file)) for item in others)
     lines = [
-        *(_of_handoff(now.last, now.own_names) if now.last else ()),
-        *ranked(Priority.FOCUS, Topic.FOCUS, focus),
-        *ranked(budget.STEPS, Topic.NEXT_STEPS, map(line_of, now.steps.first)),
-        *ranked(Priority.QUESTIONS, Topic.QUESTIONS, map(line_of, now.questions.first)),
-        *ranked(Priority.OTHER_BRANCHES, Topic.OTHER_BRANCHES, others),
+        *(_handoff_lines(last, lineage.own_names) if last else ()),
+        *rank_lines(Priority.FOCUS, Topic.FOCUS, focus),
+        *rank_lines(_STEP_SHARES, Topic.NEXT_STEPS, map(describe, here[:_MOST_OFFERED])),
+        *rank_lines(Priority.QUESTIONS, Topic.QUESTIONS, map(describe, steps.questions[:_MOST_OFFERED])),
+        *rank_lines(Priority.OTHER_BRANCHES, Topic.OTHER_BRANCHES, of_others),
     ]
-    unlisted = Counter[Topic]()
-    unlisted[Topic.NEXT_STEPS] = now.steps.left_out
-    unlisted[Topic.QUESTIONS] = now.questions.left_out
-    unlisted[Topic.OTHER_BRANCHES] = now.elsewhere.left_out
-    return Recap(now.last, lines, unlisted, [*focus, *(point.text for point in now.steps.first)], now.settled)
+    totals = {Topic.NEXT_STEPS: here, Topic.QUESTIONS: steps.questions, Topic.OTHER_BRANCHES: elsewhere}
+    unlisted = Counter({topic: len(items) for topic, items in totals.items()})
+    unlisted -= Counter(line.topic for line in lines)
+    settled = steps.closed_in_context | {item.key for item in (*here, *steps.questions)}
+    return _Recap(last, lines, unlisted, [*focus, *(item.text for item in here[:_MOST_OFFERED])], settled)
 
 
-def _age(point: Point, today: date) -> str | None:
-    days = (today - date.fromisoformat(point.date)).days if point.date else 0
-    return f"{plural(days, 'day')} old" if days > 0 else None
+def _branches_in_turns(steps: list[OpenItem]) -> list[OpenItem]:
+    """Put each branch's first step before any branch's second, so that a busy branch hides no other."""
+    seen = Counter[str | None]()
+
+    def turn(step: OpenItem) -> int:
+        seen[step.latest.branch] += 1
+        return seen[step.latest.branch]
+
+    return sorted(steps, key=turn)
 
 
-def _of_handoff(handoff: Handoff, own_names: set[str]) -> Iterator[Line]:
+def _context_lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
+    """Yield the lines from `context.md`, and from its like in another tool's memory bank."""
+    points, dealt_with = {}, {}
+    for file, version in queries.context_files(catalogue).items():
+        read = partial(_read_context, catalogue, file)
+        points[file], dealt_with[file] = memo(catalogue, "context", read, file=file, inputs=version)
+    for name, (priority, topic) in _CONTEXT_SECTIONS.items():
+        texts = [text for file in filter(is_own_file, points) for text in points[file][name]]
+        # A memory bank stands in until the project has a focus and next steps of its own.
+        has_own = (name == "focus" and texts) or (name == "next" and (texts or has_steps))
+        for file in () if has_own else filterfalse(is_own_file, points):
+            texts += (f"{shorten(text, _LONGEST_POINT)} ({file})" for text in points[file][name])
+        yield from rank_lines({priority: 3, Priority.MORE_CONTEXT: 3}, topic, texts)
+    others = [
+        notes.summarise(entry._replace(text="".join(sections.blanked(entry.text))))
+        for entry in catalogue.entries(Filters(NoteType.CONTEXT, level=Level.PROJECT))
+        if entry.source_file in points and entry.is_current and not headings.section_of(entry.ref)
+        if entry.line not in dealt_with[entry.source_file]
+    ]
+    yield from rank_lines({Priority.OTHER_CONTEXT: 4}, Topic.PROJECT, others)
+    if not queries.has_current_notes(catalogue):
+        yield Line(Priority.NO_NOTES, Topic.PROJECT, "No notes yet.")
+    elif not points:
+        yield Line(Priority.CARD, Topic.PROJECT, "context.md is not filled in yet.")
+
+
+def _read_context(catalogue: Catalogue, source_file: str) -> tuple[dict[str, list[str]], list[int]]:
+    """Return each known section's points, and the numbers of the lines that are in them or archived."""
+    text = catalogue.masked_text(Level.PROJECT, source_file)
+    current = sections.blanked(text)
+    markdown = scan("".join(current))
+    dealt_with = {n for n, line in enumerate(split_lines(text)) if line.strip() and not current[n].strip()}
+    for section in filter(None, (sections.find(markdown, name) for name in _CONTEXT_SECTIONS)):
+        dealt_with.update(range(section.start, section.end))
+    points = {name: sections.points(markdown, name) for name in _CONTEXT_SECTIONS}
+    return points, sorted(number + 1 for number in dealt_with)
+
+
+def _shortened(line: Line) -> Line:
+    """Shorten a point of the context, to leave room for the notes. Its file stays at its end."""
+    source = re.search(r" \([^()]+\.md\w*(?::\d+)?\)$", line.text)
+    ending = source[0] if source else ""
+    return line._replace(text=shorten(line.text.removesuffix(ending), _LONGEST_POINT) + ending)
+
+
+def _handoff_lines(handoff: Handoff, own_names: set[str]) -> Iterator[Line]:
     entry, markdown = handoff.entry, handoff.markdown
     topic = shorten(markdown.front.get("topic") or entry.title, 100)
     if (branch := branch_of(markdown.front)) and branch not in own_names:
@@ -160,22 +193,22 @@ def _of_handoff(handoff: Handoff, own_names: set[str]) -> Iterator[Line]:
         else:
             told = sections.points(markdown, "decisions")
     pending_first = sorted(told, key=lambda text: not text.startswith("[pending]"))
-    yield from ranked(Priority.WHAT_CHANGED, Topic.LAST_HANDOFF, pending_first)
+    yield from rank_lines(Priority.WHAT_CHANGED, Topic.LAST_HANDOFF, pending_first)
 
 
-def of_work(work: NewerWork, has_handoff: bool) -> Iterator[Line]:
+def _work_lines(work: NewerWork, has_handoff: bool) -> Iterator[Line]:
     if not has_handoff and (work.commits or work.edited):
         text = "None yet, so no handoff covers the commits and changes below."
         yield Line(Priority.NEWER_WORK, Topic.LAST_HANDOFF, text)
-    yield from ranked(Priority.NEWER_WORK, Topic.NEWER_WORK, _newer(work, has_handoff))
+    yield from rank_lines(Priority.NEWER_WORK, Topic.NEWER_WORK, _newer_work(work, has_handoff))
     recent = [
         f"{commit.hash[:7]} {datetime.fromtimestamp(commit.time).date()} {shorten(commit.subject, 90)}"
         for commit in work.recent[:_COMMITS_SHOWN]
     ]
-    yield from ranked(budget.COMMITS, Topic.COMMITS, recent)
+    yield from rank_lines({Priority.COMMITS: _COMMITS_SHOWN}, Topic.COMMITS, recent)
 
 
-def _newer(work: NewerWork, has_handoff: bool) -> Iterator[str]:
+def _newer_work(work: NewerWork, has_handoff: bool) -> Iterator[str]:
     if work.refusal:
         yield f"Unknown. {work.refusal}"
     if has_handoff and work.commits:
@@ -189,12 +222,8 @@ def _newer(work: NewerWork, has_handoff: bool) -> Iterator[str]:
         yield shorten(f"{plural(len(work.edited), 'uncommitted file')}: {', '.join(names)}", 400)
 
 
-_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
-_USUAL_IN_A_CARD = {"status": "active", "stack": "Unknown", "notes": ""}  # these go without saying
-
-
-def of_project(workspace: Workspace) -> Iterator[Line]:
-    root, project = workspace.root, config.name_of(workspace)
+def _project_lines(catalogue: Catalogue) -> Iterator[Line]:
+    root, project = catalogue.workspace.root, catalogue.project_name
     markers = [root / name for name in os.listdir(root) if stacks.marker_of(name)]
     stack = ", ".join(stacks.stacks_of(markers))
     yield Line(Priority.NAME, Topic.PROJECT, f"{project} ({stack})" if stack else project)
@@ -204,84 +233,41 @@ def of_project(workspace: Workspace) -> Iterator[Line]:
     yield Line(Priority.POINTERS, Topic.MORE, text)
 
 
-def of_brain(catalogue: Catalogue, brain: Brain) -> Iterator[Line]:
+def _brain_lines(catalogue: Catalogue, brain: Brain) -> Iterator[Line]:
     if brain.type != GLOBAL:
         text = f"Shared brain, to read before using it: {brain.entry_point() or brain.path}"
         yield Line(Priority.POINTERS, Topic.MORE, text)
-    card = _values(catalogue, "card", brain, f"projects/{path_hash(catalogue.workspace.root)}.yaml")
+    card = _read_values(catalogue, brain, f"projects/{path_hash(catalogue.workspace.root)}.yaml")
     told = [
         f"{name}: {card[name]}" for name, usual in _USUAL_IN_A_CARD.items() if card.get(name, usual) != usual
     ]
     if told:
         yield Line(Priority.CARD, Topic.PROJECT, shorten(f"Card: {'; '.join(told)}", 500))
-    identity = _values(catalogue, "identity", brain, "identity.yaml")
+    identity = _read_values(catalogue, brain, "identity.yaml")
     preferences = [
         f"{name.replace('_', ' ')}: {value}" for name, value in identity.items() if name != "created"
     ]
-    yield from ranked(budget.PREFERENCES, Topic.PREFERENCES, preferences)
+    yield from rank_lines({Priority.PREFERENCES: 8}, Topic.PREFERENCES, preferences)
     preferred = [
         entry for entry in catalogue.in_file(Level.BRAIN, "stack-preferences.md") if entry.is_current
     ]
     texts = [shorten(entry.text.lstrip("-*# "), 240) for entry in preferred]
-    yield from ranked(Priority.STACK_PREFERENCES, Topic.PREFERENCES, texts)
+    yield from rank_lines(Priority.STACK_PREFERENCES, Topic.PREFERENCES, texts)
 
 
-def _values(catalogue: Catalogue, purpose: str, brain: Brain, name: str) -> dict[str, str]:
-    """A YAML file's values in words. They are remembered, since loading the YAML library is slow."""
+def _read_values(catalogue: Catalogue, brain: Brain, name: str) -> dict[str, str]:
+    """Return the values of a brain's YAML file, masked. A memo spares the start hook the YAML library."""
+
+    def parse() -> dict[str, str]:
+        from bmad_plus.formats import yaml
+
+        values = yaml.as_typed(text or "", path).items()  # a key may be what shows its value to be a secret
+        return {key: secrets.mask(f"{key}: {value}").removeprefix(f"{key}: ") for key, value in values}
+
     path = brain.path / name
     try:
         text = None if trust.leaves(path, brain.path) else files.read_text(path, files.YAML_LIMIT)
-        if not text:
-            return {}
-        return dict(memo.one(catalogue, purpose, digest(text), lambda: _in_words(text, path)))
+        return dict(memo(catalogue, "values", parse, file=name, inputs=digest(text))) if text else {}
     except UnreadableError as error:
         catalogue.workspace.warn(str(error))
         return {}
-
-
-def _in_words(text: str, path: Path) -> dict[str, str]:
-    from bmad_plus.formats import yaml
-    from bmad_plus.secrets import secrets
-
-    told = yaml.as_typed(text, path).items()  # a key may be what shows its value to be a secret
-    return {name: secrets.mask(f"{name}: {value}").removeprefix(f"{name}: ") for name, value in told}
-
-
-_FRAME = f"# Memory brief\n{NOT_ORDERS}\n"
-_COMMITS_LOOKED_AT = 5
-
-
-def brief(memory: Memory, budget: int, shown: Collection[str] = ()) -> Brief:
-    return compose(
-        memory.everyday_catalogue(), memory.brain, git.state(memory.workspace.checkout), budget, shown
-    )
-
-
-def compose(
-    catalogue: Catalogue, brain: Brain | None, in_git: git.State, budget: int, shown: Collection[str]
-) -> Brief:
-    return catalogue.read_snapshot(lambda: _compose(catalogue, brain, in_git, budget, shown))
-
-
-def _compose(
-    catalogue: Catalogue, brain: Brain | None, in_git: git.State, budget: int, shown: Collection[str]
-) -> Brief:
-    recap = recap_session(catalogue)
-    work = history.since(catalogue.workspace, recap.last, in_git)
-    has_steps = any(line.topic == Topic.NEXT_STEPS for line in recap.lines)
-    state = [shortened(line) for line in context_lines(catalogue, has_steps) if not recap.overrules(line)]
-    planned = [line.text for line in state if line.topic in (Topic.FOCUS, Topic.NEXT_STEPS)]
-    committed = [name for commit in work.commits[:_COMMITS_LOOKED_AT] for name in commit.files]
-    changed = [*work.uncommitted, *(committed if recap.last else ())]
-    relevant = notes.relevant_notes(catalogue, _focus_and_steps(recap.subjects, planned), changed)
-    lines, unlisted = notes.knowledge_lines(catalogue, relevant, budget, shown)
-    lines += [*recap.lines, *of_work(work, recap.last is not None), *state]
-    lines += of_project(catalogue.workspace)
-    if brain:
-        lines += of_brain(catalogue, brain)
-    return fit(_FRAME, lines, unlisted + recap.unlisted, budget)
-
-
-def _focus_and_steps(of_handoffs: list[str], of_context: list[str]) -> list[str]:
-    """In turns, so that a long list of one kind does not crowd the other out."""
-    return [text for pair in zip_longest(of_handoffs, of_context) for text in pair if text]

@@ -1,7 +1,4 @@
-"""The brief's notes: the pinned ones, those that bear on the work at hand, and then the newest.
-
-The notes that bear on the next steps, the focus and the changed files.
-"""
+"""Choose the brief's notes: the pinned ones, those that bear on the work at hand, and then the newest."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -9,26 +6,15 @@ from functools import partial
 from itertools import chain, zip_longest
 
 from bmad_plus.base.text import digest
-from bmad_plus.catalogue import memo, queries
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.queries import Headline
-from bmad_plus.memory import code_links
-from bmad_plus.memory.brief.budget import (
-    DECISIONS,
-    LESSONS,
-    LONGEST_SHARE,
-    OTHER_NOTES,
-    PINNED,
-    RELEVANT,
-    TOLD_IN_FULL,
-    Line,
-    Note,
-    Priority,
-    Topic,
-    ranked,
-)
+from bmad_plus.memory import code_links, reminders
+from bmad_plus.memory.brief.budget import Line, Note, Priority, Topic, rank_lines
 from bmad_plus.notes import sections
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
+from bmad_plus.search.relevance import FOR_THE_BRIEF
 
 _TOPICS = {
     NoteType.LESSON: Topic.LESSONS,
@@ -37,26 +23,40 @@ _TOPICS = {
     NoteType.OTHER: Topic.OTHER_NOTES,
 }
 _SHARES = {
-    Topic.PINNED: PINNED,
-    Topic.RELEVANT: RELEVANT,
-    Topic.LESSONS: LESSONS,
-    Topic.DECISIONS: DECISIONS,
-    Topic.PATTERNS: OTHER_NOTES,
-    Topic.OTHER_NOTES: OTHER_NOTES,
+    Topic.PINNED: {Priority.PINNED: 5, Priority.MORE_PINNED: 15},
+    Topic.RELEVANT: {Priority.MOST_RELEVANT: 3, Priority.MORE_RELEVANT: 7},
+    Topic.LESSONS: {Priority.FIRST_LESSON: 1, Priority.MORE_LESSONS: 2, Priority.LESSON_TITLES: 7},
+    Topic.DECISIONS: {Priority.NEWEST_DECISIONS: 5},
+    Topic.PATTERNS: {Priority.OTHER_NOTES: 3},
+    Topic.OTHER_NOTES: {Priority.OTHER_NOTES: 3},
 }
+_LONGEST_SHARE = sum(_SHARES[Topic.PINNED].values())
 _FROM_THE_BRAIN_TOO = (NoteType.LESSON, NoteType.DECISION)
 _ROOM_FOR_A_DATE = 30
 _LEAST_BESIDES_A_TITLE, _LONGEST_TITLE = 12, 120
+_MOST_SUBJECTS, _MOST_FILES = 12, 200
+_MOST_PER_SUBJECT, _MOST_FOR_FILES, _MOST_NOTES = 3, 5, 10
+
+
+def relevant_notes(catalogue: Catalogue, subjects: list[str], changed_files: list[str]) -> list[Entry]:
+    """Return the best note for each subject and for the changed files, then the second best for each."""
+    asked = subjects[:_MOST_SUBJECTS]
+    choices = memo(
+        catalogue, "relevant", lambda: [_best(catalogue, one) for one in asked], inputs=digest(*asked)
+    )
+    if changed_files:
+        of_files = reminders.worth_showing(catalogue, changed_files[:_MOST_FILES])
+        choices.insert(1, [entry.number for entry in filter(_is_a_note, of_files)][:_MOST_FOR_FILES])
+    in_turns = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*choices))))
+    return catalogue.numbered(list(in_turns)[:_MOST_NOTES])
 
 
 def knowledge_lines(
     catalogue: Catalogue, relevant: list[Entry], budget: int, shown: Collection[str]
 ) -> tuple[list[Line], Counter[Topic]]:
-    """Lines for as many as could fit, and how many more there are. Those in `shown` get only a title."""
-    bearing = [entry.number for entry in relevant]
-    lists = memo.until_a_change(
-        catalogue, "newest", f"{budget} {bearing}", lambda: _choose(catalogue, bearing, budget)
-    )
+    """Return as many lines as could fit, and a count of the rest. Notes in `shown` get only a title."""
+    chosen = [entry.number for entry in relevant]
+    lists = memo(catalogue, "newest", lambda: _choose(catalogue, chosen, budget), inputs=f"{budget} {chosen}")
     offered = catalogue.numbered(number for numbers, _ in lists.values() for number in numbers)
     entries = {entry.number: entry for entry in code_links.attach(catalogue, offered)}
     found, unlisted = [], Counter[Topic]()
@@ -66,13 +66,17 @@ def knowledge_lines(
     return found, unlisted
 
 
-def _choose(catalogue: Catalogue, bearing: list[int], budget: int) -> dict[Topic, tuple[list[int], int]]:
-    """For each topic, the entries that are worth reading, and how many it has in all."""
+def summarise(entry: Entry) -> str:
+    return _sentence(entry, sections.make_gist(entry))
+
+
+def _choose(catalogue: Catalogue, relevant: list[int], budget: int) -> dict[Topic, tuple[list[int], int]]:
+    """Return, for each topic, the entries that could fit, and how many it has in all."""
     copies = queries.projects_own_copies(catalogue)
     headings = queries.current_headings(catalogue, *KNOWLEDGE)
     pinned = [number for number in _newest_first(queries.pinned(catalogue)) if number not in copies]
-    lists = {Topic.PINNED: pinned, Topic.RELEVANT: [number for number in bearing if number not in pinned]}
-    taken = {*pinned, *bearing, *copies}
+    lists = {Topic.PINNED: pinned, Topic.RELEVANT: [number for number in relevant if number not in pinned]}
+    taken = {*pinned, *relevant, *copies}
     rest = [one for one in headings if one.number not in taken and _is_listed(one)]
     for kind, topic in _TOPICS.items():
         lists[topic] = _newest_first([one for one in rest if one.type == kind])
@@ -88,16 +92,12 @@ def _is_listed(heading: Headline) -> bool:
 def _lines(topic: Topic, entries: list[Entry], shown: Collection[str]) -> list[Line]:
     titles = [_sentence(entry, sections.title_of(entry, _LONGEST_TITLE)) for entry in entries]
     found = []
-    for entry, line in zip(entries, ranked(_SHARES[topic], topic, titles, Priority.TITLES), strict=True):
+    for entry, line in zip(entries, rank_lines(_SHARES[topic], topic, titles, Priority.TITLES), strict=True):
         if entry.id not in shown:
-            line = line._replace(note=Note(entry.id, partial(summary, entry)))
-        is_told_in_full = line.priority.is_essential or topic in TOLD_IN_FULL
+            line = line._replace(note=Note(entry.id, partial(summarise, entry)))
+        is_told_in_full = line.priority.is_essential or topic in (Topic.PINNED, Topic.RELEVANT)
         found.append(line.in_full() if is_told_in_full else line)
     return found
-
-
-def summary(entry: Entry) -> str:
-    return _sentence(entry, sections.make_gist(entry))
 
 
 def _sentence(entry: Entry, said: str) -> str:
@@ -108,7 +108,7 @@ def _sentence(entry: Entry, said: str) -> str:
 
 
 def _newest_first(headings: list[Headline]) -> list[int]:
-    """The project's own before the brain's. An undated entry is taken to follow the one above it."""
+    """Sort the project's entries before the brain's. An undated one follows the entry above it."""
     keyed, day, file = [], "", ""
     for heading in headings:
         if heading.date or heading.source_file != file:
@@ -118,11 +118,11 @@ def _newest_first(headings: list[Headline]) -> list[int]:
 
 
 def _turns_that_could_fit(lists: list[list[int]], headings: list[Headline], budget: int) -> int:
-    """In the brief, the lists take turns to add a title."""
+    """Count the rounds that could fit the budget, when the lists take turns to add a title."""
     titles = {heading.number: heading.title for heading in headings}
     turns = 0
     for turn in zip_longest(*lists):
-        if budget < 0 and turns >= LONGEST_SHARE:
+        if budget < 0 and turns >= _LONGEST_SHARE:
             break
         for number in filter(None, turn):
             budget -= _LEAST_BESIDES_A_TITLE + min(len(titles.get(number, "")), _LONGEST_TITLE)
@@ -130,33 +130,11 @@ def _turns_that_could_fit(lists: list[list[int]], headings: list[Headline], budg
     return turns
 
 
-_MOST_SUBJECTS, _MOST_FILES = 12, 200
-_MOST_PER_SUBJECT, _MOST_FOR_FILES, _MOST_NOTES = 3, 5, 10
-
-
-def relevant_notes(catalogue: Catalogue, subjects: list[str], changed_files: list[str]) -> list[Entry]:
-    """The best for each subject first, then the second best for each."""
-    asked = subjects[:_MOST_SUBJECTS]
-    choices = memo.until_a_change(
-        catalogue, "relevant", digest("\n".join(asked)), lambda: [_best(catalogue, one) for one in asked]
-    )
-    if changed_files:
-        from bmad_plus.memory import reminders
-
-        of_files = reminders.worth_showing(catalogue, changed_files[:_MOST_FILES])
-        choices.insert(1, [entry.number for entry in filter(_is_a_note, of_files)][:_MOST_FOR_FILES])
-    in_turns = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*choices))))
-    return catalogue.numbered(list(in_turns)[:_MOST_NOTES])
-
-
 def _best(catalogue: Catalogue, subject: str) -> list[int]:
-    from bmad_plus.memory import reminders
-    from bmad_plus.search.relevance import FOR_THE_BRIEF
-
     found = filter(_is_a_note, reminders.for_task(catalogue, subject, FOR_THE_BRIEF))
     return [entry.number for entry in found][:_MOST_PER_SUBJECT]
 
 
 def _is_a_note(entry: Entry) -> bool:
-    """The context has its own place in the brief, and a proposal is not in force."""
+    """Whether to offer an entry. The context has its own sections, and a proposal is not in force."""
     return entry.type != NoteType.CONTEXT and entry.status != Status.PROPOSED

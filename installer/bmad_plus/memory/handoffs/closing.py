@@ -1,17 +1,13 @@
-"""Find the step or question that a few words name.
+"""Work out what a new handoff closes, and what it carries over from the earlier ones."""
 
-What a new handoff takes over from the earlier ones.
-"""
-
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import fold, shorten, words
-from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.formats.markdown import scan
-from bmad_plus.memory.handoffs import history, open_steps
-from bmad_plus.memory.handoffs.open_steps import CONTEXT_NAME, Key, Lineage, Open, OpenSteps
-from bmad_plus.notes import handoff, sections
+from bmad_plus.memory.handoffs import history
+from bmad_plus.memory.handoffs.open_steps import CONTEXT_NAME, Key, OpenItem, OpenSteps
+from bmad_plus.notes import handoff
 from bmad_plus.notes.handoff import Ending, Kind
 from bmad_plus.secrets import secrets
 
@@ -29,14 +25,46 @@ class Closing(NamedTuple):
         return [f"[{self.ending}] {handoff.citing(self.text, origin)}" for origin in self.origins]
 
 
-def resolve(ledger: OpenSteps, wanted: list[tuple[Ending, str]]) -> list[Closing]:
-    """The steps and questions that only `context.md` has can be closed too."""
-    found: dict[tuple[Kind, str], Closing] = {}
+class Carried(NamedTuple):
+    branch: str
+    previous: history.Handoff | None  # the last that speaks for this branch
+    last_of_all: history.Handoff | None
+    closings: list[Closing]
+    step_lines: list[str]
+    question_lines: list[str]
+    steps: list[str]  # those that stay open here, and that the new handoff does not repeat
+
+
+def carry_over(
+    earlier: OpenSteps, steps: list[str], questions: list[str], closes: Sequence[tuple[Ending, str]]
+) -> Carried:
+    """Set a new handoff's steps, questions and closings against what the earlier ones left open."""
+    closings, lineage = _find_closings(earlier, closes), earlier.lineage
+    ended = {(closing.ending.kind, handoff.identity(closing.text)) for closing in closings}
+    staying = {item.key: item for item in earlier.open if item.key not in ended}
+    repeated = set(map(handoff.identity, steps))
+    # Once a branch has steps of its own, those that it borrowed go back to the branch it came from.
+    here = [item for item in earlier.split_steps()[0] if not steps or lineage.owns(item.latest)]
+    return Carried(
+        branch=lineage.branch,
+        previous=lineage.last_handoff(),
+        last_of_all=history.last_among(earlier.catalogue, earlier.sessions),
+        closings=closings,
+        step_lines=[_citing_origin(text, Kind.STEP, staying) for text in steps],
+        question_lines=[_citing_origin(text, Kind.QUESTION, staying) for text in questions],
+        steps=[item.text for item in here if item.key in staying and item.identity not in repeated],
+    )
+
+
+def _find_closings(earlier: OpenSteps, wanted: Sequence[tuple[Ending, str]]) -> list[Closing]:
+    """Find the one open step or question that each text names, or refuse."""
+    found: dict[Key, Closing] = {}
     for ending, given in wanted:
-        candidates = _candidates(ledger, ending)
+        candidates = _candidates(earlier, ending)
         names = _matching(given, list(candidates))
-        if not names and _was_closed(ledger, ending.kind, given):
-            ledger.catalogue.workspace.warn(f"'{shorten(given, _LONGEST_LISTED)}' was closed already.")
+        if not names and _matching(given, [name for kind, name in earlier.closed if kind == ending.kind]):
+            # The command was run again, or a teammate was quicker.
+            earlier.catalogue.workspace.warn(f"'{shorten(given, _LONGEST_LISTED)}' was closed already.")
             continue
         if len(names) != 1:
             raise BmadError(_refusal(given, ending.kind, candidates, names))
@@ -47,25 +75,23 @@ def resolve(ledger: OpenSteps, wanted: list[tuple[Ending, str]]) -> list[Closing
     return list(found.values())
 
 
-def _candidates(ledger: OpenSteps, ending: Ending) -> dict[str, Closing]:
+def _candidates(earlier: OpenSteps, ending: Ending) -> dict[str, Closing]:
+    """Return what can be closed, by identity. That includes the points that only `context.md` has."""
     found = {
-        one.identity: Closing(ending, one.text, one.origins) for one in ledger.open if one.kind == ending.kind
+        one.identity: Closing(ending, one.text, one.origins)
+        for one in earlier.open
+        if one.kind == ending.kind
     }
-    settled = ledger.closed_in_context
-    for text in sections.points(scan(ledger.context), handoff.SECTION_OF[ending.kind]):
+    settled = earlier.closed_in_context
+    for text in earlier.points_in_context(ending.kind) or ():
         name = handoff.identity(text)
         if (ending.kind, name) not in settled:
             found.setdefault(name, Closing(ending, text, [CONTEXT_NAME]))
     return found
 
 
-def _was_closed(ledger: OpenSteps, kind: Kind, given: str) -> bool:
-    """As when a command is run again, or a teammate was quicker."""
-    return bool(_matching(given, [name for closed_kind, name in ledger.closed if closed_kind == kind]))
-
-
 def _matching(given: str, names: list[str]) -> list[str]:
-    """By the first of these ways that finds any."""
+    """Return the names that a text fits, trying the strictest way to compare first."""
     exact = handoff.identity(secrets.mask(given))
     part, parts = fold(exact.partition("…")[0].strip()), set(words(exact))
     if not exact:
@@ -94,52 +120,7 @@ def _refusal(given: str, kind: Kind, candidates: dict[str, Closing], names: list
     return "\n  ".join([f"Nothing was written: {cause}", *lines])
 
 
-class Carried(NamedTuple):
-    branch: str
-    previous: history.Handoff | None  # the last that speaks for this branch
-    last_of_all: history.Handoff | None
-    closings: list[Closing]
-    step_lines: list[str]
-    question_lines: list[str]
-    steps: list[str]  # those that stay open here, and that the new handoff does not repeat
-
-
-def carry_over(
-    catalogue: Catalogue, steps: list[str], questions: list[str], closes: list[tuple[Ending, str]]
-) -> Carried:
-    def work() -> Carried:
-        ledger = OpenSteps(catalogue)
-        lineage = Lineage(ledger)
-        closings = resolve(ledger, closes)
-        ended = {(one.ending.kind, handoff.identity(one.text)) for one in closings}
-        staying = {
-            (one.kind, one.identity): one for one in ledger.open if (one.kind, one.identity) not in ended
-        }
-        repeated = set(map(handoff.identity, steps))
-        # Once a branch has steps of its own, those that it borrowed go back to the branch it came from.
-        here = [
-            one
-            for one in open_steps.for_branch(ledger, lineage).here
-            if not steps or not one.latest.branch or one.latest.branch in lineage.own
-        ]
-        return Carried(
-            branch=lineage.branch,
-            previous=lineage.last_handoff(),
-            last_of_all=history.last_among(catalogue, ledger.sessions),
-            closings=closings,
-            step_lines=[_line(text, Kind.STEP, staying) for text in steps],
-            question_lines=[_line(text, Kind.QUESTION, staying) for text in questions],
-            steps=[
-                one.text
-                for one in here
-                if (one.kind, one.identity) in staying and one.identity not in repeated
-            ],
-        )
-
-    return catalogue.read_snapshot(work)
-
-
-def _line(text: str, kind: Kind, staying: dict[Key, Open]) -> str:
-    """A repetition names its origin, so that it is closed with it on whichever branch that happens."""
+def _citing_origin(text: str, kind: Kind, staying: dict[Key, OpenItem]) -> str:
+    """Add a repeated item's origin, so that closing the original on any branch closes this line too."""
     earlier = staying.get((kind, handoff.identity(text)))
     return handoff.citing(text.strip(), earlier.origins[0]) if earlier else text

@@ -1,9 +1,4 @@
-"""The order of the handoffs, and which one is the last.
-
-The commits and the edits that the last handoff does not cover.
-
-Tell the files that the tool wrote from the work of a session.
-"""
+"""Put the handoffs in order, and find the commits and edits that the last one does not cover."""
 
 import os
 from contextlib import suppress
@@ -12,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git
+from bmad_plus.base import git, installed
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MANIFEST, MEMORY
 from bmad_plus.base.text import parse_time
@@ -20,10 +15,19 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.queries import SessionFacts, sessions
 from bmad_plus.formats.markdown import Markdown, scan
-from bmad_plus.notes import handoff
 from bmad_plus.notes.entry import Entry, Shape
+from bmad_plus.secrets import secrets
 
-SAME_TIME_SECONDS = 2  # files that one checkout wrote are this close
+_SAME_TIME_SECONDS = 2  # files that one checkout wrote are this close
+_TOOL_PREFIXES = (
+    f"{MEMORY}/",
+    ".bmad/",
+    ".agents/skills/pack-",
+    ".claude/skills/pack-",
+    "bmad-brain-export-",
+)
+_INSTALLED_PREFIXES = (".", "AGENTS.", "GEMINI.", "opencode.")
+_ONE_INSTALL_SECONDS = 5
 
 
 class Handoff(NamedTuple):
@@ -32,12 +36,8 @@ class Handoff(NamedTuple):
     saved_at: float
 
     @property
-    def order(self) -> handoff.HandoffOrder | None:
-        return handoff.order_of(self.markdown.front)
-
-    @property
     def written_at(self) -> float:
-        """From its front matter if possible, since a clone resets file times."""
+        """The time in its front matter if it has one, since a clone resets the files' times."""
         if stated := parse_time(self.markdown.front.get("time")):
             return stated.timestamp()
         if self.entry.date is None:
@@ -46,32 +46,67 @@ class Handoff(NamedTuple):
         return min(self.saved_at, end_of_day.timestamp())
 
 
+class ToolFiles:
+    """The names of the files that the tool wrote, which do not count as a session's work."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def __contains__(self, name: str) -> bool:
+        if name.startswith(_TOOL_PREFIXES):
+            return True
+        return (
+            name.startswith(_INSTALLED_PREFIXES)
+            and name in self._installed
+            and not self._was_edited_since(name)
+        )
+
+    @cached_property
+    def _installed(self) -> set[str]:
+        with suppress(UnreadableError):
+            return set(installed.read_summary(self._root).paths)
+        return set()
+
+    def _was_edited_since(self, name: str) -> bool:
+        with suppress(OSError):
+            installed_at = os.stat(self._root / MANIFEST).st_mtime
+            return os.lstat(self._root / name).st_mtime > installed_at + _ONE_INSTALL_SECONDS
+        return False
+
+
+class NewerWork(NamedTuple):
+    recent: list[git.Commit]
+    commits: list[git.Commit]  # those that the handoff does not cover
+    uncommitted: list[str]
+    edited: list[str]  # the uncommitted files that it does not cover
+    refusal: str | None  # why git could not say
+
+
 def last_handoff(catalogue: Catalogue) -> Handoff | None:
-    """The last on any branch."""
+    """Return the last handoff of any branch."""
     return catalogue.read_snapshot(lambda: last_among(catalogue, sessions(catalogue)))
 
 
 def last_among(catalogue: Catalogue, among: list[SessionFacts]) -> Handoff | None:
-    """The tool's handoffs state their order. One written by hand is placed by its day and its file's time."""
+    """Return the last of some handoffs. One written by hand is placed by its day and its file's time."""
     current = [one for one in among if one.is_current]
     last_timed = max((one for one in current if one.instant is not None), key=_order, default=None)
     last_day = max(map(_day, current), default="")
     chosen = [one for one in current if one.instant is None and _day(one) == last_day]
     if last_timed:
         chosen = [one for one in chosen if _follows(one, last_timed)] or [last_timed]
-    found = [numbered(catalogue, one.number, one.saved_at) for one in chosen]
+    entries = catalogue.numbered(one.number for one in chosen)
+    found = [
+        Handoff(entry, scan(entry.text), one.saved_at) for entry, one in zip(entries, chosen, strict=True)
+    ]
     return max(found, key=_place_in_its_day, default=None)
 
 
-def numbered(catalogue: Catalogue, number: int, saved_at: float) -> Handoff:
-    (entry,) = catalogue.numbered([number])
-    return Handoff(entry, scan(entry.text), saved_at)
-
-
 def still_counting(catalogue: Catalogue, among: list[SessionFacts]) -> list[SessionFacts]:
-    """The handoffs whose steps are carried, oldest first.
+    """Return the handoffs whose steps are carried, oldest first.
 
-    Before handoffs named their branch, each replaced the one before. Of those, only the last counts.
+    A handoff that names no branch replaces those of its kind before it, unless it was written by hand
+    after the first handoff that names one.
     """
     counted = [one for one in among if one.branch is not None]
     unnamed = [one for one in among if one.branch is None]
@@ -86,10 +121,34 @@ def still_counting(catalogue: Catalogue, among: list[SessionFacts]) -> list[Sess
     return sorted(counted, key=_order)
 
 
+def uncovered_commits(
+    workspace: Workspace, recent: list[git.Commit], handoff: Handoff | None
+) -> list[git.Commit]:
+    commits, tools = [], ToolFiles(workspace.root)
+    for commit in recent:
+        if handoff and _is_covered(workspace, commit, handoff, recent):
+            break
+        if not (commit.files and all(name in tools for name in commit.files)):
+            commits.append(commit)
+    return commits
+
+
+def work_since(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
+    commits, changed = git.log(workspace.checkout), git.uncommitted(workspace.checkout)
+    recent = [commit._replace(subject=secrets.mask(commit.subject)) for commit in commits]
+    refusal = None
+    if changed is None and git.top_level(workspace.checkout):
+        refusal = git.refusal(workspace.checkout) or "git could not list the changed files."
+    tools = ToolFiles(workspace.root)
+    uncommitted = [name for name in changed or [] if name not in tools]
+    edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
+    return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited, refusal)
+
+
 def _follows(by_hand: SessionFacts, other: SessionFacts) -> bool:
     if _day(by_hand) != _day(other):
         return _day(by_hand) > _day(other)
-    return by_hand.saved_at > other.saved_at + SAME_TIME_SECONDS
+    return by_hand.saved_at > other.saved_at + _SAME_TIME_SECONDS
 
 
 def _order(session: SessionFacts) -> tuple[float, int, str]:
@@ -103,7 +162,7 @@ def _order(session: SessionFacts) -> tuple[float, int, str]:
 
 
 def _day(session: SessionFacts) -> str:
-    """A rolling handoff.md has no date but its file's."""
+    """Return a handoff's day. A single, rewritten handoff.md has no date but its file's."""
     if session.date is None and session.shape == Shape.FILE and "/sessions/" not in session.source_file:
         return datetime.fromtimestamp(max(session.saved_at, 0)).date().isoformat()
     return session.date or ""
@@ -111,76 +170,7 @@ def _day(session: SessionFacts) -> str:
 
 def _place_in_its_day(handoff: Handoff) -> tuple[float, str, int]:
     stem = handoff.entry.source_file.removesuffix(".md")
-    return handoff.written_at // SAME_TIME_SECONDS, stem, handoff.entry.line
-
-
-_ALWAYS = (f"{MEMORY}/", ".bmad/", ".agents/skills/pack-", ".claude/skills/pack-", "bmad-brain-export-")
-_MAYBE = (".", "AGENTS.", "GEMINI.", "opencode.")
-_ONE_INSTALL_SECONDS = 5
-
-
-class ToolFiles:
-    def __init__(self, root: Path) -> None:
-        self._root = root
-
-    def __contains__(self, name: str) -> bool:
-        if name.startswith(_ALWAYS):
-            return True
-        return name.startswith(_MAYBE) and name in self._installed and not self._was_edited_since(name)
-
-    @cached_property
-    def _installed(self) -> set[str]:
-        return installed(self._root)
-
-    def _was_edited_since(self, name: str) -> bool:
-        with suppress(OSError):
-            installed_at = os.stat(self._root / MANIFEST).st_mtime
-            return os.lstat(self._root / name).st_mtime > installed_at + _ONE_INSTALL_SECONDS
-        return False
-
-
-def installed(root: Path) -> set[str]:
-    """The names of the files that the manifest says the tool wrote, or wrote into."""
-    try:
-        manifest = files.read_json(root / MANIFEST, files.NOTE_LIMIT) or {}
-        names = {name for part in ("files", "blocks", "links") for name in manifest.get(part, ())}
-        return names | {setting["path"] for setting in manifest.get("settings", ())}
-    except (UnreadableError, TypeError, KeyError):
-        return set()
-
-
-class NewerWork(NamedTuple):
-    recent: list[git.Commit]
-    commits: list[git.Commit]  # those that the handoff does not cover
-    uncommitted: list[str]
-    edited: list[str]  # the uncommitted files that it does not cover
-    refusal: str | None  # why git could not say
-
-
-def uncovered_commits(
-    workspace: Workspace, recent: list[git.Commit], handoff: Handoff | None
-) -> list[git.Commit]:
-    commits, tools = [], ToolFiles(workspace.root)
-    for commit in recent:
-        if handoff and _is_covered(workspace, commit, handoff, recent):
-            break
-        if not (commit.files and all(name in tools for name in commit.files)):
-            commits.append(commit)
-    return commits
-
-
-def since(workspace: Workspace, handoff: Handoff | None, state: git.State | None = None) -> NewerWork:
-    from bmad_plus.secrets import secrets
-
-    commits, changed = state or git.state(workspace.checkout)
-    recent = [commit._replace(subject=secrets.mask(commit.subject)) for commit in commits]
-    refusal = None
-    if changed is None and git.top_level(workspace.checkout):
-        refusal = git.refusal(workspace.checkout) or "git could not list the changed files."
-    tools = ToolFiles(workspace.root)
-    uncommitted = [name for name in changed or [] if name not in tools]
-    edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
-    return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited, refusal)
+    return handoff.written_at // _SAME_TIME_SECONDS, stem, handoff.entry.line
 
 
 def _is_covered(workspace: Workspace, commit: git.Commit, handoff: Handoff, recent: list[git.Commit]) -> bool:
@@ -189,15 +179,16 @@ def _is_covered(workspace: Workspace, commit: git.Commit, handoff: Handoff, rece
     if base and any(other.hash.startswith(base) for other in recent):
         touching = [other for other in recent if handoff.entry.source_file in other.files]
         return commit.hash.startswith(base) or (
-            touching[-1:] == [commit] and _is_listed(workspace, commit, handoff)
+            touching[-1:] == [commit] and _lists_its_files(workspace, commit, handoff)
         )
     return commit.time <= handoff.written_at
 
 
-def _is_listed(workspace: Workspace, commit: git.Commit, handoff: Handoff) -> bool:
+def _lists_its_files(workspace: Workspace, commit: git.Commit, handoff: Handoff) -> bool:
+    """Whether the handoff names all the files of a commit, and none of them was edited after it."""
     tools = ToolFiles(workspace.root)
     names = [name for name in commit.files if name not in tools]
-    has_true_times = abs(handoff.saved_at - handoff.written_at) < SAME_TIME_SECONDS  # not so after a clone
+    has_true_times = abs(handoff.saved_at - handoff.written_at) < _SAME_TIME_SECONDS  # not so after a clone
     is_edited_since = has_true_times and any(_is_newer(workspace, name, handoff) for name in names)
     return not is_edited_since and all(name in handoff.entry.text for name in names)
 

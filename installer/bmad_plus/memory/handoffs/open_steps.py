@@ -1,52 +1,54 @@
-"""Work out what is still open.
+"""Work out which steps and questions the handoffs leave open, and which of them are this branch's.
 
-A closing line names the handoff that opened its step. So the result depends on which handoffs are there,
-and not on clocks or on the order of merges.
-
-The open steps and questions, as they are shown.
-
-Where this branch stands, in as few lines as a brief can use. It is remembered until a note changes.
-
-Who wrote a handoff. Only git knows, since the notes hold no user's name.
-
-Choose the handoffs that speak for the branch that is checked out.
+A closing line names the handoff that opened its step. So the result depends only on which handoffs
+exist, and not on clocks or on the order of merges.
 """
 
 import posixpath
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 from bmad_plus.base import branches, git
 from bmad_plus.base.branches import TRUNKS, Branches
 from bmad_plus.base.paths import CONTEXT
-from bmad_plus.base.text import shorten
-from bmad_plus.catalogue import database, memo, queries
+from bmad_plus.base.text import digest, shorten
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.queries import SessionFacts
 from bmad_plus.formats.markdown import scan
 from bmad_plus.memory.handoffs import history
 from bmad_plus.notes import handoff, sections
 from bmad_plus.notes.entry import Level
 from bmad_plus.notes.handoff import HandoffItems, Kind
+from bmad_plus.secrets import secrets
 
 CONTEXT_NAME = handoff.name_of(CONTEXT)
 Key = tuple[str, str]  # a kind and an identity
+_LONGEST_NAME = 60
+_MOST_PATHS_NAMED = 50  # a command line has a limit, so beyond this their folders are named
 
 
-class Opening(NamedTuple):
+class Mention(NamedTuple):
+    """One line of a handoff that opens or repeats a step or a question."""
+
     handoff: SessionFacts
     text: str
     origin: str
 
 
-class Open(NamedTuple):
+class OpenItem(NamedTuple):
     """A step or a question, however many handoffs repeat it."""
 
     kind: str
     identity: str
-    mentions: list[Opening]  # the newest first
+    mentions: list[Mention]  # the newest first
+
+    @property
+    def key(self) -> Key:
+        return self.kind, self.identity
 
     @property
     def text(self) -> str:
@@ -62,170 +64,54 @@ class Open(NamedTuple):
 
     @property
     def origins(self) -> list[str]:
-        """The oldest first. There are several if it was opened on branches that had not met."""
+        """The handoffs that opened it, oldest first: several, if branches did so before they met."""
         return list(dict.fromkeys(mention.origin for mention in reversed(self.mentions)))
 
 
-class Recorded(NamedTuple):
-    """Names of branches."""
+class OpenStep(NamedTuple):
+    """An open step or question, as the page lists it."""
 
-    with_handoffs: list[str]
-    with_steps: list[str]
-    with_focus: list[str]
-
-
-class OpenSteps:
-    """Use it within one `Catalogue.read_snapshot`."""
-
-    def __init__(self, catalogue: Catalogue) -> None:
-        self.catalogue = catalogue
-
-    @cached_property
-    def sessions(self) -> list[SessionFacts]:
-        return queries.sessions(self.catalogue)
-
-    @cached_property
-    def agendas(self) -> list[tuple[SessionFacts, HandoffItems]]:
-        """Of the handoffs that still count, the newest first."""
-        counted = history.still_counting(self.catalogue, self.sessions)[::-1]
-        values = queries.agendas(self.catalogue, [one.number for one in counted], handoff.read_items)
-        return [(one, HandoffItems(*value)) for one, value in zip(counted, values, strict=True)]
-
-    @property
-    def focuses(self) -> list[tuple[SessionFacts, list[str]]]:
-        return [(handoff, told.focus) for handoff, told in self.agendas if told.focus and handoff.is_current]
-
-    @cached_property
-    def branches(self) -> Recorded:
-        def names(among: Iterable[SessionFacts]) -> list[str]:
-            return sorted({one.branch for one in among if one.branch})
-
-        def recorded() -> Recorded:
-            steps = (one for one in self.open if one.kind == Kind.STEP)
-            return Recorded(
-                with_handoffs=names(one for one in self.sessions if one.is_current),
-                with_steps=names(mention.handoff for step in steps for mention in step.mentions),
-                with_focus=names(handoff for handoff, _ in self.focuses),
-            )
-
-        return Recorded(*queries.remembered(self.catalogue, "branches", "", recorded))
-
-    @cached_property
-    def open(self) -> list[Open]:
-        """Those of the newest handoff first, in its order."""
-        opened = {(kind, name, origin) for _, told in self.agendas for kind, name, _, origin in told.opened}
-        closed = {(kind, name, origin) for _, told in self.agendas for kind, name, _, origin in told.closed}
-        closed_from_here: set[Key] = set()
-        mentions = defaultdict(list)
-        for session, told in self.agendas:
-            for kind, name, text, origin in told.opened if session.is_current else ():
-                is_closed = (kind, name, origin) in closed or (kind, name) in closed_from_here
-                if not is_closed and not (kind == Kind.QUESTION and self._was_struck(name, session, told)):
-                    mentions[kind, name].append(Opening(session, text, origin))
-            for kind, name, _, origin in told.closed:
-                # A line by hand names no origin, and a file can be renamed. Then it closes all before it.
-                if (kind, name, origin) not in opened and origin != CONTEXT_NAME:
-                    closed_from_here.add((kind, name))
-        return [Open(kind, name, found) for (kind, name), found in mentions.items()]
-
-    def _was_struck(self, question: str, session: SessionFacts, told: HandoffItems) -> bool:
-        """A question that the tool put in `context.md` is also closed by removing it there."""
-        if told.leaves_context or session.instant is None or session is self.agendas[0][0]:
-            return False
-        return self._asked is not None and database.checksum(question) not in self._asked
-
-    @cached_property
-    def _context_file(self) -> tuple[str, str] | None:
-        """Its name, in whatever case it was saved, and its digest."""
-        listed = queries.context_files(self.catalogue).items()
-        return next((file for file in listed if file[0].lower() == CONTEXT), None)
-
-    @property
-    def context(self) -> str:
-        """The text of `context.md`, masked."""
-        return self.catalogue.masked_text(Level.PROJECT, self._context_file[0]) if self._context_file else ""
-
-    @cached_property
-    def _asked(self) -> set[int] | None:
-        def checksums() -> list[int]:
-            markdown = scan(self.context)
-            return [
-                database.checksum(handoff.identity(text)) for text in sections.points(markdown, "questions")
-            ]
-
-        if self._context_file is None:
-            return None
-        return set(memo.one(self.catalogue, "asked", self._context_file[1], checksums))
-
-    @property
-    def closed(self) -> dict[Key, str]:
-        """The text of all that was ever closed."""
-        return {(kind, name): text for _, told in self.agendas for kind, name, text, _ in told.closed}
-
-    @property
-    def closed_in_context(self) -> set[Key]:
-        """What a handoff closed without removing it from `context.md`, where it may stand too."""
-        leaving = (told for _, told in self.agendas if told.leaves_context)
-        return {(kind, name) for told in leaving for kind, name, _, _ in told.closed}
-
-
-_LONGEST_NAME = 60
-_MOST_NAMED = 50  # a command line has a limit, so beyond this their folders are named
-
-
-def find_authors(catalogue: Catalogue, source_files: set[str]) -> dict[str, str | None]:
-    """By file, without those that are not committed. Git's history is read once for all that are new."""
-    if not source_files:
-        return {}
-    root = catalogue.workspace.root
-    paths = sorted(source_files)
-    if len(paths) > _MOST_NAMED:
-        paths = sorted({f"{posixpath.dirname(file) or '.'}/" for file in paths})
-    listed = git.names(root, "--literal-pathspecs", "ls-tree", "-z", "HEAD", "--", *paths) or []
-    is_shallow = branches.Branches(root).is_shallow
-    rows = (line.partition("\t") for line in listed)
-    versions = {file: f"{blob} {is_shallow}" for blob, _, file in rows if file in source_files}
-
-    @cache
-    def added_by() -> dict[str, str]:
-        from bmad_plus.secrets import secrets
-
-        # The oldest commit of a shallow clone seems to add every file.
-        added = branches.additions(root, "%aN", ["--min-parents=1"] if is_shallow else [], paths)
-        return {file: shorten(secrets.mask(name), _LONGEST_NAME) for name, file in added if file in versions}
-
-    return memo.each(catalogue, "authors", versions, lambda file: added_by().get(file))
+    kind: Kind
+    text: str
+    branch: str | None
+    date: str | None  # when it was first written
+    author: str | None  # from git, so None until the handoff is committed
+    file: str  # the last handoff that names it, from the project's root
+    is_here: bool  # whether it is this branch's to do
 
 
 class Lineage:
-    def __init__(self, ledger: OpenSteps) -> None:
-        self._branches, self._ledger = Branches(ledger.catalogue.workspace.checkout), ledger
+    """The branch that is checked out, and the branches that it came from."""
+
+    def __init__(self, catalogue: Catalogue, sessions: list[SessionFacts]) -> None:
+        self._catalogue, self._sessions = catalogue, sessions
+        self._current = [session for session in sessions if session.is_current]
+        self._branches = Branches(catalogue.workspace.checkout)
         self.branch = self._branches.current
+        self.own_names = self._names_of(self.branch) if self.branch else set()
 
-    def nearest(self, having: Collection[str]) -> set[str | None]:
-        """The names of this branch, or else of the nearest that it came from, that are among the given.
+    def owns(self, session: SessionFacts) -> bool:
+        """Whether a handoff was written on this branch, or names none."""
+        return not session.branch or session.branch in self.own_names
 
-        A handoff that names no branch speaks for every one.
+    def nearest(self, handoffs: Iterable[SessionFacts]) -> set[str | None]:
+        """Return the names of the nearest branch, from this one back, that has one of the handoffs.
+
+        None and "" are always among them, since a handoff that names no branch speaks for every branch.
         """
-        named = set(having)
-        found = next((names for names in self._line() if names & named), set()) if named else set()
+        named = {session.branch for session in handoffs if session.branch}
+        found = next((names for names in self._ancestry() if names & named), set()) if named else set()
         return {None, "", *found}
 
     def last_handoff(self) -> history.Handoff | None:
-        """The last that speaks for this branch, or else the last of any."""
-        current = [one for one in self._ledger.sessions if one.is_current]
-        names = self.nearest(self._ledger.branches.with_handoffs)
-        return history.last_among(
-            self._ledger.catalogue, [one for one in current if one.branch in names] or current
-        )
+        """Return the last handoff that speaks for this branch, or else the last of any branch."""
+        names = self.nearest(self._current)
+        ours = [session for session in self._current if session.branch in names]
+        return history.last_among(self._catalogue, ours or self._current)
 
-    @cached_property
-    def own(self) -> set[str]:
-        return self._names_of(self.branch) if self.branch else set()
-
-    def _line(self) -> Iterator[set[str]]:
-        """Git is asked only as far as the answer is needed."""
-        yield self.own
+    def _ancestry(self) -> Iterator[set[str]]:
+        """Yield each branch's names, the nearest branch first. Git is asked only as far as is needed."""
+        yield self.own_names
         name: str | None = self.branch
         seen = set()
         while name and name not in seen:
@@ -239,18 +125,18 @@ class Lineage:
     def _names_of(self, name: str) -> set[str]:
         names = {name, *self._branches.former_names(name)}
         if name in TRUNKS:  # someone else may have renamed it
-            others = set(TRUNKS).intersection(self._ledger.branches.with_handoffs) - names
+            others = set(TRUNKS).intersection(one.branch for one in self._current) - names
             names |= {other for other in others if not self._branches.exists(other)}
         return names
 
     @cached_property
     def _by_history(self) -> list[str]:
-        """For a branch that was made in another clone: those that it is stacked on, then the trunks."""
+        """The ancestry of a branch from another clone: the branches it is stacked on, then the trunks."""
         trunks = self._branches.trunks
         others = {
             one.source_file: one.branch
-            for one in self._ledger.sessions
-            if one.branch and one.branch not in self.own and one.branch not in trunks
+            for one in self._sessions
+            if one.branch and not self.owns(one) and one.branch not in trunks
         }
         folders = sorted({posixpath.dirname(file) or "." for file in others})
         newest: dict[str, str] = {}
@@ -261,140 +147,137 @@ class Lineage:
         return [*(name for name, commit in newest.items() if self._branches.holds(name, commit)), *trunks]
 
 
-class OpenStep(NamedTuple):
-    kind: Kind
-    text: str
-    branch: str | None
-    date: str | None  # when it was first written
-    author: str | None  # from git, so None until the handoff is committed
-    file: str  # the last handoff that names it, from the project's root
-    is_here: bool  # whether it is this branch's to do
+class OpenSteps:
+    """The steps and questions that the handoffs leave open. Use it within one `Catalogue.read_snapshot`."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue, self.sessions = catalogue, queries.sessions(catalogue)
+        self.lineage = Lineage(catalogue, self.sessions)
+        counted = history.still_counting(catalogue, self.sessions)
+        self._handoffs = {session: self._read_items(session.number) for session in reversed(counted)}
+        self.open = self._find_open()  # those of the newest handoff first, in its order
+        self.questions = [item for item in self.open if item.kind == Kind.QUESTION]
+
+    def split_steps(self) -> tuple[list[OpenItem], list[OpenItem]]:
+        """Return this branch's steps, with its own mentions and the first one, and the other branches'."""
+        steps = [item for item in self.open if item.kind == Kind.STEP]
+        names = self.lineage.nearest(mention.handoff for step in steps for mention in step.mentions)
+        here, elsewhere = [], []
+        for step in steps:
+            if ours := [mention for mention in step.mentions if mention.handoff.branch in names]:
+                here.append(step._replace(mentions=[*ours, step.mentions[-1]]))
+            else:
+                elsewhere.append(step)
+        # Another branch's repetition must not move a step to the top of this branch's.
+        places = {session: place for place, session in enumerate(self._handoffs)}
+        return sorted(here, key=lambda step: places[step.latest]), elsewhere
+
+    @property
+    def focus(self) -> list[str]:
+        """The newest focus that a handoff gives for this branch."""
+        given = {one: items.focus for one, items in self._handoffs.items() if items.focus and one.is_current}
+        names = self.lineage.nearest(given)
+        return next((focus for session, focus in given.items() if session.branch in names), [])
+
+    @property
+    def closed(self) -> set[Key]:
+        return {(kind, name) for items in self._handoffs.values() for kind, name, _, _ in items.closed}
+
+    @property
+    def closed_in_context(self) -> set[Key]:
+        """What a handoff closed without removing it from `context.md`, where it may still stand."""
+        leaving = (items for items in self._handoffs.values() if items.leaves_context)
+        return {(kind, name) for items in leaving for kind, name, _, _ in items.closed}
+
+    def points_in_context(self, kind: Kind) -> list[str] | None:
+        """Return the steps or the questions in `context.md`, masked. None if there is no such file."""
+        files = queries.context_files(self.catalogue)
+        file = next((file for file in files if file.lower() == CONTEXT), None)
+        if file is None:
+            return None
+
+        def read() -> list[str]:
+            text = self.catalogue.masked_text(Level.PROJECT, file)
+            return sections.points(scan(text), handoff.SECTION_OF[kind])
+
+        return list(memo(self.catalogue, f"open {kind}s", read, file=file, inputs=files[file]))
+
+    def _read_items(self, number: int) -> HandoffItems:
+        def read() -> HandoffItems:
+            return handoff.read_items(self.catalogue.numbered([number])[0])
+
+        return HandoffItems(*memo(self.catalogue, "handoff items", read, entry=number))
+
+    def _find_open(self) -> list[OpenItem]:
+        every = self._handoffs.values()
+        opened = {(kind, name, origin) for items in every for kind, name, _, origin in items.opened}
+        closed = {(kind, name, origin) for items in every for kind, name, _, origin in items.closed}
+        closed_from_here: set[Key] = set()
+        mentions = defaultdict(list)
+        for session, items in self._handoffs.items():
+            for kind, name, text, origin in items.opened if session.is_current else ():
+                is_closed = (kind, name, origin) in closed or (kind, name) in closed_from_here
+                if not is_closed and not (kind == Kind.QUESTION and self._was_removed(name, session)):
+                    mentions[kind, name].append(Mention(session, text, origin))
+            for kind, name, _, origin in items.closed:
+                # A line written by hand names no origin, and a handoff can be renamed.
+                # Such a line closes the item in all earlier handoffs.
+                if (kind, name, origin) not in opened and origin != CONTEXT_NAME:
+                    closed_from_here.add((kind, name))
+        return [OpenItem(kind, name, found) for (kind, name), found in mentions.items()]
+
+    def _was_removed(self, question: str, session: SessionFacts) -> bool:
+        """Whether the tool put a question in `context.md` and someone removed it there, which closes it."""
+        is_newest = session is next(iter(self._handoffs))
+        if self._handoffs[session].leaves_context or session.instant is None or is_newest:
+            return False
+        return self._asked_in_context is not None and question not in self._asked_in_context
+
+    @cached_property
+    def _asked_in_context(self) -> set[str] | None:
+        questions = self.points_in_context(Kind.QUESTION)
+        return None if questions is None else set(map(handoff.identity, questions))
 
 
-class Sorted(NamedTuple):
-    here: list[Open]  # each with only the mentions that speak for this branch, and its first
-    elsewhere: list[Open]
-    questions: list[Open]
-
-
-def for_branch(ledger: OpenSteps, lineage: Lineage) -> Sorted:
-    steps = [one for one in ledger.open if one.kind == Kind.STEP]
-    names = lineage.nearest(ledger.branches.with_steps)
-    here, elsewhere = [], []
-    for step in steps:
-        ours = [mention for mention in step.mentions if mention.handoff.branch in names]
-        if not ours:
-            elsewhere.append(step)
-        elif len(ours) == len(step.mentions):
-            here.append(step)
-        else:
-            here.append(step._replace(mentions=[*ours, step.mentions[-1]]))
-    # Another branch's repetition must not move a step to the top of this one's.
-    places = {handoff.number: place for place, (handoff, _) in enumerate(ledger.agendas)}
-    here.sort(key=lambda step: places[step.latest.number])
-    return Sorted(here, elsewhere, [one for one in ledger.open if one.kind == Kind.QUESTION])
-
-
-def everything(catalogue: Catalogue) -> list[OpenStep]:
-    """This branch's steps, the other branches', and then the questions."""
-    return catalogue.read_snapshot(lambda: _everything(catalogue))
-
-
-def _everything(catalogue: Catalogue) -> list[OpenStep]:
-    ledger = OpenSteps(catalogue)
-    lineage = Lineage(ledger)
-    here, elsewhere, questions = for_branch(ledger, lineage)
-    shown = [
-        *((one, True) for one in here),
-        *((one, False) for one in elsewhere),
-        *((one, not one.latest.branch or one.latest.branch in lineage.own) for one in questions),
+def list_open(catalogue: Catalogue) -> list[OpenStep]:
+    """List this branch's steps, the other branches', and then the questions. Call it within a snapshot."""
+    steps = OpenSteps(catalogue)
+    here, elsewhere = steps.split_steps()
+    listed = [
+        *((item, True) for item in here),
+        *((item, False) for item in elsewhere),
+        *((item, steps.lineage.owns(item.latest)) for item in steps.questions),
     ]
-    by_file = find_authors(catalogue, {one.latest.source_file for one, _ in shown})
+    authors = find_authors(catalogue, {item.latest.source_file for item, _ in listed})
     return [
         OpenStep(
-            kind=Kind(one.kind),
-            text=one.text,
-            branch=one.latest.branch or None,
-            date=one.first.date,
-            author=by_file.get(one.latest.source_file),
-            file=one.latest.source_file,
+            kind=Kind(item.kind),
+            text=item.text,
+            branch=item.latest.branch or None,
+            date=item.first.date,
+            author=authors.get(item.latest.source_file),
+            file=item.latest.source_file,
             is_here=is_here,
         )
-        for one, is_here in shown
+        for item, is_here in listed
     ]
 
 
-_MOST_OFFERED, _MOST_OF_OTHERS = 40, 12
+def find_authors(catalogue: Catalogue, source_files: set[str]) -> dict[str, str]:
+    """Return who committed each handoff. Only git knows, since the notes hold no user's name."""
+    if not source_files:
+        return {}
+    root, paths = catalogue.workspace.root, sorted(source_files)
+    if len(paths) > _MOST_PATHS_NAMED:
+        paths = sorted({f"{posixpath.dirname(file) or '.'}/" for file in paths})
+    committed = git.names(root, "--literal-pathspecs", "ls-tree", "-z", "HEAD", "--", *paths) or []
+    wanted = source_files & {line.partition("\t")[2] for line in committed}
+    # The oldest commit of a shallow clone seems to add every file.
+    limits = ["--min-parents=1"] if Branches(root).is_shallow else []
 
+    def read_history() -> dict[str, str]:
+        added = branches.additions(root, "%aN", limits, paths)
+        return {file: shorten(secrets.mask(name), _LONGEST_NAME) for name, file in added if file in wanted}
 
-class Point(NamedTuple):
-    text: str
-    branch: str | None
-    date: str | None
-    file: str
-    is_carried: bool  # whether it is older than the last handoff
-
-
-class Points(NamedTuple):
-    first: list[Point]
-    left_out: int
-
-
-class BranchSummary(NamedTuple):
-    own_names: set[str]
-    last: history.Handoff | None
-    focus: list[str]
-    steps: Points
-    questions: Points
-    elsewhere: Points
-    settled: set[Key]  # what `context.md` need not say: it is listed here, or closed
-
-
-def summarise_branch(catalogue: Catalogue) -> BranchSummary:
-    ledger = OpenSteps(catalogue)
-    lineage = Lineage(ledger)
-    # Git can change its answer while no note does, so it is asked each time.
-    chosen = [sorted(filter(None, lineage.nearest(having))) for having in ledger.branches]
-    last, focus, lists, settled = queries.remembered(
-        catalogue, "standing", str(chosen), lambda: _worked_out(ledger, lineage)
-    )
-    steps, questions, elsewhere = (Points([Point(*one) for one in first], rest) for first, rest in lists)
-    handoff = history.numbered(catalogue, *last) if last else None
-    return BranchSummary(lineage.own, handoff, focus, steps, questions, elsewhere, set(map(tuple, settled)))
-
-
-def _worked_out(ledger: OpenSteps, lineage: Lineage) -> Any:
-    last = lineage.last_handoff()
-    here, elsewhere, questions = for_branch(ledger, lineage)
-
-    def points(found: list[Open], most: int) -> Points:
-        first = [
-            Point(
-                text=one.text,
-                branch=one.latest.branch,
-                date=one.first.date,
-                file=one.latest.source_file,
-                is_carried=last is None or one.first.number != last.entry.number,
-            )
-            for one in found[:most]
-        ]
-        return Points(first, len(found) - len(first))
-
-    names = lineage.nearest(ledger.branches.with_focus)
-    focus = next((focus for handoff, focus in ledger.focuses if handoff.branch in names), [])
-    lists = [
-        points(here, _MOST_OFFERED),
-        points(questions, _MOST_OFFERED),
-        points(_in_turns(elsewhere), _MOST_OF_OTHERS),
-    ]
-    settled = ledger.closed_in_context | {(one.kind, one.identity) for one in (*here, *questions)}
-    return last and (last.entry.number, last.saved_at), focus, lists, list(settled)
-
-
-def _in_turns(steps: list[Open]) -> list[Open]:
-    """Each branch's first step before any branch's second, so that a busy one hides no other."""
-    seen, turns = Counter[str | None](), []
-    for step in steps:
-        seen[step.latest.branch] += 1
-        turns.append(seen[step.latest.branch])
-    return [steps[place] for place in sorted(range(len(steps)), key=turns.__getitem__)]
+    inputs = digest(*limits, *committed, *sorted(wanted))
+    return dict(memo(catalogue, "authors", read_history, inputs=inputs)) if wanted else {}

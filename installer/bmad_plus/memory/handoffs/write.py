@@ -1,9 +1,4 @@
-"""Write a session's handoff. In the log layout, bring `context.md` up to date too.
-
-What a session reports, and the handoff that is written for it.
-
-What a handoff changes in `context.md`.
-"""
+"""Write a session's handoff. In the log layout, bring `context.md` up to date too."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -19,96 +14,31 @@ from bmad_plus.base.workspace import Workspace, machine_mark
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.formats.markdown import BLANK, COMMENT, TEXT, Markdown, as_body, scan
 from bmad_plus.memory import attempts, note_file
-from bmad_plus.memory.handoffs import closing, history
-from bmad_plus.memory.handoffs.closing import Carried, Closing
+from bmad_plus.memory.handoffs import history
+from bmad_plus.memory.handoffs.closing import Carried, Closing, carry_over
 from bmad_plus.memory.handoffs.history import ToolFiles
+from bmad_plus.memory.handoffs.open_steps import OpenSteps
 from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.note_file import NoteFile
 from bmad_plus.notes import compose, handoff, items, sections, splice
 from bmad_plus.notes.compose import check_text
-from bmad_plus.notes.entry import Level, NoteLayout
+from bmad_plus.notes.entry import NoteLayout
 from bmad_plus.notes.handoff import Ending
 from bmad_plus.packs import builtin
 from bmad_plus.secrets import secrets
 from bmad_plus.sources import config
 
-
-class ContextUpdate(NamedTuple):
-    focus: str | None
-    change: str
-    questions: list[str]
-    closings: list[Closing]
-
-
-def bullets(texts: list[str]) -> str:
-    return "\n".join(f"- {as_body(printable(text).strip(), '  ')}" for text in texts if text.strip())
-
-
-def updated(document: files.Document, update: ContextUpdate) -> str:
-    source, newline = without_closed(document.source, update.closings)[0], document.newline
-    if update.focus:
-        focus = as_body(printable(update.focus).strip())
-        source = sections.take_out(source, "focus")[0]
-        source = sections.insert(source, "focus", "Current Focus", focus, newline)
-    change = bullets([update.change])
-    source = sections.insert(source, "changes", "Recent Changes", change, newline, at_top=True)
-    asked = set(map(handoff.identity, sections.points(scan(source), "questions")))
-    if questions := bullets([text for text in update.questions if handoff.identity(text) not in asked]):
-        source = sections.insert(source, "questions", "Open Questions", questions, newline)
-    _check_other_sections(document.text, document._replace(source=source).text)
-    return source
-
-
-def without_closed(source: str, closings: list[Closing]) -> tuple[str, list[str]]:
-    """The source without the points that are closed, and those points as they were written."""
-    taken = []
-    for closed in closings:
-        markdown = scan(source)
-        section = sections.find(markdown, handoff.SECTION_OF[closed.ending.kind])
-        lines = list(markdown.lines)
-        for start, end in reversed(_points(markdown, section)) if section else ():
-            texts = sections.paragraphs(markdown, start, end, with_code=True)
-            said = [handoff.identity(secrets.mask(text)) for text in texts]
-            if said == [handoff.identity(closed.text)]:
-                taken.append("".join(lines[start:end]))
-                del lines[start:end]
-                if lines[start - 1].isspace() and not "".join(lines[start : start + 1]).strip():
-                    del lines[start - 1]  # or blank lines would pile up
-        source = "".join(lines)
-    return source, taken
-
-
-def _points(markdown: Markdown, section: sections.Section) -> list[tuple[int, int]]:
-    """The lines of each bullet or paragraph, with what is indented below it."""
-    spans: list[tuple[int, int]] = []
-    is_open = False
-    for number in range(section.start, section.end):
-        line, kind = markdown.lines[number], markdown.kinds[number]
-        if kind == BLANK:
-            continue
-        is_wrapped = kind == TEXT and markdown.kinds[number - 1] == TEXT
-        if is_open and not items.BULLET.match(line) and (is_wrapped or line[0] in " \t"):
-            spans[-1] = (spans[-1][0], number + 1)
-        elif is_open := kind == TEXT:
-            spans.append((number, number + 1))
-    return spans
-
-
-def _check_other_sections(before: str, after: str) -> None:
-    """New text can close a code fence or comment that someone left open, which hides all between."""
-    old, new = (Counter(heading.text for heading in scan(text).headings) for text in (before, after))
-    if hidden := old - new:
-        raise BmadError(
-            f"Nothing was written: {CONTEXT} has an open code fence or comment, and the new text would "
-            f"hide its section '{shorten(next(iter(hidden)), 60)}'. Close that, then try again."
-        )
-
-
 STATES = ("developed", "tested", "released", "pending")
 _TEMPLATE = "session-handoff.md"
 _FILES_LISTED = 100
+_LONGEST_SUMMARY = 400
+_TOPIC_OF_A_CLOSING = "Steps closed"
+_Update = Callable[[], None]
 
 
 class Report(NamedTuple):
+    """What a session says about itself."""
+
     topic: str
     changed: list[str]
     states: dict[str, list[str]]
@@ -128,8 +58,206 @@ class Report(NamedTuple):
         ]
 
 
-def text_of(workspace: Workspace, report: Report, carried: Carried, more_keys: str = "") -> str:
-    work = history.since(workspace, carried.previous)
+class Written(NamedTuple):
+    file: str
+    text: str
+    updated: list[str]
+    branch: str | None
+    closed: list[str]
+    carried: list[str]  # this branch's earlier steps that stay open
+
+
+def write(memory: Memory, report: Report, dry_run: bool = False) -> Written:
+    """Write the handoff. Run again unchanged, the command returns the first handoff and adds none."""
+    workspace, catalogue = memory.workspace, memory.catalogue()
+    texts = [report.topic, report.agent, report.focus or "", *report.all_changes, *report.decisions]
+    texts += [*report.questions, *report.next_steps, *(text for _, text in report.closes)]
+    check_text(texts, report.allow_secret)
+    if not report.topic.strip():
+        if not report.closes:
+            raise BmadError("A handoff needs a topic, such as 'checkout retries'.")
+        report = report._replace(topic=_TOPIC_OF_A_CLOSING)
+    report = report._replace(
+        next_steps=list(map(handoff.as_open, report.next_steps)),
+        questions=list(map(handoff.as_open, report.questions)),
+    )
+    with memory.locked(unless=dry_run):
+        head = git.run(workspace.checkout, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+        command = digest(repr(report), str(workspace.today), head or "")
+        if earlier := _earlier_attempt(workspace, command, dry_run):
+            return earlier._replace(text=secrets.mask(earlier.text))
+        carried = catalogue.read_snapshot(
+            lambda: carry_over(OpenSteps(catalogue), report.next_steps, report.questions, report.closes)
+        )
+        file, text, update_context = _prepare(catalogue, report, carried)
+        trust.check_links(workspace.root / file)
+        closed = [closing.text for closing in carried.closings]
+        updated = [CONTEXT] if update_context else []
+        written = Written(file, text, updated, carried.branch or None, closed, carried.steps)
+        if not dry_run:
+            _save(catalogue, command, written, update_context)
+    return written._replace(text=secrets.mask(text))
+
+
+def _save(catalogue: Catalogue, command: str, written: Written, update_context: _Update | None) -> None:
+    """Write the handoff's file, then `context.md`. If the second fails, the first is taken back."""
+    workspace, content = catalogue.workspace, written.text.encode()
+    facts = {"command": command, "digest": digest_of_bytes(content), "reply": written._replace(text="")}
+    attempts.save(workspace, "handoff", facts | {"is_unfinished": update_context is not None})
+    NoteFile(catalogue, written.file).create(written.text, is_last=update_context is None)
+    if update_context:
+        try:
+            update_context()
+        except BaseException:
+            with suppress(OSError, BmadError):  # the first failure is the one to report
+                _earlier_attempt(workspace, command)
+            raise
+        with suppress(OSError):
+            attempts.save(workspace, "handoff", facts)
+
+
+def _earlier_attempt(workspace: Workspace, command: str, dry_run: bool = False) -> Written | None:
+    """Return the last handoff, if this very command wrote it and nobody has edited it.
+
+    A handoff whose update of `context.md` never happened is removed instead, so that it is written anew.
+    """
+    facts = attempts.load(workspace, "handoff")
+    if facts.get("command") != command:
+        return None
+    written = Written(*facts["reply"])
+    path = workspace.root / written.file
+    content = files.read_bytes(path) or b""
+    if digest_of_bytes(content) != facts["digest"]:
+        return None
+    context = files.read_text(paths.match_case(workspace.root / CONTEXT)) or ""
+    if not facts.get("is_unfinished") or f"(sessions/{path.name})" in context:
+        return written._replace(text=content.decode())
+    if not dry_run:
+        atomic.remove(path)
+    return None
+
+
+def _prepare(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update | None]:
+    """Return the handoff's file and text, and the update of `context.md` if there is one."""
+    if catalogue.config.layout != NoteLayout.FILE_PER_NOTE:
+        try:
+            return _with_context(catalogue, report, carried)
+        except EncodingError:
+            catalogue.workspace.warn(
+                f"{CONTEXT} is not valid UTF-8, so it is left as it is. Save it as UTF-8."
+            )
+    return *_without_context(catalogue.workspace, report, carried), None
+
+
+def _stem(workspace: Workspace, report: Report) -> str:
+    return f"{MEMORY}/sessions/{workspace.today}-{compose.slug(report.topic) or 'session'}"
+
+
+def _without_context(workspace: Workspace, report: Report, carried: Carried) -> tuple[str, str]:
+    """Prepare a handoff that changes no other file, under a name that no other branch would choose."""
+    text = _render(workspace, report, carried, f"layout: {NoteLayout.FILE_PER_NOTE}\n")
+    if report.focus and report.focus.strip():
+        text = sections.insert(text, "focus", "Current focus", as_body(printable(report.focus).strip()), "\n")
+    tag = compose.tag(repr(report), carried.branch, str(workspace.root), machine_mark(workspace.home))
+    return compose.free(workspace.root, f"{_stem(workspace, report)}-{tag}.md"), text
+
+
+def _with_context(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update]:
+    workspace = catalogue.workspace
+    context = NoteFile(catalogue, CONTEXT)
+    file = compose.free(workspace.root, f"{_stem(workspace, report)}.md")
+    blank = note_file.blank_note(workspace, context.path.name.lower())
+    displaced = _displaced(context.read_for_edit(blank).text, report, carried)
+    text = _render(workspace, report, carried)
+    for heading, old in displaced.items():
+        text = splice.append(text, f"## {heading}\n\n{old}", "\n")
+    summary = shorten("; ".join(map(one_line, report.all_changes)) or report.topic, _LONGEST_SUMMARY)
+    change = f"{workspace.today}: {summary} ([handoff]({file.removeprefix(f'{MEMORY}/')}))"
+
+    def update(current: files.Document) -> str:
+        if _displaced(current.text, report, carried) != displaced:
+            raise BmadError(f"{CONTEXT} changed meanwhile, so nothing was written. Run the command again.")
+        return _updated_context(current, report, carried.closings, change)
+
+    context.edit(update, blank, dry_run=True)  # whatever can be refused is, before anything is written
+    atomic.check_writable(context.path)
+    return file, text, lambda: context.edit(update, blank)
+
+
+def _displaced(context: str, report: Report, carried: Carried) -> dict[str, str]:
+    """Return the text that leaves `context.md`, by the heading under which the handoff keeps it."""
+    found = {}
+    old_focus = sections.take_out(context, "focus")[1] if report.focus else ""
+    if old_focus and old_focus.split() != (report.focus or "").split():
+        found["Previous focus"] = old_focus
+    quoted = {f"- {closing.text}" for closing in carried.closings}
+    taken = _without_closed(context, carried.closings)[1]
+    if longer := [to_lf(point).rstrip() for point in taken if one_line(point) not in quoted]:
+        found["Taken from context.md"] = "\n".join(longer)
+    return found
+
+
+def _updated_context(document: files.Document, report: Report, closings: list[Closing], change: str) -> str:
+    source, newline = _without_closed(document.text, closings)[0], document.newline
+    if report.focus:
+        focus = as_body(printable(report.focus).strip())
+        source = sections.take_out(source, "focus")[0]
+        source = sections.insert(source, "focus", "Current Focus", focus, newline)
+    source = sections.insert(source, "changes", "Recent Changes", _bullets([change]), newline, at_top=True)
+    asked = set(map(handoff.identity, sections.points(scan(source), "questions")))
+    if questions := _bullets([text for text in report.questions if handoff.identity(text) not in asked]):
+        source = sections.insert(source, "questions", "Open Questions", questions, newline)
+    _check_other_sections(document.text, source)
+    return source
+
+
+def _without_closed(source: str, closings: list[Closing]) -> tuple[str, list[str]]:
+    """Return the source without the closed points, and those points as they were written."""
+    taken = []
+    for closed in closings:
+        markdown = scan(source)
+        section = sections.find(markdown, handoff.SECTION_OF[closed.ending.kind])
+        lines = list(markdown.lines)
+        for start, end in reversed(_points(markdown, section)) if section else ():
+            texts = sections.paragraphs(markdown, start, end, with_code=True)
+            said = [handoff.identity(secrets.mask(text)) for text in texts]
+            if said == [handoff.identity(closed.text)]:
+                taken.append("".join(lines[start:end]))
+                del lines[start:end]
+                if lines[start - 1].isspace() and not "".join(lines[start : start + 1]).strip():
+                    del lines[start - 1]  # or blank lines would pile up
+        source = "".join(lines)
+    return source, taken
+
+
+def _points(markdown: Markdown, section: sections.Section) -> list[tuple[int, int]]:
+    """Return the lines of each bullet or paragraph, with what is indented below it."""
+    spans: list[tuple[int, int]] = []
+    is_open = False
+    for number in range(section.start, section.end):
+        line, kind = markdown.lines[number], markdown.kinds[number]
+        if kind == BLANK:
+            continue
+        is_wrapped = kind == TEXT and markdown.kinds[number - 1] == TEXT
+        if is_open and not items.BULLET.match(line) and (is_wrapped or line[0] in " \t"):
+            spans[-1] = (spans[-1][0], number + 1)
+        elif is_open := kind == TEXT:
+            spans.append((number, number + 1))
+    return spans
+
+
+def _check_other_sections(before: str, after: str) -> None:
+    """Refuse new text that closes a code fence or comment left open, since that hides all between."""
+    old, new = (Counter(heading.text for heading in scan(text).headings) for text in (before, after))
+    if hidden := old - new:
+        raise BmadError(
+            f"Nothing was written: {CONTEXT} has an open code fence or comment, and the new text would "
+            f"hide its section '{shorten(next(iter(hidden)), 60)}'. Close that, then try again."
+        )
+
+
+def _render(workspace: Workspace, report: Report, carried: Carried, more_keys: str = "") -> str:
+    work = history.work_since(workspace, carried.previous)
     if work.refusal:
         workspace.warn(f"The handoff cannot list the modified files. {work.refusal}")
     text = _filled_template(workspace, report)
@@ -150,16 +278,16 @@ def text_of(workspace: Workspace, report: Report, carried: Carried, more_keys: s
         ("files", "Files modified", _modified_files(workspace, work, carried.previous)),
     ):
         text = _without_placeholders(text, name)
-        text = sections.insert(text, name, heading, bullets(points), "\n") if bullets(points) else text
-    if closed := bullets([line for closing in carried.closings for line in closing.lines]):
+        text = sections.insert(text, name, heading, _bullets(points), "\n") if _bullets(points) else text
+    if closed := _bullets([line for closing in carried.closings for line in closing.lines]):
         text = splice.append(text, f"## Closed\n\n{closed}", "\n")
     return text
 
 
 def _order_keys(workspace: Workspace, previous: history.Handoff | None) -> str:
-    """The front matter that puts this handoff after the last one, whatever the clocks and time zones."""
+    """Return the front matter that puts this handoff after the last, whatever the clocks say."""
     keys = f"time: {workspace.timestamp}\n"
-    last, now = previous.order if previous else None, workspace.now.timestamp()
+    last, now = handoff.order_of(previous.markdown.front) if previous else None, workspace.now.timestamp()
     if previous is None or last is None:
         return f"{keys}sequence: 1\n"
     if last.instant > now:
@@ -220,147 +348,5 @@ def _modified_files(
     return listed
 
 
-_LONGEST_SUMMARY = 400
-_TOPIC_OF_A_CLOSING = "Steps closed"
-_Update = Callable[[], None]
-
-
-class Written(NamedTuple):
-    file: str
-    text: str
-    updated: list[str]
-    branch: str | None
-    closed: list[str]
-    carried: list[str]  # this branch's earlier steps that stay open
-
-
-def write(memory: Memory | Catalogue, report: Report, dry_run: bool = False) -> Written:
-    written = _write(memory if isinstance(memory, Catalogue) else memory.catalogue(), report, dry_run)
-    return written._replace(text=secrets.mask(written.text))
-
-
-def _write(catalogue: Catalogue, report: Report, dry_run: bool) -> Written:
-    workspace = catalogue.workspace
-    texts = [report.topic, report.agent, report.focus or "", *report.all_changes, *report.decisions]
-    texts += [*report.questions, *report.next_steps, *(text for _, text in report.closes)]
-    check_text(texts, report.allow_secret)
-    if not report.topic.strip():
-        if not report.closes:
-            raise BmadError("A handoff needs a topic, such as 'checkout retries'.")
-        report = report._replace(topic=_TOPIC_OF_A_CLOSING)
-    report = report._replace(
-        next_steps=list(map(handoff.as_open, report.next_steps)),
-        questions=list(map(handoff.as_open, report.questions)),
-    )
-    with workspace.locked(unless=dry_run):
-        head = git.run(workspace.checkout, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-        command = digest(repr(report), str(workspace.today), head or "")
-        if earlier := _earlier_attempt(workspace, command, dry_run):
-            return earlier
-        carried = closing.carry_over(catalogue, report.next_steps, report.questions, list(report.closes))
-        file, text, update_context = _prepare(catalogue, report, carried)
-        trust.check_links(workspace.root / file)
-        closed = [closing.text for closing in carried.closings]
-        updated = [CONTEXT] if update_context else []
-        written = Written(file, text, updated, carried.branch or None, closed, carried.steps)
-        if not dry_run:
-            _save(workspace, command, written, update_context)
-    return written
-
-
-def _save(workspace: Workspace, command: str, written: Written, update_context: _Update | None) -> None:
-    """Write the handoff's file, then `context.md`. If the second fails, the first is taken back."""
-    content = written.text.encode()
-    facts = {"command": command, "digest": digest_of_bytes(content), "reply": written._replace(text="")}
-    attempts.save(workspace, "handoff", facts | {"is_unfinished": update_context is not None})
-    atomic.write(workspace.root / written.file, content)
-    if update_context:
-        try:
-            update_context()
-        except BaseException:
-            with suppress(OSError, BmadError):  # the first failure is the one to report
-                _earlier_attempt(workspace, command)
-            raise
-        with suppress(OSError):
-            attempts.save(workspace, "handoff", facts)
-
-
-def _earlier_attempt(workspace: Workspace, command: str, dry_run: bool = False) -> Written | None:
-    """The last handoff, if this very command wrote it and nobody has edited it. Half of one is taken back."""
-    facts = attempts.load(workspace, "handoff")
-    if facts.get("command") != command:
-        return None
-    written = Written(*facts["reply"])
-    path = workspace.root / written.file
-    content = files.read_bytes(path) or b""
-    if digest_of_bytes(content) != facts["digest"]:
-        return None
-    context = files.read_text(paths.match_case(workspace.root / CONTEXT)) or ""
-    if not facts.get("is_unfinished") or f"(sessions/{path.name})" in context:
-        return written._replace(text=content.decode())
-    if not dry_run:
-        atomic.remove(path)
-    return None
-
-
-def _prepare(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update | None]:
-    """The handoff's file and text, and the update of `context.md` if there is one."""
-    if config.layout_of(catalogue.workspace) != NoteLayout.FILE_PER_NOTE:
-        try:
-            return _with_context(catalogue, report, carried)
-        except EncodingError:
-            catalogue.workspace.warn(
-                f"{CONTEXT} is not valid UTF-8, so it is left as it is. Save it as UTF-8."
-            )
-    return *_alone(catalogue.workspace, report, carried), None
-
-
-def _stem(workspace: Workspace, report: Report) -> str:
-    return f"{MEMORY}/sessions/{workspace.today}-{compose.slug(report.topic) or 'session'}"
-
-
-def _alone(workspace: Workspace, report: Report, carried: Carried) -> tuple[str, str]:
-    """It changes no other file, and takes a name that no other branch or clone would."""
-    text = text_of(workspace, report, carried, f"layout: {NoteLayout.FILE_PER_NOTE}\n")
-    if report.focus and report.focus.strip():
-        text = sections.insert(text, "focus", "Current focus", as_body(printable(report.focus).strip()), "\n")
-    tag = compose.tag(repr(report), carried.branch, str(workspace.root), machine_mark(workspace.home))
-    return compose.free(workspace.root, f"{_stem(workspace, report)}-{tag}.md"), text
-
-
-def _with_context(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update]:
-    workspace = catalogue.workspace
-    context = note_file.writable_path(catalogue, Level.PROJECT, CONTEXT)
-    file = compose.free(workspace.root, f"{_stem(workspace, report)}.md")
-    blank = note_file.blank_note(workspace, context.name.lower())
-    data = files.read_bytes(context)
-    document = files.Document(blank) if data is None else files.decode(data, context)
-    displaced = _displaced(document.text, report, carried)
-    text = text_of(workspace, report, carried)
-    for heading, old in displaced.items():
-        text = splice.append(text, f"## {heading}\n\n{old}", "\n")
-    summary = shorten("; ".join(map(one_line, report.all_changes)) or report.topic, _LONGEST_SUMMARY)
-    change = f"{workspace.today}: {summary} ([handoff]({file.removeprefix(f'{MEMORY}/')}))"
-
-    def update(current: files.Document) -> str:
-        if _displaced(current.text, report, carried) != displaced:
-            raise BmadError(f"{CONTEXT} changed meanwhile, so nothing was written. Run the command again.")
-        wanted = ContextUpdate(report.focus, change, report.questions, carried.closings)
-        return updated(current, wanted)
-
-    document.encode(update(document))  # whatever can be refused is refused before anything is written
-    atomic.check_writable(context)
-    return file, text, lambda: atomic.edit(context, update, blank)
-
-
-def _displaced(context: str, report: Report, carried: Carried) -> dict[str, str]:
-    """What leaves `context.md` and must not be lost, by the heading that it gets in the handoff."""
-    found = {}
-    old_focus = sections.take_out(context, "focus")[1] if report.focus else ""
-    if old_focus and old_focus.split() != (report.focus or "").split():
-        found["Previous focus"] = old_focus
-    quoted = {f"- {closing.text}" for closing in carried.closings}
-    taken = without_closed(context, carried.closings)[1]
-    if longer := [to_lf(point).rstrip() for point in taken if one_line(point) not in quoted]:
-        found["Taken from context.md"] = "\n".join(longer)
-    return found
+def _bullets(texts: list[str]) -> str:
+    return "\n".join(f"- {as_body(printable(text).strip(), '  ')}" for text in texts if text.strip())

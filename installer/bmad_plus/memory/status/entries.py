@@ -1,44 +1,40 @@
-"""Findings about single entries: those that are old, repeated, or out of step with the code.
-
-Find links and file names in notes that lead nowhere.
-
-Run every check, and put the findings in order.
-"""
+"""Check single entries: for age, repetition, drift from the code, and links that lead nowhere."""
 
 import os
 from collections.abc import Iterator
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from bmad_plus.base import git, trust
 from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import key, plural, shorten
-from bmad_plus.brain import detect
-from bmad_plus.brain.detect import Brain
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.queries import Headline
 from bmad_plus.memory import code_links
 from bmad_plus.memory.handoffs import history
-from bmad_plus.memory.memory import Memory
-from bmad_plus.memory.status import files
-from bmad_plus.memory.status.files import FileSummary
 from bmad_plus.memory.status.findings import Check, Finding, Severity
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.notes.references import Mention, MentionKind
 from bmad_plus.search import similar
-from bmad_plus.sources.sources import SourceGroup
+
+REVIEW_AFTER_DAYS = 90
+_COMMITS_BEHIND, _DAYS_BEHIND = 10, 14
+_DAY_SECONDS = 86_400
 
 
-def dead_references(catalogue: Catalogue) -> Iterator[tuple[Headline, Mention]]:
-    judge = _Judge(catalogue)
-    return (pair for pair in queries.current_mentions(catalogue) if judge.is_dead(*pair))
+def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
+    drifted = [entry for entry in code_links.attach(catalogue, queries.naming_any(catalogue)) if entry.drift]
+    yield from _repeated(catalogue)
+    yield from _old_decisions(catalogue)
+    yield from map(_drift, drifted)
+    yield from _old_handoff(catalogue)
+    yield from _dead_links(catalogue, drifted)
 
 
-class _Judge:
+class _LinkChecker:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
 
@@ -55,9 +51,9 @@ class _Judge:
             return not _exists(folders, mention.target)
         if not is_own or entry.type == NoteType.SESSION:
             return False  # a handoff tells of the past, and a brain's notes of other projects
-        return not _exists((*folders, root / "node_modules"), mention.target) and not self._ends_a_path(
-            mention.target
-        )
+        if _exists((*folders, root / "node_modules"), mention.target):
+            return False
+        return f"/{mention.target}\0" not in self._tracked  # a note may give only the end of a path
 
     @cached_property
     def _wiki_names(self) -> set[str]:
@@ -68,30 +64,6 @@ class _Judge:
         return "".join(
             f"{name}\0" for name in git.names(self._catalogue.workspace.root, "ls-files", "-z") or []
         )
-
-    def _ends_a_path(self, name: str) -> bool:
-        """A note may give only the end of a path."""
-        return f"/{name}\0" in self._tracked
-
-
-def _exists(folders: tuple[Path, ...], path: str) -> bool:
-    """What lies behind an untrusted link is not looked at, and gets the benefit of the doubt."""
-    places = (folder / name for folder in folders for name in {path, path.lstrip("/")})
-    return "\0" in path or any(not trust.is_trusted(place) or os.path.exists(place) for place in places)
-
-
-REVIEW_AFTER_DAYS = 90
-_COMMITS_BEHIND, _DAYS_BEHIND = 10, 14
-_DAY_SECONDS = 86_400
-
-
-def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
-    drifted = [entry for entry in code_links.attach(catalogue, queries.naming_any(catalogue)) if entry.drift]
-    yield from _repeated(catalogue)
-    yield from _aged(catalogue)
-    yield from map(_drift, drifted)
-    yield from _behind(catalogue)
-    yield from _dead_links(catalogue, drifted)
 
 
 def _advice(entry: Entry | Headline, check: Check, message: str, remedy: str) -> Finding:
@@ -108,7 +80,7 @@ def _is_ours_to_edit(entry: Entry | Headline) -> bool:
     return entry.level == Level.PROJECT and is_own_file(entry.source_file)
 
 
-def _aged(catalogue: Catalogue) -> Iterator[Finding]:
+def _old_decisions(catalogue: Catalogue) -> Iterator[Finding]:
     today = catalogue.workspace.today
     for entry in queries.current_headings(catalogue, NoteType.DECISION):
         is_foreign = entry.level == Level.PROJECT and not is_own_file(entry.source_file)
@@ -155,7 +127,7 @@ def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
         )
 
 
-def _behind(catalogue: Catalogue) -> Iterator[Finding]:
+def _old_handoff(catalogue: Catalogue) -> Iterator[Finding]:
     workspace, handoff = catalogue.workspace, history.last_handoff(catalogue)
     if handoff is None:
         return
@@ -174,8 +146,9 @@ def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]
         for path in fields.read_marks(entry.text).files
         if any(path in reason for reason in entry.drift)
     }
-    for entry, mention in dead_references(catalogue):
-        if (entry.id, fields.plain_path(mention.target)) in reported:
+    links = _LinkChecker(catalogue)
+    for entry, mention in queries.current_mentions(catalogue):
+        if not links.is_dead(entry, mention) or (entry.id, fields.plain_path(mention.target)) in reported:
             continue
         remedy = "Correct it by hand."
         if _is_ours_to_edit(entry):
@@ -185,27 +158,7 @@ def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]
         yield finding._replace(line=entry.line + mention.offset)
 
 
-class Health(NamedTuple):
-    brain: Brain | None
-    files: list[FileSummary]
-    findings: list[Finding]
-
-    @property
-    def errors(self) -> int:
-        return sum(finding.severity == Severity.ERROR for finding in self.findings)
-
-
-def status(memory: Memory) -> Health:
-    memory.brain = detect.choose(memory.workspace)[0]
-    return examine(memory.catalogue(SourceGroup.BRAIN, is_quiet=True), memory.brain)
-
-
-def examine(catalogue: Catalogue, brain: Brain | None) -> Health:
-    return catalogue.read_snapshot(lambda: _examine(catalogue, brain))
-
-
-def _examine(catalogue: Catalogue, brain: Brain | None) -> Health:
-    found = queries.readable_files(catalogue)
-    findings = [*files.file_findings(catalogue, brain, found), *entry_findings(catalogue)]
-    findings.sort(key=lambda f: (f.severity != Severity.ERROR, f.level != Level.PROJECT, f.file, f.line))
-    return Health(brain, list(map(files.of_file, found)), findings)
+def _exists(folders: tuple[Path, ...], path: str) -> bool:
+    """Whether a path exists in one of the folders. Behind an untrusted link, it is taken to exist."""
+    places = (folder / name for folder in folders for name in {path, path.lstrip("/")})
+    return "\0" in path or any(not trust.is_trusted(place) or os.path.exists(place) for place in places)

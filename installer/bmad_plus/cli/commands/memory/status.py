@@ -9,7 +9,7 @@ from bmad_plus.cli import options
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.memory import replies
 from bmad_plus.memory.memory import Memory
-from bmad_plus.memory.status import entries, files
+from bmad_plus.memory.status import health
 from bmad_plus.memory.status.entries import REVIEW_AFTER_DAYS
 from bmad_plus.memory.status.findings import Check, Finding, Severity
 from bmad_plus.notes.entry import Level
@@ -24,13 +24,13 @@ def status(console: Console, check: bool) -> None:
     """Check the health of the notes, in the project and in the brain."""
     workspace = console.project()
     with Memory(workspace) as memory:
-        report = entries.status(memory)
+        report = health.status(memory)
     console.data(replies.health(report))
     project = f"Project: {tilde(workspace, workspace.memory)}"
     brain = f"Brain: {tilde(workspace, report.brain.path)}" if report.brain else "No brain is linked."
     for level, title in ((Level.PROJECT, project), (Level.BRAIN, brain)):
         console.say(title, "bold")
-        if rows := [summary[1:] for summary in files.by_folder(report.files) if summary.level == level]:
+        if rows := [summary[1:] for summary in health.by_folder(report.files) if summary.level == level]:
             console.table(("File", "Entries", "Archived", "Last update"), rows)
         console.say()
     _show_findings(console, report.findings)
