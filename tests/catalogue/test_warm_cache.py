@@ -4,10 +4,15 @@ import json
 import os
 import random
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+import bmad_plus
+from bmad_plus.base.workspace import open_workspace
+from bmad_plus.catalogue.catalogue import path_for
 from bmad_plus.sources import listing
 from support import MEMORY, THOROUGH, cli, commit, data, edit, entries, git, note, read, spawn, write
 
@@ -178,6 +183,24 @@ def test_another_stemmer_makes_a_new_catalogue(tmp_path):
     older = write(tmp_path / "older/Stemmer.py", stemmer).parent
     assert "Internal tools" in spawn("memory", "recall", "internal", env={"PYTHONPATH": str(older)}).out
     assert "Internal tools" in spawn("memory", "recall", "internal").out
+
+
+def test_a_change_to_any_file_of_the_tool_makes_a_new_catalogue_and_compiling_does_not(tmp_path):
+    note("lessons.md", "## Internal tools\nThey are small.\n")
+    tool = tmp_path / "tool/bmad_plus"
+    shutil.copytree(bmad_plus.__path__[0], tool, ignore=shutil.ignore_patterns("__pycache__"))
+
+    def version():
+        assert spawn("memory", "list", env={"PYTHONPATH": str(tool.parent)}).code == 0
+        with closing(sqlite3.connect(path_for(open_workspace(None)))) as connection:
+            return connection.execute("PRAGMA user_version").fetchone()
+
+    first = version()
+    write(tool / "cli/commands/__pycache__/more.pyc", "")
+    write(tool / "serve/__pycache__/more.pyc", "")
+    assert version() == first
+    write(tool / "language/words.txt", "more")
+    assert version() != first
 
 
 def test_a_warm_hook_decodes_nothing_and_loads_no_parser():

@@ -1,15 +1,15 @@
 """The entries of some sources, as they are on disk now, with their secrets masked."""
 
 import os
+import sqlite3
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import CONFIG
-from bmad_plus.base.text import digest_of_bytes
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import database
 from bmad_plus.catalogue.database import Database, Values, among
@@ -23,16 +23,15 @@ from bmad_plus.sources.listing import FileProblem, ProblemKind
 from bmad_plus.sources.sources import Scope, Source, SourceGroup, all_listed, level_of
 
 if TYPE_CHECKING:
-    import sqlite3
-
     from bmad_plus.catalogue.indexing import FileReader
 
 
 Result = TypeVar("Result")
+# Each column has the name of the field of `Entry` that it fills.
 _ENTRY = """
-    SELECT e.number, e.id, e.type, e.part, f.name, e.line, t.ref, e.title, t.text, e.date, e.status, e.shape,
-        (SELECT id FROM entries WHERE number = e.replaced_by), e.shared_id, e.content_digest, t.is_masked,
-        t.checksum, e.is_pinned, e.reviewed
+    SELECT e.number, e.id, e.type, e.part AS level, f.name AS source_file, e.line, t.ref, e.title, t.text,
+        e.date, e.status, e.shape, (SELECT id FROM entries WHERE number = e.replaced_by) AS replaced_by,
+        e.shared_id, e.content_digest, t.is_masked, t.checksum, e.is_pinned, e.reviewed
     FROM entries e JOIN files f ON f.number = e.file JOIN texts t ON t.entry = e.number"""
 IN_FILE_ORDER = f"ORDER BY e.part = '{SourceGroup.BRAIN}', f.name, e.line"
 _NAME_LENGTH = 60
@@ -59,7 +58,7 @@ class Filters(NamedTuple):
 
 
 def path_for(workspace: Workspace, variant: str = "") -> Path:
-    """Return the catalogue's file, named after the project's path. A clash would only cost indexing again."""
+    """Return the catalogue's file, named after the project's path. A clash would only cost a new index."""
     name = "".join(letter for letter in workspace.root.name if letter.isascii() and letter.isalnum())
     place = f"{workspace.root}\0{variant}"
     return workspace.cache / f"{name[:_NAME_LENGTH]}-{database.checksum(place):08x}{len(place):x}.sqlite"
@@ -76,7 +75,7 @@ class Catalogue:
         self.workspace, self.is_quiet = workspace, is_quiet
         self.database = Database(None if variant is None else path_for(workspace, variant), self._refresh)
         self._given_scope, self._scope = scope, scope
-        self._troubles: list[FileProblem] = []
+        self._problems: list[FileProblem] = []
         self._warned: set[FileProblem] = set()
 
     def __enter__(self) -> Self:
@@ -114,7 +113,8 @@ class Catalogue:
         try:
             data = files.read_bytes(path, files.YAML_LIMIT) or b""
             parse = partial(config.from_bytes, data, path)
-            values, listed, problems = memo(self, "config", parse, file=CONFIG, inputs=digest_of_bytes(data))
+            inputs = f"{len(data)} {database.checksum(data)}"  # not a digest: hashlib is slow to load
+            values, listed, problems = memo(self, "config", parse, file=CONFIG, inputs=inputs)
         except UnreadableError as error:
             return Config({}, [], [str(error)])
         return Config(values, [Listed(*source) for source in listed], problems)
@@ -123,20 +123,20 @@ class Catalogue:
     def project_name(self) -> str:
         return self.config.values.get("name") or self.workspace.root.name
 
-    def _refresh(self, connection: "sqlite3.Connection") -> None:
-        self._scope, self._troubles = self._given_scope, []
+    def _refresh(self, connection: sqlite3.Connection) -> None:
+        self._scope, self._problems = self._given_scope, []
         if SourceGroup.NOTES not in self._scope:
             listed, problems = all_listed(self.workspace, self.config)
             self._scope = {SourceGroup.NOTES: [*sources.own(self.workspace), *listed]} | self._scope
-            self._troubles = [
+            self._problems = [
                 FileProblem(Level.PROJECT, CONFIG, problem, kind=ProblemKind.MALFORMED)
                 for problem in problems
             ]
-        self._troubles += refresh(connection, self.workspace, self._scope)
-        for trouble in self._troubles:
-            if not self.is_quiet and trouble not in self._warned:
-                self._warned.add(trouble)
-                self.workspace.warn(trouble.warning)
+        self._problems += refresh(connection, self.workspace, self._scope)
+        for problem in self._problems:
+            if not self.is_quiet and problem not in self._warned:
+                self._warned.add(problem)
+                self.workspace.warn(problem.warning)
 
     def index_changes(self) -> None:
         """Index at once what was just written, so that the next hook need not."""
@@ -144,7 +144,7 @@ class Catalogue:
         self.read_snapshot(lambda: None)
 
     def read_snapshot(self, work: Callable[[], Result]) -> Result:
-        """Do the work on one steady view of the notes. It may be started again, so it must write no note."""
+        """Do the work on one unchanging view of the notes. It may be run again, so it must write no note."""
         return self.database.run(lambda _: work())
 
     def look_again(self) -> None:
@@ -152,15 +152,19 @@ class Catalogue:
         self.database.look_again()
 
     def troubles(self) -> list[FileProblem]:
-        return self.read_snapshot(lambda: self._troubles)
+        return self.read_snapshot(lambda: self._problems)
 
     def where(self, condition: str, values: Values = ()) -> list[Entry]:
         """Return the entries in scope that meet an SQL condition. Only this package writes such SQL."""
         return self._select(f"{self.in_scope} AND {condition}", values)
 
     def _select(self, condition: str, values: Values) -> list[Entry]:
-        sql = f"{_ENTRY} WHERE {condition} {IN_FILE_ORDER}"
-        return self.read_snapshot(lambda: [_entry(*row) for row in self.database.rows(sql, values)])
+        def read(connection: sqlite3.Connection) -> list[Entry]:
+            cursor = connection.execute(f"{_ENTRY} WHERE {condition} {IN_FILE_ORDER}", values)
+            names = [column[0] for column in cursor.description]
+            return [_entry(dict(zip(names, row, strict=True))) for row in cursor]
+
+        return self.database.run(read)
 
     def entries(self, filters: Filters) -> list[Entry]:
         return self.where(f"e.shape != '{Shape.LOOSE}' AND {filters.condition}", filters._asdict())
@@ -219,50 +223,9 @@ class Catalogue:
         return self.database.run(lambda connection: FileReader(connection, source, source_file))
 
 
-def _entry(
-    number: int,
-    entry_id: str,
-    kind: str,
-    part: str,
-    name: bytes,
-    line: int,
-    ref: str,
-    title: str,
-    text: str,
-    date: str | None,
-    status: str | None,
-    shape: str,
-    replaced_by: str | None,
-    shared_id: str | None,
-    content_digest: str,
-    is_masked: bool,
-    checksum: int,
-    is_pinned: bool,
-    reviewed: str | None,
-) -> Entry:
-    database.verify(checksum, entry_id, kind, shape, date, title, ref, text)
-    return Entry(
-        id=entry_id,
-        type=NoteType(kind),
-        level=level_of(part),
-        source_file=os.fsdecode(name),
-        line=line,
-        ref=ref,
-        title=title,
-        text=text,
-        date=date,
-        status=status,
-        shape=Shape(shape),
-        replaced_by=replaced_by,
-        shared_id=shared_id,
-        number=number,
-        content_digest=content_digest,
-        is_masked=bool(is_masked),
-        is_pinned=bool(is_pinned),
-        reviewed=reviewed,
-    )
-
-
-def open_catalogue(workspace: Workspace, more: Scope, variant: str = "", is_quiet: bool = False) -> Catalogue:
-    """The catalogue of all the project's sources, and of some more."""
-    return Catalogue(workspace, more, variant, is_quiet)
+def _entry(row: dict[str, Any]) -> Entry:
+    database.verify(row.pop("checksum"), *(row[name] for name in database.CHECKED_FIELDS))
+    row.update(type=NoteType(row["type"]), shape=Shape(row["shape"]), level=level_of(row["level"]))
+    row.update(source_file=os.fsdecode(row["source_file"]))
+    row.update(is_masked=bool(row["is_masked"]), is_pinned=bool(row["is_pinned"]))
+    return Entry(**row)

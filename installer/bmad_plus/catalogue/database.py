@@ -19,20 +19,16 @@ from bmad_plus.base.errors import BmadError
 
 # A passage's row number is its entry's number, followed by this many bits for its position.
 POSITION_BITS = 20
-# The purposes in `remembered` that the writer clears.
-ANCHORS, GISTS = "anchors", "gists"  # when their entry goes
-OVERVIEWS = "overviews"  # at any change
-OF_HANDOFFS = "handoffs:"  # at any change; this is how those purposes begin
-CONTEXT_POINTS = "context"  # when a word leaves the notes, since they quote them
+# The fields of an entry that its checksum covers.
+CHECKED_FIELDS = ("id", "type", "shape", "date", "title", "ref", "text")
 _TABLES = """
 CREATE TABLE IF NOT EXISTS files (
     number INTEGER PRIMARY KEY, part TEXT, name BLOB, stamp TEXT, digest TEXT, size INTEGER, saved_at REAL,
-    trouble TEXT);
+    problem TEXT);
 CREATE TABLE IF NOT EXISTS layouts (file INTEGER PRIMARY KEY, spans TEXT, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS entries (
     number INTEGER PRIMARY KEY, file INTEGER, part TEXT, line INTEGER, content_digest TEXT,
-    id TEXT, type TEXT,
-    shared_id TEXT, shape TEXT, date TEXT, title TEXT,
+    id TEXT, type TEXT, shared_id TEXT, shape TEXT, date TEXT, title TEXT,
     own_status TEXT, status TEXT, replaced_by INTEGER, length INTEGER, passage_count INTEGER,
     instant REAL, sequence INTEGER, branch TEXT, is_pinned INTEGER, reviewed TEXT,
     is_imported INTEGER DEFAULT 0);
@@ -41,7 +37,6 @@ CREATE INDEX IF NOT EXISTS entries_by_id ON entries (id);
 CREATE TABLE IF NOT EXISTS names (entry INTEGER PRIMARY KEY, spoken TEXT, cited TEXT);
 CREATE TABLE IF NOT EXISTS origins (entry INTEGER PRIMARY KEY, fingerprint TEXT, is_copy INTEGER);
 CREATE TABLE IF NOT EXISTS claims (entry INTEGER PRIMARY KEY, claims TEXT);
-CREATE TABLE IF NOT EXISTS agendas (entry INTEGER PRIMARY KEY, value TEXT, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS texts (
     entry INTEGER PRIMARY KEY, ref TEXT, searched_title TEXT, text TEXT, is_masked INTEGER, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS mentions (entry INTEGER, kind TEXT, target TEXT, written TEXT, offset INTEGER);
@@ -49,8 +44,6 @@ CREATE INDEX IF NOT EXISTS mentions_by_entry ON mentions (entry);
 CREATE TABLE IF NOT EXISTS paths (entry INTEGER, target TEXT, leaf TEXT, is_listed INTEGER);
 CREATE INDEX IF NOT EXISTS paths_by_entry ON paths (entry);
 CREATE INDEX IF NOT EXISTS paths_by_leaf ON paths (leaf);
-CREATE TABLE IF NOT EXISTS remembered (
-    purpose TEXT, name TEXT, inputs TEXT, value TEXT, checksum INTEGER, PRIMARY KEY (purpose, name));
 CREATE TABLE IF NOT EXISTS memos (
     scope TEXT, subject TEXT, purpose TEXT, inputs TEXT, value TEXT, checksum INTEGER,
     PRIMARY KEY (scope, subject, purpose));
@@ -64,7 +57,7 @@ CREATE VIRTUAL TABLE IF NOT EXISTS frequencies USING fts5vocab (passages, row);
 Result = TypeVar("Result")
 Values = Sequence[object] | Mapping[str, object]
 _BUSY_SECONDS = 0.5
-_NOT_OURS_TO_WRITE = ("SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CANTOPEN")
+_BUSY_OR_READ_ONLY = ("SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 
 
 class MemoScope(StrEnum):
@@ -137,15 +130,14 @@ class Database:
     def rows(self, sql: str, values: Values = ()) -> list[Any]:
         return self.run(lambda connection: connection.execute(sql, values).fetchall())
 
-    def save(self, sql: str, rows: Iterable[Values]) -> None:
-        """Store rows that can be worked out again. They are dropped if the file is busy or read-only."""
-        listed = list(rows)
+    def save(self, sql: str, values: Values) -> None:
+        """Store a row that can be worked out again. It is dropped if the file is busy or read-only."""
 
         def work(connection: sqlite3.Connection) -> None:
             try:
-                connection.executemany(sql, listed)
+                connection.execute(sql, values)
             except sqlite3.OperationalError as error:
-                if not _is_kept_from_writing(error):
+                if not _is_busy_or_read_only(error):
                     raise
 
         self.run(work)
@@ -172,7 +164,7 @@ class Database:
         self.close()
         if self._storage == _Storage.COPY_IN_MEMORY:
             self._storage = _Storage.NEW_IN_MEMORY
-        elif self._storage == _Storage.REBUILT or _is_kept_from_writing(error):
+        elif self._storage == _Storage.REBUILT or _is_busy_or_read_only(error):
             self._storage = _Storage.COPY_IN_MEMORY
         else:
             self._storage = _Storage.REBUILT
@@ -200,8 +192,8 @@ def _open(place: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(place, timeout=_BUSY_SECONDS, isolation_level=None, uri=isinstance(place, str))
 
 
-def _is_kept_from_writing(error: sqlite3.DatabaseError) -> bool:
-    return str(getattr(error, "sqlite_errorname", "")).startswith(_NOT_OURS_TO_WRITE)
+def _is_busy_or_read_only(error: sqlite3.DatabaseError) -> bool:
+    return str(getattr(error, "sqlite_errorname", "")).startswith(_BUSY_OR_READ_ONLY)
 
 
 def _prepare(connection: sqlite3.Connection) -> None:
@@ -234,12 +226,8 @@ def _version() -> int:
     The stemmer is known by its file, since it has reported one version for releases that stem differently.
     """
     found = files.walk(Path(__file__).parent.parent, skip=lambda entry: entry.name == "__pycache__")
-    stamps = [_stamp(entry.path) for name, entry in found if name.endswith(".py")]
+    paths = {name: entry.path for name, entry in found if entry.is_file()}
     if (stemmer := find_spec("Stemmer")) and stemmer.origin:
-        stamps.append(_stamp(stemmer.origin))
-    return checksum(*sorted(stamps)) >> 1 or 1
-
-
-def _stamp(path: str) -> str:
-    info = os.stat(path)
-    return f"{os.path.basename(path)} {info.st_size} {info.st_mtime_ns}"
+        paths["Stemmer"] = stemmer.origin
+    infos = {name: os.stat(paths[name]) for name in sorted(paths)}
+    return checksum(*((name, info.st_size, info.st_mtime_ns) for name, info in infos.items())) >> 1 or 1

@@ -5,22 +5,12 @@ import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
 from bmad_plus.base import files
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import encodable
 from bmad_plus.catalogue import database
-from bmad_plus.catalogue.database import (
-    ANCHORS,
-    CONTEXT_POINTS,
-    GISTS,
-    OF_HANDOFFS,
-    OVERVIEWS,
-    POSITION_BITS,
-    DamagedError,
-    among,
-)
+from bmad_plus.catalogue.database import POSITION_BITS, DamagedError, MemoScope, among
 from bmad_plus.catalogue.fulltext import any_term, split_passages
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import terms
@@ -35,9 +25,8 @@ from bmad_plus.sources.listing import ListedFile
 from bmad_plus.sources.sources import Source
 
 _PAGE_CACHE_KIB = 16 * 1024
-_MOST_TERMS_CHECKED = 2000
 _FEWEST_SPANS_KEPT = 20  # a file with fewer entries is quickly parsed whole
-_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins", "agendas", "paths")
+_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins", "paths")
 _ID = regex(r" \(id ([0-9a-f]{10})\)")
 _TARGET = "e.number, e.type, e.part, e.file, e.date"
 
@@ -66,7 +55,7 @@ class FileReader:
 
 
 class Writer:
-    """Changes the catalogue within the caller's transaction. A `number` is a file's. Call `finish` last."""
+    """Changes the catalogue within the caller's transaction. Call `finish` last."""
 
     def __init__(
         self, connection: sqlite3.Connection, progress: Callable[[str, int, int], None], bytes_due: int
@@ -78,7 +67,9 @@ class Writer:
         self._removed = terms.Analyzer()  # gathers the words of removed entries
         connection.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KIB}")
 
-    def add(self, number: int, file: ListedFile, unmasked: Entry, content_digest: str | None = None) -> None:
+    def add(
+        self, file_number: int, file: ListedFile, unmasked: Entry, content_digest: str | None = None
+    ) -> None:
         entry = parse.masked(unmasked)
         # A file's name can hold bytes that are no text, and a title can come from it.
         entry = entry._replace(ref=encodable(entry.ref), title=encodable(entry.title))
@@ -89,7 +80,7 @@ class Writer:
         order = handoff.order_of(front) if front else None
         row = self._insert(
             "entries",
-            file=number,
+            file=file_number,
             part=file.source.part,
             line=entry.line,
             content_digest=content_digest or incremental.content_digest_of(unmasked),
@@ -109,7 +100,6 @@ class Writer:
             is_pinned=marks.is_pinned,
             reviewed=marks.reviewed,
         )
-        shown = (entry.id, entry.type, entry.shape, entry.date, entry.title, entry.ref, entry.text)
         self._insert(
             "texts",
             entry=row,
@@ -117,7 +107,7 @@ class Writer:
             searched_title=searched_title,
             text=entry.text,
             is_masked=entry.text != unmasked.text,
-            checksum=database.checksum(*shown),
+            checksum=database.checksum(*(getattr(entry, name) for name in database.CHECKED_FIELDS)),
         )
         for position, body in enumerate(passages):
             title = "" if position else " ".join(title_terms)
@@ -143,12 +133,12 @@ class Writer:
         for path in references.find_paths(entry.text, listed_paths):
             self._insert("paths", entry=row, target=path.target, leaf=path.leaf, is_listed=path.is_listed)
 
-    def replace_notes(self, number: int, file: ListedFile, text: str) -> None:
+    def replace_notes(self, file_number: int, file: ListedFile, text: str) -> None:
         """Index a file's new text. Entries that read as before keep their rows."""
         reading = FileReader(self._connection, file.source, file.name).read(text)
         old = defaultdict(list)
         sql = "SELECT content_digest, number, line FROM entries WHERE file = ?"
-        for known, entry, line in self._connection.execute(sql, (number,)):
+        for known, entry, line in self._connection.execute(sql, (file_number,)):
             old[known].append((entry, line))
         moves = []
         for place in reading.spans:
@@ -157,20 +147,20 @@ class Writer:
                 if line != place.line:
                     moves.append((place.line, entry))
             elif place.start in reading.entries:
-                self.add(number, file, reading.entries[place.start], place.content_digest)
+                self.add(file_number, file, reading.entries[place.start], place.content_digest)
             else:
                 raise DamagedError("an entry is missing")
         self._connection.executemany("UPDATE entries SET line = ? WHERE number = ?", moves)
         for gone in old.values():
             for entry, _ in gone:
                 self._remove(entry)
-        self._keep_spans(number, reading.spans)
+        self._keep_spans(file_number, reading.spans)
 
-    def clear(self, number: int) -> None:
+    def clear(self, file_number: int) -> None:
         sql = "SELECT number FROM entries WHERE file = ?"
-        for (entry,) in self._connection.execute(sql, (number,)).fetchall():
+        for (entry,) in self._connection.execute(sql, (file_number,)).fetchall():
             self._remove(entry)
-        self._keep_spans(number, [])
+        self._keep_spans(file_number, [])
 
     def finish(self) -> None:
         self._connection.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(self._analyzer.words))
@@ -178,8 +168,6 @@ class Writer:
         self._drop_removed_words()
         self._hide_what_was_imported()
         _link_replacements(self._connection)
-        self._connection.execute("DELETE FROM remembered WHERE purpose = ?", (OVERVIEWS,))
-        self._connection.execute("DELETE FROM remembered WHERE purpose GLOB ?", (f"{OF_HANDOFFS}*",))
         self._connection.execute("DELETE FROM totals")
         self._connection.execute(
             "INSERT INTO totals "
@@ -192,19 +180,15 @@ class Writer:
         sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
         return self._connection.execute(sql, tuple(values.values())).lastrowid or 0
 
-    def _keep_spans(self, number: int, spans: list[EntrySpan]) -> None:
-        self._connection.execute("DELETE FROM layouts WHERE file = ?", (number,))
+    def _keep_spans(self, file_number: int, spans: list[EntrySpan]) -> None:
+        self._connection.execute("DELETE FROM layouts WHERE file = ?", (file_number,))
         if len(spans) >= _FEWEST_SPANS_KEPT:
             text = json.dumps(spans, separators=(",", ":"))
-            self._insert("layouts", file=number, spans=text, checksum=database.checksum(text))
+            self._insert("layouts", file=file_number, spans=text, checksum=database.checksum(text))
 
     def _remove(self, entry: int) -> None:
         execute = self._connection.execute
-        its_id = "SELECT id FROM entries WHERE number = ?"
-        execute(
-            f"DELETE FROM remembered WHERE purpose IN (?, ?) AND name = ({its_id})", (ANCHORS, GISTS, entry)
-        )
-        execute("DELETE FROM memos WHERE scope = ? AND subject = ?", (database.MemoScope.ENTRY, str(entry)))
+        execute("DELETE FROM memos WHERE scope = ? AND subject = ?", (MemoScope.ENTRY, str(entry)))
         execute("DELETE FROM entries WHERE number = ?", (entry,))
         self._gather_words(self._removed, entry)
         for table in _TABLES_BY_ENTRY:
@@ -225,16 +209,11 @@ class Writer:
 
     def _wipe_removed_terms(self) -> None:
         """Compact the search index if a term left the notes. It would linger, and may be a password."""
-        execute = self._connection.execute
-        gone = self._removed_terms
-        if len(gone) <= _MOST_TERMS_CHECKED:
-            gone = {term for term in gone if not self._is_indexed(term)}
-        else:
-            gone = gone - {term for (term,) in execute("SELECT term FROM frequencies")}
-        if not gone:
-            return
-        execute("INSERT INTO passages (passages) VALUES ('optimize')")
-        execute("DELETE FROM remembered WHERE purpose = ?", (CONTEXT_POINTS,))
+        sql = "SELECT 1 FROM passages WHERE passages MATCH ? LIMIT 1"
+        if not all(
+            self._connection.execute(sql, (any_term([term]),)).fetchone() for term in self._removed_terms
+        ):
+            self._connection.execute("INSERT INTO passages (passages) VALUES ('optimize')")
 
     def _drop_removed_words(self) -> None:
         """Delete the words that no entry has any more, so that no typo is mended to one of them."""
@@ -255,10 +234,6 @@ class Writer:
         sql = "SELECT searched_title, text FROM texts WHERE entry = ?"
         for title, text in self._connection.execute(sql, (entry,)):
             _analyze(analyzer, title, text)
-
-    def _is_indexed(self, term: str) -> bool:
-        sql = "SELECT 1 FROM passages WHERE passages MATCH ? LIMIT 1"
-        return self._connection.execute(sql, (any_term([term]),)).fetchone() is not None
 
 
 def _analyze(analyzer: terms.Analyzer, title: str, text: str) -> tuple[list[str], list[list[str]]]:
@@ -291,24 +266,18 @@ def _link_replacements(connection: sqlite3.Connection) -> None:
         JOIN files f ON f.number = e.file WHERE n.cited != '' AND NOT e.is_imported ORDER BY f.name, e.line"""
     for *target, names in connection.execute(sql):
         for name in names.split("\n"):
-            by_name[name].append(target)
-    for *claimant, claims in claimants:
-        by_id = {claim: _cited_by_id(claim, by_name) for claim in claims.split("\n")}
-        by_words = [_ID.sub("", claim) for claim, found in by_id.items() if not found]
-        named = replaced(Target(*claimant), by_words, lambda name: map(Target._make, by_name[name]))
-        numbers = [*named, *(target[0] for found in by_id.values() for target in found)]
-        connection.executemany(
-            f"UPDATE entries SET replaced_by = ?, status = CASE WHEN own_status IN {among(RETIRED)} "
-            "THEN own_status ELSE ? END WHERE number = ? AND part = ?",
-            [
-                (claimant[0], Status.SUPERSEDED, number, claimant[2])
-                for number in numbers
-                if number != claimant[0]
-            ],
-        )
-
-
-def _cited_by_id(claim: str, by_name: dict[str, list[list[Any]]]) -> list[list[Any]]:
-    """Return the entries whose id the claim gives. The tool adds the id if it cannot edit the old entry."""
-    found = _ID.search(claim)
-    return by_name[found[1]] if found else []
+            by_name[name].append(Target(*target))
+    update = (
+        f"UPDATE entries SET replaced_by = ?, status = CASE WHEN own_status IN {among(RETIRED)} "
+        f"THEN own_status ELSE '{Status.SUPERSEDED}' END WHERE number = ? AND part = ?"
+    )
+    for number, kind, group, file, day, claims in claimants:
+        old, in_words = [], []
+        for claim in claims.split("\n"):
+            # The tool adds the old entry's id to a claim if it cannot edit that entry.
+            if (cited := _ID.search(claim)) and by_name[cited[1]]:
+                old += [target[0] for target in by_name[cited[1]]]
+            else:
+                in_words.append(_ID.sub("", claim))
+        old += replaced(Target(number, kind, group, file, day), in_words, by_name.__getitem__)
+        connection.executemany(update, [(number, other, group) for other in old if other != number])

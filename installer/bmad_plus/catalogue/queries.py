@@ -3,13 +3,11 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from bmad_plus.catalogue import database
 from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
 from bmad_plus.catalogue.database import among
-from bmad_plus.catalogue.memo import one
 from bmad_plus.notes.entry import RETIRED, Entry, Level, NoteType, Shape, Status
 from bmad_plus.notes.references import Mention, MentionKind, NamedPath
 from bmad_plus.sources.sources import SourceGroup, level_of
@@ -18,7 +16,7 @@ ANCHORS = "anchors"  # the purpose of the memo that holds the files to which an 
 IS_CURRENT = (
     f"e.shape != '{Shape.LOOSE}' AND NOT e.is_imported AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
 )
-_HEADING = "e.number, e.part, f.name, e.line, e.type, e.title, e.date, e.status, e.id, e.reviewed"
+_HEADLINE = "e.number, e.part, f.name, e.line, e.type, e.title, e.date, e.status, e.id, e.reviewed"
 _WITH_FILES = "FROM entries e JOIN files f ON f.number = e.file"
 _IS_ABOUT_CODE = f"{IS_CURRENT} AND e.type NOT IN ('{NoteType.SESSION}', '{NoteType.EVENT}')"
 
@@ -47,6 +45,22 @@ class Headline(NamedTuple):
     status: str | None
     id: str
     reviewed: str | None
+
+
+class SessionFacts(NamedTuple):
+    number: int
+    source_file: str
+    date: str | None
+    shape: str
+    saved_at: float
+    instant: float | None
+    sequence: int | None
+    branch: str | None  # None if it has no such key, and empty if it was written on no branch
+    status: str | None
+
+    @property
+    def is_current(self) -> bool:
+        return self.status not in RETIRED
 
 
 def readable_files(catalogue: Catalogue) -> list[FileFacts]:
@@ -88,15 +102,6 @@ def pinned(catalogue: Catalogue) -> list[Headline]:
     return _current(catalogue, "e.is_pinned")
 
 
-def _current(catalogue: Catalogue, condition: str) -> list[Headline]:
-    rows = catalogue.database.rows(
-        f"SELECT {_HEADING} {_WITH_FILES} "
-        f"WHERE {catalogue.in_scope} AND {condition} AND {IS_CURRENT} {IN_FILE_ORDER}"
-    )
-    names = {name: os.fsdecode(name) for name in {row[2] for row in rows}}
-    return [Headline(number, level_of(part), names[name], *rest) for number, part, name, *rest in rows]
-
-
 def projects_own_copies(catalogue: Catalogue) -> set[int]:
     """Return the brain's entries of which the project kept a copy. The copy says if they hold here."""
     rows = catalogue.database.rows(
@@ -115,17 +120,11 @@ def has_current_notes(catalogue: Catalogue) -> bool:
 
 def current_mentions(catalogue: Catalogue) -> list[tuple[Headline, Mention]]:
     rows = catalogue.database.rows(
-        f"SELECT m.kind, m.target, m.written, m.offset, {_HEADING} "
+        f"SELECT m.kind, m.target, m.written, m.offset, {_HEADLINE} "
         "FROM mentions m CROSS JOIN entries e ON e.number = m.entry JOIN files f ON f.number = e.file "
         f"WHERE {catalogue.in_scope} AND {IS_CURRENT} {IN_FILE_ORDER}, m.rowid"
     )
-    return [
-        (
-            Headline(number, level_of(part), os.fsdecode(name), *rest),
-            Mention(MentionKind(kind), target, written, offset),
-        )
-        for kind, target, written, offset, number, part, name, *rest in rows
-    ]
+    return [(_headline(*row[4:]), Mention(MentionKind(row[0]), *row[1:4])) for row in rows]
 
 
 def names(catalogue: Catalogue) -> set[str]:
@@ -161,13 +160,9 @@ def perhaps_naming(catalogue: Catalogue, path: str) -> list[Entry]:
     """Return the notes that name the file, a folder above it or a glob, or whose anchors lead to it."""
     leaves = ["*", *path.lower().split("/")]
     by_leaf = f"SELECT entry FROM paths WHERE leaf IN ({', '.join('?' for _ in leaves)})"
-    by_rename = (
-        "SELECT e.number FROM remembered r CROSS JOIN entries e ON e.id = r.name "
-        "WHERE r.purpose = ? AND instr(r.value, ?) "
-        "UNION SELECT CAST(subject AS INTEGER) FROM memos WHERE purpose = 'anchors' AND instr(value, ?)"
-    )
+    by_rename = "SELECT CAST(subject AS INTEGER) FROM memos WHERE purpose = ? AND instr(value, ?)"
     condition = f"{_IS_ABOUT_CODE} AND e.number IN ({by_leaf} UNION {by_rename})"
-    return catalogue.where(condition, [*leaves, ANCHORS, f'"{path}"', json.dumps(path)])
+    return catalogue.where(condition, [*leaves, ANCHORS, json.dumps(path)])
 
 
 def perhaps_renamed(catalogue: Catalogue, git_state: str) -> list[Entry]:
@@ -186,22 +181,6 @@ def perhaps_renamed(catalogue: Catalogue, git_state: str) -> list[Entry]:
     return catalogue.where(f"{_IS_ABOUT_CODE} AND e.number IN ({numbers})")
 
 
-class SessionFacts(NamedTuple):
-    number: int
-    source_file: str
-    date: str | None
-    shape: str
-    saved_at: float
-    instant: float | None
-    sequence: int | None
-    branch: str | None  # None if it has no such key, and empty if it was written on no branch
-    status: str | None
-
-    @property
-    def is_current(self) -> bool:
-        return self.status not in RETIRED
-
-
 def sessions(catalogue: Catalogue) -> list[SessionFacts]:
     """Return the handoffs inside the project, archived ones too. A folder outside may tell of other work."""
     rows = catalogue.database.rows(
@@ -214,32 +193,13 @@ def sessions(catalogue: Catalogue) -> list[SessionFacts]:
     return [facts for facts in found if not os.path.isabs(facts.source_file)]
 
 
-def remembered(catalogue: Catalogue, purpose: str, inputs: str, compute: Callable[[], Any]) -> Any:
-    """Keep a result of all the handoffs. It may quote them, since it goes whenever a note changes."""
-    # A file's time places a handoff that was written by hand, and can change while its text does not.
-    ((times,),) = catalogue.database.rows(
-        f"SELECT total(saved_at) FROM files WHERE part = '{SourceGroup.NOTES}'"
+def _current(catalogue: Catalogue, condition: str) -> list[Headline]:
+    rows = catalogue.database.rows(
+        f"SELECT {_HEADLINE} {_WITH_FILES} "
+        f"WHERE {catalogue.in_scope} AND {condition} AND {IS_CURRENT} {IN_FILE_ORDER}"
     )
-    return one(catalogue, f"{database.OF_HANDOFFS} {purpose}", f"{times!r} {inputs}", compute)
+    return [_headline(*row) for row in rows]
 
 
-def agendas(catalogue: Catalogue, numbers: list[int], read: Callable[[Entry], Any]) -> list[Any]:
-    """What `read` makes of each entry, as JSON holds it. It is kept for as long as the entry is."""
-
-    def work() -> list[Any]:
-        stored = {
-            row[0]: row for row in catalogue.database.rows("SELECT entry, value, checksum FROM agendas")
-        }
-        new_rows = []
-        for entry in catalogue.numbered(number for number in numbers if number not in stored):
-            text = json.dumps(read(entry))
-            stored[entry.number] = (entry.number, text, database.checksum(text))
-            new_rows.append(stored[entry.number])
-        catalogue.database.save("REPLACE INTO agendas VALUES (?, ?, ?)", new_rows)
-        texts = []
-        for _, text, checksum in map(stored.__getitem__, numbers):
-            database.verify(checksum, text)
-            texts.append(text)
-        return list(json.loads(f"[{','.join(texts)}]"))
-
-    return catalogue.read_snapshot(work)
+def _headline(number: int, part: str, name: bytes, *rest: Any) -> Headline:
+    return Headline(number, level_of(part), os.fsdecode(name), *rest)

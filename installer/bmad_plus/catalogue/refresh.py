@@ -18,12 +18,11 @@ from bmad_plus.sources.listing import FileProblem, FoundFiles, ListedFile, Probl
 from bmad_plus.sources.sources import Scope, SourceGroup, level_of
 
 if TYPE_CHECKING:
-    from bmad_plus.catalogue.indexing import FileReader as FileReader
     from bmad_plus.catalogue.indexing import Writer
 
 
 _BYTES_PER_SECOND = 2 * files.MIB  # roughly what indexing manages
-_REREADING_IS_FASTER_BY = 16
+_REREADING_IS_FASTER_BY = 16  # text that is indexed already is only compared
 FileKey = tuple[str, bytes]  # a file's group and name
 
 
@@ -37,19 +36,19 @@ def refresh(connection: sqlite3.Connection, workspace: Workspace, scope: Scope) 
         connection.execute("BEGIN IMMEDIATE")
         _Update(connection, workspace).run(scope, present)
         connection.execute("COMMIT")
-    return found.troubles + _stored_troubles(connection, scope)
+    return found.troubles + _stored_problems(connection, scope)
 
 
-def _stored_troubles(connection: sqlite3.Connection, scope: Scope) -> list[FileProblem]:
-    troubles = []
-    sql = f"SELECT part, name, trouble FROM files WHERE trouble IS NOT NULL AND part IN {among(scope)}"
-    for part, name, trouble in connection.execute(f"{sql} ORDER BY part DESC, name"):
+def _stored_problems(connection: sqlite3.Connection, scope: Scope) -> list[FileProblem]:
+    problems = []
+    sql = f"SELECT part, name, problem FROM files WHERE problem IS NOT NULL AND part IN {among(scope)}"
+    for part, name, problem in connection.execute(f"{sql} ORDER BY part DESC, name"):
         try:
-            message, remedy, kind = json.loads(trouble)
+            message, remedy, kind = json.loads(problem)
         except ValueError:
             raise DamagedError("a stored warning has changed") from None
-        troubles.append(FileProblem(level_of(part), os.fsdecode(name), message, remedy, ProblemKind(kind)))
-    return troubles
+        problems.append(FileProblem(level_of(part), os.fsdecode(name), message, remedy, ProblemKind(kind)))
+    return problems
 
 
 class _Stored(NamedTuple):
@@ -59,7 +58,7 @@ class _Stored(NamedTuple):
     stamp: str | None = None
     digest: str = ""
     size: int = 0
-    trouble: str | None = None
+    problem: str | None = None
     saved_at: float = 0
 
 
@@ -89,27 +88,23 @@ class _Update:
     def run(self, scope: Scope, present: dict[FileKey, ListedFile]) -> None:
         sql = f"SELECT part, name, {', '.join(_Stored._fields)} FROM files WHERE part IN {among(scope)}"
         stored = {(row[0], row[1]): _Stored(*row[2:]) for row in self._connection.execute(sql)}
-        changed = [
-            name
-            for name, file in present.items()
-            if name in stored and (file.stamp is None or file.stamp != stored[name].stamp)
-        ]
-        new = [present[name] for name in present if name not in stored]
-        self._bytes_due = sum(file.size for file in (*new, *map(present.__getitem__, changed)))
+        new = [key for key in present if key not in stored]
+        known = ((key, file.stamp) for key, file in present.items() if key in stored)
+        changed = [key for key, stamp in known if stamp is None or stamp != stored[key].stamp]
+        self._bytes_due = sum(present[key].size for key in (*new, *changed))
         gone = stored.keys() - present.keys()
-        old_bytes = sum(stored[name].size for name in changed)
-        difference = abs(self._bytes_due - old_bytes) + sum(stored[name].size for name in gone)
+        old_bytes = sum(stored[key].size for key in changed)
+        difference = abs(self._bytes_due - old_bytes) + sum(stored[key].size for key in gone)
         self._check_time_budget(difference + old_bytes // _REREADING_IS_FASTER_BY)
-        for name in gone:
-            self._writer.clear(stored[name].number)
-            self._forget_memos(os.fsdecode(name[1]))
-            self._connection.execute("DELETE FROM files WHERE number = ?", (stored[name].number,))
-        for file in new:
-            key = (file.source.part.value, os.fsencode(file.name))
+        for key in gone:
+            self._writer.clear(stored[key].number)
+            self._forget_memos(os.fsdecode(key[1]))
+            self._connection.execute("DELETE FROM files WHERE number = ?", (stored[key].number,))
+        for key in new:
             added = self._connection.execute("INSERT INTO files (part, name) VALUES (?, ?)", key)
-            self._update_file(file, _Stored(added.lastrowid or 0))
-        for name in changed:
-            self._update_file(present[name], stored[name])
+            self._update_file(present[key], _Stored(added.lastrowid or 0))
+        for key in changed:
+            self._update_file(present[key], stored[key])
         if self._has_written:
             self._writer.finish()
 
@@ -125,14 +120,14 @@ class _Update:
         except (UnreadableError, MemoryError) as error:
             self._writer.clear(old.number)
             message = str(error) or f"{file.path} is too large for the memory that is free. Split it."
-            new = _Stored(old.number, trouble=_trouble(message))
+            new = _Stored(old.number, problem=_problem_json(message))
         new = new._replace(stamp=file.stamp, saved_at=file.saved_at)
         if (new.digest, new.saved_at) != (old.digest, old.saved_at):  # a time can order handoffs
             self._forget_memos(file.name)
         if new != old:
             self._connection.execute(
                 "UPDATE files SET stamp = :stamp, digest = :digest, size = :size, saved_at = :saved_at, "
-                "trouble = :trouble WHERE number = :number",
+                "problem = :problem WHERE number = :number",
                 new._asdict(),
             )
 
@@ -142,16 +137,16 @@ class _Update:
         if new.digest == old.digest:
             return old
         if file.source.part == SourceGroup.JOURNAL:
-            return new._replace(trouble=self._read_journal(file, data, old))
+            return new._replace(problem=self._read_journal(file, data, old))
         document = files.decode(data, file.path)
         self._writer.replace_notes(old.number, file, document.text)
         if document.has_stray_bytes:
             message = f"{file.path} is not valid UTF-8 and is read as Windows-1252."
-            return new._replace(trouble=_trouble(message, "Save it as UTF-8.", ProblemKind.ENCODING))
+            return new._replace(problem=_problem_json(message, "Save it as UTF-8.", ProblemKind.ENCODING))
         return new
 
     def _read_journal(self, file: ListedFile, data: bytes, old: _Stored) -> str | None:
-        """Index the journal, or only its new lines if it has only grown. Return its trouble."""
+        """Index the journal, or only its new lines if it has only grown. Return its problem."""
         from bmad_plus.evidence import journal
 
         head = data[: old.size]
@@ -166,18 +161,9 @@ class _Update:
         ):
             self._writer.add(old.number, file, journal.as_entry(event, line))
         if warnings:
-            return _trouble(warnings[-1], kind=ProblemKind.MALFORMED)
-        return old.trouble if has_grown else None
+            return _problem_json(warnings[-1], kind=ProblemKind.MALFORMED)
+        return old.problem if has_grown else None
 
 
-def _trouble(message: str, remedy: str = "", kind: ProblemKind = ProblemKind.UNREADABLE) -> str:
+def _problem_json(message: str, remedy: str = "", kind: ProblemKind = ProblemKind.UNREADABLE) -> str:
     return json.dumps([message, remedy, kind])
-
-
-def __getattr__(name: str) -> "type[FileReader]":
-    """Serve `FileReader` from here until its users import it from `indexing`."""
-    if name != "FileReader":
-        raise AttributeError(name)
-    from bmad_plus.catalogue.indexing import FileReader
-
-    return FileReader
