@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from functools import partial
 
 from bmad_plus.assistants import protocol, tool_calls
 from bmad_plus.assistants.assistant import Context, HookCall, HookEvent, HookReply
@@ -21,7 +21,7 @@ from bmad_plus.notes.entry import NOT_ORDERS, Entry
 from bmad_plus.serve import indexer
 from bmad_plus.serve.session import BRIEF, BRIEF_IS_OWED, Shown
 
-Subject = TypeVar("Subject")  # what notes are looked up for: a prompt, or files
+Finder = Callable[[set[str]], list[Reminder]]  # given the ids of the notes that were shown
 
 COMMANDS = {event.command for event in HookEvent}
 _START_BUDGET_SECONDS, _USUAL_BUDGET_SECONDS = 4.0, 0.5
@@ -88,14 +88,14 @@ def _on_compaction(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
 
 
 def _on_prompt(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
-    return _remind(memory, call, shown, reminders.for_prompt, call.prompt)
+    find = partial(reminders.for_prompt, memory, call.prompt)
+    return _remind(memory, call, shown, find if call.prompt else None)
 
 
 def _on_file(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
     folder = next(filter(os.path.isdir, call.folders), str(memory.workspace.start))
-    return _remind(
-        memory, call, shown, reminders.for_files, tool_calls.touched_files(call.tool_input, folder)
-    )
+    files = tool_calls.touched_files(call.tool_input, folder)
+    return _remind(memory, call, shown, partial(reminders.for_files, memory, files) if files else None)
 
 
 _HANDLERS = {
@@ -107,21 +107,15 @@ _HANDLERS = {
 }
 
 
-def _remind(
-    memory: Memory,
-    call: HookCall,
-    shown: Shown,
-    find: Callable[[Memory, Subject, set[str]], list[Reminder]],
-    subject: Subject,
-) -> HookReply:
-    """Reply with the brief if it is owed, and then with the notes on the subject that are new here."""
+def _remind(memory: Memory, call: HookCall, shown: Shown, find: Finder | None) -> HookReply:
+    """Reply with the brief if it is owed, and then with the notes that `find` returns."""
     _notice_compaction(call, shown)
     brief = _brief(memory, shown) if shown.release(BRIEF_IS_OWED) else ""
     found = []
     try:
-        if subject:  # even after a brief, since an edit may come next
+        if find:  # even after a brief, since an edit may come next
             _check_not_indexing(memory.workspace)
-            found = find(memory, subject, shown.names())
+            found = find(shown.names())
     except TooSlowError:
         if not brief:
             raise

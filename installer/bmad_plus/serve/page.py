@@ -155,6 +155,7 @@ def _without_empty_sections(tokens: list[Token]) -> list[Token]:
 
 
 def _fit_into_the_page(tokens: list[Token]) -> None:
+    """Put a note's headings below the page's own, and turn the alignment of cells into classes."""
     headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]
     top = min((int(heading.tag[1]) for heading in headings), default=0)
     for heading in headings:

@@ -7,9 +7,9 @@ import os
 import time
 import zlib
 from contextlib import suppress
+from pathlib import Path
 
 from bmad_plus.assistants.assistant import HookCall
-from bmad_plus.base import trust
 from bmad_plus.base.workspace import Workspace
 
 BRIEF, BRIEF_IS_OWED = "brief", "brief-is-owed"
@@ -21,11 +21,11 @@ class Shown:
     """A set of note ids and marks. With no session id, or no cache to write in, it stays empty."""
 
     def __init__(self, workspace: Workspace, call: HookCall) -> None:
-        self._sessions = os.path.join(workspace.cache, "sessions")
+        self._sessions = workspace.cache / "sessions"
         owner = ascii((str(workspace.root), call.session, call.subagent)).encode()
         name = "".join(letter for letter in call.session if letter.isascii() and letter.isalnum())
         own = f"{name[:_NAME_LENGTH]}-{zlib.crc32(owner):08x}{zlib.adler32(owner):08x}"
-        self._folder = os.path.join(self._sessions, own) if call.session else None
+        self._folder = self._sessions / own if call.session else None
 
     def names(self) -> set[str]:
         return set(_listed(self._folder))
@@ -35,19 +35,19 @@ class Shown:
         if self._folder is None:
             return True
         with suppress(OSError):
-            os.makedirs(os.path.dirname(self._sessions), mode=0o700, exist_ok=True)
-            os.makedirs(self._folder, exist_ok=True)
-            try:
-                os.close(os.open(os.path.join(self._folder, name), os.O_CREAT | os.O_EXCL, 0o600))
-            except FileExistsError:
-                return False
+            self._sessions.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._folder.mkdir(parents=True, exist_ok=True)
+        try:
+            (self._folder / name).touch(0o600, exist_ok=False)
+        except OSError as error:
+            return not isinstance(error, FileExistsError)
         return True
 
     def release(self, name: str) -> bool:
         """Remove a name. Return whether this call removed it."""
         with suppress(OSError):
             if self._folder:
-                os.unlink(os.path.join(self._folder, name))
+                (self._folder / name).unlink()
                 return True
         return False
 
@@ -56,16 +56,15 @@ class Shown:
             self.release(name)
 
     def forget_old_sessions(self) -> None:
-        for name in _listed(self._sessions):
-            folder = os.path.join(self._sessions, name)
+        import shutil  # only the start hook needs it
+
+        for folder in map(self._sessions.joinpath, _listed(self._sessions)):
             with suppress(OSError):
-                if time.time() - os.lstat(folder).st_mtime > _KEPT_SECONDS and not trust.is_link(folder):
-                    for mark in os.listdir(folder):
-                        os.unlink(os.path.join(folder, mark))
-                    os.rmdir(folder)
+                if time.time() - folder.lstat().st_mtime > _KEPT_SECONDS:
+                    shutil.rmtree(folder)  # it refuses a link
 
 
-def _listed(folder: str | None) -> list[str]:
+def _listed(folder: Path | None) -> list[str]:
     with suppress(OSError):
         return os.listdir(folder) if folder else []
     return []

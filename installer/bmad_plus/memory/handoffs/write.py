@@ -1,9 +1,10 @@
 """Write a session's handoff. In the log layout, bring `context.md` up to date too."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, time
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from bmad_plus.base import atomic, files, git, paths, trust
@@ -218,7 +219,7 @@ def _without_closed(source: str, closings: list[Closing]) -> tuple[str, list[str
         markdown = scan(source)
         section = sections.find(markdown, handoff.SECTION_OF[closed.ending.kind])
         lines = list(markdown.lines)
-        for start, end in reversed(_points(markdown, section)) if section else ():
+        for start, end in reversed([*_points(markdown, section)]) if section else ():
             texts = sections.paragraphs(markdown, start, end, with_code=True)
             said = [handoff.identity(secrets.mask(text)) for text in texts]
             if said == [handoff.identity(closed.text)]:
@@ -230,20 +231,12 @@ def _without_closed(source: str, closings: list[Closing]) -> tuple[str, list[str
     return source, taken
 
 
-def _points(markdown: Markdown, section: sections.Section) -> list[tuple[int, int]]:
-    """Return the lines of each bullet or paragraph, with what is indented below it."""
-    spans: list[tuple[int, int]] = []
-    is_open = False
-    for number in range(section.start, section.end):
-        line, kind = markdown.lines[number], markdown.kinds[number]
-        if kind == BLANK:
-            continue
-        is_wrapped = kind == TEXT and markdown.kinds[number - 1] == TEXT
-        if is_open and not items.BULLET.match(line) and (is_wrapped or line[0] in " \t"):
-            spans[-1] = (spans[-1][0], number + 1)
-        elif is_open := kind == TEXT:
-            spans.append((number, number + 1))
-    return spans
+def _points(markdown: Markdown, section: sections.Section) -> Iterator[tuple[int, int]]:
+    """Yield the first line and the end of each bullet or paragraph, with what is indented below it."""
+    for start, end in pairwise([*items.point_starts(markdown, section.start, section.end), section.end]):
+        filled = (number for number in range(start, end) if markdown.kinds[number] != BLANK)
+        own = takewhile(lambda n: markdown.kinds[n] == TEXT or markdown.lines[n][0] in " \t", filled)
+        yield start, max(own) + 1
 
 
 def _check_other_sections(before: str, after: str) -> None:
