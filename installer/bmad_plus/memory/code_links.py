@@ -39,18 +39,10 @@ def of_unsaved(catalogue: Catalogue, entry: Entry) -> Entry:
     return _linked(entry, *_resolver(catalogue, {entry: named}).resolve()[entry]) if named else entry
 
 
-def git_state(root: Path) -> str | None:
-    """Return a stamp that any commit or checkout changes. None outside git, where nothing is kept."""
-    folder = git.own_folder(root)
-    if folder is None:
-        return None
-    return " ".join(_stamp(folder, name) for name in _CHANGED_BY_ANY_COMMIT)
-
-
 def _attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
     named = queries.named_by(catalogue, (entry.number for entry in entries))
     root = catalogue.workspace.checkout
-    state = git_state(root)
+    state = _git_state(root)
 
     def inputs(entry: Entry, found: list[NamedPath]) -> str:
         targets = sorted({target for target, _ in (*named[entry.number], *found)})
@@ -91,3 +83,11 @@ def _stamp(folder: Path, name: str) -> str:
         info = os.lstat(os.path.join(folder, name))
         return f"{info.st_mtime_ns}.{info.st_ctime_ns}.{info.st_size}"
     return "-"
+
+
+def _git_state(root: Path) -> str | None:
+    """Return a stamp that any commit or checkout changes. None outside git, where nothing is kept."""
+    folder = git.own_folder(root)
+    if folder is None:
+        return None
+    return " ".join(_stamp(folder, name) for name in _CHANGED_BY_ANY_COMMIT)

@@ -100,8 +100,6 @@ def worth_showing(catalogue: Catalogue, files: list[str], shown: Collection[str]
             found = queries.naming_any(catalogue)
         else:
             found = [entry for file in files for entry in queries.perhaps_naming(catalogue, encodable(file))]
-            if state := code_links.git_state(catalogue.workspace.checkout):
-                found += queries.perhaps_renamed(catalogue, state)
         new = [entry for entry in dict.fromkeys(found) if entry.id not in shown]
         return _ranked(catalogue, new, files, is_unasked=True)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from bmad_plus.base import files, git, trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MEMORY, is_own_file
-from bmad_plus.base.text import digest, plural, shorten, split_lines
+from bmad_plus.base.text import digest_of_bytes, plural, shorten, split_lines
 from bmad_plus.brain import stacks
 from bmad_plus.brain.detect import GLOBAL, Brain, path_hash
 from bmad_plus.catalogue import queries
@@ -256,18 +256,19 @@ def _brain_lines(catalogue: Catalogue, brain: Brain) -> Iterator[Line]:
 
 
 def _read_values(catalogue: Catalogue, brain: Brain, name: str) -> dict[str, str]:
-    """Return the values of a brain's YAML file, masked. A memo spares the start hook the YAML library."""
+    """Return the masked values of a brain's YAML file. The memo spares loading the libraries."""
 
     def parse() -> dict[str, str]:
         from bmad_plus.formats import yaml
 
-        values = yaml.as_typed(text or "", path).items()  # a key may be what shows its value to be a secret
+        values = yaml.as_typed(files.decode(data, path).text, path).items()
+        # A key may be what shows its value to be a secret.
         return {key: secrets.mask(f"{key}: {value}").removeprefix(f"{key}: ") for key, value in values}
 
     path = brain.path / name
     try:
-        text = None if trust.leaves(path, brain.path) else files.read_text(path, files.YAML_LIMIT)
-        return dict(memo(catalogue, "values", parse, file=name, inputs=digest(text))) if text else {}
+        data = b"" if trust.leaves(path, brain.path) else files.read_bytes(path, files.YAML_LIMIT) or b""
+        return dict(memo(catalogue, "values", parse, file=name, inputs=digest_of_bytes(data))) if data else {}
     except UnreadableError as error:
         catalogue.workspace.warn(str(error))
         return {}

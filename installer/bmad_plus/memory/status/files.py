@@ -4,17 +4,18 @@ import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from pathlib import Path
 
 from bmad_plus.base import files, installed
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MANIFEST, MEMORY
+from bmad_plus.base.text import digest_of_bytes
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.queries import FileFacts
-from bmad_plus.formats import yaml
 from bmad_plus.formats.markdown import CODE, CONFLICT_MARKER, Markdown, scan
 from bmad_plus.memory.status.findings import Check, Finding, Severity
 from bmad_plus.notes.entry import Level
@@ -47,7 +48,7 @@ def file_findings(catalogue: Catalogue, brain: Brain | None, found: list[FileFac
     if problem := detect.brain_problem(workspace):
         yield _advice(Check.BRAIN, detect.LINK, problem, "See `bmad-plus brain show`.")
     if brain and brain.type == GLOBAL:
-        yield from _in_identity(brain)
+        yield from _in_identity(catalogue, brain.path / "identity.yaml")
     for facts in found:
         yield from _in_file(catalogue, facts)
 
@@ -68,17 +69,20 @@ def _missing_skills(workspace: Workspace) -> Iterator[Finding]:
             yield _advice(Check.SKILL, name, "This part of the skill is missing.", "Run `bmad-plus update`.")
 
 
-def _in_identity(brain: Brain) -> Iterator[Finding]:
-    name = "identity.yaml"
+def _in_identity(catalogue: Catalogue, path: Path) -> Iterator[Finding]:
+    def find_problem() -> str | None:
+        return _yaml_problem(files.read_text(path, files.YAML_LIMIT) or "", path.name)
+
     try:
-        text = files.read_text(brain.path / name, files.YAML_LIMIT)
+        data = files.read_bytes(path, files.YAML_LIMIT)
+        if data is None:
+            yield _advice(Check.MISSING, path.name, _IS_MISSING, "Run `bmad-plus brain link`.", Level.BRAIN)
+        elif problem := memo(
+            catalogue, "problem", find_problem, file=path.name, inputs=digest_of_bytes(data)
+        ):
+            yield Finding(Severity.ERROR, Check.MALFORMED, Level.BRAIN, path.name, 1, problem, _BY_HAND)
     except UnreadableError as error:
-        yield Finding(Severity.ERROR, Check.UNREADABLE, Level.BRAIN, name, 1, str(error), _BY_HAND)
-        return
-    if text is None:
-        yield _advice(Check.MISSING, name, _IS_MISSING, "Run `bmad-plus brain link`.", Level.BRAIN)
-    elif problem := _yaml_problem(text, name):
-        yield Finding(Severity.ERROR, Check.MALFORMED, Level.BRAIN, name, 1, problem, _BY_HAND)
+        yield Finding(Severity.ERROR, Check.UNREADABLE, Level.BRAIN, path.name, 1, str(error), _BY_HAND)
 
 
 def _in_file(catalogue: Catalogue, file: FileFacts) -> Iterator[Finding]:
@@ -127,6 +131,8 @@ def _malformed(text: str, markdown: Markdown) -> Iterator[_Flaw]:
 
 
 def _yaml_problem(text: str, name: str) -> str | None:
+    from bmad_plus.formats import yaml  # slow to load, and not needed while the memos hold
+
     try:
         yaml.load(text, name)
     except UnreadableError as error:
