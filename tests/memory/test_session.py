@@ -18,6 +18,7 @@ WRITES = [
     ("archive", "migrations"),
     ("confirm", "migrations"),
     ("promote", "migrations", "--yes"),
+    ("handoff", "Deploys"),
 ]
 READS = [("brief",), ("recall", "migrations"), ("list",), ("show", "migrations"), ("status",), ("about", ".")]
 
@@ -57,7 +58,7 @@ def parses_in_a_hook():
             os.close(descriptor)
 
 
-@pytest.mark.parametrize("command", [*WRITES, *READS, ("handoff", "Deploys")], ids=" ".join)
+@pytest.mark.parametrize("command", [*WRITES, *READS], ids=" ".join)
 def test_a_command_opens_one_connection(command):
     assert calls_of(sqlite3.connect, "memory", *command) == 1
 

@@ -280,10 +280,6 @@ def setting_field(entry: Entry, name: str, value: str | None) -> Change:
     return rewriting(entry, lambda block, found, end: splice.with_field_set(block, found, name, value, end))
 
 
-def writable_path(catalogue: Catalogue, level: str, source_file: str) -> Path:
-    return NoteFile(catalogue, source_file, level).path
-
-
 def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
     """Refuse an entry that is not in a writable file of the project's own."""
     if entry.level != Level.PROJECT:
