@@ -15,8 +15,8 @@ from bmad_plus.catalogue import database
 from bmad_plus.catalogue.database import Database, Values, among
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.refresh import refresh
-from bmad_plus.notes import entry
-from bmad_plus.notes.entry import Entry, Level, NoteType, Shape, Status
+from bmad_plus.notes import naming
+from bmad_plus.notes.entry import Entry, Indexed, Level, NoteType, Shape, Status
 from bmad_plus.sources import config, sources
 from bmad_plus.sources.config import Config, Listed
 from bmad_plus.sources.listing import FileProblem, ProblemKind
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 Result = TypeVar("Result")
-# Each column has the name of the field of `Entry` that it fills.
+# Each column has the name of the field of `Entry` or `Indexed` that it fills.
 _ENTRY = """
     SELECT e.number, e.id, e.type, e.part AS level, f.name AS source_file, e.line, t.ref, e.title, t.text,
         e.date, e.status, e.shape, (SELECT id FROM entries WHERE number = e.replaced_by) AS replaced_by,
@@ -172,7 +172,8 @@ class Catalogue:
     def numbered(self, numbers: Iterable[int]) -> list[Entry]:
         """Return the entries with these numbers, in the order given."""
         wanted = list(numbers)
-        found = {entry.number: entry for entry in self.where(f"e.number IN ({', '.join(map(str, wanted))})")}
+        entries = self.where(f"e.number IN ({', '.join(map(str, wanted))})")
+        found = {entry.indexed.number: entry for entry in entries}
         return [found[number] for number in wanted if number in found]
 
     def in_file(self, level: str, source_file: str) -> list[Entry]:
@@ -186,17 +187,17 @@ class Catalogue:
 
     def matching(self, wanted: str, is_candidate: Callable[[Entry], bool]) -> list[Entry]:
         """Return the entries that an id, or part of a title, may name."""
-        values = entry.clues(wanted)
+        values = naming.clues(wanted)
         condition = """(e.id = :text OR e.number IN (
             SELECT number FROM entries WHERE substr(id, 1, length(:prefix)) = :prefix
             UNION SELECT entry FROM names WHERE instr(spoken, :text) OR instr(spoken, :words)))"""
         # An entry that was imported is shown as its copy, but its own id still names it.
         for test in (f"e.part IN {among(self.groups)} AND e.id = :text", f"{self.in_scope} AND {condition}"):
-            if found := entry.matching(list(filter(is_candidate, self._select(test, values))), wanted):
+            if found := naming.matching(list(filter(is_candidate, self._select(test, values))), wanted):
                 return found
-        if not entry.could_be_an_id(wanted):
+        if not naming.could_be_an_id(wanted):
             return []
-        return entry.once_known_as(list(filter(is_candidate, self.where("1"))), wanted)
+        return naming.once_known_as(list(filter(is_candidate, self.where("1"))), wanted)
 
     def source_of(self, level: str, source_file: str) -> Source:
         sources = (source for part in self.scope.values() for source in part if source.level == level)
@@ -228,4 +229,5 @@ def _entry(row: dict[str, Any]) -> Entry:
     row.update(type=NoteType(row["type"]), shape=Shape(row["shape"]), level=level_of(row["level"]))
     row.update(source_file=os.fsdecode(row["source_file"]))
     row.update(is_masked=bool(row["is_masked"]), is_pinned=bool(row["is_pinned"]))
-    return Entry(**row)
+    indexed = Indexed(*map(row.pop, Indexed._fields))
+    return Entry(**row, indexed=indexed)

@@ -14,8 +14,8 @@ from bmad_plus.catalogue.database import POSITION_BITS, DamagedError, MemoScope,
 from bmad_plus.catalogue.fulltext import any_term, split_passages
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import terms
-from bmad_plus.notes import fields, handoff, ids, references, supersedes
-from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status, spoken_names
+from bmad_plus.notes import fields, handoff, ids, naming, references, supersedes
+from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.notes.reader import incremental, parse
 from bmad_plus.notes.reader.incremental import EntrySpan, Reading
 from bmad_plus.notes.supersedes import Target, replaced
@@ -121,7 +121,7 @@ class Writer:
     def _add_references(self, row: int, entry: Entry, source: Source, listed_paths: tuple[str, ...]) -> None:
         """Store what the entry is called, and what it names: other entries, its original, links and paths."""
         cited = encodable("\n".join(supersedes.names(entry)))
-        self._insert("names", entry=row, spoken=spoken_names(entry), cited=cited)
+        self._insert("names", entry=row, spoken=naming.searchable_names(entry), cited=cited)
         if entry.claims:
             self._insert("claims", entry=row, claims=secrets.mask("\n".join(entry.claims)))
         if source.is_foreign:

@@ -19,8 +19,8 @@ def show_entry(console: Console, entry: Entry) -> None:
 
 
 def say_drift(console: Console, entry: Entry, indent: str = "") -> None:
-    if entry.drift:
-        console.say(f"{indent}May be out of date: {'; '.join(entry.drift)}.", "yellow")
+    if entry.code.drift:
+        console.say(f"{indent}May be out of date: {'; '.join(entry.code.drift)}.", "yellow")
 
 
 def warn_of_absent(console: Console, workspace: Workspace, given: tuple[str, ...]) -> None:

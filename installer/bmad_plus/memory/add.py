@@ -11,9 +11,9 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.memory import code_links, note_file
 from bmad_plus.memory.memory import Memory, for_a_note
 from bmad_plus.memory.note_file import NoteFile
-from bmad_plus.notes import compose, status
+from bmad_plus.notes import compose, naming, status
 from bmad_plus.notes.compose import Draft
-from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteLayout, Shape, Status, only
+from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteLayout, Shape, Status
 from bmad_plus.notes.reader import parse
 from bmad_plus.notes.reader.incremental import EntrySpan
 from bmad_plus.search.similar import of_new_entry
@@ -117,7 +117,7 @@ def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:
         preferred = [entry for entry in matches if not entry.is_current][-1:]
     else:
         preferred = [entry for entry in matches if entry.is_current]
-    return only(preferred or matches, draft.supersedes)
+    return naming.only(preferred or matches, draft.supersedes)
 
 
 def _was_written_by(draft: Draft, entry: Entry) -> bool:

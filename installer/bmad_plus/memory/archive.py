@@ -6,8 +6,8 @@ from bmad_plus.base import files
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.memory import code_links, lookup, note_file
 from bmad_plus.memory.memory import Memory
-from bmad_plus.notes import splice
-from bmad_plus.notes.entry import Entry, Shape, only
+from bmad_plus.notes import naming, splice
+from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.notes.fields import REVIEWED
 
 
@@ -28,7 +28,7 @@ def restore(memory: Memory, wanted: str) -> tuple[Entry, bool]:
         archived = catalogue.matching(wanted, _is_archived)
         if not archived:
             return _current(catalogue, [lookup.listed_entry(catalogue, wanted)])[0], False
-        entry = only(archived, wanted)
+        entry = naming.only(archived, wanted)
         reader = catalogue.reader(entry.level, entry.source_file)
 
         def versions(document: files.Document, found: Entry) -> Iterator[str]:
@@ -54,7 +54,7 @@ def confirm(memory: Memory, wanted: list[str], dry_run: bool) -> list[Entry]:
         for entry in entries:
             note_file.check_changeable(catalogue, entry)
         if not dry_run:
-            due = [entry for entry in entries if entry.reviewed != today]
+            due = [entry for entry in entries if entry.indexed.reviewed != today]
             note_file.apply(catalogue, [note_file.setting_field(entry, REVIEWED, today) for entry in due])
         return _current(catalogue, entries)
 

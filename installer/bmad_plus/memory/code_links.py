@@ -14,7 +14,7 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.memo import Slot
 from bmad_plus.catalogue.queries import ANCHORS
 from bmad_plus.notes import references
-from bmad_plus.notes.entry import Entry
+from bmad_plus.notes.entry import CodeLinks, Entry
 from bmad_plus.notes.references import NamedPath
 
 if TYPE_CHECKING:
@@ -34,29 +34,31 @@ def of_unsaved(catalogue: Catalogue, entry: Entry) -> Entry:
     from bmad_plus.notes import fields  # a warm hook parses no note
 
     marks = fields.read_marks(entry.text)
-    entry = entry._replace(is_pinned=marks.is_pinned, reviewed=marks.reviewed)
+    entry = entry._replace(indexed=entry.indexed._replace(is_pinned=marks.is_pinned, reviewed=marks.reviewed))
     named = references.find_paths(entry.text, marks.files)
     return _linked(entry, *_resolver(catalogue, {entry: named}).resolve()[entry]) if named else entry
 
 
 def _attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
-    named = queries.named_by(catalogue, (entry.number for entry in entries))
+    named = queries.named_by(catalogue, (entry.indexed.number for entry in entries))
     root = catalogue.workspace.checkout
     state = _git_state(root)
 
     def inputs(entry: Entry, found: list[NamedPath]) -> str:
-        targets = sorted({target for target, _ in (*named[entry.number], *found)})
+        targets = sorted({target for target, _ in (*named[entry.indexed.number], *found)})
         return ascii(f"{root} {state} {entry.status} {' '.join(_stamp(root, name) for name in targets)}")
 
     slots = {
-        entry: Slot(catalogue, ANCHORS, entry=entry.number) for entry in entries if entry.number in named
+        entry: Slot(catalogue, ANCHORS, entry=entry.indexed.number)
+        for entry in entries
+        if entry.indexed.number in named
     }
     linked = {}
     for entry, slot in slots.items():
         kept_inputs, kept = slot.read()
         if kept and kept_inputs == inputs(entry, kept[0]):
             linked[entry] = _linked(entry, *kept)
-    if due := {entry: named[entry.number] for entry in slots if entry not in linked}:
+    if due := {entry: named[entry.indexed.number] for entry in slots if entry not in linked}:
         resolver = _resolver(catalogue, due)
         for entry, result in resolver.resolve().items():
             linked[entry] = _linked(entry, *result)
@@ -75,7 +77,7 @@ def _resolver(catalogue: Catalogue, named: dict[Entry, list[NamedPath]]) -> "Res
 
 def _linked(entry: Entry, found: list[NamedPath], drift: list[str]) -> Entry:
     listed = tuple(target for target, is_listed in found if is_listed)
-    return entry._replace(paths=tuple(target for target, _ in found), listed_paths=listed, drift=tuple(drift))
+    return entry._replace(code=CodeLinks(tuple(target for target, _ in found), listed, tuple(drift)))
 
 
 def _stamp(folder: Path, name: str) -> str:

@@ -36,7 +36,9 @@ class Proposal(NamedTuple):
     @property
     def id(self) -> str:
         """A digest of the entries' text, so that an approval cannot apply to what has changed since."""
-        texts = (f"{e.id} {e.content_digest if e.is_masked else e.text}" for e in self.entries)
+        texts = (
+            f"{e.id} {e.indexed.content_digest if e.indexed.is_masked else e.text}" for e in self.entries
+        )
         return journal.digest([self.kind, *texts], 8)
 
 
@@ -146,7 +148,7 @@ def _shared_with_other_projects(catalogue: Catalogue) -> dict[Entry, set[str]]:
     return {
         entry: projects
         for entry, projects in seen_in.items()
-        if entry not in in_brain and entry.type != NoteType.OTHER and not entry.is_masked
+        if entry not in in_brain and entry.type != NoteType.OTHER and not entry.indexed.is_masked
     }
 
 
@@ -166,13 +168,13 @@ def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entr
 
 def _versions(proposal: Proposal) -> list[str]:
     """Name the version of each of a proposal's entries, so that a rerun knows the part that is left."""
-    return [f"{proposal.kind} {entry.id} {entry.content_digest}" for entry in proposal.entries]
+    return [f"{proposal.kind} {entry.id} {entry.indexed.content_digest}" for entry in proposal.entries]
 
 
 def _check_unchanged(catalogue: Catalogue, approved: list[Proposal]) -> None:
     for entry in (entry for proposal in approved for entry in proposal.entries):
         now = catalogue.with_id(entry.id)
-        if now is None or now.content_digest != entry.content_digest:
+        if now is None or now.indexed.content_digest != entry.indexed.content_digest:
             raise BmadError(f"Nothing was changed: {entry.place} has changed meanwhile. Look again.")
 
 

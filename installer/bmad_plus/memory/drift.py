@@ -89,8 +89,8 @@ class Resolver:
         return found
 
     def _dates_of(self, entry: Entry) -> NoteDates:
-        is_later = entry.reviewed and entry.reviewed >= (entry.date or "")
-        return NoteDates(entry.date or self._long_ago, entry.reviewed if is_later else None)
+        is_later = entry.indexed.reviewed and entry.indexed.reviewed >= (entry.date or "")
+        return NoteDates(entry.date or self._long_ago, entry.indexed.reviewed if is_later else None)
 
     @cached_property
     def _history(self) -> History:
@@ -209,7 +209,7 @@ class Resolver:
         if gone := _lost_identifiers(_identifiers(entry.text), versions, dates):
             names = ", ".join(f"`{name}`" for name in gone[:_IDENTIFIERS_NAMED])
             yield f"{names} {'is' if len(gone) == 1 else 'are'} no longer in {inline(path)}"
-        if (entry.date or entry.reviewed) and _is_rewritten(versions, dates):
+        if (entry.date or entry.indexed.reviewed) and _is_rewritten(versions, dates):
             yield f"most of {inline(path)} was rewritten after {dates.reviewed or dates.written}"
 
 

@@ -22,7 +22,7 @@ from bmad_plus.memory import attempts, code_links, lookup, note_file
 from bmad_plus.memory.memory import Memory, for_a_note
 from bmad_plus.memory.note_file import NoteFile
 from bmad_plus.notes import compose, fields, rewording, splice, status, supersedes
-from bmad_plus.notes.entry import Entry, Level, NoteType
+from bmad_plus.notes.entry import Entry, Indexed, Level, NoteType
 from bmad_plus.notes.reader import parse
 from bmad_plus.notes.supersedes import replacement_claims
 from bmad_plus.secrets import secrets
@@ -164,7 +164,7 @@ def _check_correction(correction: Correction) -> None:
 
 def _version(file: NoteFile, document: files.Document, entry: Entry, correction: Correction) -> _Version:
     """Return the file's source with the entry corrected, or refuse the correction."""
-    old = file.unmasked(entry, document)._replace(is_masked=entry.is_masked)
+    old = file.unmasked(entry, document)._replace(indexed=Indexed(is_masked=entry.indexed.is_masked))
     old_text = document.text[old.start : old.end]
     if correction.opened_on is not None and correction.opened_on != to_lf(old_text):
         raise BmadError(f"{entry.place} has changed since the editor opened, and is left as it is.")

@@ -49,7 +49,7 @@ def prepare(memory: Memory, given: str, only: list[str], kind: str | None, allow
         for entry in _selected(theirs.entries(Filters(with_archived=True)), only):
             if (mark := ids.fingerprint(entry.text)) in known:
                 result.present.append(entry)
-            elif entry.is_masked and not allow_secret:
+            elif entry.indexed.is_masked and not allow_secret:
                 result.with_secrets.append(entry)
             else:
                 known.add(mark)

@@ -12,15 +12,15 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import journal, receipts
 from bmad_plus.memory import code_links
 from bmad_plus.memory.memory import Memory
-from bmad_plus.notes import status
-from bmad_plus.notes.entry import Entry, Level, NoteType, Shape, only
+from bmad_plus.notes import naming, status
+from bmad_plus.notes.entry import Entry, Level, NoteType, Shape
 from bmad_plus.search import recall as search
 from bmad_plus.sources.sources import SourceGroup
 
 
 def listed_entry(catalogue: Catalogue, wanted: str) -> Entry:
     """Return the one entry, of those that `memory list` shows, that an id or part of a title names."""
-    return only(catalogue.matching(wanted, lambda entry: entry.shape != Shape.LOOSE), wanted)
+    return naming.only(catalogue.matching(wanted, lambda entry: entry.shape != Shape.LOOSE), wanted)
 
 
 def show(memory: Memory, wanted: str) -> Entry:
@@ -73,7 +73,7 @@ def _any_entry(catalogue: Catalogue, wanted: str) -> Entry:
         return matches[0]
     own = [entry for entry in matches if entry.level == Level.PROJECT]
     are_namesakes = len({entry.title for entry in matches}) == 1
-    return only(own if own and are_namesakes else matches, wanted)
+    return naming.only(own if own and are_namesakes else matches, wanted)
 
 
 def _has_chosen_a_model() -> bool:

@@ -225,7 +225,7 @@ class NoteFile:
         changed = document
         for entry, other in lower:
             changed = files.Document(next(other.versions(changed, entry)))
-        digests = {one.entry.content_digest for one in changes}
+        digests = {one.entry.indexed.content_digest for one in changes}
         for source in islice(change.versions(changed, top), 1 if lower else None):
             after = self.reader.read(source)
             if _others_read_as_before(_listed(reading), _listed(after), digests):
@@ -362,7 +362,7 @@ def _others_read_as_before(
 def _find_again(reading: Reading, entry: Entry) -> EntrySpan:
     """Return where a catalogued entry stands now, or refuse if it no longer reads as it did."""
     for span in reading.spans:
-        if span.content_digest == entry.content_digest:
+        if span.content_digest == entry.indexed.content_digest:
             return span
     raise UnsafeEditError(f"{entry.place} has changed meanwhile, and is left as it is. Look again.")
 
@@ -370,6 +370,6 @@ def _find_again(reading: Reading, entry: Entry) -> EntrySpan:
 def _with_offsets(reading: Reading, entry: Entry) -> Entry:
     """Return an entry ready for splicing. The catalogue's copy spares a long file a full parse."""
     span = _find_again(reading, entry)
-    if entry.is_masked or span.start in reading.entries:
+    if entry.indexed.is_masked or span.start in reading.entries:
         return reading.entry_at(span)
     return entry._replace(start=span.start, end=span.end)

@@ -114,7 +114,7 @@ def standalone_text(catalogue: Catalogue, entry: Entry, origin: tuple[str, str])
 
 def unmasked(catalogue: Catalogue, entry: Entry) -> Entry:
     """Return an entry with its secrets, and with the status that the other notes give it."""
-    if not entry.is_masked:
+    if not entry.indexed.is_masked:
         return entry
     return NoteFile(catalogue, entry.source_file, entry.level).unmasked(entry)._replace(status=entry.status)
 

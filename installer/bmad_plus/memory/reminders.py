@@ -74,12 +74,12 @@ def for_task(catalogue: Catalogue, task: str, least_strength: float) -> list[Ent
     by_file = worth_showing(catalogue, files) if files else []
     strengths = {one.number: one.strength for one in relevance.bearing_on(catalogue, task)}
     strong = [number for number, strength in strengths.items() if strength >= least_strength]
-    of_files = {entry.number for entry in by_file}
+    of_files = {entry.indexed.number for entry in by_file}
     found = [*by_file, *catalogue.numbered(number for number in strong if number not in of_files)]
 
     def order(entry: Entry) -> tuple[bool, float]:
-        strength = strengths.get(entry.number, 0)
-        return entry.number in of_files and strength >= least_strength, strength
+        strength = strengths.get(entry.indexed.number, 0)
+        return entry.indexed.number in of_files and strength >= least_strength, strength
 
     return _without_copies(catalogue, sorted(found, key=order, reverse=True))
 
@@ -138,7 +138,7 @@ def prepare(memory: Memory) -> None:
 def _ranked(catalogue: Catalogue, entries: list[Entry], asked: list[str], is_unasked: bool) -> list[Entry]:
     closeness = {}
     for entry in code_links.attach(catalogue, list(filter(_is_lasting, entries))):
-        found = [one for path in entry.paths for one in _closeness(entry, path, asked)]
+        found = [one for path in entry.code.paths for one in _closeness(entry, path, asked)]
         if is_unasked:
             found = [one for one in found if one != Closeness(Match.AROUND_IT, -1, is_guessed=True)]
         if found:
@@ -147,7 +147,12 @@ def _ranked(catalogue: Catalogue, entries: list[Entry], asked: list[str], is_una
 
     def order(entry: Entry) -> tuple[Closeness, bool, int, int]:
         is_shared = entry.level == Level.BRAIN
-        return closeness[entry], is_shared, len(entry.paths), _MOST_USEFUL_FIRST.index(NoteType(entry.type))
+        return (
+            closeness[entry],
+            is_shared,
+            len(entry.code.paths),
+            _MOST_USEFUL_FIRST.index(NoteType(entry.type)),
+        )
 
     return sorted(newest_first, key=order)
 
@@ -162,7 +167,7 @@ def _is_lasting(entry: Entry) -> bool:
 
 
 def _closeness(entry: Entry, path: str, asked: list[str]) -> list[Closeness]:
-    is_guessed, start = path not in entry.listed_paths, references.fixed_start(path)
+    is_guessed, start = path not in entry.code.listed_paths, references.fixed_start(path)
     found = []
     for wanted in asked:
         if path == wanted:
@@ -186,7 +191,7 @@ def _reminder(catalogue: Catalogue, entry: Entry) -> Reminder:
 
         return sections.make_gist(entry)
 
-    return Reminder(entry, memo(catalogue, "gist", make_gist, entry=entry.number))
+    return Reminder(entry, memo(catalogue, "gist", make_gist, entry=entry.indexed.number))
 
 
 def _without_copies(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
@@ -195,7 +200,7 @@ def _without_copies(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
     copies = queries.projects_own_copies(catalogue) if has_brain else set()
     first: dict[str, Entry] = {}
     for entry in entries:
-        if entry.number not in copies:
+        if entry.indexed.number not in copies:
             first.setdefault(entry.text.strip(), entry)
     return list(first.values())
 

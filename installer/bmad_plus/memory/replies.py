@@ -32,9 +32,9 @@ def entry(found: Entry) -> Json:
         "text": found.text,
         "date": found.date,
         "status": found.status,
-        "paths": list(found.paths),
-        "pinned": found.is_pinned,
-        "drift": list(found.drift),
+        "paths": list(found.code.paths),
+        "pinned": found.indexed.is_pinned,
+        "drift": list(found.code.drift),
     }
 
 

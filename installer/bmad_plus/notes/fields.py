@@ -8,7 +8,6 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, TEXT, Markdown, scan
 from bmad_plus.language import dates, headings
 from bmad_plus.notes.references import listed_paths
-from bmad_plus.notes.references import plain_path as plain_path
 
 FIELD = regex(
     r"""^ [ \t>]*+ (?: [-*+] [ \t]++ )?

@@ -42,7 +42,7 @@ def with_title(block: str, entry: Entry, title: str, newline: str) -> str:
     if old and old in line:
         before, _, after = line.rpartition(old) if entry.heading_level else line.partition(old)
         lines[place] = before + title + after
-    elif entry.heading_level and not entry.is_masked:
+    elif entry.heading_level and not entry.indexed.is_masked:
         # The heading is a bare date, and the first line below it gave the title.
         lines[place] = re.sub(r"(?:[ \t]+#+)?\s*\Z", lambda end: f" — {title}{end[0]}", line, count=1)
     else:

@@ -194,7 +194,7 @@ class _Search:
         return old
 
     def _result(self, entry: Entry, evidence: dict[str, str] | None) -> Result:
-        candidate, language = self._candidates[entry.number], terms.language_of(entry.text)
+        candidate, language = self._candidates[entry.indexed.number], terms.language_of(entry.text)
         literals = [*self._question.symbols, *self._question.literals]
 
         def worth(sentence: str) -> float:

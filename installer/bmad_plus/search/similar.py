@@ -51,7 +51,7 @@ class Profile:
         def analyze() -> list[str]:
             return [" ".join(self._terms(text)) for text in (entry.title, self._body)]
 
-        found = memo(catalogue, "terms", analyze, entry=entry.number) if catalogue else analyze()
+        found = memo(catalogue, "terms", analyze, entry=entry.indexed.number) if catalogue else analyze()
         self.title, self.body = (frozenset(joined.split()) for joined in found)
         self.terms = self.title | self.body
 
@@ -78,12 +78,16 @@ def find(catalogue: Catalogue) -> Repeats:
     def compare() -> object:
         profiles = make_profiles(fulltext.comparable(catalogue), catalogue)
         alike = list(pairs(profiles, lambda first, second: first.entry.level == second.entry.level))
-        groups = [[entry.number for entry in group] for group in _duplicate_groups(alike)]
-        return [(first.entry.number, second.entry.number) for first, second, _ in alike], groups
+        groups = [[entry.indexed.number for entry in group] for group in _duplicate_groups(alike)]
+        return [
+            (first.entry.indexed.number, second.entry.indexed.number) for first, second, _ in alike
+        ], groups
 
     def read() -> Repeats:
         alike, groups = memo(catalogue, "repeats", compare)
-        entries = {entry.number: entry for entry in catalogue.numbered(set(chain.from_iterable(alike)))}
+        entries = {
+            entry.indexed.number: entry for entry in catalogue.numbered(set(chain.from_iterable(alike)))
+        }
         return Repeats(
             [(entries[first], entries[second]) for first, second in alike],
             [[entries[number] for number in group] for group in groups],

@@ -166,7 +166,7 @@ def _reminder_line(entry: Entry, gist: str, most_bytes: int) -> str:
     if len(place) > _MOST_PLACE_BYTES:
         place = "…".encode() + place[-_MOST_PLACE_BYTES:]
     facts = ", ".join(filter(None, (entry.type, entry.date, f"id {entry.id}", place.decode(errors="ignore"))))
-    ending = f" ({facts}){_cut(entry.caution, _MOST_CAUTION_BYTES)}\n"
+    ending = f" ({facts}){_cut(entry.code.caution, _MOST_CAUTION_BYTES)}\n"
     return f"- {_cut(gist, most_bytes - len(f'- {ending}'.encode()))}{ending}"
 
 

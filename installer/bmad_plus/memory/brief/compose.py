@@ -100,7 +100,7 @@ def _recap(catalogue: Catalogue) -> _Recap:
 
     def describe(item: OpenItem, longest: int = _LONGEST_STEP, author: str | None = None) -> str:
         branch = None if lineage.owns(item.latest) else item.latest.branch
-        is_carried = last is None or item.first.number != last.entry.number
+        is_carried = last is None or item.first.number != last.entry.indexed.number
         days = (
             (catalogue.workspace.today - date.fromisoformat(item.first.date)).days if item.first.date else 0
         )

@@ -46,7 +46,7 @@ def relevant_notes(catalogue: Catalogue, subjects: list[str], changed_files: lis
     )
     if changed_files:
         of_files = reminders.worth_showing(catalogue, changed_files[:_MOST_FILES])
-        choices.insert(1, [entry.number for entry in filter(_is_a_note, of_files)][:_MOST_FOR_FILES])
+        choices.insert(1, [entry.indexed.number for entry in filter(_is_a_note, of_files)][:_MOST_FOR_FILES])
     in_turns = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*choices))))
     return catalogue.numbered(list(in_turns)[:_MOST_NOTES])
 
@@ -55,10 +55,10 @@ def knowledge_lines(
     catalogue: Catalogue, relevant: list[Entry], budget: int, shown: Collection[str]
 ) -> tuple[list[Line], Counter[Topic]]:
     """Return as many lines as could fit, and a count of the rest. Notes in `shown` get only a title."""
-    chosen = [entry.number for entry in relevant]
+    chosen = [entry.indexed.number for entry in relevant]
     lists = memo(catalogue, "newest", lambda: _choose(catalogue, chosen, budget), inputs=f"{budget} {chosen}")
     offered = catalogue.numbered(number for numbers, _ in lists.values() for number in numbers)
-    entries = {entry.number: entry for entry in code_links.attach(catalogue, offered)}
+    entries = {entry.indexed.number: entry for entry in code_links.attach(catalogue, offered)}
     found, unlisted = [], Counter[Topic]()
     for topic, (numbers, total) in lists.items():
         found += _lines(Topic(topic), [entries[number] for number in numbers], shown)
@@ -104,7 +104,7 @@ def _sentence(entry: Entry, said: str) -> str:
     if entry.date and entry.date not in said[:_ROOM_FOR_A_DATE]:
         said = f"{entry.date} {said}"
     status = " [proposed]" if entry.status == Status.PROPOSED else ""
-    return f"{said}{status} ({entry.short_place}){entry.caution}"
+    return f"{said}{status} ({entry.short_place}){entry.code.caution}"
 
 
 def _newest_first(headings: list[Headline]) -> list[int]:
@@ -132,7 +132,7 @@ def _turns_that_could_fit(lists: list[list[int]], headings: list[Headline], budg
 
 def _best(catalogue: Catalogue, subject: str) -> list[int]:
     found = filter(_is_a_note, reminders.for_task(catalogue, subject, FOR_THE_BRIEF))
-    return [entry.number for entry in found][:_MOST_PER_SUBJECT]
+    return [entry.indexed.number for entry in found][:_MOST_PER_SUBJECT]
 
 
 def _is_a_note(entry: Entry) -> bool:

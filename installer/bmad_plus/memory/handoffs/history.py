@@ -113,7 +113,7 @@ def still_counting(catalogue: Catalogue, among: list[SessionFacts]) -> list[Sess
     first = min(counted, key=_order, default=None)
     replacing = [one for one in unnamed if one.instant is not None or not (first and _follows(one, first))]
     last = last_among(catalogue, replacing)
-    counted += [one for one in replacing if last and one.number == last.entry.number]
+    counted += [one for one in replacing if last and one.number == last.entry.indexed.number]
     if len(replacing) < len(unnamed):  # some were written by hand since steps are carried
         barrier = next((one for one in counted if one.branch is None and one.instant is not None), None)
         written_since = set(unnamed).difference(replacing)

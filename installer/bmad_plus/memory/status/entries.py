@@ -15,7 +15,7 @@ from bmad_plus.catalogue.queries import Headline
 from bmad_plus.memory import code_links
 from bmad_plus.memory.handoffs import history
 from bmad_plus.memory.status.findings import Check, Finding, Severity
-from bmad_plus.notes import fields
+from bmad_plus.notes import fields, references
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
 from bmad_plus.notes.references import Mention, MentionKind
 from bmad_plus.search import similar
@@ -26,7 +26,9 @@ _DAY_SECONDS = 86_400
 
 
 def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
-    drifted = [entry for entry in code_links.attach(catalogue, queries.naming_any(catalogue)) if entry.drift]
+    drifted = [
+        entry for entry in code_links.attach(catalogue, queries.naming_any(catalogue)) if entry.code.drift
+    ]
     yield from _repeated(catalogue)
     yield from _old_decisions(catalogue)
     yield from map(_drift, drifted)
@@ -94,7 +96,7 @@ def _old_decisions(catalogue: Catalogue) -> Iterator[Finding]:
 
 
 def _drift(entry: Entry) -> Finding:
-    message = f"{_title(entry)} may be out of date: {'; '.join(entry.drift)}."
+    message = f"{_title(entry)} may be out of date: {'; '.join(entry.code.drift)}."
     return _advice(entry, Check.DRIFT, message, _way_to_review(entry))
 
 
@@ -144,11 +146,11 @@ def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]
         (entry.id, path)
         for entry in drifted
         for path in fields.read_marks(entry.text).files
-        if any(path in reason for reason in entry.drift)
+        if any(path in reason for reason in entry.code.drift)
     }
     links = _LinkChecker(catalogue)
     for entry, mention in queries.current_mentions(catalogue):
-        if not links.is_dead(entry, mention) or (entry.id, fields.plain_path(mention.target)) in reported:
+        if not links.is_dead(entry, mention) or (entry.id, references.plain_path(mention.target)) in reported:
             continue
         remedy = "Correct it by hand."
         if _is_ours_to_edit(entry):

@@ -38,8 +38,12 @@ def about(console: Console, paths: tuple[str, ...], changed: str | None) -> None
         console.say(sections.make_gist(entry), "bold")
         facts = (console.path(entry.place), entry.type, entry.date, f"id {entry.id}")
         console.say(f"  {' · '.join(filter(None, facts))}", "dim")
-        more = f", and {len(entry.paths) - _PATHS_SHOWN} more" if len(entry.paths) > _PATHS_SHOWN else ""
-        console.say(f"  about {inline(', '.join(entry.paths[:_PATHS_SHOWN]))}{more}", "dim")
+        more = (
+            f", and {len(entry.code.paths) - _PATHS_SHOWN} more"
+            if len(entry.code.paths) > _PATHS_SHOWN
+            else ""
+        )
+        console.say(f"  about {inline(', '.join(entry.code.paths[:_PATHS_SHOWN]))}{more}", "dim")
         say_drift(console, entry, "  ")
         console.say()
     if not entries:
