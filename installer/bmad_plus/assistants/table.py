@@ -4,10 +4,16 @@ import os
 from typing import Any
 
 from bmad_plus.assistants import own_files
-from bmad_plus.assistants.assistant import Assistant as Assistant
-from bmad_plus.assistants.assistant import Context, HookCall, HookInput, HookReply, HookSwitch
-from bmad_plus.assistants.assistant import HookEvent as HookEvent
-from bmad_plus.assistants.assistant import Setting as Setting
+from bmad_plus.assistants.assistant import (
+    Assistant,
+    Context,
+    HookCall,
+    HookEvent,
+    HookInput,
+    HookReply,
+    HookSwitch,
+    Setting,
+)
 from bmad_plus.base import paths, programs
 from bmad_plus.base.workspace import Workspace
 

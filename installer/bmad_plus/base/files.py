@@ -43,16 +43,12 @@ _Result = TypeVar("_Result")
 class Document(NamedTuple):
     """A file's text, with what is needed to encode it back to the same bytes."""
 
-    source: str
+    text: str
     encoding: str = "utf-8"
     bom: bytes = b""
 
     @property
-    def text(self) -> str:
-        return self.source
-
-    @property
-    def has_stray_bytes(self) -> bool:
+    def is_encoding_guessed(self) -> bool:
         """Whether the file is not Unicode. It reads as Windows-1252 then, but may be in any code page."""
         return not self.encoding.startswith("utf")
 
@@ -68,7 +64,7 @@ class Document(NamedTuple):
     def encode(self, text: str) -> bytes:
         """Encode a new version of the text. If the file is not Unicode, only ASCII words may be new."""
         try:
-            if self.has_stray_bytes:
+            if self.is_encoding_guessed:
                 for word in sorted(set(_WORD.findall(text)) - set(_WORD.findall(self.text))):
                     word.encode("ascii")
             return self.bom + text.encode(self.encoding, "surrogateescape")

@@ -178,7 +178,7 @@ def _overview_rewrite(brain: Path, cards: list[CardValues]) -> atomic.Rewrite | 
     before = files.read_bytes(path)
     document = files.decode(before, path) if before else files.Document("# Projects\n\n")
     table = _table([_project_row(group) for group in identity.groups(cards)])
-    if document.has_stray_bytes:  # Markdown's numeric entities are right in any encoding
+    if document.is_encoding_guessed:  # Markdown's numeric entities are right in any encoding
         table = table.encode("ascii", "xmlcharrefreplace").decode()
     after = managed_block.put(document.text, _with_notice(table), managed_block.MARKDOWN, document.newline)
     edits = _edited_lines(managed_block.get(document.text, managed_block.MARKDOWN) or "", table)

@@ -38,7 +38,7 @@ class FileReader:
         self.name, self._source = name, source
         self._spans: list[EntrySpan] = []
         sql = "SELECT spans, checksum FROM layouts JOIN files ON number = file WHERE part = ? AND name = ?"
-        for spans, checksum in connection.execute(sql, (source.part, os.fsencode(name))):
+        for spans, checksum in connection.execute(sql, (source.group, os.fsencode(name))):
             database.verify(checksum, spans)
             self._spans = list(map(EntrySpan._make, json.loads(spans)))
 
@@ -81,7 +81,7 @@ class Writer:
         row = self._insert(
             "entries",
             file=file_number,
-            part=file.source.part,
+            part=file.source.group,
             line=entry.line,
             content_digest=content_digest or incremental.content_digest_of(unmasked),
             id=entry.id,

@@ -29,14 +29,14 @@ FileKey = tuple[str, bytes]  # a file's group and name
 def refresh(connection: sqlite3.Connection, workspace: Workspace, scope: Scope) -> list[FileProblem]:
     """Index the files that changed, and return what is wrong with any file."""
     found = FoundFiles(workspace, scope)
-    present = {(file.source.part.value, os.fsencode(file.name)): file for file in found.files}
+    present = {(file.source.group.value, os.fsencode(file.name)): file for file in found.files}
     stored = connection.execute(f"SELECT part, name, stamp FROM files WHERE part IN {among(scope)}")
     stamps = {key: file.stamp for key, file in present.items()}
     if None in stamps.values() or stamps != {(part, name): stamp for part, name, stamp in stored}:
         connection.execute("BEGIN IMMEDIATE")
         _Update(connection, workspace).run(scope, present)
         connection.execute("COMMIT")
-    return found.troubles + _stored_problems(connection, scope)
+    return found.problems + _stored_problems(connection, scope)
 
 
 def _stored_problems(connection: sqlite3.Connection, scope: Scope) -> list[FileProblem]:
@@ -136,11 +136,11 @@ class _Update:
         new = _Stored(old.number, digest=file.digest_of(data), size=len(data))
         if new.digest == old.digest:
             return old
-        if file.source.part == SourceGroup.JOURNAL:
+        if file.source.group == SourceGroup.JOURNAL:
             return new._replace(problem=self._read_journal(file, data, old))
         document = files.decode(data, file.path)
         self._writer.replace_notes(old.number, file, document.text)
-        if document.has_stray_bytes:
+        if document.is_encoding_guessed:
             message = f"{file.path} is not valid UTF-8 and is read as Windows-1252."
             return new._replace(problem=_problem_json(message, "Save it as UTF-8.", ProblemKind.ENCODING))
         return new

@@ -172,7 +172,7 @@ def json_object(name: str, project: Path) -> dict[str, Any]:
 
 def piped_text() -> str:
     document = files.decode(_read("-"), "Standard input")
-    if HAS_CODE_PAGES and document.has_stray_bytes:
+    if HAS_CODE_PAGES and document.is_encoding_guessed:
         raise BmadError("Standard input is not UTF-8. Run `chcp 65001` first, or pipe in a UTF-8 file.")
     return document.text
 

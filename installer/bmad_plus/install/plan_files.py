@@ -155,7 +155,7 @@ def _merge_text(planner: Planner, path: str, base: PackFile | None, theirs: Pack
     base_text = base.text if base else None
     result = planner.reconcile(path, base_text, to_lf(document.text), to_lf(their_document.text))
     is_saved_alike = (document.newline, document.bom) == (their_document.newline, their_document.bom)
-    if result.text == theirs.text and is_saved_alike and not document.has_stray_bytes:
+    if result.text == theirs.text and is_saved_alike and not document.is_encoding_guessed:
         planner.tree.put(path, their_document.encode(their_document.text))
     elif result.text is not None:
         planner.tree.put(path, encode(path, document, result.text.replace("\n", document.newline)))

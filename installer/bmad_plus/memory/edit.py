@@ -253,7 +253,9 @@ def _keep_earlier_text(workspace: Workspace, document: files.Document, planned: 
     if all(line in remaining for line in text.splitlines()):
         return None
     name = _local_name(workspace, "edited", planned.old, text)
-    atomic.write(workspace.root / name, document.encode(text) if document.has_stray_bytes else text.encode())
+    atomic.write(
+        workspace.root / name, document.encode(text) if document.is_encoding_guessed else text.encode()
+    )
     return name
 
 

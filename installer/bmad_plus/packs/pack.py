@@ -117,7 +117,7 @@ class Pack(NamedTuple):
 def encoding_of(data: bytes) -> str | None:
     """Return the encoding in which a record stores these bytes as text, or None if they are binary."""
     document = _as_document(data)
-    return document and ("latin-1" if document.has_stray_bytes else document.encoding)
+    return document and ("latin-1" if document.is_encoding_guessed else document.encoding)
 
 
 def text_file(text: str) -> PackFile:
@@ -179,7 +179,7 @@ def _as_document(data: bytes) -> files.Document | None:
         return None
     if document.bom not in (b"", codecs.BOM_UTF8):
         return document if document.encoding.startswith("utf-16") else None
-    if not document.has_stray_bytes:
+    if not document.is_encoding_guessed:
         return document
     accents = len(data.translate(None, _ASCII))
     return document if accents <= _MOST_ACCENTS * len(data) and not data.startswith(b"%PDF") else None

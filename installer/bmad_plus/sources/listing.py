@@ -89,7 +89,7 @@ class FoundFiles:
         self.roots = [workspace.root, *(source.root for source in sources if source.kind is FOLDER)]
         self.started = time.time()
         self._seen: set[tuple[int, int]] = set()
-        self.troubles: list[FileProblem] = []
+        self.problems: list[FileProblem] = []
         self.files = [file for source in sources for file in source.kind.list_files(source, self)]
 
     def is_new(self, info: os.stat_result) -> bool:
@@ -179,7 +179,7 @@ class _DiskSearch:
     def _report(
         self, name: str, message: str, remedy: str, kind: ProblemKind = ProblemKind.UNREADABLE
     ) -> None:
-        self._found.troubles.append(FileProblem(self._source.level, name, message, remedy, kind))
+        self._found.problems.append(FileProblem(self._source.level, name, message, remedy, kind))
 
     def _single_file(self) -> Iterator[ListedFile]:
         source = self._source

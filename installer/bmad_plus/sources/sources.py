@@ -30,8 +30,8 @@ class SourceGroup(StrEnum):
     BRAIN = "brain"
 
 
-def level_of(part: str) -> Level:
-    return Level.BRAIN if part == SourceGroup.BRAIN else Level.PROJECT
+def level_of(group: str) -> Level:
+    return Level.BRAIN if group == SourceGroup.BRAIN else Level.PROJECT
 
 
 class SourceKind(Protocol):
@@ -47,7 +47,7 @@ class SourceKind(Protocol):
 class Source(NamedTuple):
     name: str  # how the names of its files begin: a path from the project's root, or a full one
     root: Path  # the folder or the single file where its notes belong
-    part: SourceGroup = SourceGroup.NOTES
+    group: SourceGroup = SourceGroup.NOTES
     is_writable: bool = False
     hints: Hints = NO_HINTS
     is_listed: bool = False  # a user added it, so a warning is due if it is missing
@@ -55,17 +55,17 @@ class Source(NamedTuple):
 
     @property
     def level(self) -> Level:
-        return level_of(self.part)
+        return level_of(self.group)
 
     @property
     def is_foreign(self) -> bool:
         """Whether it holds the project's notes in a layout that is not the tool's."""
-        return self.part == SourceGroup.NOTES and not self.is_writable
+        return self.group == SourceGroup.NOTES and not self.is_writable
 
     @property
     def parse_settings_key(self) -> str:
         """The settings that decide, besides a file's bytes, how the file is parsed."""
-        if self.part == SourceGroup.JOURNAL:
+        if self.group == SourceGroup.JOURNAL:
             return f"{time.tzname} {time.timezone}"
         return f"{self.name} {self.hints}" if self.is_listed else ""
 

@@ -199,7 +199,7 @@ class Cleaner:
         cleaned = document.bom + new_text.encode(document.encoding, "surrogateescape")
         if document.encoding not in _UTF_16:  # Windows' shell appends UTF-16 to a file of any encoding
             cleaned = self._in_bytes(cleaned, *_UTF_16)
-        if document.has_stray_bytes:  # most of the file may be UTF-8 all the same
+        if document.is_encoding_guessed:  # most of the file may be UTF-8 all the same
             cleaned = self._in_bytes(cleaned, "utf-8")
         lines = _line_numbers(text, [start for (start, _), _ in replacements])
         doubtful = _line_numbers(rest, [start for start, _ in self._secret.lookalikes(rest)])

@@ -56,7 +56,8 @@ def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> int:
         contents.append(data)
     old, mine, other = documents = list(map(files.decode, contents, (base, ours, theirs)))
     if all(
-        document.has_stray_bytes or data.isascii() for document, data in zip(documents, contents, strict=True)
+        document.is_encoding_guessed or data.isascii()
+        for document, data in zip(documents, contents, strict=True)
     ):
         # Whichever encoding the three share, each byte is written back as it was read.
         texts = [to_lf(data.decode("cp1252", "surrogateescape")) for data in contents]
