@@ -5,7 +5,7 @@ from bmad_plus.base.text import inline, plural, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.memory.manage_sources import Described
-from bmad_plus.memory.memory import missing_paths
+from bmad_plus.memory.typed_paths import missing_paths
 from bmad_plus.notes.entry import Entry
 
 

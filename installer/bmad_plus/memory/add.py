@@ -9,8 +9,9 @@ from bmad_plus.base.errors import EncodingError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.memory import code_links, note_file
-from bmad_plus.memory.memory import Memory, for_a_note
+from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
+from bmad_plus.memory.typed_paths import for_a_note
 from bmad_plus.notes import compose, naming, status
 from bmad_plus.notes.compose import Draft
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteLayout, Shape, Status

@@ -19,8 +19,9 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import scores
 from bmad_plus.language import headings
 from bmad_plus.memory import attempts, code_links, lookup, note_file
-from bmad_plus.memory.memory import Memory, for_a_note
+from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
+from bmad_plus.memory.typed_paths import for_a_note
 from bmad_plus.notes import compose, fields, rewording, splice, status, supersedes
 from bmad_plus.notes.entry import Entry, Indexed, Level, NoteType
 from bmad_plus.notes.reader import parse

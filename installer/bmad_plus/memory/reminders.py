@@ -15,7 +15,8 @@ from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.memory import code_links
-from bmad_plus.memory.memory import Memory, from_root
+from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.typed_paths import from_root
 from bmad_plus.notes import references
 from bmad_plus.notes.entry import Entry, Level, NoteType
 

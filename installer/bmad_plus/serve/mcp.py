@@ -30,8 +30,9 @@ from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, SMALLEST_BUDGET
 from bmad_plus.memory.brief.compose import brief
 from bmad_plus.memory.edit import Correction, edit
 from bmad_plus.memory.handoffs.write import STATES, Report, write
-from bmad_plus.memory.memory import Memory, path_in_project
+from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.status.health import by_folder, status
+from bmad_plus.memory.typed_paths import path_in_project
 from bmad_plus.notes import compose
 from bmad_plus.notes.handoff import Ending
 

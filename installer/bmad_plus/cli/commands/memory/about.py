@@ -7,7 +7,8 @@ from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import say_drift
 from bmad_plus.memory import reminders, replies
-from bmad_plus.memory.memory import Memory, path_in_project
+from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.typed_paths import path_in_project
 from bmad_plus.notes import sections
 
 _WORKING_TREE = "\0"  # what --changed holds without a REF; no argument can be this
