@@ -37,7 +37,7 @@ def test_a_link_that_the_user_made_is_followed_unless_it_must_stay_in_an_area(tm
     with pytest.raises(UnreadableError, match="leaves the project"):
         files.read_text(link, within=area)
     with pytest.raises(UnreadableError, match="leaves the project"):
-        atomic.append_line(link, "more", within=area)
+        trust.check_links(link, within=area)
 
 
 def test_a_walk_reports_a_folder_that_cannot_be_listed_and_goes_on():
