@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bmad_plus.assistants import protocol, tool_calls
+from bmad_plus.sources.listing import SETTLING_SECONDS
 from support import cli, commit, entries, git, note, spawn, tree, write
 
 TASK = "Run the database migrations at startup"
@@ -155,3 +156,20 @@ def test_an_event_reads_the_same_however_a_shell_encodes_it(prompt, encoding, ma
 @pytest.mark.parametrize("given_input", ["", "[1", '{"prompt": 3, "cwd": [], "tool_input": 4}'])
 def test_bad_input_gets_silence(name, given_input):
     assert spawn("hook", name, "--tool", "codex-cli", stdin=given_input) == (0, "", "")
+
+
+def test_warm_hooks_and_status_load_no_heavy_library(brain):
+    cli("install", "-y", "--tools", "claude-code")
+    time.sleep(SETTLING_SECONDS)
+    heavy = {"bs4", "yaml", "rich", "filelock", "dulwich", "pathspec"}
+    heavy_for_reminders = heavy | {"click", "hashlib", "subprocess", "bmad_plus.memory.drift"}
+    for command, told, unwanted in (
+        ("hook start --tool claude-code", {}, heavy),
+        ("hook prompt --tool claude-code", {"prompt": TASK}, heavy_for_reminders),
+        ("hook file --tool claude-code", READ, heavy_for_reminders | {"bmad_plus.search"}),
+        ("memory status", {}, heavy),
+    ):
+        for _ in range(2):
+            done = spawn(*command.split(), stdin=json.dumps(told), env={"PYTHONPROFILEIMPORTTIME": "1"})
+        loaded = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
+        assert done.out and not loaded & unwanted, command

@@ -53,10 +53,8 @@ class Report(NamedTuple):
 
     @property
     def all_changes(self) -> list[str]:
-        return [
-            *self.changed,
-            *(f"[{state}] {item}" for state, marked in self.states.items() for item in marked),
-        ]
+        marked = [f"[{state}] {text}" for state, texts in self.states.items() for text in texts]
+        return [*self.changed, *marked]
 
 
 class Written(NamedTuple):
@@ -180,7 +178,7 @@ def _with_context(catalogue: Catalogue, report: Report, carried: Carried) -> tup
             raise BmadError(f"{CONTEXT} changed meanwhile, so nothing was written. Run the command again.")
         return _updated_context(current, report, carried.closings, change)
 
-    context.edit(update, blank, dry_run=True)  # whatever can be refused is, before anything is written
+    context.edit(update, blank, dry_run=True)  # so that a refusal comes before anything is written
     atomic.check_writable(context.path)
     return file, text, lambda: context.edit(update, blank)
 
@@ -270,7 +268,8 @@ def _render(workspace: Workspace, report: Report, carried: Carried, more_keys: s
         ("next", "Next steps", carried.step_lines),
         ("files", "Files modified", _modified_files(workspace, work, carried.previous)),
     ):
-        text = _without_placeholders(text, name)
+        if not sections.points(scan(text), name):  # the section holds only placeholders
+            text = sections.take_out(text, name)[0]
         text = sections.insert(text, name, heading, _bullets(points), "\n") if _bullets(points) else text
     if closed := _bullets([line for closing in carried.closings for line in closing.lines]):
         text = splice.append(text, f"## Closed\n\n{closed}", "\n")
@@ -304,24 +303,18 @@ def _filled_template(workspace: Workspace, report: Report) -> str:
         "agent": report.agent,
         "project": config.name_of(workspace),
     }
+    quoted = {name: yaml_string(value) for name, value in values.items()}
+    escaped = {
+        name: shorten(value, 200).replace("<!--", "<\\!--").replace("[", "\\[")
+        for name, value in values.items()
+    }
     lines, today = [], workspace.today.isoformat()
     for number, line in enumerate(markdown.lines):
         if number < markdown.body_start:
-            line = line.replace('"{{', "{{").replace('}}"', "}}")
-            lines.append(
-                builtin.fill(line, date=today, **{name: yaml_string(value) for name, value in values.items()})
-            )
+            lines.append(builtin.fill(line.replace('"{{', "{{").replace('}}"', "}}"), date=today, **quoted))
         elif markdown.kinds[number] != COMMENT and (line.strip() or (lines and lines[-1].strip())):
-            plain = {
-                name: shorten(value, 200).replace("<!--", "<\\!--").replace("[", "\\[")
-                for name, value in values.items()
-            }
-            lines.append(builtin.fill(line, date=today, **plain))
+            lines.append(builtin.fill(line, date=today, **escaped))
     return "".join(lines).rstrip() + "\n"
-
-
-def _without_placeholders(text: str, name: str) -> str:
-    return text if sections.points(scan(text), name) else sections.take_out(text, name)[0]
 
 
 def _modified_files(
