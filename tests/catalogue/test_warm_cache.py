@@ -74,8 +74,20 @@ class Project:
         path = self.file()
         write(path, f"{read(path)}\n###{read(path).rpartition('###')[2].replace('2026', '2025')}")
 
+    def insert_above(self):
+        path = self.file()
+        write(path, read(path).replace("###", f"{self.entry()}###", 1))
+
     def supersede(self):
-        note("later.md", f"# Lessons\n\n### 2026-02-02 — A fan\n- **Supersedes**: {self.note()['ref']}\n")
+        """The old entry is in a file of its own, so that it stays indexed when the claim is taken back."""
+        old = self.entry()
+        note("lessons-old.md", f"# Lessons\n\n{old}")
+        claim = f"- **Supersedes**: {old.splitlines()[0].removeprefix('### ')}"
+        note("later.md", f"# Lessons\n\n### 2026-02-02 — A fan\n{claim}\n")
+
+    def take_back(self):
+        for path in Path(MEMORY).glob("*.md"):
+            write(path, read(path).replace("**Supersedes**", "**See**"))
 
     def reword(self):
         path, (old, new) = self.file(), self.words(2).split()
@@ -100,12 +112,14 @@ class Project:
         commit()
         git("switch", "-q", "other" if git("branch", "--show-current").strip() == "main" else "main")
 
-    def change(self):
-        changes = (self.add, self.archive, self.hand_off, self.record_an_event, self.repeat, self.supersede)
-        changes += (self.reword, self.replace, self.rename_notes, self.rename_code, self.change_sources)
-        chosen = self.random.choice([*changes, self.switch_branch, self.switch_branch])
-        chosen()
-        return chosen.__name__
+    def changes(self):
+        """Every kind of change, in a random order. A replacement is taken back soon after it is made."""
+        changes = [self.add, self.archive, self.hand_off, self.record_an_event, self.repeat, self.supersede]
+        changes += [self.reword, self.replace, self.rename_notes, self.rename_code, self.change_sources]
+        changes += [self.insert_above, self.switch_branch, self.switch_branch]
+        self.random.shuffle(changes)
+        changes.insert(changes.index(self.supersede) + self.random.randint(1, 2), self.take_back)
+        return changes
 
 
 def answer(question):
@@ -129,12 +143,14 @@ def hook(name, **told):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 8 if THOROUGH else 2))))
 def test_after_any_changes_each_reading_command_answers_as_with_no_cache(window, seed):
-    project, changes = Project(seed), []
-    for step in range(1, 13):
-        changes.append(project.change())
+    project, done = Project(seed), []
+    for step, change in enumerate(project.changes(), 1):
+        change()
+        done.append(change.__name__)
         # Between two full checks only some commands run, so that parts of the cache fall behind.
-        for question in project.random.sample(QUESTIONS, 2) if step % 6 else QUESTIONS:
-            assert answer(question) == without_cache(answer, question), (question, changes)
+        some = [QUESTIONS[0], project.random.choice(QUESTIONS[1:])]
+        for question in some if step % 5 else QUESTIONS:
+            assert answer(question) == without_cache(answer, question), (question, done)
 
 
 def test_a_note_that_is_current_again_is_compared_with_those_added_meanwhile():

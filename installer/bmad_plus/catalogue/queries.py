@@ -165,22 +165,6 @@ def perhaps_naming(catalogue: Catalogue, path: str) -> list[Entry]:
     return catalogue.where(condition, [*leaves, ANCHORS, json.dumps(path)])
 
 
-def perhaps_renamed(catalogue: Catalogue, git_state: str) -> list[Entry]:
-    """Return the notes that name a missing path, unless their anchors were found in this state of git.
-
-    Such a path may have been renamed, which `perhaps_naming` knows only once the anchors are kept.
-    """
-    unresolved = catalogue.database.rows(
-        """SELECT entry, target FROM paths WHERE leaf != '*' AND entry NOT IN (
-            SELECT CAST(subject AS INTEGER) FROM memos WHERE purpose = ? AND instr(inputs, ?))""",
-        (ANCHORS, git_state),
-    )
-    root = catalogue.workspace.checkout
-    missing = {path for path in {path for _, path in unresolved} if not os.path.lexists(f"{root}/{path}")}
-    numbers = ", ".join(str(number) for number, path in unresolved if path in missing)
-    return catalogue.where(f"{_IS_ABOUT_CODE} AND e.number IN ({numbers})")
-
-
 def sessions(catalogue: Catalogue) -> list[SessionFacts]:
     """Return the handoffs inside the project, archived ones too. A folder outside may tell of other work."""
     rows = catalogue.database.rows(
