@@ -151,7 +151,7 @@ class Catalogue:
         """Check the files for changes before the next read."""
         self.database.look_again()
 
-    def troubles(self) -> list[FileProblem]:
+    def problems(self) -> list[FileProblem]:
         return self.read_snapshot(lambda: self._problems)
 
     def where(self, condition: str, values: Values = ()) -> list[Entry]:

@@ -232,8 +232,8 @@ def _find_candidates(workspace: Workspace, brain: Brain | None) -> list[Candidat
 def _all_files(workspace: Workspace, brain: Brain | None) -> Iterator[Candidate]:
     scope = {SourceGroup.NOTES: [*sources.own(workspace), *sources.all_listed(workspace)[0]]}
     listing = FoundFiles(workspace, scope | sources.of_brain(brain and brain.path))
-    for trouble in listing.problems:
-        workspace.warn(trouble.warning)
+    for problem in listing.problems:
+        workspace.warn(problem.warning)
     for file in sorted(listing.files, key=lambda file: (file.source.group == SourceGroup.BRAIN, file.name)):
         own_kind = PlaceKind.BRAIN if file.source.group == SourceGroup.BRAIN else PlaceKind.NOTE
         yield Path(file.path), PlaceKind.SOURCE if file.source.is_foreign else own_kind

@@ -37,7 +37,7 @@ _Flaw = tuple[int, Severity, Check, str, str]  # a line, and a finding's severit
 
 def file_findings(catalogue: Catalogue, brain: Brain | None, found: list[FileFacts]) -> Iterator[Finding]:
     workspace = catalogue.workspace
-    for level, file, message, remedy, kind in catalogue.troubles():
+    for level, file, message, remedy, kind in catalogue.problems():
         severity = Severity.ADVICE if kind in (ProblemKind.ENCODING, ProblemKind.MISSING) else Severity.ERROR
         yield Finding(severity, Check(kind), level, file, 1, message, remedy or _BY_HAND)
     for name, command in _STARTED_BY.items():
