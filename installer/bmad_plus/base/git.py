@@ -33,11 +33,6 @@ class Commit(NamedTuple):
     is_first: bool  # it has no parent
 
 
-class State(NamedTuple):
-    recent: list[Commit]
-    uncommitted: list[str] | None
-
-
 def top_level(folder: Path) -> Path | None:
     """Return the root of the checkout that holds the folder, without starting git."""
     return next((f for f in (folder, *folder.parents) if os.path.exists(f / ".git")), None)
@@ -171,10 +166,6 @@ def log(folder: Path) -> list[Commit]:
         elif commits:
             commits[-1].files.append(item)
     return commits
-
-
-def state(folder: Path) -> State:
-    return State(log(folder), uncommitted(folder))
 
 
 def uncommitted(folder: Path) -> list[str] | None:
