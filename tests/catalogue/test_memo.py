@@ -13,7 +13,11 @@ def computed(inputs=""):
     found = set()
     with Catalogue(open_workspace(None), {}) as catalogue:
         ovens = catalogue.entries(Filters())[0]
-        scopes = {"entry": {"entry": ovens.number}, "file": {"file": f"{MEMORY}/lessons.md"}, "all": {}}
+        scopes = {
+            "entry": {"entry": ovens.indexed.number},
+            "file": {"file": f"{MEMORY}/lessons.md"},
+            "all": {},
+        }
         for name, scope in scopes.items():
             value = memo(catalogue, "test", lambda name=name: found.add(name) or name, inputs=inputs, **scope)
             assert value == name
