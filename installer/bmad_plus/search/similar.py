@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from bmad_plus.base.text import key, words
-from bmad_plus.catalogue import fulltext
+from bmad_plus.catalogue import fulltext, queries
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.language import terms
@@ -33,7 +33,7 @@ _TITLE_SHARE = 0.4
 _MOST_SENTENCES = 40
 _LONGEST_BODY = 6000
 _RAREST_TERMS, _MOST_HOLDERS, _MOST_CANDIDATES = 8, 200, 12
-_SIMILAR_SHOWN = 5
+_SHORTLISTED_PASSAGES, _SIMILAR_SHOWN = 300, 5
 _SHORTEST_NEGATED_WORD = 4
 
 
@@ -101,11 +101,8 @@ def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Entry]:
     if not entry.is_current:
         return []
 
-    def read_others() -> list[Profile]:
-        found = catalogue.entries(Filters(entry.type, level=entry.level))
-        return make_profiles([other for other in found if other.id != entry.id], catalogue)
-
-    profiles = [*catalogue.read_snapshot(read_others), Profile(entry, terms.Analyzer())]
+    profiles = catalogue.read_snapshot(lambda: make_profiles(_shortlist(catalogue, entry), catalogue))
+    profiles.append(Profile(entry, terms.Analyzer()))
     candidates = _Candidates(profiles).for_entry(len(profiles) - 1, lambda _: True)
     alike = (
         other.entry
@@ -171,6 +168,21 @@ class _Candidates:
                 (other for other in ranked if other != position and is_wanted(other)), _MOST_CANDIDATES
             )
         return list(dict.fromkeys(found))
+
+
+def _shortlist(catalogue: Catalogue, entry: Entry) -> list[Entry]:
+    """Return the entry's namesakes and what a search for its words finds, so that `add` need not read all."""
+    text, title = f"{entry.title} {entry.body[:_LONGEST_BODY]}", key(entry.title)
+    stems = terms.Analyzer().stems(*terms.spellings(text, terms.language_of(text)))
+    finder = fulltext.Finder(catalogue, Filters(entry.type, level=entry.level))
+    hits = finder.hits(stems, fulltext.Group(is_current=True), _SHORTLISTED_PASSAGES) if stems else []
+    found = fulltext.passages_by_entry(hits)
+    others = (one for one in queries.current_headings(catalogue, NoteType(entry.type)) if one.id != entry.id)
+    return catalogue.numbered(
+        one.number
+        for one in others
+        if one.level == entry.level and (one.number in found or key(one.title) == title)
+    )
 
 
 def _duplicate_groups(alike: list[tuple[Profile, Profile, float]]) -> list[list[Entry]]:
