@@ -6,10 +6,10 @@ import sys
 from contextlib import suppress
 
 from bmad_plus.assistants.assistant import Assistant, Context, HookCall, HookEvent, HookInput, HookReply
+from bmad_plus.assistants.prompts import users_words
 from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
 
@@ -18,7 +18,6 @@ _MOST_BYTES = 32 * 1024 * 1024  # the input after a read carries the whole file
 _CHUNK_BYTES = 1024 * 1024
 # Assistants imitate each other's input, so every row's names are understood from any of them.
 _USUAL_NAMES = {own: usual for row in ASSISTANTS.values() for own, usual in row.input_names.items()}
-_ADDED_TO_A_PROMPT = regex(r"(?s)<(hook_context|system[-_]reminder)>.*?(?:</\1>|$)")
 
 
 def read_input() -> HookInput:
@@ -73,7 +72,7 @@ def parse_call(assistant: Assistant, command: str, sent: HookInput) -> HookCall 
         subagent=_text(sent, "agent_id"),
         folders=[folder for folder in folders if isinstance(folder, str) and folder],
         context=contexts.get(_text(sent, "source"), Context.NEW),
-        prompt=_ADDED_TO_A_PROMPT.sub(" ", _text(sent, "prompt")).strip(),
+        prompt=users_words(_text(sent, "prompt")),
         tool_input=sent.get("tool_input"),
         unannounced_compaction=assistant.find_compaction(sent) if session else None,
     )
