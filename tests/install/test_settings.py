@@ -61,3 +61,35 @@ def test_a_file_that_cannot_be_edited_safely_is_left_with_a_snippet(content):
     write(".claude/settings.json", content)
     assert '"SessionStart": [' in cli("install", "--tools", "claude-code", "--hooks").out
     assert read(".claude/settings.json") == content
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_our_hook_leaves_a_group_that_the_user_has_joined(place):
+    cli("install", "--tools", "claude-code", "--hooks")
+    settings, theirs = json.loads(read(".claude/settings.json")), {"type": "command", "command": "./tidy.sh"}
+    for groups in settings["hooks"].values():
+        groups[0]["hooks"].insert(place, theirs)
+    write(".claude/settings.json", joined := json.dumps(settings, indent=2))
+    cli("update")
+    assert read(".claude/settings.json") == joined
+    cli("install", "--no-hooks")
+    left = json.loads(read(".claude/settings.json"))["hooks"]
+    assert [groups[0]["hooks"] for groups in left.values()] == [[theirs]] * len(settings["hooks"])
+
+
+def test_a_file_that_codex_falls_back_on_stays_in_reach(home):
+    write("TEAM.md", "Test first.\n")
+    write(home / ".codex/config.toml", names := 'project_doc_fallback_filenames = ["GONE.md", "TEAM.md"]\n')
+    assert "Also read TEAM.md" in cli("install", "--tools", "codex-cli").err
+    assert "TEAM.md" not in read("AGENTS.md")
+    cli("doctor", code=1)
+    write(".codex/config.toml", names)
+    cli("update")
+    assert "Also read and follow TEAM.md." in read("AGENTS.md")
+    cli("doctor")
+
+
+def test_geminis_variable_names_the_folder_above_its_settings(tmp_path, monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path / "moved"))
+    write(tmp_path / "moved/.gemini/settings.json", '{"hooksConfig": {"enabled": false}}')
+    assert "hooksConfig.enabled" in cli("install", "--tools", "gemini-cli", "--hooks").err

@@ -80,10 +80,12 @@ class Assistant(NamedTuple):
     # Its files.
     folder: str = ""  # its settings folder, in the project and in the home folder
     home_variable: str = ""  # names another place for the home settings folder
+    below_variable: str = ""  # that folder's path from the place, if the variable names one above it
     skills_folder: str | None = None  # if it does not read .agents/skills
     rules_file: str | None = None  # a file of our own that it always loads
     importing_file: str | None = None  # its own instruction file, which must import AGENTS.md
     overriding_file: str | None = None  # read instead of AGENTS.md, where it exists
+    fallbacks: Setting | None = None  # the user's list of files to read where there is no AGENTS.md
     find_own_memory: Callable[[Path, Path], Iterable[Path]] | None = None  # given `home_folder` and a project
 
     # How hooks and the server are registered.
@@ -112,7 +114,7 @@ class Assistant(NamedTuple):
     def home_folder(self, workspace: Workspace) -> Path | None:
         """Return the folder of the user's own settings for this assistant."""
         if moved := workspace.env.get(self.home_variable):
-            folder = Path(os.path.expanduser(moved))
+            folder = Path(os.path.expanduser(moved), self.below_variable)
             return folder if folder.is_absolute() else None  # a project could supply a relative one
         return workspace.home and workspace.home / self.folder
 

@@ -7,10 +7,14 @@ import json
 import re
 import tomllib
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.assistants.assistant import Setting
 from bmad_plus.assistants.table import FILES_WITH_COMMENTS
+from bmad_plus.base import files
+from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import to_lf
 from bmad_plus.formats import jsonc
 
@@ -26,6 +30,23 @@ class Trace(NamedTuple):
     blank: str = ""  # the white space that it replaced or added
 
 
+def read_setting(path: Path, keys: tuple[str, ...]) -> Any:
+    """Return the value at `keys` in a JSON or TOML file, or None if there is none to be read."""
+    with suppress(BmadError, ValueError):
+        value = current(files.read_text(path, files.INPUT_LIMIT) or "", Setting(path.name, keys, None))
+        return None if value is ABSENT else value
+    return None
+
+
+def fallback_file(root: Path, settings_file: Path, fallbacks: Setting) -> str | None:
+    """Return the file in `root` that these settings have an assistant read where there is no AGENTS.md."""
+    names = read_setting(settings_file, fallbacks.keys)
+    for name in names if isinstance(names, list) else ():
+        if re.fullmatch(r"[\w. -]+", str(name)) and (root / str(name)).is_file():
+            return None if (root / str(name)).resolve() == (root / "AGENTS.md").resolve() else str(name)
+    return None
+
+
 def current(text: str, setting: Setting) -> Any:
     """Return the value at the setting's place, or ABSENT. In a list, it is the item with the same hook."""
     value: Any = _load(text, setting)
@@ -38,7 +59,7 @@ def current(text: str, setting: Setting) -> Any:
         return value
     if not isinstance(value, list):
         raise ValueError(f"'{setting.keys[-1]}' is not a list")
-    if setting.value in value:
+    if any(_holds(item, setting) for item in value):
         return setting.value
     hook = _hook_called(setting.value)
     return next((item for item in value if hook and _hook_called(item) == hook), ABSENT)
@@ -98,7 +119,9 @@ def replace(text: str, old: Setting, new: Setting, newline: str) -> str:
         raise ValueError("it is not JSON")
     container = _containers(text, old)[-1]
     if old.is_item:
-        node = next(member.node for member in container.members if member.node.value == old.value)
+        node = next(member.node for member in container.members if _holds(member.node.value, old))
+        if node.value != old.value:
+            raise ValueError("it shares a group with other hooks")
     else:
         node = next(member.node for member in container.members if member.name == old.keys[-1])
     if any(re.findall(_JSON_COMMENT, text[node.start : node.end])):
@@ -139,6 +162,13 @@ def _hook_called(item: object) -> str | None:
     return call[1] if call else None
 
 
+def _holds(item: object, setting: Setting) -> bool:
+    """Whether a list's item is the setting, or is its group of hooks with some of the user's beside ours."""
+    if isinstance(item, dict) and isinstance(setting.value, dict) and isinstance(item.get("hooks"), list):
+        item = item | {"hooks": [hook for hook in item["hooks"] if hook in setting.value.get("hooks", ())]}
+    return bool(item == setting.value)
+
+
 def _nested(keys: tuple[str, ...], setting: Setting) -> Any:
     value = [setting.value] if setting.is_item else setting.value
     for name in reversed(keys):
@@ -173,9 +203,10 @@ def _add_json(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
 
 def _remove_json(text: str, setting: Setting, trace: Trace, newline: str) -> str:
     chain = _containers(text, setting)
+    is_in_shared_group = setting.is_item and setting.value not in chain[-1].value
     for _ in range(trace.made):
         container = chain[-1]
-        if len(container.members) > 1:
+        if len(container.members) > 1 or is_in_shared_group:
             break
         if len(chain) == 1:
             rest = text[: container.start] + text[container.end :].removeprefix(newline)
@@ -185,7 +216,10 @@ def _remove_json(text: str, setting: Setting, trace: Trace, newline: str) -> str
         chain.pop()
     container = chain[-1]
     if len(chain) > len(setting.keys):
-        member = next(m for m in reversed(container.members) if m.node.value == setting.value)
+        member = next(m for m in reversed(container.members) if _holds(m.node.value, setting))
+        if is_in_shared_group and (group := member.node.child("hooks")):
+            container = group
+            member = next(m for m in group.members if m.node.value in setting.value["hooks"])
     else:
         member = next(m for m in container.members if m.name == setting.keys[len(chain) - 1])
     result = jsonc.remove(text, container, member, trace.blank)

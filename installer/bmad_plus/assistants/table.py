@@ -116,6 +116,7 @@ CODEX = Assistant(
     folder=".codex",
     home_variable="CODEX_HOME",
     overriding_file="AGENTS.override.md",
+    fallbacks=Setting(".codex/config.toml", ("project_doc_fallback_filenames",), []),
     hooks={
         START: _codex_hook(START, "SessionStart"),
         PROMPT: _codex_hook(PROMPT, "UserPromptSubmit"),
@@ -149,6 +150,8 @@ GEMINI = Assistant(
     "gemini",
     (".gemini", "GEMINI.md"),
     folder=".gemini",
+    home_variable="GEMINI_CLI_HOME",
+    below_variable=".gemini",
     importing_file="GEMINI.md",
     find_own_memory=own_files.gemini_memory,
     hooks={
@@ -173,6 +176,9 @@ OPENCODE = Assistant(
     "OpenCode",
     "opencode",
     (".opencode", "opencode.json", "opencode.jsonc", ".config/opencode"),
+    folder=".config/opencode",
+    home_variable="XDG_CONFIG_HOME",
+    below_variable="opencode",
     plugin_file=".opencode/plugins/bmad-plus.js",
     plugin_parts={START: "opencode-start.js", PROMPT: "opencode-notes.js"},
     mcp=(Setting("opencode.json", ("mcp", SERVER), {"type": "local", "command": ["bmad-plus", "mcp"]}),),
@@ -200,6 +206,8 @@ COPILOT = Assistant(
     "GitHub Copilot",
     "copilot",
     (".copilot", ".github/copilot-instructions.md"),
+    folder=".copilot",
+    home_variable="COPILOT_HOME",
     hooks={
         START: _copilot_hook(START, "sessionStart"),
         PROMPT: _copilot_hook(PROMPT, "userPromptSubmitted"),
@@ -243,6 +251,7 @@ CURSOR = Assistant(
     "Cursor",
     "cursor",
     (".cursor", ".cursorrules"),
+    folder=".cursor",
     hooks={
         START: _cursor_hook(START, "sessionStart"),
         PROMPT: _cursor_hook(PROMPT, "beforeSubmitPrompt"),
@@ -294,6 +303,10 @@ def detected(workspace: Workspace) -> list[str]:
         for assistant in ASSISTANTS.values()
         if programs.find(assistant.command, workspace.env)
         or any(os.path.exists(folder / sign) for folder in folders for sign in assistant.signs)
+        or (
+            workspace.env.get(assistant.home_variable)
+            and os.path.isdir(assistant.home_folder(workspace) or "")
+        )
     ]
 
 

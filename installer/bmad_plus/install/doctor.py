@@ -2,15 +2,15 @@
 
 import importlib.util
 import os
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.assistants import table
 from bmad_plus.assistants.assistant import Assistant, HookEvent, HookSwitch
+from bmad_plus.assistants.settings_text import fallback_file, read_setting
 from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE, COPILOT_SERVERS
 from bmad_plus.base import files, git, programs, trust
 from bmad_plus.base.errors import BmadError, OutOfReachError, UntrustedLinkError
@@ -19,7 +19,6 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import LINK
 from bmad_plus.evidence import runs
-from bmad_plus.formats import jsonc
 from bmad_plus.install import backups, operations, ownership, plan_memory
 from bmad_plus.install.manifest import Manifest, read_manifest
 from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, once_per_cause
@@ -98,6 +97,10 @@ def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
             message = f"{path} has a prompt hook too. When both print text, Copilot CLI keeps only one."
             remedy = "The file whose name sorts first wins, so rename yours if its text must always arrive."
             yield Diagnosis(NOTE, "hooks", message, remedy)
+    for assistant in chosen if "AGENTS.md" in manifest.created else ():
+        if name := _hidden_fallback(workspace, assistant):
+            message = f"{assistant.name} reads {name} only where there is no AGENTS.md, which now exists."
+            yield Diagnosis(PROBLEM, "assistants", message, f'Add the line "Also read {name}." to AGENTS.md.')
     if CLAUDE_CODE in chosen and any(record["path"] == COPILOT_SERVERS for record in manifest.settings):
         yield Diagnosis(
             PROBLEM,
@@ -240,8 +243,22 @@ def _file_that_disables_hooks(workspace: Workspace, assistant: Assistant, switch
         is_moved = workspace.env.get(assistant.home_variable)
         places[str(home / personal) if is_moved else f"~/{folder}/{personal}"] = home / personal
     for name, path in places.items():
-        if isinstance(value := _read_setting(path, switch.keys), bool):
+        if isinstance(value := read_setting(path, switch.keys), bool):
             return name if value is switch.off else None
+    return None
+
+
+def _hidden_fallback(workspace: Workspace, assistant: Assistant) -> str | None:
+    """Return a file of instructions that the user's own settings name, and that AGENTS.md hides.
+
+    The install leaves this to the user, since one machine's settings must not change a team's files.
+    """
+    if not (assistant.fallbacks and (home := assistant.home_folder(workspace))):
+        return None
+    name = fallback_file(workspace.root, home / Path(assistant.fallbacks.path).name, assistant.fallbacks)
+    with suppress(BmadError):
+        if name and name not in (files.read_text(workspace.root / "AGENTS.md", files.INPUT_LIMIT) or name):
+            return name
     return None
 
 
@@ -252,20 +269,9 @@ def _rival_prompt_hooks(workspace: Workspace, assistant: Assistant) -> Iterator[
     ours = workspace.root / assistant.hooks[HookEvent.PROMPT].path
     for path in sorted(ours.parent.glob("*.json")):
         if path != ours and any(
-            _read_setting(path, ("hooks", name)) for name in assistant.rival_prompt_events
+            read_setting(path, ("hooks", name)) for name in assistant.rival_prompt_events
         ):
             yield path.relative_to(workspace.root).as_posix()
-
-
-def _read_setting(path: Path, keys: tuple[str, ...]) -> object:
-    """Return the value at `keys` in a JSON or TOML file, or None if there is none to be read."""
-    value: Any = None
-    with suppress(BmadError, ValueError, RecursionError):
-        text = files.read_text(path, files.INPUT_LIMIT) or ""
-        value = tomllib.loads(text) if path.suffix == ".toml" else jsonc.parse(text).value
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _untrusted_links(root: Path, folders: list[str]) -> list[UntrustedLinkError]:

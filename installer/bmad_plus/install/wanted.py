@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.assistants import table
+from bmad_plus.assistants import settings_text, table
 from bmad_plus.assistants.assistant import Assistant, HookEvent, Setting
 from bmad_plus.assistants.table import (
     ALTERNATIVE_FILES,
@@ -175,6 +175,8 @@ def wanted_state(tree: Tree, new: Manifest, old: Manifest, packs: list[Pack]) ->
     instructions = "\n".join(pack.instructions for pack in packs if pack.instructions)
     if chosen and instructions:
         _want_instructions(tree, result, chosen, instructions)
+        if hidden := _hidden_fallbacks(tree, old):
+            result.blocks["AGENTS.md"] = WantedBlock(f"{instructions}\nAlso read and follow {hidden}.\n")
         if _hides_claude_file(tree, old) and _uses_opencode(tree, new, old):
             settings.append(_in_existing_file(tree, KEEP_CLAUDE_VISIBLE))
     for assistant in chosen if new.hook_events else ():
@@ -276,8 +278,19 @@ def _is_agents_file(tree: Tree, path: str) -> bool:
 
 def _hides_claude_file(tree: Tree, old: Manifest) -> bool:
     """Whether an AGENTS.md that the tool makes would hide the user's CLAUDE.md from OpenCode."""
-    is_ours = "AGENTS.md" in old.created or not tree.exists("AGENTS.md")
-    return is_ours and (tree.root / "CLAUDE.md").is_file() and not _is_agents_file(tree, "CLAUDE.md")
+    is_separate = (tree.root / "CLAUDE.md").is_file() and not _is_agents_file(tree, "CLAUDE.md")
+    return is_separate and _makes_agents_file(tree, old)
+
+
+def _hidden_fallbacks(tree: Tree, old: Manifest) -> str:
+    """Name the files that the project has assistants read only until the tool makes an AGENTS.md."""
+    lists = [row.fallbacks for row in ASSISTANTS.values() if row.fallbacks and _makes_agents_file(tree, old)]
+    names = (settings_text.fallback_file(tree.root, tree.root / found.path, found) for found in lists)
+    return " and ".join(filter(None, names))
+
+
+def _makes_agents_file(tree: Tree, old: Manifest) -> bool:
+    return "AGENTS.md" in old.created or not tree.exists("AGENTS.md")
 
 
 def _uses_opencode(tree: Tree, new: Manifest, old: Manifest) -> bool:

@@ -5,8 +5,10 @@ started outside any project finds the project through the client's roots.
 """
 
 import asyncio
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import accumulate
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -41,6 +43,11 @@ _WAIT_SECONDS = 10
 _FIRST_WITHOUT_REQUESTS = "2026-07-28"  # from this protocol on, a server asks in its answer to a call
 _LONGEST_TEXT = 1500
 _MOST_FINDINGS, _MOST_ENTRIES = 50, 20
+# Claude Code puts a reply of over 50,000 characters in a file. A list is cut to fit, while an entry or a
+# brief that was asked for whole is let through.
+_LONGEST_LIST = 40_000
+_WHOLE_REPLY = {"anthropic/maxResultSizeChars": 500_000}
+_CLIENTS_ARGUMENTS = {"wait_for_previous"}  # Gemini adds it to every tool, for its own use
 # Models often give a list of one as a lone string.
 _AS_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Items = Annotated[list[str] | None, _AS_LIST]
@@ -66,7 +73,7 @@ class Tools:
         try:
             with Memory(open_workspace(self.directory)._replace(warn=warnings.append).project()) as memory:
                 yield memory, warnings
-        except (BmadError, OSError) as error:
+        except Exception as error:  # the SDK would keep the reason from the assistant
             raise ToolError(explain(error)) from None
 
     def brief(self, budget: Annotated[int, Field(ge=SMALLEST_BUDGET)] = DEFAULT_BUDGET) -> str:
@@ -92,14 +99,16 @@ class Tools:
                 raise BmadError("Write `since` as YYYY-MM-DD.")
             filters = Filters(type, since, None if scope == "all" else scope, archived)
             answer = replies.answer(lookup.recall(memory, query, limit, filters))
-            return _reply(answer | {"results": list(map(_abridged, answer["results"]))}, warnings)
+            shown = _abridged(answer["results"])
+            counts = {"count": len(shown), "resultsLeftOut": answer["count"] - len(shown)}
+            return _reply(answer | counts | {"results": shown}, warnings)
 
     def about(self, paths: Annotated[list[str], _AS_LIST]) -> str:
         """The current notes on some files or folders, the most specific first. Call it before you edit."""
         with self._project() as (memory, warnings):
             entries = reminders.notes_on(memory, [path_in_project(memory.workspace, p) for p in paths])
-            shown = [_abridged(replies.entry(entry)) for entry in entries[:_MOST_ENTRIES]]
-            return _reply({"entries": shown, "entriesLeftOut": len(entries[_MOST_ENTRIES:])}, warnings)
+            shown = _abridged([replies.entry(entry) for entry in entries[:_MOST_ENTRIES]])
+            return _reply({"entries": shown, "entriesLeftOut": len(entries) - len(shown)}, warnings)
 
     def show(self, entry: str) -> str:
         """One entry whole, by its id or enough of its title."""
@@ -210,7 +219,9 @@ class _StrictServer(MCPServer):
     ) -> Any:
         for tool in await self.list_tools():
             known = tool.input_schema.get("properties", {})
-            if tool.name == name and (unknown := sorted(arguments.keys() - known.keys())):
+            if tool.name == name and (
+                unknown := sorted(arguments.keys() - known.keys() - _CLIENTS_ARGUMENTS)
+            ):
                 raise ToolError(
                     f"Nothing was done: {name} has no '{unknown[0]}'. It takes: {', '.join(known)}."
                 )
@@ -227,26 +238,27 @@ def build(directory: str | None) -> MCPServer:
     tools = Tools(directory)
     server.rootless = None if directory else tools
     for tool in (tools.brief, tools.recall, tools.about, tools.show, tools.status):
-        server.add_tool(tool, annotations=_READS, structured_output=False)
+        server.add_tool(tool, annotations=_READS, meta=_WHOLE_REPLY, structured_output=False)
     for writer in (tools.add, tools.handoff):
-        server.add_tool(writer, annotations=_WRITES, structured_output=False)
-    server.add_tool(tools.edit, annotations=_REPLACES, structured_output=False)
+        server.add_tool(writer, annotations=_WRITES, meta=_WHOLE_REPLY, structured_output=False)
+    server.add_tool(tools.edit, annotations=_REPLACES, meta=_WHOLE_REPLY, structured_output=False)
     return server
 
 
 async def _ask_for_roots(context: Context[Any, Any]) -> str | InputRequiredResult | None:
     """Return the first root in a project, or the answer that makes the client call again with its roots."""
-    listed: object = None
+    uris: list[str] = []
     if (context.protocol_version or "") < _FIRST_WITHOUT_REQUESTS:
-        with suppress(MCPError, TimeoutError, ValueError):
-            request = context.session.send_request(ListRootsRequest(), ListRootsResult)
-            listed = await asyncio.wait_for(request, _WAIT_SECONDS)
+        with suppress(MCPError, TimeoutError, KeyError, TypeError):
+            # The SDK's own call refuses the whole list when one root is no file:// address.
+            request = context.session._connection.send_raw_request("roots/list", None)
+            uris = [str(root["uri"]) for root in (await asyncio.wait_for(request, _WAIT_SECONDS))["roots"]]
     elif context.input_responses is None:
         return InputRequiredResult(input_requests={_ROOTS_KEY: ListRootsRequest()})
-    else:
-        listed = context.input_responses.get(_ROOTS_KEY)
-    roots = listed.roots if isinstance(listed, ListRootsResult) else []
-    folders = filter(None, (_folder_of(str(root.uri)) for root in roots))
+    elif isinstance(listed := context.input_responses.get(_ROOTS_KEY), ListRootsResult):
+        uris = [str(root.uri) for root in listed.roots]
+    places = filter(None, map(_path_of, uris))
+    folders = (os.path.dirname(place) if os.path.isfile(place) else place for place in places)
     return next(filter(project_at, folders), None)
 
 
@@ -259,7 +271,9 @@ def _needs_roots(context: Context[Any, Any]) -> bool:
     return here is None or here.root == here.home
 
 
-def _folder_of(uri: str) -> str | None:
+def _path_of(uri: str) -> str | None:
+    if os.path.isabs(uri):  # as Cursor sends it
+        return uri
     address = urlsplit(uri)
     if address.scheme != "file" or address.netloc not in ("", "localhost"):
         return None
@@ -267,10 +281,16 @@ def _folder_of(uri: str) -> str | None:
     return url2pathname(address.path.replace("%3A", ":").replace("%3a", ":"))
 
 
-def _abridged(entry: replies.Json) -> replies.Json:
-    if len(entry["text"]) <= _LONGEST_TEXT:
-        return entry
-    return entry | {"text": f"{entry['text'][:_LONGEST_TEXT]}… (show gives the rest)"}
+def _abridged(entries: list[replies.Json]) -> list[replies.Json]:
+    """Return as many of the entries as fit in a reply, with long texts cut."""
+    cut = [
+        entry | {"text": f"{entry['text'][:_LONGEST_TEXT]}… (show gives the rest)"}
+        if len(entry["text"]) > _LONGEST_TEXT
+        else entry
+        for entry in entries
+    ]
+    sizes = accumulate(len(json_text(entry)) for entry in cut)
+    return cut[: max(1, sum(size <= _LONGEST_LIST for size in sizes))]
 
 
 def _reply(values: Mapping[str, object], warnings: list[str]) -> str:
