@@ -82,6 +82,8 @@ class Assistant(NamedTuple):
     home_variable: str = ""  # names another place for the home settings folder
     below_variable: str = ""  # that folder's path from the place, if the variable names one above it
     skills_folder: str | None = None  # if it does not read .agents/skills
+    other_skills_folders: tuple[str, ...] = ()  # where it also finds a project's skills
+    moves_shared_skills: bool = False  # with its home variable set, it does not read ~/.agents/skills
     rules_file: str | None = None  # a file of our own that it always loads
     importing_file: str | None = None  # its own instruction file, which must import AGENTS.md
     overriding_file: str | None = None  # read instead of AGENTS.md, where it exists
@@ -117,6 +119,12 @@ class Assistant(NamedTuple):
             folder = Path(os.path.expanduser(moved), self.below_variable)
             return folder if folder.is_absolute() else None  # a project could supply a relative one
         return workspace.home and workspace.home / self.folder
+
+    def personal_skills_folder(self, workspace: Workspace) -> Path | None:
+        """Return where it needs a link to each personal skill, or None if it reads ~/.agents/skills."""
+        is_moved = self.moves_shared_skills and workspace.env.get(self.home_variable)
+        home = self.home_folder(workspace) if self.skills_folder or is_moved else None
+        return home and home / "skills"
 
     def plugin_text(self, events: list[str]) -> str:
         """Return the source of a plugin that handles these events."""

@@ -115,6 +115,7 @@ CODEX = Assistant(
     (".codex",),
     folder=".codex",
     home_variable="CODEX_HOME",
+    other_skills_folders=(".codex/skills",),
     overriding_file="AGENTS.override.md",
     fallbacks=Setting(".codex/config.toml", ("project_doc_fallback_filenames",), []),
     hooks={
@@ -152,6 +153,8 @@ GEMINI = Assistant(
     folder=".gemini",
     home_variable="GEMINI_CLI_HOME",
     below_variable=".gemini",
+    other_skills_folders=(".gemini/skills",),
+    moves_shared_skills=True,
     importing_file="GEMINI.md",
     find_own_memory=own_files.gemini_memory,
     hooks={
@@ -179,6 +182,7 @@ OPENCODE = Assistant(
     folder=".config/opencode",
     home_variable="XDG_CONFIG_HOME",
     below_variable="opencode",
+    other_skills_folders=(".opencode/skills", ".claude/skills"),
     plugin_file=".opencode/plugins/bmad-plus.js",
     plugin_parts={START: "opencode-start.js", PROMPT: "opencode-notes.js"},
     mcp=(Setting("opencode.json", ("mcp", SERVER), {"type": "local", "command": ["bmad-plus", "mcp"]}),),
@@ -208,6 +212,8 @@ COPILOT = Assistant(
     (".copilot", ".github/copilot-instructions.md"),
     folder=".copilot",
     home_variable="COPILOT_HOME",
+    other_skills_folders=(".github/skills", ".claude/skills"),
+    moves_shared_skills=True,
     hooks={
         START: _copilot_hook(START, "sessionStart"),
         PROMPT: _copilot_hook(PROMPT, "userPromptSubmitted"),
@@ -252,6 +258,7 @@ CURSOR = Assistant(
     "cursor",
     (".cursor", ".cursorrules"),
     folder=".cursor",
+    other_skills_folders=(".cursor/skills", ".claude/skills", ".codex/skills"),
     hooks={
         START: _cursor_hook(START, "sessionStart"),
         PROMPT: _cursor_hook(PROMPT, "beforeSubmitPrompt"),

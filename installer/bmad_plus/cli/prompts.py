@@ -32,6 +32,22 @@ def confirm(question: str, default: bool = False) -> bool:
     return bool(questionary.confirm(one_line(question), default=default).unsafe_ask())
 
 
+def confirm_after_reading(question: str, diff: str, console: Console) -> bool:
+    """Ask for a yes or a no. The key `d` shows the diff, and asks again."""
+    import questionary
+    from prompt_toolkit.key_binding import KeyBindings, merge_key_bindings
+
+    keys = KeyBindings()
+    keys.add("d")(lambda event: event.app.exit(result=None))
+    while True:
+        asked = questionary.confirm(one_line(question), False, instruction="Press d to read it first. (y/N) ")
+        application = asked.application
+        application.key_bindings = merge_key_bindings([application.key_bindings or keys, keys])
+        if (answer := asked.unsafe_ask()) is not None:
+            return bool(answer)
+        console.diff(diff)
+
+
 def select(question: str, choices: Mapping[str, Value], default: str | None = None) -> Value:
     import questionary
 
@@ -80,14 +96,14 @@ def typed_folder(answer: str) -> str:
     return quoted[2] if quoted and not os.path.isdir(path) else path
 
 
-def require_consent(console: Console, question: str, preview: Mapping[str, object]) -> None:
+def require_consent(console: Console, question: str, preview: Mapping[str, object], diff: str = "") -> None:
     """Return if the user agrees. With no terminal, name the flag and end the command."""
     if not console.can_ask:
         message = "Nothing was changed. To go ahead, run the same command with -y/--yes."
         console.data({**preview, "error": message})
         console.say(message)
         raise click.exceptions.Exit(1)
-    if not confirm(question):
+    if not (confirm_after_reading(question, diff, console) if diff else confirm(question)):
         console.say("Nothing was changed.")
         raise click.exceptions.Exit(0)
 

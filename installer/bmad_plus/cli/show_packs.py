@@ -1,4 +1,4 @@
-"""What the `pack` commands share: the `--data` flag, and the review of what a pack would bring."""
+"""What the `pack` commands share: their flags, their target, and the review of what a pack would bring."""
 
 from collections.abc import Sequence
 
@@ -9,10 +9,27 @@ from bmad_plus.cli import options, show_plan
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install.pack_operations import PackPlan
 from bmad_plus.install.plan import InstallPlan
+from bmad_plus.install.target import InstallTarget, nearest_project, personal
 from bmad_plus.packs.pack import Pack, prompt_bytes
 from bmad_plus.packs.review import FlawKind, PackReview
 
 _SHORT_COMMIT = 10
+
+is_global = click.option(
+    "-g", "--global", "is_global", is_flag=True, help="Work on your personal skills, which all projects see."
+)
+
+
+def target(console: Console, is_global: bool, may_be_new: bool = False) -> InstallTarget:
+    """Return the place that a command works on. If it `may_be_new`, it is the very folder that -d names."""
+    if is_global and console.directory:
+        raise click.UsageError("Give -g for your personal skills or -d for a project, not both.")
+    here = console.workspace(must_exist=not may_be_new)
+    return personal(here) if is_global else nearest_project(here, may_be_new and bool(console.directory))
+
+
+def say_done(console: Console, target: InstallTarget, deed: str) -> None:
+    console.say(f"{deed}. {target.advice('`bmad-plus undo` takes that back.')}", "bold")
 
 
 def data(function: options.Function) -> options.Function:
@@ -83,8 +100,9 @@ def preview(console: Console, reviewed: Sequence[PackReview], plan: InstallPlan,
         show_review(console, review)
         console.say()
     heading = "Would change in" if plan.is_changed and not is_agreed else "In"
+    place = "your home folder" if plan.target.is_personal else tilde(workspace, workspace.root)
     if plan.items:
-        console.say(f"{heading} {tilde(workspace, workspace.root)}:", "bold")
+        console.say(f"{heading} {place}:", "bold")
     show_plan.show(console, plan, in_full=not is_agreed, dry_run=not is_agreed)
 
 

@@ -33,11 +33,11 @@ def plan_json(outcome: InstallPlan, dry_run: bool) -> dict[str, object]:
 
 def show(console: Console, outcome: InstallPlan, in_full: bool, dry_run: bool = False) -> None:
     """Print the plan's items. Unless `in_full`, a pack's files that come or go together share a line."""
-    items = list(once_per_cause(outcome.items))
+    items, advice = list(once_per_cause(outcome.items)), outcome.target.advice
     lines = [(item, item.detail) for item in items] if in_full else _grouped(items, outcome.target.skills)
     for item, detail in lines:
         colour = _COLOURS.get(item.action, "green")
-        console.row(item.action, item.path, colour, "" if item.snippet else detail)
+        console.row(item.action, item.path, colour, "" if item.snippet else advice(detail))
         if item.snippet:
             console.say(f"{detail}\n{item.snippet}")
     for file in outcome.brain_files if in_full else ():
@@ -45,16 +45,16 @@ def show(console: Console, outcome: InstallPlan, in_full: bool, dry_run: bool = 
     if folders := outcome.folders_with_new_copies:
         console.tell(
             f"No link could be made, so {' and '.join(folders)} gets copies of the skills. "
-            f"Edit them in {outcome.target.skills}: `bmad-plus update` carries your edits over."
+            + advice(f"Edit them in {outcome.target.skills}: `bmad-plus update` carries your edits over.")
         )
     if outcome.replaces_node_pack:
         console.say("This project came from the Node tool. Its memory pack is backed up and replaced;")
         console.say("`bmad-plus undo` brings it back. The notes and _bmad/ are untouched.")
-    conflicts = plural(len(outcome.conflicts), "conflict")
+    conflicts, resolve = plural(len(outcome.conflicts), "conflict"), advice("`bmad-plus resolve`")
     if outcome.conflicts and dry_run and outcome.is_changed:
-        console.say(f"That would leave {conflicts}, to settle afterwards with `bmad-plus resolve`.", "red")
+        console.say(f"That would leave {conflicts}, to settle afterwards with {resolve}.", "red")
     elif outcome.conflicts:
-        console.say(f"{conflicts} waiting. Run `bmad-plus resolve`.", "red")
+        console.say(f"{conflicts} waiting. Run {resolve}.", "red")
 
 
 def diff(outcome: InstallPlan) -> str:

@@ -30,9 +30,9 @@ class _Edit(NamedTuple):
     lines: list[str]
 
 
-def merge_file(name: str, base: str, mine: str, theirs: str) -> MergedText:
+def merge_file(name: str, base: str, mine: str, theirs: str, join: Join | None = None) -> MergedText:
     """Merge a file. Edits to neighbouring lines merge in prose, but clash in code, where they interact."""
-    return merge(base, mine, theirs, joins_neighbours=name.lower().endswith(".md"))
+    return merge(base, mine, theirs, join_additions=join, joins_neighbours=name.lower().endswith(".md"))
 
 
 def merge(

@@ -152,7 +152,7 @@ def _read(target: InstallTarget, path: Path) -> Backup | None:
         changes = [
             FileChange(c["path"], _decode(c["before"]), _decode(c["after"])) for c in values["changes"]
         ]
-        folders = [trust.inside(folder) for folder in values["new_folders"]]
+        folders = [str(name) if target.is_personal else trust.inside(name) for name in values["new_folders"]]
         return Backup(str(values["command"]), [c for c in changes if _could_be_ours(target, c)], folders)
     except (KeyError, TypeError, ValueError, BmadError):
         raise UnreadableError(f"{path} is damaged. Move it away, then try again.") from None
@@ -161,7 +161,7 @@ def _read(target: InstallTarget, path: Path) -> Backup | None:
 def _could_be_ours(target: InstallTarget, change: FileChange) -> bool:
     """Whether the tool could have made the change. A forged backup must not lead out of the project."""
     links = [state.target for state in (change.before, change.after) if isinstance(state, Symlink)]
-    has_own_links = all(ownership.is_own_link(change.path, link) for link in links)
+    has_own_links = all(ownership.is_own_link(target, change.path, link) for link in links)
     return has_own_links and ownership.may_restore(target, change.path)
 
 

@@ -56,6 +56,11 @@ OK, NOTE, PROBLEM = Level.OK, Level.NOTE, Level.PROBLEM
 
 def examine(target: InstallTarget) -> Iterator[Diagnosis]:
     """Yield the result of every check. Without a usable manifest, that is the only one."""
+    for diagnosis in _examine(target):
+        yield diagnosis._replace(remedy=target.advice(diagnosis.remedy))
+
+
+def _examine(target: InstallTarget) -> Iterator[Diagnosis]:
     try:
         manifest, problems = read_manifest(Tree(target))
     except BmadError as error:
@@ -67,6 +72,10 @@ def examine(target: InstallTarget) -> Iterator[Diagnosis]:
     elif backups.is_pending(target):
         remedy = "Run it again, or `bmad-plus undo`."
         yield Diagnosis(PROBLEM, "manifest", "The last command was interrupted.", remedy)
+    elif manifest.is_empty and target.is_personal:
+        yield Diagnosis(
+            NOTE, "manifest", "You have no personal skill.", "`bmad-plus pack add SOURCE` adds one."
+        )
     elif manifest.is_empty:
         yield Diagnosis(PROBLEM, "manifest", f"There is no {target.manifest}.", "Run `bmad-plus install`.")
     else:
@@ -79,7 +88,8 @@ def summarised(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
     outdated = len(diagnoses) - len(others)
     if outdated <= _MOST_OUTDATED_NAMED:
         return diagnoses
-    return [*others, Diagnosis(NOTE, "files", f"{outdated} files have an update waiting.", _UPDATE)]
+    remedy = next(diagnosis.remedy for diagnosis in diagnoses if diagnosis.is_outdated_file)
+    return [*others, Diagnosis(NOTE, "files", f"{outdated} files have an update waiting.", remedy)]
 
 
 def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
@@ -126,12 +136,15 @@ def _check_installation(target: InstallTarget, manifest: Manifest) -> Iterator[D
     packs = ", ".join(manifest.pack_names)
     yield Diagnosis(OK, "manifest", f"Packs {packs}, from bmad-plus {manifest.tool_version}.")
     yield from _check_files(manifest, [item for item in pending if item.path != target.manifest])
-    yield from _check_repository(workspace, pending)
+    if not target.is_personal:
+        yield from _check_repository(workspace, pending)
     if builtin.MEMORY_PACK in manifest.packs:
         yield _check_brain(workspace)
     for tool in manifest.assistants:
         yield _check_assistant(workspace, ASSISTANTS[tool], manifest, pending)
-    yield from _check_machine(workspace, manifest)
+    if not target.is_personal:
+        yield from _check_other_skills(workspace, manifest)
+        yield from _check_machine(workspace, manifest)
 
 
 def _check_files(manifest: Manifest, pending: list[PlanItem]) -> list[Diagnosis]:
@@ -191,7 +204,7 @@ def _check_assistant(
     """Say whether the assistant finds every skill, and the instructions."""
     skipped = {item.path for item in pending if item.action is ItemAction.SKIPPED}
     unfinished = skipped | {item.path for item in pending if item.reason is ItemReason.BLOCK_ADDED}
-    needed = _needed_files(assistant, manifest)
+    needed = _needed_files(workspace, assistant, manifest)
     absent = [path for path in needed if not os.path.isfile(workspace.root / path)]
     absent += [path for path in (*needed, assistant.overriding_file or "") if path in unfinished]
     if not absent:
@@ -204,8 +217,32 @@ def _check_assistant(
     return Diagnosis(PROBLEM, "assistants", f"{assistant.name} cannot see the skill: {path}.", remedy)
 
 
-def _needed_files(assistant: Assistant, manifest: Manifest) -> list[str]:
+def _check_other_skills(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
+    """Yield each skill that the tool does not manage, and that only some of the project's assistants see."""
+    rows, seen = [ASSISTANTS[tool] for tool in manifest.assistants], {}
+    for row in rows:
+        folders = (row.skills_folder or SKILLS, *row.other_skills_folders)
+        entries = (entry for folder in folders for entry in workspace.root.glob(f"{folder}/*/SKILL.md"))
+        seen[row.id] = {entry.parent.name: entry.parent for entry in entries if entry.is_file()}
+    managed = {*map(builtin.skill_name, manifest.packs), *manifest.added}
+    found = {name: place for skills in seen.values() for name, place in skills.items() if name not in managed}
+    for name, place in sorted(found.items()):
+        if blind := [row for row in rows if name not in seen[row.id]]:
+            path = place.relative_to(workspace.root).as_posix()
+            needed = " and ".join(sorted({f"{row.skills_folder or SKILLS}/{name}" for row in blind}))
+            message = f"{' and '.join(row.name for row in blind)} cannot see the skill {path}."
+            remedy = (
+                f"Link or copy it to {needed}. "
+                f"If it has an origin, `bmad-plus pack add ORIGIN --skill {name} --adopt` shares it."
+            )
+            yield Diagnosis(NOTE, "skills", message, remedy)
+
+
+def _needed_files(workspace: Workspace, assistant: Assistant, manifest: Manifest) -> list[str]:
     folder = assistant.skills_folder or SKILLS
+    if manifest.is_personal:
+        own = assistant.personal_skills_folder(workspace) or workspace.root / SKILLS
+        folder = own.as_posix().removeprefix(f"{workspace.root.as_posix()}/")
     skills = [*map(builtin.skill_name, manifest.packs), *(p.skill for p in manifest.added_packs if p.files)]
     needed = [f"{folder}/{skill}/SKILL.md" for skill in skills]
     if not (manifest.packs or any(pack.instructions for pack in manifest.added_packs)):

@@ -38,7 +38,7 @@ class Installation:
         self.tree, self.interrupted = backups.starting_point(target)
         self.old, self.problems = read_manifest(self.tree)
         self.is_installed = self.tree.exists(target.manifest)
-        self.is_from_node = os.path.isfile(target.root / NODE_MANIFEST)
+        self.is_from_node = not target.is_personal and os.path.isfile(target.root / NODE_MANIFEST)
         self._has_built_ins = bool(self.old.packs) or (bool(self.problems) and not self.old.added)
         self._was_installed = self._has_built_ins or self.tree.exists(_left_bases(self.tree))
         self.takes_over_from_node = self.is_from_node and not self._was_installed
@@ -48,9 +48,7 @@ class Installation:
         if not self._has_built_ins:
             _take_bases(self.tree, self.old)
         if self.problems or not self.is_installed:
-            records = (self.target.root / self.target.records).glob("*.json")
-            unnamed = {path.stem for path in records} - self.old.added.keys()
-            read_records(self.tree, self.old, sorted(filter(ownership.may_be_added, unnamed)))
+            self._read_unnamed_records()
         if self.problems or (not self._was_installed and _has_traces(self.tree)):
             _rediscover(self.tree, self.old)
 
@@ -59,13 +57,25 @@ class Installation:
         return os.path.isdir(self.target.workspace.memory) and MEMORY not in self.interrupted.new_folders
 
     def require_sound_manifest(self) -> None:
-        if self.problems:
+        """Fail if the manifest needs repair. Personal skills have no `install`, so theirs is mended here."""
+        if self.target.is_personal and (self.problems or not self.is_installed):
+            self._read_unnamed_records()
+            for problem in self.problems:
+                self.target.workspace.warn(
+                    self.target.advice(f"{problem} The next change rebuilds the list.")
+                )
+        elif self.problems:
             raise BmadError(f"{self.problems[0]} Run `bmad-plus install` to repair it.")
 
     def require_installation(self) -> None:
         self.require_sound_manifest()
-        if not self.is_installed:
+        if not (self.is_installed or self.target.is_personal):
             raise BmadError(f"The packs are not installed in {self.target.root}. Run `bmad-plus install`.")
+
+    def _read_unnamed_records(self) -> None:
+        records = (self.target.root / self.target.records).glob("*.json")
+        unnamed = {path.stem for path in records} - self.old.added.keys()
+        read_records(self.tree, self.old, sorted(filter(ownership.may_be_added, unnamed)))
 
 
 def check_own_folders(target: InstallTarget) -> None:

@@ -71,6 +71,7 @@ class Manifest:
     created: list[str] = field(default_factory=list)
     # Each added pack has its own record, which also stores that pack's part of `files`.
     added: dict[str, Pack] = field(default_factory=dict)
+    is_personal: bool = False  # not stored; `skills_dirs` then has the assistants' own folders too
 
     @property
     def is_empty(self) -> bool:
@@ -88,7 +89,7 @@ class Manifest:
     def shared_with(self) -> list[str]:
         """The assistants' folders that get a link to each skill, or a copy of it."""
         own = filter(None, (ASSISTANTS[tool].skills_folder for tool in self.assistants))
-        return sorted({*own, *self.skills_dirs})
+        return self.skills_dirs if self.is_personal else sorted({*own, *self.skills_dirs})
 
     def values(self) -> dict[str, Any]:
         """Return the manifest as JSON values, without the files that the packs' records hold."""
@@ -120,11 +121,13 @@ def read_manifest(tree: Tree) -> tuple[Manifest, list[str]]:
     data = tree.data(tree.target.manifest)
     if data is None:
         return Manifest(), []
-    found, names, problems = parse_manifest(data, tree.target.manifest)
+    found, names, problems = parse_manifest(data, tree.target.manifest, tree.target.is_personal)
     return found, [*problems, *read_records(tree, found, names)]
 
 
-def parse_manifest(data: bytes, path: str) -> tuple[Manifest, list[str], list[str]]:
+def parse_manifest(
+    data: bytes, path: str, is_personal: bool = False
+) -> tuple[Manifest, list[str], list[str]]:
     """Return the trustworthy part of a manifest, the added packs that it names, and its problems."""
     problems = []
     try:
@@ -141,13 +144,13 @@ def parse_manifest(data: bytes, path: str) -> tuple[Manifest, list[str], list[st
             values[name] = stored[name]
         elif not problems:  # salvaged values are incomplete, which is no further problem
             problems.append(f"{path} has no valid '{name}'.")
-    if rejected := _drop_foreign(values):
+    if rejected := _drop_foreign(values, is_personal):
         problems.append(f"{path} names what the tool cannot own: {', '.join(rejected)[:200]}.")
     values["options"] = {name: values["options"].get(name) is True for name in OPTIONS}
     values["files"] = {name: text_file(text) for name, text in values["files"].items()}
     del values["format"]
     added = values.pop("added")
-    return Manifest(**values), added, problems
+    return Manifest(**values, is_personal=is_personal), added, problems
 
 
 def read_records(tree: Tree, found: Manifest, names: list[str]) -> list[str]:
@@ -162,7 +165,7 @@ def read_records(tree: Tree, found: Manifest, names: list[str]) -> list[str]:
             if b"\n<<<<<<<" in data:
                 problems.append(f"{path} holds git conflict markers.")
                 data = _side(data.decode("utf-8", "replace"), _OURS).encode()
-            found.added[name], owned = _parse_record(name, path, data)
+            found.added[name], owned = _parse_record(name, path, data, tree.target.is_personal)
             found.files |= owned
         except UnreadableError as error:
             problems.append(f"{error} Unless git brings it back, {name} needs `bmad-plus pack add --adopt`.")
@@ -293,10 +296,10 @@ def _version_numbers(version: object) -> list[int]:
     return [int(part) for part in re.findall(r"\d{1,9}", str(version))[:3]]
 
 
-def _drop_foreign(values: dict[str, Any]) -> list[str]:
+def _drop_foreign(values: dict[str, Any], is_personal: bool) -> list[str]:
     """Remove from the values whatever the tool could not have written, and return what was removed."""
     shipped = builtin.available() if values["packs"] or values["files"] else []
-    places = list(filter(ownership.is_skills_dir, values["skills_dirs"]))
+    places = [path for path in values["skills_dirs"] if ownership.is_skills_dir(path, is_personal)]
     built_in = ownership.pack_folders(map(builtin.skill_name, shipped), places)
     folders = (*built_in, *ownership.pack_folders(filter(ownership.may_be_added, values["added"]), places))
     rules: dict[str, Callable[[Any], bool]] = {
@@ -338,16 +341,16 @@ def _is_own_setting(record: object) -> bool:
     )
 
 
-def _parse_record(name: str, path: str, data: bytes) -> tuple[Pack, dict[str, PackFile]]:
+def _parse_record(name: str, path: str, data: bytes, is_personal: bool) -> tuple[Pack, dict[str, PackFile]]:
     """Return the pack that a record describes, and the bases of its installed files."""
     stored = files.parse_json(data, path)
     try:
-        return _pack_of_record(name, stored)
+        return _pack_of_record(name, stored, is_personal)
     except (KeyError, TypeError, ValueError, AttributeError, BmadError):
         raise UnreadableError(f"{path} is damaged.") from None
 
 
-def _pack_of_record(name: str, stored: dict[str, Any]) -> tuple[Pack, dict[str, PackFile]]:
+def _pack_of_record(name: str, stored: dict[str, Any], is_personal: bool) -> tuple[Pack, dict[str, PackFile]]:
     defaults = Provenance()._asdict()
     shape = _RECORD_TYPES | {key: type(default) for key, default in defaults.items()}
     shape |= {key: list for key, kind in shape.items() if kind is tuple}
@@ -356,7 +359,8 @@ def _pack_of_record(name: str, stored: dict[str, Any]) -> tuple[Pack, dict[str, 
     _require(all(isinstance(text, str | None) for text in provenance.sources.values()))
     _require(all(isinstance(i, str) for key in ("secrets", "secret_files", "seeded") for i in stored[key]))
     _require(fits_the_block(stored["instructions"]))
-    _require(all(map(is_plain_path, (*stored["files"], *stored["folders"], *stored["bases"]))))
+    places = (ownership.unanchored(path, is_personal) for path in (*stored["folders"], *stored["bases"]))
+    _require(all(map(is_plain_path, (*stored["files"], *places))))
     _require(set(stored["folders"]) == set(ownership.folders_of(name, stored["folders"])))
     held = {path: _decode_file(entry) for path, entry in stored["files"].items()}
     pack = Pack(name, stored["origin"], stored["commit"], name, held, stored["instructions"], {}, provenance)

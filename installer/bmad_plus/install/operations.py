@@ -200,7 +200,7 @@ def _plan_packs(
     # Repairing a project that has only added packs must not give it notes.
     is_repair = bool(start.problems and old.added)
     sets_up = not start.is_installed or (operation is Operation.INSTALL and not is_repair)
-    new = wanted.chosen_manifest(start.target.workspace, request, old, sets_up)
+    new = wanted.chosen_manifest(start.target, request, old, sets_up)
     packs = wanted.shipped_built_ins(start.target.workspace, new, old, _packs_to_seed(operation, start, new))
     planner = Planner(tree, old, new, answers)
     if start.takes_over_from_node:  # its packs have no SKILL.md; one that has is ours, and may hold edits

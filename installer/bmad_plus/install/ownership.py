@@ -1,12 +1,14 @@
 """Which paths the tool could have written, and so may change.
 
 A manifest or a backup can arrive with a clone, so each path that it names is checked against these rules.
+Only those of the personal skills may name an absolute path, since an assistant's home can be anywhere.
 """
 
+import os
 import posixpath
 from collections.abc import Collection, Iterable
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from bmad_plus.assistants.table import (
     ALTERNATIVE_FILES,
@@ -35,9 +37,14 @@ BLOCK_FILES = {"AGENTS.md", ATTRIBUTES_FILE} | {
 SHARED_FILES = BLOCK_FILES | {setting.path for setting in _SETTINGS} | set(ALTERNATIVE_FILES)
 
 
-def is_skills_dir(path: object) -> bool:
+def is_skills_dir(path: object, is_personal: bool = False) -> bool:
     """Whether the path is a folder that holds skills, such as `.kiro/skills`."""
-    return isinstance(path, str) and _is_plain(path) and _skills_dir_of(path) == path
+    return isinstance(path, str) and _is_plain(unanchored(path, is_personal)) and _skills_dir_of(path) == path
+
+
+def unanchored(path: str, is_personal: bool) -> str:
+    """Return the part of a path that must be plain: all of it in a project, else what follows its root."""
+    return path[len(PurePath(path).anchor) :] if is_personal and os.path.isabs(path) else path
 
 
 def is_skill_folder(path: str) -> bool:
@@ -77,7 +84,8 @@ def pack_folders(skills: Iterable[str], skills_dirs: Iterable[str]) -> tuple[str
 
 
 def is_own_file(path: str, folders: tuple[str, ...]) -> bool:
-    return _is_plain(path) and (path in _OWN_FILES or path.startswith(tuple(f"{f}/" for f in folders)))
+    inside = (path.removeprefix(f"{folder}/") for folder in folders if path.startswith(f"{folder}/"))
+    return path in _OWN_FILES or any(map(_is_plain, inside))
 
 
 def is_own_setting(path: str, keys: tuple[str, ...], value: object) -> bool:
@@ -100,7 +108,7 @@ def may_have_created(path: str, folders: tuple[str, ...]) -> bool:
 
 def may_restore(target: InstallTarget, path: str) -> bool:
     """Whether a backup may name the path. Any skill's name will do, since its pack may be gone by now."""
-    if not _is_plain(path):
+    if not _is_plain(unanchored(path, target.is_personal)):
         return False
     if pack.is_valid_name(skill_of(path)):
         return ".git" not in path.lower().split("/")
@@ -113,10 +121,12 @@ def may_restore(target: InstallTarget, path: str) -> bool:
     )
 
 
-def is_own_link(path: str, target: str) -> bool:
+def is_own_link(target: InstallTarget, path: str, link: str) -> bool:
     """Whether this is the one kind of link that the tool makes: from an assistant's folder to a skill."""
     folder, name = posixpath.split(path)
-    return is_skill_folder(path) and target == posixpath.relpath(f"/{SKILLS}/{name}", f"/{folder}")
+    if target.is_personal and link == (target.root / SKILLS / name).as_posix():
+        return is_skill_folder(path)
+    return is_skill_folder(path) and link == posixpath.relpath(f"/{SKILLS}/{name}", f"/{folder}")
 
 
 def check_writable_path(root: Path, path: str, cleared: Collection[str] = ()) -> None:
@@ -151,9 +161,11 @@ def _skills_dir_of(path: str) -> str | None:
     Such a folder is known by its name, which limits where a cloned manifest can lead the tool.
     """
     parts = path.split("/")
+    if os.path.isabs(path):  # an assistant's home, whose own name may be anything
+        return "/".join(parts[: parts.index("skills") + 1]) if "skills" in parts else None
     for length, part in enumerate(parts, 1):
         start = "/".join(parts[:length])
-        if part.lower() == ".git" or start.lower() in (".bmad", MEMORY):
+        if part.lower() == ".git" or start.lower() in (".bmad", ".bmad-plus", MEMORY):
             return None
         if "skill" in part.lower():
             return start

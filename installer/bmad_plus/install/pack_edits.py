@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from typing import NamedTuple
 
+from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import inline, to_lf
 from bmad_plus.formats import diff3
@@ -15,7 +16,7 @@ from bmad_plus.install.plan_files import is_unedited
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import FileBytes, Tree
 from bmad_plus.packs import diff, listing
-from bmad_plus.packs.pack import GITIGNORE, Pack, PackFile
+from bmad_plus.packs.pack import ENTRY, GITIGNORE, SKILLS, Pack, PackFile
 
 
 class LocalEdit(NamedTuple):
@@ -45,6 +46,27 @@ def edited_packs(target: InstallTarget, name: str | None = None) -> list[EditedP
     return [EditedPack(pack, _edits(tree, pack, manifest)) for pack in packs]
 
 
+def has_edits(target: InstallTarget, edited: EditedPack) -> bool:
+    """Whether the skill differs from its pack. Files that git ignores do not count: they are one clone's."""
+    paths = {edit.path for edit in edited.edits}
+    own = {edit.path for edit in edited.edits if edit.upstream is None}
+    return bool(
+        paths - pack_origins.ignored(target, edited.pack, own) - {*edited.pack.provenance.secret_files}
+    )
+
+
+def namesakes(project: InstallTarget, personal: InstallTarget) -> list[str]:
+    """Return the names that both a project's skill and a personal one have, whoever installed them."""
+    rows = ASSISTANTS.values()
+    in_project = {SKILLS, *(row.skills_folder for row in rows if row.skills_folder)}
+    at_home = {SKILLS, *(row.personal_skills_folder(personal.workspace) or SKILLS for row in rows)}
+    names = [
+        {entry.parent.name for folder in folders for entry in (target.root / folder).glob(f"*/{ENTRY}")}
+        for target, folders in ((project, in_project), (personal, at_home))
+    ]
+    return [] if project.root == personal.root else sorted(names[0] & names[1])
+
+
 def as_patch(target: InstallTarget, edited: EditedPack) -> str:
     """Return a pack's edits as a patch, with the paths of the pack's own repository."""
     workspace, pack, parts = target.workspace, edited.pack, []
@@ -53,7 +75,8 @@ def as_patch(target: InstallTarget, edited: EditedPack) -> str:
         place = f"{pack.folder}/{edit.path}"
         in_source = _in_source(pack, edit)
         if edit.is_in_conflict:
-            workspace.warn(f"{place} is left out until its conflict is settled. Run `bmad-plus resolve`.")
+            remedy = target.advice("Run `bmad-plus resolve`.")
+            workspace.warn(f"{place} is left out until its conflict is settled. {remedy}")
         elif edit.path in private:
             workspace.warn(f"{place} is left out: git ignores it, so it may be private.")
         elif in_source is None:

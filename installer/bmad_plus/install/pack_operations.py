@@ -13,7 +13,7 @@ from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.pack_origins import IncomingPack
 from bmad_plus.install.plan import InstallPlan, Operation
 from bmad_plus.install.planner import ItemAction, Planner
-from bmad_plus.install.target import InstallTarget
+from bmad_plus.install.target import InstallTarget, remember_project
 from bmad_plus.install.wanted import Request, Wanted
 from bmad_plus.packs import address, builtin, discovery
 from bmad_plus.packs.address import Address
@@ -125,7 +125,9 @@ def carry_out(planned: PackPlan) -> PackPlan:
         with target.locked():
             planned = planned._replace(plan=plan.carry_out(_plan(target, change)))
     if change.origin:
-        pack_origins.remember(target.workspace, change.origin)
+        pack_origins.remember(target, change.origin)
+    if change.incoming:
+        remember_project(target)
     return planned
 
 
@@ -183,7 +185,7 @@ def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:
     old = start.old
     _check_unchanged(change, old)
     tools = None if change.tools is None else [*old.assistants, *change.tools]
-    new = wanted.chosen_manifest(target.workspace, Request(tools=tools), old, sets_up=False)
+    new = wanted.chosen_manifest(target, Request(tools=tools), old, sets_up=False)
     new.render_digest = old.render_digest
     for name in (*change.leaving, *(incoming.replaces for incoming in change.incoming)):
         new.added.pop(name, None)
@@ -209,16 +211,11 @@ def _check_unchanged(change: PackChange, old: Manifest) -> None:
     successors = {incoming.replaces: incoming.pack for incoming in change.incoming if incoming.replaces}
     for name in (*change.leaving, *successors):
         now, expected = old.added.get(name), (change.seen.get(name), successors.get(name))
-        if now is None or not any(pack and _is_same_version(pack, now) for pack in expected):
+        if now is None or not any(pack and pack_origins.is_same_version(pack, now) for pack in expected):
             verb = "changed" if now else "removed"
             raise ChangedMeanwhileError(
                 f"Another command {verb} {name} meanwhile, so this one changed nothing."
             )
-
-
-def _is_same_version(first: Pack, second: Pack) -> bool:
-    places = {(pack.origin, pack.provenance.path, pack.provenance.ref) for pack in (first, second)}
-    return len(places) == 1 and first.has_content_of(second)
 
 
 def _check_name(start: Installation, new: Manifest, incoming: IncomingPack, adopts: bool) -> None:
@@ -229,8 +226,9 @@ def _check_name(start: Installation, new: Manifest, incoming: IncomingPack, adop
     if name in new.added:
         origin = address.without_credentials(new.added[name].origin)
         raise BmadError(
-            f"The name '{name}' is taken by the pack from {origin}. Run `bmad-plus pack remove {name}`, "
-            "or `pack add` with --adopt to merge this one into it."
+            f"The name '{name}' is taken by the pack from {origin}. "
+            + start.target.advice(f"Run `bmad-plus pack remove {name}`, ")
+            + "or `pack add` with --adopt to merge this one into it."
         )
     if name == incoming.replaces:
         return

@@ -57,14 +57,14 @@ def ignored(target: InstallTarget, pack: Pack, paths: Collection[str]) -> set[st
     return set()
 
 
-def remember(workspace: Workspace, address: Address) -> None:
+def remember(target: InstallTarget, address: Address) -> None:
     """Note that this user named the origin, so that a record may lead to it from now on."""
     consent = _consent_file(address)
-    if consent and not consent.exists() and _needs_consent(workspace, address):
+    if consent and not consent.exists() and _needs_consent(target, address):
         try:
             atomic.write(consent, os.fsencode(f"{address.location}\n"))
         except OSError as error:
-            workspace.warn(
+            target.workspace.warn(
                 f"To update from {address.location}, you will have to add it again: {error.strerror}."
             )
 
@@ -75,7 +75,7 @@ def open_origin(fetcher: Fetcher, address: Address) -> OpenedOrigin:
 
 
 def context(workspace: Workspace) -> dict[str, str]:
-    """Return the variables that every template may use without assame_origing."""
+    """Return the variables that every template may use without asking."""
     return {"project": workspace.root.name, "date": workspace.today.isoformat()}
 
 
@@ -91,7 +91,7 @@ def version_to_add(
 
     Adding a pack again, from the same origin or with `adopts`, merges as an update does.
     """
-    origin = _recorded_name(target.workspace, opened.address)
+    origin = _recorded_name(target, opened.address)
     namesake = installed.added.get(offer.name)
     names = (origin, opened.address.private_url)  # a stored record may hold a whole file:// URL
     same_origin = [
@@ -118,7 +118,7 @@ def next_version(
     A branch is followed. A tag or a commit stays at the recorded commit, even if the tag has moved.
     """
     kept = pack.provenance
-    address = _address_of(target.workspace, pack, ref or _followed_ref(pack))
+    address = _address_of(target, pack, ref or _followed_ref(pack))
     listed = fetcher.open(address)
     if not ref:
         listed = listed._replace(ref=kept.ref, is_pinned=kept.is_pinned)
@@ -127,9 +127,15 @@ def next_version(
     if offer is None or (offer.folder != kept.path and offer.name in installed.added.keys() - {pack.name}):
         raise BmadError(
             f"{pack.name} is no longer in {inline(pack.origin)}, so it stays as it is. If it has moved, "
-            f"add it again. Or keep it at a version with --ref, or run `bmad-plus pack remove {pack.name}`."
+            "add it again. Or keep it at a version with --ref, "
+            + target.advice(f"or run `bmad-plus pack remove {pack.name}`.")
         )
     return _load_version(target, opened, offer, pack.origin, pack, asked)
+
+
+def is_same_version(first: Pack, second: Pack) -> bool:
+    places = {(pack.origin, pack.provenance.path, pack.provenance.ref) for pack in (first, second)}
+    return len(places) == 1 and first.has_content_of(second)
 
 
 def check_answers_are_used(versions: Sequence[IncomingPack], given: Mapping[str, object]) -> None:
@@ -153,35 +159,35 @@ def reviews(target: InstallTarget, versions: Sequence[IncomingPack]) -> list[Pac
     return found
 
 
-def _recorded_name(workspace: Workspace, address: Address) -> str:
+def _recorded_name(target: InstallTarget, address: Address) -> str:
     """Return the origin as a record holds it. Records go into git, so a local path is made relative."""
     if not address.is_local:
         return address.location
-    place, home = Path(address.location), workspace.home
-    if home and place.is_relative_to(home) and not workspace.root.is_relative_to(home):
+    place, home = Path(address.location), target.workspace.home
+    if home and place.is_relative_to(home) and (target.is_personal or not target.root.is_relative_to(home)):
         return f"~/{place.relative_to(home).as_posix()}"
     try:
-        return Path(os.path.relpath(place, workspace.root)).as_posix()
+        return Path(place if target.is_personal else os.path.relpath(place, target.root)).as_posix()
     except ValueError:  # on another drive
         return place.as_posix()
 
 
-def _address_of(workspace: Workspace, pack: Pack, ref: str) -> Address:
+def _address_of(target: InstallTarget, pack: Pack, ref: str) -> Address:
     """Return the address that a pack's record leads to. Fail if it needs a consent that was not given."""
     check_ref(ref)
     kept, origin = pack.provenance, inline(without_credentials(pack.origin))
     flags = f" --ref {programs.quoted(inline(kept.ref))}" if kept.ref else ""
     command = f"bmad-plus pack add ORIGIN --skill {pack.name}{flags} --adopt"
-    again = f"Name it with `{command}`, which keeps your edits."
+    again = target.advice(f"Name it with `{command}`, which keeps your edits.")
     if kept.is_local:
-        place = paths.real(workspace.root / os.path.expanduser(pack.origin))
+        place = paths.real(target.root / os.path.expanduser(pack.origin))
         if not place.exists():
             raise BmadError(f"{pack.name} came from {origin}, which is not there. {again}")
         address = Address(str(place), True, ref)
     else:
         address = remote(pack.origin)._replace(ref=ref)
     consent = _consent_file(address)
-    if _needs_consent(workspace, address) and not (consent and consent.exists()):
+    if _needs_consent(target, address) and not (consent and consent.exists()):
         raise BmadError(f"{pack.name} came from {origin}, which you have not chosen on this machine. {again}")
     return address
 
@@ -191,20 +197,22 @@ def _consent_file(address: Address) -> Path | None:
     return folder and folder / "pack-folders" / digest(address.location)[:16]
 
 
-def _needs_consent(workspace: Workspace, address: Address) -> bool:
+def _needs_consent(target: InstallTarget, address: Address) -> bool:
     """Whether a record alone may not lead to this origin.
 
     Remote origins and the project's own shared files are free to read. Another repository inside the project
-    is not, since it may lead outside.
+    is not, since it may lead outside. A personal record is this user's own word.
     """
-    place, top = Path(address.location), git.top_level(workspace.root)
-    if not (address.is_local and place.is_relative_to(workspace.root)):
+    if target.is_personal:
+        return False
+    place, top = Path(address.location), git.top_level(target.root)
+    if not (address.is_local and place.is_relative_to(target.root)):
         return address.is_on_this_machine
     if place.is_dir() and (
         fetch.is_packed_repository(place) or (address.ref and git.top_level(place) != top)
     ):
         return True
-    return bool(git.ignored(workspace.root, [f"./{place.relative_to(workspace.root).as_posix()}"]))
+    return bool(git.ignored(target.root, [f"./{place.relative_to(target.root).as_posix()}"]))
 
 
 def _followed_ref(pack: Pack) -> str:
@@ -251,6 +259,8 @@ def _load_version(
     answers = {**(earlier.provenance.answers if earlier else {}), **asked.given}
     with_earlier = TemplateAnswers(answers, context(target.workspace), asked.can_ask)
     loaded = load.load(opened.listing, offer, origin, opened.address.is_local, with_earlier)
+    if target.is_personal:
+        loaded = loaded._replace(pack=_skill_alone(target.workspace, loaded.pack))
     pack = loaded.pack
     if earlier and pack.provenance.secrets:
         _check_all_secrets_are_given(loaded, earlier)
@@ -259,9 +269,25 @@ def _load_version(
     if not opened.listing.commit:  # the record must not bring into git what the project ignores
         private = {*pack.provenance.secret_files, *ignored(target, pack, pack.files)}
         pack = pack._replace(provenance=pack.provenance._replace(secret_files=sorted(private)))
-    if opened.address.is_local and not opened.listing.ref and not origin.startswith(("..", "~")):
+    is_outside = target.is_personal or origin.startswith(("..", "~"))
+    if opened.address.is_local and not opened.listing.ref and not is_outside:
         pack = pack._replace(revision="")  # the project's own commit would be outdated by each one after it
+    elif earlier and not pack.provenance.is_pinned and is_same_version(pack, earlier):
+        # A commit that leaves the pack alone must not change its record.
+        is_untouched = pack.provenance.sources == earlier.provenance.sources
+        pack = pack._replace(revision=earlier.revision if is_untouched else pack.revision)
     return IncomingPack(loaded._replace(pack=pack), earlier, opened.offered)
+
+
+def _skill_alone(workspace: Workspace, pack: Pack) -> Pack:
+    """Return a pack without the parts that only a project can hold, and name those."""
+    parts = {"instructions for AGENTS.md": pack.instructions, "starter notes": pack.seeds}
+    unused = " and ".join(name for name, part in parts.items() if part)
+    if not pack.files:
+        raise BmadError(f"{pack.name} has no skill, only {unused}. Add it to a project, without -g.")
+    if unused:
+        workspace.warn(f"{pack.name} comes without its {unused}, which apply only in a project.")
+    return pack._replace(instructions="", seeds={})
 
 
 def _data_flags(names: Collection[str]) -> str:

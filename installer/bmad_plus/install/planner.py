@@ -1,5 +1,6 @@
 """The planner: it stages changes, reports an item for each, and merges the user's edits."""
 
+import operator
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -100,6 +101,12 @@ class FileConflict(NamedTuple):
     def merged(self) -> diff3.MergedText:
         return diff3.merge_file(self.path, self.base, self.mine, self.theirs)
 
+    def with_both(self) -> str | None:
+        """Return the text with my added lines before theirs, or None if the sides clash in any other way."""
+        if self.is_binary or not self.base:
+            return None
+        return clean_merge(self.path, self.base, self.mine, self.theirs, operator.add)
+
 
 class Reconciled(NamedTuple):
     text: str | None  # what to write, if anything
@@ -190,7 +197,7 @@ class Planner:
             self._keep_earlier_text(path, mine.encode())
             self.report(path, ItemAction.REPLACED, ItemReason.FROM_NODE)
             return Reconciled(theirs)
-        if base is not None and (merged := _clean_merge(path, base, mine, theirs)) is not None:
+        if base is not None and (merged := clean_merge(path, base, mine, theirs)) is not None:
             self.report(path, ItemAction.MERGED, ItemReason.EDITS_MERGED)
             return Reconciled(None if merged == mine else merged)
         return self.settle(FileConflict(path, base or "", mine, theirs), mine.encode())
@@ -255,9 +262,9 @@ def _only_adds_to(theirs: str, mine: str) -> bool:
     return all(line in lines for line in theirs.splitlines())
 
 
-def _clean_merge(path: str, base: str, mine: str, theirs: str) -> str | None:
+def clean_merge(path: str, base: str, mine: str, theirs: str, join: diff3.Join | None = None) -> str | None:
     """Merge by lines. Return None on a conflict, or if the merge breaks YAML that was sound on both sides."""
-    merged = diff3.merge_file(path, base, mine, theirs)
+    merged = diff3.merge_file(path, base, mine, theirs, join)
     if merged.conflicts:
         return None
     were_sound = all(yaml.is_sound(_yaml_part(path, side)) for side in (mine, theirs))

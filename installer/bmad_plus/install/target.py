@@ -1,16 +1,21 @@
 """Where packs are installed, and how a command finds that place."""
 
 import os
-from contextlib import AbstractContextManager
+import re
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from bmad_plus.base import trust
-from bmad_plus.base.paths import LOCAL, MANIFEST, PACK_RECORDS, is_project
+from bmad_plus.base import atomic, files, trust
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.paths import LOCAL, MANIFEST, PACK_RECORDS, is_project, user_folder
 from bmad_plus.base.text import digest
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.identity import Index
 from bmad_plus.packs.pack import SKILLS
+
+_PERSONAL = ".bmad-plus/personal"
+_PACK_PROJECTS = "pack-folders/projects"  # in the user's folder: a file for each project with added packs
 
 
 class InstallTarget(NamedTuple):
@@ -20,6 +25,7 @@ class InstallTarget(NamedTuple):
     manifest: str = MANIFEST
     records: str = PACK_RECORDS  # a file for each added pack
     local: str = LOCAL  # what stays on this machine: the lock, backups and drafts
+    is_personal: bool = False  # the user's own skills, for all projects; the root is the home folder
 
     @property
     def root(self) -> Path:
@@ -57,17 +63,35 @@ class InstallTarget(NamedTuple):
         name = f"{digest(repr(content))[:8]}-{PurePosixPath(path).name}"
         return trust.own_name(self.root, f"{self.earlier_texts}/{name}")
 
+    def advice(self, text: str) -> str:
+        """Return a message in which the commands are those for this target."""
+        if not self.is_personal:
+            return text
+        text = re.sub("`bmad-plus (install|update)`", "`bmad-plus pack update`", text)
+        return re.sub(r"`bmad-plus (pack \w+|resolve|undo)", r"\g<0> -g", text)
+
     def locked(self, unless: bool = False) -> AbstractContextManager[None]:
         return self.workspace.locked(unless, self.local)
 
 
-def nearest_project(here: Workspace) -> InstallTarget:
+def personal(here: Workspace) -> InstallTarget:
+    """Return the place of the user's own skills. Its records do not make the home folder a project."""
+    if here.home is None or not here.home.is_dir():
+        raise BmadError("Personal skills need a home folder. Set HOME to an existing folder.")
+    manifest, records, local = (f"{_PERSONAL}/{name}" for name in ("manifest.json", "packs", "local"))
+    return InstallTarget(here._replace(root=here.home), manifest, records, local, is_personal=True)
+
+
+def nearest_project(here: Workspace, is_named: bool = False) -> InstallTarget:
     """Return the enclosing project, or else this folder: packs need no installation before them.
 
+    A folder that `is_named` as the project is not left. In the home folder, skills are personal.
     After an uninstall, only its local folder may show that a folder was a project.
     """
-    found = (folder for folder in here.enclosing() if is_project(folder) or os.path.isdir(folder / LOCAL))
-    return InstallTarget(here._replace(root=next(found, here.root)))
+    for folder in [here.root] if is_named else here.enclosing():
+        if is_project(folder) or os.path.isdir(folder / LOCAL):
+            return InstallTarget(here._replace(root=folder))
+    return personal(here) if here.root == here.home else InstallTarget(here)
 
 
 def indexed_projects(here: Workspace) -> list[InstallTarget]:
@@ -79,3 +103,22 @@ def indexed_projects(here: Workspace) -> list[InstallTarget]:
             here.warn(f"{card.folder} is skipped: it cannot be reached. If it moved, scan its new place.")
     folders = sorted({card.folder for card in indexed if os.path.isfile(card.folder / MANIFEST)})
     return [InstallTarget(here._replace(root=folder)) for folder in folders]
+
+
+def remember_project(target: InstallTarget) -> None:
+    """Note a project for `pack update --all`. The brain's index cannot: packs need no brain."""
+    if (folder := user_folder()) and not target.is_personal:
+        note = folder / _PACK_PROJECTS / digest(str(target.root))[:16]
+        with suppress(OSError):  # as in a sandbox; the packs themselves are in order
+            if not note.exists():
+                atomic.write(note, os.fsencode(target.root))
+
+
+def pack_projects(here: Workspace) -> list[InstallTarget]:
+    """Return the indexed projects, this one, and those whose packs were added or updated on this machine."""
+    folder = user_folder()
+    notes = folder.glob(f"{_PACK_PROJECTS}/[!.]*") if folder else ()
+    roots = {Path(os.fsdecode(files.read_bytes(note) or b"")) for note in notes}
+    roots |= {here.root, *(target.root for target in indexed_projects(here))}
+    found = sorted(root for root in roots if root.is_absolute() and os.path.isfile(root / MANIFEST))
+    return [InstallTarget(here._replace(root=root)) for root in found]

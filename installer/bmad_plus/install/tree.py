@@ -112,7 +112,7 @@ class Tree:
         place = self.root / path
         is_folder = os.path.isdir(place) and not trust.is_link(place)
         inside = _files_on_disk(self.root, path) if is_folder else {path}
-        above = [folder for folder in parent_folders(path) if os.path.isfile(f"{self.root}/{folder}")]
+        above = [folder for folder in parent_folders(path) if os.path.isfile(os.path.join(self.root, folder))]
         return not any(self.exists(other) for other in (*inside, *above) if other not in once_gone)
 
     def write(self, path: str, state: State) -> None:

@@ -78,14 +78,14 @@ class Request(NamedTuple):
     skills_dirs: tuple[str, ...] = ()  # as `skills_dir` returns them; they join those chosen before
 
 
-def chosen_manifest(workspace: Workspace, request: Request, old: Manifest, sets_up: bool) -> Manifest:
+def chosen_manifest(target: InstallTarget, request: Request, old: Manifest, sets_up: bool) -> Manifest:
     """Return a manifest that has the choices and owns nothing yet. `sets_up` adds the default packs."""
     packs = {*old.packs, *(request.packs or ())}
-    if sets_up and not packs:
+    if sets_up and not (packs or target.is_personal):
         packs.add(builtin.MEMORY_PACK)
     if packs:
         packs.add(builtin.CORE)
-    tools = default_tools(workspace, old) if request.tools is None else request.tools
+    tools = default_tools(target.workspace, old) if request.tools is None else request.tools
     if tools == [SKIP]:
         tools = old.assistants
     options = {}
@@ -96,7 +96,25 @@ def chosen_manifest(workspace: Workspace, request: Request, old: Manifest, sets_
     new = Manifest(packs=sorted(packs), assistants=chosen, options=options, added=dict(old.added))
     new.hook_events = _hook_events(request, old, new)
     new.skills_dirs = _skills_dirs(request.skills_dirs, old)
+    if target.is_personal:
+        new.is_personal, new.skills_dirs = True, personal_skills_dirs(target, chosen, old)
     return new
+
+
+def personal_skills_dirs(target: InstallTarget, tools: Collection[str], old: Manifest) -> list[str]:
+    """Return the assistants' folders that need the personal skills: from the home folder, or else absolute.
+
+    Earlier ones stay while they exist, since a home variable may be set in one shell and not in the next.
+    """
+    found = {folder for folder in old.skills_dirs if (target.root / folder).parent.is_dir()}
+    for place in filter(None, (ASSISTANTS[tool].personal_skills_folder(target.workspace) for tool in tools)):
+        whole = Path(os.path.normpath(place)).as_posix()
+        names = (whole.removeprefix(f"{target.root.as_posix()}/"), whole)
+        if name := next((name for name in names if ownership.is_skills_dir(name, is_personal=True)), None):
+            found.add(name)
+        else:
+            target.workspace.warn(f"{place} gets no skills: a folder above it is named `skills` too.")
+    return sorted(found - {SKILLS})
 
 
 def default_tools(workspace: Workspace, old: Manifest) -> list[str]:
@@ -224,6 +242,8 @@ def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: 
         return
     target = posixpath.relpath(f"/{source}", f"/{folder}")
     leads_there = paths.real(paths.real(place.parent) / target) == real_source
+    if tree.target.is_personal and not leads_there:  # no clone needs this link to be relative
+        target, leads_there = (tree.root / source).as_posix(), True
     is_copy = place.is_dir() or any(name.startswith(f"{path}/") for name in old.files)
     if trust.is_link(place) or place.is_file() or (not is_copy and leads_there and _can_link(tree)):
         result.links[path] = target

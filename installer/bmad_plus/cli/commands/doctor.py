@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from bmad_plus.base.text import plural
-from bmad_plus.cli import options
+from bmad_plus.cli import options, show_packs
 from bmad_plus.cli.console import Console
 from bmad_plus.install.doctor import Diagnosis, Level, examine, summarised
 from bmad_plus.install.target import InstallTarget
@@ -12,10 +12,12 @@ _COLOURS = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
 
 
 @options.command("bmad-plus doctor")
+@show_packs.is_global
 @options.node_language
-def doctor(console: Console) -> None:
+def doctor(console: Console, is_global: bool) -> None:
     """Check the installation, and give a remedy for each problem."""
-    diagnoses = list(examine(InstallTarget(console.project())))
+    target = show_packs.target(console, is_global) if is_global else InstallTarget(console.project())
+    diagnoses = list(examine(target))
     problems = sum(diagnosis.level is Level.PROBLEM for diagnosis in diagnoses)
     console.data({"problems": problems, "findings": list(map(_as_json, diagnoses))})
     for remedy, alike in groupby(summarised(diagnoses), key=lambda diagnosis: diagnosis.remedy):

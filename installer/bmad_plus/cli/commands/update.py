@@ -15,6 +15,8 @@ from bmad_plus.install.wanted import Request
 from bmad_plus.memory import manage_sources
 from bmad_plus.packs.builtin import MEMORY_PACK
 
+_ADDED_PACKS = "Added packs were not fetched: `bmad-plus {}` does that."
+
 
 @options.command("bmad-plus update --diff\nbmad-plus update --all -y")
 @setup.choices
@@ -60,6 +62,8 @@ def update(
     show_plan.show(console, outcome, in_full=True, dry_run=dry_run)
     if outcome.is_changed and MEMORY_PACK in outcome.manifest.packs:
         show_notes.offer_sources(console, workspace, manage_sources.suggested(workspace))
+    if outcome.manifest.added:
+        console.say(_ADDED_PACKS.format("pack update"))
     if hooks or mcp:
         setup.say_approvals(console, outcome)
     console.data(_report(console, outcome, dry_run, diff))
@@ -86,6 +90,8 @@ def _update_all(
     if must_ask and (pending := sum(bool(result["changed"]) for result in results)):
         prompts.require_consent(console, f"Update {plural(pending, 'project')}?", {"projects": results})
         results = [_update_one(console, project, request, False, diff) for project in projects]
+    if any((project.root / project.records).is_dir() for project in projects):
+        console.say(_ADDED_PACKS.format("pack update --all"))
     console.data({"projects": results})
     return results
 

@@ -4,11 +4,10 @@ import click
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural, shorten
-from bmad_plus.cli import options, prompts, setup, show_packs
+from bmad_plus.cli import options, prompts, setup, show_packs, show_plan
 from bmad_plus.cli.console import Console
 from bmad_plus.install import pack_operations
 from bmad_plus.install.plan import check_writable
-from bmad_plus.install.target import nearest_project
 from bmad_plus.packs import address
 from bmad_plus.packs.discovery import EVERY, Offer
 from bmad_plus.packs.pack import TemplateAnswers
@@ -33,6 +32,7 @@ _LONGEST_DESCRIPTION = 60
 @click.option(
     "--adopt", is_flag=True, help="Take over a folder of that name. Its differences become your edits."
 )
+@show_packs.is_global
 @options.yes
 @options.dry_run
 def add(
@@ -43,6 +43,7 @@ def add(
     answers: dict[str, str],
     tools: list[str] | None,
     adopt: bool,
+    is_global: bool,
     yes: bool,
     dry_run: bool,
 ) -> None:
@@ -50,7 +51,7 @@ def add(
 
     SOURCE is a folder, a git URL, owner/repo or a GitHub folder's URL, and may end in #REF.
     """
-    target = nearest_project(console.workspace(must_exist=False))
+    target = show_packs.target(console, is_global, may_be_new=True)
     asked = TemplateAnswers(answers, can_ask=console.can_ask and not yes)
 
     def choose(offered: list[Offer]) -> list[str]:
@@ -64,14 +65,15 @@ def add(
     show_packs.preview(console, planned.reviews, planned.plan, is_agreed=yes and not dry_run)
     if not dry_run:
         if planned.plan.is_changed and not yes:
-            prompts.require_consent(console, f"Add {subject}?", show_packs.packs_json(planned, True))
+            preview, text = show_packs.packs_json(planned, True), show_plan.diff(planned.plan)
+            prompts.require_consent(console, f"Add {subject}?", preview, text)
         planned = pack_operations.carry_out(planned)
     if not planned.plan.is_changed:
         console.say("Already added, and up to date.", "bold")
     elif dry_run:
         console.say(f"Would add {subject}.", "bold")
     else:
-        console.say(f"Added {subject}. `bmad-plus undo` takes that back.", "bold")
+        show_packs.say_done(console, target, f"Added {subject}")
     console.data(show_packs.packs_json(planned, dry_run))
     options.fail_if(planned.plan.conflicts)
 
