@@ -12,9 +12,9 @@ from bmad_plus.base.patterns import regex
 
 OPENING_LINES = 5  # front matter may start on any of a note's first lines, if those above are blank
 _FENCED = regex(r"---[ \t]*\n(|.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_KEY = regex(r"[ \t]*([A-Za-z_][\w-]{0,60}+)[ \t]*+:(?:[ \t]|$)")
-_STYLED = ("|", ">", '"', "'")  # how a block or a quoted value starts
-_INDENT = " " * 9  # as deep as the header of a block can ask for
+_KEY = regex(r"""[ \t]*["']?([A-Za-z_][\w-]{0,60}+)["']?[ \t]*+:(?:[ \t]|$)""")
+_STYLED = ("|", ">", '"', "'", "!!", "&")  # how a block, or a quoted, tagged or anchored value starts
+_NEVER_IN_METADATA = ("name", "title", "description")  # there, they are someone else's
 _QUOTED = regex(r"""(?s)("(?:[^"\\]|\\.)*+"|'[^']*+')(?:\s++#.*)?""")
 _COMMENT = regex(r"(?:^|[ \t])#.*")
 
@@ -52,42 +52,46 @@ def read(lines: list[str]) -> tuple[dict[str, str], int]:
     return {}, 0
 
 
-def _values(lines: list[str]) -> dict[str, str]:
-    """Group the lines by key, at any depth, and read each value."""
+def _values(lines: list[str], is_outermost: bool = True) -> dict[str, str]:
+    """Read the outermost keys, and those under `metadata`, where assistants put a note's type."""
     written: dict[str, list[str]] = {}
-    parts, key_indent = [""], 0
+    parts, key_indent = ["none"], 0
     for line in filter(None, map(str.rstrip, lines)):
         indent = len(line) - len(line.lstrip())
-        is_inside_text = indent > key_indent and parts[0].startswith(_STYLED)
-        if not is_inside_text and (found := _KEY.match(line)):
+        is_inner = indent > key_indent and not _is_plain(parts[0])  # below a plain value, it is a slip
+        if not is_inner and (found := _KEY.match(line)):
             parts, key_indent = [line[found.end() :].strip()], indent
             written.setdefault(found[1].lower(), parts)
-        elif indent > key_indent:
-            parts.append(line.strip())
-    values = {name: _scalar(parts) for name, parts in written.items()}
-    return _inline_mapping(values.get("metadata", "")) | values
+        elif indent > key_indent or line.lstrip().startswith("- "):
+            parts.append(line)
+    inner = None
+    if is_outermost and (metadata := written.pop("metadata", None)):
+        inner = _as_typed(" ".join(metadata)) if metadata[0].startswith("{") else _values(metadata[1:], False)
+    given = {name: value for name, value in (inner or {}).items() if name not in _NEVER_IN_METADATA}
+    return given | {name: _value(parts) for name, parts in written.items()}
 
 
-def _inline_mapping(text: str) -> dict[str, str]:
-    """Return the keys of `{type: feedback}`, which count as they do when each has its own line."""
-    if text.startswith("{"):
-        from bmad_plus.formats import yaml  # slow to load, and most notes do without
-
-        with suppress(UnreadableError):
-            return {name.lower(): value for name, value in yaml.as_typed(text, "").items()}
-    return {}
+def _is_plain(start: str) -> bool:
+    """Whether a value starts as bare text on its key's line, so that YAML would read it as it stands."""
+    return bool(start) and not start.startswith((*_STYLED, "#", "{"))
 
 
-def _scalar(parts: list[str]) -> str:
+def _as_typed(text: str) -> dict[str, str] | None:
+    from bmad_plus.formats import yaml  # slow to load, and most notes do without
+
+    with suppress(UnreadableError):
+        return {name.lower(): value for name, value in yaml.as_typed(text, "").items()}
+    return None
+
+
+def _value(parts: list[str]) -> str:
     """Return a value's lines as one line of text. What YAML refuses stays as it was written."""
-    if not parts[0] and parts[1:] and parts[1].startswith("- "):
-        return ""  # a list
-    written = f"\n{_INDENT}".join(parts).strip()
-    if written.startswith(_STYLED):
-        from bmad_plus.formats import yaml
-
-        if (value := yaml.read_scalar(written)) is not None:
-            return value if written[0] in "\"'" else " ".join(map(str.strip, value.strip().split("\n")))
-        if quoted := _QUOTED.fullmatch(written):  # such as "C:\Users\me", whose backslashes are no escapes
-            return quoted[1][1:-1].replace(f"\n{_INDENT}", " ")
-    return " ".join(filter(None, (_COMMENT.sub("", part).strip() for part in parts)))
+    bare = " ".join(filter(None, (_COMMENT.sub("", part).strip() for part in parts)))
+    if not bare or _is_plain(parts[0]) or parts[0].startswith("{"):
+        return bare
+    written = "\n".join(parts).replace("\n\t", "\n  ")
+    if (read := _as_typed(f"value: {written}")) is not None:
+        value = read.get("value", "")
+        return value if bare[0] in "\"'" else " ".join(map(str.strip, value.split("\n")))
+    quoted = _QUOTED.fullmatch(" ".join(map(str.strip, parts)))  # "C:\Users\me" has no escapes
+    return quoted[1][1:-1] if quoted else bare

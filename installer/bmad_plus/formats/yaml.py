@@ -1,18 +1,18 @@
 """Read small YAML documents within limits, and change their keys without touching the rest."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
 import yaml
+from yaml.constructor import SafeConstructor
 
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.files import YAML_LIMIT, describe_size
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import json_text, one_line
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_FAST = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 50
 _ERROR_CHARACTERS = 200
 _HASH_IN_TEXT = regex(r" ?#\w")  # "post in #general", which YAML takes for a comment
@@ -20,15 +20,38 @@ _COMMENT = regex(r"(?:^|\s+)#[^\r\n]*")
 _LINE = regex(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029])")  # as YAML counts them
 
 
+class _Values(SafeConstructor):
+    """Makes values of nodes. A date stays as it was written, since `2031-14-01` may be a name."""
+
+
+_Values.add_constructor("tag:yaml.org,2002:timestamp", _Values.construct_yaml_str)  # type: ignore[type-var]
+
+
 def load(text: str, name: object) -> dict[str, Any]:
     """Return a document's keys and values. Raises UnreadableError, with `name`, if it is invalid or huge."""
-    return _read(yaml.load, text, name, dict) or {}
+    root = compose(text, name)
+    try:
+        return dict(_Values().construct_document(root)) if root else {}
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # such as `!!bool x`
+        raise _invalid(name, error) from None
 
 
 def compose(text: str, name: object) -> yaml.MappingNode | None:
     """Return a document's nodes, which keep each value's spelling and line. None if it is empty."""
-    root = _read(yaml.compose, text, name, yaml.MappingNode)
-    return root if isinstance(root, yaml.MappingNode) else None
+    # JSON spells an emoji as two escapes, which only the slow parser takes.
+    loader = yaml.SafeLoader if "\\ud" in text.lower() else _FAST
+    try:
+        _check_size(text, name, loader)
+        root = yaml.compose(text, loader)
+    except (yaml.YAMLError, ValueError) as error:
+        raise _invalid(name, error) from None
+    if root is None or root.tag.endswith(":null"):
+        return None
+    if not isinstance(root, yaml.MappingNode):
+        raise UnreadableError(f"{name} must hold YAML keys and values.")
+    for node in _scalars(root) if loader is yaml.SafeLoader else ():
+        node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return root
 
 
 def as_typed(text: str, name: object) -> dict[str, str]:
@@ -41,27 +64,13 @@ def as_typed(text: str, name: object) -> dict[str, str]:
     return {key: "; ".join(values) for key, values in found.items()}
 
 
-def read_scalar(text: str) -> str | None:
-    """Return the string that a quoted or block value stands for, or None if it is not valid YAML."""
-    # JSON spells an emoji as two escapes, which only the slow loader takes, and leaves unjoined.
-    loader = yaml.SafeLoader if "\\u" in text else _LOADER
-    try:
-        _check_size(text, "", loader)
-        value = yaml.load(text, loader)
-    except (yaml.YAMLError, ValueError, UnreadableError):
-        return None
-    if not isinstance(value, str):
-        return None
-    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def is_sound(text: str) -> bool:
     """Whether the text parses and gives no key twice, as it may after a merge without conflicts."""
     try:
         load(text, "")
     except UnreadableError:
         return False
-    pending = [yaml.compose(text, _LOADER)]
+    pending = [compose(text, "")]
     while pending:
         node = pending.pop()
         if isinstance(node, yaml.MappingNode):
@@ -88,7 +97,7 @@ def set_keys(text: str, values: dict[str, Any]) -> str:
 
 
 def as_json_value(value: Any) -> Any:
-    """Turn the dates and other YAML types in a loaded value into what JSON can hold."""
+    """Turn the sets and other YAML types in a loaded value into what JSON can hold."""
     if isinstance(value, dict):
         return {str(name): as_json_value(item) for name, item in value.items()}
     if isinstance(value, list):
@@ -162,6 +171,8 @@ class Editor:
 def _typed(node: yaml.Node, lines: list[str], is_inner: bool = False) -> str:
     """Return a value as one text. Brackets show how far an inner list or mapping reaches."""
     if isinstance(node, yaml.ScalarNode):
+        if node.style in ('"', "'"):
+            return str(node.value)
         end = node.end_mark
         rest = "" if node.style else "".join(lines[end.line : end.line + 1])[end.column :]
         tag = f"{node.tag} " if node.tag.startswith("!") else ""
@@ -176,20 +187,11 @@ def _typed(node: yaml.Node, lines: list[str], is_inner: bool = False) -> str:
     return f"({text})" if is_inner and len(items) > 1 else text
 
 
-def _read(parse: Callable[[str, Any], Any], text: str, name: object, mapping: type) -> Any:
-    try:
-        _check_size(text, name)
-        value = parse(text, _LOADER)
-    except (yaml.YAMLError, ValueError) as error:
-        problem = one_line(str(error))[:_ERROR_CHARACTERS]
-        raise UnreadableError(f"{name} is not valid YAML: {problem}") from None
-    is_empty = value is None or (isinstance(value, yaml.Node) and value.tag.endswith(":null"))
-    if not is_empty and not isinstance(value, mapping):
-        raise UnreadableError(f"{name} must hold YAML keys and values.")
-    return value
+def _invalid(name: object, error: Exception) -> UnreadableError:
+    return UnreadableError(f"{name} is not valid YAML: {one_line(str(error))[:_ERROR_CHARACTERS]}")
 
 
-def _check_size(text: str, name: object, loader: Any = _LOADER) -> None:
+def _check_size(text: str, name: object, loader: Any) -> None:
     """Measure what the document would be with its aliases expanded, without expanding them."""
     too_big = UnreadableError(f"{name} is over the YAML limit of {describe_size(YAML_LIMIT)}. Shorten it.")
     if len(text) > YAML_LIMIT:

@@ -1,6 +1,6 @@
 """Find dates in notes, and the period that a question names.
 
-A date that reads two ways, such as 02/01/2031, is not guessed.
+A date that reads two ways, such as 02/01/2031, is not guessed. Its file's other dates may settle it.
 """
 
 import re
@@ -44,6 +44,7 @@ _BEFORE_A_YEAR = regex(
     )$""",
     re.IGNORECASE | re.VERBOSE,
 )
+_YEAR_LAST = regex(r"(?<![\w./])(\d\d?)([-/])(\d\d?)\2(?=(?:19|20|21)\d\d(?!\d))")
 _TIME = verbose(r"""[T _,]+ \d\d? [:h-] \d\d
         (?: [:-] \d\d (?:\.\d+)? )?          # seconds
         (?: Z | [+-]\d\d:?\d\d | [ ]?UTC )?  # zone""")
@@ -94,6 +95,24 @@ def iso(text: str) -> str | None:
     """Return the first date in the text as YYYY-MM-DD, unless there is none or it is ambiguous."""
     found = find_date(text)
     return found.iso if found else None
+
+
+def reads_two_ways(text: str) -> bool:
+    """Whether the text has a date such as 02/01/2031."""
+    pairs = ((int(left), int(right)) for left, _, right in _YEAR_LAST.findall(text))
+    return any(left != right and max(left, right) <= 12 for left, right in pairs)
+
+
+def is_day_first(text: str) -> bool | None:
+    """Whether the text's dates put the day first, as 25/12/2031 does. None if none tells, or they differ."""
+    pairs = ((int(left), int(right)) for left, _, right in _YEAR_LAST.findall(text))
+    orders = {left > 12 for left, right in pairs if 0 < min(left, right) <= 12 < max(left, right) <= 31}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def with_dots(text: str, is_day_first: bool) -> str:
+    """Rewrite each date such as 02/01/2031 with dots, which read one way only. The length stays the same."""
+    return _YEAR_LAST.sub(r"\1.\3." if is_day_first else r"\3.\1.", text)
 
 
 def in_name(name: str) -> str | None:

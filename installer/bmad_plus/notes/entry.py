@@ -102,6 +102,7 @@ class Entry(NamedTuple):
     heading_level: int = 0
     start: int = 0  # offsets in the file's text, for splicing
     end: int = 0
+    columns: tuple[str, ...] = ()  # the labels of a row's table
     claims: tuple[str, ...] = ()  # what follows each "Supersedes" in its text
     replaced_by: str | None = None
     shared_id: str | None = None  # the id that it would have without its namesakes

@@ -25,9 +25,9 @@ _FIELD_HEADING = regex(
 _ROW_NOTE = verbose(r"""[ ]? \( (?P<name> [A-Z][a-z ]{2,15} ) :[ ]
         (?P<value> (?: [^()\n] | \( [^()\n]*+ \) )*+ ) \)""")
 _PLACEHOLDER = regex(
-    r"""\[ [^\[\]\n]*+ \] (?![(\[])               # [title], but no link
-      | \{\{ [^{}\n]*+ \}\}                       # {{title}}
-      | < (?!\\!--) [^<>\n:]*+ >                  # <title>, but no address and no escaped comment
+    r"""(?<!\\) \[ (?![A-Z]+-\d+\]) [^\[\]\n]*+ \] (?![(\[])  # [title], but no ticket and no link
+      | (?<!\\) \{\{ [^{}\n]*+ \}\}               # {{title}}
+      | (?<!\\) < (?!\\!--) [^<>\n:]*+ >                  # <title>, but no address and no escaped comment
       | ^ \W{0,6} [*_] \( [^()\n]*+ \) [*_]  # _(none yet)_""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -63,7 +63,7 @@ def labelled(text: str) -> Iterator[tuple[str, re.Match[str]]]:
         for found in pattern.finditer(text):
             yield headings.bare_label(found["name"]), found
     if "|" in text and "\n" not in text.strip():
-        yield from _row_notes(text)
+        yield from row_notes(text)
 
 
 def without_row_notes(row: str, labels: Collection[str] = _ROW_NOTE_LABELS) -> str:
@@ -225,7 +225,7 @@ def files_value(paths: list[str]) -> str:
     return ", ".join(f"`{path}`" for path in dict.fromkeys(paths))
 
 
-def _row_notes(row: str) -> Iterator[tuple[str, re.Match[str]]]:
+def row_notes(row: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Yield the fields that the tool added to a row."""
     for found in _ROW_NOTE.finditer(row):
         if (label := headings.bare_label(found["name"])) in _ROW_NOTE_LABELS:

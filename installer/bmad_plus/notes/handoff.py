@@ -4,16 +4,19 @@ import unicodedata
 from enum import StrEnum
 from typing import NamedTuple
 
+from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import one_line, parse_time
+from bmad_plus.base.text import key, one_line, parse_time, shorten
 from bmad_plus.formats.markdown import scan, with_comments_shown
-from bmad_plus.notes import sections
+from bmad_plus.language import headings
+from bmad_plus.notes import fields, sections
 from bmad_plus.notes.entry import Entry, NoteLayout
 
 _LONGEST_SEQUENCE = 8
 _ENDED = regex(r"(?i)\[(done|dropped|answered)\] (.+)")
 _CITING = regex(r"(?i)(.+) \(opened in (.+\.(?:md|markdown|mdx))\)")
 _OPENS_AS_SETTLED = regex(r"(?i)^(?=\[(?:[x ]|done|dropped|answered)\]|~~)")
+_OPENS_A_SLOT = regex(r"(?=[\[<]|\{\{|(?<=[*_])\()")
 _TICKED = regex(r"(?m)^( ?(?:[-*+•]|\d{1,4}[.)])[ \t]+)\[[xX]\] ")
 
 # A step or question: its kind, identity, text and the file that opened it. The catalogue stores it as JSON.
@@ -74,8 +77,13 @@ def identity(text: str) -> str:
 
 
 def as_open(text: str) -> str:
-    """Escape a new step or question, so that it cannot read as hidden, ticked, closed or carried."""
+    """Escape a new step or question, so that it cannot read as hidden, unfilled, closed or carried."""
     escaped = _OPENS_AS_SETTLED.sub(r"\\", with_comments_shown(text.strip()))
+    if fields.says_nothing(escaped):
+        escaped = _OPENS_A_SLOT.sub(r"\\", escaped)
+    is_listed = sections.paragraphs(scan(f"- {one_line(escaped)}"), 0, 1)
+    if escaped and not is_listed and key(text) not in headings.NOTHING:  # "none" is meant as no step
+        raise BmadError(f"'{shorten(text, 60)}' would never be listed as open. Say it in words.")
     return f"{escaped[:-1]}\\)" if _split_citation(one_line(text))[1] else escaped
 
 

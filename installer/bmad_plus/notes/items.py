@@ -47,6 +47,13 @@ def is_dated(line: str) -> bool:
     return rest.startswith(_UNFILLED_STAMP) or dates.leading(rest) is not None
 
 
+def states_a_date(line: str) -> bool:
+    """Whether the line is a field such as "**Date:** 2031-01-02"."""
+    field = fields.FIELD.match(unmarked(line)) if line[:1].strip() else None
+    is_labelled = field is not None and headings.bare_label(field["name"]) in headings.DATE_LABELS
+    return is_labelled and dates.find_date(line[: dates.MOST_READ]) is not None
+
+
 def find(markdown: Markdown, start: int, end: int, group_date: str | None = None) -> list[Span]:
     """Return every item between two lines. The bullets below a timestamped line belong to that line."""
     lines = markdown.lines
@@ -130,7 +137,10 @@ def _blocks_of_fields(markdown: Markdown, start: int, end: int) -> list[int]:
     """Return where blocks of fields start, if each block opens with the same field."""
     lines = ((n, unmarked(markdown.lines[n])) for n in paragraph_starts(markdown, start, end))
     labels = {n: fields.label_of(line) for n, line in lines if fields.is_field(line)}
-    starts = [n for n, label in labels.items() if label == next(iter(labels.values()))]
+    if labels and states_a_date(markdown.lines[min(labels)]):  # a date needs no blank line above it
+        dated = (n for n in lines_of_kind(markdown, min(labels), end) if states_a_date(markdown.lines[n]))
+        labels |= {n: fields.label_of(unmarked(markdown.lines[n])) for n in dated}
+    starts = sorted(n for n, label in labels.items() if label == next(iter(labels.values())))
     return starts if len(starts) > 1 else []
 
 

@@ -7,8 +7,25 @@ from typing import NamedTuple
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import line_end, one_line, printable, split_lines, yaml_string
-from bmad_plus.formats.markdown import BLANK, FRONT, HEADING, TEXT, Markdown, as_body, scan
-from bmad_plus.language.headings import FIELD_LABELS, FILING_LABELS, bare_label
+from bmad_plus.formats.markdown import (
+    BLANK,
+    FRONT,
+    HEADING,
+    TEXT,
+    Markdown,
+    as_body,
+    cell_starts,
+    scan,
+    table_cells,
+)
+from bmad_plus.language.headings import (
+    ADDED_LABELS,
+    DATE_LABELS,
+    FIELD_LABELS,
+    FILING_LABELS,
+    STATUS_LABELS,
+    bare_label,
+)
 from bmad_plus.notes import fields, items, splice
 from bmad_plus.notes.entry import Entry, Shape
 
@@ -85,7 +102,7 @@ def with_value(
     """Set a field where the entry has it, under any of its names. An empty value removes it."""
     value = printable(value).strip()
     if entry.shape == Shape.ROW:
-        return splice.with_field_set(block, entry, name, value or None, newline)
+        return _with_cell(block, entry, name, value, newline)
     markdown = scan(block, entry.shape == Shape.FILE)
     lines = list(markdown.lines)
     own = [part for part in _find_fields(markdown, entry) if part.label in {bare_label(name), *synonyms}]
@@ -109,6 +126,22 @@ def needs_the_editor(entry: Entry, what: str) -> BmadError:
         f"{entry.place} is written in a way that does not let its {what} be set like this, so it is left "
         f"as it is. Use your editor: `bmad-plus memory edit {entry.id}`."
     )
+
+
+def _with_cell(row: str, entry: Entry, name: str, value: str, newline: str) -> str:
+    """Set a row's field in its column, if the table has one. The notes that the tool added to it stay."""
+    label = bare_label(name)
+    labels = next((group for group in (STATUS_LABELS, DATE_LABELS) if label in group), {label})
+    number = next((n for n, column in enumerate(entry.columns) if column in labels), None)
+    if number is None or label in ADDED_LABELS:  # these are read from a note only
+        return splice.with_field_set(row, entry, name, value or None, newline)
+    row = fields.without_row_notes(row, labels)
+    if number >= len(cells := table_cells(row)):
+        raise needs_the_editor(entry, name)
+    start, old = cell_starts(row)[number], cells[number]
+    notes = "".join(found[0] for _, found in fields.row_notes(old))
+    new = as_body(one_line(value)).replace("|", "\\|") + notes + ("" if old else " ")
+    return row[:start] + new + row[start + len(old) :]
 
 
 def _title_line(markdown: Markdown, entry: Entry) -> int:

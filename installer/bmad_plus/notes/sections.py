@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, one_line, shorten, split_lines, to_lf
-from bmad_plus.formats.markdown import BLANK, CODE, CONFLICT_MARKER, RULE, TEXT, Markdown, scan
-from bmad_plus.language import headings
-from bmad_plus.notes import fields, items, splice
+from bmad_plus.formats.markdown import BLANK, CODE, CONFLICT_MARKER, RULE, TEXT, Markdown, scan, table_cells
+from bmad_plus.language import dates, headings
+from bmad_plus.notes import fields, items, splice, status
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.notes.supersedes import replacement_claims
 
@@ -16,9 +16,12 @@ _LABEL_LINE = regex(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:�
 
 _HEADS_AN_ARCHIVE = regex(r"""(?xi)
     ^\W* archiv(?: ed | ée?s? ) \b                  # Archived focus
-    | ^\W* archives? \W*? (?:                       # but not "Archive format"
-        $ | [—–:(\d] | \s- | \s(?:of|du|de|des|from|before)\b
+    | ^\W* (?: archiv(?:es?|io)? | архив | 归档 | アーカイブ | 아카이브 ) \W*? (?:  # but not "Archive format"
+        $ | [—–:(\d] | \s- | \s(?:of|du|de|des|from|before|vom|del)\b | \s(?:pr[ée]c[ée]dent|ancien)
     )
+    | \b (?: archiv(?:es?|io)? | архив ) \b .* \b (?:19|20)\d\d \b  # Sam's archive, March 2031
+    | (?: \b(?:old|older|previous|past|sessions?|context|anciennes?) | ['’]s | [—–:] ) \s archives? \W* $
+    | ^\W* (?: archiviert | archiviat[oaie] | ar(?:ch|qu)ivad[oa]s? | 已归档 ) \b
     | [(\[] archiv(?: ed? | ée?s? ) \b
     | ^~~.*~~$
 """)
@@ -28,7 +31,7 @@ _MAIN_POINT_LABELS = frozenset(
 )
 _LABELS_LEFT_OUT = headings.FILING_LABELS | headings.ADDED_LABELS
 _LONGEST_BODY_READ = 20_000
-_ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH = 240, 160, 200
+_ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH, _TOPIC_LENGTH = 240, 160, 200, 80
 
 
 class Section(NamedTuple):
@@ -150,7 +153,7 @@ def make_gist(entry: Entry) -> str:
     if entry.shape == Shape.ITEM:
         return shorten(items.unmarked(without_conflict_markers(entry.text)).replace("**", ""), _ITEM_LENGTH)
     if entry.shape == Shape.ROW:
-        return shorten(entry.ref, _ITEM_LENGTH)
+        return shorten(_row_gist(entry), _ITEM_LENGTH)
     title, point = shorten(entry.title, _TITLE_LENGTH), _main_point(entry)
     if not point or key(point) == key(entry.title):
         return title
@@ -159,6 +162,22 @@ def make_gist(entry: Entry) -> str:
 
 def title_of(entry: Entry, longest: int) -> str:
     return shorten(make_gist(entry) if entry.shape in (Shape.ITEM, Shape.ROW) else entry.title, longest)
+
+
+def _row_gist(entry: Entry) -> str:
+    """Return a row's title after the cells that lead up to it, such as its topic, or else before the next."""
+    cells = table_cells(fields.without_row_notes(entry.text))
+    told = [cell for cell in cells if cell == entry.ref or _is_telling(cell)]
+    if entry.ref not in told:
+        return entry.ref
+    place = told.index(entry.ref)
+    topic = shorten(", ".join(told[:place]), _TOPIC_LENGTH)
+    return ": ".join([topic, entry.ref] if topic else told[:2])
+
+
+def _is_telling(cell: str) -> bool:
+    is_filing = dates.leading(cell) or status.is_bare(cell) or headings.has_code(cell)
+    return any(map(str.isalpha, cell)) and not is_filing
 
 
 def _end_of_labelled_text(markdown: Markdown, section: Section) -> int:

@@ -2,10 +2,12 @@
 
 import os
 import posixpath
+import re
 from contextlib import suppress
 
 from bmad_plus.base import files, paths, trust, worktree
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import NoteType
 from bmad_plus.sources.listing import SUFFIXES, is_no_note, plain_path
@@ -17,6 +19,7 @@ _FOLDERS: dict[str, NoteType | None] = {
     **dict.fromkeys(_DECISION_FOLDERS.split(), NoteType.DECISION),
     **dict.fromkeys((".learnings", "docs/solutions", "doc/solutions", "docs/learnings"), NoteType.LESSON),
     **dict.fromkeys(("docs/lessons", "docs/lessons-learned", "lessons-learned"), NoteType.LESSON),
+    "tasks/lessons": NoteType.LESSON,
     **dict.fromkeys(("memory-bank", ".memory-bank", "memorybank", "cline-docs", ".serena/memories")),
     **dict.fromkeys((".claude/memory", ".claude/memories", ".ai/memory", ".agent/memory", ".cursor/memory")),
 }
@@ -29,18 +32,22 @@ _NAMES_THE_ADR_FOLDER = ".adr-dir"
 # What lies in these folders is someone else's, a sample, or instructions that an assistant loads by itself.
 _NOT_THE_PROJECTS_OWN = frozenset(
     """node-modules bower-components vendor vendored third-party thirdparty site-packages .venv venv dist
-    build target test tests --tests-- testdata test-data fixture fixtures --fixtures-- example
-    examples sample samples template templates -templates skills rules .clinerules
-    worktrees -bmad .bmad""".split()
+    build target template templates -templates skills rules .clinerules worktrees -bmad .bmad""".split()
+)
+# So is what lies in a folder with one of these words in its name, as in `e2e-tests` and `SampleApp`.
+_MADE_UP = regex(
+    r"\b(?:unit)?(?:test|testing|e2e|fixture|example|sample|demo|mock)(?:data|case|suite|app)?s?\d*\b"
 )
 
 
 def usual_places(workspace: Workspace) -> list[str]:
     """Return the project's usual places for notes, from its root. A place within another is left out."""
     found = set()
-    for name in worktree.names(workspace.root):
+    names = list(worktree.names(workspace.root))
+    outgrown = {plain_path(name).removesuffix(".md") for name in names if _is_a_usual_file(name)}
+    for name in names:
         if name.lower().endswith(SUFFIXES):
-            found.add(_usual_place_of(name))
+            found.add(_usual_place_of(name, outgrown))
         elif posixpath.basename(name) == _NAMES_THE_ADR_FOLDER and _is_the_projects_own(name):
             found.add(_named_folder(workspace, name))
     places = {place for place in found if place and _is_really_inside(workspace, place)}
@@ -55,17 +62,25 @@ def type_of(path: str) -> NoteType | None:
 
 def _is_the_projects_own(name: str) -> bool:
     folders = plain_path(name).split("/")[:-1]
-    return _NOT_THE_PROJECTS_OWN.isdisjoint(folders) and ".agents" not in folders
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", posixpath.dirname(name))
+    is_made_up = _MADE_UP.search(spaced.lower()) is not None
+    return _NOT_THE_PROJECTS_OWN.isdisjoint(folders) and ".agents" not in folders and not is_made_up
 
 
-def _usual_place_of(name: str) -> str | None:
+def _is_a_usual_file(name: str) -> bool:
+    return plain_path(posixpath.basename(name)) in _FILES
+
+
+def _usual_place_of(name: str, outgrown: set[str]) -> str | None:
+    """Return the place that holds a file. `outgrown` are folders such as `lessons/` beside `lessons.md`."""
     parts, plain = name.split("/"), plain_path(name).split("/")
     if not _is_the_projects_own(name) or is_no_note(parts[-1]):
         return None
     for depth in range(1, len(parts)):
-        if plain[depth - 1] in _FOLDERS or "/".join(plain[:depth][-2:]) in _FOLDERS:
+        is_usual = plain[depth - 1] in _FOLDERS or "/".join(plain[:depth][-2:]) in _FOLDERS
+        if is_usual or "/".join(plain[:depth]) in outgrown:
             return "/".join(parts[:depth])
-    return name if plain[-1] in _FILES else None
+    return name if _is_a_usual_file(name) else None
 
 
 def _named_folder(workspace: Workspace, name: str) -> str | None:

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import key
+from bmad_plus.base.text import key, words
 from bmad_plus.formats.markdown import scan
+from bmad_plus.language import dates
+from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Entry, Level, NoteType, Shape
 from bmad_plus.notes.reader.parse import parse
 
@@ -19,6 +21,7 @@ _COMPARED_LENGTH = 2000
 _MOST_COMPARISONS = 100_000
 # Two people do not write this much word for word by chance.
 _SHORTEST_DISTINCT_BODY = 40
+_FEWEST_WORDS_REWORDED = 4
 _STATUS_LINE = regex(r"^[-* ]{0,6}(?:status|statut)[* ]{0,3}:.*\n?", re.IGNORECASE | re.MULTILINE)
 _FIELD_NAME = regex(r"^- \*\*[^*\n]{1,40}\*\*:", re.MULTILINE)
 
@@ -84,6 +87,7 @@ def pair_additions(base: Blocks, ours: Blocks, theirs: Blocks) -> tuple[Blocks, 
         _pair_equal(their_new, our_new, identity, pairs)
     _pair_edited(their_new, our_new, pairs)
     _pair_equal(their_new, our_new, _by_body, pairs)
+    _pair_reworded(their_new, our_new, pairs)
 
     base, renamed = dict(base), {}
     for name, block in theirs.items():
@@ -221,6 +225,32 @@ def _pair_edited(theirs: Blocks, ours: Blocks, pairs: Pairs) -> None:
                 pairs[name] = candidate
                 namesakes[name.label].remove(candidate)
                 break
+
+
+def _pair_reworded(theirs: Blocks, ours: Blocks, pairs: Pairs) -> None:
+    """Pair the bullets and rows of one date that say nearly the same. Their titles change with their text."""
+    their_names, our_names = _unpaired(theirs, ours, pairs)
+    if len(their_names) * len(our_names) > _MOST_COMPARISONS:
+        return
+    unclaimed = {name: _said(ours[name]) for name in our_names}
+    for name in their_names:
+        day, said = _said(theirs[name])
+        for candidate, (other_day, other) in unclaimed.items():
+            shorter = min(len(said), len(other))
+            if day != other_day or shorter < _FEWEST_WORDS_REWORDED:
+                continue
+            if said[:shorter] == other[:shorter] or fuzz.ratio(said, other) >= _LIKENESS:
+                pairs[name] = candidate
+                del unclaimed[candidate]
+                break
+
+
+def _said(block: Block) -> tuple[str | None, list[str]]:
+    """Return a bullet's or a row's date, and its words without that date and the usual labels."""
+    if block.entry is None or block.entry.shape == Shape.SECTION:
+        return None, []
+    text = fields.content(block.entry.text[:_COMPARED_LENGTH])
+    return block.entry.date, words(dates.without_date(text, dates.find_date(text)))
 
 
 def _are_alike(first: str, second: str) -> bool:

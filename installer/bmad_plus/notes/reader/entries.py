@@ -97,6 +97,7 @@ class EntryMaker:
             heading_level=span.heading.level if span.heading else 0,
             start=self._offsets[span.start],
             end=self._offsets[span.end],
+            columns=span.columns,
             claims=self._claims(span, prose) if can_replace else (),
         )
 
@@ -220,13 +221,23 @@ def _id_column(values: dict[str, str]) -> str | None:
 
 def _find_title(span: Span, name: str, date: dates.FoundDate | None, body: str, prose: str) -> _Title:
     if not span.heading and span.shape != Shape.FILE:
-        return _title_of_line(name, prose)
+        title = _title_of_line(name, prose)
+        if items.states_a_date(prose) and fields.opens_field(name):  # a label such as "Mistake" names nothing
+            return title._replace(shown=_title_of_line(_main_value(prose), prose).shown)
+        return title
     bare = dates.without_date(name, date)
     if span.shape == Shape.SECTION and _says_too_little(bare):
         below = _title_of_line(body.strip().partition("\n")[0], body)
         if below.bare:
             return below
     return _Title(bare, dates.title_as_written(name, date) if date else bare)
+
+
+def _main_value(block: str) -> str:
+    """Return the value of the first field whose label names a part of an entry, or else the longest."""
+    said = [pair for pair in fields.labelled(block) if pair[0] not in headings.FILING_LABELS]
+    named = (found for label, found in said if not headings.CORE_PARTS.isdisjoint(label.split()))
+    return next((found["value"] for found in named), max((f["value"] for _, f in said), key=len, default=""))
 
 
 def _says_too_little(heading: str) -> bool:

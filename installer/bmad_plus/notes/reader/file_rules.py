@@ -12,6 +12,7 @@ from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, NoteType
 from bmad_plus.notes.reader import contents
 from bmad_plus.notes.reader.headings import (
+    MANY,
     HeadingNode,
     NoteDocument,
     are_a_records_parts,
@@ -168,6 +169,23 @@ def _is_one_memory(document: NoteDocument) -> bool:
     return is_typed and not opens_as_a_list and not _holds_entries(document)
 
 
+def _tells_one_story(document: NoteDocument) -> bool:
+    """Under a title with a subject, "## What I learned" and "## Key files" are the parts of one lesson."""
+    sections = document.sections
+    if not (document.title and document.holds_one_type and 0 < len(sections) < MANY):
+        return False
+    is_a_list = document.is_named_as_a_collection or document.is_filed_as_a_collection
+    if is_a_list or headings.mentions_gathering(document.name):
+        return False
+    topics = [node for node in sections if not (node.part or headings.asks(node.text))]
+    if any(node.looks_like_entry or headings.is_sentence(node.label.split()) for node in topics):
+        return False
+    day = status.facts(document.top.prose).date or document.markdown.front.get("date")
+    parts = sum(node not in topics and not node.text.endswith("?") for node in sections)
+    is_dated = bool(document.top.date or dates.in_name(document.stem))
+    return bool(day) or parts >= (1 if is_dated else max(len(topics), 2))
+
+
 def _only_introduces(document: NoteDocument) -> bool:
     """A new `lessons.md` that says "This file records what we learn" has no entry yet."""
     text = document.top.body
@@ -259,6 +277,7 @@ RULES = (
     (_is_prose_on_a_subject, _ONE),
     (_is_named_as_a_collection, _SEVERAL),
     (_has_fields_as_headings, _ONE),
+    (_tells_one_story, _ONE),
     (_is_an_assistants_note, _ONE),
     (_is_prose, _ONE),
 )

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest
 from bmad_plus.formats.markdown import scan
+from bmad_plus.language import dates
 from bmad_plus.notes.entry import Entry, Shape
 
 _WITNESSES = 6
@@ -87,7 +88,7 @@ def _checksum(text: str) -> int:
 
 
 def _unchanged_runs(text: str, known: list[EntrySpan]) -> Iterator[_Run]:
-    if len(known) < _SHORTEST_RUN:
+    if len(known) < _SHORTEST_RUN or dates.reads_two_ways(text):  # any other date may settle such a one
         return
     # Namesakes are told apart by each other, so they are always parsed together.
     names = Counter(span.name for span in known)

@@ -3,6 +3,7 @@
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.text import shorten
 from bmad_plus.formats.markdown import scan
+from bmad_plus.language import dates
 from bmad_plus.notes import ids
 from bmad_plus.notes.entry import NO_HINTS, Entry, Hints, Level, NoteType, Shape
 from bmad_plus.notes.items import Span
@@ -34,6 +35,25 @@ def parse(
 ) -> list[Entry]:
     """Return a file's entries. `with_loose` adds the text between them, which is searched but not listed."""
     _check_line_count(text, source_file)
+    entries = _parse(text, source_file, level, with_loose, hints)
+    if not dates.reads_two_ways(text) or (is_day_first := dates.is_day_first(text)) is None:
+        return entries
+    # Only dates and claims come from this second reading, so an id does not depend on other entries' dates.
+    dotted = _parse(dates.with_dots(text, is_day_first), source_file, level, with_loose, hints)
+    settled = {entry.start: entry for entry in dotted}
+    pairs = ((entry, settled.get(entry.start, entry)) for entry in entries)
+    return [entry._replace(date=other.date, claims=other.claims) for entry, other in pairs]
+
+
+def with_unclear_dates(text: str, source_file: str) -> list[Entry]:
+    """Return the entries that have no date because theirs reads two ways, and the file does not settle it."""
+    if not dates.reads_two_ways(text):
+        return []
+    dated = {entry.start for entry in parse(dates.with_dots(text, True), source_file) if entry.date}
+    return [entry for entry in parse(text, source_file) if not entry.date and entry.start in dated]
+
+
+def _parse(text: str, source_file: str, level: str, with_loose: bool, hints: Hints) -> list[Entry]:
     markdown = scan(text)
     note_type = file_type.type_of(source_file, level, markdown, hints)
     maker = EntryMaker(markdown, source_file, level, note_type)

@@ -172,12 +172,20 @@ def _lists_dated_items(node: HeadingNode, document: NoteDocument) -> bool:
     return len(dated) > 1 and len(dated) * 2 > len(lines)
 
 
+def _is_a_log_of_fields(node: HeadingNode, document: NoteDocument) -> bool:
+    """Under "## Log", each block that opens with "**Date:** 2031-01-02" was written on its own day."""
+    if node.field_count < 2 or node.has_code or _is_numbered(node):
+        return False
+    return sum(map(items.states_a_date, _first_lines(node, _list_under(node)))) > 1
+
+
 def _lists_whole_entries(node: HeadingNode, document: NoteDocument) -> bool:
     """Under a topic, bullets that each open with a code or a bold sentence need no heading of their own."""
-    if not node.body.lstrip().startswith(("- ", "* ", "1.")) or not _is_a_topic(node) or node.field_count:
+    if not items.BULLET.match(node.body.lstrip()) or not _is_a_topic(node) or node.field_count:
         return False
     openings = [items.unmarked(line) for line in _first_lines(node, _list_under(node))]
-    if len(openings) < 2:
+    # A numbered list of one goes on under other topics.
+    if len(openings) < (1 if node.body.lstrip()[0].isdigit() and not node.date else 2):
         return False
     return all(map(headings.has_code, openings)) or all(map(contents.opens_with_a_bold_sentence, openings))
 
@@ -320,6 +328,7 @@ RULES = (
     (_gathers_entries, Role.GROUP),
     (_only_introduces_subsections, Role.GROUP),
     (_lists_dated_items, Role.GROUP),
+    (_is_a_log_of_fields, Role.GROUP),
     (_lists_whole_entries, Role.GROUP),
     (_names_its_list, Role.GROUP),
 )
