@@ -26,7 +26,7 @@ class Branches:
         self._folder = folder
         self._own = git.own_folder(folder)
         # A worktree has a HEAD of its own, and shares the rest.
-        self._shared = self._own and self._own / _git_file(self._own, "commondir").strip()
+        self.shared_folder = self._own and self._own / _git_file(self._own, "commondir").strip()
 
     @cached_property
     def current(self) -> str:
@@ -41,7 +41,7 @@ class Branches:
 
     @property
     def is_shallow(self) -> bool:
-        return bool(_git_file(self._shared, "shallow"))
+        return bool(_git_file(self.shared_folder, "shallow"))
 
     def former_names(self, name: str) -> list[str]:
         return _RENAMED.findall(self._reflog(name))
@@ -93,7 +93,7 @@ class Branches:
         return None
 
     def _reflog(self, name: str) -> str:
-        return "" if ".." in name else _git_file(self._shared, f"logs/{_HEADS}{name}")
+        return "" if ".." in name else _git_file(self.shared_folder, f"logs/{_HEADS}{name}")
 
     @cached_property
     def _refs(self) -> dict[str, str]:

@@ -13,11 +13,12 @@ from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import database
 from bmad_plus.catalogue.database import Database, Values, among
-from bmad_plus.catalogue.memo import memo
+from bmad_plus.catalogue.memo import Slot, memo
 from bmad_plus.catalogue.refresh import refresh
 from bmad_plus.notes import naming
 from bmad_plus.notes.entry import Entry, Indexed, Level, NoteType, Shape, Status
 from bmad_plus.sources import config, sources
+from bmad_plus.sources.branch_lessons import OtherBranches
 from bmad_plus.sources.config import Config, Listed
 from bmad_plus.sources.listing import FileProblem, ProblemKind
 from bmad_plus.sources.sources import Scope, Source, SourceGroup, all_listed, level_of
@@ -28,12 +29,13 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 # Each column has the name of the field of `Entry` or `Indexed` that it fills.
-_ENTRY = """
+_ENTRY = f"""
     SELECT e.number, e.id, e.type, e.part AS level, f.name AS source_file, e.line, t.ref, e.title, t.text,
         e.date, e.status, e.shape, (SELECT id FROM entries WHERE number = e.replaced_by) AS replaced_by,
-        e.shared_id, e.content_digest, t.is_masked, t.checksum, e.is_pinned, e.reviewed
+        e.shared_id, e.content_digest, t.is_masked, t.checksum, e.is_pinned, e.reviewed,
+        CASE e.part WHEN '{SourceGroup.BRANCHES}' THEN e.branch END AS branch
     FROM entries e JOIN files f ON f.number = e.file JOIN texts t ON t.entry = e.number"""
-IN_FILE_ORDER = f"ORDER BY e.part = '{SourceGroup.BRAIN}', f.name, e.line"
+IN_FILE_ORDER = f"ORDER BY e.part = '{SourceGroup.BRAIN}', e.part = '{SourceGroup.BRANCHES}', f.name, e.line"
 _NAME_LENGTH = 60
 
 
@@ -132,6 +134,9 @@ class Catalogue:
                 FileProblem(Level.PROJECT, CONFIG, problem, kind=ProblemKind.MALFORMED)
                 for problem in problems
             ]
+        if SourceGroup.BRANCHES in self._scope and self.config.reads_other_branches:
+            kept = Slot(self, "branches", file=".git")
+            self._scope = self._scope | {SourceGroup.BRANCHES: OtherBranches(self.workspace).sources(kept)}
         self._problems += refresh(connection, self.workspace, self._scope)
         for problem in self._problems:
             if not self.is_quiet and problem not in self._warned:
@@ -192,7 +197,8 @@ class Catalogue:
             SELECT number FROM entries WHERE substr(id, 1, length(:prefix)) = :prefix
             UNION SELECT entry FROM names WHERE instr(spoken, :text) OR instr(spoken, :words)))"""
         # An entry that was imported is shown as its copy, but its own id still names it.
-        for test in (f"e.part IN {among(self.groups)} AND e.id = :text", f"{self.in_scope} AND {condition}"):
+        by_id = f"e.part IN {among(set(self.groups) - {SourceGroup.BRANCHES})} AND e.id = :text"
+        for test in (by_id, f"{self.in_scope} AND {condition}"):
             if found := naming.matching(list(filter(is_candidate, self._select(test, values))), wanted):
                 return found
         if not naming.could_be_an_id(wanted):

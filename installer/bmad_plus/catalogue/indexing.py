@@ -22,7 +22,7 @@ from bmad_plus.notes.supersedes import Target, replaced
 from bmad_plus.secrets import secrets
 from bmad_plus.sources import listing
 from bmad_plus.sources.listing import ListedFile
-from bmad_plus.sources.sources import Source
+from bmad_plus.sources.sources import Source, SourceGroup
 
 _PAGE_CACHE_KIB = 16 * 1024
 _FEWEST_SPANS_KEPT = 20  # a file with fewer entries is quickly parsed whole
@@ -35,7 +35,7 @@ class FileReader:
     """Parses versions of one file. It keeps where the entries stood, and parses only what changed."""
 
     def __init__(self, connection: sqlite3.Connection, source: Source, name: str) -> None:
-        self.name, self._source = name, source
+        self.name, self._source = source.name_in_git(name), source
         self._spans: list[EntrySpan] = []
         sql = "SELECT spans, checksum FROM layouts JOIN files ON number = file WHERE part = ? AND name = ?"
         for spans, checksum in connection.execute(sql, (source.group, os.fsencode(name))):
@@ -96,7 +96,7 @@ class Writer:
             passage_count=len(passages),
             instant=order.instant if order else None,
             sequence=order.sequence if order else None,
-            branch=handoff.branch_of(front),
+            branch=file.source.branch or handoff.branch_of(front),
             is_pinned=marks.is_pinned,
             reviewed=marks.reviewed,
         )
@@ -200,11 +200,16 @@ class Writer:
         execute(f"DELETE {own}", bounds)
 
     def _hide_what_was_imported(self) -> None:
-        """Hide each entry of another tool's source of which the project's own notes have a copy."""
+        """Hide each entry of another tool's source, or of another branch, of which there is a nearer copy."""
         self._connection.execute("UPDATE entries SET is_imported = 0 WHERE is_imported")
         self._connection.execute(
             "UPDATE entries SET is_imported = 1 WHERE number IN (SELECT entry FROM origins "
             "WHERE NOT is_copy AND fingerprint IN (SELECT fingerprint FROM origins WHERE is_copy))"
+        )
+        self._connection.execute(
+            "UPDATE entries SET is_imported = 1 WHERE part = ?1 AND EXISTS (SELECT 1 FROM entries other "
+            "WHERE other.id = entries.id AND (other.part != ?1 OR other.branch < entries.branch))",
+            (SourceGroup.BRANCHES,),
         )
 
     def _wipe_removed_terms(self) -> None:

@@ -14,6 +14,7 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import TooSlowError, UnreadableError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.database import DamagedError, MemoScope, among
+from bmad_plus.sources.branch_lessons import OtherBranches
 from bmad_plus.sources.listing import FileProblem, FoundFiles, ListedFile, ProblemKind
 from bmad_plus.sources.sources import Scope, SourceGroup, level_of
 
@@ -132,6 +133,11 @@ class _Update:
             )
 
     def _read(self, file: ListedFile, old: _Stored) -> _Stored:
+        if isinstance(kind := file.source.kind, OtherBranches):
+            self._writer.clear(old.number)
+            for lesson in kind.lessons(file.source, file.name):
+                self._writer.add(old.number, file, lesson)
+            return _Stored(old.number, digest=file.version or "")
         data = file.source.read(file.name)
         new = _Stored(old.number, digest=file.digest_of(data), size=len(data))
         if new.digest == old.digest:

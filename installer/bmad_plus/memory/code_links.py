@@ -77,6 +77,8 @@ def _resolver(catalogue: Catalogue, named: dict[Entry, list[NamedPath]]) -> "Res
 
 def _linked(entry: Entry, found: list[NamedPath], drift: list[str]) -> Entry:
     listed = tuple(target for target, is_listed in found if is_listed)
+    if entry.indexed.branch:  # it tells of that branch's code, which is not here to compare
+        drift = []
     return entry._replace(code=CodeLinks(tuple(target for target, _ in found), listed, tuple(drift)))
 
 

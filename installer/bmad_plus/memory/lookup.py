@@ -6,7 +6,7 @@ Their likely secrets are masked, since a model may read them.
 from pathlib import Path
 
 from bmad_plus.base import paths, preferences, trust
-from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import journal, receipts
@@ -20,7 +20,17 @@ from bmad_plus.sources.sources import SourceGroup
 
 def listed_entry(catalogue: Catalogue, wanted: str) -> Entry:
     """Return the one entry, of those that `memory list` shows, that an id or part of a title names."""
-    return naming.only(catalogue.matching(wanted, lambda entry: entry.shape != Shape.LOOSE), wanted)
+    matches = catalogue.matching(wanted, lambda entry: entry.shape != Shape.LOOSE)
+    if not matches:
+        refuse_if_on_another_branch(catalogue.workspace, wanted)
+    return naming.only(matches, wanted)
+
+
+def refuse_if_on_another_branch(workspace: Workspace, wanted: str) -> None:
+    """Say where to change a lesson that is listed here, but is in no file of this branch."""
+    with Catalogue(workspace, {SourceGroup.BRANCHES: []}, is_quiet=True) as catalogue:
+        for entry in catalogue.matching(wanted, lambda entry: bool(entry.indexed.branch)):
+            raise BmadError(f"'{entry.title}' is in {entry.place}. Change it on that branch.")
 
 
 def show(memory: Memory, wanted: str) -> Entry:
@@ -32,7 +42,8 @@ def show(memory: Memory, wanted: str) -> Entry:
 def entries(memory: Memory, filters: Filters) -> list[Entry]:
     if filters.status:
         filters = filters._replace(status=status.of_field(filters.status) or filters.status)
-    catalogue = memory.catalogue() if filters.level == Level.PROJECT else memory.catalogue(SourceGroup.BRAIN)
+    brain = [] if filters.level == Level.PROJECT else [SourceGroup.BRAIN]
+    catalogue = memory.catalogue(SourceGroup.BRANCHES, *brain)
     return catalogue.read_snapshot(lambda: code_links.attach(catalogue, catalogue.entries(filters)))
 
 

@@ -51,18 +51,20 @@ class Memory:
             scope |= sources.of_journal(self.workspace)
         if SourceGroup.BRAIN in more:
             scope |= sources.of_brain(self.brain and self.brain.path)
+        if SourceGroup.BRANCHES in more:
+            scope[SourceGroup.BRANCHES] = []  # the catalogue finds them
         self._catalogue.cover(scope)
         self._catalogue.is_quiet = is_quiet
         return self._catalogue
 
     def whole_catalogue(self, is_quiet: bool = False) -> Catalogue:
-        """Return the catalogue of all that recall can find: the notes, the journal and the brain."""
-        return self.catalogue(SourceGroup.JOURNAL, SourceGroup.BRAIN, is_quiet=is_quiet)
+        """Return the catalogue of all that recall can find."""
+        return self.catalogue(*SourceGroup, is_quiet=is_quiet)
 
     def everyday_catalogue(self) -> Catalogue:
         """Return the catalogue for briefs and reminders. It leaves out a brain that can be a whole vault."""
         is_vault = self.brain and self.brain.type != GLOBAL
-        return self.catalogue() if is_vault else self.catalogue(SourceGroup.BRAIN)
+        return self.catalogue(SourceGroup.BRANCHES, *([] if is_vault else [SourceGroup.BRAIN]))
 
     @contextmanager
     def locked(self, unless: bool = False) -> Iterator[None]:

@@ -27,6 +27,7 @@ def entry(found: Entry) -> Json:
         "level": found.level,
         "source": found.source_file.rpartition("/")[2],
         "sourceFile": found.source_file,
+        "branch": found.indexed.branch,
         "line": found.line,
         "ref": found.ref,
         "text": found.text,

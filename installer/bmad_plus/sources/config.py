@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from bmad_plus.formats.yaml import Editor
 
 TYPES = [kind.value for kind in NoteType if kind != NoteType.EVENT]
-_KEYS = ("name", "layout", "sources")
+_KEYS = ("name", "layout", "sources", "other_branches")
+_OFF, _ON = ("off", "false", "no"), ("on", "true", "yes")
 _SOURCES_KEYS = ("sources", "source")
 _NOTHING = ("", "~", "null", "none")
 _SPELLINGS = {
@@ -60,6 +61,10 @@ class Config(NamedTuple):
     @property
     def layout(self) -> NoteLayout:
         return NoteLayout(self.values.get("layout") or NoteLayout.LOG)
+
+    @property
+    def reads_other_branches(self) -> bool:
+        return self.values.get("other_branches") not in _OFF
 
 
 def path_of(workspace: Workspace) -> Path:
@@ -107,6 +112,8 @@ def parse(text: str) -> Config:
         elif key == "layout":
             spelled = re.sub(r"[\s_–-]+", "-", _word(value))
             values[key] = _choice(spelled, list(NoteLayout), "The layout", problems) or ""
+        elif re.fullmatch("other[-_ ]?branches", key):
+            values["other_branches"] = _choice(_word(value), [*_ON, *_OFF], f"`{key}`", problems) or ""
         elif key in _KEYS:
             values[key] = secrets.mask(_word(value))
         else:

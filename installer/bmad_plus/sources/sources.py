@@ -28,6 +28,7 @@ class SourceGroup(StrEnum):
     NOTES = "notes"
     JOURNAL = "journal"
     BRAIN = "brain"
+    BRANCHES = "branches"  # this user's lessons on other branches, so never what a team or CI may go by
 
 
 def level_of(group: str) -> Level:
@@ -52,6 +53,7 @@ class Source(NamedTuple):
     hints: Hints = NO_HINTS
     is_listed: bool = False  # a user added it, so a warning is due if it is missing
     kind: SourceKind = listing.FOLDER
+    branch: str = ""  # the other branch that has its files. Their names then read as in git: `BRANCH:PATH`.
 
     @property
     def level(self) -> Level:
@@ -75,6 +77,9 @@ class Source(NamedTuple):
     def path_of(self, source_file: str) -> Path:
         """Return where a file belongs. Use the path to write or to follow links, and `read` to read."""
         return self.root / source_file.removeprefix(self.name).lstrip("/")
+
+    def name_in_git(self, source_file: str) -> str:
+        return source_file.partition(":")[2] if self.branch else source_file
 
     def read(self, source_file: str) -> bytes:
         return self.kind.read(self, source_file)

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from bmad_plus.base import atomic, files, installed, locks, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
+from bmad_plus.base.branches import Branches
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.paths import MANIFEST, PACK_RECORDS
 from bmad_plus.base.patterns import regex
@@ -32,6 +33,7 @@ from bmad_plus.notes.reader.parse import parse
 from bmad_plus.packs.pack import SKILLS
 from bmad_plus.search.meaning import vectors
 from bmad_plus.sources import sources
+from bmad_plus.sources.branch_reader import BranchReader
 from bmad_plus.sources.listing import SUFFIXES, FoundFiles
 from bmad_plus.sources.sources import SourceGroup
 
@@ -52,6 +54,7 @@ class PlaceKind(StrEnum):
     TEMPORARY = "temporary"
     CACHE = "cache"
     SOURCE = "source"
+    BRANCH = "branch"  # a lesson that is shown from another branch
     USERS = "user's file"  # the tool has a block or a setting in it, or keeps its notes beside it
 
 
@@ -99,8 +102,9 @@ def prepare(memory: Memory, secret: Secret) -> Redaction:
     for done, (path, kind) in enumerate(candidates):
         workspace.progress("Searching files", done, len(candidates))
         found += _occurrences(secret, cleaner, path, kind, new_names.get(path))
+    found += (elsewhere := list(_on_other_branches(workspace, secret, cleaner)))
     is_found = any(place.action not in (Action.FAIL, Action.REVIEW) for place in found)
-    if _cache_files(workspace) and (is_found or _caches_hold(workspace, secret)):
+    if elsewhere or (_cache_files(workspace) and (is_found or _caches_hold(workspace, secret))):
         found.append(Occurrence(workspace.cache, PlaceKind.CACHE, Action.DELETE, str(workspace.cache)))
     return Redaction(found, list(_lapsing_receipts(workspace, cleaner)) if is_found else [])
 
@@ -114,6 +118,8 @@ def redact(memory: Memory, secret: Secret) -> Redaction:
         redaction = prepare(memory, secret)
         cleaner = Cleaner(secret, redaction.new_names)
         try:
+            branches = BranchReader(workspace)  # git keeps the text, and would fill the caches again
+            branches.withhold([lesson for _, lesson in branches.holding(secret.spans)])
             _delete_caches(workspace)  # first, since a second run could no longer tell that they hold it
             _change_files(workspace, redaction, cleaner)
             forget_vectors(memory)
@@ -169,6 +175,14 @@ def _occurrences(
             yield Occurrence(path, kind, Action.REVIEW, shown, cleaned.doubtful_lines)
     except (BmadError, OSError) as error:
         yield Occurrence(path, kind, Action.FAIL, shown, problem=cleaner.without(explain(error)))
+
+
+def _on_other_branches(workspace: Workspace, secret: Secret, cleaner: Cleaner) -> Iterator[Occurrence]:
+    current = Branches(workspace.root).current
+    for branch, lesson in BranchReader(workspace).holding(secret.spans):
+        if branch != current:
+            name = f"{branch}:{lesson.source_file}"
+            yield Occurrence(Path(name), PlaceKind.BRANCH, Action.LEAVE, cleaner.without(name), (lesson.line,))
 
 
 def _action(path: Path, kind: PlaceKind, is_text: bool) -> Action:

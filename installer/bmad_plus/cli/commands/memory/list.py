@@ -38,5 +38,7 @@ def list_entries(
         ]
         console.table(columns, [row[: len(columns)] for row in rows])
         for entry in entries:
+            if console.is_narrow and entry.indexed.branch:
+                console.say(f"{entry.id}  {entry.short_place}", "dim")
             say_drift(console, entry, f"{entry.id}  ")
     console.say(f"{plural(len(entries), 'entry')}.", "dim")

@@ -89,6 +89,8 @@ def _described(console: Console, workspace: Workspace, place: Occurrence) -> str
         name += ":" + ", ".join(map(str, place.lines[:_LINES_SHOWN]))
     if place.lines[_LINES_SHOWN:]:
         name += f" and {len(place.lines) - _LINES_SHOWN} more"
+    if place.kind == PlaceKind.BRANCH:
+        return f"{name} (run this on that branch too; until then, no other branch shows the lesson)"
     if place.kind == PlaceKind.CACHE:
         return f"{name} (the search indexes and pages of all your projects)"
     return f"{name} (its new name)" if place.new_name else name
