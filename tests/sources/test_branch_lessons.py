@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bmad_plus.base import git as runner
-from support import MEMORY, cli, commit, data, edit, entries, git, note, read, tree, write
+from support import MEMORY, cli, commit, data, edit, entries, git, note, read, spawn, tree, write
 
 LESSONS = f"{MEMORY}/lessons.md"
 TITLE = "The zebra tests need UTC"
@@ -45,7 +45,7 @@ def zebras(*flags, **where):
 
 
 def hook(name, **call):
-    return cli("hook", name, stdin=json.dumps({"cwd": str(Path.cwd()), "session_id": name} | call)).out
+    return spawn("hook", name, stdin=json.dumps({"cwd": str(Path.cwd()), "session_id": name} | call)).out
 
 
 def caches_hold(text):
@@ -58,7 +58,9 @@ def test_each_reader_names_the_branch_and_changes_nothing():
     answers = [
         *(cli("memory", *words).out for words in (["recall", "zebra"], ["brief"], ["list"], ["show", saved])),
         cli("memory", "about", "zoo.py").out,
-        hook("prompt", hook_event_name="UserPromptSubmit", prompt="Why do the zebra tests in zoo.py need UTC?"),
+        hook(
+            "prompt", hook_event_name="UserPromptSubmit", prompt="Why do the zebra tests in zoo.py need UTC?"
+        ),
         hook("file", hook_event_name="PreToolUse", tool_name="Read", tool_input={"file_path": "zoo.py"}),
     ]
     assert [answer for answer in answers if "zebra" not in answer or "branch first" not in answer] == []
@@ -169,7 +171,9 @@ def test_a_key_turns_it_off():
 
 
 def test_a_lesson_typed_by_hand_with_a_mark_and_windows_line_ends():
-    Path(f"{MEMORY}/lessons-2.md").write_bytes(f"\ufeff# Lessons\r\n\r\n## {TITLE}\r\n\r\nSet TZ.\r\n".encode())
+    Path(f"{MEMORY}/lessons-2.md").write_bytes(
+        f"\ufeff# Lessons\r\n\r\n## {TITLE}\r\n\r\nSet TZ.\r\n".encode()
+    )
     commit()
     edit(f"{MEMORY}/lessons-2.md", "Set TZ.", "Set TZ=UTC.")
     commit()

@@ -70,6 +70,7 @@ class Indexed(NamedTuple):
     is_masked: bool = False
     is_pinned: bool = False
     reviewed: str | None = None
+    branch: str | None = None  # the other branch that it is read from, which `source_file` then starts with
 
 
 class CodeLinks(NamedTuple):
@@ -111,6 +112,8 @@ class Entry(NamedTuple):
 
     @property
     def place(self) -> str:
+        if branch := self.indexed.branch:
+            return f"{inline(self.source_file.partition(':')[2])}:{self.line} on branch {inline(branch)}"
         return f"{'brain:' if self.level == Level.BRAIN else ''}{inline(self.source_file)}:{self.line}"
 
     @property

@@ -69,7 +69,11 @@ class BranchReader:
         self._withheld_file = (self._branches.shared_folder or workspace.local) / WITHHELD
 
     def survey(
-        self, earlier: dict[str, Any] | None, settings: str, reflogs: dict[str, str], worktrees: dict[str, str]
+        self,
+        earlier: dict[str, Any] | None,
+        settings: str,
+        reflogs: dict[str, str],
+        worktrees: dict[str, str],
     ) -> dict[str, Any]:
         """Return the marks of the lessons `written` on each branch, and of those to be `shown`, by file.
 
@@ -87,7 +91,11 @@ class BranchReader:
                 name: [_mark(lesson) for lesson in lessons if checksum(lesson.text) not in self._withheld]
                 for name, lessons in work.lessons.items()
             }
-            written[branch] = {"stamp": stamps[branch], "files": marks, "since": min(work.times, default=None)}
+            written[branch] = {
+                "stamp": stamps[branch],
+                "files": marks,
+                "since": min(work.times, default=None),
+            }
         times = [one["since"] for one in written.values() if one["files"] and one["since"] is not None]
         settled = self._settled(min(times)) if times else set()
         shown: dict[str, dict[str, list[str]]] = defaultdict(dict)
@@ -214,7 +222,9 @@ class BranchReader:
             header, *rows = commit.split("\n")
             selector, action, *_, author, committer, moment = header.split("\x01")
             branch = selector.rpartition("@{")[0].removeprefix(_HEADS)
-            patch = _Patch(branch, action, author.lower(), committer.lower(), int(moment), set(), defaultdict(Counter))
+            patch = _Patch(
+                branch, action, author.lower(), committer.lower(), int(moment), set(), defaultdict(Counter)
+            )
             for row in rows:
                 if row.startswith(f"+++ b/{LESSONS}") and row.rstrip().lower().endswith(SUFFIXES):
                     patch.files.add(row.removeprefix("+++ b/").rstrip())

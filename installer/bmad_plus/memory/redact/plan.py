@@ -182,7 +182,9 @@ def _on_other_branches(workspace: Workspace, secret: Secret, cleaner: Cleaner) -
     for branch, lesson in BranchReader(workspace).holding(secret.spans):
         if branch != current:
             name = f"{branch}:{lesson.source_file}"
-            yield Occurrence(Path(name), PlaceKind.BRANCH, Action.LEAVE, cleaner.without(name), (lesson.line,))
+            yield Occurrence(
+                Path(name), PlaceKind.BRANCH, Action.LEAVE, cleaner.without(name), (lesson.line,)
+            )
 
 
 def _action(path: Path, kind: PlaceKind, is_text: bool) -> Action:
