@@ -3,6 +3,7 @@
 from bmad_plus.language.lists import WordLists
 
 CHINESE = WordLists(
+    other_dates="截止日期, 复审日期",
     status_labels="状态",
     date_labels="日期, 决策日期, 决策时间",
     weak_date_labels="时间, 创建时间, 记录时间, 更新时间",
@@ -28,13 +29,14 @@ CHINESE = WordLists(
         "lesson": "经验教训",
         "pattern": "系统模式",
     },
-    sample_headings="模板, 格式, 记录格式, 决策模板",
+    sample_headings="模板, 格式, 记录格式, 决策模板, 示例条目, 条目模板",
     navigation_headings="目录",
     core_parts="状态, 背景, 上下文, 决策, 决定, 后果, 影响, 理由, 原因, 问题, 解决方案, 备选方案",
     other_parts="概述, 参考, 总结",
+    undecided="待定, 待决定, 待决策, 未决, 待定事项",
     opening_headings="概述, 目的, 说明, 使用说明",
     summary_headings="索引, 总结",
-    closing_headings="参考, 参考资料",
+    closing_headings="参考, 参考资料, 开放问题, 下一步, 变更记录",
     slot_words="标题",
     self_descriptions="本文档, 本文件, 此文件",
     sections={

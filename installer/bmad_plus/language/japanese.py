@@ -3,6 +3,7 @@
 from bmad_plus.language.lists import WordLists
 
 JAPANESE = WordLists(
+    other_dates="期限, 見直し日",
     status_labels="状態, ステータス",
     date_labels="日付, 決定日",
     weak_date_labels="作成日, 記録日, 更新日",
@@ -24,10 +25,12 @@ JAPANESE = WordLists(
     many_entries={
         "decision": "決定ログ, 決定記録",
     },
-    sample_headings="テンプレート, フォーマット",
+    sample_headings="テンプレート, フォーマット, 記入例",
     navigation_headings="目次",
     core_parts="ステータス, 状態, コンテキスト, 決定, 決定事項, 結果, 影響, 問題, 解決策, 代替案",
     other_parts="概要, 備考",
+    undecided="保留, 未定, 未決, 未決事項, 検討中",
+    closing_headings="参考, 参考資料, 次のステップ, 変更履歴",
     opening_headings="概要, 使い方",
     slot_words="タイトル",
     self_descriptions="このファイル, このドキュメント",

@@ -12,6 +12,7 @@ class WordLists(NamedTuple):
     # Dates
     months: str = ""  # twelve groups of names
     deadlines: str = ""  # a date after one of these is not the entry's own
+    other_dates: str = ""  # nor is one under a heading with one of these: "REVIEW date"
     # Fields
     status_labels: str = ""
     date_labels: str = ""
@@ -36,6 +37,7 @@ class WordLists(NamedTuple):
     this: str = ""
     not_a_claim: str = ""  # after the verb, these deny it or make it passive
     partly: str = ""
+    only: str = ""  # "supersedes ADR-7 for retries ONLY"
     pieces: str = ""  # "supersedes SECTION 3 of"
     name_fillers: str = ""  # around the name of an entry, but no part of it
     remark_openers: str = ""  # they end that name, and begin a remark
@@ -66,6 +68,7 @@ class WordLists(NamedTuple):
     opening_headings: str = ""  # they present a file of entries
     summary_headings: str = ""
     closing_headings: str = ""
+    undecided: str = ""  # "PENDING decisions"
     guide_words: str = ""  # "TEMPLATE for a new entry"
     self_words: str = ""  # "template for a new ENTRY"
     beside_guide_words: str = ""  # "template FOR A NEW entry"

@@ -33,6 +33,22 @@ def released(day, step):
     note(f"sessions/{day}-old.md", f"{front}\n# Handoff: old\n\n## Next steps\n\n- {step}\n")
 
 
+@pytest.mark.parametrize("text", ["[PAY-142]", "[WIP]", "<pending>", "{{name}}", "_(later)_", "Fix: [it]"])
+def test_a_step_that_looks_like_a_slot_is_listed(memory, text):
+    handoff("--next", text)
+    assert [step.replace("\\", "") for step in steps()] == [text]
+
+
+def test_a_step_with_no_word_is_refused(memory):
+    assert "Say it in words" in cli("memory", "handoff", "work", "--next", "???", code=1).err
+
+
+def test_a_question_of_the_last_handoff_is_closed_by_deleting_its_line(memory):
+    handoff("--question", "Page someone?", "--question", "Keep the export?")
+    note("context.md", read(CONTEXT).replace("- Page someone?\n", ""))
+    assert briefed("Open questions") == ["Keep the export?"]
+
+
 def test_a_step_is_carried_with_its_age(layout, wait):
     handoff("--next", "Refunds", "--next", "Invoices")
     wait(3)

@@ -191,6 +191,9 @@ class OpenSteps:
 
     def points_in_context(self, kind: Kind) -> list[str] | None:
         """Return the steps or the questions in `context.md`, masked. None if there is no such file."""
+        return self._section_of_context(handoff.SECTION_OF[kind])
+
+    def _section_of_context(self, name: str) -> list[str] | None:
         files = queries.context_files(self.catalogue)
         file = next((file for file in files if file.lower() == CONTEXT), None)
         if file is None:
@@ -198,9 +201,9 @@ class OpenSteps:
 
         def read() -> list[str]:
             text = self.catalogue.masked_text(Level.PROJECT, file)
-            return sections.points(scan(text), handoff.SECTION_OF[kind])
+            return sections.points(scan("".join(sections.blanked(text))), name)
 
-        return list(memo(self.catalogue, f"open {kind}s", read, file=file, inputs=files[file]))
+        return list(memo(self.catalogue, f"section {name}", read, file=file, inputs=files[file]))
 
     def _read_items(self, number: int) -> HandoffItems:
         def read() -> HandoffItems:
@@ -228,10 +231,14 @@ class OpenSteps:
 
     def _was_removed(self, question: str, session: SessionFacts) -> bool:
         """Whether the tool put a question in `context.md` and someone removed it there, which closes it."""
-        is_newest = session is next(iter(self._handoffs))
-        if self._handoffs[session].leaves_context or session.instant is None or is_newest:
+        if self._handoffs[session].leaves_context or session.instant is None:
             return False
-        return self._asked_in_context is not None and question not in self._asked_in_context
+        if self._asked_in_context is None or question in self._asked_in_context:
+            return False
+        # The newest handoff may have been cut short before it reached `context.md`, which then has no link.
+        link = f"/{handoff.name_of(session.source_file)})"
+        is_newest = session is next(iter(self._handoffs))
+        return not is_newest or any(link in change for change in self._section_of_context("changes") or ())
 
     @cached_property
     def _asked_in_context(self) -> set[str] | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from bmad_plus.base import files, installed
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MANIFEST, MEMORY
-from bmad_plus.base.text import digest_of_bytes
+from bmad_plus.base.text import digest_of_bytes, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import GLOBAL, Brain
@@ -89,7 +89,7 @@ def _in_file(catalogue: Catalogue, file: FileFacts) -> Iterator[Finding]:
     def find_flaws() -> list[_Flaw]:
         text = catalogue.unmasked_text(file.level, file.name)
         markdown = scan(text)
-        return [*_conflicts(markdown), *_secrets(text), *_malformed(text, markdown)]
+        return [*_conflicts(markdown), *_secrets(text), *_malformed(text, markdown), *_dates(text, file.name)]
 
     flaws = memo(catalogue, f"flaws, {file.level}", find_flaws, file=file.name, inputs=file.digest)
     for line, severity, check, message, remedy in flaws:
@@ -128,6 +128,14 @@ def _malformed(text: str, markdown: Markdown) -> Iterator[_Flaw]:
     elif re.match(r"---\s+[\w-]+:", text):
         message = f"The front matter is not closed within {files.describe_size(files.YAML_LIMIT)}."
         yield 1, Severity.ERROR, Check.MALFORMED, message, "End it with a line of ---."
+
+
+def _dates(text: str, name: str) -> Iterator[_Flaw]:
+    from bmad_plus.notes.reader import parse  # not needed while the memos hold
+
+    for entry in map(parse.masked, parse.with_unclear_dates(text, name)):
+        message = f'The date of "{shorten(entry.ref, 60)}" could be day first or month first, so it has none.'
+        yield entry.line, Severity.ADVICE, Check.MALFORMED, message, "Write it as YYYY-MM-DD."
 
 
 def _yaml_problem(text: str, name: str) -> str | None:
