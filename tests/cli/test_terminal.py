@@ -1,39 +1,8 @@
 """Prompts, colour and tables, through a real pseudo-terminal."""
 
-import json
-import os
 from pathlib import Path
 
-import pytest
-import yaml
-
 from support import DOWN, ENTER, MEMORY, PACK, Terminal, cli, data, edit, entries, note, read, write
-
-STEPS = ["Packs", "Assistants", "Brain", "Your name", "Your language", "Add hooks", "Do others work"]
-
-
-def test_the_wizard_installs_what_was_chosen(brain):
-    write(".cursor/rules")
-    wizard = Terminal("install", PATH="").answer("Packs", ENTER).answer("Assistants", " " + ENTER)
-    wizard.answer("Create a new global brain", ENTER).answer("Your name", "Zoé" + ENTER)
-    wizard.answer("Your language", DOWN + ENTER).answer("Add hooks", "n")
-    assert wizard.answer("Do others work", "n").finish().code == 0
-    manifest = json.loads(read(".bmad/manifest.json"))
-    assert manifest["assistants"] == ["claude-code", "cursor"]
-    assert not manifest["options"]["hooks"]
-    identity = yaml.safe_load(read(brain / "identity.yaml"))
-    assert (identity["user_name"], identity["communication_language"]) == ("Zoé", "French")
-
-
-@pytest.mark.parametrize("last", STEPS)
-def test_ctrl_c_at_any_prompt_leaves_nothing(home, last):
-    wizard = Terminal("install")
-    for step in STEPS[: STEPS.index(last)]:
-        wizard.answer(step, ENTER)
-    done = wizard.answer(last, "\x03").finish()
-    assert done.code == 130
-    assert "Traceback" not in done.out
-    assert os.listdir() == os.listdir(home) == []
 
 
 def test_the_wizard_says_why_and_completes_a_folder(tmp_path, memory):

@@ -60,6 +60,7 @@ def test_yes_never_takes_a_place_outside(claudes):
 
 def test_the_wizard_asks_which_to_read(claudes):
     wizard = Terminal("install", "-p", "memory", "--tools", "none", "--no-brain", "--no-merge-driver")
-    assert wizard.answer("where they are?", f" {DOWN} {ENTER}").finish().code == 0
+    wizard.answer("for 1 more", DOWN + ENTER).answer("where they are?", f" {DOWN} {ENTER}")
+    assert wizard.answer("Install with these", ENTER).finish().code == 0
     assert [entry["ref"] for entry in entries()] == ["Private"]
     assert "claude" not in "".join(read(path) for path in Path(MEMORY).glob("*.yaml"))

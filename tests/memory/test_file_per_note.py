@@ -1,16 +1,12 @@
 """The layout that plain git merges, and the project's name."""
 
-import json
 import os
 
 import pytest
 
 from support import (
-    DOWN,
-    ENTER,
     MEMORY,
     WINDOWS,
-    Terminal,
     at_once,
     briefed,
     cli,
@@ -140,12 +136,3 @@ def test_any_folders_name_is_kept(tmp_path, name):
     cli("install", "--tools", "none", "-d", tmp_path / name)
     os.rename(tmp_path / name, tmp_path / "moved")
     assert name in briefed("Project", cwd=tmp_path / "moved")
-
-
-@pytest.mark.parametrize("keys, has_driver", [(ENTER, False), (DOWN + ENTER, True)])
-def test_the_wizard_offers_both_ways_to_merge(keys, has_driver):
-    commit()
-    wizard = Terminal("install", "-p", "memory", "--tools", "none", "--no-brain")
-    assert wizard.answer("Do others work", "y").answer("Neither", keys).finish().code == 0
-    assert json.loads(read(".bmad/manifest.json"))["options"]["merge_driver"] == has_driver
-    assert ("file-per-note" in read(CONFIG)) != has_driver

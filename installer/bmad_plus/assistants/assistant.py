@@ -100,6 +100,7 @@ class Assistant(NamedTuple):
     hook_approval: str = ""
     mcp: tuple[Setting, ...] = ()
     mcp_approval: str = ""
+    needs_server: bool = False  # its sandbox makes the notes read-only, and a server runs outside it
 
     # How it calls a hook, and reads the reply.
     input_names: Mapping[str, str] = {}  # its own keys, each with the usual key that means the same

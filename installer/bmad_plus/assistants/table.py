@@ -131,6 +131,7 @@ CODEX = Assistant(
     ),
     hook_approval="trust the project, then approve each one with /hooks",
     mcp_approval="trust the project",
+    needs_server=True,
     on_resume=Context.KEPT,  # a resumed session still has its first brief
     shape_reply=_nested_reply,
 )
@@ -326,6 +327,11 @@ def memory_folders(workspace: Workspace) -> list[str]:
         for folder in assistant.find_own_memory(home, workspace.root)
     ]
     return list(dict.fromkeys(paths.real(folder).as_posix() for folder in folders if os.path.isdir(folder)))
+
+
+def needing_server(tools: list[str]) -> str:
+    """Return the names of the assistants that can save a note only through the MCP server."""
+    return " and ".join(ASSISTANTS[tool].name for tool in tools if ASSISTANTS[tool].needs_server)
 
 
 def approvals(tools: list[str], hooks: bool, mcp: bool) -> list[str]:

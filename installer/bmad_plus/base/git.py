@@ -181,6 +181,17 @@ def uncommitted(folder: Path) -> list[str] | None:
     return [line[3:].removeprefix(prefix) for line in output.split("\0") if line]
 
 
+def has_remote(folder: Path) -> bool | None:
+    """Whether the repository has a remote, or None if git cannot say."""
+    remotes = run(folder, "remote")
+    return None if remotes is None else bool(remotes)
+
+
+def has_several_authors(folder: Path) -> bool:
+    """Whether the recent commits are by more than one person."""
+    return len(set((run(folder, "log", "--max-count=200", "--format=%aN") or "").splitlines())) > 1
+
+
 def tracks(path: Path) -> bool:
     """Whether git tracks the file, or any file in the folder. True in case of doubt."""
     folder = Path(os.path.realpath(path.parent))

@@ -44,6 +44,17 @@ class BrainChoice(NamedTuple):
     is_users: bool
 
 
+def likely_identity(workspace: Workspace, given: Identity) -> Identity:
+    """Fill in what the user did not give: the name from git's settings, and the language from the locale."""
+    name = given.name
+    if name is None:
+        name = (git.run(workspace.root, "config", "user.name") or "").strip()
+    variables = (workspace.env.get(variable) for variable in ("LC_ALL", "LC_MESSAGES", "LANG"))
+    locale = next(filter(None, variables), "")
+    spoken = next((code for code in LANGUAGES if code[:2] == locale.partition("_")[0]), None)
+    return Identity(name, given.language or spoken)
+
+
 @contextmanager
 def locked(workspace: Workspace) -> Iterator[None]:
     """Hold the lock that all writers to a brain share."""

@@ -31,6 +31,7 @@ _ALSO_CALLED = {
     "install": "init setup",
     "update": "upgrade",
 }
+_Members = Sequence["str | LazyGroup"]
 _ALIASES = {"mem": "memory"}
 _OTHER_COMMANDS = "If it is one of BMAD+'s other commands, this tool does not have it. Use the Node tool."
 
@@ -38,16 +39,17 @@ _OTHER_COMMANDS = "If it is one of BMAD+'s other commands, this tool does not ha
 class LazyGroup(Example, click.Group):
     """A group that imports a command only to run it, since start-up is most of what a search costs."""
 
-    def __init__(
-        self, name: str, members: Sequence["str | LazyGroup"] | dict[str, list[str]], **settings: Any
-    ) -> None:
+    def __init__(self, name: str, members: "_Members | dict[str, _Members]", **settings: Any) -> None:
         """`members` may be listed under the titles of their sections."""
         super().__init__(name, **settings)
         self.params += shared_options(hidden=True)
         self._package = "bmad_plus.cli.commands" + ("" if name == "bmad-plus" else f".{name}")
-        self._sections = members if isinstance(members, dict) else {}
-        listed = [*chain(*members.values())] if isinstance(members, dict) else members
-        self._members = {getattr(member, "name", str(member)): member for member in listed}
+        sections = members if isinstance(members, dict) else {"Commands": members}
+        self._sections = {
+            title: {getattr(member, "name", str(member)): member for member in listed}
+            for title, listed in sections.items()
+        }
+        self._members = dict(chain(*(section.items() for section in self._sections.values())))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._members)
@@ -64,13 +66,14 @@ class LazyGroup(Example, click.Group):
         return next(value for value in vars(module).values() if isinstance(value, click.Command))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        if not self._sections:
-            super().format_commands(ctx, formatter)
         width = max(map(len, self._members))
+        room = formatter.width - width - 4
         for title, names in self._sections.items():
             commands = filter(None, (self.get_command(ctx, name) for name in names))
             with formatter.section(title):
-                formatter.write_dl([(f"{one.name:<{width}}", one.get_short_help_str()) for one in commands])
+                formatter.write_dl(
+                    [(f"{one.name:<{width}}", one.get_short_help_str(room)) for one in commands]
+                )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Accept a command's options before its name too: `mem --limit 3 recall cache`."""
@@ -142,10 +145,11 @@ _BRAIN = LazyGroup(
 _MEMORY = LazyGroup(
     "memory",
     {
-        "Read": ["brief", "recall", "about", "list", "show", "browse"],
-        "Write": ["add", "edit", "handoff", "confirm", "archive", "restore", "redact"],
-        "Tend": ["status", "consolidate", "promote", "sources", "import", "export", "embed", "merge"],
-        "Journal and evidence": ["write", "reinforce", "observe", "outcomes"],
+        "Daily": ["add", "recall", "brief", "handoff"],
+        "Read": ["about", "list", "show", "browse"],
+        "Correct": ["edit", "confirm", "archive", "restore", "redact"],
+        "Tend": ["status", "consolidate", "promote", "sources", "import", "export", "embed"],
+        "Journal, evidence and plumbing": ["write", "reinforce", "observe", "outcomes", "merge"],
     },
     help="Read, write and tend the notes; `mem` for short. Alone, it is `memory status`.",
     epilog='bmad-plus memory recall "why did we drop Redis?"',
@@ -171,10 +175,13 @@ _HOOK = LazyGroup(
     help="What an assistant runs after `install --hooks`.",
     epilog="bmad-plus hook start --tool claude-code",
 )
-_PROJECT_COMMANDS = ["install", "update", "resolve", "undo", "uninstall", "doctor"]
 ROOT = LazyGroup(
     "bmad-plus",
-    [*_PROJECT_COMMANDS, _PACK, _BRAIN, "scan", _MEMORY, _NEXUS, _HOOK, "mcp"],
+    {
+        "Daily": [_MEMORY, _PACK],
+        "Set up and upgrade": ["install", "update", "resolve", "undo", "uninstall", "doctor", _BRAIN, "scan"],
+        "Evidence and plumbing": [_NEXUS, _HOOK, "mcp"],
+    },
     help="A lasting memory for coding assistants, made of plain Markdown files.",
     epilog="bmad-plus install --packs memory",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -1,25 +1,23 @@
-"""The flags, questions and messages that the commands which set up a project have in common."""
+"""The flags and messages that the commands which set up a project have in common."""
 
 import os
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from difflib import get_close_matches
 
 import click
 
 from bmad_plus.assistants import table
-from bmad_plus.base.errors import BmadError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
-from bmad_plus.brain.detect import GLOBAL, Brain
-from bmad_plus.brain.setup import LANGUAGES, BrainChoice, Identity, default_choice
-from bmad_plus.cli import options, prompts
+from bmad_plus.brain.detect import Brain
+from bmad_plus.brain.setup import LANGUAGES, BrainChoice
+from bmad_plus.cli import options
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.cli.options import Function
 from bmad_plus.install import doctor
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.wanted import SKIP, Request
+from bmad_plus.install.wanted import SKIP
 from bmad_plus.packs import builtin
 
 no_brain = click.option("--no-brain", is_flag=True, help="Link no brain.")
@@ -70,21 +68,6 @@ def chosen_brain(workspace: Workspace, path: str | None, no_brain: bool) -> Brai
     return BrainChoice(None, True) if no_brain else None
 
 
-def complete_brain(console: Console, workspace: Workspace, request: Request) -> Request:
-    """Ask which brain to link and, for a new global brain, the user's name and language."""
-    choice = request.brain or _ask_brain(console, workspace)
-    name, language = request.identity
-    if (
-        choice.brain
-        and detect.is_at_home(workspace, choice.brain)
-        and not os.path.lexists(choice.brain.path / "identity.yaml")
-    ):
-        name = prompts.line("Your name (it stays on this machine)") if name is None else name
-        languages = {label: code for code, label in LANGUAGES.items()}
-        language = language or prompts.select("Your language", languages)
-    return request._replace(brain=choice, identity=Identity(name, language))
-
-
 def say_brain(console: Console, workspace: Workspace, brain: Brain | None) -> None:
     if brain is None:
         console.say("Brain: none. `bmad-plus brain link` links one.")
@@ -113,6 +96,8 @@ def say_approvals(console: Console, outcome: InstallPlan) -> list[str]:
     if needed:
         console.say("\nOnly you can approve these, once:", "bold")
         console.say("\n".join(f"  {approval}" for approval in needed))
+    for missing in doctor.missing_server(installed):
+        console.say(f"\n{missing.message} {missing.remedy}")
     if installed.options["mcp"] and not doctor.has_mcp_extra():
         console.warn(f"The MCP server cannot start until you add the mcp extra. {doctor.MCP_REMEDY}")
     for hindrance in doctor.hindrances(outcome.target.workspace, installed):
@@ -156,40 +141,3 @@ def _checked_names(kind: str, given: Sequence[str], known: list[str], keywords: 
         if name not in allowed:
             raise click.BadParameter(f"Unknown {kind} '{name}'. {options.nearest(name, allowed)}")
     return [SKIP] if SKIP in names else [name for name in known if name in names or "all" in names]
-
-
-def _ask_brain(console: Console, workspace: Workspace) -> BrainChoice:
-    """Offer the default brain first, then the others that were found, any folder, and none."""
-    found = list(detect.candidates(workspace))
-    default = BrainChoice(None, False)
-    with suppress(BmadError):  # with no home folder, there can be no global brain
-        default = BrainChoice(detect.detect(workspace), False)
-        if not any(detect.is_at_home(workspace, brain) for brain in found):
-            found.append(Brain(detect.global_path(workspace), GLOBAL, "you chose it"))
-    try:
-        default = default_choice(workspace)
-    except BmadError as error:
-        console.say(str(error), "yellow")
-    console.say("A brain holds what applies to several projects.", "dim")
-    if default.brain and default.brain.path.exists():
-        console.say(f"Found {tilde(workspace, default.brain.path)}: {default.brain.reason}.")
-    elif not default.is_users:
-        console.say("No brain was found.")
-    choices: dict[str, BrainChoice | None] = {_brain_label(workspace, default.brain): default}
-    for brain in found:
-        choices.setdefault(
-            _brain_label(workspace, brain), BrainChoice(brain._replace(reason="you chose it"), True)
-        )
-    choices["Another folder"] = None
-    choices.setdefault(_brain_label(workspace, None), BrainChoice(None, True))
-    return prompts.select("Brain", choices) or BrainChoice(
-        detect.named(workspace, prompts.folder("Folder (tab completes)")), True
-    )
-
-
-def _brain_label(workspace: Workspace, brain: Brain | None) -> str:
-    if brain is None:
-        return "None"
-    return (
-        f"{'Link' if brain.path.exists() else 'Create a new global brain in'} {tilde(workspace, brain.path)}"
-    )

@@ -53,6 +53,10 @@ def show_sources(console: Console, workspace: Workspace, sources: list[Described
     console.table(("Source", "Type", "Entries", "Read for"), rows)
 
 
+def source_label(workspace: Workspace, source: Described) -> str:
+    return f"{source_name(workspace, source.name)} ({plural(source.entries, 'entry')})"
+
+
 def offer_sources(console: Console, workspace: Workspace, suggested: list[Described]) -> None:
     """Print the command that adds each suggested source."""
     if suggested:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum, auto
@@ -32,7 +33,6 @@ MCP_REMEDY = (
     "From the tool's source folder, run `pipx install --force '.[mcp]'` "
     "or `uv tool install --force '.[mcp]'`."
 )
-PATH_REMEDY = "From the tool's source folder, run `pipx install .` or `uv tool install .`."
 _UPDATE = "Run `bmad-plus update`."
 _MOST_OUTDATED_NAMED = 3
 
@@ -120,6 +120,30 @@ def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
             "That file is not copied, as it is ignored by git, unreadable or may hold a secret. "
             f"Rename it to .mcp.json, which both read. {_UPDATE}",
         )
+
+
+def missing_server(manifest: Manifest) -> Iterator[Diagnosis]:
+    """Yield a note if an assistant cannot save a note, for want of the MCP server."""
+    names = table.needing_server(manifest.assistants)
+    if names and builtin.MEMORY_PACK in manifest.packs and not manifest.options["mcp"]:
+        message = f"{names} must ask before it saves a note, as its sandbox makes .agents/ read-only."
+        remedy = "`bmad-plus install --mcp` lets it save one unasked."
+        yield Diagnosis(NOTE, "mcp", message, remedy if has_mcp_extra() else f"{MCP_REMEDY} Then {remedy}")
+
+
+def check_command(workspace: Workspace) -> Diagnosis:
+    """Say whether hooks and assistants can find the command, and if not, the one step that is left."""
+    if programs.find("bmad-plus", workspace.env):
+        return Diagnosis(OK, "command", "bmad-plus is on PATH.")
+    folder = Path(sys.argv[0]).absolute().parent
+    if programs.find("python", {"PATH": str(folder)}) or not programs.find(
+        "bmad-plus", {"PATH": str(folder)}
+    ):
+        # A virtual environment's folder on PATH would also replace the user's Python.
+        remedy = "From the tool's source folder, run `pipx install '.[mcp]'`, then `pipx ensurepath`."
+    else:
+        remedy = f"Start your assistant from a new terminal. If that does not do it, add {folder} to PATH."
+    return Diagnosis(NOTE, "command", "bmad-plus is not on PATH yet, so no hook can run.", remedy)
 
 
 def has_mcp_extra() -> bool:
@@ -259,11 +283,8 @@ def _check_machine(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnos
     for approval in table.approvals(manifest.assistants, options["hooks"], options["mcp"]):
         yield Diagnosis(NOTE, "approvals", approval, "Only you can do this, once, in the assistant.")
     yield from hindrances(workspace, manifest)
-    if programs.find("bmad-plus", workspace.env):
-        yield Diagnosis(OK, "command", "bmad-plus is on PATH.")
-    else:
-        message = "bmad-plus is not on PATH, so assistants work on the notes by hand."
-        yield Diagnosis(NOTE, "command", message, PATH_REMEDY)
+    yield from missing_server(manifest)
+    yield check_command(workspace)
     if options["mcp"] and not has_mcp_extra():
         message = "The MCP server is registered, but the mcp extra is missing."
         yield Diagnosis(PROBLEM, "mcp", message, MCP_REMEDY)

@@ -95,7 +95,7 @@ def apply(catalogue: Catalogue, promotions: list[Promotion]) -> None:
 def is_shared_with_team(catalogue: Catalogue, entry: Entry) -> bool:
     """Whether git tracks the entry's file in a repository with a remote. In doubt, the answer is yes."""
     path = paths.real(catalogue.workspace.root / entry.source_file)
-    return entry.level == Level.PROJECT and git.tracks(path) and git.run(path.parent, "remote") != ""
+    return entry.level == Level.PROJECT and git.tracks(path) and git.has_remote(path.parent) is not False
 
 
 def standalone_text(catalogue: Catalogue, entry: Entry, origin: tuple[str, str]) -> str:

@@ -5,8 +5,8 @@ import click
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import card_writer, detect
 from bmad_plus.brain.cards import CardValues
-from bmad_plus.brain.setup import BrainChoice, Identity
-from bmad_plus.cli import options, setup, show_plan
+from bmad_plus.brain.setup import BrainChoice, Identity, likely_identity
+from bmad_plus.cli import options, setup, show_plan, wizard
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import operations
 from bmad_plus.install.wanted import Request
@@ -48,7 +48,9 @@ def link(
     workspace = console.project()
     request = Request(brain=setup.chosen_brain(workspace, path, no_brain), identity=Identity(name, lang))
     if console.can_ask and not yes:
-        request = setup.complete_brain(console, workspace, request)
+        request = request._replace(brain=request.brain or wizard.ask_brain(console, workspace))
+        if wizard.needs_identity(workspace, request.brain):
+            request = request._replace(identity=likely_identity(workspace, request.identity))
     request = request._replace(brain=request.brain or BrainChoice(detect.detect(workspace), False))
     outcome = operations.link_brain(workspace, request, dry_run)
     if dry_run:

@@ -5,21 +5,19 @@ import os
 import click
 
 from bmad_plus.assistants import table
-from bmad_plus.base import git, programs, trust
+from bmad_plus.base import trust
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.setup import Identity
-from bmad_plus.cli import options, prompts, setup, show_notes, show_plan
+from bmad_plus.cli import options, setup, show_notes, show_plan, wizard
 from bmad_plus.cli.console import Console, tilde
-from bmad_plus.install import operations
-from bmad_plus.install.doctor import PATH_REMEDY
+from bmad_plus.install import doctor, operations
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.wanted import Request, default_tools, installed_manifest, named_link, skills_dir
+from bmad_plus.install.wanted import Request, installed_manifest, named_link, skills_dir
 from bmad_plus.memory import manage_sources, replies
 from bmad_plus.memory.manage_sources import Described
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import NoteLayout
-from bmad_plus.packs import builtin
 from bmad_plus.packs.builtin import MEMORY_PACK
 from bmad_plus.sources import config
 
@@ -87,10 +85,7 @@ def install(
     request = Request(packs, tools, hooks, mcp, merge_driver, choice, Identity(name, lang))
     request = request._replace(layout=NoteLayout(layout) if layout else None)
     request = request._replace(skills_dirs=tuple(skills_dir(workspace, given) for given in skills_dirs))
-    asks = console.can_ask and not yes
-    if asks:
-        request = _ask_the_rest(console, workspace, request)
-    taken, offered = ([], []) if no_sources else _choose_sources(workspace, request, asks)
+    request, taken, offered = _complete(console, workspace, request, console.can_ask and not yes, no_sources)
     request = request._replace(sources=tuple(source.name for source in taken if not source.is_outside))
     if provision_python:
         console.tell("--provision-python: these packs need nothing provisioned.")
@@ -105,69 +100,33 @@ def install(
         console.say()
         setup.say_linked_brain(console, outcome, dry_run)
         if not dry_run:
-            _say_next_step(console, request.identity)
+            _say_next_step(console, workspace, request.identity)
     described = show_plan.plan_json(outcome, dry_run) | setup.brain_json(outcome)
     console.data(described | {"approvals": needed} | replies.sources(taken, offered))
     options.fail_if(outcome.conflicts)
 
 
-def _ask_the_rest(console: Console, workspace: Workspace, request: Request) -> Request:
-    """Ask for whatever no flag has settled."""
-    old = installed_manifest(workspace)[0]
-    if request.packs is None:
-        offered = {
-            name: f"{name}: {builtin.summary(name)}" for name in builtin.available() if name != builtin.CORE
-        }
-        ticked = prompts.tick("Packs, besides core", offered, old.packs or [MEMORY_PACK])
-        request = request._replace(packs=[builtin.CORE, *ticked])
-    if request.tools is None:
-        names = {tool: assistant.name for tool, assistant in table.ASSISTANTS.items()}
-        request = request._replace(tools=prompts.tick("Assistants", names, default_tools(workspace, old)))
-    if MEMORY_PACK not in (*old.packs, *(request.packs or ())):
-        return request
-    request = setup.complete_brain(console, workspace, request)
-    if request.hooks is None and request.tools and not old.options.get("hooks"):
-        request = request._replace(
-            hooks=prompts.confirm("Add hooks that show notes when they matter? (recommended)", default=True)
-        )
-    is_settled = MEMORY_PACK in old.packs or request.layout or request.merge_driver is not None
-    return request if is_settled else _ask_about_merging(workspace, request)
+def _complete(
+    console: Console, workspace: Workspace, request: Request, asks: bool, no_sources: bool
+) -> tuple[Request, list[Described], list[Described]]:
+    """Return the request with the user's answers, the sources to read from now on, and those only to mention.
 
-
-def _ask_about_merging(workspace: Workspace, request: Request) -> Request:
-    if not prompts.confirm("Do others work here, or do you work on several branches?"):
-        return request
-    ways = {
-        "A file for each note: merges anywhere, on a hosted merge button too": request._replace(
-            layout=NoteLayout.FILE_PER_NOTE
-        )
-    }
-    if git.top_level(workspace.root):
-        ways["A merge driver: fewer files, but only for merges on your own machines"] = request._replace(
-            merge_driver=True
-        )
-    return prompts.select("How should git merge the notes?", ways | {"Neither, for now": request})
-
-
-def _choose_sources(
-    workspace: Workspace, request: Request, asks: bool
-) -> tuple[list[Described], list[Described]]:
-    """Return the sources to read from now on, and those only to mention.
-
-    A first install takes those inside the project. An outside source is taken only if the user ticks it.
+    A first install takes the sources inside the project. An outside one is taken only if the user ticks it.
     """
-    is_installed = MEMORY_PACK in installed_manifest(workspace)[0].packs
-    if not workspace.root.is_dir() or not (is_installed or MEMORY_PACK in (request.packs or [MEMORY_PACK])):
-        return [], []
-    found = manage_sources.suggested(workspace)
-    if is_installed or os.path.lexists(config.path_of(workspace)):
-        return [], found
-    inside = [source for source in found if not source.is_outside]
-    if not (asks and found):
-        return inside, [source for source in found if source.is_outside]
-    labels = {source.name: _source_label(workspace, source) for source in found}
-    ticked = prompts.tick("Read these notes where they are?", labels, [source.name for source in inside])
-    return [source for source in found if source.name in ticked], []
+    old = installed_manifest(workspace)[0]
+    if asks and request.tools is None:
+        request = request._replace(tools=wizard.ask_assistants(workspace, old))
+    if MEMORY_PACK not in ([*old.packs, *(request.packs or ())] or [MEMORY_PACK]):
+        return request, [], []
+    found = manage_sources.suggested(workspace) if workspace.root.is_dir() and not no_sources else []
+    is_first = MEMORY_PACK not in old.packs and not os.path.lexists(config.path_of(workspace))
+    taken = [source for source in found if is_first and not source.is_outside]
+    if asks:
+        request = request._replace(brain=request.brain or wizard.ask_brain(console, workspace))
+        summary = wizard.Summary(workspace, old, request, found if is_first else [])
+        summary.confirm(console)
+        request, taken = summary.request, summary.sources
+    return request, taken, [source for source in found if source not in taken]
 
 
 def _take_sources(console: Console, workspace: Workspace, taken: list[Described], dry_run: bool) -> None:
@@ -178,11 +137,7 @@ def _take_sources(console: Console, workspace: Workspace, taken: list[Described]
         if source.is_outside and not dry_run:
             with Memory(workspace) as memory:
                 manage_sources.add(memory, source.name)
-        console.say(f"  {_source_label(workspace, source)}")
-
-
-def _source_label(workspace: Workspace, source: Described) -> str:
-    return f"{show_notes.source_name(workspace, source.name)} ({plural(source.entries, 'entry')})"
+        console.say(f"  {show_notes.source_label(workspace, source)}")
 
 
 def _warn_of_unlikely_place(console: Console, workspace: Workspace) -> None:
@@ -219,8 +174,9 @@ def _headline(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> str:
     return f"{verb} {' and '.join(installed.packs)} in {place}, for {audience}."
 
 
-def _say_next_step(console: Console, identity: Identity) -> None:
+def _say_next_step(console: Console, workspace: Workspace, identity: Identity) -> None:
+    command = doctor.check_command(workspace)
+    if command.remedy:
+        console.say(f"{command.message} {command.remedy}", "yellow")
     request = "Zecher, où en étions-nous ?" if identity.language == "fr" else "Zecher, where were we?"
     console.parts(("Next, start your assistant in this project and say: ", ""), (request, "bold"))
-    if not programs.find("bmad-plus", os.environ):
-        console.say(f"bmad-plus is not on PATH, so Zecher will work by hand.\n{PATH_REMEDY}", "dim")
