@@ -197,7 +197,7 @@ def record_values(pack: Pack, owned: Mapping[str, PackFile]) -> dict[str, Any]:
     return {
         "origin": pack.origin,
         "commit": pack.revision,
-        **provenance,
+        **{key: value for key, value in provenance.items() if value is not None},
         "instructions": pack.instructions,
         "folders": folders,
         "files": {
@@ -352,10 +352,12 @@ def _parse_record(name: str, path: str, data: bytes, is_personal: bool) -> tuple
 
 def _pack_of_record(name: str, stored: dict[str, Any], is_personal: bool) -> tuple[Pack, dict[str, PackFile]]:
     defaults = Provenance()._asdict()
+    del defaults["offered"]
     shape = _RECORD_TYPES | {key: type(default) for key, default in defaults.items()}
     shape |= {key: list for key, kind in shape.items() if kind is tuple}
     _require(all(isinstance(stored[key], kind) for key, kind in shape.items()))
-    provenance = Provenance(**{key: stored[key] for key in defaults})
+    provenance = Provenance(**{key: stored[key] for key in defaults}, offered=stored.get("offered"))
+    _require(all(isinstance(name, str) for name in provenance.offered or ()))
     _require(all(isinstance(text, str | None) for text in provenance.sources.values()))
     _require(all(isinstance(i, str) for key in ("secrets", "secret_files", "seeded") for i in stored[key]))
     _require(fits_the_block(stored["instructions"]))

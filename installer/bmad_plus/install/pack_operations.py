@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, explain
-from bmad_plus.install import backups, ownership, pack_edits, pack_origins, plan, plan_files, wanted
+from bmad_plus.install import adopt, backups, ownership, pack_edits, pack_origins, plan, plan_files, wanted
 from bmad_plus.install.installation import Installation, sound_manifest
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.pack_origins import IncomingPack
 from bmad_plus.install.plan import InstallPlan, Operation
-from bmad_plus.install.planner import ItemAction, Planner
+from bmad_plus.install.planner import ItemAction, ItemReason, Planner
 from bmad_plus.install.target import InstallTarget, remember_project
-from bmad_plus.install.wanted import Request, Wanted
+from bmad_plus.install.wanted import Request
 from bmad_plus.packs import address, builtin, discovery
 from bmad_plus.packs.address import Address
 from bmad_plus.packs.discovery import Offer
@@ -23,6 +23,7 @@ from bmad_plus.packs.pack import Pack, TemplateAnswers
 from bmad_plus.packs.review import PackReview
 
 _CHANGES_NOTHING = (ItemAction.KEPT, ItemAction.CONFLICT, ItemAction.SKIPPED)
+_SAID_BY_ADOPTION = (ItemReason.EDITED, ItemReason.EDITS_MERGED)
 
 
 class PackChange(NamedTuple):
@@ -73,6 +74,13 @@ class PackUpdate:
         return [r for r in reviews if r.earlier is None or not r.pack.has_content_of(r.earlier)]
 
     @property
+    def new_skills(self) -> list[tuple[str, str]]:
+        """The origin and the name of each skill that has appeared where the user took them all."""
+        incoming = self.planned.change.incoming if self.planned else ()
+        taken = {version.pack.name for version in incoming}  # a renamed skill is not new
+        return sorted({(v.pack.origin, name) for v in incoming for name in set(v.new_skills) - taken})
+
+    @property
     def is_behind(self) -> bool:
         """Whether more than the records would change. A commit that leaves a pack alone does not count."""
         records = (self.target.manifest, f"{self.target.records}/", f"{self.target.local}/")
@@ -92,10 +100,15 @@ def plan_add(
     installed = sound_manifest(target)
     with Fetcher(target.workspace.env, answers.can_ask) as fetcher:
         opened = pack_origins.open_origin(fetcher, origin)
-        versions = [
-            pack_origins.version_to_add(target, installed, opened, offer, answers, adopts)
-            for offer in discovery.chosen(opened.offered, choose(opened.offered))
-        ]
+        taken = discovery.chosen(opened.offered, choose(opened.offered))
+        names = pack_origins.names_if_all_taken(opened, taken)
+        versions = []
+        for offer in taken:
+            version = pack_origins.version_to_add(target, installed, opened, offer, answers, adopts)
+            if adopts:
+                version = pack_origins.with_older_copies(target, installed, fetcher, opened, version)
+            kept = version.earlier.provenance.offered if version.earlier else []
+            versions.append(version.noting(names or kept))
     change = PackChange(
         Operation.ADD_PACK, installed.added, versions, tools=tools, adopts=adopts, origin=origin
     )
@@ -200,8 +213,10 @@ def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:
         if incoming.replaces in old.added:
             plan_files.plan_moves(planner, old.added[incoming.replaces], incoming.pack, state.files)
         elif change.adopts:
-            _adopt(planner, incoming.pack, state)
+            adopt.plan_adoption(planner, incoming.pack, incoming.adopted, state)
+    shared = {item.path for item in planner.items if item.reason is ItemReason.EDITS_FROM}
     plan.plan_wanted(planner, state)
+    planner.items = [i for i in planner.items if i.path not in shared or i.reason not in _SAID_BY_ADOPTION]
     _leave_out_other_packs(planner, change)
     return plan.conclude(change.operation, start, planner)
 
@@ -263,14 +278,6 @@ def _with_due_seeds(incoming: IncomingPack, old: Manifest) -> Pack:
     has_memory = builtin.MEMORY_PACK in old.packs
     due = {path: seed for path, seed in pack.seeds.items() if has_memory and path not in seeded}
     return pack._replace(seeds=due, provenance=pack.provenance._replace(seeded=sorted({*seeded, *due})))
-
-
-def _adopt(planner: Planner, pack: Pack, state: Wanted) -> None:
-    """Take the pack as the base of the files already there, so that each difference counts as an edit."""
-    for folder in ownership.folders_of(pack.skill, state.files):
-        for path, file in pack.files_in(folder).items():
-            if path in state.files and planner.tree.exists(path):
-                planner.bases[path] = file
 
 
 def _leave_out_other_packs(planner: Planner, change: PackChange) -> None:

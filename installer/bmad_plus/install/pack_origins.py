@@ -4,22 +4,26 @@ A pack's record may have come with a clone, so an origin on this machine is read
 """
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+import posixpath
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import atomic, git, paths, programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import digest, inline
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.install import adopt, ownership, wanted
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.target import InstallTarget
+from bmad_plus.install.tree import Tree
 from bmad_plus.packs import address, diff, discovery, fetch, load, review
 from bmad_plus.packs.address import Address, check_ref, remote, without_credentials
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
-from bmad_plus.packs.listing import OriginListing
+from bmad_plus.packs.listing import OriginListing, read_files
 from bmad_plus.packs.load import LoadedPack
 from bmad_plus.packs.pack import ENTRY, Pack, TemplateAnswers, text_file
 from bmad_plus.packs.review import PackReview
@@ -31,6 +35,8 @@ class IncomingPack(NamedTuple):
     loaded: LoadedPack
     earlier: Pack | None  # it may have another name
     offered: list[Offer]
+    adopted: Mapping[str, adopt.Files] = {}  # for each folder to take over, the older version that it has
+    new_skills: Sequence[str] = ()  # what the origin has gained since the user took all of its skills
 
     @property
     def pack(self) -> Pack:
@@ -39,6 +45,11 @@ class IncomingPack(NamedTuple):
     @property
     def replaces(self) -> str:
         return self.earlier.name if self.earlier else ""
+
+    def noting(self, offered: Sequence[str] | None) -> "IncomingPack":
+        """Return this version with `Provenance.offered` set."""
+        pack = self.pack._replace(provenance=self.pack.provenance._replace(offered=offered))
+        return self._replace(loaded=self.loaded._replace(pack=pack))
 
 
 class OpenedOrigin(NamedTuple):
@@ -105,6 +116,29 @@ def version_to_add(
     return _load_version(target, opened, offer, origin, earlier, asked)
 
 
+def with_older_copies(
+    target: InstallTarget, installed: Manifest, fetcher: Fetcher, opened: OpenedOrigin, version: IncomingPack
+) -> IncomingPack:
+    """Return a version to adopt, with the older versions that the folders of its name hold."""
+    if version.earlier or version.loaded.offer.is_template:
+        return version
+    places = wanted.personal_skills_dirs(target, ASSISTANTS, installed) if target.is_personal else []
+    folders = ownership.pack_folders([version.pack.skill], [*places, *installed.skills_dirs])
+    history = _versions(fetcher, opened, version.loaded.offer.folder)
+    return version._replace(adopted=adopt.closest_versions(Tree(target), version.pack, folders, history))
+
+
+def names_if_all_taken(opened: OpenedOrigin, taken: Sequence[Offer]) -> list[str]:
+    """Return the names of all the origin's skills if the user took all on offer, and else none."""
+    within = opened.listing.within
+    if {offer.name for offer in opened.offered} - {offer.name for offer in taken}:
+        return []
+    if within and any(offer.folder == within for offer in taken):  # the address named that one skill
+        return []
+    offered = discovery.offers(opened.listing, opened.address.name) if within else []
+    return sorted({offer.name for offer in (*offered, *taken)})
+
+
 def next_version(
     target: InstallTarget,
     installed: Manifest,
@@ -130,7 +164,8 @@ def next_version(
             "add it again. Or keep it at a version with --ref, "
             + target.advice(f"or run `bmad-plus pack remove {pack.name}`.")
         )
-    return _load_version(target, opened, offer, pack.origin, pack, asked)
+    version = _load_version(target, opened, offer, pack.origin, pack, asked).noting(kept.offered)
+    return version._replace(new_skills=_new_skills(installed, fetcher, opened, pack))
 
 
 def is_same_version(first: Pack, second: Pack) -> bool:
@@ -157,6 +192,35 @@ def reviews(target: InstallTarget, versions: Sequence[IncomingPack]) -> list[Pac
         offered = {name for offer in version.offered for name in (offer.name, offer.folder_name)}
         found.append(review.review(version.loaded, version.earlier, offered, present))
     return found
+
+
+def _new_skills(installed: Manifest, fetcher: Fetcher, opened: OpenedOrigin, pack: Pack) -> list[str]:
+    """Return the skills that the origin has gained since the user took all of them."""
+    packs = [other for other in installed.added_packs if other.origin == pack.origin]
+    folders, known = {other.provenance.path for other in packs}, pack.provenance.offered
+    absent = {offer.name for offer in opened.offered if offer.folder not in folders} - installed.added.keys()
+    if absent and known is None and pack.revision not in ("", opened.listing.commit):
+        with suppress(BmadError):  # the history may have been rewritten
+            then = fetcher.open(opened.address._replace(ref=pack.revision))
+            names = [offer.name for offer in discovery.offers(then, opened.address.name)]
+            known = names if installed.added.keys() >= set(names) else []
+    return sorted(absent.difference(known)) if known else []
+
+
+def _versions(fetcher: Fetcher, opened: OpenedOrigin, folder: str) -> Iterator[adopt.Files]:
+    """Yield a skill's files at each commit that changed it, the newest first."""
+    listed, address = opened.listing, opened.address
+    with suppress(BmadError):  # with no history, each difference is an edit
+        place = Path(address.location)
+        is_folder = address.is_local and not (address.ref or fetch.is_packed_repository(place))
+        if is_folder and (head := git.run(place, "rev-parse", "HEAD")):
+            listed = fetcher.open(address._replace(ref=head.strip()))
+        entry = f"/{posixpath.basename(folder)}/{ENTRY}"
+        for then in listed.history(folder):
+            namesakes = (posixpath.dirname(path) for path in then.items if f"/{path}".endswith(entry))
+            found = folder if then.has_file(posixpath.join(folder, ENTRY)) else next(namesakes, None)
+            if found is not None:
+                yield read_files(then, found).files
 
 
 def _recorded_name(target: InstallTarget, address: Address) -> str:

@@ -282,7 +282,7 @@ def _skill_copy(tree: Tree, skill: str, wanted: dict[str, PackFile]) -> dict[str
     """
     shipped = below(skill, wanted)
     found = dict(shipped)
-    for path in {*shipped, *_added_by_hand(tree, skill, shipped)}:
+    for path in {*shipped, *added_by_hand(tree, skill, shipped)}:
         with suppress(UnreadableError):
             data = tree.data(f"{skill}/{path}")
             if data is not None and (edited := _if_edited(shipped.get(path), PackFile(data))):
@@ -305,7 +305,7 @@ def _if_edited(shipped: PackFile | None, mine: PackFile) -> PackFile | None:
     return text_file(mine.text)._replace(is_executable=is_executable)
 
 
-def _added_by_hand(tree: Tree, skill: str, shipped: dict[str, PackFile]) -> list[str]:
+def added_by_hand(tree: Tree, skill: str, shipped: dict[str, PackFile]) -> list[str]:
     """List the user's own files in a skill, but no hidden or ignored one: the manifest would publish it."""
     names = {path.removeprefix(f"{skill}/") for path in tree.files_in(skill)} - shipped.keys()
     visible = [name for name in names if "/." not in f"/{name}"]

@@ -40,6 +40,7 @@ class ItemReason(Enum):
     NONE = ""
     EDITED = "your edits"
     EDITS_MERGED = "with your edits"
+    EDITS_FROM = "with your edits in {names}"
     EDITED_AND_DROPPED = "no longer managed, but you edited it"
     REFERRED_TO = "your {names} still refers to it"
     NOT_OURS = "not written by the tool"

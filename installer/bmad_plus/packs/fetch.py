@@ -8,8 +8,9 @@ import os
 import posixpath
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 from bmad_plus.base import git
@@ -56,6 +57,7 @@ _HASH_BY_LENGTH = {40: "sha1", 64: "sha256"}
 _KINDS = {"120000": ItemKind.LINK, "160000": ItemKind.SUBMODULE}
 _FETCHED = "refs/fetched"
 _MOST_REFS_SUGGESTED = 8
+_MOST_VERSIONS = 200  # of one skill, in the search for the version that a copy has
 _WHOLE_HISTORY = "--depth=2147483647"  # unlike --unshallow, it may be asked for twice
 
 
@@ -232,9 +234,21 @@ def _list_origin(repository: _ScratchRepository, address: Address, prefix: str) 
     if commit is None:
         raise _no_such_ref(address, ref, refs)
 
-    def last_change(paths: Sequence[str]) -> tuple[OriginListing, OriginListing] | None:
+    @cache
+    def fetch_history() -> None:
         with suppress(_GitFailedError):  # a plain web server has sent the whole history already
             repository.fetch(name or commit, depth=_WHOLE_HISTORY)
+
+    def history(folder: str) -> Iterator[OriginListing]:
+        fetch_history()
+        place = posixpath.join(prefix, folder).strip("/")
+        # Also under the same name elsewhere, since repositories rearrange their skills.
+        paths = [f":(literal){place}", f":(glob)**/{posixpath.basename(place)}/**"] if place else []
+        for found in repository.run("rev-list", f"-{_MOST_VERSIONS}", commit, "--", *paths).decode().split():
+            yield repository.list_commit(found, prefix)
+
+    def last_change(paths: Sequence[str]) -> tuple[OriginListing, OriginListing] | None:
+        fetch_history()
         literal = (f":(literal){posixpath.join(prefix, path)}" for path in paths)
         last = repository.run("rev-list", "-1", "--first-parent", commit, "--", *literal).decode().strip()
         if parent := last and repository.resolve(f"{last}^"):
@@ -243,7 +257,13 @@ def _list_origin(repository: _ScratchRepository, address: Address, prefix: str) 
 
     is_pinned = name is None or name.startswith("refs/tags/")
     return repository.list_commit(commit, prefix)._replace(
-        commit=commit, ref=ref, is_pinned=is_pinned, within=within, prefix=prefix, last_change=last_change
+        commit=commit,
+        ref=ref,
+        is_pinned=is_pinned,
+        within=within,
+        prefix=prefix,
+        last_change=last_change,
+        history=history,
     )
 
 

@@ -5,7 +5,7 @@ import posixpath
 import stat
 import sys
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from itertools import islice
 from pathlib import Path, PurePath
@@ -51,6 +51,8 @@ class OriginListing(NamedTuple):
     prefix: str = ""  # where the listing lies in its repository
     # Given some paths, lists the repository before and after the latest commit that changed one of them.
     last_change: Callable[[Sequence[str]], "tuple[OriginListing, OriginListing] | None"] = lambda _: None
+    # Given a skill's folder, lists the repository at each commit that changed it, the newest first.
+    history: Callable[[str], "Iterable[OriginListing]"] = lambda _: ()
 
     def has_file(self, path: str) -> bool:
         return path in self.items and self.items[path].kind is ItemKind.FILE

@@ -2,7 +2,8 @@
 
 import click
 
-from bmad_plus.base.text import plural
+from bmad_plus.base import programs
+from bmad_plus.base.text import inline, plural
 from bmad_plus.cli import options, prompts, show_packs, show_plan
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import pack_operations
@@ -55,6 +56,10 @@ def update(
             show_packs.preview(console, one.news, one.planned.plan, is_agreed=yes and not dry_run)
             if diff:
                 console.diff(show_plan.diff(one.planned.plan))
+        for origin, name in one.new_skills:
+            command = one.target.advice(f"`bmad-plus pack add {programs.quoted(origin)} --skill {name}`")
+            place = f"{tilde(here.workspace, one.target.root)}: " if everywhere else ""
+            console.say(inline(f"{place}The origin has a new skill, {name}. {command} adds it."), "yellow")
         for error in one.errors:
             _warn(console, one, error)
     pending = sum(one.is_changed for one in updates)
@@ -85,4 +90,5 @@ def _update_json(update: PackUpdate, dry_run: bool, diff: bool) -> dict[str, obj
     if update.planned is None:
         return {"project": str(update.target.root), "changed": False, "conflicts": [], **failure}
     text = {"diff": show_plan.diff(update.planned.plan)} if diff else {}
-    return {**show_packs.packs_json(update.planned, dry_run), **text, **failure}
+    new = [{"name": name, "origin": origin} for origin, name in update.new_skills]
+    return {**show_packs.packs_json(update.planned, dry_run), "newSkills": new, **text, **failure}
