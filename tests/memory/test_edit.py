@@ -342,3 +342,18 @@ def test_restore_means_the_archived_one_and_says_if_it_is_still_retired(decision
     cli("memory", "archive", "2021-01-05")
     assert "still superseded" in cli("memory", "restore", "Queue the mail").out
     assert "[ARCHIVED]" not in read(Path(MEMORY, "decisions.md"))
+
+
+@pytest.mark.parametrize(
+    "field, row",
+    [
+        ("Rationale=Cheap | safe", "| Fire at night | Cheap \\| safe |  | active |"),
+        ("Impact=None yet", "| Fire at night | Quiet |  None yet | active |"),
+        ("Status=rolled-back", "| Fire at night | Quiet |  | rolled-back |"),
+    ],
+)
+def test_a_field_of_a_row_is_set_in_its_column(field, row):
+    head = "| Decision | Rationale | Impact | Status |\n|---|---|---|---|\n"
+    note("decisions.md", f"{head}| Fire at night | Quiet |  | active |\n")
+    cli("memory", "edit", "Fire at night", "--field", field)
+    assert read(f"{MEMORY}/decisions.md") == f"{head}{row}\n"

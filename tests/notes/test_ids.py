@@ -73,3 +73,14 @@ def test_an_id_outlives_the_namesake_that_shaped_it():
 def test_an_id_from_before_a_namesake_was_typed_in_leads_to_both():
     note("decisions.md", FOUR + SIX)
     assert ids(FOUR + SIX)[0] in cli("memory", "show", ids(FOUR)[0], code=1).err
+
+
+def test_the_id_of_a_section_leads_to_the_entries_that_hold_its_text_now():
+    note(
+        "lessons/timer.md", "# Timer\n\nDate: 2031-03-02\n\n## Prompt\n\nIt stops.\n\n## Key files\n\nKiln.\n"
+    )
+    (part,) = ids("# Lessons\n\n## Prompt\n\nIt stops.\n", ".agents/memory/lessons/timer.md")
+    assert data("memory", "show", part)["entry"]["ref"] == "Timer"
+    note("decisions.md", "# Decisions\n\n## Kiln\n\n3. **Fire it at night.**\n4. **Let it cool down.**\n")
+    (topic,) = ids("# Decisions\n\n## Kiln\n\nProse.\n")
+    assert "2 entries match" in cli("memory", "show", topic, code=1).err

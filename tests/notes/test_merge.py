@@ -216,3 +216,17 @@ def test_whatever_either_side_added_is_there_once(file, top, form, kept, ours, t
     expected = {*range(kept), *dict(ours), *dict(theirs)}
     assert conflicts == 0
     assert [text.count(f"Item {n}.") for n in range(10)] == [int(n in expected) for n in range(10)]
+
+
+@pytest.mark.parametrize(
+    "theirs, conflicts",
+    [
+        ("Retry a failed charge at most 5 times.", 1),
+        ("Retry a failed charge at most 2 times, with a pause between the tries.", 1),
+        ("Log a failed refund with its order.", 0),
+    ],
+)
+def test_a_bullet_that_both_added_and_one_reworded_is_a_conflict(theirs, conflicts):
+    base = "# Lessons\n\n- 2031-01-05: Pin the base image.\n"
+    sides = [f"{base}- 2031-02-01: {text}\n" for text in ("Retry a failed charge at most 2 times.", theirs)]
+    assert driver.merge(base, *sides, "lessons.md")[1] == conflicts

@@ -44,6 +44,7 @@ def test_the_usual_places_are_found_and_no_others(memory, in_git):
         ".serena/memories",
         "Docs/Decisions",
         "choices",
+        "learnings",
         "packages/a/doc/adr",
     ]
     for name in (*(f"{folder}/0001-x.md" for folder in folders), "LEARNINGS.md", "tasks/lessons.md"):
@@ -52,6 +53,9 @@ def test_the_usual_places_are_found_and_no_others(memory, in_git):
     for name in (
         "node_modules/x/docs/adr/0001-x.md",
         "tests/fixtures/adr/0001-x.md",
+        "core/e2e-tests/docs/adr/0001-x.md",
+        "SampleApp/docs/adr/0001-x.md",
+        "course/lessons/0001-x.md",
         "ignored/adr/0001-x.md",
         "empty/adr/README.md",
         "empty/adr/0000-template.md",

@@ -1,8 +1,9 @@
 """The entries of some sources, as they are on disk now, with their secrets masked."""
 
+import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
@@ -203,7 +204,14 @@ class Catalogue:
                 return found
         if not naming.could_be_an_id(wanted):
             return []
-        return naming.once_known_as(list(filter(is_candidate, self.where("1"))), wanted)
+        return naming.once_known_as(list(filter(is_candidate, self.where("1"))), wanted, self.unmasked_text)
+
+    def unsettled_claims(self) -> Iterator[tuple[Entry, str, list[Entry]]]:
+        """Yield each entry whose "Supersedes" retires nothing, with that claim and the entries it fits."""
+        sql = "SELECT entry, unsettled FROM claims WHERE unsettled != '[]'"
+        for number, unsettled in self.database.rows(sql):
+            for entry in self.where(f"e.number = {number}"):
+                yield from ((entry, claim, self.numbered(fits)) for claim, fits in json.loads(unsettled))
 
     def source_of(self, level: str, source_file: str) -> Source:
         sources = (source for part in self.scope.values() for source in part if source.level == level)

@@ -36,7 +36,7 @@ CREATE INDEX IF NOT EXISTS entries_by_file ON entries (file);
 CREATE INDEX IF NOT EXISTS entries_by_id ON entries (id);
 CREATE TABLE IF NOT EXISTS names (entry INTEGER PRIMARY KEY, spoken TEXT, cited TEXT);
 CREATE TABLE IF NOT EXISTS origins (entry INTEGER PRIMARY KEY, fingerprint TEXT, is_copy INTEGER);
-CREATE TABLE IF NOT EXISTS claims (entry INTEGER PRIMARY KEY, claims TEXT);
+CREATE TABLE IF NOT EXISTS claims (entry INTEGER PRIMARY KEY, claims TEXT, unsettled TEXT);
 CREATE TABLE IF NOT EXISTS texts (
     entry INTEGER PRIMARY KEY, ref TEXT, searched_title TEXT, text TEXT, is_masked INTEGER, checksum INTEGER);
 CREATE TABLE IF NOT EXISTS mentions (entry INTEGER, kind TEXT, target TEXT, written TEXT, offset INTEGER);

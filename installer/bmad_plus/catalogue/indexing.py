@@ -18,7 +18,7 @@ from bmad_plus.notes import fields, handoff, ids, naming, references, supersedes
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.notes.reader import incremental, parse
 from bmad_plus.notes.reader.incremental import EntrySpan, Reading
-from bmad_plus.notes.supersedes import Target, replaced
+from bmad_plus.notes.supersedes import Target
 from bmad_plus.secrets import secrets
 from bmad_plus.sources import listing
 from bmad_plus.sources.listing import ListedFile
@@ -284,5 +284,16 @@ def _link_replacements(connection: sqlite3.Connection) -> None:
                 old += [target[0] for target in by_name[cited[1]]]
             else:
                 in_words.append(_ID.sub("", claim))
-        old += replaced(Target(number, kind, group, file, day), in_words, by_name.__getitem__)
+        fits = dict(supersedes.resolve(Target(number, kind, group, file, day), in_words, by_name.__getitem__))
+        old += [fitting[0].id for fitting in fits.values() if len(fitting) == 1]
+        unsettled = json.dumps(_unsettled(fits))
+        connection.execute("UPDATE claims SET unsettled = ? WHERE entry = ?", (unsettled, number))
         connection.executemany(update, [(number, other, group) for other in old if other != number])
+
+
+def _unsettled(fits: dict[str, list[Target]]) -> list[tuple[str, list[str | int]]]:
+    """Return the claims that fit no entry or several. A wrapped one is read two ways, and counts once."""
+    firsts = [claim for claim in fits if not any(claim.startswith(f"{other} ") for other in fits)]
+    settled = [claim for claim, fitting in fits.items() if len(fitting) == 1]
+    left = (claim for claim in firsts if not any(other.startswith(claim) for other in settled))
+    return [(claim, [target.id for target in fits[claim]]) for claim in left]

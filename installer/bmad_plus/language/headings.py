@@ -42,6 +42,8 @@ NAVIGATION = phrases(WORDS.navigation_headings)
 OPENINGS = phrases(WORDS.opening_headings)
 SUMMARIES = phrases(WORDS.summary_headings)
 CLOSINGS = phrases(WORDS.closing_headings)
+OTHER_DATES = phrases(WORDS.other_dates)
+_UNDECIDED = phrases(WORDS.undecided)
 CORE_PARTS = phrases(WORDS.core_parts)
 _PARTS = CORE_PARTS | ENTRY_LABELS | phrases(WORDS.other_parts)
 _OPTIONS = phrases(WORDS.options)
@@ -58,6 +60,7 @@ _GUIDE_WORDS = phrases(WORDS.guide_words)
 _SELF_WORDS = phrases(WORDS.self_words)
 _BESIDE_GUIDE_WORDS = phrases(WORDS.beside_guide_words)
 _SLOT_WORDS = phrases(WORDS.slot_words)
+_BESIDE_A_SLOT = _SLOT_WORDS | DATE_LABELS | _ARTICLES | _PREPOSITIONS
 _SELF_DESCRIPTIONS = phrases(WORDS.self_descriptions)
 
 _KNOWLEDGE_TYPES = ("decision", "lesson", "pattern")
@@ -78,7 +81,7 @@ _CODE = verbose(r"""\W{0,3} (?:
     ) \b""")
 _UNFILLED_CODE = regex(r"[A-Z]{1,6}-(?=[XNY]{2})")
 _PLACEHOLDER_WORD = regex(
-    r"y{4}(?:mmdd)?|a{4}|j{4}|mm|dd|jj|tt|hh|ss|x+|n+|id|date|number|short|brief|here|of|the"
+    r"[yajг]{4}(?:mmdd)?|mm|dd|jj|tt|gg|мм|дд|hh|ss|x+|n+|id|number|short|brief|here|court|corto|breve"
 )
 
 
@@ -183,6 +186,12 @@ def is_a_guide(label: str) -> bool:
     return bool(own) and all(word in own or word in COLLECTIONS for word in subjects)
 
 
+def is_undecided(heading: str) -> bool:
+    """Whether a heading is like "Pending" or "Open decisions", and unlike "Open the kiln at noon"."""
+    name = bare_label(heading.partition("(")[0]).split()
+    return " ".join(word for word in name if word not in COLLECTIONS and word not in _TYPES) in _UNDECIDED
+
+
 def names_a_type(word: str) -> bool:
     return type_named(word) in _KNOWLEDGE_TYPES
 
@@ -192,9 +201,11 @@ def is_placeholder(heading: str) -> bool:
     parts = words(_UNFILLED_CODE.sub("", heading))
     if _SLOT_WORDS.isdisjoint(parts) or "](" in heading:
         return False
-    is_marked = re.search(r"[\[<{] | YYYY | AAAA | JJJJ | \b[XN]{2,}\b", heading, re.VERBOSE) is not None
+    is_marked = (
+        re.search(r"[\[<{] | YYYY | AAAA | JJJJ | ГГГГ | \b[XN]{2,}\b", heading, re.VERBOSE) is not None
+    )
     return is_marked and all(
-        word in _SLOT_WORDS or _PLACEHOLDER_WORD.fullmatch(word) or names_a_type(word) for word in parts
+        word in _BESIDE_A_SLOT or _PLACEHOLDER_WORD.fullmatch(word) or names_a_type(word) for word in parts
     )
 
 

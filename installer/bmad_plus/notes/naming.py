@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import groupby
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import encodable, key, shorten
@@ -53,11 +54,22 @@ def could_be_an_id(wanted: str) -> bool:
     return re.fullmatch("[0-9a-f]{10}", wanted.strip()) is not None
 
 
-def once_known_as(entries: list[Entry], wanted: str) -> list[Entry]:
-    """Return the entries that may have had this id before their file changed."""
-    from bmad_plus.notes import ids  # which loads the word lists, and which no hook needs
+def once_known_as(entries: list[Entry], wanted: str, text_of: Callable[[str, str], str]) -> list[Entry]:
+    """Return the entries that may have had this id, or that hold the text of the section that had it.
 
-    return _in_use_first([e for e in entries if _is_titled(e) and wanted.strip() in ids.former_ids(e)])
+    `text_of` reads a file, given its level and its name.
+    """
+    from bmad_plus.notes import ids  # which loads the word lists, and which no hook needs
+    from bmad_plus.notes.reader.parse import lines_of_section
+
+    titled, wanted = list(filter(_is_titled, entries)), wanted.strip()
+    if found := [entry for entry in titled if wanted in ids.former_ids(entry)]:
+        return _in_use_first(found)
+    for (level, file), group in groupby(titled, lambda entry: (entry.level, entry.source_file)):
+        own = list(group)
+        if lines := lines_of_section(text_of(level, file), own, wanted):
+            return [e for e in own if e.line < lines.stop and lines.start <= e.line + e.text.count("\n")]
+    return []
 
 
 def only(matches: list[Entry], wanted: str) -> Entry:

@@ -36,7 +36,7 @@ _COMMENT = regex(r"<!--.*?-->")
 _CLAUSE_END = regex(r"[;,.(:–—|]| - ")
 
 _WEAK_DATE_LABELS = phrases(WORDS.weak_date_labels)
-_BESIDE_A_DATE_LABEL = headings.DATE_LABELS | phrases(WORDS.prepositions) | {"le", "at"}
+_BESIDE_A_DATE_LABEL = headings.DATE_LABELS | phrases(WORDS.prepositions) | {"le", "la", "at"}
 _SUPERSEDED = any_of(WORDS.statuses[Status.SUPERSEDED])
 _LABELS = headings.STATUS_LABELS | headings.DATE_LABELS | headings.SUCCESSOR_LABELS
 _DATE_WITHIN, _MOST_LINES, _MOST_CHARACTERS = 80, 12, 2000
@@ -48,6 +48,7 @@ _LABELLED = regex(
         [ \t\xa0]*+ (?P<value> [^\n]* )""",
     re.MULTILINE | re.VERBOSE,
 )
+_ONE_LINE_SECTION = regex(r"^#{2,6} ([^\n]{1,60})\n\s*+([^\n]{6,40})\s*+(?=^#|\Z)", re.MULTILINE)
 _LEAD_IN = verbose(r"""\s*+ (?: \*\* | __ ) ([^*_\n]{3,80}+) (?: \*\* | __ )
         (?! [ ] (?! (?:by|par|on|le) [ ] ) [a-z] )  # not the first words of a sentence""")
 
@@ -145,7 +146,7 @@ def status_field(body: str) -> Statement | None:
 
 
 def weak_date(body: str) -> str | None:
-    """Return a date for an entry that has no other: "Learned: ...", "Accepted (...)" or "Updated: ..."."""
+    """Return a date for an entry that has no other: "Learned: ...", "Accepted (...)" or a lone date."""
     own = body.partition("\n---")[0]  # below a rule is the file's footer
     field = status_field(own)
     if field and of_field(field.value) not in RETIRED and (day := dates.iso(field.value[:_DATE_WITHIN])):
@@ -153,6 +154,10 @@ def weak_date(body: str) -> str | None:
     for found in _LABELLED.finditer(_one_field_per_line(own)):
         if found["end"] and is_weak_date_label(found["name"]) and (opening := dates.leading(found["value"])):
             return opening.iso
+    for heading, line in _ONE_LINE_SECTION.findall(own):
+        alone = dates.leading(line)
+        if alone and not words(line[alone.end :]) and headings.OTHER_DATES.isdisjoint(words(heading)):
+            return alone.iso
     return None
 
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from itertools import islice, takewhile
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.formats import markdown
-from bmad_plus.language import dates
+from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import any_of, phrases
 from bmad_plus.language.words import WORDS
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, Entry, NoteType, Shape, Status
@@ -24,6 +25,7 @@ _NAME_ENDERS = any_of(WORDS.name_enders)
 _NAMED = verbose(r"""" ([^"]{3,200}) " | “ ([^”]{3,200}) ” | « ([^»]{3,200}) »  # a quotation
       | \[ ([^\[\]]{3,200}) \]                                    # a link's text
       | ([\w.-]{1,120}) \.md \b                                   # a file""")
+_OPENING_LINK = regex(r"^[\w'’ *`]{0,20}?(?:\[[^\]]*\]\()?(?:[\w.-]+/)*(?<![\w%-])([\w%-][\w.%-]*)\.md\b")
 _CLAUSE_END = rf"[.,;:()–—|]| - |\b(?:{_REMARK_OPENERS}|{_CONJUNCTIONS}|{_NAME_ENDERS})\b"
 _REMARK = regex(rf"[,;.](?:\s|$)|\s(?:{_REMARK_OPENERS})\b")
 _QUANTITY = regex(rf"\d+ (?!{_CLAUSE_END})[^\W\d]")  # "3 retries at most" is not entry number 3
@@ -38,6 +40,9 @@ _THIS = any_of(WORDS.this)
 _DENIAL = any_of(WORDS.not_a_claim)
 _PARTLY = any_of(WORDS.partly)
 _PIECE = any_of(WORDS.pieces)
+_ONLY = any_of(WORDS.only)
+_WORD = rf"(?! (?:{_REMARK_OPENERS}) \b ) [^\W\d]++ [ '’`*-]++"
+_RECORD = r"(?: \[[^\]]*\] \( [^)]* \) | \b [a-z]{1,6} [-‑ ]? \#? \d+ \b )"  # a link, or a code such as ADR-7
 _VERB = verbose(rf"""(?im)
     (?: (?<![a-z]) (?:{_SUPERSEDES})
       # "Replaces" is an everyday word, so it must open a sentence or follow "this decision".
@@ -49,7 +54,12 @@ _PARTLY_AFTER = verbose(rf"""(?i)
     ^ (?:{_PARTLY}) \b                                              # supersedes in part X
   | ^ (?:the[ ]|l[ae][ ])? (?:{_PIECE}) [ ] (?: \d | of\b | de\b )  # supersedes section 3 of X
   | [\d)\]] [ ,(—–-]++ (?: {_PARTLY} | partial\) ) (?!\w)           # supersedes ADR-7 (in part)
-  | \( (?:{_PARTLY}) \)""")
+  | \( (?:{_PARTLY}) \)
+  | ^ (?:{_WORD}){{0,6}} (?:{_PIECE}) [ ] (?:{_WORD}){{1,5}}? {_RECORD}  # the retry part of ADR-7
+  | ^ [\w'’ ]{{0,8}}? {_RECORD} (?:
+        ,? [ ]? \(? (?: § | (?:{_PIECE}) [ ] \d ) | ['’]s [ ] \w  # ADR-7 section 2, ADR-7's retry rule
+      | [ ] \(? (?:{_WORD}){{0,6}} (?:{_ONLY}) \b                    # ADR-7 for retries only
+      | .* \b (?:{_PIECE}) [ ] (?:{_ONLY}) \b )""")
 
 _OPENING_ARTICLES = regex(r"(?i)^\W*(?:(?:the|la|el|al?|o|die|den|il)\s+)*(?:l['’])?")
 
@@ -100,14 +110,26 @@ def replaced(
     claimant: Target, claims: Iterable[str], lookup: Callable[[str], Iterable[Target]]
 ) -> Iterator[str | int]:
     """Yield the ids that an entry's claims retire. A name that fits several entries retires none."""
+    return (fitting[0].id for _, fitting in resolve(claimant, claims, lookup) if len(fitting) == 1)
+
+
+def resolve(
+    claimant: Target, claims: Iterable[str], lookup: Callable[[str], Iterable[Target]]
+) -> Iterator[tuple[str, list[Target]]]:
+    """Yield each claim with the entries that it fits. Prose that names no entry is left out."""
     for claim in claims:
-        several = re.split(rf",\s*|\s+(?:{_CONJUNCTIONS})\s+", claim)
+        several = re.split(rf"[,;]\s*|\s+(?:{_CONJUNCTIONS})\s+", claim)
         for part in (claim, *(more for more in several[1:] if _number(several[0]) and _number(more))):
-            by_name = (_narrow_down(claimant, lookup(name), part) for name in _possible_names(part))
+            # A link names its file more surely than its text does.
+            linked = [key(unquote(stem)) for stem in _OPENING_LINK.findall(part)]
+            by_name = (
+                _narrow_down(claimant, lookup(name), part, is_exact=name in linked or name.startswith("#"))
+                for name in (*linked, *_possible_names(part))
+            )
             fitting = next(filter(None, by_name), [])
             fitting = fitting or _narrow_down(claimant, _targets_of_that_day(part, lookup), part)
-            if len(fitting) == 1:
-                yield fitting[0].id
+            if fitting or linked or _opening_date(part) or headings.has_code(part):
+                yield part, fitting
 
 
 def mark_replaced(entries: list[Entry]) -> list[Entry]:
@@ -212,8 +234,13 @@ def _days_later(target: Target, claimant: Target) -> int:
     return (date.fromisoformat(target.date) - date.fromisoformat(claimant.date)).days
 
 
-def _narrow_down(claimant: Target, targets: Iterable[Target], claim: str) -> list[Target]:
-    """Narrow the entries that have a name down to those that the claimant most likely means."""
+def _narrow_down(
+    claimant: Target, targets: Iterable[Target], claim: str, is_exact: bool = False
+) -> list[Target]:
+    """Narrow the entries that have a name down to those that the claimant most likely means.
+
+    A link or a number `is_exact`: it may name a later entry, since a record's date is often its last edit's.
+    """
     targets = list(islice(targets, _MOST_NAMESAKES + 1))
     if not targets or len(targets) > _MOST_NAMESAKES:  # too vague to mean one, and slow to sift
         return targets
@@ -224,7 +251,7 @@ def _narrow_down(claimant: Target, targets: Iterable[Target], claim: str) -> lis
         if target.id != claimant.id
         and target.level == claimant.level
         and (target.type == claimant.type or NoteType.OTHER in (target.type, claimant.type))
-        and _days_later(target, claimant) <= 1  # further east, it was already tomorrow
+        and (is_exact or _days_later(target, claimant) <= 1)  # further east, it was already tomorrow
     ]
     if _opening_date(claim):  # a namesake from another day is another entry
         fitting = [target for target in fitting if target.date in (named_date, None)]

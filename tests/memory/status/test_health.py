@@ -63,3 +63,19 @@ def test_a_brain_that_has_moved_is_reported_once():
     cli("install", "--tools", "none", "--brain", "../shared")
     os.rename("../shared", "../moved")
     assert "".join(cli("memory", "status")[1:]).count("The linked brain is not at") == 1
+
+
+@pytest.mark.parametrize(
+    "line, said",
+    [
+        ("Supersedes 2031-01-01", "fits 2 entries"),
+        ("Supersedes ADR-9\nfor good", "fits no entry"),
+        ("Supersedes 2031-01-01 — Redis", None),
+        ("Replaces the old cache.", None),
+        ("Date: 02/01/2031", "day first or month first"),
+    ],
+)
+def test_a_claim_or_a_date_that_cannot_be_settled_is_reported(installed, line, said):
+    note("decisions.md", f"## 2031-01-01 Redis\nFast.\n\n## 2031-01-01 Tabs\nShort.\n\n## Postgres\n{line}\n")
+    findings = data("memory", "status")["findings"]
+    assert [said in finding["message"] for finding in findings] == ([True] if said else [])

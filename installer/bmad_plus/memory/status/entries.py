@@ -22,6 +22,7 @@ from bmad_plus.search import similar
 
 REVIEW_AFTER_DAYS = 90
 _COMMITS_BEHIND, _DAYS_BEHIND = 10, 14
+_NAMESAKES_SHOWN = 3
 _DAY_SECONDS = 86_400
 
 
@@ -30,6 +31,7 @@ def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
         entry for entry in code_links.attach(catalogue, queries.naming_any(catalogue)) if entry.code.drift
     ]
     yield from _repeated(catalogue)
+    yield from _unsettled_claims(catalogue)
     yield from _old_decisions(catalogue)
     yield from map(_drift, drifted)
     yield from _old_handoff(catalogue)
@@ -80,6 +82,17 @@ def _title(entry: Entry | Headline) -> str:
 
 def _is_ours_to_edit(entry: Entry | Headline) -> bool:
     return entry.level == Level.PROJECT and is_own_file(entry.source_file)
+
+
+def _unsettled_claims(catalogue: Catalogue) -> Iterator[Finding]:
+    found = sorted(catalogue.unsettled_claims(), key=lambda claim: (claim[0].source_file, claim[0].line))
+    for entry, claim, fitting in found:
+        # A note in the brain may have left what it replaced in its project.
+        if all(one.is_current for one in (entry, *fitting)) and (fitting or entry.level == Level.PROJECT):
+            named = ", ".join(f"{_title(one)} ({one.id})" for one in fitting[:_NAMESAKES_SHOWN])
+            fits = f"{len(fitting)} entries: {named}" if fitting else "no entry"
+            message = f'{_title(entry)} supersedes "{shorten(claim, 60)}", which fits {fits}.'
+            yield _advice(entry, Check.DEAD_LINK, message, "Name the old entry there by its id.")
 
 
 def _old_decisions(catalogue: Catalogue) -> Iterator[Finding]:

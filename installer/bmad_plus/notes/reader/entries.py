@@ -66,7 +66,7 @@ class EntryMaker:
         self._offsets = [0, *accumulate(map(len, markdown.lines))]
         self._stem = source_file.replace("\\", "/").rpartition("/")[2].rpartition(".")[0]
         self._file_date = dates.in_name(self._stem) or _date_of_folders(source_file)
-        self._group_statuses = _group_statuses(markdown)
+        self._group_statuses = _group_statuses(markdown, note_type)
 
     def entry(self, span: Span) -> Entry:
         text = to_lf("".join(self._markdown.lines[span.start : span.end])).rstrip()
@@ -304,7 +304,7 @@ def _first_line_and_rest(prose: str) -> tuple[str, str]:
     return first[bullet.end() if bullet else 0 :].lstrip("# "), rest
 
 
-def _group_statuses(markdown: Markdown) -> dict[int, str]:
+def _group_statuses(markdown: Markdown, note_type: NoteType) -> dict[int, str]:
     """Map the lines under a heading such as "Superseded" to that status."""
     found: dict[int, str] = {}
     status, level = None, 0
@@ -313,7 +313,8 @@ def _group_statuses(markdown: Markdown) -> dict[int, str]:
         if status and heading.level > level:
             found[heading.line] = status
         else:
-            status, level = of_group(heading.text), heading.level
+            is_pending = note_type == NoteType.DECISION and headings.is_undecided(heading.text)
+            status, level = Status.PROPOSED if is_pending else of_group(heading.text), heading.level
         if status:
             found.update(dict.fromkeys(range(heading.line + 1, end), status))
     return found

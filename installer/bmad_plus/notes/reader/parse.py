@@ -69,6 +69,17 @@ def _parse(text: str, source_file: str, level: str, with_loose: bool, hints: Hin
     return ids.made_unique([maker.entry(span) for span in spans])
 
 
+def lines_of_section(text: str, present: list[Entry], wanted: str) -> range:
+    """Return the lines, counted from 1, of the section that would have the `wanted` id as an entry."""
+    markdown, starts = scan(text), {entry.line for entry in present if entry.shape == Shape.SECTION}
+    maker = EntryMaker(markdown, present[0].source_file, present[0].level, NoteType.OTHER)
+    for node in NoteDocument(markdown, NoteType.OTHER, "").root.walk():
+        span = Span(node.start, node.end, Shape.SECTION, node.heading)
+        if node.heading and node.start + 1 not in starts and maker.entry(span).id == wanted:
+            return range(node.start + 1, node.end + 1)
+    return range(0)
+
+
 def told_apart(text: str, present: list[Entry]) -> str:
     """Tag a new entry, given from its title on, if it would otherwise change a namesake's id."""
     taken = {entry.shared_id or entry.id for entry in present}

@@ -109,8 +109,10 @@ def _sums_up_the_entries(node: HeadingNode, document: NoteDocument) -> bool:
 
 
 def _closes_the_file(node: HeadingNode, document: NoteDocument) -> bool:
-    """Nothing is decided or learned under "## References" or "## Open questions"."""
-    return node.label in headings.CLOSINGS and document.holds_one_type and _may_be_aside(node, document)
+    """Nothing is decided or learned under "## References" or "## Open questions", nor decided if pending."""
+    is_pending = document.type == NoteType.DECISION and headings.is_undecided(node.text)
+    is_closing = node.label in headings.CLOSINGS or headings.SECTIONS.get(node.label) == "questions"
+    return (is_pending or is_closing) and document.holds_one_type and _may_be_aside(node, document)
 
 
 def _lists_dropped_ideas(node: HeadingNode, document: NoteDocument) -> bool:
