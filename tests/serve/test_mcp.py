@@ -30,7 +30,7 @@ def test_the_server_with_the_sdks_client(memory):
             tools = (await client.list_tools()).tools
             assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
                 **dict.fromkeys(("brief", "recall", "about", "show", "status"), True),
-                **dict.fromkeys(("add", "edit", "handoff"), False),
+                **dict.fromkeys(("add", "edit", "handoff", "learn"), False),
             }
             added = json.loads(
                 await call("add", kind="decision", title="Use queues", fields={"Rationale": "Peaks"})

@@ -104,6 +104,15 @@ class Finder:
         )
         return [number for (number,) in rows]
 
+    def titled(self, title: str, group: Group, most: int) -> list[int]:
+        """Return the newest entries of this title, even one that has no word to search for."""
+        rows = self._rows(
+            f"SELECT number FROM entries e WHERE title = :title COLLATE NOCASE AND {self._within(group)} "
+            "ORDER BY date DESC, id LIMIT :most",
+            self._values | group._asdict() | {"title": title, "most": most},
+        )
+        return [number for (number,) in rows]
+
     def _within(self, group: Group) -> str:
         tests = {
             self._condition: True,

@@ -148,7 +148,7 @@ _MEMORY = LazyGroup(
         "Daily": ["add", "recall", "brief", "handoff"],
         "Read": ["about", "list", "show", "browse"],
         "Correct": ["edit", "confirm", "archive", "restore", "redact"],
-        "Tend": ["status", "consolidate", "promote", "sources", "import", "export", "embed"],
+        "Tend": ["status", "learn", "consolidate", "promote", "sources", "import", "export", "embed"],
         "Journal, evidence and plumbing": ["write", "reinforce", "observe", "outcomes", "merge"],
     },
     help="Read, write and tend the notes; `mem` for short. Alone, it is `memory status`.",

@@ -84,6 +84,7 @@ class WordLists(NamedTuple):
     recent_periods: Mapping[str, str] = {}
     before_a_month: str = ""
     before_a_year: str = ""
+    acknowledgements: str = ""  # a prompt made of these words alone says nothing
     # Telling whether two entries agree
     negations: str = ""
     negating_prefixes: str = ""

@@ -29,3 +29,5 @@ NEGATING_CHARACTERS = "".join(as_written(WORDS.negating_characters))
 LIGHT_VERB_STEMS = phrases(WORDS.light_verb_stems)
 OPPOSITES = [set(pair.split()) for pair in phrases(WORDS.opposites)]
 PIVOTS = phrases(WORDS.pivots)
+
+ACKNOWLEDGEMENTS = phrases(WORDS.acknowledgements)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from bmad_plus.memory.consolidate import Proposal
     from bmad_plus.memory.edit import Edited
     from bmad_plus.memory.importing import Copy, Import
+    from bmad_plus.memory.learn import Batch
     from bmad_plus.memory.manage_sources import Described
     from bmad_plus.memory.redact.plan import Redaction
     from bmad_plus.memory.status.health import Health
@@ -90,6 +91,10 @@ def added(result: Added) -> Json:
         ],
         "superseded": result.superseded and result.superseded.id,
     }
+
+
+def batch(found: Batch) -> Json:
+    return {"prompts": [prompt._asdict() for prompt in found.prompts], "remaining": found.remaining}
 
 
 def edited(result: Edited) -> Json:

@@ -32,6 +32,7 @@ from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, SMALLEST_BUDGET
 from bmad_plus.memory.brief.compose import brief
 from bmad_plus.memory.edit import Correction, edit
 from bmad_plus.memory.handoffs.write import STATES, Report, write
+from bmad_plus.memory.learn import Review
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.status.health import by_folder, status
 from bmad_plus.memory.typed_paths import path_in_project
@@ -200,6 +201,19 @@ class Tools:
             del written["text"]
             return _reply(written, warnings)
 
+    def learn(self, done: bool = False) -> str:
+        """A batch of what the user typed in past sessions here: find the lasting rules, and propose them.
+
+        `done` marks the last batch as reviewed. The user must first agree, with `bmad-plus memory learn`.
+        """
+        with self._project() as (memory, warnings):
+            review = Review(memory.workspace)
+            if done:
+                return _reply(
+                    {"reviewed": review.finish_batch(), "remaining": review.count_waiting()}, warnings
+                )
+            return _reply(replies.batch(review.next_batch()), warnings)
+
     def status(self) -> str:
         """The notes' health: counts, errors and advice, each with its place and remedy."""
         with self._project() as (memory, warnings):
@@ -239,7 +253,7 @@ def build(directory: str | None) -> MCPServer:
     server.rootless = None if directory else tools
     for tool in (tools.brief, tools.recall, tools.about, tools.show, tools.status):
         server.add_tool(tool, annotations=_READS, meta=_WHOLE_REPLY, structured_output=False)
-    for writer in (tools.add, tools.handoff):
+    for writer in (tools.add, tools.learn, tools.handoff):
         server.add_tool(writer, annotations=_WRITES, meta=_WHOLE_REPLY, structured_output=False)
     server.add_tool(tools.edit, annotations=_REPLACES, meta=_WHOLE_REPLY, structured_output=False)
     return server

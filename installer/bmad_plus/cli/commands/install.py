@@ -15,6 +15,7 @@ from bmad_plus.install import doctor, operations
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.wanted import Request, installed_manifest, named_link, skills_dir
 from bmad_plus.memory import manage_sources, replies
+from bmad_plus.memory.learn import Review
 from bmad_plus.memory.manage_sources import Described
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import NoteLayout
@@ -90,6 +91,7 @@ def install(
     if provision_python:
         console.tell("--provision-python: these packs need nothing provisioned.")
     _allow_links(console, workspace, allowed, dry_run)
+    is_first = MEMORY_PACK not in installed_manifest(workspace)[0].packs
     outcome = operations.install(workspace, request, dry_run)
     console.say(_headline(workspace, outcome, dry_run), "bold")
     show_plan.show(console, outcome, in_full=dry_run, dry_run=dry_run)
@@ -99,6 +101,11 @@ def install(
         show_notes.offer_sources(console, workspace, offered)
         console.say()
         setup.say_linked_brain(console, outcome, dry_run)
+        if is_first and (names := Review(workspace).assistants_with_sessions()):
+            console.say(
+                f"Past sessions exist on this machine ({', '.join(names)}); none was opened. To save what "
+                "you said in this project's, ask your assistant to run `bmad-plus memory learn`."
+            )
         if not dry_run:
             _say_next_step(console, workspace, request.identity)
     described = show_plan.plan_json(outcome, dry_run) | setup.brain_json(outcome)
