@@ -87,13 +87,13 @@ def test_a_bad_request_names_its_cause(arguments, cause):
 @given(PATHS, PATHS)
 def test_a_folder_and_its_globs_cover_what_it_holds_and_nothing_beside_it(folder, inside):
     for pattern in (folder, f"{folder}/**", f"{folder}/*", f"{{{folder},z}}/**"):
-        assert references.covers(pattern, f"{folder}/{inside}")
-        assert not references.covers(pattern, f"{folder}x/{inside}")
+        assert references.covers_any(pattern, [f"{folder}/{inside}"])
+        assert not references.covers_any(pattern, [f"{folder}x/{inside}"])
 
 
 @given(st.text("ab/*?{},[]", max_size=40), PATHS)
 def test_any_pattern_that_matches_does_so_under_its_fixed_start(pattern, path):
-    assert not references.covers(pattern, path) or path.startswith(references.fixed_start(pattern))
+    assert not references.covers_any(pattern, [path]) or path.startswith(references.fixed_start(pattern))
 
 
 @given(st.text("ab./\\`[]()#: \n", max_size=60))

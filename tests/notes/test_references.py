@@ -2,7 +2,7 @@
 
 import pytest
 
-from bmad_plus.notes.references import covers, find_paths
+from bmad_plus.notes.references import covers_any, find_paths
 
 
 @pytest.mark.parametrize(
@@ -16,12 +16,12 @@ from bmad_plus.notes.references import covers, find_paths
     ],
 )
 def test_a_glob_covers_what_its_writer_means(pattern, covered, other):
-    assert covers(pattern, covered)
-    assert not covers(pattern, other)
+    assert covers_any(pattern, [covered])
+    assert not covers_any(pattern, [other])
 
 
 def test_a_glob_with_too_many_choices_covers_nothing():
-    assert not covers("{a,b}" * 40, "a" * 40)
+    assert not covers_any("{a,b}" * 40, ["a" * 40])
 
 
 @pytest.mark.parametrize("link", ["src/kiln.py:12", "src/kiln.py#L12", "src/kiln.py?plain=1", "/src/kiln.py"])

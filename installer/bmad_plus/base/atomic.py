@@ -12,11 +12,11 @@ from typing import NamedTuple, TypeVar
 from bmad_plus.base import files, locks, trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, EncodingError, UnreadableError
 from bmad_plus.base.files import NOTE_LIMIT, Document, decode, describe_size, read_bytes
+from bmad_plus.base.text import digest_of_bytes
 
 TEMPORARY = ".bmad-tmp"  # how the name of an unfinished file ends
 _WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
-# File systems allow about 255, and the temporary file's name adds some.
-_NAME_CHARACTERS = 200
+_NAME_BYTES = 200  # file systems allow 255, and the temporary file's name adds some
 _WRITERS = 8
 _ATTEMPTS = 10
 _LONGEST_BOM = 4
@@ -148,7 +148,7 @@ def append_line(path: Path, line: str) -> None:
         opening = newline if is_torn else b""
         stream.write(opening + line.encode(encoding) + newline)
         stream.flush()
-        os.fsync(stream.fileno())
+        _flush(stream.fileno())
 
 
 def _folder_locked(path: Path) -> AbstractContextManager[None]:
@@ -186,7 +186,10 @@ def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool]) -> None:
     target = Path(trust.check_links(path))
     _check_replaceable(target)
     # A fixed name lets the next run clear what a killed one left.
-    temporary = target.with_name(f".{target.name[:_NAME_CHARACTERS]}{TEMPORARY}")
+    name = target.name
+    if len(encoded := os.fsencode(name)) > _NAME_BYTES:  # the digest keeps long names apart
+        name = encoded[:_NAME_BYTES].decode(errors="ignore") + digest_of_bytes(encoded)[:8]
+    temporary = target.with_name(f".{name}{TEMPORARY}")
 
     def put_in_place() -> None:
         if not is_unchanged():  # at each attempt, since whoever holds the file may be saving it
@@ -201,7 +204,7 @@ def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool]) -> None:
                 _copy_access(target.stat(), temporary)
             stream.write(data)
             stream.flush()
-            os.fsync(stream.fileno())
+            _flush(stream.fileno())
         files.retry_while_in_use(path, put_in_place)
     except BaseException as error:
         with suppress(OSError):
@@ -210,6 +213,16 @@ def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool]) -> None:
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
     _flush_folder(target.parent)
+
+
+def _flush(descriptor: int) -> None:
+    """Put a file's data on the disk. On macOS, `fsync` only hands it to the drive's cache."""
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # network volumes do not offer it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def _flush_folder(folder: Path) -> None:

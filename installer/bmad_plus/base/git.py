@@ -12,8 +12,16 @@ if TYPE_CHECKING:
     from subprocess import CompletedProcess
 
 _NO_PROGRAMS = {"core.fsmonitor": "false", "core.hooksPath": os.devnull}
+# Each of these is a user's setting that would change what git prints, and so what is parsed here.
 _QUERY_SETTINGS = {
+    "color.diff": "false",
     "core.quotePath": "false",
+    "diff.orderFile": os.devnull,
+    "diff.relative": "false",
+    "diff.renameLimit": "1000",
+    "i18n.logOutputEncoding": "UTF-8",
+    "log.follow": "false",
+    "log.showRoot": "true",
     "log.showSignature": "false",
     "safe.bareRepository": "explicit",  # a clone can carry a folder that looks like a repository
 }

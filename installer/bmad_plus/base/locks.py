@@ -1,5 +1,6 @@
 """Locks between bmad-plus commands. The operating system ends each lock with its process."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,17 +12,26 @@ from bmad_plus.base.text import digest
 
 _WAIT_SECONDS = 120
 _RETRY_SECONDS = 0.02
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)  # as on some network drives
 
 
 @contextmanager
 def on_file(path: Path) -> Iterator[None]:
     """Hold the lock file at `path`, which must lie where git ignores it."""
-    from filelock import FileLock, Timeout  # slow to load, and hooks take no lock
+    from filelock import FileLock, SoftFileLock, Timeout  # slow to load, and hooks take no lock
 
+    remedy = "Try again when it ends."
     try:
-        lock = FileLock(path).acquire(_WAIT_SECONDS, _RETRY_SECONDS)
+        try:
+            lock = FileLock(path).acquire(_WAIT_SECONDS, _RETRY_SECONDS)
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            # This lock is held for as long as its file exists, so it can outlive a crash.
+            path, remedy = path.with_suffix(".held"), "If none is running, delete that file."
+            lock = SoftFileLock(path).acquire(_WAIT_SECONDS, _RETRY_SECONDS)
     except Timeout:
-        raise BmadError(f"Another bmad-plus command still holds {path}. Try again when it ends.") from None
+        raise BmadError(f"Another bmad-plus command still holds {path}. {remedy}") from None
     with lock:
         yield
 

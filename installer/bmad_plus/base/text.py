@@ -14,6 +14,16 @@ _WORD = regex(r"[^\W_]+(?:\+\+|#(?!\w))?")
 _UNSAFE_IN_JSON = regex("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
+def composed(text: str) -> str:
+    """Return the text with each accent joined to its letter. A file's name may be stored either way."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def spellings(name: str) -> set[str]:
+    """Return the ways in which a file's name may be stored: as given, composed and decomposed."""
+    return {name, composed(name), unicodedata.normalize("NFD", name)}
+
+
 def unaccent(text: str) -> str:
     if text.isascii():
         return text

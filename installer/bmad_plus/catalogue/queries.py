@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from bmad_plus.base.text import composed
 from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
 from bmad_plus.catalogue.database import among
 from bmad_plus.notes.entry import RETIRED, Entry, Level, NoteType, Shape, Status
-from bmad_plus.notes.references import Mention, MentionKind, NamedPath
+from bmad_plus.notes.references import Mention, MentionKind, NamedPath, covers_any
 from bmad_plus.sources.sources import SourceGroup, level_of
 
 ANCHORS = "anchors"  # the purpose of the memo that holds the files to which an entry's paths lead
@@ -156,12 +157,22 @@ def naming_any(catalogue: Catalogue) -> list[Entry]:
     return catalogue.where(f"{_IS_ABOUT_CODE} AND e.number IN (SELECT entry FROM paths)")
 
 
+def named_paths(catalogue: Catalogue) -> list[tuple[str, str | None]]:
+    """Return each path that the project's current notes name, with the date of the oldest such note."""
+    return catalogue.database.rows(
+        "SELECT p.target, min(e.date) FROM paths p JOIN entries e ON e.number = p.entry "
+        f"WHERE p.leaf != '*' AND e.part = '{SourceGroup.NOTES}' AND {_IS_ABOUT_CODE} GROUP BY p.target"
+    )
+
+
 def perhaps_naming(catalogue: Catalogue, path: str) -> list[Entry]:
-    """Return the notes that name the file, a folder above it or a glob, or whose anchors lead to it."""
-    leaves = ["*", *path.lower().split("/")]
+    """Return the notes that name the file, a folder above it or a glob that fits, or whose anchors do."""
+    leaves, wanted = composed(path).lower().split("/"), [composed(path)]
+    globs = catalogue.database.rows("SELECT entry, target FROM paths WHERE leaf = '*'")
+    by_glob = ", ".join(str(number) for number, glob in globs if covers_any(glob, wanted))
     by_leaf = f"SELECT entry FROM paths WHERE leaf IN ({', '.join('?' for _ in leaves)})"
-    by_rename = "SELECT CAST(subject AS INTEGER) FROM memos WHERE purpose = ? AND instr(value, ?)"
-    condition = f"{_IS_ABOUT_CODE} AND e.number IN ({by_leaf} UNION {by_rename})"
+    by_anchor = "SELECT CAST(subject AS INTEGER) FROM memos WHERE purpose = ? AND instr(value, ?)"
+    condition = f"{_IS_ABOUT_CODE} AND (e.number IN ({by_leaf} UNION {by_anchor}) OR e.number IN ({by_glob}))"
     return catalogue.where(condition, [*leaves, ANCHORS, json.dumps(path)])
 
 

@@ -1,14 +1,16 @@
 """Archive an entry, restore it, or confirm that it still holds."""
 
+import re
 from collections.abc import Iterator
 
-from bmad_plus.base import files
+from bmad_plus.base import files, git
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.memory import code_links, lookup, note_file
+from bmad_plus.memory import code_links, drift, lookup, note_file
 from bmad_plus.memory.memory import Memory
-from bmad_plus.notes import naming, splice
+from bmad_plus.memory.repository import PathIndex
+from bmad_plus.notes import fields, naming, splice
 from bmad_plus.notes.entry import Entry, Shape
-from bmad_plus.notes.fields import REVIEWED
+from bmad_plus.notes.fields import FILES, REVIEWED
 
 
 def archive(memory: Memory, wanted: str) -> tuple[Entry, bool]:
@@ -46,17 +48,47 @@ def restore(memory: Memory, wanted: str) -> tuple[Entry, bool]:
 
 
 def confirm(memory: Memory, wanted: list[str], dry_run: bool) -> list[Entry]:
-    """Record that someone checked these entries against the code today."""
-    today = memory.workspace.today.isoformat()
-    catalogue = memory.catalogue()
+    """Record that someone checked these entries against the code today, and follow their renamed files."""
+    catalogue, today, root = memory.catalogue(), memory.workspace.today, memory.workspace.checkout
     with memory.locked(unless=dry_run):
-        entries = list(dict.fromkeys(lookup.listed_entry(catalogue, name) for name in wanted))
+        entries = _current(catalogue, list(dict.fromkeys(lookup.listed_entry(catalogue, n) for n in wanted)))
         for entry in entries:
             note_file.check_changeable(catalogue, entry)
-        if not dry_run:
-            due = [entry for entry in entries if entry.indexed.reviewed != today]
-            note_file.apply(catalogue, [note_file.setting_field(entry, REVIEWED, today) for entry in due])
+        if dry_run:
+            return entries
+        head, edited = git.run(root, "rev-parse", "HEAD") or "", set(git.uncommitted(root) or ())
+        renames = code_links.renames(catalogue)
+
+        def confirming(entry: Entry) -> note_file.Change:
+            paths = entry.code.paths
+            value = drift.review_value(today, head if paths else "", not edited.isdisjoint(paths))
+            moved = {old: renames[old] for old in paths if old in renames}
+
+            def confirmed(block: str, found: Entry, newline: str) -> str:
+                block = _with_new_names(block, found, moved, newline)
+                return splice.with_field_set(block, found, REVIEWED, value, newline)
+
+            return note_file.rewriting(entry, confirmed)
+
+        due = [entry for entry in entries if entry.indexed.reviewed != str(today) or entry.code.paths]
+        note_file.apply(catalogue, list(map(confirming, due)))
         return _current(catalogue, entries)
+
+
+def _with_new_names(block: str, entry: Entry, moved: dict[str, str], newline: str) -> str:
+    """Put the new names of renamed files in an entry's Files field. Its prose and remarks stay as written."""
+    listed, old_names = fields.read_marks(block).files, PathIndex(moved)
+    if moved and not listed:
+        return splice.with_field_set(block, entry, FILES, fields.files_value([*moved.values()]), newline)
+    for name in listed:
+        if old := old_names.meant_by(name, entry.source_file):
+            written = re.escape(name).replace("/", r"[/\\]")
+            for place in reversed([*re.finditer(written, block)]):
+                changed = block[: place.start()] + moved[old] + block[place.end() :]
+                if name not in (now := fields.read_marks(changed).files) and moved[old] in now:
+                    block = changed
+                    break
+    return block
 
 
 def _is_archived(entry: Entry) -> bool:

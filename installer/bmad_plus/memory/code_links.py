@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from bmad_plus.base import git
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.catalogue.memo import Slot
+from bmad_plus.catalogue.database import checksum
+from bmad_plus.catalogue.memo import Slot, memo
 from bmad_plus.catalogue.queries import ANCHORS
 from bmad_plus.notes import references
 from bmad_plus.notes.entry import CodeLinks, Entry
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from bmad_plus.memory.drift import Resolver
 
 _SECONDS_FOR_GIT = 20
-_CHANGED_BY_ANY_COMMIT = ("index", "HEAD", "logs/HEAD")
+_CHANGED_BY_ANY_COMMIT = ("index", "HEAD", "logs/HEAD", "shallow", "reftable/tables.list")
 
 
 def attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
@@ -39,13 +40,38 @@ def of_unsaved(catalogue: Catalogue, entry: Entry) -> Entry:
     return _linked(entry, *_resolver(catalogue, {entry: named}).resolve()[entry]) if named else entry
 
 
+def renames(catalogue: Catalogue) -> dict[str, str]:
+    """Return the present name of each renamed file that a note names.
+
+    One memo lasts while the notes do. The other spares asking git again when a new note names nothing lost.
+    """
+    workspace = catalogue.workspace
+    root, seconds = workspace.checkout, workspace.time_budget_seconds or _SECONDS_FOR_GIT
+    state, purpose = _git_state(root), f"renames, found in {seconds} seconds"
+
+    def ask_git(missing: dict[str, str | None]) -> dict[str, str]:
+        from bmad_plus.memory.repository import History, first_day
+
+        since = min(first_day(day, workspace.today) for day in missing.values())
+        history = History(root, set(missing), since, seconds)
+        removed = {history.removed.meant_by(name, "") for name in missing}
+        return {old: new for old in removed if old and (new := history.new_name(old))}
+
+    def find() -> object:
+        missing = {name: day for name, day in queries.named_paths(catalogue) if _stamp(root, name) == "-"}
+        inputs = f"{state} {checksum(missing)}"
+        return missing and memo(catalogue, purpose, lambda: ask_git(missing), file=".git", inputs=inputs)
+
+    return dict(memo(catalogue, purpose, find, inputs=state)) if state else {}
+
+
 def _attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
     named = queries.named_by(catalogue, (entry.indexed.number for entry in entries))
     root = catalogue.workspace.checkout
     state = _git_state(root)
 
     def inputs(entry: Entry, found: list[NamedPath]) -> str:
-        targets = sorted({target for target, _ in (*named[entry.indexed.number], *found)})
+        targets = sorted({references.fixed_start(name) for name, _ in (*named[entry.indexed.number], *found)})
         return ascii(f"{root} {state} {entry.status} {' '.join(_stamp(root, name) for name in targets)}")
 
     slots = {
@@ -62,7 +88,8 @@ def _attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
         resolver = _resolver(catalogue, due)
         for entry, result in resolver.resolve().items():
             linked[entry] = _linked(entry, *result)
-            if state and resolver.is_complete:
+            # A new file anywhere may bring a glob back, which no stamp would show.
+            if state and resolver.is_complete and not any(map(references.is_glob, result.drift)):
                 slots[entry].write(inputs(entry, result.paths), result)
     return [linked.get(entry, entry) for entry in entries]
 
@@ -75,11 +102,12 @@ def _resolver(catalogue: Catalogue, named: dict[Entry, list[NamedPath]]) -> "Res
     return Resolver(workspace.checkout, named, workspace.today, seconds)
 
 
-def _linked(entry: Entry, found: list[NamedPath], drift: list[str]) -> Entry:
+def _linked(entry: Entry, found: list[NamedPath], drift: list[str], unchecked: list[str]) -> Entry:
     listed = tuple(target for target, is_listed in found if is_listed)
     if entry.indexed.branch:  # it tells of that branch's code, which is not here to compare
-        drift = []
-    return entry._replace(code=CodeLinks(tuple(target for target, _ in found), listed, tuple(drift)))
+        drift, unchecked = [], []
+    paths = tuple(target for target, _ in found)
+    return entry._replace(code=CodeLinks(paths, listed, tuple(drift), tuple(unchecked)))
 
 
 def _stamp(folder: Path, name: str) -> str:

@@ -6,9 +6,9 @@ mostly rewritten.
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -18,14 +18,13 @@ from bmad_plus.base import files, git, trust
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.patterns import verbose
-from bmad_plus.base.text import inline, to_lf
-from bmad_plus.memory.repository import History, PathIndex, Repository
+from bmad_plus.base.text import composed, inline, to_lf
+from bmad_plus.memory.repository import History, Repository, first_day
 from bmad_plus.notes.entry import Entry, Level, NoteType
 from bmad_plus.notes.references import NamedPath, is_glob
 
 _FEWEST_LINES = 5  # in a shorter file, one ordinary edit is most of it
 _SHORTEST_IDENTIFIER = 4
-_MOST_IDENTIFIERS = 40
 _LOOKS_LIKE_CODE = verbose(r"""
     (?<![\w/.-]) \.? (?:
         [A-Za-z_]\w* (?=\()                     # retry()
@@ -34,14 +33,16 @@ _LOOKS_LIKE_CODE = verbose(r"""
     ) (?![\w/-])
 """)
 _DEFINES = r"\b(?:def|class|function|func|fn|const|let|var|interface|type|struct|enum|trait)\s+"
-_DAYS_BACK_IF_UNDATED = 365
 _LARGEST_COMPARED = files.MIB
 _NO_CODE = (f"{MEMORY}/", ".bmad/", ".agents/skills/pack-memory/")  # as in "see decisions.md"
 _IDENTIFIERS_NAMED = 3
+_UNCOMMITTED = "working tree"  # stands for the commit of a change that has none yet
+_WITH_EDITS = " with edits"
 
 
 class Version(NamedTuple):
     day: str  # on which the file came to hold this text; empty if that was before all the notes
+    commit: str
     text: str
 
 
@@ -50,25 +51,33 @@ class NoteDates(NamedTuple):
 
     written: str
     reviewed: str | None
+    unseen: frozenset[str] | None = None  # the commits since its review, if that names one of this branch
 
-    def predates(self, day: str) -> bool:
-        """Whether a change on that day may be news to the note. A review settles its own day's changes."""
+    def predates(self, day: str, commit: str) -> bool:
+        """Whether a change may be news to the note. A review without a commit settles its whole day."""
+        if self.unseen is not None:
+            return commit in self.unseen
         return day > self.reviewed if self.reviewed else day >= self.written
 
 
 class Resolved(NamedTuple):
     paths: list[NamedPath]
     drift: list[str]
+    unchecked: list[str]
+
+
+def review_value(today: date, head: str, has_edits: bool) -> str:
+    """Write a Reviewed field: the day, the commit, and whether the note's files differed from that."""
+    return f"{today} at {head[:12]}{_WITH_EDITS if has_edits else ''}" if head else str(today)
 
 
 class Resolver:
     """Resolves many notes at once, so that git is asked each question once."""
 
     def __init__(self, root: Path, named: dict[Entry, list[NamedPath]], today: date, seconds: float) -> None:
-        self._root, self._named, self._seconds = root, named, seconds
-        self._repository = Repository(root)
+        self._root, self._named, self._today, self._seconds = root, named, today, seconds
+        self._repository, self._has_git = Repository(root), git.top_level(root) is not None
         self._has_contents = True
-        self._long_ago = (today - timedelta(_DAYS_BACK_IF_UNDATED)).isoformat()
 
     @property
     def is_complete(self) -> bool:
@@ -77,39 +86,59 @@ class Resolver:
 
     def resolve(self) -> dict[Entry, Resolved]:
         found = {entry: self._locate(entry, named) for entry, named in self._named.items()}
-        compared = {
-            entry: [path.target for path in resolved.paths if self._is_comparable(path.target)]
-            for entry, resolved in found.items()
-            if _can_drift(entry) and git.top_level(self._root)
-        }
-        versions = self._versions({path for paths in compared.values() for path in paths})
-        for entry, paths in compared.items():
-            for path in filter(versions.__contains__, paths):
-                found[entry].drift.extend(self._changes(entry, path, versions[path]))
+        notes_on = defaultdict(list)
+        for entry in filter(_can_drift, found) if self._has_git else ():
+            for path in filter(self._is_comparable, (path.target for path in found[entry].paths)):
+                notes_on[path].append(entry)
+        texts = {path: self._text(path) for path in notes_on}
+        versions = self._versions({path: text for path, text in texts.items() if text is not None}, notes_on)
+        for entry, resolved in found.items():
+            compared = [path for path, _ in resolved.paths if path in texts and _can_drift(entry)]
+            for path in filter(versions.__contains__, compared):
+                resolved.drift.extend(self._changes(entry, path, versions[path]))
+            if compared:
+                resolved.unchecked.extend(self._gaps(entry, [p for p in compared if texts[p] is None]))
         return found
 
+    def _gaps(self, entry: Entry, unread: list[str]) -> Iterator[str]:
+        """Yield what keeps a note's files from being compared in full."""
+        if gap := self._history.gap_since(entry.indexed.reviewed or first_day(entry.date, self._today)):
+            yield gap
+        if not self.is_complete:
+            yield "git failed, or took too long"
+        for path in unread:
+            changes = [(change.day, change.commit) for change in self._history.changes[path] if change.before]
+            changes += [(_day_of(self._root / path), _UNCOMMITTED)] if path in self._edited else []
+            if any(self._dates_of(entry).predates(*change) for change in changes):
+                limit = files.describe_size(_LARGEST_COMPARED)
+                yield f"{inline(path)} has changed, and only text of up to {limit} on disk is compared"
+
+    @cached_property
+    def _edited(self) -> set[str]:
+        return {path for path in git.uncommitted(self._root) or () if os.path.lexists(self._root / path)}
+
     def _dates_of(self, entry: Entry) -> NoteDates:
-        is_later = entry.indexed.reviewed and entry.indexed.reviewed >= (entry.date or "")
-        return NoteDates(entry.date or self._long_ago, entry.indexed.reviewed if is_later else None)
+        written, reviewed = first_day(entry.date, self._today), entry.indexed.reviewed
+        if not reviewed or reviewed < (entry.date or ""):
+            return NoteDates(written, None)
+        review = re.search(rf"{reviewed} at `?([0-9a-f]{{7,64}})\b`?({_WITH_EDITS})?", entry.text)
+        commit = review[1] if review and self._has_git else None
+        if commit and review and review[2]:  # those edits are taken to be committed with the review
+            commit = next(reversed(self._history.commits_after(commit, entry.source_file) or []), None)
+        later = self._history.commits_after(commit) if commit else None
+        return NoteDates(written, reviewed, None if later is None else frozenset([*later, _UNCOMMITTED]))
 
     @cached_property
     def _history(self) -> History:
-        drifting = [entry for entry in self._named if _can_drift(entry)]
-        names = {path.target.lstrip("./") for entry in drifting for path in self._named[entry]}
-        names |= {path.target for entry in drifting for path in self._named[entry]}
-        wanted = {name for name in names if name and not is_glob(name) and not name.startswith("../")}
-        since = min(self._dates_of(entry).written for entry in drifting)
-        return History(self._root, wanted, date.fromisoformat(max(since, "1971-01-01")), self._seconds)
-
-    @cached_property
-    def _removed(self) -> PathIndex:
-        committed = (path for path, changes in self._history.changes.items() if changes[-1].after is None)
-        return PathIndex({*committed, *self._history.staged_removals()})
+        drifting = list(filter(_can_drift, self._named))
+        names = {path.target for entry in drifting for path in self._named[entry]}
+        since = min(first_day(entry.date, self._today) for entry in drifting)
+        return History(self._root, names, since, self._seconds)
 
     def _locate(self, entry: Entry, named: list[NamedPath]) -> Resolved:
-        found, repository = Resolved([], []), self._repository
+        found, repository = Resolved([], [], []), self._repository
         for name, is_listed in named:
-            path = repository.files.meant_by(name, entry.source_file)
+            path = None if is_glob(name) else repository.files.meant_by(name, entry.source_file)
             if path is None and (repository.is_folder(name) or (is_listed and repository.holds(name))):
                 path = name
             if not is_listed and f"{path or name}/".startswith(_NO_CODE):
@@ -121,79 +150,73 @@ class Resolver:
             elif is_listed:
                 found.paths.append(NamedPath(name, is_listed))
         unique = {path.target: path for path in reversed(found.paths) if path.target != entry.source_file}
-        return Resolved(list(reversed(unique.values())), list(dict.fromkeys(found.drift)))
+        return Resolved(list(reversed(unique.values())), list(dict.fromkeys(found.drift)), [])
 
     def _follow(self, entry: Entry, named: NamedPath, is_tracked: bool, found: Resolved) -> None:
         """Add a path that is not on disk, if the repository once had it, with what became of it."""
         path, dates = named.target, self._dates_of(entry)
         removed = path if is_tracked else None
-        if removed is None and git.top_level(self._root) and not is_glob(path):
-            removed = self._removed.meant_by(path, entry.source_file)
-        if removed is None:
+        if removed is None and self._has_git and not is_glob(path):
+            removed = self._history.removed.meant_by(path, entry.source_file)
+        last = self._history.removal(removed) if removed else None
+        # A removal from before the note is in the history only for the sake of older notes.
+        if removed is None or (last and last.day < dates.written):
             if named.is_listed:
                 found.paths.append(named)
                 if not os.path.isabs(entry.source_file) and (
-                    not dates.reviewed or dates.predates(self._left_on(path))
+                    not dates.reviewed or (not self._has_git and self._left_on(path) > dates.reviewed)
                 ):
                     found.drift.append(f"{inline(path)} is gone")
             return
-        last = [change for change in self._history.changes[removed][-1:] if change.after is None]
-        day = last[0].day if last else self._left_on(removed)
-        new_name = self._history.new_name(removed, last[0].commit if last else None)
+        day, commit = (last.day, last.commit) if last else (self._left_on(removed), _UNCOMMITTED)
+        new_name = self._history.new_name(removed)
         names = [removed, *filter(None, [new_name])]
         found.paths.extend(NamedPath(name, named.is_listed) for name in names)
         tells_of_it = new_name and day == dates.written and new_name in entry.text
-        if dates.predates(day) and not tells_of_it:
+        if dates.predates(day, commit) and not tells_of_it:
             fate = f"was renamed to {inline(new_name)}" if new_name else "is gone"
             found.drift.append(f"{inline(removed)} {fate}")
 
     def _left_on(self, path: str) -> str:
         """Return the latest day on which a missing file can have gone: when its folder last changed."""
-        is_untracked = git.top_level(self._root) and self._repository.files.meant_by(path, "") is None
-        if is_untracked and path not in self._history.staged_removals():
-            return ""  # long ago, or git would have known it
-        folder = next(place for place in (self._root / path).parents if os.path.isdir(place))
-        return _day_of(folder)
+        return _day_of(next(place for place in (self._root / path).parents if os.path.isdir(place)))
 
     def _is_comparable(self, path: str) -> bool:
-        place = self._root / path
-        return (
-            self._repository.files.meant_by(path, "") == path
-            and os.path.isfile(place)
-            and not trust.is_link(place)
-        )
+        if composed(path) not in self._repository.files.stored or trust.is_link(self._root / path):
+            return False
+        return os.path.isfile(self._root / path) or self._repository.leaves_out(path)
 
-    def _versions(self, paths: set[str]) -> dict[str, list[Version]]:
+    def _versions(self, texts: dict[str, str], notes_on: dict[str, list[Entry]]) -> dict[str, list[Version]]:
         """Return the texts of each file that has changed, in order, ending with the one on disk."""
-        texts = {path: text for path in paths if (text := self._text(path)) is not None}
-        stages: dict[str, list[tuple[str, str]]] = {}
-        for path in texts:
-            changes = self._history.changes[path]
-            first = changes[0].before if changes else f"HEAD:./{path}"
-            named = [("", first), *((change.day, change.after) for change in changes)]
-            stages[path] = self._versions_seen([(day, name) for day, name in named if name])
-        contents = git.contents(
-            self._root, {name for listed in stages.values() for _, name in listed}, self._seconds
-        )
+        stages = {path: self._versions_seen(path, notes_on[path]) for path in texts}
+        names = {stage.text for listed in stages.values() for stage in listed}
+        contents = git.contents(self._root, names, self._seconds)
         if contents is None:
             self._has_contents = False
             return {}
         versions = {}
         for path, listed in stages.items():
-            stored = [Version(day, to_lf(contents[name])) for day, name in listed if name in contents]
+            stored = [one._replace(text=to_lf(contents[one.text])) for one in listed if one.text in contents]
             if stored and stored[-1].text != texts[path]:
-                stored.append(Version(_day_of(self._root / path), texts[path]))
+                stored.append(Version(_day_of(self._root / path), _UNCOMMITTED, texts[path]))
             if len(stored) > 1:
                 versions[path] = stored
         return versions
 
-    def _versions_seen(self, stages: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        """Keep a file's first and last versions, and those that a note can have seen. It may have many."""
-        days = {day for entry in self._named for day in self._dates_of(entry) if day}
+    def _versions_seen(self, path: str, notes: list[Entry]) -> list[Version]:
+        """Return a file's first and last versions, and those that a note can have seen, by name in git."""
+        changes = self._history.changes[path]
+        first = changes[0].before if changes else f"HEAD:./{path}"
+        stages = [Version("", "", first)] if first else []
+        stages += [Version(change.day, change.commit, change.after) for change in changes if change.after]
+        every = set(map(self._dates_of, notes)) if stages[2:] else set()
         between = [
-            (day, name)
-            for (day, name), (next_day, _) in pairwise(stages[1:])
-            if any(day <= seen <= next_day for seen in days)
+            one
+            for one, then in pairwise(stages[1:])
+            if any(
+                one.day <= dates.written <= then.day or dates.predates(*one[:2]) != dates.predates(*then[:2])
+                for dates in every
+            )
         ]
         return [*stages[:1], *between, *stages[1:][-1:]]
 
@@ -219,14 +242,13 @@ def _identifiers(text: str) -> dict[str, bool]:
     named = dict.fromkeys((span for span in spans if span.isidentifier()), False)
     dotted = " ".join(span.replace(".", " ") for span in spans if "/" not in span and "(" in span)
     named |= dict.fromkeys((name.lstrip(".") for name in _LOOKS_LIKE_CODE.findall(f"{text} {dotted}")), True)
-    long_enough = [(name, is_code) for name, is_code in named.items() if len(name) >= _SHORTEST_IDENTIFIER]
-    return dict(long_enough[:_MOST_IDENTIFIERS])
+    return {name: is_code for name, is_code in named.items() if len(name) >= _SHORTEST_IDENTIFIER}
 
 
 def _lost_identifiers(names: dict[str, bool], versions: list[Version], dates: NoteDates) -> list[str]:
     """Return the identifiers that the file had when the note was written, and lacks now."""
     now = versions[-1].text
-    earlier = [version for version in versions if not dates.predates(version.day)][-1:] or versions[:1]
+    earlier = [one for one in versions if not dates.predates(one.day, one.commit)][-1:] or versions[:1]
     same_day = [] if dates.reviewed else [version for version in versions if version.day == dates.written]
     if same_day and any(
         _holds(same_day[-1].text, name) and not _holds(earlier[0].text, name) for name in names
@@ -248,8 +270,8 @@ def _holds(text: str, name: str, is_code: bool = True) -> bool:
 
 def _is_rewritten(versions: list[Version], dates: NoteDates) -> bool:
     """Whether under half of the lines that the file had on the note's day are left, layout aside."""
-    last_day = dates.reviewed or dates.written
-    then = ([version for version in versions if version.day <= last_day] or versions[:1])[-1]
+    seen = dates if dates.reviewed else dates._replace(reviewed=dates.written)
+    then = ([one for one in versions if not seen.predates(one.day, one.commit)] or versions[:1])[-1]
     if then.text == versions[-1].text:
         return False
     old, new = _lines(then.text), _lines(versions[-1].text)

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Collection
 from enum import IntEnum, auto
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import git
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY
-from bmad_plus.base.text import encodable, shorten
+from bmad_plus.base.text import composed, encodable, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
@@ -100,7 +101,9 @@ def worth_showing(catalogue: Catalogue, files: list[str], shown: Collection[str]
         if len(files) > _MOST_LOOKED_UP:
             found = queries.naming_any(catalogue)
         else:
-            found = [entry for file in files for entry in queries.perhaps_naming(catalogue, encodable(file))]
+            former = [old for old, new in code_links.renames(catalogue).items() if new in files]
+            names = map(encodable, (*files, *former))
+            found = [entry for name in names for entry in queries.perhaps_naming(catalogue, name)]
         new = [entry for entry in dict.fromkeys(found) if entry.id not in shown]
         return _ranked(catalogue, new, files, is_unasked=True)
 
@@ -137,9 +140,10 @@ def prepare(memory: Memory) -> None:
 
 
 def _ranked(catalogue: Catalogue, entries: list[Entry], asked: list[str], is_unasked: bool) -> list[Entry]:
-    closeness = {}
+    closeness, wanted = {}, set(map(composed, asked))
+    in_order = sorted(wanted)
     for entry in code_links.attach(catalogue, list(filter(_is_lasting, entries))):
-        found = [one for path in entry.code.paths for one in _closeness(entry, path, asked)]
+        found = [one for path in entry.code.paths if (one := _closeness(entry, path, wanted, in_order))]
         if is_unasked:
             found = [one for one in found if one != Closeness(Match.AROUND_IT, -1, is_guessed=True)]
         if found:
@@ -167,19 +171,19 @@ def _is_lasting(entry: Entry) -> bool:
     return headings.section_of(entry.ref) in _LASTING_SECTIONS
 
 
-def _closeness(entry: Entry, path: str, asked: list[str]) -> list[Closeness]:
-    is_guessed, start = path not in entry.code.listed_paths, references.fixed_start(path)
-    found = []
-    for wanted in asked:
-        if path == wanted:
-            found.append(Closeness(Match.SAME_PATH, 0, is_guessed))
-        elif wanted == "." or f"{start}/".startswith(f"{wanted}/"):
-            found.append(Closeness(Match.INSIDE_IT, 0, is_guessed))
-        elif references.covers(path, wanted):
-            # A glob narrows its folder down, so it counts as one level deeper.
-            narrowing = [part for part in path.split("/") if part.strip("*")]
-            found.append(Closeness(Match.AROUND_IT, -len(narrowing), is_guessed))
-    return found
+def _closeness(entry: Entry, path: str, wanted: set[str], in_order: list[str]) -> Closeness | None:
+    """Return how well a note's path fits the nearest of the wanted paths, which are also given sorted."""
+    is_guessed, path = path not in entry.code.listed_paths, composed(path)
+    if path in wanted:
+        return Closeness(Match.SAME_PATH, 0, is_guessed)
+    folders = accumulate(references.fixed_start(path).split("/"), "{}/{}".format)
+    if not wanted.isdisjoint((".", *folders)):
+        return Closeness(Match.INSIDE_IT, 0, is_guessed)
+    if not references.covers_any(path, in_order):
+        return None
+    # A glob narrows its folder down, so it counts as one level deeper.
+    narrowing = [part for part in path.split("/") if part.strip("*")]
+    return Closeness(Match.AROUND_IT, -len(narrowing), is_guessed)
 
 
 def _between(root: Path, commits: str) -> list[str] | None:

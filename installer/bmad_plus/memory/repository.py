@@ -5,19 +5,20 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import git, trust, worktree
-from bmad_plus.notes import references
-from bmad_plus.notes.references import is_glob
+from bmad_plus.base.branches import Branches
+from bmad_plus.base.text import composed, spellings
+from bmad_plus.notes.references import covers_any, is_glob
 
 _RAW_FORMAT = ("--raw", "-z", "--no-abbrev", "--relative", "--no-color", "--no-ext-diff")
 _MOST_PATHSPECS = 150  # with more, the whole log is faster, and the command line stays short
 _MOST_COMMITS = 5000
-_MOST_RENAMES_FOLLOWED = 5
+_DAYS_BACK_IF_UNDATED = 365
 
 
 class Revision(NamedTuple):
@@ -31,18 +32,27 @@ class PathIndex:
     """A set of paths, in which a note may name one whole or by its end."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._by_leaf = defaultdict(list)
-        for path in paths:
-            self._by_leaf[path.rpartition("/")[2]].append(path)
+        self.stored = {composed(path): path for path in paths}
+
+    @cached_property
+    def _by_leaf(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.stored:
+            found[path.rpartition("/")[2]].append(path)
+        return found
+
+    @cached_property
+    def in_order(self) -> list[str]:
+        return sorted(self.stored)
 
     def meant_by(self, name: str, note_file: str) -> str | None:
         """Return the path that is the name, or is it from the note's folder, or alone ends with it."""
-        alike = self._by_leaf.get(name.rpartition("/")[2], [])
+        name = composed(name)
         beside_the_note = posixpath.normpath(posixpath.join(posixpath.dirname(note_file), name))
-        for path in (name, beside_the_note):
-            if path in alike:
-                return path
-        ending = [path for path in alike if path.endswith(f"/{name}")]
+        if path := self.stored.get(name) or self.stored.get(beside_the_note):
+            return path
+        alike = self._by_leaf.get(name.rpartition("/")[2], [])
+        ending = [self.stored[path] for path in alike if path.endswith(f"/{name}")]
         return ending[0] if len(ending) == 1 else None
 
 
@@ -53,75 +63,124 @@ class Repository:
         self.root = root
 
     @cached_property
-    def _paths(self) -> list[str]:
-        return worktree.names(self.root)
-
-    @cached_property
     def files(self) -> PathIndex:
-        return PathIndex(self._paths)
+        return PathIndex(worktree.names(self.root))
 
     @cached_property
-    def _folders(self) -> set[str]:
-        folders: set[str] = set()
-        for path in self._paths:
-            while (path := path.rpartition("/")[0]) and path not in folders:
-                folders.add(path)
-        return folders
+    def _outside_the_checkout(self) -> PathIndex:
+        tagged = git.names(self.root, "ls-files", "-z", "-t") or []
+        return PathIndex(line[2:] for line in tagged if line.startswith("S"))
 
     def is_folder(self, path: str) -> bool:
-        return path in self._folders
+        return not is_glob(path) and covers_any(path, self.files.in_order)
 
     def holds(self, pattern: str) -> bool:
-        """Whether a file, a folder or a glob has anything on disk, even something that git ignores."""
+        """Whether a file, a folder or a glob has anything in the project, even something that git ignores."""
         if is_glob(pattern):
-            return any(references.covers(pattern, path) for path in self._paths)
-        if pattern.startswith("../"):
+            return covers_any(pattern, self.files.in_order)
+        if pattern.startswith("../") or not trust.is_trusted((self.root / pattern).parent):
             return True  # what lies outside the project is not looked at
-        return not trust.is_trusted((self.root / pattern).parent) or os.path.lexists(self.root / pattern)
+        is_on_disk = any(os.path.lexists(self.root / name) for name in spellings(pattern))
+        return is_on_disk or self.leaves_out(pattern)
+
+    def leaves_out(self, path: str) -> bool:
+        """Whether a missing path is only not checked out: in a sparse checkout, or an empty submodule."""
+        if composed(path) in self.files.stored or self.is_folder(path):
+            sparse = self._outside_the_checkout
+            return composed(path) in sparse.stored or covers_any(path, sparse.in_order)
+        submodules = (self.root / f for f in Path(path).parents if f.as_posix() in self.files.stored)
+        return any(folder.is_dir() and not os.listdir(folder) for folder in submodules)
+
+
+def first_day(written: str | None, today: date) -> str:
+    """Return the day from which changes count for a note with this date."""
+    return max(written or (today - timedelta(_DAYS_BACK_IF_UNDATED)).isoformat(), "1971-01-01")
 
 
 class History:
     """The changes since a day to every file whose path is, or ends with, one of some names."""
 
-    def __init__(self, root: Path, names: set[str], since: date, seconds: float) -> None:
+    def __init__(self, root: Path, names: set[str], since: str, seconds: float) -> None:
         self._root, self._seconds = root, seconds
         self._renames: dict[str, dict[str, str]] = {}
+        self._later: dict[tuple[str, str], list[str] | None] = {}
+        self.is_known = True  # until git fails to answer
+        self._cut_on = ""  # the day of the oldest commit that was read, if there were more
         self.changes: dict[str, list[Revision]] = defaultdict(list)  # oldest first
+        names = {form for name in names for form in (*spellings(name), name.lstrip("./"))}
+        names = {name for name in names if name and not is_glob(name) and not name.startswith("../")}
         escaped = [re.sub(r"([\[\]*?\\])", r"\\\1", name) for name in sorted(names)]
         pathspecs = [f":(glob)**/{name}" for name in escaped] if len(names) <= _MOST_PATHSPECS else ["."]
         flags = ("--no-renames", "--format=%x01%H %ct", f"--since={since} 00:00", f"-{_MOST_COMMITS}")
-        printed = self._run("log", *_RAW_FORMAT, *flags, "--", *pathspecs)
-        self.is_known = printed is not None
-        items, commit, day = iter(printed or ()), "", ""
+        head = ("--ignore-missing", "HEAD")  # a new repository has none
+        items = iter(self._run("log", *_RAW_FORMAT, *flags, *head, "--", *pathspecs) if names else ())
+        commit, day, count = "", "", 0
         for item in items:
             if item.startswith("\x01"):
                 commit, time = item[1:].split()
-                day = datetime.fromtimestamp(int(time)).date().isoformat()
+                day, count = datetime.fromtimestamp(int(time)).date().isoformat(), count + 1
             elif item.startswith(":"):
                 before, after = (name if name.strip("0") else None for name in item.split()[2:4])
                 self.changes[next(items)].insert(0, Revision(commit, day, before, after))
+        if count == _MOST_COMMITS:
+            self._cut_on = day
 
-    def _run(self, *arguments: str) -> list[str] | None:
-        return git.names(self._root, *arguments, seconds=self._seconds)
+    def _run(self, *arguments: str) -> list[str]:
+        printed = git.names(self._root, *arguments, seconds=self._seconds) if self.is_known else None
+        self.is_known = printed is not None
+        return printed or []
 
-    def staged_removals(self) -> list[str]:
+    @cached_property
+    def _shallow_until(self) -> str:
+        if not Branches(self._root).is_shallow:
+            return ""
+        return max(self._run("log", "-z", "--max-parents=0", "--format=%cs"), default="")
+
+    def gap_since(self, day: str) -> str | None:
+        """Say why some changes since that day are not known, if so."""
+        if day <= self._cut_on:
+            return f"only the last {_MOST_COMMITS:,} commits are read"
+        return "this clone is shallow" if day < self._shallow_until else None
+
+    def commits_after(self, commit: str, touching: str = "") -> list[str] | None:
+        """List the commits that HEAD has and `commit` lacks, newest first. None unless HEAD has `commit`."""
+        if (commit, touching) not in self._later:
+            paths = [f":(literal){touching}"] if touching else []
+            asked = ("rev-list", "--left-right", f"{commit}...HEAD", "--", *paths)
+            listed = git.run(self._root, *asked, seconds=self._seconds)
+            later = None if listed is None or "<" in listed else listed.replace(">", "").split()
+            self._later[commit, touching] = later
+        return self._later[commit, touching]
+
+    @cached_property
+    def staged_removals(self) -> set[str]:
         flags = ("-z", "--name-only", "--relative", "--no-renames", "--diff-filter=D")
-        return self._run("diff", "--cached", *flags) or []
+        return set(self._run("diff", "--cached", *flags))
 
-    def new_name(self, path: str, commit: str | None) -> str | None:
-        """Return a file's name now, if it was renamed in the commit, or with no commit, in the index."""
-        for _ in range(_MOST_RENAMES_FOLLOWED):
-            renamed = self._renames_in(commit or "").get(path)
-            if renamed is None or (self._root / renamed).exists():
+    @cached_property
+    def removed(self) -> PathIndex:
+        committed = (path for path in self.changes if self.removal(path))
+        return PathIndex({*committed, *self.staged_removals})
+
+    def removal(self, path: str) -> Revision | None:
+        """Return the commit that removed a file, unless it is back or its removal is not committed."""
+        return next((change for change in self.changes.get(path, [])[-1:] if change.after is None), None)
+
+    def new_name(self, path: str) -> str | None:
+        """Return a removed file's name now, if it was renamed."""
+        seen, commit = set(), removal.commit if (removal := self.removal(path)) else ""
+        while path not in seen and (renamed := self._renames_in(commit).get(path)):
+            if (self._root / renamed).exists():
                 return renamed
+            seen.add(path)
             path = renamed
             last = self._run("log", "-1", "--format=%H", "--diff-filter=D", "--", f":(literal){path}")
-            commit = last[0].strip() if last else None
+            commit = "".join(last).strip()
         return None
 
     def _renames_in(self, commit: str) -> dict[str, str]:
         if commit not in self._renames:
             asked = ("diff-tree", "-r", "--no-commit-id", commit) if commit else ("diff", "--cached")
-            items = self._run(*asked, "-z", "--name-status", "--relative", "-M", "--diff-filter=R") or []
+            items = self._run(*asked, "-z", "--name-status", "--relative", "-M", "--diff-filter=R")
             self._renames[commit] = dict(zip(items[1::3], items[2::3], strict=False))
         return self._renames[commit]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bmad_plus.base import paths
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import shorten
+from bmad_plus.base.text import shorten, spellings
 from bmad_plus.base.workspace import Workspace
 
 
@@ -57,4 +57,4 @@ def missing_paths(workspace: Workspace, given: Iterable[str]) -> list[str]:
 
 def _exists(path: Path) -> bool:
     """Whether a path exists, or for a glob, the folder in which it starts."""
-    return os.path.lexists(re.sub(r"[^/\\]*[*?{].*", "", str(path)))
+    return any(map(os.path.lexists, spellings(re.sub(r"[^/\\]*[*?{].*", "", str(path)))))

@@ -79,6 +79,7 @@ class CodeLinks(NamedTuple):
     paths: tuple[str, ...] = ()
     listed_paths: tuple[str, ...] = ()  # those of its Files field
     drift: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()  # why there may be more drift than was found
 
     @property
     def caution(self) -> str:

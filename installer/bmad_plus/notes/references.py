@@ -6,7 +6,8 @@ a guess, which counts if the repository has such a file.
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from functools import lru_cache
 from itertools import accumulate
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from bmad_plus.base.patterns import regex, verbose
+from bmad_plus.base.text import composed
 
 _REFERENCE = verbose(r"""
     `(?P<code>[^`\n]{1,300})`
@@ -51,6 +53,10 @@ _LISTED_PATH = verbose(r"""
 _PLACE_IN_A_FILE = r":\d+(?:[-:]\d+)?|#L?\w*|::.*"  # a line, an anchor or a test's name
 
 _MOST_BRACE_CHOICES = 64
+_PLAIN_PIECE = verbose(r"""
+    ( \{ [\w.-]* (?: , [\w.-]* )+ \} | [^{}*?/]+ )    # {ts,tsx}, or text between wildcards
+    | \{ .* \}                                        # other braces tell nothing
+""")
 
 
 class MentionKind(StrEnum):
@@ -73,7 +79,7 @@ class NamedPath(NamedTuple):
     @property
     def leaf(self) -> str:
         """The key under which the path is looked up: its last name, or `*` for a glob."""
-        return "*" if is_glob(self.target) else self.target.rpartition("/")[2].lower()
+        return "*" if is_glob(self.target) else composed(self.target).rpartition("/")[2].lower()
 
 
 def find_mentions(text: str) -> list[Mention]:
@@ -115,16 +121,25 @@ def plain_path(written: str) -> str:
     return posixpath.normpath(path).strip("/")
 
 
-def covers(pattern: str, path: str) -> bool:
-    """Whether a path is the file `pattern`, lies in that folder, or matches that glob.
+def covers_any(pattern: str, paths: list[str]) -> bool:
+    """Whether one of some sorted, composed paths lies in the folder `pattern`, or matches that glob.
 
     As in `.gitignore`, a glob with no slash applies at any depth, and a matching folder covers its files.
     """
-    if pattern == path or path.startswith(f"{pattern}/"):
-        return True
-    if not is_glob(pattern) or not path.startswith(fixed_start(pattern)):
-        return False
-    return any(map(_compile_glob(pattern), accumulate(f"{name}/" for name in path.split("/"))))
+    pattern = composed(pattern)
+    start = fixed_start(pattern)
+    # "0" is the character that follows "/".
+    inside = paths[bisect_left(paths, f"{start}/") : bisect_left(paths, f"{start}0")] if start else paths
+    if not (inside and is_glob(pattern)):
+        return bool(inside)
+    # Matching is slow, so it is left to the paths that hold each of the glob's plain pieces.
+    likely: Iterable[str] = inside
+    pieces = filter(None, _PLAIN_PIECE.findall(pattern.removeprefix(start)))
+    for piece in sorted(pieces, key=len, reverse=True):
+        choices = piece[1:-1].split(",") if piece.startswith("{") else [piece]
+        likely = filter(re.compile("|".join(map(re.escape, choices))).search, likely)
+    places = (place for path in likely for place in accumulate(f"{name}/" for name in path.split("/")))
+    return any(_compile_glob(pattern)(place) for place in places)
 
 
 def fixed_start(pattern: str) -> str:

@@ -1,6 +1,7 @@
 """Check single entries: for age, repetition, drift from the code, and links that lead nowhere."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 from functools import cached_property
@@ -8,12 +9,13 @@ from pathlib import Path
 
 from bmad_plus.base import git, trust
 from bmad_plus.base.paths import is_own_file
-from bmad_plus.base.text import key, plural, shorten
+from bmad_plus.base.text import composed, key, plural, shorten, spellings
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.queries import Headline
 from bmad_plus.memory import code_links
 from bmad_plus.memory.handoffs import history
+from bmad_plus.memory.repository import Repository
 from bmad_plus.memory.status.findings import Check, Finding, Severity
 from bmad_plus.notes import fields, references
 from bmad_plus.notes.entry import Entry, Level, NoteType, Status
@@ -27,9 +29,9 @@ _DAY_SECONDS = 86_400
 
 
 def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
-    drifted = [
-        entry for entry in code_links.attach(catalogue, queries.naming_any(catalogue)) if entry.code.drift
-    ]
+    about_code = code_links.attach(catalogue, queries.naming_any(catalogue))
+    drifted = [entry for entry in about_code if entry.code.drift]
+    yield from _unchecked(about_code)
     yield from _repeated(catalogue)
     yield from _unsettled_claims(catalogue)
     yield from _old_decisions(catalogue)
@@ -40,7 +42,7 @@ def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
 
 class _LinkChecker:
     def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
+        self._catalogue, self._repository = catalogue, Repository(catalogue.workspace.root)
 
     def is_dead(self, entry: Headline, mention: Mention) -> bool:
         if mention.kind == MentionKind.WIKI:
@@ -52,22 +54,23 @@ class _LinkChecker:
         )
         folders = (catalogue.path_of(entry.level, entry.source_file).parent, root)
         if mention.kind == MentionKind.LINK:
-            return not _exists(folders, mention.target)
+            places = (os.path.relpath(folder / mention.target.lstrip("/"), root) for folder in folders)
+            paths = (Path(place).as_posix() for place in places if is_own)
+            return not (_exists(folders, mention.target) or any(map(self._repository.leaves_out, paths)))
         if not is_own or entry.type == NoteType.SESSION:
             return False  # a handoff tells of the past, and a brain's notes of other projects
         if _exists((*folders, root / "node_modules"), mention.target):
             return False
-        return f"/{mention.target}\0" not in self._tracked  # a note may give only the end of a path
+        is_end_of_a_path = f"/{composed(mention.target)}\0" in self._all_paths
+        return not (is_end_of_a_path or self._repository.leaves_out(mention.target))
 
     @cached_property
     def _wiki_names(self) -> set[str]:
         return set(map(key, queries.names(self._catalogue)))
 
     @cached_property
-    def _tracked(self) -> str:
-        return "".join(
-            f"{name}\0" for name in git.names(self._catalogue.workspace.root, "ls-files", "-z") or []
-        )
+    def _all_paths(self) -> str:
+        return "".join(f"{name}\0" for name in self._repository.files.stored)
 
 
 def _advice(entry: Entry | Headline, check: Check, message: str, remedy: str) -> Finding:
@@ -111,6 +114,18 @@ def _old_decisions(catalogue: Catalogue) -> Iterator[Finding]:
 def _drift(entry: Entry) -> Finding:
     message = f"{_title(entry)} may be out of date: {'; '.join(entry.code.drift)}."
     return _advice(entry, Check.DRIFT, message, _way_to_review(entry))
+
+
+def _unchecked(entries: list[Entry]) -> Iterator[Finding]:
+    """Yield one finding for each limit that kept notes from being compared with the code."""
+    by_reason = defaultdict(list)
+    for entry in entries:
+        for reason in entry.code.unchecked:
+            by_reason[reason].append(entry)
+    for reason, (first, *others) in by_reason.items():
+        subject = _title(first) + (f" and {plural(len(others), 'other note')}" if others else "")
+        message = f"{subject} could not be fully checked for drift: {reason}."
+        yield _advice(first, Check.UNCHECKED, message, _way_to_review(first))
 
 
 def _way_to_review(entry: Entry | Headline) -> str:
@@ -175,5 +190,5 @@ def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]
 
 def _exists(folders: tuple[Path, ...], path: str) -> bool:
     """Whether a path exists in one of the folders. Behind an untrusted link, it is taken to exist."""
-    places = (folder / name for folder in folders for name in {path, path.lstrip("/")})
+    places = (folder / name for folder in folders for name in spellings(path) | {path.lstrip("/")})
     return "\0" in path or any(not trust.is_trusted(place) or os.path.exists(place) for place in places)

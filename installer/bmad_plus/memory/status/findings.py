@@ -22,6 +22,8 @@ class Check(StrEnum):
     OVERSIZED = "oversized"
     DEAD_LINK = "dead link"
     DRIFT = "drift"
+    UNCHECKED = "unchecked"
+    NOT_IN_GIT = "not in git"
     DUPLICATE = "duplicate"
     RECURRING_LESSON = "recurring lesson"
     OLD_DECISION = "old decision"
