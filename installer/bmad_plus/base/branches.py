@@ -68,6 +68,29 @@ class Branches:
         defaults = [_short(target) for target in self._refs.values() if target]
         return list(dict.fromkeys([*defaults, *TRUNKS]))
 
+    def is_finished(self, name: str) -> bool:
+        """Whether a branch was deleted. A merged remote ref, which lingers until a prune, does not count."""
+        refs = self._refs_of(name)
+        if refs and (_HEADS + name in refs or f"moving from {name} to " not in self._checkouts):
+            return False
+        return all(ref in self._merged for ref in refs)
+
+    @cached_property
+    def _checkouts(self) -> str:
+        return _git_file(self._own, "logs/HEAD")
+
+    @cached_property
+    def _merged(self) -> list[str]:
+        listed = git.run(self._folder, "for-each-ref", "--format=%(refname)", "--merged=HEAD", _REMOTES)
+        return (listed or "").split()
+
+    @cached_property
+    def beyond_trunk(self) -> set[str]:
+        """The files that this branch has added or changed since it left the trunk."""
+        trunk = next((ref for name in self.trunks for ref in self._refs_of(name)), "HEAD")
+        flags = ("-z", "--name-only", "--no-renames", "--relative")
+        return set(git.names(self._folder, "diff", *flags, f"{trunk}...HEAD", "--") or ())
+
     def unmerged_additions(self, paths: list[str]) -> Iterator[tuple[str, str]]:
         """Yield (commit, added file) for this branch's own commits that no trunk has, newest first."""
         merged = [f"^{ref}" for trunk in self.trunks for ref in self._refs_of(trunk)]
@@ -82,7 +105,7 @@ class Branches:
         """Return the branch that was checked out just before the new one."""
         wanted = "|".join(map(re.escape, names))
         move = rf"(?m)^{commit} {commit} [^\t]* (\d+) \S+\tcheckout: moving from (\S+) to (?:{wanted})$"
-        moves = re.findall(move, _git_file(self._own, "logs/HEAD"))
+        moves = re.findall(move, self._checkouts)
         return next((left for time, left in moves if int(time) >= since), None)
 
     def _branch_named(self, start: str) -> str | None:

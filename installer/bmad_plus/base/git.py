@@ -31,6 +31,7 @@ _TIMEOUT_SECONDS = 20
 _LONGEST_PATH = 4096
 _COMPRESSED_INDEX = 4  # dulwich misreads long paths in an index of this version
 COMMITS_READ = 50
+FIND_THE_RULE = "`git check-ignore -v PATH` names the rule to change."
 
 
 class Commit(NamedTuple):

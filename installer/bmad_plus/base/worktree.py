@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from bmad_plus.base import files, git
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.paths import MEMORY
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -23,6 +24,11 @@ _MOST_FILES_WALKED = 200_000
 def known_to_git(folder: Path) -> list[str]:
     """List tracked and new files. Empty without git, or if an outer repository ignores the folder."""
     return git.names(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or []
+
+
+def untracked_notes(root: Path) -> list[str]:
+    """List the project's note files that await `git add`, and that `git commit -a` would leave behind."""
+    return git.names(root, "ls-files", "-z", "--others", "--exclude-standard", "--", f"{MEMORY}/*.md") or []
 
 
 def names(root: Path) -> list[str]:

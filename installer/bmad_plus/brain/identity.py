@@ -75,6 +75,15 @@ def first_commits(project: Project) -> list[str]:
     return [f"git-{digest(commit)[:MARK_LENGTH]}" for commit in (listed or "").split()]
 
 
+def repository_marks(folder: Path) -> set[str]:
+    """Return marks of which a project shares some with its worktrees and clones, even shallow ones."""
+    top = git.top_level(folder) or folder
+    first = git.run(folder, "rev-list", "--max-parents=0", "HEAD", "--") or ""
+    origin = git.run(folder, "config", "remote.origin.url") or ""
+    places = [str(top), *first.split(), origin.strip().removeprefix("file://")]
+    return {f"{mark} {folder.relative_to(top)}" for mark in places if mark}  # a monorepo holds many
+
+
 def groups(cards: list[CardValues]) -> list[list[CardValues]]:
     """Group the cards by project. Two clones on one machine stay two projects."""
     found: list[list[CardValues]] = []

@@ -15,7 +15,7 @@ from bmad_plus.assistants.settings_text import fallback_file, read_setting
 from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE, COPILOT_SERVERS
 from bmad_plus.base import files, git, programs, trust
 from bmad_plus.base.errors import BmadError, OutOfReachError, UntrustedLinkError
-from bmad_plus.base.paths import LOCAL, MEMORY, RECORDS
+from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import LINK
@@ -34,7 +34,7 @@ MCP_REMEDY = (
     "or `uv tool install --force '.[mcp]'`."
 )
 _UPDATE = "Run `bmad-plus update`."
-_MOST_OUTDATED_NAMED = 3
+_MOST_OUTDATED_NAMED, _MOST_IGNORED_NAMED = 3, 8
 
 
 class Level(StrEnum):
@@ -93,7 +93,11 @@ def summarised(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
 
 
 def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
-    """Yield what keeps a hook or the server from an assistant, though the tool's own files are in order."""
+    """Yield what keeps the installation from an assistant or a teammate, though its files are in order."""
+    if ignored := _ignored_by_git(workspace.root, manifest):
+        named = ", ".join(ignored[:_MOST_IGNORED_NAMED]) + (", …" if ignored[_MOST_IGNORED_NAMED:] else "")
+        message = f"git ignores what a teammate's clone needs: {named}."
+        yield Diagnosis(NOTE, "git", message, f"Unless you want that, {git.FIND_THE_RULE}")
     chosen = [ASSISTANTS[tool] for tool in manifest.assistants]
     for assistant in chosen if manifest.options["hooks"] else ():
         switch = assistant.hook_switch
@@ -291,6 +295,19 @@ def _check_machine(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnos
     if options["merge_driver"] and plan_memory.configured_driver(workspace) is None:
         message = "This clone has no merge driver yet."
         yield Diagnosis(NOTE, "merge driver", message, "Run `bmad-plus install`.")
+
+
+def _ignored_by_git(root: Path, manifest: Manifest) -> list[str]:
+    """Return the shared files and folders that git ignores, with those that later notes will go in."""
+    if manifest.is_personal:
+        return []
+    paths = [MANIFEST, *manifest.blocks, *manifest.links, *(record["path"] for record in manifest.settings)]
+    paths += [path for path in manifest.files if path.endswith("/SKILL.md")]
+    if builtin.MEMORY_PACK in manifest.packs:
+        kinds = ("decisions", "lessons", "patterns")
+        notes = ["context.md", "config.yaml", "sessions/*.md", *(f"{kind}.md" for kind in kinds)]
+        paths += [f"{MEMORY}/{name}" for name in (*notes, *(f"{kind}/*.md" for kind in kinds))]
+    return sorted(git.ignored(root, paths))
 
 
 def _file_that_disables_hooks(workspace: Workspace, assistant: Assistant, switch: HookSwitch) -> str | None:

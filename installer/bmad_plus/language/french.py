@@ -100,7 +100,7 @@ FRENCH = WordLists(
         "decisions": "décisions prises",
         "next": """prochaines étapes, prochaine étape, prochaine session, à faire, reste à faire, suite,
             reprise, pour la prochaine, pour la suite, ce qui reste, ce qu'il reste à faire,
-            étapes suivantes""",
+            étapes suivantes, à suivre, ensuite, prochaines actions, prochaine fois, la suite""",
         "files": "fichiers modifiés",
     },
     request_words="""ajoute ajouter change code corrige corriger cree creer faire fais fichier merci mets

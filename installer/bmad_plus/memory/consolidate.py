@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import shorten
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.brain.cards import Card
 from bmad_plus.brain.detect import GLOBAL, Brain
-from bmad_plus.brain.identity import Index
+from bmad_plus.brain.identity import Index, repository_marks
 from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import journal, scores
@@ -134,17 +137,21 @@ def _shared_with_other_projects(catalogue: Catalogue) -> dict[Entry, set[str]]:
     if not theirs:
         return {}
     profiles = similar.make_profiles([*fulltext.comparable(catalogue), *(entry for _, entry in theirs)])
-    project_of = dict(zip(profiles[-len(theirs) :], (name for name, _ in theirs), strict=True))
+    project_of = dict(zip(profiles[-len(theirs) :], (card for card, _ in theirs), strict=True))
 
     def is_ours(profile: similar.Profile) -> bool:
         return profile.entry.level == Level.PROJECT and profile not in project_of
 
+    @cache
+    def is_this_project(folder: Path) -> bool:
+        return not repository_marks(folder).isdisjoint(repository_marks(catalogue.workspace.root))
+
     seen_in, in_brain = defaultdict(set), set()
     for ours, other, _ in similar.pairs(profiles, lambda one, other: is_ours(one) and not is_ours(other)):
-        if other in project_of:
-            seen_in[ours.entry].add(project_of[other])
-        else:
+        if other not in project_of:
             in_brain.add(ours.entry)
+        elif not is_this_project(project_of[other].folder):
+            seen_in[ours.entry].add(str(project_of[other].values.get("name")))
     return {
         entry: projects
         for entry, projects in seen_in.items()
@@ -152,7 +159,7 @@ def _shared_with_other_projects(catalogue: Catalogue) -> dict[Entry, set[str]]:
     }
 
 
-def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entry]]:
+def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[Card, Entry]]:
     try:
         index = Index(workspace)
     except BmadError:
@@ -163,7 +170,7 @@ def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[str, Entr
         if has_notes and other.memory.resolve() != workspace.memory.resolve():
             with Memory(other) as theirs:
                 entries = fulltext.comparable(theirs.catalogue(is_quiet=True))
-            yield from ((str(card.values.get("name")), entry) for entry in entries)
+            yield from ((card, entry) for entry in entries)
 
 
 def _versions(proposal: Proposal) -> list[str]:

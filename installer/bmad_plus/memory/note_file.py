@@ -14,9 +14,9 @@ from itertools import islice, product
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from bmad_plus.base import atomic, files, paths, trust
+from bmad_plus.base import atomic, files, git, paths, trust
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.paths import is_own_file
+from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, to_lf, words, yaml_string
 from bmad_plus.base.workspace import Workspace
@@ -97,6 +97,7 @@ class NoteFile:
     def create(self, text: str, is_last: bool = True) -> None:
         """Write a new file under a name that is free. Until `is_last`, indexing waits for the other files."""
         atomic.write_over(self._writable_path(self._given_name), None, text.encode())
+        self._warn_if_ignored()
         if is_last:
             self._catalogue.index_changes()
 
@@ -143,6 +144,7 @@ class NoteFile:
             document.encode(change(document))
         else:
             atomic.edit(self.path, change, opening)
+            self._warn_if_ignored()
             self._catalogue.index_changes()
 
     def with_text(self, document: files.Document, old: Entry, block: str) -> tuple[str, Entry]:
@@ -164,6 +166,13 @@ class NoteFile:
                 f"Changing {old.place} would change how its neighbours are read, so it is left as it is."
             )
         return source, reading.entry_at(now)
+
+    def _warn_if_ignored(self) -> None:
+        """Say that git ignores this file, unless it ignores all the notes, which someone chose."""
+        workspace, name = self._catalogue.workspace, self._given_name
+        asked = [name, f"{MEMORY}/.gitignore"]
+        if self._level == Level.PROJECT and git.ignored(workspace.root, asked) == {name}:
+            workspace.warn(f"git ignores {inline(name)}, so no teammate gets it. {git.FIND_THE_RULE}")
 
     def _writable_path(self, name: str) -> Path:
         """Return a file's path, unless a link leads it out of the project and the brain."""

@@ -31,6 +31,7 @@ def test_after_a_merge_a_branch_keeps_its_own_step_and_focus(monkeypatch):
     theirs = work("Bounces", "--focus", "Mail", branch="feat/mail", start=["main"])
     git("checkout", "pay")
     git("merge", "feat/mail")
+    monkeypatch.setenv("GIT_AUTHOR_NAME", "Test")
     assert 'branch: "feat/mail"' in theirs["text"]
     assert briefed("Next steps") == ["Refunds"]
     assert briefed("Current focus") == ["Payments"]
@@ -42,11 +43,34 @@ def test_a_merged_step_stays_until_someone_closes_it():
     work("Refunds", branch="pay")
     git("checkout", "main")
     git("merge", "pay")
-    git("branch", "-d", "pay")
-    assert briefed("Next steps") == ["Plan"]
     assert briefed(OTHERS) == ["Refunds (on pay, by Test)"]
+    git("branch", "-d", "pay")
+    assert briefed("Next steps") == ["Refunds (on pay)", "Plan"]
+    git("checkout", "-b", "next")
+    assert briefed("Next steps") == ["Refunds (on pay)", "Plan (on main)"]
     cli("memory", "handoff", "--done", "Refunds")
-    assert briefed(OTHERS) == []
+    assert "Refunds (on pay)" not in briefed("Next steps")
+
+
+def test_a_finished_branch_leaves_its_steps_to_the_one_that_it_was_merged_into():
+    work("Refunds", branch="pay")
+    work("Cents", branch="cents")
+    git("update-ref", "refs/remotes/origin/cents", "HEAD")
+    git("checkout", "pay")
+    git("merge", "cents")
+    git("branch", "-d", "cents")
+    assert briefed("Next steps") == ["Cents (on cents)", "Refunds"]
+
+
+@pytest.mark.parametrize("layout", ["log", "file-per-note"])
+def test_a_teammates_handoff_focus_and_steps_are_said_to_be_theirs(layout, monkeypatch):
+    note("config.yaml", f"layout: {layout}\n")
+    with monkeypatch.context() as theirs:
+        theirs.setenv("GIT_AUTHOR_NAME", "Zoé")
+        work("Bounces", "--focus", "Mail")
+    assert briefed("Current focus")[-1] == "Mail (by Zoé)"
+    assert briefed("Next steps") == ["Bounces (by Zoé)", "Plan"]
+    assert ["by Zoé" in line for line in briefed("Last handoff")] == [False, True]
 
 
 @pytest.mark.parametrize("command", [["checkout", "-b", "top"], ["switch", "-c", "top", "pay"]])

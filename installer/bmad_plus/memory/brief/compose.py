@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import date, datetime
 from functools import partial
-from itertools import filterfalse, zip_longest
+from itertools import filterfalse, islice, zip_longest
 from typing import NamedTuple
 
-from bmad_plus.base import files, git, trust
+from bmad_plus.base import files, git, trust, worktree
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.text import digest_of_bytes, plural, shorten, split_lines
@@ -39,7 +39,7 @@ _CONTEXT_SECTIONS = {
     "issues": (Priority.ISSUES, Topic.ISSUES),
     "architecture": (Priority.ARCHITECTURE, Topic.ARCHITECTURE),
 }
-_LONGEST_POINT = 320
+_LONGEST_POINT, _FOCUS_SEARCHED = 320, 60
 _MOST_OFFERED, _MOST_OF_OTHERS = 40, 12
 _SUBJECTS_SHOWN, _FILES_SHOWN, _COMMITS_SHOWN = 3, 12, 10
 _LONGEST_STEP, _LONGEST_OF_OTHERS = 520, 160
@@ -59,6 +59,7 @@ class _Recap(NamedTuple):
     unlisted: Counter[Topic]
     subjects: list[str]  # the focus and this branch's steps, without remarks such as their age
     settled: set[Key]  # what `context.md` need not say: it is listed here, or closed
+    has_teammates: bool
 
     def overrules(self, line: Line) -> bool:
         """Whether a line from `context.md` is said here already, or is out of date."""
@@ -78,6 +79,10 @@ def _compose(catalogue: Catalogue, brain: Brain | None, budget: int, shown: Coll
     work = history.work_since(catalogue.workspace, recap.last)
     has_steps = any(line.topic == Topic.NEXT_STEPS for line in recap.lines)
     context = [_shortened(line) for line in _context_lines(catalogue, has_steps) if not recap.overrules(line)]
+    for place, line in enumerate(context if recap.has_teammates else ()):
+        if line.topic == Topic.FOCUS:  # a teammate's handoff may have replaced it
+            author = open_steps.author_in_context(catalogue, line.text[:_FOCUS_SEARCHED].rstrip("…"))
+            context[place] = line._replace(text=_credited(line.text, author))
     planned = [line.text for line in context if line.topic in (Topic.FOCUS, Topic.NEXT_STEPS)]
     # The handoffs and the context take turns, so that a long list in one does not crowd the other out.
     subjects = [text for pair in zip_longest(recap.subjects, planned) for text in pair if text]
@@ -95,10 +100,19 @@ def _recap(catalogue: Catalogue) -> _Recap:
     steps = OpenSteps(catalogue)
     lineage, (here, elsewhere) = steps.lineage, steps.split_steps()
     last, others = lineage.last_handoff(), _branches_in_turns(elsewhere)[:_MOST_OF_OTHERS]
-    focus = [] if catalogue.config.layout == NoteLayout.LOG else steps.focus  # or it is in `context.md`
-    authors = open_steps.find_authors(catalogue, {item.latest.source_file for item in others})
+    authors = open_steps.find_authors(catalogue, {session.source_file for session in steps.sessions})
+    theirs = open_steps.teammates(catalogue, authors)
+    mine = lineage.last_handoff(without=theirs) if last and last.entry.source_file in theirs else None
+    focuses = {} if catalogue.config.layout == NoteLayout.LOG else steps.focuses()  # or it is in `context.md`
+    own_focus = [file for file in focuses if file not in theirs][:1]
+    focus = [
+        _credited(text, theirs.get(file))
+        for file in dict.fromkeys([*own_focus, *islice(focuses, 1)])
+        for text in focuses[file]
+    ]
 
     def describe(item: OpenItem, longest: int = _LONGEST_STEP, author: str | None = None) -> str:
+        author = author or theirs.get(item.first.source_file)
         branch = None if lineage.owns(item.latest) else item.latest.branch
         is_carried = last is None or item.first.number != last.entry.indexed.number
         days = (
@@ -110,7 +124,11 @@ def _recap(catalogue: Catalogue) -> _Recap:
 
     of_others = (describe(item, _LONGEST_OF_OTHERS, authors.get(item.latest.source_file)) for item in others)
     lines = [
-        *(_handoff_lines(last, lineage.own_names) if last else ()),
+        *(
+            line
+            for one in filter(None, (mine, last))
+            for line in _handoff_lines(one, lineage.own_names, theirs)
+        ),
         *rank_lines(Priority.FOCUS, Topic.FOCUS, focus),
         *rank_lines(_STEP_SHARES, Topic.NEXT_STEPS, map(describe, here[:_MOST_OFFERED])),
         *rank_lines(Priority.QUESTIONS, Topic.QUESTIONS, map(describe, steps.questions[:_MOST_OFFERED])),
@@ -120,7 +138,13 @@ def _recap(catalogue: Catalogue) -> _Recap:
     unlisted = Counter({topic: len(items) for topic, items in totals.items()})
     unlisted -= Counter(line.topic for line in lines)
     settled = steps.closed_in_context | {item.key for item in (*here, *steps.questions)}
-    return _Recap(last, lines, unlisted, [*focus, *(item.text for item in here[:_MOST_OFFERED])], settled)
+    return _Recap(
+        last, lines, unlisted, [*focus, *(item.text for item in here[:_MOST_OFFERED])], settled, bool(theirs)
+    )
+
+
+def _credited(text: str, teammate: str | None) -> str:
+    return f"{shorten(text, _LONGEST_POINT)} (by {teammate})" if teammate else text
 
 
 def _branches_in_turns(steps: list[OpenItem]) -> list[OpenItem]:
@@ -179,11 +203,13 @@ def _shortened(line: Line) -> Line:
     return line._replace(text=shorten(line.text.removesuffix(ending), _LONGEST_POINT) + ending)
 
 
-def _handoff_lines(handoff: Handoff, own_names: set[str]) -> Iterator[Line]:
+def _handoff_lines(handoff: Handoff, own_names: set[str], teammates: dict[str, str]) -> Iterator[Line]:
     entry, markdown = handoff.entry, handoff.markdown
     topic = shorten(markdown.front.get("topic") or entry.title, 100)
     if (branch := branch_of(markdown.front)) and branch not in own_names:
         topic += f", on {branch}"
+    if teammate := teammates.get(entry.source_file):
+        topic += f", by {teammate}"
     file = entry.source_file.removeprefix(f"{MEMORY}/")
     yield Line(Priority.LAST_HANDOFF, Topic.LAST_HANDOFF, f"{entry.date or 'Undated'}: {topic} ({file})")
     told = sections.points(markdown, "changes")
@@ -193,7 +219,8 @@ def _handoff_lines(handoff: Handoff, own_names: set[str]) -> Iterator[Line]:
         else:
             told = sections.points(markdown, "decisions")
     pending_first = sorted(told, key=lambda text: not text.startswith("[pending]"))
-    yield from rank_lines(Priority.WHAT_CHANGED, Topic.LAST_HANDOFF, pending_first)
+    credited = (_credited(text, teammate) for text in pending_first)
+    yield from rank_lines(Priority.WHAT_CHANGED, Topic.LAST_HANDOFF, credited)
 
 
 def _work_lines(work: NewerWork, has_handoff: bool) -> Iterator[Line]:
@@ -229,6 +256,9 @@ def _project_lines(catalogue: Catalogue) -> Iterator[Line]:
     yield Line(Priority.NAME, Topic.PROJECT, f"{project} ({stack})" if stack else project)
     if instructions := [name for name in _INSTRUCTION_FILES if os.path.isfile(root / name)]:
         yield Line(Priority.POINTERS, Topic.MORE, f"Project instructions: {', '.join(instructions)}")
+    if new := worktree.untracked_notes(root):
+        text = f"Not in git yet, so no teammate has them: {plural(len(new), 'file')} in {MEMORY}/."
+        yield Line(Priority.POINTERS, Topic.MORE, text)
     text = f'Notes are in {MEMORY}/. Search them with `bmad-plus memory recall "QUESTION"`.'
     yield Line(Priority.POINTERS, Topic.MORE, text)
 

@@ -6,7 +6,7 @@ exist, and not on clocks or on the order of merges.
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -103,11 +103,21 @@ class Lineage:
         found = next((names for names in self._ancestry() if names & named), set()) if named else set()
         return {None, "", *found}
 
-    def last_handoff(self) -> history.Handoff | None:
-        """Return the last handoff that speaks for this branch, or else the last of any branch."""
-        names = self.nearest(self._current)
-        ours = [session for session in self._current if session.branch in names]
-        return history.last_among(self._catalogue, ours or self._current)
+    def inherited(self, session: SessionFacts) -> SessionFacts:
+        """Count a finished branch's handoff among those of the branch that it was merged into."""
+        name, known = session.branch, self._branches
+        if not (name and self.branch) or self.owns(session) or name in TRUNKS or not known.is_finished(name):
+            return session
+        trunk = next(filter(known.exists, known.trunks), self.branch)
+        is_merged_here = self.branch in known.trunks or session.source_file in known.beyond_trunk
+        return session._replace(branch=self.branch if is_merged_here else trunk)
+
+    def last_handoff(self, without: Collection[str] = ()) -> history.Handoff | None:
+        """Return the last handoff that speaks for this branch, or else of any, leaving some files out."""
+        current = [session for session in self._current if session.source_file not in without]
+        names = self.nearest(current)
+        ours = [session for session in current if session.branch in names]
+        return history.last_among(self._catalogue, ours or current)
 
     def _ancestry(self) -> Iterator[set[str]]:
         """Yield each branch's names, the nearest branch first. Git is asked only as far as is needed."""
@@ -161,10 +171,12 @@ class OpenSteps:
     def split_steps(self) -> tuple[list[OpenItem], list[OpenItem]]:
         """Return this branch's steps, with its own mentions and the first one, and the other branches'."""
         steps = [item for item in self.open if item.kind == Kind.STEP]
-        names = self.lineage.nearest(mention.handoff for step in steps for mention in step.mentions)
+        handoffs = {mention.handoff for step in steps for mention in step.mentions}
+        heirs = {session: self.lineage.inherited(session) for session in handoffs}
+        names = self.lineage.nearest(heirs.values())
         here, elsewhere = [], []
         for step in steps:
-            if ours := [mention for mention in step.mentions if mention.handoff.branch in names]:
+            if ours := [mention for mention in step.mentions if heirs[mention.handoff].branch in names]:
                 here.append(step._replace(mentions=[*ours, step.mentions[-1]]))
             else:
                 elsewhere.append(step)
@@ -172,12 +184,11 @@ class OpenSteps:
         places = {session: place for place, session in enumerate(self._handoffs)}
         return sorted(here, key=lambda step: places[step.latest]), elsewhere
 
-    @property
-    def focus(self) -> list[str]:
-        """The newest focus that a handoff gives for this branch."""
+    def focuses(self) -> dict[str, list[str]]:
+        """Return the focus that each handoff gives for this branch, by its file, the newest first."""
         given = {one: items.focus for one, items in self._handoffs.items() if items.focus and one.is_current}
         names = self.lineage.nearest(given)
-        return next((focus for session, focus in given.items() if session.branch in names), [])
+        return {session.source_file: focus for session, focus in given.items() if session.branch in names}
 
     @property
     def closed(self) -> set[Key]:
@@ -270,6 +281,31 @@ def list_open(catalogue: Catalogue) -> list[OpenStep]:
     ]
 
 
+def teammates(catalogue: Catalogue, authors: dict[str, str]) -> dict[str, str]:
+    """Return those of the authors who are not this user, whom git may know by two names."""
+    if not authors:
+        return {}
+    root, env = catalogue.workspace.root, catalogue.workspace.env
+    name, email = (
+        env.get(f"GIT_AUTHOR_{key.upper()}") or (git.run(root, "config", f"user.{key}") or "").strip()
+        for key in ("name", "email")
+    )
+    others = {file: author for file, author in authors.items() if author != _shown(name)}
+    mapped = git.run(root, "check-mailmap", "--", f"{name} <{email}>") if others else None
+    return {file: one for file, one in others.items() if one != _shown((mapped or "").rpartition(" <")[0])}
+
+
+def author_in_context(catalogue: Catalogue, text: str) -> str | None:
+    """Return the teammate who committed some words to `context.md`, if it was not this user."""
+    asked = ("log", "-1", "--format=%aN", "--no-textconv", f"-S{text}", "--", f":(icase){CONTEXT}")
+    author = _shown((git.run(catalogue.workspace.root, *asked) or "").strip())
+    return teammates(catalogue, {CONTEXT: author} if author else {}).get(CONTEXT)
+
+
+def _shown(author: str) -> str:
+    return shorten(secrets.mask(author), _LONGEST_NAME)
+
+
 def find_authors(catalogue: Catalogue, source_files: set[str]) -> dict[str, str]:
     """Return who committed each handoff. Only git knows, since the notes hold no user's name."""
     if not source_files:
@@ -284,7 +320,7 @@ def find_authors(catalogue: Catalogue, source_files: set[str]) -> dict[str, str]
 
     def read_history() -> dict[str, str]:
         added = branches.additions(root, "%aN", limits, paths)
-        return {file: shorten(secrets.mask(name), _LONGEST_NAME) for name, file in added if file in wanted}
+        return {file: _shown(name) for name, file in added if file in wanted}
 
     inputs = digest(*limits, *committed, *sorted(wanted))
-    return dict(memo(catalogue, "authors", read_history, inputs=inputs)) if wanted else {}
+    return dict(memo(catalogue, "authors", read_history, file=".git", inputs=inputs)) if wanted else {}

@@ -4,9 +4,10 @@ import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from bmad_plus.base import files, installed
+from bmad_plus.base import files, git, installed, worktree
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MANIFEST, MEMORY
 from bmad_plus.base.text import digest_of_bytes, shorten
@@ -45,6 +46,7 @@ def file_findings(catalogue: Catalogue, brain: Brain | None, found: list[FileFac
             remedy = f"Restore it from git, or let `bmad-plus {command}` start a new one."
             yield _advice(Check.MISSING, f"{MEMORY}/{name}", _IS_MISSING, remedy)
     yield from _missing_skills(workspace)
+    yield from _left_behind(workspace.root)
     if problem := detect.brain_problem(workspace):
         yield _advice(Check.BRAIN, detect.LINK, problem, "See `bmad-plus brain show`.")
     if brain and brain.type == GLOBAL:
@@ -55,6 +57,16 @@ def file_findings(catalogue: Catalogue, brain: Brain | None, found: list[FileFac
 
 def _advice(check: Check, file: str, message: str, remedy: str, level: Level = Level.PROJECT) -> Finding:
     return Finding(Severity.ADVICE, check, level, file, 1, message, remedy)
+
+
+def _left_behind(root: Path) -> Iterator[Finding]:
+    """Report the new note files that a later commit did not take, as happens with `git commit -a`."""
+    with suppress(OSError):  # the message's file has the commit's exact time, where git gives only seconds
+        committed_at = os.stat((git.own_folder(root) or root) / "COMMIT_EDITMSG").st_mtime
+        for name in worktree.untracked_notes(root):
+            if os.lstat(root / name).st_mtime < committed_at:
+                message = "The last commit left this file out. It is not in git, so no teammate has it."
+                yield _advice(Check.NOT_IN_GIT, name, message, f"Run `git add {MEMORY}`, and commit.")
 
 
 def _missing_skills(workspace: Workspace) -> Iterator[Finding]:

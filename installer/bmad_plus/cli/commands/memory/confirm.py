@@ -16,8 +16,8 @@ from bmad_plus.memory.memory import Memory
 def confirm(console: Console, entries: tuple[str, ...], dry_run: bool) -> None:
     """Record that entries still hold, once you have checked them.
 
-    Each gets a Reviewed field with today's date. That settles its drift, and for 90 days the advice to
-    look at an old decision.
+    Each gets a Reviewed field with today's date and the commit, and its Files field follows any rename.
+    That settles its drift, and for 90 days the advice to look at an old decision.
     """
     with Memory(console.project()) as memory:
         confirmed = confirm_entries(memory, list(entries), dry_run)
