@@ -17,7 +17,7 @@ CHINESE = WordLists(
         "rejected": "已拒绝, 已否决",
         "proposed": "提议, 提议中, 草案, 草稿",
     },
-    nothing="无",
+    nothing="无, 暂无",
     one_entry={
         "decision": "决策",
         "lesson": "教训",
@@ -36,7 +36,7 @@ CHINESE = WordLists(
     undecided="待定, 待决定, 待决策, 未决, 待定事项",
     opening_headings="概述, 目的, 说明, 使用说明",
     summary_headings="索引, 总结",
-    closing_headings="参考, 参考资料, 开放问题, 下一步, 变更记录",
+    closing_headings="参考, 参考资料, 开放问题, 下一步, 变更记录, 示例",
     slot_words="标题",
     self_descriptions="本文档, 本文件, 此文件",
     sections={

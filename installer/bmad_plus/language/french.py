@@ -43,6 +43,7 @@ FRENCH = WordLists(
     remark_openers="car, parce, qui",
     conjunctions="et",
     name_enders="du",
+    so_far="pour, le, moment, l, instant, encore",
     one_entry={
         "lesson": "leçon, apprentissage",
         "pattern": "motif",
@@ -80,7 +81,7 @@ FRENCH = WordLists(
         utilisation, comment utiliser, légende""",
     summary_headings="résumé, synthèse, récapitulatif",
     closing_headings="liens, ressources, glossaire, questions ouvertes, prochaines étapes, à faire",
-    guide_words="comment, quand, modèle, gabarit, propos",
+    guide_words="comment, quand, modèle, gabarit, propos, exemple",
     self_words="ce, ces, cette, entrée, entrées",
     beside_guide_words="""utiliser, ajouter, écrire, fichier, nouvelle, nouveau, chaque, pour, de, d, une,
         un, des""",

@@ -61,6 +61,7 @@ _SELF_WORDS = phrases(WORDS.self_words)
 _BESIDE_GUIDE_WORDS = phrases(WORDS.beside_guide_words)
 _SLOT_WORDS = phrases(WORDS.slot_words)
 _BESIDE_A_SLOT = _SLOT_WORDS | DATE_LABELS | _ARTICLES | _PREPOSITIONS
+_BESIDE_NOTHING = phrases(WORDS.so_far) | _SELF_WORDS | COLLECTIONS.keys() | _TYPES.keys()
 _SELF_DESCRIPTIONS = phrases(WORDS.self_descriptions)
 
 _KNOWLEDGE_TYPES = ("decision", "lesson", "pattern")
@@ -174,6 +175,12 @@ def describes_the_file(text: str) -> bool:
         f" {phrase} " in opening or (phrase >= "\u3040" and phrase in opening)
         for phrase in _SELF_DESCRIPTIONS
     )
+
+
+def says_none_yet(text: str) -> bool:
+    """Whether a text only keeps a place, as "TBD" and "No decisions yet" do."""
+    said = (word for word in words(text[:_DESCRIPTION_WITHIN]) if word not in _BESIDE_NOTHING)
+    return " ".join(said) in NOTHING
 
 
 def is_a_guide(label: str) -> bool:

@@ -31,6 +31,7 @@ ITALIAN = WordLists(
     partly="parzialmente, in parte",
     only="soltanto",
     pieces="sezione",
+    so_far="ancora",
     one_entry={
         "decision": "decisione",
         "lesson": "lezione",
@@ -53,8 +54,8 @@ ITALIAN = WordLists(
     undecided="in sospeso, in attesa, da decidere, aperte",
     opening_headings="scopo, introduzione, panoramica, come usare",
     summary_headings="riepilogo, sintesi",
-    closing_headings="riferimenti, domande aperte, prossimi passi",
-    guide_words="come, modello",
+    closing_headings="riferimenti, domande aperte, prossimi passi, esempio",
+    guide_words="come, modello, esempio",
     self_words="questo, voce",
     beside_guide_words="usare, aggiungere, nuova, per",
     slot_words="titolo",

@@ -25,7 +25,7 @@ JAPANESE = WordLists(
     many_entries={
         "decision": "決定ログ, 決定記録",
     },
-    sample_headings="テンプレート, フォーマット, 記入例",
+    sample_headings="テンプレート, フォーマット, 記入例, 決定テンプレート",
     navigation_headings="目次",
     core_parts="ステータス, 状態, コンテキスト, 決定, 決定事項, 結果, 影響, 問題, 解決策, 代替案",
     other_parts="概要, 備考",

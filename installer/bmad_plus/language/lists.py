@@ -31,6 +31,7 @@ class WordLists(NamedTuple):
     before_a_date: str = ""  # "accepted ON"
     later: str = ""  # "accepted, NOW superseded"
     nothing: str = ""  # the value of a field or section that is left empty
+    so_far: str = ""  # single words: "no decisions YET"
     # Replacement
     supersedes: str = ""  # a claim wherever it stands
     replaces: str = ""  # a claim only where it opens a sentence, or follows `this`

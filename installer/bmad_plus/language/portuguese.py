@@ -28,6 +28,7 @@ PORTUGUESE = WordLists(
     partly="em parte",
     only="apenas, somente",
     pieces="seção",
+    so_far="ainda",
     one_entry={
         "decision": "decisão",
         "lesson": "lição, aprendizado",
@@ -49,8 +50,8 @@ PORTUGUESE = WordLists(
     undecided="pendente, pendentes, pendências, em aberto, a decidir",
     opening_headings="introdução, visão geral, legenda",
     summary_headings="resumo",
-    closing_headings="questões em aberto, próximos passos, histórico de alterações",
-    guide_words="modelo",
+    closing_headings="questões em aberto, próximos passos, histórico de alterações, exemplo",
+    guide_words="modelo, exemplo",
     beside_guide_words="adicionar, arquivo, nova, novas",
     self_descriptions="este arquivo",
     sections={

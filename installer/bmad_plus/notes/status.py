@@ -48,7 +48,7 @@ _LABELLED = regex(
         [ \t\xa0]*+ (?P<value> [^\n]* )""",
     re.MULTILINE | re.VERBOSE,
 )
-_ONE_LINE_SECTION = regex(r"^#{2,6} ([^\n]{1,60})\n\s*+([^\n]{6,40})\s*+(?=^#|\Z)", re.MULTILINE)
+_ONE_LINE_SECTION = regex(r"(?m)^(?:#{2,6} |\*\*)([^\n]{1,60})\n\s*+([^\n]{6,40})\s*+(?=^#|^\*\*|\Z)")
 _LEAD_IN = verbose(r"""\s*+ (?: \*\* | __ ) ([^*_\n]{3,80}+) (?: \*\* | __ )
         (?! [ ] (?! (?:by|par|on|le) [ ] ) [a-z] )  # not the first words of a sentence""")
 
@@ -156,7 +156,8 @@ def weak_date(body: str) -> str | None:
             return opening.iso
     for heading, line in _ONE_LINE_SECTION.findall(own):
         alone = dates.leading(line)
-        if alone and not words(line[alone.end :]) and headings.OTHER_DATES.isdisjoint(words(heading)):
+        is_own = headings.OTHER_DATES.isdisjoint(words(heading))
+        if alone and is_own and not words(line[alone.end :].partition("(")[0]):
             return alone.iso
     return None
 

@@ -171,19 +171,20 @@ def _is_one_memory(document: NoteDocument) -> bool:
 
 def _tells_one_story(document: NoteDocument) -> bool:
     """Under a title with a subject, "## What I learned" and "## Key files" are the parts of one lesson."""
-    sections = document.sections
-    if not (document.title and document.holds_one_type and 0 < len(sections) < MANY):
+    sections, top = document.sections, document.top
+    if not (top.title and document.holds_one_type and 0 < len(sections) < MANY):
         return False
-    is_a_list = document.is_named_as_a_collection or document.is_filed_as_a_collection
-    if is_a_list or headings.mentions_gathering(document.name):
+    if document.is_only_a_collection or headings.mentions_gathering(document.name):
         return False
-    topics = [node for node in sections if not (node.part or headings.asks(node.text))]
+    topics = [node for node in sections if not node.part and not headings.asks(node.text)]
     if any(node.looks_like_entry or headings.is_sentence(node.label.split()) for node in topics):
         return False
-    day = status.facts(document.top.prose).date or document.markdown.front.get("date")
-    parts = sum(node not in topics and not node.text.endswith("?") for node in sections)
-    is_dated = bool(document.top.date or dates.in_name(document.stem))
-    return bool(day) or parts >= (1 if is_dated else max(len(topics), 2))
+    questions = [node for node in sections if headings.asks(node.text) and not node.text.endswith("?")]
+    parts = len({*questions, *(node for node in sections if node.part in headings.CORE_PARTS)})
+    is_dated = top.date or status.facts(top.prose).date or dates.in_name(document.stem)
+    if not is_dated and "date" not in document.markdown.front:
+        return parts >= max(len(topics), 2) and not document.is_named_as_a_collection
+    return parts > 0 or (document.type == NoteType.LESSON and not document.is_named_as_a_collection)
 
 
 def _only_introduces(document: NoteDocument) -> bool:
@@ -275,9 +276,9 @@ RULES = (
     (_is_one_memory, _ONE),
     (_only_introduces, _SEVERAL),
     (_is_prose_on_a_subject, _ONE),
+    (_tells_one_story, _ONE),
     (_is_named_as_a_collection, _SEVERAL),
     (_has_fields_as_headings, _ONE),
-    (_tells_one_story, _ONE),
     (_is_an_assistants_note, _ONE),
     (_is_prose, _ONE),
 )

@@ -16,6 +16,7 @@ from bmad_plus.notes.reader.headings import MANY, HeadingNode, NoteDocument
 from bmad_plus.notes.reader.section_rules import Role, role_of
 
 _DATED_ASIDES = headings.CLOSINGS | headings.SUMMARIES | headings.NAVIGATION
+_MOST_WORDS_IN_A_LABEL = 2
 
 
 class Outline:
@@ -71,7 +72,19 @@ class Outline:
             for run in _group_siblings(siblings, self._document):
                 self._read_run(run, group_date)
         self.spans.sort(key=lambda span: span.start)
-        self.spans = contents.without_contents_lines(self._markdown, self.spans)
+        listed = contents.without_contents_lines(self._markdown, self.spans)
+        self.spans = [span for span in listed if not self._keeps_a_place(span)]
+
+    def _keeps_a_place(self, span: Span) -> bool:
+        """Whether a bullet, or all the text under a short heading with no date, is like "None yet"."""
+        title = span.heading.text if span.heading else ""
+        if (
+            any(map(str.isdigit, title))
+            or len(title.split()) > _MOST_WORDS_IN_A_LABEL
+            or not self._document.holds_one_type
+        ):
+            return False
+        return headings.says_none_yet(self._markdown.visible(span.start, span.end))
 
     def _read_run(self, run: list[HeadingNode], group_date: str | None) -> None:
         if len(run) > 1:
