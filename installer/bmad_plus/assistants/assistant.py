@@ -17,6 +17,7 @@ class HookEvent(StrEnum):
     START = auto()
     PROMPT = auto()
     FILE = auto()
+    GUARD = auto()  # a command or an edit is about to run
     SUBAGENT = auto()
     COMPACTION = auto()  # the context is about to be summarised, and no start event will follow
 
@@ -43,6 +44,7 @@ class HookCall(NamedTuple):
     folders: list[str]  # where the assistant is working, the most exact first
     context: Context
     prompt: str
+    tool_name: str
     tool_input: object
     unannounced_compaction: str | None  # names the last compaction, where those come with no event
 
@@ -50,7 +52,7 @@ class HookCall(NamedTuple):
 class HookReply(NamedTuple):
     """What a hook has to say, before a row puts it in its assistant's shape."""
 
-    text: str = ""
+    text: str = ""  # at the guard event, it is the reason for a refusal
 
 
 class Setting(NamedTuple):
@@ -109,6 +111,7 @@ class Assistant(NamedTuple):
     find_compaction: Callable[[HookInput], str | None] = lambda sent: None
     on_resume: Context = Context.NEW
     shape_reply: Callable[[HookCall, HookReply], dict[str, object]] | None = None  # None for plain text
+    shape_refusal: Callable[[str], dict[str, object]] | None = None  # in a wrong shape, the call runs
 
     @property
     def hook_settings(self) -> list[Setting]:

@@ -73,6 +73,7 @@ def parse_call(assistant: Assistant, command: str, sent: HookInput) -> HookCall 
         folders=[folder for folder in folders if isinstance(folder, str) and folder],
         context=contexts.get(_text(sent, "source"), Context.NEW),
         prompt=users_words(_text(sent, "prompt")),
+        tool_name=_text(sent, "tool_name"),
         tool_input=sent.get("tool_input"),
         unannounced_compaction=assistant.find_compaction(sent) if session else None,
     )
@@ -82,7 +83,8 @@ def format_reply(assistant: Assistant, call: HookCall, reply: HookReply) -> str:
     """Return what the hook prints."""
     if not (reply.text and assistant.shape_reply):
         return reply.text.rstrip()
-    shaped = assistant.shape_reply(call, reply)
+    refuse = assistant.shape_refusal if call.event is HookEvent.GUARD else None
+    shaped = refuse(reply.text) if refuse else assistant.shape_reply(call, reply)
     # All in ASCII on Windows, where PowerShell may decode it in the console's code page.
     return json.dumps(shaped) if sys.platform == "win32" else json_text(shaped)
 

@@ -19,6 +19,7 @@ from bmad_plus.base.workspace import Workspace
 
 START, PROMPT, FILE = HookEvent.START, HookEvent.PROMPT, HookEvent.FILE
 SUBAGENT, COMPACTION = HookEvent.SUBAGENT, HookEvent.COMPACTION
+GUARD = HookEvent.GUARD
 
 SERVER = "bmad-plus"
 SHARED_SERVERS, COPILOT_SERVERS = ".mcp.json", ".github/mcp.json"
@@ -70,6 +71,14 @@ def _nested_reply(call: HookCall, reply: HookReply, name: str = "") -> dict[str,
     return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": reply.text}}
 
 
+def _denial(reason: str) -> dict[str, object]:
+    return {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
+
+def _nested_refusal(reason: str, **more: str) -> dict[str, object]:
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **_denial(reason), **more}}
+
+
 def _claude_hook(event: HookEvent, name: str, matcher: str = "") -> Setting:
     """Copilot and Cursor run these hooks too, in PowerShell on Windows."""
     run = _run("claude-code", event, _SH_AND_POWERSHELL)
@@ -91,12 +100,14 @@ CLAUDE_CODE = Assistant(
         START: _claude_hook(START, "SessionStart"),
         PROMPT: _claude_hook(PROMPT, "UserPromptSubmit"),
         FILE: _claude_hook(FILE, "PostToolUse", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"),
+        GUARD: _claude_hook(GUARD, "PreToolUse", "Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"),
         SUBAGENT: _claude_hook(SUBAGENT, "SubagentStart"),
     },
     hook_switch=HookSwitch(("settings.local.json", "settings.json"), ("disableAllHooks",), off=True),
     mcp=(_SHARED_SERVER,),
     hook_approval="trust the folder, and start Claude Code at the project's root",
     mcp_approval="approve the bmad-plus server when asked, or with /mcp",
+    shape_refusal=_nested_refusal,
     shape_reply=_nested_reply,
 )
 
@@ -122,6 +133,7 @@ CODEX = Assistant(
         START: _codex_hook(START, "SessionStart"),
         PROMPT: _codex_hook(PROMPT, "UserPromptSubmit"),
         FILE: _codex_hook(FILE, "PostToolUse", "Bash|apply_patch"),
+        GUARD: _codex_hook(GUARD, "PreToolUse", "Bash|apply_patch"),
     },
     hook_switch=HookSwitch(("config.toml",), ("features", "hooks"), off=False),
     # Codex waits only a second for a server, and `required = true` would stop a teammate without it.
@@ -133,6 +145,7 @@ CODEX = Assistant(
     mcp_approval="trust the project",
     needs_server=True,
     on_resume=Context.KEPT,  # a resumed session still has its first brief
+    shape_refusal=_nested_refusal,  # with any other key beside it, Codex runs the call
     shape_reply=_nested_reply,
 )
 
@@ -162,6 +175,7 @@ GEMINI = Assistant(
         START: _gemini_hook(START, "SessionStart"),
         PROMPT: _gemini_hook(PROMPT, "BeforeAgent"),
         FILE: _gemini_hook(FILE, "AfterTool", "^(read_file|replace|write_file|run_shell_command)$"),
+        GUARD: _gemini_hook(GUARD, "BeforeTool", "^(replace|write_file|run_shell_command)$"),
         # With the trigger `auto` it fires before every model call, whether it compresses or not.
         COMPACTION: _gemini_hook(COMPACTION, "PreCompress", "manual"),
     },
@@ -172,6 +186,7 @@ GEMINI = Assistant(
     is_false_start=lambda sent: sent.get("trigger") not in (None, "", "manual"),
     find_compaction=own_files.last_gemini_compaction,
     on_resume=Context.LOST,  # it drops what hooks have added to the prompts
+    shape_refusal=lambda reason: {"decision": "deny", "reason": reason},
     shape_reply=_gemini_reply,
 )
 
@@ -185,7 +200,7 @@ OPENCODE = Assistant(
     below_variable="opencode",
     other_skills_folders=(".opencode/skills", ".claude/skills"),
     plugin_file=".opencode/plugins/bmad-plus.js",
-    plugin_parts={START: "opencode-start.js", PROMPT: "opencode-notes.js"},
+    plugin_parts={START: "opencode-start.js", PROMPT: "opencode-notes.js", GUARD: "opencode-guard.js"},
     mcp=(Setting("opencode.json", ("mcp", SERVER), {"type": "local", "command": ["bmad-plus", "mcp"]}),),
     input_names={"sessionID": "session_id"},
 )
@@ -219,6 +234,7 @@ COPILOT = Assistant(
         START: _copilot_hook(START, "sessionStart"),
         PROMPT: _copilot_hook(PROMPT, "userPromptSubmitted"),
         FILE: _copilot_hook(FILE, "postToolUse", "view|edit|create|apply_patch|bash|powershell"),
+        GUARD: _copilot_hook(GUARD, "preToolUse", "edit|create|apply_patch|bash|powershell"),
         COMPACTION: _copilot_hook(COMPACTION, "preCompact"),
     },
     hooks_need=(Setting(".github/hooks/bmad-plus.json", ("version",), 1),),
@@ -233,9 +249,12 @@ COPILOT = Assistant(
         "hookEventName": "hook_event_name",
         "sessionId": "session_id",
         "agentId": "agent_id",
+        "toolName": "tool_name",
         "toolArgs": "tool_input",
     },
     is_running_claudes_hook=_is_copilot,
+    # VS Code shows the nested reason to the user, and the context to the model.
+    shape_refusal=lambda reason: _nested_refusal(reason, additionalContext=reason) | _denial(reason),
     shape_reply=_copilot_reply,
 )
 
@@ -264,6 +283,7 @@ CURSOR = Assistant(
         START: _cursor_hook(START, "sessionStart"),
         PROMPT: _cursor_hook(PROMPT, "beforeSubmitPrompt"),
         FILE: _cursor_hook(FILE, "postToolUse", "Read|Write|Shell"),
+        GUARD: _cursor_hook(GUARD, "preToolUse", "Write|Delete|Shell"),
         COMPACTION: _cursor_hook(COMPACTION, "preCompact"),
     },
     hooks_need=(Setting(".cursor/hooks.json", ("version",), 1),),
@@ -272,6 +292,7 @@ CURSOR = Assistant(
     mcp_approval="allow the tools when asked",
     input_names={"conversation_id": "session_id"},
     is_running_claudes_hook=_is_cursor,
+    shape_refusal=lambda reason: {"permission": "deny", "agent_message": reason, "user_message": reason},
     shape_reply=_cursor_reply,
 )
 

@@ -1,4 +1,4 @@
-"""Find the files that an assistant's tool call read or edited. Shell commands are parsed, never run."""
+"""Find the files that a tool call read or edited, and what one is about to do. Nothing here is run."""
 
 import json
 import os
@@ -6,12 +6,21 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
 from bmad_plus.base.patterns import regex
+
+if TYPE_CHECKING:
+    from bmad_plus.guards.writes import Action, Write
 
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
 _LIST_KEYS = ("paths", "file_paths", "filePaths", "replacements")
 _PATCH_KEYS = ("command", "patchText", "patch", "input")
+_FOLDER_KEYS = ("workdir", "dir_path", "directory", "working_directory")
+_CONTENT_KEYS = ("content", "contents", "file_text")
+_NEW_KEYS = ("new_string", "newString", "new_str", "new_source", "code")
+_OLD_KEYS = ("old_string", "oldString", "old_str")
+_EVERYWHERE_KEYS = ("replace_all", "replaceAll", "allow_multiple")
 _PATCHED = regex(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): *(.*\S)")
 _PRINTERS = ("cat", "head", "tail", "nl", "less", "more", "bat", "tac", "type", "get-content", "gc")
 _FILTERS = ("sed", "awk", "tee")
@@ -28,16 +37,57 @@ def touched_files(arguments: object, folder: str) -> list[str]:
     return [path for path in list(found)[:_MOST_FILES] if not os.path.isdir(path)]
 
 
-def _in_arguments(arguments: object, folder: str) -> Iterator[str]:
+def action(tool_name: str, tool_input: object, folder: str) -> "Action":
+    """Return what a call would run or write. A read does neither."""
+    import shlex
+
+    from bmad_plus.guards import writes
+
+    arguments, folder = _unpacked(tool_input, folder)
+    patch = _first_text(arguments, _PATCH_KEYS) or ""
+    if patch.lstrip().startswith(writes.PATCH_OPENING):
+        return writes.Action(folder, "", list(writes.of_patch(patch, folder)))
+    command = arguments.get("command") or arguments.get("cmd")
+    script = shlex.join(map(str, command)) if isinstance(command, list) else str(command or "")
+    return writes.Action(folder, script, list(_writes(tool_name, arguments, folder)))
+
+
+def _writes(tool_name: str, arguments: dict[str, Any], folder: str) -> Iterator["Write"]:
+    from bmad_plus.guards.writes import Verb, Write
+
+    edits = arguments.get("edits") or arguments.get("replacements")
+    for edit in edits if isinstance(edits, list) else [{}]:
+        given = arguments | edit if isinstance(edit, dict) else {}
+        if not (name := _first_text(given, _PATH_KEYS)) or "\0" in name:
+            continue
+        path = os.path.join(folder, name)
+        if (content := _first_text(given, _CONTENT_KEYS)) is not None:
+            yield Write(Verb.WRITE, path, content)
+        elif (new := _first_text(given, _NEW_KEYS)) is not None:
+            old = _first_text(given, _OLD_KEYS) or ""
+            yield Write(Verb.EDIT, path, new, old, any(map(given.get, _EVERYWHERE_KEYS)))
+        elif tool_name.lower() in ("delete", "delete_file"):
+            yield Write(Verb.DELETE, path)
+
+
+def _first_text(arguments: dict[str, Any], keys: tuple[str, ...]) -> str | None:
+    return next((value for value in map(arguments.get, keys) if isinstance(value, str)), None)
+
+
+def _unpacked(arguments: object, folder: str) -> tuple[dict[str, Any], str]:
+    """Return a call's arguments by name, and the folder in which it works."""
     if isinstance(arguments, str):  # Copilot sends a patch as it is, and other arguments as JSON text
         text, arguments = arguments, {"patch": arguments}
         with suppress(ValueError, RecursionError):
             arguments = json.loads(text)
     if not isinstance(arguments, dict):
-        return
-    for key in ("workdir", "dir_path"):
-        if isinstance(arguments.get(key), str):
-            folder = os.path.join(folder, arguments[key])
+        return {}, folder
+    own = _first_text(arguments, _FOLDER_KEYS)
+    return arguments, os.path.join(folder, own) if own else folder
+
+
+def _in_arguments(tool_input: object, folder: str) -> Iterator[str]:
+    arguments, folder = _unpacked(tool_input, folder)
     names = [arguments.get(key) for key in _PATH_KEYS]
     for items in map(arguments.get, _LIST_KEYS):
         for item in items if isinstance(items, list) else ():

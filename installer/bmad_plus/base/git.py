@@ -104,10 +104,14 @@ def execute(
 
 
 def run(
-    folder: Path, *arguments: str, settings: dict[str, str] | None = None, seconds: float = _TIMEOUT_SECONDS
+    folder: Path,
+    *arguments: str,
+    settings: dict[str, str] | None = None,
+    seconds: float = _TIMEOUT_SECONDS,
+    index: str | None = None,
 ) -> str | None:
     """Return what a reading command printed, or None if git is missing or failed."""
-    done = _query(folder, arguments, settings or {}, seconds) if top_level(folder) else None
+    done = _query(folder, arguments, settings or {}, seconds, index=index) if top_level(folder) else None
     if done is None or done.returncode != 0:
         return None
     return done.stdout.decode("utf-8", "surrogateescape")
@@ -144,15 +148,20 @@ def names(folder: Path, *arguments: str, seconds: float = _TIMEOUT_SECONDS) -> l
 
 
 def contents(folder: Path, objects: set[str], seconds: float) -> dict[str, str] | None:
-    """Return the text of committed files, named by hash or as `HEAD:./PATH`. Missing ones are left out."""
+    found = blobs(folder, objects, seconds)
+    return None if found is None else {name: blob.decode("utf-8", "replace") for name, blob in found.items()}
+
+
+def blobs(folder: Path, objects: set[str], seconds: float) -> dict[str, bytes] | None:
+    """Return committed files, named by hash or as `HEAD:./PATH`. Missing ones are left out."""
     wanted = [name for name in objects if "\n" not in name]
     if not wanted:
         return {}
     done = _query(folder, ("cat-file", "--batch"), {}, seconds, os.fsencode("\n".join([*wanted, ""])))
     if done is None or done.returncode != 0:
         return None
-    blobs = zip(wanted, parse_batch(done.stdout), strict=True)
-    return {name: blob.decode("utf-8", "replace") for name, blob in blobs if blob is not None}
+    found = zip(wanted, parse_batch(done.stdout), strict=True)
+    return {name: blob for name, blob in found if blob is not None}
 
 
 def parse_batch(output: bytes) -> list[bytes | None]:
@@ -236,6 +245,7 @@ def _query(
     settings: dict[str, str],
     seconds: float = _TIMEOUT_SECONDS,
     given: bytes = b"",
+    index: str | None = None,
 ) -> "CompletedProcess[bytes] | None":
     """Run a command that only reads. Returns None if git is missing, cannot start or takes too long."""
     from subprocess import TimeoutExpired
@@ -243,6 +253,8 @@ def _query(
     env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
     # No protocol is allowed, so a partial clone cannot start a fetch.
     env.update(GIT_OPTIONAL_LOCKS="0", GIT_ALLOW_PROTOCOL="none")
+    if index:
+        env["GIT_INDEX_FILE"] = index
     try:
         return execute(
             arguments, env, _QUERY_SETTINGS | settings, folder=folder, seconds=seconds, given=given

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from bmad_plus.base.text import composed
 from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
 from bmad_plus.catalogue.database import among
+from bmad_plus.guards.rule import BANS
 from bmad_plus.notes.entry import RETIRED, Entry, Level, NoteType, Shape, Status
 from bmad_plus.notes.references import Mention, MentionKind, NamedPath, covers_any
 from bmad_plus.sources.sources import SourceGroup, level_of
@@ -101,6 +102,12 @@ def current_headings(catalogue: Catalogue, *types: NoteType) -> list[Headline]:
 
 def pinned(catalogue: Catalogue) -> list[Headline]:
     return _current(catalogue, "e.is_pinned")
+
+
+def perhaps_guards(catalogue: Catalogue) -> list[Entry]:
+    """Return the entries, retired ones too, that have the words of a guard's field."""
+    fields = " OR ".join(f"t.text LIKE '%{name.replace(' ', '_')}%'" for name in BANS)
+    return catalogue.where(f"t.text LIKE '%never%' AND ({fields})")
 
 
 def projects_own_copies(catalogue: Catalogue) -> set[int]:

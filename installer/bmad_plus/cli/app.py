@@ -171,14 +171,14 @@ _NEXUS = LazyGroup(
 )
 _HOOK = LazyGroup(
     "hook",
-    ["start", "prompt", "file"],
+    ["start", "prompt", "file", "guard"],
     help="What an assistant runs after `install --hooks`.",
     epilog="bmad-plus hook start --tool claude-code",
 )
 ROOT = LazyGroup(
     "bmad-plus",
     {
-        "Daily": [_MEMORY, _PACK],
+        "Daily": [_MEMORY, _PACK, "guard"],
         "Set up and upgrade": ["install", "update", "resolve", "undo", "uninstall", "doctor", _BRAIN, "scan"],
         "Evidence and plumbing": [_NEXUS, _HOOK, "mcp"],
     },

@@ -19,6 +19,7 @@ _MAY_BAN = regex(r"(?i)never[\s_-](?:run|edit|create|add)")
 # The list ends where prose begins, so that "`npm`, use `pnpm`" does not ban pnpm.
 _LISTED = verbose(r"""(?: [\s,;/*+-] | and\b | or\b | \( [^()]*+ \) )*+
         (?P<fence> `++ ) (?P<value> [^\n]+? ) (?<!`) (?P=fence) (?!`)""")
+_FIELD_LINES = regex(rf"(?im)^[ \t>*_+-]*(?:{'|'.join(FIELDS)})[ *_]*:[ *_]*(?:`.*|(?:\r?\n[ \t*+-]*`.*)+)")
 _EXPRESSION = regex(r"/(.+)/(i?)")
 _LONGEST_PATTERN = 500
 _MOST_REPEATS = 1_000_000  # the engine unrolls counted repeats as it compiles, which no time limit covers
@@ -106,6 +107,11 @@ def describe(rule: Rule) -> str:
         listed[ADD] += listed[ONLY_IN].removeprefix("only")
     phrase = "; ".join(listed[name] for name in BANS if name in listed)
     return f"N{phrase[1:]} {listed.get(WITHOUT, '')}".strip()
+
+
+def without_fields(text: str) -> str:
+    """Return a guard's text with the lines of its patterns blanked, so that what is left is prose."""
+    return _FIELD_LINES.sub(lambda found: re.sub(".", " ", found[0]), text)
 
 
 def expression(pattern: str) -> str | None:

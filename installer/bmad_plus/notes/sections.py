@@ -154,7 +154,7 @@ def make_gist(entry: Entry) -> str:
         return shorten(items.unmarked(without_conflict_markers(entry.text)).replace("**", ""), _ITEM_LENGTH)
     if entry.shape == Shape.ROW:
         return shorten(_row_gist(entry), _ITEM_LENGTH)
-    title, point = shorten(entry.title, _TITLE_LENGTH), _main_point(entry)
+    title, point = shorten(entry.title, _TITLE_LENGTH), main_point(entry)
     if not point or key(point) == key(entry.title):
         return title
     return f"{title}: {shorten(point, _GIST_LENGTH)}"
@@ -229,7 +229,7 @@ def _own_lines(markdown: Markdown, section: Section) -> list[int]:
     return [n for n in range(section.start, section.own_end) if markdown.kinds[n] in (TEXT, CODE)]
 
 
-def _main_point(entry: Entry) -> str:
+def main_point(entry: Entry) -> str:
     """Return the value of a field such as Lesson or Decision, or else the body's paragraphs."""
     body = entry.body if len(entry.body) <= _LONGEST_BODY_READ else f"{entry.body[:_LONGEST_BODY_READ]}…"
     body = without_conflict_markers(body)

@@ -14,6 +14,7 @@ from bmad_plus.assistants.assistant import Context, HookCall, HookEvent, HookRep
 from bmad_plus.base.errors import TooSlowError
 from bmad_plus.base.text import encodable, inline
 from bmad_plus.base.workspace import Workspace, project_at
+from bmad_plus.catalogue.database import checksum
 from bmad_plus.memory import reminders
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.reminders import Reminder
@@ -59,7 +60,9 @@ def _output(command: str, tool: str, directory: str | None) -> str:
     if workspace is None or (assistant.id != tool and protocol.has_own_hook(workspace, assistant, command)):
         return ""
     is_start = command == HookEvent.START
-    budget = _START_BUDGET_SECONDS if is_start else _USUAL_BUDGET_SECONDS
+    budget = _START_BUDGET_SECONDS if command in (HookEvent.START, HookEvent.GUARD) else _USUAL_BUDGET_SECONDS
+    if command == HookEvent.GUARD:  # a pattern that ran out of time must not fail in silence
+        workspace = workspace._replace(warn=partial(print, file=sys.stderr))
     try:
         with Memory(workspace._replace(time_budget_seconds=budget)) as memory:
             reply = _HANDLERS[call.event](memory, call, Shown(workspace, call))
@@ -98,12 +101,32 @@ def _on_file(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
     return _remind(memory, call, shown, partial(reminders.for_files, memory, files) if files else None)
 
 
+def _on_guard(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
+    from bmad_plus.memory.guarding import in_force
+
+    catalogue = memory.everyday_catalogue()
+    if not in_force.guards(catalogue):
+        return HookReply()
+    from bmad_plus.memory.guarding import calls
+
+    def mark(path: str) -> str:
+        return f"created-{checksum(path):08x}"
+
+    folder = next(filter(os.path.isdir, call.folders), str(memory.workspace.start))
+    action = tool_calls.action(call.tool_name, call.tool_input, os.path.abspath(folder))
+    breaches, created = calls.check(catalogue, action, lambda path: mark(path) in shown.names())
+    for path in () if breaches else created:
+        shown.claim(mark(path))
+    return HookReply(calls.refusal(breaches))
+
+
 _HANDLERS = {
     HookEvent.START: _on_start,
     HookEvent.SUBAGENT: _on_start,
     HookEvent.COMPACTION: _on_compaction,
     HookEvent.PROMPT: _on_prompt,
     HookEvent.FILE: _on_file,
+    HookEvent.GUARD: _on_guard,
 }
 
 

@@ -1,0 +1,196 @@
+"""Tell whether a command has the words of a pattern such as `git push -f|--force`."""
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from bmad_plus.guards.rule import command_words
+from bmad_plus.guards.shell import Command, program_name
+
+# The tables are keyed by a program, or by a program and its subcommand.
+# These flags take a value, which is neither a flag nor a subcommand, whatever it looks like.
+_WITH_VALUE = {
+    "git": "-m --grep --author --git-dir --work-tree",
+    "git commit": "-m -F -C -c -t",
+    "git push": "-o",
+    "git clean": "-e",
+    "git checkout": "-b -B",
+    "git switch": "-c -C",
+    "git log": "-n -S -G",
+    "gh": "-t -b -R",
+    "kubectl": "-n -l -o -c --namespace --context",
+    "helm": "-n --namespace",
+    "docker": "-e -w --name --context --profile",
+    "pytest": "-k -m -p -c -o -n -r -W",
+    "python": "-m -c -W -X",
+    "cargo": "-p -F --package",
+    "npm": "-w --workspace --prefix",
+    "pnpm": "-F -C --filter --dir",
+    "make": "-C -f",
+    "curl": "-X -H -d -o -u",
+    "grep": "-e",
+    "sed": "-e -f",
+    "perl": "-e -E -M -I",
+}
+_PROSE_FLAGS = ("--message", "--title", "--body", "--description")
+_SPELLINGS = {
+    "git": "-f=--force",
+    "git commit": "-n=--no-verify -a=--all -m=--message -s=--signoff",
+    "git push": "-d=--delete -n=--dry-run -u=--set-upstream",
+    "git clean": "-n=--dry-run",
+    "git add": "-A=--all -u=--update",
+    "git rebase": "-i=--interactive",
+    "rm": "-r=--recursive -R=--recursive -f=--force",
+    "chmod": "-R=--recursive",
+    "sed": "-i=--in-place",
+    "npm": "-g=--global -D=--save-dev -f=--force",
+    "pip": "-U=--upgrade -r=--requirement -e=--editable",
+    "kubectl": "-n=--namespace -A=--all-namespaces",
+    "docker": "-a=--all",
+    "docker compose": "-v=--volumes",
+    "docker-compose": "-v=--volumes",
+    "curl": "-k=--insecure -X=--request",
+}
+_OTHER_NAMES = {"npm": {"i": "install", "add": "install", "t": "test", "run-script": "run"}}
+# Their long flags have one dash, so `-race` is not four flags.
+_SINGLE_DASH = "go terraform tofu terragrunt packer find java zig xcodebuild dotnet mvn mvnw gradle gradlew"
+# Their first word is not a subcommand, but one of a list.
+_TAKE_A_LIST = "make gmake mvn mvnw gradle gradlew rake sbt rm cat chmod chown kill pkill killall sudo"
+# A further subcommand follows these, so `gh pr view merge` is not `gh pr merge`.
+_GROUPS = """run compose pr issue repo release workflow stash remote worktree submodule system volume image
+    container network state workspace db migrate s3 mod pip tool rollout""".split()
+
+
+class Arguments(NamedTuple):
+    flags: list[tuple[str, str | None]]  # each with the word that is, or may be, its value
+    operands: list[tuple[str, bool]]  # each with whether it may be the value of a flag instead
+
+
+def matches(pattern: str, command: Command) -> bool:
+    """Whether the command has the pattern's program, its flags anywhere, and its other words in order."""
+    words = command_words(pattern)
+    while len(words) > 1 and re.match(r"\w+=", words[0]):
+        wanted = words.pop(0)
+        if not any(_is_like(wanted, word) for word in command.lead):
+            return False
+    if not command.words or not any(_is_program(one, command) for one in words[0].split("|")):
+        return False
+    asks_for_help = "--help" in command.words or command.words[1:] == ["--version"]
+    return not asks_for_help and _has_words(words[1:], command, from_start="*" not in words[0])
+
+
+def excuses(pattern: str, command: Command) -> bool:
+    """Whether the pattern's words are anywhere in the command, or in what stands in front of it."""
+    words = command_words(pattern)
+    in_front = command._replace(words=["", *command.lead, command.program])
+    return any(_has_words(words, one, from_start=False) for one in (command, in_front))
+
+
+def parse(command: Command) -> Arguments:
+    """Split a command's arguments into flags, each in one spelling, and operands."""
+    with_value, found = [*_lookup(_WITH_VALUE, command), *_PROSE_FLAGS], Arguments([], [])
+    words, follows_flag = command.words[1:], False
+    while words:
+        word = words.pop(0)
+        if word == "--" and command.program in ("git", "rm", "mv", "cp"):  # others pass what follows on
+            found.flags.append((word, None))
+            found.operands.extend((one, False) for one in words)
+            break
+        if not re.match(r"-.", word):
+            found.operands.append((word, follows_flag or (command.program == "cargo" and word[:1] == "+")))
+            follows_flag = False
+            continue
+        *others, (name, value) = _split_flags(word, command)
+        takes_value = name in with_value or (command.program == "git" and name in ("-C", "-c"))
+        follows_flag = value is None and not takes_value
+        if value is None and words:
+            is_taken = takes_value and (name in with_value or not found.operands)
+            value = words.pop(0) if is_taken else words[0]
+        if not word.endswith("=false"):
+            found.flags.extend((_spelled(flag, command), text) for flag, text in [*others, (name, value)])
+    return found
+
+
+def subcommand(command: Command) -> str:
+    """Return the first word that is no flag, and no value of a flag such as git's -C."""
+    with_value = [*_WITH_VALUE.get(command.program, "").split(), "-C", "-c"]
+    pairs = zip(command.words, command.words[1:], strict=False)
+    return next((word for before, word in pairs if word[:1] != "-" and before not in with_value), "")
+
+
+def _has_words(words: list[str], command: Command, from_start: bool) -> bool:
+    given = parse(command)
+    operands, other_names = list(given.operands), _OTHER_NAMES.get(command.program, {})
+    is_next = from_start and command.program not in _TAKE_A_LIST.split()
+    values: list[str | None] = []  # those of the flag that the pattern named last
+    for word in words:
+        choices = word.split("|")
+        flags = [one for one in choices if re.match(r"-.", one)]
+        if any(value is not None and _is_like(word, value) for value in values if not flags):
+            values = []
+            continue
+        if values := [value for flag in flags for value in _values_of(flag, given, command)]:
+            continue
+        for position, (operand, may_be_a_value) in enumerate(operands):
+            if _is_like(word, operand) or (is_next and other_names.get(operand) in choices):
+                operands, is_next = operands[position + 1 :], from_start and operand in _GROUPS
+                break
+            if is_next and not may_be_a_value and re.fullmatch(r"[a-z][\w:|-]*", word):
+                return False
+        else:
+            return False
+    return True
+
+
+def _values_of(wanted: str, given: Arguments, command: Command) -> Iterator[str | None]:
+    """Yield the value of each use of a flag. A group such as `-rf` needs all its letters."""
+    *others, (name, text) = _split_flags(wanted, command)
+    names = [flag for flag, _ in given.flags]
+    if all(_spelled(other, command) in names for other, _ in others):
+        for flag, value in given.flags:
+            if _is_like(_spelled(name, command), flag) and (text is None or _is_like(text, value or "")):
+                yield value
+
+
+def _split_flags(word: str, command: Command) -> list[tuple[str, str | None]]:
+    """Return the flags in a word such as `-am`, `-n5` or `--depth=1`, the last with any value."""
+    name, equals, value = word.partition("=")
+    letters = re.match(r"-([A-Za-z]+)", word)
+    if letters and command.program not in _SINGLE_DASH.split():
+        with_value = _lookup(_WITH_VALUE, command)
+        ends = (n for n, letter in enumerate(letters[1], 2) if f"-{letter}" in with_value)
+        end = next(ends, letters.end())
+        if end < letters.end() or not re.match(r"[-_*]", word[end:]) or f"-{word[end - 1]}" in with_value:
+            flags: list[tuple[str, str | None]] = [(f"-{letter}", None) for letter in word[1 : end - 1]]
+            return [*flags, (f"-{word[end - 1]}", word[end:].removeprefix("=") or None)]
+    return [(name, value if equals else None)]
+
+
+def _spelled(flag: str, command: Command) -> str:
+    if command.program in _SINGLE_DASH.split():
+        return f"-{flag.lstrip('-')}"
+    return dict(pair.split("=") for pair in _lookup(_SPELLINGS, command)).get(flag, flag)
+
+
+def _lookup(table: dict[str, str], command: Command) -> list[str]:
+    program = command.program.rstrip("0123456789.")
+    return f"{table.get(program, '')} {table.get(f'{program} {subcommand(command)}', '')}".split()
+
+
+def _is_program(wanted: str, command: Command) -> bool:
+    """A pattern with a folder, such as `scripts/deploy.sh`, needs that folder too."""
+    wanted = wanted.removeprefix("./")
+    if "/" not in wanted:
+        return _is_like(program_name(wanted), command.program)
+    path = os.path.normpath(os.path.join(command.folder, command.words[0])).replace("\\", "/")
+    return _is_like(f"*/{wanted.lstrip('~/')}", path)
+
+
+def _is_like(pattern: str, word: str) -> bool:
+    """Match a word in which only `|` and `*` are special. fnmatch cannot be made to backtrack for long."""
+    choices = pattern.split("|")
+    return word in choices or any(
+        fnmatchcase(word, re.sub(r"[?\[]", r"[\g<0>]", one)) for one in choices if "*" in one
+    )

@@ -1,0 +1,293 @@
+"""Find the commands that a shell script would run, looking through wrappers such as sudo, npx and bash -c."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import count, dropwhile, pairwise
+from typing import NamedTuple
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from bmad_plus.base.patterns import regex
+
+_ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell")
+_SCRIPT_FLAG = regex(r"(?i)-[a-z]{0,3}c[a-z]?|-?-command|--run|--call")
+_UV_FLAGS = """-p -w --python --with --with-requirements --with-editable --from --extra --group --only-group
+    --no-group --package --project --directory --env-file --index --spec"""
+_NODE_FLAGS = "-p -C -F -w --package --dir --cwd --filter --prefix --workspace"
+# Each program that runs the rest of its line, with those of its flags that take a value.
+_WRAPPERS = {
+    tuple(name.split()): flags.split()
+    for names, flags in {
+        "sudo, doas": "-u -g -h -p -C -D --user --group",
+        "env, cross-env": "-u -C --unset --chdir",
+        "time": "-f -o",
+        "timeout, gtimeout": "-k -s --kill-after --signal",
+        "nice, ionice, watch, stdbuf": "-n -c -i -o -e",
+        "xargs, parallel": "-I -n -P -L -d -a -E -s -j --max-args --max-procs",
+        "command, builtin, exec, nohup, setsid, caffeinate, unbuffer, xvfb-run, chronic, flock": "",
+        "rtk proxy, rtk, corepack, source, .": "",
+        "npx, bunx, pnpx, npm exec, npm x, bun x, pnpm exec, pnpm dlx, yarn exec, yarn dlx": _NODE_FLAGS,
+        "pnpm, yarn, bun": _NODE_FLAGS,
+        "uv run, uv tool run, uvx, pipx run": _UV_FLAGS,
+        "poetry run, pipenv run, pdm run, hatch run, rye run, pixi run, bundle exec, direnv exec": "-C -e",
+        "conda run, mamba run, micromamba run": "-n -p --name --prefix",
+        "python, py, coverage run, node, tsx, ruby, php": "-W -X -r --require --import",
+    }.items()
+    for name in names.split(", ")
+}
+_WITH_AN_OPERAND = ("timeout", "gtimeout", "flock", "direnv")  # one word stands before the command
+# With these flags a wrapper runs no other program.
+_INERT_FLAGS = {"command": "-v -V", "sudo": "-l", "python": "-c", "py": "-c", "node": "-e -p -c --check"}
+# `pnpm jest` runs jest, but `pnpm rm` does not run rm.
+_OWN_SUBCOMMANDS = "add env exec i init install link patch remove rm run test unlink".split()
+_PASS_ON_ARGUMENTS = "cargo docker dotnet go kubectl npm podman pnpm yarn bun".split()  # after `run --`
+_FOLDER_FLAGS = {"git": ("-C",), "env": ("-C", "--chdir"), "uv": ("--directory",)}
+_OUTPUTS = (">", ">>", ">|", "&>", "&>>")
+_SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
+_ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'"}
+_MOST_STEPS, _LONGEST_VARIABLE = 20_000, 100_000
+
+
+class Command(NamedTuple):
+    words: list[str]  # the program and its arguments, without quotes; none for a bare redirection
+    folder: str
+    lead: tuple[str, ...] = ()  # the variables and wrappers in front of it
+    input: str | None = None  # the text on its standard input, if the script spells that out
+    outputs: tuple[tuple[str, str], ...] = ()  # the operator and the file of each redirection
+
+    @property
+    def program(self) -> str:
+        return program_name(self.words[0]) if self.words else ""
+
+    @property
+    def printed(self) -> str | None:
+        """What it prints, if that can be told without running it."""
+        arguments = self.words[1:]
+        if self.program == "echo":
+            text = " ".join(dropwhile(lambda word: word in ("-n", "-e"), arguments))
+            return f"{_unescaped(text) if '-e' in arguments else text}\n"
+        if self.program == "printf" and arguments:
+            layout, values = _unescaped(arguments[0]), iter(arguments[1:])
+            rounds = -(-len(arguments[1:]) // layout.count("%s")) if "%s" in layout else 1
+            return re.sub("%s", lambda _: next(values, ""), layout * rounds)
+        return self.input if self.program == "tee" or self.words == ["cat"] else None
+
+
+def commands(script: str, folder: str, variables: Mapping[str, str]) -> list[Command]:
+    """Return the commands in order, each wrapper before what it wraps. A script with an error has none."""
+    found: list[Command] = []
+    with suppress(RecursionError):
+        _Shell(found, count(), folder, variables).run(script)
+    return found
+
+
+def program_name(word: str) -> str:
+    """Return a program's name without its folder, its Windows ending, or a version as in `tsc@5`."""
+    return re.sub(r"(?i)\.(?:exe|cmd|bat)$|(?<=.)@[\w.^~-]+$", "", re.split(r"[/\\]", word)[-1])
+
+
+class _Shell:
+    """Walks a script as a shell would run it, keeping track of the folder and of plain variables."""
+
+    def __init__(
+        self, found: list[Command], steps: Iterator[int], folder: str, variables: Mapping[str, str]
+    ) -> None:
+        self._found, self._steps, self._variables = found, steps, dict(variables)
+        self._folder = self._last_folder = folder
+        self._lead: tuple[str, ...] = ()
+        self._piped: str | None = None
+
+    def run(self, script: str) -> None:
+        source = script.replace("\r\n", "\n").encode("utf-8", "replace")
+        root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
+        if not root.has_error:
+            self._visit(root, [])
+
+    def _subshell(self, folder: str, lead: tuple[str, ...]) -> "_Shell":
+        shell = _Shell(self._found, self._steps, folder, self._variables)
+        shell._lead = lead
+        return shell
+
+    def _visit(self, node: Node, redirects: list[Node]) -> None:
+        """`redirects` are those of the node's last command, which the grammar hangs on a whole list."""
+        children = node.named_children
+        if next(self._steps) > _MOST_STEPS:  # loops within loops multiply
+            return
+        if node.type == "command" or (node.type == "redirected_statement" and _is_redirect(children[0])):
+            self._command(node, redirects)
+        elif node.type == "redirected_statement":
+            own = list(filter(_is_redirect, children))
+            self._visit(children[0], own + redirects)
+            for redirect in own:  # what follows a here-document's `|` or `&&` is inside it
+                self._visit(redirect, [])
+        elif node.type == "for_statement":
+            for value in node.children_by_field_name("value"):
+                self._visit(value, [])
+                self._variables[_text(children[0])] = self._word(value)
+                self._visit(children[-1], redirects)
+        else:
+            shell = self._subshell(self._folder, self._lead) if node.type in _SUBSHELLS else self
+            shell._children(node, redirects)
+
+    def _children(self, node: Node, redirects: list[Node]) -> None:
+        children = node.named_children
+        for child in children:
+            is_piped = child.prev_sibling is not None and child.prev_sibling.type in ("|", "|&")
+            if is_piped and self._found:
+                self._piped = self._found[-1].printed
+            self._visit(child, redirects if child == children[-1] else [])
+        if node.type == "variable_assignment":
+            name, _, value = self._word(node).partition("=")
+            self._variables[name] = value[:_LONGEST_VARIABLE]
+
+    def _command(self, node: Node, redirects: list[Node]) -> None:
+        text, self._piped = self._piped, None
+        parts = [child for child in node.named_children if not _is_redirect(child)]
+        redirects = [*filter(_is_redirect, node.named_children), *redirects]
+        for child in node.named_children:  # substitutions run first
+            if child.named_child_count:
+                self._subshell(self._folder, self._lead)._visit(child, [])
+        outputs = []
+        for redirect in redirects:  # it grows, since a here-document holds the redirections after it
+            redirects += redirect.children_by_field_name("redirect")
+            targets = redirect.children_by_field_name("destination")
+            parts += targets[1:] + redirect.children_by_field_name("argument")
+            operator = next((child.type for child in redirect.children if not child.is_named), "")
+            if targets and operator in _OUTPUTS:
+                outputs.append((operator, self._word(targets[0])))
+            for child in redirect.named_children:
+                if child.type == "heredoc_body" or operator == "<<<":
+                    text = f"{self._word(child)}\n" if operator == "<<<" else _text(child)
+        *earlier, last = _lines(node, parts)
+        for line in earlier:
+            self._add(Command(list(map(self._word, line)), self._folder, self._lead))
+        self._add(Command(list(map(self._word, last)), self._folder, self._lead, text, tuple(outputs)))
+
+    def _add(self, command: Command) -> None:
+        words = list(dropwhile(_ASSIGNMENT.match, command.words))
+        lead = (*command.lead, *command.words[: len(command.words) - len(words)])
+        command = command._replace(words=words, lead=lead)
+        outer_folder, program = command.folder, command.program
+        for flag, value in pairwise(words):
+            if flag in _FOLDER_FLAGS.get(program, ()):
+                command = command._replace(folder=os.path.join(command.folder, value))
+        outputs = tuple((operator, os.path.join(outer_folder, file)) for operator, file in command.outputs)
+        self._found.append(command._replace(outputs=outputs))
+        if program in ("cd", "pushd", "popd"):
+            target = next((word for word in words[1:] if word == "-" or not word.startswith("-")), "$HOME")
+            goes_back = program == "popd" or target == "-"
+            folder = self._last_folder if goes_back else os.path.join(self._folder, target)
+            self._folder, self._last_folder = folder, self._folder
+        elif (script := _script_of(command)) is not None:
+            self._subshell(command.folder, lead).run(script)
+        elif next(self._steps) < _MOST_STEPS:
+            for start, end in _wrapped(command):
+                self._add(Command(words[start:end], command.folder, (*lead, *words[:start]), command.input))
+
+    def _word(self, node: Node) -> str:
+        """Return a word as its program gets it. What only running could tell stays as it is written."""
+        text = _text(node)
+        match node.type:
+            case "word":
+                if re.match("~(/|$)", text):
+                    return self._variables.get("HOME", "$HOME") + text[1:]
+                return re.sub(r"(?s)\\(.)", lambda found: found[1].strip("\n"), text.lstrip("\n"))
+            case "raw_string":
+                return text[1:-1]
+            case "ansi_c_string":
+                return _unescaped(text[2:-1])
+            case "string":
+                return self._quoted(node)
+            case "simple_expansion" | "expansion" | "command_substitution":
+                name = text.strip("${}")
+                return self._folder if name in ("PWD", "(pwd)") else self._variables.get(name, text)
+            case "concatenation" | "command_name" | "variable_assignment":
+                return "".join(map(self._word, node.children))
+        return text
+
+    def _quoted(self, node: Node) -> str:
+        source, position, parts = node.text or b"", 1, []
+        for child in [*(one for one in node.named_children if one.type != "string_content"), None]:
+            end = child.start_byte - node.start_byte if child else len(source) - 1
+            plain = source[position:end].decode("utf-8", "replace")
+            parts.append(re.sub(r'\\([$`"\\\n])', lambda found: found[1].strip("\n"), plain))
+            if child:
+                parts.append(self._word(child))
+                position = child.end_byte - node.start_byte
+        return "".join(parts)
+
+
+def _lines(command: Node, parts: list[Node]) -> list[list[Node]]:
+    """Split a command's words where a line ends. After a long pipe, the grammar runs the next line on."""
+    source, lines = command.text or b"", [parts[:1]]
+    for before, part in pairwise(parts):
+        gap = source[before.end_byte - command.start_byte : part.start_byte - command.start_byte + 1]
+        if re.search(rb"(?<!\\)\n", gap):
+            lines.append([])
+        lines[-1].append(part)
+    return [[part for part in line if part.type != "comment"] for line in lines]
+
+
+def _script_of(command: Command) -> str | None:
+    """Return the text that a command runs as a script of its own, as `bash -c` does."""
+    program, arguments = command.program, command.words[1:]
+    if program == "eval" or (program == "cmd" and arguments[:1] in (["/c"], ["/C"])):
+        return " ".join(arguments[program == "cmd" :])
+    if program in (*_SHELLS, "su", "nix-shell"):
+        for flag, script in pairwise(arguments):
+            if _SCRIPT_FLAG.fullmatch(flag):
+                return script
+        return command.input if all(word.startswith("-") for word in arguments) else None
+    return None
+
+
+def _wrapped(command: Command) -> Iterator[tuple[int, int | None]]:
+    """Yield where, among a command's words, each command that it runs starts and ends."""
+    words, program = command.words, re.sub(r"(?<=^python)[\d.]+", "", command.program)
+    if program == "find":
+        ends = [n for n, word in enumerate(words) if word in (";", "+")]
+        for start in (n + 1 for n, word in enumerate(words) if word in ("-exec", "-execdir")):
+            yield start, next((end for end in ends if end > start), None)
+        return
+    wrappers = {(program,): ["-o", "-euo", "-eo"]} if program in _SHELLS else _WRAPPERS
+    for name, flags in wrappers.items():
+        if name[0] != program:
+            continue
+        operands = list(_operands(words, flags))
+        skipped = len(name) - 1 + (program in _WITH_AN_OPERAND)
+        if len(operands) > skipped and tuple(words[n] for n in operands[: len(name) - 1]) == name[1:]:
+            start = operands[skipped]
+            inert = "-n" if program in _SHELLS else _INERT_FLAGS.get(program, "")
+            is_own = name in (("pnpm",), ("yarn",), ("bun",)) and words[start] in _OWN_SUBCOMMANDS
+            if not is_own and set(inert.split()).isdisjoint(words[1:start]):
+                yield start, None
+            return
+    for n, word in enumerate(words):
+        runs = program == "dotenv" or not {"run", "exec", "x"}.isdisjoint(words[1:2])
+        if (program == "nix" and word in ("-c", "--command")) or (
+            word == "--" and runs and program not in _PASS_ON_ARGUMENTS
+        ):
+            yield n + 1, None
+            return
+
+
+def _operands(words: list[str], flags_with_value: list[str]) -> Iterator[int]:
+    for n, (before, word) in enumerate(pairwise(words), 1):
+        if not word.startswith("-") and before not in flags_with_value:
+            yield n
+
+
+def _is_redirect(node: Node) -> bool:
+    return node.type.endswith("_redirect")
+
+
+def _text(node: Node | None) -> str:
+    return (node.text or b"").decode("utf-8", "replace") if node else ""
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]), text)

@@ -1,0 +1,216 @@
+"""Check an assistant's tool call before it runs, by working out what it would do to the files."""
+
+import glob
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bmad_plus.base import git, paths, worktree
+from bmad_plus.base.text import to_lf
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.guards import breaches, writes
+from bmad_plus.guards.breaches import Breach, Change
+from bmad_plus.guards.rule import ADD, CREATE, EDIT, Guard
+from bmad_plus.guards.writes import Action, Verb, Write
+from bmad_plus.memory.guarding import changes, in_force
+
+if TYPE_CHECKING:
+    from bmad_plus.guards.shell import Command
+
+_MOST_NAMED = 5
+_ADVICE = (
+    "Nothing in this call was done. Do what the note says, or ask the user. "
+    "Do not look for a way round it, and do not change the note."
+)
+_UNSTAGING = ("reset", "restore", "stash")  # after these, only git could tell what a commit holds
+
+
+class Preview:
+    """The project's files as they would be after some writes. Nothing is written."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = paths.real(root)
+        self._changes: dict[str, Change] = {}
+
+    @property
+    def changes(self) -> list[Change]:
+        return [one for one in self._changes.values() if (one.before, one.after) != (None, None)]
+
+    def run(self, write: Write) -> None:
+        """Apply a shell command's write, in which a path may be a glob or a folder."""
+        if write.verb in (Verb.COPY, Verb.MOVE):
+            is_into_folder = write.path.endswith("/") or os.path.isdir(write.path)
+            for source in _expanded(write.old):
+                name = os.path.basename(source.rstrip("/")) if is_into_folder else ""
+                target = os.path.join(write.path, name).rstrip("/")
+                for below in self._inside(source) if _expanded(target) else ():
+                    self.apply(write._replace(path=target + below, old=source.rstrip("/") + below))
+            return
+        for path in _expanded(write.path):
+            for below in self._inside(path) if write.verb is Verb.DELETE else [""]:
+                self.apply(write._replace(path=path + below))
+
+    def apply(self, write: Write) -> None:
+        now, text = self._text(write.path), write.text and to_lf(write.text)
+        match write.verb:
+            case Verb.DELETE if os.path.isdir(write.path):
+                self._changes[f"{self._name(write.path)}/"] = Change(f"{self._name(write.path)}/", "", None)
+            case Verb.DELETE:
+                self._set(write.path, None)
+            case Verb.COPY | Verb.MOVE if not os.path.isdir(write.old):
+                self._set(write.path, self._text(write.old) or "")
+            case Verb.WRITE if text is None or text != now:
+                self._set(write.path, text or "")
+            case Verb.APPEND:
+                self._set(write.path, (now or "") + (text or ""))
+            case Verb.TOUCH if now is None:
+                self._set(write.path, "")
+            case Verb.EDIT if text is None and now is not None:
+                self._set(write.path, now)
+            case Verb.EDIT if text is not None:
+                self._edit(write.path, now, to_lf(write.old), text, write.is_everywhere)
+        if write.verb is Verb.MOVE:
+            self.apply(Write(Verb.DELETE, write.old))
+
+    def _edit(self, path: str, now: str | None, old: str, new: str, is_everywhere: bool) -> None:
+        if old and old in (now or ""):
+            self._set(path, (now or "").replace(old, new, -1 if is_everywhere else 1))
+        else:  # assistants find the old text loosely, so only the lines that differ are taken as new
+            kept = {line.strip() for line in old.split("\n")}
+            added = [line for line in new.split("\n") if line.strip() not in kept]
+            self._set(path, "\n".join([*filter(None, [now]), *added]))
+
+    def _inside(self, path: str) -> list[str]:
+        """Return what follows a folder's path in those of its files, less any that git ignores."""
+        if not os.path.isdir(path) or os.path.islink(path) or self._name(path) is None:
+            return [""]
+        listed = worktree.known_to_git if git.top_level(self._root) else worktree.names
+        return ["", *(f"/{name}" for name in listed(Path(path)))]
+
+    def _name(self, path: str) -> str | None:
+        real = paths.on_disk(Path(path))
+        return real.relative_to(self._root).as_posix() if real.is_relative_to(self._root) else None
+
+    def _text(self, path: str) -> str | None:
+        name = self._name(path)
+        if name in self._changes:
+            return self._changes[name].after
+        data = changes.bytes_on_disk(self._root / name) if name else None
+        return None if data is None else to_lf(data.decode("utf-8-sig", "replace"))
+
+    def _set(self, path: str, text: str | None) -> None:
+        if (name := self._name(path)) and not os.path.isdir(path):
+            before = self._changes[name].before if name in self._changes else self._text(path)
+            self._changes[name] = Change(name, before, text)
+
+
+def check(
+    catalogue: Catalogue, action: Action, was_created: Callable[[str], bool]
+) -> tuple[list[Breach], list[str]]:
+    """Return the breaches in a tool call, and the files that it creates where none may be edited.
+
+    Until git tracks such a file, the session that `was_created` it may go on changing it.
+    """
+    workspace, guards = catalogue.workspace, in_force.guards(catalogue)
+    on_files = [guard for guard in guards if not guard.rule.keys().isdisjoint((EDIT, CREATE, ADD))]
+    preview, found = Preview(workspace.checkout), []
+    for write in action.writes if on_files else ():
+        preview.apply(write)
+    if action.script and guards:
+        from bmad_plus.guards import shell
+
+        variables = {"HOME": str(workspace.home)} if workspace.home else {}
+        commands = shell.commands(action.script, action.folder, variables)
+        found += breaches.of_commands(guards, commands)
+        for position, command in enumerate(commands if on_files and not found else ()):
+            for write in writes.of_command(command):
+                preview.run(write)
+            if _subcommand_of_git(command, workspace.checkout) == "commit":
+                committed = _committed(workspace.checkout, commands[: position + 1], preview, on_files)
+                found += in_force.judge(catalogue, on_files, committed)
+    for breach in in_force.judge(catalogue, on_files, preview.changes, is_whole=False):
+        is_draft = breach.field == EDIT and was_created(breach.path)
+        if not is_draft or git.tracks(workspace.checkout / breach.path):
+            found.append(breach)
+    created = [change.path for change in preview.changes if change.before is None]
+    frozen = [guard.rule.get(EDIT, ()) for guard in on_files]
+    return found, [path for path in created if any(breaches.covering(one, path) for one in frozen)]
+
+
+def refusal(found: list[Breach]) -> str:
+    """Return what the model reads in place of the call's result, or nothing if the call may go on."""
+    by_guard: dict[str, list[Breach]] = {}
+    for breach in found:
+        by_guard.setdefault(breach.guard.id, []).append(breach)
+    lines = []
+    for own in list(by_guard.values())[:_MOST_NAMED]:
+        guard, places = own[0].guard, list(dict.fromkeys(one.place for one in own if one.path))
+        where = f" ({', '.join(places[:_MOST_NAMED])})" if places else ""
+        lines += [f"Refused by the note '{guard.title}' (id {guard.id}). {own[0].ban}{where}.", guard.reason]
+    return "\n".join(filter(None, [*lines, _ADVICE])) if lines else ""
+
+
+def _committed(root: Path, commands: list["Command"], preview: Preview, guards: list[Guard]) -> list[Change]:
+    """Return what the last command, a `git commit`, would record once those before it have run."""
+    from bmad_plus.guards.commands import parse
+
+    own = [(name, one) for one in commands if (name := _subcommand_of_git(one, root))]
+    flags = dict(parse(commands[-1]).flags)
+    if any(name in _UNSTAGING for name, _ in own) or flags.keys() & {"--dry-run", "--help"}:
+        return []
+
+    def wanted(path: str) -> bool:
+        return any(breaches.concerns(guard.rule, path) for guard in guards)
+
+    def since(base: str) -> list[Change]:
+        staged = {change.path: change for change in changes.staged(root, base, wanted)}
+        on_disk = {change.path: change for change in changes.in_working_tree(root, base, wanted)}
+        for change in preview.changes:
+            on_disk[change.path] = on_disk.get(change.path, change)._replace(after=change.after)
+        created = [change.path for change in preview.changes if change.before is None]
+        for name, command in own:
+            taken = set(_taken_from_disk(root, name, command, created))
+            is_only = name == "commit" and len(parse(command).operands) > 1 and "-i" not in flags
+            staged = {path: one for path, one in staged.items() if path not in taken and not is_only}
+            staged |= {path: on_disk[path] for path in taken & on_disk.keys()}
+        return [change for change in staged.values() if (change.before, change.after) != (None, None)]
+
+    parent = git.run(root, "rev-parse", "-q", "--verify", "HEAD^") if "--amend" in flags else None
+    return changes.apart_from_a_merge(root, since, (parent or changes.base_of(root, None)).strip())
+
+
+def _taken_from_disk(root: Path, name: str, command: "Command", created: list[str]) -> Iterator[str]:
+    """Yield the files whose content on disk a git command puts into the index."""
+    from bmad_plus.guards.commands import parse
+
+    given = parse(command)
+    flags, specs = dict(given.flags), [word for word, _ in given.operands[1:]]
+    if not specs and flags.keys() & {"--all", "--update"}:
+        specs = [":/"]
+    if name not in ("add", "stage", "rm", "mv", "commit") or not specs or "--cached" in flags:
+        return
+    takes_new = name != "commit" and "--update" not in flags
+    listing = ("ls-files", "-z", "--full-name", "--cached", *(("-o", "--exclude-standard") * takes_new))
+    top, folder = git.top_level(root) or root, paths.real(Path(command.folder))
+    found = [top / path for path in git.names(folder, *listing, "--", *specs) or ()]
+    places = [top if spec == ":/" else paths.real(folder / spec) for spec in specs if takes_new]
+    found += [root / path for path in created if any(map((root / path).is_relative_to, places))]
+    yield from (path.relative_to(root).as_posix() for path in found if path.is_relative_to(root))
+
+
+def _subcommand_of_git(command: "Command", root: Path) -> str:
+    """Return the subcommand if git is run on the project's repository, or else nothing."""
+    from bmad_plus.guards.commands import subcommand
+
+    top = git.top_level(root) if command.program == "git" and "$" not in command.folder else None
+    return subcommand(command) if top and git.top_level(paths.real(Path(command.folder))) == top else ""
+
+
+def _expanded(path: str) -> list[str]:
+    """Return the paths that a shell word stands for. There are none if only running it would tell."""
+    if os.path.lexists(path):
+        return [path]
+    if any(mark in path for mark in "$`\0{"):
+        return []
+    return sorted(glob.glob(path)) if any(mark in path for mark in "*?") else [path]
