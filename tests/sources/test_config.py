@@ -26,6 +26,8 @@ def sources():
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("lesson", "Lessons."),
+        CLEAN.replace("lesson", "ｌｅｓｓｏｎ"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "  \n").rstrip(),
         f"---\n# ours\n{CLEAN}\n\n",

@@ -12,7 +12,7 @@ from bmad_plus.base.patterns import regex
 
 OPENING_LINES = 5  # front matter may start on any of a note's first lines, if those above are blank
 _FENCED = regex(r"---[ \t]*\n(|.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_KEY = regex(r"""[ \t]*["']?([A-Za-z_][\w-]{0,60}+)["']?[ \t]*+:(?:[ \t]|$)""")
+_KEY = regex(r"""[ \t\xa0]*["']?([A-Za-z_][\w-]{0,60}+)["']?[ \t\xa0]*+:(?:\s|$)""")
 _STYLED = ("|", ">", '"', "'", "!!", "&")  # how a block, or a quoted, tagged or anchored value starts
 _NEVER_IN_METADATA = ("name", "title", "description")  # there, they are someone else's
 _QUOTED = regex(r"""(?s)("(?:[^"\\]|\\.)*+"|'[^']*+')(?:\s++#.*)?""")
@@ -89,8 +89,7 @@ def _value(parts: list[str]) -> str:
     bare = " ".join(filter(None, (_COMMENT.sub("", part).strip() for part in parts)))
     if not bare or _is_plain(parts[0]) or parts[0].startswith("{"):
         return bare
-    written = "\n".join(parts).replace("\n\t", "\n  ")
-    if (read := _as_typed(f"value: {written}")) is not None:
+    if (read := _as_typed("value: " + "\n".join(parts))) is not None:
         value = read.get("value", "")
         return value if bare[0] in "\"'" else " ".join(map(str.strip, value.split("\n")))
     quoted = _QUOTED.fullmatch(" ".join(map(str.strip, parts)))  # "C:\Users\me" has no escapes

@@ -16,6 +16,8 @@ _FAST = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEEPEST = 50
 _ERROR_CHARACTERS = 200
 _HASH_IN_TEXT = regex(r" ?#\w")  # "post in #general", which YAML takes for a comment
+# The spaces before a value, where people paste no-break spaces and type tabs. YAML takes neither.
+_LAYOUT = regex(r"(?m)^[ \t\xa0]*+(?:-\xa0|[\w-]++:\xa0)?")
 _COMMENT = regex(r"(?:^|\s+)#[^\r\n]*")
 _LINE = regex(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029])")  # as YAML counts them
 
@@ -56,6 +58,7 @@ def compose(text: str, name: object) -> yaml.MappingNode | None:
 
 def as_typed(text: str, name: object) -> dict[str, str]:
     """Return each top-level value as it was typed: `no` and `1.10` stay so, and repeated keys are joined."""
+    text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " ").replace("\t", "  "), text)
     root, lines = compose(text, name), text.splitlines()
     found: dict[str, list[str]] = {}
     for key, node in root.value if root else ():

@@ -19,7 +19,8 @@ _HEADS_AN_ARCHIVE = regex(r"""(?xi)
     | ^\W* (?: archiv(?:es?|io)? | архив | 归档 | アーカイブ | 아카이브 ) \W*? (?:  # but not "Archive format"
         $ | [—–:(\d] | \s- | \s(?:of|du|de|des|from|before|vom|del)\b | \s(?:pr[ée]c[ée]dent|ancien)
     )
-    | \b (?: archiv(?:es?|io)? | архив ) \b .* \b (?:19|20)\d\d \b  # Sam's archive, March 2031
+    | (?: ^\W* (?: archiv(?:es?|io)? | архив ) \b .* | \s archives? \W+ ) (?:19|20)\d\d \b  # Archive Sam 2031
+    | ^\W* ar(?:ch|qu)ivo \s anterior
     | (?: \b(?:old|older|previous|past|sessions?|context|anciennes?) | ['’]s | [—–:] ) \s archives? \W* $
     | ^\W* (?: archiviert | archiviat[oaie] | ar(?:ch|qu)ivad[oa]s? | 已归档 ) \b
     | [(\[] archiv(?: ed? | ée?s? ) \b

@@ -14,7 +14,7 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import inline, shorten, yaml_string
+from bmad_plus.base.text import fold, inline, shorten, yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import NoteLayout, NoteType, Split
 
@@ -238,7 +238,7 @@ def _words_by_key(mapping: dict[str, object]) -> dict[str, str]:
 
 def _choice(given: str, known: list[str], what: str, problems: list[str]) -> str | None:
     """Return the known word that was meant, or add to `problems` that there is none."""
-    singular = given.lower().removesuffix("s")
+    singular = fold(given).rstrip(".").removesuffix("s")
     for name in known:
         if _SPELLINGS.get(singular, singular) == name.removesuffix("s"):
             return str(name)
