@@ -4,7 +4,7 @@ import pytest
 
 from support import cli, commit, note, write
 
-OLD = "## 2020-01-01 — Keep every line of the image\n- **Lesson**: Never remove lines from `Dockerfile`.\n\n"
+OLD = "## 2020-01-01 — Keep every line of the image\n- **Lesson**: Builds broke; see `Dockerfile`.\n\n"
 WHY = "It was learned at some cost, and there is a good deal more to say about it than its title does. "
 
 
@@ -32,7 +32,7 @@ def brief(*flags):
 def test_an_old_note_that_bears_on_the_work_comes_before_the_newest(crowded, act):
     assert "Keep every line" not in brief()
     act()
-    assert "Never remove lines" in brief()
+    assert "Builds broke" in brief()
     assert "Keep every line" in brief("--budget", "900")
 
 
