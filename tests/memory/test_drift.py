@@ -217,8 +217,8 @@ def test_gits_settings_change_nothing():
 
 def test_globs_are_matched_only_against_likely_files(monkeypatch):
     tried = []
-    monkeypatch.setattr(references, "_compile_glob", lambda pattern: tried.append)
+    monkeypatch.setattr(references, "glob_patterns", lambda pattern: tried.append(pattern) or [])
     paths = sorted(f"src/m{n % 50}/f{n}.py" for n in range(5000))
     for glob in ("lib/*.py", "**/*.{ts,tsx}", "src/*/f4999.*"):
         references.covers_any(glob, paths)
-    assert tried == ["src/", "src/m49/", "src/m49/f4999.py/"]
+    assert tried == ["src/*/f4999.*"] * 3  # for that one file and its two folders

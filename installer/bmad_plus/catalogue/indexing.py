@@ -256,7 +256,7 @@ def _searched_title(entry: Entry) -> str:
 
 
 def _link_replacements(connection: sqlite3.Connection) -> None:
-    """Link each entry to the one that says it replaces it, and mark it as superseded."""
+    """Link each entry to its successor, whichever of the two says so, and mark it as superseded."""
     connection.execute(
         "UPDATE entries SET replaced_by = NULL, status = own_status WHERE replaced_by IS NOT NULL"
     )
@@ -264,7 +264,17 @@ def _link_replacements(connection: sqlite3.Connection) -> None:
         f"SELECT {_TARGET}, c.claims FROM claims c JOIN entries e ON e.number = c.entry "
         "JOIN files f ON f.number = e.file ORDER BY f.name, e.line"
     ).fetchall()
-    if not claimants:
+    retired = connection.execute(
+        f"SELECT {_TARGET}, t.text FROM entries e JOIN texts t ON t.entry = e.number "
+        f"WHERE e.own_status IN {among((Status.SUPERSEDED, Status.DEPRECATED))}"
+    )
+    # The date is left out, since it would rule out every later entry.
+    succeeded = {
+        Target(*target)._replace(date=None): said
+        for (*target, text) in retired
+        if (said := supersedes.successor_claims(text))
+    }
+    if not claimants and not succeeded:
         return
     by_name = defaultdict(list)
     sql = f"""SELECT {_TARGET}, n.cited FROM names n JOIN entries e ON e.number = n.entry
@@ -272,6 +282,9 @@ def _link_replacements(connection: sqlite3.Connection) -> None:
     for *target, names in connection.execute(sql):
         for name in names.split("\n"):
             by_name[name].append(Target(*target))
+    for target, said in succeeded.items():
+        if new := next(supersedes.replaced(target, said, by_name.__getitem__), None):
+            connection.execute("UPDATE entries SET replaced_by = ? WHERE number = ?", (new, target.id))
     update = (
         f"UPDATE entries SET replaced_by = ?, status = CASE WHEN own_status IN {among(RETIRED)} "
         f"THEN own_status ELSE '{Status.SUPERSEDED}' END WHERE number = ? AND part = ?"

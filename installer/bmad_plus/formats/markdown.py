@@ -4,6 +4,8 @@ A CommonMark parser would not do: a forgotten fence would hide every entry below
 """
 
 import re
+from collections.abc import Iterable
+from itertools import zip_longest
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
@@ -84,6 +86,24 @@ def with_comments_shown(text: str) -> str:
 
 def table_cells(line: str) -> list[str]:
     return [cell.strip() for cell in _BORDER.split(line.strip().strip("|"))]
+
+
+def table_headers(text: str) -> dict[int, str]:
+    """Return, by line number, the header of the table that each row of the text is in."""
+    found, header, above = {}, "", ""
+    for number, line in enumerate(split_lines(text), 1):
+        if "|" in line and is_table_rule(line):
+            header = above
+        elif "|" in line:
+            found[number] = header
+        above = line
+    return found
+
+
+def row_as_fields(row: str, columns: Iterable[str]) -> str:
+    """Return a table's row as a list of fields, named after its columns."""
+    cells = zip_longest(columns, table_cells(row), fillvalue="")
+    return "\n".join(f"- **{name.strip('*') or 'Note'}**: {value}" for name, value in cells if value)
 
 
 def cell_starts(line: str) -> list[int]:

@@ -4,18 +4,17 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import nullcontext
-from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files, git, paths
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import one_line, split_lines
+from bmad_plus.base.text import one_line
 from bmad_plus.brain import setup
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.formats.markdown import as_body, scan, table_cells
+from bmad_plus.formats.markdown import as_body, row_as_fields, scan, table_cells, table_headers
 from bmad_plus.language import dates
 from bmad_plus.memory import code_links, lookup, note_file
 from bmad_plus.memory.memory import Memory
@@ -134,12 +133,8 @@ def _copy_to_brain(catalogue: Catalogue, promotion: Promotion) -> None:
 
 
 def _row_as_fields(catalogue: Catalogue, entry: Entry) -> str:
-    """Return a table row as a list of fields, named after the table's columns."""
-    above = split_lines(catalogue.unmasked_text(entry.level, entry.source_file))[: entry.line - 1]
-    table = list(takewhile(lambda line: "|" in line, reversed(above)))
-    columns = table_cells(table[-1]) if table else []
-    cells = zip_longest(columns, table_cells(entry.text), fillvalue="")
-    return "\n".join(f"- **{name.strip('*') or 'Note'}**: {value}" for name, value in cells if value)
+    header = table_headers(catalogue.unmasked_text(entry.level, entry.source_file)).get(entry.line, "")
+    return row_as_fields(entry.text, table_cells(header))
 
 
 def _body(entry: Entry) -> str:

@@ -86,9 +86,8 @@ def for_task(catalogue: Catalogue, task: str, least_strength: float) -> list[Ent
     return _without_copies(catalogue, sorted(found, key=order, reverse=True))
 
 
-def notes_on(memory: Memory, asked: list[str]) -> list[Entry]:
+def notes_on(catalogue: Catalogue, asked: list[str]) -> list[Entry]:
     """Return the current notes on files and folders named from the root, the most specific first."""
-    catalogue = memory.everyday_catalogue()
     return catalogue.read_snapshot(
         lambda: _ranked(catalogue, queries.naming_any(catalogue), asked, is_unasked=False)
     )
@@ -181,9 +180,7 @@ def _closeness(entry: Entry, path: str, wanted: set[str], in_order: list[str]) -
         return Closeness(Match.INSIDE_IT, 0, is_guessed)
     if not references.covers_any(path, in_order):
         return None
-    # A glob narrows its folder down, so it counts as one level deeper.
-    narrowing = [part for part in path.split("/") if part.strip("*")]
-    return Closeness(Match.AROUND_IT, -len(narrowing), is_guessed)
+    return Closeness(Match.AROUND_IT, -references.depth_of(path), is_guessed)
 
 
 def _between(root: Path, commits: str) -> list[str] | None:

@@ -7,7 +7,7 @@ a guess, which counts if the repository has such a file.
 import posixpath
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from functools import lru_cache
 from itertools import accumulate
@@ -139,7 +139,26 @@ def covers_any(pattern: str, paths: list[str]) -> bool:
         choices = piece[1:-1].split(",") if piece.startswith("{") else [piece]
         likely = filter(re.compile("|".join(map(re.escape, choices))).search, likely)
     places = (place for path in likely for place in accumulate(f"{name}/" for name in path.split("/")))
-    return any(_compile_glob(pattern)(place) for place in places)
+    return any(re.match(one, place) for place in places for one in glob_patterns(pattern))
+
+
+@lru_cache(maxsize=256)
+def glob_patterns(path: str) -> list[str]:
+    """Return a glob's regular expressions. Square brackets stand for themselves, as in `pages/[id].tsx`."""
+    if not is_glob(path):
+        return []
+    from wcmatch import glob  # the file hook seldom needs it
+
+    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE | glob.FORCEUNIX
+    try:
+        return glob.translate(path.replace("[", r"\["), flags=flags, limit=_MOST_BRACE_CHOICES)[0]
+    except Exception:  # too many choices, for which wcmatch has no public exception
+        return []
+
+
+def depth_of(path: str) -> int:
+    """Return how deep a path leads. A glob narrows its folder down, so it counts as one level deeper."""
+    return len([part for part in path.split("/") if part.strip("*")])
 
 
 def fixed_start(pattern: str) -> str:
@@ -180,18 +199,6 @@ def _strip_punctuation(word: str) -> str:
     if word[:1] in ("(", "[") and not re.match(r"[(\[][^()\[\]]*[)\]]", word):
         word = word[1:].lstrip("\"'")
     return re.sub(f"(?:['’]s|{_PLACE_IN_A_FILE})$", "", word)
-
-
-@lru_cache(maxsize=256)
-def _compile_glob(pattern: str) -> Callable[[str], bool]:
-    """Return a test for paths. Square brackets stand for themselves, as in `pages/[id].tsx`."""
-    from wcmatch import glob  # the file hook seldom needs it
-
-    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE | glob.FORCEUNIX
-    try:
-        return glob.compile(pattern.replace("[", r"\["), flags=flags, limit=_MOST_BRACE_CHOICES).match
-    except Exception:  # too many choices, for which wcmatch has no public exception
-        return lambda path: False
 
 
 def _linked_path(link: str) -> str:

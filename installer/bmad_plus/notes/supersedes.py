@@ -49,6 +49,9 @@ _VERB = verbose(rf"""(?im)
       | (?: ^ | [.;(][ ]? | \*\* | [-*>][ ] | \b(?:{_THIS})\s(?:\w{{1,12}}\s)? ) (?:{_REPLACES})
     ) (?![\w\u0301]) [*_ \xa0\u202f:：]*+
     (?! (?:{_DENIAL}) (?: [ ] | \W*$ ) )""")
+_SUCCEEDED = verbose(rf"""(?i)
+    \b (?:{any_of(WORDS.statuses[Status.SUPERSEDED])}) [-*_ ]* (?:{any_of(WORDS.after_a_status)})
+    (?![^\W_]) [*_ \xa0:：]*+""")
 _PARTLY_BEFORE = verbose(rf"(?i) \b(?:{_PARTLY}) [\s*_]+ \w+ \W*$")
 _PARTLY_AFTER = verbose(rf"""(?i)
     ^ (?:{_PARTLY}) \b                                              # supersedes in part X
@@ -85,6 +88,13 @@ def replacement_claims(text: str) -> tuple[str, ...]:
             if not _PARTLY_AFTER.search(_first_sentence(readings[-1])):
                 claims += readings
     return tuple(dict.fromkeys(claim[:_LONGEST_CLAIM] for claim in claims))
+
+
+def successor_claims(text: str) -> list[str]:
+    """Return what follows the first "Superseded by" in the text of a retired entry."""
+    verb = _SUCCEEDED.search(text)
+    following = text[verb.end() : verb.end() + _LONGEST_CLAIM].split("\n") if verb else []
+    return [claim for readings in _names_after_verb(following) for claim in readings] if verb else []
 
 
 def names(entry: Entry) -> set[str]:

@@ -107,7 +107,8 @@ class Tools:
     def about(self, paths: Annotated[list[str], _AS_LIST]) -> str:
         """The current notes on some files or folders, the most specific first. Call it before you edit."""
         with self._project() as (memory, warnings):
-            entries = reminders.notes_on(memory, [path_in_project(memory.workspace, p) for p in paths])
+            asked = [path_in_project(memory.workspace, path) for path in paths]
+            entries = reminders.notes_on(memory.everyday_catalogue(), asked)
             shown = _abridged([replies.entry(entry) for entry in entries[:_MOST_ENTRIES]])
             return _reply({"entries": shown, "entriesLeftOut": len(entries) - len(shown)}, warnings)
 

@@ -6,25 +6,28 @@ Whatever a note holds stays text: no tag, script or image comes from it.
 import base64
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from importlib import resources
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import fenced, json_text, one_line, printable
+from bmad_plus.base.text import composed, fenced, json_text, one_line, printable
 from bmad_plus.formats import frontmatter
-from bmad_plus.formats.markdown import COMMENT, scan
+from bmad_plus.formats.markdown import COMMENT, row_as_fields, scan
 from bmad_plus.memory import browse, replies
 from bmad_plus.memory.browse import Overview
-from bmad_plus.notes import fields
+from bmad_plus.notes import fields, references
 from bmad_plus.notes.entry import Entry, NoteType, Shape
 
 # Some Markdown takes time that grows with the square of its length.
 _LONGEST_RENDERED = 100_000
 _TITLE = regex(r"\A\s*(?:#{1,6}[ \t].*|.+\n(?:=+|-+)[ \t]*$)", re.MULTILINE)
+_ANCHOR = regex(r'(?m)^#{1,6}[ \t](.*)|(?:<a (?:id|name)="|\{#)([\w.:-]+)')
+_NOT_SHOWN_OF_A_HEADING = regex(r"\]\([^()]*\)|<[^<>]*>|\{#[^{}]*\}")
 _WEB_ADDRESS = regex(r"(?i)https?://|mailto:")
 _TOP_HEADING = 3  # the page's own are above it
 _LOWEST_HEADING = 6
@@ -52,7 +55,10 @@ class Markup:
     """Renders the Markdown of notes as HTML."""
 
     def __init__(self) -> None:
-        self._parser = MarkdownIt("js-default")  # with tables, and without raw HTML
+        self._parser = MarkdownIt("js-default", {"linkify": True, "tasklists": True})  # with no raw HTML
+        if linkify := self._parser.linkify:
+            linkify.set({"fuzzy_link": False}).add("//", None)  # or `setup.py` would be a site
+        self._parser.inline.ruler.before("autolink", "comment", _skip_comment)
         for name, rule in (("link_open", _link_open), ("image", _image), ("softbreak", _softbreak)):
             self._parser.add_render_rule(name, rule)
 
@@ -60,8 +66,7 @@ class Markup:
         """Render an entry without its title, which the page shows by itself."""
         text = printable(entry.text)
         if entry.shape == Shape.ROW:
-            cells = re.split(r"(?<!\\)\|", text.strip())
-            text = "\n".join(f"- {cell.strip()}" for cell in cells if cell.strip())
+            text = row_as_fields(text, entry.columns)
         elif entry.shape != Shape.ITEM:
             text = _TITLE.sub("", frontmatter.split(text)[1], count=1)
         if len(text) > _LONGEST_RENDERED:
@@ -84,6 +89,8 @@ def _notes(overview: Overview, progress: Callable[[str, int, int], None]) -> rep
             replies.entry(entry)
             | {
                 "title": one_line(entry.title or entry.ref),
+                "titleHtml": markup.of_line(one_line(entry.title or entry.ref)),
+                "anchors": [entry.title, *_anchors(entry)],
                 "origin": overview.origins[entry.level, entry.source_file],
                 "isCurrent": entry.is_current,
                 "replacedBy": entry.replaced_by,
@@ -93,9 +100,31 @@ def _notes(overview: Overview, progress: Callable[[str, int, int], None]) -> rep
     return {
         "day": overview.day,
         "entries": entries,
+        "subjects": list(_subjects(overview)),
         "steps": [step._asdict() | {"html": markup.of_line(step.text)} for step in overview.steps],
         "findings": [finding._asdict() for finding in overview.findings],
     }
+
+
+def _anchors(entry: Entry) -> list[str]:
+    """Return the names by which a link may lead into an entry: its headings, and the ids written in it."""
+    found = [entry.ref, *(heading or name for heading, name in _ANCHOR.findall(entry.text))]
+    return list(dict.fromkeys(_NOT_SHOWN_OF_A_HEADING.sub("", name) for name in found))
+
+
+def _subjects(overview: Overview) -> Iterator[replies.Json]:
+    """Yield each path of the notes that `memory about` lists, with all that the page needs to match it."""
+    for is_listed in (True, False):  # a guessed path comes second
+        for entry in overview.about_code:
+            for path in (one for one in entry.code.paths if (one in entry.code.listed_paths) == is_listed):
+                patterns = references.glob_patterns(path := composed(path))
+                yield {
+                    "id": entry.id,
+                    "path": path,
+                    "start": references.fixed_start(path),
+                    "depth": references.depth_of(path),
+                    "patterns": [one.replace("(?s:", "(?:").replace(r"\Z", "$") for one in patterns],
+                }
 
 
 def _inert(data: str) -> str:
@@ -126,6 +155,15 @@ def _softbreak(_renderer: object, tokens: Sequence[Token], index: int, *_: objec
     """Render a line break: wrapped prose flows, but each field keeps its own line."""
     following = "".join(token.markup + token.content for token in tokens[index + 1 : index + _LABEL_TOKENS])
     return "<br>\n" if fields.opens_field(following) else "\n"
+
+
+def _skip_comment(state: StateInline, _is_silent: bool) -> bool:
+    """Pass over a comment within a line. As a rule of the parser, this leaves one in code alone."""
+    if not state.src.startswith("<!--", state.pos):
+        return False
+    if (end := state.src.find("-->", state.pos, state.posMax)) >= 0:
+        state.pos = end + len("-->")
+    return end >= 0
 
 
 def _link(address: str) -> str:

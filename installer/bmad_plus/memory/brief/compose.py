@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import date, datetime
 from functools import partial
-from itertools import filterfalse, islice, zip_longest
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from bmad_plus.base import files, git, trust, worktree
@@ -24,7 +24,7 @@ from bmad_plus.memory.brief import notes
 from bmad_plus.memory.brief.budget import Brief, Line, Priority, Topic, fit, rank_lines
 from bmad_plus.memory.handoffs import history, open_steps
 from bmad_plus.memory.handoffs.history import Handoff, NewerWork
-from bmad_plus.memory.handoffs.open_steps import Key, OpenItem, OpenSteps
+from bmad_plus.memory.handoffs.open_steps import Key, OpenItem, OpenStep, OpenSteps
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import handoff, sections
 from bmad_plus.notes.entry import NOT_ORDERS, Level, NoteLayout, NoteType
@@ -49,6 +49,7 @@ _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 _USUAL_IN_A_CARD = {"status": "active", "stack": "Unknown", "notes": ""}  # these go without saying
 _FRAME = f"# Memory brief\n{NOT_ORDERS}\n"
 _COMMITS_LOOKED_AT = 5
+_Points = dict[str, dict[str, list[str]]]  # by file, and then by section
 
 
 class _Recap(NamedTuple):
@@ -61,11 +62,11 @@ class _Recap(NamedTuple):
     settled: set[Key]  # what `context.md` need not say: it is listed here, or closed
     has_teammates: bool
 
-    def overrules(self, line: Line) -> bool:
+    def overrules(self, topic: Topic, text: str) -> bool:
         """Whether a line from `context.md` is said here already, or is out of date."""
-        if line.topic == Topic.FOCUS:
+        if topic == Topic.FOCUS:
             return any(own.topic == Topic.FOCUS for own in self.lines)
-        return line.topic in _KIND_OF and (_KIND_OF[line.topic], handoff.identity(line.text)) in self.settled
+        return topic in _KIND_OF and (_KIND_OF[topic], handoff.identity(text)) in self.settled
 
 
 def brief(memory: Memory, budget: int, shown: Collection[str] = ()) -> Brief:
@@ -74,11 +75,27 @@ def brief(memory: Memory, budget: int, shown: Collection[str] = ()) -> Brief:
     return catalogue.read_snapshot(lambda: _compose(catalogue, memory.brain, budget, shown))
 
 
+def open_in_context(catalogue: Catalogue) -> Iterator[OpenStep]:
+    """Yield the steps and questions that the brief takes from the context, and not from a handoff."""
+    recap, points = _recap(catalogue), _read_contexts(catalogue)[0]
+    for topic, kind in _KIND_OF.items():
+        name = handoff.SECTION_OF[kind]
+        for file, text in _points_of(name, points, recap):
+            if not recap.overrules(topic, text):
+                holding = (
+                    e for e in catalogue.in_file(Level.PROJECT, file) if headings.section_of(e.ref) == name
+                )
+                line = next((entry.line for entry in holding), 0)
+                yield OpenStep(
+                    kind, text, branch=None, date=None, author=None, file=file, is_here=True, line=line
+                )
+
+
 def _compose(catalogue: Catalogue, brain: Brain | None, budget: int, shown: Collection[str]) -> Brief:
     recap = _recap(catalogue)
     work = history.work_since(catalogue.workspace, recap.last)
-    has_steps = any(line.topic == Topic.NEXT_STEPS for line in recap.lines)
-    context = [_shortened(line) for line in _context_lines(catalogue, has_steps) if not recap.overrules(line)]
+    stated = _context_lines(catalogue, recap)
+    context = [_shortened(line) for line in stated if not recap.overrules(line.topic, line.text)]
     for place, line in enumerate(context if recap.has_teammates else ()):
         if line.topic == Topic.FOCUS:  # a teammate's handoff may have replaced it
             author = open_steps.author_in_context(catalogue, line.text[:_FOCUS_SEARCHED].rstrip("…"))
@@ -158,18 +175,14 @@ def _branches_in_turns(steps: list[OpenItem]) -> list[OpenItem]:
     return sorted(steps, key=turn)
 
 
-def _context_lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
+def _context_lines(catalogue: Catalogue, recap: _Recap) -> Iterator[Line]:
     """Yield the lines from `context.md`, and from its like in another tool's memory bank."""
-    points, dealt_with = {}, {}
-    for file, version in queries.context_files(catalogue).items():
-        read = partial(_read_context, catalogue, file)
-        points[file], dealt_with[file] = memo(catalogue, "context", read, file=file, inputs=version)
+    points, dealt_with = _read_contexts(catalogue)
     for name, (priority, topic) in _CONTEXT_SECTIONS.items():
-        texts = [text for file in filter(is_own_file, points) for text in points[file][name]]
-        # A memory bank stands in until the project has a focus and next steps of its own.
-        has_own = (name == "focus" and texts) or (name == "next" and (texts or has_steps))
-        for file in () if has_own else filterfalse(is_own_file, points):
-            texts += (f"{shorten(text, _LONGEST_POINT)} ({file})" for text in points[file][name])
+        texts = (
+            text if is_own_file(file) else f"{shorten(text, _LONGEST_POINT)} ({file})"
+            for file, text in _points_of(name, points, recap)
+        )
         yield from rank_lines({priority: 3, Priority.MORE_CONTEXT: 3}, topic, texts)
     others = [
         notes.summarise(entry._replace(text="".join(sections.blanked(entry.text))))
@@ -182,6 +195,25 @@ def _context_lines(catalogue: Catalogue, has_steps: bool) -> Iterator[Line]:
         yield Line(Priority.NO_NOTES, Topic.PROJECT, "No notes yet.")
     elif not points:
         yield Line(Priority.CARD, Topic.PROJECT, "context.md is not filled in yet.")
+
+
+def _points_of(name: str, points: _Points, recap: _Recap) -> list[tuple[str, str]]:
+    """Return the file and the text of each point in the sections with this name."""
+    found = [
+        (file, text) for file in sorted(points, key=is_own_file, reverse=True) for text in points[file][name]
+    ]
+    own = [point for point in found if is_own_file(point[0])]
+    has_steps = any(line.topic == Topic.NEXT_STEPS for line in recap.lines)
+    # A memory bank stands in until the project has a focus and next steps of its own.
+    return own if (name == "focus" and own) or (name == "next" and (own or has_steps)) else found
+
+
+def _read_contexts(catalogue: Catalogue) -> tuple[_Points, dict[str, list[int]]]:
+    points, dealt_with = {}, {}
+    for file, version in queries.context_files(catalogue).items():
+        read = partial(_read_context, catalogue, file)
+        points[file], dealt_with[file] = memo(catalogue, "context", read, file=file, inputs=version)
+    return points, dealt_with
 
 
 def _read_context(catalogue: Catalogue, source_file: str) -> tuple[dict[str, list[str]], list[int]]:

@@ -78,6 +78,7 @@ class OpenStep(NamedTuple):
     author: str | None  # from git, so None until the handoff is committed
     file: str  # the last handoff that names it, from the project's root
     is_here: bool  # whether it is this branch's to do
+    line: int = 0  # of its section, if it stands in the context alone
 
 
 class Lineage:

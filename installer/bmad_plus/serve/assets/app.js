@@ -1,12 +1,16 @@
 // What is shown follows from the address (the view and the entry), the search and the filters.
+// The browser's history keeps the last two with each address, so that Back returns to the same list.
 
 const ROWS_AT_ONCE = 60;
 const FILTER_LABELS = { type: "All types", status: "Any status", origin: "All sources" };
+const CONTROLS = ["search", ...Object.keys(FILTER_LABELS)];
 const [search, list, reader] = ["search", "list", "reader"].map(byId);
 const isNarrow = matchMedia("(max-width: 760px)");
 const isDarkByDefault = matchMedia("(prefers-color-scheme: dark)");
 let view = null;
 let currentRow = null;
+let listed = new Set(); // the entries that the list has a row for, drawn or not
+let isNarrowing = false; // whether the last step was a change of the search or a filter
 
 function addressOf(entry) {
   return entry ? `#${view}/${entry.id}` : `#${view}`;
@@ -34,11 +38,22 @@ function fill(container, rows) {
   sightings.observe(more);
 }
 
+// Each choice counts what it would show, given the search and the other filters.
+function countChoices(filters, words) {
+  for (const [name, valuesOf] of Object.entries(FACETS)) {
+    const groups = grouped(kept({ ...filters, [name]: "" }, words), valuesOf);
+    for (const option of [...byId(name).options].slice(1)) {
+      option.text = `${option.value} (${groups.get(option.value)?.length ?? 0})`;
+    }
+  }
+}
+
 function showList() {
   const words = wordsOf(search.value);
   const filters = Object.fromEntries(Object.keys(FILTER_LABELS).map((name) => [name, byId(name).value]));
   const entries = kept(filters, words);
-  const lists = new Map([...VIEWS].map(([name, one]) => [name, one.list(entries, words)]));
+  const asked = { query: search.value.trim(), filters };
+  const lists = new Map([...VIEWS].map(([name, one]) => [name, one.list(entries, words, asked)]));
   for (const tab of byId("views").children) {
     tab.lastChild.textContent = lists.get(tab.dataset.view).count.toLocaleString("en");
     tab.ariaCurrent = tab.dataset.view === view ? "page" : null;
@@ -46,6 +61,8 @@ function showList() {
   const shown = lists.get(view);
   const hasFilters = Boolean(VIEWS.get(view).hasFilters);
   const isNarrowed = words.length > 0 || (hasFilters && Object.values(filters).some(Boolean));
+  listed = new Set(shown.entries);
+  countChoices(filters, words);
   byId("filters").hidden = !hasFilters;
   byId("clear").hidden = !isNarrowed;
   byId("count").textContent = shown.summary;
@@ -62,15 +79,32 @@ function visibleRows() {
   return [...list.querySelectorAll(".row:not(details:not([open]) > a)")];
 }
 
-// On a wide screen, the first entry is shown until one is chosen.
+// Draws and unfolds the list as far as the entry's row.
+function rowOf(entry) {
+  const drawn = (within) => visibleRows().find((one) => one.dataset.id === entry.id && within.contains(one));
+  let within = list;
+  while (!drawn(within)) {
+    const group = [...within.querySelectorAll("details")].find((one) => one.entries.includes(entry));
+    const more = within.querySelector(":scope > .more");
+    if (group) (within = Object.assign(group, { open: true })).unfold();
+    else if (more) more.click();
+    else break;
+  }
+  return drawn(within);
+}
+
+// On a wide screen the first entry is shown until one is chosen, and the address then names it.
 function showReader() {
-  const chosen = ENTRY_BY_ID.get(location.hash.split("/")[1]);
-  const rows = visibleRows();
-  const id = chosen?.id ?? rows.find((one) => one.dataset.id)?.dataset.id;
-  const rowsOfEntry = rows.filter((one) => id && one.dataset.id === id);
-  markAsCurrent(rowsOfEntry.includes(document.activeElement) ? document.activeElement : rowsOfEntry[0]);
-  document.body.classList.toggle("is-reading", Boolean(chosen));
-  if (id) showEntry(reader, ENTRY_BY_ID.get(id), wordsOf(search.value));
+  const first = !isNarrow.matches && visibleRows().find((one) => one.dataset.id)?.dataset.id;
+  const id = addressed().id || first;
+  const entry = ENTRY_BY_ID.get(id);
+  history.replaceState(controls(), "", addressOf(id && { id }));
+  const isFocused = entry && document.activeElement.dataset.id === id;
+  markAsCurrent(isFocused ? document.activeElement : entry && rowOf(entry));
+  currentRow?.scrollIntoView({ block: "nearest" });
+  document.body.classList.toggle("is-reading", Boolean(id));
+  if (entry) showEntry(reader, entry, wordsOf(search.value));
+  else if (id) showMissing(reader, id);
   else reader.replaceChildren();
 }
 
@@ -81,29 +115,52 @@ function markAsCurrent(chosen) {
   if (currentRow) Object.assign(currentRow, { ariaCurrent: "true", tabIndex: 0 });
 }
 
+function addressed() {
+  const [name, id] = location.hash.slice(1).split("/");
+  return VIEWS.has(name) ? { name, id } : { name: "timeline", id: id ?? name };
+}
+
+function controls() {
+  return CONTROLS.map((name) => byId(name).value);
+}
+
+function setControls(values) {
+  CONTROLS.forEach((name, position) => (byId(name).value = values[position] ?? ""));
+}
+
 function followAddress() {
-  const named = location.hash.slice(1).split("/")[0];
-  const wanted = VIEWS.has(named) ? named : "timeline";
+  const { name, id } = addressed();
   const wasReading = document.body.classList.contains("is-reading");
   const [lastRow, wasInReader] = [currentRow, reader.contains(document.activeElement)];
-  if (wanted !== view) {
-    view = wanted;
+  const remembered = history.state ?? (view ? controls() : []);
+  isNarrowing = false;
+  if (name !== view || String(remembered) !== String(controls())) {
+    view = name;
+    setControls(remembered);
+    showList();
+  }
+  // An opened link shows its row: without the search and the filters, or else in the timeline.
+  for (const wider of [name, "timeline"]) {
+    if (!ENTRY_BY_ID.has(id) || listed.has(ENTRY_BY_ID.get(id))) break;
+    view = wider;
+    setControls([]);
     showList();
   }
   showReader();
-  const isReading = document.body.classList.contains("is-reading");
-  if (isReading && (isNarrow.matches || wasInReader)) reader.focus();
+  if (id && (isNarrow.matches || wasInReader)) reader.focus();
   else if (isNarrow.matches && wasReading) lastRow?.focus();
 }
 
+// A whole search is one step in the history, so Back returns to the entry that was open before it.
 function narrowDown() {
-  history.replaceState(null, "", addressOf(null));
+  history[isNarrowing ? "replaceState" : "pushState"](controls(), "", addressOf(null));
+  isNarrowing = true;
   showList();
   showReader();
 }
 
 function clear() {
-  for (const name of ["search", ...Object.keys(FILTER_LABELS)]) byId(name).value = "";
+  setControls([]);
   narrowDown();
 }
 
@@ -117,7 +174,8 @@ function move(steps) {
   if (next.nextElementSibling?.matches(".more")) next.nextElementSibling.click();
   next.focus();
   if (next.dataset.id && !isNarrow.matches) {
-    history.replaceState(null, "", next.hash);
+    history.replaceState(controls(), "", next.hash);
+    isNarrowing = false;
     showReader();
   }
 }
@@ -125,6 +183,7 @@ function move(steps) {
 function read() {
   const target = document.activeElement.matches("a.row") ? document.activeElement : currentRow;
   if (!target) return;
+  isNarrowing = false;
   location.hash = target.hash;
   followAddress();
   reader.focus();
@@ -174,7 +233,7 @@ function start() {
   }
   for (const [name, label] of Object.entries(FILTER_LABELS)) {
     const groups = [...grouped(ENTRIES, FACETS[name])].sort(([, a], [, b]) => b.length - a.length);
-    const options = groups.map(([value, own]) => element("option", { value }, `${value} (${own.length})`));
+    const options = groups.map(([value]) => element("option", { value }));
     byId(name).append(element("option", { value: "" }, label), ...options);
     byId(name).addEventListener("change", narrowDown);
   }
@@ -185,7 +244,7 @@ function start() {
   byId("clear").addEventListener("click", startSearching);
   byId("theme").addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
   isDarkByDefault.addEventListener("change", () => setTheme(isDarkByDefault.matches));
-  addEventListener("hashchange", followAddress);
+  addEventListener("popstate", followAddress); // a followed link causes this too
   addEventListener("keydown", onKey);
   setTheme(isDarkByDefault.matches);
   followAddress();

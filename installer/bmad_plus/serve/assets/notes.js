@@ -10,7 +10,7 @@ const EXCERPT_LENGTH = 220;
 const ENTRIES = NOTES.entries.toReversed().sort((a, b) => (b.date ?? "").localeCompare(a.date ?? ""));
 const ENTRY_BY_ID = new Map(ENTRIES.map((entry) => [entry.id, entry]));
 const REPLACED = grouped(ENTRIES, (entry) => entry.replacedBy ?? []);
-const IN_FILE = grouped(NOTES.entries, fileOf);
+const IN_FILE = grouped(NOTES.entries.toSorted((a, b) => a.line - b.line), fileOf);
 
 function fileOf({ level, sourceFile, file }) {
   return (level === "brain" ? "brain:" : "") + (sourceFile ?? file);
@@ -22,20 +22,39 @@ function entryAt(file, line = 0) {
   return entries.findLast((entry) => entry.line <= line) ?? entries[0];
 }
 
+// A search's words and phrases, without the punctuation of a sentence around them.
 function wordsOf(query) {
-  const found = fold(query).matchAll(/"([^"]+)"|[^\s"]+/g);
-  return [...found].map((word) => word[1] ?? word[0]);
+  const found = [...fold(query).matchAll(/"([^"]+)"|[^\s"]+/g)].map((word) => word[1] ?? word[0]);
+  const bare = found.map((word) => word.replace(/\s+/g, " ").replace(/^[ (¿¡']+|[ ?!.,;:)'？！。]+$/g, ""));
+  return bare.some(Boolean) ? bare.filter(Boolean) : found;
 }
 
 function hasAll(text, words) {
   return words.every((word) => text.includes(word));
 }
 
+// An entry is found both as it is shown and as it is written.
 function searchable(entry) {
-  entry.foldedTitle ??= fold(entry.title);
-  const { id, date, source, paths, text } = entry;
-  entry.folded ??= fold([id, date, source, ...paths, text].join(" ")).replace(/\s+/g, " ");
+  const { id, date, source, branch, paths, text, html, titleHtml } = entry;
+  entry.foldedTitle ??= fold(withoutTags(titleHtml));
+  entry.folded ??= fold([id, date, source, branch, ...paths, text, withoutTags(`${titleHtml} ${html}`)].join(" "))
+    .replace(/\s+/g, " ");
   return entry.folded;
+}
+
+// What `memory about` lists for a path, in its order. The tool has worked out what each note's paths cover.
+function notesOn(typed) {
+  const asked = typed.normalize("NFC").replaceAll("\\", "/").replace(/^(\.\/)+(?=.)|\/+$/g, "");
+  const around = asked.split("/").map((_, depth, names) => `${names.slice(0, depth + 1).join("/")}/`);
+  const closeness = ({ path, start, patterns, depth }) => {
+    if (path === asked) return [0, 0];
+    if (asked === "." || `${start}/`.startsWith(`${asked}/`)) return [1, 0];
+    const fits = (place) => place === `${path}/` || patterns.some((one) => new RegExp(one, "s").test(place));
+    return around.some(fits) && [2, -depth];
+  };
+  const found = NOTES.subjects.map((subject) => [closeness(subject), subject.id]).filter(([fit]) => fit);
+  found.sort(([a], [b]) => a[0] - b[0] || a[1] - b[1]);
+  return [...new Set(found.map(([, id]) => ENTRY_BY_ID.get(id)))].filter(Boolean);
 }
 
 // The values by which each filter knows an entry.

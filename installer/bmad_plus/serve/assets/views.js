@@ -1,4 +1,4 @@
-// The five lists. Each gives a summary and its rows. Rows are made only as they scroll into sight.
+// The five lists. Each gives a summary, its entries and its rows. Rows are made only as they scroll into sight.
 
 const MOST_SHOWN_UNASKED = 5;
 const MILLISECONDS_A_DAY = 24 * 60 * 60 * 1000;
@@ -27,8 +27,8 @@ function entryRow(entry, words, className = "") {
   return row(
     entry,
     `${className} ${entry.type} ${entry.isCurrent ? "" : "retired"}`,
-    element("span", { class: "title", dir: "auto" }, withCode(entry.title, words)),
-    element("span", { class: "excerpt", dir: "auto" }, highlighted(excerpt(entry, words), words)),
+    line("span", entry.titleHtml, words),
+    highlighted(element("span", { class: "excerpt", dir: "auto" }, excerpt(entry, words)), words),
     element("span", { class: "facts" }, entry.date && element("time", {}, dateText(entry.date)), badges(entry)),
   );
 }
@@ -61,6 +61,7 @@ function timeline(entries, words) {
   return {
     count: entries.length,
     summary: counted(entries.length, "entry", "entries"),
+    entries,
     rows: underHeadings(groups, (entry) => entryRow(entry, words, "on-line")),
     empty: "No notes yet. `bmad-plus memory add` writes the first.",
   };
@@ -99,16 +100,22 @@ function replacements(entries, words) {
   return {
     count,
     summary: `${counted(count, "entry", "entries")} replaced`,
+    entries: [...shown.flat(), ...alone],
     rows: rows(),
     empty: "Nothing was replaced yet. `bmad-plus memory add --supersedes` links a new entry to an old one.",
   };
 }
 
-function byFile(entries, words) {
+// A search that names a path gives the notes on it. With a slash, it can mean nothing else.
+function byFile(entries, words, { query, filters }) {
+  const allowed = new Set(query ? kept(filters, []) : []);
+  const onPath = query ? notesOn(query).filter((entry) => allowed.has(entry)) : [];
+  if (onPath.length && /[/\\]/.test(query)) entries = [];
   const sorted = (groups) => [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
   const subjects = sorted(grouped(entries, (entry) => entry.paths));
   const homes = sorted(grouped(entries, fileOf));
   function* rows() {
+    yield* underHeadings([[`Notes on ${query}`, onPath]], (entry) => entryRow(entry, words));
     for (const [title, groups] of [["Files that notes are about", subjects], ["Files that hold notes", homes]]) {
       if (groups.length) yield heading(title, groups.length);
       for (const [path, own] of groups) {
@@ -117,24 +124,27 @@ function byFile(entries, words) {
     }
   }
   return {
-    count: subjects.length + homes.length,
-    summary: `Notes about ${counted(subjects.length, "file")}, kept in ${counted(homes.length, "file")}`,
+    count: onPath.length + subjects.length + homes.length,
+    summary: onPath.length
+      ? `${counted(onPath.length, "note")} on this path`
+      : `Notes about ${counted(subjects.length, "file")}, kept in ${counted(homes.length, "file")}`,
+    entries: [...onPath, ...entries],
     rows: rows(),
     empty: "No notes yet. `bmad-plus memory add --files` says which files a note is about.",
   };
 }
 
 function folded(path, entries, words, isOpen) {
-  const name = element("code", {}, highlighted(path, words));
+  const name = highlighted(element("code", {}, path), words);
   const summary = element("summary", { class: "row" }, name, element("span", {}, `${entries.length}`));
   const details = element("details", {}, summary);
   function* rows() {
     for (const entry of entries) yield entryRow(entry, words, "brief");
   }
-  if (isOpen) fill(details, rows());
-  else details.addEventListener("toggle", () => fill(details, rows()), { once: true });
-  details.open = isOpen;
-  return details;
+  const unfold = () => details.children.length > 1 || fill(details, rows());
+  if (isOpen) unfold();
+  details.addEventListener("toggle", unfold);
+  return Object.assign(details, { open: isOpen, entries, unfold });
 }
 
 function age(date) {
@@ -143,21 +153,19 @@ function age(date) {
 }
 
 function openSteps(_, words) {
-  const steps = NOTES.steps.filter((step) => hasAll(fold(`${step.text} ${step.branch ?? ""}`), words));
+  const steps = NOTES.steps.filter((step) => hasAll(fold(`${withoutTags(step.html)} ${step.branch ?? ""}`), words));
   const sectionOf = (step) => {
     if (step.kind === "question") return "Open questions";
     return step.is_here ? "Next steps" : "On other branches";
   };
   const rowOf = (step) => {
-    const text = rendered("span", "title", step.html);
-    for (const link of text.querySelectorAll("a")) link.replaceWith(...link.childNodes);
-    highlightWithin(text, words);
     const facts = [step.date && age(step.date), step.branch && badge(step.branch), step.author];
-    return row(entryAt(step.file), "step", text, element("span", { class: "facts" }, facts));
+    return row(entryAt(step.file, step.line), "step", line("span", step.html, words), element("span", { class: "facts" }, facts));
   };
   return {
     count: steps.length,
     summary: `${steps.length.toLocaleString("en")} open`,
+    entries: steps.map((step) => entryAt(step.file, step.line)),
     rows: underHeadings(grouped(steps, sectionOf), rowOf),
     empty: "Nothing is open. `bmad-plus memory handoff --next` leaves a step for the next session.",
   };
@@ -171,7 +179,7 @@ function health(_, words) {
     row(
       entryAt(fileOf(finding), finding.line),
       "finding",
-      element("span", { class: "title" }, withCode(finding.message, words)),
+      highlighted(element("span", { class: "title" }, withCode(finding.message)), words),
       element("span", { class: "remedy" }, withCode(finding.remedy)),
       element(
         "span",
@@ -183,6 +191,7 @@ function health(_, words) {
   return {
     count: findings.length,
     summary: `${counted(errors.length, "error")}, ${advice.length.toLocaleString("en")} to review`,
+    entries: findings.map((finding) => entryAt(fileOf(finding), finding.line)),
     rows: underHeadings([["Errors", errors], ["Advice", advice]], rowOf),
     empty: "The notes are healthy.",
   };

@@ -33,7 +33,7 @@ def about(console: Console, paths: tuple[str, ...], changed: str | None) -> None
         asked = reminders.changed_files(workspace, None if changed == _WORKING_TREE else changed)
     asked += [path_in_project(workspace, path) for path in paths]
     with Memory(workspace) as memory:
-        entries = reminders.notes_on(memory, asked)
+        entries = reminders.notes_on(memory.everyday_catalogue(), asked)
     console.data({"paths": asked, "entries": list(map(replies.entry, entries))})
     for entry in entries:
         console.say(sections.make_gist(entry), "bold")
