@@ -32,7 +32,7 @@ from support import (
     with_fault,
     write,
 )
-from upstream import TIDY, add, release, repository, url
+from upstream import TIDY, add, release, repository, skill, url
 
 MANIFEST = ".bmad/manifest.json"
 LESSONS = "# Lessons\n\n## First\nOne.\n\n## Second\nTwo.\n"
@@ -52,6 +52,7 @@ def full_disk():
 def everything():
     """Each file of the project and the home folder, with its mode and without clock times."""
     skipped = ["shop/.bmad/local", "shop/.git", "origin", "next", "cache", "saved", "home/.bmad-plus/lock"]
+    skipped.append("home/.bmad-plus/personal/local")
     return {
         name: (re.sub(VARYING, b"", content), os.stat(f"../{name}").st_mode)
         if isinstance(content, bytes)
@@ -278,6 +279,37 @@ def test_a_killed_change_of_a_pack_is_finished_by_a_rerun(command):
         assert any(b"My rule" in content for content in tree(".agents").values())
         cli("pack", *command, code=None if everything() == clean else 0)
         assert everything() == clean
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+@pytest.mark.parametrize(
+    "command", ["pack add ../neat -y", "pack update -y", "pack remove tidy", "undo", "resolve --both"]
+)
+@pytest.mark.sweep
+def test_a_failed_change_of_personal_skills_is_finished_by_a_rerun(home, monkeypatch, fault, command):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(Path("claude").resolve()))  # outside the home folder
+    source, mine = repository() / "guide.md", home / TIDY / "guide.md"
+    skill("../neat")
+    add(url(), "-g")
+    edit(mine, "Rule 1 ", "Mine.\nRule 1 ")
+    place = "Rule 1 " if "resolve" in command else "Rule 9 "
+    edit(source, place, f"Theirs.\n{place}")
+    release()
+    if "resolve" in command:
+        cli("pack", "update", "-g", "-y", code=1)
+    check_reruns(fault, *command.split(), "-g")
+
+
+@pytest.mark.parametrize("fault", [kill, full_disk])
+@pytest.mark.sweep
+def test_a_failed_adoption_is_finished_by_a_rerun(fault):
+    source = repository()
+    shutil.copytree(source, ".claude/skills/tidy")
+    edit(".claude/skills/tidy/guide.md", "Rule 1 ", "My rule ")
+    edit(source / "guide.md", "Rule 9 ", "New rule ")
+    edit(source / "SKILL.md", "Rule 9 ", "New rule ")
+    release()
+    check_reruns(fault, "pack", "add", url(), "--tools", "claude-code", "--adopt", "-y")
 
 
 @pytest.mark.sweep

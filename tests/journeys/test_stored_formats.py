@@ -54,6 +54,25 @@ def test_a_stored_project_with_added_packs_opens_and_merges():
     assert set(tree(without=["packs", ".bmad/local"])) == {f"{skill}/guide.md"}
 
 
+@needs_links
+def test_stored_personal_skills_open_and_merge(home, tmp_path):
+    """All the skills of a folder, with an edit, shared with an assistant whose home is elsewhere."""
+    stored = json.loads(read(ROOT / "tests/data/personal.json").replace("{top}", tmp_path.as_posix()))
+    for name, text in stored["files"].items():
+        write(tmp_path / name, text)
+    for name, target in stored["links"].items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        os.symlink(target, tmp_path / name)
+    assert [pack["edited"] for pack in data("pack", "list")["personal"]] == [["guide.md"]]
+    write(home / "packs/tidy/guide.md", "One\nTwo\nThree\nFour\n")
+    write(home / "packs/neat/SKILL.md", "---\nname: neat\ndescription: Be neat.\n---\n")
+    assert data("pack", "update", "-g", "-y")["newSkills"] == [{"name": "neat", "origin": "~/packs"}]
+    assert read(tmp_path / "claude/skills/tidy/guide.md") == "One, mine\nTwo\nThree\nFour\n"
+    for _ in range(2):
+        cli("undo", "-g")
+    assert os.listdir(tmp_path / "claude") == [".keep"]
+
+
 @pytest.fixture
 def second_release(tmp_path):
     """Two merged branches, both layouts, every hook, and a source outside that the user's settings name."""

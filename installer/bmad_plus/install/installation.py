@@ -60,6 +60,7 @@ class Installation:
         """Fail if the manifest needs repair. Personal skills have no `install`, so theirs is mended here."""
         if self.target.is_personal and (self.problems or not self.is_installed):
             self._read_unnamed_records()
+            self.old.assistants = self.old.assistants or _sharing_assistants(self.target, self.old)
             for problem in self.problems:
                 self.target.workspace.warn(
                     self.target.advice(f"{problem} The next change rebuilds the list.")
@@ -118,6 +119,12 @@ def leave_bases(planner: Planner, is_from_node: bool) -> None:
     )
     if planner.old.packs and (kept or is_from_node):
         planner.tree.put(_left_bases(planner.tree), bases.dump())
+
+
+def _sharing_assistants(target: InstallTarget, old: Manifest) -> list[str]:
+    """Return the assistants whose own folder has one of the personal skills."""
+    folders = {row.id: row.personal_skills_folder(target.workspace) for row in ASSISTANTS.values()}
+    return [tool for tool, own in folders.items() if own and any((own / n).exists() for n in old.added)]
 
 
 def _has_traces(tree: Tree) -> bool:
