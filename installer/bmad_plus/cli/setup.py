@@ -15,7 +15,6 @@ from bmad_plus.brain.setup import LANGUAGES, BrainChoice
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.cli.options import Function
-from bmad_plus.install import doctor
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.wanted import SKIP
 from bmad_plus.packs import builtin
@@ -91,6 +90,8 @@ def brain_json(outcome: InstallPlan) -> dict[str, object]:
 
 def say_approvals(console: Console, outcome: InstallPlan) -> list[str]:
     """Say what the user must still approve or mend in their assistants, and return the approvals."""
+    from bmad_plus.install import doctor  # slow to load, and `pack add` does without
+
     installed = outcome.manifest
     needed = table.approvals(installed.assistants, installed.options["hooks"], installed.options["mcp"])
     if needed:

@@ -83,7 +83,8 @@ def _files_in(tree: Tree, folder: str) -> Files:
     found = {}
     for path in () if trust.is_link(tree.root / folder) else tree.files_in(folder):
         with suppress(UnreadableError):
-            found[path.removeprefix(f"{folder}/")] = PackFile(tree.data(path))
+            if (data := tree.data(path)) is not None:
+                found[path.removeprefix(f"{folder}/")] = PackFile(data)
     return found
 
 

@@ -16,7 +16,6 @@ from bmad_plus.base.paths import MEMORY
 from bmad_plus.install import ownership, tree
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import FileBytes, FileChange, State, Symlink, Tree, holds
-from bmad_plus.notes.reader.parse import parse
 from bmad_plus.packs.pack import GITIGNORE, SECRETS_HEADING
 
 _BACKUPS_KEPT = 20
@@ -122,6 +121,8 @@ def _must_stay(target: InstallTarget, change: FileChange, left: list[str]) -> bo
         return False
     if change.before is not None:
         return True
+    from bmad_plus.notes.reader.parse import parse  # slow to load, and only an undo reads notes
+
     return bool(parse(files.read_text(target.root / change.path) or "", change.path))
 
 

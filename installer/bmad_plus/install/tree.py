@@ -4,6 +4,7 @@ The planner changes a `Tree` in memory. The functions here then bring each chang
 """
 
 import os
+import posixpath
 import stat
 from collections.abc import Collection
 from contextlib import suppress
@@ -177,7 +178,9 @@ def holds(target: InstallTarget, path: str, state: State) -> bool:
 def check_writable(root: Path, changes: list[FileChange]) -> None:
     """Fail if a change would lack permission. For a skill's link, the folder that holds the link counts."""
     removed = {change.path for change in changes if change.after is None}
-    for change in changes:
+    new = {c.path: c for c in changes if c.before is None and skill_folder_of(c.path)}
+    one_per_folder = {posixpath.dirname(path): change for path, change in new.items()}
+    for change in (*one_per_folder.values(), *(change for change in changes if change.path not in new)):
         place = root / change.path
         if removed.isdisjoint(parent_folders(change.path)):  # or a file gives way to a folder
             atomic.check_writable(place.parent if is_skill_folder(change.path) else place)
@@ -236,10 +239,21 @@ def _set_executable(place: Path, is_executable: bool) -> None:
         place.chmod(mode)
 
 
+def _is_absent(place: Path) -> bool:
+    """Whether nothing is there, which a forbidden folder does not prove. It spares a check of the links."""
+    try:
+        place.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
+
+
 def _read(target: InstallTarget, path: str, cleared: Collection[str] = ()) -> State:
     """Return what is at the path. Links are followed, except the link that is a skill's folder."""
     root, place = target.root, target.root / path
     ownership.check_writable_path(root, path, cleared)
+    if _is_absent(place):
+        return None
     if trust.is_link(place):
         if is_skill_folder(path):
             return Symlink(trust.target_of(place).replace(os.sep, "/"))
