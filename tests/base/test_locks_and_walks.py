@@ -1,5 +1,6 @@
 """The locks, the folder walk and the rule for linked files that all packages share."""
 
+import errno
 import shutil
 from pathlib import Path
 
@@ -20,6 +21,23 @@ def test_a_folder_lock_keeps_a_second_writer_out_and_puts_no_file_there(monkeypa
             atomic.edit(note, lambda _: "new")
     atomic.edit(note, lambda _: "new")
     assert note.read_text() == "new"
+
+
+def test_a_file_system_without_locks_still_keeps_a_second_writer_out(monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    monkeypatch.setattr(locks, "_WAIT_SECONDS", 0)
+    with locks.on_file(Path("lock")), pytest.raises(BmadError, match="delete that file"):
+        locks.on_file(Path("lock")).__enter__()
+    assert not Path("lock.held").exists()
+
+
+def test_a_name_of_the_most_bytes_can_be_written():
+    path = Path("決" * 84 + ".md")
+    atomic.write(path, b"text")
+    assert path.read_bytes() == b"text"
 
 
 def test_a_walk_lists_links_but_enters_neither_them_nor_skipped_folders():

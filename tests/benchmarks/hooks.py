@@ -44,6 +44,30 @@ def run(bench, tool):
     _row(bench, tool, project, "prompt", "a note", {"prompt": PROMPTS["a note"]}, add)
     read = {"tool_name": "Read", "tool_input": {"file_path": FILES["a note"]}}
     _row(bench, tool, project, "file", "a note", read, add)
+    _in_a_large_repository(bench, tool)
+
+
+def _in_a_large_repository(bench, tool):
+    project, given, sessions = bench.scratch / "large", bench.scratch / "event", count()
+    (project / ".agents/memory").mkdir(parents=True)
+    for module in range(50):
+        (project / f"src/m{module}").mkdir(parents=True)
+        for number in range(1_000):
+            (project / f"src/m{module}/f{number}.py").touch()
+    notes = (f"## 2026-01-05 — Rule of module {n}\n- **Files**: `**/m{n}/*.py`\n" for n in range(50))
+    (project / ".agents/memory/lessons.md").write_text("\n".join(notes), encoding="utf-8")
+    corpus.commit_all(project, bench.env)
+    event = {"prompt": "Tidy src/m7/f1.py", "tool_name": "Read", "tool_input": {"file_path": "src/m7/f1.py"}}
+
+    def commit():
+        author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "gc.auto=0"]
+        subprocess.check_call(["git", *author, "commit", "-qm.", "--allow-empty"], cwd=project, env=bench.env)
+        given.write_text(json.dumps(event | {"session_id": f"large {next(sessions)}", "cwd": str(project)}))
+
+    for hook in ("start", "prompt", "file"):
+        command = [tool, "hook", hook, "--tool", "claude-code"]
+        result = measure(command, bench.env, project, bench.runs, before=commit, stdin=given)
+        bench.row(f"`hook {hook}`, 50,000 files and 50 notes on globs, after a commit", "8 F", result)
 
 
 def _row(bench, tool, project, hook, answer, event, add=None):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import briefed, cli, data, entries, git, section
+from support import briefed, cli, commit, data, entries, git, section, write
 
 PEOPLE = ("Ada", "Bo")
 WAYS = ("merge", "rebase", "squash", "merge")
@@ -113,3 +113,25 @@ def test_a_month_loses_doubles_and_misplaces_nothing(tmp_path, monkeypatch, wait
         ada.git("pull", "--ff-only", "origin", "main")
         ada.learn_from(bo)
         ada.check()
+
+
+def test_what_git_ignores_of_the_teams_files_is_said():
+    write(".gitignore", "sessions/\nAGENTS.md\n")
+    commit()
+    needed = "needs: .agents/memory/sessions/*.md, AGENTS.md."
+    assert needed in " ".join(cli("install", "-y", "--tools", "codex-cli").err.split())
+    assert needed in " ".join(cli("doctor").out.split())
+    assert "git ignores .agents/memory/sessions/" in cli("memory", "handoff", "Work", "--next", "Ship").err
+    assert "ignores" not in cli("memory", "add", "lesson", "Pin the image").err
+
+
+def test_a_note_that_a_commit_left_behind_is_said():
+    write(".agents/memory/config.yaml", "layout: file-per-note\n")
+    commit()
+    cli("memory", "add", "lesson", "Pin the image")
+    assert "Not in git yet" in cli("memory", "brief").out
+    assert "left this file out" not in cli("memory", "status").out
+    git("commit", "-qam", "Work", "--allow-empty")
+    assert "left this file out" in cli("memory", "status").out
+    commit()
+    assert "left this file out" not in cli("memory", "status").out

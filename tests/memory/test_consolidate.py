@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from support import MEMORY, cli, data, edit, entries, note, read, tree, write
+from support import MEMORY, cli, commit, data, edit, entries, git, note, read, tree, write
 
 LESSON = "## 2031-01-01 Pin the base image\nBuilds broke when the latest tag moved.\n"
 
@@ -60,6 +60,15 @@ def test_a_lesson_that_another_project_shares_is_offered_to_the_brain(installed,
     cli("memory", "consolidate", "--apply", proposal["id"])
     assert "Pin the base image" in read(brain / "lessons.md")
     assert entries() == []
+
+
+@pytest.mark.parametrize("copy", [("worktree", "add"), ("clone", ".")])
+def test_a_worktree_or_a_clone_is_no_other_project(installed, brain, tmp_path, copy):
+    note("lessons.md", LESSON)
+    commit()
+    git(*copy, tmp_path / "second")
+    cli("install", "-d", tmp_path / "second")
+    assert proposals() == []
 
 
 def test_another_verb_makes_no_other_decision():

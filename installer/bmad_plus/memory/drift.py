@@ -139,14 +139,14 @@ class Resolver:
         found, repository = Resolved([], [], []), self._repository
         for name, is_listed in named:
             path = None if is_glob(name) else repository.files.meant_by(name, entry.source_file)
-            if path is None and (repository.is_folder(name) or (is_listed and repository.holds(name))):
-                path = name
-            if not is_listed and f"{path or name}/".startswith(_NO_CODE):
+            is_known = path is not None or repository.is_folder(name)
+            path = path or name
+            if not is_listed and f"{path}/".startswith(_NO_CODE):
                 continue
-            if path and repository.holds(path):
+            if (is_known or is_listed) and repository.holds(path):
                 found.paths.append(NamedPath(path, is_listed))
             elif _can_drift(entry):
-                self._follow(entry, NamedPath(path or name, is_listed), path is not None, found)
+                self._follow(entry, NamedPath(path, is_listed), is_known, found)
             elif is_listed:
                 found.paths.append(NamedPath(name, is_listed))
         unique = {path.target: path for path in reversed(found.paths) if path.target != entry.source_file}
