@@ -47,9 +47,9 @@ class Clone:
         self.notes |= other.notes
 
     def open_on(self, wanted):
-        return [
-            step for step, (branch, _) in self.opened.items() if branch == wanted and step not in self.closed
-        ]
+        # The other's branches are never pushed, so here they look merged and deleted.
+        heirs = {step: branch if who == self.name else "main" for step, (branch, who) in self.opened.items()}
+        return [step for step in heirs if heirs[step] == wanted and step not in self.closed]
 
     def check(self):
         still_open = self.opened.keys() - self.closed
@@ -91,6 +91,8 @@ def test_a_month_loses_doubles_and_misplaces_nothing(tmp_path, monkeypatch, wait
     git("clone", tmp_path / "origin", bo.folder)
     cli("install", cwd=bo.folder)
     bo.learn_from(ada)
+    for clone in clones:
+        clone.git("config", "user.name", clone.name)
     for week, way in enumerate(WAYS):
         for clone in clones:
             clone.branch = f"{clone.name}/week-{week}"

@@ -87,9 +87,10 @@ class Branches:
     @cached_property
     def beyond_trunk(self) -> set[str]:
         """The files that this branch has added or changed since it left the trunk."""
-        trunk = next((ref for name in self.trunks for ref in self._refs_of(name)), "HEAD")
         flags = ("-z", "--name-only", "--no-renames", "--relative")
-        return set(git.names(self._folder, "diff", *flags, f"{trunk}...HEAD", "--") or ())
+        refs = (ref for name in self.trunks for ref in self._refs_of(name))  # the local one may be behind
+        changed = [set(git.names(self._folder, "diff", *flags, f"{ref}...HEAD", "--") or ()) for ref in refs]
+        return set.intersection(*changed) if changed else set()
 
     def unmerged_additions(self, paths: list[str]) -> Iterator[tuple[str, str]]:
         """Yield (commit, added file) for this branch's own commits that no trunk has, newest first."""

@@ -307,7 +307,10 @@ def _ignored_by_git(root: Path, manifest: Manifest) -> list[str]:
         kinds = ("decisions", "lessons", "patterns")
         notes = ["context.md", "config.yaml", "sessions/*.md", *(f"{kind}.md" for kind in kinds)]
         paths += [f"{MEMORY}/{name}" for name in (*notes, *(f"{kind}/*.md" for kind in kinds))]
-    return sorted(git.ignored(root, paths))
+    ignored = git.ignored(root, [*paths, ownership.IGNORE_FILE])
+    if ownership.IGNORE_FILE in ignored:  # no pattern aims at that file, so the whole folder is ignored
+        ignored = {f"{MEMORY}/" if path.startswith(MEMORY) else path for path in ignored}
+    return sorted(ignored)
 
 
 def _file_that_disables_hooks(workspace: Workspace, assistant: Assistant, switch: HookSwitch) -> str | None:

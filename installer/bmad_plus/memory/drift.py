@@ -158,12 +158,13 @@ class Resolver:
         removed = path if is_tracked else None
         if removed is None and self._has_git and not is_glob(path):
             removed = self._history.removed.meant_by(path, entry.source_file)
-        last = self._history.removal(removed) if removed else None
+        last = self._history.removals.get(removed) if removed else None
         # A removal from before the note is in the history only for the sake of older notes.
         if removed is None or (last and last.day < dates.written):
             if named.is_listed:
                 found.paths.append(named)
-                if not os.path.isabs(entry.source_file) and (
+                is_expected = os.path.isabs(entry.source_file) or path in self._ignored
+                if not is_expected and (
                     not dates.reviewed or (not self._has_git and self._left_on(path) > dates.reviewed)
                 ):
                     found.drift.append(f"{inline(path)} is gone")
@@ -176,6 +177,13 @@ class Resolver:
         if dates.predates(day, commit) and not tells_of_it:
             fate = f"was renamed to {inline(new_name)}" if new_name else "is gone"
             found.drift.append(f"{inline(removed)} {fate}")
+
+    @cached_property
+    def _ignored(self) -> set[str]:
+        """The listed paths that git ignores, such as `.env`. A clone lacks them, yet they are not gone."""
+        listed = {path.target for named in self._named.values() for path in named if path.is_listed}
+        asked = [f"./{path}{end}" for path in listed if not path.startswith("..") for end in ("", "/")]
+        return {path.removeprefix("./").rstrip("/") for path in git.ignored(self._root, asked)}
 
     def _left_on(self, path: str) -> str:
         """Return the latest day on which a missing file can have gone: when its folder last changed."""

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -16,7 +16,7 @@ from bmad_plus.base.text import composed, spellings
 from bmad_plus.notes.references import covers_any, is_glob
 
 _RAW_FORMAT = ("--raw", "-z", "--no-abbrev", "--relative", "--no-color", "--no-ext-diff")
-_MOST_PATHSPECS = 150  # with more, the whole log is faster, and the command line stays short
+_MOST_PATHSPECS = 200  # with more, the whole log is faster, and the command line stays short
 _MOST_COMMITS = 5000
 _DAYS_BACK_IF_UNDATED = 365
 
@@ -98,7 +98,7 @@ def first_day(written: str | None, today: date) -> str:
 
 
 class History:
-    """The changes since a day to every file whose path is, or ends with, one of some names."""
+    """The changes since a day to every file whose path or folder is, or ends with, one of some names."""
 
     def __init__(self, root: Path, names: set[str], since: str, seconds: float) -> None:
         self._root, self._seconds = root, seconds
@@ -110,7 +110,8 @@ class History:
         names = {form for name in names for form in (*spellings(name), name.lstrip("./"))}
         names = {name for name in names if name and not is_glob(name) and not name.startswith("../")}
         escaped = [re.sub(r"([\[\]*?\\])", r"\\\1", name) for name in sorted(names)]
-        pathspecs = [f":(glob)**/{name}" for name in escaped] if len(names) <= _MOST_PATHSPECS else ["."]
+        pathspecs = [f":(glob)**/{name}{inside}" for name in escaped for inside in ("", "/**")]
+        pathspecs = pathspecs if len(pathspecs) <= _MOST_PATHSPECS else ["."]
         flags = ("--no-renames", "--format=%x01%H %ct", f"--since={since} 00:00", f"-{_MOST_COMMITS}")
         head = ("--ignore-missing", "HEAD")  # a new repository has none
         items = iter(self._run("log", *_RAW_FORMAT, *flags, *head, "--", *pathspecs) if names else ())
@@ -158,17 +159,24 @@ class History:
         return set(self._run("diff", "--cached", *flags))
 
     @cached_property
-    def removed(self) -> PathIndex:
-        committed = (path for path in self.changes if self.removal(path))
-        return PathIndex({*committed, *self.staged_removals})
+    def removals(self) -> dict[str, Revision | None]:
+        """The commit that removed each file or folder that is gone, or None if that is not committed."""
+        found: dict[str, Revision | None] = {}
+        committed = [(path, change) for path, changes in self.changes.items() for change in changes[-1:]]
+        gone = sorted((pair for pair in committed if pair[1].after is None), key=lambda pair: pair[1].day)
+        for path, change in (*gone, *((path, None) for path in self.staged_removals)):
+            found[path] = change
+            while (path := posixpath.dirname(path)) and not os.path.lexists(self._root / path):
+                found[path] = change
+        return found
 
-    def removal(self, path: str) -> Revision | None:
-        """Return the commit that removed a file, unless it is back or its removal is not committed."""
-        return next((change for change in self.changes.get(path, [])[-1:] if change.after is None), None)
+    @cached_property
+    def removed(self) -> PathIndex:
+        return PathIndex(self.removals)
 
     def new_name(self, path: str) -> str | None:
-        """Return a removed file's name now, if it was renamed."""
-        seen, commit = set(), removal.commit if (removal := self.removal(path)) else ""
+        """Return the name that a removed file or folder has now, if it was renamed."""
+        seen, commit = set(), removal.commit if (removal := self.removals.get(path)) else ""
         while path not in seen and (renamed := self._renames_in(commit).get(path)):
             if (self._root / renamed).exists():
                 return renamed
@@ -182,5 +190,12 @@ class History:
         if commit not in self._renames:
             asked = ("diff-tree", "-r", "--no-commit-id", commit) if commit else ("diff", "--cached")
             items = self._run(*asked, "-z", "--name-status", "--relative", "-M", "--diff-filter=R")
-            self._renames[commit] = dict(zip(items[1::3], items[2::3], strict=False))
+            moves = Counter[tuple[str, str]]()
+            for old, new in zip(items[1::3], items[2::3], strict=False):
+                moves[old, new] += 1
+                while "/" in old and "/" in new and posixpath.basename(old) == posixpath.basename(new):
+                    old, new = posixpath.dirname(old), posixpath.dirname(new)
+                    moves[old, new] += 1
+            # A folder goes where most of its files went.
+            self._renames[commit] = dict(sorted(moves, key=moves.__getitem__))
         return self._renames[commit]
