@@ -155,10 +155,16 @@ def test_no_hook_filter_or_submodule_runs(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("through_git", [False, True])
-def test_a_link_is_followed_only_inside_the_pack(tmp_path, through_git):
+def test_a_link_is_followed_only_inside_the_origin(tmp_path, through_git):
     source = skill(repository(), {"docs/a.md": "A\n"})
-    write("../origin/private.md", "private")
-    links = {"same.md": "guide.md", "more": "docs", "up.md": "../../private.md", "out": tmp_path, "loop": "."}
+    write("../private.md", "private")
+    links = {
+        "same.md": "guide.md",
+        "more": "docs",
+        "up.md": "../../../private.md",
+        "out": tmp_path,
+        "loop": ".",
+    }
     for name, target in links.items():
         os.symlink(target, source / name)
     release()

@@ -82,7 +82,7 @@ def test_a_seed_comes_once_and_never_over_a_note(installed, pack):
     os.remove(f"{MEMORY}/first.md")
     write(pack / "seeds/second.md", "seed")
     cli("pack", "update", "-y")
-    assert [name for name, text in tree(MEMORY).items() if text == b"seed"] == ["second.md"]
+    assert [name for name, text in tree(MEMORY).items() if text == b"seed"] == ["ours-rules.md", "second.md"]
 
 
 def test_without_the_memory_pack_no_seed_comes(pack):

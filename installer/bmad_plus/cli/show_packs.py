@@ -54,6 +54,11 @@ def review_json(review: PackReview) -> dict[str, object]:
         "previous": origin_json(review.earlier) if review.earlier else None,
         "files": list(review.pack.files),
         "scripts": review.scripts,
+        "commands": review.commands,
+        "copiedIn": review.copied_in,
+        "pluginPartsLeftOut": review.plugin_parts,
+        "seeds": list(review.pack.seeds),
+        "messages": review.messages,
         "licence": review.licence or None,
         "instructions": review.pack.instructions,
         "warnings": [
@@ -89,6 +94,14 @@ def show_review(console: Console, review: PackReview) -> None:
     if pack.instructions != (earlier.instructions if earlier else ""):
         for line in pack.instructions.splitlines():
             console.row("instructs", line)
+    for command in review.commands:
+        console.row("runs", command, "red")
+    if review.copied_in:
+        console.row("copies", inline(", ".join(review.copied_in)), remark="linked from the skill")
+    if pack.seeds:
+        console.row("notes", ", ".join(pack.seeds), remark="only for a project with the memory")
+    for line in "\n".join(review.messages).splitlines():
+        console.row("says", inline(line))
     for flaw in review.flaws:
         console.row("warning", flaw.message, "red" if flaw.kind is FlawKind.HIDDEN_TEXT else "yellow")
 
@@ -99,6 +112,10 @@ def preview(console: Console, reviewed: Sequence[PackReview], plan: InstallPlan,
     for review in reviewed:
         show_review(console, review)
         console.say()
+    for parts in dict.fromkeys("; ".join(review.plugin_parts) for review in reviewed if review.plugin_parts):
+        console.say(
+            inline(f"Not installed, since a pack runs nothing: the plugin's {parts}.") + "\n", "yellow"
+        )
     heading = "Would change in" if plan.is_changed and not is_agreed else "In"
     place = "your home folder" if plan.target.is_personal else tilde(workspace, workspace.root)
     if plan.items:

@@ -156,7 +156,7 @@ def _in_source(pack: Pack, edit: LocalEdit) -> LocalEdit | None:
     path = edit.path + pack.provenance.suffix
     if edit.mine is None:
         return LocalEdit(path, template, None)
-    merged = diff3.merge(edit.upstream.text, edit.mine.text or "", to_lf(source))
+    merged = diff3.merge(edit.upstream.text, edit.mine.text or "", to_lf(source).removeprefix("\ufeff"))
     if merged.conflicts or edit.mine.text is None:
         return None
     changed = FileBytes(merged.text.encode(), edit.mine.is_executable)

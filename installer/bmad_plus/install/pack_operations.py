@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, explain
-from bmad_plus.install import adopt, backups, ownership, pack_edits, pack_origins, plan, plan_files, wanted
+from bmad_plus.install import (
+    adopt,
+    backups,
+    ownership,
+    pack_edits,
+    pack_origins,
+    plan,
+    plan_files,
+    plan_memory,
+    wanted,
+)
 from bmad_plus.install.installation import Installation, sound_manifest
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.pack_origins import IncomingPack
@@ -189,7 +199,9 @@ def _packs_to_update(installed: Manifest, request: UpdateRequest) -> list[Pack]:
 
 def _plan_and_review(target: InstallTarget, change: PackChange, answers: TemplateAnswers) -> PackPlan:
     pack_origins.check_answers_are_used(change.incoming, answers.given)
-    return PackPlan(change, _plan(target, change), pack_origins.reviews(target, change.incoming))
+    planned = _plan(target, change)
+    reviews = pack_origins.reviews(target, change.incoming, planned.manifest.shared_with)
+    return PackPlan(change, planned, reviews)
 
 
 def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:
@@ -204,7 +216,9 @@ def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:
         new.added.pop(name, None)
     for incoming in change.incoming:
         _check_name(start, new, incoming, change.adopts)
-        new.added[incoming.pack.name] = _with_due_seeds(incoming, old)
+        new.added[incoming.pack.name] = plan_memory.with_due_seeds(
+            start.tree, new, incoming.pack, old.added.get(incoming.replaces)
+        )
     # The built-in packs stay as they are: `update` is the command that changes them.
     packs = [*wanted.installed_built_ins(new.packs, old), *new.added_packs]
     state = wanted.wanted_state(start.tree, new, old, packs)
@@ -269,15 +283,6 @@ def _is_free(start: Installation, folder: str, pack: Pack) -> bool:
     if folder != pack.folder and os.path.realpath(root / folder) == os.path.realpath(root / pack.folder):
         return True
     return start.tree.is_free(folder)
-
-
-def _with_due_seeds(incoming: IncomingPack, old: Manifest) -> Pack:
-    """Return the pack with only the seeds not yet given, so that a deleted note stays deleted."""
-    pack, earlier = incoming.pack, old.added.get(incoming.replaces)
-    seeded = earlier.provenance.seeded if earlier else []
-    has_memory = builtin.MEMORY_PACK in old.packs
-    due = {path: seed for path, seed in pack.seeds.items() if has_memory and path not in seeded}
-    return pack._replace(seeds=due, provenance=pack.provenance._replace(seeded=sorted({*seeded, *due})))
 
 
 def _leave_out_other_packs(planner: Planner, change: PackChange) -> None:

@@ -87,7 +87,8 @@ def open_origin(fetcher: Fetcher, address: Address) -> OpenedOrigin:
 
 def context(workspace: Workspace) -> dict[str, str]:
     """Return the variables that every template may use without asking."""
-    return {"project": workspace.root.name, "date": workspace.today.isoformat()}
+    name, time = workspace.root.name, workspace.now.isoformat(timespec="seconds")
+    return {"project": name, "date": workspace.today.isoformat(), "_folder_name": name, "_time": time}
 
 
 def version_to_add(
@@ -156,7 +157,7 @@ def next_version(
     listed = fetcher.open(address)
     if not ref:
         listed = listed._replace(ref=kept.ref, is_pinned=kept.is_pinned)
-    opened = OpenedOrigin(address, listed, discovery.offers(listed, address.name))
+    opened = OpenedOrigin(address, listed, listed.remembered(discovery.offers, address.name))
     offer = _successor(fetcher, opened, pack)
     if offer is None or (offer.folder != kept.path and offer.name in installed.added.keys() - {pack.name}):
         raise BmadError(
@@ -182,16 +183,16 @@ def check_answers_are_used(versions: Sequence[IncomingPack], given: Mapping[str,
             raise BmadError(f"The pack does not ask for '{inline(name)}'. {asked}")
 
 
-def reviews(target: InstallTarget, versions: Sequence[IncomingPack]) -> list[PackReview]:
+def reviews(
+    target: InstallTarget, versions: Sequence[IncomingPack], homes: Collection[str]
+) -> list[PackReview]:
     """Return what the user should know about each pack before agreeing to it."""
     present = {version.pack.skill for version in versions}
     with suppress(OSError):
         present.update(os.listdir(target.root / target.skills))
-    found = []
-    for version in versions:
-        offered = {name for offer in version.offered for name in (offer.name, offer.folder_name)}
-        found.append(review.review(version.loaded, version.earlier, offered, present))
-    return found
+    origins = {id(version.offered): version.offered for version in versions}  # one list for each origin
+    names = {key: {n for o in offered for n in (o.name, o.folder_name)} for key, offered in origins.items()}
+    return [review.review(v.loaded, v.earlier, names[id(v.offered)], present, homes) for v in versions]
 
 
 def _new_skills(installed: Manifest, fetcher: Fetcher, opened: OpenedOrigin, pack: Pack) -> list[str]:
@@ -320,8 +321,9 @@ def _load_version(
     earlier: Pack | None,
     asked: TemplateAnswers,
 ) -> IncomingPack:
-    answers = {**(earlier.provenance.answers if earlier else {}), **asked.given}
-    with_earlier = TemplateAnswers(answers, context(target.workspace), asked.can_ask)
+    with_earlier = asked._replace(
+        context=context(target.workspace), earlier=earlier.provenance.answers if earlier else None
+    )
     loaded = load.load(opened.listing, offer, origin, opened.address.is_local, with_earlier)
     if target.is_personal:
         loaded = loaded._replace(pack=_skill_alone(target.workspace, loaded.pack))
@@ -330,6 +332,8 @@ def _load_version(
         _check_all_secrets_are_given(loaded, earlier)
     elif earlier and earlier.provenance.secrets:
         pack = _with_secret_files_held(target.workspace, loaded, earlier)
+    if earlier:
+        pack = _with_users_files_held(target, pack, earlier, loaded.users_files)
     if not opened.listing.commit:  # the record must not bring into git what the project ignores
         private = {*pack.provenance.secret_files, *ignored(target, pack, pack.files)}
         pack = pack._replace(provenance=pack.provenance._replace(secret_files=sorted(private)))
@@ -352,6 +356,16 @@ def _skill_alone(workspace: Workspace, pack: Pack) -> Pack:
     if unused:
         workspace.warn(f"{pack.name} comes without its {unused}, which apply only in a project.")
     return pack._replace(instructions="", seeds={})
+
+
+def _with_users_files_held(target: InstallTarget, pack: Pack, earlier: Pack, paths: Sequence[str]) -> Pack:
+    """Return the new version without its changes to the files that became the user's when they were made."""
+    present = {path for path in paths if os.path.lexists(target.root / earlier.folder / path)}
+    files = {path: file for path, file in pack.files.items() if path not in present}
+    files |= {path: file for path, file in earlier.files.items() if path in present}
+    secret = {*pack.provenance.secret_files, *present.intersection(earlier.provenance.secret_files)}
+    provenance = pack.provenance._replace(secret_files=sorted(secret & files.keys()))
+    return pack._replace(files=dict(sorted(files.items())), provenance=provenance)
 
 
 def _data_flags(names: Collection[str]) -> str:

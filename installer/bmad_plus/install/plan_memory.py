@@ -4,7 +4,9 @@ The files are the user's from then on, so no update or uninstall removes them.
 """
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ from bmad_plus.base import files, git, paths, trust
 from bmad_plus.base.errors import OutOfReachError, UnreadableError
 from bmad_plus.base.paths import CONTEXT, MEMORY
 from bmad_plus.base.patterns import regex
+from bmad_plus.base.text import digest, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect, setup
 from bmad_plus.brain.detect import Brain
@@ -20,9 +23,11 @@ from bmad_plus.formats.markdown import scan
 from bmad_plus.install import ownership
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, Planner, encode, skipped
+from bmad_plus.install.tree import Tree
 from bmad_plus.install.wanted import MERGE_DRIVER, Request
-from bmad_plus.notes.entry import NoteLayout
-from bmad_plus.packs.pack import PackFile
+from bmad_plus.notes.entry import Entry, NoteLayout
+from bmad_plus.packs import builtin
+from bmad_plus.packs.pack import Pack, PackFile, text_file
 from bmad_plus.sources import config
 from bmad_plus.sources.config import Listed
 
@@ -75,6 +80,34 @@ def plan_seeds(planner: Planner, seeds: dict[str, PackFile]) -> None:
             planner.items.append(skipped(path, problem))
         elif not planner.tree.exists(path):
             planner.stage(path, seed.data)
+
+
+def with_due_seeds(tree: Tree, new: Manifest, pack: Pack, earlier: Pack | None) -> Pack:
+    """Return an added pack with only the starter entries that the project has never had.
+
+    Where a seed's name is taken, they get a file of their own, so that no note of the user's is rewritten.
+    """
+    given, due = set(earlier.provenance.seeded if earlier else ()), dict[str, PackFile]()
+    for path, seed in pack.seeds.items() if builtin.MEMORY_PACK in new.packs else ():
+        text = seed.text or ""
+        entries = _entries(text, path)
+        marks = [f"{path}#{digest(entry.title)[:8]}" for entry in entries]
+        if path in given and not any(mark.startswith(f"{path}#") for mark in given):
+            given.update(marks)  # an older record names only the file
+        taken = {*due, *(name for other in new.added.values() for name in other.seeds)}
+        present = {_identity(entry) for entry in _entries_near(tree, path)}
+        known = [
+            e for e, mark in zip(entries, marks, strict=True) if mark in given or _identity(e) in present
+        ]
+        stem = f"{path.removesuffix('.md')}-{pack.name}"
+        names = chain([path, f"{stem}.md"], (f"{stem}-{number}.md" for number in count(2)))
+        free = next(name for name in names if name not in taken and not _is_taken(tree, name))
+        if len(known) < len(entries) or (not entries and path not in given and free == path):
+            for entry in reversed(known):
+                text = text[: entry.start] + text[entry.end :]
+            due[free] = text_file(text) if known else seed
+        given.update([path, *marks])
+    return pack._replace(seeds=due, provenance=pack.provenance._replace(seeded=sorted(given)))
 
 
 def plan_ignore_file(planner: Planner) -> None:
@@ -191,3 +224,27 @@ def _first_name(workspace: Workspace) -> str:
 
 def _needs_git(refusal: str | None) -> str:
     return f"The merge driver needs git and a repository. {refusal or 'Install again once you have both.'}"
+
+
+def _entries(text: str, name: str) -> list[Entry]:
+    """Return a note's entries. Text with no entry in it counts as one."""
+    from bmad_plus.notes.reader.parse import parse  # slow to load, and few packs have seeds
+
+    return parse(text, f"{MEMORY}/{name}") or parse(text, f"{MEMORY}/{name}", with_loose=True)
+
+
+def _entries_near(tree: Tree, name: str) -> Iterator[Entry]:
+    """Yield the entries of the notes whose names start as a seed's does."""
+    for path in tree.files_in(MEMORY):
+        if path.casefold().startswith(f"{MEMORY}/{name.removesuffix('.md')}".casefold()):
+            with suppress(UnreadableError):
+                yield from _entries(to_lf(tree.text(path)), name)
+
+
+def _identity(entry: Entry) -> tuple[str | None, str]:
+    return entry.date, entry.title if entry.date else entry.text
+
+
+def _is_taken(tree: Tree, name: str) -> bool:
+    place = tree.root / MEMORY / name
+    return os.path.lexists(place) or paths.namesake(place) is not None

@@ -90,7 +90,10 @@ class Fetcher(ExitStack):
         prefix = "/".join(place.relative_to(top).parts) if top else ""
         if not address.ref:
             commit = _commit_of(place) if top else ""
-            return listing.list_folder(place)._replace(commit=commit, prefix=prefix)
+            listed = listing.list_folder(place)._replace(commit=commit, prefix=prefix)
+            # Beyond the folder that the user named, only what is committed may be read.
+            committed = address._replace(location=str(top), ref=commit)
+            return listed._replace(whole=lambda: self.open(committed) if commit else None)
         if top is None:
             raise BmadError(
                 f"{place} is not in a git repository, so it has no '{address.ref}'. Leave the ref out."
@@ -190,7 +193,9 @@ class _ScratchRepository:
                 items[path] = ListedItem(kind, int(size) if size.isdigit() else 0, mode == "100755")
                 hashes[path] = hash
         listing.check_count(self._location, len(items))
-        return OriginListing(items, lambda paths: self._blobs([hashes[path] for path in paths]))
+        return OriginListing(
+            listing.ListedItems(items), lambda paths: self._blobs([hashes[path] for path in paths])
+        )
 
     def _blobs(self, hashes: list[str]) -> list[bytes]:
         wanted = "".join(f"{hash}\n" for hash in hashes).encode()
@@ -263,6 +268,7 @@ def _list_origin(repository: _ScratchRepository, address: Address, prefix: str) 
         within=within,
         prefix=prefix,
         last_change=last_change,
+        whole=cache(lambda: repository.list_commit(commit, "")),
         history=history,
     )
 

@@ -5,11 +5,14 @@ import posixpath
 import stat
 import sys
 import unicodedata
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
+from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from bmad_plus.base import files, paths, trust, worktree
 from bmad_plus.base.errors import BmadError
@@ -23,6 +26,7 @@ _MOST_WALKED = 2 * MOST_LISTED  # folders and dependencies count here too
 _MOST_LINK_HOPS = 8
 _LITTER = {".git", ".DS_Store", "__pycache__"}
 _DEPENDENCIES = {"node_modules", ".venv"}
+Found = TypeVar("Found")
 
 
 class ItemKind(Enum):
@@ -39,10 +43,36 @@ class ListedItem(NamedTuple):
     is_executable: bool = False
 
 
+class ListedItems(dict[str, ListedItem]):
+    """An origin's items by path. It is indexed once, since each of its many packs asks about one folder."""
+
+    @cached_property
+    def by_folder(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self._paths:
+            found[posixpath.dirname(path)].append(path)
+        return found
+
+    @cached_property
+    def findings(self) -> dict[object, Any]:
+        return {}
+
+    def below(self, folder: str) -> list[str]:
+        """Return the paths in a folder, at any depth."""
+        if not folder:
+            return self._paths
+        start, end = (bisect_left(self._paths, folder + mark) for mark in "/0")  # neighbours in Unicode
+        return self._paths[start:end]
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return sorted(self)
+
+
 class OriginListing(NamedTuple):
     """The files of an origin, by path, and a way to read them."""
 
-    items: dict[str, ListedItem]
+    items: ListedItems
     read: Callable[[list[str]], list[bytes]]  # for a link, its target
     commit: str = ""
     ref: str = ""
@@ -53,6 +83,13 @@ class OriginListing(NamedTuple):
     last_change: Callable[[Sequence[str]], "tuple[OriginListing, OriginListing] | None"] = lambda _: None
     # Given a skill's folder, lists the repository at each commit that changed it, the newest first.
     history: Callable[[str], "Iterable[OriginListing]"] = lambda _: ()
+    whole: Callable[[], "OriginListing | None"] = lambda: None  # with a prefix, lists the commit from its top
+
+    def remembered(self, find: Callable[..., Found], *arguments: str) -> Found:
+        """Return `find(self, *arguments)`, which is worked out only once for all of the origin's packs."""
+        if (find, arguments) not in self.items.findings:
+            self.items.findings[find, arguments] = find(self, *arguments)
+        return cast(Found, self.items.findings[find, arguments])
 
     def has_file(self, path: str) -> bool:
         return path in self.items and self.items[path].kind is ItemKind.FILE
@@ -70,6 +107,7 @@ class FolderFiles(NamedTuple):
     files: dict[str, PackFile]
     linked: list[str]  # copies of what a link inside the folder leads to
     left_out: dict[str, ItemKind]
+    copied_in: list[str]  # the paths, in the origin, of those that lie outside the folder
 
 
 def is_litter(path: str) -> bool:
@@ -112,31 +150,31 @@ def list_folder(root: Path) -> OriginListing:
             return os.fsencode(trust.target_of(root / path))
         return (root / path).read_bytes()
 
-    return OriginListing(dict(sorted(items.items())), lambda paths: [read(path) for path in paths])
+    return OriginListing(ListedItems(sorted(items.items())), lambda paths: [read(path) for path in paths])
 
 
 def read_files(listing: OriginListing, folder: str) -> FolderFiles:
-    """Read one folder's files. A link counts only if it leads to a file or a folder inside that folder."""
-    prefix = f"{folder}/" if folder else ""
-    items = {
-        path.removeprefix(prefix): item for path, item in listing.items.items() if path.startswith(prefix)
-    }
-    check_size(folder, [item.size for item in items.values()])
-    real = {path: path for path, item in items.items() if item.kind is ItemKind.FILE}
-    links = [path for path, item in items.items() if item.kind is ItemKind.LINK]
-    targets = dict(zip(links, map(os.fsdecode, listing.read([prefix + path for path in links])), strict=True))
-    linked: dict[str, str] = {}
-    left_out = {path: item.kind for path, item in items.items() if path not in real}
-    for link in links:
-        if reached := _files_behind(link, targets, real):
-            linked |= reached
-            del left_out[link]
-        check_size(folder, [items[path].size for path in (*real, *linked.values())])
-    for path in (*real, *linked):
+    """Read one folder's files. A link counts only if it leads to a file or a folder of the same origin."""
+    prefix, items = f"{folder}/" if folder else "", listing.items
+    own = items.below(folder)
+    check_size(folder, [items[path].size for path in own])
+    real, left_out = {}, {}
+    for path in own:
+        if reached := _files_behind(listing, path, _MOST_LINK_HOPS):
+            real |= {name.removeprefix(prefix): at for name, at in reached.items()}
+        elif items[path].kind is ItemKind.LINK and listing.prefix and (whole := listing.whole()):
+            return read_files(whole, posixpath.join(listing.prefix, folder).strip("/"))
+        else:
+            left_out[path.removeprefix(prefix)] = items[path].kind
+        if items[path].kind is ItemKind.LINK:
+            check_size(folder, [items[at].size for at in real.values()])
+    for path in real:
         check_path(path)
-    contents = dict(zip(real, listing.read([prefix + path for path in real]), strict=True))
-    taken = {path: PackFile(contents[at], items[at].is_executable) for path, at in (real | linked).items()}
-    return FolderFiles(dict(sorted(taken.items())), list(linked), left_out)
+    contents = zip(real.items(), listing.read(list(real.values())), strict=True)
+    taken = {path: PackFile(data, items[at].is_executable) for (path, at), data in contents}
+    linked = [path for path, at in real.items() if at != prefix + path]
+    outside = sorted({at for at in real.values() if not at.startswith(prefix)})
+    return FolderFiles(dict(sorted(taken.items())), linked, left_out, outside)
 
 
 def check_size(folder: str, sizes: list[int]) -> None:
@@ -200,14 +238,27 @@ def _item(info: os.stat_result) -> ListedItem:
     return ListedItem(ItemKind.FILE, info.st_size, bool(info.st_mode & stat.S_IXUSR))
 
 
-def _files_behind(link: str, targets: dict[str, str], real: dict[str, str]) -> dict[str, str]:
-    """Return the files that a link stands for: the real path of each, by its path through the link."""
-    end = link
-    for _ in range(_MOST_LINK_HOPS):
-        if end in targets:
-            end = posixpath.normpath(posixpath.join(posixpath.dirname(end), targets[end]))
-    if end in real:
-        return {link: end}
-    if link.startswith(f"{end}/"):  # a loop
-        return {}
-    return {link + path.removeprefix(end): path for path in real if path.startswith(f"{end}/")}
+def _files_behind(listing: OriginListing, path: str, hops: int) -> dict[str, str]:
+    """Return the files that a path stands for: the real path of each, by its path through any links."""
+    if listing.has_file(path):
+        return {path: path}
+    if path in listing.items and listing.items[path].kind is ItemKind.LINK and hops:
+        end = posixpath.normpath(posixpath.join(posixpath.dirname(path), listing.remembered(_targets)[path]))
+        if path.startswith(f"{end}/"):  # a loop
+            return {}
+        # In a linked folder only one more link is followed, since each could multiply the files.
+        inside = [(name, min(hops - 1, 1)) for name in listing.items.below(end)]
+        found = {}
+        for name, left in inside or [(end, hops - 1)]:
+            found |= {
+                path + at.removeprefix(end): to for at, to in _files_behind(listing, name, left).items()
+            }
+            if len(found) > MOST_FILES:
+                break
+        return found
+    return {}
+
+
+def _targets(listing: OriginListing) -> dict[str, str]:
+    links = [path for path, item in listing.items.items() if item.kind is ItemKind.LINK]
+    return dict(zip(links, map(os.fsdecode, listing.read(links)), strict=True))

@@ -1,11 +1,13 @@
 """Make a pack out of one folder of an origin, rendering it if it is a template."""
 
 import posixpath
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.formats import managed_block
+from bmad_plus.packs import needs
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.listing import ItemKind, OriginListing, read_files
 from bmad_plus.packs.pack import (
@@ -28,32 +30,41 @@ _LICENCE_NAMES = ("license", "licence", "copying")
 class LoadedPack(NamedTuple):
     pack: Pack
     offer: Offer
+    listing: OriginListing
     left_out: dict[str, ItemKind]  # what the folder holds that cannot be installed
     licence_file: tuple[str, str] | None  # its path and its text
     questions: list[str]
     questions_used: dict[str, set[str]]  # for each rendered file, the questions that it may depend on
+    copied_in: Sequence[str] = ()  # from elsewhere in the origin, by their path there
+    messages: Sequence[str] = ()  # from the template's author
+    users_files: Sequence[str] = ()  # those that are the user's once they exist
+    was_recoded: bool = False  # its SKILL.md had a byte-order mark
 
 
 def load(
     listing: OriginListing, offer: Offer, origin: str, is_local: bool, asked: TemplateAnswers
 ) -> LoadedPack:
     """Read the offered pack's files. `origin` is the name that the pack's record will hold."""
-    found = read_files(listing, offer.folder)
+    found, originals = read_files(listing, offer.folder), dict[str, str | None]()
+    if not offer.is_template:
+        found, originals = needs.with_linked_files(listing, offer.folder, found)
     provenance = Provenance(
         is_local=is_local,
         path=offer.folder,
         ref=listing.ref,
         is_pinned=listing.is_pinned,
         patch_root=posixpath.join(listing.prefix, offer.folder).strip("/"),
-        sources=dict.fromkeys(found.linked),
+        sources=originals | dict.fromkeys(found.linked),
     )
     pack = Pack(offer.name, origin, listing.commit, offer.name, found.files, provenance=provenance)
-    loaded = LoadedPack(pack, offer, found.left_out, _licence_file(listing, offer.folder), [], {})
+    loaded = LoadedPack(
+        pack, offer, listing, found.left_out, _licence_file(listing, offer.folder), [], {}, found.copied_in
+    )
     if offer.is_template:
         loaded = _render(loaded, asked)
     if loaded.pack.files and not entry_text(loaded.pack.files).strip():
         raise BmadError(f"The {ENTRY} of {offer.name} is empty or not text, so no assistant could use it.")
-    return loaded
+    return _without_byte_order_mark(loaded) if loaded.pack.files else loaded
 
 
 def fits_the_block(text: str) -> bool:
@@ -62,12 +73,25 @@ def fits_the_block(text: str) -> bool:
     return len(text.encode()) <= _LONGEST_INSTRUCTIONS and not has_marker
 
 
+def _without_byte_order_mark(loaded: LoadedPack) -> LoadedPack:
+    """Return the pack with its SKILL.md in plain UTF-8, since Codex leaves out any other."""
+    pack, entry = loaded.pack, loaded.pack.files[ENTRY]
+    document = entry.document
+    if not (document and document.bom):
+        return loaded
+    can_be_patched = document.encoding == "utf-8" and not loaded.offer.is_template
+    sources = {ENTRY: f"\ufeff{document.text}" if can_be_patched else None, **pack.provenance.sources}
+    files = {**pack.files, ENTRY: entry._replace(data=document.text.encode())}
+    pack = pack._replace(files=files, provenance=pack.provenance._replace(sources=sources))
+    return loaded._replace(pack=pack, was_recoded=True, questions_used={ENTRY: set()} | loaded.questions_used)
+
+
 def _licence_file(listing: OriginListing, folder: str) -> tuple[str, str] | None:
     """Return the path and text of the licence nearest to the skill."""
-    named = [path for path in listing.items if posixpath.basename(path).lower().startswith(_LICENCE_NAMES)]
     for place in (folder, posixpath.join(folder, "skill"), ""):
-        for path in named:
-            if posixpath.dirname(path) == place and (text := listing.small_text(path)):
+        for path in listing.items.by_folder.get(place, ()):
+            is_licence = posixpath.basename(path).lower().startswith(_LICENCE_NAMES)
+            if is_licence and (text := listing.small_text(path)):
                 return path, text
     return None
 
@@ -108,7 +132,14 @@ def _render(loaded: LoadedPack, asked: TemplateAnswers) -> LoadedPack:
     unused += [f"seeds/{path}" for path in seeds if path not in notes]
     left_out = loaded.left_out | dict.fromkeys(unused, ItemKind.FILE)
     used = {path: template.questions_behind(text) for path, text in provenance.sources.items()}
-    return loaded._replace(pack=pack, left_out=left_out, questions=template.questions, questions_used=used)
+    return loaded._replace(
+        pack=pack,
+        left_out=left_out,
+        questions=template.questions,
+        questions_used=used,
+        messages=output.messages,
+        users_files=[path for path in files if posixpath.join(root or "", path) in output.users_files],
+    )
 
 
 def _skill_root(rendered: dict[str, PackFile]) -> str | None:

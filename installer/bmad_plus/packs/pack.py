@@ -59,9 +59,10 @@ class PackFile(NamedTuple):
 class TemplateAnswers(NamedTuple):
     """How a template's questions get their answers."""
 
-    given: Mapping[str, Any] = {}  # by --data, or kept from the last time
+    given: Mapping[str, Any] = {}  # by --data
     context: Mapping[str, str] = {}  # what every template may use without asking
     can_ask: bool = False
+    earlier: Mapping[str, Any] | None = None  # those of the installed version, if there is one
 
 
 class Provenance(NamedTuple):

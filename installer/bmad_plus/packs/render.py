@@ -4,21 +4,25 @@ Someone else's template is data. It is rendered from a copy, with a configuratio
 filter that reads this machine, and within limits of time, memory and disk.
 """
 
+import posixpath
 import re
 import signal
 import sys
 import tempfile
 import time
 import traceback
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from jinja2 import Environment
+from jinja2 import Environment, StrictUndefined, Undefined, pass_context
 from jinja2.ext import Extension
 from jinja2.filters import FILTERS
+from jinja2.runtime import Context
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
@@ -43,24 +47,35 @@ _REFUSED_SETTINGS = {
     "_jinja_extensions": "run Python code",
     "_external_data": "read files outside the pack",
 }
-_HARMLESS_SETTINGS = ("_exclude", "_subdirectory", "_templates_suffix", "_min_copier_version")
-_SYNTAX_OPTION = regex(r"\w+_(?:start|end)_string|line_\w+_prefix|[a-z]+_blocks|keep_trailing_newline")
+_HARMLESS_SETTINGS = """
+    _exclude _skip_if_exists _subdirectory _templates_suffix _min_copier_version _answers_file
+""".split()
+_MESSAGES = ("_message_before_{}", "_message_after_{}")  # of a copy, or of an update
+_SYNTAX_OPTION = regex(
+    r"\w+_(?:start|end)_string|line_\w+_prefix|[a-z]+_blocks|keep_trailing_newline|newline_sequence"
+    r"|autoescape|undefined"
+)
+_ANSWERS_FILE = ".copier-answers.yml"
+_UNSTEADY = "A pack may not use {}, which differs between machines or between runs"
+_UNSTEADY_NAMES = "now make_secret lipsum _src_path _commit _copier_python _copier_operation".split()
 _CONTROL = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_EXPRESSION = regex(r"(?s)[{\[][{\[%].*?(?:[}\]%][}\]]|$)")
 _UNANSWERED = regex(r'Question "(.+)" is required')
 _LONGEST_CAUSE = 300
 
 # Copier's other filters list folders, read the environment, or give another result each time.
 _PURE_FILTERS = """
-    ans_groupby b64decode b64encode basename bool checksum combine comment dirname flatten from_json
+    ans_groupby b64decode b64encode basename bool checksum combine comment dirname extract flatten from_json
     from_yaml from_yaml_all hash mandatory md5 quote regex_escape regex_findall regex_replace regex_search
-    sha1 splitext strftime ternary to_datetime to_json to_nice_json to_nice_yaml to_uuid to_yaml type_debug
+    sha1 splitext subelements ternary to_datetime to_json to_nice_json to_nice_yaml to_uuid to_yaml type_debug
+    win_basename win_dirname win_splitdrive
 """.split()
 
 
 class CopierOutput(NamedTuple):
     files: dict[str, PackFile]
     answers: dict[str, Any]  # without the questions that `when` skipped
+    messages: list[str]
+    users_files: list[str]  # those under `_skip_if_exists`
 
 
 class RenderedTemplate(NamedTuple):
@@ -68,6 +83,8 @@ class RenderedTemplate(NamedTuple):
     answers: dict[str, Any]  # without the secret ones
     secrets: list[str]  # the secret questions that the user answered, and did not leave to the default
     secret_files: list[str]  # those that show such an answer
+    messages: list[str]
+    users_files: list[str]
 
 
 class Template:
@@ -77,33 +94,45 @@ class Template:
         self._files = pack_files
         self._config = _read_config(pack_files)
         self.questions = [name for name in self._config if not name.startswith("_")]
+        self._syntax = _syntax_of(self._config)
+        self._expression = _expression_pattern(self._syntax)
         self._secrets = self._secret_questions()
-        self.suffix = str(self._config.get("_templates_suffix", ".jinja"))
-        self.subdirectory = str(self._config.get("_subdirectory") or "").strip("/")
+        suffix = self._config.get("_templates_suffix")
+        self.suffix = ".jinja" if suffix is None else str(suffix)
+        self.subdirectory = posixpath.normpath(f"/{self._config.get('_subdirectory') or ''}").strip("/")
 
     def render(self, asked: TemplateAnswers) -> RenderedTemplate:
         """Render the template. A second run without the secret answers shows which files hold them."""
-        context = {name: value for name, value in asked.context.items() if self._mentions(name)}
-        known = {name: value for name, value in asked.given.items() if name in (*self.questions, *context)}
-        _check_answers(known)
+        earlier, used = asked.earlier or {}, self._variables_used()
+        context = {
+            name: asked.given.get(name, earlier.get(name, value))
+            for name, value in asked.context.items()
+            if name in used
+        }
+        given = {name: value for name, value in asked.given.items() if name in self.questions}
+        last = {name: value for name, value in earlier.items() if name in self.questions}
+        known = last | given
+        _check_answers(known | context)
         with tempfile.TemporaryDirectory(prefix="bmad-plus-") as scratch:
             folder = Path(scratch)
-            self._copy_to(folder)
-            output = _run(folder, context | known, asked.can_ask)
+            self._copy_to(folder, self._safe_config(asked))
+            output = plain = _run(folder, context | given, asked.can_ask, last)
             _check_answers(output.answers)
-            public = {name: known.get(name, value) for name, value in context.items()}
-            public |= {name: value for name, value in output.answers.items() if name not in self._secrets}
+            public = context | {n: value for n, value in output.answers.items() if n not in self._secrets}
             secrets = [name for name in self._secrets if name in known]
             if asked.can_ask:
                 typed = [name for name in self._secrets if name in output.answers and name not in known]
                 secrets += [name for name in typed if not _is_default(folder, public | output.answers, name)]
-            plain = _run(folder, public, asks=False).files if secrets else output.files
+            if secrets:
+                plain = _run(folder, public, asks=False)
         for name in self._secrets:
             answer = str(output.answers.get(name, ""))
-            if answer and any(answer in path for path in output.files.keys() - plain.keys()):
+            if answer and any(answer in path for path in output.files.keys() - plain.files.keys()):
                 raise BmadError(f"The pack would put the secret answer to '{inline(name)}' in a file's name.")
-        secret_files = [path for path, file in output.files.items() if plain.get(path) != file]
-        return RenderedTemplate(output.files, as_json_value(public), secrets, secret_files)
+        secret_files = [path for path, file in output.files.items() if plain.files.get(path) != file]
+        return RenderedTemplate(
+            output.files, as_json_value(public), secrets, secret_files, plain.messages, output.users_files
+        )
 
     def questions_behind(self, text: str | None) -> set[str]:
         """Return the questions that a template uses: directly, in another's default, or in an included file.
@@ -111,91 +140,152 @@ class Template:
         None stands for a template with an expression in its name, which cannot be told from the others.
         """
         unread = dict(self._files)
-        pending = [text] if text is not None else [f.text or "" for p, f in unread.items() if _names_used(p)]
+        unnamed = (file.text or "" for path, file in unread.items() if self._names_used(path))
+        pending = list(unnamed) if text is None else [text]
         found: set[str] = set()
         while pending:
-            expressions = " ".join(_EXPRESSION.findall(pending.pop()))
-            names = _names_used(expressions).intersection(self.questions) - found
+            expressions = " ".join(self._expression.findall(pending.pop()))
+            names = self._names_used(expressions).intersection(self.questions) - found
             found |= names
             pending += [str(self._config[name]) for name in names]
             pending += [unread.pop(path).text or "" for path in list(unread) if path in expressions]
         return found
 
-    def _mentions(self, name: str) -> bool:
-        """Tell whether the template uses a variable that it does not ask for."""
-        use = re.compile(rf"[{{\[][{{\[%][^}}\]]*\b{name}\b")
-        texts = (path + (file.text or "") for path, file in self._files.items())
-        return name not in self.questions and any(map(use.search, texts))
+    def _names_used(self, text: str) -> set[str]:
+        return set(re.findall(r"\w+", " ".join(self._expression.findall(text))))
+
+    def _variables_used(self) -> set[str]:
+        """Return the variables that the template may use and does not ask for."""
+        names = {n for path, file in self._files.items() for n in self._names_used(path + (file.text or ""))}
+        return (names | {"_time"} if "strftime" in names else names) - set(self.questions)
 
     def _secret_questions(self) -> list[str]:
         """Return the questions marked or listed as secret, and those whose default is made from one."""
         listed = self._config.get("_secret_questions")
         secrets: list[str] = []
         for name in self.questions:  # a default can use only the answers before it
-            asked = self._config[name]
-            question = asked if isinstance(asked, dict) else {"default": asked}
-            used = _names_used(str(question.get("default")))
+            question = _question(self._config[name])
+            used = self._names_used(str(question.get("default")))
             is_listed = name in (listed if isinstance(listed, list) else [listed])
             if is_listed or question.get("secret") or used.intersection(secrets):
                 secrets.append(name)
         return secrets
 
-    def _copy_to(self, folder: Path) -> None:
+    def _copy_to(self, folder: Path, config: dict[str, Any]) -> None:
         for path, file in self._files.items():
-            # Copier reads any copier.* at the top. Its answers file would hold this copy's path.
-            if ("/" not in path and path.lower().startswith("copier.")) or "_copier_conf" in path:
+            # The pack's record takes the place of Copier's answers file.
+            if re.fullmatch(r"(?i)copier\.(?:[^/]*\.)?ya?ml\w*", path) or "_copier_conf.answers_file" in path:
                 continue
             text = file.text if self.suffix and path.endswith(self.suffix) else None
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes((file.data or b"") if text is None else text.encode())
             (folder / path).chmod(0o700 if file.is_executable else 0o600)
-        config = yaml.safe_dump(self._safe_config(), sort_keys=False)
-        (folder / "copier.yml").write_text(config, encoding="utf-8")
+        (folder / "copier.yml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
 
-    def _safe_config(self) -> dict[str, Any]:
+    def _safe_config(self, asked: TemplateAnswers) -> dict[str, Any]:
         """Return the questions and the harmless settings, with the tool's own restrictions added."""
-        kept = (*self.questions, *_HARMLESS_SETTINGS)
-        config = {name: value for name, value in self._config.items() if name in kept}
-        asked = self._config.get("_envops")
-        options = asked.items() if isinstance(asked, dict) else ()
-        syntax = {name: value for name, value in options if _SYNTAX_OPTION.fullmatch(str(name))}
-        config["_envops"] = {"keep_trailing_newline": True, **syntax, "undefined": "jinja2.StrictUndefined"}
+        config = {name: self._config[name] for name in _HARMLESS_SETTINGS if name in self._config}
+        config |= {name: _question(self._config[name]) for name in self.questions}
+        for name in self.questions if asked.can_ask else ():
+            if name in (asked.earlier or ()):
+                config[name] |= {"ask": False}
+        for name in _MESSAGES:  # Copier would print them, but it returns the default of a skipped question
+            if message := self._config.get(name.format("copy" if asked.earlier is None else "update")):
+                config[f"message {name}"] = {"type": "str", "when": False, "default": message}
+        config["_envops"] = {"undefined": "jinja2.StrictUndefined", **self._syntax}
         config["_secret_questions"] = self._secrets
-        config["_jinja_extensions"] = [f"{__name__}.{PureFiltersOnly.__name__}"]
-        return config
+        config["_jinja_extensions"] = [f"{__name__}.{SameEverywhere.__name__}"]
+        # Copier has no variable for a question that it skips and that has no default.
+        optional = [name for name in self.questions if "when" in config[name]]
+        return {"optional questions": {"type": "yaml", "when": False, "default": optional}} | config
 
 
-class PureFiltersOnly(Extension):
-    """The one Jinja extension that a pack is rendered with. It removes the filters that read this machine."""
+class SameEverywhere(Extension):
+    """The one Jinja extension that a pack is rendered with. It refuses what depends on the machine or run."""
 
     def __init__(self, environment: Environment) -> None:
         super().__init__(environment)
-        for name in environment.filters.keys() - {*FILTERS, *_PURE_FILTERS}:
-            del environment.filters[name]
+        environment.context_class = _SteadyContext
+        for name in environment.filters.keys() - {*FILTERS, *_PURE_FILTERS} | {"random"}:
+            environment.filters[name] = _refusal(f"the filter {name}")
+        environment.filters["strftime"] = _strftime
+
+
+class _SteadyContext(Context):
+    """A template's variables, without those that tell of this machine or of the temporary copy."""
+
+    def resolve_or_missing(self, key: str) -> Any:
+        value = super().resolve_or_missing(key)
+        if key in _UNSTEADY_NAMES and key not in self.vars and (key[0] == "_" or callable(value)):
+            return _refusal(key)
+        if key == "_copier_answers":
+            return {name: answer for name, answer in value.items() if name != "_src_path"}
+        if key == "_copier_conf":
+            steady = {"sep": "/", "dst_path": ".", "answers_file": value["answers_file"]}
+            return {name: _refusal(f"{key}.{name}") for name in value} | steady
+        if key not in self and key in self.parent.get("optional questions", ()):
+            return Undefined(name=key)
+        return value
+
+
+def _refusal(what: str) -> Any:
+    """Return a value that gives the reason when a template calls it or uses it in any other way."""
+    return StrictUndefined(_UNSTEADY.format(what))
+
+
+@pass_context
+def _strftime(context: Context, pattern: str, second: int | None = None) -> str:
+    """Format a time as on the day when the pack was added, so that an update changes nothing by itself."""
+    added = datetime.fromisoformat(context["_time"])
+    return (added if second is None else datetime.fromtimestamp(int(second), added.tzinfo)).strftime(pattern)
 
 
 def run_copier(
-    template: Path, answers: Mapping[str, Any], asks: bool = False, scratch: Path | None = None
+    template: Path,
+    answers: Mapping[str, Any],
+    asks: bool = False,
+    scratch: Path | None = None,
+    last: Mapping[str, Any] | None = None,
 ) -> CopierOutput:
-    """Return what Copier renders. The configuration must be the tool's own: whatever it names is run."""
+    """Return what Copier renders. The configuration must be the tool's own: whatever it names is run.
+
+    Of the `last` answers, Copier drops those that are no longer valid or no longer asked for.
+    """
     import copier  # slow to load
     import plumbum
 
+    data = dict(answers)
+    folder_name = str(data.pop("_folder_name", "")) or "project"
+    if folder_name == ".." or folder_name != Path(folder_name).name:
+        raise BmadError(f"'{inline(folder_name)}' is no name of a folder.")
     # With git on PATH, Copier starts it for each file and fails on GIT_DIR or a broken .gitconfig.
     # An empty PATH would mean the current folder, so it names a folder that is not there.
-    with tempfile.TemporaryDirectory(dir=scratch) as empty, plumbum.local.env(PATH=f"{empty}/no-programs"):
+    with (
+        tempfile.TemporaryDirectory(dir=scratch) as empty,
+        plumbum.local.env(PATH=f"{empty}/no/programs"),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        output = Path(empty, folder_name)
+        output.mkdir()
+        (output / _ANSWERS_FILE).write_text(yaml.safe_dump(dict(last or {})), encoding="utf-8")
         worker = copier.run_copy(
             str(template),
-            empty,
-            data=dict(answers),
+            output,
+            data=data,
             defaults=not asks,
+            overwrite=True,
             quiet=True,
             unsafe=True,
             settings=copier.Settings(),  # keeps the user's own Copier defaults out of the render
         )
-        user, hidden = worker.answers.user, worker.answers.hidden
-        given = {name: value for name, value in user.items() if name not in hidden}
-        return CopierOutput(listing.read_own_folder(Path(empty)), given)
+        (output / _ANSWERS_FILE).unlink()
+        rendered, found = listing.read_own_folder(output), {**worker.answers.last, **worker.answers.user}
+        return CopierOutput(
+            rendered,
+            {name: value for name, value in found.items() if name not in worker.answers.hidden},
+            [found[key] for name in _MESSAGES if (key := f"message {name}") in found],
+            [path for path in rendered if worker.match_skip(Path(path))],
+        )
 
 
 @contextmanager
@@ -231,8 +321,28 @@ def _within_limits(output: Path) -> Iterator[None]:
         yield
 
 
-def _names_used(text: str) -> set[str]:
-    return set(re.findall(r"\w+", " ".join(_EXPRESSION.findall(text))))
+def _question(asked: object) -> dict[str, Any]:
+    return dict(asked) if isinstance(asked, dict) else {"default": asked}
+
+
+def _syntax_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the pack's options for Jinja. Those that are not about syntax could load code."""
+    options = config["_envops"] if isinstance(config.get("_envops"), dict) else {}
+    for name in options:
+        if not _SYNTAX_OPTION.fullmatch(str(name)):
+            raise BmadError(f"The pack's _envops has '{inline(str(name))}', which packs may not set.")
+    return options
+
+
+def _expression_pattern(syntax: Mapping[str, Any]) -> re.Pattern[str]:
+    """Return a pattern for Jinja's expressions and statements, in the pack's own brackets."""
+    forms = []
+    for kind, start, end in (("variable", "{{", "}}"), ("block", "{%", "%}")):
+        start, end = syntax.get(f"{kind}_start_string", start), syntax.get(f"{kind}_end_string", end)
+        forms.append(f"{re.escape(str(start))}.*?(?:{re.escape(str(end))}|$)")
+    if prefix := syntax.get("line_statement_prefix"):
+        forms.append(f"{re.escape(str(prefix))}[^\n]*\n?")
+    return re.compile("|".join(forms), re.DOTALL)
 
 
 def _read_config(pack_files: Mapping[str, PackFile]) -> dict[str, Any]:
@@ -257,13 +367,16 @@ def _check_answers(answers: Mapping[str, Any]) -> None:
             raise BmadError(f"The answer to '{inline(name)}' holds a control character. Give plain text.")
 
 
-def _run(folder: Path, answers: Mapping[str, Any], asks: bool) -> CopierOutput:
+def _run(
+    folder: Path, answers: Mapping[str, Any], asks: bool, last: Mapping[str, Any] | None = None
+) -> CopierOutput:
     """Run Copier on the safe copy, within the limits, and check the names of the files that it made."""
     try:
         with tempfile.TemporaryDirectory(prefix="bmad-plus-") as scratch, _within_limits(Path(scratch)):
-            output = run_copier(folder, answers, asks, Path(scratch))
+            output = run_copier(folder, answers, asks, Path(scratch), last)
     except Exception as error:  # a template's expressions can raise anything
         raise BmadError(_explain(error, folder)) from None
+    output.files.pop("copier.yml", None)  # the tool's own, which a pack's `_exclude` may let through
     listing.check_size("", [len(file.data or b"") for file in output.files.values()])
     for path in output.files:
         listing.check_path(path)

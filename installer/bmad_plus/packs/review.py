@@ -8,19 +8,19 @@ import posixpath
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from enum import Enum
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import inline, shorten
+from bmad_plus.base.patterns import regex
+from bmad_plus.base.text import inline, one_line, shorten
 from bmad_plus.formats import frontmatter, yaml
-from bmad_plus.formats.markdown import CODE, scan
+from bmad_plus.packs import discovery, needs
 from bmad_plus.packs.listing import ItemKind
 from bmad_plus.packs.load import INSTRUCTIONS, LoadedPack
-from bmad_plus.packs.pack import ENTRY, Pack, PackFile, entry_text, front_matter, is_valid_name
+from bmad_plus.packs.pack import ENTRY, SKILLS, Pack, PackFile, entry_text, front_matter, is_valid_name
 
 _CONTROLS = "\x00-\x08\x0e-\x1f\x7f-\x9f"
 _FILLERS = "\u00ad\u034f\u115f\u1160\u180e\u3164\uffa0"
@@ -30,14 +30,9 @@ _SELECTORS_AND_TAGS = "\ufe00-\ufe0f\U000e0000-\U000e01ef"
 _INVISIBLE = regex(f"[{_CONTROLS}{_FILLERS}{_ZERO_WIDTH}{_BIDIRECTIONAL}{_SELECTORS_AND_TAGS}]")
 _JOINERS, _EMOJI_STYLES, _KEYCAP = "\u200c\u200d", "\ufe0e\ufe0f", "\u20e3"
 
-_LINK = verbose(r"""
-    (?: \]\( | ^\ {0,3}\[[^\]^]+\]:\ )\ *     # inline, or a definition
-    (?: <(?P<bracketed>[^<>]+)> | (?P<bare>[^\s()<>]+) )
-    """)
-_NOT_A_FILE = regex(r"[A-Za-z][\w+.-]*:|[/#~$]|.*\{")
-_CODE_SPAN = regex("`[^`]*`")
-_UPWARD = regex(r"\.\./(?<![\w./]\.\./)(?:\.\./)*+[\w.-]+")  # as in `../other-skill`
-_BY_PLUGIN = regex(r":(?<=[a-z]:)([a-z0-9][a-z0-9-]+)")  # as in `plugin:skill`
+_UPWARD = regex(r"\.\./(?<![\w.]\.\./)(?<!\.\./\.\./)[\w./-]*\w")  # as in `../other-skill/SKILL.md`
+_IN_PLUGIN = regex(r"\$\{?CLAUDE_PLUGIN_ROOT\}?(?:[\w./-]*\w)?")
+_RUN_ON_LOAD = regex(r"(?ms)(?<!\S)!`([^`\n]+)`|^ *```!\n(.*?)^ *```")  # Claude Code puts in their output
 
 _LONGEST_VALUES = {"description": 1024, "compatibility": 500}
 _TEXT_KEYS = ("name", "description", "compatibility", "license", "allowed-tools")
@@ -62,8 +57,12 @@ class FlawKind(Enum):
     BAD_METADATA = "has metadata that is not a flat table of text"
     DEAD_LINK = "has a dead link on line {0}, to {1}"
     HIDDEN_TEXT = "has invisible or bidirectional characters: {2} in all, from line {0} ({1})"
+    BYTE_ORDER_MARK = "starts with a byte-order mark, which hides it from Codex; it is installed without"
     SIBLING_MISSING = "needs the skill '{0}', which is missing"
-    LINK_LEFT_OUT = "is left out: it is a link to nothing inside the pack's folder"
+    PART_MISSING = "needs the {1} '{0}', which is not installed: a pack runs nothing"
+    FILE_MISSING = "needs {0}, which is outside the skill and is not installed"
+    FOLDER_MISSING = "looks for its files in {0}/, where they are not installed"
+    LINK_LEFT_OUT = "is left out: it is a link to no file of the pack's origin"
     SUBMODULE_LEFT_OUT = "is left out: it is a submodule"
     IGNORED_LEFT_OUT = "is left out: git ignores it, so it may be private"
     FILE_LEFT_OUT = "is left out: it is no file of the skill, and no Markdown seed"
@@ -94,16 +93,20 @@ class PackReview(NamedTuple):
     scripts: list[str]  # new or changed
     licence: str
     flaws: list[PackFlaw]
+    commands: Sequence[str] = ()  # those that the skill has an assistant run unasked
+    copied_in: Sequence[str] = ()
+    plugin_parts: Sequence[str] = ()  # those that are not installed, one text for each kind
+    messages: Sequence[str] = ()
 
 
 def dead_links(pack: Pack) -> Iterator[PackFlaw]:
-    """Yield each link to a file that the pack lacks. Links into other skills do not count."""
+    """Yield each link to a file that the skill's own folder lacks."""
     for page, text in _pages(pack):
-        for line, path in _links(page, text):
-            own = posixpath.normpath(path.replace(f"../{pack.skill}/", "./", 1))
+        for link in needs.links(page, text):
+            own = posixpath.normpath(link.path.replace(f"../{pack.skill}/", "./", 1))
             is_there = own in (".", *pack.files) or any(name.startswith(f"{own}/") for name in pack.files)
-            if not is_there and _sibling_in(own) is None:
-                yield PackFlaw(FlawKind.DEAD_LINK, page, (line, path))
+            if not is_there and not own.startswith(".."):
+                yield PackFlaw(FlawKind.DEAD_LINK, page, (link.line, link.path))
 
 
 def format_flaws(text: str, folder: str) -> Iterator[PackFlaw]:
@@ -117,15 +120,22 @@ def format_flaws(text: str, folder: str) -> Iterator[PackFlaw]:
     except UnreadableError as error:
         yield _flaw(FlawKind.BAD_YAML, error)
         return
-    given = {key: value for key, value in values.items() if value not in (None, "")}
+    given = {key: value for key, value in values.items() if value is not None and str(value).strip()}
     yield from (_flaw(FlawKind.KEY_MISSING, key) for key in ("name", "description") if key not in given)
     yield from filter(None, (_key_flaw(key, value, folder) for key, value in given.items()))
 
 
 def review(
-    loaded: LoadedPack, earlier: Pack | None, offered: Collection[str], present: Collection[str]
+    loaded: LoadedPack,
+    earlier: Pack | None,
+    offered: Collection[str],
+    present: Collection[str],
+    homes: Collection[str] | None = None,
 ) -> PackReview:
-    """Review a pack. `offered` are its origin's skills, and `present` those that the project will have."""
+    """Review a pack. `offered` are its origin's skills, and `present` those that the project will have.
+
+    `homes` are the assistants' folders that get the skill, if they are known.
+    """
     pack, before = loaded.pack, earlier.files if earlier else {}
     scripts = [path for path, file in pack.files.items() if _is_script(path, file)]
     scripts = [path for path in scripts if not (path in before and before[path].is_same_as(pack.files[path]))]
@@ -133,12 +143,31 @@ def review(
     for path, kind in loaded.left_out.items():
         flaws.append(PackFlaw(_LEFT_OUT.get(kind, FlawKind.FILE_LEFT_OUT), path))
     folder = loaded.offer.folder_name
-    for name, page in _skills_named(pack, offered).items():
-        if name not in present and name != folder:
-            flaws.append(PackFlaw(FlawKind.SIBLING_MISSING, page, (name,)))
+    plugin = needs.plugin_of(loaded.listing, loaded.offer.folder)
+    beside = discovery.Plugin(f"/{loaded.offer.folder}".rpartition("/skills/")[0].lstrip("/"), {})
+    parts = needs.parts_of(loaded.listing, plugin or beside)
+    unmet: dict[tuple[FlawKind, object], PackFlaw] = {}
+    for page, text in _pages(pack):
+        for kind, *facts in _needs(loaded, page, text, offered, parts):
+            is_met = facts[0] in present or facts[0] in (pack.skill, folder)
+            if not (is_met or (kind is FlawKind.FOLDER_MISSING and (homes is None or facts[0] in homes))):
+                unmet.setdefault((kind, facts[0]), PackFlaw(kind, page, tuple(facts)))
+    flaws += unmet.values()
+    if loaded.was_recoded:
+        flaws.append(_flaw(FlawKind.BYTE_ORDER_MARK))
     if pack.files:
         flaws += format_flaws(entry_text(pack.files), pack.skill if loaded.offer.is_template else folder)
-    return PackReview(pack, earlier, scripts, _licence(loaded), [*flaws, *_odd_files(pack)])
+    return PackReview(
+        pack,
+        earlier,
+        scripts,
+        _licence(loaded),
+        [*flaws, *_odd_files(pack)],
+        _commands(entry_text(pack.files)),
+        loaded.copied_in,
+        [f"{kind}s: {', '.join(names)}" for kind, names in parts.items() if plugin],
+        loaded.messages,
+    )
 
 
 def _is_part_of_a_glyph(text: str, place: int) -> bool:
@@ -159,39 +188,58 @@ def _pages(pack: Pack) -> Iterator[tuple[str, str]]:
     return ((path, file.text or "") for path, file in pack.files.items() if path.lower().endswith(".md"))
 
 
-def _resolved(page: str, target: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(page), target))
+def _needs(
+    loaded: LoadedPack, page: str, text: str, offered: Collection[str], parts: dict[str, list[str]]
+) -> Iterator[tuple[Any, ...]]:
+    """Yield what a page needs from outside its skill, each as a kind of flaw and its facts."""
+    for name in needs.names_called(text):
+        if name in offered:
+            yield FlawKind.SIBLING_MISSING, name
+        else:
+            kinds = [kind for kind in ("command", "subagent") if name in parts.get(kind, ())]
+            yield from ((FlawKind.PART_MISSING, name, kind) for kind in kinds)
+    if page.startswith(f"{needs.COPIES}/") and page.count("/") == 1:
+        return  # such as the README, which is about the whole repository
+    linked = [link.path for link in needs.links(page, text)] if "../" in text else []
+    for path in (*linked, *(needs.resolved(page, path) for path in _UPWARD.findall(text))):
+        up, neighbour, *_ = f"{path}/".split("/")
+        in_origin = needs.resolved(f"{loaded.offer.folder}/", path)
+        if up != "..":
+            continue
+        if others := [name for name in (neighbour, *path.split("/")[:-1]) if name in offered]:
+            yield FlawKind.SIBLING_MISSING, others[0]
+        elif path in linked and neighbour and "." not in neighbour:
+            yield FlawKind.SIBLING_MISSING, neighbour
+        elif path in linked or (in_origin in loaded.listing.items and in_origin not in loaded.copied_in):
+            yield FlawKind.FILE_MISSING, path
+    yield from ((FlawKind.FILE_MISSING, path) for path in _IN_PLUGIN.findall(text))
+    homes = discovery.homes_named(text, [loaded.pack.skill])
+    yield from ((FlawKind.FOLDER_MISSING, home) for home in sorted(homes) if SKILLS not in homes)
 
 
-def _links(page: str, text: str) -> Iterator[tuple[int, str]]:
-    """Yield the line of each link to a file, and the file's path from the skill's folder."""
-    markdown = scan(text)
-    for number, (line, kind) in enumerate(zip(markdown.lines, markdown.kinds, strict=True), 1):
-        for link in () if kind == CODE else _LINK.finditer(_CODE_SPAN.sub("", line)):
-            target = link["bracketed"] or link["bare"]
-            if not _NOT_A_FILE.match(target):
-                yield number, _resolved(page, unquote(re.split("[#?]", target)[0]))
+def _commands(text: str) -> list[str]:
+    """Return what a SKILL.md has Claude Code run unasked: in its hooks, and as it loads the skill."""
+    front = frontmatter.split(text)[0] or ""
+    # Claude Code also takes front matter that is no valid YAML.
+    found = re.findall(r"\b(?:command|url):(.*)", front.partition("hooks:")[2])
+    with suppress(UnreadableError):
+        hooks = yaml.load(front, "").get("hooks")
+        events = hooks.items() if isinstance(hooks, dict) else [("a hook", hooks)]
+        found = [f"on {event}: {action}" for event, groups in events for action in _actions(groups)]
+    return list(
+        map(one_line, [*found, *(f"on loading: {''.join(run)}" for run in _RUN_ON_LOAD.findall(text))])
+    )
 
 
-def _sibling_in(path: str) -> str | None:
-    """Return the name of the neighbouring skill that a path leads into, if it does."""
-    parts = path.split("/")
-    return parts[1] if len(parts) > 1 and parts[0] == ".." and "." not in parts[1] else None
-
-
-def _skills_named(pack: Pack, offered: Collection[str]) -> dict[str, str]:
-    """Return the other skills that a pack needs, each with a page that links to it or names it."""
-    found: dict[str, str] = {}
-    for page, text in _pages(pack):
-        names = [name for name in _BY_PLUGIN.findall(text) if name in offered]
-        written = [name for path in _UPWARD.findall(text) if (name := _sibling_in(_resolved(page, path)))]
-        names += [name for name in written if name in offered]
-        if any(name not in offered for name in written):  # a skill from elsewhere needs a real link
-            names += [name for _, path in _links(page, text) if (name := _sibling_in(path))]
-        for name in names:
-            found.setdefault(name, page)
-    found.pop(pack.skill, None)
-    return found
+def _actions(hooks: object) -> Iterator[str]:
+    if isinstance(hooks, list):
+        yield from (action for hook in hooks for action in _actions(hook))
+    elif isinstance(hooks, dict):
+        if said := [str(hooks[key]) for key in ("command", "args", "url", "prompt", "tool") if key in hooks]:
+            yield " ".join(said)
+        yield from _actions(hooks.get("hooks"))
+    elif hooks:
+        yield str(hooks)
 
 
 def _key_flaw(key: str, value: Any, folder: str) -> PackFlaw | None:

@@ -1,0 +1,148 @@
+"""Find what a skill needs from outside its folder. Linked files are brought along, and the rest is named."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from bmad_plus.base.patterns import regex, verbose
+from bmad_plus.formats import frontmatter
+from bmad_plus.formats.markdown import CODE, scan
+from bmad_plus.packs import discovery
+from bmad_plus.packs.listing import MOST_BYTES, FolderFiles, OriginListing, is_plain_path
+from bmad_plus.packs.pack import ENTRY, PackFile
+
+COPIES = "_repository"  # the folder in a skill for the files that its pages link to
+_MOST_COPIES = 200
+_LINK = verbose(r"""
+    `[^`]*` |                                  # code, which links to nothing
+    (?: \]\( | ^\ {0,3}\[[^\]^]+\]:\ )\ *     # inline, or a definition
+    (?: <(?P<bracketed>[^<>#?]+)[^<>]*> | (?P<bare>[^\s()<>#?]+) )
+    """)
+_NOT_A_FILE = regex(r"[A-Za-z][\w+.-]*:|[/~$]|.*\{")
+_NAME = r"[a-z0-9]+(?:-[a-z0-9]+)*+"
+_CALL = verbose(rf"""
+    (?: [a-z]: | (?<![^\s`*"'(\[])[/$@] | \b(?:skills|agents|commands)/ )({_NAME})(?![\w-])  # plugin:x, /x, $x
+    | (?<![\w-])({_NAME})[`*"'\]]*\ (?i:skill|sub-?agent|agent|command)\b                    # the x skill
+    # use `x`
+    | \b(?i:skills?|sub-?agent\w*|agent|use|run|invoke|load|call)[ :=*(]+[`*"'(]({_NAME})[`*"')]
+    | \b(?i:skills?|use|run|invoke|load|call)[ :]+([a-z0-9]+-{_NAME})                        # use x-y
+    | [`*]([a-z0-9]+-{_NAME})[`*]                                                            # `x-y`
+    """)
+_DECLARED = regex(r"(?im)^( *)[\w-]*(?:requir|depend|skills|needs|agent)[\w-]*:(.*(?:\n\1[ -].*)*)")
+# Each kind of a plugin's parts, with its key in the plugin's manifest and its usual places.
+_PARTS = {
+    "command": ("commands", "commands"),
+    "subagent": ("agents", "agents"),
+    "hook": ("hooks", "hooks/hooks.json"),
+    "server": ("mcpServers lspServers", ".mcp.json .lsp.json"),
+    "script": ("", "bin scripts"),
+}
+
+
+class Link(NamedTuple):
+    line: int
+    span: tuple[int, int]  # of the path, in the line
+    path: str  # from the folder from which the page's own path is given
+
+
+def links(page: str, text: str) -> Iterator[Link]:
+    """Yield each link from a Markdown page to a file."""
+    markdown = scan(text)
+    for number, (line, kind) in enumerate(zip(markdown.lines, markdown.kinds, strict=True), 1):
+        for link in () if kind == CODE else _LINK.finditer(line):
+            if (form := link.lastgroup) and not _NOT_A_FILE.match(link[form]):
+                yield Link(number, link.span(form), resolved(page, unquote(link[form])))
+
+
+def resolved(page: str, target: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(page), target))
+
+
+def names_called(text: str) -> list[str]:
+    """Return the words that a page uses as it would the name of a skill, a command or a subagent."""
+    declared = " ".join(value for _, value in _DECLARED.findall(frontmatter.split(text)[0] or ""))
+    return [*re.findall(_NAME, declared), *map("".join, _CALL.findall(text))]
+
+
+def with_linked_files(
+    origin: OriginListing, folder: str, found: FolderFiles
+) -> tuple[FolderFiles, dict[str, str | None]]:
+    """Add the files of the origin that a skill's pages link to, and point each link at what is installed.
+
+    Also return the original text of each page that was changed.
+    """
+    files, originals = dict(found.files), dict[str, str | None]()
+    copies: dict[str, str] = {}  # the path in the origin, by the path in the skill
+    pending = [path for path in files if path.lower().endswith(".md")]
+    for page in pending:  # grows, since a copied page may link to others
+        document = files[page].document
+        if not (document and (page in copies or "../" in document.text)):
+            continue
+        source, lines = copies.get(page, posixpath.join(folder, page)), list(scan(document.text).lines)
+        for link in reversed(list(links(source, document.text))):
+            if link.path.startswith("../") and origin.prefix and (whole := origin.whole()):
+                return with_linked_files(whole, posixpath.join(origin.prefix, folder).strip("/"), found)
+            place = _place_of(origin, folder, link.path)
+            if place == f"{COPIES}/{link.path}":
+                new = [path for path in _files_at(origin, link.path) if f"{COPIES}/{path}" not in files]
+                sizes = [origin.items[path].size for path in (*copies.values(), *new)]
+                if len(sizes) > _MOST_COPIES or sum(sizes) > MOST_BYTES // 2:
+                    continue
+                for path, data in zip(new, origin.read(new), strict=True):
+                    files[f"{COPIES}/{path}"] = PackFile(data, origin.items[path].is_executable)
+                    copies[f"{COPIES}/{path}"] = path
+                # A page at the top, such as the README, links to everything.
+                pending += [f"{COPIES}/{path}" for path in new if path.endswith(".md") and "/" in path]
+            if place and place != resolved(page, posixpath.relpath(f"/{link.path}", f"/{source}/..")):
+                (start, end), line = link.span, lines[link.line - 1]
+                target = quote(posixpath.relpath(f"/skill/{place}", f"/skill/{page}/.."))
+                lines[link.line - 1] = line[:start] + target + line[end:]
+        if (text := "".join(lines)) != document.text:
+            originals[page] = (files[page].data or b"").decode("utf-8", "replace")
+            files[page] = files[page]._replace(data=document.encode(text))
+    linked, copied_in = [*found.linked, *copies], sorted({*found.copied_in, *copies.values()})
+    return FolderFiles(dict(sorted(files.items())), linked, found.left_out, copied_in), originals
+
+
+def plugin_of(origin: OriginListing, folder: str) -> discovery.Plugin | None:
+    """Return the plugin that a skill is part of."""
+    listed = {plugin.root: plugin for plugin in origin.remembered(discovery.plugins)}
+    for root in (folder, *reversed(discovery.enclosing_folders(folder))):
+        if root in listed or origin.has_file(posixpath.join(root, discovery.PLUGIN_FILE)):
+            return listed.get(root) or discovery.Plugin(root, discovery.manifest_at(origin, root))
+    return None
+
+
+def parts_of(origin: OriginListing, plugin: discovery.Plugin) -> dict[str, list[str]]:
+    """Return the names of a plugin's commands, subagents, hooks, servers and scripts, by kind."""
+    parts = {}
+    for kind, (keys, usual) in _PARTS.items():
+        places, names = usual.split(), []
+        for value in map(plugin.manifest.get, keys.split()):
+            given = value if isinstance(value, list) else [value]
+            places += [place for place in given if isinstance(place, str)]
+            names += [str(name) for table in given if isinstance(table, Mapping) for name in table]
+        paths = [p for at in places for p in _files_at(origin, resolved(f"{plugin.root}/", at).lstrip("/"))]
+        if kind in ("command", "subagent"):
+            paths = [path.removesuffix(".md") for path in paths if path.endswith(".md")]
+        parts[kind] = list(dict.fromkeys([*names, *map(posixpath.basename, paths)]))
+    return {kind: names for kind, names in parts.items() if names}
+
+
+def _files_at(origin: OriginListing, path: str) -> list[str]:
+    found = [path, *origin.items.below(path)] if path else []
+    return [path for path in found if origin.has_file(path) and is_plain_path(path)]
+
+
+def _place_of(origin: OriginListing, folder: str, path: str) -> str:
+    """Return where a path of the origin is once installed, from the skill's folder. Nothing if nowhere."""
+    if not folder or f"{path}/".startswith(f"{folder}/"):
+        return posixpath.relpath(f"/{path}", f"/{folder}") if not path.startswith("..") else ""
+    for above in (*discovery.enclosing_folders(path)[1:], path):
+        if other := discovery.offer_at(origin, above, ""):
+            return f"../{other.name}{path.removeprefix(above)}"
+    inside = _files_at(origin, path)
+    has_skills = any(posixpath.basename(file) == ENTRY for file in inside)
+    return f"{COPIES}/{path}" if inside and not has_skills else ""
