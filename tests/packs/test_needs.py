@@ -75,7 +75,9 @@ def test_a_plugins_other_parts_are_named():
     write("../origin/kit/.claude-plugin/plugin.json", '{"mcpServers": {"db": {}}}')
     for path in ("agents/checker.md", "commands/ship.md", "hooks/hooks.json", "bin/go.sh"):
         write(f"../origin/kit/{path}")
-    review = reviewed()
+    git("init", "-q", cwd="../origin")
+    release()
+    review = reviewed(origin=url())
     parts = ["commands: ship", "subagents: checker", "hooks: hooks.json", "servers: db", "scripts: go.sh"]
     assert review["pluginPartsLeftOut"] == parts
     assert [warning["kind"] for warning in review["warnings"]] == ["part_missing", "file_missing"]

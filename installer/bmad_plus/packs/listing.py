@@ -158,7 +158,7 @@ def read_files(listing: OriginListing, folder: str) -> FolderFiles:
     prefix, items = f"{folder}/" if folder else "", listing.items
     own = items.below(folder)
     check_size(folder, [items[path].size for path in own])
-    real, left_out = {}, {}
+    real, left_out = dict[str, str](), dict[str, ItemKind]()
     for path in own:
         if reached := _files_behind(listing, path, _MOST_LINK_HOPS):
             real |= {name.removeprefix(prefix): at for name, at in reached.items()}
@@ -248,7 +248,7 @@ def _files_behind(listing: OriginListing, path: str, hops: int) -> dict[str, str
             return {}
         # In a linked folder only one more link is followed, since each could multiply the files.
         inside = [(name, min(hops - 1, 1)) for name in listing.items.below(end)]
-        found = {}
+        found: dict[str, str] = {}
         for name, left in inside or [(end, hops - 1)]:
             found |= {
                 path + at.removeprefix(end): to for at, to in _files_behind(listing, name, left).items()

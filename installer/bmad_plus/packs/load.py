@@ -8,7 +8,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import inline
 from bmad_plus.formats import managed_block
 from bmad_plus.packs import needs
-from bmad_plus.packs.discovery import Offer
+from bmad_plus.packs.discovery import Offer, Plugin
 from bmad_plus.packs.listing import ItemKind, OriginListing, read_files
 from bmad_plus.packs.pack import (
     ENTRY,
@@ -30,7 +30,8 @@ _LICENCE_NAMES = ("license", "licence", "copying")
 class LoadedPack(NamedTuple):
     pack: Pack
     offer: Offer
-    listing: OriginListing
+    listing: OriginListing  # for its paths; once the download is gone, its files cannot be read
+    plugin: Plugin | None  # that it is part of
     left_out: dict[str, ItemKind]  # what the folder holds that cannot be installed
     licence_file: tuple[str, str] | None  # its path and its text
     questions: list[str]
@@ -58,7 +59,15 @@ def load(
     )
     pack = Pack(offer.name, origin, listing.commit, offer.name, found.files, provenance=provenance)
     loaded = LoadedPack(
-        pack, offer, listing, found.left_out, _licence_file(listing, offer.folder), [], {}, found.copied_in
+        pack,
+        offer,
+        listing,
+        needs.plugin_of(listing, offer.folder),
+        found.left_out,
+        _licence_file(listing, offer.folder),
+        [],
+        {},
+        found.copied_in,
     )
     if offer.is_template:
         loaded = _render(loaded, asked)

@@ -23,12 +23,14 @@ _LINK = verbose(r"""
 _NOT_A_FILE = regex(r"[A-Za-z][\w+.-]*:|[/~$]|.*\{")
 _NAME = r"[a-z0-9]+(?:-[a-z0-9]+)*+"
 _CALL = verbose(rf"""
-    (?: [a-z]: | (?<![^\s`*"'(\[])[/$@] | \b(?:skills|agents|commands)/ )({_NAME})(?![\w-])  # plugin:x, /x, $x
-    | (?<![\w-])({_NAME})[`*"'\]]*\ (?i:skill|sub-?agent|agent|command)\b                    # the x skill
-    # use `x`
-    | \b(?i:skills?|sub-?agent\w*|agent|use|run|invoke|load|call)[ :=*(]+[`*"'(]({_NAME})[`*"')]
-    | \b(?i:skills?|use|run|invoke|load|call)[ :]+([a-z0-9]+-{_NAME})                        # use x-y
-    | [`*]([a-z0-9]+-{_NAME})[`*]                                                            # `x-y`
+    # plugin:x, /x, $x and skills/x
+    (?: [a-z]: | (?<![^\s`*"'(\[])[/$@] | \b(?:skills|agents|commands)/ )({_NAME})(?![\w-])
+    # the x skill
+    | (?<![\w-])({_NAME})[`*"'\]]*\ (?i:skill|sub-?agent|agent|command)\b
+    # use `x`, and Skill(x)
+    | \b(?i:skills?|sub-?agent\w*|agent|use|run|invoke|load|call)[ :=*(]*[`*"'(]({_NAME})[`*"')]
+    # use x-y, and `x-y`: a name with a hyphen is seldom a plain word
+    | (?: \b(?i:skills?|use|run|invoke|load|call)[ :]+ | [`*] )([a-z0-9]+-{_NAME})
     """)
 _DECLARED = regex(r"(?im)^( *)[\w-]*(?:requir|depend|skills|needs|agent)[\w-]*:(.*(?:\n\1[ -].*)*)")
 # Each kind of a plugin's parts, with its key in the plugin's manifest and its usual places.

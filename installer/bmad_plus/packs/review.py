@@ -143,9 +143,8 @@ def review(
     for path, kind in loaded.left_out.items():
         flaws.append(PackFlaw(_LEFT_OUT.get(kind, FlawKind.FILE_LEFT_OUT), path))
     folder = loaded.offer.folder_name
-    plugin = needs.plugin_of(loaded.listing, loaded.offer.folder)
     beside = discovery.Plugin(f"/{loaded.offer.folder}".rpartition("/skills/")[0].lstrip("/"), {})
-    parts = needs.parts_of(loaded.listing, plugin or beside)
+    parts = needs.parts_of(loaded.listing, loaded.plugin or beside)
     unmet: dict[tuple[FlawKind, object], PackFlaw] = {}
     for page, text in _pages(pack):
         for kind, *facts in _needs(loaded, page, text, offered, parts):
@@ -165,7 +164,7 @@ def review(
         [*flaws, *_odd_files(pack)],
         _commands(entry_text(pack.files)),
         loaded.copied_in,
-        [f"{kind}s: {', '.join(names)}" for kind, names in parts.items() if plugin],
+        [f"{kind}s: {', '.join(names)}" for kind, names in parts.items() if loaded.plugin],
         loaded.messages,
     )
 

@@ -272,8 +272,8 @@ async def _ask_for_roots(context: Context[Any, Any]) -> str | InputRequiredResul
         return InputRequiredResult(input_requests={_ROOTS_KEY: ListRootsRequest()})
     elif isinstance(listed := context.input_responses.get(_ROOTS_KEY), ListRootsResult):
         uris = [str(root.uri) for root in listed.roots]
-    places = filter(None, map(_path_of, uris))
-    folders = (os.path.dirname(place) if os.path.isfile(place) else place for place in places)
+    places = sorted(filter(None, map(_path_of, uris)), key=os.path.isdir, reverse=True)
+    folders = (place if os.path.isdir(place) else os.path.dirname(place) for place in places)
     return next(filter(project_at, folders), None)
 
 
