@@ -30,7 +30,7 @@ CREATE TABLE IF NOT EXISTS entries (
     number INTEGER PRIMARY KEY, file INTEGER, part TEXT, line INTEGER, content_digest TEXT,
     id TEXT, type TEXT, shared_id TEXT, shape TEXT, date TEXT, title TEXT,
     own_status TEXT, status TEXT, replaced_by INTEGER, length INTEGER, passage_count INTEGER,
-    instant REAL, sequence INTEGER, branch TEXT, is_pinned INTEGER, reviewed TEXT,
+    instant REAL, sequence INTEGER, branch TEXT, is_pinned INTEGER, reviewed TEXT, firmness INTEGER,
     is_imported INTEGER DEFAULT 0);
 CREATE INDEX IF NOT EXISTS entries_by_file ON entries (file);
 CREATE INDEX IF NOT EXISTS entries_by_id ON entries (id);
@@ -44,6 +44,9 @@ CREATE INDEX IF NOT EXISTS mentions_by_entry ON mentions (entry);
 CREATE TABLE IF NOT EXISTS paths (entry INTEGER, target TEXT, leaf TEXT, is_listed INTEGER);
 CREATE INDEX IF NOT EXISTS paths_by_entry ON paths (entry);
 CREATE INDEX IF NOT EXISTS paths_by_leaf ON paths (leaf);
+CREATE TABLE IF NOT EXISTS quotes (entry INTEGER, quote TEXT, word TEXT);
+CREATE INDEX IF NOT EXISTS quotes_by_entry ON quotes (entry);
+CREATE INDEX IF NOT EXISTS quotes_by_word ON quotes (word);
 CREATE TABLE IF NOT EXISTS memos (
     scope TEXT, subject TEXT, purpose TEXT, inputs TEXT, value TEXT, checksum INTEGER,
     PRIMARY KEY (scope, subject, purpose));

@@ -15,6 +15,7 @@ _PASSAGES_WITH_ENTRIES = f"FROM passages CROSS JOIN entries e ON e.number = pass
 
 class Totals(NamedTuple):
     notes: int = 0
+    entries: int = 0
     passages: int = 0
     mean_length: float = 0
 
@@ -26,6 +27,7 @@ class Group(NamedTuple):
     last_day: str | None = None
     types: frozenset[NoteType] = frozenset()
     is_current: bool = False
+    is_rule: bool = False
 
 
 class Hit(NamedTuple):
@@ -62,7 +64,7 @@ class Finder:
         self._has_other_groups = bool(self._rows(f"SELECT 1 FROM totals WHERE NOT {self._in_groups}"))
 
     def totals(self) -> Totals:
-        sql = "SELECT sum(notes), sum(passages), total(length) / sum(entries) FROM totals"
+        sql = "SELECT sum(notes), sum(entries), sum(passages), total(length) / sum(entries) FROM totals"
         (row,) = self._rows(f"{sql} WHERE {self._in_groups}")
         return Totals(*row) if row[1] else Totals()
 
@@ -74,6 +76,11 @@ class Finder:
         # What an earlier command indexed besides, such as the journal, must not change a word's weight.
         sql = f"SELECT count(*) {_PASSAGES_WITH_ENTRIES} WHERE passages MATCH ? AND {self._in_groups}"
         return {term: count for term in terms for (count,) in self._rows(sql, (any_term([term]),)) if count}
+
+    def entries_with(self, terms: list[str]) -> int:
+        """Count the entries that hold any of the terms."""
+        sql = f"SELECT count(DISTINCT e.number) {_PASSAGES_WITH_ENTRIES} WHERE passages MATCH ?"
+        return int(self._rows(f"{sql} AND {self._in_groups}", (any_term(terms),))[0][0])
 
     def terms_starting(self, start: str, most: int) -> list[str]:
         sql = "SELECT term FROM frequencies WHERE term >= ? AND term < ? LIMIT ?"
@@ -120,6 +127,7 @@ class Finder:
             "e.date <= :last_day": group.last_day,
             f"e.type IN {among(group.types)}": group.types,
             IS_CURRENT: group.is_current,
+            "e.firmness": group.is_rule,
         }
         return " AND ".join(test for test, is_given in tests.items() if is_given)
 

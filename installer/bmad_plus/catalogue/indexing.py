@@ -13,9 +13,9 @@ from bmad_plus.catalogue import database
 from bmad_plus.catalogue.database import POSITION_BITS, DamagedError, MemoScope, among
 from bmad_plus.catalogue.fulltext import any_term, split_passages
 from bmad_plus.formats.markdown import scan
-from bmad_plus.language import terms
-from bmad_plus.notes import fields, handoff, ids, naming, references, supersedes
-from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status
+from bmad_plus.language import rules, terms
+from bmad_plus.notes import fields, handoff, ids, naming, quotes, references, supersedes
+from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.notes.reader import incremental, parse
 from bmad_plus.notes.reader.incremental import EntrySpan, Reading
 from bmad_plus.notes.supersedes import Target
@@ -26,7 +26,7 @@ from bmad_plus.sources.sources import Source, SourceGroup
 
 _PAGE_CACHE_KIB = 16 * 1024
 _FEWEST_SPANS_KEPT = 20  # a file with fewer entries is quickly parsed whole
-_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins", "paths")
+_TABLES_BY_ENTRY = ("texts", "names", "claims", "mentions", "origins", "paths", "quotes")
 _ID = regex(r" \(id ([0-9a-f]{10})\)")
 _TARGET = "e.number, e.type, e.part, e.file, e.date"
 
@@ -99,6 +99,7 @@ class Writer:
             branch=file.source.branch or handoff.branch_of(front),
             is_pinned=marks.is_pinned,
             reviewed=marks.reviewed,
+            firmness=rules.firmness(entry.title, entry.text),
         )
         self._insert(
             "texts",
@@ -132,6 +133,8 @@ class Writer:
             self._insert("mentions", entry=row, **mention._asdict())
         for path in references.find_paths(entry.text, listed_paths):
             self._insert("paths", entry=row, target=path.target, leaf=path.leaf, is_listed=path.is_listed)
+        for quote in quotes.find_quotes(entry.text) if entry.type in KNOWLEDGE else ():
+            self._insert("quotes", entry=row, quote=quote, word=quotes.lookup_word(quote))
 
     def replace_notes(self, file_number: int, file: ListedFile, text: str) -> None:
         """Index a file's new text. Entries that read as before keep their rows."""

@@ -10,7 +10,7 @@ from bmad_plus.base.text import composed
 from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
 from bmad_plus.catalogue.database import among
 from bmad_plus.guards.rule import BANS
-from bmad_plus.notes.entry import RETIRED, Entry, Level, NoteType, Shape, Status
+from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Shape, Status
 from bmad_plus.notes.references import Mention, MentionKind, NamedPath, covers_any
 from bmad_plus.sources.sources import SourceGroup, level_of
 
@@ -181,6 +181,29 @@ def perhaps_naming(catalogue: Catalogue, path: str) -> list[Entry]:
     by_anchor = "SELECT CAST(subject AS INTEGER) FROM memos WHERE purpose = ? AND instr(value, ?)"
     condition = f"{_IS_ABOUT_CODE} AND (e.number IN ({by_leaf} UNION {by_anchor}) OR e.number IN ({by_glob}))"
     return catalogue.where(condition, [*leaves, ANCHORS, json.dumps(path)])
+
+
+def rules(catalogue: Catalogue) -> dict[int, int]:
+    """Return the firmness of each entry that is worded as a rule, by its number."""
+    return dict(catalogue.database.rows("SELECT number, firmness FROM entries WHERE firmness"))
+
+
+def quotes_under(catalogue: Catalogue, words: Iterable[str]) -> list[tuple[int, str, str]]:
+    """Return the quotes that are stored under these words, each after its note's number and title."""
+    return catalogue.database.rows(
+        "SELECT e.number, e.title, q.quote FROM quotes q CROSS JOIN entries e ON e.number = q.entry "
+        f"WHERE q.word IN (SELECT value FROM json_each(?)) AND {catalogue.in_scope} AND {IS_CURRENT}",
+        (json.dumps(list(words)),),
+    )
+
+
+def titled_with(catalogue: Catalogue, text: str) -> list[tuple[int, str]]:
+    """Return the number and title of each current note whose title has the text."""
+    return catalogue.database.rows(
+        "SELECT e.number, e.title FROM entries e WHERE instr(lower(e.title), lower(?)) "
+        f"AND e.type IN {among(KNOWLEDGE)} AND {catalogue.in_scope} AND {IS_CURRENT}",
+        (text,),
+    )
 
 
 def sessions(catalogue: Catalogue) -> list[SessionFacts]:

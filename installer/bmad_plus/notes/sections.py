@@ -161,6 +161,12 @@ def make_gist(entry: Entry) -> str:
     return f"{title}: {shorten(point, _GIST_LENGTH)}"
 
 
+def conclusion(entry: Entry) -> str:
+    """Return the value of a field such as Lesson or Decision, if the entry has one."""
+    labelled = fields.labelled(_readable_body(entry))
+    return next((fields.whole_value(found) for name, found in labelled if name in _MAIN_POINT_LABELS), "")
+
+
 def title_of(entry: Entry, longest: int) -> str:
     return shorten(make_gist(entry) if entry.shape in (Shape.ITEM, Shape.ROW) else entry.title, longest)
 
@@ -230,14 +236,16 @@ def _own_lines(markdown: Markdown, section: Section) -> list[int]:
     return [n for n in range(section.start, section.own_end) if markdown.kinds[n] in (TEXT, CODE)]
 
 
-def main_point(entry: Entry) -> str:
-    """Return the value of a field such as Lesson or Decision, or else the body's paragraphs."""
+def _readable_body(entry: Entry) -> str:
     body = entry.body if len(entry.body) <= _LONGEST_BODY_READ else f"{entry.body[:_LONGEST_BODY_READ]}…"
-    body = without_conflict_markers(body)
-    for name, found in fields.labelled(body):
-        if name in _MAIN_POINT_LABELS:
-            return fields.whole_value(found)
-    markdown = scan(body, entry.shape == Shape.FILE)
+    return without_conflict_markers(body)
+
+
+def main_point(entry: Entry) -> str:
+    """Return the entry's conclusion, or else the body's paragraphs."""
+    if concluded := conclusion(entry):
+        return concluded
+    markdown = scan(_readable_body(entry), entry.shape == Shape.FILE)
     points = paragraphs(markdown, 0, len(markdown.lines))
     said = (fields.content(point, _LABELS_LEFT_OUT) for point in points if not replacement_claims(point))
     return " / ".join(filter(str.strip, said))

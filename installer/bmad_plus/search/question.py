@@ -13,7 +13,7 @@ from bmad_plus.catalogue.fulltext import Finder
 from bmad_plus.language import dates, terms
 from bmad_plus.language.dates import Period
 from bmad_plus.language.words import FRAMES
-from bmad_plus.search.scorer import Word, rarity
+from bmad_plus.search.scorer import Word, rarity, relatives
 
 _SHORTEST_WORD = 4
 _LENGTH_FOR_TWO_EDITS = 9
@@ -21,7 +21,6 @@ _MOST_CANDIDATES = 4
 _MOST_WORDS = 48
 _MOST_UNKNOWN_WORDS = 12  # each is compared with the whole vocabulary
 _TYPO_WEIGHT = 0.7
-_SHORTEST_ROOT, _LONGEST_ENDING, _MOST_RELATIVES = 4, 2, 12
 
 
 class Question(NamedTuple):
@@ -83,7 +82,7 @@ def _look_up(
             corrections[word] = " or ".join(near)
         if counts:
             weight *= rarity(sum(counts.values()), total)
-            words[word] = Word(tuple(counts), weight, _relatives(finder, counts))
+            words[word] = Word(tuple(counts), weight, relatives(finder, counts))
     return words, {word: near for word, near in corrections.items() if word in words}
 
 
@@ -107,17 +106,6 @@ def _symbols(text: str) -> list[str]:
         for piece in trimmed
         if len(piece) > 1 and re.search(r"[.+#@$/\\_=<>&|?!*%^~:]|^-", piece)
     ][:8]
-
-
-def _relatives(finder: Finder, stems: Collection[str]) -> tuple[str, ...]:
-    """Return related terms that stemming leaves apart, such as "config" and "configuration"."""
-    stem = min(stems, key=len)
-    if len(stem) < _SHORTEST_ROOT or not stem.isalpha():
-        return ()
-    root = stem[: max(_SHORTEST_ROOT, len(stem) - _LONGEST_ENDING)]
-    longer = finder.terms_starting(root, _MOST_RELATIVES)
-    shorter = [stem[:length] for length in range(max(_SHORTEST_ROOT, len(stem) - 5), len(root))]
-    return tuple(term for term in (*shorter, *longer) if term not in stems)
 
 
 def _unmatched(subject: str, language: str, found: Collection[str]) -> list[str]:

@@ -6,7 +6,7 @@ docs/performance.md has the results.
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line
 from bmad_plus.catalogue import fulltext
 from bmad_plus.formats import frontmatter
-from bmad_plus.notes.entry import Entry
+from bmad_plus.notes.entry import Entry, Shape
 
 # Lengths, in terms, of the stretches in which the question's words are looked for together.
 _WINDOWS = ((12, 0.35), (45, 0.4))
@@ -25,6 +25,7 @@ _RELATIVE_WEIGHT = 0.4
 # A note tends to open with its subject.
 _OPENING_TERMS, _OPENING_WEIGHT = 15, 0.25
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.6
+_SHORTEST_ROOT, _LONGEST_ENDING, _MOST_RELATIVES = 4, 2, 12
 _EXCERPT_LENGTH = 320
 _NEXT_SENTENCES_SHARE = 0.25
 _SENTENCE = regex(
@@ -51,6 +52,17 @@ def rarity(count: int, total: int) -> float:
     """Return how much finding a word says, if `count` of all the passages hold it."""
     count = min(count, total)
     return math.log(1 + (total - count + 0.5) / (count + 0.5))
+
+
+def relatives(finder: fulltext.Finder, stems: Collection[str]) -> tuple[str, ...]:
+    """Return related terms that stemming leaves apart, such as "config" and "configuration"."""
+    stem = min(stems, key=len)
+    if len(stem) < _SHORTEST_ROOT or not stem.isalpha():
+        return ()
+    root = stem[: max(_SHORTEST_ROOT, len(stem) - _LONGEST_ENDING)]
+    longer = finder.terms_starting(root, _MOST_RELATIVES)
+    shorter = [stem[:length] for length in range(max(_SHORTEST_ROOT, len(stem) - 5), len(root))]
+    return tuple(term for term in (*shorter, *longer) if term not in stems)
 
 
 class Match(NamedTuple):
@@ -117,6 +129,19 @@ class Scorer:
 def best_excerpt(entry: Entry, passage: int, worth: Callable[[str], float]) -> str:
     """Return the best sentence near the passage, with those that follow it while there is room."""
     return _best(entry, fulltext.around_passage(entry.text, passage), worth)
+
+
+def matching_part(entry: Entry, worth: Callable[[str], float], passages: Collection[int] = ()) -> str:
+    """Return the best sentences of these passages, or of all. The title and the keywords do not count."""
+    texts = fulltext.split_passages(entry.text)
+
+    def own_worth(text: str) -> float:
+        lines = text.replace(entry.ref, "", entry.shape == Shape.SECTION).split("\n")
+        return worth(" ".join(line for line in lines if not line.startswith(_NO_CONTINUATION)))
+
+    best = max(passages or range(len(texts)), key=lambda passage: own_worth(texts[passage]))
+    part = best_excerpt(entry, best, own_worth)
+    return part if own_worth(part) else ""
 
 
 def opening(entry: Entry, passage: int) -> str:

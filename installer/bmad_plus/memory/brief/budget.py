@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bmad_plus.base.text import inline, plural, shorten
 
-DEFAULT_BUDGET, SMALLEST_BUDGET = 8000, 200
+DEFAULT_BUDGET, SUBAGENT_BUDGET, SMALLEST_BUDGET = 8000, 2000, 200
 _LONGEST_LINE = 600
 _USUAL_SHARE = 5
 _SHORT_NOTICE = len("\nLeft out to fit: 1000000 lines.\n")
@@ -55,6 +55,7 @@ class Priority(IntEnum):
     QUESTIONS = auto()
     NAME = auto()
     MORE_PINNED = auto()
+    RULES = auto()
     LESSON_TITLES = auto()
     MORE_RELEVANT = auto()
     IDENTITY = auto()
@@ -70,8 +71,9 @@ class Priority(IntEnum):
     MORE_CONTEXT = auto()
     OTHER_CONTEXT = auto()
     STACK_PREFERENCES = auto()
-    COMMITS = auto()
+    MORE_RULES = auto()
     TITLES = auto()
+    COMMITS = auto()
     THE_REST = auto()
 
     @property
@@ -92,6 +94,7 @@ class Line(NamedTuple):
     position: int = 0  # in its list; at one priority, the lists take turns
     note: Note | None = None
     is_in_full: bool = False
+    is_standing: bool = False  # a rule, which holds whatever the task
 
     def in_full(self) -> "Line":
         if self.note is None or self.is_in_full:
