@@ -42,7 +42,7 @@ _PARTLY = any_of(WORDS.partly)
 _PIECE = any_of(WORDS.pieces)
 _ONLY = any_of(WORDS.only)
 _WORD = rf"(?! (?:{_REMARK_OPENERS}) \b ) [^\W\d]++ [ '’`*-]++"
-_RECORD = r"(?: \[[^\]]*\] \( [^)]* \) | \b [a-z]{1,6} [-‑ ]? \#? \d+ \b )"  # a link, or a code such as ADR-7
+_RECORD = r"(?: \[[^\]]*\] \( [^)]* \) | \b (?-i:[A-Z]{1,6}|adr) [-‑ ]? \#? \d+ \b )"  # a link, or ADR-7
 _VERB = verbose(rf"""(?im)
     (?: (?<![a-z]) (?:{_SUPERSEDES})
       # "Replaces" is an everyday word, so it must open a sentence or follow "this decision".
@@ -61,7 +61,7 @@ _PARTLY_AFTER = verbose(rf"""(?i)
   | ^ (?:{_WORD}){{0,6}} (?:{_PIECE}) [ ] (?:{_WORD}){{1,5}}? {_RECORD}  # the retry part of ADR-7
   | ^ [\w'’ ]{{0,8}}? {_RECORD} (?:
         ,? [ ]? \(? (?: § | (?:{_PIECE}) [ ] \d ) | ['’]s [ ] \w  # ADR-7 section 2, ADR-7's retry rule
-      | [ ] \(? (?:{_WORD}){{0,6}} (?:{_ONLY}) \b                    # ADR-7 for retries only
+      | ,? [ ] \(? (?: (?:{_ONLY}) [ ] | (?:{_WORD}){{0,6}} (?:{_ONLY}) \W*$ )  # ADR-7 for retries only
       | .* \b (?:{_PIECE}) [ ] (?:{_ONLY}) \b )""")
 
 _OPENING_ARTICLES = regex(r"(?i)^\W*(?:(?:the|la|el|al?|o|die|den|il)\s+)*(?:l['’])?")

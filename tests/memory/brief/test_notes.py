@@ -65,6 +65,8 @@ def test_many_notes_get_titles_and_few_get_their_gists(crowded):
     [
         "## Archive — 2026-07-13\nStop firing.\n### Next steps\n- Stop firing.\n",
         "## [ARCHIVED] Known Issues\n- Stop firing.\n",
+        "## Archive Sam — 2026-03-13\nStop firing.\n",
+        "## Archive précédente\nStop firing.\n",
         "## Known Issues\n- [ARCHIVED] Stop firing.\n- ~~Stop firing.~~\n### Archived\n- Stop firing.\n",
         "## Known Issues\n<<<<<<< Stop\n- Ours\n||||||| base\n- Stop.\n=======\n- Theirs\n>>>>>>> Stop\n",
     ],
@@ -76,3 +78,8 @@ def test_what_no_longer_holds_is_not_the_state_of_things(outdated):
     assert "A tarball." in shown
     assert "Stop" not in shown
     assert "====" not in shown
+
+
+def test_a_row_is_shown_with_its_topic(memory):
+    note("decisions.md", "| # | Topic | Decision |\n|---|---|---|\n| 1 | Who opens | The manager |\n")
+    assert "Who opens: The manager" in cli("memory", "brief").out
