@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import wraps
 from typing import Any
 
 import click
 
 from bmad_plus.base import files
+from bmad_plus.guards import rule
 from bmad_plus.language import dates
 
 Function = Callable[..., None]
@@ -91,6 +93,21 @@ def text(value: str) -> str:
 def texts(flag: str, description: str, metavar: str | None = None) -> Callable[[Function], Function]:
     """Make an option that takes a text, and may be repeated."""
     return click.option(flag, type=text, multiple=True, metavar=metavar, help=description)
+
+
+def guard_fields(function: Function) -> Function:
+    """Add a flag for each field of a guard. What they are given joins the command's `fields`."""
+    names = {name.lower().replace(" ", "_"): name for name in rule.FIELDS}
+
+    @wraps(function)
+    def with_fields(*arguments: Any, fields: tuple[tuple[str, str], ...], **given: Any) -> None:
+        patterns = {name: given.pop(key) or None for key, name in names.items()}
+        function(*arguments, fields=fields + rule.as_fields(patterns), **given)
+
+    command: Function = with_fields
+    for key, name in reversed(names.items()):
+        command = texts(f"--{key.replace('_', '-')}", f"{rule.FIELDS[name]} Repeatable.", "PATTERN")(command)
+    return command
 
 
 def field(value: str) -> tuple[str, str]:

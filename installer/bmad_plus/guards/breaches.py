@@ -96,7 +96,7 @@ def covering(patterns: Iterable[str], path: str) -> str | None:
 def _covers(pattern: str, path: str) -> bool:
     names = path.rstrip("/").split("/")
     is_anchored = "/" in pattern.rstrip("/")
-    parts = re.sub(r"/\*\*$", "/*", pattern.removeprefix("./")).strip("/").split("/")
+    parts = re.sub(r"(?<![^/])\*\*/?$", "**/*", pattern.removeprefix("./")).strip("/").split("/")
     depths = {0} if is_anchored else set(range(len(names)))  # how many names the parts so far can take up
     for part in parts:
         if part == "**":

@@ -134,7 +134,8 @@ def _has_words(words: list[str], command: Command, from_start: bool) -> bool:
         if values := [value for flag in flags for value in _values_of(flag, given, command)]:
             continue
         for position, (operand, may_be_a_value) in enumerate(operands):
-            if _is_like(word, operand) or (is_next and other_names.get(operand) in choices):
+            is_other_name = is_next and other_names.get(operand) in choices
+            if is_other_name or (operand not in flags and _is_like(word, operand)):
                 operands, is_next = operands[position + 1 :], from_start and operand in _GROUPS
                 break
             if is_next and not may_be_a_value and re.fullmatch(r"[a-z][\w:|-]*", word):

@@ -13,7 +13,14 @@ from bmad_plus.notes.entry import Entry, NoteType, Shape, Status
 RUN, EDIT, CREATE, ADD = "Never run", "Never edit", "Never create", "Never add"
 ONLY_IN, WITHOUT = "Only in", "Without"
 BANS = (RUN, EDIT, CREATE, ADD)
-FIELDS = (*BANS, ONLY_IN, WITHOUT)
+FIELDS = {
+    RUN: "Refuse a command with these words, as in `git push -f|--force`.",
+    EDIT: "Refuse to change, move or delete these files, named as in .gitignore.",
+    CREATE: "Refuse a new file, named likewise.",
+    ADD: "Refuse an added line with this text, or this /regular expression/.",
+    ONLY_IN: "Refuse added lines only in these files.",
+    WITHOUT: "Excuse a command with these words, or a commit that also changes this file.",
+}
 
 _MAY_BAN = regex(r"(?i)never[\s_-](?:run|edit|create|add)")
 # The list ends where prose begins, so that "`npm`, use `pnpm`" does not ban pnpm.
@@ -111,7 +118,7 @@ def describe(rule: Rule) -> str:
 
 def without_fields(text: str) -> str:
     """Return a guard's text with the lines of its patterns blanked, so that what is left is prose."""
-    return _FIELD_LINES.sub(lambda found: re.sub(".", " ", found[0]), text)
+    return _FIELD_LINES.sub(lambda found: re.sub(".", " ", found[0]), text) if _MAY_BAN.search(text) else text
 
 
 def expression(pattern: str) -> str | None:

@@ -19,7 +19,8 @@ from bmad_plus.notes.entry import CodeLinks, Entry
 from bmad_plus.notes.references import NamedPath
 
 if TYPE_CHECKING:
-    from bmad_plus.memory.drift import Resolver
+    from bmad_plus.guards import rule
+from bmad_plus.memory.drift import Resolver
 
 _SECONDS_FOR_GIT = 20
 _CHANGED_BY_ANY_COMMIT = ("index", "HEAD", "logs/HEAD", "shallow", "reftable/tables.list")
@@ -36,7 +37,7 @@ def of_unsaved(catalogue: Catalogue, entry: Entry) -> Entry:
 
     marks = fields.read_marks(entry.text)
     entry = entry._replace(indexed=entry.indexed._replace(is_pinned=marks.is_pinned, reviewed=marks.reviewed))
-    named = references.find_paths(entry.text, marks.files)
+    named = references.find_paths(rule.without_fields(entry.text), marks.files)
     return _linked(entry, *_resolver(catalogue, {entry: named}).resolve()[entry]) if named else entry
 
 

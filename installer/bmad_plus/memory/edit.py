@@ -17,6 +17,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import scores
+from bmad_plus.guards import rule
 from bmad_plus.language import headings
 from bmad_plus.memory import attempts, code_links, lookup, note_file
 from bmad_plus.memory.memory import Memory
@@ -176,6 +177,7 @@ def _version(file: NoteFile, document: files.Document, entry: Entry, correction:
         # The old title or body said that it was retired, and it still is.
         block = splice.with_status(block, old, old.status or "", document.newline)
         source, new = file.with_text(document, old, block)
+    rule.check(new.text, old.text)
     _check_outcome(correction, old, new)
     return _Version(source, old, new)
 
@@ -239,6 +241,9 @@ def _check_outcome(correction: Correction, old: Entry, new: Entry) -> None:
             raise rewording.needs_the_editor(old, "title")
     if correction.status and new.status != status.of_field(correction.status) and not new.is_archived:
         raise rewording.needs_the_editor(old, "status")
+    for name, value in correction.fields:
+        if name in rule.BANS and bool(value) != (name in rule.read(new.text).rule):
+            raise rewording.needs_the_editor(old, "guard")
     read = fields.read_marks(new.text)
     if correction.is_pinned is not None and read.is_pinned != correction.is_pinned:
         raise rewording.needs_the_editor(old, "pin")

@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import accumulate
+from operator import itemgetter
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -25,6 +26,7 @@ from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import open_workspace, project_at
 from bmad_plus.catalogue.catalogue import Filters
+from bmad_plus.guards import rule
 from bmad_plus.language import dates
 from bmad_plus.memory import lookup, reminders, replies
 from bmad_plus.memory.add import add
@@ -134,14 +136,30 @@ class Tools:
         files: Items = None,
         keywords: Items = None,
         pin: bool = False,
+        never_run: Items = None,
+        never_edit: Items = None,
+        never_create: Items = None,
+        never_add: Items = None,
+        only_in: Items = None,
+        without: Items = None,
     ) -> str:
         """Save a dated note in the project. The title states the fact. No secrets.
 
         Give the files, folders or globs that it is about, and as keywords the other words that someone might
         ask with, in each language of the team. Pin only what every session must know.
+        Only if the user agrees, make it a guard that refuses: never_run (words: `git push -f|--force`),
+        never_edit and never_create (paths as in .gitignore), never_add (a line's text, or a /regex/) only_in
+        some paths; `without` names the words or the path that excuse it.
         """
         with self._project() as (memory, warnings):
-            draft = compose.Draft(kind, title, body, tuple((fields or {}).items()), supersedes or None)
+            guard = _guard_fields(never_run, never_edit, never_create, never_add, only_in, without)
+            draft = compose.Draft(
+                kind,
+                title,
+                body,
+                (*(fields or {}).items(), *filter(itemgetter(1), guard)),
+                supersedes or None,
+            )
             draft = draft._replace(files=tuple(files or ()), keywords=tuple(keywords or ()), is_pinned=pin)
             return _reply(replies.added(add(memory, draft)), warnings)
 
@@ -154,11 +172,18 @@ class Tools:
         files: Items = None,
         keywords: Items = None,
         pin: bool | None = None,
+        never_run: Items = None,
+        never_edit: Items = None,
+        never_create: Items = None,
+        never_add: Items = None,
+        only_in: Items = None,
+        without: Items = None,
     ) -> str:
         """Correct a note. Only what you give is replaced. For a changed mind, add with `supersedes`."""
         with self._project() as (memory, warnings):
             paths, words = (None if given is None else tuple(given) for given in (files, keywords))
-            request = Correction(title, body, tuple((fields or {}).items()), paths, words, pin)
+            guard = _guard_fields(never_run, never_edit, never_create, never_add, only_in, without)
+            request = Correction(title, body, (*(fields or {}).items(), *guard), paths, words, pin)
             if request.is_empty:
                 raise BmadError("Give what to change: title, body, fields, files, keywords or pin.")
             return _reply(replies.edited(edit(memory, entry, request)), warnings)
@@ -294,6 +319,10 @@ def _path_of(uri: str) -> str | None:
         return None
     # VS Code escapes a drive's colon.
     return url2pathname(address.path.replace("%3A", ":").replace("%3a", ":"))
+
+
+def _guard_fields(*patterns: list[str] | None) -> tuple[tuple[str, str], ...]:
+    return rule.as_fields(dict(zip(rule.FIELDS, patterns, strict=True)))
 
 
 def _abridged(entries: list[replies.Json]) -> list[replies.Json]:

@@ -114,7 +114,8 @@ def check(
     """
     workspace, guards = catalogue.workspace, in_force.guards(catalogue)
     on_files = [guard for guard in guards if not guard.rule.keys().isdisjoint((EDIT, CREATE, ADD))]
-    preview, found = Preview(workspace.checkout), []
+    preview = Preview(workspace.checkout)
+    found: list[Breach] = []
     for write in action.writes if on_files else ():
         preview.apply(write)
     if action.script and guards:

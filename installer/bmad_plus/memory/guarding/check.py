@@ -48,12 +48,12 @@ def check(memory: Memory, ref: str | None, is_staged: bool) -> Verdict:
     return Verdict(guards, broken, list(_retired(catalogue, guards, found)))
 
 
-def trial(catalogue: Catalogue, entry: Entry) -> Trial | None:
+def trial(catalogue: Catalogue, text: str) -> Trial | None:
     """Count the recent commits that a note would have stopped. None unless it has a rule about files."""
-    found = rule.read(entry.text).rule
+    found = rule.read(text).rule
     if found.keys().isdisjoint(set(BANS) - {RUN}):
         return None
-    guard = Guard(entry.id, entry.title, "", entry.place, found)
+    guard = Guard("no id yet", "", "", "The new guard", found)
     commits = changes.recent_commits(catalogue.workspace.checkout, partial(breaches.concerns, found))
     return Trial(len(commits), sum(any(in_force.judge(catalogue, [guard], one)) for one in commits))
 

@@ -1,7 +1,9 @@
 """Find the guards among the notes, and tell the notes from the files that they guard."""
 
+from itertools import accumulate
+
 from bmad_plus.base.paths import is_own_file
-from bmad_plus.base.text import shorten
+from bmad_plus.base.text import inline, shorten
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.memo import memo
@@ -13,6 +15,9 @@ from bmad_plus.sources.listing import SUFFIXES
 from bmad_plus.sources.sources import SourceGroup
 
 _LONGEST_TITLE, _LONGEST_REASON = 160, 400
+_TITLE_IN_A_BRIEF = 80
+_HEADING = "# Rules in force\nKeep to these, or ask the user.\n"
+_FRAME_BYTES = 100  # the heading, and the line that counts what is left out
 
 
 def guards(catalogue: Catalogue) -> list[Guard]:
@@ -24,6 +29,19 @@ def guards(catalogue: Catalogue) -> list[Guard]:
         return list(filter(None, (as_guard(one) for one in entries if one.indexed.number not in copies)))
 
     return list(map(Guard._make, memo(catalogue, "guards", find)))
+
+
+def opening(catalogue: Catalogue, most_bytes: int) -> str:
+    """Return the rules that open a brief. A clone may bring them, so they hold little free text."""
+    lines = [
+        f"- {inline(rule.describe(one.rule))} (note {one.id}: {shorten(one.title, _TITLE_IN_A_BRIEF)})\n"
+        for one in guards(catalogue)
+    ]
+    sizes = accumulate(len(line.encode()) for line in lines)
+    kept = [line for line, size in zip(lines, sizes, strict=True) if size <= most_bytes - _FRAME_BYTES]
+    if len(kept) < len(lines):
+        kept.append(f"- {len(lines) - len(kept)} more: `bmad-plus memory list`\n")
+    return "".join([_HEADING, *kept, "\n"]) if lines else ""
 
 
 def as_guard(entry: Entry) -> Guard | None:

@@ -1,6 +1,7 @@
 """Check single entries: for age, repetition, drift from the code, and links that lead nowhere."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
@@ -13,6 +14,7 @@ from bmad_plus.base.text import composed, key, plural, shorten, spellings
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.queries import Headline
+from bmad_plus.guards import rule
 from bmad_plus.memory import code_links
 from bmad_plus.memory.handoffs import history
 from bmad_plus.memory.repository import Repository
@@ -32,12 +34,28 @@ def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
     about_code = code_links.attach(catalogue, queries.naming_any(catalogue))
     drifted = [entry for entry in about_code if entry.code.drift]
     yield from _unchecked(about_code)
+    yield from _flawed_guards(catalogue)
     yield from _repeated(catalogue)
     yield from _unsettled_claims(catalogue)
     yield from _old_decisions(catalogue)
     yield from map(_drift, drifted)
     yield from _old_handoff(catalogue)
     yield from _dead_links(catalogue, drifted)
+
+
+def _flawed_guards(catalogue: Catalogue) -> Iterator[Finding]:
+    for entry in queries.perhaps_guards(catalogue):
+        # A line such as "Never run: migrations on a Friday" may be prose, and no attempt at a guard.
+        severity = (
+            Severity.ERROR if re.search(r"(?i)\*\*never|never \w+\W+`", entry.text) else Severity.ADVICE
+        )
+        for flaw in rule.of_entry(entry).flaws:
+            place = (entry.level, entry.source_file, entry.line)
+            message, remedy = (
+                f"A guard cannot work: {flaw}",
+                f"Mend it with `bmad-plus memory edit {entry.id}`.",
+            )
+            yield Finding(severity, Check.GUARD, *place, message, remedy, entry.id)
 
 
 class _LinkChecker:

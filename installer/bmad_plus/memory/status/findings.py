@@ -18,6 +18,7 @@ class Check(StrEnum):
     MISSING = "missing"
     MALFORMED = "malformed"
     CONFLICT = "conflict"
+    GUARD = "guard"
     SECRET = "secret"
     OVERSIZED = "oversized"
     DEAD_LINK = "dead link"

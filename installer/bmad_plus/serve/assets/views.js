@@ -17,6 +17,7 @@ function badges(entry) {
   return [
     badge(entry.type, `type ${entry.type}`),
     entry.status && entry.status !== "active" && badge(entry.status, entry.isCurrent ? "" : "retired"),
+    entry.guard && badge("guard", "accent"),
     entry.pinned && badge("pinned", "accent"),
     entry.drift.length > 0 && badge("may be out of date", "warning"),
     entry.origin !== "project" && badge(entry.origin),

@@ -30,6 +30,7 @@ from bmad_plus.memory.memory import Memory
 @options.texts("--files", "The files that it is about, in place of the old ones. Repeatable.", "PATH")
 @options.texts("--keywords", "Other words to find it by, in place of the old ones.", "WORDS")
 @click.option("--pin/--no-pin", "is_pinned", default=None, help="Show it in every brief, or stop doing so.")
+@options.guard_fields
 @options.allow_secret
 @options.dry_run
 def edit(console: Console, entry: str, body: str | None, dry_run: bool, **given: Any) -> None:
@@ -38,7 +39,7 @@ def edit(console: Console, entry: str, body: str | None, dry_run: bool, **given:
     correction = Correction(body=piped_text() if body == "-" else body, **parts)
     if correction.is_empty and (dry_run or not prompts.has_editor(console)):
         raise click.UsageError(
-            "Say what to change, with --title, --body, --field, --files, --keywords or --pin. "
+            "Say what to change, with --title, --body, --field, --files, --keywords, --pin or the like. "
             "The editor needs a terminal or $EDITOR, and cannot go with --dry-run."
         )
     with Memory(console.project()) as memory:

@@ -7,9 +7,10 @@ from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import say_drift
+from bmad_plus.guards.rule import is_guard
 from bmad_plus.memory import lookup, replies
 from bmad_plus.memory.memory import Memory
-from bmad_plus.notes.entry import TYPES
+from bmad_plus.notes.entry import TYPES, Entry
 
 _COLUMNS = ("Id", "Type", "Date", "Status", "Title", "Place")
 
@@ -33,12 +34,14 @@ def list_entries(
         console.data({"entries": list(map(replies.entry, entries))})
     elif entries:
         columns = _COLUMNS[:-1] if console.is_narrow else _COLUMNS
-        rows = [
-            (e.id, e.type, e.date or "", e.status or "", shorten(e.title, 70), e.short_place) for e in entries
-        ]
+        rows = [(e.id, e.type, e.date or "", _state(e), shorten(e.title, 70), e.short_place) for e in entries]
         console.table(columns, [row[: len(columns)] for row in rows])
         for entry in entries:
             if console.is_narrow and entry.indexed.branch:
                 console.say(f"{entry.id}  {entry.short_place}", "dim")
             say_drift(console, entry, f"{entry.id}  ")
     console.say(f"{plural(len(entries), 'entry')}.", "dim")
+
+
+def _state(entry: Entry) -> str:
+    return ", ".join(filter(None, (entry.status, "guard" if is_guard(entry) else None)))
