@@ -222,3 +222,17 @@ def test_globs_are_matched_only_against_likely_files(monkeypatch):
     for glob in ("lib/*.py", "**/*.{ts,tsx}", "src/*/f4999.*"):
         references.covers_any(glob, paths)
     assert tried == ["src/*/f4999.*"] * 3  # for that one file and its two folders
+
+
+def test_a_note_follows_its_folder():
+    note("lessons.md", f"## {days_ago(20)} — Use cents\n- **Files**: `src`\n")
+    git("mv", "src", "app")
+    commit()
+    call = '{"tool_name": "Read", "tool_input": {"file_path": "app/pay.py"}, "session_id": "s"}'
+    assert "src was renamed to app" in spawn("hook", "file", "--tool", "claude-code", stdin=call).out
+
+
+def test_an_ignored_file_that_this_clone_lacks_is_not_gone():
+    write(".gitignore", ".env\ndist/\n")
+    note("lessons.md", f"## {days_ago(20)} — Use cents\n- **Files**: `.env`, `dist`, `typo.py`\n")
+    assert drift() == ["typo.py is gone"]

@@ -100,7 +100,8 @@ def worth_showing(catalogue: Catalogue, files: list[str], shown: Collection[str]
         if len(files) > _MOST_LOOKED_UP:
             found = queries.naming_any(catalogue)
         else:
-            former = [old for old, new in code_links.renames(catalogue).items() if new in files]
+            places = {place for file in files for place in _with_folders(file)}
+            former = [old for old, new in code_links.renames(catalogue).items() if new in places]
             names = map(encodable, (*files, *former))
             found = [entry for name in names for entry in queries.perhaps_naming(catalogue, name)]
         new = [entry for entry in dict.fromkeys(found) if entry.id not in shown]
@@ -175,12 +176,15 @@ def _closeness(entry: Entry, path: str, wanted: set[str], in_order: list[str]) -
     is_guessed, path = path not in entry.code.listed_paths, composed(path)
     if path in wanted:
         return Closeness(Match.SAME_PATH, 0, is_guessed)
-    folders = accumulate(references.fixed_start(path).split("/"), "{}/{}".format)
-    if not wanted.isdisjoint((".", *folders)):
+    if not wanted.isdisjoint((".", *_with_folders(references.fixed_start(path)))):
         return Closeness(Match.INSIDE_IT, 0, is_guessed)
     if not references.covers_any(path, in_order):
         return None
     return Closeness(Match.AROUND_IT, -references.depth_of(path), is_guessed)
+
+
+def _with_folders(path: str) -> list[str]:
+    return list(accumulate(path.split("/"), "{}/{}".format))
 
 
 def _between(root: Path, commits: str) -> list[str] | None:

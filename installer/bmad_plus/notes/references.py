@@ -134,8 +134,8 @@ def covers_any(pattern: str, paths: list[str]) -> bool:
         return bool(inside)
     # Matching is slow, so it is left to the paths that hold each of the glob's plain pieces.
     likely: Iterable[str] = inside
-    pieces = filter(None, _PLAIN_PIECE.findall(pattern.removeprefix(start)))
-    for piece in sorted(pieces, key=len, reverse=True):
+    pieces = sorted(filter(None, _PLAIN_PIECE.findall(pattern.removeprefix(start))), key=len, reverse=True)
+    for piece in pieces:
         choices = piece[1:-1].split(",") if piece.startswith("{") else [piece]
         likely = filter(re.compile("|".join(map(re.escape, choices))).search, likely)
     places = (place for path in likely for place in accumulate(f"{name}/" for name in path.split("/")))

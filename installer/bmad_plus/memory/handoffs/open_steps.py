@@ -5,6 +5,7 @@ exist, and not on clocks or on the order of merges.
 """
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -298,7 +299,9 @@ def teammates(catalogue: Catalogue, authors: dict[str, str]) -> dict[str, str]:
 
 def author_in_context(catalogue: Catalogue, text: str) -> str | None:
     """Return the teammate who committed some words to `context.md`, if it was not this user."""
-    asked = ("log", "-1", "--format=%aN", "--no-textconv", f"-S{text}", "--", f":(icase){CONTEXT}")
+    words = "[[:space:]]+".join(re.sub(r"[!-/:-@\[-`{-~]", ".", text).split())  # any wrapping, and no syntax
+    flags = ("-1", "--format=%aN", "--no-textconv", "--pickaxe-regex")
+    asked = ("log", *flags, f"-S{words}", "--", f":(icase){CONTEXT}")
     author = _shown((git.run(catalogue.workspace.root, *asked) or "").strip())
     return teammates(catalogue, {CONTEXT: author} if author else {}).get(CONTEXT)
 
