@@ -154,6 +154,13 @@ class Bench:
             result = measure([*command, "--apply", ids], alone, project, 1)
             self.row(f"Applying {number} of its proposals", "", result)
 
+    def learn(self):
+        project, command = self.project(1_000), [TOOL, "memory", "learn", "-y"]
+        env = self.env | {"CLAUDE_CONFIG_DIR": str(self.scratch / "sessions")}
+        apart(corpus.write_transcripts, self.scratch / "sessions", project, 10**9)
+        self.row("The first `memory learn`, 1 GB", "30 s, 100 MiB", measure(command, env, project, 1))
+        self.row("`memory learn`, 1 GB", "5 F, 100 MiB", measure(command, env, project, self.runs))
+
     def install(self):
         project, home = self.scratch / "fresh", self.scratch / "fresh-home"
         env, copier = self.env | {"HOME": str(home)}, [sys.executable, "-c", "import copier"]
@@ -185,7 +192,7 @@ class Bench:
 
 
 def main():
-    parts = ["recall", "notes", "hooks", "edits", "consolidate", "install", "packs", "scan"]
+    parts = ["recall", "notes", "hooks", "edits", "consolidate", "learn", "install", "packs", "scan"]
     parser = argparse.ArgumentParser(prog="python tests/benchmarks")
     parser.add_argument("sets", nargs="*", type=Path, help="question sets to score recall on")
     parser.add_argument("--only", nargs="+", choices=[*parts, "meaning", "quality"], default=parts)

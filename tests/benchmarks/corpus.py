@@ -1,6 +1,8 @@
 """Seeded projects of any size: entries of about 80 words, one in ten of them a handoff file."""
 
+import json
 import random
+import re
 import subprocess
 from datetime import date, timedelta
 from itertools import accumulate
@@ -64,6 +66,25 @@ def write_notes(project, count):
     for name, parts in texts.items():
         with open(memory / name, "a", encoding="utf-8") as stream:
             stream.writelines(parts)
+
+
+def write_transcripts(home, project, size):
+    """Claude Code's sessions of 1 MB. A turn is one prompt, and ten tool calls with their results."""
+    folder = home / "projects" / re.sub("[^A-Za-z0-9]", "-", str(project))
+    folder.mkdir(parents=True)
+    prose, clock = Prose(0), 1_790_000_000_000
+
+    def line(kind, content):
+        record = {"type": kind, "message": {"content": content}, "cwd": str(project), "timestamp": clock}
+        return f"{json.dumps(record)}\n"
+
+    call = line("assistant", [{"type": "text", "text": prose.words(60)}])
+    work = (call + line("user", [{"type": "tool_result", "content": prose.words(300)}])) * 10
+    for session in range(size // 10**6):
+        with open(folder / f"{session}.jsonl", "w", encoding="utf-8") as stream:
+            while stream.tell() < 10**6:
+                clock += 1000
+                stream.write(line("user", prose.words(25)) + work)
 
 
 def commit_all(folder, env):

@@ -28,6 +28,11 @@ from support import (
 START = "<!-- bmad-plus:start -->"
 
 
+def test_the_block_is_short_and_says_how_to_save(installed):
+    assert "bmad-plus memory add" in read("AGENTS.md")
+    assert len(read("AGENTS.md").split()) < 150
+
+
 def test_install_creates_the_pack_the_notes_and_a_brain(brain):
     done = cli("install", "--packs", "memory", "--name", 'Zoé: "Z" 🚀', "--lang", "fr")
     pages = {"SKILL.md", "memory-orchestrator.md", "zecher-agent.md", "shared/memory-protocol.md"}

@@ -1,3 +1,4 @@
+import shlex
 from datetime import date
 
 import pytest
@@ -109,3 +110,58 @@ def test_no_add_changes_another_entrys_id(memory):
     ids = [data("memory", "add", "decision", "Shelves", "--body", body)["entry"]["id"] for body in "abcb"]
     assert [entry["id"] for entry in entries()] == ids[:3]
     assert ids[3] == ids[1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_named"),
+    [
+        (["Keep sessions in Redis"], ["Store sessions in Postgres"], True),
+        (["Always mock the database"], ["Never mock the database"], True),
+        (
+            ["Use npm", "--body", "Install packages with npm."],
+            ["Use pnpm", "--body", "It installs packages."],
+            True,
+        ),
+        (["Never migrate at startup", "--keywords", "boot, schema"], ["No schema changes on boot"], True),
+        (["Les sessions sont dans Redis"], ["Stocker les sessions dans Postgres"], True),
+        (["Never run migrations at startup"], ["Never run the linter on generated code"], False),
+        (["Pin the base image"], ["Compress images before upload"], False),
+    ],
+)
+def test_an_entry_on_the_same_subject_is_named(memory, old, new, is_named):
+    cli("memory", "add", "decision", *old)
+    assert (old[0] in cli("memory", "add", "lesson", *new, "--dry-run").out) == is_named
+    assert (old[0] in cli("memory", "add", "decision", *new).out) == is_named
+
+
+@pytest.mark.parametrize("layout", ["log", "file-per-note"])
+def test_the_named_command_replaces_entries_and_adds_no_copy(layout):
+    note("config.yaml", f"layout: {layout}\n")
+    note("decisions.md", "## Keep sessions in Redis\nFast.\n\n## Keep sessions in files\nSimple.\n")
+    new = ["memory", "add", "decision", "Keep sessions in `pg`", "--body", "Sessions must last."]
+    first, second = data(*new)["similar"]
+    cli(*new, "--supersedes", first["id"])
+    for _ in range(2):
+        cli(*shlex.split(second["replaceWith"])[1:])
+    *old, kept = sorted(entries(), key=lambda entry: entry["status"] == "active")
+    assert [entry["status"] for entry in old] == ["superseded", "superseded"]
+    found = data("memory", "recall", "fast simple")["results"]
+    assert [one["replacedBy"] for one in found if one["id"] != kept["id"]] == [kept["id"]] * 2
+    assert [kept["text"].count(words) for words in ("Sessions must last.", "Redis", "in files")] == [1, 1, 1]
+
+
+def test_a_lesson_that_comes_back_is_offered_as_a_guard(memory):
+    assert "guard" not in cli("memory", "add", "lesson", "Never run npm install").out
+    assert "--never-run" in cli("memory", "add", "lesson", "Never run npm install").out
+    assert "--never-run" in cli("memory", "add", "lesson", "Do not install with npm").out
+    assert "guard" not in cli("memory", "add", "decision", "Never install with npm").out
+    cli("memory", "add", "lesson", "Always mock the database")
+    assert "guard" not in cli("memory", "add", "lesson", "Never mock the database").out
+
+
+def test_a_duplicate_is_found_among_more_candidates_than_are_compared(memory):
+    body = "The proxy drops idle sockets after a minute, so the pool must recycle them sooner."
+    crowd = [f"## Database timeout {n}\nThe proxy and the pool, case{n}, sockets.\n" for n in range(400)]
+    note("lessons.md", "\n".join([*crowd[:200], f"## Recycle connections\n{body}\n", *crowd[200:]]))
+    found = data("memory", "add", "lesson", "Database timeout", "--body", body)["similar"]
+    assert found[0]["ref"] == "Recycle connections"

@@ -131,7 +131,7 @@ def test_what_the_user_did_not_type_stays_out(home):
         said("Finished", origin={"kind": "task-notification"}),
         "<command-name>/model</command-name><command-args>opus</command-args>",
         "<bash-stdout>Output</bash-stdout>",
-        "?",
+        "Yes, please!",
         "/clear",
         "/src/a.py is generated",
         "No mocks<system-reminder>A note</system-reminder>",
@@ -175,11 +175,14 @@ def test_nothing_is_read_without_consent(home, monkeypatch):
     cli("memory", "learn", cwd="../copy", code=1)
 
 
-def test_batches_bring_each_prompt_once_and_keep_no_text(home, tmp_path):
+def test_batches_bring_each_prompt_once_and_keep_no_text(home, tmp_path, monkeypatch):
+    monkeypatch.setattr("bmad_plus.memory.learn._BRIEF_SECONDS", 60)
     texts = [f"Quokka {number} {'and more ' * (number % 90)}end" for number in range(250)]
     transcript = claude(home / ".claude", ".", *texts)
     before, seen = tree(), []
+    assert "memory learn" not in cli("memory", "brief").out
     assert offered() == offered()
+    assert "memory learn" in cli("memory", "brief").out
     while (batch := data("memory", "learn"))["prompts"]:
         seen += [prompt["text"] for prompt in batch["prompts"]]
         assert len(json.dumps(batch)) < 25_000

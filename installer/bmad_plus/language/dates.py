@@ -5,6 +5,7 @@ A date that reads two ways, such as 02/01/2031, is not guessed. Its file's other
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -99,15 +100,23 @@ def iso(text: str) -> str | None:
 
 def reads_two_ways(text: str) -> bool:
     """Whether the text has a date such as 02/01/2031."""
-    pairs = ((int(left), int(right)) for left, _, right in _YEAR_LAST.findall(text))
+    pairs = _days_and_months(text)
     return any(left != right and max(left, right) <= 12 for left, right in pairs)
 
 
 def is_day_first(text: str) -> bool | None:
     """Whether the text's dates put the day first, as 25/12/2031 does. None if none tells, or they differ."""
-    pairs = ((int(left), int(right)) for left, _, right in _YEAR_LAST.findall(text))
+    pairs = _days_and_months(text)
     orders = {left > 12 for left, right in pairs if 0 < min(left, right) <= 12 < max(left, right) <= 31}
     return orders.pop() if len(orders) == 1 else None
+
+
+def _days_and_months(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the two numbers of each date that ends in its year. A fixed character is found quickest."""
+    for separator in "-/":
+        for year in re.finditer(rf"{separator}(?:19|20|21)\d\d(?!\d)", text):
+            if found := _YEAR_LAST.search(text, max(year.start() - len("25/12"), 0), year.end()):
+                yield int(found[1]), int(found[3])
 
 
 def with_dots(text: str, is_day_first: bool) -> str:

@@ -145,6 +145,7 @@ FRENCH = WordLists(
     corrections="""désormais, dorénavant, à partir de maintenant, à l'avenir, plus jamais, faut toujours,
         faut jamais, doit toujours, doit jamais, dois toujours, dois jamais, je t'ai déjà dit, je t'ai dit,
         je te l'ai déjà dit, combien de fois, notre convention, la règle est, la règle c'est""",
+    acknowledgements="oui, non, merci, d, accord, vas, allez, continuez, parfait, bonjour",
     negations="jamais, pas, sans, aucun, éviter, évitez",
     negating_prefixes="des",
     light_verb_stems="utilis, chois, gard, stock",

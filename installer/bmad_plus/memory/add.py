@@ -7,24 +7,46 @@ from typing import NamedTuple
 from bmad_plus.base import files
 from bmad_plus.base.errors import EncodingError
 from bmad_plus.base.paths import MEMORY, is_own_file
+from bmad_plus.base.programs import quoted
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.guards.rule import is_guard
 from bmad_plus.memory import code_links, note_file
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
 from bmad_plus.memory.typed_paths import for_a_note
-from bmad_plus.notes import compose, naming, status
+from bmad_plus.notes import compose, naming, splice, status
 from bmad_plus.notes.compose import Draft
-from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteLayout, Shape, Status
+from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteLayout, NoteType, Shape, Status
 from bmad_plus.notes.reader import parse
 from bmad_plus.notes.reader.incremental import EntrySpan
-from bmad_plus.search.similar import of_new_entry
+from bmad_plus.search.similar import Similar, of_new_entry
 
 
 class Added(NamedTuple):
     entry: Entry
     is_new: bool
-    similar: list[Entry]
+    similar: list[Similar]
     superseded: Entry | None
+
+    def command_to_replace(self, other: Entry) -> str:
+        """Return the command that lets the added entry supersede another."""
+        return f"bmad-plus memory add {self.entry.type} {quoted(self.entry.title)} --supersedes {other.id}"
+
+    @property
+    def guard_advice(self) -> str | None:
+        """What to do about a lesson that had to be learned again, unless a guard enforces it already."""
+        earlier = [one.entry for one in self.similar if one.is_repeated and one.entry.type == NoteType.LESSON]
+        has_come_back = earlier or not (self.is_new or self.superseded)
+        if (
+            self.entry.type != NoteType.LESSON
+            or not has_come_back
+            or any(map(is_guard, [self.entry, *earlier]))
+        ):
+            return None
+        return (
+            "This lesson has come back. If it is about a command or a file, make it a guard: "
+            f"`bmad-plus memory edit {self.entry.id} --never-run COMMAND`, or `--never-edit PATH`."
+        )
 
 
 def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
@@ -34,13 +56,44 @@ def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
     catalogue = memory.catalogue()
     with memory.locked(unless=dry_run):
         old = _to_supersede(catalogue, draft)
-        entry, is_new = _write(catalogue, draft, old, dry_run)
+        if old and (saved := _saved_before(catalogue, draft, old)):
+            entry, is_new = _with_claim(catalogue, saved, old, dry_run), False
+        else:
+            entry, is_new = _write(catalogue, draft, old, dry_run)
         indexed = None if dry_run else catalogue.with_id(entry.id)  # the search must know it, to leave it out
         similar = of_new_entry(catalogue, indexed or entry) if is_new else []
         if old and not dry_run:
             _mark_superseded(catalogue, old)
-    similar = [other for other in similar if not (old and other.id == old.id)]
+    similar = [other for other in similar if not (old and other.entry.id == old.id)]
     return Added(code_links.of_unsaved(catalogue, parse.masked(entry)), is_new, similar, old)
+
+
+def _saved_before(catalogue: Catalogue, draft: Draft, old: Entry) -> Entry | None:
+    """Return the entry that the draft repeats, in full or by its title alone, with only `supersedes` new."""
+    is_title_alone = draft == Draft(draft.kind, draft.title, supersedes=draft.supersedes)
+
+    def is_saved(entry: Entry) -> bool:
+        is_other = entry.id != old.id and entry.type == draft.kind
+        if not (is_other and entry.is_current and is_own_file(entry.source_file)):
+            return False
+        if is_title_alone:
+            return entry.title == draft.title
+        text = note_file.untagged(entry.text).lstrip("#").strip()
+        return text == compose.entry_text(draft, entry.date or "", None)
+
+    return next(reversed(catalogue.matching(draft.title, is_saved)), None)
+
+
+def _with_claim(catalogue: Catalogue, entry: Entry, old: Entry, dry_run: bool) -> Entry:
+    """Give a saved entry a Supersedes field, beside any that it has. A second copy of it would be no help."""
+    if dry_run or old.replaced_by == entry.id:
+        return entry
+
+    def rewritten(block: str, found: Entry, newline: str) -> str:
+        return splice.with_field(block, found, "Supersedes", compose.cited(old), newline)
+
+    note_file.apply(catalogue, [note_file.rewriting(entry, rewritten)])
+    return catalogue.with_id(entry.id) or entry
 
 
 def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:

@@ -326,7 +326,7 @@ def _heading_levels(spans: list[EntrySpan]) -> list[int]:
 
 def _new_group(text: str, level: int, today: date) -> str:
     """Return a heading to put before a new entry if the file ends in a group like "Superseded" or "April"."""
-    if not re.search(rf"(?m)(?:^|\r) {{0,3}}(?:#{{2,{max(level - 1, 2)}}}(?!#)|----)", text):
+    if not re.search(rf"\n {{0,3}}(?:#{{2,{max(level - 1, 2)}}}(?!#)|----)", f"\n{to_lf(text)}"):
         return ""  # no heading could be a group's, which spares a long file the scan
     ceiling, misleading = level, 0
     for heading in reversed(scan(text).headings):

@@ -87,8 +87,11 @@ def added(result: Added) -> Json:
         "entry": entry(result.entry),
         "added": result.is_new,
         "similar": [
-            {"id": e.id, "ref": e.ref, "sourceFile": e.source_file, "line": e.line} for e in result.similar
+            {"id": e.id, "ref": e.ref, "sourceFile": e.source_file, "line": e.line}
+            | {"replaceWith": result.command_to_replace(e)}
+            for e, _ in result.similar
         ],
+        "advice": result.guard_advice,
         "superseded": result.superseded and result.superseded.id,
     }
 

@@ -3,6 +3,7 @@
 The result depends only on the notes as they are now, never on the order in which they were indexed.
 """
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from bmad_plus.base.text import key, words
-from bmad_plus.catalogue import fulltext, queries
+from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.language import terms
@@ -33,13 +34,22 @@ _TITLE_SHARE = 0.4
 _MOST_SENTENCES = 40
 _LONGEST_BODY = 6000
 _RAREST_TERMS, _MOST_HOLDERS, _MOST_CANDIDATES = 8, 200, 12
-_SHORTLISTED_PASSAGES, _SIMILAR_SHOWN = 300, 5
+_SAME_SUBJECT, _ONE_SIGN_ALONE, _SAME_FILE, _TELLING_BODY = 0.42, 0.85, 0.12, 3
+_SEARCHED_TERMS, _SHORTLISTED_PASSAGES, _SIMILAR_SHOWN = 12, 25, 3
+_FEWEST_PASSAGES = 20  # among fewer, a word's count says little of how common it is
 _SHORTEST_NEGATED_WORD = 4
 
 
 class Repeats(NamedTuple):
     alike: list[tuple[Entry, Entry]]
     groups: list[list[Entry]]  # of duplicates, each with the one to keep first
+
+
+class Similar(NamedTuple):
+    """A current entry on the subject of a new one."""
+
+    entry: Entry
+    is_repeated: bool  # the new one says the same
 
 
 class Profile:
@@ -65,6 +75,19 @@ class Profile:
 
     def _terms(self, text: str) -> frozenset[str]:
         return frozenset(self._analyzer.terms(text, self._language)) - LIGHT_VERB_STEMS
+
+    @cached_property
+    def marks(self) -> fields.Marks:
+        return fields.read_marks(self.entry.body[:_LONGEST_BODY])
+
+    @cached_property
+    def subject(self) -> frozenset[str]:
+        """The terms that say what the entry is about, and not which side it takes."""
+        return self.title - self._terms(" ".join(NEGATIONS))
+
+    @cached_property
+    def keywords(self) -> frozenset[str]:
+        return self._terms(self.marks.keywords)
 
     @cached_property
     def sentences(self) -> list[tuple[list[str], frozenset[str]]]:
@@ -96,20 +119,69 @@ def find(catalogue: Catalogue) -> Repeats:
     return catalogue.read_snapshot(read)
 
 
-def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Entry]:
-    """Find a new entry's namesakes and near duplicates, among the other entries of its type and level."""
-    if not entry.is_current:
-        return []
+def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Similar]:
+    """Find the current entries on a new entry's subject, whether they agree with it or not, closest first."""
+    new = Profile(entry, terms.Analyzer())
 
-    profiles = catalogue.read_snapshot(lambda: make_profiles(_shortlist(catalogue, entry), catalogue))
-    profiles.append(Profile(entry, terms.Analyzer()))
-    candidates = _Candidates(profiles).for_entry(len(profiles) - 1, lambda _: True)
-    alike = (
-        other.entry
-        for other in map(profiles.__getitem__, candidates)
-        if key(other.entry.title) == key(entry.title) or _likeness(other, profiles[-1]) >= DUPLICATE
-    )
-    return list(islice(alike, _SIMILAR_SHOWN))
+    def search() -> list[Similar]:
+        finder = fulltext.Finder(catalogue, Filters(level=entry.level))
+        others = make_profiles([e for e in _shortlist(catalogue, finder, new) if e.id != entry.id])
+        counts = finder.passages_by_term(sorted(new.title.union(*(other.title for other in others))))
+        total = finder.totals().passages + _FEWEST_PASSAGES
+
+        def weigh(term: str) -> float:
+            return math.log(total / max(counts.get(term, 0), 2))  # a shared word is in two passages at least
+
+        rated = []
+        for other in others:
+            is_duplicate = _likeness(other, new) >= DUPLICATE
+            is_namesake = key(other.entry.title) == key(entry.title)
+            closeness = is_duplicate + is_namesake + _closeness(new, other, weigh)
+            if closeness >= _SAME_SUBJECT or _is_same_but_for_a_word(new, other):
+                rated.append((closeness, Similar(other.entry, not _disagree(other, new))))
+        rated.sort(key=lambda pair: -pair[0])
+        return [similar for _, similar in rated[:_SIMILAR_SHOWN]]
+
+    return catalogue.read_snapshot(search) if entry.is_current else []
+
+
+def _shortlist(catalogue: Catalogue, finder: fulltext.Finder, new: Profile) -> list[Entry]:
+    """Return an entry's namesakes, and what its title and its rarest words find. `add` cannot read all."""
+    counts = finder.passages_by_term(sorted(new.terms | new.keywords))
+    # The entry may be indexed already, and a word that it alone holds finds nothing.
+    shared = [term for term in counts if counts[term] > bool(new.entry.indexed.number)]
+    rarest = sorted(shared, key=counts.__getitem__)[:_SEARCHED_TERMS]
+    group = fulltext.Group(types=frozenset(KNOWLEDGE), is_current=True)
+    numbers = {
+        hit.number
+        for searched in filter(None, (sorted(new.title | new.keywords), rarest))
+        for hit in finder.hits(searched, group, _SHORTLISTED_PASSAGES)
+    }
+    return catalogue.numbered(sorted(numbers | {*finder.titled(new.entry.title, group, _SIMILAR_SHOWN + 1)}))
+
+
+def _closeness(one: Profile, other: Profile, weigh: Callable[[str], float]) -> float:
+    """Rate how far two entries have one subject, by what each says of the other's title and by all words."""
+
+    def covered(titled: Profile, by: Profile) -> float:
+        # A long text holds many words by chance.
+        found = dict.fromkeys(by.body, min(1, _TELLING_BODY / math.sqrt(len(by.terms) or 1)))
+        found |= dict.fromkeys(by.title | by.keywords, 1)
+        whole = sum(map(weigh, titled.subject))
+        return sum(weigh(term) * found.get(term, 0) for term in titled.subject) / (whole or 1)
+
+    titles = (covered(one, other) + covered(other, one)) / 2
+    first, second = (profile.subject | profile.body | profile.keywords for profile in (one, other))
+    texts = len(first & second) / math.sqrt(len(first) * len(second) or 1)
+    has_same_file = not set(one.marks.files).isdisjoint(other.marks.files)
+    return max((titles + texts) / 2, max(titles, texts) * _ONE_SIGN_ALONE) + _SAME_FILE * has_same_file
+
+
+def _is_same_but_for_a_word(one: Profile, other: Profile) -> bool:
+    """As "Keep sessions in Redis" and "Keep sessions in Postgres" are, whatever their reasons."""
+    first, second = set(words(one.entry.title)), set(words(other.entry.title))
+    is_one_swap = len(first - second) <= 1 and len(second - first) <= 1 and len(first & second) > 1
+    return is_one_swap and not one.subject.isdisjoint(other.subject)
 
 
 def make_profiles(entries: list[Entry], catalogue: Catalogue | None = None) -> list[Profile]:
@@ -168,21 +240,6 @@ class _Candidates:
                 (other for other in ranked if other != position and is_wanted(other)), _MOST_CANDIDATES
             )
         return list(dict.fromkeys(found))
-
-
-def _shortlist(catalogue: Catalogue, entry: Entry) -> list[Entry]:
-    """Return the entry's namesakes and what a search for its words finds, so that `add` need not read all."""
-    text, title = f"{entry.title} {entry.body[:_LONGEST_BODY]}", key(entry.title)
-    stems = terms.Analyzer().stems(*terms.spellings(text, terms.language_of(text)))
-    finder = fulltext.Finder(catalogue, Filters(entry.type, level=entry.level))
-    hits = finder.hits(stems, fulltext.Group(is_current=True), _SHORTLISTED_PASSAGES) if stems else []
-    found = fulltext.passages_by_entry(hits)
-    others = (one for one in queries.current_headings(catalogue, NoteType(entry.type)) if one.id != entry.id)
-    return catalogue.numbered(
-        one.number
-        for one in others
-        if one.level == entry.level and (one.number in found or key(one.title) == title)
-    )
 
 
 def _duplicate_groups(alike: list[tuple[Profile, Profile, float]]) -> list[list[Entry]]:

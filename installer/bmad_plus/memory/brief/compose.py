@@ -20,6 +20,7 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import headings
+from bmad_plus.memory import learn
 from bmad_plus.memory.brief import notes
 from bmad_plus.memory.brief.budget import Brief, Line, Priority, Topic, fit, rank_lines
 from bmad_plus.memory.handoffs import history, open_steps
@@ -291,6 +292,8 @@ def _project_lines(catalogue: Catalogue) -> Iterator[Line]:
     if new := worktree.untracked_notes(root):
         text = f"Not in git yet, so no teammate has them: {plural(len(new), 'file')} in {MEMORY}/."
         yield Line(Priority.POINTERS, Topic.MORE, text)
+    if reminder := learn.reminder(catalogue.workspace):
+        yield Line(Priority.POINTERS, Topic.MORE, reminder)
     text = f'Notes are in {MEMORY}/. Search them with `bmad-plus memory recall "QUESTION"`.'
     yield Line(Priority.POINTERS, Topic.MORE, text)
 

@@ -47,5 +47,9 @@ def add(console: Console, body: str, dry_run: bool, **given: Any) -> None:
     warn_of_absent(console, workspace, draft.files)
     if added.superseded:
         console.say(f"It supersedes {named(console, added.superseded)}.")
-    for other in added.similar:
+    for other, _ in added.similar:
         console.say(f"A similar entry exists: {named(console, other)}.", "yellow")
+        how = f"add --supersedes {other.id}" if dry_run else f"run: {added.command_to_replace(other)}"
+        console.say(f"  If the new one replaces it, {how}")
+    if added.guard_advice and not dry_run:
+        console.say(added.guard_advice)
