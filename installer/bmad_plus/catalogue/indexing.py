@@ -13,6 +13,7 @@ from bmad_plus.catalogue import database
 from bmad_plus.catalogue.database import POSITION_BITS, DamagedError, MemoScope, among
 from bmad_plus.catalogue.fulltext import any_term, split_passages
 from bmad_plus.formats.markdown import scan
+from bmad_plus.guards import rule
 from bmad_plus.language import rules, terms
 from bmad_plus.notes import fields, handoff, ids, naming, quotes, references, supersedes
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, NoteType, Shape, Status
@@ -129,9 +130,10 @@ class Writer:
             self._insert("origins", entry=row, fingerprint=ids.fingerprint(entry.text), is_copy=False)
         elif source.is_writable and (original := ids.copied_from(entry.text)):
             self._insert("origins", entry=row, fingerprint=original, is_copy=True)
-        for mention in references.find_mentions(entry.text):
+        prose = rule.without_fields(entry.text)  # a guard may name a file so that it never exists
+        for mention in references.find_mentions(prose):
             self._insert("mentions", entry=row, **mention._asdict())
-        for path in references.find_paths(entry.text, listed_paths):
+        for path in references.find_paths(prose, listed_paths):
             self._insert("paths", entry=row, target=path.target, leaf=path.leaf, is_listed=path.is_listed)
         for quote in quotes.find_quotes(entry.text) if entry.type in KNOWLEDGE else ():
             self._insert("quotes", entry=row, quote=quote, word=quotes.lookup_word(quote))

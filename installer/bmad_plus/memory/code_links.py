@@ -14,13 +14,13 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.database import checksum
 from bmad_plus.catalogue.memo import Slot, memo
 from bmad_plus.catalogue.queries import ANCHORS
+from bmad_plus.guards import rule
 from bmad_plus.notes import references
 from bmad_plus.notes.entry import CodeLinks, Entry
 from bmad_plus.notes.references import NamedPath
 
 if TYPE_CHECKING:
-    from bmad_plus.guards import rule
-from bmad_plus.memory.drift import Resolver
+    from bmad_plus.memory.drift import Resolver
 
 _SECONDS_FOR_GIT = 20
 _CHANGED_BY_ANY_COMMIT = ("index", "HEAD", "logs/HEAD", "shallow", "reftable/tables.list")

@@ -23,6 +23,7 @@ from bmad_plus.language import headings
 from bmad_plus.memory import learn
 from bmad_plus.memory.brief import notes
 from bmad_plus.memory.brief.budget import Brief, Line, Priority, Topic, fit, rank_lines
+from bmad_plus.memory.guarding import in_force
 from bmad_plus.memory.handoffs import history, open_steps
 from bmad_plus.memory.handoffs.history import Handoff, NewerWork
 from bmad_plus.memory.handoffs.open_steps import Key, OpenItem, OpenStep, OpenSteps
@@ -111,7 +112,7 @@ def _compose(catalogue: Catalogue, brain: Brain | None, budget: int, shown: Coll
     lines += [*recap.lines, *_work_lines(work, recap.last is not None), *context, *_project_lines(catalogue)]
     if brain:
         lines += _brain_lines(catalogue, brain)
-    return fit(_FRAME, lines, unlisted + recap.unlisted, budget)
+    return fit(in_force.opening(catalogue, budget // 2) + _FRAME, lines, unlisted + recap.unlisted, budget)
 
 
 def _recap(catalogue: Catalogue) -> _Recap:
