@@ -103,8 +103,8 @@ def test_steps_of_the_second_release_are_still_open_or_closed(second_release):
     def points(heading):
         return [line.partition(" (")[0] for line in briefed(heading)]
 
-    assert points("Next steps") == ["Count the stock", "Print receipts"]
-    assert points("Open on other branches") == ["Refund to a card"]
+    assert points("Next steps") == ["Count the stock", "Refund to a card", "Print receipts"]
+    assert points("Open on other branches") == []  # that branch was merged, and is not in this repository
     assert points("Open questions") == ["Which printer?"]
     assert points("Current focus") == ["Checkout"]
 

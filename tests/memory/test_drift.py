@@ -215,12 +215,11 @@ def test_gits_settings_change_nothing():
     assert drift() == ["src/pay.py was renamed to src/money.py"]
 
 
-def test_globs_are_matched_only_against_likely_files(monkeypatch):
+def test_globs_are_matched_only_against_likely_files():
     tried = []
-    monkeypatch.setattr(references, "glob_patterns", lambda pattern: tried.append(pattern) or [])
     paths = sorted(f"src/m{n % 50}/f{n}.py" for n in range(5000))
     for glob in ("lib/*.py", "**/*.{ts,tsx}", "src/*/f4999.*"):
-        references.covers_any(glob, paths)
+        references.covers_any(glob, paths, lambda pattern: tried.append(pattern) or [])
     assert tried == ["src/*/f4999.*"] * 3  # for that one file and its two folders
 
 

@@ -4,14 +4,16 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from bmad_plus.base.text import composed
 from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
 from bmad_plus.catalogue.database import among
+from bmad_plus.catalogue.memo import memo
 from bmad_plus.guards.rule import BANS
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Shape, Status
-from bmad_plus.notes.references import Mention, MentionKind, NamedPath, covers_any
+from bmad_plus.notes.references import Mention, MentionKind, NamedPath, covers_any, glob_patterns
 from bmad_plus.sources.sources import SourceGroup, level_of
 
 ANCHORS = "anchors"  # the purpose of the memo that holds the files to which an entry's paths lead
@@ -172,11 +174,21 @@ def named_paths(catalogue: Catalogue) -> list[tuple[str, str | None]]:
     )
 
 
+def covers(catalogue: Catalogue, number: int, pattern: str, paths: list[str]) -> bool:
+    """Do `covers_any` for a path that an entry names, keeping its glob's translation as a memo."""
+
+    @cache
+    def translate(glob: str) -> list[str]:
+        return list(memo(catalogue, f"glob {glob!a}", partial(glob_patterns, glob), entry=number))
+
+    return covers_any(pattern, paths, translate)
+
+
 def perhaps_naming(catalogue: Catalogue, path: str) -> list[Entry]:
     """Return the notes that name the file, a folder above it or a glob that fits, or whose anchors do."""
     leaves, wanted = composed(path).lower().split("/"), [composed(path)]
     globs = catalogue.database.rows("SELECT entry, target FROM paths WHERE leaf = '*'")
-    by_glob = ", ".join(str(number) for number, glob in globs if covers_any(glob, wanted))
+    by_glob = ", ".join(str(number) for number, glob in globs if covers(catalogue, number, glob, wanted))
     by_leaf = f"SELECT entry FROM paths WHERE leaf IN ({', '.join('?' for _ in leaves)})"
     by_anchor = "SELECT CAST(subject AS INTEGER) FROM memos WHERE purpose = ? AND instr(value, ?)"
     condition = f"{_IS_ABOUT_CODE} AND (e.number IN ({by_leaf} UNION {by_anchor}) OR e.number IN ({by_glob}))"

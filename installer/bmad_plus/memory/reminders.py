@@ -143,7 +143,9 @@ def _ranked(catalogue: Catalogue, entries: list[Entry], asked: list[str], is_una
     closeness, wanted = {}, set(map(composed, asked))
     in_order = sorted(wanted)
     for entry in code_links.attach(catalogue, list(filter(_is_lasting, entries))):
-        found = [one for path in entry.code.paths if (one := _closeness(entry, path, wanted, in_order))]
+        found = [
+            one for path in entry.code.paths if (one := _closeness(catalogue, entry, path, wanted, in_order))
+        ]
         if is_unasked:
             found = [one for one in found if one != Closeness(Match.AROUND_IT, -1, is_guessed=True)]
         if found:
@@ -171,14 +173,16 @@ def _is_lasting(entry: Entry) -> bool:
     return headings.section_of(entry.ref) in _LASTING_SECTIONS
 
 
-def _closeness(entry: Entry, path: str, wanted: set[str], in_order: list[str]) -> Closeness | None:
+def _closeness(
+    catalogue: Catalogue, entry: Entry, path: str, wanted: set[str], in_order: list[str]
+) -> Closeness | None:
     """Return how well a note's path fits the nearest of the wanted paths, which are also given sorted."""
     is_guessed, path = path not in entry.code.listed_paths, composed(path)
     if path in wanted:
         return Closeness(Match.SAME_PATH, 0, is_guessed)
     if not wanted.isdisjoint((".", *_with_folders(references.fixed_start(path)))):
         return Closeness(Match.INSIDE_IT, 0, is_guessed)
-    if not references.covers_any(path, in_order):
+    if not queries.covers(catalogue, entry.indexed.number, path, in_order):
         return None
     return Closeness(Match.AROUND_IT, -references.depth_of(path), is_guessed)
 

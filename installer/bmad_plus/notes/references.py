@@ -7,7 +7,7 @@ a guess, which counts if the repository has such a file.
 import posixpath
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from functools import lru_cache
 from itertools import accumulate
@@ -121,10 +121,11 @@ def plain_path(written: str) -> str:
     return posixpath.normpath(path).strip("/")
 
 
-def covers_any(pattern: str, paths: list[str]) -> bool:
+def covers_any(pattern: str, paths: list[str], translate: Callable[[str], list[str]] | None = None) -> bool:
     """Whether one of some sorted, composed paths lies in the folder `pattern`, or matches that glob.
 
     As in `.gitignore`, a glob with no slash applies at any depth, and a matching folder covers its files.
+    `translate` stands in for `glob_patterns`, whose library is slow to load.
     """
     pattern = composed(pattern)
     start = fixed_start(pattern)
@@ -139,7 +140,7 @@ def covers_any(pattern: str, paths: list[str]) -> bool:
         choices = piece[1:-1].split(",") if piece.startswith("{") else [piece]
         likely = filter(re.compile("|".join(map(re.escape, choices))).search, likely)
     places = (place for path in likely for place in accumulate(f"{name}/" for name in path.split("/")))
-    return any(re.match(one, place) for place in places for one in glob_patterns(pattern))
+    return any(re.match(one, place) for place in places for one in (translate or glob_patterns)(pattern))
 
 
 @lru_cache(maxsize=256)
