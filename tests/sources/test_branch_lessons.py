@@ -67,6 +67,7 @@ def test_each_reader_names_the_branch_and_changes_nothing():
     assert tree(without=()) == before
     assert "zebra" not in cli("memory", "export").out
     assert "Change it on that branch" in cli("memory", "archive", saved, code=1).err
+    assert "on branch first" in cli("memory", "add", "lesson", "CET", "--supersedes", saved, code=1).err
 
 
 def test_only_lessons_cross():
@@ -197,3 +198,31 @@ def test_git_runs_as_often_for_many_branches_as_for_few_and_never_when_warm(monk
         git("branch", f"old/{number}")
     assert 0 < count_runs() <= for_few
     assert count_runs() == 0
+
+
+def test_a_guard_binds_the_users_assistant_and_never_a_check_of_the_tree():
+    learn_and_leave(body="Stripes are generated.\n\n- **Never create**: `*.stripes`")
+    call = {"tool_name": "Write", "tool_input": {"file_path": "a.stripes", "content": "x"}}
+    answer = hook("guard", hook_event_name="PreToolUse", **call)
+    assert "deny" in answer and "on branch first" in answer
+    write("a.stripes")
+    git("add", "-A")
+    cli("guard")
+    git("switch", "-q", "first")
+    cli("guard", code=1)
+
+
+def test_a_project_in_a_subfolder_of_a_bare_clones_worktrees():
+    Path("app").mkdir()
+    git("mv", ".agents", "zoo.py", "app")
+    commit()
+    git("clone", "-q", "--bare", ".", "../bare.git")
+    for name, value in {"diff.noprefix": "true", "log.date": "iso", "color.ui": "always"}.items():
+        git("config", name, value, cwd="../bare.git")
+    for name in ("one", "two"):
+        git("worktree", "add", "-q", f"../{name}", "-b", name, cwd="../bare.git")
+    learn(cwd="../one/app")
+    assert zebras(cwd="../two/app") == ["one"]
+    commit(cwd="../one")
+    git("switch", "-q", "--detach", cwd="../one")
+    assert zebras(cwd="../two/app") == ["one"]

@@ -136,8 +136,8 @@ class Catalogue:
                 for problem in problems
             ]
         if SourceGroup.BRANCHES in self._scope and self.config.reads_other_branches:
-            kept = Slot(self, "branches", file=".git")
-            self._scope = self._scope | {SourceGroup.BRANCHES: OtherBranches(self.workspace).sources(kept)}
+            memos = (Slot(self, f"lessons {what}", file=".git") for what in ("shown", "written"))
+            self._scope = self._scope | {SourceGroup.BRANCHES: OtherBranches(self.workspace).sources(*memos)}
         self._problems += refresh(connection, self.workspace, self._scope)
         for problem in self._problems:
             if not self.is_quiet and problem not in self._warned:

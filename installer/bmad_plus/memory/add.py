@@ -10,7 +10,7 @@ from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.programs import quoted
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.guards.rule import is_guard
-from bmad_plus.memory import code_links, note_file
+from bmad_plus.memory import code_links, lookup, note_file
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
 from bmad_plus.memory.typed_paths import for_a_note
@@ -167,6 +167,8 @@ def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:
         return entry.type in KNOWLEDGE and entry.shape != Shape.LOOSE and entry not in retried
 
     matches = catalogue.matching(draft.supersedes, is_candidate)
+    if not matches:
+        lookup.refuse_if_on_another_branch(catalogue.workspace, draft.supersedes)
     if retried:  # of several versions under one title, a retry means the last that was retired
         preferred = [entry for entry in matches if not entry.is_current][-1:]
     else:

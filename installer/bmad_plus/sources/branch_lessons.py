@@ -8,6 +8,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -28,6 +29,8 @@ WITHHELD = "bmad-plus-withheld"  # in git's folder: checksums of the lessons tha
 
 
 class Memo(Protocol):
+    """A value that the catalogue keeps, with a stamp of what it was made from."""
+
     def read(self) -> tuple[str | None, Any]: ...
 
     def write(self, inputs: str, value: object) -> Any: ...
@@ -38,19 +41,16 @@ class OtherBranches:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._branches = workspace, Branches(workspace.root)
-        self._reader: BranchReader | None = None
-        self._found: dict[str, Any] = {}
+        self._shown: dict[str, dict[str, list[str]]] = {}  # by branch and file, the marks of its lessons
 
-    def sources(self, memo: Memo) -> list[Source]:
-        """Return a source for each branch that has lessons to show."""
+    def sources(self, shown: Memo, written: Memo) -> list[Source]:
+        """Return a source for each branch that has lessons to show. The memos keep the reader's results."""
         shared, own = self._branches.shared_folder, git.own_folder(self._workspace.root)
         if shared is None or own is None:
             return []
-        reflogs = {
-            name: _stamp(entry.path)
-            for name, entry in files.walk(shared / "logs/refs/heads")
-            if not entry.is_dir() and name != self._branches.current
-        }
+        logs = files.walk(shared / "logs/refs/heads")
+        reflogs = {name: _stamp(entry.path) for name, entry in logs if not entry.is_dir()}
+        reflogs.pop(self._branches.current, None)
         reftable = _stamp(shared / "reftable/tables.list")
         if not reflogs and not reftable:
             return []
@@ -58,26 +58,27 @@ class OtherBranches:
         settings = self._settings_stamp(shared)
         head = f"{_stamp(own / 'HEAD')} {_stamp(own / 'logs/HEAD')}"
         stamp = checksum(f"{settings} {head} {reftable} {reflogs} {worktrees}")
-        kept_stamp, self._found = memo.read()
+        kept_stamp, self._shown = shown.read()
         if kept_stamp != stamp:
-            self._found = self.reader.survey(self._found, settings, reflogs, worktrees)
+            found = self.reader.written(written.read()[1] or {}, settings, reflogs, worktrees)
+            self._shown = self.reader.awaiting_review(found)
             if self.reader.is_complete:
-                memo.write(stamp, self._found)
+                written.write("", found)
+                shown.write(stamp, self._shown)
         root = self._workspace.memory
         return [
             Source(f"{branch}:{MEMORY}", root, SourceGroup.BRANCHES, kind=self, branch=branch)
-            for branch in self._found["shown"]
+            for branch in self._shown
         ]
 
-    @property
+    @cached_property
     def reader(self) -> "BranchReader":
         from bmad_plus.sources.branch_reader import BranchReader  # a warm hook needs none
 
-        self._reader = self._reader or BranchReader(self._workspace)
-        return self._reader
+        return BranchReader(self._workspace)
 
     def list_files(self, source: Source, found: FoundFiles) -> Iterator[ListedFile]:
-        for name, marks in self._found["shown"][source.branch].items():
+        for name, marks in self._shown[source.branch].items():
             shown = f"{source.branch}:{name}"
             yield ListedFile(source, shown, shown, " ".join(marks), size=0, saved_at=0)
 
@@ -87,7 +88,7 @@ class OtherBranches:
     def lessons(self, source: Source, name: str) -> list[Entry]:
         """Return the entries to show of a listed file. Its other entries are the team's, or a stranger's."""
         name = source.name_in_git(name)
-        return self.reader.lessons(source.branch, name, self._found["shown"][source.branch][name])
+        return self.reader.lessons(source.branch, name, self._shown[source.branch][name])
 
     def _other_worktrees(self, shared: Path) -> Iterator[Path]:
         """Yield the project's root in each other worktree."""
@@ -143,7 +144,8 @@ def _unsettled_content(path: str) -> str:
 
 
 def _stamp(path: Path | str) -> str:
-    with suppress(OSError, ValueError):
+    try:
         info = os.stat(path)
-        return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino}"
-    return ""
+    except (OSError, ValueError):
+        return ""
+    return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino}"

@@ -68,24 +68,16 @@ class BranchReader:
         self._spans: dict[str, Any] = {}  # of each file's last version, as branches mostly share their text
         self._withheld_file = (self._branches.shared_folder or workspace.local) / WITHHELD
 
-    def survey(
-        self,
-        earlier: dict[str, Any] | None,
-        settings: str,
-        reflogs: dict[str, str],
-        worktrees: dict[str, str],
+    def written(
+        self, earlier: dict[str, Any], settings: str, reflogs: dict[str, str], worktrees: dict[str, str]
     ) -> dict[str, Any]:
-        """Return the marks of the lessons `written` on each branch, and of those to be `shown`, by file.
-
-        Of an `earlier` result, each branch whose stamps are the same is taken over.
-        """
+        """Return the marks of the lessons on each other branch. One is read only if its stamps changed."""
         stamps = {
             branch: checksum(f"{settings} {tip} {reflogs.get(branch)} {worktrees.get(str(tip.root))}")
             for branch, tip in self._tips.items()
             if one_line(branch) != self._branches.current
         }
-        known = earlier["written"] if earlier else {}
-        written = {name: one for name, one in known.items() if one["stamp"] == stamps.get(name)}
+        written = {name: one for name, one in earlier.items() if one["stamp"] == stamps.get(name)}
         for branch, work in self._read([branch for branch in stamps if branch not in written]).items():
             marks = {
                 name: [_mark(lesson) for lesson in lessons if checksum(lesson.text) not in self._withheld]
@@ -96,6 +88,10 @@ class BranchReader:
                 "files": marks,
                 "since": min(work.times, default=None),
             }
+        return written
+
+    def awaiting_review(self, written: dict[str, Any]) -> dict[str, dict[str, list[str]]]:
+        """Return, by branch and file, the marks of those lessons that have not reached this branch."""
         times = [one["since"] for one in written.values() if one["files"] and one["since"] is not None]
         settled = self._settled(min(times)) if times else set()
         shown: dict[str, dict[str, list[str]]] = defaultdict(dict)
@@ -103,7 +99,7 @@ class BranchReader:
             for name, marks in one["files"].items():
                 if waiting := [mark for mark in marks if mark.partition(":")[0] not in settled]:
                     shown[branch][name] = waiting
-        return {"written": written, "shown": shown}
+        return shown
 
     def texts(self, branch: str) -> dict[str, str]:
         return self._read([branch])[branch].texts

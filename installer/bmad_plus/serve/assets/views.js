@@ -116,7 +116,7 @@ function byFile(entries, words, { query, filters }) {
   const subjects = sorted(grouped(entries, (entry) => entry.paths));
   const homes = sorted(grouped(entries, fileOf));
   function* rows() {
-    yield* underHeadings([[`Notes on ${query}`, onPath]], (entry) => entryRow(entry, words));
+    yield* underHeadings([["Notes on this path", onPath]], (entry) => entryRow(entry, words));
     for (const [title, groups] of [["Files that notes are about", subjects], ["Files that hold notes", homes]]) {
       if (groups.length) yield heading(title, groups.length);
       for (const [path, own] of groups) {
