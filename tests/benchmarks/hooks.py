@@ -44,7 +44,29 @@ def run(bench, tool):
     _row(bench, tool, project, "prompt", "a note", {"prompt": PROMPTS["a note"]}, add)
     read = {"tool_name": "Read", "tool_input": {"file_path": FILES["a note"]}}
     _row(bench, tool, project, "file", "a note", read, add)
+    _add_branches(project, bench.env)
+    _row(bench, tool, project, "prompt", "a note", {"prompt": PROMPTS["a note"]}, where=", 300 branches")
+    _row(bench, tool, project, "file", "a note", read, where=", 300 branches")
     _in_a_large_repository(bench, tool)
+
+
+def _add_branches(project, env):
+    """Make 300 branches, of which 20 have a lesson that awaits review."""
+
+    def git(*arguments):
+        author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "gc.auto=0"]
+        subprocess.check_output(["git", *author, *arguments], cwd=project, env=env)
+
+    git("commit", "-qam.")
+    for number in range(300):
+        git("branch", f"work/{number}")
+    for number in range(20):
+        git("switch", "-q", f"work/{number}")
+        with open(project / ".agents/memory/lessons.md", "a", encoding="utf-8") as file:
+            file.write(f"\n### 2026-01-05 — Zebra rule {number}\n\nMind the stripes.\n")
+        git("commit", "-qam.")
+    git("switch", "-q", "work/299")
+    time.sleep(3)
 
 
 def _in_a_large_repository(bench, tool):
@@ -70,7 +92,7 @@ def _in_a_large_repository(bench, tool):
         bench.row(f"`hook {hook}`, 50,000 files and 50 notes on globs, after a commit", "8 F", result)
 
 
-def _row(bench, tool, project, hook, answer, event, add=None):
+def _row(bench, tool, project, hook, answer, event, add=None, where=""):
     command, given, sessions = [tool, "hook", hook, "--tool", "claude-code"], bench.scratch / "event", count()
 
     def new_session():
@@ -85,4 +107,4 @@ def _row(bench, tool, project, hook, answer, event, add=None):
     result = measure(command, bench.env, project, bench.runs, before=new_session, stdin=given)
     target = f"{1.6 if hook == 'prompt' else 1.3} F, 30 MiB"
     moment = ", right after an `add`" if add else ""
-    bench.row(f"`hook {hook}` showing {answer}, 1,000 entries{moment}", target, result)
+    bench.row(f"`hook {hook}` showing {answer}, 1,000 entries{where}{moment}", target, result)
