@@ -52,9 +52,9 @@ class OtherBranches:
         reflogs = {name: _stamp(entry.path) for name, entry in logs if not entry.is_dir()}
         reflogs.pop(self._branches.current, None)
         reftable = _stamp(shared / "reftable/tables.list")
-        if not reflogs and not reftable:
-            return []
         worktrees = {str(root): _worktree_stamp(root) for root in self._other_worktrees(shared)}
+        if not (reflogs or reftable or worktrees):
+            return []
         settings = self._settings_stamp(shared)
         head = f"{_stamp(own / 'HEAD')} {_stamp(own / 'logs/HEAD')}"
         stamp = checksum(f"{settings} {head} {reftable} {reflogs} {worktrees}")
