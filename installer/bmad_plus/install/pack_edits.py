@@ -49,10 +49,7 @@ def edited_packs(target: InstallTarget, name: str | None = None) -> list[EditedP
 def has_edits(target: InstallTarget, edited: EditedPack) -> bool:
     """Whether the skill differs from its pack. Files that git ignores do not count: they are one clone's."""
     paths = {edit.path for edit in edited.edits}
-    own = {edit.path for edit in edited.edits if edit.upstream is None}
-    return bool(
-        paths - pack_origins.ignored(target, edited.pack, own) - {*edited.pack.provenance.secret_files}
-    )
+    return bool(paths - _ignored(target, edited) - {*edited.pack.provenance.secret_files})
 
 
 def namesakes(project: InstallTarget, personal: InstallTarget) -> list[str]:
@@ -70,7 +67,7 @@ def namesakes(project: InstallTarget, personal: InstallTarget) -> list[str]:
 def as_patch(target: InstallTarget, edited: EditedPack) -> str:
     """Return a pack's edits as a patch, with the paths of the pack's own repository."""
     workspace, pack, parts = target.workspace, edited.pack, []
-    private = pack_origins.ignored(target, pack, [e.path for e in edited.edits if e.upstream is None])
+    private = _ignored(target, edited)
     for edit in edited.edits:
         place = f"{pack.folder}/{edit.path}"
         in_source = _in_source(pack, edit)
@@ -87,6 +84,12 @@ def as_patch(target: InstallTarget, edited: EditedPack) -> str:
             path = posixpath.join(pack.provenance.patch_root, in_source.path)
             parts.append(diff.patch(path, in_source.upstream, in_source.mine))
     return "".join(parts)
+
+
+def _ignored(target: InstallTarget, edited: EditedPack) -> set[str]:
+    """Return the files that the user added and git ignores."""
+    own = [edit.path for edit in edited.edits if edit.upstream is None]
+    return pack_origins.ignored(target, {edited.pack.skill: own})[edited.pack.skill]
 
 
 def _find_pack(manifest: Manifest, name: str) -> Pack:

@@ -118,7 +118,7 @@ def plan_add(
             if adopts:
                 version = pack_origins.with_older_copies(target, installed, fetcher, opened, version)
             kept = version.earlier.provenance.offered if version.earlier else []
-            versions.append(version.noting(names or kept))
+            versions.append(version.noting(offered=names or kept))
     change = PackChange(
         Operation.ADD_PACK, installed.added, versions, tools=tools, adopts=adopts, origin=origin
     )
@@ -199,6 +199,7 @@ def _packs_to_update(installed: Manifest, request: UpdateRequest) -> list[Pack]:
 
 def _plan_and_review(target: InstallTarget, change: PackChange, answers: TemplateAnswers) -> PackPlan:
     pack_origins.check_answers_are_used(change.incoming, answers.given)
+    change = change._replace(incoming=pack_origins.with_private_files(target, change.incoming))
     planned = _plan(target, change)
     reviews = pack_origins.reviews(target, change.incoming, planned.manifest.shared_with)
     return PackPlan(change, planned, reviews)

@@ -8,17 +8,16 @@ import posixpath
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import atomic, git, paths, programs
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import digest, inline
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import adopt, ownership, wanted
+from bmad_plus.install import adopt, backups, ownership, wanted
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.target import InstallTarget
-from bmad_plus.install.tree import Tree
 from bmad_plus.packs import address, diff, discovery, fetch, load, review
 from bmad_plus.packs.address import Address, check_ref, remote, without_credentials
 from bmad_plus.packs.discovery import Offer
@@ -46,9 +45,9 @@ class IncomingPack(NamedTuple):
     def replaces(self) -> str:
         return self.earlier.name if self.earlier else ""
 
-    def noting(self, offered: Sequence[str] | None) -> "IncomingPack":
-        """Return this version with `Provenance.offered` set."""
-        pack = self.pack._replace(provenance=self.pack.provenance._replace(offered=offered))
+    def noting(self, **facts: Any) -> "IncomingPack":
+        """Return this version with these fields of its `Provenance` set."""
+        pack = self.pack._replace(provenance=self.pack.provenance._replace(**facts))
         return self._replace(loaded=self.loaded._replace(pack=pack))
 
 
@@ -58,14 +57,30 @@ class OpenedOrigin(NamedTuple):
     offered: list[Offer]
 
 
-def ignored(target: InstallTarget, pack: Pack, paths: Collection[str]) -> set[str]:
-    """Return those of a skill's paths that the project keeps out of git, and that may so be private."""
-    # If git ignores the whole skill, ask as though its files lay beside its record, which git tracks.
-    for folder in (pack.folder, target.record_of(pack.name).removesuffix(".json")):
-        found = git.ignored(target.root, [f"{folder}/{path}" for path in (ENTRY, *paths)])
-        if f"{folder}/{ENTRY}" not in found:
-            return {path.removeprefix(f"{folder}/") for path in found}
-    return set()
+def ignored(target: InstallTarget, skills: Mapping[str, Collection[str]]) -> dict[str, set[str]]:
+    """Return those of each named skill's paths that the project keeps out of git, and that may be private."""
+    # If git ignores a whole skill, ask as though its files lay beside its record, which git tracks.
+    folders = {name: (f"{target.skills}/{name}", f"{target.records}/{name}") for name in skills}
+    asked = [
+        f"{place}/{path}" for name in skills for place in folders[name] for path in (ENTRY, *skills[name])
+    ]
+    found = git.ignored(target.root, asked) if asked else set()
+    private = {}
+    for name, names in skills.items():
+        place = next((place for place in folders[name] if f"{place}/{ENTRY}" not in found), None)
+        private[name] = {path for path in names if f"{place}/{path}" in found}
+    return private
+
+
+def with_private_files(target: InstallTarget, versions: Sequence[IncomingPack]) -> list[IncomingPack]:
+    """Mark uncommitted files that the project ignores as secret, so that no record brings them into git."""
+    private = ignored(target, {v.pack.name: v.pack.files for v in versions if not v.loaded.listing.commit})
+    return [
+        v.noting(secret_files=sorted({*v.pack.provenance.secret_files, *private[v.pack.name]}))
+        if v.pack.name in private
+        else v
+        for v in versions
+    ]
 
 
 def remember(target: InstallTarget, address: Address) -> None:
@@ -126,7 +141,8 @@ def with_older_copies(
     places = wanted.personal_skills_dirs(target, ASSISTANTS, installed) if target.is_personal else []
     folders = ownership.pack_folders([version.pack.skill], [*places, *installed.skills_dirs])
     history = _versions(fetcher, opened, version.loaded.offer.folder)
-    return version._replace(adopted=adopt.closest_versions(Tree(target), version.pack, folders, history))
+    tree = backups.starting_point(target)[0]
+    return version._replace(adopted=adopt.closest_versions(tree, version.pack, folders, history))
 
 
 def names_if_all_taken(opened: OpenedOrigin, taken: Sequence[Offer]) -> list[str]:
@@ -165,7 +181,7 @@ def next_version(
             "add it again. Or keep it at a version with --ref, "
             + target.advice(f"or run `bmad-plus pack remove {pack.name}`.")
         )
-    version = _load_version(target, opened, offer, pack.origin, pack, asked).noting(kept.offered)
+    version = _load_version(target, opened, offer, pack.origin, pack, asked).noting(offered=kept.offered)
     return version._replace(new_skills=_new_skills(installed, fetcher, opened, pack))
 
 
@@ -334,9 +350,6 @@ def _load_version(
         pack = _with_secret_files_held(target.workspace, loaded, earlier)
     if earlier:
         pack = _with_users_files_held(target, pack, earlier, loaded.users_files)
-    if not opened.listing.commit:  # the record must not bring into git what the project ignores
-        private = {*pack.provenance.secret_files, *ignored(target, pack, pack.files)}
-        pack = pack._replace(provenance=pack.provenance._replace(secret_files=sorted(private)))
     is_outside = target.is_personal or origin.startswith(("..", "~"))
     if opened.address.is_local and not opened.listing.ref and not is_outside:
         pack = pack._replace(revision="")  # the project's own commit would be outdated by each one after it

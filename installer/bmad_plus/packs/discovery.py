@@ -94,7 +94,7 @@ def offer_at(listing: OriginListing, folder: str, origin_name: str) -> Offer | N
 
 def homes_named(text: str, names: Collection[str]) -> set[str]:
     """Return the assistants' folders, such as `.claude/skills`, in which a text looks for these skills."""
-    found = re.findall(r"(?<![\w.])(\.[\w-]+/skills?)/([\w-]+)", text)
+    found = re.findall(r"(\.(?<![\w.]\.)[\w-]+/skills?)/([\w-]+)", text)
     return {home for home, name in found if name in names}
 
 

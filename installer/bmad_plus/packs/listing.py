@@ -98,7 +98,7 @@ class OriginListing(NamedTuple):
         """Return a file's text, or nothing if the file is absent, too large or not text."""
         if not self.has_file(path) or self.items[path].size > files.INPUT_LIMIT:
             return ""
-        return PackFile(self.read([path])[0]).text or ""
+        return PackFile(self.read([path])[0]).as_read
 
 
 class FolderFiles(NamedTuple):

@@ -1,5 +1,6 @@
 """Make a pack out of one folder of an origin, rendering it if it is a template."""
 
+import codecs
 import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from bmad_plus.packs.pack import (
 
 INSTRUCTIONS = "instructions.md"
 _LONGEST_INSTRUCTIONS = 32 * 1024  # Codex reads no more of AGENTS.md than this
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LICENCE_NAMES = ("license", "licence", "copying")
 
 
@@ -71,9 +73,11 @@ def load(
     )
     if offer.is_template:
         loaded = _render(loaded, asked)
+    if ENTRY in loaded.pack.files:
+        loaded = _without_byte_order_mark(loaded)
     if loaded.pack.files and not entry_text(loaded.pack.files).strip():
         raise BmadError(f"The {ENTRY} of {offer.name} is empty or not text, so no assistant could use it.")
-    return _without_byte_order_mark(loaded) if loaded.pack.files else loaded
+    return loaded
 
 
 def fits_the_block(text: str) -> bool:
@@ -85,13 +89,15 @@ def fits_the_block(text: str) -> bool:
 def _without_byte_order_mark(loaded: LoadedPack) -> LoadedPack:
     """Return the pack with its SKILL.md in plain UTF-8, since Codex leaves out any other."""
     pack, entry = loaded.pack, loaded.pack.files[ENTRY]
-    document = entry.document
-    if not (document and document.bom):
+    document = entry.document if (entry.data or b"").startswith(_BYTE_ORDER_MARKS) else None
+    if document is None:
         return loaded
     can_be_patched = document.encoding == "utf-8" and not loaded.offer.is_template
     sources = {ENTRY: f"\ufeff{document.text}" if can_be_patched else None, **pack.provenance.sources}
     files = {**pack.files, ENTRY: entry._replace(data=document.text.encode())}
-    pack = pack._replace(files=files, provenance=pack.provenance._replace(sources=sources))
+    name = installed_name(front_matter(entry_text(files)).get("name", ""), pack.name)
+    provenance = pack.provenance._replace(sources=sources)
+    pack = pack._replace(name=name, skill=name, files=files, provenance=provenance)
     return loaded._replace(pack=pack, was_recoded=True, questions_used={ENTRY: set()} | loaded.questions_used)
 
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -62,10 +62,14 @@ def resolved(page: str, target: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(page), target))
 
 
-def names_called(text: str) -> list[str]:
-    """Return the words that a page uses as it would the name of a skill, a command or a subagent."""
+def names_called(text: str, names: Collection[str]) -> list[str]:
+    """Return those of the names that a page uses as it would that of a skill, a command or a subagent."""
+    present = {name for name in names if name in text}
+    if not present:
+        return []  # the patterns are slow
     declared = " ".join(value for _, value in _DECLARED.findall(frontmatter.split(text)[0] or ""))
-    return [*re.findall(_NAME, declared), *map("".join, _CALL.findall(text))]
+    called = (*re.findall(_NAME, declared), *map("".join, _CALL.findall(text)))
+    return [name for name in called if name in present]
 
 
 def with_linked_files(
@@ -79,8 +83,8 @@ def with_linked_files(
     copies: dict[str, str] = {}  # the path in the origin, by the path in the skill
     pending = [path for path in files if path.lower().endswith(".md")]
     for page in pending:  # grows, since a copied page may link to others
-        document = files[page].document
-        if not (document and (page in copies or "../" in document.text)):
+        document = files[page].document if page in copies or "../" in files[page].as_read else None
+        if document is None:
             continue
         source, lines = copies.get(page, posixpath.join(folder, page)), list(scan(document.text).lines)
         for link in reversed(list(links(source, document.text))):

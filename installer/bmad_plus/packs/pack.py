@@ -47,6 +47,14 @@ class PackFile(NamedTuple):
         document = self.document
         return None if document is None else to_lf(document.text)
 
+    @property
+    def as_read(self) -> str:
+        """The content as assistants read it: as UTF-8, with LF line ends. Nothing for a binary file.
+
+        A merge needs `text`, since a user's editor may have saved the file in any encoding.
+        """
+        return "" if self.data is None or 0 in self.data else to_lf(self.data.decode("utf-8-sig", "replace"))
+
     def has_bytes_of(self, other: "PackFile") -> bool:
         if self.data is None or other.data is None:
             return self.digest == other.digest
@@ -119,6 +127,8 @@ class Pack(NamedTuple):
 
 def encoding_of(data: bytes) -> str | None:
     """Return the encoding in which a record stores these bytes as text, or None if they are binary."""
+    if 0 not in data and data.decode("utf-8", "ignore").encode() == data:
+        return "utf-8"  # the record's own encoding
     document = _as_document(data)
     return document and ("latin-1" if document.is_encoding_guessed else document.encoding)
 
@@ -166,7 +176,7 @@ def installed_name(declared: str, folder: str) -> str:
 
 def entry_text(tree: Mapping[str, PackFile]) -> str:
     """Return the text of the SKILL.md among these files, or nothing if there is none."""
-    return (tree[ENTRY].text or "") if ENTRY in tree else ""
+    return tree[ENTRY].as_read if ENTRY in tree else ""
 
 
 def prompt_bytes(pack: Pack) -> int:

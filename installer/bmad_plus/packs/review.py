@@ -146,8 +146,9 @@ def review(
     beside = discovery.Plugin(f"/{loaded.offer.folder}".rpartition("/skills/")[0].lstrip("/"), {})
     parts = needs.parts_of(loaded.listing, loaded.plugin or beside)
     unmet: dict[tuple[FlawKind, object], PackFlaw] = {}
+    absent = {*offered, *parts.get("command", ()), *parts.get("subagent", ())}.difference(present)
     for page, text in _pages(pack):
-        for kind, *facts in _needs(loaded, page, text, offered, parts):
+        for kind, *facts in _needs(loaded, page, text, offered, parts, absent):
             is_met = facts[0] in present or facts[0] in (pack.skill, folder)
             if not (is_met or (kind is FlawKind.FOLDER_MISSING and (homes is None or facts[0] in homes))):
                 unmet.setdefault((kind, facts[0]), PackFlaw(kind, page, tuple(facts)))
@@ -184,14 +185,19 @@ def _is_visible_non_ascii(character: str) -> bool:
 
 
 def _pages(pack: Pack) -> Iterator[tuple[str, str]]:
-    return ((path, file.text or "") for path, file in pack.files.items() if path.lower().endswith(".md"))
+    return ((path, file.as_read) for path, file in pack.files.items() if path.lower().endswith(".md"))
 
 
 def _needs(
-    loaded: LoadedPack, page: str, text: str, offered: Collection[str], parts: dict[str, list[str]]
+    loaded: LoadedPack,
+    page: str,
+    text: str,
+    offered: Collection[str],
+    parts: dict[str, list[str]],
+    absent: Collection[str],
 ) -> Iterator[tuple[Any, ...]]:
     """Yield what a page needs from outside its skill, each as a kind of flaw and its facts."""
-    for name in needs.names_called(text):
+    for name in needs.names_called(text, absent):
         if name in offered:
             yield FlawKind.SIBLING_MISSING, name
         else:
@@ -284,7 +290,7 @@ def _hidden_text(pack: Pack) -> Iterator[PackFlaw]:
 
 def _readable_text(path: str, file: PackFile) -> str:
     """Return the text that a model would get. One stray byte must not let a page pass for a binary file."""
-    if (text := file.text) is not None:
+    if text := file.as_read or (file.data and file.text):  # such as a PowerShell script in UTF-16
         return text
     return (file.data or b"").decode("utf-8", "replace") if path.lower().endswith(_PROSE) else ""
 
