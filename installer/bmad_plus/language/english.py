@@ -160,7 +160,9 @@ ENGLISH = WordLists(
         "next": """next steps, next step, next, up next, next session, next actions, todo, to do,
             remaining, remaining work, what remains, what's left, what's next, follow-ups, follow-up,
             for next session, for the next, immediate next steps, next tasks, next priorities,
-            upcoming tasks, upcoming work, remaining tasks, pending tasks""",
+            upcoming tasks, upcoming work, remaining tasks, pending tasks, next up, next time, coming up,
+            coming next, what next, for next time, do next, still to do, left to do, todos, to-dos,
+            action items, open tasks, open items, pick up here, resume here""",
         "files": "files modified, files changed, files",
     },
     stop_words="""a about after again all also am an and any are aren as at be because been before being both

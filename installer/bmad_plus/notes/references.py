@@ -136,8 +136,11 @@ def covers_any(pattern: str, paths: list[str], translate: Callable[[str], list[s
     # Matching is slow, so it is left to the paths that hold each of the glob's plain pieces.
     likely: Iterable[str] = inside
     pieces = sorted(filter(None, _PLAIN_PIECE.findall(pattern.removeprefix(start))), key=len, reverse=True)
+    together = "\0".join(inside)
     for piece in pieces:
         choices = piece[1:-1].split(",") if piece.startswith("{") else [piece]
+        if not any(choice in together for choice in choices):
+            return False
         likely = filter(re.compile("|".join(map(re.escape, choices))).search, likely)
     places = (place for path in likely for place in accumulate(f"{name}/" for name in path.split("/")))
     return any(re.match(one, place) for place in places for one in (translate or glob_patterns)(pattern))

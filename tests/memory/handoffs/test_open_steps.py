@@ -292,3 +292,9 @@ def test_steps_that_differ_only_in_their_code_are_two(layout):
     handoff("--next", "Run:\n```\nmake api\n```", "--next", "Run:\n```\nmake web\n```")
     assert handoff("--done", "make api")["closed"] == ["Run: ``` make api ```"]
     assert steps() == ["Run: ``` make web ```"]
+
+
+@pytest.mark.parametrize("heading", ["Next up", "🔜 Next up:", "For next time", "Action items", "À suivre"])
+def test_steps_are_read_under_their_other_usual_headings(heading):
+    note("sessions/2026-12-01-refunds.md", f"# Session 2026-12-01\n\n## {heading}\n- Add the key\n")
+    assert briefed("Next steps")[0].startswith("Add the key")
