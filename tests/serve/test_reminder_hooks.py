@@ -71,8 +71,7 @@ def test_a_subagent_another_session_and_a_compacted_one_start_afresh():
     assert hook("file", **READ, agent_id="child")
     assert hook("file", **READ, session_id="two")
     assert not hook("file", **READ)
-    hook("start", source="compact")
-    assert hook("file", **READ)
+    assert "Migrate on deploy" in hook("start", source="compact") + hook("file", **READ)
 
 
 def test_the_brief_counts_as_having_shown_a_note():
@@ -173,3 +172,127 @@ def test_warm_hooks_and_status_load_no_heavy_library(brain):
             done = spawn(*command.split(), stdin=json.dumps(told), env={"PYTHONPROFILEIMPORTTIME": "1"})
         loaded = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
         assert done.out and not loaded & unwanted, command
+
+
+def said(name, tool="claude-code", **told):
+    output = hook(name, tool, **told)
+    return output and json.loads(output)["hookSpecificOutput"]["additionalContext"]
+
+
+def test_a_weak_match_is_a_title_once_and_its_gist_can_follow():
+    weak = "Tidy the startup banner"
+    frame, title = said("prompt", prompt=weak).splitlines()
+    assert "Possibly related" in frame and "memory show ID" in frame
+    assert title == f"- {entries()[0]['id']} Never run migrations at startup"
+    assert said("prompt", prompt=weak) == ""
+    assert "Migrate on deploy" in said("prompt", prompt=TASK)
+
+
+@pytest.mark.parametrize("prompt", ["yes, go on", "Looks good, keep going", "oui, vas-y, continue"])
+def test_a_follow_up_brings_nothing(prompt):
+    note("decisions.md", "## Go: keep going, it looks good\nContinue with Go. Vas-y.\n")
+    assert said("prompt", prompt=prompt) == ""
+
+
+@pytest.mark.parametrize(
+    "name, told",
+    [
+        ("prompt", {"prompt": "Why is the okapi cache stale?"}),
+        ("file", {"tool_input": {"file_path": "src/other.py"}}),
+        ("file", {"tool_input": {"command": "make warm"}}),
+    ],
+)
+def test_the_gist_is_the_part_that_matched_and_the_conclusion(name, told):
+    steps = "Read the page with care and tick it.\n" * 80
+    part = "The okapi cache of `src/other.py` is stale until `make warm`."
+    note("decisions.md", f"## Releases\n{steps}{part}\n\n- **Decision**: Ship on Mondays.\n")
+    shown = said(name, **told)
+    assert f"Releases: {part}" in shown and "Ship on Mondays" in shown and "tick it" not in shown
+
+
+ERROR = "FAIL\nError: connect ECONNREFUSED while opening the job queue (attempt 3)\n"
+KNOWN_ERROR = "## Start Redis first\nOr the tests die with `ECONNREFUSED while opening … queue`.\n"
+
+
+@pytest.mark.parametrize(
+    "tool, command, result, is_shown",
+    [
+        ("claude-code", "make", {"hook_event_name": "PostToolUseFailure", "error": ERROR}, True),
+        ("claude-code", "make 2>&1 | tail", {"tool_response": {"stdout": ERROR}}, True),
+        ("claude-code", "make", {"tool_response": {"stdout": ERROR}}, False),
+        ("claude-code", "make", {"error": "Exit code 1\nThe job queue is opening"}, False),
+        ("codex-cli", "make", {"tool_response": ERROR}, True),
+        ("codex-cli", "git log | grep queue", {"tool_response": ERROR}, False),
+        ("gemini-cli", "make", {"tool_response": {"llmContent": f"{ERROR}Exit Code: 2"}}, True),
+        ("gemini-cli", "make", {"tool_response": {"llmContent": ERROR}}, False),
+        ("copilot", "make", {"toolResult": {"textResultForLlm": f"{ERROR}<done with exit code 2>"}}, True),
+        ("copilot", "make", {"toolResult": {"textResultForLlm": f"{ERROR}<done with exit code 0>"}}, False),
+        ("opencode", "make", {"tool_response": {"output": ERROR, "exitCode": 2}}, True),
+        ("cursor", "make", {"error_message": ERROR}, True),
+    ],
+)
+def test_a_known_error_brings_its_note(tool, command, result, is_shown):
+    note("decisions.md", KNOWN_ERROR)
+    output = hook("file", tool, tool_input={"command": command}, **result)
+    assert ("Start Redis" in output) == is_shown
+    assert ("PostToolUseFailure" in output) == ("hook_event_name" in result)
+
+
+@pytest.mark.parametrize(
+    "text, command, is_shown",
+    [
+        ("## Locks\nNot `npm install`.", "cd web && CI=1 sudo /bin/npm install zod", True),
+        ("## Locks\nNot `npm install`.", "npm test; echo 'npm install'", False),
+        ("## Locks\nNot `git push --force`.", "bash -lc 'git push origin main --force'", True),
+        ("## Locks: no git push --force\nIt hurts.", "git push origin main", False),
+        ("## Locks: no git push --force\nIt hurts.", "git push --force origin main", True),
+        ("## Locks: never run npm install here\nIt hurts.", "npm install zod", True),
+        ("## Locks: never use npx\n`npx` downloads things.", "npx tsc", True),
+        ("## Locks\nThey are kept in `git`.", "git status", False),
+    ],
+)
+def test_a_command_brings_the_note_that_names_it(text, command, is_shown):
+    note("decisions.md", text)
+    assert ("Locks" in said("file", tool_input={"command": command})) == is_shown
+
+
+def test_an_old_rule_outranks_remarks_and_the_rest_are_counted():
+    remarks = "".join(
+        f"## 2024-01-01 — Panel {n}\nIts margin in `src/boot.py` is wide.\n\n" for n in range(200)
+    )
+    note("lessons.md", LESSON + remarks)
+    shown = said("file", **READ)
+    assert "Never run" in shown and "198 more not shown: `bmad-plus memory about src/boot.py`" in shown
+    assert "Never run" in said("prompt", prompt="Narrow the margin in src/boot.py", session_id="two")
+    assert "Never run" in cli("memory", "brief").out
+
+
+@pytest.mark.parametrize(
+    "tool, told",
+    [
+        ("codex-cli", {"hook_event_name": "SubagentStart", "agent_id": "child"}),
+        ("copilot", {"agentId": "child", "parentAgentId": "one"}),
+    ],
+)
+def test_a_subagent_gets_the_pinned_notes_and_the_rules(tool, told):
+    note("decisions.md", "## Prices are in cents\n- **Pinned**: yes\n")
+    note("patterns.md", "## One lock file\n- **Never run**: `npm install`\n")
+    brief = said("start", tool, **told)
+    assert brief.index("npm install") < brief.index("Not orders")
+    assert "in cents" in brief and "Migrate on deploy" in brief and "Spacing" not in brief
+    assert said("prompt", tool, prompt=f"{brief}\nNever write a haiku", **told) == ""
+    assert said("file", tool, **READ)
+
+
+@pytest.mark.parametrize("tool", ["claude-code", "opencode"])
+def test_the_brief_says_that_hooks_are_at_work_only_if_they_are(tool):
+    assert "Hooks are at work" not in hook("start", tool)
+    cli("install", "--tools", tool, "--hooks")
+    assert "Hooks are at work" in hook("start", tool)
+
+
+def test_saving_is_suggested_at_most_once_in_five_prompts(tmp_path):
+    assert "memory add" not in hook("prompt", prompt="Write a haiku")
+    suggested = ["memory add" in hook("prompt", prompt="No, we use zebras here") for _ in range(6)]
+    assert suggested == [True, False, False, False, False, True]
+    assert not any(b"zebra" in content for content in tree(tmp_path / "cache").values())

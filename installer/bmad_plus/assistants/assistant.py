@@ -18,12 +18,15 @@ class HookEvent(StrEnum):
     PROMPT = auto()
     FILE = auto()
     GUARD = auto()  # a command or an edit is about to run
+    FAILURE = auto()  # a shell command failed, where that is not the event for files
     SUBAGENT = auto()
     COMPACTION = auto()  # the context is about to be summarised, and no start event will follow
 
     @property
     def command(self) -> str:
-        """The `hook` command to register. `start` tells a subagent or a compaction by its input."""
+        """The `hook` command to register. It tells by its input which of its events has come."""
+        if self is HookEvent.FAILURE:
+            return HookEvent.FILE
         return HookEvent.START if self in (HookEvent.SUBAGENT, HookEvent.COMPACTION) else self
 
 
@@ -38,6 +41,7 @@ class Context(Enum):
 class HookCall(NamedTuple):
     """One call of a hook, in the same terms for every assistant."""
 
+    assistant: "Assistant"
     event: HookEvent
     session: str
     subagent: str
@@ -46,6 +50,8 @@ class HookCall(NamedTuple):
     prompt: str
     tool_name: str
     tool_input: object
+    tool_output: str
+    has_failed: bool | None  # None if the assistant does not say
     unannounced_compaction: str | None  # names the last compaction, where those come with no event
 
 

@@ -35,8 +35,13 @@ const runHook = (name, directory, event) =>
 // The brief goes into every model request, so each session asks once.
 const briefs = new Map()
 
+// A subagent runs in a session of its own, which has a parent.
+const parents = new Map()
+const whoIs = (session) =>
+  parents.get(session) ? { parent_id: parents.get(session), agent_id: session } : { session_id: session }
+
 const readBrief = (directory, session, source) =>
-  briefs.set(session, runHook("start", directory, { session_id: session, source }))
+  briefs.set(session, runHook("start", directory, { ...whoIs(session), source }))
 
 const briefOf = (directory, session) => {
   if (!briefs.has(session)) readBrief(directory, session, "startup")
@@ -44,6 +49,9 @@ const briefOf = (directory, session) => {
 }
 
 export const BmadPlusMemory = async ({ directory }) => ({
+  event: async ({ event }) => {
+    if (event.type === "session.created") parents.set(event.properties.info.id, event.properties.info.parentID)
+  },
   "experimental.chat.system.transform": async (input, output) => {
     const brief = await briefOf(directory, input.sessionID)
     // It joins the last system message, since some back ends refuse a second one.

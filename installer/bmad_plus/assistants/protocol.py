@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
+from bmad_plus.assistants import tool_calls
 from bmad_plus.assistants.assistant import Assistant, Context, HookCall, HookEvent, HookInput, HookReply
 from bmad_plus.assistants.prompts import users_words
 from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE
@@ -51,8 +52,9 @@ def find_caller(tool: str, sent: HookInput) -> Assistant:
 def has_own_hook(workspace: Workspace, assistant: Assistant, command: str) -> bool:
     """Tell whether the assistant's own settings in this project register the command."""
     with suppress(UnreadableError):
-        settings = workspace.root / assistant.hook_settings[0].path
-        return f"bmad-plus hook {command}".encode() in (files.read_bytes(settings, files.INPUT_LIMIT) or b"")
+        for path in filter(None, [assistant.plugin_file, *{one.path for one in assistant.hook_settings}]):
+            call = f'runHook("{command}"' if assistant.plugin_file else f"bmad-plus hook {command}"
+            return call.encode() in (files.read_bytes(workspace.root / path, files.INPUT_LIMIT) or b"")
     return False
 
 
@@ -63,10 +65,13 @@ def parse_call(assistant: Assistant, command: str, sent: HookInput) -> HookCall 
     sent = sent | {
         usual: sent[own] for own, usual in _USUAL_NAMES.items() if own in sent and not sent.get(usual)
     }
-    session, roots = _text(sent, "session_id"), sent.get("workspace_roots")
+    # In Copilot, a subagent has its parent's session id at its start, and its own from then on.
+    session, roots = _text(sent, "parent_id") or _text(sent, "session_id"), sent.get("workspace_roots")
+    output, has_failed = tool_calls.read_result(sent.get("tool_response"), _text(sent, "error"))
     folders = [sent.get("cwd"), *(roots if isinstance(roots, list) else ())]
     contexts = {"resume": assistant.on_resume, "compact": Context.LOST, "clear": Context.LOST}
     return HookCall(
+        assistant=assistant,
         event=_event(command, sent),
         session=session,
         subagent=_text(sent, "agent_id"),
@@ -75,6 +80,8 @@ def parse_call(assistant: Assistant, command: str, sent: HookInput) -> HookCall 
         prompt=users_words(_text(sent, "prompt")),
         tool_name=_text(sent, "tool_name"),
         tool_input=sent.get("tool_input"),
+        tool_output=output,
+        has_failed=has_failed,
         unannounced_compaction=assistant.find_compaction(sent) if session else None,
     )
 
@@ -90,11 +97,15 @@ def format_reply(assistant: Assistant, call: HookCall, reply: HookReply) -> str:
 
 
 def _event(command: str, sent: HookInput) -> HookEvent:
+    name = _text(sent, "hook_event_name").lower()
+    if command == HookEvent.FILE and name == "posttoolusefailure":
+        return HookEvent.FAILURE
     if command != HookEvent.START:
         return HookEvent(command)
     if _text(sent, "trigger"):
         return HookEvent.COMPACTION
-    return HookEvent.SUBAGENT if _text(sent, "hook_event_name") == "SubagentStart" else HookEvent.START
+    is_subagent = name == "subagentstart" or _text(sent, "parent_id") or _text(sent, "agentName")
+    return HookEvent.SUBAGENT if is_subagent else HookEvent.START
 
 
 def _text(sent: HookInput, key: str) -> str:

@@ -19,7 +19,7 @@ from bmad_plus.base.workspace import Workspace
 
 START, PROMPT, FILE = HookEvent.START, HookEvent.PROMPT, HookEvent.FILE
 SUBAGENT, COMPACTION = HookEvent.SUBAGENT, HookEvent.COMPACTION
-GUARD = HookEvent.GUARD
+GUARD, FAILURE = HookEvent.GUARD, HookEvent.FAILURE
 
 SERVER = "bmad-plus"
 SHARED_SERVERS, COPILOT_SERVERS = ".mcp.json", ".github/mcp.json"
@@ -48,6 +48,7 @@ _NESTED_EVENT_NAMES = {
     START: "SessionStart",
     PROMPT: "UserPromptSubmit",
     FILE: "PostToolUse",
+    FAILURE: "PostToolUseFailure",
     SUBAGENT: "SubagentStart",
 }
 
@@ -101,6 +102,7 @@ CLAUDE_CODE = Assistant(
         PROMPT: _claude_hook(PROMPT, "UserPromptSubmit"),
         FILE: _claude_hook(FILE, "PostToolUse", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"),
         GUARD: _claude_hook(GUARD, "PreToolUse", "Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"),
+        FAILURE: _claude_hook(FAILURE, "PostToolUseFailure", "Bash|PowerShell"),
         SUBAGENT: _claude_hook(SUBAGENT, "SubagentStart"),
     },
     hook_switch=HookSwitch(("settings.local.json", "settings.json"), ("disableAllHooks",), off=True),
@@ -134,6 +136,7 @@ CODEX = Assistant(
         PROMPT: _codex_hook(PROMPT, "UserPromptSubmit"),
         FILE: _codex_hook(FILE, "PostToolUse", "Bash|apply_patch"),
         GUARD: _codex_hook(GUARD, "PreToolUse", "Bash|apply_patch"),
+        SUBAGENT: _codex_hook(SUBAGENT, "SubagentStart"),
     },
     hook_switch=HookSwitch(("config.toml",), ("features", "hooks"), off=False),
     # Codex waits only a second for a server, and `required = true` would stop a teammate without it.
@@ -235,6 +238,7 @@ COPILOT = Assistant(
         PROMPT: _copilot_hook(PROMPT, "userPromptSubmitted"),
         FILE: _copilot_hook(FILE, "postToolUse", "view|edit|create|apply_patch|bash|powershell"),
         GUARD: _copilot_hook(GUARD, "preToolUse", "edit|create|apply_patch|bash|powershell"),
+        SUBAGENT: _copilot_hook(SUBAGENT, "subagentStart"),
         COMPACTION: _copilot_hook(COMPACTION, "preCompact"),
     },
     hooks_need=(Setting(".github/hooks/bmad-plus.json", ("version",), 1),),
@@ -250,7 +254,10 @@ COPILOT = Assistant(
         "sessionId": "session_id",
         "agentId": "agent_id",
         "toolName": "tool_name",
+        "parentAgentId": "parent_id",
         "toolArgs": "tool_input",
+        "toolResult": "tool_response",
+        "tool_result": "tool_response",
     },
     is_running_claudes_hook=_is_copilot,
     # VS Code shows the nested reason to the user, and the context to the model.
@@ -284,13 +291,14 @@ CURSOR = Assistant(
         PROMPT: _cursor_hook(PROMPT, "beforeSubmitPrompt"),
         FILE: _cursor_hook(FILE, "postToolUse", "Read|Write|Shell"),
         GUARD: _cursor_hook(GUARD, "preToolUse", "Write|Delete|Shell"),
+        FAILURE: _cursor_hook(FAILURE, "postToolUseFailure", "Shell"),
         COMPACTION: _cursor_hook(COMPACTION, "preCompact"),
     },
     hooks_need=(Setting(".cursor/hooks.json", ("version",), 1),),
     mcp=(Setting(".cursor/mcp.json", ("mcpServers", SERVER), {"type": "stdio", **_STDIO}),),
     hook_approval="trust the workspace",
     mcp_approval="allow the tools when asked",
-    input_names={"conversation_id": "session_id"},
+    input_names={"conversation_id": "session_id", "error_message": "error", "tool_output": "tool_response"},
     is_running_claudes_hook=_is_cursor,
     shape_refusal=lambda reason: {"permission": "deny", "agent_message": reason, "user_message": reason},
     shape_reply=_cursor_reply,

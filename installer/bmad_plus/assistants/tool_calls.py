@@ -1,13 +1,14 @@
-"""Find the files that a tool call read or edited, and what one is about to do. Nothing here is run."""
+"""Find what a tool call is about to do, and what it read, edited, ran and printed. Nothing here is run."""
 
 import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import TYPE_CHECKING, Any
 
+from bmad_plus.assistants.assistant import HookCall
 from bmad_plus.base.patterns import regex
 
 if TYPE_CHECKING:
@@ -26,6 +27,12 @@ _PRINTERS = ("cat", "head", "tail", "nl", "less", "more", "bat", "tac", "type", 
 _FILTERS = ("sed", "awk", "tee")
 _SEARCHERS = ("grep", "egrep", "rg")  # their first argument is a pattern
 _SHELLS = ("sh", "bash", "zsh", "pwsh", "powershell")
+_WRAPPERS = ("sudo", "env", "time", "timeout", "nice", "nohup", "exec", "command", "do", "then", "xargs")
+_QUOTERS = (*_PRINTERS, *_FILTERS, *_SEARCHERS, "cd", "echo", "ls", "find", "bmad-plus")  # they show text
+_GIT_QUOTERS = {"log", "show", "diff", "grep", "blame"}
+_OUTPUT_KEYS = ("llmContent", "textResultForLlm", "text_result_for_llm", "output", "stdout", "stderr")
+_FAILED = regex(r"(?m)^Exit Code: [1-9]|with exit code [1-9]\d*>")  # as Gemini and Copilot say it
+_LONGEST_OUTPUT = 30_000
 _OPERATORS = "();|&\n"
 _LONGEST_COMMAND = 4000
 _MOST_FILES = 50
@@ -52,6 +59,36 @@ def action(tool_name: str, tool_input: object, folder: str) -> "Action":
     return writes.Action(folder, script, list(_writes(tool_name, arguments, folder)))
 
 
+def commands_run(arguments: object) -> list[list[str]]:
+    """Return the words of each command of a shell call, from its program's bare name on."""
+    given = _as_table(arguments, "patch")
+    script = given.get("command") or given.get("cmd")
+    if isinstance(script, list):
+        return list(_unwrapped(list(map(str, script))))
+    if not isinstance(script, str) or script.startswith("*** "):
+        return []
+    return [command for words in _split_commands(script) for command in _unwrapped(words)]
+
+
+def read_result(response: object, error: str) -> tuple[str, bool | None]:
+    """Return what a tool printed, and whether it failed. Codex does not say, and then that is None."""
+    given = _as_table(response, "output")
+    texts = [text for text in map(given.get, _OUTPUT_KEYS) if isinstance(text, str)]
+    output = error or "\n".join(texts) or (response if isinstance(response, str) else "")
+    if len(output) > _LONGEST_OUTPUT:
+        output = f"{output[: _LONGEST_OUTPUT // 2]}\n{output[-_LONGEST_OUTPUT // 2 :]}"
+    if error or given.get("exitCode") or (output and _FAILED.search(output)):
+        return output, True
+    return output, None if isinstance(response, str) and "exitCode" not in given else False
+
+
+def possible_error(call: HookCall, commands: list[list[str]]) -> str:
+    """Return a shell call's output if the call failed, or may have: `make | tail` hides make's status."""
+    doers = [words for words in commands if words[0] not in _QUOTERS and not _GIT_QUOTERS & set(words[1:2])]
+    is_unsure = call.has_failed is None or any(words not in doers for words in commands[-1:])
+    return call.tool_output if call.has_failed or (doers and is_unsure) else ""
+
+
 def _writes(tool_name: str, arguments: dict[str, Any], folder: str) -> Iterator["Write"]:
     from bmad_plus.guards.writes import Verb, Write
 
@@ -74,16 +111,21 @@ def _first_text(arguments: dict[str, Any], keys: tuple[str, ...]) -> str | None:
     return next((value for value in map(arguments.get, keys) if isinstance(value, str)), None)
 
 
-def _unpacked(arguments: object, folder: str) -> tuple[dict[str, Any], str]:
+def _unpacked(tool_input: object, folder: str) -> tuple[dict[str, Any], str]:
     """Return a call's arguments by name, and the folder in which it works."""
-    if isinstance(arguments, str):  # Copilot sends a patch as it is, and other arguments as JSON text
-        text, arguments = arguments, {"patch": arguments}
-        with suppress(ValueError, RecursionError):
-            arguments = json.loads(text)
-    if not isinstance(arguments, dict):
-        return {}, folder
+    arguments = _as_table(tool_input, "patch")
     own = _first_text(arguments, _FOLDER_KEYS)
     return arguments, os.path.join(folder, own) if own else folder
+
+
+def _as_table(given: object, key: str) -> dict[str, Any]:
+    """Return a tool's arguments or result. Some come as JSON text, and other text is put under `key`."""
+    if isinstance(given, str):
+        with suppress(ValueError, RecursionError):
+            if isinstance(table := json.loads(given), dict):
+                return table
+        return {key: given}
+    return given if isinstance(given, dict) else {}
 
 
 def _in_arguments(tool_input: object, folder: str) -> Iterator[str]:
@@ -97,25 +139,18 @@ def _in_arguments(tool_input: object, folder: str) -> Iterator[str]:
             if isinstance(part, str) and "*** " in part:
                 names += _PATCHED.findall(part)
     yield from (os.path.join(folder, name) for name in names if isinstance(name, str) and name)
-    command = arguments.get("command") or arguments.get("cmd")
-    if isinstance(command, str):
-        yield from _in_script(command, folder)
-    elif isinstance(command, list):
-        yield from _in_command(list(map(str, command)), folder)
-
-
-def _in_script(script: str, folder: str) -> Iterator[str]:
-    for words in _split_commands(script.partition("<<")[0][:_LONGEST_COMMAND]):  # what follows << is data
+    for words in commands_run(arguments):
         if words[0] == "cd":
             folder = os.path.join(folder, words[-1])
         else:
-            yield from _in_command(words, folder)
+            yield from filter(os.path.isfile, (os.path.join(folder, word) for word in _file_operands(words)))
 
 
 def _split_commands(script: str) -> list[list[str]]:
     """Return the words of each command in a script."""
     import shlex  # most calls name their file, and need no parser
 
+    script = script.partition("<<")[0][:_LONGEST_COMMAND]  # what follows << is data
     lexer = shlex.shlex(script.replace("\\\n", " "), posix=True, punctuation_chars=f"{_OPERATORS}<>")
     lexer.whitespace, lexer.whitespace_split = " \t\r", True
     if os.name == "nt":
@@ -130,17 +165,20 @@ def _split_commands(script: str) -> list[list[str]]:
     return list(filter(None, commands))
 
 
-def _in_command(words: list[str], folder: str) -> Iterator[str]:
-    while words and re.match(r"\w+=", words[0]):
-        words = words[1:]
+def _unwrapped(words: list[str]) -> Iterator[list[str]]:
+    """Yield the commands that these words run, behind variables, wrappers with their options, and a shell."""
+    words = list(dropwhile(lambda word: word in _WRAPPERS or re.match(r"\w+=|-|\d+[sm]?$", word), words))
     program = os.path.basename(words[0]).lower().removesuffix(".exe") if words else ""
     if program in _SHELLS and re.fullmatch(r"(?i)-\w*c|-command", "".join(words[-2:-1])):
-        yield from _in_script(words[-1], folder)
-        return
+        yield from commands_run({"command": words[-1]})
+    elif program:
+        yield [program, *words[1:]]
+
+
+def _file_operands(words: list[str]) -> list[str]:
     operands = [word for word in words[1:] if not word.startswith("-")]
-    if program in _SEARCHERS:
-        operands = operands[1:]
-    elif program not in _PRINTERS + _FILTERS:
-        operands = [after for before, after in pairwise(words) if before in (">", ">>")]
-    paths = (os.path.join(folder, word) for word in operands)
-    yield from filter(os.path.isfile, paths)
+    if words[0] in _SEARCHERS:
+        return operands[1:]
+    if words[0] in _PRINTERS + _FILTERS:
+        return operands
+    return [after for before, after in pairwise(words) if before in (">", ">>")]

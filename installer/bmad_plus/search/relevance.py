@@ -5,64 +5,73 @@ a short one does, and each word that no note has is a sign that the notes are ab
 """
 
 import math
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.fulltext import Finder, Group
 from bmad_plus.language import terms
-from bmad_plus.language.words import REQUEST_WORDS
+from bmad_plus.language.words import FOLLOW_UPS, REQUEST_WORDS
 from bmad_plus.notes.entry import KNOWLEDGE
-from bmad_plus.search.scorer import Scorer, Word, rarity
+from bmad_plus.search.scorer import Scorer, Word, rarity, relatives
 
-# The least strength at which a note is shown. docs/performance.md has the results.
-FOR_A_PROMPT, FOR_THE_BRIEF = 1.45, 0.9
-_EXTRA_TITLE_WEIGHT = 0.5
+# The least strengths at which a note is shown. docs/right-note.md says how they were chosen.
+FOR_A_GIST, FOR_A_TITLE = 1.24, 0.7
 _UNKNOWN_WORD_COST = 1.5
-_SHORTEST_TASK = 2
+_SHORTEST_TASK, _WORDS_OF_A_SUBJECT = 5, 3
 _LONGEST_TEXT, _MOST_WORDS, _MOST_SEARCHED = 4000, 120, 24
 _CANDIDATES = 24
 
 
-class Relevant(NamedTuple):
-    strength: float
-    number: int
+class Relevance(NamedTuple):
+    """How the notes bear on one task. Notes go by their numbers."""
+
+    strengths: Mapping[int, float] = {}
+    passages: Mapping[int, list[int]] = {}  # those that matched
+    worth: Callable[[str], float] = lambda text: 0  # how much of the task a text has
 
 
-def bearing_on(catalogue: Catalogue, task: str) -> list[Relevant]:
-    """Return the current decisions, lessons, patterns and other notes, the strongest first."""
+def bearing_on(catalogue: Catalogue, task: str) -> Relevance:
+    """Rate the current decisions, lessons, patterns and other notes that share words with the task."""
     if len(task) > _LONGEST_TEXT:
         task = f"{task[: _LONGEST_TEXT // 2]} {task[-_LONGEST_TEXT // 2 :]}"
     spelled = [word for word in terms.spellings(task, terms.language_of(task)) if word not in REQUEST_WORDS]
+    if all(word in FOLLOW_UPS or len(word) == 1 for word in spelled):
+        return Relevance()
     distinct = list(dict.fromkeys(spelled))[:_MOST_WORDS]
-    if not distinct:
-        return []
-    found = catalogue.read_snapshot(lambda: _scored(Finder(catalogue, Filters()), distinct))
-    return sorted(found, key=lambda one: -one.strength)  # a tie keeps the order of the search
+    return catalogue.read_snapshot(lambda: _rated(Finder(catalogue, Filters()), distinct))
 
 
-def _scored(finder: Finder, spelled: list[str]) -> list[Relevant]:
+def _rated(finder: Finder, spelled: list[str]) -> Relevance:
     totals, analyzer = finder.totals(), terms.Analyzer()
     known, unknown = {}, 0
     for word in spelled:
-        if counts := finder.passages_by_term(analyzer.stems(word)):
-            # On a scale where a word that only one passage has is 1.
-            weight = rarity(sum(counts.values()), totals.passages) / rarity(1, totals.passages)
-            known[tuple(counts)] = Word(tuple(counts), weight)
+        if stems := list(finder.passages_by_term(analyzer.stems(word))):
+            # On a scale where a word that only one entry has is 1, however often that entry repeats it.
+            weight = rarity(finder.entries_with(stems), totals.entries) / rarity(1, totals.entries)
+            known[tuple(stems)] = Word(tuple(stems), weight, relatives(finder, stems))
         else:
             unknown += 1
     words = list(known.values())
     if not words:
-        return []
-    size = math.sqrt(max(sum(word.weight for word in words) + _UNKNOWN_WORD_COST * unknown, _SHORTEST_TASK))
+        return Relevance()
+    said = sum(word.weight for word in words) + _UNKNOWN_WORD_COST * unknown
+    # Any note may share a word or two with a short task. Three words that the notes all know are a subject.
+    is_a_subject = len(words) >= _WORDS_OF_A_SUBJECT and not unknown
+    size = math.sqrt(max(said, _WORDS_OF_A_SUBJECT if is_a_subject else _SHORTEST_TASK))
     rarest = sorted(words, key=lambda word: -word.weight)[:_MOST_SEARCHED]
+    searched = [term for word in rarest for term in word.variants]
     group = Group(types=frozenset(KNOWLEDGE), is_current=True)
-    hits = finder.hits([term for word in rarest for term in word.variants], group, _CANDIDATES)
-    scorer = Scorer(words, totals.mean_length)
-    return [
-        Relevant(_score(finder, scorer, number, passages) / size, number)
-        for number, passages in fulltext.passages_by_entry(hits).items()
-    ]
+    hits = finder.hits(searched, group, _CANDIDATES)
+    if len(hits) == _CANDIDATES:  # a crowd of remarks must not hide a rule
+        hits += finder.hits(searched, group._replace(is_rule=True), _CANDIDATES // 4)
+    scorer, passages = Scorer(words, totals.mean_length), fulltext.passages_by_entry(hits)
+    return Relevance(
+        {number: _score(finder, scorer, number, matched) / size for number, matched in passages.items()},
+        passages,
+        lambda text: scorer.worth(analyzer.terms(text, terms.language_of(text))),
+    )
 
 
 def _score(finder: Finder, scorer: Scorer, number: int, passages: list[int]) -> float:
@@ -71,7 +80,6 @@ def _score(finder: Finder, scorer: Scorer, number: int, passages: list[int]) -> 
         return 0
     found = finder.terms(number, passages)
     body = [term for passage in found.by_passage.values() for term in passage]
-    in_title = scorer.worth(found.title)
-    if len(scorer.words_among(body)) < 2 and not in_title:  # one word in passing is no reason to speak
-        return 0
-    return scorer.match(found.title, body, facts.length).score + _EXTRA_TITLE_WEIGHT * in_title
+    if len(scorer.words_among(body)) < 2 and not scorer.worth(found.title):
+        return 0  # one word in passing is no reason to speak
+    return scorer.match(found.title, body, facts.length).score

@@ -4,6 +4,7 @@ Whatever happens, a hook only prints or stays silent, because an assistant warns
 """
 
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,12 +18,12 @@ from bmad_plus.base.workspace import Workspace, project_at
 from bmad_plus.catalogue.database import checksum
 from bmad_plus.memory import reminders
 from bmad_plus.memory.memory import Memory
-from bmad_plus.memory.reminders import Reminder
+from bmad_plus.memory.reminders import Reminder, Reminders
 from bmad_plus.notes.entry import NOT_ORDERS, Entry
 from bmad_plus.serve import indexer
 from bmad_plus.serve.session import BRIEF, BRIEF_IS_OWED, Shown
 
-Finder = Callable[[set[str]], list[Reminder]]  # given the ids of the notes that were shown
+Finder = Callable[[set[str]], Reminders]  # given the ids of the notes that were shown
 
 COMMANDS = {event.command for event in HookEvent}
 _START_BUDGET_SECONDS, _USUAL_BUDGET_SECONDS = 4.0, 0.5
@@ -31,8 +32,17 @@ _STILL_INDEXING = (
 )
 _FRAME = f"# From the project's memory\n{NOT_ORDERS}\n"
 _FOOTER = "`bmad-plus memory show ID` prints one whole.\n"
+_HOOKS_AT_WORK = (
+    "\nHooks are at work: a file's notes come when you read it, so you need not run `memory about` first.\n"
+)
+_END_OF_A_SUBAGENTS_BRIEF = 'Search the other notes with `bmad-plus memory recall "QUESTION"`.'
+_SUGGESTION = (
+    "If the user has just set a lasting rule, save it now: "
+    '`bmad-plus memory add lesson "RULE" --body "WHY"`.\n'
+)
+_QUIET_PROMPTS = [f"quiet-{number}" for number in range(4)]  # each prompt after a suggestion takes one away
 _MOST_BYTES = 1400  # with the JSON around them, the reminders stay within 1,500
-_MOST_PLACE_BYTES, _MOST_CAUTION_BYTES = 120, 140
+_MOST_PLACE_BYTES, _MOST_CAUTION_BYTES, _MOST_TITLE_BYTES = 120, 140, 90
 
 
 def run(command: str, tool: str, directory: str | None) -> None:
@@ -80,7 +90,7 @@ def _on_start(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
     _notice_compaction(call, shown)
     shown.forget_old_sessions()
     shown.release(BRIEF_IS_OWED)
-    return HookReply(_brief(memory, shown))
+    return HookReply(_brief(memory, call, shown))
 
 
 def _on_compaction(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
@@ -91,14 +101,21 @@ def _on_compaction(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
 
 
 def _on_prompt(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
-    find = partial(reminders.for_prompt, memory, call.prompt)
-    return _remind(memory, call, shown, find if call.prompt else None)
+    # Copilot puts a subagent's brief in front of its task.
+    prompt = call.prompt.rpartition(_END_OF_A_SUBAGENTS_BRIEF)[2]
+    reply = _remind(memory, call, shown, partial(reminders.for_prompt, memory, prompt) if prompt else None)
+    if prompt and not call.subagent and _is_time_to_suggest_saving(prompt, shown):
+        return HookReply(reply.text + _SUGGESTION)
+    return reply
 
 
-def _on_file(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
+def _on_tool_call(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
     folder = next(filter(os.path.isdir, call.folders), str(memory.workspace.start))
     files = tool_calls.touched_files(call.tool_input, folder)
-    return _remind(memory, call, shown, partial(reminders.for_files, memory, files) if files else None)
+    commands = tool_calls.commands_run(call.tool_input)
+    error = tool_calls.possible_error(call, commands)
+    find = partial(reminders.for_tool_call, memory, files, commands, error)
+    return _remind(memory, call, shown, find if files or commands or error else None)
 
 
 def _on_guard(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
@@ -125,7 +142,8 @@ _HANDLERS = {
     HookEvent.SUBAGENT: _on_start,
     HookEvent.COMPACTION: _on_compaction,
     HookEvent.PROMPT: _on_prompt,
-    HookEvent.FILE: _on_file,
+    HookEvent.FILE: _on_tool_call,
+    HookEvent.FAILURE: _on_tool_call,
     HookEvent.GUARD: _on_guard,
 }
 
@@ -133,8 +151,8 @@ _HANDLERS = {
 def _remind(memory: Memory, call: HookCall, shown: Shown, find: Finder | None) -> HookReply:
     """Reply with the brief if it is owed, and then with the notes that `find` returns."""
     _notice_compaction(call, shown)
-    brief = _brief(memory, shown) if shown.release(BRIEF_IS_OWED) else ""
-    found = []
+    brief = _brief(memory, call, shown) if shown.release(BRIEF_IS_OWED) else ""
+    found = Reminders()
     try:
         if find:  # even after a brief, since an edit may come next
             _check_not_indexing(memory.workspace)
@@ -142,7 +160,7 @@ def _remind(memory: Memory, call: HookCall, shown: Shown, find: Finder | None) -
     except TooSlowError:
         if not brief:
             raise
-    new = [reminder for reminder in found if shown.claim(reminder.entry.id)]
+    new = found._replace(best=[reminder for reminder in found.best if _claim(reminder, shown)])
     return HookReply("\n".join(filter(None, (brief, _format_reminders(new)))))
 
 
@@ -154,22 +172,26 @@ def _notice_compaction(call: HookCall, shown: Shown) -> None:
         shown.claim(BRIEF_IS_OWED)
 
 
-def _brief(memory: Memory, shown: Shown) -> str:
+def _brief(memory: Memory, call: HookCall, shown: Shown) -> str:
     """Return the brief, and mark its notes as shown. If it takes too long, it stays owed."""
     from bmad_plus.memory.brief import compose  # most calls need no brief
-    from bmad_plus.memory.brief.budget import DEFAULT_BUDGET
+    from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, SUBAGENT_BUDGET
 
     known = shown.names()
+    ending = _HOOKS_AT_WORK if protocol.has_own_hook(memory.workspace, call.assistant, HookEvent.FILE) else ""
     try:
         _check_not_indexing(memory.workspace)
-        # Copilot runs the prompt hook first, and its notes are not said twice.
-        brief = compose.brief(memory, DEFAULT_BUDGET, () if BRIEF in known else known)
+        if call.subagent or call.event is HookEvent.SUBAGENT:
+            ending += f"\n{_END_OF_A_SUBAGENTS_BRIEF}\n"
+            brief = compose.subagent_brief(memory, SUBAGENT_BUDGET - len(ending))
+        else:  # Copilot runs the prompt hook first, and its notes are not said twice
+            brief = compose.brief(memory, DEFAULT_BUDGET - len(ending), () if BRIEF in known else known)
     except TooSlowError:
         shown.claim(BRIEF_IS_OWED)
         raise
     for name in (BRIEF, *brief.shown):
         shown.claim(name)
-    return brief.text
+    return brief.text + ending
 
 
 def _check_not_indexing(workspace: Workspace) -> None:
@@ -177,11 +199,44 @@ def _check_not_indexing(workspace: Workspace) -> None:
         raise TooSlowError
 
 
-def _format_reminders(found: list[Reminder]) -> str:
-    if not found:
+def _is_time_to_suggest_saving(prompt: str, shown: Shown) -> bool:
+    """Whether the prompt sounds like a standing correction, and none of the last few got the suggestion."""
+    from bmad_plus.language import rules  # only the prompt hook needs the word lists
+
+    if any(map(shown.release, _QUIET_PROMPTS)) or not rules.sounds_like_a_correction(prompt):
+        return False
+    return all(map(shown.claim, _QUIET_PROMPTS))
+
+
+def _claim(reminder: Reminder, shown: Shown) -> bool:
+    """Mark a note as shown. A title has a mark of its own, so that the gist can still follow."""
+    return shown.claim(reminder.entry.id if reminder.gist else f"title-{reminder.entry.id}")
+
+
+def _format_reminders(found: Reminders) -> str:
+    gists = [(entry, gist) for entry, gist in found.best if gist]
+    titles = "".join(
+        f"- {entry.id} {_cut(entry.title, _MOST_TITLE_BYTES)}\n" for entry, gist in found.best if not gist
+    )
+    if not gists:
+        more = f"; `recall` finds {found.more} more" if found.more else ""
+        return titles and f"Possibly related notes (`bmad-plus memory show ID` opens one{more}):\n{titles}"
+    ending = (titles and f"Possibly related:\n{titles}") + _FOOTER + _how_to_get_more(found)
+    room = (_MOST_BYTES - len(f"{_FRAME}{ending}".encode())) // len(gists)
+    return "".join([_FRAME, *(_reminder_line(entry, gist, room) for entry, gist in gists), ending])
+
+
+def _how_to_get_more(found: Reminders) -> str:
+    if not found.more:
         return ""
-    room = (_MOST_BYTES - len(_FRAME) - len(_FOOTER)) // len(found)
-    return "".join([_FRAME, *(_reminder_line(entry, gist, room) for entry, gist in found), _FOOTER])
+    names = " ".join(found.files)
+    if not found.files:
+        command = 'recall "WORDS"'
+    elif re.fullmatch(r"[\w.][\w./ -]{0,100}", names) and len(names.split()) == len(found.files):
+        command = f"about {names}"
+    else:  # too long, or not safe to paste into a shell
+        command = "about FILE"
+    return f"{found.more} more not shown: `bmad-plus memory {command}`.\n"
 
 
 def _reminder_line(entry: Entry, gist: str, most_bytes: int) -> str:

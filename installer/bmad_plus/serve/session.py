@@ -9,7 +9,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from bmad_plus.assistants.assistant import HookCall
+from bmad_plus.assistants.assistant import HookCall, HookEvent
 from bmad_plus.base.workspace import Workspace
 
 BRIEF, BRIEF_IS_OWED = "brief", "brief-is-owed"
@@ -25,7 +25,8 @@ class Shown:
         owner = ascii((str(workspace.root), call.session, call.subagent)).encode()
         name = "".join(letter for letter in call.session if letter.isascii() and letter.isalnum())
         own = f"{name[:_NAME_LENGTH]}-{zlib.crc32(owner):08x}{zlib.adler32(owner):08x}"
-        self._folder = self._sessions / own if call.session else None
+        is_unnamed = not call.session or (call.event is HookEvent.SUBAGENT and not call.subagent)
+        self._folder = None if is_unnamed else self._sessions / own
 
     def names(self) -> set[str]:
         return set(_listed(self._folder))

@@ -23,5 +23,5 @@ def _command(name: str, help_text: str) -> click.Command:
 
 start = _command("start", "Print the brief for a session that starts.")
 prompt = _command("prompt", "Print up to 3 notes that bear on a prompt, and usually none.")
-file = _command("file", "Print up to 3 notes about a file that was read or edited.")
+file = _command("file", "Print up to 3 notes about a file, a command or its error.")
 guard = _command("guard", "Refuse a command or an edit that a note guards against.")

@@ -22,7 +22,7 @@ from bmad_plus.formats.markdown import scan
 from bmad_plus.language import headings
 from bmad_plus.memory import learn
 from bmad_plus.memory.brief import notes
-from bmad_plus.memory.brief.budget import Brief, Line, Priority, Topic, fit, rank_lines
+from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, Brief, Line, Priority, Topic, fit, rank_lines
 from bmad_plus.memory.guarding import in_force
 from bmad_plus.memory.handoffs import history, open_steps
 from bmad_plus.memory.handoffs.history import Handoff, NewerWork
@@ -43,7 +43,7 @@ _CONTEXT_SECTIONS = {
 }
 _LONGEST_POINT, _FOCUS_SEARCHED = 320, 60
 _MOST_OFFERED, _MOST_OF_OTHERS = 40, 12
-_SUBJECTS_SHOWN, _FILES_SHOWN, _COMMITS_SHOWN = 3, 12, 10
+_SUBJECTS_SHOWN, _FILES_SHOWN = 3, 12
 _LONGEST_STEP, _LONGEST_OF_OTHERS = 520, 160
 _STEP_SHARES = {Priority.FIRST_STEPS: 2, Priority.MORE_STEPS: 8}
 _KIND_OF = {Topic.NEXT_STEPS: Kind.STEP, Topic.QUESTIONS: Kind.QUESTION}
@@ -93,6 +93,15 @@ def open_in_context(catalogue: Catalogue) -> Iterator[OpenStep]:
                 )
 
 
+def subagent_brief(memory: Memory, budget: int) -> Brief:
+    """Return the guards, the pinned notes and the rules. A subagent has its task, and needs no next steps."""
+    catalogue = memory.everyday_catalogue()
+    lines, _ = catalogue.read_snapshot(lambda: notes.knowledge_lines(catalogue, [], budget, ()))
+    standing = [line for line in lines if line.is_standing or line.topic == Topic.PINNED]
+    guards = in_force.opening(catalogue, DEFAULT_BUDGET // 2)  # as many as its parent was told
+    return fit(guards + _FRAME, standing, Counter(), budget + len(guards.encode()))
+
+
 def _compose(catalogue: Catalogue, brain: Brain | None, budget: int, shown: Collection[str]) -> Brief:
     recap = _recap(catalogue)
     work = history.work_since(catalogue.workspace, recap.last)
@@ -109,9 +118,12 @@ def _compose(catalogue: Catalogue, brain: Brain | None, budget: int, shown: Coll
     changed = [*work.uncommitted, *(committed if recap.last else ())]
     relevant = notes.relevant_notes(catalogue, subjects, changed)
     lines, unlisted = notes.knowledge_lines(catalogue, relevant, budget, shown)
-    lines += [*recap.lines, *_work_lines(work, recap.last is not None), *context, *_project_lines(catalogue)]
+    root = catalogue.workspace.root
+    stack = ", ".join(stacks.stacks_of([root / name for name in os.listdir(root) if stacks.marker_of(name)]))
+    lines += [*recap.lines, *_work_lines(work, recap.last is not None), *context]
+    lines += _project_lines(catalogue, stack)
     if brain:
-        lines += _brain_lines(catalogue, brain)
+        lines += _brain_lines(catalogue, brain, stack)
     return fit(in_force.opening(catalogue, budget // 2) + _FRAME, lines, unlisted + recap.unlisted, budget)
 
 
@@ -264,9 +276,10 @@ def _work_lines(work: NewerWork, has_handoff: bool) -> Iterator[Line]:
     yield from rank_lines(Priority.NEWER_WORK, Topic.NEWER_WORK, _newer_work(work, has_handoff))
     recent = [
         f"{commit.hash[:7]} {datetime.fromtimestamp(commit.time).date()} {shorten(commit.subject, 90)}"
-        for commit in work.recent[:_COMMITS_SHOWN]
+        for commit in work.recent[:_SUBJECTS_SHOWN]
     ]
-    yield from rank_lines({Priority.COMMITS: _COMMITS_SHOWN}, Topic.COMMITS, recent)
+    if not (has_handoff and work.commits):  # or they are named above
+        yield from rank_lines(Priority.COMMITS, Topic.COMMITS, recent)
 
 
 def _newer_work(work: NewerWork, has_handoff: bool) -> Iterator[str]:
@@ -283,10 +296,8 @@ def _newer_work(work: NewerWork, has_handoff: bool) -> Iterator[str]:
         yield shorten(f"{plural(len(work.edited), 'uncommitted file')}: {', '.join(names)}", 400)
 
 
-def _project_lines(catalogue: Catalogue) -> Iterator[Line]:
+def _project_lines(catalogue: Catalogue, stack: str) -> Iterator[Line]:
     root, project = catalogue.workspace.root, catalogue.project_name
-    markers = [root / name for name in os.listdir(root) if stacks.marker_of(name)]
-    stack = ", ".join(stacks.stacks_of(markers))
     yield Line(Priority.NAME, Topic.PROJECT, f"{project} ({stack})" if stack else project)
     if instructions := [name for name in _INSTRUCTION_FILES if os.path.isfile(root / name)]:
         yield Line(Priority.POINTERS, Topic.MORE, f"Project instructions: {', '.join(instructions)}")
@@ -299,13 +310,15 @@ def _project_lines(catalogue: Catalogue) -> Iterator[Line]:
     yield Line(Priority.POINTERS, Topic.MORE, text)
 
 
-def _brain_lines(catalogue: Catalogue, brain: Brain) -> Iterator[Line]:
+def _brain_lines(catalogue: Catalogue, brain: Brain, stack: str) -> Iterator[Line]:
     if brain.type != GLOBAL:
         text = f"Shared brain, to read before using it: {brain.entry_point() or brain.path}"
         yield Line(Priority.POINTERS, Topic.MORE, text)
     card = _read_values(catalogue, brain, f"projects/{path_hash(catalogue.workspace.root)}.yaml")
     told = [
-        f"{name}: {card[name]}" for name, usual in _USUAL_IN_A_CARD.items() if card.get(name, usual) != usual
+        f"{name}: {card[name]}"
+        for name, usual in _USUAL_IN_A_CARD.items()
+        if card.get(name, usual) not in (usual, stack)
     ]
     if told:
         yield Line(Priority.CARD, Topic.PROJECT, shorten(f"Card: {'; '.join(told)}", 500))

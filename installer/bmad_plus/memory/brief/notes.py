@@ -1,4 +1,4 @@
-"""Choose the brief's notes: the pinned ones, those that bear on the work at hand, and then the newest."""
+"""Choose the brief's notes: the pinned ones, those that bear on the work, the rules, and then the newest."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -14,7 +14,6 @@ from bmad_plus.memory import code_links, reminders
 from bmad_plus.memory.brief.budget import Line, Note, Priority, Topic, rank_lines
 from bmad_plus.notes import sections
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
-from bmad_plus.search.relevance import FOR_THE_BRIEF
 
 _TOPICS = {
     NoteType.LESSON: Topic.LESSONS,
@@ -32,6 +31,7 @@ _SHARES = {
 }
 _LONGEST_SHARE = sum(_SHARES[Topic.PINNED].values())
 _FROM_THE_BRAIN_TOO = (NoteType.LESSON, NoteType.DECISION)
+_FIRST_RULES = 5  # of each type of note
 _ROOM_FOR_A_DATE = 30
 _LEAST_BESIDES_A_TITLE, _LONGEST_TITLE = 12, 120
 _MOST_SUBJECTS, _MOST_FILES = 12, 200
@@ -59,9 +59,9 @@ def knowledge_lines(
     lists = memo(catalogue, "newest", lambda: _choose(catalogue, chosen, budget), inputs=f"{budget} {chosen}")
     offered = catalogue.numbered(number for numbers, _ in lists.values() for number in numbers)
     entries = {entry.indexed.number: entry for entry in code_links.attach(catalogue, offered)}
-    found, unlisted = [], Counter[Topic]()
+    found, unlisted, rules = [], Counter[Topic](), queries.rules(catalogue)
     for topic, (numbers, total) in lists.items():
-        found += _lines(Topic(topic), [entries[number] for number in numbers], shown)
+        found += _lines(Topic(topic), [entries[number] for number in numbers], rules, shown)
         unlisted[Topic(topic)] = total - len(numbers)
     return found, unlisted
 
@@ -72,14 +72,14 @@ def summarise(entry: Entry) -> str:
 
 def _choose(catalogue: Catalogue, relevant: list[int], budget: int) -> dict[Topic, tuple[list[int], int]]:
     """Return, for each topic, the entries that could fit, and how many it has in all."""
-    copies = queries.projects_own_copies(catalogue)
+    copies, rules = queries.projects_own_copies(catalogue), queries.rules(catalogue)
     headings = queries.current_headings(catalogue, *KNOWLEDGE)
-    pinned = [number for number in _newest_first(queries.pinned(catalogue)) if number not in copies]
+    pinned = [number for number in _in_order(queries.pinned(catalogue), rules) if number not in copies]
     lists = {Topic.PINNED: pinned, Topic.RELEVANT: [number for number in relevant if number not in pinned]}
     taken = {*pinned, *relevant, *copies}
     rest = [one for one in headings if one.number not in taken and _is_listed(one)]
     for kind, topic in _TOPICS.items():
-        lists[topic] = _newest_first([one for one in rest if one.type == kind])
+        lists[topic] = _in_order([one for one in rest if one.type == kind], rules)
     most = _turns_that_could_fit(list(lists.values()), headings, budget)
     return {topic: (numbers[:most], len(numbers)) for topic, numbers in lists.items()}
 
@@ -89,10 +89,13 @@ def _is_listed(heading: Headline) -> bool:
     return is_near and heading.status != Status.PROPOSED
 
 
-def _lines(topic: Topic, entries: list[Entry], shown: Collection[str]) -> list[Line]:
+def _lines(topic: Topic, entries: list[Entry], rules: dict[int, int], shown: Collection[str]) -> list[Line]:
     titles = [_sentence(entry, sections.title_of(entry, _LONGEST_TITLE)) for entry in entries]
     found = []
     for entry, line in zip(entries, rank_lines(_SHARES[topic], topic, titles, Priority.TITLES), strict=True):
+        if entry.indexed.number in rules:
+            as_a_rule = Priority.RULES if line.position < _FIRST_RULES else Priority.MORE_RULES
+            line = line._replace(priority=min(line.priority, as_a_rule), is_standing=True)
         if entry.id not in shown:
             line = line._replace(note=Note(entry.id, partial(summarise, entry)))
         is_told_in_full = line.priority.is_essential or topic in (Topic.PINNED, Topic.RELEVANT)
@@ -107,13 +110,17 @@ def _sentence(entry: Entry, said: str) -> str:
     return f"{said}{status} ({entry.short_place}){entry.code.caution}"
 
 
-def _newest_first(headings: list[Headline]) -> list[int]:
-    """Sort the project's entries before the brain's. An undated one follows the entry above it."""
+def _in_order(headings: list[Headline], rules: dict[int, int]) -> list[int]:
+    """Sort the project's entries before the brain's, rules before remarks, and then the newest first.
+
+    An undated entry follows the one above it.
+    """
     keyed, day, file = [], "", ""
     for heading in headings:
         if heading.date or heading.source_file != file:
             day, file = heading.date or "", heading.source_file
-        keyed.append((heading.level == Level.PROJECT, day, heading.line, file, heading.number))
+        firmness = rules.get(heading.number, 0)
+        keyed.append((heading.level == Level.PROJECT, firmness, day, heading.line, file, heading.number))
     return [key[-1] for key in sorted(keyed, reverse=True)]
 
 
@@ -131,8 +138,8 @@ def _turns_that_could_fit(lists: list[list[int]], headings: list[Headline], budg
 
 
 def _best(catalogue: Catalogue, subject: str) -> list[int]:
-    found = filter(_is_a_note, reminders.for_task(catalogue, subject, FOR_THE_BRIEF))
-    return [entry.indexed.number for entry in found][:_MOST_PER_SUBJECT]
+    strong, weak, _ = reminders.for_task(catalogue, subject)
+    return [entry.indexed.number for entry in filter(_is_a_note, strong + weak)][:_MOST_PER_SUBJECT]
 
 
 def _is_a_note(entry: Entry) -> bool:
