@@ -5,13 +5,14 @@ The consent and the marks of reviewed prompts are one file in the user's folder,
 
 import math
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.assistants import own_files
-from bmad_plus.base import atomic, files, paths
+from bmad_plus.base import atomic, files, locks, paths
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import digest, encodable, json_text
 from bmad_plus.base.workspace import Workspace
@@ -57,7 +58,7 @@ class Review:
     def give_consent(self) -> None:
         if self._file is None:
             raise BmadError("There is no home folder to find past sessions in. Set HOME.")
-        atomic.edit(self._file, lambda document: document.text or "{}")
+        atomic.write_in_turn(self._file, b"{}")
 
     def assistants_with_sessions(self) -> list[str]:
         """Name the assistants that may have sessions of this project. It opens none, so needs no consent."""
@@ -68,17 +69,18 @@ class Review:
 
     def next_batch(self) -> Batch:
         """Return the newest prompts that await review, and remember them as the last batch."""
-        index, room = self._index(), _BATCH_BYTES
-        newest, total = index.select(self._reviewed(), _BATCH_PROMPTS, math.inf)
         batch: dict[str, Prompt] = {}
-        for indexed in newest:
-            if found := index.read(indexed):
-                text = _shown(found[0].text)
-                room -= len(json_text(text).encode()) + _BYTES_AROUND_A_PROMPT
-                if batch and room < 0:
-                    break
-                day = datetime.fromtimestamp(indexed.time).date().isoformat()
-                batch[indexed.mark] = Prompt(text, day, found[1], indexed.times)
+        room = _BATCH_BYTES
+        with self._index() as index:
+            total = index.count()
+            for indexed in islice(index.newest(), _BATCH_PROMPTS):
+                if found := index.read(indexed):
+                    text = _shown(found[0].text)
+                    room -= len(json_text(text).encode()) + _BYTES_AROUND_A_PROMPT
+                    if batch and room < 0:
+                        break
+                    day = datetime.fromtimestamp(indexed.time).date().isoformat()
+                    batch[indexed.mark] = Prompt(text, day, found[1], indexed.times)
         self._save(list(batch), is_done=False)
         return Batch(list(batch.values()), total - len(batch))
 
@@ -87,12 +89,14 @@ class Review:
         return self._save([], is_done=True)
 
     def count_waiting(self, seconds: float = math.inf) -> int:
-        return self._index().select(self._reviewed(), 0, seconds)[1]
+        with self._index(seconds) as index:
+            return index.count()
 
-    def _index(self) -> "PromptIndex":
+    def _index(self, seconds: float = math.inf) -> "closing[PromptIndex]":
         from bmad_plus.memory.prompt_index import PromptIndex  # most briefs never need it
 
-        return PromptIndex(self._workspace, self._roots)
+        marks = files.read_json(self._marks_file(), files.NOTE_LIMIT) or {}
+        return closing(PromptIndex(self._workspace, self._roots, marks.get("reviewed", []), seconds))
 
     def _marks_file(self) -> Path:
         if self._file is None or not self.has_consent:
@@ -102,24 +106,16 @@ class Review:
             )
         return self._file
 
-    def _reviewed(self) -> set[str]:
-        marks = files.read_json(self._marks_file(), files.NOTE_LIMIT) or {}
-        return set(marks.get("reviewed", ()))
-
     def _save(self, batch: list[str], is_done: bool) -> int:
         """Replace the last batch, and return the size that it had."""
         file = self._marks_file()
-        last: list[str] = []
-
-        def rewritten(document: files.Document) -> str:
-            marks = files.parse_json(document.text or "{}", file)
-            last[:] = marks.get("batch", [])
-            reviewed = [*marks.get("reviewed", []), *(last if is_done else [])]
-            return json_text(
-                {"project": encodable(str(self._roots[0])), "batch": batch, "reviewed": reviewed}
-            )
-
-        atomic.edit(file, rewritten)
+        with locks.on_folder(file.parent):
+            marks = files.read_json(file, files.NOTE_LIMIT) or {}
+            last, reviewed = marks.get("batch", []), marks.get("reviewed", [])
+            if is_done:
+                reviewed += last
+            marks = {"project": encodable(str(self._roots[0])), "batch": batch, "reviewed": reviewed}
+            atomic.write(file, json_text(marks).encode())
         return len(last)
 
 

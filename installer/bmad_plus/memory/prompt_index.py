@@ -7,9 +7,8 @@ import json
 import re
 import sqlite3
 import time
-from collections.abc import Mapping
-from contextlib import closing, suppress
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +23,13 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS files (number INTEGER PRIMARY KEY, path TEXT UNIQUE, stem, progress);
     CREATE TABLE IF NOT EXISTS prompts (file, place, mark, time, id, stands_in_for, PRIMARY KEY (file, place))
         WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS by_mark ON prompts (mark, stands_in_for);
+    CREATE INDEX IF NOT EXISTS by_time ON prompts (time);
+    CREATE TEMPORARY TABLE reviewed (mark PRIMARY KEY) WITHOUT ROWID;
 """
+_IS_NEEDED = "(stands_in_for = '' OR stands_in_for NOT IN (SELECT stem FROM files))"
+_IS_WAITING = f"{_IS_NEEDED} AND mark NOT IN reviewed"
+_LOCK_SECONDS = 0.2
 _MARK_LENGTH = 16
 # A command that is followed by a whole sentence says something.
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(\s+\S+){0,4}")
@@ -36,9 +41,9 @@ class Indexed(NamedTuple):
 
     mark: str
     time: float
-    times: int
     file: int
     place: int
+    times: int
 
 
 class _Progress(NamedTuple):
@@ -52,23 +57,42 @@ class _Progress(NamedTuple):
 
 
 class PromptIndex:
-    def __init__(self, workspace: Workspace, roots: list[Path]) -> None:
+    def __init__(self, workspace: Workspace, roots: list[Path], reviewed: list[str], seconds: float) -> None:
+        """Open the index, and bring it up to date as far as that takes no more than `seconds`."""
         self._workspace, self._roots = workspace, roots
         self._owns = transcripts.folder_test(workspace, roots)
         self._files: dict[int, Transcript] = {}
-
-    def select(self, reviewed: set[str], most: int, seconds: float) -> tuple[list[Indexed], int]:
-        """Return the newest prompts that await review, and how many do. Reading stops after `seconds`."""
-        path = self._workspace.cache / "prompts" / f"{digest(__version__, ascii(self._roots[0]))}.db"
+        path = workspace.cache / "prompts" / f"{digest(__version__, _SCHEMA, ascii(roots[0]))}.db"
         deadline = time.monotonic() + seconds
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            return self._select(path, reviewed, most, deadline)
+            self._database = self._open(path, deadline)
         except (OSError, sqlite3.Error, ValueError) as error:
             if not isinstance(error, OSError | sqlite3.OperationalError):  # damaged, not busy or read-only
                 with suppress(OSError):
                     path.unlink()
-            return self._select("", reviewed, most, deadline)  # in a temporary database
+            self._database = self._open("", deadline)  # a temporary one
+        self._database.executemany("INSERT OR IGNORE INTO reviewed VALUES (?)", zip(reviewed))
+
+    def close(self) -> None:
+        self._database.close()
+
+    def newest(self) -> Iterator[Indexed]:
+        """Yield the prompts that await review, newest first."""
+        seen = set()
+        sql = (
+            f"SELECT mark, time, file, place FROM prompts WHERE {_IS_WAITING} ORDER BY time DESC, place DESC"
+        )
+        for mark, *rest in self._database.execute(sql):
+            if mark not in seen:
+                seen.add(mark)
+                sql = f"SELECT count(DISTINCT id) FROM prompts WHERE mark = ? AND {_IS_NEEDED}"
+                yield Indexed(mark, *rest, *self._database.execute(sql, (mark,)).fetchone())
+
+    def count(self) -> int:
+        """Count the prompts that await review."""
+        sql = f"SELECT count(*) FROM (SELECT DISTINCT mark FROM prompts WHERE {_IS_WAITING})"
+        return int(self._database.execute(sql).fetchone()[0])
 
     def read(self, prompt: Indexed) -> tuple[Typed, str] | None:
         """Return a prompt and its assistant's id, or None if the file has just changed."""
@@ -79,21 +103,14 @@ class PromptIndex:
                 return message, transcript.assistant.id
         return None
 
-    def _select(
-        self, path: Path | str, reviewed: set[str], most: int, deadline: float
-    ) -> tuple[list[Indexed], int]:
-        with closing(sqlite3.connect(path, timeout=0.2)) as database:
+    def _open(self, path: Path | str, deadline: float) -> sqlite3.Connection:
+        with ExitStack() as on_failure:
+            database = on_failure.enter_context(closing(sqlite3.connect(path, timeout=_LOCK_SECONDS)))
             database.executescript(_SCHEMA)
             with database:
                 self._refresh(database, deadline)
-            rows = database.execute(
-                "SELECT mark, max(time), count(DISTINCT id), file, place FROM prompts "
-                "WHERE stands_in_for NOT IN (SELECT stem FROM files) "
-                "GROUP BY mark ORDER BY 2 DESC, place DESC, mark"
-            )
-            waiting = (row for row in rows if row[0] not in reviewed)
-            newest = [Indexed(*row) for row in islice(waiting, most)]
-            return newest, len(newest) + sum(1 for _ in waiting)
+            on_failure.pop_all()
+            return database
 
     def _refresh(self, database: sqlite3.Connection, deadline: float) -> None:
         known = {path: rest for path, *rest in database.execute("SELECT path, number, progress FROM files")}
