@@ -204,7 +204,7 @@ def test_a_guard_binds_the_users_assistant_and_never_a_check_of_the_tree():
     learn_and_leave(body="Stripes are generated.\n\n- **Never create**: `*.stripes`")
     call = {"tool_name": "Write", "tool_input": {"file_path": "a.stripes", "content": "x"}}
     answer = hook("guard", hook_event_name="PreToolUse", **call)
-    assert "Refused" in answer
+    assert "Refused" in answer and "on branch first" in answer
     write("a.stripes")
     git("add", "-A")
     cli("guard")

@@ -43,6 +43,7 @@ class Guard(NamedTuple):
     reason: str
     place: str
     rule: Rule
+    branch: str | None = None  # the user's other branch that has the note
 
 
 class Reading(NamedTuple):

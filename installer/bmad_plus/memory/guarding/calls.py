@@ -148,7 +148,8 @@ def refusal(found: list[Breach]) -> str:
     for own in list(by_guard.values())[:_MOST_NAMED]:
         guard, places = own[0].guard, list(dict.fromkeys(one.place for one in own if one.path))
         where = f" ({', '.join(places[:_MOST_NAMED])})" if places else ""
-        lines += [f"Refused by the note '{guard.title}' (id {guard.id}). {own[0].ban}{where}.", guard.reason]
+        name = f"id {guard.id}, on branch {guard.branch}" if guard.branch else f"id {guard.id}"
+        lines += [f"Refused by the note '{guard.title}' ({name}). {own[0].ban}{where}.", guard.reason]
     return "\n".join(filter(None, [*lines, _ADVICE])) if lines else ""
 
 

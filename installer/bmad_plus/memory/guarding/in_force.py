@@ -52,7 +52,7 @@ def as_guard(entry: Entry) -> Guard | None:
 
     reason = sections.main_point(entry._replace(text=rule.without_fields(entry.text)))
     title = shorten(entry.title, _LONGEST_TITLE)
-    return Guard(entry.id, title, shorten(reason, _LONGEST_REASON), entry.place, found)
+    return Guard(entry.id, title, shorten(reason, _LONGEST_REASON), entry.place, found, entry.indexed.branch)
 
 
 def judge(
