@@ -48,3 +48,14 @@ def run(bench, tool):
     if shutil.which("skills"):
         command = ["skills", "add", *flags, "--agent", "claude-code", "codex"]
         row("`skills add`", "", command, {"DO_NOT_TRACK": "1", "DISABLE_TELEMETRY": "1"})
+    for count in (40, 400):
+        many = bench.scratch / f"skills-{count}"
+        for number in range(count):
+            (folder := many / f"s{number}").mkdir(parents=True)
+            text = f"---\nname: s{number}\ndescription: Skill {number}\n---\nDo it.\n"
+            (folder / "SKILL.md").write_text(text, encoding="utf-8")
+        empty()
+        added = [tool, "pack", "add", many, "--skill", "*", "--tools", "claude-code", "-y"]
+        subprocess.run(added, cwd=project, env=bench.env, check=True, capture_output=True)
+        result = measure([tool, "pack", "update", "--check"], bench.env, project, bench.runs)
+        bench.row(f"`pack update --check`, {count} skills of one origin", "Linear", result)

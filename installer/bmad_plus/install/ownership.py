@@ -83,9 +83,9 @@ def pack_folders(skills: Iterable[str], skills_dirs: Iterable[str]) -> tuple[str
     return tuple(f"{place}/{name}" for name in skills for place in places)
 
 
-def is_own_file(path: str, folders: tuple[str, ...]) -> bool:
-    inside = (path.removeprefix(f"{folder}/") for folder in folders if path.startswith(f"{folder}/"))
-    return path in _OWN_FILES or any(map(_is_plain, inside))
+def is_own_file(path: str, folders: Collection[str]) -> bool:
+    splits = ((path[:place], path[place + 1 :]) for place, letter in enumerate(path) if letter == "/")
+    return path in _OWN_FILES or any(folder in folders and _is_plain(rest) for folder, rest in splits)
 
 
 def is_own_setting(path: str, keys: tuple[str, ...], value: object) -> bool:
@@ -98,9 +98,9 @@ def is_own_setting(path: str, keys: tuple[str, ...], value: object) -> bool:
     )
 
 
-def may_have_created(path: str, folders: tuple[str, ...]) -> bool:
+def may_have_created(path: str, folders: Collection[str]) -> bool:
     """Whether the path is a file shared with the user, or a folder on the way to the tool's files."""
-    if path in SHARED_FILES or is_own_file(path, folders):
+    if path in SHARED_FILES or path in folders or is_own_file(path, folders):
         return True
     places = (*(f"{folder}/SKILL.md" for folder in folders), *_OWN_FILES, *SHARED_FILES, MANIFEST)
     return any(place.startswith(f"{path}/") for place in places)

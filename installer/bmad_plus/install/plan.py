@@ -1,6 +1,7 @@
 """A whole plan: every change that a command makes, decided before the first is made, and then carried out."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -21,6 +22,7 @@ from bmad_plus.install.planner import FileConflict, ItemAction, ItemReason, Plan
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import FileChange, Tree, parent_folders
 from bmad_plus.install.wanted import Wanted
+from bmad_plus.packs.pack import PackFile
 
 
 class Operation(StrEnum):
@@ -151,8 +153,11 @@ def _stage_records(start: Installation, planner: Planner) -> None:
         return
     for name in sorted(old.added.keys() - new.added.keys()):
         planner.stage(start.target.record_of(name), None)
+    by_skill = defaultdict[str | None, dict[str, PackFile]](dict)
+    for path, file in new.files.items():
+        by_skill[ownership.skill_of(path)][path] = file
     for pack in new.added_packs:
-        path, values = start.target.record_of(pack.name), manifest.record_values(pack, new.files)
+        path, values = start.target.record_of(pack.name), manifest.record_values(pack, by_skill[pack.skill])
         is_sound = pack.name in old.added and not start.problems
         # Compared as values, since a checkout may have changed the line ends.
         if not is_sound or values != files.parse_json(planner.tree.data(path) or b"{}", path):

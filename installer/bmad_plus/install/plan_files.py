@@ -34,6 +34,8 @@ def plan_files(planner: Planner, wanted: dict[str, PackFile], copied: dict[str, 
 
 def plan_moves(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[str]) -> None:
     """Move files, with their edits, to their names in a pack's new version, before any merge."""
+    if earlier.skill == pack.skill and all(path in planner.bases for path in pack.files_in(pack.folder)):
+        return  # no name is new
     for old_folder in ownership.folders_of(earlier.skill, planner.bases):
         new_folder = f"{old_folder.removesuffix(earlier.skill)}{pack.skill}"
         bases = below(old_folder, planner.bases)
