@@ -35,6 +35,7 @@ def run(bench, tool):
         _row(bench, tool, project, "prompt", answer, {"prompt": prompt})
     for answer, path in FILES.items():
         _row(bench, tool, project, "file", answer, {"tool_name": "Read", "tool_input": {"file_path": path}})
+    _guards(bench, tool, project)
     numbers = count()
 
     def add():
@@ -67,6 +68,19 @@ def _add_branches(project, env):
         git("commit", "-qam.")
     git("switch", "-q", "work/299")
     time.sleep(3)
+
+
+def _guards(bench, tool, project):
+    command = {"tool_input": {"command": "cd src && npm install 2>&1 | tail"}}
+    edit = {"tool_input": {"file_path": "src/module0.py", "old_string": "...", "new_string": "print(1)"}}
+    _row(bench, tool, project, "guard", "silence", command, where=", no guard")
+    bans = ["run**: `npm install|ci`", "edit**: `dist/`", "add**: `/\\bprint\\(/`", "create**: `*.lock`"] * 5
+    notes = (f"### 2026-01-05 — Guard {n}\n- **Never {ban}\n" for n, ban in enumerate(bans))
+    (project / ".agents/memory/guards.md").write_text("\n".join(notes), encoding="utf-8")
+    time.sleep(3)
+    _row(bench, tool, project, "guard", "a note", command, where=", 20 guards, a command")
+    _row(bench, tool, project, "guard", "a note", edit, where=", 20 guards, an edit")
+    (project / ".agents/memory/guards.md").unlink()
 
 
 def _in_a_large_repository(bench, tool):
@@ -105,6 +119,7 @@ def _row(bench, tool, project, hook, answer, event, add=None, where=""):
     if bool(said) != (answer == "a note"):
         raise SystemExit(f"hook {hook} should have shown {answer}.")
     result = measure(command, bench.env, project, bench.runs, before=new_session, stdin=given)
-    target = f"{1.6 if hook == 'prompt' else 1.3} F, 30 MiB"
+    guard = "1.8 F" if said else "1.2 F"
+    target = {"prompt": "1.6 F, 30 MiB", "file": "1.3 F, 30 MiB", "guard": guard}[hook]
     moment = ", right after an `add`" if add else ""
     bench.row(f"`hook {hook}` showing {answer}, 1,000 entries{where}{moment}", target, result)

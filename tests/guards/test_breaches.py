@@ -66,6 +66,7 @@ def test_a_runaway_expression_is_stopped_and_named_and_the_others_still_apply():
     [
         ("- **Never run**: `npm` (slow), `yarn`; use `pnpm`", {"Never run": ["npm", "yarn"]}),
         ("**Never Add:**\r\n- `a, b`\r\n- `` `x` ``\r\n", {"Never add": ["a, b", "`x`"]}),
+        ("Never add: `var `\nOnly in: ` src `", {"Never add": ["var "], "Only in": ["src"]}),
         ("Never run: `a`,\n  `b` or `c`", {"Never run": ["a", "b", "c"]}),
         ("```\nNever run: `a`\n```\n<!--\nNever run: `b`\n-->", {}),
         ("Never run `a` by hand.\nWithout: `b`", {}),

@@ -13,7 +13,7 @@ from bmad_plus.guards.shell import Command, program_name
 # These flags take a value, which is neither a flag nor a subcommand, whatever it looks like.
 _WITH_VALUE = {
     "git": "-m --grep --author --git-dir --work-tree",
-    "git commit": "-m -F -C -c -t",
+    "git commit": "-m -F -C -c -t --file --fixup --squash --date --trailer --cleanup",
     "git push": "-o",
     "git clean": "-e",
     "git checkout": "-b -B",

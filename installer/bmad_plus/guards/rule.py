@@ -73,7 +73,7 @@ def read(text: str) -> Reading:
     for name, patterns in written:
         if not patterns:
             flaws.append((name, f"{name} has no pattern. Put each in backticks, straight after the colon."))
-        for pattern in patterns:
+        for pattern in patterns if name == ADD else map(str.strip, patterns):  # `var ` is not `var`
             if flaw := _flaw(name, pattern):
                 flaws.append((name, f"{name} `{shorten(pattern, 80)}` {flaw}"))
             else:
@@ -100,7 +100,7 @@ def as_fields(given: Mapping[str, Iterable[str] | None]) -> tuple[tuple[str, str
     for name, values in given.items():
         if values is None:
             continue
-        patterns = [value.strip() for value in values if value.strip()]
+        patterns = list(filter(str.strip, values))
         if any(len(pattern.splitlines()) > 1 for pattern in patterns):
             raise BmadError(f"A pattern of {name} is one line. Give each by itself.")
         spans = (one if not _LISTED.sub("", one) else _code_span(one) for one in patterns)
@@ -124,7 +124,7 @@ def without_fields(text: str) -> str:
 
 def expression(pattern: str) -> str | None:
     """Return the regular expression in a pattern such as `/todo/i`, or None if the pattern is plain text."""
-    found = _EXPRESSION.fullmatch(pattern)
+    found = _EXPRESSION.fullmatch(pattern.strip())
     return found and f"{'(?i)' if found[2] else ''}{found[1]}"
 
 
@@ -151,7 +151,8 @@ def _patterns(value: str) -> Iterator[str]:
     position = 0
     while found := _LISTED.match(value, position):
         position = found.end()
-        yield found["value"].strip()
+        text = found["value"].replace("<\\!--", "<!--")  # as the tool escapes it in any note
+        yield text if found["fence"] == "`" else text.removeprefix(" ").removesuffix(" ")
 
 
 def _code_span(text: str) -> str:
@@ -165,7 +166,7 @@ def _flaw(name: str, pattern: str) -> str | None:
         return f"is over {_LONGEST_PATTERN} characters long. Split it."
     if "[masked " in pattern:
         return "holds a likely secret. Describe its shape with a /regular expression/."
-    if name == ADD and pattern:
+    if name == ADD and pattern.strip():
         source = expression(pattern)
         return source and _flaw_of_expression(source)
     if not (pattern if name == ONLY_IN else pattern.strip("*?/ ")):

@@ -52,7 +52,7 @@ def of_command(command: "Command") -> Iterator[Write]:
         command = command._replace(words=command.words[command.words.index(program) :])
     given = parse(command)
     flags = dict(given.flags)
-    paths = [os.path.join(command.folder, word) for word, _ in given.operands if word]
+    paths = [os.path.join(command.folder, one) for word, _ in given.operands for one in _alternatives(word)]
     if flags.keys() & {"--dry-run", "--cached", "--help"}:
         return
     if program in ("rm", "unlink", "shred", "trash"):
@@ -86,6 +86,14 @@ def of_patch(patch: str, folder: str) -> Iterator[Write]:
             yield Write(Verb.MOVE, path, old=source)
         for hunk in re.split(r"(?m)^@@.*", body):
             yield Write(Verb.EDIT, path, _side(hunk, "+ "), _side(hunk, "- "))
+
+
+def _alternatives(word: str) -> list[str]:
+    """Return the words that `a.{ts,js}` stands for."""
+    found = re.fullmatch(r"([^{]*)\{([^{}]*)\}(.*)", word)
+    if found and "," in found[2]:
+        return [f"{found[1]}{one}{found[3]}" for one in found[2].split(",")]
+    return [word] if word else []
 
 
 def _side(hunk: str, marks: str) -> str:

@@ -9,8 +9,10 @@ from bmad_plus.base.errors import EncodingError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.programs import quoted
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.guards import rule
 from bmad_plus.guards.rule import is_guard
 from bmad_plus.memory import code_links, lookup, note_file
+from bmad_plus.memory.guarding.check import Trial, trial
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
 from bmad_plus.memory.typed_paths import for_a_note
@@ -27,6 +29,7 @@ class Added(NamedTuple):
     is_new: bool
     similar: list[Similar]
     superseded: Entry | None
+    trial: Trial | None  # of its guard, on the recent commits
 
     def command_to_replace(self, other: Entry) -> str:
         """Return the command that lets the added entry supersede another."""
@@ -53,7 +56,10 @@ def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
     """Write a draft into the project's notes. Adding the same draft again changes nothing."""
     draft = draft._replace(files=tuple(for_a_note(memory.workspace, draft.files)))
     compose.check(draft)
+    text = compose.entry_text(draft, "", None)
+    rule.check(text)
     catalogue = memory.catalogue()
+    tried = trial(catalogue, text)
     with memory.locked(unless=dry_run):
         old = _to_supersede(catalogue, draft)
         if old and (saved := _saved_before(catalogue, draft, old)):
@@ -65,7 +71,7 @@ def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
         if old and not dry_run:
             _mark_superseded(catalogue, old)
     similar = [other for other in similar if not (old and other.entry.id == old.id)]
-    return Added(code_links.of_unsaved(catalogue, parse.masked(entry)), is_new, similar, old)
+    return Added(code_links.of_unsaved(catalogue, parse.masked(entry)), is_new, similar, old, tried)
 
 
 def _saved_before(catalogue: Catalogue, draft: Draft, old: Entry) -> Entry | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from bmad_plus.guards import rule
 from bmad_plus.notes.entry import Entry, NoteType
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ def entry(found: Entry) -> Json:
         "status": found.status,
         "paths": list(found.code.paths),
         "pinned": found.indexed.is_pinned,
+        "guard": rule.of_entry(found).rule or None,
         "drift": list(found.code.drift),
     }
 
@@ -93,6 +95,7 @@ def added(result: Added) -> Json:
         ],
         "advice": result.guard_advice,
         "superseded": result.superseded and result.superseded.id,
+        "trial": result.trial and result.trial._asdict(),
     }
 
 

@@ -52,9 +52,11 @@ class Preview:
                 self.apply(write._replace(path=path + below))
 
     def apply(self, write: Write) -> None:
+        if write.verb not in (Verb.DELETE, Verb.MOVE):  # these take a link itself, and the others follow it
+            write = write._replace(path=os.path.realpath(write.path))
         now, text = self._text(write.path), write.text and to_lf(write.text)
         match write.verb:
-            case Verb.DELETE if os.path.isdir(write.path):
+            case Verb.DELETE if now is None and os.path.isdir(write.path) and self._name(write.path):
                 self._changes[f"{self._name(write.path)}/"] = Change(f"{self._name(write.path)}/", "", None)
             case Verb.DELETE:
                 self._set(write.path, None)
@@ -89,7 +91,8 @@ class Preview:
         return ["", *(f"/{name}" for name in listed(Path(path)))]
 
     def _name(self, path: str) -> str | None:
-        real = paths.on_disk(Path(path))
+        place = Path(path)
+        real = paths.on_disk(place.parent) / place.name if os.path.islink(path) else paths.on_disk(place)
         return real.relative_to(self._root).as_posix() if real.is_relative_to(self._root) else None
 
     def _text(self, path: str) -> str | None:
@@ -121,7 +124,11 @@ def check(
     if action.script and guards:
         from bmad_plus.guards import shell
 
-        variables = {"HOME": str(workspace.home)} if workspace.home else {}
+        places = {
+            "HOME": workspace.home,
+            "(git rev-parse --show-toplevel)": git.top_level(Path(action.folder)),
+        }
+        variables = {name: str(place) for name, place in places.items() if place}
         commands = shell.commands(action.script, action.folder, variables)
         found += breaches.of_commands(guards, commands)
         for position, command in enumerate(commands if on_files and not found else ()):

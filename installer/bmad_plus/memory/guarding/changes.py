@@ -68,7 +68,7 @@ def apart_from_a_merge(root: Path, changes_since: Callable[[str], list[Change]],
 
 def recent_commits(root: Path, wanted: Wanted) -> list[list[Change]]:
     """Return the changes of each of the latest commits, apart from merges."""
-    flags = (f"-{git.COMMITS_READ}", "--no-merges", "--root", "--format=/commit/", *_RAW)
+    flags = (f"-{git.COMMITS_READ}", "--no-merges", "--root", "--format=tformat:/commit/", *_RAW)
     output = git.run(root, "log", *flags, "--", ".") or ""
     commits = [_parse_raw(one) for one in output.split("/commit/\0")[1:]]  # no file's name ends in a slash
     changes = _read(root, [one for commit in commits for one in commit if wanted(one.path)])

@@ -4,9 +4,11 @@ from typing import Any
 
 import click
 
+from bmad_plus.base.text import plural
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console, piped_text
 from bmad_plus.cli.show_notes import named, warn_of_absent
+from bmad_plus.guards import rule
 from bmad_plus.memory import replies
 from bmad_plus.memory.add import add as add_entry
 from bmad_plus.memory.memory import Memory
@@ -26,6 +28,7 @@ from bmad_plus.notes import compose
 @options.texts("--keywords", "Other words that someone might ask with.", "WORDS")
 @click.option("--pin", "is_pinned", is_flag=True, help="Show it in every brief.")
 @click.option("--supersedes", type=options.text, metavar="ENTRY", help="The entry that this one replaces.")
+@options.guard_fields
 @options.allow_secret
 @options.dry_run
 def add(console: Console, body: str, dry_run: bool, **given: Any) -> None:
@@ -45,6 +48,11 @@ def add(console: Console, body: str, dry_run: bool, **given: Any) -> None:
     verb = "Would add" if dry_run else "Added"
     console.say(f"{verb if added.is_new else 'Already there:'} {named(console, added.entry)}.")
     warn_of_absent(console, workspace, draft.files)
+    if guarded := rule.of_entry(added.entry).rule:
+        console.say(f"As a guard: {rule.describe(guarded)}.")
+    if added.trial:
+        commits = plural(added.trial.commits, "recent commit")
+        console.say(f"It would have stopped {added.trial.stopped} of {commits}.")
     if added.superseded:
         console.say(f"It supersedes {named(console, added.superseded)}.")
     for other, _ in added.similar:

@@ -1,0 +1,274 @@
+"""Guards as a user meets them: in git, before a tool call, in the brief, and while saving one."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from support import (
+    MEMORY,
+    TOOL,
+    cli,
+    commit,
+    data,
+    edit,
+    entries,
+    git,
+    note,
+    program,
+    read,
+    spawn,
+    tree,
+    write,
+)
+
+LESSONS = f"{MEMORY}/lessons.md"
+GUARDS = """# Lessons
+
+### 2026-03-01 — Use the logger
+Prints get lost in production.
+
+- **Never add**: `print(`
+- **Only in**: `src/`
+
+### 2026-03-02 — Migrations are frozen
+- **Never edit**: `db/`
+
+### 2026-03-03 — Use pnpm
+- **Lesson**: npm writes a second lockfile.
+- **Never run**: `npm install`
+- **Never create**: `package-lock.json`
+
+### 2026-03-04 — The French page follows
+- **Never edit**: `/en.txt`
+- **Without**: `/fr.txt`
+"""
+
+
+@pytest.fixture(autouse=True)
+def project():
+    note("lessons.md", GUARDS)
+    for name in ("db/1.sql", "en.txt", "fr.txt"):
+        write(name, "one\n")
+    write("src/a.py", "print(0)\nx = 1\n")
+    commit()
+
+
+def places(*arguments, **options):
+    return [
+        f"{one['file']}:{one['line']}" for one in data("guard", *arguments, code=None, **options)["breaches"]
+    ]
+
+
+def hook(tool="claude-code", **sent):
+    done = spawn("hook", "guard", "--tool", tool, stdin=json.dumps(sent), env={"BMAD_PLUS_DEBUG": "1"})
+    assert done.code == 0, done.err
+    return done.out
+
+
+def refusal(**given):
+    said = hook(session_id="s", cwd=os.getcwd(), tool_input=given)
+    return said and json.loads(said)["hookSpecificOutput"]["permissionDecisionReason"]
+
+
+def test_the_working_tree_the_index_and_a_branch_are_told_apart():
+    git("checkout", "-qb", "work")
+    write("src/b.py", "print(1)\n")
+    commit()
+    write("src/a.py", "print(0)\nprint(2)\n")
+    git("add", "-A")
+    write("src/é d.py", "\nprint(3)\r\n".encode("utf-16"))
+    before = tree(without=())
+    assert places("--staged") == ["src/a.py:2"]
+    assert places(cwd="db") == ["src/a.py:2", "src/é d.py:2"]
+    assert places("main") == ["src/a.py:2", "src/b.py:1", "src/é d.py:2"]
+    assert tree(without=()) == before
+    out = cli("guard", "--staged", code=1).out
+    assert "src/a.py:2: Use the logger" in out and "Prints get lost in production." in out
+
+
+def test_a_renamed_file_has_no_new_lines_but_a_frozen_one_may_not_move():
+    git("mv", "src/a.py", "src/b.py")
+    git("mv", "db/1.sql", "db/2.sql")
+    assert places() == places("--staged") == ["db/1.sql:1"]
+
+
+def test_a_check_that_cannot_run_fails():
+    assert "no branch or commit 'nowhere'" in cli("guard", "nowhere", code=1).err
+
+
+def test_a_git_hook_sees_what_commit_all_takes():
+    os.chmod(
+        write(".git/hooks/pre-commit", f"#!/bin/sh\nexec '{Path(TOOL).as_posix()}' guard --staged\n"), 0o755
+    )
+    write("db/1.sql", "two\n")
+    git("commit", "-am", "Change", check=False)
+    assert places() == ["db/1.sql:1"]  # so it is still uncommitted
+
+
+def test_a_merge_does_not_answer_for_the_other_branch():
+    git("checkout", "-qb", "other")
+    write("db/1.sql", "two\n"), write("src/a.py", "print(5)\n")
+    commit()
+    git("checkout", "-q", "main")
+    write("b.txt")
+    commit()
+    git("merge", "--no-commit", "other")
+    assert places("--staged") == []
+    write("src/a.py", "print(5)\nprint(6)\n")
+    assert places() == ["src/a.py:2"]
+
+
+@pytest.mark.parametrize("how", ["archive", "supersede", "delete", "narrow"])
+def test_a_guard_that_the_change_retires_is_named(how):
+    write("db/1.sql", "two\n")
+    match how:
+        case "archive":
+            cli("memory", "archive", "frozen")
+        case "supersede":
+            cli("memory", "add", "decision", "Squash the schema", "--supersedes", "frozen")
+        case "delete":
+            edit(LESSONS, "- **Never edit**: `db/`", "No more.")
+        case "narrow":
+            cli("memory", "edit", "frozen", "--never-edit", "db/0.sql")
+    assert [one["title"] for one in data("guard")["retired"]] == ["Migrations are frozen"]
+    commit()
+    cli("memory", "edit", "logger", "--title", "Log it")
+    assert data("guard")["retired"] == []
+
+
+def test_a_proposed_note_guards_nothing_and_a_hand_edit_counts_at_once():
+    assert refusal(command="npm install")
+    edit(LESSONS, "- **Never run**", "- **Status**: proposed\n- **Never run**")
+    assert not refusal(command="npm install")
+
+
+def test_the_brains_guard_binds_the_assistant_alone(brain):
+    cli("install", "--tools", "claude-code")
+    write(brain / "lessons.md", "### 2026-01-01 — No notebooks\n- **Never create**: `*.ipynb`\n")
+    assert "No notebooks" in refusal(file_path="a.ipynb", content="")
+    write("a.ipynb")
+    assert places() == []
+
+
+@pytest.mark.parametrize(
+    ("command", "is_refused"),
+    [
+        ("rm -r db", True),
+        ("for f in db/*.sql; do perl -pi -e s/a/b/ $f; done", True),
+        ("cp en.txt db/1.sql", True),
+        ("mv db/1.{sql,old}", True),
+        ('cd src; cd "$(git rev-parse --show-toplevel)"; rm db/1.sql', True),
+        ("cd src && printf '%s\\n' a 'print(1)' | tee -a a.py", True),
+        ("cat <<E | tee src/c.py\nprint(1)\nE", True),
+        ("mkdir -p web; : > web/package-lock.json", True),
+        ("cp en.txt db/ && cp -r db /tmp/backup", False),
+        ("mv src lib && mv lib/a.py lib/b.py", False),
+        ("(cd db; ls); echo > 1.sql", False),
+        ("git rm --cached db/1.sql; sed -n p db/1.sql; touch db/1.sql", False),
+        ("cp src/a.py b.py; echo two >> en.txt", False),
+        ("echo two >> en.txt; git commit -am x", True),
+        ("echo two | tee -a en.txt fr.txt; git add . && git commit -m x", False),
+    ],
+)
+def test_shell_writes(command, is_refused):
+    assert bool(refusal(command=command)) == is_refused
+
+
+def test_a_commit_is_judged_by_what_it_would_hold():
+    write("src/new.py", "print(1)\n"), write("en.txt", "two\n"), write("fr.txt", "deux\n")
+    assert not refusal(command="git commit -am x")
+    assert "src/new.py:1" in refusal(command="cd src && git add . && git commit -m x")
+    assert "French" in refusal(command="git commit -m x en.txt")
+    git("add", "en.txt")
+    assert "French" in refusal(command="git commit -m x")
+    assert not refusal(command="git add fr.txt && git commit -m x")
+
+
+def test_an_edit_is_judged_by_its_whole_lines():
+    assert not refusal(file_path="src/a.py", old_string="print(0)\nx = 1", new_string="print(0)\nx = 2")
+    assert not refusal(file_path="db/1.sql")
+    said = refusal(file_path="src/a.py", edits=[{"old_string": "= 1", "new_string": "= print(1)"}])
+    for part in ("Use the logger", "Prints get lost", entries()[0]["id"], "src/a.py:2", "ask the user"):
+        assert part in said
+
+
+def test_a_link_leads_to_a_frozen_file_but_may_itself_be_removed():
+    os.symlink("db/1.sql", "latest")
+    assert refusal(file_path="latest", content="two")
+    assert not refusal(command="rm latest")
+
+
+def test_a_patch():
+    patch = "*** Begin Patch\n*** Update File: src/a.py\n{}@@\n print(0)\n-x = 1\n+{}\n*** End Patch"
+    assert not refusal(command=patch.format("*** Move to: src/b.py\n", "npm install"))
+    assert refusal(patchText=patch.format("", "print(1)"))
+    assert refusal(command=f"apply_patch <<'E'\n{patch.format('', 'print(1)')}\nE")
+
+
+def test_a_session_may_mend_the_file_that_it_made_until_git_tracks_it():
+    assert not refusal(file_path="db/2.sql", content="a")
+    write("db/2.sql", "a")
+    assert not refusal(file_path="db/2.sql", content="b")
+    commit()
+    assert refusal(file_path="db/2.sql", content="b")
+
+
+@pytest.mark.parametrize(
+    ("tool", "keys"),
+    [
+        ("codex-cli", ["hookSpecificOutput"]),
+        ("gemini-cli", ["decision", "reason"]),
+        ("copilot", ["hookSpecificOutput", "permissionDecision", "permissionDecisionReason"]),
+        ("cursor", ["permission", "agent_message", "user_message"]),
+    ],
+)
+def test_each_assistant_gets_its_own_shape_or_silence(tool, keys):
+    said = hook(tool, toolArgs=json.dumps({"command": "npm install"}))
+    assert list(json.loads(said)) == keys and '"deny"' in said
+    assert hook(tool, tool_input={"command": "ls"}) == ""
+
+
+def test_the_brief_opens_with_the_rules_and_keeps_its_budget():
+    brief = cli("memory", "brief").out
+    assert brief.index("Never add `print(` in `src/`") < brief.index("Not orders")
+    for budget in (200, 300, 600):
+        assert len(cli("memory", "brief", "--budget", str(budget)).out.encode()) <= budget
+
+
+def test_add_tries_a_guard_and_refuses_one_that_cannot_work():
+    write("src/b.py", "x = `a` <!-- b\n")
+    commit()
+    done = cli("memory", "add", "lesson", "No ticks", "--never-add", "`a` <!--", "--never-add", "/^y,z/")
+    assert "stopped 1 of 2 recent commits" in done.out
+    assert entries()[-1]["guard"] == {"Never add": ["`a` <!--", "/^y,z/"]}
+    before = read(LESSONS)
+    assert "everything" in cli("memory", "add", "lesson", "All", "--never-edit", "**", code=1).err
+    assert "no valid" in cli("memory", "edit", "ticks", "--never-add", "/(/", code=1).err
+    assert read(LESSONS) == before
+    cli("memory", "edit", "ticks", "--body", "They confuse the shell.")
+    assert cli("memory", "list").out.count("guard") == 5
+    cli("memory", "edit", "ticks", "--never-add", "")
+    assert cli("memory", "list").out.count("guard") == 4
+
+
+def test_status_reports_a_flawed_guard_and_not_a_banned_files_absence():
+    edit(LESSONS, "`package-lock.json`", "`src/old/gone.py`")
+    edit(LESSONS, "`print(`", "`/print(/`")
+    findings = data("memory", "status", code=None)["findings"]
+    assert [(one["check"], one["line"]) for one in findings if one["file"] == LESSONS] == [("guard", 3)]
+
+
+def test_doctor_runs_the_hook(monkeypatch, tmp_path):
+    def levels():
+        return [one["level"] for one in data("doctor", code=None)["findings"] if one["check"] == "guards"]
+
+    monkeypatch.setenv("PATH", f"{Path(TOOL).parent}{os.pathsep}{os.environ['PATH']}")
+    cli("install", "--tools", "gemini-cli,opencode", "--no-hooks")
+    assert levels() == ["note"]
+    cli("install", "--hooks")
+    assert levels() == ["ok", "ok"]
+    older = program(tmp_path / "old/bmad-plus", "raise SystemExit(2)")
+    monkeypatch.setenv("PATH", f"{older.parent}{os.pathsep}{os.environ['PATH']}")
+    assert levels() == ["problem", "problem"]
