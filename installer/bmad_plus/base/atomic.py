@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -68,11 +68,15 @@ def write_over(path: Path, before: bytes | None, after: bytes) -> None:
 
 
 def write_many_over(rewrites: list[Rewrite]) -> None:
-    """Do `write_over` for many files in threads, since several flushes take little longer than one."""
+    in_threads(lambda rewrite: write_over(*rewrite), rewrites)
+
+
+def in_threads(write_one: Callable[[_Result], None], items: Iterable[_Result]) -> None:
+    """Write many files at once, since several flushes take little longer than one."""
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(_WRITERS) as pool:
-        list(pool.map(lambda rewrite: write_over(*rewrite), rewrites))
+        list(pool.map(write_one, items))
 
 
 def remove(path: Path) -> None:

@@ -11,7 +11,7 @@ from bmad_plus.base import files, trust
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import json_text
-from bmad_plus.brain import card_writer, detect, project, setup
+from bmad_plus.brain import detect, setup
 from bmad_plus.brain.detect import Brain
 from bmad_plus.install import backups, manifest, ownership, plan_assistants, plan_files, plan_memory, tree
 from bmad_plus.install.backups import Backup
@@ -195,8 +195,7 @@ def _write_project(plan: InstallPlan) -> None:
         backups.begin(plan.target, backup, plan.interrupted)
     for folder in plan.tree.empty_folders:
         (plan.target.root / folder).mkdir(parents=True, exist_ok=True)
-    for change in writes:
-        tree.write(plan.target, change)
+    tree.write_all(plan.target, writes)
     tree.remove_empty(plan.target.root, plan.spent_folders)
     if plan.interrupted is not None:
         backups.complete(plan.target, backup, is_recorded=not plan.interrupted.changes)
@@ -221,6 +220,8 @@ def _complete_brain(plan: InstallPlan, wanted: GlobalBrain) -> None:
 
 def _register(plan: InstallPlan, dry_run: bool) -> None:
     """Write the project's card in the global brain."""
+    from bmad_plus.brain import card_writer, project  # slow to load, and only an install needs them
+
     workspace = plan.target.workspace
     installed = project.Installed(plan.manifest.packs, plan.manifest.tool_version)
     try:

@@ -11,7 +11,6 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import LOCAL, MANIFEST, PACK_RECORDS, is_project, user_folder
 from bmad_plus.base.text import digest
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.brain.identity import Index
 from bmad_plus.packs.pack import SKILLS
 
 _PERSONAL = ".bmad-plus/personal"
@@ -96,6 +95,8 @@ def nearest_project(here: Workspace, is_named: bool = False) -> InstallTarget:
 
 def indexed_projects(here: Workspace) -> list[InstallTarget]:
     """Return the projects that `--all` means: those in the brain's index that have a manifest."""
+    from bmad_plus.brain.identity import Index  # slow to load, and only `--all` needs it
+
     index = Index(here)
     indexed = [card for card in index.cards if card.folder.is_absolute() and not index.is_elsewhere(card)]
     for card in indexed:

@@ -8,7 +8,8 @@ import posixpath
 import stat
 from collections.abc import Collection
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -190,6 +191,21 @@ def check_writable(root: Path, changes: list[FileChange]) -> None:
 def parent_folders(path: str) -> tuple[str, ...]:
     parts = path.split("/")
     return tuple("/".join(parts[:length]) for length in range(1, len(parts)))
+
+
+def write_all(target: InstallTarget, changes: list[FileChange]) -> None:
+    """Make the changes in order. Packs' new files, which are many and in no order, are written together."""
+
+    def is_new_pack_file(change: FileChange) -> bool:
+        is_new = change.before is None and isinstance(change.after, FileBytes)
+        return is_new and change.path.startswith((f"{target.skills}/", f"{target.records}/"))
+
+    for is_batch, alike in groupby(changes, is_new_pack_file):
+        if is_batch:
+            atomic.in_threads(partial(write, target), alike)
+        else:
+            for change in alike:
+                write(target, change)
 
 
 def write(target: InstallTarget, change: FileChange) -> None:
