@@ -36,6 +36,10 @@ SAMPLES = {
         "_envops: {variable_start_string: '<<', variable_end_string: '>>', newline_sequence: \"\\r\\n\"}\n",
         {"skill/a.md.jinja": "<< _folder_name >> {{ kept }}\n"},
     ),
+    "several documents": (
+        "# Questions\n---\nn: 1\n_exclude: [a.txt]\n---\nn: 2\n_exclude: [b.txt]\n",
+        {"skill/a.txt": "", "skill/b.txt": "", "skill/c.md.jinja": "{{ n }}\n"},
+    ),
     "lenient": ("_envops: {undefined: jinja2.Undefined}\n", {"skill/a.md.jinja": "[{{ unknown }}]\n"}),
     "no suffix": ("_templates_suffix: ''\nn: 1\n", {"skill/a.md": "{{ n }}\n", "skill/b.png": b"\x89\xff"}),
     "default suffix": ("_templates_suffix: null\nn: 1\n", {"skill/a.md.jinja": "{{ n }}\n"}),

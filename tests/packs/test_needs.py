@@ -41,15 +41,17 @@ def test_linked_files_arrive_as_copies(origin):
     assert "MIT" in read(source / "SKILL.md")
 
 
-def test_what_git_ignores_or_lacks_is_named_and_not_copied():
-    repository()
+@pytest.mark.parametrize("ignored", [".env", "nothing"])
+def test_what_is_private_or_gone_is_named_and_not_copied(ignored):
+    os.symlink("../../.env", repository() / "keys")
     says("[Keys](../../.env), [gone](../../gone.md). Run `sh ../../tools/go.sh`.\n")
-    write("../origin/.gitignore", ".env\n")
+    write("../origin/.gitignore", f"{ignored}\n")
     write("../origin/.env", "private")
     write("../origin/tools/go.sh")
     said = warnings()
     assert all(f"needs ../../{name}," in said for name in (".env", "gone.md", "tools/go.sh"))
-    assert not Path(TIDY, "_repository").exists()
+    assert "keys is left out" in said
+    assert b"private" not in tree(TIDY).values()
 
 
 @pytest.mark.parametrize(

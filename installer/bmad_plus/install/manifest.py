@@ -301,7 +301,7 @@ def _drop_foreign(values: dict[str, Any], is_personal: bool) -> list[str]:
     shipped = builtin.available() if values["packs"] or values["files"] else []
     places = [path for path in values["skills_dirs"] if ownership.is_skills_dir(path, is_personal)]
     built_in = ownership.pack_folders(map(builtin.skill_name, shipped), places)
-    folders = (*built_in, *ownership.pack_folders(filter(ownership.may_be_added, values["added"]), places))
+    folders = {*built_in, *ownership.pack_folders(filter(ownership.may_be_added, values["added"]), places)}
     rules: dict[str, Callable[[Any], bool]] = {
         "packs": lambda pack: pack in shipped,
         "added": ownership.may_be_added,

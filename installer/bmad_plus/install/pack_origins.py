@@ -193,6 +193,7 @@ def is_same_version(first: Pack, second: Pack) -> bool:
 def check_answers_are_used(versions: Sequence[IncomingPack], given: Mapping[str, object]) -> None:
     """Refuse a `--data` name that none of the packs asks for, as it is probably a typo."""
     known = {name for v in versions for name in (*v.loaded.questions, *v.pack.provenance.answers)}
+    known = {name for name in known if not name.startswith("_")}
     for name in given:
         if name not in known:
             asked = f"It asks for: {', '.join(sorted(known))}." if known else "It has no questions."

@@ -268,7 +268,7 @@ def _list_origin(repository: _ScratchRepository, address: Address, prefix: str) 
         within=within,
         prefix=prefix,
         last_change=last_change,
-        whole=cache(lambda: repository.list_commit(commit, "")),
+        whole=cache(lambda: repository.list_commit(commit, "")._replace(commit=commit)),
         history=history,
     )
 

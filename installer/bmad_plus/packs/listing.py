@@ -94,6 +94,10 @@ class OriginListing(NamedTuple):
     def has_file(self, path: str) -> bool:
         return path in self.items and self.items[path].kind is ItemKind.FILE
 
+    def is_public(self, path: str) -> bool:
+        """Whether a link may bring a file into a skill. A hidden one that no commit has may be private."""
+        return bool(self.commit) or "/." not in f"/{path}"
+
     def small_text(self, path: str) -> str:
         """Return a file's text, or nothing if the file is absent, too large or not text."""
         if not self.has_file(path) or self.items[path].size > files.INPUT_LIMIT:
@@ -160,8 +164,9 @@ def read_files(listing: OriginListing, folder: str) -> FolderFiles:
     check_size(folder, [items[path].size for path in own])
     real, left_out = dict[str, str](), dict[str, ItemKind]()
     for path in own:
-        if reached := _files_behind(listing, path, _MOST_LINK_HOPS):
-            real |= {name.removeprefix(prefix): at for name, at in reached.items()}
+        behind = _files_behind(listing, path, _MOST_LINK_HOPS).items()
+        if reached := [(name, at) for name, at in behind if at.startswith(prefix) or listing.is_public(at)]:
+            real |= {name.removeprefix(prefix): at for name, at in reached}
         elif items[path].kind is ItemKind.LINK and listing.prefix and (whole := listing.whole()):
             return read_files(whole, posixpath.join(listing.prefix, folder).strip("/"))
         else:

@@ -92,7 +92,7 @@ def with_linked_files(
                 return with_linked_files(whole, posixpath.join(origin.prefix, folder).strip("/"), found)
             place = _place_of(origin, folder, link.path)
             if place == f"{COPIES}/{link.path}":
-                new = [path for path in _files_at(origin, link.path) if f"{COPIES}/{path}" not in files]
+                new = [path for path in _files_to_copy(origin, link.path) if f"{COPIES}/{path}" not in files]
                 sizes = [origin.items[path].size for path in (*copies.values(), *new)]
                 if len(sizes) > _MOST_COPIES or sum(sizes) > MOST_BYTES // 2:
                     continue
@@ -139,7 +139,11 @@ def parts_of(origin: OriginListing, plugin: discovery.Plugin) -> dict[str, list[
 
 def _files_at(origin: OriginListing, path: str) -> list[str]:
     found = [path, *origin.items.below(path)] if path else []
-    return [path for path in found if origin.has_file(path) and is_plain_path(path)]
+    return [path for path in found if origin.has_file(path)]
+
+
+def _files_to_copy(origin: OriginListing, path: str) -> list[str]:
+    return [path for path in _files_at(origin, path) if is_plain_path(path) and origin.is_public(path)]
 
 
 def _place_of(origin: OriginListing, folder: str, path: str) -> str:
@@ -149,6 +153,6 @@ def _place_of(origin: OriginListing, folder: str, path: str) -> str:
     for above in (*discovery.enclosing_folders(path)[1:], path):
         if other := discovery.offer_at(origin, above, ""):
             return f"../{other.name}{path.removeprefix(above)}"
-    inside = _files_at(origin, path)
+    inside = _files_to_copy(origin, path)
     has_skills = any(posixpath.basename(file) == ENTRY for file in inside)
     return f"{COPIES}/{path}" if inside and not has_skills else ""

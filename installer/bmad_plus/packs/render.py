@@ -50,6 +50,7 @@ _REFUSED_SETTINGS = {
 _HARMLESS_SETTINGS = """
     _exclude _skip_if_exists _subdirectory _templates_suffix _min_copier_version _answers_file
 """.split()
+_JOINED_SETTINGS = ("_exclude", "_skip_if_exists", "_secret_questions", "_jinja_extensions")
 _MESSAGES = ("_message_before_{}", "_message_after_{}")  # of a copy, or of an update
 _SYNTAX_OPTION = regex(
     r"\w+_(?:start|end)_string|line_\w+_prefix|[a-z]+_blocks|keep_trailing_newline|newline_sequence"
@@ -161,13 +162,12 @@ class Template:
 
     def _secret_questions(self) -> list[str]:
         """Return the questions marked or listed as secret, and those whose default is made from one."""
-        listed = self._config.get("_secret_questions")
+        listed = _as_list(self._config.get("_secret_questions"))
         secrets: list[str] = []
         for name in self.questions:  # a default can use only the answers before it
             question = _question(self._config[name])
             used = self._names_used(str(question.get("default")))
-            is_listed = name in (listed if isinstance(listed, list) else [listed])
-            if is_listed or question.get("secret") or used.intersection(secrets):
+            if name in listed or question.get("secret") or used.intersection(secrets):
                 secrets.append(name)
         return secrets
 
@@ -321,6 +321,10 @@ def _within_limits(output: Path) -> Iterator[None]:
         yield
 
 
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
 def _question(asked: object) -> dict[str, Any]:
     return dict(asked) if isinstance(asked, dict) else {"default": asked}
 
@@ -352,7 +356,11 @@ def _read_config(pack_files: Mapping[str, PackFile]) -> dict[str, Any]:
         raise BmadError(f"The pack's {name} is not text.")
     if re.search(r"(?m)^[^#\n]*(?<!\S)!include\s", text):
         raise BmadError(f"The pack's {name} uses !include, which packs may not. Put everything in that file.")
-    config = {str(key): value for key, value in load(text, f"The pack's {name}").items()}
+    config: dict[str, Any] = {}
+    for document in re.split(r"(?m)^(?=---(?:\s|$))", text):  # Copier takes several, and the last one wins
+        for key, value in load(document, f"The pack's {name}").items():
+            is_joined = key in _JOINED_SETTINGS and key in config
+            config[str(key)] = [*_as_list(config[key]), *_as_list(value)] if is_joined else value
     for key, effect in _REFUSED_SETTINGS.items():
         if config.get(key):
             raise BmadError(
