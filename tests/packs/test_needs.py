@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bmad_plus.packs import discovery
-from support import MEMORY, cli, data, edit, entries, git, read, write
+from support import MEMORY, cli, data, edit, entries, git, read, tree, write
 from upstream import TIDY, add, release, repository, skill, skill_text, url
 
 
