@@ -18,7 +18,7 @@ LESSON = [
     "lesson",
     "The ledger migration needs a lock wait",
     "--body",
-    "See `wait_for_lock` in src/module0.py.",
+    "See `wait_for_lock` in src/module0.py, or it says `could not obtain the lock`.",
 ]
 
 
@@ -36,6 +36,8 @@ def run(bench, tool):
     for answer, path in FILES.items():
         _row(bench, tool, project, "file", answer, {"tool_name": "Read", "tool_input": {"file_path": path}})
     _guards(bench, tool, project)
+    failure = {"tool_input": {"command": "make"}, "error": "Compiling\n" * 500 + "could not obtain the lock"}
+    _row(bench, tool, project, "file", "a known error", failure)
     numbers = count()
 
     def add():
@@ -116,7 +118,7 @@ def _row(bench, tool, project, hook, answer, event, add=None, where=""):
 
     new_session()
     said = subprocess.check_output(command, cwd=project, env=bench.env, input=given.read_bytes())
-    if bool(said) != (answer == "a note"):
+    if bool(said) != (answer != "nothing"):
         raise SystemExit(f"hook {hook} should have shown {answer}.")
     result = measure(command, bench.env, project, bench.runs, before=new_session, stdin=given)
     guard = "1.8 F" if said else "1.2 F"

@@ -296,3 +296,14 @@ def test_saving_is_suggested_at_most_once_in_five_prompts(tmp_path):
     suggested = ["memory add" in hook("prompt", prompt="No, we use zebras here") for _ in range(6)]
     assert suggested == [True, False, False, False, False, True]
     assert not any(b"zebra" in content for content in tree(tmp_path / "cache").values())
+
+
+def test_a_later_model_call_for_the_same_prompt_gets_no_suggestion():
+    assert hook("prompt", "antigravity", lastUserInput="We use zebras here", invocationNum=1) == ""
+    assert "memory add" in hook("prompt", "antigravity", lastUserInput="We use zebras here", invocationNum=0)
+
+
+def test_a_file_that_holds_a_failure_is_no_failure():
+    note("decisions.md", KNOWN_ERROR)
+    read = {"tool_input": {"file_path": "run.log"}, "tool_response": {"llmContent": f"{ERROR}Exit Code: 2"}}
+    assert hook("file", "gemini-cli", **read) == ""

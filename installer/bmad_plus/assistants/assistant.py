@@ -48,6 +48,7 @@ class HookCall(NamedTuple):
     folders: list[str]  # where the assistant is working, the most exact first
     context: Context
     prompt: str
+    is_repeat: bool  # the assistant sends the same prompt again, before a later model call
     tool_name: str
     tool_input: object
     tool_output: str

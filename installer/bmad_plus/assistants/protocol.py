@@ -78,6 +78,7 @@ def parse_call(assistant: Assistant, command: str, sent: HookInput) -> HookCall 
         folders=[folder for folder in folders if isinstance(folder, str) and folder],
         context=contexts.get(_text(sent, "source"), Context.NEW),
         prompt=users_words(_text(sent, "prompt")),
+        is_repeat=assistant.is_false_start(sent),
         tool_name=_text(sent, "tool_name"),
         tool_input=sent.get("tool_input"),
         tool_output=output,

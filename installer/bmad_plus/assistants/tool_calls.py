@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import dropwhile, pairwise
 from typing import TYPE_CHECKING, Any
 
-from bmad_plus.assistants.assistant import HookCall
+from bmad_plus.assistants.assistant import HookCall, HookEvent
 from bmad_plus.base.patterns import regex
 
 if TYPE_CHECKING:
@@ -86,7 +86,8 @@ def possible_error(call: HookCall, commands: list[list[str]]) -> str:
     """Return a shell call's output if the call failed, or may have: `make | tail` hides make's status."""
     doers = [words for words in commands if words[0] not in _QUOTERS and not _GIT_QUOTERS & set(words[1:2])]
     is_unsure = call.has_failed is None or any(words not in doers for words in commands[-1:])
-    return call.tool_output if call.has_failed or (doers and is_unsure) else ""
+    is_error = call.event is HookEvent.FAILURE or (commands and call.has_failed) or (doers and is_unsure)
+    return call.tool_output if is_error else ""
 
 
 def _writes(tool_name: str, arguments: dict[str, Any], folder: str) -> Iterator["Write"]:

@@ -198,9 +198,9 @@ ENGLISH = WordLists(
     },
     before_a_month="in, of, during, since",
     before_a_year="in, during",
-    follow_ups="""agreed ahead alright anyway back carry continue cool correct done exactly fine finish first
-        go going good great keep last lets lgtm looks move next nice nope one option perfect proceed rest
-        resume retry right second sorry sounds step stop sure thank wait work works yeah yep""",
+    follow_ups="""agreed, alright, anyway, back, carry, cool, correct, exactly, fine, finish, first, going,
+        keep, last, lets, move, next, nice, one, option, perfect, rest, resume, right, second, sorry, step,
+        stop, wait, work, works""",
     rule_openings="""never(?! mind), always(?! [a-z]+[^s]s\\b),
         please never, please always, we never, we always, only use, use only,
         use _ not, use _ never, prefer _ over, prefer _ to""",

@@ -129,8 +129,8 @@ FRENCH = WordLists(
     },
     before_a_month="en, debut, fin",
     before_a_year="en",
-    follow_ups="""accord allez allons bien bon bonne continue continuer continuons etape exactement marche
-        non parfait plait poursuis premier premiere reprends suite suivant suivante super termine va vas""",
+    follow_ups="""allons, bien, bon, bonne, continuer, continuons, étape, exactement, marche, plaît, poursuis,
+        premier, première, reprends, suite, suivant, suivante, super, termine, va""",
     rule_openings="""jamais, toujours [a-z]+[ei]r, toujours [a-z]+re, ne jamais, ne _ jamais, n'[a-z]+ jamais,
         on ne _ jamais, on n'[a-z]+ jamais, on (?!a )_ toujours, [a-z]+ez toujours, utilise toujours,
         fais toujours, mets toujours, écris toujours, lance toujours, réponds toujours,

@@ -86,7 +86,7 @@ class WordLists(NamedTuple):
     before_a_month: str = ""
     before_a_year: str = ""
     acknowledgements: str = ""  # a prompt made of these words alone says nothing
-    follow_ups: str = ""  # in the same form: a prompt of only these names no subject
+    follow_ups: str = ""  # with these too, it may say something, but names no subject
     # Standing rules. These phrases are regular expressions, in lower case
     rule_openings: str = ""  # they open a clause that is a rule, in a note or a prompt
     prohibitions: str = ""  # so do these in a note, but in a prompt they are mostly about the task at hand

@@ -19,7 +19,7 @@ WORDS = merged(LANGUAGES)
 SEARCHED = {"en": ENGLISH, "fr": FRENCH}
 STOP_WORDS = {code: frozenset(lists.stop_words.split()) for code, lists in SEARCHED.items()}
 REQUEST_WORDS = frozenset(word for lists in SEARCHED.values() for word in lists.request_words.split())
-FOLLOW_UPS = frozenset(word for lists in SEARCHED.values() for word in lists.follow_ups.split())
+FOLLOW_UPS = phrases(f"{WORDS.acknowledgements},{WORDS.follow_ups}")
 IRREGULAR = {form: word for word, *forms in map(str.split, as_written(ENGLISH.irregular)) for form in forms}
 FRAMES = {phrase: note_type for note_type, text in WORDS.frames.items() for phrase in as_written(text)}
 

@@ -104,7 +104,7 @@ def _on_prompt(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
     # Copilot puts a subagent's brief in front of its task.
     prompt = call.prompt.rpartition(_END_OF_A_SUBAGENTS_BRIEF)[2]
     reply = _remind(memory, call, shown, partial(reminders.for_prompt, memory, prompt) if prompt else None)
-    if prompt and not call.subagent and _is_time_to_suggest_saving(prompt, shown):
+    if prompt and not (call.subagent or call.is_repeat) and _is_time_to_suggest_saving(prompt, shown):
         return HookReply(reply.text + _SUGGESTION)
     return reply
 
