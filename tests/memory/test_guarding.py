@@ -144,6 +144,22 @@ def test_a_proposed_note_guards_nothing_and_a_hand_edit_counts_at_once():
     assert not refusal(command="npm install")
 
 
+@pytest.mark.parametrize("opening", ["# No debugger\n\n", "# Rules\n\n- Leave no debugger in the code\n", ""])
+def test_fields_stay_together_however_the_note_is_laid_out(opening):
+    note("lessons/debugger.md", f"{opening}- **Never add**: `pdb`\n- **Only in**: `src/`\n")
+    write("src/b.py", "pdb"), write("b.py", "pdb")
+    assert places() == ["src/b.py:1"]
+
+
+def test_consolidating_keeps_a_guard_that_its_duplicate_lacks():
+    body = "Force pushes rewrite history that teammates have already pulled, and lose their commits.\n" * 2
+    guard = "\n- **Never run**: `git push -f`\n"
+    for first, second in ((guard, ""), ("", guard)):
+        note("more.md", f"## 2026-01-01 — No force\n{body}{first}\n## 2026-01-02 — No force\n{body}{second}")
+        for proposal in data("memory", "consolidate")["proposals"]:
+            assert not any(entry["guard"] for entry in proposal["entries"][1:])
+
+
 def test_the_brains_guard_binds_the_assistant_alone(brain):
     cli("install", "--tools", "claude-code")
     write(brain / "lessons.md", "### 2026-01-01 — No notebooks\n- **Never create**: `*.ipynb`\n")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import shorten
-from bmad_plus.notes.entry import Entry, NoteType, Shape, Status
+from bmad_plus.notes.entry import Entry, NoteType, Status
 
 RUN, EDIT, CREATE, ADD = "Never run", "Never edit", "Never create", "Never add"
 ONLY_IN, WITHOUT = "Only in", "Without"
@@ -58,7 +58,7 @@ def is_guard(entry: Entry) -> bool:
 
 def of_entry(entry: Entry) -> Reading:
     """Read an entry's rule. A note that is retired or only proposed has none, and nor has a handoff."""
-    is_note = entry.type not in (NoteType.SESSION, NoteType.EVENT) and entry.shape != Shape.LOOSE
+    is_note = entry.type not in (NoteType.SESSION, NoteType.EVENT)
     return read(entry.text if is_note and entry.is_current and entry.status != Status.PROPOSED else "")
 
 

@@ -17,6 +17,7 @@ from bmad_plus.brain.identity import Index, repository_marks
 from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import journal, scores
+from bmad_plus.guards import rule
 from bmad_plus.memory import attempts, code_links, note_file, promote
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
@@ -83,10 +84,11 @@ def apply(memory: Memory, ids: list[str], dry_run: bool = False) -> list[Proposa
 
 
 def _audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
-    """Return the proposals. A duplicate that is to be archived gets no other."""
+    """Return the proposals. A duplicate that is to be archived gets no other, and takes no guard along."""
     proposals = []
     for keeper, *others in similar.find(catalogue).groups:
-        if own := [entry for entry in others if is_own_file(entry.source_file)]:
+        alike = (entry for entry in others if rule.of_entry(entry).rule in ({}, rule.of_entry(keeper).rule))
+        if own := [entry for entry in alike if is_own_file(entry.source_file)]:
             summary = f"Keep {_named(keeper)}, and archive {_named(*own)}."
             proposals.append(Proposal(ProposalKind.DUPLICATE, summary, [keeper, *own]))
     copies = {entry.id for proposal in proposals for entry in proposal.entries[1:]}

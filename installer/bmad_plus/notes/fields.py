@@ -31,6 +31,9 @@ _PLACEHOLDER = regex(
       | ^ \W{0,6} [*_] \( [^()\n]*+ \) [*_]  # _(none yet)_""",
     re.MULTILINE | re.VERBOSE,
 )
+# A guard's field holds only patterns. With prose, such a line is a point of its own.
+_GUARD_FIELD = verbose(r"""(?i) [\s>*_+-]*+ (?: never[ ] (?:run|edit|create|add) | only[ ]in | without )
+        [ *_]*+ : [ *_]*+ ` .* ` [\s.]*""")
 _LONGEST_STUB = 2000
 _LIST_MARK = regex(r"[ \t]*+(?:[-*+•]|\d{1,4}[.)])\s")
 _COLONS = (":", "：")
@@ -165,12 +168,12 @@ def label_of(line: str) -> str | None:
 
 def is_field(line: str) -> bool:
     """Whether the line starts with a known label."""
-    return label_of(line) in headings.FIELD_LABELS
+    return label_of(line) in headings.FIELD_LABELS or _GUARD_FIELD.fullmatch(line) is not None
 
 
 def is_added(line: str) -> bool:
     """Whether the line is a field such as "Keywords", which has no say in how a file is cut."""
-    return label_of(line) in headings.ADDED_LABELS
+    return label_of(line) in headings.ADDED_LABELS or _GUARD_FIELD.fullmatch(line) is not None
 
 
 def size(text: str) -> int:
