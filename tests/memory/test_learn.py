@@ -143,6 +143,8 @@ def test_what_the_user_did_not_type_stays_out(home):
     stop = {"type": "hook.end", "data": {"output": {"decision": "block", "reason": "A request"}}}
     copilot(home / ".copilot", ".", "A request", stop)
     copilot(home / ".copilot", ".", "A task", source="agent-1")
+    moved = {"type": "session.resume", "data": {"context": {"cwd": str(home)}}}
+    copilot(home / ".copilot", ".", "Typed after a move to another project", moved)
     write(".opencode/commands/ship.md", "---\ndescription: x\n---\nShip the change $ARGUMENTS")
     opencode(home / HOMES[opencode][0], ".", "Ship the change now")
     opencode(home / HOMES[opencode][0], ".", "A task", parent="s")
@@ -224,6 +226,9 @@ def test_damage_is_skipped_with_one_warning(home, tmp_path):
     assert done.err.count("Warning") == 1
     assert "3 files" in done.err
     assert offered() == ["Locked in", "After it", "Before it"]
+    with closing(sqlite3.connect(home / HOMES[opencode][0] / "opencode.db")) as database:
+        database.execute("BEGIN EXCLUSIVE")
+        assert "3 files" in cli("memory", "learn").err
     for cache in (tmp_path / "cache").rglob("prompts/*.db"):
         cache.write_bytes(b"damaged" * 1000)
     assert offered() == ["Locked in", "After it", "Before it"]

@@ -62,5 +62,8 @@ def test_the_server_with_the_sdks_client(memory):
             assert json.loads(await call("status"))["errors"] == 0
             assert "GitHub token" in await call("add", fails=True, kind="lesson", title="ghp_" + "aB3" * 12)
             assert "No entry matches" in await call("show", fails=True, entry="zeppelin")
+            assert "has not agreed" in await call("learn", fails=True)
+            assert data("memory", "learn", "-y") == json.loads(await call("learn"))
+            assert json.loads(await call("learn", done=True)) == {"reviewed": 0, "remaining": 0}
 
     asyncio.run(session())

@@ -66,6 +66,10 @@ class Transcript:
         """Whether the first line leaves the rest worth reading."""
         return True
 
+    def _new_folder(self, record: Record) -> Any:
+        """Return the folder that a record moves the session to, if it does."""
+        return None
+
     def _message(self, record: Record, owns: Owns) -> Typed | None:
         raise NotImplementedError
 
@@ -94,7 +98,10 @@ class Transcript:
                 if time.monotonic() > deadline:
                     return
                 try:
-                    if message := self._message(json.loads(line), owns):
+                    record = json.loads(line)
+                    if (folder := self._new_folder(record)) and not owns(folder):
+                        return  # the session was taken up in another project
+                    if message := self._message(record, owns):
                         yield message._replace(place=place)
                 except _UNEXPECTED:
                     self._skip(place)
@@ -184,6 +191,9 @@ class CodexSession(Transcript):
         is_subagent = isinstance(session.get("source"), dict)
         return not is_subagent and owns(session["cwd"])
 
+    def _new_folder(self, record: Record) -> Any:
+        return record["type"] == "turn_context" and record["payload"].get("cwd")
+
     def _message(self, record: Record, owns: Owns) -> Typed | None:
         event: Record = record["payload"] if record["type"] == "event_msg" else {"type": None}
         if event["type"] == "user_message":  # in sessions that are not paginated
@@ -233,6 +243,10 @@ class CopilotSession(Transcript):
     def _is_wanted(self, header: bytes, owns: Owns) -> bool:
         return owns(json.loads(header)["data"]["context"]["cwd"])
 
+    def _new_folder(self, record: Record) -> Any:
+        is_move = record["type"] in ("session.resume", "session.context_changed")
+        return is_move and record["data"].get("context", record["data"]).get("cwd")
+
     def _message(self, record: Record, owns: Owns) -> Typed | None:
         data = record.get("data") or {}
         if record["type"] == "hook.end" and (data.get("output") or {}).get("decision") == "block":
@@ -259,6 +273,8 @@ class OpenCodeDatabase(Transcript):
         return _xdg_folder(workspace, "XDG_DATA_HOME", ".local/share")
 
     def version(self) -> str:
+        with self._connect() as database:  # fails once if it is locked, and not at each prompt
+            database.execute("SELECT 1 FROM message LIMIT 1")
         with suppress(FileNotFoundError):
             log = Transcript(Path(f"{self.path}-wal"), self.workspace)
             return f"{super().version()} {log.version()}"
@@ -335,7 +351,7 @@ def folder_test(workspace: Workspace, roots: list[Path]) -> Owns:
 
     @cache
     def owns(name: str) -> bool:
-        if not os.path.isabs(name):
+        if not os.path.isabs(name) or "\0" in name:
             return False
         for folder in workspace._replace(root=paths.real(Path(name))).enclosing():
             if folder in roots:

@@ -1,12 +1,18 @@
 """Show entries, and the sources that they are read from."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from bmad_plus.base import programs
 from bmad_plus.base.text import inline, plural, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.console import Console, tilde
-from bmad_plus.memory.manage_sources import Described
 from bmad_plus.memory.typed_paths import missing_paths
 from bmad_plus.notes.entry import Entry
+
+if TYPE_CHECKING:
+    from bmad_plus.memory.manage_sources import Described
 
 
 def show_entry(console: Console, entry: Entry) -> None:

@@ -10,8 +10,7 @@ from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.programs import quoted
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.guards import rule
-from bmad_plus.guards.rule import is_guard
-from bmad_plus.memory import code_links, lookup, note_file
+from bmad_plus.memory import code_links, note_file
 from bmad_plus.memory.guarding.check import Trial, trial
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
@@ -43,7 +42,7 @@ class Added(NamedTuple):
         if (
             self.entry.type != NoteType.LESSON
             or not has_come_back
-            or any(map(is_guard, [self.entry, *earlier]))
+            or any(map(rule.is_guard, [self.entry, *earlier]))
         ):
             return None
         return (
@@ -174,6 +173,8 @@ def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:
 
     matches = catalogue.matching(draft.supersedes, is_candidate)
     if not matches:
+        from bmad_plus.memory import lookup  # loads all of recall
+
         lookup.refuse_if_on_another_branch(catalogue.workspace, draft.supersedes)
     if retried:  # of several versions under one title, a retry means the last that was retired
         preferred = [entry for entry in matches if not entry.is_current][-1:]

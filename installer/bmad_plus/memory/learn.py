@@ -7,7 +7,6 @@ import math
 import os
 from contextlib import closing, suppress
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -73,14 +72,16 @@ class Review:
         room = _BATCH_BYTES
         with self._index() as index:
             total = index.count()
-            for indexed in islice(index.newest(), _BATCH_PROMPTS):
-                if found := index.read(indexed):
-                    text = _shown(found[0].text)
-                    room -= len(json_text(text).encode()) + _BYTES_AROUND_A_PROMPT
-                    if batch and room < 0:
-                        break
-                    day = datetime.fromtimestamp(indexed.time).date().isoformat()
-                    batch[indexed.mark] = Prompt(text, day, found[1], indexed.times)
+            for indexed in index.newest():
+                if (found := index.read(indexed)) is None:
+                    total -= 1
+                    continue
+                text = _shown(found[0].text)
+                room -= len(json_text(text).encode()) + _BYTES_AROUND_A_PROMPT
+                if (batch and room < 0) or len(batch) == _BATCH_PROMPTS:
+                    break
+                day = datetime.fromtimestamp(indexed.time).date().isoformat()
+                batch[indexed.mark] = Prompt(text, day, found[1], indexed.times)
         self._save(list(batch), is_done=False)
         return Batch(list(batch.values()), total - len(batch))
 

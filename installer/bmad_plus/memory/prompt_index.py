@@ -108,6 +108,7 @@ class PromptIndex:
             database = on_failure.enter_context(closing(sqlite3.connect(path, timeout=_LOCK_SECONDS)))
             database.executescript(_SCHEMA)
             with database:
+                database.execute("BEGIN IMMEDIATE")
                 self._refresh(database, deadline)
             on_failure.pop_all()
             return database
@@ -162,7 +163,7 @@ class PromptIndex:
         transcript.first_skipped = old.first_skipped if (old.first_skipped or 0) < old.end else None
         for message in transcript.read(old.end, owns, deadline):
             if not _is_empty(message.text):
-                name = f"{message.id or (number, message.place)} {message.time}"
+                name = ascii((message.id or (number, message.place), message.time))
                 row = (number, message.place, _mark(message.text), message.time, name, message.stands_in_for)
                 database.execute("INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?)", row)
         version = version if time.monotonic() < deadline else ""  # so that the next run goes on
