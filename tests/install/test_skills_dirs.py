@@ -16,7 +16,7 @@ MANIFEST = ".bmad/manifest.json"
 @pytest.fixture(params=["links", "copies"])
 def links_or_copies(request, monkeypatch):
     if request.param == "copies":
-        monkeypatch.setattr(wanted, "_can_link", lambda root: False)
+        monkeypatch.setattr(wanted, "can_link", lambda root: False)
 
 
 def remembered():

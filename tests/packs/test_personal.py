@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from bmad_plus.install import pack_origins
 from support import cli, commit, data, edit, needs_links, read, set_home, tree, write
 from upstream import TIDY, add, release, repository, skill, skill_text, url
 
@@ -22,7 +23,7 @@ def everything_in(folder):
 @pytest.mark.parametrize("claude", ["home/.claude", "home/skill-lab/claude", "outside/claude"])
 def test_a_skill_is_added_merged_undone_and_removed(home, tmp_path, monkeypatch, claude, can_link):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / claude))
-    monkeypatch.setattr("bmad_plus.install.wanted._can_link", lambda tree: can_link)
+    monkeypatch.setattr("bmad_plus.install.wanted.can_link", lambda tree: can_link)
     write(tmp_path / claude / "settings.json", "{}")
     source, mine = repository() / "SKILL.md", home / TIDY / "SKILL.md"
     seen = tmp_path / claude / "skills/tidy/SKILL.md"
@@ -156,3 +157,29 @@ def test_the_folder_that_d_names_is_the_project():
     Path("sub").mkdir()
     add("../../neat", cwd="sub")
     assert os.listdir("sub") == []
+
+
+@needs_links
+def test_what_another_installer_left_is_adopted(home):
+    source = repository()
+    shutil.copytree(source, home / TIDY)
+    (home / ".claude/skills").mkdir(parents=True)
+    (home / ".claude/skills/tidy").symlink_to(f"../../{TIDY}")
+    edit(source / "SKILL.md", "Rule 9 of", "New rule of")
+    release()
+    assert "--adopt" in add(url(), "-g", code=1).err
+    add(url(), "-g", "--adopt")
+    assert "New rule" in read(home / ".claude/skills/tidy/SKILL.md")
+
+
+def test_a_skill_that_another_command_adds_meanwhile_is_kept(monkeypatch):
+    reviews = pack_origins.reviews
+
+    def after_a_rival(*arguments):
+        monkeypatch.setattr(pack_origins, "reviews", reviews)
+        add(skill("../neat"), "-g")
+        return reviews(*arguments)
+
+    monkeypatch.setattr(pack_origins, "reviews", after_a_rival)
+    add(skill("../tidy"), "-g")
+    assert data("doctor", "-g")["findings"][0]["message"].startswith("Packs neat, tidy,")

@@ -7,6 +7,7 @@ backup plans from the state before the interrupted run, and so reaches the same 
 import base64
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,6 +41,14 @@ class Undone(NamedTuple):
 def is_pending(target: InstallTarget) -> bool:
     """Whether a run has begun and not completed."""
     return os.path.exists(_pending(target))
+
+
+def runs_on_record(target: InstallTarget) -> dict[str, int]:
+    """Return the time of each backup, by name. Any run, and any undo, changes the result."""
+    folder = target.root / target.backups
+    with suppress(OSError):
+        return {name: (folder / name).lstat().st_mtime_ns for name in os.listdir(folder)}
+    return {}
 
 
 def starting_point(target: InstallTarget) -> tuple[Tree, Backup]:

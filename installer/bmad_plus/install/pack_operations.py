@@ -24,6 +24,7 @@ from bmad_plus.install.pack_origins import IncomingPack
 from bmad_plus.install.plan import InstallPlan, Operation
 from bmad_plus.install.planner import ItemAction, ItemReason, Planner
 from bmad_plus.install.target import InstallTarget, remember_project
+from bmad_plus.install.tree import Tree
 from bmad_plus.install.wanted import Request
 from bmad_plus.packs import address, builtin, discovery
 from bmad_plus.packs.address import Address
@@ -52,6 +53,7 @@ class PackPlan(NamedTuple):
     change: PackChange
     plan: InstallPlan
     reviews: Sequence[PackReview] = ()
+    runs_before: Mapping[str, int] | None = None  # those on record when the plan was begun
 
 
 class UpdateRequest(NamedTuple):
@@ -141,12 +143,13 @@ def plan_removal(target: InstallTarget, name: str) -> PackPlan:
     return PackPlan(change, _plan(target, change))
 
 
-def carry_out(planned: PackPlan) -> PackPlan:
-    """Plan again under the lock and write, since anything may have changed during the preview."""
+def carry_out(planned: PackPlan, has_waited: bool = True) -> PackPlan:
+    """Write under the lock. Plan again first if the command `has_waited` for the user, or another has run."""
     target, change = planned.plan.target, planned.change
     if planned.plan.is_changed or backups.is_pending(target):
         with target.locked():
-            planned = planned._replace(plan=plan.carry_out(_plan(target, change)))
+            current = _plan(target, change) if has_waited or _is_stale(planned) else planned.plan
+            planned = planned._replace(plan=plan.carry_out(current))
     if change.origin:
         pack_origins.remember(target, change.origin)
     if change.incoming:
@@ -163,6 +166,13 @@ def carry_out_update(update: PackUpdate) -> str | None:
         update.errors.append(explain(error))
         return explain(error)
     return None
+
+
+def _is_stale(planned: PackPlan) -> bool:
+    """Whether another command has run since the plan was made, or the disk proves to take no links."""
+    target = planned.plan.target
+    has_run = backups.is_pending(target) or backups.runs_on_record(target) != planned.runs_before
+    return has_run or not (wanted.can_link(planned.plan.tree) and wanted.can_link(Tree(target)))
 
 
 def _plan_update(fetcher: Fetcher, target: InstallTarget, request: UpdateRequest) -> PackUpdate:
@@ -200,9 +210,9 @@ def _packs_to_update(installed: Manifest, request: UpdateRequest) -> list[Pack]:
 def _plan_and_review(target: InstallTarget, change: PackChange, answers: TemplateAnswers) -> PackPlan:
     pack_origins.check_answers_are_used(change.incoming, answers.given)
     change = change._replace(incoming=pack_origins.with_private_files(target, change.incoming))
-    planned = _plan(target, change)
+    runs, planned = backups.runs_on_record(target), _plan(target, change)
     reviews = pack_origins.reviews(target, change.incoming, planned.manifest.shared_with)
-    return PackPlan(change, planned, reviews)
+    return PackPlan(change, planned, reviews, runs)
 
 
 def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:

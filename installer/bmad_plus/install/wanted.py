@@ -245,7 +245,7 @@ def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: 
     if tree.target.is_personal and not leads_there:  # no clone needs this link to be relative
         target, leads_there = (tree.root / source).as_posix(), True
     is_copy = place.is_dir() or any(name.startswith(f"{path}/") for name in old.files)
-    if trust.is_link(place) or place.is_file() or (not is_copy and leads_there and _can_link(tree)):
+    if trust.is_link(place) or place.is_file() or (not is_copy and leads_there and can_link(tree)):
         result.links[path] = target
     else:
         result.files.update(pack.files_in(path))
@@ -253,7 +253,7 @@ def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: 
 
 
 @lru_cache(maxsize=1)
-def _can_link(tree: Tree) -> bool:
+def can_link(tree: Tree) -> bool:
     """Whether the target's disk takes links. A dry run on a new project can only try the temporary folder."""
     local = tree.root / tree.target.local
     try:

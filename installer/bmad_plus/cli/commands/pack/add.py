@@ -67,7 +67,7 @@ def add(
         if planned.plan.is_changed and not yes:
             preview, text = show_packs.packs_json(planned, True), show_plan.diff(planned.plan)
             prompts.require_consent(console, f"Add {subject}?", preview, text)
-        planned = pack_operations.carry_out(planned)
+        planned = pack_operations.carry_out(planned, has_waited=not yes)
     if not planned.plan.is_changed:
         console.say("Already added, and up to date.", "bold")
     elif dry_run:
