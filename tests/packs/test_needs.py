@@ -161,3 +161,12 @@ def test_an_update_looks_at_each_skill_a_few_times(monkeypatch):
     monkeypatch.setattr(discovery, "offer_at", lambda *given: looks.append(1) or offer_at(*given))
     cli("pack", "update", "--check")
     assert 20 <= len(looks) <= 3 * 20
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+def test_only_the_link_changes_in_a_page(encoding):
+    text = "Café\r\n[é](../../list.md)\n[b](../tidy/SKILL.md)"
+    skill("../origin/skills/tidy", {"a.md": text.encode(encoding)})
+    write("../origin/list.md", "List.\n")
+    add("../origin")
+    assert tree(TIDY)["a.md"] == text.replace("../../", "_repository/").encode(encoding)

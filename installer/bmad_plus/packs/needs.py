@@ -83,11 +83,12 @@ def with_linked_files(
     copies: dict[str, str] = {}  # the path in the origin, by the path in the skill
     pending = [path for path in files if path.lower().endswith(".md")]
     for page in pending:  # grows, since a copied page may link to others
-        document = files[page].document if page in copies or "../" in files[page].as_read else None
-        if document is None:
+        original = files[page].data or b""
+        if not (page in copies or b"../" in original):
             continue
-        source, lines = copies.get(page, posixpath.join(folder, page)), list(scan(document.text).lines)
-        for link in reversed(list(links(source, document.text))):
+        text = original.decode("utf-8", "surrogateescape")  # all but the links must stay byte for byte
+        source, lines = copies.get(page, posixpath.join(folder, page)), list(scan(text).lines)
+        for link in reversed(list(links(source, text))):
             if link.path.startswith("../") and origin.prefix and (whole := origin.whole()):
                 return with_linked_files(whole, posixpath.join(origin.prefix, folder).strip("/"), found)
             place = _place_of(origin, folder, link.path)
@@ -105,9 +106,9 @@ def with_linked_files(
                 (start, end), line = link.span, lines[link.line - 1]
                 target = quote(posixpath.relpath(f"/skill/{place}", f"/skill/{page}/.."))
                 lines[link.line - 1] = line[:start] + target + line[end:]
-        if (text := "".join(lines)) != document.text:
-            originals[page] = (files[page].data or b"").decode("utf-8", "replace")
-            files[page] = files[page]._replace(data=document.encode(text))
+        if (changed := "".join(lines)) != text:
+            originals[page] = original.decode("utf-8", "replace")
+            files[page] = files[page]._replace(data=changed.encode("utf-8", "surrogateescape"))
     linked, copied_in = [*found.linked, *copies], sorted({*found.copied_in, *copies.values()})
     return FolderFiles(dict(sorted(files.items())), linked, found.left_out, copied_in), originals
 
