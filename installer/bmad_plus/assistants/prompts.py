@@ -8,7 +8,7 @@ from bmad_plus.base.patterns import regex, verbose
 _PROGRAMS_BLOCK = verbose(r"""
     (?P<opens_a_line> (?<![^\n]) [ \t]* )?
     < (?P<tag>
-        (?: \w+ [-_] )+ (?: notification | reminder )
+        [\w-]{1,40} [-_] (?: notification | reminder )
         | (?: hook | session | environment | skill ) [-_] context
         | (?: local-command | ide ) [-_] \w+
         | command- (?: name | message | args ) | bash- (?: input | stdout | stderr )

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from bmad_plus.base.patterns import regex, verbose
 
 _QUOTED = verbose(r"""(?m)
-    ^[ \t]* (?P<fence>```+|~~~+) .*\n (?P<block>(?s:.*?)) ^[ \t]* (?P=fence)
-    | ``(.+?)`` | `([^`\n]+)` | "([^"\n]+)" | [“«] ([^”»\n]+) [”»] | (?<!\w) '([^'\n]+)' (?!\w)
+    ^[ \t]* (?P<fence>```++|~~~++) .*\n (?P<block>(?s:.*?)) ^[ \t]* (?P=fence)
+    | ``(.+?)`` | `([^`\n]+)` | "([^"\n]+)" | [“«] ([^”»\n]{1,300}) [”»] | (?<!\w) '([^'\n]+)' (?!\w)
     | ^> (.+)
-    | ^\W* (?i: error | erreur | symptom | symptôme ) \W* : \W* ([^`"\n]+) $
+    | ^[-* ]{0,8} (?i: error | erreur | symptom | symptôme ) [* ]{0,4} : [* ]{0,4} ([^`"\n]+) $
 """)
 _LEFT_OPEN = regex(r"…|\.\.\.|<[\w -]+>|\{\w*\}|%[sd]")  # stands for a part that varies
 _ERROR_NAME = regex(r"E[A-Z]{5,}|\w*ERR_\w+|[A-Z]{1,4}-?\d{4,5}|(?:[A-Z][a-z]+){2,}(?:Error|Exception)")
@@ -42,7 +42,8 @@ def is_error_in(quote: str, output_words: str) -> bool:
     is_message = " " in quote and len(fixed) > 1 and len("".join(map("".join, parts))) >= _SHORTEST_MESSAGE
     if not (is_message or _ERROR_NAME.match(quote)):
         return False
-    pattern = "(?: .{0,200}?)? ".join(map(" ".join, parts))
+    first, *others = map(" ".join, parts)
+    pattern = first + "".join(f"(?>.{{0,200}}? {part}(?= ))" for part in others)
     if len(fixed) >= _WORDS_THAT_OUTWEIGH_A_NUMBER:  # such as a duration or a line number
         pattern = re.sub(r"(?<!\S)\d+", r"\\d+", pattern)
     return re.search(f" {pattern} ", output_words) is not None
