@@ -171,9 +171,10 @@ def test_a_key_turns_it_off():
     assert zebras() == []
 
 
-def test_a_lesson_typed_by_hand_with_a_mark_and_windows_line_ends():
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_lesson_typed_by_hand_with_a_mark_and_other_line_ends(end):
     Path(f"{MEMORY}/lessons-2.md").write_bytes(
-        f"\ufeff# Lessons\r\n\r\n## {TITLE}\r\n\r\nSet TZ.\r\n".encode()
+        f"\ufeff# Lessons\n\n## {TITLE}\n\nSet TZ.\n".replace("\n", end).encode()
     )
     commit()
     edit(f"{MEMORY}/lessons-2.md", "Set TZ.", "Set TZ=UTC.")

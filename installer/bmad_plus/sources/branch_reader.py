@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from bmad_plus.base import atomic, files, git, paths
 from bmad_plus.base.branches import Branches
 from bmad_plus.base.errors import TooSlowError, UnreadableError
-from bmad_plus.base.text import one_line
+from bmad_plus.base.text import one_line, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import Entry, NoteType, Shape
 from bmad_plus.sources.branch_lessons import LESSONS, WITHHELD, checksum, lesson_files
@@ -225,7 +225,7 @@ class BranchReader:
                 if row.startswith(f"+++ b/{LESSONS}") and row.rstrip().lower().endswith(SUFFIXES):
                     patch.files.add(row.removeprefix("+++ b/").rstrip())
                 else:
-                    patch.lines[row[:1]][_first_line(row[1:])] += 1
+                    patch.lines[row[:1]].update(_lines(row[1:]))
             yield patch
 
     def _git(self, *arguments: str) -> str:
@@ -253,8 +253,8 @@ def _mark(lesson: Entry) -> str:
 
 
 def _first_line(text: str) -> str:
-    return text.partition("\n")[0].removeprefix("\ufeff").strip()
+    return to_lf(text).partition("\n")[0].strip()
 
 
 def _lines(text: str) -> Counter[str]:
-    return Counter(filter(None, map(str.strip, text.removeprefix("\ufeff").split("\n"))))
+    return Counter(filter(None, map(str.strip, to_lf(text.removeprefix("\ufeff")).split("\n"))))
