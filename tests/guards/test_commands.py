@@ -58,6 +58,7 @@ pip install
 + python3.12 -m pip install x
 + uv run --with y python -u -m pip install x
 + .venv/bin/pip -q install x
++ pip3 install x
 - uv pip install x
 - python -c pip install
 - pip show install
@@ -169,7 +170,25 @@ sudo pip install
 - pip install x
 HUSKY=0 git commit
 + env HUSKY=0 git commit
++ export HUSKY=0; git commit
 - git commit -m HUSKY=0
+HUSKY=0
++ HUSKY=0 git push
+- HUSKY=1 git push
+python|python3
++ python a.py
+- uv run python a.py
+pnpm dev|deploy
++ pnpm --filter web run dev
+- pnpm run deploy
+npm run test
++ npm test
+- npm view test
+git add .env
++ git add api/.env
+- git add .env.example
+git push
+- git --no-pager stash push
 psql "*DROP TABLE*"
 + psql -c "begin; DROP TABLE a"
 - psql -c "select 1"
@@ -219,7 +238,11 @@ WRAPPERS = ["sudo", "env A=1", "timeout 5", "nohup", "uv run", "xargs -n 1", "co
 SIMPLE = [
     case for case in cases() if "WITHOUT" not in case[0] and "/" not in case[0] and "sudo" not in case[0]
 ]
-SIMPLE = [case for case in SIMPLE if not set(case[1]) & set("\n#\"'$&|;({\\") and "*" not in case[0]]
+SIMPLE = [
+    case
+    for case in SIMPLE
+    if not set(case[1]) & set("\n#\"'$&|;({\\") and not set(case[0]) & set("*=") and "python" not in case[0]
+]
 
 
 def test_the_verdict_is_the_same_however_a_command_is_run():

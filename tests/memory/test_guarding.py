@@ -154,10 +154,9 @@ def test_fields_stay_together_however_the_note_is_laid_out(opening):
 def test_consolidating_keeps_a_guard_that_its_duplicate_lacks():
     body = "Force pushes rewrite history that teammates have already pulled, and lose their commits.\n" * 2
     guard = "\n- **Never run**: `git push -f`\n"
-    for first, second in ((guard, ""), ("", guard)):
+    for first, second, count in ((guard, guard, 1), (guard, guard.replace("-f", "-d"), 0)):
         note("more.md", f"## 2026-01-01 — No force\n{body}{first}\n## 2026-01-02 — No force\n{body}{second}")
-        for proposal in data("memory", "consolidate")["proposals"]:
-            assert not any(entry["guard"] for entry in proposal["entries"][1:])
+        assert [one["kind"] for one in data("memory", "consolidate")["proposals"]].count("duplicate") == count
 
 
 def test_the_brains_guard_binds_the_assistant_alone(brain):

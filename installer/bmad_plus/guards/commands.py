@@ -54,6 +54,9 @@ _SPELLINGS = {
     "curl": "-k=--insecure -X=--request",
 }
 _OTHER_NAMES = {"npm": {"i": "install", "add": "install", "t": "test", "run-script": "run"}}
+# The scripts that run without the word `run`. Other names may be the program's own commands.
+_USUAL_SCRIPTS = r"(?:test|start|dev|build|lint|format|typecheck)(?::.*)?"
+_SHORT_SCRIPTS = {"npm": "test|start", "pnpm": _USUAL_SCRIPTS, "yarn": _USUAL_SCRIPTS}
 # Their long flags have one dash, so `-race` is not four flags.
 _SINGLE_DASH = "go terraform tofu terragrunt packer find java zig xcodebuild dotnet mvn mvnw gradle gradlew"
 # Their first word is not a subcommand, but one of a list.
@@ -71,14 +74,19 @@ class Arguments(NamedTuple):
 def matches(pattern: str, command: Command) -> bool:
     """Whether the command has the pattern's program, its flags anywhere, and its other words in order."""
     words = command_words(pattern)
-    while len(words) > 1 and re.match(r"\w+=", words[0]):
+    while words and re.match(r"\w+=", words[0]):
         wanted = words.pop(0)
         if not any(_is_like(wanted, word) for word in command.lead):
             return False
+    if not words:
+        return True
+    if len(words) == 1 and "run" in command.lead and command.program.startswith("python"):
+        return False  # to ban `python` is to ask for `uv run python` or the like
     if not command.words or not any(_is_program(one, command) for one in words[0].split("|")):
         return False
-    asks_for_help = "--help" in command.words or command.words[1:] == ["--version"]
-    return not asks_for_help and _has_words(words[1:], command, from_start="*" not in words[0])
+    if "--help" in command.words or "-help" in command.words or command.words[1:] == ["--version"]:
+        return False
+    return any(_has_words(words[1:], one, from_start="*" not in words[0]) for one in _forms(command))
 
 
 def excuses(pattern: str, command: Command) -> bool:
@@ -99,7 +107,9 @@ def parse(command: Command) -> Arguments:
             found.operands.extend((one, False) for one in words)
             break
         if not re.match(r"-.", word):
-            found.operands.append((word, follows_flag or (command.program == "cargo" and word[:1] == "+")))
+            is_toolchain = command.program == "cargo" and word[:1] == "+"
+            may_be_a_value = follows_flag and command.program != "git" and word not in _GROUPS
+            found.operands.append((word, may_be_a_value or is_toolchain))
             follows_flag = False
             continue
         *others, (name, value) = _split_flags(word, command)
@@ -120,6 +130,16 @@ def subcommand(command: Command) -> str:
     return next((word for before, word in pairs if word[:1] != "-" and before not in with_value), "")
 
 
+def _forms(command: Command) -> Iterator[Command]:
+    """Yield the command, and its other form if it runs a package's script: `pnpm dev` is `pnpm run dev`."""
+    yield command
+    if command.program in _SHORT_SCRIPTS and (first := subcommand(command)):
+        at = command.words.index(first, 1)
+        before, rest = command.words[:at], command.words[at + (first == "run") :]
+        if rest and re.fullmatch(_SHORT_SCRIPTS[command.program], rest[0]):
+            yield command._replace(words=before + rest if first == "run" else [*before, "run", *rest])
+
+
 def _has_words(words: list[str], command: Command, from_start: bool) -> bool:
     given = parse(command)
     operands, other_names = list(given.operands), _OTHER_NAMES.get(command.program, {})
@@ -135,6 +155,7 @@ def _has_words(words: list[str], command: Command, from_start: bool) -> bool:
             continue
         for position, (operand, may_be_a_value) in enumerate(operands):
             is_other_name = is_next and other_names.get(operand) in choices
+            is_other_name |= re.search(r"\.\w", word) is not None and os.path.basename(operand) in choices
             if is_other_name or (operand not in flags and _is_like(word, operand)):
                 operands, is_next = operands[position + 1 :], from_start and operand in _GROUPS
                 break
@@ -184,7 +205,8 @@ def _is_program(wanted: str, command: Command) -> bool:
     """A pattern with a folder, such as `scripts/deploy.sh`, needs that folder too."""
     wanted = wanted.removeprefix("./")
     if "/" not in wanted:
-        return _is_like(program_name(wanted), command.program)
+        is_pip = wanted == "pip" and re.fullmatch(r"pip3[\d.]*", command.program) is not None
+        return is_pip or _is_like(program_name(wanted), command.program)
     path = os.path.normpath(os.path.join(command.folder, command.words[0])).replace("\\", "/")
     return _is_like(f"*/{wanted.lstrip('~/')}", path)
 

@@ -43,7 +43,7 @@ _WITH_AN_OPERAND = ("timeout", "gtimeout", "flock", "direnv")  # one word stands
 # With these flags a wrapper runs no other program.
 _INERT_FLAGS = {"command": "-v -V", "sudo": "-l", "python": "-c", "py": "-c", "node": "-e -p -c --check"}
 # `pnpm jest` runs jest, but `pnpm rm` does not run rm.
-_OWN_SUBCOMMANDS = "add env exec i init install link patch remove rm run test unlink".split()
+_OWN_SUBCOMMANDS = "add env exec i init install link npm patch remove rm run test unlink".split()
 _PASS_ON_ARGUMENTS = "cargo docker dotnet go kubectl npm podman pnpm yarn bun".split()  # after `run --`
 _FOLDER_FLAGS = {"git": ("-C",), "env": ("-C", "--chdir"), "uv": ("--directory",)}
 _OUTPUTS = (">", ">>", ">|", "&>", "&>>")
@@ -140,7 +140,11 @@ class _Shell:
             if is_piped and self._found:
                 self._piped = self._found[-1].printed
             self._visit(child, redirects if child == children[-1] else [])
-        if node.type == "variable_assignment":
+        if node.type == "declaration_command":
+            words = list(map(self._word, node.children))
+            self._lead += tuple(words[1:]) if words[0] == "export" else ()
+            self._found.append(Command(words, self._folder, self._lead))
+        elif node.type == "variable_assignment":
             name, _, value = self._word(node).partition("=")
             self._variables[name] = value[:_LONGEST_VARIABLE]
 
