@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from bmad_plus.packs.pack import PackFile
 from support import cli, data, edit, git, read, tree, write
 from upstream import TIDY, add, listed, release, repository, skill, url
 
@@ -34,6 +35,27 @@ def test_an_old_version_is_no_edit(origin, folder):
     assert tree(TIDY) == tree(f"{CLAUDES}/") == tree(source)
     cli("undo")
     assert tree() == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("folder", [TIDY, CLAUDES])
+def test_a_copy_saved_on_windows_gives_the_same_text(folder, encoding):
+    source = old_copy_in(folder)
+    entry = Path(folder, "SKILL.md")
+    write(entry, read(entry).replace("Rule 1 of", "My rule of").replace("\n", "\r\n").encode(encoding))
+    add(url(), "--adopt")
+    for place in (TIDY, CLAUDES):
+        text = PackFile(Path(place, "SKILL.md").read_bytes()).text
+        assert text == read(source / "SKILL.md").replace("Rule 1 of", "My rule of")
+
+
+def test_what_the_tool_mends_on_the_way_in_is_no_edit():
+    source = skill("../all/tidy")
+    write("../all/terms.md", "Terms.\n")
+    edit(source / "SKILL.md", "Rule 1 of", "See [the terms](../terms.md) of")
+    shutil.copytree(source, TIDY)
+    add("../all", "--adopt")
+    assert listed("tidy")["edited"] == []
 
 
 def test_an_old_version_is_found_after_the_skill_has_moved():

@@ -120,7 +120,7 @@ def plan_add(
             if adopts:
                 version = pack_origins.with_older_copies(target, installed, fetcher, opened, version)
             kept = version.earlier.provenance.offered if version.earlier else []
-            versions.append(version.noting(offered=names or kept))
+            versions.append(version.noting(offered=names if names and not versions else kept))
     change = PackChange(
         Operation.ADD_PACK, installed.added, versions, tools=tools, adopts=adopts, origin=origin
     )

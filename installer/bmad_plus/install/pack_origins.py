@@ -215,19 +215,22 @@ def reviews(
 def _new_skills(installed: Manifest, fetcher: Fetcher, opened: OpenedOrigin, pack: Pack) -> list[str]:
     """Return the skills that the origin has gained since the user took all of them."""
     packs = [other for other in installed.added_packs if other.origin == pack.origin]
-    folders, known = {other.provenance.path for other in packs}, pack.provenance.offered
+    folders = {other.provenance.path for other in packs}
+    known = [name for other in packs for name in other.provenance.offered or ()]
     absent = {offer.name for offer in opened.offered if offer.folder not in folders} - installed.added.keys()
-    if absent and known is None and pack.revision not in ("", opened.listing.commit):
+    is_unsaid = not known and pack.provenance.offered is None
+    if absent and is_unsaid and pack.revision not in ("", opened.listing.commit):
         with suppress(BmadError):  # the history may have been rewritten
             then = fetcher.open(opened.address._replace(ref=pack.revision))
-            names = [offer.name for offer in discovery.offers(then, opened.address.name)]
+            names = [offer.name for offer in then.remembered(discovery.offers, opened.address.name)]
             known = names if installed.added.keys() >= set(names) else []
     return sorted(absent.difference(known)) if known else []
 
 
 def _versions(fetcher: Fetcher, opened: OpenedOrigin, folder: str) -> Iterator[adopt.Files]:
-    """Yield a skill's files at each commit that changed it, the newest first."""
+    """Yield a skill's files as another installer copies them: now, then at each commit that changed it."""
     listed, address = opened.listing, opened.address
+    yield read_files(listed, folder).files
     with suppress(BmadError):  # with no history, each difference is an edit
         place = Path(address.location)
         is_folder = address.is_local and not (address.ref or fetch.is_packed_repository(place))

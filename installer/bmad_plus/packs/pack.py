@@ -87,7 +87,7 @@ class Provenance(NamedTuple):
     seeded: Sequence[str] = ()  # the starter notes already given, so that a deleted one stays deleted
     suffix: str = ""  # the ending that marks a file as a template
     sources: Mapping[str, str | None] = {}  # for each file that is no plain copy, its template, if it has one
-    # The origin's skills when the user took them all, or none if they chose. Older records do not say.
+    # The origin's skills, in the first pack's record, if the user took them all. Older records do not say.
     offered: Sequence[str] | None = None
 
 
