@@ -48,6 +48,8 @@ JOURNEY = """
     memory browse
     memory browse -o page.html
     memory status
+    memory learn -y
+    memory learn --done
     memory consolidate
     memory promote "Pin the image" -y
     memory export
