@@ -6,7 +6,21 @@ from pathlib import Path
 
 import pytest
 
-from support import PACK, ROOT, briefed, cli, commit, data, entries, needs_links, read, recalled, tree, write
+from support import (
+    PACK,
+    ROOT,
+    briefed,
+    cli,
+    commit,
+    data,
+    edit,
+    entries,
+    needs_links,
+    read,
+    recalled,
+    tree,
+    write,
+)
 
 
 def unpack(name):
@@ -120,3 +134,23 @@ def test_an_installation_of_the_second_release_upgrades_and_uninstalls(second_re
     assert left == {"AGENTS.md", ".claude/settings.json"}
     assert read("AGENTS.md") == "# Ours\n"
     assert read(".claude/settings.json") == '{"model": "mine"}\n'
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "license: MIT\n",
+        "# Zecher, keeper of the project's memory\n",
+        "the language of those already there.\n",
+        "`bmad-plus memory promote ENTRY` |\n",
+        "## Always\n\n",
+        "is worse than none.\n",
+        "before you change code.\n",
+    ],
+)
+def test_a_line_added_to_the_second_releases_skill_is_merged(second_release, after):
+    edit(f"{PACK}/SKILL.md", after, f"{after}team: ours\n")
+    cli("update")
+    merged = read(f"{PACK}/SKILL.md")
+    assert "team: ours" in merged
+    assert "shared/guards.md" in merged
