@@ -101,7 +101,7 @@ def node_summary(root: Path) -> installed.ManifestSummary:
     try:
         return installed.read_summary(root, NODE_MANIFEST)
     except UnreadableError:
-        return installed.ManifestSummary("", [], [], [])
+        return installed.ManifestSummary("", [], [], [], [])
 
 
 def leave_bases(planner: Planner, is_from_node: bool) -> None:

@@ -114,7 +114,7 @@ def plan_add(
         opened = pack_origins.open_origin(fetcher, origin)
         taken = discovery.chosen(opened.offered, choose(opened.offered))
         names = pack_origins.names_if_all_taken(opened, taken)
-        versions = []
+        versions: list[IncomingPack] = []
         for offer in taken:
             version = pack_origins.version_to_add(target, installed, opened, offer, answers, adopts)
             if adopts:
