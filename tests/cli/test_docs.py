@@ -14,7 +14,16 @@ FLAGS = {
 }
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("skill-pack/**/*.md"))]
 FIRST_WORDS = "|".join({name.split()[0] for name in COMMANDS})
-OTHER_PROGRAMS_FLAGS = {"--add-dir", "--embed", "--largest", "--runs", "--force"}
+OTHER_PROGRAMS_FLAGS = {
+    "--add-dir",
+    "--embed",
+    "--largest",
+    "--runs",
+    "--force",
+    "--frozen",
+    "--deny-tool",
+    "-uf",
+}
 
 
 def snippets(text):

@@ -12,11 +12,17 @@ from support import MEMORY, cli, data, edit, read, tree, write
 MANIFEST = ".bmad/manifest.json"
 PLUGIN = ".opencode/plugins/bmad-plus.js"
 EVENTS = {
-    ".claude/settings.json": "SessionStart UserPromptSubmit PostToolUse SubagentStart",
-    ".codex/hooks.json": "SessionStart UserPromptSubmit PostToolUse",
-    ".gemini/settings.json": "SessionStart BeforeAgent AfterTool PreCompress",
-    ".github/hooks/bmad-plus.json": "sessionStart userPromptSubmitted postToolUse preCompact",
-    ".cursor/hooks.json": "sessionStart beforeSubmitPrompt postToolUse preCompact",
+    ".claude/settings.json": (
+        "SessionStart UserPromptSubmit PostToolUse PreToolUse PostToolUseFailure SubagentStart"
+    ),
+    ".codex/hooks.json": "SessionStart UserPromptSubmit PostToolUse PreToolUse SubagentStart",
+    ".gemini/settings.json": "SessionStart BeforeAgent AfterTool BeforeTool PreCompress",
+    ".github/hooks/bmad-plus.json": (
+        "sessionStart userPromptSubmitted postToolUse preToolUse subagentStart preCompact"
+    ),
+    ".cursor/hooks.json": (
+        "sessionStart beforeSubmitPrompt postToolUse preToolUse postToolUseFailure preCompact"
+    ),
 }
 OWN_HOOK = {"hooks": [{"type": "command", "command": "make lint"}]}
 
@@ -50,10 +56,10 @@ def install_as_first_released(tool, path, *others):
     write(MANIFEST, json.dumps(manifest))
 
 
-def test_each_assistant_gets_its_events_and_none_before_a_tool_or_at_a_stop():
+def test_each_assistant_gets_its_events_and_none_at_a_stop():
     cli("install", "--tools", "all", "--hooks")
     assert {path: " ".join(hooks_in(path)) for path in EVENTS} == EVENTS
-    assert {frozenset(called(path)) for path in EVENTS} == {frozenset(("start", "prompt", "file"))}
+    assert {frozenset(called(path)) for path in EVENTS} == {frozenset(("start", "prompt", "file", "guard"))}
     assert called(".agents/hooks.json") == ["start", "prompt"]
     assert "tool.execute.after" in read(PLUGIN)
     assert not data("update")["changed"]
@@ -93,7 +99,7 @@ def test_hooks_that_could_not_be_written_all_come_once_the_file_is_mended():
     cli("install", "--tools", "claude-code", "--hooks")
     write(".claude/settings.json", "{}")
     cli("update")
-    assert len(called(".claude/settings.json")) == 4
+    assert len(called(".claude/settings.json")) == 6
 
 
 @pytest.mark.parametrize("command", ["update", "install"])
@@ -105,7 +111,7 @@ def test_a_start_hook_stays_alone_until_hooks_are_asked_for_again(command):
     assert "||" not in read(".claude/settings.json")
     assert "chat.message" not in read(PLUGIN)
     cli(command, "--hooks")
-    assert called(".claude/settings.json") == ["start", "prompt", "file", "start"]
+    assert called(".claude/settings.json") == ["start", "prompt", "file", "guard", "file", "start"]
     assert "chat.message" in read(PLUGIN)
     cli("uninstall", "-y")
     assert tree(without=[".bmad", MEMORY]) == {}

@@ -66,6 +66,8 @@ JOURNEY = """
     hook start --tool claude-code
     hook prompt --tool claude-code
     hook file --tool claude-code
+    hook guard --tool claude-code
+    guard
     mcp
     memory handoff cache --next "Measure it"
     memory redact - -y

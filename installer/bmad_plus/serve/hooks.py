@@ -3,12 +3,15 @@
 Whatever happens, a hook only prints or stays silent, because an assistant warns or stops on a failure.
 """
 
+from __future__ import annotations
+
 import os
 import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from bmad_plus.assistants import protocol, tool_calls
 from bmad_plus.assistants.assistant import Context, HookCall, HookEvent, HookReply
@@ -16,14 +19,15 @@ from bmad_plus.base.errors import TooSlowError
 from bmad_plus.base.text import encodable, inline
 from bmad_plus.base.workspace import Workspace, project_at
 from bmad_plus.catalogue.database import checksum
-from bmad_plus.memory import reminders
 from bmad_plus.memory.memory import Memory
-from bmad_plus.memory.reminders import Reminder, Reminders
 from bmad_plus.notes.entry import NOT_ORDERS, Entry
 from bmad_plus.serve import indexer
 from bmad_plus.serve.session import BRIEF, BRIEF_IS_OWED, Shown
 
-Finder = Callable[[set[str]], Reminders]  # given the ids of the notes that were shown
+if TYPE_CHECKING:  # the guard hook runs before every tool call, and loads no reminders
+    from bmad_plus.memory.reminders import Reminder, Reminders
+
+    Finder = Callable[[set[str]], Reminders]  # given the ids of the notes that were shown
 
 COMMANDS = {event.command for event in HookEvent}
 _START_BUDGET_SECONDS, _USUAL_BUDGET_SECONDS = 4.0, 0.5
@@ -101,6 +105,8 @@ def _on_compaction(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
 
 
 def _on_prompt(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
+    from bmad_plus.memory import reminders
+
     # Copilot puts a subagent's brief in front of its task.
     prompt = call.prompt.rpartition(_END_OF_A_SUBAGENTS_BRIEF)[2]
     reply = _remind(memory, call, shown, partial(reminders.for_prompt, memory, prompt) if prompt else None)
@@ -110,6 +116,8 @@ def _on_prompt(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
 
 
 def _on_tool_call(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
+    from bmad_plus.memory import reminders
+
     folder = next(filter(os.path.isdir, call.folders), str(memory.workspace.start))
     files = tool_calls.touched_files(call.tool_input, folder)
     commands = tool_calls.commands_run(call.tool_input)
@@ -150,6 +158,8 @@ _HANDLERS = {
 
 def _remind(memory: Memory, call: HookCall, shown: Shown, find: Finder | None) -> HookReply:
     """Reply with the brief if it is owed, and then with the notes that `find` returns."""
+    from bmad_plus.memory.reminders import Reminders
+
     _notice_compaction(call, shown)
     brief = _brief(memory, call, shown) if shown.release(BRIEF_IS_OWED) else ""
     found = Reminders()

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from bmad_plus.base.workspace import Workspace, open_workspace
 from bmad_plus.catalogue.catalogue import path_for
-from bmad_plus.memory import reminders
 from bmad_plus.memory.memory import Memory
 
 # If the process was killed, the hooks are silent for this long, and then start another.
@@ -49,6 +48,8 @@ def _marker(workspace: Workspace) -> Path:
 
 def _index(workspace: Workspace) -> None:
     import threading
+
+    from bmad_plus.memory import reminders
 
     marker = _marker(workspace)
     threading.Thread(target=_keep_fresh, args=[marker], daemon=True).start()
