@@ -15,7 +15,7 @@ class ManifestSummary(NamedTuple):
     packs: list[str]
     assistants: list[str]
     paths: list[str]  # of the files and links that the tool wrote, or wrote into
-    hook_events: tuple[str, ...] = ()
+    hook_events: list[str]
 
 
 def read_summary(root: Path, name: str = MANIFEST) -> ManifestSummary:
@@ -29,7 +29,7 @@ def read_summary(root: Path, name: str = MANIFEST) -> ManifestSummary:
         packs=[str(pack) for pack in _members(values, "packs")],
         assistants=[str(assistant) for assistant in _members(values, assistants)],
         paths=[path for path in paths if isinstance(path, str)],
-        hook_events=tuple(map(str, _members(values, "hook_events"))),
+        hook_events=[str(event) for event in _members(values, "hook_events")],
     )
 
 
