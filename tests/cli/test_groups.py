@@ -25,7 +25,15 @@ def test_a_command_on_notes_does_not_load_the_installer(command):
 
 def test_help_is_in_sections():
     titles = [line for line in cli("mem", "--help").out.splitlines() if line.endswith(":")]
-    assert titles == ["Options:", "Read:", "Write:", "Tend:", "Journal and evidence:", "Example:"]
+    assert titles == [
+        "Options:",
+        "Daily:",
+        "Read:",
+        "Correct:",
+        "Tend:",
+        "Journal, evidence and plumbing:",
+        "Example:",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -101,13 +101,8 @@ def install(
         show_notes.offer_sources(console, workspace, offered)
         console.say()
         setup.say_linked_brain(console, outcome, dry_run)
-        if is_first and (names := Review(workspace).assistants_with_sessions()):
-            console.say(
-                f"Past sessions exist on this machine ({', '.join(names)}); none was opened. To save what "
-                "you said in this project's, ask your assistant to run `bmad-plus memory learn`."
-            )
         if not dry_run:
-            _say_next_step(console, workspace, request.identity)
+            _say_next_step(console, workspace, request.identity, is_first)
     described = show_plan.plan_json(outcome, dry_run) | setup.brain_json(outcome)
     console.data(described | {"approvals": needed} | replies.sources(taken, offered))
     options.fail_if(outcome.conflicts)
@@ -181,9 +176,17 @@ def _headline(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> str:
     return f"{verb} {' and '.join(installed.packs)} in {place}, for {audience}."
 
 
-def _say_next_step(console: Console, workspace: Workspace, identity: Identity) -> None:
+def _say_next_step(console: Console, workspace: Workspace, identity: Identity, is_first: bool) -> None:
+    """End with the one thing to do next: review past sessions if there are any, or else start work."""
+    english, french = "Zecher, where were we?", "Zecher, où en étions-nous ?"
+    if is_first and (names := Review(workspace).assistants_with_sessions()):
+        console.say(
+            f"Past sessions exist on this machine ({', '.join(names)}); none was opened. "
+            "`bmad-plus memory learn` offers what you said in this project's, if you agree."
+        )
+        english, french = "Zecher, learn from past sessions", "Zecher, apprends des sessions passées"
     command = doctor.check_command(workspace)
     if command.remedy:
         console.say(f"{command.message} {command.remedy}", "yellow")
-    request = "Zecher, où en étions-nous ?" if identity.language == "fr" else "Zecher, where were we?"
+    request = french if identity.language == "fr" else english
     console.parts(("Next, start your assistant in this project and say: ", ""), (request, "bold"))
