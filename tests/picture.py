@@ -18,18 +18,20 @@ git init -q
 git config user.name Example
 git config user.email example@example.invalid
 mkdir src
-touch src/login.py
-bmad-plus install --tools none --no-brain -y
+touch src/pay.js
+bmad-plus install --tools claude-code --hooks --no-brain -y
 git add -A
-git commit -qm "Add the login page"
+git commit -qm "Add payments"
 """
 STORY = {
-    "As you work, your assistant writes down what you settle.": [
-        'bmad-plus memory add decision "Sessions live in Postgres" \\\n'
-        '    --body "Redis evicted them under load. See src/login.py."',
+    'You say "use the logger here, not console.log". Your assistant saves that.': [
+        'bmad-plus memory add lesson "Use the logger, not console.log" \\\n'
+        '    --body "Console output is lost in production." --never-add "console.log("',
     ],
-    "In a later session, any assistant can find out why.": ['bmad-plus memory recall "why not Redis?"'],
-    "It can also check a file for notes before it makes an edit.": ["bmad-plus memory about src/login.py"],
+    "Next week it slips. A hook refuses such an edit, and this check refuses the commit.": [
+        'echo "console.log(card)" >> src/pay.js',
+        "bmad-plus guard",
+    ],
 }
 # Rich's own frame loads a font from the web. This one uses the reader's.
 FRAME = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
@@ -64,7 +66,7 @@ def output_of(command, project, env):
         timeout=None,
         withexitstatus=True,
     )
-    if code != 0:
+    if code != command.startswith("bmad-plus guard"):  # a breach exits 1
         sys.exit(f"{command} failed:\n{output}")
     return Text.from_ansi(output.replace("\r\n", "\n").rstrip())
 
@@ -79,7 +81,7 @@ def picture(scratch):
         lines = [Text(f"# {caption}", "yellow")]
         for command in commands:
             lines += [Text(f"$ {command}", "bold cyan"), output_of(command, project, env)]
-        scenes.append(Text("\n").join(lines))
+        scenes.append(Text("\n").join(filter(None, lines)))
     screen = Console(record=True, width=COLUMNS, file=io.StringIO())
     screen.print(Text("\n\n").join(scenes))
     return screen.export_svg(title="", code_format=FRAME, unique_id="run")
