@@ -1,3 +1,3 @@
 """A lasting memory for coding assistants. The command line is public; these modules are private."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
