@@ -94,6 +94,16 @@ def test_a_renamed_file_has_no_new_lines_but_a_frozen_one_may_not_move():
     assert places() == places("--staged") == ["db/1.sql:1"]
 
 
+def test_what_the_tool_installs_never_counts_but_what_a_user_adds_to_it_does():
+    note("more.md", "## 2026-01-01 — Quiet\n- **Never add**: `memory`\n- **Never create**: `*.md`\n")
+    cli("install", "--tools", "codex-cli")
+    assert places() == []
+    commit()
+    assert "stopped 0 of" in cli("memory", "add", "lesson", "No", "--never-add", "memory brief").out
+    write("AGENTS.md", "Mind the memory.\n" + read("AGENTS.md"))
+    assert places() == ["AGENTS.md:1"]
+
+
 def test_a_check_that_cannot_run_fails():
     assert "no branch or commit 'nowhere'" in cli("guard", "nowhere", code=1).err
 

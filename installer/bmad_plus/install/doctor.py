@@ -1,21 +1,25 @@
 """Check an installation, and give a remedy for each problem."""
 
 import importlib.util
+import json
 import os
+import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.assistants import table
+from bmad_plus.assistants import settings_text, table
 from bmad_plus.assistants.assistant import Assistant, HookEvent, HookSwitch
 from bmad_plus.assistants.settings_text import fallback_file, read_setting
 from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE, COPILOT_SERVERS
-from bmad_plus.base import files, git, programs, trust
+from bmad_plus.base import atomic, files, git, programs, trust
 from bmad_plus.base.errors import BmadError, OutOfReachError, UntrustedLinkError
 from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, RECORDS
+from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import LINK
@@ -34,7 +38,11 @@ MCP_REMEDY = (
     "or `uv tool install --force '.[mcp]'`."
 )
 _UPDATE = "Run `bmad-plus update`."
+_INSTALL_HOOKS = "Run `bmad-plus install --hooks`."
 _MOST_OUTDATED_NAMED, _MOST_IGNORED_NAMED = 3, 8
+_TRIAL_TITLE = "A trial of the guard hook"
+_TRIAL_NOTE = f"### 2026-01-01 — {_TRIAL_TITLE}\n- **Never run**: `guarded`\n"
+_WAIT = 10  # seconds, as long as an assistant waits for a hook
 
 
 class Level(StrEnum):
@@ -54,13 +62,13 @@ class Diagnosis(NamedTuple):
 OK, NOTE, PROBLEM = Level.OK, Level.NOTE, Level.PROBLEM
 
 
-def examine(target: InstallTarget) -> Iterator[Diagnosis]:
+def examine(target: InstallTarget, guard_count: int = 0) -> Iterator[Diagnosis]:
     """Yield the result of every check. Without a usable manifest, that is the only one."""
-    for diagnosis in _examine(target):
+    for diagnosis in _examine(target, guard_count):
         yield diagnosis._replace(remedy=target.advice(diagnosis.remedy))
 
 
-def _examine(target: InstallTarget) -> Iterator[Diagnosis]:
+def _examine(target: InstallTarget, guard_count: int) -> Iterator[Diagnosis]:
     try:
         manifest, problems = read_manifest(Tree(target))
     except BmadError as error:
@@ -80,6 +88,8 @@ def _examine(target: InstallTarget) -> Iterator[Diagnosis]:
         yield Diagnosis(PROBLEM, "manifest", f"There is no {target.manifest}.", "Run `bmad-plus install`.")
     else:
         yield from _check_installation(target, manifest)
+    if not target.is_personal:
+        yield from _check_guards(target.workspace, manifest, guard_count)
 
 
 def summarised(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
@@ -363,3 +373,50 @@ def _untrusted_links(root: Path, folders: list[str]) -> list[UntrustedLinkError]
             except UntrustedLinkError as error:
                 found[error.cause] = error
     return list(found.values())
+
+
+def _check_guards(workspace: Workspace, manifest: Manifest, count: int) -> Iterator[Diagnosis]:
+    """Yield whether guards reach each assistant. That they do not is a problem only once a note guards."""
+    if HookEvent.GUARD not in manifest.hook_events:
+        if count:
+            message = f"No hook enforces the {plural(count, 'guard')}, so assistants are only told the rules."
+            yield Diagnosis(NOTE, "guards", message, _INSTALL_HOOKS)
+        return
+    level = PROBLEM if count else NOTE
+    for assistant in (ASSISTANTS[tool] for tool in manifest.assistants):
+        if HookEvent.GUARD not in (*assistant.hooks, *assistant.plugin_parts):
+            yield Diagnosis(NOTE, "guards", f"{assistant.name} has no hook that can refuse a call.")
+        elif not _has_guard_hook(workspace, assistant):
+            message = f"{assistant.name}'s guard hook is missing or was edited, so it was not tried."
+            yield Diagnosis(level, "guards", message, f"Remove any edit of it. {_INSTALL_HOOKS}")
+        elif _guard_fires(workspace, assistant):
+            yield Diagnosis(OK, "guards", f"{assistant.name}'s guard hook refused a trial command.")
+        else:
+            message = f"{assistant.name}'s guard hook let a trial command through."
+            yield Diagnosis(level, "guards", message, "Put this version of bmad-plus first on PATH.")
+
+
+def _has_guard_hook(workspace: Workspace, assistant: Assistant) -> bool:
+    """Whether the hook is as the tool wrote it. Another command could come with a clone, and is never run."""
+    setting = assistant.hooks.get(HookEvent.GUARD)
+    name = setting.path if setting else assistant.plugin_file or ""
+    with suppress(BmadError, ValueError):
+        text = files.read_text(workspace.root / name) or ""
+        if setting is None:
+            return assistant.plugin_text([HookEvent.GUARD]).strip() in text.replace("\r\n", "\n")
+        return bool(settings_text.current(text, setting) == setting.value)
+    return False
+
+
+def _guard_fires(workspace: Workspace, assistant: Assistant) -> bool:
+    """Run the hook as the assistant would, in a scratch project that has one guard."""
+    command = [programs.find("bmad-plus", workspace.env) or "", "hook", "guard", "--tool", assistant.id]
+    if os.name == "posix" and (setting := assistant.hooks.get(HookEvent.GUARD)):
+        command = ["/bin/sh", "-c", setting.value.get("hooks", [setting.value])[0]["command"]]
+    with tempfile.TemporaryDirectory() as folder, suppress(OSError, subprocess.TimeoutExpired):
+        atomic.write(Path(folder, MEMORY, "lessons.md"), _TRIAL_NOTE.encode())
+        sent = json.dumps({"cwd": folder, "tool_input": {"command": "true && guarded"}}).encode()
+        env = {**workspace.env, "PATH": programs.search_path(workspace.env), "XDG_CACHE_HOME": folder}
+        done = subprocess.run(command, input=sent, cwd=folder, env=env, capture_output=True, timeout=_WAIT)
+        return _TRIAL_TITLE.encode() in done.stdout
+    return False

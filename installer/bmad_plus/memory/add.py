@@ -11,7 +11,7 @@ from bmad_plus.base.programs import quoted
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.guards import rule
 from bmad_plus.memory import code_links, note_file
-from bmad_plus.memory.guarding.check import Trial, trial
+from bmad_plus.memory.guarding.changes import Trial, trial
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
 from bmad_plus.memory.typed_paths import for_a_note

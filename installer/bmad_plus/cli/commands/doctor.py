@@ -7,7 +7,7 @@ from bmad_plus.cli import options, show_packs
 from bmad_plus.cli.console import Console
 from bmad_plus.install.doctor import Diagnosis, Level, examine, summarised
 from bmad_plus.install.target import InstallTarget
-from bmad_plus.memory.guarding import probe
+from bmad_plus.memory.guarding import in_force
 from bmad_plus.memory.memory import Memory
 
 _COLOURS = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
@@ -19,10 +19,11 @@ _COLOURS = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
 def doctor(console: Console, is_global: bool) -> None:
     """Check the installation, and give a remedy for each problem."""
     target = show_packs.target(console, is_global) if is_global else InstallTarget(console.project())
-    diagnoses = list(examine(target))
+    guards = []
     if not is_global:
         with Memory(target.workspace) as memory:
-            diagnoses += probe.diagnoses(memory)
+            guards = in_force.guards(memory.everyday_catalogue())
+    diagnoses = list(examine(target, len(guards)))
     problems = sum(diagnosis.level is Level.PROBLEM for diagnosis in diagnoses)
     console.data({"problems": problems, "findings": list(map(_as_json, diagnoses))})
     for remedy, alike in groupby(summarised(diagnoses), key=lambda diagnosis: diagnosis.remedy):

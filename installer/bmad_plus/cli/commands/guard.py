@@ -6,7 +6,7 @@ from bmad_plus.base.text import inline, plural
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.guards.rule import Guard, describe
-from bmad_plus.memory.guarding.check import check
+from bmad_plus.memory.guarding.changes import check
 from bmad_plus.memory.memory import Memory
 
 

@@ -136,8 +136,8 @@ def check(
                 preview.run(write)
             if _subcommand_of_git(command, workspace.checkout) == "commit":
                 committed = _committed(workspace.checkout, commands[: position + 1], preview, on_files)
-                found += in_force.judge(catalogue, on_files, committed)
-    for breach in in_force.judge(catalogue, on_files, preview.changes, is_whole=False):
+                found += changes.judge(catalogue, on_files, committed)
+    for breach in changes.judge(catalogue, on_files, preview.changes, is_whole=False):
         is_draft = breach.field == EDIT and was_created(breach.path)
         if not is_draft or git.tracks(workspace.checkout / breach.path):
             found.append(breach)

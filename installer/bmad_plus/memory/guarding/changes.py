@@ -1,15 +1,27 @@
-"""Ask git what has changed, or would be committed, with each file's text before and after."""
+"""Judge a change by the guards, and ask git for it: the working tree, the index, a branch or past commits."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from bmad_plus.base import files, git
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.paths import MANIFEST, PACK_RECORDS, is_own_file
 from bmad_plus.base.text import shorten, to_lf
-from bmad_plus.guards.breaches import Change
+from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue import queries
+from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.guards import breaches, rule
+from bmad_plus.guards.breaches import Breach, Change
+from bmad_plus.guards.rule import ADD, BANS, CREATE, ONLY_IN, RUN, WITHOUT, Guard, Rule
+from bmad_plus.memory.guarding import in_force
+from bmad_plus.memory.memory import Memory
+from bmad_plus.notes.entry import Entry, Level
+from bmad_plus.sources.listing import SUFFIXES
+from bmad_plus.sources.sources import SourceGroup
 
 Wanted = Callable[[str], bool]  # whether a file's text is worth reading
 
@@ -18,12 +30,129 @@ _SECONDS = 60
 _Answer = TypeVar("_Answer")
 
 
+class Verdict(NamedTuple):
+    guards: list[Guard]
+    breaches: list[Breach]
+    retired: list[Guard]  # by this very change, wholly or in part
+
+
+class Trial(NamedTuple):
+    commits: int
+    stopped: int
+
+
 class _Blobs(NamedTuple):
     """A file, with git's names for its old and new content. All zeros stand for no file."""
 
     path: str
     old: str
     new: str
+
+
+def check(memory: Memory, ref: str | None, is_staged: bool) -> Verdict:
+    """Judge the working tree or the index. Only the project's notes count, so that CI agrees with a clone."""
+    workspace, catalogue = memory.workspace, memory.catalogue()
+    root, guards = workspace.checkout, in_force.guards(catalogue)
+    for entry in queries.perhaps_guards(catalogue):
+        for flaw in rule.of_entry(entry).flaws:
+            workspace.warn(f"{entry.place}: {flaw}")
+
+    def wanted(path: str) -> bool:
+        return _is_note(catalogue, path) or any(breaches.concerns(one.rule, path) for one in guards)
+
+    if is_staged:  # under `git commit -a`, what will be committed is in a temporary index
+        index = workspace.env.get("GIT_INDEX_FILE")
+        since = partial(staged, root, wanted=wanted, index=index and os.path.abspath(index))
+    else:
+        since = partial(in_working_tree, root, wanted=wanted)
+    found = apart_from_a_merge(root, since, base_of(root, ref))
+    broken = sorted(judge(catalogue, guards, found), key=lambda one: (one.path, one.line))
+    return Verdict(guards, broken, list(_retired(catalogue, guards, found)))
+
+
+def trial(catalogue: Catalogue, text: str) -> Trial | None:
+    """Count the recent commits that a note would have stopped. None unless it has a rule about files."""
+    found = rule.read(text).rule
+    if found.keys().isdisjoint(set(BANS) - {RUN}):
+        return None
+    guard = Guard("no id yet", "", "", "The new guard", found)
+    commits = _recent_commits(catalogue.workspace.checkout, partial(breaches.concerns, found))
+    return Trial(len(commits), sum(any(judge(catalogue, [guard], one)) for one in commits))
+
+
+def judge(
+    catalogue: Catalogue, guards: list[Guard], changes: list[Change], is_whole: bool = True
+) -> list[Breach]:
+    """Return the breaches in some changes. The tool's own notes never count, nor does any note's text.
+
+    In a whole commit, nor does what the tool installed: a skill may well quote what a guard bans.
+    """
+    counted = {
+        one.path: one._replace(before=one.before and "", after=one.after and "")
+        if _is_note(catalogue, one.path)
+        else one
+        for one in changes
+        if not is_own_file(one.path)
+    }
+    found = list(breaches.of_changes(guards, list(counted.values()), catalogue.workspace.warn, is_whole))
+    if not (found and is_whole):
+        return found
+    installed = _installed(catalogue.workspace)
+    return [one for one in found if not _is_installed(one, counted[one.path], installed)]
+
+
+def _installed(workspace: Workspace) -> dict[str, str]:
+    """Return the text that the tool wrote into each file, by the manifest."""
+    from bmad_plus.install.manifest import read_manifest  # slow to load, and seldom needed
+    from bmad_plus.install.target import InstallTarget
+    from bmad_plus.install.tree import Tree
+
+    with suppress(BmadError):
+        manifest, _ = read_manifest(Tree(InstallTarget(workspace)))
+        return {path: file.text or "" for path, file in manifest.files.items()} | manifest.blocks
+    return {}
+
+
+def _is_installed(breach: Breach, change: Change, installed: dict[str, str]) -> bool:
+    if change.path == MANIFEST or change.path.startswith(f"{PACK_RECORDS}/"):
+        return True
+    if change.path not in installed or change.after is None:
+        return False
+    if breach.field == ADD:
+        return change.after.split("\n")[breach.line - 1] in installed[change.path].split("\n")
+    return breach.field == CREATE or change.after == installed[change.path]
+
+
+def _is_note(catalogue: Catalogue, path: str) -> bool:
+    sources = catalogue.scope[SourceGroup.NOTES] if path.lower().endswith(SUFFIXES) else []
+    return any(source.holds(path) for source in sources)
+
+
+def _retired(catalogue: Catalogue, guards: list[Guard], found: list[Change]) -> Iterator[Guard]:
+    """Yield the guards that held before the change, and of which some pattern no longer does."""
+    from bmad_plus.notes.reader import parse  # the hook reads no note
+
+    notes = [change for change in found if _is_note(catalogue, change.path)]
+
+    def entries(path: str, text: str | None) -> list[Entry]:
+        return list(map(parse.masked, catalogue.reader(Level.PROJECT, path).parse(text))) if text else []
+
+    before = {entry.id: entry for one in notes for entry in entries(one.path, one.before)}
+    new_ids = {entry.id for one in notes for entry in entries(one.path, one.after)} - before.keys()
+    for entry in queries.perhaps_guards(catalogue):  # a note in another file may supersede one
+        if entry.replaced_by in new_ids and entry.id not in new_ids:
+            before.setdefault(entry.id, entry._replace(status=None))
+        elif entry.replaced_by and entry.replaced_by not in new_ids:
+            before.pop(entry.id, None)
+    kept = {ban for guard in guards for ban in _bans(guard.rule)}
+    for guard in filter(None, map(in_force.as_guard, before.values())):
+        if not kept.issuperset(_bans(guard.rule)):
+            yield guard
+
+
+def _bans(found: Rule) -> list[tuple[str, ...]]:
+    limits = (*sorted(found.get(ONLY_IN, ())), "", *sorted(found.get(WITHOUT, ())))
+    return [(name, pattern, *limits) for name in BANS for pattern in found.get(name, ())]
 
 
 def base_of(root: Path, ref: str | None) -> str:
@@ -66,7 +195,7 @@ def apart_from_a_merge(root: Path, changes_since: Callable[[str], list[Change]],
     ]
 
 
-def recent_commits(root: Path, wanted: Wanted) -> list[list[Change]]:
+def _recent_commits(root: Path, wanted: Wanted) -> list[list[Change]]:
     """Return the changes of each of the latest commits, apart from merges."""
     flags = (f"-{git.COMMITS_READ}", "--no-merges", "--root", "--format=tformat:/commit/", *_RAW)
     output = git.run(root, "log", *flags, "--", ".") or ""

@@ -1,18 +1,13 @@
-"""Find the guards among the notes, and tell the notes from the files that they guard."""
+"""Find the guards among the notes."""
 
 from itertools import accumulate
 
-from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import inline, shorten
-from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.memo import memo
-from bmad_plus.guards import breaches, rule
-from bmad_plus.guards.breaches import Breach, Change
+from bmad_plus.guards import rule
 from bmad_plus.guards.rule import Guard
 from bmad_plus.notes.entry import Entry
-from bmad_plus.sources.listing import SUFFIXES
-from bmad_plus.sources.sources import SourceGroup
 
 _LONGEST_TITLE, _LONGEST_REASON = 160, 400
 _TITLE_IN_A_BRIEF = 80
@@ -24,6 +19,8 @@ def guards(catalogue: Catalogue) -> list[Guard]:
     """Return the guards in force, the project's first. The memo spares a hook the reading of fields."""
 
     def find() -> list[Guard]:
+        from bmad_plus.catalogue import queries
+
         entries = queries.perhaps_guards(catalogue)
         copies = queries.projects_own_copies(catalogue) if entries else set()
         return list(filter(None, (as_guard(one) for one in entries if one.indexed.number not in copies)))
@@ -53,22 +50,3 @@ def as_guard(entry: Entry) -> Guard | None:
     reason = sections.main_point(entry._replace(text=rule.without_fields(entry.text)))
     title = shorten(entry.title, _LONGEST_TITLE)
     return Guard(entry.id, title, shorten(reason, _LONGEST_REASON), entry.place, found, entry.indexed.branch)
-
-
-def judge(
-    catalogue: Catalogue, guards: list[Guard], changes: list[Change], is_whole: bool = True
-) -> list[Breach]:
-    """Return the breaches in some changes. The tool's own notes never count, nor does any note's text."""
-    counted = [
-        one._replace(before=one.before and "", after=one.after and "")
-        if is_note(catalogue, one.path)
-        else one
-        for one in changes
-        if not is_own_file(one.path)
-    ]
-    return list(breaches.of_changes(guards, counted, catalogue.workspace.warn, is_whole))
-
-
-def is_note(catalogue: Catalogue, path: str) -> bool:
-    sources = catalogue.scope[SourceGroup.NOTES] if path.lower().endswith(SUFFIXES) else []
-    return any(source.holds(path) for source in sources)
