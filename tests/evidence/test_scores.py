@@ -61,3 +61,19 @@ def test_scores_saved_by_an_editor_during_an_update_are_kept(memory, monkeypatch
     scores = json.loads(read(path))
     assert scores["By hand"] == {"elo": 1300}
     assert scores["P"]["updates"] == 1
+
+
+def test_a_proposal_follows_its_pattern_or_says_that_it_is_lost(memory):
+    def proposals():
+        return [proposal["kind"] for proposal in data("memory", "consolidate")["proposals"]]
+
+    path = write(".agents/memory/patterns.md", "## Outbox table\n- **Problem**: Lost mail.\n")
+    for _ in range(3):
+        cli("mem", "reinforce", "--pattern", "Outbox table", "--eval", "1")
+    write(path, "## 2026-01-05 — Sending\n- **Problem**: Lost mail.\n\n### Outbox table\nOne row each.\n")
+    assert proposals() == ["validate"]
+    write(path, "## Mail table\n- **Problem**: Lost mail.\n")
+    assert "'Outbox table' has earned its validation" in cli("memory", "consolidate").err
+    scores = ".bmad/memory/pattern-scores.json"
+    write(scores, read(scores).replace("Outbox", "Mail"))
+    assert (proposals(), cli("memory", "consolidate").err) == (["validate"], "")

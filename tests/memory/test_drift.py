@@ -235,3 +235,20 @@ def test_an_ignored_file_that_this_clone_lacks_is_not_gone():
     write(".gitignore", ".env\ndist/\n")
     note("lessons.md", f"## {days_ago(20)} — Use cents\n- **Files**: `.env`, `dist`, `typo.py`\n")
     assert drift() == ["typo.py is gone"]
+
+
+def test_a_glob_is_matched_again_only_when_the_file_that_it_matched_is_gone(monkeypatch):
+    note("lessons.md", f"## {days_ago(20)} — Use cents\n- **Files**: `**/*.py`\n")
+    assert drift() == []
+    commit()
+    with monkeypatch.context() as patch:
+        patch.delattr(repository, "first_covered")
+        assert drift() == []
+    git("rm", "-q", "src/pay.py")
+    assert drift() == ["**/*.py is gone"]
+
+
+@pytest.mark.parametrize(("count", "reported"), [(200, 0), (201, 1)])
+def test_status_says_that_a_note_names_more_paths_than_are_read(count, reported):
+    note("lessons.md", f"## {days_ago(20)} — Moved\n" + " ".join(f"src/f{n}.py" for n in range(count)))
+    assert sum("first 200 paths" in message for message in findings("unchecked")) == reported

@@ -144,7 +144,9 @@ def refusal(folder: Path) -> str | None:
 def names(folder: Path, *arguments: str, seconds: float = _TIMEOUT_SECONDS) -> list[str] | None:
     """Return the paths that a command prints when given -z."""
     output = run(folder, *arguments, seconds=seconds)
-    return None if output is None else [name.lstrip("\n") for name in output.split("\0") if name.strip()]
+    if output is None:
+        return None
+    return list(filter(str.strip, output.replace("\0\n", "\0").split("\0")))  # a log has line ends too
 
 
 def contents(folder: Path, objects: set[str], seconds: float) -> dict[str, str] | None:

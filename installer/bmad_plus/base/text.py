@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from bmad_plus.base.patterns import regex
 
 _CONTROL = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+COLOUR = r"\x1b\[[\d;]*m"  # a terminal's code, as in pasted output
+_COLOURED_LINE = regex(rf"(?m)^(?:{COLOUR})++([^\r\n]*?)(?:{COLOUR}){{0,4}}(?=\r|$)")
 _ACCENT = regex("[\u0300-\u036f]")
 _WORD = regex(r"[^\W_]+(?:\+\+|#(?!\w))?")
 _UNSAFE_IN_JSON = regex("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -67,6 +69,11 @@ def encodable(text: str) -> str:
 
 def to_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def uncoloured(text: str) -> str:
+    """Drop the colour codes around lines, which would hide that one is a heading or a bullet."""
+    return _COLOURED_LINE.sub(r"\1", text) if "\x1b" in text else text
 
 
 def printable(text: str) -> str:

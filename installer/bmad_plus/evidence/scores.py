@@ -13,7 +13,8 @@ from bmad_plus.base.text import json_text, key, parse_time
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import journal
 from bmad_plus.evidence.journal import Record, Signals
-from bmad_plus.notes.entry import Entry
+from bmad_plus.formats.markdown import scan
+from bmad_plus.notes.entry import Entry, NoteType
 
 SCORES_FILE = "pattern-scores.json"
 PROMOTIONS_FILE = "promotions.ndjson"
@@ -66,11 +67,12 @@ def updated(score: Record, earned: float, now: datetime) -> Record:
 
 
 def find_pattern(entries: list[Entry], heading: str) -> Entry | None:
-    name = key(heading)
-    named = [
-        entry for entry in entries if entry.type == "pattern" and name in (key(entry.ref), key(entry.title))
-    ]
-    return min(named, key=lambda entry: (entry.ref != heading, entry.is_archived), default=None)
+    """Return the pattern with this heading, or else the only one in which it now heads a part."""
+    name, patterns = key(heading), [entry for entry in entries if entry.type == NoteType.PATTERN]
+    if named := [entry for entry in patterns if name in (key(entry.ref), key(entry.title))]:
+        return min(named, key=lambda entry: (entry.ref != heading, entry.is_archived))
+    holding = [entry for entry in patterns if name in (key(part.text) for part in scan(entry.text).headings)]
+    return holding[0] if len(holding) == 1 else None
 
 
 def reinforce(
@@ -102,6 +104,26 @@ def proposed(workspace: Workspace) -> list[Record]:
     return [
         record for _, record in journal.read(workspace, PROMOTIONS_FILE) if record.get("status") == "PROPOSED"
     ]
+
+
+def reasons_to_validate(workspace: Workspace) -> dict[str, str]:
+    """Return why each heading's pattern should be validated. A proposal follows its score when that moves."""
+    reasons = {str(record.get("patternId")): str(record.get("reason")) for record in proposed(workspace)}
+    try:
+        scores = _read_scores(workspace)[2] if reasons else {}
+    except UnreadableError:
+        return reasons
+    kept = {name: reason for name, reason in reasons.items() if name in scores or not scores}
+    valid = {
+        name: _NEW | one for name, one in scores.items() if isinstance(one, dict) and _is_valid(_NEW | one)
+    }
+    return {name: reason for name, one in valid.items() if (reason := _reason(one))} | kept
+
+
+def _reason(score: Record) -> str | None:
+    mean, updates = score["alpha"] / (score["alpha"] + score["beta"] or 1), score["updates"]
+    is_earned = mean >= _PROMOTION_MEAN and updates >= _PROMOTION_UPDATES
+    return f"mean reward {mean:.2f} over {updates} updates" if is_earned else None
 
 
 def _is_valid(score: Record) -> bool:
@@ -142,7 +164,7 @@ def _propose(
     workspace: Workspace, name: str, pattern: Entry | None, score: Record, evidence: list[str]
 ) -> Record | None:
     """Record and return a proposal to validate the pattern, the first time that its score earns one."""
-    if score["mean"] < _PROMOTION_MEAN or score["updates"] < _PROMOTION_UPDATES:
+    if (reason := _reason(score)) is None:
         return None
     status = pattern.status if pattern and pattern.status else "candidate"
     if status == "validated" or (pattern and not pattern.is_current):
@@ -154,7 +176,7 @@ def _propose(
         "patternId": name,
         "fromStatus": status,
         "toStatus": "validated",
-        "reason": f"mean reward {score['mean']:.2f} over {score['updates']} updates",
+        "reason": reason,
         "evidence": evidence,
         "score": score,
         "ts": workspace.timestamp,

@@ -1,10 +1,11 @@
 """Find a file's front matter, and read its keys as flat text.
 
-People's front matter is often not valid YAML. So each key is read alone, and a broken one hides no other.
+People's front matter is often not valid YAML. So each key is loaded alone, and a broken one hides no other.
 """
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.files import YAML_LIMIT
@@ -13,7 +14,7 @@ from bmad_plus.base.patterns import regex
 OPENING_LINES = 5  # front matter may start on any of a note's first lines, if those above are blank
 _FENCED = regex(r"---[ \t]*\n(|.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _KEY = regex(r"""[ \t\xa0]*["']?([A-Za-z_][\w-]{0,60}+)["']?[ \t\xa0]*+:(?:\s|$)""")
-_STYLED = ("|", ">", '"', "'", "!!", "&")  # how a block, or a quoted, tagged or anchored value starts
+_NOT_PLAIN = ("|", ">", '"', "'", "!!", "&", "#", "{")  # a block, a quote, a tag, an anchor, and so on
 _NEVER_IN_METADATA = ("name", "title", "description")  # there, they are someone else's
 _QUOTED = regex(r"""(?s)("(?:[^"\\]|\\.)*+"|'[^']*+')(?:\s++#.*)?""")
 _COMMENT = regex(r"(?:^|[ \t])#.*")
@@ -26,7 +27,13 @@ def split(text: str) -> tuple[str | None, str]:
 
 
 def read(lines: list[str]) -> tuple[dict[str, str], int]:
-    """Return a note's front matter values, and the number of the first line below them.
+    """Return a note's front matter values, and the number of the first line below them."""
+    end = find_end(lines)
+    return _values(lines[: end - 1]) if end else {}, end
+
+
+def find_end(lines: list[str]) -> int:
+    """Return the number of the first line below a note's front matter, or 0 if it has none.
 
     Unlike `split`, this allows for blank lines above the front matter, and for a forgotten opening line.
     """
@@ -39,9 +46,7 @@ def read(lines: list[str]) -> tuple[dict[str, str], int]:
         line = lines[number].rstrip()
         size += len(line) + 1
         if line in ("---", "..."):
-            if len(names) < (1 if is_opened else 2):
-                break
-            return _values(lines[start:number]), number + 1
+            return number + 1 if len(names) >= (1 if is_opened else 2) else 0
         follows_a_gap = not lines[number - 1].strip()
         if size > YAML_LIMIT or line.startswith("##") or (line.startswith("# ") and follows_a_gap):
             break
@@ -49,7 +54,7 @@ def read(lines: list[str]) -> tuple[dict[str, str], int]:
             names.add(found[1].lower())
         elif not is_opened or (line[:1].strip() and line[0] != "#" and follows_a_gap):
             break  # the note has begun, so the closing line was forgotten
-    return {}, 0
+    return 0
 
 
 def _values(lines: list[str], is_outermost: bool = True) -> dict[str, str]:
@@ -58,7 +63,8 @@ def _values(lines: list[str], is_outermost: bool = True) -> dict[str, str]:
     parts, key_indent = ["none"], 0
     for line in filter(None, map(str.rstrip, lines)):
         indent = len(line) - len(line.lstrip())
-        is_inner = indent > key_indent and not _is_plain(parts[0])  # below a plain value, it is a slip
+        is_plain = parts[0] and not parts[0].startswith(_NOT_PLAIN)
+        is_inner = indent > key_indent and not is_plain  # below a plain value, it is a slip
         if not is_inner and (found := _KEY.match(line)):
             parts, key_indent = [line[found.end() :].strip()], indent
             written.setdefault(found[1].lower(), parts)
@@ -71,13 +77,9 @@ def _values(lines: list[str], is_outermost: bool = True) -> dict[str, str]:
     return given | {name: _value(parts) for name, parts in written.items()}
 
 
-def _is_plain(start: str) -> bool:
-    """Whether a value starts as bare text on its key's line, so that YAML would read it as it stands."""
-    return bool(start) and not start.startswith((*_STYLED, "#", "{"))
-
-
+@lru_cache(maxsize=256)
 def _as_typed(text: str) -> dict[str, str] | None:
-    from bmad_plus.formats import yaml  # slow to load, and most notes do without
+    from bmad_plus.formats import yaml  # slow to load, and a warm hook reads no front matter
 
     with suppress(UnreadableError):
         return {name.lower(): value for name, value in yaml.as_typed(text, "").items()}
@@ -87,7 +89,7 @@ def _as_typed(text: str) -> dict[str, str] | None:
 def _value(parts: list[str]) -> str:
     """Return a value's lines as one line of text. What YAML refuses stays as it was written."""
     bare = " ".join(filter(None, (_COMMENT.sub("", part).strip() for part in parts)))
-    if not bare or _is_plain(parts[0]) or parts[0].startswith("{"):
+    if not bare or parts[0].startswith(("[", "{")):  # as often a template's slot as a collection
         return bare
     if (read := _as_typed("value: " + "\n".join(parts))) is not None:
         value = read.get("value", "")

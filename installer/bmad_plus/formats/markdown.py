@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import split_lines, to_lf
+from bmad_plus.base.text import split_lines, to_lf, uncoloured
 from bmad_plus.formats import frontmatter
 
 BLANK, TEXT, HEADING, CODE, COMMENT, FRONT, RULE = range(7)
@@ -17,7 +17,7 @@ BLANK, TEXT, HEADING, CODE, COMMENT, FRONT, RULE = range(7)
 _ATX = regex(r" {0,3}(?:(#)(?=[ \t\xa0\u3000]|$)|(#{2,6})(?!#))")
 _FENCE = regex(r"[ \t]*(?:[-*+] +)?(`{3,}|~{3,})")
 _RULE = regex(r" {0,3}([-*_])[ \t]*+(?:\1[ \t]*+){2,}+$")
-_MARKUP_START = frozenset("#`~<-*_=+ \t")
+_MARKUP_START = frozenset("#`~<-*_=+ \t\x1b")
 _DIVIDERS = ("---", "====", "<<<<<<<", ">>>>>>>", "|||||||")
 _SHORTEST_UNDERLINE, _UNDERLINE_SLACK = 4, 3
 _CONFLICT_DIVIDER = 7  # the length of the "=======" that git leaves
@@ -38,21 +38,25 @@ class Markdown(NamedTuple):
     lines: list[str]
     kinds: list[int]
     headings: list[Heading]
-    front: dict[str, str]
     body_start: int
     unclosed: list[int]
+
+    @property
+    def front(self) -> dict[str, str]:
+        """The front matter's values. They are loaded only when asked for, as that is slow."""
+        return frontmatter.read(self.lines[: self.body_start])[0]
 
     def visible(self, start: int, end: int) -> str:
         """Return the text and code of these lines."""
         pairs = zip(self.lines[start:end], self.kinds[start:end], strict=True)
-        return to_lf("".join([line for line, kind in pairs if kind in (TEXT, CODE)]))
+        return uncoloured(to_lf("".join([line for line, kind in pairs if kind in (TEXT, CODE)])))
 
 
 def scan(text: str, is_whole_file: bool = True) -> Markdown:
     """Give each line its kind. Only a whole file can have front matter."""
     lines = split_lines(text)
-    front, number = frontmatter.read(lines) if is_whole_file else ({}, 0)
-    result = Markdown(lines, [FRONT] * number + [TEXT] * (len(lines) - number), [], front, number, [])
+    number = frontmatter.find_end(lines) if is_whole_file else 0
+    result = Markdown(lines, [FRONT] * number + [TEXT] * (len(lines) - number), [], number, [])
     closers = _Closers(lines)
     kinds = result.kinds
     while number < len(lines):
@@ -60,7 +64,7 @@ def scan(text: str, is_whole_file: bool = True) -> Markdown:
         if line.isspace():
             kinds[number] = BLANK
         elif line[0] in _MARKUP_START:
-            number = _classify(result, number, line.rstrip(), closers)
+            number = _classify(result, number, uncoloured(line).rstrip(), closers)
         number += 1
     return result
 
@@ -187,7 +191,7 @@ class _Closers:
             return None
         longest = 0
         for number in range(start + 1, len(self._lines)):
-            line = self._lines[number].strip()
+            line = uncoloured(self._lines[number]).strip()
             if line and not line.strip(mark):
                 if len(line) >= len(opener):
                     return number

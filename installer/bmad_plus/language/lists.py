@@ -70,6 +70,7 @@ class WordLists(NamedTuple):
     summary_headings: str = ""
     closing_headings: str = ""
     undecided: str = ""  # "PENDING decisions"
+    archive_subjects: str = ""  # "Archive FORMAT" is about archives, where "Archive Sam" is one
     guide_words: str = ""  # "TEMPLATE for a new entry"
     self_words: str = ""  # "template for a new ENTRY"
     beside_guide_words: str = ""  # "template FOR A NEW entry"

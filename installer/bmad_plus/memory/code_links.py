@@ -80,18 +80,24 @@ def _attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
         for entry in entries
         if entry.indexed.number in named
     }
-    linked = {}
+    linked, earlier_samples = {}, {}
     for entry, slot in slots.items():
         kept_inputs, kept = slot.read()
         if kept and kept_inputs == inputs(entry, kept[0]):
-            linked[entry] = _linked(entry, *kept)
+            linked[entry] = _linked(entry, *kept[:-1])
+        elif kept:
+            earlier_samples.update(kept[-1])
     if due := {entry: named[entry.indexed.number] for entry in slots if entry not in linked}:
         resolver = _resolver(catalogue, due)
+        # Matching a glob is slow, and the file that it matched before a commit is mostly still there.
+        samples = resolver.repository.samples
+        samples.update(earlier_samples)
         for entry, result in resolver.resolve().items():
             linked[entry] = _linked(entry, *result)
             # A new file anywhere may bring a glob back, which no stamp would show.
             if state and resolver.is_complete and not any(map(references.is_glob, result.drift)):
-                slots[entry].write(inputs(entry, result.paths), result)
+                own_samples = {name: samples[name] for name, _ in result.paths if name in samples}
+                slots[entry].write(inputs(entry, result.paths), [*result, own_samples])
     return [linked.get(entry, entry) for entry in entries]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.paths import is_own_file
+from bmad_plus.base.paths import RECORDS, is_own_file
 from bmad_plus.base.text import shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.cards import Card
@@ -22,6 +22,7 @@ from bmad_plus.memory import attempts, code_links, note_file, promote
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
 from bmad_plus.search import similar
+from bmad_plus.secrets import secrets
 from bmad_plus.sources.sources import SourceGroup
 
 
@@ -111,10 +112,16 @@ def _stale(catalogue: Catalogue) -> Iterator[Proposal]:
 
 
 def _validations(catalogue: Catalogue) -> Iterator[Proposal]:
-    reasons = {str(r.get("patternId")): r.get("reason") for r in scores.proposed(catalogue.workspace)}
-    patterns = catalogue.entries(Filters(NoteType.PATTERN, level=Level.PROJECT)) if reasons else []
+    reasons = scores.reasons_to_validate(catalogue.workspace)
+    every_pattern = Filters(NoteType.PATTERN, level=Level.PROJECT, with_archived=True)
+    patterns = catalogue.entries(every_pattern) if reasons else []
     for heading, reason in reasons.items():
         pattern = scores.find_pattern(patterns, heading)
+        if pattern is None:
+            catalogue.workspace.warn(
+                f"'{shorten(secrets.mask(heading), 70)}' has earned its validation, but no pattern has that "
+                f"heading now. Rename its score in {RECORDS}/{scores.SCORES_FILE}, or remove it."
+            )
         if pattern and pattern.is_current and pattern.status != Status.VALIDATED:
             summary = f"Mark {_named(pattern)} as validated: {reason} (self-reported)."
             yield Proposal(ProposalKind.VALIDATE, summary, [pattern])

@@ -21,7 +21,7 @@ from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import composed, inline, to_lf
 from bmad_plus.memory.repository import History, Repository, first_day
 from bmad_plus.notes.entry import Entry, Level, NoteType
-from bmad_plus.notes.references import NamedPath, is_glob
+from bmad_plus.notes.references import MOST_GUESSED, TOO_MANY_PATHS, NamedPath, find_paths, is_glob
 
 _FEWEST_LINES = 5  # in a shorter file, one ordinary edit is most of it
 _SHORTEST_IDENTIFIER = 4
@@ -76,7 +76,7 @@ class Resolver:
 
     def __init__(self, root: Path, named: dict[Entry, list[NamedPath]], today: date, seconds: float) -> None:
         self._root, self._named, self._today, self._seconds = root, named, today, seconds
-        self._repository, self._has_git = Repository(root), git.top_level(root) is not None
+        self.repository, self._has_git = Repository(root), git.top_level(root) is not None
         self._has_contents = True
 
     @property
@@ -98,6 +98,8 @@ class Resolver:
                 resolved.drift.extend(self._changes(entry, path, versions[path]))
             if compared:
                 resolved.unchecked.extend(self._gaps(entry, [p for p in compared if texts[p] is None]))
+            if _can_drift(entry) and _names_too_many(entry, self._named[entry]):
+                resolved.unchecked.append(TOO_MANY_PATHS)
         return found
 
     def _gaps(self, entry: Entry, unread: list[str]) -> Iterator[str]:
@@ -136,7 +138,7 @@ class Resolver:
         return History(self._root, names, since, self._seconds)
 
     def _locate(self, entry: Entry, named: list[NamedPath]) -> Resolved:
-        found, repository = Resolved([], [], []), self._repository
+        found, repository = Resolved([], [], []), self.repository
         for name, is_listed in named:
             path = None if is_glob(name) else repository.files.meant_by(name, entry.source_file)
             is_known = path is not None or repository.is_folder(name)
@@ -190,9 +192,9 @@ class Resolver:
         return _day_of(next(place for place in (self._root / path).parents if os.path.isdir(place)))
 
     def _is_comparable(self, path: str) -> bool:
-        if composed(path) not in self._repository.files.stored or trust.is_link(self._root / path):
+        if composed(path) not in self.repository.files.stored or trust.is_link(self._root / path):
             return False
-        return os.path.isfile(self._root / path) or self._repository.leaves_out(path)
+        return os.path.isfile(self._root / path) or self.repository.leaves_out(path)
 
     def _versions(self, texts: dict[str, str], notes_on: dict[str, list[Entry]]) -> dict[str, list[Version]]:
         """Return the texts of each file that has changed, in order, ending with the one on disk."""
@@ -242,6 +244,12 @@ class Resolver:
             yield f"{names} {'is' if len(gone) == 1 else 'are'} no longer in {inline(path)}"
         if (entry.date or entry.indexed.reviewed) and _is_rewritten(versions, dates):
             yield f"most of {inline(path)} was rewritten after {dates.reviewed or dates.written}"
+
+
+def _names_too_many(entry: Entry, named: list[NamedPath]) -> bool:
+    listed = tuple(path.target for path in named if path.is_listed)
+    is_full = len(named) - len(listed) == MOST_GUESSED
+    return is_full and len(find_paths(entry.text, listed, MOST_GUESSED + 1)) > len(named)
 
 
 def _identifiers(text: str) -> dict[str, bool]:

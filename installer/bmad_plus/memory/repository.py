@@ -13,7 +13,7 @@ from typing import NamedTuple
 from bmad_plus.base import git, trust, worktree
 from bmad_plus.base.branches import Branches
 from bmad_plus.base.text import composed, spellings
-from bmad_plus.notes.references import covers_any, is_glob
+from bmad_plus.notes.references import covers_any, first_covered, is_glob
 
 _RAW_FORMAT = ("--raw", "-z", "--no-abbrev", "--relative", "--no-color", "--no-ext-diff")
 _MOST_PATHSPECS = 200  # with more, the whole log is faster, and the command line stays short
@@ -61,6 +61,7 @@ class Repository:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.samples: dict[str, str | None] = {}  # for each glob, a file that it matches or once matched
 
     @cached_property
     def files(self) -> PathIndex:
@@ -77,7 +78,9 @@ class Repository:
     def holds(self, pattern: str) -> bool:
         """Whether a file, a folder or a glob has anything in the project, even something that git ignores."""
         if is_glob(pattern):
-            return covers_any(pattern, self.files.in_order)
+            if self.samples.get(pattern) not in self.files.stored:
+                self.samples[pattern] = first_covered(pattern, self.files.in_order)
+            return self.samples[pattern] is not None
         if pattern.startswith("../") or not trust.is_trusted((self.root / pattern).parent):
             return True  # what lies outside the project is not looked at
         is_on_disk = any(os.path.lexists(self.root / name) for name in spellings(pattern))

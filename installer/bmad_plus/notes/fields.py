@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
+from bmad_plus.base.text import uncoloured
 from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, TEXT, Markdown, scan
 from bmad_plus.language import dates, headings
 from bmad_plus.notes.references import listed_paths
@@ -251,7 +252,7 @@ def _end_below_heading(markdown: Markdown) -> int:
 
 
 def _mark_values(text: str) -> dict[str, list[str]]:
-    markdown = scan(text)
+    markdown = scan(uncoloured(text))
     values: dict[str, list[str]] = {name: [] for name in _MARK_LABELS.values()}
     for label, value in markdown.front.items():
         if label in _MARK_LABELS:

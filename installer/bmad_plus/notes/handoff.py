@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import key, one_line, parse_time, shorten
+from bmad_plus.base.text import one_line, parse_time, shorten
 from bmad_plus.formats.markdown import as_body, scan, with_comments_shown
-from bmad_plus.language import headings
 from bmad_plus.notes import fields, sections
 from bmad_plus.notes.entry import Entry, NoteLayout
 
@@ -82,8 +81,11 @@ def as_open(text: str) -> str:
     if fields.says_nothing(escaped):
         escaped = _OPENS_A_SLOT.sub(r"\\", escaped)
     is_listed = sections.paragraphs(scan(f"- {as_body(one_line(escaped))}"), 0, 1)
-    if escaped and not is_listed and key(text) not in headings.NOTHING:  # "none" is meant as no step
-        raise BmadError(f"'{shorten(text, 60)}' would never be listed as open. Say it in words.")
+    if escaped and not is_listed:
+        raise BmadError(
+            f"Nothing was written: '{shorten(text, 60)}' would never be listed as open. "
+            "Say it in words, or leave it out if there is none."
+        )
     return f"{escaped[:-1]}\\)" if _split_citation(one_line(text))[1] else escaped
 
 

@@ -4,12 +4,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import verbose
+from bmad_plus.base.text import COLOUR
 from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown, is_table_rule, table_cells
 from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Shape
 
-BULLET = verbose(r"[ ]? (?: [-*+•] | \d{1,4}[.)] ) (?: [ \t\xa0]+ | (?=\r) | $ )")
+BULLET = verbose(rf"(?:{COLOUR})*+ [ ]? (?: [-*+•] | \d{{1,4}}[.)] ) (?: [ \t\xa0]+ | (?=\r) | $ )")
 ANCHOR_LINK, _ANCHOR_WITHIN = "](#", 200  # it marks a line of a table of contents
 _UNFILLED_STAMP = "[YYYY-MM-DD"
 

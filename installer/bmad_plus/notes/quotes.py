@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from bmad_plus.base.patterns import regex, verbose
+from bmad_plus.base.text import COLOUR
 
 _QUOTED = verbose(r"""(?m)
     ^[ \t]* (?P<fence>```++|~~~++) .*\n (?P<block>(?s:.*?)) ^[ \t]* (?P=fence)
@@ -14,7 +15,6 @@ _QUOTED = verbose(r"""(?m)
 """)
 _LEFT_OPEN = regex(r"…|\.\.\.|<[\w -]+>|\{\w*\}|%[sd]")  # stands for a part that varies
 _ERROR_NAME = regex(r"E[A-Z]{5,}|\w*ERR_\w+|[A-Z]{1,4}-?\d{4,5}|(?:[A-Z][a-z]+){2,}(?:Error|Exception)")
-_COLOUR = regex(r"\x1b\[[\d;]*m")
 _MOST_QUOTES, _LONGEST_QUOTE, _SHORTEST_MESSAGE = 200, 300, 14
 _WORDS_THAT_OUTWEIGH_A_NUMBER = 6
 
@@ -32,7 +32,7 @@ def lookup_word(quote: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+", _COLOUR.sub("", text).lower())
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(COLOUR, "", text).lower())
 
 
 def is_error_in(quote: str, output_words: str) -> bool:

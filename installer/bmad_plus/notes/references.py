@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -32,7 +32,8 @@ _FILE_NAME = verbose(r"""
 """)
 _NOT_A_FILE = regex(r"[A-Za-z][\w+.-]*:|#|//")
 
-_MOST_FROM_TEXT = 200
+MOST_GUESSED = 200
+TOO_MANY_PATHS = f"only the first {MOST_GUESSED} paths in a note's text are read"
 _CODE_OR_WORD = regex(r"`([^`\n]{1,300})`|([^\s`]{3,300})")
 _AROUND_A_WORD = "*_\"'“”‘’«»<>,;:!?|"
 _COULD_BE_A_PATH = verbose(r"""
@@ -95,10 +96,10 @@ def is_glob(path: str) -> bool:
     return "*" in path or "?" in path or "{" in path
 
 
-def find_paths(text: str, listed: tuple[str, ...]) -> list[NamedPath]:
+def find_paths(text: str, listed: tuple[str, ...], most: int = MOST_GUESSED) -> list[NamedPath]:
     """Return the paths `listed` in the Files field, then the words of the text that could be paths."""
     written = dict.fromkeys(map(plain_path, _possible_paths(text)))
-    guessed = [path for path in written if path.strip(".") and path not in listed][:_MOST_FROM_TEXT]
+    guessed = [path for path in written if path.strip(".") and path not in listed][:most]
     return [*(NamedPath(path, True) for path in listed), *(NamedPath(path, False) for path in guessed)]
 
 
@@ -122,7 +123,13 @@ def plain_path(written: str) -> str:
 
 
 def covers_any(pattern: str, paths: list[str], translate: Callable[[str], list[str]] | None = None) -> bool:
-    """Whether one of some sorted, composed paths lies in the folder `pattern`, or matches that glob.
+    return first_covered(pattern, paths, translate) is not None
+
+
+def first_covered(
+    pattern: str, paths: list[str], translate: Callable[[str], list[str]] | None = None
+) -> str | None:
+    """Return the first of some sorted, composed paths that lies in the folder `pattern`, or fits that glob.
 
     As in `.gitignore`, a glob with no slash applies at any depth, and a matching folder covers its files.
     `translate` stands in for `glob_patterns`, whose library is slow to load.
@@ -132,18 +139,28 @@ def covers_any(pattern: str, paths: list[str], translate: Callable[[str], list[s
     # "0" is the character that follows "/".
     inside = paths[bisect_left(paths, f"{start}/") : bisect_left(paths, f"{start}0")] if start else paths
     if not (inside and is_glob(pattern)):
-        return bool(inside)
-    # Matching is slow, so it is left to the paths that hold each of the glob's plain pieces.
-    likely: Iterable[str] = inside
-    pieces = sorted(filter(None, _PLAIN_PIECE.findall(pattern.removeprefix(start))), key=len, reverse=True)
-    together = "\0".join(inside)
-    for piece in pieces:
+        return next(iter(inside), None)
+    for path in _holding(inside, _PLAIN_PIECE.findall(pattern.removeprefix(start))):
+        places = accumulate(f"{name}/" for name in path.split("/"))
+        if any(re.match(one, place) for place in places for one in (translate or glob_patterns)(pattern)):
+            return path
+    return None
+
+
+def _holding(paths: list[str], pieces: list[str]) -> Iterable[str]:
+    """Return the paths that hold each of a glob's plain pieces. This is much quicker than matching."""
+    together, first = "\0".join(paths), 0
+    searches = []
+    for piece in filter(None, pieces):
         choices = piece[1:-1].split(",") if piece.startswith("{") else [piece]
-        if not any(choice in together for choice in choices):
-            return False
-        likely = filter(re.compile("|".join(map(re.escape, choices))).search, likely)
-    places = (place for path in likely for place in accumulate(f"{name}/" for name in path.split("/")))
-    return any(re.match(one, place) for place in places for one in (translate or glob_patterns)(pattern))
+        searches.append(re.compile("|".join(map(re.escape, choices))).search)
+        if not (found := searches[-1](together)):
+            return ()
+        first = max(first, found.start())
+    likely: Iterable[str] = islice(paths, together.count("\0", 0, first), None)
+    for search in searches:
+        likely = filter(search, likely)
+    return likely
 
 
 @lru_cache(maxsize=256)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import line_end, one_line, printable, split_lines, yaml_string
+from bmad_plus.base.text import line_end, one_line, printable, split_lines, uncoloured, yaml_string
 from bmad_plus.formats.markdown import (
     BLANK,
     FRONT,
@@ -152,7 +152,7 @@ def _below_the_title(markdown: Markdown, entry: Entry) -> int:
     if entry.shape == Shape.FILE and not entry.heading_level:
         return markdown.body_start
     below = _title_line(markdown, entry) + 1
-    is_underlined = entry.heading_level and not markdown.lines[below - 1].lstrip().startswith("#")
+    is_underlined = entry.heading_level and not uncoloured(markdown.lines[below - 1]).lstrip().startswith("#")
     return below + 1 if is_underlined else below
 
 

@@ -5,9 +5,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import key, one_line, shorten, split_lines, to_lf
+from bmad_plus.base.text import key, one_line, shorten, split_lines, to_lf, uncoloured
 from bmad_plus.formats.markdown import BLANK, CODE, CONFLICT_MARKER, RULE, TEXT, Markdown, scan, table_cells
 from bmad_plus.language import dates, headings
+from bmad_plus.language.lists import phrases
+from bmad_plus.language.words import WORDS
 from bmad_plus.notes import fields, items, splice, status
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.notes.supersedes import replacement_claims
@@ -26,6 +28,9 @@ _HEADS_AN_ARCHIVE = regex(r"""(?xi)
     | [(\[] archiv(?: ed? | ée?s? ) \b
     | ^~~.*~~$
 """)
+
+_SOMEONES_ARCHIVE = regex(r"\W*(?i:archives?) ([A-ZÀ-Þ][a-zß-ÿ]+)\W*")
+_ARCHIVE_SUBJECTS = phrases(WORDS.archive_subjects)
 
 _MAIN_POINT_LABELS = frozenset(
     {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
@@ -76,7 +81,8 @@ def paragraphs(markdown: Markdown, start: int, end: int, with_code: bool = False
 
     starts = items.point_starts(markdown, start, end)
     found = ([markdown.lines[n] for n in range(*span) if is_kept(n)] for span in pairwise([*starts, end]))
-    texts = (one_line(items.unmarked("".join(lines))) for lines in found if not items.is_archived(lines[0]))
+    current = (uncoloured("".join(lines)) for lines in found if not items.is_archived(lines[0]))
+    texts = (one_line(items.unmarked(point)) for point in current)
     return [
         text.removeprefix("[ ] ")
         for text in texts
@@ -129,7 +135,7 @@ def blanked(text: str) -> list[str]:
     ends = [*(heading.line for heading in markdown.headings[1:]), len(lines)]
     for heading, end in zip(markdown.headings, ends, strict=False):
         if archive_level is None or heading.level <= archive_level:
-            archive_level = heading.level if _HEADS_AN_ARCHIVE.search(heading.text) else None
+            archive_level = heading.level if _heads_an_archive(heading.text) else None
         if archive_level is not None:
             lines[heading.line : end] = ["\n"] * (end - heading.line)
     return lines
@@ -152,7 +158,8 @@ def without_conflict_markers(text: str) -> str:
 def make_gist(entry: Entry) -> str:
     """Return the entry's title, followed by its rule or its decision, or else by how its text begins."""
     if entry.shape == Shape.ITEM:
-        return shorten(items.unmarked(without_conflict_markers(entry.text)).replace("**", ""), _ITEM_LENGTH)
+        text = uncoloured(without_conflict_markers(entry.text))
+        return shorten(items.unmarked(text).replace("**", ""), _ITEM_LENGTH)
     if entry.shape == Shape.ROW:
         return shorten(_row_gist(entry), _ITEM_LENGTH)
     title, point = shorten(entry.title, _TITLE_LENGTH), main_point(entry)
@@ -169,6 +176,13 @@ def conclusion(entry: Entry) -> str:
 
 def title_of(entry: Entry, longest: int) -> str:
     return shorten(make_gist(entry) if entry.shape in (Shape.ITEM, Shape.ROW) else entry.title, longest)
+
+
+def _heads_an_archive(heading: str) -> bool:
+    """Whether a heading is like "Old archive" or "Archive Sam", and unlike "Archive Format"."""
+    owner = _SOMEONES_ARCHIVE.fullmatch(heading)
+    is_owned = owner is not None and _ARCHIVE_SUBJECTS.isdisjoint({key(owner[1]), key(owner[1]).rstrip("s")})
+    return is_owned or _HEADS_AN_ARCHIVE.search(heading) is not None
 
 
 def _row_gist(entry: Entry) -> str:
@@ -238,7 +252,7 @@ def _own_lines(markdown: Markdown, section: Section) -> list[int]:
 
 def _readable_body(entry: Entry) -> str:
     body = entry.body if len(entry.body) <= _LONGEST_BODY_READ else f"{entry.body[:_LONGEST_BODY_READ]}…"
-    return without_conflict_markers(body)
+    return uncoloured(without_conflict_markers(body))
 
 
 def main_point(entry: Entry) -> str:

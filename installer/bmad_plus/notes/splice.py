@@ -8,13 +8,14 @@ from collections.abc import Iterator
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import line_end, one_line, split_lines, to_lf
+from bmad_plus.base.text import COLOUR, line_end, one_line, split_lines, to_lf
 from bmad_plus.formats.markdown import CODE, COMMENT, FRONT, HEADING, TEXT, Markdown, as_body, scan
 from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape, Status
 
 _WORDS = regex(r"[^\W_](?:.*[^\W_])?")
+_HEADING_MARKS = regex(rf"(?:{COLOUR})* *#*[ \t\xa0\u3000]*")
 
 _ARCHIVE_MARK = "[ARCHIVED] "
 _LINE_ENDS = ("\n", "\r")
@@ -199,7 +200,7 @@ def _with_archive_mark(block: str, entry: Entry) -> str:
     if entry.shape == Shape.ROW:
         place = block.find(entry.ref) if entry.ref else len(block) - len(block.lstrip("| "))
     elif entry.shape == Shape.SECTION:
-        place = len(block) - len(block.lstrip(" ").lstrip("#").lstrip(" \t\xa0\u3000"))
+        place = len(block) - len(_HEADING_MARKS.sub("", block, count=1))
     else:
         bullet = items.BULLET.match(block)
         place = bullet.end() if bullet else 0

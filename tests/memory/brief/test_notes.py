@@ -66,13 +66,14 @@ def test_many_notes_get_titles_and_few_get_their_gists(crowded):
         "## Archive — 2026-07-13\nStop firing.\n### Next steps\n- Stop firing.\n",
         "## [ARCHIVED] Known Issues\n- Stop firing.\n",
         "## Archive Sam — 2026-03-13\nStop firing.\n",
+        "## Archive Sam\nStop firing.\n",
         "## Archive précédente\nStop firing.\n",
         "## Known Issues\n- [ARCHIVED] Stop firing.\n- ~~Stop firing.~~\n### Archived\n- Stop firing.\n",
         "## Known Issues\n<<<<<<< Stop\n- Ours\n||||||| base\n- Stop.\n=======\n- Theirs\n>>>>>>> Stop\n",
     ],
 )
 def test_what_no_longer_holds_is_not_the_state_of_things(outdated):
-    note("context.md", f"## Architecture Notes\n- One kiln.\n\n## Archive format\nA tarball.\n\n{outdated}")
+    note("context.md", f"## Architecture Notes\n- One kiln.\n\n## Archive Format\nA tarball.\n\n{outdated}")
     shown = brief()
     assert "One kiln." in shown
     assert "A tarball." in shown

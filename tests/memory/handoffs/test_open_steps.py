@@ -298,3 +298,8 @@ def test_steps_that_differ_only_in_their_code_are_two(layout):
 def test_steps_are_read_under_their_other_usual_headings(heading):
     note("sessions/2026-12-01-refunds.md", f"# Session 2026-12-01\n\n## {heading}\n- Add the key\n")
     assert briefed("Next steps")[0].startswith("Add the key")
+
+
+@pytest.mark.parametrize("flag", ["--next=none", "--next=TBD", "--question=N/A"])
+def test_what_would_never_be_listed_is_refused(memory, flag):
+    assert "leave it out" in cli("memory", "handoff", "Refunds", flag, code=1).err

@@ -143,7 +143,8 @@ def _unchecked(entries: list[Entry]) -> Iterator[Finding]:
     for reason, (first, *others) in by_reason.items():
         subject = _title(first) + (f" and {plural(len(others), 'other note')}" if others else "")
         message = f"{subject} could not be fully checked for drift: {reason}."
-        yield _advice(first, Check.UNCHECKED, message, _way_to_review(first))
+        remedy = "Split the note." if reason == references.TOO_MANY_PATHS else _way_to_review(first)
+        yield _advice(first, Check.UNCHECKED, message, remedy)
 
 
 def _way_to_review(entry: Entry | Headline) -> str:

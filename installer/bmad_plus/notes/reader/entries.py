@@ -4,7 +4,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import verbose
-from bmad_plus.base.text import shorten, to_lf
+from bmad_plus.base.text import shorten, to_lf, uncoloured
 from bmad_plus.formats import markdown
 from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, TEXT, Markdown
 from bmad_plus.language import dates, headings
@@ -70,7 +70,7 @@ class EntryMaker:
 
     def entry(self, span: Span) -> Entry:
         text = to_lf("".join(self._markdown.lines[span.start : span.end])).rstrip()
-        prose = self._prose(span, text)
+        prose = uncoloured(self._prose(span, text))
         ref, body = self._ref_and_body(span, prose)
         is_archived = bool(ARCHIVED.search(prose if span.shape == Shape.ROW else ref[:_ARCHIVE_MARK_WITHIN]))
         name = ARCHIVED.sub("", ref, count=1) if is_archived else ref
