@@ -1,6 +1,6 @@
 import pytest
 
-from bmad_plus.language.rules import Firmness, firmness, sounds_like_a_correction
+from bmad_plus.language.words import Firmness, firmness, sounds_like_a_correction
 
 
 @pytest.mark.parametrize(

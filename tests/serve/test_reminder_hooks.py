@@ -159,6 +159,7 @@ def test_bad_input_gets_silence(name, given_input):
 
 def test_warm_hooks_and_status_load_no_heavy_library(brain):
     cli("install", "-y", "--tools", "claude-code")
+    cli("memory", "handoff", "Refunds", "--next", "Test them")
     time.sleep(SETTLING_SECONDS)
     heavy = {"bs4", "yaml", "rich", "filelock", "dulwich", "pathspec"}
     heavy_for_reminders = heavy | {"click", "hashlib", "subprocess", "bmad_plus.memory.drift"}

@@ -1,5 +1,14 @@
-"""The word lists of all languages, put together. To add a language, write its file and name it here."""
+"""The word lists of all languages put together, and the wording by which a text lays down a standing rule.
 
+To add a language, write its file and name it here. Wording is only a hint: it puts notes in order and
+suggests saving one, and never hides or saves anything.
+"""
+
+import re
+from enum import IntEnum
+
+from bmad_plus.base.patterns import regex
+from bmad_plus.base.text import fold
 from bmad_plus.language.chinese import CHINESE
 from bmad_plus.language.english import ENGLISH
 from bmad_plus.language.french import FRENCH
@@ -7,7 +16,7 @@ from bmad_plus.language.german import GERMAN
 from bmad_plus.language.italian import ITALIAN
 from bmad_plus.language.japanese import JAPANESE
 from bmad_plus.language.korean import KOREAN
-from bmad_plus.language.lists import as_written, merged, phrases
+from bmad_plus.language.lists import any_of, as_written, merged, phrases
 from bmad_plus.language.portuguese import PORTUGUESE
 from bmad_plus.language.russian import RUSSIAN
 from bmad_plus.language.spanish import SPANISH
@@ -32,3 +41,34 @@ OPPOSITES = [set(pair.split()) for pair in phrases(WORDS.opposites)]
 PIVOTS = phrases(WORDS.pivots)
 
 ACKNOWLEDGEMENTS = phrases(WORDS.acknowledgements)
+
+_LONGEST_TEXT = 4000
+_CLAUSE_START = r"(?:^|[.!:;,—–] | - )[\W\d]{0,16}"
+_PASTED_BLOCK = regex(r"(?s)```.*?(?:```|\Z)")
+
+
+def _cues(openings: str, anywhere: str) -> re.Pattern[str]:
+    """Match phrases that open a clause, or that stand anywhere. In a phrase, `_` is one or two words."""
+    pattern = rf"(?:{_CLAUSE_START}(?:{any_of(fold(openings))})|\b(?:{any_of(fold(anywhere))}))\b"
+    return regex(pattern.replace("_", r"\S+(?: \S+)?"), re.MULTILINE)
+
+
+_RULE = _cues(f"{WORDS.rule_openings},{WORDS.prohibitions}", WORDS.obligations)
+_CORRECTION = _cues(f"{WORDS.rule_openings},{WORDS.correction_openings}", WORDS.corrections)
+
+
+class Firmness(IntEnum):
+    REMARK = 0
+    RULE_IN_TEXT = 1
+    RULE_IN_TITLE = 2
+
+
+def firmness(title: str, text: str) -> Firmness:
+    if _RULE.search(fold(title)):
+        return Firmness.RULE_IN_TITLE
+    return Firmness.RULE_IN_TEXT if _RULE.search(fold(text[:_LONGEST_TEXT])) else Firmness.REMARK
+
+
+def sounds_like_a_correction(prompt: str) -> bool:
+    """Whether the user seems to say how things are done here, and not only what to do now."""
+    return _CORRECTION.search(_PASTED_BLOCK.sub("\n", fold(prompt[:_LONGEST_TEXT]))) is not None

@@ -19,7 +19,7 @@ from bmad_plus.catalogue.memo import memo
 from bmad_plus.memory import code_links
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.typed_paths import from_root
-from bmad_plus.notes import quotes, references
+from bmad_plus.notes import references
 from bmad_plus.notes.entry import Entry, Level, NoteType
 
 if TYPE_CHECKING:
@@ -239,20 +239,20 @@ def _quoting(catalogue: Catalogue, commands: list[list[str]], error: str) -> dic
     """Map the numbers of the notes that quote the error or a command to that quote, the best note first."""
     if not (commands or error):
         return {}
-    output = quotes.words_of(error)
-    spaced, typed = f" {' '.join(output)} ", quotes.words_of(" ".join(map(" ".join, commands)))
+    output = references.words_of(error)
+    spaced, typed = f" {' '.join(output)} ", references.words_of(" ".join(map(" ".join, commands)))
     found = []
     for number, title, quote in queries.quotes_under(catalogue, {*output, *typed}):
-        if any(quotes.names_command(quote, command) for command in commands):
+        if any(references.names_command(quote, command) for command in commands):
             # A program's name alone is a topic, unless the note is about it.
             if " " in quote or quote.lower() in title.lower():
                 found.append((False, number, quote))
-        elif quotes.is_error_in(quote, spaced):
+        elif references.is_error_in(quote, spaced):
             found.append((True, number, quote))
     for opening in {encodable(" ".join(command[:2])) for command in commands if len(command) > 1}:
         for number, title in queries.titled_with(catalogue, opening):  # it may have no backticks
             named = re.search(rf"(?i)(?<![\w-]){re.escape(opening)}(?![\w-])(?: --?\w[\w-]*)*", title)
-            if named and any(quotes.names_command(named[0], command) for command in commands):
+            if named and any(references.names_command(named[0], command) for command in commands):
                 found.append((False, number, named[0]))
     rules = queries.rules(catalogue) if found else {}
     found.sort(key=lambda one: (one[0], rules.get(one[1], 0), len(one[2]), one[1]), reverse=True)

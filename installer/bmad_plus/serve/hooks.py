@@ -211,9 +211,9 @@ def _check_not_indexing(workspace: Workspace) -> None:
 
 def _is_time_to_suggest_saving(prompt: str, shown: Shown) -> bool:
     """Whether the prompt sounds like a standing correction, and none of the last few got the suggestion."""
-    from bmad_plus.language import rules  # only the prompt hook needs the word lists
+    from bmad_plus.language import words  # only the prompt hook needs the word lists
 
-    if any(map(shown.release, _QUIET_PROMPTS)) or not rules.sounds_like_a_correction(prompt):
+    if any(map(shown.release, _QUIET_PROMPTS)) or not words.sounds_like_a_correction(prompt):
         return False
     return all(map(shown.claim, _QUIET_PROMPTS))
 

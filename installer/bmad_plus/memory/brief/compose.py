@@ -250,9 +250,9 @@ def _shortened(line: Line) -> Line:
 
 
 def _handoff_lines(handoff: Handoff, own_names: set[str], teammates: dict[str, str]) -> Iterator[Line]:
-    entry, markdown = handoff.entry, handoff.markdown
-    topic = shorten(markdown.front.get("topic") or entry.title, 100)
-    if (branch := branch_of(markdown.front)) and branch not in own_names:
+    entry, markdown = handoff.entry, scan(handoff.entry.text)
+    topic = shorten(handoff.front.get("topic") or entry.title, 100)
+    if (branch := branch_of(handoff.front)) and branch not in own_names:
         topic += f", on {branch}"
     if teammate := teammates.get(entry.source_file):
         topic += f", by {teammate}"

@@ -13,8 +13,9 @@ from bmad_plus.base.paths import MANIFEST, MEMORY
 from bmad_plus.base.text import parse_time
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.queries import SessionFacts, sessions
-from bmad_plus.formats.markdown import Markdown, scan
+from bmad_plus.formats.markdown import scan
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.secrets import secrets
 
@@ -32,13 +33,13 @@ _ONE_INSTALL_SECONDS = 5
 
 class Handoff(NamedTuple):
     entry: Entry
-    markdown: Markdown
+    front: dict[str, str]
     saved_at: float
 
     @property
     def written_at(self) -> float:
         """The time in its front matter if it has one, since a clone resets the files' times."""
-        if stated := parse_time(self.markdown.front.get("time")):
+        if stated := parse_time(self.front.get("time")):
             return stated.timestamp()
         if self.entry.date is None:
             return self.saved_at
@@ -97,7 +98,8 @@ def last_among(catalogue: Catalogue, among: list[SessionFacts]) -> Handoff | Non
         chosen = [one for one in chosen if _follows(one, last_timed)] or [last_timed]
     entries = catalogue.numbered(one.number for one in chosen)
     found = [
-        Handoff(entry, scan(entry.text), one.saved_at) for entry, one in zip(entries, chosen, strict=True)
+        Handoff(entry, _front(catalogue, entry), one.saved_at)
+        for entry, one in zip(entries, chosen, strict=True)
     ]
     return max(found, key=_place_in_its_day, default=None)
 
@@ -145,6 +147,11 @@ def work_since(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
     return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited, refusal)
 
 
+def _front(catalogue: Catalogue, entry: Entry) -> dict[str, str]:
+    """Return a handoff's front matter. The memo spares a warm hook the loading of the YAML library."""
+    return dict(memo(catalogue, "front matter", lambda: scan(entry.text).front, entry=entry.indexed.number))
+
+
 def _follows(by_hand: SessionFacts, other: SessionFacts) -> bool:
     if _day(by_hand) != _day(other):
         return _day(by_hand) > _day(other)
@@ -175,7 +182,7 @@ def _place_in_its_day(handoff: Handoff) -> tuple[float, str, int]:
 
 def _is_covered(workspace: Workspace, commit: git.Commit, handoff: Handoff, recent: list[git.Commit]) -> bool:
     """Whether the handoff was written at this commit, or went into git with it."""
-    base = handoff.markdown.front.get("commit", "")
+    base = handoff.front.get("commit", "")
     if base and any(other.hash.startswith(base) for other in recent):
         touching = [other for other in recent if handoff.entry.source_file in other.files]
         return commit.hash.startswith(base) or (

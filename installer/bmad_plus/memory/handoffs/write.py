@@ -279,7 +279,7 @@ def _render(workspace: Workspace, report: Report, carried: Carried, more_keys: s
 def _order_keys(workspace: Workspace, previous: history.Handoff | None) -> str:
     """Return the front matter that puts this handoff after the last, whatever the clocks say."""
     keys = f"time: {workspace.timestamp}\n"
-    last, now = handoff.order_of(previous.markdown.front) if previous else None, workspace.now.timestamp()
+    last, now = handoff.order_of(previous.front) if previous else None, workspace.now.timestamp()
     if previous is None or last is None:
         return f"{keys}sequence: 1\n"
     if last.instant > now:

@@ -1,21 +1,46 @@
-"""Run every check on the notes, and sum up what each file holds."""
+"""Check whole files, sum up what each holds, and gather their findings with those on single entries."""
 
+import os
+import re
+from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base.paths import MEMORY, is_own_file
+from bmad_plus.base import files, git, installed, worktree
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.paths import MANIFEST, MEMORY, is_own_file
+from bmad_plus.base.text import digest_of_bytes, shorten
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
-from bmad_plus.brain.detect import Brain
+from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.queries import FileFacts
+from bmad_plus.formats.markdown import CODE, CONFLICT_MARKER, Markdown, scan
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.status.entries import entry_findings
-from bmad_plus.memory.status.files import file_findings
-from bmad_plus.memory.status.findings import Finding, Severity
+from bmad_plus.memory.status.findings import Check, Finding, Severity
 from bmad_plus.notes.entry import Level
+from bmad_plus.secrets import secrets
+from bmad_plus.sources.listing import ProblemKind
 from bmad_plus.sources.sources import SourceGroup
+
+_STARTED_BY = {
+    "decisions.md": "memory add decision",
+    "lessons.md": "memory add lesson",
+    "patterns.md": "memory add pattern",
+    "context.md": "memory handoff",
+}
+_BY_HAND = "Mend it by hand."
+_IS_MISSING = "The file is missing."
+_LARGE_FILE = 256 * files.KIB
+_UNCLOSED_SHOWN = 3
+_Flaw = tuple[int, Severity, Check, str, str]  # a line, and a finding's severity, check, message and remedy
 
 
 class FileSummary(NamedTuple):
@@ -45,7 +70,7 @@ def status(memory: Memory) -> Health:
 def examine(catalogue: Catalogue, brain: Brain | None) -> Health:
     """Check the notes, and put errors before advice. Call it within a snapshot."""
     found = queries.readable_files(catalogue)
-    findings = [*file_findings(catalogue, brain, found), *entry_findings(catalogue)]
+    findings = [*_file_findings(catalogue, brain, found), *entry_findings(catalogue)]
     findings.sort(key=lambda f: (f.severity != Severity.ERROR, f.level != Level.PROJECT, f.file, f.line))
     return Health(brain, list(map(_summarise, found)), findings)
 
@@ -79,3 +104,127 @@ def _folder_of(summary: FileSummary) -> str:
         return f"{folder}/" if folder else summary.file
     first, slash, _ = summary.file.removeprefix(f"{MEMORY}/").partition("/")
     return first + slash
+
+
+def _file_findings(catalogue: Catalogue, brain: Brain | None, found: list[FileFacts]) -> Iterator[Finding]:
+    workspace = catalogue.workspace
+    for level, file, message, remedy, kind in catalogue.problems():
+        severity = Severity.ADVICE if kind in (ProblemKind.ENCODING, ProblemKind.MISSING) else Severity.ERROR
+        yield Finding(severity, Check(kind), level, file, 1, message, remedy or _BY_HAND)
+    for name, command in _STARTED_BY.items():
+        if not os.path.lexists(workspace.memory / name):
+            remedy = f"Restore it from git, or let `bmad-plus {command}` start a new one."
+            yield _advice(Check.MISSING, f"{MEMORY}/{name}", _IS_MISSING, remedy)
+    yield from _missing_skills(workspace)
+    yield from _left_behind(workspace.root)
+    if problem := detect.brain_problem(workspace):
+        yield _advice(Check.BRAIN, detect.LINK, problem, "See `bmad-plus brain show`.")
+    if brain and brain.type == GLOBAL:
+        yield from _in_identity(catalogue, brain.path / "identity.yaml")
+    for facts in found:
+        yield from _in_file(catalogue, facts)
+
+
+def _advice(check: Check, file: str, message: str, remedy: str, level: Level = Level.PROJECT) -> Finding:
+    return Finding(Severity.ADVICE, check, level, file, 1, message, remedy)
+
+
+def _left_behind(root: Path) -> Iterator[Finding]:
+    """Report the new note files that a later commit did not take, as happens with `git commit -a`."""
+    with suppress(OSError):  # the message's file has the commit's exact time, where git gives only seconds
+        committed_at = os.stat((git.own_folder(root) or root) / "COMMIT_EDITMSG").st_mtime
+        for name in worktree.untracked_notes(root):
+            if os.lstat(root / name).st_mtime < committed_at:
+                message = "The last commit left this file out. It is not in git, so no teammate has it."
+                yield _advice(Check.NOT_IN_GIT, name, message, f"Run `git add {MEMORY}`, and commit.")
+
+
+def _missing_skills(workspace: Workspace) -> Iterator[Finding]:
+    """Report the missing files of skills. Without its skill, an assistant stops keeping the notes."""
+    try:
+        paths = installed.read_summary(workspace.root).paths
+    except UnreadableError as error:
+        yield _advice(Check.SKILL, MANIFEST, str(error), "Run `bmad-plus doctor`.")
+        return
+    for name in paths:
+        if "/skills/" in name and not os.path.exists(workspace.root / name):
+            yield _advice(Check.SKILL, name, "This part of the skill is missing.", "Run `bmad-plus update`.")
+
+
+def _in_identity(catalogue: Catalogue, path: Path) -> Iterator[Finding]:
+    def find_problem() -> str | None:
+        return _yaml_problem(files.read_text(path, files.YAML_LIMIT) or "", path.name)
+
+    try:
+        data = files.read_bytes(path, files.YAML_LIMIT)
+        if data is None:
+            yield _advice(Check.MISSING, path.name, _IS_MISSING, "Run `bmad-plus brain link`.", Level.BRAIN)
+        elif problem := memo(
+            catalogue, "problem", find_problem, file=path.name, inputs=digest_of_bytes(data)
+        ):
+            yield Finding(Severity.ERROR, Check.MALFORMED, Level.BRAIN, path.name, 1, problem, _BY_HAND)
+    except UnreadableError as error:
+        yield Finding(Severity.ERROR, Check.UNREADABLE, Level.BRAIN, path.name, 1, str(error), _BY_HAND)
+
+
+def _in_file(catalogue: Catalogue, file: FileFacts) -> Iterator[Finding]:
+    def find_flaws() -> list[_Flaw]:
+        text = catalogue.unmasked_text(file.level, file.name)
+        markdown = scan(text)
+        return [*_conflicts(markdown), *_secrets(text), *_malformed(text, markdown), *_dates(text, file.name)]
+
+    flaws = memo(catalogue, f"flaws, {file.level}", find_flaws, file=file.name, inputs=file.digest)
+    for line, severity, check, message, remedy in flaws:
+        yield Finding(Severity(severity), Check(check), file.level, file.name, line, message, remedy)
+    if file.size > _LARGE_FILE:
+        message = f"At {files.describe_size(file.size)}, it is too long to read whole."
+        remedy = "Move older entries to another file in the same folder."
+        yield _advice(Check.OVERSIZED, file.name, message, remedy, file.level)
+
+
+def _conflicts(markdown: Markdown) -> Iterator[_Flaw]:
+    lines = markdown.lines
+    marked = [n for n, line in enumerate(lines) if CONFLICT_MARKER.match(line) and markdown.kinds[n] != CODE]
+    if any(lines[n][0] != "|" for n in marked):  # bars alone may be an empty row of a table
+        for number in [n for n in marked if lines[n].startswith("<")] or marked[:1]:
+            remedy = "Keep what both sides say, and remove the markers."
+            yield number + 1, Severity.ERROR, Check.CONFLICT, "Git conflict markers.", remedy
+
+
+def _secrets(text: str) -> Iterator[_Flaw]:
+    found = secrets.find(text)
+    breaks = [newline.start() for newline in re.finditer(r"\r\n?|\n", text)] if found else []
+    for secret in found:
+        line = bisect_right(breaks, secret.start) + 1
+        remedy = "Erase it with `bmad-plus memory redact`, and revoke it if it was ever committed."
+        yield line, Severity.ERROR, Check.SECRET, f"A likely secret ({secret.kind}).", remedy
+
+
+def _malformed(text: str, markdown: Markdown) -> Iterator[_Flaw]:
+    for number in markdown.unclosed[:_UNCLOSED_SHOWN]:
+        message = "A code fence or comment is never closed."
+        yield number + 1, Severity.ERROR, Check.MALFORMED, message, "Close it."
+    if markdown.body_start and markdown.lines[0].startswith("---"):
+        if problem := _yaml_problem("".join(markdown.lines[1 : markdown.body_start - 1]), "The front matter"):
+            yield 1, Severity.ADVICE, Check.MALFORMED, problem, "Mend it; values that hold ': ' need quotes."
+    elif re.match(r"---\s+[\w-]+:", text):
+        message = f"The front matter is not closed within {files.describe_size(files.YAML_LIMIT)}."
+        yield 1, Severity.ERROR, Check.MALFORMED, message, "End it with a line of ---."
+
+
+def _dates(text: str, name: str) -> Iterator[_Flaw]:
+    from bmad_plus.notes.reader import parse  # not needed while the memos hold
+
+    for entry in map(parse.masked, parse.with_unclear_dates(text, name)):
+        message = f'The date of "{shorten(entry.ref, 60)}" could be day first or month first, so it has none.'
+        yield entry.line, Severity.ADVICE, Check.MALFORMED, message, "Write it as YYYY-MM-DD."
+
+
+def _yaml_problem(text: str, name: str) -> str | None:
+    from bmad_plus.formats import yaml  # slow to load, and not needed while the memos hold
+
+    try:
+        yaml.load(text, name)
+    except UnreadableError as error:
+        return secrets.mask(str(error))
+    return None
