@@ -104,3 +104,19 @@ def test_doctor_names_the_skills_that_only_some_assistants_see():
         "Claude Code cannot see the skill .agents/skills/two.",
     ]
     assert ".agents/skills/one" in found[0]["remedy"]
+
+
+@pytest.mark.parametrize("is_ignored", [False, True])
+def test_a_later_edit_in_the_adopted_copy_reaches_every_assistant_unless_git_ignores_it(is_ignored):
+    git("init", "-q")
+    write(".gitignore", ".claude/\n" if is_ignored else "")
+    source = old_copy_in(CLAUDES)
+    add(url(), "--adopt")
+    for rule in (1, 5):
+        edit(f"{CLAUDES}/SKILL.md", f"Rule {rule} of", "My rule of")
+        edit(source / "SKILL.md", f"Rule {rule + 2} of", "Their rule of")
+        release()
+        cli("pack", "update", "-y")
+    assert [read(f"{folder}/SKILL.md").count("Their rule") for folder in (TIDY, CLAUDES)] == [2, 2]
+    assert [read(f"{f}/SKILL.md").count("My rule") for f in (TIDY, CLAUDES)] == [0 if is_ignored else 2, 2]
+    assert not data("pack", "update")["changed"]

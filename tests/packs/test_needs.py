@@ -170,3 +170,25 @@ def test_only_the_link_changes_in_a_page(encoding):
     write("../origin/list.md", "List.\n")
     add("../origin")
     assert tree(TIDY)["a.md"] == text.replace("../../", "_repository/").encode(encoding)
+
+
+@pytest.mark.parametrize("ref", ["", "#main"])
+def test_no_hidden_file_comes_from_beyond_the_folder_that_was_named(ref):
+    os.symlink("../../.netrc", repository() / "login")
+    says("[Login](../../.netrc)\n")
+    write("../origin/.netrc", "private")
+    release()
+    git("branch", "-M", "main", cwd="../origin")
+    said = warnings(origin=f"../origin/skills/tidy{ref}")
+    assert "needs ../../.netrc" in said and "login is left out" in said
+    assert b"private" not in tree(TIDY).values()
+
+
+def test_another_skill_is_named_though_the_address_names_only_one():
+    repository()
+    skill("../origin/skills/plan")
+    says("First use `plan`.\n")
+    release()
+    assert "needs the skill 'plan'" in warnings("--dry-run", origin="../origin/skills/tidy")
+    git("config", "--global", f"url.{url()}.insteadOf", "https://github.com/team/kit")
+    assert "needs the skill 'plan'" in warnings(origin="team/kit/skills/tidy")

@@ -87,12 +87,15 @@ def test_a_new_skill_is_named_to_those_who_took_them_all(taken, expected, is_old
     assert new_skills() == []
 
 
-def test_a_removed_skill_is_not_new():
+@pytest.mark.parametrize("removed", ["first", "second"])
+def test_a_removed_skill_is_not_new(removed):
     for name in ("first", "second"):
         skill(f"../origin/skills/{name}")
     add("../origin", "--skill", "*")
-    cli("pack", "remove", "second")
+    cli("pack", "remove", removed)
     assert new_skills() == []
+    skill("../origin/skills/third")
+    assert new_skills() == ["third"]
 
 
 def test_all_reaches_projects_that_have_only_packs_and_with_g_the_personal_ones():

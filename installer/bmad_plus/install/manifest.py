@@ -29,7 +29,7 @@ from bmad_plus.install.tree import Tree
 from bmad_plus.packs import builtin
 from bmad_plus.packs.listing import is_plain_path
 from bmad_plus.packs.load import fits_the_block
-from bmad_plus.packs.pack import SKILLS, Pack, PackFile, Provenance, below, encoding_of, text_file
+from bmad_plus.packs.pack import SKILLS, Pack, PackFile, Provenance, below, text_file
 
 # Format 2 adds `added`. A release that knows no added packs refuses it, where it would drop their parts.
 PLAIN_FORMAT, FORMAT = 1, 2
@@ -380,9 +380,11 @@ def _encode_file(file: PackFile, is_secret: bool, is_pending: bool) -> dict[str,
     entry: dict[str, object] = {"executable": True} if file.is_executable else {}
     if is_secret or file.is_secret:
         return entry | {"digest": _WITHHELD}
-    if file.data is not None and (encoding := encoding_of(file.data)):
-        entry["text"] = file.data.decode(encoding)
-        return entry if encoding == "utf-8" else entry | {"encoding": encoding}
+    if (text := file.verbatim) is not None:
+        return entry | {"text": text}
+    if file.data and (document := file.document):
+        encoding = "latin-1" if document.is_encoding_guessed else document.encoding
+        return entry | {"text": file.data.decode(encoding), "encoding": encoding}
     if file.data is not None and is_pending:  # not installed yet, so only the record has these bytes
         return entry | {"base64": base64.b64encode(file.data).decode()}
     return entry | {"digest": file.digest}

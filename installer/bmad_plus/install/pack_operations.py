@@ -8,7 +8,6 @@ from typing import NamedTuple
 from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, explain
 from bmad_plus.install import (
-    adopt,
     backups,
     ownership,
     pack_edits,
@@ -20,7 +19,7 @@ from bmad_plus.install import (
 )
 from bmad_plus.install.installation import Installation, sound_manifest
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.pack_origins import IncomingPack
+from bmad_plus.install.pack_origins import IncomingPack, OpenedOrigin
 from bmad_plus.install.plan import InstallPlan, Operation
 from bmad_plus.install.planner import ItemAction, ItemReason, Planner
 from bmad_plus.install.target import InstallTarget, remember_project
@@ -34,7 +33,7 @@ from bmad_plus.packs.pack import Pack, TemplateAnswers
 from bmad_plus.packs.review import PackReview
 
 _CHANGES_NOTHING = (ItemAction.KEPT, ItemAction.CONFLICT, ItemAction.SKIPPED)
-_SAID_BY_ADOPTION = (ItemReason.EDITED, ItemReason.EDITS_MERGED)
+_OWN_EDITS = (ItemReason.EDITED, ItemReason.EDITS_MERGED)  # not reported beside edits taken from a copy
 
 
 class PackChange(NamedTuple):
@@ -70,6 +69,7 @@ class PackUpdate:
     target: InstallTarget
     planned: PackPlan | None = None
     errors: list[str] = field(default_factory=list)
+    new_skills: Sequence[tuple[str, str]] = ()  # the origin and the name of each
 
     @property
     def is_changed(self) -> bool:
@@ -84,13 +84,6 @@ class PackUpdate:
         """The reviews of the packs whose content changes."""
         reviews = self.planned.reviews if self.planned else ()
         return [r for r in reviews if r.earlier is None or not r.pack.has_content_of(r.earlier)]
-
-    @property
-    def new_skills(self) -> list[tuple[str, str]]:
-        """The origin and the name of each skill that has appeared where the user took them all."""
-        incoming = self.planned.change.incoming if self.planned else ()
-        taken = {version.pack.name for version in incoming}  # a renamed skill is not new
-        return sorted({(v.pack.origin, name) for v in incoming for name in set(v.new_skills) - taken})
 
     @property
     def is_behind(self) -> bool:
@@ -111,16 +104,14 @@ def plan_add(
     """Fetch an origin, and plan to add the skills that `choose` names among those on offer."""
     installed = sound_manifest(target)
     with Fetcher(target.workspace.env, answers.can_ask) as fetcher:
-        opened = pack_origins.open_origin(fetcher, origin)
-        taken = discovery.chosen(opened.offered, choose(opened.offered))
-        names = pack_origins.names_if_all_taken(opened, taken)
-        versions: list[IncomingPack] = []
-        for offer in taken:
-            version = pack_origins.version_to_add(target, installed, opened, offer, answers, adopts)
-            if adopts:
-                version = pack_origins.with_older_copies(target, installed, fetcher, opened, version)
-            kept = version.earlier.provenance.offered if version.earlier else []
-            versions.append(version.noting(offered=names if names and not versions else kept))
+        opened = OpenedOrigin(origin, fetcher.open(origin))
+        offered = discovery.require_offers(opened.listing, origin.name, origin.location)
+        taken = discovery.chosen(offered, choose(offered))
+        versions = [pack_origins.version_to_add(target, installed, opened, o, answers, adopts) for o in taken]
+        if adopts:
+            versions = [pack_origins.with_older_copies(target, installed, fetcher, v) for v in versions]
+        if names := pack_origins.names_if_all_taken(opened, taken):
+            versions[0] = versions[0].noting(offered=names)
     change = PackChange(
         Operation.ADD_PACK, installed.added, versions, tools=tools, adopts=adopts, origin=origin
     )
@@ -190,6 +181,7 @@ def _plan_update(fetcher: Fetcher, target: InstallTarget, request: UpdateRequest
         if versions:
             change = PackChange(Operation.UPDATE_PACK, installed.added, versions)
             update.planned = _plan_and_review(target, change, request.answers)
+            update.new_skills = pack_origins.new_skills(installed, fetcher, versions)
     except (BmadError, OSError) as error:
         update.errors.append(explain(error))
     if update.errors and update.planned is None and not request.is_for_all_projects:
@@ -225,6 +217,8 @@ def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:
     new.render_digest = old.render_digest
     for name in (*change.leaving, *(incoming.replaces for incoming in change.incoming)):
         new.added.pop(name, None)
+    for name in change.leaving:
+        _hand_on_offered(old.added[name], new)
     for incoming in change.incoming:
         _check_name(start, new, incoming, change.adopts)
         new.added[incoming.pack.name] = plan_memory.with_due_seeds(
@@ -236,14 +230,22 @@ def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:
     planner = Planner(start.tree, old, new)
     for incoming in change.incoming:
         if incoming.replaces in old.added:
-            plan_files.plan_moves(planner, old.added[incoming.replaces], incoming.pack, state.files)
+            plan_files.plan_next_version(planner, old.added[incoming.replaces], incoming.pack, state.files)
         elif change.adopts:
-            adopt.plan_adoption(planner, incoming.pack, incoming.adopted, state)
+            plan_files.plan_adoption(planner, incoming.pack, incoming.adopted, state.files)
     shared = {item.path for item in planner.items if item.reason is ItemReason.EDITS_FROM}
     plan.plan_wanted(planner, state)
-    planner.items = [i for i in planner.items if i.path not in shared or i.reason not in _SAID_BY_ADOPTION]
+    planner.items = [i for i in planner.items if i.path not in shared or i.reason not in _OWN_EDITS]
     _leave_out_other_packs(planner, change)
     return plan.conclude(change.operation, start, planner)
+
+
+def _hand_on_offered(leaving: Pack, new: Manifest) -> None:
+    """Move the list of an origin's skills to a pack that stays, so that new skills are still named."""
+    heir = next((pack for pack in new.added_packs if pack.origin == leaving.origin), None)
+    if heir and leaving.provenance.offered:
+        offered = sorted({*leaving.provenance.offered, *(heir.provenance.offered or ())})
+        new.added[heir.name] = heir._replace(provenance=heir.provenance._replace(offered=offered))
 
 
 def _check_unchanged(change: PackChange, old: Manifest) -> None:

@@ -11,31 +11,40 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.assistants.table import ASSISTANTS
-from bmad_plus.base import atomic, git, paths, programs
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base import atomic, git, paths, programs, trust
+from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import digest, inline
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.install import adopt, backups, ownership, wanted
+from bmad_plus.install import backups, ownership, wanted
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.target import InstallTarget
+from bmad_plus.install.tree import Tree
 from bmad_plus.packs import address, diff, discovery, fetch, load, review
 from bmad_plus.packs.address import Address, check_ref, remote, without_credentials
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
 from bmad_plus.packs.listing import OriginListing, read_files
 from bmad_plus.packs.load import LoadedPack
-from bmad_plus.packs.pack import ENTRY, Pack, TemplateAnswers, text_file
+from bmad_plus.packs.pack import ENTRY, Pack, PackFile, TemplateAnswers, text_file
 from bmad_plus.packs.review import PackReview
 
 
+class OpenedOrigin(NamedTuple):
+    address: Address
+    listing: OriginListing
+
+    @property
+    def offered(self) -> list[Offer]:
+        return self.listing.remembered(discovery.offers, self.address.name, self.listing.within)
+
+
 class IncomingPack(NamedTuple):
-    """A pack as just loaded, the installed version that it replaces, and all that its origin offers."""
+    """A pack as just loaded, the installed version that it replaces, and the origin that it came from."""
 
     loaded: LoadedPack
     earlier: Pack | None  # it may have another name
-    offered: list[Offer]
-    adopted: Mapping[str, adopt.Files] = {}  # for each folder to take over, the older version that it has
-    new_skills: Sequence[str] = ()  # what the origin has gained since the user took all of its skills
+    opened: OpenedOrigin
+    adopted: Mapping[str, diff.Files] = {}  # for each folder to take over, the older version that it has
 
     @property
     def pack(self) -> Pack:
@@ -49,12 +58,6 @@ class IncomingPack(NamedTuple):
         """Return this version with these fields of its `Provenance` set."""
         pack = self.pack._replace(provenance=self.pack.provenance._replace(**facts))
         return self._replace(loaded=self.loaded._replace(pack=pack))
-
-
-class OpenedOrigin(NamedTuple):
-    address: Address
-    listing: OriginListing
-    offered: list[Offer]
 
 
 def ignored(target: InstallTarget, skills: Mapping[str, Collection[str]]) -> dict[str, set[str]]:
@@ -95,11 +98,6 @@ def remember(target: InstallTarget, address: Address) -> None:
             )
 
 
-def open_origin(fetcher: Fetcher, address: Address) -> OpenedOrigin:
-    listed = fetcher.open(address)
-    return OpenedOrigin(address, listed, discovery.require_offers(listed, address.name, address.location))
-
-
 def context(workspace: Workspace) -> dict[str, str]:
     """Return the variables that every template may use without asking."""
     name, time = workspace.root.name, workspace.now.isoformat(timespec="seconds")
@@ -133,16 +131,25 @@ def version_to_add(
 
 
 def with_older_copies(
-    target: InstallTarget, installed: Manifest, fetcher: Fetcher, opened: OpenedOrigin, version: IncomingPack
+    target: InstallTarget, installed: Manifest, fetcher: Fetcher, version: IncomingPack
 ) -> IncomingPack:
-    """Return a version to adopt, with the older versions that the folders of its name hold."""
+    """Return a version to adopt, with the older version that each folder of its name is closest to.
+
+    The history is read, from the newest version on, only until each folder has its exact match.
+    """
     if version.earlier or version.loaded.offer.is_template:
         return version
     places = wanted.personal_skills_dirs(target, ASSISTANTS, installed) if target.is_personal else []
     folders = ownership.pack_folders([version.pack.skill], [*places, *installed.skills_dirs])
-    history = _versions(fetcher, opened, version.loaded.offer.folder)
     tree = backups.starting_point(target)[0]
-    return version._replace(adopted=adopt.closest_versions(tree, version.pack, folders, history))
+    copies = {folder: files for folder in folders if (files := _files_in(tree, folder))}
+    least = {folder: diff.distance(files, version.pack.files) for folder, files in copies.items()}
+    history, closest = _versions(fetcher, version.opened, version.loaded.offer.folder), {}
+    while any(least.values()) and (older := next(history, None)) is not None:
+        for folder, files in copies.items():
+            if (distance := diff.distance(files, older)) < least[folder]:
+                least[folder], closest[folder] = distance, older
+    return version._replace(adopted=closest)
 
 
 def names_if_all_taken(opened: OpenedOrigin, taken: Sequence[Offer]) -> list[str]:
@@ -173,7 +180,7 @@ def next_version(
     listed = fetcher.open(address)
     if not ref:
         listed = listed._replace(ref=kept.ref, is_pinned=kept.is_pinned)
-    opened = OpenedOrigin(address, listed, listed.remembered(discovery.offers, address.name))
+    opened = OpenedOrigin(address, listed)
     offer = _successor(fetcher, opened, pack)
     if offer is None or (offer.folder != kept.path and offer.name in installed.added.keys() - {pack.name}):
         raise BmadError(
@@ -181,8 +188,7 @@ def next_version(
             "add it again. Or keep it at a version with --ref, "
             + target.advice(f"or run `bmad-plus pack remove {pack.name}`.")
         )
-    version = _load_version(target, opened, offer, pack.origin, pack, asked).noting(offered=kept.offered)
-    return version._replace(new_skills=_new_skills(installed, fetcher, opened, pack))
+    return _load_version(target, opened, offer, pack.origin, pack, asked)
 
 
 def is_same_version(first: Pack, second: Pack) -> bool:
@@ -207,27 +213,43 @@ def reviews(
     present = {version.pack.skill for version in versions}
     with suppress(OSError):
         present.update(os.listdir(target.root / target.skills))
-    origins = {id(version.offered): version.offered for version in versions}  # one list for each origin
-    names = {key: {n for o in offered for n in (o.name, o.folder_name)} for key, offered in origins.items()}
-    return [review.review(v.loaded, v.earlier, names[id(v.offered)], present, homes) for v in versions]
+    names = (v.opened.listing.remembered(discovery.skill_names, v.opened.address.name) for v in versions)
+    return [
+        review.review(v.loaded, v.earlier, n, present, homes) for v, n in zip(versions, names, strict=True)
+    ]
 
 
-def _new_skills(installed: Manifest, fetcher: Fetcher, opened: OpenedOrigin, pack: Pack) -> list[str]:
-    """Return the skills that the origin has gained since the user took all of them."""
-    packs = [other for other in installed.added_packs if other.origin == pack.origin]
-    folders = {other.provenance.path for other in packs}
-    known = [name for other in packs for name in other.provenance.offered or ()]
-    absent = {offer.name for offer in opened.offered if offer.folder not in folders} - installed.added.keys()
-    is_unsaid = not known and pack.provenance.offered is None
-    if absent and is_unsaid and pack.revision not in ("", opened.listing.commit):
-        with suppress(BmadError):  # the history may have been rewritten
-            then = fetcher.open(opened.address._replace(ref=pack.revision))
-            names = [offer.name for offer in then.remembered(discovery.offers, opened.address.name)]
-            known = names if installed.added.keys() >= set(names) else []
-    return sorted(absent.difference(known)) if known else []
+def new_skills(
+    installed: Manifest, fetcher: Fetcher, versions: Sequence[IncomingPack]
+) -> list[tuple[str, str]]:
+    """Return the origin and the name of each skill that has appeared where the user took them all."""
+    taken = {*installed.added, *(version.pack.name for version in versions)}  # a renamed skill is not new
+    found = set()
+    for place, version in {version.opened.address: version for version in versions}.items():
+        origin = version.pack.origin
+        packs = [pack for pack in installed.added_packs if pack.origin == origin]
+        folders = {pack.provenance.path for pack in packs}
+        absent = {offer.name for offer in version.opened.offered if offer.folder not in folders} - taken
+        known = {name for pack in packs for name in pack.provenance.offered or ()}
+        earlier = installed.added[version.replaces]
+        if absent and not known and earlier.provenance.offered is None and earlier.revision:
+            with suppress(BmadError):  # the history may have been rewritten
+                then = discovery.offers(fetcher.open(place._replace(ref=earlier.revision)), place.name)
+                known = names if (names := {offer.name for offer in then}) <= taken else set()
+        found |= {(origin, name) for name in absent - known if known}
+    return sorted(found)
 
 
-def _versions(fetcher: Fetcher, opened: OpenedOrigin, folder: str) -> Iterator[adopt.Files]:
+def _files_in(tree: Tree, folder: str) -> diff.Files:
+    found = {}
+    for path in () if trust.is_link(tree.root / folder) else tree.files_in(folder):
+        with suppress(UnreadableError):
+            if (data := tree.data(path)) is not None:
+                found[path.removeprefix(f"{folder}/")] = PackFile(data)
+    return found
+
+
+def _versions(fetcher: Fetcher, opened: OpenedOrigin, folder: str) -> Iterator[diff.Files]:
     """Yield a skill's files as another installer copies them: now, then at each commit that changed it."""
     listed, address = opened.listing, opened.address
     yield read_files(listed, folder).files
@@ -361,7 +383,8 @@ def _load_version(
         # A commit that leaves the pack alone must not change its record.
         is_untouched = pack.provenance.sources == earlier.provenance.sources
         pack = pack._replace(revision=earlier.revision if is_untouched else pack.revision)
-    return IncomingPack(loaded._replace(pack=pack), earlier, opened.offered)
+    version = IncomingPack(loaded._replace(pack=pack), earlier, opened)
+    return version.noting(offered=earlier.provenance.offered if earlier else [])
 
 
 def _skill_alone(workspace: Workspace, pack: Pack) -> Pack:

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -12,10 +12,10 @@ from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import to_lf
 from bmad_plus.install import ownership
 from bmad_plus.install.manifest import secret_paths
-from bmad_plus.install.planner import FileConflict, ItemAction, ItemReason, Planner, encode
+from bmad_plus.install.planner import FileConflict, ItemAction, ItemReason, Planner, clean_merge, encode
 from bmad_plus.install.tree import FileBytes, Tree
 from bmad_plus.packs import diff
-from bmad_plus.packs.pack import GITIGNORE, Pack, PackFile, below, ignoring, text_file
+from bmad_plus.packs.pack import ENTRY, GITIGNORE, Pack, PackFile, below, ignoring, text_file
 
 
 def plan_files(planner: Planner, wanted: dict[str, PackFile], copied: dict[str, str]) -> None:
@@ -32,25 +32,28 @@ def plan_files(planner: Planner, wanted: dict[str, PackFile], copied: dict[str, 
     planner.items[reported:] = sorted(planner.items[reported:], key=lambda item: item.path)
 
 
-def plan_moves(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[str]) -> None:
-    """Move files, with their edits, to their names in a pack's new version, before any merge."""
-    if earlier.skill == pack.skill and all(path in planner.bases for path in pack.files_in(pack.folder)):
-        return  # no name is new
-    for old_folder in ownership.folders_of(earlier.skill, planner.bases):
-        new_folder = f"{old_folder.removesuffix(earlier.skill)}{pack.skill}"
-        bases = below(old_folder, planner.bases)
-        if not bases or not any(path in wanted for path in pack.files_in(new_folder)):
-            continue
-        moves = diff.renamed_files(bases, pack.files)
-        if old_folder != new_folder:  # a renamed skill takes all its files along, the user's too
-            present = [path.removeprefix(f"{old_folder}/") for path in planner.tree.files_in(old_folder)]
-            moves = {path: path for path in (*bases, *present)} | moves
-        for source, target in sorted(moves.items()):
-            with suppress(UnreadableError):  # it stays, and is reported when its own turn comes
-                path, new_path = f"{old_folder}/{source}", f"{new_folder}/{source}"
-                if source in bases and new_path not in wanted and (state := planner.tree.read(path)):
-                    planner.departed[new_path] = state, bases[source]
-                _move(planner, path, f"{new_folder}/{target}", wanted)
+def plan_adoption(
+    planner: Planner, pack: Pack, versions: Mapping[str, diff.Files], wanted: Collection[str]
+) -> None:
+    """Give the files that are there a base, from the version that they have, so that the rest are edits."""
+    folders = ownership.folders_of(pack.skill, wanted)
+    for folder in folders:
+        version = pack._replace(files=versions.get(folder, pack.files))
+        planner.bases |= {
+            path: file for path, file in version.files_in(folder).items() if planner.tree.exists(path)
+        }
+    _plan_moves(planner, pack, pack, wanted)
+    for folder in folders:
+        if folder != pack.folder:
+            _share_edits(planner, folder, pack)
+
+
+def plan_next_version(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[str]) -> None:
+    """Gather the edits in a skill's copies, and move its files. Edits that git ignores stay one user's."""
+    for folder in (f"{place}/{earlier.skill}" for place in planner.old.shared_with):
+        if (entry := f"{folder}/{ENTRY}") in planner.bases and not git.ignored(planner.tree.root, [entry]):
+            _share_edits(planner, folder, earlier)
+    _plan_moves(planner, earlier, pack, wanted)
 
 
 def plan_secret_files(planner: Planner, wanted: dict[str, PackFile]) -> None:
@@ -197,6 +200,59 @@ def _follow_mode(planner: Planner, path: str, base: PackFile | None, theirs: Pac
         planner.report(path, ItemAction.UPDATED, ItemReason.MODE_CHANGED)
 
 
+def _plan_moves(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[str]) -> None:
+    """Move files, with their edits, to their names in a pack's new version, before any merge."""
+    if earlier.skill == pack.skill and all(path in planner.bases for path in pack.files_in(pack.folder)):
+        return  # no name is new
+    for old_folder in ownership.folders_of(earlier.skill, planner.bases):
+        new_folder = f"{old_folder.removesuffix(earlier.skill)}{pack.skill}"
+        bases = below(old_folder, planner.bases)
+        if not bases or not any(path in wanted for path in pack.files_in(new_folder)):
+            continue
+        moves = diff.renamed_files(bases, pack.files)
+        if old_folder != new_folder:  # a renamed skill takes all its files along, the user's too
+            present = [path.removeprefix(f"{old_folder}/") for path in planner.tree.files_in(old_folder)]
+            moves = {path: path for path in (*bases, *present)} | moves
+        for source, target in sorted(moves.items()):
+            with suppress(UnreadableError):  # it stays, and is reported when its own turn comes
+                path, new_path = f"{old_folder}/{source}", f"{new_folder}/{source}"
+                if source in bases and new_path not in wanted and (state := planner.tree.read(path)):
+                    planner.departed[new_path] = state, bases[source]
+                _move(planner, path, f"{new_folder}/{target}", wanted)
+
+
+def _share_edits(planner: Planner, folder: str, pack: Pack) -> None:
+    """Carry the edits in an assistant's own copy into the skill's folder, which each copy then follows.
+
+    Edits that clash with those in the skill's folder stay where they are, and show as a conflict.
+    """
+    tree, bases = planner.tree, below(folder, planner.bases)
+    for name in sorted({*bases, *_added_by_hand(tree, folder, bases)}):
+        copy, path, base = f"{folder}/{name}", f"{pack.folder}/{name}", bases.get(name)
+        with suppress(UnreadableError):  # it is reported when its own turn comes
+            edited, shared = tree.read(copy), tree.data(path)
+            if not isinstance(edited, FileBytes) or (base and is_unedited(base, edited.data)):
+                continue
+            own_base, mine = planner.bases.get(path), PackFile(*edited)
+            if shared is None or (own_base and is_unedited(own_base, shared)):
+                tree.write(path, edited)
+                planner.bases |= {path: base} if base else {}
+            elif base and (merged := _joined_edits(path, base.text, PackFile(shared).text, mine.text)):
+                tree.put(path, merged.encode())
+            else:
+                continue
+            if base:
+                planner.bases[copy] = mine
+            if tree.data(path) != shared:
+                planner.report(path, ItemAction.MERGED, ItemReason.EDITS_FROM, folder)
+
+
+def _joined_edits(path: str, base: str | None, first: str | None, second: str | None) -> str | None:
+    if base is None or first is None or second is None or first == second:
+        return None
+    return clean_merge(path, base, first, second)
+
+
 def _move(planner: Planner, source: str, target: str, wanted: Collection[str]) -> None:
     tree, base = planner.tree, planner.bases.get(source)
     data = tree.data(source)
@@ -284,7 +340,7 @@ def _skill_copy(tree: Tree, skill: str, wanted: dict[str, PackFile]) -> dict[str
     """
     shipped = below(skill, wanted)
     found = dict(shipped)
-    for path in {*shipped, *added_by_hand(tree, skill, shipped)}:
+    for path in {*shipped, *_added_by_hand(tree, skill, shipped)}:
         with suppress(UnreadableError):
             data = tree.data(f"{skill}/{path}")
             if data is not None and (edited := _if_edited(shipped.get(path), PackFile(data))):
@@ -307,7 +363,7 @@ def _if_edited(shipped: PackFile | None, mine: PackFile) -> PackFile | None:
     return text_file(mine.text)._replace(is_executable=is_executable)
 
 
-def added_by_hand(tree: Tree, skill: str, shipped: dict[str, PackFile]) -> list[str]:
+def _added_by_hand(tree: Tree, skill: str, shipped: dict[str, PackFile]) -> list[str]:
     """List the user's own files in a skill, but no hidden or ignored one: the manifest would publish it."""
     names = {path.removeprefix(f"{skill}/") for path in tree.files_in(skill)} - shipped.keys()
     visible = [name for name in names if "/." not in f"/{name}"]

@@ -1,15 +1,18 @@
-"""The packs that this version ships. Each is a Copier template in a folder of its own."""
+"""The Copier templates that this version ships: the built-in packs, and the starter for a user's own."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 from bmad_plus import __version__
-from bmad_plus.base.text import digest, to_lf
+from bmad_plus.base import atomic, files
+from bmad_plus.base.errors import BmadError
+from bmad_plus.base.text import digest, inline, to_lf
 from bmad_plus.packs import listing
-from bmad_plus.packs.pack import BUILT_IN, Pack, PackFile, below, text_file
+from bmad_plus.packs.pack import BUILT_IN, Pack, PackFile, below, installed_name, is_valid_name, text_file
 
 CORE, MEMORY_PACK = "core", "memory"
 
@@ -19,9 +22,9 @@ _rendered: dict[str, dict[str, PackFile]] = {}
 
 @cache
 def folder(pack: str) -> Path:
-    from importlib_resources import files  # slow to load
+    import importlib_resources  # slow to load
 
-    return Path(str(files("bmad_plus_packs"))) / pack
+    return Path(str(importlib_resources.files("bmad_plus_packs"))) / pack
 
 
 def available() -> list[str]:
@@ -82,6 +85,33 @@ def render_digest(packs: list[Pack]) -> str:
     templates = {pack.name: _template_texts(pack.name) for pack in packs}
     texts = {path: file.text for pack in packs for path, file in pack.files_in(pack.folder).items()}
     return digest(json.dumps([templates, texts], sort_keys=True))
+
+
+def create_pack(place: Path, dry_run: bool) -> list[str]:
+    """Write a new pack from the Copier template in `starter/`, and return its files' paths."""
+    from bmad_plus.packs import render  # loads Jinja
+
+    if not is_valid_name(place.name):
+        better = installed_name("", place.name) or "team-rules"
+        raise BmadError(
+            f"'{inline(place.name)}' cannot name a skill. Use a-z, 0-9 and hyphens, as in '{better}'."
+        )
+    if place.name in reserved_names():
+        raise BmadError(f"'{place.name}' is the name of a built-in pack. Choose another.")
+    rendered = render.run_copier(Path(__file__).with_name("starter"), {"name": place.name}).files
+    wanted = {place / path: file.data or b"" for path, file in rendered.items()}
+    # A killed run leaves only files of the starter, and a rerun adds the rest.
+    present = (
+        place / name for name, e in files.walk(place) if not (e.is_dir() or name.endswith(atomic.TEMPORARY))
+    )
+    missing = [path for path in wanted if not os.path.lexists(path)]
+    is_ours = all(path in wanted and files.read_bytes(path) == wanted[path] for path in present)
+    if os.path.lexists(place) and not (place.is_dir() and missing and is_ours):
+        raise BmadError(f"{place} already exists. Choose another name, or move it away.")
+    if not dry_run:
+        for path in missing:
+            atomic.write_over(path, None, wanted[path])
+    return list(rendered)
 
 
 def _template_texts(name: str) -> dict[str, str]:

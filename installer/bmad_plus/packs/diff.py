@@ -14,7 +14,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.packs import discovery, listing, pack
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.listing import OriginListing
-from bmad_plus.packs.pack import PackFile, encoding_of
+from bmad_plus.packs.pack import PackFile
 
 _NO_BLOB = "0" * 40
 _BINARY_LINE = 52  # bytes
@@ -89,6 +89,17 @@ def same_skill(origin: OriginListing, offers: list[Offer], files: Files) -> Offe
     return same[0] if len(same) == 1 else None
 
 
+def distance(first: Files, second: Files) -> int:
+    """Count the lines in which two versions differ. A binary or empty file has one line, its digest."""
+    mine, theirs = (
+        Counter(
+            (path, line) for path, file in side.items() for line in (file.text or file.digest).splitlines()
+        )
+        for side in (first, second)
+    )
+    return (mine - theirs).total() + (theirs - mine).total()
+
+
 def _mode(file: PackFile) -> str:
     return "100755" if file.is_executable else "100644"
 
@@ -103,11 +114,8 @@ def _mode_lines(old: PackFile | None, new: PackFile | None) -> list[str]:
 
 def _text_lines(file: PackFile | None) -> list[str] | None:
     """Split a file at LF alone, as git does. Return None if a patch in UTF-8 cannot hold the file."""
-    if file is None:
-        return []
-    if file.data is None or encoding_of(file.data) != "utf-8":
-        return None
-    return re.findall(r"[^\n]*\n|[^\n]+", file.data.decode())
+    text = file.verbatim if file else ""
+    return None if text is None else re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def _binary(data: bytes) -> list[str]:

@@ -67,13 +67,21 @@ def every_offer(listing: OriginListing, origin_name: str, within: str = "") -> I
 
 
 def require_offers(listing: OriginListing, origin_name: str, location: str) -> list[Offer]:
-    found = offers(listing, origin_name, listing.within)
+    found = listing.remembered(offers, origin_name, listing.within)
     if not found:
         place = inline(posixpath.join(location, listing.within).rstrip("/"))
         raise BmadError(
             f"{place} holds no skill or pack: no {pack.ENTRY}, and no copier.yml. Check the source."
         )
     return found
+
+
+def skill_names(listing: OriginListing, origin_name: str) -> set[str]:
+    """Return the names by which one skill may call another, also beyond the folder that the address named."""
+    offered = listing.remembered(offers, origin_name, listing.within)
+    others = [f for f in _pack_folders(listing, "") if not _is_decoy(f)] if listing.within else []
+    names = {name for offer in offered for name in (offer.name, offer.folder_name)}
+    return {*names, *map(posixpath.basename, others), *listing.neighbours} - {""}
 
 
 def offer_at(listing: OriginListing, folder: str, origin_name: str) -> Offer | None:

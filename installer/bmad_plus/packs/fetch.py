@@ -91,9 +91,9 @@ class Fetcher(ExitStack):
         if not address.ref:
             commit = _commit_of(place) if top else ""
             listed = listing.list_folder(place)._replace(commit=commit, prefix=prefix)
-            # Beyond the folder that the user named, only what is committed may be read.
+            # Beyond the folder that the user named, only what is committed and not hidden may be read.
             committed = address._replace(location=str(top), ref=commit)
-            return listed._replace(whole=lambda: self.open(committed) if commit else None)
+            return listed._replace(whole=lambda: self.open(committed)._replace(commit="") if commit else None)
         if top is None:
             raise BmadError(
                 f"{place} is not in a git repository, so it has no '{address.ref}'. Leave the ref out."
@@ -268,7 +268,7 @@ def _list_origin(repository: _ScratchRepository, address: Address, prefix: str) 
         within=within,
         prefix=prefix,
         last_change=last_change,
-        whole=cache(lambda: repository.list_commit(commit, "")._replace(commit=commit)),
+        whole=cache(lambda: repository.list_commit(commit, "")),
         history=history,
     )
 

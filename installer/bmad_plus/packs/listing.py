@@ -83,7 +83,9 @@ class OriginListing(NamedTuple):
     last_change: Callable[[Sequence[str]], "tuple[OriginListing, OriginListing] | None"] = lambda _: None
     # Given a skill's folder, lists the repository at each commit that changed it, the newest first.
     history: Callable[[str], "Iterable[OriginListing]"] = lambda _: ()
-    whole: Callable[[], "OriginListing | None"] = lambda: None  # with a prefix, lists the commit from its top
+    # With a prefix, lists the repository from its top. It names no commit, so its hidden files stay private.
+    whole: Callable[[], "OriginListing | None"] = lambda: None
+    neighbours: Sequence[str] = ()  # for a folder that is one skill, the skills beside it
 
     def remembered(self, find: Callable[..., Found], *arguments: str) -> Found:
         """Return `find(self, *arguments)`, which is worked out only once for all of the origin's packs."""
@@ -154,7 +156,9 @@ def list_folder(root: Path) -> OriginListing:
             return os.fsencode(trust.target_of(root / path))
         return (root / path).read_bytes()
 
-    return OriginListing(ListedItems(sorted(items.items())), lambda paths: [read(path) for path in paths])
+    beside = [entry.parent.name for entry in root.parent.glob(f"*/{ENTRY}")] if ENTRY in items else []
+    listed = ListedItems(sorted(items.items()))
+    return OriginListing(listed, lambda paths: [read(path) for path in paths], neighbours=beside)
 
 
 def read_files(listing: OriginListing, folder: str) -> FolderFiles:

@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from bmad_plus.base import files
@@ -55,6 +56,13 @@ class PackFile(NamedTuple):
         """
         return "" if self.data is None or 0 in self.data else to_lf(self.data.decode("utf-8-sig", "replace"))
 
+    @property
+    def verbatim(self) -> str | None:
+        """The content if JSON or a patch can hold it byte for byte, which takes text in UTF-8."""
+        with suppress(UnicodeDecodeError):
+            return None if self.data is None or 0 in self.data else self.data.decode()
+        return None
+
     def has_bytes_of(self, other: "PackFile") -> bool:
         if self.data is None or other.data is None:
             return self.digest == other.digest
@@ -87,7 +95,7 @@ class Provenance(NamedTuple):
     seeded: Sequence[str] = ()  # the starter notes already given, so that a deleted one stays deleted
     suffix: str = ""  # the ending that marks a file as a template
     sources: Mapping[str, str | None] = {}  # for each file that is no plain copy, its template, if it has one
-    # The origin's skills, in the first pack's record, if the user took them all. Older records do not say.
+    # The origin's skills, in one pack's record, if the user took them all. Older records do not say.
     offered: Sequence[str] | None = None
 
 
@@ -123,14 +131,6 @@ class Pack(NamedTuple):
 
     def files_in(self, folder: str) -> dict[str, PackFile]:
         return {f"{folder}/{path}": file for path, file in self.installed_files.items()}
-
-
-def encoding_of(data: bytes) -> str | None:
-    """Return the encoding in which a record stores these bytes as text, or None if they are binary."""
-    if 0 not in data and data.decode("utf-8", "ignore").encode() == data:
-        return "utf-8"  # the record's own encoding
-    document = _as_document(data)
-    return document and ("latin-1" if document.is_encoding_guessed else document.encoding)
 
 
 def text_file(text: str) -> PackFile:

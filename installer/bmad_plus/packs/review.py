@@ -11,16 +11,26 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from enum import Enum
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, one_line, shorten
 from bmad_plus.formats import frontmatter, yaml
 from bmad_plus.packs import discovery, needs
-from bmad_plus.packs.listing import ItemKind
-from bmad_plus.packs.load import INSTRUCTIONS, LoadedPack
-from bmad_plus.packs.pack import ENTRY, SKILLS, Pack, PackFile, entry_text, front_matter, is_valid_name
+from bmad_plus.packs.listing import ItemKind, list_folder
+from bmad_plus.packs.load import INSTRUCTIONS, LoadedPack, load
+from bmad_plus.packs.pack import (
+    ENTRY,
+    SKILLS,
+    Pack,
+    PackFile,
+    TemplateAnswers,
+    entry_text,
+    front_matter,
+    is_valid_name,
+)
 
 _CONTROLS = "\x00-\x08\x0e-\x1f\x7f-\x9f"
 _FILLERS = "\u00ad\u034f\u115f\u1160\u180e\u3164\uffa0"
@@ -99,16 +109,6 @@ class PackReview(NamedTuple):
     messages: Sequence[str] = ()
 
 
-def dead_links(pack: Pack) -> Iterator[PackFlaw]:
-    """Yield each link to a file that the skill's own folder lacks."""
-    for page, text in _pages(pack):
-        for link in needs.links(page, text):
-            own = posixpath.normpath(link.path.replace(f"../{pack.skill}/", "./", 1))
-            is_there = own in (".", *pack.files) or any(name.startswith(f"{own}/") for name in pack.files)
-            if not is_there and not own.startswith(".."):
-                yield PackFlaw(FlawKind.DEAD_LINK, page, (link.line, link.path))
-
-
 def format_flaws(text: str, folder: str) -> Iterator[PackFlaw]:
     """Yield the ways in which a SKILL.md breaks the rules at agentskills.io/specification."""
     front, _ = frontmatter.split(text)
@@ -168,6 +168,20 @@ def review(
         [f"{kind}s: {', '.join(names)}" for kind, names in parts.items() if loaded.plugin],
         loaded.messages,
     )
+
+
+def check_pack(folder: Path, asked: TemplateAnswers) -> list[PackReview]:
+    """Return the review that users will see of each pack in an author's folder, and its dead links."""
+    if not folder.is_dir():
+        raise BmadError(f"{folder} is not a folder. Name the folder that holds the pack.")
+    listed, reviews = list_folder(folder), []
+    names = discovery.skill_names(listed, folder.name)
+    for offer in discovery.require_offers(listed, folder.name, str(folder)):
+        seen = review(load(listed, offer, str(folder), True, asked), None, names, names)
+        # What git ignores is never published, so users get no warning about it.
+        flaws = [flaw for flaw in seen.flaws if flaw.kind is not FlawKind.IGNORED_LEFT_OUT]
+        reviews.append(seen._replace(flaws=[*flaws, *_dead_links(seen.pack)]))
+    return reviews
 
 
 def _is_part_of_a_glyph(text: str, place: int) -> bool:
@@ -312,3 +326,13 @@ def _licence(loaded: LoadedPack) -> str:
         opening = re.split(r"\n\s*\n", text.strip())[0]
         said.append(f"{shorten(opening, _LONGEST_LICENCE)} ({posixpath.basename(path)})")
     return "; ".join(shorten(part, 2 * _LONGEST_LICENCE) for part in said if part)
+
+
+def _dead_links(pack: Pack) -> Iterator[PackFlaw]:
+    """Yield each link to a file that the skill's own folder lacks."""
+    for page, text in _pages(pack):
+        for link in needs.links(page, text):
+            own = posixpath.normpath(link.path.replace(f"../{pack.skill}/", "./", 1))
+            is_there = own in (".", *pack.files) or any(name.startswith(f"{own}/") for name in pack.files)
+            if not is_there and not own.startswith(".."):
+                yield PackFlaw(FlawKind.DEAD_LINK, page, (link.line, link.path))

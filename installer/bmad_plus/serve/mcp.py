@@ -19,7 +19,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import InputRequiredResult, ListRootsRequest, ListRootsResult, ToolAnnotations
-from pydantic import BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from bmad_plus import __version__
 from bmad_plus.base.errors import BmadError, explain
@@ -249,6 +249,12 @@ class Tools:
             return _reply(replies.health(shown) | totals, warnings)
 
 
+class _AnyRoots(BaseModel):
+    """A client's roots. The SDK's own type refuses the whole list if one root is no file:// address."""
+
+    roots: list[dict[str, Any]]
+
+
 class _StrictServer(MCPServer):
     """Refuses an unknown argument. The SDK would drop it, and with it the text that was to be saved."""
 
@@ -289,10 +295,9 @@ async def _ask_for_roots(context: Context[Any, Any]) -> str | InputRequiredResul
     """Return the first root in a project, or the answer that makes the client call again with its roots."""
     uris: list[str] = []
     if (context.protocol_version or "") < _FIRST_WITHOUT_REQUESTS:
-        with suppress(MCPError, TimeoutError, KeyError, TypeError):
-            # The SDK's own call refuses the whole list when one root is no file:// address.
-            request = context.session._connection.send_raw_request("roots/list", None)
-            uris = [str(root["uri"]) for root in (await asyncio.wait_for(request, _WAIT_SECONDS))["roots"]]
+        with suppress(MCPError, TimeoutError, ValidationError):
+            request = context.session.send_request(ListRootsRequest(), _AnyRoots)
+            uris = [root["uri"] for root in (await asyncio.wait_for(request, _WAIT_SECONDS)).roots]
     elif context.input_responses is None:
         return InputRequiredResult(input_requests={_ROOTS_KEY: ListRootsRequest()})
     elif isinstance(listed := context.input_responses.get(_ROOTS_KEY), ListRootsResult):
