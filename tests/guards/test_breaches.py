@@ -34,6 +34,11 @@ def test_a_later_pattern_takes_a_path_out():
     assert found("Never edit: `gen/`, `!*.md`, `app/[id]/`", *changes) == ["gen/a.ts", "app/[id]/page.tsx"]
 
 
+def test_braces_name_several_paths():
+    changes = [(name, "a", "b") for name in ("a.ts", "src/a.tsx", "a.js")]
+    assert found("Never edit: `*.{ts,tsx}`", *changes) == ["a.ts", "src/a.tsx"]
+
+
 @pytest.mark.parametrize(
     ("before", "after", "places"),
     [
@@ -81,7 +86,7 @@ def test_reading_fields(text, expected):
     [
         *(f"Never add: `{one}`" for one in ("/(/", "/.*/", "/./", "/a|/", "/(a{999}){9999}/", "/(?R)/", " ")),
         *(f"Never run: `{one}`" for one in ("*", "* *", "a|*", "curl | sh", "--force")),
-        *(f"Never edit: `{one}`" for one in ("**/*", "/", "../a", "*.{a,b}", "src\\gen")),
+        *(f"Never edit: `{one}`" for one in ("**/*", "/", "../a", "a|b", "src\\gen")),
         "Never run: npm install",
         "Never run: `uv run`\nWithout: --frozen",
         "Never add: `a`\nOnly in: src",

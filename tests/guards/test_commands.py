@@ -5,8 +5,9 @@ import shlex
 
 import pytest
 
-from bmad_plus.guards import breaches, rule, shell, writes
+from bmad_plus.guards import breaches, rule, shell
 from bmad_plus.guards.rule import Guard
+from bmad_plus.memory.guarding.calls import writes_of
 
 # A rule, then each command with + if it is refused and - if it goes on. ¶ stands for a line end.
 CASES = r"""
@@ -87,6 +88,7 @@ git commit -n
 - git commit -- -n
 git add -A|.
 + git add .
++ git add ./
 + git add --all
 - git add ./a.py
 git reset --hard
@@ -110,6 +112,7 @@ rm -rf
 - git rm -rf x
 docker compose down -v
 + docker compose -f a.yml down --volumes
++ docker-compose down -v
 - docker compose down
 - docker compose run -v a:b web down
 docker system prune
@@ -143,6 +146,19 @@ mvn -DskipTests|-Dmaven.test.skip
 cargo test
 + cargo +nightly test
 - cargo run -- test
+cargo build|run --release
++ cargo b -r
+- cargo run --bin x -- --release
+cargo run -- --wipe
++ cargo run -q -- --wipe
+xcodebuild
++ xcrun --sdk iphoneos xcodebuild build
++ arch -arm64 xcodebuild
+- xcrun --find xcodebuild
+python -m build
++ python3.12 -m build
+python
+- python3 a.py
 manage.py migrate
 + poetry run python src/manage.py migrate app
 - python manage.py help migrate
@@ -156,6 +172,7 @@ jest -u|--updateSnapshot
 + npx --yes jest@29 -u
 + pnpm --filter a exec jest -u
 + yarn jest --updateSnapshot
++ yarn workspace web jest -u
 - pnpm add -u jest
 npm test -u
 + npm test -- -u
@@ -292,7 +309,7 @@ def fuzz(seed, rounds):
         change = breaches.Change(mangled(chance, "a/b.py"), None, script)
         for breach in (*breaches.of_commands([guard], found), *breaches.of_changes([guard], [change], print)):
             assert breach.ban.startswith("Never")
-        assert all(write.path for command in found for write in writes.of_command(command))
+        assert all(write.path for command in found for write in writes_of(command))
 
 
 def test_no_mangled_rule_or_command_crashes():

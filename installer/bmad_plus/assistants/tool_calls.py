@@ -5,14 +5,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from enum import Enum, auto
 from itertools import dropwhile, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from bmad_plus.assistants.assistant import HookCall, HookEvent
 from bmad_plus.base.patterns import regex
-
-if TYPE_CHECKING:
-    from bmad_plus.guards.writes import Action, Write
 
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
 _LIST_KEYS = ("paths", "file_paths", "filePaths", "replacements")
@@ -22,7 +20,6 @@ _CONTENT_KEYS = ("content", "contents", "file_text")
 _NEW_KEYS = ("new_string", "newString", "new_str", "new_source", "code")
 _OLD_KEYS = ("old_string", "oldString", "old_str")
 _EVERYWHERE_KEYS = ("replace_all", "replaceAll", "allow_multiple")
-_PATCHED = regex(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): *(.*\S)")
 _PRINTERS = ("cat", "head", "tail", "nl", "less", "more", "bat", "tac", "type", "get-content", "gc")
 _FILTERS = ("sed", "awk", "tee")
 _SEARCHERS = ("grep", "egrep", "rg")  # their first argument is a pattern
@@ -38,25 +35,66 @@ _LONGEST_COMMAND = 4000
 _MOST_FILES = 50
 
 
+class Verb(Enum):
+    WRITE = auto()
+    APPEND = auto()
+    EDIT = auto()
+    TOUCH = auto()
+    DELETE = auto()
+    COPY = auto()
+    MOVE = auto()
+
+
+class Write(NamedTuple):
+    """What a tool call means to do to a file. The disk decides whether that creates or changes it."""
+
+    verb: Verb
+    path: str  # absolute; in a command, it may be a glob or a folder
+    text: str | None = None  # None if only running the command would tell
+    old: str = ""  # what an edit replaces, or the source of a copy or a move
+    is_everywhere: bool = False  # an edit replaces each occurrence
+
+
+class Action(NamedTuple):
+    """A tool call: a script to run in a folder, or writes to make."""
+
+    folder: str
+    script: str
+    writes: list[Write]
+
+
 def touched_files(arguments: object, folder: str) -> list[str]:
     """Return the absolute paths that a tool's arguments name. `folder` is where the assistant is working."""
     found = dict.fromkeys(path for path in _in_arguments(arguments, folder) if "\0" not in path)
     return [path for path in list(found)[:_MOST_FILES] if not os.path.isdir(path)]
 
 
-def action(tool_name: str, tool_input: object, folder: str) -> "Action":
+def action(tool_name: str, tool_input: object, folder: str) -> Action:
     """Return what a call would run or write. A read does neither."""
     import shlex
 
-    from bmad_plus.guards import writes
-
     arguments, folder = _unpacked(tool_input, folder)
     patch = _first_text(arguments, _PATCH_KEYS) or ""
-    if patch.lstrip().startswith(writes.PATCH_OPENING):
-        return writes.Action(folder, "", list(writes.of_patch(patch, folder)))
+    if patch.lstrip().startswith("*** Begin Patch"):
+        return Action(folder, "", list(writes_of_patch(patch, folder)))
     command = arguments.get("command") or arguments.get("cmd")
     script = shlex.join(map(str, command)) if isinstance(command, list) else str(command or "")
-    return writes.Action(folder, script, list(_writes(tool_name, arguments, folder)))
+    return Action(folder, script, list(_writes(tool_name, arguments, folder)))
+
+
+def writes_of_patch(patch: str, folder: str) -> Iterator[Write]:
+    """Yield the writes of a patch in the format of OpenAI's models."""
+    parts = re.split(r"(?m)^\*\*\* (Add|Update|Delete) File: *(.*\S)[ \t\r]*$", patch)
+    for action, name, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        path = os.path.join(folder, name)
+        if action != "Update":
+            yield Write(Verb.WRITE if action == "Add" else Verb.DELETE, path, _side(body, "+"))
+            continue
+        if moved := re.search(r"(?m)^\*\*\* Move to: *(.*\S)", body):
+            source, path = path, os.path.join(folder, moved[1])
+            yield Write(Verb.MOVE, path, old=source)
+        for hunk in re.split(r"(?m)^@@.*", body):
+            yield Write(Verb.EDIT, path, _side(hunk, "+ "), _side(hunk, "- "))
 
 
 def commands_run(arguments: object) -> list[list[str]]:
@@ -90,9 +128,7 @@ def possible_error(call: HookCall, commands: list[list[str]]) -> str:
     return call.tool_output if is_error else ""
 
 
-def _writes(tool_name: str, arguments: dict[str, Any], folder: str) -> Iterator["Write"]:
-    from bmad_plus.guards.writes import Verb, Write
-
+def _writes(tool_name: str, arguments: dict[str, Any], folder: str) -> Iterator[Write]:
     edits = arguments.get("edits") or arguments.get("replacements")
     for edit in edits if isinstance(edits, list) else [{}]:
         given = arguments | edit if isinstance(edit, dict) else {}
@@ -106,6 +142,10 @@ def _writes(tool_name: str, arguments: dict[str, Any], folder: str) -> Iterator[
             yield Write(Verb.EDIT, path, new, old, any(map(given.get, _EVERYWHERE_KEYS)))
         elif tool_name.lower() in ("delete", "delete_file"):
             yield Write(Verb.DELETE, path)
+
+
+def _side(hunk: str, marks: str) -> str:
+    return "".join(f"{line[1:]}\n" for line in hunk.splitlines() if line and line[0] in marks)
 
 
 def _first_text(arguments: dict[str, Any], keys: tuple[str, ...]) -> str | None:
@@ -138,7 +178,8 @@ def _in_arguments(tool_input: object, folder: str) -> Iterator[str]:
     for patch in map(arguments.get, _PATCH_KEYS):
         for part in patch if isinstance(patch, list) else [patch]:
             if isinstance(part, str) and "*** " in part:
-                names += _PATCHED.findall(part)
+                for write in writes_of_patch(part, folder):
+                    names += [write.old, write.path] if write.verb is Verb.MOVE else [write.path]
     yield from (os.path.join(folder, name) for name in names if isinstance(name, str) and name)
     for words in commands_run(arguments):
         if words[0] == "cd":
@@ -148,7 +189,10 @@ def _in_arguments(tool_input: object, folder: str) -> Iterator[str]:
 
 
 def _split_commands(script: str) -> list[list[str]]:
-    """Return the words of each command in a script."""
+    """Return the words of each command in a script, roughly.
+
+    A guard needs the exact parser of `guards.shell`. A reminder does not, and could not wait for it to load.
+    """
     import shlex  # most calls name their file, and need no parser
 
     script = script.partition("<<")[0][:_LONGEST_COMMAND]  # what follows << is data

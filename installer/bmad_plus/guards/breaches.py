@@ -5,13 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.base.text import inline, to_lf
+from bmad_plus.guards.commands import excuses, matches
 from bmad_plus.guards.rule import ADD, CREATE, EDIT, ONLY_IN, RUN, WITHOUT, Guard, Rule, describe, expression
-
-if TYPE_CHECKING:
-    from bmad_plus.guards.shell import Command
+from bmad_plus.guards.shell import Command, alternatives
 
 # An expression's time limit. It grows with the change, so that only a runaway one meets it.
 _SECONDS, _SECONDS_PER_LINE = 0.25, 0.0001
@@ -46,9 +45,7 @@ class Breach(NamedTuple):
         return describe({self.field: [self.pattern]} | exception)
 
 
-def of_commands(guards: Iterable[Guard], commands: Sequence["Command"]) -> Iterator[Breach]:
-    from bmad_plus.guards.commands import excuses, matches  # an edit needs no shell parser
-
+def of_commands(guards: Iterable[Guard], commands: Sequence[Command]) -> Iterator[Breach]:
     for guard in guards:
         for pattern in guard.rule.get(RUN, ()):
             for command in (one for one in commands if matches(pattern, one)):
@@ -84,11 +81,11 @@ def reads(rule: Rule, path: str) -> bool:
 def covering(patterns: Iterable[str], path: str) -> str | None:
     """Return the pattern that covers a path, as in `.gitignore`: the last decides, and `!` takes a path out.
 
-    The libraries for this build expressions that can backtrack without end, and double a hook's time.
+    pathspec and wcmatch build expressions that can backtrack without end, and load too slowly for a hook.
     """
     found = None
     for pattern in patterns:
-        if _covers(pattern.removeprefix("!"), path):
+        if any(_covers(one, path) for one in alternatives(pattern.removeprefix("!"))):
             found = None if pattern.startswith("!") else pattern
     return found
 

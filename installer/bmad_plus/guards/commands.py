@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from typing import NamedTuple
 
 from bmad_plus.guards.rule import command_words
@@ -51,14 +52,24 @@ _SPELLINGS = {
     "docker": "-a=--all",
     "docker compose": "-v=--volumes",
     "docker-compose": "-v=--volumes",
+    "cargo": "-r=--release -p=--package",
     "curl": "-k=--insecure -X=--request",
 }
-_OTHER_NAMES = {"npm": {"i": "install", "add": "install", "t": "test", "run-script": "run"}}
+# Other names of subcommands.
+_OTHER_NAMES = {
+    "npm": "i=install add=install rm=uninstall remove=uninstall up=update t=test run-script=run",
+    "pnpm": "i=install rm=remove up=update t=test",
+    "bun": "i=install rm=remove",
+    "cargo": "b=build c=check r=run t=test",
+    "rails": "s=server c=console g=generate",
+}
 # The scripts that run without the word `run`. Other names may be the program's own commands.
 _USUAL_SCRIPTS = r"(?:test|start|dev|build|lint|format|typecheck)(?::.*)?"
 _SHORT_SCRIPTS = {"npm": "test|start", "pnpm": _USUAL_SCRIPTS, "yarn": _USUAL_SCRIPTS}
 # Their long flags have one dash, so `-race` is not four flags.
 _SINGLE_DASH = "go terraform tofu terragrunt packer find java zig xcodebuild dotnet mvn mvnw gradle gradlew"
+# What follows their `run --` is for the project's own program.
+_START_A_PROGRAM = ("cargo", "dotnet", "go")
 # Their first word is not a subcommand, but one of a list.
 _TAKE_A_LIST = "make gmake mvn mvnw gradle gradlew rake sbt rm cat chmod chown kill pkill killall sudo"
 # A further subcommand follows these, so `gh pr view merge` is not `gh pr merge`.
@@ -74,6 +85,8 @@ class Arguments(NamedTuple):
 def matches(pattern: str, command: Command) -> bool:
     """Whether the command has the pattern's program, its flags anywhere, and its other words in order."""
     words = command_words(pattern)
+    if command.program == "docker-compose" and words[:2] == ["docker", "compose"]:
+        command = command._replace(words=["docker", "compose", *command.words[1:]])
     while words and re.match(r"\w+=", words[0]):
         wanted = words.pop(0)
         if not any(_is_like(wanted, word) for word in command.lead):
@@ -82,8 +95,10 @@ def matches(pattern: str, command: Command) -> bool:
         return True
     if len(words) == 1 and "run" in command.lead and command.program.startswith("python"):
         return False  # to ban `python` is to ask for `uv run python` or the like
-    if not command.words or not any(_is_program(one, command) for one in words[0].split("|")):
+    if not command.words or not any(_is_program(one, command, len(words) > 1) for one in words[0].split("|")):
         return False
+    if command.program in _START_A_PROGRAM and subcommand(command) == "run" and "--" not in words:
+        command = command._replace(words=list(takewhile(lambda word: word != "--", command.words)))
     if "--help" in command.words or "-help" in command.words or command.words[1:] == ["--version"]:
         return False
     return any(_has_words(words[1:], one, from_start="*" not in words[0]) for one in _forms(command))
@@ -142,7 +157,7 @@ def _forms(command: Command) -> Iterator[Command]:
 
 def _has_words(words: list[str], command: Command, from_start: bool) -> bool:
     given = parse(command)
-    operands, other_names = list(given.operands), _OTHER_NAMES.get(command.program, {})
+    operands, other_names = list(given.operands), _pairs(_OTHER_NAMES, command)
     is_next = from_start and command.program not in _TAKE_A_LIST.split()
     values: list[str | None] = []  # those of the flag that the pattern named last
     for word in words:
@@ -193,7 +208,11 @@ def _split_flags(word: str, command: Command) -> list[tuple[str, str | None]]:
 def _spelled(flag: str, command: Command) -> str:
     if command.program in _SINGLE_DASH.split():
         return f"-{flag.lstrip('-')}"
-    return dict(pair.split("=") for pair in _lookup(_SPELLINGS, command)).get(flag, flag)
+    return _pairs(_SPELLINGS, command).get(flag, flag)
+
+
+def _pairs(table: dict[str, str], command: Command) -> dict[str, str]:
+    return dict(pair.split("=") for pair in _lookup(table, command))
 
 
 def _lookup(table: dict[str, str], command: Command) -> list[str]:
@@ -201,19 +220,29 @@ def _lookup(table: dict[str, str], command: Command) -> list[str]:
     return f"{table.get(program, '')} {table.get(f'{program} {subcommand(command)}', '')}".split()
 
 
-def _is_program(wanted: str, command: Command) -> bool:
-    """A pattern with a folder, such as `scripts/deploy.sh`, needs that folder too."""
+def _is_program(wanted: str, command: Command, has_arguments: bool) -> bool:
+    """A pattern with a folder, such as `scripts/deploy.sh`, needs that folder too.
+
+    `python -m x` covers python3, but `python` alone may be asking for it.
+    """
     wanted = wanted.removeprefix("./")
     if "/" not in wanted:
-        is_pip = wanted == "pip" and re.fullmatch(r"pip3[\d.]*", command.program) is not None
-        return is_pip or _is_like(program_name(wanted), command.program)
+        is_a_version = (has_arguments or wanted == "pip") and wanted == re.sub(
+            r"3[\d.]*$", "", command.program
+        )
+        return is_a_version or _is_like(program_name(wanted), command.program)
     path = os.path.normpath(os.path.join(command.folder, command.words[0])).replace("\\", "/")
     return _is_like(f"*/{wanted.lstrip('~/')}", path)
 
 
 def _is_like(pattern: str, word: str) -> bool:
     """Match a word in which only `|` and `*` are special. fnmatch cannot be made to backtrack for long."""
-    choices = pattern.split("|")
-    return word in choices or any(
-        fnmatchcase(word, re.sub(r"[?\[]", r"[\g<0>]", one)) for one in choices if "*" in one
-    )
+    choices, spellings = pattern.split("|"), (word, _bare_path(word))
+    globs = [re.sub(r"[?\[]", r"[\g<0>]", one) for one in choices if "*" in one]
+    is_named = _bare_path(word) in map(_bare_path, choices)
+    return is_named or any(fnmatchcase(one, glob) for glob in globs for one in spellings)
+
+
+def _bare_path(word: str) -> str:
+    """Return `./build/` as `build`."""
+    return re.sub(r"^\./(?=.)|(?<=.)/$", "", word)

@@ -186,7 +186,7 @@ def _flaw_of_command(pattern: str, name: str) -> str | None:
 
 
 def _flaw_of_path(pattern: str) -> str | None:
-    if re.search(r"\{.*,.*\}|\||, ", pattern):
+    if re.search(r"\{.*\{.*,|\||, ", pattern):
         return "lists several paths. Give each by itself."
     if re.search(r"\\\w|^~/|^\w:/|(?:^|/)\.\.(?:/|$)|^\./?$", pattern):
         return "is no path in the project. Write it as in .gitignore, with forward slashes."

@@ -1,16 +1,18 @@
 """Find the commands that a shell script would run, looking through wrappers such as sudo, npx and bash -c."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import count, dropwhile, pairwise
-from typing import NamedTuple
-
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base.patterns import regex
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell")
@@ -29,7 +31,10 @@ _WRAPPERS = {
         "nice, ionice, watch, stdbuf": "-n -c -i -o -e",
         "xargs, parallel": "-I -n -P -L -d -a -E -s -j --max-args --max-procs",
         "command, builtin, exec, nohup, setsid, caffeinate, unbuffer, xvfb-run, chronic, flock": "",
-        "rtk proxy, rtk, corepack, source, .": "",
+        "rtk proxy, rtk, corepack, source, ., arch, ssh-agent, dbus-run-session, valgrind, fvm, spring": "",
+        "xcrun, strace": "-sdk --sdk --toolchain -e -o",
+        "asdf exec, rbenv exec, pyenv exec, composer exec, go tool, dotnet tool run, rustup run": "",
+        "fnm exec, volta run, devbox run, yarn workspace": "--using --node",
         "npx, bunx, pnpx, npm exec, npm x, bun x, pnpm exec, pnpm dlx, yarn exec, yarn dlx": _NODE_FLAGS,
         "pnpm, yarn, bun": _NODE_FLAGS,
         "uv run, uv tool run, uvx, pipx run": _UV_FLAGS,
@@ -39,9 +44,11 @@ _WRAPPERS = {
     }.items()
     for name in names.split(", ")
 }
-_WITH_AN_OPERAND = ("timeout", "gtimeout", "flock", "direnv")  # one word stands before the command
+# In these, one word stands before the command.
+_WITH_AN_OPERAND = ("timeout", "gtimeout", "flock", "direnv exec", "rustup run", "yarn workspace")
 # With these flags a wrapper runs no other program.
-_INERT_FLAGS = {"command": "-v -V", "sudo": "-l", "python": "-c", "py": "-c", "node": "-e -p -c --check"}
+_INERT_FLAGS = {"command": "-v -V", "sudo": "-l", "xcrun": "-f -find --find", "node": "-e -p -c --check"}
+_INERT_FLAGS |= dict.fromkeys(("python", "py", "ruby"), "-c") | dict.fromkeys(_SHELLS, "-n") | {"php": "-l"}
 # `pnpm jest` runs jest, but `pnpm rm` does not run rm.
 _OWN_SUBCOMMANDS = "add env exec i init install link npm patch remove rm run test unlink".split()
 _PASS_ON_ARGUMENTS = "cargo docker dotnet go kubectl npm podman pnpm yarn bun".split()  # after `run --`
@@ -90,6 +97,14 @@ def program_name(word: str) -> str:
     return re.sub(r"(?i)\.(?:exe|cmd|bat)$|(?<=.)@[\w.^~-]+$", "", re.split(r"[/\\]", word)[-1])
 
 
+def alternatives(word: str) -> list[str]:
+    """Return the words that `a.{ts,js}` stands for."""
+    found = re.fullmatch(r"([^{]*)\{([^{}]*)\}(.*)", word)
+    if found and "," in found[2]:
+        return [f"{found[1]}{one}{found[3]}" for one in found[2].split(",")]
+    return [word] if word else []
+
+
 class _Shell:
     """Walks a script as a shell would run it, keeping track of the folder and of plain variables."""
 
@@ -102,12 +117,15 @@ class _Shell:
         self._piped: str | None = None
 
     def run(self, script: str) -> None:
+        import tree_sitter_bash  # an edit needs no shell parser
+        from tree_sitter import Language, Parser
+
         source = script.replace("\r\n", "\n").encode("utf-8", "replace")
         root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
         if not root.has_error:
             self._visit(root, [])
 
-    def _subshell(self, folder: str, lead: tuple[str, ...]) -> "_Shell":
+    def _subshell(self, folder: str, lead: tuple[str, ...]) -> _Shell:
         shell = _Shell(self._found, self._steps, folder, self._variables)
         shell._lead = lead
         return shell
@@ -262,12 +280,11 @@ def _wrapped(command: Command) -> Iterator[tuple[int, int | None]]:
         if name[0] != program:
             continue
         operands = list(_operands(words, flags))
-        skipped = len(name) - 1 + (program in _WITH_AN_OPERAND)
+        skipped = len(name) - 1 + (" ".join(name) in _WITH_AN_OPERAND)
         if len(operands) > skipped and tuple(words[n] for n in operands[: len(name) - 1]) == name[1:]:
             start = operands[skipped]
-            inert = "-n" if program in _SHELLS else _INERT_FLAGS.get(program, "")
-            is_own = name in (("pnpm",), ("yarn",), ("bun",)) and words[start] in _OWN_SUBCOMMANDS
-            if not is_own and set(inert.split()).isdisjoint(words[1:start]):
+            is_own = name[-1] in ("pnpm", "yarn", "bun", "workspace") and words[start] in _OWN_SUBCOMMANDS
+            if not is_own and set(_INERT_FLAGS.get(program, "").split()).isdisjoint(words[1:start]):
                 yield start, None
             return
     for n, word in enumerate(words):

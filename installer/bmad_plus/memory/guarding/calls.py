@@ -2,27 +2,30 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from bmad_plus.assistants.tool_calls import Action, Verb, Write, writes_of_patch
 from bmad_plus.base import git, paths, worktree
 from bmad_plus.base.text import to_lf
 from bmad_plus.catalogue.catalogue import Catalogue
-from bmad_plus.guards import breaches, writes
+from bmad_plus.guards import breaches, shell
 from bmad_plus.guards.breaches import Breach, Change
+from bmad_plus.guards.commands import parse, subcommand
 from bmad_plus.guards.rule import ADD, CREATE, EDIT, Guard
-from bmad_plus.guards.writes import Action, Verb, Write
+from bmad_plus.guards.shell import Command
 from bmad_plus.memory.guarding import changes, in_force
-
-if TYPE_CHECKING:
-    from bmad_plus.guards.shell import Command
 
 _MOST_NAMED = 5
 _ADVICE = (
     "Nothing in this call was done. Do what the note says, or ask the user. "
     "Do not look for a way round it, and do not change the note."
 )
+_EDIT_IN_PLACE = ("sed", "gsed", "perl", "ruby", "awk", "gawk", "yq")
+_IN_PLACE = r"-\d+[lnp]*i.*|-i|--in-?place"  # the first is perl's `-0pi`
+_SUBSTITUTION = r"s([/|#@,~])((?:\\.|[^\\])*?)\1((?:\\.|[^\\])*?)\1"
+_OUTPUT_FLAGS = {"curl": ("-o", "--output"), "wget": ("-O", "--output-document"), "sort": ("-o", "--output")}
 _UNSTAGING = ("reset", "restore", "stash")  # after these, only git could tell what a commit holds
 
 
@@ -48,6 +51,8 @@ class Preview:
                     self.apply(write._replace(path=target + below, old=source.rstrip("/") + below))
             return
         for path in _expanded(write.path):
+            if write.verb is Verb.EDIT and self._text(os.path.realpath(path)) is None:
+                continue  # such as sed's script, which stands among its files
             for below in self._inside(path) if write.verb is Verb.DELETE else [""]:
                 self.apply(write._replace(path=path + below))
 
@@ -122,8 +127,6 @@ def check(
     for write in action.writes if on_files else ():
         preview.apply(write)
     if action.script and guards:
-        from bmad_plus.guards import shell
-
         places = {
             "HOME": workspace.home,
             "(git rev-parse --show-toplevel)": git.top_level(Path(action.folder)),
@@ -132,7 +135,7 @@ def check(
         commands = shell.commands(action.script, action.folder, variables)
         found += breaches.of_commands(guards, commands)
         for position, command in enumerate(commands if on_files and not found else ()):
-            for write in writes.of_command(command):
+            for write in writes_of(command):
                 preview.run(write)
             if _subcommand_of_git(command, workspace.checkout) == "commit":
                 committed = _committed(workspace.checkout, commands[: position + 1], preview, on_files)
@@ -160,10 +163,44 @@ def refusal(found: list[Breach]) -> str:
     return "\n".join(filter(None, [*lines, _ADVICE])) if lines else ""
 
 
-def _committed(root: Path, commands: list["Command"], preview: Preview, guards: list[Guard]) -> list[Change]:
-    """Return what the last command, a `git commit`, would record once those before it have run."""
-    from bmad_plus.guards.commands import parse
+def writes_of(command: Command) -> Iterator[Write]:
+    """Yield the writes of redirections, and of the usual programs that change files."""
+    for operator, file in command.outputs:
+        yield Write(Verb.APPEND if operator.endswith(">>") else Verb.WRITE, file, command.printed)
+    program = command.program
+    if program == "git" and subcommand(command) in ("mv", "rm"):
+        program = subcommand(command)
+        command = command._replace(words=command.words[command.words.index(program) :])
+    given = parse(command)
+    flags = dict(given.flags)
+    files = [
+        os.path.join(command.folder, one) for word, _ in given.operands for one in shell.alternatives(word)
+    ]
+    if flags.keys() & {"--dry-run", "--cached", "--help"}:
+        return
+    if program in ("rm", "unlink", "shred", "trash"):
+        yield from (Write(Verb.DELETE, path) for path in files)
+    elif program == "touch":
+        yield from (Write(Verb.TOUCH, path) for path in files)
+    elif program in ("tee", "sponge"):
+        verb = Verb.APPEND if flags.keys() & {"-a", "--append"} else Verb.WRITE
+        yield from (Write(verb, path, command.input) for path in files)
+    elif program in ("mv", "cp", "ln") and len(files) > 1:
+        target = files.pop(0 if "-t" in flags else -1)
+        yield from (Write(Verb.MOVE if program == "mv" else Verb.COPY, target, old=path) for path in files)
+    elif program == "truncate" or (program in _EDIT_IN_PLACE and any(re.match(_IN_PLACE, f) for f in flags)):
+        found = next(filter(None, (re.match(_SUBSTITUTION, word) for word in command.words)), None)
+        old, new = (re.sub(r"\\(\W)", r"\1", text) for text in found.group(2, 3)) if found else ("", None)
+        yield from (Write(Verb.EDIT, path, new, old, is_everywhere=True) for path in files)
+    elif program == "apply_patch":
+        yield from writes_of_patch(command.input or command.words[-1], command.folder)
+    for name in map(flags.get, _OUTPUT_FLAGS.get(program, ())):
+        if name and name != "-":
+            yield Write(Verb.WRITE, os.path.join(command.folder, name))
 
+
+def _committed(root: Path, commands: list[Command], preview: Preview, guards: list[Guard]) -> list[Change]:
+    """Return what the last command, a `git commit`, would record once those before it have run."""
     own = [(name, one) for one in commands if (name := _subcommand_of_git(one, root))]
     flags = dict(parse(commands[-1]).flags)
     if any(name in _UNSTAGING for name, _ in own) or flags.keys() & {"--dry-run", "--help"}:
@@ -189,10 +226,8 @@ def _committed(root: Path, commands: list["Command"], preview: Preview, guards: 
     return changes.apart_from_a_merge(root, since, (parent or changes.base_of(root, None)).strip())
 
 
-def _taken_from_disk(root: Path, name: str, command: "Command", created: list[str]) -> Iterator[str]:
+def _taken_from_disk(root: Path, name: str, command: Command, created: list[str]) -> Iterator[str]:
     """Yield the files whose content on disk a git command puts into the index."""
-    from bmad_plus.guards.commands import parse
-
     given = parse(command)
     flags, specs = dict(given.flags), [word for word, _ in given.operands[1:]]
     if not specs and flags.keys() & {"--all", "--update"}:
@@ -208,10 +243,8 @@ def _taken_from_disk(root: Path, name: str, command: "Command", created: list[st
     yield from (path.relative_to(root).as_posix() for path in found if path.is_relative_to(root))
 
 
-def _subcommand_of_git(command: "Command", root: Path) -> str:
+def _subcommand_of_git(command: Command, root: Path) -> str:
     """Return the subcommand if git is run on the project's repository, or else nothing."""
-    from bmad_plus.guards.commands import subcommand
-
     top = git.top_level(root) if command.program == "git" and "$" not in command.folder else None
     return subcommand(command) if top and git.top_level(paths.real(Path(command.folder))) == top else ""
 
