@@ -29,7 +29,7 @@ def split(text: str) -> tuple[str | None, str]:
 def read(lines: list[str]) -> tuple[dict[str, str], int]:
     """Return a note's front matter values, and the number of the first line below them."""
     end = find_end(lines)
-    return _values(lines[: end - 1]) if end else {}, end
+    return dict(_values(tuple(lines[: end - 1]))) if end else {}, end
 
 
 def find_end(lines: list[str]) -> int:
@@ -57,7 +57,8 @@ def find_end(lines: list[str]) -> int:
     return 0
 
 
-def _values(lines: list[str], is_outermost: bool = True) -> dict[str, str]:
+@lru_cache(maxsize=8)  # one note's are asked for several times
+def _values(lines: tuple[str, ...], is_outermost: bool = True) -> dict[str, str]:
     """Read the outermost keys, and those under `metadata`, where assistants put a note's type."""
     written: dict[str, list[str]] = {}
     parts, key_indent = ["none"], 0
@@ -72,12 +73,12 @@ def _values(lines: list[str], is_outermost: bool = True) -> dict[str, str]:
             parts.append(line)
     inner = None
     if is_outermost and (metadata := written.pop("metadata", None)):
-        inner = _as_typed(" ".join(metadata)) if metadata[0].startswith("{") else _values(metadata[1:], False)
+        is_inline = metadata[0].startswith("{")
+        inner = _as_typed(" ".join(metadata)) if is_inline else _values(tuple(metadata[1:]), False)
     given = {name: value for name, value in (inner or {}).items() if name not in _NEVER_IN_METADATA}
     return given | {name: _value(parts) for name, parts in written.items()}
 
 
-@lru_cache(maxsize=256)
 def _as_typed(text: str) -> dict[str, str] | None:
     from bmad_plus.formats import yaml  # slow to load, and a warm hook reads no front matter
 
