@@ -1,6 +1,6 @@
 import pytest
 
-from bmad_plus.assistants.prompts import users_words
+from bmad_plus.assistants.own_files import users_words
 
 
 @pytest.mark.parametrize(

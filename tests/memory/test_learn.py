@@ -107,6 +107,10 @@ def test_it_offers_this_projects_prompts_newest_first(record, home, tmp_path, mo
     write(f"{MEMORY}/lessons.md")
     commit()
     write(f"inner/{MEMORY}/lessons.md")
+    git("init", "-q", "nested")
+    write("submodule/.git", "gitdir: ../.git/modules/submodule")
+    for folder in ("nested", "submodule/src", "../shop.sub"):  # the last has the slug of `sub`
+        record(home / usual, folder, "Another project's")
     for folder in (".", "sub", "inner", "../shop-front", "../tree", "sub"):
         record(home / usual, folder, f"Typed in {folder}")
     assert offered() == ["Typed in sub x2", "Typed in ."]
@@ -232,6 +236,62 @@ def test_damage_is_skipped_with_one_warning(home, tmp_path):
     for cache in (tmp_path / "cache").rglob("prompts/*.db"):
         cache.write_bytes(b"damaged" * 1000)
     assert offered() == ["Locked in", "After it", "Before it"]
+
+
+NEW_FORMATS = [
+    (claude, '"type": "user"', '"type": "human"'),
+    (codex, "UserMessage", "UserInput"),
+    (codex, "event_msg", "event"),
+    (codex, '"type": "text"', '"type": "input_text"'),
+    (gemini, '"type": "user"', '"type": "human"'),
+    (gemini, '{"text": "Use', '{"words": "Use'),
+    (copilot, "user.message", "user.prompt"),
+]
+
+
+@pytest.mark.parametrize(("record", "old", "new"), NEW_FORMATS)
+def test_a_changed_format_never_looks_like_nothing_to_review(home, record, old, new):
+    path = record(home / HOMES[record][0], ".", "Use pnpm here")
+    append(path, {"type": "new-counter", "tokens": 3})
+    assert not cli("memory", "learn", "-y").err
+    write(path, path.read_text().replace(old, new))
+    for _ in range(2):
+        done = cli("memory", "learn")
+        assert done.err.count("unknown format") == 1
+        assert "pnpm" not in done.out
+
+
+def test_an_answer_of_codex_to_no_known_prompt_is_a_changed_format(home):
+    path = codex(home / ".codex", ".", "Use pnpm here")
+    header, instructions, _ = path.read_text().splitlines()
+    answer = {"type": "response_item", "payload": {"role": "assistant"}}
+    append(path, answer)
+    assert not cli("memory", "learn", "-y").err
+    path.unlink()
+    append(path, header, instructions, answer)
+    assert "unknown format" in cli("memory", "learn").err
+
+
+def test_a_folder_without_git_does_not_own_the_repositories_in_it(home):
+    git("init", "-q", "client")
+    claude(home / ".claude", "client", "Another project's")
+    assert offered() == []
+
+
+def test_an_archives_git_records_borrow_neither_consent_nor_prompts(home):
+    git("init", "-q")
+    write(f"{MEMORY}/lessons.md")
+    commit()
+    git("worktree", "add", "../tree")
+    for folder in (".", "../tree"):
+        claude(home / ".claude", folder, f"Typed in {folder}")
+    assert len(offered()) == 2
+    for name in ("shop", "tree"):
+        shutil.copytree(f"../{name}", f"../{name}2")
+        cli("memory", "learn", cwd=f"../{name}2", code=1)
+        assert offered(cwd=f"../{name}2") == []
+    shutil.rmtree("../tree")
+    assert offered(cwd="../shop2") == []
 
 
 def test_a_later_run_reads_only_what_is_new(home, monkeypatch):

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from bmad_plus.assistants import tool_calls
 from bmad_plus.assistants.assistant import Assistant, Context, HookCall, HookEvent, HookInput, HookReply
-from bmad_plus.assistants.prompts import users_words
+from bmad_plus.assistants.own_files import users_words
 from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError

@@ -9,7 +9,7 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -17,65 +17,89 @@ from typing import Any, BinaryIO, ClassVar, NamedTuple
 
 from bmad_plus.assistants import own_files, table
 from bmad_plus.assistants.assistant import Assistant
-from bmad_plus.assistants.prompts import users_words
 from bmad_plus.base import files, git, paths
 from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest_of_bytes, parse_time
 from bmad_plus.base.workspace import Workspace
 
 Record = dict[str, Any]
-Owns = Callable[[str], bool]  # whether a session in this folder is the project's
 
 _LONGEST_LINE = 8 * files.MIB
 _SEAL_BYTES = 512
 _LOCK_SECONDS = 0.3
 # What a record raises when it is torn, or does not have the shape that we know.
 _UNEXPECTED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_WORDS = regex(r"\w \w|\\u")  # in JSON, and in any script
+_KNOWN_PART = regex(r"text$|tool|function|.*[Ii]mage|file|inline|document|agent|skill|subtask|compaction")
 
 
 class Typed(NamedTuple):
     """A message of the user's."""
 
     text: str
-    time: float
-    id: str  # with the time, it tells a copy of a message from the same words said again
-    place: int = 0  # reading from here gives this message first
+    time: float = 0
+    id: str = ""  # with the time, it tells a copy of a message from the same words said again
     stands_in_for: str = ""  # the stem of a transcript that has the message too, unless it was deleted
+
+
+UNREADABLE = Typed("")  # in the place of a record that may hide a message
+
+
+class Project:
+    """The folders whose sessions are one project's: its place in each checkout, and their subfolders."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.roots = workspace, git.checkouts(workspace.root)
+        self.owns = cache(self._owns)
+
+    def _owns(self, name: str) -> bool:
+        """Whether a folder lies in one of the roots, and in no other project or repository inside it."""
+        if not os.path.isabs(name) or "\0" in name:
+            return False
+        start = paths.real(Path(name))
+        for folder in (start, *start.parents):
+            if folder in self.roots:
+                return True
+            if paths.is_project(folder) or os.path.exists(folder / ".git"):
+                break
+        return False
+
+    def transcripts(self) -> list["Transcript"]:
+        """List the files that may hold the project's sessions, without opening any."""
+        return [
+            kind(path, self)
+            for kind in _KINDS
+            if (home := kind.home(self.workspace))
+            for pattern in kind.patterns(home, self)
+            for path in home.glob(pattern)
+            if os.path.isfile(path)
+        ]
 
 
 class Transcript:
     """A file of JSON lines that grows at its end. Each assistant has a subclass."""
 
     assistant: ClassVar[Assistant]
+    _PATTERNS: ClassVar[tuple[str, ...]]
+    _OTHER_KINDS: ClassVar[str]  # how the names start of the records that never hold a prompt
 
-    def __init__(self, path: Path, workspace: Workspace) -> None:
-        self.path, self.workspace = path, workspace
+    def __init__(self, path: Path, project: Project) -> None:
+        self.path, self._project = path, project
         self.end = 0  # where the next read goes on
-        self.first_skipped: int | None = None
-
-    @classmethod
-    def find(cls, home: Path, workspace: Workspace, roots: list[Path]) -> Iterator[Path]:
-        """Yield the files that may hold sessions under the roots. None is opened."""
-        raise NotImplementedError
+        self.folders: dict[str, bool] = {}  # each that a read has met, and whether it is the project's
 
     @classmethod
     def home(cls, workspace: Workspace) -> Path | None:
         return cls.assistant.home_folder(workspace)
 
-    def _is_wanted(self, header: bytes, owns: Owns) -> bool:
-        """Whether the first line leaves the rest worth reading."""
-        return True
-
-    def _new_folder(self, record: Record) -> Any:
-        """Return the folder that a record moves the session to, if it does."""
-        return None
-
-    def _message(self, record: Record, owns: Owns) -> Typed | None:
-        raise NotImplementedError
+    @classmethod
+    def patterns(cls, home: Path, project: Project) -> tuple[str, ...]:
+        """Return the globs for the files in the assistant's home that may hold the project's sessions."""
+        return cls._PATTERNS
 
     def version(self) -> str:
-        info = self.path.stat()
-        return f"{info.st_size} {info.st_mtime_ns}"
+        return _version(self.path)
 
     def seal(self, end: int) -> str:
         """Return a value that stays the same for as long as the file only grows beyond `end`."""
@@ -84,145 +108,157 @@ class Transcript:
             file.seek(end - len(start))
             return digest_of_bytes(start + file.read(len(start)))
 
-    def read(self, start: int, owns: Owns, deadline: float = math.inf) -> Iterator[Typed]:
-        """Yield the user's messages in the project, from a place on, until a time on the monotonic clock."""
+    def read(self, start: int, deadline: float = math.inf) -> Iterator[tuple[int, Typed]]:
+        """Yield the user's messages with their places, from `start` until a time on the monotonic clock."""
         with open(self.path, "rb") as file:
             try:
-                if not ((header := file.readline(_LONGEST_LINE)) and self._is_wanted(header, owns)):
+                if not ((header := file.readline(_LONGEST_LINE)) and self._is_wanted(header)):
                     return
             except _UNEXPECTED:
-                self._skip(0)
+                yield 0, UNREADABLE
                 return
             self.end = file.seek(start)
-            for place, line in self._lines(file):
+            for line in self._lines(file):
                 if time.monotonic() > deadline:
                     return
                 try:
                     record = json.loads(line)
-                    if (folder := self._new_folder(record)) and not owns(folder):
+                    if (folder := self._new_folder(record)) and not self._owns(folder):
                         return  # the session was taken up in another project
-                    if message := self._message(record, owns):
-                        yield message._replace(place=place)
+                    if message := self._message(record):
+                        yield self.end, message
                 except _UNEXPECTED:
-                    self._skip(place)
+                    yield self.end, UNREADABLE
 
-    def _lines(self, file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-        """Yield each line with its place. A last line that is still being written is read again later."""
+    def _lines(self, file: BinaryIO) -> Iterator[bytes]:
+        """Yield each line while `end` is its place. One that is still being written is read again later."""
         while line := file.readline(_LONGEST_LINE):
-            place, piece = self.end, line
+            piece = line
             while len(piece) == _LONGEST_LINE and not piece.endswith(b"\n"):
                 piece = file.readline(_LONGEST_LINE)
             if not line.isspace():
-                yield place, line
+                yield line
             if not piece.endswith(b"\n"):
                 return
             self.end = file.tell()
 
-    def _skip(self, place: int) -> None:
-        if self.first_skipped is None:
-            self.first_skipped = place
+    def _is_wanted(self, header: bytes) -> bool:
+        """Whether the first line leaves the rest worth reading."""
+        return True
+
+    def _new_folder(self, record: Record) -> Any:
+        """Return the folder that a record moves the session to, if it does."""
+        return None
+
+    def _message(self, record: Record) -> Typed | None:
+        raise NotImplementedError
+
+    def _other(self, kind: str, record: Record) -> Typed | None:
+        """Pass over a record that is no message of the user's, unless its kind is new and it holds words."""
+        is_harmless = re.match(self._OTHER_KINDS, kind) or not _WORDS.search(json.dumps(record))
+        return None if is_harmless else UNREADABLE
+
+    def _owns(self, folder: str) -> bool:
+        return self.folders.setdefault(folder, self._project.owns(folder))
 
 
 class ClaudeSession(Transcript):
     assistant = table.CLAUDE_CODE
+    _OTHER_KINDS = (
+        "assistant|attachment|system|progress|summary|.*title|(api|queue|last|file|agent|call|tools)-"
+    )
+    _PASTED = regex(r"(?s)(?:\n\n)?<pasted_content [^<>]*>\n(.*?)</pasted_content[^<>]*>(?:\n\n)?")
 
     @classmethod
-    def find(cls, home: Path, workspace: Workspace, roots: list[Path]) -> Iterator[Path]:
-        for slug in map(own_files.claude_slug, roots):
-            yield from home.glob(f"projects/{slug}/*.jsonl")
-            yield from home.glob(f"projects/{slug}-*/*.jsonl")  # a subfolder, or a neighbour: `cwd` tells
+    def patterns(cls, home: Path, project: Project) -> tuple[str, ...]:
+        """A longer slug is a subfolder's or a neighbour's. Each record's `cwd` tells which."""
+        slugs = map(own_files.claude_slug, project.roots)
+        return tuple(f"projects/{slug}{more}/*.jsonl" for slug in slugs for more in ("", "-*"))
 
-    def _message(self, record: Record, owns: Owns) -> Typed | None:
+    def _message(self, record: Record) -> Typed | None:
         if record["type"] == "attachment" and record["attachment"].get("commandMode") == "prompt":
             said, content = record["attachment"], record["attachment"]["prompt"]  # typed during a turn
         elif record["type"] == "user":
             said, content = record, record["message"]["content"]
         else:
-            return None
+            return self._other(record["type"], record)
         is_generated = record.get("isSidechain") or said.get("isMeta") or said.get("isCompactSummary")
-        if (
-            is_generated
-            or "toolUseResult" in said
-            or (said.get("origin") or {}).get("kind", "human") != "human"
-        ):
+        origin = (said.get("origin") or {}).get("kind", "human")
+        if is_generated or "toolUseResult" in said or origin != "human":
             return None
         if isinstance(content, str) and content.startswith("<command-"):
             content = " ".join(re.findall(r"(?s)<command-(?:name|args)>(.*?)</command-", content))
-        text = re.sub(
-            r"(?s)(?:\n\n)?<pasted_content [^<>]*>\n(.*?)</pasted_content[^<>]*>(?:\n\n)?",
-            r"\1",
-            _text(content),
-        )
-        return _typed(text, record["timestamp"], record.get("uuid")) if text and owns(record["cwd"]) else None
+        text = self._PASTED.sub(r"\1", _text(content))
+        if not (text and self._owns(record["cwd"])):
+            return None
+        return _typed(text, record["timestamp"], record.get("uuid"))
 
 
 class ClaudeHistory(Transcript):
     """The prompts typed at a terminal, in all projects. It outlasts the transcripts."""
 
     assistant = table.CLAUDE_CODE
+    _PATTERNS = ("history.jsonl",)
 
-    @classmethod
-    def find(cls, home: Path, workspace: Workspace, roots: list[Path]) -> Iterator[Path]:
-        yield from home.glob("history.jsonl")
-
-    def _message(self, record: Record, owns: Owns) -> Typed | None:
-        if not owns(record["project"]) or record["display"].startswith("!"):  # `!` runs a shell command
+    def _message(self, record: Record) -> Typed | None:
+        if not self._owns(record["project"]) or record["display"].startswith("!"):  # a shell command
             return None
 
         def pasted(found: re.Match[str]) -> str:
             return str(record.get("pastedContents", {}).get(found[1], {}).get("content") or found[0])
 
         text = re.sub(r"\[Pasted text #(\d+)[^\]]*\]", pasted, record["display"])
-        return _typed(text, record["timestamp"], None)._replace(
-            stands_in_for=str(record.get("sessionId", ""))
-        )
+        return _typed(text, record["timestamp"])._replace(stands_in_for=str(record.get("sessionId", "")))
 
 
 class CodexSession(Transcript):
     assistant = table.CODEX
+    _PATTERNS = ("sessions/**/rollout-*.json*", "archived_sessions/**/rollout-*.json*")
+    _OTHER_KINDS = (
+        "(?i)session|turn|task|thread|token|world|response_item|agent|reasoning|plan|error|hook"
+        "|item_started|command|exec|patch|file|web|.*(tool|compact|review|collab)"
+    )
+    _lacks_prompt = False
 
-    @classmethod
-    def find(cls, home: Path, workspace: Workspace, roots: list[Path]) -> Iterator[Path]:
-        for folder in ("sessions", "archived_sessions"):
-            yield from (home / folder).rglob("rollout-*.json*")
-
-    def _is_wanted(self, header: bytes, owns: Owns) -> bool:
+    def _is_wanted(self, header: bytes) -> bool:
         session = json.loads(header)["payload"]
         is_subagent = isinstance(session.get("source"), dict)
-        return not is_subagent and owns(session["cwd"])
+        return not is_subagent and self._owns(session["cwd"])
 
     def _new_folder(self, record: Record) -> Any:
         return record["type"] == "turn_context" and record["payload"].get("cwd")
 
-    def _message(self, record: Record, owns: Owns) -> Typed | None:
-        event: Record = record["payload"] if record["type"] == "event_msg" else {"type": None}
-        if event["type"] == "user_message":  # in sessions that are not paginated
-            text, name = _text(event["message"]), None
-        elif event["type"] == "item_completed" and event["item"]["type"] == "UserMessage":
-            text, name = _text(event["item"]["content"]), event["item"].get("id")
-        else:
-            return None
-        request = text.rpartition("## My request for Codex:")[2]  # an editor puts its open files first
-        return _typed(request, event.get("completed_at_ms") or record["timestamp"], name)
+    def _message(self, record: Record) -> Typed | None:
+        event = record["payload"] if record["type"] == "event_msg" else record
+        item = event["item"] if event["type"] == "item_completed" else event
+        if item["type"] in ("user_message", "UserMessage"):
+            self._lacks_prompt = False
+            text = _text(item["content"] if "content" in item else item["message"])
+            request = text.rpartition("## My request for Codex:")[2]  # an editor puts its open files first
+            return _typed(request, event.get("completed_at_ms") or record["timestamp"], item.get("id"))
+        # A `response_item` mixes prompts with instructions. An answer to those alone shows a changed format.
+        self._lacks_prompt |= item["type"] == "session_meta" and not self.end
+        if self._lacks_prompt and item.get("payload", {}).get("role") == "assistant":
+            return UNREADABLE
+        return self._other(item["type"], record)
 
 
 class GeminiSession(Transcript):
     assistant = table.GEMINI
     _GENERATED = ("I ran the following shell command:", "<scratchpad>")
+    _OTHER_KINDS = r"gemini|info|warning|error|\$"  # `$set` and its kin change the header
 
     @classmethod
-    def find(cls, home: Path, workspace: Workspace, roots: list[Path]) -> Iterator[Path]:
-        owns = folder_test(workspace, roots)
-        for folder, data in own_files.gemini_projects(home):
-            if owns(folder):
-                yield from data.glob("chats/session-*.json*")
+    def patterns(cls, home: Path, project: Project) -> tuple[str, ...]:
+        owned = (data for folder, data in own_files.gemini_projects(home) if project.owns(folder))
+        return tuple(f"tmp/{data.name}/chats/session-*.json*" for data in owned)
 
-    def _is_wanted(self, header: bytes, owns: Owns) -> bool:
+    def _is_wanted(self, header: bytes) -> bool:
         return bool(json.loads(header).get("kind") != "subagent")
 
-    def _message(self, record: Record, owns: Owns) -> Typed | None:
-        if "sessionId" in record or any(key.startswith("$") for key in record) or record["type"] != "user":
-            return None
+    def _message(self, record: Record) -> Typed | None:
+        if (kind := record.get("type") or next(iter(record), "")) != "user":
+            return self._other(kind, record)
         sent = _text(record["content"])
         shown = _text(record.get("displayContent") or sent)
         # Only a command and a file's name are expanded. Other text in a prompt's place is a stop hook's.
@@ -234,26 +270,25 @@ class GeminiSession(Transcript):
 
 class CopilotSession(Transcript):
     assistant = table.COPILOT
+    _PATTERNS = ("session-state/*/events.jsonl",)
+    _OTHER_KINDS = "session|assistant|system|model|tool|hook|subagent|skill|permission|abort"
     _hook_request = None  # a stop hook's, which is then recorded as a prompt
 
-    @classmethod
-    def find(cls, home: Path, workspace: Workspace, roots: list[Path]) -> Iterator[Path]:
-        yield from home.glob("session-state/*/events.jsonl")
-
-    def _is_wanted(self, header: bytes, owns: Owns) -> bool:
-        return owns(json.loads(header)["data"]["context"]["cwd"])
+    def _is_wanted(self, header: bytes) -> bool:
+        return self._owns(json.loads(header)["data"]["context"]["cwd"])
 
     def _new_folder(self, record: Record) -> Any:
         is_move = record["type"] in ("session.resume", "session.context_changed")
         return is_move and record["data"].get("context", record["data"]).get("cwd")
 
-    def _message(self, record: Record, owns: Owns) -> Typed | None:
+    def _message(self, record: Record) -> Typed | None:
         data = record.get("data") or {}
         if record["type"] == "hook.end" and (data.get("output") or {}).get("decision") == "block":
             self._hook_request = data["output"].get("reason")
-        if record["type"] != "user.message" or record.get("agentId") or data.get("isAutopilotContinuation"):
-            return None
-        if (data.get("source") or "user") != "user" or data["content"] == self._hook_request:
+        if record["type"] != "user.message":
+            return self._other(record["type"], record)
+        is_generated = record.get("agentId") or data.get("isAutopilotContinuation")
+        if is_generated or (data.get("source") or "user") != "user" or data["content"] == self._hook_request:
             return None
         return _typed(_text(data["content"]), record["timestamp"], record.get("id"))
 
@@ -263,10 +298,7 @@ class OpenCodeDatabase(Transcript):
 
     assistant = table.OPENCODE
     _INIT_COMMAND = "Create or update `AGENTS.md` for this repository."
-
-    @classmethod
-    def find(cls, home: Path, workspace: Workspace, roots: list[Path]) -> Iterator[Path]:
-        yield from home.glob("opencode*.db")
+    _PATTERNS = ("opencode*.db",)
 
     @classmethod
     def home(cls, workspace: Workspace) -> Path | None:
@@ -276,18 +308,17 @@ class OpenCodeDatabase(Transcript):
         with self._connect() as database:  # fails once if it is locked, and not at each prompt
             database.execute("SELECT 1 FROM message LIMIT 1")
         with suppress(FileNotFoundError):
-            log = Transcript(Path(f"{self.path}-wal"), self.workspace)
-            return f"{super().version()} {log.version()}"
-        return super().version()
+            return _version(self.path) + _version(Path(f"{self.path}-wal"))
+        return _version(self.path)
 
     def seal(self, end: int) -> str:
         with self._connect() as database:
             sql = "SELECT count(*), max(id) FROM message WHERE +rowid <= ?"
             return str(database.execute(sql, (end,)).fetchone())
 
-    def read(self, start: int, owns: Owns, deadline: float = math.inf) -> Iterator[Typed]:
+    def read(self, start: int, deadline: float = math.inf) -> Iterator[tuple[int, Typed]]:
         with self._connect() as database:
-            database.create_function("owns", 1, lambda folder: owns(str(folder)))
+            database.create_function("owns", 1, lambda folder: self._owns(str(folder)))
             messages = database.execute(
                 "SELECT rowid, id, data FROM message WHERE rowid >= ? AND +session_id IN "
                 "(SELECT id FROM session WHERE parent_id IS NULL AND owns(directory)) ORDER BY rowid",
@@ -298,13 +329,13 @@ class OpenCodeDatabase(Transcript):
                     return
                 try:
                     if (record := json.loads(data))["role"] == "user":
-                        rows = database.execute(
-                            "SELECT data FROM part WHERE message_id = ? ORDER BY id", (name,)
-                        )
-                        text = self._own_words([json.loads(part) for (part,) in rows])
-                        yield _typed(text, record["time"]["created"], name)._replace(place=self.end)
+                        sql = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
+                        parts = [json.loads(part) for (part,) in database.execute(sql, (name,))]
+                        yield self.end, _typed(self._own_words(parts), record["time"]["created"], name)
+                    elif record["role"] != "assistant":
+                        yield self.end, UNREADABLE
                 except _UNEXPECTED:
-                    self._skip(self.end)
+                    yield self.end, UNREADABLE
 
     def _connect(self) -> closing[sqlite3.Connection]:
         return closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", _LOCK_SECONDS, uri=True))
@@ -319,10 +350,8 @@ class OpenCodeDatabase(Transcript):
     @cached_property
     def _commands(self) -> tuple[str, ...]:
         """How the commands' templates start. Nothing else tells an expanded command from a prompt."""
-        folders = [
-            self.workspace.root / ".opencode",
-            _xdg_folder(self.workspace, "XDG_CONFIG_HOME", ".config"),
-        ]
+        workspace = self._project.workspace
+        folders = [workspace.root / ".opencode", _xdg_folder(workspace, "XDG_CONFIG_HOME", ".config")]
         starts = [self._INIT_COMMAND]
         for path in (path for folder in folders if folder for path in folder.glob("command*/**/*.md")):
             with suppress(UnreadableError):
@@ -334,33 +363,9 @@ class OpenCodeDatabase(Transcript):
 _KINDS = (ClaudeSession, ClaudeHistory, CodexSession, GeminiSession, OpenCodeDatabase, CopilotSession)
 
 
-def find(workspace: Workspace, roots: list[Path]) -> list[Transcript]:
-    """List the files that may hold sessions in these checkouts of a project, without opening any."""
-    return [
-        kind(path, workspace)
-        for kind in _KINDS
-        if (home := kind.home(workspace))
-        for path in dict.fromkeys(kind.find(home, workspace, roots))
-        if os.path.isfile(path)
-    ]
-
-
-def folder_test(workspace: Workspace, roots: list[Path]) -> Owns:
-    """Return the test for a folder that lies in one of the roots, and in no other project inside it."""
-    is_repository = git.top_level(workspace.root) is not None
-
-    @cache
-    def owns(name: str) -> bool:
-        if not os.path.isabs(name) or "\0" in name:
-            return False
-        for folder in workspace._replace(root=paths.real(Path(name))).enclosing():
-            if folder in roots:
-                return True
-            if paths.is_project(folder) or (is_repository and os.path.isdir(folder / ".git")):
-                break
-        return False
-
-    return owns
+def _version(path: Path) -> str:
+    info = path.stat()
+    return f"{info.st_size} {info.st_mtime_ns} "
 
 
 def _xdg_folder(workspace: Workspace, variable: str, usual: str) -> Path | None:
@@ -372,14 +377,16 @@ def _xdg_folder(workspace: Workspace, variable: str, usual: str) -> Path | None:
 
 def _text(content: Any) -> str:
     """Return the text of a string or of a list of parts, without what the assistant's program added."""
-    if not isinstance(content, str):
-        content = "\n".join(
-            part["text"] for part in content if part.get("type", "text") == "text" and "text" in part
-        )
-    return users_words(content)
+    parts = [{"text": content}] if isinstance(content, str) else content
+    kinds = [part.get("type") or ("text" if "text" in part else min(part)) for part in parts]
+    texts = [part["text"] for part, kind in zip(parts, kinds, strict=True) if kind == "text"]
+    typed = own_files.users_words("\n".join(texts))
+    if not (typed or all(map(_KNOWN_PART.match, kinds))):
+        raise ValueError("a message has a part of a new kind")
+    return typed
 
 
-def _typed(text: str, stamp: object, name: object) -> Typed:
+def _typed(text: str, stamp: object, name: object = None) -> Typed:
     if (moment := parse_time(stamp)) is None:
         raise ValueError("a message has no time")
     return Typed(text.strip(), moment.timestamp(), str(name or ""))

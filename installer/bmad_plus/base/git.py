@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base import programs
+from bmad_plus.base.paths import real
 
 if TYPE_CHECKING:
     from subprocess import CompletedProcess
@@ -60,6 +61,21 @@ def own_folder(folder: Path) -> Path | None:
     except OSError:
         return None
     return None if b"\0" in named else top / os.fsdecode(named)
+
+
+def checkouts(folder: Path) -> list[Path]:
+    """Return the folder as it lies in each checkout of its repository, the main one first.
+
+    Git's records of worktrees may have come with an archive, so a worktree must point back to them.
+    """
+    top, own = top_level(folder), own_folder(folder)
+    if top is None or own is None or not (own.parent.name == "worktrees" or (own / "worktrees").is_dir()):
+        return [folder]
+    records = real(own.parent if own.parent.name == "worktrees" else own / "worktrees")
+    lines = (run(folder, "worktree", "list", "--porcelain") or "").split("\n")
+    listed = [real(Path(line.removeprefix("worktree "))) for line in lines if line.startswith("worktree ")]
+    tops = listed[:1] + [other for other in listed[1:] if real(own_folder(other) or other).parent == records]
+    return [other / folder.relative_to(top) for other in tops] if top in tops else [folder]
 
 
 def execute(

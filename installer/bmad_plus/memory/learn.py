@@ -5,20 +5,26 @@ The consent and the marks of reviewed prompts are one file in the user's folder,
 
 import math
 import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Self, TypeVar
 
-from bmad_plus.assistants import own_files
+from bmad_plus import __version__
+from bmad_plus.assistants.transcripts import UNREADABLE, Project, Transcript, Typed
 from bmad_plus.base import atomic, files, locks, paths
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import digest, encodable, json_text
+from bmad_plus.base.patterns import regex
+from bmad_plus.base.text import digest, encodable, json_text, plural, words
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.language.words import ACKNOWLEDGEMENTS
 from bmad_plus.secrets import secrets
 
-if TYPE_CHECKING:
-    from bmad_plus.memory.prompt_index import PromptIndex
+_Answer = TypeVar("_Answer")
 
 LONGEST_PROMPT = 4000
 # Assistants cut a command's output at about 10,000 tokens.
@@ -28,6 +34,25 @@ WHERE_PROMPTS_GO = (
     "This reads what you typed to your assistants in this project's past sessions. "
     "Those words will go to the current assistant's model, with likely secrets masked."
 )
+_SLASH_COMMAND = regex(r"/[\w:-]+(\s+\S+){0,4}")  # one that is followed by a whole sentence says something
+_LONGEST_ACKNOWLEDGEMENT = 40
+_MARK_LENGTH = 16
+_LOCK_SECONDS = 0.2
+# A row of `prompts` without a mark is a record that could not be read.
+_SCHEMA = """
+    PRAGMA foreign_keys = ON;
+    CREATE TABLE IF NOT EXISTS files (number INTEGER PRIMARY KEY, path UNIQUE, stem, version, end, seal);
+    CREATE TABLE IF NOT EXISTS folders (
+        file INTEGER REFERENCES files ON DELETE CASCADE, name, is_owned, UNIQUE (file, name));
+    CREATE TABLE IF NOT EXISTS prompts (
+        file INTEGER REFERENCES files ON DELETE CASCADE, place, mark, time, id, stands_in_for,
+        PRIMARY KEY (file, place)) WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS by_mark ON prompts (mark, stands_in_for);
+    CREATE INDEX IF NOT EXISTS by_time ON prompts (time);
+    CREATE TEMPORARY TABLE reviewed (mark PRIMARY KEY) WITHOUT ROWID;
+"""
+_IS_NEEDED = "mark IS NOT NULL AND (stands_in_for = '' OR stands_in_for NOT IN (SELECT stem FROM files))"
+_WAITING = f"prompts WHERE {_IS_NEEDED} AND mark NOT IN reviewed"
 
 
 class Prompt(NamedTuple):
@@ -46,9 +71,8 @@ class Review:
     """This user's review of one project's prompts. The project's worktrees share it."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._roots = workspace, own_files.checkouts(workspace.root)
-        folder = paths.user_folder()
-        self._file = folder and folder / "learn" / f"{digest(ascii(str(self._roots[0])))}.json"
+        self._project, folder = Project(workspace), paths.user_folder()
+        self._file = folder and folder / "learn" / f"{digest(ascii(str(self._project.roots[0])))}.json"
 
     @property
     def has_consent(self) -> bool:
@@ -61,27 +85,11 @@ class Review:
 
     def assistants_with_sessions(self) -> list[str]:
         """Name the assistants that may have sessions of this project. It opens none, so needs no consent."""
-        from bmad_plus.assistants import transcripts
-
-        found = transcripts.find(self._workspace, self._roots)
-        return list(dict.fromkeys(transcript.assistant.name for transcript in found))
+        return list(dict.fromkeys(transcript.assistant.name for transcript in self._project.transcripts()))
 
     def next_batch(self) -> Batch:
         """Return the newest prompts that await review, and remember them as the last batch."""
-        batch: dict[str, Prompt] = {}
-        room = _BATCH_BYTES
-        with self._index() as index:
-            total = index.count()
-            for indexed in index.newest():
-                if (found := index.read(indexed)) is None:
-                    total -= 1
-                    continue
-                text = _shown(found[0].text)
-                room -= len(json_text(text).encode()) + _BYTES_AROUND_A_PROMPT
-                if (batch and room < 0) or len(batch) == _BATCH_PROMPTS:
-                    break
-                day = datetime.fromtimestamp(indexed.time).date().isoformat()
-                batch[indexed.mark] = Prompt(text, day, found[1], indexed.times)
+        batch, total = self._ask(lambda index: (_first_batch(index.refresh().newest()), index.count()))
         self._save(list(batch), is_done=False)
         return Batch(list(batch.values()), total - len(batch))
 
@@ -89,15 +97,35 @@ class Review:
         """Mark the last batch as reviewed, and return its size."""
         return self._save([], is_done=True)
 
-    def count_waiting(self, seconds: float = math.inf) -> int:
-        with self._index(seconds) as index:
-            return index.count()
+    def count_waiting(self) -> int:
+        return self._ask(lambda index: index.refresh().count())
 
-    def _index(self, seconds: float = math.inf) -> "closing[PromptIndex]":
-        from bmad_plus.memory.prompt_index import PromptIndex  # most briefs never need it
+    def has_many_waiting(self) -> bool:
+        """Answer in a brief's time: new sessions are read only if they could change the answer."""
+        deadline = time.monotonic() + _BRIEF_SECONDS
+        return self._ask(
+            lambda index: index.count(_MANY) == _MANY or index.refresh(deadline).count(_MANY) == _MANY
+        )
 
-        marks = files.read_json(self._marks_file(), files.NOTE_LIMIT) or {}
-        return closing(PromptIndex(self._workspace, self._roots, marks.get("reviewed", []), seconds))
+    def _ask(self, question: Callable[["_Index"], _Answer]) -> _Answer:
+        """Put a question to the index, or to a temporary one if that is busy, read-only or damaged."""
+        reviewed = (files.read_json(self._marks_file(), files.NOTE_LIMIT) or {}).get("reviewed", [])
+        name = digest(__version__, _SCHEMA, ascii(self._project.roots[0]))
+        path = self._project.workspace.cache / "prompts" / f"{name}.db"
+
+        def answer(file: Path | str) -> _Answer:
+            with closing(sqlite3.connect(file, _LOCK_SECONDS)) as database, database:
+                return question(_Index(self._project, database, reviewed))
+
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return answer(path)
+        except (OSError, sqlite3.OperationalError):
+            return answer("")
+        except sqlite3.Error:
+            with suppress(OSError):
+                path.unlink()
+            return answer("")
 
     def _marks_file(self) -> Path:
         if self._file is None or not self.has_consent:
@@ -115,9 +143,100 @@ class Review:
             last, reviewed = marks.get("batch", []), marks.get("reviewed", [])
             if is_done:
                 reviewed += last
-            marks = {"project": encodable(str(self._roots[0])), "batch": batch, "reviewed": reviewed}
+            marks = {"project": encodable(str(self._project.roots[0])), "batch": batch, "reviewed": reviewed}
             atomic.write(file, json_text(marks).encode())
         return len(last)
+
+
+class _Index:
+    """A cache of where the prompts lie, so that a later run reads only what is new. It holds no text."""
+
+    def __init__(self, project: Project, database: sqlite3.Connection, reviewed: list[str]) -> None:
+        self._project, self._database = project, database
+        self._transcripts: dict[int, Transcript] = {}
+        database.executescript(_SCHEMA)
+        database.execute("BEGIN IMMEDIATE")
+        database.executemany("INSERT OR IGNORE INTO reviewed VALUES (?)", zip(reviewed))
+
+    def count(self, most: int = -1) -> int:
+        """Count the prompts that await review."""
+        sql = f"SELECT count(*) FROM (SELECT DISTINCT mark FROM {_WAITING} LIMIT ?)"
+        return int(self._database.execute(sql, (most,)).fetchone()[0])
+
+    def newest(self) -> Iterator[tuple[str, Prompt]]:
+        """Yield the prompts that await review with their marks, newest first, as their files have them."""
+        seen = set()
+        rows = f"SELECT mark, file, place FROM {_WAITING} ORDER BY time DESC, place DESC"
+        copies = f"SELECT count(DISTINCT id) FROM prompts WHERE mark = ? AND {_IS_NEEDED}"
+        for mark, number, place in self._database.execute(rows):
+            if mark not in seen and (found := self._read(number, place)) and _mark(found.text) == mark:
+                seen.add(mark)
+                day = datetime.fromtimestamp(found.time).date().isoformat()
+                (times,) = self._database.execute(copies, (mark,)).fetchone()
+                yield mark, Prompt(_shown(found.text), day, self._transcripts[number].assistant.id, times)
+
+    def refresh(self, deadline: float = math.inf) -> Self:
+        """Index what the transcripts have gained, until a time on the monotonic clock."""
+        execute, workspace = self._database.execute, self._project.workspace
+        for name, was_owned in execute("SELECT DISTINCT name, is_owned FROM folders").fetchall():
+            if self._project.owns(name) != was_owned:  # as when it has become a worktree
+                execute(
+                    "DELETE FROM files WHERE number IN (SELECT file FROM folders WHERE name = ?)", (name,)
+                )
+        known = {path: rest for path, *rest in execute("SELECT path, number, version, end, seal FROM files")}
+        found = {encodable(str(transcript.path)): transcript for transcript in self._project.transcripts()}
+        skipped = []
+        for count, (path, transcript) in enumerate(found.items()):
+            workspace.progress("Reading past sessions", count, len(found))
+            if path not in known:
+                row = (path, encodable(transcript.path.stem))
+                known[path] = [
+                    execute("INSERT INTO files (path, stem) VALUES (?, ?)", row).lastrowid,
+                    "",
+                    0,
+                    "",
+                ]
+            try:
+                self._update(transcript, deadline, *known[path])
+                del known[path]
+            except (OSError, sqlite3.Error):  # unreadable or locked: its prompts wait for another run
+                skipped.append(path)
+        self._database.executemany("DELETE FROM files WHERE path = ?", zip(known))
+        torn = execute("SELECT path FROM files WHERE number IN (SELECT file FROM prompts WHERE mark IS NULL)")
+        if skipped := skipped + [path for (path,) in torn]:
+            workspace.warn(
+                f"Skipped what is torn, locked or in an unknown format in {plural(len(skipped), 'file')} "
+                f"of past sessions: {skipped[0]}{', …' if skipped[1:] else '.'}"
+            )
+        return self
+
+    def _update(
+        self, transcript: Transcript, deadline: float, number: int, version: str, end: int, seal: str
+    ) -> None:
+        """Index what a file has gained, or all of it if it has changed in another way."""
+        self._transcripts[number], execute = transcript, self._database.execute
+        if (latest := transcript.version()) == version or time.monotonic() > deadline:
+            return
+        transcript.end = end if end and transcript.seal(end) == seal else 0
+        execute("DELETE FROM prompts WHERE file = ? AND place >= ?", (number, transcript.end))
+        for place, said in transcript.read(transcript.end, deadline):
+            if said is UNREADABLE:
+                execute("INSERT INTO prompts (file, place) VALUES (?, ?)", (number, place))
+            elif not _is_empty(said.text):
+                name = ascii((said.id or (number, place), said.time))
+                row = (number, place, _mark(said.text), said.time, name, encodable(said.stands_in_for))
+                execute("INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?)", row)
+        for folder, is_owned in transcript.folders.items():
+            execute("REPLACE INTO folders VALUES (?, ?, ?)", (number, encodable(folder), is_owned))
+        latest = latest if time.monotonic() < deadline else ""  # so that the next run goes on
+        reached = (latest, transcript.end, transcript.seal(transcript.end), number)
+        execute("UPDATE files SET version = ?, end = ?, seal = ? WHERE number = ?", reached)
+
+    def _read(self, number: int, place: int) -> Typed | None:
+        with suppress(OSError, sqlite3.Error):
+            for _, message in self._transcripts[number].read(place):
+                return message
+        return None
 
 
 def reminder(workspace: Workspace) -> str | None:
@@ -127,9 +246,20 @@ def reminder(workspace: Workspace) -> str | None:
         return None
     with suppress(BmadError, OSError):
         review = Review(workspace._replace(warn=lambda _: None))
-        if review.has_consent and review.count_waiting(_BRIEF_SECONDS) >= _MANY:
+        if review.has_consent and review.has_many_waiting():
             return f"{_MANY} or more past prompts await review. Offer to run `bmad-plus memory learn`."
     return None
+
+
+def _first_batch(prompts: Iterator[tuple[str, Prompt]]) -> dict[str, Prompt]:
+    batch: dict[str, Prompt] = {}
+    room = _BATCH_BYTES
+    for mark, prompt in islice(prompts, _BATCH_PROMPTS):
+        room -= len(json_text(prompt.text).encode()) + _BYTES_AROUND_A_PROMPT
+        if batch and room < 0:
+            break
+        batch[mark] = prompt
+    return batch
 
 
 def _shown(text: str) -> str:
@@ -138,3 +268,14 @@ def _shown(text: str) -> str:
     if len(text) <= LONGEST_PROMPT:
         return text
     return f"{text[:half]}\n[… {len(text) - LONGEST_PROMPT:,} characters left out …]\n{text[-half:]}"
+
+
+def _mark(text: str) -> str:
+    """Return the hash by which a prompt is known, whatever its case, spacing and final stop."""
+    return digest(encodable(" ".join(text.casefold().split()).rstrip(".! ")))[:_MARK_LENGTH]
+
+
+def _is_empty(text: str) -> bool:
+    if _SLASH_COMMAND.fullmatch(text):
+        return True
+    return len(text) <= _LONGEST_ACKNOWLEDGEMENT and ACKNOWLEDGEMENTS.issuperset(words(text))
