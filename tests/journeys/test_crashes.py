@@ -159,6 +159,13 @@ def with_three_versions():
     write("theirs.md", LESSONS.replace("Two.", "Dos."))
 
 
+def with_a_batch_of_prompts():
+    with_notes()
+    said = {"display": "We use pnpm here", "project": os.getcwd(), "timestamp": 1_790_000_000_000}
+    write("../home/.claude/history.jsonl", f"{json.dumps(said)}\n")
+    assert data("memory", "learn", "-y")["prompts"]
+
+
 def with_a_plan():
     note("lessons.md", LESSONS)
     check = {"id": "unit", "command": sys.executable, "args": ["-S", "check.py"], "timeoutMs": 30000}
@@ -208,6 +215,7 @@ WRITERS = {
     "memory sources remove docs/adr": with_a_source,
     "memory import docs/adr -y": with_notes,
     "memory export": with_notes,
+    "memory learn --done": with_a_batch_of_prompts,
     "memory browse -o page.html": with_notes,
     "memory merge base.md ours.md theirs.md": with_three_versions,
     "memory write --agent dev": with_notes,

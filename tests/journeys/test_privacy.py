@@ -6,6 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from bmad_plus.assistants.own_files import claude_slug
 from reference import commands
 from support import MEMORY, cli, commit, git, note, read, spawn, tree, write
 from upstream import git_server, repository, skill, skill_text, url
@@ -34,6 +35,7 @@ JOURNEY = """
     doctor
     memory add lesson "Clear the cache" --body "On each write, in src/cache.py."
     memory add pattern "Outbox table"
+    memory add lesson "Leave the cache" --never-run "rm cache" --never-add "SIZE = 0"
     memory edit "Clear the cache" --body "On every write."
     memory confirm "Clear the cache"
     memory archive "Clear the cache"
@@ -108,15 +110,28 @@ def plant(brain):
     write("../seen.json", json.dumps(seen))
 
 
+def plant_prompts(home):
+    """Write a past session of this project, and return its file."""
+    said = {"type": "user", "cwd": os.getcwd(), "timestamp": "2031-01-01T10:00:00Z"}
+    lines = [said | {"message": {"content": f"Never clear cache {n}, {MARK}-prompt"}} for n in range(60)]
+    path = home / ".claude/projects" / claude_slug(Path.cwd()) / "past.jsonl"
+    return write(path, "".join(f"{json.dumps(line)}\n" for line in lines))
+
+
 def run(words):
     if words[0] == "hook":
         event = {"session_id": MARK, "cwd": os.getcwd(), "prompt": f"Clear the cache for {MARK}-prompt"}
         event["tool_input"] = {"file_path": os.path.abspath("src/cache.py")}
-        assert spawn(*words, stdin=json.dumps(event)).code == 0
+        if words[1] == "guard":
+            event |= {"tool_name": "Bash", "tool_input": {"command": f"rm cache {MARK}-prompt"}}
+        done = spawn(*words, stdin=json.dumps(event))
+        assert done.code == 0
+        assert words[1] != "guard" or "Leave the cache" in done.out
     elif words[0] == "mcp":
         assert spawn(*words).code == 0
     else:
-        cli(*words, stdin="Measure it")
+        done = cli(*words, stdin="Measure it")
+        assert words != ["memory", "learn", "-y"] or done.out.count(f"{MARK}-prompt") == 60
 
 
 def staged_with(*marks):
@@ -133,10 +148,11 @@ def test_the_journey_has_every_command():
     ] == []
 
 
-def test_no_command_hands_git_anything_private(brain, tmp_path, monkeypatch):
+def test_no_command_hands_git_anything_private(brain, home, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("bmad_plus.cli.prompts.open_browser", lambda *_: False)
     plant(brain)
+    transcript = plant_prompts(home)
     repository()
     places = {"root": Path.cwd(), "folder": tmp_path / "notes", "outside": tmp_path / "elsewhere/old.md"}
     leaks = {}
@@ -150,6 +166,8 @@ def test_no_command_hands_git_anything_private(brain, tmp_path, monkeypatch):
             for name in staged_with(MARK, f"{tmp_path.parent.name}/", f"{tmp_path.parent.name}\\"):
                 leaks.setdefault(name, step)
     assert leaks == {}
+    stored = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert [path for path in stored if f"{MARK}-prompt".encode() in path.read_bytes()] == [transcript]
 
 
 def test_a_file_address_stays_out_of_git(tmp_path):
