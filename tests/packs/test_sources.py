@@ -235,7 +235,18 @@ def test_a_clone_cannot_choose_an_ignored_folder_or_a_repository_in_the_project(
     assert "not chosen on this machine" in cli("pack", "update", "-y", code=1).err
 
 
-def test_a_record_with_a_whole_file_url_updates_once_the_origin_is_named(home, monkeypatch):
+def test_adding_another_pack_is_no_consent_to_a_record_that_it_rewrites(monkeypatch):
+    git("init", "-q")
+    write(".gitignore", "private/\n")
+    add(skill("private/tidy"))
+    edit(".bmad/packs/tidy.json", '"origin":', '"stray": 1, "origin":')
+    move_to_a_teammate(monkeypatch, trusts_origins=False)
+    skill("private/tidy", {"clients.md": "private"})
+    assert ".bmad/packs/tidy.json" in add(skill("../other")).out
+    assert "not chosen on this machine" in cli("pack", "update", "tidy", "-y", code=1).err
+
+
+def test_a_file_url_that_an_earlier_release_added_here_still_updates(home, monkeypatch):
     source = repository()
     with monkeypatch.context() as earlier:
         earlier.setattr("bmad_plus.packs.address._in_file_url", lambda _: None)
@@ -245,9 +256,11 @@ def test_a_record_with_a_whole_file_url_updates_once_the_origin_is_named(home, m
     shutil.rmtree(home / ".bmad-plus/pack-folders")
     write(source / "new.md", "new")
     release()
-    assert "not chosen on this machine" in cli("pack", "update", "-y", code=1).err
-    add(url())
+    cli("pack", "update", "-y")
     assert tree(TIDY) == tree(source)
+    shutil.rmtree(".bmad/local/backups")
+    cli("pack", "update", "--check")
+    add(url())
     assert url() not in Path(".bmad/packs/tidy.json").read_text()
     write(source / "draft.md", "not committed")
     cli("pack", "update", "--check")

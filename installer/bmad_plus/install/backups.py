@@ -7,6 +7,7 @@ backup plans from the state before the interrupted run, and so reaches the same 
 import base64
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,6 +60,15 @@ def starting_point(target: InstallTarget) -> tuple[Tree, Backup]:
     for change in done:
         start.assume(change.path, change.before)
     return start, pending._replace(changes=done)
+
+
+def created_by(target: InstallTarget, command: str, path: str) -> Iterator[bytes]:
+    """Yield the content with which each of this clone's own runs of a command created a file."""
+    for place in reversed(_completed(target)):
+        backup = _read(target, place)
+        for change in backup.changes if backup and backup.command == command else ():
+            if change.path == path and change.before is None and isinstance(change.after, FileBytes):
+                yield change.after.data
 
 
 def begin(target: InstallTarget, backup: Backup, interrupted: Backup) -> None:

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.assistants.table import ASSISTANTS
-from bmad_plus.base import atomic, git, paths, programs, trust
+from bmad_plus.base import atomic, files, git, paths, programs, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import digest, inline
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.install import backups, ownership, wanted
 from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.plan import Operation
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import Tree
 from bmad_plus.packs import address, diff, discovery, fetch, load, review
@@ -295,8 +296,21 @@ def _address_of(target: InstallTarget, pack: Pack, ref: str) -> Address:
         address = remote(pack.origin)._replace(ref=ref)
     consent = _consent_file(address)
     if _needs_consent(target, address) and not (consent and consent.exists()):
-        raise BmadError(f"{pack.name} came from {origin}, which you have not chosen on this machine. {again}")
+        # Older releases noted only the paths outside a project. Those lead elsewhere once the project moves.
+        is_outside = kept.is_local and not Path(address.location).is_relative_to(target.root)
+        if is_outside or not _was_added_here(target, pack):
+            raise BmadError(
+                f"{pack.name} came from {origin}, which you have not chosen on this machine. {again}"
+            )
+        remember(target, address)
     return address
+
+
+def _was_added_here(target: InstallTarget, pack: Pack) -> bool:
+    """Whether this clone's backups show that its user added the pack from the origin in its record."""
+    path = target.record_of(pack.name)
+    records = backups.created_by(target, Operation.ADD_PACK, path)
+    return any(files.parse_json(record, path).get("origin") == pack.origin for record in records)
 
 
 def _consent_file(address: Address) -> Path | None:
