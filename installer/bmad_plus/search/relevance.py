@@ -16,7 +16,7 @@ from bmad_plus.language.words import FOLLOW_UPS, REQUEST_WORDS
 from bmad_plus.notes.entry import KNOWLEDGE
 from bmad_plus.search.scorer import Scorer, Word, rarity, relatives
 
-# The least strengths at which a note is shown. docs/right-note.md says how they were chosen.
+# The least strengths at which a note is shown. docs/performance.md says how they were chosen.
 FOR_A_GIST, FOR_A_TITLE = 1.24, 0.7
 _UNKNOWN_WORD_COST = 1.5
 _SHORTEST_TASK, _WORDS_OF_A_SUBJECT = 5, 3

@@ -1,7 +1,7 @@
 """Make and keep the passages' vectors, and weigh their nearness to a question against a score by words.
 
 All projects share the vectors' file, which outlives the catalogues because it is slow to fill. It holds no
-text: a vector is filed under digests of its passage and its model. docs/meaning.md has the results.
+text: a vector is filed under digests of its passage and its model. docs/performance.md has results.
 """
 
 import hashlib
