@@ -74,6 +74,8 @@ def test_a_runaway_expression_is_stopped_and_named_and_the_others_still_apply():
         ("Never add: `var `\nOnly in: ` src `", {"Never add": ["var "], "Only in": ["src"]}),
         ("Never run: `a`,\n  `b` or `c`", {"Never run": ["a", "b", "c"]}),
         ("```\nNever run: `a`\n```\n<!--\nNever run: `b`\n-->", {}),
+        ("| Field | Value |\n|-|-|\n| **Never run** | `a\\|b` |\n| Without | - |", {"Never run": ["a|b"]}),
+        ("Never run | Without\n---|---\n`a` | `-b`\n\nc | d", {"Never run": ["a"], "Without": ["-b"]}),
         ("Never run `a` by hand.\nWithout: `b`", {}),
     ],
 )

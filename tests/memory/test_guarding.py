@@ -161,6 +161,24 @@ def test_fields_stay_together_however_the_note_is_laid_out(opening):
     assert places() == ["src/b.py:1"]
 
 
+def test_a_tables_columns_hold_a_guard():
+    rows = "".join(f"| 2026-01-02 | Choice {n} | Because | - |\n" for n in range(30))
+    header = "| Date | Decision | Why | Never run |\n|---|---|---|---|\n"
+    note("decisions.md", f"{header}{rows}| 2026-01-03 | Use uv | It locks | `pip\\|pipx` |\n")
+    assert "It locks" in refusal(command="pipx list")
+    cli("memory", "edit", "Use uv", "--never-run", "conda|mamba")
+    assert refusal(command="mamba list") and not refusal(command="pipx list")
+    edit(f"{MEMORY}/decisions.md", "Never run", "Tried")
+    assert not refusal(command="mamba list")
+
+
+def test_a_guard_in_an_introduction_is_listed():
+    edit(LESSONS, "# Lessons\n", "# Lessons\n\n- **Never run**: `yarn`\n")
+    assert refusal(command="yarn")
+    assert entries()[0]["guard"] == {"Never run": ["yarn"]}
+    assert "lessons.md:1" in cli("memory", "archive", entries()[0]["id"], code=1).err
+
+
 def test_consolidating_keeps_a_guard_that_its_duplicate_lacks():
     body = "Force pushes rewrite history that teammates have already pulled, and lose their commits.\n" * 2
     guard = "\n- **Never run**: `git push -f`\n"

@@ -33,7 +33,7 @@ Result = TypeVar("Result")
 _ENTRY = f"""
     SELECT e.number, e.id, e.type, e.part AS level, f.name AS source_file, e.line, t.ref, e.title, t.text,
         e.date, e.status, e.shape, (SELECT id FROM entries WHERE number = e.replaced_by) AS replaced_by,
-        e.shared_id, e.content_digest, t.is_masked, t.checksum, e.is_pinned, e.reviewed,
+        e.shared_id, e.content_digest, t.is_masked, t.checksum, e.is_pinned, e.reviewed, t.columns,
         CASE e.part WHEN '{SourceGroup.BRANCHES}' THEN e.branch END AS branch
     FROM entries e JOIN files f ON f.number = e.file JOIN texts t ON t.entry = e.number"""
 IN_FILE_ORDER = f"ORDER BY e.part = '{SourceGroup.BRAIN}', e.part = '{SourceGroup.BRANCHES}', f.name, e.line"
@@ -242,6 +242,7 @@ def _entry(row: dict[str, Any]) -> Entry:
     database.verify(row.pop("checksum"), *(row[name] for name in database.CHECKED_FIELDS))
     row.update(type=NoteType(row["type"]), shape=Shape(row["shape"]), level=level_of(row["level"]))
     row.update(source_file=os.fsdecode(row["source_file"]))
+    row.update(columns=tuple(row["columns"].split("|")) if row["columns"] else ())
     row.update(is_masked=bool(row["is_masked"]), is_pinned=bool(row["is_pinned"]))
     indexed = Indexed(*map(row.pop, Indexed._fields))
     return Entry(**row, indexed=indexed)

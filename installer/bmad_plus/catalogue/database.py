@@ -38,7 +38,8 @@ CREATE TABLE IF NOT EXISTS names (entry INTEGER PRIMARY KEY, spoken TEXT, cited 
 CREATE TABLE IF NOT EXISTS origins (entry INTEGER PRIMARY KEY, fingerprint TEXT, is_copy INTEGER);
 CREATE TABLE IF NOT EXISTS claims (entry INTEGER PRIMARY KEY, claims TEXT, unsettled TEXT);
 CREATE TABLE IF NOT EXISTS texts (
-    entry INTEGER PRIMARY KEY, ref TEXT, searched_title TEXT, text TEXT, is_masked INTEGER, checksum INTEGER);
+    entry INTEGER PRIMARY KEY, ref TEXT, searched_title TEXT, text TEXT, is_masked INTEGER, checksum INTEGER,
+    columns TEXT);
 CREATE TABLE IF NOT EXISTS mentions (entry INTEGER, kind TEXT, target TEXT, written TEXT, offset INTEGER);
 CREATE INDEX IF NOT EXISTS mentions_by_entry ON mentions (entry);
 CREATE TABLE IF NOT EXISTS paths (entry INTEGER, target TEXT, leaf TEXT, is_listed INTEGER);

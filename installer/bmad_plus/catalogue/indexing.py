@@ -109,6 +109,7 @@ class Writer:
             ref=entry.ref,
             searched_title=searched_title,
             text=entry.text,
+            columns=secrets.mask("|".join(entry.columns)) if entry.columns else "",
             is_masked=entry.text != unmasked.text,
             checksum=database.checksum(*(getattr(entry, name) for name in database.CHECKED_FIELDS)),
         )

@@ -8,10 +8,10 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from bmad_plus.base.text import composed
-from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue
+from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue, Filters
 from bmad_plus.catalogue.database import among
 from bmad_plus.catalogue.memo import memo
-from bmad_plus.guards.rule import BANS
+from bmad_plus.guards.rule import BANS, is_guard
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Shape, Status
 from bmad_plus.notes.references import Mention, MentionKind, NamedPath, covers_any, glob_patterns
 from bmad_plus.sources.sources import SourceGroup, level_of
@@ -109,7 +109,14 @@ def pinned(catalogue: Catalogue) -> list[Headline]:
 def perhaps_guards(catalogue: Catalogue) -> list[Entry]:
     """Return the entries, retired ones too, that have the words of a guard's field."""
     fields = " OR ".join(f"t.text LIKE '%{name.replace(' ', '_')}%'" for name in BANS)
-    return catalogue.where(f"t.text LIKE '%never%' AND ({fields})")
+    return catalogue.where(f"(t.columns LIKE '%never%' OR t.text LIKE '%never%' AND ({fields}))")
+
+
+def listed(catalogue: Catalogue, filters: Filters) -> list[Entry]:
+    """Return the entries to list. An introduction is none, but whatever refuses must be seen."""
+    condition = f"(e.shape != '{Shape.LOOSE}' OR t.text LIKE '%never%') AND {filters.condition}"
+    found = catalogue.where(condition, filters._asdict())
+    return [entry for entry in found if entry.shape != Shape.LOOSE or is_guard(entry)]
 
 
 def projects_own_copies(catalogue: Catalogue) -> set[int]:

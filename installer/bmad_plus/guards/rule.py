@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import shorten
-from bmad_plus.notes.entry import Entry, NoteType, Status
+from bmad_plus.base.text import key, shorten
+from bmad_plus.notes.entry import Entry, NoteType, Shape, Status
 
 RUN, EDIT, CREATE, ADD = "Never run", "Never edit", "Never create", "Never add"
 ONLY_IN, WITHOUT = "Only in", "Without"
@@ -30,6 +31,7 @@ _FIELD_LINES = regex(rf"(?im)^[ \t>*_+-]*(?:{'|'.join(FIELDS)})[ *_]*:[ *_]*(?:`
 _EXPRESSION = regex(r"/(.+)/(i?)")
 _LONGEST_PATTERN = 500
 _MOST_REPEATS = 1_000_000  # the engine unrolls counted repeats as it compiles, which no time limit covers
+_EMPTY_CELLS = ("", "n a", "none")
 _UNLIKE_LINES = ("a", "Z = 0;")
 
 Rule = dict[str, list[str]]  # the patterns of each field that has any
@@ -59,7 +61,12 @@ def is_guard(entry: Entry) -> bool:
 def of_entry(entry: Entry) -> Reading:
     """Read an entry's rule. A note that is retired or only proposed has none, and nor has a handoff."""
     is_note = entry.type not in (NoteType.SESSION, NoteType.EVENT)
-    return read(entry.text if is_note and entry.is_current and entry.status != Status.PROPOSED else "")
+    return read(text_of(entry) if is_note and entry.is_current and entry.status != Status.PROPOSED else "")
+
+
+def text_of(entry: Entry) -> str:
+    """Return the text in which an entry's rule stands. A table's row needs its header for that."""
+    return f"|{'|'.join(entry.columns)}|\n|---|\n{entry.text}" if entry.shape == Shape.ROW else entry.text
 
 
 def read(text: str) -> Reading:
@@ -145,6 +152,26 @@ def _fields(text: str) -> Iterator[tuple[str, list[str]]]:
     for label, found in fields.labelled(prose):
         if label.capitalize() in FIELDS and not found[0].startswith("#"):
             yield label.capitalize(), list(_patterns(fields.whole_value(found)))
+    for label, cell in _cells(fields.without_row_notes(prose)):
+        if (name := key(label).capitalize()) in FIELDS and ("`" in cell or key(cell) not in _EMPTY_CELLS):
+            yield name, list(_patterns(cell.replace("\\|", "|")))
+
+
+def _cells(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each cell of a table with its label: the one above, or the first of two columns."""
+    from bmad_plus.formats.markdown import is_table_rule, table_cells
+
+    header: list[str] = []
+    for line, below in pairwise([*text.splitlines(), ""]):
+        cells = table_cells(line)
+        if "|" not in line:
+            header = []
+        elif "|" in below and is_table_rule(below):
+            header = cells
+        elif header:
+            yield from zip(header, cells, strict=False)
+            if len(cells) == 2:
+                yield cells[0], cells[1]
 
 
 def _patterns(value: str) -> Iterator[str]:

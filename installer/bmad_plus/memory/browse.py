@@ -108,7 +108,7 @@ def _ignored(workspace: Workspace, names: set[str]) -> set[str]:
 
 
 def _gather(catalogue: Catalogue, about_code: list[Entry], findings: list[Finding]) -> Overview:
-    entries = code_links.attach(catalogue, catalogue.entries(Filters(with_archived=True)))
+    entries = code_links.attach(catalogue, queries.listed(catalogue, Filters(with_archived=True)))
     sources = {file: catalogue.source_of(*file) for file in {(e.level, e.source_file) for e in entries}}
     return Overview(
         project=catalogue.project_name,

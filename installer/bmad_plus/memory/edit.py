@@ -177,7 +177,7 @@ def _version(file: NoteFile, document: files.Document, entry: Entry, correction:
         # The old title or body said that it was retired, and it still is.
         block = splice.with_status(block, old, old.status or "", document.newline)
         source, new = file.with_text(document, old, block)
-    rule.check(new.text, old.text)
+    rule.check(rule.text_of(new), rule.text_of(old))
     _check_outcome(correction, old, new)
     return _Version(source, old, new)
 
@@ -242,7 +242,7 @@ def _check_outcome(correction: Correction, old: Entry, new: Entry) -> None:
     if correction.status and new.status != status.of_field(correction.status) and not new.is_archived:
         raise rewording.needs_the_editor(old, "status")
     for name, value in correction.fields:
-        if name in rule.BANS and bool(value) != (name in rule.read(new.text).rule):
+        if name in rule.BANS and bool(value) != (name in rule.read(rule.text_of(new)).rule):
             raise rewording.needs_the_editor(old, "guard")
     read = fields.read_marks(new.text)
     if correction.is_pinned is not None and read.is_pinned != correction.is_pinned:

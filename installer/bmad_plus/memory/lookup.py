@@ -8,8 +8,10 @@ from pathlib import Path
 from bmad_plus.base import paths, preferences, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.workspace import Workspace
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import journal, receipts
+from bmad_plus.guards.rule import is_guard
 from bmad_plus.memory import code_links
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import naming, status
@@ -22,6 +24,8 @@ def listed_entry(catalogue: Catalogue, wanted: str) -> Entry:
     """Return the one entry, of those that `memory list` shows, that an id or part of a title names."""
     matches = catalogue.matching(wanted, lambda entry: entry.shape != Shape.LOOSE)
     if not matches:
+        for entry in catalogue.matching(wanted, is_guard):
+            raise BmadError(f"That guard is in the introduction at {entry.place}. Change it in your editor.")
         refuse_if_on_another_branch(catalogue.workspace, wanted)
     return naming.only(matches, wanted)
 
@@ -44,7 +48,7 @@ def entries(memory: Memory, filters: Filters) -> list[Entry]:
         filters = filters._replace(status=status.of_field(filters.status) or filters.status)
     brain = [] if filters.level == Level.PROJECT else [SourceGroup.BRAIN]
     catalogue = memory.catalogue(SourceGroup.BRANCHES, *brain)
-    return catalogue.read_snapshot(lambda: code_links.attach(catalogue, catalogue.entries(filters)))
+    return catalogue.read_snapshot(lambda: code_links.attach(catalogue, queries.listed(catalogue, filters)))
 
 
 def recall(

@@ -7,7 +7,7 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.guards import rule
 from bmad_plus.guards.rule import Guard
-from bmad_plus.notes.entry import Entry
+from bmad_plus.notes.entry import Entry, Shape
 
 _LONGEST_TITLE, _LONGEST_REASON = 160, 400
 _TITLE_IN_A_BRIEF = 80
@@ -47,6 +47,9 @@ def as_guard(entry: Entry) -> Guard | None:
         return None
     from bmad_plus.notes import sections
 
-    reason = sections.main_point(entry._replace(text=rule.without_fields(entry.text)))
+    if entry.shape == Shape.ROW:
+        reason = sections.make_gist(entry).removeprefix(entry.title).removeprefix(": ")
+    else:
+        reason = sections.main_point(entry._replace(text=rule.without_fields(entry.text)))
     title = shorten(entry.title, _LONGEST_TITLE)
     return Guard(entry.id, title, shorten(reason, _LONGEST_REASON), entry.place, found, entry.indexed.branch)

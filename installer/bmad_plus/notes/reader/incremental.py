@@ -78,7 +78,7 @@ def read(text: str, known: list[EntrySpan], parse: Callable[[str], list[Entry]])
 def content_digest_of(entry: Entry) -> str:
     """Return a digest of all that a reader sees of the entry, secrets included."""
     seen = (entry.id, entry.type, entry.date, entry.status, entry.shape, entry.ref, entry.title, entry.text)
-    return digest(*map(str, seen), *entry.claims)[:20]
+    return digest(*map(str, seen), *entry.claims, *entry.columns)[:20]
 
 
 def _checksum(text: str) -> int:
