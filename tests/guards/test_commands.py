@@ -74,6 +74,8 @@ git push -f|--force
 - git stash push -f
 git push --force
 + git push -f
+git pull\|fetch
++ git pull
 git push main|*:main
 + git push -u origin main
 + git push origin HEAD:main

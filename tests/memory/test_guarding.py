@@ -295,7 +295,8 @@ def test_add_tries_a_guard_and_refuses_one_that_cannot_work():
     assert "everything" in cli("memory", "add", "lesson", "All", "--never-edit", "**", code=1).err
     assert "no valid" in cli("memory", "edit", "ticks", "--never-add", "/(/", code=1).err
     assert read(LESSONS) == before
-    cli("memory", "edit", "ticks", "--body", "They confuse the shell.")
+    assert "stopped 2 of 2" in cli("memory", "edit", "ticks", "--never-add", "x =", "--dry-run").out
+    assert data("memory", "edit", "ticks", "--body", "They confuse the shell.")["trial"] is None
     assert cli("memory", "list").out.count("guard") == 5
     cli("memory", "edit", "ticks", "--never-add", "")
     assert cli("memory", "list").out.count("guard") == 4

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from bmad_plus.base import programs
+from bmad_plus.base.errors import UnreadableError
+from bmad_plus.base.installed import read_summary
 from bmad_plus.base.text import inline, plural, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.console import Console, tilde
+from bmad_plus.guards import rule
 from bmad_plus.memory.typed_paths import missing_paths
 from bmad_plus.notes.entry import Entry
 
 if TYPE_CHECKING:
+    from bmad_plus.memory.guarding.changes import Trial
     from bmad_plus.memory.manage_sources import Described
 
 
@@ -75,3 +80,15 @@ def offer_sources(console: Console, workspace: Workspace, suggested: list[Descri
             (f"  bmad-plus memory sources add {quoted}", ""),
             (f"  # {plural(source.entries, 'entry')}", "dim"),
         )
+
+
+def say_guard(console: Console, workspace: Workspace, entry: Entry, trial: Trial | None) -> None:
+    """Say what a note that was just saved refuses, if anything."""
+    if not (found := rule.of_entry(entry).rule):
+        return
+    console.say(f"As a guard: {rule.describe(found)}.")
+    if trial and trial.commits:
+        console.say(f"It would have stopped {trial.stopped} of {plural(trial.commits, 'recent commit')}.")
+    with suppress(UnreadableError):
+        if "guard" not in read_summary(workspace.root).hook_events:
+            console.say("To have it stop an assistant, run `bmad-plus install --hooks`.", "yellow")

@@ -137,7 +137,7 @@ def expression(pattern: str) -> str | None:
 
 def command_words(pattern: str) -> list[str]:
     """Split a command's pattern at its spaces, except for those in quotes."""
-    words = re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", pattern)
+    words = re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", pattern.replace("\\|", "|"))  # as in a table
     return [re.sub(r"""(["'])(.*?)\1""", r"\2", word) for word in words]
 
 

@@ -58,7 +58,7 @@ def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
     text = compose.entry_text(draft, "", None)
     rule.check(text)
     catalogue = memory.catalogue()
-    tried = trial(catalogue, text)
+    tried = trial(catalogue, rule.read(text).rule)
     with memory.locked(unless=dry_run):
         old = _to_supersede(catalogue, draft)
         if old and (saved := _saved_before(catalogue, draft, old)):

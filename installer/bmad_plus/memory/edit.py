@@ -20,6 +20,7 @@ from bmad_plus.evidence import scores
 from bmad_plus.guards import rule
 from bmad_plus.language import headings
 from bmad_plus.memory import attempts, code_links, lookup, note_file
+from bmad_plus.memory.guarding.changes import Trial, trial
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
 from bmad_plus.memory.typed_paths import for_a_note
@@ -64,6 +65,11 @@ class Edited(NamedTuple):
     previous: Entry
     is_changed: bool
     earlier_text: str | None = None  # the file that keeps it, from the project's root
+    trial: Trial | None = None  # of its new guard, on the recent commits
+
+    @property
+    def changes_a_guard(self) -> bool:
+        return rule.of_entry(self.entry).rule != rule.of_entry(self.previous).rule
 
 
 class Opened(NamedTuple):
@@ -81,7 +87,14 @@ class _Version(NamedTuple):
 
 
 def edit(memory: Memory, wanted: str, correction: Correction, dry_run: bool = False) -> Edited:
-    """Apply a correction to the entry that `wanted` names."""
+    """Apply a correction to the entry that `wanted` names, and try any new guard on the recent commits."""
+    edited = _apply(memory, wanted, correction, dry_run)
+    if not edited.changes_a_guard:
+        return edited
+    return edited._replace(trial=trial(memory.catalogue(), rule.of_entry(edited.entry).rule))
+
+
+def _apply(memory: Memory, wanted: str, correction: Correction, dry_run: bool) -> Edited:
     workspace, catalogue = memory.workspace, memory.catalogue()
     if correction.files is not None:
         correction = correction._replace(files=tuple(for_a_note(workspace, correction.files)))

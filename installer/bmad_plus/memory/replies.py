@@ -109,6 +109,7 @@ def edited(result: Edited) -> Json:
         "edited": result.is_changed,
         "previousId": result.previous.id,
         "earlierText": result.earlier_text,
+        "trial": result.trial and result.trial._asdict(),
     }
 
 

@@ -70,9 +70,8 @@ def check(memory: Memory, ref: str | None, is_staged: bool) -> Verdict:
     return Verdict(guards, broken, list(_retired(catalogue, guards, found)))
 
 
-def trial(catalogue: Catalogue, text: str) -> Trial | None:
-    """Count the recent commits that a note would have stopped. None unless it has a rule about files."""
-    found = rule.read(text).rule
+def trial(catalogue: Catalogue, found: Rule) -> Trial | None:
+    """Count the recent commits that a rule would have stopped. None unless it is about files."""
     if found.keys().isdisjoint(set(BANS) - {RUN}):
         return None
     guard = Guard("no id yet", "", "", "The new guard", found)

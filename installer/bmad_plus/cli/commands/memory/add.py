@@ -1,17 +1,12 @@
 """`memory add`."""
 
-from contextlib import suppress
 from typing import Any
 
 import click
 
-from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.installed import read_summary
-from bmad_plus.base.text import plural
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console, piped_text
-from bmad_plus.cli.show_notes import named, warn_of_absent
-from bmad_plus.guards import rule
+from bmad_plus.cli.show_notes import named, say_guard, warn_of_absent
 from bmad_plus.memory import replies
 from bmad_plus.memory.add import add as add_entry
 from bmad_plus.memory.memory import Memory
@@ -51,14 +46,7 @@ def add(console: Console, body: str, dry_run: bool, **given: Any) -> None:
     verb = "Would add" if dry_run else "Added"
     console.say(f"{verb if added.is_new else 'Already there:'} {named(console, added.entry)}.")
     warn_of_absent(console, workspace, draft.files)
-    if guarded := rule.of_entry(added.entry).rule:
-        console.say(f"As a guard: {rule.describe(guarded)}.")
-        if added.trial and added.trial.commits:
-            commits = plural(added.trial.commits, "recent commit")
-            console.say(f"It would have stopped {added.trial.stopped} of {commits}.")
-        with suppress(UnreadableError):
-            if "guard" not in read_summary(workspace.root).hook_events:
-                console.say("To have it stop an assistant, run `bmad-plus install --hooks`.", "yellow")
+    say_guard(console, workspace, added.entry, added.trial)
     if added.superseded:
         console.say(f"It supersedes {named(console, added.superseded)}.")
     for other, _ in added.similar:

@@ -8,7 +8,7 @@ from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, difference, piped_text
-from bmad_plus.cli.show_notes import named, warn_of_absent
+from bmad_plus.cli.show_notes import named, say_guard, warn_of_absent
 from bmad_plus.memory import replies
 from bmad_plus.memory.edit import Correction, Edited, open_draft
 from bmad_plus.memory.edit import edit as edit_entry
@@ -49,6 +49,8 @@ def edit(console: Console, entry: str, body: str | None, dry_run: bool, **given:
             edited = edit_entry(memory, entry, correction, dry_run)
     console.data(replies.edited(edited) | {"dryRun": dry_run})
     _show(console, edited, dry_run)
+    if edited.changes_a_guard:
+        say_guard(console, memory.workspace, edited.entry, edited.trial)
     warn_of_absent(console, memory.workspace, correction.files or ())
 
 
