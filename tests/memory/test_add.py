@@ -125,6 +125,10 @@ def test_no_add_changes_another_entrys_id(memory):
         (["Never migrate at startup", "--keywords", "boot, schema"], ["No schema changes on boot"], True),
         (["Les sessions sont dans Redis"], ["Stocker les sessions dans Postgres"], True),
         (["Never run migrations at startup"], ["Never run the linter on generated code"], False),
+        (["Indent with tabs"], ["Indent with four spaces"], True),
+        (["Host on Heroku"], ["We are leaving Heroku for Fly.io"], True),
+        (["Install with yarn"], ["Passer de yarn à pnpm"], True),
+        (["Use Redis for caching"], ["Use Redis for the job queue"], False),
         (["Pin the base image"], ["Compress images before upload"], False),
     ],
 )
@@ -155,6 +159,9 @@ def test_a_lesson_that_comes_back_is_offered_as_a_guard(memory):
     assert "--never-run" in cli("memory", "add", "lesson", "Never run npm install").out
     assert "--never-run" in cli("memory", "add", "lesson", "Do not install with npm").out
     assert "guard" not in cli("memory", "add", "decision", "Never install with npm").out
+    cli("memory", "add", "lesson", "Format with Black")
+    assert "guard" not in cli("memory", "add", "lesson", "Stop formatting with Black").out
+    assert "guard" not in cli("memory", "add", "lesson", "Replace Black").out
     cli("memory", "add", "lesson", "Always mock the database")
     assert "guard" not in cli("memory", "add", "lesson", "Never mock the database").out
 

@@ -149,6 +149,8 @@ FRENCH = WordLists(
     negations="jamais, pas, sans, aucun, éviter, évitez",
     negating_prefixes="des",
     light_verb_stems="utilis, chois, gard, stock",
+    changes="abandonner, arrêter, quitter, remplacer, remplace, passer, migrer, retirer, plutôt, plus",
+    generalities="toujours, désormais, préférer, écrire, rédiger, mettre",
     opposites="activer désactiver, autoriser interdire, avant après, ajouter supprimer",
     pivots="plutôt, avant, après, lieu",
 )

@@ -99,6 +99,8 @@ class WordLists(NamedTuple):
     negating_prefixes: str = ""
     negating_characters: str = ""
     light_verb_stems: str = ""
+    changes: str = ""  # a title with one of these gives something up: "LEAVE Heroku"
+    generalities: str = ""  # titles on any subject have these
     opposites: str = ""
     pivots: str = ""  # the two sides of these cannot be swapped
 

@@ -37,6 +37,8 @@ NEGATIONS = phrases(WORDS.negations)
 NEGATING_PREFIXES = phrases(WORDS.negating_prefixes)
 NEGATING_CHARACTERS = "".join(as_written(WORDS.negating_characters))
 LIGHT_VERB_STEMS = phrases(WORDS.light_verb_stems)
+CHANGES = phrases(WORDS.changes)
+GENERALITIES = phrases(WORDS.generalities)
 OPPOSITES = [set(pair.split()) for pair in phrases(WORDS.opposites)]
 PIVOTS = phrases(WORDS.pivots)
 

@@ -17,6 +17,8 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.language import terms
 from bmad_plus.language.words import (
+    CHANGES,
+    GENERALITIES,
     LIGHT_VERB_STEMS,
     NEGATING_CHARACTERS,
     NEGATING_PREFIXES,
@@ -35,6 +37,7 @@ _MOST_SENTENCES = 40
 _LONGEST_BODY = 6000
 _RAREST_TERMS, _MOST_HOLDERS, _MOST_CANDIDATES = 8, 200, 12
 _SAME_SUBJECT, _ONE_SIGN_ALONE, _SAME_FILE, _TELLING_BODY = 0.42, 0.85, 0.12, 3
+_GIVEN_UP = 0.3
 _SEARCHED_TERMS, _SHORTLISTED_PASSAGES, _SIMILAR_SHOWN = 12, 25, 3
 _FEWEST_PASSAGES = 20  # among fewer, a word's count says little of how common it is
 _SHORTEST_NEGATED_WORD = 4
@@ -55,8 +58,10 @@ class Similar(NamedTuple):
 class Profile:
     """An entry reduced to the terms that it uses. With a catalogue, the terms are kept as a memo."""
 
-    def __init__(self, entry: Entry, analyzer: terms.Analyzer, catalogue: Catalogue | None = None) -> None:
-        self.entry, self._analyzer = entry, analyzer
+    def __init__(
+        self, entry: Entry, analyzer: terms.Analyzer, catalogue: Catalogue | None = None, language: str = ""
+    ) -> None:
+        self.entry, self._analyzer, self._given_language = entry, analyzer, language
 
         def analyze() -> list[str]:
             return [" ".join(self._terms(text)) for text in (entry.title, self._body)]
@@ -70,11 +75,11 @@ class Profile:
         return fields.content(self.entry.body[:_LONGEST_BODY])
 
     @cached_property
-    def _language(self) -> str:
-        return terms.language_of(f"{self.entry.title} {self._body}")
+    def language(self) -> str:
+        return self._given_language or terms.language_of(f"{self.entry.title} {self._body}")
 
     def _terms(self, text: str) -> frozenset[str]:
-        return frozenset(self._analyzer.terms(text, self._language)) - LIGHT_VERB_STEMS
+        return frozenset(self._analyzer.terms(text, self.language)) - LIGHT_VERB_STEMS
 
     @cached_property
     def marks(self) -> fields.Marks:
@@ -83,7 +88,12 @@ class Profile:
     @cached_property
     def subject(self) -> frozenset[str]:
         """The terms that say what the entry is about, and not which side it takes."""
-        return self.title - self._terms(" ".join(NEGATIONS))
+        return self.title - self._terms(" ".join(NEGATIONS | GENERALITIES))
+
+    @cached_property
+    def opening(self) -> frozenset[str]:
+        """The terms of the title's first word."""
+        return self._terms(self.entry.title.partition(" ")[0])
 
     @cached_property
     def keywords(self) -> frozenset[str]:
@@ -121,11 +131,14 @@ def find(catalogue: Catalogue) -> Repeats:
 
 def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Similar]:
     """Find the current entries on a new entry's subject, whether they agree with it or not, closest first."""
-    new = Profile(entry, terms.Analyzer())
+    analyzer = terms.Analyzer()
+    new = Profile(entry, analyzer)
 
     def search() -> list[Similar]:
         finder = fulltext.Finder(catalogue, Filters(level=entry.level))
-        others = make_profiles([e for e in _shortlist(catalogue, finder, new) if e.id != entry.id])
+        # One stemmer reads both, or a name such as "yarn" would differ between English and French.
+        found = _shortlist(catalogue, finder, new, analyzer.stems(*words(entry.title)))
+        others = [Profile(other, analyzer, language=new.language) for other in found if other.id != entry.id]
         counts = finder.passages_by_term(sorted(new.title.union(*(other.title for other in others))))
         total = finder.totals().passages + _FEWEST_PASSAGES
 
@@ -137,15 +150,17 @@ def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Similar]:
             is_duplicate = _likeness(other, new) >= DUPLICATE
             is_namesake = key(other.entry.title) == key(entry.title)
             closeness = is_duplicate + is_namesake + _closeness(new, other, weigh)
-            if closeness >= _SAME_SUBJECT or _is_same_but_for_a_word(new, other):
-                rated.append((closeness, Similar(other.entry, not _disagree(other, new))))
+            is_rival = _is_another_choice(new, other) or _gives_up(new, other, weigh)
+            if closeness >= _SAME_SUBJECT or is_rival:
+                is_repeated = is_duplicate or not (is_rival or _disagree(other, new))
+                rated.append((closeness, Similar(other.entry, is_repeated)))
         rated.sort(key=lambda pair: -pair[0])
         return [similar for _, similar in rated[:_SIMILAR_SHOWN]]
 
     return catalogue.read_snapshot(search) if entry.is_current else []
 
 
-def _shortlist(catalogue: Catalogue, finder: fulltext.Finder, new: Profile) -> list[Entry]:
+def _shortlist(catalogue: Catalogue, finder: fulltext.Finder, new: Profile, stems: list[str]) -> list[Entry]:
     """Return an entry's namesakes, and what its title and its rarest words find. `add` cannot read all."""
     counts = finder.passages_by_term(sorted(new.terms | new.keywords))
     # The entry may be indexed already, and a word that it alone holds finds nothing.
@@ -154,7 +169,7 @@ def _shortlist(catalogue: Catalogue, finder: fulltext.Finder, new: Profile) -> l
     group = fulltext.Group(types=frozenset(KNOWLEDGE), is_current=True)
     numbers = {
         hit.number
-        for searched in filter(None, (sorted(new.title | new.keywords), rarest))
+        for searched in filter(None, (sorted(new.title.union(new.keywords, stems)), rarest))
         for hit in finder.hits(searched, group, _SHORTLISTED_PASSAGES)
     }
     return catalogue.numbered(sorted(numbers | {*finder.titled(new.entry.title, group, _SIMILAR_SHOWN + 1)}))
@@ -177,11 +192,20 @@ def _closeness(one: Profile, other: Profile, weigh: Callable[[str], float]) -> f
     return max((titles + texts) / 2, max(titles, texts) * _ONE_SIGN_ALONE) + _SAME_FILE * has_same_file
 
 
-def _is_same_but_for_a_word(one: Profile, other: Profile) -> bool:
-    """As "Keep sessions in Redis" and "Keep sessions in Postgres" are, whatever their reasons."""
-    first, second = set(words(one.entry.title)), set(words(other.entry.title))
-    is_one_swap = len(first - second) <= 1 and len(second - first) <= 1 and len(first & second) > 1
-    return is_one_swap and not one.subject.isdisjoint(other.subject)
+def _is_another_choice(one: Profile, other: Profile) -> bool:
+    """Whether two titles name one topic and differ in a choice, as "Indent with tabs" and "with spaces"."""
+    shared = one.subject & other.subject
+    rests = sorted(len(profile.subject - shared) for profile in (one, other))
+    # A choice of two words needs a surer topic: several words, or the one that opens both titles.
+    is_sure = len(shared) > 1 or one.opening == other.opening == shared
+    return bool(shared) and (rests == [1, 1] or (rests == [1, 2] and is_sure))
+
+
+def _gives_up(new: Profile, old: Profile, weigh: Callable[[str], float]) -> bool:
+    """Whether a new entry announces a change, and names much of an old title, as in "Leave Heroku"."""
+    named = sum(map(weigh, old.subject & new.subject))
+    is_change = not CHANGES.isdisjoint(words(new.entry.title))
+    return is_change and named > _GIVEN_UP * sum(map(weigh, old.subject))
 
 
 def make_profiles(entries: list[Entry], catalogue: Catalogue | None = None) -> list[Profile]:
