@@ -328,3 +328,11 @@ def calls_to_search(text):
 @pytest.mark.parametrize("unit", ["key=", "password: a1-", "token=r4Vn8QwZ2k", "| key |\n|---|\n"])
 def test_twice_the_labels_take_twice_the_work(unit):
     assert calls_to_search(unit * 400) < 2.3 * calls_to_search(unit * 200)
+
+
+@pytest.mark.parametrize(
+    "text, is_secret",
+    [("token: xk29qz", True), ("secret: 7GK2PQ", True), ("token: UUIDv4", False), ("token: ES256K", False)],
+)
+def test_a_short_mix_of_letters_and_digits_after_a_clear_label(text, is_secret):
+    assert (secrets.mask(text) != text) == is_secret

@@ -33,7 +33,9 @@ _SETTING = verbose(r"""
       | SECRET | _TOKEN ) \Z
 """)
 # After `token:` or `pass:`, a word with digits is no prose. A short commit hash may be.
-_WORD_WITH_DIGITS = verbose(r"(?! [0-9a-f]{7,12} \Z ) (?= .* \d ) (?= .* [a-z]{3} ) [A-Za-z\d!@\#$%&*]{6,}")
+_WORD_WITH_DIGITS = verbose(r"""
+    (?! [0-9a-f]{7,12} \Z ) (?= .* \d ) (?= (?: [^A-Za-z]* [A-Za-z] ){3} ) [A-Za-z\d!@\#$%&*]{6,}
+""")
 # Keys that unlock nothing, and facts about a secret.
 _HARMLESS_BEFORE = verbose(r"""(?i)
     (?<![a-z])

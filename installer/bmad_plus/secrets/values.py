@@ -78,7 +78,7 @@ _TECHNICAL_TERM = verbose(r"""
     (?i: pbkdf2? | [bs]crypt | argon2 (?:id|i|d)? | hmac | hkdf | scram | ecdsa | ecdhe? | eddsa | oauth\d?
        | x?(?:cha){2}20 | x?salsa20 | poly1305 | (?:ed|x|curve)25519 | secp\d{3}[rk]1 | blake[23][bs]?
        | (?: sha | aes | rsa | pkcs | base | rfc | iso | fips | utf | tlsv? ) \d{1,5}
-       | [hrep]s (?:256|384|512) | b64 )
+       | [hrep]s (?:256|384|512) | b64 | uuid v? \d )
   | (?<![A-Za-z])
     (?i: sha | aes | rsa | gcm | cbc | tls | ssl | jwt | md5 | rfc | iso | nist | fips | cve | cwe
        | owasp | pci | k8s | creds | credentials | cert | vault )
