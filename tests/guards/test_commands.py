@@ -53,6 +53,7 @@ yarn
 + corepack yarn add x
 - command -v yarn
 - yarn --version
+- yarn -v
 - cat yarn.lock
 - npm i -g yarn
 pip install
@@ -128,6 +129,10 @@ kubectl --context prod*
 + kubectl get pods --context=prod-eu
 + kubectl --context prod get pods
 - kubectl --context dev get pods
+- kubectl --context dev logs prod-1
+gradlew -x test
++ ./gradlew build -x lint -x test
+- ./gradlew test -x lint
 kubectl apply --namespace=prod
 + kubectl -n prod apply -f a.yml
 - kubectl -n dev apply -f prod
@@ -222,6 +227,8 @@ pytest WITHOUT uv run
 - uv run python -m pytest
 pytest WITHOUT -k|tests/*
 + pytest -xq
++ pytest -v
+- pytest -h
 - pytest -xk slow
 - pytest -x tests/a.py::b
 git stash WITHOUT list|show

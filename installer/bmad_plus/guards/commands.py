@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from bmad_plus.guards.rule import command_words
@@ -29,7 +29,10 @@ _WITH_VALUE = {
     "cargo": "-p -F --package",
     "npm": "-w --workspace --prefix",
     "pnpm": "-F -C --filter --dir",
+    "bun": "-F --filter --cwd",
     "make": "-C -f",
+    "gradle": "-x -p",
+    "gradlew": "-x -p",
     "curl": "-X -H -d -o -u",
     "grep": "-e",
     "sed": "-e -f",
@@ -70,6 +73,7 @@ _SHORT_SCRIPTS = {"npm": "test|start", "pnpm": _USUAL_SCRIPTS, "yarn": _USUAL_SC
 _SINGLE_DASH = "go terraform tofu terragrunt packer find java zig xcodebuild dotnet mvn mvnw gradle gradlew"
 # What follows their `run --` is for the project's own program.
 _START_A_PROGRAM = ("cargo", "dotnet", "go")
+_VERSION_BY_V = "npm npx pnpm yarn bun node tsc php ruby bundle mvn gradle docker".split()  # not "verbose"
 # Their first word is not a subcommand, but one of a list.
 _TAKE_A_LIST = "make gmake mvn mvnw gradle gradlew rake sbt rm cat chmod chown kill pkill killall sudo"
 # A further subcommand follows these, so `gh pr view merge` is not `gh pr merge`.
@@ -99,7 +103,7 @@ def matches(pattern: str, command: Command) -> bool:
         return False
     if command.program in _START_A_PROGRAM and subcommand(command) == "run" and "--" not in words:
         command = command._replace(words=list(takewhile(lambda word: word != "--", command.words)))
-    if "--help" in command.words or "-help" in command.words or command.words[1:] == ["--version"]:
+    if _only_asks(command):
         return False
     return any(_has_words(words[1:], one, from_start="*" not in words[0]) for one in _forms(command))
 
@@ -145,6 +149,12 @@ def subcommand(command: Command) -> str:
     return next((word for before, word in pairs if word[:1] != "-" and before not in with_value), "")
 
 
+def _only_asks(command: Command) -> bool:
+    """Whether the command only prints its help or its version."""
+    flags = ["--version", "-version", "-V", "-h", *(["-v"] if command.program in _VERSION_BY_V else [])]
+    return "--help" in command.words or "-help" in command.words or " ".join(command.words[1:]) in flags
+
+
 def _forms(command: Command) -> Iterator[Command]:
     """Yield the command, and its other form if it runs a package's script: `pnpm dev` is `pnpm run dev`."""
     yield command
@@ -160,12 +170,14 @@ def _has_words(words: list[str], command: Command, from_start: bool) -> bool:
     operands, other_names = list(given.operands), _pairs(_OTHER_NAMES, command)
     is_next = from_start and command.program not in _TAKE_A_LIST.split()
     values: list[str | None] = []  # those of the flag that the pattern named last
-    for word in words:
+    for before, word in pairwise(["", *words]):
         choices = word.split("|")
         flags = [one for one in choices if re.match(r"-.", one)]
         if any(value is not None and _is_like(word, value) for value in values if not flags):
             values = []
             continue
+        if not flags and before in _lookup(_WITH_VALUE, command):
+            return False  # the flag has another value
         if values := [value for flag in flags for value in _values_of(flag, given, command)]:
             continue
         for position, (operand, may_be_a_value) in enumerate(operands):
