@@ -120,3 +120,17 @@ def test_a_later_edit_in_the_adopted_copy_reaches_every_assistant_unless_git_ign
     assert [read(f"{folder}/SKILL.md").count("Their rule") for folder in (TIDY, CLAUDES)] == [2, 2]
     assert [read(f"{f}/SKILL.md").count("My rule") for f in (TIDY, CLAUDES)] == [0 if is_ignored else 2, 2]
     assert not data("pack", "update")["changed"]
+
+
+def test_an_old_version_with_linked_files_is_no_edit():
+    source = repository()
+    write("../origin/terms.md", "Old terms.\n")
+    edit(source / "SKILL.md", "Rule 1 of", "See [the terms](../../terms.md) of")
+    release()
+    add(url())
+    shutil.rmtree(".bmad")
+    write("../origin/terms.md", "New terms.\n")
+    edit(source / "SKILL.md", "Rule 2 of", "New rule of")
+    release()
+    add(url(), "--adopt")
+    assert listed("tidy")["edited"] == []

@@ -56,7 +56,16 @@ def test_what_is_private_or_gone_is_named_and_not_copied(ignored):
 
 @pytest.mark.parametrize(
     "call",
-    ["kit:plan", "/plan", "$plan", "the `plan` skill", "Use `plan`", 'Skill("plan")', "skills/plan/a.md"],
+    [
+        "kit:plan",
+        "/plan",
+        "$plan",
+        "the `plan` skill",
+        "Use `plan`",
+        'Skill("plan")',
+        "skills/plan/a.md",
+        "the Plan skill",
+    ],
 )
 def test_another_skill_is_named_however_it_is_called(call):
     skill("../origin/more/plan")
@@ -192,3 +201,12 @@ def test_another_skill_is_named_though_the_address_names_only_one():
     assert "needs the skill 'plan'" in warnings("--dry-run", origin="../origin/skills/tidy")
     git("config", "--global", f"url.{url()}.insteadOf", "https://github.com/team/kit")
     assert "needs the skill 'plan'" in warnings(origin="team/kit/skills/tidy")
+
+
+def test_what_a_script_or_a_link_from_the_top_needs_is_named():
+    says("Read [the terms](/shared/terms.md) and [the site](/about).\n")
+    write("../origin/skills/tidy/bin/go.sh", '. "$(dirname "$0")/../../../lib/common.sh"\n')
+    for path in ("shared/terms.md", "lib/common.sh"):
+        write(f"../origin/{path}")
+    said = [warning["message"].partition(",")[0] for warning in reviewed()["warnings"]]
+    assert said == ["SKILL.md needs /shared/terms.md", "bin/go.sh needs ../../lib/common.sh"]

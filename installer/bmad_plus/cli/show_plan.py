@@ -9,7 +9,7 @@ from bmad_plus.install.ownership import skill_folder_of
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.planner import ItemAction, PlanItem, once_per_cause
 from bmad_plus.install.tree import State, Symlink
-from bmad_plus.packs.pack import PackFile
+from bmad_plus.packs.pack import SKILLS, PackFile
 
 _COLOURS = {ItemAction.CONFLICT: "red", ItemAction.SKIPPED: "yellow", ItemAction.KEPT: "dim"}
 _WORTH_GROUPING = 5  # files
@@ -34,7 +34,7 @@ def plan_json(outcome: InstallPlan, dry_run: bool) -> dict[str, object]:
 def show(console: Console, outcome: InstallPlan, in_full: bool, dry_run: bool = False) -> None:
     """Print the plan's items. Unless `in_full`, a pack's files that come or go together share a line."""
     items, advice = list(once_per_cause(outcome.items)), outcome.target.advice
-    lines = [(item, item.detail) for item in items] if in_full else _grouped(items, outcome.target.skills)
+    lines = [(item, item.detail) for item in items] if in_full else _grouped(items)
     for item, detail in lines:
         colour = _COLOURS.get(item.action, "green")
         console.row(item.action, item.path, colour, "" if item.snippet else advice(detail))
@@ -45,7 +45,7 @@ def show(console: Console, outcome: InstallPlan, in_full: bool, dry_run: bool = 
     if folders := outcome.folders_with_new_copies:
         console.tell(
             f"No link could be made, so {' and '.join(folders)} gets copies of the skills. "
-            + advice(f"Edit them in {outcome.target.skills}: `bmad-plus update` carries your edits over.")
+            + advice(f"Edit them in {SKILLS}: `bmad-plus update` carries your edits over.")
         )
     if outcome.replaces_node_pack:
         console.say("This project came from the Node tool. Its memory pack is backed up and replaced;")
@@ -71,7 +71,7 @@ def diff(outcome: InstallPlan) -> str:
     return "".join(parts)
 
 
-def _grouped(items: list[PlanItem], skills: str) -> Iterator[tuple[PlanItem, str]]:
+def _grouped(items: list[PlanItem]) -> Iterator[tuple[PlanItem, str]]:
     """Yield each line's item and detail, with one line for a skill's files that came or went together."""
     # A folder in which something stays is not removed, so its files are listed one by one.
     staying = {skill_folder_of(item.path) for item in items if item.action is ItemAction.KEPT}
@@ -79,7 +79,7 @@ def _grouped(items: list[PlanItem], skills: str) -> Iterator[tuple[PlanItem, str
     def group(item: PlanItem) -> PlanItem:
         folder = skill_folder_of(item.path)
         is_plain = item.action in (ItemAction.CREATED, ItemAction.REMOVED)
-        if is_plain and item.path.startswith(skills) and folder not in staying:
+        if is_plain and item.path.startswith(SKILLS) and folder not in staying:
             return PlanItem(f"{folder}/", item.action)
         return item
 

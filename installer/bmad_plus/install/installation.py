@@ -27,6 +27,7 @@ from bmad_plus.install.planner import ItemAction, Planner
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import Tree
 from bmad_plus.packs import builtin
+from bmad_plus.packs.pack import SKILLS
 
 
 class Installation:
@@ -83,7 +84,7 @@ def check_own_folders(target: InstallTarget) -> None:
     """Fail if a link makes the installation's own places unusable."""
     for path in (target.manifest, target.records, target.backups):
         ownership.check_writable_path(target.root, path)
-    for path in (MEMORY, target.skills):
+    for path in (MEMORY, SKILLS):
         # A link to nothing fails here, so that no folder of a missing disk gets made.
         if trust.is_trusted(target.root / path) and not os.path.exists(target.root / path):
             ownership.check_writable_path(target.root, path)

@@ -29,7 +29,7 @@ from bmad_plus.packs import address, builtin, discovery
 from bmad_plus.packs.address import Address
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
-from bmad_plus.packs.pack import Pack, TemplateAnswers
+from bmad_plus.packs.pack import SKILLS, Pack, TemplateAnswers
 from bmad_plus.packs.review import PackReview
 
 _CHANGES_NOTHING = (ItemAction.KEPT, ItemAction.CONFLICT, ItemAction.SKIPPED)
@@ -274,7 +274,7 @@ def _check_name(start: Installation, new: Manifest, incoming: IncomingPack, adop
         )
     if name == incoming.replaces:
         return
-    for folder in sorted(f"{place}/{name}" for place in (start.target.skills, *new.shared_with)):
+    for folder in sorted(f"{place}/{name}" for place in (SKILLS, *new.shared_with)):
         if _is_free(start, folder, incoming.pack):
             continue
         if trust.is_link(start.target.root / folder) or not os.path.isdir(start.target.root / folder):

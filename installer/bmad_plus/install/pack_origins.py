@@ -20,13 +20,13 @@ from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan import Operation
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import Tree
-from bmad_plus.packs import address, diff, discovery, fetch, load, review
+from bmad_plus.packs import address, diff, discovery, fetch, load, needs, review
 from bmad_plus.packs.address import Address, check_ref, remote, without_credentials
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
 from bmad_plus.packs.listing import OriginListing, read_files
 from bmad_plus.packs.load import LoadedPack
-from bmad_plus.packs.pack import ENTRY, Pack, PackFile, TemplateAnswers, text_file
+from bmad_plus.packs.pack import ENTRY, SKILLS, Pack, PackFile, TemplateAnswers, text_file
 from bmad_plus.packs.review import PackReview
 
 
@@ -64,7 +64,7 @@ class IncomingPack(NamedTuple):
 def ignored(target: InstallTarget, skills: Mapping[str, Collection[str]]) -> dict[str, set[str]]:
     """Return those of each named skill's paths that the project keeps out of git, and that may be private."""
     # If git ignores a whole skill, ask as though its files lay beside its record, which git tracks.
-    folders = {name: (f"{target.skills}/{name}", f"{target.records}/{name}") for name in skills}
+    folders = {name: (f"{SKILLS}/{name}", f"{target.records}/{name}") for name in skills}
     asked = [
         f"{place}/{path}" for name in skills for place in folders[name] for path in (ENTRY, *skills[name])
     ]
@@ -213,7 +213,7 @@ def reviews(
     """Return what the user should know about each pack before agreeing to it."""
     present = {version.pack.skill for version in versions}
     with suppress(OSError):
-        present.update(os.listdir(target.root / target.skills))
+        present.update(os.listdir(target.root / SKILLS))
     names = (v.opened.listing.remembered(discovery.skill_names, v.opened.address.name) for v in versions)
     return [
         review.review(v.loaded, v.earlier, n, present, homes) for v, n in zip(versions, names, strict=True)
@@ -251,7 +251,7 @@ def _files_in(tree: Tree, folder: str) -> diff.Files:
 
 
 def _versions(fetcher: Fetcher, opened: OpenedOrigin, folder: str) -> Iterator[diff.Files]:
-    """Yield a skill's files as another installer copies them: now, then at each commit that changed it."""
+    """Yield a skill's files now, then at each commit that changed it: as copied, and as added by us."""
     listed, address = opened.listing, opened.address
     yield read_files(listed, folder).files
     with suppress(BmadError):  # with no history, each difference is an edit
@@ -264,7 +264,8 @@ def _versions(fetcher: Fetcher, opened: OpenedOrigin, folder: str) -> Iterator[d
             namesakes = (posixpath.dirname(path) for path in then.items if f"/{path}".endswith(entry))
             found = folder if then.has_file(posixpath.join(folder, ENTRY)) else next(namesakes, None)
             if found is not None:
-                yield read_files(then, found).files
+                yield (plain := read_files(then, found)).files
+                yield needs.with_linked_files(then, found, plain).files
 
 
 def _recorded_name(target: InstallTarget, address: Address) -> str:

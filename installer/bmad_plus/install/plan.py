@@ -22,7 +22,7 @@ from bmad_plus.install.planner import FileConflict, ItemAction, ItemReason, Plan
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import FileChange, Tree, parent_folders
 from bmad_plus.install.wanted import Wanted
-from bmad_plus.packs.pack import PackFile
+from bmad_plus.packs.pack import SKILLS, PackFile
 
 
 class Operation(StrEnum):
@@ -69,7 +69,7 @@ class InstallPlan:
         """The assistants' folders in which a skill is copied for the first time."""
         created = [item.path for item in self.items if item.action is ItemAction.CREATED]
         skills = [path for path in created if path == f"{ownership.skill_folder_of(path)}/SKILL.md"]
-        return sorted({path.rsplit("/", 2)[0] for path in skills} - {self.target.skills})
+        return sorted({path.rsplit("/", 2)[0] for path in skills} - {SKILLS})
 
     @property
     def replaces_node_pack(self) -> bool:

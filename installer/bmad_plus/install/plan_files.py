@@ -15,7 +15,7 @@ from bmad_plus.install.manifest import secret_paths
 from bmad_plus.install.planner import FileConflict, ItemAction, ItemReason, Planner, clean_merge, encode
 from bmad_plus.install.tree import FileBytes, Tree
 from bmad_plus.packs import diff
-from bmad_plus.packs.pack import ENTRY, GITIGNORE, Pack, PackFile, below, ignoring, text_file
+from bmad_plus.packs.pack import ENTRY, GITIGNORE, SKILLS, Pack, PackFile, below, ignoring, text_file
 
 
 def plan_files(planner: Planner, wanted: dict[str, PackFile], copied: dict[str, str]) -> None:
@@ -142,7 +142,7 @@ def _bytes_of(planner: Planner, path: str, file: PackFile) -> bytes | None:
     folder = ownership.skill_folder_of(path)
     if file.data is not None or folder is None:
         return file.data
-    data = planner.tree.data(planner.tree.target.skills + path.removeprefix(posixpath.dirname(folder)))
+    data = planner.tree.data(SKILLS + path.removeprefix(posixpath.dirname(folder)))
     return data if data is not None and PackFile(data).has_bytes_of(file) else None
 
 

@@ -11,7 +11,6 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import LOCAL, MANIFEST, PACK_RECORDS, is_project, user_folder
 from bmad_plus.base.text import digest
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.packs.pack import SKILLS
 
 _PERSONAL = ".bmad-plus/personal"
 _PACK_PROJECTS = "pack-folders/projects"  # in the user's folder: a file for each project with added packs
@@ -29,11 +28,6 @@ class InstallTarget(NamedTuple):
     @property
     def root(self) -> Path:
         return self.workspace.root
-
-    @property
-    def skills(self) -> str:
-        """The skills' folder. It has one name below every root, since that is where assistants look."""
-        return SKILLS
 
     @property
     def backups(self) -> str:

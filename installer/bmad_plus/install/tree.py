@@ -20,6 +20,7 @@ from bmad_plus.install import ownership
 from bmad_plus.install.ownership import is_skill_folder, skill_folder_of
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.packs.listing import MOST_BYTES
+from bmad_plus.packs.pack import SKILLS
 
 _RECORD_LIMIT = 8 * MOST_BYTES  # JSON spells some bytes with six
 _READABLE = stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH
@@ -198,7 +199,7 @@ def write_all(target: InstallTarget, changes: list[FileChange]) -> None:
 
     def is_new_pack_file(change: FileChange) -> bool:
         is_new = change.before is None and isinstance(change.after, FileBytes)
-        return is_new and change.path.startswith((f"{target.skills}/", f"{target.records}/"))
+        return is_new and change.path.startswith((f"{SKILLS}/", f"{target.records}/"))
 
     for is_batch, alike in groupby(changes, is_new_pack_file):
         if is_batch:

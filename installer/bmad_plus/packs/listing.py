@@ -6,7 +6,6 @@ import stat
 import sys
 import unicodedata
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from functools import cached_property
@@ -45,13 +44,6 @@ class ListedItem(NamedTuple):
 
 class ListedItems(dict[str, ListedItem]):
     """An origin's items by path. It is indexed once, since each of its many packs asks about one folder."""
-
-    @cached_property
-    def by_folder(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for path in self._paths:
-            found[posixpath.dirname(path)].append(path)
-        return found
 
     @cached_property
     def findings(self) -> dict[object, Any]:
@@ -111,7 +103,9 @@ class FolderFiles(NamedTuple):
     """The files that were read from one folder of a listing."""
 
     files: dict[str, PackFile]
-    linked: list[str]  # copies of what a link inside the folder leads to
+    sources: dict[
+        str, str | None
+    ]  # for each that differs from the origin's file there, its text, if it has one
     left_out: dict[str, ItemKind]
     copied_in: list[str]  # the paths, in the origin, of those that lie outside the folder
 
@@ -181,7 +175,7 @@ def read_files(listing: OriginListing, folder: str) -> FolderFiles:
         check_path(path)
     contents = zip(real.items(), listing.read(list(real.values())), strict=True)
     taken = {path: PackFile(data, items[at].is_executable) for (path, at), data in contents}
-    linked = [path for path, at in real.items() if at != prefix + path]
+    linked = dict.fromkeys(path for path, at in real.items() if at != prefix + path)
     outside = sorted({at for at in real.values() if not at.startswith(prefix)})
     return FolderFiles(dict(sorted(taken.items())), linked, left_out, outside)
 

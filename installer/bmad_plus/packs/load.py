@@ -48,25 +48,26 @@ def load(
     listing: OriginListing, offer: Offer, origin: str, is_local: bool, asked: TemplateAnswers
 ) -> LoadedPack:
     """Read the offered pack's files. `origin` is the name that the pack's record will hold."""
-    found, originals = read_files(listing, offer.folder), dict[str, str | None]()
+    found = read_files(listing, offer.folder)
     if not offer.is_template:
-        found, originals = needs.with_linked_files(listing, offer.folder, found)
+        found = needs.with_linked_files(listing, offer.folder, found)
     provenance = Provenance(
         is_local=is_local,
         path=offer.folder,
         ref=listing.ref,
         is_pinned=listing.is_pinned,
         patch_root=posixpath.join(listing.prefix, offer.folder).strip("/"),
-        sources=originals | dict.fromkeys(found.linked),
+        sources=found.sources,
     )
     pack = Pack(offer.name, origin, listing.commit, offer.name, found.files, provenance=provenance)
+    places = (offer.folder, posixpath.join(offer.folder, "skill"), "")  # of a licence, the nearest first
     loaded = LoadedPack(
         pack,
         offer,
         listing,
         needs.plugin_of(listing, offer.folder),
         found.left_out,
-        _licence_file(listing, offer.folder),
+        next(filter(None, (listing.remembered(_licence_in, place) for place in places)), None),
         [],
         {},
         found.copied_in,
@@ -101,13 +102,12 @@ def _without_byte_order_mark(loaded: LoadedPack) -> LoadedPack:
     return loaded._replace(pack=pack, was_recoded=True, questions_used={ENTRY: set()} | loaded.questions_used)
 
 
-def _licence_file(listing: OriginListing, folder: str) -> tuple[str, str] | None:
-    """Return the path and text of the licence nearest to the skill."""
-    for place in (folder, posixpath.join(folder, "skill"), ""):
-        for path in listing.items.by_folder.get(place, ()):
-            is_licence = posixpath.basename(path).lower().startswith(_LICENCE_NAMES)
-            if is_licence and (text := listing.small_text(path)):
-                return path, text
+def _licence_in(listing: OriginListing, folder: str) -> tuple[str, str] | None:
+    """Return the path and the text of a folder's own licence."""
+    for path in listing.items.below(folder):
+        place, name = posixpath.split(path)
+        if place == folder and name.lower().startswith(_LICENCE_NAMES) and (text := listing.small_text(path)):
+            return path, text
     return None
 
 

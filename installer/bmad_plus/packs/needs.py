@@ -25,13 +25,12 @@ _NAME = r"[a-z0-9]+(?:-[a-z0-9]+)*+"
 _CALL = verbose(rf"""
     # plugin:x, /x, $x and skills/x
     (?: [a-z]: | (?<![^\s`*"'(\[])[/$@] | \b(?:skills|agents|commands)/ )({_NAME})(?![\w-])
-    # the x skill
-    | (?<![\w-])({_NAME})[`*"'\]]*\ (?i:skill|sub-?agent|agent|command)\b
     # use `x`, and Skill(x)
     | \b(?i:skills?|sub-?agent\w*|agent|use|run|invoke|load|call)[ :=*(]*[`*"'(]({_NAME})[`*"')]
     # use x-y, and `x-y`: a name with a hyphen is seldom a plain word
     | (?: \b(?i:skills?|use|run|invoke|load|call)[ :]+ | [`*] )([a-z0-9]+-{_NAME})
     """)
+_KIND = r"""[`*"'\]]*-(?:skill|sub-?agent|agent|command)\b"""  # after a name, once spaces are hyphens
 _DECLARED = regex(r"(?im)^( *)[\w-]*(?:requir|depend|skills|needs|agent)[\w-]*:(.*(?:\n\1[ -].*)*)")
 # Each kind of a plugin's parts, with its key in the plugin's manifest and its usual places.
 _PARTS = {
@@ -64,21 +63,18 @@ def resolved(page: str, target: str) -> str:
 
 def names_called(text: str, names: Collection[str]) -> list[str]:
     """Return those of the names that a page uses as it would that of a skill, a command or a subagent."""
-    present = {name for name in names if name in text}
+    spelled = text.lower().replace(" ", "-") if names else ""  # as in "the Writing Plans skill"
+    present = {name for name in names if name in spelled}
     if not present:
         return []  # the patterns are slow
     declared = " ".join(value for _, value in _DECLARED.findall(frontmatter.split(text)[0] or ""))
     called = (*re.findall(_NAME, declared), *map("".join, _CALL.findall(text)))
-    return [name for name in called if name in present]
+    titled = [name for name in sorted(present) if re.search(rf"(?<!\w){re.escape(name)}{_KIND}", spelled)]
+    return [name for name in (*called, *titled) if name in present]
 
 
-def with_linked_files(
-    origin: OriginListing, folder: str, found: FolderFiles
-) -> tuple[FolderFiles, dict[str, str | None]]:
-    """Add the files of the origin that a skill's pages link to, and point each link at what is installed.
-
-    Also return the original text of each page that was changed.
-    """
+def with_linked_files(origin: OriginListing, folder: str, found: FolderFiles) -> FolderFiles:
+    """Add the files of the origin that a skill's pages link to, and point each link at what is installed."""
     files, originals = dict(found.files), dict[str, str | None]()
     copies: dict[str, str] = {}  # the path in the origin, by the path in the skill
     pending = [path for path in files if path.lower().endswith(".md")]
@@ -109,8 +105,9 @@ def with_linked_files(
         if (changed := "".join(lines)) != text:
             originals[page] = original.decode("utf-8", "replace")
             files[page] = files[page]._replace(data=changed.encode("utf-8", "surrogateescape"))
-    linked, copied_in = [*found.linked, *copies], sorted({*found.copied_in, *copies.values()})
-    return FolderFiles(dict(sorted(files.items())), linked, found.left_out, copied_in), originals
+    sources = originals | found.sources | dict.fromkeys(copies)
+    copied_in = sorted({*found.copied_in, *copies.values()})
+    return FolderFiles(dict(sorted(files.items())), sources, found.left_out, copied_in)
 
 
 def plugin_of(origin: OriginListing, folder: str) -> discovery.Plugin | None:

@@ -12,7 +12,7 @@ import tempfile
 import time
 import traceback
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -72,20 +72,13 @@ _PURE_FILTERS = """
 """.split()
 
 
-class CopierOutput(NamedTuple):
+class RenderedTemplate(NamedTuple):
     files: dict[str, PackFile]
     answers: dict[str, Any]  # without the questions that `when` skipped
     messages: list[str]
     users_files: list[str]  # those under `_skip_if_exists`
-
-
-class RenderedTemplate(NamedTuple):
-    files: dict[str, PackFile]
-    answers: dict[str, Any]  # without the secret ones
-    secrets: list[str]  # the secret questions that the user answered, and did not leave to the default
-    secret_files: list[str]  # those that show such an answer
-    messages: list[str]
-    users_files: list[str]
+    secrets: Sequence[str] = ()  # the secret questions that the user answered; `answers` omits them
+    secret_files: Sequence[str] = ()  # those that show such an answer
 
 
 class Template:
@@ -132,7 +125,7 @@ class Template:
                 raise BmadError(f"The pack would put the secret answer to '{inline(name)}' in a file's name.")
         secret_files = [path for path, file in output.files.items() if plain.files.get(path) != file]
         return RenderedTemplate(
-            output.files, as_json_value(public), secrets, secret_files, plain.messages, output.users_files
+            output.files, as_json_value(public), plain.messages, output.users_files, secrets, secret_files
         )
 
     def questions_behind(self, text: str | None) -> set[str]:
@@ -246,7 +239,7 @@ def run_copier(
     asks: bool = False,
     scratch: Path | None = None,
     last: Mapping[str, Any] | None = None,
-) -> CopierOutput:
+) -> RenderedTemplate:
     """Return what Copier renders. The configuration must be the tool's own: whatever it names is run.
 
     Of the `last` answers, Copier drops those that are no longer valid or no longer asked for.
@@ -280,7 +273,7 @@ def run_copier(
         )
         (output / _ANSWERS_FILE).unlink()
         rendered, found = listing.read_own_folder(output), {**worker.answers.last, **worker.answers.user}
-        return CopierOutput(
+        return RenderedTemplate(
             rendered,
             {name: value for name, value in found.items() if name not in worker.answers.hidden},
             [found[key] for name in _MESSAGES if (key := f"message {name}") in found],
@@ -377,7 +370,7 @@ def _check_answers(answers: Mapping[str, Any]) -> None:
 
 def _run(
     folder: Path, answers: Mapping[str, Any], asks: bool, last: Mapping[str, Any] | None = None
-) -> CopierOutput:
+) -> RenderedTemplate:
     """Run Copier on the safe copy, within the limits, and check the names of the files that it made."""
     try:
         with tempfile.TemporaryDirectory(prefix="bmad-plus-") as scratch, _within_limits(Path(scratch)):

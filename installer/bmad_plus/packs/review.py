@@ -41,6 +41,7 @@ _INVISIBLE = regex(f"[{_CONTROLS}{_FILLERS}{_ZERO_WIDTH}{_BIDIRECTIONAL}{_SELECT
 _JOINERS, _EMOJI_STYLES, _KEYCAP = "\u200c\u200d", "\ufe0e\ufe0f", "\u20e3"
 
 _UPWARD = regex(r"\.\./(?<![\w.]\.\./)(?<!\.\./\.\./)[\w./-]*\w")  # as in `../other-skill/SKILL.md`
+_FROM_TOP = regex(r"\]\((/[^\s)#?]+)")  # a link that GitHub reads from the top of the repository
 _IN_PLUGIN = regex(r"\$\{?CLAUDE_PLUGIN_ROOT\}?(?:[\w./-]*\w)?")
 _RUN_ON_LOAD = regex(r"(?ms)(?<!\S)!`([^`\n]+)`|^ *```!\n(.*?)^ *```")  # Claude Code puts in their output
 
@@ -137,21 +138,23 @@ def review(
     `homes` are the assistants' folders that get the skill, if they are known.
     """
     pack, before = loaded.pack, earlier.files if earlier else {}
-    scripts = [path for path, file in pack.files.items() if _is_script(path, file)]
-    scripts = [path for path in scripts if not (path in before and before[path].is_same_as(pack.files[path]))]
+    every_script = [path for path, file in pack.files.items() if _is_script(path, file)]
+    scripts = [
+        path for path in every_script if not (path in before and before[path].is_same_as(pack.files[path]))
+    ]
     flaws = list(_hidden_text(pack))
     for path, kind in loaded.left_out.items():
         flaws.append(PackFlaw(_LEFT_OUT.get(kind, FlawKind.FILE_LEFT_OUT), path))
     folder = loaded.offer.folder_name
     beside = discovery.Plugin(f"/{loaded.offer.folder}".rpartition("/skills/")[0].lstrip("/"), {})
     parts = needs.parts_of(loaded.listing, loaded.plugin or beside)
+    needed = [*_names_needed(pack, offered, parts, present), *_files_needed(loaded, every_script, offered)]
     unmet: dict[tuple[FlawKind, object], PackFlaw] = {}
-    absent = {*offered, *parts.get("command", ()), *parts.get("subagent", ())}.difference(present)
-    for page, text in _pages(pack):
-        for kind, *facts in _needs(loaded, page, text, offered, parts, absent):
-            is_met = facts[0] in present or facts[0] in (pack.skill, folder)
-            if not (is_met or (kind is FlawKind.FOLDER_MISSING and (homes is None or facts[0] in homes))):
-                unmet.setdefault((kind, facts[0]), PackFlaw(kind, page, tuple(facts)))
+    for flaw in needed:
+        what = flaw.facts[0]
+        is_shared_there = flaw.kind is FlawKind.FOLDER_MISSING and (homes is None or what in homes)
+        if not (is_shared_there or what in present or what in (pack.skill, folder)):
+            unmet.setdefault((flaw.kind, what), flaw)
     flaws += unmet.values()
     if loaded.was_recoded:
         flaws.append(_flaw(FlawKind.BYTE_ORDER_MARK))
@@ -202,38 +205,45 @@ def _pages(pack: Pack) -> Iterator[tuple[str, str]]:
     return ((path, file.as_read) for path, file in pack.files.items() if path.lower().endswith(".md"))
 
 
-def _needs(
-    loaded: LoadedPack,
-    page: str,
-    text: str,
-    offered: Collection[str],
-    parts: dict[str, list[str]],
-    absent: Collection[str],
-) -> Iterator[tuple[Any, ...]]:
-    """Yield what a page needs from outside its skill, each as a kind of flaw and its facts."""
-    for name in needs.names_called(text, absent):
-        if name in offered:
-            yield FlawKind.SIBLING_MISSING, name
-        else:
-            kinds = [kind for kind in ("command", "subagent") if name in parts.get(kind, ())]
-            yield from ((FlawKind.PART_MISSING, name, kind) for kind in kinds)
-    if page.startswith(f"{needs.COPIES}/") and page.count("/") == 1:
-        return  # such as the README, which is about the whole repository
-    linked = [link.path for link in needs.links(page, text)] if "../" in text else []
-    for path in (*linked, *(needs.resolved(page, path) for path in _UPWARD.findall(text))):
-        up, neighbour, *_ = f"{path}/".split("/")
-        in_origin = needs.resolved(f"{loaded.offer.folder}/", path)
-        if up != "..":
-            continue
-        if others := [name for name in (neighbour, *path.split("/")[:-1]) if name in offered]:
-            yield FlawKind.SIBLING_MISSING, others[0]
-        elif path in linked and neighbour and "." not in neighbour:
-            yield FlawKind.SIBLING_MISSING, neighbour
-        elif path in linked or (in_origin in loaded.listing.items and in_origin not in loaded.copied_in):
-            yield FlawKind.FILE_MISSING, path
-    yield from ((FlawKind.FILE_MISSING, path) for path in _IN_PLUGIN.findall(text))
-    homes = discovery.homes_named(text, [loaded.pack.skill])
-    yield from ((FlawKind.FOLDER_MISSING, home) for home in sorted(homes) if SKILLS not in homes)
+def _names_needed(
+    pack: Pack, offered: Collection[str], parts: dict[str, list[str]], present: Collection[str]
+) -> Iterator[PackFlaw]:
+    """Yield the absent skills, commands and subagents that a pack's pages call by name."""
+    kinds = {name: kind for kind in ("subagent", "command") for name in parts.get(kind, ())}
+    absent = {*offered, *kinds}.difference(present)
+    for page, text in _pages(pack):
+        for name in needs.names_called(text, absent):
+            if name in offered:
+                yield PackFlaw(FlawKind.SIBLING_MISSING, page, (name,))
+            else:
+                yield PackFlaw(FlawKind.PART_MISSING, page, (name, kinds[name]))
+
+
+def _files_needed(loaded: LoadedPack, scripts: list[str], offered: Collection[str]) -> Iterator[PackFlaw]:
+    """Yield what a pack's pages and scripts need, by its path, from outside the skill."""
+    pack, in_origin = loaded.pack, loaded.listing.items
+    for page, text in (*_pages(pack), *((path, pack.files[path].as_read) for path in scripts)):
+        if posixpath.dirname(page) == needs.COPIES:
+            continue  # such as the README, which is about the whole repository
+        has_links = "../" in text and page not in scripts
+        linked = [link.path for link in needs.links(page, text)] if has_links else []
+        for path in (*linked, *(needs.resolved(page, path) for path in _UPWARD.findall(text))):
+            up, neighbour, *_ = f"{path}/".split("/")
+            place = needs.resolved(f"{loaded.offer.folder}/", path)
+            if up != ".." or (page in scripts and place not in in_origin):  # a script's may be an example
+                continue
+            if others := [name for name in (neighbour, *path.split("/")[:-1]) if name in offered]:
+                yield PackFlaw(FlawKind.SIBLING_MISSING, page, (others[0],))
+            elif path in linked and neighbour and "." not in neighbour:
+                yield PackFlaw(FlawKind.SIBLING_MISSING, page, (neighbour,))
+            elif path in linked or (place in in_origin and place not in loaded.copied_in):
+                yield PackFlaw(FlawKind.FILE_MISSING, page, (path,))
+        from_top = [path for path in _FROM_TOP.findall(text) if path[1:] in in_origin]
+        yield from (
+            PackFlaw(FlawKind.FILE_MISSING, page, (p,)) for p in (*from_top, *_IN_PLUGIN.findall(text))
+        )
+        if SKILLS not in (homes := discovery.homes_named(text, [pack.skill])):
+            yield from (PackFlaw(FlawKind.FOLDER_MISSING, page, (home,)) for home in sorted(homes))
 
 
 def _commands(text: str) -> list[str]:
