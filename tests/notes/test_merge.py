@@ -230,3 +230,15 @@ def test_a_bullet_that_both_added_and_one_reworded_is_a_conflict(theirs, conflic
     base = "# Lessons\n\n- 2031-01-05: Pin the base image.\n"
     sides = [f"{base}- 2031-02-01: {text}\n" for text in ("Retry a failed charge at most 2 times.", theirs)]
     assert driver.merge(base, *sides, "lessons.md")[1] == conflicts
+
+
+@pytest.mark.parametrize("shape", ["- 2031-01-01: {}\n", "### 2031-01-01 — {}\n\n"])
+def test_an_entry_that_both_sides_rewrote_in_place_is_a_conflict(shape):
+    def log(*titles):
+        return "# Lessons\n\n" + "".join(map(shape.format, ("Pin the base image", *titles)))
+
+    base, ours = log("Never use tabs in any of the source files"), log("Avoid tabs")
+    assert driver.merge(base, ours, log("Spaces only, please"), "lessons.md")[1] == 1
+    appended = log("Never use tabs in any of the source files", "Retry twice")
+    merged, conflicts = driver.merge(base, ours, appended, "lessons.md")
+    assert (merged.strip(), conflicts) == (log("Avoid tabs", "Retry twice").strip(), 0)

@@ -72,6 +72,7 @@ def named_as_in(base: Blocks, side: Blocks) -> Blocks:
     for identity in (_by_text, _by_wording, _by_label):
         _pair_equal(side, base, identity, pairs)
     _pair_retitled(side, base, pairs)
+    _pair_in_place(side, base, pairs)
     # A new block is numbered past all of the base's, which keeps it apart from its namesakes there.
     return {pairs.get(name, Name(name.label, len(base) + name.number)): block for name, block in side.items()}
 
@@ -211,6 +212,19 @@ def _pair_retitled(side: Blocks, base: Blocks, pairs: Pairs) -> None:
             _, _, name = best
             pairs[name] = old_name
             del unclaimed[name]
+
+
+def _pair_in_place(side: Blocks, base: Blocks, pairs: Pairs) -> None:
+    """Pair an entry that is gone with a new one of its date in the same place, which is its rewrite."""
+    next_in_base = dict(pairwise(base))
+    taken = set(pairs.values())
+    for above, name in pairwise(side):
+        old_name = next_in_base.get(pairs[above]) if above in pairs else None
+        if name in pairs or old_name is None or old_name in taken:
+            continue
+        new, old = side[name].entry, base[old_name].entry
+        if new and old and new.date == old.date:
+            pairs[name] = old_name
 
 
 def _pair_edited(theirs: Blocks, ours: Blocks, pairs: Pairs) -> None:
