@@ -227,3 +227,46 @@ def test_a_project_in_a_subfolder_of_a_bare_clones_worktrees():
     commit(cwd="../one")
     git("switch", "-q", "--detach", cwd="../one")
     assert zebras(cwd="../two/app") == ["one"]
+
+
+@pytest.mark.parametrize("name", ["lessons-2.md", "team/lessons.md"])
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_lesson_in_another_encoding_or_folder(name, encoding):
+    write(f"{MEMORY}/{name}")
+    text = "# Lessons\r\n\r\n## The zebra café\r\n\r\nIt is fermé in été.\r\n"
+    Path(MEMORY, name).write_bytes(text.encode(encoding))
+    commit()
+    git("switch", "-q", "main")
+    assert zebras() == ["first"]
+    assert "fermé in été" in cli("memory", "show", "zebra").out
+
+
+def test_it_follows_an_amended_commit_and_one_squashed_on_its_branch():
+    saved = learn()
+    commit()
+    cli("memory", "edit", saved, "--body", "Set TZ=Etc/UTC.")
+    git("commit", "-qa", "--amend", "--no-edit")
+    git("switch", "-q", "main")
+    assert zebras() == ["first"] and "Etc/UTC" in cli("memory", "show", saved).out
+    git("switch", "-q", "first")
+    git("reset", "-q", "--soft", "main")
+    commit()
+    git("switch", "-q", "main")
+    assert zebras() == ["first"]
+
+
+def test_add_names_a_lesson_that_awaits_review():
+    saved = learn_and_leave()
+    again = ("memory", "add", "lesson", "Run the zebra tests in UTC", "--body", "They need TZ=UTC.")
+    assert "awaits review on branch first" in cli(*again, "--dry-run").out
+    assert [(one["id"], one["replaceWith"]) for one in data(*again)["similar"]] == [(saved, None)]
+
+
+def test_the_brief_counts_a_lesson_from_another_branch_as_a_note():
+    shutil.rmtree(MEMORY)
+    note("lessons.md", "# Lessons\n")
+    commit()
+    git("branch", "-f", "main")
+    learn_and_leave()
+    said = cli("memory", "brief").out
+    assert "zebra" in said and "No notes yet" not in said

@@ -131,7 +131,8 @@ def projects_own_copies(catalogue: Catalogue) -> set[int]:
 
 
 def has_current_notes(catalogue: Catalogue) -> bool:
-    sql = f"SELECT 1 FROM entries e WHERE e.part = '{SourceGroup.NOTES}' AND {IS_CURRENT} LIMIT 1"
+    groups = {SourceGroup.NOTES, SourceGroup.BRANCHES}.intersection(catalogue.groups)
+    sql = f"SELECT 1 FROM entries e WHERE e.part IN {among(groups)} AND {IS_CURRENT} LIMIT 1"
     return bool(catalogue.database.rows(sql))
 
 

@@ -21,6 +21,7 @@ from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteLayout, 
 from bmad_plus.notes.reader import parse
 from bmad_plus.notes.reader.incremental import EntrySpan
 from bmad_plus.search.similar import Similar, of_new_entry
+from bmad_plus.sources.sources import SourceGroup
 
 
 class Added(NamedTuple):
@@ -30,8 +31,10 @@ class Added(NamedTuple):
     superseded: Entry | None
     trial: Trial | None  # of its guard, on the recent commits
 
-    def command_to_replace(self, other: Entry) -> str:
-        """Return the command that lets the added entry supersede another."""
+    def command_to_replace(self, other: Entry) -> str | None:
+        """Return the command that lets the added entry supersede another, if that is on this branch."""
+        if other.indexed.branch:
+            return None
         return f"bmad-plus memory add {self.entry.type} {quoted(self.entry.title)} --supersedes {other.id}"
 
     @property
@@ -66,9 +69,9 @@ def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
         else:
             entry, is_new = _write(catalogue, draft, old, dry_run)
         indexed = None if dry_run else catalogue.with_id(entry.id)  # the search must know it, to leave it out
-        similar = of_new_entry(catalogue, indexed or entry) if is_new else []
         if old and not dry_run:
             _mark_superseded(catalogue, old)
+    similar = of_new_entry(memory.catalogue(SourceGroup.BRANCHES), indexed or entry) if is_new else []
     similar = [other for other in similar if not (old and other.entry.id == old.id)]
     return Added(code_links.of_unsaved(catalogue, parse.masked(entry)), is_new, similar, old, tried)
 

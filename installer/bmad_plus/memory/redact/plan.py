@@ -33,7 +33,7 @@ from bmad_plus.notes.reader.parse import parse
 from bmad_plus.packs.pack import SKILLS
 from bmad_plus.search.meaning import vectors
 from bmad_plus.sources import sources
-from bmad_plus.sources.branch_reader import BranchReader
+from bmad_plus.sources.branch_lessons import BranchReader
 from bmad_plus.sources.listing import SUFFIXES, FoundFiles
 from bmad_plus.sources.sources import SourceGroup
 

@@ -52,6 +52,9 @@ def add(console: Console, body: str, dry_run: bool, **given: Any) -> None:
     for other, _ in added.similar:
         console.say(f"A similar entry exists: {named(console, other)}.", "yellow")
         how = f"add --supersedes {other.id}" if dry_run else f"run: {added.command_to_replace(other)}"
-        console.say(f"  If the new one replaces it, {how}")
+        if other.indexed.branch:
+            console.say(f"  It awaits review on branch {other.indexed.branch}, and counts here already.")
+        else:
+            console.say(f"  If the new one replaces it, {how}")
     if added.guard_advice and not dry_run:
         console.say(added.guard_advice)
