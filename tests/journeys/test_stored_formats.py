@@ -129,6 +129,11 @@ def test_an_installation_of_the_second_release_upgrades_and_uninstalls(second_re
     assert data("doctor")["problems"] == 0
     events = json.loads(read(".claude/settings.json"))["hooks"]
     assert {"SessionStart", "UserPromptSubmit", "PostToolUse", "SubagentStart"} <= set(events)
+    others = (".codex/hooks.json", ".github/hooks/bmad-plus.json")
+    assert not any("ubagentStart" in read(name) for name in others)  # the user has not asked for these
+    cli("install", "--hooks", "-y")
+    cli("update")
+    assert all("ubagentStart" in read(name) for name in others)
     cli("uninstall", "-y")
     left = set(tree(without=[".git", ".bmad/local", ".agents/memory", "docs", "src"]))
     assert left == {"AGENTS.md", ".claude/settings.json"}

@@ -199,7 +199,7 @@ def wanted_state(tree: Tree, new: Manifest, old: Manifest, packs: list[Pack]) ->
             settings.append(_in_existing_file(tree, KEEP_CLAUDE_VISIBLE))
     for assistant in chosen if new.hook_events else ():
         settings += assistant.hooks_need
-        settings += [setting for event, setting in assistant.hooks.items() if event in new.hook_events]
+        settings += _hook_settings(assistant, new, old)
         if assistant.plugin_file:
             result.files[assistant.plugin_file] = text_file(assistant.plugin_text(new.hook_events))
     if new.options["mcp"]:
@@ -214,6 +214,16 @@ def is_last_copy(tree: Tree, setting: Setting) -> bool:
     """Whether a server that we copied has left Copilot's file. The user may have moved it on purpose."""
     is_copy = setting.path == SHARED_SERVERS and setting.keys[-1] != SERVER
     return is_copy and setting.keys[-1] not in (_copilot_servers(tree) or {})
+
+
+def _hook_settings(assistant: Assistant, new: Manifest, old: Manifest) -> list[Setting]:
+    """Return an assistant's hooks. A manifest may list the subagent event for another assistant's sake."""
+    hooks = {event: setting for event, setting in assistant.hooks.items() if event in new.hook_events}
+    installed = {(setting.path, setting.keys) for setting in map(manifest.recorded_setting, old.settings)}
+    present = {event for event, setting in hooks.items() if (setting.path, setting.keys) in installed}
+    if present and HookEvent.SUBAGENT not in present and set(new.hook_events) <= set(old.hook_events):
+        hooks.pop(HookEvent.SUBAGENT, None)
+    return list(hooks.values())
 
 
 def _hook_events(request: Request, old: Manifest, new: Manifest) -> list[str]:
