@@ -308,3 +308,13 @@ def test_a_file_that_holds_a_failure_is_no_failure():
     note("decisions.md", KNOWN_ERROR)
     read = {"tool_input": {"file_path": "run.log"}, "tool_response": {"llmContent": f"{ERROR}Exit Code: 2"}}
     assert hook("file", "gemini-cli", **read) == ""
+
+
+def test_a_note_that_the_session_has_just_added_is_not_shown_to_it():
+    words = ["memory", "add", "lesson", "Keep the kettle warm", "--body", "Tea.", "--files", "src/other.py"]
+    said = cli(*words).out
+    add = {"command": "bmad-plus memory add lesson 'Keep the kettle warm' --body Tea. --files src/other.py"}
+    hook("file", hook_event_name="PostToolUse", tool_name="Bash", tool_input=add, tool_response=said)
+    read = {"tool_name": "Read", "tool_input": {"file_path": "src/other.py"}}
+    assert "kettle" not in hook("file", **read)
+    assert "kettle" in hook("file", **read, session_id="two")

@@ -51,12 +51,12 @@ _PASTED_BLOCK = regex(r"(?s)```.*?(?:```|\Z)")
 
 def _cues(openings: str, anywhere: str) -> re.Pattern[str]:
     """Match phrases that open a clause, or that stand anywhere. In a phrase, `_` is one or two words."""
-    pattern = rf"(?:{_CLAUSE_START}(?:{any_of(fold(openings))})|\b(?:{any_of(fold(anywhere))}))\b"
+    starts = {_CLAUSE_START: openings, r"\b": anywhere}
+    pattern = "|".join(rf"{start}(?:{any_of(fold(cues))})\b" for start, cues in starts.items() if cues)
     return regex(pattern.replace("_", r"\S+(?: \S+)?"), re.MULTILINE)
 
 
 _RULE = _cues(f"{WORDS.rule_openings},{WORDS.prohibitions}", WORDS.obligations)
-_CORRECTION = _cues(f"{WORDS.rule_openings},{WORDS.correction_openings}", WORDS.corrections)
 
 
 class Firmness(IntEnum):
@@ -73,4 +73,17 @@ def firmness(title: str, text: str) -> Firmness:
 
 def sounds_like_a_correction(prompt: str) -> bool:
     """Whether the user seems to say how things are done here, and not only what to do now."""
-    return _CORRECTION.search(_PASTED_BLOCK.sub("\n", fold(prompt[:_LONGEST_TEXT]))) is not None
+    text = _PASTED_BLOCK.sub("\n", fold(prompt[:_LONGEST_TEXT]))
+    openings = _possible_in(text, f"{WORDS.rule_openings},{WORDS.correction_openings}")
+    anywhere = _possible_in(text, WORDS.corrections)
+    return bool(openings or anywhere) and _cues(openings, anywhere).search(text) is not None
+
+
+def _possible_in(text: str, cues: str) -> str:
+    """Keep the cues whose plain words are in the text. Compiling all would take a sixth of a hook's time."""
+
+    def is_possible(cue: str) -> bool:
+        words = (word.partition("[")[0] for word in cue.partition("(")[0].replace("_", " ").split())
+        return all((word[:-2] if word.endswith("?") else word) in text for word in words)
+
+    return ",".join(filter(is_possible, as_written(fold(cues))))

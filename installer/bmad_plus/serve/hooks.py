@@ -44,6 +44,7 @@ _SUGGESTION = (
     "If the user has just set a lasting rule, save it now: "
     '`bmad-plus memory add lesson "RULE" --body "WHY"`.\n'
 )
+_ON_ONE_NOTE = {"add", "edit", "show"}
 _QUIET_PROMPTS = [f"quiet-{number}" for number in range(4)]  # each prompt after a suggestion takes one away
 _MOST_BYTES = 1400  # with the JSON around them, the reminders stay within 1,500
 _MOST_PLACE_BYTES, _MOST_CAUTION_BYTES, _MOST_TITLE_BYTES = 120, 140, 90
@@ -122,6 +123,9 @@ def _on_tool_call(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
     files = tool_calls.touched_files(call.tool_input, folder)
     commands = tool_calls.commands_run(call.tool_input)
     error = tool_calls.possible_error(call, commands)
+    is_on_a_note = any(words[0] == "bmad-plus" and _ON_ONE_NOTE & set(words) for words in commands)
+    if is_on_a_note and (named := re.search(r"\b[0-9a-f]{10}\b", call.tool_output)):
+        shown.claim(named[0])  # the session has just written or read that note
     find = partial(reminders.for_tool_call, memory, files, commands, error)
     return _remind(memory, call, shown, find if files or commands or error else None)
 

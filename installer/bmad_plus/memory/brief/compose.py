@@ -270,9 +270,6 @@ def _handoff_lines(handoff: Handoff, own_names: set[str], teammates: dict[str, s
 
 
 def _work_lines(work: NewerWork, has_handoff: bool) -> Iterator[Line]:
-    if not has_handoff and (work.commits or work.edited):
-        text = "None yet, so no handoff covers the commits and changes below."
-        yield Line(Priority.NEWER_WORK if work.edited else Priority.COMMITS, Topic.LAST_HANDOFF, text)
     yield from rank_lines(Priority.NEWER_WORK, Topic.NEWER_WORK, _newer_work(work, has_handoff))
     recent = [
         f"{commit.hash[:7]} {datetime.fromtimestamp(commit.time).date()} {shorten(commit.subject, 90)}"
