@@ -64,7 +64,7 @@ def test_what_is_private_or_gone_is_named_and_not_copied(ignored):
         "Use `plan`",
         'Skill("plan")',
         "skills/plan/a.md",
-        "the Plan skill",
+        "the Plan\u00a0skill",
     ],
 )
 def test_another_skill_is_named_however_it_is_called(call):

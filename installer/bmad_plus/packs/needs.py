@@ -63,7 +63,7 @@ def resolved(page: str, target: str) -> str:
 
 def names_called(text: str, names: Collection[str]) -> list[str]:
     """Return those of the names that a page uses as it would that of a skill, a command or a subagent."""
-    spelled = text.lower().replace(" ", "-") if names else ""  # as in "the Writing Plans skill"
+    spelled = "-".join(text.lower().split()) if names else ""  # as in "the Writing Plans skill"
     present = {name for name in names if name in spelled}
     if not present:
         return []  # the patterns are slow
