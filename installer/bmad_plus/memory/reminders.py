@@ -13,7 +13,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import composed, encodable, one_line, shorten
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue import fulltext, queries
+from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.memory import code_links
@@ -281,6 +281,8 @@ def _gist_around(catalogue: Catalogue, entry: Entry, words: str) -> str:
     gist, _ = _summary(catalogue, entry)
     if words in gist:
         return gist
+    from bmad_plus.catalogue import fulltext  # most calls of the file hook search nothing
+
     passages = [n for n, text in enumerate(fulltext.split_passages(entry.text)) if words in text]
     return _gist(catalogue, entry, lambda text: words in text, passages)
 

@@ -8,9 +8,12 @@ from __future__ import annotations
 import os
 import re
 import sys
+import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bmad_plus.assistants import protocol, tool_calls
@@ -22,7 +25,6 @@ from bmad_plus.catalogue.database import checksum
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import NOT_ORDERS, Entry
 from bmad_plus.serve import indexer
-from bmad_plus.serve.session import BRIEF, BRIEF_IS_OWED, Shown
 
 if TYPE_CHECKING:  # the guard hook runs before every tool call, and loads no reminders
     from bmad_plus.memory.reminders import Reminder, Reminders
@@ -48,6 +50,67 @@ _ON_ONE_NOTE = {"add", "edit", "show"}
 _QUIET_PROMPTS = [f"quiet-{number}" for number in range(4)]  # each prompt after a suggestion takes one away
 _MOST_BYTES = 1400  # with the JSON around them, the reminders stay within 1,500
 _MOST_PLACE_BYTES, _MOST_CAUTION_BYTES, _MOST_TITLE_BYTES = 120, 140, 90
+BRIEF, BRIEF_IS_OWED = "brief", "brief-is-owed"
+_KEPT_SECONDS = 30 * 24 * 60 * 60
+_NAME_LENGTH = 40
+
+
+class Shown:
+    """What a session or a subagent has been shown: an empty file in the cache for each note id or mark.
+
+    Hooks run side by side, and only one of them can create a file. No prompt is stored.
+    With no session id, or no cache to write in, the set stays empty.
+    """
+
+    def __init__(self, workspace: Workspace, call: HookCall) -> None:
+        self._sessions = workspace.cache / "sessions"
+        owner = ascii((str(workspace.root), call.session, call.subagent)).encode()
+        name = "".join(letter for letter in call.session if letter.isascii() and letter.isalnum())
+        own = f"{name[:_NAME_LENGTH]}-{zlib.crc32(owner):08x}{zlib.adler32(owner):08x}"
+        is_unnamed = not call.session or (call.event is HookEvent.SUBAGENT and not call.subagent)
+        self._folder = None if is_unnamed else self._sessions / own
+
+    def names(self) -> set[str]:
+        return set(_listed(self._folder))
+
+    def claim(self, name: str) -> bool:
+        """Add a name. Return False if it was there already, so that only one hook shows each note."""
+        if self._folder is None:
+            return True
+        with suppress(OSError):
+            self._sessions.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._folder.mkdir(parents=True, exist_ok=True)
+        try:
+            (self._folder / name).touch(0o600, exist_ok=False)
+        except OSError as error:
+            return not isinstance(error, FileExistsError)
+        return True
+
+    def release(self, name: str) -> bool:
+        """Remove a name. Return whether this call removed it."""
+        with suppress(OSError):
+            if self._folder:
+                (self._folder / name).unlink()
+                return True
+        return False
+
+    def forget(self, but: str = "") -> None:
+        for name in self.names() - {but}:
+            self.release(name)
+
+    def forget_old_sessions(self) -> None:
+        import shutil  # only the start hook needs it
+
+        for folder in map(self._sessions.joinpath, _listed(self._sessions)):
+            with suppress(OSError):
+                if time.time() - folder.lstat().st_mtime > _KEPT_SECONDS:
+                    shutil.rmtree(folder)  # it refuses a link
+
+
+def _listed(folder: Path | None) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(folder) if folder else []
+    return []
 
 
 def run(command: str, tool: str, directory: str | None) -> None:
