@@ -58,7 +58,7 @@ class Tree:
         self._first_names: dict[Path, str] = {}  # the first path that led to each real file
         self._real_folders: dict[str, Path] = {}
         self._on_disk: dict[str, State] = {}
-        self._cleared: set[str] = set()  # folders whose path has passed the checks
+        self._read_in: dict[str, list[str]] = {}  # by folder, once its path has passed the checks
         self._start: dict[str, State] = {}  # as on disk, but before any interrupted run
         self._now: dict[str, State] = {}
 
@@ -79,9 +79,10 @@ class Tree:
         if name != path:
             ownership.check_writable_path(self.root, path)
         if name not in self._now:
-            state = _read(self.target, name, self._cleared)
+            state = _read(self.target, name, self._read_in)
             self._on_disk[name] = self._start[name] = self._now[name] = state
-            self._cleared.update(parent_folders(name))
+            for folder in parent_folders(name):
+                self._read_in.setdefault(folder, []).append(name)
         return self._now[name]
 
     def data(self, path: str) -> bytes | None:
@@ -92,8 +93,8 @@ class Tree:
         """Return a skill's files, on disk or planned so far. A folder that may not be touched has none."""
         if ownership.path_problem(self.root, f"{folder}/SKILL.md"):
             return set()
-        planned = (name for name, state in self._now.items() if isinstance(state, FileBytes))
-        return _files_on_disk(self.root, folder) | {name for name in planned if name.startswith(f"{folder}/")}
+        planned = {name for name in self._read_in.get(folder, ()) if isinstance(self._now[name], FileBytes)}
+        return _files_on_disk(self.root, folder) | planned
 
     def document(self, path: str) -> files.Document | None:
         data = self.data(path)
