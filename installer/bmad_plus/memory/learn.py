@@ -93,12 +93,10 @@ class Review:
         self._save(list(batch), is_done=False)
         return Batch(list(batch.values()), total - len(batch))
 
-    def finish_batch(self) -> int:
-        """Mark the last batch as reviewed, and return its size."""
-        return self._save([], is_done=True)
-
-    def count_waiting(self) -> int:
-        return self._ask(lambda index: index.refresh().count())
+    def finish_batch(self) -> dict[str, int]:
+        """Mark the last batch as reviewed. Return its size, and how many prompts remain."""
+        reviewed = self._save([], is_done=True)
+        return {"reviewed": reviewed, "remaining": self._ask(lambda index: index.refresh().count())}
 
     def has_many_waiting(self) -> bool:
         """Answer in a brief's time: new sessions are read only if they could change the answer."""

@@ -234,11 +234,7 @@ class Tools:
         """
         with self._project() as (memory, warnings):
             review = Review(memory.workspace)
-            if done:
-                return _reply(
-                    {"reviewed": review.finish_batch(), "remaining": review.count_waiting()}, warnings
-                )
-            return _reply(replies.batch(review.next_batch()), warnings)
+            return _reply(review.finish_batch() if done else replies.batch(review.next_batch()), warnings)
 
     def status(self) -> str:
         """The notes' health: counts, errors and advice, each with its place and remedy."""

@@ -25,8 +25,8 @@ def learn(console: Console, done: bool, yes: bool) -> None:
             prompts.require_consent(console, "Allow that for this project?", {"consent": WHERE_PROMPTS_GO})
         review.give_consent()
     if done:
-        reviewed, remaining = review.finish_batch(), review.count_waiting()
-        console.data({"reviewed": reviewed, "remaining": remaining})
+        console.data(counts := review.finish_batch())
+        reviewed, remaining = counts["reviewed"], counts["remaining"]
         more = f"{remaining:,} more: run `bmad-plus memory learn`." if remaining else "None remain."
         console.say(f"Marked {plural(reviewed, 'prompt')} as reviewed. {more}")
         return
