@@ -141,7 +141,7 @@ FRENCH = WordLists(
     correction_openings="""on utilise, nous utilisons, on n'utilise, nous n'utilisons, n'utilisez? pas,
         n'utilisez? plus, je préfère, on préfère, arrêtez? de, arrêtez? d, retiens, souviens-toi,
         rappelle-toi, n'oublie jamais, dans ce projet, sur ce projet, dans ce dépôt, ici on, ici nous,
-        chez nous, la prochaine fois, ne [a-z]+(?<!marche)(?<!fonctionne)(?<!compile)(?<!passe) pas,
+        chez nous, la prochaine fois, ne (?!marche|fonctionne|compile|passe|touche|change)[a-z]+ pas,
         n'[a-z]+ pas, ne [a-z]+ plus, évite[rz]?, pas de _ ici, pas de _ dans,
         on ne (?!voit|peut|sait)[a-z]+ pas, chaque fois que tu, retenez, pense à toujours, par défaut,
         non[^a-z]? on, non[^a-z]? utilise[rz]?, non[^a-z]? pas""",
