@@ -36,6 +36,26 @@ npm install|ci
 + time (npm ci)
 + mise exec node@20 -- npm ci
 + { npm ci; } > log
++ watch -n 5 'ls && npm ci'
++ watch -d npm ci
++ hyperfine --warmup 1 'pnpm i' 'npm ci'
++ npx concurrently "tsc -w" "npm ci"
++ rtk err npm ci
++ cat > a <<'EOF'; npm i¶x¶EOF
++ python - <<'PY' 2>&1 | tail -5¶print("it's")¶PY¶npm i
++ cat >a <<A && cat >b <<B¶x¶A¶y¶B¶npm i
++ cat > a <<EOF¶${{ secrets.X }} `¶EOF¶npm i
++ cat > a <<-"E F" # it's¶	x¶	E F¶npm i
++ git commit -m "$(cat <<'EOF'¶1) it's "so¶EOF¶)" && npm i
++ echo "a <<b" '<<c' $((1<<2)) # <<d¶npm i
++ bash <<< 'npm i'
++ cat <<EOF¶  log: $(npm ci)¶EOF
+- cat <<EOF¶\$(npm ci)¶EOF
+- cat > a <<'EOF'¶  EOF¶EOF)¶npm i¶EOF
+- cat <<A <<B¶A¶npm i¶B
+- cat <<EOF¶npm i
+- watch echo 'npm install'
+- watch 'pgrep -f "npm install"'
 - npm run install
 - npm view install
 - npm install --help

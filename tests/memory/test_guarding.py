@@ -211,6 +211,31 @@ def test_the_brains_guard_binds_the_assistant_alone(brain):
         ("cd src && printf '%s\\n' a 'print(1)' | tee -a a.py", True),
         ("cat <<E | tee src/c.py\nprint(1)\nE", True),
         ("mkdir -p web; : > web/package-lock.json", True),
+        ("dd if=/dev/zero of=db/1.sql count=1", True),
+        ("dd if=db/1.sql of=copy.sql", False),
+        ("truncate -s 0 db/1.sql", True),
+        ("truncate -s 0 package-lock.json", True),
+        ("truncate -r db/1.sql a.log", False),
+        ("install -m 644 en.txt db/1.sql", True),
+        ("install -m 644 db/1.sql a.sql; install -d a db/1.sql", False),
+        ("rsync -at en.txt db/1.sql", True),
+        ("rsync -an en.txt db/1.sql; rsync -a db/ backup; rsync en.txt host:package-lock.json", False),
+        ("rsync -a --exclude db/1.sql src db; cp -n en.txt db/1.sql", False),
+        ("find . -name '*.sql' -delete", True),
+        ("find db -type f -exec rm {} +", True),
+        ("find . -type d -name db -exec rm -rf {} +", True),
+        ("find . -name '*.sql' -exec sed -i 's/one/two/' {} \\;", True),
+        ("find . -type f -exec sed -i 's/x = 1/x = 2/' {} +", False),
+        ("find . -name '*.sql' -not -path './db/*' -delete", False),
+        ("find . -maxdepth 1 -name '*.sql' -delete; find db -type d -delete", False),
+        ("find db -mtime +9 -delete; find db -empty -delete; find db -name '*.bak' -delete", False),
+        ("find db -exec grep -q x {} \\; -delete; find db -type f -exec cp {} backup/ \\;", False),
+        ("sed -i '1i print(1)' src/a.py", True),
+        ("sed -i -e 's/y/z/' -e '/x/a\\    print(1)' src/a.py", True),
+        ("sed -i '2s/1/print(1)/' src/a.py", True),
+        ("sed -i '/print(/d' src/a.py; sed -i '/print(/a pass' src/a.py", False),
+        ("cat <<'E' 2>&1 >src/b.py; ls\n# it's\nprint(1)\nE", True),
+        ("cat > src/b.py <<< 'print(1)'", True),
         ("cp en.txt db/ && cp -r db /tmp/backup", False),
         ("mv src lib && mv lib/a.py lib/b.py", False),
         ("(cd db; ls); echo > 1.sql", False),
@@ -222,6 +247,12 @@ def test_the_brains_guard_binds_the_assistant_alone(brain):
 )
 def test_shell_writes(command, is_refused):
     assert bool(refusal(command=command)) == is_refused
+
+
+def test_a_folder_from_outside_is_copied_file_by_file(tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("new") / "1.sql", "two").parent.as_posix()
+    assert refusal(command=f"rsync -a {folder}/ db") and refusal(command=f"cp -r {folder}/. db")
+    assert not refusal(command=f"rsync -a {folder} db")
 
 
 def test_a_commit_is_judged_by_what_it_would_hold():

@@ -37,6 +37,10 @@ _WITH_VALUE = {
     "grep": "-e",
     "sed": "-e -f",
     "perl": "-e -E -M -I",
+    "install": "-m -o -g --mode",
+    "rsync": "-e",
+    "touch": "-d -r -t",
+    "truncate": "-s -r --size",
 }
 _PROSE_FLAGS = ("--message", "--title", "--body", "--description")
 _SPELLINGS = {

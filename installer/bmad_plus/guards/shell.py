@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import count, dropwhile, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from bmad_plus.base.patterns import regex
+from bmad_plus.base.patterns import regex, verbose
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -28,7 +28,9 @@ _WRAPPERS = {
         "env, cross-env": "-u -C --unset --chdir",
         "time": "-f -o",
         "timeout, gtimeout": "-k -s --kill-after --signal",
-        "nice, ionice, watch, stdbuf": "-n -c -i -o -e",
+        "nice, ionice, stdbuf": "-n -c -i -o -e",
+        "watch": "-n --interval",
+        "rtk test, rtk err, rtk summary, git bisect run, devenv shell": "",
         "xargs, parallel": "-I -n -P -L -d -a -E -s -j --max-args --max-procs",
         "command, builtin, exec, nohup, setsid, caffeinate, unbuffer, xvfb-run, chronic, flock": "",
         "rtk proxy, rtk, corepack, source, ., arch, ssh-agent, dbus-run-session, valgrind, fvm, spring": "",
@@ -44,6 +46,8 @@ _WRAPPERS = {
     }.items()
     for name in names.split(", ")
 }
+# These run each quoted operand as a script.
+_TAKE_SCRIPTS = {"watch": "-n --interval", "hyperfine": "-n -w -r --warmup --runs", "concurrently": "-n -c"}
 # In these, one word stands before the command.
 _WITH_AN_OPERAND = ("timeout", "gtimeout", "flock", "direnv exec", "rustup run", "yarn workspace")
 # With these flags a wrapper runs no other program.
@@ -56,6 +60,10 @@ _FOLDER_FLAGS = {"git": ("-C",), "env": ("-C", "--chdir"), "uv": ("--directory",
 _OUTPUTS = (">", ">>", ">|", "&>", "&>>")
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'"}
+_TEXT_INPUT = "\x01"  # marks the target of a `<` as the input itself, and not a file's name
+_QUOTED_TOKEN = regex(r'(?s)\\.|\$\(\([^\n]{0,200}?\)\)|\$\(|"')
+_TOKEN = verbose(r"""\\[\s\S] | \(\( .{0,200}? \)\) | \$'(?:\\.|[^'\\])*+' | '[^']*+' | (?<![^\s;(])\#.*
+    | <<<[ \t]* | <<-?[ \t]* (?P<end> (?:'[^'\n]*'|"[^"\n]*"|[^\s;&|<>()'"])++ ) | ["()\n]""")
 _MOST_STEPS, _LONGEST_VARIABLE = 20_000, 100_000
 
 
@@ -120,7 +128,7 @@ class _Shell:
         import tree_sitter_bash  # an edit needs no shell parser
         from tree_sitter import Language, Parser
 
-        source = script.replace("\r\n", "\n").encode("utf-8", "replace")
+        source = _without_here_documents(script.replace("\r\n", "\n")).encode("utf-8", "replace")
         root = Parser(Language(tree_sitter_bash.language())).parse(source).root_node
         if not root.has_error:
             self._visit(root, [])
@@ -140,7 +148,7 @@ class _Shell:
         elif node.type == "redirected_statement":
             own = list(filter(_is_redirect, children))
             self._visit(children[0], own + redirects)
-            for redirect in own:  # what follows a here-document's `|` or `&&` is inside it
+            for redirect in own:  # it may hold a substitution
                 self._visit(redirect, [])
         elif node.type == "for_statement":
             for value in node.children_by_field_name("value"):
@@ -174,16 +182,14 @@ class _Shell:
             if child.named_child_count:
                 self._subshell(self._folder, self._lead)._visit(child, [])
         outputs = []
-        for redirect in redirects:  # it grows, since a here-document holds the redirections after it
-            redirects += redirect.children_by_field_name("redirect")
+        for redirect in redirects:
             targets = redirect.children_by_field_name("destination")
-            parts += targets[1:] + redirect.children_by_field_name("argument")
+            parts += targets[1:]
             operator = next((child.type for child in redirect.children if not child.is_named), "")
             if targets and operator in _OUTPUTS:
                 outputs.append((operator, self._word(targets[0])))
-            for child in redirect.named_children:
-                if child.type == "heredoc_body" or operator == "<<<":
-                    text = f"{self._word(child)}\n" if operator == "<<<" else _text(child)
+            elif targets and (target := self._word(targets[0])).startswith(_TEXT_INPUT):
+                text = target[1:].removesuffix("\n") + "\n"
         *earlier, last = _lines(node, parts)
         for line in earlier:
             self._add(Command(list(map(self._word, line)), self._folder, self._lead))
@@ -243,6 +249,40 @@ class _Shell:
         return "".join(parts)
 
 
+def _without_here_documents(script: str) -> str:
+    """Rewrite each here-document and here-string as `<` and one quoted word.
+
+    The grammar fails on many, such as `<<EOF 2>&1 | tail`, and reads the text of others as commands.
+    """
+    parts: list[str] = []
+    opened: list[str] = []  # the double quotes and brackets around the position
+    waiting: list[tuple[int, str]] = []  # this line's here-documents: the place in `parts`, and the end
+    position = 0
+    while found := (_QUOTED_TOKEN if opened[-1:] == ['"'] else _TOKEN).search(script, position):
+        token = found[0]
+        parts += [script[position : found.start()], token]
+        position = found.end()
+        if [*opened[-1:], token] in (['"', '"'], ["(", ")"]):
+            opened.pop()
+        elif token in ('"', "(", "$("):
+            opened.append(token[-1])
+        elif token.startswith("<<<"):
+            parts[-1] = f"<'{_TEXT_INPUT}'"
+        elif token.startswith("<<"):
+            waiting.append((len(parts) - 1, found["end"]))
+        while token == "\n" and waiting:
+            place, written = waiting.pop(0)
+            indent, word = r"\t*" * parts[place].startswith("<<-"), re.sub(r"""['"\\]""", "", written)
+            after = r"(?:$\n?|(?=\)))" if opened else r"$\n?"
+            end = re.compile(f"(?m)^{indent}{re.escape(word)}{after}").search(script, position)
+            text = script[position : end.start() if end else None]
+            position = end.end() if end else len(script)
+            parts[place] = "<'" + _TEXT_INPUT + text.replace("'", "'\"'\"'") + "'"
+            if word == written:  # with no quotes round the word, a substitution in the text does run
+                parts[place] += "".join(f" <{one}" for one in re.findall(r"(?<!\\)\$\([^()\n#]+\)", text))
+    return "".join([*parts, script[position:]])
+
+
 def _lines(command: Node, parts: list[Node]) -> list[list[Node]]:
     """Split a command's words where a line ends. After a long pipe, the grammar runs the next line on."""
     source, lines = command.text or b"", [parts[:1]]
@@ -259,11 +299,14 @@ def _script_of(command: Command) -> str | None:
     program, arguments = command.program, command.words[1:]
     if program == "eval" or (program == "cmd" and arguments[:1] in (["/c"], ["/C"])):
         return " ".join(arguments[program == "cmd" :])
-    if program in (*_SHELLS, "su", "nix-shell"):
+    if program in (*_SHELLS, "su", "nix-shell", "script"):
         for flag, script in pairwise(arguments):
             if _SCRIPT_FLAG.fullmatch(flag):
                 return script
         return command.input if all(word.startswith("-") for word in arguments) else None
+    if program in _TAKE_SCRIPTS:
+        operands = [command.words[n] for n in _operands(command.words, _TAKE_SCRIPTS[program].split())]
+        return "\n".join(operands) if operands and " " in operands[0] else None
     return None
 
 
@@ -288,7 +331,7 @@ def _wrapped(command: Command) -> Iterator[tuple[int, int | None]]:
                 yield start, None
             return
     for n, word in enumerate(words):
-        runs = program == "dotenv" or not {"run", "exec", "x"}.isdisjoint(words[1:2])
+        runs = program in ("dotenv", "flox", "devbox") or not {"run", "exec", "x"}.isdisjoint(words[1:2])
         if (program == "nix" and word in ("-c", "--command")) or (
             word == "--" and runs and program not in _PASS_ON_ARGUMENTS
         ):

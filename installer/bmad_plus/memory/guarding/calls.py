@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bmad_plus.assistants.tool_calls import Action, Verb, Write, writes_of_patch
@@ -24,8 +25,19 @@ _ADVICE = (
 )
 _EDIT_IN_PLACE = ("sed", "gsed", "perl", "ruby", "awk", "gawk", "yq")
 _IN_PLACE = r"-\d+[lnp]*i.*|-i|--in-?place"  # the first is perl's `-0pi`
-_SUBSTITUTION = r"s([/|#@,~])((?:\\.|[^\\])*?)\1((?:\\.|[^\\])*?)\1"
+_ADDRESS = r"(?:(?:\d+|\$|/(?:\\.|[^\\/])*+/)[, ]?){0,2}"
+_INSERTION = rf"(?s){_ADDRESS}(?<=.)[aic](?:\\\n?| )(.+)"
+_SUBSTITUTION = _ADDRESS + r"s([/|#@,~])((?:\\.|[^\\])*?)\1((?:\\.|[^\\])*?)\1"
 _OUTPUT_FLAGS = {"curl": ("-o", "--output"), "wget": ("-O", "--output-document"), "sort": ("-o", "--output")}
+# With these flags a program copies nothing, or only some files.
+_SPARING = {
+    "cp": "-n --no-clobber",
+    "mv": "-n --no-clobber",
+    "ln": "",
+    "install": "-d --directory",
+    "rsync": "-n -u -f -R --update --exclude --exclude-from --filter --files-from --ignore-existing",
+}
+_MOST_FOUND = 500  # a wider sweep is judged at the commit, since a hook must be quick
 _UNSTAGING = ("reset", "restore", "stash")  # after these, only git could tell what a commit holds
 
 
@@ -47,14 +59,38 @@ class Preview:
             for source in _expanded(write.old):
                 name = os.path.basename(source.rstrip("/")) if is_into_folder else ""
                 target = os.path.join(write.path, name).rstrip("/")
-                for below in self._inside(source) if _expanded(target) else ():
+                is_judged = _expanded(target) and (self._name(source) or self._name(target))
+                for below in self._inside(source) if is_judged else ():
                     self.apply(write._replace(path=target + below, old=source.rstrip("/") + below))
             return
         for path in _expanded(write.path):
             if write.verb is Verb.EDIT and self._text(os.path.realpath(path)) is None:
                 continue  # such as sed's script, which stands among its files
-            for below in self._inside(path) if write.verb is Verb.DELETE else [""]:
+            for below in self._inside(path) if write.verb is Verb.DELETE and self._name(path) else [""]:
                 self.apply(write._replace(path=path + below))
+
+    def writes_of_find(self, command: Command) -> list[Write]:
+        """Return the writes of find's first action, on the files that its tests pick."""
+        words = command.words[1:]
+        at = next((n for n, word in enumerate(words) if word in ("-delete", "-exec")), len(words))
+        tests_at = next((n for n, word in enumerate(words) if word.startswith(("-", "!", "("))), at)
+        end = next((n for n, word in enumerate(words) if n > at and word in (";", "+")), None)
+        deletes = words[at : at + 1] == ["-delete"]
+        action = ["rm", "{}"] if deletes else words[at + 1 : end]
+        if not any(writes_of(Command(action, command.folder))):
+            return []
+        tests, picked = words[tests_at:at] + ["-type", "f"] * deletes, []
+        for start in words[:tests_at] or ["."]:
+            top = os.path.join(command.folder, start)
+            inside = self._inside(top) if self._name(top) else []
+            for below in sorted({*inside, *map(os.path.dirname, inside)} - {"/"}):
+                if _passes(tests, start.rstrip("/") + below, below.count("/"), top + below):
+                    picked.append(start.rstrip("/") + below)
+        runs = (Command([word.replace("{}", path) for word in action], command.folder) for path in picked)
+        writes = [write for one in runs for write in writes_of(one)] if len(picked) <= _MOST_FOUND else []
+        # A replacement over many files changes only those that hold its longest word.
+        edits = [(one, max(re.split(r"\\.|\W", one.old), key=len)) for one in writes if one.verb is Verb.EDIT]
+        return [one for one, word in edits if word in (self._text(one.path) or "")] or writes
 
     def apply(self, write: Write) -> None:
         if write.verb not in (Verb.DELETE, Verb.MOVE):  # these take a link itself, and the others follow it
@@ -90,9 +126,9 @@ class Preview:
 
     def _inside(self, path: str) -> list[str]:
         """Return what follows a folder's path in those of its files, less any that git ignores."""
-        if not os.path.isdir(path) or os.path.islink(path) or self._name(path) is None:
+        if not os.path.isdir(path) or os.path.islink(path):
             return [""]
-        listed = worktree.known_to_git if git.top_level(self._root) else worktree.names
+        listed = worktree.known_to_git if self._name(path) and git.top_level(self._root) else worktree.names
         return ["", *(f"/{name}" for name in listed(Path(path)))]
 
     def _name(self, path: str) -> str | None:
@@ -135,7 +171,8 @@ def check(
         commands = shell.commands(action.script, action.folder, variables)
         found += breaches.of_commands(guards, commands)
         for position, command in enumerate(commands if on_files and not found else ()):
-            for write in writes_of(command):
+            found_by_find = preview.writes_of_find(command) if command.program == "find" else ()
+            for write in (*writes_of(command), *found_by_find):
                 preview.run(write)
             if _subcommand_of_git(command, workspace.checkout) == "commit":
                 committed = _committed(workspace.checkout, commands[: position + 1], preview, on_files)
@@ -185,18 +222,54 @@ def writes_of(command: Command) -> Iterator[Write]:
     elif program in ("tee", "sponge"):
         verb = Verb.APPEND if flags.keys() & {"-a", "--append"} else Verb.WRITE
         yield from (Write(verb, path, command.input) for path in files)
-    elif program in ("mv", "cp", "ln") and len(files) > 1:
-        target = files.pop(0 if "-t" in flags else -1)
+    elif program in _SPARING and len(files) > 1 and flags.keys().isdisjoint(_SPARING[program].split()):
+        target = files.pop(0 if "-t" in flags and program != "rsync" else -1)
+        if program == "rsync":  # `a/` is what the folder holds, and `host:a` is on another machine
+            files = [re.sub("/$", "/.", path) for path in files if ":" not in given.operands[-1][0]]
+            target += "/" * any(map(os.path.isdir, files))
         yield from (Write(Verb.MOVE if program == "mv" else Verb.COPY, target, old=path) for path in files)
-    elif program == "truncate" or (program in _EDIT_IN_PLACE and any(re.match(_IN_PLACE, f) for f in flags)):
-        found = next(filter(None, (re.match(_SUBSTITUTION, word) for word in command.words)), None)
-        old, new = (re.sub(r"\\(\W)", r"\1", text) for text in found.group(2, 3)) if found else ("", None)
-        yield from (Write(Verb.EDIT, path, new, old, is_everywhere=True) for path in files)
+    elif program == "truncate":
+        yield from (Write(Verb.EDIT if "-c" in flags else Verb.APPEND, path) for path in files)
+    elif program == "dd":
+        targets = [word.removeprefix("of=") for word in command.words if word.startswith("of=")]
+        yield from (Write(Verb.WRITE, os.path.join(command.folder, one), command.input) for one in targets)
+    elif program in _EDIT_IN_PLACE and any(re.match(_IN_PLACE, flag) for flag in flags):
+        for old, new in list(_replacements(command)) or [("", None)]:
+            yield from (Write(Verb.EDIT, path, new, old, is_everywhere=True) for path in files)
     elif program == "apply_patch":
         yield from writes_of_patch(command.input or command.words[-1], command.folder)
     for name in map(flags.get, _OUTPUT_FLAGS.get(program, ())):
         if name and name != "-":
             yield Write(Verb.WRITE, os.path.join(command.folder, name))
+
+
+def _replacements(command: Command) -> Iterator[tuple[str, str | None]]:
+    """Yield the old and the new text of each `s/old/new/`, and the lines that sed's `a`, `i` and `c` add."""
+    for word in command.words:
+        if found := re.match(_SUBSTITUTION, word):
+            old, new = (re.sub(r"\\(\W)", r"\1", text) for text in found.group(2, 3))
+            yield old, new
+        elif found := re.match(_INSERTION, word):
+            yield "", found[1]
+
+
+def _passes(tests: list[str], path: str, depth: int, place: str) -> bool:
+    """Whether a path passes all of find's tests. With any test but these, only running it would tell."""
+    words = iter(tests)
+    for test in words:
+        is_wanted = test not in ("!", "-not")
+        test, value = test if is_wanted else next(words, ""), next(words, "")
+        if test in ("-name", "-path"):
+            fits = fnmatchcase(os.path.basename(path) if test == "-name" else path, value)
+        elif test == "-type" and value in ("f", "d"):
+            fits = os.path.isfile(place) if value == "f" else os.path.isdir(place)
+        elif test in ("-maxdepth", "-mindepth") and value.isdecimal():
+            fits = depth <= int(value) if test == "-maxdepth" else depth >= int(value)
+        else:
+            return False
+        if fits != is_wanted:
+            return False
+    return True
 
 
 def _committed(root: Path, commands: list[Command], preview: Preview, guards: list[Guard]) -> list[Change]:
