@@ -41,6 +41,8 @@ npm install|ci
 + hyperfine --warmup 1 'pnpm i' 'npm ci'
 + npx concurrently "tsc -w" "npm ci"
 + rtk err npm ci
++ tmux new -d -s a 'npm ci'
++ git submodule foreach 'npm ci'
 + cat > a <<'EOF'; npm i¶x¶EOF
 + python - <<'PY' 2>&1 | tail -5¶print("it's")¶PY¶npm i
 + cat >a <<A && cat >b <<B¶x¶A¶y¶B¶npm i
@@ -251,6 +253,11 @@ pytest WITHOUT -k|tests/*
 - pytest -h
 - pytest -xk slow
 - pytest -x tests/a.py::b
+kubectl apply WITHOUT boot.yaml
++ kubectl apply --filename=app.yaml
+- kubectl apply --filename=k8s/boot.yaml
+git pull --rebase
++ git pull -r
 git stash WITHOUT list|show
 + git stash push -m list
 vitest WITHOUT run|--run|CI=*
@@ -356,6 +363,14 @@ def test_no_mangled_rule_or_command_crashes():
 )
 def test_a_runaway_script_ends(script):
     assert not is_refused("npm", script)
+
+
+def test_a_here_documents_text_arrives_as_it_is_written():
+    chance = random.Random(3)
+    for size in [*range(200), 200_000]:
+        text = "".join(chance.choices([*"'\"\\`$()#n \n", "<<A", " E"], k=size)) + "\n"
+        first, last = shell.commands(f"cat <<'E' 2>&1; ls\n{text}E", "/project", {})
+        assert (first.input, last.words) == (text, ["ls"])
 
 
 def test_a_long_chain_is_read_to_its_end():

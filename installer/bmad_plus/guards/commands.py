@@ -50,6 +50,7 @@ _SPELLINGS = {
     "git clean": "-n=--dry-run",
     "git add": "-A=--all -u=--update",
     "git rebase": "-i=--interactive",
+    "git pull": "-r=--rebase",
     "rm": "-r=--recursive -R=--recursive -f=--force",
     "chmod": "-R=--recursive",
     "sed": "-i=--in-place",
@@ -116,7 +117,10 @@ def excuses(pattern: str, command: Command) -> bool:
     """Whether the pattern's words are anywhere in the command, or in what stands in front of it."""
     words = command_words(pattern)
     in_front = command._replace(words=["", *command.lead, command.program])
-    return any(_has_words(words, one, from_start=False) for one in (command, in_front))
+    values = command._replace(
+        words=["", *re.findall(r"(?<!\S)--[\w-]+=(\w\S*[./]\S+)", " ".join(command.words))]
+    )
+    return any(_has_words(words, one, from_start=False) for one in (command, in_front, values))
 
 
 def parse(command: Command) -> Arguments:

@@ -30,7 +30,7 @@ _WRAPPERS = {
         "timeout, gtimeout": "-k -s --kill-after --signal",
         "nice, ionice, stdbuf": "-n -c -i -o -e",
         "watch": "-n --interval",
-        "rtk test, rtk err, rtk summary, git bisect run, devenv shell": "",
+        "rtk test, rtk err, rtk summary, git bisect run, git submodule foreach, devenv shell, microk8s": "",
         "xargs, parallel": "-I -n -P -L -d -a -E -s -j --max-args --max-procs",
         "command, builtin, exec, nohup, setsid, caffeinate, unbuffer, xvfb-run, chronic, flock": "",
         "rtk proxy, rtk, corepack, source, ., arch, ssh-agent, dbus-run-session, valgrind, fvm, spring": "",
@@ -89,7 +89,7 @@ class Command(NamedTuple):
             layout, values = _unescaped(arguments[0]), iter(arguments[1:])
             rounds = -(-len(arguments[1:]) // layout.count("%s")) if "%s" in layout else 1
             return re.sub("%s", lambda _: next(values, ""), layout * rounds)
-        return self.input if self.program == "tee" or self.words == ["cat"] else None
+        return self.input if self.program == "tee" or self.words in (["cat"], ["cat", "-"]) else None
 
 
 def commands(script: str, folder: str, variables: Mapping[str, str]) -> list[Command]:
@@ -277,7 +277,7 @@ def _without_here_documents(script: str) -> str:
             end = re.compile(f"(?m)^{indent}{re.escape(word)}{after}").search(script, position)
             text = script[position : end.start() if end else None]
             position = end.end() if end else len(script)
-            parts[place] = "<'" + _TEXT_INPUT + text.replace("'", "'\"'\"'") + "'"
+            parts[place] = "<$'" + _TEXT_INPUT + re.sub(r"['\\]", r"\\\g<0>", text) + "'"
             if word == written:  # with no quotes round the word, a substitution in the text does run
                 parts[place] += "".join(f" <{one}" for one in re.findall(r"(?<!\\)\$\([^()\n#]+\)", text))
     return "".join([*parts, script[position:]])
@@ -304,6 +304,8 @@ def _script_of(command: Command) -> str | None:
             if _SCRIPT_FLAG.fullmatch(flag):
                 return script
         return command.input if all(word.startswith("-") for word in arguments) else None
+    if re.match("tmux new|git submodule .*foreach", " ".join(command.words)) and " " in arguments[-1]:
+        return arguments[-1]
     if program in _TAKE_SCRIPTS:
         operands = [command.words[n] for n in _operands(command.words, _TAKE_SCRIPTS[program].split())]
         return "\n".join(operands) if operands and " " in operands[0] else None

@@ -27,7 +27,7 @@ _EDIT_IN_PLACE = ("sed", "gsed", "perl", "ruby", "awk", "gawk", "yq")
 _IN_PLACE = r"-\d+[lnp]*i.*|-i|--in-?place"  # the first is perl's `-0pi`
 _ADDRESS = r"(?:(?:\d+|\$|/(?:\\.|[^\\/])*+/)[, ]?){0,2}"
 _INSERTION = rf"(?s){_ADDRESS}(?<=.)[aic](?:\\\n?| )(.+)"
-_SUBSTITUTION = _ADDRESS + r"s([/|#@,~])((?:\\.|[^\\])*?)\1((?:\\.|[^\\])*?)\1"
+_SUBSTITUTION = rf"(?:^|; *){_ADDRESS}s([/|#@,~])((?:\\.|[^\\])*?)\1((?:\\.|[^\\])*?)\1"
 _OUTPUT_FLAGS = {"curl": ("-o", "--output"), "wget": ("-O", "--output-document"), "sort": ("-o", "--output")}
 # With these flags a program copies nothing, or only some files.
 _SPARING = {
@@ -47,6 +47,7 @@ class Preview:
     def __init__(self, root: Path) -> None:
         self._root = paths.real(root)
         self._changes: dict[str, Change] = {}
+        self._outside: dict[str, str | None] = {}  # such as a draft in /tmp, which may be moved in
 
     @property
     def changes(self) -> list[Change]:
@@ -69,9 +70,11 @@ class Preview:
             for below in self._inside(path) if write.verb is Verb.DELETE and self._name(path) else [""]:
                 self.apply(write._replace(path=path + below))
 
-    def writes_of_find(self, command: Command) -> list[Write]:
-        """Return the writes of find's first action, on the files that its tests pick."""
-        words = command.words[1:]
+    def writes_of_find(self, command: Command, *following: Command) -> list[Write]:
+        """Return the writes of find's first action, or of the xargs after it, on the files that it picks."""
+        words = [word for word in command.words[1:] if word not in ("-print", "-print0")]
+        if len(following) > 1 and following[0].program == "xargs" and "xargs" in following[1].lead:
+            words += ["-exec", *following[1].words, *["{}"] * ("{}" not in following[1].words)]
         at = next((n for n, word in enumerate(words) if word in ("-delete", "-exec")), len(words))
         tests_at = next((n for n, word in enumerate(words) if word.startswith(("-", "!", "("))), at)
         end = next((n for n, word in enumerate(words) if n > at and word in (";", "+")), None)
@@ -88,9 +91,11 @@ class Preview:
                     picked.append(start.rstrip("/") + below)
         runs = (Command([word.replace("{}", path) for word in action], command.folder) for path in picked)
         writes = [write for one in runs for write in writes_of(one)] if len(picked) <= _MOST_FOUND else []
-        # A replacement over many files changes only those that hold its longest word.
-        edits = [(one, max(re.split(r"\\.|\W", one.old), key=len)) for one in writes if one.verb is Verb.EDIT]
-        return [one for one, word in edits if word in (self._text(one.path) or "")] or writes
+        # A sweep changes only the files that hold the old text. If none does, a named folder is its aim.
+        edits = [one for one in writes if one.verb is Verb.EDIT]
+        sure = [one for one in edits if one.text is not None and one.old in (self._text(one.path) or "")]
+        is_aimed = words[:tests_at] not in ([], ["."]) and all(one.old.isalnum() for one in edits)
+        return writes if not edits or (is_aimed and not sure) else sure
 
     def apply(self, write: Write) -> None:
         if write.verb not in (Verb.DELETE, Verb.MOVE):  # these take a link itself, and the others follow it
@@ -138,15 +143,19 @@ class Preview:
 
     def _text(self, path: str) -> str | None:
         name = self._name(path)
+        if name is None:
+            return self._outside.get(os.path.realpath(path))
         if name in self._changes:
             return self._changes[name].after
-        data = changes.bytes_on_disk(self._root / name) if name else None
+        data = changes.bytes_on_disk(self._root / name)
         return None if data is None else to_lf(data.decode("utf-8-sig", "replace"))
 
     def _set(self, path: str, text: str | None) -> None:
         if (name := self._name(path)) and not os.path.isdir(path):
             before = self._changes[name].before if name in self._changes else self._text(path)
             self._changes[name] = Change(name, before, text)
+        elif name is None:
+            self._outside[os.path.realpath(path)] = text
 
 
 def check(
@@ -171,8 +180,9 @@ def check(
         commands = shell.commands(action.script, action.folder, variables)
         found += breaches.of_commands(guards, commands)
         for position, command in enumerate(commands if on_files and not found else ()):
-            found_by_find = preview.writes_of_find(command) if command.program == "find" else ()
-            for write in (*writes_of(command), *found_by_find):
+            is_find = command.program == "find"
+            swept = preview.writes_of_find(*commands[position : position + 3]) if is_find else ()
+            for write in (*writes_of(command), *swept):
                 preview.run(write)
             if _subcommand_of_git(command, workspace.checkout) == "commit":
                 committed = _committed(workspace.checkout, commands[: position + 1], preview, on_files)
@@ -215,7 +225,7 @@ def writes_of(command: Command) -> Iterator[Write]:
     ]
     if flags.keys() & {"--dry-run", "--cached", "--help"}:
         return
-    if program in ("rm", "unlink", "shred", "trash"):
+    if program in ("rm", "unlink", "shred", "trash") and "-n" not in flags:
         yield from (Write(Verb.DELETE, path) for path in files)
     elif program == "touch":
         yield from (Write(Verb.TOUCH, path) for path in files)
@@ -236,6 +246,9 @@ def writes_of(command: Command) -> Iterator[Write]:
     elif program in _EDIT_IN_PLACE and any(re.match(_IN_PLACE, flag) for flag in flags):
         for old, new in list(_replacements(command)) or [("", None)]:
             yield from (Write(Verb.EDIT, path, new, old, is_everywhere=True) for path in files)
+    elif program == "patch" or (program == "git" and subcommand(command) == "apply"):
+        if flags.keys() <= {"-p", "-v", "--index"}:  # others may only check, or reverse
+            yield from _writes_of_diff(command.input or "", command.folder)
     elif program == "apply_patch":
         yield from writes_of_patch(command.input or command.words[-1], command.folder)
     for name in map(flags.get, _OUTPUT_FLAGS.get(program, ())):
@@ -243,14 +256,21 @@ def writes_of(command: Command) -> Iterator[Write]:
             yield Write(Verb.WRITE, os.path.join(command.folder, name))
 
 
+def _writes_of_diff(diff: str, folder: str) -> Iterator[Write]:
+    """Yield the edits in a unified diff whose paths begin with `a/` and `b/`, as git writes them."""
+    for name, hunks in re.findall(r"(?m)^--- a/.*\n\+\+\+ b/(.+)\n((?:(?!--- )[-+@ \\].*\n|\n)*)", diff):
+        old, new = ("\n".join(re.findall(rf"(?m)^[ {sign}](.*)", hunks)) for sign in "-+")
+        yield Write(Verb.EDIT, os.path.join(folder, name), new, old)
+
+
 def _replacements(command: Command) -> Iterator[tuple[str, str | None]]:
     """Yield the old and the new text of each `s/old/new/`, and the lines that sed's `a`, `i` and `c` add."""
     for word in command.words:
-        if found := re.match(_SUBSTITUTION, word):
+        if inserted := re.match(_INSERTION, word):
+            yield "", inserted[1]
+        for found in re.finditer(_SUBSTITUTION, word) if not inserted else ():
             old, new = (re.sub(r"\\(\W)", r"\1", text) for text in found.group(2, 3))
             yield old, new
-        elif found := re.match(_INSERTION, word):
-            yield "", found[1]
 
 
 def _passes(tests: list[str], path: str, depth: int, place: str) -> bool:
