@@ -199,7 +199,7 @@ def main():
     parser.add_argument("--embed", action="store_true", help="score the sets with the model")
     parser.add_argument("--model", help="for `meaning` and `--embed`: a name, or a folder's full path")
     parser.add_argument("--runs", type=int, default=11)
-    parser.add_argument("--largest", type=int, default=max(RECALL_TARGETS), help="the most entries to search")
+    parser.add_argument("--largest", type=int, default=100_000, help="the most entries to search")
     arguments = parser.parse_args()
     chosen = ["--model", arguments.model] if arguments.model else []
     with tempfile.TemporaryDirectory() as folder:

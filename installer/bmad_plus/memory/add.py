@@ -94,7 +94,8 @@ def _saved_before(catalogue: Catalogue, draft: Draft, old: Entry) -> Entry | Non
 
 def _with_claim(catalogue: Catalogue, entry: Entry, old: Entry, dry_run: bool) -> Entry:
     """Give a saved entry a Supersedes field, beside any that it has. A second copy of it would be no help."""
-    if dry_run or old.replaced_by == entry.id:
+    has_claim = f"- **Supersedes**: {compose.cited(old)}" in entry.text.splitlines()
+    if dry_run or has_claim or old.replaced_by == entry.id:
         return entry
 
     def rewritten(block: str, found: Entry, newline: str) -> str:

@@ -13,7 +13,7 @@ from bmad_plus.sources.config import TYPES
 @options.command(
     "bmad-plus memory sources\nbmad-plus memory sources add docs/adr --type decision", name="sources"
 )
-@click.argument("action", required=False, type=click.Choice(["add", "remove"]))
+@click.argument("action", required=False, type=click.Choice(["add", "remove"]), metavar="[add|remove]")
 @click.argument("path", required=False, type=click.Path())
 @click.option(
     "--type", "kind", type=click.Choice(TYPES, case_sensitive=False), help="The type of all its entries."
