@@ -75,7 +75,7 @@ def _add_branches(project, env):
 def _guards(bench, tool, project):
     command = {"tool_input": {"command": "cd src && npm install 2>&1 | tail"}}
     edit = {"tool_input": {"file_path": "src/module0.py", "old_string": "...", "new_string": "print(1)"}}
-    _row(bench, tool, project, "guard", "silence", command, where=", no guard")
+    _row(bench, tool, project, "guard", "nothing", command, where=", no guard")
     bans = ["run**: `npm install|ci`", "edit**: `dist/`", "add**: `/\\bprint\\(/`", "create**: `*.lock`"] * 5
     notes = (f"### 2026-01-05 — Guard {n}\n- **Never {ban}\n" for n, ban in enumerate(bans))
     (project / ".agents/memory/guards.md").write_text("\n".join(notes), encoding="utf-8")

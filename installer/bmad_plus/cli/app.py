@@ -32,6 +32,11 @@ _ALSO_CALLED = {
     "update": "upgrade",
 }
 _Members = Sequence["str | LazyGroup"]
+# A command has a module of its own name, unless it is small and shares its subject with others.
+_SHARED_MODULES = {
+    **dict.fromkeys(("restore", "confirm"), "archive"),
+    **dict.fromkeys(("write", "reinforce", "observe", "outcomes"), "evidence"),
+}
 _ALIASES = {"mem": "memory"}
 _OTHER_COMMANDS = "If it is one of BMAD+'s other commands, this tool does not have it. Use the Node tool."
 
@@ -62,8 +67,9 @@ class LazyGroup(Example, click.Group):
         if not hasattr(module, "__path__"):  # a small group is one module, with a variable for each command
             command: click.Command = getattr(module, member)
             return command
-        module = import_module(f"{self._package}.{member}")
-        return next(value for value in vars(module).values() if isinstance(value, click.Command))
+        module = import_module(f"{self._package}.{_SHARED_MODULES.get(member, member)}")
+        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
+        return next(command for command in commands if command.name == member)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self._members))

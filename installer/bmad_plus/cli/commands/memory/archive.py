@@ -1,4 +1,4 @@
-"""`memory archive`."""
+"""The commands that say whether an entry still holds: `memory archive`, `restore` and `confirm`."""
 
 import click
 
@@ -7,6 +7,8 @@ from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import named
 from bmad_plus.memory import replies
 from bmad_plus.memory.archive import archive as archive_entry
+from bmad_plus.memory.archive import confirm as confirm_entries
+from bmad_plus.memory.archive import restore as restore_entry
 from bmad_plus.memory.memory import Memory
 
 
@@ -18,3 +20,34 @@ def archive(console: Console, entry: str) -> None:
         found, is_done_now = archive_entry(memory, entry)
     console.data({"entry": replies.entry(found), "archived": is_done_now})
     console.say(f"{'Archived' if is_done_now else 'Already archived:'} {named(console, found)}.")
+
+
+@options.command('bmad-plus memory restore "Sessions live in Redis"')
+@click.argument("entry", type=options.text)
+def restore(console: Console, entry: str) -> None:
+    """Bring an archived entry back into use."""
+    with Memory(console.project()) as memory:
+        found, is_done_now = restore_entry(memory, entry)
+    console.data({"entry": replies.entry(found), "restored": is_done_now})
+    console.say(f"{'Restored' if is_done_now else 'Not archived:'} {named(console, found)}.")
+    if found.replaced_by:
+        console.say(f"It is still superseded, by {found.replaced_by}.", "yellow")
+    elif not found.is_current:
+        remedy = f"`bmad-plus memory edit {found.id} --field Status=active` changes that."
+        console.say(f"Its status is still '{found.status}'. {remedy}", "yellow")
+
+
+@options.command("bmad-plus memory confirm 3fa1c2d9b7 b7e05a11c4")
+@click.argument("entries", nargs=-1, required=True, type=options.text, metavar="ENTRY...")
+@options.dry_run
+def confirm(console: Console, entries: tuple[str, ...], dry_run: bool) -> None:
+    """Record that entries still hold, once you have checked them.
+
+    Each gets a Reviewed field with today's date and the commit, and its Files field follows any rename.
+    That settles its drift, and for 90 days the advice to look at an old decision.
+    """
+    with Memory(console.project()) as memory:
+        confirmed = confirm_entries(memory, list(entries), dry_run)
+    console.data({"entries": list(map(replies.entry, confirmed)), "dryRun": dry_run})
+    for entry in confirmed:
+        console.say(f"{'Would confirm' if dry_run else 'Confirmed'} {named(console, entry)}.")
