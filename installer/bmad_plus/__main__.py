@@ -2,11 +2,15 @@
 
 import gc
 import sys
+import warnings
 
 
 def main() -> None:
     # Imports and notes make many small objects and few cycles, so collecting them often only costs time.
     gc.set_threshold(100_000)
+    # bs4 only decodes text here. It works without its CSS selectors, which take most of its time to load.
+    sys.modules.setdefault("soupsieve", None)  # type: ignore[arg-type]
+    warnings.filterwarnings("ignore", module="bs4.css")
     code = _run(sys.argv[1:])
     gc.freeze()  # spares the collection at exit
     sys.exit(code)

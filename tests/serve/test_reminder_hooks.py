@@ -175,6 +175,12 @@ def test_warm_hooks_and_status_load_no_heavy_library(brain):
         assert done.out and not loaded & unwanted, command
 
 
+def test_decoding_loads_no_css_selectors_and_warns_of_nothing(brain):
+    done = spawn("memory", "add", "lesson", "Café", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "bs4.dammit" in done.err and "soupsieve." not in done.err
+    assert done.out and all(line.startswith("import time:") for line in done.err.splitlines())
+
+
 def said(name, tool="claude-code", **told):
     output = hook(name, tool, **told)
     return output and json.loads(output)["hookSpecificOutput"]["additionalContext"]

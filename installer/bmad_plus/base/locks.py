@@ -18,19 +18,19 @@ _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)  # as 
 @contextmanager
 def on_file(path: Path) -> Iterator[None]:
     """Hold the lock file at `path`, which must lie where git ignores it."""
-    from filelock import FileLock, SoftFileLock, Timeout  # slow to load, and hooks take no lock
+    import filelock  # slow to load, and hooks take no lock
 
     remedy = "Try again when it ends."
     try:
         try:
-            lock = FileLock(path).acquire(_WAIT_SECONDS, _RETRY_SECONDS)
+            lock = filelock.FileLock(path).acquire(_WAIT_SECONDS, _RETRY_SECONDS)
         except OSError as error:
             if error.errno not in _NO_LOCKS:
                 raise
             # This lock is held for as long as its file exists, so it can outlive a crash.
             path, remedy = path.with_suffix(".held"), "If none is running, delete that file."
-            lock = SoftFileLock(path).acquire(_WAIT_SECONDS, _RETRY_SECONDS)
-    except Timeout:
+            lock = filelock.SoftFileLock(path).acquire(_WAIT_SECONDS, _RETRY_SECONDS)
+    except filelock.Timeout:
         raise BmadError(f"Another bmad-plus command still holds {path}. {remedy}") from None
     with lock:
         yield

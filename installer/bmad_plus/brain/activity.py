@@ -64,7 +64,7 @@ def _read_checkout(git_folder: Path) -> _Checkout | None:
 def _holds_only_files(git_folder: Path) -> bool:
     """Tell whether dulwich can read the folder without meeting a pipe, on which it would wait for ever."""
     entries = (entry for _, entry in files.walk(git_folder))
-    return git_folder.is_dir() and all(files.is_folder(entry) or os.path.isfile(entry) for entry in entries)
+    return git_folder.is_dir() and all(entry.is_file() or files.is_folder(entry) for entry in entries)
 
 
 def _ask_git(root: Path) -> _Checkout | None:

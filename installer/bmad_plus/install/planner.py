@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.formats import diff3, frontmatter, yaml
+from bmad_plus.formats import diff3, frontmatter
 from bmad_plus.install.manifest import Manifest, secret_paths
 from bmad_plus.install.tree import State, Tree
 from bmad_plus.packs.pack import PackFile
@@ -265,6 +265,8 @@ def _only_adds_to(theirs: str, mine: str) -> bool:
 
 def clean_merge(path: str, base: str, mine: str, theirs: str, join: diff3.Join | None = None) -> str | None:
     """Merge by lines. Return None on a conflict, or if the merge breaks YAML that was sound on both sides."""
+    from bmad_plus.formats import yaml  # slow to load, and most updates merge nothing
+
     merged = diff3.merge_file(path, base, mine, theirs, join)
     if merged.conflicts:
         return None
