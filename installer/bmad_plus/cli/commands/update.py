@@ -12,7 +12,6 @@ from bmad_plus.install import operations
 from bmad_plus.install.plan import InstallPlan
 from bmad_plus.install.target import InstallTarget, indexed_projects
 from bmad_plus.install.wanted import Request
-from bmad_plus.memory import manage_sources
 from bmad_plus.packs.builtin import MEMORY_PACK
 
 _ADDED_PACKS = "Added packs were not fetched: `bmad-plus {}` does that."
@@ -61,6 +60,8 @@ def update(
         console.say("Up to date.", "bold")
     show_plan.show(console, outcome, in_full=True, dry_run=dry_run)
     if outcome.is_changed and MEMORY_PACK in outcome.manifest.packs:
+        from bmad_plus.memory import manage_sources  # loads the catalogue
+
         show_notes.offer_sources(console, workspace, manage_sources.suggested(workspace))
     if outcome.manifest.added:
         console.say(_ADDED_PACKS.format("pack update"))
