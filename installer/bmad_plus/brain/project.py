@@ -155,7 +155,7 @@ def installed_in(root: Path) -> Installed:
     """Return what this tool or the Node tool installed in a project."""
     for name in (MANIFEST, NODE_MANIFEST):
         with suppress(UnreadableError):
-            if (summary := read_summary(root, name)).version:
+            if os.path.exists(f"{root}/{name}") and (summary := read_summary(root, name)).version:
                 return Installed(summary.packs, summary.version)
     return Installed(["memory"] if os.path.isdir(f"{root}/.agents/skills/pack-memory") else [])
 

@@ -16,8 +16,6 @@ from bmad_plus.brain.scan import pick
 from bmad_plus.brain.scan import scan as find_projects
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, tilde
-from bmad_plus.install import operations
-from bmad_plus.install.wanted import Request
 
 _NUMBER = click.IntRange(min=0)
 _ROW_CHOICES = {"Confirm": "confirm", "Edit": "edit", "Skip": "skip", "Install BMAD+ there": "install"}
@@ -121,8 +119,10 @@ def _install(console: Console, workspace: Workspace, projects: list[Project]) ->
     """Install in each project, and return the ids of those where that failed."""
     failures = []
     for project in projects:
+        from bmad_plus.install import operations, wanted  # slow to load, and most scans install nothing
+
         try:
-            operations.install(workspace._replace(root=project.path), Request())
+            operations.install(workspace._replace(root=project.path), wanted.Request())
             console.say(f"Installed BMAD+ in {tilde(workspace, project.path)}.")
         except (BmadError, OSError) as error:
             failures.append(project.hash)
