@@ -10,7 +10,7 @@ from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.evidence import journal, receipts
+from bmad_plus.evidence import journal
 from bmad_plus.guards.rule import is_guard
 from bmad_plus.memory import code_links
 from bmad_plus.memory.memory import Memory
@@ -68,6 +68,8 @@ def recall(
         with_meaning = _has_chosen_a_model()
     workspace, labels = memory.workspace, None
     if evidence_about is not None:
+        from bmad_plus.evidence import receipts  # loads the note reader, which a plain search does not need
+
         labels = receipts.labels(workspace, [_evidence_path(workspace, path) for path in evidence_about])
     catalogue = memory.whole_catalogue()
     answer = search.recall(catalogue, query, limit, filters, labels, with_meaning)

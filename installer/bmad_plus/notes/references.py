@@ -37,6 +37,7 @@ MOST_GUESSED = 200
 TOO_MANY_PATHS = f"only the first {MOST_GUESSED} paths in a note's text are read"
 _CODE_OR_WORD = regex(r"`([^`\n]{1,300})`|([^\s`]{3,300})")
 _AROUND_A_WORD = "*_\"'“”‘’«»<>,;:!?|"
+_SIGN_OF_A_PATH = regex(r"[/\\]|\.[A-Za-z]|file")  # a quick first test, which most words fail
 _COULD_BE_A_PATH = verbose(r"""
     (?! [/~] | .*:// | .*[*<>{}$=|] ) (?:
         .* \w .* / .*                           # src/cache
@@ -99,6 +100,8 @@ def find_mentions(text: str) -> list[Mention]:
     """Return the wiki links, Markdown links and file names in code spans, outside blocks of code."""
     from bmad_plus.formats.markdown import TEXT, scan  # which the hooks do not need
 
+    if not _REFERENCE.search(text):
+        return []
     markdown = scan(text)
     prose = (pair for pair in enumerate(markdown.lines) if markdown.kinds[pair[0]] == TEXT)
     return [mention for number, line in prose for mention in _mentions_in_line(line, number)]
@@ -214,11 +217,11 @@ def _mentions_in_line(line: str, offset: int) -> Iterator[Mention]:
 def _possible_paths(text: str) -> Iterator[str]:
     yield from (_linked_path(found["link"]) for found in _REFERENCE.finditer(text) if found["link"])
     for code, word in _CODE_OR_WORD.findall(text):
-        if _NAME_WITHOUT_AN_ENDING.fullmatch(code):
+        if code and _NAME_WITHOUT_AN_ENDING.fullmatch(code):
             yield code
         # A span may be one path with a space in it, or a command with a path among its words.
-        for written in dict.fromkeys([code, *code.split()] if code else [word]):
-            if not written.isalnum() or written.endswith("file"):
+        for written in [code, *code.split()] if code else [word]:
+            if _SIGN_OF_A_PATH.search(written):
                 bare = _strip_punctuation(written)
                 if _COULD_BE_A_PATH.fullmatch(bare):
                     yield bare

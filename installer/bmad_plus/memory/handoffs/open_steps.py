@@ -288,13 +288,16 @@ def teammates(catalogue: Catalogue, authors: dict[str, str]) -> dict[str, str]:
     if not authors:
         return {}
     root, env = catalogue.workspace.root, catalogue.workspace.env
+    settings = git.names(root, "config", "-z", "--get-regexp", r"^user\.(name|email)$") or []
+    user = dict(setting.partition("\n")[::2] for setting in settings)
     name, email = (
-        env.get(f"GIT_AUTHOR_{key.upper()}") or (git.run(root, "config", f"user.{key}") or "").strip()
+        env.get(f"GIT_AUTHOR_{key.upper()}") or user.get(f"user.{key}", "").strip()
         for key in ("name", "email")
     )
-    others = {file: author for file, author in authors.items() if author != _shown(name)}
+    others = set(authors.values()) - {_shown(name)}
     mapped = git.run(root, "check-mailmap", "--", f"{name} <{email}>") if others else None
-    return {file: one for file, one in others.items() if one != _shown((mapped or "").rpartition(" <")[0])}
+    others.discard(_shown((mapped or "").rpartition(" <")[0]))
+    return {file: author for file, author in authors.items() if author in others}
 
 
 def author_in_context(catalogue: Catalogue, text: str) -> str | None:

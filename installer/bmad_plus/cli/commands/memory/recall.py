@@ -10,7 +10,6 @@ from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli import options
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import say_drift
-from bmad_plus.evidence.receipts import CAVEAT
 from bmad_plus.memory import lookup, replies
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import TYPES, Status
@@ -89,6 +88,8 @@ def recall(
     for number, result in enumerate(answer.results, 1):
         _show(console, number, result)
     if answer.results and evidence is not None:
+        from bmad_plus.evidence.receipts import CAVEAT  # loads the note reader
+
         console.say(CAVEAT, "dim")
 
 
