@@ -14,7 +14,7 @@ from bmad_plus.evidence import journal
 from bmad_plus.guards.rule import is_guard
 from bmad_plus.memory import code_links
 from bmad_plus.memory.memory import Memory
-from bmad_plus.notes import naming, status
+from bmad_plus.notes import naming
 from bmad_plus.notes.entry import Entry, Level, NoteType, Shape
 from bmad_plus.search import recall as search
 from bmad_plus.sources.sources import SourceGroup
@@ -45,6 +45,8 @@ def show(memory: Memory, wanted: str) -> Entry:
 
 def entries(memory: Memory, filters: Filters) -> list[Entry]:
     if filters.status:
+        from bmad_plus.notes import status  # part of the note reader, which a search does not need
+
         filters = filters._replace(status=status.of_field(filters.status) or filters.status)
     brain = [] if filters.level == Level.PROJECT else [SourceGroup.BRAIN]
     catalogue = memory.catalogue(SourceGroup.BRANCHES, *brain)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -208,6 +209,7 @@ def _cleaned(value: str) -> str:
     return value[day.end if day else 0 :].lstrip(" \t:,.-–—|)]*_")
 
 
+@lru_cache(maxsize=64)  # most entries have one of a few values, and each is asked for twice
 def _latest_status(value: str) -> str | None:
     """Return the status after "~~Accepted~~ Rejected", "Draft → Accepted" or "Accepted, now superseded"."""
     value = value[:_LONGEST_VALUE].partition(FORMERLY)[0]

@@ -121,7 +121,7 @@ def _compose(catalogue: Catalogue, brain: Brain | None, budget: int, shown: Coll
     root = catalogue.workspace.root
     stack = ", ".join(stacks.stacks_of([root / name for name in os.listdir(root) if stacks.marker_of(name)]))
     lines += [*recap.lines, *_work_lines(work, recap.last is not None), *context]
-    lines += _project_lines(catalogue, stack)
+    lines += _project_lines(catalogue, stack, work)
     if brain:
         lines += _brain_lines(catalogue, brain, stack)
     return fit(in_force.opening(catalogue, budget // 2) + _FRAME, lines, unlisted + recap.unlisted, budget)
@@ -293,12 +293,12 @@ def _newer_work(work: NewerWork, has_handoff: bool) -> Iterator[str]:
         yield shorten(f"{plural(len(work.edited), 'uncommitted file')}: {', '.join(names)}", 400)
 
 
-def _project_lines(catalogue: Catalogue, stack: str) -> Iterator[Line]:
+def _project_lines(catalogue: Catalogue, stack: str, work: NewerWork) -> Iterator[Line]:
     root, project = catalogue.workspace.root, catalogue.project_name
     yield Line(Priority.NAME, Topic.PROJECT, f"{project} ({stack})" if stack else project)
     if instructions := [name for name in _INSTRUCTION_FILES if os.path.isfile(root / name)]:
         yield Line(Priority.POINTERS, Topic.MORE, f"Project instructions: {', '.join(instructions)}")
-    if new := worktree.untracked_notes(root):
+    if work.may_have_new_notes and (new := worktree.untracked_notes(root)):
         text = f"Not in git yet, so no teammate has them: {plural(len(new), 'file')} in {MEMORY}/."
         yield Line(Priority.POINTERS, Topic.MORE, text)
     if reminder := learn.reminder(catalogue.workspace):

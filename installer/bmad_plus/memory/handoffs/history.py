@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bmad_plus.base import git, installed
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.paths import MANIFEST, MEMORY
+from bmad_plus.base.paths import MANIFEST, MEMORY, is_own_file
 from bmad_plus.base.text import parse_time
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue
@@ -81,6 +81,7 @@ class NewerWork(NamedTuple):
     uncommitted: list[str]
     edited: list[str]  # the uncommitted files that it does not cover
     refusal: str | None  # why git could not say
+    may_have_new_notes: bool  # false if git has just said that all notes are committed
 
 
 def last_handoff(catalogue: Catalogue) -> Handoff | None:
@@ -144,7 +145,10 @@ def work_since(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
     tools = ToolFiles(workspace.root)
     uncommitted = [name for name in changed or [] if name not in tools]
     edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
-    return NewerWork(recent, uncovered_commits(workspace, recent, handoff), uncommitted, edited, refusal)
+    knows_the_notes = changed is not None and workspace.checkout == workspace.root
+    new_notes = not knows_the_notes or any(map(is_own_file, changed or []))
+    uncovered = uncovered_commits(workspace, recent, handoff)
+    return NewerWork(recent, uncovered, uncommitted, edited, refusal, new_notes)
 
 
 def _front(catalogue: Catalogue, entry: Entry) -> dict[str, str]:

@@ -25,7 +25,8 @@ def status(console: Console, check: bool) -> None:
     workspace = console.project()
     with Memory(workspace) as memory:
         report = health.status(memory)
-    console.data(replies.health(report))
+    if console.as_json:
+        console.data(replies.health(report))
     project = f"Project: {tilde(workspace, workspace.memory)}"
     brain = f"Brain: {tilde(workspace, report.brain.path)}" if report.brain else "No brain is linked."
     for level, title in ((Level.PROJECT, project), (Level.BRAIN, brain)):
