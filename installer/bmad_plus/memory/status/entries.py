@@ -13,6 +13,7 @@ from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import composed, key, plural, shorten, spellings
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
+from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.queries import Headline
 from bmad_plus.guards import rule
 from bmad_plus.memory import code_links
@@ -34,7 +35,8 @@ def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
     about_code = code_links.attach(catalogue, queries.naming_any(catalogue))
     drifted = [entry for entry in about_code if entry.code.drift]
     yield from _unchecked(about_code)
-    yield from _flawed_guards(catalogue)
+    for severity, check, *rest in memo(catalogue, "flawed guards", lambda: list(_flawed_guards(catalogue))):
+        yield Finding(Severity(severity), Check(check), *rest)
     yield from _repeated(catalogue)
     yield from _unsettled_claims(catalogue)
     yield from _old_decisions(catalogue)
