@@ -16,6 +16,8 @@ from bmad_plus.base.text import digest_of_bytes
 
 TEMPORARY = ".bmad-tmp"  # how the name of an unfinished file ends
 _WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+_READ_BITS = stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH
+_EXECUTE_BITS = stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH
 _NAME_BYTES = 200  # file systems allow 255, and the temporary file's name adds some
 _WRITERS = 8
 _ATTEMPTS = 10
@@ -42,13 +44,16 @@ def write(path: Path, data: bytes) -> None:
     _replace(path, data, lambda: True)
 
 
-def write_over(path: Path, before: bytes | None, after: bytes) -> None:
-    """Replace a file, or raise ChangedMeanwhileError if it no longer holds `before`: editors take no lock."""
+def write_over(path: Path, before: bytes | None, after: bytes, is_executable: bool | None = None) -> None:
+    """Replace a file, or raise ChangedMeanwhileError if it no longer holds `before`: editors take no lock.
+
+    `is_executable` changes the mode in the same step, so that no crash leaves a script that cannot run.
+    """
     if before is None:
-        _replace(path, after, lambda: not os.path.exists(path))
+        _replace(path, after, lambda: not os.path.exists(path), is_executable)
         return
     if sys.platform == "win32":  # Windows cannot replace a file that is open
-        _replace(path, after, lambda: read_bytes(path) == before)
+        _replace(path, after, lambda: read_bytes(path) == before, is_executable)
         return
     try:
         original = open(path, "rb", buffering=0)  # noqa: SIM115
@@ -58,7 +63,7 @@ def write_over(path: Path, before: bytes | None, after: bytes) -> None:
         seen = _version(os.fstat(original.fileno()))
         if original.read() != before:
             raise _changed(path)
-        _replace(path, after, lambda: os.path.exists(path) and _version(path.stat()) == seen)
+        _replace(path, after, lambda: os.path.exists(path) and _version(path.stat()) == seen, is_executable)
         # A save that began before the rename went to the old file, which is still open here.
         original.seek(0)
         saved = original.read()
@@ -77,6 +82,14 @@ def in_threads(write_one: Callable[[_Result], None], items: Iterable[_Result]) -
 
     with ThreadPoolExecutor(_WRITERS) as pool:
         list(pool.map(write_one, items))
+
+
+def set_executable(path: Path, is_executable: bool) -> None:
+    mode = stat.S_IMODE(path.stat().st_mode) & ~_EXECUTE_BITS
+    if is_executable:
+        mode |= (mode & _READ_BITS) >> 2  # for whoever may read it
+    with suppress(OSError):  # some disks have no modes
+        path.chmod(mode)
 
 
 def remove(path: Path) -> None:
@@ -185,7 +198,9 @@ def _changed(path: Path) -> ChangedMeanwhileError:
     return ChangedMeanwhileError(f"{path} changed while the command ran, and is left as it is. Run it again.")
 
 
-def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool]) -> None:
+def _replace(
+    path: Path, data: bytes, is_unchanged: Callable[[], bool], is_executable: bool | None = None
+) -> None:
     """Write a temporary file, and rename it over the real one if that `is_unchanged`."""
     target = Path(trust.check_links(path))
     _check_replaceable(target)
@@ -206,6 +221,8 @@ def _replace(path: Path, data: bytes, is_unchanged: Callable[[], bool]) -> None:
         with open(temporary, "xb") as stream:
             with suppress(FileNotFoundError):
                 _copy_access(target.stat(), temporary)
+            if is_executable is not None:
+                set_executable(temporary, is_executable)
             stream.write(data)
             stream.flush()
             _flush(stream.fileno())

@@ -23,8 +23,6 @@ from bmad_plus.packs.listing import MOST_BYTES
 from bmad_plus.packs.pack import SKILLS
 
 _RECORD_LIMIT = 8 * MOST_BYTES  # JSON spells some bytes with six
-_READABLE = stat.S_IRUSR | stat.S_IRGRP | stat.S_IROTH
-_EXECUTABLE = stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH
 
 
 class FileBytes(NamedTuple):
@@ -226,10 +224,12 @@ def write(target: InstallTarget, change: FileChange) -> None:
             for folder in reversed([place, *(place / name for name, _ in files.walk(place))]):
                 folder.rmdir()
         earlier = before if isinstance(before, FileBytes) else None
+        is_mode_changed = after.is_executable != (earlier is not None and earlier.is_executable)
         if earlier is None or earlier.data != after.data:
-            atomic.write_over(place, earlier.data if earlier else None, after.data)
-        if after.is_executable != (earlier is not None and earlier.is_executable):
-            _set_executable(place, after.is_executable)
+            is_executable = after.is_executable if is_mode_changed else None
+            atomic.write_over(place, earlier.data if earlier else None, after.data, is_executable)
+        elif is_mode_changed:
+            atomic.set_executable(place, after.is_executable)
 
 
 def remove_empty(root: Path, folders: list[str]) -> None:
@@ -247,14 +247,6 @@ def _files_on_disk(root: Path, top: str) -> set[str]:
 
 def _is_subfolder(root: Path, path: str) -> bool:
     return skill_folder_of(path) not in (None, path) and os.path.isdir(root / path)
-
-
-def _set_executable(place: Path, is_executable: bool) -> None:
-    mode = stat.S_IMODE(place.stat().st_mode) & ~_EXECUTABLE
-    if is_executable:
-        mode |= (mode & _READABLE) >> 2  # for whoever may read it
-    with suppress(OSError):  # some disks have no modes
-        place.chmod(mode)
 
 
 def _is_absent(place: Path) -> bool:
