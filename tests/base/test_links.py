@@ -112,7 +112,10 @@ def test_an_install_writes_through_no_link_out_of_an_archive(private, link):
 
 def test_a_brain_link_out_of_an_archive_counts_once_the_user_names_it(private):
     record = {"linked_brain": str(private), "brain_type": "portfolio", "linked_at": "2023", "chosen": True}
-    os.utime(note(".brain-link", json.dumps(record)), (0, 1_700_000_000))
+    link = note(".brain-link", json.dumps(record))
+    os.utime(link, (0, 1_700_000_000))
+    if link.stat().st_ctime == link.stat().st_mtime:
+        pytest.skip("Wine takes a file's last change for its creation, so nothing shows that it was unpacked")
     assert recalled("salary") == []
     cli("brain", "link", private)
     assert recalled("salary")
