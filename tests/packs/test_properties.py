@@ -136,7 +136,7 @@ def test_no_series_of_updates_loses_or_doubles_a_users_line(first, later):
 
 pieces = st.sampled_from([b"a\n", b"b\r\n", b"c", b"\r", b"\0", b"\xe9", b"-- x\n", b"\\ y\n", b"\f", b"\n"])
 sides = st.none() | st.builds(
-    PackFile, st.lists(pieces, max_size=6).map(b"".join), st.booleans(), st.just("")
+    PackFile, st.lists(pieces, max_size=6).map(b"".join), st.booleans(), st.just(""), st.just(False)
 )
 
 
