@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 from itertools import count
+from uuid import uuid4
 
 import corpus
 from timing import measure
@@ -109,12 +110,12 @@ def _in_a_large_repository(bench, tool):
 
 
 def _row(bench, tool, project, hook, answer, event, add=None, where=""):
-    command, given, sessions = [tool, "hook", hook, "--tool", "claude-code"], bench.scratch / "event", count()
+    command, given = [tool, "hook", hook, "--tool", "claude-code"], bench.scratch / "event"
 
     def new_session():
         if add:
             add()
-        given.write_text(json.dumps(event | {"session_id": f"{hook} {next(sessions)}", "cwd": str(project)}))
+        given.write_text(json.dumps(event | {"session_id": uuid4().hex, "cwd": str(project)}))
 
     new_session()
     said = subprocess.check_output(command, cwd=project, env=bench.env, input=given.read_bytes())
