@@ -49,6 +49,7 @@ def run(bench, tool):
     read = {"tool_name": "Read", "tool_input": {"file_path": FILES["a note"]}}
     _row(bench, tool, project, "file", "a note", read, add)
     _add_branches(project, bench.env)
+    subprocess.check_output([tool, "memory", "brief"], cwd=project, env=bench.env)  # indexes the branches
     _row(bench, tool, project, "prompt", "a note", {"prompt": PROMPTS["a note"]}, where=", 300 branches")
     _row(bench, tool, project, "file", "a note", read, where=", 300 branches")
     _in_a_large_repository(bench, tool)
