@@ -137,6 +137,13 @@ def test_a_projects_records_cannot_name_a_folder_outside(tmp_path):
     assert os.listdir(outside) == ["SKILL.md"]
 
 
+@pytest.mark.parametrize("folder", ["C:/outside/skills/tidy", "C:skills/tidy"])
+def test_a_projects_record_cannot_name_a_drive(folder):
+    add(skill("../tidy"))
+    edit(".bmad/packs/tidy.json", '"folders": [', f'"folders": ["{folder}",')
+    assert "damaged" in cli("pack", "remove", "tidy", code=1).err
+
+
 def test_nothing_is_set_up_by_reading_or_by_a_wrong_call(home, monkeypatch):
     for command in ("pack list", "pack diff", "pack update", "doctor", "resolve"):
         cli(*command.split(), "-g")

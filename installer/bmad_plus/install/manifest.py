@@ -13,6 +13,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 from typing import Any
 
 from bmad_plus import __version__
@@ -361,7 +362,8 @@ def _pack_of_record(name: str, stored: dict[str, Any], is_personal: bool) -> tup
     _require(all(isinstance(text, str | None) for text in provenance.sources.values()))
     _require(all(isinstance(i, str) for key in ("secrets", "secret_files", "seeded") for i in stored[key]))
     _require(fits_the_block(stored["instructions"]))
-    places = (ownership.unanchored(path, is_personal) for path in (*stored["folders"], *stored["bases"]))
+    places = [ownership.unanchored(path, is_personal) for path in (*stored["folders"], *stored["bases"])]
+    _require(not any(PureWindowsPath(place).drive for place in places))  # "C:/" would leave the project
     _require(all(map(is_plain_path, (*stored["files"], *places))))
     _require(set(stored["folders"]) == set(ownership.folders_of(name, stored["folders"])))
     held = {path: _decode_file(entry) for path, entry in stored["files"].items()}
