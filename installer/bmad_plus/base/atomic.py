@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 from bmad_plus.base import files, locks, trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, EncodingError, UnreadableError
 from bmad_plus.base.files import NOTE_LIMIT, Document, decode, describe_size, read_bytes
+from bmad_plus.base.paths import real
 from bmad_plus.base.text import digest_of_bytes
 
 TEMPORARY = ".bmad-tmp"  # how the name of an unfinished file ends
@@ -42,6 +43,7 @@ def check_writable(path: Path) -> None:
 def write(path: Path, data: bytes) -> None:
     """Replace a file whole, keeping its mode and any link to it. The caller holds a lock."""
     _replace(path, data, lambda: True)
+    _flush_folders([path])
 
 
 def write_over(path: Path, before: bytes | None, after: bytes, is_executable: bool | None = None) -> None:
@@ -49,31 +51,13 @@ def write_over(path: Path, before: bytes | None, after: bytes, is_executable: bo
 
     `is_executable` changes the mode in the same step, so that no crash leaves a script that cannot run.
     """
-    if before is None:
-        _replace(path, after, lambda: not os.path.exists(path), is_executable)
-        return
-    if sys.platform == "win32":  # Windows cannot replace a file that is open
-        _replace(path, after, lambda: read_bytes(path) == before, is_executable)
-        return
-    try:
-        original = open(path, "rb", buffering=0)  # noqa: SIM115
-    except FileNotFoundError:
-        raise _changed(path) from None
-    with original:
-        seen = _version(os.fstat(original.fileno()))
-        if original.read() != before:
-            raise _changed(path)
-        _replace(path, after, lambda: os.path.exists(path) and _version(path.stat()) == seen, is_executable)
-        # A save that began before the rename went to the old file, which is still open here.
-        original.seek(0)
-        saved = original.read()
-        if saved != before:
-            write_over(path, after, saved)
-            raise _changed(path)
+    _replace_unless_changed(path, before, after, is_executable)
+    _flush_folders([path])
 
 
 def write_many_over(rewrites: list[Rewrite]) -> None:
-    in_threads(lambda rewrite: write_over(*rewrite), rewrites)
+    in_threads(lambda rewrite: _replace_unless_changed(*rewrite), rewrites)
+    _flush_folders(rewrite.path for rewrite in rewrites)
 
 
 def in_threads(write_one: Callable[[_Result], None], items: Iterable[_Result]) -> None:
@@ -198,6 +182,32 @@ def _changed(path: Path) -> ChangedMeanwhileError:
     return ChangedMeanwhileError(f"{path} changed while the command ran, and is left as it is. Run it again.")
 
 
+def _replace_unless_changed(
+    path: Path, before: bytes | None, after: bytes, is_executable: bool | None = None
+) -> None:
+    if before is None:
+        _replace(path, after, lambda: not os.path.exists(path), is_executable)
+        return
+    if sys.platform == "win32":  # Windows cannot replace a file that is open
+        _replace(path, after, lambda: read_bytes(path) == before, is_executable)
+        return
+    try:
+        original = open(path, "rb", buffering=0)  # noqa: SIM115
+    except FileNotFoundError:
+        raise _changed(path) from None
+    with original:
+        seen = _version(os.fstat(original.fileno()))
+        if original.read() != before:
+            raise _changed(path)
+        _replace(path, after, lambda: os.path.exists(path) and _version(path.stat()) == seen, is_executable)
+        # A save that began before the rename went to the old file, which is still open here.
+        original.seek(0)
+        saved = original.read()
+        if saved != before:
+            write_over(path, after, saved)
+            raise _changed(path)
+
+
 def _replace(
     path: Path, data: bytes, is_unchanged: Callable[[], bool], is_executable: bool | None = None
 ) -> None:
@@ -233,7 +243,6 @@ def _replace(
         if isinstance(error, OSError):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
-    _flush_folder(target.parent)
 
 
 def _flush(descriptor: int) -> None:
@@ -246,13 +255,15 @@ def _flush(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
-def _flush_folder(folder: Path) -> None:
-    with suppress(OSError):  # Windows cannot open a folder
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def _flush_folders(paths: Iterable[Path]) -> None:
+    """Put the renames of these files on the disk, with one flush for each folder."""
+    for folder in {real(path).parent for path in paths}:
+        with suppress(OSError):  # Windows cannot open a folder
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
 
 
 def _copy_access(original: os.stat_result, path: Path) -> None:
