@@ -12,18 +12,29 @@ from typing import NamedTuple
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import fold, unaccent, words
 from bmad_plus.language.lists import any_of, as_written
-from bmad_plus.language.words import LANGUAGES, WORDS
 
+_MONTH_NAMES = """january jan, february feb, march mar, april apr, may, june jun, july jul, august aug,
+    september sep sept, october oct, november nov, december dec;
+    fr: janvier janv, février févr fév, mars, avril avr, mai, juin, juillet juil, août, septembre, octobre,
+    novembre, décembre;
+    de: januar, februar, märz, april, mai, juni, juli, august, september, oktober okt, november, dezember dez;
+    es: enero, febrero, marzo, abril, mayo, junio, julio, agosto, septiembre, octubre, noviembre, diciembre;
+    pt: janeiro, fevereiro, março, abril, maio, junho, julho, agosto, setembro, outubro, novembro, dezembro;
+    it: gennaio, febbraio, marzo, aprile, maggio, giugno, luglio, agosto, settembre, ottobre, novembre,
+    dicembre;
+    ru: января январь, февраля февраль, марта март, апреля апрель, мая май, июня июнь, июля июль,
+    августа август, сентября сентябрь, октября октябрь, ноября ноябрь, декабря декабрь"""
 MONTHS = {
-    name: number
-    for lists in LANGUAGES
-    for number, names in enumerate(fold(lists.months).split(","), 1)
+    name: place % 12 + 1  # each language has twelve groups of names
+    for place, names in enumerate(as_written(fold(_MONTH_NAMES)))
     for name in names.split()
 }
 YEAR = regex(r"(?<!\d)(?:19|20|21)\d\d(?!\d)")
 MOST_READ = 300  # characters of a heading or a line
 _LEADING_WITHIN = 60
-_DEADLINE_WORDS = frozenset(as_written(WORDS.deadlines))
+_DEADLINE_WORDS = set(
+    as_written("before, by, until, till, after; fr: avant, après, jusqu'au, d'ici; de: bis")
+)
 _LONGEST_PREFIX = 24
 _SEPARATORS = " \t\xa0\u202f-–—:：,|·"
 # One separator sets a date off. Any further punctuation is the title's own, as in ".NET" or "--force".
@@ -52,18 +63,19 @@ _TIME = verbose(r"""[T _,]+ \d\d? [:h-] \d\d
 
 # A note often reports what happened in the days before it.
 DAYS_TO_REPORT = 7
+# The words for a recent stretch, with how many days ago it began and ended.
 _DAYS_AGO = {
-    "today": (0, 0),
-    "yesterday": (1, 1),
-    "this week": (7, 0),
-    "last week": (14, 3),
-    "last month": (60, 15),
+    "today; fr: aujourd'hui": (0, 0),
+    "yesterday; fr: hier": (1, 1),
+    "this week; fr: cette semaine": (7, 0),
+    "last week; fr: semaine derniere, semaine passee": (14, 3),
+    "last month; fr: mois dernier, mois passe": (60, 15),
 }
 _NAMED_MONTH = regex(
-    rf"""\b(?:
-        (?:{any_of(WORDS.before_a_month)}) [ ] (?P<alone>[a-z]{{3,10}}) (?:,?[ ]\d{{4}})?  # in March
-      | (?P<with_year>[a-z]{{3,10}}) \.? ,? [ ] \d{{4}}  # March 2031
-      | \d{{4}} - (?P<number>\d\d)  # 2031-03
+    r"""\b(?:
+        (?:in|of|during|since|en|debut|fin) [ ] (?P<alone>[a-z]{3,10}) (?:,?[ ]\d{4})?  # in March
+      | (?P<with_year>[a-z]{3,10}) \.? ,? [ ] \d{4}  # March 2031
+      | \d{4} - (?P<number>\d\d)  # 2031-03
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -100,8 +112,7 @@ def iso(text: str) -> str | None:
 
 def reads_two_ways(text: str) -> bool:
     """Whether the text has a date such as 02/01/2031."""
-    pairs = _days_and_months(text)
-    return any(left != right and max(left, right) <= 12 for left, right in pairs)
+    return any(left != right and max(left, right) <= 12 for left, right in _days_and_months(text))
 
 
 def is_day_first(text: str) -> bool | None:
@@ -184,9 +195,12 @@ def take_out_period(text: str, today: date) -> tuple[Period | None, str]:
     if (found := find_date(text)) and found.iso:
         day = date.fromisoformat(found.iso)
         return Period(day, day, found.iso), f"{text[: found.start]} {text[found.end :]}"
-    for find in (_named_month, _named_year, _recent_stretch):
-        if named := find(text, today):
-            return named
+    if period := _named_month(text, today) or _named_year(text):
+        return period, text.replace(period.words, " ")
+    for names, (earliest, latest) in _DAYS_AGO.items():
+        rest = re.sub(rf"(?i)\b(?:{any_of(names)})\b", " ", text)
+        if rest != text:
+            return Period(today - timedelta(earliest), today - timedelta(latest)), rest
     return None, text
 
 
@@ -206,7 +220,7 @@ def _date_around(text: str, year: re.Match[str]) -> FoundDate | None:
     return _real_date(year[0], month, day, last.start(), year.end())
 
 
-def _named_month(text: str, today: date) -> tuple[Period, str] | None:
+def _named_month(text: str, today: date) -> Period | None:
     written_year = YEAR.search(text)
     if not written_year and MONTHS.keys().isdisjoint(words(text)):
         return None
@@ -217,25 +231,17 @@ def _named_month(text: str, today: date) -> tuple[Period, str] | None:
         latest_year = today.year - 1 if month > today.month else today.year
         year = int(written_year[0]) if written_year else latest_year
         last = date(year + month // 12, month % 12 + 1, 1) - timedelta(1)
-        return Period(last.replace(day=1), last, named[0]), text.replace(named[0], " ")
+        return Period(last.replace(day=1), last, named[0])
     return None
 
 
-def _named_year(text: str, today: date) -> tuple[Period, str] | None:
+def _named_year(text: str) -> Period | None:
     written = YEAR.search(text)
-    named = written and re.search(rf"(?i)\b(?:{any_of(WORDS.before_a_year)}) {written[0]}\b", text)
+    named = written and re.search(rf"(?i)\b(?:in|during|en) {written[0]}\b", text)
     if not (written and named):
         return None
     year = int(written[0])
-    return Period(date(year, 1, 1), date(year, 12, 31), named[0]), text.replace(named[0], " ")
-
-
-def _recent_stretch(text: str, today: date) -> tuple[Period, str] | None:
-    for period, (earliest, latest) in _DAYS_AGO.items():
-        rest, count = re.subn(rf"(?i)\b(?:{any_of(WORDS.recent_periods[period])})\b", " ", text)
-        if count:
-            return Period(today - timedelta(earliest), today - timedelta(latest)), rest
-    return None
+    return Period(date(year, 1, 1), date(year, 12, 31), named[0])
 
 
 def _real_date(year: str, month: str | int, day: str | int, start: int, end: int) -> FoundDate | None:

@@ -10,59 +10,289 @@ from itertools import pairwise
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.language import dates
-from bmad_plus.language.lists import grouped, phrases
+from bmad_plus.language.lists import any_of, grouped, phrases
 from bmad_plus.language.words import WORDS
 
-STATUS_LABELS = phrases(WORDS.status_labels)
-DATE_LABELS = phrases(WORDS.date_labels)
-SUCCESSOR_LABELS = phrases(WORDS.successor_labels)
-UPKEEP_LABELS = phrases(WORDS.upkeep_labels)
+STATUS_LABELS = phrases("""status, state, current status, decision status, adr status; fr: statut, état;
+    de: zustand; es: estado, estatus; pt: situação; it: stato; ru: статус, состояние; zh: 状态;
+    ja: 状態, ステータス; ko: 상태""")
+DATE_LABELS = phrases("""date, decided, decided on, created, logged, recorded, timestamp, decision date,
+    date decided, date added, date logged, date recorded, created at, created on, date created;
+    fr: date de décision, date de la décision, décidé le, créé le;
+    de: datum, entscheidungsdatum, entschieden am, beschlossen am, erstellt, erstellt am;
+    es: fecha, fecha de decisión, fecha de la decisión; pt: data, data da decisão;
+    it: data della decisione, data decisione; ru: дата, дата решения, дата принятия;
+    zh: 日期, 决策日期, 决策时间; ja: 日付, 決定日; ko: 날짜, 결정일, 일자""")
+SUCCESSOR_LABELS = phrases("superseded by")
+UPKEEP_LABELS = phrases("pinned, reviewed, imported from")
 # An entry of any shape may be given these, so they have no say in how a file is cut or dated.
-ADDED_LABELS = UPKEEP_LABELS | phrases(WORDS.index_labels)
+ADDED_LABELS = UPKEEP_LABELS | phrases("files, keywords")
 # What the tool notes when it files an entry away.
-REMARK_LABELS = UPKEEP_LABELS | SUCCESSOR_LABELS | phrases(WORDS.filing_labels)
+REMARK_LABELS = UPKEEP_LABELS | SUCCESSOR_LABELS | phrases("promoted to, origin, duplicate of, namesake")
 # These say nothing about an entry's content.
 FILING_LABELS = STATUS_LABELS | DATE_LABELS | REMARK_LABELS
+_CONTENT_LABELS = phrases("""context, background, context and problem statement, decision, decision outcome,
+    outcome, result, rationale, why, reason, reasons, reasoning, motivation, justification, decision drivers,
+    deciders, consequence, consequences, impact, implications, implications details, positive consequences,
+    negative consequences, lesson, rule, prevention, solution, fix, how to apply, problem, root cause, cause,
+    symptom, symptoms, what went wrong, what happened, shape, trade-off, trade-offs, tradeoffs, example,
+    examples, options, considered options, options considered, alternatives, alternatives considered,
+    pros and cons of the options, pros and cons, pros, cons, confirmation, more information, links,
+    references, details, implementation, implementation details, supersedes, investigation, diagnosis,
+    takeaway, takeaways, resolution, workaround, correction;
+    fr: contexte, décision, choix, résultat, pourquoi, raison, leçon, règle, problème, forme, compromis,
+    exemple, options envisagées, remplace, diagnostic, symptôme, symptômes, à retenir;
+    de: kontext, entscheidung, begründung, konsequenzen, folge, folgen, lösung, ursache, alternativen,
+    auswirkungen;
+    es: contexto, justificación, consecuencias, problema, solución, causa, causa raíz, alternativas, motivo,
+    razón; pt: decisão, consequências, justificativa, solução;
+    it: contesto, decisione, conseguenze, motivazione, soluzione;
+    ru: контекст, решение, обоснование, последствия, проблема, причина, альтернативы;
+    zh: 背景, 决策, 原因, 推理, 理由, 影响, 问题; ja: 決定, ルール, 問題; ko: 결정, 원인, 해결, 증상""")
+FIELD_LABELS = FILING_LABELS | ADDED_LABELS | _CONTENT_LABELS
 # A line or a heading with one of these is a sign of an entry.
-ENTRY_LABELS = (FILING_LABELS | phrases(WORDS.field_labels)) - ADDED_LABELS
-FIELD_LABELS = ENTRY_LABELS | ADDED_LABELS
-SECTIONS = grouped(WORDS.sections)
-NOTHING = phrases(WORDS.nothing)
+ENTRY_LABELS = FIELD_LABELS - ADDED_LABELS
+# A date under a heading with one of these is not the entry's own: "REVIEW date".
+OTHER_DATES = phrases("""review, reviewed, revisit, due, deadline, target, expiry, expires, expiration,
+    sunset, end, next, until, release, launch;
+    fr: revue, révision, réexamen, échéance, limite, fin, prochaine;
+    de: frist, überprüfung, wiedervorlage, ablaufdatum, fällig; es: revisión, límite, vencimiento, plazo;
+    pt: revisão, prazo; it: revisione, scadenza; ru: пересмотра, пересмотр, срок; zh: 截止日期, 复审日期;
+    ja: 期限, 見直し日; ko: 기한, 검토일""")
+# The value of a field or section that is left empty.
+NOTHING = phrases("""none, none yet, none so far, nothing, nothing yet, n a, na, tbd, no, nil, not yet,
+    not applicable, not superseded, not yet superseded, none as of, todo;
+    fr: aucun, aucune, rien, néant, ras, non, sans objet, s o, pas encore;
+    de: keine, keiner, nichts, kein, keines, nein, entfällt, noch nicht;
+    es: ninguno, ninguna, nada, no aplica; pt: nenhum, nenhuma, não, não se aplica;
+    it: nessuno, nessuna, niente, non applicabile; ru: нет; zh: 无, 暂无; ja: なし; ko: 없음""")
+# Single words, as in "no decisions YET".
+_SO_FAR = phrases("""yet, so, far, recorded, logged; fr: pour, le, moment, l, instant, encore;
+    de: noch, bisher; es: aún, todavía, hay; pt: ainda; it: ancora; ru: пока""")
 
-COLLECTIONS = grouped(WORDS.many_entries)
-_TYPES = {name: kind for name, kind in (grouped(WORDS.one_entry) | COLLECTIONS).items() if kind != "other"}
-_HANDOFF_WORDS = phrases(WORDS.handoffs)
-_HANDOFF_COMPANIONS = phrases(WORDS.beside_handoffs)
-_ABOUT_HANDOFFS = phrases(WORDS.about_handoffs)
+# The sections of context.md and of handoffs.
+_SECTION_NAMES = {
+    "identity": """project identity, identity, project, overview, about;
+        fr: identité du projet, identité, projet""",
+    "focus": """current focus, focus, current work, now, current work focus, active focus, current task,
+        current tasks, current goal, current goals, current objective, current priorities, in progress,
+        work in progress, currently working on, what's in progress;
+        fr: focus actuel, en cours, objectif actuel, priorité, travail en cours, travail actuel,
+        tâches en cours, tâches actuelles; de: aktueller fokus, in arbeit;
+        es: enfoque actual, foco actual, en progreso, en curso; pt: foco atual, em andamento;
+        it: focus attuale, in corso; ru: текущий фокус, в работе;
+        zh: 当前焦点, 当前重点, 当前工作重点, 当前任务, 进行中; ja: 現在の焦点, 現在の作業; ko: 현재 작업""",
+    "changes": """recent changes, what changed, what was done, changes, done, summary, recent updates,
+        recent work, recently completed, completed tasks;
+        fr: changements récents, changements, ce qui a changé, ce qui a été fait, fait, réalisé, résumé,
+        modifications récentes; de: letzte änderungen; es: cambios recientes;
+        pt: mudanças recentes, alterações recentes; it: modifiche recenti; ru: последние изменения;
+        zh: 最近变更, 最近更改; ja: 最近の変更; ko: 최근 변경""",
+    "architecture": "architecture notes, architecture; fr: notes d'architecture",
+    "issues": """known issues, issues, blockers, known bugs, known problems, current issues, open issues;
+        fr: problèmes connus, problèmes, blocages; de: bekannte probleme; es: problemas conocidos;
+        pt: problemas conhecidos; it: problemi noti; ru: известные проблемы; zh: 已知问题; ja: 既知の問題;
+        ko: 알려진 문제""",
+    "questions": """open questions, questions, unresolved, pending questions;
+        fr: questions ouvertes, questions en suspens, points ouverts, points en suspens, en suspens;
+        de: offene fragen; es: preguntas abiertas; pt: questões em aberto; it: domande aperte;
+        ru: открытые вопросы; zh: 开放问题, 待解决问题""",
+    "decisions": "decisions made, decisions, active decisions; fr: décisions prises",
+    "next": """next steps, next step, next, up next, next session, next actions, todo, to do, remaining,
+        remaining work, what remains, what's left, what's next, follow-ups, follow-up, for next session,
+        for the next, immediate next steps, next tasks, next priorities, upcoming tasks, upcoming work,
+        remaining tasks, pending tasks, next up, next time, coming up, coming next, what next, for next time,
+        do next, still to do, left to do, todos, to-dos, action items, open tasks, open items, pick up here,
+        resume here;
+        fr: prochaines étapes, prochaine étape, prochaine session, à faire, reste à faire, suite, reprise,
+        pour la prochaine, pour la suite, ce qui reste, ce qu'il reste à faire, étapes suivantes, à suivre,
+        ensuite, prochaines actions, prochaine fois, la suite; de: nächste schritte; es: próximos pasos;
+        pt: próximos passos; it: prossimi passi; ru: следующие шаги; zh: 下一步, 下一步计划, 后续步骤;
+        ja: 次のステップ; ko: 다음 단계""",
+    "files": "files modified, files changed, files; fr: fichiers modifiés",
+}
+SECTIONS = grouped(_SECTION_NAMES)
+
+# What each type of note is called.
+_ONE_ENTRY = {
+    "decision": """decision, adr; de: entscheidung; pt: decisão; it: decisione; ru: решение; zh: 决策;
+        ja: 決定; ko: 결정""",
+    "lesson": """lesson, learning, feedback, gotcha, mistake, postmortem; fr: leçon, apprentissage;
+        de: lektion, erkenntnis; es: lección, aprendizaje; pt: lição, aprendizado; it: lezione; ru: урок;
+        zh: 教训; ja: 教訓; ko: 교훈""",
+    "pattern": "pattern, convention; fr: motif; es: patrón; pt: padrão; ru: паттерн; zh: 模式",
+    "context": "context; fr: contexte; de: kontext; es: contexto; it: contesto; zh: 上下文",
+    "session": "session, handoff, handover, journal; fr: passation",
+}
+_MANY_ENTRIES = {
+    "decision": """decisions, adrs; de: entscheidungen, entscheidungslog, entscheidungsprotokoll;
+        es: decisiones; pt: decisões; it: decisioni; ru: решения, решений; zh: 决策日志, 决策记录;
+        ja: 決定ログ, 決定記録""",
+    "lesson": """lessons, learnings, gotchas, mistakes, pitfalls, postmortems;
+        fr: leçons, apprentissages, enseignements, pièges; de: lektionen, erkenntnisse;
+        es: lecciones, aprendizajes; pt: lições, aprendizados; it: lezioni; ru: уроки; zh: 经验教训;
+        ko: 교훈""",
+    "pattern": """patterns, conventions, antipatterns; fr: motifs; de: muster, konventionen;
+        es: patrones, convenciones; pt: padrões, convenções; it: convenzioni; ru: паттерны; zh: 系统模式""",
+    "session": "sessions, handoffs; fr: passations",
+    "other": """notes, entries, log, memory, index, history, rules, preferences, archive;
+        fr: mémoire, historique; de: notizen, einträge; es: notas, entradas; ru: заметки""",
+}
+COLLECTIONS = grouped(_MANY_ENTRIES)
+_TYPES = {name: kind for name, kind in (grouped(_ONE_ENTRY) | COLLECTIONS).items() if kind != "other"}
+# These name a list only beside a qualifier: "work LOG", but not "LOG rotation".
+_CONTAINERS = phrases("log, memory, index, history, archive; fr: mémoire, historique")
+_QUALIFIERS = phrases("""project, agent, team, user, shared, global, auto, long, short, term, working, work,
+    change, running, active, current, recent, older, old, new, past, key, main, general, other, misc, full,
+    my, our, all, architecture, architectural, technical, design, engineering, development, dev, product,
+    important, major, learned, learnt, made, taken, bank, md, record, records, list, file, optional, system,
+    and; fr: projet, du, des, de, apprises, prises, techniques, d, anciennes, récentes, registre;
+    es: registro, aprendidas, arquitectura, técnicas, del, proyecto""")
+_PREPOSITIONS = phrases(WORDS.prepositions)
+_ARTICLES = phrases("the, a, an; fr: le, la, les, l, un, une; de: der, die, das; es: el, los, las, una")
+# A heading that opens with an order or holds a verb is a sentence, and names no list.
+_ORDERS = phrases("""always, never, don, do, no, not, use, prefer, avoid, keep, add, fix, remove, drop,
+    delete, stop, follow, write, read, record, adopt, store, save, move, put, run, check, verify, validate,
+    update, upgrade, replace, rename, split, merge, make, set, pin, disable, enable, clear, rotate, rebuild,
+    rewrite, reuse, apply, enforce, ignore, limit, switch, choose, respect, treat, ensure, prevent, handle,
+    track, share, sort, escape, quote, wrap, free, trust, beware;
+    fr: toujours, jamais, ne, pas, utiliser, éviter, garder, ajouter, corriger, supprimer, suivre, écrire,
+    respecter, vérifier, préférer, adopter; de: immer, nie, niemals, keine;
+    es: siempre, nunca, usar, evitar""")
+_VERBS = phrases("""is, are, was, were, must, should, can, cannot, need, needs, has, have, does, isn, aren,
+    doesn; fr: est, sont, doit, doivent; de: ist, sind, muss, müssen""")
+# Occasions at which several entries are written.
+_GATHERINGS = phrases("""meeting, session, sprint, review, workshop, retro, retrospective, kickoff, standup,
+    week, day, round, iteration, phase, milestone, morning, afternoon, evening, continued;
+    fr: réunion, séance, atelier, revue, semaine, matin, soir, suite;
+    de: sitzung, besprechung, treffen, woche; es: reunión, sesión, semana, fase; pt: reunião, sessão;
+    it: riunione, sessione, settimana; ru: встреча, сессия, спринт""")
+_HANDOFF_WORDS = phrases("handoff, handoffs, handover; fr: passation, passations")
+# These may stand beside "session" in the name of a handoff.
+_HANDOFF_COMPANIONS = phrases("""md, markdown, mdx, note, notes, log, logs, summary, summaries, recap, report,
+    history, archive, state, status, progress, memory, entries, last, latest, current, previous, next, past,
+    old, daily, weekly, work, working, dev, development, coding, engineering, project, agent, ai, claude,
+    codex, gemini, my, the, context, end, of;
+    fr: de, du, des, la, bord, travail, projet, dernière, résumé, historique, fin""")
+_ABOUT_HANDOFFS = phrases("""format, template, guide, protocol, process, rules, howto, how, checklist;
+    fr: modèle""")
+
+# The headings by which a record is known.
+CORE_PARTS = phrases("""status, context, context and problem statement, decision, decision outcome,
+    consequences, consequence, rationale, motivation, problem, problem statement, solution, root cause, cause,
+    symptom, symptoms, fix, resolution, prevention, lesson, alternatives, alternatives considered,
+    considered options, options considered, options, proposal, drawbacks, detailed design, mistake, why,
+    how to apply, what happened, what went wrong, guidance, why this matters;
+    fr: statut, contexte, décision, choix, conséquences, justification, problème, cause racine, symptôme,
+    symptômes, leçon, options envisagées, alternatives envisagées, pourquoi, correctif;
+    de: kontext, entscheidung, konsequenzen, folgen, begründung, alternativen, optionen, problemstellung,
+    lösung, ursache, auswirkungen;
+    es: estado, contexto, consecuencias, justificación, alternativas, alternativas consideradas, opciones,
+    problema, solución, causa, causa raíz, lección;
+    pt: decisão, consequências, justificativa, opções, solução, lição;
+    it: stato, contesto, decisione, conseguenze, motivazione, alternative, opzioni, soluzione, lezione;
+    ru: статус, контекст, решение, последствия, обоснование, альтернативы, варианты, проблема, причина, урок;
+    zh: 状态, 背景, 上下文, 决策, 决定, 后果, 影响, 理由, 原因, 问题, 解决方案, 备选方案;
+    ja: ステータス, 状態, コンテキスト, 決定, 決定事項, 結果, 影響, 問題, 解決策, 代替案;
+    ko: 상태, 배경, 맥락, 결정, 결과, 근거, 대안, 문제, 원인, 해결, 증상""")
+_OTHER_PARTS = phrases("""summary, overview, abstract, introduction, metadata, notes, note, related,
+    related issues, related decisions, see also, goals, non-goals, scope, assumptions, constraints, risks,
+    benefits, positive, negative, neutral, validation, verification, testing, evidence, environment, error,
+    suggested action, suggested fix, action, actions, action items, next steps, follow-up, open questions,
+    unresolved questions, prior art, future work, timeline, compliance, when to use, when to apply, usage,
+    description, option, learning, key insight, lessons learned, pattern, trigger, changelog;
+    fr: résumé, objectif, objectifs, remarques, risques, avantages, inconvénients, pistes, liens,
+    mise en œuvre, prochaines étapes;
+    de: zusammenfassung, hintergrund, ziel, vorteile, nachteile, risiken, referenzen, verweise, umsetzung;
+    es: resumen, objetivo, notas, riesgos, ventajas, desventajas, referencias, implementación;
+    pt: resumo, riscos, vantagens, desvantagens, implementação;
+    it: sintesi, obiettivo, rischi, vantaggi, svantaggi, riferimenti;
+    ru: цель, риски, плюсы, минусы, ссылки, примечания, реализация; zh: 概述, 参考, 总结; ja: 概要, 備考;
+    ko: 개요, 참고""")
+_PARTS = CORE_PARTS | ENTRY_LABELS | _OTHER_PARTS
+_OPTIONS = phrases("""option, alternative, approach; fr: variante; es: opción, alternativa; pt: opção;
+    it: opzione; ru: вариант""")
+_AMENDMENTS = phrases("""update, updates, amendment, amended, addendum, revision, revised, revisited, erratum;
+    fr: mise à jour, amendement, avenant; de: nachtrag, aktualisierung; es: actualización, enmienda;
+    pt: atualização; it: aggiornamento; ru: обновление, дополнение""")
+_QUESTION_WORDS = any_of("what, why, how; fr: ce qui, ce que, ce qu, pourquoi, comment; de: was, warum, wie")
+_UNDECIDED = phrases("""pending, undecided, open, unresolved, to decide, to be decided, not decided,
+    not yet decided, tbd, deferred, parked, parking lot, awaiting, under discussion, under consideration,
+    outstanding, still open, pending review;
+    fr: en attente, en suspens, à décider, à trancher, ouvertes, points ouverts, points en suspens;
+    de: offen, offene, ausstehend, ausstehende, noch offen, zu entscheiden;
+    es: pendiente, pendientes, por decidir, sin decidir, abiertas;
+    pt: pendente, pendentes, pendências, em aberto, a decidir; it: in sospeso, in attesa, da decidere, aperte;
+    ru: в ожидании, не решено, открытые, отложено, отложенные; zh: 待定, 待决定, 待决策, 未决, 待定事项;
+    ja: 保留, 未定, 未決, 未決事項, 検討中; ko: 보류, 미정, 미결, 검토 중""")
+
+# The headings that stand around the entries of a file.
+SAMPLES = phrases("""format, template, entry format, entry template, example entry, sample entry,
+    example format; fr: modèle, format d'une entrée, exemple d'entrée; de: vorlage, beispieleintrag;
+    es: plantilla, formato, entrada de ejemplo, ejemplo de entrada; pt: modelo, exemplo de entrada;
+    it: modello, voce di esempio;
+    ru: шаблон, формат, формат записи, шаблон записи, пример записи, шаблон решения, шаблон урока;
+    zh: 模板, 格式, 记录格式, 决策模板, 示例条目, 条目模板;
+    ja: テンプレート, フォーマット, 記入例, 決定テンプレート; ko: 템플릿, 형식, 작성 예시""")
+NAVIGATION = phrases("""table of contents, contents, toc, see also, related, related documents, related docs,
+    related files, navigation, quick links; fr: sommaire, table des matières, voir aussi;
+    de: inhalt, inhaltsverzeichnis, siehe auch;
+    es: contenido, contenidos, tabla de contenidos, tabla de contenido, véase también;
+    pt: sumário, conteúdo, veja também; it: sommario, vedi anche; ru: содержание, оглавление; zh: 目录;
+    ja: 目次; ko: 목차""")
+OPENINGS = phrases("""purpose, about, overview, introduction, how to use, how it works, usage, instructions,
+    legend, categories, status legend, status definitions, status values, status key, statuses, contributing,
+    when to add, when to update, when to write, what belongs here, what goes here;
+    fr: objectif, objet, but, à propos, présentation, vue d'ensemble, mode d'emploi, utilisation,
+    comment utiliser, légende; de: zweck, überblick, einleitung, verwendung, legende, kategorien;
+    es: propósito, objetivo, introducción, cómo usar, uso, leyenda, categorías;
+    pt: introdução, visão geral, legenda; it: scopo, introduzione, panoramica, come usare;
+    ru: назначение, цель, введение, обзор, как пользоваться, как использовать, категории, как добавить запись,
+    как вести этот файл; zh: 概述, 目的, 说明, 使用说明; ja: 概要, 使い方; ko: 개요, 목적, 사용법""")
+SUMMARIES = phrases("""summary, index, quick reference, at a glance, statistics, stats, summary table,
+    quick index; fr: résumé, synthèse, récapitulatif; de: zusammenfassung, übersicht; es: resumen, índice;
+    pt: resumo; it: riepilogo, sintesi; ru: сводка, индекс; zh: 索引, 总结""")
+CLOSINGS = phrases("""references, links, resources, further reading, changelog, change log, revision history,
+    document history, version history, glossary, open questions, next steps, todo;
+    fr: liens, ressources, glossaire, questions ouvertes, prochaines étapes, à faire;
+    de: referenzen, verweise, quellen, offene fragen, offene punkte, nächste schritte, änderungshistorie,
+    beispiel; es: referencias, enlaces, preguntas abiertas, próximos pasos, historial de cambios, ejemplo;
+    pt: questões em aberto, próximos passos, histórico de alterações, exemplo;
+    it: riferimenti, domande aperte, prossimi passi, esempio;
+    ru: ссылки, открытые вопросы, следующие шаги, история изменений, пример;
+    zh: 参考, 参考资料, 开放问题, 下一步, 变更记录, 示例; ja: 参考資料, 次のステップ, 変更履歴;
+    ko: 참고, 참고 자료, 다음 단계, 변경 이력, 예시""")
+# "TEMPLATE for a new entry"
+_GUIDE_WORDS = phrases("""purpose, about, how, when, what, template, format, shape, structure, adding,
+    writing, updating, maintaining, using, recording, categories, legend, process, lifecycle, statuses,
+    instructions, example, sample; fr: comment, quand, modèle, gabarit, propos, exemple;
+    de: vorlage, aufbau, wie, beispiel; es: cómo, cuándo, plantilla, formato, ejemplo; pt: modelo, exemplo;
+    it: come, modello, esempio""")
+# "template FOR A NEW entry"
+_BESIDE_GUIDE_WORDS = phrases("""to, use, add, write, read, update, record, maintain, create, file, document,
+    new, each, every, future, for, of, is, are, works, we, status, an, a, the;
+    fr: utiliser, ajouter, écrire, fichier, nouvelle, nouveau, chaque, pour, de, d, une, un, des;
+    de: für, neue, neuen, eines, einer, datei, man, benutzt, verwendet;
+    es: usar, añadir, agregar, archivo, documento, nueva, nuevas, cada, para;
+    pt: adicionar, arquivo, nova, novas; it: usare, aggiungere, nuova, per""")
+# "template for a new ENTRY"
+_SELF_WORDS = phrases("""this, these, entry, entries; fr: ce, ces, cette, entrée, entrées;
+    de: diese, dieses, eintrag, eintrags, einträge; es: este, esta, estas, entrada, entradas;
+    it: questo, voce""")
+_SELF_DESCRIPTIONS = phrases("""this file, this document, this log, this page, each entry, new entries,
+    newest first, most recent first, newest at, append only, log of updates, initial creation, file created,
+    file initialized, memory bank initialized; fr: ce fichier, ce document, ce journal, chaque entrée;
+    de: diese datei, dieses dokument; es: este archivo, este documento; pt: este arquivo;
+    it: questo file, questo documento; ru: этот файл, этот документ, в этом файле; zh: 本文档, 本文件, 此文件;
+    ja: このファイル, このドキュメント; ko: 이 파일, 이 문서""")
+# "YYYY-MM-DD — short TITLE"
+_SLOT_WORDS = phrases("""title, name, summary, description, topic; fr: titre, nom, sujet;
+    de: titel, kurztitel; es: título; it: titolo; ru: название, заголовок; zh: 标题; ja: タイトル;
+    ko: 제목""")
+_BESIDE_A_SLOT = _SLOT_WORDS | DATE_LABELS | _ARTICLES | _PREPOSITIONS
+_BESIDE_NOTHING = _SO_FAR | _SELF_WORDS | COLLECTIONS.keys() | _TYPES.keys()
 # A line that the widespread memory-bank templates leave in every file.
 TEMPLATE_STAMP = "log of updates made"
-
-SAMPLES = phrases(WORDS.sample_headings)
-NAVIGATION = phrases(WORDS.navigation_headings)
-OPENINGS = phrases(WORDS.opening_headings)
-SUMMARIES = phrases(WORDS.summary_headings)
-CLOSINGS = phrases(WORDS.closing_headings)
-OTHER_DATES = phrases(WORDS.other_dates)
-_UNDECIDED = phrases(WORDS.undecided)
-CORE_PARTS = phrases(WORDS.core_parts)
-_PARTS = CORE_PARTS | ENTRY_LABELS | phrases(WORDS.other_parts)
-_OPTIONS = phrases(WORDS.options)
-_AMENDMENTS = phrases(WORDS.amendments)
-_QUESTION_WORDS = tuple(f"{word} " for word in phrases(WORDS.question_words))
-_CONTAINERS = phrases(WORDS.containers)
-_QUALIFIERS = phrases(WORDS.qualifiers)
-_PREPOSITIONS = phrases(WORDS.prepositions)
-_ARTICLES = phrases(WORDS.articles)
-_ORDERS = phrases(WORDS.orders)
-_VERBS = phrases(WORDS.verbs)
-_GATHERINGS = phrases(WORDS.gatherings)
-_GUIDE_WORDS = phrases(WORDS.guide_words)
-_SELF_WORDS = phrases(WORDS.self_words)
-_BESIDE_GUIDE_WORDS = phrases(WORDS.beside_guide_words)
-_SLOT_WORDS = phrases(WORDS.slot_words)
-_BESIDE_A_SLOT = _SLOT_WORDS | DATE_LABELS | _ARTICLES | _PREPOSITIONS
-_BESIDE_NOTHING = phrases(WORDS.so_far) | _SELF_WORDS | COLLECTIONS.keys() | _TYPES.keys()
-_SELF_DESCRIPTIONS = phrases(WORDS.self_descriptions)
 
 _KNOWLEDGE_TYPES = ("decision", "lesson", "pattern")
 _KNOWLEDGE = frozenset(word for word, kind in COLLECTIONS.items() if kind in _KNOWLEDGE_TYPES)
@@ -80,6 +310,7 @@ _CODE = verbose(r"""\W{0,3} (?:
       | (?: ADR | RFC | [DL] ) [ ]? \#? \d+        # ADR 12, D3
       | (?P<word> [^\W\d]{2,14} ) [-_ ] \#? \d+    # Lesson 4
     ) \b""")
+_QUESTION = regex(rf"(?:{_QUESTION_WORDS})(?: |$)")
 _UNFILLED_CODE = regex(r"[A-Z]{1,6}-(?=[XNY]{2})")
 _PLACEHOLDER_WORD = regex(
     r"[yajг]{4}(?:mmdd)?|mm|dd|jj|tt|gg|мм|дд|hh|ss|x+|n+|id|number|short|brief|here|court|corto|breve"
@@ -234,7 +465,7 @@ def is_only_an_occasion(heading: str) -> bool:
 
 def asks(heading: str) -> bool:
     """Whether a heading opens with a question word, as "What we tried" does."""
-    return heading[:1].isalpha() and f"{bare_label(heading)} ".startswith(_QUESTION_WORDS)
+    return heading[:1].isalpha() and _QUESTION.match(bare_label(heading)) is not None
 
 
 def part_named(heading: str) -> str | None:
