@@ -53,3 +53,19 @@ def test_a_handoff_from_a_nested_worktree_lists_that_worktrees_files(memory):
 def test_a_handoff_says_when_git_cannot_list_its_files(memory):
     commit()
     assert "cannot list the modified files" in spawn("memory", "handoff", "t", env={"PATH": ""}).err
+
+
+def test_a_merge_commit_is_no_work_since_the_last_handoff(memory):
+    commit(when=time.time() - 300)
+    git("switch", "-c", "feature")
+    write("feature.py")
+    commit(when=time.time() - 200)
+    cli("memory", "handoff", "t")
+    commit()
+    git("switch", "-")
+    git("merge", "--no-ff", "feature", when=time.time() + 30 * 86_400)
+    assert "newer than the handoff" not in cli("memory", "brief").out
+    assert "behind" not in cli("memory", "status").out
+    write("later.py")
+    commit("Real work", when=time.time() + 31 * 86_400)
+    assert "1 commit newer than the handoff, the latest: Real work\n" in cli("memory", "brief").out

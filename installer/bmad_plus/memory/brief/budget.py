@@ -82,24 +82,17 @@ class Priority(IntEnum):
         return self < Priority.LAST_HANDOFF
 
 
-class Note(NamedTuple):
-    id: str
-    full_text: Callable[[], str]  # worked out only if there is room for more than its title
-
-
 class Line(NamedTuple):
     priority: Priority
     topic: Topic
     text: str
     position: int = 0  # in its list; at one priority, the lists take turns
-    note: Note | None = None
-    is_in_full: bool = False
+    note_id: str | None = None
+    gist: Callable[[], str] | None = None  # while the text is a title; worked out only if there is room
     is_standing: bool = False  # a rule, which holds whatever the task
 
     def in_full(self) -> "Line":
-        if self.note is None or self.is_in_full:
-            return self
-        return self._replace(text=inline(self.note.full_text()), is_in_full=True)
+        return self._replace(text=inline(self.gist()), gist=None) if self.gist else self
 
 
 class Brief(NamedTuple):
@@ -133,28 +126,27 @@ def fit(opening: str, lines: list[Line], unlisted: Counter[Topic], budget: int) 
     # The notice names the topics only if that costs no essential line.
     detailed = _most_urgent(by_need, room - len(_notice(totals)))
     essentials = [line for line in kept if line.priority.is_essential]
-    names_topics = len(kept) < totals.total() and bool(detailed) and detailed[: len(essentials)] == essentials
-    if names_topics:
-        kept = detailed
+    is_detailed = len(kept) < totals.total() and detailed and detailed[: len(essentials)] == essentials
+    kept = detailed if is_detailed else kept
     omitted = totals - Counter(line.topic for line in kept)
     if not omitted:
-        kept = _with_gists(kept, room)
-    parts = [opening]
-    for topic in Topic:
-        if texts := [f"- {line.text}\n" for line in kept if line.topic == topic]:
-            parts += [_heading(topic), *texts]
-    if omitted and names_topics:
-        parts.append(_notice(omitted))
-    elif omitted:
-        parts.append(f"\nLeft out to fit: {plural(omitted.total(), 'line')}.\n")
-    shown = [line.note.id for line in kept if line.note and line.is_in_full]
-    return Brief("".join(parts), {str(topic): omitted[topic] for topic in Topic if omitted[topic]}, shown)
+        kept, notice = _with_gists(kept, room - len(_sections(kept).encode())), ""
+    else:
+        notice = (
+            _notice(omitted) if is_detailed else f"\nLeft out to fit: {plural(omitted.total(), 'line')}.\n"
+        )
+    shown = [line.note_id for line in kept if line.note_id and not line.gist]
+    counts = {str(topic): omitted[topic] for topic in Topic if omitted[topic]}
+    return Brief(opening + _sections(kept) + notice, counts, shown)
+
+
+def _sections(lines: list[Line]) -> str:
+    texts = {topic: "".join(f"- {line.text}\n" for line in lines if line.topic == topic) for topic in Topic}
+    return "".join(f"\n## {topic}\n{text}" for topic, text in texts.items() if text)
 
 
 def _with_gists(lines: list[Line], room: int) -> list[Line]:
     """Replace titles by gists, as far as the room that is left allows."""
-    room -= sum(len(_heading(topic)) for topic in {line.topic for line in lines})
-    room -= sum(len(f"- {line.text}\n".encode()) for line in lines)
     filled = []
     for line in lines:
         fuller = line.in_full()
@@ -177,10 +169,6 @@ def _in_order_of_need(lines: list[Line], budget: int) -> list[Line]:
     return [line._replace(text=shorten(line.text, longest)) for line in by_need]
 
 
-def _heading(topic: Topic) -> str:
-    return f"\n## {topic}\n"
-
-
 def _notice(omitted: Counter[Topic]) -> str:
     details = ", ".join(f"{topic.lower()} ({omitted[topic]})" for topic in Topic if omitted[topic])
     return f"\nLeft out to fit: {details}.\n"
@@ -189,7 +177,7 @@ def _notice(omitted: Counter[Topic]) -> str:
 def _most_urgent(by_need: list[Line], room: int) -> list[Line]:
     kept, opened = [], set()
     for line in by_need:
-        frame = len("- \n") + (0 if line.topic in opened else len(_heading(line.topic)))
+        frame = len("- \n") + (0 if line.topic in opened else len(f"\n## {line.topic}\n"))
         text = line.text.encode()
         if frame + len(text) > room:
             length = room - frame - len("…".encode())

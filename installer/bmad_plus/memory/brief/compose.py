@@ -4,19 +4,17 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from datetime import date, datetime
-from functools import partial
+from datetime import date
 from itertools import islice, zip_longest
-from typing import NamedTuple
 
 from bmad_plus.base import files, git, trust, worktree
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MEMORY, is_own_file
-from bmad_plus.base.text import digest_of_bytes, plural, shorten, split_lines
+from bmad_plus.base.text import digest_of_bytes, plural, shorten
 from bmad_plus.brain import stacks
 from bmad_plus.brain.detect import GLOBAL, Brain, path_hash
 from bmad_plus.catalogue import queries
-from bmad_plus.catalogue.catalogue import Catalogue, Filters
+from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import headings
@@ -24,13 +22,13 @@ from bmad_plus.memory import learn
 from bmad_plus.memory.brief import notes
 from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, Brief, Line, Priority, Topic, fit, rank_lines
 from bmad_plus.memory.guarding import in_force
-from bmad_plus.memory.handoffs import history, open_steps
+from bmad_plus.memory.handoffs import open_steps
 from bmad_plus.memory.handoffs.history import Handoff, NewerWork
-from bmad_plus.memory.handoffs.open_steps import Key, OpenItem, OpenStep, OpenSteps
+from bmad_plus.memory.handoffs.open_steps import OpenItem, OpenStep, OpenSteps
 from bmad_plus.memory.memory import Memory
-from bmad_plus.notes import handoff, sections
+from bmad_plus.notes import sections
 from bmad_plus.notes.entry import NOT_ORDERS, Level, NoteLayout, NoteType
-from bmad_plus.notes.handoff import Kind, branch_of
+from bmad_plus.notes.handoff import SECTION_OF
 from bmad_plus.secrets import secrets
 
 _CONTEXT_SECTIONS = {
@@ -42,33 +40,18 @@ _CONTEXT_SECTIONS = {
     "architecture": (Priority.ARCHITECTURE, Topic.ARCHITECTURE),
 }
 _LONGEST_POINT, _FOCUS_SEARCHED = 320, 60
-_MOST_OFFERED, _MOST_OF_OTHERS = 40, 12
 _SUBJECTS_SHOWN, _FILES_SHOWN = 3, 12
 _LONGEST_STEP, _LONGEST_OF_OTHERS = 520, 160
-_STEP_SHARES = {Priority.FIRST_STEPS: 2, Priority.MORE_STEPS: 8}
-_KIND_OF = {Topic.NEXT_STEPS: Kind.STEP, Topic.QUESTIONS: Kind.QUESTION}
+_MOST_OFFERED = {Topic.NEXT_STEPS: 40, Topic.QUESTIONS: 40, Topic.OTHER_BRANCHES: 12}
+_OPEN_SHARES = {
+    Topic.NEXT_STEPS: {Priority.FIRST_STEPS: 2, Priority.MORE_STEPS: 8},
+    Topic.QUESTIONS: {Priority.QUESTIONS: 5},
+    Topic.OTHER_BRANCHES: {Priority.OTHER_BRANCHES: 5},
+}
 _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 _USUAL_IN_A_CARD = {"status": "active", "stack": "Unknown", "notes": ""}  # these go without saying
 _FRAME = f"# Memory brief\n{NOT_ORDERS}\n"
 _COMMITS_LOOKED_AT = 5
-_Points = dict[str, dict[str, list[str]]]  # by file, and then by section
-
-
-class _Recap(NamedTuple):
-    """What the handoffs say to this branch."""
-
-    last: Handoff | None
-    lines: list[Line]
-    unlisted: Counter[Topic]
-    subjects: list[str]  # the focus and this branch's steps, without remarks such as their age
-    settled: set[Key]  # what `context.md` need not say: it is listed here, or closed
-    has_teammates: bool
-
-    def overrules(self, topic: Topic, text: str) -> bool:
-        """Whether a line from `context.md` is said here already, or is out of date."""
-        if topic == Topic.FOCUS:
-            return any(own.topic == Topic.FOCUS for own in self.lines)
-        return topic in _KIND_OF and (_KIND_OF[topic], handoff.identity(text)) in self.settled
 
 
 def brief(memory: Memory, budget: int, shown: Collection[str] = ()) -> Brief:
@@ -79,18 +62,13 @@ def brief(memory: Memory, budget: int, shown: Collection[str] = ()) -> Brief:
 
 def open_in_context(catalogue: Catalogue) -> Iterator[OpenStep]:
     """Yield the steps and questions that the brief takes from the context, and not from a handoff."""
-    recap, points = _recap(catalogue), _read_contexts(catalogue)[0]
-    for topic, kind in _KIND_OF.items():
-        name = handoff.SECTION_OF[kind]
-        for file, text in _points_of(name, points, recap):
-            if not recap.overrules(topic, text):
-                holding = (
-                    e for e in catalogue.in_file(Level.PROJECT, file) if headings.section_of(e.ref) == name
-                )
-                line = next((entry.line for entry in holding), 0)
-                yield OpenStep(
-                    kind, text, branch=None, date=None, author=None, file=file, is_here=True, line=line
-                )
+    steps = OpenSteps(catalogue)
+    for kind, name in SECTION_OF.items():
+        for file, text in steps.points_in_contexts(name):
+            if not steps.settles(name, text):
+                entries = catalogue.in_file(Level.PROJECT, file)
+                line = next((entry.line for entry in entries if headings.section_of(entry.ref) == name), 0)
+                yield OpenStep(kind, text, None, None, None, file, is_here=True, line=line)
 
 
 def subagent_brief(memory: Memory, budget: int) -> Brief:
@@ -103,82 +81,123 @@ def subagent_brief(memory: Memory, budget: int) -> Brief:
 
 
 def _compose(catalogue: Catalogue, brain: Brain | None, budget: int, shown: Collection[str]) -> Brief:
-    recap = _recap(catalogue)
-    work = history.work_since(catalogue.workspace, recap.last)
-    stated = _context_lines(catalogue, recap)
-    context = [_shortened(line) for line in stated if not recap.overrules(line.topic, line.text)]
-    for place, line in enumerate(context if recap.has_teammates else ()):
-        if line.topic == Topic.FOCUS:  # a teammate's handoff may have replaced it
-            author = open_steps.author_in_context(catalogue, line.text[:_FOCUS_SEARCHED].rstrip("…"))
-            context[place] = line._replace(text=_credited(line.text, author))
+    recap = _Recap(catalogue)
+    work, context = NewerWork(catalogue.workspace, recap.last), list(recap.context_lines())
     planned = [line.text for line in context if line.topic in (Topic.FOCUS, Topic.NEXT_STEPS)]
     # The handoffs and the context take turns, so that a long list in one does not crowd the other out.
     subjects = [text for pair in zip_longest(recap.subjects, planned) for text in pair if text]
-    committed = [name for commit in work.commits[:_COMMITS_LOOKED_AT] for name in commit.files]
-    changed = [*work.uncommitted, *(committed if recap.last else ())]
+    commits = work.commits[:_COMMITS_LOOKED_AT] if recap.last else []
+    changed = [*work.uncommitted, *(name for commit in commits for name in commit.files)]
     relevant = notes.relevant_notes(catalogue, subjects, changed)
     lines, unlisted = notes.knowledge_lines(catalogue, relevant, budget, shown)
-    root = catalogue.workspace.root
-    stack = ", ".join(stacks.stacks_of([root / name for name in os.listdir(root) if stacks.marker_of(name)]))
-    lines += [*recap.lines, *_work_lines(work, recap.last is not None), *context]
-    lines += _project_lines(catalogue, stack, work)
-    if brain:
-        lines += _brain_lines(catalogue, brain, stack)
+    lines += [*recap.handoff_lines(), *_work_lines(work), *context, *_project_lines(catalogue, brain)]
+    lines += [Line(Priority.POINTERS, Topic.MORE, text) for text in _pointers(catalogue, brain, work)]
     return fit(in_force.opening(catalogue, budget // 2) + _FRAME, lines, unlisted + recap.unlisted, budget)
 
 
-def _recap(catalogue: Catalogue) -> _Recap:
-    steps = OpenSteps(catalogue)
-    lineage, (here, elsewhere) = steps.lineage, steps.split_steps()
-    last, others = lineage.last_handoff(), _branches_in_turns(elsewhere)[:_MOST_OF_OTHERS]
-    authors = open_steps.find_authors(catalogue, {session.source_file for session in steps.sessions})
-    theirs = open_steps.teammates(catalogue, authors)
-    mine = lineage.last_handoff(without=theirs) if last and last.entry.source_file in theirs else None
-    focuses = {} if catalogue.config.layout == NoteLayout.LOG else steps.focuses()  # or it is in `context.md`
-    own_focus = [file for file in focuses if file not in theirs][:1]
-    focus = [
-        _credited(text, theirs.get(file))
-        for file in dict.fromkeys([*own_focus, *islice(focuses, 1)])
-        for text in focuses[file]
-    ]
+class _Recap:
+    """What the handoffs and the context say to this branch."""
 
-    def describe(item: OpenItem, longest: int = _LONGEST_STEP, author: str | None = None) -> str:
-        author = author or theirs.get(item.first.source_file)
-        branch = None if lineage.owns(item.latest) else item.latest.branch
-        is_carried = last is None or item.first.number != last.entry.indexed.number
-        days = (
-            (catalogue.workspace.today - date.fromisoformat(item.first.date)).days if item.first.date else 0
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._steps = steps = OpenSteps(catalogue)
+        self._authors = open_steps.find_authors(catalogue, steps.sessions)
+        self._theirs = open_steps.teammates(catalogue, self._authors)
+        self.last = steps.lineage.last_handoff()
+        focuses = {} if catalogue.config.layout == NoteLayout.LOG else steps.focuses()  # or see `context.md`
+        own_focus = [file for file in focuses if file not in self._theirs][:1]
+        self._focus = [
+            _credited(text, self._theirs.get(file))
+            for file in dict.fromkeys([*own_focus, *islice(focuses, 1)])
+            for text in focuses[file]
+        ]
+        self.subjects = [*self._focus, *(item.text for item in steps.here)]
+        self._open = {
+            Topic.NEXT_STEPS: steps.here,
+            Topic.QUESTIONS: steps.questions,
+            Topic.OTHER_BRANCHES: _in_turns(steps.elsewhere),
+        }
+        self.unlisted = Counter(
+            {topic: len(self._open[topic][most:]) for topic, most in _MOST_OFFERED.items()}
         )
+
+    def handoff_lines(self) -> Iterator[Line]:
+        """Yield the last handoff (and this user's last, if that is another), the focus, and what is open."""
+        is_theirs = self.last and self.last.entry.source_file in self._theirs
+        mine = self._steps.lineage.last_handoff(without=self._theirs) if is_theirs else None
+        for handoff in filter(None, (mine, self.last)):
+            yield from self._told_by(handoff)
+        yield from rank_lines(Priority.FOCUS, Topic.FOCUS, self._focus)
+        for topic, items in self._open.items():
+            texts = (self._describe(item, topic) for item in items[: _MOST_OFFERED[topic]])
+            yield from rank_lines(_OPEN_SHARES[topic], topic, texts)
+
+    def context_lines(self) -> Iterator[Line]:
+        """Yield the lines from `context.md`, and from its like in another tool's memory bank."""
+        catalogue, steps = self._catalogue, self._steps
+        for name, (priority, topic) in _CONTEXT_SECTIONS.items():
+            points = [] if topic == Topic.FOCUS and self._focus else steps.points_in_contexts(name)
+            texts = [self._point(topic, file, text) for file, text in points]
+            lines = rank_lines({priority: 3, Priority.MORE_CONTEXT: 3}, topic, texts)
+            yield from (line for line in lines if not steps.settles(name, points[line.position][1]))
+        others = [
+            _shortened(notes.summarise(entry._replace(text="".join(sections.blanked(entry.text)))))
+            for file, context in steps.contexts.items()
+            for entry in catalogue.in_file(Level.PROJECT, file)
+            if entry.type == NoteType.CONTEXT and entry.is_current
+            if not headings.section_of(entry.ref) and entry.line not in context.dealt_with
+        ]
+        yield from rank_lines({Priority.OTHER_CONTEXT: 4}, Topic.PROJECT, others)
+        if not queries.has_current_notes(catalogue):
+            yield Line(Priority.NO_NOTES, Topic.PROJECT, "No notes yet.")
+        elif not steps.contexts:
+            yield Line(Priority.CARD, Topic.PROJECT, "context.md is not filled in yet.")
+
+    def _point(self, topic: Topic, file: str, text: str) -> str:
+        text = _shortened(text) if is_own_file(file) else f"{shorten(text, _LONGEST_POINT)} ({file})"
+        if topic == Topic.FOCUS and self._theirs:  # a teammate's handoff may have replaced it
+            start = text[:_FOCUS_SEARCHED].rstrip("…")
+            return _credited(text, open_steps.author_in_context(self._catalogue, start))
+        return text
+
+    def _describe(self, item: OpenItem, topic: Topic) -> str:
+        """Return an open item's text, with its branch, its author and its age where they are news."""
+        author, longest = self._theirs.get(item.first.source_file), _LONGEST_STEP
+        if topic == Topic.OTHER_BRANCHES:
+            author, longest = self._authors.get(item.latest.source_file) or author, _LONGEST_OF_OTHERS
+        branch = None if self._steps.lineage.owns(item.latest) else item.latest.branch
+        is_carried = self.last is None or item.first != self.last.session
+        today = self._catalogue.workspace.today
+        days = (today - date.fromisoformat(item.first.date)).days if item.first.date else 0
         age = f"{plural(days, 'day')} old" if days > 0 and (branch or is_carried) else None
         remark = ", ".join(filter(None, [branch and f"on {branch}", author and f"by {author}", age]))
         return f"{shorten(item.text, longest)} ({remark})" if remark else item.text
 
-    of_others = (describe(item, _LONGEST_OF_OTHERS, authors.get(item.latest.source_file)) for item in others)
-    lines = [
-        *(
-            line
-            for one in filter(None, (mine, last))
-            for line in _handoff_lines(one, lineage.own_names, theirs)
-        ),
-        *rank_lines(Priority.FOCUS, Topic.FOCUS, focus),
-        *rank_lines(_STEP_SHARES, Topic.NEXT_STEPS, map(describe, here[:_MOST_OFFERED])),
-        *rank_lines(Priority.QUESTIONS, Topic.QUESTIONS, map(describe, steps.questions[:_MOST_OFFERED])),
-        *rank_lines(Priority.OTHER_BRANCHES, Topic.OTHER_BRANCHES, of_others),
-    ]
-    totals = {Topic.NEXT_STEPS: here, Topic.QUESTIONS: steps.questions, Topic.OTHER_BRANCHES: elsewhere}
-    unlisted = Counter({topic: len(items) for topic, items in totals.items()})
-    unlisted -= Counter(line.topic for line in lines)
-    settled = steps.closed_in_context | {item.key for item in (*here, *steps.questions)}
-    return _Recap(
-        last, lines, unlisted, [*focus, *(item.text for item in here[:_MOST_OFFERED])], settled, bool(theirs)
-    )
+    def _told_by(self, handoff: Handoff) -> Iterator[Line]:
+        entry, markdown = handoff.entry, scan(handoff.entry.text)
+        topic = shorten(handoff.front.get("topic") or entry.title, 100)
+        if not self._steps.lineage.owns(handoff.session):
+            topic += f", on {handoff.session.branch}"
+        if teammate := self._theirs.get(entry.source_file):
+            topic += f", by {teammate}"
+        file = entry.source_file.removeprefix(f"{MEMORY}/")
+        yield Line(Priority.LAST_HANDOFF, Topic.LAST_HANDOFF, f"{entry.date or 'Undated'}: {topic} ({file})")
+        told = sections.points(markdown, "changes")
+        if not (told or sections.points(markdown, "next")):
+            if handoff.session.branch is None:  # it may be plain prose
+                told = sections.paragraphs(markdown, 0, len(markdown.lines))
+            else:
+                told = sections.points(markdown, "decisions")
+        pending_first = sorted(told, key=lambda text: not text.startswith("[pending]"))
+        credited = (_credited(text, teammate) for text in pending_first)
+        yield from rank_lines(Priority.WHAT_CHANGED, Topic.LAST_HANDOFF, credited)
 
 
 def _credited(text: str, teammate: str | None) -> str:
     return f"{shorten(text, _LONGEST_POINT)} (by {teammate})" if teammate else text
 
 
-def _branches_in_turns(steps: list[OpenItem]) -> list[OpenItem]:
+def _in_turns(steps: list[OpenItem]) -> list[OpenItem]:
     """Put each branch's first step before any branch's second, so that a busy branch hides no other."""
     seen = Counter[str | None]()
 
@@ -189,129 +208,54 @@ def _branches_in_turns(steps: list[OpenItem]) -> list[OpenItem]:
     return sorted(steps, key=turn)
 
 
-def _context_lines(catalogue: Catalogue, recap: _Recap) -> Iterator[Line]:
-    """Yield the lines from `context.md`, and from its like in another tool's memory bank."""
-    points, dealt_with = _read_contexts(catalogue)
-    for name, (priority, topic) in _CONTEXT_SECTIONS.items():
-        texts = (
-            text if is_own_file(file) else f"{shorten(text, _LONGEST_POINT)} ({file})"
-            for file, text in _points_of(name, points, recap)
-        )
-        yield from rank_lines({priority: 3, Priority.MORE_CONTEXT: 3}, topic, texts)
-    others = [
-        notes.summarise(entry._replace(text="".join(sections.blanked(entry.text))))
-        for entry in catalogue.entries(Filters(NoteType.CONTEXT, level=Level.PROJECT))
-        if entry.source_file in points and entry.is_current and not headings.section_of(entry.ref)
-        if entry.line not in dealt_with[entry.source_file]
-    ]
-    yield from rank_lines({Priority.OTHER_CONTEXT: 4}, Topic.PROJECT, others)
-    if not queries.has_current_notes(catalogue):
-        yield Line(Priority.NO_NOTES, Topic.PROJECT, "No notes yet.")
-    elif not points:
-        yield Line(Priority.CARD, Topic.PROJECT, "context.md is not filled in yet.")
-
-
-def _points_of(name: str, points: _Points, recap: _Recap) -> list[tuple[str, str]]:
-    """Return the file and the text of each point in the sections with this name."""
-    found = [
-        (file, text) for file in sorted(points, key=is_own_file, reverse=True) for text in points[file][name]
-    ]
-    own = [point for point in found if is_own_file(point[0])]
-    has_steps = any(line.topic == Topic.NEXT_STEPS for line in recap.lines)
-    # A memory bank stands in until the project has a focus and next steps of its own.
-    return own if (name == "focus" and own) or (name == "next" and (own or has_steps)) else found
-
-
-def _read_contexts(catalogue: Catalogue) -> tuple[_Points, dict[str, list[int]]]:
-    points, dealt_with = {}, {}
-    for file, version in queries.context_files(catalogue).items():
-        read = partial(_read_context, catalogue, file)
-        points[file], dealt_with[file] = memo(catalogue, "context", read, file=file, inputs=version)
-    return points, dealt_with
-
-
-def _read_context(catalogue: Catalogue, source_file: str) -> tuple[dict[str, list[str]], list[int]]:
-    """Return each known section's points, and the numbers of the lines that are in them or archived."""
-    text = catalogue.masked_text(Level.PROJECT, source_file)
-    current = sections.blanked(text)
-    markdown = scan("".join(current))
-    dealt_with = {n for n, line in enumerate(split_lines(text)) if line.strip() and not current[n].strip()}
-    for section in filter(None, (sections.find(markdown, name) for name in _CONTEXT_SECTIONS)):
-        dealt_with.update(range(section.start, section.end))
-    points = {name: sections.points(markdown, name) for name in _CONTEXT_SECTIONS}
-    return points, sorted(number + 1 for number in dealt_with)
-
-
-def _shortened(line: Line) -> Line:
+def _shortened(point: str) -> str:
     """Shorten a point of the context, to leave room for the notes. Its file stays at its end."""
-    source = re.search(r" \([^()]+\.md\w*(?::\d+)?\)$", line.text)
+    source = re.search(r" \([^()]+\.md\w*(?::\d+)?\)$", point)
     ending = source[0] if source else ""
-    return line._replace(text=shorten(line.text.removesuffix(ending), _LONGEST_POINT) + ending)
+    return shorten(point.removesuffix(ending), _LONGEST_POINT) + ending
 
 
-def _handoff_lines(handoff: Handoff, own_names: set[str], teammates: dict[str, str]) -> Iterator[Line]:
-    entry, markdown = handoff.entry, scan(handoff.entry.text)
-    topic = shorten(handoff.front.get("topic") or entry.title, 100)
-    if (branch := branch_of(handoff.front)) and branch not in own_names:
-        topic += f", on {branch}"
-    if teammate := teammates.get(entry.source_file):
-        topic += f", by {teammate}"
-    file = entry.source_file.removeprefix(f"{MEMORY}/")
-    yield Line(Priority.LAST_HANDOFF, Topic.LAST_HANDOFF, f"{entry.date or 'Undated'}: {topic} ({file})")
-    told = sections.points(markdown, "changes")
-    if not (told or sections.points(markdown, "next")):
-        if branch is None:  # it may be plain prose
-            told = sections.paragraphs(markdown, 0, len(markdown.lines))
-        else:
-            told = sections.points(markdown, "decisions")
-    pending_first = sorted(told, key=lambda text: not text.startswith("[pending]"))
-    credited = (_credited(text, teammate) for text in pending_first)
-    yield from rank_lines(Priority.WHAT_CHANGED, Topic.LAST_HANDOFF, credited)
-
-
-def _work_lines(work: NewerWork, has_handoff: bool) -> Iterator[Line]:
-    yield from rank_lines(Priority.NEWER_WORK, Topic.NEWER_WORK, _newer_work(work, has_handoff))
-    recent = [
-        f"{commit.hash[:7]} {datetime.fromtimestamp(commit.time).date()} {shorten(commit.subject, 90)}"
-        for commit in work.recent[:_SUBJECTS_SHOWN]
-    ]
-    if not (has_handoff and work.commits):  # or they are named above
-        yield from rank_lines(Priority.COMMITS, Topic.COMMITS, recent)
-
-
-def _newer_work(work: NewerWork, has_handoff: bool) -> Iterator[str]:
+def _work_lines(work: NewerWork) -> Iterator[Line]:
     if work.refusal:
-        yield f"Unknown. {work.refusal}"
-    if has_handoff and work.commits:
+        yield Line(Priority.NEWER_WORK, Topic.NEWER_WORK, f"Unknown. {work.refusal}")
+    if work.handoff and work.commits:
         count = plural(len(work.commits), "commit")
         if len(work.commits) == git.COMMITS_READ:
             count += " or more"
-        subjects = "; ".join(commit.subject for commit in work.commits[:_SUBJECTS_SHOWN])
-        yield shorten(f"{count} newer than the handoff, the latest: {subjects}", 300)
-    if work.edited:
-        names = work.edited if len(work.edited) <= _FILES_SHOWN else [*work.edited[:_FILES_SHOWN], "…"]
-        yield shorten(f"{plural(len(work.edited), 'uncommitted file')}: {', '.join(names)}", 400)
+        subjects = "; ".join(secrets.mask(commit.subject) for commit in work.commits[:_SUBJECTS_SHOWN])
+        text = f"{count} newer than the handoff, the latest: {subjects}"
+        yield Line(Priority.NEWER_WORK, Topic.NEWER_WORK, shorten(text, 300))
+    else:
+        for place, commit in enumerate(work.recent[:_SUBJECTS_SHOWN]):
+            day, subject = date.fromtimestamp(commit.time), shorten(secrets.mask(commit.subject), 90)
+            yield Line(Priority.COMMITS, Topic.COMMITS, f"{commit.hash[:7]} {day} {subject}", place)
+    if edited := work.edited:
+        names = edited if len(edited) <= _FILES_SHOWN else [*edited[:_FILES_SHOWN], "…"]
+        text = f"{plural(len(edited), 'uncommitted file')}: {', '.join(names)}"
+        yield Line(Priority.NEWER_WORK, Topic.NEWER_WORK, shorten(text, 400))
 
 
-def _project_lines(catalogue: Catalogue, stack: str, work: NewerWork) -> Iterator[Line]:
-    root, project = catalogue.workspace.root, catalogue.project_name
-    yield Line(Priority.NAME, Topic.PROJECT, f"{project} ({stack})" if stack else project)
+def _pointers(catalogue: Catalogue, brain: Brain | None, work: NewerWork) -> Iterator[str]:
+    root = catalogue.workspace.root
     if instructions := [name for name in _INSTRUCTION_FILES if os.path.isfile(root / name)]:
-        yield Line(Priority.POINTERS, Topic.MORE, f"Project instructions: {', '.join(instructions)}")
+        yield f"Project instructions: {', '.join(instructions)}"
     if work.may_have_new_notes and (new := worktree.untracked_notes(root)):
-        text = f"Not in git yet, so no teammate has them: {plural(len(new), 'file')} in {MEMORY}/."
-        yield Line(Priority.POINTERS, Topic.MORE, text)
+        yield f"Not in git yet, so no teammate has them: {plural(len(new), 'file')} in {MEMORY}/."
     if reminder := learn.reminder(catalogue.workspace):
-        yield Line(Priority.POINTERS, Topic.MORE, reminder)
-    text = f'Notes are in {MEMORY}/. Search them with `bmad-plus memory recall "QUESTION"`.'
-    yield Line(Priority.POINTERS, Topic.MORE, text)
+        yield reminder
+    yield f'Notes are in {MEMORY}/. Search them with `bmad-plus memory recall "QUESTION"`.'
+    if brain and brain.type != GLOBAL:
+        yield f"Shared brain, to read before using it: {brain.entry_point() or brain.path}"
 
 
-def _brain_lines(catalogue: Catalogue, brain: Brain, stack: str) -> Iterator[Line]:
-    if brain.type != GLOBAL:
-        text = f"Shared brain, to read before using it: {brain.entry_point() or brain.path}"
-        yield Line(Priority.POINTERS, Topic.MORE, text)
-    card = _read_values(catalogue, brain, f"projects/{path_hash(catalogue.workspace.root)}.yaml")
+def _project_lines(catalogue: Catalogue, brain: Brain | None) -> Iterator[Line]:
+    """Yield the project's name, and from the brain its card and the user's preferences."""
+    root, project = catalogue.workspace.root, catalogue.project_name
+    stack = ", ".join(stacks.stacks_of([root / name for name in os.listdir(root) if stacks.marker_of(name)]))
+    yield Line(Priority.NAME, Topic.PROJECT, f"{project} ({stack})" if stack else project)
+    if brain is None:
+        return
+    card = _read_values(catalogue, brain, f"projects/{path_hash(root)}.yaml")
     told = [
         f"{name}: {card[name]}"
         for name, usual in _USUAL_IN_A_CARD.items()
@@ -324,10 +268,8 @@ def _brain_lines(catalogue: Catalogue, brain: Brain, stack: str) -> Iterator[Lin
         f"{name.replace('_', ' ')}: {value}" for name, value in identity.items() if name != "created"
     ]
     yield from rank_lines({Priority.PREFERENCES: 8}, Topic.PREFERENCES, preferences)
-    preferred = [
-        entry for entry in catalogue.in_file(Level.BRAIN, "stack-preferences.md") if entry.is_current
-    ]
-    texts = [shorten(entry.text.lstrip("-*# "), 240) for entry in preferred]
+    preferred = catalogue.in_file(Level.BRAIN, "stack-preferences.md")
+    texts = [shorten(entry.text.lstrip("-*# "), 240) for entry in preferred if entry.is_current]
     yield from rank_lines(Priority.STACK_PREFERENCES, Topic.PREFERENCES, texts)
 
 

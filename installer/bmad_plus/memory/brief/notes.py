@@ -11,7 +11,7 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.queries import Headline
 from bmad_plus.memory import code_links, reminders
-from bmad_plus.memory.brief.budget import Line, Note, Priority, Topic, rank_lines
+from bmad_plus.memory.brief.budget import Line, Priority, Topic, rank_lines
 from bmad_plus.notes import sections
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
 
@@ -97,7 +97,7 @@ def _lines(topic: Topic, entries: list[Entry], rules: dict[int, int], shown: Col
             as_a_rule = Priority.RULES if line.position < _FIRST_RULES else Priority.MORE_RULES
             line = line._replace(priority=min(line.priority, as_a_rule), is_standing=True)
         if entry.id not in shown:
-            line = line._replace(note=Note(entry.id, partial(summarise, entry)))
+            line = line._replace(note_id=entry.id, gist=partial(summarise, entry))
         is_told_in_full = line.priority.is_essential or topic in (Topic.PINNED, Topic.RELEVANT)
         found.append(line.in_full() if is_told_in_full else line)
     return found

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from datetime import datetime, time
 from functools import cached_property
-from pathlib import Path
+from itertools import takewhile
 from typing import NamedTuple
 
 from bmad_plus.base import git, installed
@@ -17,7 +17,6 @@ from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.queries import SessionFacts, sessions
 from bmad_plus.formats.markdown import scan
 from bmad_plus.notes.entry import Entry, Shape
-from bmad_plus.secrets import secrets
 
 _SAME_TIME_SECONDS = 2  # files that one checkout wrote are this close
 _TOOL_PREFIXES = (
@@ -32,9 +31,9 @@ _ONE_INSTALL_SECONDS = 5
 
 
 class Handoff(NamedTuple):
+    session: SessionFacts
     entry: Entry
     front: dict[str, str]
-    saved_at: float
 
     @property
     def written_at(self) -> float:
@@ -42,46 +41,9 @@ class Handoff(NamedTuple):
         if stated := parse_time(self.front.get("time")):
             return stated.timestamp()
         if self.entry.date is None:
-            return self.saved_at
+            return self.session.saved_at
         end_of_day = datetime.combine(datetime.fromisoformat(self.entry.date), time.max)
-        return min(self.saved_at, end_of_day.timestamp())
-
-
-class ToolFiles:
-    """The names of the files that the tool wrote, which do not count as a session's work."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-
-    def __contains__(self, name: str) -> bool:
-        if name.startswith(_TOOL_PREFIXES):
-            return True
-        return (
-            name.startswith(_INSTALLED_PREFIXES)
-            and name in self._installed
-            and not self._was_edited_since(name)
-        )
-
-    @cached_property
-    def _installed(self) -> set[str]:
-        with suppress(UnreadableError):
-            return set(installed.read_summary(self._root).paths)
-        return set()
-
-    def _was_edited_since(self, name: str) -> bool:
-        with suppress(OSError):
-            installed_at = os.stat(self._root / MANIFEST).st_mtime
-            return os.lstat(self._root / name).st_mtime > installed_at + _ONE_INSTALL_SECONDS
-        return False
-
-
-class NewerWork(NamedTuple):
-    recent: list[git.Commit]
-    commits: list[git.Commit]  # those that the handoff does not cover
-    uncommitted: list[str]
-    edited: list[str]  # the uncommitted files that it does not cover
-    refusal: str | None  # why git could not say
-    may_have_new_notes: bool  # false if git has just said that all notes are committed
+        return min(self.session.saved_at, end_of_day.timestamp())
 
 
 def last_handoff(catalogue: Catalogue) -> Handoff | None:
@@ -91,6 +53,12 @@ def last_handoff(catalogue: Catalogue) -> Handoff | None:
 
 def last_among(catalogue: Catalogue, among: list[SessionFacts]) -> Handoff | None:
     """Return the last of some handoffs. One written by hand is placed by its day and its file's time."""
+
+    def read(session: SessionFacts, entry: Entry) -> Handoff:
+        # The memo spares a warm hook the loading of the YAML library.
+        front = memo(catalogue, "front matter", lambda: scan(entry.text).front, entry=session.number)
+        return Handoff(session, entry, front)
+
     current = [one for one in among if one.is_current]
     last_timed = max((one for one in current if one.instant is not None), key=_order, default=None)
     last_day = max(map(_day, current), default="")
@@ -98,11 +66,7 @@ def last_among(catalogue: Catalogue, among: list[SessionFacts]) -> Handoff | Non
     if last_timed:
         chosen = [one for one in chosen if _follows(one, last_timed)] or [last_timed]
     entries = catalogue.numbered(one.number for one in chosen)
-    found = [
-        Handoff(entry, _front(catalogue, entry), one.saved_at)
-        for entry, one in zip(entries, chosen, strict=True)
-    ]
-    return max(found, key=_place_in_its_day, default=None)
+    return max(map(read, chosen, entries), key=_place_in_its_day, default=None)
 
 
 def still_counting(catalogue: Catalogue, among: list[SessionFacts]) -> list[SessionFacts]:
@@ -111,55 +75,18 @@ def still_counting(catalogue: Catalogue, among: list[SessionFacts]) -> list[Sess
     A handoff that names no branch replaces those of its kind before it, unless it was written by hand
     after the first handoff that names one.
     """
-    counted = [one for one in among if one.branch is not None]
+    named = [one for one in among if one.branch is not None]
     unnamed = [one for one in among if one.branch is None]
-    first = min(counted, key=_order, default=None)
-    replacing = [one for one in unnamed if one.instant is not None or not (first and _follows(one, first))]
-    last = last_among(catalogue, replacing)
-    counted += [one for one in replacing if last and one.number == last.entry.indexed.number]
-    if len(replacing) < len(unnamed):  # some were written by hand since steps are carried
-        barrier = next((one for one in counted if one.branch is None and one.instant is not None), None)
-        written_since = set(unnamed).difference(replacing)
-        counted += [one for one in written_since if barrier is None or _follows(one, barrier)]
-    return sorted(counted, key=_order)
-
-
-def uncovered_commits(
-    workspace: Workspace, recent: list[git.Commit], handoff: Handoff | None
-) -> list[git.Commit]:
-    commits, tools = [], ToolFiles(workspace.root)
-    for commit in recent:
-        if handoff and _is_covered(workspace, commit, handoff, recent):
-            break
-        if not (commit.files and all(name in tools for name in commit.files)):
-            commits.append(commit)
-    return commits
-
-
-def work_since(workspace: Workspace, handoff: Handoff | None) -> NewerWork:
-    commits, changed = git.log(workspace.checkout), git.uncommitted(workspace.checkout)
-    recent = [commit._replace(subject=secrets.mask(commit.subject)) for commit in commits]
-    refusal = None
-    if changed is None and git.top_level(workspace.checkout):
-        refusal = git.refusal(workspace.checkout) or "git could not list the changed files."
-    tools = ToolFiles(workspace.root)
-    uncommitted = [name for name in changed or [] if name not in tools]
-    edited = [name for name in uncommitted if not handoff or _is_newer(workspace, name, handoff)]
-    knows_the_notes = changed is not None and workspace.checkout == workspace.root
-    new_notes = not knows_the_notes or any(map(is_own_file, changed or []))
-    uncovered = uncovered_commits(workspace, recent, handoff)
-    return NewerWork(recent, uncovered, uncommitted, edited, refusal, new_notes)
-
-
-def _front(catalogue: Catalogue, entry: Entry) -> dict[str, str]:
-    """Return a handoff's front matter. The memo spares a warm hook the loading of the YAML library."""
-    return dict(memo(catalogue, "front matter", lambda: scan(entry.text).front, entry=entry.indexed.number))
+    first = min(named, key=_order, default=None)
+    kept = {one for one in unnamed if first and one.instant is None and _follows(one, first)}
+    if last := last_among(catalogue, [one for one in unnamed if one not in kept]):
+        kept = {one for one in kept if last.session.instant is None or _follows(one, last.session)}
+        kept.add(last.session)
+    return sorted([*named, *kept], key=_order)
 
 
 def _follows(by_hand: SessionFacts, other: SessionFacts) -> bool:
-    if _day(by_hand) != _day(other):
-        return _day(by_hand) > _day(other)
-    return by_hand.saved_at > other.saved_at + _SAME_TIME_SECONDS
+    return (_day(by_hand), by_hand.saved_at) > (_day(other), other.saved_at + _SAME_TIME_SECONDS)
 
 
 def _order(session: SessionFacts) -> tuple[float, int, str]:
@@ -184,27 +111,82 @@ def _place_in_its_day(handoff: Handoff) -> tuple[float, str, int]:
     return handoff.written_at // _SAME_TIME_SECONDS, stem, handoff.entry.line
 
 
-def _is_covered(workspace: Workspace, commit: git.Commit, handoff: Handoff, recent: list[git.Commit]) -> bool:
-    """Whether the handoff was written at this commit, or went into git with it."""
-    base = handoff.front.get("commit", "")
-    if base and any(other.hash.startswith(base) for other in recent):
-        touching = [other for other in recent if handoff.entry.source_file in other.files]
-        return commit.hash.startswith(base) or (
-            touching[-1:] == [commit] and _lists_its_files(workspace, commit, handoff)
+class NewerWork:
+    """What was done since a handoff. A merge is no work, and nor are the files that the tool wrote."""
+
+    def __init__(self, workspace: Workspace, handoff: Handoff | None) -> None:
+        self._root, self._checkout, self.handoff = workspace.root, workspace.checkout, handoff
+        self.recent = git.log(self._checkout)
+        newer = list(takewhile(lambda commit: not self._is_covered(commit), self.recent))
+        empty = [commit.hash for commit in newer if not commit.files]  # git lists no file for a merge
+        merges = empty and git.run(self._checkout, "rev-list", "--no-walk", "--merges", *empty, "--")
+        self.commits = []
+        for commit in newer:
+            own = self._own(commit.files)
+            if own or (commit.hash in empty and commit.hash not in (merges or "")):
+                self.commits.append(commit._replace(files=own))
+
+    @cached_property
+    def _changed(self) -> list[str] | None:
+        return git.uncommitted(self._checkout)
+
+    @cached_property
+    def uncommitted(self) -> list[str]:
+        return self._own(self._changed or [])
+
+    @property
+    def edited(self) -> list[str]:
+        """The uncommitted files that the handoff does not cover."""
+        return [name for name in self.uncommitted if not self.handoff or self._is_newer(name, self.handoff)]
+
+    @cached_property
+    def refusal(self) -> str | None:
+        """Why git cannot say what has changed."""
+        if self._changed is None and git.top_level(self._checkout):
+            return git.refusal(self._checkout) or "git could not list the changed files."
+        return None
+
+    @property
+    def may_have_new_notes(self) -> bool:
+        """False if git has just said that all notes are committed."""
+        return self._changed is None or self._checkout != self._root or any(map(is_own_file, self._changed))
+
+    def _is_covered(self, commit: git.Commit) -> bool:
+        """Whether the handoff was written at this commit, or went into git with it and tells all of it."""
+        if (handoff := self.handoff) is None:
+            return False
+        base = handoff.front.get("commit")
+        if not (base and any(other.hash.startswith(base) for other in self.recent)):
+            return commit.time <= handoff.written_at
+        touching = [other for other in self.recent if handoff.entry.source_file in other.files]
+        has_true_times = abs(handoff.session.saved_at - handoff.written_at) < _SAME_TIME_SECONDS  # no clone
+        is_told = touching[-1:] == [commit] and all(
+            name in handoff.entry.text and not (has_true_times and self._is_newer(name, handoff))
+            for name in self._own(commit.files)
         )
-    return commit.time <= handoff.written_at
+        return is_told or commit.hash.startswith(base)
 
+    def _is_newer(self, name: str, handoff: Handoff) -> bool:
+        with suppress(OSError):
+            saved_at = min(handoff.session.saved_at, handoff.written_at + 1)
+            return os.lstat(self._checkout / name).st_mtime > saved_at
+        return name not in handoff.entry.text  # a deletion has no time
 
-def _lists_its_files(workspace: Workspace, commit: git.Commit, handoff: Handoff) -> bool:
-    """Whether the handoff names all the files of a commit, and none of them was edited after it."""
-    tools = ToolFiles(workspace.root)
-    names = [name for name in commit.files if name not in tools]
-    has_true_times = abs(handoff.saved_at - handoff.written_at) < _SAME_TIME_SECONDS  # not so after a clone
-    is_edited_since = has_true_times and any(_is_newer(workspace, name, handoff) for name in names)
-    return not is_edited_since and all(name in handoff.entry.text for name in names)
+    def _own(self, names: list[str]) -> list[str]:
+        """Return the names without those of the tool's files."""
+        return [name for name in names if not (name.startswith(_TOOL_PREFIXES) or self._is_installed(name))]
 
+    def _is_installed(self, name: str) -> bool:
+        """Whether the install wrote a file that is shared with the user, who has not edited it since."""
+        if not (name.startswith(_INSTALLED_PREFIXES) and name in self._installed):
+            return False
+        with suppress(OSError):
+            installed_at = os.stat(self._root / MANIFEST).st_mtime
+            return os.lstat(self._root / name).st_mtime <= installed_at + _ONE_INSTALL_SECONDS
+        return True
 
-def _is_newer(workspace: Workspace, name: str, handoff: Handoff) -> bool:
-    with suppress(OSError):
-        return os.lstat(workspace.checkout / name).st_mtime > min(handoff.saved_at, handoff.written_at + 1)
-    return name not in handoff.entry.text  # a deletion has no time
+    @cached_property
+    def _installed(self) -> set[str]:
+        with suppress(UnreadableError):
+            return set(installed.read_summary(self._root).paths)
+        return set()

@@ -8,13 +8,13 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from bmad_plus.base import branches, git
 from bmad_plus.base.branches import TRUNKS, Branches
-from bmad_plus.base.paths import CONTEXT
-from bmad_plus.base.text import digest, shorten
+from bmad_plus.base.paths import CONTEXT, is_own_file
+from bmad_plus.base.text import digest, shorten, split_lines
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.catalogue.memo import memo
@@ -29,7 +29,7 @@ from bmad_plus.secrets import secrets
 CONTEXT_NAME = handoff.name_of(CONTEXT)
 Key = tuple[str, str]  # a kind and an identity
 _LONGEST_NAME = 60
-_MOST_PATHS_NAMED = 50  # a command line has a limit, so beyond this their folders are named
+_CONTEXT_SECTIONS = ("identity", "focus", "next", "questions", "issues", "architecture")
 
 
 class Mention(NamedTuple):
@@ -40,33 +40,25 @@ class Mention(NamedTuple):
     origin: str
 
 
-class OpenItem(NamedTuple):
-    """A step or a question, however many handoffs repeat it."""
+class OpenItem:
+    """A step or a question, however many handoffs repeat it. Its mentions come newest first."""
 
-    kind: str
-    identity: str
-    mentions: list[Mention]  # the newest first
-
-    @property
-    def key(self) -> Key:
-        return self.kind, self.identity
-
-    @property
-    def text(self) -> str:
-        return self.mentions[0].text
-
-    @property
-    def first(self) -> SessionFacts:
-        return self.mentions[-1].handoff
-
-    @property
-    def latest(self) -> SessionFacts:
-        return self.mentions[0].handoff
+    def __init__(self, kind: str, mentions: list[Mention]) -> None:
+        self.kind, self.mentions = kind, mentions
+        self.latest, self.text, _ = mentions[0]
+        self.first = mentions[-1].handoff
 
     @property
     def origins(self) -> list[str]:
         """The handoffs that opened it, oldest first: several, if branches did so before they met."""
         return list(dict.fromkeys(mention.origin for mention in reversed(self.mentions)))
+
+
+class Context(NamedTuple):
+    """What `context.md` says, or its like in another tool's memory bank."""
+
+    points: dict[str, list[str]]  # of each known section
+    dealt_with: list[int]  # the numbers of the lines that are in those sections, or archived
 
 
 class OpenStep(NamedTuple):
@@ -102,10 +94,10 @@ class Lineage:
         None and "" are always among them, since a handoff that names no branch speaks for every branch.
         """
         named = {session.branch for session in handoffs if session.branch}
-        found = next((names for names in self._ancestry() if names & named), set()) if named else set()
+        found = next((names for names in self._ancestry() if names & named), ()) if named else ()
         return {None, "", *found}
 
-    def inherited(self, session: SessionFacts) -> SessionFacts:
+    def heir(self, session: SessionFacts) -> SessionFacts:
         """Count a finished branch's handoff among those of the branch that it was merged into."""
         name, known = session.branch, self._branches
         if not (name and self.branch) or self.owns(session) or name in TRUNKS or not known.is_finished(name):
@@ -168,23 +160,8 @@ class OpenSteps:
         counted = history.still_counting(catalogue, self.sessions)
         self._handoffs = {session: self._read_items(session.number) for session in reversed(counted)}
         self.open = self._find_open()  # those of the newest handoff first, in its order
-        self.questions = [item for item in self.open if item.kind == Kind.QUESTION]
-
-    def split_steps(self) -> tuple[list[OpenItem], list[OpenItem]]:
-        """Return this branch's steps, with its own mentions and the first one, and the other branches'."""
-        steps = [item for item in self.open if item.kind == Kind.STEP]
-        handoffs = {mention.handoff for step in steps for mention in step.mentions}
-        heirs = {session: self.lineage.inherited(session) for session in handoffs}
-        names = self.lineage.nearest(heirs.values())
-        here, elsewhere = [], []
-        for step in steps:
-            if ours := [mention for mention in step.mentions if heirs[mention.handoff].branch in names]:
-                here.append(step._replace(mentions=[*ours, step.mentions[-1]]))
-            else:
-                elsewhere.append(step)
-        # Another branch's repetition must not move a step to the top of this branch's.
-        places = {session: place for place, session in enumerate(self._handoffs)}
-        return sorted(here, key=lambda step: places[step.latest]), elsewhere
+        self.questions = [item for item in self.open.values() if item.kind == Kind.QUESTION]
+        self.here, self.elsewhere = self._split_steps()
 
     def focuses(self) -> dict[str, list[str]]:
         """Return the focus that each handoff gives for this branch, by its file, the newest first."""
@@ -196,27 +173,46 @@ class OpenSteps:
     def closed(self) -> set[Key]:
         return {(kind, name) for items in self._handoffs.values() for kind, name, _, _ in items.closed}
 
-    @property
+    @cached_property
     def closed_in_context(self) -> set[Key]:
         """What a handoff closed without removing it from `context.md`, where it may still stand."""
         leaving = (items for items in self._handoffs.values() if items.leaves_context)
         return {(kind, name) for items in leaving for kind, name, _, _ in items.closed}
 
-    def points_in_context(self, kind: Kind) -> list[str] | None:
-        """Return the steps or the questions in `context.md`, masked. None if there is no such file."""
-        return self._section_of_context(handoff.SECTION_OF[kind])
+    @cached_property
+    def contexts(self) -> dict[str, Context]:
+        """The files that tell the project's state, by name."""
+        found = {}
+        for file, version in queries.context_files(self.catalogue).items():
+            read = partial(_read_context, self.catalogue, file)
+            found[file] = Context(*memo(self.catalogue, "context", read, file=file, inputs=version))
+        return found
 
-    def _section_of_context(self, name: str) -> list[str] | None:
-        files = queries.context_files(self.catalogue)
-        file = next((file for file in files if file.lower() == CONTEXT), None)
-        if file is None:
-            return None
+    @cached_property
+    def _own_context(self) -> str | None:
+        return next((file for file in self.contexts if file.lower() == CONTEXT), None)
 
-        def read() -> list[str]:
-            text = self.catalogue.masked_text(Level.PROJECT, file)
-            return sections.points(scan("".join(sections.blanked(text))), name)
+    def points_in_context(self, kind: Kind) -> list[str]:
+        """Return the steps or the questions in `context.md`, masked."""
+        return self.contexts[self._own_context].points[handoff.SECTION_OF[kind]] if self._own_context else []
 
-        return list(memo(self.catalogue, f"section {name}", read, file=file, inputs=files[file]))
+    def points_in_contexts(self, section: str) -> list[tuple[str, str]]:
+        """Return the file and the text of each point in the contexts' sections with this name."""
+        found = [(file, text) for file, context in self.contexts.items() for text in context.points[section]]
+        own = [point for point in found if is_own_file(point[0])]
+        # A memory bank stands in until the project has a focus and next steps of its own.
+        if (section == "focus" and own) or (section == "next" and (own or self.here)):
+            return own
+        return own + [point for point in found if not is_own_file(point[0])]
+
+    @cached_property
+    def _settled(self) -> set[Key]:
+        listed = {(item.kind, handoff.identity(item.text)) for item in (*self.here, *self.questions)}
+        return {(handoff.SECTION_OF[Kind(kind)], name) for kind, name in listed | self.closed_in_context}
+
+    def settles(self, section: str, text: str) -> bool:
+        """Whether a context's point is one that the handoffs list for this branch, or have closed."""
+        return (section, handoff.identity(text)) in self._settled
 
     def _read_items(self, number: int) -> HandoffItems:
         def read() -> HandoffItems:
@@ -224,7 +220,7 @@ class OpenSteps:
 
         return HandoffItems(*memo(self.catalogue, "handoff items", read, entry=number))
 
-    def _find_open(self) -> list[OpenItem]:
+    def _find_open(self) -> dict[Key, OpenItem]:
         every = self._handoffs.values()
         opened = {(kind, name, origin) for items in every for kind, name, _, origin in items.opened}
         closed = {(kind, name, origin) for items in every for kind, name, _, origin in items.closed}
@@ -240,35 +236,56 @@ class OpenSteps:
                 # Such a line closes the item in all earlier handoffs.
                 if (kind, name, origin) not in opened and origin != CONTEXT_NAME:
                     closed_from_here.add((kind, name))
-        return [OpenItem(kind, name, found) for (kind, name), found in mentions.items()]
+        return {key: OpenItem(key[0], found) for key, found in mentions.items()}
 
     def _was_removed(self, question: str, session: SessionFacts) -> bool:
         """Whether the tool put a question in `context.md` and someone removed it there, which closes it."""
         if self._handoffs[session].leaves_context or session.instant is None:
             return False
-        if self._asked_in_context is None or question in self._asked_in_context:
+        if self._own_context is None or question in self._asked_in_context:
             return False
         # The newest handoff may have been cut short before it reached `context.md`, which then has no link.
         link = f"/{handoff.name_of(session.source_file)})"
-        is_newest = session is next(iter(self._handoffs))
-        return not is_newest or any(link in change for change in self._section_of_context("changes") or ())
+        return session is not next(iter(self._handoffs)) or any(
+            link in entry.text for entry in self.catalogue.in_file(Level.PROJECT, self._own_context)
+        )
 
     @cached_property
-    def _asked_in_context(self) -> set[str] | None:
-        questions = self.points_in_context(Kind.QUESTION)
-        return None if questions is None else set(map(handoff.identity, questions))
+    def _asked_in_context(self) -> set[str]:
+        return set(map(handoff.identity, self.points_in_context(Kind.QUESTION)))
+
+    def _split_steps(self) -> tuple[list[OpenItem], list[OpenItem]]:
+        """Return this branch's steps, with its own mentions and the first one, and the other branches'."""
+        steps = [item for item in self.open.values() if item.kind == Kind.STEP]
+        handoffs = {mention.handoff for step in steps for mention in step.mentions}
+        heirs = {session: self.lineage.heir(session) for session in handoffs}
+        names = self.lineage.nearest(heirs.values())
+        here, elsewhere = [], []
+        for step in steps:
+            if ours := [mention for mention in step.mentions if heirs[mention.handoff].branch in names]:
+                here.append(OpenItem(step.kind, [*ours, step.mentions[-1]]))
+            else:
+                elsewhere.append(step)
+        # Another branch's repetition must not move a step to the top of this branch's.
+        places = {session: place for place, session in enumerate(self._handoffs)}
+        return sorted(here, key=lambda step: places[step.latest]), elsewhere
+
+
+def _read_context(catalogue: Catalogue, source_file: str) -> Context:
+    text = catalogue.masked_text(Level.PROJECT, source_file)
+    current = sections.blanked(text)
+    markdown = scan("".join(current))
+    dealt_with = {n for n, line in enumerate(split_lines(text)) if line.strip() and not current[n].strip()}
+    for section in filter(None, (sections.find(markdown, name) for name in _CONTEXT_SECTIONS)):
+        dealt_with.update(range(section.start, section.end))
+    points = {name: sections.points(markdown, name) for name in _CONTEXT_SECTIONS}
+    return Context(points, [number + 1 for number in dealt_with])
 
 
 def list_open(catalogue: Catalogue) -> list[OpenStep]:
     """List this branch's steps, the other branches', and then the questions. Call it within a snapshot."""
     steps = OpenSteps(catalogue)
-    here, elsewhere = steps.split_steps()
-    listed = [
-        *((item, True) for item in here),
-        *((item, False) for item in elsewhere),
-        *((item, steps.lineage.owns(item.latest)) for item in steps.questions),
-    ]
-    authors = find_authors(catalogue, {item.latest.source_file for item, _ in listed})
+    authors = find_authors(catalogue, steps.sessions)
     return [
         OpenStep(
             kind=Kind(item.kind),
@@ -277,9 +294,9 @@ def list_open(catalogue: Catalogue) -> list[OpenStep]:
             date=item.first.date,
             author=authors.get(item.latest.source_file),
             file=item.latest.source_file,
-            is_here=is_here,
+            is_here=item in steps.here if item.kind == Kind.STEP else steps.lineage.owns(item.latest),
         )
-        for item, is_here in listed
+        for item in (*steps.here, *steps.elsewhere, *steps.questions)
     ]
 
 
@@ -313,21 +330,20 @@ def _shown(author: str) -> str:
     return shorten(secrets.mask(author), _LONGEST_NAME)
 
 
-def find_authors(catalogue: Catalogue, source_files: set[str]) -> dict[str, str]:
-    """Return who committed each handoff. Only git knows, since the notes hold no user's name."""
-    if not source_files:
-        return {}
-    root, paths = catalogue.workspace.root, sorted(source_files)
-    if len(paths) > _MOST_PATHS_NAMED:
-        paths = sorted({f"{posixpath.dirname(file) or '.'}/" for file in paths})
-    committed = git.names(root, "--literal-pathspecs", "ls-tree", "-z", "HEAD", "--", *paths) or []
-    wanted = source_files & {line.partition("\t")[2] for line in committed}
+def find_authors(catalogue: Catalogue, sessions: list[SessionFacts]) -> dict[str, str]:
+    """Return who committed each handoff, by its file. Only git knows, since the notes hold no user's name."""
+    root, files = catalogue.workspace.root, {session.source_file for session in sessions}
+    places = sorted({file.rpartition("/")[0] or file for file in files})
+    listing = ("--literal-pathspecs", "ls-tree", "-z", "HEAD")
     # The oldest commit of a shallow clone seems to add every file.
     limits = ["--min-parents=1"] if Branches(root).is_shallow else []
 
     def read_history() -> dict[str, str]:
-        added = branches.additions(root, "%aN", limits, paths)
-        return {file: _shown(name) for name, file in added if file in wanted}
+        committed = set(git.names(root, *listing, "-r", "--name-only", "--", *places) or ())
+        added = branches.additions(root, "%aN", limits, places)
+        return {file: _shown(name) for name, file in added if file in committed}
 
-    inputs = digest(*limits, *committed, *sorted(wanted))
-    return dict(memo(catalogue, "authors", read_history, file=".git", inputs=inputs)) if wanted else {}
+    if not (places and (trees := git.run(root, *listing, "--", *places))):
+        return {}
+    authors = memo(catalogue, "authors", read_history, file=".git", inputs=digest(trees, *limits))
+    return {file: authors[file] for file in files & authors.keys()}

@@ -1,7 +1,7 @@
 """Write a session's handoff. In the log layout, bring `context.md` up to date too."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, time
 from itertools import pairwise, takewhile
@@ -16,15 +16,14 @@ from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.formats.markdown import BLANK, COMMENT, TEXT, Markdown, as_body, scan
 from bmad_plus.memory import attempts, note_file
 from bmad_plus.memory.handoffs import history
-from bmad_plus.memory.handoffs.closing import Carried, Closing, carry_over
-from bmad_plus.memory.handoffs.history import ToolFiles
+from bmad_plus.memory.handoffs.closing import Closings, find_closings
 from bmad_plus.memory.handoffs.open_steps import OpenSteps
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
 from bmad_plus.notes import compose, handoff, items, sections, splice
 from bmad_plus.notes.compose import check_text
 from bmad_plus.notes.entry import NoteLayout
-from bmad_plus.notes.handoff import Ending
+from bmad_plus.notes.handoff import Ending, Kind
 from bmad_plus.packs import builtin
 from bmad_plus.secrets import secrets
 from bmad_plus.sources import config
@@ -33,8 +32,6 @@ STATES = ("developed", "tested", "released", "pending")
 _TEMPLATE = "session-handoff.md"
 _FILES_LISTED = 100
 _LONGEST_SUMMARY = 400
-_TOPIC_OF_A_CLOSING = "Steps closed"
-_Update = Callable[[], None]
 
 
 class Report(NamedTuple):
@@ -75,7 +72,7 @@ def write(memory: Memory, report: Report, dry_run: bool = False) -> Written:
     if not report.topic.strip():
         if not report.closes:
             raise BmadError("A handoff needs a topic, such as 'checkout retries'.")
-        report = report._replace(topic=_TOPIC_OF_A_CLOSING)
+        report = report._replace(topic="Steps closed")
     report = report._replace(
         next_steps=list(map(handoff.as_open, report.next_steps)),
         questions=list(map(handoff.as_open, report.questions)),
@@ -85,28 +82,22 @@ def write(memory: Memory, report: Report, dry_run: bool = False) -> Written:
         command = digest(repr(report), str(workspace.today), head or "")
         if earlier := _earlier_attempt(workspace, command, dry_run):
             return earlier._replace(text=secrets.mask(earlier.text))
-        carried = catalogue.read_snapshot(
-            lambda: carry_over(OpenSteps(catalogue), report.next_steps, report.questions, report.closes)
-        )
-        file, text, update_context = _prepare(catalogue, report, carried)
-        trust.check_links(workspace.root / file)
-        closed = [closing.text for closing in carried.closings]
-        updated = [CONTEXT] if update_context else []
-        written = Written(file, text, updated, carried.branch or None, closed, carried.steps)
+        written, update = catalogue.read_snapshot(lambda: _prepare(catalogue, report))
+        trust.check_links(workspace.root / written.file)
         if not dry_run:
-            _save(catalogue, command, written, update_context)
-    return written._replace(text=secrets.mask(text))
+            _save(catalogue, command, written, update)
+    return written._replace(text=secrets.mask(written.text))
 
 
-def _save(catalogue: Catalogue, command: str, written: Written, update_context: _Update | None) -> None:
+def _save(catalogue: Catalogue, command: str, written: Written, update: "_ContextUpdate | None") -> None:
     """Write the handoff's file, then `context.md`. If the second fails, the first is taken back."""
     workspace, content = catalogue.workspace, written.text.encode()
     facts = {"command": command, "digest": digest_of_bytes(content), "reply": written._replace(text="")}
-    attempts.save(workspace, "handoff", facts | {"is_unfinished": update_context is not None})
-    NoteFile(catalogue, written.file).create(written.text, is_last=update_context is None)
-    if update_context:
+    attempts.save(workspace, "handoff", facts | {"is_unfinished": update is not None})
+    NoteFile(catalogue, written.file).create(written.text, is_last=update is None)
+    if update:
         try:
-            update_context()
+            update.apply()
         except BaseException:
             with suppress(OSError, BmadError):  # the first failure is the one to report
                 _earlier_attempt(workspace, command)
@@ -136,92 +127,93 @@ def _earlier_attempt(workspace: Workspace, command: str, dry_run: bool = False) 
     return None
 
 
-def _prepare(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update | None]:
-    """Return the handoff's file and text, and the update of `context.md` if there is one."""
+def _prepare(catalogue: Catalogue, report: Report) -> "tuple[Written, _ContextUpdate | None]":
+    """Return the handoff to write, and the update of `context.md` if there is one."""
+    workspace, earlier = catalogue.workspace, OpenSteps(catalogue)
+    closings, lineage = find_closings(earlier, report.closes), earlier.lineage
+    stem = f"{MEMORY}/sessions/{workspace.today}-{compose.slug(report.topic) or 'session'}"
+    file, update = compose.free(workspace.root, f"{stem}.md"), None
     if catalogue.config.layout != NoteLayout.FILE_PER_NOTE:
         try:
-            return _with_context(catalogue, report, carried)
+            update = _ContextUpdate(catalogue, report, closings, file)
         except EncodingError:
-            catalogue.workspace.warn(
-                f"{CONTEXT} is not valid UTF-8, so it is left as it is. Save it as UTF-8."
-            )
-    return *_without_context(catalogue.workspace, report, carried), None
+            workspace.warn(f"{CONTEXT} is not valid UTF-8, so it is left as it is. Save it as UTF-8.")
+    text = _render(earlier, report, closings, "" if update else f"layout: {NoteLayout.FILE_PER_NOTE}\n")
+    if update:
+        for section in update.displaced:
+            text = splice.append(text, section, "\n")
+    else:  # it changes no other file, and gets a name that no other branch would choose
+        tag = compose.tag(repr(report), lineage.branch, str(workspace.root), machine_mark(workspace.home))
+        file = compose.free(workspace.root, f"{stem}-{tag}.md")
+        if report.focus and report.focus.strip():
+            text = sections.insert(text, "focus", "Current focus", _as_body(report.focus), "\n")
+    named = {*closings, *((Kind.STEP, handoff.identity(step)) for step in report.next_steps)}
+    # Once a branch has steps of its own, those that it borrowed go back to the branch it came from.
+    staying = [item.text for item in earlier.here if not report.next_steps or lineage.owns(item.latest)]
+    carried = [step for step in staying if (Kind.STEP, handoff.identity(step)) not in named]
+    closed = [closing.text for closing in closings.values()]
+    return Written(file, text, [CONTEXT] if update else [], lineage.branch or None, closed, carried), update
 
 
-def _stem(workspace: Workspace, report: Report) -> str:
-    return f"{MEMORY}/sessions/{workspace.today}-{compose.slug(report.topic) or 'session'}"
+class _ContextUpdate:
+    """What a handoff changes in `context.md`. Any refusal comes at once, before anything is written."""
+
+    def __init__(self, catalogue: Catalogue, report: Report, closings: Closings, file: str) -> None:
+        self._report, self._closings, self._context = report, closings, NoteFile(catalogue, CONTEXT)
+        summary = shorten("; ".join(map(one_line, report.all_changes)) or report.topic, _LONGEST_SUMMARY)
+        self._change = (
+            f"{catalogue.workspace.today}: {summary} ([handoff]({file.removeprefix(f'{MEMORY}/')}))"
+        )
+        self._blank = note_file.blank_note(catalogue.workspace, self._context.path.name.lower())
+        document = self._context.read_for_edit(self._blank)
+        source, self.displaced = self._updated(document)
+        document.encode(source)
+        atomic.check_writable(self._context.path)
+
+    def apply(self) -> None:
+        def change(document: files.Document) -> str:
+            source, displaced = self._updated(document)
+            if displaced != self.displaced:
+                raise BmadError(
+                    f"{CONTEXT} changed meanwhile, so nothing was written. Run the command again."
+                )
+            return source
+
+        self._context.edit(change, self._blank)
+
+    def _updated(self, document: files.Document) -> tuple[str, list[str]]:
+        """Return the new source, and the sections in which the handoff keeps the text that leaves it."""
+        report, newline, displaced = self._report, document.newline, []
+        source, taken = _without_closed(document.text, self._closings)
+        if report.focus:
+            source, old = sections.take_out(source, "focus")
+            source = sections.insert(source, "focus", "Current Focus", _as_body(report.focus), newline)
+            if old and old.split() != report.focus.split():
+                displaced.append(f"## Previous focus\n\n{old}")
+        if taken:
+            displaced.append("## Taken from context.md\n\n" + "\n".join(taken))
+        change = _bullets([self._change])
+        source = sections.insert(source, "changes", "Recent Changes", change, newline, at_top=True)
+        asked = set(map(handoff.identity, sections.points(scan(source), "questions")))
+        if questions := _bullets([text for text in report.questions if handoff.identity(text) not in asked]):
+            source = sections.insert(source, "questions", "Open Questions", questions, newline)
+        _check_other_sections(document.text, source)
+        return source, displaced
 
 
-def _without_context(workspace: Workspace, report: Report, carried: Carried) -> tuple[str, str]:
-    """Prepare a handoff that changes no other file, under a name that no other branch would choose."""
-    text = _render(workspace, report, carried, f"layout: {NoteLayout.FILE_PER_NOTE}\n")
-    if report.focus and report.focus.strip():
-        text = sections.insert(text, "focus", "Current focus", as_body(printable(report.focus).strip()), "\n")
-    tag = compose.tag(repr(report), carried.branch, str(workspace.root), machine_mark(workspace.home))
-    return compose.free(workspace.root, f"{_stem(workspace, report)}-{tag}.md"), text
-
-
-def _with_context(catalogue: Catalogue, report: Report, carried: Carried) -> tuple[str, str, _Update]:
-    workspace = catalogue.workspace
-    context = NoteFile(catalogue, CONTEXT)
-    file = compose.free(workspace.root, f"{_stem(workspace, report)}.md")
-    blank = note_file.blank_note(workspace, context.path.name.lower())
-    displaced = _displaced(context.read_for_edit(blank).text, report, carried)
-    text = _render(workspace, report, carried)
-    for heading, old in displaced.items():
-        text = splice.append(text, f"## {heading}\n\n{old}", "\n")
-    summary = shorten("; ".join(map(one_line, report.all_changes)) or report.topic, _LONGEST_SUMMARY)
-    change = f"{workspace.today}: {summary} ([handoff]({file.removeprefix(f'{MEMORY}/')}))"
-
-    def update(current: files.Document) -> str:
-        if _displaced(current.text, report, carried) != displaced:
-            raise BmadError(f"{CONTEXT} changed meanwhile, so nothing was written. Run the command again.")
-        return _updated_context(current, report, carried.closings, change)
-
-    context.edit(update, blank, dry_run=True)  # so that a refusal comes before anything is written
-    atomic.check_writable(context.path)
-    return file, text, lambda: context.edit(update, blank)
-
-
-def _displaced(context: str, report: Report, carried: Carried) -> dict[str, str]:
-    """Return the text that leaves `context.md`, by the heading under which the handoff keeps it."""
-    found = {}
-    old_focus = sections.take_out(context, "focus")[1] if report.focus else ""
-    if old_focus and old_focus.split() != (report.focus or "").split():
-        found["Previous focus"] = old_focus
-    quoted = {f"- {closing.text}" for closing in carried.closings}
-    taken = _without_closed(context, carried.closings)[1]
-    if longer := [to_lf(point).rstrip() for point in taken if one_line(point) not in quoted]:
-        found["Taken from context.md"] = "\n".join(longer)
-    return found
-
-
-def _updated_context(document: files.Document, report: Report, closings: list[Closing], change: str) -> str:
-    source, newline = _without_closed(document.text, closings)[0], document.newline
-    if report.focus:
-        focus = as_body(printable(report.focus).strip())
-        source = sections.take_out(source, "focus")[0]
-        source = sections.insert(source, "focus", "Current Focus", focus, newline)
-    source = sections.insert(source, "changes", "Recent Changes", _bullets([change]), newline, at_top=True)
-    asked = set(map(handoff.identity, sections.points(scan(source), "questions")))
-    if questions := _bullets([text for text in report.questions if handoff.identity(text) not in asked]):
-        source = sections.insert(source, "questions", "Open Questions", questions, newline)
-    _check_other_sections(document.text, source)
-    return source
-
-
-def _without_closed(source: str, closings: list[Closing]) -> tuple[str, list[str]]:
-    """Return the source without the closed points, and those points as they were written."""
+def _without_closed(source: str, closings: Closings) -> tuple[str, list[str]]:
+    """Return the source without the closed points, and those of them that a closing line does not quote."""
     taken = []
-    for closed in closings:
+    for (_, name), closed in closings.items():
         markdown = scan(source)
         section = sections.find(markdown, handoff.SECTION_OF[closed.ending.kind])
         lines = list(markdown.lines)
         for start, end in reversed([*_points(markdown, section)]) if section else ():
             texts = sections.paragraphs(markdown, start, end, with_code=True)
-            said = [handoff.identity(secrets.mask(text)) for text in texts]
-            if said == [handoff.identity(closed.text)]:
-                taken.append("".join(lines[start:end]))
+            if [handoff.identity(secrets.mask(text)) for text in texts] == [name]:
+                point = to_lf("".join(lines[start:end])).rstrip()
+                if one_line(point) != f"- {closed.text}":
+                    taken.append(point)
                 del lines[start:end]
                 if lines[start - 1].isspace() and not "".join(lines[start : start + 1]).strip():
                     del lines[start - 1]  # or blank lines would pile up
@@ -247,14 +239,21 @@ def _check_other_sections(before: str, after: str) -> None:
         )
 
 
-def _render(workspace: Workspace, report: Report, carried: Carried, more_keys: str = "") -> str:
-    work = history.work_since(workspace, carried.previous)
+def _render(earlier: OpenSteps, report: Report, closings: Closings, more_keys: str) -> str:
+    def citing(kind: Kind, text: str) -> str:
+        """Add a repeated item's origin, so that closing the original on any branch closes this line too."""
+        key = kind, handoff.identity(text)
+        is_repeated = key in earlier.open and key not in closings
+        return handoff.citing(text.strip(), earlier.open[key].origins[0]) if is_repeated else text
+
+    workspace = earlier.catalogue.workspace
+    work = history.NewerWork(workspace, earlier.lineage.last_handoff())
     if work.refusal:
         workspace.warn(f"The handoff cannot list the modified files. {work.refusal}")
     text = _filled_template(workspace, report)
-    keys = _order_keys(workspace, carried.last_of_all)
+    keys = _order_keys(workspace, history.last_among(earlier.catalogue, earlier.sessions))
     keys += f'commit: "{work.recent[0].hash[:12]}"\n' if work.recent else ""
-    keys += f"branch: {yaml_string(carried.branch)}\n{more_keys}"
+    keys += f"branch: {yaml_string(earlier.lineage.branch)}\n{more_keys}"
     markdown = scan(text)
     if end := markdown.body_start:
         front = [line for line in markdown.lines[: end - 1] if not line.startswith("branch:")]
@@ -264,27 +263,30 @@ def _render(workspace: Workspace, report: Report, carried: Carried, more_keys: s
     for name, heading, points in (
         ("changes", "What changed", report.all_changes),
         ("decisions", "Decisions made", report.decisions),
-        ("questions", "Open questions", carried.question_lines),
-        ("next", "Next steps", carried.step_lines),
-        ("files", "Files modified", _modified_files(workspace, work, carried.previous)),
+        ("questions", "Open questions", [citing(Kind.QUESTION, question) for question in report.questions]),
+        ("next", "Next steps", [citing(Kind.STEP, step) for step in report.next_steps]),
+        ("files", "Files modified", _modified_files(workspace, work)),
     ):
         if not sections.points(scan(text), name):  # the section holds only placeholders
             text = sections.take_out(text, name)[0]
         text = sections.insert(text, name, heading, _bullets(points), "\n") if _bullets(points) else text
-    if closed := _bullets([line for closing in carried.closings for line in closing.lines]):
-        text = splice.append(text, f"## Closed\n\n{closed}", "\n")
-    return text
+    closed = [
+        f"[{closing.ending}] {handoff.citing(closing.text, origin)}"
+        for closing in closings.values()
+        for origin in closing.origins
+    ]
+    return splice.append(text, f"## Closed\n\n{_bullets(closed)}", "\n") if closed else text
 
 
 def _order_keys(workspace: Workspace, previous: history.Handoff | None) -> str:
     """Return the front matter that puts this handoff after the last, whatever the clocks say."""
     keys = f"time: {workspace.timestamp}\n"
-    last, now = handoff.order_of(previous.front) if previous else None, workspace.now.timestamp()
-    if previous is None or last is None:
+    last, now = previous and previous.session, workspace.now.timestamp()
+    if not last or last.instant is None or last.sequence is None:
         return f"{keys}sequence: 1\n"
     if last.instant > now:
         keys += f"after: {datetime.fromtimestamp(last.instant, UTC):%Y-%m-%dT%H:%M:%SZ}\n"
-    continues = last.instant >= int(now) or previous.entry.date == str(workspace.today)
+    continues = last.instant >= int(now) or last.date == str(workspace.today)
     return f"{keys}sequence: {last.sequence + 1 if continues else 1}\n"
 
 
@@ -317,15 +319,11 @@ def _filled_template(workspace: Workspace, report: Report) -> str:
     return "".join(lines).rstrip() + "\n"
 
 
-def _modified_files(
-    workspace: Workspace, work: history.NewerWork, previous: history.Handoff | None
-) -> list[str]:
+def _modified_files(workspace: Workspace, work: history.NewerWork) -> list[str]:
     midnight = datetime.combine(workspace.today, time.min).timestamp()
     # With no earlier handoff, the session is taken to be today, without the commit that imported the project.
-    ours = [c for c in work.commits if previous or (c.time >= midnight and not c.is_first)]
-    committed = [name for commit in ours for name in commit.files]
-    tools = ToolFiles(workspace.root)
-    names = sorted({name for name in (*committed, *work.uncommitted) if name not in tools})
+    ours = [c for c in work.commits if work.handoff or (c.time >= midnight and not c.is_first)]
+    names = sorted({*work.uncommitted, *(name for commit in ours for name in commit.files)})
     listed = [
         f"`` {one_line(name)} ``" if "`" in name else f"`{one_line(name)}`" for name in names[:_FILES_LISTED]
     ]
@@ -334,5 +332,9 @@ def _modified_files(
     return listed
 
 
+def _as_body(text: str, indent: str = "") -> str:
+    return as_body(printable(text).strip(), indent)
+
+
 def _bullets(texts: list[str]) -> str:
-    return "\n".join(f"- {as_body(printable(text).strip(), '  ')}" for text in texts if text.strip())
+    return "\n".join(f"- {_as_body(text, '  ')}" for text in texts if text.strip())

@@ -8,7 +8,7 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from bmad_plus.base import git, trust
+from bmad_plus.base import trust
 from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.text import composed, key, plural, shorten, spellings
 from bmad_plus.catalogue import queries
@@ -182,7 +182,7 @@ def _old_handoff(catalogue: Catalogue) -> Iterator[Finding]:
     workspace, handoff = catalogue.workspace, history.last_handoff(catalogue)
     if handoff is None:
         return
-    commits = history.uncovered_commits(workspace, git.log(workspace.checkout), handoff)
+    commits = history.NewerWork(workspace, handoff).commits
     days = (commits[0].time - handoff.written_at) // _DAY_SECONDS if commits else 0
     if len(commits) >= _COMMITS_BEHIND or days >= _DAYS_BEHIND:
         message = f"The last handoff is {plural(len(commits), 'commit')} behind."
