@@ -37,7 +37,7 @@ def rate(number, store, folder):
             strong, weak, rated = reminders.for_task(memory.everyday_catalogue(), question["q"])
             is_task = question["kind"] == "task"
             strengths = [
-                rated.strengths[entry.indexed.number]
+                rated.strengths.get(entry.indexed.number, 0)
                 for entry in [*strong, *weak][:3]
                 if not is_task or any(gold in f"{entry.source_file} {entry.ref}" for gold in question["gold"])
             ]

@@ -3,7 +3,7 @@
 import re
 from datetime import date, timedelta
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import encodable, fold
@@ -15,10 +15,7 @@ from bmad_plus.language.dates import DAYS_TO_REPORT, Period
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.search import question, scorer
 from bmad_plus.search.question import Question
-from bmad_plus.search.scorer import Scorer
-
-if TYPE_CHECKING:  # a search by words alone loads nothing of `meaning`
-    from bmad_plus.search.meaning.vectors import Nearness
+from bmad_plus.search.scorer import Match, Scorer
 
 QUERY_LIMIT = 10_000
 _RECENT_EVENT_DAYS = 90
@@ -28,7 +25,6 @@ _DATE_BOOST = 1.0
 _EVENT_HALF_LIFE_DAYS = 30
 _FEWEST_CANDIDATES, _CANDIDATES_PER_RESULT = 120, 3
 _RESCORED_BY_WORDING = 25  # how many of the best candidates
-_VERIFIED = "verified"
 _EVIDENCE_FACTOR = 1.25
 _RETIRED_FACTOR = 0.6
 _LOOSE_FACTOR = 0.7
@@ -42,7 +38,7 @@ class Result(NamedTuple):
     score: float
     excerpt: str
     evidence: str | None
-    is_by_meaning_alone: bool = False
+    is_by_meaning_alone: bool
     event: dict[str, object] | None = None  # the record of a journal event
 
 
@@ -51,16 +47,16 @@ class Answer(NamedTuple):
     has_notes: bool
     corrections: dict[str, str]
     unmatched: list[str]
-    is_hybrid: bool = False
-    why_not_hybrid: str | None = None  # if meaning was wanted
+    is_hybrid: bool
+    why_not_hybrid: str | None  # if meaning was wanted
 
 
 class _Candidate:
     """An entry being ranked. `factor` is what its date, type and status multiply any points by."""
 
-    def __init__(self, facts: Indexed, score: float, factor: float, passage: int, has_words: bool) -> None:
-        self.facts, self.score, self.factor, self.passage = facts, score, factor, passage
-        self.has_words, self.is_by_meaning_alone = has_words, False
+    def __init__(self, match: Match, factor: float) -> None:
+        self.facts, self.passage, self.has_words = match.facts, match.passage, match.score > 0
+        self.factor, self.score, self.is_by_meaning_alone = factor, (match.score or 1) * factor, False
 
 
 def recall(
@@ -68,99 +64,92 @@ def recall(
     query: str,
     limit: int,
     filters: Filters,
-    evidence: dict[str, str] | None = None,
-    with_meaning: bool = False,
+    evidence: dict[str, str] | None,
+    with_meaning: bool,
 ) -> Answer:
     """Return the best entries for a query. `evidence` labels entries by id, and lifts the verified ones."""
     if len(query) > QUERY_LIMIT:
         raise BmadError(f"The query is over the limit of {QUERY_LIMIT:,} characters. Shorten it.")
     query = encodable(query).replace("\0", " ")
-
-    def search(nearness: "dict[int, Nearness]") -> Answer:
-        return _Search(catalogue, query, filters).answer(limit, evidence, nearness)
-
-    if not with_meaning:
-        return catalogue.read_snapshot(lambda: search({}))
-    from bmad_plus.search.meaning import vectors
-
-    try:
-        fused = catalogue.read_snapshot(lambda: search(vectors.nearness(catalogue, filters, query)))
-    except vectors.UnavailableError as error:
-        return catalogue.read_snapshot(lambda: search({}))._replace(why_not_hybrid=str(error))
-    return fused._replace(is_hybrid=True)
+    return catalogue.read_snapshot(
+        lambda: _Search(catalogue, query, filters).answer(limit, evidence, with_meaning)
+    )
 
 
 class _Search:
     def __init__(self, catalogue: Catalogue, query: str, filters: Filters) -> None:
-        self._catalogue, self._today = catalogue, catalogue.workspace.today
-        self._finder = Finder(catalogue, filters)
-        self._totals = self._finder.totals()
+        self._catalogue, self._query, self._filters = catalogue, query, filters
+        self._finder, self._today = Finder(catalogue, filters), catalogue.workspace.today
         self._analyzer = terms.Analyzer()
         self._question = question.understand(self._finder, query, self._today, self._analyzer)
-        self._scorer = Scorer(self._question.words, self._totals.mean_length)
+        self._scorer = Scorer(self._finder, self._question.words)
         self._candidates: dict[int, _Candidate] = {}
 
-    def answer(self, limit: int, evidence: dict[str, str] | None, nearness: "dict[int, Nearness]") -> Answer:
-        count = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_RESULT * limit)
-        for number, matched in _candidates(self._finder, self._question, self._today, count).items():
-            if scored := self._scored(number, matched):
-                self._candidates[number] = scored
-        matches = self._best_first()
-        for candidate in matches[:_RESCORED_BY_WORDING]:
+    def answer(self, limit: int, evidence: dict[str, str] | None, with_meaning: bool) -> Answer:
+        asked, count = self._question, max(_FEWEST_CANDIDATES, _CANDIDATES_PER_RESULT * limit)
+        for number, passages in _candidates(self._finder, asked, self._today, count).items():
+            self._add(number, passages)
+        for candidate in self._best_first()[:_RESCORED_BY_WORDING]:
             text = fulltext.around_passage(self._finder.text(candidate.facts.number), candidate.passage)
-            candidate.score += candidate.factor * _wording_points(self._question.wording, text)
-        is_literal = self._question.literals and not self._question.words
-        if nearness and not (is_literal or self._question.is_browsing):
-            self._add_meaning(nearness, limit)
-            matches = self._best_first()
+            candidate.score += candidate.factor * _wording_points(asked.wording, text)
+        why_not = self._add_meaning(limit) if with_meaning else None
+        matches = self._best_first()
         self._put_replacements_first()
         if evidence:
             for candidate in matches:
-                if evidence.get(candidate.facts.id) == _VERIFIED:
+                if evidence.get(candidate.facts.id) == "verified":
                     candidate.score *= _EVIDENCE_FACTOR
             self._put_replacements_first()
-        best = self._best_first()[:limit]
-        entries = self._catalogue.numbered(candidate.facts.number for candidate in best)
-        results = [self._result(entry, evidence) for entry in entries]
-        return Answer(results, bool(self._totals.notes), self._question.corrections, self._question.unmatched)
+        entries = self._catalogue.numbered(candidate.facts.number for candidate in self._best_first()[:limit])
+        results, has_notes = (
+            [self._result(entry, evidence) for entry in entries],
+            self._finder.totals().notes > 0,
+        )
+        return Answer(
+            results, has_notes, asked.corrections, asked.unmatched, with_meaning and not why_not, why_not
+        )
 
-    def _add_meaning(self, nearness: "dict[int, Nearness]", limit: int) -> None:
-        from bmad_plus.search.meaning import vectors
+    def _add_meaning(self, limit: int) -> str | None:
+        """Add the entries that are near in meaning, and the points for it. Or else return why not."""
+        from bmad_plus.search.meaning import vectors  # a search by words alone loads nothing of `meaning`
 
+        try:
+            nearness = vectors.nearness(self._catalogue, self._filters, self._query)
+        except vectors.UnavailableError as error:
+            return str(error)
+        if (
+            not nearness
+            or self._question.is_browsing
+            or (self._question.literals and not self._question.words)
+        ):
+            return None
         for number in vectors.nearest(nearness, limit):
             passage = nearness[number].passage
-            if number not in self._candidates and (near := self._scored(number, [passage])):
-                if not near.has_words:
-                    near.score, near.passage, near.is_by_meaning_alone = 0, passage, True
-                self._candidates[number] = near
+            if (near := self._add(number, [passage])) and not near.has_words:
+                near.score, near.passage, near.is_by_meaning_alone = 0, passage, True
         by_words = {number: candidate.score for number, candidate in self._candidates.items()}
         for number, points in vectors.points(nearness, by_words).items():
             self._candidates[number].score += self._candidates[number].factor * points
+        return None
 
     def _best_first(self) -> list[_Candidate]:
-        return sorted(self._candidates.values(), key=_order, reverse=True)
+        found = self._candidates.values()
+        return sorted(found, key=lambda one: (one.score, one.facts.date or "", one.facts.id), reverse=True)
 
-    def _scored(self, number: int, matched: list[int]) -> _Candidate | None:
-        if (facts := self._finder.indexed(number)) is None:
+    def _add(self, number: int, passages: list[int]) -> _Candidate | None:
+        """Score an entry and return it, unless it is a candidate already or the filters leave it out."""
+        if number in self._candidates or not (match := self._scorer.match(number, passages)):
             return None
-        found = self._finder.terms(number, matched)
-        body: list[str] = []
-        starts = {}
-        for passage, passage_terms in found.by_passage.items():
-            starts[passage] = len(body)
-            body += passage_terms
-        match = self._scorer.match(found.title, body, facts.length)
-        best_passage = max(passage for passage, start in starts.items() if start <= match.position)
-        factor = self._factor(facts)
-        return _Candidate(facts, (match.score or 1) * factor, factor, best_passage, match.score > 0)
+        return self._candidates.setdefault(number, _Candidate(match, self._factor(match.facts)))
 
     def _factor(self, facts: Indexed) -> float:
         factor = _date_factor(facts.date, self._question.period)
         if self._question.symbols:
             text = self._finder.text(facts.number)
             factor *= _SYMBOL_FACTOR ** sum(_holds(text, symbol) for symbol in self._question.symbols)
-        if facts.type == NoteType.EVENT:
-            factor *= _age_factor(facts.date, self._today)
+        if facts.type == NoteType.EVENT and facts.date:  # notes do not fade: that makes answers worse
+            age = max((self._today - date.fromisoformat(facts.date)).days, 0)
+            factor *= 0.5 ** (age / _EVENT_HALF_LIFE_DAYS)
         if facts.type in self._question.types:
             factor *= _ASKED_FOR_FACTOR
         if facts.status in RETIRED:
@@ -171,27 +160,20 @@ class _Search:
 
     def _put_replacements_first(self) -> None:
         """Rank a replacement above the entry that it supersedes, even if it uses other words."""
-        for candidate in self._best_first():
-            last = self._raise_successors(candidate)
-            if last.facts.status == Status.SUPERSEDED and not last.facts.replaced_by:  # none is named
-                others = self._candidates.values()
-                if later := [other.score for other in others if _could_replace(other.facts, last.facts)]:
-                    last.score = min(last.score, _JUST_BELOW * max(later))
-
-    def _raise_successors(self, old: _Candidate) -> _Candidate:
-        """Score each successor just above the entry that it replaces. Return the last successor."""
-        chain = {old.facts.number}
-        while (number := old.facts.replaced_by) and number not in chain:
-            if number not in self._candidates:
-                if (unmatched := self._scored(number, [])) is None:
+        for old in self._best_first():
+            chain = {old.facts.number}
+            while (number := old.facts.replaced_by) and number not in chain:
+                if unmatched := self._add(number, []):
+                    unmatched.score = 0
+                if (new := self._candidates.get(number)) is None:
                     break
-                unmatched.score = 0
-                self._candidates[number] = unmatched
-            new = self._candidates[number]
-            new.score = max(new.score, old.score / _JUST_BELOW)
-            chain.add(number)
-            old = new
-        return old
+                new.score = max(new.score, old.score / _JUST_BELOW)
+                chain.add(number)
+                old = new
+            if old.facts.status == Status.SUPERSEDED and not old.facts.replaced_by:  # none is named
+                others = self._candidates.values()
+                if later := [other.score for other in others if _could_replace(other.facts, old.facts)]:
+                    old.score = min(old.score, _JUST_BELOW * max(later))
 
     def _result(self, entry: Entry, evidence: dict[str, str] | None) -> Result:
         candidate, language = self._candidates[entry.indexed.number], terms.language_of(entry.text)
@@ -201,14 +183,14 @@ class _Search:
             exact = sum(_holds(sentence, literal) for literal in literals)
             return self._scorer.worth(self._analyzer.terms(sentence, language)) + exact
 
+        if candidate.is_by_meaning_alone:  # no word points to a sentence, so the passage's start is shown
+            excerpt = scorer.excerpt(
+                entry, fulltext.split_passages(entry.text)[candidate.passage], lambda _: 0
+            )
+        else:
+            excerpt = scorer.excerpt(entry, fulltext.around_passage(entry.text, candidate.passage), worth)
         label = None if evidence is None else evidence.get(entry.id, "unverified")
-        if candidate.is_by_meaning_alone:
-            return Result(entry, candidate.score, scorer.opening(entry, candidate.passage), label, True)
-        return Result(entry, candidate.score, scorer.best_excerpt(entry, candidate.passage, worth), label)
-
-
-def _order(candidate: _Candidate) -> tuple[float, str, str]:
-    return candidate.score, candidate.facts.date or "", candidate.facts.id
+        return Result(entry, candidate.score, excerpt, label, candidate.is_by_meaning_alone)
 
 
 def _could_replace(new: Indexed, old: Indexed) -> bool:
@@ -226,8 +208,12 @@ def _holds(text: str, literal: str) -> bool:
 def _candidates(finder: Finder, question: Question, today: date, count: int) -> dict[int, list[int]]:
     """Return the numbers of the entries worth scoring, each with its passages that matched."""
     found: dict[int, list[int]] = {}
+    in_period = Group()
+    if question.period:
+        margin = timedelta(0 if question.is_browsing else DAYS_TO_REPORT)
+        in_period = Group(str(question.period.first), str(question.period.last + margin))
     if question.is_browsing:
-        group = _period(question)._replace(types=frozenset(map(NoteType, question.types)))
+        group = in_period._replace(types=frozenset(map(NoteType, question.types)))
         found = {number: [] for number in finder.newest(group, count)}
     for literal in question.literals:
         for number in finder.newest(Group(), _LITERALS_CHECKED_PER_PLACE * count, holding=literal):
@@ -238,7 +224,7 @@ def _candidates(finder: Finder, question: Question, today: date, count: int) -> 
     terms = [term for word in question.words for term in word.variants]
     hits = finder.hits(terms, Group(), count)
     # Each group gets its own places, so that a crowd of one kind cannot push out another.
-    groups = [_period(question)] if question.period else []
+    groups = [in_period] if question.period else []
     if len(hits) == count and any(hit.type == NoteType.EVENT for hit in hits):
         recently = str(today - timedelta(_RECENT_EVENT_DAYS))
         groups.append(Group(types=frozenset(NoteType) - {NoteType.EVENT}))
@@ -246,13 +232,6 @@ def _candidates(finder: Finder, question: Question, today: date, count: int) -> 
     for group in groups:
         hits += finder.hits(terms, group, count)
     return found | fulltext.passages_by_entry(hits)
-
-
-def _period(question: Question) -> Group:
-    if question.period is None:
-        return Group()
-    margin = timedelta(0 if question.is_browsing else DAYS_TO_REPORT)
-    return Group(str(question.period.first), str(question.period.last + margin))
 
 
 def _wording_points(wording: list[tuple[str, float]], text: str) -> float:
@@ -273,9 +252,3 @@ def _date_factor(day: str | None, period: Period | None) -> float:
         return 1 + _DATE_BOOST
     days_off = (written - period.last).days if written > period.last else 3 * (period.first - written).days
     return 1 + _DATE_BOOST * 0.8 * float(0.5 ** (days_off / DAYS_TO_REPORT))
-
-
-def _age_factor(day: str | None, today: date) -> float:
-    """Let a journal event fade. Notes do not fade: a boost for recent ones makes answers worse."""
-    age = max((today - date.fromisoformat(day)).days, 0) if day else 0
-    return float(0.5 ** (age / _EVENT_HALF_LIFE_DAYS))

@@ -66,20 +66,10 @@ def _rated(finder: Finder, spelled: list[str]) -> Relevance:
     hits = finder.hits(searched, group, _CANDIDATES)
     if len(hits) == _CANDIDATES:  # a crowd of remarks must not hide a rule
         hits += finder.hits(searched, group._replace(is_rule=True), _CANDIDATES // 4)
-    scorer, passages = Scorer(words, totals.mean_length), fulltext.passages_by_entry(hits)
+    scorer, passages = Scorer(finder, words), fulltext.passages_by_entry(hits)
+    matches = filter(None, map(scorer.match, passages, passages.values()))
     return Relevance(
-        {number: _score(finder, scorer, number, matched) / size for number, matched in passages.items()},
+        {match.facts.number: match.score / size for match in matches if not match.is_in_passing},
         passages,
         lambda text: scorer.worth(analyzer.terms(text, terms.language_of(text))),
     )
-
-
-def _score(finder: Finder, scorer: Scorer, number: int, passages: list[int]) -> float:
-    facts = finder.indexed(number)
-    if facts is None:
-        return 0
-    found = finder.terms(number, passages)
-    body = [term for passage in found.by_passage.values() for term in passage]
-    if len(scorer.words_among(body)) < 2 and not scorer.worth(found.title):
-        return 0  # one word in passing is no reason to speak
-    return scorer.match(found.title, body, facts.length).score

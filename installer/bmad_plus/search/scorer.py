@@ -7,7 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex
@@ -66,26 +66,31 @@ def relatives(finder: fulltext.Finder, stems: Collection[str]) -> tuple[str, ...
 
 
 class Match(NamedTuple):
+    facts: fulltext.Indexed
     score: float
-    position: int  # of the best stretch, in terms
+    passage: int  # that of the best stretch
+    is_in_passing: bool  # one of the words at most is in its text, and none in its title
 
 
 class Scorer:
-    def __init__(self, words: list[Word], mean_length: float) -> None:
+    def __init__(self, finder: fulltext.Finder, words: list[Word]) -> None:
+        self._finder, self._mean_length = finder, finder.totals().mean_length or 1
         self._weights = [word.weight for word in words]
         self._word_of = {term: n for n, word in reversed(list(enumerate(words))) for term in word.variants}
         self._relative_of = {term: n for n, word in enumerate(words) for term in word.relatives}
-        self._mean_length = mean_length or 1
-
-    def words_among(self, found: list[str]) -> set[int]:
-        return {self._word_of[term] for term in found if term in self._word_of}
 
     def worth(self, found: list[str]) -> float:
-        return sum(self._weights[word] for word in self.words_among(found))
+        """Return how much of the question some terms have."""
+        return sum(self._weights[word] for word in {self._word_of[t] for t in found if t in self._word_of})
 
-    def match(self, title: list[str], body: list[str], length: int) -> Match:
+    def match(self, number: int, passages: list[int]) -> Match | None:
+        """Score an entry in which a search found these passages. None if the filters leave it out."""
+        if (facts := self._finder.indexed(number)) is None:
+            return None
+        title, by_passage = self._finder.terms(number, passages)
+        body = list(chain.from_iterable(by_passage.values()))
         hits = [(place, self._word_of[term]) for place, term in enumerate(body) if term in self._word_of]
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length / self._mean_length)
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * facts.length / self._mean_length)
         counts = Counter(word for _, word in hits)
         whole = sum(self._weights[word] * n * (_SATURATION + 1) / (n + damping) for word, n in counts.items())
         kin = {self._relative_of[term] for term in self._relative_of.keys() & body} - counts.keys()
@@ -96,11 +101,12 @@ class Scorer:
             + _PHRASE_WEIGHT * self._phrases(hits)
             + _RELATIVE_WEIGHT * sum(self._weights[word] for word in kin)
         )
-        position = 0
         for size, weight in _WINDOWS:
             best, position = self._best_window(hits, size)
             score += weight * best
-        return Match(score, position)
+        starts = accumulate(map(len, by_passage.values()), initial=0)
+        passage = max(one for one, start in zip(by_passage, starts, strict=False) if start <= position)
+        return Match(facts, score, passage, len(counts) < 2 and not self.worth(title))
 
     def _phrases(self, hits: list[tuple[int, int]]) -> float:
         """Score the words that follow each other in the note as they do in the question."""
@@ -126,30 +132,21 @@ class Scorer:
         return best, position
 
 
-def best_excerpt(entry: Entry, passage: int, worth: Callable[[str], float]) -> str:
-    """Return the best sentence near the passage, with those that follow it while there is room."""
-    return _best(entry, fulltext.around_passage(entry.text, passage), worth)
-
-
-def matching_part(entry: Entry, worth: Callable[[str], float], passages: Collection[int] = ()) -> str:
-    """Return the best sentences of these passages, or of all. The title and the keywords do not count."""
+def matching_part(entry: Entry, worth: Callable[[str], float], passages: Collection[int]) -> str:
+    """Return the best sentences of these passages. The title and the keywords do not count."""
     texts = fulltext.split_passages(entry.text)
 
     def own_worth(text: str) -> float:
         lines = text.replace(entry.ref, "", entry.shape == Shape.SECTION).split("\n")
         return worth(" ".join(line for line in lines if not line.startswith(_NO_CONTINUATION)))
 
-    best = max(passages or range(len(texts)), key=lambda passage: own_worth(texts[passage]))
-    part = best_excerpt(entry, best, own_worth)
+    best = max(passages, key=lambda passage: own_worth(texts[passage]))
+    part = excerpt(entry, fulltext.around_passage(entry.text, best), own_worth)
     return part if own_worth(part) else ""
 
 
-def opening(entry: Entry, passage: int) -> str:
-    """Return the start of the passage itself, for when no word points to a sentence."""
-    return _best(entry, fulltext.split_passages(entry.text)[passage], lambda _: 0)
-
-
-def _best(entry: Entry, text: str, worth: Callable[[str], float]) -> str:
+def excerpt(entry: Entry, text: str, worth: Callable[[str], float]) -> str:
+    """Return the best sentence in a part of an entry, with those that follow it while there is room."""
     sentences = _sentences(entry, text)
     if not sentences:
         return entry.ref
@@ -169,11 +166,11 @@ def _best(entry: Entry, text: str, worth: Callable[[str], float]) -> str:
     return f"{result}…" if is_cut else result
 
 
-def _ends_a_sentence(excerpt: str, text: str) -> bool:
-    if not excerpt[-1].isalnum() and excerpt[-1] != ",":
+def _ends_a_sentence(part: str, text: str) -> bool:
+    if not part[-1].isalnum() and part[-1] != ",":
         return True
     # A line that the next one continues in lower case is a wrapped sentence.
-    ending = re.escape(excerpt.rpartition(" ")[2])
+    ending = re.escape(part.rpartition(" ")[2])
     return re.search(rf"{ending}\s*(?:\n\s*[^\sa-z]|\n\n|\Z)", text) is not None
 
 

@@ -11,8 +11,8 @@ from functools import cached_property, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from bmad_plus.base.text import key, words
-from bmad_plus.catalogue import fulltext
+from bmad_plus.base.text import digest, key, words
+from bmad_plus.catalogue import fulltext, queries
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.language import terms
@@ -108,22 +108,29 @@ class Profile:
 def find(catalogue: Catalogue) -> Repeats:
     """Find the entries that are alike within the project, and within the brain."""
 
-    def compare() -> object:
-        profiles = make_profiles(fulltext.comparable(catalogue), catalogue)
-        alike = list(pairs(profiles, lambda first, second: first.entry.level == second.entry.level))
-        groups = [[entry.indexed.number for entry in group] for group in _duplicate_groups(alike)]
+    def compare(numbers: list[int]) -> object:
+        alike = list(pairs(make_profiles(catalogue.numbered(numbers), catalogue)))
+        found = [pair[:2] for pair in alike], _duplicate_groups(alike)
+        return [[[one.entry.indexed.number for one in group] for group in groups] for groups in found]
+
+    def compare_each_kind() -> list[object]:
+        """Only entries of one level and type are alike, so an edit leaves the other kinds' memos valid."""
+        versions = {(file.level, file.name): file.digest for file in queries.readable_files(catalogue)}
+        kinds: dict[str, dict[int, object]] = defaultdict(dict)
+        for one in queries.current_headings(catalogue, *KNOWLEDGE):
+            kinds[f"{one.level} {one.type}"][one.number] = one.id, versions.get((one.level, one.source_file))
         return [
-            (first.entry.indexed.number, second.entry.indexed.number) for first, second, _ in alike
-        ], groups
+            memo(catalogue, "repeats", partial(compare, list(stamps)), file=kind, inputs=digest(str(stamps)))
+            for kind, stamps in kinds.items()
+        ]
 
     def read() -> Repeats:
-        alike, groups = memo(catalogue, "repeats", compare)
-        entries = {
-            entry.indexed.number: entry for entry in catalogue.numbered(set(chain.from_iterable(alike)))
-        }
+        kinds = memo(catalogue, "repeats", compare_each_kind)
+        alike = [pair for found, _ in kinds for pair in found]
+        entries = {entry.indexed.number: entry for entry in catalogue.numbered(set(chain(*alike)))}
         return Repeats(
             [(entries[first], entries[second]) for first, second in alike],
-            [[entries[number] for number in group] for group in groups],
+            [[entries[number] for number in group] for _, groups in kinds for group in groups],
         )
 
     return catalogue.read_snapshot(read)
@@ -218,55 +225,38 @@ def make_profiles(entries: list[Entry], catalogue: Catalogue | None = None) -> l
 
 
 def pairs(
-    profiles: list[Profile], is_relevant: Callable[[Profile, Profile], bool]
+    profiles: list[Profile], is_relevant: Callable[[Profile, Profile], bool] = lambda *_: True
 ) -> Iterator[tuple[Profile, Profile, float]]:
     """Yield the alike entries of one type, with their likeness. A pair keeps the order of `profiles`."""
-
-    def is_wanted(one: int, other: int) -> bool:
-        return is_relevant(profiles[min(one, other)], profiles[max(one, other)])
-
-    candidates = _Candidates(profiles)
-    compared = {
-        (min(one, other), max(one, other))
-        for one in range(len(profiles))
-        for other in candidates.for_entry(one, partial(is_wanted, one))
-    }
-    for first, second in sorted(compared):
-        if value := _likeness(profiles[first], profiles[second]):
-            yield profiles[first], profiles[second], value
+    for kind in KNOWLEDGE:
+        of_kind = [profile for profile in profiles if profile.entry.type == kind]
+        compared = set[tuple[int, int]]()
+        for one, ranked in _candidates(of_kind):
+            found = ((one, other) if one < other else (other, one) for other in ranked if other != one)
+            wanted = (pair for pair in found if is_relevant(of_kind[pair[0]], of_kind[pair[1]]))
+            compared.update(islice(wanted, _MOST_CANDIDATES))
+        for first, second in sorted(compared):
+            if value := _likeness(of_kind[first], of_kind[second]):
+                yield of_kind[first], of_kind[second], value
 
 
-class _Candidates:
-    """Chooses the few entries that are worth comparing with an entry. Each is known by its position."""
-
-    def __init__(self, profiles: list[Profile]) -> None:
-        self._profiles = profiles
-        self._namesakes: dict[tuple[str, str], list[int]] = defaultdict(list)
-        self._holders: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for position, profile in enumerate(profiles):
-            self._namesakes[profile.entry.type, key(profile.entry.title)].append(position)
-            holders = self._holders[profile.entry.type]
-            for term in profile.terms:
-                holders[term].append(position)
-
-    def for_entry(self, position: int, is_wanted: Callable[[int], bool]) -> list[int]:
-        """Return the entry's namesakes, then the entries of its type that share most of its rarest terms."""
-        profile = self._profiles[position]
-        holders = self._holders[profile.entry.type]
-        shared = sorted((count, term) for term in profile.terms if (count := len(holders[term])) > 1)
-        hits = Counter(
-            chain.from_iterable(holders[term][:_MOST_HOLDERS] for _, term in shared[:_RAREST_TERMS])
-        )
-        namesakes = self._namesakes[profile.entry.type, key(profile.entry.title)]
-        found: list[int] = []
-        for ranked in (namesakes, sorted(hits, key=hits.__getitem__, reverse=True)):
-            found += islice(
-                (other for other in ranked if other != position and is_wanted(other)), _MOST_CANDIDATES
-            )
-        return list(dict.fromkeys(found))
+def _candidates(profiles: list[Profile]) -> Iterator[tuple[int, list[int]]]:
+    """Yield each position twice: with its namesakes, and with those that share most of its rarest terms."""
+    namesakes, holders = defaultdict(list), defaultdict(list)
+    for position, profile in enumerate(profiles):
+        namesakes[key(profile.entry.title)].append(position)
+        for term in profile.terms:
+            holders[term].append(position)
+    yield from ((position, group) for group in namesakes.values() for position in group if len(group) > 1)
+    shared = sorted((len(found), term) for term, found in holders.items() if len(found) > 1)
+    rarity = {term: place for place, (_, term) in enumerate(shared)}
+    for position, profile in enumerate(profiles):
+        rarest = sorted(rarity.keys() & profile.terms, key=rarity.__getitem__)[:_RAREST_TERMS]
+        hits = Counter(chain.from_iterable(holders[term][:_MOST_HOLDERS] for term in rarest))
+        yield position, sorted(hits, key=hits.__getitem__, reverse=True)
 
 
-def _duplicate_groups(alike: list[tuple[Profile, Profile, float]]) -> list[list[Entry]]:
+def _duplicate_groups(alike: list[tuple[Profile, Profile, float]]) -> Iterator[list[Profile]]:
     """Group the duplicates. A group has its richest entry first, and then those that duplicate it."""
     neighbours = defaultdict(set)
     for first, second, value in alike:
@@ -274,21 +264,16 @@ def _duplicate_groups(alike: list[tuple[Profile, Profile, float]]) -> list[list[
             neighbours[first].add(second)
             neighbours[second].add(first)
     richness = {one: (len(one.terms), len(one.entry.text), one.entry.date or "") for one in neighbours}
-    groups, taken = [], set()
+    free = set(neighbours)
     for keeper in sorted(neighbours, key=richness.__getitem__, reverse=True):
-        if keeper in taken:
-            continue
-        members, pending = [], [keeper]
-        taken.add(keeper)
-        while pending:
-            for other in neighbours[pending.pop()] - taken:
-                if _likeness(keeper, other) >= DUPLICATE:
-                    taken.add(other)
-                    members.append(other.entry)
-                    pending.append(other)
-        if members:
-            groups.append([keeper.entry, *sorted(members, key=lambda entry: (entry.source_file, entry.line))])
-    return groups
+        group = [keeper] if keeper in free else []
+        free.discard(keeper)
+        for member in group:  # it grows meanwhile
+            joining = {other for other in neighbours[member] & free if _likeness(keeper, other) >= DUPLICATE}
+            group += joining
+            free -= joining
+        if copies := group[1:]:
+            yield [keeper, *sorted(copies, key=lambda copy: (copy.entry.source_file, copy.entry.line))]
 
 
 def _overlap(first: frozenset[str], second: frozenset[str]) -> float:
@@ -324,44 +309,28 @@ def _disagree(first: Profile, second: Profile) -> bool:
     swapped = (len(first.terms - second.terms), len(second.terms - first.terms))
     if swapped == (1, 1) and first.entry.type == NoteType.DECISION:
         return True  # the same sentence, with "tabs" for "spaces"
-    for said, found in first.sentences:
-        closest = max(second.sentences, key=lambda other: _overlap(found, other[1]), default=None)
-        if closest is None or _overlap(found, closest[1]) < _MUCH_THE_SAME_SENTENCE:
-            continue
-        if _contradict(said, closest[0]):
+    for said, found in first.sentences if second.sentences else ():
+        answer, its_terms = max(second.sentences, key=lambda other: _overlap(found, other[1]))
+        is_close = _overlap(found, its_terms) >= _MUCH_THE_SAME_SENTENCE
+        if is_close and (_contradict(said, answer) or _contradict(answer, said)):
             return True
     return False
 
 
-def _contradict(first: list[str], second: list[str]) -> bool:
-    """Tell whether two sentences that share most of their words say opposite things."""
-    signs = (_only_one_is_negated, _use_opposite_words, _give_other_numbers, _prefer_the_reverse)
-    return any(sign(first, second) or sign(second, first) for sign in signs)
-
-
-def _only_one_is_negated(one: list[str], other: list[str]) -> bool:
-    if not NEGATIONS.isdisjoint(one) and NEGATIONS.isdisjoint(other):
-        return True
-    return any(mark in "".join(one) and mark not in "".join(other) for mark in NEGATING_CHARACTERS)
-
-
-def _use_opposite_words(one: list[str], other: list[str]) -> bool:
-    """As "enable" and "disable" are, or "safe" and "unsafe"."""
+def _contradict(one: list[str], other: list[str]) -> bool:
+    """Tell whether a sentence says the opposite of another that shares most of its words. Ask both ways."""
     own, others = set(one) - set(other), set(other) - set(one)
-    if any(pair & own and pair & others for pair in OPPOSITES):
+    is_negated = NEGATIONS.isdisjoint(other) and not NEGATIONS.isdisjoint(one)
+    has_negating_mark = any(
+        mark in "".join(one) and mark not in "".join(other) for mark in NEGATING_CHARACTERS
+    )
+    has_opposites = any(pair & own and pair & others for pair in OPPOSITES)  # "enable" and "disable"
+    long_words = (word for word in own if len(word) >= _SHORTEST_NEGATED_WORD)  # "safe" and "unsafe"
+    has_prefix = any(prefix + word in others for word in long_words for prefix in NEGATING_PREFIXES)
+    has_other_numbers = all(any(word[0].isdigit() for word in side) for side in (own, others))
+    if is_negated or has_negating_mark or has_opposites or has_prefix or has_other_numbers:
         return True
-    long_words = (word for word in own if len(word) >= _SHORTEST_NEGATED_WORD)
-    return any(prefix + word in others for word in long_words for prefix in NEGATING_PREFIXES)
-
-
-def _give_other_numbers(one: list[str], other: list[str]) -> bool:
-    own, others = ({word for word in words if word[0].isdigit()} for words in (one, other))
-    return bool(own - others and others - own)
-
-
-def _prefer_the_reverse(one: list[str], other: list[str]) -> bool:
-    """As in "tabs over spaces" and "spaces over tabs"."""
-    for pivot in PIVOTS.intersection(one, other):
+    for pivot in PIVOTS.intersection(one, other):  # "tabs over spaces" and "spaces over tabs"
         (chosen, declined), (others_chosen, others_declined) = _sides(one, pivot), _sides(other, pivot)
         if chosen & others_declined and declined & others_chosen:
             return True
