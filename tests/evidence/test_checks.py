@@ -71,7 +71,8 @@ def test_the_time_limit_ends_a_check():
 
 
 def test_a_check_that_survives_its_kill_is_not_waited_for(monkeypatch):
-    monkeypatch.setattr("bmad_plus.base.programs._killed_afterwards", lambda _: nullcontext())
+    monkeypatch.setattr("bmad_plus.base.programs._in_a_job", lambda _: nullcontext())
+    monkeypatch.setattr("bmad_plus.base.programs.kill", lambda process, with_group: None)
     monkeypatch.setattr("bmad_plus.base.programs._END_SECONDS", 0.1)
     monkeypatch.setattr("bmad_plus.evidence.checks._LAST_OUTPUT_SECONDS", 0.1)
     waiting = "import os, time\nwhile not os.path.exists('../done'): time.sleep(0.1)"

@@ -160,11 +160,7 @@ def _folder_locked(path: Path) -> AbstractContextManager[None]:
 
 def _check_replaceable(path: Path) -> None:
     """Refuse a read-only file, which a rename would replace all the same, and a link saved as text."""
-    if trust.is_pointer_file(path):
-        raise UnreadableError(
-            f"{path} is a link that git checked out as a text file, and an edit would break it for everyone. "
-            "Turn links on with `git config core.symlinks true`, and check it out again."
-        )
+    trust.check_no_pointer(path, path)
     place = next(place for place in (path, *path.parents) if os.path.exists(place))
     if place != path and not place.is_dir():
         raise OSError(errno.ENOTDIR, "It is not a folder", str(place))
@@ -185,10 +181,7 @@ def _changed(path: Path) -> ChangedMeanwhileError:
 def _replace_unless_changed(
     path: Path, before: bytes | None, after: bytes, is_executable: bool | None = None
 ) -> None:
-    if before is None:
-        _replace(path, after, lambda: not os.path.exists(path), is_executable)
-        return
-    if sys.platform == "win32":  # Windows cannot replace a file that is open
+    if before is None or sys.platform == "win32":  # Windows cannot replace a file that is open
         _replace(path, after, lambda: read_bytes(path) == before, is_executable)
         return
     try:

@@ -11,7 +11,7 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line
 
 TRUNKS = ("main", "master", "trunk")
-_HEADS, _REMOTES = "refs/heads/", "refs/remotes/"
+HEADS, _REMOTES = "refs/heads/", "refs/remotes/"
 _KEPT_IN_A_REFTABLE = ".invalid"
 # HEAD is on no branch during a rebase, and these files name the one that it returns to.
 _HEAD_FILES = ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name")
@@ -33,10 +33,10 @@ class Branches:
         """The checked-out branch. Empty outside a repository, and with a detached HEAD."""
         for file in _HEAD_FILES:
             ref = _git_file(self._own, file).strip().removeprefix("ref: ")
-            if ref == _HEADS + _KEPT_IN_A_REFTABLE:
+            if ref == HEADS + _KEPT_IN_A_REFTABLE:
                 ref = (git.run(self._folder, "symbolic-ref", "-q", "HEAD") or "").strip()
-            if ref.startswith(_HEADS):
-                return one_line(ref.removeprefix(_HEADS))
+            if ref.startswith(HEADS):
+                return one_line(ref.removeprefix(HEADS))
         return ""
 
     @property
@@ -71,7 +71,7 @@ class Branches:
     def is_finished(self, name: str) -> bool:
         """Whether a branch was deleted. A merged remote ref, which lingers until a prune, does not count."""
         refs = self._refs_of(name)
-        if refs and (_HEADS + name in refs or f"moving from {name} to " not in self._checkouts):
+        if refs and (HEADS + name in refs or f"moving from {name} to " not in self._checkouts):
             return False
         return all(ref in self._merged for ref in refs)
 
@@ -111,18 +111,18 @@ class Branches:
 
     def _branch_named(self, start: str) -> str | None:
         """Return the branch that `origin/x` or a full ref stands for. None for a tag or a commit."""
-        for ref in (start, _HEADS + start, _REMOTES + start):
+        for ref in (start, HEADS + start, _REMOTES + start):
             if ref in self._refs:
                 return _short(self._refs[ref] or ref)
         return None
 
     def _reflog(self, name: str) -> str:
-        return "" if ".." in name else _git_file(self.shared_folder, f"logs/{_HEADS}{name}")
+        return "" if ".." in name else _git_file(self.shared_folder, f"logs/{HEADS}{name}")
 
     @cached_property
     def _refs(self) -> dict[str, str]:
         """Each branch's ref, mapped to its target if it is a remote's HEAD."""
-        listed = git.run(self._folder, "for-each-ref", "--format=%(refname) %(symref)", _HEADS, _REMOTES)
+        listed = git.run(self._folder, "for-each-ref", "--format=%(refname) %(symref)", HEADS, _REMOTES)
         pairs = (line.partition(" ") for line in (listed or "").split("\n"))
         return {ref: target for ref, _, target in pairs}
 
@@ -144,7 +144,7 @@ def additions(folder: Path, header: str, limits: list[str], paths: list[str]) ->
 def _short(ref: str) -> str:
     if ref.startswith(_REMOTES):
         return one_line(ref.removeprefix(_REMOTES).partition("/")[2])
-    return one_line(ref.removeprefix(_HEADS))
+    return one_line(ref.removeprefix(HEADS))
 
 
 def _git_file(folder: Path | None, name: str) -> str:

@@ -230,7 +230,7 @@ def has_several_authors(folder: Path) -> bool:
 
 def tracks(path: Path) -> bool:
     """Whether git tracks the file, or any file in the folder. True in case of doubt."""
-    folder = Path(os.path.realpath(path.parent))
+    folder = real(path.parent)
     top = top_level(folder)
     if top is None:
         return False

@@ -81,53 +81,41 @@ def ended_afterwards(process: "subprocess.Popen[bytes]") -> Iterator[None]:
     import subprocess
 
     try:
-        with _killed_afterwards(process):
+        with _in_a_job(process):
             yield
     finally:
+        kill(process, with_group=True)
         with suppress(subprocess.TimeoutExpired):
             process.wait(_END_SECONDS)
 
 
-if sys.platform == "win32":
+@contextmanager
+def _in_a_job(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """On Windows, end the process through a job object, which also holds orphans that `taskkill` misses."""
+    if sys.platform != "win32":
+        yield
+        return
+    import ctypes
 
-    @contextmanager
-    def _killed_afterwards(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-        """Kill through a job object, which also holds the orphans that `taskkill` cannot find."""
-        import ctypes
-
-        kernel = ctypes.WinDLL("kernel32")
-        kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
-        set_quota_and_terminate = 0x0101
-        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
-        member = ctypes.c_void_p(kernel.OpenProcess(set_quota_and_terminate, False, process.pid))
-        kernel.AssignProcessToJobObject(job, member)
-        try:
-            yield
-        finally:
-            kernel.TerminateJobObject(job, 1)
-            kernel.CloseHandle(member)
-            kernel.CloseHandle(job)
-            with suppress(OSError):  # in case it could not join the job
-                process.kill()
-
-else:
-
-    @contextmanager
-    def _killed_afterwards(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-        try:
-            yield
-        finally:
-            kill(process, with_group=True)
+    kernel = ctypes.WinDLL("kernel32")
+    kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
+    set_quota_and_terminate = 0x0101
+    job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+    member = ctypes.c_void_p(kernel.OpenProcess(set_quota_and_terminate, False, process.pid))
+    kernel.AssignProcessToJobObject(job, member)
+    try:
+        yield
+    finally:
+        kernel.TerminateJobObject(job, 1)
+        kernel.CloseHandle(member)
+        kernel.CloseHandle(job)
 
 
 def _file_names(name: str, env: Mapping[str, str]) -> list[str]:
     """Return the names that a program's file may have. Windows adds an ending such as `.EXE`."""
-    names = [name]
-    if sys.platform == "win32":
-        endings = env.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").upper().split(";")
-        if os.path.splitext(name)[1].upper() not in filter(None, endings):
-            names = [name + ending for ending in endings if ending]
-    return names
+    endings = list(filter(None, env.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").upper().split(";")))
+    is_whole = sys.platform != "win32" or os.path.splitext(name)[1].upper() in endings
+    return [name] if is_whole else [name + ending for ending in endings]
 
 
 def _quoted_for_cmd(word: str) -> str:

@@ -96,12 +96,16 @@ def check_route(root: Path, name: str, cleared: Collection[str] = (), any_case_i
                 f"{part.with_name(other.name)} differs from {part} only in case, and the two would collide "
                 f"on Windows and macOS. Rename it to {part}, then run the command again."
             )
-        if is_pointer_file(place):
-            raise OutOfReachError(
-                f"{part} is a link that git checked out as a text file, and an edit would break it for "
-                "everyone. Run `git config core.symlinks true`, delete the file, "
-                f"then run `git checkout -- {part}`."
-            )
+        check_no_pointer(place, part)
+
+
+def check_no_pointer(path: Path, name: PurePath) -> None:
+    """Refuse a link that git checked out as a text file that holds its target, as it does on Windows."""
+    if _is_pointer_file(path):
+        raise OutOfReachError(
+            f"{name} is a link that git checked out as a text file, and an edit would break it for everyone. "
+            f"Run `git config core.symlinks true`, delete the file, then run `git checkout -- {name}`."
+        )
 
 
 def allow_link(link: Path) -> None:
@@ -116,8 +120,7 @@ def allow_link(link: Path) -> None:
     record.write_bytes(_approval_text(link))
 
 
-def is_pointer_file(path: Path) -> bool:
-    """Whether git checked a link out as a text file that holds its target, as it does on Windows."""
+def _is_pointer_file(path: Path) -> bool:
     try:
         if not path.is_file() or not 0 < path.stat().st_size <= _LONGEST_TARGET:
             return False

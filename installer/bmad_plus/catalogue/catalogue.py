@@ -4,31 +4,27 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from bmad_plus.base import files
-from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import database
-from bmad_plus.catalogue.database import Database, Values, among
+from bmad_plus.catalogue.database import IS_LISTED, Database, Result, Values, among
 from bmad_plus.catalogue.memo import Slot, memo
 from bmad_plus.catalogue.refresh import refresh
 from bmad_plus.notes import naming
 from bmad_plus.notes.entry import Entry, Indexed, Level, NoteType, Shape, Status
-from bmad_plus.sources import config, sources
-from bmad_plus.sources.branch_lessons import OtherBranches
-from bmad_plus.sources.config import Config, Listed
+from bmad_plus.sources import sources
+from bmad_plus.sources.branch_lessons import BranchReader
+from bmad_plus.sources.config import Config, read_config
 from bmad_plus.sources.listing import FileProblem, ProblemKind
 from bmad_plus.sources.sources import Scope, Source, SourceGroup, all_listed, level_of
 
 if TYPE_CHECKING:
     from bmad_plus.catalogue.indexing import FileReader
 
-
-Result = TypeVar("Result")
 # Each column has the name of the field of `Entry` or `Indexed` that it fills.
 _ENTRY = f"""
     SELECT e.number, e.id, e.type, e.part AS level, f.name AS source_file, e.line, t.ref, e.title, t.text,
@@ -112,15 +108,12 @@ class Catalogue:
     @property
     def config(self) -> Config:
         """The project's settings. They are kept as a memo, so that a hook need not load the YAML library."""
-        path = config.path_of(self.workspace)
-        try:
-            data = files.read_bytes(path, files.YAML_LIMIT) or b""
-            parse = partial(config.from_bytes, data, path)
-            inputs = f"{len(data)} {database.checksum(data)}"  # not a digest: hashlib is slow to load
-            values, listed, problems = memo(self, "config", parse, file=CONFIG, inputs=inputs)
-        except UnreadableError as error:
-            return Config({}, [], [str(error)])
-        return Config(values, [Listed(*source) for source in listed], problems)
+
+        def kept(read: Callable[[], Config], content: bytes) -> Any:
+            inputs = f"{len(content)} {database.checksum(content)}"  # not a digest: hashlib is slow to load
+            return memo(self, "config", read, file=CONFIG, inputs=inputs)
+
+        return read_config(self.workspace, kept)
 
     @property
     def project_name(self) -> str:
@@ -136,13 +129,23 @@ class Catalogue:
                 for problem in problems
             ]
         if SourceGroup.BRANCHES in self._scope and self.config.reads_other_branches:
-            memos = (Slot(self, f"lessons {what}", file=".git") for what in ("shown", "written"))
-            self._scope = self._scope | {SourceGroup.BRANCHES: OtherBranches(self.workspace).sources(*memos)}
+            self._scope = self._scope | {SourceGroup.BRANCHES: self._other_branches()}
         self._problems += refresh(connection, self.workspace, self._scope)
         for problem in self._problems:
             if not self.is_quiet and problem not in self._warned:
                 self._warned.add(problem)
                 self.workspace.warn(problem.warning)
+
+    def _other_branches(self) -> list[Source]:
+        reader, slot = BranchReader(self.workspace), Slot(self, "lessons", file=".git")
+        if (stamp := reader.stamp()) is None:
+            return []
+        kept_stamp, survey = slot.read()
+        if kept_stamp != stamp:
+            survey = reader.survey(survey or {})
+            if reader.is_complete:
+                slot.write(stamp, survey)
+        return reader.sources(survey)
 
     def index_changes(self) -> None:
         """Index at once what was just written, so that the next hook need not."""
@@ -173,7 +176,7 @@ class Catalogue:
         return self.database.run(read)
 
     def entries(self, filters: Filters) -> list[Entry]:
-        return self.where(f"e.shape != '{Shape.LOOSE}' AND {filters.condition}", filters._asdict())
+        return self.where(f"{IS_LISTED} AND {filters.condition}", filters._asdict())
 
     def numbered(self, numbers: Iterable[int]) -> list[Entry]:
         """Return the entries with these numbers, in the order given."""
@@ -185,8 +188,8 @@ class Catalogue:
     def in_file(self, level: str, source_file: str) -> list[Entry]:
         in_level = Filters(level=level, with_archived=True)
         condition = f"e.file IN (SELECT number FROM files WHERE name = :name) AND {in_level.condition}"
-        found = self.where(condition, in_level._asdict() | {"name": os.fsencode(source_file)})
-        return [entry for entry in found if entry.shape != Shape.LOOSE]
+        values = in_level._asdict() | {"name": os.fsencode(source_file)}
+        return self.where(f"{IS_LISTED} AND {condition}", values)
 
     def with_id(self, entry_id: str) -> Entry | None:
         return next(iter(self.where("e.id = ?", (entry_id,))), None)

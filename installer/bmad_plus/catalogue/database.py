@@ -8,7 +8,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,11 +16,15 @@ from typing import Any, TypeVar
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
+from bmad_plus.notes.entry import Shape
 
 # A passage's row number is its entry's number, followed by this many bits for its position.
 POSITION_BITS = 20
 # The fields of an entry that its checksum covers.
 CHECKED_FIELDS = ("id", "type", "shape", "date", "title", "ref", "text")
+IS_LISTED = (
+    f"e.shape != '{Shape.LOOSE}'"  # SQL: the entry `e` is more than loose text, such as an introduction
+)
 _TABLES = """
 CREATE TABLE IF NOT EXISTS files (
     number INTEGER PRIMARY KEY, part TEXT, name BLOB, stamp TEXT, digest TEXT, size INTEGER, saved_at REAL,
@@ -91,21 +95,15 @@ def among(values: Iterable[str]) -> str:
     return "({})".format(", ".join(f"'{value}'" for value in values))
 
 
-class _Storage(Enum):
-    """Where the catalogue is kept, from the best choice to the one that always works."""
-
-    STORED = auto()
-    REBUILT = auto()
-    COPY_IN_MEMORY = auto()
-    NEW_IN_MEMORY = auto()
-
-
 class Database:
     """One connection, opened at the first use. `refresh` is called before any work on a stale catalogue."""
 
     def __init__(self, path: Path | None, refresh: Callable[[sqlite3.Connection], None]) -> None:
         self._path, self._refresh = path or Path(), refresh
-        self._storage = _Storage.STORED if path else _Storage.NEW_IN_MEMORY
+        # The ways to get a connection, from the best to the one that always works. One that fails is dropped.
+        self._ways: list[Callable[[Path], sqlite3.Connection]] = [_new_in_memory]
+        if path and (os.path.isfile(path) or not os.path.exists(path)):
+            self._ways = [_stored, _stored, _copy_in_memory, _new_in_memory]
         self._connection: sqlite3.Connection | None = None
         self._is_fresh = self._is_working = False
 
@@ -127,7 +125,7 @@ class Database:
             except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
                 raise  # a mistake in the code, which no new catalogue would mend
             except sqlite3.DatabaseError as error:
-                if self._storage == _Storage.NEW_IN_MEMORY:
+                if len(self._ways) == 1:
                     raise
                 self._fall_back(error)
 
@@ -148,7 +146,7 @@ class Database:
 
     def _attempt(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
         if self._connection is None:
-            self._connection = self._connect()
+            self._connection = self._ways[0](self._path)
             _prepare(self._connection)
         connection = self._connection
         try:
@@ -166,34 +164,31 @@ class Database:
 
     def _fall_back(self, error: sqlite3.DatabaseError) -> None:
         self.close()
-        if self._storage == _Storage.COPY_IN_MEMORY:
-            self._storage = _Storage.NEW_IN_MEMORY
-        elif self._storage == _Storage.REBUILT or _is_busy_or_read_only(error):
-            self._storage = _Storage.COPY_IN_MEMORY
-        else:
-            self._storage = _Storage.REBUILT
+        del self._ways[0]
+        if self._ways[0] is _stored and _is_busy_or_read_only(error):
+            del self._ways[0]
+        elif self._ways[0] is _stored:  # its second try is on a new file
             with suppress(OSError):
                 self._path.unlink()
 
-    def _connect(self) -> sqlite3.Connection:
-        if self._storage in (_Storage.STORED, _Storage.REBUILT):
-            with suppress(OSError):
-                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                if self._path.is_file() or not self._path.exists():
-                    return _open(self._path)
-            self._storage = _Storage.NEW_IN_MEMORY
-        memory = _open(":memory:")
-        if self._storage == _Storage.COPY_IN_MEMORY:
-            with closing(_open(f"{self._path.as_uri()}?mode=ro")) as original:
-                original.execute("BEGIN")
-                # This fails if the file is locked, where the backup would wait for ever.
-                original.execute("SELECT * FROM totals")
-                original.backup(memory)
-        return memory
+
+def _stored(path: Path) -> sqlite3.Connection:
+    with suppress(OSError):  # SQLite then says that it cannot open the file
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
 
 
-def _open(place: Path | str) -> sqlite3.Connection:
-    return sqlite3.connect(place, timeout=_BUSY_SECONDS, isolation_level=None, uri=isinstance(place, str))
+def _copy_in_memory(path: Path) -> sqlite3.Connection:
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=_BUSY_SECONDS, uri=True)) as original:
+        original.execute("BEGIN")
+        original.execute("SELECT * FROM totals")  # fails if the file is locked, where a backup would hang
+        copy = _new_in_memory(path)
+        original.backup(copy)
+    return copy
+
+
+def _new_in_memory(_: Path) -> sqlite3.Connection:
+    return sqlite3.connect(":memory:", isolation_level=None)
 
 
 def _is_busy_or_read_only(error: sqlite3.DatabaseError) -> bool:
@@ -230,8 +225,7 @@ def _version() -> int:
     The stemmer is known by its file, since it has reported one version for releases that stem differently.
     """
     found = files.walk(Path(__file__).parent.parent, skip=lambda entry: entry.name == "__pycache__")
-    paths = {name: entry.path for name, entry in found if entry.is_file()}
+    paths = [entry.path for _, entry in found if entry.is_file()]
     if (stemmer := find_spec("Stemmer")) and stemmer.origin:
-        paths["Stemmer"] = stemmer.origin
-    infos = {name: os.stat(paths[name]) for name in sorted(paths)}
-    return checksum(*((name, info.st_size, info.st_mtime_ns) for name, info in infos.items())) >> 1 or 1
+        paths.append(stemmer.origin)
+    return checksum([(info.st_size, info.st_mtime_ns) for info in map(os.stat, paths)]) >> 1 or 1

@@ -101,22 +101,18 @@ class Finder:
         return [Hit(row >> POSITION_BITS, row % (1 << POSITION_BITS), kind) for row, kind in rows]
 
     def newest(self, group: Group, most: int, holding: str = "") -> list[int]:
-        has_text = (
-            "AND instr(lower((SELECT text FROM texts WHERE entry = e.number)), :text)" if holding else ""
-        )
-        rows = self._rows(
-            f"SELECT number FROM entries e WHERE {self._within(group)} {has_text} "
-            "ORDER BY date DESC, id LIMIT :most",
-            self._values | group._asdict() | {"text": holding, "most": most},
-        )
-        return [number for (number,) in rows]
+        has_text = "instr(lower((SELECT text FROM texts WHERE entry = e.number)), :text)"
+        return self._newest(group, most, has_text if holding else "1", holding)
 
     def titled(self, title: str, group: Group, most: int) -> list[int]:
         """Return the newest entries of this title, even one that has no word to search for."""
+        return self._newest(group, most, "title = :text COLLATE NOCASE", title)
+
+    def _newest(self, group: Group, most: int, condition: str, text: str) -> list[int]:
         rows = self._rows(
-            f"SELECT number FROM entries e WHERE title = :title COLLATE NOCASE AND {self._within(group)} "
+            f"SELECT number FROM entries e WHERE {self._within(group)} AND {condition} "
             "ORDER BY date DESC, id LIMIT :most",
-            self._values | group._asdict() | {"title": title, "most": most},
+            self._values | group._asdict() | {"text": text, "most": most},
         )
         return [number for (number,) in rows]
 

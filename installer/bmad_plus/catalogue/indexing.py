@@ -6,11 +6,10 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
 
-from bmad_plus.base import files
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import encodable
 from bmad_plus.catalogue import database
-from bmad_plus.catalogue.database import POSITION_BITS, DamagedError, MemoScope, among
+from bmad_plus.catalogue.database import IS_LISTED, POSITION_BITS, DamagedError, MemoScope, among
 from bmad_plus.catalogue.fulltext import any_term, split_passages
 from bmad_plus.formats.markdown import scan
 from bmad_plus.guards import rule
@@ -59,11 +58,9 @@ class FileReader:
 class Writer:
     """Changes the catalogue within the caller's transaction. Call `finish` last."""
 
-    def __init__(
-        self, connection: sqlite3.Connection, progress: Callable[[str, int, int], None], bytes_due: int
-    ) -> None:
-        self._connection, self._progress = connection, progress
-        self._bytes_done, self._bytes_due = 0, bytes_due
+    def __init__(self, connection: sqlite3.Connection, progress: Callable[[int], None]) -> None:
+        """`progress` gets the size of each entry that is added."""
+        self._connection, self._execute, self._progress = connection, connection.execute, progress
         self._analyzer = terms.Analyzer()
         self._removed_terms: set[str] = set()
         self._removed = terms.Analyzer()  # gathers the words of removed entries
@@ -77,7 +74,7 @@ class Writer:
         entry = entry._replace(ref=encodable(entry.ref), title=encodable(entry.title))
         marks = fields.read_marks(entry.text)
         searched_title = encodable(f"{_searched_title(entry)} {marks.keywords}")
-        title_terms, passages = _analyze(self._analyzer, searched_title, entry.text)
+        title_terms, *passages = _analyze(self._analyzer, searched_title, entry.text)
         front = scan(entry.text).front if entry.type == NoteType.SESSION else {}
         order = handoff.order_of(front) if front else None
         row = self._insert(
@@ -119,8 +116,7 @@ class Writer:
                 "passages", rowid=(row << POSITION_BITS) + position, title=title, body=" ".join(body)
             )
         self._add_references(row, entry, file.source, marks.files)
-        self._bytes_done += len(entry.text)
-        self._progress("Indexing notes (KiB)", self._bytes_done // files.KIB, self._bytes_due // files.KIB)
+        self._progress(len(entry.text))
 
     def _add_references(self, row: int, entry: Entry, source: Source, listed_paths: tuple[str, ...]) -> None:
         """Store what the entry is called, and what it names: other entries, its original, links and paths."""
@@ -145,19 +141,17 @@ class Writer:
         reading = FileReader(self._connection, file.source, file.name).read(text)
         old = defaultdict(list)
         sql = "SELECT content_digest, number, line FROM entries WHERE file = ?"
-        for known, entry, line in self._connection.execute(sql, (file_number,)):
+        for known, entry, line in self._execute(sql, (file_number,)):
             old[known].append((entry, line))
-        moves = []
         for place in reading.spans:
             if old[place.content_digest]:
                 entry, line = old[place.content_digest].pop()
                 if line != place.line:
-                    moves.append((place.line, entry))
+                    self._execute("UPDATE entries SET line = ? WHERE number = ?", (place.line, entry))
             elif place.start in reading.entries:
                 self.add(file_number, file, reading.entries[place.start], place.content_digest)
             else:
                 raise DamagedError("an entry is missing")
-        self._connection.executemany("UPDATE entries SET line = ? WHERE number = ?", moves)
         for gone in old.values():
             for entry, _ in gone:
                 self._remove(entry)
@@ -165,7 +159,7 @@ class Writer:
 
     def clear(self, file_number: int) -> None:
         sql = "SELECT number FROM entries WHERE file = ?"
-        for (entry,) in self._connection.execute(sql, (file_number,)).fetchall():
+        for (entry,) in self._execute(sql, (file_number,)).fetchall():
             self._remove(entry)
         self._keep_spans(file_number, [])
 
@@ -175,45 +169,37 @@ class Writer:
         self._drop_removed_words()
         self._hide_what_was_imported()
         _link_replacements(self._connection)
-        self._connection.execute("DELETE FROM totals")
-        self._connection.execute(
-            "INSERT INTO totals "
-            "SELECT part, count(*), sum(shape != ?), sum(passage_count), sum(length) "
-            "FROM entries GROUP BY part",
-            (Shape.LOOSE,),
-        )
+        self._execute("DELETE FROM totals")
+        sums = f"count(*), sum({IS_LISTED}), sum(passage_count), sum(length)"
+        self._execute(f"INSERT INTO totals SELECT part, {sums} FROM entries e GROUP BY part")
 
     def _insert(self, table: str, **values: object) -> int:
         sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
-        return self._connection.execute(sql, tuple(values.values())).lastrowid or 0
+        return self._execute(sql, tuple(values.values())).lastrowid or 0
 
     def _keep_spans(self, file_number: int, spans: list[EntrySpan]) -> None:
-        self._connection.execute("DELETE FROM layouts WHERE file = ?", (file_number,))
+        self._execute("DELETE FROM layouts WHERE file = ?", (file_number,))
         if len(spans) >= _FEWEST_SPANS_KEPT:
             text = json.dumps(spans, separators=(",", ":"))
             self._insert("layouts", file=file_number, spans=text, checksum=database.checksum(text))
 
     def _remove(self, entry: int) -> None:
-        execute = self._connection.execute
-        execute("DELETE FROM memos WHERE scope = ? AND subject = ?", (MemoScope.ENTRY, str(entry)))
-        execute("DELETE FROM entries WHERE number = ?", (entry,))
-        self._gather_words(self._removed, entry)
+        self._removed_terms.update(*self._terms_of(entry, self._removed))
+        self._execute("DELETE FROM memos WHERE scope = ? AND subject = ?", (MemoScope.ENTRY, str(entry)))
+        self._execute("DELETE FROM entries WHERE number = ?", (entry,))
         for table in _TABLES_BY_ENTRY:
-            execute(f"DELETE FROM {table} WHERE entry = ?", (entry,))
-        own = "FROM passages WHERE rowid >= ? AND rowid < ?"
+            self._execute(f"DELETE FROM {table} WHERE entry = ?", (entry,))
         bounds = (entry << POSITION_BITS, (entry + 1) << POSITION_BITS)
-        for title, body in execute(f"SELECT title, body {own}", bounds).fetchall():
-            self._removed_terms.update(f"{title} {body}".split())
-        execute(f"DELETE {own}", bounds)
+        self._execute("DELETE FROM passages WHERE rowid >= ? AND rowid < ?", bounds)
 
     def _hide_what_was_imported(self) -> None:
         """Hide each entry of another tool's source, or of another branch, of which there is a nearer copy."""
-        self._connection.execute("UPDATE entries SET is_imported = 0 WHERE is_imported")
-        self._connection.execute(
+        self._execute("UPDATE entries SET is_imported = 0 WHERE is_imported")
+        self._execute(
             "UPDATE entries SET is_imported = 1 WHERE number IN (SELECT entry FROM origins "
             "WHERE NOT is_copy AND fingerprint IN (SELECT fingerprint FROM origins WHERE is_copy))"
         )
-        self._connection.execute(
+        self._execute(
             "UPDATE entries SET is_imported = 1 WHERE part = ?1 AND EXISTS (SELECT 1 FROM entries other "
             "WHERE other.id = entries.id AND (other.part != ?1 OR other.branch < entries.branch))",
             (SourceGroup.BRANCHES,),
@@ -222,36 +208,33 @@ class Writer:
     def _wipe_removed_terms(self) -> None:
         """Compact the search index if a term left the notes. It would linger, and may be a password."""
         sql = "SELECT 1 FROM passages WHERE passages MATCH ? LIMIT 1"
-        if not all(
-            self._connection.execute(sql, (any_term([term]),)).fetchone() for term in self._removed_terms
-        ):
-            self._connection.execute("INSERT INTO passages (passages) VALUES ('optimize')")
+        if not all(self._execute(sql, (any_term([term]),)).fetchone() for term in self._removed_terms):
+            self._execute("INSERT INTO passages (passages) VALUES ('optimize')")
 
     def _drop_removed_words(self) -> None:
         """Delete the words that no entry has any more, so that no typo is mended to one of them."""
         remaining, seen = self._analyzer, set()
         sql = f"SELECT rowid >> {POSITION_BITS} FROM passages WHERE passages MATCH ?"
         for word in self._removed.words - remaining.words:
-            for (entry,) in self._connection.execute(sql, (any_term(remaining.stems(word)),)):
+            for (entry,) in self._execute(sql, (any_term(remaining.stems(word)),)):
                 if word in remaining.words:
                     break
                 if entry not in seen:
                     seen.add(entry)
-                    self._gather_words(remaining, entry)
-        self._connection.executemany(
-            "DELETE FROM words WHERE word = ?", zip(self._removed.words - remaining.words)
-        )
+                    self._terms_of(entry, remaining)
+        gone = self._removed.words - remaining.words
+        self._connection.executemany("DELETE FROM words WHERE word = ?", zip(gone))
 
-    def _gather_words(self, analyzer: terms.Analyzer, entry: int) -> None:
-        sql = "SELECT searched_title, text FROM texts WHERE entry = ?"
-        for title, text in self._connection.execute(sql, (entry,)):
-            _analyze(analyzer, title, text)
+    def _terms_of(self, entry: int, analyzer: terms.Analyzer) -> list[list[str]]:
+        """Analyze a stored entry again, which also leaves its words with the analyzer."""
+        row = self._execute("SELECT searched_title, text FROM texts WHERE entry = ?", (entry,)).fetchone()
+        return _analyze(analyzer, *row) if row else []
 
 
-def _analyze(analyzer: terms.Analyzer, title: str, text: str) -> tuple[list[str], list[list[str]]]:
-    """Return the terms of an entry's title, and of each of its passages."""
+def _analyze(analyzer: terms.Analyzer, title: str, text: str) -> list[list[str]]:
+    """Return the terms of an entry's title, and then those of each of its passages."""
     language = terms.language_of(text)
-    return analyzer.terms(title, language), [analyzer.terms(one, language) for one in split_passages(text)]
+    return [analyzer.terms(part, language) for part in (title, *split_passages(text))]
 
 
 def _searched_title(entry: Entry) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from bmad_plus.base.text import composed
 from bmad_plus.catalogue.catalogue import IN_FILE_ORDER, Catalogue, Filters
-from bmad_plus.catalogue.database import among
+from bmad_plus.catalogue.database import IS_LISTED, among
 from bmad_plus.catalogue.memo import memo
 from bmad_plus.guards.rule import BANS, is_guard
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, Level, NoteType, Shape, Status
@@ -17,9 +17,8 @@ from bmad_plus.notes.references import Mention, MentionKind, NamedPath, covers_a
 from bmad_plus.sources.sources import SourceGroup, level_of
 
 ANCHORS = "anchors"  # the purpose of the memo that holds the files to which an entry's paths lead
-IS_CURRENT = (
-    f"e.shape != '{Shape.LOOSE}' AND NOT e.is_imported AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
-)
+IS_CURRENT = f"{IS_LISTED} AND NOT e.is_imported AND coalesce(e.status, '') NOT IN {among(RETIRED)}"
+_IN_NOTES = f"e.part = '{SourceGroup.NOTES}'"
 _HEADLINE = "e.number, e.part, f.name, e.line, e.type, e.title, e.date, e.status, e.id, e.reviewed"
 _WITH_FILES = "FROM entries e JOIN files f ON f.number = e.file"
 _IS_ABOUT_CODE = f"{IS_CURRENT} AND e.type NOT IN ('{NoteType.SESSION}', '{NoteType.EVENT}')"
@@ -71,7 +70,7 @@ def readable_files(catalogue: Catalogue) -> list[FileFacts]:
     rows = catalogue.database.rows(
         f"""SELECT f.part, f.name, f.digest, f.size, f.saved_at, count(e.number),
             count(CASE e.status WHEN '{Status.ARCHIVED}' THEN 1 END), max(e.date)
-        FROM files f LEFT JOIN entries e ON e.file = f.number AND e.shape != '{Shape.LOOSE}'
+        FROM files f LEFT JOIN entries e ON e.file = f.number AND {IS_LISTED}
         WHERE f.part IN {among(catalogue.groups)} AND f.digest != ''
         GROUP BY f.number ORDER BY f.part = '{SourceGroup.BRAIN}', f.name"""
     )
@@ -82,7 +81,7 @@ def entry_counts(catalogue: Catalogue) -> list[tuple[str, str, int]]:
     """Count the entries of each type in each of the project's files."""
     rows = catalogue.database.rows(
         f"SELECT f.name, e.type, count(*) {_WITH_FILES} "
-        f"WHERE e.part = '{SourceGroup.NOTES}' AND e.shape != '{Shape.LOOSE}' GROUP BY f.name, e.type"
+        f"WHERE {_IN_NOTES} AND {IS_LISTED} GROUP BY f.name, e.type"
     )
     return [(os.fsdecode(name), kind, count) for name, kind, count in rows]
 
@@ -91,9 +90,7 @@ def context_files(catalogue: Catalogue) -> dict[str, str]:
     """Return the project's files that tell its state, each with the digest of its content."""
     rows = catalogue.database.rows(
         f"SELECT DISTINCT f.name, f.digest {_WITH_FILES} "
-        f"WHERE e.part = '{SourceGroup.NOTES}' AND e.type = '{NoteType.CONTEXT}' "
-        f"AND e.shape != '{Shape.LOOSE}' "
-        "ORDER BY f.name"
+        f"WHERE {_IN_NOTES} AND e.type = '{NoteType.CONTEXT}' AND {IS_LISTED} ORDER BY f.name"
     )
     return {os.fsdecode(name): digest for name, digest in rows if not os.path.isabs(name)}
 
@@ -114,7 +111,7 @@ def perhaps_guards(catalogue: Catalogue) -> list[Entry]:
 
 def listed(catalogue: Catalogue, filters: Filters) -> list[Entry]:
     """Return the entries to list. An introduction is none, but whatever refuses must be seen."""
-    condition = f"(e.shape != '{Shape.LOOSE}' OR t.text LIKE '%never%') AND {filters.condition}"
+    condition = f"({IS_LISTED} OR t.text LIKE '%never%') AND {filters.condition}"
     found = catalogue.where(condition, filters._asdict())
     return [entry for entry in found if entry.shape != Shape.LOOSE or is_guard(entry)]
 
@@ -178,7 +175,7 @@ def named_paths(catalogue: Catalogue) -> list[tuple[str, str | None]]:
     """Return each path that the project's current notes name, with the date of the oldest such note."""
     return catalogue.database.rows(
         "SELECT p.target, min(e.date) FROM paths p JOIN entries e ON e.number = p.entry "
-        f"WHERE p.leaf != '*' AND e.part = '{SourceGroup.NOTES}' AND {_IS_ABOUT_CODE} GROUP BY p.target"
+        f"WHERE p.leaf != '*' AND {_IN_NOTES} AND {_IS_ABOUT_CODE} GROUP BY p.target"
     )
 
 
@@ -231,7 +228,7 @@ def sessions(catalogue: Catalogue) -> list[SessionFacts]:
     rows = catalogue.database.rows(
         f"""SELECT e.number, f.name, e.date, e.shape, f.saved_at, e.instant, e.sequence, e.branch, e.status
         FROM entries e JOIN files f ON f.number = e.file
-        WHERE e.part = '{SourceGroup.NOTES}' AND e.type = '{NoteType.SESSION}' AND e.shape != '{Shape.LOOSE}'
+        WHERE {_IN_NOTES} AND e.type = '{NoteType.SESSION}' AND {IS_LISTED}
         AND NOT e.is_imported AND lower(CAST(f.name AS TEXT)) NOT LIKE '%/readme.md' {IN_FILE_ORDER}"""
     )
     found = (SessionFacts(number, os.fsdecode(name), *rest) for number, name, *rest in rows)

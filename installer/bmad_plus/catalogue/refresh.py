@@ -14,7 +14,6 @@ from bmad_plus.base import files
 from bmad_plus.base.errors import TooSlowError, UnreadableError
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.database import DamagedError, MemoScope, among
-from bmad_plus.sources.branch_lessons import OtherBranches
 from bmad_plus.sources.listing import FileProblem, FoundFiles, ListedFile, ProblemKind
 from bmad_plus.sources.sources import Scope, SourceGroup, level_of
 
@@ -37,19 +36,15 @@ def refresh(connection: sqlite3.Connection, workspace: Workspace, scope: Scope) 
         connection.execute("BEGIN IMMEDIATE")
         _Update(connection, workspace).run(scope, present)
         connection.execute("COMMIT")
-    return found.problems + _stored_problems(connection, scope)
-
-
-def _stored_problems(connection: sqlite3.Connection, scope: Scope) -> list[FileProblem]:
-    problems = []
     sql = f"SELECT part, name, problem FROM files WHERE problem IS NOT NULL AND part IN {among(scope)}"
     for part, name, problem in connection.execute(f"{sql} ORDER BY part DESC, name"):
         try:
             message, remedy, kind = json.loads(problem)
         except ValueError:
             raise DamagedError("a stored warning has changed") from None
-        problems.append(FileProblem(level_of(part), os.fsdecode(name), message, remedy, ProblemKind(kind)))
-    return problems
+        level, file = level_of(part), os.fsdecode(name)
+        found.problems.append(FileProblem(level, file, message, remedy, ProblemKind(kind)))
+    return found.problems
 
 
 class _Stored(NamedTuple):
@@ -67,7 +62,7 @@ class _Update:
     def __init__(self, connection: sqlite3.Connection, workspace: Workspace) -> None:
         self._connection, self._workspace = connection, workspace
         self._has_written = False
-        self._bytes_due = 0
+        self._bytes_done = self._bytes_due = 0
 
     @cached_property
     def _writer(self) -> "Writer":
@@ -75,11 +70,13 @@ class _Update:
         from bmad_plus.catalogue.indexing import Writer
 
         self._has_written = True
-        return Writer(self._connection, self._progress, self._bytes_due)
+        return Writer(self._connection, self._count_progress)
 
-    def _progress(self, label: str, kib_done: int, kib_due: int) -> None:
-        self._check_time_budget(kib_done * files.KIB)
-        self._workspace.progress(label, kib_done, kib_due)
+    def _count_progress(self, size: int) -> None:
+        self._bytes_done += size
+        self._check_time_budget(self._bytes_done)
+        done, due = self._bytes_done // files.KIB, self._bytes_due // files.KIB
+        self._workspace.progress("Indexing notes (KiB)", done, due)
 
     def _check_time_budget(self, bytes_to_index: int) -> None:
         seconds = self._workspace.time_budget_seconds
@@ -89,23 +86,22 @@ class _Update:
     def run(self, scope: Scope, present: dict[FileKey, ListedFile]) -> None:
         sql = f"SELECT part, name, {', '.join(_Stored._fields)} FROM files WHERE part IN {among(scope)}"
         stored = {(row[0], row[1]): _Stored(*row[2:]) for row in self._connection.execute(sql)}
-        new = [key for key in present if key not in stored]
-        known = ((key, file.stamp) for key, file in present.items() if key in stored)
-        changed = [key for key, stamp in known if stamp is None or stamp != stored[key].stamp]
-        self._bytes_due = sum(present[key].size for key in (*new, *changed))
+        stamps = {key: old.stamp for key, old in stored.items()}
+        due = {key: file for key, file in present.items() if not file.stamp or file.stamp != stamps.get(key)}
         gone = stored.keys() - present.keys()
-        old_bytes = sum(stored[key].size for key in changed)
+        self._bytes_due = sum(file.size for file in due.values())
+        old_bytes = sum(stored[key].size for key in due if key in stored)
         difference = abs(self._bytes_due - old_bytes) + sum(stored[key].size for key in gone)
         self._check_time_budget(difference + old_bytes // _REREADING_IS_FASTER_BY)
         for key in gone:
             self._writer.clear(stored[key].number)
             self._forget_memos(os.fsdecode(key[1]))
             self._connection.execute("DELETE FROM files WHERE number = ?", (stored[key].number,))
-        for key in new:
-            added = self._connection.execute("INSERT INTO files (part, name) VALUES (?, ?)", key)
-            self._update_file(present[key], _Stored(added.lastrowid or 0))
-        for key in changed:
-            self._update_file(present[key], stored[key])
+        for key, file in due.items():
+            if key not in stored:
+                added = self._connection.execute("INSERT INTO files (part, name) VALUES (?, ?)", key)
+                stored[key] = _Stored(added.lastrowid or 0)
+            self._update_file(file, stored[key])
         if self._has_written:
             self._writer.finish()
 
@@ -133,16 +129,17 @@ class _Update:
             )
 
     def _read(self, file: ListedFile, old: _Stored) -> _Stored:
-        if isinstance(kind := file.source.kind, OtherBranches):
+        source = file.source
+        if source.reader:
             self._writer.clear(old.number)
-            for lesson in kind.lessons(file.source, file.name):
+            for lesson in source.reader.lessons(source.branch, source.name_in_git(file.name)):
                 self._writer.add(old.number, file, lesson)
             return _Stored(old.number, digest=file.version or "")
-        data = file.source.read(file.name)
+        data = source.read(file.name)
         new = _Stored(old.number, digest=file.digest_of(data), size=len(data))
         if new.digest == old.digest:
             return old
-        if file.source.group == SourceGroup.JOURNAL:
+        if source.group == SourceGroup.JOURNAL:
             return new._replace(problem=self._read_journal(file, data, old))
         document = files.decode(data, file.path)
         self._writer.replace_notes(old.number, file, document.text)
@@ -162,9 +159,8 @@ class _Update:
             head = b""
             self._writer.clear(old.number)
         warnings: list[str] = []
-        for line, event in journal.parse(
-            data[len(head) :], file.path, warnings.append, head.count(b"\n") + 1
-        ):
+        first_line = head.count(b"\n") + 1
+        for line, event in journal.parse(data[len(head) :], file.path, warnings.append, first_line):
             self._writer.add(old.number, file, journal.as_entry(event, line))
         if warnings:
             return _problem_json(warnings[-1], kind=ProblemKind.MALFORMED)

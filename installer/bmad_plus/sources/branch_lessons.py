@@ -14,22 +14,21 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 from bmad_plus.base import atomic, files, git, paths
-from bmad_plus.base.branches import Branches
+from bmad_plus.base.branches import HEADS, Branches
 from bmad_plus.base.errors import TooSlowError, UnreadableError
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.text import one_line
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import Entry, NoteType, Shape
-from bmad_plus.sources.listing import SETTLING_SECONDS, SUFFIXES, FoundFiles, ListedFile
+from bmad_plus.sources.listing import SUFFIXES, is_settled, stamp_of
 from bmad_plus.sources.sources import Source, SourceGroup
 
 _WITHHELD = "bmad-plus-withheld"  # in git's folder: checksums of the lessons that a redaction could not reach
 _NO_LESSONS = (".", "sessions", "decisions", "patterns", "context")  # how the names of other notes begin
 _NOTES = [MEMORY, *(f":(exclude){MEMORY}/{start}*" for start in _NO_LESSONS)]
-_HEADS = "refs/heads/"
 _SECONDS_FOR_GIT = 60
 _MOST_NAMED = 50  # more branches might not fit on a command line
 _MADE_HERE = ("commit", "cherry-pick", "revert")  # how the reflog's message begins
@@ -38,27 +37,27 @@ _PLAIN_PATCH = """--patch --unified=3 --text --relative --no-renames --no-color 
     --format=%x00%gD%x01%gs%x01%ae%x01%ce%x01%ct""".split()
 
 
-class _Tip(NamedTuple):
-    commit: str
-    root: Path | None  # the project in the worktree that has the branch checked out
+class _Patch:
+    """What a commit did to the files of lessons. Only a walk of the reflog tells `branch` and `action`."""
+
+    def __init__(self, printed: str) -> None:
+        header, *rows = printed.split("\n")
+        selector, self.action, *_, self.author, self.committer, self.time = header.split("\x01")
+        self.branch = selector.rpartition("@{")[0].removeprefix(HEADS)
+        self.files = set[str]()
+        self.lines = defaultdict[str, Counter[bytes]](Counter)  # by their sign: "+", "-" or " "
+        for row in rows:
+            if row.startswith(f"+++ b/{MEMORY}/") and row.rstrip().lower().endswith(SUFFIXES):
+                self.files.add(row.removeprefix("+++ b/").rstrip())
+            else:
+                self.lines[row[:1]].update(_lines(row[1:].encode("utf-8", "surrogateescape")))
 
 
-class _Patch(NamedTuple):
-    """What a commit did to the files of lessons."""
+class _Branch:
+    """A branch, and what the user wrote on it. `root` is the project in its worktree, if it has one."""
 
-    branch: str  # this and `action` are known only in a walk of the reflog
-    action: str
-    author: str
-    committer: str
-    time: int
-    files: set[str]
-    lines: dict[str, Counter[bytes]]  # by their sign: added, removed, or only shown around those
-
-
-class _Work:
-    """What the user wrote on one branch."""
-
-    def __init__(self) -> None:
+    def __init__(self, commit: str = "", root: Path | None = None) -> None:
+        self.commit, self.root, self.is_read = commit, root, False
         self.new_lines: set[bytes] = set()
         self.seen_lines: set[bytes] = set()  # a patch may show a usual line as unchanged
         self.times: list[int] = []
@@ -66,223 +65,178 @@ class _Work:
         self.lessons: dict[str, dict[str, Entry]] = {}  # by file and mark
 
 
-class Memo(Protocol):
-    """A value that the catalogue keeps, with a stamp of what it was made from."""
-
-    def read(self) -> tuple[str | None, Any]: ...
-
-    def write(self, inputs: str, value: object) -> Any: ...
-
-
-class OtherBranches:
-    """The kind of source that reads a branch: from its worktree if it has one, else from its last commit."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._branches = workspace, Branches(workspace.root)
-        self._reader = BranchReader(workspace)
-        self._shown: dict[str, dict[str, list[str]]] = {}  # by branch and file, the marks of its lessons
-
-    def sources(self, shown: Memo, written: Memo) -> list[Source]:
-        """Return a source for each branch that has lessons to show. The memos keep the reader's results."""
-        shared, own = self._branches.shared_folder, git.own_folder(self._workspace.root)
-        if shared is None or own is None:
-            return []
-        logs = files.walk(shared / "logs/refs/heads")
-        reflogs = {name: _stamp(entry.path) for name, entry in logs if not entry.is_dir()}
-        reflogs.pop(self._branches.current, None)
-        reftable = _stamp(shared / "reftable/tables.list")
-        worktrees = {str(root): _worktree_stamp(root) for root in self._other_worktrees(shared)}
-        if not (reflogs or reftable or worktrees):
-            return []
-        settings = self._settings_stamp(shared)
-        head = f"{_stamp(own / 'HEAD')} {_stamp(own / 'logs/HEAD')}"
-        stamp = _checksum(f"{settings} {head} {reftable} {reflogs} {worktrees}")
-        kept_stamp, self._shown = shown.read()
-        if kept_stamp != stamp:
-            found = self._reader.written(written.read()[1] or {}, settings, reflogs, worktrees)
-            self._shown = self._reader.awaiting_review(found)
-            if self._reader.is_complete:
-                written.write("", found)
-                shown.write(stamp, self._shown)
-        root = self._workspace.memory
-        return [
-            Source(f"{branch}:{MEMORY}", root, SourceGroup.BRANCHES, kind=self, branch=branch)
-            for branch in self._shown
-        ]
-
-    def list_files(self, source: Source, found: FoundFiles) -> Iterator[ListedFile]:
-        for name, marks in self._shown[source.branch].items():
-            shown = f"{source.branch}:{name}"
-            yield ListedFile(source, shown, shown, " ".join(marks), size=0, saved_at=0)
-
-    def read(self, source: Source, name: str) -> bytes:
-        return self._reader.work_on(source.branch).contents.get(source.name_in_git(name), b"")
-
-    def lessons(self, source: Source, name: str) -> list[Entry]:
-        """Return the entries to show of a listed file. Its other entries are the team's, or a stranger's."""
-        name = source.name_in_git(name)
-        lessons = self._reader.work_on(source.branch).lessons.get(name, {})
-        return [lesson for mark, lesson in lessons.items() if mark in self._shown[source.branch][name]]
-
-    def _other_worktrees(self, shared: Path) -> Iterator[Path]:
-        """Yield the project's root in each other worktree."""
-        root = self._workspace.root
-        top = git.top_level(root) or root
-        markers = [shared] if paths.real(shared).name == ".git" else []
-        for pointer in sorted(shared.glob("worktrees/*/gitdir")):
-            with suppress(OSError):
-                markers.append(pointer.parent / os.fsdecode(pointer.read_bytes().strip()))
-        tops = (paths.real(marker).parent for marker in markers)
-        return (other / root.relative_to(top) for other in tops if other != paths.real(top))
-
-    def _settings_stamp(self, shared: Path) -> str:
-        """Return a stamp of what says who the user is, and which lessons are withheld."""
-        env, home = self._workspace.env, self._workspace.home or shared
-        users = env.get("GIT_CONFIG_GLOBAL") or home / ".gitconfig"
-        second = Path(env.get("XDG_CONFIG_HOME") or home / ".config", "git/config")
-        stamps = map(_stamp, (shared / "config", shared / _WITHHELD, users, second))
-        return _checksum(f"{env.get('GIT_AUTHOR_EMAIL')} {list(stamps)}")
-
-
 class BranchReader:
-    """Asks git which lessons the user wrote on each branch."""
+    """Reads the user's lessons on each branch: from its worktree if it has one, else from its last commit."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.is_complete = True  # false once git has failed, and then no result may be kept
-        self._workspace, self._branches = workspace, Branches(workspace.root)
+        self.is_complete = True  # false once git has failed, and then no survey may be kept
+        self.shown: dict[str, dict[str, list[str]]] = {}  # by branch and file, the marks of its lessons
+        self._workspace, self._root, self._repository = workspace, workspace.root, Branches(workspace.root)
+        self._shared = self._repository.shared_folder or workspace.local
+        self._below_top = self._root.relative_to(git.top_level(self._root) or self._root)
         self._deadline = time.monotonic() + (workspace.time_budget_seconds or _SECONDS_FOR_GIT)
-        self._work: dict[str, _Work] = {}
         self._spans: dict[str, Any] = {}  # of each file's last version, as branches mostly share their text
-        self._withheld_file = (self._branches.shared_folder or workspace.local) / _WITHHELD
 
-    def written(
-        self, earlier: dict[str, Any], settings: str, reflogs: dict[str, str], worktrees: dict[str, str]
-    ) -> dict[str, Any]:
-        """Return the marks of the lessons on each other branch. One is read only if its stamps changed."""
-        stamps = {
-            branch: _checksum(f"{settings} {tip} {reflogs.get(branch)} {worktrees.get(str(tip.root))}")
-            for branch, tip in self._tips.items()
-            if one_line(branch) != self._branches.current
-        }
-        written = {name: one for name, one in earlier.items() if one["stamp"] == stamps.get(name)}
-        for branch, work in self._read([branch for branch in stamps if branch not in written]).items():
-            marks = {
-                name: [mark for mark, one in lessons.items() if _checksum(one.text) not in self._withheld]
-                for name, lessons in work.lessons.items()
-            }
-            written[branch] = {
-                "stamp": stamps[branch],
-                "files": marks,
-                "since": min(work.times, default=None),
-            }
-        return written
+    def stamp(self) -> str | None:
+        """Return a value that changes whenever a survey would, without starting git. None outside git."""
+        own, shared = git.own_folder(self._root), self._shared
+        if own is None:
+            return None
+        refs = {name: _stamp(ref.path) for name, ref in files.walk(shared / HEADS)}
+        others = (shared / "packed-refs", shared / "reftable/tables.list", own / "HEAD", own / "logs/HEAD")
+        worktrees = [_worktree_stamp(root) for root in self._other_worktrees()]
+        return _checksum((self._settings_stamp, refs, list(map(_stamp, others)), worktrees))
 
-    def awaiting_review(self, written: dict[str, Any]) -> dict[str, dict[str, list[str]]]:
-        """Return, by branch and file, the marks of those lessons that have not reached this branch."""
-        times = [one["since"] for one in written.values() if one["files"] and one["since"] is not None]
+    def survey(self, earlier: dict[str, Any]) -> dict[str, Any]:
+        """Return the marks of each other branch's lessons by file: all as "own", the unmerged as "shown".
+
+        A branch is read only if it has changed since the `earlier` survey.
+        """
+        others = (name for name in self._branches if one_line(name) != self._repository.current)
+        stamps = {name: self._branch_stamp(name) for name in others}
+        found = {name: one for name, one in earlier.items() if one["stamp"] == stamps.get(name)}
+        for name, branch in self._read([name for name in stamps if name not in found]).items():
+            own = {
+                file: [mark for mark, one in lessons.items() if _checksum(one.text) not in self._withheld]
+                for file, lessons in branch.lessons.items()
+            }
+            found[name] = {"stamp": stamps[name], "own": own, "since": min(branch.times, default=None)}
+        times = [one["since"] for one in found.values() if one["own"] and one["since"] is not None]
         settled = self._settled(min(times)) if times else set()
-        shown: dict[str, dict[str, list[str]]] = defaultdict(dict)
-        for branch, one in written.items():
-            for name, marks in one["files"].items():
+        for one in found.values():
+            one["shown"] = {}
+            for file, marks in one["own"].items():
                 if waiting := [mark for mark in marks if mark.partition(":")[0] not in settled]:
-                    shown[branch][name] = waiting
-        return shown
+                    one["shown"][file] = waiting
+        return found
 
-    def work_on(self, branch: str) -> _Work:
-        return self._read([branch])[branch]
+    def sources(self, survey: dict[str, Any]) -> list[Source]:
+        """Return a source for each branch of a survey that has lessons to show."""
+        self.shown = {name: one["shown"] for name, one in survey.items() if one["shown"]}
+        root, group = self._workspace.memory, SourceGroup.BRANCHES
+        return [Source(f"{name}:{MEMORY}", root, group, branch=name, reader=self) for name in self.shown]
+
+    def content(self, name: str, file: str) -> bytes:
+        return self._read([name]).get(name, _Branch()).contents.get(file, b"")
+
+    def lessons(self, name: str, file: str) -> list[Entry]:
+        """Return the entries to show of a branch's file. The others are the team's, or a stranger's."""
+        own = self._read([name]).get(name, _Branch()).lessons.get(file, {})
+        return [lesson for mark, lesson in own.items() if mark in self.shown[name][file]]
 
     def holding(self, is_in: Callable[[str], object]) -> Iterator[tuple[str, Entry]]:
         """Yield each branch and lesson, the current branch's too, whose text or file name passes a test."""
-        for branch, work in self._read(list(self._tips)).items():
-            for name, lessons in work.lessons.items():
-                yield from ((branch, one) for one in lessons.values() if is_in(f"{name}\n{one.text}"))
+        for name, branch in self._read(list(self._branches)).items():
+            for file, lessons in branch.lessons.items():
+                yield from ((name, one) for one in lessons.values() if is_in(f"{file}\n{one.text}"))
 
     def withhold(self, lessons: list[Entry]) -> None:
         """Leave these lessons out in every worktree, for as long as their text stays as it is."""
         if lessons:
             sums = self._withheld | {_checksum(lesson.text) for lesson in lessons}
-            atomic.write(self._withheld_file, "\n".join(sorted(sums)).encode())
+            atomic.write(self._shared / _WITHHELD, "\n".join(sorted(sums)).encode())
 
     @cached_property
     def _withheld(self) -> set[str]:
-        return set((files.read_text(self._withheld_file) or "").split())
+        return set((files.read_text(self._shared / _WITHHELD) or "").split())
 
     @cached_property
-    def _tips(self) -> dict[str, _Tip]:
-        root = self._workspace.root
-        below = root.relative_to(git.top_level(root) or root)
-        listed = self._git("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", _HEADS)
-        rows = (line.split(" ", 2) for line in listed.split("\n") if line.startswith(_HEADS))
+    def _settings_stamp(self) -> list[str]:
+        """A stamp of what says who the user is, and which lessons are withheld."""
+        env, home = self._workspace.env, self._workspace.home or self._shared
+        users = env.get("GIT_CONFIG_GLOBAL") or home / ".gitconfig"
+        second = Path(env.get("XDG_CONFIG_HOME") or home / ".config", "git/config")
+        settings = (self._shared / "config", self._shared / _WITHHELD, users, second)
+        return [env.get("GIT_AUTHOR_EMAIL", ""), *map(_stamp, settings)]
+
+    def _branch_stamp(self, name: str) -> str:
+        branch, reflog = self._branches[name], _stamp(self._shared / "logs" / HEADS / name)
+        worktree = branch.root and _worktree_stamp(branch.root)
+        return _checksum((self._settings_stamp, branch.commit, reflog, worktree))
+
+    def _other_worktrees(self) -> Iterator[Path]:
+        """Yield the project's root in each other worktree."""
+        markers = [self._shared] if paths.real(self._shared).name == ".git" else []
+        for pointer in sorted(self._shared.glob("worktrees/*/gitdir")):
+            with suppress(OSError):
+                markers.append(pointer.parent / os.fsdecode(pointer.read_bytes().strip()))
+        roots = (paths.real(marker).parent / self._below_top for marker in markers)
+        return (root for root in roots if root != self._root)
+
+    @cached_property
+    def _branches(self) -> dict[str, _Branch]:
+        listed = self._git("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", HEADS)
+        rows = (line.split(" ", 2) for line in listed.split("\n") if line.startswith(HEADS))
         return {
-            ref.removeprefix(_HEADS): _Tip(commit, paths.real(Path(top)) / below if top else None)
+            ref.removeprefix(HEADS): _Branch(commit, paths.real(Path(top)) / self._below_top if top else None)
             for ref, commit, top in rows
         }
 
-    def _read(self, branches: list[str]) -> dict[str, _Work]:
-        due = {branch: _Work() for branch in branches if branch not in self._work}
-        self._work |= due
-        for patch in self._own_patches([branch for branch in due if branch in self._tips]):
-            if work := due.get(patch.branch):
-                work.new_lines.update(patch.lines["+"] - patch.lines["-"])
-                work.seen_lines.update(patch.lines["+"], patch.lines[" "])
-                work.times.append(patch.time)
-                work.contents.update(dict.fromkeys(patch.files, b""))
-        self._fill_contents({branch: work for branch, work in due.items() if branch in self._tips})
-        for work in due.values():
-            found = {name: self._own_lessons(work, name) for name in sorted(work.contents)}
-            work.lessons = {name: lessons for name, lessons in found.items() if lessons}
-        return {branch: self._work[branch] for branch in branches}
+    def _read(self, names: list[str]) -> dict[str, _Branch]:
+        """Return these branches with their lessons. Git runs as often for many as for one."""
+        wanted = {name: self._branches[name] for name in names if name in self._branches}
+        if due := {name: branch for name, branch in wanted.items() if not branch.is_read}:
+            self._read_commits(due)
+            self._read_files(list(due.values()))
+        for branch in due.values():
+            found = {file: self._own_lessons(branch, file) for file in sorted(branch.contents)}
+            branch.lessons = {file: lessons for file, lessons in found.items() if lessons}
+            branch.is_read = True
+        return wanted
 
-    def _own_patches(self, branches: list[str]) -> Iterator[_Patch]:
-        if not branches:
-            return
-        configured = git.run(self._workspace.root, "config", "user.email") or ""
-        emails = set(f"{configured} {self._workspace.env.get('GIT_AUTHOR_EMAIL', '')}".lower().split())
-        refs = [_HEADS + branch for branch in branches] if len(branches) <= _MOST_NAMED else ["--branches"]
+    def _read_commits(self, due: dict[str, _Branch]) -> None:
+        """Gather the lines and the files that the user committed in this clone."""
+        configured = git.run(self._root, "config", "user.email") or ""
+        emails = f"{configured} {self._workspace.env.get('GIT_AUTHOR_EMAIL', '')}".lower().split()
+        refs = [HEADS + name for name in due] if len(due) <= _MOST_NAMED else ["--branches"]
         for patch in self._patches("--walk-reflogs", *refs):
-            if patch.action.startswith(_MADE_HERE) and patch.author in (emails or {patch.committer}):
-                yield patch
+            is_users = patch.author.lower() in (emails or [patch.committer.lower()])
+            if is_users and patch.action.startswith(_MADE_HERE) and (branch := due.get(patch.branch)):
+                branch.new_lines.update(patch.lines["+"] - patch.lines["-"])
+                branch.seen_lines.update(patch.lines["+"], patch.lines[" "])
+                branch.times.append(int(patch.time))
+                branch.contents.update(dict.fromkeys(patch.files, b""))
 
-    def _fill_contents(self, due: dict[str, _Work]) -> None:
+    def _read_files(self, due: list[_Branch]) -> None:
         """Read the files in which the user wrote. What a worktree has besides its commit is theirs too."""
-        on_disk = {branch: _note_files(root) for branch in due if (root := self._tips[branch].root)}
+        on_disk = {branch: _note_files(branch.root) for branch in due if branch.root}
         objects = {
-            (branch, name): f"{self._tips[branch].commit}:./{name}"
-            for branch, work in due.items()
-            for name in on_disk.get(branch) or work.contents
+            (branch, file): f"{branch.commit}:./{file}"
+            for branch in due
+            for file in on_disk.get(branch) or branch.contents
         }
-        committed = git.blobs(self._workspace.root, set(objects.values()), self._seconds_left())
+        committed = git.blobs(self._root, set(objects.values()), self._seconds_left())
         if committed is None:
             self._fail()
             return
-        for (branch, name), blob in objects.items():
-            work, content = due[branch], committed.get(blob, b"")
+        for (branch, file), blob in objects.items():
+            content = committed.get(blob, b"")
             if (found := on_disk.get(branch)) is not None:
                 before, content = _lines(content), b""
                 with suppress(UnreadableError, KeyError):
-                    content = files.read_bytes(Path(found[name])) or b""
-                work.new_lines.update(added := _lines(content) - before)
-                work.seen_lines.update(added)
-            work.contents[name] = content
+                    content = files.read_bytes(Path(found[file])) or b""
+                branch.new_lines.update(added := _lines(content) - before)
+                branch.seen_lines.update(added)
+            branch.contents[file] = content
 
-    def _own_lessons(self, work: _Work, name: str) -> dict[str, Entry]:
+    def _own_lessons(self, branch: _Branch, file: str) -> dict[str, Entry]:
         """Return the user's lessons in a file, by their marks: checksums of the first line, and of it all."""
-        if work.new_lines.isdisjoint(_lines(work.contents[name])):
+        if branch.new_lines.isdisjoint(_lines(branch.contents[file])):
             return {}
         from bmad_plus.notes.reader import incremental, parse
 
         self._seconds_left()
         try:
-            document = files.decode(work.contents[name], name)
+            document = files.decode(branch.contents[file], file)
         except UnreadableError:
             return {}
-        parser = partial(parse.parse, source_file=name)
-        reading = incremental.read(document.text, self._spans.get(name, []), parser)
-        self._spans[name], lessons = reading.spans, {}
+        parser = partial(parse.parse, source_file=file)
+        reading = incremental.read(document.text, self._spans.get(file, []), parser)
+        self._spans[file], lessons = reading.spans, {}
         for span in reading.spans:
             lines = _lines(document.text[span.start : span.end].encode(document.encoding, "replace"))
             first = next(iter(lines), b"")
-            if first in work.new_lines and work.seen_lines.issuperset(lines):
+            if first in branch.new_lines and branch.seen_lines.issuperset(lines):
                 entry = reading.entry_at(span)
                 if entry.type == NoteType.LESSON and entry.shape != Shape.LOOSE:
                     lessons[f"{_checksum(first)}:{_checksum((entry.line, entry.status, entry.text))}"] = entry
@@ -296,7 +250,7 @@ class BranchReader:
         history = ("-m", "--first-parent", f"--max-age={since}")
         settled = {line for patch in self._patches(*history, "HEAD") for line in patch.lines["+"]}
         balance = Counter[bytes]()
-        trunks = [_HEADS + name for name in self._branches.trunks if name in self._tips]
+        trunks = [HEADS + name for name in self._repository.trunks if name in self._branches]
         for patch in self._patches(*history, trunks[0]) if trunks else ():
             balance.update(patch.lines["+"])
             balance.subtract(patch.lines["-"])
@@ -304,22 +258,10 @@ class BranchReader:
 
     def _patches(self, *arguments: str) -> Iterator[_Patch]:
         printed = self._git("log", *_PLAIN_PATCH, *arguments, "--", *_NOTES)
-        for commit in f"\n{printed}".split("\n\0")[1:]:
-            header, *rows = commit.split("\n")
-            selector, action, *_, author, committer, moment = header.split("\x01")
-            branch = selector.rpartition("@{")[0].removeprefix(_HEADS)
-            patch = _Patch(
-                branch, action, author.lower(), committer.lower(), int(moment), set(), defaultdict(Counter)
-            )
-            for row in rows:
-                if row.startswith(f"+++ b/{MEMORY}/") and row.rstrip().lower().endswith(SUFFIXES):
-                    patch.files.add(row.removeprefix("+++ b/").rstrip())
-                else:
-                    patch.lines[row[:1]].update(_lines(row[1:].encode("utf-8", "surrogateescape")))
-            yield patch
+        return map(_Patch, f"\n{printed}".split("\n\0")[1:])
 
     def _git(self, *arguments: str) -> str:
-        printed = git.run(self._workspace.root, *arguments, seconds=self._seconds_left())
+        printed = git.run(self._root, *arguments, seconds=self._seconds_left())
         if printed is None:
             self._fail()
         return printed or ""
@@ -362,23 +304,21 @@ def _checksum(value: object) -> str:
     return f"{zlib.crc32(data):x}{len(data):x}"
 
 
-def _worktree_stamp(root: Path) -> str:
+def _worktree_stamp(root: Path) -> object:
     own, found = git.own_folder(root), _note_files(root)
-    stamps = found and {name: _stamp(path) + _unsettled_content(path) for name, path in found.items()}
-    return _checksum(f"{own and _stamp(own / 'HEAD')} {stamps}")
+    return root, own and _stamp(own / "HEAD"), found and [(name, _note_stamp(found[name])) for name in found]
 
 
-def _unsettled_content(path: str) -> str:
-    """Return a checksum of a file that is so new that it could change again and keep its time."""
+def _note_stamp(path: str) -> object:
+    """Return a file's stamp, or a checksum if it is so new that it could change again and keep its time."""
     with suppress(OSError, UnreadableError):
-        if abs(time.time() - os.stat(path).st_ctime) < SETTLING_SECONDS:
-            return str(zlib.crc32(files.read_bytes(Path(path)) or b""))
-    return ""
+        info = os.stat(path)
+        return stamp_of(info) if is_settled(info) else zlib.crc32(files.read_bytes(Path(path)) or b"")
+    return None
 
 
 def _stamp(path: Path | str) -> str:
     try:
-        info = os.stat(path)
+        return stamp_of(os.stat(path))
     except (OSError, ValueError):
         return ""
-    return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino}"

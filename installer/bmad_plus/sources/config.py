@@ -6,7 +6,7 @@ YAML is imported only where text is parsed, since a hook gets its `Config` from 
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -74,26 +74,25 @@ def path_of(workspace: Workspace) -> Path:
     return short if not os.path.lexists(usual) and os.path.lexists(short) else usual
 
 
-def layout_of(workspace: Workspace) -> NoteLayout:
-    return read_config(workspace).layout
-
-
 def name_of(workspace: Workspace) -> str:
     """The project's name, which is its folder's until `config.yaml` gives one."""
     return read_config(workspace).values.get("name") or workspace.root.name
 
 
-def read_config(workspace: Workspace) -> Config:
-    """Read the project's settings. What cannot be used is left out, and named in `problems`."""
+def read_config(workspace: Workspace, memo: Callable[..., Any] = lambda read, _: read()) -> Config:
+    """Read the project's settings. What cannot be used is left out, and named in `problems`.
+
+    `memo` gets the function that parses the file, and the file's content. It may answer from a cache.
+    """
     path = path_of(workspace)
     try:
-        return from_bytes(files.read_bytes(path, files.YAML_LIMIT), path)
+        data = files.read_bytes(path, files.YAML_LIMIT) or b""
+        values, listed, problems = memo(
+            lambda: parse(files.decode(data, path).text) if data else ({}, [], []), data
+        )
     except UnreadableError as error:
         return Config({}, [], [str(error)])
-
-
-def from_bytes(data: bytes | None, path: Path) -> Config:
-    return parse(files.decode(data, str(path)).text) if data else Config({}, [], [])
+    return Config(values, [Listed(*source) for source in listed], problems)
 
 
 def parse(text: str) -> Config:

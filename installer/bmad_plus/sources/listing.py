@@ -1,7 +1,4 @@
-"""List the files of sources. A file that cannot be used is reported, and never stops the others.
-
-The two kinds of source on disk are here: a folder of Markdown files, and the journal.
-"""
+"""List the files of sources. A file that cannot be used is reported, and never stops the others."""
 
 import os
 import stat
@@ -11,7 +8,7 @@ from enum import StrEnum
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.base import files, trust
 from bmad_plus.base.errors import UntrustedLinkError
@@ -19,9 +16,7 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import digest_of_bytes, inline
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import Level
-
-if TYPE_CHECKING:
-    from bmad_plus.sources.sources import Scope, Source
+from bmad_plus.sources.sources import Scope, Source, SourceGroup
 
 SUFFIXES = (".md", ".markdown", ".mdx")
 _NOTES_OF_A_PROJECT = regex(r"[/\\]\.(?:agents|bmad)[/\\]memory(?:[/\\]|$)")
@@ -44,7 +39,7 @@ _LINK_TO_A_NOTE = regex(r"\]\([^()\s]+\.md\)")
 
 
 class ListedFile(NamedTuple):
-    source: "Source"
+    source: Source
     name: str  # from the project's or the brain's root
     path: str  # for messages. Only a source on disk has a file there.
     version: str | None  # changes whenever the content does; None if the source cannot promise that yet
@@ -80,30 +75,14 @@ class FileProblem(NamedTuple):
         return inline(" ".join(filter(None, parts)))
 
 
-class FoundFiles:
-    """The files of some sources, and what is wrong with the others."""
+def stamp_of(info: os.stat_result) -> str:
+    """Return a value that changes with a file's content, once the file `is_settled`."""
+    return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino}"
 
-    def __init__(self, workspace: Workspace, scope: "Scope") -> None:
-        # A file that two sources hold is read by the one that names it more closely.
-        sources = sorted((source for group in scope.values() for source in group), key=_closest_first)
-        self.roots = [workspace.root, *(source.root for source in sources if source.kind is FOLDER)]
-        self.started = time.time()
-        self._seen: set[tuple[int, int]] = set()
-        self.problems: list[FileProblem] = []
-        self.files = [file for source in sources for file in source.kind.list_files(source, self)]
 
-    def is_new(self, info: os.stat_result) -> bool:
-        """Tell whether this file or folder is met for the first time, under any name."""
-        identity = (info.st_dev, info.st_ino)
-        is_new = identity not in self._seen or not info.st_ino  # some file systems give no inode
-        self._seen.add(identity)
-        return is_new
-
-    def is_new_folder(self, path: str) -> bool:
-        try:
-            return self.is_new(os.stat(path))
-        except OSError:
-            return True  # the walk meets the same error, and reports it
+def is_settled(info: os.stat_result) -> bool:
+    now = time.time()
+    return min(abs(now - info.st_mtime), abs(now - info.st_ctime)) > SETTLING_SECONDS
 
 
 def plain_path(path: str) -> str:
@@ -128,69 +107,47 @@ def is_list_of_links(file_name: str, text: str) -> bool:
     return 2 * sum(_LINK_TO_A_NOTE.search(line) is not None for line in lines) >= max(len(lines), 1)
 
 
-class _Folder:
-    """A folder of Markdown files, or a single one."""
+class FoundFiles:
+    """The files of some sources, and what is wrong with the others. Only trusted links are followed."""
 
-    def list_files(self, source: "Source", found: FoundFiles) -> Iterator[ListedFile]:
-        return _DiskSearch(source, found).notes()
+    def __init__(self, workspace: Workspace, scope: Scope) -> None:
+        self.files: list[ListedFile] = []
+        self.problems: list[FileProblem] = []
+        self._seen: set[tuple[int, int]] = set()
+        sources = [source for group in scope.values() for source in group]
+        folders = (one for one in sources if one.group in (SourceGroup.NOTES, SourceGroup.BRAIN))
+        self._roots = [workspace.root, *(one.root for one in folders)]
+        # A file that two sources hold is read by the one that names it more closely.
+        sources.sort(key=lambda one: (one.level == Level.BRAIN, not one.is_writable, -len(one.name)))
+        for source in sources:
+            self._source = source
+            self.files += self._files_of(source)
 
-    def read(self, source: "Source", name: str) -> bytes:
-        return files.read_bytes(source.path_of(name)) or b""
-
-
-class _Journal:
-    """One file of events, which may grow to any size."""
-
-    def list_files(self, source: "Source", found: FoundFiles) -> Iterator[ListedFile]:
-        return _DiskSearch(source, found).journal()
-
-    def read(self, source: "Source", name: str) -> bytes:
-        return files.read_bytes(source.root, files.NO_LIMIT) or b""
-
-
-FOLDER, JOURNAL = _Folder(), _Journal()
-
-
-class _DiskSearch:
-    """Finds one source's files on disk. It follows only the links that the user trusts."""
-
-    def __init__(self, source: "Source", found: FoundFiles) -> None:
-        self._source, self._found = source, found
-
-    def journal(self) -> Iterator[ListedFile]:
-        name, path = self._source.name, str(self._source.root)
-        if self._may_follow(name, path) and os.path.lexists(path):
-            yield from self._linked_file(name, path)
-
-    def notes(self) -> Iterator[ListedFile]:
-        source, root = self._source, str(self._source.root)
-        if not self._may_follow(source.name, root):
+    def _files_of(self, source: Source) -> Iterator[ListedFile]:
+        name, root = source.name, str(source.root)
+        if source.reader:
+            for file, marks in source.reader.shown[source.branch].items():
+                in_git = f"{source.branch}:{file}"
+                yield ListedFile(source, in_git, in_git, " ".join(marks), size=0, saved_at=0)
+        elif not self._may_follow(name, root):
             return
-        if source.is_listed and not os.path.isdir(root):
-            yield from self._single_file()
-            return
-        found = list(islice(filter(_is_note, self._walk()), FILE_LIMIT + 1 if source.is_foreign else None))
-        if source.is_foreign and len(found) > FILE_LIMIT:
-            message = f"The source {root} is over the limit of {FILE_LIMIT:,} files."
-            self._report(source.name, message, "Name a smaller folder.")
-        else:
-            yield from found
-
-    def _report(
-        self, name: str, message: str, remedy: str, kind: ProblemKind = ProblemKind.UNREADABLE
-    ) -> None:
-        self._found.problems.append(FileProblem(self._source.level, name, message, remedy, kind))
-
-    def _single_file(self) -> Iterator[ListedFile]:
-        source = self._source
-        if not os.path.exists(source.root):
+        elif source.group == SourceGroup.JOURNAL:
+            yield from self._linked_file(name, root) if os.path.lexists(root) else ()
+        elif os.path.isdir(root) or not source.is_listed:
+            most = FILE_LIMIT if source.is_foreign else files.NO_LIMIT
+            found = list(islice(filter(_is_note, self._walk()), most + 1))
+            if len(found) > most:
+                message = f"The source {root} is over the limit of {most:,} files."
+                self._report(name, message, "Name a smaller folder.")
+            else:
+                yield from found
+        elif not os.path.exists(root):
             remedy = "Bring it back, or drop it with `bmad-plus memory sources remove PATH`."
-            message = f"The source {source.name} is missing."
-            self._report(source.name, message, remedy, ProblemKind.MISSING)
-        elif source.name.lower().endswith(SUFFIXES):
-            yield from self._file(source.name, str(source.root))
+            self._report(name, f"The source {name} is missing.", remedy, ProblemKind.MISSING)
+        elif name.lower().endswith(SUFFIXES):
+            yield from self._file(name, root)
         else:
-            self._report(source.name, f"The source {source.name} is not a Markdown file.", "Remove it.")
+            self._report(name, f"The source {name} is not a Markdown file.", "Remove it.")
 
     def _walk(self) -> Iterator[ListedFile]:
         """Yield the source's Markdown files. Links come last, so that a file is known by its own name."""
@@ -198,7 +155,7 @@ class _DiskSearch:
         folders = [(str(source.root), f"{source.name}/" if source.name else "")]
         file_links = []
         for folder, prefix in folders:  # the list grows by each link to a folder
-            if not self._found.is_new_folder(folder):
+            if not self._is_new_folder(folder):
                 continue
             for below, entry in files.walk(folder, self._is_skipped, partial(self._report_folder, prefix)):
                 name, is_markdown = prefix + below, entry.name.lower().endswith(SUFFIXES)
@@ -206,35 +163,15 @@ class _DiskSearch:
                     if is_markdown and not entry.is_dir():
                         yield from self._file(name, entry.path)
                 elif self._may_follow(name, entry.path):
-                    if os.path.isdir(entry) and self._may_enter(entry.path):
+                    if os.path.isdir(entry) and not self._leads_away(entry.path, source.is_foreign):
                         folders.append((entry.path, f"{name}/"))
                     elif is_markdown and not os.path.isdir(entry):
                         file_links.append((name, entry.path))
         for name, path in file_links:
             yield from self._linked_file(name, path)
 
-    def _is_skipped(self, entry: os.DirEntry[str]) -> bool:
-        is_hidden = entry.name.startswith(".") or entry.name == "node_modules"
-        return is_hidden or (files.is_folder(entry) and not self._found.is_new_folder(entry.path))
-
-    def _may_enter(self, link: str) -> bool:
-        leaves = self._source.is_foreign and trust.leaves(Path(link), *self._found.roots)
-        return not leaves and not _is_another_projects(self._source, link)
-
-    def _may_follow(self, name: str, path: str) -> bool:
-        try:
-            trust.check_links(path)
-        except UntrustedLinkError as error:
-            self._report(name, error.cause, error.remedy)
-            return False
-        return True
-
-    def _report_folder(self, prefix: str, below: str, error: OSError) -> None:
-        if not isinstance(error, FileNotFoundError | NotADirectoryError):
-            self._report(prefix + below, f"{error.filename}: {error.strerror}.", "Check its permissions.")
-
     def _linked_file(self, name: str, path: str) -> Iterator[ListedFile]:
-        if trust.leaves(Path(path), *self._found.roots) or _is_another_projects(self._source, path):
+        if self._leads_away(path, must_stay=True):
             message = f"{path} is a link that leaves the project and the brain."
             self._report(name, message, "Copy the file in instead.")
         else:
@@ -248,24 +185,53 @@ class _DiskSearch:
             return
         if not stat.S_ISREG(info.st_mode):
             self._report(name, f"{path} is not a regular file.", "Move it away.")
-        elif self._found.is_new(info):
-            age = min(abs(self._found.started - moment) for moment in (info.st_mtime, info.st_ctime))
-            version = f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino}"
-            settled_version = version if age > SETTLING_SECONDS else None
-            yield ListedFile(self._source, name, path, settled_version, info.st_size, info.st_mtime)
+        elif self._is_new(info):
+            version = stamp_of(info) if is_settled(info) else None
+            yield ListedFile(self._source, name, path, version, info.st_size, info.st_mtime)
 
+    def _is_new(self, info: os.stat_result) -> bool:
+        """Tell whether this file or folder is met for the first time, under any name."""
+        identity = (info.st_dev, info.st_ino)
+        is_new = identity not in self._seen or not info.st_ino  # some file systems give no inode
+        self._seen.add(identity)
+        return is_new
 
-def _closest_first(source: "Source") -> tuple[bool, bool, int]:
-    return source.level == Level.BRAIN, not source.is_writable, -len(source.name)
+    def _is_new_folder(self, path: str) -> bool:
+        try:
+            return self._is_new(os.stat(path))
+        except OSError:
+            return True  # the walk meets the same error, and reports it
+
+    def _is_skipped(self, entry: os.DirEntry[str]) -> bool:
+        is_hidden = entry.name.startswith(".") or entry.name == "node_modules"
+        return is_hidden or (files.is_folder(entry) and not self._is_new_folder(entry.path))
+
+    def _leads_away(self, link: str, must_stay: bool) -> bool:
+        """Whether a link that must stay in the sources leaves them, or shows one project's notes to all."""
+        if self._source.level == Level.BRAIN and _NOTES_OF_A_PROJECT.search(os.path.realpath(link)):
+            return True
+        return must_stay and trust.leaves(Path(link), *self._roots)
+
+    def _may_follow(self, name: str, path: str) -> bool:
+        try:
+            trust.check_links(path)
+        except UntrustedLinkError as error:
+            self._report(name, error.cause, error.remedy)
+            return False
+        return True
+
+    def _report_folder(self, prefix: str, below: str, error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            self._report(prefix + below, f"{error.filename}: {error.strerror}.", "Check its permissions.")
+
+    def _report(
+        self, name: str, message: str, remedy: str, kind: ProblemKind = ProblemKind.UNREADABLE
+    ) -> None:
+        self.problems.append(FileProblem(self._source.level, name, message, remedy, kind))
 
 
 def _is_note(file: ListedFile) -> bool:
     if not file.source.is_foreign:
-        return (file.source.level, file.name) != (Level.BRAIN, _BRAIN_OVERVIEW)
+        return file.name != _BRAIN_OVERVIEW or file.source.level != Level.BRAIN
     *folders, name = file.name[len(file.source.name) :].split("/")
     return not is_no_note(name) and _SAMPLE_FOLDERS.isdisjoint(folders)
-
-
-def _is_another_projects(source: "Source", link: str) -> bool:
-    """A brain that links to a project's own notes must not show them to other projects."""
-    return source.level == Level.BRAIN and _NOTES_OF_A_PROJECT.search(os.path.realpath(link)) is not None

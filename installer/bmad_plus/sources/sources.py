@@ -8,16 +8,17 @@ import time
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bmad_plus.base import paths, preferences, trust
+from bmad_plus.base import files, paths, preferences, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import CONFIG, JOURNAL, MEMORY, RECORDS
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import NO_HINTS, Hints, Level, NoteType, Split
-from bmad_plus.sources import discovery, listing
 from bmad_plus.sources.config import Config, Listed, read_config
-from bmad_plus.sources.listing import FoundFiles, ListedFile
+
+if TYPE_CHECKING:
+    from bmad_plus.sources.branch_lessons import BranchReader
 
 USERS_KEY = "sources"  # in the user's preferences
 
@@ -35,16 +36,6 @@ def level_of(group: str) -> Level:
     return Level.BRAIN if group == SourceGroup.BRAIN else Level.PROJECT
 
 
-class SourceKind(Protocol):
-    """Lists and reads a source's files. Nothing else may assume that these files are on disk."""
-
-    def list_files(self, source: "Source", found: FoundFiles) -> Iterator[ListedFile]:
-        """Yield the files that hold notes, and report to `found` those that cannot be used."""
-
-    def read(self, source: "Source", name: str) -> bytes:
-        """Return a file's content, which is empty if there is no such file. It may raise UnreadableError."""
-
-
 class Source(NamedTuple):
     name: str  # how the names of its files begin: a path from the project's root, or a full one
     root: Path  # the folder or the single file where its notes belong
@@ -52,8 +43,8 @@ class Source(NamedTuple):
     is_writable: bool = False
     hints: Hints = NO_HINTS
     is_listed: bool = False  # a user added it, so a warning is due if it is missing
-    kind: SourceKind = listing.FOLDER
     branch: str = ""  # the other branch that has its files. Their names then read as in git: `BRANCH:PATH`.
+    reader: "BranchReader | None" = None  # reads that branch, whose files are not on disk
 
     @property
     def level(self) -> Level:
@@ -82,7 +73,11 @@ class Source(NamedTuple):
         return source_file.partition(":")[2] if self.branch else source_file
 
     def read(self, source_file: str) -> bytes:
-        return self.kind.read(self, source_file)
+        """Return a file's content, which is empty if there is no such file. It may raise UnreadableError."""
+        if self.reader:
+            return self.reader.content(self.branch, self.name_in_git(source_file))
+        limit = files.NO_LIMIT if self.group == SourceGroup.JOURNAL else files.NOTE_LIMIT
+        return files.read_bytes(self.path_of(source_file), limit) or b""
 
 
 Scope = dict[SourceGroup, list[Source]]
@@ -94,8 +89,7 @@ def own(workspace: Workspace) -> list[Source]:
 
 
 def of_journal(workspace: Workspace) -> Scope:
-    journal = Source(JOURNAL, workspace.root / JOURNAL, SourceGroup.JOURNAL, kind=listing.JOURNAL)
-    return {SourceGroup.JOURNAL: [journal]}
+    return {SourceGroup.JOURNAL: [Source(JOURNAL, workspace.root / JOURNAL, SourceGroup.JOURNAL)]}
 
 
 def of_brain(folder: Path | None) -> Scope:
@@ -131,6 +125,8 @@ def users_own(workspace: Workspace, values: dict[str, Any]) -> Iterator[Listed]:
 
 
 def listed_source(workspace: Workspace, listed: Listed) -> Source:
+    from bmad_plus.sources import discovery  # most projects list no source
+
     hints = Hints(
         type=NoteType(listed.type) if listed.type else None,
         usual_type=discovery.type_of(listed.path),
