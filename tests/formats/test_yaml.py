@@ -31,3 +31,8 @@ def test_pasted_spaces_and_tabs_are_spaces():
 )
 def test_only_the_outermost_keys_of_front_matter_count(front, values):
     assert scan(f"---\n{front}\n---\n").front == values
+
+
+@pytest.mark.parametrize("text", ["a: 1\na: 2", "a:\n  b: 1\n  b: 2", "hooks:\n- run: one\n  run: two"])
+def test_a_key_given_twice_is_unsound_at_any_depth(text):
+    assert not yaml.is_sound(text)

@@ -20,6 +20,7 @@ _REST_OF_LINE = verbose(r"""
     (?: // [^\r\n]* )?   # perhaps a comment
     (?= [\r\n] )         # and no more
     """)
+_SPACING = regex(r"(?:\r?\n[ \t]*+| )\Z")  # what `append` puts before a member
 _INDENTED_KEY = regex(r'\n([ \t]+)"')
 _DECODER = json.JSONDecoder()
 _DEEPEST = 100
@@ -84,24 +85,21 @@ def remove(text: str, container: Node, member: Member, blank: str) -> str:
     """Undo `append`. `blank` is the whitespace that goes back into a container that is left empty."""
     position = container.members.index(member)
     previous = container.members[position - 1] if position else None
-    tail = text[member.node.end :]
-    if member.comma is not None:
+    inner_start, inner_end = container.start + 1, container.end - 1
+    tail = text[member.node.end : inner_end]
+    if member.comma:
         tail = _without_character(tail, member.comma - member.node.end)
 
-    head = text[: _start_with_spacing(text, member)]
-    gap = head[previous.node.end :] if previous else head[container.start :]
+    head = _SPACING.sub("", text[: member.start])
+    gap = head[previous.node.end if previous else inner_start :]
     follows_comment = "//" in gap.rpartition("\n")[2]
     if follows_comment and not tail.lstrip(" \t").startswith(("\r", "\n")):
         head = text[: member.start]  # keep the line break that ends a comment
-    if member.comma is None and previous and previous.comma is not None:
+    if member.comma is None and previous and previous.comma:
         head = _without_character(head, previous.comma)
 
-    inner_start = container.start + 1
-    from_closer = text[container.end - 1 :]
-    remaining = (head + tail)[inner_start:].removesuffix(from_closer)
-    if not remaining.strip():
-        remaining = blank
-    return text[:inner_start] + remaining + from_closer
+    inner = head[inner_start:] + tail
+    return text[:inner_start] + (inner if inner.strip() else blank) + text[inner_end:]
 
 
 def _skip(text: str, place: int) -> int:
@@ -154,15 +152,6 @@ def _indent_at(text: str, place: int) -> str:
 def _indent_unit(text: str) -> str:
     first_indent = _INDENTED_KEY.search(text)
     return first_indent[1] if first_indent else "  "
-
-
-def _start_with_spacing(text: str, member: Member) -> int:
-    """Return where a member starts, with the line break and indent, or the one space, that lead up to it."""
-    before = text[: member.start]
-    unindented = before.rstrip(" \t")
-    if unindented.endswith("\n"):
-        return len(unindented.removesuffix("\n").removesuffix("\r"))
-    return len(before.removesuffix(" "))
 
 
 def _without_character(text: str, place: int) -> str:

@@ -22,48 +22,42 @@ def markers_for(path: str) -> Markers:
 def get(text: str, markers: Markers) -> str | None:
     """Return the block's content with LF line ends, or None if there is no block."""
     markdown = scan(text)
-    span = _find(markdown, markers)
-    if span is None:
-        return None
-    start, end = span
-    return to_lf("".join(markdown.lines[start + 1 : end]))
+    inside = _find(markdown, markers)
+    return to_lf("".join(markdown.lines[inside])) if inside else None
 
 
 def put(text: str, content: str, markers: Markers, newline: str) -> str:
     """Replace the block's content, or add the block near the top."""
     markdown = scan(text)
     lines = markdown.lines
-    span = _find(markdown, markers)
-    if span:
-        start, end = span
-        return "".join([*lines[: start + 1], content.replace("\n", newline), *lines[end:]])
-    block = f"{markers.start}\n{content}{markers.end}\n".replace("\n", newline)
-    top = _top(markdown)
-    gap = newline if top < len(lines) else ""
-    return "".join([*lines[:top], block, gap, *lines[top:]])
+    if inside := _find(markdown, markers):
+        lines[inside] = [content.replace("\n", newline)]
+    else:
+        top = _top(markdown)
+        gap = "\n" if top < len(lines) else ""
+        lines.insert(top, f"{markers.start}\n{content}{markers.end}\n{gap}".replace("\n", newline))
+    return "".join(lines)
 
 
 def remove(text: str, markers: Markers) -> str:
     markdown = scan(text)
-    span = _find(markdown, markers)
-    if span is None:
+    inside = _find(markdown, markers)
+    if inside is None:
         return text
-    start, end = span
-    below = markdown.lines[end + 1 :]
-    has_our_gap = len(below) > 1 and not below[0].strip("\r\n")
-    if has_our_gap:
-        below = below[1:]
-    return "".join([*markdown.lines[:start], *below])
+    below = markdown.lines[inside.stop + 1 :]
+    if len(below) > 1 and not below[0].strip("\r\n"):
+        del below[0]  # the gap that `put` left
+    return "".join(markdown.lines[: inside.start - 1] + below)
 
 
-def _find(markdown: Markdown, markers: Markers) -> tuple[int, int] | None:
-    """Return the line numbers of the two markers. A lone marker, or one in a code sample, starts no block."""
+def _find(markdown: Markdown, markers: Markers) -> slice | None:
+    """Return the lines between the two markers. A lone marker, or one in a code sample, starts no block."""
     start = None
     for number, line in enumerate(markdown.lines):
         if line.strip() == markers.start and markdown.kinds[number] != CODE:
-            start = number
-        elif line.strip() == markers.end and start is not None:
-            return start, number
+            start = number + 1
+        elif line.strip() == markers.end and start:
+            return slice(start, number)
     return None
 
 

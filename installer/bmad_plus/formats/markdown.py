@@ -16,6 +16,8 @@ BLANK, TEXT, HEADING, CODE, COMMENT, FRONT, RULE = range(7)
 
 _ATX = regex(r" {0,3}(?:(#)(?=[ \t\xa0\u3000]|$)|(#{2,6})(?!#))")
 _FENCE = regex(r"[ \t]*(?:[-*+] +)?(`{3,}|~{3,})")
+# What ends a block, by the character that it is made of.
+_CLOSERS = {"`": regex(r"\A\s*+(`++)\s*+\Z"), "~": regex(r"\A\s*+(~++)\s*+\Z"), "-": regex("(-->)")}
 _RULE = regex(r" {0,3}([-*_])[ \t]*+(?:\1[ \t]*+){2,}+$")
 _MARKUP_START = frozenset("#`~<-*_=+ \t\x1b")
 _DIVIDERS = ("---", "====", "<<<<<<<", ">>>>>>>", "|||||||")
@@ -57,14 +59,13 @@ def scan(text: str, is_whole_file: bool = True) -> Markdown:
     lines = split_lines(text)
     number = frontmatter.find_end(lines) if is_whole_file else 0
     result = Markdown(lines, [FRONT] * number + [TEXT] * (len(lines) - number), [], number, [])
-    closers = _Closers(lines)
-    kinds = result.kinds
+    longest_left: dict[str, int] = {}
     while number < len(lines):
         line = lines[number]
         if line.isspace():
-            kinds[number] = BLANK
+            result.kinds[number] = BLANK
         elif line[0] in _MARKUP_START:
-            number = _classify(result, number, uncoloured(line).rstrip(), closers)
+            number = _classify(result, number, uncoloured(line).rstrip(), longest_left)
         number += 1
     return result
 
@@ -74,18 +75,18 @@ def as_body(text: str, indent: str = "") -> str:
 
     With an indent, the text is to follow a bullet or a field's name on the same line.
     """
-    pairs = _lines_with_kinds(text)
-    lines = [_escaped(line, kind) for line, kind in pairs]
-    if indent and pairs and pairs[0][1] in (CODE, COMMENT):  # a block opens only at the start of a line
+    markdown = scan(text, is_whole_file=False)
+    lines = list(map(_escaped, markdown.lines, markdown.kinds))
+    if indent and lines and markdown.kinds[0] in (CODE, COMMENT):  # a block opens only at the start of a line
         lines.insert(0, "\n")
     return "".join(indent + line if n and line.strip() else line for n, line in enumerate(lines))
 
 
 def with_comments_shown(text: str) -> str:
     """Escape HTML comments, so that their words count as text."""
-    return "".join(
-        line.replace("<!--", "<\\!--") if kind == COMMENT else line for line, kind in _lines_with_kinds(text)
-    )
+    markdown = scan(text, is_whole_file=False)
+    pairs = zip(markdown.lines, markdown.kinds, strict=True)
+    return "".join(line.replace("<!--", "<\\!--") if kind == COMMENT else line for line, kind in pairs)
 
 
 def table_cells(line: str) -> list[str]:
@@ -96,7 +97,7 @@ def table_headers(text: str) -> dict[int, str]:
     """Return, by line number, the header of the table that each row of the text is in."""
     found, header, above = {}, "", ""
     for number, line in enumerate(split_lines(text), 1):
-        if "|" in line and is_table_rule(line):
+        if is_table_rule(line):
             header = above
         elif "|" in line:
             found[number] = header
@@ -125,7 +126,7 @@ def is_table_rule(line: str) -> bool:
     return "|" in line and _TABLE_RULE.match(line.rstrip()) is not None
 
 
-def _classify(result: Markdown, number: int, line: str, closers: "_Closers") -> int:
+def _classify(result: Markdown, number: int, line: str, longest_left: dict[str, int]) -> int:
     """Mark the construct that starts on this line, and return its last line."""
     if atx := _ATX.match(line):
         title = line[atx.end() :].strip()
@@ -134,9 +135,10 @@ def _classify(result: Markdown, number: int, line: str, closers: "_Closers") -> 
         level = len(atx[1] or atx[2])
         result.headings.append(Heading(number, level, bare.rstrip() if bare[-1:] == " " else title))
     elif fence := _opening_fence(line):
-        return _mark_block(result, number, closers.fence(number, fence[1]), CODE)
+        end = _find_closer(result.lines, number + 1, fence[1], longest_left)
+        return _mark_block(result, number, end, CODE)
     elif line.lstrip().startswith("<!--") or (line.rfind("<!--") > line.rfind("-->") and "`" not in line):
-        end = closers.comment(number)
+        end = _find_closer(result.lines, number, "-->", longest_left)
         if end is None or (line.lstrip().startswith("<!--") and result.lines[end].rstrip().endswith("-->")):
             return _mark_block(result, number, end, COMMENT)
         return end
@@ -177,39 +179,21 @@ def _underline_level(result: Markdown, number: int, line: str) -> int:
     return 2 if abs(len(line) - len(title)) <= _UNDERLINE_SLACK else 0
 
 
-class _Closers:
-    """Find the line that ends a block. A failed search is remembered, which keeps scanning linear."""
+def _find_closer(lines: list[str], start: int, closer: str, longest_left: dict[str, int]) -> int | None:
+    """Return the first line from `start` on that has this closer, or a longer one.
 
-    def __init__(self, lines: list[str]) -> None:
-        self._lines = lines
-        self._longest_left: dict[str, int] = {}
-        self._no_comment_end = False
-
-    def fence(self, start: int, opener: str) -> int | None:
-        mark = opener[0]
-        if len(opener) > self._longest_left.get(mark, len(opener)):
-            return None
-        longest = 0
-        for number in range(start + 1, len(self._lines)):
-            line = uncoloured(self._lines[number]).strip()
-            if line and not line.strip(mark):
-                if len(line) >= len(opener):
-                    return number
-                longest = max(longest, len(line))
-        self._longest_left[mark] = longest
+    A failed search notes in `longest_left` the longest closer of its kind, which keeps scanning linear.
+    """
+    mark, longest = closer[0], 0
+    if len(closer) > longest_left.get(mark, len(closer)):
         return None
-
-    def comment(self, start: int) -> int | None:
-        if self._no_comment_end:
-            return None
-        end = next((n for n in range(start, len(self._lines)) if "-->" in self._lines[n]), None)
-        self._no_comment_end = end is None
-        return end
-
-
-def _lines_with_kinds(body: str) -> list[tuple[str, int]]:
-    markdown = scan(body, is_whole_file=False)
-    return list(zip(markdown.lines, markdown.kinds, strict=True))
+    for number in range(start, len(lines)):
+        if found := _CLOSERS[mark].search(uncoloured(lines[number])):
+            longest = max(longest, len(found[1]))
+            if longest >= len(closer):
+                return number
+    longest_left[mark] = longest
+    return None
 
 
 def _escaped(line: str, kind: int) -> str:

@@ -1,6 +1,7 @@
 """Read small YAML documents within limits, and change their keys without touching the rest."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -73,15 +74,8 @@ def is_sound(text: str) -> bool:
         load(text, "")
     except UnreadableError:
         return False
-    pending = [compose(text, "")]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, yaml.MappingNode):
-            names = [str(name.value) for name, _ in node.value]
-            if len(set(names)) < len(names):
-                return False
-            pending += [value for _, value in node.value]
-    return True
+    mappings = [node.value for node in _nodes(compose(text, "")) if isinstance(node, yaml.MappingNode)]
+    return all(len({str(key.value) for key, _ in pairs}) == len(pairs) for pairs in mappings)
 
 
 def set_keys(text: str, values: dict[str, Any]) -> str:
@@ -148,7 +142,7 @@ class Editor:
         """
         start = first.start_mark.line
         numbers = range(start, max(_last_line(last), start) + 1)
-        scalars = [*_scalars(first), *_scalars(last)]
+        scalars = _scalars(first, last)
         comments = [self._comment_on(number, scalars) for number in numbers]
         if len(lines) == 1 and comments[-1][:1].isspace():
             lines = [lines[0] + comments.pop()]
@@ -205,24 +199,26 @@ def _check_size(text: str, name: object, loader: Any) -> None:
     for event in yaml.parse(text, loader):
         if isinstance(event, yaml.AliasEvent):
             size += anchors.get(event.anchor, YAML_LIMIT + 1)
-        elif isinstance(event, yaml.ScalarEvent):
-            anchors[event.anchor] = len(event.value) + 1
-            size += len(event.value) + 1
-        elif isinstance(event, yaml.CollectionStartEvent):
+        elif isinstance(event, yaml.NodeEvent):
             opened.append((event.anchor, size))
-            size += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
+            size += 1 + len(getattr(event, "value", ""))
+        if isinstance(event, yaml.ScalarEvent | yaml.CollectionEndEvent):
             anchor, start = opened.pop()
             anchors[anchor] = size - start
         if size > YAML_LIMIT or len(opened) > _DEEPEST:
             raise too_big
 
 
-def _scalars(node: yaml.Node) -> list[yaml.Node]:
-    if isinstance(node, yaml.ScalarNode):
-        return [node]
-    children = chain.from_iterable(node.value) if isinstance(node, yaml.MappingNode) else node.value
-    return [scalar for child in children for scalar in _scalars(child)]
+def _nodes(node: yaml.Node | None) -> Iterator[yaml.Node | None]:
+    """Yield a node and all that it holds."""
+    yield node
+    if isinstance(node, yaml.CollectionNode):
+        for child in chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value:
+            yield from _nodes(child)
+
+
+def _scalars(*nodes: yaml.Node) -> list[yaml.Node]:
+    return [inner for node in nodes for inner in _nodes(node) if isinstance(inner, yaml.ScalarNode)]
 
 
 def _last_line(node: yaml.Node) -> int:
