@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import JOURNAL
-from bmad_plus.base.text import json_text, one_line, parse_time, sha256
+from bmad_plus.base.text import encodable, json_text, one_line, parse_time, sha256
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.entry import Entry, Level, Shape
 from bmad_plus.secrets import secrets
@@ -39,6 +39,10 @@ def digest(value: object, length: int = 64) -> str:
     return sha256(json.dumps(value, sort_keys=True).encode())[:length]
 
 
+def without(record: Record, *names: str) -> Record:
+    return {name: value for name, value in record.items() if name not in names}
+
+
 def own_path(workspace: Workspace, path: Path) -> Path:
     """Return the path of a file of records, unless a link leads from it out of the project."""
     trust.check_links(path, within=trust.Area("the project", workspace.root, path.parent))
@@ -59,9 +63,9 @@ def append(workspace: Workspace, name: str, record: Record) -> None:
     atomic.append_line(own_path(workspace, workspace.records / name), line)
 
 
-def read(workspace: Workspace, name: str) -> Iterator[tuple[int, Record]]:
-    path = own_path(workspace, workspace.records / name)
-    return parse(files.read_bytes(path, files.NO_LIMIT) or b"", path, workspace.warn)
+def read(workspace: Workspace, name: str) -> list[Record]:
+    data = _content(workspace, name)
+    return [record for _, record in parse(data, workspace.records / name, workspace.warn)]
 
 
 def parse(
@@ -72,7 +76,7 @@ def parse(
     for number, line in enumerate(_lines(data), first_line):
         if line.strip():
             try:
-                yield number, _parse_line(line, name)
+                yield number, _parse_line(line)
             except UnreadableError:
                 bad.append(number)
     if bad:
@@ -108,13 +112,16 @@ def as_entry(event: Record, line: int) -> Entry:
 
 def records_of(workspace: Workspace, entries: list[Entry]) -> dict[str, Record]:
     """Return the records behind these events, by id, with their secrets masked."""
-    path = own_path(workspace, workspace.records / FILE_NAME)
-    lines, found = _lines(files.read_bytes(path, files.NO_LIMIT) or b""), {}
+    lines, found = _lines(_content(workspace, FILE_NAME)), {}
     for entry in entries:
         with suppress(IndexError, UnreadableError):  # the journal has changed since it was indexed
-            event = _parse_line(lines[entry.line - 1], path)
+            event = _parse_line(lines[entry.line - 1])
             found[as_entry(event, entry.line).id] = _masked("", event)
     return found
+
+
+def _content(workspace: Workspace, name: str) -> bytes:
+    return files.read_bytes(own_path(workspace, workspace.records / name), files.NO_LIMIT) or b""
 
 
 def _lines(data: bytes) -> list[bytes]:
@@ -124,9 +131,9 @@ def _lines(data: bytes) -> list[bytes]:
     return data.splitlines()
 
 
-def _parse_line(line: bytes, name: object) -> Record:
+def _parse_line(line: bytes) -> Record:
     # Hooks index the journal, and the decoder is too slow to load for lines that do not need it.
-    return files.parse_json(line if line.isascii() else files.decode_any(line).text, name)
+    return files.parse_json(line if line.isascii() else files.decode_any(line).text, "The line")
 
 
 def _local_day(when: datetime | None) -> str | None:
@@ -138,8 +145,7 @@ def _local_day(when: datetime | None) -> str | None:
 
 def _text(event: Record) -> str:
     about = ", ".join(str(event[part]) for part in ("agent", "cli", "model", "outcome") if event.get(part))
-    text = f"{event.get('task') or ''}\n({about})".strip()
-    return text.encode("utf-8", "replace").decode()  # JSON can hold half of a surrogate pair
+    return encodable(f"{event.get('task') or ''}\n({about})".strip())  # JSON can hold half a surrogate pair
 
 
 def _masked(name: str, value: object, depth: int = 0) -> Any:

@@ -3,30 +3,28 @@
 A receipt stops counting as evidence once the note or the code changes, or another receipt overrules it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from functools import cache, partial
+from itertools import product, zip_longest
 from typing import NamedTuple
 
 from bmad_plus.base import files, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY, RECORDS
-from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, to_lf
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.evidence import journal, plans, runs
-from bmad_plus.evidence.journal import Record
-from bmad_plus.evidence.runs import TaskState
+from bmad_plus.evidence import journal, runs
+from bmad_plus.evidence.journal import Record, without
+from bmad_plus.evidence.plans import Given, covers
+from bmad_plus.evidence.runs import Task, TaskState
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import dates
-from bmad_plus.notes.entry import ARCHIVED, Entry
+from bmad_plus.notes.entry import ARCHIVED
 from bmad_plus.notes.reader.parse import parse
 from bmad_plus.secrets import secrets
 
-_HEADING_MARKS = regex(r"^#+ ")
-_SEARCHED_FOR_A_DATE = 300  # characters of a heading
 FILE_NAME = "outcomes.ndjson"
 SCHEMA = "bmad-plus-python/outcome/1"
-_ID_LENGTH = 16
 CAVEAT = "A receipt records provenance. It does not show that the note caused the success."
 _VERIFIED = "verified"
 _UNAVAILABLE = "source unavailable"
@@ -35,7 +33,7 @@ _UNAVAILABLE = "source unavailable"
 class _Section(NamedTuple):
     """The part of a note that a receipt can cite: an entry, or a heading inside one."""
 
-    names: tuple[str, ...]  # its whole heading, then shorter ways to name it
+    names: list[str]  # its whole heading, then shorter ways to name it
     entry_id: str
     digest: str
 
@@ -57,93 +55,60 @@ class JudgedReceipt(NamedTuple):
         return self.receipt | {"eligible": self.lapse is None, "reason": reason, "detail": detail}
 
 
-class _ReceiptJudge:
-    """Compares receipts with the notes and the code, reading each file and run once."""
-
-    def __init__(self, workspace: Workspace, overruled: dict[str, Lapse]) -> None:
-        self._workspace = workspace
-        self._overruled = overruled
-        self._sections_of = cache(partial(_sections_of, workspace))
-        self._load_run = cache(partial(runs.load, workspace))
-
-    def judged(self, receipt: Record) -> JudgedReceipt:
-        try:
-            note = receipt["memory"]
-            namesakes = _with_heading(self._sections_of(trust.inside(note["file"])), note["heading"])
-        except (BmadError, KeyError, TypeError):
-            namesakes = []
-        is_intact = _is_intact(receipt)
-        unedited = [part for part in namesakes if is_intact and part.digest == note.get("sha256")]
-        entry_id = next((part.entry_id for part in unedited or namesakes), None)
-        return JudgedReceipt(receipt, entry_id, self._lapse(receipt, is_note_unedited=bool(unedited)))
-
-    def _lapse(self, receipt: Record, is_note_unedited: bool) -> Lapse | None:
-        if receipt.get("schema") != SCHEMA:
-            return Lapse(_UNAVAILABLE, "another tool wrote it")
-        if not _is_intact(receipt):
-            return Lapse("altered", "its content no longer matches its id")
-        if receipt["id"] in self._overruled:
-            return self._overruled[receipt["id"]]
-        if not is_note_unedited:
-            return Lapse("note changed", "the section was edited or is gone")
-        try:
-            staleness = self._staleness(receipt)
-        except (BmadError, OSError, KeyError, TypeError) as error:
-            return Lapse(_UNAVAILABLE, str(error))
-        return Lapse("code changed", staleness) if staleness else None
-
-    def _staleness(self, receipt: Record) -> str | None:
-        run = self._load_run(receipt["runId"])
-        task = runs.task_of(run, receipt["taskId"])
-        for verification in task["verifications"]:
-            is_cited = verification.get("id") == receipt["verification"]
-            if is_cited and runs.is_accepted(verification) and runs.is_intact(run, task, verification):
-                return runs.staleness(self._workspace, task, verification)
-        raise BmadError("Its accepted verification is no longer on record.")
-
-
-def read(workspace: Workspace) -> list[Record]:
-    """Return each receipt once, though a merge may have repeated its line."""
-    unique = {journal.digest(receipt): receipt for _, receipt in journal.read(workspace, FILE_NAME)}
-    return list(unique.values())
-
-
 def observe(workspace: Workspace, observation: Record, allow_secret: bool = False) -> Record:
     """Check an observation against the note and the task that it names, and store it as a receipt."""
-    where = "The observation"
-    run_id = plans.text_field(observation, "runId", where)
-    task_id = plans.text_field(observation, "taskId", where)
-    interpretation = plans.text_field(observation, "interpretation", where)
-    scope = plans.paths_field(observation, "scope", where, required=True)
-    supersedes = plans.list_field(observation, "supersedes", where, str)
-    contradicts = plans.list_field(observation, "contradicts", where, str)
-    secrets.refuse(interpretation, allow_secret)
+    given = Given(observation, "The observation")
+    receipt: Record = {
+        "id": None,
+        "schema": SCHEMA,
+        "ts": workspace.timestamp,
+        "runId": given.text("runId"),
+        "taskId": given.text("taskId"),
+        "memory": None,
+        "scope": given.paths("scope", required=True),
+        "interpretation": given.text("interpretation"),
+        "supersedes": given.items("supersedes"),
+        "contradicts": given.items("contradicts"),
+    }
+    secrets.refuse(receipt["interpretation"], allow_secret)
     with workspace.locked():
-        memory = _cited_note(workspace, observation.get("memory"))
-        verification = _accepted_verification(workspace, run_id, task_id, scope)
-        _check_against_earlier(read(workspace), verification, related=supersedes + contradicts)
-        content = {
-            "schema": SCHEMA,
-            "ts": workspace.timestamp,
-            "runId": run_id,
-            "taskId": task_id,
-            "memory": memory,
-            "scope": scope,
-            "interpretation": interpretation,
-            "supersedes": supersedes,
-            "contradicts": contradicts,
-            "verification": verification,
-        }
-        receipt = {"id": _id_of(content), **content}
+        receipt["memory"] = _cited_note(workspace, observation.get("memory"))
+        receipt["verification"] = _accepted_verification(workspace, receipt)
+        _check_against_earlier(receipt, journal.read(workspace, FILE_NAME))
+        receipt["id"] = _id_of(receipt)
         journal.append(workspace, FILE_NAME, receipt)
     return receipt
 
 
 def evaluate(workspace: Workspace) -> list[JudgedReceipt]:
     """Return every receipt, with the reason why it no longer counts, if there is one."""
-    every = read(workspace)
-    judge = _ReceiptJudge(workspace, _overruled(every))
-    return [judge.judged(receipt) for receipt in every]
+    # A merge may have repeated a line.
+    every = {journal.digest(receipt): receipt for receipt in journal.read(workspace, FILE_NAME)}.values()
+    overruled = _overruled(every)
+    sections_of = cache(partial(_sections_of, workspace))
+    load_task = cache(partial(runs.load_task, workspace))
+    judged = []
+    for receipt in every:
+        try:
+            note = receipt["memory"]
+            namesakes = _with_heading(sections_of(trust.inside(note["file"])), note["heading"])
+        except (BmadError, KeyError, TypeError, AttributeError):
+            namesakes = []
+        unedited = [part for part in namesakes if part.digest == note.get("sha256")]
+        lapse: Lapse | None
+        if receipt.get("schema") != SCHEMA:
+            lapse = Lapse(_UNAVAILABLE, "another tool wrote it")
+        elif not _is_intact(receipt):
+            lapse = Lapse("altered", "its content no longer matches its id")
+        elif receipt["id"] in overruled:
+            lapse = overruled[receipt["id"]]
+        elif not unedited:
+            lapse = Lapse("note changed", "the section was edited or is gone")
+        else:
+            lapse = _lapse_of_task(receipt, load_task)
+        entry_id = next((part.entry_id for part in unedited or namesakes), None)
+        judged.append(JudgedReceipt(receipt, entry_id, lapse))
+    return judged
 
 
 def labels(workspace: Workspace, context: list[str]) -> dict[str, str]:
@@ -155,31 +120,40 @@ def labels(workspace: Workspace, context: list[str]) -> dict[str, str]:
     return found
 
 
+def _lapse_of_task(receipt: Record, load_task: Callable[[str, str], Task]) -> Lapse | None:
+    """Return why the verification that a receipt cites no longer describes the code, if it does not."""
+    try:
+        task = load_task(receipt["runId"], receipt["taskId"])
+        for verification in task.record["verifications"]:
+            is_cited = verification.get("id") == receipt["verification"]
+            if is_cited and runs.is_accepted(verification) and task.is_intact(verification):
+                staleness = task.staleness(verification)
+                return Lapse("code changed", staleness) if staleness else None
+    except (BmadError, OSError, KeyError, TypeError) as error:
+        return Lapse(_UNAVAILABLE, str(error))
+    return Lapse(_UNAVAILABLE, "Its accepted verification is no longer on record.")
+
+
 def _sections_of(workspace: Workspace, file: str) -> list[_Section]:
     """Return the file's entries, then the headings inside them, such as the parts of a handoff."""
     project = trust.Area("the project", workspace.root, workspace.memory)
-    entries = parse(files.read_text(workspace.root / file, within=project) or "", file)
-    whole = [
-        _Section((entry.ref, ARCHIVED.sub("", entry.ref), entry.title), entry.id, _digest(entry.text))
-        for entry in entries
-    ]
-    return whole + [section for entry in entries for section in _inner_headings(entry)]
+    whole, inner = [], []
+    for entry in parse(files.read_text(workspace.root / file, within=project) or "", file):
+        names = [entry.ref, ARCHIVED.sub("", entry.ref), entry.title]
+        whole.append(_Section(names, entry.id, _digest(entry.text)))
+        markdown = scan(entry.text)
+        ends = [heading.line for heading in markdown.headings[1:]]
+        for heading, end in zip_longest(markdown.headings, ends):
+            if heading.text != entry.ref:
+                undated = dates.without_date(heading.text, dates.find_date(heading.text[: dates.MOST_READ]))
+                text = "".join(markdown.lines[heading.line : end])
+                inner.append(_Section([heading.text, undated], entry.id, _digest(text)))
+    return whole + inner
 
 
 def _with_heading(parts: list[_Section], heading: str) -> list[_Section]:
-    wanted = key(_HEADING_MARKS.sub("", heading))
+    wanted = key(heading)
     return [part for part in parts if wanted and wanted in map(key, part.names)]
-
-
-def _inner_headings(entry: Entry) -> Iterator[_Section]:
-    markdown = scan(entry.text)
-    starts = [*(heading.line for heading in markdown.headings), len(markdown.lines)]
-    for heading, end in zip(markdown.headings, starts[1:], strict=True):
-        if heading.text == entry.ref:
-            continue
-        undated = dates.without_date(heading.text, dates.find_date(heading.text[:_SEARCHED_FOR_A_DATE]))
-        text = "".join(markdown.lines[heading.line : end])
-        yield _Section((heading.text, undated), entry.id, _digest(text))
 
 
 def _digest(text: str) -> str:
@@ -193,15 +167,15 @@ def _is_intact(receipt: Record) -> bool:
 
 
 def _id_of(receipt: Record) -> str:
-    return journal.digest({name: value for name, value in receipt.items() if name != "id"}, _ID_LENGTH)
+    return journal.digest(without(receipt, "id"), 16)
 
 
 def _cited_note(workspace: Workspace, memory: object) -> Record:
     if not isinstance(memory, dict):
         raise BmadError("The observation needs 'memory', as an object with 'file' and 'heading'.")
-    file = trust.inside(plans.text_field(memory, "file", "'memory'"))
-    heading = plans.text_field(memory, "heading", "'memory'")
-    if not plans.covers([MEMORY, RECORDS], file):
+    given = Given(memory, "'memory'")
+    file, heading = trust.inside(given.text("file")), given.text("heading")
+    if not covers([MEMORY, RECORDS], file):
         raise BmadError(f"{file} is not a note. Name a file under {MEMORY}/.")
     sections = _with_heading(_sections_of(workspace, file), heading)
     if not sections:
@@ -213,43 +187,41 @@ def _cited_note(workspace: Workspace, memory: object) -> Record:
     return {"file": file, "heading": sections[0].names[0], "sha256": sections[0].digest}
 
 
-def _accepted_verification(workspace: Workspace, run_id: str, task_id: str, scope: list[str]) -> str:
-    """Return the id of the task's last verification, which must be accepted and cover the scope."""
-    run = runs.load(workspace, run_id)
-    task = runs.task_of(run, task_id)
-    state, reason = runs.status_of(workspace, run, task)
+def _accepted_verification(workspace: Workspace, receipt: Record) -> str:
+    """Return the id of the task's last verification, which must be accepted and cover the receipt's scope."""
+    task = runs.load_task(workspace, receipt["runId"], receipt["taskId"])
+    state, reason = task.status()
     if state is not TaskState.ACCEPTED:
         problem = f"is stale: {reason}" if state is TaskState.STALE else f"is not accepted: it is {state}"
-        raise BmadError(f"Task {task_id} {problem}. Verify and accept it first.")
-    for path in scope:
-        if not plans.covers(task["scope"], path):
-            raise BmadError(f"The scope {path} is beyond the task's ({', '.join(task['scope'])}). Narrow it.")
-    return str(task["verifications"][-1]["id"])
+        raise BmadError(f"Task {receipt['taskId']} {problem}. Verify and accept it first.")
+    scope = task.record["scope"]
+    for path in receipt["scope"]:
+        if not covers(scope, path):
+            raise BmadError(f"The scope {path} is beyond the task's ({', '.join(scope)}). Narrow it.")
+    return str(task.record["verifications"][-1]["id"])
 
 
-def _check_against_earlier(earlier: list[Record], verification: str, related: list[str]) -> None:
-    for receipt in earlier:
-        if receipt.get("verification") == verification:
+def _check_against_earlier(receipt: Record, earlier: list[Record]) -> None:
+    for other in earlier:
+        if other.get("verification") == receipt["verification"]:
             raise BmadError(
-                f"This verification already has a receipt, {receipt.get('id')}. "
+                f"This verification already has a receipt, {other.get('id')}. "
                 "Verify and accept again for another."
             )
-    known = [receipt.get("id") for receipt in earlier]
-    for name in related:
-        if name not in known:
+    for name in receipt["supersedes"] + receipt["contradicts"]:
+        if all(other.get("id") != name for other in earlier):
             raise BmadError(f"The related receipt {name} is unknown. See `bmad-plus memory outcomes --all`.")
 
 
 def _label(judged: JudgedReceipt, context: list[str]) -> str:
     if judged.lapse:
         return judged.lapse.reason
-    scope = judged.receipt["scope"]
-    is_within = any(plans.covers(scope, path) for path in context)
-    is_around = any(plans.covers(context, path) for path in scope)
-    return _VERIFIED if not context or is_within or is_around else "out of scope"
+    pairs = product(judged.receipt["scope"], context)
+    overlaps = any(covers([one], other) or covers([other], one) for one, other in pairs)
+    return _VERIFIED if overlaps or not context else "out of scope"
 
 
-def _overruled(every: list[Record]) -> dict[str, Lapse]:
+def _overruled(every: Iterable[Record]) -> dict[str, Lapse]:
     """Return the receipts that another one supersedes or contradicts, by id."""
     intact = {receipt["id"]: receipt for receipt in every if _is_intact(receipt)}
     lapses = {}

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path, PurePath
+from typing import NamedTuple
 from urllib.parse import quote
 
 from bmad_plus.base import atomic, files, trust, worktree
@@ -17,7 +18,7 @@ from bmad_plus.base.paths import MEMORY, is_device, namesake, real
 from bmad_plus.base.text import json_text
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import journal, plans
-from bmad_plus.evidence.journal import Record
+from bmad_plus.evidence.journal import Record, without
 
 FOLDER = ".bmad/nexus"
 FORMAT = 1
@@ -30,7 +31,6 @@ _NEVER_WORK = frozenset(
 _SNIFFED_BYTES = 8000
 _NAMES_SHOWN = 5
 TAIL_CHARACTERS = 4000  # how much of a check's output a run keeps
-_SEAL_LENGTH = 16
 
 
 class TaskState(StrEnum):
@@ -39,6 +39,55 @@ class TaskState(StrEnum):
     VERIFIED = "verified"
     ACCEPTED = "accepted"
     STALE = "stale"
+
+
+class Task(NamedTuple):
+    """A task of a stored run. `record` is its part of `run`, so saving the run saves its changes."""
+
+    root: Path
+    run: Record
+    record: Record
+
+    def status(self) -> tuple[TaskState, str | None]:
+        """Return the state, going by the last verification and the files, and why it failed or is stale."""
+        if not self.record["verifications"]:
+            return TaskState.PENDING, None
+        latest = self.record["verifications"][-1]
+        if not self.is_intact(latest):
+            return TaskState.STALE, "the task or its record was edited after the verification"
+        if not latest["passed"]:
+            return TaskState.FAILED, "; ".join(latest["problems"])
+        if reason := self.staleness(latest):
+            return TaskState.STALE, reason
+        return (TaskState.ACCEPTED if is_accepted(latest) else TaskState.VERIFIED), None
+
+    def seal(self, verification: Record) -> str:
+        """Return a hash that ties a result to the task as planned. It shows an edit, but is no signature."""
+        result = without(verification, "id", "acceptedAt")
+        return journal.digest([self.run["id"], without(self.record, "verifications"), result], 16)
+
+    def is_intact(self, verification: Record) -> bool:
+        has_files = isinstance(verification.get("files"), dict)
+        return has_files and verification.get("id") == self.seal(verification)
+
+    def staleness(self, verification: Record) -> str | None:
+        """Say why a verification no longer describes the code, or return None if it still does."""
+        changed = changed_files(verification["files"], self.hashes("scope")) + self.changed_resources()
+        return f"{first_few(changed)} changed since the verification" if changed else None
+
+    def changed_resources(self) -> list[str]:
+        return changed_files(self.record["resourceHashes"], self.hashes("resources"))
+
+    def hashes(self, field: str) -> dict[str, str]:
+        """Hash each file of the scope or the resources. The result survives a clone, a move and CRLF."""
+        root, scope = self.root, self.record[field]
+        names: set[str] = set()
+        for path in scope:
+            if not real(root / path).is_relative_to(root):
+                raise BmadError(f"{path} leads outside the project through a link.")
+            names.update(_files_under(root, path) if (root / path).is_dir() else [path])
+        hashes = {name: _hash(root, root / name) for name in sorted(names) if _is_work(name, scope)}
+        return {name: digest for name, digest in hashes.items() if digest}
 
 
 def path_of(workspace: Workspace, run_id: str) -> Path:
@@ -73,31 +122,16 @@ def load(workspace: Workspace, run_id: str) -> Record:
     return run
 
 
-def task_of(run: Record, task_id: str) -> Record:
-    tasks: dict[str, Record] = {task["id"]: task for task in run["tasks"]}
+def load_task(workspace: Workspace, run_id: str, task_id: str) -> Task:
+    run = load(workspace, run_id)
+    tasks = {task["id"]: task for task in run["tasks"]}
     if task_id not in tasks:
-        raise BmadError(f"Run {run['id']} has no task '{task_id}'. Its tasks: {', '.join(tasks)}.")
-    return tasks[task_id]
-
-
-def hash_files(root: Path, scope: list[str]) -> dict[str, str]:
-    """Hash each file in a scope. The result survives a clone, a move and a CRLF checkout."""
-    names: set[str] = set()
-    for path in scope:
-        if not real(root / path).is_relative_to(root):
-            raise BmadError(f"{path} leads outside the project through a link.")
-        if (root / path).is_dir():
-            names.update(_files_under(root, path))
-        else:
-            names.add(path)
-    hashes = {name: _hash(root, root / name) for name in sorted(names) if _is_work(name, scope)}
-    return {name: digest for name, digest in hashes.items() if digest}
+        raise BmadError(f"Run {run_id} has no task '{task_id}'. Its tasks: {', '.join(tasks)}.")
+    return Task(workspace.root, run, tasks[task_id])
 
 
 def changed_files(recorded: dict[str, str], current: dict[str, str]) -> list[str]:
-    return sorted(
-        name for name in recorded.keys() | current.keys() if recorded.get(name) != current.get(name)
-    )
+    return sorted(name for name in recorded | current if recorded.get(name) != current.get(name))
 
 
 def first_few(names: list[str]) -> str:
@@ -127,45 +161,8 @@ def folder_pattern(folder: PurePath) -> re.Pattern[str]:
     )
 
 
-def status_of(workspace: Workspace, run: Record, task: Record) -> tuple[TaskState, str | None]:
-    """Return a task's state, going by its last verification and the files, and why it failed or is stale."""
-    if not task["verifications"]:
-        return TaskState.PENDING, None
-    latest = task["verifications"][-1]
-    if not is_intact(run, task, latest):
-        return TaskState.STALE, "the task or its record was edited after the verification"
-    if not latest["passed"]:
-        return TaskState.FAILED, "; ".join(latest["problems"])
-    if reason := staleness(workspace, task, latest):
-        return TaskState.STALE, reason
-    return (TaskState.ACCEPTED if is_accepted(latest) else TaskState.VERIFIED), None
-
-
-def seal(run: Record, task: Record, verification: Record) -> str:
-    """Return a hash that ties a result to the task as planned. It shows an edit, but is not a signature."""
-    planned = {name: value for name, value in task.items() if name != "verifications"}
-    result = {name: value for name, value in verification.items() if name not in ("id", "acceptedAt")}
-    return journal.digest([run["id"], planned, result], _SEAL_LENGTH)
-
-
-def changed_resources(workspace: Workspace, task: Record) -> list[str]:
-    return changed_files(task["resourceHashes"], hash_files(workspace.root, task["resources"]))
-
-
 def is_accepted(verification: Record) -> bool:
     return bool(verification.get("acceptedAt"))
-
-
-def is_intact(run: Record, task: Record, verification: Record) -> bool:
-    has_files = isinstance(verification.get("files"), dict)
-    return has_files and verification.get("id") == seal(run, task, verification)
-
-
-def staleness(workspace: Workspace, task: Record, verification: Record) -> str | None:
-    """Say why a verification no longer describes the code, or return None if it still does."""
-    changed = changed_files(verification["files"], hash_files(workspace.root, task["scope"]))
-    changed += changed_resources(workspace, task)
-    return f"{first_few(changed)} changed since the verification" if changed else None
 
 
 def _validate(run: Record, run_id: str) -> None:
@@ -174,7 +171,7 @@ def _validate(run: Record, run_id: str) -> None:
         raise BmadError("Its format or id is not one that this version wrote.")
     for task, planned in zip(run["tasks"], plans.validate(run)["tasks"], strict=True):
         task.update(planned)
-        plans.list_field(task, "verifications", "Each task", dict)
+        plans.Given(task, "Each task").items("verifications", dict)
         if not isinstance(task["resourceHashes"], dict) or "verifications" not in task:
             raise KeyError
 
@@ -191,7 +188,6 @@ def _files_under(root: Path, folder: str) -> Iterator[str]:
     known = worktree.known_to_git(real(root / folder))
     if not known:
         yield from worktree.walk(root, prefix, _NEVER_WORK)
-        return
     for name in known:
         path = root / folder / name
         is_submodule = path.is_dir() and not trust.is_link(path)
