@@ -10,7 +10,7 @@ from itertools import pairwise
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.language import dates
-from bmad_plus.language.lists import any_of, grouped, phrases
+from bmad_plus.language.lists import grouped, phrases
 from bmad_plus.language.words import WORDS
 
 STATUS_LABELS = phrases("""status, state, current status, decision status, adr status; fr: statut, état;
@@ -215,7 +215,6 @@ _OPTIONS = phrases("""option, alternative, approach; fr: variante; es: opción, 
 _AMENDMENTS = phrases("""update, updates, amendment, amended, addendum, revision, revised, revisited, erratum;
     fr: mise à jour, amendement, avenant; de: nachtrag, aktualisierung; es: actualización, enmienda;
     pt: atualização; it: aggiornamento; ru: обновление, дополнение""")
-_QUESTION_WORDS = any_of("what, why, how; fr: ce qui, ce que, ce qu, pourquoi, comment; de: was, warum, wie")
 _UNDECIDED = phrases("""pending, undecided, open, unresolved, to decide, to be decided, not decided,
     not yet decided, tbd, deferred, parked, parking lot, awaiting, under discussion, under consideration,
     outstanding, still open, pending review;
@@ -310,7 +309,7 @@ _CODE = verbose(r"""\W{0,3} (?:
       | (?: ADR | RFC | [DL] ) [ ]? \#? \d+        # ADR 12, D3
       | (?P<word> [^\W\d]{2,14} ) [-_ ] \#? \d+    # Lesson 4
     ) \b""")
-_QUESTION = regex(rf"(?:{_QUESTION_WORDS})(?: |$)")
+_QUESTION = regex(r"(?:what|why|how|ce qui|ce que|ce qu|pourquoi|comment|was|warum|wie)(?: |$)")
 _UNFILLED_CODE = regex(r"[A-Z]{1,6}-(?=[XNY]{2})")
 _PLACEHOLDER_WORD = regex(
     r"[yajг]{4}(?:mmdd)?|mm|dd|jj|tt|gg|мм|дд|hh|ss|x+|n+|id|number|short|brief|here|court|corto|breve"
@@ -346,12 +345,12 @@ def type_of_place(name: str) -> str | None:
     named = type_named(name)
     if named != "session":
         return named
-    others = [word for word in name_words(name) if _TYPES.get(word) != "session"]
+    parts = name_words(name)
+    others = [word for word in parts if _TYPES.get(word) != "session"]
     if dates.find_date(name) or all(word in _HANDOFF_COMPANIONS or word.isdigit() for word in others):
         return named
     if other_type := type_named(" ".join(others)):
         return other_type
-    parts = name_words(name)
     is_numbered = any(_TYPES.get(word) == "session" and after.isdigit() for word, after in pairwise(parts))
     is_handoff = not _HANDOFF_WORDS.isdisjoint(parts) and _ABOUT_HANDOFFS.isdisjoint(parts)
     return named if is_numbered or is_handoff else None

@@ -22,8 +22,9 @@ _LABEL = verbose(r"""
     s? (?! [a-zà-ÿ] )  # not passed, keyboard or author
 """)
 # What turns a short label, which has other meanings too, into a clear one.
-_SHORT_PASSWORD = verbose(r"(?i) (?: (?<!proxy) [_-]pass | pwd | pw | mdp | pin ) \Z")
-_AFTER_A_USER = regex(r"(?is)\b(?:user|login)\w*\W*[:=].*\bpass\Z")
+_SHORT_PASSWORD = verbose(r"""(?is)
+    (?: (?<!proxy) [_-]pass | pwd | pw | mdp | pin | \b (?: user | login ) \w* \W* [:=] .* \b pass ) \Z
+""")
 _SHORT_SECRET = verbose(
     r"(?i) (?: api | access | secret | private | account | encryption | signing ) [-_ ]? key \Z"
 )
@@ -105,7 +106,9 @@ Span = tuple[int, int]
 
 def find(text: str, lowered: str) -> Iterator[Span]:
     """Yield the offsets of each secret. `lowered` is the text in lower case, with the same offsets."""
-    labels = list(_labels(text, lowered))
+    hints = (hint for hint in _HINTS if hint in lowered)
+    places = {found.start() for hint in hints for found in re.finditer(hint, lowered)}
+    labels = [label for place in sorted(places) if (label := _LABEL.match(text, place))]
     covered = 0
     for label in labels:
         if label.start() >= covered and (span := _value_after(text, label)):
@@ -115,75 +118,54 @@ def find(text: str, lowered: str) -> Iterator[Span]:
         yield from _in_columns(text)
 
 
-def _labels(text: str, lowered: str) -> Iterator[re.Match[str]]:
-    places = set()
-    for hint in _HINTS:
-        place = lowered.find(hint)
-        while place >= 0:
-            places.add(place)
-            place = lowered.find(hint, place + 1)
-    for place in sorted(places):
-        if label := _LABEL.match(text, place):
-            yield label
-
-
 def _value_after(text: str, label: re.Match[str]) -> Span | None:
+    """Return the span of the secret that follows a label, judged by the test that fits the label."""
     link = _LINK.match(text, label.end())
     if link is None:
         return None
-    lead = text[max(label.start() - _LOOK_BACK, 0) : label.end()]
-    value, start = _trimmed(link["value"], 0, is_cell=bool(link["bar"])), link.start("value")
+    lead = text[max(label.start() - _LOOK_BACK, 0) : label.end()]  # the label, with the text before it
+    start, value_end = link.start("value"), _CELLS_VALUE_END if link["bar"] else _VALUE_END
+    value = _trimmed(link["value"], 0, value_end)
     if _is_harmless(lead, link, value):
         return None
-    if _is_secret_value(label, lead, link, value):
+    names_a_password = label["password"] or _SHORT_PASSWORD.search(lead)
+    names_a_key = label["secret"] or _SHORT_SECRET.search(lead)
+    is_option = link["space"] and lead.rpartition(" ")[2].startswith("--")
+    is_assigned = bool(link["sign"] or is_option or link["opening"] == ">")
+
+    is_secret = values.is_random
+    if is_assigned and not (link["remark"] or link["break"]) and (names_a_password or names_a_key):
+        is_secret = values.is_password if names_a_password else values.is_key
+    if is_secret(value):
         # Only the start of a long value was judged, but all of it is the secret.
-        return start, start + len(_trimmed(text, start, is_cell=bool(link["bar"])))
+        return start, start + len(_trimmed(text, start, value_end))
+
+    # What is left is a password that a person chose.
     if not _ENVIRONMENT_SUFFIX.fullmatch(link["suffix"]) or link["opening"] == "(" or link["comma"]:
         return None
-    is_assigned = _is_assignment(lead, link) and link["sign"] not in ("==", "===")
-    is_assigned &= bool(link["quote"] or not link["break"])  # the next line may be a new sentence
-    is_clear = label["secret"] or _SHORT_SECRET.search(lead) or label[0].lower() == "pass"
+    if link["sign"] in ("==", "===") or (link["break"] and not link["quote"]):
+        is_assigned = False  # a comparison, or a next line that may be a new sentence
+    is_clear = names_a_key or label[0].lower() == "pass"
     is_made_up = _SETTING.search(lead) or (is_clear and _WORD_WITH_DIGITS.fullmatch(value))
-    if not (_names_a_password(label, lead) or (is_assigned and is_made_up)):
+    if not (names_a_password or (is_assigned and is_made_up)):
         return None
     # Quotes after a bare space more often hold a name, as in: the password `strength` meter.
     is_quoted = bool(link["quote"]) and (is_assigned or not link["space"])
     # In a command, a space ends the value.
     is_one_word = link["sign"] == "=" and link.span("sign") == (link.end("suffix"), start)
-    return _chosen_password(text, start, is_quoted, is_assigned, is_one_word)
-
-
-def _chosen_password(
-    text: str, start: int, is_quoted: bool, is_assigned: bool, is_one_word: bool = False
-) -> Span | None:
-    """Return the span of a password that a person chose, if one starts there."""
-    rest = text[start : start + _LOOK_AHEAD]
-    value = _TYPED_END.split(rest, maxsplit=1)[0].rstrip(_CLOSING_PUNCTUATION)
-    length = values.password_length(value, "" if is_one_word else rest[len(value) :], is_quoted, is_assigned)
+    length = _chosen_length(text[start : start + _LOOK_AHEAD], is_quoted, is_assigned, is_one_word)
     return (start, start + length) if length else None
 
 
-def _names_a_password(label: re.Match[str], lead: str) -> bool:
-    return bool(label["password"] or _SHORT_PASSWORD.search(lead) or _AFTER_A_USER.search(lead))
+def _chosen_length(text: str, is_quoted: bool, is_assigned: bool, is_one_word: bool = False) -> int:
+    """Return the length of the chosen password with which the text begins, or 0."""
+    value = _trimmed(text, 0, _TYPED_END)
+    return values.password_length(value, "" if is_one_word else text[len(value) :], is_quoted, is_assigned)
 
 
-def _is_assignment(lead: str, link: re.Match[str]) -> bool:
-    is_option = link["space"] and lead.rpartition(" ")[2].startswith("--")
-    return bool(link["sign"] or is_option or link["opening"] == ">")
-
-
-def _trimmed(text: str, start: int, is_cell: bool) -> str:
-    end = (_CELLS_VALUE_END if is_cell else _VALUE_END).search(text, start)
+def _trimmed(text: str, start: int, value_end: re.Pattern[str]) -> str:
+    end = value_end.search(text, start)
     return text[start : end.start() if end else None].rstrip(_CLOSING_PUNCTUATION)
-
-
-def _is_secret_value(label: re.Match[str], lead: str, link: re.Match[str], value: str) -> bool:
-    """Judge the value by the test that fits its label. `lead` is the label with the text before it."""
-    if not _is_assignment(lead, link) or link["remark"] or link["break"]:
-        return values.is_random(value)
-    if _names_a_password(label, lead):
-        return values.is_password(value)
-    return values.is_key(value) if label["secret"] or _SHORT_SECRET.search(lead) else values.is_random(value)
 
 
 def _is_harmless(lead: str, link: re.Match[str], value: str) -> bool:
@@ -199,38 +181,32 @@ def _is_harmless(lead: str, link: re.Match[str], value: str) -> bool:
 
 def _in_columns(text: str) -> Iterator[Span]:
     """Yield the secrets in the columns of a table whose headings are labels."""
-    columns: dict[int, str] = {}
-    above, start = "", 0
+    labels: list[re.Match[str] | None] = []
+    above, line_start = "", 0
     for line in text.split("\n"):
         if "|" not in line:
-            columns = {}
+            labels = []
         elif _TABLE_RULE.fullmatch(line):
-            columns = {n: cell.strip(" *`") for n, cell in enumerate(above.split("|")) if _is_heading(cell)}
-        elif columns:
-            yield from _in_row(line, start, columns)
+            labels = [_label_of(cell.strip(" *`")) for cell in above.split("|")]
+        else:
+            start = line_start
+            for cell, label in zip(line.split("|"), labels, strict=False):
+                value = cell.strip(" \t\r*`\"'")
+                if label and " " not in value and _is_secret_cell(label, value):
+                    value_start = start + cell.index(value)
+                    yield value_start, value_start + len(value)
+                start += len(cell) + 1
         above = line
-        start += len(line) + 1
+        line_start += len(line) + 1
 
 
-def _is_heading(cell: str) -> bool:
-    heading = cell.strip(" *`")
-    if _HARMLESS_BEFORE.search(heading) or heading.lower().endswith((" id", "commit")):
-        return False
-    return bool(_LABEL.search(heading))
+def _label_of(heading: str) -> re.Match[str] | None:
+    is_harmless = _HARMLESS_BEFORE.search(heading) or heading.lower().endswith((" id", "commit"))
+    return None if is_harmless else _LABEL.search(heading)
 
 
-def _is_secret_cell(heading: str, value: str) -> bool:
-    label = _LABEL.search(heading)
-    is_password = label and label["password"] and label.end() == len(heading)
-    return values.is_random(value) or bool(
-        is_password and _chosen_password(value, 0, is_quoted=False, is_assigned=True)
-    )
-
-
-def _in_row(line: str, start: int, columns: dict[int, str]) -> Iterator[Span]:
-    for number, cell in enumerate(line.split("|")):
-        value = cell.strip(" \t\r*`\"'")
-        if number in columns and " " not in value and _is_secret_cell(columns[number], value):
-            value_start = start + cell.index(value)
-            yield value_start, value_start + len(value)
-        start += len(cell) + 1
+def _is_secret_cell(label: re.Match[str], value: str) -> bool:
+    if values.is_random(value):
+        return True
+    ends_in_password = bool(label["password"]) and label.end() == len(label.string)
+    return ends_in_password and _chosen_length(value[:_LOOK_AHEAD], is_quoted=False, is_assigned=True) > 0

@@ -21,35 +21,17 @@ _ODD_SHARE_OF_A_WORD = 0.2
 _ODD_SHARE_OF_JOINED_WORDS = 0.3
 _SHORTEST_WORD = 3
 
-# Each letter, with the letters that often follow it in English words and in code.
-_FOLLOWERS = {
-    "a": "bcdgiklmnprstuvwy",
-    "b": "aeijlorsuy",
-    "c": "acehiklorstu",
-    "d": "adeilorsu",
-    "e": "acdefgilmnopqrstuvwxy",
-    "f": "aefilorsu",
-    "g": "ehilnrsu",
-    "h": "aeiot",
-    "i": "abcdefglmnoprstvxz",
-    "j": "eo",
-    "k": "eisu",
-    "l": "adefilostuy",
-    "m": "abeimopsu",
-    "n": "acdefgiklnopstuv",
-    "o": "abcdfgiklmnoprstuvw",
-    "p": "aeiloprstuy",
-    "q": "u",
-    "r": "acdegikmnorstuy",
-    "s": "acehilmopstuwy",
-    "t": "acdefhilmoprstuy",
-    "u": "abcefilmnprst",
-    "v": "aei",
-    "w": "aehinor",
-    "x": "ceipt",
-    "y": "npst",
-    "z": "e",
-}
+# The pairs of letters that are usual in English words and in code.
+_USUAL_PAIRS = frozenset(
+    """ab ac ad ag ai ak al am an ap ar as at au av aw ay ba be bi bj bl bo br bs bu by ca cc ce ch ci ck cl
+    co cr cs ct cu da dd de di dl do dr ds du ea ec ed ee ef eg ei el em en eo ep eq er es et eu ev ew ex ey
+    fa fe ff fi fl fo fr fs fu ge gh gi gl gn gr gs gu ha he hi ho ht ia ib ic id ie if ig il im in io ip ir
+    is it iv ix iz je jo ke ki ks ku la ld le lf li ll lo ls lt lu ly ma mb me mi mm mo mp ms mu na nc nd ne
+    nf ng ni nk nl nn no np ns nt nu nv oa ob oc od of og oi ok ol om on oo op or os ot ou ov ow pa pe pi pl
+    po pp pr ps pt pu py qu ra rc rd re rg ri rk rm rn ro rr rs rt ru ry sa sc se sh si sl sm so sp ss st su
+    sw sy ta tc td te tf th ti tl tm to tp tr ts tt tu ty ua ub uc ue uf ui ul um un up ur us ut va ve vi wa
+    we wh wi wn wo wr xc xe xi xp xt yn yp ys yt ze""".split()
+)
 _PLACEHOLDER = verbose(r"""
     (?: [<{\[] | \$[{(] | \#\{ ) .*                       # <your key>, {{ token }}, ${TOKEN}
   | \$ (?: [A-Z][A-Z\d_]* | [A-Za-z_:]+ \d{0,2} | \d )    # $TOKEN
@@ -120,6 +102,7 @@ _REMARKS = frozenset(
     nenhuma obrigatoria nessuna vedi см нет обязателен
     side level""".split()
 )
+_STOP_WORDS = STOP_WORDS["en"] | STOP_WORDS["fr"]
 _INFLECTED = regex(r"\w{2,}(?:[^e]ed|ing|tion|able|less)")
 _WORD = regex(r"[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*")
 _NO_PASSWORD = verbose(r"""
@@ -159,20 +142,16 @@ def is_random(value: str) -> bool:
 def is_key(value: str) -> bool:
     """Whether the value is secret after a clear label such as `token`, as supersecret123 would be."""
     value = value[:_JUDGED_LENGTH]
-    if is_random(value):
-        return True
     if not _could_be_typed(value) or _SHORT_COMMIT_HASH.fullmatch(value):
-        return False
+        return is_random(value)
     return not _is_name(value) or bool(_WORD_AND_DIGITS.fullmatch(value) and not _is_technical(value))
 
 
 def is_password(value: str) -> bool:
     """Whether the value is secret after `password`. Words are, unless they also look like code."""
     value = value[:_JUDGED_LENGTH]
-    if is_random(value):
-        return True
     if not _could_be_typed(value):
-        return False
+        return is_random(value)
     return not (_is_name(value) and (_is_technical(value) or _CODE_NAME.fullmatch(value)))
 
 
@@ -186,6 +165,7 @@ def password_length(value: str, after: str, is_quoted: bool, is_assigned: bool) 
 
     Plain words count only where they are assigned or quoted: in "the password is wrong" they are prose.
     """
+    is_set_off = is_assigned or is_quoted
     is_standard = _is_technical(value) and _is_name(value)
     if is_standard or _is_placeholder_or_reference(value) or _NO_PASSWORD.fullmatch(value):
         return 0
@@ -194,14 +174,14 @@ def password_length(value: str, after: str, is_quoted: bool, is_assigned: bool) 
     if is_joined and _are_name_words(words) and not _DECORATED_WORD.fullmatch(value):
         return 0
     if not is_joined or any(map(str.isdigit, value)):
-        if not (is_assigned or is_quoted) and _WORDS_AND_SIGNS.fullmatch(value):
+        if not is_set_off and _WORDS_AND_SIGNS.fullmatch(value):
             return 0
         is_amount = value.isdigit() and len(value) <= _SHORTEST_PASSWORD and not _AFTER_A_VALUE.match(after)
-        shortest = _SHORTEST_PASSWORD if is_assigned or is_quoted else _SHORTEST_IN_A_SENTENCE
+        shortest = _SHORTEST_PASSWORD if is_set_off else _SHORTEST_IN_A_SENTENCE
         return len(value) if len(value) >= shortest and not is_amount else 0
     if len(words) >= _WORDS_OF_A_PASSPHRASE:
-        return len(value) if is_assigned or is_quoted or not _is_prose(words) else 0
-    if not (is_assigned or is_quoted) or (_VARIABLE.fullmatch(value) and not is_quoted):
+        return len(value) if is_set_off or not _is_prose(words) else 0
+    if not is_set_off or (_VARIABLE.fullmatch(value) and not is_quoted):
         return 0
     more = _MORE_WORDS.match(after)
     phrase = words + (fold(more[0]).split() if more else [])
@@ -251,7 +231,7 @@ def _reads_as_words(part: str) -> bool:
     # Names change case between words, and keys anywhere, which leaves pieces too short to be words.
     oddities = sum(len(piece) < _SHORTEST_WORD for piece in pieces) + (len(pieces) - 1) / 2
     for piece in filter(str.isalpha, pieces):
-        oddities += sum(second not in _FOLLOWERS[first] for first, second in pairwise(piece.lower()))
+        oddities += sum(first + second not in _USUAL_PAIRS for first, second in pairwise(piece.lower()))
     allowed = _ODD_SHARE_OF_A_WORD if len(pieces) == 1 else _ODD_SHARE_OF_JOINED_WORDS
     return oddities < allowed * len(part)
 
@@ -263,7 +243,7 @@ def _are_name_words(words: list[str]) -> bool:
 
 
 def _is_prose(words: list[str]) -> bool:
-    return _has_remarks(words) or any(not stop_words.isdisjoint(words) for stop_words in STOP_WORDS.values())
+    return _has_remarks(words) or not _STOP_WORDS.isdisjoint(words)
 
 
 def _has_remarks(words: list[str]) -> bool:
