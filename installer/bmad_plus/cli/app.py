@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from importlib import import_module
 from itertools import chain
 from typing import Any
@@ -31,7 +30,6 @@ _ALSO_CALLED = {
     "install": "init setup",
     "update": "upgrade",
 }
-_Members = Sequence["str | LazyGroup"]
 # A command has a module of its own name, unless it is small and shares its subject with others.
 _SHARED_MODULES = {
     **dict.fromkeys(("restore", "confirm"), "archive"),
@@ -44,32 +42,25 @@ _OTHER_COMMANDS = "If it is one of BMAD+'s other commands, this tool does not ha
 class LazyGroup(Example, click.Group):
     """A group that imports a command only to run it, since start-up is most of what a search costs."""
 
-    def __init__(self, name: str, members: "_Members | dict[str, _Members]", **settings: Any) -> None:
-        """`members` may be listed under the titles of their sections."""
+    def __init__(self, name: str, sections: dict[str, list[str]], **settings: Any) -> None:
+        """`sections` lists the members under their titles in the help. Subgroups are also in `commands`."""
         super().__init__(name, **settings)
         self.params += shared_options(hidden=True)
         self._package = "bmad_plus.cli.commands" + ("" if name == "bmad-plus" else f".{name}")
-        sections = members if isinstance(members, dict) else {"Commands": members}
-        self._sections = {
-            title: {getattr(member, "name", str(member)): member for member in listed}
-            for title, listed in sections.items()
-        }
-        self._members = dict(chain(*(section.items() for section in self._sections.values())))
+        self._sections = sections
+        self._members = list(chain(*sections.values()))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self._members)
+        return self._members
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        member = self._members.get(_ALIASES.get(cmd_name, cmd_name))
-        if not isinstance(member, str):
-            return member
+        name = _ALIASES.get(cmd_name, cmd_name)
+        if name in self.commands or name not in self._members:
+            return self.commands.get(name)
         module = import_module(self._package)
-        if not hasattr(module, "__path__"):  # a small group is one module, with a variable for each command
-            command: click.Command = getattr(module, member)
-            return command
-        module = import_module(f"{self._package}.{_SHARED_MODULES.get(member, member)}")
-        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
-        return next(command for command in commands if command.name == member)
+        if hasattr(module, "__path__"):  # a large group is a package, and a small one is one module
+            module = import_module(f"{self._package}.{_SHARED_MODULES.get(name, name)}")
+        return next(one for one in vars(module).values() if isinstance(one, Example) and one.name == name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self._members))
@@ -99,7 +90,7 @@ class LazyGroup(Example, click.Group):
             if meant := self._meant_by(word.lower()):
                 advice = "Did you mean " + " or ".join(f"'{name}'" for name in meant) + "?"
             else:
-                advice = nearest(word, list(self._members))
+                advice = nearest(word, self._members)
             if ctx.parent is None and not meant:
                 advice += f"\n{_OTHER_COMMANDS}"
             ctx.fail(f"No such command '{word}'. {advice}")
@@ -111,7 +102,7 @@ class LazyGroup(Example, click.Group):
             return [word]
         if own := [name for name in self._members if word in _ALSO_CALLED.get(name, "").split()]:
             return own
-        groups = [member for member in self._members.values() if isinstance(member, LazyGroup)]
+        groups = [group for group in self.commands.values() if isinstance(group, LazyGroup)]
         exact = [f"{group.name} {word}" for group in groups if word in group._members]
         return exact or [f"{group.name} {name}" for group in groups for name in group._meant_by(word)]
 
@@ -144,7 +135,7 @@ def _status_by_default(context: click.Context, check: bool) -> None:
 
 _BRAIN = LazyGroup(
     "brain",
-    ["show", "link", "projects"],
+    {"Commands": ["show", "link", "projects"]},
     help="See or choose the brain that projects share.",
     epilog="bmad-plus brain show",
 )
@@ -165,29 +156,39 @@ _MEMORY = LazyGroup(
 )
 _PACK = LazyGroup(
     "pack",
-    ["add", "update", "list", "diff", "remove", "new", "check"],
+    {"Commands": ["add", "update", "list", "diff", "remove", "new", "check"]},
     help="Install other people's skills and packs, and keep them current.",
     epilog="bmad-plus pack add owner/repo --skill NAME",
 )
 _NEXUS = LazyGroup(
     "nexus",
-    ["create", "verify", "accept", "inspect"],
+    {"Commands": ["create", "verify", "accept", "inspect"]},
     help="Record tasks whose checks the tool itself runs.",
     epilog="bmad-plus nexus verify small-change cache-fix",
 )
 _HOOK = LazyGroup(
     "hook",
-    ["start", "prompt", "file", "guard"],
+    {"Commands": ["start", "prompt", "file", "guard"]},
     help="What an assistant runs after `install --hooks`.",
     epilog="bmad-plus hook start --tool claude-code",
 )
 ROOT = LazyGroup(
     "bmad-plus",
     {
-        "Daily": [_MEMORY, _PACK, "guard"],
-        "Set up and upgrade": ["install", "update", "resolve", "undo", "uninstall", "doctor", _BRAIN, "scan"],
-        "Evidence and plumbing": [_NEXUS, _HOOK, "mcp"],
+        "Daily": ["memory", "pack", "guard"],
+        "Set up and upgrade": [
+            "install",
+            "update",
+            "resolve",
+            "undo",
+            "uninstall",
+            "doctor",
+            "brain",
+            "scan",
+        ],
+        "Evidence and plumbing": ["nexus", "hook", "mcp"],
     },
+    commands=[_MEMORY, _PACK, _BRAIN, _NEXUS, _HOOK],
     help="A lasting memory for coding assistants, made of plain Markdown files.",
     epilog="bmad-plus install --packs memory",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -7,6 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from difflib import unified_diff
 from pathlib import Path
 from typing import Any, TextIO
@@ -34,7 +35,7 @@ class Console:
         self.directory: str | None = None
         self._root: Path | None = None
         self._warned: set[str] = set()
-        self._started = self._drawn = self._logged = time.monotonic()
+        self._progress_due = time.monotonic() + (_QUIET_SECONDS if _is_rich(sys.stderr) else _LOG_SECONDS)
         self._shows_progress = False
         _use_utf8()
 
@@ -59,13 +60,11 @@ class Console:
         """Return a project's path as the user would type it in the current folder."""
         if self._root is None or name.startswith("brain:"):
             return name
-        try:
-            here = Path.cwd()
-        except OSError:
-            return str(self._root / name)
-        if here.is_relative_to(self._root):
-            return Path(os.path.relpath(self._root / name, here)).as_posix()
-        return str(self._root / name)
+        whole = self._root / name
+        with suppress(OSError):  # the current folder may be gone
+            if Path.cwd().is_relative_to(self._root):
+                return Path(os.path.relpath(whole)).as_posix()
+        return str(whole)
 
     def data(self, value: Mapping[str, object]) -> None:
         if self.as_json:
@@ -125,19 +124,12 @@ class Console:
 
     def progress(self, label: str, done: int, total: int) -> None:
         """Show a count: redrawn in place on a terminal, and now and then as a line elsewhere."""
-        if not done and not total:
-            return  # too little work to count
-        now = time.monotonic()
-        if now - self._drawn < _REDRAW_SECONDS or now - self._started < _QUIET_SECONDS:
+        if not (done or total) or time.monotonic() < self._progress_due:
             return
-        self._drawn = now
         line = f"{label}: {min(done, total):,} of {total:,}" if total else f"{label}: {done:,}"
-        if _is_rich(sys.stderr):
-            self._shows_progress = True
-            click.echo(f"\r\x1b[K{line}", err=True, nl=False)
-        elif now - self._logged >= _LOG_SECONDS:
-            self._logged = now
-            self._write(sys.stderr, line)
+        self._shows_progress = _is_rich(sys.stderr)
+        self._progress_due = time.monotonic() + (_REDRAW_SECONDS if self._shows_progress else _LOG_SECONDS)
+        click.echo(f"\r\x1b[K{line}" if self._shows_progress else f"{line}\n", err=True, nl=False)
 
     def _clear_progress(self) -> None:
         if self._shows_progress:
@@ -153,10 +145,9 @@ class Console:
 
 def tilde(workspace: Workspace, path: object) -> str:
     """Return a path with `~` for the home folder."""
-    home = f"{workspace.home}{os.sep}"
-    return (
-        f"~{os.sep}{str(path)[len(home) :]}" if workspace.home and str(path).startswith(home) else str(path)
-    )
+    text = str(path)
+    is_inside = workspace.home and text.startswith(f"{workspace.home}{os.sep}")
+    return text.replace(str(workspace.home), "~", 1) if is_inside else text
 
 
 def difference(before: str, after: str, old_name: str, new_name: str) -> str:
