@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from bmad_plus.packs import builtin
-from support import MEMORY, NO_LINKS, THOROUGH, cli, set_home
+from support import MEMORY, NO_LINKS, THOROUGH, cli, keep_clear_of_midnight, set_home
 
 _FUZZED = int(os.environ.get("FUZZ_INPUTS", 20_000))
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -40,6 +40,7 @@ pytest_runtest_setup = pytest_runtest_call
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Each test starts in an empty project, with a home folder and a cache of its own."""
+    keep_clear_of_midnight()
     for name in list(os.environ):
         if name.startswith(("GIT_", "CLAUDE_", "BMAD_", "XDG_", "COPILOT_")) or name in (
             "NO_COLOR",

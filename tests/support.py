@@ -8,6 +8,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -48,6 +50,12 @@ def set_home(monkeypatch, folder):
             monkeypatch.delenv(name, raising=False)
         else:
             monkeypatch.setenv(name, str(Path(folder, place)))
+
+
+def keep_clear_of_midnight(zone=None):
+    """Wait out the day's last minute, so that a test and the commands that it runs agree on the date."""
+    while (datetime.now(zone) + timedelta(minutes=1)).day != datetime.now(zone).day:
+        time.sleep(1)
 
 
 def program(path, source):

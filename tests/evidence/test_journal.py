@@ -1,10 +1,10 @@
 import json
 import time
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 
 import pytest
 
-from support import cli, data, recalled, spawn, write
+from support import cli, data, keep_clear_of_midnight, recalled, spawn, write
 
 
 def test_an_event_is_written_as_the_node_tool_does_and_found(memory):
@@ -61,8 +61,9 @@ def test_a_torn_line_is_skipped_and_the_next_write_starts_a_new_one(memory):
 
 @pytest.mark.parametrize("zone", ["EAS-14", "WES+12"])
 def test_an_event_has_the_day_of_a_note_added_with_it(memory, zone):
+    there = timezone(timedelta(hours=-int(zone[3:])))
+    keep_clear_of_midnight(there)
     spawn("mem", "write", "--agent", "dev", "--task", "walrus", env={"TZ": zone})
     spawn("memory", "add", "lesson", "walrus", env={"TZ": zone})
     found = spawn("mem", "recall", "walrus", env={"TZ": zone}).out
-    offset = timedelta(hours=-int(zone[3:]))
-    assert found.count(f"· {(datetime.now(UTC) + offset).date()} ·") == 2
+    assert found.count(f"· {datetime.now(there).date()} ·") == 2

@@ -5,21 +5,18 @@ import pytest
 
 from support import MEMORY, cli, data, entries, note, read, spawn
 
-TODAY = date.today().isoformat()
-
 
 def test_add_writes_the_node_tools_format(installed):
     cli("memory", "add", "decision", "Use queues", "--field", "rationale=Load", "--field", "Context=Peaks")
-    expected = (
-        f"### {TODAY} — Use queues\n- **Context**: Peaks\n- **Rationale**: Load\n- **Status**: active\n"
-    )
+    fields = "- **Context**: Peaks\n- **Rationale**: Load\n- **Status**: active\n"
+    expected = f"### {date.today()} — Use queues\n{fields}"
     assert read(f"{MEMORY}/decisions.md").endswith(f"-->\n\n{expected}")
 
 
 def test_add_follows_the_files_level_and_reads_standard_input():
     note("lessons.md", "# Lessons\n\n## Old\nText.")
     assert spawn("memory", "add", "lesson", "New", "--body", "-", stdin="Ligne é\n").code == 0
-    assert read(f"{MEMORY}/lessons.md") == f"# Lessons\n\n## Old\nText.\n\n## {TODAY} — New\nLigne é\n"
+    assert read(f"{MEMORY}/lessons.md") == f"# Lessons\n\n## Old\nText.\n\n## {date.today()} — New\nLigne é\n"
 
 
 def test_a_retry_adds_nothing_and_a_near_duplicate_is_named(memory):
@@ -60,7 +57,7 @@ def test_a_new_entry_does_not_join_a_group_that_it_does_not_belong_to(group):
     note("decisions.md", f"# Decisions\n\n## {group}\n\n### Use Heroku\nEasy.\n")
     for title in ("New", "Newer"):
         assert data("memory", "add", "decision", title)["entry"]["status"] == "active"
-    assert f"Easy.\n\n## {TODAY}\n\n### {TODAY} — New\n- **Status**: active\n\n### " in read(
+    assert f"Easy.\n\n## {date.today()}\n\n### {date.today()} — New\n- **Status**: active\n\n### " in read(
         f"{MEMORY}/decisions.md"
     )
 

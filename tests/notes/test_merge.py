@@ -7,8 +7,6 @@ from hypothesis import strategies as st
 from bmad_plus.notes.merge import driver
 from support import MEMORY, cli, commit, edit, entries, git, read, write
 
-TODAY = date.today().isoformat()
-
 
 @pytest.fixture
 def branches():
@@ -59,7 +57,7 @@ def test_two_new_focuses_or_two_handoffs_of_one_name_are_conflicts(branches):
 
     assert branches(handoff("Ours"), handoff("Theirs")) == [
         f"{MEMORY}/context.md",
-        f"{MEMORY}/sessions/{TODAY}-wip.md",
+        f"{MEMORY}/sessions/{date.today()}-wip.md",
     ]
 
 

@@ -10,7 +10,6 @@ import pytest
 from bmad_plus.secrets import secrets
 from support import cli, data, note, read, tree
 
-TODAY = date.today().isoformat()
 SECRETS = {
     "GitHub token": "ghp_" + "aB3" * 12,
     "AWS access key": "AKIA" + "Q7" * 8,
@@ -43,7 +42,7 @@ def test_secrets_are_refused_on_the_way_in_and_masked_on_the_way_out(installed, 
         ["memory", "export"],
     ):
         assert value not in cli(*command, "--json").out
-    assert value not in read(f"bmad-brain-export-{TODAY}.md")
+    assert value not in read(f"bmad-brain-export-{date.today()}.md")
     assert not any(value.encode() in content for content in tree(tmp_path / "cache").values())
 
 

@@ -6,8 +6,6 @@ import yaml
 
 from support import MEMORY, PACK, cli, commit, data, edit, git, note, read, write
 
-TODAY = date.today().isoformat()
-
 
 def test_a_handoff_updates_only_the_matching_parts_of_the_context(installed):
     note("context.md", "# Ours\n\n## Current Focus\nOld focus\n\n## Known Issues\n- Flaky\n\n## Mine\nKept.")
@@ -28,7 +26,7 @@ def test_a_handoff_updates_only_the_matching_parts_of_the_context(installed):
         "--focus",
         "Payments",
     )
-    assert written["file"] == f"{MEMORY}/sessions/{TODAY}-ete-retries.md"
+    assert written["file"] == f"{MEMORY}/sessions/{date.today()}-ete-retries.md"
     text = read(written["file"])
     assert yaml.safe_load(text.split("---")[1])["topic"] == "../Été: retries"
     assert all(
