@@ -2,16 +2,15 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.paths import CONFIG
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import database
-from bmad_plus.catalogue.database import IS_LISTED, Database, Result, Values, among
+from bmad_plus.catalogue.database import IS_LISTED, Database, Values, among
 from bmad_plus.catalogue.memo import Slot, memo
 from bmad_plus.catalogue.refresh import refresh
 from bmad_plus.notes import naming
@@ -63,7 +62,7 @@ def path_for(workspace: Workspace, variant: str = "") -> Path:
     return workspace.cache / f"{name[:_NAME_LENGTH]}-{database.checksum(place):08x}{len(place):x}.sqlite"
 
 
-class Catalogue:
+class Catalogue(Database):
     def __init__(
         self, workspace: Workspace, scope: Scope, variant: str | None = "", is_quiet: bool = False
     ) -> None:
@@ -71,20 +70,11 @@ class Catalogue:
 
         Unless `scope` names the sources of the project's notes, all of them are read.
         """
+        super().__init__(None if variant is None else path_for(workspace, variant))
         self.workspace, self.is_quiet = workspace, is_quiet
-        self.database = Database(None if variant is None else path_for(workspace, variant), self._refresh)
         self._given_scope, self._scope = scope, scope
         self._problems: list[FileProblem] = []
         self._warned: set[FileProblem] = set()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.database.close()
 
     def cover(self, scope: Scope) -> None:
         """Read these sources from now on, in place of those that were given before."""
@@ -119,7 +109,7 @@ class Catalogue:
     def project_name(self) -> str:
         return self.config.values.get("name") or self.workspace.root.name
 
-    def _refresh(self, connection: sqlite3.Connection) -> None:
+    def _refresh(self) -> None:
         self._scope, self._problems = self._given_scope, []
         if SourceGroup.NOTES not in self._scope:
             listed, problems = all_listed(self.workspace, self.config)
@@ -130,7 +120,7 @@ class Catalogue:
             ]
         if SourceGroup.BRANCHES in self._scope and self.config.reads_other_branches:
             self._scope = self._scope | {SourceGroup.BRANCHES: self._other_branches()}
-        self._problems += refresh(connection, self.workspace, self._scope)
+        self._problems += refresh(self.connection, self.workspace, self._scope)
         for problem in self._problems:
             if not self.is_quiet and problem not in self._warned:
                 self._warned.add(problem)
@@ -152,14 +142,6 @@ class Catalogue:
         self.look_again()
         self.read_snapshot(lambda: None)
 
-    def read_snapshot(self, work: Callable[[], Result]) -> Result:
-        """Do the work on one unchanging view of the notes. It may be run again, so it must write no note."""
-        return self.database.run(lambda _: work())
-
-    def look_again(self) -> None:
-        """Check the files for changes before the next read."""
-        self.database.look_again()
-
     def problems(self) -> list[FileProblem]:
         return self.read_snapshot(lambda: self._problems)
 
@@ -168,12 +150,12 @@ class Catalogue:
         return self._select(f"{self.in_scope} AND {condition}", values)
 
     def _select(self, condition: str, values: Values) -> list[Entry]:
-        def read(connection: sqlite3.Connection) -> list[Entry]:
-            cursor = connection.execute(f"{_ENTRY} WHERE {condition} {IN_FILE_ORDER}", values)
+        def read() -> list[Entry]:
+            cursor = self.connection.execute(f"{_ENTRY} WHERE {condition} {IN_FILE_ORDER}", values)
             names = [column[0] for column in cursor.description]
             return [_entry(dict(zip(names, row, strict=True))) for row in cursor]
 
-        return self.database.run(read)
+        return self.read_snapshot(read)
 
     def entries(self, filters: Filters) -> list[Entry]:
         return self.where(f"{IS_LISTED} AND {filters.condition}", filters._asdict())
@@ -212,7 +194,7 @@ class Catalogue:
     def unsettled_claims(self) -> Iterator[tuple[Entry, str, list[Entry]]]:
         """Yield each entry whose "Supersedes" retires nothing, with that claim and the entries it fits."""
         sql = "SELECT entry, unsettled FROM claims WHERE unsettled != '[]'"
-        for number, unsettled in self.database.rows(sql):
+        for number, unsettled in self.rows(sql):
             for entry in self.where(f"e.number = {number}"):
                 yield from ((entry, claim, self.numbered(fits)) for claim, fits in json.loads(unsettled))
 
@@ -238,7 +220,7 @@ class Catalogue:
         from bmad_plus.catalogue.indexing import FileReader
 
         source = self.source_of(level, source_file)
-        return self.database.run(lambda connection: FileReader(connection, source, source_file))
+        return self.read_snapshot(lambda: FileReader(self.connection, source, source_file))
 
 
 def _entry(row: dict[str, Any]) -> Entry:

@@ -8,11 +8,10 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
-from enum import StrEnum
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
@@ -20,6 +19,8 @@ from bmad_plus.notes.entry import Shape
 
 # A passage's row number is its entry's number, followed by this many bits for its position.
 POSITION_BITS = 20
+# A memo's subject is an entry's number, a file's name as `ascii` quotes it, or this.
+ALL_NOTES = ""
 # The fields of an entry that its checksum covers.
 CHECKED_FIELDS = ("id", "type", "shape", "date", "title", "ref", "text")
 IS_LISTED = (
@@ -53,8 +54,7 @@ CREATE TABLE IF NOT EXISTS quotes (entry INTEGER, quote TEXT, word TEXT);
 CREATE INDEX IF NOT EXISTS quotes_by_entry ON quotes (entry);
 CREATE INDEX IF NOT EXISTS quotes_by_word ON quotes (word);
 CREATE TABLE IF NOT EXISTS memos (
-    scope TEXT, subject TEXT, purpose TEXT, inputs TEXT, value TEXT, checksum INTEGER,
-    PRIMARY KEY (scope, subject, purpose));
+    subject BLOB, purpose TEXT, inputs TEXT, value TEXT, checksum INTEGER, PRIMARY KEY (subject, purpose));
 CREATE TABLE IF NOT EXISTS words (word TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS totals (
     part TEXT, entries INTEGER, notes INTEGER, passages INTEGER, length INTEGER);
@@ -66,14 +66,6 @@ Result = TypeVar("Result")
 Values = Sequence[object] | Mapping[str, object]
 _BUSY_SECONDS = 0.5
 _BUSY_OR_READ_ONLY = ("SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CANTOPEN")
-
-
-class MemoScope(StrEnum):
-    """What must stay the same for a memo to be kept."""
-
-    ENTRY = "entry"
-    FILE = "file"
-    ALL_NOTES = "all notes"
 
 
 class DamagedError(sqlite3.DatabaseError):
@@ -96,10 +88,10 @@ def among(values: Iterable[str]) -> str:
 
 
 class Database:
-    """One connection, opened at the first use. `refresh` is called before any work on a stale catalogue."""
+    """One connection, opened at the first use. A subclass says in `_refresh` how to bring it up to date."""
 
-    def __init__(self, path: Path | None, refresh: Callable[[sqlite3.Connection], None]) -> None:
-        self._path, self._refresh = path or Path(), refresh
+    def __init__(self, path: Path | None) -> None:
+        self._path = path or Path()
         # The ways to get a connection, from the best to the one that always works. One that fails is dropped.
         self._ways: list[Callable[[Path], sqlite3.Connection]] = [_new_in_memory]
         if path and (os.path.isfile(path) or not os.path.exists(path)):
@@ -107,55 +99,72 @@ class Database:
         self._connection: sqlite3.Connection | None = None
         self._is_fresh = self._is_working = False
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()
         self._connection, self._is_fresh = None, False
 
+    @property
+    def connection(self) -> sqlite3.Connection:
+        """The connection, for use within `read_snapshot`."""
+        if self._connection is None:
+            self._connection = self._ways[0](self._path)
+            _prepare(self._connection)
+        return self._connection
+
     def look_again(self) -> None:
+        """Check the files for changes before the next read."""
         self._is_fresh = False
 
-    def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
-        """Do the work in one transaction. If the file fails, start again on a new one, or in memory."""
-        if self._is_working and self._connection:
-            return work(self._connection)
+    def read_snapshot(self, work: Callable[[], Result]) -> Result:
+        """Do the work on one unchanging view of the notes.
+
+        If the file fails, the work starts again on a new one or in memory, so it must write no note.
+        """
+        if self._is_working:
+            return work()
         while True:
             try:
                 return self._attempt(work)
-            except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
-                raise  # a mistake in the code, which no new catalogue would mend
             except sqlite3.DatabaseError as error:
-                if len(self._ways) == 1:
+                is_our_mistake = isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError)
+                if is_our_mistake or len(self._ways) == 1:
                     raise
                 self._fall_back(error)
 
     def rows(self, sql: str, values: Values = ()) -> list[Any]:
-        return self.run(lambda connection: connection.execute(sql, values).fetchall())
+        return self.read_snapshot(lambda: self.connection.execute(sql, values).fetchall())
 
     def save(self, sql: str, values: Values) -> None:
         """Store a row that can be worked out again. It is dropped if the file is busy or read-only."""
 
-        def work(connection: sqlite3.Connection) -> None:
+        def work() -> None:
             try:
-                connection.execute(sql, values)
+                self.connection.execute(sql, values)
             except sqlite3.OperationalError as error:
                 if not _is_busy_or_read_only(error):
                     raise
 
-        self.run(work)
+        self.read_snapshot(work)
 
-    def _attempt(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
-        if self._connection is None:
-            self._connection = self._ways[0](self._path)
-            _prepare(self._connection)
-        connection = self._connection
+    def _refresh(self) -> None:
+        raise NotImplementedError
+
+    def _attempt(self, work: Callable[[], Result]) -> Result:
+        connection = self.connection
         try:
             self._is_working = True
             if not self._is_fresh:
-                self._refresh(connection)
+                self._refresh()
                 self._is_fresh = True
             connection.execute("BEGIN")
-            result = work(connection)
+            result = work()
             connection.execute("COMMIT")
             return result
         finally:

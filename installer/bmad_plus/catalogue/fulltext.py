@@ -58,7 +58,7 @@ class Finder:
     """Searches the entries that pass some filters. Use it within one `Catalogue.read_snapshot`."""
 
     def __init__(self, catalogue: Catalogue, filters: Filters) -> None:
-        self._rows = catalogue.database.rows
+        self._rows = catalogue.rows
         self._condition, self._values = f"{catalogue.in_scope} AND {filters.condition}", filters._asdict()
         self._in_groups = f"part IN {among(catalogue.groups)}"
         self._has_other_groups = bool(self._rows(f"SELECT 1 FROM totals WHERE NOT {self._in_groups}"))
@@ -166,7 +166,7 @@ def texts(catalogue: Catalogue, filters: Filters) -> Iterator[tuple[int, str, st
         "SELECT e.number, e.part, e.shape, e.title, t.text FROM entries e JOIN texts t ON t.entry = e.number "
         f"WHERE {catalogue.in_scope} AND {filters.condition}"
     )
-    return catalogue.database.run(lambda connection: connection.execute(sql, filters._asdict()))
+    return catalogue.connection.execute(sql, filters._asdict())
 
 
 def passages_by_entry(hits: list[Hit]) -> dict[int, list[int]]:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import encodable
 from bmad_plus.catalogue import database
-from bmad_plus.catalogue.database import IS_LISTED, POSITION_BITS, DamagedError, MemoScope, among
+from bmad_plus.catalogue.database import IS_LISTED, POSITION_BITS, DamagedError, among
 from bmad_plus.catalogue.fulltext import any_term, split_passages
 from bmad_plus.formats.markdown import scan
 from bmad_plus.guards import rule
@@ -185,7 +185,7 @@ class Writer:
 
     def _remove(self, entry: int) -> None:
         self._removed_terms.update(*self._terms_of(entry, self._removed))
-        self._execute("DELETE FROM memos WHERE scope = ? AND subject = ?", (MemoScope.ENTRY, str(entry)))
+        self._execute("DELETE FROM memos WHERE subject = ?", (entry,))
         self._execute("DELETE FROM entries WHERE number = ?", (entry,))
         for table in _TABLES_BY_ENTRY:
             self._execute(f"DELETE FROM {table} WHERE entry = ?", (entry,))

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from bmad_plus.base.text import encodable
 from bmad_plus.catalogue import database
-from bmad_plus.catalogue.database import MemoScope
 
 if TYPE_CHECKING:
     from bmad_plus.catalogue.catalogue import Catalogue
@@ -45,18 +44,17 @@ class Slot:
     def __init__(
         self, catalogue: "Catalogue", purpose: str, *, entry: int | None = None, file: str | None = None
     ) -> None:
-        self._database = catalogue.database
+        self._catalogue = catalogue
+        self._key: tuple[int | str, str] = (database.ALL_NOTES, f"{purpose} in {' '.join(catalogue.groups)}")
         if entry is not None:
-            self._key = (MemoScope.ENTRY, str(entry), purpose)
+            self._key = (entry, purpose)
         elif file is not None:
-            self._key = (MemoScope.FILE, ascii(file), purpose)
-        else:
-            self._key = (MemoScope.ALL_NOTES, " ".join(catalogue.groups), purpose)
+            self._key = (ascii(file), purpose)
 
     def read(self) -> tuple[str | None, Any]:
         """Return the kept inputs and value, or None twice."""
-        sql = "SELECT inputs, value, checksum FROM memos WHERE scope = ? AND subject = ? AND purpose = ?"
-        for inputs, text, checksum in self._database.rows(sql, self._key):
+        sql = "SELECT inputs, value, checksum FROM memos WHERE subject = ? AND purpose = ?"
+        for inputs, text, checksum in self._catalogue.rows(sql, self._key):
             database.verify(checksum, text)
             return inputs, json.loads(text)
         return None, None
@@ -65,5 +63,5 @@ class Slot:
         """Keep the value, and return it as `read` will."""
         text = json.dumps(value)
         row = (*self._key, encodable(inputs), text, database.checksum(text))
-        self._database.save("REPLACE INTO memos VALUES (?, ?, ?, ?, ?, ?)", row)
+        self._catalogue.save("REPLACE INTO memos VALUES (?, ?, ?, ?, ?)", row)
         return json.loads(text)

@@ -67,7 +67,7 @@ class SessionFacts(NamedTuple):
 
 
 def readable_files(catalogue: Catalogue) -> list[FileFacts]:
-    rows = catalogue.database.rows(
+    rows = catalogue.rows(
         f"""SELECT f.part, f.name, f.digest, f.size, f.saved_at, count(e.number),
             count(CASE e.status WHEN '{Status.ARCHIVED}' THEN 1 END), max(e.date)
         FROM files f LEFT JOIN entries e ON e.file = f.number AND {IS_LISTED}
@@ -79,7 +79,7 @@ def readable_files(catalogue: Catalogue) -> list[FileFacts]:
 
 def entry_counts(catalogue: Catalogue) -> list[tuple[str, str, int]]:
     """Count the entries of each type in each of the project's files."""
-    rows = catalogue.database.rows(
+    rows = catalogue.rows(
         f"SELECT f.name, e.type, count(*) {_WITH_FILES} "
         f"WHERE {_IN_NOTES} AND {IS_LISTED} GROUP BY f.name, e.type"
     )
@@ -88,7 +88,7 @@ def entry_counts(catalogue: Catalogue) -> list[tuple[str, str, int]]:
 
 def context_files(catalogue: Catalogue) -> dict[str, str]:
     """Return the project's files that tell its state, each with the digest of its content."""
-    rows = catalogue.database.rows(
+    rows = catalogue.rows(
         f"SELECT DISTINCT f.name, f.digest {_WITH_FILES} "
         f"WHERE {_IN_NOTES} AND e.type = '{NoteType.CONTEXT}' AND {IS_LISTED} ORDER BY f.name"
     )
@@ -118,7 +118,7 @@ def listed(catalogue: Catalogue, filters: Filters) -> list[Entry]:
 
 def projects_own_copies(catalogue: Catalogue) -> set[int]:
     """Return the brain's entries of which the project kept a copy. The copy says if they hold here."""
-    rows = catalogue.database.rows(
+    rows = catalogue.rows(
         f"""SELECT e.number FROM entries e WHERE e.part = '{SourceGroup.BRAIN}'
         AND (e.type, e.title, coalesce(e.date, '')) IN (
             SELECT type, title, coalesce(date, '') FROM entries
@@ -130,11 +130,11 @@ def projects_own_copies(catalogue: Catalogue) -> set[int]:
 def has_current_notes(catalogue: Catalogue) -> bool:
     groups = {SourceGroup.NOTES, SourceGroup.BRANCHES}.intersection(catalogue.groups)
     sql = f"SELECT 1 FROM entries e WHERE e.part IN {among(groups)} AND {IS_CURRENT} LIMIT 1"
-    return bool(catalogue.database.rows(sql))
+    return bool(catalogue.rows(sql))
 
 
 def current_mentions(catalogue: Catalogue) -> list[tuple[Headline, Mention]]:
-    rows = catalogue.database.rows(
+    rows = catalogue.rows(
         f"SELECT m.kind, m.target, m.written, m.offset, {_HEADLINE} "
         "FROM mentions m CROSS JOIN entries e ON e.number = m.entry JOIN files f ON f.number = e.file "
         f"WHERE {catalogue.in_scope} AND {IS_CURRENT} {IN_FILE_ORDER}, m.rowid"
@@ -144,7 +144,7 @@ def current_mentions(catalogue: Catalogue) -> list[tuple[Headline, Mention]]:
 
 def names(catalogue: Catalogue) -> set[str]:
     """Return every heading, title and file name by which a note may be linked to."""
-    rows = catalogue.database.rows(
+    rows = catalogue.rows(
         f"SELECT e.title, t.ref FROM entries e JOIN texts t ON t.entry = e.number WHERE {catalogue.in_scope}"
     )
     stems = (os.path.splitext(os.path.basename(file.name))[0] for file in readable_files(catalogue))
@@ -154,14 +154,14 @@ def names(catalogue: Catalogue) -> set[str]:
 def replacements(catalogue: Catalogue) -> set[tuple[str, str]]:
     """Return the id of each superseded entry, with that of the entry that replaces it."""
     sql = "SELECT e.id, n.id FROM entries e JOIN entries n ON n.number = e.replaced_by"
-    return set(catalogue.database.rows(f"{sql} WHERE {catalogue.in_scope}"))
+    return set(catalogue.rows(f"{sql} WHERE {catalogue.in_scope}"))
 
 
 def named_by(catalogue: Catalogue, numbers: Iterable[int]) -> dict[int, list[NamedPath]]:
     found = defaultdict(list)
     wanted = ", ".join(map(str, numbers))
     sql = f"SELECT entry, target, is_listed FROM paths WHERE entry IN ({wanted}) ORDER BY rowid"
-    for number, target, is_listed in catalogue.database.rows(sql):
+    for number, target, is_listed in catalogue.rows(sql):
         found[number].append(NamedPath(target, bool(is_listed)))
     return found
 
@@ -173,7 +173,7 @@ def naming_any(catalogue: Catalogue) -> list[Entry]:
 
 def named_paths(catalogue: Catalogue) -> list[tuple[str, str | None]]:
     """Return each path that the project's current notes name, with the date of the oldest such note."""
-    return catalogue.database.rows(
+    return catalogue.rows(
         "SELECT p.target, min(e.date) FROM paths p JOIN entries e ON e.number = p.entry "
         f"WHERE p.leaf != '*' AND {_IN_NOTES} AND {_IS_ABOUT_CODE} GROUP BY p.target"
     )
@@ -192,22 +192,22 @@ def covers(catalogue: Catalogue, number: int, pattern: str, paths: list[str]) ->
 def perhaps_naming(catalogue: Catalogue, path: str) -> list[Entry]:
     """Return the notes that name the file, a folder above it or a glob that fits, or whose anchors do."""
     leaves, wanted = composed(path).lower().split("/"), [composed(path)]
-    globs = catalogue.database.rows("SELECT entry, target FROM paths WHERE leaf = '*'")
+    globs = catalogue.rows("SELECT entry, target FROM paths WHERE leaf = '*'")
     by_glob = ", ".join(str(number) for number, glob in globs if covers(catalogue, number, glob, wanted))
     by_leaf = f"SELECT entry FROM paths WHERE leaf IN ({', '.join('?' for _ in leaves)})"
-    by_anchor = "SELECT CAST(subject AS INTEGER) FROM memos WHERE purpose = ? AND instr(value, ?)"
+    by_anchor = "SELECT subject FROM memos WHERE purpose = ? AND instr(value, ?)"
     condition = f"{_IS_ABOUT_CODE} AND (e.number IN ({by_leaf} UNION {by_anchor}) OR e.number IN ({by_glob}))"
     return catalogue.where(condition, [*leaves, ANCHORS, json.dumps(path)])
 
 
 def rules(catalogue: Catalogue) -> dict[int, int]:
     """Return the firmness of each entry that is worded as a rule, by its number."""
-    return dict(catalogue.database.rows("SELECT number, firmness FROM entries WHERE firmness"))
+    return dict(catalogue.rows("SELECT number, firmness FROM entries WHERE firmness"))
 
 
 def quotes_under(catalogue: Catalogue, words: Iterable[str]) -> list[tuple[int, str, str]]:
     """Return the quotes that are stored under these words, each after its note's number and title."""
-    return catalogue.database.rows(
+    return catalogue.rows(
         "SELECT e.number, e.title, q.quote FROM quotes q CROSS JOIN entries e ON e.number = q.entry "
         f"WHERE q.word IN (SELECT value FROM json_each(?)) AND {catalogue.in_scope} AND {IS_CURRENT}",
         (json.dumps(list(words)),),
@@ -216,7 +216,7 @@ def quotes_under(catalogue: Catalogue, words: Iterable[str]) -> list[tuple[int, 
 
 def titled_with(catalogue: Catalogue, text: str) -> list[tuple[int, str]]:
     """Return the number and title of each current note whose title has the text."""
-    return catalogue.database.rows(
+    return catalogue.rows(
         "SELECT e.number, e.title FROM entries e WHERE instr(lower(e.title), lower(?)) "
         f"AND e.type IN {among(KNOWLEDGE)} AND {catalogue.in_scope} AND {IS_CURRENT}",
         (text,),
@@ -225,7 +225,7 @@ def titled_with(catalogue: Catalogue, text: str) -> list[tuple[int, str]]:
 
 def sessions(catalogue: Catalogue) -> list[SessionFacts]:
     """Return the handoffs inside the project, archived ones too. A folder outside may tell of other work."""
-    rows = catalogue.database.rows(
+    rows = catalogue.rows(
         f"""SELECT e.number, f.name, e.date, e.shape, f.saved_at, e.instant, e.sequence, e.branch, e.status
         FROM entries e JOIN files f ON f.number = e.file
         WHERE {_IN_NOTES} AND e.type = '{NoteType.SESSION}' AND {IS_LISTED}
@@ -236,7 +236,7 @@ def sessions(catalogue: Catalogue) -> list[SessionFacts]:
 
 
 def _current(catalogue: Catalogue, condition: str) -> list[Headline]:
-    rows = catalogue.database.rows(
+    rows = catalogue.rows(
         f"SELECT {_HEADLINE} {_WITH_FILES} "
         f"WHERE {catalogue.in_scope} AND {condition} AND {IS_CURRENT} {IN_FILE_ORDER}"
     )

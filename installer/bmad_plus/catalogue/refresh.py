@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bmad_plus.base import files
 from bmad_plus.base.errors import TooSlowError, UnreadableError
 from bmad_plus.base.workspace import Workspace
-from bmad_plus.catalogue.database import DamagedError, MemoScope, among
+from bmad_plus.catalogue.database import ALL_NOTES, DamagedError, among
 from bmad_plus.sources.listing import FileProblem, FoundFiles, ListedFile, ProblemKind
 from bmad_plus.sources.sources import Scope, SourceGroup, level_of
 
@@ -106,10 +106,7 @@ class _Update:
             self._writer.finish()
 
     def _forget_memos(self, name: str) -> None:
-        self._connection.execute(
-            "DELETE FROM memos WHERE scope = ? OR (scope = ? AND subject = ?)",
-            (MemoScope.ALL_NOTES, MemoScope.FILE, ascii(name)),
-        )
+        self._connection.execute("DELETE FROM memos WHERE subject IN (?, ?)", (ALL_NOTES, ascii(name)))
 
     def _update_file(self, file: ListedFile, old: _Stored) -> None:
         try:
@@ -134,7 +131,7 @@ class _Update:
             self._writer.clear(old.number)
             for lesson in source.reader.lessons(source.branch, source.name_in_git(file.name)):
                 self._writer.add(old.number, file, lesson)
-            return _Stored(old.number, digest=file.version or "")
+            return _Stored(old.number, digest=file.stamp or "")
         data = source.read(file.name)
         new = _Stored(old.number, digest=file.digest_of(data), size=len(data))
         if new.digest == old.digest:

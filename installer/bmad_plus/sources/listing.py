@@ -42,14 +42,9 @@ class ListedFile(NamedTuple):
     source: Source
     name: str  # from the project's or the brain's root
     path: str  # for messages. Only a source on disk has a file there.
-    version: str | None  # changes whenever the content does; None if the source cannot promise that yet
+    stamp: str | None  # changes whenever the file must be parsed again; None if it is too new to promise that
     size: int
     saved_at: float
-
-    @property
-    def stamp(self) -> str | None:
-        """A value that changes whenever the file must be parsed again."""
-        return self.version and f"{self.version} {self.source.parse_settings_key}"
 
     def digest_of(self, content: bytes) -> str:
         return f"{digest_of_bytes(content)} {self.source.parse_settings_key}"
@@ -186,8 +181,8 @@ class FoundFiles:
         if not stat.S_ISREG(info.st_mode):
             self._report(name, f"{path} is not a regular file.", "Move it away.")
         elif self._is_new(info):
-            version = stamp_of(info) if is_settled(info) else None
-            yield ListedFile(self._source, name, path, version, info.st_size, info.st_mtime)
+            stamp = f"{stamp_of(info)} {self._source.parse_settings_key}" if is_settled(info) else None
+            yield ListedFile(self._source, name, path, stamp, info.st_size, info.st_mtime)
 
     def _is_new(self, info: os.stat_result) -> bool:
         """Tell whether this file or folder is met for the first time, under any name."""
