@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bmad_plus.base import atomic, files
+from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import user_folder
 from bmad_plus.base.text import json_text
@@ -24,6 +24,8 @@ def read() -> dict[str, Any]:
 
 def change(update: Callable[[dict[str, Any]], object]) -> None:
     """Save the choices after `update` has changed them in place. Unknown keys stay."""
+    from bmad_plus.base import atomic  # a hook only reads
+
     file = path()
     if file is None:
         raise BmadError("There is no home folder to keep your choice in. Set HOME to an existing folder.")

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import atomic, git, locks, paths, trust
+from bmad_plus.base import git, paths, trust
 from bmad_plus.base.errors import BmadError, UntrustedLinkError
 from bmad_plus.base.paths import LOCAL, MEMORY, RECORDS, home_folder, is_project
 from bmad_plus.base.text import digest
@@ -110,6 +110,8 @@ class Workspace(NamedTuple):
         if unless:
             yield
             return
+        from bmad_plus.base import atomic, locks  # a hook writes nothing
+
         folder = self.root / local
         trust.check_links(folder / "lock")
         folder.mkdir(parents=True, exist_ok=True)

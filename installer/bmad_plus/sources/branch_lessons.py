@@ -16,7 +16,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from bmad_plus.base import atomic, files, git, paths
+from bmad_plus.base import files, git, paths
 from bmad_plus.base.branches import HEADS, Branches
 from bmad_plus.base.errors import TooSlowError, UnreadableError
 from bmad_plus.base.paths import MEMORY
@@ -132,6 +132,8 @@ class BranchReader:
 
     def withhold(self, lessons: list[Entry]) -> None:
         """Leave these lessons out in every worktree, for as long as their text stays as it is."""
+        from bmad_plus.base import atomic  # a hook only reads
+
         if lessons:
             sums = self._withheld | {_checksum(lesson.text) for lesson in lessons}
             atomic.write(self._shared / _WITHHELD, "\n".join(sorted(sums)).encode())
