@@ -1,5 +1,7 @@
 """Each rule of the reader is held by a golden file. tests/golden.py describes them."""
 
+import inspect
+
 import pytest
 
 from bmad_plus.notes.reader import file_rules, section_rules
@@ -20,13 +22,14 @@ def test_it_gives_them_with_windows_line_ends_and_no_last_one(path):
 
 
 @pytest.mark.parametrize(
-    "module, rule",
+    "module, name",
     [
-        pytest.param(module, rule, id=rule[0].__name__)
+        pytest.param(module, name, id=name)
         for module in (file_rules, section_rules)
-        for rule in module.RULES
+        for name, rule in inspect.getmembers(module, inspect.isfunction)
+        if name.startswith("_") and rule.__annotations__["return"] is bool
     ],
 )
-def test_some_golden_file_needs_each_rule(module, rule, monkeypatch):
-    monkeypatch.setattr(module, "RULES", [other for other in module.RULES if other is not rule])
+def test_some_golden_file_needs_each_rule(module, name, monkeypatch):
+    monkeypatch.setattr(module, name, lambda *arguments, **options: False)
     assert any(lines_of(notes_of(path)) != expected_of(path) for path in FILES)

@@ -5,33 +5,27 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import uncoloured
+from bmad_plus.base.text import fold, uncoloured
 from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, TEXT, Markdown, scan
 from bmad_plus.language import dates, headings
 from bmad_plus.notes.references import listed_paths
 
-FIELD = regex(
-    r"""^ [ \t>]*+ (?: [-*+] [ \t]++ )?
-        (?P<bold> \*\* | __ )? (?P<name> [^\W\d_] [^:：*\r\n|]{0,40}? ) (?: \*\* | __ )?
-        [ \t\xa0\u202f]*+ [:：] (?: \*\* | __ )?  # the colon may be inside the bold
-        [ \t\xa0]*+ (?P<value> [^\r\n]* )""",
-    re.MULTILINE | re.VERBOSE,
-)
-_FIELD_HEADING = regex(
-    r"""^ \#{2,6} [ \t]*+ (?P<name> [^\r\n]{1,30} ) [\r\n]
-        \s*+ (?P<value> [^#\r\n] [^\r\n]* )""",
-    re.MULTILINE | re.VERBOSE,
-)
+FIELD = verbose(r"""(?m)
+    ^ [ \t>]*+ (?: [-*+] [ \t]++ )?
+    (?P<bold> \*\* | __ )? (?P<name> [^\W\d_] [^:：*\r\n|]{0,40}? ) (?: \*\* | __ )?
+    [ \t\xa0\u202f]*+ [:：] (?: \*\* | __ )?  # the colon may be inside the bold
+    [ \t\xa0]*+ (?P<value> [^\r\n]* )""")
+_FIELD_HEADING = verbose(r"""(?m)
+    ^ \#{2,6} [ \t]*+ (?P<name> [^\r\n]{1,30} ) [\r\n]
+    \s*+ (?P<value> [^#\r\n] [^\r\n]* )""")
 # A table's row has no room for a field, except in brackets in its last cell.
 _ROW_NOTE = verbose(r"""[ ]? \( (?P<name> [A-Z][a-z ]{2,15} ) :[ ]
         (?P<value> (?: [^()\n] | \( [^()\n]*+ \) )*+ ) \)""")
-_PLACEHOLDER = regex(
-    r"""(?<!\\) \[ (?![A-Z]+-\d+\]) [^\[\]\n]*+ \] (?![(\[])  # [title], but no ticket and no link
-      | (?<!\\) \{\{ [^{}\n]*+ \}\}               # {{title}}
-      | (?<!\\) < (?!\\!--) [^<>\n:]*+ >                  # <title>, but no address and no escaped comment
-      | ^ \W{0,6} [*_] \( [^()\n]*+ \) [*_]  # _(none yet)_""",
-    re.MULTILINE | re.VERBOSE,
-)
+_PLACEHOLDER = verbose(r"""(?m)
+    (?<!\\) \[ (?![A-Z]+-\d+\]) [^\[\]\n]*+ \] (?![(\[])  # [title], but no ticket and no link
+  | (?<!\\) \{\{ [^{}\n]*+ \}\}                           # {{title}}
+  | (?<!\\) < (?!\\!--) [^<>\n:]*+ >                      # <title>, but no address and no escaped comment
+  | ^ \W{0,6} [*_] \( [^()\n]*+ \) [*_]                   # _(none yet)_""")
 # A guard's field holds only patterns. With prose, such a line is a point of its own.
 _GUARD_FIELD = verbose(r"""(?i) [\s>*_+-]*+ (?: never[ ] (?:run|edit|create|add) | only[ ]in | without )
         [ *_]*+ : [ *_]*+ ` .* ` [\s.]*""")
@@ -44,10 +38,10 @@ _ROW_NOTE_LABELS = headings.ADDED_LABELS | headings.REMARK_LABELS
 # The fields that say when an entry matters.
 FILES, KEYWORDS, PINNED, REVIEWED = "Files", "Keywords", "Pinned", "Reviewed"
 _MARK_LABELS = {
-    **dict.fromkeys(("files", "file", "paths", "related files", "fichiers", "fichier"), FILES),
-    **dict.fromkeys(("keywords", "keyword", "mots cles"), KEYWORDS),
-    **dict.fromkeys(("pinned", "epingle"), PINNED),
-    **dict.fromkeys(("reviewed", "last reviewed"), REVIEWED),
+    FILES: ("files", "file", "paths", "related files", "fichiers", "fichier"),
+    KEYWORDS: ("keywords", "keyword", "mots cles"),
+    PINNED: ("pinned", "epingle"),
+    REVIEWED: ("reviewed", "last reviewed"),
 }
 _YES = ("yes", "true", "oui", "y", "x", "1", "on")
 
@@ -210,18 +204,30 @@ def says_nothing(body: str) -> bool:
 
 
 def read_marks(text: str) -> Marks:
-    values = _mark_values(text)
+    folded = fold(text)
+    if not any(label.split()[-1] in folded for labels in _MARK_LABELS.values() for label in labels):
+        return Marks()  # most entries have none, and need not be scanned again
+    markdown = scan(uncoloured(text))
+    prose = "".join(line for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind == TEXT)
+    front, found = markdown.front, list(labelled(prose))
+
+    def values(name: str) -> Iterator[str]:
+        yield from (value.strip("[]") for label, value in front.items() if label in _MARK_LABELS[name])
+        yield from (whole_value(field) for label, field in found if label in _MARK_LABELS[name])
+        # A bullet or a table row has no line for a field, and gets it in brackets.
+        yield from re.findall(rf"\({name}: ([^()|\n]*)\)", prose)
+
     return Marks(
-        files=tuple(dict.fromkeys(path for value in values[FILES] for path in listed_paths(value))),
-        keywords=" ".join(values[KEYWORDS]),
-        is_pinned=any(re.sub(r"\W", "", value).lower() in _YES for value in values[PINNED]),
-        reviewed=max(filter(None, map(dates.iso, values[REVIEWED])), default=None),
+        files=tuple(dict.fromkeys(path for value in values(FILES) for path in listed_paths(value))),
+        keywords=" ".join(values(KEYWORDS)),
+        is_pinned=any(re.sub(r"\W", "", value).lower() in _YES for value in values(PINNED)),
+        reviewed=max(filter(None, map(dates.iso, values(REVIEWED))), default=None),
     )
 
 
 def synonyms(label: str) -> set[str]:
     """Return all the labels for the same field, if the label is that of one of the `Marks`."""
-    return {other for other, name in _MARK_LABELS.items() if name == _MARK_LABELS.get(label)}
+    return {other for labels in _MARK_LABELS.values() if label in labels for other in labels}
 
 
 def files_value(paths: list[str]) -> str:
@@ -249,19 +255,3 @@ def _end_below_heading(markdown: Markdown) -> int:
             return number
         has_begun = has_begun or kind in (TEXT, CODE)
     return len(markdown.lines)
-
-
-def _mark_values(text: str) -> dict[str, list[str]]:
-    markdown = scan(uncoloured(text))
-    values: dict[str, list[str]] = {name: [] for name in _MARK_LABELS.values()}
-    for label, value in markdown.front.items():
-        if label in _MARK_LABELS:
-            values[_MARK_LABELS[label]].append(value.strip("[]"))
-    prose = "".join(line for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind == TEXT)
-    for label, found in labelled(prose):
-        if label in _MARK_LABELS:
-            values[_MARK_LABELS[label]].append(whole_value(found))
-    # A bullet or a table row has no line for a field, and gets it in brackets.
-    for name, value in re.findall(rf"\(({'|'.join(values)}): ([^()|\n]*)\)", prose):
-        values[name].append(value)
-    return values

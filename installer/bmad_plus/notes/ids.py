@@ -3,8 +3,8 @@
 Both are printed and stored, so what goes into them must never change.
 """
 
-import re
 from collections import Counter
+from collections.abc import Iterable
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest, key, sha256
@@ -39,12 +39,8 @@ _OTHER_LABELS = as_written("""
 _FIELD_LABELS = frozenset(FILING_LABELS + _OTHER_LABELS)
 _LEFT_OUT = headings.UPKEEP_LABELS.union(FILING_LABELS)
 
-_TAG_LENGTH = 6
-_TAG_LABEL = "- **Namesake**: "
-_TAG = regex(rf"^{re.escape(_TAG_LABEL)}([0-9a-f]{{{_TAG_LENGTH}}})[ \t]*$", re.MULTILINE)
-
-_ORIGIN_LABEL = "Imported from"
-_FINGERPRINT_LENGTH = 10
+_TAG = regex(r"(?m)^- \*\*Namesake\*\*: ([0-9a-f]{6})[ \t]*$")
+_ORIGIN = regex(r"(?m)^ *- \*\*Imported from\*\*: .*\(([0-9a-f]{10})\) *$")
 
 
 def file_id(level: str, source_file: str) -> str:
@@ -64,12 +60,12 @@ def with_tag(text: str) -> str:
     """
     last_line = text.rpartition("\n")[2]
     gap = "\n" if fields.is_field(last_line) else "\n\n"
-    return f"{text}{gap}{_TAG_LABEL}{_digest(text)[:_TAG_LENGTH]}"
+    return f"{text}{gap}- **Namesake**: {_digest(text)[:6]}"
 
 
-def made_unique(entries: list[Entry]) -> list[Entry]:
+def made_unique(found: Iterable[Entry]) -> list[Entry]:
     """Tell untagged namesakes apart by their content, since archiving and merging change their order."""
-    entries = [e._replace(id=_digest(e.id, Shape.LOOSE)) if e.shape == Shape.LOOSE else e for e in entries]
+    entries = [e._replace(id=_digest(e.id, Shape.LOOSE)) if e.shape == Shape.LOOSE else e for e in found]
     counts = Counter(entry.id for entry in entries)
     seen: Counter[str] = Counter()
     for position, entry in enumerate(entries):
@@ -88,19 +84,17 @@ def former_ids(entry: Entry) -> set[str]:
 
 def fingerprint(text: str) -> str:
     """Return a digest that is the same wherever an entry is filed, and under any level of heading."""
-    return digest(*text.lstrip("#").split())[:_FINGERPRINT_LENGTH]
+    return digest(*text.lstrip("#").split())[:10]
 
 
 def origin_field(file_name: str, text: str) -> tuple[str, str]:
     """Return the field by which an imported entry names its original, with no path of this machine."""
-    return _ORIGIN_LABEL, f"{file_name} ({fingerprint(text)})"
+    return "Imported from", f"{file_name} ({fingerprint(text)})"
 
 
 def copied_from(text: str) -> str | None:
     """Return the fingerprint of the original, if the entry was imported."""
-    marks = re.findall(
-        rf"(?m)^ *- \*\*{_ORIGIN_LABEL}\*\*: .*\(([0-9a-f]{{{_FINGERPRINT_LENGTH}}})\) *$", text
-    )
+    marks = _ORIGIN.findall(text)
     return marks[-1] if marks else None
 
 
@@ -109,10 +103,8 @@ def _digest(*parts: str) -> str:
 
 
 def _content_digest(entry: Entry) -> str:
-    body = (
-        fields.without_row_notes(entry.body, headings.UPKEEP_LABELS)
-        if entry.shape == Shape.ROW
-        else entry.body
-    )
+    body = entry.body
+    if entry.shape == Shape.ROW:
+        body = fields.without_row_notes(body, headings.UPKEEP_LABELS)
     said = fields.content(body, _LEFT_OUT, _FIELD_LABELS)
     return _digest(entry.shared_id or entry.id, key(ARCHIVED.sub("", said)))

@@ -1,5 +1,6 @@
 """Find the entries that have no heading: bullets, timestamped lines and table rows."""
 
+from collections.abc import Callable, Container, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,13 +24,18 @@ class Span(NamedTuple):
     shape: Shape
     heading: Heading | None = None
     group_date: str | None = None
+    first_line: str = ""  # of an item or a row
     columns: tuple[str, ...] = ()
+
+
+def unbulleted(line: str) -> str:
+    bullet = BULLET.match(line)
+    return line[bullet.end() :] if bullet else line
 
 
 def unmarked(line: str) -> str:
     """Return the line without its bullet and its archive mark."""
-    bullet = BULLET.match(line)
-    rest = line[bullet.end() :] if bullet else line
+    rest = unbulleted(line)
     mark = ARCHIVED.match(rest)
     return rest[mark.end() :] if mark else rest
 
@@ -39,8 +45,7 @@ def unticked(text: str) -> str:
 
 
 def is_archived(line: str) -> bool:
-    bullet = BULLET.match(line)
-    return ARCHIVED.match(line, bullet.end() if bullet else 0) is not None
+    return ARCHIVED.match(unbulleted(line)) is not None
 
 
 def is_dated(line: str) -> bool:
@@ -50,36 +55,36 @@ def is_dated(line: str) -> bool:
 
 def states_a_date(line: str) -> bool:
     """Whether the line is a field such as "**Date:** 2031-01-02"."""
-    field = fields.FIELD.match(unmarked(line)) if line[:1].strip() else None
-    is_labelled = field is not None and headings.bare_label(field["name"]) in headings.DATE_LABELS
+    is_labelled = not line[:1].isspace() and fields.label_of(unmarked(line)) in headings.DATE_LABELS
     return is_labelled and dates.find_date(line[: dates.MOST_READ]) is not None
 
 
-def find(markdown: Markdown, start: int, end: int, group_date: str | None = None) -> list[Span]:
+def find(markdown: Markdown, start: int, end: int) -> list[Span]:
     """Return every item between two lines. The bullets below a timestamped line belong to that line."""
-    lines = markdown.lines
-    texts = lines_of_kind(markdown, start, end)
+    texts = lines_of(markdown, start, end)
     stamps = _stamps(markdown, texts)
-    first_stamp = stamps[0] if stamps else end
-    above = [n for n in texts if n < first_stamp]
-    archived = [n for n in texts if n > first_stamp and is_archived(lines[n])]
-    openers = [n for n in above if BULLET.match(lines[n]) and not fields.is_field(lines[n])]
+    first_stamp = min(stamps, default=end)
+    above = lines_of(markdown, start, first_stamp)
+    archived = [n for n in texts if n > first_stamp and is_archived(texts[n])]
+    bullets = {n: line for n, line in above.items() if BULLET.match(line)}
+    openers = [n for n in bullets if not fields.is_field(bullets[n])]
     # Fields below a bullet or a timestamp belong to it, and bullets below a block of fields to that.
-    blocks = _blocks_of_fields(markdown, start, end) or _rounds_of_labels(markdown, above)
-    if blocks and blocks[0] <= min([first_stamp, *openers]):
+    blocks = _blocks_of_fields(markdown, texts) or _rounds_of_labels(bullets)
+    if blocks and blocks[0] <= min(openers, default=first_stamp):
         openers = blocks
-    spans = _rows(markdown, above, group_date)
+    spans = _rows(markdown, above)
     for opener, limit in pairwise([*sorted({*openers, *stamps, *archived}), end]):
-        last = _item_end(markdown, opener, limit, is_bullet=BULLET.match(lines[opener]) is not None)
-        is_empty = fields.says_nothing(unmarked(markdown.visible(opener, last)))
-        if not is_empty and ANCHOR_LINK not in lines[opener][:_ANCHOR_WITHIN]:
-            spans.append(Span(opener, last, Shape.ITEM, group_date=group_date))
+        item = _item_at(markdown, opener, limit, is_bullet=bool(BULLET.match(texts[opener])))
+        is_empty = fields.says_nothing(unmarked(markdown.visible(opener, item.end)))
+        if not is_empty and ANCHOR_LINK not in item.first_line[:_ANCHOR_WITHIN]:
+            spans.append(item)
     return sorted(spans)
 
 
-def paragraph_starts(markdown: Markdown, start: int, end: int) -> list[int]:
-    starts = (n for n in lines_of_kind(markdown, start, end) if n == 0 or markdown.kinds[n - 1] != TEXT)
-    return [n for n in starts if markdown.lines[n][0] not in " \t" and not fields.is_added(markdown.lines[n])]
+def paragraph_starts(markdown: Markdown, texts: dict[int, str]) -> list[int]:
+    """Return which of these lines of text open a paragraph."""
+    starts = (n for n in texts if n == 0 or markdown.kinds[n - 1] != TEXT)
+    return [n for n in starts if texts[n][0] not in " \t" and not fields.is_added(texts[n])]
 
 
 def point_starts(markdown: Markdown, start: int, end: int) -> list[int]:
@@ -97,16 +102,29 @@ def point_starts(markdown: Markdown, start: int, end: int) -> list[int]:
 
 def cut_at(markdown: Markdown, starts: list[int], end: int) -> list[Span]:
     """Return an item for each of these first lines, which runs to the next one at most."""
-    return [Span(n, _item_end(markdown, n, limit), Shape.ITEM) for n, limit in pairwise([*starts, end])]
+    return [_item_at(markdown, n, limit) for n, limit in pairwise([*starts, end])]
 
 
-def lines_of_kind(markdown: Markdown, start: int, end: int, kind: int = TEXT) -> list[int]:
-    """Return the numbers of the lines of one kind between two lines."""
-    return [number for number in range(start, end) if markdown.kinds[number] == kind]
+def lines_of(markdown: Markdown, start: int, end: int, kinds: Container[int] = (TEXT,)) -> dict[int, str]:
+    """Return the lines of some kinds between two lines, by their numbers."""
+    return {n: markdown.lines[n] for n in range(start, end) if markdown.kinds[n] in kinds}
 
 
-def _item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool = False) -> int:
-    """Return the line after an item's last, which is `limit` at most."""
+def marked_sections(markdown: Markdown, is_marked: Callable[[str], object]) -> Iterator[tuple[Heading, int]]:
+    """Yield each outermost heading whose text is marked, as by a status, and the end of its section."""
+    marked = None
+    for heading in markdown.headings:
+        if marked and heading.level <= marked.level:
+            yield marked, heading.line
+            marked = None
+        if not marked and is_marked(heading.text):
+            marked = heading
+    if marked:
+        yield marked, len(markdown.lines)
+
+
+def _item_at(markdown: Markdown, start: int, limit: int, is_bullet: bool = False) -> Span:
+    """Return the item that opens on this line, and ends before `limit`."""
     end = start + 1
     for number in range(start + 1, limit):
         line, kind = markdown.lines[number], markdown.kinds[number]
@@ -117,39 +135,38 @@ def _item_end(markdown: Markdown, start: int, limit: int, is_bullet: bool = Fals
             break
         if kind in (TEXT, CODE):
             end = number + 1
-    return end
+    return Span(start, end, Shape.ITEM, first_line=markdown.lines[start])
 
 
-def _is_stamp(line: str) -> bool:
-    return line[0] not in " \t|>" and not BULLET.match(line) and (is_dated(line) or is_archived(line))
-
-
-def _stamps(markdown: Markdown, texts: list[int]) -> list[int]:
+def _stamps(markdown: Markdown, texts: dict[int, str]) -> list[int]:
     """Return the numbers of the lines that open with a date and no bullet."""
-    lines = markdown.lines
-    stamps = [n for n in texts if _is_stamp(lines[n]) and headings.TEMPLATE_STAMP not in lines[n].lower()]
-    if len(stamps) == 1 and not lines[stamps[0]].startswith(("[", "*")):
-        is_a_wrapped_sentence = markdown.kinds[stamps[0] - 1] == TEXT
-        return [] if is_a_wrapped_sentence else stamps
-    return stamps
+    stamps = [
+        number
+        for number, line in texts.items()
+        if line[0] not in " \t|>" and not BULLET.match(line)
+        if (is_dated(line) or is_archived(line)) and headings.TEMPLATE_STAMP not in line.lower()
+    ]
+    is_wrapped = (
+        len(stamps) == 1 and texts[stamps[0]][0] not in "[*" and markdown.kinds[stamps[0] - 1] == TEXT
+    )
+    return [] if is_wrapped else stamps  # a sentence that happens to break before a date
 
 
-def _blocks_of_fields(markdown: Markdown, start: int, end: int) -> list[int]:
+def _blocks_of_fields(markdown: Markdown, texts: dict[int, str]) -> list[int]:
     """Return where blocks of fields start, if each block opens with the same field."""
-    lines = ((n, unmarked(markdown.lines[n])) for n in paragraph_starts(markdown, start, end))
-    labels = {n: fields.label_of(line) for n, line in lines if fields.is_field(line)}
-    if labels and states_a_date(markdown.lines[min(labels)]):  # a date needs no blank line above it
-        dated = (n for n in lines_of_kind(markdown, min(labels), end) if states_a_date(markdown.lines[n]))
-        labels |= {n: fields.label_of(unmarked(markdown.lines[n])) for n in dated}
-    starts = sorted(n for n, label in labels.items() if label == next(iter(labels.values())))
-    return starts if len(starts) > 1 else []
+    starts = [n for n in paragraph_starts(markdown, texts) if fields.is_field(unmarked(texts[n]))]
+    if starts and states_a_date(texts[starts[0]]):  # a date needs no blank line above it
+        starts = sorted({*starts, *(n for n in texts if n > starts[0] and states_a_date(texts[n]))})
+    labels = {n: fields.label_of(unmarked(texts[n])) for n in starts}
+    alike = [n for n in starts if labels[n] == labels[starts[0]]]
+    return alike if len(alike) > 1 else []
 
 
-def _rounds_of_labels(markdown: Markdown, texts: list[int]) -> list[int]:
+def _rounds_of_labels(bullets: dict[int, str]) -> list[int]:
     """Return where each round starts, if bullets repeat their labels: "Mistake, Rule, Mistake, Rule"."""
     labels = {}
-    for number in (n for n in texts if BULLET.match(markdown.lines[n])):
-        label = fields.label_of(unmarked(markdown.lines[number]))
+    for number, line in bullets.items():
+        label = fields.label_of(unmarked(line))
         if label is None:
             return []
         if label not in headings.ADDED_LABELS and label not in headings.FILING_LABELS:
@@ -161,17 +178,16 @@ def _rounds_of_labels(markdown: Markdown, texts: list[int]) -> list[int]:
     return list(labels)[::length] if names == names[:length] * (len(names) // length) else []
 
 
-def _rows(markdown: Markdown, texts: list[int], group_date: str | None) -> list[Span]:
+def _rows(markdown: Markdown, texts: dict[int, str]) -> list[Span]:
     spans: list[Span] = []
     columns: tuple[str, ...] = ()
-    for number in texts:
-        line = markdown.lines[number]
+    for number, line in texts.items():
         if "|" not in line or BULLET.match(line):
             columns = ()
         elif is_table_rule(line) and markdown.kinds[number - 1] != BLANK:
-            columns = tuple(headings.bare_label(cell) for cell in table_cells(markdown.lines[number - 1]))
+            columns = tuple(map(headings.bare_label, table_cells(markdown.lines[number - 1])))
             if spans and spans[-1].start == number - 1:  # that row was this table's header
                 spans.pop()
         elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and ANCHOR_LINK not in line:
-            spans.append(Span(number, number + 1, Shape.ROW, group_date=group_date, columns=columns))
+            spans.append(Span(number, number + 1, Shape.ROW, first_line=line, columns=columns))
     return spans

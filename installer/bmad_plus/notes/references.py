@@ -103,8 +103,8 @@ def find_mentions(text: str) -> list[Mention]:
     if not _REFERENCE.search(text):
         return []
     markdown = scan(text)
-    prose = (pair for pair in enumerate(markdown.lines) if markdown.kinds[pair[0]] == TEXT)
-    return [mention for number, line in prose for mention in _mentions_in_line(line, number)]
+    prose = (number for number, kind in enumerate(markdown.kinds) if kind == TEXT)
+    return [mention for number in prose for mention in _mentions_in_line(markdown.lines[number], number)]
 
 
 def is_glob(path: str) -> bool:
@@ -244,7 +244,8 @@ def _linked_path(link: str) -> str:
 
 def find_quotes(text: str) -> list[str]:
     """Return what stands in code spans, quotation marks and blocks, a line at a time."""
-    quotes = (quote.strip().removeprefix("$ ") for quote in _quoted_lines(text))
+    lines = (line for found in _QUOTED.finditer(text) for line in found[found.lastindex or 0].splitlines())
+    quotes = (line.strip().removeprefix("$ ") for line in lines)
     usable = (quote for quote in quotes if len(quote) <= _LONGEST_QUOTE and _fixed_words(quote))
     return list(dict.fromkeys(usable))[:_MOST_QUOTES]
 
@@ -281,8 +282,3 @@ def names_command(quote: str, command: list[str]) -> bool:
 
 def _fixed_words(quote: str) -> list[str]:
     return [word for word in words_of(_LEFT_OPEN.sub(" ", quote)) if not word.isdigit()]
-
-
-def _quoted_lines(text: str) -> Iterator[str]:
-    for found in _QUOTED.finditer(text):
-        yield from found[found.lastindex or 0].splitlines()

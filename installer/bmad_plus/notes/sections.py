@@ -1,11 +1,10 @@
 """Read and edit the sections of `context.md` and of handoffs, and sum up what an entry says in one line."""
 
-import re
 from itertools import pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import key, one_line, shorten, split_lines, to_lf, uncoloured
+from bmad_plus.base.text import fold, key, one_line, shorten, split_lines, to_lf, uncoloured
 from bmad_plus.formats.markdown import BLANK, CODE, CONFLICT_MARKER, RULE, TEXT, Markdown, scan, table_cells
 from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import phrases
@@ -16,8 +15,10 @@ from bmad_plus.notes.supersedes import replacement_claims
 
 _LABEL_LINE = regex(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
 
+# A section that is taken for an archive leaves the brief, so a heading that may be a topic is none.
 _HEADS_AN_ARCHIVE = regex(r"""(?xi)
-    ^\W* archiv(?: ed | ée?s? ) \b                  # Archived focus
+    ^\W* archiv(?: ed | ée?s? ) \b                  # Archived focus, but not "Archived orders page"
+        (?! [\w ]* \s (?: api | endpoint | page | screen | view | tab | filter | flag | job | service ) \W*$ )
     | ^\W* (?: archiv(?:es?|io)? | архив | 归档 | アーカイブ | 아카이브 ) \W*? (?:  # but not "Archive format"
         $ | [—–:(\d] | \s- | \s(?:of|du|de|des|from|before|vom|del)\b | \s(?:pr[ée]c[ée]dent|ancien)
     )
@@ -28,9 +29,15 @@ _HEADS_AN_ARCHIVE = regex(r"""(?xi)
     | [(\[] archiv(?: ed? | ée?s? ) \b
     | ^~~.*~~$
 """)
-
-_SOMEONES_ARCHIVE = regex(r"\W*(?i:archives?) ([A-ZÀ-Þ][a-zß-ÿ]+)\W*")
+_ARCHIVE_AND_A_WORD = regex(r"\W*archives? ([a-z]+)\W*(?:\d|$)")  # perhaps with a date
 _ARCHIVE_SUBJECTS = phrases(WORDS.archive_subjects)
+# With no date, only a known name tells "Archive Sam" from "Archive Uploader".
+_GIVEN_NAMES = phrases("""adam, ahmed, alex, ali, alice, amy, ana, andrea, andrew, anna, anne, antoine, ben,
+    bob, camille, carlos, charlie, chen, chloe, chris, claire, claude, dan, daniel, dave, david, elena, emily,
+    emma, eric, eva, fatima, hugo, ivan, jack, james, jan, jane, jean, joe, john, jose, juan, julia, julie,
+    julien, kate, kim, laura, laurent, lea, lee, leo, lisa, luca, lucas, marc, marco, maria, marie, martin,
+    mary, matt, max, michael, mike, nick, nicolas, nina, olga, omar, paul, peter, pierre, priya, raj, robert,
+    sam, sara, sarah, sofia, sophie, steve, thomas, tim, tom, wei, yuki""")
 
 _MAIN_POINT_LABELS = frozenset(
     {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
@@ -50,13 +57,14 @@ def find(markdown: Markdown, name: str) -> Section | None:
     """Find a section by its heading, or else by a line such as "**Next steps:**"."""
     titles = [(heading.line, heading.level, heading.text) for heading in markdown.headings]
     if section := _find_among(titles, name, len(markdown.lines)):
-        ends = items.lines_of_kind(markdown, section.start, section.end, RULE)
+        ends = items.lines_of(markdown, section.start, section.end, [RULE])
         is_last = section.own_end == len(markdown.lines)  # there, a rule sets off the file's footer
         end = max(ends, default=section.end) if is_last else section.end
         return Section(section.start, end, min(end, section.own_end))
-    plain = _matching_lines(markdown, _LABEL_LINE)
-    labels = sorted([*titles, *((n, 6, found[1] or found[2]) for n, found in plain)])
-    if section := _find_among(labels, name, len(markdown.lines)):
+    for number, line in items.lines_of(markdown, 0, len(markdown.lines)).items():
+        if label := _LABEL_LINE.match(line):
+            titles.append((number, 6, label[1] or label[2]))
+    if section := _find_among(sorted(titles), name, len(markdown.lines)):
         end = _end_of_labelled_text(markdown, section)
         return Section(section.start, end, end)
     return None
@@ -100,45 +108,40 @@ def insert(source: str, name: str, heading: str, text: str, newline: str, at_top
     if section is None:
         return splice.append(source, f"## {heading}\n\n{text}", newline)
     lines = markdown.lines
-    written = _own_lines(markdown, section)
-    filled = [n for n in range(section.start - 1, section.own_end) if lines[n].strip()]
-    place = (written[0] if at_top else written[-1] + 1) if written else filled[-1] + 1
+    if written := items.lines_of(markdown, section.start, section.own_end, (TEXT, CODE)):
+        place = min(written) if at_top else max(written) + 1
+    else:
+        place = max(n for n in range(section.start - 1, section.own_end) if lines[n].strip()) + 1
+        text = f"\n{text}"
     before, after = "".join(lines[:place]), "".join(lines[place:])
-    if not before.endswith(("\n", "\r")):
-        before += newline
-    text = f"{text}\n" if written else f"\n{text}\n"
     if after and lines[place].strip() and not items.BULLET.match(lines[place]):
         text += "\n"
-    return before + text.replace("\n", newline) + after
+    return splice.ended(before, newline) + f"{text}\n".replace("\n", newline) + after
 
 
 def take_out(source: str, name: str) -> tuple[str, str]:
     """Return the source without a section's own text, and that text. Comments and subsections stay."""
     markdown = scan(source)
-    section = find(markdown, name)
-    written = _own_lines(markdown, section) if section else []
+    lines, section = markdown.lines, find(markdown, name)
+    if section:
+        written = list(items.lines_of(markdown, section.start, section.own_end, (TEXT, CODE)))
+    else:
+        written = list(_inline_values(markdown, name))[:1]
     if not written:
-        line = None if section else next(iter(_inline_values(markdown, name)), None)
-        if line is None:
-            return source, ""
-        return "".join([*markdown.lines[:line], *markdown.lines[line + 1 :]]), markdown.lines[line].rstrip()
+        return source, ""
     start, end = written[0], written[-1] + 1
-    taken = "".join(markdown.lines[start:end])
-    start -= not markdown.lines[start - 1].strip()
-    return "".join([*markdown.lines[:start], *markdown.lines[end:]]), to_lf(taken).rstrip()
+    taken = to_lf("".join(lines[start:end])).rstrip()
+    if section and lines[start - 1].isspace():
+        start -= 1
+    return "".join(lines[:start] + lines[end:]), taken
 
 
 def blanked(text: str) -> list[str]:
     """Return the text's lines, with archived sections and conflict markers turned into blank lines."""
     markdown = scan(without_conflict_markers(text))
-    lines, archive_level = list(markdown.lines), None
-    ends = [*(heading.line for heading in markdown.headings[1:]), len(lines)]
-    for heading, end in zip(markdown.headings, ends, strict=False):
-        if archive_level is None or heading.level <= archive_level:
-            archive_level = heading.level if _heads_an_archive(heading.text) else None
-        if archive_level is not None:
-            lines[heading.line : end] = ["\n"] * (end - heading.line)
-    return lines
+    for heading, end in items.marked_sections(markdown, _heads_an_archive):
+        markdown.lines[heading.line : end] = ["\n"] * (end - heading.line)
+    return markdown.lines
 
 
 def without_conflict_markers(text: str) -> str:
@@ -179,10 +182,11 @@ def title_of(entry: Entry, longest: int) -> str:
 
 
 def _heads_an_archive(heading: str) -> bool:
-    """Whether a heading is like "Old archive" or "Archive Sam", and unlike "Archive Format"."""
-    owner = _SOMEONES_ARCHIVE.fullmatch(heading)
-    is_owned = owner is not None and _ARCHIVE_SUBJECTS.isdisjoint({key(owner[1]), key(owner[1]).rstrip("s")})
-    return is_owned or _HEADS_AN_ARCHIVE.search(heading) is not None
+    """Whether a heading is like "Old archive" or "Archive Sam", and unlike "Archive Uploader"."""
+    named = _ARCHIVE_AND_A_WORD.match(fold(heading))
+    word = named[1] if named else ""
+    is_a_topic = word in _ARCHIVE_SUBJECTS or word.removesuffix("er") in _ARCHIVE_SUBJECTS
+    return word in _GIVEN_NAMES or (not is_a_topic and _HEADS_AN_ARCHIVE.search(heading) is not None)
 
 
 def _row_gist(entry: Entry) -> str:
@@ -207,9 +211,8 @@ def _end_of_labelled_text(markdown: Markdown, section: Section) -> int:
     for number in range(section.start, section.own_end):
         line, follows_gap = markdown.lines[number], markdown.kinds[number - 1] == BLANK
         is_continued = line.isspace() or line[0] in " \t" or items.BULLET.match(line)
-        if not is_continued and (
-            (has_begun and follows_gap) or (line[0] == "*" and fields.FIELD.match(line))
-        ):
+        is_labelled = line[0] == "*" and fields.FIELD.match(line)
+        if not is_continued and ((has_begun and follows_gap) or is_labelled):
             return number
         has_begun = has_begun or not line.isspace()
     return section.own_end
@@ -218,15 +221,11 @@ def _end_of_labelled_text(markdown: Markdown, section: Section) -> int:
 def _inline_values(markdown: Markdown, name: str) -> dict[int, str]:
     """Return what follows the label in lines such as "Next: deploy", by line number."""
     return {
-        n: field["value"]
-        for n, field in _matching_lines(markdown, fields.FIELD)
-        if headings.SECTIONS.get(headings.bare_label(field["name"])) == name
+        number: field["value"]
+        for number, line in items.lines_of(markdown, 0, len(markdown.lines)).items()
+        if (field := fields.FIELD.match(line))
+        and headings.SECTIONS.get(headings.bare_label(field["name"])) == name
     }
-
-
-def _matching_lines(markdown: Markdown, pattern: re.Pattern[str]) -> list[tuple[int, re.Match[str]]]:
-    texts = items.lines_of_kind(markdown, 0, len(markdown.lines))
-    return [(n, found) for n in texts if (found := pattern.match(markdown.lines[n]))]
 
 
 def _find_among(labels: list[tuple[int, int, str]], name: str, end: int) -> Section | None:
@@ -243,11 +242,6 @@ def _find_among(labels: list[tuple[int, int, str]], name: str, end: int) -> Sect
     line, level, _ = labels[position]
     following = [*labels[position + 1 :], (end, 0, "")]
     return Section(line + 1, next(start for start, depth, _ in following if depth <= level), following[0][0])
-
-
-def _own_lines(markdown: Markdown, section: Section) -> list[int]:
-    """Return the numbers of the lines with text or code, above the first subsection."""
-    return [n for n in range(section.start, section.own_end) if markdown.kinds[n] in (TEXT, CODE)]
 
 
 def _readable_body(entry: Entry) -> str:

@@ -18,8 +18,26 @@ _WORDS = regex(r"[^\W_](?:.*[^\W_])?")
 _HEADING_MARKS = regex(rf"(?:{COLOUR})* *#*[ \t\xa0\u3000]*")
 
 _ARCHIVE_MARK = "[ARCHIVED] "
-_LINE_ENDS = ("\n", "\r")
 _TAIL_LENGTH = 200  # enough of a file to tell whether its last line is blank
+
+
+def scanned(block: str, entry: Entry) -> Markdown:
+    return scan(block, is_whole_file=entry.shape == Shape.FILE)
+
+
+def title_line(markdown: Markdown, entry: Entry) -> int:
+    """Return the number of the line that has the entry's title, or would have it."""
+    return markdown.headings[0].line if entry.heading_level and markdown.headings else markdown.body_start
+
+
+def inner_indent(block: str, entry: Entry) -> str:
+    """Return the indent of an entry's further lines, which only a bullet has."""
+    return "  " if entry.shape == Shape.ITEM and items.BULLET.match(block) else ""
+
+
+def ended(text: str, newline: str) -> str:
+    """Return the text with a line end after its last line."""
+    return text + newline if text and not line_end(text) else text
 
 
 def with_field(block: str, entry: Entry, name: str, value: str, newline: str) -> str:
@@ -30,28 +48,27 @@ def with_field(block: str, entry: Entry, name: str, value: str, newline: str) ->
         note = f"{name}: {value}".replace("|", "\\|")
         return f"{row} ({note}){block[len(row) :]}"
     last = split_lines(content)[-1]
-    indent = "  " if entry.shape == Shape.ITEM and items.BULLET.match(block) else ""
+    indent = inner_indent(block, entry)
     gap = "" if indent or items.BULLET.match(last) or fields.is_field(last) or last[0] in " \t#" else newline
     return f"{content}{newline}{gap}{indent}- **{name}**: {value}{block[len(content) :]}"
 
 
 def with_field_set(block: str, entry: Entry, name: str, value: str | None, newline: str) -> str:
     """Return the entry's text with this field set to one line, or without the field for None."""
-    label = headings.bare_label(name)
     value = None if value is None else as_body(one_line(value))
     if entry.shape == Shape.ROW:
         return _with_row_note(block, entry, name, value, newline)
-    markdown = scan(block, entry.shape == Shape.FILE)
+    markdown = scanned(block, entry)
     lines = list(markdown.lines)
-    texts = items.lines_of_kind(markdown, 1 if entry.shape == Shape.ITEM else 0, len(lines))  # past its title
-    places = [n for n in texts if fields.label_of(lines[n]) == label]
+    texts = items.lines_of(markdown, 1 if entry.shape == Shape.ITEM else 0, len(lines))  # past its title
+    places = [n for n in texts if fields.label_of(texts[n]) == headings.bare_label(name)]
     for number in reversed(places):
         end = fields.end_for_edit(markdown, number, is_one_line=True)
         if value is not None and number == places[0]:
             label_text = fields.label_text(lines[number])
             lines[number:end] = [f"{label_text} {value}".rstrip() + line_end(lines[end - 1])]
         else:
-            _remove_field(lines, number, end)
+            remove_field(lines, number, end)
     if places or value is None:
         return "".join(lines)
     if entry.shape == Shape.FILE:
@@ -92,19 +109,16 @@ def archive(
     block = source[entry.start : entry.end]
     if remark:
         block = with_field(block, entry, *remark, newline)
-    if entry.shape == Shape.FILE:
-        return replace(source, entry, _file_with_archive_mark(block, entry, newline))
-    if entry.date and entry.shape != Shape.ROW and not _states_its_date(entry):
+    if entry.date and entry.shape not in (Shape.ROW, Shape.FILE) and not _states_its_date(entry):
         block = with_field(block, entry, "Date", entry.date, newline)  # it leaves the group that dated it
-    block = _with_archive_mark(block, entry)
+    block = _with_archive_mark(block, entry, newline)
     before, after = source[: entry.start], source[entry.end :]
-    if not moves or not after or after.isspace():
+    if not moves or entry.shape == Shape.FILE or not after.strip():
         return before + block + after
     if entry.shape == Shape.ROW:
         rest_of_table = re.match(r"(?:[^\r\n|]*+\|[^\r\n]*+(?:\r\n|\r|\n|$))*+", after)
         rows = rest_of_table[0] if rest_of_table else ""
-        gap = newline if rows and not rows.endswith(_LINE_ENDS) else ""
-        return before + rows + gap + block + after[len(rows) :]
+        return before + ended(rows, newline) + block + after[len(rows) :]
     if before.endswith(newline * 2) or not before:
         after = after.removeprefix(newline)
     return _with_blank_line(before + after, newline) + block
@@ -137,7 +151,7 @@ def _with_row_note(row: str, entry: Entry, name: str, value: str | None, newline
     return noted
 
 
-def _remove_field(lines: list[str], start: int, end: int) -> None:
+def remove_field(lines: list[str], start: int, end: int) -> None:
     """Take out a field's lines, and the blank line that only set them off."""
     is_last, ending = end == len(lines), line_end(lines[end - 1])
     if start > 1 and lines[start - 1].isspace() and (is_last or lines[end].isspace()):
@@ -153,8 +167,7 @@ def _with_field_in_header(markdown: Markdown, entry: Entry, name: str, value: st
     """Add a field above a record's first section, where it is not taken for a part of that section."""
     sections = markdown.headings[1:] if entry.heading_level else markdown.headings
     limit = sections[0].line if sections else len(markdown.lines)
-    written = [n for n in range(limit) if markdown.kinds[n] in (TEXT, CODE, HEADING, FRONT)]
-    place = written[-1] + 1 if written else 0
+    place = max(items.lines_of(markdown, 0, limit, (TEXT, CODE, HEADING, FRONT)), default=-1) + 1
     header, rest = "".join(markdown.lines[:place]), "".join(markdown.lines[place:])
     if not header:
         return f"- **{name}**: {value}{newline}{newline}{rest}"
@@ -162,17 +175,16 @@ def _with_field_in_header(markdown: Markdown, entry: Entry, name: str, value: st
 
 
 def _with_blank_line(source: str, newline: str) -> str:
-    if source and not source.endswith(_LINE_ENDS):
-        return source + newline * 2
-    return source + newline if source and not split_lines(source[-_TAIL_LENGTH:])[-1].isspace() else source
+    is_blank = not source or (line_end(source) and split_lines(source[-_TAIL_LENGTH:])[-1].isspace())
+    return source if is_blank else ended(source, newline) + newline
 
 
 def _restore(source: str, entry: Entry, newline: str, place: int | None = None) -> str:
     """Take the archive mark off an entry, and move it up to the offset `place` if one is given."""
-    block = source[entry.start : entry.end]
-    title = _title_offset(block) if entry.shape == Shape.FILE and entry.heading_level else 0
-    line = split_lines(block[title:])[0]
-    block = block[:title] + ARCHIVED.sub("", line, count=1) + block[title + len(line) :]
+    markdown = scanned(source[entry.start : entry.end], entry)
+    lines, title = markdown.lines, title_line(markdown, entry) if entry.heading_level else 0
+    lines[title] = ARCHIVED.sub("", lines[title], count=1)
+    block = "".join(lines)
     if status.facts(to_lf(block)).status == Status.ARCHIVED:
         block = with_status(block, entry, Status.ACTIVE, newline)
     if place is None:
@@ -180,41 +192,32 @@ def _restore(source: str, entry: Entry, newline: str, place: int | None = None) 
     between, after = source[place : entry.start], source[entry.end :]
     if not after.strip() and between.endswith(newline * 2):
         between = between.removesuffix(newline)
-    block = block if block.endswith(_LINE_ENDS) else block + newline
-    if entry.shape == Shape.ITEM and items.BULLET.match(block) and not between.startswith("#"):
+    block = ended(block, newline)
+    if inner_indent(block, entry) and not between.startswith("#"):
         return source[:place] + block + between + after
-    gap = "" if between.startswith(_LINE_ENDS) else newline
+    gap = "" if between.startswith(("\n", "\r")) else newline
     return _with_blank_line(source[:place], newline) + block + gap + between + after
-
-
-def _title_offset(block: str) -> int:
-    markdown = scan(block)
-    return sum(map(len, markdown.lines[: markdown.headings[0].line]))
 
 
 def _states_its_date(entry: Entry) -> bool:
     return entry.date in (dates.iso(entry.ref[: dates.MOST_READ]), status.facts(entry.body).date)
 
 
-def _with_archive_mark(block: str, entry: Entry) -> str:
+def _with_archive_mark(block: str, entry: Entry, newline: str) -> str:
+    markdown = scanned(block, entry)
+    title = title_line(markdown, entry)
+    above, rest = "".join(markdown.lines[:title]), "".join(markdown.lines[title:])
+    if entry.shape == Shape.FILE and not entry.heading_level:
+        return f"{above}# {_ARCHIVE_MARK}{entry.ref}{newline}{newline}{rest}"
     if entry.shape == Shape.ROW:
-        place = block.find(entry.ref) if entry.ref else len(block) - len(block.lstrip("| "))
-    elif entry.shape == Shape.SECTION:
-        place = len(block) - len(_HEADING_MARKS.sub("", block, count=1))
+        place = rest.find(entry.ref or rest.lstrip("| "))
     else:
-        bullet = items.BULLET.match(block)
-        place = bullet.end() if bullet else 0
+        unmarked = (
+            items.unbulleted(rest) if entry.shape == Shape.ITEM else _HEADING_MARKS.sub("", rest, count=1)
+        )
+        place = len(rest) - len(unmarked)
     if place < 0:
         raise BmadError(
             f"{entry.place} cannot be marked safely. Put {_ARCHIVE_MARK}before its title by hand."
         )
-    return block[:place] + _ARCHIVE_MARK + block[place:]
-
-
-def _file_with_archive_mark(block: str, entry: Entry, newline: str) -> str:
-    if entry.heading_level:
-        title = _title_offset(block)
-        return block[:title] + _with_archive_mark(block[title:], entry._replace(shape=Shape.SECTION))
-    markdown = scan(block)
-    front, body = markdown.lines[: markdown.body_start], markdown.lines[markdown.body_start :]
-    return "".join([*front, f"# {_ARCHIVE_MARK}{entry.ref}{newline}{newline}", *body])
+    return above + rest[:place] + _ARCHIVE_MARK + rest[place:]

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, filterfalse, pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
-from bmad_plus.formats import markdown
+from bmad_plus.formats.markdown import cell_starts, is_table_rule, table_cells
 from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import any_of, grouped, phrases
 from bmad_plus.language.words import WORDS
@@ -22,12 +22,11 @@ _PARTLY = phrases(WORDS.partly)
 _IDEAS = phrases(WORDS.ideas)
 _BESIDE_A_GROUPS_STATUS = _IDEAS | headings.COLLECTIONS.keys()
 _ENDINGS = (Status.SUPERSEDED, Status.DEPRECATED, Status.ROLLED_BACK)
-_PLURAL_ENDINGS = ("s", "e", "en")  # "rejetées", "verworfene"
 _MOST_READ, _LONGEST_VALUE = 80, 400
 _LONGEST_GROUP_NAME = 40
 _CHOICES_OF_A_TEMPLATE = 3
 FORMERLY = "; was: "  # the tool keeps a user's own wording behind this
-_TAG = r"[(\[]([^()\[\]]{4,60})[)\]]"
+_TAG_AT_AN_END = verbose(r"(?: ^[(\[] | [(\[] (?= [^()\[\]]{4,60} .$ ) ) ([^()\[\]]{4,60}) [)\]]")
 _STRUCK = regex(r"~~[^~]*+~~|<(del|s|strike)>[^<]*+</\1>")
 _ARROW = regex(r"→|⇒|➜|-+>|=>")
 _PLACEHOLDER = regex(
@@ -38,30 +37,24 @@ _CLAUSE_END = regex(r"[;,.(:–—|]| - ")
 
 _WEAK_DATE_LABELS = phrases(WORDS.weak_date_labels)
 _BESIDE_A_DATE_LABEL = headings.DATE_LABELS | phrases(WORDS.prepositions) | {"le", "la", "at"}
-_SUPERSEDED = any_of(WORDS.statuses[Status.SUPERSEDED])
 _LABELS = headings.STATUS_LABELS | headings.DATE_LABELS | headings.SUCCESSOR_LABELS
 _DATE_WITHIN, _MOST_LINES, _MOST_CHARACTERS = 80, 12, 2000
 _LONGEST_LABEL = 45
-_LABELLED = regex(
-    r"""^ (?P<marks> [ \t]*+ (?: [^\w\n|`"'({\[] | _ ){0,12}+ )  # a bullet, a heading's marks, bold, an emoji
-        (?P<name> [^\W\d_] [^:：*\n|]{0,40}+ )
-        (?P<end> \*{0,2}+ [ \t\xa0\u202f]*+ [:：] (?: \*\*? | __? )? | \*\* | $ )
-        [ \t\xa0]*+ (?P<value> [^\n]* )""",
-    re.MULTILINE | re.VERBOSE,
-)
+_LABELLED = verbose(r"""(?m)
+    ^ (?P<marks> [ \t]*+ (?: [^\w\n|`"'({\[] | _ ){0,12}+ )  # a bullet, a heading's marks, bold, an emoji
+    (?P<name> [^\W\d_] [^:：*\n|]{0,40}+ )
+    (?P<end> \*{0,2}+ [ \t\xa0\u202f]*+ [:：] (?: \*\*? | __? )? | \*\* | $ )
+    [ \t\xa0]*+ (?P<value> [^\n]* )""")
 _ONE_LINE_SECTION = regex(r"(?m)^(?:#{2,6} |\*\*)([^\n]{1,60})\n\s*+([^\n]{6,40})\s*+(?=^#|^\*\*|\Z)")
 _LEAD_IN = verbose(r"""\s*+ (?: \*\* | __ ) ([^*_\n]{3,80}+) (?: \*\* | __ )
         (?! [ ] (?! (?:by|par|on|le) [ ] ) [a-z] )  # not the first words of a sentence""")
 
-_THIS = any_of(WORDS.this)
-_BY = any_of(WORDS.after_a_status)
-_BANNER = regex(
-    rf"""^ [^\w\n]{{0,12}}+ (?= [^\Wa-zé] )  # a capital: no wrapped sentence
-        (?i: (?: (?:{_THIS}) [ ] (?:adr|rfc|d[ée]cision|record|entry) [ ] (?:\w+[ ]){{1,3}}? )?
-             (?<!not[ ]) (?:{_SUPERSEDED}) [*_]* [ ] (?:{_BY}) )
-        [*_:： ]++ (?: \[[^\]\n]++\][(\[] | \[? [A-Z]{{1,6}} [- ]? \d ) [^\n]*""",
-    re.MULTILINE | re.VERBOSE,
-)
+_BANNER = verbose(rf"""(?m)
+    ^ [^\w\n]{{0,12}}+ (?= [^\Wa-zé] )  # a capital: no wrapped sentence
+    (?i: (?: (?:{any_of(WORDS.this)}) [ ] (?:adr|rfc|d[ée]cision|record|entry) [ ] (?:\w+[ ]){{1,3}}? )?
+         (?<!not[ ]) (?:{any_of(WORDS.statuses[Status.SUPERSEDED])})
+         [*_]* [ ] (?:{any_of(WORDS.after_a_status)}) )
+    [*_:： ]++ (?: \[[^\]\n]++\][(\[] | \[? [A-Z]{{1,6}} [- ]? \d ) [^\n]*""")
 
 
 class StatedFacts(NamedTuple):
@@ -97,10 +90,8 @@ def of_title(title: str) -> str | None:
     title = title.strip(" *_.")
     if title.startswith("~~") and "~~" in title[2:]:
         return Status.DEPRECATED
-    if not (title.startswith(("(", "[")) or title.endswith((")", "]"))):
-        return None
-    tags = filter(None, (re.match(_TAG, title), re.search(f"{_TAG}$", title[-_MOST_READ:])))
-    return next(filter(None, (_unlabelled_status(tag[1]) for tag in tags if not _is_partial(tag[1]))), None)
+    tags = (tag for tag in _TAG_AT_AN_END.findall(title) if not _is_partial(tag))
+    return next(filter(None, map(_unlabelled_status, tags)), None)
 
 
 def named_by(heading: str) -> str | None:
@@ -108,8 +99,8 @@ def named_by(heading: str) -> str | None:
     if len(heading) > _LONGEST_GROUP_NAME or dates.YEAR.match(heading):
         return None
     name = " ".join(word for word in words(heading) if word not in _BESIDE_A_GROUPS_STATUS)
-    forms = (name, *(name.removesuffix(ending) for ending in _PLURAL_ENDINGS))
-    return next((_STATUSES[form] for form in forms if form in _STATUSES), None)
+    forms = map(name.removesuffix, ("", "s", "e", "en"))  # "rejetées", "verworfene"
+    return next(filter(None, map(_STATUSES.get, forms)), None)
 
 
 def of_group(heading: str) -> str | None:
@@ -184,7 +175,7 @@ def _names_something(value: str) -> bool:
     """Whether a field is filled in. "None (still current)", a dash and "ADR-NNNN" are not."""
     value = _COMMENT.sub("", value[:_LONGEST_VALUE])
     first = next((clause for clause in _CLAUSE_END.split(value) if words(clause)), "")
-    said = " ".join(word for word in words(_undated(first)) if word not in _LATER) or key(first)
+    said = _timeless(first) or key(first)
     is_nothing = not {key(value), said}.isdisjoint({"", "null", "false", *headings.NOTHING})
     return not is_nothing and not _PLACEHOLDER.search(first)
 
@@ -230,12 +221,16 @@ def _undated(text: str) -> str:
     return f"{text[: day.start]} {text[day.end :]}" if day else text
 
 
+def _timeless(text: str) -> str:
+    """Return the text's words without a date, and without "now" or "later"."""
+    return " ".join(word for word in words(_undated(text)) if word not in _LATER)
+
+
 def _retirement_in(value: str) -> str | None:
     """Return the status of a clause that retires the whole entry: "Accepted. Superseded by ADR-7"."""
     starts = [0, *(end.end() for end in _CLAUSE_END.finditer(value))]
-    filled = zip(starts, _CLAUSE_END.split(value), strict=True)
-    clauses = [words(_undated(clause)) for start, clause in filled if not _is_unfilled(value[start:])]
-    tags = [_unlabelled_status(" ".join(word for word in clause if word not in _LATER)) for clause in clauses]
+    clauses = zip(starts, _CLAUSE_END.split(value), strict=True)
+    tags = [_unlabelled_status(_timeless(text)) for start, text in clauses if not _is_unfilled(value[start:])]
     if len(set(filter(None, tags))) >= _CHOICES_OF_A_TEMPLATE or _is_partial(value):
         return None
     return next((tag for tag in tags if tag in _ENDINGS), None)
@@ -243,21 +238,17 @@ def _retirement_in(value: str) -> str | None:
 
 def _current_line(lines: list[str]) -> int:
     """Return which line under "Status" holds today: the ticked, the latest or the furthest along."""
-    ranked: list[tuple[str, tuple[bool, ...], int]] = []
+    days = {}
+    progress: dict[int, tuple[bool, ...]] = {}
     for number, line in enumerate(lines):
-        if "[ ]" in line:
-            continue
         text = _without_list_mark(line)
-        opening = _CLAUSE_END.split(_undated(_cleaned(text)), maxsplit=1)[0]
-        status = _latest_status(text)
-        if status and (
-            not ranked or _unlabelled_status(opening)
-        ):  # further down, "Rejected ideas follow" is prose
-            progress = (words(_cleaned(text)) != [], status in RETIRED, status != Status.PROPOSED)
-            ranked.append((dates.iso(text) or "", progress, -number))
-    if not all(day for day, _, _ in ranked):
-        ranked = [("", progress, order) for _, progress, order in ranked]
-    return -max(ranked)[2] if ranked else 0
+        status, standing = _latest_status(text), _cleaned(text)
+        # Further down, "Rejected ideas follow" is prose.
+        is_prose = bool(progress) and not _unlabelled_status(_CLAUSE_END.split(_undated(standing))[0])
+        if status and "[ ]" not in line and not is_prose:
+            days[number] = dates.iso(text)
+            progress[number] = (bool(words(standing)), status in RETIRED, status != Status.PROPOSED)
+    return max(progress, key=lambda n: (all(days.values()) and days[n], progress[n]), default=0)
 
 
 def _without_list_mark(line: str) -> str:
@@ -334,7 +325,8 @@ def _value_below(label: str, found: re.Match[str]) -> Statement | None:
     if label in headings.STATUS_LABELS:
         filled = [line if _is_filled(line, below) else "" for line, below in pairwise([*lines, ""])]
         # Alone, "Rejected: not applicable" is the status.
-        if any(_latest_status(_without_list_mark(line)) for line in filled) or _is_only_a_slot(lines):
+        is_a_slot = headings.bare_label(lines[0].partition(":")[0]) in headings.SUCCESSOR_LABELS
+        if (is_a_slot and len(lines) == 1) or any(map(_latest_status, map(_without_list_mark, filled))):
             lines = filled
         number = _current_line(lines)
     value = _without_list_mark(lines[number])
@@ -347,40 +339,27 @@ def _is_filled(line: str, below: str) -> bool:
     return not _is_unfilled(_without_list_mark(line) + (f" {below}" if goes_on else ""))
 
 
-def _is_only_a_slot(lines: list[str]) -> bool:
-    return len(lines) == 1 and headings.bare_label(lines[0].partition(":")[0]) in headings.SUCCESSOR_LABELS
-
-
 def _in_tables(body: str) -> Iterator[Statement]:
     """Yield the fields whose label is in the first of two columns, or above a table's only row."""
     lines = [*body.split("\n"), "", "", ""]
-    for number, start in enumerate(accumulate((len(line) + 1 for line in lines[:-4]), initial=0)):
-        line = lines[number]
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    for number, line in enumerate(lines):
         if "|" not in line:
             continue
-        cells = markdown.table_cells(line)
-        labels = [headings.bare_label(cell) for cell in cells]
-        is_header = markdown.is_table_rule(lines[number + 1])
-        if len(cells) == 2 and labels[0] in _LABELS and line.startswith("|"):
-            yield Statement(labels[0], cells[1], start + markdown.cell_starts(line)[1], not is_header)
-        if is_header and "|" in lines[number + 2] and "|" not in lines[number + 3]:
-            row, row_start = lines[number + 2], start + len(line) + len(lines[number + 1]) + 2
-            for label, value, place in zip(
-                labels, markdown.table_cells(row), markdown.cell_starts(row), strict=False
-            ):
-                if label in _LABELS:
-                    yield Statement(label, value, row_start + place, is_plain=False)
+        rule, row, below = lines[number + 1 : number + 4]
+        cells, is_header = table_cells(line), is_table_rule(rule)
+        labels = list(map(headings.bare_label, cells))
+        if len(cells) == 2 and line.startswith("|"):
+            yield Statement(labels[0], cells[1], starts[number] + cell_starts(line)[1], not is_header)
+        if is_header and "|" in row and "|" not in below:
+            for label, value, place in zip(labels, table_cells(row), cell_starts(row), strict=False):
+                yield Statement(label, value, starts[number + 2] + place, is_plain=False)
 
 
 def _names_a_successor(body: str, found: list[Statement]) -> bool:
     """Whether "Superseded by" is filled in, or a line says "> Replaced by [ADR-7](...)"."""
-    for field in found:
-        if field.label in headings.SUCCESSOR_LABELS and field.is_plain and _is_successor(field.value):
-            return True
-    banners = (banner[0] for banner in _BANNER.finditer(body))
-    return any(not _is_partial(banner) and not _is_unfilled(banner) for banner in banners)
-
-
-def _is_successor(value: str) -> bool:
-    """Whether the value names a successor. A status below an empty "Superseded by:" does not."""
-    return _names_something(value) and not _is_partial(value) and not is_bare(value)
+    values = (field.value for field in found if field.label in headings.SUCCESSOR_LABELS and field.is_plain)
+    # A status below an empty "Superseded by:" is no successor.
+    named = [value for value in values if _names_something(value) and not is_bare(value)]
+    named += filterfalse(_is_unfilled, _BANNER.findall(body))
+    return not all(map(_is_partial, named))

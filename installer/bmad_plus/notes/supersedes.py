@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -29,26 +29,27 @@ _OPENING_LINK = regex(r"^[\w'’ *`]{0,20}?(?:\[[^\]]*\]\()?(?:[\w.-]+/)*(?<![\w
 _CLAUSE_END = rf"[.,;:()–—|]| - |\b(?:{_REMARK_OPENERS}|{_CONJUNCTIONS}|{_NAME_ENDERS})\b"
 _REMARK = regex(rf"[,;.](?:\s|$)|\s(?:{_REMARK_OPENERS})\b")
 _QUANTITY = regex(rf"\d+ (?!{_CLAUSE_END})[^\W\d]")  # "3 retries at most" is not entry number 3
+_FIELD = r"[-*+ _]*+[^\W\d][^\d:：\[]{0,40}+[:：]"
+_LISTED_NAME = verbose(rf"(?!{_FIELD}) [-*+][ ]")
+_WRAPPED_LINE = verbose(rf"(?! {_FIELD} | [#|] | [-*+][ ] | --- ) .")
 _NEVER_REPLACED = (NoteType.SESSION, NoteType.CONTEXT, NoteType.EVENT)
 _MOST_NAMING_CELLS = 3
 _DATE_WITHIN = 60  # characters from the start of a claim
 _MOST_CLAUSES, _MOST_NAMESAKES, _MOST_TITLE_WORDS = 12, 100, 12
 
-_SUPERSEDES = any_of(WORDS.supersedes)
 _REPLACES = any_of(WORDS.replaces)
 _THIS = any_of(WORDS.this)
-_DENIAL = any_of(WORDS.not_a_claim)
 _PARTLY = any_of(WORDS.partly)
 _PIECE = any_of(WORDS.pieces)
 _ONLY = any_of(WORDS.only)
 _WORD = rf"(?! (?:{_REMARK_OPENERS}) \b ) [^\W\d]++ [ '’`*-]++"
 _RECORD = r"(?: \[[^\]]*\] \( [^)]* \) | \b (?-i:[A-Z]{1,6}|adr) [-‑ ]? \#? \d+ \b )"  # a link, or ADR-7
 _VERB = verbose(rf"""(?im)
-    (?: (?<![a-z]) (?:{_SUPERSEDES})
+    (?: (?<![a-z]) (?:{any_of(WORDS.supersedes)})
       # "Replaces" is an everyday word, so it must open a sentence or follow "this decision".
       | (?: ^ | [.;(][ ]? | \*\* | [-*>][ ] | \b(?:{_THIS})\s(?:\w{{1,12}}\s)? ) (?:{_REPLACES})
     ) (?![\w\u0301]) [*_ \xa0\u202f:：]*+
-    (?! (?:{_DENIAL}) (?: [ ] | \W*$ ) )""")
+    (?! (?:{any_of(WORDS.not_a_claim)}) (?: [ ] | \W*$ ) )""")
 _SUCCEEDED = verbose(rf"""(?i)
     \b (?:{any_of(WORDS.statuses[Status.SUPERSEDED])}) [-*_ ]* (?:{any_of(WORDS.after_a_status)})
     (?![^\W_]) [*_ \xa0:：]*+""")
@@ -83,9 +84,10 @@ def replacement_claims(text: str) -> tuple[str, ...]:
     for verb in _VERB.finditer(text):
         if _PARTLY_BEFORE.search(text[max(verb.start() - _WORDS_BEFORE_WITHIN, 0) : verb.end()]):
             continue
-        following = text[verb.end() : verb.end() + _LONGEST_CLAIM * _MOST_LISTED].split("\n")
+        following = text[verb.end() : verb.end() + _LONGEST_CLAIM * _MOST_LISTED]
         for readings in _names_after_verb(following):
-            if not _PARTLY_AFTER.search(_first_sentence(readings[-1])):
+            sentence = re.split(r"(?<!\d)\. |; ", readings[-1])[0]
+            if not _PARTLY_AFTER.search(sentence):
                 claims += readings
     return tuple(dict.fromkeys(claim[:_LONGEST_CLAIM] for claim in claims))
 
@@ -93,8 +95,8 @@ def replacement_claims(text: str) -> tuple[str, ...]:
 def successor_claims(text: str) -> list[str]:
     """Return what follows the first "Superseded by" in the text of a retired entry."""
     verb = _SUCCEEDED.search(text)
-    following = text[verb.end() : verb.end() + _LONGEST_CLAIM].split("\n") if verb else []
-    return [claim for readings in _names_after_verb(following) for claim in readings] if verb else []
+    following = text[verb.end() :][:_LONGEST_CLAIM] if verb else ""
+    return list(chain.from_iterable(_names_after_verb(following)))
 
 
 def names(entry: Entry) -> set[str]:
@@ -150,43 +152,33 @@ def mark_replaced(entries: list[Entry]) -> list[Entry]:
     for entry in entries:
         for name in names(entry):
             by_name[name].append(_target(entry))
-    successors = {
-        old: new.id
-        for new in entries
-        for old in replaced(_target(new), new.claims, lambda name: by_name.get(name, ()))
-    }
+    lookup = by_name.__getitem__
+    successors = {old: new.id for new in entries for old in replaced(_target(new), new.claims, lookup)}
     return [_retired(entry, successors[entry.id]) if entry.id in successors else entry for entry in entries]
 
 
-def _first_sentence(text: str) -> str:
-    return re.split(r"(?<!\d)\. |; ", text, maxsplit=1)[0]
+def _target(entry: Entry) -> Target:
+    return Target(entry.id, entry.type, entry.level, entry.source_file, entry.date)
 
 
-def _names_after_verb(lines: list[str]) -> Iterator[list[str]]:
+def _retired(entry: Entry, successor: str) -> Entry:
+    status = Status.SUPERSEDED if entry.is_current else entry.status
+    return entry._replace(status=status, replaced_by=successor)
+
+
+def _names_after_verb(text: str) -> Iterator[list[str]]:
     """Yield each name in the lines after the verb. A name that may be wrapped is read both ways."""
-    own, *below = (line.lstrip("> \t").rstrip() for line in lines[: _MOST_LISTED + 2])
+    own, *below = (line.lstrip("> \t").rstrip() for line in text.split("\n")[: _MOST_LISTED + 2])
     if not own:
         if below[:1] == [""]:
             del below[0]
-        listed = list(takewhile(_is_a_listed_name, below))
+        listed = list(takewhile(_LISTED_NAME.match, below))
         yield from ([line[2:].strip()] for line in listed)
-        if listed or not below or not _continues(below[0]):
+        if listed or not below or not _WRAPPED_LINE.match(below[0]):
             return
         own, *below = below
     is_open = not own.endswith((".", "!", "?", "|"))
-    yield [own, f"{own} {below[0]}"] if is_open and below and _continues(below[0]) else [own]
-
-
-def _is_a_field(line: str) -> bool:
-    return re.match(r"[-*+ _]*+[^\W\d][^\d:：\[]{0,40}+[:：]", line) is not None
-
-
-def _is_a_listed_name(line: str) -> bool:
-    return line.startswith(("- ", "* ", "+ ")) and not _is_a_field(line)
-
-
-def _continues(line: str) -> bool:
-    return bool(line) and not line.startswith(("#", "|", "- ", "* ", "+ ", "---")) and not _is_a_field(line)
+    yield [own, f"{own} {below[0]}"] if is_open and below and _WRAPPED_LINE.match(below[0]) else [own]
 
 
 def _number(text: str) -> str | None:
@@ -268,12 +260,3 @@ def _narrow_down(
     fitting = [target for target in fitting if target.date == named_date] or fitting
     fitting = [target for target in fitting if _days_later(target, claimant) <= 0] or fitting
     return [target for target in fitting if target.source_file == claimant.source_file] or fitting
-
-
-def _target(entry: Entry) -> Target:
-    return Target(entry.id, entry.type, entry.level, entry.source_file, entry.date)
-
-
-def _retired(entry: Entry, successor: str) -> Entry:
-    status = Status.SUPERSEDED if entry.is_current else entry.status
-    return entry._replace(status=status, replaced_by=successor)

@@ -81,6 +81,15 @@ def test_what_no_longer_holds_is_not_the_state_of_things(outdated):
     assert "====" not in shown
 
 
+@pytest.mark.parametrize(
+    "topic",
+    ["Archive Uploader", "Archive Sync", "Archives Page", "Archive Uploader (2026)", "Archived orders page"],
+)
+def test_a_topic_that_starts_like_an_archive_is_the_state_of_things(topic):
+    note("context.md", f"## Current Focus\nRefunds.\n\n## {topic}\nIt retries twice.\n")
+    assert "It retries twice." in brief()
+
+
 def test_a_row_is_shown_with_its_topic(memory):
     note("decisions.md", "| # | Topic | Decision |\n|---|---|---|\n| 1 | Who opens | The manager |\n")
     assert "Who opens: The manager" in cli("memory", "brief").out

@@ -36,10 +36,6 @@ class _Piece(NamedTuple):
         return self.kind != CODE and BULLET.match(self.text) is not None
 
     @property
-    def has_words(self) -> bool:
-        return any(map(str.isalnum, self.text))
-
-    @property
     def identity(self) -> str:
         """A bullet is the same bullet once it is ticked off, or has more lines under it."""
         if self.is_bullet:
@@ -54,26 +50,24 @@ def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> int:
         if (data := files.read_bytes(path)) is None:
             raise BmadError(f"{path} does not exist. Give the base, our version and their version.")
         contents.append(data)
-    old, mine, other = documents = list(map(files.decode, contents, (base, ours, theirs)))
-    if all(
-        document.is_encoding_guessed or data.isascii()
-        for document, data in zip(documents, contents, strict=True)
-    ):
-        # Whichever encoding the three share, each byte is written back as it was read.
-        texts = [to_lf(data.decode("cp1252", "surrogateescape")) for data in contents]
-        text, conflicts = merge(texts[0], texts[1], texts[2], name)
-        newline = other.newline if mine.newline == old.newline else mine.newline
-        atomic.write(ours, text.replace("\n", newline).encode("cp1252", "surrogateescape"))
-        return conflicts
+    documents = list(map(files.decode, contents, (base, ours, theirs)))
+    # Whichever code page the three share, each byte is written back as it was read.
+    is_shared = all(
+        one.is_encoding_guessed or data.isascii() for one, data in zip(documents, contents, strict=True)
+    )
+    if is_shared:
+        documents = [files.Document(data.decode("cp1252", "surrogateescape")) for data in contents]
+    old, mine, other = documents
     # The side that changed the encoding or the line ends decides them.
     is_form_kept = (mine.encoding, mine.bom, mine.newline) == (old.encoding, old.bom, old.newline)
     form = other if is_form_kept else mine
     text, conflicts = merge(to_lf(old.text), to_lf(mine.text), to_lf(other.text), name)
     text = text.replace("\n", form.newline)
     try:
-        atomic.write(ours, form.encode(text))
+        data = text.encode("cp1252", "surrogateescape") if is_shared else form.encode(text)
     except BmadError:
-        atomic.write(ours, text.encode())
+        data = text.encode()
+    atomic.write(ours, data)
     return conflicts
 
 
@@ -94,7 +88,7 @@ def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[st
         old, mine, other = (side.get(block_name) for side in (base, ours, theirs))
         text, is_conflict = _merge_block(old, mine, other)
         conflicts += is_conflict
-        if text or block_name == END:
+        if text or block_name[0] == END:
             parts.append(_merged_lead(old, mine, other) + text)
     if is_context and not conflicts:
         return _without_doubles("".join(parts), base_text, our_text, their_text)
@@ -174,7 +168,13 @@ def _pieces(text: str) -> list[_Piece]:
 def _join_additions(our_lines: list[str], their_lines: list[str]) -> list[str]:
     """Return our addition, then theirs. A shared opening and shared last bullets are written once."""
     ours, theirs = _pieces("".join(our_lines)), _pieces("".join(their_lines))
-    theirs = theirs[_shared_opening(ours, theirs) :]
+    shared = 0
+    for count, (mine, other) in enumerate(zip(ours, theirs, strict=False), start=1):
+        if mine != other:
+            break
+        if not mine.text.isspace():  # blank lines stay, to set the two texts apart
+            shared = count
+    del theirs[:shared]
     ending = []
     while ours and theirs and ours[-1] == theirs[-1] and ours[-1].is_bullet:
         ending.append(ours.pop())
@@ -193,17 +193,6 @@ def _without_removed(base: str, ours: str, theirs: str) -> tuple[str, str, str]:
         return "".join(piece.text for piece in pieces if piece not in removed).rstrip("\n") + "\n"
 
     return rest(old), rest(mine), rest(other)
-
-
-def _shared_opening(ours: list[_Piece], theirs: list[_Piece]) -> int:
-    """Count the pieces that both start with, but not the blank lines that set the two texts apart."""
-    length = 0
-    for number, (mine, other) in enumerate(zip(ours, theirs, strict=False), start=1):
-        if mine != other:
-            break
-        if not mine.text.isspace():
-            length = number
-    return length
 
 
 def _without_doubles(merged: str, base: str, ours: str, theirs: str) -> tuple[str, int]:
@@ -226,7 +215,7 @@ def _without_doubles(merged: str, base: str, ours: str, theirs: str) -> tuple[st
         identity = piece.identity
         seen[identity] += 1
         is_extra = identity in added_by_both and seen[identity] > allowed[identity]
-        if not is_extra or not piece.has_words or piece.kind in (HEADING, COMMENT):
+        if not is_extra or not any(map(str.isalnum, piece.text)) or piece.kind in (HEADING, COMMENT):
             output.append(piece.text)
             in_section.add(piece.text)
         elif not piece.is_bullet or piece.text not in in_section:

@@ -4,13 +4,12 @@ import re
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, words
-from bmad_plus.formats import markdown
-from bmad_plus.formats.markdown import Markdown
+from bmad_plus.formats.markdown import Markdown, table_cells
 from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import phrases
 from bmad_plus.language.words import WORDS
 from bmad_plus.notes import fields, items, status
-from bmad_plus.notes.entry import NUMBERED, NoteType, Split
+from bmad_plus.notes.entry import NUMBERED, NoteType
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.reader.headings import HeadingNode, NoteDocument
 
@@ -20,10 +19,23 @@ _SHORTEST_TITLE = 4
 _FEWEST_WORDS_IN_A_TITLE = 3
 
 
-def own_items(node: HeadingNode, document: NoteDocument, group_date: str | None) -> list[Span]:
+def own_items(node: HeadingNode, document: NoteDocument) -> list[Span]:
     """Return the entries in a group's own text, above its first subheading."""
-    found = node.own_items if document.split == Split.BULLETS else _written_as_entries(node, document)
-    return [span._replace(group_date=group_date) for span in found]
+    found = node.own_items
+    first_item = found[0].start if found else node.own_end
+    if node is document.root and (plain := _plain_paragraphs(document, first_item)):
+        return [*plain, *found]
+    titled = titled_paragraphs(node)
+    if titled and titled[0].start < first_item:
+        return titled
+    if not node.children and node is not document.top:
+        return found
+    is_announced = node.introduction.rstrip().rstrip("*").endswith((":", "："))
+    if found and node.children and is_announced and not items.is_dated(found[0].first_line):
+        return []  # instructions, between a line such as "Each entry has:" and the entries
+    # What `add` appends to a list must not turn any of it into an introduction.
+    has_sections = any(not child.is_written_by_add for child in node.children)
+    return [span for span in found if not _is_about_the_file(span.first_line, has_sections)]
 
 
 def opens_with_a_bold_sentence(text: str) -> bool:
@@ -37,52 +49,30 @@ def opens_with_a_bold_sentence(text: str) -> bool:
 def titled_paragraphs(node: HeadingNode) -> list[Span]:
     """Return the entries that have a bold line, a bold sentence or a code in place of a heading."""
     markdown = node.markdown
-    paragraphs = items.paragraph_starts(markdown, node.start, node.own_end)
+    paragraphs = items.paragraph_starts(markdown, items.lines_of(markdown, node.start, node.own_end))
     starts = [n for n in paragraphs if _opens_with_a_title(markdown.lines[n])]
     if len(starts) < 2 or all(_heads_a_list(markdown, start) for start in starts):
         return []
     return items.cut_at(markdown, starts, node.own_end)
 
 
-def without_contents_lines(markdown: Markdown, spans: list[Span]) -> list[Span]:
+def without_contents_lines(spans: list[Span]) -> list[Span]:
     """Leave out the bullets and rows that repeat an entry's heading: they are a table of contents."""
     titles = set()
     for heading in (span.heading for span in spans if span.heading):
         title = dates.without_date(heading.text, dates.find_date(heading.text))
         titles |= {key(title), key(NUMBERED.sub("", title, count=1)), _code_key(title)}
     titles.discard("")
-    return [span for span in spans if span.heading or not _is_contents(markdown.lines[span.start], titles)]
-
-
-def _written_as_entries(node: HeadingNode, document: NoteDocument) -> list[Span]:
-    found = node.own_items
-    first_item = found[0].start if found else node.own_end
-    if node is document.root and (plain := _plain_paragraphs(document, first_item)):
-        return [*plain, *found]
-    titled = titled_paragraphs(node)
-    if titled and titled[0].start < first_item:
-        return titled
-    if _are_instructions(node, found):
-        return []
-    if node is not document.top and not node.children:
-        return found
-    # What `add` appends to a list must not turn any of it into an introduction.
-    has_sections = any(not child.is_written_by_add for child in node.children)
-    return [
-        span for span in found if not _is_about_the_file(document.markdown.lines[span.start], has_sections)
-    ]
+    return [span for span in spans if span.heading or not _is_contents(span.first_line, titles)]
 
 
 def _is_about_the_file(line: str, has_sections: bool) -> bool:
     """Whether a bullet is like "Owner: us" or, above sections, "Newest first" or a legend of statuses."""
     text = items.unmarked(line)
     label = fields.label_of(text)
-    if label in _FILE_LABELS:
-        return True
     bold = _BOLD_OPENING.match(text)
-    return has_sections and (
-        status.is_bare(bold[1] if bold else label or "") or headings.describes_the_file(text)
-    )
+    is_a_legend = status.is_bare(bold[1] if bold else label or "")
+    return label in _FILE_LABELS or (has_sections and (is_a_legend or headings.describes_the_file(text)))
 
 
 def _opens_with_a_title(line: str) -> bool:
@@ -110,9 +100,9 @@ def _plain_paragraphs(document: NoteDocument, end: int) -> list[Span]:
     """Return the paragraphs of a `lessons.md` with no title, which has no introduction either."""
     if document.title or document.type == NoteType.OTHER:
         return []
-    starts = items.paragraph_starts(document.markdown, document.root.start, end)
-    plain = items.cut_at(document.markdown, starts, end)
-    are_sentences = all(_last_line(document.markdown, span).endswith(".") for span in plain)
+    markdown = document.markdown
+    plain = items.cut_at(markdown, items.paragraph_starts(markdown, items.lines_of(markdown, 0, end)), end)
+    are_sentences = all(_last_line(markdown, span).endswith(".") for span in plain)
     return plain if len(plain) > 1 and are_sentences else []
 
 
@@ -122,16 +112,8 @@ def _last_line(markdown: Markdown, span: Span) -> str:
     return next((line for line in lines if line and not fields.is_added(line)), "")
 
 
-def _are_instructions(node: HeadingNode, found: list[Span]) -> bool:
-    """Whether undated bullets stand between a line such as "Each entry has:" and a subsection."""
-    if not found or not node.children or items.is_dated(node.markdown.lines[found[0].start]):
-        return False
-    introduction = node.markdown.visible(node.start, found[0].start).rstrip().rstrip("*")
-    return introduction.endswith((":", "："))
-
-
 def _is_contents(line: str, titles: set[str]) -> bool:
-    cells = markdown.table_cells(items.unmarked(line))
+    cells = table_cells(items.unmarked(line))
     if line.startswith("|") and _code_key(cells[0]) in titles:
         return True
     return any(key(cell) in titles for cell in cells if len(cell) >= _SHORTEST_TITLE)

@@ -23,15 +23,21 @@ class HeadingNode:
 
     def __init__(self, markdown: Markdown, heading: Heading | None) -> None:
         self.markdown, self.heading = markdown, heading
-        self.start = heading.line if heading else markdown.body_start
+        self.start, self.level, self.text = heading or (markdown.body_start, 0, "")
         self.end = len(markdown.lines)
         self.children: list[HeadingNode] = []
-        self.text = heading.text if heading else ""
         self.label = headings.bare_label(self.text)
         self.date = dates.of_heading(self.text)
         self.title = dates.without_date(self.text, self.date)
         self.has_dated_title = bool(self.date and self.title)
         self.is_archived = ARCHIVED.match(self.text) is not None
+        self.has_code = headings.has_code(ARCHIVED.sub("", self.text))
+        self.is_placeholder = not self.date and headings.is_placeholder(self.text)
+        # "Status" may be followed by its value: "## Status: accepted".
+        self._is_status = headings.bare_label(self.text.partition(":")[0]) in headings.STATUS_LABELS
+        self.is_field = self._is_status or self.label in headings.ENTRY_LABELS
+        # The part of a record that the heading may name, such as "context".
+        self.part = None if self.date else headings.part_named(self.text[:_LONGEST_PART_NAME])
 
     @property
     def own_end(self) -> int:
@@ -45,27 +51,20 @@ class HeadingNode:
     @cached_property
     def prose(self) -> str:
         """The body without its code."""
-        texts = items.lines_of_kind(self.markdown, self.start, self.own_end)
-        return to_lf("".join(self.markdown.lines[n] for n in texts))
+        return to_lf("".join(items.lines_of(self.markdown, self.start, self.own_end).values()))
 
     @property
-    def code_lines(self) -> list[int]:
-        return items.lines_of_kind(self.markdown, self.start, self.own_end, CODE)
+    def introduction(self) -> str:
+        """The body, down to its first item."""
+        return self.markdown.visible(self.start, self.own_items[0].start) if self.own_items else self.body
+
+    @property
+    def code_lines(self) -> dict[int, str]:
+        return items.lines_of(self.markdown, self.start, self.own_end, [CODE])
 
     @cached_property
     def own_items(self) -> list[items.Span]:
         return items.find(self.markdown, self.start, self.own_end)
-
-    @property
-    def has_prose(self) -> bool:
-        """Whether the body is more than labelled lines."""
-        return any(line.strip() and not fields.FIELD.match(line) for line in self.body.split("\n"))
-
-    @property
-    def has_content_fields(self) -> bool:
-        """Whether the body has a field such as "Why", and not only filing fields such as "Date"."""
-        labels = {label for label, _ in fields.labelled(self.prose)}
-        return bool((labels & headings.ENTRY_LABELS) - headings.FILING_LABELS)
 
     @cached_property
     def has_body(self) -> bool:
@@ -77,41 +76,17 @@ class HeadingNode:
 
     def walk(self) -> Iterator["HeadingNode"]:
         """Yield this node and every node below it, in the file's order."""
-        pending = [self]
-        while pending:
-            node = pending.pop()
-            yield node
-            pending.extend(reversed(node.children))
+        yield self
+        for child in self.children:
+            yield from child.walk()
 
     @property
     def has_content(self) -> bool:
         return any(node.has_body for node in self.walk())
 
-    @cached_property
-    def is_field(self) -> bool:
-        return self.label in headings.ENTRY_LABELS or self._is_status
-
-    @property
-    def _is_status(self) -> bool:
-        """Whether the heading is "Status", perhaps with its value: "## Status: accepted"."""
-        return headings.bare_label(self.text.partition(":")[0]) in headings.STATUS_LABELS
-
-    @cached_property
-    def part(self) -> str | None:
-        """The part of a record that the heading may name, such as "context"."""
-        return None if self.date else headings.part_named(self.text[:_LONGEST_PART_NAME])
-
     @property
     def is_an_amendment(self) -> bool:
         return headings.is_an_amendment(self.title)
-
-    @property
-    def has_code(self) -> bool:
-        return headings.has_code(ARCHIVED.sub("", self.text))
-
-    @property
-    def is_placeholder(self) -> bool:
-        return not self.date and headings.is_placeholder(self.text)
 
     @cached_property
     def is_written_by_add(self) -> bool:
@@ -132,10 +107,6 @@ class HeadingNode:
         return headings.names_collection(self.text)
 
     @property
-    def names_knowledge(self) -> bool:
-        return self.names_collection and headings.names_knowledge(self.text)
-
-    @property
     def looks_like_entry(self) -> bool:
         """Whether the section has a dated or numbered title, an archive mark, or any known field."""
         return bool(self.has_dated_title or NUMBERED.match(self.text) or self.is_archived or self.field_count)
@@ -145,14 +116,13 @@ class HeadingNode:
         """Whether the section is an entry of its own, even below or after another entry."""
         if self.date or self.is_archived:
             return True
-        if headings.is_generic(self.text) and items.is_dated(self.body.lstrip()):
+        is_generic = headings.is_generic(self.text)
+        if is_generic and items.is_dated(self.body.lstrip()):
             return True
         if self._is_status or (headings.is_an_option(self.label) and not self.is_written_by_add):
             return False
-        if headings.is_generic(self.text) and self.is_field:
-            return status.facts(self.body).status is not None
         if self.is_field:
-            return status.status_field(self.body) is not None
+            return bool(status.facts(self.body).status if is_generic else status.status_field(self.body))
         return self.field_count >= _FIELDS_OF_A_WHOLE_ENTRY
 
 
@@ -170,17 +140,16 @@ def core_parts(nodes: list[HeadingNode]) -> list[str]:
 
 def are_a_records_parts(nodes: list[HeadingNode]) -> bool:
     """Whether the headings tell one thing in parts, however many others stand among them."""
-    named = [node for node in nodes if node.part]
-    exact = [node.label for node in named if node.label == node.part and node.part in headings.CORE_PARTS]
+    core = core_parts(nodes)
+    exact = core_parts([node for node in nodes if node.label == node.part])
     if len(exact) != len(set(exact)):  # a second "Decision" starts a second entry
         return False
     if len(exact) > 1:
         return True
-    core = core_parts(named)
-    if len(core) != len(set(core)):
+    if not core or len(core) != len(set(core)):
         return False
     are_all_parts = 1 < len(nodes) < MANY and all(node.part or headings.asks(node.text) for node in nodes)
-    return len(core) + len(exact) > 2 or (are_all_parts and bool(core))
+    return len(core) + len(exact) > 2 or are_all_parts
 
 
 class NoteDocument:
@@ -193,12 +162,16 @@ class NoteDocument:
         *self.folders, file_name = source_file.replace("\\", "/").split("/")
         self.stem = file_name.rpartition(".")[0]
         self.root = _build_tree(markdown)
-        self.title = _find_title(self.root)
+        # The title is the first heading, if that is of level 1 and all the others are under it.
+        outermost = self.root.children
+        self.title = outermost[0] if [node.level for node in outermost] == [1] else None
         self.top = self.title or self.root
         self.name = self.title.text if self.title else self.stem
         self.sections, self.end = self.top.children, self.root.end
         self.is_named_as_a_collection = headings.names_collection(self.name, is_title=True)
         self.is_filed_as_a_collection = headings.is_only_a_collection(self.stem)  # as `decisionLog.md` is
+        # Its name or its title names a list, and no subject.
+        self.is_only_a_collection = self.is_filed_as_a_collection or headings.is_only_a_collection(self.name)
         self.holds_one_type = note_type in (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN)
 
     def above(self, position: int) -> "NoteDocument":
@@ -219,11 +192,6 @@ class NoteDocument:
         is_named = not self.markdown.front.keys().isdisjoint({"title", "name", "topic"})
         return None if is_named or self.sections[0].part else self.sections[0].heading
 
-    @property
-    def is_only_a_collection(self) -> bool:
-        """Whether the file's name or its title names a list, and no subject."""
-        return self.is_filed_as_a_collection or headings.is_only_a_collection(self.name)
-
     @cached_property
     def has_marked_entries(self) -> bool:
         return any(node.is_marked_as_entry for node in self.top.walk() if node is not self.top)
@@ -234,18 +202,11 @@ class NoteDocument:
 
 
 def _build_tree(markdown: Markdown) -> HeadingNode:
-    root = HeadingNode(markdown, None)
-    still_open = [root]
+    still_open = [HeadingNode(markdown, None)]
     for heading in markdown.headings:
-        while (last := still_open[-1].heading) and last.level >= heading.level:
+        while still_open[-1].level >= heading.level:
             still_open.pop().end = heading.line
         node = HeadingNode(markdown, heading)
         still_open[-1].children.append(node)
         still_open.append(node)
-    return root
-
-
-def _find_title(root: HeadingNode) -> HeadingNode | None:
-    """Return the file's first heading, if it is the only one at the top level."""
-    at_top = [node for node in root.children if node.heading and node.heading.level == 1]
-    return at_top[0] if len(at_top) == 1 and at_top[0] is root.children[0] else None
+    return still_open[0]

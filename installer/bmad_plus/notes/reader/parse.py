@@ -27,7 +27,6 @@ _CHARACTERS_PER_LINE = 12
 _FOLDERS = grouped(WORDS.folders)
 _CONTEXT_FILES = phrases(WORDS.context_files)
 _ABSOLUTE = regex(r"/|\\\\|[A-Za-z]:[/\\]")
-_FOLDERS_READ = 2  # the last ones of an absolute path
 # The folders above one of these are about the code, as in packages/session/docs/.
 _ROOTS_OF_NOTES = ("memory", "memories", "memory bank", "doc", "docs")
 
@@ -47,7 +46,9 @@ def parse(
     text: str, source_file: str, level: str = Level.PROJECT, with_loose: bool = False, hints: Hints = NO_HINTS
 ) -> list[Entry]:
     """Return a file's entries. `with_loose` adds the text between them, which is searched but not listed."""
-    _check_line_count(text, source_file)
+    limit = max(LINE_LIMIT, len(text) // _CHARACTERS_PER_LINE)
+    if len(text) > limit and text.count("\n") + text.count("\r") - text.count("\r\n") > limit:
+        raise UnreadableError(f"{source_file} is over the limit of {limit:,} lines. Split or shorten it.")
     entries = _parse(text, source_file, level, with_loose, hints)
     if not dates.reads_two_ways(text) or (is_day_first := dates.is_day_first(text)) is None:
         return entries
@@ -68,18 +69,18 @@ def with_unclear_dates(text: str, source_file: str) -> list[Entry]:
 
 def _parse(text: str, source_file: str, level: str, with_loose: bool, hints: Hints) -> list[Entry]:
     markdown = scan(text)
-    note_type = _type_of(source_file, level, markdown, hints)
+    name = _FileName(source_file, level, markdown)
+    note_type = hints.type or name.type(hints.usual_type)
     maker = EntryMaker(markdown, source_file, level, note_type)
     outline = Outline(NoteDocument(markdown, note_type, source_file, hints.split))
     is_untyped = note_type == NoteType.OTHER or (not outline.spans and note_type != NoteType.SESSION)
-    if is_untyped and not hints.type and _mentions_sessions(source_file, level, markdown):
+    if is_untyped and not hints.type and name.mentions_sessions():
         # A note about sessions is cut as a handoff is, because its entries' ids depend on that.
         outline = Outline(NoteDocument(markdown, NoteType.SESSION, source_file, hints.split))
     spans = outline.spans
     if with_loose:
-        loose = find_loose_text(markdown, spans, outline.samples)
-        spans = sorted([*spans, *loose], key=lambda span: span.start)
-    return ids.made_unique([maker.entry(span) for span in spans])
+        spans = sorted([*spans, *find_loose_text(markdown, spans, outline.samples)])
+    return ids.made_unique(map(maker.entry, spans))
 
 
 def lines_of_section(text: str, present: list[Entry], wanted: str) -> range:
@@ -105,77 +106,47 @@ def told_apart(text: str, present: list[Entry]) -> str:
     return text
 
 
-def _check_line_count(text: str, name: str) -> None:
-    limit = max(LINE_LIMIT, len(text) // _CHARACTERS_PER_LINE)
-    if len(text) > limit and text.count("\n") + text.count("\r") - text.count("\r\n") > limit:
-        raise UnreadableError(f"{name} is over the limit of {limit:,} lines. Split or shorten it.")
+class _FileName:
+    """A file's name and those of its folders that may say something about its type."""
 
+    def __init__(self, source_file: str, level: str, markdown: Markdown) -> None:
+        is_absolute = _ABSOLUTE.match(source_file)
+        # Of an absolute path, only the last two folders count.
+        *folders, name = re.split(r"[/\\]", source_file)[-3:] if is_absolute else source_file.split("/")
+        self._markdown, self._name = markdown, name
+        # In a folder of the tool's, every subfolder was named to sort notes.
+        self._is_own = source_file.startswith((f"{MEMORY}/", f"{RECORDS}/")) or (
+            level == Level.BRAIN and not is_absolute
+        )
+        roots = [n for n, folder in enumerate(folders) if key(folder) in _ROOTS_OF_NOTES and not self._is_own]
+        self._folders = folders[max(roots, default=0) :][::-1]  # the nearest first
 
-def _type_of(source_file: str, level: str, markdown: Markdown, hints: Hints) -> NoteType:
-    if hints.type:
-        return hints.type
-    if named := _named_type(source_file, level, markdown, headings.type_of_place):
-        return NoteType(named)
-    if _mentions_sessions(source_file, level, markdown) and _reports_work(markdown):
-        return NoteType.SESSION
-    folders, name = _split_path(source_file, level)
-    is_in_a_bank = not _is_in_own_folder(source_file, level) or "memory bank" in map(key, folders)
-    if is_in_a_bank and " ".join(headings.name_words(name.rpartition(".")[0])) in _CONTEXT_FILES:
-        return NoteType.CONTEXT
-    return hints.usual_type or (NoteType.SESSION if dates.leading(name) else NoteType.OTHER)
+    def type(self, usual: NoteType | None) -> NoteType:
+        if named := self._named_type(headings.type_of_place):
+            return NoteType(named)
+        sections = (headings.section_of(heading.text) for heading in self._markdown.headings)
+        if self.mentions_sessions() and {"changes", "next"}.issubset(sections):
+            return NoteType.SESSION
+        is_in_a_bank = not self._is_own or "memory bank" in map(key, self._folders)
+        if is_in_a_bank and " ".join(headings.name_words(self._name.rpartition(".")[0])) in _CONTEXT_FILES:
+            return NoteType.CONTEXT
+        return usual or (NoteType.SESSION if dates.leading(self._name) else NoteType.OTHER)
 
+    def mentions_sessions(self) -> bool:
+        """Whether the file is named after sessions, as a handoff is but also `session-cookies.md`."""
+        return self._named_type(headings.type_named) == NoteType.SESSION
 
-def _mentions_sessions(source_file: str, level: str, markdown: Markdown) -> bool:
-    """Whether the file is named after sessions, as a handoff is but also `session-cookies.md`."""
-    return _named_type(source_file, level, markdown, headings.type_named) == NoteType.SESSION
-
-
-def _is_in_own_folder(source_file: str, level: str) -> bool:
-    """Whether the file is in a folder of the tool's, where every subfolder was named to sort notes."""
-    return source_file.startswith((f"{MEMORY}/", f"{RECORDS}/")) or (
-        level == Level.BRAIN and not _ABSOLUTE.match(source_file)
-    )
-
-
-def _split_path(source_file: str, level: str) -> tuple[list[str], str]:
-    """Return the folders that may say something about the type, and the file's name."""
-    if _ABSOLUTE.match(source_file):
-        *folders, name = re.split(r"[/\\]", source_file)
-        folders = folders[-_FOLDERS_READ:]
-    else:
-        *folders, name = source_file.split("/")
-    if _is_in_own_folder(source_file, level):
-        return folders, name
-    roots = [n for n, folder in enumerate(folders) if key(folder) in _ROOTS_OF_NOTES]
-    return folders[max(roots, default=0) :], name
-
-
-def _named_type(
-    source_file: str, level: str, markdown: Markdown, type_in: Callable[[str], str | None]
-) -> str | None:
-    folders, name = _split_path(source_file, level)
-    by_folder = next(filter(None, map(type_in, reversed(folders))), None)
-    if not _is_in_own_folder(source_file, level):
-        by_folder = _outside_own_notes(by_folder, folders, name)
-    if by_folder == NoteType.SESSION:  # a handoff may be about anything
-        return by_folder
-    by_front = headings.type_named(markdown.front.get("type", ""))
-    return by_front or by_folder or type_in(name) or _by_title(markdown, type_in)
-
-
-def _outside_own_notes(by_folder: str | None, folders: list[str], name: str) -> str | None:
-    """Return the type in other folders: `src/session/DECISIONS.md` holds decisions, not handoffs."""
-    if by_folder and headings.is_only_a_collection(name) and headings.names_knowledge(name):
-        return headings.type_of_place(name) or by_folder
-    return by_folder or next(filter(None, (_FOLDERS.get(key(folder)) for folder in reversed(folders))), None)
-
-
-def _by_title(markdown: Markdown, type_in: Callable[[str], str | None]) -> str | None:
-    if not markdown.headings or markdown.headings[0].level != 1:
-        return None
-    title = markdown.headings[0].text
-    return type_in(title) if headings.names_collection(title, is_title=True) else None
-
-
-def _reports_work(markdown: Markdown) -> bool:
-    return {"changes", "next"} <= {headings.section_of(heading.text) for heading in markdown.headings}
+    def _named_type(self, type_in: Callable[[str], str | None]) -> str | None:
+        markdown, name = self._markdown, self._name
+        by_folder = next(filter(None, map(type_in, self._folders)), None)
+        if not self._is_own and not by_folder:
+            by_folder = next(filter(None, map(_FOLDERS.get, map(key, self._folders))), None)
+        elif not self._is_own and headings.is_only_a_collection(name) and headings.names_knowledge(name):
+            by_folder = (
+                headings.type_of_place(name) or by_folder
+            )  # `src/session/DECISIONS.md` holds decisions
+        if by_folder == NoteType.SESSION:  # a handoff may be about anything
+            return by_folder
+        title = "".join(heading.text for heading in markdown.headings[:1] if heading.level == 1)
+        by_title = type_in(title) if headings.names_collection(title, is_title=True) else None
+        return headings.type_named(markdown.front.get("type", "")) or by_folder or type_in(name) or by_title
