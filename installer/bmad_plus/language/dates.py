@@ -32,9 +32,7 @@ MONTHS = {
 YEAR = regex(r"(?<!\d)(?:19|20|21)\d\d(?!\d)")
 MOST_READ = 300  # characters of a heading or a line
 _LEADING_WITHIN = 60
-_DEADLINE_WORDS = set(
-    as_written("before, by, until, till, after; fr: avant, après, jusqu'au, d'ici; de: bis")
-)
+_DEADLINE_WORDS = as_written("before, by, until, till, after; fr: avant, après, jusqu'au, d'ici; de: bis")
 _LONGEST_PREFIX = 24
 _SEPARATORS = " \t\xa0\u202f-–—:：,|·"
 # One separator sets a date off. Any further punctuation is the title's own, as in ".NET" or "--force".
@@ -73,12 +71,13 @@ _DAYS_AGO = {
 }
 _NAMED_MONTH = regex(
     r"""\b(?:
-        (?:in|of|during|since|en|debut|fin) [ ] (?P<alone>[a-z]{3,10}) (?:,?[ ]\d{4})?  # in March
-      | (?P<with_year>[a-z]{3,10}) \.? ,? [ ] \d{4}  # March 2031
+        (?:in|of|during|since|en|debut|fin) [ ] (?P<alone>[a-z]{3,10}) (?:,?[ ]\d{4}(?!-\d\d\b))?  # in March
+      | (?P<with_year>[a-z]{3,10}) \.? ,? [ ] \d{4} (?!-\d\d\b)  # March 2031
       | \d{4} - (?P<number>\d\d)  # 2031-03
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+_NAMED_YEAR = regex(rf"(?i)\b(?:in|during|en) ({YEAR.pattern})\b")
 
 
 class FoundDate(NamedTuple):
@@ -158,7 +157,7 @@ def of_heading(heading: str) -> FoundDate | None:
     found = find_date(heading[:MOST_READ])
     before = heading[: found.start].lower() if found else ""
     last_word = before.replace("’", "'").removesuffix(" le ").split()[-1:]
-    return found if _DEADLINE_WORDS.isdisjoint(last_word) else None
+    return found if set(last_word).isdisjoint(_DEADLINE_WORDS) else None
 
 
 def in_brackets(line: str) -> str | None:
@@ -221,27 +220,22 @@ def _date_around(text: str, year: re.Match[str]) -> FoundDate | None:
 
 
 def _named_month(text: str, today: date) -> Period | None:
-    written_year = YEAR.search(text)
-    if not written_year and MONTHS.keys().isdisjoint(words(text)):
+    if not YEAR.search(text) and MONTHS.keys().isdisjoint(words(text)):
         return None
     for named in _NAMED_MONTH.finditer(text):
         month = int(named["number"] or MONTHS.get((named["alone"] or named["with_year"]).lower(), 0))
-        if not 1 <= month <= 12:
-            continue
-        latest_year = today.year - 1 if month > today.month else today.year
-        year = int(written_year[0]) if written_year else latest_year
-        last = date(year + month // 12, month % 12 + 1, 1) - timedelta(1)
-        return Period(last.replace(day=1), last, named[0])
+        if 1 <= month <= 12:
+            written = YEAR.search(named[0]) or YEAR.search(text)
+            latest_year = today.year - 1 if month > today.month else today.year
+            year = int(written[0]) if written else latest_year
+            last = date(year + month // 12, month % 12 + 1, 1) - timedelta(1)
+            return Period(last.replace(day=1), last, named[0])
     return None
 
 
 def _named_year(text: str) -> Period | None:
-    written = YEAR.search(text)
-    named = written and re.search(rf"(?i)\b(?:in|during|en) {written[0]}\b", text)
-    if not (written and named):
-        return None
-    year = int(written[0])
-    return Period(date(year, 1, 1), date(year, 12, 31), named[0])
+    named = _NAMED_YEAR.search(text)
+    return named and Period(date(int(named[1]), 1, 1), date(int(named[1]), 12, 31), named[0])
 
 
 def _real_date(year: str, month: str | int, day: str | int, start: int, end: int) -> FoundDate | None:
