@@ -68,7 +68,7 @@ class Console:
 
     def data(self, value: Mapping[str, object]) -> None:
         if self.as_json:
-            self._write(sys.stdout, json_text(value))
+            self._write(sys.stdout, (json_text(value), ""))
 
     def say(self, text: str = "", style: str = "") -> None:
         self.parts((text, style))
@@ -76,7 +76,7 @@ class Console:
     def parts(self, *parts: tuple[str, str]) -> None:
         """Print one line from pieces that each have a style: a colour, "bold", "dim" or none."""
         if not self.as_json:
-            self._write(sys.stdout, "".join(_styled(sys.stdout, text, style) for text, style in parts))
+            self._write(sys.stdout, *parts)
 
     def row(self, label: str, text: str, style: str = "dim", remark: str = "") -> None:
         """Print an indented line whose label stands in a column of its own."""
@@ -99,8 +99,8 @@ class Console:
         if self.as_json:
             return
         cells = [[one_line(str(cell)) for cell in row] for row in rows]
-        self._clear_progress()
         if _is_rich(sys.stdout):
+            self._clear_progress()
             _draw_table(columns, cells)
             return
         widths = [min(max(map(len, column)), 70) for column in zip(columns, *cells, strict=True)]
@@ -110,17 +110,17 @@ class Console:
     def warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            self._write(sys.stderr, _styled(sys.stderr, "Warning: ", "yellow") + inline(message))
+            self._write(sys.stderr, ("Warning: ", "yellow"), (inline(message), ""))
 
     def tell(self, message: str) -> None:
         """Print a line even with --json, where it goes to standard error."""
-        self._write(sys.stderr if self.as_json else sys.stdout, printable(message))
+        self._write(sys.stderr if self.as_json else sys.stdout, (message, ""))
 
     def fail(self, message: str, prefix: str = "Error: ") -> None:
         if self.as_json:
             self.data({"error": message})
         else:
-            self._write(sys.stderr, _styled(sys.stderr, prefix, "red") + printable(message))
+            self._write(sys.stderr, (prefix, "red"), (message, ""))
 
     def progress(self, label: str, done: int, total: int) -> None:
         """Show a count: redrawn in place on a terminal, and now and then as a line elsewhere."""
@@ -136,9 +136,11 @@ class Console:
             self._shows_progress = False
             click.echo("\r\x1b[K", err=True, nl=False)
 
-    def _write(self, stream: TextIO, text: str) -> None:
+    def _write(self, stream: TextIO, *parts: tuple[str, str]) -> None:
         self._clear_progress()
-        if not self.as_json and _is_rich(stream):
+        is_rich = _is_rich(stream)
+        text = "".join(_styled(printable(part), style if is_rich else "") for part, style in parts)
+        if is_rich and not self.as_json:
             text = "\n".join(_wrapped(line, _width(stream)) for line in text.split("\n"))
         click.echo(text, stream)
 
@@ -242,9 +244,8 @@ def _wrapped(line: str, width: int) -> str:
     return "".join(pieces[1:])
 
 
-def _styled(stream: TextIO, text: str, style: str) -> str:
-    text = printable(text)
-    if not style or not text or not _is_rich(stream):
+def _styled(text: str, style: str) -> str:
+    if not style or not text:
         return text
     colour = None if style in ("bold", "dim") else style
     return click.style(text, fg=colour, bold=style == "bold" or None, dim=style == "dim" or None)

@@ -17,7 +17,6 @@ from bmad_plus.evidence.journal import Record
 from bmad_plus.evidence.runs import TAIL_CHARACTERS, without_machine_paths
 from bmad_plus.secrets import secrets
 
-_MS_PER_SECOND = 1000
 # A child that left the process group can hold the pipe open for ever.
 _LAST_OUTPUT_SECONDS = 2
 # Far more is held than is kept, so that a secret cut by the tail's edge is still recognised.
@@ -40,11 +39,11 @@ def run_check(workspace: Workspace, check: Record) -> Record:
     with programs.ended_afterwards(process):
         reader.start()
         try:
-            result["exitCode"] = process.wait(check["timeoutMs"] / _MS_PER_SECOND)
+            result["exitCode"] = process.wait(check["timeoutMs"] / 1000)
         except subprocess.TimeoutExpired:
             result["timedOut"] = True
     reader.join(_LAST_OUTPUT_SECONDS)
-    result["durationMs"] = round((time.monotonic() - started) * _MS_PER_SECOND)
+    result["durationMs"] = round((time.monotonic() - started) * 1000)
     # Line by line, since the programs that a check starts need not agree on an encoding.
     output = "".join(files.decode_any(line).text for line in bytes(held).splitlines(keepends=True))
     result["output"] = _output_tail(workspace, output)

@@ -16,7 +16,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence import journal, runs
 from bmad_plus.evidence.journal import Record, without
 from bmad_plus.evidence.plans import Given, covers
-from bmad_plus.evidence.runs import Task, TaskState
+from bmad_plus.evidence.runs import TaskState
 from bmad_plus.formats.markdown import scan
 from bmad_plus.language import dates
 from bmad_plus.notes.entry import ARCHIVED
@@ -59,7 +59,7 @@ def observe(workspace: Workspace, observation: Record, allow_secret: bool = Fals
     """Check an observation against the note and the task that it names, and store it as a receipt."""
     given = Given(observation, "The observation")
     receipt: Record = {
-        "id": None,
+        "id": None,  # this and the note are filled in below, and keep their places in the stored line
         "schema": SCHEMA,
         "ts": workspace.timestamp,
         "runId": given.text("runId"),
@@ -86,7 +86,7 @@ def evaluate(workspace: Workspace) -> list[JudgedReceipt]:
     every = {journal.digest(receipt): receipt for receipt in journal.read(workspace, FILE_NAME)}.values()
     overruled = _overruled(every)
     sections_of = cache(partial(_sections_of, workspace))
-    load_task = cache(partial(runs.load_task, workspace))
+    load_run = cache(partial(runs.load, workspace))
     judged = []
     for receipt in every:
         try:
@@ -105,7 +105,7 @@ def evaluate(workspace: Workspace) -> list[JudgedReceipt]:
         elif not unedited:
             lapse = Lapse("note changed", "the section was edited or is gone")
         else:
-            lapse = _lapse_of_task(receipt, load_task)
+            lapse = _lapse_of_task(workspace, receipt, load_run)
         entry_id = next((part.entry_id for part in unedited or namesakes), None)
         judged.append(JudgedReceipt(receipt, entry_id, lapse))
     return judged
@@ -120,10 +120,10 @@ def labels(workspace: Workspace, context: list[str]) -> dict[str, str]:
     return found
 
 
-def _lapse_of_task(receipt: Record, load_task: Callable[[str, str], Task]) -> Lapse | None:
+def _lapse_of_task(workspace: Workspace, receipt: Record, load_run: Callable[[str], Record]) -> Lapse | None:
     """Return why the verification that a receipt cites no longer describes the code, if it does not."""
     try:
-        task = load_task(receipt["runId"], receipt["taskId"])
+        task = runs.task_of(workspace, load_run(receipt["runId"]), receipt["taskId"])
         for verification in task.record["verifications"]:
             is_cited = verification.get("id") == receipt["verification"]
             if is_cited and runs.is_accepted(verification) and task.is_intact(verification):

@@ -123,10 +123,13 @@ def load(workspace: Workspace, run_id: str) -> Record:
 
 
 def load_task(workspace: Workspace, run_id: str, task_id: str) -> Task:
-    run = load(workspace, run_id)
+    return task_of(workspace, load(workspace, run_id), task_id)
+
+
+def task_of(workspace: Workspace, run: Record, task_id: str) -> Task:
     tasks = {task["id"]: task for task in run["tasks"]}
     if task_id not in tasks:
-        raise BmadError(f"Run {run_id} has no task '{task_id}'. Its tasks: {', '.join(tasks)}.")
+        raise BmadError(f"Run {run['id']} has no task '{task_id}'. Its tasks: {', '.join(tasks)}.")
     return Task(workspace.root, run, tasks[task_id])
 
 
