@@ -181,6 +181,24 @@ def test_nothing_is_read_without_consent(home, monkeypatch):
     cli("memory", "learn", cwd="../copy", code=1)
 
 
+@pytest.mark.parametrize("had_git", [True, False])
+def test_another_repository_at_the_same_path_has_no_consent(had_git):
+    write(f"{MEMORY}/lessons.md", "The first")
+    if had_git:
+        commit()
+    cli("memory", "learn", "-y")
+    cli("memory", "learn")
+    if had_git:
+        Path(".git").rename("../old.git")
+    write(f"{MEMORY}/lessons.md", "The second")
+    commit()
+    cli("memory", "learn", code=1)
+    cli("memory", "learn", "-y")
+    write("later.txt")
+    commit()
+    cli("memory", "learn")
+
+
 def test_batches_bring_each_prompt_once_and_keep_no_text(home, tmp_path, monkeypatch):
     monkeypatch.setattr("bmad_plus.memory.learn._BRIEF_SECONDS", 60)
     texts = [f"Quokka {number} {'and more ' * (number % 90)}end" for number in range(250)]

@@ -4,16 +4,14 @@ An assistant stores much else as the user's: tool results, hook text, summaries 
 """
 
 import json
-import math
 import os
 import re
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from bmad_plus.assistants import own_files, table
 from bmad_plus.assistants.assistant import Assistant
@@ -67,36 +65,24 @@ class Project:
 
     def transcripts(self) -> list["Transcript"]:
         """List the files that may hold the project's sessions, without opening any."""
-        return [
-            kind(path, self)
-            for kind in _KINDS
-            if (home := kind.home(self.workspace))
-            for pattern in kind.patterns(home, self)
-            for path in home.glob(pattern)
-            if os.path.isfile(path)
-        ]
+        return [kind(path, self) for kind in _KINDS for path in kind.find(self) if os.path.isfile(path)]
 
 
 class Transcript:
     """A file of JSON lines that grows at its end. Each assistant has a subclass."""
 
     assistant: ClassVar[Assistant]
-    _PATTERNS: ClassVar[tuple[str, ...]]
+    _GLOBS: ClassVar[tuple[str, ...]]  # for its files, from the assistant's home folder
     _OTHER_KINDS: ClassVar[str]  # how the names start of the records that never hold a prompt
 
     def __init__(self, path: Path, project: Project) -> None:
         self.path, self._project = path, project
-        self.end = 0  # where the next read goes on
+        self.end = 0  # the place of the record that is being read, and afterwards where the next read goes on
         self.folders: dict[str, bool] = {}  # each that a read has met, and whether it is the project's
 
     @classmethod
-    def home(cls, workspace: Workspace) -> Path | None:
-        return cls.assistant.home_folder(workspace)
-
-    @classmethod
-    def patterns(cls, home: Path, project: Project) -> tuple[str, ...]:
-        """Return the globs for the files in the assistant's home that may hold the project's sessions."""
-        return cls._PATTERNS
+    def find(cls, project: Project) -> Iterator[Path]:
+        return _glob(cls.assistant.home_folder(project.workspace), *cls._GLOBS)
 
     def version(self) -> str:
         return _version(self.path)
@@ -108,39 +94,30 @@ class Transcript:
             file.seek(end - len(start))
             return digest_of_bytes(start + file.read(len(start)))
 
-    def read(self, start: int, deadline: float = math.inf) -> Iterator[tuple[int, Typed]]:
-        """Yield the user's messages with their places, from `start` until a time on the monotonic clock."""
+    def read(self, start: int) -> Iterator[Typed | None]:
+        """Yield, for each record from a place on, the user's message in it or else None."""
         with open(self.path, "rb") as file:
             try:
                 if not ((header := file.readline(_LONGEST_LINE)) and self._is_wanted(header)):
                     return
             except _UNEXPECTED:
-                yield 0, UNREADABLE
+                yield UNREADABLE
                 return
             self.end = file.seek(start)
-            for line in self._lines(file):
-                if time.monotonic() > deadline:
-                    return
+            while line := file.readline(_LONGEST_LINE):
+                piece = line
+                while len(piece) == _LONGEST_LINE and not piece.endswith(b"\n"):
+                    piece = file.readline(_LONGEST_LINE)
                 try:
                     record = json.loads(line)
                     if (folder := self._new_folder(record)) and not self._owns(folder):
                         return  # the session was taken up in another project
-                    if message := self._message(record):
-                        yield self.end, message
+                    yield self._message(record)
                 except _UNEXPECTED:
-                    yield self.end, UNREADABLE
-
-    def _lines(self, file: BinaryIO) -> Iterator[bytes]:
-        """Yield each line while `end` is its place. One that is still being written is read again later."""
-        while line := file.readline(_LONGEST_LINE):
-            piece = line
-            while len(piece) == _LONGEST_LINE and not piece.endswith(b"\n"):
-                piece = file.readline(_LONGEST_LINE)
-            if not line.isspace():
-                yield line
-            if not piece.endswith(b"\n"):
-                return
-            self.end = file.tell()
+                    yield None if line.isspace() else UNREADABLE
+                if not piece.endswith(b"\n"):
+                    return  # it is still being written, and is read again later
+                self.end = file.tell()
 
     def _is_wanted(self, header: bytes) -> bool:
         """Whether the first line leaves the rest worth reading."""
@@ -170,10 +147,11 @@ class ClaudeSession(Transcript):
     _PASTED = regex(r"(?s)(?:\n\n)?<pasted_content [^<>]*>\n(.*?)</pasted_content[^<>]*>(?:\n\n)?")
 
     @classmethod
-    def patterns(cls, home: Path, project: Project) -> tuple[str, ...]:
+    def find(cls, project: Project) -> Iterator[Path]:
         """A longer slug is a subfolder's or a neighbour's. Each record's `cwd` tells which."""
-        slugs = map(own_files.claude_slug, project.roots)
-        return tuple(f"projects/{slug}{more}/*.jsonl" for slug in slugs for more in ("", "-*"))
+        home = cls.assistant.home_folder(project.workspace)
+        for slug in map(own_files.claude_slug, project.roots):
+            yield from _glob(home, f"projects/{slug}/*.jsonl", f"projects/{slug}-*/*.jsonl")
 
     def _message(self, record: Record) -> Typed | None:
         if record["type"] == "attachment" and record["attachment"].get("commandMode") == "prompt":
@@ -198,7 +176,7 @@ class ClaudeHistory(Transcript):
     """The prompts typed at a terminal, in all projects. It outlasts the transcripts."""
 
     assistant = table.CLAUDE_CODE
-    _PATTERNS = ("history.jsonl",)
+    _GLOBS = ("history.jsonl",)
 
     def _message(self, record: Record) -> Typed | None:
         if not self._owns(record["project"]) or record["display"].startswith("!"):  # a shell command
@@ -213,7 +191,7 @@ class ClaudeHistory(Transcript):
 
 class CodexSession(Transcript):
     assistant = table.CODEX
-    _PATTERNS = ("sessions/**/rollout-*.json*", "archived_sessions/**/rollout-*.json*")
+    _GLOBS = ("sessions/**/rollout-*.json*", "archived_sessions/**/rollout-*.json*")
     _OTHER_KINDS = (
         "(?i)session|turn|task|thread|token|world|response_item|agent|reasoning|plan|error|hook"
         "|item_started|command|exec|patch|file|web|.*(tool|compact|review|collab)"
@@ -249,9 +227,11 @@ class GeminiSession(Transcript):
     _OTHER_KINDS = r"gemini|info|warning|error|\$"  # `$set` and its kin change the header
 
     @classmethod
-    def patterns(cls, home: Path, project: Project) -> tuple[str, ...]:
-        owned = (data for folder, data in own_files.gemini_projects(home) if project.owns(folder))
-        return tuple(f"tmp/{data.name}/chats/session-*.json*" for data in owned)
+    def find(cls, project: Project) -> Iterator[Path]:
+        home = cls.assistant.home_folder(project.workspace)
+        for folder, data in own_files.gemini_projects(home) if home else ():
+            if project.owns(folder):
+                yield from data.glob("chats/session-*.json*")
 
     def _is_wanted(self, header: bytes) -> bool:
         return bool(json.loads(header).get("kind") != "subagent")
@@ -270,7 +250,7 @@ class GeminiSession(Transcript):
 
 class CopilotSession(Transcript):
     assistant = table.COPILOT
-    _PATTERNS = ("session-state/*/events.jsonl",)
+    _GLOBS = ("session-state/*/events.jsonl",)
     _OTHER_KINDS = "session|assistant|system|model|tool|hook|subagent|skill|permission|abort"
     _hook_request = None  # a stop hook's, which is then recorded as a prompt
 
@@ -298,11 +278,10 @@ class OpenCodeDatabase(Transcript):
 
     assistant = table.OPENCODE
     _INIT_COMMAND = "Create or update `AGENTS.md` for this repository."
-    _PATTERNS = ("opencode*.db",)
 
     @classmethod
-    def home(cls, workspace: Workspace) -> Path | None:
-        return _xdg_folder(workspace, "XDG_DATA_HOME", ".local/share")
+    def find(cls, project: Project) -> Iterator[Path]:
+        return _glob(_xdg_folder(project.workspace, "XDG_DATA_HOME", ".local/share"), "opencode*.db")
 
     def version(self) -> str:
         with self._connect() as database:  # fails once if it is locked, and not at each prompt
@@ -316,7 +295,7 @@ class OpenCodeDatabase(Transcript):
             sql = "SELECT count(*), max(id) FROM message WHERE +rowid <= ?"
             return str(database.execute(sql, (end,)).fetchone())
 
-    def read(self, start: int, deadline: float = math.inf) -> Iterator[tuple[int, Typed]]:
+    def read(self, start: int) -> Iterator[Typed | None]:
         with self._connect() as database:
             database.create_function("owns", 1, lambda folder: self._owns(str(folder)))
             messages = database.execute(
@@ -325,17 +304,15 @@ class OpenCodeDatabase(Transcript):
                 (start,),
             )
             for self.end, name, data in messages:
-                if time.monotonic() > deadline:
-                    return
                 try:
                     if (record := json.loads(data))["role"] == "user":
                         sql = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
                         parts = [json.loads(part) for (part,) in database.execute(sql, (name,))]
-                        yield self.end, _typed(self._own_words(parts), record["time"]["created"], name)
-                    elif record["role"] != "assistant":
-                        yield self.end, UNREADABLE
+                        yield _typed(self._own_words(parts), record["time"]["created"], name)
+                    else:
+                        yield None if record["role"] == "assistant" else UNREADABLE
                 except _UNEXPECTED:
-                    yield self.end, UNREADABLE
+                    yield UNREADABLE
 
     def _connect(self) -> closing[sqlite3.Connection]:
         return closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", _LOCK_SECONDS, uri=True))
@@ -353,7 +330,7 @@ class OpenCodeDatabase(Transcript):
         workspace = self._project.workspace
         folders = [workspace.root / ".opencode", _xdg_folder(workspace, "XDG_CONFIG_HOME", ".config")]
         starts = [self._INIT_COMMAND]
-        for path in (path for folder in folders if folder for path in folder.glob("command*/**/*.md")):
+        for path in (path for folder in folders for path in _glob(folder, "command*/**/*.md")):
             with suppress(UnreadableError):
                 body = re.sub(r"(?s)\A---.*?\n---", "", files.read_text(path) or "")
                 starts.append(re.split(r"\$|!`|[\r\n]", body.strip())[0])
@@ -361,6 +338,10 @@ class OpenCodeDatabase(Transcript):
 
 
 _KINDS = (ClaudeSession, ClaudeHistory, CodexSession, GeminiSession, OpenCodeDatabase, CopilotSession)
+
+
+def _glob(folder: Path | None, *patterns: str) -> Iterator[Path]:
+    return (path for pattern in patterns if folder for path in folder.glob(pattern))
 
 
 def _version(path: Path) -> str:

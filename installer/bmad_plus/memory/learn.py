@@ -3,20 +3,22 @@
 The consent and the marks of reviewed prompts are one file in the user's folder, out of a repository's reach.
 """
 
+import json
 import math
 import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from bmad_plus import __version__
 from bmad_plus.assistants.transcripts import UNREADABLE, Project, Transcript, Typed
-from bmad_plus.base import atomic, files, locks, paths
+from bmad_plus.base import atomic, files, git, locks, paths
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest, encodable, json_text, plural, words
@@ -41,9 +43,7 @@ _LOCK_SECONDS = 0.2
 # A row of `prompts` without a mark is a record that could not be read.
 _SCHEMA = """
     PRAGMA foreign_keys = ON;
-    CREATE TABLE IF NOT EXISTS files (number INTEGER PRIMARY KEY, path UNIQUE, stem, version, end, seal);
-    CREATE TABLE IF NOT EXISTS folders (
-        file INTEGER REFERENCES files ON DELETE CASCADE, name, is_owned, UNIQUE (file, name));
+    CREATE TABLE IF NOT EXISTS files (number INTEGER PRIMARY KEY, path UNIQUE, stem, bookmark);
     CREATE TABLE IF NOT EXISTS prompts (
         file INTEGER REFERENCES files ON DELETE CASCADE, place, mark, time, id, stands_in_for,
         PRIMARY KEY (file, place)) WITHOUT ROWID;
@@ -72,16 +72,23 @@ class Review:
 
     def __init__(self, workspace: Workspace) -> None:
         self._project, folder = Project(workspace), paths.user_folder()
-        self._file = folder and folder / "learn" / f"{digest(ascii(str(self._project.roots[0])))}.json"
+        self._root = self._project.roots[0]
+        self._file = folder and folder / "learn" / f"{digest(ascii(str(self._root)))}.json"
 
-    @property
+    @cached_property
     def has_consent(self) -> bool:
-        return self._file is not None and os.path.isfile(self._file)
+        """Whether the user agreed for this repository, and not for another that had its path before."""
+        if self._file is None or not os.path.isfile(self._file):
+            return False
+        commit = self._marks().get("first_commit")
+        is_there = git.run(self._root, "cat-file", "-e", "--end-of-options", commit or "HEAD") is not None
+        return is_there == bool(commit)
 
     def give_consent(self) -> None:
-        if self._file is None:
-            raise BmadError("There is no home folder to find past sessions in. Set HOME.")
-        atomic.write_in_turn(self._file, b"{}")
+        firsts = git.run(self._root, "rev-list", "--max-parents=0", "HEAD", "--") or ""
+        with self._changing_marks() as marks:
+            marks.update(project=encodable(str(self._root)), first_commit=firsts.partition("\n")[0], batch=[])
+        self.has_consent = True
 
     def assistants_with_sessions(self) -> list[str]:
         """Name the assistants that may have sessions of this project. It opens none, so needs no consent."""
@@ -90,13 +97,17 @@ class Review:
     def next_batch(self) -> Batch:
         """Return the newest prompts that await review, and remember them as the last batch."""
         batch, total = self._ask(lambda index: (_first_batch(index.refresh().newest()), index.count()))
-        self._save(list(batch), is_done=False)
+        with self._changing_marks() as marks:
+            marks["batch"] = list(batch)
         return Batch(list(batch.values()), total - len(batch))
 
     def finish_batch(self) -> dict[str, int]:
         """Mark the last batch as reviewed. Return its size, and how many prompts remain."""
-        reviewed = self._save([], is_done=True)
-        return {"reviewed": reviewed, "remaining": self._ask(lambda index: index.refresh().count())}
+        self._check_consent()
+        with self._changing_marks() as marks:
+            last = marks.get("batch", [])
+            marks.update(batch=[], reviewed=marks.get("reviewed", []) + last)
+        return {"reviewed": len(last), "remaining": self._ask(lambda index: index.refresh().count())}
 
     def has_many_waiting(self) -> bool:
         """Answer in a brief's time: new sessions are read only if they could change the answer."""
@@ -107,8 +118,9 @@ class Review:
 
     def _ask(self, question: Callable[["_Index"], _Answer]) -> _Answer:
         """Put a question to the index, or to a temporary one if that is busy, read-only or damaged."""
-        reviewed = (files.read_json(self._marks_file(), files.NOTE_LIMIT) or {}).get("reviewed", [])
-        name = digest(__version__, _SCHEMA, ascii(self._project.roots[0]))
+        self._check_consent()
+        reviewed = self._marks().get("reviewed", [])
+        name = digest(__version__, _SCHEMA, ascii(self._root))
         path = self._project.workspace.cache / "prompts" / f"{name}.db"
 
         def answer(file: Path | str) -> _Answer:
@@ -120,30 +132,29 @@ class Review:
             return answer(path)
         except (OSError, sqlite3.OperationalError):
             return answer("")
-        except sqlite3.Error:
+        except (sqlite3.Error, json.JSONDecodeError):
             with suppress(OSError):
                 path.unlink()
             return answer("")
 
-    def _marks_file(self) -> Path:
-        if self._file is None or not self.has_consent:
+    def _check_consent(self) -> None:
+        if not self.has_consent:
             raise BmadError(
                 f"The user has not agreed to this yet. {WHERE_PROMPTS_GO} "
                 "To agree, they run `bmad-plus memory learn` in a terminal."
             )
-        return self._file
 
-    def _save(self, batch: list[str], is_done: bool) -> int:
-        """Replace the last batch, and return the size that it had."""
-        file = self._marks_file()
-        with locks.on_folder(file.parent):
-            marks = files.read_json(file, files.NOTE_LIMIT) or {}
-            last, reviewed = marks.get("batch", []), marks.get("reviewed", [])
-            if is_done:
-                reviewed += last
-            marks = {"project": encodable(str(self._project.roots[0])), "batch": batch, "reviewed": reviewed}
-            atomic.write(file, json_text(marks).encode())
-        return len(last)
+    def _marks(self) -> dict[str, Any]:
+        return (self._file and files.read_json(self._file, files.NOTE_LIMIT)) or {}
+
+    @contextmanager
+    def _changing_marks(self) -> Iterator[dict[str, Any]]:
+        if self._file is None:
+            raise BmadError("There is no home folder to find past sessions in. Set HOME.")
+        with locks.on_folder(self._file.parent):
+            marks = self._marks()
+            yield marks
+            atomic.write(self._file, json_text(marks).encode())
 
 
 class _Index:
@@ -176,30 +187,19 @@ class _Index:
     def refresh(self, deadline: float = math.inf) -> Self:
         """Index what the transcripts have gained, until a time on the monotonic clock."""
         execute, workspace = self._database.execute, self._project.workspace
-        for name, was_owned in execute("SELECT DISTINCT name, is_owned FROM folders").fetchall():
-            if self._project.owns(name) != was_owned:  # as when it has become a worktree
-                execute(
-                    "DELETE FROM files WHERE number IN (SELECT file FROM folders WHERE name = ?)", (name,)
-                )
-        known = {path: rest for path, *rest in execute("SELECT path, number, version, end, seal FROM files")}
         found = {encodable(str(transcript.path)): transcript for transcript in self._project.transcripts()}
-        skipped = []
-        for count, (path, transcript) in enumerate(found.items()):
-            workspace.progress("Reading past sessions", count, len(found))
-            if path not in known:
-                row = (path, encodable(transcript.path.stem))
-                known[path] = [
-                    execute("INSERT INTO files (path, stem) VALUES (?, ?)", row).lastrowid,
-                    "",
-                    0,
-                    "",
-                ]
-            try:
-                self._update(transcript, deadline, *known[path])
-                del known[path]
-            except (OSError, sqlite3.Error):  # unreadable or locked: its prompts wait for another run
-                skipped.append(path)
-        self._database.executemany("DELETE FROM files WHERE path = ?", zip(known))
+        rows = [(path, encodable(transcript.path.stem)) for path, transcript in found.items()]
+        self._database.executemany("INSERT OR IGNORE INTO files (path, stem) VALUES (?, ?)", rows)
+        skipped, known = [], execute("SELECT number, path, bookmark FROM files").fetchall()
+        for count, (number, path, bookmark) in enumerate(known):
+            workspace.progress("Reading past sessions", count, len(known))
+            if path in found:
+                try:
+                    self._update(found[path], number, bookmark, deadline)
+                    continue
+                except (OSError, sqlite3.Error):  # unreadable or locked: its prompts wait for another run
+                    skipped.append(path)
+            execute("DELETE FROM files WHERE number = ?", (number,))
         torn = execute("SELECT path FROM files WHERE number IN (SELECT file FROM prompts WHERE mark IS NULL)")
         if skipped := skipped + [path for (path,) in torn]:
             workspace.warn(
@@ -208,32 +208,33 @@ class _Index:
             )
         return self
 
-    def _update(
-        self, transcript: Transcript, deadline: float, number: int, version: str, end: int, seal: str
-    ) -> None:
-        """Index what a file has gained, or all of it if it has changed in another way."""
+    def _update(self, transcript: Transcript, number: int, bookmark: str | None, deadline: float) -> None:
+        """Index what a file has gained since its bookmark, or all of it if it has changed in another way."""
         self._transcripts[number], execute = transcript, self._database.execute
+        version, end, seal, folders = json.loads(bookmark) if bookmark else ("", 0, "", {})
+        if any(self._project.owns(name) != was_owned for name, was_owned in folders.items()):
+            version, end, folders = "", 0, {}  # as when a folder has become a worktree
         if (latest := transcript.version()) == version or time.monotonic() > deadline:
             return
         transcript.end = end if end and transcript.seal(end) == seal else 0
         execute("DELETE FROM prompts WHERE file = ? AND place >= ?", (number, transcript.end))
-        for place, said in transcript.read(transcript.end, deadline):
+        for said in transcript.read(transcript.end):
+            place = transcript.end
+            if time.monotonic() > deadline:
+                latest = ""  # so that the next run goes on
+                break
             if said is UNREADABLE:
                 execute("INSERT INTO prompts (file, place) VALUES (?, ?)", (number, place))
-            elif not _is_empty(said.text):
+            elif said and not _is_empty(said.text):
                 name = ascii((said.id or (number, place), said.time))
                 row = (number, place, _mark(said.text), said.time, name, encodable(said.stands_in_for))
                 execute("INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?)", row)
-        for folder, is_owned in transcript.folders.items():
-            execute("REPLACE INTO folders VALUES (?, ?, ?)", (number, encodable(folder), is_owned))
-        latest = latest if time.monotonic() < deadline else ""  # so that the next run goes on
-        reached = (latest, transcript.end, transcript.seal(transcript.end), number)
-        execute("UPDATE files SET version = ?, end = ?, seal = ? WHERE number = ?", reached)
+        reached = (latest, transcript.end, transcript.seal(transcript.end), folders | transcript.folders)
+        execute("UPDATE files SET bookmark = ? WHERE number = ?", (json.dumps(reached), number))
 
     def _read(self, number: int, place: int) -> Typed | None:
         with suppress(OSError, sqlite3.Error):
-            for _, message in self._transcripts[number].read(place):
-                return message
+            return next(self._transcripts[number].read(place), None)
         return None
 
 
