@@ -49,7 +49,12 @@ def fallback_file(root: Path, settings_file: Path, fallbacks: Setting) -> str | 
 
 def current(text: str, setting: Setting) -> Any:
     """Return the value at the setting's place, or ABSENT. In a list, it is the item with the same hook."""
-    value: Any = _load(text, setting)
+    if not text.strip():
+        return ABSENT
+    try:
+        value: Any = tomllib.loads(text) if _is_toml(setting) else jsonc.parse(text).value
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
     for name in setting.keys:
         if not isinstance(value, dict):
             raise ValueError(f"'{name}' would go inside something that is not a table of keys")
@@ -98,16 +103,21 @@ def snippet(setting: Setting) -> str:
 
 def add(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
     """Return the text with the setting in it, and what `remove` needs to reverse that."""
+    written = snippet(setting).replace("\n", newline)
     if _is_toml(setting) and len(setting.keys) == 1:  # further down, it would fall inside a table
-        result, trace = snippet(setting).replace("\n", newline) + text, Trace()
+        result, trace = written + text, Trace()
     elif _is_toml(setting):
-        gap = _gap_after(text, newline)
-        result, trace = text + gap + snippet(setting).replace("\n", newline), Trace(blank=gap)
+        gap = text and newline * (1 if text.endswith("\n") else 2)
+        result, trace = text + gap + written, Trace(blank=gap)
     elif not text.strip():
-        result = text + snippet(setting).replace("\n", newline)
-        trace = Trace(depth(setting))
+        result, trace = text + written, Trace(depth(setting))
     else:
-        result, trace = _add_json(text, setting, newline)
+        *outer, container = _nodes(text, setting.keys)
+        missing = setting.keys[len(outer) :]
+        name, value = (missing[0], _nested(missing[1:], setting)) if missing else (None, setting.value)
+        inner = text[container.start + 1 : container.end - 1]
+        result = jsonc.append(text, container, name, value, newline)
+        trace = Trace(depth(setting) - len(outer) - 1, "" if inner.strip() else inner)
     if current(result, setting) != setting.value:
         raise ValueError("its layout is unusual")
     return result, trace
@@ -117,13 +127,9 @@ def replace(text: str, old: Setting, new: Setting, newline: str) -> str:
     """Put `new` in the place of `old`, since Codex ties each hook's approval to its position."""
     if _is_toml(old):
         raise ValueError("it is not JSON")
-    container = _containers(text, old)[-1]
-    if old.is_item:
-        node = next(member.node for member in container.members if _holds(member.node.value, old))
-        if node.value != old.value:
-            raise ValueError("it shares a group with other hooks")
-    else:
-        node = next(member.node for member in container.members if member.name == old.keys[-1])
+    node = _nodes_to(text, old)[-1]
+    if node.value != old.value:
+        raise ValueError("it shares a group with other hooks")
     if any(re.findall(_JSON_COMMENT, text[node.start : node.end])):
         raise ValueError("a comment would be lost")
     return jsonc.replace(text, node, new.value, newline)
@@ -147,16 +153,6 @@ def _is_toml(setting: Setting) -> bool:
     return setting.path.endswith(".toml")
 
 
-def _load(text: str, setting: Setting) -> dict[str, Any]:
-    if _is_toml(setting):
-        try:
-            return tomllib.loads(text)
-        except RecursionError:
-            raise ValueError("it is nested too deeply") from None
-    values: dict[str, Any] = jsonc.parse(text).value if text.strip() else {}
-    return values
-
-
 def _hook_called(item: object) -> str | None:
     call = re.search(r"bmad-plus hook (\w+)", str(item))
     return call[1] if call else None
@@ -176,52 +172,39 @@ def _nested(keys: tuple[str, ...], setting: Setting) -> Any:
     return value
 
 
-def _gap_after(text: str, newline: str) -> str:
-    if not text:
-        return ""
-    return newline if text.endswith("\n") else newline * 2
-
-
-def _containers(text: str, setting: Setting) -> list[jsonc.Node]:
-    """Return the existing containers around the setting, from the root inwards."""
+def _nodes(text: str, keys: tuple[str, ...]) -> list[jsonc.Node]:
+    """Return the root, and the value at each of the keys as far as they exist."""
     chain = [jsonc.parse(text)]
-    for name in setting.keys if setting.is_item else setting.keys[:-1]:
+    for name in keys:
         if (child := chain[-1].child(name)) is None:
             break
         chain.append(child)
     return chain
 
 
-def _add_json(text: str, setting: Setting, newline: str) -> tuple[str, Trace]:
-    chain = _containers(text, setting)
-    container, missing = chain[-1], setting.keys[len(chain) - 1 :]
-    name, value = (missing[0], _nested(missing[1:], setting)) if missing else (None, setting.value)
-    inner = text[container.start + 1 : container.end - 1]
-    trace = Trace(depth(setting) - len(chain), "" if inner.strip() else inner)
-    return jsonc.append(text, container, name, value, newline), trace
+def _nodes_to(text: str, setting: Setting) -> list[jsonc.Node]:
+    """Return the nodes from the root to a setting that is there, or to our hook in a group that is shared."""
+    chain = _nodes(text, setting.keys)
+    if setting.is_item:
+        chain.append([one.node for one in chain[-1].members if _holds(one.node.value, setting)][-1])
+        if chain[-1].value != setting.value and (group := chain[-1].child("hooks")):
+            ours = (one.node for one in group.members if one.node.value in setting.value["hooks"])
+            chain += [group, next(ours)]
+    return chain
 
 
 def _remove_json(text: str, setting: Setting, trace: Trace, newline: str) -> str:
-    chain = _containers(text, setting)
-    is_in_shared_group = setting.is_item and setting.value not in chain[-1].value
+    *outer, container, node = _nodes_to(text, setting)
     for _ in range(trace.made):
-        container = chain[-1]
-        if len(container.members) > 1 or is_in_shared_group:
+        if len(container.members) > 1:
             break
-        if len(chain) == 1:
-            rest = text[: container.start] + text[container.end :].removeprefix(newline)
-            if rest.strip():  # comments alone would be no JSON
-                break
+        if outer:
+            container, node = outer.pop(), container
+            continue
+        rest = text[: container.start] + text[container.end :].removeprefix(newline)
+        if not rest.strip():  # comments alone would be no JSON
             return rest
-        chain.pop()
-    container = chain[-1]
-    if len(chain) > len(setting.keys):
-        member = next(m for m in reversed(container.members) if _holds(m.node.value, setting))
-        if is_in_shared_group and (group := member.node.child("hooks")):
-            container = group
-            member = next(m for m in group.members if m.node.value in setting.value["hooks"])
-    else:
-        member = next(m for m in container.members if m.name == setting.keys[len(chain) - 1])
+    member = next(member for member in container.members if member.node is node)
     result = jsonc.remove(text, container, member, trace.blank)
     jsonc.parse(result)
     return result
