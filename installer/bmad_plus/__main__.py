@@ -23,7 +23,7 @@ def _run(arguments: list[str]) -> int:
             # cmd passes on the `; exit 0` that is meant for other shells.
             from bmad_plus.serve import hooks
 
-            if command in hooks.COMMANDS:
+            if command in hooks.HANDLERS:
                 hooks.run(command, tool, None)
                 return 0
     from bmad_plus.cli.app import run

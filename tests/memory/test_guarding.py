@@ -246,6 +246,7 @@ def test_the_brains_guard_binds_the_assistant_alone(brain):
         ("find . -type f -exec sed -i 's/gone/new/' {} +; find db -exec sed -i '/gone/d' {} +", False),
         ("find db src -type f -exec sed -i 's/ *$//' {} +", False),
         ("cp en.txt db/ && cp -r db /tmp/backup", False),
+        ("docker run --rm alpine rm -r db", False),
         ("mv src lib && mv lib/a.py lib/b.py", False),
         ("(cd db; ls); echo > 1.sql", False),
         ("git rm --cached db/1.sql; sed -n p db/1.sql; touch db/1.sql", False),

@@ -40,6 +40,10 @@ def project():
     commit()
 
 
+def touched_files(arguments):
+    return tool_calls.ToolCall(protocol.HookCall("file", "", {"tool_input": arguments}), os.getcwd()).files()
+
+
 def hook(name, tool="claude-code", **told):
     done = spawn(
         "hook", name, "--tool", tool, stdin=json.dumps({"session_id": "one", "cwd": os.getcwd(), **told})
@@ -129,7 +133,7 @@ def test_a_long_index_is_left_to_another_process():
     ],
 )
 def test_the_file_of_a_read_a_patch_or_a_shell_command(arguments):
-    found = tool_calls.touched_files(arguments, os.getcwd())
+    found = touched_files(arguments)
     assert list(map(Path, found)) == [Path("src/boot.py").absolute()]
 
 
@@ -137,12 +141,12 @@ def test_the_file_of_a_read_a_patch_or_a_shell_command(arguments):
     "arguments", [{"path": "src"}, {"command": "git add src/boot.py"}, {"command": "echo 'cat src/boot.py'"}]
 )
 def test_other_tool_calls_touch_no_file(arguments):
-    assert tool_calls.touched_files(arguments, os.getcwd()) == []
+    assert touched_files(arguments) == []
 
 
 @given(JSON)
 def test_any_arguments_give_only_absolute_paths(arguments):
-    assert all(map(os.path.isabs, tool_calls.touched_files(arguments, os.getcwd())))
+    assert all(map(os.path.isabs, touched_files(arguments)))
 
 
 @given(st.text(), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.sampled_from(["", "\ufeff"]))

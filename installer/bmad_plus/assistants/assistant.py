@@ -1,8 +1,8 @@
-"""The shape of a row in the table of assistants, and the values that pass between a row and a hook."""
+"""The shape of a row in the table of assistants."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from enum import Enum, StrEnum, auto
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,38 +28,6 @@ class HookEvent(StrEnum):
         if self is HookEvent.FAILURE:
             return HookEvent.FILE
         return HookEvent.START if self in (HookEvent.SUBAGENT, HookEvent.COMPACTION) else self
-
-
-class Context(Enum):
-    """What became of the text that hooks gave a session before this start."""
-
-    NEW = auto()
-    LOST = auto()
-    KEPT = auto()
-
-
-class HookCall(NamedTuple):
-    """One call of a hook, in the same terms for every assistant."""
-
-    assistant: "Assistant"
-    event: HookEvent
-    session: str
-    subagent: str
-    folders: list[str]  # where the assistant is working, the most exact first
-    context: Context
-    prompt: str
-    is_repeat: bool  # the assistant sends the same prompt again, before a later model call
-    tool_name: str
-    tool_input: object
-    tool_output: str
-    has_failed: bool | None  # None if the assistant does not say
-    unannounced_compaction: str | None  # names the last compaction, where those come with no event
-
-
-class HookReply(NamedTuple):
-    """What a hook has to say, before a row puts it in its assistant's shape."""
-
-    text: str = ""  # at the guard event, it is the reason for a refusal
 
 
 class Setting(NamedTuple):
@@ -100,7 +68,10 @@ class Assistant(NamedTuple):
     find_own_memory: Callable[[Path, Path], Iterable[Path]] | None = None  # given `home_folder` and a project
 
     # How hooks and the server are registered.
-    hooks: Mapping[HookEvent, Setting] = {}
+    hook_file: str = ""
+    hook_key: str = "hooks"  # in that file, the table of events
+    hook_events: Mapping[HookEvent, str] = {}  # its own name for each event, and after a space any matcher
+    shape_hook: Callable[[str], dict[str, Any]] = lambda command: {}  # the entry that runs a command
     hooks_need: tuple[Setting, ...] = ()
     plugin_file: str | None = None
     plugin_parts: Mapping[HookEvent, str] = {}  # the files beside this module that make up the plugin
@@ -116,9 +87,20 @@ class Assistant(NamedTuple):
     is_running_claudes_hook: Callable[[HookInput], bool] = lambda sent: False
     is_false_start: Callable[[HookInput], bool] = lambda sent: False  # the start hook ran, but nothing starts
     find_compaction: Callable[[HookInput], str | None] = lambda sent: None
-    on_resume: Context = Context.NEW
-    shape_reply: Callable[[HookCall, HookReply], dict[str, object]] | None = None  # None for plain text
-    shape_refusal: Callable[[str], dict[str, object]] | None = None  # in a wrong shape, the call runs
+    keeps_brief_on_resume: bool = False
+    loses_notes_on_resume: bool = False  # it drops what hooks have added to the prompts
+    shape_reply: Callable[[HookEvent, str], object] | None = None  # None for plain text
+    shape_refusal: Callable[[str], object] | None = None  # in a wrong shape, the call runs
+
+    @property
+    def hooks(self) -> dict[HookEvent, Setting]:
+        settings = {}
+        for event, written in self.hook_events.items():
+            name, _, matcher = written.partition(" ")
+            value = self.shape_hook(f"bmad-plus hook {event.command} --tool {self.id}")
+            value = {"matcher": matcher, **value} if matcher else value
+            settings[event] = Setting(self.hook_file, (self.hook_key, name), value, is_item=True)
+        return settings
 
     @property
     def hook_settings(self) -> list[Setting]:

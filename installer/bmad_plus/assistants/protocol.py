@@ -1,24 +1,75 @@
-"""Read an assistant's input into a `HookCall`, and write a `HookReply` in that assistant's shape."""
+"""Read an assistant's input into a `HookCall`, and put the reply in that assistant's shape."""
 
 import json
 import os
 import sys
 from contextlib import suppress
+from pathlib import Path
 
-from bmad_plus.assistants import tool_calls
-from bmad_plus.assistants.assistant import Assistant, Context, HookCall, HookEvent, HookInput, HookReply
-from bmad_plus.assistants.own_files import users_words
+from bmad_plus.assistants.assistant import Assistant, HookEvent, HookInput
 from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE
 from bmad_plus.base import files
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.text import json_text
-from bmad_plus.base.workspace import Workspace
 
 _WAIT_SECONDS = 0.25
 _MOST_BYTES = 32 * 1024 * 1024  # the input after a read carries the whole file
 _CHUNK_BYTES = 1024 * 1024
 # Assistants imitate each other's input, so every row's names are understood from any of them.
 _USUAL_NAMES = {own: usual for row in ASSISTANTS.values() for own, usual in row.input_names.items()}
+
+
+class HookCall:
+    """One call of a hook that was registered for `tool`, in the same terms for every assistant."""
+
+    def __init__(self, command: str, tool: str, sent: HookInput) -> None:
+        rows = ASSISTANTS.values() if tool == CLAUDE_CODE.id else ()
+        registered = ASSISTANTS.get(tool) or Assistant(tool, name=tool, command=tool, signs=())
+        self.assistant = next((row for row in rows if row.is_running_claudes_hook(sent)), registered)
+        self.sent = sent.copy()  # with the usual keys
+        for own, usual in _USUAL_NAMES.items():
+            if own in sent and not sent.get(usual):
+                self.sent[usual] = sent[own]
+        self.event = self._event(command)
+        self.is_repeat = self.assistant.is_false_start(sent)  # it comes again, before a later model call
+        # In Copilot, a subagent has its parent's session id at its start, and its own from then on.
+        self.session, self.subagent = self.text("parent_id") or self.text("session_id"), self.text("agent_id")
+        roots = self.sent.get("workspace_roots")
+        folders = [sent.get("cwd"), *(roots if isinstance(roots, list) else ())]  # the most exact first
+        self.folders = [folder for folder in folders if isinstance(folder, str) and folder]
+
+    def text(self, key: str) -> str:
+        value = self.sent.get(key)
+        return value if isinstance(value, str) else ""
+
+    def is_registered(self, root: Path, command: str) -> bool:
+        """Whether the assistant's own settings in a project register the command."""
+        plugin = self.assistant.plugin_file
+        call = f'runHook("{command}"' if plugin else f"bmad-plus hook {command}"
+        with suppress(UnreadableError):
+            data = files.read_bytes(root / (plugin or self.assistant.hook_file), files.INPUT_LIMIT)
+            return call.encode() in (data or b"")
+        return False
+
+    def shaped(self, reply: str) -> str:
+        """Return what the hook prints. At the guard event, the reply is the reason for a refusal."""
+        if not (reply and self.assistant.shape_reply):
+            return reply.rstrip()
+        refuse = self.assistant.shape_refusal if self.event is HookEvent.GUARD else None
+        shaped = refuse(reply) if refuse else self.assistant.shape_reply(self.event, reply)
+        # All in ASCII on Windows, where PowerShell may decode it in the console's code page.
+        return json.dumps(shaped) if sys.platform == "win32" else json_text(shaped)
+
+    def _event(self, command: str) -> HookEvent:
+        name = self.text("hook_event_name").lower()
+        if command == HookEvent.FILE and name == "posttoolusefailure":
+            return HookEvent.FAILURE
+        if command != HookEvent.START:
+            return HookEvent(command)
+        if self.text("trigger"):
+            return HookEvent.COMPACTION
+        is_subagent = name == "subagentstart" or self.text("parent_id") or self.text("agentName")
+        return HookEvent.SUBAGENT if is_subagent else HookEvent.START
 
 
 def read_input() -> HookInput:
@@ -39,79 +90,6 @@ def parse_input(data: bytes) -> HookInput | None:
     except (ValueError, RecursionError):
         return None
     return sent if isinstance(sent, dict) else None
-
-
-def find_caller(tool: str, sent: HookInput) -> Assistant:
-    """Return the assistant that runs a hook registered for `tool`. Some also run those of Claude Code."""
-    for row in ASSISTANTS.values() if tool == CLAUDE_CODE.id else ():
-        if row.is_running_claudes_hook(sent):
-            return row
-    return ASSISTANTS.get(tool) or Assistant(tool, name=tool, command=tool, signs=())
-
-
-def has_own_hook(workspace: Workspace, assistant: Assistant, command: str) -> bool:
-    """Tell whether the assistant's own settings in this project register the command."""
-    with suppress(UnreadableError):
-        for path in filter(None, [assistant.plugin_file, *{one.path for one in assistant.hook_settings}]):
-            call = f'runHook("{command}"' if assistant.plugin_file else f"bmad-plus hook {command}"
-            return call.encode() in (files.read_bytes(workspace.root / path, files.INPUT_LIMIT) or b"")
-    return False
-
-
-def parse_call(assistant: Assistant, command: str, sent: HookInput) -> HookCall | None:
-    """Return what the input means, or None if the assistant ran the start hook though nothing starts."""
-    if command == HookEvent.START and assistant.is_false_start(sent):
-        return None
-    sent = sent | {
-        usual: sent[own] for own, usual in _USUAL_NAMES.items() if own in sent and not sent.get(usual)
-    }
-    # In Copilot, a subagent has its parent's session id at its start, and its own from then on.
-    session, roots = _text(sent, "parent_id") or _text(sent, "session_id"), sent.get("workspace_roots")
-    output, has_failed = tool_calls.read_result(sent.get("tool_response"), _text(sent, "error"))
-    folders = [sent.get("cwd"), *(roots if isinstance(roots, list) else ())]
-    contexts = {"resume": assistant.on_resume, "compact": Context.LOST, "clear": Context.LOST}
-    return HookCall(
-        assistant=assistant,
-        event=_event(command, sent),
-        session=session,
-        subagent=_text(sent, "agent_id"),
-        folders=[folder for folder in folders if isinstance(folder, str) and folder],
-        context=contexts.get(_text(sent, "source"), Context.NEW),
-        prompt=users_words(_text(sent, "prompt")),
-        is_repeat=assistant.is_false_start(sent),
-        tool_name=_text(sent, "tool_name"),
-        tool_input=sent.get("tool_input"),
-        tool_output=output,
-        has_failed=has_failed,
-        unannounced_compaction=assistant.find_compaction(sent) if session else None,
-    )
-
-
-def format_reply(assistant: Assistant, call: HookCall, reply: HookReply) -> str:
-    """Return what the hook prints."""
-    if not (reply.text and assistant.shape_reply):
-        return reply.text.rstrip()
-    refuse = assistant.shape_refusal if call.event is HookEvent.GUARD else None
-    shaped = refuse(reply.text) if refuse else assistant.shape_reply(call, reply)
-    # All in ASCII on Windows, where PowerShell may decode it in the console's code page.
-    return json.dumps(shaped) if sys.platform == "win32" else json_text(shaped)
-
-
-def _event(command: str, sent: HookInput) -> HookEvent:
-    name = _text(sent, "hook_event_name").lower()
-    if command == HookEvent.FILE and name == "posttoolusefailure":
-        return HookEvent.FAILURE
-    if command != HookEvent.START:
-        return HookEvent(command)
-    if _text(sent, "trigger"):
-        return HookEvent.COMPACTION
-    is_subagent = name == "subagentstart" or _text(sent, "parent_id") or _text(sent, "agentName")
-    return HookEvent.SUBAGENT if is_subagent else HookEvent.START
-
-
-def _text(sent: HookInput, key: str) -> str:
-    value = sent.get(key)
-    return value if isinstance(value, str) else ""
 
 
 def _next_chunk() -> bytes:

@@ -4,16 +4,7 @@ import os
 from typing import Any
 
 from bmad_plus.assistants import own_files
-from bmad_plus.assistants.assistant import (
-    Assistant,
-    Context,
-    HookCall,
-    HookEvent,
-    HookInput,
-    HookReply,
-    HookSwitch,
-    Setting,
-)
+from bmad_plus.assistants.assistant import Assistant, HookEvent, HookInput, HookSwitch, Setting
 from bmad_plus.base import paths, programs
 from bmad_plus.base.workspace import Workspace
 
@@ -33,7 +24,6 @@ KEEP_CLAUDE_VISIBLE = Setting("opencode.json", ("instructions",), "CLAUDE.md", i
 ALTERNATIVE_FILES = {"opencode.jsonc": "opencode.json", COPILOT_SERVERS: SHARED_SERVERS}
 FILES_WITH_COMMENTS = ("opencode.json", "opencode.jsonc", ".gemini/settings.json", ".vscode/mcp.json")
 
-_TIMEOUT_SECONDS = 10
 # Every hook command exits 0 without the tool, so that a teammate who lacks it can work as usual.
 # Windows PowerShell 5.1 has no `||`.
 _SH_AND_POWERSHELL = "{} ; exit 0"
@@ -44,32 +34,15 @@ _EVERY_SHELL = "{} ; exit 0 # || exit 0"
 # The redirection is to /dev/null in sh, and in PowerShell to an unset variable, which discards.
 _SH_AND_POWERSHELL_SILENCED = "set ErrorActionPreference SilentlyContinue; {} 2>${{null-/dev/null}} ; exit 0"
 
-_NESTED_EVENT_NAMES = {
-    START: "SessionStart",
-    PROMPT: "UserPromptSubmit",
-    FILE: "PostToolUse",
-    FAILURE: "PostToolUseFailure",
-    SUBAGENT: "SubagentStart",
-}
+
+def _run(command: str, shells: str = _SH_AND_POWERSHELL, timeout: int = 10) -> dict[str, Any]:
+    return {"type": "command", "command": shells.format(command), "timeout": timeout}
 
 
-def _command(tool: str, event: HookEvent, shells: str) -> str:
-    return shells.format(f"bmad-plus hook {event.command} --tool {tool}")
-
-
-def _run(tool: str, event: HookEvent, shells: str, timeout: int = _TIMEOUT_SECONDS) -> dict[str, Any]:
-    return {"type": "command", "command": _command(tool, event, shells), "timeout": timeout}
-
-
-def _hook(path: str, name: str, value: dict[str, Any], matcher: str) -> Setting:
-    selection = {"matcher": matcher} if matcher else {}
-    return Setting(path, ("hooks", name), selection | value, is_item=True)
-
-
-def _nested_reply(call: HookCall, reply: HookReply, name: str = "") -> dict[str, object]:
-    """Shape a reply as Claude Code defined it. Several others follow it."""
-    name = name or _NESTED_EVENT_NAMES[call.event]
-    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": reply.text}}
+def _nested_reply(event: HookEvent, text: str, name: str | None = None) -> dict[str, object]:
+    """Shape a reply as Claude Code defined it, with its name for the event. Several others follow it."""
+    name = name or CLAUDE_CODE.hook_events[event].split()[0]
+    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
 
 def _denial(reason: str) -> dict[str, object]:
@@ -80,13 +53,7 @@ def _nested_refusal(reason: str, **more: str) -> dict[str, object]:
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **_denial(reason), **more}}
 
 
-def _claude_hook(event: HookEvent, name: str, matcher: str = "") -> Setting:
-    """Copilot and Cursor run these hooks too, in PowerShell on Windows."""
-    run = _run("claude-code", event, _SH_AND_POWERSHELL)
-    return _hook(".claude/settings.json", name, {"hooks": [run]}, matcher)
-
-
-CLAUDE_CODE = Assistant(
+CLAUDE_CODE: Assistant = Assistant(
     "claude-code",
     "Claude Code",
     "claude",
@@ -97,13 +64,15 @@ CLAUDE_CODE = Assistant(
     # Creating CLAUDE.md would hide AGENTS.md from Claude Code. A rules file hides nothing.
     rules_file=".claude/rules/bmad-plus.md",
     find_own_memory=own_files.claude_memory,
-    hooks={
-        START: _claude_hook(START, "SessionStart"),
-        PROMPT: _claude_hook(PROMPT, "UserPromptSubmit"),
-        FILE: _claude_hook(FILE, "PostToolUse", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"),
-        GUARD: _claude_hook(GUARD, "PreToolUse", "Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"),
-        FAILURE: _claude_hook(FAILURE, "PostToolUseFailure", "Bash|PowerShell"),
-        SUBAGENT: _claude_hook(SUBAGENT, "SubagentStart"),
+    hook_file=".claude/settings.json",
+    shape_hook=lambda command: {"hooks": [_run(command)]},  # Copilot and Cursor may run it in PowerShell
+    hook_events={
+        START: "SessionStart",
+        PROMPT: "UserPromptSubmit",
+        FILE: "PostToolUse Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell",
+        GUARD: "PreToolUse Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell",
+        FAILURE: "PostToolUseFailure Bash|PowerShell",
+        SUBAGENT: "SubagentStart",
     },
     hook_switch=HookSwitch(("settings.local.json", "settings.json"), ("disableAllHooks",), off=True),
     mcp=(_SHARED_SERVER,),
@@ -112,13 +81,6 @@ CLAUDE_CODE = Assistant(
     shape_refusal=_nested_refusal,
     shape_reply=_nested_reply,
 )
-
-
-def _codex_hook(event: HookEvent, name: str, matcher: str = "") -> Setting:
-    """Changing `command`, the matcher or the time-out cancels the user's approval."""
-    run = _run("codex-cli", event, _SH_AND_CMD)
-    run["commandWindows"] = _command("codex-cli", event, _EVERY_SHELL)
-    return _hook(".codex/hooks.json", name, {"hooks": [run]}, matcher)
 
 
 CODEX = Assistant(
@@ -131,12 +93,17 @@ CODEX = Assistant(
     other_skills_folders=(".codex/skills",),
     overriding_file="AGENTS.override.md",
     fallbacks=Setting(".codex/config.toml", ("project_doc_fallback_filenames",), []),
-    hooks={
-        START: _codex_hook(START, "SessionStart"),
-        PROMPT: _codex_hook(PROMPT, "UserPromptSubmit"),
-        FILE: _codex_hook(FILE, "PostToolUse", "Bash|apply_patch"),
-        GUARD: _codex_hook(GUARD, "PreToolUse", "Bash|apply_patch"),
-        SUBAGENT: _codex_hook(SUBAGENT, "SubagentStart"),
+    hook_file=".codex/hooks.json",
+    # Changing a hook's command, matcher or time-out cancels the user's approval.
+    shape_hook=lambda command: {
+        "hooks": [_run(command, _SH_AND_CMD) | {"commandWindows": _EVERY_SHELL.format(command)}]
+    },
+    hook_events={
+        START: "SessionStart",
+        PROMPT: "UserPromptSubmit",
+        FILE: "PostToolUse Bash|apply_patch",
+        GUARD: "PreToolUse Bash|apply_patch",
+        SUBAGENT: "SubagentStart",
     },
     hook_switch=HookSwitch(("config.toml",), ("features", "hooks"), off=False),
     # Codex waits only a second for a server, and `required = true` would stop a teammate without it.
@@ -147,21 +114,13 @@ CODEX = Assistant(
     hook_approval="trust the project, then approve each one with /hooks",
     mcp_approval="trust the project",
     needs_server=True,
-    on_resume=Context.KEPT,  # a resumed session still has its first brief
+    keeps_brief_on_resume=True,
     shape_refusal=_nested_refusal,  # with any other key beside it, Codex runs the call
     shape_reply=_nested_reply,
 )
 
 
-def _gemini_hook(event: HookEvent, name: str, matcher: str = "") -> Setting:
-    run = _run("gemini-cli", event, _SH_AND_POWERSHELL_SILENCED, _TIMEOUT_SECONDS * 1000)  # in milliseconds
-    return _hook(".gemini/settings.json", name, {"hooks": [run]}, matcher)
-
-
-def _gemini_reply(call: HookCall, reply: HookReply) -> dict[str, object]:
-    return _nested_reply(call, reply, {PROMPT: "BeforeAgent", FILE: "AfterTool"}.get(call.event, ""))
-
-
+_GEMINI_EVENTS = {PROMPT: "BeforeAgent", FILE: "AfterTool"}
 GEMINI = Assistant(
     "gemini-cli",
     "Gemini CLI",
@@ -174,13 +133,15 @@ GEMINI = Assistant(
     moves_shared_skills=True,
     importing_file="GEMINI.md",
     find_own_memory=own_files.gemini_memory,
-    hooks={
-        START: _gemini_hook(START, "SessionStart"),
-        PROMPT: _gemini_hook(PROMPT, "BeforeAgent"),
-        FILE: _gemini_hook(FILE, "AfterTool", "^(read_file|replace|write_file|run_shell_command)$"),
-        GUARD: _gemini_hook(GUARD, "BeforeTool", "^(replace|write_file|run_shell_command)$"),
+    hook_file=".gemini/settings.json",
+    shape_hook=lambda command: {"hooks": [_run(command, _SH_AND_POWERSHELL_SILENCED, 10_000)]},  # in ms
+    hook_events={
+        START: "SessionStart",
+        PROMPT: "BeforeAgent",
+        FILE: "AfterTool ^(read_file|replace|write_file|run_shell_command)$",
+        GUARD: "BeforeTool ^(replace|write_file|run_shell_command)$",
         # With the trigger `auto` it fires before every model call, whether it compresses or not.
-        COMPACTION: _gemini_hook(COMPACTION, "PreCompress", "manual"),
+        COMPACTION: "PreCompress manual",
     },
     hook_switch=HookSwitch(("settings.json",), ("hooksConfig", "enabled"), off=False),
     mcp=(Setting(".gemini/settings.json", ("mcpServers", SERVER), _STDIO),),
@@ -188,9 +149,9 @@ GEMINI = Assistant(
     mcp_approval="trust the folder, and allow the tools when asked",
     is_false_start=lambda sent: sent.get("trigger") not in (None, "", "manual"),
     find_compaction=own_files.last_gemini_compaction,
-    on_resume=Context.LOST,  # it drops what hooks have added to the prompts
+    loses_notes_on_resume=True,
     shape_refusal=lambda reason: {"decision": "deny", "reason": reason},
-    shape_reply=_gemini_reply,
+    shape_reply=lambda event, text: _nested_reply(event, text, _GEMINI_EVENTS.get(event)),
 )
 
 OPENCODE = Assistant(
@@ -209,19 +170,10 @@ OPENCODE = Assistant(
 )
 
 
-def _copilot_hook(event: HookEvent, name: str, matcher: str = "") -> Setting:
-    return _hook(".github/hooks/bmad-plus.json", name, _run("copilot", event, _SH_AND_POWERSHELL), matcher)
-
-
 def _is_copilot(sent: HookInput) -> bool:
     """Its CLI sends `sessionId`, and VS Code `timestamp`. Claude Code sends neither."""
     has_sign = "sessionId" in sent or "timestamp" in sent or "COPILOT_PROJECT_DIR" in os.environ
-    return has_sign and not _is_cursor(sent)
-
-
-def _copilot_reply(call: HookCall, reply: HookReply) -> dict[str, object]:
-    """VS Code reads the nested text, and the CLI the flat one."""
-    return _nested_reply(call, reply) | {"additionalContext": reply.text}
+    return has_sign and "cursor_version" not in sent
 
 
 COPILOT = Assistant(
@@ -233,20 +185,19 @@ COPILOT = Assistant(
     home_variable="COPILOT_HOME",
     other_skills_folders=(".github/skills", ".claude/skills"),
     moves_shared_skills=True,
-    hooks={
-        START: _copilot_hook(START, "sessionStart"),
-        PROMPT: _copilot_hook(PROMPT, "userPromptSubmitted"),
-        FILE: _copilot_hook(FILE, "postToolUse", "view|edit|create|apply_patch|bash|powershell"),
-        GUARD: _copilot_hook(GUARD, "preToolUse", "edit|create|apply_patch|bash|powershell"),
-        SUBAGENT: _copilot_hook(SUBAGENT, "subagentStart"),
-        COMPACTION: _copilot_hook(COMPACTION, "preCompact"),
+    hook_file=".github/hooks/bmad-plus.json",
+    shape_hook=_run,
+    hook_events={
+        START: "sessionStart",
+        PROMPT: "userPromptSubmitted",
+        FILE: "postToolUse view|edit|create|apply_patch|bash|powershell",
+        GUARD: "preToolUse edit|create|apply_patch|bash|powershell",
+        SUBAGENT: "subagentStart",
+        COMPACTION: "preCompact",
     },
     hooks_need=(Setting(".github/hooks/bmad-plus.json", ("version",), 1),),
     rival_prompt_events=("userPromptSubmitted", "UserPromptSubmit"),
-    mcp=(
-        _SHARED_SERVER,
-        Setting(".vscode/mcp.json", ("servers", SERVER), {"type": "stdio", **_STDIO}),
-    ),
+    mcp=(_SHARED_SERVER, Setting(".vscode/mcp.json", ("servers", SERVER), {"type": "stdio", **_STDIO})),
     hook_approval="trust the folder",
     mcp_approval="trust the folder; in VS Code, approve the server",
     input_names={
@@ -262,21 +213,14 @@ COPILOT = Assistant(
     is_running_claudes_hook=_is_copilot,
     # VS Code shows the nested reason to the user, and the context to the model.
     shape_refusal=lambda reason: _nested_refusal(reason, additionalContext=reason) | _denial(reason),
-    shape_reply=_copilot_reply,
+    # VS Code reads the nested text, and the CLI the flat one.
+    shape_reply=lambda event, text: _nested_reply(event, text) | {"additionalContext": text},
 )
 
 
-def _cursor_hook(event: HookEvent, name: str, matcher: str = "") -> Setting:
-    return _hook(".cursor/hooks.json", name, _run("cursor", event, _SH_AND_POWERSHELL), matcher)
-
-
-def _is_cursor(sent: HookInput) -> bool:
-    return "cursor_version" in sent
-
-
-def _cursor_reply(call: HookCall, reply: HookReply) -> dict[str, object]:
-    go_on = {"continue": True} if call.event is PROMPT else {}
-    return {**go_on, "additional_context": reply.text}
+def _cursor_reply(event: HookEvent, text: str) -> dict[str, object]:
+    go_on = {"continue": True} if event is PROMPT else {}
+    return {**go_on, "additional_context": text}
 
 
 CURSOR = Assistant(
@@ -286,28 +230,25 @@ CURSOR = Assistant(
     (".cursor", ".cursorrules"),
     folder=".cursor",
     other_skills_folders=(".cursor/skills", ".claude/skills", ".codex/skills"),
-    hooks={
-        START: _cursor_hook(START, "sessionStart"),
-        PROMPT: _cursor_hook(PROMPT, "beforeSubmitPrompt"),
-        FILE: _cursor_hook(FILE, "postToolUse", "Read|Write|Shell"),
-        GUARD: _cursor_hook(GUARD, "preToolUse", "Write|Delete|Shell"),
-        FAILURE: _cursor_hook(FAILURE, "postToolUseFailure", "Shell"),
-        COMPACTION: _cursor_hook(COMPACTION, "preCompact"),
+    hook_file=".cursor/hooks.json",
+    shape_hook=_run,
+    hook_events={
+        START: "sessionStart",
+        PROMPT: "beforeSubmitPrompt",
+        FILE: "postToolUse Read|Write|Shell",
+        GUARD: "preToolUse Write|Delete|Shell",
+        FAILURE: "postToolUseFailure Shell",
+        COMPACTION: "preCompact",
     },
     hooks_need=(Setting(".cursor/hooks.json", ("version",), 1),),
     mcp=(Setting(".cursor/mcp.json", ("mcpServers", SERVER), {"type": "stdio", **_STDIO}),),
     hook_approval="trust the workspace",
     mcp_approval="allow the tools when asked",
     input_names={"conversation_id": "session_id", "error_message": "error", "tool_output": "tool_response"},
-    is_running_claudes_hook=_is_cursor,
+    is_running_claudes_hook=lambda sent: "cursor_version" in sent,
     shape_refusal=lambda reason: {"permission": "deny", "agent_message": reason, "user_message": reason},
     shape_reply=_cursor_reply,
 )
-
-
-def _antigravity_hook(event: HookEvent) -> Setting:
-    run = _run("antigravity", event, _EVERY_SHELL)
-    return Setting(".agents/hooks.json", ("bmad-plus", "PreInvocation"), run, is_item=True)
 
 
 ANTIGRAVITY = Assistant(
@@ -317,8 +258,11 @@ ANTIGRAVITY = Assistant(
     (".antigravity", ".gemini/antigravity"),
     is_default=False,
     importing_file="GEMINI.md",
+    hook_file=".agents/hooks.json",
+    hook_key="bmad-plus",
+    shape_hook=lambda command: _run(command, _EVERY_SHELL),
     # It has no start event, and takes no text after a tool.
-    hooks={START: _antigravity_hook(START), PROMPT: _antigravity_hook(PROMPT)},
+    hook_events={START: "PreInvocation", PROMPT: "PreInvocation"},
     mcp=(Setting(".agents/mcp_config.json", ("mcpServers", SERVER), _STDIO),),
     input_names={
         "conversationId": "session_id",
@@ -326,7 +270,7 @@ ANTIGRAVITY = Assistant(
         "lastUserInput": "prompt",
     },
     is_false_start=lambda sent: bool(sent.get("invocationNum")),  # it numbers its model calls from 0
-    shape_reply=lambda call, reply: {"injectSteps": [{"ephemeralMessage": reply.text}]},
+    shape_reply=lambda event, text: {"injectSteps": [{"ephemeralMessage": text}]},
 )
 
 ASSISTANTS = {row.id: row for row in (CLAUDE_CODE, CODEX, GEMINI, OPENCODE, COPILOT, CURSOR, ANTIGRAVITY)}

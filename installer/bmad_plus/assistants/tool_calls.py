@@ -3,13 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from enum import Enum, auto
-from itertools import dropwhile, pairwise
+from functools import cached_property
+from itertools import dropwhile, groupby, pairwise
 from typing import Any, NamedTuple
 
-from bmad_plus.assistants.assistant import HookCall, HookEvent
+from bmad_plus.assistants.assistant import HookEvent
+from bmad_plus.assistants.protocol import HookCall
 from bmad_plus.base.patterns import regex
 
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
@@ -29,17 +31,15 @@ _QUOTERS = (*_PRINTERS, *_FILTERS, *_SEARCHERS, "cd", "echo", "ls", "find", "bma
 _GIT_QUOTERS = {"log", "show", "diff", "grep", "blame"}
 _OUTPUT_KEYS = ("llmContent", "textResultForLlm", "text_result_for_llm", "output", "stdout", "stderr")
 _FAILED = regex(r"(?m)^Exit Code: [1-9]|with exit code [1-9]\d*>")  # as Gemini and Copilot say it
-_LONGEST_OUTPUT = 30_000
+_IN_A_PATCH = regex(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)")
 _OPERATORS = "();|&\n"
-_LONGEST_COMMAND = 4000
-_MOST_FILES = 50
+_LONGEST_OUTPUT, _LONGEST_COMMAND, _MOST_FILES = 30_000, 4000, 50
 
 
 class Verb(Enum):
     WRITE = auto()
     APPEND = auto()
     EDIT = auto()
-    TOUCH = auto()
     DELETE = auto()
     COPY = auto()
     MOVE = auto()
@@ -55,31 +55,87 @@ class Write(NamedTuple):
     is_everywhere: bool = False  # an edit replaces each occurrence
 
 
-class Action(NamedTuple):
-    """A tool call: a script to run in a folder, or writes to make."""
+class ToolCall:
+    """A tool's arguments and its result. `folder` is where the assistant is working."""
 
-    folder: str
-    script: str
-    writes: list[Write]
+    def __init__(self, call: HookCall, folder: str) -> None:
+        self._call, self._given = call, _as_table(call.sent.get("tool_input"), "patch")
+        own_folder = _first_text(self._given, _FOLDER_KEYS)
+        self.folder = os.path.join(folder, own_folder) if own_folder else folder
+        patch = _first_text(self._given, _PATCH_KEYS) or ""
+        self._patch = patch if patch.lstrip().startswith("*** Begin Patch") else ""
+        self._command = "" if self._patch else self._given.get("command") or self._given.get("cmd") or ""
 
+    @property
+    def script(self) -> str:
+        """What a shell call would run."""
+        import shlex
 
-def touched_files(arguments: object, folder: str) -> list[str]:
-    """Return the absolute paths that a tool's arguments name. `folder` is where the assistant is working."""
-    found = dict.fromkeys(path for path in _in_arguments(arguments, folder) if "\0" not in path)
-    return [path for path in list(found)[:_MOST_FILES] if not os.path.isdir(path)]
+        return shlex.join(map(str, self._command)) if isinstance(self._command, list) else str(self._command)
 
+    @cached_property
+    def commands(self) -> list[list[str]]:
+        """The words of each command of a shell call, roughly, from its program's bare name on."""
+        if isinstance(self._command, list):
+            return list(_unwrapped(map(str, self._command)))
+        return list(_commands(self._command)) if self._command and isinstance(self._command, str) else []
 
-def action(tool_name: str, tool_input: object, folder: str) -> Action:
-    """Return what a call would run or write. A read does neither."""
-    import shlex
+    def writes(self) -> Iterator[Write]:
+        """Yield what a patch or an editing tool would write. A read writes nothing."""
+        yield from writes_of_patch(self._patch, self.folder)
+        edits = self._given.get("edits") or self._given.get("replacements")
+        for edit in edits if isinstance(edits, list) else [{}]:
+            given = self._given | edit if isinstance(edit, dict) else {}
+            if not (name := _first_text(given, _PATH_KEYS)) or "\0" in name:
+                continue
+            path = os.path.join(self.folder, name)
+            if (content := _first_text(given, _CONTENT_KEYS)) is not None:
+                yield Write(Verb.WRITE, path, content)
+            elif (new := _first_text(given, _NEW_KEYS)) is not None:
+                old = _first_text(given, _OLD_KEYS) or ""
+                yield Write(Verb.EDIT, path, new, old, any(map(given.get, _EVERYWHERE_KEYS)))
+            elif self._call.text("tool_name").lower() in ("delete", "delete_file"):
+                yield Write(Verb.DELETE, path)
 
-    arguments, folder = _unpacked(tool_input, folder)
-    patch = _first_text(arguments, _PATCH_KEYS) or ""
-    if patch.lstrip().startswith("*** Begin Patch"):
-        return Action(folder, "", list(writes_of_patch(patch, folder)))
-    command = arguments.get("command") or arguments.get("cmd")
-    script = shlex.join(map(str, command)) if isinstance(command, list) else str(command or "")
-    return Action(folder, script, list(_writes(tool_name, arguments, folder)))
+    def files(self) -> list[str]:
+        """Return the absolute paths that the call reads or edits."""
+        names, folder = list(map(self._given.get, _PATH_KEYS)), self.folder
+        for item in self._listed(_LIST_KEYS):
+            names += map(item.get, _PATH_KEYS) if isinstance(item, dict) else [item]
+        for text in self._listed(_PATCH_KEYS):
+            names += _IN_A_PATCH.findall(str(text))
+        found = [os.path.join(folder, name) for name in names if isinstance(name, str) and name]
+        for words in self.commands:
+            if words[0] == "cd":
+                folder = os.path.join(folder, words[-1])
+            else:
+                found += filter(os.path.isfile, (os.path.join(folder, one) for one in _file_operands(words)))
+        found = list(dict.fromkeys(found))[:_MOST_FILES]
+        return [path for path in found if "\0" not in path and not os.path.isdir(path)]
+
+    @cached_property
+    def output(self) -> str:
+        texts = [text for text in map(self._result.get, _OUTPUT_KEYS) if isinstance(text, str)]
+        output = self._call.text("error") or "\n".join(texts) or self._call.text("tool_response")
+        half = _LONGEST_OUTPUT // 2
+        return f"{output[:half]}\n{output[-half:]}" if len(output) > _LONGEST_OUTPUT else output
+
+    def possible_error(self) -> str:
+        """Return a shell call's output if the call failed, or may have: `make | tail` hides make's status."""
+        call, commands = self._call, self.commands
+        has_failed = call.text("error") or self._result.get("exitCode") or _FAILED.search(self.output)
+        is_untold = call.text("tool_response") and "exitCode" not in self._result  # as by Codex
+        is_unsure = any(map(_does_work, commands)) and (is_untold or not _does_work(commands[-1]))
+        is_error = call.event is HookEvent.FAILURE or (commands and has_failed) or is_unsure
+        return self.output if is_error else ""
+
+    @cached_property
+    def _result(self) -> dict[str, Any]:
+        return _as_table(self._call.sent.get("tool_response"), "output")
+
+    def _listed(self, keys: tuple[str, ...]) -> Iterator[object]:
+        for value in map(self._given.get, keys):
+            yield from value if isinstance(value, list) else [value]
 
 
 def writes_of_patch(patch: str, folder: str) -> Iterator[Write]:
@@ -97,66 +153,12 @@ def writes_of_patch(patch: str, folder: str) -> Iterator[Write]:
             yield Write(Verb.EDIT, path, _side(hunk, "+ "), _side(hunk, "- "))
 
 
-def commands_run(arguments: object) -> list[list[str]]:
-    """Return the words of each command of a shell call, from its program's bare name on."""
-    given = _as_table(arguments, "patch")
-    script = given.get("command") or given.get("cmd")
-    if isinstance(script, list):
-        return list(_unwrapped(list(map(str, script))))
-    if not isinstance(script, str) or script.startswith("*** "):
-        return []
-    return [command for words in _split_commands(script) for command in _unwrapped(words)]
-
-
-def read_result(response: object, error: str) -> tuple[str, bool | None]:
-    """Return what a tool printed, and whether it failed. Codex does not say, and then that is None."""
-    given = _as_table(response, "output")
-    texts = [text for text in map(given.get, _OUTPUT_KEYS) if isinstance(text, str)]
-    output = error or "\n".join(texts) or (response if isinstance(response, str) else "")
-    if len(output) > _LONGEST_OUTPUT:
-        output = f"{output[: _LONGEST_OUTPUT // 2]}\n{output[-_LONGEST_OUTPUT // 2 :]}"
-    if error or given.get("exitCode") or (output and _FAILED.search(output)):
-        return output, True
-    return output, None if isinstance(response, str) and "exitCode" not in given else False
-
-
-def possible_error(call: HookCall, commands: list[list[str]]) -> str:
-    """Return a shell call's output if the call failed, or may have: `make | tail` hides make's status."""
-    doers = [words for words in commands if words[0] not in _QUOTERS and not _GIT_QUOTERS & set(words[1:2])]
-    is_unsure = call.has_failed is None or any(words not in doers for words in commands[-1:])
-    is_error = call.event is HookEvent.FAILURE or (commands and call.has_failed) or (doers and is_unsure)
-    return call.tool_output if is_error else ""
-
-
-def _writes(tool_name: str, arguments: dict[str, Any], folder: str) -> Iterator[Write]:
-    edits = arguments.get("edits") or arguments.get("replacements")
-    for edit in edits if isinstance(edits, list) else [{}]:
-        given = arguments | edit if isinstance(edit, dict) else {}
-        if not (name := _first_text(given, _PATH_KEYS)) or "\0" in name:
-            continue
-        path = os.path.join(folder, name)
-        if (content := _first_text(given, _CONTENT_KEYS)) is not None:
-            yield Write(Verb.WRITE, path, content)
-        elif (new := _first_text(given, _NEW_KEYS)) is not None:
-            old = _first_text(given, _OLD_KEYS) or ""
-            yield Write(Verb.EDIT, path, new, old, any(map(given.get, _EVERYWHERE_KEYS)))
-        elif tool_name.lower() in ("delete", "delete_file"):
-            yield Write(Verb.DELETE, path)
-
-
 def _side(hunk: str, marks: str) -> str:
     return "".join(f"{line[1:]}\n" for line in hunk.splitlines() if line and line[0] in marks)
 
 
 def _first_text(arguments: dict[str, Any], keys: tuple[str, ...]) -> str | None:
     return next((value for value in map(arguments.get, keys) if isinstance(value, str)), None)
-
-
-def _unpacked(tool_input: object, folder: str) -> tuple[dict[str, Any], str]:
-    """Return a call's arguments by name, and the folder in which it works."""
-    arguments = _as_table(tool_input, "patch")
-    own = _first_text(arguments, _FOLDER_KEYS)
-    return arguments, os.path.join(folder, own) if own else folder
 
 
 def _as_table(given: object, key: str) -> dict[str, Any]:
@@ -169,30 +171,8 @@ def _as_table(given: object, key: str) -> dict[str, Any]:
     return given if isinstance(given, dict) else {}
 
 
-def _in_arguments(tool_input: object, folder: str) -> Iterator[str]:
-    arguments, folder = _unpacked(tool_input, folder)
-    names = [arguments.get(key) for key in _PATH_KEYS]
-    for items in map(arguments.get, _LIST_KEYS):
-        for item in items if isinstance(items, list) else ():
-            names += map(item.get, _PATH_KEYS) if isinstance(item, dict) else [item]
-    for patch in map(arguments.get, _PATCH_KEYS):
-        for part in patch if isinstance(patch, list) else [patch]:
-            if isinstance(part, str) and "*** " in part:
-                for write in writes_of_patch(part, folder):
-                    names += [write.old, write.path] if write.verb is Verb.MOVE else [write.path]
-    yield from (os.path.join(folder, name) for name in names if isinstance(name, str) and name)
-    for words in commands_run(arguments):
-        if words[0] == "cd":
-            folder = os.path.join(folder, words[-1])
-        else:
-            yield from filter(os.path.isfile, (os.path.join(folder, word) for word in _file_operands(words)))
-
-
-def _split_commands(script: str) -> list[list[str]]:
-    """Return the words of each command in a script, roughly.
-
-    A guard needs the exact parser of `guards.shell`. A reminder does not, and could not wait for it to load.
-    """
+def _commands(script: str) -> Iterator[list[str]]:
+    """A guard needs the exact parser of `guards.shell`. A reminder does not, and could not wait for it."""
     import shlex  # most calls name their file, and need no parser
 
     script = script.partition("<<")[0][:_LONGEST_COMMAND]  # what follows << is data
@@ -200,24 +180,26 @@ def _split_commands(script: str) -> list[list[str]]:
     lexer.whitespace, lexer.whitespace_split = " \t\r", True
     if os.name == "nt":
         lexer.escape = ""
-    commands: list[list[str]] = [[]]
+    words: list[str] = []
     with suppress(ValueError):  # a quote that is never closed
-        for word in lexer:
-            if word.strip(_OPERATORS):
-                commands[-1].append(word)
-            elif word:
-                commands.append([])
-    return list(filter(None, commands))
+        words += filter(None, lexer)
+    for is_command, run in groupby(words, lambda word: bool(word.strip(_OPERATORS))):
+        if is_command:
+            yield from _unwrapped(run)
 
 
-def _unwrapped(words: list[str]) -> Iterator[list[str]]:
-    """Yield the commands that these words run, behind variables, wrappers with their options, and a shell."""
-    words = list(dropwhile(lambda word: word in _WRAPPERS or re.match(r"\w+=|-|\d+[sm]?$", word), words))
+def _unwrapped(command: Iterable[str]) -> Iterator[list[str]]:
+    """Yield the commands that some words run, behind variables, wrappers with their options, and a shell."""
+    words = list(dropwhile(lambda word: word in _WRAPPERS or re.match(r"\w+=|-|\d+[sm]?$", word), command))
     program = os.path.basename(words[0]).lower().removesuffix(".exe") if words else ""
     if program in _SHELLS and re.fullmatch(r"(?i)-\w*c|-command", "".join(words[-2:-1])):
-        yield from commands_run({"command": words[-1]})
+        yield from _commands(words[-1])
     elif program:
         yield [program, *words[1:]]
+
+
+def _does_work(words: list[str]) -> bool:
+    return words[0] not in _QUOTERS and _GIT_QUOTERS.isdisjoint(words[1:2])
 
 
 def _file_operands(words: list[str]) -> list[str]:

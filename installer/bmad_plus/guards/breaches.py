@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import product
 from typing import NamedTuple
 
 from bmad_plus.base.text import inline, to_lf
@@ -14,6 +15,7 @@ from bmad_plus.guards.shell import Command, alternatives
 
 # An expression's time limit. It grows with the change, so that only a runaway one meets it.
 _SECONDS, _SECONDS_PER_LINE = 0.25, 0.0001
+_CONTAINER_WORDS = r"(?i)docker|podman|compose\b|container|conteneur|\bh(?:ost|ôte)\b"
 
 
 class Change(NamedTuple):
@@ -38,19 +40,17 @@ class Breach(NamedTuple):
     @property
     def ban(self) -> str:
         """The part of the rule that is broken, with its exception."""
-        has_exception = self.field == RUN or _companions(self.guard.rule)
-        exception = (
-            {WITHOUT: self.guard.rule[WITHOUT]} if has_exception and WITHOUT in self.guard.rule else {}
-        )
-        return describe({self.field: [self.pattern]} | exception)
+        rule, broken = self.guard.rule, {self.field: [self.pattern]}
+        if WITHOUT in rule and (self.field == RUN or _companions(rule)):
+            broken[WITHOUT] = rule[WITHOUT]
+        return describe(broken)
 
 
 def of_commands(guards: Iterable[Guard], commands: Sequence[Command]) -> Iterator[Breach]:
     for guard in guards:
-        for pattern in guard.rule.get(RUN, ()):
-            for command in (one for one in commands if matches(pattern, one)):
-                if not any(excuses(words, command) for words in guard.rule.get(WITHOUT, ())):
-                    yield Breach(guard, RUN, pattern)
+        for pattern, command in product(guard.rule.get(RUN, ()), commands):
+            if matches(pattern, command) and not _is_excused(guard, command):
+                yield Breach(guard, RUN, pattern)
 
 
 def of_changes(
@@ -65,15 +65,18 @@ def of_changes(
             field = CREATE if change.before is None else EDIT
             if pattern := covering(guard.rule.get(field, ()), change.path):
                 yield Breach(guard, field, pattern, change.path)
-        yield from _added(guard, [one for one in changes if reads(guard.rule, one.path)], warn)
+        yield from _added(guard, [one for one in changes if _reads(guard.rule, one.path)], warn)
 
 
-def concerns(rule: Rule, path: str) -> bool:
-    """Whether a change to the file could break the rule, or excuse a breach."""
-    return reads(rule, path) or any(covering(rule.get(name, ()), path) for name in (EDIT, CREATE, WITHOUT))
+def concerns(guards: Iterable[Guard], path: str) -> bool:
+    """Whether a change to the file could break a guard, or excuse a breach."""
+    return any(
+        _reads(guard.rule, path) or covering(guard.rule.get(name, ()), path)
+        for guard, name in product(guards, (EDIT, CREATE, WITHOUT))
+    )
 
 
-def reads(rule: Rule, path: str) -> bool:
+def _reads(rule: Rule, path: str) -> bool:
     """Whether the rule is about the file's lines."""
     return ADD in rule and (ONLY_IN not in rule or covering(rule[ONLY_IN], path) is not None)
 
@@ -107,6 +110,13 @@ def _covers(pattern: str, path: str) -> bool:
     return bool(depths - {len(names)} if needs_a_folder else depths)
 
 
+def _is_excused(guard: Guard, command: Command) -> bool:
+    """A note that speaks of containers mostly bans a command on the host, so as to have it run in one."""
+    if command.is_in_a_container and re.search(_CONTAINER_WORDS, f"{guard.title} {guard.reason}"):
+        return True
+    return any(excuses(words, command) for words in guard.rule.get(WITHOUT, ()))
+
+
 def _companions(rule: Rule) -> list[str]:
     """Return the paths in `Without`. Beside a ban on commands, the other values are a command's words."""
     values = rule.get(WITHOUT, [])
@@ -135,26 +145,22 @@ def _finder(pattern: str, seconds: float) -> Callable[[str], object]:
 def _new_lines(changes: list[Change]) -> list[tuple[str, int, str]]:
     """Return each added line with its place. One that was only moved or indented is not added."""
     removed, added = Counter[str](), []
-    for change in changes:
-        before, after = _lines(change.before), _lines(change.after)
-        old = Counter(line.strip() for line in before)
-        surroundings = {tuple(before[max(n - 1, 0) : n + 2]) for n in range(len(before))}
+    for path, *texts in changes:
+        before, after = (to_lf(text).removesuffix("\n").split("\n") if text else [] for text in texts)
+        old, known = Counter(map(str.strip, before)), set(_neighbours(before))
         # Of equal lines, the old one is that which kept its neighbours.
-        for n in sorted(
-            range(len(after)), key=lambda n: tuple(after[max(n - 1, 0) : n + 2]) not in surroundings
-        ):
+        for _, n in sorted((around not in known, n) for n, around in enumerate(_neighbours(after))):
             if not _take(old, after[n]):
-                added.append((change.path, n + 1, after[n]))
-        removed.update(old)
+                added.append((path, n + 1, after[n]))
+        removed.update(+old)
     return [(path, number, line) for path, number, line in sorted(added) if not _take(removed, line)]
+
+
+def _neighbours(lines: list[str]) -> Iterator[tuple[str, ...]]:
+    return (tuple(lines[max(n - 1, 0) : n + 2]) for n in range(len(lines)))
 
 
 def _take(lines: Counter[str], line: str) -> bool:
     """Take a line out of the count. Return whether it was there."""
-    is_there = lines[line.strip()] > 0
-    lines[line.strip()] -= is_there
-    return is_there
-
-
-def _lines(text: str | None) -> list[str]:
-    return to_lf(text).removesuffix("\n").split("\n") if text else []
+    lines[line.strip()] -= 1
+    return lines[line.strip()] >= 0

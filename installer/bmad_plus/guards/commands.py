@@ -5,79 +5,59 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import pairwise, takewhile
-from typing import NamedTuple
 
 from bmad_plus.guards.rule import command_words
-from bmad_plus.guards.shell import Command, program_name
+from bmad_plus.guards.shell import ASSIGNMENT, Command, operand_places, program_name
 
-# The tables are keyed by a program, or by a program and its subcommand.
-# These flags take a value, which is neither a flag nor a subcommand, whatever it looks like.
-_WITH_VALUE = {
-    "git": "-m --grep --author --git-dir --work-tree",
-    "git commit": "-m -F -C -c -t --file --fixup --squash --date --trailer --cleanup",
-    "git push": "-o",
-    "git clean": "-e",
+# What is known of a program, or of a program and its subcommand. `a=b` says that a is another name for b.
+# Any other flag takes a value, which is neither a flag nor a subcommand, whatever it looks like.
+_SYNTAX = {
+    "git": "-m --grep --author --git-dir --work-tree -f=--force",
+    "git commit": """-m -F -C -c -t --file --fixup --squash --date --trailer --cleanup
+        -n=--no-verify -a=--all -m=--message -s=--signoff""",
+    "git push": "-o -d=--delete -n=--dry-run -u=--set-upstream",
+    "git clean": "-e -n=--dry-run",
+    "git add": "-A=--all -u=--update",
+    "git rebase": "-i=--interactive",
+    "git pull": "-r=--rebase",
     "git checkout": "-b -B",
     "git switch": "-c -C",
     "git log": "-n -S -G",
     "gh": "-t -b -R",
-    "kubectl": "-n -l -o -c --namespace --context",
+    "kubectl": "-n -l -o -c --namespace --context -n=--namespace -A=--all-namespaces",
     "helm": "-n --namespace",
-    "docker": "-e -w --name --context --profile",
+    "docker": "-e -w --name --context --profile -a=--all",
+    "docker compose": "-v=--volumes",
+    "docker-compose": "-v=--volumes",
     "pytest": "-k -m -p -c -o -n -r -W",
     "python": "-m -c -W -X",
-    "cargo": "-p -F --package",
-    "npm": "-w --workspace --prefix",
-    "pnpm": "-F -C --filter --dir",
-    "bun": "-F --filter --cwd",
+    "pip": "-U=--upgrade -r=--requirement -e=--editable",
+    "cargo": "-p -F --package -r=--release -p=--package b=build c=check r=run t=test",
+    "npm": """-w --workspace --prefix --location --location=global=--global -g=--global -D=--save-dev
+        -f=--force i=install add=install rm=uninstall remove=uninstall up=update t=test run-script=run""",
+    "pnpm": "-F -C --filter --dir i=install rm=remove up=update t=test",
+    "bun": "-F --filter --cwd i=install rm=remove",
+    "rails": "s=server c=console g=generate",
     "make": "-C -f",
     "gradle": "-x -p",
     "gradlew": "-x -p",
-    "curl": "-X -H -d -o -u",
+    "curl": "-X -H -d -o -u -k=--insecure -X=--request",
     "grep": "-e",
-    "sed": "-e -f",
+    "sed": "-e -f -i=--in-place",
     "perl": "-e -E -M -I",
+    "rm": "-r=--recursive -R=--recursive -f=--force",
+    "chmod": "-R=--recursive",
     "install": "-m -o -g --mode",
     "rsync": "-e",
     "touch": "-d -r -t",
     "truncate": "-s -r --size",
 }
-_PROSE_FLAGS = ("--message", "--title", "--body", "--description")
-_SPELLINGS = {
-    "git": "-f=--force",
-    "git commit": "-n=--no-verify -a=--all -m=--message -s=--signoff",
-    "git push": "-d=--delete -n=--dry-run -u=--set-upstream",
-    "git clean": "-n=--dry-run",
-    "git add": "-A=--all -u=--update",
-    "git rebase": "-i=--interactive",
-    "git pull": "-r=--rebase",
-    "rm": "-r=--recursive -R=--recursive -f=--force",
-    "chmod": "-R=--recursive",
-    "sed": "-i=--in-place",
-    "npm": "-g=--global -D=--save-dev -f=--force",
-    "pip": "-U=--upgrade -r=--requirement -e=--editable",
-    "kubectl": "-n=--namespace -A=--all-namespaces",
-    "docker": "-a=--all",
-    "docker compose": "-v=--volumes",
-    "docker-compose": "-v=--volumes",
-    "cargo": "-r=--release -p=--package",
-    "curl": "-k=--insecure -X=--request",
-}
-# Other names of subcommands.
-_OTHER_NAMES = {
-    "npm": "i=install add=install rm=uninstall remove=uninstall up=update t=test run-script=run",
-    "pnpm": "i=install rm=remove up=update t=test",
-    "bun": "i=install rm=remove",
-    "cargo": "b=build c=check r=run t=test",
-    "rails": "s=server c=console g=generate",
-}
+_PROSE_FLAGS = "--message --title --body --description"  # these take a value in any program
 # The scripts that run without the word `run`. Other names may be the program's own commands.
 _USUAL_SCRIPTS = r"(?:test|start|dev|build|lint|format|typecheck)(?::.*)?"
 _SHORT_SCRIPTS = {"npm": "test|start", "pnpm": _USUAL_SCRIPTS, "yarn": _USUAL_SCRIPTS}
 # Their long flags have one dash, so `-race` is not four flags.
 _SINGLE_DASH = "go terraform tofu terragrunt packer find java zig xcodebuild dotnet mvn mvnw gradle gradlew"
-# What follows their `run --` is for the project's own program.
-_START_A_PROGRAM = ("cargo", "dotnet", "go")
 _VERSION_BY_V = "npm npx pnpm yarn bun node tsc php ruby bundle mvn gradle docker".split()  # not "verbose"
 # Their first word is not a subcommand, but one of a list.
 _TAKE_A_LIST = "make gmake mvn mvnw gradle gradlew rake sbt rm cat chmod chown kill pkill killall sudo"
@@ -86,173 +66,161 @@ _GROUPS = """run compose pr issue repo release workflow stash remote worktree su
     container network state workspace db migrate s3 mod pip tool rollout""".split()
 
 
-class Arguments(NamedTuple):
-    flags: list[tuple[str, str | None]]  # each with the word that is, or may be, its value
-    operands: list[tuple[str, bool]]  # each with whether it may be the value of a flag instead
+class Arguments:
+    """A command's words as its program reads them: flags, each in its usual spelling, and operands."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.program = program_name(words[0]) if words else ""
+        places = operand_places(words, f"{_SYNTAX.get(self.program, '')} -C -c")
+        self.subcommand = words[places[0]] if places else ""
+        family = self.program.rstrip("0123456789.")
+        rows = [_SYNTAX.get(name, "") for name in (family, f"{family} {self.subcommand}")]
+        self._with_value = " ".join([*rows, _PROSE_FLAGS]).split()
+        self._usual = dict(pair.rsplit("=", 1) for pair in self._with_value if "=" in pair)
+        self._has_single_dash = self.program in _SINGLE_DASH.split()
+        self.flags: dict[str, list[str | None]] = {}  # at each use, the word that is or may be the value
+        self.operands: list[str] = []
+        self._doubtful: set[int] = set()  # the places of the operands that may be a flag's value instead
+        self._read(words[1:])
+
+    def has(self, *flags: str) -> bool:
+        return any(flag in self.flags for flag in flags)
+
+    def fit(self, wanted: list[str], from_start: bool) -> bool:
+        """Whether the wanted flags stand anywhere, and the other wanted words in order."""
+        start, is_next = 0, from_start and self.program not in _TAKE_A_LIST.split()
+        values: list[str | None] = []  # those of the flag that was wanted last
+        for before, word in pairwise(["", *wanted]):
+            flags = list(filter(_is_flag, word.split("|")))
+            if not flags and any(value is not None and _is_like(word, value) for value in values):
+                values = []
+                continue
+            if not flags and before in self._with_value:
+                return False  # the flag has another value
+            if values := [value for flag in flags for value in self._values_of(flag)]:
+                continue
+            for place, operand in enumerate(self.operands[start:], start):
+                if operand not in flags and self._is_operand(word, operand, is_next):
+                    start, is_next = place + 1, from_start and operand in _GROUPS
+                    break
+                if is_next and place not in self._doubtful and re.fullmatch(r"[a-z][\w:|-]*", word):
+                    return False  # the command has another subcommand
+            else:
+                return False
+        return True
+
+    def _read(self, words: list[str]) -> None:
+        is_git = self.program == "git"
+        while words:
+            word = words.pop(0)
+            if word == "--" and self.program in ("git", "rm", "mv", "cp"):  # others pass what follows on
+                self.flags[word] = [None]
+                self.operands += words
+                return
+            if not _is_flag(word):
+                if self.program == "cargo" and word.startswith("+"):  # it names a toolchain
+                    self._doubtful.add(len(self.operands))
+                self.operands.append(word)
+                continue
+            names, value = self._split(word)
+            if value is None and words:
+                value = words[0]
+                if names[-1] in self._with_value or (is_git and word in ("-C", "-c") and not self.operands):
+                    words.pop(0)
+                elif not (is_git or _is_flag(value) or value in _GROUPS):
+                    self._doubtful.add(len(self.operands))
+            if (with_its_value := f"{names[-1]}={value}") in self._usual:
+                names.insert(0, with_its_value)
+            for name in () if word.endswith("=false") else names:
+                self.flags.setdefault(self._spelled(name), []).append(value if name == names[-1] else None)
+
+    def _split(self, word: str) -> tuple[list[str], str | None]:
+        """Return the flags in a word such as `-am`, `-n5` or `--depth=1`, and any value of the last."""
+        letters = re.match(r"-([A-Za-z]+)", word)
+        if letters and not self._has_single_dash:
+            flags = []
+            for letter in letters[1]:
+                flags.append(f"-{letter}")
+                if flags[-1] in self._with_value:
+                    break
+            rest = word[len(flags) + 1 :]
+            if flags[-1] in self._with_value or not rest.startswith(("-", "_", "*")):
+                return flags, rest.removeprefix("=") or None
+        name, equals, value = word.partition("=")
+        return [name], value if equals else None
+
+    def _spelled(self, flag: str) -> str:
+        return f"-{flag.lstrip('-')}" if self._has_single_dash else self._usual.get(flag, flag)
+
+    def _values_of(self, wanted: str) -> Iterator[str | None]:
+        """Yield the value of each use of a flag. A group such as `-rf` needs all its letters."""
+        names, text = self._split(wanted)
+        *others, name = map(self._spelled, names)
+        for flag, values in self.flags.items():
+            if _is_like(name, flag) and all(map(self.has, others)):
+                yield from (value for value in values if text is None or _is_like(text, value or ""))
+
+    def _is_operand(self, wanted: str, operand: str, is_subcommand: bool) -> bool:
+        """Whether the operand is the wanted word, its other name, or a file or a task with that last name."""
+        names = [self._usual.get(operand)] if is_subcommand else []
+        if re.search(r"\.\w", wanted):
+            names.append(os.path.basename(operand))
+        if self.program in ("gradle", "gradlew"):
+            names.append(operand.rpartition(":")[2])
+        return _is_like(wanted, operand) or any(name in names for name in wanted.split("|"))
 
 
 def matches(pattern: str, command: Command) -> bool:
-    """Whether the command has the pattern's program, its flags anywhere, and its other words in order."""
-    words = command_words(pattern)
-    if command.program == "docker-compose" and words[:2] == ["docker", "compose"]:
-        command = command._replace(words=["docker", "compose", *command.words[1:]])
-    while words and re.match(r"\w+=", words[0]):
-        wanted = words.pop(0)
-        if not any(_is_like(wanted, word) for word in command.lead):
+    """Whether the command has the pattern's variables and program, and its arguments fit the rest."""
+    wanted, words = command_words(pattern), command.words
+    while wanted and ASSIGNMENT.match(wanted[0]):
+        variable = wanted.pop(0)
+        if not any(_is_like(variable, word) for word in command.lead):
             return False
-    if not words:
+    if not wanted:
         return True
-    if len(words) == 1 and "run" in command.lead and command.program.startswith("python"):
+    if command.program == "docker-compose" and wanted[:2] == ["docker", "compose"]:
+        command = command._replace(words=["docker", "compose", *words[1:]])
+    program, *rest = wanted
+    if not rest and "run" in command.lead and command.program.startswith("python"):
         return False  # to ban `python` is to ask for `uv run python` or the like
-    if not command.words or not any(_is_program(one, command, len(words) > 1) for one in words[0].split("|")):
+    if not words or not any(_is_program(one, command, bool(rest)) for one in program.split("|")):
         return False
-    if command.program in _START_A_PROGRAM and subcommand(command) == "run" and "--" not in words:
-        command = command._replace(words=list(takewhile(lambda word: word != "--", command.words)))
-    if _only_asks(command):
+    words, subcommand = command.words, Arguments(command.words).subcommand
+    if command.program in ("cargo", "dotnet", "go") and subcommand == "run" and "--" not in rest:
+        words = list(takewhile(lambda word: word != "--", words))  # the rest is for the project's own program
+    asking = ["--version", "-version", "-V", "-h", *(["-v"] if command.program in _VERSION_BY_V else [])]
+    if "--help" in words or "-help" in words or " ".join(words[1:]) in asking:
         return False
-    return any(_has_words(words[1:], one, from_start="*" not in words[0]) for one in _forms(command))
+    forms = [words]
+    if command.program in _SHORT_SCRIPTS and subcommand:  # `pnpm dev` is `pnpm run dev`
+        at = words.index(subcommand, 1)
+        script = words[at + (subcommand == "run") :]
+        if script and re.fullmatch(_SHORT_SCRIPTS[command.program], script[0]):
+            forms = [words[:at] + script, [*words[:at], "run", *script]]
+    return any(Arguments(form).fit(rest, from_start="*" not in program) for form in forms)
 
 
 def excuses(pattern: str, command: Command) -> bool:
     """Whether the pattern's words are anywhere in the command, or in what stands in front of it."""
-    words = command_words(pattern)
-    in_front = command._replace(words=["", *command.lead, command.program])
-    values = command._replace(
-        words=["", *re.findall(r"(?<!\S)--[\w-]+=(\w\S*[./]\S+)", " ".join(command.words))]
-    )
-    return any(_has_words(words, one, from_start=False) for one in (command, in_front, values))
-
-
-def parse(command: Command) -> Arguments:
-    """Split a command's arguments into flags, each in one spelling, and operands."""
-    with_value, found = [*_lookup(_WITH_VALUE, command), *_PROSE_FLAGS], Arguments([], [])
-    words, follows_flag = command.words[1:], False
-    while words:
-        word = words.pop(0)
-        if word == "--" and command.program in ("git", "rm", "mv", "cp"):  # others pass what follows on
-            found.flags.append((word, None))
-            found.operands.extend((one, False) for one in words)
-            break
-        if not re.match(r"-.", word):
-            is_toolchain = command.program == "cargo" and word[:1] == "+"
-            may_be_a_value = follows_flag and command.program != "git" and word not in _GROUPS
-            found.operands.append((word, may_be_a_value or is_toolchain))
-            follows_flag = False
-            continue
-        *others, (name, value) = _split_flags(word, command)
-        takes_value = name in with_value or (command.program == "git" and name in ("-C", "-c"))
-        follows_flag = value is None and not takes_value
-        if value is None and words:
-            is_taken = takes_value and (name in with_value or not found.operands)
-            value = words.pop(0) if is_taken else words[0]
-        if not word.endswith("=false"):
-            found.flags.extend((_spelled(flag, command), text) for flag, text in [*others, (name, value)])
-    return found
-
-
-def subcommand(command: Command) -> str:
-    """Return the first word that is no flag, and no value of a flag such as git's -C."""
-    with_value = [*_WITH_VALUE.get(command.program, "").split(), "-C", "-c"]
-    pairs = zip(command.words, command.words[1:], strict=False)
-    return next((word for before, word in pairs if word[:1] != "-" and before not in with_value), "")
-
-
-def _only_asks(command: Command) -> bool:
-    """Whether the command only prints its help or its version."""
-    flags = ["--version", "-version", "-V", "-h", *(["-v"] if command.program in _VERSION_BY_V else [])]
-    return "--help" in command.words or "-help" in command.words or " ".join(command.words[1:]) in flags
-
-
-def _forms(command: Command) -> Iterator[Command]:
-    """Yield the command, and its other form if it runs a package's script: `pnpm dev` is `pnpm run dev`."""
-    yield command
-    if command.program in _SHORT_SCRIPTS and (first := subcommand(command)):
-        at = command.words.index(first, 1)
-        before, rest = command.words[:at], command.words[at + (first == "run") :]
-        if rest and re.fullmatch(_SHORT_SCRIPTS[command.program], rest[0]):
-            yield command._replace(words=before + rest if first == "run" else [*before, "run", *rest])
-
-
-def _has_words(words: list[str], command: Command, from_start: bool) -> bool:
-    given = parse(command)
-    operands, other_names = list(given.operands), _pairs(_OTHER_NAMES, command)
-    is_next = from_start and command.program not in _TAKE_A_LIST.split()
-    values: list[str | None] = []  # those of the flag that the pattern named last
-    for before, word in pairwise(["", *words]):
-        choices = word.split("|")
-        flags = [one for one in choices if re.match(r"-.", one)]
-        if any(value is not None and _is_like(word, value) for value in values if not flags):
-            values = []
-            continue
-        if not flags and before in _lookup(_WITH_VALUE, command):
-            return False  # the flag has another value
-        if values := [value for flag in flags for value in _values_of(flag, given, command)]:
-            continue
-        for position, (operand, may_be_a_value) in enumerate(operands):
-            is_other_name = is_next and other_names.get(operand) in choices
-            is_other_name |= re.search(r"\.\w", word) is not None and os.path.basename(operand) in choices
-            if is_other_name or (operand not in flags and _is_like(word, operand)):
-                operands, is_next = operands[position + 1 :], from_start and operand in _GROUPS
-                break
-            if is_next and not may_be_a_value and re.fullmatch(r"[a-z][\w:|-]*", word):
-                return False
-        else:
-            return False
-    return True
-
-
-def _values_of(wanted: str, given: Arguments, command: Command) -> Iterator[str | None]:
-    """Yield the value of each use of a flag. A group such as `-rf` needs all its letters."""
-    *others, (name, text) = _split_flags(wanted, command)
-    names = [flag for flag, _ in given.flags]
-    if all(_spelled(other, command) in names for other, _ in others):
-        for flag, value in given.flags:
-            if _is_like(_spelled(name, command), flag) and (text is None or _is_like(text, value or "")):
-                yield value
-
-
-def _split_flags(word: str, command: Command) -> list[tuple[str, str | None]]:
-    """Return the flags in a word such as `-am`, `-n5` or `--depth=1`, the last with any value."""
-    name, equals, value = word.partition("=")
-    letters = re.match(r"-([A-Za-z]+)", word)
-    if letters and command.program not in _SINGLE_DASH.split():
-        with_value = _lookup(_WITH_VALUE, command)
-        ends = (n for n, letter in enumerate(letters[1], 2) if f"-{letter}" in with_value)
-        end = next(ends, letters.end())
-        if end < letters.end() or not re.match(r"[-_*]", word[end:]) or f"-{word[end - 1]}" in with_value:
-            flags: list[tuple[str, str | None]] = [(f"-{letter}", None) for letter in word[1 : end - 1]]
-            return [*flags, (f"-{word[end - 1]}", word[end:].removeprefix("=") or None)]
-    return [(name, value if equals else None)]
-
-
-def _spelled(flag: str, command: Command) -> str:
-    if command.program in _SINGLE_DASH.split():
-        return f"-{flag.lstrip('-')}"
-    return _pairs(_SPELLINGS, command).get(flag, flag)
-
-
-def _pairs(table: dict[str, str], command: Command) -> dict[str, str]:
-    return dict(pair.split("=") for pair in _lookup(table, command))
-
-
-def _lookup(table: dict[str, str], command: Command) -> list[str]:
-    program = command.program.rstrip("0123456789.")
-    return f"{table.get(program, '')} {table.get(f'{program} {subcommand(command)}', '')}".split()
+    paths = re.findall(r"(?<!\S)--[\w-]+=(\w\S*[./]\S+)", " ".join(command.words))
+    parts = (command.words, ["", *command.lead, command.program], ["", *paths])
+    return any(Arguments(words).fit(command_words(pattern), from_start=False) for words in parts)
 
 
 def _is_program(wanted: str, command: Command, has_arguments: bool) -> bool:
-    """A pattern with a folder, such as `scripts/deploy.sh`, needs that folder too.
-
-    `python -m x` covers python3, but `python` alone may be asking for it.
-    """
+    """Whether the command runs the wanted program. One with a folder, as in `bin/deploy`, needs that too."""
     wanted = wanted.removeprefix("./")
-    if "/" not in wanted:
-        is_a_version = (has_arguments or wanted == "pip") and wanted == re.sub(
-            r"3[\d.]*$", "", command.program
-        )
-        return is_a_version or _is_like(program_name(wanted), command.program)
-    path = os.path.normpath(os.path.join(command.folder, command.words[0])).replace("\\", "/")
-    return _is_like(f"*/{wanted.lstrip('~/')}", path)
+    if "/" in wanted:
+        path = os.path.normpath(os.path.join(command.folder, command.words[0])).replace("\\", "/")
+        return _is_like(f"*/{wanted.lstrip('~/')}", path)
+    # `python -m x` covers python3, but `python` alone may be asking for it.
+    is_a_version = (has_arguments or wanted == "pip") and wanted == re.sub(r"3[\d.]*$", "", command.program)
+    return is_a_version or _is_like(program_name(wanted), command.program)
+
+
+def _is_flag(word: str) -> bool:
+    return word.startswith("-") and word != "-"
 
 
 def _is_like(pattern: str, word: str) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
@@ -33,6 +34,7 @@ _LONGEST_PATTERN = 500
 _MOST_REPEATS = 1_000_000  # the engine unrolls counted repeats as it compiles, which no time limit covers
 _EMPTY_CELLS = ("", "n a", "none")
 _UNLIKE_LINES = ("a", "Z = 0;")
+_TOO_WIDE = "matches everything. Narrow it."
 
 Rule = dict[str, list[str]]  # the patterns of each field that has any
 
@@ -197,25 +199,18 @@ def _flaw(name: str, pattern: str) -> str | None:
         source = expression(pattern)
         return source and _flaw_of_expression(source)
     if not (pattern if name == ONLY_IN else pattern.strip("*?/ ")):
-        return "matches everything. Narrow it."
-    return _flaw_of_command(pattern, name) if name in (RUN, WITHOUT) else _flaw_of_path(pattern)
-
-
-def _flaw_of_command(pattern: str, name: str) -> str | None:
-    words = command_words(pattern)
-    if any(word in ("&&", ";", "&", ">", ">>", "<") or "" in word.split("|") for word in words):
-        return "is not the words of one command. For either of two words, write a|b with no spaces."
-    if all("*" in word.split("|") for word in words):
-        return "matches everything. Narrow it."
-    if name == RUN and words[0].startswith("-"):
-        return "names no program. Put one in front, or * for any."
-    return None
-
-
-def _flaw_of_path(pattern: str) -> str | None:
-    if re.search(r"\{.*\{.*,|\||, ", pattern):
+        return _TOO_WIDE
+    if name in (RUN, WITHOUT):
+        words = command_words(pattern)
+        if any(word in ("&&", ";", "&", ">", ">>", "<") or "" in word.split("|") for word in words):
+            return "is not the words of one command. For either of two words, write a|b with no spaces."
+        if all("*" in word.split("|") for word in words):
+            return _TOO_WIDE
+        if name == RUN and words[0].startswith("-"):
+            return "names no program. Put one in front, or * for any."
+    elif re.search(r"\{.*\{.*,|\||, ", pattern):
         return "lists several paths. Give each by itself."
-    if re.search(r"\\\w|^~/|^\w:/|(?:^|/)\.\.(?:/|$)|^\./?$", pattern):
+    elif re.search(r"\\\w|^~/|^\w:/|(?:^|/)\.\.(?:/|$)|^\./?$", pattern):
         return "is no path in the project. Write it as in .gitignore, with forward slashes."
     return None
 
@@ -223,8 +218,6 @@ def _flaw_of_path(pattern: str) -> str | None:
 def _flaw_of_expression(source: str) -> str | None:
     if math.prod(int(count) or 1 for count in re.findall(r"\{(\d+)", source)) > _MOST_REPEATS:
         return "repeats too often. Use + or * in place of a count."
-    import warnings
-
     import regex as engine
 
     try:
@@ -232,7 +225,7 @@ def _flaw_of_expression(source: str) -> str | None:
             re.compile(source)  # the engine's own extensions, such as recursion, are not offered
         compiled = engine.compile(source)
         if all(compiled.search(line, timeout=0.1) for line in _UNLIKE_LINES):
-            return "matches everything. Narrow it."
+            return _TOO_WIDE
     except (re.error, engine.error, OverflowError, RecursionError, TimeoutError) as error:
         return f"is no valid regular expression: {error}."
     return None

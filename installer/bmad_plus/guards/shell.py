@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import count, dropwhile, pairwise
+from itertools import count, dropwhile, pairwise, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
@@ -14,51 +14,56 @@ from bmad_plus.base.patterns import regex, verbose
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
+ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell")
 _SCRIPT_FLAG = regex(r"(?i)-[a-z]{0,3}c[a-z]?|-?-command|--run|--call")
+_SPLIT_STRING = regex(r"(?:-\w+ )*(?:-[iv]*S|--split-string=?)(.*)")  # as in `env -S 'npm ci'`
 _UV_FLAGS = """-p -w --python --with --with-requirements --with-editable --from --extra --group --only-group
     --no-group --package --project --directory --env-file --index --spec"""
 _NODE_FLAGS = "-p -C -F -w --package --dir --cwd --filter --prefix --workspace"
-# Each program that runs the rest of its line, with those of its flags that take a value.
-_WRAPPERS = {
-    tuple(name.split()): flags.split()
-    for names, flags in {
-        "sudo, doas": "-u -g -h -p -C -D --user --group",
-        "env, cross-env": "-u -C --unset --chdir",
-        "time": "-f -o",
-        "timeout, gtimeout": "-k -s --kill-after --signal",
-        "nice, ionice, stdbuf": "-n -c -i -o -e",
-        "watch": "-n --interval",
-        "rtk test, rtk err, rtk summary, git bisect run, git submodule foreach, devenv shell, microk8s": "",
-        "xargs, parallel": "-I -n -P -L -d -a -E -s -j --max-args --max-procs",
-        "command, builtin, exec, nohup, setsid, caffeinate, unbuffer, xvfb-run, chronic, flock": "",
-        "rtk proxy, rtk, corepack, source, ., arch, ssh-agent, dbus-run-session, valgrind, fvm, spring": "",
-        "xcrun, strace": "-sdk --sdk --toolchain -e -o",
-        "asdf exec, rbenv exec, pyenv exec, composer exec, go tool, dotnet tool run, rustup run": "",
-        "fnm exec, volta run, devbox run, yarn workspace": "--using --node",
-        "npx, bunx, pnpx, npm exec, npm x, bun x, pnpm exec, pnpm dlx, yarn exec, yarn dlx": _NODE_FLAGS,
-        "pnpm, yarn, bun": _NODE_FLAGS,
-        "uv run, uv tool run, uvx, pipx run": _UV_FLAGS,
-        "poetry run, pipenv run, pdm run, hatch run, rye run, pixi run, bundle exec, direnv exec": "-C -e",
-        "conda run, mamba run, micromamba run": "-n -p --name --prefix",
-        "python, py, coverage run, node, tsx, ruby, php": "-W -X -r --require --import",
-    }.items()
-    for name in names.split(", ")
+_CONTAINERS = ("docker", "podman", "docker-compose", "podman-compose")
+_CONTAINER_FLAGS = """-c -e -f -h -H -l -m -p -u -v -w --add-host --cap-add --context --cpus --env --env-file
+    --file --gpus --hostname --label --memory --mount --name --net --network --platform --profile --publish
+    --project-directory --project-name --pull --restart --shm-size --user --volume --workdir"""
+# How the programs start that run the rest of their line, with those of their flags that take a value.
+# `a|b` is either word, and `*` is any one operand. The first row that fits decides.
+_WRAPPER_ROWS = {
+    "sudo, doas": "-u -g -h -p -C -D --user --group",
+    "env, cross-env": "-u -C --unset --chdir",
+    "time": "-f -o",
+    "timeout *, gtimeout *": "-k -s --kill-after --signal",
+    "nice, ionice, stdbuf": "-n -c -i -o -e",
+    "watch": "-n --interval",
+    "rtk test|err|summary|proxy, rtk, git bisect run, git submodule foreach, devenv shell, microk8s": "",
+    "xargs, parallel": "-I -n -P -L -d -a -E -s -j --max-args --max-procs",
+    "command, builtin, exec, nohup, setsid, caffeinate, unbuffer, xvfb-run, chronic, flock *": "",
+    "corepack, source, ., arch, ssh-agent, dbus-run-session, valgrind, fvm, spring": "",
+    "xcrun, strace": "-sdk --sdk --toolchain -e -o",
+    "asdf|rbenv|pyenv|composer exec, go tool, dotnet tool run, rustup run *": "",
+    "fnm exec, volta|devbox run, yarn workspace *": "--using --node",
+    "npx, bunx, pnpx, npm exec|x, bun x, pnpm|yarn exec|dlx, pnpm, yarn, bun": _NODE_FLAGS,
+    "uv run, uv tool run, uvx, pipx run": _UV_FLAGS,
+    "poetry|pipenv|pdm|hatch|rye|pixi run, bundle exec, direnv exec *": "-C -e",
+    "conda|mamba|micromamba run": "-n -p --name --prefix",
+    "python, py, coverage run, node, tsx, ruby, php": "-W -X -r --require --import",
+    "|".join(_SHELLS): "-o -euo -eo",
+    "|".join(_CONTAINERS) + " exec|run *, docker|podman compose|container exec|run *": _CONTAINER_FLAGS,
 }
+_WRAPPERS = [(name.split(), flags) for names, flags in _WRAPPER_ROWS.items() for name in names.split(", ")]
 # These run each quoted operand as a script.
 _TAKE_SCRIPTS = {"watch": "-n --interval", "hyperfine": "-n -w -r --warmup --runs", "concurrently": "-n -c"}
-# In these, one word stands before the command.
-_WITH_AN_OPERAND = ("timeout", "gtimeout", "flock", "direnv exec", "rustup run", "yarn workspace")
+# These run the words after one of these flags, up to any `;` or `+`.
+_RUN_AFTER = {"find": "-exec -execdir", "nix": "-c --command", "dotenv": "--", "flox": "--", "devbox": "--"}
+_RUN_AFTER |= dict.fromkeys(("fd", "fdfind"), "-x -X --exec --exec-batch")
 # With these flags a wrapper runs no other program.
 _INERT_FLAGS = {"command": "-v -V", "sudo": "-l", "xcrun": "-f -find --find", "node": "-e -p -c --check"}
 _INERT_FLAGS |= dict.fromkeys(("python", "py", "ruby"), "-c") | dict.fromkeys(_SHELLS, "-n") | {"php": "-l"}
+_INERT_FLAGS |= dict.fromkeys(_CONTAINERS, "--entrypoint")
 # `pnpm jest` runs jest, but `pnpm rm` does not run rm.
 _OWN_SUBCOMMANDS = "add env exec i init install link npm patch remove rm run test unlink".split()
 _PASS_ON_ARGUMENTS = "cargo docker dotnet go kubectl npm podman pnpm yarn bun".split()  # after `run --`
 _FOLDER_FLAGS = {"git": ("-C",), "env": ("-C", "--chdir"), "uv": ("--directory",)}
 _OUTPUTS = (">", ">>", ">|", "&>", "&>>")
-_SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'"}
 _TEXT_INPUT = "\x01"  # marks the target of a `<` as the input itself, and not a file's name
 _QUOTED_TOKEN = regex(r'(?s)\\.|\$\(\([^\n]{0,200}?\)\)|\$\(|"')
@@ -79,6 +84,10 @@ class Command(NamedTuple):
         return program_name(self.words[0]) if self.words else ""
 
     @property
+    def is_in_a_container(self) -> bool:
+        return any(program_name(word) in _CONTAINERS for word in self.lead)
+
+    @property
     def printed(self) -> str | None:
         """What it prints, if that can be told without running it."""
         arguments = self.words[1:]
@@ -94,10 +103,16 @@ class Command(NamedTuple):
 
 def commands(script: str, folder: str, variables: Mapping[str, str]) -> list[Command]:
     """Return the commands in order, each wrapper before what it wraps. A script with an error has none."""
-    found: list[Command] = []
+    shell = _Shell(folder, variables)
     with suppress(RecursionError):
-        _Shell(found, count(), folder, variables).run(script)
-    return found
+        shell.run(script)
+    return shell.found
+
+
+def operand_places(words: list[str], flags_with_value: str) -> list[int]:
+    """Return the places of the arguments that are no flag, and no value of one of these flags."""
+    flags, pairs = flags_with_value.split(), enumerate(pairwise(words), 1)
+    return [n for n, (before, word) in pairs if not word.startswith("-") and before not in flags]
 
 
 def program_name(word: str) -> str:
@@ -116,13 +131,11 @@ def alternatives(word: str) -> list[str]:
 class _Shell:
     """Walks a script as a shell would run it, keeping track of the folder and of plain variables."""
 
-    def __init__(
-        self, found: list[Command], steps: Iterator[int], folder: str, variables: Mapping[str, str]
-    ) -> None:
-        self._found, self._steps, self._variables = found, steps, dict(variables)
-        self._folder = self._last_folder = folder
-        self._lead: tuple[str, ...] = ()
+    def __init__(self, folder: str, variables: Mapping[str, str], lead: tuple[str, ...] = ()) -> None:
+        self._folder, self._last_folder, self._variables, self._lead = folder, folder, dict(variables), lead
         self._piped: str | None = None
+        self.found: list[Command] = []
+        self._steps = count()
 
     def run(self, script: str) -> None:
         import tree_sitter_bash  # an edit needs no shell parser
@@ -134,8 +147,8 @@ class _Shell:
             self._visit(root, [])
 
     def _subshell(self, folder: str, lead: tuple[str, ...]) -> _Shell:
-        shell = _Shell(self._found, self._steps, folder, self._variables)
-        shell._lead = lead
+        shell = _Shell(folder, self._variables, lead)
+        shell.found, shell._steps = self.found, self._steps
         return shell
 
     def _visit(self, node: Node, redirects: list[Node]) -> None:
@@ -143,33 +156,34 @@ class _Shell:
         children = node.named_children
         if next(self._steps) > _MOST_STEPS:  # loops within loops multiply
             return
-        if node.type == "command" or (node.type == "redirected_statement" and _is_redirect(children[0])):
-            self._command(node, redirects)
-        elif node.type == "redirected_statement":
-            own = list(filter(_is_redirect, children))
-            self._visit(children[0], own + redirects)
-            for redirect in own:  # it may hold a substitution
-                self._visit(redirect, [])
-        elif node.type == "for_statement":
-            for value in node.children_by_field_name("value"):
-                self._visit(value, [])
-                self._variables[_text(children[0])] = self._word(value)
-                self._visit(children[-1], redirects)
-        else:
-            shell = self._subshell(self._folder, self._lead) if node.type in _SUBSHELLS else self
-            shell._children(node, redirects)
+        match node.type:
+            case "redirected_statement" if not _is_redirect(children[0]):
+                own = list(filter(_is_redirect, children))
+                self._visit(children[0], own + redirects)
+                for redirect in own:  # it may hold a substitution
+                    self._visit(redirect, [])
+            case "command" | "redirected_statement":
+                self._command(node, redirects)
+            case "for_statement":
+                for value in node.children_by_field_name("value"):
+                    self._visit(value, [])
+                    self._variables[_text(children[0])] = self._word(value)
+                    self._visit(children[-1], redirects)
+            case "subshell" | "command_substitution" | "process_substitution":
+                self._subshell(self._folder, self._lead)._children(node, redirects)
+            case _:
+                self._children(node, redirects)
 
     def _children(self, node: Node, redirects: list[Node]) -> None:
         children = node.named_children
         for child in children:
-            is_piped = child.prev_sibling is not None and child.prev_sibling.type in ("|", "|&")
-            if is_piped and self._found:
-                self._piped = self._found[-1].printed
+            if child.prev_sibling and child.prev_sibling.type in ("|", "|&") and self.found:
+                self._piped = self.found[-1].printed
             self._visit(child, redirects if child == children[-1] else [])
         if node.type == "declaration_command":
             words = list(map(self._word, node.children))
             self._lead += tuple(words[1:]) if words[0] == "export" else ()
-            self._found.append(Command(words, self._folder, self._lead))
+            self.found.append(Command(words, self._folder, self._lead))
         elif node.type == "variable_assignment":
             name, _, value = self._word(node).partition("=")
             self._variables[name] = value[:_LONGEST_VARIABLE]
@@ -196,15 +210,15 @@ class _Shell:
         self._add(Command(list(map(self._word, last)), self._folder, self._lead, text, tuple(outputs)))
 
     def _add(self, command: Command) -> None:
-        words = list(dropwhile(_ASSIGNMENT.match, command.words))
-        lead = (*command.lead, *command.words[: len(command.words) - len(words)])
-        command = command._replace(words=words, lead=lead)
-        outer_folder, program = command.folder, command.program
+        variables = list(takewhile(ASSIGNMENT.match, command.words))
+        words, lead = command.words[len(variables) :], (*command.lead, *variables)
+        outputs = tuple((operator, os.path.join(command.folder, file)) for operator, file in command.outputs)
+        command = command._replace(words=words, lead=lead, outputs=outputs)
+        program = command.program
         for flag, value in pairwise(words):
             if flag in _FOLDER_FLAGS.get(program, ()):
                 command = command._replace(folder=os.path.join(command.folder, value))
-        outputs = tuple((operator, os.path.join(outer_folder, file)) for operator, file in command.outputs)
-        self._found.append(command._replace(outputs=outputs))
+        self.found.append(command)
         if program in ("cd", "pushd", "popd"):
             target = next((word for word in words[1:] if word == "-" or not word.startswith("-")), "$HOME")
             goes_back = program == "popd" or target == "-"
@@ -299,6 +313,8 @@ def _script_of(command: Command) -> str | None:
     program, arguments = command.program, command.words[1:]
     if program == "eval" or (program == "cmd" and arguments[:1] in (["/c"], ["/C"])):
         return " ".join(arguments[program == "cmd" :])
+    if program == "env" and (split := _SPLIT_STRING.match(" ".join(arguments))):
+        return f"env {split[1]}"
     if program in (*_SHELLS, "su", "nix-shell", "script"):
         for flag, script in pairwise(arguments):
             if _SCRIPT_FLAG.fullmatch(flag):
@@ -307,7 +323,7 @@ def _script_of(command: Command) -> str | None:
     if re.match("tmux new|git submodule .*foreach", " ".join(command.words)) and " " in arguments[-1]:
         return arguments[-1]
     if program in _TAKE_SCRIPTS:
-        operands = [command.words[n] for n in _operands(command.words, _TAKE_SCRIPTS[program].split())]
+        operands = [command.words[n] for n in operand_places(command.words, _TAKE_SCRIPTS[program])]
         return "\n".join(operands) if operands and " " in operands[0] else None
     return None
 
@@ -315,44 +331,34 @@ def _script_of(command: Command) -> str | None:
 def _wrapped(command: Command) -> Iterator[tuple[int, int | None]]:
     """Yield where, among a command's words, each command that it runs starts and ends."""
     words, program = command.words, re.sub(r"(?<=^python)[\d.]+", "", command.program)
-    if program == "find":
-        ends = [n for n, word in enumerate(words) if word in (";", "+")]
-        for start in (n + 1 for n, word in enumerate(words) if word in ("-exec", "-execdir")):
-            yield start, next((end for end in ends if end > start), None)
-        return
-    wrappers = {(program,): ["-o", "-euo", "-eo"]} if program in _SHELLS else _WRAPPERS
-    for name, flags in wrappers.items():
-        if name[0] != program:
+    for (programs, *rest), flags in _WRAPPERS:
+        if program not in programs.split("|"):
             continue
-        operands = list(_operands(words, flags))
-        skipped = len(name) - 1 + (" ".join(name) in _WITH_AN_OPERAND)
-        if len(operands) > skipped and tuple(words[n] for n in operands[: len(name) - 1]) == name[1:]:
-            start = operands[skipped]
-            is_own = name[-1] in ("pnpm", "yarn", "bun", "workspace") and words[start] in _OWN_SUBCOMMANDS
-            if not is_own and set(_INERT_FLAGS.get(program, "").split()).isdisjoint(words[1:start]):
+        places = operand_places(words, flags)
+        fits = (one == "*" or words[n] in one.split("|") for one, n in zip(rest, places, strict=False))
+        if len(places) > len(rest) and all(fits):
+            start = places[len(rest)]
+            is_own = program in ("pnpm", "yarn", "bun") and rest in ([], ["workspace", "*"])
+            is_inert = any(flag in words[1:start] for flag in _INERT_FLAGS.get(program, "").split())
+            if not is_inert and not (is_own and words[start] in _OWN_SUBCOMMANDS):
                 yield start, None
             return
-    for n, word in enumerate(words):
-        runs = program in ("dotenv", "flox", "devbox") or not {"run", "exec", "x"}.isdisjoint(words[1:2])
-        if (program == "nix" and word in ("-c", "--command")) or (
-            word == "--" and runs and program not in _PASS_ON_ARGUMENTS
-        ):
-            yield n + 1, None
-            return
-
-
-def _operands(words: list[str], flags_with_value: list[str]) -> Iterator[int]:
-    for n, (before, word) in enumerate(pairwise(words), 1):
-        if not word.startswith("-") and before not in flags_with_value:
-            yield n
+    passes_on = program not in _PASS_ON_ARGUMENTS and words[1:2] in (["run"], ["exec"], ["x"])
+    openers, start = _RUN_AFTER.get(program, "--" if passes_on else "").split(), 0
+    for n, word in enumerate([*words, ";"]):
+        if start and word in (";", "+"):
+            yield start, n
+            start = 0
+        elif not start and word in openers:
+            start = n + 1
 
 
 def _is_redirect(node: Node) -> bool:
     return node.type.endswith("_redirect")
 
 
-def _text(node: Node | None) -> str:
-    return (node.text or b"").decode("utf-8", "replace") if node else ""
+def _text(node: Node) -> str:
+    return (node.text or b"").decode("utf-8", "replace")
 
 
 def _unescaped(text: str) -> str:

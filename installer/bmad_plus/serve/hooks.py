@@ -16,8 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bmad_plus.assistants import protocol, tool_calls
-from bmad_plus.assistants.assistant import Context, HookCall, HookEvent, HookReply
+from bmad_plus.assistants.assistant import HookEvent
+from bmad_plus.assistants.own_files import users_words
+from bmad_plus.assistants.protocol import HookCall, read_input
 from bmad_plus.base.errors import TooSlowError
 from bmad_plus.base.text import encodable, inline
 from bmad_plus.base.workspace import Workspace, project_at
@@ -27,15 +28,13 @@ from bmad_plus.notes.entry import NOT_ORDERS, Entry
 from bmad_plus.serve import indexer
 
 if TYPE_CHECKING:  # the guard hook runs before every tool call, and loads no reminders
-    from bmad_plus.memory.reminders import Reminder, Reminders
+    from bmad_plus.assistants.tool_calls import ToolCall
+    from bmad_plus.memory.reminders import Reminders
 
     Finder = Callable[[set[str]], Reminders]  # given the ids of the notes that were shown
 
-COMMANDS = {event.command for event in HookEvent}
 _START_BUDGET_SECONDS, _USUAL_BUDGET_SECONDS = 4.0, 0.5
-_STILL_INDEXING = (
-    "The project's memory is being indexed. `bmad-plus memory brief` says where the work stands.\n"
-)
+_INDEXING = "The project's memory is being indexed. `bmad-plus memory brief` says where the work stands.\n"
 _FRAME = f"# From the project's memory\n{NOT_ORDERS}\n"
 _FOOTER = "`bmad-plus memory show ID` prints one whole.\n"
 _HOOKS_AT_WORK = (
@@ -52,7 +51,6 @@ _MOST_BYTES = 1400  # with the JSON around them, the reminders stay within 1,500
 _MOST_PLACE_BYTES, _MOST_CAUTION_BYTES, _MOST_TITLE_BYTES = 120, 140, 90
 BRIEF, BRIEF_IS_OWED = "brief", "brief-is-owed"
 _KEPT_SECONDS = 30 * 24 * 60 * 60
-_NAME_LENGTH = 40
 
 
 class Shown:
@@ -66,7 +64,7 @@ class Shown:
         self._sessions = workspace.cache / "sessions"
         owner = ascii((str(workspace.root), call.session, call.subagent)).encode()
         name = "".join(letter for letter in call.session if letter.isascii() and letter.isalnum())
-        own = f"{name[:_NAME_LENGTH]}-{zlib.crc32(owner):08x}{zlib.adler32(owner):08x}"
+        own = f"{name:.40}-{zlib.crc32(owner):08x}{zlib.adler32(owner):08x}"
         is_unnamed = not call.session or (call.event is HookEvent.SUBAGENT and not call.subagent)
         self._folder = None if is_unnamed else self._sessions / own
 
@@ -94,9 +92,11 @@ class Shown:
                 return True
         return False
 
-    def forget(self, but: str = "") -> None:
-        for name in self.names() - {but}:
+    def start_afresh(self, keeping: str = "") -> None:
+        """Forget what was shown, and owe the brief to the next start, prompt or file."""
+        for name in self.names() - {keeping}:
             self.release(name)
+        self.claim(BRIEF_IS_OWED)
 
     def forget_old_sessions(self) -> None:
         import shutil  # only the start hook needs it
@@ -128,125 +128,109 @@ def run(command: str, tool: str, directory: str | None) -> None:
 
 
 def _output(command: str, tool: str, directory: str | None) -> str:
-    sent = protocol.read_input()
-    assistant = protocol.find_caller(tool, sent)
-    call = protocol.parse_call(assistant, command, sent)
-    if call is None:
-        return ""
+    call, is_start = HookCall(command, tool, read_input()), command == HookEvent.START
     folders = [directory] if directory else [*call.folders, "."]
     workspace = next(filter(None, map(project_at, folders)), None)
-    if workspace is None or (assistant.id != tool and protocol.has_own_hook(workspace, assistant, command)):
+    if workspace is None or (is_start and call.is_repeat):
         return ""
-    is_start = command == HookEvent.START
-    budget = _START_BUDGET_SECONDS if command in (HookEvent.START, HookEvent.GUARD) else _USUAL_BUDGET_SECONDS
+    if call.assistant.id != tool and call.is_registered(workspace.root, command):
+        return ""  # its own hook answers
+    budget = _START_BUDGET_SECONDS if is_start or command == HookEvent.GUARD else _USUAL_BUDGET_SECONDS
     if command == HookEvent.GUARD:  # a pattern that ran out of time must not fail in silence
         workspace = workspace._replace(warn=partial(print, file=sys.stderr))
     try:
         with Memory(workspace._replace(time_budget_seconds=budget)) as memory:
-            reply = _HANDLERS[call.event](memory, call, Shown(workspace, call))
+            return call.shaped(HANDLERS[command](memory, call, Shown(workspace, call)))
     except TooSlowError:
         indexer.start(workspace)
-        reply = HookReply(_STILL_INDEXING if is_start else "")
-    return protocol.format_reply(assistant, call, reply)
+        return call.shaped(_INDEXING if is_start else "")
 
 
-def _on_start(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
-    if call.context is Context.KEPT and BRIEF in shown.names():
-        return HookReply()
-    if call.context is Context.LOST:
-        shown.forget()
+def _on_start(memory: Memory, call: HookCall, shown: Shown) -> str:
+    if call.event is HookEvent.COMPACTION:  # text given now would be summarised away
+        shown.start_afresh()
+        return ""
+    source = call.text("source")
+    if source == "resume" and call.assistant.keeps_brief_on_resume and BRIEF in shown.names():
+        return ""
+    if source in ("compact", "clear") or (source == "resume" and call.assistant.loses_notes_on_resume):
+        shown.start_afresh()
     _notice_compaction(call, shown)
     shown.forget_old_sessions()
     shown.release(BRIEF_IS_OWED)
-    return HookReply(_brief(memory, call, shown))
+    return _brief(memory, call, shown)
 
 
-def _on_compaction(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
-    """Leave the brief to the next prompt or file, since text given now would be summarised away."""
-    shown.forget()
-    shown.claim(BRIEF_IS_OWED)
-    return HookReply()
-
-
-def _on_prompt(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
+def _on_prompt(memory: Memory, call: HookCall, shown: Shown) -> str:
     from bmad_plus.memory import reminders
 
     # Copilot puts a subagent's brief in front of its task.
-    prompt = call.prompt.rpartition(_END_OF_A_SUBAGENTS_BRIEF)[2]
+    prompt = users_words(call.text("prompt")).rpartition(_END_OF_A_SUBAGENTS_BRIEF)[2]
     reply = _remind(memory, call, shown, partial(reminders.for_prompt, memory, prompt) if prompt else None)
     if prompt and not (call.subagent or call.is_repeat) and _is_time_to_suggest_saving(prompt, shown):
-        return HookReply(reply.text + _SUGGESTION)
+        reply += _SUGGESTION
     return reply
 
 
-def _on_tool_call(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
+def _on_tool_call(memory: Memory, call: HookCall, shown: Shown) -> str:
     from bmad_plus.memory import reminders
 
-    folder = next(filter(os.path.isdir, call.folders), str(memory.workspace.start))
-    files = tool_calls.touched_files(call.tool_input, folder)
-    commands = tool_calls.commands_run(call.tool_input)
-    error = tool_calls.possible_error(call, commands)
-    is_on_a_note = any(words[0] == "bmad-plus" and _ON_ONE_NOTE & set(words) for words in commands)
-    if is_on_a_note and (named := re.search(r"\b[0-9a-f]{10}\b", call.tool_output)):
+    tool = _tool_call(memory, call)
+    is_on_a_note = any(words[0] == "bmad-plus" and _ON_ONE_NOTE & set(words) for words in tool.commands)
+    if is_on_a_note and (named := re.search(r"\b[0-9a-f]{10}\b", tool.output)):
         shown.claim(named[0])  # the session has just written or read that note
-    find = partial(reminders.for_tool_call, memory, files, commands, error)
-    return _remind(memory, call, shown, find if files or commands or error else None)
+    clues = (tool.files(), tool.commands, tool.possible_error())
+    find = partial(reminders.for_tool_call, memory, *clues)
+    return _remind(memory, call, shown, find if any(clues) else None)
 
 
-def _on_guard(memory: Memory, call: HookCall, shown: Shown) -> HookReply:
+def _on_guard(memory: Memory, call: HookCall, shown: Shown) -> str:
     from bmad_plus.memory.guarding import in_force
 
     catalogue = memory.everyday_catalogue()
-    if not in_force.guards(catalogue):
-        return HookReply()
+    if not (guards := in_force.guards(catalogue)):
+        return ""
     from bmad_plus.memory.guarding import calls
 
     def mark(path: str) -> str:
         return f"created-{checksum(path):08x}"
 
-    folder = next(filter(os.path.isdir, call.folders), str(memory.workspace.start))
-    action = tool_calls.action(call.tool_name, call.tool_input, os.path.abspath(folder))
-    breaches, created = calls.check(catalogue, action, lambda path: mark(path) in shown.names())
+    tool, known = _tool_call(memory, call), shown.names()
+    breaches, created = calls.check(catalogue, guards, tool, lambda path: mark(path) in known)
     for path in () if breaches else created:
         shown.claim(mark(path))
-    return HookReply(calls.refusal(breaches))
+    return calls.refusal(breaches)
 
 
-_HANDLERS = {
-    HookEvent.START: _on_start,
-    HookEvent.SUBAGENT: _on_start,
-    HookEvent.COMPACTION: _on_compaction,
-    HookEvent.PROMPT: _on_prompt,
-    HookEvent.FILE: _on_tool_call,
-    HookEvent.FAILURE: _on_tool_call,
-    HookEvent.GUARD: _on_guard,
-}
+HANDLERS = {"start": _on_start, "prompt": _on_prompt, "file": _on_tool_call, "guard": _on_guard}
 
 
-def _remind(memory: Memory, call: HookCall, shown: Shown, find: Finder | None) -> HookReply:
+def _tool_call(memory: Memory, call: HookCall) -> ToolCall:
+    from bmad_plus.assistants.tool_calls import ToolCall
+
+    folder = next(filter(os.path.isdir, call.folders), str(memory.workspace.start))
+    return ToolCall(call, os.path.abspath(folder))
+
+
+def _remind(memory: Memory, call: HookCall, shown: Shown, find: Finder | None) -> str:
     """Reply with the brief if it is owed, and then with the notes that `find` returns."""
-    from bmad_plus.memory.reminders import Reminders
-
     _notice_compaction(call, shown)
     brief = _brief(memory, call, shown) if shown.release(BRIEF_IS_OWED) else ""
-    found = Reminders()
     try:
         if find:  # even after a brief, since an edit may come next
-            _check_not_indexing(memory.workspace)
-            found = find(shown.names())
+            indexer.check_not_running(memory.workspace)
+            return "\n".join(filter(None, (brief, _show(find(shown.names()), shown))))
     except TooSlowError:
         if not brief:
             raise
-    new = found._replace(best=[reminder for reminder in found.best if _claim(reminder, shown)])
-    return HookReply("\n".join(filter(None, (brief, _format_reminders(new)))))
+    return brief
 
 
 def _notice_compaction(call: HookCall, shown: Shown) -> None:
     """Start afresh, once, after a compaction that came with no event."""
-    compaction = call.unannounced_compaction
+    compaction = call.session and call.assistant.find_compaction(call.sent)
     if compaction and shown.claim(compaction):
-        shown.forget(but=compaction)
-        shown.claim(BRIEF_IS_OWED)
+        shown.start_afresh(keeping=compaction)
 
 
 def _brief(memory: Memory, call: HookCall, shown: Shown) -> str:
@@ -255,9 +239,9 @@ def _brief(memory: Memory, call: HookCall, shown: Shown) -> str:
     from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, SUBAGENT_BUDGET
 
     known = shown.names()
-    ending = _HOOKS_AT_WORK if protocol.has_own_hook(memory.workspace, call.assistant, HookEvent.FILE) else ""
+    ending = _HOOKS_AT_WORK if call.is_registered(memory.workspace.root, HookEvent.FILE) else ""
     try:
-        _check_not_indexing(memory.workspace)
+        indexer.check_not_running(memory.workspace)
         if call.subagent or call.event is HookEvent.SUBAGENT:
             ending += f"\n{_END_OF_A_SUBAGENTS_BRIEF}\n"
             brief = compose.subagent_brief(memory, SUBAGENT_BUDGET - len(ending))
@@ -271,11 +255,6 @@ def _brief(memory: Memory, call: HookCall, shown: Shown) -> str:
     return brief.text + ending
 
 
-def _check_not_indexing(workspace: Workspace) -> None:
-    if indexer.is_running(workspace):
-        raise TooSlowError
-
-
 def _is_time_to_suggest_saving(prompt: str, shown: Shown) -> bool:
     """Whether the prompt sounds like a standing correction, and none of the last few got the suggestion."""
     from bmad_plus.language import words  # only the prompt hook needs the word lists
@@ -285,16 +264,14 @@ def _is_time_to_suggest_saving(prompt: str, shown: Shown) -> bool:
     return all(map(shown.claim, _QUIET_PROMPTS))
 
 
-def _claim(reminder: Reminder, shown: Shown) -> bool:
-    """Mark a note as shown. A title has a mark of its own, so that the gist can still follow."""
-    return shown.claim(reminder.entry.id if reminder.gist else f"title-{reminder.entry.id}")
-
-
-def _format_reminders(found: Reminders) -> str:
-    gists = [(entry, gist) for entry, gist in found.best if gist]
-    titles = "".join(
-        f"- {entry.id} {_cut(entry.title, _MOST_TITLE_BYTES)}\n" for entry, gist in found.best if not gist
-    )
+def _show(found: Reminders, shown: Shown) -> str:
+    """Return the text for some notes, and mark them as shown."""
+    gists, titles = [], ""
+    for entry, gist in found.best:
+        if gist and shown.claim(entry.id):
+            gists.append((entry, gist))
+        elif not gist and shown.claim(f"title-{entry.id}"):  # a mark of its own, so that the gist can follow
+            titles += f"- {entry.id} {_cut(entry.title, _MOST_TITLE_BYTES)}\n"
     if not gists:
         more = f"; `recall` finds {found.more} more" if found.more else ""
         return titles and f"Possibly related notes (`bmad-plus memory show ID` opens one{more}):\n{titles}"

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from bmad_plus.base.errors import TooSlowError
 from bmad_plus.base.workspace import Workspace, open_workspace
 from bmad_plus.catalogue.catalogue import path_for
 from bmad_plus.memory.memory import Memory
@@ -17,19 +18,18 @@ from bmad_plus.memory.memory import Memory
 _MARKER_LIFE_SECONDS = 30
 
 
-def is_running(workspace: Workspace) -> bool:
+def check_not_running(workspace: Workspace) -> None:
     with suppress(OSError):
-        return abs(time.time() - _marker(workspace).stat().st_mtime) < _MARKER_LIFE_SECONDS
-    return False
+        if abs(time.time() - _marker(workspace).stat().st_mtime) < _MARKER_LIFE_SECONDS:
+            raise TooSlowError
 
 
 def start(workspace: Workspace) -> None:
-    """Start the process, unless it is at work already."""
-    if is_running(workspace):
-        return
+    """Start the process, unless it is at work already. With no cache to write in, the work would be lost."""
     import subprocess  # a warm hook starts no program
 
-    with suppress(OSError):  # with no cache to write in, the work would be lost
+    with suppress(TooSlowError, OSError):
+        check_not_running(workspace)
         _marker(workspace).touch()
         subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(workspace.root)],

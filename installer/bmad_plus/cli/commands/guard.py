@@ -18,22 +18,21 @@ def guard(console: Console, ref: str | None, is_staged: bool) -> None:
 
     With REF, it checks all that this branch has changed since it left REF. A breach exits 1.
     """
-    with Memory(console.project()) as memory:
-        verdict = check(memory, ref, is_staged)
+    with Memory(console.project()) as memory:  # only the project's notes count, so CI agrees with a clone
+        guards, breaches, retired = check(memory.catalogue(), ref, is_staged)
     found = [
         {"file": one.path, "line": one.line, "field": one.field, "pattern": one.pattern} | _as_json(one.guard)
-        for one in verdict.breaches
+        for one in breaches
     ]
-    retired = list(map(_as_json, verdict.retired))
-    console.data({"guards": len(verdict.guards), "breaches": found, "retired": retired})
-    for breach in verdict.breaches:
+    console.data({"guards": len(guards), "breaches": found, "retired": list(map(_as_json, retired))})
+    for breach in breaches:
         place = f"{inline(console.path(breach.path))}:{breach.line}"
         console.parts((place, "bold"), (f": {breach.guard.title} (id {breach.guard.id})", ""))
         console.say(f"  {breach.ban}. {breach.guard.reason}".rstrip())
-    for old in verdict.retired:
+    for old in retired:
         console.say(f"This change retires or alters the guard '{old.title}': {describe(old.rule)}.", "yellow")
     count = f"{len(found)} breach{'' if len(found) == 1 else 'es'}" if found else "No breach"
-    console.say(f"{count} of {plural(len(verdict.guards), 'guard')}.", "dim")
+    console.say(f"{count} of {plural(len(guards), 'guard')}.", "dim")
     options.fail_if(found)
 
 
