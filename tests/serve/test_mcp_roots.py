@@ -68,7 +68,7 @@ def test_roots_that_are_no_folders_address(tmp_path, home):
 def test_replies_suit_real_clients(monkeypatch):
     lessons = "".join(f"## Queue {n}\n{'Flush the queue before it stops. ' * 30}\n" for n in range(60))
     write(f"{MEMORY}/lessons.md", lessons)
-    monkeypatch.setattr("bmad_plus.serve.mcp.brief", lambda *_: 1 / 0)
+    monkeypatch.setattr("bmad_plus.serve.mcp.compose_brief", lambda *_: 1 / 0)
 
     async def session():
         async with mcp.Client(build(".")) as client:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -21,12 +22,19 @@ if TYPE_CHECKING:
 
 
 def show_entry(console: Console, entry: Entry) -> None:
-    console.say(
-        " · ".join(filter(None, (entry.id, entry.type, entry.date, entry.status, console.path(entry.place)))),
-        "dim",
-    )
+    say_facts(console, "", entry.id, entry.type, entry.date, entry.status, console.path(entry.place))
     console.say(entry.text)
     say_drift(console, entry)
+
+
+def say_facts(console: Console, indent: str, *facts: str | None) -> None:
+    console.say(indent + " · ".join(filter(None, facts)), "dim")
+
+
+def first_of(items: Sequence[object], most: int) -> list[str]:
+    """Return the first few items, and then how many more there are."""
+    more = [f"and {len(items) - most} more"] if items[most:] else []
+    return [*map(str, items[:most]), *more]
 
 
 def say_drift(console: Console, entry: Entry, indent: str = "") -> None:
@@ -49,19 +57,6 @@ def named(console: Console, entry: Entry) -> str:
 
 def source_name(workspace: Workspace, name: str) -> str:
     return inline(tilde(workspace, name))
-
-
-def show_sources(console: Console, workspace: Workspace, sources: list[Described]) -> None:
-    rows = [
-        (
-            source_name(workspace, source.name),
-            source.type,
-            "missing" if source.is_missing else source.entries,
-            "you" if source.is_outside else "the team",
-        )
-        for source in sources
-    ]
-    console.table(("Source", "Type", "Entries", "Read for"), rows)
 
 
 def source_label(workspace: Workspace, source: Described) -> str:

@@ -2,18 +2,18 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
-from bmad_plus.base import files
 from bmad_plus.base.errors import EncodingError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.programs import quoted
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.guards import rule
-from bmad_plus.memory import code_links, note_file
+from bmad_plus.memory import code_links, note_file, replies
 from bmad_plus.memory.guarding.changes import Trial, trial
 from bmad_plus.memory.memory import Memory
-from bmad_plus.memory.note_file import NoteFile
+from bmad_plus.memory.note_file import Appended, NoteFile, rewriting
 from bmad_plus.memory.typed_paths import for_a_note
 from bmad_plus.notes import compose, naming, splice, status
 from bmad_plus.notes.compose import Draft
@@ -41,22 +41,34 @@ class Added(NamedTuple):
     def guard_advice(self) -> str | None:
         """What to do about a lesson that had to be learned again, unless a guard enforces it already."""
         earlier = [one.entry for one in self.similar if one.is_repeated and one.entry.type == NoteType.LESSON]
-        has_come_back = earlier or not (self.is_new or self.superseded)
-        if (
-            self.entry.type != NoteType.LESSON
-            or not has_come_back
-            or any(map(rule.is_guard, [self.entry, *earlier]))
-        ):
+        has_come_back = self.entry.type == NoteType.LESSON and (
+            earlier or not (self.is_new or self.superseded)
+        )
+        if not has_come_back or any(map(rule.is_guard, [self.entry, *earlier])):
             return None
         return (
             "This lesson has come back. If it is about a command or a file, make it a guard: "
             f"`bmad-plus memory edit {self.entry.id} --never-run COMMAND`, or `--never-edit PATH`."
         )
 
+    def as_json(self) -> replies.Json:
+        return {
+            "entry": replies.entry(self.entry),
+            "added": self.is_new,
+            "similar": [
+                {"id": e.id, "ref": e.ref, "sourceFile": e.source_file, "line": e.line}
+                | {"replaceWith": self.command_to_replace(e)}
+                for e, _ in self.similar
+            ],
+            "advice": self.guard_advice,
+            "superseded": self.superseded and self.superseded.id,
+            "trial": self.trial and self.trial._asdict(),
+        }
+
 
 def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
     """Write a draft into the project's notes. Adding the same draft again changes nothing."""
-    draft = draft._replace(files=tuple(for_a_note(memory.workspace, draft.files)))
+    draft = draft._replace(files=for_a_note(memory.workspace, draft.files))
     compose.check(draft)
     text = compose.entry_text(draft, "", None)
     rule.check(text)
@@ -65,7 +77,7 @@ def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
     with memory.locked(unless=dry_run):
         old = _to_supersede(catalogue, draft)
         if old and (saved := _saved_before(catalogue, draft, old)):
-            entry, is_new = _with_claim(catalogue, saved, old, dry_run), False
+            entry, is_new = saved if dry_run else _with_claim(catalogue, saved, old), False
         else:
             entry, is_new = _write(catalogue, draft, old, dry_run)
         indexed = None if dry_run else catalogue.with_id(entry.id)  # the search must know it, to leave it out
@@ -76,105 +88,49 @@ def add(memory: Memory, draft: Draft, dry_run: bool = False) -> Added:
     return Added(code_links.of_unsaved(catalogue, parse.masked(entry)), is_new, similar, old, tried)
 
 
-def _saved_before(catalogue: Catalogue, draft: Draft, old: Entry) -> Entry | None:
-    """Return the entry that the draft repeats, in full or by its title alone, with only `supersedes` new."""
-    is_title_alone = draft == Draft(draft.kind, draft.title, supersedes=draft.supersedes)
+def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> Appended:
+    """Write the draft where the project's layout wants it, unless this very draft is there, of any day."""
+    workspace, today = catalogue.workspace, str(catalogue.workspace.today)
+    text, log = compose.entry_text(draft, today, old), f"{draft.kind}s.md"
 
-    def is_saved(entry: Entry) -> bool:
-        is_other = entry.id != old.id and entry.type == draft.kind
-        if not (is_other and entry.is_current and is_own_file(entry.source_file)):
-            return False
-        if is_title_alone:
-            return entry.title == draft.title
-        text = note_file.untagged(entry.text).lstrip("#").strip()
-        return text == compose.entry_text(draft, entry.date or "", None)
+    def is_same(written: str, span: EntrySpan) -> bool:
+        return written == compose.entry_text(draft, span.date or "", old)
 
-    return next(reversed(catalogue.matching(draft.title, is_saved)), None)
+    def find_copy(file: NoteFile, source: str) -> Entry | None:
+        copies = file.find_written(source, compose.title_text(draft.title), is_same)
+        # An entry that its place in the file has retired, as under "Archive", is written anew.
+        return next((entry for entry in copies if entry.status == status.facts(entry.body).status), None)
 
+    def append(file: NoteFile, title: str = "") -> Appended:
+        return file.append(
+            [text], lambda: title or note_file.blank_note(workspace, log), partial(find_copy, file), dry_run
+        )
 
-def _with_claim(catalogue: Catalogue, entry: Entry, old: Entry, dry_run: bool) -> Entry:
-    """Give a saved entry a Supersedes field, beside any that it has. A second copy of it would be no help."""
-    has_claim = f"- **Supersedes**: {compose.cited(old)}" in entry.text.splitlines()
-    if dry_run or has_claim or old.replaced_by == entry.id:
-        return entry
-
-    def rewritten(block: str, found: Entry, newline: str) -> str:
-        return splice.with_field(block, found, "Supersedes", compose.cited(old), newline)
-
-    note_file.apply(catalogue, [note_file.rewriting(entry, rewritten)])
-    return catalogue.with_id(entry.id) or entry
-
-
-def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
-    """Set the old entry's status, for people who read the file. The Supersedes field retires it anyway."""
-    can_be_marked = is_own_file(old.source_file) and old.shape != Shape.ROW
-    if can_be_marked and status.facts(old.body).status not in RETIRED:
-        with suppress(note_file.UnsafeEditError, EncodingError):
-            note_file.apply(catalogue, [note_file.setting_status(old, Status.SUPERSEDED)])
-
-
-def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
-    """Write the draft into its usual file, or into a second file if the first cannot take it safely."""
-    if catalogue.config.layout == NoteLayout.FILE_PER_NOTE:
-        return _write_alone(catalogue, draft, old, dry_run)
-    usual, second = (f"{MEMORY}/{draft.kind}s{suffix}.md" for suffix in ("", "-2"))
-    try:
-        return _write_into(catalogue, usual, draft, old, dry_run)
-    except note_file.UnsafeEditError:
-        reason = "reads as one record, or has an open code fence or comment"
-    except EncodingError:
-        reason = "is not valid UTF-8"
-    written = _write_into(catalogue, second, draft, old, dry_run)
-    catalogue.workspace.warn(f"{usual} {reason}, so the entry is in {second}.")
-    return written
-
-
-def _write_alone(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool) -> tuple[Entry, bool]:
-    """Write the draft into a file of its own, unless some file has it already."""
+    if catalogue.config.layout != NoteLayout.FILE_PER_NOTE:
+        return note_file.to_log(catalogue, f"{MEMORY}/{log}", append)
     namesakes = catalogue.matching(draft.title, lambda entry: entry.type == draft.kind)
-    for name in {e.source_file for e in namesakes if e.level == Level.PROJECT and is_own_file(e.source_file)}:
-        file = NoteFile(catalogue, name)
-        if copy := _earlier_copy(file, file.read(), draft, old):
+    for name in filter(is_own_file, {entry.source_file for entry in namesakes}):
+        if copy := find_copy(NoteFile(catalogue, name), catalogue.unmasked_text(Level.PROJECT, name)):
             return copy, False
-    today = catalogue.workspace.today.isoformat()
-    name = compose.own_file(draft.kind, today, draft.title, compose.entry_text(draft, today, old))
-    name = compose.free(catalogue.workspace.root, name)
-    return _write_into(catalogue, name, draft, old, dry_run, compose.own_file_title(name))
-
-
-def _write_into(
-    catalogue: Catalogue, name: str, draft: Draft, old: Entry | None, dry_run: bool, opening: str = ""
-) -> tuple[Entry, bool]:
-    workspace, file = catalogue.workspace, NoteFile(catalogue, name)
-    return file.append(
-        compose.entry_text(draft, workspace.today.isoformat(), old),
-        opening=lambda: opening or note_file.blank_note(workspace, f"{draft.kind}s.md"),
-        find_copy=lambda document: _earlier_copy(file, document, draft, old),
-        dry_run=dry_run,
-    )
-
-
-def _earlier_copy(file: NoteFile, document: files.Document, draft: Draft, old: Entry | None) -> Entry | None:
-    """Return the entry that this very draft wrote, perhaps on another day."""
-
-    def is_same(text: str, span: EntrySpan) -> bool:
-        return text == compose.entry_text(draft, span.date or "", old)
-
-    written = file.find_written(document, compose.title_text(draft.title), is_same)
-    # An entry that its place in the file has retired, as under "Archive", is written anew.
-    return next((entry for entry in written if entry.status == status.facts(entry.body).status), None)
+    name = compose.free(workspace.root, compose.own_file(draft.kind, today, draft.title, text))
+    return append(NoteFile(catalogue, name), compose.own_file_title(name))
 
 
 def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:
     """Return the entry that the draft replaces, if it names one."""
     if draft.supersedes is None:
         return None
-    # On a retry the new entry exists too, and its title may well contain the same words.
-    retried = catalogue.matching(draft.title, lambda entry: _was_written_by(draft, entry))
+
+    def is_from_an_earlier_run(entry: Entry) -> bool:
+        text, claims = re.subn(r"\n+- \*\*Supersedes\*\*: .*", "", entry.text)
+        is_successor = claims > 0 and entry.is_current and entry.id != draft.supersedes
+        return is_successor and _says(draft, entry._replace(text=text))
 
     def is_candidate(entry: Entry) -> bool:
         return entry.type in KNOWLEDGE and entry.shape != Shape.LOOSE and entry not in retried
 
+    # On a retry the new entry exists too, and its title may well contain the same words.
+    retried = catalogue.matching(draft.title, is_from_an_earlier_run)
     matches = catalogue.matching(draft.supersedes, is_candidate)
     if not matches:
         from bmad_plus.memory import lookup  # loads all of recall
@@ -187,9 +143,34 @@ def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:
     return naming.only(preferred or matches, draft.supersedes)
 
 
-def _was_written_by(draft: Draft, entry: Entry) -> bool:
-    """Whether an entry is this superseding draft, as an earlier run wrote it."""
-    text, claims = re.subn(r"\n+- \*\*Supersedes\*\*: .*", "", note_file.untagged(entry.text))
-    if not claims or not entry.is_current or entry.id == draft.supersedes:
-        return False
-    return text.lstrip("#").strip() == compose.entry_text(draft, entry.date or "", None)
+def _saved_before(catalogue: Catalogue, draft: Draft, old: Entry) -> Entry | None:
+    """Return the entry that the draft repeats, in full or by its title alone, with only `supersedes` new."""
+    is_title_alone = draft == Draft(draft.kind, draft.title, supersedes=draft.supersedes)
+
+    def is_saved(entry: Entry) -> bool:
+        is_other = entry.id != old.id and entry.type == draft.kind
+        is_same = entry.title == draft.title if is_title_alone else _says(draft, entry)
+        return is_other and is_same and entry.is_current and is_own_file(entry.source_file)
+
+    return next(reversed(catalogue.matching(draft.title, is_saved)), None)
+
+
+def _says(draft: Draft, entry: Entry) -> bool:
+    """Whether the entry holds just what the draft would have written on its day."""
+    return note_file.as_composed(entry.text) == compose.entry_text(draft, entry.date or "", None)
+
+
+def _with_claim(catalogue: Catalogue, entry: Entry, old: Entry) -> Entry:
+    """Give a saved entry a Supersedes field, beside any that it has. A second copy of it would be no help."""
+    citation = compose.cited(old)
+    if old.replaced_by != entry.id and f"- **Supersedes**: {citation}" not in entry.text.splitlines():
+        note_file.apply(catalogue, [rewriting(entry, splice.with_field, "Supersedes", citation)])
+    return catalogue.with_id(entry.id) or entry
+
+
+def _mark_superseded(catalogue: Catalogue, old: Entry) -> None:
+    """Set the old entry's status, for people who read the file. The Supersedes field retires it anyway."""
+    can_be_marked = is_own_file(old.source_file) and old.shape != Shape.ROW
+    if can_be_marked and status.facts(old.body).status not in RETIRED:
+        with suppress(note_file.UnsafeEditError, EncodingError):
+            note_file.apply(catalogue, [rewriting(old, splice.with_status, Status.SUPERSEDED)])

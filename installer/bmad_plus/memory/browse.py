@@ -23,7 +23,7 @@ from bmad_plus.memory.status.health import examine
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.secrets.secrets import mask
 from bmad_plus.sources import sources
-from bmad_plus.sources.sources import Source, SourceGroup, own
+from bmad_plus.sources.sources import SourceGroup
 
 OPENING = "<!doctype html>\n<!-- Made by `bmad-plus memory browse`. -->\n"
 FOLDER = "pages"
@@ -52,7 +52,9 @@ def for_sharing(workspace: Workspace) -> Overview:
     """Gather only what a clone would show: no brain, outside source, ignored file or path of this machine."""
     listed, _ = sources.all_listed(workspace)
     inside = [s for s in listed if paths.real(s.root).is_relative_to(workspace.root)]
-    with Catalogue(workspace, {SourceGroup.NOTES: [*own(workspace), *inside]}, variant=None) as catalogue:
+    with Catalogue(
+        workspace, {SourceGroup.NOTES: [*sources.own(workspace), *inside]}, variant=None
+    ) as catalogue:
         findings = catalogue.read_snapshot(lambda: examine(catalogue, None).findings)
         about_code = reminders.notes_on(catalogue, ["."])
         found = catalogue.read_snapshot(lambda: _gather(catalogue, about_code, findings))
@@ -99,32 +101,30 @@ def is_page(path: Path) -> bool:
 
 def _ignored(workspace: Workspace, names: set[str]) -> set[str]:
     """Return the names that git ignores. If it ignores all the notes, they are still shared."""
-    listed = git.run(
+    listed = git.names(
         workspace.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
     )
-    places = tuple(f"{place.rstrip('/')}/" for place in (listed or "").split("\0") if place)
+    places = tuple(f"{place.rstrip('/')}/" for place in listed or ())
     ignored = {name for name in names if f"{name}/".startswith(places)}
     return {name for name in ignored if not is_own_file(name)} if f"{MEMORY}/".startswith(places) else ignored
 
 
 def _gather(catalogue: Catalogue, about_code: list[Entry], findings: list[Finding]) -> Overview:
     entries = code_links.attach(catalogue, queries.listed(catalogue, Filters(with_archived=True)))
-    sources = {file: catalogue.source_of(*file) for file in {(e.level, e.source_file) for e in entries}}
+    origins = {}
+    for file in {(entry.level, entry.source_file) for entry in entries}:
+        source = catalogue.source_of(*file)
+        name = source.name if source.is_foreign else source.level
+        origins[file] = f"on branch {source.branch}" if source.branch else name
     return Overview(
         project=catalogue.project_name,
         day=catalogue.workspace.today.isoformat(),
         entries=_with_columns(catalogue, _with_handoffs_in_order(catalogue, entries)),
         about_code=about_code,
-        origins={file: _origin(source) for file, source in sources.items()},
+        origins=origins,
         steps=[*open_steps.list_open(catalogue), *compose.open_in_context(catalogue)],
         findings=findings,
     )
-
-
-def _origin(source: Source) -> str:
-    if source.branch:
-        return f"on branch {source.branch}"
-    return source.name if source.is_foreign else source.level
 
 
 def _with_handoffs_in_order(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:

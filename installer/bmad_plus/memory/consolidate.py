@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from enum import StrEnum
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import RECORDS, is_own_file
@@ -18,25 +17,20 @@ from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import journal, scores
 from bmad_plus.guards import rule
-from bmad_plus.memory import attempts, code_links, note_file, promote
+from bmad_plus.memory import attempts, code_links, note_file, promote, replies
 from bmad_plus.memory.memory import Memory
+from bmad_plus.notes import splice
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
 from bmad_plus.search import similar
 from bmad_plus.secrets import secrets
 from bmad_plus.sources.sources import SourceGroup
 
 
-class ProposalKind(StrEnum):
-    DUPLICATE = "duplicate"
-    STALE = "stale"
-    PROMOTE = "promote"
-    VALIDATE = "validate"
-
-
 class Proposal(NamedTuple):
-    kind: ProposalKind
+    kind: Literal["duplicate", "stale", "promote", "validate"]
     summary: str
     entries: list[Entry]  # of duplicates, the first is the one to keep
+    changes: list[note_file.Change]  # none for a promotion, which is prepared once it is approved
 
     @property
     def id(self) -> str:
@@ -45,6 +39,15 @@ class Proposal(NamedTuple):
             f"{e.id} {e.indexed.content_digest if e.indexed.is_masked else e.text}" for e in self.entries
         )
         return journal.digest([self.kind, *texts], 8)
+
+    @property
+    def versions(self) -> list[str]:
+        """The version of each entry, so that a rerun knows the part that is left."""
+        return [f"{self.kind} {entry.id} {entry.indexed.content_digest}" for entry in self.entries]
+
+    def as_json(self) -> replies.Json:
+        entries = list(map(replies.entry, self.entries))
+        return {"id": self.id, "kind": self.kind, "summary": self.summary, "entries": entries}
 
 
 def propose(memory: Memory) -> list[Proposal]:
@@ -72,15 +75,22 @@ def apply(memory: Memory, ids: list[str], dry_run: bool = False) -> list[Proposa
     approved = [
         proposal
         for name, proposal in current.items()
-        if name in ids or any(set(_versions(proposal)) <= set(versions) for versions in begun.values())
+        if name in ids or any(set(proposal.versions) <= set(versions) for versions in begun.values())
     ]
-    promotions = [_promotion(catalogue, p, brain) for p in approved if p.kind == ProposalKind.PROMOTE]
-    if not dry_run:
-        with memory.locked():
-            _check_unchanged(catalogue, approved)
-            attempts.save(catalogue.workspace, "consolidate", begun | {p.id: _versions(p) for p in approved})
-            _carry_out(catalogue, approved, promotions)
-            attempts.forget(catalogue.workspace, "consolidate")
+    promotions = [_promotion(catalogue, brain, p) for p in approved if p.kind == "promote"]
+    if dry_run:
+        return approved
+    with memory.locked():
+        for entry in (entry for proposal in approved for entry in proposal.entries):
+            now = catalogue.with_id(entry.id)
+            if now is None or now.indexed.content_digest != entry.indexed.content_digest:
+                raise BmadError(f"Nothing was changed: {entry.place} has changed meanwhile. Look again.")
+        attempts.save(memory.workspace, "consolidate", begun | {p.id: p.versions for p in approved})
+        note_file.apply(catalogue, [change for proposal in approved for change in proposal.changes])
+        # A validation may have just changed an entry's text.
+        fresh = [p._replace(entry=catalogue.with_id(p.entry.id) or p.entry) for p in promotions]
+        promote.apply(catalogue, sorted(fresh, key=lambda promotion: not promotion.keep))
+        attempts.forget(memory.workspace, "consolidate")
     return approved
 
 
@@ -91,7 +101,8 @@ def _audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
         alike = (entry for entry in others if rule.of_entry(entry).rule in ({}, rule.of_entry(keeper).rule))
         if own := [entry for entry in alike if is_own_file(entry.source_file)]:
             summary = f"Keep {_named(keeper)}, and archive {_named(*own)}."
-            proposals.append(Proposal(ProposalKind.DUPLICATE, summary, [keeper, *own]))
+            changes = [note_file.archiving(copy, ("Duplicate of", keeper.ref)) for copy in own]
+            proposals.append(Proposal("duplicate", summary, [keeper, *own], changes))
     copies = {entry.id for proposal in proposals for entry in proposal.entries[1:]}
     rest = [*_stale(catalogue), *_validations(catalogue)]
     if brain:
@@ -108,7 +119,8 @@ def _named(*entries: Entry) -> str:
 def _stale(catalogue: Catalogue) -> Iterator[Proposal]:
     for entry in catalogue.entries(Filters(level=Level.PROJECT)):
         if entry.type in KNOWLEDGE and not entry.is_current:
-            yield Proposal(ProposalKind.STALE, f"Archive {_named(entry)}, which is {entry.status}.", [entry])
+            summary = f"Archive {_named(entry)}, which is {entry.status}."
+            yield Proposal("stale", summary, [entry], [note_file.archiving(entry)])
 
 
 def _validations(catalogue: Catalogue) -> Iterator[Proposal]:
@@ -122,9 +134,10 @@ def _validations(catalogue: Catalogue) -> Iterator[Proposal]:
                 f"'{shorten(secrets.mask(heading), 70)}' has earned its validation, but no pattern has that "
                 f"heading now. Rename its score in {RECORDS}/{scores.SCORES_FILE}, or remove it."
             )
-        if pattern and pattern.is_current and pattern.status != Status.VALIDATED:
+        elif pattern.is_current and pattern.status != Status.VALIDATED:
             summary = f"Mark {_named(pattern)} as validated: {reason} (self-reported)."
-            yield Proposal(ProposalKind.VALIDATE, summary, [pattern])
+            change = note_file.rewriting(pattern, splice.with_status, Status.VALIDATED)
+            yield Proposal("validate", summary, [pattern], [change])
 
 
 def _promotions(catalogue: Catalogue, brain: Brain) -> Iterator[Proposal]:
@@ -133,7 +146,7 @@ def _promotions(catalogue: Catalogue, brain: Brain) -> Iterator[Proposal]:
         others = ", ".join(f"project {name}" for name in sorted(projects))
         verb = "Copy" if promote.is_shared_with_team(catalogue, entry) else "Move"
         yield Proposal(
-            ProposalKind.PROMOTE, f"{verb} {_named(entry)} to {target}: {others} has one like it.", [entry]
+            "promote", f"{verb} {_named(entry)} to {target}: {others} has one like it.", [entry], []
         )
 
 
@@ -182,37 +195,11 @@ def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[Card, Ent
             yield from ((card, entry) for entry in entries)
 
 
-def _versions(proposal: Proposal) -> list[str]:
-    """Name the version of each of a proposal's entries, so that a rerun knows the part that is left."""
-    return [f"{proposal.kind} {entry.id} {entry.indexed.content_digest}" for entry in proposal.entries]
-
-
-def _check_unchanged(catalogue: Catalogue, approved: list[Proposal]) -> None:
-    for entry in (entry for proposal in approved for entry in proposal.entries):
-        now = catalogue.with_id(entry.id)
-        if now is None or now.indexed.content_digest != entry.indexed.content_digest:
-            raise BmadError(f"Nothing was changed: {entry.place} has changed meanwhile. Look again.")
-
-
-def _carry_out(catalogue: Catalogue, approved: list[Proposal], promotions: list[promote.Promotion]) -> None:
-    edits = []
-    for kind, _, (first, *copies) in approved:
-        if kind == ProposalKind.DUPLICATE:
-            edits += [note_file.archiving(copy, ("Duplicate of", first.ref)) for copy in copies]
-        elif kind == ProposalKind.STALE:
-            edits.append(note_file.archiving(first))
-        elif kind == ProposalKind.VALIDATE:
-            edits.append(note_file.setting_status(first, Status.VALIDATED))
-    note_file.apply(catalogue, edits)
-    # A validation may have just changed an entry's text.
-    fresh = [p._replace(entry=catalogue.with_id(p.entry.id) or p.entry) for p in promotions]
-    promote.apply(catalogue, sorted(fresh, key=lambda promotion: not promotion.keep))
-
-
-def _promotion(catalogue: Catalogue, proposal: Proposal, brain: Brain | None) -> promote.Promotion:
+def _promotion(catalogue: Catalogue, brain: Brain | None, proposal: Proposal) -> promote.Promotion:
+    entry_id = proposal.entries[0].id
     if brain and brain.type != GLOBAL:
-        command = f"bmad-plus memory promote {proposal.entries[0].id} --to FILE"
+        command = f"bmad-plus memory promote {entry_id} --to FILE"
         raise BmadError(
             f"Nothing was changed: your brain has its own layout. For {proposal.id}, run `{command}`."
         )
-    return promote.promotion_of(catalogue, proposal.entries[0], brain, None)
+    return promote.prepare(catalogue, brain, entry_id, to=None, keep=None, allow_secret=False)

@@ -3,15 +3,14 @@
 A new title changes the entry's id, so a Supersedes field that cites it and a pattern's score must follow.
 """
 
+import re
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import LOCAL
-from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest, key, line_end, one_line, printable, shorten, split_lines, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import queries
@@ -19,21 +18,17 @@ from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import scores
 from bmad_plus.guards import rule
 from bmad_plus.language import headings
-from bmad_plus.memory import attempts, code_links, lookup, note_file
+from bmad_plus.memory import attempts, code_links, lookup, note_file, replies
 from bmad_plus.memory.guarding.changes import Trial, trial
 from bmad_plus.memory.memory import Memory
-from bmad_plus.memory.note_file import NoteFile
+from bmad_plus.memory.note_file import NoteFile, rewriting
 from bmad_plus.memory.typed_paths import for_a_note
 from bmad_plus.notes import compose, fields, rewording, splice, status, supersedes
 from bmad_plus.notes.entry import Entry, Indexed, Level, NoteType
 from bmad_plus.notes.reader import parse
-from bmad_plus.notes.supersedes import replacement_claims
 from bmad_plus.secrets import secrets
 
-_SUPERSEDES = "Supersedes"
-_TITLE_SHOWN = 60
-_MASK = regex(r"\[masked [^\[\]\n]+\]")
-_TAG_LENGTH = 8
+_MASK = re.compile(r"\[masked [^\[\]\n]+\]")
 
 
 class Correction(NamedTuple):
@@ -71,83 +66,62 @@ class Edited(NamedTuple):
     def changes_a_guard(self) -> bool:
         return rule.of_entry(self.entry).rule != rule.of_entry(self.previous).rule
 
-
-class Opened(NamedTuple):
-    """An entry opened in the user's editor. It is unmasked, or the mask would be saved, so never print it."""
-
-    id: str
-    text: str
-    draft: Path
-
-
-class _Version(NamedTuple):
-    source: str  # the whole file, with the entry corrected
-    old: Entry
-    new: Entry
+    def as_json(self) -> replies.Json:
+        return {
+            "entry": replies.entry(self.entry),
+            "edited": self.is_changed,
+            "previousId": self.previous.id,
+            "earlierText": self.earlier_text,
+            "trial": self.trial and self.trial._asdict(),
+        }
 
 
 def edit(memory: Memory, wanted: str, correction: Correction, dry_run: bool = False) -> Edited:
     """Apply a correction to the entry that `wanted` names, and try any new guard on the recent commits."""
-    edited = _apply(memory, wanted, correction, dry_run)
-    if not edited.changes_a_guard:
-        return edited
-    return edited._replace(trial=trial(memory.catalogue(), rule.of_entry(edited.entry).rule))
-
-
-def _apply(memory: Memory, wanted: str, correction: Correction, dry_run: bool) -> Edited:
     workspace, catalogue = memory.workspace, memory.catalogue()
-    if correction.files is not None:
-        correction = correction._replace(files=tuple(for_a_note(workspace, correction.files)))
+    correction = correction._replace(files=correction.files and for_a_note(workspace, correction.files))
     _check_correction(correction)
     with memory.locked(unless=dry_run):
         command = digest(wanted, repr(correction))
         if not dry_run and (finished := _finish_retitling(catalogue)).get("command") == command:
             wanted = finished["id"]  # the old title names it no more
-        entry = _changeable(catalogue, wanted)
-        file = NoteFile(catalogue, entry.source_file)
-        document = file.read_for_edit()
-        planned = _version(file, document, entry, correction)
-        document.encode(planned.source)  # whatever can be refused is refused before anything is written
-        is_changed = planned.source != document.text
-        if dry_run or not is_changed:
-            shown = parse.masked(planned.new) if is_changed else entry
-            return Edited(code_links.of_unsaved(catalogue, shown), entry, is_changed)
-        old, new = planned.old._replace(replaced_by=entry.replaced_by), planned.new
-        replacements = queries.replacements(catalogue)
-        earlier_text = _keep_earlier_text(workspace, document, planned)
-        if (old.id, old.ref) != (new.id, new.ref):
-            facts = {
-                "command": command,
-                "id": new.id,
-                "headings": [old.ref, new.ref],
-                "is_pattern": old.type == NoteType.PATTERN,
-                "citations": [old.replaced_by, compose.cited(old), compose.cited(new)],
-            }
-            attempts.save(workspace, "edit", facts)
-            _cite_both_titles(catalogue, old, new)
-        file.edit(lambda current: _version(file, current, entry, correction).source)
-        _finish_retitling(catalogue)
-        _warn_of_changed_links(catalogue, replacements, old, new)
-        shown = catalogue.with_id(new.id) or parse.masked(new)
-        return Edited(code_links.of_unsaved(catalogue, shown), entry, True, earlier_text)
+        entry, file, document = _open(catalogue, wanted)
+        source, old, new = _corrected_file(file, document, entry, correction)
+        document.encode(source)  # whatever can be refused is refused before anything is written
+        is_changed = source != document.text
+        shown, earlier_text = parse.masked(new) if is_changed else entry, None
+        if is_changed and not dry_run:
+            links = queries.replacements(catalogue)
+            earlier_text = _keep_earlier_text(workspace, document, source, old)
+            if (old.id, old.ref) != (new.id, new.ref):
+                _begin_retitling(catalogue, command, old._replace(replaced_by=entry.replaced_by), new)
+            file.edit(lambda current: _corrected_file(file, current, entry, correction)[0])
+            _finish_retitling(catalogue)
+            _warn_of_changed_links(catalogue, links, {old.id: new.id})
+            shown = catalogue.with_id(new.id) or shown
+    edited = Edited(code_links.of_unsaved(catalogue, shown), entry, is_changed, earlier_text)
+    return (
+        edited._replace(trial=trial(catalogue, rule.of_entry(shown).rule))
+        if edited.changes_a_guard
+        else edited
+    )
 
 
-def open_draft(memory: Memory, wanted: str) -> Opened:
-    """Write an entry into a draft file for the user's editor.
+def open_draft(memory: Memory, wanted: str) -> tuple[str, str, str]:
+    """Write an entry into a draft file for the user's editor. Return its id, its text and the draft's name.
 
-    The draft outlives a refused edit, and is taken up again for as long as the entry is unchanged.
+    The text is unmasked, or the mask would be saved, so never print it. The draft outlives a refused edit,
+    and is taken up again for as long as the entry is unchanged.
     """
-    workspace, catalogue = memory.workspace, memory.catalogue()
+    workspace = memory.workspace
     with memory.locked():
-        entry = _changeable(catalogue, wanted)
-        file = NoteFile(catalogue, entry.source_file)
-        document = file.read()
-        found = file.unmasked(entry, document)
-        own = to_lf(document.text[found.start : found.end])
-        draft = workspace.root / _local_name(workspace, "drafts", entry, own)
-        if not (files.read_text(draft) or "").strip():
-            atomic.write(draft, own.encode("utf-8", "replace"))
-    return Opened(entry.id, own, draft)
+        entry, file, document = _open(memory.catalogue(), wanted)
+        found = file.unmasked(entry, document.text)
+        text = to_lf(document.text[found.start : found.end])
+        draft = _local_name(workspace, "drafts", entry, text)
+        if not (files.read_text(workspace.root / draft) or "").strip():
+            atomic.write(workspace.root / draft, text.encode("utf-8", "replace"))
+    return entry.id, text, draft
 
 
 def patterns_to_score(memory: Memory) -> list[Entry]:
@@ -158,10 +132,11 @@ def patterns_to_score(memory: Memory) -> list[Entry]:
     return lookup.entries(memory, Filters(NoteType.PATTERN, level=Level.PROJECT, with_archived=True))
 
 
-def _changeable(catalogue: Catalogue, wanted: str) -> Entry:
+def _open(catalogue: Catalogue, wanted: str) -> tuple[Entry, NoteFile, files.Document]:
     entry = lookup.listed_entry(catalogue, wanted)
     note_file.check_changeable(catalogue, entry)
-    return entry
+    file = NoteFile(catalogue, entry.source_file)
+    return entry, file, file.read_for_edit()
 
 
 def _check_correction(correction: Correction) -> None:
@@ -177,9 +152,11 @@ def _check_correction(correction: Correction) -> None:
             raise BmadError("The text is empty. To retire an entry, use `bmad-plus memory archive`.")
 
 
-def _version(file: NoteFile, document: files.Document, entry: Entry, correction: Correction) -> _Version:
-    """Return the file's source with the entry corrected, or refuse the correction."""
-    old = file.unmasked(entry, document)._replace(indexed=Indexed(is_masked=entry.indexed.is_masked))
+def _corrected_file(
+    file: NoteFile, document: files.Document, entry: Entry, correction: Correction
+) -> tuple[str, Entry, Entry]:
+    """Return the file's source with the entry corrected, and the entry, unmasked, before and after."""
+    old = file.unmasked(entry, document.text)._replace(indexed=Indexed(is_masked=entry.indexed.is_masked))
     old_text = document.text[old.start : old.end]
     if correction.opened_on is not None and correction.opened_on != to_lf(old_text):
         raise BmadError(f"{entry.place} has changed since the editor opened, and is left as it is.")
@@ -192,7 +169,7 @@ def _version(file: NoteFile, document: files.Document, entry: Entry, correction:
         source, new = file.with_text(document, old, block)
     rule.check(rule.text_of(new), rule.text_of(old))
     _check_outcome(correction, old, new)
-    return _Version(source, old, new)
+    return source, old, new
 
 
 def _corrected(correction: Correction, block: str, entry: Entry, newline: str) -> str:
@@ -202,7 +179,10 @@ def _corrected(correction: Correction, block: str, entry: Entry, newline: str) -
     if correction.body is not None:
         block = rewording.with_body(block, entry, correction.body, newline)
     for name, value in _field_values(correction, entry):
-        block = rewording.with_value(block, entry, name, value, newline, _synonyms(name))
+        # By any of its labels, so that a note with "Statut" does not gain a "Status" beside it.
+        label = headings.bare_label(name)
+        labels = set(headings.STATUS_LABELS) if label in headings.STATUS_LABELS else fields.synonyms(label)
+        block = rewording.with_value(block, entry, name, value, newline, labels)
     if correction.title is not None and compose.title_text(correction.title) != entry.title:
         block = rewording.with_title(block, entry, compose.title_text(correction.title), newline)
     return block
@@ -223,12 +203,6 @@ def _field_values(correction: Correction, entry: Entry) -> list[tuple[str, str]]
     return values
 
 
-def _synonyms(name: str) -> set[str]:
-    """Return a field's other labels, so that a note with "Statut" does not gain a "Status" beside it."""
-    label = headings.bare_label(name)
-    return set(headings.STATUS_LABELS) if label in headings.STATUS_LABELS else fields.synonyms(label)
-
-
 def _check_secrets(correction: Correction, before: str, after: str) -> None:
     """Refuse a new secret, and a mask in a secret's place. A secret that was there stops no edit."""
     if Counter(_MASK.findall(after)) - Counter(_MASK.findall(before)):
@@ -247,39 +221,76 @@ def _secrets_in(text: str) -> set[tuple[str, str]]:
 
 def _check_outcome(correction: Correction, old: Entry, new: Entry) -> None:
     """Refuse an edit that would not read back as it was meant."""
-    if correction.title is not None:
-        wanted, got = key(correction.title), key(new.title)
-        is_shortened = bool(got) and got in wanted  # a bullet is titled by its first sentence alone
-        if not (is_shortened or wanted in key(new.ref)):
-            raise rewording.needs_the_editor(old, "title")
-    if correction.status and new.status != status.of_field(correction.status) and not new.is_archived:
-        raise rewording.needs_the_editor(old, "status")
-    for name, value in correction.fields:
-        if name in rule.BANS and bool(value) != (name in rule.read(rule.text_of(new)).rule):
-            raise rewording.needs_the_editor(old, "guard")
-    read = fields.read_marks(new.text)
-    if correction.is_pinned is not None and read.is_pinned != correction.is_pinned:
-        raise rewording.needs_the_editor(old, "pin")
-    if correction.files == () and read.files:
-        raise rewording.needs_the_editor(old, "files")
+    title, marks, guard = (
+        key(correction.title or ""),
+        fields.read_marks(new.text),
+        rule.read(rule.text_of(new)),
+    )
+    is_shortened = key(new.title) and key(new.title) in title  # a bullet is titled by its first sentence
+    holds = {
+        "title": title in key(new.ref) or is_shortened,
+        "status": not correction.status
+        or new.status == status.of_field(correction.status)
+        or new.is_archived,
+        "guard": all(
+            bool(value) == (name in guard.rule) for name, value in correction.fields if name in rule.BANS
+        ),
+        "pin": correction.is_pinned in (None, marks.is_pinned),
+        "files": correction.files != () or not marks.files,
+    }
+    for part, is_as_meant in holds.items():
+        if not is_as_meant:
+            raise rewording.needs_the_editor(old, part)
 
 
-def _keep_earlier_text(workspace: Workspace, document: files.Document, planned: _Version) -> str | None:
+def _keep_earlier_text(workspace: Workspace, document: files.Document, source: str, old: Entry) -> str | None:
     """Save the earlier text, which git may not have yet, unless all its lines stay and in their order."""
-    text = document.text[planned.old.start : planned.old.end]
-    end = planned.old.end + len(planned.source) - len(document.text)
-    remaining = iter(planned.source[planned.old.start : end].splitlines())
+    text = document.text[old.start : old.end]
+    remaining = iter(source[old.start : old.end + len(source) - len(document.text)].splitlines())
     if all(line in remaining for line in text.splitlines()):
         return None
-    name = _local_name(workspace, "edited", planned.old, text)
-    atomic.write(
-        workspace.root / name, document.encode(text) if document.is_encoding_guessed else text.encode()
-    )
+    name = _local_name(workspace, "edited", old, text)
+    data = document.encode(text) if document.is_encoding_guessed else text.encode()
+    atomic.write(workspace.root / name, data)
     return name
 
 
 def _local_name(workspace: Workspace, folder: str, entry: Entry, text: str) -> str:
-    return trust.own_name(workspace.root, f"{LOCAL}/{folder}/{entry.id}-{digest(text)[:_TAG_LENGTH]}.md")
+    return trust.own_name(workspace.root, f"{LOCAL}/{folder}/{entry.id}-{digest(text)[:8]}.md")
+
+
+def _begin_retitling(catalogue: Catalogue, command: str, old: Entry, new: Entry) -> None:
+    """Record the edit, and make any successor cite both titles, so that the link holds if the edit fails."""
+    cited, citation = compose.cited(old), compose.cited(new)
+    facts = {
+        "command": command,
+        "id": new.id,
+        "headings": [old.ref, new.ref],
+        "is_pattern": old.type == NoteType.PATTERN,
+        "citations": [old.replaced_by, cited, citation],
+    }
+    attempts.save(catalogue.workspace, "edit", facts)
+    successor = catalogue.with_id(old.replaced_by or "")
+    if successor is None:
+        return
+
+    def names_it(claim: str) -> bool:
+        pair = [new._replace(claims=(), replaced_by=None), successor._replace(claims=(claim,))]
+        return supersedes.mark_replaced(pair)[0].replaced_by is not None or f"(id {new.id})" in claim
+
+    if not names_it(citation):
+        citation += f" (id {new.id})"
+    claims = supersedes.replacement_claims(successor.text)
+    is_by_hand = cited not in claims
+    if citation in claims or (is_by_hand and any(map(names_it, claims))):
+        return
+    try:
+        note_file.apply(catalogue, [rewriting(successor, splice.with_field, "Supersedes", citation)])
+    except (BmadError, OSError):
+        raise BmadError(
+            f"{successor.place} says that it supersedes this entry, by its title, and cannot be changed "
+            f"to follow. Nothing was changed. Add a line `Supersedes: {citation}` there, then try again."
+        ) from None
 
 
 def _finish_retitling(catalogue: Catalogue) -> dict[str, Any]:
@@ -289,7 +300,7 @@ def _finish_retitling(catalogue: Catalogue) -> dict[str, Any]:
     """
     facts = attempts.load(catalogue.workspace, "edit")
     entry = catalogue.with_id(facts["id"]) if facts else None
-    is_written = entry is not None and entry.ref == secrets.mask(facts["headings"][1])
+    is_written = entry and entry.ref == secrets.mask(facts["headings"][1])
     if is_written:
         _drop_old_citation(catalogue, *facts["citations"])
         if facts["is_pattern"]:
@@ -298,58 +309,23 @@ def _finish_retitling(catalogue: Catalogue) -> dict[str, Any]:
     return facts if is_written else {}
 
 
-def _cite_both_titles(catalogue: Catalogue, old: Entry, new: Entry) -> None:
-    """Make the entry's successor cite the new title too, so that the link holds even if the edit fails."""
-    successor = catalogue.with_id(old.replaced_by) if old.replaced_by else None
-    if successor is None:
-        return
-    citation = compose.cited(new)
-    if not _claim_names(citation, successor, new):
-        citation = f"{citation} (id {new.id})"
-    claims = replacement_claims(successor.text)
-    is_by_hand = compose.cited(old) not in claims
-    if citation in claims or (is_by_hand and any(_claim_names(claim, successor, new) for claim in claims)):
-        return
-
-    def citing(block: str, found: Entry, newline: str) -> str:
-        return splice.with_field(block, found, _SUPERSEDES, citation, newline)
-
-    try:
-        note_file.apply(catalogue, [note_file.rewriting(successor, citing)])
-    except (BmadError, OSError):
-        raise BmadError(
-            f"{successor.place} says that it supersedes this entry, by its title, and cannot be changed "
-            f"to follow. Nothing was changed. Add a line `{_SUPERSEDES}: {citation}` there, then try again."
-        ) from None
-
-
 def _drop_old_citation(catalogue: Catalogue, successor_id: str | None, old: str, new: str) -> None:
     """Remove the tool's citation of the old title. A sentence that someone wrote by hand stays."""
-    successor = catalogue.with_id(successor_id) if successor_id else None
-    stale = f"- **{_SUPERSEDES}**: {old}"
-    if successor is None or old == new or stale not in successor.text:
-        return
+    successor, stale = catalogue.with_id(successor_id or ""), f"- **Supersedes**: {old}"
 
     def without_it(block: str, *_: object) -> str:
         return "".join(line for line in split_lines(block) if line.strip() != stale)
 
-    with suppress(note_file.UnsafeEditError):
-        note_file.apply(catalogue, [note_file.rewriting(successor, without_it)])
-
-
-def _claim_names(claim: str, successor: Entry, entry: Entry) -> bool:
-    """Whether `claim`, as a Supersedes field of `successor`, would name `entry`."""
-    claimant = successor._replace(claims=(claim,))
-    found, _ = supersedes.mark_replaced([entry._replace(claims=(), replaced_by=None), claimant])
-    return found.replaced_by is not None or f"(id {entry.id})" in claim
+    if successor and old != new and stale in successor.text:
+        with suppress(note_file.UnsafeEditError):
+            note_file.apply(catalogue, [rewriting(successor, without_it)])
 
 
 def _warn_of_changed_links(
-    catalogue: Catalogue, before: set[tuple[str, str]], old: Entry, new: Entry
+    catalogue: Catalogue, before: set[tuple[str, str]], new_ids: dict[str, str]
 ) -> None:
     """Warn of each Supersedes link that the new title or body has ended or made."""
-    renamed = {old.id: new.id}
-    expected = {(renamed.get(older, older), renamed.get(newer, newer)) for older, newer in before}
+    expected = {(new_ids.get(older, older), new_ids.get(newer, newer)) for older, newer in before}
     now = queries.replacements(catalogue)
     for links, verb in ((expected - now, "no longer supersedes"), (now - expected, "now supersedes")):
         for ids in sorted(links):
@@ -359,4 +335,4 @@ def _warn_of_changed_links(
 
 
 def _named(entry: Entry) -> str:
-    return f"'{shorten(entry.title, _TITLE_SHOWN)}' ({entry.place})"
+    return f"'{shorten(entry.title, 60)}' ({entry.place})"

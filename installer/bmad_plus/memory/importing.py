@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import trust
-from bmad_plus.base.errors import BmadError, EncodingError
+from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.text import one_line
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.memory import export, note_file, promote
+from bmad_plus.memory import export, note_file, promote, replies
 from bmad_plus.memory.manage_sources import check_readable, name_of
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.note_file import NoteFile
 from bmad_plus.notes import compose, ids
 from bmad_plus.notes.entry import Entry, NoteLayout, NoteType, Shape
 from bmad_plus.sources.config import Listed
-from bmad_plus.sources.sources import Source, SourceGroup, listed_source
+from bmad_plus.sources.sources import SourceGroup, listed_source
 
 
 class Copy(NamedTuple):
@@ -35,6 +35,14 @@ class Import(NamedTuple):
     present: list[Entry]  # those that the project has already
     with_secrets: list[Entry]
 
+    def as_json(self, written: list[Copy]) -> replies.Json:
+        return {
+            "entries": [replies.entry(copy.entry) | {"target": copy.target} for copy in self.copies],
+            "imported": [copy.entry.id for copy in written],
+            "present": [entry.id for entry in self.present],
+            "refused": [entry.id for entry in self.with_secrets],
+        }
+
 
 def prepare(memory: Memory, given: str, only: list[str], kind: str | None, allow_secret: bool) -> Import:
     """Decide what importing from a path does, and write nothing."""
@@ -46,7 +54,12 @@ def prepare(memory: Memory, given: str, only: list[str], kind: str | None, allow
     known = _own_fingerprints(own)
     result = Import([], [], [])
     with _catalogue_of(own, name, kind) as theirs:
-        for entry in _selected(theirs.entries(Filters(with_archived=True)), only):
+        entries = theirs.entries(Filters(with_archived=True))
+        if unknown := set(only) - {entry.id for entry in entries}:
+            raise BmadError(
+                f"Nothing was imported: no entry there has the id {min(unknown)}. Look again without --only."
+            )
+        for entry in (entry for entry in entries if not only or entry.id in only):
             if (mark := ids.fingerprint(entry.text)) in known:
                 result.present.append(entry)
             elif entry.indexed.is_masked and not allow_secret:
@@ -70,27 +83,21 @@ def apply(memory: Memory, copies: list[Copy]) -> list[Copy]:
             else:
                 by_target[copy.target].append(copy.text)
         for target, texts in by_target.items():
-            opening = f"# {Path(target).stem.capitalize()}\n"
-            try:
-                NoteFile(own, target).append_all(texts, opening)
-            except (note_file.UnsafeEditError, EncodingError):
-                NoteFile(own, f"{target.removesuffix('.md')}-2.md").append_all(texts, opening)
+            _append(own, target, texts)
         own.index_changes()
     return due
+
+
+def _append(own: Catalogue, target: str, texts: list[str]) -> None:
+    note_file.to_log(
+        own, target, lambda file: file.append(texts, lambda: f"# {Path(target).stem.capitalize()}\n")
+    )
 
 
 def _own_fingerprints(own: Catalogue) -> set[str]:
     """Return the fingerprints of the project's own entries, and of the entries they were copied from."""
     entries = [entry for entry in own.entries(Filters(with_archived=True)) if is_own_file(entry.source_file)]
     return {mark for e in entries for mark in (ids.fingerprint(e.text), ids.copied_from(e.text)) if mark}
-
-
-def _selected(entries: list[Entry], only: list[str]) -> list[Entry]:
-    if unknown := set(only) - {entry.id for entry in entries}:
-        raise BmadError(
-            f"Nothing was imported: no entry there has the id {min(unknown)}. Look again without --only."
-        )
-    return [entry for entry in entries if not only or entry.id in only]
 
 
 @contextmanager
@@ -103,20 +110,16 @@ def _catalogue_of(own: Catalogue, name: str, kind: str | None) -> Iterator[Catal
         source = source._replace(hints=hints._replace(type=source.hints.type or hints.type))
     packed = export.notes_in(source.root) if source.root.is_file() else {}
     with tempfile.TemporaryDirectory() as folder:
-        if packed:
-            source = _unpacked(packed, Path(folder), source)
+        for packed_name, text in packed.items():
+            path = Path(folder, trust.inside(packed_name))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(text.encode())
+        if packed:  # an export's own name must say nothing about the type of its entries
+            source = source._replace(
+                name="export", root=Path(folder), hints=source.hints._replace(usual_type=None)
+            )
         with Catalogue(workspace, {SourceGroup.NOTES: [source]}, variant=None) as catalogue:
             yield catalogue
-
-
-def _unpacked(packed: dict[str, str], folder: Path, source: Source) -> Source:
-    """Write an export's note files into a folder, and return that folder as a source."""
-    for name, text in packed.items():
-        path = folder / trust.inside(name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode())
-    # An export's own name must say nothing about the type of its entries.
-    return source._replace(name="export", root=folder, hints=source.hints._replace(usual_type=None))
 
 
 def _copy(theirs: Catalogue, entry: Entry, layout: NoteLayout) -> Copy:
@@ -127,7 +130,7 @@ def _copy(theirs: Catalogue, entry: Entry, layout: NoteLayout) -> Copy:
     if entry.type == NoteType.SESSION and entry.shape == Shape.FILE:
         stem = Path(entry.source_file).stem
         dated = stem if not entry.date or entry.date in stem else f"{entry.date}-{stem}"
-        text = f"{promote.unmasked(theirs, entry).text}\n\n## Origin\n\n- **{origin[0]}**: {origin[1]}\n"
+        text = f"{note_file.unmasked(theirs, entry).text}\n\n## Origin\n\n- **{origin[0]}**: {origin[1]}\n"
         if layout == NoteLayout.FILE_PER_NOTE:
             dated += f"-{compose.tag(text)}"
         return Copy(entry, f"{MEMORY}/sessions/{dated}.md", text, is_whole_file=True)

@@ -14,12 +14,11 @@ from bmad_plus.brain import detect
 from bmad_plus.brain.detect import GLOBAL, Brain
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.sources import sources
-from bmad_plus.sources.config import Config
 from bmad_plus.sources.sources import SourceGroup
 
 
 class Memory:
-    """The workspace, its config, its brain and one catalogue connection. Each is read when first needed."""
+    """The workspace, its brain and one catalogue connection. Each is read when first needed."""
 
     def __init__(self, workspace: Workspace, portfolio: Brain | None = None) -> None:
         """`portfolio` stands in for the project's own brain."""
@@ -39,10 +38,6 @@ class Memory:
     @cached_property
     def brain(self) -> Brain | None:
         return self._portfolio or detect.in_use(self.workspace)
-
-    @property
-    def config(self) -> Config:
-        return self._catalogue.config
 
     def catalogue(self, *more: SourceGroup, is_quiet: bool = False) -> Catalogue:
         """Return the session's catalogue, which from now on covers the project's notes and `more`."""

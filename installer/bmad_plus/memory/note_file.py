@@ -9,13 +9,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, product
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from bmad_plus.base import atomic, files, git, paths, trust
-from bmad_plus.base.errors import BmadError
+from bmad_plus.base.errors import BmadError, EncodingError
+from bmad_plus.base.files import Document
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, to_lf, words, yaml_string
@@ -31,9 +32,9 @@ from bmad_plus.notes.reader.parse import parse, told_apart
 from bmad_plus.packs import builtin
 from bmad_plus.sources import config
 
-_USUAL_HEADING_LEVELS = (3, 2)
 _LONGEST_HEADING = 1000
 _NEXT_HEADING = regex(r"^#{1,6} ", re.MULTILINE)
+Appended = tuple[Entry, bool]  # the entry, and whether it is new
 
 
 class UnsafeEditError(BmadError):
@@ -45,7 +46,7 @@ class Change(NamedTuple):
 
     entry: Entry
     # Given the file and the entry as it stands there, yields the file's possible new sources, best first.
-    versions: Callable[[files.Document, Entry], Iterator[str]]
+    versions: Callable[[Document, Entry], Iterator[str]]
 
 
 class NoteFile:
@@ -68,24 +69,20 @@ class NoteFile:
     def reader(self) -> FileReader:
         return self._catalogue.reader(self._level, self.name)
 
-    def read(self) -> files.Document:
-        return files.Document(self._catalogue.unmasked_text(self._level, self.name))
-
-    def read_for_edit(self, opening: str = "") -> files.Document:
+    def read_for_edit(self, opening: str = "") -> Document:
         """Return the file with the encoding that an edit must keep, or `opening` if it does not exist."""
         data = files.read_bytes(self.path)
-        return files.Document(opening) if data is None else files.decode(data, self.path)
+        return Document(opening) if data is None else files.decode(data, self.path)
 
-    def unmasked(self, entry: Entry, document: files.Document | None = None) -> Entry:
-        """Return a catalogued entry as the file has it, with its secrets and its offsets."""
-        reading = self.reader.read((document or self.read()).text)
+    def unmasked(self, entry: Entry, text: str) -> Entry:
+        """Return a catalogued entry as the file's text has it, with its secrets and its offsets."""
+        reading = self.reader.read(text)
         return reading.entry_at(_find_again(reading, entry))
 
     def find_written(
-        self, document: files.Document, title: str, is_same: Callable[[str, EntrySpan], bool]
+        self, text: str, title: str, is_same: Callable[[str, EntrySpan], bool]
     ) -> Iterator[Entry]:
         """Yield the entries with `title` near their start whose text, as it was written, passes `is_same`."""
-        text = document.text
         if title not in text:
             return
         reading = self.reader.read(text)
@@ -103,38 +100,28 @@ class NoteFile:
 
     def append(
         self,
-        text: str,
+        texts: list[str],
         opening: Callable[[], str],
-        find_copy: Callable[[files.Document], Entry | None],
+        find_copy: Callable[[str], Entry | None] = lambda _: None,
         dry_run: bool = False,
-    ) -> tuple[Entry, bool]:
-        """Add an entry, unless `find_copy` finds it in the file. Return the entry, and whether it is new.
+    ) -> Appended:
+        """Add entries in one write and return the last, unless `find_copy` finds it in the file's text.
 
-        `text` runs from the title on, without heading marks. `opening` gives the start of a new file.
+        Each text runs from the title on, without heading marks. `opening` gives the start of a new file.
         """
         results = []
 
-        def change(document: files.Document) -> str:
-            document = files.Document(document.text or opening())
-            copy = find_copy(document)
-            source, entry = (document.text, copy) if copy else self._with_entry(document, text)
+        def change(document: Document) -> str:
+            source = document.text or opening()
+            copy = find_copy(source)
+            source, entry = (source, copy) if copy else self._with_entries(source, texts)
             results.append((entry, copy is None))
             return source
 
         self.edit(change, dry_run=dry_run)
         return results[-1]
 
-    def append_all(self, texts: list[str], opening: str) -> None:
-        """Add several entries in one write."""
-        self.edit(lambda document: self._with_entries(document, texts), opening)
-
-    def replace(self, changes: list[Change], is_last: bool = True) -> None:
-        """Make all the changes in one write. Until `is_last`, indexing waits for the other files."""
-        atomic.edit(self.path, lambda document: self._with_changes(document, changes))
-        if is_last:
-            self._catalogue.index_changes()
-
-    def edit(self, change: Callable[[files.Document], str], opening: str = "", dry_run: bool = False) -> None:
+    def edit(self, change: Callable[[Document], str], opening: str = "", dry_run: bool = False) -> None:
         """Write the source that `change` returns. It is called again if an editor saves the file meanwhile.
 
         A file that does not exist starts as `opening`. A dry run only refuses what cannot be encoded.
@@ -147,7 +134,7 @@ class NoteFile:
             self._warn_if_ignored()
             self._catalogue.index_changes()
 
-    def with_text(self, document: files.Document, old: Entry, block: str) -> tuple[str, Entry]:
+    def with_text(self, document: Document, old: Entry, block: str) -> tuple[str, Entry]:
         """Return the source with `block` in place of an unmasked entry, and the entry that it then is."""
         before = _listed(self.reader.read(document.text))
         source = splice.replace(document.text, old, block)
@@ -162,10 +149,27 @@ class NoteFile:
         if now.name != was.name and any(span.name == now.name for span in before):
             raise BmadError(f"Another entry of that day in {old.source_file} has this title. Choose another.")
         if not _others_read_as_before(before, after, {was.content_digest}, renamed=was.name):
-            raise UnsafeEditError(
-                f"Changing {old.place} would change how its neighbours are read, so it is left as it is."
-            )
+            raise _disturbing(old)
         return source, reading.entry_at(now)
+
+    def with_changes(self, changes: list[Change], document: Document) -> str:
+        """Return the source with all the changes: at once if that is safe, else one by one."""
+        reading = self.reader.read(document.text)
+        located = [(_with_offsets(reading, entry), versions) for entry, versions in changes]
+        # From the bottom up, so that no change moves an entry that is still to come.
+        *lower, (top, top_versions) = sorted(located, key=lambda pair: -pair[0].start)
+        changed = document
+        for entry, versions in lower:
+            changed = Document(next(versions(changed, entry)))
+        digests = {entry.indexed.content_digest for entry, _ in changes}
+        for source in islice(top_versions(changed, top), 1 if lower else None):
+            if _others_read_as_before(_listed(reading), _listed(self.reader.read(source)), digests):
+                return source
+        if not lower:
+            raise _disturbing(top)
+        for change in changes:
+            document = Document(self.with_changes([change], document))
+        return document.text
 
     def _warn_if_ignored(self) -> None:
         """Say that git ignores this file, unless it ignores all the notes, which someone chose."""
@@ -181,72 +185,51 @@ class NoteFile:
         trust.check_links(source.path_of(name), area)
         return source.path_of(name)
 
-    def _with_entry(self, document: files.Document, text: str) -> tuple[str, Entry]:
-        """Return the source with one more entry, at the first heading level that is safe, and that entry."""
-        before = _listed(self.reader.read(document.text))
-        for level in _heading_levels(before):
-            source, added = self._try_appending(document, before, level, [text])
-            if added and added[-1].shared_id:  # a namesake, which would change the older entry's id
-                entries = [entry for entry in self.reader.parse(document.text) if entry.shape != Shape.LOOSE]
-                text = told_apart(text, entries)
-                source, added = self._try_appending(document, before, level, [text])
-            # Parsing the entry alone leaves out a closing comment or rule, as parsing the file does.
-            alone = parse(f"# Notes\n\n{'#' * level} {text}", "notes.md")
-            if source and [entry.text for entry in added] == [entry.text for entry in alone]:
-                return source, added[0]
+    def _with_entries(self, source: str, texts: list[str]) -> tuple[str, Entry]:
+        """Return the source with more entries at its end, and the last of them.
+
+        What cannot be added at once is added half by half. A lone entry tries each usual heading level.
+        """
+        before, today = _listed(self.reader.read(source)), self._catalogue.workspace.today
+        used = Counter(span.heading_level for span in before if span.heading_level)
+        for level in dict.fromkeys([*dict(used.most_common(1)), 3, 2]):
+            blocks = [f"{'#' * level} {text}" for text in texts]
+            ending = _new_group(source, level, today) + "\n\n".join(blocks)
+            longer = splice.append(source, ending, Document(source).newline)
+            reading = self.reader.read(longer)
+            after = _listed(reading)
+            added = [reading.entry_at(span) for span in after[len(before) :]]
+            # Parsing an entry alone leaves out a closing comment or rule, as parsing the file does.
+            meant = [entry.text for block in blocks for entry in parse(f"# Notes\n\n{block}", "notes.md")]
+            is_whole = len(added) == len(texts) and [entry.text for entry in added] == meant
+            is_safe = is_whole and _others_read_as_before(before, after[: len(before)])
+            has_namesake = any(entry.shared_id for entry in added)  # it would change the older entry's id
+            if (half := len(texts) // 2) and (has_namesake or not is_safe):
+                return self._with_entries(self._with_entries(source, texts[:half])[0], texts[half:])
+            if has_namesake:
+                entries = [entry for entry in self.reader.parse(source) if entry.shape != Shape.LOOSE]
+                if (tagged := [told_apart(texts[0], entries)]) != texts:
+                    return self._with_entries(source, tagged)
+            if is_safe:
+                return longer, added[-1]
         raise UnsafeEditError(
             f"{self.name} reads as one record, or has an open code fence or comment, so a new entry would "
             "change how it is read. Close that, or write to another file."
         )
 
-    def _with_entries(self, document: files.Document, texts: list[str]) -> str:
-        """Return the source with several more entries: all at once if that is safe, else half by half."""
-        if len(texts) == 1:
-            return self._with_entry(document, texts[0])[0]
-        before = _listed(self.reader.read(document.text))
-        level = _heading_levels(before)[0]
-        source, added = self._try_appending(document, before, level, texts)
-        if source and [e.text for e in added if not e.shared_id] == [f"{'#' * level} {t}" for t in texts]:
-            return source
-        for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
-            document = files.Document(self._with_entries(document, half))
-        return document.text
 
-    def _try_appending(
-        self, document: files.Document, before: list[EntrySpan], level: int, texts: list[str]
-    ) -> tuple[str | None, list[Entry]]:
-        """Return the source with the texts at its end (None if that is unsafe), and the entries they make."""
-        group = _new_group(document.text, level, self._catalogue.workspace.today)
-        blocks = "\n\n".join(f"{'#' * level} {text}" for text in texts)
-        source = splice.append(document.text, group + blocks, document.newline)
-        reading = self.reader.read(source)
-        after = _listed(reading)
-        added = [reading.entry_at(span) for span in after[len(before) :]]
-        is_safe = len(added) == len(texts) and _others_read_as_before(before, after[: -len(texts)])
-        return source if is_safe else None, added
-
-    def _with_changes(self, document: files.Document, changes: list[Change]) -> str:
-        """Return the source with all the changes: at once if that is safe, else one by one."""
-        reading = self.reader.read(document.text)
-        located = [(_with_offsets(reading, change.entry), change) for change in changes]
-        # From the bottom up, so that no change moves an entry that is still to come.
-        *lower, (top, change) = sorted(located, key=lambda pair: -pair[0].start)
-        changed = document
-        for entry, other in lower:
-            changed = files.Document(next(other.versions(changed, entry)))
-        digests = {one.entry.indexed.content_digest for one in changes}
-        for source in islice(change.versions(changed, top), 1 if lower else None):
-            after = self.reader.read(source)
-            if _others_read_as_before(_listed(reading), _listed(after), digests):
-                return source
-        if not lower:
-            raise UnsafeEditError(
-                f"Changing {change.entry.place} would change how its neighbours are read, so it is left "
-                "as it is. Edit it by hand."
-            )
-        for change in changes:
-            document = files.Document(self._with_changes(document, [change]))
-        return document.text
+def to_log(catalogue: Catalogue, name: str, append: Callable[[NoteFile], Appended]) -> Appended:
+    """Append to one of the project's files, or to a second file if the first cannot take more safely."""
+    try:
+        return append(NoteFile(catalogue, name))
+    except UnsafeEditError:
+        reason = "reads as one record, or has an open code fence or comment"
+    except EncodingError:
+        reason = "is not valid UTF-8"
+    second = f"{name.removesuffix('.md')}-2.md"
+    appended = append(NoteFile(catalogue, second))
+    catalogue.workspace.warn(f"{name} {reason}, so the entry is in {second}.")
+    return appended
 
 
 def apply(catalogue: Catalogue, changes: list[Change]) -> None:
@@ -257,36 +240,41 @@ def apply(catalogue: Catalogue, changes: list[Change]) -> None:
         by_file[change.entry.source_file].append(change)
     for done, (name, own) in enumerate(by_file.items()):
         catalogue.workspace.progress("Changing files", done, len(by_file))
-        NoteFile(catalogue, name).replace(own, is_last=done == len(by_file) - 1)
+        file = NoteFile(catalogue, name)
+        atomic.edit(file.path, partial(file.with_changes, own))
+    catalogue.index_changes()
 
 
 def archiving(entry: Entry, remark: tuple[str, str] | None = None) -> Change:
     """Return the change that archives an entry, with `remark` as one more field if that is safe."""
 
-    def versions(document: files.Document, found: Entry) -> Iterator[str]:
+    def versions(document: Document, found: Entry) -> Iterator[str]:
         for field, moves in dict.fromkeys(product((remark, None), (True, False))):
             yield splice.archive(document.text, found, document.newline, field, moves)
 
     return Change(entry, versions)
 
 
-def rewriting(entry: Entry, rewritten: Callable[[str, Entry, str], str]) -> Change:
-    """Return the change to what `rewritten` makes of the entry's text, the entry and the file's line end."""
+def rewriting(entry: Entry, rewritten: Callable[..., str], *values: object) -> Change:
+    """Return the change that `rewritten(block, entry, *values, newline)` makes, as in `splice`."""
 
-    def versions(document: files.Document, found: Entry) -> Iterator[str]:
+    def versions(document: Document, found: Entry) -> Iterator[str]:
         block = document.text[found.start : found.end]
-        yield splice.replace(document.text, found, rewritten(block, found, document.newline))
+        yield splice.replace(document.text, found, rewritten(block, found, *values, document.newline))
 
     return Change(entry, versions)
 
 
-def setting_status(entry: Entry, value: str) -> Change:
-    return rewriting(entry, lambda block, found, end: splice.with_status(block, found, value, end))
-
-
-def setting_field(entry: Entry, name: str, value: str | None) -> Change:
-    """Return the change that sets a field, or removes it if `value` is None."""
-    return rewriting(entry, lambda block, found, end: splice.with_field_set(block, found, name, value, end))
+def unmasked(catalogue: Catalogue, entry: Entry) -> Entry:
+    """Return an entry with its secrets, and with the status that the other notes give it."""
+    if not entry.indexed.is_masked:
+        return entry
+    text = catalogue.unmasked_text(entry.level, entry.source_file)
+    return (
+        NoteFile(catalogue, entry.source_file, entry.level)
+        .unmasked(entry, text)
+        ._replace(status=entry.status)
+    )
 
 
 def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
@@ -309,19 +297,20 @@ def blank_note(workspace: Workspace, name: str) -> str:
     return builtin.fill(builtin.note_template(name), **values)
 
 
-def untagged(text: str) -> str:
-    """Return an entry's text without the field by which the tool tells namesakes apart."""
-    return re.sub(r"\n+- \*\*Namesake\*\*: \w+", "", text)
+def as_composed(text: str) -> str:
+    """Return an entry's text from its title on, without the field by which the tool tells namesakes apart."""
+    return re.sub(r"\n+- \*\*Namesake\*\*: \w+", "", text).lstrip("#").strip()
+
+
+def _disturbing(entry: Entry) -> UnsafeEditError:
+    return UnsafeEditError(
+        f"Changing {entry.place} would change how its neighbours are read, so it is left as it is. "
+        "Edit it by hand."
+    )
 
 
 def _listed(reading: Reading) -> list[EntrySpan]:
     return [span for span in reading.spans if span.is_listed]
-
-
-def _heading_levels(spans: list[EntrySpan]) -> list[int]:
-    """Return the heading levels to try for a new entry, starting with the file's commonest."""
-    used = Counter(span.heading_level for span in spans if span.heading_level)
-    return list(dict.fromkeys([*(level for level, _ in used.most_common(1)), *_USUAL_HEADING_LEVELS]))
 
 
 def _new_group(text: str, level: int, today: date) -> str:
@@ -349,7 +338,7 @@ def _written_text(text: str, span: EntrySpan) -> str:
     end = following.start() if following else len(text)
     if not text[span.end : end].lstrip().startswith("<!--"):
         end = span.end
-    return untagged(to_lf(text[span.start : end])).lstrip("#").strip()
+    return as_composed(to_lf(text[span.start : end]))
 
 
 def _others_read_as_before(

@@ -2,14 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.base import files, git, paths
+from bmad_plus.base import git, paths
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import one_line
 from bmad_plus.brain import setup
 from bmad_plus.brain.detect import GLOBAL, Brain
@@ -18,14 +16,14 @@ from bmad_plus.formats.markdown import as_body, row_as_fields, scan, table_cells
 from bmad_plus.language import dates
 from bmad_plus.memory import code_links, lookup, note_file
 from bmad_plus.memory.memory import Memory
-from bmad_plus.memory.note_file import NoteFile
+from bmad_plus.memory.note_file import NoteFile, unmasked
 from bmad_plus.notes import compose, items, splice, status
 from bmad_plus.notes.entry import Entry, Level, Shape
 from bmad_plus.secrets import secrets
 from bmad_plus.sources.sources import SourceGroup
 
 # Front matter that the new heading and its file say already.
-_SAID_ELSEWHERE = regex(r"(?i) *(?:type|metadata) *:[ \w]*$")
+_SAID_ELSEWHERE = re.compile(r"(?i) *(?:type|metadata) *:[ \w]*$")
 
 
 class Promotion(NamedTuple):
@@ -39,27 +37,16 @@ class Promotion(NamedTuple):
         return self.brain.path / self.file
 
 
-def prepare(memory: Memory, wanted: str, to: str | None, keep: bool | None, allow_secret: bool) -> Promotion:
-    """Decide what promoting an entry does, and write nothing. If `keep` is None, a team's note is kept."""
-    catalogue = memory.catalogue()
-    (entry,) = code_links.attach(catalogue, [lookup.listed_entry(catalogue, wanted)])
-    promotion = promotion_of(catalogue, entry, memory.brain, to, allow_secret)
-    if keep is not None:
-        promotion = promotion._replace(keep=keep)
-    if not promotion.keep:
-        note_file.check_changeable(catalogue, entry)
-    return promotion
-
-
-def promote(memory: Memory, promotion: Promotion) -> None:
-    with memory.locked():
-        apply(memory.catalogue(SourceGroup.BRAIN), [promotion])
-
-
-def promotion_of(
-    catalogue: Catalogue, entry: Entry, brain: Brain | None, to: str | None, allow_secret: bool = False
+def prepare(
+    catalogue: Catalogue,
+    brain: Brain | None,
+    wanted: str,
+    to: str | None,
+    keep: bool | None,
+    allow_secret: bool,
 ) -> Promotion:
-    """Choose the brain's file for an entry, or refuse an entry that cannot go there."""
+    """Decide what promoting an entry does, and write nothing. If `keep` is None, a team's note is kept."""
+    (entry,) = code_links.attach(catalogue, [lookup.listed_entry(catalogue, wanted)])
     if brain is None:
         raise BmadError("No brain is linked to this project. Run `bmad-plus brain link`.")
     if entry.is_archived:
@@ -74,20 +61,25 @@ def promotion_of(
     target = paths.match_case(Path(os.path.normpath(named)))
     if not target.is_relative_to(brain.path) or target.suffix.lower() != ".md":
         raise BmadError(f"--to must name a Markdown file inside the brain, {brain.path}.")
-    file = target.relative_to(brain.path).as_posix()
-    return Promotion(entry, brain, file, keep=is_shared_with_team(catalogue, entry))
+    keep = is_shared_with_team(catalogue, entry) if keep is None else keep
+    if not keep:
+        note_file.check_changeable(catalogue, entry)
+    return Promotion(entry, brain, target.relative_to(brain.path).as_posix(), keep)
+
+
+def promote(memory: Memory, promotion: Promotion) -> None:
+    with memory.locked():
+        apply(memory.catalogue(SourceGroup.BRAIN), [promotion])
 
 
 def apply(catalogue: Catalogue, promotions: list[Promotion]) -> None:
     """Write the brain first, so that a crash leaves two copies, never none. The caller holds the lock."""
     archivings = []
     for promotion in promotions:
+        _copy_to_brain(catalogue, promotion)
         if not promotion.keep:
-            note_file.check_changeable(catalogue, promotion.entry)
             pointer = ("Promoted to", f"the brain, {promotion.file}, on {catalogue.workspace.today}")
             archivings.append(note_file.archiving(promotion.entry, pointer))
-    for promotion in promotions:
-        _copy_to_brain(catalogue, promotion)
     note_file.apply(catalogue, archivings)
 
 
@@ -111,25 +103,18 @@ def standalone_text(catalogue: Catalogue, entry: Entry, origin: tuple[str, str])
     return splice.with_field(block, section, *origin, "\n")
 
 
-def unmasked(catalogue: Catalogue, entry: Entry) -> Entry:
-    """Return an entry with its secrets, and with the status that the other notes give it."""
-    if not entry.indexed.is_masked:
-        return entry
-    return NoteFile(catalogue, entry.source_file, entry.level).unmasked(entry)._replace(status=entry.status)
-
-
 def _copy_to_brain(catalogue: Catalogue, promotion: Promotion) -> None:
     """Append the entry to the brain's file, unless an earlier promotion has put it there."""
     workspace, file = catalogue.workspace, NoteFile(catalogue, promotion.file, Level.BRAIN)
     origin = f"{one_line(catalogue.project_name)}, promoted {workspace.today}"
     text = standalone_text(catalogue, promotion.entry, ("Origin", origin))
 
-    def find_copy(document: files.Document) -> Entry | None:
+    def find_copy(source: str) -> Entry | None:
         wanted = _without_origin(text)
-        return next(file.find_written(document, "", lambda other, _: _without_origin(other) == wanted), None)
+        return next(file.find_written(source, "", lambda other, _: _without_origin(other) == wanted), None)
 
     with setup.locked(workspace) if promotion.brain.type == GLOBAL else nullcontext():
-        file.append(text, lambda: "# Notes\n", find_copy)
+        file.append([text], lambda: "# Notes\n", find_copy)
 
 
 def _row_as_fields(catalogue: Catalogue, entry: Entry) -> str:
@@ -146,14 +131,12 @@ def _body(entry: Entry) -> str:
     body = "".join(lines[scanned.body_start :]).strip("\n")
     if entry.shape == Shape.SECTION:
         return body
-    front = "".join(_front_matter_as_fields(lines[: scanned.body_start]))
+    front = "".join(
+        f"  {line}" if line.startswith((" ", "-")) else f"- {line}"
+        for line in lines[: scanned.body_start]
+        if line.strip("-. \n") and not _SAID_ELSEWHERE.match(line)
+    )
     return as_body(f"{front}\n{items.unmarked(body) if entry.shape == Shape.ITEM else body}".strip())
-
-
-def _front_matter_as_fields(lines: list[str]) -> Iterator[str]:
-    for line in lines:
-        if line.strip("-. \n") and not _SAID_ELSEWHERE.match(line):
-            yield f"  {line}" if line.startswith((" ", "-")) else f"- {line}"
 
 
 def _without_origin(text: str) -> str:

@@ -37,17 +37,17 @@ def path_in_project(workspace: Workspace, given: str) -> str:
     return path
 
 
-def for_a_note(workspace: Workspace, given: Iterable[str]) -> list[str]:
+def for_a_note(workspace: Workspace, given: Iterable[str]) -> tuple[str, ...]:
     """Return the paths for a note's Files field. Each value is one path, or several with commas between."""
     found = []
     for value in given:
         is_one = os.path.lexists(workspace.checkout / value.replace("\0", ""))
-        for part in [value] if is_one else re.split(r",(?![^{}]*\})", value):
-            if re.search(r"[`\x00-\x1f]", part.strip()):
+        parts = [value] if is_one else re.split(r",(?![^{}]*\})", value)
+        for part in filter(None, map(str.strip, parts)):
+            if re.search(r"[`\x00-\x1f]", part):
                 raise BmadError(f"{part!r} cannot be written in a note. Name its folder instead.")
-            if part.strip():
-                found.append(path_in_project(workspace, part.strip()))
-    return ["**" if path == "." else path for path in found]
+            found.append(path_in_project(workspace, part))
+    return tuple("**" if path == "." else path for path in found)
 
 
 def missing_paths(workspace: Workspace, given: Iterable[str]) -> list[str]:

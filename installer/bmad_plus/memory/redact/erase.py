@@ -8,17 +8,17 @@ import base64
 import json
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import json_text, split_lines
+from bmad_plus.base.text import json_text, spellings, split_lines
 from bmad_plus.evidence import scores
 from bmad_plus.evidence.runs import TAIL_CHARACTERS
 from bmad_plus.memory import export
@@ -28,9 +28,10 @@ from bmad_plus.secrets import secrets, values
 # A bare word reads the same in Markdown, YAML, JSON and a file's name. Brackets would not.
 MARK = "REDACTED"
 SHORTEST, LONGEST = 4, 10_000
-_GAP = r"(?:\s|\\+[nrt ]|\\(?=[\r\n])|%20)++(?:>[ \t]++)?"
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;"}
-_ELLIPSIS = regex("…")
+# Wrapping and escaping change how many spaces or backslashes stand together.
+_RUNS = {" ": r"(?:\s|\\+[nrt ]|\\(?=[\r\n])|%20)++(?:>[ \t]++)?", "\\": r"(?:\\{1,64}|(?:%5[Cc])+)"}
+# As HTML writes them, and a quote as YAML does between single ones.
+_OTHER_FORMS = {"&": ["&amp;"], "<": ["&lt;"], ">": ["&gt;"], '"': ["&quot;"], "'": ["&#39;", "''"]}
 _HEADING = regex(r"(?m)(?:^|\r)#+ [^\r\n]*")
 _GENERATED_NAME = regex(r"^\d{4}-\d\d-\d\d-|-[0-9a-f]{6}$")
 # The tool cuts text between words, unless the word is about this long. No shorter name is cut either.
@@ -57,8 +58,8 @@ class Secret:
             raise BmadError(f"The text to redact must have {SHORTEST} to {LONGEST:,} characters.")
         if self.text.upper() in MARK:
             raise BmadError(f"That is part of the word {MARK}, which takes a secret's place.")
-        spellings = dict.fromkeys([self.text, *(unicodedata.normalize(f, self.text) for f in ("NFC", "NFD"))])
-        self._pattern = re.compile("|".join(map(_escaped_pattern, spellings)))
+        longest_first = sorted(spellings(self.text), key=len, reverse=True)  # or an accent could stay behind
+        self._pattern = re.compile("|".join(map(_escaped_pattern, longest_first)))
         self._one_line = " ".join(self.text.split())
         self._slug = compose.hyphenated(self.text)
         letters = map(_name_letter_pattern, self._slug.replace("-", ""))
@@ -81,21 +82,14 @@ class Secret:
             self._lead_ins.add(_letters_before(note, found.start()))
 
     def spans(self, text: str) -> list[Span]:
-        """Return where the secret or a proven copy stands in the text, in order and without overlaps."""
+        """Return where the secret or a proven copy stands in the text. The spans may overlap."""
         found = [match.span() for match in self._pattern.finditer(text)]
         found += [span for span in self._shortened(text) if self._is_shortened_copy(text, *span)]
-        found += self._in_links(text) if self._is_unique else ()
-        spans: list[Span] = []
-        for start, end in sorted(found):
-            if spans and start < spans[-1][1]:
-                spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
-            else:
-                spans.append((start, end))
-        return spans
+        return [*found, *self._in_links(text)] if self._is_unique else found
 
     def lookalikes(self, text: str) -> list[Span]:
         """Return the spans that may be a copy of the secret, and may as well be other words."""
-        return sorted([*self._shortened(text), *self._in_links(text)])
+        return [*self._shortened(text), *self._in_links(text)]
 
     def _is_shortened_copy(self, text: str, start: int, end: int) -> bool:
         before_cut = _letters_before(text, end)
@@ -106,7 +100,7 @@ class Secret:
 
     def _shortened(self, text: str) -> Iterator[Span]:
         """Yield each start of the secret that ends in an ellipsis, as in a title that the tool shortened."""
-        for mark in _ELLIPSIS.finditer(text):
+        for mark in re.finditer("…", text):
             end = mark.start()
             window = max(end - 2 * len(self._one_line), 0)
             last_word = re.split(r"\s", text[max(end - _SHORTEST_CUT, 0) : end])[-1]
@@ -165,9 +159,9 @@ class Secret:
 
 class Cleaned(NamedTuple):
     data: bytes
-    lines: list[int]  # where it was, as far as the file has lines
-    is_text: bool = True
+    lines: tuple[int, ...] = ()  # where it was, as far as the file has lines
     doubtful_lines: tuple[int, ...] = ()  # where something that resembles it stays
+    is_text: bool = True
 
 
 class Cleaner:
@@ -188,7 +182,7 @@ class Cleaner:
         try:
             document = files.decode(data, name)
         except UnreadableError:
-            return Cleaned(self._in_bytes(data, *_UTF_16, "utf-8", "cp1252"), [], is_text=False)
+            return Cleaned(self._in_bytes(data, *_UTF_16, "utf-8", "cp1252"), is_text=False)
         text = document.text
         if name.endswith(".ndjson"):
             replacements = self._in_records(text)
@@ -201,9 +195,8 @@ class Cleaner:
             cleaned = self._in_bytes(cleaned, *_UTF_16)
         if document.is_encoding_guessed:  # most of the file may be UTF-8 all the same
             cleaned = self._in_bytes(cleaned, "utf-8")
-        lines = _line_numbers(text, [start for (start, _), _ in replacements])
-        doubtful = _line_numbers(rest, [start for start, _ in self._secret.lookalikes(rest)])
-        return Cleaned(cleaned, lines, doubtful_lines=tuple(doubtful))
+        lines = _line_numbers(text, [span for span, _ in replacements])
+        return Cleaned(cleaned, lines, _line_numbers(rest, self._secret.lookalikes(rest)))
 
     def without(self, text: str) -> str:
         """Return a text with the secret replaced."""
@@ -271,15 +264,8 @@ def _letters_before(text: str, end: int) -> str:
 
 def _escaped_pattern(text: str) -> str:
     """Return a pattern for the text as Markdown, JSON, YAML, HTML or an address may write it."""
-    parts = []
-    for letter, run in groupby(re.sub(r"\s+", " ", text)):
-        if letter == " ":
-            parts.append(_GAP)
-        elif letter == "\\":
-            parts.append(r"(?:\\{1,64}|(?:%5[Cc])+)")
-        else:
-            parts += [_letter_pattern(letter)] * len(list(run))
-    return "".join(parts)
+    one_of_each_run = re.sub(r"\\+", r"\\", re.sub(r"\s+", " ", text))
+    return "".join(_RUNS.get(letter) or _letter_pattern(letter) for letter in one_of_each_run)
 
 
 def _letter_pattern(letter: str) -> str:
@@ -291,11 +277,7 @@ def _letter_pattern(letter: str) -> str:
         rf"\\{{1,4}}(?:x{ord(letter):02x}|U{ord(letter):08x})",
         "".join(f"%{byte:02x}" for byte in letter.encode("utf-8", "surrogatepass")),
     ]
-    forms = [rf"\\{{0,7}}{re.escape(letter)}", f"(?i:{'|'.join(codes)})"]
-    if letter in _ENTITIES:
-        forms.insert(0, _ENTITIES[letter])
-    if letter == "'":
-        forms.insert(0, "''")  # in YAML's single quotes
+    forms = [*_OTHER_FORMS.get(letter, ()), rf"\\{{0,7}}{re.escape(letter)}", f"(?i:{'|'.join(codes)})"]
     return f"(?:{'|'.join(forms)})"
 
 
@@ -315,18 +297,15 @@ def _is_json_object(text: str) -> bool:
 
 
 def _replaced(text: str, replacements: list[Replacement]) -> str:
+    """Make the replacements, which are in order. Those that overlap become one."""
     pieces, position = [], 0
     for (start, end), new in replacements:
-        pieces += [text[position:start], new]
-        position = end
+        if start >= position:
+            pieces += [text[position:start], new]
+        position = max(position, end)
     return "".join([*pieces, text[position:]])
 
 
-def _line_numbers(text: str, offsets: list[int]) -> list[int]:
-    newline = "\n" if "\n" in text else "\r"
-    numbers, line, position = [], 1, 0
-    for offset in offsets:
-        line += text.count(newline, position, offset)
-        position = offset
-        numbers.append(line)
-    return sorted(set(numbers))
+def _line_numbers(text: str, spans: list[Span]) -> tuple[int, ...]:
+    ends = [end.start() for end in re.finditer("\n" if "\n" in text else "\r", text)] if spans else []
+    return tuple(sorted({bisect_left(ends, start) + 1 for start, _ in spans}))

@@ -13,10 +13,9 @@ from enum import StrEnum
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bmad_plus.base import atomic, files, installed, locks, paths, trust
-from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.branches import Branches
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.paths import MANIFEST, PACK_RECORDS
@@ -78,6 +77,20 @@ class Occurrence(NamedTuple):
     new_name: str | None = None
     problem: str = ""
 
+    @property
+    def is_changed(self) -> bool:
+        return self.action in (Action.REPLACE, Action.DELETE)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "path": self.shown,
+            "kind": self.kind,
+            "action": self.action,
+            "lines": self.lines,
+            "renamed": self.new_name is not None,
+            "problem": self.problem or None,
+        }
+
 
 class Redaction(NamedTuple):
     places: list[Occurrence]
@@ -85,26 +98,32 @@ class Redaction(NamedTuple):
 
     @property
     def changes(self) -> list[Occurrence]:
-        return [place for place in self.places if place.action in (Action.REPLACE, Action.DELETE)]
+        return [place for place in self.places if place.is_changed]
 
-    @property
-    def new_names(self) -> dict[Path, str]:
-        return {place.path: place.new_name for place in self.changes if place.new_name}
+    def as_json(self, is_done: bool) -> dict[str, Any]:
+        places = [place.as_json() for place in self.places]
+        return {"places": places, "lapsingReceipts": self.lapsing_receipts, "redacted": is_done}
 
 
 def prepare(memory: Memory, secret: Secret) -> Redaction:
     """Decide what redacting the secret does to each file, and write nothing."""
     workspace = memory.workspace
-    candidates = _find_candidates(workspace, memory.brain)
-    new_names = dict(_new_note_names(secret, candidates))
+    candidates: dict[Path, Candidate] = {}  # each file once, as the first kind that it is found to be
+    for path, kind in _all_files(workspace, memory.brain):
+        candidates.setdefault(paths.real(path), (path, PlaceKind.TEMPORARY if _is_temporary(path) else kind))
+    new_names = _new_names(secret, [path for path, kind in candidates.values() if _is_own_note(path, kind)])
     cleaner = Cleaner(secret, new_names)
     found: list[Occurrence] = []
-    for done, (path, kind) in enumerate(candidates):
+    for done, (path, kind) in enumerate(candidates.values()):
         workspace.progress("Searching files", done, len(candidates))
         found += _occurrences(secret, cleaner, path, kind, new_names.get(path))
-    found += (elsewhere := list(_on_other_branches(workspace, secret, cleaner)))
+    for branch, lesson in BranchReader(workspace).holding(secret.spans):
+        if branch != Branches(workspace.root).current:
+            name = cleaner.without(f"{branch}:{lesson.source_file}")
+            found.append(Occurrence(Path(name), PlaceKind.BRANCH, Action.LEAVE, name, (lesson.line,)))
+    is_on_a_branch = any(place.kind == PlaceKind.BRANCH for place in found)
     is_found = any(place.action not in (Action.FAIL, Action.REVIEW) for place in found)
-    if elsewhere or (_cache_files(workspace) and (is_found or _caches_hold(workspace, secret))):
+    if is_on_a_branch or (_cache_files(workspace) and (is_found or _caches_hold(workspace, secret))):
         found.append(Occurrence(workspace.cache, PlaceKind.CACHE, Action.DELETE, str(workspace.cache)))
     return Redaction(found, list(_lapsing_receipts(workspace, cleaner)) if is_found else [])
 
@@ -116,12 +135,13 @@ def redact(memory: Memory, secret: Secret) -> Redaction:
         if workspace.home and workspace.home.is_dir() and detect.global_path(workspace).is_dir():
             held.enter_context(setup.locked(workspace))
         redaction = prepare(memory, secret)
-        cleaner = Cleaner(secret, redaction.new_names)
+        changes = [place for place in redaction.changes if place.kind != PlaceKind.CACHE]
+        cleaner = Cleaner(secret, {place.path: place.new_name for place in changes if place.new_name})
         try:
             branches = BranchReader(workspace)  # git keeps the text, and would fill the caches again
             branches.withhold([lesson for _, lesson in branches.holding(secret.spans)])
             _delete_caches(workspace)  # first, since a second run could no longer tell that they hold it
-            _change_files(workspace, redaction, cleaner)
+            _change_files(workspace, changes, cleaner)
             forget_vectors(memory)
             memory.close()  # Windows cannot delete an open catalogue
             _delete_caches(workspace)  # readers take no lock, and one may have filled them again
@@ -135,8 +155,7 @@ def forget_vectors(memory: Memory) -> int:
     return vectors.forget(memory.whole_catalogue(is_quiet=True))
 
 
-def _change_files(workspace: Workspace, redaction: Redaction, cleaner: Cleaner) -> None:
-    changes = [place for place in redaction.changes if place.kind != PlaceKind.CACHE]
+def _change_files(workspace: Workspace, changes: list[Occurrence], cleaner: Cleaner) -> None:
     for place in changes:
         if place.action == Action.DELETE:
             atomic.remove(place.path)
@@ -167,7 +186,7 @@ def _occurrences(
         cleaned = cleaner.clean(data, path.name)
         if cleaned.data != data or new_name:
             action = _action(path, kind, cleaned.is_text)
-            lines = () if action == Action.DELETE else tuple(cleaned.lines)
+            lines = () if action == Action.DELETE else cleaned.lines
             yield Occurrence(path, kind, action, shown, lines, new_name if action == Action.REPLACE else None)
             if action == Action.DELETE:
                 return
@@ -175,16 +194,6 @@ def _occurrences(
             yield Occurrence(path, kind, Action.REVIEW, shown, cleaned.doubtful_lines)
     except (BmadError, OSError) as error:
         yield Occurrence(path, kind, Action.FAIL, shown, problem=cleaner.without(explain(error)))
-
-
-def _on_other_branches(workspace: Workspace, secret: Secret, cleaner: Cleaner) -> Iterator[Occurrence]:
-    current = Branches(workspace.root).current
-    for branch, lesson in BranchReader(workspace).holding(secret.spans):
-        if branch != current:
-            name = f"{branch}:{lesson.source_file}"
-            yield Occurrence(
-                Path(name), PlaceKind.BRANCH, Action.LEAVE, cleaner.without(name), (lesson.line,)
-            )
 
 
 def _action(path: Path, kind: PlaceKind, is_text: bool) -> Action:
@@ -206,20 +215,22 @@ def _is_note(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIXES)
 
 
-def _new_note_names(secret: Secret, candidates: list[Candidate]) -> Iterator[tuple[Path, str]]:
-    """Yield a new name for each note that is named after the secret. The secret learns its lead-ins here."""
-    taken: set[Path] = set()
-    for path, _ in (candidate for candidate in candidates if _is_own_note(*candidate)):
+def _is_temporary(path: Path) -> bool:
+    return path.name.endswith(atomic.TEMPORARY)
+
+
+def _new_names(secret: Secret, notes: list[Path]) -> dict[Path, str]:
+    """Return a new name for each note that is named after the secret. The secret learns its lead-ins here."""
+    renamed: dict[Path, Path] = {}
+    for path in notes:
         text = ""
         with suppress(BmadError):  # it is reported with the places
             text = files.read_text(path) or ""
         secret.learn_lead_ins(text)
         if (stem := secret.cleaned_name(path.stem, text)) != path.stem:
-            endings = ("" if number == 1 else f"-{number}" for number in count(1))
-            names = (path.with_name(f"{stem}{ending}{path.suffix}") for ending in endings)
-            free = next(name for name in names if name not in taken and not os.path.lexists(name))
-            taken.add(free)
-            yield path, free.name
+            names = (path.with_stem(stem if number == 1 else f"{stem}-{number}") for number in count(1))
+            renamed[path] = next(n for n in names if n not in renamed.values() and not os.path.lexists(n))
+    return {old: new.name for old, new in renamed.items()}
 
 
 def _lapsing_receipts(workspace: Workspace, cleaner: Cleaner) -> Iterator[str]:
@@ -234,15 +245,6 @@ def _lapsing_receipts(workspace: Workspace, cleaner: Cleaner) -> Iterator[str]:
         texts = [json_text(receipt), *(entry.text for entry in entries if entry.id == entry_id)]
         if any(cleaner.without(text) != text for text in texts):
             yield receipt["id"]
-
-
-def _find_candidates(workspace: Workspace, brain: Brain | None) -> list[Candidate]:
-    """Return each file that may hold the secret once, as the first kind that it is found to be."""
-    unique: dict[Path, Candidate] = {}
-    for path, kind in _all_files(workspace, brain):
-        is_temporary = path.name.endswith(TEMPORARY)
-        unique.setdefault(paths.real(path), (path, PlaceKind.TEMPORARY if is_temporary else kind))
-    return list(unique.values())
 
 
 def _all_files(workspace: Workspace, brain: Brain | None) -> Iterator[Candidate]:
@@ -265,11 +267,17 @@ def _all_files(workspace: Workspace, brain: Brain | None) -> Iterator[Candidate]
         folders[detect.global_path(workspace)] = PlaceKind.BRAIN
     for folder, kind in folders.items():
         yield from ((path, kind) for path in _files_below(folder))
-    for path in _files_below(brain.path) if brain else ():
-        if path.name.endswith(TEMPORARY):
-            yield path, PlaceKind.TEMPORARY
+    if brain:
+        yield from ((path, PlaceKind.TEMPORARY) for path in _files_below(brain.path) if _is_temporary(path))
     yield from _installed_files(workspace)
-    yield from _exports_and_pages(workspace)
+    for done, path in enumerate(_files_below(workspace.root)):  # exports and pages are known by their start
+        workspace.progress("Looking for exports", done, 0)
+        if _is_temporary(path):
+            yield path, PlaceKind.TEMPORARY
+        elif export.is_export(path):
+            yield path, PlaceKind.EXPORT
+        elif browse.is_page(path):
+            yield path, PlaceKind.PAGE
 
 
 def _files_below(folder: Path) -> Iterator[Path]:
@@ -307,18 +315,6 @@ def _is_of_a_skill(workspace: Workspace, name: str) -> bool:
         and os.path.isdir(workspace.root / SKILLS / folder.name)
         for folder in (Path(name), *Path(name).parents[:-1])
     )
-
-
-def _exports_and_pages(workspace: Workspace) -> Iterator[Candidate]:
-    """Yield the project's exports, pages and temporary files. The first two are known by how they start."""
-    for done, path in enumerate(_files_below(workspace.root)):
-        workspace.progress("Looking for exports", done, 0)
-        if path.name.endswith(TEMPORARY):
-            yield path, PlaceKind.TEMPORARY
-        elif export.is_export(path):
-            yield path, PlaceKind.EXPORT
-        elif browse.is_page(path):
-            yield path, PlaceKind.PAGE
 
 
 def _cache_files(workspace: Workspace) -> list[Path]:

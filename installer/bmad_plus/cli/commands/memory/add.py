@@ -5,11 +5,10 @@ from typing import Any
 import click
 
 from bmad_plus.cli import options
+from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console, piped_text
 from bmad_plus.cli.show_notes import named, say_guard, warn_of_absent
-from bmad_plus.memory import replies
 from bmad_plus.memory.add import add as add_entry
-from bmad_plus.memory.memory import Memory
 from bmad_plus.notes import compose
 
 
@@ -38,15 +37,14 @@ def add(console: Console, body: str, dry_run: bool, **given: Any) -> None:
       lesson    Context, Impact, Lesson
       pattern   Problem, Shape, Trade-off, Status
     """
-    workspace = console.project()
+    memory = open_memory(console)
     draft = compose.Draft(body=piped_text() if body == "-" else body, **given)
-    with Memory(workspace) as memory:
-        added = add_entry(memory, draft, dry_run)
-    console.data(replies.added(added) | {"dryRun": dry_run})
+    added = add_entry(memory, draft, dry_run)
+    console.data(added.as_json() | {"dryRun": dry_run})
     verb = "Would add" if dry_run else "Added"
     console.say(f"{verb if added.is_new else 'Already there:'} {named(console, added.entry)}.")
-    warn_of_absent(console, workspace, draft.files)
-    say_guard(console, workspace, added.entry, added.trial)
+    warn_of_absent(console, memory.workspace, draft.files)
+    say_guard(console, memory.workspace, added.entry, added.trial)
     if added.superseded:
         console.say(f"It supersedes {named(console, added.superseded)}.")
     for other, _ in added.similar:

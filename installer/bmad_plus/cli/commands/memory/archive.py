@@ -3,31 +3,28 @@
 import click
 
 from bmad_plus.cli import options
+from bmad_plus.cli.commands.memory import entry_argument, open_memory
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import named
 from bmad_plus.memory import replies
-from bmad_plus.memory.archive import archive as archive_entry
 from bmad_plus.memory.archive import confirm as confirm_entries
-from bmad_plus.memory.archive import restore as restore_entry
-from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.archive import set_archived
 
 
 @options.command('bmad-plus memory archive "Sessions live in Redis"')
-@click.argument("entry", type=options.text)
+@entry_argument
 def archive(console: Console, entry: str) -> None:
     """Mark an entry [ARCHIVED] and move it to the end of its file."""
-    with Memory(console.project()) as memory:
-        found, is_done_now = archive_entry(memory, entry)
+    found, is_done_now = set_archived(open_memory(console), entry, True)
     console.data({"entry": replies.entry(found), "archived": is_done_now})
     console.say(f"{'Archived' if is_done_now else 'Already archived:'} {named(console, found)}.")
 
 
 @options.command('bmad-plus memory restore "Sessions live in Redis"')
-@click.argument("entry", type=options.text)
+@entry_argument
 def restore(console: Console, entry: str) -> None:
     """Bring an archived entry back into use."""
-    with Memory(console.project()) as memory:
-        found, is_done_now = restore_entry(memory, entry)
+    found, is_done_now = set_archived(open_memory(console), entry, False)
     console.data({"entry": replies.entry(found), "restored": is_done_now})
     console.say(f"{'Restored' if is_done_now else 'Not archived:'} {named(console, found)}.")
     if found.replaced_by:
@@ -46,8 +43,7 @@ def confirm(console: Console, entries: tuple[str, ...], dry_run: bool) -> None:
     Each gets a Reviewed field with today's date and the commit, and its Files field follows any rename.
     That settles its drift, and for 90 days the advice to look at an old decision.
     """
-    with Memory(console.project()) as memory:
-        confirmed = confirm_entries(memory, list(entries), dry_run)
+    confirmed = confirm_entries(open_memory(console), list(entries), dry_run)
     console.data({"entries": list(map(replies.entry, confirmed)), "dryRun": dry_run})
     for entry in confirmed:
         console.say(f"{'Would confirm' if dry_run else 'Confirmed'} {named(console, entry)}.")

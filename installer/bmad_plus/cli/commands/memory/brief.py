@@ -3,10 +3,10 @@
 import click
 
 from bmad_plus.cli import options
+from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console
 from bmad_plus.memory.brief import compose
 from bmad_plus.memory.brief.budget import DEFAULT_BUDGET, SMALLEST_BUDGET
-from bmad_plus.memory.memory import Memory
 
 
 @options.command("bmad-plus memory brief --budget 4000")
@@ -22,8 +22,7 @@ def brief(console: Console, budget: int) -> None:
 
     Next steps and the newest lessons are the last to be left out, and it says what it left out.
     """
-    with Memory(console.project()) as memory:
-        composed = compose.brief(memory, budget)
+    composed = compose.brief(open_memory(console), budget)
     console.data({"brief": composed.text, "omitted": composed.omitted})
     for line in composed.text.removesuffix("\n").split("\n"):
         console.say(line, "bold" if line.startswith("#") else "")

@@ -6,10 +6,10 @@ import click
 
 from bmad_plus.base.text import inline, plural
 from bmad_plus.cli import options, prompts
+from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.memory import export
 from bmad_plus.memory.browse import for_sharing, gather, page_path, write
-from bmad_plus.memory.memory import Memory
 from bmad_plus.serve.page import compose
 
 
@@ -30,11 +30,11 @@ def browse(console: Console, output: str | None, include_private: bool) -> None:
     """
     if output == "-":
         raise click.UsageError("The page cannot be printed. Give -o the name of a file.")
-    workspace = console.project()
+    memory = open_memory(console)
+    workspace = memory.workspace
     path = page_path(workspace, Path(output).expanduser().absolute() if output else None)
     is_shared = bool(output) and not include_private
-    with Memory(workspace) as memory:
-        overview = for_sharing(workspace) if is_shared else gather(memory)
+    overview = for_sharing(workspace) if is_shared else gather(memory)
     write(workspace, path, compose(overview, workspace.progress))
     if include_private:
         export.warn_if_git_would_add(workspace, path)

@@ -7,16 +7,16 @@ import click
 from bmad_plus.base import atomic, files
 from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.cli import options, prompts
+from bmad_plus.cli.commands.memory import entry_argument, open_memory
 from bmad_plus.cli.console import Console, difference, piped_text
 from bmad_plus.cli.show_notes import named, say_guard, warn_of_absent
-from bmad_plus.memory import replies
 from bmad_plus.memory.edit import Correction, Edited, open_draft
 from bmad_plus.memory.edit import edit as edit_entry
 from bmad_plus.memory.memory import Memory
 
 
 @options.command('bmad-plus memory edit "base image" --field "Impact=Builds broke twice" --pin')
-@click.argument("entry", type=options.text)
+@entry_argument
 @click.option("--title", type=options.text, help="A new title. The entry's id changes with it.")
 @click.option("--body", type=options.text, help="New free text, or `-` to read it from standard input.")
 @click.option(
@@ -42,44 +42,40 @@ def edit(console: Console, entry: str, body: str | None, dry_run: bool, **given:
             "Say what to change, with --title, --body, --field, --files, --keywords, --pin or the like. "
             "The editor needs a terminal or $EDITOR, and cannot go with --dry-run."
         )
-    with Memory(console.project()) as memory:
-        if correction.is_empty:
-            edited = _in_the_editor(console, memory, entry, correction.allow_secret)
-        else:
-            edited = edit_entry(memory, entry, correction, dry_run)
-    console.data(replies.edited(edited) | {"dryRun": dry_run})
-    _show(console, edited, dry_run)
+    memory = open_memory(console)
+    if correction.is_empty:
+        edited = _in_the_editor(console, memory, entry, correction.allow_secret)
+    else:
+        edited = edit_entry(memory, entry, correction, dry_run)
+    console.data(edited.as_json() | {"dryRun": dry_run})
+    if edited.is_changed:
+        console.diff(difference(f"{edited.previous.text}\n", f"{edited.entry.text}\n", "Before", "After"))
+        console.say(f"{'Would edit' if dry_run else 'Edited'} {named(console, edited.entry)}.")
+    else:
+        console.say(f"Nothing to change in {named(console, edited.entry)}.")
+    if edited.entry.id != edited.previous.id:
+        verb = "would be" if dry_run else "is now"
+        console.say(f"Its id {verb} {edited.entry.id}, in place of {edited.previous.id}.")
+    if edited.earlier_text:
+        console.say(f"The earlier text is kept in {console.path(edited.earlier_text)}", "dim")
     if edited.changes_a_guard:
         say_guard(console, memory.workspace, edited.entry, edited.trial)
     warn_of_absent(console, memory.workspace, correction.files or ())
 
 
 def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: bool) -> Edited:
-    opened = open_draft(memory, wanted)
+    entry_id, opened_on, name = open_draft(memory, wanted)
+    draft = memory.workspace.root / name
     try:
-        prompts.open_editor(memory.workspace, opened.draft)
-        text = files.read_text(opened.draft, files.INPUT_LIMIT) or ""
-        correction = Correction(text=text, opened_on=opened.text, allow_secret=allow_secret)
-        edited = edit_entry(memory, opened.id, correction)
+        prompts.open_editor(memory.workspace, draft)
+        text = files.read_text(draft, files.INPUT_LIMIT) or ""
+        edited = edit_entry(
+            memory, entry_id, Correction(text=text, opened_on=opened_on, allow_secret=allow_secret)
+        )
     except (BmadError, OSError) as error:
-        draft = console.path(opened.draft.relative_to(memory.workspace.root).as_posix())
         raise BmadError(
-            f"{explain(error)}\nYour text is kept in {draft}. "
+            f"{explain(error)}\nYour text is kept in {console.path(name)}. "
             "The same command opens it again, unless the entry has changed."
         ) from None
-    atomic.remove(opened.draft)
+    atomic.remove(draft)
     return edited
-
-
-def _show(console: Console, edited: Edited, dry_run: bool) -> None:
-    if not edited.is_changed:
-        console.say(f"Nothing to change in {named(console, edited.entry)}.")
-        return
-    before, after = (f"{entry.text}\n" for entry in (edited.previous, edited.entry))
-    console.diff(difference(before, after, "Before", "After"))
-    console.say(f"{'Would edit' if dry_run else 'Edited'} {named(console, edited.entry)}.")
-    if edited.entry.id != edited.previous.id:
-        verb = "would be" if dry_run else "is now"
-        console.say(f"Its id {verb} {edited.entry.id}, in place of {edited.previous.id}.")
-    if edited.earlier_text:
-        console.say(f"The earlier text is kept in {console.path(edited.earlier_text)}", "dim")

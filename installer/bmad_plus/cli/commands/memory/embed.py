@@ -3,14 +3,11 @@
 import click
 
 from bmad_plus.base.text import plural
-from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, prompts
+from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console, tilde
-from bmad_plus.memory.memory import Memory
 from bmad_plus.search.meaning import choice, vectors
 from bmad_plus.search.meaning.model import DEFAULT, Download
-
-_MEGABYTE = 1_000_000
 
 
 @options.command("bmad-plus memory embed")
@@ -26,42 +23,31 @@ def embed(console: Console, model: str | None, off: bool, yes: bool) -> None:
 
     It needs the `semantic` extra. The choice holds for all your projects; run it once in each.
     """
+    if off and model is not None:
+        raise click.UsageError("Give --model or --off, not both.")
     if off:
-        if model is not None:
-            raise click.UsageError("Give --model or --off, not both.")
-        _turn_off(console)
+        was_on = choice.drop()
+        console.data({"model": None, "changed": was_on})
+        turned_off = "Recall matches words alone again. The model and the vectors are kept for next time."
+        console.say(turned_off if was_on else "Recall already matches words alone.")
         return
-    workspace = console.project()
-    sizes = []
+    memory, sizes = open_memory(console), []
 
-    def ask(download: Download) -> None:
-        _ask(console, workspace, download, yes)
-        sizes.append(download.size)
+    def ask(wanted: Download) -> None:
+        console.say(
+            f"This downloads {wanted.name} ({max(wanted.size / 1e6, 0.1):,.1f} MB) from {wanted.address}"
+        )
+        console.say(f"into {tilde(memory.workspace, wanted.cache)}. Your notes stay on this machine.")
+        if not yes:
+            prompts.require_consent(console, "Download it?", {"model": wanted.name, "bytes": wanted.size})
+        sizes.append(wanted.size)
 
-    chosen, encoder = choice.choose(workspace, model, ask)
+    chosen, encoder = choice.choose(memory.workspace, model, ask)
     try:
-        with Memory(workspace) as memory:
-            done = vectors.fill(memory.whole_catalogue(), chosen.digest, encoder.passage)
+        done = vectors.fill(memory.whole_catalogue(), chosen.digest, encoder.passage)
     except KeyboardInterrupt:
         console.tell("What is embedded so far is kept. Run `bmad-plus memory embed` to go on.")
         raise
     console.data({"model": chosen.name, "downloadedBytes": sum(sizes)} | done._asdict())
     console.say(f"Embedded {plural(done.embedded, 'new passage')}, of {done.passages:,} in all.")
-    console.say(f"Recall now matches by meaning too, with {tilde(workspace, chosen.name)}.")
-
-
-def _ask(console: Console, workspace: Workspace, wanted: Download, yes: bool) -> None:
-    size = f"{max(wanted.size / _MEGABYTE, 0.1):,.1f} MB"
-    console.say(f"This downloads {wanted.name} ({size}) from {wanted.address}")
-    console.say(f"into {tilde(workspace, wanted.cache)}. Your notes stay on this machine.")
-    if not yes:
-        prompts.require_consent(console, "Download it?", {"model": wanted.name, "bytes": wanted.size})
-
-
-def _turn_off(console: Console) -> None:
-    was_on = choice.drop()
-    console.data({"model": None, "changed": was_on})
-    if was_on:
-        console.say("Recall matches words alone again. The model and the vectors are kept for next time.")
-    else:
-        console.say("Recall already matches words alone.")
+    console.say(f"Recall now matches by meaning too, with {tilde(memory.workspace, chosen.name)}.")

@@ -7,12 +7,12 @@ import click
 from bmad_plus.base.paths import JOURNAL
 from bmad_plus.base.text import one_line, plural
 from bmad_plus.cli import options
+from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console, json_object
 from bmad_plus.evidence import journal, receipts, scores
 from bmad_plus.evidence.journal import Signals
-from bmad_plus.evidence.receipts import CAVEAT, JudgedReceipt, evaluate
+from bmad_plus.evidence.receipts import CAVEAT
 from bmad_plus.memory.edit import patterns_to_score
-from bmad_plus.memory.memory import Memory
 
 
 @options.command('bmad-plus memory write --agent dev --task "Fix the cache" --outcome success --ci pass')
@@ -23,21 +23,12 @@ from bmad_plus.memory.memory import Memory
 @click.option("--outcome", type=click.Choice(journal.OUTCOMES, case_sensitive=False), help="How it ended.")
 @options.outcome
 @options.allow_secret
-def write(
-    console: Console,
-    agent: str,
-    cli: str | None,
-    model: str | None,
-    task: str | None,
-    outcome: str | None,
-    allow_secret: bool,
-    **reported: Any,
-) -> None:
+def write(console: Console, allow_secret: bool, **given: Any) -> None:
     """Append an event to the journal."""
-    if not agent.strip():
+    details = {name: given.pop(name) for name in ("agent", "cli", "model", "task", "outcome")}
+    if not details["agent"].strip():
         raise click.UsageError("--agent needs a name.")
-    details = {"agent": agent, "cli": cli, "model": model, "task": task, "outcome": outcome}
-    event = journal.write(console.project(), details, Signals(**reported), allow_secret)
+    event = journal.write(console.project(), details, Signals(**given), allow_secret)
     console.data({"written": event})
     console.say(f"Wrote event {event['id']} to {console.path(JOURNAL)}.")
 
@@ -54,10 +45,9 @@ def reinforce(console: Console, pattern: str, evidence: tuple[str, ...], **repor
     signals = Signals(**reported)
     if not signals.as_json() or not pattern.strip():
         raise click.UsageError("Give a pattern's heading, and at least one of --eval, --accept and --ci.")
-    workspace = console.project()
-    with Memory(workspace) as memory:
-        patterns = patterns_to_score(memory)
-    done = scores.reinforce(workspace, patterns, pattern, signals, options.comma_list(evidence))
+    memory = open_memory(console)
+    patterns = patterns_to_score(memory)
+    done = scores.reinforce(memory.workspace, patterns, pattern, signals, options.comma_list(evidence))
     console.data(done._asdict())
     elo = f"{done.previous['elo']:.0f} -> {done.next['elo']:.0f}"
     mean = f"{done.previous['mean']:.2f} -> {done.next['mean']:.2f}"
@@ -100,26 +90,20 @@ def observe(console: Console, source: str, allow_secret: bool) -> None:
 @click.option("--all", "with_lapsed", is_flag=True, help="Those that no longer count too, with the reason.")
 def outcomes(console: Console, with_lapsed: bool) -> None:
     """List the receipts that still count as evidence."""
-    every = evaluate(console.project())
+    every = receipts.evaluate(console.project())
     shown = [judged for judged in every if with_lapsed or judged.lapse is None]
     console.data({"count": len(shown), "results": [judged.as_json() for judged in shown], "caveat": CAVEAT})
     for judged in shown:
-        _show(console, judged)
+        receipt, verdict = judged.receipt, ("eligible: the note and the code are unchanged", "green")
+        if judged.lapse:
+            verdict = (f"{judged.lapse.reason}: {judged.lapse.detail}", "yellow")
+        console.parts((f"{one_line(str(receipt.get('id')))}  ", "bold"), verdict)
+        note = receipt["memory"] if isinstance(receipt.get("memory"), dict) else {}
+        task = f"{receipt.get('runId')}/{receipt.get('taskId')}"
+        console.say("  " + one_line(f'"{note.get("heading")}" in {note.get("file")}, task {task}'))
+        console.say("  " + one_line(str(receipt.get("interpretation", ""))), "dim")
     summary = f"{plural(len(shown), 'receipt')}."
     if len(every) > len(shown):
         summary += f" {len(every) - len(shown)} more lapsed; --all says why."
     console.say(summary)
     console.say(CAVEAT, "dim")
-
-
-def _show(console: Console, judged: JudgedReceipt) -> None:
-    receipt = judged.receipt
-    if judged.lapse:
-        verdict = (f"{judged.lapse.reason}: {judged.lapse.detail}", "yellow")
-    else:
-        verdict = ("eligible: the note and the code are unchanged", "green")
-    console.parts((f"{one_line(str(receipt.get('id')))}  ", "bold"), verdict)
-    note = receipt["memory"] if isinstance(receipt.get("memory"), dict) else {}
-    task = f"{receipt.get('runId')}/{receipt.get('taskId')}"
-    console.say("  " + one_line(f'"{note.get("heading")}" in {note.get("file")}, task {task}'))
-    console.say("  " + one_line(str(receipt.get("interpretation", ""))), "dim")

@@ -1,16 +1,18 @@
 """`memory handoff`."""
 
+from typing import Any
+
 import click
 
 from bmad_plus.base.text import shorten
 from bmad_plus.cli import options
+from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console
+from bmad_plus.cli.show_notes import first_of
 from bmad_plus.memory.handoffs.write import STATES, Report, write
-from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.handoff import Ending
 
 _CLOSING_FLAGS = {"done": Ending.DONE, "drop": Ending.DROPPED, "answered": Ending.ANSWERED}
-_MOST_LISTED, _LONGEST_LISTED = 10, 100
 
 
 @options.command(
@@ -33,37 +35,21 @@ _MOST_LISTED, _LONGEST_LISTED = 10, 100
 @click.option("--agent", type=options.text, default="Zecher", help="Who writes it. Default: Zecher.")
 @options.allow_secret
 @options.dry_run
-def handoff(
-    console: Console,
-    topic: str | None,
-    focus: str | None,
-    agent: str,
-    allow_secret: bool,
-    dry_run: bool,
-    **items: tuple[str, ...],
-) -> None:
+def handoff(console: Console, topic: str | None, dry_run: bool, **given: Any) -> None:
     """Write the session's handoff.
 
     Repeat a flag for each item. The branch and the files modified come from git. Earlier steps and
     questions stay in the brief until you close them, which needs no TOPIC.
     """
-    closes = [(ending, text) for flag, ending in _CLOSING_FLAGS.items() for text in items[flag]]
+    closes = [(ending, text) for flag, ending in _CLOSING_FLAGS.items() for text in given.pop(flag)]
     if topic is None and not closes:
         raise click.UsageError("Missing argument 'TOPIC'.")
-    report = Report(
-        topic or "",
-        changed=list(items["changed"]),
-        states={state: list(items[state]) for state in STATES},
-        decisions=list(items["decision"]),
-        questions=list(items["question"]),
-        next_steps=list(items["next"]),
-        focus=focus,
-        agent=agent,
-        allow_secret=allow_secret,
-        closes=closes,
+    states = {state: list(given.pop(state)) for state in STATES}
+    changed, decided, asked, steps = (
+        list(given.pop(flag)) for flag in ("changed", "decision", "question", "next")
     )
-    with Memory(console.project()) as memory:
-        written = write(memory, report, dry_run)
+    report = Report(topic or "", changed, states, decided, asked, steps, closes=closes, **given)
+    written = write(open_memory(console), report, dry_run)
     console.data({**written._asdict(), "dryRun": dry_run})
     wrote, updated = ("Would write", "update") if dry_run else ("Wrote", "updated")
     others = "".join(f", and {updated} {console.path(file)}" for file in written.updated)
@@ -75,8 +61,5 @@ def handoff(
 
 
 def _say_list(console: Console, heading: str, texts: list[str]) -> None:
-    lines = [shorten(text, _LONGEST_LISTED) for text in texts[:_MOST_LISTED]]
-    if len(texts) > _MOST_LISTED:
-        lines.append(f"and {len(texts) - _MOST_LISTED} more")
-    if lines:
-        console.say("\n  ".join([heading, *lines]))
+    if texts:
+        console.say("\n  ".join([heading, *(shorten(text, 100) for text in first_of(texts, 10))]))

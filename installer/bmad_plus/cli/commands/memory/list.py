@@ -1,35 +1,35 @@
 """`memory list`."""
 
+from typing import Any
+
 import click
 
 from bmad_plus.base.text import plural, shorten
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli import options
+from bmad_plus.cli.commands.memory import all_option, open_memory, since_option, type_option
 from bmad_plus.cli.console import Console
 from bmad_plus.cli.show_notes import say_drift
 from bmad_plus.guards.rule import is_guard
 from bmad_plus.memory import lookup, replies
-from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import TYPES, Entry
 
 _COLUMNS = ("Id", "Type", "Date", "Status", "Title", "Place")
 
 
 @options.command("bmad-plus memory list --type decision --status active", name="list")
-@click.option("--type", "kind", type=click.Choice(TYPES[:-1], case_sensitive=False), help="Only this type.")
+@type_option(TYPES[:-1], "Only this type.")
 @click.option("--status", metavar="S", help="Only this status, such as active or superseded.")
-@click.option("--since", type=options.day, metavar="DATE", help="Only entries of this day or later.")
-@click.option("--all", "with_archived", is_flag=True, help="Archived entries too.")
+@since_option
+@all_option
 @click.option(
     "--scope", type=click.Choice(["project", "brain", "all"]), default="project", help="Default: project."
 )
-def list_entries(
-    console: Console, kind: str | None, status: str | None, since: str | None, with_archived: bool, scope: str
-) -> None:
+def list_entries(console: Console, kind: str | None, scope: str, **filters: Any) -> None:
     """List the entries."""
-    filters = Filters(kind, since, None if scope == "all" else scope, with_archived, status)
-    with Memory(console.project()) as memory:
-        entries = lookup.entries(memory, filters)
+    entries = lookup.entries(
+        open_memory(console), Filters(kind, level=None if scope == "all" else scope, **filters)
+    )
     if console.as_json:
         console.data({"entries": list(map(replies.entry, entries))})
     elif entries:

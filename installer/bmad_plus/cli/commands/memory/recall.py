@@ -1,15 +1,17 @@
 """`memory recall`."""
 
 import re
+from typing import Any
 
 import click
 
-from bmad_plus.base.text import fold, one_line, shorten
+from bmad_plus.base.text import fold, shorten
 from bmad_plus.brain import detect
 from bmad_plus.catalogue.catalogue import Filters
 from bmad_plus.cli import options
+from bmad_plus.cli.commands.memory import all_option, since_option, type_option
 from bmad_plus.cli.console import Console
-from bmad_plus.cli.show_notes import say_drift
+from bmad_plus.cli.show_notes import say_drift, say_facts
 from bmad_plus.memory import lookup, replies
 from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import TYPES, Status
@@ -45,8 +47,8 @@ class _Query(options.Example):
 @click.option(
     "--limit", type=click.IntRange(min=1), default=8, metavar="N", help="The most results. Default: 8."
 )
-@click.option("--type", "kind", type=click.Choice(TYPES, case_sensitive=False), help="Only this type.")
-@click.option("--since", type=options.day, metavar="DATE", help="Only entries of this day or later.")
+@type_option(TYPES, "Only this type.")
+@since_option
 @click.option(
     "--scope",
     type=click.Choice(["all", "project", "brain", "portfolio"]),
@@ -54,7 +56,7 @@ class _Query(options.Example):
     help="Default: all. `portfolio` means all.",
 )
 @click.option("--portfolio", metavar="DIR", type=click.Path(), help="Search this folder as the brain.")
-@click.option("--all", "with_archived", is_flag=True, help="Archived entries too.")
+@all_option
 @click.option(
     "--ranking",
     type=click.Choice(["lexical", "hybrid", "evidence"]),
@@ -69,16 +71,15 @@ def recall(
     query: tuple[str, ...],
     limit: int,
     kind: str | None,
-    since: str | None,
     scope: str,
     portfolio: str | None,
-    with_archived: bool,
     ranking: str | None,
     context_scope: tuple[str, ...],
+    **given: Any,
 ) -> None:
     """Search the notes, the journal and the brain with a question."""
     workspace, question = console.project(), " ".join(query)
-    filters = Filters(kind, since, scope if scope in ("project", "brain") else None, with_archived)
+    filters = Filters(kind, level=scope if scope in ("project", "brain") else None, **given)
     evidence = options.comma_list(context_scope) if ranking == "evidence" else None
     with Memory(workspace, detect.named(workspace, portfolio) if portfolio else None) as memory:
         answer = lookup.recall(memory, question, limit, filters, evidence, _WITH_MEANING.get(ranking))
@@ -119,9 +120,8 @@ def _show(console: Console, number: int, result: Result) -> None:
         entry.date,
         f"id {entry.id}",
         result.evidence,
-        "matched by meaning alone" if result.is_by_meaning_alone else None,
     )
-    console.say(f"   {one_line(' · '.join(filter(None, facts)))}", "dim")
+    say_facts(console, "   ", *facts, "matched by meaning alone" if result.is_by_meaning_alone else None)
     console.say(f"   {result.excerpt}")
     say_drift(console, entry, "   ")
     console.say()

@@ -7,15 +7,14 @@ import click
 from bmad_plus.base.text import inline, plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, prompts
+from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console, piped_text, tilde
+from bmad_plus.cli.show_notes import first_of
 from bmad_plus.install.target import InstallTarget
-from bmad_plus.memory import replies
-from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.redact import plan
 from bmad_plus.memory.redact.erase import MARK, Secret
 from bmad_plus.memory.redact.plan import Action, Occurrence, PlaceKind, Redaction
 
-_LINES_SHOWN = 8
 _HEADINGS = {
     Action.REPLACE: (f"To be replaced by {MARK} in:", "bold"),
     Action.DELETE: ("To be deleted, and made again when needed:", "bold"),
@@ -46,20 +45,18 @@ def redact(console: Console, words: tuple[str, ...], yes: bool, dry_run: bool) -
         )
     if not words and not console.can_ask:
         raise click.UsageError("There is no terminal to ask on. Pipe the text in, and add `-`.")
-    workspace = console.project()
+    memory = open_memory(console)
     secret = Secret(piped_text() if words else prompts.password("The text to erase:"))
-    with Memory(workspace) as memory:
-        redaction = plan.prepare(memory, secret)
-        _show(console, workspace, redaction)
-        is_done = bool(redaction.changes) and not dry_run
-        if is_done:
-            if not yes:
-                preview = replies.redaction(redaction) | {"redacted": False}
-                prompts.require_consent(console, "Erase it? This cannot be undone.", preview)
-            redaction = plan.redact(memory, secret)
-        elif not dry_run:  # the text may have been deleted by hand, or by a run that was cut short
-            plan.forget_vectors(memory)
-    console.data(replies.redaction(redaction) | {"redacted": is_done, "advice": _ADVICE, "dryRun": dry_run})
+    redaction = plan.prepare(memory, secret)
+    _show(console, memory.workspace, redaction)
+    is_done = bool(redaction.changes) and not dry_run
+    if is_done:
+        if not yes:
+            prompts.require_consent(console, "Erase it? This cannot be undone.", redaction.as_json(False))
+        redaction = plan.redact(memory, secret)
+    elif not dry_run:  # the text may have been deleted by hand, or by a run that was cut short
+        plan.forget_vectors(memory)
+    console.data(redaction.as_json(is_done) | {"advice": _ADVICE, "dryRun": dry_run})
     console.say(_verdict(redaction, is_done), "bold")
     console.say(_ADVICE)
     options.fail_if(any(place.action == Action.FAIL for place in redaction.places))
@@ -86,9 +83,7 @@ def _described(console: Console, workspace: Workspace, place: Occurrence) -> str
     else:
         name = inline(tilde(workspace, path))
     if place.lines:
-        name += ":" + ", ".join(map(str, place.lines[:_LINES_SHOWN]))
-    if place.lines[_LINES_SHOWN:]:
-        name += f" and {len(place.lines) - _LINES_SHOWN} more"
+        name += ":" + ", ".join(first_of(place.lines, 8))
     if place.kind == PlaceKind.BRANCH:
         return f"{name} (run this on that branch too; until then, no other branch shows the lesson)"
     if place.kind == PlaceKind.CACHE:
@@ -102,7 +97,5 @@ def _verdict(redaction: Redaction, is_done: bool) -> str:
     if not is_done:
         return "Nothing was changed."
     erased = f"Erased from {plural(len(redaction.changes), 'place')}."
-    left = len(
-        {place.path for place in redaction.places if place.action not in (Action.REPLACE, Action.DELETE)}
-    )
+    left = len({place.path for place in redaction.places if not place.is_changed})
     return f"{erased} It may still be in {plural(left, 'file')}, listed above." if left else erased

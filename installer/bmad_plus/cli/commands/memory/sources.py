@@ -3,9 +3,9 @@
 import click
 
 from bmad_plus.cli import options, show_notes
+from bmad_plus.cli.commands.memory import open_memory, type_option
 from bmad_plus.cli.console import Console
 from bmad_plus.memory import manage_sources, replies
-from bmad_plus.memory.memory import Memory
 from bmad_plus.notes.entry import Split
 from bmad_plus.sources.config import TYPES
 
@@ -15,9 +15,7 @@ from bmad_plus.sources.config import TYPES
 )
 @click.argument("action", required=False, type=click.Choice(["add", "remove"]), metavar="[add|remove]")
 @click.argument("path", required=False, type=click.Path())
-@click.option(
-    "--type", "kind", type=click.Choice(TYPES, case_sensitive=False), help="The type of all its entries."
-)
+@type_option(TYPES, "The type of all its entries.")
 @click.option(
     "--entries",
     type=click.Choice([split.value for split in Split], case_sensitive=False),
@@ -35,18 +33,23 @@ def list_or_change(
         raise click.UsageError(f"Name the folder or file to {action}.")
     if (kind or entries) and action != "add":
         raise click.UsageError("--type and --entries go with `add`.")
-    workspace = console.project()
-    with Memory(workspace) as memory:
-        if action == "add" and path:
-            added = show_notes.source_name(workspace, manage_sources.add(memory, path, kind, entries))
-            console.say(f"Added {added}.", "bold")
-        elif path:
-            removed = show_notes.source_name(workspace, manage_sources.remove(workspace, path))
-            console.say(f"Removed {removed} from the sources. Its files are untouched.", "bold")
-        in_use, suggested = manage_sources.in_use(memory.catalogue()), manage_sources.suggested(workspace)
+    memory = open_memory(console)
+    workspace = memory.workspace
+    if action == "add" and path:
+        added = show_notes.source_name(workspace, manage_sources.add(memory, path, kind, entries))
+        console.say(f"Added {added}.", "bold")
+    elif path:
+        removed = show_notes.source_name(workspace, manage_sources.remove(workspace, path))
+        console.say(f"Removed {removed} from the sources. Its files are untouched.", "bold")
+    in_use, suggested = manage_sources.in_use(memory.catalogue()), manage_sources.suggested(workspace)
     console.data(replies.sources(in_use, suggested))
     if in_use:
-        show_notes.show_sources(console, workspace, in_use)
+        rows = []
+        for source in in_use:
+            count = "missing" if source.is_missing else source.entries
+            readers = "you" if source.is_outside else "the team"
+            rows.append((show_notes.source_name(workspace, source.name), source.type, count, readers))
+        console.table(("Source", "Type", "Entries", "Read for"), rows)
     elif not action:
         console.say("Only the project's own notes are read.")
     show_notes.offer_sources(console, workspace, suggested)

@@ -6,9 +6,9 @@ import click
 
 from bmad_plus.base.text import plural
 from bmad_plus.cli import options
+from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.memory import replies
-from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.status import health
 from bmad_plus.memory.status.entries import REVIEW_AFTER_DAYS
 from bmad_plus.memory.status.findings import Check, Finding, Severity
@@ -16,15 +16,15 @@ from bmad_plus.notes.entry import Level
 
 _ADVICE_SHOWN_PER_CHECK = 20
 _OLD_DECISIONS_SHOWN = 5
+_MARGIN = " " * 8
 
 
 @options.command("bmad-plus memory status --check")
 @click.option("--check", is_flag=True, help="Exit 1 if there is an error. Advice does not count.")
 def status(console: Console, check: bool) -> None:
     """Check the health of the notes, in the project and in the brain."""
-    workspace = console.project()
-    with Memory(workspace) as memory:
-        report = health.status(memory)
+    memory = open_memory(console)
+    workspace, report = memory.workspace, health.status(memory)
     if console.as_json:
         console.data(replies.health(report))
     project = f"Project: {tilde(workspace, workspace.memory)}"
@@ -53,22 +53,16 @@ def _show_findings(console: Console, findings: list[Finding]) -> None:
         if is_error or seen[finding.check] <= _ADVICE_SHOWN_PER_CHECK:
             label = (f"{finding.severity:<8}", "red" if is_error else "yellow")
             console.parts(label, (f"{finding.place}: {finding.message}", ""))
-            console.say(f"{'':<8}{finding.remedy}", "dim")
+            console.say(_MARGIN + finding.remedy, "dim")
     for name, count in seen.items():
         if (more := count - _ADVICE_SHOWN_PER_CHECK) > 0:
             console.say(f"And {more} more of the kind '{name}'; --json lists them all.")
     if is_grouped:
-        _show_old_decisions(console, old)
-
-
-def _show_old_decisions(console: Console, old: list[Finding]) -> None:
-    summary = f"{len(old)} decisions have not been reviewed for over {REVIEW_AFTER_DAYS} days."
-    console.parts((f"{Severity.ADVICE:<8}", "yellow"), (summary, ""))
-    for finding in old[:_OLD_DECISIONS_SHOWN]:
-        console.say(f"{'':<8}{finding.id}  {finding.place}: {finding.message}")
-    if more := len(old[_OLD_DECISIONS_SHOWN:]):
-        console.say(f"{'':<8}And {more} more; --json lists them all.")
-    remedy = (
-        "Run `bmad-plus memory confirm ID...` for those that still hold. Supersede or archive the others."
-    )
-    console.say(f"{'':<8}{remedy}", "dim")
+        summary = f"{len(old)} decisions have not been reviewed for over {REVIEW_AFTER_DAYS} days."
+        console.parts((f"{Severity.ADVICE:<8}", "yellow"), (summary, ""))
+        for finding in old[:_OLD_DECISIONS_SHOWN]:
+            console.say(f"{_MARGIN}{finding.id}  {finding.place}: {finding.message}")
+        if more := len(old[_OLD_DECISIONS_SHOWN:]):
+            console.say(f"{_MARGIN}And {more} more; --json lists them all.")
+        remedy = "Run `bmad-plus memory confirm ID...` for those that still hold."
+        console.say(f"{_MARGIN}{remedy} Supersede or archive the others.", "dim")
