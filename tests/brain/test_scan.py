@@ -239,3 +239,16 @@ def test_a_damaged_repository_is_still_listed(damaged):
     commit(cwd="repo")
     write(f"repo/.git/{damaged}", "damaged")
     assert scanned()["repo"]["status"] == "active"
+
+
+def test_a_moved_card_whose_new_name_is_taken_is_not_overwritten(brain):
+    for name in ("a", "b"):
+        write(f"{name}/{name}.txt")
+        commit(cwd=name)
+    for card in data("scan", "-y")["projects"]:
+        edit(brain / f"projects/{card['hash']}.yaml", 'notes: ""', f"notes: about {card['name']}")
+    os.rename("a", "old")
+    os.rename("b", "a")
+    write(brain / f"projects/{scanned()['old']['hash']}.yaml", "notes: [oops")
+    cli("scan", "-y", code=None)
+    assert {name: card["notes"] for name, card in scanned().items()} == {"a": "about b", "old": "about a"}

@@ -12,9 +12,6 @@ from typing import NamedTuple
 
 from bmad_plus.base import files, git
 
-# Git keeps a commit's time in whole seconds.
-_COMMIT_PRECISION_SECONDS = 1
-
 FileStats = dict[str, os.stat_result]
 
 
@@ -42,29 +39,23 @@ def _read_checkout(git_folder: Path) -> _Checkout | None:
     from dulwich.objects import Commit
     from dulwich.refs import HEADREF, DiskRefsContainer, Ref
 
-    if not _holds_only_files(git_folder):
-        return None
+    if not all(entry.is_file() or files.is_folder(entry) for _, entry in files.walk(git_folder)):
+        return None  # on a pipe, dulwich would wait for ever
     # dulwich's errors for a damaged repository have no common base.
     with suppress(Exception), closing(DiskObjectStore(git_folder / "objects")) as store:
         refs = DiskRefsContainer(git_folder)
-        head, branches = store[refs[HEADREF]], refs.as_dict(Ref(b"refs/heads")).values()
+        head = store[refs[HEADREF]]
         if not isinstance(head, Commit):
             return None
-        newest = max(
-            tip.commit_time for tip in (head, *(store[b] for b in branches)) if isinstance(tip, Commit)
-        )
+        tips = [head, *(store[tip] for tip in refs.as_dict(Ref(b"refs/heads")).values() if tip != head.id)]
+        newest = max(tip.commit_time for tip in tips if isinstance(tip, Commit))
         index = {name: e for name, e in Index(git_folder / "index").items() if isinstance(e, IndexEntry)}
-        committed = {entry.path: entry.sha for entry in iter_tree_contents(store, head.tree)}
-        if committed != {name: entry.sha for name, entry in index.items()}:
-            return _Checkout(newest)
+        if _is_after((git_folder / "index").stat(), newest):  # or else nothing was staged since
+            committed = {entry.path: entry.sha for entry in iter_tree_contents(store, head.tree)}
+            if committed != {name: entry.sha for name, entry in index.items()}:
+                return _Checkout(newest)
         return _Checkout(newest, {os.fsdecode(name): (e.mtime, e.size) for name, e in index.items()})
     return None
-
-
-def _holds_only_files(git_folder: Path) -> bool:
-    """Tell whether dulwich can read the folder without meeting a pipe, on which it would wait for ever."""
-    entries = (entry for _, entry in files.walk(git_folder))
-    return git_folder.is_dir() and all(entry.is_file() or files.is_folder(entry) for entry in entries)
 
 
 def _ask_git(root: Path) -> _Checkout | None:
@@ -79,8 +70,7 @@ def _edit_times(root: Path, found: FileStats, checkout: _Checkout) -> list[float
     tracked = checkout.tracked or {}
     # Tracked files count even in a folder that is not walked, and so does deleting one.
     unwalked = {name: _nearest_stat(root / name) for name in tracked.keys() - found.keys()}
-    after_commit = checkout.last_commit + _COMMIT_PRECISION_SECONDS
-    newer = {name: info for name, info in (found | unwalked).items() if info.st_mtime > after_commit}
+    newer = {name: info for name, info in (found | unwalked).items() if _is_after(info, checkout.last_commit)}
     touched = [
         info.st_mtime
         for name, info in newer.items()
@@ -93,6 +83,10 @@ def _edit_times(root: Path, found: FileStats, checkout: _Checkout) -> list[float
         return touched
     newer |= {name: _nearest_stat(root / name) for name in edited if not os.path.lexists(root / name)}
     return [newer[name].st_mtime for name in edited if name in newer]
+
+
+def _is_after(info: os.stat_result, commit_time: int) -> bool:
+    return info.st_mtime > commit_time + 1  # git keeps whole seconds
 
 
 def _nearest_stat(path: Path) -> os.stat_result:

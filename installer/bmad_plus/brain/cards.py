@@ -11,16 +11,16 @@ from bmad_plus.base.errors import EncodingError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import words
 from bmad_plus.brain import stacks
-from bmad_plus.brain.project import SCANNED_STATUSES, CardStatus, Project, Thresholds
+from bmad_plus.brain.project import SCANNED_STATUSES, CardStatus, Thresholds
 from bmad_plus.formats import yaml
 
 # Users add keys of their own to a card, so its values have no fixed form.
 CardValues = dict[str, Any]
+# What a scan found in each project's folder, as the values of a new card.
+Projects = dict[Path, CardValues]
 
 # A byte of a name that is not UTF-8 is stored as an escape, from \udc80 to \udcff.
 _ESCAPED_BYTE = regex(r"\\u(dc[89a-f][0-9a-f])")
-_EDITABLE = ("name", "stack", "status")
-BOOKKEEPING = ("detected", "fingerprints", "machines", "first_commits")
 
 
 class Card(NamedTuple):
@@ -38,10 +38,6 @@ class Card(NamedTuple):
     @property
     def is_gone(self) -> bool:
         return not os.path.isdir(self.folder)
-
-    @property
-    def fingerprints(self) -> list[str]:
-        return listed_under(self.values, "fingerprints")
 
     @property
     def machines(self) -> list[str]:
@@ -77,16 +73,9 @@ def read_card(file: Path) -> Card:
     return _parse_card(file, files.read_bytes(file, files.YAML_LIMIT, within=brain))
 
 
-def refreshed(project: Project, card: Card | None, today: date) -> CardValues:
-    """Return the values that the project's card should have now."""
-    facts = project.facts(today)
-    values = facts | {"notes": ""}
-    if card:
-        values |= card.values
-        values |= facts
-        values |= {name: card.values[name] for name in _EDITABLE if _is_edited(card, name)}
-    values["detected"] = {name: facts[name] for name in _EDITABLE}
-    values["fingerprints"] = project.fingerprints
+def refreshed(found: CardValues, card: Card | None) -> CardValues:
+    """Return the values that a project's card should have, now that a scan has found these."""
+    values = card.values | found | user_values(card) if card else dict(found)
     if "missing_since" in values:
         values["missing_since"] = None
     return values
@@ -94,19 +83,16 @@ def refreshed(project: Project, card: Card | None, today: date) -> CardValues:
 
 def user_values(card: Card) -> CardValues:
     """Return what the user wrote in a card. The project's card on another machine starts with it."""
-    edited = {name: card.values[name] for name in _EDITABLE if _is_edited(card, name)}
-    return edited | {"notes": card.values.get("notes") or ""}
+    edited = {name: card.values[name] for name in ("name", "stack", "status") if _is_edited(card, name)}
+    return edited | {"notes": card.values.get("notes", "")}
 
 
 def marked_missing(card: Card, today: date, machine: str) -> CardValues:
     """Return the card's values once its project is gone from this machine."""
-    values = dict(card.values)
     if others := [other for other in card.machines if other != machine]:  # they still have the project
-        return values | {"machines": others}
-    if not _is_edited(card, "status"):
-        values["status"] = CardStatus.MISSING
-    values["missing_since"] = today.isoformat()
-    return values
+        return card.values | {"machines": others}
+    status = card.values["status"] if _is_edited(card, "status") else CardStatus.MISSING
+    return card.values | {"status": status, "missing_since": today.isoformat()}
 
 
 @cache  # a scan reads each card to show it, and again under the lock to write it
@@ -131,23 +117,10 @@ def _is_edited(card: Card, name: str) -> bool:
     if name == "name":
         return bool(value != card.folder.name)
     if name == "stack":
-        return not _is_scanned_stack(value)
-    return not _is_scanned_status(value, card)
-
-
-def _is_scanned_stack(stack: object) -> bool:
-    known = {"unknown", *words(" ".join(stacks.NAMES))}
-    return isinstance(stack, str) and known.issuperset(words(stack))
-
-
-def _is_scanned_status(status: object, card: Card) -> bool:
+        known = {"unknown", *words(" ".join(stacks.NAMES))}
+        return not (isinstance(value, str) and known.issuperset(words(value)))
     try:
-        changed = _day(card.values["last_modified"])
-        scanned = _day(card.values["last_scanned"])
+        days = (str(card.values[key])[: len("YYYY-MM-DD")] for key in ("last_modified", "last_scanned"))
+        return bool(value != Thresholds().status(*map(date.fromisoformat, days)))
     except (KeyError, ValueError):
-        return status in SCANNED_STATUSES
-    return status == Thresholds().status(changed, scanned)
-
-
-def _day(timestamp: object) -> date:
-    return date.fromisoformat(str(timestamp)[: len("YYYY-MM-DD")])
+        return value not in SCANNED_STATUSES

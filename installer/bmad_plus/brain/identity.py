@@ -5,17 +5,16 @@ grouped when they are shown. Following a move and grouping both go by `_likeness
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
 
 from bmad_plus.base import git, paths
 from bmad_plus.base.errors import UnreadableError
-from bmad_plus.base.text import digest, words
+from bmad_plus.base.text import words
 from bmad_plus.base.workspace import Workspace, machine_mark
-from bmad_plus.brain.cards import Card, CardValues, listed_under, read_card
+from bmad_plus.brain.cards import Card, CardValues, Projects, listed_under, read_card
 from bmad_plus.brain.detect import global_path, path_hash
-from bmad_plus.brain.project import MARK_LENGTH, Project
+from bmad_plus.brain.project import mark
 from bmad_plus.brain.stacks import stack_text
 
 _FEWEST_MARKS_WITHOUT_GIT = 2
@@ -45,20 +44,33 @@ class Index:
             except UnreadableError as error:
                 self.broken.add(file)
                 workspace.warn(f"{error} The card is skipped, and left as it is.")
-        self._by_path = {paths.on_disk(card.folder): card for card in self.cards if card.values.get("path")}
+        self.by_path = {paths.on_disk(card.folder): card for card in self.cards if card.values.get("path")}
 
     def file_for(self, folder: Path) -> Path:
         return self.folder / f"{path_hash(folder)}.yaml"
 
-    def card_at(self, folder: Path) -> Card | None:
-        return self._by_path.get(folder)
-
-    def match(self, projects: list[Project]) -> dict[Path, Card]:
+    def match(self, projects: Projects) -> dict[Path, Card]:
         """Return each project's card by the project's path, even if the project has moved."""
-        scanned = {project.path for project in projects}
+        in_place = {path: self.by_path[path] for path in projects if path in self.by_path}
+        in_doubt = {
+            path: found
+            for path, found in projects.items()
+            if path not in in_place or _is_replaced(in_place[path], found)
+        }
         # A card that another machine shares never counts as moved, though its folder is not here.
-        ours = {p: card for p, card in self._by_path.items() if p in scanned or not self.is_shared(card)}
-        return _follow_moves(ours, projects)
+        orphans = [
+            card
+            for path, card in self.by_path.items()
+            if path in in_doubt or (card.is_gone and not self.is_shared(card))
+        ]
+        moved = _moves(orphans, in_doubt)
+        # A card stays with its path unless its own project was found elsewhere, so no path has two.
+        while True:
+            taken = {card.file for card in moved.values()}
+            staying = {path: card for path, card in in_place.items() if card.file not in taken}
+            if staying.keys().isdisjoint(moved):
+                return staying | moved
+            moved = {path: card for path, card in moved.items() if path not in staying}
 
     def is_shared(self, card: Card) -> bool:
         """Tell whether another machine has the project at the card's path."""
@@ -69,10 +81,10 @@ class Index:
         return card.is_gone and self.is_shared(card)
 
 
-def first_commits(project: Project) -> list[str]:
+def first_commits(folder: Path) -> list[str]:
     """Return a mark for each root commit, in the form of the `git-` fingerprints. Full clones share them."""
-    listed = git.run(project.path, "--git-dir=.git", "rev-list", "--max-parents=0", "HEAD", "--")
-    return [f"git-{digest(commit)[:MARK_LENGTH]}" for commit in (listed or "").split()]
+    listed = git.run(folder, "--git-dir=.git", "rev-list", "--max-parents=0", "HEAD", "--") or ""
+    return [mark("git", commit.encode()) for commit in listed.split()]
 
 
 def repository_marks(folder: Path) -> set[str]:
@@ -81,7 +93,7 @@ def repository_marks(folder: Path) -> set[str]:
     first = git.run(folder, "rev-list", "--max-parents=0", "HEAD", "--") or ""
     origin = git.run(folder, "config", "remote.origin.url") or ""
     places = [str(top), *first.split(), origin.strip().removeprefix("file://")]
-    return {f"{mark} {folder.relative_to(top)}" for mark in places if mark}  # a monorepo holds many
+    return {f"{place} {folder.relative_to(top)}" for place in places if place}  # a monorepo holds many
 
 
 def groups(cards: list[CardValues]) -> list[list[CardValues]]:
@@ -89,7 +101,8 @@ def groups(cards: list[CardValues]) -> list[list[CardValues]]:
     found: list[list[CardValues]] = []
     by_clue: dict[str, list[list[CardValues]]] = defaultdict(list)
     for card in sorted(cards, key=lambda card: (bool(card.get("missing_since")), str(card.get("path")))):
-        clues = _clues(card)
+        # Only the groups that share a clue are looked at, so that not every pair is compared.
+        clues = [*sorted(_marks(card, "origin-", "git-")), f"name {_name(card)}", f"path {card.get('path')}"]
         near = [group for clue in clues for group in by_clue[clue] if _belongs_in(group, card)]
         group = max(near, key=lambda group: _name(group[0]) == _name(card), default=None)
         if group is None:
@@ -130,18 +143,13 @@ def _likeness(card: CardValues, other: CardValues) -> _Likeness:
 def _marks(card: CardValues, *kinds: str) -> set[str]:
     """Return a card's fingerprints and first commits: those with these prefixes, or else all."""
     marks = [*listed_under(card, "fingerprints"), *listed_under(card, "first_commits")]
-    return {mark for mark in marks if mark.startswith(kinds or "")}
+    return {one for one in marks if one.startswith(kinds or "")}
 
 
 def _name(card: CardValues) -> str:
     """Return the name that the scan found, whatever the user has made of it."""
     detected = card.get("detected")
     return str((detected if isinstance(detected, dict) else card).get("name")).casefold()
-
-
-def _clues(card: CardValues) -> list[str]:
-    """Return the keys under which to look for a card's group, so that not every pair is compared."""
-    return [*sorted(_marks(card, "origin-", "git-")), f"name {_name(card)}", f"path {card.get('path')}"]
 
 
 def _belongs_in(group: list[CardValues], card: CardValues) -> bool:
@@ -156,59 +164,37 @@ def _are_of_different_machines(first: CardValues, second: CardValues) -> bool:
     return bool(ours and theirs) and ours.isdisjoint(theirs)
 
 
-def _follow_moves(cards: dict[Path, Card], projects: list[Project]) -> dict[Path, Card]:
-    """Take the cards by the path that they name, and return them by the path that their project has now."""
-    in_place = {project.path: cards[project.path] for project in projects if project.path in cards}
-    unmatched = [p for p in projects if p.path not in in_place or _is_replaced(in_place[p.path], p)]
-    in_doubt = {project.path for project in unmatched}
-    orphans = [card for path, card in cards.items() if path in in_doubt or card.is_gone]
-    moved: dict[Path, Card] = {}
-    taken = set()
-    for _, path, card in sorted(_possible_moves(orphans, unmatched), key=lambda move: move[0], reverse=True):
+def _is_replaced(card: Card, found: CardValues) -> bool:
+    """Tell whether the card's path now holds something other than the repository that it describes."""
+    return bool(_marks(card.values, "git-")) and _likeness(card.values, found) < _Likeness.REPOSITORY
+
+
+def _moves(orphans: list[Card], projects: Projects) -> dict[Path, Card]:
+    """Pair cards with the projects that they may describe, the surest pairs first."""
+    by_clue, pairs = defaultdict(list), []
+    for card in orphans:
+        for clue in listed_under(card.values, "fingerprints") or [f"called-{card.folder.name}"]:
+            by_clue[clue].append(card)
+    for path, found in projects.items():
+        clues = (*found["fingerprints"], f"called-{path.name}")
+        for card in (card for clue in clues for card in by_clue[clue]):
+            shared = _marks(found).intersection(listed_under(card.values, "fingerprints"))
+            likeness = _likeness(card.values, found)
+            if likeness >= _Likeness.FOLDER or (not shared and _fits_node_card(card, path, found["stack"])):
+                pairs.append(((likeness, len(shared)), path, card))
+    moved, taken = {}, set()
+    for _, path, card in sorted(pairs, key=lambda pair: pair[0], reverse=True):
         if path not in moved and card.file not in taken:
             moved[path] = card
             taken.add(card.file)
-    # A card stays with its path unless its own project was found elsewhere, so no path has two.
-    while True:
-        taken = {card.file for card in moved.values()}
-        staying = {path: card for path, card in in_place.items() if card.file not in taken}
-        if staying.keys().isdisjoint(moved):
-            return staying | moved
-        moved = {path: card for path, card in moved.items() if path not in staying}
+    return moved
 
 
-def _is_replaced(card: Card, project: Project) -> bool:
-    """Tell whether the card's path now holds something other than the repository that it describes."""
-    is_of_a_repository = bool(_marks(card.values, "git-"))
-    return is_of_a_repository and _likeness(card.values, _as_card(project)) < _Likeness.REPOSITORY
-
-
-def _possible_moves(
-    orphans: list[Card], projects: list[Project]
-) -> Iterator[tuple[tuple[int, int], Path, Card]]:
-    """Yield (rank, a project's path, a card that may be that project's). A surer pair has a higher rank."""
-    by_mark = defaultdict(list)
-    for card in orphans:
-        for mark in card.fingerprints or [f"called-{card.folder.name}"]:
-            by_mark[mark].append(card)
-    for project in projects:
-        for mark in (*project.fingerprints, f"called-{project.path.name}"):
-            for card in by_mark.get(mark, ()):
-                likeness = _likeness(card.values, _as_card(project))
-                if likeness >= _Likeness.FOLDER or (not card.fingerprints and _fits_node_card(card, project)):
-                    shared = set(card.fingerprints) & set(project.fingerprints)
-                    yield (likeness, len(shared)), project.path, card
-
-
-def _as_card(project: Project) -> CardValues:
-    return {"name": project.name, "fingerprints": project.fingerprints}
-
-
-def _fits_node_card(card: Card, project: Project) -> bool:
+def _fits_node_card(card: Card, folder: Path, stack: str) -> bool:
     """Tell whether a card of the Node tool, which has no fingerprints, may be that of a folder of its name.
 
     If the card's parent folder is missing too, the project may only be on a disk that is not mounted.
     """
-    stack = set(words(stack_text(card.values.get("stack")))) - {"unknown"}
-    is_nearby = card.folder.parent.is_dir() or card.folder.parent.name == project.path.parent.name
-    return is_nearby and (not stack or not stack.isdisjoint(words(project.stack)))
+    known = set(words(stack_text(card.values.get("stack")))) - {"unknown"}
+    is_nearby = card.folder.parent.is_dir() or card.folder.parent.name == folder.parent.name
+    return is_nearby and (not known or not known.isdisjoint(words(stack)))

@@ -1,4 +1,4 @@
-"""Describe one project as it is on disk: its name, stack, status, installed packs and fingerprints."""
+"""Describe one project as its card would: its name, stack, status, installed packs and fingerprints."""
 
 import os
 import re
@@ -22,31 +22,18 @@ from bmad_plus.formats import yaml
 from bmad_plus.secrets import secrets
 
 _NOT_OWN_WORK = frozenset(
-    {
-        *("node_modules", "bower_components", "vendor", "Pods", "site-packages", "venv", "__pycache__"),
-        *("dist", "build", "_build", "target", "DerivedData"),
-        *("AppData", "System Volume Information", "$RECYCLE.BIN", "$Recycle.Bin", "lost+found"),
-    }
-)
-_SYSTEM_FOLDERS = frozenset(
-    {"/proc", "/sys", "/dev", "/usr", "/etc", "/var", "/System", "/Library", "/Applications"}
-)
-_WINDOWS_SYSTEM_FOLDER = regex(
-    r"""
-    (?: [a-z]: | /mnt/[a-z] ) [\\/]   # any drive, also as WSL mounts it
-    (?: Windows (?:\.old|Apps)? | Program\ Files (?:\ \(x86\))? | ProgramData | Recovery | PerfLogs )
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
+    "node_modules bower_components vendor Pods site-packages venv __pycache__ dist build _build target "
+    "DerivedData AppData $RECYCLE.BIN $Recycle.Bin lost+found".split()
+) | {"System Volume Information"}
+_SYSTEM_FOLDER = verbose(r"""
+    / (?: proc | sys | dev | usr | etc | var | System | Library | Applications )
+    | (?i: (?: [a-z]: | /mnt/[a-z] ) [\\/]   # any drive of Windows, also as WSL mounts it
+      (?: Windows (?:\.old|Apps)? | Program\ Files (?:\ \(x86\))? | ProgramData | Recovery | PerfLogs ) )
+    """)
 _CLUTTER = frozenset({".git", ".DS_Store", "Thumbs.db", "desktop.ini"})
 # Deep enough for packages/web/package.json; markers further down are mostly samples.
 _MARKER_DEPTH = 2
-_SAMPLE_FOLDERS = verbose(r"""
-    (?: ^ | / )
-    (?: tests? | examples? | fixtures | samples? | docs? | third_party )
-    /
-    """)
-MARK_LENGTH = 8
+_SAMPLE_FOLDERS = regex("(?:^|/)(?:tests?|examples?|fixtures|samples?|docs?|third_party)/")
 # Stored fingerprints are digests of this very text, so it is taken as written and not parsed.
 _FIRST_LOGGED_COMMIT = rb"\A[0-9a-f]{40} ([0-9a-f]{40})"
 _REMOTE_URL = rb"(?m)^[ \t]*url = (.+)$"
@@ -71,14 +58,9 @@ class Thresholds(NamedTuple):
     paused_days: int = 180
 
     def status(self, changed: date | None, today: date) -> CardStatus:
-        if changed is None:
+        if changed is None or (today - changed).days > self.paused_days:
             return CardStatus.ARCHIVED
-        idle_days = (today - changed).days
-        if idle_days > self.paused_days:
-            return CardStatus.ARCHIVED
-        if idle_days >= self.active_days:
-            return CardStatus.PAUSED
-        return CardStatus.ACTIVE
+        return CardStatus.PAUSED if (today - changed).days >= self.active_days else CardStatus.ACTIVE
 
 
 class Installed(NamedTuple):
@@ -90,42 +72,13 @@ class Installed(NamedTuple):
         return {"bmad_installed": is_installed, "bmad_version": self.version, "packs_installed": self.packs}
 
 
-class Project(NamedTuple):
-    path: Path
-    stack: str
-    status: CardStatus
-    last_modified: date | None
-    has_git: bool
-    installed: Installed
-    fingerprints: list[str]
-    name: str
-
-    @property
-    def hash(self) -> str:
-        return path_hash(self.path)
-
-    def facts(self, today: date) -> dict[str, Any]:
-        """Return the values that a scan writes in the project's card."""
-        return {
-            "path": str(self.path),
-            "name": self.name,
-            "hash": self.hash,
-            "stack": self.stack,
-            "status": self.status,
-            **self.installed.as_json(),
-            "has_git": self.has_git,
-            "last_modified": self.last_modified.isoformat() if self.last_modified else None,
-            "last_scanned": today.isoformat(),
-        }
-
-
 def is_skipped(folder: os.DirEntry[str]) -> bool:
     """Tell whether a folder is hidden, or holds dependencies, build output or the system's files."""
     return folder.name.startswith(".") or folder.name in _NOT_OWN_WORK or is_of_the_system(folder.path)
 
 
 def is_of_the_system(path: str) -> bool:
-    return path in _SYSTEM_FOLDERS or _WINDOWS_SYSTEM_FOLDER.fullmatch(path) is not None
+    return _SYSTEM_FOLDER.fullmatch(path) is not None
 
 
 def is_environment(folder: str) -> bool:
@@ -133,22 +86,41 @@ def is_environment(folder: str) -> bool:
     return os.path.lexists(f"{folder}/pyvenv.cfg") or os.path.lexists(f"{folder}/conda-meta")
 
 
-def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> Project:
+def describe(workspace: Workspace, root: Path, thresholds: Thresholds) -> dict[str, Any]:
+    """Return the values of a new card for the project."""
     found = dict(_own_files(root))
-    markers = [root / name for name in found if _is_marker(name)]
+    stack = ", ".join(stacks.stacks_of([root / name for name in found if _is_marker(name)])) or "Unknown"
     if trust.is_trusted(root / MEMORY):
         found |= {f"{MEMORY}/{name}": info for name, info in _own_files(root / MEMORY)}
-    changed = _day_of_last_change(workspace, root, found)
-    return Project(
-        path=root,
-        stack=", ".join(stacks.stacks_of(markers)) or "Unknown",
-        status=thresholds.status(changed, workspace.today),
-        last_modified=changed,
-        has_git=os.path.exists(f"{root}/.git"),
-        installed=installed_in(root),
-        fingerprints=_fingerprints(root, found),
-        name=(CONFIG in found and _configured_name(root)) or root.name or str(root),
-    )
+    changed = None
+    with suppress(OverflowError, ValueError, OSError):  # a file time can lie outside the calendar
+        if (moment := activity.last_change(root, found)) is not None:
+            changed = datetime.fromtimestamp(moment, workspace.now.tzinfo).date()
+    name = (CONFIG in found and _configured_name(root)) or root.name or str(root)
+    status = thresholds.status(changed, workspace.today)
+    return {
+        "path": str(root),
+        "name": name,
+        "hash": path_hash(root),
+        "stack": stack,
+        "status": status,
+        **installed_in(root).as_json(),
+        "has_git": has_git(root),
+        "last_modified": changed and changed.isoformat(),
+        "last_scanned": workspace.today.isoformat(),
+        "notes": "",
+        "detected": {"name": name, "stack": stack, "status": status},  # to tell a later edit by
+        "fingerprints": _fingerprints(root, found),
+    }
+
+
+def has_git(folder: str | Path) -> bool:
+    return os.path.exists(f"{folder}/.git")
+
+
+def mark(kind: str, data: bytes) -> str:
+    """Return one of a project's fingerprints."""
+    return f"{kind}-{sha256(data)[:8]}"
 
 
 def installed_in(root: Path) -> Installed:
@@ -184,43 +156,27 @@ def _configured_name(root: Path) -> str:
 
 
 def _is_marker(path: str) -> bool:
-    if path.count("/") > _MARKER_DEPTH:
-        return False
-    _, _, name = path.rpartition("/")
-    return stacks.marker_of(name) is not None and not _SAMPLE_FOLDERS.search(path)
+    is_near_the_top = path.count("/") <= _MARKER_DEPTH and not _SAMPLE_FOLDERS.search(path)
+    return is_near_the_top and bool(stacks.marker_of(path.rpartition("/")[2]))
 
 
-def _day_of_last_change(workspace: Workspace, root: Path, found: dict[str, os.stat_result]) -> date | None:
-    with suppress(OverflowError, ValueError, OSError):  # a file time can lie outside the calendar
-        moment = activity.last_change(root, found)
-        if moment is not None:
-            return datetime.fromtimestamp(moment, workspace.now.tzinfo).date()
-    return None
-
-
-def _fingerprints(root: Path, found: dict[str, os.stat_result]) -> list[str]:
+def _fingerprints(root: Path, found: activity.FileStats) -> list[str]:
     """Return the marks by which the project is recognised after a move."""
     first_commit = _first_match(_FIRST_LOGGED_COMMIT, root / ".git/logs/HEAD")
     url = _first_match(_REMOTE_URL, root / ".git/config")
-    marks = [f"git-{_digest(origin)}" for origin in (first_commit, url) if origin]
+    marks = [mark("git", origin) for origin in (first_commit, url) if origin]
     if url:
-        marks.append(f"origin-{_digest(_address(url))}")
+        marks.append(mark("origin", _address(url)))
     with suppress(OSError):
         marks.append(f"folder-{root.stat().st_ino}")
-    marks.append(f"name-{_digest(os.fsencode(root.name))}")
     listing = sorted((name, info.st_size) for name, info in found.items() if "/" not in name)
-    marks.append(f"files-{_digest(ascii(listing).encode())}")
-    return marks
+    return [*marks, mark("name", os.fsencode(root.name)), mark("files", ascii(listing).encode())]
 
 
 def _address(url: bytes) -> bytes:
     """Reduce a remote's URL to host and path, so that it is the same over SSH and HTTPS."""
     place = re.sub(rb"^(?:[\w+]+://)?(?:[^/@]+@)?", b"", url.strip().lower())
     return re.sub(rb":(?:\d+/)?/?", b"/", place, count=1).rstrip(b"/").removesuffix(b".git")
-
-
-def _digest(data: bytes) -> str:
-    return sha256(data)[:MARK_LENGTH]
 
 
 def _first_match(pattern: bytes, file: Path) -> bytes:

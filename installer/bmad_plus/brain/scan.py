@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from bmad_plus.base import files, git, paths, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
@@ -11,49 +10,40 @@ from bmad_plus.base.paths import is_project
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import project, stacks
-from bmad_plus.brain.cards import CardValues
-from bmad_plus.brain.project import Project, Thresholds, describe
+from bmad_plus.brain.cards import Projects
+from bmad_plus.brain.project import Thresholds, has_git
 
 _PART_NAMES = frozenset({"frontend", "backend", "client", "server", "src", "tests", "docs", "examples"})
 _PARTS_ASKED_OF_GIT = 200
 
 
-class Scan(NamedTuple):
-    projects: list[Project]
-    skipped: list[str]
-
-
-def scan(workspace: Workspace, depth: int, thresholds: Thresholds) -> Scan:
-    """Scan from the workspace's root, which need not be a project itself."""
-    finder = _Finder(workspace)
-    roots = finder.projects_under(depth)
-    if str(workspace.root) in finder.skipped:
-        raise BmadError(f"{workspace.root} cannot be read. Check its permissions.")
-    projects = []
-    for root in roots:
-        projects.append(describe(workspace, root, thresholds))
-        workspace.progress("Reading projects", len(projects), len(roots))
-    return Scan(projects, finder.skipped)
-
-
-class _Finder:
-    """Searches a folder for projects, and lists in `skipped` what it could not enter."""
+class Scan:
+    """Searches from the workspace's root, which need not be a project itself."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._seen: set[str] = set()
-        self.skipped: list[str] = []
+        self.skipped: list[str] = []  # what could not be entered
 
-    def projects_under(self, depth: int) -> list[Path]:
+    def projects(self, depth: int, thresholds: Thresholds) -> Projects:
+        roots, projects = self._roots(depth), {}
+        for root in roots:
+            projects[root] = project.describe(self._workspace, root, thresholds)
+            self._workspace.progress("Reading projects", len(projects), len(roots))
+        return projects
+
+    def _roots(self, depth: int) -> list[Path]:
         top = self._workspace.root
         is_marked, children = self._look_in(str(top))
+        if str(top) in self.skipped:
+            raise BmadError(f"{top} cannot be read. Check its permissions.")
         found = self._search(children, depth)
         if not is_marked:
             return sorted(found)
         if not found:
             return [top]
         if self._is_monorepo(top, found):
-            return [top, *sorted(filter(_has_git, found))]
+            return [top, *sorted(filter(has_git, found))]
         return sorted([*found, top] if is_project(top) else found)
 
     def _search(self, level: list[str], depth: int) -> list[Path]:
@@ -67,9 +57,10 @@ class _Finder:
                 if not is_root:
                     below += children
                     continue
-                found.append(paths.on_disk(Path(folder)))
-                if not _has_git(folder):  # its marker may be a stray one
-                    below += filter(_has_git, children)
+                is_real = folder in self._seen  # no link led here, so it is spelled as the disk has it
+                found.append(Path(folder) if is_real else paths.on_disk(Path(folder)))
+                if not has_git(folder):  # its marker may be a stray one
+                    below += filter(has_git, children)
             level = below
         return found
 
@@ -80,9 +71,10 @@ class _Finder:
         if _declares_members(top):
             return True
         parts = [root.relative_to(top).as_posix() for root in found if root.is_relative_to(top)]
-        if not any(map(_has_git, found)) and _PART_NAMES.issuperset(parts):
+        if not any(map(has_git, found)) and _PART_NAMES.issuperset(parts):
             return bool(parts)
-        return _has_git(top) and _tracks_any(top, parts)
+        own = [f":(literal){part}" for part in parts if not has_git(top / part)]
+        return bool(has_git(top) and own and git.run(top, "ls-files", "--", *own[:_PARTS_ASKED_OF_GIT]))
 
     def _look_in(self, folder: str) -> tuple[bool, list[str]]:
         """Return whether the folder is a project, and the subfolders that may be searched."""
@@ -122,23 +114,19 @@ class _Finder:
         return entry.name == "Library" and Path(entry.path).parent == self._workspace.home
 
 
-def pick(projects: list[Project], cards: dict[Path, CardValues], names: list[str]) -> list[Project]:
+def pick(cards: Projects, names: list[str]) -> list[Path]:
     """Return the projects that the user means, each by its id, its path or the name on its card."""
-    chosen = {}
+    chosen = []
     for name in names:
-        fitting = [p for p in projects if name == p.hash]
-        fitting = fitting or [p for p in projects if name in (cards[p.path]["name"], str(p.path))]
+        fitting = [path for path, card in cards.items() if name == card["hash"]]
+        fitting = fitting or [path for path, card in cards.items() if name in (card["name"], str(path))]
         if len(fitting) != 1:
-            candidates = "".join(f"\n  {project.hash}  {project.path}" for project in fitting)
+            candidates = "".join(f"\n  {cards[path]['hash']}  {path}" for path in fitting)
             raise BmadError(
                 f"'{name}' names {plural(len(fitting), 'project')}. Use an id from the scan.{candidates}"
             )
-        chosen[fitting[0].path] = fitting[0]
-    return list(chosen.values())
-
-
-def _has_git(folder: str | Path) -> bool:
-    return os.path.exists(f"{folder}/.git")
+        chosen += fitting
+    return chosen
 
 
 def _declares_members(top: Path) -> bool:
@@ -149,8 +137,3 @@ def _declares_members(top: Path) -> bool:
                 if sign in (files.read_text(path, files.INPUT_LIMIT) or ""):
                     return True
     return False
-
-
-def _tracks_any(top: Path, parts: list[str]) -> bool:
-    own = [f":(literal){part}" for part in parts if not _has_git(top / part)]
-    return bool(own and git.run(top, "ls-files", "--", *own[:_PARTS_ASKED_OF_GIT]))

@@ -1,8 +1,8 @@
 """What marks a folder as a project, and what it is built with. To add a stack, add a row."""
 
+import os
 import re
-from fnmatch import fnmatchcase
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
 
 from bmad_plus.base import files
@@ -73,23 +73,20 @@ _DEPENDENCY_TABLE = verbose(r"""
 _JSON_KEY = regex(r'"([^"]++)"\s*+:')
 _PROSE = regex(r"#.*|^description.*", re.MULTILINE)
 _PACKAGE_NAME = regex(r"[\w.-]+")
-_PATTERNS = [marker for marker in MARKERS if "*" in marker]
 _PARTS_OF_A_STACK = ("language", "framework", "runtime")  # other keys, such as "avoid", are shown by name
 
 
-@cache
-def marker_of(file_name: str) -> str | None:
-    """Return the key of `MARKERS` that a file's name matches, if any."""
-    if file_name in MARKERS:
-        return file_name
-    return next((pattern for pattern in _PATTERNS if fnmatchcase(file_name, pattern)), None)
+def marker_of(file_name: str) -> str:
+    """Return the key of `MARKERS` that a file's name matches, or nothing."""
+    key = file_name if file_name in MARKERS else f"*{os.path.splitext(file_name)[1]}"
+    return key if key in MARKERS else ""
 
 
 def stacks_of(marker_files: list[Path]) -> list[str]:
-    """Return the languages and frameworks that a project's marker files reveal."""
-    found: list[str] = []
-    for path in sorted(marker_files, key=_precedence):
-        stack, frameworks = MARKERS[marker_of(path.name) or ""]
+    """Return the languages and frameworks that marker files reveal, those nearest to the root first."""
+    found, order = [], list(MARKERS)
+    for path in sorted(marker_files, key=lambda path: (len(path.parts), order.index(marker_of(path.name)))):
+        stack, frameworks = MARKERS[marker_of(path.name)]
         dependencies = _dependencies(path) if frameworks else set()
         found += [stack, *(name for dependency, name in frameworks.items() if dependency in dependencies)]
     return list(dict.fromkeys(found))
@@ -107,16 +104,10 @@ def stack_text(stack: object) -> str:
     return "" if stack is None else str(stack)
 
 
-def _precedence(path: Path) -> tuple[int, int]:
-    """Sort the markers nearest to the root first, then in the order of the table."""
-    return len(path.parts), list(MARKERS).index(marker_of(path.name) or "")
-
-
 def _dependencies(path: Path) -> set[str]:
-    try:
+    text = ""
+    with suppress(UnreadableError):  # a broken manifest still marks its stack
         text = files.read_text(path, files.INPUT_LIMIT) or ""
-    except UnreadableError:  # a broken manifest still marks its stack
-        return set()
     if path.suffix == ".json":  # read loosely, so that a stray comma or comment hides nothing
         tables = " ".join(_DEPENDENCY_TABLE.findall(text))
         return set(_JSON_KEY.findall(tables))

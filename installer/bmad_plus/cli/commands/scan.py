@@ -1,8 +1,8 @@
 """`scan`: find projects, and index those that the user confirms."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 
@@ -10,36 +10,25 @@ from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import card_writer, detect, stacks
-from bmad_plus.brain.cards import CardValues
-from bmad_plus.brain.project import SCANNED_STATUSES, Project, Thresholds, installed_in
-from bmad_plus.brain.scan import pick
-from bmad_plus.brain.scan import scan as find_projects
+from bmad_plus.brain.cards import CardValues, Projects
+from bmad_plus.brain.project import SCANNED_STATUSES, Thresholds, installed_in
+from bmad_plus.brain.scan import Scan, pick
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.console import Console, tilde
 
-_NUMBER = click.IntRange(min=0)
 _ROW_CHOICES = {"Confirm": "confirm", "Edit": "edit", "Skip": "skip", "Install BMAD+ there": "install"}
 
 
-class _Choice(NamedTuple):
-    """What the user agreed to, by a flag or by answers."""
-
-    projects: list[Project]
-    edits: card_writer.CardEdits
-    to_install: list[Project]
+def _number(flag: str, default: int, what: str) -> Callable[[options.Function], options.Function]:
+    kind = click.IntRange(min=0)
+    return click.option(flag, type=kind, default=default, metavar="N", help=f"{what} Default: {default}.")
 
 
 @options.command("bmad-plus scan ~/dev --depth 3")
 @click.argument("path", required=False, type=click.Path())
-@click.option(
-    "--depth", type=_NUMBER, default=4, metavar="N", help="How many folders down to look. Default: 4."
-)
-@click.option(
-    "--active-days", type=_NUMBER, default=30, metavar="N", help="Active under N days. Default: 30."
-)
-@click.option(
-    "--paused-days", type=_NUMBER, default=180, metavar="N", help="Paused up to N days. Default: 180."
-)
+@_number("--depth", 4, "How many folders down to look.")
+@_number("--active-days", 30, "Active under N days.")
+@_number("--paused-days", 180, "Paused up to N days.")
 @click.option("--only", multiple=True, metavar="ID,...", help="Index these projects, by id or name.")
 @click.option("-y", "--yes", is_flag=True, help="Index all of them without asking.")
 @options.dry_run
@@ -62,101 +51,75 @@ def scan(
     if path:
         path = os.path.join(console.directory or "", os.path.expanduser(path))
     workspace = console.workspace(path)
-    found = find_projects(workspace, depth, Thresholds(active_days, paused_days))
-    rows = card_writer.preview(workspace, found.projects)
-    named = pick(found.projects, rows, options.comma_list(only))
-    _show(console, workspace, rows, len(found.skipped))
-    choice, failures = None, []
-    if only or yes:
-        choice = _Choice(named if only else found.projects, {}, [])
-    elif found.projects and console.can_ask:
-        choice = _ask(found.projects, rows)
-        failures = [] if dry_run else _install(console, workspace, choice.to_install)
-        # While the user answered, the tool may have been installed in any of the projects.
-        choice.projects[:] = [p._replace(installed=installed_in(p.path)) for p in choice.projects]
-    saved = card_writer.Saved([], [])
-    if choice and (choice.projects or (yes and card_writer.has_index(workspace))):
+    search = Scan(workspace)
+    found = search.projects(depth, Thresholds(active_days, paused_days))
+    rows = card_writer.preview(workspace, found)
+    named = pick(rows, options.comma_list(only))
+    _show(console, workspace, rows, len(search.skipped))
+    is_asked = bool(found) and console.can_ask and not (only or yes)
+    chosen: Projects = {folder: {} for folder in (named if only else found) if only or yes}
+    failures, indexed, written = [], list[str](), list[Path]()
+    if is_asked:
+        chosen, to_install = _ask(rows)
+        failures = [folder for folder in to_install if not (dry_run or _install(console, workspace, folder))]
+        for folder in chosen:  # while the user answered, the tool may have been installed in any of them
+            found[folder] |= installed_in(folder).as_json()
+    if chosen or (yes and card_writer.has_index(workspace)):
         # --only gives consent for the named projects alone, so it marks no other as gone.
         scanned = None if only else workspace.root
-        saved = card_writer.save(workspace, choice.projects, choice.edits, scanned, dry_run)
-        _say_written(console, workspace, saved, dry_run)
-    elif found.projects and choice:
-        console.say("Nothing was written.")
-    elif found.projects:
-        console.say("Nothing was written. To index them, add -y, or --only ID,ID.")
-    console.data(
-        {
-            "projects": list(rows.values()),
-            "indexed": [project.hash for project in saved.indexed],
-            "written": [str(file) for file in saved.files],
-            "skipped": found.skipped,
-            "dryRun": dry_run,
-        }
-    )
+        projects = {folder: found[folder] for folder in chosen}
+        indexed, written = card_writer.save(workspace, projects, chosen, scanned, dry_run)
+        deed = f"{'Would index' if dry_run else 'Indexed'} {plural(len(indexed), 'project')}"
+        brain = tilde(workspace, detect.global_path(workspace))
+        console.say(f"{deed} in {brain}: projects/<id>.yaml and {card_writer.FILE_NAME}.")
+        for file in written if dry_run else ():
+            console.say(f"  {tilde(workspace, file)}")
+    elif found:
+        advice = "" if is_asked else " To index them, add -y, or --only ID,ID."
+        console.say(f"Nothing was written.{advice}")
+    outcome = {"indexed": indexed, "written": list(map(str, written)), "skipped": search.skipped}
+    console.data({"projects": list(rows.values()), **outcome, "dryRun": dry_run})
     options.fail_if(failures)
 
 
-def _show(console: Console, workspace: Workspace, rows: dict[Path, CardValues], skipped: int) -> None:
-    cells = [
-        {"Id": card["hash"], **card_writer.cells(card), "Path": _short_path(workspace, folder)}
-        for folder, card in rows.items()
-    ]
+def _show(console: Console, workspace: Workspace, rows: Projects, skipped: int) -> None:
+    cells = []
+    for folder, card in rows.items():
+        is_below = folder.is_relative_to(workspace.root)
+        path = folder.relative_to(workspace.root) if is_below else tilde(workspace, folder)
+        ids = {} if console.is_narrow else {"Id": card["hash"]}  # prompts, and --only with a name, need none
+        cells.append({**ids, **card_writer.cells(card), "Path": path})
     if cells:
-        columns = list(cells[0])
-        if console.is_narrow:  # prompts, and --only with a name, need no id
-            columns.remove("Id")
-        console.table(columns, [[row[column] for column in columns] for row in cells])
+        console.table(list(cells[0]), [list(row.values()) for row in cells])
     unread = f" Skipped {skipped} that could not be read (folders or links)." if skipped else ""
     console.say(f"{plural(len(rows), 'project')} under {tilde(workspace, workspace.root)}.{unread}", "bold")
 
 
-def _short_path(workspace: Workspace, folder: Path) -> str:
-    is_below = folder.is_relative_to(workspace.root)
-    return str(folder.relative_to(workspace.root)) if is_below else tilde(workspace, folder)
+def _install(console: Console, workspace: Workspace, folder: Path) -> bool:
+    from bmad_plus.install import operations, wanted  # slow to load, and most scans install nothing
+
+    try:
+        operations.install(workspace._replace(root=folder), wanted.Request())
+    except (BmadError, OSError) as error:
+        console.warn(f"BMAD+ was not installed in {folder}. {explain(error)}")
+        return False
+    console.say(f"Installed BMAD+ in {tilde(workspace, folder)}.")
+    return True
 
 
-def _install(console: Console, workspace: Workspace, projects: list[Project]) -> list[str]:
-    """Install in each project, and return the ids of those where that failed."""
-    failures = []
-    for project in projects:
-        from bmad_plus.install import operations, wanted  # slow to load, and most scans install nothing
-
-        try:
-            operations.install(workspace._replace(root=project.path), wanted.Request())
-            console.say(f"Installed BMAD+ in {tilde(workspace, project.path)}.")
-        except (BmadError, OSError) as error:
-            failures.append(project.hash)
-            console.warn(f"BMAD+ was not installed in {project.path}. {explain(error)}")
-    return failures
-
-
-def _say_written(console: Console, workspace: Workspace, saved: card_writer.Saved, dry_run: bool) -> None:
-    brain = tilde(workspace, detect.global_path(workspace))
-    verb = "Would index" if dry_run else "Indexed"
-    count = plural(len(saved.indexed), "project")
-    console.say(f"{verb} {count} in {brain}: projects/<id>.yaml and {card_writer.FILE_NAME}.")
-    if dry_run:
-        for file in saved.files:
-            console.say(f"  {tilde(workspace, file)}")
-
-
-def _ask(projects: list[Project], rows: dict[Path, CardValues]) -> _Choice:
+def _ask(rows: Projects) -> tuple[Projects, list[Path]]:
+    """Return the projects to index, each with the user's edits, and those to install in."""
     answer = prompts.select("Index these projects?", {"All": "all", "Row by row": "each", "None": "none"})
     if answer != "each":
-        return _Choice(list(projects) if answer == "all" else [], {}, [])
-    choice = _Choice([], {}, [])
-    for number, project in enumerate(projects, 1):
-        card = rows[project.path]
-        question = f"{number}/{len(projects)} {card['name']}, in {project.path.parent.name}"
-        action = prompts.select(question, _ROW_CHOICES)
-        if action == "skip":
-            continue
-        choice.projects.append(project)
-        if action == "edit":
-            choice.edits[project.hash] = _ask_edits(card)
-        elif action == "install":
-            choice.to_install.append(project)
-    return choice
+        return {folder: {} for folder in rows if answer == "all"}, []
+    chosen, to_install = {}, []
+    for number, (folder, card) in enumerate(rows.items(), 1):
+        action = prompts.select(f"{number}/{len(rows)} {card['name']}, in {folder.parent.name}", _ROW_CHOICES)
+        if action != "skip":
+            chosen[folder] = _ask_edits(card) if action == "edit" else {}
+        if action == "install":
+            to_install.append(folder)
+    return chosen, to_install
 
 
 def _ask_edits(card: CardValues) -> dict[str, str]:
