@@ -441,3 +441,31 @@ def test_update_takes_a_secret_files_digest_out_of_a_stored_record(secretive):
     assert digest in read(record)
     cli("update")
     assert read(record) == clean
+
+
+def test_an_interrupt_at_a_question_is_no_failure_and_shows_no_answer(secretive):
+    terminal = Terminal("pack", "add", secretive).answer("team called?", ENTER)
+    done = terminal.answer("key", f"\x15hunter2{ENTER}").answer("url", "\x03").finish()
+    assert "hunter2" not in done.out
+    assert done.code == 130
+
+
+@pytest.mark.parametrize("name", ["{{ key | upper }}.md", "{{ key | b64encode }}/a.md"])
+def test_a_secret_is_refused_in_a_files_name_in_any_form(secretive, name):
+    write(secretive / "skill" / name, "Text.\n")
+    assert "secret answer" in add(secretive, "--data", "key=hunter2", code=1).err
+
+
+def test_a_secret_may_decide_whether_a_file_is_made(secretive):
+    write(secretive / "skill/{% if key != 'unset' %}online.md{% endif %}", "Text.\n")
+    add(secretive, "--data", "key=hunter2")
+    assert Path(RULES, "online.md").exists()
+
+
+def test_a_default_that_includes_a_secret_is_a_secret(secretive):
+    ask(secretive, "header: \"{% include 'header.txt' %}\"\n")
+    write(secretive / "header.txt", "Bearer {{ key }}")
+    write(secretive / "skill/call.md.jinja", "{{ header }}\n")
+    add(secretive, "--data", "key=hunter2")
+    assert "hunter2" in read(f"{RULES}/call.md")
+    assert not committed_secrets()

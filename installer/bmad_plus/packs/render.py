@@ -27,7 +27,7 @@ from jinja2.runtime import Context
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import inline, one_line, shorten
+from bmad_plus.base.text import inline, one_line, shorten, words
 from bmad_plus.formats.yaml import as_json_value, load
 from bmad_plus.packs import listing
 from bmad_plus.packs.discovery import CONFIGS
@@ -36,10 +36,6 @@ from bmad_plus.packs.pack import PackFile, TemplateAnswers
 MOST_SECONDS = 60
 _MOST_MEMORY = 256 * files.MIB
 _SECONDS_BETWEEN_CHECKS = 0.1
-_OUT_OF_MEMORY = (
-    f"it is over the limit of {files.describe_size(_MOST_MEMORY)} of memory, "
-    f"and a pack's limit is {files.describe_size(listing.MOST_BYTES)}"
-)
 
 _REFUSED_SETTINGS = {
     "_tasks": "run commands",
@@ -57,10 +53,8 @@ _SYNTAX_OPTION = regex(
     r"|autoescape|undefined"
 )
 _ANSWERS_FILE = ".copier-answers.yml"
-_UNSTEADY = "A pack may not use {}, which differs between machines or between runs"
 _UNSTEADY_NAMES = "now make_secret lipsum _src_path _commit _copier_python _copier_operation".split()
 _CONTROL = regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_UNANSWERED = regex(r'Question "(.+)" is required')
 _LONGEST_CAUSE = 300
 
 # Copier's other filters list folders, read the environment, or give another result each time.
@@ -88,8 +82,7 @@ class Template:
         self._files = pack_files
         self._config = _read_config(pack_files)
         self.questions = [name for name in self._config if not name.startswith("_")]
-        self._syntax = _syntax_of(self._config)
-        self._expression = _expression_pattern(self._syntax)
+        self._expression = _expression_pattern(self._config["_envops"])
         self._secrets = self._secret_questions()
         suffix = self._config.get("_templates_suffix")
         self.suffix = ".jinja" if suffix is None else str(suffix)
@@ -97,61 +90,56 @@ class Template:
 
     def render(self, asked: TemplateAnswers) -> RenderedTemplate:
         """Render the template. A second run without the secret answers shows which files hold them."""
-        earlier, used = asked.earlier or {}, self._variables_used()
-        context = {
-            name: asked.given.get(name, earlier.get(name, value))
-            for name, value in asked.context.items()
-            if name in used
-        }
-        given = {name: value for name, value in asked.given.items() if name in self.questions}
+        used = {n for path, file in self._files.items() for n in self._names_in(path + (file.text or ""))}
+        used = (used | {"_time"} if "strftime" in used else used) - set(self.questions)
+        earlier = asked.earlier or {}
+        values = {**asked.context, **earlier, **asked.given}
+        context = {name: values[name] for name in asked.context if name in used}
         last = {name: value for name, value in earlier.items() if name in self.questions}
-        known = last | given
-        _check_answers(known | context)
+        given = {name: value for name, value in asked.given.items() if name in self.questions}
+        _check_answers(context | last | given)
         with tempfile.TemporaryDirectory(prefix="bmad-plus-") as scratch:
             folder = Path(scratch)
             self._copy_to(folder, self._safe_config(asked))
-            output = plain = _run(folder, context | given, asked.can_ask, last)
-            _check_answers(output.answers)
-            public = context | {n: value for n, value in output.answers.items() if n not in self._secrets}
-            secrets = [name for name in self._secrets if name in known]
-            if asked.can_ask:
-                typed = [name for name in self._secrets if name in output.answers and name not in known]
-                secrets += [name for name in typed if not _is_default(folder, public | output.answers, name)]
-            if secrets:
-                plain = _run(folder, public, asks=False)
-        for name in self._secrets:
-            answer = str(output.answers.get(name, ""))
-            if answer and any(answer in path for path in output.files.keys() - plain.files.keys()):
-                raise BmadError(f"The pack would put the secret answer to '{inline(name)}' in a file's name.")
+            output = _run(folder, context | given, asked.can_ask, last)
+            answers = context | output.answers
+            _check_answers(answers)
+            public = {name: value for name, value in answers.items() if name not in self._secrets}
+            secrets = [name for name in self._secrets if name in last | given]
+            typed = [n for n in self._secrets if asked.can_ask and n in answers and n not in secrets]
+            secrets += [name for name in typed if not _is_default(folder, answers, name)]
+            plain = _run(folder, public) if secrets else output
+        # A secret may decide whether a file is made, but the file's name goes into git.
+        harmless = set(words(" ".join([*self._files, *plain.files, *map(str, public.values())])))
+        if not harmless.issuperset(words(" ".join(output.files))):
+            names = inline(", ".join(secrets))
+            raise BmadError(f"The pack would put the secret answer to '{names}' in a file's name.")
         secret_files = [path for path, file in output.files.items() if plain.files.get(path) != file]
         return RenderedTemplate(
             output.files, as_json_value(public), plain.messages, output.users_files, secrets, secret_files
         )
 
     def questions_behind(self, text: str | None) -> set[str]:
-        """Return the questions that a template uses: directly, in another's default, or in an included file.
+        """Return the questions that a template uses, directly or by way of another question.
 
         None stands for a template with an expression in its name, which cannot be told from the others.
         """
-        unread = dict(self._files)
-        unnamed = (file.text or "" for path, file in unread.items() if self._names_used(path))
-        pending = list(unnamed) if text is None else [text]
-        found: set[str] = set()
+        unnamed = (file.text or "" for path, file in self._files.items() if self._expression.search(path))
+        pending, found = list(unnamed) if text is None else [text], set[str]()
         while pending:
-            expressions = " ".join(self._expression.findall(pending.pop()))
-            names = self._names_used(expressions).intersection(self.questions) - found
+            names = self._names_in(pending.pop()).intersection(self.questions) - found
             found |= names
             pending += [str(self._config[name]) for name in names]
-            pending += [unread.pop(path).text or "" for path in list(unread) if path in expressions]
         return found
 
-    def _names_used(self, text: str) -> set[str]:
-        return set(re.findall(r"\w+", " ".join(self._expression.findall(text))))
-
-    def _variables_used(self) -> set[str]:
-        """Return the variables that the template may use and does not ask for."""
-        names = {n for path, file in self._files.items() for n in self._names_used(path + (file.text or ""))}
-        return (names | {"_time"} if "strftime" in names else names) - set(self.questions)
+    def _names_in(self, text: str) -> set[str]:
+        """Return the names in a text's expressions, and in those of the files that it includes."""
+        pending, unread, names = [text], dict(self._files), set[str]()
+        while pending:
+            if expressions := " ".join(self._expression.findall(pending.pop())):
+                names.update(re.findall(r"\w+", expressions))
+                pending += [unread.pop(path).text or "" for path in list(unread) if path in expressions]
+        return names
 
     def _secret_questions(self) -> list[str]:
         """Return the questions marked or listed as secret, and those whose default is made from one."""
@@ -159,7 +147,7 @@ class Template:
         secrets: list[str] = []
         for name in self.questions:  # a default can use only the answers before it
             question = _question(self._config[name])
-            used = self._names_used(str(question.get("default")))
+            used = self._names_in(str(question.get("default")))
             if name in listed or question.get("secret") or used.intersection(secrets):
                 secrets.append(name)
         return secrets
@@ -178,14 +166,13 @@ class Template:
     def _safe_config(self, asked: TemplateAnswers) -> dict[str, Any]:
         """Return the questions and the harmless settings, with the tool's own restrictions added."""
         config = {name: self._config[name] for name in _HARMLESS_SETTINGS if name in self._config}
-        config |= {name: _question(self._config[name]) for name in self.questions}
-        for name in self.questions if asked.can_ask else ():
-            if name in (asked.earlier or ()):
-                config[name] |= {"ask": False}
+        for name in self.questions:
+            is_settled = asked.can_ask and name in (asked.earlier or ())
+            config[name] = _question(self._config[name]) | ({"ask": False} if is_settled else {})
         for name in _MESSAGES:  # Copier would print them, but it returns the default of a skipped question
             if message := self._config.get(name.format("copy" if asked.earlier is None else "update")):
                 config[f"message {name}"] = {"type": "str", "when": False, "default": message}
-        config["_envops"] = {"undefined": "jinja2.StrictUndefined", **self._syntax}
+        config["_envops"] = {"undefined": "jinja2.StrictUndefined", **self._config["_envops"]}
         config["_secret_questions"] = self._secrets
         config["_jinja_extensions"] = [f"{__name__}.{SameEverywhere.__name__}"]
         # Copier has no variable for a question that it skips and that has no default.
@@ -223,7 +210,7 @@ class _SteadyContext(Context):
 
 def _refusal(what: str) -> Any:
     """Return a value that gives the reason when a template calls it or uses it in any other way."""
-    return StrictUndefined(_UNSTEADY.format(what))
+    return StrictUndefined(f"A pack may not use {what}, which differs between machines or between runs")
 
 
 @pass_context
@@ -322,15 +309,6 @@ def _question(asked: object) -> dict[str, Any]:
     return dict(asked) if isinstance(asked, dict) else {"default": asked}
 
 
-def _syntax_of(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the pack's options for Jinja. Those that are not about syntax could load code."""
-    options = config["_envops"] if isinstance(config.get("_envops"), dict) else {}
-    for name in options:
-        if not _SYNTAX_OPTION.fullmatch(str(name)):
-            raise BmadError(f"The pack's _envops has '{inline(str(name))}', which packs may not set.")
-    return options
-
-
 def _expression_pattern(syntax: Mapping[str, Any]) -> re.Pattern[str]:
     """Return a pattern for Jinja's expressions and statements, in the pack's own brackets."""
     forms = []
@@ -359,6 +337,10 @@ def _read_config(pack_files: Mapping[str, PackFile]) -> dict[str, Any]:
             raise BmadError(
                 f"The pack's {name} has {key}, which would {effect}. A pack is data: it must do without."
             )
+    config["_envops"] = config["_envops"] if isinstance(config.get("_envops"), dict) else {}
+    for option in map(str, config["_envops"]):
+        if not _SYNTAX_OPTION.fullmatch(option):  # Jinja's other options could load code
+            raise BmadError(f"The pack's _envops has '{inline(option)}', which packs may not set.")
     return config
 
 
@@ -369,12 +351,14 @@ def _check_answers(answers: Mapping[str, Any]) -> None:
 
 
 def _run(
-    folder: Path, answers: Mapping[str, Any], asks: bool, last: Mapping[str, Any] | None = None
+    folder: Path, answers: Mapping[str, Any], asks: bool = False, last: Mapping[str, Any] | None = None
 ) -> RenderedTemplate:
     """Run Copier on the safe copy, within the limits, and check the names of the files that it made."""
     try:
         with tempfile.TemporaryDirectory(prefix="bmad-plus-") as scratch, _within_limits(Path(scratch)):
             output = run_copier(folder, answers, asks, Path(scratch), last)
+    except KeyboardInterrupt:  # Copier's is an Exception too, whose text holds the answers
+        raise KeyboardInterrupt from None
     except Exception as error:  # a template's expressions can raise anything
         raise BmadError(_explain(error, folder)) from None
     output.files.pop("copier.yml", None)  # the tool's own, which a pack's `_exclude` may let through
@@ -385,26 +369,23 @@ def _run(
 
 
 def _explain(error: Exception, folder: Path) -> str:
-    if unanswered := _UNANSWERED.fullmatch(str(error)):
+    said = str(error).replace(f"{folder}/", "") or type(error).__name__
+    if unanswered := re.fullmatch(r'Question "(.+)" is required', said):
         name = inline(unanswered[1])
         return f"The pack asks for '{name}', which has no default. Give --data {name}=VALUE."
-    said = _OUT_OF_MEMORY if isinstance(error, MemoryError) else str(error)
-    cause = shorten(said.replace(f"{folder}/", "") or type(error).__name__, _LONGEST_CAUSE).rstrip(".")
-    place = _failing_line(error, folder)
-    remedy = "Its author can see why with `bmad-plus pack check`." if place else "Check it, and any --data."
-    return f"The pack cannot be rendered: {place}{cause}. {remedy}"
-
-
-def _failing_line(error: Exception, folder: Path) -> str:
-    """Return the template's file and line, which Jinja puts in the traceback, as a message's prefix."""
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if Path(frame.filename).is_relative_to(folder.resolve()):
+    if isinstance(error, MemoryError):
+        memory, disk = map(files.describe_size, (_MOST_MEMORY, listing.MOST_BYTES))
+        said = f"it is over the limit of {memory} of memory, and a pack's limit is {disk}"
+    place, remedy = "", "Check it, and any --data."
+    for frame in traceback.extract_tb(error.__traceback__):  # Jinja puts the template's lines there
+        with suppress(ValueError):  # for a frame of Python's own
             name = Path(frame.filename).relative_to(folder.resolve()).as_posix()
-            return one_line(f"{name}:{frame.lineno}:") + " "
-    return ""
+            place = f"{one_line(name)}:{frame.lineno}: "
+            remedy = "Its author can see why with `bmad-plus pack check`."
+    return f"The pack cannot be rendered: {place}{shorten(said, _LONGEST_CAUSE).rstrip('.')}. {remedy}"
 
 
 def _is_default(folder: Path, answers: Mapping[str, Any], name: str) -> bool:
     """Tell whether a question would get the same answer unasked. Its default may rest on other answers."""
     others = {other: value for other, value in answers.items() if other != name}
-    return bool(_run(folder, others, asks=False).answers.get(name) == answers[name])
+    return bool(_run(folder, others).answers.get(name) == answers[name])
