@@ -1,11 +1,11 @@
-"""What the `pack` commands share: their flags, their target, and the review of what a pack would bring."""
+"""Show what a pack would bring, and choose between a project's skills and the personal ones."""
 
 from collections.abc import Sequence
 
 import click
 
 from bmad_plus.base.text import inline, plural
-from bmad_plus.cli import options, show_plan
+from bmad_plus.cli import show_plan
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install.pack_operations import PackPlan
 from bmad_plus.install.plan import InstallPlan
@@ -30,14 +30,6 @@ def target(console: Console, is_global: bool, may_be_new: bool = False) -> Insta
 
 def say_done(console: Console, target: InstallTarget, deed: str) -> None:
     console.say(f"{deed}. {target.advice('`bmad-plus undo` takes that back.')}", "bold")
-
-
-def data(function: options.Function) -> options.Function:
-    """Add the `--data` flag, which gives the command a dictionary named `answers`."""
-    description = "Answer one of the pack's questions. Repeatable."
-    return click.option(
-        "--data", "answers", multiple=True, metavar="KEY=VALUE", callback=_answers, help=description
-    )(function)
 
 
 def version(pack: Pack) -> str:
@@ -126,13 +118,3 @@ def preview(console: Console, reviewed: Sequence[PackReview], plan: InstallPlan,
 def packs_json(planned: PackPlan, dry_run: bool) -> dict[str, object]:
     described = show_plan.plan_json(planned.plan, dry_run)
     return described | {"review": [review_json(review) for review in planned.reviews]}
-
-
-def _answers(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
-    answers = {}
-    for pair in given:
-        name, is_split, value = options.text(pair).partition("=")
-        if not (name and is_split):
-            raise click.BadParameter("Write it as KEY=VALUE.")
-        answers[name] = value
-    return answers

@@ -36,11 +36,6 @@ def reserved_names() -> set[str]:
     return {CORE, MEMORY_PACK, skill_name(CORE), skill_name(MEMORY_PACK)}
 
 
-def summary(pack: str) -> str:
-    """Return the comment that opens the pack's copier.yml."""
-    return (folder(pack) / "copier.yml").read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
-
-
 def skill_name(pack: str) -> str:
     return f"pack-{pack}"
 
@@ -99,18 +94,14 @@ def create_pack(place: Path, dry_run: bool) -> list[str]:
     if place.name in reserved_names():
         raise BmadError(f"'{place.name}' is the name of a built-in pack. Choose another.")
     rendered = render.run_copier(Path(__file__).with_name("starter"), {"name": place.name}).files
-    wanted = {place / path: file.data or b"" for path, file in rendered.items()}
     # A killed run leaves only files of the starter, and a rerun adds the rest.
-    present = (
-        place / name for name, e in files.walk(place) if not (e.is_dir() or name.endswith(atomic.TEMPORARY))
-    )
-    missing = [path for path in wanted if not os.path.lexists(path)]
-    is_ours = all(path in wanted and files.read_bytes(path) == wanted[path] for path in present)
+    present = [name for name, e in files.walk(place) if not (e.is_dir() or name.endswith(atomic.TEMPORARY))]
+    missing = [name for name in rendered if not os.path.lexists(place / name)]
+    is_ours = all(n in rendered and files.read_bytes(place / n) == rendered[n].data for n in present)
     if os.path.lexists(place) and not (place.is_dir() and missing and is_ours):
         raise BmadError(f"{place} already exists. Choose another name, or move it away.")
-    if not dry_run:
-        for path in missing:
-            atomic.write_over(path, None, wanted[path])
+    for name in () if dry_run else missing:
+        atomic.write_over(place / name, None, rendered[name].data or b"")
     return list(rendered)
 
 

@@ -11,12 +11,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from bmad_plus.base.errors import BmadError
+from bmad_plus.base.patterns import regex
 from bmad_plus.packs import discovery, listing, pack
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.listing import OriginListing
 from bmad_plus.packs.pack import PackFile
 
 _NO_BLOB = "0" * 40
+_LINE = regex(r"[^\n]*\n|[^\n]+")  # for git, only LF ends one
 _BINARY_LINE = 52  # bytes
 _LENGTH_LETTERS = string.ascii_uppercase + string.ascii_lowercase  # each line starts with its length
 
@@ -28,15 +30,21 @@ Files = Mapping[str, PackFile]
 def patch(path: str, old: PackFile | None, new: PackFile | None) -> str:
     """Return the patch that turns one version of a file into another. None is a file that is absent."""
     old_name, new_name = _quoted(f"a/{path}"), _quoted(f"b/{path}")
-    lines = [f"diff --git {old_name} {new_name}\n", *_mode_lines(old, new)]
+    lines = [f"diff --git {old_name} {new_name}\n"]
+    old_mode, new_mode = (file and ("100755" if file.is_executable else "100644") for file in (old, new))
+    if not (old and new):
+        lines.append(f"deleted file mode {old_mode}\n" if old else f"new file mode {new_mode}\n")
+    elif old_mode != new_mode:
+        lines.append(f"old mode {old_mode}\nnew mode {new_mode}\n")
     if old and new and old.has_bytes_of(new):
         return "".join(lines)
-    before, after = _text_lines(old), _text_lines(new)
+    before, after = (file.verbatim if file else "" for file in (old, new))
     if before is None or after is None:
         lines.append(f"index {old.digest if old else _NO_BLOB}..{new.digest if new else _NO_BLOB}\n")
-        return "".join([*lines, *_binary((new.data or b"") if new else b"")])
-    names = (_header_name(old_name) if old else "/dev/null", _header_name(new_name) if new else "/dev/null")
-    for line in difflib.unified_diff(before, after, *names):
+        return "".join([*lines, *_binary((new and new.data) or b"")])
+    end = "\t" if " " in path else ""  # so that git sees where the name ends
+    names = (old_name + end if old else "/dev/null", new_name + end if new else "/dev/null")
+    for line in difflib.unified_diff(_LINE.findall(before), _LINE.findall(after), *names):
         lines.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
     return "".join(lines)
 
@@ -69,13 +77,13 @@ def moved_skill(before: OriginListing, after: OriginListing, folder: str, name: 
     own_files, found = _files(before, own), []
     others = [offer for offer in discovery.every_offer(before, name) if offer.folder != folder]
     gone = (_files(before, other) for other in others if not discovery.offer_at(after, other.folder, name))
-    rivals = [files for files in gone if files != own_files]
+    rivals = [_own_lines(files) for files in gone if files != own_files]
     taken = {other.name for other in others} - {own.name}
     for offer in discovery.offers(after, name):
         if offer.name not in taken and not discovery.offer_at(before, offer.folder, name):
-            files = _files(after, offer)
-            share = _likeness(own_files, files)
-            is_closest = all(share > _likeness(rival, files) for rival in rivals)
+            lines = _own_lines(_files(after, offer))
+            share = _share(_own_lines(own_files), lines)
+            is_closest = all(share > _share(rival, lines) for rival in rivals)
             if is_closest and (offer.name == own.name or share >= _ALIKE):
                 found.append(offer)
     found = [offer for offer in found if offer.name == own.name] or found
@@ -100,24 +108,6 @@ def distance(first: Files, second: Files) -> int:
     return (mine - theirs).total() + (theirs - mine).total()
 
 
-def _mode(file: PackFile) -> str:
-    return "100755" if file.is_executable else "100644"
-
-
-def _mode_lines(old: PackFile | None, new: PackFile | None) -> list[str]:
-    if old and new:
-        return [] if _mode(old) == _mode(new) else [f"old mode {_mode(old)}\n", f"new mode {_mode(new)}\n"]
-    if old:
-        return [f"deleted file mode {_mode(old)}\n"]
-    return [f"new file mode {_mode(new)}\n"] if new else []
-
-
-def _text_lines(file: PackFile | None) -> list[str] | None:
-    """Split a file at LF alone, as git does. Return None if a patch in UTF-8 cannot hold the file."""
-    text = file.verbatim if file else ""
-    return None if text is None else re.findall(r"[^\n]*\n|[^\n]+", text)
-
-
 def _binary(data: bytes) -> list[str]:
     packed = zlib.compress(data)
     lines = ["GIT binary patch\n", f"literal {len(data)}\n"]
@@ -132,10 +122,6 @@ def _quoted(name: str) -> str:
         return name
     data = name.encode("utf-8", "surrogateescape")
     return '"' + re.sub(rb'[^ -~]|["\\]', lambda odd: b"\\%03o" % odd[0][0], data).decode() + '"'
-
-
-def _header_name(name: str) -> str:
-    return f"{name}\t" if " " in name else name
 
 
 def _path_distance(pair: tuple[str, str]) -> tuple[bool, int, tuple[str, str]]:
@@ -169,17 +155,17 @@ def _alike(gone: Files, added: Files) -> list[tuple[str, str]]:
         lines = _lines(file)
         telling = (holders[line] for line in lines if len(holders[line]) <= _MOST_MATCHES)
         for new_path in {path for paths in telling for path in paths}:
-            share = len(lines & their_lines[new_path]) / max(len(lines), len(their_lines[new_path]))
-            if share >= _ALIKE:
+            if (share := _share(lines, their_lines[new_path])) >= _ALIKE:
                 shares[old_path, new_path] = share
     return sorted(shares, key=lambda pair: (-shares[pair], _path_distance(pair)))
 
 
 def _namesakes(gone: Files, added: Files) -> list[tuple[str, str]]:
-    old_names, new_names = (Counter(map(posixpath.basename, side)) for side in (gone, added))
-    only = {posixpath.basename(path): path for path in added if new_names[posixpath.basename(path)] == 1}
+    """Pair the files whose name occurs once on each side."""
+    counts = Counter(map(posixpath.basename, [*gone, *added]))
+    by_name = {posixpath.basename(path): path for path in added}
     names = ((path, posixpath.basename(path)) for path in gone)
-    return [(path, only[name]) for path, name in names if old_names[name] == 1 and name in only]
+    return [(path, by_name[name]) for path, name in names if counts[name] == 2 and name in by_name]
 
 
 def _content_without_name(files: Files) -> dict[str, str]:
@@ -194,10 +180,11 @@ def _files(origin: OriginListing, offer: Offer) -> Files:
     return {}
 
 
-def _likeness(old: Files, new: Files) -> float:
-    """Return the share of lines that two folders have in common, apart from their licences."""
-    first, second = (
-        {line for path, file in side.items() if not path.lower().startswith("licen") for line in _lines(file)}
-        for side in (old, new)
-    )
+def _own_lines(files: Files) -> set[str]:
+    """Return the lines of a folder's files, apart from its licence."""
+    own = (file for path, file in files.items() if not path.lower().startswith("licen"))
+    return set().union(*map(_lines, own))
+
+
+def _share(first: set[str], second: set[str]) -> float:
     return len(first & second) / max(len(first), len(second), 1)

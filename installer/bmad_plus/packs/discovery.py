@@ -36,8 +36,8 @@ class Offer(NamedTuple):
     declared_name: str
     description: str
     is_template: bool
+    homes: set[str]  # the folders of skills in which its text expects to find itself
     is_listed: bool = False  # the origin's plugin file names it
-    homes: frozenset[str] = frozenset()  # the folders of skills in which its text expects to find itself
 
 
 class Plugin(NamedTuple):
@@ -96,8 +96,8 @@ def offer_at(listing: OriginListing, folder: str, origin_name: str) -> Offer | N
     declared = front.get("name", "")
     folder_name = posixpath.basename(folder) or origin_name
     name = pack.installed_name(declared, folder_name)
-    offer = Offer(folder, folder_name, name, declared, front.get("description", ""), is_template)
-    return offer._replace(homes=frozenset(homes_named(text, (name, folder_name))))
+    homes = homes_named(text, (name, folder_name))
+    return Offer(folder, folder_name, name, declared, front.get("description", ""), is_template, homes)
 
 
 def homes_named(text: str, names: Collection[str]) -> set[str]:
@@ -167,9 +167,8 @@ def _unsuitability(offer: Offer) -> tuple[bool, ...]:
 def _is_copy(offer: Offer, namesake: Offer) -> bool:
     """Tell whether two skills of one name are one skill. Two that a marketplace lists may well differ."""
     is_build = _is_for_an_assistant(offer) or _is_for_an_assistant(namesake)
-    return offer.description == namesake.description or (
-        is_build and not (offer.is_listed and namesake.is_listed)
-    )
+    are_listed = offer.is_listed and namesake.is_listed
+    return offer.description == namesake.description or (is_build and not are_listed)
 
 
 def _has_any(listing: OriginListing, folder: str, names: Sequence[str]) -> bool:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from bmad_plus.base import files, paths, trust, worktree
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import inline
+from bmad_plus.base.text import composed, inline
 from bmad_plus.packs.pack import ENTRY, PackFile
 
 MOST_FILES = 5_000
@@ -103,11 +103,14 @@ class FolderFiles(NamedTuple):
     """The files that were read from one folder of a listing."""
 
     files: dict[str, PackFile]
-    sources: dict[
-        str, str | None
-    ]  # for each that differs from the origin's file there, its text, if it has one
+    sources: dict[str, str | None]  # for each that differs from the origin's file, that one's text, if any
     left_out: dict[str, ItemKind]
     copied_in: list[str]  # the paths, in the origin, of those that lie outside the folder
+
+
+def resolved(page: str, target: str) -> str:
+    """Return the path that a link in a page leads to."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(page), target))
 
 
 def is_litter(path: str) -> bool:
@@ -134,15 +137,19 @@ def list_folder(root: Path) -> OriginListing:
         found = [entry for entry in os.scandir(root / prefix) if entry.name not in _LITTER]
         is_in_skill = is_in_skill or any(entry.name == ENTRY for entry in found)
         for entry in found:
-            if unicodedata.normalize("NFC", prefix + entry.name) not in unignored:
-                if not _is_empty_tree(entry.path):
-                    items[prefix + entry.name] = ListedItem(ItemKind.IGNORED)
-            elif trust.is_link(entry.path):
-                items[prefix + entry.name] = ListedItem(ItemKind.LINK)
+            path = prefix + entry.name
+            if composed(path) not in unignored:
+                # Git also omits a folder with no file in it, without ignoring it.
+                if not (files.is_folder(entry) and all(e.is_dir() for _, e in files.walk(entry.path))):
+                    items[path] = ListedItem(ItemKind.IGNORED)
+            elif trust.is_link(entry):
+                items[path] = ListedItem(ItemKind.LINK)
+            elif entry.is_file():
+                items[path] = ListedItem(ItemKind.FILE, entry.stat().st_size, _is_executable(entry))
             elif not entry.is_dir():
-                items[prefix + entry.name] = _item(entry.stat())
+                items[path] = ListedItem(ItemKind.SPECIAL)
             elif is_in_skill or entry.name not in _DEPENDENCIES:
-                pending.append((f"{prefix}{entry.name}/", is_in_skill))
+                pending.append((f"{path}/", is_in_skill))
         check_count(root, len(items))
 
     def read(path: str) -> bytes:
@@ -207,59 +214,43 @@ def check_path(path: str) -> None:
 def read_own_folder(folder: Path) -> dict[str, PackFile]:
     """Read every file of a folder that the tool itself ships or has made."""
     return {
-        name: PackFile((folder / name).read_bytes(), _item(entry.stat()).is_executable)
+        name: PackFile((folder / name).read_bytes(), _is_executable(entry))
         for name, entry in sorted(files.walk(folder), key=lambda found: PurePath(found[0]))
         if entry.is_file() and entry.name != ".DS_Store"
     }
 
 
 def _unignored(root: Path, prefix: str) -> set[str]:
-    """Return the files under a prefix that git would commit, and their folders.
-
-    The names are in NFC, the form in which git gives them on macOS.
-    """
+    """Return the files that git would commit, and their folders. Names are composed, as by git on macOS."""
     folder = root / prefix
     names = worktree.known_to_git(folder) or list(islice(worktree.walk(folder, "", _LITTER), _MOST_WALKED))
     if len(names) >= _MOST_WALKED:  # the walk was cut short
         check_count(root, len(names))
-    paths = (unicodedata.normalize("NFC", prefix + name).split("/") for name in names)
+    paths = (composed(prefix + name).split("/") for name in names)
     return {"/".join(parts[: length + 1]) for parts in paths for length in range(len(parts))}
 
 
-def _is_empty_tree(path: str) -> bool:
-    """Tell whether this is a folder with no file in it, which git omits without ignoring it."""
-    return (
-        os.path.isdir(path)
-        and not trust.is_link(path)
-        and all(entry.is_dir() for _, entry in files.walk(path))
-    )
-
-
-def _item(info: os.stat_result) -> ListedItem:
-    if not stat.S_ISREG(info.st_mode):
-        return ListedItem(ItemKind.SPECIAL)
-    return ListedItem(ItemKind.FILE, info.st_size, bool(info.st_mode & stat.S_IXUSR))
+def _is_executable(entry: os.DirEntry[str]) -> bool:
+    return bool(entry.stat().st_mode & stat.S_IXUSR)
 
 
 def _files_behind(listing: OriginListing, path: str, hops: int) -> dict[str, str]:
     """Return the files that a path stands for: the real path of each, by its path through any links."""
     if listing.has_file(path):
         return {path: path}
-    if path in listing.items and listing.items[path].kind is ItemKind.LINK and hops:
-        end = posixpath.normpath(posixpath.join(posixpath.dirname(path), listing.remembered(_targets)[path]))
-        if path.startswith(f"{end}/"):  # a loop
-            return {}
-        # In a linked folder only one more link is followed, since each could multiply the files.
-        inside = [(name, min(hops - 1, 1)) for name in listing.items.below(end)]
-        found: dict[str, str] = {}
-        for name, left in inside or [(end, hops - 1)]:
-            found |= {
-                path + at.removeprefix(end): to for at, to in _files_behind(listing, name, left).items()
-            }
-            if len(found) > MOST_FILES:
-                break
-        return found
-    return {}
+    if not (hops and path in listing.items and listing.items[path].kind is ItemKind.LINK):
+        return {}
+    end = resolved(path, listing.remembered(_targets)[path])
+    if path.startswith(f"{end}/"):  # a loop
+        return {}
+    # In a linked folder only one more link is followed, since each could multiply the files.
+    inside = [(name, min(hops - 1, 1)) for name in listing.items.below(end)]
+    found: dict[str, str] = {}
+    for name, left in inside or [(end, hops - 1)]:
+        found |= {path + at.removeprefix(end): to for at, to in _files_behind(listing, name, left).items()}
+        if len(found) > MOST_FILES:
+            break
+    return found
 
 
 def _targets(listing: OriginListing) -> dict[str, str]:

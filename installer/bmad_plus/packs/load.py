@@ -2,11 +2,12 @@
 
 import codecs
 import posixpath
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import inline
+from bmad_plus.base.text import inline, shorten
 from bmad_plus.formats import managed_block
 from bmad_plus.packs import needs
 from bmad_plus.packs.discovery import Offer, Plugin
@@ -27,6 +28,7 @@ INSTRUCTIONS = "instructions.md"
 _LONGEST_INSTRUCTIONS = 32 * 1024  # Codex reads no more of AGENTS.md than this
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LICENCE_NAMES = ("license", "licence", "copying")
+_LONGEST_LICENCE = 70
 
 
 class LoadedPack(NamedTuple):
@@ -35,13 +37,13 @@ class LoadedPack(NamedTuple):
     listing: OriginListing  # for its paths; once the download is gone, its files cannot be read
     plugin: Plugin | None  # that it is part of
     left_out: dict[str, ItemKind]  # what the folder holds that cannot be installed
-    licence_file: tuple[str, str] | None  # its path and its text
-    questions: list[str]
-    questions_used: dict[str, set[str]]  # for each rendered file, the questions that it may depend on
-    copied_in: Sequence[str] = ()  # from elsewhere in the origin, by their path there
+    copied_in: Sequence[str]  # from elsewhere in the origin, by their path there
+    licence: str = ""
+    was_recoded: bool = False  # its SKILL.md had a byte-order mark
+    questions: Sequence[str] = ()
+    questions_used: Mapping[str, set[str]] = {}  # for each rendered file, those that it may depend on
     messages: Sequence[str] = ()  # from the template's author
     users_files: Sequence[str] = ()  # those that are the user's once they exist
-    was_recoded: bool = False  # its SKILL.md had a byte-order mark
 
 
 def load(
@@ -51,34 +53,23 @@ def load(
     found = read_files(listing, offer.folder)
     if not offer.is_template:
         found = needs.with_linked_files(listing, offer.folder, found)
+    patch_root = posixpath.join(listing.prefix, offer.folder).strip("/")
     provenance = Provenance(
-        is_local=is_local,
-        path=offer.folder,
-        ref=listing.ref,
-        is_pinned=listing.is_pinned,
-        patch_root=posixpath.join(listing.prefix, offer.folder).strip("/"),
-        sources=found.sources,
+        is_local, offer.folder, listing.ref, listing.is_pinned, patch_root, sources=found.sources
     )
     pack = Pack(offer.name, origin, listing.commit, offer.name, found.files, provenance=provenance)
-    places = (offer.folder, posixpath.join(offer.folder, "skill"), "")  # of a licence, the nearest first
-    loaded = LoadedPack(
-        pack,
-        offer,
-        listing,
-        needs.plugin_of(listing, offer.folder),
-        found.left_out,
-        next(filter(None, (listing.remembered(_licence_in, place) for place in places)), None),
-        [],
-        {},
-        found.copied_in,
-    )
-    if offer.is_template:
-        loaded = _render(loaded, asked)
-    if ENTRY in loaded.pack.files:
-        loaded = _without_byte_order_mark(loaded)
-    if loaded.pack.files and not entry_text(loaded.pack.files).strip():
+    plugin = needs.plugin_of(listing, offer.folder)
+    loaded = LoadedPack(pack, offer, listing, plugin, found.left_out, found.copied_in)
+    loaded = _without_byte_order_mark(_render(loaded, asked) if offer.is_template else loaded)
+    text = entry_text(loaded.pack.files)
+    if loaded.pack.files and not text.strip():
         raise BmadError(f"The {ENTRY} of {offer.name} is empty or not text, so no assistant could use it.")
-    return loaded
+    front = front_matter(text)
+    name = installed_name(front.get("name", ""), offer.name)
+    places = (offer.folder, posixpath.join(offer.folder, "skill"), "")  # of a licence, the nearest first
+    in_file = next(filter(None, (listing.remembered(_licence_in, place) for place in places)), "")
+    said = [shorten(part, 2 * _LONGEST_LICENCE) for part in (front.get("license"), in_file) if part]
+    return loaded._replace(pack=loaded.pack._replace(name=name, skill=name), licence="; ".join(said))
 
 
 def fits_the_block(text: str) -> bool:
@@ -89,26 +80,27 @@ def fits_the_block(text: str) -> bool:
 
 def _without_byte_order_mark(loaded: LoadedPack) -> LoadedPack:
     """Return the pack with its SKILL.md in plain UTF-8, since Codex leaves out any other."""
-    pack, entry = loaded.pack, loaded.pack.files[ENTRY]
+    pack, entry = loaded.pack, loaded.pack.files.get(ENTRY, PackFile(b""))
     document = entry.document if (entry.data or b"").startswith(_BYTE_ORDER_MARKS) else None
     if document is None:
         return loaded
     can_be_patched = document.encoding == "utf-8" and not loaded.offer.is_template
     sources = {ENTRY: f"\ufeff{document.text}" if can_be_patched else None, **pack.provenance.sources}
     files = {**pack.files, ENTRY: entry._replace(data=document.text.encode())}
-    name = installed_name(front_matter(entry_text(files)).get("name", ""), pack.name)
-    provenance = pack.provenance._replace(sources=sources)
-    pack = pack._replace(name=name, skill=name, files=files, provenance=provenance)
-    return loaded._replace(pack=pack, was_recoded=True, questions_used={ENTRY: set()} | loaded.questions_used)
+    pack = pack._replace(files=files, provenance=pack.provenance._replace(sources=sources))
+    return loaded._replace(
+        pack=pack, was_recoded=True, questions_used={ENTRY: set(), **loaded.questions_used}
+    )
 
 
-def _licence_in(listing: OriginListing, folder: str) -> tuple[str, str] | None:
-    """Return the path and the text of a folder's own licence."""
+def _licence_in(listing: OriginListing, folder: str) -> str:
+    """Return the opening of a folder's own licence, with the file's name."""
     for path in listing.items.below(folder):
         place, name = posixpath.split(path)
         if place == folder and name.lower().startswith(_LICENCE_NAMES) and (text := listing.small_text(path)):
-            return path, text
-    return None
+            opening = re.split(r"\n\s*\n", text.strip())[0]
+            return f"{shorten(opening, _LONGEST_LICENCE)} ({name})"
+    return ""
 
 
 def _render(loaded: LoadedPack, asked: TemplateAnswers) -> LoadedPack:
@@ -124,41 +116,36 @@ def _render(loaded: LoadedPack, asked: TemplateAnswers) -> LoadedPack:
     rest = {path: file for path, file in output.files.items() if not path.startswith("seeds/")}
     instructions = _instructions(rest.pop(INSTRUCTIONS, PackFile(b"")))
     root = _skill_root(rest)
-    files = {} if root is None else below(root, rest)
+    files = below(root, rest) if posixpath.join(root, ENTRY) in rest else {}
     if not (files or instructions or seeds):
         raise BmadError(f"{loaded.offer.name} renders no skill/{ENTRY}, {INSTRUCTIONS} or seeds/.")
-    name = installed_name(front_matter(entry_text(files)).get("name", ""), loaded.pack.name)
-    template_root = posixpath.join(template.subdirectory, root or "").strip("/")
+    taken = {posixpath.join(root, path): path for path in files}  # by their place in the output
+    template_root = posixpath.join(template.subdirectory, root).strip("/")
     provenance = loaded.pack.provenance._replace(
         patch_root=posixpath.join(loaded.pack.provenance.patch_root, template_root).strip("/"),
         sources=_templates_of(files, below(template_root, loaded.pack.files), template.suffix),
         suffix=template.suffix,
         answers=output.answers,
         secrets=output.secrets,
-        secret_files=[path for path in files if posixpath.join(root or "", path) in output.secret_files],
+        secret_files=[taken[path] for path in output.secret_files if path in taken],
     )
-    notes = {path: seed for path, seed in seeds.items() if _is_note(path)}
-    pack = loaded.pack._replace(
-        name=name, skill=name, files=files, instructions=instructions, seeds=notes, provenance=provenance
-    )
+    # Any file among the notes that is no plain note could steer the tool or git.
+    notes = {path: seed for path, seed in seeds.items() if path.endswith(".md") and "/." not in f"/{path}"}
     # Files at the top, such as a README, are for the pack's own readers.
-    unused = [path for path in rest if "/" in path and (root is None or not path.startswith(root))]
-    unused = [path for path in unused if not path.startswith(".github/")]
+    unused = [path for path in rest if "/" in path and path not in taken and not path.startswith(".github/")]
     unused += [f"seeds/{path}" for path in seeds if path not in notes]
-    left_out = loaded.left_out | dict.fromkeys(unused, ItemKind.FILE)
-    used = {path: template.questions_behind(text) for path, text in provenance.sources.items()}
     return loaded._replace(
-        pack=pack,
-        left_out=left_out,
+        pack=loaded.pack._replace(files=files, instructions=instructions, seeds=notes, provenance=provenance),
+        left_out=loaded.left_out | dict.fromkeys(unused, ItemKind.FILE),
         questions=template.questions,
-        questions_used=used,
+        questions_used={path: template.questions_behind(text) for path, text in provenance.sources.items()},
         messages=output.messages,
-        users_files=[path for path in files if posixpath.join(root or "", path) in output.users_files],
+        users_files=[taken[path] for path in output.users_files if path in taken],
     )
 
 
-def _skill_root(rendered: dict[str, PackFile]) -> str | None:
-    """Return the rendered folder that holds the skill, or None if the pack has no skill."""
+def _skill_root(rendered: dict[str, PackFile]) -> str:
+    """Return the rendered folder that holds the skill, which is the top if the pack has no skill."""
     folders = [posixpath.dirname(path) for path in rendered if posixpath.basename(path) == ENTRY]
     for usual in ("skill", ""):
         if usual in folders:
@@ -166,12 +153,7 @@ def _skill_root(rendered: dict[str, PackFile]) -> str | None:
     if len(folders) > 1:
         named = ", ".join(map(inline, folders))
         raise BmadError(f"The pack renders several skills ({named}). Give each a copier.yml of its own.")
-    return folders[0] if folders else None
-
-
-def _is_note(path: str) -> bool:
-    """Tell whether a seed is a plain note. Any other file among the notes could steer the tool or git."""
-    return path.endswith(".md") and not any(part.startswith(".") for part in path.split("/"))
+    return folders[0] if folders else ""
 
 
 def _instructions(file: PackFile) -> str:

@@ -10,7 +10,7 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.formats import frontmatter
 from bmad_plus.formats.markdown import CODE, scan
 from bmad_plus.packs import discovery
-from bmad_plus.packs.listing import MOST_BYTES, FolderFiles, OriginListing, is_plain_path
+from bmad_plus.packs.listing import MOST_BYTES, FolderFiles, OriginListing, is_plain_path, resolved
 from bmad_plus.packs.pack import ENTRY, PackFile
 
 COPIES = "_repository"  # the folder in a skill for the files that its pages link to
@@ -55,10 +55,6 @@ def links(page: str, text: str) -> Iterator[Link]:
         for link in () if kind == CODE else _LINK.finditer(line):
             if (form := link.lastgroup) and not _NOT_A_FILE.match(link[form]):
                 yield Link(number, link.span(form), resolved(page, unquote(link[form])))
-
-
-def resolved(page: str, target: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(page), target))
 
 
 def names_called(text: str, names: Collection[str]) -> list[str]:

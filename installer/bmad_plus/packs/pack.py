@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 from bmad_plus.base import files
@@ -40,13 +41,19 @@ class PackFile(NamedTuple):
 
     @property
     def document(self) -> files.Document | None:
-        return None if self.data is None else _as_document(self.data)
+        """The file's text, or None if it is binary. Any bytes decode, so the result must look like text."""
+        if self.data is None or "\0" in (document := files.decode_any(self.data)).text:
+            return None
+        is_text = document.bom in (b"", codecs.BOM_UTF8) or document.encoding.startswith("utf-16")
+        if is_text and document.is_encoding_guessed:
+            accents = len(self.data.translate(None, _ASCII))
+            is_text = accents <= _MOST_ACCENTS * len(self.data) and not self.data.startswith(b"%PDF")
+        return document if is_text else None
 
     @property
     def text(self) -> str | None:
         """The content with LF line ends, or None for a binary file."""
-        document = self.document
-        return None if document is None else to_lf(document.text)
+        return to_lf(document.text) if (document := self.document) else None
 
     @property
     def as_read(self) -> str:
@@ -156,7 +163,8 @@ def is_valid_name(name: object) -> bool:
     return isinstance(name, str) and len(name) <= _LONGEST_NAME and bool(_NAME.fullmatch(name))
 
 
-def front_matter(text: str) -> dict[str, str]:
+@cache  # a pack's is asked for at each step, from the offer to the review
+def front_matter(text: str) -> Mapping[str, str]:
     return frontmatter.read(split_lines(text))[0]
 
 
@@ -167,11 +175,8 @@ def installed_name(declared: str, folder: str) -> str:
     """
     if is_valid_name(declared):
         return declared
-    names = (
-        "-".join(re.findall("[a-z0-9]+", fold(name)))[:_LONGEST_NAME].strip("-")
-        for name in (folder, declared)
-    )
-    return next(filter(None, names), "")
+    words = re.findall("[a-z0-9]+", fold(folder)) or re.findall("[a-z0-9]+", fold(declared))
+    return "-".join(words)[:_LONGEST_NAME].strip("-")
 
 
 def entry_text(tree: Mapping[str, PackFile]) -> str:
@@ -183,16 +188,3 @@ def prompt_bytes(pack: Pack) -> int:
     """Count what the pack adds to every prompt: its skill's name and description, and its instructions."""
     listed = pack.skill + front_matter(entry_text(pack.files)).get("description", "") if pack.files else ""
     return len(f"{listed}{pack.instructions}".encode("utf-8", "replace"))
-
-
-def _as_document(data: bytes) -> files.Document | None:
-    """Return a file's text, or None if it is binary. Any bytes decode, so the result must look like text."""
-    document = files.decode_any(data)
-    if "\0" in document.text:
-        return None
-    if document.bom not in (b"", codecs.BOM_UTF8):
-        return document if document.encoding.startswith("utf-16") else None
-    if not document.is_encoding_guessed:
-        return document
-    accents = len(data.translate(None, _ASCII))
-    return document if accents <= _MOST_ACCENTS * len(data) and not data.startswith(b"%PDF") else None

@@ -12,33 +12,31 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from enum import Enum
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError, UnreadableError
-from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import inline, one_line, shorten
+from bmad_plus.base.patterns import regex, verbose
+from bmad_plus.base.text import inline, one_line
 from bmad_plus.formats import frontmatter, yaml
 from bmad_plus.packs import discovery, needs
-from bmad_plus.packs.listing import ItemKind, list_folder
+from bmad_plus.packs.diff import Files
+from bmad_plus.packs.listing import ItemKind, list_folder, resolved
 from bmad_plus.packs.load import INSTRUCTIONS, LoadedPack, load
-from bmad_plus.packs.pack import (
-    ENTRY,
-    SKILLS,
-    Pack,
-    PackFile,
-    TemplateAnswers,
-    entry_text,
-    front_matter,
-    is_valid_name,
-)
+from bmad_plus.packs.pack import ENTRY, SKILLS, Pack, PackFile, TemplateAnswers, entry_text, is_valid_name
 
 _CONTROLS = "\x00-\x08\x0e-\x1f\x7f-\x9f"
 _FILLERS = "\u00ad\u034f\u115f\u1160\u180e\u3164\uffa0"
 _ZERO_WIDTH = "\u200b-\u200d\u2060-\u2064\ufeff\ufff9-\ufffb"
 _BIDIRECTIONAL = "\u061c\u200e\u200f\u202a-\u202e\u2066-\u206f"
 _SELECTORS_AND_TAGS = "\ufe00-\ufe0f\U000e0000-\U000e01ef"
-_INVISIBLE = regex(f"[{_CONTROLS}{_FILLERS}{_ZERO_WIDTH}{_BIDIRECTIONAL}{_SELECTORS_AND_TAGS}]")
-_JOINERS, _EMOJI_STYLES, _KEYCAP = "\u200c\u200d", "\ufe0e\ufe0f", "\u20e3"
+_INVISIBLE = f"{_CONTROLS}{_FILLERS}{_ZERO_WIDTH}{_BIDIRECTIONAL}{_SELECTORS_AND_TAGS}"
+_SIGN = f"[^\x00-\x7f{_INVISIBLE}]"  # an emoji, or a letter of a script that may need joiners
+_HIDDEN = verbose(rf"""
+    [{_INVISIBLE}]
+    (?<!{_SIGN}[\ufe0e\ufe0f])                                           # no emoji's style
+    (?!(?<=[\ufe0e\ufe0f])\u20e3)                                        # nor a keycap's
+    (?!(?<=(?:{_SIGN}|\ufe0f)[\u200c\u200d]){_SIGN})                     # and no joiner between two signs
+    """)
 
 _UPWARD = regex(r"\.\./(?<![\w.]\.\./)(?<!\.\./\.\./)[\w./-]*\w")  # as in `../other-skill/SKILL.md`
 _FROM_TOP = regex(r"\]\((/[^\s)#?]+)")  # a link that GitHub reads from the top of the repository
@@ -51,7 +49,6 @@ _TEXT_KEYS = ("name", "description", "compatibility", "license", "allowed-tools"
 _SCRIPTS = tuple(".sh .bash .zsh .fish .py .js .mjs .cjs .ts .rb .pl .php .lua .ps1 .bat .cmd .exe".split())
 _PROSE = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".rst", ".prompt")
 _LARGE_FILE_POINTER = b"version https://git-lfs.github.com/spec/"
-_LONGEST_LICENCE = 70
 
 
 class FlawKind(Enum):
@@ -81,14 +78,10 @@ class FlawKind(Enum):
     SAME_BUT_FOR_CASE = "differs from another file only by case, which macOS and Windows cannot keep"
 
 
-class PackFlaw(NamedTuple):
-    kind: FlawKind
-    path: str
-    facts: tuple[object, ...] = ()
-
-    @property
-    def message(self) -> str:
-        return inline(f"{self.path} {self.kind.value.format(*self.facts)}.")
+class PackFlaw:
+    def __init__(self, kind: FlawKind, path: str, *facts: object) -> None:
+        self.kind, self.path, self.facts = kind, path, facts
+        self.message = inline(f"{path} {kind.value.format(*facts)}.")
 
 
 _LEFT_OUT = {
@@ -104,26 +97,39 @@ class PackReview(NamedTuple):
     scripts: list[str]  # new or changed
     licence: str
     flaws: list[PackFlaw]
-    commands: Sequence[str] = ()  # those that the skill has an assistant run unasked
-    copied_in: Sequence[str] = ()
-    plugin_parts: Sequence[str] = ()  # those that are not installed, one text for each kind
-    messages: Sequence[str] = ()
+    commands: list[str]  # those that the skill has an assistant run unasked
+    copied_in: Sequence[str]
+    plugin_parts: list[str]  # those that are not installed, one text for each kind
+    messages: Sequence[str]
 
 
 def format_flaws(text: str, folder: str) -> Iterator[PackFlaw]:
     """Yield the ways in which a SKILL.md breaks the rules at agentskills.io/specification."""
     front, _ = frontmatter.split(text)
     if front is None:
-        yield _flaw(FlawKind.NO_FRONT_MATTER)
+        yield PackFlaw(FlawKind.NO_FRONT_MATTER, ENTRY)
         return
     try:
         values = yaml.load(front, "Its front matter")
     except UnreadableError as error:
-        yield _flaw(FlawKind.BAD_YAML, error)
+        yield PackFlaw(FlawKind.BAD_YAML, ENTRY, error)
         return
     given = {key: value for key, value in values.items() if value is not None and str(value).strip()}
-    yield from (_flaw(FlawKind.KEY_MISSING, key) for key in ("name", "description") if key not in given)
-    yield from filter(None, (_key_flaw(key, value, folder) for key, value in given.items()))
+    yield from (PackFlaw(FlawKind.KEY_MISSING, ENTRY, k) for k in ("name", "description") if k not in given)
+    for key, value in given.items():
+        if key == "metadata":
+            if not isinstance(value, dict) or any(isinstance(v, dict | list) for v in value.values()):
+                yield PackFlaw(FlawKind.BAD_METADATA, ENTRY)
+        elif key not in _TEXT_KEYS:
+            yield PackFlaw(FlawKind.KEY_UNKNOWN, ENTRY, key)
+        elif not isinstance(value, str):
+            yield PackFlaw(FlawKind.NOT_TEXT, ENTRY, key)
+        elif key in _LONGEST_VALUES and len(value) > _LONGEST_VALUES[key]:
+            yield PackFlaw(FlawKind.TOO_LONG, ENTRY, key, len(value), _LONGEST_VALUES[key])
+        elif key == "name" and not is_valid_name(value):
+            yield PackFlaw(FlawKind.BAD_NAME, ENTRY, value)
+        elif key == "name" and value != folder:
+            yield PackFlaw(FlawKind.NAME_UNLIKE_FOLDER, ENTRY, value, folder)
 
 
 def review(
@@ -137,34 +143,28 @@ def review(
 
     `homes` are the assistants' folders that get the skill, if they are known.
     """
-    pack, before = loaded.pack, earlier.files if earlier else {}
-    every_script = [path for path, file in pack.files.items() if _is_script(path, file)]
-    scripts = [
-        path for path in every_script if not (path in before and before[path].is_same_as(pack.files[path]))
-    ]
+    pack, folder, before = loaded.pack, loaded.offer.folder_name, earlier.files if earlier else {}
+    scripts = {path: file for path, file in pack.files.items() if _is_script(path, file)}
     flaws = list(_hidden_text(pack))
-    for path, kind in loaded.left_out.items():
-        flaws.append(PackFlaw(_LEFT_OUT.get(kind, FlawKind.FILE_LEFT_OUT), path))
-    folder = loaded.offer.folder_name
+    flaws += [PackFlaw(_LEFT_OUT.get(k, FlawKind.FILE_LEFT_OUT), path) for path, k in loaded.left_out.items()]
     beside = discovery.Plugin(f"/{loaded.offer.folder}".rpartition("/skills/")[0].lstrip("/"), {})
     parts = needs.parts_of(loaded.listing, loaded.plugin or beside)
-    needed = [*_names_needed(pack, offered, parts, present), *_files_needed(loaded, every_script, offered)]
     unmet: dict[tuple[FlawKind, object], PackFlaw] = {}
-    for flaw in needed:
+    for flaw in (*_names_needed(pack, offered, parts, present), *_files_needed(loaded, scripts, offered)):
         what = flaw.facts[0]
         is_shared_there = flaw.kind is FlawKind.FOLDER_MISSING and (homes is None or what in homes)
         if not (is_shared_there or what in present or what in (pack.skill, folder)):
             unmet.setdefault((flaw.kind, what), flaw)
     flaws += unmet.values()
     if loaded.was_recoded:
-        flaws.append(_flaw(FlawKind.BYTE_ORDER_MARK))
+        flaws.append(PackFlaw(FlawKind.BYTE_ORDER_MARK, ENTRY))
     if pack.files:
         flaws += format_flaws(entry_text(pack.files), pack.skill if loaded.offer.is_template else folder)
     return PackReview(
         pack,
         earlier,
-        scripts,
-        _licence(loaded),
+        [path for path, file in scripts.items() if not (path in before and before[path].is_same_as(file))],
+        loaded.licence,
         [*flaws, *_odd_files(pack)],
         _commands(entry_text(pack.files)),
         loaded.copied_in,
@@ -187,20 +187,6 @@ def check_pack(folder: Path, asked: TemplateAnswers) -> list[PackReview]:
     return reviews
 
 
-def _is_part_of_a_glyph(text: str, place: int) -> bool:
-    """Tell whether an invisible character belongs to an emoji, or to a script that needs joiners."""
-    before, character, after = text[max(place - 1, 0) : place], text[place], text[place + 1 : place + 2]
-    if character in _EMOJI_STYLES:
-        return _is_visible_non_ascii(before) or after == _KEYCAP
-    if character in _JOINERS:
-        return (_is_visible_non_ascii(before) or before == "\ufe0f") and _is_visible_non_ascii(after)
-    return False
-
-
-def _is_visible_non_ascii(character: str) -> bool:
-    return not character.isascii() and not _INVISIBLE.match(character)
-
-
 def _pages(pack: Pack) -> Iterator[tuple[str, str]]:
     return ((path, file.as_read) for path, file in pack.files.items() if path.lower().endswith(".md"))
 
@@ -214,36 +200,34 @@ def _names_needed(
     for page, text in _pages(pack):
         for name in needs.names_called(text, absent):
             if name in offered:
-                yield PackFlaw(FlawKind.SIBLING_MISSING, page, (name,))
+                yield PackFlaw(FlawKind.SIBLING_MISSING, page, name)
             else:
-                yield PackFlaw(FlawKind.PART_MISSING, page, (name, kinds[name]))
+                yield PackFlaw(FlawKind.PART_MISSING, page, name, kinds[name])
 
 
-def _files_needed(loaded: LoadedPack, scripts: list[str], offered: Collection[str]) -> Iterator[PackFlaw]:
+def _files_needed(loaded: LoadedPack, scripts: Files, offered: Collection[str]) -> Iterator[PackFlaw]:
     """Yield what a pack's pages and scripts need, by its path, from outside the skill."""
     pack, in_origin = loaded.pack, loaded.listing.items
-    for page, text in (*_pages(pack), *((path, pack.files[path].as_read) for path in scripts)):
+    for page, text in (*_pages(pack), *((path, file.as_read) for path, file in scripts.items())):
         if posixpath.dirname(page) == needs.COPIES:
             continue  # such as the README, which is about the whole repository
         has_links = "../" in text and page not in scripts
         linked = [link.path for link in needs.links(page, text)] if has_links else []
-        for path in (*linked, *(needs.resolved(page, path) for path in _UPWARD.findall(text))):
+        for path in (*linked, *(resolved(page, path) for path in _UPWARD.findall(text))):
             up, neighbour, *_ = f"{path}/".split("/")
-            place = needs.resolved(f"{loaded.offer.folder}/", path)
+            place = resolved(f"{loaded.offer.folder}/", path)
             if up != ".." or (page in scripts and place not in in_origin):  # a script's may be an example
                 continue
             if others := [name for name in (neighbour, *path.split("/")[:-1]) if name in offered]:
-                yield PackFlaw(FlawKind.SIBLING_MISSING, page, (others[0],))
+                yield PackFlaw(FlawKind.SIBLING_MISSING, page, others[0])
             elif path in linked and neighbour and "." not in neighbour:
-                yield PackFlaw(FlawKind.SIBLING_MISSING, page, (neighbour,))
+                yield PackFlaw(FlawKind.SIBLING_MISSING, page, neighbour)
             elif path in linked or (place in in_origin and place not in loaded.copied_in):
-                yield PackFlaw(FlawKind.FILE_MISSING, page, (path,))
+                yield PackFlaw(FlawKind.FILE_MISSING, page, path)
         from_top = [path for path in _FROM_TOP.findall(text) if path[1:] in in_origin]
-        yield from (
-            PackFlaw(FlawKind.FILE_MISSING, page, (p,)) for p in (*from_top, *_IN_PLUGIN.findall(text))
-        )
+        yield from (PackFlaw(FlawKind.FILE_MISSING, page, p) for p in (*from_top, *_IN_PLUGIN.findall(text)))
         if SKILLS not in (homes := discovery.homes_named(text, [pack.skill])):
-            yield from (PackFlaw(FlawKind.FOLDER_MISSING, page, (home,)) for home in sorted(homes))
+            yield from (PackFlaw(FlawKind.FOLDER_MISSING, page, home) for home in sorted(homes))
 
 
 def _commands(text: str) -> list[str]:
@@ -255,9 +239,8 @@ def _commands(text: str) -> list[str]:
         hooks = yaml.load(front, "").get("hooks")
         events = hooks.items() if isinstance(hooks, dict) else [("a hook", hooks)]
         found = [f"on {event}: {action}" for event, groups in events for action in _actions(groups)]
-    return list(
-        map(one_line, [*found, *(f"on loading: {''.join(run)}" for run in _RUN_ON_LOAD.findall(text))])
-    )
+    found += [f"on loading: {''.join(run)}" for run in _RUN_ON_LOAD.findall(text)]
+    return list(map(one_line, found))
 
 
 def _actions(hooks: object) -> Iterator[str]:
@@ -269,27 +252,6 @@ def _actions(hooks: object) -> Iterator[str]:
         yield from _actions(hooks.get("hooks"))
     elif hooks:
         yield str(hooks)
-
-
-def _key_flaw(key: str, value: Any, folder: str) -> PackFlaw | None:
-    if key == "metadata":
-        is_flat = isinstance(value, dict) and not any(isinstance(v, dict | list) for v in value.values())
-        return None if is_flat else _flaw(FlawKind.BAD_METADATA)
-    if key not in _TEXT_KEYS:
-        return _flaw(FlawKind.KEY_UNKNOWN, key)
-    if not isinstance(value, str):
-        return _flaw(FlawKind.NOT_TEXT, key)
-    if key in _LONGEST_VALUES and len(value) > _LONGEST_VALUES[key]:
-        return _flaw(FlawKind.TOO_LONG, key, len(value), _LONGEST_VALUES[key])
-    if key == "name" and not is_valid_name(value):
-        return _flaw(FlawKind.BAD_NAME, value)
-    if key == "name" and value != folder:
-        return _flaw(FlawKind.NAME_UNLIKE_FOLDER, value, folder)
-    return None
-
-
-def _flaw(kind: FlawKind, *facts: object) -> PackFlaw:
-    return PackFlaw(kind, ENTRY, facts)
 
 
 def _is_script(path: str, file: PackFile) -> bool:
@@ -305,11 +267,10 @@ def _hidden_text(pack: Pack) -> Iterator[PackFlaw]:
     read |= {f"seeds/{path}": seed for path, seed in pack.seeds.items()}
     texts = [(path, _readable_text(path, file)) for path, file in read.items()]
     for path, text in [(INSTRUCTIONS, pack.instructions), *texts]:
-        places = [at.start() for at in _INVISIBLE.finditer(text) if not _is_part_of_a_glyph(text, at.start())]
-        if places:
-            line, first = text.count("\n", 0, places[0]) + 1, text[places[0]]
+        if found := list(_HIDDEN.finditer(text)):
+            line, first = text.count("\n", 0, found[0].start()) + 1, found[0][0]
             name = f"U+{ord(first):04X} {unicodedata.name(first, 'control')}"
-            yield PackFlaw(FlawKind.HIDDEN_TEXT, path, (line, name, len(places)))
+            yield PackFlaw(FlawKind.HIDDEN_TEXT, path, line, name, len(found))
 
 
 def _readable_text(path: str, file: PackFile) -> str:
@@ -328,16 +289,6 @@ def _odd_files(pack: Pack) -> Iterator[PackFlaw]:
             yield PackFlaw(FlawKind.LARGE_FILE_POINTER, path)
 
 
-def _licence(loaded: LoadedPack) -> str:
-    """Return the licence as the skill states it, with the opening of its licence file."""
-    said = [front_matter(entry_text(loaded.pack.files)).get("license", "")]
-    if loaded.licence_file:
-        path, text = loaded.licence_file
-        opening = re.split(r"\n\s*\n", text.strip())[0]
-        said.append(f"{shorten(opening, _LONGEST_LICENCE)} ({posixpath.basename(path)})")
-    return "; ".join(shorten(part, 2 * _LONGEST_LICENCE) for part in said if part)
-
-
 def _dead_links(pack: Pack) -> Iterator[PackFlaw]:
     """Yield each link to a file that the skill's own folder lacks."""
     for page, text in _pages(pack):
@@ -345,4 +296,4 @@ def _dead_links(pack: Pack) -> Iterator[PackFlaw]:
             own = posixpath.normpath(link.path.replace(f"../{pack.skill}/", "./", 1))
             is_there = own in (".", *pack.files) or any(name.startswith(f"{own}/") for name in pack.files)
             if not is_there and not own.startswith(".."):
-                yield PackFlaw(FlawKind.DEAD_LINK, page, (link.line, link.path))
+                yield PackFlaw(FlawKind.DEAD_LINK, page, link.line, link.path)
