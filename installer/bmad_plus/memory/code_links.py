@@ -4,9 +4,9 @@ Working that out runs git, so the result is kept until git's state or one of tho
 """
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bmad_plus.base import git
 from bmad_plus.catalogue import queries
@@ -17,12 +17,7 @@ from bmad_plus.catalogue.queries import ANCHORS
 from bmad_plus.guards import rule
 from bmad_plus.notes import references
 from bmad_plus.notes.entry import CodeLinks, Entry
-from bmad_plus.notes.references import NamedPath
 
-if TYPE_CHECKING:
-    from bmad_plus.memory.drift import Resolver
-
-_SECONDS_FOR_GIT = 20
 _CHANGED_BY_ANY_COMMIT = ("index", "HEAD", "logs/HEAD", "shallow", "reftable/tables.list")
 
 
@@ -38,7 +33,11 @@ def of_unsaved(catalogue: Catalogue, entry: Entry) -> Entry:
     marks = fields.read_marks(entry.text)
     entry = entry._replace(indexed=entry.indexed._replace(is_pinned=marks.is_pinned, reviewed=marks.reviewed))
     named = references.find_paths(rule.without_fields(entry.text), marks.files)
-    return _linked(entry, *_resolver(catalogue, {entry: named}).resolve()[entry]) if named else entry
+    if not named:
+        return entry
+    from bmad_plus.memory.drift import Resolver
+
+    return entry._replace(code=Resolver(catalogue.workspace, {entry: named}).resolve()[entry])
 
 
 def renames(catalogue: Catalogue) -> dict[str, str]:
@@ -47,19 +46,18 @@ def renames(catalogue: Catalogue) -> dict[str, str]:
     One memo lasts while the notes do. The other spares asking git again when a new note names nothing lost.
     """
     workspace = catalogue.workspace
-    root, seconds = workspace.checkout, workspace.time_budget_seconds or _SECONDS_FOR_GIT
-    state, purpose = _git_state(root), f"renames, found in {seconds} seconds"
+    root, purpose = workspace.checkout, f"renames, found in {workspace.time_budget_seconds} seconds"
+    state = _git_state(root)
 
-    def ask_git(missing: dict[str, str | None]) -> dict[str, str]:
-        from bmad_plus.memory.repository import History, first_day
+    def ask_git(missing: list[tuple[str, str | None]]) -> dict[str, str]:
+        from bmad_plus.memory.repository import History
 
-        since = min(first_day(day, workspace.today) for day in missing.values())
-        history = History(root, set(missing), since, seconds)
-        removed = {history.removed.meant_by(name, "") for name in missing}
+        history = History(workspace, missing)
+        removed = {history.removed.meant_by(name, "") for name, _ in missing}
         return {old: new for old in removed if old and (new := history.new_name(old))}
 
     def find() -> object:
-        missing = {name: day for name, day in queries.named_paths(catalogue) if _stamp(root, name) == "-"}
+        missing = [(name, day) for name, day in queries.named_paths(catalogue) if _stamp(root, name) == "-"]
         inputs = f"{state} {checksum(missing)}"
         return missing and memo(catalogue, purpose, lambda: ask_git(missing), file=".git", inputs=inputs)
 
@@ -67,54 +65,35 @@ def renames(catalogue: Catalogue) -> dict[str, str]:
 
 
 def _attach(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
-    named = queries.named_by(catalogue, (entry.indexed.number for entry in entries))
+    by_number = queries.named_by(catalogue, (entry.indexed.number for entry in entries))
+    named = {entry: by_number[entry.indexed.number] for entry in entries if entry.indexed.number in by_number}
     root = catalogue.workspace.checkout
     state = _git_state(root)
 
-    def inputs(entry: Entry, found: list[NamedPath]) -> str:
-        targets = sorted({references.fixed_start(name) for name, _ in (*named[entry.indexed.number], *found)})
+    def inputs(entry: Entry, found: Iterable[str]) -> str:
+        targets = sorted(set(map(references.fixed_start, (*found, *(name for name, _ in named[entry])))))
         return ascii(f"{root} {state} {entry.status} {' '.join(_stamp(root, name) for name in targets)}")
 
-    slots = {
-        entry: Slot(catalogue, ANCHORS, entry=entry.indexed.number)
-        for entry in entries
-        if entry.indexed.number in named
-    }
-    linked, earlier_samples = {}, {}
+    slots = {entry: Slot(catalogue, ANCHORS, entry=entry.indexed.number) for entry in named}
+    links, samples = {}, {}
     for entry, slot in slots.items():
         kept_inputs, kept = slot.read()
         if kept and kept_inputs == inputs(entry, kept[0]):
-            linked[entry] = _linked(entry, *kept[:-1])
-        elif kept:
-            earlier_samples.update(kept[-1])
-    if due := {entry: named[entry.indexed.number] for entry in slots if entry not in linked}:
-        resolver = _resolver(catalogue, due)
-        # Matching a glob is slow, and the file that it matched before a commit is mostly still there.
-        samples = resolver.repository.samples
-        samples.update(earlier_samples)
-        for entry, result in resolver.resolve().items():
-            linked[entry] = _linked(entry, *result)
+            links[entry] = CodeLinks(*map(tuple, kept[:-1]))
+        elif kept:  # matching a glob is slow, and the file that it matched before is mostly still there
+            samples.update(kept[-1])
+    if due := {entry: paths for entry, paths in named.items() if entry not in links}:
+        from bmad_plus.memory.drift import Resolver  # a warm hook needs none
+
+        resolver = Resolver(catalogue.workspace, due)
+        resolver.repository.samples = samples
+        for entry, found in resolver.resolve().items():
+            links[entry] = found
             # A new file anywhere may bring a glob back, which no stamp would show.
-            if state and resolver.is_complete and not any(map(references.is_glob, result.drift)):
-                own_samples = {name: samples[name] for name, _ in result.paths if name in samples}
-                slots[entry].write(inputs(entry, result.paths), [*result, own_samples])
-    return [linked.get(entry, entry) for entry in entries]
-
-
-def _resolver(catalogue: Catalogue, named: dict[Entry, list[NamedPath]]) -> "Resolver":
-    from bmad_plus.memory.drift import Resolver  # a warm hook needs none
-
-    workspace = catalogue.workspace
-    seconds = workspace.time_budget_seconds or _SECONDS_FOR_GIT
-    return Resolver(workspace.checkout, named, workspace.today, seconds)
-
-
-def _linked(entry: Entry, found: list[NamedPath], drift: list[str], unchecked: list[str]) -> Entry:
-    listed = tuple(target for target, is_listed in found if is_listed)
-    if entry.indexed.branch:  # it tells of that branch's code, which is not here to compare
-        drift, unchecked = [], []
-    paths = tuple(target for target, _ in found)
-    return entry._replace(code=CodeLinks(paths, listed, tuple(drift), tuple(unchecked)))
+            if state and resolver.is_complete and not any(map(references.is_glob, found.drift)):
+                own_samples = {name: samples[name] for name in found.paths if name in samples}
+                slots[entry].write(inputs(entry, found.paths), [*found, own_samples])
+    return [entry._replace(code=links[entry]) if entry in links else entry for entry in entries]
 
 
 def _stamp(folder: Path, name: str) -> str:

@@ -19,8 +19,9 @@ from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MEMORY
 from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import composed, inline, to_lf
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.memory.repository import History, Repository, first_day
-from bmad_plus.notes.entry import Entry, Level, NoteType
+from bmad_plus.notes.entry import CodeLinks, Entry, Level, NoteType
 from bmad_plus.notes.references import MOST_GUESSED, TOO_MANY_PATHS, NamedPath, find_paths, is_glob
 
 _FEWEST_LINES = 5  # in a shorter file, one ordinary edit is most of it
@@ -46,6 +47,9 @@ class Version(NamedTuple):
     text: str
 
 
+_Versions = dict[str, list[Version] | None]  # of each file, in order; None if it cannot be read
+
+
 class NoteDates(NamedTuple):
     """When a note last described the code."""
 
@@ -60,12 +64,6 @@ class NoteDates(NamedTuple):
         return day > self.reviewed if self.reviewed else day >= self.written
 
 
-class Resolved(NamedTuple):
-    paths: list[NamedPath]
-    drift: list[str]
-    unchecked: list[str]
-
-
 def review_value(today: date, head: str, has_edits: bool) -> str:
     """Write a Reviewed field: the day, the commit, and whether the note's files differed from that."""
     return f"{today} at {head[:12]}{_WITH_EDITS if has_edits else ''}" if head else str(today)
@@ -74,53 +72,68 @@ def review_value(today: date, head: str, has_edits: bool) -> str:
 class Resolver:
     """Resolves many notes at once, so that git is asked each question once."""
 
-    def __init__(self, root: Path, named: dict[Entry, list[NamedPath]], today: date, seconds: float) -> None:
-        self._root, self._named, self._today, self._seconds = root, named, today, seconds
-        self.repository, self._has_git = Repository(root), git.top_level(root) is not None
-        self._has_contents = True
+    def __init__(self, workspace: Workspace, named: dict[Entry, list[NamedPath]]) -> None:
+        self._workspace, self._root, self._named = workspace, workspace.checkout, named
+        self.repository, self._has_git = Repository(self._root), git.top_level(self._root) is not None
 
     @property
     def is_complete(self) -> bool:
         """False if git was asked and did not answer in time."""
-        return self._has_contents and ("_history" not in vars(self) or self._history.is_known)
+        return "_history" not in vars(self) or self._history.is_known
 
-    def resolve(self) -> dict[Entry, Resolved]:
-        found = {entry: self._locate(entry, named) for entry, named in self._named.items()}
+    def resolve(self) -> dict[Entry, CodeLinks]:
+        located = {entry: self._locate(entry) for entry in self._named}
         notes_on = defaultdict(list)
-        for entry in filter(_can_drift, found) if self._has_git else ():
-            for path in filter(self._is_comparable, (path.target for path in found[entry].paths)):
+        for entry in filter(_can_drift, located) if self._has_git else ():
+            for path in filter(self._is_comparable, located[entry].paths):
                 notes_on[path].append(entry)
-        texts = {path: self._text(path) for path in notes_on}
-        versions = self._versions({path: text for path, text in texts.items() if text is not None}, notes_on)
-        for entry, resolved in found.items():
-            compared = [path for path, _ in resolved.paths if path in texts and _can_drift(entry)]
-            for path in filter(versions.__contains__, compared):
-                resolved.drift.extend(self._changes(entry, path, versions[path]))
-            if compared:
-                resolved.unchecked.extend(self._gaps(entry, [p for p in compared if texts[p] is None]))
-            if _can_drift(entry) and _names_too_many(entry, self._named[entry]):
-                resolved.unchecked.append(TOO_MANY_PATHS)
+        versions = self._versions(notes_on) if notes_on else {}
+        found = {}
+        for entry, links in located.items():
+            if entry.indexed.branch:  # it tells of that branch's code, which is not here to compare
+                links = links._replace(drift=())
+            elif _can_drift(entry):
+                own = {path: versions.get(path) for path in links.paths if path in notes_on}
+                drift = (*links.drift, *self._changes(entry, own))
+                links = links._replace(drift=drift, unchecked=tuple(self._gaps(entry, own)))
+            found[entry] = links
         return found
 
-    def _gaps(self, entry: Entry, unread: list[str]) -> Iterator[str]:
+    def _changes(self, entry: Entry, compared: _Versions) -> Iterator[str]:
+        for path, versions in compared.items():
+            if versions and versions[1:]:
+                dates = self._dates_of(entry)
+                if gone := _lost_identifiers(_identifiers(entry.text), versions, dates):
+                    names = ", ".join(f"`{name}`" for name in gone[:_IDENTIFIERS_NAMED])
+                    yield f"{names} {'is' if len(gone) == 1 else 'are'} no longer in {inline(path)}"
+                if (entry.date or entry.indexed.reviewed) and _is_rewritten(versions, dates):
+                    yield f"most of {inline(path)} was rewritten after {dates.reviewed or dates.written}"
+
+    def _gaps(self, entry: Entry, compared: _Versions) -> Iterator[str]:
         """Yield what keeps a note's files from being compared in full."""
-        if gap := self._history.gap_since(entry.indexed.reviewed or first_day(entry.date, self._today)):
+        since = entry.indexed.reviewed or first_day(entry.date, self._workspace.today)
+        if compared and (gap := self._history.gap_since(since)):
             yield gap
-        if not self.is_complete:
+        if compared and not self.is_complete:
             yield "git failed, or took too long"
-        for path in unread:
+        for path in (path for path in compared if compared[path] is None):
             changes = [(change.day, change.commit) for change in self._history.changes[path] if change.before]
             changes += [(_day_of(self._root / path), _UNCOMMITTED)] if path in self._edited else []
             if any(self._dates_of(entry).predates(*change) for change in changes):
                 limit = files.describe_size(_LARGEST_COMPARED)
                 yield f"{inline(path)} has changed, and only text of up to {limit} on disk is compared"
+        named = self._named[entry]
+        listed = tuple(path.target for path in named if path.is_listed)
+        is_full = len(named) - len(listed) == MOST_GUESSED
+        if is_full and len(find_paths(entry.text, listed, MOST_GUESSED + 1)) > len(named):
+            yield TOO_MANY_PATHS
 
     @cached_property
     def _edited(self) -> set[str]:
         return {path for path in git.uncommitted(self._root) or () if os.path.lexists(self._root / path)}
 
     def _dates_of(self, entry: Entry) -> NoteDates:
-        written, reviewed = first_day(entry.date, self._today), entry.indexed.reviewed
+        written, reviewed = first_day(entry.date, self._workspace.today), entry.indexed.reviewed
         if not reviewed or reviewed < (entry.date or ""):
             return NoteDates(written, None)
         review = re.search(rf"{reviewed} at `?([0-9a-f]{{7,64}})\b`?({_WITH_EDITS})?", entry.text)
@@ -132,53 +145,56 @@ class Resolver:
 
     @cached_property
     def _history(self) -> History:
-        drifting = list(filter(_can_drift, self._named))
-        names = {path.target for entry in drifting for path in self._named[entry]}
-        since = min(first_day(entry.date, self._today) for entry in drifting)
-        return History(self._root, names, since, self._seconds)
+        drifting = filter(_can_drift, self._named)
+        return History(
+            self._workspace, [(path, one.date) for one in drifting for path, _ in self._named[one]]
+        )
 
-    def _locate(self, entry: Entry, named: list[NamedPath]) -> Resolved:
-        found, repository = Resolved([], [], []), self.repository
-        for name, is_listed in named:
-            path = None if is_glob(name) else repository.files.meant_by(name, entry.source_file)
-            is_known = path is not None or repository.is_folder(name)
-            path = path or name
+    def _locate(self, entry: Entry) -> CodeLinks:
+        """Return the paths that a note is about, with the drift of those that are gone."""
+        repository, paths, drift = self.repository, dict[str, bool](), []
+        for name, is_listed in self._named[entry]:
+            known = None if is_glob(name) else repository.files.meant_by(name, entry.source_file)
+            known = known or (name if repository.is_folder(name) else None)
+            path, fate = known or name, None
             if not is_listed and f"{path}/".startswith(_NO_CODE):
                 continue
-            if (is_known or is_listed) and repository.holds(path):
-                found.paths.append(NamedPath(path, is_listed))
+            if (known or is_listed) and repository.holds(path):
+                names = [path]
             elif _can_drift(entry):
-                self._follow(entry, NamedPath(path, is_listed), is_known, found)
-            elif is_listed:
-                found.paths.append(NamedPath(name, is_listed))
-        unique = {path.target: path for path in reversed(found.paths) if path.target != entry.source_file}
-        return Resolved(list(reversed(unique.values())), list(dict.fromkeys(found.drift)), [])
+                names, fate = self._follow(entry, path, is_listed, bool(known))
+            else:
+                names = [name] if is_listed else []
+            paths |= {one: paths.get(one, is_listed) for one in names if one != entry.source_file}
+            drift.append(fate)
+        return CodeLinks(
+            tuple(paths), tuple(filter(paths.get, paths)), tuple(dict.fromkeys(filter(None, drift)))
+        )
 
-    def _follow(self, entry: Entry, named: NamedPath, is_tracked: bool, found: Resolved) -> None:
-        """Add a path that is not on disk, if the repository once had it, with what became of it."""
-        path, dates = named.target, self._dates_of(entry)
-        removed = path if is_tracked else None
+    def _follow(
+        self, entry: Entry, path: str, is_listed: bool, is_tracked: bool
+    ) -> tuple[list[str], str | None]:
+        """Return the old and new names of a path that is not on disk, and its fate if that is news."""
+        dates, removed = self._dates_of(entry), path if is_tracked else None
         if removed is None and self._has_git and not is_glob(path):
             removed = self._history.removed.meant_by(path, entry.source_file)
         last = self._history.removals.get(removed) if removed else None
         # A removal from before the note is in the history only for the sake of older notes.
         if removed is None or (last and last.day < dates.written):
-            if named.is_listed:
-                found.paths.append(named)
-                is_expected = os.path.isabs(entry.source_file) or path in self._ignored
-                if not is_expected and (
-                    not dates.reviewed or (not self._has_git and self._left_on(path) > dates.reviewed)
-                ):
-                    found.drift.append(f"{inline(path)} is gone")
-            return
+            if not is_listed:
+                return [], None
+            is_expected = os.path.isabs(entry.source_file) or path in self._ignored
+            is_reviewed = dates.reviewed and (self._has_git or self._left_on(path) <= dates.reviewed)
+            return [path], None if is_expected or is_reviewed else f"{inline(path)} is gone"
         day, commit = (last.day, last.commit) if last else (self._left_on(removed), _UNCOMMITTED)
-        new_name = self._history.new_name(removed)
-        names = [removed, *filter(None, [new_name])]
-        found.paths.extend(NamedPath(name, named.is_listed) for name in names)
-        tells_of_it = new_name and day == dates.written and new_name in entry.text
-        if dates.predates(day, commit) and not tells_of_it:
-            fate = f"was renamed to {inline(new_name)}" if new_name else "is gone"
-            found.drift.append(f"{inline(removed)} {fate}")
+        is_news = dates.predates(day, commit)
+        if (new_name := self._history.new_name(removed)) is None:
+            return [removed], f"{inline(removed)} is gone" if is_news else None
+        is_news &= not (day == dates.written and new_name in entry.text)  # or the note tells of it
+        return [
+            removed,
+            new_name,
+        ], f"{inline(removed)} was renamed to {inline(new_name)}" if is_news else None
 
     @cached_property
     def _ignored(self) -> set[str]:
@@ -196,21 +212,17 @@ class Resolver:
             return False
         return os.path.isfile(self._root / path) or self.repository.leaves_out(path)
 
-    def _versions(self, texts: dict[str, str], notes_on: dict[str, list[Entry]]) -> dict[str, list[Version]]:
-        """Return the texts of each file that has changed, in order, ending with the one on disk."""
+    def _versions(self, notes_on: dict[str, list[Entry]]) -> dict[str, list[Version]]:
+        """Return the texts of each file that can be read, in order, ending with the one on disk."""
+        texts = {path: text for path in notes_on if (text := self._text(path)) is not None}
         stages = {path: self._versions_seen(path, notes_on[path]) for path in texts}
-        names = {stage.text for listed in stages.values() for stage in listed}
-        contents = git.contents(self._root, names, self._seconds)
-        if contents is None:
-            self._has_contents = False
-            return {}
+        contents = self._history.contents({stage.text for listed in stages.values() for stage in listed})
         versions = {}
         for path, listed in stages.items():
             stored = [one._replace(text=to_lf(contents[one.text])) for one in listed if one.text in contents]
             if stored and stored[-1].text != texts[path]:
                 stored.append(Version(_day_of(self._root / path), _UNCOMMITTED, texts[path]))
-            if len(stored) > 1:
-                versions[path] = stored
+            versions[path] = stored
         return versions
 
     def _versions_seen(self, path: str, notes: list[Entry]) -> list[Version]:
@@ -236,20 +248,6 @@ class Resolver:
         except UnreadableError:
             return None
         return None if content is None or b"\0" in content else to_lf(content.decode("utf-8", "replace"))
-
-    def _changes(self, entry: Entry, path: str, versions: list[Version]) -> Iterator[str]:
-        dates = self._dates_of(entry)
-        if gone := _lost_identifiers(_identifiers(entry.text), versions, dates):
-            names = ", ".join(f"`{name}`" for name in gone[:_IDENTIFIERS_NAMED])
-            yield f"{names} {'is' if len(gone) == 1 else 'are'} no longer in {inline(path)}"
-        if (entry.date or entry.indexed.reviewed) and _is_rewritten(versions, dates):
-            yield f"most of {inline(path)} was rewritten after {dates.reviewed or dates.written}"
-
-
-def _names_too_many(entry: Entry, named: list[NamedPath]) -> bool:
-    listed = tuple(path.target for path in named if path.is_listed)
-    is_full = len(named) - len(listed) == MOST_GUESSED
-    return is_full and len(find_paths(entry.text, listed, MOST_GUESSED + 1)) > len(named)
 
 
 def _identifiers(text: str) -> dict[str, bool]:
@@ -294,8 +292,7 @@ def _is_rewritten(versions: list[Version], dates: NoteDates) -> bool:
     if old.total() < _FEWEST_LINES:
         return False
     rewrapped = "".join(new)
-    left = sum(count if line in new or line in rewrapped else 0 for line, count in old.items())
-    return 2 * left < old.total()
+    return 2 * sum(count for line, count in old.items() if line in new or line in rewrapped) < old.total()
 
 
 def _lines(text: str) -> Counter[str]:

@@ -13,12 +13,14 @@ from typing import NamedTuple
 from bmad_plus.base import git, trust, worktree
 from bmad_plus.base.branches import Branches
 from bmad_plus.base.text import composed, spellings
+from bmad_plus.base.workspace import Workspace
 from bmad_plus.notes.references import covers_any, first_covered, is_glob
 
 _RAW_FORMAT = ("--raw", "-z", "--no-abbrev", "--relative", "--no-color", "--no-ext-diff")
 _MOST_PATHSPECS = 200  # with more, the whole log is faster, and the command line stays short
 _MOST_COMMITS = 5000
 _DAYS_BACK_IF_UNDATED = 365
+_SECONDS_FOR_GIT = 20
 
 
 class Revision(NamedTuple):
@@ -45,14 +47,17 @@ class PathIndex:
     def in_order(self) -> list[str]:
         return sorted(self.stored)
 
+    def ending_with(self, name: str) -> list[str]:
+        alike = self._by_leaf.get(name.rpartition("/")[2], [])
+        return [self.stored[path] for path in alike if path.endswith(f"/{name}")]
+
     def meant_by(self, name: str, note_file: str) -> str | None:
         """Return the path that is the name, or is it from the note's folder, or alone ends with it."""
         name = composed(name)
         beside_the_note = posixpath.normpath(posixpath.join(posixpath.dirname(note_file), name))
         if path := self.stored.get(name) or self.stored.get(beside_the_note):
             return path
-        alike = self._by_leaf.get(name.rpartition("/")[2], [])
-        ending = [self.stored[path] for path in alike if path.endswith(f"/{name}")]
+        ending = self.ending_with(name)
         return ending[0] if len(ending) == 1 else None
 
 
@@ -101,16 +106,18 @@ def first_day(written: str | None, today: date) -> str:
 
 
 class History:
-    """The changes since a day to every file whose path or folder is, or ends with, one of some names."""
+    """The changes to every file whose path or folder is, or ends with, a name that some notes give."""
 
-    def __init__(self, root: Path, names: set[str], since: str, seconds: float) -> None:
-        self._root, self._seconds = root, seconds
+    def __init__(self, workspace: Workspace, named: list[tuple[str, str | None]]) -> None:
+        """`named` has each name with its note's date. What came before the oldest is not read."""
+        self._root, self._seconds = workspace.checkout, workspace.time_budget_seconds or _SECONDS_FOR_GIT
         self._renames: dict[str, dict[str, str]] = {}
         self._later: dict[tuple[str, str], list[str] | None] = {}
         self.is_known = True  # until git fails to answer
         self._cut_on = ""  # the day of the oldest commit that was read, if there were more
         self.changes: dict[str, list[Revision]] = defaultdict(list)  # oldest first
-        names = {form for name in names for form in (*spellings(name), name.lstrip("./"))}
+        since = min(first_day(written, workspace.today) for _, written in named)
+        names = {form for name, _ in named for form in (*spellings(name), name.lstrip("./"))}
         names = {name for name in names if name and not is_glob(name) and not name.startswith("../")}
         escaped = [re.sub(r"([\[\]*?\\])", r"\\\1", name) for name in sorted(names)]
         pathspecs = [f":(glob)**/{name}{inside}" for name in escaped for inside in ("", "/**")]
@@ -133,6 +140,11 @@ class History:
         printed = git.names(self._root, *arguments, seconds=self._seconds) if self.is_known else None
         self.is_known = printed is not None
         return printed or []
+
+    def contents(self, objects: set[str]) -> dict[str, str]:
+        found = git.contents(self._root, objects, self._seconds)
+        self.is_known &= found is not None
+        return found or {}
 
     @cached_property
     def _shallow_until(self) -> str:
@@ -157,17 +169,14 @@ class History:
         return self._later[commit, touching]
 
     @cached_property
-    def staged_removals(self) -> set[str]:
-        flags = ("-z", "--name-only", "--relative", "--no-renames", "--diff-filter=D")
-        return set(self._run("diff", "--cached", *flags))
-
-    @cached_property
     def removals(self) -> dict[str, Revision | None]:
         """The commit that removed each file or folder that is gone, or None if that is not committed."""
         found: dict[str, Revision | None] = {}
-        committed = [(path, change) for path, changes in self.changes.items() for change in changes[-1:]]
-        gone = sorted((pair for pair in committed if pair[1].after is None), key=lambda pair: pair[1].day)
-        for path, change in (*gone, *((path, None) for path in self.staged_removals)):
+        flags = ("-z", "--name-only", "--relative", "--no-renames", "--diff-filter=D")
+        staged = dict.fromkeys(self._run("diff", "--cached", *flags))
+        last = {path: change for path, changes in self.changes.items() for change in changes[-1:]}
+        gone = sorted((pair for pair in last.items() if not pair[1].after), key=lambda pair: pair[1].day)
+        for path, change in (*gone, *staged.items()):
             found[path] = change
             while (path := posixpath.dirname(path)) and not os.path.lexists(self._root / path):
                 found[path] = change

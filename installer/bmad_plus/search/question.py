@@ -4,14 +4,11 @@ No character in a question is an operator.
 """
 
 import re
-from collections.abc import Collection
 from datetime import date
-from typing import NamedTuple
 
 from bmad_plus.base.text import fold
 from bmad_plus.catalogue.fulltext import Finder
 from bmad_plus.language import dates, terms
-from bmad_plus.language.dates import Period
 from bmad_plus.language.words import FRAMES
 from bmad_plus.search.scorer import Word, rarity, relatives
 
@@ -23,48 +20,30 @@ _MOST_UNKNOWN_WORDS = 12  # each is compared with the whole vocabulary
 _TYPO_WEIGHT = 0.7
 
 
-class Question(NamedTuple):
-    words: list[Word]
-    period: Period | None
-    symbols: list[str]
-    literals: list[str]  # what the index cannot hold: symbols alone, or a question of stop words only
-    is_browsing: bool  # it names no subject, only a period or a type of note
-    types: set[str]  # the types of note that it asks for, as "what did we decide" does
-    corrections: dict[str, str]
-    unmatched: list[str]  # the words that no note has, the mended ones included
-    wording: list[tuple[str, float]]  # each word as it was written, stop words included, with its weight
-
-
-def understand(finder: Finder, text: str, today: date, analyzer: terms.Analyzer) -> Question:
-    language = terms.language_of(text)
-    period, undated = dates.take_out_period(text, today)
-    types, subject = _take_out_types(undated)
-    is_browsing = bool(period or types) and not terms.spellings(subject, language)
-    if not is_browsing and not terms.spellings(subject, language):
-        subject = undated
-    topic = subject
-    if period and (period.first == period.last or not is_browsing):
-        subject += f" {period.words}"
-    spelled = terms.spellings(subject, language)
-    words, corrections = _look_up(finder, analyzer, spelled)
-    distinct = list({word.variants: word for word in words.values()}.values())
-    rarest = sorted(distinct, key=lambda word: -word.weight)[:_MOST_WORDS]
-    symbols = _symbols(text)
-    literals = [symbol for symbol in symbols if not terms.tokens(symbol)]
-    if not (literals or spelled or is_browsing) and text.strip():
-        literals = [text.strip().lower()]
-    written = terms.tokens(fold(subject))[: 4 * _MOST_WORDS]
-    return Question(
-        words=[word for word in distinct if word in rarest],
-        period=period,
-        symbols=symbols,
-        literals=literals,
-        is_browsing=is_browsing,
-        types=types,
-        corrections=corrections,
-        unmatched=_unmatched(topic, language, words.keys() - corrections.keys())[:_MOST_WORDS],
-        wording=[(word, words[word].weight if word in words else 0) for word in written],
-    )
+class Question:
+    def __init__(self, finder: Finder, text: str, today: date, analyzer: terms.Analyzer) -> None:
+        language = terms.language_of(text)
+        self.period, undated = dates.take_out_period(text, today)
+        self.types, subject = _take_out_types(undated)
+        has_subject = bool(terms.spellings(subject, language))
+        self.is_browsing = bool(self.period or self.types) and not has_subject
+        topic = subject = subject if has_subject or self.is_browsing else undated
+        if self.period and (self.period.first == self.period.last or not self.is_browsing):
+            subject += f" {self.period.words}"
+        spelled = terms.spellings(subject, language)
+        words, self.corrections = _look_up(finder, analyzer, spelled)
+        distinct = list({word.variants: word for word in words.values()}.values())
+        rarest = sorted(distinct, key=lambda word: -word.weight)[:_MOST_WORDS]
+        self.words = [word for word in distinct if word in rarest]
+        self.unmatched = _unmatched(topic, language, words.keys() - self.corrections.keys())[:_MOST_WORDS]
+        # Each word as it was written, stop words included, with its weight.
+        written = terms.tokens(fold(subject))[: 4 * _MOST_WORDS]
+        self.wording = [(word, words[word].weight if word in words else 0) for word in written]
+        self.symbols = _symbols(text)
+        # What the index cannot hold: symbols alone, or a question of stop words only.
+        self.literals = [symbol for symbol in self.symbols if not terms.tokens(symbol)]
+        if not (self.literals or spelled or self.is_browsing) and text.strip():
+            self.literals = [text.strip().lower()]
 
 
 def _look_up(
@@ -72,8 +51,7 @@ def _look_up(
 ) -> tuple[dict[str, Word], dict[str, str]]:
     """Return the words that some note holds, and the typos that were mended to get them."""
     total = finder.totals().passages
-    words: dict[str, Word] = {}
-    corrections: dict[str, str] = {}
+    words, corrections = {}, dict[str, str]()
     for word in dict.fromkeys(spelled):
         counts, weight = finder.passages_by_term(analyzer.stems(word)), 1.0
         if not counts and len(corrections) < _MOST_UNKNOWN_WORDS:
@@ -108,11 +86,11 @@ def _symbols(text: str) -> list[str]:
     ][:8]
 
 
-def _unmatched(subject: str, language: str, found: Collection[str]) -> list[str]:
+def _unmatched(subject: str, language: str, found: set[str]) -> list[str]:
     """Return the words that no note has, as typed. An identifier matches if one of its parts does."""
     written = dict.fromkeys(re.findall(r"\d{4}-\d\d-\d\d|[\w\u0300-\u036f]+[+#]*", subject))
     spelled = {word: terms.spellings(word, language) for word in written}
-    return [word for word, parts in spelled.items() if parts and not any(part in found for part in parts)]
+    return [word for word, parts in spelled.items() if parts and found.isdisjoint(parts)]
 
 
 def _corrections_for(finder: Finder, word: str) -> list[str]:

@@ -13,7 +13,7 @@ from bmad_plus.catalogue.fulltext import Finder, Group, Indexed
 from bmad_plus.language import terms
 from bmad_plus.language.dates import DAYS_TO_REPORT, Period
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status
-from bmad_plus.search import question, scorer
+from bmad_plus.search import scorer
 from bmad_plus.search.question import Question
 from bmad_plus.search.scorer import Match, Scorer
 
@@ -81,7 +81,7 @@ class _Search:
         self._catalogue, self._query, self._filters = catalogue, query, filters
         self._finder, self._today = Finder(catalogue, filters), catalogue.workspace.today
         self._analyzer = terms.Analyzer()
-        self._question = question.understand(self._finder, query, self._today, self._analyzer)
+        self._question = Question(self._finder, query, self._today, self._analyzer)
         self._scorer = Scorer(self._finder, self._question.words)
         self._candidates: dict[int, _Candidate] = {}
 

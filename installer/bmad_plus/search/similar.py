@@ -58,10 +58,8 @@ class Similar(NamedTuple):
 class Profile:
     """An entry reduced to the terms that it uses. With a catalogue, the terms are kept as a memo."""
 
-    def __init__(
-        self, entry: Entry, analyzer: terms.Analyzer, catalogue: Catalogue | None = None, language: str = ""
-    ) -> None:
-        self.entry, self._analyzer, self._given_language = entry, analyzer, language
+    def __init__(self, entry: Entry, analyzer: terms.Analyzer, catalogue: Catalogue | None = None) -> None:
+        self.entry, self._analyzer = entry, analyzer
 
         def analyze() -> list[str]:
             return [" ".join(self._terms(text)) for text in (entry.title, self._body)]
@@ -76,33 +74,28 @@ class Profile:
 
     @cached_property
     def language(self) -> str:
-        return self._given_language or terms.language_of(f"{self.entry.title} {self._body}")
+        return terms.language_of(f"{self.entry.title} {self._body}")
 
     def _terms(self, text: str) -> frozenset[str]:
         return frozenset(self._analyzer.terms(text, self.language)) - LIGHT_VERB_STEMS
 
     @cached_property
-    def marks(self) -> fields.Marks:
-        return fields.read_marks(self.entry.body[:_LONGEST_BODY])
-
-    @cached_property
-    def subject(self) -> frozenset[str]:
-        """The terms that say what the entry is about, and not which side it takes."""
-        return self.title - self._terms(" ".join(NEGATIONS | GENERALITIES))
-
-    @cached_property
-    def opening(self) -> frozenset[str]:
-        """The terms of the title's first word."""
-        return self._terms(self.entry.title.partition(" ")[0])
-
-    @cached_property
-    def keywords(self) -> frozenset[str]:
-        return self._terms(self.marks.keywords)
-
-    @cached_property
     def sentences(self) -> list[tuple[list[str], frozenset[str]]]:
         parts = [self.entry.title, *re.split(r"[.!?;。]\s|\n", self._body)][:_MOST_SENTENCES]
         return [(words(part), found) for part in parts if (found := self._terms(part))]
+
+
+class _Topic(Profile):
+    """A profile that also says what the entry is about, whichever side it takes."""
+
+    def __init__(self, entry: Entry, analyzer: terms.Analyzer, language: str | None = None) -> None:
+        if language:
+            self.language = language
+        super().__init__(entry, analyzer)
+        marks = fields.read_marks(entry.body[:_LONGEST_BODY])
+        self.files, self.keywords = set(marks.files), self._terms(marks.keywords)
+        self.subject = self.title - self._terms(" ".join(NEGATIONS | GENERALITIES))
+        self.opening = self._terms(entry.title.partition(" ")[0])
 
 
 def find(catalogue: Catalogue) -> Repeats:
@@ -138,36 +131,34 @@ def find(catalogue: Catalogue) -> Repeats:
 
 def of_new_entry(catalogue: Catalogue, entry: Entry) -> list[Similar]:
     """Find the current entries on a new entry's subject, whether they agree with it or not, closest first."""
-    analyzer = terms.Analyzer()
-    new = Profile(entry, analyzer)
-
-    def search() -> list[Similar]:
-        finder = fulltext.Finder(catalogue, Filters(level=entry.level))
-        # One stemmer reads both, or a name such as "yarn" would differ between English and French.
-        found = _shortlist(catalogue, finder, new, analyzer.stems(*words(entry.title)))
-        others = [Profile(other, analyzer, language=new.language) for other in found if other.id != entry.id]
-        counts = finder.passages_by_term(sorted(new.title.union(*(other.title for other in others))))
-        total = finder.totals().passages + _FEWEST_PASSAGES
-
-        def weigh(term: str) -> float:
-            return math.log(total / max(counts.get(term, 0), 2))  # a shared word is in two passages at least
-
-        rated = []
-        for other in others:
-            is_duplicate = _likeness(other, new) >= DUPLICATE
-            is_namesake = key(other.entry.title) == key(entry.title)
-            closeness = is_duplicate + is_namesake + _closeness(new, other, weigh)
-            is_rival = _is_another_choice(new, other) or _gives_up(new, other, weigh)
-            if closeness >= _SAME_SUBJECT or is_rival:
-                is_repeated = is_duplicate or not (is_rival or _disagree(other, new))
-                rated.append((closeness, Similar(other.entry, is_repeated)))
-        rated.sort(key=lambda pair: -pair[0])
-        return [similar for _, similar in rated[:_SIMILAR_SHOWN]]
-
-    return catalogue.read_snapshot(search) if entry.is_current else []
+    return catalogue.read_snapshot(lambda: _on_its_subject(catalogue, entry)) if entry.is_current else []
 
 
-def _shortlist(catalogue: Catalogue, finder: fulltext.Finder, new: Profile, stems: list[str]) -> list[Entry]:
+def _on_its_subject(catalogue: Catalogue, entry: Entry) -> list[Similar]:
+    analyzer, finder = terms.Analyzer(), fulltext.Finder(catalogue, Filters(level=entry.level))
+    new = _Topic(entry, analyzer)
+    found = catalogue.numbered(_shortlist(finder, new, analyzer.stems(*words(entry.title))))
+    # One stemmer reads both, or a name such as "yarn" would differ between English and French.
+    others = [_Topic(other, analyzer, new.language) for other in found if other.id != entry.id]
+    counts = finder.passages_by_term(sorted(new.title.union(*(other.title for other in others))))
+    total = finder.totals().passages + _FEWEST_PASSAGES
+
+    def weigh(term: str) -> float:
+        return math.log(total / max(counts.get(term, 0), 2))  # a shared word is in two passages at least
+
+    rated = {}
+    for other in others:
+        is_duplicate = _likeness(other, new) >= DUPLICATE
+        is_namesake = key(other.entry.title) == key(entry.title)
+        closeness = is_duplicate + is_namesake + _closeness(new, other, weigh)
+        is_rival = _is_another_choice(new, other) or _gives_up(new, other, weigh)
+        if closeness >= _SAME_SUBJECT or is_rival:
+            is_repeated = is_duplicate or not (is_rival or _disagree(other, new))
+            rated[Similar(other.entry, is_repeated)] = closeness
+    return sorted(rated, key=rated.__getitem__, reverse=True)[:_SIMILAR_SHOWN]
+
+
+def _shortlist(finder: fulltext.Finder, new: _Topic, stems: list[str]) -> list[int]:
     """Return an entry's namesakes, and what its title and its rarest words find. `add` cannot read all."""
     counts = finder.passages_by_term(sorted(new.terms | new.keywords))
     # The entry may be indexed already, and a word that it alone holds finds nothing.
@@ -179,13 +170,13 @@ def _shortlist(catalogue: Catalogue, finder: fulltext.Finder, new: Profile, stem
         for searched in filter(None, (sorted(new.title.union(new.keywords, stems)), rarest))
         for hit in finder.hits(searched, group, _SHORTLISTED_PASSAGES)
     }
-    return catalogue.numbered(sorted(numbers | {*finder.titled(new.entry.title, group, _SIMILAR_SHOWN + 1)}))
+    return sorted(numbers.union(finder.titled(new.entry.title, group, _SIMILAR_SHOWN + 1)))
 
 
-def _closeness(one: Profile, other: Profile, weigh: Callable[[str], float]) -> float:
+def _closeness(one: _Topic, other: _Topic, weigh: Callable[[str], float]) -> float:
     """Rate how far two entries have one subject, by what each says of the other's title and by all words."""
 
-    def covered(titled: Profile, by: Profile) -> float:
+    def covered(titled: _Topic, by: _Topic) -> float:
         # A long text holds many words by chance.
         found = dict.fromkeys(by.body, min(1, _TELLING_BODY / math.sqrt(len(by.terms) or 1)))
         found |= dict.fromkeys(by.title | by.keywords, 1)
@@ -195,11 +186,11 @@ def _closeness(one: Profile, other: Profile, weigh: Callable[[str], float]) -> f
     titles = (covered(one, other) + covered(other, one)) / 2
     first, second = (profile.subject | profile.body | profile.keywords for profile in (one, other))
     texts = len(first & second) / math.sqrt(len(first) * len(second) or 1)
-    has_same_file = not set(one.marks.files).isdisjoint(other.marks.files)
+    has_same_file = bool(one.files & other.files)
     return max((titles + texts) / 2, max(titles, texts) * _ONE_SIGN_ALONE) + _SAME_FILE * has_same_file
 
 
-def _is_another_choice(one: Profile, other: Profile) -> bool:
+def _is_another_choice(one: _Topic, other: _Topic) -> bool:
     """Whether two titles name one topic and differ in a choice, as "Indent with tabs" and "with spaces"."""
     shared = one.subject & other.subject
     rests = sorted(len(profile.subject - shared) for profile in (one, other))
@@ -208,7 +199,7 @@ def _is_another_choice(one: Profile, other: Profile) -> bool:
     return bool(shared) and (rests == [1, 1] or (rests == [1, 2] and is_sure))
 
 
-def _gives_up(new: Profile, old: Profile, weigh: Callable[[str], float]) -> bool:
+def _gives_up(new: _Topic, old: _Topic, weigh: Callable[[str], float]) -> bool:
     """Whether a new entry announces a change, and names much of an old title, as in "Leave Heroku"."""
     named = sum(map(weigh, old.subject & new.subject))
     is_change = not CHANGES.isdisjoint(words(new.entry.title))

@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
-from functools import cached_property
+from functools import cache
+from itertools import starmap
 from pathlib import Path
 
 from bmad_plus.base import trust
@@ -35,12 +36,13 @@ def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
     about_code = code_links.attach(catalogue, queries.naming_any(catalogue))
     drifted = [entry for entry in about_code if entry.code.drift]
     yield from _unchecked(about_code)
-    for severity, check, *rest in memo(catalogue, "flawed guards", lambda: list(_flawed_guards(catalogue))):
-        yield Finding(Severity(severity), Check(check), *rest)
+    yield from starmap(Finding, memo(catalogue, "flawed guards", lambda: list(_flawed_guards(catalogue))))
     yield from _repeated(catalogue)
     yield from _unsettled_claims(catalogue)
     yield from _old_decisions(catalogue)
-    yield from map(_drift, drifted)
+    for entry in drifted:
+        message = f"{_title(entry)} may be out of date: {'; '.join(entry.code.drift)}."
+        yield _advice(entry, Check.DRIFT, message, _way_to_review(entry))
     yield from _old_handoff(catalogue)
     yield from _dead_links(catalogue, drifted)
 
@@ -48,49 +50,11 @@ def entry_findings(catalogue: Catalogue) -> Iterator[Finding]:
 def _flawed_guards(catalogue: Catalogue) -> Iterator[Finding]:
     for entry in queries.perhaps_guards(catalogue):
         # A line such as "Never run: migrations on a Friday" may be prose, and no attempt at a guard.
-        severity = (
-            Severity.ERROR if re.search(r"(?i)\*\*never|never \w+\W+`", entry.text) else Severity.ADVICE
-        )
+        is_meant = re.search(r"(?i)\*\*never|never \w+\W+`", entry.text)
         for flaw in rule.of_entry(entry).flaws:
-            place = (entry.level, entry.source_file, entry.line)
-            message, remedy = (
-                f"A guard cannot work: {flaw}",
-                f"Mend it with `bmad-plus memory edit {entry.id}`.",
-            )
-            yield Finding(severity, Check.GUARD, *place, message, remedy, entry.id)
-
-
-class _LinkChecker:
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue, self._repository = catalogue, Repository(catalogue.workspace.root)
-
-    def is_dead(self, entry: Headline, mention: Mention) -> bool:
-        if mention.kind == MentionKind.WIKI:
-            return key(mention.target) not in self._wiki_names
-        catalogue = self._catalogue
-        is_own = entry.level == Level.PROJECT
-        root = (
-            catalogue.workspace.root if is_own else catalogue.source_of(entry.level, entry.source_file).root
-        )
-        folders = (catalogue.path_of(entry.level, entry.source_file).parent, root)
-        if mention.kind == MentionKind.LINK:
-            places = (os.path.relpath(folder / mention.target.lstrip("/"), root) for folder in folders)
-            paths = (Path(place).as_posix() for place in places if is_own)
-            return not (_exists(folders, mention.target) or any(map(self._repository.leaves_out, paths)))
-        if not is_own or entry.type == NoteType.SESSION:
-            return False  # a handoff tells of the past, and a brain's notes of other projects
-        if _exists((*folders, root / "node_modules"), mention.target):
-            return False
-        is_end_of_a_path = f"/{composed(mention.target)}\0" in self._all_paths
-        return not (is_end_of_a_path or self._repository.leaves_out(mention.target))
-
-    @cached_property
-    def _wiki_names(self) -> set[str]:
-        return set(map(key, queries.names(self._catalogue)))
-
-    @cached_property
-    def _all_paths(self) -> str:
-        return "".join(f"{name}\0" for name in self._repository.files.stored)
+            remedy = f"Mend it with `bmad-plus memory edit {entry.id}`."
+            finding = _advice(entry, Check.GUARD, f"A guard cannot work: {flaw}", remedy)
+            yield finding._replace(severity=Severity.ERROR) if is_meant else finding
 
 
 def _advice(entry: Entry | Headline, check: Check, message: str, remedy: str) -> Finding:
@@ -131,11 +95,6 @@ def _old_decisions(catalogue: Catalogue) -> Iterator[Finding]:
             yield _advice(entry, Check.OLD_DECISION, message, _way_to_review(entry))
 
 
-def _drift(entry: Entry) -> Finding:
-    message = f"{_title(entry)} may be out of date: {'; '.join(entry.code.drift)}."
-    return _advice(entry, Check.DRIFT, message, _way_to_review(entry))
-
-
 def _unchecked(entries: list[Entry]) -> Iterator[Finding]:
     """Yield one finding for each limit that kept notes from being compared with the code."""
     by_reason = defaultdict(list)
@@ -160,11 +119,8 @@ def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
     repeats = similar.find(catalogue)
     for keeper, *copies in repeats.groups:
         for copy in copies:
-            remedy = (
-                "Run `bmad-plus memory consolidate`."
-                if is_own_file(copy.source_file)
-                else "Remove one of them by hand."
-            )
+            is_own = is_own_file(copy.source_file)
+            remedy = "Run `bmad-plus memory consolidate`." if is_own else "Remove one of them by hand."
             yield _advice(copy, Check.DUPLICATE, f"{_title(copy)} duplicates {keeper.place}.", remedy)
     first_learned = {}
     for pair in repeats.alike:
@@ -173,9 +129,8 @@ def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
             first_learned[later] = first
     for later, first in first_learned.items():
         message = f"{_title(later)} recurs: it was learned on {first.date} too ({first.place})."
-        yield _advice(
-            later, Check.RECURRING_LESSON, message, "Enforce it with a test, or put it in AGENTS.md."
-        )
+        remedy = "Enforce it with a test, or put it in AGENTS.md."
+        yield _advice(later, Check.RECURRING_LESSON, message, remedy)
 
 
 def _old_handoff(catalogue: Catalogue) -> Iterator[Finding]:
@@ -197,9 +152,14 @@ def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]
         for path in fields.read_marks(entry.text).files
         if any(path in reason for reason in entry.code.drift)
     }
-    links = _LinkChecker(catalogue)
+    repository = Repository(catalogue.workspace.root)
+    wiki_names = cache(lambda: set(map(key, queries.names(catalogue))))
     for entry, mention in queries.current_mentions(catalogue):
-        if not links.is_dead(entry, mention) or (entry.id, references.plain_path(mention.target)) in reported:
+        if mention.kind == MentionKind.WIKI:
+            exists = key(mention.target) in wiki_names()
+        else:
+            exists = _leads_somewhere(catalogue, repository, entry, mention)
+        if exists or (entry.id, references.plain_path(mention.target)) in reported:
             continue
         remedy = "Correct it by hand."
         if _is_ours_to_edit(entry):
@@ -207,6 +167,20 @@ def _dead_links(catalogue: Catalogue, drifted: list[Entry]) -> Iterator[Finding]
         message = f"{shorten(mention.written, 100)} does not exist."
         finding = _advice(entry, Check.DEAD_LINK, message, remedy)
         yield finding._replace(line=entry.line + mention.offset)
+
+
+def _leads_somewhere(catalogue: Catalogue, repository: Repository, entry: Headline, mention: Mention) -> bool:
+    is_own, target, file = entry.level == Level.PROJECT, mention.target, (entry.level, entry.source_file)
+    root = repository.root if is_own else catalogue.source_of(*file).root
+    folders = (catalogue.path_of(*file).parent, root)
+    if mention.kind == MentionKind.LINK:
+        paths = (Path(os.path.relpath(folder / target.lstrip("/"), root)).as_posix() for folder in folders)
+        return _exists(folders, target) or (is_own and any(map(repository.leaves_out, paths)))
+    if not is_own or entry.type == NoteType.SESSION:
+        return True  # a handoff tells of the past, and a brain's notes of other projects
+    if _exists((*folders, root / "node_modules"), target):
+        return True
+    return bool(repository.files.ending_with(composed(target))) or repository.leaves_out(target)
 
 
 def _exists(folders: tuple[Path, ...], path: str) -> bool:

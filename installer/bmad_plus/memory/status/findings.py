@@ -34,8 +34,8 @@ class Check(StrEnum):
 
 
 class Finding(NamedTuple):
-    severity: Severity
-    check: Check
+    severity: str  # a Severity
+    check: str  # a Check
     level: str
     file: str
     line: int

@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import accumulate, starmap
 from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import files, git, installed, worktree
 from bmad_plus.base.errors import UnreadableError
 from bmad_plus.base.paths import MANIFEST, MEMORY, is_own_file
-from bmad_plus.base.text import digest_of_bytes, shorten
+from bmad_plus.base.text import digest_of_bytes, shorten, split_lines
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import GLOBAL, Brain
@@ -40,7 +41,6 @@ _BY_HAND = "Mend it by hand."
 _IS_MISSING = "The file is missing."
 _LARGE_FILE = 256 * files.KIB
 _UNCLOSED_SHOWN = 3
-_Flaw = tuple[int, Severity, Check, str, str]  # a line, and a finding's severity, check, message and remedy
 
 
 class FileSummary(NamedTuple):
@@ -110,7 +110,7 @@ def _file_findings(catalogue: Catalogue, brain: Brain | None, found: list[FileFa
     workspace = catalogue.workspace
     for level, file, message, remedy, kind in catalogue.problems():
         severity = Severity.ADVICE if kind in (ProblemKind.ENCODING, ProblemKind.MISSING) else Severity.ERROR
-        yield Finding(severity, Check(kind), level, file, 1, message, remedy or _BY_HAND)
+        yield Finding(severity, kind, level, file, 1, message, remedy or _BY_HAND)
     for name, command in _STARTED_BY.items():
         if not os.path.lexists(workspace.memory / name):
             remedy = f"Restore it from git, or let `bmad-plus {command}` start a new one."
@@ -155,69 +155,66 @@ def _in_identity(catalogue: Catalogue, path: Path) -> Iterator[Finding]:
     def find_problem() -> str | None:
         return _yaml_problem(files.read_text(path, files.YAML_LIMIT) or "", path.name)
 
+    name = path.name
     try:
-        data = files.read_bytes(path, files.YAML_LIMIT)
-        if data is None:
-            yield _advice(Check.MISSING, path.name, _IS_MISSING, "Run `bmad-plus brain link`.", Level.BRAIN)
-        elif problem := memo(
-            catalogue, "problem", find_problem, file=path.name, inputs=digest_of_bytes(data)
-        ):
-            yield Finding(Severity.ERROR, Check.MALFORMED, Level.BRAIN, path.name, 1, problem, _BY_HAND)
+        if (data := files.read_bytes(path, files.YAML_LIMIT)) is None:
+            yield _advice(Check.MISSING, name, _IS_MISSING, "Run `bmad-plus brain link`.", Level.BRAIN)
+        elif problem := memo(catalogue, "problem", find_problem, file=name, inputs=digest_of_bytes(data)):
+            yield Finding(Severity.ERROR, Check.MALFORMED, Level.BRAIN, name, 1, problem, _BY_HAND)
     except UnreadableError as error:
-        yield Finding(Severity.ERROR, Check.UNREADABLE, Level.BRAIN, path.name, 1, str(error), _BY_HAND)
+        yield Finding(Severity.ERROR, Check.UNREADABLE, Level.BRAIN, name, 1, str(error), _BY_HAND)
 
 
 def _in_file(catalogue: Catalogue, file: FileFacts) -> Iterator[Finding]:
-    def find_flaws() -> list[_Flaw]:
-        text = catalogue.unmasked_text(file.level, file.name)
-        markdown = scan(text)
-        return [*_conflicts(markdown), *_secrets(text), *_malformed(text, markdown), *_dates(text, file.name)]
+    purpose = f"flaws, {file.level}"
+    kept = memo(catalogue, purpose, lambda: list(_flaws(catalogue, file)), file=file.name, inputs=file.digest)
+    return starmap(Finding, kept)
 
-    flaws = memo(catalogue, f"flaws, {file.level}", find_flaws, file=file.name, inputs=file.digest)
-    for line, severity, check, message, remedy in flaws:
-        yield Finding(Severity(severity), Check(check), file.level, file.name, line, message, remedy)
+
+def _flaws(catalogue: Catalogue, file: FileFacts) -> Iterator[Finding]:
+    from bmad_plus.notes.reader import parse  # not needed while the memos hold
+
+    def flaw(check: Check, line: int, message: str, remedy: str, severity: str = Severity.ERROR) -> Finding:
+        return Finding(severity, check, file.level, file.name, line, message, remedy)
+
+    text = catalogue.unmasked_text(file.level, file.name)
+    markdown = scan(text)
+    for line in _conflicts(markdown):
+        remedy = "Keep what both sides say, and remove the markers."
+        yield flaw(Check.CONFLICT, line + 1, "Git conflict markers.", remedy)
+    if found := secrets.find(text):
+        starts = list(accumulate(map(len, split_lines(text)), initial=0))
+        remedy = "Erase it with `bmad-plus memory redact`, and revoke it if it was ever committed."
+        for secret in found:
+            yield flaw(
+                Check.SECRET, bisect_right(starts, secret.start), f"A likely secret ({secret.kind}).", remedy
+            )
+    for line in markdown.unclosed[:_UNCLOSED_SHOWN]:
+        yield flaw(Check.MALFORMED, line + 1, "A code fence or comment is never closed.", "Close it.")
+    if markdown.body_start and markdown.lines[0].startswith("---"):
+        if problem := _yaml_problem("".join(markdown.lines[1 : markdown.body_start - 1]), "The front matter"):
+            yield flaw(
+                Check.MALFORMED, 1, problem, "Mend it; values that hold ': ' need quotes.", Severity.ADVICE
+            )
+    elif re.match(r"---\s+[\w-]+:", text):
+        message = f"The front matter is not closed within {files.describe_size(files.YAML_LIMIT)}."
+        yield flaw(Check.MALFORMED, 1, message, "End it with a line of ---.")
+    for entry in map(parse.masked, parse.with_unclear_dates(text, file.name)):
+        message = f'The date of "{shorten(entry.ref, 60)}" could be day first or month first, so it has none.'
+        yield flaw(Check.MALFORMED, entry.line, message, "Write it as YYYY-MM-DD.", Severity.ADVICE)
     if file.size > _LARGE_FILE:
         message = f"At {files.describe_size(file.size)}, it is too long to read whole."
         remedy = "Move older entries to another file in the same folder."
-        yield _advice(Check.OVERSIZED, file.name, message, remedy, file.level)
+        yield flaw(Check.OVERSIZED, 1, message, remedy, Severity.ADVICE)
 
 
-def _conflicts(markdown: Markdown) -> Iterator[_Flaw]:
+def _conflicts(markdown: Markdown) -> list[int]:
+    """Return the line at which each of git's conflicts starts."""
     lines = markdown.lines
     marked = [n for n, line in enumerate(lines) if CONFLICT_MARKER.match(line) and markdown.kinds[n] != CODE]
-    if any(lines[n][0] != "|" for n in marked):  # bars alone may be an empty row of a table
-        for number in [n for n in marked if lines[n].startswith("<")] or marked[:1]:
-            remedy = "Keep what both sides say, and remove the markers."
-            yield number + 1, Severity.ERROR, Check.CONFLICT, "Git conflict markers.", remedy
-
-
-def _secrets(text: str) -> Iterator[_Flaw]:
-    found = secrets.find(text)
-    breaks = [newline.start() for newline in re.finditer(r"\r\n?|\n", text)] if found else []
-    for secret in found:
-        line = bisect_right(breaks, secret.start) + 1
-        remedy = "Erase it with `bmad-plus memory redact`, and revoke it if it was ever committed."
-        yield line, Severity.ERROR, Check.SECRET, f"A likely secret ({secret.kind}).", remedy
-
-
-def _malformed(text: str, markdown: Markdown) -> Iterator[_Flaw]:
-    for number in markdown.unclosed[:_UNCLOSED_SHOWN]:
-        message = "A code fence or comment is never closed."
-        yield number + 1, Severity.ERROR, Check.MALFORMED, message, "Close it."
-    if markdown.body_start and markdown.lines[0].startswith("---"):
-        if problem := _yaml_problem("".join(markdown.lines[1 : markdown.body_start - 1]), "The front matter"):
-            yield 1, Severity.ADVICE, Check.MALFORMED, problem, "Mend it; values that hold ': ' need quotes."
-    elif re.match(r"---\s+[\w-]+:", text):
-        message = f"The front matter is not closed within {files.describe_size(files.YAML_LIMIT)}."
-        yield 1, Severity.ERROR, Check.MALFORMED, message, "End it with a line of ---."
-
-
-def _dates(text: str, name: str) -> Iterator[_Flaw]:
-    from bmad_plus.notes.reader import parse  # not needed while the memos hold
-
-    for entry in map(parse.masked, parse.with_unclear_dates(text, name)):
-        message = f'The date of "{shorten(entry.ref, 60)}" could be day first or month first, so it has none.'
-        yield entry.line, Severity.ADVICE, Check.MALFORMED, message, "Write it as YYYY-MM-DD."
+    if all(lines[n][0] == "|" for n in marked):  # bars alone may be an empty row of a table
+        return []
+    return [n for n in marked if lines[n].startswith("<")] or marked[:1]
 
 
 def _yaml_problem(text: str, name: str) -> str | None:
