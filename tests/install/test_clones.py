@@ -150,6 +150,16 @@ def test_the_tools_own_folder_behind_a_tracked_link_stops_the_install(home, link
     assert os.listdir(home) == []
 
 
+@pytest.mark.parametrize("link", [".bmad", ".bmad/packs", LOCAL])
+def test_a_link_to_the_tools_own_folder_can_be_allowed(tmp_path, link):
+    (tmp_path / "outside").mkdir()
+    Path(link).parent.mkdir(exist_ok=True)
+    os.symlink(tmp_path / "outside", link)
+    commit()
+    cli("install", "--allow-link", link)
+    cli("update", "--check")
+
+
 def test_only_a_link_can_be_allowed():
     assert "is not a link" in cli("install", "--allow-link", "docs", code=1).err
     assert os.listdir() == []

@@ -55,6 +55,27 @@ def test_the_copies_follow_copilots_file():
     assert servers(THEIRS).items() < servers(".mcp.json").items()
 
 
+@pytest.mark.parametrize("left", [{}, {"wiki": {"command": "wiki"}}])
+def test_a_server_that_leaves_copilots_file_loses_its_copy(left):
+    give_copilot(tickets=TICKETS, **left)
+    cli("install", "--tools", "claude-code", "--mcp")
+    give_copilot(**left)
+    cli("update")
+    assert list(servers(".mcp.json")) == ["bmad-plus", *left]
+    cli("update", "--check")
+
+
+def test_the_copies_outlast_a_typo_in_copilots_file_and_follow_it_again():
+    give_copilot(tickets=TICKETS)
+    cli("install", "--tools", "claude-code", "--mcp")
+    write(THEIRS, "{typo")
+    cli("update")
+    assert "tickets" in servers(".mcp.json")
+    give_copilot()
+    cli("update")
+    assert "tickets" not in servers(".mcp.json")
+
+
 def test_the_last_copy_of_a_server_is_never_removed():
     give_copilot(tickets=TICKETS)
     cli("install", "--tools", "claude-code", "--mcp")

@@ -76,7 +76,7 @@ def say_brain(console: Console, workspace: Workspace, brain: Brain | None) -> No
 
 def say_linked_brain(console: Console, outcome: InstallPlan, dry_run: bool) -> None:
     """Name the brain that was linked, and warn if commands will use another one."""
-    workspace, linked = outcome.target.workspace, outcome.brain
+    workspace, linked = outcome.workspace, outcome.brain
     say_brain(console, workspace, linked)
     used = None if dry_run else detect.in_use(workspace)
     if used and used.path != (linked and linked.path):
@@ -92,7 +92,7 @@ def say_approvals(console: Console, outcome: InstallPlan) -> list[str]:
     """Say what the user must still approve or mend in their assistants, and return the approvals."""
     from bmad_plus.install import doctor  # slow to load, and `pack add` does without
 
-    installed = outcome.manifest
+    installed = outcome.new
     needed = table.approvals(installed.assistants, installed.options["hooks"], installed.options["mcp"])
     if needed:
         console.say("\nOnly you can approve these, once:", "bold")
@@ -101,7 +101,7 @@ def say_approvals(console: Console, outcome: InstallPlan) -> list[str]:
         console.say(f"\n{missing.message} {missing.remedy}")
     if installed.options["mcp"] and not doctor.has_mcp_extra():
         console.warn(f"The MCP server cannot start until you add the mcp extra. {doctor.MCP_REMEDY}")
-    for hindrance in doctor.hindrances(outcome.target.workspace, installed):
+    for hindrance in doctor.hindrances(outcome.workspace, installed):
         console.warn(f"{hindrance.message} {hindrance.remedy}")
     return needed
 

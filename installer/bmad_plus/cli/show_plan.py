@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from bmad_plus.base.text import plural
 from bmad_plus.cli.console import Console, difference, tilde
 from bmad_plus.install.ownership import skill_folder_of
-from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.planner import ItemAction, PlanItem, once_per_cause
+from bmad_plus.install.plan import InstallPlan, ItemAction, PlanItem, once_per_cause
 from bmad_plus.install.tree import State, Symlink
 from bmad_plus.packs.pack import SKILLS, PackFile
 
@@ -20,9 +19,9 @@ def plan_json(outcome: InstallPlan, dry_run: bool) -> dict[str, object]:
         "project": str(outcome.target.root),
         "dryRun": dry_run,
         "changed": outcome.is_changed,
-        "packs": outcome.manifest.pack_names,
-        "tools": outcome.manifest.assistants,
-        "options": outcome.manifest.options,
+        "packs": outcome.new.pack_names,
+        "tools": outcome.new.assistants,
+        "options": outcome.new.options,
         "files": [
             {"path": item.path, "action": item.action, "detail": item.detail, "snippet": item.snippet}
             for item in outcome.items
@@ -41,13 +40,15 @@ def show(console: Console, outcome: InstallPlan, in_full: bool, dry_run: bool = 
         if item.snippet:
             console.say(f"{detail}\n{item.snippet}")
     for file in outcome.brain_files if in_full else ():
-        console.row("written", tilde(outcome.target.workspace, file), "green")
-    if folders := outcome.folders_with_new_copies:
+        console.row("written", tilde(outcome.workspace, file), "green")
+    created = [item.path for item in items if item.action is ItemAction.CREATED]
+    skills = [path for path in created if path == f"{skill_folder_of(path)}/SKILL.md"]
+    if folders := sorted({path.rsplit("/", 2)[0] for path in skills} - {SKILLS}):
         console.tell(
             f"No link could be made, so {' and '.join(folders)} gets copies of the skills. "
             + advice(f"Edit them in {SKILLS}: `bmad-plus update` carries your edits over.")
         )
-    if outcome.replaces_node_pack:
+    if any(item.action is ItemAction.REPLACED for item in items):
         console.say("This project came from the Node tool. Its memory pack is backed up and replaced;")
         console.say("`bmad-plus undo` brings it back. The notes and _bmad/ are untouched.")
     conflicts, resolve = plural(len(outcome.conflicts), "conflict"), advice("`bmad-plus resolve`")

@@ -1,8 +1,9 @@
 """The three questions of `install`: the assistants, the brain, and a summary of the rest."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any
 
 import click
 
@@ -76,76 +77,72 @@ class Summary:
     def __init__(self, workspace: Workspace, old: Manifest, request: Request, found: list[Described]) -> None:
         self.request, self._workspace, self._found = request, workspace, found
         self.sources = [source for source in found if not source.is_outside]
-        self._lines: dict[str, tuple[Callable[[], str], Callable[[], None]]] = {}
+        self._open = []  # the names of the lines
         tools = old.assistants if request.tools == [SKIP] else request.tools or []
+        self._needing_server, self._way = table.needing_server(tools), ""
         if request.hooks is None and tools:
-            self.request = self.request._replace(hooks=True)
-            self._lines["Hooks"] = self._hooks, self._switch_hooks
-        self._needing_server = table.needing_server(tools)
+            self._open.append("Hooks")
+            self._set(hooks=True)
         if request.mcp is None and self._needing_server and doctor.has_mcp_extra():
-            self.request = self.request._replace(mcp=True)
-            self._lines["MCP server"] = self._server, self._switch_server
+            self._open.append("MCP server")
+            self._set(mcp=True)
         if not (MEMORY_PACK in old.packs or request.layout or request.merge_driver is not None):
+            self._open.append("Notes")
             is_shared = git.has_remote(workspace.root) or git.has_several_authors(workspace.root)
-            self._way = list(_WAYS_TO_MERGE)[0 if is_shared else -1]
-            self._use_way()
-            self._lines["Notes"] = lambda: self._way, self._ask_way
+            self._use_way(list(_WAYS_TO_MERGE)[0 if is_shared else -1])
         if found:
-            self._lines["Also read"] = self._also_read, self._ask_sources
+            self._open.append("Also read")
         if needs_identity(workspace, request.brain) and None in request.identity:
-            self.request = self.request._replace(identity=likely_identity(workspace, request.identity))
-            self._lines["You"] = self._identity, self._ask_identity
+            self._open.append("You")
+            self._set(identity=likely_identity(workspace, request.identity))
 
     def confirm(self, console: Console) -> None:
         """Return once the user accepts, or end the command if they cancel."""
-        while self._lines:
-            changes = {f"{name}: {show()}": change for name, (show, change) in self._lines.items()}
+        while self._open:
+            changes = {
+                f"{name}: {state}": change for name, state, change in self._lines() if name in self._open
+            }
             choices = {"Install with these": None, **changes, "Cancel": lambda: _cancel(console)}
             change = prompts.select("Go ahead, or pick a line to change", choices)
             if change is None:
                 return
             change()
 
-    def _hooks(self) -> str:
-        return "on, to show notes when they matter and enforce guards" if self.request.hooks else "off"
+    def _lines(self) -> Iterator[tuple[str, str, Callable[[], None]]]:
+        """Yield each line's name and state, and what picking it does."""
+        request, (name, language) = self.request, self.request.identity
+        hooks = "on, to show notes when they matter and enforce guards" if request.hooks else "off"
+        yield "Hooks", hooks, lambda: self._set(hooks=not request.hooks)
+        server = f"on, so that {self._needing_server} can save a note" if request.mcp else "off"
+        yield "MCP server", server, lambda: self._set(mcp=not request.mcp)
+        yield "Notes", self._way, self._ask_way
+        taken = ", ".join(show_notes.source_label(self._workspace, source) for source in self.sources)
+        left = len(self._found) - len(self.sources)
+        more = f" (pick this line for {left} more)" if left else ""
+        yield "Also read", f"{taken or 'nothing'}{more}", self._ask_sources
+        yield "You", f"{name or 'no name'}, {LANGUAGES[language or 'en']}", self._ask_identity
 
-    def _switch_hooks(self) -> None:
-        self.request = self.request._replace(hooks=not self.request.hooks)
-
-    def _server(self) -> str:
-        return f"on, so that {self._needing_server} can save a note" if self.request.mcp else "off"
-
-    def _switch_server(self) -> None:
-        self.request = self.request._replace(mcp=not self.request.mcp)
+    def _set(self, **choices: Any) -> None:
+        self.request = self.request._replace(**choices)
 
     def _ask_way(self) -> None:
         is_repository = git.top_level(self._workspace.root)
-        ways = [way for way, (_, has_driver) in _WAYS_TO_MERGE.items() if is_repository or not has_driver]
-        self._way = prompts.select("Keep the notes in", {way: way for way in ways})
-        self._use_way()
+        ways = {way: way for way, (_, driver) in _WAYS_TO_MERGE.items() if is_repository or not driver}
+        self._use_way(prompts.select("Keep the notes in", ways))
 
-    def _use_way(self) -> None:
-        layout, has_driver = _WAYS_TO_MERGE[self._way]
-        self.request = self.request._replace(layout=layout, merge_driver=has_driver or None)
-
-    def _also_read(self) -> str:
-        taken = ", ".join(show_notes.source_label(self._workspace, source) for source in self.sources)
-        left = len(self._found) - len(self.sources)
-        return (taken or "nothing") + (f" (pick this line for {left} more)" if left else "")
+    def _use_way(self, way: str) -> None:
+        self._way, (layout, has_driver) = way, _WAYS_TO_MERGE[way]
+        self._set(layout=layout, merge_driver=has_driver or None)
 
     def _ask_sources(self) -> None:
         labels = {source.name: show_notes.source_label(self._workspace, source) for source in self._found}
         ticked = prompts.tick("Read these notes where they are?", labels, [s.name for s in self.sources])
         self.sources = [source for source in self._found if source.name in ticked]
 
-    def _identity(self) -> str:
-        name, language = self.request.identity
-        return f"{name or 'no name'}, {LANGUAGES[language or 'en']}"
-
     def _ask_identity(self) -> None:
         name = prompts.line("Your name, for your assistant", self.request.identity.name or "")
         language = prompts.select("Your language", {label: code for code, label in LANGUAGES.items()})
-        self.request = self.request._replace(identity=Identity(name, language))
+        self._set(identity=Identity(name, language))
 
 
 def _cancel(console: Console) -> None:

@@ -8,7 +8,7 @@ import base64
 import json
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +29,9 @@ class Backup(NamedTuple):
     command: str
     changes: list[FileChange]
     new_folders: list[str]
+
+
+NO_RUN = Backup("", [], [])
 
 
 class Undone(NamedTuple):
@@ -52,74 +55,70 @@ def runs_on_record(target: InstallTarget) -> dict[str, int]:
     return {}
 
 
-def starting_point(target: InstallTarget) -> tuple[Tree, Backup]:
-    """Return the files as they were before an interrupted run, and what that run had done."""
-    start = Tree(target)
-    pending = _read(target, _pending(target)) or Backup("", [], [])
-    done = [change for change in pending.changes if holds(target, change.path, change.after)]
+def rewind(start: Tree) -> Backup:
+    """Take a tree back to the state before an interrupted run, and return what that run had done."""
+    pending = _read(start.target, _pending(start.target))
+    done = [change for change in pending.changes if holds(start.target, change.path, change.after)]
     for change in done:
         start.assume(change.path, change.before)
-    return start, pending._replace(changes=done)
+    return pending._replace(changes=done)
 
 
 def created_by(target: InstallTarget, command: str, path: str) -> Iterator[bytes]:
     """Yield the content with which each of this clone's own runs of a command created a file."""
     for place in reversed(_completed(target)):
         backup = _read(target, place)
-        for change in backup.changes if backup and backup.command == command else ():
-            if change.path == path and change.before is None and isinstance(change.after, FileBytes):
-                yield change.after.data
+        for changed, before, after in backup.changes if backup.command == command else ():
+            if changed == path and before is None and isinstance(after, FileBytes):
+                yield after.data
 
 
-def begin(target: InstallTarget, backup: Backup, interrupted: Backup) -> None:
-    """Write the pending backup. It also covers what an interrupted run has already changed."""
-    _write(_pending(target), backup._replace(changes=[*interrupted.changes, *backup.changes]))
-
-
-def complete(target: InstallTarget, backup: Backup, is_recorded: bool) -> None:
-    """Give the pending backup its number. `is_recorded` says that `begin` wrote exactly this backup."""
+@contextmanager
+def recording(target: InstallTarget, backup: Backup, interrupted: Backup) -> Iterator[None]:
+    """Keep a pending backup while the caller writes, and give it its number once that is done."""
     pending = _pending(target)
-    if not pending.exists():
-        return
-    if not backup.changes:
+    if backup.changes:
+        _write(pending, backup._replace(changes=interrupted.changes + backup.changes))
+    yield
+    if backup.changes:
+        if interrupted.changes:
+            _write(pending, backup)
+        earlier = _completed(target)
+        for old in earlier[: -(_BACKUPS_KEPT - 1)]:
+            atomic.remove(old)
+        files.move(pending, _next_place(target, earlier))
+    elif pending.exists():
         atomic.remove(pending)
-        return
-    if not is_recorded:
-        _write(pending, backup)
-    earlier = _completed(target)
-    for old in earlier[: -(_BACKUPS_KEPT - 1)]:
-        atomic.remove(old)
-    files.move(pending, _next_place(target, earlier))
 
 
 def undo(target: InstallTarget, dry_run: bool) -> Undone:
     """Take back the last run. A file that was edited since is left as it is."""
     root = target.root
     place = _pending(target) if is_pending(target) else max(_completed(target), default=None)
-    backup = _read(target, place) if place else None
-    if place is None or backup is None:
+    if place is None:
         raise BmadError(_nothing_to_undo(target))
+    backup = _read(target, place)
     # By path, since the backup of a rerun lists some files twice.
     untouched = {c.path: c for c in backup.changes if holds(target, c.path, c.after)}
     settled = untouched.keys() | {c.path for c in backup.changes if holds(target, c.path, c.before)}
     left = [change for change in backup.changes if change.path not in settled]
     left_paths = [change.path for change in left]
-    due = [change for change in reversed(untouched.values()) if not _must_stay(target, change, left_paths)]
+    due = [c.reversed() for c in reversed(untouched.values()) if not _must_stay(target, c, left_paths)]
     # The backup is about to go, and may hold the only copy of what a file said before.
     earlier = {change.path: change.before.data for change in left if isinstance(change.before, FileBytes)}
     saved = {path: target.earlier_text_of(path, data) for path, data in earlier.items()}
     if not dry_run:
-        tree.check_writable(root, [change.reversed() for change in due])
+        tree.check_writable(root, due)
         for path, data in earlier.items():
             atomic.write(root / saved[path], data)
         # The manifest goes last: until then the project is still found, and a rerun finishes the job.
         for change in sorted(due, key=lambda change: change.path == target.manifest):
-            tree.write(target, change.reversed())
+            tree.write(target, change)
         tree.remove_empty(root, backup.new_folders)
         atomic.remove(place)
     shown = [c for c in due if trust.usual_name(c.path) not in (target.left_bases, target.secret_digests)]
-    restored = sorted(change.path for change in shown if change.before is not None)
-    removed = sorted(change.path for change in shown if change.before is None)
+    restored = sorted(change.path for change in shown if change.after)
+    removed = sorted(change.path for change in shown if not change.after)
     return Undone(backup.command, restored, removed, left_paths, saved)
 
 
@@ -164,10 +163,10 @@ def _next_place(target: InstallTarget, earlier: list[Path]) -> Path:
     raise BmadError(f"{target.backups} has no number left for a backup. Move it away, then try again.")
 
 
-def _read(target: InstallTarget, path: Path) -> Backup | None:
+def _read(target: InstallTarget, path: Path) -> Backup:
     values = files.read_json(path, _SIZE_LIMIT)
     if values is None:
-        return None
+        return NO_RUN
     try:
         changes = [
             FileChange(c["path"], _decode(c["before"]), _decode(c["after"])) for c in values["changes"]

@@ -1,22 +1,19 @@
 """Check an installation, and give a remedy for each problem."""
 
 import importlib.util
-import json
 import os
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from bmad_plus.assistants import settings_text, table
+from bmad_plus.assistants import table
 from bmad_plus.assistants.assistant import Assistant, HookEvent, HookSwitch
 from bmad_plus.assistants.settings_text import fallback_file, read_setting
 from bmad_plus.assistants.table import ASSISTANTS, CLAUDE_CODE, COPILOT_SERVERS
-from bmad_plus.base import atomic, files, git, programs, trust
+from bmad_plus.base import files, git, programs, trust
 from bmad_plus.base.errors import BmadError, OutOfReachError, UntrustedLinkError
 from bmad_plus.base.paths import LOCAL, MANIFEST, MEMORY, RECORDS
 from bmad_plus.base.text import plural
@@ -24,9 +21,9 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect
 from bmad_plus.brain.detect import LINK
 from bmad_plus.evidence import runs
-from bmad_plus.install import backups, operations, ownership, plan_memory
+from bmad_plus.install import backups, guard_trial, operations, ownership, plan_memory
 from bmad_plus.install.manifest import Manifest, read_manifest
-from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, once_per_cause
+from bmad_plus.install.plan import ItemAction, ItemReason, PlanItem, once_per_cause
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import Tree
 from bmad_plus.install.wanted import Request
@@ -39,10 +36,8 @@ MCP_REMEDY = (
 )
 _UPDATE = "Run `bmad-plus update`."
 _INSTALL_HOOKS = "Run `bmad-plus install --hooks`."
+_OUTDATED = "has an update waiting."
 _MOST_OUTDATED_NAMED, _MOST_IGNORED_NAMED = 3, 8
-_TRIAL_TITLE = "A trial of the guard hook"
-_TRIAL_NOTE = f"### 2026-01-01 — {_TRIAL_TITLE}\n- **Never run**: `guarded`\n"
-_WAIT = 10  # seconds, as long as an assistant waits for a hook
 
 
 class Level(StrEnum):
@@ -56,19 +51,13 @@ class Diagnosis(NamedTuple):
     check: str
     message: str
     remedy: str = ""
-    is_outdated_file: bool = False
 
 
 OK, NOTE, PROBLEM = Level.OK, Level.NOTE, Level.PROBLEM
 
 
-def examine(target: InstallTarget, guard_count: int = 0) -> Iterator[Diagnosis]:
+def examine(target: InstallTarget, guard_count: int) -> Iterator[Diagnosis]:
     """Yield the result of every check. Without a usable manifest, that is the only one."""
-    for diagnosis in _examine(target, guard_count):
-        yield diagnosis._replace(remedy=target.advice(diagnosis.remedy))
-
-
-def _examine(target: InstallTarget, guard_count: int) -> Iterator[Diagnosis]:
     try:
         manifest, problems = read_manifest(Tree(target))
     except BmadError as error:
@@ -94,12 +83,11 @@ def _examine(target: InstallTarget, guard_count: int) -> Iterator[Diagnosis]:
 
 def summarised(diagnoses: list[Diagnosis]) -> list[Diagnosis]:
     """Put many outdated files in one line. After an upgrade of the tool, most files are outdated."""
-    others = [diagnosis for diagnosis in diagnoses if not diagnosis.is_outdated_file]
-    outdated = len(diagnoses) - len(others)
-    if outdated <= _MOST_OUTDATED_NAMED:
+    outdated = [diagnosis for diagnosis in diagnoses if diagnosis.message.endswith(_OUTDATED)]
+    if len(outdated) <= _MOST_OUTDATED_NAMED:
         return diagnoses
-    remedy = next(diagnosis.remedy for diagnosis in diagnoses if diagnosis.is_outdated_file)
-    return [*others, Diagnosis(NOTE, "files", f"{outdated} files have an update waiting.", remedy)]
+    others = [diagnosis for diagnosis in diagnoses if diagnosis not in outdated]
+    return [*others, outdated[0]._replace(message=f"{len(outdated)} files have an update waiting.")]
 
 
 def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
@@ -125,7 +113,7 @@ def hindrances(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnosis]:
         if name := _hidden_fallback(workspace, assistant):
             message = f"{assistant.name} reads {name} only where there is no AGENTS.md, which now exists."
             yield Diagnosis(PROBLEM, "assistants", message, f'Add the line "Also read {name}." to AGENTS.md.')
-    if CLAUDE_CODE in chosen and any(record["path"] == COPILOT_SERVERS for record in manifest.settings):
+    if CLAUDE_CODE in chosen and COPILOT_SERVERS in manifest.shared_files:
         yield Diagnosis(
             PROBLEM,
             "mcp",
@@ -173,7 +161,10 @@ def _check_installation(target: InstallTarget, manifest: Manifest) -> Iterator[D
         return
     packs = ", ".join(manifest.pack_names)
     yield Diagnosis(OK, "manifest", f"Packs {packs}, from bmad-plus {manifest.tool_version}.")
-    yield from _check_files(manifest, [item for item in pending if item.path != target.manifest])
+    # What an update would do to a file says what is wrong with it.
+    items = once_per_cause([item for item in pending if item.path != target.manifest])
+    found = [_diagnose_file(item, item.path in manifest.shared_files) for item in items]
+    yield from found or [Diagnosis(OK, "files", "All installed files are in place.")]
     if not target.is_personal:
         yield from _check_repository(workspace, pending)
     if builtin.MEMORY_PACK in manifest.packs:
@@ -183,13 +174,6 @@ def _check_installation(target: InstallTarget, manifest: Manifest) -> Iterator[D
     if not target.is_personal:
         yield from _check_other_skills(workspace, manifest)
         yield from _check_machine(workspace, manifest)
-
-
-def _check_files(manifest: Manifest, pending: list[PlanItem]) -> list[Diagnosis]:
-    """Say what is wrong with each file, judging by what an update would do to it."""
-    shared = {*manifest.blocks, *(record["path"] for record in manifest.settings)}
-    found = [_diagnose_file(item, item.path in shared) for item in once_per_cause(pending)]
-    return found or [Diagnosis(OK, "files", "All installed files are in place.")]
 
 
 def _diagnose_file(item: PlanItem, was_set_up: bool) -> Diagnosis:
@@ -207,12 +191,12 @@ def _diagnose_file(item: PlanItem, was_set_up: bool) -> Diagnosis:
         return Diagnosis(PROBLEM, "files", f"{path} has lost its {' and '.join(item.names)}.", _UPDATE)
     if item.action is ItemAction.KEPT:
         return Diagnosis(NOTE, "files", f"{path} has local edits.", "Nothing to do: updates keep them.")
-    return Diagnosis(NOTE, "files", f"{path} has an update waiting.", _UPDATE, is_outdated_file=True)
+    return Diagnosis(NOTE, "files", f"{path} {_OUTDATED}", _UPDATE)
 
 
 def _check_repository(workspace: Workspace, pending: list[PlanItem]) -> Iterator[Diagnosis]:
     """Yield what came with the repository and is not trusted."""
-    reported = {item.cause for item in pending}
+    reported = {item.detail for item in pending}
     for error in _untrusted_links(workspace.root, [MEMORY, RECORDS, runs.FOLDER, LOCAL]):
         if str(error) not in reported:
             yield Diagnosis(PROBLEM, "links", error.cause, error.remedy)
@@ -311,7 +295,7 @@ def _ignored_by_git(root: Path, manifest: Manifest) -> list[str]:
     """Return the shared files and folders that git ignores, with those that later notes will go in."""
     if manifest.is_personal:
         return []
-    paths = [MANIFEST, *manifest.blocks, *manifest.links, *(record["path"] for record in manifest.settings)]
+    paths = [MANIFEST, *manifest.shared_files, *manifest.links]
     paths += [path for path in manifest.files if path.endswith("/SKILL.md")]
     if builtin.MEMORY_PACK in manifest.packs:
         kinds = ("decisions", "lessons", "patterns")
@@ -386,37 +370,11 @@ def _check_guards(workspace: Workspace, manifest: Manifest, count: int) -> Itera
     for assistant in (ASSISTANTS[tool] for tool in manifest.assistants):
         if HookEvent.GUARD not in (*assistant.hooks, *assistant.plugin_parts):
             yield Diagnosis(NOTE, "guards", f"{assistant.name} has no hook that can refuse a call.")
-        elif not _has_guard_hook(workspace, assistant):
+        elif not guard_trial.is_intact(workspace, assistant):
             message = f"{assistant.name}'s guard hook is missing or was edited, so it was not tried."
             yield Diagnosis(level, "guards", message, f"Remove any edit of it. {_INSTALL_HOOKS}")
-        elif _guard_fires(workspace, assistant):
+        elif guard_trial.refuses(workspace, assistant):
             yield Diagnosis(OK, "guards", f"{assistant.name}'s guard hook refused a trial command.")
         else:
             message = f"{assistant.name}'s guard hook let a trial command through."
             yield Diagnosis(level, "guards", message, "Put this version of bmad-plus first on PATH.")
-
-
-def _has_guard_hook(workspace: Workspace, assistant: Assistant) -> bool:
-    """Whether the hook is as the tool wrote it. Another command could come with a clone, and is never run."""
-    setting = assistant.hooks.get(HookEvent.GUARD)
-    name = setting.path if setting else assistant.plugin_file or ""
-    with suppress(BmadError, ValueError):
-        text = files.read_text(workspace.root / name) or ""
-        if setting is None:
-            return assistant.plugin_text([HookEvent.GUARD]).strip() in text.replace("\r\n", "\n")
-        return bool(settings_text.current(text, setting) == setting.value)
-    return False
-
-
-def _guard_fires(workspace: Workspace, assistant: Assistant) -> bool:
-    """Run the hook as the assistant would, in a scratch project that has one guard."""
-    command = [programs.find("bmad-plus", workspace.env) or "", "hook", "guard", "--tool", assistant.id]
-    if os.name == "posix" and (setting := assistant.hooks.get(HookEvent.GUARD)):
-        command = ["/bin/sh", "-c", setting.value.get("hooks", [setting.value])[0]["command"]]
-    with tempfile.TemporaryDirectory() as folder, suppress(OSError, subprocess.TimeoutExpired):
-        atomic.write(Path(folder, MEMORY, "lessons.md"), _TRIAL_NOTE.encode())
-        sent = json.dumps({"cwd": folder, "tool_input": {"command": "true && guarded"}}).encode()
-        env = {**workspace.env, "PATH": programs.search_path(workspace.env), "XDG_CACHE_HOME": folder}
-        done = subprocess.run(command, input=sent, cwd=folder, env=env, capture_output=True, timeout=_WAIT)
-        return _TRIAL_TITLE.encode() in done.stdout
-    return False

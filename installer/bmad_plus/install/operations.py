@@ -5,35 +5,48 @@ from pathlib import Path
 
 from bmad_plus.base import atomic, files, git, paths, trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError
-from bmad_plus.base.text import to_lf
+from bmad_plus.base.paths import MEMORY
+from bmad_plus.base.text import to_lf, yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence.journal import digest
 from bmad_plus.formats.markdown import CONFLICT_MARKER
-from bmad_plus.install import backups, installation, ownership, plan_memory, wanted
-from bmad_plus.install.installation import Installation, check_own_folders
+from bmad_plus.install import backups, ownership, plan_memory
+from bmad_plus.install.installation import Installation, check_own_folders, node_summary
 from bmad_plus.install.manifest import Manifest, read_manifest
-from bmad_plus.install.plan import (
-    InstallPlan,
-    Operation,
-    carry_out,
-    conclude,
-    go_on_without_brain,
-    plan_wanted,
-)
-from bmad_plus.install.planner import Answers, FileConflict, Planner
+from bmad_plus.install.plan import FileConflict, InstallPlan, ItemAction, Operation, check_writable
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import Tree
-from bmad_plus.install.wanted import Request
-from bmad_plus.packs.builtin import MEMORY_PACK, skill_path
+from bmad_plus.install.wanted import Request, Wanted, chosen_manifest
+from bmad_plus.packs import builtin
+from bmad_plus.packs.builtin import MEMORY_PACK
+from bmad_plus.packs.pack import Pack
+
+Answers = dict[FileConflict, str]  # the text that settles each conflict
 
 
 def install(workspace: Workspace, request: Request, dry_run: bool = False) -> InstallPlan:
     """Install the built-in packs and set up the memory, or repair an installation."""
-    target = InstallTarget(workspace)
+    target, link_files = InstallTarget(workspace), None
     check_own_folders(target)
-    read_manifest(Tree(target))  # refuses a newer installation before anything is written
-    with workspace.locked(unless=dry_run):
-        return carry_out(_plan_install(workspace, request), dry_run)
+    with target.locked(unless=dry_run):
+        start = Installation(target)
+        start.recover()
+        for problem in start.problems:
+            workspace.warn(f"{problem} It is rebuilt; `bmad-plus undo` brings the old one back.")
+        plan = _plan_packs(Operation.INSTALL, start, request, {})
+        plan_memory.plan_merge_driver(plan)
+        if MEMORY_PACK in plan.new.packs:
+            plan_memory.plan_ignore_file(plan)
+            plan_memory.plan_config(plan, request.layout, request.sources)
+            plan_memory.plan_sessions_folder(plan)
+            try:
+                link_files = plan_memory.plan_brain(plan, request.brain, request.identity)
+            except (OSError, BmadError) as error:
+                plan_memory.go_on_without_brain(plan, error)
+        _carry_out(plan.conclude(), dry_run)
+        if link_files is not None:
+            plan_memory.complete_brain(plan, link_files, request.identity, dry_run)
+        return plan
 
 
 def update(target: InstallTarget, request: Request, dry_run: bool = False) -> InstallPlan:
@@ -43,17 +56,16 @@ def update(target: InstallTarget, request: Request, dry_run: bool = False) -> In
     if dry_run or not (plan.is_changed or request.merge_driver or backups.is_pending(target)):
         return plan
     with target.locked():
-        return carry_out(_plan_update(target, request))
+        return _carry_out(_plan_update(target, request))
 
 
-def resolve(target: InstallTarget, answers: Answers, dry_run: bool = False) -> InstallPlan:
+def resolve(target: InstallTarget, answers: Answers, dry_run: bool) -> InstallPlan:
     """Settle conflicts with the given texts. A conflict that has changed since it was shown stays open."""
     with target.locked(unless=dry_run):
         start = Installation(target)
         start.require_installation()
-        planner = _plan_packs(Operation.RESOLVE, start, Request(), answers)
-        plan = conclude(Operation.RESOLVE, start, planner)
-        return plan if dry_run else carry_out(plan)
+        plan = _plan_packs(Operation.RESOLVE, start, Request(), answers).conclude()
+        return plan if dry_run else _carry_out(plan)
 
 
 def conflict_in(plan: InstallPlan, file: str) -> FileConflict:
@@ -108,68 +120,55 @@ def uninstall(workspace: Workspace, dry_run: bool = False, agreed: InstallPlan |
     with workspace.locked(unless=dry_run):
         start = Installation(InstallTarget(workspace))
         start.require_installation()
-        planner = Planner(start.tree, start.old, Manifest())
-        plan_wanted(planner, wanted.Wanted())
-        installation.leave_bases(planner, start.is_from_node)
-        driver = plan_memory.plan_merge_driver(workspace, start.old, planner.new)
-        planner.items += driver.items
-        plan = conclude(Operation.UNINSTALL, start, planner)
-        plan.driver = driver
-        removed = {change.path for change in plan.changes if change.after is None}
+        plan = InstallPlan(Operation.UNINSTALL, start, Manifest())
+        Wanted(plan, []).stage()
+        start.leave_bases({item.path for item in plan.items if item.action is ItemAction.KEPT})
+        plan_memory.plan_merge_driver(plan)
+        removed = {change.path for change in plan.conclude().changes if change.after is None}
         if agreed and removed - {change.path for change in agreed.changes}:
             raise ChangedMeanwhileError("More was installed meanwhile, so nothing was removed. Run it again.")
-        return carry_out(plan, dry_run)
+        return _carry_out(plan, dry_run)
 
 
-def undo(target: InstallTarget, dry_run: bool = False) -> backups.Undone:
+def undo(target: InstallTarget, dry_run: bool) -> backups.Undone:
     """Take back the last run, and with it the merge driver that the run added or removed."""
     undone = backups.undo(target, dry_run=True)  # fails before the lock makes a folder
     if not dry_run:
         with target.locked():
-            before = read_manifest(Tree(target))[0]
+            start = Installation(target, as_on_disk=True)
             undone = backups.undo(target, dry_run=False)
-            driver = plan_memory.plan_merge_driver(target.workspace, before, read_manifest(Tree(target))[0])
-            plan_memory.apply_merge_driver(target.workspace, driver)
+            plan = InstallPlan(Operation.UPDATE, start, read_manifest(Tree(target))[0])
+            plan_memory.plan_merge_driver(plan)
+            plan_memory.apply_merge_driver(plan)
     if ownership.ATTRIBUTES_FILE in (*undone.restored, *undone.removed) and git.top_level(target.root):
         undone.restored.append(plan_memory.GIT_CONFIG)
     return undone
 
 
-def link_brain(workspace: Workspace, request: Request, dry_run: bool = False) -> InstallPlan:
+def link_brain(workspace: Workspace, request: Request, dry_run: bool) -> InstallPlan:
+    """Link a brain. This leaves no backup, so `undo` does not take it back."""
     target = InstallTarget(workspace)
     check_own_folders(target)
-    with workspace.locked(unless=dry_run):
-        tree = Tree(target)
-        current = read_manifest(tree)[0]
-        planner = Planner(tree, current, Manifest())
-        plan_memory.plan_ignore_file(planner)
-        plan = InstallPlan(Operation.LINK_BRAIN, tree, current, planner.items)
-        plan.brain, plan.global_brain = plan_memory.plan_brain(planner, request)
-        return carry_out(plan, dry_run)
+    with target.locked(unless=dry_run):
+        start = Installation(target, as_on_disk=True)
+        plan = InstallPlan(Operation.LINK_BRAIN, start, start.old)
+        plan_memory.plan_ignore_file(plan)
+        link_files = plan_memory.plan_brain(plan, request.brain, request.identity)
+        check_writable(plan)
+        if not dry_run:
+            plan.tree.save()
+        if link_files is not None:
+            plan_memory.complete_brain(plan, link_files, request.identity, dry_run)
+        return plan
 
 
-def _plan_install(workspace: Workspace, request: Request) -> InstallPlan:
-    start = Installation(InstallTarget(workspace))
-    start.recover()
-    for problem in start.problems:
-        workspace.warn(f"{problem} It is rebuilt; `bmad-plus undo` brings the old one back.")
-    planner = _plan_packs(Operation.INSTALL, start, request)
-    driver = plan_memory.plan_merge_driver(workspace, start.old, planner.new)
-    planner.items += driver.items
-    linked, global_brain, failure = None, None, None
-    if MEMORY_PACK in planner.new.packs:
-        plan_memory.plan_ignore_file(planner)
-        plan_memory.plan_config(planner, request)
-        if obstacle := plan_memory.plan_sessions_folder(planner):
-            workspace.warn(obstacle)
-        try:
-            linked, global_brain = plan_memory.plan_brain(planner, request)
-        except (OSError, BmadError) as error:
-            failure = error
-    plan = conclude(Operation.INSTALL, start, planner)
-    plan.driver, plan.brain, plan.global_brain = driver, linked, global_brain
-    if failure:
-        go_on_without_brain(plan, failure)
+def _carry_out(plan: InstallPlan, dry_run: bool = False) -> InstallPlan:
+    """Write the project's files, and then git's configuration."""
+    if dry_run:
+        check_writable(plan)
+    else:
+        plan.carry_out()
+        plan_memory.apply_merge_driver(plan)
     return plan
 
 
@@ -181,48 +180,50 @@ def _plan_update(target: InstallTarget, request: Request) -> InstallPlan:
         start.require_installation()
     is_only_node = start.takes_over_from_node and start.old.is_empty
     if is_only_node and not (request.packs or _has_nodes_memory_pack(target.root)):
-        return InstallPlan(Operation.UPDATE, start.tree, Manifest(), [])
-    planner = _plan_packs(Operation.UPDATE, start, request)
-    if MEMORY_PACK in planner.new.packs and MEMORY_PACK not in start.old.packs:
-        plan_memory.plan_ignore_file(planner)
-    plan = conclude(Operation.UPDATE, start, planner)
+        return InstallPlan(Operation.UPDATE, start, Manifest())
+    plan = _plan_packs(Operation.UPDATE, start, request, {})
+    if MEMORY_PACK in plan.new.packs and MEMORY_PACK not in start.old.packs:
+        plan_memory.plan_ignore_file(plan)
+    plan.conclude()
     # A fresh clone has no driver, and `update --check` must pass there.
-    may_add = request.merge_driver is not None or bool(plan.changes)
-    plan.driver = plan_memory.plan_merge_driver(target.workspace, start.old, plan.manifest, may_add)
-    plan.items += plan.driver.items
+    plan_memory.plan_merge_driver(plan, may_add=request.merge_driver is not None or plan.is_changed)
     return plan
 
 
-def _plan_packs(
-    operation: Operation, start: Installation, request: Request, answers: Answers | None = None
-) -> Planner:
-    tree, old = start.tree, start.old
+def _plan_packs(operation: Operation, start: Installation, request: Request, answers: Answers) -> InstallPlan:
     # Repairing a project that has only added packs must not give it notes.
-    is_repair = bool(start.problems and old.added)
+    is_repair = start.problems and start.old.added
     sets_up = not start.is_installed or (operation is Operation.INSTALL and not is_repair)
-    new = wanted.chosen_manifest(start.target, request, old, sets_up)
-    packs = wanted.shipped_built_ins(start.target.workspace, new, old, _packs_to_seed(operation, start, new))
-    planner = Planner(tree, old, new, answers)
+    plan = InstallPlan(operation, start, chosen_manifest(start.target, request, start.old, sets_up))
+    plan.answers, packs = answers, _shipped_packs(plan)
     if start.takes_over_from_node:  # its packs have no SKILL.md; one that has is ours, and may hold edits
         folders = [f"{pack.folder}/" for pack in packs]
-        planner.node_folders = tuple(folder for folder in folders if not tree.exists(f"{folder}SKILL.md"))
-    plan_wanted(planner, wanted.wanted_state(tree, new, old, [*packs, *new.added_packs]))
-    return planner
+        plan.node_folders = tuple(folder for folder in folders if not plan.tree.exists(f"{folder}SKILL.md"))
+    Wanted(plan, packs).stage()
+    return plan
 
 
-def _packs_to_seed(operation: Operation, start: Installation, new: Manifest) -> set[str]:
+def _shipped_packs(plan: InstallPlan) -> list[Pack]:
+    """Return the chosen built-in packs as this version ships them, and note their digest in the plan."""
+    packs, seeded = plan.old.built_ins(plan.new.packs), _packs_to_seed(plan)
+    if packs and (seeded or builtin.render_digest(packs) != plan.old.render_digest):
+        answers = {"project": yaml_string(plan.tree.root.name), "date": plan.workspace.today.isoformat()}
+        packs = [builtin.rendered(pack.name, answers, with_seeds=pack.name in seeded) for pack in packs]
+        plan.new.render_digest = builtin.render_digest(packs)
+    return packs
+
+
+def _packs_to_seed(plan: InstallPlan) -> set[str]:
     """Return the packs whose seeds are due: new packs, and the memory when an install finds no notes."""
-    if start.takes_over_from_node and operation is Operation.UPDATE:
+    if plan.start.takes_over_from_node and plan.operation is Operation.UPDATE:
         return set()
-    seeded = set(new.packs) - set(start.old.packs)
-    if operation is Operation.INSTALL and MEMORY_PACK in new.packs and not start.has_notes:
-        seeded.add(MEMORY_PACK)
-    return seeded
+    has_notes = os.path.isdir(plan.workspace.memory) and MEMORY not in plan.start.interrupted.new_folders
+    is_memory_due = plan.operation is Operation.INSTALL and not has_notes
+    return {p for p in plan.new.packs if p not in plan.old.packs or (p == MEMORY_PACK and is_memory_due)}
 
 
 def _has_nodes_memory_pack(root: Path) -> bool:
-    is_listed = MEMORY_PACK in installation.node_summary(root).packs
-    return is_listed or os.path.isdir(root / skill_path(MEMORY_PACK))
+    return MEMORY_PACK in node_summary(root).packs or os.path.isdir(root / builtin.skill_path(MEMORY_PACK))
 
 
 def _draft_of(target: InstallTarget, conflict: FileConflict) -> Path:

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from pathlib import Path, PurePath, PurePosixPath
 
+from bmad_plus.assistants.assistant import Setting
 from bmad_plus.assistants.table import (
     ALTERNATIVE_FILES,
     ASSISTANTS,
@@ -20,7 +21,7 @@ from bmad_plus.assistants.table import (
 from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError, OutOfReachError
 from bmad_plus.base.paths import MANIFEST, MEMORY
-from bmad_plus.brain.detect import LINK, OPT_OUT
+from bmad_plus.brain.detect import OPT_OUT
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.packs import builtin, pack
 from bmad_plus.packs.pack import SKILLS
@@ -31,9 +32,9 @@ _ROWS = ASSISTANTS.values()
 _SETTINGS = [KEEP_CLAUDE_VISIBLE, *(setting for row in _ROWS for setting in (*row.hook_settings, *row.mcp))]
 _KNOWN_SKILLS_DIRS = {SKILLS, *(row.skills_folder for row in _ROWS if row.skills_folder)}
 _OWN_FILES = {path for row in _ROWS for path in (row.rules_file, row.plugin_file) if path}
-BLOCK_FILES = {"AGENTS.md", ATTRIBUTES_FILE} | {
-    path for row in _ROWS for path in (row.importing_file, row.overriding_file) if path
-}
+OVERRIDING_FILES = {row.overriding_file for row in _ROWS if row.overriding_file}
+_IMPORTING_FILES = {row.importing_file for row in _ROWS if row.importing_file}
+BLOCK_FILES = {"AGENTS.md", ATTRIBUTES_FILE, *OVERRIDING_FILES, *_IMPORTING_FILES}
 SHARED_FILES = BLOCK_FILES | {setting.path for setting in _SETTINGS} | set(ALTERNATIVE_FILES)
 
 
@@ -66,10 +67,13 @@ def skill_of(path: str) -> str | None:
     return folder and posixpath.basename(folder)
 
 
+def skill_folders(paths: Iterable[str]) -> set[str]:
+    return set(filter(None, map(skill_folder_of, paths)))
+
+
 def folders_of(name: str, paths: Iterable[str]) -> list[str]:
     """Return the named skill's folder and those of its copies, if they hold any of the paths."""
-    folders = filter(None, set(map(skill_folder_of, paths)))
-    return sorted(folder for folder in folders if posixpath.basename(folder) == name)
+    return sorted(folder for folder in skill_folders(paths) if posixpath.basename(folder) == name)
 
 
 def may_be_added(name: object) -> bool:
@@ -77,18 +81,20 @@ def may_be_added(name: object) -> bool:
     return pack.is_valid_name(name) and name not in builtin.reserved_names()
 
 
-def pack_folders(skills: Iterable[str], skills_dirs: Iterable[str]) -> tuple[str, ...]:
+def pack_folders(skills: Iterable[str], skills_dirs: Iterable[str]) -> set[str]:
     """Return each folder that these skills can have, in any assistant's folder of skills."""
     places = {*_KNOWN_SKILLS_DIRS, *skills_dirs}
-    return tuple(f"{place}/{name}" for name in skills for place in places)
+    return {f"{place}/{name}" for name in skills for place in places}
 
 
 def is_own_file(path: str, folders: Collection[str]) -> bool:
-    splits = ((path[:place], path[place + 1 :]) for place, letter in enumerate(path) if letter == "/")
-    return path in _OWN_FILES or any(folder in folders and _is_plain(rest) for folder, rest in splits)
+    """Whether the path is a file that the tool writes for an assistant, or is in one of the skill folders."""
+    folder = skill_folder_of(path)
+    return path in _OWN_FILES or (folder in folders and _is_plain(path[len(f"{folder}/") :]))
 
 
-def is_own_setting(path: str, keys: tuple[str, ...], value: object) -> bool:
+def is_own_setting(setting: Setting) -> bool:
+    path, keys, value, _ = setting
     if path == SHARED_SERVERS and len(keys) == 2 and keys[0] == "mcpServers":
         return isinstance(keys[1], str)  # ours, or a copy of one of Copilot's
     path = ALTERNATIVE_FILES.get(path, path)
@@ -115,9 +121,9 @@ def may_restore(target: InstallTarget, path: str) -> bool:
     stem = PurePosixPath(path).stem
     return (
         (may_be_added(stem) and path == target.record_of(stem))
-        or path in (*SHARED_FILES, target.manifest, LINK)
+        or path in (*SHARED_FILES, *_OWN_FILES, target.manifest)
         or trust.usual_name(path) in (OPT_OUT, target.left_bases, target.secret_digests)
-        or is_own_file(path, (MEMORY,))
+        or path.startswith(f"{MEMORY}/")
     )
 
 

@@ -3,18 +3,19 @@
 import posixpath
 import sys
 from contextlib import suppress
+from itertools import filterfalse
 from typing import NamedTuple
 
 from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import inline, to_lf
 from bmad_plus.formats import diff3
-from bmad_plus.install import ownership, pack_origins, wanted
-from bmad_plus.install.installation import sound_manifest
+from bmad_plus.install import ownership, pack_secrets
+from bmad_plus.install.installation import Installation
 from bmad_plus.install.manifest import Manifest
 from bmad_plus.install.plan_files import is_unedited
 from bmad_plus.install.target import InstallTarget
-from bmad_plus.install.tree import FileBytes, Tree
+from bmad_plus.install.tree import Tree
 from bmad_plus.packs import diff, listing
 from bmad_plus.packs.pack import ENTRY, GITIGNORE, SKILLS, Pack, PackFile
 
@@ -41,7 +42,7 @@ def find_added_pack(manifest: Manifest, name: str, remedy: str) -> Pack:
 
 def edited_packs(target: InstallTarget, name: str | None = None) -> list[EditedPack]:
     """Return every installed pack, or the named one, with its edits."""
-    manifest, tree = sound_manifest(target), Tree(target)
+    manifest, tree = Installation(target).sound_manifest(), Tree(target)
     packs = _installed_packs(manifest) if name is None else [_find_pack(manifest, name)]
     return [EditedPack(pack, _edits(tree, pack, manifest)) for pack in packs]
 
@@ -66,30 +67,26 @@ def namesakes(project: InstallTarget, personal: InstallTarget) -> list[str]:
 
 def as_patch(target: InstallTarget, edited: EditedPack) -> str:
     """Return a pack's edits as a patch, with the paths of the pack's own repository."""
-    workspace, pack, parts = target.workspace, edited.pack, []
-    private = _ignored(target, edited)
+    pack, private, parts = edited.pack, _ignored(target, edited), []
     for edit in edited.edits:
-        place = f"{pack.folder}/{edit.path}"
-        in_source = _in_source(pack, edit)
         if edit.is_in_conflict:
-            remedy = target.advice("Run `bmad-plus resolve`.")
-            workspace.warn(f"{place} is left out until its conflict is settled. {remedy}")
+            reason = target.advice(" until its conflict is settled. Run `bmad-plus resolve`.")
         elif edit.path in private:
-            workspace.warn(f"{place} is left out: git ignores it, so it may be private.")
-        elif in_source is None:
-            workspace.warn(
-                f"{place} is left out: what you edited is made by the pack, and not in its source."
-            )
+            reason = ": git ignores it, so it may be private."
+        elif (in_source := _in_source(pack, edit)) is None:
+            reason = ": what you edited is made by the pack, and not in its source."
         else:
             path = posixpath.join(pack.provenance.patch_root, in_source.path)
             parts.append(diff.patch(path, in_source.upstream, in_source.mine))
+            continue
+        target.workspace.warn(f"{pack.folder}/{edit.path} is left out{reason}")
     return "".join(parts)
 
 
 def _ignored(target: InstallTarget, edited: EditedPack) -> set[str]:
     """Return the files that the user added and git ignores."""
     own = [edit.path for edit in edited.edits if edit.upstream is None]
-    return pack_origins.ignored(target, {edited.pack.skill: own})[edited.pack.skill]
+    return pack_secrets.ignored(target, {edited.pack.skill: own})[edited.pack.skill]
 
 
 def _find_pack(manifest: Manifest, name: str) -> Pack:
@@ -105,8 +102,10 @@ def _find_pack(manifest: Manifest, name: str) -> Pack:
 
 
 def _installed_packs(manifest: Manifest) -> list[Pack]:
-    built_in = [p._replace(revision="") for p in wanted.installed_built_ins(manifest.packs, manifest)]
-    return [*built_in, *manifest.added_packs]
+    return [
+        *(pack._replace(revision="") for pack in manifest.built_ins(manifest.packs)),
+        *manifest.added_packs,
+    ]
 
 
 def _edits(tree: Tree, pack: Pack, manifest: Manifest) -> list[LocalEdit]:
@@ -114,30 +113,26 @@ def _edits(tree: Tree, pack: Pack, manifest: Manifest) -> list[LocalEdit]:
     if problem := ownership.path_problem(tree.root, f"{pack.folder}/SKILL.md"):
         workspace.warn(problem)
         return []
-    on_disk = {path.removeprefix(f"{pack.folder}/") for path in tree.files_in(pack.folder)}
     edits, shipped = [], pack.installed_files
-    for path in sorted({*shipped, *(path for path in on_disk if not listing.is_litter(path))}):
+    for path in sorted({*shipped, *filterfalse(listing.is_litter, tree.names_in(pack.folder))}):
         try:
-            state = tree.read(f"{pack.folder}/{path}")
+            file = tree.file(f"{pack.folder}/{path}")
         except UnreadableError as error:
             workspace.warn(str(error))
             continue
         upstream, base = shipped.get(path), manifest.files.get(f"{pack.folder}/{path}")
-        mine = _as_upstream_saves(state, upstream) if isinstance(state, FileBytes) else None
+        mine = _as_upstream_saves(file, upstream) if file and upstream else file
         if mine != upstream:
             is_behind = upstream is not None and not (base and base.has_bytes_of(upstream))
             edits.append(LocalEdit(path, upstream, mine, is_behind and mine is not None))
     return edits
 
 
-def _as_upstream_saves(state: FileBytes, upstream: PackFile | None) -> PackFile:
+def _as_upstream_saves(mine: PackFile, upstream: PackFile) -> PackFile:
     """Return the user's file in upstream's line ends and encoding, so that only real edits differ."""
-    mine = PackFile(state.data, state.is_executable)
-    if upstream is None:
-        return mine
     if sys.platform == "win32":
         mine = mine._replace(is_executable=upstream.is_executable)
-    if is_unedited(upstream, state.data):
+    if is_unedited(upstream, mine):
         return upstream._replace(is_executable=mine.is_executable)
     document, text = upstream.document, mine.text
     with suppress(BmadError):  # upstream's encoding may not hold the edit
@@ -162,5 +157,5 @@ def _in_source(pack: Pack, edit: LocalEdit) -> LocalEdit | None:
     merged = diff3.merge(edit.upstream.text, edit.mine.text or "", to_lf(source).removeprefix("\ufeff"))
     if merged.conflicts or edit.mine.text is None:
         return None
-    changed = FileBytes(merged.text.encode(), edit.mine.is_executable)
+    changed = PackFile(merged.text.encode(), edit.mine.is_executable)
     return LocalEdit(path, template, _as_upstream_saves(changed, template))

@@ -5,27 +5,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bmad_plus.base import trust
+from bmad_plus.base import paths, trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, explain
-from bmad_plus.install import (
-    backups,
-    ownership,
-    pack_edits,
-    pack_origins,
-    plan,
-    plan_files,
-    plan_memory,
-    wanted,
-)
-from bmad_plus.install.installation import Installation, sound_manifest
+from bmad_plus.base.text import inline
+from bmad_plus.install import backups, pack_edits, pack_origins, pack_secrets, plan_memory, wanted
+from bmad_plus.install.installation import Installation
 from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.pack_origins import IncomingPack, OpenedOrigin
-from bmad_plus.install.plan import InstallPlan, Operation
-from bmad_plus.install.planner import ItemAction, ItemReason, Planner
+from bmad_plus.install.ownership import skill_of
+from bmad_plus.install.pack_origins import IncomingPack, Origins
+from bmad_plus.install.plan import InstallPlan, ItemAction, ItemReason, Operation
 from bmad_plus.install.target import InstallTarget, remember_project
 from bmad_plus.install.tree import Tree
-from bmad_plus.install.wanted import Request
-from bmad_plus.packs import address, builtin, discovery
+from bmad_plus.packs import address, builtin
 from bmad_plus.packs.address import Address
 from bmad_plus.packs.discovery import Offer
 from bmad_plus.packs.fetch import Fetcher
@@ -45,7 +36,6 @@ class PackChange(NamedTuple):
     leaving: tuple[str, ...] = ()
     tools: list[str] | None = None  # assistants to add
     adopts: bool = False
-    origin: Address | None = None  # as the user named it, which allows later updates from it
 
 
 class PackPlan(NamedTuple):
@@ -102,20 +92,12 @@ def plan_add(
     adopts: bool = False,
 ) -> PackPlan:
     """Fetch an origin, and plan to add the skills that `choose` names among those on offer."""
-    installed = sound_manifest(target)
     with Fetcher(target.workspace.env, answers.can_ask) as fetcher:
-        opened = OpenedOrigin(origin, fetcher.open(origin))
-        offered = discovery.require_offers(opened.listing, origin.name, origin.location)
-        taken = discovery.chosen(offered, choose(offered))
-        versions = [pack_origins.version_to_add(target, installed, opened, o, answers, adopts) for o in taken]
-        if adopts:
-            versions = [pack_origins.with_older_copies(target, installed, fetcher, v) for v in versions]
-        if names := pack_origins.names_if_all_taken(opened, taken):
-            versions[0] = versions[0].noting(offered=names)
-    change = PackChange(
-        Operation.ADD_PACK, installed.added, versions, tools=tools, adopts=adopts, origin=origin
+        origins = Origins(target, fetcher, answers)
+        versions = origins.to_add(origin, choose, adopts)
+    return _plan_and_review(
+        origins, PackChange(Operation.ADD_PACK, origins.installed.added, versions, (), tools, adopts)
     )
-    return _plan_and_review(target, change, answers)
 
 
 def plan_updates(
@@ -128,10 +110,11 @@ def plan_updates(
 
 
 def plan_removal(target: InstallTarget, name: str) -> PackPlan:
-    installed = sound_manifest(target)
+    start = Installation(target)
+    installed = start.sound_manifest()
     pack = pack_edits.find_added_pack(installed, name, "`bmad-plus uninstall` removes it.")
     change = PackChange(Operation.REMOVE_PACK, installed.added, leaving=(pack.name,))
-    return PackPlan(change, _plan(target, change))
+    return PackPlan(change, _plan(start, change))
 
 
 def carry_out(planned: PackPlan, has_waited: bool = True) -> PackPlan:
@@ -139,10 +122,13 @@ def carry_out(planned: PackPlan, has_waited: bool = True) -> PackPlan:
     target, change = planned.plan.target, planned.change
     if planned.plan.is_changed or backups.is_pending(target):
         with target.locked():
-            current = _plan(target, change) if has_waited or _is_stale(planned) else planned.plan
-            planned = planned._replace(plan=plan.carry_out(current))
-    if change.origin:
-        pack_origins.remember(target, change.origin)
+            if has_waited or _is_stale(planned):
+                planned = planned._replace(plan=_plan(Installation(target), change))
+            planned.plan.carry_out()
+    if (
+        change.operation is Operation.ADD_PACK
+    ):  # the user named the origin, which allows later updates from it
+        pack_origins.remember(target, change.incoming[0].place)
     if change.incoming:
         remember_project(target)
     return planned
@@ -169,19 +155,16 @@ def _is_stale(planned: PackPlan) -> bool:
 def _plan_update(fetcher: Fetcher, target: InstallTarget, request: UpdateRequest) -> PackUpdate:
     update, versions = PackUpdate(target), []
     try:
-        installed = sound_manifest(target)
-        for pack in _packs_to_update(installed, request):
+        origins = Origins(target, fetcher, request.answers)
+        for pack in _packs_to_update(origins.installed, request):
             try:
-                found = pack_origins.next_version(
-                    target, installed, fetcher, pack, request.ref, request.answers
-                )
-                versions.append(found)
+                versions.append(origins.next_version(pack, request.ref))
             except (BmadError, OSError) as error:
                 update.errors += {explain(error)} - set(update.errors)
         if versions:
-            change = PackChange(Operation.UPDATE_PACK, installed.added, versions)
-            update.planned = _plan_and_review(target, change, request.answers)
-            update.new_skills = pack_origins.new_skills(installed, fetcher, versions)
+            change = PackChange(Operation.UPDATE_PACK, origins.installed.added, versions)
+            update.planned = _plan_and_review(origins, change)
+            update.new_skills = origins.new_skills(versions)
     except (BmadError, OSError) as error:
         update.errors.append(explain(error))
     if update.errors and update.planned is None and not request.is_for_all_projects:
@@ -199,45 +182,60 @@ def _packs_to_update(installed: Manifest, request: UpdateRequest) -> list[Pack]:
     return installed.added_packs
 
 
-def _plan_and_review(target: InstallTarget, change: PackChange, answers: TemplateAnswers) -> PackPlan:
-    pack_origins.check_answers_are_used(change.incoming, answers.given)
-    change = change._replace(incoming=pack_origins.with_private_files(target, change.incoming))
-    runs, planned = backups.runs_on_record(target), _plan(target, change)
-    reviews = pack_origins.reviews(target, change.incoming, planned.manifest.shared_with)
-    return PackPlan(change, planned, reviews, runs)
+def _plan_and_review(origins: Origins, change: PackChange) -> PackPlan:
+    target, versions = origins.target, change.incoming
+    _check_answers_are_used(versions, origins.asked.given)
+    # An uncommitted file that the project ignores counts as secret, so that no record brings it into git.
+    uncommitted = [version for version in versions if not version.loaded.listing.commit]
+    private = pack_secrets.ignored(target, {version.pack.name: version.pack.files for version in uncommitted})
+    for version in uncommitted:
+        version.note(
+            secret_files=sorted({*version.pack.provenance.secret_files, *private[version.pack.name]})
+        )
+    runs, plan = backups.runs_on_record(target), _plan(Installation(target), change)
+    return PackPlan(change, plan, pack_origins.reviews(target, versions, plan.new.shared_with), runs)
 
 
-def _plan(target: InstallTarget, change: PackChange) -> InstallPlan:
-    start = Installation(target)
-    start.require_sound_manifest()
-    old = start.old
+def _check_answers_are_used(versions: Sequence[IncomingPack], given: Mapping[str, object]) -> None:
+    """Refuse a `--data` name that none of the packs asks for, as it is probably a typo."""
+    names = {name for v in versions for name in (*v.loaded.questions, *v.pack.provenance.answers)}
+    known = sorted(name for name in names if not name.startswith("_"))
+    for name in given:
+        if name not in known:
+            asked = f"It asks for: {', '.join(known)}." if known else "It has no questions."
+            raise BmadError(f"The pack does not ask for '{inline(name)}'. {asked}")
+
+
+def _plan(start: Installation, change: PackChange) -> InstallPlan:
+    old = start.sound_manifest()
     _check_unchanged(change, old)
     tools = None if change.tools is None else [*old.assistants, *change.tools]
-    new = wanted.chosen_manifest(target, Request(tools=tools), old, sets_up=False)
-    new.render_digest = old.render_digest
-    for name in (*change.leaving, *(incoming.replaces for incoming in change.incoming)):
+    new = wanted.chosen_manifest(start.target, wanted.Request(tools=tools), old, sets_up=False)
+    plan = InstallPlan(change.operation, start, new)
+    outgoing = (*change.leaving, *(incoming.replaces for incoming in change.incoming))
+    for name in outgoing:
         new.added.pop(name, None)
     for name in change.leaving:
         _hand_on_offered(old.added[name], new)
     for incoming in change.incoming:
-        _check_name(start, new, incoming, change.adopts)
-        new.added[incoming.pack.name] = plan_memory.with_due_seeds(
-            start.tree, new, incoming.pack, old.added.get(incoming.replaces)
-        )
+        _check_name(plan, incoming, change.adopts)
+        earlier = old.added.get(incoming.replaces)
+        new.added[incoming.pack.name] = plan_memory.with_due_seeds(plan, incoming.pack, earlier)
     # The built-in packs stay as they are: `update` is the command that changes them.
-    packs = [*wanted.installed_built_ins(new.packs, old), *new.added_packs]
-    state = wanted.wanted_state(start.tree, new, old, packs)
-    planner = Planner(start.tree, old, new)
+    state = wanted.Wanted(plan, old.built_ins(new.packs))
     for incoming in change.incoming:
-        if incoming.replaces in old.added:
-            plan_files.plan_next_version(planner, old.added[incoming.replaces], incoming.pack, state.files)
+        if incoming.replaces:
+            state.file_planner.succeed(old.added[incoming.replaces], incoming.pack)
         elif change.adopts:
-            plan_files.plan_adoption(planner, incoming.pack, incoming.adopted, state.files)
-    shared = {item.path for item in planner.items if item.reason is ItemReason.EDITS_FROM}
-    plan.plan_wanted(planner, state)
-    planner.items = [i for i in planner.items if i.path not in shared or i.reason not in _OWN_EDITS]
-    _leave_out_other_packs(planner, change)
-    return plan.conclude(change.operation, start, planner)
+            state.file_planner.adopt(incoming.pack, incoming.adopted)
+    shared = {item.path for item in plan.items if item.reason is ItemReason.EDITS_FROM}
+    state.stage()
+    plan.items = [item for item in plan.items if item.path not in shared or item.reason not in _OWN_EDITS]
+    # Edits and conflicts in other packs are not reported. None stands for the files outside any skill.
+    concerned = {None, *outgoing, *(incoming.pack.name for incoming in change.incoming)}
+    plan.items = [i for i in plan.items if i.action not in _CHANGES_NOTHING or skill_of(i.path) in concerned]
+    plan.conflicts = [conflict for conflict in plan.conflicts if skill_of(conflict.path) in concerned]
+    return plan.conclude()
 
 
 def _hand_on_offered(leaving: Pack, new: Manifest) -> None:
@@ -260,24 +258,26 @@ def _check_unchanged(change: PackChange, old: Manifest) -> None:
             )
 
 
-def _check_name(start: Installation, new: Manifest, incoming: IncomingPack, adopts: bool) -> None:
+def _check_name(plan: InstallPlan, incoming: IncomingPack, adopts: bool) -> None:
     """Refuse a pack whose name is a built-in pack's, another pack's, or that of a folder of the user's."""
-    name = incoming.pack.name
+    name, new, root = incoming.pack.name, plan.new, plan.tree.root
     if name in builtin.reserved_names():
         raise BmadError(f"The name '{name}' is a built-in pack's. Rename the skill in a copy.")
     if name in new.added:
         origin = address.without_credentials(new.added[name].origin)
         raise BmadError(
             f"The name '{name}' is taken by the pack from {origin}. "
-            + start.target.advice(f"Run `bmad-plus pack remove {name}`, ")
+            + plan.target.advice(f"Run `bmad-plus pack remove {name}`, ")
             + "or `pack add` with --adopt to merge this one into it."
         )
     if name == incoming.replaces:
         return
     for folder in sorted(f"{place}/{name}" for place in (SKILLS, *new.shared_with)):
-        if _is_free(start, folder, incoming.pack):
+        place, own = root / folder, root / incoming.pack.folder
+        # A link to the skill's own folder is what the tool would make.
+        if (place != own and paths.real(place) == paths.real(own)) or plan.tree.is_free(folder):
             continue
-        if trust.is_link(start.target.root / folder) or not os.path.isdir(start.target.root / folder):
+        if trust.is_link(place) or not os.path.isdir(place):
             raise BmadError(f"The name '{name}' is taken: {folder} is a link or a file. Move it away.")
         if incoming.replaces:
             raise BmadError(
@@ -288,23 +288,3 @@ def _check_name(start: Installation, new: Manifest, incoming: IncomingPack, adop
                 f"The name '{name}' is taken by {folder}, which the tool does not manage. Move it away, "
                 "or give --adopt to take it over and keep its differences as your edits."
             )
-
-
-def _is_free(start: Installation, folder: str, pack: Pack) -> bool:
-    """Whether the pack can have the folder. A link to the skill's own folder is what the tool would make."""
-    root = start.target.root
-    if folder != pack.folder and os.path.realpath(root / folder) == os.path.realpath(root / pack.folder):
-        return True
-    return start.tree.is_free(folder)
-
-
-def _leave_out_other_packs(planner: Planner, change: PackChange) -> None:
-    """Drop the reports of edits and conflicts in packs that this command does not change."""
-    incoming = (name for version in change.incoming for name in (version.pack.name, version.replaces))
-    concerned = {None, *change.leaving, *incoming}  # None stands for the files outside any skill
-    planner.items = [
-        item
-        for item in planner.items
-        if item.action not in _CHANGES_NOTHING or ownership.skill_of(item.path) in concerned
-    ]
-    planner.conflicts = [c for c in planner.conflicts if ownership.skill_of(c.path) in concerned]

@@ -1,250 +1,357 @@
 """Plan the files that the tool owns whole: create, merge, move and drop them, and keep the user's edits."""
 
-import os
 import posixpath
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import unquote
 
 from bmad_plus.base import git, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.text import to_lf
-from bmad_plus.install import ownership
-from bmad_plus.install.manifest import secret_paths
-from bmad_plus.install.planner import FileConflict, ItemAction, ItemReason, Planner, clean_merge, encode
-from bmad_plus.install.tree import FileBytes, Tree
+from bmad_plus.install.ownership import folders_of, path_problem, skill_folder_of, skill_folders
+from bmad_plus.install.plan import (
+    FileConflict,
+    InstallPlan,
+    ItemAction,
+    ItemReason,
+    UnsettledError,
+    clean_merge,
+)
+from bmad_plus.install.tree import FileBytes, State
 from bmad_plus.packs import diff
-from bmad_plus.packs.pack import ENTRY, GITIGNORE, SKILLS, Pack, PackFile, below, ignoring, text_file
+from bmad_plus.packs.pack import ENTRY, GITIGNORE, SKILLS, Pack, PackFile, below, ignoring
+
+_DISTINCTIVE_LENGTH = 30  # a shorter line may be in two unrelated files by chance
 
 
-def plan_files(planner: Planner, wanted: dict[str, PackFile], copied: dict[str, str]) -> None:
-    """Plan each wanted or installed file. `copied` maps each copy of a skill to that skill's folder."""
-    reported = len(planner.items)
-    concerned = planner.paths_to_plan(wanted, planner.bases)
-    _plan_each(planner, [path for path in concerned if ownership.skill_folder_of(path) not in copied], wanted)
-    _keep_referred_to(planner, wanted)
-    for folder, skill in copied.items():
-        copy = {f"{folder}/{path}": file for path, file in _skill_copy(planner.tree, skill, wanted).items()}
-        earlier = [path for path in concerned if ownership.skill_folder_of(path) == folder]
-        _plan_each(planner, sorted({*copy, *earlier}), copy)
-    _keep_referred_to(planner, wanted)
-    planner.items[reported:] = sorted(planner.items[reported:], key=lambda item: item.path)
+class FilePlanner:
+    """Brings the installed files to the `wanted` ones. `adopt` and `succeed` prepare a pack for `stage`."""
 
+    def __init__(self, plan: InstallPlan, wanted: dict[str, PackFile]) -> None:
+        self.plan, self.tree, self.report, self.wanted = plan, plan.tree, plan.report, wanted
+        self.bases = dict(plan.old.files)  # by the paths that the files have once they are moved
+        self.departed: dict[str, tuple[State, PackFile]] = {}  # dropped or renamed files, with their bases
+        self.secrets = plan.old.secret_paths  # the files with a secret answer, also by their new paths
 
-def plan_adoption(
-    planner: Planner, pack: Pack, versions: Mapping[str, diff.Files], wanted: Collection[str]
-) -> None:
-    """Give the files that are there a base, from the version that they have, so that the rest are edits."""
-    folders = ownership.folders_of(pack.skill, wanted)
-    for folder in folders:
-        version = pack._replace(files=versions.get(folder, pack.files))
-        planner.bases |= {
-            path: file for path, file in version.files_in(folder).items() if planner.tree.exists(path)
-        }
-    _plan_moves(planner, pack, pack, wanted)
-    for folder in folders:
-        if folder != pack.folder:
-            _share_edits(planner, folder, pack)
+    def adopt(self, pack: Pack, versions: Mapping[str, diff.Files]) -> None:
+        """Give the files that are there the base of their closest version, so that the rest are edits."""
+        folders = folders_of(pack.skill, self.wanted)
+        for folder in folders:
+            version = pack._replace(files=versions.get(folder, pack.files)).files_in(folder)
+            self.bases |= {path: file for path, file in version.items() if self.tree.exists(path)}
+        self._move_files(pack, pack)
+        for folder in folders:
+            if folder != pack.folder:
+                self._share_edits(folder, pack)
 
+    def succeed(self, earlier: Pack, pack: Pack) -> None:
+        """Gather the edits in a skill's copies, and move its files. Ignored edits stay one user's."""
+        for place in self.plan.old.shared_with:
+            entry = f"{place}/{earlier.skill}/{ENTRY}"
+            if entry in self.bases and not git.ignored(self.tree.root, [entry]):
+                self._share_edits(f"{place}/{earlier.skill}", earlier)
+        self._move_files(earlier, pack)
 
-def plan_next_version(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[str]) -> None:
-    """Gather the edits in a skill's copies, and move its files. Edits that git ignores stay one user's."""
-    for folder in (f"{place}/{earlier.skill}" for place in planner.old.shared_with):
-        if (entry := f"{folder}/{ENTRY}") in planner.bases and not git.ignored(planner.tree.root, [entry]):
-            _share_edits(planner, folder, earlier)
-    _plan_moves(planner, earlier, pack, wanted)
+    def stage(self, copies: dict[str, str]) -> None:
+        """Plan each wanted or installed file. `copies` maps each copy of a skill to that skill's folder."""
+        plan, reported = self.plan, len(self.plan.items)
+        concerned = plan.paths_to_plan(self.wanted, self.bases)
+        self._plan_each([path for path in concerned if skill_folder_of(path) not in copies], self.wanted)
+        self._keep_referred_to()
+        for folder, skill in copies.items():
+            copy = {f"{folder}/{name}": file for name, file in self._with_edits(skill).items()}
+            self._plan_each({*copy, *(path for path in concerned if skill_folder_of(path) == folder)}, copy)
+        self._keep_referred_to()
+        plan.items[reported:] = sorted(plan.items[reported:], key=lambda item: item.path)
+        self._hide_secrets()
 
+    def _plan_each(self, paths: Collection[str], wanted: dict[str, PackFile]) -> None:
+        # What goes is planned first, since a folder may take a file's place, or a file a folder's.
+        for path in sorted(paths, key=lambda path: (path in wanted, path)):
+            with self.plan.attempting(path, self.bases, self.plan.new.files):
+                mine = self.tree.file(path)
+                if path in wanted:
+                    self._update(path, self.bases.get(path), mine, wanted[path])
+                elif mine:
+                    self._drop(path, self.bases[path], mine)
 
-def plan_secret_files(planner: Planner, wanted: dict[str, PackFile]) -> None:
-    """Keep each file that holds a secret answer out of git, for as long as the file is there.
+    def _drop(self, path: str, base: PackFile, mine: PackFile) -> None:
+        if is_unedited(base, mine):
+            self.departed[path] = self.tree.read(path), base
+            self.plan.stage(path, None)
+            return
+        self.report(path, ItemAction.KEPT, ItemReason.EDITED_AND_DROPPED)
+        if skill_folder_of(path) is None:  # its assistant may be chosen again
+            self.plan.new.files[path] = base
 
-    Call it after the files are planned, since an edited file can outlive its pack and its ignore rules.
-    """
-    tree, current = planner.tree, secret_paths(planner.new)
-    for path in sorted(current | planner.secrets):
-        folder = ownership.skill_folder_of(path)
-        data = None if ownership.path_problem(tree.root, path) else tree.data(path)
-        if data is None or (path not in current and path in wanted and is_unedited(wanted[path], data)):
-            continue
-        if any(change.path == path for change in tree.changes()) and git.tracks(tree.root / path):
-            raise BmadError(
-                f"{path} would hold a secret answer, and git tracks it. "
-                "Take it out of git with `git rm --cached`, then try again."
-            )
-        place = f"{folder}/{GITIGNORE}"
-        rules = tree.data(place) or b""
-        if (complete := ignoring(rules, [path.removeprefix(f"{folder}/")])) != rules:
-            planner.unreport(place)
-            planner.stage(place, complete)
-
-
-def is_unedited(base: PackFile, data: bytes) -> bool:
-    """Whether the data is still the base. Other line ends, or another encoding, are no edit."""
-    mine = PackFile(data)
-    return mine.has_bytes_of(base) or (base.text is not None and mine.text == base.text)
-
-
-def _plan_each(planner: Planner, paths: list[str], wanted: dict[str, PackFile]) -> None:
-    # What goes is planned first, since a folder may take a file's place, or a file a folder's.
-    for path in sorted(paths, key=lambda path: path in wanted):
-        with planner.skipping_unreadable(path, planner.bases, planner.new.files):
-            if path in wanted:
-                _update_file(planner, path, planner.bases.get(path), wanted[path])
+    def _update(self, path: str, base: PackFile | None, mine: PackFile | None, theirs: PackFile) -> None:
+        """Create, merge or replace a file, and make the new version its base."""
+        if mine is None:
+            self._create(path, base, theirs)
+        elif not mine.has_bytes_of(theirs):
+            is_whole = base is not None and (mine.has_bytes_of(base) or base.text is None)
+            if is_whole or theirs.text is None:
+                self._choose_whole(path, base, mine, theirs)
             else:
-                _drop_file(planner, path, planner.bases[path])
+                self._merge_text(path, base, theirs)
+        self._follow_mode(path, base, theirs)
+        self.plan.new.files[path] = theirs
+
+    def _create(self, path: str, base: PackFile | None, theirs: PackFile) -> None:
+        folder, data = skill_folder_of(path), theirs.data
+        if folder and not self.tree.is_free(path):
+            raise UnreadableError(f"{path} has a file or a folder of yours in its way. Move that away.")
+        if folder and data is None:  # only a digest was kept, but a copy can take the skill's own file
+            own = self.tree.file(SKILLS + path.removeprefix(posixpath.dirname(folder)))
+            data = own.data if own and own.has_bytes_of(theirs) else None
+        if data is None:
+            self.report(path, ItemAction.SKIPPED, ItemReason.ONLY_IN_ORIGIN)
+        else:
+            self.tree.write(path, FileBytes(data, theirs.is_executable))
+            self.report(path, ItemAction.RESTORED if base else ItemAction.CREATED)
+
+    def _merge_text(self, path: str, base: PackFile | None, theirs: PackFile) -> None:
+        """Merge a text file, in the encoding and line ends that the user saved."""
+        document, shipped = self.tree.document(path), theirs.document
+        assert shipped is not None
+        text = reconcile(
+            self.plan, path, base.text if base else None, to_lf(document.text), to_lf(shipped.text)
+        )
+        is_saved_alike = (document.newline, document.bom) == (shipped.newline, shipped.bom)
+        if text is not None and text == theirs.text and is_saved_alike and not document.is_encoding_guessed:
+            self.tree.put(path, shipped.encode(shipped.text))
+        elif text is not None:
+            self.tree.put(path, self.tree.encoded(path, text.replace("\n", document.newline)))
+
+    def _choose_whole(self, path: str, base: PackFile | None, mine: PackFile, theirs: PackFile) -> None:
+        """Keep or replace a file that is not to be merged by lines."""
+        if base and base.has_bytes_of(theirs):
+            self.report(path, ItemAction.KEPT, ItemReason.EDITED)
+        elif theirs.data is None:
+            self.report(path, ItemAction.SKIPPED, ItemReason.ONLY_IN_ORIGIN)
+            raise UnsettledError
+        elif is_unedited(base, mine):
+            self.plan.stage(path, theirs.data)
+        else:
+            was, ours, new = (f"binary file {file.digest}\n" if file else "" for file in (base, mine, theirs))
+            if _settle(self.plan, FileConflict(path, was, ours, new, is_binary=True), mine.data or b""):
+                self.tree.put(path, theirs.data)
+
+    def _follow_mode(self, path: str, base: PackFile | None, theirs: PackFile) -> None:
+        """Change a file's mode only if the pack has changed it."""
+        state, was_executable = self.tree.read(path), base is not None and base.is_executable
+        if isinstance(state, FileBytes) and theirs.is_executable not in (was_executable, state.is_executable):
+            self.tree.write(path, FileBytes(state.data, theirs.is_executable))
+            if not self.plan.items or self.plan.items[-1].path != path:
+                self.report(path, ItemAction.UPDATED, ItemReason.MODE_CHANGED)
+
+    def _move_files(self, earlier: Pack, pack: Pack) -> None:
+        """Move files, with their edits, to their names in a pack's new version, before any merge."""
+        if earlier.skill == pack.skill and self.bases.keys() >= pack.files_in(pack.folder).keys():
+            return  # no name is new
+        for old_folder in folders_of(earlier.skill, self.bases):
+            new_folder = f"{old_folder.removesuffix(earlier.skill)}{pack.skill}"
+            bases = below(old_folder, self.bases)
+            if not bases or self.wanted.keys().isdisjoint(pack.files_in(new_folder)):
+                continue
+            moves = diff.renamed_files(bases, pack.files)
+            if old_folder != new_folder:  # a renamed skill takes all its files along, the user's too
+                moves = {name: name for name in (*bases, *self.tree.names_in(old_folder))} | moves
+            for source, target in sorted(moves.items()):
+                with suppress(UnreadableError):  # it stays, and is reported when its own turn comes
+                    path, new_path = f"{old_folder}/{source}", f"{new_folder}/{source}"
+                    if source in bases and new_path not in self.wanted and (state := self.tree.read(path)):
+                        self.departed[new_path] = state, bases[source]
+                    self._move(path, f"{new_folder}/{target}")
+
+    def _move(self, source: str, target: str) -> None:
+        tree, mine = self.tree, self.tree.file(source)
+        if mine is None or trust.is_link(tree.root / source):
+            return
+        if target not in self.wanted and is_unedited(self.bases.get(source), mine):
+            return  # the pack dropped it
+        if tree.is_free(target, once_gone=[source]):
+            state = tree.read(source)
+            tree.remove(source)
+            tree.write(target, state)
+            self.report(source, ItemAction.REMOVED, ItemReason.MOVED_TO, target)
+            self.report(target, ItemAction.RENAMED, ItemReason.MOVED_FROM, source)
+        elif not _is_one_file(tree.root / source, tree.root / target):
+            return
+        if source in self.secrets:
+            self.secrets.add(target)
+        if source in self.bases:
+            self.bases[target] = self.bases.pop(source)
+
+    def _share_edits(self, folder: str, pack: Pack) -> None:
+        """Carry the edits in an assistant's own copy into the skill's folder, which each copy then follows.
+
+        Edits that clash with those in the skill's folder stay where they are, and show as a conflict.
+        """
+        tree, bases = self.tree, below(folder, self.bases)
+        for name in self._with_added_by_hand(folder, bases):
+            copy, path, base = f"{folder}/{name}", f"{pack.folder}/{name}", bases.get(name)
+            with suppress(UnreadableError):  # it is reported when its own turn comes
+                mine, shared = tree.file(copy), tree.file(path)
+                if mine is None or is_unedited(base, mine):
+                    continue
+                if shared is None or is_unedited(self.bases.get(path), shared):
+                    tree.write(path, tree.read(copy))
+                    self.bases |= {path: base} if base else {}
+                elif base and (merged := _joined_edits(path, base.text, shared.text, mine.text)):
+                    tree.put(path, merged.encode())
+                else:
+                    continue
+                if base:
+                    self.bases[copy] = mine
+                if shared is None or tree.data(path) != shared.data:
+                    self.report(path, ItemAction.MERGED, ItemReason.EDITS_FROM, folder)
+
+    def _keep_referred_to(self) -> None:
+        """Put back each dropped or renamed file that the user's version of the skill refers to.
+
+        The file keeps its base, so that it goes once nothing refers to it.
+        """
+        for folder in sorted(skill_folders(self.departed)):
+            shipped = below(folder, self.wanted)
+            pages = sorted(self.tree.names_in(folder)) if shipped else []
+            for page in pages:  # grows, since a file that is kept may refer to others
+                text = self._lines_of_user(f"{folder}/{page}")
+                for path in sorted(self.departed) if text else ():
+                    name = path.removeprefix(f"{folder}/")
+                    is_displaced = any(
+                        f"{name}/".startswith(f"{n}/") or n.startswith(f"{name}/") for n in shipped
+                    )
+                    if name == path or is_displaced or self.tree.exists(path):
+                        continue
+                    spellings = {name, posixpath.relpath(f"/{name}", posixpath.dirname(f"/{page}"))}
+                    if any(_refers_to(text, page, spelling, shipped) for spelling in spellings):
+                        state, self.plan.new.files[path] = self.departed.pop(path)
+                        self.tree.write(path, state)
+                        self.plan.unreport(path)
+                        self.report(path, ItemAction.KEPT, ItemReason.REFERRED_TO, page)
+                        pages.append(name)
+        self.departed.clear()
+
+    def _lines_of_user(self, path: str) -> str:
+        """Return the lines of a file that the pack's new version lacks, with URL escapes undone."""
+        with suppress(UnreadableError):
+            mine, theirs = (_lines(file) for file in (self.tree.file(path), self.wanted.get(path)))
+            return unquote("\n".join(mine - theirs))
+        return ""
+
+    def _with_edits(self, skill: str) -> dict[str, PackFile]:
+        """Return what a copy of the skill should hold: its files as planned, with the user's edits.
+
+        A copy's base goes into the manifest, which keeps only text.
+        """
+        found = below(skill, self.wanted)
+        for name in self._with_added_by_hand(skill, found):
+            with suppress(UnreadableError):
+                mine, shipped = self.tree.file(f"{skill}/{name}"), found.get(name)
+                if mine is None or is_unedited(shipped, mine):
+                    continue
+                if shipped and shipped.text is None:
+                    found[name] = PackFile(mine.data, shipped.is_executable)
+                elif mine.text is not None:
+                    found[name] = PackFile(mine.text.encode(), shipped is not None and shipped.is_executable)
+        return found
+
+    def _with_added_by_hand(self, skill: str, shipped: Collection[str]) -> list[str]:
+        """Add the user's files in a skill, but no hidden or ignored one: the manifest would publish it."""
+        root = self.tree.root
+        added = [name for name in self.tree.names_in(skill).difference(shipped) if "/." not in f"/{name}"]
+        if git.top_level(root):
+            added = [name for name in added if git.would_add(root / skill / name)]
+        return sorted([*shipped, *added])
+
+    def _hide_secrets(self) -> None:
+        """Keep each file that holds a secret answer out of git, for as long as the file is there.
+
+        An edited file can outlive its pack and its ignore rules.
+        """
+        tree, current = self.tree, self.plan.new.secret_paths
+        for path in sorted(current | self.secrets):
+            mine = None if path_problem(tree.root, path) else tree.file(path)
+            if mine is None or (path not in current and is_unedited(self.wanted.get(path), mine)):
+                continue
+            if any(change.path == path for change in tree.changes()) and git.tracks(tree.root / path):
+                raise BmadError(
+                    f"{path} would hold a secret answer, and git tracks it. "
+                    "Take it out of git with `git rm --cached`, then try again."
+                )
+            folder = skill_folder_of(path)
+            place = f"{folder}/{GITIGNORE}"
+            rules = tree.data(place) or b""
+            if (complete := ignoring(rules, [path.removeprefix(f"{folder}/")])) != rules:
+                self.plan.unreport(place)
+                self.plan.stage(place, complete)
 
 
-def _drop_file(planner: Planner, path: str, base: PackFile) -> None:
-    data = planner.tree.data(path)
-    if data is None:
-        return
-    if is_unedited(base, data):
-        planner.departed[path] = planner.tree.read(path), base
-        planner.tree.remove(path)
-        planner.report(path, ItemAction.REMOVED)
-        return
-    planner.report(path, ItemAction.KEPT, ItemReason.EDITED_AND_DROPPED)
-    if ownership.skill_folder_of(path) is None:  # its assistant may be chosen again
-        planner.new.files[path] = base
+def is_unedited(base: PackFile | None, mine: PackFile) -> bool:
+    """Whether the user's file is still the base. Other line ends, or another encoding, are no edit."""
+    return base is not None and (
+        mine.has_bytes_of(base) or (base.text is not None and mine.text == base.text)
+    )
 
 
-def _update_file(planner: Planner, path: str, base: PackFile | None, theirs: PackFile) -> None:
-    """Create, merge or replace a file. Its base becomes the new version, unless a conflict stays open."""
-    data = planner.tree.data(path)
-    if data is None:
-        _create(planner, path, base, theirs)
-        is_settled = True
-    elif _can_merge_lines(data, base, theirs):
-        is_settled = _merge_text(planner, path, base, theirs)
-    else:
-        is_settled = _choose_whole(planner, path, base, data, theirs)
-    if is_settled:
-        _follow_mode(planner, path, base, theirs)
-        planner.new.files[path] = theirs
-    elif base is not None:
-        planner.new.files[path] = base
+def reconcile(plan: InstallPlan, path: str, base: str | None, mine: str, theirs: str) -> str | None:
+    """Decide between a text as it was installed (`base`), is now (`mine`) and is wanted (`theirs`).
 
-
-def _create(planner: Planner, path: str, base: PackFile | None, theirs: PackFile) -> None:
-    if ownership.skill_folder_of(path) and not planner.tree.is_free(path):
-        raise UnreadableError(f"{path} has a file or a folder of yours in its way. Move that away.")
-    data = _bytes_of(planner, path, theirs)
-    if data is None:
-        planner.report(path, ItemAction.SKIPPED, ItemReason.ONLY_IN_ORIGIN)
-    else:
-        planner.tree.write(path, FileBytes(data, theirs.is_executable))
-        planner.report(path, ItemAction.CREATED if base is None else ItemAction.RESTORED)
-
-
-def _bytes_of(planner: Planner, path: str, file: PackFile) -> bytes | None:
-    """Return a file's bytes. If only a digest was kept, a copy can take them from the skill's own file."""
-    folder = ownership.skill_folder_of(path)
-    if file.data is not None or folder is None:
-        return file.data
-    data = planner.tree.data(SKILLS + path.removeprefix(posixpath.dirname(folder)))
-    return data if data is not None and PackFile(data).has_bytes_of(file) else None
-
-
-def _can_merge_lines(data: bytes, base: PackFile | None, theirs: PackFile) -> bool:
-    mine = PackFile(data)
-    if mine.has_bytes_of(theirs) or (base is not None and mine.has_bytes_of(base)):
-        return False  # nothing to merge, and the pack's very bytes are wanted
-    return theirs.text is not None and (base is None or base.text is not None)
-
-
-def _merge_text(planner: Planner, path: str, base: PackFile | None, theirs: PackFile) -> bool:
-    """Merge a text file, in the encoding and line ends that the user saved. Return whether it is settled."""
-    document, their_document = planner.tree.document(path), theirs.document
-    assert document is not None and their_document is not None
-    base_text = base.text if base else None
-    result = planner.reconcile(path, base_text, to_lf(document.text), to_lf(their_document.text))
-    is_saved_alike = (document.newline, document.bom) == (their_document.newline, their_document.bom)
-    if result.text == theirs.text and is_saved_alike and not document.is_encoding_guessed:
-        planner.tree.put(path, their_document.encode(their_document.text))
-    elif result.text is not None:
-        planner.tree.put(path, encode(path, document, result.text.replace("\n", document.newline)))
-    return result.is_settled
-
-
-def _choose_whole(planner: Planner, path: str, base: PackFile | None, data: bytes, theirs: PackFile) -> bool:
-    """Keep or replace a file that cannot be merged by lines. Return whether it is settled."""
-    mine = PackFile(data)
-    if mine.has_bytes_of(theirs):
-        return True
-    if base is not None and base.has_bytes_of(theirs):
-        planner.report(path, ItemAction.KEPT, ItemReason.EDITED)
-        return True
-    if theirs.data is None:
-        planner.report(path, ItemAction.SKIPPED, ItemReason.ONLY_IN_ORIGIN)
-        return False
-    if base is not None and is_unedited(base, data):
-        planner.tree.put(path, theirs.data)
-        planner.report(path, ItemAction.UPDATED)
-        return True
-    was, ours, new = (f"binary file {file.digest}\n" if file else "" for file in (base, mine, theirs))
-    result = planner.settle(FileConflict(path, was, ours, new, is_binary=True), data)
-    if result.text is not None:
-        planner.tree.put(path, theirs.data)
-    return result.is_settled
-
-
-def _follow_mode(planner: Planner, path: str, base: PackFile | None, theirs: PackFile) -> None:
-    """Change a file's mode only if the pack has changed it."""
-    state = planner.tree.read(path)
-    was_executable = base is not None and base.is_executable
-    if not isinstance(state, FileBytes) or theirs.is_executable in (was_executable, state.is_executable):
-        return
-    planner.tree.write(path, state._replace(is_executable=theirs.is_executable))
-    if not planner.items or planner.items[-1].path != path:
-        planner.report(path, ItemAction.UPDATED, ItemReason.MODE_CHANGED)
-
-
-def _plan_moves(planner: Planner, earlier: Pack, pack: Pack, wanted: Collection[str]) -> None:
-    """Move files, with their edits, to their names in a pack's new version, before any merge."""
-    if earlier.skill == pack.skill and all(path in planner.bases for path in pack.files_in(pack.folder)):
-        return  # no name is new
-    for old_folder in ownership.folders_of(earlier.skill, planner.bases):
-        new_folder = f"{old_folder.removesuffix(earlier.skill)}{pack.skill}"
-        bases = below(old_folder, planner.bases)
-        if not bases or not any(path in wanted for path in pack.files_in(new_folder)):
-            continue
-        moves = diff.renamed_files(bases, pack.files)
-        if old_folder != new_folder:  # a renamed skill takes all its files along, the user's too
-            present = [path.removeprefix(f"{old_folder}/") for path in planner.tree.files_in(old_folder)]
-            moves = {path: path for path in (*bases, *present)} | moves
-        for source, target in sorted(moves.items()):
-            with suppress(UnreadableError):  # it stays, and is reported when its own turn comes
-                path, new_path = f"{old_folder}/{source}", f"{new_folder}/{source}"
-                if source in bases and new_path not in wanted and (state := planner.tree.read(path)):
-                    planner.departed[new_path] = state, bases[source]
-                _move(planner, path, f"{new_folder}/{target}", wanted)
-
-
-def _share_edits(planner: Planner, folder: str, pack: Pack) -> None:
-    """Carry the edits in an assistant's own copy into the skill's folder, which each copy then follows.
-
-    Edits that clash with those in the skill's folder stay where they are, and show as a conflict.
+    Return what to write, if anything. An open conflict raises UnsettledError.
     """
-    tree, bases = planner.tree, below(folder, planner.bases)
-    for name in sorted({*bases, *_added_by_hand(tree, folder, bases)}):
-        copy, path, base = f"{folder}/{name}", f"{pack.folder}/{name}", bases.get(name)
-        with suppress(UnreadableError):  # it is reported when its own turn comes
-            edited, shared = tree.read(copy), tree.data(path)
-            if not isinstance(edited, FileBytes) or (base and is_unedited(base, edited.data)):
-                continue
-            own_base, mine = planner.bases.get(path), PackFile(*edited)
-            if shared is None or (own_base and is_unedited(own_base, shared)):
-                tree.write(path, edited)
-                planner.bases |= {path: base} if base else {}
-            elif base and (merged := _joined_edits(path, base.text, PackFile(shared).text, mine.text)):
-                tree.put(path, merged.encode())
-            else:
-                continue
-            if base:
-                planner.bases[copy] = mine
-            if tree.data(path) != shared:
-                planner.report(path, ItemAction.MERGED, ItemReason.EDITS_FROM, folder)
+    if mine == theirs:
+        return None
+    if mine == base:
+        plan.report(path, ItemAction.UPDATED)
+        return theirs
+    if base == theirs or (base is None and _only_adds_to(theirs, mine)):
+        plan.report(path, ItemAction.KEPT, ItemReason.EDITED)
+        return None
+    if base is None and path.startswith(plan.node_folders) and not _is_derived_from(theirs, mine):
+        _keep_earlier_text(plan, path, mine.encode())
+        plan.report(path, ItemAction.REPLACED, ItemReason.FROM_NODE)
+        return theirs
+    if base is not None and (merged := clean_merge(path, base, mine, theirs)) is not None:
+        plan.report(path, ItemAction.MERGED, ItemReason.EDITS_MERGED)
+        return None if merged == mine else merged
+    return _settle(plan, FileConflict(path, base or "", mine, theirs), mine.encode())
+
+
+def _settle(plan: InstallPlan, conflict: FileConflict, my_data: bytes) -> str | None:
+    """Return what to write by the user's answer to a conflict, or report the conflict as open."""
+    path, text = conflict.path, plan.answers.get(conflict)
+    if text is None:
+        plan.conflicts.append(conflict)
+        plan.report(path, ItemAction.CONFLICT, ItemReason.UNSETTLED)
+        raise UnsettledError
+    if text == conflict.mine:
+        plan.report(path, ItemAction.KEPT, ItemReason.SETTLED)
+        return None
+    if text == conflict.theirs:
+        _keep_earlier_text(plan, path, my_data)
+    plan.report(
+        path, ItemAction.UPDATED if text == conflict.theirs else ItemAction.MERGED, ItemReason.SETTLED
+    )
+    return text
+
+
+def _keep_earlier_text(plan: InstallPlan, path: str, data: bytes) -> None:
+    plan.tree.put(plan.target.earlier_text_of(path, data), data)
+
+
+def _is_derived_from(theirs: str, mine: str) -> bool:
+    """Whether `mine` has most of the distinctive lines of `theirs`."""
+    lines = {line for line in theirs.splitlines() if len(line) > _DISTINCTIVE_LENGTH}
+    return len(lines.intersection(mine.splitlines())) > len(lines) / 2
+
+
+def _only_adds_to(theirs: str, mine: str) -> bool:
+    """Whether `mine` has every line of `theirs`, in order."""
+    lines = iter(mine.splitlines())
+    return all(line in lines for line in theirs.splitlines())
 
 
 def _joined_edits(path: str, base: str | None, first: str | None, second: str | None) -> str | None:
@@ -253,70 +360,15 @@ def _joined_edits(path: str, base: str | None, first: str | None, second: str | 
     return clean_merge(path, base, first, second)
 
 
-def _move(planner: Planner, source: str, target: str, wanted: Collection[str]) -> None:
-    tree, base = planner.tree, planner.bases.get(source)
-    data = tree.data(source)
-    if data is None or trust.is_link(tree.root / source):
-        return
-    if base is not None and target not in wanted and is_unedited(base, data):
-        return  # the pack dropped it
-    if tree.is_free(target, once_gone=[source]):
-        state = tree.read(source)
-        tree.remove(source)
-        tree.write(target, state)
-        planner.report(source, ItemAction.REMOVED, ItemReason.MOVED_TO, target)
-        planner.report(target, ItemAction.RENAMED, ItemReason.MOVED_FROM, source)
-    elif not _is_one_file(planner, source, target):
-        return
-    if source in planner.secrets:
-        planner.secrets.add(target)
-    if base is not None:
-        planner.bases[target] = planner.bases.pop(source)
-
-
-def _is_one_file(planner: Planner, first: str, second: str) -> bool:
+def _is_one_file(first: Path, second: Path) -> bool:
     """Whether both paths name one file, as they can on a disk that ignores case."""
     with suppress(OSError):
-        return os.path.samefile(planner.tree.root / first, planner.tree.root / second)
+        return first.samefile(second)
     return False
 
 
-def _keep_referred_to(planner: Planner, wanted: dict[str, PackFile]) -> None:
-    """Put back each dropped or renamed file that the user's version of the skill refers to.
-
-    The file keeps its base, so that it goes once nothing refers to it.
-    """
-    tree = planner.tree
-    for folder in sorted(set(filter(None, map(ownership.skill_folder_of, planner.departed)))):
-        shipped = below(folder, wanted)
-        pages = sorted(tree.files_in(folder)) if shipped else []
-        for page in pages:  # grows, since a file that is kept may refer to others
-            text = _lines_of_user(planner, page, wanted.get(page))
-            for path in sorted(planner.departed) if text else ():
-                name = path.removeprefix(f"{folder}/")
-                is_displaced = any(
-                    f"{name}/".startswith(f"{new}/") or new.startswith(f"{name}/") for new in shipped
-                )
-                if name == path or is_displaced or tree.exists(path):
-                    continue
-                spellings = {name, posixpath.relpath(f"/{path}", posixpath.dirname(f"/{page}"))}
-                if any(_refers_to(text, page, spelling, shipped) for spelling in spellings):
-                    state, planner.new.files[path] = planner.departed.pop(path)
-                    tree.write(path, state)
-                    planner.unreport(path)
-                    referrer = page.removeprefix(f"{folder}/")
-                    planner.report(path, ItemAction.KEPT, ItemReason.REFERRED_TO, referrer)
-                    pages.append(path)
-    planner.departed.clear()
-
-
-def _lines_of_user(planner: Planner, path: str, theirs: PackFile | None) -> str:
-    """Return the lines of a file that the pack's new version lacks, with URL escapes undone."""
-    with suppress(UnreadableError):
-        their_lines = set(((theirs and theirs.text) or "").splitlines())
-        lines = (PackFile(planner.tree.data(path)).text or "").splitlines()
-        return unquote("\n".join(line for line in lines if line not in their_lines))
-    return ""
+def _lines(file: PackFile | None) -> set[str]:
+    return set(((file and file.text) or "").splitlines())
 
 
 def _refers_to(text: str, page: str, name: str, shipped: dict[str, PackFile]) -> bool:
@@ -331,42 +383,3 @@ def _refers_to(text: str, page: str, name: str, shipped: dict[str, PackFile]) ->
     if suffix != ".md" and page.endswith(suffix):
         forms.append(re.escape(stem).replace("/", "[./]"))
     return re.search(rf"(?<![\w-])(?:{'|'.join(forms)})(?![\w-])", text) is not None
-
-
-def _skill_copy(tree: Tree, skill: str, wanted: dict[str, PackFile]) -> dict[str, PackFile]:
-    """Return what a copy of the skill should hold, by path in it: the skill with the user's edits.
-
-    Call it after the skill's own files are planned.
-    """
-    shipped = below(skill, wanted)
-    found = dict(shipped)
-    for path in {*shipped, *_added_by_hand(tree, skill, shipped)}:
-        with suppress(UnreadableError):
-            data = tree.data(f"{skill}/{path}")
-            if data is not None and (edited := _if_edited(shipped.get(path), PackFile(data))):
-                found[path] = edited
-    return found
-
-
-def _if_edited(shipped: PackFile | None, mine: PackFile) -> PackFile | None:
-    """Return the user's version of a file, or None if it is no edit, as with other line ends.
-
-    A copy's base goes into the manifest, which keeps only text.
-    """
-    is_executable = shipped is not None and shipped.is_executable
-    if shipped is not None and mine.has_bytes_of(shipped):
-        return None
-    if shipped is not None and shipped.text is None:
-        return mine._replace(is_executable=is_executable)
-    if mine.text is None or (shipped is not None and mine.text == shipped.text):
-        return None
-    return text_file(mine.text)._replace(is_executable=is_executable)
-
-
-def _added_by_hand(tree: Tree, skill: str, shipped: dict[str, PackFile]) -> list[str]:
-    """List the user's own files in a skill, but no hidden or ignored one: the manifest would publish it."""
-    names = {path.removeprefix(f"{skill}/") for path in tree.files_in(skill)} - shipped.keys()
-    visible = [name for name in names if "/." not in f"/{name}"]
-    if git.top_level(tree.root) is None:
-        return visible
-    return [name for name in visible if git.would_add(tree.root / skill / name)]

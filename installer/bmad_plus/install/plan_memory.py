@@ -4,27 +4,21 @@ The files are the user's from then on, so no update or uninstall removes them.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, count
-from pathlib import Path
-from typing import NamedTuple
 
 from bmad_plus.base import files, git, paths, trust
-from bmad_plus.base.errors import OutOfReachError, UnreadableError
+from bmad_plus.base.errors import BmadError, OutOfReachError, UnreadableError, explain
 from bmad_plus.base.paths import CONTEXT, MEMORY
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect, setup
-from bmad_plus.brain.detect import Brain
-from bmad_plus.brain.setup import Identity
+from bmad_plus.brain.setup import BrainChoice, Identity
 from bmad_plus.formats.markdown import scan
-from bmad_plus.install import ownership
-from bmad_plus.install.manifest import Manifest
-from bmad_plus.install.planner import ItemAction, ItemReason, PlanItem, Planner, encode, skipped
-from bmad_plus.install.tree import Tree
-from bmad_plus.install.wanted import MERGE_DRIVER, Request
+from bmad_plus.install import ownership, tree
+from bmad_plus.install.plan import InstallPlan, ItemAction, ItemReason, Operation
 from bmad_plus.notes.entry import Entry, NoteLayout
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import Pack, PackFile, text_file
@@ -33,6 +27,7 @@ from bmad_plus.sources.config import Listed
 
 SESSIONS = f"{MEMORY}/sessions"
 GIT_CONFIG = ".git/config"
+MERGE_DRIVER = "bmad-memory"
 _DRIVER_KEY = f"merge.{MERGE_DRIVER}.driver"
 # Git takes whatever is left in %A as the result. So the tool merges a copy, which counts only if both
 # its exit code and its answer say that it finished. In every other case git's own merge runs.
@@ -54,54 +49,37 @@ _DRIVER_COMMAND = " ".join(
 _OUR_DRIVER = regex(r"(?:^|then |&& )bmad-plus (?:--json )?memory merge ")
 
 
-class GlobalBrain(NamedTuple):
-    """What the global brain needs for the project's link to lead somewhere."""
-
-    identity: Identity
-    missing: list[Path]
-    link_files: list[str]
-
-
-class DriverPlan(NamedTuple):
-    change: ItemReason | None = None
-    obstacle: str = ""  # why git's configuration cannot be made as it should be
-
-    @property
-    def items(self) -> list[PlanItem]:
-        return [PlanItem(GIT_CONFIG, ItemAction.UPDATED, self.change)] if self.change else []
-
-
-def plan_seeds(planner: Planner, seeds: dict[str, PackFile]) -> None:
-    """Write each seed where nothing is yet."""
-    for path, seed in seeds.items():
-        if paths.namesake(planner.tree.root / path):  # such as `Lessons.md`, which serves as well
+def plan_seeds(plan: InstallPlan, seeds: Mapping[str, PackFile]) -> None:
+    """Write each starter note where nothing is yet. A file such as `Lessons.md` serves as well."""
+    for name, seed in seeds.items():
+        path = f"{MEMORY}/{name}"
+        if paths.namesake(plan.tree.root / path):
             continue
-        if problem := ownership.path_problem(planner.tree.root, path):
-            planner.items.append(skipped(path, problem))
-        elif not planner.tree.exists(path):
-            planner.stage(path, seed.data)
+        if problem := ownership.path_problem(plan.tree.root, path):
+            plan.skip(path, problem)
+        elif not plan.tree.exists(path):
+            plan.stage(path, seed.data)
 
 
-def with_due_seeds(tree: Tree, new: Manifest, pack: Pack, earlier: Pack | None) -> Pack:
+def with_due_seeds(plan: InstallPlan, pack: Pack, earlier: Pack | None) -> Pack:
     """Return an added pack with only the starter entries that the project has never had.
 
     Where a seed's name is taken, they get a file of their own, so that no note of the user's is rewritten.
     """
     given, due = set(earlier.provenance.seeded if earlier else ()), dict[str, PackFile]()
-    for path, seed in pack.seeds.items() if builtin.MEMORY_PACK in new.packs else ():
-        text = seed.text or ""
-        entries = _entries(text, path)
-        marks = [f"{path}#{digest(entry.title)[:8]}" for entry in entries]
+    for path, seed in pack.seeds.items() if builtin.MEMORY_PACK in plan.new.packs else ():
+        text, stem = seed.text or "", path.removesuffix(".md")
+        entries = [(entry, f"{path}#{digest(entry.title)[:8]}") for entry in _entries(text, path)]
+        marks = [mark for _, mark in entries]
         if path in given and not any(mark.startswith(f"{path}#") for mark in given):
             given.update(marks)  # an older record names only the file
-        taken = {*due, *(name for other in new.added.values() for name in other.seeds)}
-        present = {_identity(entry) for entry in _entries_near(tree, path)}
-        known = [
-            e for e, mark in zip(entries, marks, strict=True) if mark in given or _identity(e) in present
-        ]
-        stem = f"{path.removesuffix('.md')}-{pack.name}"
-        names = chain([path, f"{stem}.md"], (f"{stem}-{number}.md" for number in count(2)))
-        free = next(name for name in names if name not in taken and not _is_taken(tree, name))
+        alike = (name for name in plan.tree.names_in(MEMORY) if name.casefold().startswith(stem.casefold()))
+        notes = (to_lf(plan.tree.text(f"{MEMORY}/{name}")) for name in alike)
+        present = {_identity(entry) for note in notes for entry in _entries(note, path)}
+        known = [entry for entry, mark in entries if mark in given or _identity(entry) in present]
+        taken = {*due, *(name for other in plan.new.added.values() for name in other.seeds)}
+        names = chain([path, f"{stem}-{pack.name}.md"], (f"{stem}-{pack.name}-{n}.md" for n in count(2)))
+        free = next(name for name in names if name not in taken and _is_free(plan.workspace, name))
         if len(known) < len(entries) or (not entries and path not in given and free == path):
             for entry in reversed(known):
                 text = text[: entry.start] + text[entry.end :]
@@ -110,106 +88,128 @@ def with_due_seeds(tree: Tree, new: Manifest, pack: Pack, earlier: Pack | None) 
     return pack._replace(seeds=due, provenance=pack.provenance._replace(seeded=sorted(given)))
 
 
-def plan_ignore_file(planner: Planner) -> None:
+def plan_ignore_file(plan: InstallPlan) -> None:
     """Make git ignore the link to the brain, which holds a path of this machine."""
     try:
-        content = planner.tree.data(ownership.IGNORE_FILE) or b""
+        content = plan.tree.data(ownership.IGNORE_FILE) or b""
     except OutOfReachError as error:
-        planner.items.append(skipped(ownership.IGNORE_FILE, error))
+        plan.skip(ownership.IGNORE_FILE, error)
         return
     if {b".brain-link", b"/.brain-link"}.isdisjoint(content.split()):
         gap = b"\n" if content and not content.endswith(b"\n") else b""
-        planner.stage(ownership.IGNORE_FILE, content + gap + b".brain-link\n")
+        plan.stage(ownership.IGNORE_FILE, content + gap + b".brain-link\n")
 
 
-def plan_sessions_folder(planner: Planner) -> str | None:
-    """Plan the empty folder for handoffs. Return what is in the way, if anything."""
-    problem = ownership.path_problem(planner.tree.root, SESSIONS)
-    if problem is None and not os.path.lexists(planner.tree.root / SESSIONS):
-        planner.tree.empty_folders.append(SESSIONS)
-    return problem
+def plan_sessions_folder(plan: InstallPlan) -> None:
+    """Plan the empty folder for handoffs."""
+    if problem := ownership.path_problem(plan.tree.root, SESSIONS):
+        plan.workspace.warn(problem)
+    elif not os.path.lexists(plan.tree.root / SESSIONS):
+        plan.tree.empty_folders.append(SESSIONS)
 
 
-def plan_config(planner: Planner, request: Request) -> None:
+def plan_config(plan: InstallPlan, layout: NoteLayout | None, sources: Sequence[str]) -> None:
     """Plan `config.yaml`. An install that only sets up a clone adds nothing, so `git status` stays clean."""
-    changes_the_packs = planner.new.render_digest != planner.old.render_digest
-    if not (changes_the_packs or request.layout):
+    changes_the_packs = plan.new.render_digest != plan.old.render_digest
+    if not (changes_the_packs or layout):
         return
-    workspace = planner.tree.target.workspace
-    path = config.path_of(workspace).relative_to(workspace.root).as_posix()
+    path = config.path_of(plan.workspace).relative_to(plan.tree.root).as_posix()
     try:
-        before = planner.tree.data(path)
-        document = files.decode(before or b"", path)
-        source = _config_text(workspace, document, request, changes_the_packs)
-        if source != document.text:
-            planner.stage(path, encode(path, document, source))
+        document = plan.tree.document(path)
+        text, newline, values = document.text, document.newline, config.parse(document.text).values
+        if layout and layout != (values.get("layout") or NoteLayout.LOG):
+            text = config.with_value(text, "layout", layout.value, newline)
+        if (changes_the_packs or text != document.text) and not values.get("name"):
+            text = config.with_value(text, "name", _first_name(plan.workspace), newline)
+        if sources:
+            text = config.with_sources(text, list(map(Listed, sources)), newline)
+        if text != document.text:
+            plan.stage(path, plan.tree.encoded(path, text))
     except UnreadableError as error:
-        if request.layout:
+        if layout:
             raise
-        planner.items.append(skipped(path, error))
+        plan.skip(path, error)
 
 
-def plan_brain(planner: Planner, request: Request) -> tuple[Brain | None, GlobalBrain | None]:
-    """Stage the link. Return the linked brain and, if that is the global one, what it still needs."""
-    workspace = planner.tree.target.workspace
-    choice = request.brain or setup.default_choice(workspace)
-    link_files = setup.wanted_files(workspace, choice)
-    at_home = None
-    if choice.brain and detect.is_at_home(workspace, choice.brain):
-        missing = setup.files_to_complete(workspace, request.identity)
-        at_home = GlobalBrain(request.identity, missing, [*link_files])
+def plan_brain(plan: InstallPlan, choice: BrainChoice | None, identity: Identity) -> list[str] | None:
+    """Stage the link to a brain. For the global one, return the link's files for `complete_brain`."""
+    choice = choice or setup.default_choice(plan.workspace)
+    link_files = setup.wanted_files(plan.workspace, choice)
+    is_global = choice.brain and detect.is_at_home(plan.workspace, choice.brain)
+    missing = setup.files_to_complete(plan.workspace, identity) if is_global else []
     for path, content in link_files.items():
-        planner.stage(path, content)
-    return choice.brain, at_home
+        plan.stage(path, content)
+    plan.brain, plan.brain_files = choice.brain, missing
+    return list(link_files) if is_global else None
 
 
-def plan_merge_driver(workspace: Workspace, old: Manifest, new: Manifest, may_add: bool = True) -> DriverPlan:
-    """Plan the driver's command, which git keeps in each clone's own configuration."""
-    is_wanted = new.options.get("merge_driver")
-    if not is_wanted and not old.options.get("merge_driver"):
-        return DriverPlan()
-    command = configured_driver(workspace)
-    if command is not None:
-        if not is_wanted:
-            return DriverPlan(ItemReason.DRIVER_REMOVED)
-        is_outdated = command != _DRIVER_COMMAND and _OUR_DRIVER.search(command)
-        return DriverPlan(ItemReason.DRIVER_RENEWED if is_outdated else None)
-    refusal = git.refusal(workspace.root)
-    if not is_wanted:
-        return DriverPlan(
-            obstacle=f"The merge driver stays in git's configuration. {refusal}" if refusal else ""
+def complete_brain(plan: InstallPlan, link_files: list[str], identity: Identity, dry_run: bool) -> None:
+    """Make the global brain's missing files, or else take the link back. Then write the card."""
+    from bmad_plus.brain import card_writer, project  # slow to load, and only an install needs them
+
+    workspace = plan.workspace
+    try:
+        if not dry_run and (plan.brain_files or not (detect.global_path(workspace) / "projects").is_dir()):
+            with setup.locked(workspace):
+                setup.complete(workspace, identity)
+    except (OSError, BmadError) as error:
+        for change in plan.tree.writes():
+            if change.path in link_files:
+                tree.write(plan.target, change.reversed())
+        if plan.operation is Operation.LINK_BRAIN:
+            raise
+        plan.items = [item for item in plan.items if item.path not in link_files]
+        go_on_without_brain(plan, error)
+        return
+    try:
+        cards = card_writer.register(
+            workspace, project.Installed(plan.new.packs, plan.new.tool_version), dry_run
         )
-    if refusal or not git.top_level(workspace.root):
-        return DriverPlan(obstacle=_needs_git(refusal))
-    return DriverPlan(ItemReason.DRIVER_ADDED if may_add else None)
+        plan.brain_files = sorted({*plan.brain_files, *cards})
+    except (OSError, BmadError) as error:
+        workspace.warn(f"The project's card was not written. {explain(error)}")
 
 
-def apply_merge_driver(workspace: Workspace, planned: DriverPlan) -> None:
-    if planned.obstacle:
-        workspace.warn(planned.obstacle)
-    elif planned.change is ItemReason.DRIVER_REMOVED:
-        git.run(workspace.root, "config", "--local", "--remove-section", f"merge.{MERGE_DRIVER}")
-    elif planned.change:
-        written = git.run(workspace.root, "config", "--local", "--replace-all", _DRIVER_KEY, _DRIVER_COMMAND)
+def go_on_without_brain(plan: InstallPlan, error: Exception) -> None:
+    plan.workspace.warn(f"No brain was linked, and the project's own memory works without. {explain(error)}")
+    plan.brain, plan.brain_files = detect.in_use(plan.workspace), []  # a brain may be found without a link
+
+
+def plan_merge_driver(plan: InstallPlan, may_add: bool = True) -> None:
+    """Plan the driver's command, which git keeps in each clone's own configuration."""
+    root, is_wanted = plan.tree.root, plan.new.options.get("merge_driver")
+    if not (is_wanted or plan.old.options.get("merge_driver")):
+        return
+    if (command := configured_driver(plan.workspace)) is not None:
+        if not is_wanted:
+            plan.driver_change = ItemReason.DRIVER_REMOVED
+        elif command != _DRIVER_COMMAND and _OUR_DRIVER.search(command):
+            plan.driver_change = ItemReason.DRIVER_RENEWED
+    elif (refusal := git.refusal(root)) and not is_wanted:
+        plan.driver_obstacle = f"The merge driver stays in git's configuration. {refusal}"
+    elif is_wanted and (refusal or not git.top_level(root)):
+        plan.driver_obstacle = _needs_git(refusal)
+    elif is_wanted and may_add:
+        plan.driver_change = ItemReason.DRIVER_ADDED
+    if plan.driver_change:
+        plan.report(GIT_CONFIG, ItemAction.UPDATED, plan.driver_change)
+
+
+def apply_merge_driver(plan: InstallPlan) -> None:
+    root = plan.tree.root
+    if plan.driver_obstacle:
+        plan.workspace.warn(plan.driver_obstacle)
+    elif plan.driver_change is ItemReason.DRIVER_REMOVED:
+        git.run(root, "config", "--local", "--remove-section", f"merge.{MERGE_DRIVER}")
+    elif plan.driver_change:
+        written = git.run(root, "config", "--local", "--replace-all", _DRIVER_KEY, _DRIVER_COMMAND)
         if written is None:
-            workspace.warn(_needs_git(git.refusal(workspace.root)))
+            plan.workspace.warn(_needs_git(git.refusal(root)))
 
 
 def configured_driver(workspace: Workspace) -> str | None:
     command = git.run(workspace.root, "config", "--local", _DRIVER_KEY)
     return command and command.strip()
-
-
-def _config_text(workspace: Workspace, document: files.Document, request: Request, may_name: bool) -> str:
-    source, newline = document.text, document.newline
-    values = config.parse(source).values
-    if request.layout and request.layout != (values.get("layout") or NoteLayout.LOG):
-        source = config.with_value(source, "layout", request.layout.value, newline)
-    if (may_name or source != document.text) and not values.get("name"):
-        source = config.with_value(source, "name", _first_name(workspace), newline)
-    if request.sources:
-        source = config.with_sources(source, [Listed(path) for path in request.sources], newline)
-    return source
 
 
 def _first_name(workspace: Workspace) -> str:
@@ -233,18 +233,9 @@ def _entries(text: str, name: str) -> list[Entry]:
     return parse(text, f"{MEMORY}/{name}") or parse(text, f"{MEMORY}/{name}", with_loose=True)
 
 
-def _entries_near(tree: Tree, name: str) -> Iterator[Entry]:
-    """Yield the entries of the notes whose names start as a seed's does."""
-    for path in tree.files_in(MEMORY):
-        if path.casefold().startswith(f"{MEMORY}/{name.removesuffix('.md')}".casefold()):
-            with suppress(UnreadableError):
-                yield from _entries(to_lf(tree.text(path)), name)
-
-
 def _identity(entry: Entry) -> tuple[str | None, str]:
     return entry.date, entry.title if entry.date else entry.text
 
 
-def _is_taken(tree: Tree, name: str) -> bool:
-    place = tree.root / MEMORY / name
-    return os.path.lexists(place) or paths.namesake(place) is not None
+def _is_free(workspace: Workspace, name: str) -> bool:
+    return not os.path.lexists(paths.match_case(workspace.memory / name))

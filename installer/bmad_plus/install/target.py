@@ -2,9 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from bmad_plus.base import atomic, files, trust
 from bmad_plus.base.errors import BmadError
@@ -12,41 +12,23 @@ from bmad_plus.base.paths import LOCAL, MANIFEST, PACK_RECORDS, is_project, user
 from bmad_plus.base.text import digest
 from bmad_plus.base.workspace import Workspace
 
-_PERSONAL = ".bmad-plus/personal"
+_PERSONAL = (".bmad-plus/personal/manifest.json", ".bmad-plus/personal/packs", ".bmad-plus/personal/local")
 _PACK_PROJECTS = "pack-folders/projects"  # in the user's folder: a file for each project with added packs
 
 
-class InstallTarget(NamedTuple):
-    """The places of one installation, as paths from the workspace's root. The defaults are a project's."""
+class InstallTarget:
+    """The places of one installation, as paths from its root: a project, or the home folder if personal."""
 
-    workspace: Workspace
-    manifest: str = MANIFEST
-    records: str = PACK_RECORDS  # a file for each added pack
-    local: str = LOCAL  # what stays on this machine: the lock, backups and drafts
-    is_personal: bool = False  # the user's own skills, for all projects; the root is the home folder
-
-    @property
-    def root(self) -> Path:
-        return self.workspace.root
-
-    @property
-    def backups(self) -> str:
-        return f"{self.local}/backups"
-
-    @property
-    def earlier_texts(self) -> str:
-        """The folder that keeps replaced texts for good, since backups expire."""
-        return f"{self.local}/earlier"
-
-    @property
-    def left_bases(self) -> str:
-        """The file that keeps the bases of the edited files that an uninstall left."""
-        return f"{self.local}/uninstalled.json"
-
-    @property
-    def secret_digests(self) -> str:
-        """The file that keeps the digests which the records withhold from git."""
-        return f"{self.local}/pack-secrets.json"
+    def __init__(self, workspace: Workspace, is_personal: bool = False) -> None:
+        self.workspace, self.root, self.is_personal = workspace, workspace.root, is_personal
+        # `records` has a file for each added pack. `local` has what stays on this machine.
+        self.manifest, self.records, self.local = (
+            _PERSONAL if is_personal else (MANIFEST, PACK_RECORDS, LOCAL)
+        )
+        self.backups = f"{self.local}/backups"
+        self.earlier_texts = f"{self.local}/earlier"  # keeps replaced texts for good, since backups expire
+        self.left_bases = f"{self.local}/uninstalled.json"  # those of the edited files that an uninstall left
+        self.secret_digests = f"{self.local}/pack-secrets.json"  # those that the records withhold from git
 
     def record_of(self, pack: str) -> str:
         return f"{self.records}/{pack}.json"
@@ -71,8 +53,7 @@ def personal(here: Workspace) -> InstallTarget:
     """Return the place of the user's own skills. Its records do not make the home folder a project."""
     if here.home is None or not here.home.is_dir():
         raise BmadError("Personal skills need a home folder. Set HOME to an existing folder.")
-    manifest, records, local = (f"{_PERSONAL}/{name}" for name in ("manifest.json", "packs", "local"))
-    return InstallTarget(here._replace(root=here.home), manifest, records, local, is_personal=True)
+    return InstallTarget(here._replace(root=here.home), is_personal=True)
 
 
 def nearest_project(here: Workspace, is_named: bool = False) -> InstallTarget:
@@ -96,8 +77,7 @@ def indexed_projects(here: Workspace) -> list[InstallTarget]:
     for card in indexed:
         if card.values.get("bmad_installed") and not os.access(card.folder, os.X_OK):
             here.warn(f"{card.folder} is skipped: it cannot be reached. If it moved, scan its new place.")
-    folders = sorted({card.folder for card in indexed if os.path.isfile(card.folder / MANIFEST)})
-    return [InstallTarget(here._replace(root=folder)) for folder in folders]
+    return _installed_among(here, (card.folder for card in indexed))
 
 
 def remember_project(target: InstallTarget) -> None:
@@ -113,7 +93,10 @@ def pack_projects(here: Workspace) -> list[InstallTarget]:
     """Return the indexed projects, this one, and those whose packs were added or updated on this machine."""
     folder = user_folder()
     notes = folder.glob(f"{_PACK_PROJECTS}/[!.]*") if folder else ()
-    roots = {Path(os.fsdecode(files.read_bytes(note) or b"")) for note in notes}
-    roots |= {here.root, *(target.root for target in indexed_projects(here))}
-    found = sorted(root for root in roots if root.is_absolute() and os.path.isfile(root / MANIFEST))
-    return [InstallTarget(here._replace(root=root)) for root in found]
+    noted = (Path(os.fsdecode(files.read_bytes(note) or b"")) for note in notes)
+    return _installed_among(here, (here.root, *noted, *(target.root for target in indexed_projects(here))))
+
+
+def _installed_among(here: Workspace, roots: Iterable[Path]) -> list[InstallTarget]:
+    found = {root for root in roots if root.is_absolute() and os.path.isfile(root / MANIFEST)}
+    return [InstallTarget(here._replace(root=root)) for root in sorted(found)]

@@ -1,26 +1,26 @@
 """The files of an installation as they will be.
 
-The planner changes a `Tree` in memory. The functions here then bring each change to the disk.
+A plan changes a `Tree` in memory, and then saves it.
 """
 
 import os
 import posixpath
 import stat
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import atomic, files, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
-from bmad_plus.base.errors import ChangedMeanwhileError, OutOfReachError, UnreadableError
+from bmad_plus.base.errors import ChangedMeanwhileError, EncodingError, OutOfReachError, UnreadableError
 from bmad_plus.install import ownership
 from bmad_plus.install.ownership import is_skill_folder, skill_folder_of
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.packs.listing import MOST_BYTES
-from bmad_plus.packs.pack import SKILLS
+from bmad_plus.packs.pack import SKILLS, PackFile
 
 _RECORD_LIMIT = 8 * MOST_BYTES  # JSON spells some bytes with six
 
@@ -53,23 +53,22 @@ class Tree:
         self.target, self.root = target, target.root
         self.empty_folders: list[str] = []  # to be made, though they get no file
         self._names: dict[str, str] = {}  # what `name` returned, by path
-        self._first_names: dict[Path, str] = {}  # the first path that led to each real file
-        self._real_folders: dict[str, Path] = {}
-        self._on_disk: dict[str, State] = {}
+        self._first_names: dict[str, str] = {}  # the first path that led to each real file
+        self._real_folder = cache(lambda folder: os.path.realpath(self.root / folder))
         self._read_in: dict[str, list[str]] = {}  # by folder, once its path has passed the checks
-        self._start: dict[str, State] = {}  # as on disk, but before any interrupted run
+        self._absent_folders: set[str] = set()
+        self._on_disk: dict[str, State] = {}
+        self._assumed: dict[str, State] = {}  # as before an interrupted run
         self._now: dict[str, State] = {}
 
     def name(self, path: str) -> str:
         """Return one name for all the paths that lead, through links, to the same file."""
         if path not in self._names:
             folder, _, leaf = path.rpartition("/")
-            if folder not in self._real_folders:
-                self._real_folders[folder] = paths.real(self.root / folder)
-            resolved = self._real_folders[folder] / leaf
-            if os.path.lexists(resolved) and not is_skill_folder(path):
-                resolved = paths.real(resolved)
-            self._names[path] = self._first_names.setdefault(resolved, path)
+            real = os.path.join(self._real_folder(folder), leaf)
+            if os.path.lexists(real) and not is_skill_folder(path):
+                real = os.path.realpath(real)
+            self._names[path] = self._first_names.setdefault(os.path.normcase(real), path)
         return self._names[path]
 
     def read(self, path: str) -> State:
@@ -77,9 +76,13 @@ class Tree:
         if name != path:
             ownership.check_writable_path(self.root, path)
         if name not in self._now:
-            state = _read(self.target, name, self._read_in)
-            self._on_disk[name] = self._start[name] = self._now[name] = state
-            for folder in parent_folders(name):
+            folders = parent_folders(name)
+            may_exist = self._absent_folders.isdisjoint(folders)
+            state = _read(self.target, name, self._read_in) if may_exist else None
+            self._on_disk[name] = self._now[name] = state
+            for folder in folders:
+                if folder not in self._read_in and _is_absent(os.path.join(self.root, folder)):
+                    self._absent_folders.add(folder)
                 self._read_in.setdefault(folder, []).append(name)
         return self._now[name]
 
@@ -87,20 +90,37 @@ class Tree:
         state = self.read(path)
         return state.data if isinstance(state, FileBytes) else None
 
-    def files_in(self, folder: str) -> set[str]:
-        """Return a skill's files, on disk or planned so far. A folder that may not be touched has none."""
+    def file(self, path: str) -> PackFile | None:
+        state = self.read(path)
+        return PackFile(state.data, state.is_executable) if isinstance(state, FileBytes) else None
+
+    def names_in(self, folder: str) -> set[str]:
+        """Return a folder's files, on disk or planned so far, by their paths from there.
+
+        A folder that may not be touched has none.
+        """
         if ownership.path_problem(self.root, f"{folder}/SKILL.md"):
             return set()
-        planned = {name for name in self._read_in.get(folder, ()) if isinstance(self._now[name], FileBytes)}
-        return _files_on_disk(self.root, folder) | planned
+        planned = {path for path in self._read_in.get(folder, ()) if isinstance(self._now[path], FileBytes)}
+        return {path.removeprefix(f"{folder}/") for path in _files_on_disk(self.root, folder) | planned}
 
-    def document(self, path: str) -> files.Document | None:
+    def document(self, path: str) -> files.Document:
+        """Return a file's text, which is empty if there is no file."""
         data = self.data(path)
-        return None if data is None else files.decode(data, path)
+        return files.decode(data, path) if data else files.Document("")
 
     def text(self, path: str) -> str:
-        document = self.document(path)
-        return document.text if document else ""
+        """Return a file's text, or nothing if it cannot be read."""
+        with suppress(UnreadableError):
+            return self.document(path).text
+        return ""
+
+    def encoded(self, path: str, text: str) -> bytes:
+        """Encode a file's new text as the user saved the old one. A failure skips only this file."""
+        try:
+            return self.document(path).encode(text)
+        except EncodingError as error:
+            raise UnreadableError(f"{path}: {error}") from None
 
     def exists(self, path: str) -> bool:
         """Whether anything is at the path. What cannot be read counts, so that nothing replaces it."""
@@ -111,7 +131,7 @@ class Tree:
 
     def is_free(self, path: str, once_gone: Collection[str] = ()) -> bool:
         """Whether a file can go here: no file is at the path, below it, or in place of a parent folder."""
-        place = self.root / path
+        place = os.path.join(self.root, path)
         is_folder = os.path.isdir(place) and not trust.is_link(place)
         inside = _files_on_disk(self.root, path) if is_folder else {path}
         above = [folder for folder in parent_folders(path) if os.path.isfile(os.path.join(self.root, folder))]
@@ -134,10 +154,10 @@ class Tree:
     def assume(self, path: str, state: State) -> None:
         """Plan as though the file were in this state, whatever the disk holds."""
         self.read(path)
-        self._start[self.name(path)] = self._now[self.name(path)] = state
+        self._assumed[self.name(path)] = self._now[self.name(path)] = state
 
     def changes(self) -> list[FileChange]:
-        return self._changes_from(self._start)
+        return self._changes_from(self._on_disk | self._assumed)
 
     def writes(self) -> list[FileChange]:
         """Return the changes that the disk needs. They differ from `changes` after an interrupted run."""
@@ -149,7 +169,7 @@ class Tree:
             FileChange(path, earlier[path], now) for path, now in self._now.items() if now != earlier[path]
         ]
         written = {change.path for change in found if change.after is not None}
-        folders = {parent for path in written for parent in parent_folders(path)}
+        folders = folders_above(written)
 
         def order(change: FileChange) -> tuple[bool, bool, bool]:
             is_in_the_way = change.path in folders or not written.isdisjoint(parent_folders(change.path))
@@ -157,12 +177,21 @@ class Tree:
 
         return sorted(found, key=order)
 
-    def new_folders(self, made_earlier: list[str]) -> list[str]:
-        """Return the folders that the changes create, and those that an interrupted run made for them."""
-        written = [change.path for change in self.changes() if change.after is not None]
-        parents = {parent for path in written for parent in parent_folders(path)}
-        needed = sorted({*parents, *self.empty_folders})
-        return [path for path in needed if path in made_earlier or not os.path.isdir(self.root / path)]
+    def save(self) -> None:
+        """Make the changes in order. Packs' new files, which are many, are written together."""
+
+        def is_new_pack_file(change: FileChange) -> bool:
+            is_new = change.before is None and isinstance(change.after, FileBytes)
+            return is_new and change.path.startswith((f"{SKILLS}/", f"{self.target.records}/"))
+
+        for folder in self.empty_folders:
+            (self.root / folder).mkdir(parents=True, exist_ok=True)
+        for is_batch, alike in groupby(self.writes(), is_new_pack_file):
+            if is_batch:
+                atomic.in_threads(partial(write, self.target), alike)
+            else:
+                for change in alike:
+                    write(self.target, change)
 
 
 def holds(target: InstallTarget, path: str, state: State) -> bool:
@@ -179,12 +208,12 @@ def holds(target: InstallTarget, path: str, state: State) -> bool:
 def check_writable(root: Path, changes: list[FileChange]) -> None:
     """Fail if a change would lack permission. For a skill's link, the folder that holds the link counts."""
     removed = {change.path for change in changes if change.after is None}
-    new = {c.path: c for c in changes if c.before is None and skill_folder_of(c.path)}
-    one_per_folder = {posixpath.dirname(path): change for path, change in new.items()}
-    for change in (*one_per_folder.values(), *(change for change in changes if change.path not in new)):
-        place = root / change.path
-        if removed.isdisjoint(parent_folders(change.path)):  # or a file gives way to a folder
-            atomic.check_writable(place.parent if is_skill_folder(change.path) else place)
+    checked = {}  # one new file stands for all those in its folder
+    for path, before, _ in changes:
+        if removed.isdisjoint(parent_folders(path)):  # or a file gives way to a folder
+            checked[path if before else posixpath.dirname(path)] = path
+    for path in checked.values():
+        atomic.check_writable((root / path).parent if is_skill_folder(path) else root / path)
 
 
 @lru_cache(maxsize=4096)
@@ -193,43 +222,32 @@ def parent_folders(path: str) -> tuple[str, ...]:
     return tuple("/".join(parts[:length]) for length in range(1, len(parts)))
 
 
-def write_all(target: InstallTarget, changes: list[FileChange]) -> None:
-    """Make the changes in order. Packs' new files, which are many and in no order, are written together."""
-
-    def is_new_pack_file(change: FileChange) -> bool:
-        is_new = change.before is None and isinstance(change.after, FileBytes)
-        return is_new and change.path.startswith((f"{SKILLS}/", f"{target.records}/"))
-
-    for is_batch, alike in groupby(changes, is_new_pack_file):
-        if is_batch:
-            atomic.in_threads(partial(write, target), alike)
-        else:
-            for change in alike:
-                write(target, change)
+def folders_above(paths: Iterable[str]) -> set[str]:
+    return {folder for path in paths for folder in parent_folders(path)}
 
 
 def write(target: InstallTarget, change: FileChange) -> None:
     """Make one change on disk. Fail if another program has saved the file since the plan was made."""
     path, before, after = change
     place = target.root / path
-    is_new_file = before is None and isinstance(after, FileBytes)  # `write_over` checks this case
-    if not is_new_file and not holds(target, path, before):
+    if before is None and isinstance(after, FileBytes):
+        if _is_subfolder(target.root, path):  # emptied by now
+            for folder in reversed([place, *(place / name for name, _ in files.walk(place))]):
+                folder.rmdir()
+        atomic.write_over(place, None, after.data, after.is_executable or None)
+    elif not holds(target, path, before):
         raise ChangedMeanwhileError(f"{path} changed while the command ran. Run it again.")
-    if after is None:
+    elif after is None:
         atomic.remove(place if isinstance(before, Symlink) else paths.real(place))
     elif isinstance(after, Symlink):
         atomic.link(place, after.target)
     else:
-        if before is None and _is_subfolder(target.root, path):
-            for folder in reversed([place, *(place / name for name, _ in files.walk(place))]):
-                folder.rmdir()
-        earlier = before if isinstance(before, FileBytes) else None
-        is_mode_changed = after.is_executable != (earlier is not None and earlier.is_executable)
-        if earlier is None or earlier.data != after.data:
-            is_executable = after.is_executable if is_mode_changed else None
-            atomic.write_over(place, earlier.data if earlier else None, after.data, is_executable)
-        elif is_mode_changed:
-            atomic.set_executable(place, after.is_executable)
+        data, was_executable = before if isinstance(before, FileBytes) else (None, False)
+        new_mode = None if after.is_executable == was_executable else after.is_executable
+        if data != after.data:
+            atomic.write_over(place, data, after.data, new_mode)
+        elif new_mode is not None:
+            atomic.set_executable(place, new_mode)
 
 
 def remove_empty(root: Path, folders: list[str]) -> None:
@@ -249,10 +267,10 @@ def _is_subfolder(root: Path, path: str) -> bool:
     return skill_folder_of(path) not in (None, path) and os.path.isdir(root / path)
 
 
-def _is_absent(place: Path) -> bool:
-    """Whether nothing is there, which a forbidden folder does not prove. It spares a check of the links."""
+def _is_absent(place: Path | str) -> bool:
+    """Whether nothing is there, which a forbidden folder does not prove."""
     try:
-        place.lstat()
+        os.lstat(place)
     except OSError as error:
         return isinstance(error, FileNotFoundError)
     return False

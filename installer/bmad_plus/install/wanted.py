@@ -1,4 +1,4 @@
-"""Turn the user's choices into what a target should hold. The planner decides how to get there."""
+"""Turn the user's choices into what a target should hold. The `plan_` modules decide how to get there."""
 
 import errno
 import os
@@ -6,10 +6,9 @@ import posixpath
 import tempfile
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bmad_plus.assistants import settings_text, table
 from bmad_plus.assistants.assistant import Assistant, HookEvent, Setting
@@ -18,49 +17,32 @@ from bmad_plus.assistants.table import (
     ASSISTANTS,
     COPILOT_SERVERS,
     KEEP_CLAUDE_VISIBLE,
-    SERVER,
     SHARED_SERVERS,
 )
 from bmad_plus.base import files, git, paths, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import MEMORY
-from bmad_plus.base.text import inline, json_text, yaml_string
+from bmad_plus.base.text import inline, json_text
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import setup
 from bmad_plus.brain.setup import Identity
 from bmad_plus.formats import managed_block
 from bmad_plus.formats.markdown import TEXT, scan
-from bmad_plus.install import installation, manifest, ownership
+from bmad_plus.install import installation, manifest, ownership, plan_assistants, plan_memory
 from bmad_plus.install.manifest import Manifest
+from bmad_plus.install.plan import InstallPlan
+from bmad_plus.install.plan_files import FilePlanner
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import Tree
 from bmad_plus.notes.entry import NoteLayout
 from bmad_plus.packs import builtin
-from bmad_plus.packs.pack import SKILLS, Pack, PackFile, below, text_file
+from bmad_plus.packs.pack import SKILLS, Pack, PackFile, text_file
 from bmad_plus.secrets import secrets
 
-MERGE_DRIVER = "bmad-memory"
 NO_SKILLS_DIR = "none"
 SKIP = "skip"  # in place of the tools: leave them as they are, and look for none
-_SERVERS = "mcpServers"
+_AGENTS = "AGENTS.md"
 _OUR_OPENCODE_KEYS = {"instructions", "mcp"}
-
-
-class WantedBlock(NamedTuple):
-    text: str
-    creates_file: bool = True
-
-
-@dataclass
-class Wanted:
-    """What a target should hold, by path."""
-
-    files: dict[str, PackFile] = field(default_factory=dict)
-    blocks: dict[str, WantedBlock] = field(default_factory=dict)
-    links: dict[str, str] = field(default_factory=dict)
-    settings: list[Setting] = field(default_factory=list)
-    seeds: dict[str, PackFile] = field(default_factory=dict)  # written once, and never updated or removed
-    copies: dict[str, str] = field(default_factory=dict)  # folders that stand in for a link, with their skill
 
 
 class Request(NamedTuple):
@@ -78,26 +60,160 @@ class Request(NamedTuple):
     skills_dirs: tuple[str, ...] = ()  # as `skills_dir` returns them; they join those chosen before
 
 
+class Wanted:
+    """What the packs, and the assistants and options that a plan has chosen, ask for, by path."""
+
+    def __init__(self, plan: InstallPlan, built_in: list[Pack]) -> None:
+        self.plan, self.tree, self.old, self.new = plan, plan.tree, plan.old, plan.new
+        self.files: dict[str, PackFile] = {}
+        self.blocks: dict[str, str] = {}
+        self.links: dict[str, str] = {}
+        self.settings: list[Setting] = []
+        self.copies: dict[str, str] = {}  # folders that stand in for a link, with their skill
+        self.file_planner = FilePlanner(plan, self.files)
+        self._chosen = [ASSISTANTS[tool] for tool in self.new.assistants]
+        self._packs = built_in + self.new.added_packs
+        for pack in self._packs:
+            self.files.update(pack.files_in(pack.folder))
+            for folder in self.new.shared_with if pack.files else ():
+                self._share_skill(pack, folder)
+        if self.new.options.get("merge_driver"):
+            self.blocks[ownership.ATTRIBUTES_FILE] = f"*.md merge={plan_memory.MERGE_DRIVER}\n"
+        instructions = "\n".join(pack.instructions for pack in self._packs if pack.instructions)
+        if self._chosen and instructions:
+            self._add_instructions(instructions)
+        for assistant in self._chosen if self.new.hook_events else ():
+            self._add_hooks(assistant)
+        if self.new.options.get("mcp"):
+            self._add_servers()
+
+    def stage(self) -> None:
+        """Stage whatever turns the installed state into the wanted one."""
+        for pack in self._packs:
+            plan_memory.plan_seeds(self.plan, pack.seeds)
+        self.file_planner.stage(self.copies)
+        plan_assistants.plan_links(self.plan, self.links)
+        plan_assistants.plan_blocks(self.plan, self.blocks)
+        plan_assistants.plan_settings(self.plan, self.settings)
+
+    def _share_skill(self, pack: Pack, folder: str) -> None:
+        """Link the skill into an assistant's own folder, or copy it where a link cannot work."""
+        root, path = self.tree.root, f"{folder}/{pack.skill}"
+        place, real_folder, source = root / path, paths.real(root / folder), paths.real(root / pack.folder)
+        if real_folder / pack.skill == source:  # one skills folder is a link to the other
+            return
+        target = posixpath.relpath(f"/{pack.folder}", f"/{folder}")
+        leads_there = paths.real(real_folder / target) == source
+        if self.new.is_personal and not leads_there:  # no clone needs this link to be relative
+            target, leads_there = (root / pack.folder).as_posix(), True
+        is_copy = place.is_dir() or any(name.startswith(f"{path}/") for name in self.old.files)
+        if trust.is_link(place) or place.is_file() or (not is_copy and leads_there and can_link(self.tree)):
+            self.links[path] = target
+        else:
+            self.files.update(pack.files_in(path))
+            self.copies[path] = pack.folder
+
+    def _add_instructions(self, text: str) -> None:
+        self.blocks[_AGENTS] = text
+        self.tree.name(_AGENTS)  # so that the files linked to it go by its name
+        for assistant in self._chosen:
+            importing, overriding = assistant.importing_file, assistant.overriding_file
+            if assistant.rules_file:
+                self.files[assistant.rules_file] = text_file(text)
+            if importing and self._is_separate(importing) and not _imports_agents(self.tree.text(importing)):
+                self.blocks[importing] = "@AGENTS.md\n"
+            if overriding and self._is_separate(overriding):
+                self.blocks[overriding] = text
+        if _AGENTS in self.old.created or not self.tree.exists(_AGENTS):
+            self._keep_fallbacks_visible()
+
+    def _keep_fallbacks_visible(self) -> None:
+        """Point to the files that assistants read only until the tool makes an AGENTS.md."""
+        root = self.tree.root
+        lists = filter(None, (row.fallbacks for row in ASSISTANTS.values()))
+        names = (settings_text.fallback_file(root, root / found.path, found) for found in lists)
+        if hidden := " and ".join(filter(None, names)):
+            self.blocks[_AGENTS] += f"\nAlso read and follow {hidden}.\n"
+        if (root / "CLAUDE.md").is_file() and self._is_separate("CLAUDE.md") and self._uses_opencode():
+            self._add_setting(self._in_existing_file(KEEP_CLAUDE_VISIBLE))
+
+    def _is_separate(self, path: str) -> bool:
+        """Whether a file of instructions is more than another name for AGENTS.md."""
+        return paths.real(self.tree.root / path) != paths.real(self.tree.root / _AGENTS)
+
+    def _uses_opencode(self) -> bool:
+        """Whether the project uses OpenCode. This machine's programs must not change a team's files."""
+        return "opencode" in self.new.assistants or any(
+            self._has_keys_of_users(sign)
+            if sign in self.old.created
+            else os.path.exists(self.tree.root / sign)
+            for sign in ASSISTANTS["opencode"].signs
+        )
+
+    def _has_keys_of_users(self, path: str) -> bool:
+        with suppress(UnreadableError):
+            return bool(files.parse_json(self.tree.data(path) or b"", path).keys() - _OUR_OPENCODE_KEYS)
+        return False
+
+    def _add_hooks(self, assistant: Assistant) -> None:
+        """Add an assistant's hooks. A manifest may list the subagent event for another assistant's sake."""
+        events = self.new.hook_events
+        hooks = {event: setting for event, setting in assistant.hooks.items() if event in events}
+        installed = {(setting.path, setting.keys) for setting, _ in self.old.settings}
+        present = {event for event, setting in hooks.items() if (setting.path, setting.keys) in installed}
+        if present and HookEvent.SUBAGENT not in present and set(events) <= set(self.old.hook_events):
+            hooks.pop(HookEvent.SUBAGENT, None)
+        for setting in (*assistant.hooks_need, *hooks.values()):
+            self._add_setting(setting)
+        if assistant.plugin_file:
+            self.files[assistant.plugin_file] = text_file(assistant.plugin_text(events))
+
+    def _add_servers(self) -> None:
+        """Add our server for each assistant, and copies of Copilot's own if our .mcp.json would hide them."""
+        ours = [setting for assistant in self._chosen for setting in assistant.mcp]
+        if self.tree.exists(SHARED_SERVERS):
+            is_ours = SHARED_SERVERS in self.old.created and any(s.path == SHARED_SERVERS for s in ours)
+        else:
+            is_ours = "claude-code" in self.new.assistants  # it reads no other file
+        theirs = _servers_to_copy(self.tree) if is_ours else None
+        for setting in ours:
+            stays = theirs is not None and setting.path == SHARED_SERVERS
+            self._add_setting(setting if stays else self._in_existing_file(setting))
+        for name, server in (theirs or {}).items():
+            self._add_setting(Setting(SHARED_SERVERS, ("mcpServers", name), server))
+
+    def _add_setting(self, setting: Setting) -> None:
+        if setting not in self.settings:  # assistants share some files
+            self.settings.append(setting)
+
+    def _in_existing_file(self, setting: Setting) -> Setting:
+        """Point a setting at the file that the user has, such as `opencode.jsonc` for `opencode.json`."""
+        for alternative, usual in ALTERNATIVE_FILES.items():
+            if setting.path == usual and self.tree.exists(alternative) and not self.tree.exists(usual):
+                return setting._replace(path=alternative)
+        return setting
+
+
 def chosen_manifest(target: InstallTarget, request: Request, old: Manifest, sets_up: bool) -> Manifest:
     """Return a manifest that has the choices and owns nothing yet. `sets_up` adds the default packs."""
+    new = Manifest(added=dict(old.added), render_digest=old.render_digest, is_personal=target.is_personal)
     packs = {*old.packs, *(request.packs or ())}
     if sets_up and not (packs or target.is_personal):
         packs.add(builtin.MEMORY_PACK)
-    if packs:
-        packs.add(builtin.CORE)
+    new.packs = sorted({*packs, builtin.CORE}) if packs else []
     tools = default_tools(target.workspace, old) if request.tools is None else request.tools
-    if tools == [SKIP]:
-        tools = old.assistants
-    options = {}
+    new.assistants = [tool for tool in ASSISTANTS if tool in (old.assistants if tools == [SKIP] else tools)]
     for name in manifest.OPTIONS:
         asked = getattr(request, name)
-        options[name] = old.options.get(name, False) if asked is None else asked
-    chosen = [tool for tool in ASSISTANTS if tool in tools]
-    new = Manifest(packs=sorted(packs), assistants=chosen, options=options, added=dict(old.added))
-    new.hook_events = _hook_events(request, old, new)
-    new.skills_dirs = _skills_dirs(request.skills_dirs, old)
+        new.options[name] = old.options.get(name, False) if asked is None else asked
+    if new.options["hooks"]:  # without `--hooks`, an installation keeps the events that it has
+        kept = (HookEvent.START, *old.hook_events)
+        new.hook_events = [event.value for event in HookEvent if request.hooks or event in kept]
     if target.is_personal:
-        new.is_personal, new.skills_dirs = True, personal_skills_dirs(target, chosen, old)
+        new.skills_dirs = personal_skills_dirs(target, new.assistants, old)
+    else:
+        folders = {*request.skills_dirs, *([] if NO_SKILLS_DIR in request.skills_dirs else old.skills_dirs)}
+        new.skills_dirs = sorted(name for name in folders if name.lower() not in (SKILLS, NO_SKILLS_DIR))
     return new
 
 
@@ -144,124 +260,6 @@ def skills_dir(workspace: Workspace, name: str) -> str:
     return folder
 
 
-def named_link(workspace: Workspace, name: str) -> Path:
-    """Find a link by its path from the root, as messages give it, or from here, as a shell completes it."""
-    for link in (workspace.root / name, Path(name).absolute()):
-        if trust.is_link(link):
-            return link
-    raise BmadError(f"{name} is not a link, so there is nothing to allow. Check the path.")
-
-
-def installed_manifest(workspace: Workspace) -> tuple[Manifest, list[str]]:
-    """Return the project's manifest as it is on disk, and what is wrong with it."""
-    return manifest.read_manifest(Tree(InstallTarget(workspace)))
-
-
-def installed_built_ins(names: list[str], old: Manifest) -> list[Pack]:
-    """Return the named built-in packs, with the text that the manifest keeps of them."""
-    packs = [builtin.with_files(name, below(builtin.skill_path(name), old.files)) for name in names]
-    return _core_last(packs)
-
-
-def shipped_built_ins(
-    workspace: Workspace, new: Manifest, old: Manifest, seeded: Collection[str]
-) -> list[Pack]:
-    """Return the built-in packs as this version ships them, and note their digest in `new`."""
-    if not new.packs:
-        new.render_digest = old.render_digest
-        return []
-    packs = installed_built_ins(new.packs, old)
-    new.render_digest = builtin.render_digest(packs)
-    if seeded or new.render_digest != old.render_digest:
-        answers = {"project": yaml_string(workspace.root.name), "date": workspace.today.isoformat()}
-        packs = [builtin.rendered(name, answers, with_seeds=name in seeded) for name in new.packs]
-        new.render_digest = builtin.render_digest(packs)
-    return _core_last(packs)
-
-
-def wanted_state(tree: Tree, new: Manifest, old: Manifest, packs: list[Pack]) -> Wanted:
-    """Return what the packs, and the assistants and options chosen in `new`, ask for."""
-    result, settings = Wanted(), []
-    chosen = [ASSISTANTS[tool] for tool in new.assistants]
-    for pack in packs:
-        result.files.update(pack.files_in(pack.folder))
-        result.seeds.update({f"{MEMORY}/{path}": seed for path, seed in pack.seeds.items()})
-        for folder in new.shared_with if pack.files else ():
-            _share_skill(tree, result, old, pack, folder)
-    if new.options["merge_driver"]:
-        result.blocks[ownership.ATTRIBUTES_FILE] = WantedBlock(f"*.md merge={MERGE_DRIVER}\n")
-    instructions = "\n".join(pack.instructions for pack in packs if pack.instructions)
-    if chosen and instructions:
-        _want_instructions(tree, result, chosen, instructions)
-        if hidden := _hidden_fallbacks(tree, old):
-            result.blocks["AGENTS.md"] = WantedBlock(f"{instructions}\nAlso read and follow {hidden}.\n")
-        if _hides_claude_file(tree, old) and _uses_opencode(tree, new, old):
-            settings.append(_in_existing_file(tree, KEEP_CLAUDE_VISIBLE))
-    for assistant in chosen if new.hook_events else ():
-        settings += assistant.hooks_need
-        settings += _hook_settings(assistant, new, old)
-        if assistant.plugin_file:
-            result.files[assistant.plugin_file] = text_file(assistant.plugin_text(new.hook_events))
-    if new.options["mcp"]:
-        settings += _server_settings(tree, new, old)
-    for setting in settings:
-        if setting not in result.settings:  # assistants share some files
-            result.settings.append(setting)
-    return result
-
-
-def is_last_copy(tree: Tree, setting: Setting) -> bool:
-    """Whether a server that we copied has left Copilot's file. The user may have moved it on purpose."""
-    is_copy = setting.path == SHARED_SERVERS and setting.keys[-1] != SERVER
-    return is_copy and setting.keys[-1] not in (_copilot_servers(tree) or {})
-
-
-def _hook_settings(assistant: Assistant, new: Manifest, old: Manifest) -> list[Setting]:
-    """Return an assistant's hooks. A manifest may list the subagent event for another assistant's sake."""
-    hooks = {event: setting for event, setting in assistant.hooks.items() if event in new.hook_events}
-    installed = {(setting.path, setting.keys) for setting in map(manifest.recorded_setting, old.settings)}
-    present = {event for event, setting in hooks.items() if (setting.path, setting.keys) in installed}
-    if present and HookEvent.SUBAGENT not in present and set(new.hook_events) <= set(old.hook_events):
-        hooks.pop(HookEvent.SUBAGENT, None)
-    return list(hooks.values())
-
-
-def _hook_events(request: Request, old: Manifest, new: Manifest) -> list[str]:
-    """Return every event for `--hooks`. Without the flag, an installation keeps the events that it has."""
-    if not new.options["hooks"]:
-        return []
-    kept = (HookEvent.START, *old.hook_events)
-    return [event.value for event in HookEvent if request.hooks or event in kept]
-
-
-def _skills_dirs(given: tuple[str, ...], old: Manifest) -> list[str]:
-    kept = [] if NO_SKILLS_DIR in given else old.skills_dirs
-    return sorted(folder for folder in {*kept, *given} if folder.lower() not in (SKILLS, NO_SKILLS_DIR))
-
-
-def _core_last(packs: list[Pack]) -> list[Pack]:
-    """Put the core pack last, so that its instruction follows the other built-in packs'."""
-    return sorted(packs, key=lambda pack: pack.name == builtin.CORE)
-
-
-def _share_skill(tree: Tree, result: Wanted, old: Manifest, pack: Pack, folder: str) -> None:
-    """Link the skill into an assistant's own folder, or copy it where a link cannot work."""
-    source, path = pack.folder, f"{folder}/{pack.skill}"
-    place, real_source = tree.root / path, paths.real(tree.root / source)
-    if paths.real(place.parent) / place.name == real_source:  # one skills folder is a link to the other
-        return
-    target = posixpath.relpath(f"/{source}", f"/{folder}")
-    leads_there = paths.real(paths.real(place.parent) / target) == real_source
-    if tree.target.is_personal and not leads_there:  # no clone needs this link to be relative
-        target, leads_there = (tree.root / source).as_posix(), True
-    is_copy = place.is_dir() or any(name.startswith(f"{path}/") for name in old.files)
-    if trust.is_link(place) or place.is_file() or (not is_copy and leads_there and can_link(tree)):
-        result.links[path] = target
-    else:
-        result.files.update(pack.files_in(path))
-        result.copies[path] = source
-
-
 @lru_cache(maxsize=1)
 def can_link(tree: Tree) -> bool:
     """Whether the target's disk takes links. A dry run on a new project can only try the temporary folder."""
@@ -276,110 +274,17 @@ def can_link(tree: Tree) -> bool:
     return True
 
 
-def _want_instructions(tree: Tree, result: Wanted, chosen: list[Assistant], text: str) -> None:
-    result.blocks["AGENTS.md"] = WantedBlock(text)
-    tree.name("AGENTS.md")  # so that the files linked to it go by its name
-    for assistant in chosen:
-        if assistant.rules_file:
-            result.files[assistant.rules_file] = text_file(text)
-        if assistant.importing_file and _needs_import(tree, assistant.importing_file):
-            result.blocks[assistant.importing_file] = WantedBlock("@AGENTS.md\n")
-        overriding = assistant.overriding_file
-        if overriding and not _is_agents_file(tree, overriding):
-            result.blocks[overriding] = WantedBlock(text, creates_file=False)
-
-
-def _needs_import(tree: Tree, path: str) -> bool:
-    """Whether an assistant's own file does not yet import AGENTS.md, outside our block."""
-    if _is_agents_file(tree, path):
-        return False
-    try:
-        text = tree.text(path)
-    except UnreadableError:
-        return True
+def _imports_agents(text: str) -> bool:
+    """Whether an assistant's own file imports AGENTS.md, outside our block."""
     markdown = scan(managed_block.remove(text, managed_block.MARKDOWN))
     prose = (line.strip() for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind == TEXT)
-    return {"@AGENTS.md", "@./AGENTS.md"}.isdisjoint(prose)
+    return not {"@AGENTS.md", "@./AGENTS.md"}.isdisjoint(prose)
 
 
-def _is_agents_file(tree: Tree, path: str) -> bool:
-    return paths.real(tree.root / path) == paths.real(tree.root / "AGENTS.md")
-
-
-def _hides_claude_file(tree: Tree, old: Manifest) -> bool:
-    """Whether an AGENTS.md that the tool makes would hide the user's CLAUDE.md from OpenCode."""
-    is_separate = (tree.root / "CLAUDE.md").is_file() and not _is_agents_file(tree, "CLAUDE.md")
-    return is_separate and _makes_agents_file(tree, old)
-
-
-def _hidden_fallbacks(tree: Tree, old: Manifest) -> str:
-    """Name the files that the project has assistants read only until the tool makes an AGENTS.md."""
-    lists = [row.fallbacks for row in ASSISTANTS.values() if row.fallbacks and _makes_agents_file(tree, old)]
-    names = (settings_text.fallback_file(tree.root, tree.root / found.path, found) for found in lists)
-    return " and ".join(filter(None, names))
-
-
-def _makes_agents_file(tree: Tree, old: Manifest) -> bool:
-    return "AGENTS.md" in old.created or not tree.exists("AGENTS.md")
-
-
-def _uses_opencode(tree: Tree, new: Manifest, old: Manifest) -> bool:
-    """Whether the project uses OpenCode. This machine's programs must not change a team's shared files."""
-    if "opencode" in new.assistants:
-        return True
-    return any(
-        _has_keys_of_users(tree, sign) if sign in old.created else os.path.exists(tree.root / sign)
-        for sign in ASSISTANTS["opencode"].signs
-    )
-
-
-def _has_keys_of_users(tree: Tree, path: str) -> bool:
-    with suppress(UnreadableError):
-        if os.path.isfile(tree.root / path):
-            return bool(files.parse_json(tree.data(path) or b"", path).keys() - _OUR_OPENCODE_KEYS)
-    return False
-
-
-def _in_existing_file(tree: Tree, setting: Setting) -> Setting:
-    """Point a setting at the file that the user has, such as `opencode.jsonc` for `opencode.json`."""
-    for alternative, usual in ALTERNATIVE_FILES.items():
-        if setting.path == usual and tree.exists(alternative) and not tree.exists(usual):
-            return setting._replace(path=alternative)
-    return setting
-
-
-def _server_settings(tree: Tree, new: Manifest, old: Manifest) -> list[Setting]:
-    """Return our server for each assistant, and copies of Copilot's own if our .mcp.json would hide them."""
-    ours = [setting for tool in new.assistants for setting in ASSISTANTS[tool].mcp]
-    if tree.exists(SHARED_SERVERS):
-        is_ours = SHARED_SERVERS in old.created and any(setting.path == SHARED_SERVERS for setting in ours)
-    else:
-        is_ours = "claude-code" in new.assistants  # it reads no other file
-    theirs = _servers_to_copy(tree) if is_ours else None
-    if theirs is None:
-        return [_in_existing_file(tree, setting) for setting in ours]
-    placed = [s if s.path == SHARED_SERVERS else _in_existing_file(tree, s) for s in ours]
-    return placed + [Setting(SHARED_SERVERS, (_SERVERS, name), server) for name, server in theirs.items()]
-
-
-def _servers_to_copy(tree: Tree) -> dict[str, Any] | None:
+def _servers_to_copy(tree: Tree) -> dict[str, object] | None:
     """Return Copilot's servers, or None if they may be private: a copy and its record go into git."""
-    servers = _copilot_servers(tree)
+    servers = plan_assistants.copilot_servers(tree)
     if not servers:
         return servers
-    place = tree.root / COPILOT_SERVERS
-    is_ignored = git.top_level(tree.root) is not None and not git.would_add(place)
+    is_ignored = git.top_level(tree.root) and not git.would_add(tree.root / COPILOT_SERVERS)
     return None if is_ignored or secrets.find(json_text(servers, 1)) else servers
-
-
-def _copilot_servers(tree: Tree) -> dict[str, Any] | None:
-    """Return the user's servers in Copilot's file, or None if the file cannot be understood."""
-    try:
-        data = tree.data(COPILOT_SERVERS)
-        values = files.parse_json(data, COPILOT_SERVERS) if data and data.strip() else {}
-    except UnreadableError:
-        return None
-    servers = values.get(_SERVERS, values)  # Copilot also takes them with no key around
-    if not (isinstance(servers, dict) and all(isinstance(server, dict) for server in servers.values())):
-        return None
-    return {name: server for name, server in servers.items() if name != SERVER}

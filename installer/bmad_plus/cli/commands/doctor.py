@@ -5,7 +5,7 @@ from itertools import groupby
 from bmad_plus.base.text import plural
 from bmad_plus.cli import options, show_packs
 from bmad_plus.cli.console import Console
-from bmad_plus.install.doctor import Diagnosis, Level, examine, summarised
+from bmad_plus.install.doctor import Level, examine, summarised
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.memory.guarding import in_force
 from bmad_plus.memory.memory import Memory
@@ -23,9 +23,9 @@ def doctor(console: Console, is_global: bool) -> None:
     if not is_global:
         with Memory(target.workspace) as memory:
             guards = in_force.guards(memory.everyday_catalogue())
-    diagnoses = list(examine(target, len(guards)))
+    diagnoses = [found._replace(remedy=target.advice(found.remedy)) for found in examine(target, len(guards))]
     problems = sum(diagnosis.level is Level.PROBLEM for diagnosis in diagnoses)
-    console.data({"problems": problems, "findings": list(map(_as_json, diagnoses))})
+    console.data({"problems": problems, "findings": [diagnosis._asdict() for diagnosis in diagnoses]})
     for remedy, alike in groupby(summarised(diagnoses), key=lambda diagnosis: diagnosis.remedy):
         for diagnosis in alike:
             console.parts((f"{diagnosis.level:<9}", _COLOURS[diagnosis.level]), (diagnosis.message, ""))
@@ -33,12 +33,3 @@ def doctor(console: Console, is_global: bool) -> None:
             console.say(f"{'':<9}{line}", "dim")
     console.say(f"{plural(problems, 'problem')}." if problems else "No problem found.", "bold")
     options.fail_if(problems)
-
-
-def _as_json(diagnosis: Diagnosis) -> dict[str, str]:
-    return {
-        "level": diagnosis.level,
-        "check": diagnosis.check,
-        "message": diagnosis.message,
-        "remedy": diagnosis.remedy,
-    }

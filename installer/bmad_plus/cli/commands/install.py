@@ -1,19 +1,25 @@
 """`install`."""
 
 import os
+from pathlib import Path
+from typing import Any
 
 import click
 
 from bmad_plus.assistants import table
 from bmad_plus.base import trust
+from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain.setup import Identity
 from bmad_plus.cli import options, setup, show_notes, show_plan, wizard
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.install import doctor, operations
+from bmad_plus.install.manifest import Manifest, read_manifest
 from bmad_plus.install.plan import InstallPlan
-from bmad_plus.install.wanted import Request, installed_manifest, named_link, skills_dir
+from bmad_plus.install.target import InstallTarget
+from bmad_plus.install.tree import Tree
+from bmad_plus.install.wanted import Request, skills_dir
 from bmad_plus.memory import manage_sources, replies
 from bmad_plus.memory.learn import Review
 from bmad_plus.memory.manage_sources import Described
@@ -59,11 +65,6 @@ from bmad_plus.sources import config
 @options.dry_run
 def install(
     console: Console,
-    packs: list[str] | None,
-    tools: list[str] | None,
-    hooks: bool | None,
-    mcp: bool | None,
-    merge_driver: bool | None,
     layout: str | None,
     skills_dirs: tuple[str, ...],
     brain: str | None,
@@ -75,6 +76,7 @@ def install(
     provision_python: bool,
     yes: bool,
     dry_run: bool,
+    **choices: Any,
 ) -> None:
     """Install the packs, create the notes and link a brain.
 
@@ -82,40 +84,44 @@ def install(
     """
     workspace = console.workspace(must_exist=False)
     _warn_of_unlikely_place(console, workspace)
-    choice = setup.chosen_brain(workspace, brain, no_brain)
-    request = Request(packs, tools, hooks, mcp, merge_driver, choice, Identity(name, lang))
-    request = request._replace(layout=NoteLayout(layout) if layout else None)
-    request = request._replace(skills_dirs=tuple(skills_dir(workspace, given) for given in skills_dirs))
-    request, taken, offered = _complete(console, workspace, request, console.can_ask and not yes, no_sources)
+    request = Request(
+        **choices,
+        brain=setup.chosen_brain(workspace, brain, no_brain),
+        identity=Identity(name, lang),
+        layout=NoteLayout(layout) if layout else None,
+        skills_dirs=tuple(skills_dir(workspace, given) for given in skills_dirs),
+    )
+    _allow_links(console, workspace, allowed, dry_run)  # first, since the manifest may lie behind one
+    old = read_manifest(Tree(InstallTarget(workspace)))[0]
+    request, taken, offered = _complete(
+        console, workspace, old, request, console.can_ask and not yes, no_sources
+    )
     request = request._replace(sources=tuple(source.name for source in taken if not source.is_outside))
     if provision_python:
         console.tell("--provision-python: these packs need nothing provisioned.")
-    _allow_links(console, workspace, allowed, dry_run)
-    is_first = MEMORY_PACK not in installed_manifest(workspace)[0].packs
     outcome = operations.install(workspace, request, dry_run)
     console.say(_headline(workspace, outcome, dry_run), "bold")
     show_plan.show(console, outcome, in_full=dry_run, dry_run=dry_run)
     needed = setup.say_approvals(console, outcome)
-    if MEMORY_PACK in outcome.manifest.packs:
+    if MEMORY_PACK in outcome.new.packs:
         _take_sources(console, workspace, taken, dry_run)
         show_notes.offer_sources(console, workspace, offered)
         console.say()
         setup.say_linked_brain(console, outcome, dry_run)
         if not dry_run:
-            _say_next_step(console, workspace, request.identity, is_first)
+            _say_next_step(console, workspace, request.identity, is_first=MEMORY_PACK not in old.packs)
     described = show_plan.plan_json(outcome, dry_run) | setup.brain_json(outcome)
     console.data(described | {"approvals": needed} | replies.sources(taken, offered))
     options.fail_if(outcome.conflicts)
 
 
 def _complete(
-    console: Console, workspace: Workspace, request: Request, asks: bool, no_sources: bool
+    console: Console, workspace: Workspace, old: Manifest, request: Request, asks: bool, no_sources: bool
 ) -> tuple[Request, list[Described], list[Described]]:
     """Return the request with the user's answers, the sources to read from now on, and those only to mention.
 
     A first install takes the sources inside the project. An outside one is taken only if the user ticks it.
     """
-    old = installed_manifest(workspace)[0]
     if asks and request.tools is None:
         request = request._replace(tools=wizard.ask_assistants(workspace, old))
     if MEMORY_PACK not in ([*old.packs, *(request.packs or ())] or [MEMORY_PACK]):
@@ -157,7 +163,7 @@ def _warn_of_unlikely_place(console: Console, workspace: Workspace) -> None:
 
 
 def _allow_links(console: Console, workspace: Workspace, names: tuple[str, ...], dry_run: bool) -> None:
-    for link in [named_link(workspace, name) for name in names]:
+    for link in [_named_link(workspace, name) for name in names]:
         described = f"{tilde(workspace, link)}, which leads to {tilde(workspace, os.path.realpath(link))}"
         if dry_run:
             console.tell(f"Would allow {described}. Until then, what lies behind it is skipped.")
@@ -166,8 +172,16 @@ def _allow_links(console: Console, workspace: Workspace, names: tuple[str, ...],
             console.tell(f"Allowed {described}.")
 
 
+def _named_link(workspace: Workspace, name: str) -> Path:
+    """Find a link by its path from the root, as messages give it, or from here, as a shell completes it."""
+    for link in (workspace.root / name, Path(name).absolute()):
+        if trust.is_link(link):
+            return link
+    raise BmadError(f"{name} is not a link, so there is nothing to allow. Check the path.")
+
+
 def _headline(workspace: Workspace, outcome: InstallPlan, dry_run: bool) -> str:
-    place, installed = tilde(workspace, workspace.root), outcome.manifest
+    place, installed = tilde(workspace, workspace.root), outcome.new
     if not outcome.is_changed:
         return f"Already installed in {place}."
     verb = "Would install" if dry_run else "Installed"

@@ -6,7 +6,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.cli import options, prompts, show_packs, show_plan
 from bmad_plus.cli.console import Console, difference
 from bmad_plus.install import operations
-from bmad_plus.install.planner import FileConflict
+from bmad_plus.install.plan import FileConflict
 from bmad_plus.install.target import InstallTarget
 
 _SIDES = ("path", "base", "mine", "theirs")

@@ -1,6 +1,7 @@
 """`update`, for one project or for all that are indexed."""
 
 from collections import Counter
+from typing import Any
 
 import click
 
@@ -26,23 +27,13 @@ _ADDED_PACKS = "Added packs were not fetched: `bmad-plus {}` does that."
 @options.yes
 @options.dry_run
 def update(
-    console: Console,
-    packs: list[str] | None,
-    tools: list[str] | None,
-    hooks: bool | None,
-    mcp: bool | None,
-    merge_driver: bool | None,
-    everywhere: bool,
-    diff: bool,
-    check: bool,
-    yes: bool,
-    dry_run: bool,
+    console: Console, everywhere: bool, diff: bool, check: bool, yes: bool, dry_run: bool, **choices: Any
 ) -> None:
     """Bring the packs up to this version, merging your edits.
 
     On a conflict your file stays as it is, and the exit code is 1 until `resolve` settles it.
     """
-    request, dry_run = Request(packs, tools, hooks, mcp, merge_driver), dry_run or diff or check
+    request, dry_run = Request(**choices), dry_run or diff or check
     if everywhere:
         results = _update_all(console, request, dry_run, yes, diff)
         options.fail_if(any(r.get("error") or r["conflicts"] or (check and r["changed"]) for r in results))
@@ -51,7 +42,7 @@ def update(
     outcome = operations.update(InstallTarget(workspace), request, dry_run)
     if outcome.is_changed:
         console.say(f"{'Would update' if dry_run else 'Updated'} {tilde(workspace, workspace.root)}:", "bold")
-    elif outcome.manifest.is_empty:
+    elif outcome.new.is_empty:
         console.tell(
             "There is nothing of ours to update: the Node tool set this project up, without the memory pack. "
             "`bmad-plus install` adds it."
@@ -59,13 +50,13 @@ def update(
     elif not outcome.conflicts:
         console.say("Up to date.", "bold")
     show_plan.show(console, outcome, in_full=True, dry_run=dry_run)
-    if outcome.is_changed and MEMORY_PACK in outcome.manifest.packs:
+    if outcome.is_changed and MEMORY_PACK in outcome.new.packs:
         from bmad_plus.memory import manage_sources  # loads the catalogue
 
         show_notes.offer_sources(console, workspace, manage_sources.suggested(workspace))
-    if outcome.manifest.added:
+    if outcome.new.added:
         console.say(_ADDED_PACKS.format("pack update"))
-    if hooks or mcp:
+    if request.hooks or request.mcp:
         setup.say_approvals(console, outcome)
     console.data(_report(console, outcome, dry_run, diff))
     options.fail_if(outcome.conflicts or (check and outcome.is_changed))
