@@ -1,6 +1,5 @@
 """Recognise what an assistant's program writes itself: its own files, and its words in the user's name."""
 
-import mmap
 import os
 import re
 from collections.abc import Iterator
@@ -88,6 +87,8 @@ def gemini_projects(home_folder: Path) -> Iterator[tuple[str, Path]]:
 
 def last_gemini_compaction(sent: HookInput) -> str | None:
     """Return a name that is new after each compaction. Gemini has no event for those that it starts."""
+    import mmap  # only Gemini's hooks need it
+
     path = sent.get("transcript_path")
     with suppress(OSError, ValueError):
         if isinstance(path, str) and os.path.isfile(path):

@@ -82,7 +82,6 @@ CLAUDE_CODE: Assistant = Assistant(
     shape_reply=_nested_reply,
 )
 
-
 CODEX = Assistant(
     "codex-cli",
     "Codex CLI",
@@ -119,7 +118,6 @@ CODEX = Assistant(
     shape_reply=_nested_reply,
 )
 
-
 _GEMINI_EVENTS = {PROMPT: "BeforeAgent", FILE: "AfterTool"}
 GEMINI = Assistant(
     "gemini-cli",
@@ -134,7 +132,9 @@ GEMINI = Assistant(
     importing_file="GEMINI.md",
     find_own_memory=own_files.gemini_memory,
     hook_file=".gemini/settings.json",
-    shape_hook=lambda command: {"hooks": [_run(command, _SH_AND_POWERSHELL_SILENCED, 10_000)]},  # in ms
+    shape_hook=lambda command: {
+        "hooks": [_run(command, _SH_AND_POWERSHELL_SILENCED, 10_000)]
+    },  # milliseconds
     hook_events={
         START: "SessionStart",
         PROMPT: "BeforeAgent",
@@ -249,7 +249,6 @@ CURSOR = Assistant(
     shape_refusal=lambda reason: {"permission": "deny", "agent_message": reason, "user_message": reason},
     shape_reply=_cursor_reply,
 )
-
 
 ANTIGRAVITY = Assistant(
     "antigravity",

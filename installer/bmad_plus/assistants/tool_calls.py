@@ -33,7 +33,8 @@ _OUTPUT_KEYS = ("llmContent", "textResultForLlm", "text_result_for_llm", "output
 _FAILED = regex(r"(?m)^Exit Code: [1-9]|with exit code [1-9]\d*>")  # as Gemini and Copilot say it
 _IN_A_PATCH = regex(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)")
 _OPERATORS = "();|&\n"
-_LONGEST_OUTPUT, _LONGEST_COMMAND, _MOST_FILES = 30_000, 4000, 50
+_KEPT_END = 15_000  # of a long output, at each of its ends
+_LONGEST_COMMAND, _MOST_FILES = 4000, 50
 
 
 class Verb(Enum):
@@ -65,13 +66,21 @@ class ToolCall:
         patch = _first_text(self._given, _PATCH_KEYS) or ""
         self._patch = patch if patch.lstrip().startswith("*** Begin Patch") else ""
         self._command = "" if self._patch else self._given.get("command") or self._given.get("cmd") or ""
+        self._result = _as_table(call.sent.get("tool_response"), "output")
+        texts = [text for text in map(self._result.get, _OUTPUT_KEYS) if isinstance(text, str)]
+        output = call.text("error") or "\n".join(texts) or call.text("tool_response")
+        self.output = (
+            f"{output[:_KEPT_END]}\n{output[-_KEPT_END:]}" if len(output) > 2 * _KEPT_END else output
+        )
 
     @property
     def script(self) -> str:
         """What a shell call would run."""
+        if not isinstance(self._command, list):
+            return str(self._command)
         import shlex
 
-        return shlex.join(map(str, self._command)) if isinstance(self._command, list) else str(self._command)
+        return shlex.join(map(str, self._command))
 
     @cached_property
     def commands(self) -> list[list[str]]:
@@ -82,10 +91,9 @@ class ToolCall:
 
     def writes(self) -> Iterator[Write]:
         """Yield what a patch or an editing tool would write. A read writes nothing."""
-        yield from writes_of_patch(self._patch, self.folder)
-        edits = self._given.get("edits") or self._given.get("replacements")
-        for edit in edits if isinstance(edits, list) else [{}]:
-            given = self._given | edit if isinstance(edit, dict) else {}
+        yield from writes_of_patch(self._patch, self.folder) if self._patch else ()
+        edits = [edit for edit in self._listed(("edits", "replacements")) if isinstance(edit, dict)]
+        for given in [self._given | edit for edit in edits] or [self._given]:
             if not (name := _first_text(given, _PATH_KEYS)) or "\0" in name:
                 continue
             path = os.path.join(self.folder, name)
@@ -102,8 +110,8 @@ class ToolCall:
         names, folder = list(map(self._given.get, _PATH_KEYS)), self.folder
         for item in self._listed(_LIST_KEYS):
             names += map(item.get, _PATH_KEYS) if isinstance(item, dict) else [item]
-        for text in self._listed(_PATCH_KEYS):
-            names += _IN_A_PATCH.findall(str(text))
+        for text in map(str, self._listed(_PATCH_KEYS)):
+            names += _IN_A_PATCH.findall(text) if "*** " in text else ()
         found = [os.path.join(folder, name) for name in names if isinstance(name, str) and name]
         for words in self.commands:
             if words[0] == "cd":
@@ -113,25 +121,14 @@ class ToolCall:
         found = list(dict.fromkeys(found))[:_MOST_FILES]
         return [path for path in found if "\0" not in path and not os.path.isdir(path)]
 
-    @cached_property
-    def output(self) -> str:
-        texts = [text for text in map(self._result.get, _OUTPUT_KEYS) if isinstance(text, str)]
-        output = self._call.text("error") or "\n".join(texts) or self._call.text("tool_response")
-        half = _LONGEST_OUTPUT // 2
-        return f"{output[:half]}\n{output[-half:]}" if len(output) > _LONGEST_OUTPUT else output
-
     def possible_error(self) -> str:
         """Return a shell call's output if the call failed, or may have: `make | tail` hides make's status."""
         call, commands = self._call, self.commands
-        has_failed = call.text("error") or self._result.get("exitCode") or _FAILED.search(self.output)
-        is_untold = call.text("tool_response") and "exitCode" not in self._result  # as by Codex
-        is_unsure = any(map(_does_work, commands)) and (is_untold or not _does_work(commands[-1]))
-        is_error = call.event is HookEvent.FAILURE or (commands and has_failed) or is_unsure
-        return self.output if is_error else ""
-
-    @cached_property
-    def _result(self) -> dict[str, Any]:
-        return _as_table(self._call.sent.get("tool_response"), "output")
+        has_error = call.text("error") or self._result.get("exitCode")
+        has_failed = commands and (has_error or _FAILED.search(self.output))
+        has_no_status = call.text("tool_response") and "exitCode" not in self._result  # as in Codex
+        is_unsure = any(map(_does_work, commands)) and (has_no_status or not _does_work(commands[-1]))
+        return self.output if call.event is HookEvent.FAILURE or has_failed or is_unsure else ""
 
     def _listed(self, keys: tuple[str, ...]) -> Iterator[object]:
         for value in map(self._given.get, keys):
@@ -172,7 +169,7 @@ def _as_table(given: object, key: str) -> dict[str, Any]:
 
 
 def _commands(script: str) -> Iterator[list[str]]:
-    """A guard needs the exact parser of `guards.shell`. A reminder does not, and could not wait for it."""
+    """Yield a script's commands, roughly. The exact parser of `guards.shell` would slow every reminder."""
     import shlex  # most calls name their file, and need no parser
 
     script = script.partition("<<")[0][:_LONGEST_COMMAND]  # what follows << is data

@@ -71,8 +71,8 @@ def of_changes(
 def concerns(guards: Iterable[Guard], path: str) -> bool:
     """Whether a change to the file could break a guard, or excuse a breach."""
     return any(
-        _reads(guard.rule, path) or covering(guard.rule.get(name, ()), path)
-        for guard, name in product(guards, (EDIT, CREATE, WITHOUT))
+        _reads(rule, path) or any(covering(rule.get(name, ()), path) for name in (EDIT, CREATE, WITHOUT))
+        for rule in (guard.rule for guard in guards)
     )
 
 

@@ -9,7 +9,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
@@ -86,8 +86,7 @@ class Review:
 
     def give_consent(self) -> None:
         firsts = git.run(self._root, "rev-list", "--max-parents=0", "HEAD", "--") or ""
-        with self._changing_marks() as marks:
-            marks.update(project=encodable(str(self._root)), first_commit=firsts.partition("\n")[0], batch=[])
+        self._save([], is_done=False, first_commit=firsts.partition("\n")[0])
         self.has_consent = True
 
     def assistants_with_sessions(self) -> list[str]:
@@ -97,17 +96,14 @@ class Review:
     def next_batch(self) -> Batch:
         """Return the newest prompts that await review, and remember them as the last batch."""
         batch, total = self._ask(lambda index: (_first_batch(index.refresh().newest()), index.count()))
-        with self._changing_marks() as marks:
-            marks["batch"] = list(batch)
+        self._save(list(batch), is_done=False)
         return Batch(list(batch.values()), total - len(batch))
 
     def finish_batch(self) -> dict[str, int]:
         """Mark the last batch as reviewed. Return its size, and how many prompts remain."""
         self._check_consent()
-        with self._changing_marks() as marks:
-            last = marks.get("batch", [])
-            marks.update(batch=[], reviewed=marks.get("reviewed", []) + last)
-        return {"reviewed": len(last), "remaining": self._ask(lambda index: index.refresh().count())}
+        reviewed = self._save([], is_done=True)
+        return {"reviewed": reviewed, "remaining": self._ask(lambda index: index.refresh().count())}
 
     def has_many_waiting(self) -> bool:
         """Answer in a brief's time: new sessions are read only if they could change the answer."""
@@ -147,14 +143,17 @@ class Review:
     def _marks(self) -> dict[str, Any]:
         return (self._file and files.read_json(self._file, files.NOTE_LIMIT)) or {}
 
-    @contextmanager
-    def _changing_marks(self) -> Iterator[dict[str, Any]]:
+    def _save(self, batch: list[str], is_done: bool, **more: str) -> int:
+        """Replace the last batch, and return the size that it had."""
         if self._file is None:
             raise BmadError("There is no home folder to find past sessions in. Set HOME.")
         with locks.on_folder(self._file.parent):
             marks = self._marks()
-            yield marks
+            last = marks.get("batch", [])
+            reviewed = marks.get("reviewed", []) + (last if is_done else [])
+            marks.update(more, project=encodable(str(self._root)), batch=batch, reviewed=reviewed)
             atomic.write(self._file, json_text(marks).encode())
+        return len(last)
 
 
 class _Index:
@@ -243,9 +242,8 @@ def reminder(workspace: Workspace) -> str | None:
     folder = paths.user_folder()
     if folder is None or not os.path.isdir(folder / "learn"):
         return None
-    with suppress(BmadError, OSError):
-        review = Review(workspace._replace(warn=lambda _: None))
-        if review.has_consent and review.has_many_waiting():
+    with suppress(BmadError, OSError):  # such as the lack of consent
+        if Review(workspace._replace(warn=lambda _: None)).has_many_waiting():
             return f"{_MANY} or more past prompts await review. Offer to run `bmad-plus memory learn`."
     return None
 

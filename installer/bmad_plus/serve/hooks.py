@@ -3,8 +3,6 @@
 Whatever happens, a hook only prints or stays silent, because an assistant warns or stops on a failure.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import sys
@@ -30,8 +28,6 @@ from bmad_plus.serve import indexer
 if TYPE_CHECKING:  # the guard hook runs before every tool call, and loads no reminders
     from bmad_plus.assistants.tool_calls import ToolCall
     from bmad_plus.memory.reminders import Reminders
-
-    Finder = Callable[[set[str]], Reminders]  # given the ids of the notes that were shown
 
 _START_BUDGET_SECONDS, _USUAL_BUDGET_SECONDS = 4.0, 0.5
 _INDEXING = "The project's memory is being indexed. `bmad-plus memory brief` says where the work stands.\n"
@@ -195,8 +191,8 @@ def _on_guard(memory: Memory, call: HookCall, shown: Shown) -> str:
     def mark(path: str) -> str:
         return f"created-{checksum(path):08x}"
 
-    tool, known = _tool_call(memory, call), shown.names()
-    breaches, created = calls.check(catalogue, guards, tool, lambda path: mark(path) in known)
+    tool = _tool_call(memory, call)
+    breaches, created = calls.check(catalogue, guards, tool, lambda path: mark(path) in shown.names())
     for path in () if breaches else created:
         shown.claim(mark(path))
     return calls.refusal(breaches)
@@ -205,15 +201,17 @@ def _on_guard(memory: Memory, call: HookCall, shown: Shown) -> str:
 HANDLERS = {"start": _on_start, "prompt": _on_prompt, "file": _on_tool_call, "guard": _on_guard}
 
 
-def _tool_call(memory: Memory, call: HookCall) -> ToolCall:
+def _tool_call(memory: Memory, call: HookCall) -> "ToolCall":
     from bmad_plus.assistants.tool_calls import ToolCall
 
     folder = next(filter(os.path.isdir, call.folders), str(memory.workspace.start))
     return ToolCall(call, os.path.abspath(folder))
 
 
-def _remind(memory: Memory, call: HookCall, shown: Shown, find: Finder | None) -> str:
-    """Reply with the brief if it is owed, and then with the notes that `find` returns."""
+def _remind(
+    memory: Memory, call: HookCall, shown: Shown, find: Callable[[set[str]], "Reminders"] | None
+) -> str:
+    """Reply with the brief if it is owed, and then with the notes that `find` returns, given those shown."""
     _notice_compaction(call, shown)
     brief = _brief(memory, call, shown) if shown.release(BRIEF_IS_OWED) else ""
     try:
@@ -264,7 +262,7 @@ def _is_time_to_suggest_saving(prompt: str, shown: Shown) -> bool:
     return all(map(shown.claim, _QUIET_PROMPTS))
 
 
-def _show(found: Reminders, shown: Shown) -> str:
+def _show(found: "Reminders", shown: Shown) -> str:
     """Return the text for some notes, and mark them as shown."""
     gists, titles = [], ""
     for entry, gist in found.best:
@@ -280,7 +278,7 @@ def _show(found: Reminders, shown: Shown) -> str:
     return "".join([_FRAME, *(_reminder_line(entry, gist, room) for entry, gist in gists), ending])
 
 
-def _how_to_get_more(found: Reminders) -> str:
+def _how_to_get_more(found: "Reminders") -> str:
     if not found.more:
         return ""
     names = " ".join(found.files)

@@ -26,10 +26,10 @@ def check_not_running(workspace: Workspace) -> None:
 
 def start(workspace: Workspace) -> None:
     """Start the process, unless it is at work already. With no cache to write in, the work would be lost."""
-    import subprocess  # a warm hook starts no program
-
     with suppress(TooSlowError, OSError):
         check_not_running(workspace)
+        import subprocess  # a warm hook starts no program
+
         _marker(workspace).touch()
         subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(workspace.root)],

@@ -97,7 +97,7 @@ class Preview:
         if write.verb is Verb.MOVE:
             self._texts[_place(write.old)] = None
 
-    def writes_of_find(self, command: Command, *following: Command) -> list[Write]:
+    def swept(self, command: Command, *following: Command) -> list[Write]:
         """Return the writes of find's first action, or of the xargs after it, on the files that it picks."""
         words = [word for word in command.words[1:] if word not in ("-print", "-print0")]
         if len(following) > 1 and following[0].program == "xargs" and "xargs" in following[1].lead:
@@ -108,7 +108,7 @@ class Preview:
         action = list(takewhile(lambda word: word not in (";", "+"), rest[1:]))
         if rest[:1] == ["-delete"]:
             action, tests = ["rm", "{}"], [*tests, "-type", "f"]
-        if command.program != "find" or not any(writes_of(Command(action, command.folder))):
+        if not any(writes_of(Command(action, command.folder))):
             return []
         picked = []
         for start in starts or ["."]:
@@ -165,7 +165,8 @@ def check(
     for write in tool.writes():
         preview.apply(write)
     for position, command in enumerate(commands):
-        for write in (*writes_of(command), *preview.writes_of_find(*commands[position : position + 3])):
+        swept = preview.swept(*commands[position : position + 3]) if command.program == "find" else ()
+        for write in (*writes_of(command), *swept):
             preview.run(write)
         if _subcommand_of_git(command, root) == "commit":
             committed = _committed(root, commands[: position + 1], preview.changes(), guards)
