@@ -140,16 +140,14 @@ def _item_at(markdown: Markdown, start: int, limit: int, is_bullet: bool = False
 
 def _stamps(markdown: Markdown, texts: dict[int, str]) -> list[int]:
     """Return the numbers of the lines that open with a date and no bullet."""
-    stamps = [
-        number
-        for number, line in texts.items()
-        if line[0] not in " \t|>" and not BULLET.match(line)
-        if (is_dated(line) or is_archived(line)) and headings.TEMPLATE_STAMP not in line.lower()
-    ]
-    is_wrapped = (
-        len(stamps) == 1 and texts[stamps[0]][0] not in "[*" and markdown.kinds[stamps[0] - 1] == TEXT
-    )
-    return [] if is_wrapped else stamps  # a sentence that happens to break before a date
+    stamps = []
+    for number, line in texts.items():
+        is_plain = line[0] not in " \t|>" and not BULLET.match(line)
+        if is_plain and (is_dated(line) or is_archived(line)) and headings.TEMPLATE_STAMP not in line.lower():
+            stamps.append(number)
+    if len(stamps) == 1 and texts[stamps[0]][0] not in "[*" and markdown.kinds[stamps[0] - 1] == TEXT:
+        return []  # a sentence that happens to wrap before a date
+    return stamps
 
 
 def _blocks_of_fields(markdown: Markdown, texts: dict[int, str]) -> list[int]:

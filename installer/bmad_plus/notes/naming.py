@@ -16,8 +16,7 @@ def searchable_names(entry: Entry) -> str:
     """Return the text in which the catalogue looks for `clues`. The title's words are a line of their own."""
     if not _is_titled(entry):
         return ""
-    words = key(entry.title)
-    ref_words = words if entry.ref == entry.title else key(entry.ref)
+    words, ref_words = key(entry.title), key(entry.ref)
     names = [words, f"{ref_words} {words}"]
     if entry.is_archived:
         names.append(key(ARCHIVED.sub("", entry.ref)))

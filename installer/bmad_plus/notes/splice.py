@@ -211,11 +211,10 @@ def _with_archive_mark(block: str, entry: Entry, newline: str) -> str:
         return f"{above}# {_ARCHIVE_MARK}{entry.ref}{newline}{newline}{rest}"
     if entry.shape == Shape.ROW:
         place = rest.find(entry.ref or rest.lstrip("| "))
+    elif entry.shape == Shape.ITEM:
+        place = len(rest) - len(items.unbulleted(rest))
     else:
-        unmarked = (
-            items.unbulleted(rest) if entry.shape == Shape.ITEM else _HEADING_MARKS.sub("", rest, count=1)
-        )
-        place = len(rest) - len(unmarked)
+        place = len(rest) - len(_HEADING_MARKS.sub("", rest, count=1))
     if place < 0:
         raise BmadError(
             f"{entry.place} cannot be marked safely. Put {_ARCHIVE_MARK}before its title by hand."

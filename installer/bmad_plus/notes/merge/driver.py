@@ -52,9 +52,8 @@ def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> int:
         contents.append(data)
     documents = list(map(files.decode, contents, (base, ours, theirs)))
     # Whichever code page the three share, each byte is written back as it was read.
-    is_shared = all(
-        one.is_encoding_guessed or data.isascii() for one, data in zip(documents, contents, strict=True)
-    )
+    pairs = zip(documents, contents, strict=True)
+    is_shared = all(document.is_encoding_guessed or data.isascii() for document, data in pairs)
     if is_shared:
         documents = [files.Document(data.decode("cp1252", "surrogateescape")) for data in contents]
     old, mine, other = documents
@@ -89,16 +88,12 @@ def merge(base_text: str, our_text: str, their_text: str, name: str) -> tuple[st
         text, is_conflict = _merge_block(old, mine, other)
         conflicts += is_conflict
         if text or block_name[0] == END:
-            parts.append(_merged_lead(old, mine, other) + text)
+            # The blank lines above a block are ours, unless only their side changed them.
+            leads = [block.lead for block in (mine, other) if block]
+            parts += [leads[-1] if old and leads[0] == old.lead else leads[0], text]
     if is_context and not conflicts:
         return _without_doubles("".join(parts), base_text, our_text, their_text)
     return "".join(parts), conflicts
-
-
-def _merged_lead(old: Block | None, mine: Block | None, other: Block | None) -> str:
-    """Return the blank lines above a block: ours, unless only their side changed them."""
-    leads = [block.lead for block in (mine, other) if block]
-    return leads[-1] if old and leads[0] == old.lead else leads[0]
 
 
 def _order(base: Blocks, ours: Blocks, theirs: Blocks) -> list[Name]:
@@ -133,14 +128,13 @@ def _merge_block(old: Block | None, mine: Block | None, other: Block | None) -> 
     if theirs in (base, ours):
         return ours, False
     entry = next(block for block in (mine, other) if block).entry
-    is_section = entry is not None and entry.type == NoteType.CONTEXT
+    section = (section_of(entry.ref) or "other") if entry and entry.type == NoteType.CONTEXT else None
     # A section of context.md is a running list, to which each handoff adds lines. But there is one focus.
-    is_list = entry is not None and is_section and section_of(entry.ref) != "focus"
-    merged = diff3.merge(base, ours, theirs, _SIDES, _join_additions if is_list else None)
-    if merged.conflicts and entry and is_section and section_of(entry.ref) == "questions":
+    merged = diff3.merge(base, ours, theirs, _SIDES, None if section in (None, "focus") else _join_additions)
+    if merged.conflicts and section == "questions":
         unanswered = diff3.merge(*_without_removed(base, ours, theirs), _SIDES, _join_additions)
         merged = merged if unanswered.conflicts else unanswered
-    if merged.conflicts or entry is None or entry.shape == Shape.FILE or is_section:
+    if merged.conflicts or entry is None or entry.shape == Shape.FILE or section:
         return merged.text, bool(merged.conflicts)
     # Two edits to one entry may contradict each other even on different lines.
     return _conflict(ours, theirs), True

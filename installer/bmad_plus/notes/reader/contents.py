@@ -9,7 +9,7 @@ from bmad_plus.language import dates, headings
 from bmad_plus.language.lists import phrases
 from bmad_plus.language.words import WORDS
 from bmad_plus.notes import fields, items, status
-from bmad_plus.notes.entry import NUMBERED, NoteType
+from bmad_plus.notes.entry import NUMBERED, NoteType, Split
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.reader.headings import HeadingNode, NoteDocument
 
@@ -21,6 +21,10 @@ _FEWEST_WORDS_IN_A_TITLE = 3
 
 def own_items(node: HeadingNode, document: NoteDocument) -> list[Span]:
     """Return the entries in a group's own text, above its first subheading."""
+    if document.split == Split.BULLETS:
+        return node.own_items
+    if document.split or document.type == NoteType.CONTEXT:
+        return []
     found = node.own_items
     first_item = found[0].start if found else node.own_end
     if node is document.root and (plain := _plain_paragraphs(document, first_item)):
@@ -58,6 +62,8 @@ def titled_paragraphs(node: HeadingNode) -> list[Span]:
 
 def without_contents_lines(spans: list[Span]) -> list[Span]:
     """Leave out the bullets and rows that repeat an entry's heading: they are a table of contents."""
+    if all(span.heading for span in spans):
+        return spans
     titles = set()
     for heading in (span.heading for span in spans if span.heading):
         title = dates.without_date(heading.text, dates.find_date(heading.text))

@@ -51,9 +51,8 @@ def rows_are_entries(rows: list[Span]) -> bool:
     if is_an_option or not headings.FIELD_LABELS.isdisjoint(map(headings.bare_label, first_cells)):
         return False
     is_problem_and_cure = len(headings.CORE_PARTS.intersection(columns) - headings.FILING_LABELS) > 1
-    return (
-        is_problem_and_cure or all(map(headings.has_code, first_cells)) or any(map(_names_entries, columns))
-    )
+    is_coded = all(map(headings.has_code, first_cells))
+    return is_problem_and_cure or is_coded or any(map(_names_entries, columns))
 
 
 class EntryMaker:
@@ -68,9 +67,8 @@ class EntryMaker:
         self._front_fields = {headings.bare_label(name): value for name, value in self._front.items()}
         self._group_statuses: dict[int, str | None] = {}  # by line, under a heading such as "Superseded"
         for heading, end in items.marked_sections(markdown, self._status_of_group):
-            self._group_statuses |= dict.fromkeys(
-                range(heading.line + 1, end), self._status_of_group(heading.text)
-            )
+            status = self._status_of_group(heading.text)
+            self._group_statuses |= dict.fromkeys(range(heading.line + 1, end), status)
 
     def entry(self, span: Span) -> Entry:
         text = to_lf("".join(self._markdown.lines[span.start : span.end])).rstrip()
@@ -193,10 +191,8 @@ def _read_row(columns: tuple[str, ...], line: str) -> _Row:
     cells = _cells(columns, fields.without_row_notes(line))
     texts = [name for name in cells if not dates.leading(cells[name])]
     days = (cells[name] for name in cells if name not in texts and name not in headings.ADDED_LABELS)
-    filing = {"date": next(days, "")} | {
-        name: cells[name] for name in cells if name in headings.FILING_LABELS
-    }
-    written = "".join(f"{name}: {value}\n" for name, value in filing.items())
+    filing = {"date": next(days, "")} | cells
+    written = "".join(f"{name}: {filing[name]}\n" for name in filing if name in headings.FILING_LABELS)
     # Stored ids depend on this choice of a column.
     for_id = [name for name in texts if name not in ids.FILING_LABELS]
     for_id.sort(key=lambda name: len(ARCHIVED.sub("", cells[name])) < _SHORTEST_NAME)

@@ -54,14 +54,12 @@ def is_one_record(document: NoteDocument) -> bool:
         return True  # `0004-tabs.md` is one of a series, even if it is titled "Naming conventions"
     if is_a_list and not _is_an_assistants_note(document):
         return False
-    if _is_one_memory(document) or (
-        not document.is_only_a_collection and (_has_a_code(document) or _describes_one_record(document))
-    ):
+    if not document.is_only_a_collection and (_has_a_code(document) or _describes_one_record(document)):
+        return True
+    if _is_one_memory(document) or _tells_one_story(document):
         return True
     if not sections:
         return "name" in document.markdown.front or _is_prose(document)
-    if _tells_one_story(document):
-        return True
     if document.is_named_as_a_collection:  # a file titled "Lessons" holds lessons, however few
         return False
     return _has_fields_as_headings(document) or _is_an_assistants_note(document)
@@ -130,10 +128,9 @@ def _describes_one_record(document: NoteDocument) -> bool:
     front = document.markdown.front
     if not _RECORD_KEYS.isdisjoint(front):
         return True
-    has_status = document.holds_one_type and (
-        "status" in front or bool(status.facts(document.top.prose).status)
-    )
-    return has_status and not headings.names_knowledge(f"{document.stem} {document.name}")
+    if not document.holds_one_type or headings.names_knowledge(f"{document.stem} {document.name}"):
+        return False
+    return "status" in front or status.facts(document.top.prose).status is not None
 
 
 def _is_one_memory(document: NoteDocument) -> bool:
@@ -165,10 +162,8 @@ def _tells_one_story(document: NoteDocument) -> bool:
 
 def _has_fields_as_headings(document: NoteDocument) -> bool:
     """A title over "## Details" and "## References" is told in parts."""
-    has_a_list = any(
-        node.children and node.names_collection and headings.names_knowledge(node.text)
-        for node in document.sections
-    )
+    groups = (node.text for node in document.sections if node.children and node.names_collection)
+    has_a_list = any(map(headings.names_knowledge, groups))
     if document.title is None or (has_a_list and document.is_filed_as_a_collection):
         return False
     return are_mostly_fields(document.sections)

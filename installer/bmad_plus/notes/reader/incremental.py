@@ -164,10 +164,8 @@ def _are_independent(
         if (entry.shared_id or entry.id) in names:
             return False
         # A new bullet or row may be a table of contents, which names the entries that were cut out.
-        is_new_section = (
-            entry.shape == Shape.SECTION and _checksum(text[entry.start : entry.end]) not in texts
-        )
-        if not is_new_section and content_digest_of(entry) not in digests:
+        is_new = _checksum(text[entry.start : entry.end]) not in texts
+        if not (is_new and entry.shape == Shape.SECTION) and content_digest_of(entry) not in digests:
             return False
     return True
 

@@ -4,9 +4,9 @@ A run is a list of sibling headings that make one entry together, as "## Decisio
 """
 
 from collections.abc import Iterator
-from itertools import dropwhile, pairwise
+from itertools import dropwhile, filterfalse, pairwise
 
-from bmad_plus.formats.markdown import BLANK, CODE, HEADING, RULE, TEXT, Markdown
+from bmad_plus.formats.markdown import BLANK, CODE, HEADING, RULE, TEXT
 from bmad_plus.language import dates, headings
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import NoteType, Shape, Split
@@ -19,12 +19,12 @@ _DATED_ASIDES = headings.CLOSINGS | headings.SUMMARIES | headings.NAVIGATION
 
 
 class Outline:
-    """The spans of a file's entries, and the lines of its template's samples."""
+    """The spans of a file's entries."""
 
     def __init__(self, document: NoteDocument) -> None:
         self._document, self._markdown = document, document.markdown
         self.spans: list[Span] = []
-        self.samples: list[range] = []  # the lines of a template's own examples
+        self._samples: list[Span] = []  # a template's own examples
         if document.split == Split.FILE:
             self._add_record(document)
         elif document.split:
@@ -40,12 +40,24 @@ class Outline:
             self._read_entries([document.root])
         # A list may have no entry yet. Any other file is at least one entry.
         is_a_list = document.is_named_as_a_collection or document.is_filed_as_a_collection
-        if (
-            not self.spans
-            and not self.samples
-            and (document.split or (document.holds_one_type and not is_a_list))
-        ):
+        needs_an_entry = document.split or (document.holds_one_type and not is_a_list)
+        if needs_an_entry and not self.spans and not self._samples:
             self._add_record(document)
+
+    def loose_text(self) -> Iterator[Span]:
+        """Yield the text that no entry or sample covers, such as an introduction, cut at headings."""
+        is_free = [kind in (TEXT, CODE, HEADING) for kind in self._markdown.kinds]
+        by_line = {heading.line: heading for heading in self._markdown.headings}
+        bounds = {0, *by_line, len(is_free)}
+        for start, end, *_ in self.spans + self._samples:
+            is_free[start:end] = [False] * (end - start)
+            bounds.update((start, end))
+        for start, end in pairwise(sorted(bounds)):
+            if numbers := [number for number in range(start, end) if is_free[number]]:
+                first, last, heading = numbers[0], numbers[-1] + 1, by_line.get(numbers[0])
+                is_empty = fields.says_nothing(self._markdown.visible(first, last))
+                if not is_empty or (heading and _is_worth_finding(heading.text)):
+                    yield Span(first, last, Shape.LOOSE, heading)
 
     def _add_record(self, document: NoteDocument) -> None:
         is_handoff = document.type == NoteType.SESSION
@@ -63,10 +75,9 @@ class Outline:
     def _read_entries(self, nodes: list[HeadingNode]) -> None:
         for run in _runs(nodes, self._document):
             self._read_run(run, None)
-        listed = contents.without_contents_lines(sorted(self.spans))
-        self.spans = [
-            span for span in listed if not (self._document.holds_one_type and self._keeps_a_place(span))
-        ]
+        self.spans = contents.without_contents_lines(sorted(self.spans))
+        if self._document.holds_one_type:
+            self.spans = list(filterfalse(self._keeps_a_place, self.spans))
 
     def _keeps_a_place(self, span: Span) -> bool:
         """Whether a bullet, or all the text under a short heading with no date, is like "None yet"."""
@@ -78,42 +89,36 @@ class Outline:
         """Read a run, and then those of its subsections that are no part of it."""
         document, node, subsections = self._document, run[0], run[-1].children
         role = role_of(node, document) if len(run) == 1 else Role.ENTRY
-        found: list[Span] = []  # what takes the date of its group
         if role == Role.GROUP:
-            if node.heading and node is not document.top:
-                group_date = (
-                    node.date.iso if node.date else status.facts(node.introduction).date or group_date
-                )
-            if document.split == Split.BULLETS:
-                found = node.own_items
-            elif not document.split and document.type != NoteType.CONTEXT:
-                found = contents.own_items(node, document)
+            if node.date and node is not document.top:
+                group_date = node.date.iso
+            elif node.heading and node is not document.top:
+                group_date = status.facts(node.introduction).date or group_date
+            self._add_items(contents.own_items(node, document), group_date)
         elif role == Role.SAMPLE:  # people add real entries below a template's example
             end = max(node.code_lines, default=node.own_end - 1) + 1
-            self.samples.append(range(node.start, end))
-            found = items.find(self._markdown, end, node.own_end)
-        elif role != Role.ENTRY:
+            self._samples.append(Span(node.start, end, Shape.LOOSE))
+            self._add_items(items.find(self._markdown, end, node.own_end), group_date)
+        elif role in (Role.ASIDE, Role.APPENDIX):
             self.spans += _appended_to_aside(node)
             subsections = [child for child in subsections if role == Role.ASIDE or child.stands_alone]
-        elif logged := _logged_entries(run):
-            self.spans += logged
-        elif stamped := _stamped_after(run):
-            self.spans += stamped
-            found = [_section(node, stamped[0].start)]
+        elif piled := _piled_entries(run, group_date):
+            self.spans += piled
         else:
             subsections = list(dropwhile(lambda child: not child.stands_alone, subsections))
             self._read_entry(node, subsections[0].start if subsections else run[-1].end, group_date)
-        self.spans += [span._replace(group_date=group_date) for span in found]
         for inner in _runs(subsections, document):
             self._read_run(inner, group_date)
 
+    def _add_items(self, found: list[Span], group_date: str | None) -> None:
+        self.spans += [span._replace(group_date=group_date) for span in found]
+
     def _read_entry(self, node: HeadingNode, limit: int, group_date: str | None) -> None:
-        """Read one entry, and the stray items below it. Text under a placeholder is only searched."""
+        """Read one entry, and the stray items below it."""
         end = self._first_stray_item(node.start, limit)
-        body = self._markdown.visible(node.start, end)
-        if _is_unfilled(node, body):
-            self.samples.append(range(node.start, end))
-        elif node.has_dated_title or not (node.is_placeholder or fields.says_nothing(body)):
+        if _is_unfilled(node, end):
+            self._samples.append(Span(node.start, end, Shape.LOOSE))
+        elif _says_something(node, end):
             self.spans.append(_section(node, end, group_date))
         if end < limit:
             self.spans += items.find(self._markdown, end, limit)
@@ -132,24 +137,6 @@ class Outline:
             if kind != BLANK:
                 previous = kind
         return end
-
-
-def find_loose_text(markdown: Markdown, spans: list[Span], samples: list[range]) -> Iterator[Span]:
-    """Yield the text that no entry or sample covers, such as an introduction, cut at headings."""
-    is_free = [kind in (TEXT, CODE, HEADING) for kind in markdown.kinds]
-    by_line = {heading.line: heading for heading in markdown.headings}
-    bounds = {0, *by_line, len(is_free)}
-    for taken in (*(range(span.start, span.end) for span in spans), *samples):
-        is_free[taken.start : taken.stop] = [False] * len(taken)
-        bounds.update((taken.start, taken.stop))
-    for start, end in pairwise(sorted(bounds)):
-        if not (numbers := [number for number in range(start, end) if is_free[number]]):
-            continue
-        first, last = numbers[0], numbers[-1] + 1
-        heading = by_line.get(first)
-        is_empty = fields.says_nothing(markdown.visible(first, last))
-        if not is_empty or (heading and _is_worth_finding(heading.text)):
-            yield Span(first, last, Shape.LOOSE, heading)
 
 
 def _section(node: HeadingNode, end: int, group_date: str | None = None) -> Span:
@@ -198,26 +185,21 @@ def _can_lead(first: HeadingNode, following: list[HeadingNode], document: NoteDo
     return not first.has_body and not first.names_collection and not first.part and len(following) > 1
 
 
-def _logged_entries(run: list[HeadingNode]) -> list[Span]:
-    """Return the entries of a memory bank that piles them up under one "## Decision" heading."""
-    first, *others = run
-    if not others or not headings.is_generic(first.text):
-        return []
-    if not first.has_body:
-        return [span for node in others for span in _dated_items(node)]
-    found = _dated_items(first)
-    return [*found, *_stamped_after(run)] if len(found) > 1 else []
-
-
-def _stamped_after(run: list[HeadingNode]) -> list[Span]:
-    """Return the timestamped lines that were appended to a memory bank, so to its last section."""
+def _piled_entries(run: list[HeadingNode], group_date: str | None) -> list[Span]:
+    """Return the entries of a memory bank that piles them up under "## Decision" and its field headings."""
     first, last = run[0], run[-1]
     if first is last or not headings.is_generic(first.text):
         return []
+    if not first.has_body:
+        return [span for node in run[1:] for span in _dated_items(node)]
+    # Timestamped lines that were appended to the file stand in its last section, below that one's own line.
     own_line = min(items.lines_of(last.markdown, last.start, last.own_end), default=None)
     known = set(map(_stamp, first.own_items))
     stamped = (span for span in _dated_items(last) if span.first_line.startswith("["))
-    return [span for span in stamped if _stamp(span) not in known and span.start != own_line]
+    appended = [span for span in stamped if _stamp(span) not in known and span.start != own_line]
+    if len(logged := _dated_items(first)) > 1:
+        return logged + appended
+    return [_section(first, appended[0].start, group_date), *appended] if appended else []
 
 
 def _dated_items(node: HeadingNode) -> list[Span]:
@@ -229,13 +211,21 @@ def _stamp(span: Span) -> str:
     return span.first_line[found.start : found.end] if found else ""
 
 
-def _is_unfilled(node: HeadingNode, body: str) -> bool:
+def _says_something(node: HeadingNode, end: int) -> bool:
+    """Whether a section is an entry. Text below a placeholder is none, though it is still searched."""
+    if node.has_dated_title:
+        return True
+    return not node.is_placeholder and not fields.says_nothing(node.markdown.visible(node.start, end))
+
+
+def _is_unfilled(node: HeadingNode, end: int) -> bool:
     """Whether a section is a template's entry that nobody filled in: "### YYYY-MM-DD — [Title]"."""
     if "YYYY" not in node.text.upper() and not node.title.rstrip().endswith(("]", ">", "}")):
         return False
     is_a_slot = node.is_placeholder or "[date]" in node.text.lower()
     if is_a_slot and not node.date and fields.says_nothing(node.text):
         return True
+    body = node.markdown.visible(node.start, end)
     if node.has_dated_title and not (body.strip() and fields.says_nothing(node.title)):
         return False
     return fields.says_nothing(body)

@@ -16,7 +16,7 @@ from bmad_plus.notes.entry import NO_HINTS, Entry, Hints, Level, NoteType, Shape
 from bmad_plus.notes.items import Span
 from bmad_plus.notes.reader.entries import EntryMaker
 from bmad_plus.notes.reader.headings import NoteDocument
-from bmad_plus.notes.reader.outline import Outline, find_loose_text
+from bmad_plus.notes.reader.outline import Outline
 from bmad_plus.secrets.secrets import mask
 
 _TITLE_LENGTH = 180
@@ -77,9 +77,7 @@ def _parse(text: str, source_file: str, level: str, with_loose: bool, hints: Hin
     if is_untyped and not hints.type and name.mentions_sessions():
         # A note about sessions is cut as a handoff is, because its entries' ids depend on that.
         outline = Outline(NoteDocument(markdown, NoteType.SESSION, source_file, hints.split))
-    spans = outline.spans
-    if with_loose:
-        spans = sorted([*spans, *find_loose_text(markdown, spans, outline.samples)])
+    spans = sorted([*outline.spans, *outline.loose_text()]) if with_loose else outline.spans
     return ids.made_unique(map(maker.entry, spans))
 
 
@@ -115,9 +113,8 @@ class _FileName:
         *folders, name = re.split(r"[/\\]", source_file)[-3:] if is_absolute else source_file.split("/")
         self._markdown, self._name = markdown, name
         # In a folder of the tool's, every subfolder was named to sort notes.
-        self._is_own = source_file.startswith((f"{MEMORY}/", f"{RECORDS}/")) or (
-            level == Level.BRAIN and not is_absolute
-        )
+        is_in_the_brain = level == Level.BRAIN and not is_absolute
+        self._is_own = is_in_the_brain or source_file.startswith((f"{MEMORY}/", f"{RECORDS}/"))
         roots = [n for n, folder in enumerate(folders) if key(folder) in _ROOTS_OF_NOTES and not self._is_own]
         self._folders = folders[max(roots, default=0) :][::-1]  # the nearest first
 
@@ -142,11 +139,10 @@ class _FileName:
         if not self._is_own and not by_folder:
             by_folder = next(filter(None, map(_FOLDERS.get, map(key, self._folders))), None)
         elif not self._is_own and headings.is_only_a_collection(name) and headings.names_knowledge(name):
-            by_folder = (
-                headings.type_of_place(name) or by_folder
-            )  # `src/session/DECISIONS.md` holds decisions
+            # `src/session/DECISIONS.md` holds decisions, not handoffs.
+            by_folder = headings.type_of_place(name) or by_folder
         if by_folder == NoteType.SESSION:  # a handoff may be about anything
             return by_folder
-        title = "".join(heading.text for heading in markdown.headings[:1] if heading.level == 1)
+        title = markdown.headings[0].text if markdown.headings and markdown.headings[0].level == 1 else ""
         by_title = type_in(title) if headings.names_collection(title, is_title=True) else None
         return headings.type_named(markdown.front.get("type", "")) or by_folder or type_in(name) or by_title

@@ -48,7 +48,7 @@ def _usual_role(node: HeadingNode, document: NoteDocument) -> Role:
         # A "## Format" with nothing to fill in says something, as in "We write dates day first".
         is_to_fill_in = not node.has_body or _SIGN_OF_A_TEMPLATE.search(node.body)
         return Role.SAMPLE if is_to_fill_in and not node.is_written_by_add else Role.ENTRY
-    if node.label in headings.NAVIGATION or (not is_title and _is_a_table_of_contents(node, document)):
+    if node.label in headings.NAVIGATION or _is_a_table_of_contents(node, document):
         return Role.ASIDE
     if is_title:
         return Role.GROUP
@@ -62,16 +62,17 @@ def _usual_role(node: HeadingNode, document: NoteDocument) -> Role:
 
 def _is_a_table_of_contents(node: HeadingNode, document: NoteDocument) -> bool:
     """In any language, it is a list of which every line links to a heading or repeats one."""
+    if node is document.title or node.date:
+        return False
     listed = 0
     for line in map(str.lstrip, split_lines(node.prose)):
         is_listed = items.BULLET.match(line) or line.startswith("|")
-        if is_listed and (
-            items.ANCHOR_LINK in line or headings.bare_label(items.unmarked(line)) in document.heading_labels
-        ):
+        label = headings.bare_label(items.unmarked(line))
+        if is_listed and (items.ANCHOR_LINK in line or label in document.heading_labels):
             listed += 1
         elif listed or not line.rstrip().endswith((":", "：", "|")):  # a caption, or a table's header
             return False
-    return listed > 1 and not node.date
+    return listed > 1
 
 
 def _role_as_aside(node: HeadingNode, document: NoteDocument) -> Role | None:
@@ -104,10 +105,8 @@ def _presents_the_file(node: HeadingNode, document: NoteDocument) -> bool:
 
 def _sums_up_the_entries(node: HeadingNode, document: NoteDocument) -> bool:
     """A "## Summary" or "## Decision index" repeats the entries, unless its list is all that there is."""
-    if (
-        " ".join(word for word in node.label.split() if not headings.is_generic(word))
-        not in headings.SUMMARIES
-    ):
+    name = " ".join(word for word in node.label.split() if not headings.is_generic(word))
+    if name not in headings.SUMMARIES:
         return False
     return document.has_marked_entries or not (node.names_collection or "|" in node.body)
 
@@ -152,9 +151,8 @@ def _gathers_entries(node: HeadingNode) -> bool:
     labels = {label for label, _ in fields.labelled(node.prose)} - headings.FILING_LABELS
     if first.part or second.part or labels & headings.ENTRY_LABELS:
         return False
-    if (first.has_code and second.has_code) or (
-        headings.mentions_gathering(node.title) and node.looks_like_entry
-    ):
+    is_a_meeting = headings.mentions_gathering(node.title) and node.looks_like_entry
+    if is_a_meeting or (first.has_code and second.has_code):
         return True
     number = node.text.partition(" ")[0].rstrip(".") + "."
     is_outlined = first.text.startswith(number) and second.text.startswith(number)
@@ -171,10 +169,9 @@ def _groups_items(node: HeadingNode, document: NoteDocument) -> bool:
         return False
     if _lists_whole_entries(node):
         return True
-    is_numbered = not node.date and NUMBERED.match(node.text)
-    return not is_numbered and (
-        _lists_dated_items(node) or _is_a_log_of_fields(node) or _names_its_list(node)
-    )
+    if NUMBERED.match(node.text) and not node.date:  # "## 4. Tabs"
+        return False
+    return _lists_dated_items(node) or _is_a_log_of_fields(node) or _names_its_list(node)
 
 
 def _list_under(node: HeadingNode) -> list[Span]:
