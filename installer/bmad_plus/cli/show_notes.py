@@ -13,7 +13,6 @@ from bmad_plus.base.text import inline, plural, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli.console import Console, tilde
 from bmad_plus.guards import rule
-from bmad_plus.memory.typed_paths import missing_paths
 from bmad_plus.notes.entry import Entry
 
 if TYPE_CHECKING:
@@ -40,14 +39,6 @@ def first_of(items: Sequence[object], most: int) -> list[str]:
 def say_drift(console: Console, entry: Entry, indent: str = "") -> None:
     if entry.code.drift:
         console.say(f"{indent}May be out of date: {'; '.join(entry.code.drift)}.", "yellow")
-
-
-def warn_of_absent(console: Console, workspace: Workspace, given: tuple[str, ...]) -> None:
-    """Warn of each path that does not exist, since a note with a mistyped path never comes up."""
-    for path in missing_paths(workspace, given):
-        console.warn(
-            f"{inline(path)} does not exist. If that is a slip, use `bmad-plus memory edit --files`."
-        )
 
 
 def named(console: Console, entry: Entry) -> str:

@@ -41,10 +41,9 @@ class Added(NamedTuple):
     def guard_advice(self) -> str | None:
         """What to do about a lesson that had to be learned again, unless a guard enforces it already."""
         earlier = [one.entry for one in self.similar if one.is_repeated and one.entry.type == NoteType.LESSON]
-        has_come_back = self.entry.type == NoteType.LESSON and (
-            earlier or not (self.is_new or self.superseded)
-        )
-        if not has_come_back or any(map(rule.is_guard, [self.entry, *earlier])):
+        has_come_back = earlier or not (self.is_new or self.superseded)
+        is_guarded = any(map(rule.is_guard, [self.entry, *earlier]))
+        if self.entry.type != NoteType.LESSON or not has_come_back or is_guarded:
             return None
         return (
             "This lesson has come back. If it is about a command or a file, make it a guard: "
@@ -101,19 +100,16 @@ def _write(catalogue: Catalogue, draft: Draft, old: Entry | None, dry_run: bool)
         # An entry that its place in the file has retired, as under "Archive", is written anew.
         return next((entry for entry in copies if entry.status == status.facts(entry.body).status), None)
 
-    def append(file: NoteFile, title: str = "") -> Appended:
-        return file.append(
-            [text], lambda: title or note_file.blank_note(workspace, log), partial(find_copy, file), dry_run
-        )
-
+    append = partial(NoteFile.append, texts=[text], find_copy=find_copy, dry_run=dry_run)
     if catalogue.config.layout != NoteLayout.FILE_PER_NOTE:
-        return note_file.to_log(catalogue, f"{MEMORY}/{log}", append)
+        opening = note_file.blank_note(workspace, log)
+        return note_file.to_log(catalogue, f"{MEMORY}/{log}", partial(append, opening=opening))
     namesakes = catalogue.matching(draft.title, lambda entry: entry.type == draft.kind)
     for name in filter(is_own_file, {entry.source_file for entry in namesakes}):
         if copy := find_copy(NoteFile(catalogue, name), catalogue.unmasked_text(Level.PROJECT, name)):
             return copy, False
     name = compose.free(workspace.root, compose.own_file(draft.kind, today, draft.title, text))
-    return append(NoteFile(catalogue, name), compose.own_file_title(name))
+    return append(NoteFile(catalogue, name), opening=compose.own_file_title(name))
 
 
 def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:

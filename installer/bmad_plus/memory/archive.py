@@ -58,9 +58,8 @@ def _confirmed(block: str, entry: Entry, review: str, moved: dict[str, str], new
     """Set the Reviewed field, and put renamed files' new names in Files. Prose and remarks stay."""
     listed, old_names = fields.read_marks(block).files, PathIndex(moved)
     if moved and not listed:
-        block = splice.with_field_set(
-            block, entry, fields.FILES, fields.files_value([*moved.values()]), newline
-        )
+        value = fields.files_value([*moved.values()])
+        block = splice.with_field_set(block, entry, fields.FILES, value, newline)
     for name in listed:
         if old := old_names.meant_by(name, entry.source_file):
             written = re.escape(name).replace("/", r"[/\\]")
@@ -80,8 +79,7 @@ def _current(catalogue: Catalogue, entries: list[Entry]) -> list[Entry]:
     """Return the entries as they read after a change, which may give a new id, with their paths and drift."""
 
     def namesake(entry: Entry) -> Entry:
-        return next(
-            (e for e in catalogue.in_file(entry.level, entry.source_file) if e.title == entry.title), entry
-        )
+        in_its_file = catalogue.in_file(entry.level, entry.source_file)
+        return next((other for other in in_its_file if other.title == entry.title), entry)
 
     return code_links.attach(catalogue, [catalogue.with_id(e.id) or namesake(e) for e in entries])

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from bmad_plus.base import atomic, files, git, paths
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue, Filters, path_for
@@ -16,7 +15,6 @@ from bmad_plus.formats.markdown import table_cells, table_headers
 from bmad_plus.memory import code_links, reminders
 from bmad_plus.memory.brief import compose
 from bmad_plus.memory.handoffs import history, open_steps
-from bmad_plus.memory.handoffs.open_steps import OpenStep
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.status.findings import Check, Finding
 from bmad_plus.memory.status.health import examine
@@ -35,7 +33,7 @@ class Overview(NamedTuple):
     entries: list[Entry]
     about_code: list[Entry]  # what `memory about .` lists
     origins: dict[tuple[str, str], str]  # for each level and file, its source's name or else its level
-    steps: list[OpenStep]
+    steps: list[open_steps.OpenStep]
     findings: list[Finding]
 
 
@@ -52,9 +50,8 @@ def for_sharing(workspace: Workspace) -> Overview:
     """Gather only what a clone would show: no brain, outside source, ignored file or path of this machine."""
     listed, _ = sources.all_listed(workspace)
     inside = [s for s in listed if paths.real(s.root).is_relative_to(workspace.root)]
-    with Catalogue(
-        workspace, {SourceGroup.NOTES: [*sources.own(workspace), *inside]}, variant=None
-    ) as catalogue:
+    scope = {SourceGroup.NOTES: [*sources.own(workspace), *inside]}
+    with Catalogue(workspace, scope, variant=None) as catalogue:
         findings = catalogue.read_snapshot(lambda: examine(catalogue, None).findings)
         about_code = reminders.notes_on(catalogue, ["."])
         found = catalogue.read_snapshot(lambda: _gather(catalogue, about_code, findings))
@@ -101,12 +98,11 @@ def is_page(path: Path) -> bool:
 
 def _ignored(workspace: Workspace, names: set[str]) -> set[str]:
     """Return the names that git ignores. If it ignores all the notes, they are still shared."""
-    listed = git.names(
-        workspace.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    )
-    places = tuple(f"{place.rstrip('/')}/" for place in listed or ())
+    flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    places = tuple(f"{place.rstrip('/')}/" for place in git.names(workspace.root, "ls-files", *flags) or ())
     ignored = {name for name in names if f"{name}/".startswith(places)}
-    return {name for name in ignored if not is_own_file(name)} if f"{MEMORY}/".startswith(places) else ignored
+    ignores_all = f"{paths.MEMORY}/".startswith(places)
+    return {name for name in ignored if not (ignores_all and paths.is_own_file(name))}
 
 
 def _gather(catalogue: Catalogue, about_code: list[Entry], findings: list[Finding]) -> Overview:

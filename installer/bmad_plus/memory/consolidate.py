@@ -104,7 +104,12 @@ def _audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
             changes = [note_file.archiving(copy, ("Duplicate of", keeper.ref)) for copy in own]
             proposals.append(Proposal("duplicate", summary, [keeper, *own], changes))
     copies = {entry.id for proposal in proposals for entry in proposal.entries[1:]}
-    rest = [*_stale(catalogue), *_validations(catalogue)]
+    rest = [
+        Proposal("stale", f"Archive {_named(old)}, which is {old.status}.", [old], [note_file.archiving(old)])
+        for old in catalogue.entries(Filters(level=Level.PROJECT))
+        if old.type in KNOWLEDGE and not old.is_current
+    ]
+    rest += _validations(catalogue)
     if brain:
         rest += _promotions(catalogue, brain)
     return proposals + [
@@ -114,13 +119,6 @@ def _audit(catalogue: Catalogue, brain: Brain | None) -> list[Proposal]:
 
 def _named(*entries: Entry) -> str:
     return ", ".join(f'"{shorten(e.title, 70)}" (entry {e.id}, {e.short_place})' for e in entries)
-
-
-def _stale(catalogue: Catalogue) -> Iterator[Proposal]:
-    for entry in catalogue.entries(Filters(level=Level.PROJECT)):
-        if entry.type in KNOWLEDGE and not entry.is_current:
-            summary = f"Archive {_named(entry)}, which is {entry.status}."
-            yield Proposal("stale", summary, [entry], [note_file.archiving(entry)])
 
 
 def _validations(catalogue: Catalogue) -> Iterator[Proposal]:
@@ -141,23 +139,10 @@ def _validations(catalogue: Catalogue) -> Iterator[Proposal]:
 
 
 def _promotions(catalogue: Catalogue, brain: Brain) -> Iterator[Proposal]:
-    for entry, projects in _shared_with_other_projects(catalogue).items():
-        target = f"{entry.type}s.md in the global brain" if brain.type == GLOBAL else "the brain"
-        others = ", ".join(f"project {name}" for name in sorted(projects))
-        verb = "Copy" if promote.is_shared_with_team(catalogue, entry) else "Move"
-        yield Proposal(
-            "promote", f"{verb} {_named(entry)} to {target}: {others} has one like it.", [entry], []
-        )
-
-
-def _shared_with_other_projects(catalogue: Catalogue) -> dict[Entry, set[str]]:
-    """Return the entries that the brain lacks and other projects have too, with those projects' names.
-
-    The other projects' own entries are never shown.
-    """
+    """Propose the entries that the brain lacks and other projects have too. Theirs are never shown."""
     theirs = list(_entries_of_other_projects(catalogue.workspace))
     if not theirs:
-        return {}
+        return
     profiles = similar.make_profiles([*fulltext.comparable(catalogue), *(entry for _, entry in theirs)])
     project_of = dict(zip(profiles[-len(theirs) :], (card for card, _ in theirs), strict=True))
 
@@ -174,11 +159,14 @@ def _shared_with_other_projects(catalogue: Catalogue) -> dict[Entry, set[str]]:
             in_brain.add(ours.entry)
         elif not is_this_project(project_of[other].folder):
             seen_in[ours.entry].add(str(project_of[other].values.get("name")))
-    return {
-        entry: projects
-        for entry, projects in seen_in.items()
-        if entry not in in_brain and entry.type != NoteType.OTHER and not entry.indexed.is_masked
-    }
+    for entry, projects in seen_in.items():
+        if entry in in_brain or entry.type == NoteType.OTHER or entry.indexed.is_masked:
+            continue
+        target = f"{entry.type}s.md in the global brain" if brain.type == GLOBAL else "the brain"
+        others = ", ".join(f"project {name}" for name in sorted(projects))
+        verb = "Copy" if promote.is_shared_with_team(catalogue, entry) else "Move"
+        summary = f"{verb} {_named(entry)} to {target}: {others} has one like it."
+        yield Proposal("promote", summary, [entry], [])
 
 
 def _entries_of_other_projects(workspace: Workspace) -> Iterator[tuple[Card, Entry]]:

@@ -100,11 +100,8 @@ def edit(memory: Memory, wanted: str, correction: Correction, dry_run: bool = Fa
             _warn_of_changed_links(catalogue, links, {old.id: new.id})
             shown = catalogue.with_id(new.id) or shown
     edited = Edited(code_links.of_unsaved(catalogue, shown), entry, is_changed, earlier_text)
-    return (
-        edited._replace(trial=trial(catalogue, rule.of_entry(shown).rule))
-        if edited.changes_a_guard
-        else edited
-    )
+    tried = trial(catalogue, rule.of_entry(shown).rule) if edited.changes_a_guard else None
+    return edited._replace(trial=tried)
 
 
 def open_draft(memory: Memory, wanted: str) -> tuple[str, str, str]:
@@ -221,20 +218,13 @@ def _secrets_in(text: str) -> set[tuple[str, str]]:
 
 def _check_outcome(correction: Correction, old: Entry, new: Entry) -> None:
     """Refuse an edit that would not read back as it was meant."""
-    title, marks, guard = (
-        key(correction.title or ""),
-        fields.read_marks(new.text),
-        rule.read(rule.text_of(new)),
-    )
+    title, marks = key(correction.title or ""), fields.read_marks(new.text)
     is_shortened = key(new.title) and key(new.title) in title  # a bullet is titled by its first sentence
+    bans, asked = rule.read(rule.text_of(new)).rule, correction.status
     holds = {
         "title": title in key(new.ref) or is_shortened,
-        "status": not correction.status
-        or new.status == status.of_field(correction.status)
-        or new.is_archived,
-        "guard": all(
-            bool(value) == (name in guard.rule) for name, value in correction.fields if name in rule.BANS
-        ),
+        "status": not asked or new.status == status.of_field(asked) or new.is_archived,
+        "guard": all(bool(value) == (name in bans) for name, value in correction.fields if name in rule.BANS),
         "pin": correction.is_pinned in (None, marks.is_pinned),
         "files": correction.files != () or not marks.files,
     }

@@ -5,10 +5,8 @@ from itertools import count
 from pathlib import Path
 
 from bmad_plus.base import atomic, files, git, paths, trust
-from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import MEMORY, RECORDS, is_own_file
-from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest, fenced, one_line, printable, table_cell, to_lf
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import queries
@@ -19,12 +17,11 @@ from bmad_plus.sources.sources import SourceGroup
 
 _BRAIN_DATA = ("*.y*ml", "projects/*.y*ml", "projects-index.md")
 _TITLE = "# Memory export"
-_PART = regex(r"""(?msx)
+_PART = re.compile(r"""(?msx)
     ^\#\#\ (?P<level>Brain|Project\ memory)$
     | ^\#\#\#\ (?P<name>[^\n]+) \n\n (?P<fence>`{3,}) (?P<language>\w+) \n (?P<text>.*?) ^(?P=fence)$
 """)
 _NAME = "bmad-brain-export-{}.md"
-_START_BYTES = 64
 _SIZE_LIMIT = 8 * files.NOTE_LIMIT
 _SEAL = "<!-- bmad-plus export {} -->\n"
 
@@ -56,9 +53,13 @@ def write(memory: Memory, output: Path | None) -> tuple[Path, int]:
     """
     workspace = memory.workspace
     path = output or _free_name(workspace)
-    _check_target(memory, path)
-    text, file_count = compose(memory)
     real, root = paths.real(path), paths.real(workspace.root)
+    folders = [workspace.memory, *([memory.brain.path] if memory.brain else [])]
+    if any(real.is_relative_to(paths.real(folder)) for folder in folders):
+        raise BmadError(f"{path} is among the notes, where it would repeat them all. Choose another place.")
+    if not _is_replaceable(path):
+        raise BmadError(f"{path} exists, and is not an export as this tool left it. Choose another name.")
+    text, file_count = compose(memory)
     if real.parent == root and real.match(_NAME.format("*")):
         _hide_from_git(real, _NAME.format("*"))
     elif (top := git.top_level(root)) and top == git.top_level(real.parent):
@@ -92,7 +93,7 @@ def notes_in(path: Path) -> dict[str, str]:
 
 def is_export(path: Path) -> bool:
     """Whether a file starts like an export, however it was edited or saved since."""
-    start = files.decode_any(files.read_start(path, _START_BYTES)).text
+    start = files.decode_any(files.read_start(path, 64)).text
     return re.match(rf"{_TITLE}\s+Project ", start) is not None
 
 
@@ -111,14 +112,6 @@ def _sealed(body: str) -> str:
     return body + _SEAL.format(digest(body))
 
 
-def _check_target(memory: Memory, path: Path) -> None:
-    folders = [memory.workspace.memory, *([memory.brain.path] if memory.brain else [])]
-    if any(paths.real(path).is_relative_to(paths.real(folder)) for folder in folders):
-        raise BmadError(f"{path} is among the notes, where it would repeat them all. Choose another place.")
-    if not _is_replaceable(path):
-        raise BmadError(f"{path} exists, and is not an export as this tool left it. Choose another name.")
-
-
 def _hide_from_git(path: Path, pattern: str) -> None:
     """Make git ignore a file: by the clone's own list, which is not shared, or else by .gitignore."""
     top = git.top_level(path.parent)
@@ -130,7 +123,7 @@ def _hide_from_git(path: Path, pattern: str) -> None:
         if top and (git.tracks(path) or not git.would_add(path)):
             return
         if not trust.is_link(ignored) and (files.read_text(ignored) or "").splitlines()[-1:] != [pattern]:
-            atomic.append_line(ignored, f"*{TEMPORARY}\n{pattern}")
+            atomic.append_line(ignored, f"*{atomic.TEMPORARY}\n{pattern}")
 
 
 def _is_replaceable(path: Path) -> bool:

@@ -1,10 +1,10 @@
 """Copy entries into the project's own notes: from a source, from any Markdown, or from an export."""
 
-import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,15 +83,10 @@ def apply(memory: Memory, copies: list[Copy]) -> list[Copy]:
             else:
                 by_target[copy.target].append(copy.text)
         for target, texts in by_target.items():
-            _append(own, target, texts)
+            opening = f"# {Path(target).stem.capitalize()}\n"
+            note_file.to_log(own, target, partial(NoteFile.append, texts=texts, opening=opening))
         own.index_changes()
     return due
-
-
-def _append(own: Catalogue, target: str, texts: list[str]) -> None:
-    note_file.to_log(
-        own, target, lambda file: file.append(texts, lambda: f"# {Path(target).stem.capitalize()}\n")
-    )
 
 
 def _own_fingerprints(own: Catalogue) -> set[str]:
@@ -115,21 +110,18 @@ def _catalogue_of(own: Catalogue, name: str, kind: str | None) -> Iterator[Catal
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text.encode())
         if packed:  # an export's own name must say nothing about the type of its entries
-            source = source._replace(
-                name="export", root=Path(folder), hints=source.hints._replace(usual_type=None)
-            )
+            hints = source.hints._replace(usual_type=None)
+            source = source._replace(name="export", root=Path(folder), hints=hints)
         with Catalogue(workspace, {SourceGroup.NOTES: [source]}, variant=None) as catalogue:
             yield catalogue
 
 
 def _copy(theirs: Catalogue, entry: Entry, layout: NoteLayout) -> Copy:
     """Return an entry as the project will hold it, with a field that names its original."""
-    is_outside = os.path.isabs(entry.source_file)
-    name = one_line(os.path.basename(entry.source_file) if is_outside else entry.source_file)
-    origin = ids.origin_field(name, entry.text)
+    path = Path(entry.source_file)
+    origin = ids.origin_field(one_line(path.name if path.is_absolute() else entry.source_file), entry.text)
     if entry.type == NoteType.SESSION and entry.shape == Shape.FILE:
-        stem = Path(entry.source_file).stem
-        dated = stem if not entry.date or entry.date in stem else f"{entry.date}-{stem}"
+        dated = path.stem if not entry.date or entry.date in path.stem else f"{entry.date}-{path.stem}"
         text = f"{note_file.unmasked(theirs, entry).text}\n\n## Origin\n\n- **{origin[0]}**: {origin[1]}\n"
         if layout == NoteLayout.FILE_PER_NOTE:
             dated += f"-{compose.tag(text)}"

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from bmad_plus.assistants.table import memory_folders
 from bmad_plus.base import atomic, files, paths, preferences, trust
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.paths import is_own_file
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue
@@ -65,7 +64,7 @@ def add(memory: Memory, given: str, kind: str | None = None, entries: str | None
     path = paths.real(workspace.root / listed.path)
     if workspace.root.is_relative_to(path) or ".git" in Path(listed.path).parts:
         raise BmadError(f"{path} cannot be a source. Name the folder or the file that holds the notes.")
-    if is_own_file(listed.path) and not (listed.type or listed.entries):
+    if paths.is_own_file(listed.path) and not (listed.type or listed.entries):
         raise BmadError(f"{listed.path} is read already. --entries or --type would change how.")
     if brain and os.path.isabs(listed.path) and path.is_relative_to(paths.real(brain.path)):
         raise BmadError(f"{path} is in your brain, which is read already.")
@@ -96,7 +95,7 @@ def name_of(workspace: Workspace, given: str) -> str:
         is_here = is_in_project and os.path.lexists(from_here)
         is_from_root = not is_here and os.path.lexists(workspace.root / path)
         path = Path(os.path.abspath(workspace.root / path)) if is_from_root else from_here
-    if path.is_relative_to(workspace.root) and is_own_file(path.relative_to(workspace.root).as_posix()):
+    if path.is_relative_to(workspace.root) and paths.is_own_file(path.relative_to(workspace.root).as_posix()):
         return path.relative_to(workspace.root).as_posix()  # the notes' folder may itself be the user's link
     trust.check_links(path)
     place = paths.real(path)

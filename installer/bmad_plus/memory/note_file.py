@@ -17,8 +17,6 @@ from typing import NamedTuple
 from bmad_plus.base import atomic, files, git, paths, trust
 from bmad_plus.base.errors import BmadError, EncodingError
 from bmad_plus.base.files import Document
-from bmad_plus.base.paths import MEMORY, is_own_file
-from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline, to_lf, words, yaml_string
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue.catalogue import Catalogue
@@ -33,8 +31,9 @@ from bmad_plus.packs import builtin
 from bmad_plus.sources import config
 
 _LONGEST_HEADING = 1000
-_NEXT_HEADING = regex(r"^#{1,6} ", re.MULTILINE)
+_NEXT_HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
 Appended = tuple[Entry, bool]  # the entry, and whether it is new
+CopyFinder = Callable[["NoteFile", str], Entry | None]  # given the file and its text
 
 
 class UnsafeEditError(BmadError):
@@ -99,21 +98,17 @@ class NoteFile:
             self._catalogue.index_changes()
 
     def append(
-        self,
-        texts: list[str],
-        opening: Callable[[], str],
-        find_copy: Callable[[str], Entry | None] = lambda _: None,
-        dry_run: bool = False,
+        self, texts: list[str], opening: str, find_copy: CopyFinder | None = None, dry_run: bool = False
     ) -> Appended:
-        """Add entries in one write and return the last, unless `find_copy` finds it in the file's text.
+        """Add entries in one write and return the last, unless `find_copy` finds it in the file already.
 
-        Each text runs from the title on, without heading marks. `opening` gives the start of a new file.
+        Each text runs from the title on, without heading marks. A new or empty file starts as `opening`.
         """
         results = []
 
         def change(document: Document) -> str:
-            source = document.text or opening()
-            copy = find_copy(source)
+            source = document.text or opening
+            copy = find_copy(self, source) if find_copy else None
             source, entry = (source, copy) if copy else self._with_entries(source, texts)
             results.append((entry, copy is None))
             return source
@@ -174,7 +169,7 @@ class NoteFile:
     def _warn_if_ignored(self) -> None:
         """Say that git ignores this file, unless it ignores all the notes, which someone chose."""
         workspace, name = self._catalogue.workspace, self._given_name
-        asked = [name, f"{MEMORY}/.gitignore"]
+        asked = [name, f"{paths.MEMORY}/.gitignore"]
         if self._level == Level.PROJECT and git.ignored(workspace.root, asked) == {name}:
             workspace.warn(f"git ignores {inline(name)}, so no teammate gets it. {git.FIND_THE_RULE}")
 
@@ -199,9 +194,7 @@ class NoteFile:
             reading = self.reader.read(longer)
             after = _listed(reading)
             added = [reading.entry_at(span) for span in after[len(before) :]]
-            # Parsing an entry alone leaves out a closing comment or rule, as parsing the file does.
-            meant = [entry.text for block in blocks for entry in parse(f"# Notes\n\n{block}", "notes.md")]
-            is_whole = len(added) == len(texts) and [entry.text for entry in added] == meant
+            is_whole = len(added) == len(blocks) and all(map(_is_read_whole, added, blocks))
             is_safe = is_whole and _others_read_as_before(before, after[: len(before)])
             has_namesake = any(entry.shared_id for entry in added)  # it would change the older entry's id
             if (half := len(texts) // 2) and (has_namesake or not is_safe):
@@ -269,12 +262,9 @@ def unmasked(catalogue: Catalogue, entry: Entry) -> Entry:
     """Return an entry with its secrets, and with the status that the other notes give it."""
     if not entry.indexed.is_masked:
         return entry
-    text = catalogue.unmasked_text(entry.level, entry.source_file)
-    return (
-        NoteFile(catalogue, entry.source_file, entry.level)
-        .unmasked(entry, text)
-        ._replace(status=entry.status)
-    )
+    file = NoteFile(catalogue, entry.source_file, entry.level)
+    found = file.unmasked(entry, catalogue.unmasked_text(entry.level, entry.source_file))
+    return found._replace(status=entry.status)
 
 
 def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
@@ -283,7 +273,7 @@ def check_changeable(catalogue: Catalogue, entry: Entry) -> None:
         raise BmadError(
             f"'{entry.title}' is in the brain, which this command does not change. Edit it there."
         )
-    if not is_own_file(entry.source_file):
+    if not paths.is_own_file(entry.source_file):
         raise BmadError(
             f"'{entry.title}' is in {inline(entry.source_file)}, a source that the tool never edits. "
             "Edit that file yourself, or replace the entry with `bmad-plus memory add --supersedes`."
@@ -311,6 +301,11 @@ def _disturbing(entry: Entry) -> UnsafeEditError:
 
 def _listed(reading: Reading) -> list[EntrySpan]:
     return [span for span in reading.spans if span.is_listed]
+
+
+def _is_read_whole(entry: Entry, block: str) -> bool:
+    """Whether an entry is all of the block, but for a closing comment or rule, which parsing leaves out."""
+    return entry.text == block or [entry.text] == [e.text for e in parse(f"# Notes\n\n{block}", "notes.md")]
 
 
 def _new_group(text: str, level: int, today: date) -> str:

@@ -32,10 +32,6 @@ class Promotion(NamedTuple):
     file: str  # from the brain's root
     keep: bool  # whether the project's copy stays active
 
-    @property
-    def target(self) -> Path:
-        return self.brain.path / self.file
-
 
 def prepare(
     catalogue: Catalogue,
@@ -92,7 +88,7 @@ def is_shared_with_team(catalogue: Catalogue, entry: Entry) -> bool:
 def standalone_text(catalogue: Catalogue, entry: Entry, origin: tuple[str, str]) -> str:
     """Return an entry from its title on, with the date and status that its place gave it, and `origin`."""
     entry = unmasked(catalogue, entry)
-    body = _row_as_fields(catalogue, entry) if entry.shape == Shape.ROW else _body(entry)
+    body = _body(catalogue, entry)
     is_section, facts = entry.shape == Shape.SECTION, status.facts(body)
     heading = entry.ref if is_section and entry.title in entry.ref else entry.title
     if entry.date not in (None, dates.iso(heading[:300]), facts.date if is_section else None):
@@ -105,25 +101,23 @@ def standalone_text(catalogue: Catalogue, entry: Entry, origin: tuple[str, str])
 
 def _copy_to_brain(catalogue: Catalogue, promotion: Promotion) -> None:
     """Append the entry to the brain's file, unless an earlier promotion has put it there."""
-    workspace, file = catalogue.workspace, NoteFile(catalogue, promotion.file, Level.BRAIN)
+    workspace = catalogue.workspace
     origin = f"{one_line(catalogue.project_name)}, promoted {workspace.today}"
     text = standalone_text(catalogue, promotion.entry, ("Origin", origin))
 
-    def find_copy(source: str) -> Entry | None:
+    def find_copy(file: NoteFile, source: str) -> Entry | None:
         wanted = _without_origin(text)
         return next(file.find_written(source, "", lambda other, _: _without_origin(other) == wanted), None)
 
     with setup.locked(workspace) if promotion.brain.type == GLOBAL else nullcontext():
-        file.append([text], lambda: "# Notes\n", find_copy)
+        NoteFile(catalogue, promotion.file, Level.BRAIN).append([text], "# Notes\n", find_copy)
 
 
-def _row_as_fields(catalogue: Catalogue, entry: Entry) -> str:
-    header = table_headers(catalogue.unmasked_text(entry.level, entry.source_file)).get(entry.line, "")
-    return row_as_fields(entry.text, table_cells(header))
-
-
-def _body(entry: Entry) -> str:
+def _body(catalogue: Catalogue, entry: Entry) -> str:
     """Return an entry's body in a form that can stand under one heading."""
+    if entry.shape == Shape.ROW:
+        header = table_headers(catalogue.unmasked_text(entry.level, entry.source_file)).get(entry.line, "")
+        return row_as_fields(entry.text, table_cells(header))
     scanned = scan(entry.text)
     lines = list(scanned.lines)
     for own in scanned.headings:  # its subheadings would be read as further entries

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bmad_plus.base import paths
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import shorten, spellings
+from bmad_plus.base.text import inline, shorten, spellings
 from bmad_plus.base.workspace import Workspace
 
 
@@ -50,9 +50,13 @@ def for_a_note(workspace: Workspace, given: Iterable[str]) -> tuple[str, ...]:
     return tuple("**" if path == "." else path for path in found)
 
 
-def missing_paths(workspace: Workspace, given: Iterable[str]) -> list[str]:
-    """Return those of the paths for a note that do not exist."""
-    return [path for path in for_a_note(workspace, given) if not _exists(workspace.checkout / path)]
+def warn_of_absent(workspace: Workspace, given: Iterable[str]) -> None:
+    """Warn of each path for a note that does not exist, since a note with a mistyped path never comes up."""
+    for path in for_a_note(workspace, given):
+        if not _exists(workspace.checkout / path):
+            workspace.warn(
+                f"{inline(path)} does not exist. If that is a slip, use `bmad-plus memory edit --files`."
+            )
 
 
 def _exists(path: Path) -> bool:

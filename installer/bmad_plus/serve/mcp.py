@@ -210,9 +210,8 @@ class _Server(MCPServer):
         def call(**arguments: Any) -> str:
             warnings: list[str] = []
             try:
-                with Memory(
-                    open_workspace(self._directory)._replace(warn=warnings.append).project()
-                ) as memory:
+                workspace = open_workspace(self._directory)._replace(warn=warnings.append)
+                with Memory(workspace.project()) as memory:
                     reply = tool(memory, **arguments)
             except Exception as error:  # the SDK would keep the reason from the assistant
                 raise ToolError(explain(error)) from None

@@ -23,7 +23,6 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import fold, json_text
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.brain import detect, setup
-from bmad_plus.brain.detect import Brain
 from bmad_plus.evidence import receipts, runs
 from bmad_plus.memory import browse, export
 from bmad_plus.memory.memory import Memory
@@ -247,7 +246,7 @@ def _lapsing_receipts(workspace: Workspace, cleaner: Cleaner) -> Iterator[str]:
             yield receipt["id"]
 
 
-def _all_files(workspace: Workspace, brain: Brain | None) -> Iterator[Candidate]:
+def _all_files(workspace: Workspace, brain: detect.Brain | None) -> Iterator[Candidate]:
     scope = {SourceGroup.NOTES: [*sources.own(workspace), *sources.all_listed(workspace)[0]]}
     listing = FoundFiles(workspace, scope | sources.of_brain(brain and brain.path))
     for problem in listing.problems:

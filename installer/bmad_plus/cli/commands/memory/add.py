@@ -7,8 +7,9 @@ import click
 from bmad_plus.cli import options
 from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console, piped_text
-from bmad_plus.cli.show_notes import named, say_guard, warn_of_absent
+from bmad_plus.cli.show_notes import named, say_guard
 from bmad_plus.memory.add import add as add_entry
+from bmad_plus.memory.typed_paths import warn_of_absent
 from bmad_plus.notes import compose
 
 
@@ -43,7 +44,7 @@ def add(console: Console, body: str, dry_run: bool, **given: Any) -> None:
     console.data(added.as_json() | {"dryRun": dry_run})
     verb = "Would add" if dry_run else "Added"
     console.say(f"{verb if added.is_new else 'Already there:'} {named(console, added.entry)}.")
-    warn_of_absent(console, memory.workspace, draft.files)
+    warn_of_absent(memory.workspace, draft.files)
     say_guard(console, memory.workspace, added.entry, added.trial)
     if added.superseded:
         console.say(f"It supersedes {named(console, added.superseded)}.")

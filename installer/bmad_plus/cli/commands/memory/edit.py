@@ -9,10 +9,11 @@ from bmad_plus.base.errors import BmadError, explain
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.commands.memory import entry_argument, open_memory
 from bmad_plus.cli.console import Console, difference, piped_text
-from bmad_plus.cli.show_notes import named, say_guard, warn_of_absent
+from bmad_plus.cli.show_notes import named, say_guard
 from bmad_plus.memory.edit import Correction, Edited, open_draft
 from bmad_plus.memory.edit import edit as edit_entry
 from bmad_plus.memory.memory import Memory
+from bmad_plus.memory.typed_paths import warn_of_absent
 
 
 @options.command('bmad-plus memory edit "base image" --field "Impact=Builds broke twice" --pin')
@@ -60,7 +61,7 @@ def edit(console: Console, entry: str, body: str | None, dry_run: bool, **given:
         console.say(f"The earlier text is kept in {console.path(edited.earlier_text)}", "dim")
     if edited.changes_a_guard:
         say_guard(console, memory.workspace, edited.entry, edited.trial)
-    warn_of_absent(console, memory.workspace, correction.files or ())
+    warn_of_absent(memory.workspace, correction.files or ())
 
 
 def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: bool) -> Edited:
@@ -69,9 +70,8 @@ def _in_the_editor(console: Console, memory: Memory, wanted: str, allow_secret: 
     try:
         prompts.open_editor(memory.workspace, draft)
         text = files.read_text(draft, files.INPUT_LIMIT) or ""
-        edited = edit_entry(
-            memory, entry_id, Correction(text=text, opened_on=opened_on, allow_secret=allow_secret)
-        )
+        correction = Correction(text=text, opened_on=opened_on, allow_secret=allow_secret)
+        edited = edit_entry(memory, entry_id, correction)
     except (BmadError, OSError) as error:
         raise BmadError(
             f"{explain(error)}\nYour text is kept in {console.path(name)}. "

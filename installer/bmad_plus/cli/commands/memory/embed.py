@@ -34,9 +34,8 @@ def embed(console: Console, model: str | None, off: bool, yes: bool) -> None:
     memory, sizes = open_memory(console), []
 
     def ask(wanted: Download) -> None:
-        console.say(
-            f"This downloads {wanted.name} ({max(wanted.size / 1e6, 0.1):,.1f} MB) from {wanted.address}"
-        )
+        megabytes = max(wanted.size / 1_000_000, 0.1)
+        console.say(f"This downloads {wanted.name} ({megabytes:,.1f} MB) from {wanted.address}")
         console.say(f"into {tilde(memory.workspace, wanted.cache)}. Your notes stay on this machine.")
         if not yes:
             prompts.require_consent(console, "Download it?", {"model": wanted.name, "bytes": wanted.size})

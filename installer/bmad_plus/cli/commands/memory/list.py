@@ -25,11 +25,10 @@ _COLUMNS = ("Id", "Type", "Date", "Status", "Title", "Place")
 @click.option(
     "--scope", type=click.Choice(["project", "brain", "all"]), default="project", help="Default: project."
 )
-def list_entries(console: Console, kind: str | None, scope: str, **filters: Any) -> None:
+def list_entries(console: Console, kind: str | None, scope: str, **given: Any) -> None:
     """List the entries."""
-    entries = lookup.entries(
-        open_memory(console), Filters(kind, level=None if scope == "all" else scope, **filters)
-    )
+    filters = Filters(kind, level=None if scope == "all" else scope, **given)
+    entries = lookup.entries(open_memory(console), filters)
     if console.as_json:
         console.data({"entries": list(map(replies.entry, entries))})
     elif entries:

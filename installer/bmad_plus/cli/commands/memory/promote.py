@@ -35,8 +35,9 @@ def promote(
         raise click.UsageError("Give --keep or --move, not both.")
     memory = open_memory(console)
     promotion = prepare(memory.catalogue(), memory.brain, entry, keep=keep if keep or move else None, **given)
-    target, keep = tilde(memory.workspace, promotion.target), promotion.keep
-    described = {"entry": replies.entry(promotion.entry), "target": str(promotion.target), "keep": keep}
+    path, keep = promotion.brain.path / promotion.file, promotion.keep
+    target = tilde(memory.workspace, path)
+    described = {"entry": replies.entry(promotion.entry), "target": str(path), "keep": keep}
     show_entry(console, promotion.entry)
     console.say(f"\nTarget: {target}\nThe project's copy {_KEPT if keep else _MOVED}.", "bold")
     if not dry_run:
