@@ -173,6 +173,15 @@ def test_an_import_needs_consent_and_shows_the_entry_once(memory, claudes, home)
     assert data("memory", "import", claudes, "-y")["imported"] == []
 
 
+def test_an_import_names_the_file_that_it_really_wrote(memory):
+    note("lessons.md", "# Lessons\n\n## Fences\n```\nStill open\n")
+    done = cli("memory", "import", write("a/lessons.md", "## Pin the image\nIt moved.\n"), "-y")
+    assert f"into {MEMORY}/lessons-2.md" in done.out
+    assert "open code fence" in done.err
+    reply = data("memory", "import", write("b/lessons.md", "## Set the zone\nTests drift.\n"), "-y")
+    assert [entry["target"] for entry in reply["entries"]] == [f"{MEMORY}/lessons-2.md"]
+
+
 def test_an_import_keeps_dates_and_statuses_and_leaves_secrets_out(memory, tmp_path):
     write(tmp_path / "old/decisions.md", "## 2020-01-01 Use Redis\nStatus: superseded\n\n## Tabs\nWide.\n")
     write(tmp_path / "old/lessons.md", f"- 2020-03-03: Log in with ghp_{'aB3' * 12}\n- 2020-03-04: Rest\n")

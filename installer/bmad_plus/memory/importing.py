@@ -36,8 +36,9 @@ class Import(NamedTuple):
     with_secrets: list[Entry]
 
     def as_json(self, written: list[Copy]) -> replies.Json:
+        targets = {copy.entry: copy.target for copy in (*self.copies, *written)}
         return {
-            "entries": [replies.entry(copy.entry) | {"target": copy.target} for copy in self.copies],
+            "entries": [replies.entry(entry) | {"target": target} for entry, target in targets.items()],
             "imported": [copy.entry.id for copy in written],
             "present": [entry.id for entry in self.present],
             "refused": [entry.id for entry in self.with_secrets],
@@ -71,22 +72,24 @@ def prepare(memory: Memory, given: str, only: list[str], kind: str | None, allow
 
 
 def apply(memory: Memory, copies: list[Copy]) -> list[Copy]:
-    """Write the copies that the notes lack, and return those. After a crash, a rerun writes the rest."""
+    """Write the copies that the notes lack, and return those, with their files. A rerun writes any rest."""
     own, root = memory.catalogue(), memory.workspace.root
     with memory.locked():
         known = _own_fingerprints(own)
         due = [copy for copy in copies if ids.fingerprint(copy.entry.text) not in known]
-        by_target = defaultdict(list)
+        by_target, written_to = defaultdict(list), {}
         for copy in due:
             if copy.is_whole_file:
-                NoteFile(own, compose.free(root, copy.target)).create(copy.text, is_last=False)
+                written_to[copy] = compose.free(root, copy.target)
+                NoteFile(own, written_to[copy]).create(copy.text, is_last=False)
             else:
-                by_target[copy.target].append(copy.text)
-        for target, texts in by_target.items():
-            opening = f"# {Path(target).stem.capitalize()}\n"
-            note_file.to_log(own, target, partial(NoteFile.append, texts=texts, opening=opening))
+                by_target[copy.target].append(copy)
+        for target, group in by_target.items():
+            texts, opening = [copy.text for copy in group], f"# {Path(target).stem.capitalize()}\n"
+            last, _ = note_file.to_log(own, target, partial(NoteFile.append, texts=texts, opening=opening))
+            written_to |= dict.fromkeys(group, last.source_file)
         own.index_changes()
-    return due
+    return [copy._replace(target=written_to[copy]) for copy in due]
 
 
 def _own_fingerprints(own: Catalogue) -> set[str]:
