@@ -174,11 +174,11 @@ def test_an_import_needs_consent_and_shows_the_entry_once(memory, claudes, home)
 
 
 def test_an_import_names_the_file_that_it_really_wrote(memory):
-    note("lessons.md", "# Lessons\n\n## Fences\n```\nStill open\n")
-    done = cli("memory", "import", write("a/lessons.md", "## Pin the image\nIt moved.\n"), "-y")
+    note("lessons.md", "# Lessons\n\n## Cache\nDéjà vu.\n".encode("cp1252"))
+    done = cli("memory", "import", write("a/lessons.md", "## Crème\nIt moved.\n"), "-y")
     assert f"into {MEMORY}/lessons-2.md" in done.out
-    assert "open code fence" in done.err
-    reply = data("memory", "import", write("b/lessons.md", "## Set the zone\nTests drift.\n"), "-y")
+    assert "not valid UTF-8" in done.err
+    reply = data("memory", "import", write("b/lessons.md", "## Caffè\nTests drift.\n"), "-y")
     assert [entry["target"] for entry in reply["entries"]] == [f"{MEMORY}/lessons-2.md"]
 
 
