@@ -252,3 +252,9 @@ def test_a_moved_card_whose_new_name_is_taken_is_not_overwritten(brain):
     write(brain / f"projects/{scanned()['old']['hash']}.yaml", "notes: [oops")
     cli("scan", "-y", code=None)
     assert {name: card["notes"] for name, card in scanned().items()} == {"a": "about b", "old": "about a"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_dependencies_are_found_in_any_encoding(encoding):
+    write("shop/requirements.txt", "Django==5\r\n# café, not flask\r\n".encode(encoding))
+    assert scanned()["shop"]["stack"] == "Python, Django"

@@ -39,7 +39,9 @@ def _read_checkout(git_folder: Path) -> _Checkout | None:
     from dulwich.objects import Commit
     from dulwich.refs import HEADREF, DiskRefsContainer, Ref
 
-    if not all(entry.is_file() or files.is_folder(entry) for _, entry in files.walk(git_folder)):
+    unread = {os.path.join(git_folder, name) for name in ("hooks", "logs", "lfs", "modules")}
+    entries = files.walk(git_folder, skip=lambda entry: entry.path in unread)
+    if not all(entry.is_file() or files.is_folder(entry) for _, entry in entries):
         return None  # on a pipe, dulwich would wait for ever
     # dulwich's errors for a damaged repository have no common base.
     with suppress(Exception), closing(DiskObjectStore(git_folder / "objects")) as store:

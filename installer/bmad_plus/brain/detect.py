@@ -18,7 +18,7 @@ VARIABLE = "BMAD_PLUS_BRAIN"
 LINK = f"{MEMORY}/.brain-link"
 OPT_OUT = f"{LOCAL}/no-brain"
 GLOBAL, PORTFOLIO, CLAUDE = "bmad-global", "portfolio", "claude-memory"
-_OWN_NOTES = ("decisions.md", "lessons.md", "patterns.md")
+OWN_NOTES = ("decisions.md", "lessons.md", "patterns.md")
 _ENTRY_POINTS = ("index.md", "readme.md", "memory.md", "agents.md", "claude.md", "home.md", "start.md")
 
 
@@ -30,10 +30,8 @@ class Brain(NamedTuple):
     def entry_point(self) -> Path | None:
         """Return the page from which to start reading the brain, if it has one."""
         with suppress(OSError):
-            pages = sorted(name for name in os.listdir(self.path) if name.lower().endswith(".md"))
-            for wanted in _ENTRY_POINTS:
-                if found := [name for name in pages if name.lower().lstrip("_0-. ") == wanted]:
-                    return self.path / found[0]
+            pages = {name.lower().lstrip("_0-. "): name for name in sorted(os.listdir(self.path))[::-1]}
+            return next((self.path / pages[name] for name in _ENTRY_POINTS if name in pages), None)
         return None
 
     def as_json(self) -> dict[str, str]:
@@ -123,10 +121,9 @@ def choose(workspace: Workspace) -> tuple[Brain | None, str | None]:
 
 
 def read_link(workspace: Workspace) -> dict[str, Any]:
-    try:
+    with suppress(UnreadableError):
         return files.read_json(workspace.root / LINK, within=trust.Area("the project", workspace.root)) or {}
-    except UnreadableError:
-        return {}
+    return {}
 
 
 def linked(workspace: Workspace) -> Brain | None:
@@ -162,14 +159,13 @@ def _type_by_layout(workspace: Workspace, path: Path) -> str:
     """
     if path.name == "_brain" and workspace.root.is_relative_to(path.parent):
         return PORTFOLIO
-    missing = [name for name in _OWN_NOTES if not os.path.isfile(path / name)]
+    missing = [name for name in OWN_NOTES if not os.path.isfile(path / name)]
     return GLOBAL if os.path.isfile(path / "identity.yaml") and len(missing) <= 1 else PORTFOLIO
 
 
 def _follow_link(workspace: Workspace) -> tuple[Brain | None, str | None]:
     """Return the linked brain, or else what is wrong with the link."""
-    path = workspace.root / LINK
-    if not os.path.lexists(path) or not trust.is_trusted(workspace.memory):
+    if not os.path.lexists(workspace.root / LINK) or not trust.is_trusted(workspace.memory):
         return None, None
     link = read_link(workspace)
     target = link.get("linked_brain")

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bmad_plus.base import atomic, files, git, locks, paths, trust
-from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import json_text, yaml_string
 from bmad_plus.base.workspace import Workspace
@@ -72,8 +71,7 @@ def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
         "user_name": yaml_string(identity.name or ""),
         "language": LANGUAGES[identity.language or "en"],
     }
-    names = ("identity.yaml", "decisions.md", "lessons.md", "patterns.md")
-    templates = {name: builtin.note_template(name) for name in names}
+    templates = {name: builtin.note_template(name) for name in ("identity.yaml", *detect.OWN_NOTES)}
     for path in (builtin.folder(builtin.MEMORY_PACK) / "brain").iterdir():
         templates[path.name] = path.read_text(encoding="utf-8")
     brain = global_path(workspace)
@@ -87,7 +85,7 @@ def missing_files(workspace: Workspace, identity: Identity) -> dict[Path, str]:
 def complete(workspace: Workspace, identity: Identity) -> None:
     """Add the global brain's missing files, overwriting nothing. A new brain appears whole or not at all."""
     brain = global_path(workspace)
-    folder = brain if brain.exists() else brain.with_name(f".brain{TEMPORARY}")
+    folder = brain if brain.exists() else brain.with_name(f".brain{atomic.TEMPORARY}")
     if folder != brain:
         shutil.rmtree(folder, ignore_errors=True)
     (folder / "projects").mkdir(parents=True, exist_ok=True)
@@ -115,15 +113,12 @@ def default_choice(workspace: Workspace) -> BrainChoice:
 def wanted_files(workspace: Workspace, choice: BrainChoice) -> dict[str, bytes | None]:
     """Return the project's files that record the choice, with None for one that must not exist."""
     opt_out = trust.own_name(workspace.root, OPT_OUT)
-    if choice.brain is None and not trust.is_trusted(workspace.memory):
-        return {opt_out: b""}
+    if choice.brain is None:
+        is_own_link = trust.is_trusted(workspace.memory) and not git.tracks(workspace.root / LINK)
+        return {LINK: None, opt_out: b""} if is_own_link else {opt_out: b""}
     trust.check_links(workspace.memory)
     if git.tracks(workspace.root / LINK):
-        if choice.brain is None:
-            return {opt_out: b""}
         raise BmadError(detect.tracked_link(workspace, "left as it is"))
-    if choice.brain is None:
-        return {LINK: None, opt_out: b""}
     old = detect.read_link(workspace)
     new = old | {"linked_brain": str(choice.brain.path), "brain_type": choice.brain.type}
     is_same = old.get("linked_brain") == new["linked_brain"] and not is_link_unpacked(workspace)

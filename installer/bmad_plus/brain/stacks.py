@@ -105,9 +105,11 @@ def stack_text(stack: object) -> str:
 
 
 def _dependencies(path: Path) -> set[str]:
-    text = ""
+    data = None
     with suppress(UnreadableError):  # a broken manifest still marks its stack
-        text = files.read_text(path, files.INPUT_LIMIT) or ""
+        data = files.read_bytes(path, files.INPUT_LIMIT)
+    # The names sought are ASCII, which reads the same in any encoding once UTF-16's zeros are gone.
+    text = (data or b"").replace(b"\0", b"").decode("ascii", "ignore")
     if path.suffix == ".json":  # read loosely, so that a stray comma or comment hides nothing
         tables = " ".join(_DEPENDENCY_TABLE.findall(text))
         return set(_JSON_KEY.findall(tables))

@@ -46,12 +46,12 @@ def link(
     Without PATH it asks on a terminal, and otherwise detects one again.
     """
     workspace = console.project()
-    request = Request(brain=setup.chosen_brain(workspace, path, no_brain), identity=Identity(name, lang))
+    brain, identity = setup.chosen_brain(workspace, path, no_brain), Identity(name, lang)
     if console.can_ask and not yes:
-        request = request._replace(brain=request.brain or wizard.ask_brain(console, workspace))
-        if wizard.needs_identity(workspace, request.brain):
-            request = request._replace(identity=likely_identity(workspace, request.identity))
-    request = request._replace(brain=request.brain or BrainChoice(detect.detect(workspace), False))
+        brain = brain or wizard.ask_brain(console, workspace)
+        if wizard.needs_identity(workspace, brain):
+            identity = likely_identity(workspace, identity)
+    request = Request(brain=brain or BrainChoice(detect.detect(workspace), False), identity=identity)
     outcome = operations.link_brain(workspace, request, dry_run)
     if dry_run:
         console.say("Would change:", "bold")
@@ -71,17 +71,14 @@ def projects(console: Console, status: str | None) -> None:
     console.data({"projects": found})
     if found:
         columns = ("Project", "Status", "BMAD+", "Last handoff", "Path")
-        rows = [_project_cells(workspace, card) for card in found]
-        console.table(columns, [[row[column] for column in columns] for row in rows])
+        console.table(columns, [_project_row(workspace, card) for card in found])
     elif status:
         console.say(f"No indexed project is {status}.")
     else:
         console.say("No project is indexed. Run `bmad-plus scan PATH`.")
 
 
-def _project_cells(workspace: Workspace, card: CardValues) -> dict[str, str]:
-    path = card.get("path")
-    return card_writer.cells(card) | {
-        "Last handoff": str(card["last_handoff"] or "none"),
-        "Path": f"{path} (another machine)" if card["elsewhere"] else tilde(workspace, path),
-    }
+def _project_row(workspace: Workspace, card: CardValues) -> list[str]:
+    cells, path = card_writer.cells(card), card.get("path")
+    place = f"{path} (another machine)" if card["elsewhere"] else tilde(workspace, path)
+    return [cells["Project"], cells["Status"], cells["BMAD+"], card["last_handoff"] or "none", place]
