@@ -10,7 +10,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,6 +62,12 @@ class NoteDates(NamedTuple):
             return commit in self.unseen
         return day > self.reviewed if self.reviewed else day >= self.written
 
+    def seen_among(self, versions: list[Version]) -> list[Version]:
+        """Return the versions that the note may describe: the last before it, and those of its own day."""
+        before = [n for n, one in enumerate(versions) if not self.predates(one.day, one.commit)]
+        first, *later = versions[max(before, default=0) :]
+        return [first, *(one for one in later if one.day == self.written and not self.reviewed)]
+
 
 def review_value(today: date, head: str, has_edits: bool) -> str:
     """Write a Reviewed field: the day, the commit, and whether the note's files differed from that."""
@@ -101,13 +106,15 @@ class Resolver:
 
     def _changes(self, entry: Entry, compared: _Versions) -> Iterator[str]:
         for path, versions in compared.items():
-            if versions and versions[1:]:
-                dates = self._dates_of(entry)
-                if gone := _lost_identifiers(_identifiers(entry.text), versions, dates):
-                    names = ", ".join(f"`{name}`" for name in gone[:_IDENTIFIERS_NAMED])
-                    yield f"{names} {'is' if len(gone) == 1 else 'are'} no longer in {inline(path)}"
-                if (entry.date or entry.indexed.reviewed) and _is_rewritten(versions, dates):
-                    yield f"most of {inline(path)} was rewritten after {dates.reviewed or dates.written}"
+            if not (versions and versions[1:]):
+                continue
+            dates, now = self._dates_of(entry), versions[-1].text
+            seen = [version.text for version in dates.seen_among(versions)]
+            if gone := _lost_identifiers(_identifiers(entry.text), seen, now):
+                names = ", ".join(f"`{name}`" for name in gone[:_IDENTIFIERS_NAMED])
+                yield f"{names} {'is' if len(gone) == 1 else 'are'} no longer in {inline(path)}"
+            if (entry.date or entry.indexed.reviewed) and _is_rewritten(seen[-1], now):
+                yield f"most of {inline(path)} was rewritten after {dates.reviewed or dates.written}"
 
     def _gaps(self, entry: Entry, compared: _Versions) -> Iterator[str]:
         """Yield what keeps a note's files from being compared in full."""
@@ -145,56 +152,50 @@ class Resolver:
 
     @cached_property
     def _history(self) -> History:
-        drifting = filter(_can_drift, self._named)
-        return History(
-            self._workspace, [(path, one.date) for one in drifting for path, _ in self._named[one]]
-        )
+        named = [(path, one.date) for one in filter(_can_drift, self._named) for path, _ in self._named[one]]
+        return History(self._workspace, named)
 
     def _locate(self, entry: Entry) -> CodeLinks:
         """Return the paths that a note is about, with the drift of those that are gone."""
-        repository, paths, drift = self.repository, dict[str, bool](), []
+        repository, paths, drift = self.repository, dict[str, bool](), list[str]()
         for name, is_listed in self._named[entry]:
-            known = None if is_glob(name) else repository.files.meant_by(name, entry.source_file)
-            known = known or (name if repository.is_folder(name) else None)
-            path, fate = known or name, None
+            file = None if is_glob(name) else repository.files.meant_by(name, entry.source_file)
+            path, is_tracked = file or name, file is not None or repository.is_folder(name)
             if not is_listed and f"{path}/".startswith(_NO_CODE):
                 continue
-            if (known or is_listed) and repository.holds(path):
+            if (is_tracked or is_listed) and repository.holds(path):
                 names = [path]
             elif _can_drift(entry):
-                names, fate = self._follow(entry, path, is_listed, bool(known))
+                names = self._follow(entry, NamedPath(path, is_listed), is_tracked, drift)
             else:
                 names = [name] if is_listed else []
-            paths |= {one: paths.get(one, is_listed) for one in names if one != entry.source_file}
-            drift.append(fate)
-        return CodeLinks(
-            tuple(paths), tuple(filter(paths.get, paths)), tuple(dict.fromkeys(filter(None, drift)))
-        )
+            paths |= {one: paths.pop(one, is_listed) for one in names}  # listed names come first
+        paths.pop(entry.source_file, None)
+        listed = tuple(path for path, is_listed in paths.items() if is_listed)
+        return CodeLinks(tuple(paths), listed, tuple(dict.fromkeys(drift)))
 
-    def _follow(
-        self, entry: Entry, path: str, is_listed: bool, is_tracked: bool
-    ) -> tuple[list[str], str | None]:
-        """Return the old and new names of a path that is not on disk, and its fate if that is news."""
-        dates, removed = self._dates_of(entry), path if is_tracked else None
+    def _follow(self, entry: Entry, named: NamedPath, is_tracked: bool, drift: list[str]) -> list[str]:
+        """Return the old and new names of a path that is not on disk. Add any news of it to `drift`."""
+        path, dates = named.target, self._dates_of(entry)
+        removed = path if is_tracked else None
         if removed is None and self._has_git and not is_glob(path):
             removed = self._history.removed.meant_by(path, entry.source_file)
         last = self._history.removals.get(removed) if removed else None
         # A removal from before the note is in the history only for the sake of older notes.
         if removed is None or (last and last.day < dates.written):
-            if not is_listed:
-                return [], None
-            is_expected = os.path.isabs(entry.source_file) or path in self._ignored
+            if not named.is_listed:
+                return []
             is_reviewed = dates.reviewed and (self._has_git or self._left_on(path) <= dates.reviewed)
-            return [path], None if is_expected or is_reviewed else f"{inline(path)} is gone"
+            if not (is_reviewed or os.path.isabs(entry.source_file) or path in self._ignored):
+                drift.append(f"{inline(path)} is gone")
+            return [path]
         day, commit = (last.day, last.commit) if last else (self._left_on(removed), _UNCOMMITTED)
-        is_news = dates.predates(day, commit)
-        if (new_name := self._history.new_name(removed)) is None:
-            return [removed], f"{inline(removed)} is gone" if is_news else None
-        is_news &= not (day == dates.written and new_name in entry.text)  # or the note tells of it
-        return [
-            removed,
-            new_name,
-        ], f"{inline(removed)} was renamed to {inline(new_name)}" if is_news else None
+        new_name = self._history.new_name(removed)
+        tells_of_it = new_name and day == dates.written and new_name in entry.text
+        if dates.predates(day, commit) and not tells_of_it:
+            fate = f"was renamed to {inline(new_name)}" if new_name else "is gone"
+            drift.append(f"{inline(removed)} {fate}")
+        return [removed, new_name] if new_name else [removed]
 
     @cached_property
     def _ignored(self) -> set[str]:
@@ -226,21 +227,14 @@ class Resolver:
         return versions
 
     def _versions_seen(self, path: str, notes: list[Entry]) -> list[Version]:
-        """Return a file's first and last versions, and those that a note can have seen, by name in git."""
+        """Return a file's last version, and those that a note can have seen, by name in git."""
         changes = self._history.changes[path]
         first = changes[0].before if changes else f"HEAD:./{path}"
         stages = [Version("", "", first)] if first else []
         stages += [Version(change.day, change.commit, change.after) for change in changes if change.after]
-        every = set(map(self._dates_of, notes)) if stages[2:] else set()
-        between = [
-            one
-            for one, then in pairwise(stages[1:])
-            if any(
-                one.day <= dates.written <= then.day or dates.predates(*one[:2]) != dates.predates(*then[:2])
-                for dates in every
-            )
-        ]
-        return [*stages[:1], *between, *stages[1:][-1:]]
+        every = set(map(self._dates_of, notes)) if stages[1:] else ()
+        wanted = {*stages[-1:], *(one for dates in every for one in dates.seen_among(stages))}
+        return [one for one in stages if one in wanted]
 
     def _text(self, path: str) -> str | None:
         try:
@@ -259,21 +253,12 @@ def _identifiers(text: str) -> dict[str, bool]:
     return {name: is_code for name, is_code in named.items() if len(name) >= _SHORTEST_IDENTIFIER}
 
 
-def _lost_identifiers(names: dict[str, bool], versions: list[Version], dates: NoteDates) -> list[str]:
+def _lost_identifiers(names: dict[str, bool], seen: list[str], now: str) -> list[str]:
     """Return the identifiers that the file had when the note was written, and lacks now."""
-    now = versions[-1].text
-    earlier = [one for one in versions if not dates.predates(one.day, one.commit)][-1:] or versions[:1]
-    same_day = [] if dates.reviewed else [version for version in versions if version.day == dates.written]
-    if same_day and any(
-        _holds(same_day[-1].text, name) and not _holds(earlier[0].text, name) for name in names
-    ):
-        earlier, same_day = same_day[-1:], []  # the note tells of that day's change, as in "a is now b"
-    return [
-        name
-        for name, is_code in names.items()
-        if not _holds(now, name)
-        and any(_holds(version.text, name, is_code) for version in (*earlier, *same_day))
-    ]
+    if any(_holds(seen[-1], name) and not _holds(seen[0], name) for name in names):
+        seen = seen[-1:]  # the note tells of that day's change, as in "a is now b"
+    missing = (name for name in names if not _holds(now, name))
+    return [name for name in missing if any(_holds(text, name, names[name]) for text in seen)]
 
 
 def _holds(text: str, name: str, is_code: bool = True) -> bool:
@@ -282,17 +267,14 @@ def _holds(text: str, name: str, is_code: bool = True) -> bool:
     return name in text and re.search(rf"{before}{re.escape(name)}(?!\w)", text) is not None
 
 
-def _is_rewritten(versions: list[Version], dates: NoteDates) -> bool:
-    """Whether under half of the lines that the file had on the note's day are left, layout aside."""
-    seen = dates if dates.reviewed else dates._replace(reviewed=dates.written)
-    then = ([one for one in versions if not seen.predates(one.day, one.commit)] or versions[:1])[-1]
-    if then.text == versions[-1].text:
+def _is_rewritten(then: str, now: str) -> bool:
+    """Whether under half of the lines that a file had are left, layout aside."""
+    if then == now:
         return False
-    old, new = _lines(then.text), _lines(versions[-1].text)
-    if old.total() < _FEWEST_LINES:
-        return False
+    old, new = _lines(then), _lines(now)
     rewrapped = "".join(new)
-    return 2 * sum(count for line, count in old.items() if line in new or line in rewrapped) < old.total()
+    left = sum(count for line, count in old.items() if line in new or line in rewrapped)
+    return old.total() >= _FEWEST_LINES and 2 * left < old.total()
 
 
 def _lines(text: str) -> Counter[str]:

@@ -63,15 +63,13 @@ def for_prompt(memory: Memory, prompt: str, shown: Collection[str]) -> Reminders
     """Return the best notes for a prompt. Those in `shown` keep their places, so no weaker one moves up."""
     catalogue = memory.everyday_catalogue()
     strong, weak, relevance = for_task(catalogue, prompt)
-    best = [entry for entry in [*strong, *weak][:_MOST_AT_ONCE] if entry.id not in shown]
-    found = [
-        Reminder(
-            entry, _gist(catalogue, entry, relevance.worth, relevance.passages.get(entry.indexed.number))
-        )
-        for entry in code_links.attach(catalogue, [entry for entry in best if entry in strong])
-    ]
-    found += [Reminder(entry, None) for entry in best if entry in weak]
-    return Reminders(found, sum(entry.id not in shown for entry in [*strong, *weak][_MOST_AT_ONCE:]))
+    ranked, best = strong + weak, []
+    first = [entry for entry in ranked[:_MOST_AT_ONCE] if entry.id not in shown]
+    for entry in code_links.attach(catalogue, [entry for entry in first if entry in strong]):
+        passages = relevance.passages.get(entry.indexed.number)
+        best.append(Reminder(entry, _gist(catalogue, entry, relevance.worth, passages)))
+    best += [Reminder(entry, None) for entry in first if entry in weak]
+    return Reminders(best, sum(entry.id not in shown for entry in ranked[_MOST_AT_ONCE:]))
 
 
 def for_tool_call(
@@ -180,13 +178,11 @@ def _ranked(catalogue: Catalogue, entries: list[Entry], asked: list[str], is_una
     closeness, wanted = {}, set(map(composed, asked))
     in_order = sorted(wanted)
     for entry in code_links.attach(catalogue, list(filter(_is_lasting, entries))):
-        found = [
-            one for path in entry.code.paths if (one := _closeness(catalogue, entry, path, wanted, in_order))
-        ]
+        found = {_closeness(catalogue, entry, path, wanted, in_order) for path in entry.code.paths}
         if is_unasked:
-            found = [one for one in found if one != Closeness(Match.AROUND_IT, -1, is_guessed=True)]
-        if found:
-            closeness[entry] = min(found)
+            found.discard(Closeness(Match.AROUND_IT, -1, is_guessed=True))
+        if closest := min(filter(None, found), default=None):
+            closeness[entry] = closest
     newest_first = sorted(closeness, key=lambda entry: (entry.date or "", entry.line), reverse=True)
     rules = queries.rules(catalogue) if len(closeness) > 1 else {}
 

@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,8 +111,8 @@ class History:
     def __init__(self, workspace: Workspace, named: list[tuple[str, str | None]]) -> None:
         """`named` has each name with its note's date. What came before the oldest is not read."""
         self._root, self._seconds = workspace.checkout, workspace.time_budget_seconds or _SECONDS_FOR_GIT
-        self._renames: dict[str, dict[str, str]] = {}
-        self._later: dict[tuple[str, str], list[str] | None] = {}
+        # Many notes ask the same.
+        self.commits_after, self._renames_in = cache(self._list_commits_after), cache(self._find_renames)
         self.is_known = True  # until git fails to answer
         self._cut_on = ""  # the day of the oldest commit that was read, if there were more
         self.changes: dict[str, list[Revision]] = defaultdict(list)  # oldest first
@@ -158,15 +158,12 @@ class History:
             return f"only the last {_MOST_COMMITS:,} commits are read"
         return "this clone is shallow" if day < self._shallow_until else None
 
-    def commits_after(self, commit: str, touching: str = "") -> list[str] | None:
+    def _list_commits_after(self, commit: str, touching: str = "") -> list[str] | None:
         """List the commits that HEAD has and `commit` lacks, newest first. None unless HEAD has `commit`."""
-        if (commit, touching) not in self._later:
-            paths = [f":(literal){touching}"] if touching else []
-            asked = ("rev-list", "--left-right", f"{commit}...HEAD", "--", *paths)
-            listed = git.run(self._root, *asked, seconds=self._seconds)
-            later = None if listed is None or "<" in listed else listed.replace(">", "").split()
-            self._later[commit, touching] = later
-        return self._later[commit, touching]
+        paths = [f":(literal){touching}"] if touching else []
+        asked = ("rev-list", "--left-right", f"{commit}...HEAD", "--", *paths)
+        listed = git.run(self._root, *asked, seconds=self._seconds)
+        return None if listed is None or "<" in listed else listed.replace(">", "").split()
 
     @cached_property
     def removals(self) -> dict[str, Revision | None]:
@@ -198,16 +195,13 @@ class History:
             commit = "".join(last).strip()
         return None
 
-    def _renames_in(self, commit: str) -> dict[str, str]:
-        if commit not in self._renames:
-            asked = ("diff-tree", "-r", "--no-commit-id", commit) if commit else ("diff", "--cached")
-            items = self._run(*asked, "-z", "--name-status", "--relative", "-M", "--diff-filter=R")
-            moves = Counter[tuple[str, str]]()
-            for old, new in zip(items[1::3], items[2::3], strict=False):
+    def _find_renames(self, commit: str) -> dict[str, str]:
+        asked = ("diff-tree", "-r", "--no-commit-id", commit) if commit else ("diff", "--cached")
+        items = self._run(*asked, "-z", "--name-status", "--relative", "-M", "--diff-filter=R")
+        moves = Counter[tuple[str, str]]()
+        for old, new in zip(items[1::3], items[2::3], strict=False):
+            moves[old, new] += 1
+            while "/" in old and "/" in new and posixpath.basename(old) == posixpath.basename(new):
+                old, new = posixpath.dirname(old), posixpath.dirname(new)
                 moves[old, new] += 1
-                while "/" in old and "/" in new and posixpath.basename(old) == posixpath.basename(new):
-                    old, new = posixpath.dirname(old), posixpath.dirname(new)
-                    moves[old, new] += 1
-            # A folder goes where most of its files went.
-            self._renames[commit] = dict(sorted(moves, key=moves.__getitem__))
-        return self._renames[commit]
+        return dict(sorted(moves, key=moves.__getitem__))  # a folder goes where most of its files went

@@ -43,8 +43,8 @@ class Mention(NamedTuple):
 class OpenItem:
     """A step or a question, however many handoffs repeat it. Its mentions come newest first."""
 
-    def __init__(self, kind: str, mentions: list[Mention]) -> None:
-        self.kind, self.mentions = kind, mentions
+    def __init__(self, key: Key, mentions: list[Mention]) -> None:
+        self.key, self.kind, self.mentions = key, Kind(key[0]), mentions
         self.latest, self.text, _ = mentions[0]
         self.first = mentions[-1].handoff
 
@@ -82,11 +82,11 @@ class Lineage:
         self._current = [session for session in sessions if session.is_current]
         self._branches = Branches(catalogue.workspace.checkout)
         self.branch = self._branches.current
-        self.own_names = self._names_of(self.branch) if self.branch else set()
+        self._own_names = self._names_of(self.branch) if self.branch else set()
 
     def owns(self, session: SessionFacts) -> bool:
         """Whether a handoff was written on this branch, or names none."""
-        return not session.branch or session.branch in self.own_names
+        return not session.branch or session.branch in self._own_names
 
     def nearest(self, handoffs: Iterable[SessionFacts]) -> set[str | None]:
         """Return the names of the nearest branch, from this one back, that has one of the handoffs.
@@ -115,7 +115,7 @@ class Lineage:
 
     def _ancestry(self) -> Iterator[set[str]]:
         """Yield each branch's names, the nearest branch first. Git is asked only as far as is needed."""
-        yield self.own_names
+        yield self._own_names
         name: str | None = self.branch
         seen = set()
         while name and name not in seen:
@@ -207,7 +207,7 @@ class OpenSteps:
 
     @cached_property
     def _settled(self) -> set[Key]:
-        listed = {(item.kind, handoff.identity(item.text)) for item in (*self.here, *self.questions)}
+        listed = {item.key for item in (*self.here, *self.questions)}
         return {(handoff.SECTION_OF[Kind(kind)], name) for kind, name in listed | self.closed_in_context}
 
     def settles(self, section: str, text: str) -> bool:
@@ -236,7 +236,7 @@ class OpenSteps:
                 # Such a line closes the item in all earlier handoffs.
                 if (kind, name, origin) not in opened and origin != CONTEXT_NAME:
                     closed_from_here.add((kind, name))
-        return {key: OpenItem(key[0], found) for key, found in mentions.items()}
+        return {key: OpenItem(key, found) for key, found in mentions.items()}
 
     def _was_removed(self, question: str, session: SessionFacts) -> bool:
         """Whether the tool put a question in `context.md` and someone removed it there, which closes it."""
@@ -263,7 +263,7 @@ class OpenSteps:
         here, elsewhere = [], []
         for step in steps:
             if ours := [mention for mention in step.mentions if heirs[mention.handoff].branch in names]:
-                here.append(OpenItem(step.kind, [*ours, step.mentions[-1]]))
+                here.append(OpenItem(step.key, [*ours, step.mentions[-1]]))
             else:
                 elsewhere.append(step)
         # Another branch's repetition must not move a step to the top of this branch's.
@@ -288,7 +288,7 @@ def list_open(catalogue: Catalogue) -> list[OpenStep]:
     authors = find_authors(catalogue, steps.sessions)
     return [
         OpenStep(
-            kind=Kind(item.kind),
+            kind=item.kind,
             text=item.text,
             branch=item.latest.branch or None,
             date=item.first.date,

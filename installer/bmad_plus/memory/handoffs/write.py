@@ -149,8 +149,8 @@ def _prepare(catalogue: Catalogue, report: Report) -> "tuple[Written, _ContextUp
             text = sections.insert(text, "focus", "Current focus", _as_body(report.focus), "\n")
     named = {*closings, *((Kind.STEP, handoff.identity(step)) for step in report.next_steps)}
     # Once a branch has steps of its own, those that it borrowed go back to the branch it came from.
-    staying = [item.text for item in earlier.here if not report.next_steps or lineage.owns(item.latest)]
-    carried = [step for step in staying if (Kind.STEP, handoff.identity(step)) not in named]
+    staying = [item for item in earlier.here if not report.next_steps or lineage.owns(item.latest)]
+    carried = [item.text for item in staying if item.key not in named]
     closed = [closing.text for closing in closings.values()]
     return Written(file, text, [CONTEXT] if update else [], lineage.branch or None, closed, carried), update
 
