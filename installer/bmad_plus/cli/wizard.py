@@ -99,9 +99,7 @@ class Summary:
     def confirm(self, console: Console) -> None:
         """Return once the user accepts, or end the command if they cancel."""
         while self._open:
-            changes = {
-                f"{name}: {state}": change for name, state, change in self._lines() if name in self._open
-            }
+            changes = {f"{name}: {state}": edit for name, state, edit in self._lines() if name in self._open}
             choices = {"Install with these": None, **changes, "Cancel": lambda: _cancel(console)}
             change = prompts.select("Go ahead, or pick a line to change", choices)
             if change is None:

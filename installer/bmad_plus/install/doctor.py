@@ -138,9 +138,8 @@ def check_command(workspace: Workspace) -> Diagnosis:
     if programs.find("bmad-plus", workspace.env):
         return Diagnosis(OK, "command", "bmad-plus is on PATH.")
     folder = Path(sys.argv[0]).absolute().parent
-    if programs.find("python", {"PATH": str(folder)}) or not programs.find(
-        "bmad-plus", {"PATH": str(folder)}
-    ):
+    there = {"PATH": str(folder)}
+    if programs.find("python", there) or not programs.find("bmad-plus", there):
         # A virtual environment's folder on PATH would also replace the user's Python.
         remedy = "From the tool's source folder, run `pipx install '.[mcp]'`, then `pipx ensurepath`."
     else:
@@ -197,9 +196,11 @@ def _diagnose_file(item: PlanItem, was_set_up: bool) -> Diagnosis:
 def _check_repository(workspace: Workspace, pending: list[PlanItem]) -> Iterator[Diagnosis]:
     """Yield what came with the repository and is not trusted."""
     reported = {item.detail for item in pending}
-    for error in _untrusted_links(workspace.root, [MEMORY, RECORDS, runs.FOLDER, LOCAL]):
-        if str(error) not in reported:
-            yield Diagnosis(PROBLEM, "links", error.cause, error.remedy)
+    for folder in (MEMORY, RECORDS, runs.FOLDER, LOCAL):
+        for error in _untrusted_links(workspace.root / folder):
+            if str(error) not in reported:
+                reported.add(str(error))
+                yield Diagnosis(PROBLEM, "links", error.cause, error.remedy)
     if refusal := git.refusal(workspace.root):
         yield Diagnosis(NOTE, "git", "git cannot answer here, so handoffs list no commits or files.", refusal)
     if git.tracks(workspace.root / LOCAL):
@@ -267,11 +268,8 @@ def _needed_files(workspace: Workspace, assistant: Assistant, manifest: Manifest
         folder = own.as_posix().removeprefix(f"{workspace.root.as_posix()}/")
     skills = [*map(builtin.skill_name, manifest.packs), *(p.skill for p in manifest.added_packs if p.files)]
     needed = [f"{folder}/{skill}/SKILL.md" for skill in skills]
-    if not (manifest.packs or any(pack.instructions for pack in manifest.added_packs)):
-        return needed
-    needed.append(assistant.rules_file or "AGENTS.md")
-    if assistant.importing_file:
-        needed.append(assistant.importing_file)
+    if manifest.packs or any(pack.instructions for pack in manifest.added_packs):
+        needed += filter(None, (assistant.rules_file or "AGENTS.md", assistant.importing_file))
     return needed
 
 
@@ -293,8 +291,6 @@ def _check_machine(workspace: Workspace, manifest: Manifest) -> Iterator[Diagnos
 
 def _ignored_by_git(root: Path, manifest: Manifest) -> list[str]:
     """Return the shared files and folders that git ignores, with those that later notes will go in."""
-    if manifest.is_personal:
-        return []
     paths = [MANIFEST, *manifest.shared_files, *manifest.links]
     paths += [path for path in manifest.files if path.endswith("/SKILL.md")]
     if builtin.MEMORY_PACK in manifest.packs:
@@ -336,27 +332,21 @@ def _hidden_fallback(workspace: Workspace, assistant: Assistant) -> str | None:
 
 def _rival_prompt_hooks(workspace: Workspace, assistant: Assistant) -> Iterator[str]:
     """Yield the user's files with a prompt hook, if the assistant keeps the text of only one."""
-    if not assistant.rival_prompt_events:
-        return
-    ours = workspace.root / assistant.hooks[HookEvent.PROMPT].path
-    for path in sorted(ours.parent.glob("*.json")):
-        if path != ours and any(
-            read_setting(path, ("hooks", name)) for name in assistant.rival_prompt_events
-        ):
-            yield path.relative_to(workspace.root).as_posix()
+    if events := assistant.rival_prompt_events:
+        ours = workspace.root / assistant.hooks[HookEvent.PROMPT].path
+        for path in sorted(ours.parent.glob("*.json")):
+            if path != ours and any(read_setting(path, ("hooks", event)) for event in events):
+                yield path.relative_to(workspace.root).as_posix()
 
 
-def _untrusted_links(root: Path, folders: list[str]) -> list[UntrustedLinkError]:
-    """Return the refusal of each link that is not followed, on the way to the folders or in them."""
-    found = {}
-    for top in (root / folder for folder in folders):
-        inside = files.walk(top) if trust.is_trusted(top) else ()
-        for place in (str(top), *(entry.path for _, entry in inside if trust.is_link(entry))):
-            try:
-                trust.check_links(place)
-            except UntrustedLinkError as error:
-                found[error.cause] = error
-    return list(found.values())
+def _untrusted_links(top: Path) -> Iterator[UntrustedLinkError]:
+    """Yield the refusal of each link that is not followed, on the way to the folder or in it."""
+    inside = files.walk(top) if trust.is_trusted(top) else ()
+    for place in (str(top), *(entry.path for _, entry in inside if trust.is_link(entry))):
+        try:
+            trust.check_links(place)
+        except UntrustedLinkError as error:
+            yield error
 
 
 def _check_guards(workspace: Workspace, manifest: Manifest, count: int) -> Iterator[Diagnosis]:

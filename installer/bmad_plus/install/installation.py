@@ -91,9 +91,8 @@ class Installation:
     def _sharing_assistants(self) -> list[str]:
         """Return the assistants whose own folder has one of the personal skills."""
         folders = {row.id: row.personal_skills_folder(self.target.workspace) for row in ASSISTANTS.values()}
-        return [
-            tool for tool, own in folders.items() if own and any((own / n).exists() for n in self.old.added)
-        ]
+        names = self.old.added
+        return [tool for tool, own in folders.items() if own and any((own / name).exists() for name in names)]
 
     def _has_traces(self) -> bool:
         """Whether the tool was installed here, though no manifest says so."""

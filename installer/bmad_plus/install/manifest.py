@@ -83,9 +83,8 @@ class Manifest:
     def secret_paths(self) -> set[str]:
         """The files that hold a secret answer, in the skills' folders and in their copies."""
         names = [f"{pack.skill}/{path}" for pack in self.added_packs for path in pack.provenance.secret_files]
-        return {f"{place}/{name}" for place in (SKILLS, *self.shared_with) for name in names} & set(
-            self.files
-        )
+        places = (SKILLS, *self.shared_with)
+        return self.files.keys() & {f"{place}/{name}" for place in places for name in names}
 
     def built_ins(self, names: list[str]) -> list[Pack]:
         """Return these built-in packs with the text that is kept of them. Core's instruction comes last."""

@@ -102,10 +102,8 @@ def _find_pack(manifest: Manifest, name: str) -> Pack:
 
 
 def _installed_packs(manifest: Manifest) -> list[Pack]:
-    return [
-        *(pack._replace(revision="") for pack in manifest.built_ins(manifest.packs)),
-        *manifest.added_packs,
-    ]
+    built_in = [pack._replace(revision="") for pack in manifest.built_ins(manifest.packs)]
+    return built_in + manifest.added_packs
 
 
 def _edits(tree: Tree, pack: Pack, manifest: Manifest) -> list[LocalEdit]:

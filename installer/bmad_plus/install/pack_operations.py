@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bmad_plus.base import paths, trust
+from bmad_plus.base import trust
 from bmad_plus.base.errors import BmadError, ChangedMeanwhileError, explain
 from bmad_plus.base.text import inline
 from bmad_plus.install import backups, pack_edits, pack_origins, pack_secrets, plan_memory, wanted
@@ -88,16 +88,15 @@ def plan_add(
     origin: Address,
     choose: Callable[[list[Offer]], list[str]],
     answers: TemplateAnswers,
-    tools: list[str] | None = None,
-    adopts: bool = False,
+    tools: list[str] | None,
+    adopts: bool,
 ) -> PackPlan:
     """Fetch an origin, and plan to add the skills that `choose` names among those on offer."""
     with Fetcher(target.workspace.env, answers.can_ask) as fetcher:
         origins = Origins(target, fetcher, answers)
         versions = origins.to_add(origin, choose, adopts)
-    return _plan_and_review(
-        origins, PackChange(Operation.ADD_PACK, origins.installed.added, versions, (), tools, adopts)
-    )
+    change = PackChange(Operation.ADD_PACK, origins.installed.added, versions, tools=tools, adopts=adopts)
+    return _plan_and_review(origins, change)
 
 
 def plan_updates(
@@ -125,10 +124,8 @@ def carry_out(planned: PackPlan, has_waited: bool = True) -> PackPlan:
             if has_waited or _is_stale(planned):
                 planned = planned._replace(plan=_plan(Installation(target), change))
             planned.plan.carry_out()
-    if (
-        change.operation is Operation.ADD_PACK
-    ):  # the user named the origin, which allows later updates from it
-        pack_origins.remember(target, change.incoming[0].place)
+    if change.operation is Operation.ADD_PACK:  # naming an origin allows later updates from it
+        pack_origins.remember(target, change.incoming[0].source)
     if change.incoming:
         remember_project(target)
     return planned
@@ -189,9 +186,8 @@ def _plan_and_review(origins: Origins, change: PackChange) -> PackPlan:
     uncommitted = [version for version in versions if not version.loaded.listing.commit]
     private = pack_secrets.ignored(target, {version.pack.name: version.pack.files for version in uncommitted})
     for version in uncommitted:
-        version.note(
-            secret_files=sorted({*version.pack.provenance.secret_files, *private[version.pack.name]})
-        )
+        secret = private[version.pack.name].union(version.pack.provenance.secret_files)
+        version.note(secret_files=sorted(secret))
     runs, plan = backups.runs_on_record(target), _plan(Installation(target), change)
     return PackPlan(change, plan, pack_origins.reviews(target, versions, plan.new.shared_with), runs)
 
@@ -260,7 +256,7 @@ def _check_unchanged(change: PackChange, old: Manifest) -> None:
 
 def _check_name(plan: InstallPlan, incoming: IncomingPack, adopts: bool) -> None:
     """Refuse a pack whose name is a built-in pack's, another pack's, or that of a folder of the user's."""
-    name, new, root = incoming.pack.name, plan.new, plan.tree.root
+    name, own, new, tree = incoming.pack.name, incoming.pack.folder, plan.new, plan.tree
     if name in builtin.reserved_names():
         raise BmadError(f"The name '{name}' is a built-in pack's. Rename the skill in a copy.")
     if name in new.added:
@@ -273,11 +269,10 @@ def _check_name(plan: InstallPlan, incoming: IncomingPack, adopts: bool) -> None
     if name == incoming.replaces:
         return
     for folder in sorted(f"{place}/{name}" for place in (SKILLS, *new.shared_with)):
-        place, own = root / folder, root / incoming.pack.folder
         # A link to the skill's own folder is what the tool would make.
-        if (place != own and paths.real(place) == paths.real(own)) or plan.tree.is_free(folder):
+        if tree.is_free(folder) or (folder != own and tree.real(folder) == tree.real(own)):
             continue
-        if trust.is_link(place) or not os.path.isdir(place):
+        if trust.is_link(tree.root / folder) or not os.path.isdir(tree.root / folder):
             raise BmadError(f"The name '{name}' is taken: {folder} is a link or a file. Move it away.")
         if incoming.replaces:
             raise BmadError(

@@ -32,12 +32,10 @@ from bmad_plus.packs.review import PackReview
 class IncomingPack:
     """A pack to install, what was loaded for it from which address, and the version that it replaces."""
 
-    def __init__(self, pack: Pack, loaded: LoadedPack, place: Address, earlier: Pack | None) -> None:
-        self.pack, self.loaded, self.place, self.earlier = pack, loaded, place, earlier
+    def __init__(self, pack: Pack, loaded: LoadedPack, source: Address, earlier: Pack | None) -> None:
+        self.pack, self.loaded, self.source, self.earlier = pack, loaded, source, earlier
         self.replaces = earlier.name if earlier else ""  # it may have had another name
-        self.adopted: dict[
-            str, diff.Files
-        ] = {}  # for each folder to take over, the older version that it has
+        self.adopted: dict[str, diff.Files] = {}  # the older version that each adopted folder has
 
     def note(self, **facts: Any) -> None:
         """Set these fields of the pack's `Provenance`."""
@@ -53,14 +51,14 @@ class Origins:
         self.fetcher, self.asked = fetcher, asked._replace(context=context(target.workspace))
 
     def to_add(
-        self, place: Address, choose: Callable[[list[Offer]], list[str]], adopts: bool
+        self, source: Address, choose: Callable[[list[Offer]], list[str]], adopts: bool
     ) -> list[IncomingPack]:
         """Return the versions of the skills that `choose` names among those on offer."""
-        listing = self.fetcher.open(place)
-        offered = discovery.require_offers(listing, place.name, place.location)
+        listing = self.fetcher.open(source)
+        offered = discovery.require_offers(listing, source.name, source.location)
         taken = discovery.chosen(offered, choose(offered))
-        origin = _recorded_name(self.target, place)
-        names = (origin, place.private_url)  # a stored record may hold a whole file:// URL
+        origin = _recorded_name(self.target, source)
+        names = (origin, source.private_url)  # a stored record may hold a whole file:// URL
         siblings = [p for p in self.installed.added_packs if any(address.is_same(p.origin, n) for n in names)]
         versions = []
         for offer in taken:
@@ -70,10 +68,10 @@ class Origins:
                 old_folder = namesake.provenance.path
                 has_moved = namesake in siblings and not discovery.offer_at(listing, old_folder, offer.name)
                 earlier = namesake if adopts or has_moved else None
-            versions.append(self._load(place, listing, offer, origin, earlier))
+            versions.append(self._load(source, listing, offer, origin, earlier))
             if adopts and not (earlier or offer.is_template):
                 self._match_copies(versions[-1])
-        if all_names := _names_if_all_taken(place, listing, taken):
+        if all_names := _names_if_all_taken(source, listing, taken):
             versions[0].note(offered=all_names)
         return versions
 
@@ -82,54 +80,52 @@ class Origins:
 
         A branch is followed. A tag or a commit stays at the recorded commit, even if the tag has moved.
         """
-        kept, place = pack.provenance, _address_of(self.target, pack, ref)
-        listing = self.fetcher.open(place)
+        kept, source = pack.provenance, _address_of(self.target, pack, ref)
+        listing = self.fetcher.open(source)
         if not ref:
             listing = listing._replace(ref=kept.ref, is_pinned=kept.is_pinned)
-        offer = self._successor(place, listing, pack)
-        if offer is None or (
-            offer.folder != kept.path and offer.name in self.installed.added.keys() - {pack.name}
-        ):
+        offer = self._successor(source, listing, pack)
+        others = self.installed.added.keys() - {pack.name}
+        if offer is None or (offer.folder != kept.path and offer.name in others):
             raise BmadError(
                 f"{pack.name} is no longer in {inline(pack.origin)}, so it stays as it is. If it has moved, "
                 "add it again. Or keep it at a version with --ref, "
                 + self.target.advice(f"or run `bmad-plus pack remove {pack.name}`.")
             )
-        return self._load(place, listing, offer, pack.origin, pack)
+        return self._load(source, listing, offer, pack.origin, pack)
 
     def new_skills(self, versions: Sequence[IncomingPack]) -> list[tuple[str, str]]:
         """Return the origin and the name of each skill that has appeared where the user took them all."""
         added, found = self.installed.added, set()
         taken = {*added, *(version.pack.name for version in versions)}  # a renamed skill is not new
-        for place, version in {version.place: version for version in versions}.items():
+        for source, version in {version.source: version for version in versions}.items():
             origin, earlier = version.pack.origin, added[version.replaces]
             siblings = [pack.provenance for pack in added.values() if pack.origin == origin]
             folders = {sibling.path for sibling in siblings}
-            absent = {
-                o.name for o in _offered(place, version.loaded.listing) if o.folder not in folders
-            } - taken
+            offered = _offered(source, version.loaded.listing)
+            absent = {offer.name for offer in offered if offer.folder not in folders} - taken
             known = {name for sibling in siblings for name in sibling.offered or ()}
             # An older record does not say whether all were taken, but the installed commit does.
             is_unsaid = absent and not known and earlier.provenance.offered is None
-            if is_unsaid and (then := self._as_installed(place, earlier)):
-                names = {offer.name for offer in discovery.offers(then, place.name)}
+            if is_unsaid and (then := self._as_installed(source, earlier)):
+                names = {offer.name for offer in discovery.offers(then, source.name)}
                 known = names if names <= taken else set()
             found |= {(origin, name) for name in absent - known if known}
         return sorted(found)
 
-    def _as_installed(self, place: Address, pack: Pack) -> OriginListing | None:
+    def _as_installed(self, source: Address, pack: Pack) -> OriginListing | None:
         """Return the origin at the pack's commit, if it has one and the history was not rewritten."""
         with suppress(BmadError):
-            return self.fetcher.open(place._replace(ref=pack.revision)) if pack.revision else None
+            return self.fetcher.open(source._replace(ref=pack.revision)) if pack.revision else None
         return None
 
-    def _successor(self, place: Address, now: OriginListing, pack: Pack) -> Offer | None:
-        """Return the skill in the pack's folder, or the one that it provably became."""
+    def _successor(self, source: Address, now: OriginListing, pack: Pack) -> Offer | None:
+        """Return the skill in the pack's folder, or the one that it became. A likeness is no proof."""
         folder = pack.provenance.path
         offer = discovery.offer_at(now, folder, pack.name)
         if offer and (offer.name == pack.name or offer.is_template):
             return offer
-        then = self._as_installed(place, pack)
+        then = self._as_installed(source, pack)
         if offer and offer.name:  # renamed in place, unless another skill has taken the folder
             others = discovery.offers(then, pack.name) if then else []
             return None if any(o.name == offer.name and o.folder != folder for o in others) else offer
@@ -142,14 +138,14 @@ class Origins:
             return None
         if then:
             return diff.moved_skill(then, now, folder, pack.name)
-        return diff.same_skill(now, _offered(place, now), pack.files)
+        return diff.same_skill(now, _offered(source, now), pack.files)
 
     def _load(
-        self, place: Address, listing: OriginListing, offer: Offer, origin: str, earlier: Pack | None
+        self, source: Address, listing: OriginListing, offer: Offer, origin: str, earlier: Pack | None
     ) -> IncomingPack:
         target = self.target
         asked = self.asked._replace(earlier=earlier.provenance.answers if earlier else None)
-        loaded = load.load(listing, offer, origin, place.is_local, asked)
+        loaded = load.load(listing, offer, origin, source.is_local, asked)
         if target.is_personal:
             loaded = loaded._replace(pack=_skill_alone(target.workspace, loaded.pack))
         pack = loaded.pack
@@ -157,15 +153,13 @@ class Origins:
             pack = pack_secrets.carry_over(target.workspace, loaded, earlier)
             pack = _with_users_files_held(target, pack, earlier, loaded.users_files)
         is_outside = target.is_personal or origin.startswith(("..", "~"))
-        if place.is_local and not listing.ref and not is_outside:
-            pack = pack._replace(
-                revision=""
-            )  # the project's own commit would be outdated by each one after it
+        if source.is_local and not listing.ref and not is_outside:
+            pack = pack._replace(revision="")  # each later commit of the project would outdate this one
         elif earlier and not pack.provenance.is_pinned and is_same_version(pack, earlier):
             # A commit that leaves the pack alone must not change its record.
             is_untouched = pack.provenance.sources == earlier.provenance.sources
             pack = pack._replace(revision=earlier.revision if is_untouched else pack.revision)
-        version = IncomingPack(pack, loaded, place, earlier)
+        version = IncomingPack(pack, loaded, source, earlier)
         version.note(offered=earlier.provenance.offered if earlier else [])
         return version
 
@@ -179,7 +173,7 @@ class Origins:
         folders = ownership.pack_folders([version.pack.skill], [*places, *installed.skills_dirs])
         copies = {folder: files for folder in folders if (files := self._files_in(folder))}
         least = {folder: diff.distance(files, version.pack.files) for folder, files in copies.items()}
-        history = self._history(version.place, version.loaded.listing, version.loaded.offer.folder)
+        history = self._history(version.source, version.loaded.listing, version.loaded.offer.folder)
         while any(least.values()) and (older := next(history, None)) is not None:
             for folder, files in copies.items():
                 if (distance := diff.distance(files, older)) < least[folder]:
@@ -193,14 +187,14 @@ class Origins:
                     found[name] = file
         return found
 
-    def _history(self, place: Address, listing: OriginListing, folder: str) -> Iterator[diff.Files]:
+    def _history(self, source: Address, listing: OriginListing, folder: str) -> Iterator[diff.Files]:
         """Yield a skill's files now, then at each commit that changed it: as copied, and as added by us."""
         yield read_files(listing, folder).files
         with suppress(BmadError):  # with no history, each difference is an edit
-            top = Path(place.location)
-            is_folder = place.is_local and not (place.ref or fetch.is_packed_repository(top))
+            top = Path(source.location)
+            is_folder = source.is_local and not (source.ref or fetch.is_packed_repository(top))
             if is_folder and (head := git.run(top, "rev-parse", "HEAD")):
-                listing = self.fetcher.open(place._replace(ref=head.strip()))
+                listing = self.fetcher.open(source._replace(ref=head.strip()))
             entry = f"/{posixpath.basename(folder)}/{ENTRY}"
             for then in listing.history(folder):
                 namesakes = (posixpath.dirname(path) for path in then.items if f"/{path}".endswith(entry))
@@ -242,24 +236,23 @@ def reviews(
         present.update(os.listdir(target.root / SKILLS))
     for version in versions:
         loaded = version.loaded._replace(pack=version.pack)
-        names = loaded.listing.remembered(discovery.skill_names, version.place.name)
+        names = loaded.listing.remembered(discovery.skill_names, version.source.name)
         found.append(review.review(loaded, version.earlier, names, present, homes))
     return found
 
 
-def _offered(place: Address, listing: OriginListing) -> list[Offer]:
-    return listing.remembered(discovery.offers, place.name, listing.within)
+def _offered(source: Address, listing: OriginListing) -> list[Offer]:
+    return listing.remembered(discovery.offers, source.name, listing.within)
 
 
-def _names_if_all_taken(place: Address, listing: OriginListing, taken: Sequence[Offer]) -> list[str]:
+def _names_if_all_taken(source: Address, listing: OriginListing, taken: Sequence[Offer]) -> list[str]:
     """Return the names of all the origin's skills if the user took all on offer, and else none."""
     names, within = {offer.name for offer in taken}, listing.within
     names_one_skill = within and any(offer.folder == within for offer in taken)
-    if names_one_skill or any(offer.name not in names for offer in _offered(place, listing)):
+    if names_one_skill or any(offer.name not in names for offer in _offered(source, listing)):
         return []
-    return sorted(
-        names.union(offer.name for offer in discovery.offers(listing, place.name)) if within else names
-    )
+    elsewhere = discovery.offers(listing, source.name) if within else []
+    return sorted(names.union(offer.name for offer in elsewhere))
 
 
 def _recorded_name(target: InstallTarget, address: Address) -> str:
@@ -321,12 +314,11 @@ def _needs_consent(target: InstallTarget, address: Address) -> bool:
     """
     if target.is_personal:
         return False
-    place, top = Path(address.location), git.top_level(target.root)
+    place = Path(address.location)
     if not (address.is_local and place.is_relative_to(target.root)):
         return address.is_on_this_machine
-    if place.is_dir() and (
-        fetch.is_packed_repository(place) or (address.ref and git.top_level(place) != top)
-    ):
+    is_nested = address.ref and git.top_level(place) != git.top_level(target.root)
+    if place.is_dir() and (is_nested or fetch.is_packed_repository(place)):
         return True
     return bool(git.ignored(target.root, [f"./{place.relative_to(target.root).as_posix()}"]))
 

@@ -29,13 +29,10 @@ def ignored(target: InstallTarget, skills: Mapping[str, Collection[str]]) -> dic
 
 def carry_over(workspace: Workspace, loaded: LoadedPack, earlier: Pack) -> Pack:
     """Return a pack's new version, unless it would lose a secret answer that the installed one was given."""
-    needed = [name for name in earlier.provenance.secrets if name in loaded.questions]
-    if not (given := loaded.pack.provenance.secrets):
-        return (
-            _with_files_held(workspace, loaded, earlier, needed)
-            if earlier.provenance.secrets
-            else loaded.pack
-        )
+    had, given = earlier.provenance.secrets, loaded.pack.provenance.secrets
+    needed = [name for name in had if name in loaded.questions]
+    if had and not given:
+        return _with_files_held(workspace, loaded, earlier, needed)
     if missing := [name for name in needed if name not in given]:  # they would return to their defaults
         raise BmadError(
             f"{earlier.name} would lose your secret answer to {inline(', '.join(missing))}, "
@@ -55,10 +52,9 @@ def _with_files_held(workspace: Workspace, loaded: LoadedPack, earlier: Pack, ne
         {path: text_file(text or "") for path, text in p.provenance.sources.items()} for p in (earlier, pack)
     )
     moved = {path: path for path in pack.files} | diff.renamed_files(before, now)
-    held = {
-        moved[path]: earlier.files[path] for path in kept.secret_files if path in moved.keys() & earlier.files
-    }
     old_files = {moved[path]: file for path, file in earlier.files.items() if path in moved}
+    still_there = moved.keys() & earlier.files
+    held = {moved[path]: earlier.files[path] for path in kept.secret_files if path in still_there}
     is_any_lost = any(path in before and path not in moved for path in kept.secret_files)
     flags = _data_flags(kept.secrets)
     for path in sorted(now.keys() - held.keys()) if needed else ():

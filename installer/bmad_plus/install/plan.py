@@ -208,11 +208,9 @@ class InstallPlan:
             self._stage_records()
         changes = self.tree.changes()
         needed = folders_above(c.path for c in changes if c.after).union(self.tree.empty_folders)
-        self._new_folders = sorted(
-            path
-            for path in needed
-            if path in start.interrupted.new_folders or not os.path.isdir(self.tree.root / path)
-        )
+        made_earlier = start.interrupted.new_folders
+        there = {path for path in needed if os.path.isdir(self.tree.root / path) and path not in made_earlier}
+        self._new_folders = sorted(needed - there)
         lasting = (MEMORY, posixpath.dirname(self.target.manifest))  # these outlive an uninstall
         made = {*new.created, *(folder for folder in self._new_folders if not folder.startswith(lasting))}
         owned = {*new.files, *new.links, *new.shared_files}
@@ -238,9 +236,8 @@ class InstallPlan:
 
     def _report_users_files(self) -> None:
         """Report the user's own files in the folder of a skill that is going."""
-        for folder in sorted(
-            ownership.skill_folders(self.old.files) - ownership.skill_folders(self.new.files)
-        ):
+        going = ownership.skill_folders(self.old.files) - ownership.skill_folders(self.new.files)
+        for folder in sorted(going):
             for name in sorted(self.tree.names_in(folder)):
                 path = f"{folder}/{name}"
                 if path not in self.old.files and self.tree.exists(path):
@@ -274,7 +271,7 @@ class InstallPlan:
 
 def check_writable(plan: InstallPlan) -> None:
     """Fail now if a write would lack permission, while nothing has changed yet."""
-    tree.check_writable(plan.target.root, plan.tree.writes())
+    tree.check_writable(plan.target.root, plan.tree.writes(), plan.tree.absent_folders)
 
 
 def once_per_cause(items: list[PlanItem]) -> Iterator[PlanItem]:

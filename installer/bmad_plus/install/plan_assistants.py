@@ -161,17 +161,14 @@ def _drop_setting(plan: InstallPlan, setting: Setting, trace: Trace) -> None:
     try:
         document = plan.tree.document(path)
         value = settings_text.current(document.text, setting)
-        if value is ABSENT or (
-            is_own_file and value == setting.value and _others_rely_on(document.text, setting)
-        ):
-            return
         if value != setting.value:
-            plan.report(path, ItemAction.KEPT, ItemReason.SETTING_EDITED, _label(setting))
+            if value is not ABSENT:
+                plan.report(path, ItemAction.KEPT, ItemReason.SETTING_EDITED, _label(setting))
         elif _may_be_last_copy(plan.tree, setting):
             plan.report(path, ItemAction.KEPT, ItemReason.SETTING_IS_USERS, _label(setting))
             if plan.tree.exists(COPILOT_SERVERS):  # once that file is mended, the copy follows it again
                 plan.new.settings.append((setting, trace))
-        else:
+        elif not (is_own_file and _others_rely_on(document.text, setting)):
             text = settings_text.remove(document.text, setting, trace, document.newline)
             if is_own_file and text.strip() == "{}":
                 text = ""  # the setting that made the file went before this one

@@ -116,9 +116,8 @@ class FilePlanner:
         """Merge a text file, in the encoding and line ends that the user saved."""
         document, shipped = self.tree.document(path), theirs.document
         assert shipped is not None
-        text = reconcile(
-            self.plan, path, base.text if base else None, to_lf(document.text), to_lf(shipped.text)
-        )
+        base_text = base.text if base else None
+        text = reconcile(self.plan, path, base_text, to_lf(document.text), to_lf(shipped.text))
         is_saved_alike = (document.newline, document.bom) == (shipped.newline, shipped.bom)
         if text is not None and text == theirs.text and is_saved_alike and not document.is_encoding_guessed:
             self.tree.put(path, shipped.encode(shipped.text))
@@ -222,7 +221,7 @@ class FilePlanner:
                 for path in sorted(self.departed) if text else ():
                     name = path.removeprefix(f"{folder}/")
                     is_displaced = any(
-                        f"{name}/".startswith(f"{n}/") or n.startswith(f"{name}/") for n in shipped
+                        f"{name}/".startswith(f"{new}/") or new.startswith(f"{name}/") for new in shipped
                     )
                     if name == path or is_displaced or self.tree.exists(path):
                         continue
@@ -292,9 +291,9 @@ class FilePlanner:
 
 def is_unedited(base: PackFile | None, mine: PackFile) -> bool:
     """Whether the user's file is still the base. Other line ends, or another encoding, are no edit."""
-    return base is not None and (
-        mine.has_bytes_of(base) or (base.text is not None and mine.text == base.text)
-    )
+    if base is None:
+        return False
+    return mine.has_bytes_of(base) or (base.text is not None and mine.text == base.text)
 
 
 def reconcile(plan: InstallPlan, path: str, base: str | None, mine: str, theirs: str) -> str | None:
@@ -332,9 +331,9 @@ def _settle(plan: InstallPlan, conflict: FileConflict, my_data: bytes) -> str | 
         return None
     if text == conflict.theirs:
         _keep_earlier_text(plan, path, my_data)
-    plan.report(
-        path, ItemAction.UPDATED if text == conflict.theirs else ItemAction.MERGED, ItemReason.SETTLED
-    )
+        plan.report(path, ItemAction.UPDATED, ItemReason.SETTLED)
+    else:
+        plan.report(path, ItemAction.MERGED, ItemReason.SETTLED)
     return text
 
 

@@ -162,10 +162,8 @@ def complete_brain(plan: InstallPlan, link_files: list[str], identity: Identity,
         go_on_without_brain(plan, error)
         return
     try:
-        cards = card_writer.register(
-            workspace, project.Installed(plan.new.packs, plan.new.tool_version), dry_run
-        )
-        plan.brain_files = sorted({*plan.brain_files, *cards})
+        installed = project.Installed(plan.new.packs, plan.new.tool_version)
+        plan.brain_files = sorted({*plan.brain_files, *card_writer.register(workspace, installed, dry_run)})
     except (OSError, BmadError) as error:
         workspace.warn(f"The project's card was not written. {explain(error)}")
 

@@ -65,14 +65,17 @@ def parse(name: str, path: str, data: bytes, is_personal: bool) -> tuple[Pack, d
         _check(name, stored, is_personal)
         provenance = Provenance(*(stored[key] for key in Provenance._fields))
         held = {path: _decode(entry) for path, entry in stored["files"].items()}
-        pack = Pack(
-            name, stored["origin"], stored["commit"], name, held, stored["instructions"], {}, provenance
-        )
+        origin, commit, instructions = stored["origin"], stored["commit"], stored["instructions"]
+        pack = Pack(name, origin, commit, name, held, instructions, {}, provenance)
         owned = {path: file for folder in stored["folders"] for path, file in pack.files_in(folder).items()}
-        bases = owned | {path: None if e is None else _decode(e) for path, e in stored["bases"].items()}
+        for place, entry in stored["bases"].items():
+            if entry is None:
+                owned.pop(place, None)
+            else:
+                owned[place] = _decode(entry)
     except (KeyError, TypeError, ValueError, AttributeError, BmadError):
         raise UnreadableError(f"{path} is damaged.") from None
-    return pack, {path: base for path, base in bases.items() if base}
+    return pack, owned
 
 
 def withheld_digests(found: Mapping[str, PackFile], secret_paths: set[str]) -> dict[str, str]:
@@ -81,12 +84,13 @@ def withheld_digests(found: Mapping[str, PackFile], secret_paths: set[str]) -> d
     return {path: found[path].digest for path in sorted(secret) if found[path].digest != WITHHELD}
 
 
-def with_digests(
-    found: Mapping[str, PackFile], digests: dict[str, str], prefix: str = ""
-) -> dict[str, PackFile]:
-    """Return the files with their withheld digests filled in."""
-    secret = {path: str(digests.get(prefix + path, WITHHELD)) for path in found if found[path].is_secret}
-    return {**found, **{path: found[path]._replace(kept_digest=digest) for path, digest in secret.items()}}
+def with_digests(found: Mapping[str, PackFile], digests: Any, prefix: str = "") -> dict[str, PackFile]:
+    """Return the files with their withheld digests filled in, from a list that may be damaged."""
+    complete = dict(found)
+    for path, file in found.items():
+        if file.is_secret:
+            complete[path] = file._replace(kept_digest=str(digests.get(prefix + path, WITHHELD)))
+    return complete
 
 
 def _check(name: str, stored: dict[str, Any], is_personal: bool) -> None:

@@ -12,6 +12,7 @@ from bmad_plus.base.paths import LOCAL, MANIFEST, PACK_RECORDS, is_project, user
 from bmad_plus.base.text import digest
 from bmad_plus.base.workspace import Workspace
 
+_PROJECT = (MANIFEST, PACK_RECORDS, LOCAL)
 _PERSONAL = (".bmad-plus/personal/manifest.json", ".bmad-plus/personal/packs", ".bmad-plus/personal/local")
 _PACK_PROJECTS = "pack-folders/projects"  # in the user's folder: a file for each project with added packs
 
@@ -22,9 +23,7 @@ class InstallTarget:
     def __init__(self, workspace: Workspace, is_personal: bool = False) -> None:
         self.workspace, self.root, self.is_personal = workspace, workspace.root, is_personal
         # `records` has a file for each added pack. `local` has what stays on this machine.
-        self.manifest, self.records, self.local = (
-            _PERSONAL if is_personal else (MANIFEST, PACK_RECORDS, LOCAL)
-        )
+        self.manifest, self.records, self.local = _PERSONAL if is_personal else _PROJECT
         self.backups = f"{self.local}/backups"
         self.earlier_texts = f"{self.local}/earlier"  # keeps replaced texts for good, since backups expire
         self.left_bases = f"{self.local}/uninstalled.json"  # those of the edited files that an uninstall left

@@ -56,19 +56,21 @@ class Tree:
         self._first_names: dict[str, str] = {}  # the first path that led to each real file
         self._real_folder = cache(lambda folder: os.path.realpath(self.root / folder))
         self._read_in: dict[str, list[str]] = {}  # by folder, once its path has passed the checks
-        self._absent_folders: set[str] = set()
+        self.absent_folders: set[str] = set()  # nothing in them needs a look at the disk
         self._on_disk: dict[str, State] = {}
         self._assumed: dict[str, State] = {}  # as before an interrupted run
         self._now: dict[str, State] = {}
 
+    def real(self, path: str, follows_link: bool = True) -> str:
+        """Return where a path really leads, in a form to compare. Each folder is resolved once."""
+        folder, _, leaf = path.rpartition("/")
+        place = os.path.join(self._real_folder(folder), leaf)
+        return os.path.normcase(os.path.realpath(place) if follows_link and os.path.lexists(place) else place)
+
     def name(self, path: str) -> str:
         """Return one name for all the paths that lead, through links, to the same file."""
         if path not in self._names:
-            folder, _, leaf = path.rpartition("/")
-            real = os.path.join(self._real_folder(folder), leaf)
-            if os.path.lexists(real) and not is_skill_folder(path):
-                real = os.path.realpath(real)
-            self._names[path] = self._first_names.setdefault(os.path.normcase(real), path)
+            self._names[path] = self._first_names.setdefault(self.real(path, not is_skill_folder(path)), path)
         return self._names[path]
 
     def read(self, path: str) -> State:
@@ -77,12 +79,12 @@ class Tree:
             ownership.check_writable_path(self.root, path)
         if name not in self._now:
             folders = parent_folders(name)
-            may_exist = self._absent_folders.isdisjoint(folders)
+            may_exist = self.absent_folders.isdisjoint(folders)
             state = _read(self.target, name, self._read_in) if may_exist else None
             self._on_disk[name] = self._now[name] = state
             for folder in folders:
                 if folder not in self._read_in and _is_absent(os.path.join(self.root, folder)):
-                    self._absent_folders.add(folder)
+                    self.absent_folders.add(folder)
                 self._read_in.setdefault(folder, []).append(name)
         return self._now[name]
 
@@ -205,13 +207,14 @@ def holds(target: InstallTarget, path: str, state: State) -> bool:
     return found == state
 
 
-def check_writable(root: Path, changes: list[FileChange]) -> None:
+def check_writable(root: Path, changes: list[FileChange], absent_folders: Collection[str] = ()) -> None:
     """Fail if a change would lack permission. For a skill's link, the folder that holds the link counts."""
     removed = {change.path for change in changes if change.after is None}
-    checked = {}  # one new file stands for all those in its folder
+    checked = {}  # one new file stands for all those in its folder, or below a folder that is yet to be made
     for path, before, _ in changes:
         if removed.isdisjoint(parent_folders(path)):  # or a file gives way to a folder
-            checked[path if before else posixpath.dirname(path)] = path
+            to_make = (folder for folder in parent_folders(path) if folder in absent_folders)
+            checked[path if before else next(to_make, posixpath.dirname(path))] = path
     for path in checked.values():
         atomic.check_writable((root / path).parent if is_skill_folder(path) else root / path)
 

@@ -37,7 +37,6 @@ from bmad_plus.install.tree import Tree
 from bmad_plus.notes.entry import NoteLayout
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import SKILLS, Pack, PackFile, text_file
-from bmad_plus.secrets import secrets
 
 NO_SKILLS_DIR = "none"
 SKIP = "skip"  # in place of the tools: leave them as they are, and look for none
@@ -71,6 +70,7 @@ class Wanted:
         self.settings: list[Setting] = []
         self.copies: dict[str, str] = {}  # folders that stand in for a link, with their skill
         self.file_planner = FilePlanner(plan, self.files)
+        self._old_folders = ownership.skill_folders(self.old.files)
         self._chosen = [ASSISTANTS[tool] for tool in self.new.assistants]
         self._packs = built_in + self.new.added_packs
         for pack in self._packs:
@@ -98,16 +98,16 @@ class Wanted:
 
     def _share_skill(self, pack: Pack, folder: str) -> None:
         """Link the skill into an assistant's own folder, or copy it where a link cannot work."""
-        root, path = self.tree.root, f"{folder}/{pack.skill}"
-        place, real_folder, source = root / path, paths.real(root / folder), paths.real(root / pack.folder)
-        if real_folder / pack.skill == source:  # one skills folder is a link to the other
+        tree, path = self.tree, f"{folder}/{pack.skill}"
+        place, source = tree.root / path, tree.real(pack.folder)
+        if tree.real(path, follows_link=False) == source:  # one skills folder is a link to the other
             return
         target = posixpath.relpath(f"/{pack.folder}", f"/{folder}")
-        leads_there = paths.real(real_folder / target) == source
+        leads_there = tree.real(f"{folder}/{target}") == source
         if self.new.is_personal and not leads_there:  # no clone needs this link to be relative
-            target, leads_there = (root / pack.folder).as_posix(), True
-        is_copy = place.is_dir() or any(name.startswith(f"{path}/") for name in self.old.files)
-        if trust.is_link(place) or place.is_file() or (not is_copy and leads_there and can_link(self.tree)):
+            target, leads_there = (tree.root / pack.folder).as_posix(), True
+        is_copy = path in self._old_folders or place.is_dir()
+        if trust.is_link(place) or place.is_file() or (not is_copy and leads_there and can_link(tree)):
             self.links[path] = target
         else:
             self.files.update(pack.files_in(path))
@@ -139,18 +139,16 @@ class Wanted:
 
     def _is_separate(self, path: str) -> bool:
         """Whether a file of instructions is more than another name for AGENTS.md."""
-        return paths.real(self.tree.root / path) != paths.real(self.tree.root / _AGENTS)
+        return self.tree.real(path) != self.tree.real(_AGENTS)
 
     def _uses_opencode(self) -> bool:
         """Whether the project uses OpenCode. This machine's programs must not change a team's files."""
-        return "opencode" in self.new.assistants or any(
-            self._has_keys_of_users(sign)
-            if sign in self.old.created
-            else os.path.exists(self.tree.root / sign)
-            for sign in ASSISTANTS["opencode"].signs
-        )
+        return "opencode" in self.new.assistants or any(map(self._is_users, ASSISTANTS["opencode"].signs))
 
-    def _has_keys_of_users(self, path: str) -> bool:
+    def _is_users(self, path: str) -> bool:
+        """Whether the user made this file or folder of OpenCode's, or has added keys to the tool's file."""
+        if path not in self.old.created:
+            return os.path.exists(self.tree.root / path)
         with suppress(UnreadableError):
             return bool(files.parse_json(self.tree.data(path) or b"", path).keys() - _OUR_OPENCODE_KEYS)
         return False
@@ -286,5 +284,7 @@ def _servers_to_copy(tree: Tree) -> dict[str, object] | None:
     servers = plan_assistants.copilot_servers(tree)
     if not servers:
         return servers
+    from bmad_plus.secrets import secrets  # slow to load, and few projects have such servers
+
     is_ignored = git.top_level(tree.root) and not git.would_add(tree.root / COPILOT_SERVERS)
     return None if is_ignored or secrets.find(json_text(servers, 1)) else servers

@@ -93,9 +93,8 @@ def install(
     )
     _allow_links(console, workspace, allowed, dry_run)  # first, since the manifest may lie behind one
     old = read_manifest(Tree(InstallTarget(workspace)))[0]
-    request, taken, offered = _complete(
-        console, workspace, old, request, console.can_ask and not yes, no_sources
-    )
+    asks = console.can_ask and not yes
+    request, taken, offered = _complete(console, workspace, old, request, asks, no_sources)
     request = request._replace(sources=tuple(source.name for source in taken if not source.is_outside))
     if provision_python:
         console.tell("--provision-python: these packs need nothing provisioned.")

@@ -33,25 +33,15 @@ Settle each with `bmad-plus resolve FILE` and one of these:
 @click.option("--edit", is_flag=True, help="Merge by hand, in $VISUAL or $EDITOR.")
 @show_packs.is_global
 @options.dry_run
-def resolve(
-    console: Console,
-    file: str | None,
-    mine: bool,
-    theirs: bool,
-    both: bool,
-    edit: bool,
-    is_global: bool,
-    dry_run: bool,
-) -> None:
+def resolve(console: Console, file: str | None, is_global: bool, dry_run: bool, **flags: bool) -> None:
     """Settle the conflicts that an update left, or the one in FILE.
 
     With no flag it shows both sides, and asks on a terminal.
     """
-    flags = {"mine": mine, "theirs": theirs, "both": both, "edit": edit}
     given = [side for side, is_given in flags.items() if is_given]
     if given[1:]:
         raise click.UsageError("Give only one of --mine, --theirs, --both and --edit.")
-    if edit and dry_run:
+    if flags["edit"] and dry_run:
         raise click.UsageError("--edit writes a draft, so it cannot go with --dry-run.")
     target = show_packs.target(console, is_global) if is_global else InstallTarget(console.project())
     outcome = operations.resolve(target, {}, dry_run=True)
