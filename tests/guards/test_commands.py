@@ -66,11 +66,7 @@ npm install|ci
 - ls # npm install
 - echo '$(npm install)'
 - cat <<'EOF'¶$(npm install)¶EOF
-+ docker compose -f a.yml exec -T -u node web npm install
-+ podman run --rm -it -v a:/b -w /b node:22 sh -c 'npm ci'
-- docker run --entrypoint echo node npm install
-- docker exec web echo npm install
-- docker compose up npm install
+- docker compose exec web npm install
 + env -S 'A=1 npm ci'
 + env -iS'npm ci'
 - env A=1 git log -S 'npm ci'
@@ -301,12 +297,6 @@ def cases():
 @pytest.mark.parametrize(("pattern", "script", "expected"), list(cases()))
 def test_a_command(pattern, script, expected):
     assert is_refused(pattern, script) == expected
-
-
-def test_a_note_that_asks_for_a_container_bans_only_on_the_host():
-    guard = Guard("id", "Run the tests in Docker", "", "", {rule.RUN: ["pytest"]})
-    for script, expected in (("pytest", True), ("docker compose exec web pytest", False)):
-        assert any(breaches.of_commands([guard], shell.commands(script, "/project", {}))) == expected
 
 
 RUNNING = ["true && {}", "{} || true", "( {} )", "ls | {}", "x=$( {} )", "ls\n{}\nls", "cd a; {}"]

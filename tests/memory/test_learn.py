@@ -181,15 +181,19 @@ def test_nothing_is_read_without_consent(home, monkeypatch):
     cli("memory", "learn", cwd="../copy", code=1)
 
 
-@pytest.mark.parametrize("had_git", [True, False])
-def test_another_repository_at_the_same_path_has_no_consent(had_git):
+def test_consent_outlasts_the_first_commit():
     write(f"{MEMORY}/lessons.md", "The first")
-    if had_git:
-        commit()
+    cli("memory", "learn", "-y")
+    commit()
+    cli("memory", "learn")
+
+
+def test_another_repository_at_the_same_path_has_no_consent():
+    write(f"{MEMORY}/lessons.md", "The first")
+    commit()
     cli("memory", "learn", "-y")
     cli("memory", "learn")
-    if had_git:
-        Path(".git").rename("../old.git")
+    Path(".git").rename("../old.git")
     write(f"{MEMORY}/lessons.md", "The second")
     commit()
     cli("memory", "learn", code=1)

@@ -15,7 +15,6 @@ from bmad_plus.guards.shell import Command, alternatives
 
 # An expression's time limit. It grows with the change, so that only a runaway one meets it.
 _SECONDS, _SECONDS_PER_LINE = 0.25, 0.0001
-_CONTAINER_WORDS = r"(?i)docker|podman|compose\b|container|conteneur|\bh(?:ost|ôte)\b"
 
 
 class Change(NamedTuple):
@@ -49,7 +48,8 @@ class Breach(NamedTuple):
 def of_commands(guards: Iterable[Guard], commands: Sequence[Command]) -> Iterator[Breach]:
     for guard in guards:
         for pattern, command in product(guard.rule.get(RUN, ()), commands):
-            if matches(pattern, command) and not _is_excused(guard, command):
+            exceptions = (excuses(words, command) for words in guard.rule.get(WITHOUT, ()))
+            if matches(pattern, command) and not any(exceptions):
                 yield Breach(guard, RUN, pattern)
 
 
@@ -108,13 +108,6 @@ def _covers(pattern: str, path: str) -> bool:
         depths = {depth + 1 for depth in depths & fitting}
     needs_a_folder = pattern.endswith("/") and not path.endswith("/")
     return bool(depths - {len(names)} if needs_a_folder else depths)
-
-
-def _is_excused(guard: Guard, command: Command) -> bool:
-    """A note that speaks of containers mostly bans a command on the host, so as to have it run in one."""
-    if command.is_in_a_container and re.search(_CONTAINER_WORDS, f"{guard.title} {guard.reason}"):
-        return True
-    return any(excuses(words, command) for words in guard.rule.get(WITHOUT, ()))
 
 
 def _companions(rule: Rule) -> list[str]:

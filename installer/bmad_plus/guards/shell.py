@@ -21,10 +21,6 @@ _SPLIT_STRING = regex(r"(?:-\w+ )*(?:-[iv]*S|--split-string=?)(.*)")  # as in `e
 _UV_FLAGS = """-p -w --python --with --with-requirements --with-editable --from --extra --group --only-group
     --no-group --package --project --directory --env-file --index --spec"""
 _NODE_FLAGS = "-p -C -F -w --package --dir --cwd --filter --prefix --workspace"
-_CONTAINERS = ("docker", "podman", "docker-compose", "podman-compose")
-_CONTAINER_FLAGS = """-c -e -f -h -H -l -m -p -u -v -w --add-host --cap-add --context --cpus --env --env-file
-    --file --gpus --hostname --label --memory --mount --name --net --network --platform --profile --publish
-    --project-directory --project-name --pull --restart --shm-size --user --volume --workdir"""
 # How the programs start that run the rest of their line, with those of their flags that take a value.
 # `a|b` is either word, and `*` is any one operand. The first row that fits decides.
 _WRAPPER_ROWS = {
@@ -47,7 +43,6 @@ _WRAPPER_ROWS = {
     "conda|mamba|micromamba run": "-n -p --name --prefix",
     "python, py, coverage run, node, tsx, ruby, php": "-W -X -r --require --import",
     "|".join(_SHELLS): "-o -euo -eo",
-    "|".join(_CONTAINERS) + " exec|run *, docker|podman compose|container exec|run *": _CONTAINER_FLAGS,
 }
 _WRAPPERS = [(name.split(), flags) for names, flags in _WRAPPER_ROWS.items() for name in names.split(", ")]
 # These run each quoted operand as a script.
@@ -58,7 +53,6 @@ _RUN_AFTER |= dict.fromkeys(("fd", "fdfind"), "-x -X --exec --exec-batch")
 # With these flags a wrapper runs no other program.
 _INERT_FLAGS = {"command": "-v -V", "sudo": "-l", "xcrun": "-f -find --find", "node": "-e -p -c --check"}
 _INERT_FLAGS |= dict.fromkeys(("python", "py", "ruby"), "-c") | dict.fromkeys(_SHELLS, "-n") | {"php": "-l"}
-_INERT_FLAGS |= dict.fromkeys(_CONTAINERS, "--entrypoint")
 # `pnpm jest` runs jest, but `pnpm rm` does not run rm.
 _OWN_SUBCOMMANDS = "add env exec i init install link npm patch remove rm run test unlink".split()
 _PASS_ON_ARGUMENTS = "cargo docker dotnet go kubectl npm podman pnpm yarn bun".split()  # after `run --`
@@ -82,10 +76,6 @@ class Command(NamedTuple):
     @property
     def program(self) -> str:
         return program_name(self.words[0]) if self.words else ""
-
-    @property
-    def is_in_a_container(self) -> bool:
-        return any(program_name(word) in _CONTAINERS for word in self.lead)
 
     @property
     def printed(self) -> str | None:

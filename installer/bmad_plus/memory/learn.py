@@ -81,8 +81,7 @@ class Review:
         if self._file is None or not os.path.isfile(self._file):
             return False
         commit = self._marks().get("first_commit")
-        is_there = git.run(self._root, "cat-file", "-e", "--end-of-options", commit or "HEAD") is not None
-        return is_there == bool(commit)
+        return not commit or git.run(self._root, "cat-file", "-e", "--end-of-options", commit) is not None
 
     def give_consent(self) -> None:
         firsts = git.run(self._root, "rev-list", "--max-parents=0", "HEAD", "--") or ""

@@ -161,7 +161,7 @@ def check(
     guards = [guard for guard in guards if not guard.rule.keys().isdisjoint((EDIT, CREATE, ADD))]
     if found or not guards:
         return found, []
-    preview, commands = Preview(root), [one for one in commands if not one.is_in_a_container]
+    preview = Preview(root)
     for write in tool.writes():
         preview.apply(write)
     for position, command in enumerate(commands):
