@@ -7,7 +7,7 @@ import pytest
 
 from bmad_plus.guards import breaches, rule, shell
 from bmad_plus.guards.rule import Guard
-from bmad_plus.memory.guarding.calls import writes_of
+from bmad_plus.memory.guarding.preview import writes_of
 
 # A rule, then each command with + if it is refused and - if it goes on. ¶ stands for a line end.
 CASES = r"""

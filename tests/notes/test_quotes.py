@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bmad_plus.notes import references
+from bmad_plus.notes import quotes
 
 
 def is_known(text, output):
-    words = references.words_of(output)
-    stored = [quote for quote in references.find_quotes(text) if references.lookup_word(quote) in words]
-    return any(references.is_error_in(quote, f" {' '.join(words)} ") for quote in stored)
+    words = quotes.words_of(output)
+    stored = [quote for quote in quotes.find_quotes(text) if quotes.lookup_word(quote) in words]
+    return any(quotes.is_error_in(quote, f" {' '.join(words)} ") for quote in stored)
 
 
 @pytest.mark.parametrize(
@@ -43,4 +43,4 @@ def test_a_topic_or_another_error_is_not(text, output):
 @given(st.text("ab1 `\"'\n>…<{}$é"), st.text())
 def test_any_quote_can_be_matched(text, output):
     assert is_known(text, output) in (True, False)
-    assert not any(references.names_command(quote, ["other"]) for quote in references.find_quotes(text))
+    assert not any(quotes.names_command(quote, ["other"]) for quote in quotes.find_quotes(text))

@@ -157,17 +157,18 @@ def refusal(folder: Path) -> str | None:
     return f"git cannot read {top}: {reason or f'it ended with code {done.returncode}'}."
 
 
+def why_unanswered(folder: Path) -> str:
+    """Explain why git gave no list of changed files."""
+    cause = refusal(folder) if top_level(folder) else f"{folder} is not in a git repository."
+    return cause or "git could not list the changed files."
+
+
 def names(folder: Path, *arguments: str, seconds: float = _TIMEOUT_SECONDS) -> list[str] | None:
     """Return the paths that a command prints when given -z."""
     output = run(folder, *arguments, seconds=seconds)
     if output is None:
         return None
     return list(filter(str.strip, output.replace("\0\n", "\0").split("\0")))  # a log has line ends too
-
-
-def contents(folder: Path, objects: set[str], seconds: float) -> dict[str, str] | None:
-    found = blobs(folder, objects, seconds)
-    return None if found is None else {name: blob.decode("utf-8", "replace") for name, blob in found.items()}
 
 
 def blobs(folder: Path, objects: set[str], seconds: float) -> dict[str, bytes] | None:

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 
 from bmad_plus.base.patterns import regex
@@ -39,6 +40,13 @@ def user_folder() -> Path | None:
 
 def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
+
+
+@lru_cache(maxsize=4096)  # a plan asks this of each path many times
+def parent_folders(path: str) -> tuple[str, ...]:
+    """Return the folders above a path that is written with `/`, from the top down."""
+    parts = path.split("/")
+    return tuple("/".join(parts[:length]) for length in range(1, len(parts)))
 
 
 def is_own_file(source_file: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -97,6 +98,12 @@ def shorten(text: str, length: int) -> str:
         return line
     cut = line[: length - 1]
     return (cut.rpartition(" ")[0] if " " in cut[length // 2 :] else cut) + "…"
+
+
+def first_of(items: Sequence[object], most: int) -> list[str]:
+    """Return the first few items, and then how many more there are."""
+    more = [f"and {len(items) - most} more"] if items[most:] else []
+    return [*map(str, items[:most]), *more]
 
 
 def plural(count: int, noun: str) -> str:

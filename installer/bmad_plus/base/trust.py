@@ -111,8 +111,6 @@ def check_no_pointer(path: Path, name: PurePath) -> None:
 def allow_link(link: Path) -> None:
     """Remember that this user trusts the link, for as long as it leads to the same place."""
     link = real(link.parent) / link.name
-    if not is_link(link):
-        raise BmadError(f"{inline(str(link))} is not a link, so there is nothing to allow. Check the path.")
     record = _approval(link)
     if record is None:
         raise BmadError("There is no home folder to keep the approval in. Set HOME to an existing folder.")

@@ -36,7 +36,7 @@ class Hit(NamedTuple):
     type: str
 
 
-class Indexed(NamedTuple):
+class EntryFacts(NamedTuple):
     """What scoring needs to know of an entry."""
 
     number: int
@@ -127,13 +127,12 @@ class Finder:
         }
         return " AND ".join(test for test, is_given in tests.items() if is_given)
 
-    def indexed(self, number: int) -> Indexed | None:
+    def facts(self, number: int) -> EntryFacts | None:
         """Return the facts of an entry, or None if the filters leave it out."""
-        sql = (
-            f"SELECT {', '.join(Indexed._fields)} FROM entries e WHERE number = :number AND {self._condition}"
-        )
+        columns = ", ".join(EntryFacts._fields)
+        sql = f"SELECT {columns} FROM entries e WHERE number = :number AND {self._condition}"
         rows = self._rows(sql, self._values | {"number": number})
-        return Indexed(*rows[0]) if rows else None
+        return EntryFacts(*rows[0]) if rows else None
 
     def text(self, number: int) -> str:
         rows = self._rows("SELECT text FROM texts WHERE entry = ?", (number,))

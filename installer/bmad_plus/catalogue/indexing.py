@@ -15,7 +15,7 @@ from bmad_plus.formats.markdown import scan
 from bmad_plus.guards import rule
 from bmad_plus.language import terms
 from bmad_plus.language.words import firmness
-from bmad_plus.notes import fields, handoff, ids, naming, references, supersedes
+from bmad_plus.notes import fields, handoff, ids, naming, quotes, references, supersedes
 from bmad_plus.notes.entry import KNOWLEDGE, RETIRED, Entry, NoteType, Shape, Status
 from bmad_plus.notes.reader import incremental, parse
 from bmad_plus.notes.reader.incremental import EntrySpan, Reading
@@ -133,8 +133,8 @@ class Writer:
             self._insert("mentions", entry=row, **mention._asdict())
         for path in references.find_paths(prose, listed_paths):
             self._insert("paths", entry=row, target=path.target, leaf=path.leaf, is_listed=path.is_listed)
-        for quote in references.find_quotes(entry.text) if entry.type in KNOWLEDGE else ():
-            self._insert("quotes", entry=row, quote=quote, word=references.lookup_word(quote))
+        for quote in quotes.find_quotes(entry.text) if entry.type in KNOWLEDGE else ():
+            self._insert("quotes", entry=row, quote=quote, word=quotes.lookup_word(quote))
 
     def replace_notes(self, file_number: int, file: ListedFile, text: str) -> None:
         """Index a file's new text. Entries that read as before keep their rows."""

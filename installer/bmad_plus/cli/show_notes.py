@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -28,12 +27,6 @@ def show_entry(console: Console, entry: Entry) -> None:
 
 def say_facts(console: Console, indent: str, *facts: str | None) -> None:
     console.say(indent + " · ".join(filter(None, facts)), "dim")
-
-
-def first_of(items: Sequence[object], most: int) -> list[str]:
-    """Return the first few items, and then how many more there are."""
-    more = [f"and {len(items) - most} more"] if items[most:] else []
-    return [*map(str, items[:most]), *more]
 
 
 def say_drift(console: Console, entry: Entry, indent: str = "") -> None:

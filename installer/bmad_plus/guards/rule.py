@@ -50,7 +50,7 @@ class Guard(NamedTuple):
     branch: str | None = None  # the user's other branch that has the note
 
 
-class Reading(NamedTuple):
+class ParsedRule(NamedTuple):
     rule: Rule  # only what works
     flaws: list[str]
 
@@ -60,7 +60,7 @@ def is_guard(entry: Entry) -> bool:
     return bool(of_entry(entry).rule)
 
 
-def of_entry(entry: Entry) -> Reading:
+def of_entry(entry: Entry) -> ParsedRule:
     """Read an entry's rule. A note that is retired or only proposed has none, and nor has a handoff."""
     is_note = entry.type not in (NoteType.SESSION, NoteType.EVENT)
     return read(text_of(entry) if is_note and entry.is_current and entry.status != Status.PROPOSED else "")
@@ -71,12 +71,12 @@ def text_of(entry: Entry) -> str:
     return f"|{'|'.join(entry.columns)}|\n|---|\n{entry.text}" if entry.shape == Shape.ROW else entry.text
 
 
-def read(text: str) -> Reading:
+def read(text: str) -> ParsedRule:
     """Read the rule in a note's text, whatever the note's status."""
     written = list(_fields(text)) if _MAY_BAN.search(text) else []
     names = {name for name, _ in written}
     if names.isdisjoint(BANS):
-        return Reading({}, [])
+        return ParsedRule({}, [])
     rule: Rule = {}
     flaws: list[tuple[str, str]] = []
     for name, patterns in written:
@@ -92,7 +92,7 @@ def read(text: str) -> Reading:
         rule = {}
     if ONLY_IN in names and ADD not in names:
         flaws.append((ONLY_IN, f"{ONLY_IN} narrows {ADD}, which this note lacks. Remove it."))
-    return Reading({name: rule[name] for name in FIELDS if name in rule}, [flaw for _, flaw in flaws])
+    return ParsedRule({name: rule[name] for name in FIELDS if name in rule}, [flaw for _, flaw in flaws])
 
 
 def check(text: str, earlier_text: str = "") -> None:

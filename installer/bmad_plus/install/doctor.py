@@ -40,20 +40,20 @@ _OUTDATED = "has an update waiting."
 _MOST_OUTDATED_NAMED, _MOST_IGNORED_NAMED = 3, 8
 
 
-class Level(StrEnum):
+class Verdict(StrEnum):
     OK = auto()
     NOTE = auto()
     PROBLEM = auto()
 
 
 class Diagnosis(NamedTuple):
-    level: Level
+    level: Verdict
     check: str
     message: str
     remedy: str = ""
 
 
-OK, NOTE, PROBLEM = Level.OK, Level.NOTE, Level.PROBLEM
+OK, NOTE, PROBLEM = Verdict.OK, Verdict.NOTE, Verdict.PROBLEM
 
 
 def examine(target: InstallTarget, guard_count: int) -> Iterator[Diagnosis]:

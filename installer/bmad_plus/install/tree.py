@@ -8,7 +8,7 @@ import posixpath
 import stat
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from typing import NamedTuple
 from bmad_plus.base import atomic, files, paths, trust
 from bmad_plus.base.atomic import TEMPORARY
 from bmad_plus.base.errors import ChangedMeanwhileError, EncodingError, OutOfReachError, UnreadableError
+from bmad_plus.base.paths import parent_folders
 from bmad_plus.install import ownership
 from bmad_plus.install.ownership import is_skill_folder, skill_folder_of
 from bmad_plus.install.target import InstallTarget
@@ -217,12 +218,6 @@ def check_writable(root: Path, changes: list[FileChange], absent_folders: Collec
             checked[path if before else next(to_make, posixpath.dirname(path))] = path
     for path in checked.values():
         atomic.check_writable((root / path).parent if is_skill_folder(path) else root / path)
-
-
-@lru_cache(maxsize=4096)
-def parent_folders(path: str) -> tuple[str, ...]:
-    parts = path.split("/")
-    return tuple("/".join(parts[:length]) for length in range(1, len(parts)))
 
 
 def folders_above(paths: Iterable[str]) -> set[str]:

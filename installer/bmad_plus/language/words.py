@@ -153,7 +153,7 @@ class WORDS:
         logic, management, manager, migration, mode, model, module, naming, page, path, pipeline, plan,
         policy, policies, procedure, process, queue, reader, restore, retention, rotation, rule, schedule,
         schema, script, search, server, service, setting, size, status, storage, store, strategy, structure,
-        support, system, tab, table, task, test, tool, upload, view, viewer, worker, workflow, writer"""
+        support, sync, system, tab, table, task, test, tool, upload, view, viewer, worker, workflow, writer"""
 
 
 # Search knows only the languages that it has stemmers for. These words are written without accents.

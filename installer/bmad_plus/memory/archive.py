@@ -28,7 +28,7 @@ def set_archived(memory: Memory, wanted: str, is_archived: bool) -> tuple[Entry,
         archived = [] if is_archived else catalogue.matching(wanted, _is_archived)
         entry = naming.only(archived, wanted) if archived else lookup.listed_entry(catalogue, wanted)
         if is_due := entry.is_archived != is_archived:
-            change = note_file.archiving(entry) if is_archived else note_file.Change(entry, restorations)
+            change = note_file.archiving(entry) if is_archived else note_file.EntryChange(entry, restorations)
             note_file.apply(catalogue, [change])
         return _current(catalogue, [entry])[0], is_due
 

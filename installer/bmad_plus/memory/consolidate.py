@@ -30,7 +30,7 @@ class Proposal(NamedTuple):
     kind: Literal["duplicate", "stale", "promote", "validate"]
     summary: str
     entries: list[Entry]  # of duplicates, the first is the one to keep
-    changes: list[note_file.Change]  # none for a promotion, which is prepared once it is approved
+    changes: list[note_file.EntryChange]  # none for a promotion, which is prepared once it is approved
 
     @property
     def id(self) -> str:

@@ -40,7 +40,7 @@ class UnsafeEditError(BmadError):
     """An edit would disturb other entries, or its entry has changed. The file is left as it was."""
 
 
-class Change(NamedTuple):
+class EntryChange(NamedTuple):
     """A change to one entry."""
 
     entry: Entry
@@ -147,7 +147,7 @@ class NoteFile:
             raise _disturbing(old)
         return source, reading.entry_at(now)
 
-    def with_changes(self, changes: list[Change], document: Document) -> str:
+    def with_changes(self, changes: list[EntryChange], document: Document) -> str:
         """Return the source with all the changes: at once if that is safe, else one by one."""
         reading = self.reader.read(document.text)
         located = [(_with_offsets(reading, entry), versions) for entry, versions in changes]
@@ -225,7 +225,7 @@ def to_log(catalogue: Catalogue, name: str, append: Callable[[NoteFile], Appende
     return appended
 
 
-def apply(catalogue: Catalogue, changes: list[Change]) -> None:
+def apply(catalogue: Catalogue, changes: list[EntryChange]) -> None:
     """Change entries of the project's own files. Each file is written once."""
     by_file = defaultdict(list)
     for change in changes:
@@ -238,24 +238,24 @@ def apply(catalogue: Catalogue, changes: list[Change]) -> None:
     catalogue.index_changes()
 
 
-def archiving(entry: Entry, remark: tuple[str, str] | None = None) -> Change:
+def archiving(entry: Entry, remark: tuple[str, str] | None = None) -> EntryChange:
     """Return the change that archives an entry, with `remark` as one more field if that is safe."""
 
     def versions(document: Document, found: Entry) -> Iterator[str]:
         for field, moves in dict.fromkeys(product((remark, None), (True, False))):
             yield splice.archive(document.text, found, document.newline, field, moves)
 
-    return Change(entry, versions)
+    return EntryChange(entry, versions)
 
 
-def rewriting(entry: Entry, rewritten: Callable[..., str], *values: object) -> Change:
+def rewriting(entry: Entry, rewritten: Callable[..., str], *values: object) -> EntryChange:
     """Return the change that `rewritten(block, entry, *values, newline)` makes, as in `splice`."""
 
     def versions(document: Document, found: Entry) -> Iterator[str]:
         block = document.text[found.start : found.end]
         yield splice.replace(document.text, found, rewritten(block, found, *values, document.newline))
 
-    return Change(entry, versions)
+    return EntryChange(entry, versions)
 
 
 def unmasked(catalogue: Catalogue, entry: Entry) -> Entry:

@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Callable, Collection, Sequence
 from enum import IntEnum, auto
-from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bmad_plus.base import git
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.paths import MEMORY
+from bmad_plus.base.paths import MEMORY, parent_folders
 from bmad_plus.base.text import composed, encodable, one_line, shorten
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.catalogue import queries
@@ -19,7 +18,7 @@ from bmad_plus.catalogue.memo import memo
 from bmad_plus.memory import code_links
 from bmad_plus.memory.memory import Memory
 from bmad_plus.memory.typed_paths import from_root
-from bmad_plus.notes import references
+from bmad_plus.notes import quotes, references
 from bmad_plus.notes.entry import Entry, Level, NoteType
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ _LONGEST_TITLE = 120
 _MOST_READ_FOR_PATHS = 4000
 
 
-class Match(IntEnum):
+class PathMatch(IntEnum):
     SAME_PATH = auto()
     INSIDE_IT = auto()  # the note is about a file in the folder that was asked for
     AROUND_IT = auto()  # the note is about a folder or a glob that holds the file
@@ -43,7 +42,7 @@ class Match(IntEnum):
 class Closeness(NamedTuple):
     """How closely a note's path fits a file. The lowest is the most specific."""
 
-    match: Match
+    match: PathMatch
     shallowness: int
     is_guessed: bool
 
@@ -77,13 +76,13 @@ def for_tool_call(
 ) -> Reminders:
     """Return the notes that quote an error or a command, then those on some files, apart from `shown`."""
     catalogue, files = memory.everyday_catalogue(), _in_project(memory.workspace, given)
-    quotes = catalogue.read_snapshot(lambda: _quoting(catalogue, commands, error))
-    quoting = _without_copies(catalogue, catalogue.numbered(quotes)) if quotes else []
+    quoted = catalogue.read_snapshot(lambda: _quoting(catalogue, commands, error))
+    quoting = _without_copies(catalogue, catalogue.numbered(quoted)) if quoted else []
     # Those in `shown` keep their places, or a command that is run often would bring three more each time.
     first = [entry for entry in quoting[:_MOST_AT_ONCE] if entry.id not in shown]
     on_files = worth_showing(catalogue, files, {*shown, *(entry.id for entry in quoting)}) if files else []
     best = [
-        Reminder(entry, _gist_around(catalogue, entry, quotes[entry.indexed.number]))
+        Reminder(entry, _gist_around(catalogue, entry, quoted[entry.indexed.number]))
         for entry in (code_links.attach(catalogue, first) if first else ())
     ]
     for entry in on_files[: _MOST_AT_ONCE - len(first)]:
@@ -135,7 +134,7 @@ def worth_showing(catalogue: Catalogue, files: list[str], shown: Collection[str]
         if len(files) > _MOST_LOOKED_UP:
             found = queries.naming_any(catalogue)
         else:
-            places = {place for file in files for place in _with_folders(file)}
+            places = {place for file in files for place in (*parent_folders(file), file)}
             former = [old for old, new in code_links.renames(catalogue).items() if new in places]
             names = map(encodable, (*files, *former))
             found = [entry for name in names for entry in queries.perhaps_naming(catalogue, name)]
@@ -152,8 +151,7 @@ def changed_files(workspace: Workspace, ref: str | None) -> list[str]:
     """
     root = workspace.checkout
     if (names := git.uncommitted(root)) is None:
-        cause = git.refusal(root) if git.top_level(root) else f"{root} is not in a git repository."
-        raise BmadError(f"--changed needs git. {cause or 'It could not list the changed files.'}")
+        raise BmadError(f"--changed needs git. {git.why_unanswered(root)}")
     if ref is None:
         return names
     committed = None
@@ -180,7 +178,7 @@ def _ranked(catalogue: Catalogue, entries: list[Entry], asked: list[str], is_una
     for entry in code_links.attach(catalogue, list(filter(_is_lasting, entries))):
         found = {_closeness(catalogue, entry, path, wanted, in_order) for path in entry.code.paths}
         if is_unasked:
-            found.discard(Closeness(Match.AROUND_IT, -1, is_guessed=True))
+            found.discard(Closeness(PathMatch.AROUND_IT, -1, is_guessed=True))
         if closest := min(filter(None, found), default=None):
             closeness[entry] = closest
     newest_first = sorted(closeness, key=lambda entry: (entry.date or "", entry.line), reverse=True)
@@ -215,16 +213,12 @@ def _closeness(
     """Return how well a note's path fits the nearest of the wanted paths, which are also given sorted."""
     is_guessed, path = path not in entry.code.listed_paths, composed(path)
     if path in wanted:
-        return Closeness(Match.SAME_PATH, 0, is_guessed)
-    if not wanted.isdisjoint((".", *_with_folders(references.fixed_start(path)))):
-        return Closeness(Match.INSIDE_IT, 0, is_guessed)
+        return Closeness(PathMatch.SAME_PATH, 0, is_guessed)
+    if not wanted.isdisjoint((".", *parent_folders(f"{references.fixed_start(path)}/"))):
+        return Closeness(PathMatch.INSIDE_IT, 0, is_guessed)
     if not queries.covers(catalogue, entry.indexed.number, path, in_order):
         return None
-    return Closeness(Match.AROUND_IT, -references.depth_of(path), is_guessed)
-
-
-def _with_folders(path: str) -> list[str]:
-    return list(accumulate(path.split("/"), "{}/{}".format))
+    return Closeness(PathMatch.AROUND_IT, -references.depth_of(path), is_guessed)
 
 
 def _between(root: Path, commits: str) -> list[str] | None:
@@ -235,20 +229,20 @@ def _quoting(catalogue: Catalogue, commands: list[list[str]], error: str) -> dic
     """Map the numbers of the notes that quote the error or a command to that quote, the best note first."""
     if not (commands or error):
         return {}
-    output = references.words_of(error)
-    spaced, typed = f" {' '.join(output)} ", references.words_of(" ".join(map(" ".join, commands)))
+    output = quotes.words_of(error)
+    spaced, typed = f" {' '.join(output)} ", quotes.words_of(" ".join(map(" ".join, commands)))
     found = []
     for number, title, quote in queries.quotes_under(catalogue, {*output, *typed}):
-        if any(references.names_command(quote, command) for command in commands):
+        if any(quotes.names_command(quote, command) for command in commands):
             # A program's name alone is a topic, unless the note is about it.
             if " " in quote or quote.lower() in title.lower():
                 found.append((False, number, quote))
-        elif references.is_error_in(quote, spaced):
+        elif quotes.is_error_in(quote, spaced):
             found.append((True, number, quote))
     for opening in {encodable(" ".join(command[:2])) for command in commands if len(command) > 1}:
         for number, title in queries.titled_with(catalogue, opening):  # it may have no backticks
             named = re.search(rf"(?i)(?<![\w-]){re.escape(opening)}(?![\w-])(?: --?\w[\w-]*)*", title)
-            if named and any(references.names_command(named[0], command) for command in commands):
+            if named and any(quotes.names_command(named[0], command) for command in commands):
                 found.append((False, number, named[0]))
     rules = queries.rules(catalogue) if found else {}
     found.sort(key=lambda one: (one[0], rules.get(one[1], 0), len(one[2]), one[1]), reverse=True)
@@ -287,9 +281,9 @@ def _summary(catalogue: Catalogue, entry: Entry) -> list[str]:
     """Return the note's usual gist, and its conclusion."""
 
     def read() -> list[str]:
-        from bmad_plus.notes import sections  # slow to load for a hook, hence the memo
+        from bmad_plus.notes.gist import conclusion, make_gist  # slow to load for a hook, hence the memo
 
-        return [sections.make_gist(entry), one_line(sections.conclusion(entry))]
+        return [make_gist(entry), one_line(conclusion(entry))]
 
     return list(memo(catalogue, "gist", read, entry=entry.indexed.number))
 

@@ -142,9 +142,9 @@ class History:
         return printed or []
 
     def contents(self, objects: set[str]) -> dict[str, str]:
-        found = git.contents(self._root, objects, self._seconds)
+        found = git.blobs(self._root, objects, self._seconds)
         self.is_known &= found is not None
-        return found or {}
+        return {name: blob.decode("utf-8", "replace") for name, blob in (found or {}).items()}
 
     @cached_property
     def _shallow_until(self) -> str:

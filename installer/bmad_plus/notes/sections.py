@@ -1,17 +1,15 @@
-"""Read and edit the sections of `context.md` and of handoffs, and sum up what an entry says in one line."""
+"""Read and edit the sections of `context.md` and of handoffs."""
 
 from itertools import pairwise
 from typing import NamedTuple
 
 from bmad_plus.base.patterns import regex
-from bmad_plus.base.text import fold, key, one_line, shorten, split_lines, to_lf, uncoloured
-from bmad_plus.formats.markdown import BLANK, CODE, CONFLICT_MARKER, RULE, TEXT, Markdown, scan, table_cells
-from bmad_plus.language import dates, headings
+from bmad_plus.base.text import fold, key, one_line, split_lines, to_lf, uncoloured
+from bmad_plus.formats.markdown import BLANK, CODE, CONFLICT_MARKER, RULE, TEXT, Markdown, scan
+from bmad_plus.language import headings
 from bmad_plus.language.lists import phrases
 from bmad_plus.language.words import WORDS
-from bmad_plus.notes import fields, items, splice, status
-from bmad_plus.notes.entry import Entry, Shape
-from bmad_plus.notes.supersedes import replacement_claims
+from bmad_plus.notes import fields, items, splice
 
 _LABEL_LINE = regex(r"(?:\*\*([^*]{3,40})\*\*\s*:?|([^-*#>|\s][^:：]{2,40})[:：])\s*$")
 
@@ -29,22 +27,9 @@ _HEADS_AN_ARCHIVE = regex(r"""(?xi)
     | [(\[] archiv(?: ed? | ée?s? ) \b
     | ^~~.*~~$
 """)
-_ARCHIVE_AND_A_WORD = regex(r"\W*archives? ([a-z]+)\W*(?:\d|$)")  # perhaps with a date
+_ARCHIVE_AND_A_WORD = regex(r"\W*(?i:archives?) ([^\W\d_]+)\W*(?:\d|$)")  # perhaps with a date
 _ARCHIVE_SUBJECTS = phrases(WORDS.archive_subjects)
-# With no date, only a known name tells "Archive Sam" from "Archive Uploader".
-_GIVEN_NAMES = phrases("""adam, ahmed, alex, ali, alice, amy, ana, andrea, andrew, anna, anne, antoine, ben,
-    bob, camille, carlos, charlie, chen, chloe, chris, claire, claude, dan, daniel, dave, david, elena, emily,
-    emma, eric, eva, fatima, hugo, ivan, jack, james, jan, jane, jean, joe, john, jose, juan, julia, julie,
-    julien, kate, kim, laura, laurent, lea, lee, leo, lisa, luca, lucas, marc, marco, maria, marie, martin,
-    mary, matt, max, michael, mike, nick, nicolas, nina, olga, omar, paul, peter, pierre, priya, raj, robert,
-    sam, sara, sarah, sofia, sophie, steve, thomas, tim, tom, wei, yuki""")
-
-_MAIN_POINT_LABELS = frozenset(
-    {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
-)
-_LABELS_LEFT_OUT = headings.FILING_LABELS | headings.ADDED_LABELS
-_LONGEST_BODY_READ = 20_000
-_ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH, _TOPIC_LENGTH = 240, 160, 200, 80
+_ENDINGS_OF_A_TOPIC = ("er", "ers", "or", "ors", "ing", "ion", "ment", "ity", "ance", "ence")
 
 
 class Section(NamedTuple):
@@ -158,51 +143,14 @@ def without_conflict_markers(text: str) -> str:
     return "".join(lines)
 
 
-def make_gist(entry: Entry) -> str:
-    """Return the entry's title, followed by its rule or its decision, or else by how its text begins."""
-    if entry.shape == Shape.ITEM:
-        text = uncoloured(without_conflict_markers(entry.text))
-        return shorten(items.unmarked(text).replace("**", ""), _ITEM_LENGTH)
-    if entry.shape == Shape.ROW:
-        return shorten(_row_gist(entry), _ITEM_LENGTH)
-    title, point = shorten(entry.title, _TITLE_LENGTH), main_point(entry)
-    if not point or key(point) == key(entry.title):
-        return title
-    return f"{title}: {shorten(point, _GIST_LENGTH)}"
-
-
-def conclusion(entry: Entry) -> str:
-    """Return the value of a field such as Lesson or Decision, if the entry has one."""
-    labelled = fields.labelled(_readable_body(entry))
-    return next((fields.whole_value(found) for name, found in labelled if name in _MAIN_POINT_LABELS), "")
-
-
-def title_of(entry: Entry, longest: int) -> str:
-    return shorten(make_gist(entry) if entry.shape in (Shape.ITEM, Shape.ROW) else entry.title, longest)
-
-
 def _heads_an_archive(heading: str) -> bool:
     """Whether a heading is like "Old archive" or "Archive Sam", and unlike "Archive Uploader"."""
-    named = _ARCHIVE_AND_A_WORD.match(fold(heading))
-    word = named[1] if named else ""
-    is_a_topic = word in _ARCHIVE_SUBJECTS or word.removesuffix("er") in _ARCHIVE_SUBJECTS
-    return word in _GIVEN_NAMES or (not is_a_topic and _HEADS_AN_ARCHIVE.search(heading) is not None)
-
-
-def _row_gist(entry: Entry) -> str:
-    """Return a row's title after the cells that lead up to it, such as its topic, or else before the next."""
-    cells = table_cells(fields.without_row_notes(entry.text))
-    told = [cell for cell in cells if cell == entry.ref or _is_telling(cell)]
-    if entry.ref not in told:
-        return entry.ref
-    place = told.index(entry.ref)
-    topic = shorten(", ".join(told[:place]), _TOPIC_LENGTH)
-    return ": ".join([topic, entry.ref] if topic else told[:2])
-
-
-def _is_telling(cell: str) -> bool:
-    is_filing = dates.leading(cell) or status.is_bare(cell) or headings.has_code(cell)
-    return any(map(str.isalpha, cell)) and not is_filing
+    named = _ARCHIVE_AND_A_WORD.match(heading)
+    word = fold(named[1]) if named else ""
+    if not _ARCHIVE_SUBJECTS.isdisjoint((word, word.removesuffix("s"), word.removesuffix("er"))):
+        return False
+    is_a_name = named and named[1].istitle() and not word.endswith(_ENDINGS_OF_A_TOPIC)
+    return bool(is_a_name or _HEADS_AN_ARCHIVE.search(heading))
 
 
 def _end_of_labelled_text(markdown: Markdown, section: Section) -> int:
@@ -242,18 +190,3 @@ def _find_among(labels: list[tuple[int, int, str]], name: str, end: int) -> Sect
     line, level, _ = labels[position]
     following = [*labels[position + 1 :], (end, 0, "")]
     return Section(line + 1, next(start for start, depth, _ in following if depth <= level), following[0][0])
-
-
-def _readable_body(entry: Entry) -> str:
-    body = entry.body if len(entry.body) <= _LONGEST_BODY_READ else f"{entry.body[:_LONGEST_BODY_READ]}…"
-    return uncoloured(without_conflict_markers(body))
-
-
-def main_point(entry: Entry) -> str:
-    """Return the entry's conclusion, or else the body's paragraphs."""
-    if concluded := conclusion(entry):
-        return concluded
-    markdown = scan(_readable_body(entry), entry.shape == Shape.FILE)
-    points = paragraphs(markdown, 0, len(markdown.lines))
-    said = (fields.content(point, _LABELS_LEFT_OUT) for point in points if not replacement_claims(point))
-    return " / ".join(filter(str.strip, said))

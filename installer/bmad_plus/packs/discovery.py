@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from bmad_plus.assistants.table import ASSISTANTS
 from bmad_plus.base import files
 from bmad_plus.base.errors import BmadError, UnreadableError
+from bmad_plus.base.paths import parent_folders
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import inline
 from bmad_plus.packs import pack
@@ -125,9 +126,8 @@ def manifest_at(listing: OriginListing, root: str) -> dict[str, Any]:
 
 
 def enclosing_folders(path: str) -> list[str]:
-    """Return the folders above a path, from the top down."""
-    parts = path.split("/") if path else []
-    return ["/".join(parts[:length]) for length in range(len(parts))]
+    """Return the origin's top, and the folders from there down to a path."""
+    return ["", *parent_folders(path)] if path else []
 
 
 def marks(folder: str) -> list[str]:

@@ -9,7 +9,7 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.text import encodable, fold
 from bmad_plus.catalogue import fulltext
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
-from bmad_plus.catalogue.fulltext import Finder, Group, Indexed
+from bmad_plus.catalogue.fulltext import EntryFacts, Finder, Group
 from bmad_plus.language import terms
 from bmad_plus.language.dates import DAYS_TO_REPORT, Period
 from bmad_plus.notes.entry import RETIRED, Entry, NoteType, Shape, Status
@@ -142,7 +142,7 @@ class _Search:
             return None
         return self._candidates.setdefault(number, _Candidate(match, self._factor(match.facts)))
 
-    def _factor(self, facts: Indexed) -> float:
+    def _factor(self, facts: EntryFacts) -> float:
         factor = _date_factor(facts.date, self._question.period)
         if self._question.symbols:
             text = self._finder.text(facts.number)
@@ -193,7 +193,7 @@ class _Search:
         return Result(entry, candidate.score, excerpt, label, candidate.is_by_meaning_alone)
 
 
-def _could_replace(new: Indexed, old: Indexed) -> bool:
+def _could_replace(new: EntryFacts, old: EntryFacts) -> bool:
     is_later = new.date is None or new.date >= (old.date or "")
     return new.type == old.type and new.status not in RETIRED and is_later
 

@@ -66,7 +66,7 @@ def relatives(finder: fulltext.Finder, stems: Collection[str]) -> tuple[str, ...
 
 
 class Match(NamedTuple):
-    facts: fulltext.Indexed
+    facts: fulltext.EntryFacts
     score: float
     passage: int  # that of the best stretch
     is_in_passing: bool  # one of the words at most is in its text, and none in its title
@@ -85,7 +85,7 @@ class Scorer:
 
     def match(self, number: int, passages: list[int]) -> Match | None:
         """Score an entry in which a search found these passages. None if the filters leave it out."""
-        if (facts := self._finder.indexed(number)) is None:
+        if (facts := self._finder.facts(number)) is None:
             return None
         title, by_passage = self._finder.terms(number, passages)
         body = list(chain.from_iterable(by_passage.values()))

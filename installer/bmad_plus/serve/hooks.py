@@ -6,24 +6,20 @@ Whatever happens, a hook only prints or stays silent, because an assistant warns
 import os
 import re
 import sys
-import time
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bmad_plus.assistants.assistant import HookEvent
 from bmad_plus.assistants.own_files import users_words
 from bmad_plus.assistants.protocol import HookCall, read_input
 from bmad_plus.base.errors import TooSlowError
-from bmad_plus.base.text import encodable, inline
-from bmad_plus.base.workspace import Workspace, project_at
+from bmad_plus.base.workspace import project_at
 from bmad_plus.catalogue.database import checksum
 from bmad_plus.memory.memory import Memory
-from bmad_plus.notes.entry import NOT_ORDERS, Entry
 from bmad_plus.serve import indexer
+from bmad_plus.serve.shown import BRIEF, BRIEF_IS_OWED, Shown
 
 if TYPE_CHECKING:  # the guard hook runs before every tool call, and loads no reminders
     from bmad_plus.assistants.tool_calls import ToolCall
@@ -31,8 +27,6 @@ if TYPE_CHECKING:  # the guard hook runs before every tool call, and loads no re
 
 _START_BUDGET_SECONDS, _USUAL_BUDGET_SECONDS = 4.0, 0.5
 _INDEXING = "The project's memory is being indexed. `bmad-plus memory brief` says where the work stands.\n"
-_FRAME = f"# From the project's memory\n{NOT_ORDERS}\n"
-_FOOTER = "`bmad-plus memory show ID` prints one whole.\n"
 _HOOKS_AT_WORK = (
     "\nHooks are at work: a file's notes come when you read it, so you need not run `memory about` first.\n"
 )
@@ -43,70 +37,6 @@ _SUGGESTION = (
 )
 _ON_ONE_NOTE = {"add", "edit", "show"}
 _QUIET_PROMPTS = [f"quiet-{number}" for number in range(4)]  # each prompt after a suggestion takes one away
-_MOST_BYTES = 1400  # with the JSON around them, the reminders stay within 1,500
-_MOST_PLACE_BYTES, _MOST_CAUTION_BYTES, _MOST_TITLE_BYTES = 120, 140, 90
-BRIEF, BRIEF_IS_OWED = "brief", "brief-is-owed"
-_KEPT_SECONDS = 30 * 24 * 60 * 60
-
-
-class Shown:
-    """What a session or a subagent has been shown: an empty file in the cache for each note id or mark.
-
-    Hooks run side by side, and only one of them can create a file. No prompt is stored.
-    With no session id, or no cache to write in, the set stays empty.
-    """
-
-    def __init__(self, workspace: Workspace, call: HookCall) -> None:
-        self._sessions = workspace.cache / "sessions"
-        owner = ascii((str(workspace.root), call.session, call.subagent)).encode()
-        name = "".join(letter for letter in call.session if letter.isascii() and letter.isalnum())
-        own = f"{name:.40}-{zlib.crc32(owner):08x}{zlib.adler32(owner):08x}"
-        is_unnamed = not call.session or (call.event is HookEvent.SUBAGENT and not call.subagent)
-        self._folder = None if is_unnamed else self._sessions / own
-
-    def names(self) -> set[str]:
-        return set(_listed(self._folder))
-
-    def claim(self, name: str) -> bool:
-        """Add a name. Return False if it was there already, so that only one hook shows each note."""
-        if self._folder is None:
-            return True
-        with suppress(OSError):
-            self._sessions.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._folder.mkdir(parents=True, exist_ok=True)
-        try:
-            (self._folder / name).touch(0o600, exist_ok=False)
-        except OSError as error:
-            return not isinstance(error, FileExistsError)
-        return True
-
-    def release(self, name: str) -> bool:
-        """Remove a name. Return whether this call removed it."""
-        with suppress(OSError):
-            if self._folder:
-                (self._folder / name).unlink()
-                return True
-        return False
-
-    def start_afresh(self, keeping: str = "") -> None:
-        """Forget what was shown, and owe the brief to the next start, prompt or file."""
-        for name in self.names() - {keeping}:
-            self.release(name)
-        self.claim(BRIEF_IS_OWED)
-
-    def forget_old_sessions(self) -> None:
-        import shutil  # only the start hook needs it
-
-        for folder in map(self._sessions.joinpath, _listed(self._sessions)):
-            with suppress(OSError):
-                if time.time() - folder.lstat().st_mtime > _KEPT_SECONDS:
-                    shutil.rmtree(folder)  # it refuses a link
-
-
-def _listed(folder: Path | None) -> list[str]:
-    with suppress(OSError):
-        return os.listdir(folder) if folder else []
-    return []
 
 
 def run(command: str, tool: str, directory: str | None) -> None:
@@ -212,12 +142,14 @@ def _remind(
     memory: Memory, call: HookCall, shown: Shown, find: Callable[[set[str]], "Reminders"] | None
 ) -> str:
     """Reply with the brief if it is owed, and then with the notes that `find` returns, given those shown."""
+    from bmad_plus.serve import reminder_text
+
     _notice_compaction(call, shown)
     brief = _brief(memory, call, shown) if shown.release(BRIEF_IS_OWED) else ""
     try:
         if find:  # even after a brief, since an edit may come next
             indexer.check_not_running(memory.workspace)
-            return "\n".join(filter(None, (brief, _show(find(shown.names()), shown))))
+            return "\n".join(filter(None, (brief, reminder_text.show(find(shown.names()), shown))))
     except TooSlowError:
         if not brief:
             raise
@@ -260,49 +192,3 @@ def _is_time_to_suggest_saving(prompt: str, shown: Shown) -> bool:
     if any(map(shown.release, _QUIET_PROMPTS)) or not words.sounds_like_a_correction(prompt):
         return False
     return all(map(shown.claim, _QUIET_PROMPTS))
-
-
-def _show(found: "Reminders", shown: Shown) -> str:
-    """Return the text for some notes, and mark them as shown."""
-    gists, titles = [], ""
-    for entry, gist in found.best:
-        if gist and shown.claim(entry.id):
-            gists.append((entry, gist))
-        elif not gist and shown.claim(f"title-{entry.id}"):  # a mark of its own, so that the gist can follow
-            titles += f"- {entry.id} {_cut(entry.title, _MOST_TITLE_BYTES)}\n"
-    if not gists:
-        more = f"; `recall` finds {found.more} more" if found.more else ""
-        return titles and f"Possibly related notes (`bmad-plus memory show ID` opens one{more}):\n{titles}"
-    ending = (titles and f"Possibly related:\n{titles}") + _FOOTER + _how_to_get_more(found)
-    room = (_MOST_BYTES - len(f"{_FRAME}{ending}".encode())) // len(gists)
-    return "".join([_FRAME, *(_reminder_line(entry, gist, room) for entry, gist in gists), ending])
-
-
-def _how_to_get_more(found: "Reminders") -> str:
-    if not found.more:
-        return ""
-    names = " ".join(found.files)
-    if not found.files:
-        command = 'recall "WORDS"'
-    elif re.fullmatch(r"[\w.][\w./ -]{0,100}", names) and len(names.split()) == len(found.files):
-        command = f"about {names}"
-    else:  # too long, or not safe to paste into a shell
-        command = "about FILE"
-    return f"{found.more} more not shown: `bmad-plus memory {command}`.\n"
-
-
-def _reminder_line(entry: Entry, gist: str, most_bytes: int) -> str:
-    place = encodable(entry.place).encode()
-    if len(place) > _MOST_PLACE_BYTES:
-        place = "…".encode() + place[-_MOST_PLACE_BYTES:]
-    facts = ", ".join(filter(None, (entry.type, entry.date, f"id {entry.id}", place.decode(errors="ignore"))))
-    ending = f" ({facts}){_cut(entry.code.caution, _MOST_CAUTION_BYTES)}\n"
-    return f"- {_cut(gist, most_bytes - len(f'- {ending}'.encode()))}{ending}"
-
-
-def _cut(text: str, most_bytes: int) -> str:
-    """Return the text on one line, ending in an ellipsis if it had to be shortened."""
-    data = encodable(inline(text)).encode()
-    if len(data) <= most_bytes:
-        return data.decode()
-    return data[: most_bytes - len("…".encode())].decode(errors="ignore") + "…"

@@ -67,6 +67,8 @@ def test_many_notes_get_titles_and_few_get_their_gists(crowded):
         "## [ARCHIVED] Known Issues\n- Stop firing.\n",
         "## Archive Sam — 2026-03-13\nStop firing.\n",
         "## Archive Sam\nStop firing.\n",
+        "## Archive Kenji\nStop firing.\n",
+        "## Archive Oliver — 2026-03-13\nStop firing.\n",
         "## Archive précédente\nStop firing.\n",
         "## Known Issues\n- [ARCHIVED] Stop firing.\n- ~~Stop firing.~~\n### Archived\n- Stop firing.\n",
         "## Known Issues\n<<<<<<< Stop\n- Ours\n||||||| base\n- Stop.\n=======\n- Theirs\n>>>>>>> Stop\n",
@@ -83,7 +85,15 @@ def test_what_no_longer_holds_is_not_the_state_of_things(outdated):
 
 @pytest.mark.parametrize(
     "topic",
-    ["Archive Uploader", "Archive Sync", "Archives Page", "Archive Uploader (2026)", "Archived orders page"],
+    [
+        "Archive Uploader",
+        "Archive Validator",
+        "Archive Endpoints",
+        "Archive Sync",
+        "Archives Page",
+        "Archive Uploader (2026)",
+        "Archived orders page",
+    ],
 )
 def test_a_topic_that_starts_like_an_archive_is_the_state_of_things(topic):
     note("context.md", f"## Current Focus\nRefunds.\n\n## {topic}\nIt retries twice.\n")

@@ -5,12 +5,12 @@ from itertools import groupby
 from bmad_plus.base.text import plural
 from bmad_plus.cli import options, show_packs
 from bmad_plus.cli.console import Console
-from bmad_plus.install.doctor import Level, examine, summarised
+from bmad_plus.install.doctor import Verdict, examine, summarised
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.memory.guarding import in_force
 from bmad_plus.memory.memory import Memory
 
-_COLOURS = {Level.OK: "green", Level.NOTE: "yellow", Level.PROBLEM: "red"}
+_COLOURS = {Verdict.OK: "green", Verdict.NOTE: "yellow", Verdict.PROBLEM: "red"}
 
 
 @options.command("bmad-plus doctor")
@@ -24,7 +24,7 @@ def doctor(console: Console, is_global: bool) -> None:
         with Memory(target.workspace) as memory:
             guards = in_force.guards(memory.everyday_catalogue())
     diagnoses = [found._replace(remedy=target.advice(found.remedy)) for found in examine(target, len(guards))]
-    problems = sum(diagnosis.level is Level.PROBLEM for diagnosis in diagnoses)
+    problems = sum(diagnosis.level is Verdict.PROBLEM for diagnosis in diagnoses)
     console.data({"problems": problems, "findings": [diagnosis._asdict() for diagnosis in diagnoses]})
     for remedy, alike in groupby(summarised(diagnoses), key=lambda diagnosis: diagnosis.remedy):
         for diagnosis in alike:

@@ -12,8 +12,8 @@ from bmad_plus.catalogue.memo import memo
 from bmad_plus.catalogue.queries import Headline
 from bmad_plus.memory import code_links, reminders
 from bmad_plus.memory.brief.budget import Line, Priority, Topic, rank_lines
-from bmad_plus.notes import sections
 from bmad_plus.notes.entry import KNOWLEDGE, Entry, Level, NoteType, Status
+from bmad_plus.notes.gist import make_gist, title_of
 
 _TOPICS = {
     NoteType.LESSON: Topic.LESSONS,
@@ -67,7 +67,7 @@ def knowledge_lines(
 
 
 def summarise(entry: Entry) -> str:
-    return _sentence(entry, sections.make_gist(entry))
+    return _sentence(entry, make_gist(entry))
 
 
 def _choose(catalogue: Catalogue, relevant: list[int], budget: int) -> dict[Topic, tuple[list[int], int]]:
@@ -90,7 +90,7 @@ def _is_listed(heading: Headline) -> bool:
 
 
 def _lines(topic: Topic, entries: list[Entry], rules: dict[int, int], shown: Collection[str]) -> list[Line]:
-    titles = [_sentence(entry, sections.title_of(entry, _LONGEST_TITLE)) for entry in entries]
+    titles = [_sentence(entry, title_of(entry, _LONGEST_TITLE)) for entry in entries]
     found = []
     for entry, line in zip(entries, rank_lines(_SHARES[topic], topic, titles, Priority.TITLES), strict=True):
         if entry.indexed.number in rules:

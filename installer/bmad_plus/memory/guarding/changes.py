@@ -35,7 +35,7 @@ class Trial(NamedTuple):
     stopped: int
 
 
-class Repository:
+class ChangeReader:
     """Asks git how files have changed. Only those for which `is_wanted` holds are read."""
 
     def __init__(self, root: Path, is_wanted: Callable[[str], bool]) -> None:
@@ -106,9 +106,7 @@ class Repository:
     def _sure(self, answer: _Answer | None) -> _Answer:
         """Return what git answered, or say why it did not. A check that cannot run must not pass."""
         if answer is None:
-            root = self._root
-            cause = git.refusal(root) if git.top_level(root) else f"{root} is not in a git repository."
-            raise BmadError(f"Guards need git to see a change. {cause or 'It could not list the files.'}")
+            raise BmadError(f"Guards need git to see a change. {git.why_unanswered(self._root)}")
         return answer
 
 
@@ -120,7 +118,7 @@ def check(
     for entry in queries.perhaps_guards(catalogue):
         for flaw in rule.of_entry(entry).flaws:
             workspace.warn(f"{entry.place}: {flaw}")
-    repository = Repository(
+    repository = ChangeReader(
         workspace.checkout, lambda path: _is_note(catalogue, path) or breaches.concerns(guards, path)
     )
     index = workspace.env.get("GIT_INDEX_FILE")  # under `git commit -a`, a temporary one
@@ -136,7 +134,7 @@ def trial(catalogue: Catalogue, found: Rule) -> Trial | None:
     if found.keys().isdisjoint((EDIT, CREATE, ADD)):
         return None
     guards = [Guard("no id yet", "", "", "The new guard", found)]
-    commits = Repository(catalogue.workspace.checkout, partial(breaches.concerns, guards)).recent_commits()
+    commits = ChangeReader(catalogue.workspace.checkout, partial(breaches.concerns, guards)).recent_commits()
     return Trial(len(commits), sum(any(judge(catalogue, guards, one.values())) for one in commits))
 
 

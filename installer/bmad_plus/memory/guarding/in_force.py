@@ -45,11 +45,11 @@ def as_guard(entry: Entry) -> Guard | None:
     found = rule.of_entry(entry).rule
     if not found:
         return None
-    from bmad_plus.notes import sections
+    from bmad_plus.notes.gist import main_point, make_gist
 
     if entry.shape == Shape.ROW:
-        reason = sections.make_gist(entry).removeprefix(entry.title).removeprefix(": ")
+        reason = make_gist(entry).removeprefix(entry.title).removeprefix(": ")
     else:
-        reason = sections.main_point(entry._replace(text=rule.without_fields(entry.text)))
+        reason = main_point(entry._replace(text=rule.without_fields(entry.text)))
     title = shorten(entry.title, _LONGEST_TITLE)
     return Guard(entry.id, title, shorten(reason, _LONGEST_REASON), entry.place, found, entry.indexed.branch)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bmad_plus.base.errors import BmadError
-from bmad_plus.base.text import fold, shorten, words
+from bmad_plus.base.text import first_of, fold, shorten, words
 from bmad_plus.memory.handoffs.open_steps import CONTEXT_NAME, Key, OpenSteps
 from bmad_plus.notes import handoff
 from bmad_plus.notes.handoff import Ending, Kind
@@ -78,8 +78,5 @@ def _refusal(given: str, kind: Kind, candidates: dict[str, Closing], names: list
         cause = f"no open {kind} has '{shown}'. These are open:"
     else:
         cause = f"no {kind} is open, so '{shown}' cannot be closed."
-    listed = names or list(candidates)
-    lines = [shorten(candidates[name].text, _LONGEST_LISTED) for name in listed[:_MOST_LISTED]]
-    if len(listed) > _MOST_LISTED:
-        lines.append(f"and {len(listed) - _MOST_LISTED} more")
-    return "\n  ".join([f"Nothing was written: {cause}", *lines])
+    lines = [shorten(candidates[name].text, _LONGEST_LISTED) for name in names or candidates]
+    return "\n  ".join([f"Nothing was written: {cause}", *first_of(lines, _MOST_LISTED)])

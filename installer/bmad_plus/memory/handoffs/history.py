@@ -142,9 +142,8 @@ class NewerWork:
     @cached_property
     def refusal(self) -> str | None:
         """Why git cannot say what has changed."""
-        if self._changed is None and git.top_level(self._checkout):
-            return git.refusal(self._checkout) or "git could not list the changed files."
-        return None
+        has_failed = self._changed is None and git.top_level(self._checkout)
+        return git.why_unanswered(self._checkout) if has_failed else None
 
     @property
     def may_have_new_notes(self) -> bool:

@@ -32,7 +32,7 @@ _LONGEST_NAME = 60
 _CONTEXT_SECTIONS = ("identity", "focus", "next", "questions", "issues", "architecture")
 
 
-class Mention(NamedTuple):
+class ItemLine(NamedTuple):
     """One line of a handoff that opens or repeats a step or a question."""
 
     handoff: SessionFacts
@@ -43,7 +43,7 @@ class Mention(NamedTuple):
 class OpenItem:
     """A step or a question, however many handoffs repeat it. Its mentions come newest first."""
 
-    def __init__(self, key: Key, mentions: list[Mention]) -> None:
+    def __init__(self, key: Key, mentions: list[ItemLine]) -> None:
         self.key, self.kind, self.mentions = key, Kind(key[0]), mentions
         self.latest, self.text, _ = mentions[0]
         self.first = mentions[-1].handoff
@@ -230,7 +230,7 @@ class OpenSteps:
             for kind, name, text, origin in items.opened if session.is_current else ():
                 is_closed = (kind, name, origin) in closed or (kind, name) in closed_from_here
                 if not is_closed and not (kind == Kind.QUESTION and self._was_removed(name, session)):
-                    mentions[kind, name].append(Mention(session, text, origin))
+                    mentions[kind, name].append(ItemLine(session, text, origin))
             for kind, name, _, origin in items.closed:
                 # A line written by hand names no origin, and a handoff can be renamed.
                 # Such a line closes the item in all earlier handoffs.

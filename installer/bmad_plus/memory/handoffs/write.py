@@ -10,7 +10,16 @@ from typing import NamedTuple
 from bmad_plus.base import atomic, files, git, paths, trust
 from bmad_plus.base.errors import BmadError, EncodingError, UnreadableError
 from bmad_plus.base.paths import CONTEXT, MEMORY
-from bmad_plus.base.text import digest, digest_of_bytes, one_line, printable, shorten, to_lf, yaml_string
+from bmad_plus.base.text import (
+    digest,
+    digest_of_bytes,
+    first_of,
+    one_line,
+    printable,
+    shorten,
+    to_lf,
+    yaml_string,
+)
 from bmad_plus.base.workspace import Workspace, machine_mark
 from bmad_plus.catalogue.catalogue import Catalogue
 from bmad_plus.formats.markdown import BLANK, COMMENT, TEXT, Markdown, as_body, scan
@@ -324,12 +333,8 @@ def _modified_files(workspace: Workspace, work: history.NewerWork) -> list[str]:
     # With no earlier handoff, the session is taken to be today, without the commit that imported the project.
     ours = [c for c in work.commits if work.handoff or (c.time >= midnight and not c.is_first)]
     names = sorted({*work.uncommitted, *(name for commit in ours for name in commit.files)})
-    listed = [
-        f"`` {one_line(name)} ``" if "`" in name else f"`{one_line(name)}`" for name in names[:_FILES_LISTED]
-    ]
-    if len(names) > _FILES_LISTED:
-        listed.append(f"and {len(names) - _FILES_LISTED} more")
-    return listed
+    spans = [f"`` {one_line(name)} ``" if "`" in name else f"`{one_line(name)}`" for name in names]
+    return first_of(spans, _FILES_LISTED)
 
 
 def _as_body(text: str, indent: str = "") -> str:

@@ -129,7 +129,7 @@ def _repeated(catalogue: Catalogue) -> Iterator[Finding]:
             first_learned[later] = first
     for later, first in first_learned.items():
         message = f"{_title(later)} recurs: it was learned on {first.date} too ({first.place})."
-        remedy = "Enforce it with a test, or put it in AGENTS.md."
+        remedy = "Make it a guard, enforce it with a test, or put it in AGENTS.md."
         yield _advice(later, Check.RECURRING_LESSON, message, remedy)
 
 

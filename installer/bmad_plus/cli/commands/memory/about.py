@@ -2,14 +2,14 @@
 
 import click
 
-from bmad_plus.base.text import inline
+from bmad_plus.base.text import first_of, inline
 from bmad_plus.cli import options
 from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console
-from bmad_plus.cli.show_notes import first_of, say_drift, say_facts
+from bmad_plus.cli.show_notes import say_drift, say_facts
 from bmad_plus.memory import reminders, replies
 from bmad_plus.memory.typed_paths import path_in_project
-from bmad_plus.notes import sections
+from bmad_plus.notes.gist import make_gist
 
 _WORKING_TREE = "\0"  # what --changed holds without a REF; no argument can be this
 
@@ -34,7 +34,7 @@ def about(console: Console, paths: tuple[str, ...], changed: str | None) -> None
     entries = reminders.notes_on(memory.everyday_catalogue(), asked)
     console.data({"paths": asked, "entries": list(map(replies.entry, entries))})
     for entry in entries:
-        console.say(sections.make_gist(entry), "bold")
+        console.say(make_gist(entry), "bold")
         say_facts(console, "  ", console.path(entry.place), entry.type, entry.date, f"id {entry.id}")
         console.say(f"  about {inline(', '.join(first_of(entry.code.paths, 5)))}", "dim")
         say_drift(console, entry, "  ")

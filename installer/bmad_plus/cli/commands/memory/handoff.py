@@ -4,11 +4,10 @@ from typing import Any
 
 import click
 
-from bmad_plus.base.text import shorten
+from bmad_plus.base.text import first_of, shorten
 from bmad_plus.cli import options
 from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console
-from bmad_plus.cli.show_notes import first_of
 from bmad_plus.memory.handoffs.write import STATES, Report, write
 from bmad_plus.notes.handoff import Ending
 

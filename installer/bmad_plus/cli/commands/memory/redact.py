@@ -4,12 +4,11 @@ from pathlib import Path
 
 import click
 
-from bmad_plus.base.text import inline, plural
+from bmad_plus.base.text import first_of, inline, plural
 from bmad_plus.base.workspace import Workspace
 from bmad_plus.cli import options, prompts
 from bmad_plus.cli.commands.memory import open_memory
 from bmad_plus.cli.console import Console, piped_text, tilde
-from bmad_plus.cli.show_notes import first_of
 from bmad_plus.install.target import InstallTarget
 from bmad_plus.memory.redact import plan
 from bmad_plus.memory.redact.erase import MARK, Secret
