@@ -49,10 +49,19 @@ def test_a_field_is_set_and_removed_in_any_entry_and_changes_no_reading(name, te
         for label, value in ADDED.items():
             changed = with_set(with_set(changed, name, position, label, "old"), name, position, label, value)
         assert reading(changed, name) == reading(text, name)
+        marks = fields.read_marks(parse(changed, name)[position].text)
+        assert marks == ((ADDED["Files"],), ADDED["Keywords"], True, ADDED["Reviewed"])
         for label, value in ADDED.items():
             assert values(parse(changed, name)[position], label) == [value]
             changed = with_set(changed, name, position, label, None)
         assert changed == text
+
+
+@pytest.mark.parametrize("gap", ["\n", "## Context\n", "\n---\n"])
+def test_a_mark_ends_at_a_blank_line_a_heading_or_a_rule(gap):
+    marks = ("Files: a.py", "Keywords: oven", "Pinned: yes")
+    text = "".join(f"{mark}\n{gap}Unlike b.py, it is hot.\n\n" for mark in marks)
+    assert fields.read_marks(f"# Tins\n\n{text}") == (("a.py",), "oven", True, None)
 
 
 def test_a_value_that_is_a_list_is_replaced_whole():

@@ -208,8 +208,10 @@ def read_marks(text: str) -> Marks:
     if not any(label.split()[-1] in folded for labels in _MARK_LABELS.values() for label in labels):
         return Marks()  # most entries have none, and need not be scanned again
     markdown = scan(uncoloured(text))
-    prose = "".join(line for line, kind in zip(markdown.lines, markdown.kinds, strict=True) if kind == TEXT)
-    front, found = markdown.front, list(labelled(prose))
+    lines = zip(markdown.lines, markdown.kinds, strict=True)
+    # Blank lines and headings stay, since they end a value.
+    prose = "".join(line for line, kind in lines if kind in (TEXT, BLANK, HEADING, RULE))
+    front, found = markdown.front, [pair for pair in labelled(prose) if not pair[1][0].startswith("#")]
 
     def values(name: str) -> Iterator[str]:
         yield from (value.strip("[]") for label, value in front.items() if label in _MARK_LABELS[name])
