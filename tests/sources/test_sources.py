@@ -195,6 +195,20 @@ def test_an_import_keeps_dates_and_statuses_and_leaves_secrets_out(memory, tmp_p
     ]
 
 
+@pytest.mark.parametrize("layout", ["log", "file-per-note"])
+def test_an_imported_entry_stays_one_entry_whatever_its_title_and_its_list(memory, layout):
+    note("config.yaml", f"layout: {layout}\n")
+    sections = {
+        "Current Focus": "The oven.",
+        "Recent Changes": "- 2020-01-02: Lit it\n- 2020-01-01: Built it",
+        "Problem": "No bread in town.",
+        "Open Questions": "- Gas or wood?",
+    }
+    write("bank/context.md", "".join(f"## {title}\n\n{text}\n\n" for title, text in sections.items()))
+    cli("memory", "import", "bank", "-y")
+    assert sorted(entry["ref"] for entry in entries()) == sorted(sections)
+
+
 def test_an_export_goes_into_another_project_and_adds_nothing_to_its_own(memory, tmp_path):
     cli("memory", "add", "lesson", "Fences", "--body", "```md\n### Not an entry\n```")
     cli("memory", "add", "decision", "Use Redis")

@@ -8,7 +8,7 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import to_lf
 from bmad_plus.formats.markdown import CODE, Heading, Markdown
 from bmad_plus.language import dates, headings
-from bmad_plus.notes import fields, items, status
+from bmad_plus.notes import fields, ids, items, status
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, NoteType, Split
 
 # From this many siblings on, no rule may count them: the catalogue rereads only a part of a long file.
@@ -88,9 +88,16 @@ class HeadingNode:
     def is_an_amendment(self) -> bool:
         return headings.is_an_amendment(self.title)
 
+    @property
+    def _is_imported(self) -> bool:
+        """An import wrote it as one entry, though its title may be "Problem" and its text a dated list."""
+        return "**Imported from**" in self.body and ids.copied_from(self.prose) is not None
+
     @cached_property
     def is_written_by_add(self) -> bool:
-        """Whether the heading is "2031-01-02 — title", or a pattern's with Status and Date fields."""
+        """Whether it was imported, or is "2031-01-02 — title", or a pattern with Status and Date fields."""
+        if self._is_imported:
+            return True
         if self.date:
             return bool(self.title) and _HEADING_OF_ADD.match(self.text) is not None
         return "\n- **Date**: " in self.prose and "- **Status**: " in self.prose and not self.part
@@ -114,7 +121,7 @@ class HeadingNode:
     @cached_property
     def stands_alone(self) -> bool:
         """Whether the section is an entry of its own, even below or after another entry."""
-        if self.date or self.is_archived:
+        if self.date or self.is_archived or self._is_imported:
             return True
         is_generic = headings.is_generic(self.text)
         if is_generic and items.is_dated(self.body.lstrip()):
