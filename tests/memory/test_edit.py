@@ -202,6 +202,35 @@ def test_a_retired_entry_does_not_come_back_with_a_new_title():
     assert edit("the mail", "--title", "Batch the mail")["entry"]["status"] == "deprecated"
 
 
+@pytest.mark.parametrize(
+    "body, day, status",
+    [
+        ("[2021-01-05 10:56:51] - Later.", "2021-01-05", None),
+        ("**Accepted.** Later.", None, "active"),
+        ("| Status | Date |\n|---|---|\n| Proposed | 2021-01-05 |", "2021-01-05", "proposed"),
+    ],
+)
+def test_a_date_and_a_status_that_only_the_old_body_gave_stay(body, day, status):
+    note("decisions.md", f"# Decisions\n\n## Queue the mail\n{body}\n\n## Tabs\nWide.\n")
+    entry = edit("the mail", "--body", "Never.")["entry"]
+    assert (entry["date"], entry["status"]) == (day, status)
+
+
+def test_a_status_and_a_date_are_removed_when_that_is_asked():
+    note("decisions.md", "## Queue the mail\nLater.\n\n- **Status**: superseded\n- **Date**: 2021-01-05\n")
+    entry = edit("the mail", "--body", "Never.", "--field", "Status=", "--field", "Date=")["entry"]
+    assert (entry["date"], entry["status"]) == (None, None)
+
+
+def test_a_note_of_another_type_supersedes_an_entry_even_under_a_new_title(memory):
+    cli("memory", "add", "lesson", "Workers leak")
+    cli("memory", "add", "decision", "Restart nightly", "--supersedes", "Workers leak")
+    assert "fits no entry" not in cli("memory", "status").out
+    renamed = edit("Workers leak", "--title", "Threads leak")["entry"]
+    (successor,) = (entry for entry in entries() if entry["type"] == "decision")
+    assert successor["text"].endswith(f"active\n- **Supersedes**: {renamed['ref']} (id {renamed['id']})")
+
+
 def test_namesakes_can_be_told_apart_but_not_made():
     note("lessons.md", "## Twin\nOne.\n\n## Twin\nTwo.\n")
     edit(entries()[1]["id"], "--title", "Second twin")

@@ -158,7 +158,7 @@ def _says(draft: Draft, entry: Entry) -> bool:
 
 def _with_claim(catalogue: Catalogue, entry: Entry, old: Entry) -> Entry:
     """Give a saved entry a Supersedes field, beside any that it has. A second copy of it would be no help."""
-    citation = compose.cited(old)
+    citation = compose.cited(old, entry.type)
     if old.replaced_by != entry.id and f"- **Supersedes**: {citation}" not in entry.text.splitlines():
         note_file.apply(catalogue, [rewriting(entry, splice.with_field, "Supersedes", citation)])
     return catalogue.with_id(entry.id) or entry

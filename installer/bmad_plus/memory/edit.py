@@ -5,6 +5,7 @@ A new title changes the entry's id, so a Supersedes field that cites it and a pa
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -49,9 +50,8 @@ class Correction(NamedTuple):
     def is_empty(self) -> bool:
         return self._replace(allow_secret=False) == Correction()
 
-    @property
-    def status(self) -> str | None:
-        given = [value for name, value in self.fields if headings.bare_label(name) in headings.STATUS_LABELS]
+    def value_of(self, labels: Collection[str]) -> str | None:
+        given = [value for name, value in self.fields if headings.bare_label(name) in labels]
         return given[-1] if given else None
 
 
@@ -160,13 +160,22 @@ def _corrected_file(
     block = _corrected(correction, old_text, old, document.newline)
     _check_secrets(correction, old_text, block)
     source, new = file.with_text(document, old, block)
-    if correction.text is None and not correction.status and new.is_current and not old.is_current:
-        # The old title or body said that it was retired, and it still is.
-        block = splice.with_status(block, old, old.status or "", document.newline)
-        source, new = file.with_text(document, old, block)
+    if correction.text is None and (kept := _with_facts(correction, block, old, new, document)) != block:
+        source, new = file.with_text(document, old, kept)
     rule.check(rule.text_of(new), rule.text_of(old))
     _check_outcome(correction, old, new)
     return source, old, new
+
+
+def _with_facts(correction: Correction, block: str, old: Entry, new: Entry, document: files.Document) -> str:
+    """Add as fields the status and the date that only the old title or body gave, since they still hold."""
+    has_lost_status = not new.status or (new.is_current and not old.is_current)
+    if old.status and has_lost_status and correction.value_of(headings.STATUS_LABELS) is None:
+        block = splice.with_status(block, old, old.status, document.newline)
+    has_lost_date = not new.date and correction.body is not None
+    if old.date and has_lost_date and correction.value_of(headings.DATE_LABELS) is None:
+        block = splice.with_field_set(block, old, "Date", old.date, document.newline)
+    return block
 
 
 def _corrected(correction: Correction, block: str, entry: Entry, newline: str) -> str:
@@ -220,7 +229,7 @@ def _check_outcome(correction: Correction, old: Entry, new: Entry) -> None:
     """Refuse an edit that would not read back as it was meant."""
     title, marks = key(correction.title or ""), fields.read_marks(new.text)
     is_shortened = key(new.title) and key(new.title) in title  # a bullet is titled by its first sentence
-    bans, asked = rule.read(rule.text_of(new)).rule, correction.status
+    bans, asked = rule.read(rule.text_of(new)).rule, correction.value_of(headings.STATUS_LABELS)
     holds = {
         "title": title in key(new.ref) or is_shortened,
         "status": not asked or new.status == status.of_field(asked) or new.is_archived,
@@ -251,7 +260,8 @@ def _local_name(workspace: Workspace, folder: str, entry: Entry, text: str) -> s
 
 def _begin_retitling(catalogue: Catalogue, command: str, old: Entry, new: Entry) -> None:
     """Record the edit, and make any successor cite both titles, so that the link holds if the edit fails."""
-    cited, citation = compose.cited(old), compose.cited(new)
+    successor = catalogue.with_id(old.replaced_by or "")
+    cited, citation = (compose.cited(entry, (successor or old).type) for entry in (old, new))
     facts = {
         "command": command,
         "id": new.id,
@@ -260,7 +270,6 @@ def _begin_retitling(catalogue: Catalogue, command: str, old: Entry, new: Entry)
         "citations": [old.replaced_by, cited, citation],
     }
     attempts.save(catalogue.workspace, "edit", facts)
-    successor = catalogue.with_id(old.replaced_by or "")
     if successor is None:
         return
 

@@ -84,11 +84,12 @@ def entry_text(draft: Draft, day: str, old: Entry | None) -> str:
     return f"{heading}\n{below}".rstrip()
 
 
-def cited(entry: Entry) -> str:
-    """Return the words by which a Supersedes field names this entry."""
+def cited(entry: Entry, by: str) -> str:
+    """Return the words by which a Supersedes field names this entry, in a note of the type `by`."""
     is_section = entry.shape == Shape.SECTION
     name = ARCHIVED.sub("", entry.ref) if is_section else f"{entry.date or ''} {entry.title}".strip()
-    if is_own_file(entry.source_file) and entry.shape != Shape.ROW:
+    is_found_by_title = entry.type == by or NoteType.OTHER in (entry.type, by)
+    if is_found_by_title and is_own_file(entry.source_file) and entry.shape != Shape.ROW:
         return name
     return f"{shorten(name, _CITED_LENGTH)} (id {entry.id})"  # nothing else will say that it is superseded
 
@@ -162,5 +163,5 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
     if draft.is_pinned:
         given.append((fields.PINNED, "yes"))
     if old:
-        given.append(("Supersedes", cited(old)))
+        given.append(("Supersedes", cited(old, draft.kind)))
     return sorted(given, key=lambda field: usual.index(field[0]) if field[0] in usual else len(usual))
