@@ -373,6 +373,25 @@ def test_a_new_secret_does_not_replace_an_edit(secretive, has_digests):
     assert "ssh://hunter2" in read(f"{RULES}/url.md")
 
 
+@pytest.mark.parametrize("has_copy", [False, True])
+@pytest.mark.parametrize("side", ["mine", "theirs"])
+def test_a_conflict_over_a_new_secret_can_be_resolved(secretive, side, has_copy):
+    if has_copy:
+        os.makedirs(".claude/skills/rules")
+    add(secretive, "--data", "key=first")
+    edit(f"{RULES}/url.md", "https", "ssh")
+    cli("pack", "update", "-y", "--data", "key=hunter2", code=1)
+    assert not committed_secrets()
+    sides = {"mine": "ssh://first@example.invalid\n", "theirs": "https://hunter2@example.invalid\n"}
+    assert data("resolve", code=1)["sides"] == [{"path": f"{RULES}/url.md", "base": "", **sides}]
+    cli("resolve", f"--{side}")
+    assert read(f"{RULES}/url.md") == read(".claude/skills/rules/url.md") == sides[side]
+    assert "hunter2" not in read(".bmad/local/pack-secrets.json")
+    assert data("pack", "update", "-y", "--data", "key=hunter2")["changed"] is False
+    assert not committed_secrets()
+    assert git("status", "--porcelain") == ""
+
+
 @pytest.fixture
 def two_secrets(pack):
     ask(pack, "key: unset\ntoken: unset\n_secret_questions: [key, token]\n")

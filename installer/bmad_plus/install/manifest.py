@@ -171,11 +171,11 @@ def read_records(tree: Tree, found: Manifest, names: list[str]) -> list[str]:
 def _restore_secret_digests(tree: Tree, manifest: Manifest) -> None:
     """Fill in the withheld digests from this clone's local list. A damaged list is ignored."""
     place = trust.own_name(tree.root, tree.target.secret_digests)
-    with suppress(KeyError, TypeError, AttributeError, BmadError):
+    with suppress(KeyError, TypeError, ValueError, AttributeError, BmadError):
         kept = files.parse_json(tree.data(place) or b"{}", place)
-        manifest.files = records.with_digests(manifest.files, kept["bases"])
+        manifest.files = records.with_withheld(manifest.files, kept["bases"])
         for name, pack in manifest.added.items():
-            complete = records.with_digests(pack.files, kept["files"], f"{pack.folder}/")
+            complete = records.with_withheld(pack.files, kept["files"], f"{pack.folder}/")
             manifest.added[name] = pack._replace(files=complete)
 
 

@@ -244,7 +244,7 @@ class InstallPlan:
                     self.report(path, ItemAction.KEPT, ItemReason.NOT_OURS)
 
     def _stage_records(self) -> None:
-        """Stage the added packs' records, and this clone's list of the digests that they withhold."""
+        """Stage the added packs' records, and this clone's list of what they withhold."""
         old, new = self.old, self.new
         for name in sorted(old.added.keys() - new.added.keys()):
             self.stage(self.target.record_of(name), None)
@@ -259,8 +259,8 @@ class InstallPlan:
             if not is_sound or values != files.parse_json(self.tree.data(path) or b"{}", path):
                 self.stage(path, f"{json_text(values, 2)}\n".encode())
         digests = {
-            "files": records.withheld_digests(shipped, new.secret_paths),
-            "bases": records.withheld_digests(new.files, new.secret_paths),
+            "files": records.withheld(shipped, new.files, new.secret_paths),
+            "bases": records.withheld(new.files, new.files, new.secret_paths),
         }
         place = trust.own_name(self.target.root, self.target.secret_digests)
         if any(digests.values()):

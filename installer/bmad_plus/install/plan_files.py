@@ -91,8 +91,9 @@ class FilePlanner:
         if mine is None:
             self._create(path, base, theirs)
         elif not mine.has_bytes_of(theirs):
-            is_whole = base is not None and (mine.has_bytes_of(base) or base.text is None)
-            if is_whole or theirs.text is None:
+            # A secret base has no text either, but once it is outdated, the two sides can be shown as text.
+            is_opaque = base and base.text is None and (not base.is_secret or base.has_bytes_of(theirs))
+            if is_opaque or theirs.text is None or (base and mine.has_bytes_of(base)):
                 self._choose_whole(path, base, mine, theirs)
             else:
                 self._merge_text(path, base, theirs)

@@ -78,18 +78,28 @@ def parse(name: str, path: str, data: bytes, is_personal: bool) -> tuple[Pack, d
     return pack, owned
 
 
-def withheld_digests(found: Mapping[str, PackFile], secret_paths: set[str]) -> dict[str, str]:
-    """Return the digests that this clone knows, and that no record may show."""
-    secret = (path for path, file in found.items() if path in secret_paths or file.is_secret)
-    return {path: found[path].digest for path in sorted(secret) if found[path].digest != WITHHELD}
+def withheld(
+    found: Mapping[str, PackFile], installed: Mapping[str, PackFile], secret_paths: set[str]
+) -> dict[str, object]:
+    """Return what this clone knows of the secret files, and no record may show.
+
+    That is a digest, or a whole version that is not installed yet, since `resolve` cannot render it again.
+    """
+    known: dict[str, object] = {}
+    for path, file in sorted(found.items()):
+        if (path in secret_paths or file.is_secret) and file.digest != WITHHELD:
+            is_pending = file.data is not None and not file.has_bytes_of(installed.get(path, file))
+            known[path] = _encode(file._replace(is_secret=False), False, True) if is_pending else file.digest
+    return known
 
 
-def with_digests(found: Mapping[str, PackFile], digests: Any, prefix: str = "") -> dict[str, PackFile]:
-    """Return the files with their withheld digests filled in, from a list that may be damaged."""
+def with_withheld(found: Mapping[str, PackFile], known: Any, prefix: str = "") -> dict[str, PackFile]:
+    """Return the files with what was withheld filled in, from a list that may be damaged."""
     complete = dict(found)
     for path, file in found.items():
-        if file.is_secret:
-            complete[path] = file._replace(kept_digest=str(digests.get(prefix + path, WITHHELD)))
+        if file.is_secret and (entry := known.get(prefix + path)):
+            kept = _decode({"digest": entry} if isinstance(entry, str) else entry)
+            complete[path] = file._replace(data=kept.data, kept_digest=kept.digest)
     return complete
 
 
