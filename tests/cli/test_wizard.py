@@ -61,6 +61,14 @@ def test_each_line_of_the_summary_can_be_changed(brain):
     assert yaml.safe_load(read(brain / "identity.yaml"))["user_name"] == "Ana"
 
 
+@pytest.mark.parametrize("is_on", [False, True])
+def test_a_second_install_suggests_the_earlier_choices(is_on):
+    flags = ["--hooks", "--mcp"] if is_on else ["--no-hooks", "--no-mcp"]
+    cli("install", "-y", "--tools", "codex-cli", *flags)
+    assert press_enter().code == 0
+    assert options() == {"hooks": is_on, "mcp": is_on, "merge_driver": False}
+
+
 def test_codex_gets_the_server_that_it_needs_to_save_a_note():
     write(".codex/config.toml")
     assert press_enter(PATH="").code == 0

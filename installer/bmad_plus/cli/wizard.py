@@ -80,13 +80,14 @@ class Summary:
         self._open = []  # the names of the lines
         tools = old.assistants if request.tools == [SKIP] else request.tools or []
         self._needing_server, self._way = table.needing_server(tools), ""
+        is_first = MEMORY_PACK not in old.packs  # after that, the earlier choices are the suggestion
         if request.hooks is None and tools:
             self._open.append("Hooks")
-            self._set(hooks=True)
+            self._set(hooks=is_first or old.options.get("hooks", False))
         if request.mcp is None and self._needing_server and doctor.has_mcp_extra():
             self._open.append("MCP server")
-            self._set(mcp=True)
-        if not (MEMORY_PACK in old.packs or request.layout or request.merge_driver is not None):
+            self._set(mcp=is_first or old.options.get("mcp", False))
+        if is_first and request.layout is None and request.merge_driver is None:
             self._open.append("Notes")
             is_shared = git.has_remote(workspace.root) or git.has_several_authors(workspace.root)
             self._use_way(list(_WAYS_TO_MERGE)[0 if is_shared else -1])
