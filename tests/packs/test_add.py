@@ -212,6 +212,17 @@ def test_packs_added_on_two_branches_are_both_kept_by_the_repair():
     assert not Path(MEMORY).exists()
 
 
+@pytest.mark.parametrize("damage", [os.remove, write])
+def test_an_added_pack_does_not_make_the_repair_of_a_lost_manifest_drop_the_rest(damage):
+    cli("install", "-y", "--tools", "claude-code", "--hooks", "--mcp")
+    add(skill("../origin/base"))
+    before = tree(without=[".bmad"])
+    damage(".bmad/manifest.json")
+    repaired = data("install", "-y")
+    assert (repaired["packs"], repaired["tools"]) == (["core", "memory", "base"], ["claude-code"])
+    assert tree(without=[".bmad"]) == before
+
+
 @pytest.mark.parametrize(
     "damage",
     [

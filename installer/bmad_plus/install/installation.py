@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bmad_plus.assistants import settings_text
 from bmad_plus.assistants.assistant import Setting
-from bmad_plus.assistants.table import ASSISTANTS, SERVER
+from bmad_plus.assistants.table import ASSISTANTS, SERVER, detected
 from bmad_plus.base import installed, trust
 from bmad_plus.base.errors import BmadError, UnreadableError
 from bmad_plus.base.paths import MEMORY, NODE_MANIFEST
@@ -20,6 +20,8 @@ from bmad_plus.install.target import InstallTarget
 from bmad_plus.install.tree import Tree
 from bmad_plus.packs import builtin
 from bmad_plus.packs.pack import SKILLS
+
+CORE_ENTRY = f"{builtin.skill_path(builtin.CORE)}/SKILL.md"  # every install of built-in packs has it
 
 
 class Installation:
@@ -46,7 +48,10 @@ class Installation:
             old.files, old.blocks = bases.files | old.files, bases.blocks | old.blocks
             tree.remove(self._left_bases)
         if self.problems or not self.is_installed:
+            is_lost = old.is_empty
             self._read_unnamed_records()
+            if is_lost and old.added:  # the records do not name the assistants
+                old.assistants = old.assistants or detected(self.target.workspace)
         if self.problems or (not self._was_installed and self._has_traces()):
             self._rediscover()
 
@@ -97,7 +102,7 @@ class Installation:
     def _has_traces(self) -> bool:
         """Whether the tool was installed here, though no manifest says so."""
         has_block = managed_block.get(self.tree.text("AGENTS.md"), managed_block.MARKDOWN) is not None
-        return has_block or self.tree.exists(f"{builtin.skill_path(builtin.CORE)}/SKILL.md")
+        return has_block or self.tree.exists(CORE_ENTRY)
 
     def _rediscover(self) -> None:
         """Add to `old` the hooks, servers and files that only this tool can have written."""

@@ -11,7 +11,7 @@ from bmad_plus.base.workspace import Workspace
 from bmad_plus.evidence.journal import digest
 from bmad_plus.formats.markdown import CONFLICT_MARKER
 from bmad_plus.install import backups, ownership, plan_memory
-from bmad_plus.install.installation import Installation, check_own_folders, node_summary
+from bmad_plus.install.installation import CORE_ENTRY, Installation, check_own_folders, node_summary
 from bmad_plus.install.manifest import Manifest, read_manifest
 from bmad_plus.install.plan import FileConflict, InstallPlan, ItemAction, Operation, check_writable
 from bmad_plus.install.target import InstallTarget
@@ -192,7 +192,7 @@ def _plan_update(target: InstallTarget, request: Request) -> InstallPlan:
 
 def _plan_packs(operation: Operation, start: Installation, request: Request, answers: Answers) -> InstallPlan:
     # Repairing a project that has only added packs must not give it notes.
-    is_repair = start.problems and start.old.added
+    is_repair = start.problems and start.old.added and not start.tree.exists(CORE_ENTRY)
     sets_up = not start.is_installed or (operation is Operation.INSTALL and not is_repair)
     plan = InstallPlan(operation, start, chosen_manifest(start.target, request, start.old, sets_up))
     plan.answers, packs = answers, _shipped_packs(plan)
