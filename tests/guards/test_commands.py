@@ -69,6 +69,10 @@ npm install|ci
 - docker compose exec web npm install
 + env -S 'A=1 npm ci'
 + env -iS'npm ci'
++ env $(grep -v '^#' .env | xargs) A=1 npm ci
++ nvm exec 20 npm ci
++ trap 'npm ci' EXIT
+- $IN_A_CONTAINER npm ci
 - env A=1 git log -S 'npm ci'
 + fd package.json -x npm install
 - fd -x echo npm install
@@ -121,6 +125,7 @@ git add -A|.
 + git add ./
 + git add --all
 - git add ./a.py
+- git add -n .
 git reset --hard
 + git reset HEAD~1 --hard
 - git reset --soft HEAD~1
@@ -134,6 +139,10 @@ git clean -fd
 + git clean -xdf
 + git clean -d --force
 - git clean -nd
+- git clean -fdn
+- git clean -fd --dry-run
+git clean -n
++ git clean --dry-run
 rm -rf
 + rm -fr x
 + rm -R -f x
@@ -161,6 +170,7 @@ gradlew publish
 + ./gradlew clean :app:publish
 - ./gradlew :publish:build
 - ./gradlew build -x :app:publish
+- ./gradlew test --tests publish
 npm install -g
 + npm install --location=global x
 + npm --location global install x

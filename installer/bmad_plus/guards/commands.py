@@ -17,7 +17,7 @@ _SYNTAX = {
         -n=--no-verify -a=--all -m=--message -s=--signoff""",
     "git push": "-o -d=--delete -n=--dry-run -u=--set-upstream",
     "git clean": "-e -n=--dry-run",
-    "git add": "-A=--all -u=--update",
+    "git add": "-A=--all -u=--update -n=--dry-run",
     "git rebase": "-i=--interactive",
     "git pull": "-r=--rebase",
     "git checkout": "-b -B",
@@ -39,12 +39,13 @@ _SYNTAX = {
     "bun": "-F --filter --cwd i=install rm=remove",
     "rails": "s=server c=console g=generate",
     "make": "-C -f",
-    "gradle": "-x -p",
-    "gradlew": "-x -p",
+    "gradle": "-x -p --tests",
+    "gradlew": "-x -p --tests",
     "curl": "-X -H -d -o -u -k=--insecure -X=--request",
     "grep": "-e",
     "sed": "-e -f -i=--in-place",
     "perl": "-e -E -M -I",
+    "ruby": "-e -I -r",
     "rm": "-r=--recursive -R=--recursive -f=--force",
     "chmod": "-R=--recursive",
     "install": "-m -o -g --mode",
@@ -186,7 +187,10 @@ def matches(pattern: str, command: Command) -> bool:
         return False  # to ban `python` is to ask for `uv run python` or the like
     if not words or not any(_is_program(one, command, bool(rest)) for one in program.split("|")):
         return False
-    words, subcommand = command.words, Arguments(command.words).subcommand
+    words, given = command.words, Arguments(command.words)
+    subcommand = given.subcommand
+    if command.program == "git" and given.has("--dry-run") and not Arguments(wanted).has("--dry-run"):
+        return False  # another program might ignore the flag
     if command.program in ("cargo", "dotnet", "go") and subcommand == "run" and "--" not in rest:
         words = list(takewhile(lambda word: word != "--", words))  # the rest is for the project's own program
     asking = ["--version", "-version", "-V", "-h", *(["-v"] if command.program in _VERSION_BY_V else [])]

@@ -35,7 +35,7 @@ _WRAPPER_ROWS = {
     "command, builtin, exec, nohup, setsid, caffeinate, unbuffer, xvfb-run, chronic, flock *": "",
     "corepack, source, ., arch, ssh-agent, dbus-run-session, valgrind, fvm, spring": "",
     "xcrun, strace": "-sdk --sdk --toolchain -e -o",
-    "asdf|rbenv|pyenv|composer exec, go tool, dotnet tool run, rustup run *": "",
+    "asdf|rbenv|pyenv|composer exec, go tool, dotnet tool run, rustup run *, nvm exec *": "",
     "fnm exec, volta|devbox run, yarn workspace *": "--using --node",
     "npx, bunx, pnpx, npm exec|x, bun x, pnpm|yarn exec|dlx, pnpm, yarn, bun": _NODE_FLAGS,
     "uv run, uv tool run, uvx, pipx run": _UV_FLAGS,
@@ -47,6 +47,7 @@ _WRAPPER_ROWS = {
 _WRAPPERS = [(name.split(), flags) for names, flags in _WRAPPER_ROWS.items() for name in names.split(", ")]
 # These run each quoted operand as a script.
 _TAKE_SCRIPTS = {"watch": "-n --interval", "hyperfine": "-n -w -r --warmup --runs", "concurrently": "-n -c"}
+_TAKE_SCRIPTS |= {"trap": ""}
 # These run the words after one of these flags, up to any `;` or `+`.
 _RUN_AFTER = {"find": "-exec -execdir", "nix": "-c --command", "dotenv": "--", "flox": "--", "devbox": "--"}
 _RUN_AFTER |= dict.fromkeys(("fd", "fdfind"), "-x -X --exec --exec-batch")
@@ -325,6 +326,8 @@ def _wrapped(command: Command) -> Iterator[tuple[int, int | None]]:
         if program not in programs.split("|"):
             continue
         places = operand_places(words, flags)
+        if program == "env":  # as in `env $(cat .env) npm ci`, a substitution gives the variables
+            places = [n for n in places if not words[n].startswith("$(")]
         fits = (one == "*" or words[n] in one.split("|") for one, n in zip(rest, places, strict=False))
         if len(places) > len(rest) and all(fits):
             start = places[len(rest)]
