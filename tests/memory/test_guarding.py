@@ -245,6 +245,16 @@ def test_the_brains_guard_binds_the_assistant_alone(brain):
         ("git apply --check <<E\n--- a/db/1.sql\n+++ b/db/1.sql\n@@ -1 +1 @@\n-one\n+two\nE", False),
         ("find . -type f -exec sed -i 's/gone/new/' {} +; find db -exec sed -i '/gone/d' {} +", False),
         ("find db src -type f -exec sed -i 's/ *$//' {} +", False),
+        ("ruby -Ilib db/1.sql", False),
+        ("ruby -Ilib -pi -e 'x' db/1.sql", True),
+        ('t=$(mktemp); sort db/1.sql > "$t" && mv "$t" db/1.sql', True),
+        ('for f in db/*.sql; do mv "$f" "${f%.sql}.old"; done', True),
+        ('cp "$SOURCE" package-lock.json', True),
+        ('cp db/1.sql "$BACKUP"; cp "$SOURCE" db; mv "$A" "$B"; mv gone/* db/1.sql', False),
+        ("rm db/[0-9].sql", True),
+        ("echo 'print(1)' > src/[id].py", True),
+        ("sed -i 's/x = 1/x = 2/' */*", False),
+        ("sed -i 's/one/two/' */*", True),
         ("cp en.txt db/ && cp -r db /tmp/backup", False),
         ("docker run --rm alpine rm -r db", False),
         ("mv src lib && mv lib/a.py lib/b.py", False),
@@ -263,6 +273,27 @@ def test_a_folder_from_outside_is_copied_file_by_file(tmp_path_factory):
     folder = write(tmp_path_factory.mktemp("new") / "1.sql", "two").parent.as_posix()
     assert refusal(command=f"rsync -a {folder}/ db") and refusal(command=f"cp -r {folder}/. db")
     assert not refusal(command=f"rsync -a {folder} db")
+
+
+@pytest.mark.parametrize("place", [".worktrees/side", "../side"])
+def test_a_file_is_judged_in_the_checkout_that_holds_it(place):
+    write(".gitignore", ".worktrees/\n")
+    git("worktree", "add", "-q", place)
+    assert "(src/b.py:1)" in refusal(file_path=f"{place}/src/b.py", content="print(1)")
+    assert refusal(command=f"cd {place} && rm db/1.sql")
+    assert not refusal(command=f"mv {place}/src/a.py {place}/src/b.py")
+    write(f"{place}/en.txt", "two\n")
+    assert "French" in refusal(command=f"git -C {place} commit -am x")
+    assert not refusal(command="git commit -am x")
+    assert not refusal(command=f"rm -rf {place}") and not refusal(command=f"mv {place} ../other")
+    back = {"file_path": os.path.abspath("db/1.sql"), "content": "two"}
+    assert hook(cwd=os.path.abspath(place), tool_input=back)
+
+
+def test_a_clone_that_git_does_not_track_may_be_removed_but_not_the_project():
+    git("clone", "-q", ".", "scratch")
+    assert not refusal(command="rm -rf scratch")
+    assert refusal(command='rm -rf "$PWD"')
 
 
 def test_a_commit_is_judged_by_what_it_would_hold():

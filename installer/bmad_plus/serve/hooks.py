@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bmad_plus.assistants.assistant import HookEvent
@@ -118,8 +119,8 @@ def _on_guard(memory: Memory, call: HookCall, shown: Shown) -> str:
         return ""
     from bmad_plus.memory.guarding import calls
 
-    def mark(path: str) -> str:
-        return f"created-{checksum(path):08x}"
+    def mark(file: Path) -> str:
+        return f"created-{checksum(file):08x}"
 
     tool = _tool_call(memory, call)
     breaches, created = calls.check(catalogue, guards, tool, lambda path: mark(path) in shown.names())

@@ -24,13 +24,13 @@ _UNSTAGING = ("reset", "restore", "stash")  # after these, only git could tell w
 
 
 def check(
-    catalogue: Catalogue, guards: list[Guard], tool: ToolCall, was_created: Callable[[str], bool]
-) -> tuple[list[Breach], list[str]]:
+    catalogue: Catalogue, guards: list[Guard], tool: ToolCall, was_created: Callable[[Path], bool]
+) -> tuple[list[Breach], list[Path]]:
     """Return the breaches in a tool call, and the files that it creates where none may be edited.
 
     Until git tracks such a file, the session that `was_created` it may go on changing it.
     """
-    root, commands = catalogue.workspace.checkout, []
+    root, commands = paths.real(catalogue.workspace.checkout), []
     if tool.script:
         top = git.top_level(Path(tool.folder))
         places = {"HOME": catalogue.workspace.home, "(git rev-parse --show-toplevel)": top}
@@ -47,16 +47,23 @@ def check(
         swept = preview.swept(*commands[position : position + 3]) if command.program == "find" else ()
         for write in (*writes_of(command), *swept):
             preview.run(write)
-        if _subcommand_of_git(command, root) == "commit":
-            committed = _committed(root, commands[: position + 1], preview.changes(), guards)
-            found += changes.judge(catalogue, guards, committed)
-    made = preview.changes()
-    for breach in changes.judge(catalogue, guards, made, is_whole=False):
-        if breach.field != EDIT or not was_created(breach.path) or git.tracks(root / breach.path):
-            found.append(breach)
-    created = [change.path for change in made if change.before is None]
-    frozen = [guard.rule.get(EDIT, ()) for guard in guards]
-    return found, [path for path in created if any(breaches.covering(one, path) for one in frozen)]
+        if command.program != "git" or Arguments(command.words).subcommand != "commit":
+            continue
+        checkout = preview.root_of(paths.real(Path(command.folder))) or root
+        if _subcommand_of_git(command, checkout):
+            made = preview.changes().get(checkout, [])
+            found += changes.judge(
+                catalogue, guards, _committed(checkout, commands[: position + 1], made, guards)
+            )
+    frozen, created = [guard.rule.get(EDIT, ()) for guard in guards], []
+    for checkout, made in preview.changes().items():
+        for breach in changes.judge(catalogue, guards, made, is_whole=False):
+            file = checkout / breach.path
+            if breach.field != EDIT or not was_created(file) or git.tracks(file):
+                found.append(breach)
+        new = [change.path for change in made if change.before is None]
+        created += [checkout / path for path in new if any(breaches.covering(one, path) for one in frozen)]
+    return found, created
 
 
 def refusal(found: list[Breach]) -> str:

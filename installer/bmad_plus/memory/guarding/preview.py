@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -36,23 +36,39 @@ _MOST_FOUND = 500  # a wider sweep is judged at the commit, since a hook must be
 
 
 class Preview:
-    """The project's files as they would be after some writes. Nothing is written."""
+    """The project's files, in each of its checkouts, as they would be after some writes. None is written."""
 
     def __init__(self, root: Path) -> None:
         self._root = paths.real(root)
         self._texts: dict[Path, str | None] = {}  # also outside the project, as a draft may be moved in
 
-    def changes(self) -> list[Change]:
-        found = []
+    def changes(self) -> dict[Path, list[Change]]:
+        """Return the changes by the root of their checkout."""
+        found: dict[Path, list[Change]] = {}
         for place, after in self._texts.items():
-            if place.is_relative_to(self._root):
-                name, before = place.relative_to(self._root).as_posix(), self._on_disk(place)
-                is_folder = before is None and os.path.isdir(place)
-                found.append(Change(f"{name}/", "", None) if is_folder else Change(name, before, after))
-        return [one for one in found if (one.before, one.after) != (None, None)]
+            if root := self.root_of(place):
+                name, before = place.relative_to(root).as_posix(), self._on_disk(place)
+                if before is None and os.path.isdir(place):
+                    found.setdefault(root, []).append(Change(f"{name}/", "", None))
+                elif (before, after) != (None, None):
+                    found.setdefault(root, []).append(Change(name, before, after))
+        return found
+
+    def root_of(self, place: Path) -> Path | None:
+        """Return the project's root in the checkout that holds a place. A worktree may lie inside another."""
+        roots = [self._root] if git.top_level(place) == git.top_level(self._root) else self._checkouts
+        return max(filter(place.is_relative_to, roots), default=None)
+
+    @cached_property
+    def _checkouts(self) -> list[Path]:
+        return git.checkouts(self._root)
 
     def run(self, write: Write) -> None:
-        """Apply a shell command's write, in which a path may be a glob or a folder."""
+        """Apply a shell command's write, in which a path may be a glob, a folder or an unknown variable."""
+        if write.verb is Verb.MOVE and (_is_unknown(write.path) or self._is_apart(write.old)):
+            write = Write(Verb.DELETE, write.old)
+        elif write.verb in (Verb.COPY, Verb.MOVE) and _is_unknown(write.old):
+            write = Write(Verb.WRITE, write.path)
         if write.verb in (Verb.COPY, Verb.MOVE):
             is_into_folder = write.path.endswith("/") or os.path.isdir(write.path)
             for source in _expanded(write.old):
@@ -62,10 +78,15 @@ class Preview:
                 for below in self._inside(source) if is_judged else ():
                     self.apply(write._replace(path=target + below, old=source.rstrip("/") + below))
             return
-        for path in _expanded(write.path):
-            if write.verb is Verb.EDIT and self._text(os.path.realpath(path)) is None:
-                continue  # such as sed's script, which stands among its files
-            for below in self._inside(path) if write.verb is Verb.DELETE and self._holds(path) else [""]:
+        found = _expanded(write.path)
+        if (
+            write.verb is Verb.EDIT
+        ):  # sed's script stands among its files, and a glob may hold more than its aim
+            texts = {path: text for path in found if (text := self._text(os.path.realpath(path))) is not None}
+            found = [path for path, text in texts.items() if write.old in text] or list(texts)
+        for path in found:
+            is_emptied = write.verb is Verb.DELETE and self._holds(path) and not self._is_apart(path)
+            for below in self._inside(path) if is_emptied else [""]:
                 self.apply(write._replace(path=path + below))
 
     def apply(self, write: Write) -> None:
@@ -125,14 +146,19 @@ class Preview:
         return ["", *(f"/{name}" for name in listed(Path(path)))]
 
     def _holds(self, path: str) -> bool:
-        return _place(path).is_relative_to(self._root)
+        return self.root_of(_place(path)) is not None
+
+    def _is_apart(self, path: str) -> bool:
+        """Whether a folder is another worktree or an untracked clone, which may go with all its files."""
+        is_checkout = os.path.exists(os.path.join(path, ".git")) and self._holds(path)
+        return is_checkout and _place(path) != self._root and not git.tracks(_place(path))
 
     def _text(self, path: str) -> str | None:
         place = _place(path)
         return self._texts[place] if place in self._texts else self._on_disk(place)
 
     def _on_disk(self, place: Path) -> str | None:
-        data = changes.bytes_on_disk(place) if place.is_relative_to(self._root) else None
+        data = changes.bytes_on_disk(place) if self.root_of(place) else None
         return None if data is None else to_lf(data.decode("utf-8-sig", "replace"))
 
 
@@ -228,10 +254,14 @@ def _place(path: str) -> Path:
     return paths.on_disk(place.parent) / place.name if os.path.islink(path) else paths.on_disk(place)
 
 
+def _is_unknown(path: str) -> bool:
+    """Whether only running the command would tell what a shell word stands for."""
+    return any(mark in path for mark in "$`\0{") and not os.path.lexists(path)
+
+
 def _expanded(path: str) -> list[str]:
-    """Return the paths that a shell word stands for. There are none if only running it would tell."""
-    if os.path.lexists(path):
-        return [path]
-    if any(mark in path for mark in "$`\0{"):
+    """Return the paths that a shell word stands for, as far as they are known."""
+    if _is_unknown(path):
         return []
-    return sorted(glob.glob(path)) if any(mark in path for mark in "*?") else [path]
+    found = [path] if os.path.lexists(path) else sorted(glob.glob(path))
+    return found if found or "*" in path or "?" in path else [path]
