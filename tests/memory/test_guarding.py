@@ -335,6 +335,19 @@ def test_a_session_may_mend_the_file_that_it_made_until_git_tracks_it():
     assert refusal(file_path="db/2.sql", content="b")
 
 
+def test_a_session_may_fill_in_a_file_that_a_program_has_just_made():
+    note("more.md", "## 2026-01-01 — Generated\n- **Never edit**: `*.gen`\n- **Never create**: `*.gen`\n")
+    write(".gitignore", "*.log\n")
+    os.utime(write("db/earlier.sql", "a"), (0, 0))
+    assert not refusal(command="make migration")
+    for name in ("db/1.sql", "db/2.sql", "db/a.log", "a.gen"):
+        write(name, "a")
+    assert not refusal(file_path="db/2.sql", content="b")
+    for name in ("db/1.sql", "db/earlier.sql", "db/a.log", "a.gen"):
+        assert refusal(file_path=name, content="b"), name
+    assert refusal(command="rm db/2.sql")
+
+
 @pytest.mark.parametrize(
     ("tool", "keys"),
     [

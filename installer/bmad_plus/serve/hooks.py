@@ -36,6 +36,7 @@ _SUGGESTION = (
     "If the user has just set a lasting rule, save it now: "
     '`bmad-plus memory add lesson "RULE" --body "WHY"`.\n'
 )
+_GUARDED = "guarded"  # marks a session's first guarded call
 _ON_ONE_NOTE = {"add", "edit", "show"}
 _QUIET_PROMPTS = [f"quiet-{number}" for number in range(4)]  # each prompt after a suggestion takes one away
 
@@ -123,7 +124,9 @@ def _on_guard(memory: Memory, call: HookCall, shown: Shown) -> str:
         return f"created-{checksum(file):08x}"
 
     tool = _tool_call(memory, call)
-    breaches, created = calls.check(catalogue, guards, tool, lambda path: mark(path) in shown.names())
+    breaches, created = calls.check(
+        catalogue, guards, tool, lambda file: mark(file) in shown.names(), shown.since(_GUARDED)
+    )
     for path in () if breaches else created:
         shown.claim(mark(path))
     return calls.refusal(breaches)

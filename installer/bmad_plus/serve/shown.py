@@ -45,6 +45,13 @@ class Shown:
             return not isinstance(error, FileExistsError)
         return True
 
+    def since(self, name: str) -> float:
+        """Add a name, and return the time at which it was first added."""
+        with suppress(OSError):
+            if not self.claim(name) and self._folder:
+                return (self._folder / name).stat().st_mtime
+        return time.time()
+
     def release(self, name: str) -> bool:
         """Remove a name. Return whether this call removed it."""
         with suppress(OSError):

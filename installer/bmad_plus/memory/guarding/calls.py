@@ -24,11 +24,16 @@ _UNSTAGING = ("reset", "restore", "stash")  # after these, only git could tell w
 
 
 def check(
-    catalogue: Catalogue, guards: list[Guard], tool: ToolCall, was_created: Callable[[Path], bool]
+    catalogue: Catalogue,
+    guards: list[Guard],
+    tool: ToolCall,
+    was_created: Callable[[Path], bool],
+    began: float,
 ) -> tuple[list[Breach], list[Path]]:
     """Return the breaches in a tool call, and the files that it creates where none may be edited.
 
-    Until git tracks such a file, the session that `was_created` it may go on changing it.
+    Until git tracks such a file, the session that `was_created` it may go on changing it. It may also fill in
+    one that a program has made since the session `began`.
     """
     root, commands = paths.real(catalogue.workspace.checkout), []
     if tool.script:
@@ -51,15 +56,15 @@ def check(
             continue
         checkout = preview.root_of(paths.real(Path(command.folder))) or root
         if _subcommand_of_git(command, checkout):
-            made = preview.changes().get(checkout, [])
-            found += changes.judge(
-                catalogue, guards, _committed(checkout, commands[: position + 1], made, guards)
-            )
+            made, so_far = preview.changes().get(checkout, []), commands[: position + 1]
+            found += changes.judge(catalogue, guards, _committed(checkout, so_far, made, guards))
     frozen, created = [guard.rule.get(EDIT, ()) for guard in guards], []
     for checkout, made in preview.changes().items():
+        kept = {change.path for change in made if change.after is not None}
         for breach in changes.judge(catalogue, guards, made, is_whole=False):
             file = checkout / breach.path
-            if breach.field != EDIT or not was_created(file) or git.tracks(file):
+            is_own = was_created(file) or (breach.path in kept and _is_scaffold(file, breach, began))
+            if breach.field != EDIT or not is_own or git.tracks(file):
                 found.append(breach)
         new = [change.path for change in made if change.before is None]
         created += [checkout / path for path in new if any(breaches.covering(one, path) for one in frozen)]
@@ -78,6 +83,13 @@ def refusal(found: list[Breach]) -> str:
         name = f"id {guard.id}, on branch {guard.branch}" if guard.branch else f"id {guard.id}"
         lines += [f"Refused by the note '{guard.title}' ({name}). {own[0].ban}{where}.", guard.reason]
     return "\n".join(filter(None, [*lines, _ADVICE])) if lines else ""
+
+
+def _is_scaffold(file: Path, breach: Breach, began: float) -> bool:
+    """Whether a frozen file is like a new migration: just made, meant for git, and free to be created."""
+    if breach.field != EDIT or breaches.covering(breach.guard.rule.get(CREATE, ()), breach.path):
+        return False
+    return file.exists() and file.stat().st_mtime >= began and git.would_add(file)
 
 
 def _committed(root: Path, commands: list[Command], made: list[Change], guards: list[Guard]) -> list[Change]:
