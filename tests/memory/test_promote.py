@@ -75,3 +75,12 @@ def test_a_note_that_the_team_shares_is_copied(installed, brain, is_tracked, has
         assert data("memory", "promote", "pin", *flags, last)["keep"] == stays
     assert "latest tag" in read(brain / "lessons.md")
     assert len(entries()) == stays
+
+
+def test_a_section_with_a_dated_list_is_promoted_as_one_entry(memory, tmp_path):
+    (tmp_path / "brain").mkdir()
+    cli("brain", "link", tmp_path / "brain", "-y")
+    note("context.md", "## Recent Changes\n\n- 2020-01-02: Lit it\n- 2020-01-01: Built it\n")
+    cli("memory", "promote", "Recent Changes", "--to", "notes.md", "--keep", "-y")
+    promoted = data("memory", "list", "--scope", "brain")["entries"]
+    assert [entry["ref"] for entry in promoted] == ["Recent Changes"]

@@ -195,11 +195,8 @@ def _corrected(correction: Correction, block: str, entry: Entry, newline: str) -
 
 
 def _field_values(correction: Correction, entry: Entry) -> list[tuple[str, str]]:
-    """Return the name and value of each field to set. A usual field gets its usual spelling."""
-    spelled = {name.lower(): name for name in compose.FIELDS.get(entry.type, ())}
-    values = [
-        (spelled.get(n.strip().lower()) or compose.field_name(n), value) for n, value in correction.fields
-    ]
+    """Return the name and value of each field to set."""
+    values = [(compose.field_name(name, entry.type), value) for name, value in correction.fields]
     if correction.files is not None:
         values.append((fields.FILES, fields.files_value(list(correction.files))))
     if correction.keywords is not None:

@@ -28,7 +28,6 @@ _CITED_LENGTH = 200
 
 _LONGEST_SLUG, _LONGEST_SLUG_OF_A_NOTE = 80, 50
 _TAG_LENGTH = 6
-_WITH_A_FOLDER = (NoteType.DECISION, NoteType.LESSON, NoteType.PATTERN)
 
 
 class Draft(NamedTuple):
@@ -94,10 +93,11 @@ def cited(entry: Entry, by: str) -> str:
     return f"{shorten(name, _CITED_LENGTH)} (id {entry.id})"  # nothing else will say that it is superseded
 
 
-def field_name(name: str) -> str:
+def field_name(name: str, kind: str) -> str:
+    """Check a field's name. One that is usual in this kind of note gets its usual spelling."""
     if not re.fullmatch(r"[^\W\d_][\w '’/-]{0,39}", name.strip()):
         raise BmadError(f"{name[:50]!r} cannot name a field. Use a few plain words, as in Rationale=...")
-    return name.strip()
+    return next((one for one in FIELDS.get(kind, ()) if one.lower() == name.strip().lower()), name.strip())
 
 
 def slug(title: str, longest: int = _LONGEST_SLUG) -> str:
@@ -126,7 +126,7 @@ def own_file(kind: str, day: str | None, title: str, text: str) -> str:
 
     A file's name can give an entry a type and a date, so this one suggests no wrong one.
     """
-    if kind not in _WITH_A_FOLDER:
+    if kind not in FIELDS:
         return f"{MEMORY}/notes/note-{tag(text)}.md"
     words = slug(title, _LONGEST_SLUG_OF_A_NOTE)
     parts = (day, words if day or not dates.iso(words) else None, tag(text))
@@ -148,8 +148,7 @@ def free(root: Path, source_file: str) -> str:
 def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[str, str]]:
     """Return the user's fields and the tool's, with the usual ones first and in their usual order."""
     usual = FIELDS[draft.kind]
-    spelled = {name.lower(): name for name in usual}
-    given = [(spelled.get(name.strip().lower(), field_name(name)), value) for name, value in draft.fields]
+    given = [(field_name(name, draft.kind), value) for name, value in draft.fields]
     labels = {headings.bare_label(name) for name, _ in given}
     has_status = labels & headings.STATUS_LABELS or status.facts(body).status
     if draft.kind in _FIRST_STATUS and not has_status:

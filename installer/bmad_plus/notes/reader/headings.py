@@ -8,7 +8,7 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import to_lf
 from bmad_plus.formats.markdown import CODE, Heading, Markdown
 from bmad_plus.language import dates, headings
-from bmad_plus.notes import fields, ids, items, status
+from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, NoteType, Split
 
 # From this many siblings on, no rule may count them: the catalogue rereads only a part of a long file.
@@ -16,6 +16,7 @@ MANY = 12
 _FIELDS_OF_A_WHOLE_ENTRY = 2
 _LONGEST_PART_NAME = 80
 _HEADING_OF_ADD = regex(r"(?:\[ARCHIVED\] )?\d{4}-\d\d-\d\d — ")
+_ORIGIN = regex(r"(?m)^- \*\*(?:Imported from\*\*: .*\([0-9a-f]{10}\)|Origin\*\*: .*, promoted [\d-]{10})$")
 
 
 class HeadingNode:
@@ -89,14 +90,14 @@ class HeadingNode:
         return headings.is_an_amendment(self.title)
 
     @property
-    def _is_imported(self) -> bool:
-        """An import wrote it as one entry, though its title may be "Problem" and its text a dated list."""
-        return "**Imported from**" in self.body and ids.copied_from(self.prose) is not None
+    def _is_a_copy(self) -> bool:
+        """Whether it was imported or promoted as one entry, even if titled "Problem" over a dated list."""
+        return bool(_ORIGIN.search(self.body) and _ORIGIN.search(self.prose))  # the body is quicker to get
 
     @cached_property
     def is_written_by_add(self) -> bool:
-        """Whether it was imported, or is "2031-01-02 — title", or a pattern with Status and Date fields."""
-        if self._is_imported:
+        """Whether it is a copy, or "2031-01-02 — title", or a pattern with Status and Date fields."""
+        if self._is_a_copy:
             return True
         if self.date:
             return bool(self.title) and _HEADING_OF_ADD.match(self.text) is not None
@@ -121,7 +122,7 @@ class HeadingNode:
     @cached_property
     def stands_alone(self) -> bool:
         """Whether the section is an entry of its own, even below or after another entry."""
-        if self.date or self.is_archived or self._is_imported:
+        if self.date or self.is_archived or self._is_a_copy:
             return True
         is_generic = headings.is_generic(self.text)
         if is_generic and items.is_dated(self.body.lstrip()):
