@@ -152,3 +152,16 @@ def test_the_user_settles_how_a_file_is_cut(split, titles):
 )
 def test_what_gives_a_file_its_type(name, hints, expected):
     assert [entry.type for entry in parse("# Oven\n\nLet it cool.\n", name, hints=hints)] == [expected]
+
+
+@pytest.mark.parametrize(
+    "line, path",
+    [
+        ("**File: `src/a.py`**", "src/a.py"),
+        ("- __File: a.py__ ", "a.py"),
+        ("**Files:** src/**", "src/**"),
+        ("**Files**: src/**", "src/**"),
+    ],
+)
+def test_the_end_of_a_bold_line_is_no_glob(line, path):
+    assert fields.read_marks(f"## Tins\n{line}\n").files == (path,)

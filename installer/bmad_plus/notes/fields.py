@@ -78,6 +78,8 @@ def whole_value(found: re.Match[str]) -> str:
     else:
         markdown = scan(f"Field\n{found.string[found.start() :]}")
         first, start, end = found["value"], 2, end_of_value(markdown, 1)
+        if found["bold"] and label_text(found[0]).count(found["bold"]) == 1:  # the whole line is bold
+            first = first.rstrip().removesuffix(found["bold"])
     below = (markdown.lines[n].strip() for n in range(start, end) if markdown.kinds[n] in (TEXT, CODE))
     return "\n".join([first, *below]).strip()
 
