@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import cached_property, partial
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -39,7 +39,8 @@ class Preview:
     """The project's files, in each of its checkouts, as they would be after some writes. None is written."""
 
     def __init__(self, root: Path) -> None:
-        self._root = paths.real(root)
+        self._root, self._top = paths.real(root), git.top_level(paths.real(root))
+        self._top_level, self._checkouts = cache(git.top_level), cache(git.checkouts)  # asked for each file
         self._texts: dict[Path, str | None] = {}  # also outside the project, as a draft may be moved in
 
     def changes(self) -> dict[Path, list[Change]]:
@@ -56,12 +57,9 @@ class Preview:
 
     def root_of(self, place: Path) -> Path | None:
         """Return the project's root in the checkout that holds a place. A worktree may lie inside another."""
-        roots = [self._root] if git.top_level(place) == git.top_level(self._root) else self._checkouts
+        is_here = self._top_level(place if os.path.isdir(place) else place.parent) == self._top
+        roots = [self._root] if is_here else self._checkouts(self._root)
         return max(filter(place.is_relative_to, roots), default=None)
-
-    @cached_property
-    def _checkouts(self) -> list[Path]:
-        return git.checkouts(self._root)
 
     def run(self, write: Write) -> None:
         """Apply a shell command's write, in which a path may be a glob, a folder or an unknown variable."""
