@@ -59,6 +59,12 @@ def test_a_moved_line_is_new_only_if_it_comes_from_where_it_was_allowed():
     assert found(fields, ("bin/a", "log(1)", None), ("src/b", None, "log(1)")) == ["src/b:1"]
 
 
+@pytest.mark.parametrize("folder", ["Users", "home", "tmp"])
+def test_a_root_folder_between_slashes_is_a_path(folder):
+    change = ("a", "", f"class {folder}\nopen('/{folder}/ana')\n")
+    assert found(f"Never add: `/{folder}/`", change) == ["a:2"]
+
+
 def test_a_runaway_expression_is_stopped_and_named_and_the_others_still_apply():
     warnings = []
     change = ("a", "", "a" * 60 + "! todo")

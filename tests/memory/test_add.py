@@ -46,6 +46,12 @@ def test_one_title_can_be_revised_again_and_again(memory):
     assert [entry["status"] for entry in entries()] == ["superseded", "superseded", "active"]
 
 
+def test_superseding_a_handoff_says_what_can_be_superseded():
+    note("sessions/2026-01-01-billing.md", "# Billing work\nDone.\n")
+    refused = cli("memory", "add", "lesson", "New", "--supersedes", "Billing work", code=1)
+    assert "Only a decision, lesson or pattern" in refused.err
+
+
 def test_superseding_keeps_the_users_words():
     note("decisions.md", "## Use Redis\n- **Status**: accepted by Marie, pending legal\n")
     cli("memory", "add", "decision", "Use SQL", "--supersedes", "Redis")

@@ -50,6 +50,11 @@ def test_opposites_are_not_duplicates(first, second):
     assert proposals() == []
 
 
+def test_a_name_of_one_letter_tells_two_lessons_apart():
+    note("lessons.md", "".join(f"## Write the driver in {name}\nIt is fast enough.\n\n" for name in "CR"))
+    assert proposals() == []
+
+
 def test_a_lesson_that_another_project_shares_is_offered_to_the_brain(installed, brain, tmp_path):
     cli("install", "-d", tmp_path / "blog")
     write(tmp_path / "blog" / MEMORY / "lessons.md", f"{LESSON}Private detail.\n")

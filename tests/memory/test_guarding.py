@@ -104,6 +104,15 @@ def test_what_the_tool_installs_never_counts_but_what_a_user_adds_to_it_does():
     assert places() == ["AGENTS.md:1"]
 
 
+@pytest.mark.parametrize("ref", ["HEAD~1..HEAD", "HEAD~1...HEAD", "HEAD~1.."])
+def test_a_range_up_to_head_is_checked_as_its_start_is(ref):
+    note("more.md", "## 2026-01-01 — Quiet\n- **Never add**: `noise`\n")
+    commit()
+    write("a.txt", "noise\n")
+    commit()
+    assert places(ref) == ["a.txt:1"]
+
+
 def test_a_check_that_cannot_run_fails():
     assert "no branch or commit 'nowhere'" in cli("guard", "nowhere", code=1).err
 

@@ -182,6 +182,15 @@ def test_an_import_names_the_file_that_it_really_wrote(memory):
     assert [entry["target"] for entry in reply["entries"]] == [f"{MEMORY}/lessons-2.md"]
 
 
+@pytest.mark.parametrize("opener", ["```sh", "<!-- later"])
+def test_an_import_leaves_no_block_open_in_the_log(memory, opener):
+    write("old/lessons.md", f"# Lessons\n\n## Pin images\nRun this:\n{opener}\ndocker pull x\n")
+    cli("memory", "import", "old/lessons.md", "-y")
+    added = data("memory", "add", "lesson", "Next", "--body", "```sh\nls\n```\n<!-- seen -->")
+    assert added["entry"]["sourceFile"].endswith("/lessons.md")
+    assert "docker pull x" in cli("memory", "show", "Pin images").out
+
+
 def test_an_import_keeps_dates_and_statuses_and_leaves_secrets_out(memory, tmp_path):
     write(tmp_path / "old/decisions.md", "## 2020-01-01 Use Redis\nStatus: superseded\n\n## Tabs\nWide.\n")
     write(tmp_path / "old/lessons.md", f"- 2020-03-03: Log in with ghp_{'aB3' * 12}\n- 2020-03-04: Rest\n")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from bmad_plus.base.errors import EncodingError
+from bmad_plus.base.errors import BmadError, EncodingError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.programs import quoted
 from bmad_plus.catalogue.catalogue import Catalogue
@@ -132,6 +132,8 @@ def _to_supersede(catalogue: Catalogue, draft: Draft) -> Entry | None:
         from bmad_plus.memory import lookup  # loads all of recall
 
         lookup.refuse_if_on_another_branch(catalogue.workspace, draft.supersedes)
+        for other in catalogue.matching(draft.supersedes, lambda entry: entry.type not in KNOWLEDGE):
+            raise BmadError(f"Only a decision, lesson or pattern can be superseded, not {other.place}.")
     if retried:  # of several versions under one title, a retry means the last that was retired
         preferred = [entry for entry in matches if not entry.is_current][-1:]
     else:

@@ -122,6 +122,8 @@ def _body(catalogue: Catalogue, entry: Entry) -> str:
     lines = list(scanned.lines)
     for own in scanned.headings:  # its subheadings would be read as further entries
         lines[own.line] = f"**{own.text}**\n" if own.text != entry.ref else ""
+    for opener in scanned.unclosed:  # it would swallow the entries that follow the copy
+        lines[opener] = as_body(lines[opener])
     body = "".join(lines[scanned.body_start :]).strip("\n")
     if entry.shape == Shape.SECTION:
         return body

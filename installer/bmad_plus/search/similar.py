@@ -319,7 +319,8 @@ def _contradict(one: list[str], other: list[str]) -> bool:
     long_words = (word for word in own if len(word) >= _SHORTEST_NEGATED_WORD)  # "safe" and "unsafe"
     has_prefix = any(prefix + word in others for word in long_words for prefix in NEGATING_PREFIXES)
     has_other_numbers = all(any(word[0].isdigit() for word in side) for side in (own, others))
-    if is_negated or has_negating_mark or has_opposites or has_prefix or has_other_numbers:
+    has_other_letter = all(len("".join(side)) == 1 for side in (own, others))  # "plan A" and "plan B"
+    if any((is_negated, has_negating_mark, has_opposites, has_prefix, has_other_numbers, has_other_letter)):
         return True
     for pivot in PIVOTS.intersection(one, other):  # "tabs over spaces" and "spaces over tabs"
         (chosen, declined), (others_chosen, others_declined) = _sides(one, pivot), _sides(other, pivot)

@@ -1,6 +1,7 @@
 """Judge a change by the guards, and ask git for it: the working tree, the index, a branch or past commits."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -50,7 +51,8 @@ class ChangeReader:
         if ref is None:
             return self.commit("HEAD") or self._ask("hash-object", "-t", "tree", "--stdin").strip()
         self._ask("rev-parse")
-        if base := git.run(self._root, "merge-base", "--end-of-options", ref, "HEAD"):
+        start = re.sub(r"\.{2,3}(HEAD)?$", "", ref)  # `main..HEAD` means the same as `main`
+        if base := git.run(self._root, "merge-base", "--end-of-options", start, "HEAD"):
             return base.strip()
         raise BmadError(
             f"git knows no branch or commit '{shorten(ref, 80)}' that shares history with this one. "

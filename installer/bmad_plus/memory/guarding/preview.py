@@ -77,9 +77,8 @@ class Preview:
                     self.apply(write._replace(path=target + below, old=source.rstrip("/") + below))
             return
         found = _expanded(write.path)
-        if (
-            write.verb is Verb.EDIT
-        ):  # sed's script stands among its files, and a glob may hold more than its aim
+        if write.verb is Verb.EDIT:
+            # sed's script stands among its files, and a glob may hold more than its aim.
             texts = {path: text for path in found if (text := self._text(os.path.realpath(path))) is not None}
             found = [path for path, text in texts.items() if write.old in text] or list(texts)
         for path in found:
