@@ -218,6 +218,12 @@ def test_an_imported_entry_stays_one_entry_whatever_its_title_and_its_list(memor
     assert sorted(entry["ref"] for entry in entries()) == sorted(sections)
 
 
+def test_the_id_that_a_copys_dated_item_once_had_leads_to_the_copy():
+    text = "# Lessons\n\n### Context\n- 2026-01-02: Moved to queues\n- 2026-01-05: Dropped redis\n"
+    note("lessons/context-3d9453.md", f"{text}\n- **Imported from**: old/context.md (deda8ba946)\n")
+    assert "Moved to queues" in cli("memory", "show", "1b5b9fab3a").out  # as 0.2 printed it
+
+
 def test_an_export_goes_into_another_project_and_adds_nothing_to_its_own(memory, tmp_path):
     cli("memory", "add", "lesson", "Fences", "--body", "```md\n### Not an entry\n```")
     cli("memory", "add", "decision", "Use Redis")

@@ -90,14 +90,14 @@ class HeadingNode:
         return headings.is_an_amendment(self.title)
 
     @property
-    def _is_a_copy(self) -> bool:
+    def is_a_copy(self) -> bool:
         """Whether it was imported or promoted as one entry, even if titled "Problem" over a dated list."""
         return bool(_ORIGIN.search(self.body) and _ORIGIN.search(self.prose))  # the body is quicker to get
 
     @cached_property
     def is_written_by_add(self) -> bool:
         """Whether it is a copy, or "2031-01-02 — title", or a pattern with Status and Date fields."""
-        if self._is_a_copy:
+        if self.is_a_copy:
             return True
         if self.date:
             return bool(self.title) and _HEADING_OF_ADD.match(self.text) is not None
@@ -122,7 +122,7 @@ class HeadingNode:
     @cached_property
     def stands_alone(self) -> bool:
         """Whether the section is an entry of its own, even below or after another entry."""
-        if self.date or self.is_archived or self._is_a_copy:
+        if self.date or self.is_archived or self.is_a_copy:
             return True
         is_generic = headings.is_generic(self.text)
         if is_generic and items.is_dated(self.body.lstrip()):

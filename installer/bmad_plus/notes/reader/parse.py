@@ -82,13 +82,16 @@ def _parse(text: str, source_file: str, level: str, with_loose: bool, hints: Hin
 
 
 def lines_of_section(text: str, present: list[Entry], wanted: str) -> range:
-    """Return the lines, counted from 1, of the section that would have the `wanted` id as an entry."""
+    """Return the lines, counted from 1, of the section or item that would have the `wanted` id."""
     markdown, starts = scan(text), {entry.line for entry in present if entry.shape == Shape.SECTION}
     maker = EntryMaker(markdown, present[0].source_file, present[0].level, NoteType.OTHER)
     for node in NoteDocument(markdown, NoteType.OTHER, "").root.walk():
-        span = Span(node.start, node.end, Shape.SECTION, node.heading)
-        if node.heading and node.start + 1 not in starts and maker.entry(span).id == wanted:
-            return range(node.start + 1, node.end + 1)
+        spans = list(node.own_items) if node.is_a_copy else []  # a copy's dated list was once its entries
+        if node.heading and node.start + 1 not in starts:
+            spans.append(Span(node.start, node.end, Shape.SECTION, node.heading))
+        for span in spans:
+            if maker.entry(span).id == wanted:
+                return range(span.start + 1, span.end + 1)
     return range(0)
 
 
