@@ -185,7 +185,7 @@ def recalled(*arguments, **options):
 def tree(folder=".", without=(".git", ".bmad/local")):
     """Every file's bytes and every link's target."""
     found = {}
-    for path in Path(folder).rglob("*"):
+    for path in sorted(Path(folder).rglob("*")):
         name = path.relative_to(folder).as_posix()
         if not any(f"{name}/".startswith(f"{skipped}/") for skipped in without):
             if path.is_symlink():
