@@ -146,6 +146,6 @@ def test_notes_in_another_case_get_no_twin():
 def test_a_project_named_in_another_case_has_one_card(tmp_path, brain, monkeypatch):
     cli("install")
     exists = os.path.lexists
-    monkeypatch.setattr(os.path, "lexists", lambda path: exists(path) or exists(str(path).lower()))
+    monkeypatch.setattr(os.path, "lexists", lambda path: exists(str(path).replace("SHOP", "shop")))
     assert data("install", "-d", tmp_path / "SHOP")["project"] == str(tmp_path / "shop")
     assert len(list(brain.glob("projects/*.yaml"))) == 1
