@@ -315,7 +315,7 @@ class OpenCodeDatabase(Transcript):
                     yield UNREADABLE
 
     def _connect(self) -> closing[sqlite3.Connection]:
-        return closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", _LOCK_SECONDS, uri=True))
+        return closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", timeout=_LOCK_SECONDS, uri=True))
 
     def _own_words(self, parts: list[Record]) -> str:
         text = _text([part for part in parts if not (part.get("synthetic") or part.get("ignored"))])

@@ -119,7 +119,7 @@ class Review:
         path = self._project.workspace.cache / "prompts" / f"{name}.db"
 
         def answer(file: Path | str) -> _Answer:
-            with closing(sqlite3.connect(file, _LOCK_SECONDS)) as database, database:
+            with closing(sqlite3.connect(file, timeout=_LOCK_SECONDS)) as database, database:
                 return question(_Index(self._project, database, reviewed))
 
         try:
