@@ -60,6 +60,15 @@ npm install|ci
 - watch 'pgrep -f "npm install"'
 - npm run install
 - npm view install
+- npm --silent view install
+- npm -g --no-color view install
+- npm --json run install
++ npm --loglevel warn install
++ ${PM:-npm} install
++ PM=; "${PM:-npm}" ci
++ A=npm; ${PM:=$A} ci
+- PM=pnpm; ${PM:-npm} install
+- ${PM:+npm} install
 - npm install --help
 - npm -w install test
 - echo npm install

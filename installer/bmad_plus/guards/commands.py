@@ -42,7 +42,7 @@ _SYNTAX = {
     "gradle": "-x -p --tests",
     "gradlew": "-x -p --tests",
     "curl": "-X -H -d -o -u -k=--insecure -X=--request",
-    "grep": "-e",
+    "grep": "-e -R=-r --recursive=-r --files-with-matches=-l",
     "sed": "-e -f -i=--in-place",
     "perl": "-e -E -M -I",
     "ruby": "-e -I -r",
@@ -54,6 +54,7 @@ _SYNTAX = {
     "truncate": "-s -r --size",
 }
 _PROSE_FLAGS = "--message --title --body --description"  # these take a value in any program
+_SWITCH = r"--(?:silent|quiet|verbose|json|yes|force|global|offline|no-.+)"  # and these take none
 # The scripts that run without the word `run`. Other names may be the program's own commands.
 _USUAL_SCRIPTS = r"(?:test|start|dev|build|lint|format|typecheck)(?::.*)?"
 _SHORT_SCRIPTS = {"npm": "test|start", "pnpm": _USUAL_SCRIPTS, "yarn": _USUAL_SCRIPTS}
@@ -128,7 +129,7 @@ class Arguments:
                 value = words[0]
                 if names[-1] in self._with_value or (is_git and word in ("-C", "-c") and not self.operands):
                     words.pop(0)
-                elif not (is_git or _is_flag(value) or value in _GROUPS):
+                elif not (is_git or self._is_switch(names[-1]) or _is_flag(value) or value in _GROUPS):
                     self._doubtful.add(len(self.operands))
             if (with_its_value := f"{names[-1]}={value}") in self._usual:
                 names.insert(0, with_its_value)
@@ -149,6 +150,9 @@ class Arguments:
                 return flags, rest.removeprefix("=") or None
         name, equals, value = word.partition("=")
         return [name], value if equals else None
+
+    def _is_switch(self, flag: str) -> bool:
+        return bool(re.fullmatch(_SWITCH, self._spelled(flag)))
 
     def _spelled(self, flag: str) -> str:
         return f"-{flag.lstrip('-')}" if self._has_single_dash else self._usual.get(flag, flag)

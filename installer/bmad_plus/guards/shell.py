@@ -59,6 +59,8 @@ _OWN_SUBCOMMANDS = "add env exec i init install link npm patch remove rm run tes
 _PASS_ON_ARGUMENTS = "cargo docker dotnet go kubectl npm podman pnpm yarn bun".split()  # after `run --`
 _FOLDER_FLAGS = {"git": ("-C",), "env": ("-C", "--chdir"), "uv": ("--directory",)}
 _OUTPUTS = (">", ">>", ">|", "&>", "&>>")
+_GROUPS = ("compound_statement", "subshell", "for_statement", "while_statement", "if_statement")
+_WITH_DEFAULT = regex(r"\$\{(\w+):?[-=].+\}")  # as in ${PM:-npm}
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'"}
 _TEXT_INPUT = "\x01"  # marks the target of a `<` as the input itself, and not a file's name
 _QUOTED_TOKEN = regex(r'(?s)\\.|\$\(\([^\n]{0,200}?\)\)|\$\(|"')
@@ -73,6 +75,7 @@ class Command(NamedTuple):
     lead: tuple[str, ...] = ()  # the variables and wrappers in front of it
     input: str | None = None  # the text on its standard input, if the script spells that out
     outputs: tuple[tuple[str, str], ...] = ()  # the operator and the file of each redirection
+    prints_to: str = ""  # the one among those files that gets its standard output
 
     @property
     def program(self) -> str:
@@ -125,6 +128,7 @@ class _Shell:
     def __init__(self, folder: str, variables: Mapping[str, str], lead: tuple[str, ...] = ()) -> None:
         self._folder, self._last_folder, self._variables, self._lead = folder, folder, dict(variables), lead
         self._piped: str | None = None
+        self._prints_to = ""  # the file to which the output of the enclosing group is redirected
         self.found: list[Command] = []
         self._steps = count()
 
@@ -137,9 +141,9 @@ class _Shell:
         if not root.has_error:
             self._visit(root, [])
 
-    def _subshell(self, folder: str, lead: tuple[str, ...]) -> _Shell:
+    def _subshell(self, folder: str, lead: tuple[str, ...], prints_to: str = "") -> _Shell:
         shell = _Shell(folder, self._variables, lead)
-        shell.found, shell._steps = self.found, self._steps
+        shell.found, shell._steps, shell._prints_to = self.found, self._steps, prints_to
         return shell
 
     def _visit(self, node: Node, redirects: list[Node]) -> None:
@@ -155,21 +159,29 @@ class _Shell:
                     self._visit(redirect, [])
             case "command" | "redirected_statement":
                 self._command(node, redirects)
+            case kind if redirects and kind in _GROUPS:
+                outer, opening = self._prints_to, self._redirected(redirects)
+                self.found.append(opening)
+                self._piped, self._prints_to = opening.input, opening.prints_to
+                self._visit(node, [])
+                self._prints_to = outer
             case "for_statement":
                 for value in node.children_by_field_name("value"):
                     self._visit(value, [])
                     self._variables[_text(children[0])] = self._word(value)
-                    self._visit(children[-1], redirects)
+                    self._visit(children[-1], [])
             case "subshell" | "command_substitution" | "process_substitution":
-                self._subshell(self._folder, self._lead)._children(node, redirects)
+                prints_to = self._prints_to if node.type == "subshell" else ""
+                self._subshell(self._folder, self._lead, prints_to)._children(node, redirects)
             case _:
                 self._children(node, redirects)
 
     def _children(self, node: Node, redirects: list[Node]) -> None:
-        children = node.named_children
+        children, prints_to = node.named_children, self._prints_to
         for child in children:
             if child.prev_sibling and child.prev_sibling.type in ("|", "|&") and self.found:
                 self._piped = self.found[-1].printed
+            self._prints_to = "" if node.type == "pipeline" and child != children[-1] else prints_to
             self._visit(child, redirects if child == children[-1] else [])
         if node.type == "declaration_command":
             words = list(map(self._word, node.children))
@@ -180,31 +192,40 @@ class _Shell:
             self._variables[name] = value[:_LONGEST_VARIABLE]
 
     def _command(self, node: Node, redirects: list[Node]) -> None:
-        text, self._piped = self._piped, None
-        parts = [child for child in node.named_children if not _is_redirect(child)]
         redirects = [*filter(_is_redirect, node.named_children), *redirects]
+        bare = self._redirected(redirects)
+        parts = [child for child in node.named_children if not _is_redirect(child)]
+        parts += [word for one in redirects for word in one.children_by_field_name("destination")[1:]]
         for child in node.named_children:  # substitutions run first
             if child.named_child_count:
                 self._subshell(self._folder, self._lead)._visit(child, [])
-        outputs = []
-        for redirect in redirects:
-            targets = redirect.children_by_field_name("destination")
-            parts += targets[1:]
-            operator = next((child.type for child in redirect.children if not child.is_named), "")
-            if targets and operator in _OUTPUTS:
-                outputs.append((operator, self._word(targets[0])))
-            elif targets and (target := self._word(targets[0])).startswith(_TEXT_INPUT):
-                text = target[1:].removesuffix("\n") + "\n"
         *earlier, last = _lines(node, parts)
         for line in earlier:
             self._add(Command(list(map(self._word, line)), self._folder, self._lead))
-        self._add(Command(list(map(self._word, last)), self._folder, self._lead, text, tuple(outputs)))
+        self._add(bare._replace(words=list(map(self._word, last)), folder=self._folder))
+
+    def _redirected(self, redirects: list[Node]) -> Command:
+        """Return a command without words, with the input and the outputs that these redirections give."""
+        text, self._piped = self._piped, None
+        outputs, prints_to = [], self._prints_to
+        for redirect in redirects:
+            operator = next((child.type for child in redirect.children if not child.is_named), "")
+            target = next(map(self._word, redirect.children_by_field_name("destination")), "")
+            file = os.path.join(self._folder, target) if target and operator in _OUTPUTS else ""
+            if file:
+                outputs.append((operator, file))
+            elif target.startswith(_TEXT_INPUT):
+                text = target[1:].removesuffix("\n") + "\n"
+            if re.match("[1&]?>", _text(redirect)):  # of several, the last one gets the output
+                prints_to = file
+        if prints_to and prints_to == self._prints_to:
+            outputs.append((">>", prints_to))
+        return Command([], self._folder, self._lead, text, tuple(outputs), prints_to)
 
     def _add(self, command: Command) -> None:
         variables = list(takewhile(ASSIGNMENT.match, command.words))
         words, lead = command.words[len(variables) :], (*command.lead, *variables)
-        outputs = tuple((operator, os.path.join(command.folder, file)) for operator, file in command.outputs)
-        command = command._replace(words=words, lead=lead, outputs=outputs)
+        command = command._replace(words=words, lead=lead)
         program = command.program
         for flag, value in pairwise(words):
             if flag in _FOLDER_FLAGS.get(program, ()):
@@ -216,7 +237,7 @@ class _Shell:
             folder = self._last_folder if goes_back else os.path.join(self._folder, target)
             self._folder, self._last_folder = folder, self._folder
         elif (script := _script_of(command)) is not None:
-            self._subshell(command.folder, lead).run(script)
+            self._subshell(command.folder, lead, command.prints_to).run(script)
         elif next(self._steps) < _MOST_STEPS:
             for start, end in _wrapped(command):
                 self._add(Command(words[start:end], command.folder, (*lead, *words[:start]), command.input))
@@ -235,6 +256,8 @@ class _Shell:
                 return _unescaped(text[2:-1])
             case "string":
                 return self._quoted(node)
+            case "expansion" if found := _WITH_DEFAULT.fullmatch(text):
+                return self._variables.get(found[1]) or self._word(node.named_children[-1])
             case "simple_expansion" | "expansion" | "command_substitution":
                 name = text.strip("${}")
                 return self._folder if name in ("PWD", "(pwd)") else self._variables.get(name, text)

@@ -49,8 +49,7 @@ def check(
     for write in tool.writes():
         preview.apply(write)
     for position, command in enumerate(commands):
-        swept = preview.swept(*commands[position : position + 3]) if command.program == "find" else ()
-        for write in (*writes_of(command), *swept):
+        for write in (*writes_of(command), *preview.swept(*commands[position : position + 3])):
             preview.run(write)
         if command.program != "git" or Arguments(command.words).subcommand != "commit":
             continue

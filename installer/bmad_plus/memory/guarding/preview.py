@@ -32,6 +32,7 @@ _SPARING = {
     "install": "-d --directory",
     "rsync": "-n -u -f -R --update --exclude --exclude-from --filter --files-from --ignore-existing",
 }
+_PLAIN_GREP = {"-r", "-l", "-e", "-F", "-I", "-Z", "-z", "-0", "--null", "--include"}  # others may skip files
 _MOST_FOUND = 500  # a wider sweep is judged at the commit, since a hook must be quick
 
 
@@ -108,8 +109,10 @@ class Preview:
             self._texts[_place(write.old)] = None
 
     def swept(self, command: Command, *following: Command) -> list[Write]:
-        """Return the writes of find's first action, or of the xargs after it, on the files that it picks."""
-        words = [word for word in command.words[1:] if word not in ("-print", "-print0")]
+        """Return the writes of find's first action, or of xargs, on the files that find or grep picks."""
+        if (search := _file_search(command)) is None:
+            return []
+        words, needle = search
         if len(following) > 1 and following[0].program == "xargs" and "xargs" in following[1].lead:
             words += ["-exec", *following[1].words, *["{}"] * ("{}" not in following[1].words)]
         starts = list(takewhile(lambda word: not word.startswith(("-", "!", "(")), words))
@@ -127,8 +130,14 @@ class Preview:
             for below in sorted({*inside, *map(os.path.dirname, inside)} - {"/"}):
                 if _passes(tests, start.rstrip("/") + below, below.count("/"), top + below):
                     picked.append(start.rstrip("/") + below)
+        if len(picked) > _MOST_FOUND:
+            return []
+        if needle:
+            picked = [
+                one for one in picked if needle in (self._text(os.path.join(command.folder, one)) or "")
+            ]
         runs = (Command([word.replace("{}", path) for word in action], command.folder) for path in picked)
-        writes = [write for one in runs for write in writes_of(one)] if len(picked) <= _MOST_FOUND else []
+        writes = [write for one in runs for write in writes_of(one)]
         # A sweep changes only the files that hold the old text. If none does, a named folder is its aim.
         edits = [one for one in writes if one.verb is Verb.EDIT]
         sure = [one for one in edits if one.text is not None and one.old in (self._text(one.path) or "")]
@@ -162,7 +171,8 @@ class Preview:
 def writes_of(command: Command) -> Iterator[Write]:
     """Yield the writes of redirections, and of the usual programs that change files."""
     for operator, file in command.outputs:
-        yield Write(Verb.APPEND if operator.endswith(">>") else Verb.WRITE, file, command.printed)
+        text = command.printed if file == command.prints_to else None
+        yield Write(Verb.APPEND if operator.endswith(">>") else Verb.WRITE, file, text)
     given = Arguments(command.words)
     if given.program == "git" and given.subcommand in ("mv", "rm"):
         given = Arguments(command.words[command.words.index(given.subcommand) :])
@@ -216,6 +226,21 @@ def _replacements(command: Command) -> Iterator[tuple[str, str | None]]:
         for found in re.finditer(_SUBSTITUTION, word) if not inserted else ():
             old, new = (re.sub(r"\\(\W)", r"\1", text) for text in found.group(2, 3))
             yield old, new
+
+
+def _file_search(command: Command) -> tuple[list[str], str] | None:
+    """Return a command that lists files as the arguments of find, and a text that the files must hold."""
+    if command.program == "find":
+        return [word for word in command.words[1:] if word not in ("-print", "-print0")], ""
+    is_git = command.words[:2] == ["git", "grep"]
+    given = Arguments(["grep", *command.words[1 + is_git :]])
+    is_deep = is_git or command.program == "rg" or (command.program == "grep" and given.has("-r"))
+    needle, *starts = [*filter(None, given.flags.get("-e", ())), *given.operands] or [""]
+    if not (is_deep and needle and given.has("-l") and given.flags.keys() <= _PLAIN_GREP):
+        return None
+    tests = ["-type", "f", *(["-not", "-path", "*/.*"] if command.program == "rg" else [])]
+    tests += [word for name in given.flags.get("--include", ()) for word in ("-name", name or "")]
+    return [*starts, *tests], needle
 
 
 def _passes(tests: list[str], path: str, depth: int, place: str) -> bool:
