@@ -317,6 +317,15 @@ def test_an_edited_secret_that_stays_behind_stays_out_of_git(secretive, command)
     assert not committed_secrets()
 
 
+def test_ignore_rules_that_stay_behind_are_not_called_new(secretive):
+    add(secretive, "--data", "key=hunter2")
+    edit(f"{RULES}/url.md", "https", "ssh")
+    said = cli("pack", "remove", "rules").out
+    assert Path(RULES, ".gitignore").exists()
+    assert "url.md" in said
+    assert "created" not in said.lower()
+
+
 def test_a_secret_is_not_written_to_a_file_that_git_tracks(secretive):
     add(secretive)
     commit()

@@ -273,6 +273,7 @@ class FilePlanner:
         An edited file can outlive its pack and its ignore rules.
         """
         tree, current = self.tree, self.plan.new.secret_paths
+        hidden = set()
         for path in sorted(current | self.secrets):
             mine = None if path_problem(tree.root, path) else tree.file(path)
             if mine is None or (path not in current and is_unedited(self.wanted.get(path), mine)):
@@ -287,7 +288,11 @@ class FilePlanner:
             rules = tree.data(place) or b""
             if (complete := ignoring(rules, [path.removeprefix(f"{folder}/")])) != rules:
                 self.plan.unreport(place)
-                self.plan.stage(place, complete)
+                tree.put(place, complete)
+                hidden.add(place)
+        for change in tree.changes() if hidden else ():  # rules that were only spared are no change
+            if change.path in hidden:
+                self.report(change.path, ItemAction.CREATED if change.before is None else ItemAction.UPDATED)
 
 
 def is_unedited(base: PackFile | None, mine: PackFile) -> bool:
