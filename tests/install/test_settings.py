@@ -36,6 +36,19 @@ def test_settings_keep_their_comments_and_come_back_as_they_were():
     assert not Path(".github").exists()
 
 
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_settings_are_edited_alike_whatever_their_line_ends(newline):
+    name, text = ".gemini/settings.json", '{\n\t"hooks": {\n\t\t"AfterAgent": [] // mine\n\t}\n}\n'
+    installed = []
+    for ending in ("\n", newline):
+        write(name, saved := text.replace("\n", ending))
+        cli("install", "--tools", "gemini-cli", "--hooks")
+        installed.append(Path(name).read_bytes().decode().replace(ending, "\n"))
+        cli("uninstall", "-y")
+        assert Path(name).read_bytes() == saved.encode()
+    assert installed[0] == installed[1]
+
+
 def test_comments_inside_our_settings_outlive_them():
     write(".cursor/hooks.json", hooks := '{"hooks":{"stop":[{"command":"x"}]}}')
     cli("install", "--tools", "codex-cli,gemini-cli,cursor", "--mcp", "--hooks")

@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from bmad_plus.base.patterns import regex, verbose
+from bmad_plus.base.text import to_lf
 
 _GAP = regex(
     r"""
@@ -20,8 +21,8 @@ _REST_OF_LINE = verbose(r"""
     (?: // [^\r\n]* )?   # perhaps a comment
     (?= [\r\n] )         # and no more
     """)
-_SPACING = regex(r"(?:\r?\n[ \t]*+| )\Z")  # what `append` puts before a member
-_INDENTED_KEY = regex(r'\n([ \t]+)"')
+_SPACING = regex(r"(?:(?:\r\n?|\n)[ \t]*+| )\Z")  # what `append` puts before a member
+_INDENTED_KEY = regex(r'[\r\n]([ \t]+)"')
 _DECODER = json.JSONDecoder()
 _DEEPEST = 100
 
@@ -53,7 +54,7 @@ def parse(text: str) -> Node:
 
 def replace(text: str, node: Node, value: Any, newline: str) -> str:
     """Put another value in a node's place, on one line if the old value was on one line."""
-    indent = _indent_unit(text) if "\n" in text[node.start : node.end] else None
+    indent = _indent_unit(text) if "\n" in to_lf(text[node.start : node.end]) else None
     written = json.dumps(value, indent=indent).replace("\n", newline + _indent_at(text, node.start))
     return text[: node.start] + written + text[node.end :]
 
@@ -73,7 +74,7 @@ def append(text: str, container: Node, name: str | None, value: Any, newline: st
     last = container.members[-1]
     end = last.node.end if last.comma is None else last.comma + 1
     remark = _REST_OF_LINE.match(text, end)
-    if remark is None and "\n" not in text[inner_start:inner_end]:
+    if remark is None and "\n" not in to_lf(text[inner_start:inner_end]):
         member = f" {label}{json.dumps(value)}"
     place = remark.end() if remark else end
     if last.comma is None:
@@ -92,7 +93,7 @@ def remove(text: str, container: Node, member: Member, blank: str) -> str:
 
     head = _SPACING.sub("", text[: member.start])
     gap = head[previous.node.end if previous else inner_start :]
-    follows_comment = "//" in gap.rpartition("\n")[2]
+    follows_comment = "//" in to_lf(gap).rpartition("\n")[2]
     if follows_comment and not tail.lstrip(" \t").startswith(("\r", "\n")):
         head = text[: member.start]  # keep the line break that ends a comment
     if member.comma is None and previous and previous.comma:
@@ -145,7 +146,7 @@ def _parse_name(text: str, place: int) -> tuple[str, int]:
 
 
 def _indent_at(text: str, place: int) -> str:
-    line = text[text.rfind("\n", 0, place) + 1 : place]
+    line = to_lf(text[:place]).rpartition("\n")[2]
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
