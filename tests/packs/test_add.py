@@ -35,8 +35,8 @@ def test_plain_skills_load_only_the_libraries_that_they_need():
     loaded = {line.rpartition("|")[2].strip() for line in done.err.splitlines()}
     assert Path(TIDY, "SKILL.md").exists()
     assert "bmad_plus.packs.review" in loaded
-    unneeded = "copier jinja2 plumbum importlib_resources questionary rich tomlkit dulwich sqlite3".split()
-    assert loaded.isdisjoint(unneeded)
+    unneeded = "copier jinja2 plumbum importlib_resources questionary rich tomlkit dulwich".split()
+    assert loaded.isdisjoint([*unneeded, "bmad_plus.catalogue.database"])  # an older filelock loads sqlite3
 
 
 def test_without_the_memory_pack_there_are_no_notes_and_no_brain(home):
