@@ -62,8 +62,10 @@ def check(
         kept = {change.path for change in made if change.after is not None}
         for breach in changes.judge(catalogue, guards, made, is_whole=False):
             file = checkout / breach.path
-            is_own = was_created(file) or (breach.path in kept and _is_scaffold(file, breach, began))
-            if breach.field != EDIT or not is_own or git.tracks(file):
+            is_own = breach.field == EDIT and (
+                was_created(file) or (breach.path in kept and _is_scaffold(file, breach, began))
+            )
+            if not is_own or git.tracks(file):
                 found.append(breach)
         new = [change.path for change in made if change.before is None]
         created += [checkout / path for path in new if any(breaches.covering(one, path) for one in frozen)]
@@ -86,7 +88,7 @@ def refusal(found: list[Breach]) -> str:
 
 def _is_scaffold(file: Path, breach: Breach, began: float) -> bool:
     """Whether a frozen file is like a new migration: just made, meant for git, and free to be created."""
-    if breach.field != EDIT or breaches.covering(breach.guard.rule.get(CREATE, ()), breach.path):
+    if breaches.covering(breach.guard.rule.get(CREATE, ()), breach.path):
         return False
     return file.exists() and file.stat().st_mtime >= began and git.would_add(file)
 

@@ -40,7 +40,7 @@ class Preview:
     """The project's files, in each of its checkouts, as they would be after some writes. None is written."""
 
     def __init__(self, root: Path) -> None:
-        self._root, self._top = paths.real(root), git.top_level(paths.real(root))
+        self._root, self._top = root, git.top_level(root)  # the root's links are resolved
         self._top_level, self._checkouts = cache(git.top_level), cache(git.checkouts)  # asked for each file
         self._texts: dict[Path, str | None] = {}  # also outside the project, as a draft may be moved in
 
@@ -233,8 +233,10 @@ def _file_search(command: Command) -> tuple[list[str], str] | None:
     if command.program == "find":
         return [word for word in command.words[1:] if word not in ("-print", "-print0")], ""
     is_git = command.words[:2] == ["git", "grep"]
+    if not is_git and command.program not in ("grep", "rg"):
+        return None
     given = Arguments(["grep", *command.words[1 + is_git :]])
-    is_deep = is_git or command.program == "rg" or (command.program == "grep" and given.has("-r"))
+    is_deep = command.program != "grep" or given.has("-r")
     needle, *starts = [*filter(None, given.flags.get("-e", ())), *given.operands] or [""]
     if not (is_deep and needle and given.has("-l") and given.flags.keys() <= _PLAIN_GREP):
         return None

@@ -89,7 +89,7 @@ class HeadingNode:
     def is_an_amendment(self) -> bool:
         return headings.is_an_amendment(self.title)
 
-    @property
+    @cached_property
     def is_a_copy(self) -> bool:
         """Whether it was imported or promoted as one entry, even if titled "Problem" over a dated list."""
         return bool(_ORIGIN.search(self.body) and _ORIGIN.search(self.prose))  # the body is quicker to get
