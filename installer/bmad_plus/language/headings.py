@@ -1,74 +1,15 @@
-"""Tell from its words what a heading, a field's label or a file's name stands for.
-
-All the sets of labels are in lower case and without accents, as `bare_label` gives them.
-"""
+"""Tell from its words what a heading or a file's name stands for: a type, a list, or a part of a record."""
 
 import re
 from functools import lru_cache
 from itertools import pairwise
 
 from bmad_plus.base.patterns import regex, verbose
-from bmad_plus.base.text import key, words
+from bmad_plus.base.text import words
 from bmad_plus.language import dates
+from bmad_plus.language.labels import ENTRY_LABELS, bare_label
 from bmad_plus.language.lists import grouped, phrases
 from bmad_plus.language.words import WORDS
-
-STATUS_LABELS = phrases("""status, state, current status, decision status, adr status; fr: statut, état;
-    de: zustand; es: estado, estatus; pt: situação; it: stato; ru: статус, состояние; zh: 状态;
-    ja: 状態, ステータス; ko: 상태""")
-DATE_LABELS = phrases("""date, decided, decided on, created, logged, recorded, timestamp, decision date,
-    date decided, date added, date logged, date recorded, created at, created on, date created;
-    fr: date de décision, date de la décision, décidé le, créé le;
-    de: datum, entscheidungsdatum, entschieden am, beschlossen am, erstellt, erstellt am;
-    es: fecha, fecha de decisión, fecha de la decisión; pt: data, data da decisão;
-    it: data della decisione, data decisione; ru: дата, дата решения, дата принятия;
-    zh: 日期, 决策日期, 决策时间; ja: 日付, 決定日; ko: 날짜, 결정일, 일자""")
-SUCCESSOR_LABELS = phrases("superseded by")
-UPKEEP_LABELS = phrases("pinned, reviewed, imported from")
-# An entry of any shape may be given these, so they have no say in how a file is cut or dated.
-ADDED_LABELS = UPKEEP_LABELS | phrases("files, keywords")
-# What the tool notes when it files an entry away.
-REMARK_LABELS = UPKEEP_LABELS | SUCCESSOR_LABELS | phrases("promoted to, origin, duplicate of, namesake")
-# These say nothing about an entry's content.
-FILING_LABELS = STATUS_LABELS | DATE_LABELS | REMARK_LABELS
-_CONTENT_LABELS = phrases("""context, background, context and problem statement, decision, decision outcome,
-    outcome, result, rationale, why, reason, reasons, reasoning, motivation, justification, decision drivers,
-    deciders, consequence, consequences, impact, implications, implications details, positive consequences,
-    negative consequences, lesson, rule, prevention, solution, fix, how to apply, problem, root cause, cause,
-    symptom, symptoms, what went wrong, what happened, shape, trade-off, trade-offs, tradeoffs, example,
-    examples, options, considered options, options considered, alternatives, alternatives considered,
-    pros and cons of the options, pros and cons, pros, cons, confirmation, more information, links,
-    references, details, implementation, implementation details, supersedes, investigation, diagnosis,
-    takeaway, takeaways, resolution, workaround, correction;
-    fr: contexte, décision, choix, résultat, pourquoi, raison, leçon, règle, problème, forme, compromis,
-    exemple, options envisagées, remplace, diagnostic, symptôme, symptômes, à retenir;
-    de: kontext, entscheidung, begründung, konsequenzen, folge, folgen, lösung, ursache, alternativen,
-    auswirkungen;
-    es: contexto, justificación, consecuencias, problema, solución, causa, causa raíz, alternativas, motivo,
-    razón; pt: decisão, consequências, justificativa, solução;
-    it: contesto, decisione, conseguenze, motivazione, soluzione;
-    ru: контекст, решение, обоснование, последствия, проблема, причина, альтернативы;
-    zh: 背景, 决策, 原因, 推理, 理由, 影响, 问题; ja: 決定, ルール, 問題; ko: 결정, 원인, 해결, 증상""")
-FIELD_LABELS = FILING_LABELS | ADDED_LABELS | _CONTENT_LABELS
-# A line or a heading with one of these is a sign of an entry.
-ENTRY_LABELS = FIELD_LABELS - ADDED_LABELS
-# A date under a heading with one of these is not the entry's own: "REVIEW date".
-OTHER_DATES = phrases("""review, reviewed, revisit, due, deadline, target, expiry, expires, expiration,
-    sunset, end, next, until, release, launch;
-    fr: revue, révision, réexamen, échéance, limite, fin, prochaine;
-    de: frist, überprüfung, wiedervorlage, ablaufdatum, fällig; es: revisión, límite, vencimiento, plazo;
-    pt: revisão, prazo; it: revisione, scadenza; ru: пересмотра, пересмотр, срок; zh: 截止日期, 复审日期;
-    ja: 期限, 見直し日; ko: 기한, 검토일""")
-# The value of a field or section that is left empty.
-NOTHING = phrases("""none, none yet, none so far, nothing, nothing yet, n a, na, tbd, no, nil, not yet,
-    not applicable, not superseded, not yet superseded, none as of, todo;
-    fr: aucun, aucune, rien, néant, ras, non, sans objet, s o, pas encore;
-    de: keine, keiner, nichts, kein, keines, nein, entfällt, noch nicht;
-    es: ninguno, ninguna, nada, no aplica; pt: nenhum, nenhuma, não, não se aplica;
-    it: nessuno, nessuna, niente, non applicabile; ru: нет; zh: 无, 暂无; ja: なし; ko: 없음""")
-# Single words, as in "no decisions YET".
-_SO_FAR = phrases("""yet, so, far, recorded, logged; fr: pour, le, moment, l, instant, encore;
-    de: noch, bisher; es: aún, todavía, hay; pt: ainda; it: ancora; ru: пока""")
 
 # The sections of context.md and of handoffs.
 _SECTION_NAMES = {
@@ -139,7 +80,7 @@ _MANY_ENTRIES = {
         fr: mémoire, historique; de: notizen, einträge; es: notas, entradas; ru: заметки""",
 }
 COLLECTIONS = grouped(_MANY_ENTRIES)
-_TYPES = {name: kind for name, kind in (grouped(_ONE_ENTRY) | COLLECTIONS).items() if kind != "other"}
+TYPES = {name: kind for name, kind in (grouped(_ONE_ENTRY) | COLLECTIONS).items() if kind != "other"}
 # These name a list only beside a qualifier: "work LOG", but not "LOG rotation".
 _CONTAINERS = phrases("log, memory, index, history, archive; fr: mémoire, historique")
 _QUALIFIERS = phrases("""project, agent, team, user, shared, global, auto, long, short, term, working, work,
@@ -148,8 +89,8 @@ _QUALIFIERS = phrases("""project, agent, team, user, shared, global, auto, long,
     important, major, learned, learnt, made, taken, bank, md, record, records, list, file, optional, system,
     and; fr: projet, du, des, de, apprises, prises, techniques, d, anciennes, récentes, registre;
     es: registro, aprendidas, arquitectura, técnicas, del, proyecto""")
-_PREPOSITIONS = phrases(WORDS.prepositions)
-_ARTICLES = phrases("the, a, an; fr: le, la, les, l, un, une; de: der, die, das; es: el, los, las, una")
+PREPOSITIONS = phrases(WORDS.prepositions)
+ARTICLES = phrases("the, a, an; fr: le, la, les, l, un, une; de: der, die, das; es: el, los, las, una")
 # A heading that opens with an order or holds a verb is a sentence, and names no list.
 _ORDERS = phrases("""always, never, don, do, no, not, use, prefer, avoid, keep, add, fix, remove, drop,
     delete, stop, follow, write, read, record, adopt, store, save, move, put, run, check, verify, validate,
@@ -225,74 +166,6 @@ _UNDECIDED = phrases("""pending, undecided, open, unresolved, to decide, to be d
     ru: в ожидании, не решено, открытые, отложено, отложенные; zh: 待定, 待决定, 待决策, 未决, 待定事项;
     ja: 保留, 未定, 未決, 未決事項, 検討中; ko: 보류, 미정, 미결, 검토 중""")
 
-# The headings that stand around the entries of a file.
-SAMPLES = phrases("""format, template, entry format, entry template, example entry, sample entry,
-    example format; fr: modèle, format d'une entrée, exemple d'entrée; de: vorlage, beispieleintrag;
-    es: plantilla, formato, entrada de ejemplo, ejemplo de entrada; pt: modelo, exemplo de entrada;
-    it: modello, voce di esempio;
-    ru: шаблон, формат, формат записи, шаблон записи, пример записи, шаблон решения, шаблон урока;
-    zh: 模板, 格式, 记录格式, 决策模板, 示例条目, 条目模板;
-    ja: テンプレート, フォーマット, 記入例, 決定テンプレート; ko: 템플릿, 형식, 작성 예시""")
-NAVIGATION = phrases("""table of contents, contents, toc, see also, related, related documents, related docs,
-    related files, navigation, quick links; fr: sommaire, table des matières, voir aussi;
-    de: inhalt, inhaltsverzeichnis, siehe auch;
-    es: contenido, contenidos, tabla de contenidos, tabla de contenido, véase también;
-    pt: sumário, conteúdo, veja também; it: sommario, vedi anche; ru: содержание, оглавление; zh: 目录;
-    ja: 目次; ko: 목차""")
-OPENINGS = phrases("""purpose, about, overview, introduction, how to use, how it works, usage, instructions,
-    legend, categories, status legend, status definitions, status values, status key, statuses, contributing,
-    when to add, when to update, when to write, what belongs here, what goes here;
-    fr: objectif, objet, but, à propos, présentation, vue d'ensemble, mode d'emploi, utilisation,
-    comment utiliser, légende; de: zweck, überblick, einleitung, verwendung, legende, kategorien;
-    es: propósito, objetivo, introducción, cómo usar, uso, leyenda, categorías;
-    pt: introdução, visão geral, legenda; it: scopo, introduzione, panoramica, come usare;
-    ru: назначение, цель, введение, обзор, как пользоваться, как использовать, категории, как добавить запись,
-    как вести этот файл; zh: 概述, 目的, 说明, 使用说明; ja: 概要, 使い方; ko: 개요, 목적, 사용법""")
-SUMMARIES = phrases("""summary, index, quick reference, at a glance, statistics, stats, summary table,
-    quick index; fr: résumé, synthèse, récapitulatif; de: zusammenfassung, übersicht; es: resumen, índice;
-    pt: resumo; it: riepilogo, sintesi; ru: сводка, индекс; zh: 索引, 总结""")
-CLOSINGS = phrases("""references, links, resources, further reading, changelog, change log, revision history,
-    document history, version history, glossary, open questions, next steps, todo;
-    fr: liens, ressources, glossaire, questions ouvertes, prochaines étapes, à faire;
-    de: referenzen, verweise, quellen, offene fragen, offene punkte, nächste schritte, änderungshistorie,
-    beispiel; es: referencias, enlaces, preguntas abiertas, próximos pasos, historial de cambios, ejemplo;
-    pt: questões em aberto, próximos passos, histórico de alterações, exemplo;
-    it: riferimenti, domande aperte, prossimi passi, esempio;
-    ru: ссылки, открытые вопросы, следующие шаги, история изменений, пример;
-    zh: 参考, 参考资料, 开放问题, 下一步, 变更记录, 示例; ja: 参考資料, 次のステップ, 変更履歴;
-    ko: 참고, 참고 자료, 다음 단계, 변경 이력, 예시""")
-# "TEMPLATE for a new entry"
-_GUIDE_WORDS = phrases("""purpose, about, how, when, what, template, format, shape, structure, adding,
-    writing, updating, maintaining, using, recording, categories, legend, process, lifecycle, statuses,
-    instructions, example, sample; fr: comment, quand, modèle, gabarit, propos, exemple;
-    de: vorlage, aufbau, wie, beispiel; es: cómo, cuándo, plantilla, formato, ejemplo; pt: modelo, exemplo;
-    it: come, modello, esempio""")
-# "template FOR A NEW entry"
-_BESIDE_GUIDE_WORDS = phrases("""to, use, add, write, read, update, record, maintain, create, file, document,
-    new, each, every, future, for, of, is, are, works, we, status, an, a, the;
-    fr: utiliser, ajouter, écrire, fichier, nouvelle, nouveau, chaque, pour, de, d, une, un, des;
-    de: für, neue, neuen, eines, einer, datei, man, benutzt, verwendet;
-    es: usar, añadir, agregar, archivo, documento, nueva, nuevas, cada, para;
-    pt: adicionar, arquivo, nova, novas; it: usare, aggiungere, nuova, per""")
-# "template for a new ENTRY"
-_SELF_WORDS = phrases("""this, these, entry, entries; fr: ce, ces, cette, entrée, entrées;
-    de: diese, dieses, eintrag, eintrags, einträge; es: este, esta, estas, entrada, entradas;
-    it: questo, voce""")
-_SELF_DESCRIPTIONS = phrases("""this file, this document, this log, this page, each entry, new entries,
-    newest first, most recent first, newest at, append only, log of updates, initial creation, file created,
-    file initialized, memory bank initialized; fr: ce fichier, ce document, ce journal, chaque entrée;
-    de: diese datei, dieses dokument; es: este archivo, este documento; pt: este arquivo;
-    it: questo file, questo documento; ru: этот файл, этот документ, в этом файле; zh: 本文档, 本文件, 此文件;
-    ja: このファイル, このドキュメント; ko: 이 파일, 이 문서""")
-# "YYYY-MM-DD — short TITLE"
-_SLOT_WORDS = phrases("""title, name, summary, description, topic; fr: titre, nom, sujet;
-    de: titel, kurztitel; es: título; it: titolo; ru: название, заголовок; zh: 标题; ja: タイトル;
-    ko: 제목""")
-_BESIDE_A_SLOT = _SLOT_WORDS | DATE_LABELS | _ARTICLES | _PREPOSITIONS
-_BESIDE_NOTHING = _SO_FAR | _SELF_WORDS | COLLECTIONS.keys() | _TYPES.keys()
-# A line that the widespread memory-bank templates leave in every file.
-TEMPLATE_STAMP = "log of updates made"
-
 _KNOWLEDGE_TYPES = ("decision", "lesson", "pattern")
 _KNOWLEDGE = frozenset(word for word, kind in COLLECTIONS.items() if kind in _KNOWLEDGE_TYPES)
 _SHORTEST_COMPOUNDED = 10
@@ -302,7 +175,7 @@ _COMPOUND_ENDINGS = tuple(
 )
 _MOST_WORDS_IN_A_NAME = 5
 _MOST_WORDS_IN_A_PART = 4
-_DESCRIPTION_WITHIN = 160  # characters
+DESCRIPTION_WITHIN = 160  # characters
 _SEPARATOR = verbose(r"\s[-–—|·/]\s | [:：(（]")
 _CODE = verbose(r"""\W{0,3} (?:
         [A-Z]{1,6} (?: -[A-Z\d]{1,8} )? [-‑_] \d+  # DEC-12, LRN-20310102-001
@@ -310,16 +183,6 @@ _CODE = verbose(r"""\W{0,3} (?:
       | (?P<word> [^\W\d]{2,14} ) [-_ ] \#? \d+    # Lesson 4
     ) \b""")
 _QUESTION = regex(r"(?:what|why|how|ce qui|ce que|ce qu|pourquoi|comment|was|warum|wie)(?: |$)")
-_UNFILLED_CODE = regex(r"[A-Z]{1,6}-(?=[XNY]{2})")
-_PLACEHOLDER_WORD = regex(
-    r"[yajг]{4}(?:mmdd)?|mm|dd|jj|tt|gg|мм|дд|hh|ss|x+|n+|id|number|short|brief|here|court|corto|breve"
-)
-
-
-@lru_cache(maxsize=1024)
-def bare_label(text: str) -> str:
-    """Return a heading or a field's name without its numbering, decoration, capitals and accents."""
-    return key(text[:120]).lstrip("0123456789 ")
 
 
 def section_of(heading: str) -> str | None:
@@ -337,7 +200,7 @@ def name_words(name: str) -> list[str]:
 
 def type_named(name: str) -> str | None:
     """Return the type of note that any word of the name stands for."""
-    return next((_TYPES[word] for word in name_words(name) if word in _TYPES), None)
+    return next((TYPES[word] for word in name_words(name) if word in TYPES), None)
 
 
 def type_of_place(name: str) -> str | None:
@@ -346,19 +209,19 @@ def type_of_place(name: str) -> str | None:
     if named != "session":
         return named
     parts = name_words(name)
-    others = [word for word in parts if _TYPES.get(word) != "session"]
+    others = [word for word in parts if TYPES.get(word) != "session"]
     if dates.find_date(name) or all(word in _HANDOFF_COMPANIONS or word.isdigit() for word in others):
         return named
     if other_type := type_named(" ".join(others)):
         return other_type
-    is_numbered = any(_TYPES.get(word) == "session" and after.isdigit() for word, after in pairwise(parts))
+    is_numbered = any(TYPES.get(word) == "session" and after.isdigit() for word, after in pairwise(parts))
     is_handoff = not _HANDOFF_WORDS.isdisjoint(parts) and _ABOUT_HANDOFFS.isdisjoint(parts)
     return named if is_numbered or is_handoff else None
 
 
 def is_generic(heading: str) -> bool:
     """Whether the heading only names a type, as "Decision" does. The real title is then below it."""
-    return bare_label(heading) in _TYPES
+    return bare_label(heading) in TYPES
 
 
 def has_code(text: str) -> bool:
@@ -395,55 +258,17 @@ def is_only_a_collection(name: str) -> bool:
 
 def names_knowledge(text: str) -> bool:
     """Whether the text's opening speaks of decisions, lessons or patterns, in the plural."""
-    return any(map(_is_knowledge, name_words(text[:_DESCRIPTION_WITHIN])))
-
-
-def describes_the_file(text: str) -> bool:
-    """Whether the text opens like "This file records what we decide"."""
-    opening = f" {key(text[:_DESCRIPTION_WITHIN])} "
-    return any(
-        f" {phrase} " in opening or (phrase >= "\u3040" and phrase in opening)
-        for phrase in _SELF_DESCRIPTIONS
-    )
-
-
-def says_none_yet(text: str) -> bool:
-    """Whether a text only keeps a place, as "TBD" and "No decisions yet" do."""
-    said = (word for word in words(text[:_DESCRIPTION_WITHIN]) if word not in _BESIDE_NOTHING)
-    return " ".join(said) in NOTHING
-
-
-def is_a_guide(label: str) -> bool:
-    """Whether a heading is about writing entries, as "How to add a lesson" is."""
-    parts = label.split()
-    if _GUIDE_WORDS.isdisjoint(parts):
-        return False
-    subjects = [word for word in parts if word not in _GUIDE_WORDS and word not in _BESIDE_GUIDE_WORDS]
-    own = [word for word in subjects if word in _SELF_WORDS or names_a_type(word)]
-    return bool(own) and all(word in own or word in COLLECTIONS for word in subjects)
+    return any(map(_is_knowledge, name_words(text[:DESCRIPTION_WITHIN])))
 
 
 def is_undecided(heading: str) -> bool:
     """Whether a heading is like "Pending" or "Open decisions", and unlike "Open the kiln at noon"."""
     name = bare_label(heading.partition("(")[0]).split()
-    return " ".join(word for word in name if word not in COLLECTIONS and word not in _TYPES) in _UNDECIDED
+    return " ".join(word for word in name if word not in COLLECTIONS and word not in TYPES) in _UNDECIDED
 
 
 def names_a_type(word: str) -> bool:
     return type_named(word) in _KNOWLEDGE_TYPES
-
-
-def is_placeholder(heading: str) -> bool:
-    """Whether a heading waits to be filled in, as "ADR-NNN: Title" and "[Date] - [Short title]" do."""
-    parts = words(_UNFILLED_CODE.sub("", heading))
-    if _SLOT_WORDS.isdisjoint(parts) or "](" in heading:
-        return False
-    is_marked = (
-        re.search(r"[\[<{] | YYYY | AAAA | JJJJ | ГГГГ | \b[XN]{2,}\b", heading, re.VERBOSE) is not None
-    )
-    return is_marked and all(
-        word in _BESIDE_A_SLOT or _PLACEHOLDER_WORD.fullmatch(word) or names_a_type(word) for word in parts
-    )
 
 
 def mentions_gathering(heading: str) -> bool:
@@ -457,7 +282,7 @@ def is_only_an_occasion(heading: str) -> bool:
     if not is_month and _GATHERINGS.isdisjoint(parts):
         return False
     return all(
-        word.isdigit() or word in _GATHERINGS or word in _PREPOSITIONS or (is_month and word in dates.MONTHS)
+        word.isdigit() or word in _GATHERINGS or word in PREPOSITIONS or (is_month and word in dates.MONTHS)
         for word in parts
     )
 
@@ -476,7 +301,7 @@ def part_named(heading: str) -> str | None:
         return "option"
     name, *remark = _SEPARATOR.split(heading, maxsplit=1)
     parts = bare_label(name).split()
-    if len(parts) > 1 and parts[0] in _ARTICLES:
+    if len(parts) > 1 and parts[0] in ARTICLES:
         del parts[0]
     if " ".join(parts) in _PARTS:
         return " ".join(parts)
@@ -504,17 +329,17 @@ def _names_a_list(parts: list[str], is_title: bool) -> bool:
     if len(parts) > _MOST_WORDS_IN_A_NAME or is_sentence(parts):
         return False
     for position, word in enumerate(parts):
-        if position and word in _ARTICLES:  # "Shorten the history"
+        if position and word in ARTICLES:  # "Shorten the history"
             return False
         if _is_knowledge(word):
             return True
         if word not in COLLECTIONS:
             continue
         following = [other for other in parts[position + 1 :] if not _is_qualifier(other)]
-        ends_the_name = not following or parts[position + 1] in _PREPOSITIONS
+        ends_the_name = not following or parts[position + 1] in PREPOSITIONS
         if word not in _CONTAINERS and ends_the_name:
             return True
-        if is_title and ends_the_name and _PREPOSITIONS.isdisjoint(parts[:position]):
+        if is_title and ends_the_name and PREPOSITIONS.isdisjoint(parts[:position]):
             return True
     return is_only_a_collection(" ".join(parts))
 

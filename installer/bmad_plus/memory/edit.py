@@ -18,7 +18,7 @@ from bmad_plus.catalogue import queries
 from bmad_plus.catalogue.catalogue import Catalogue, Filters
 from bmad_plus.evidence import scores
 from bmad_plus.guards import rule
-from bmad_plus.language import headings
+from bmad_plus.language.labels import DATE_LABELS, STATUS_LABELS, bare_label
 from bmad_plus.memory import attempts, code_links, lookup, note_file, replies
 from bmad_plus.memory.guarding.changes import Trial, trial
 from bmad_plus.memory.memory import Memory
@@ -51,7 +51,7 @@ class Correction(NamedTuple):
         return self._replace(allow_secret=False) == Correction()
 
     def value_of(self, labels: Collection[str]) -> str | None:
-        given = [value for name, value in self.fields if headings.bare_label(name) in labels]
+        given = [value for name, value in self.fields if bare_label(name) in labels]
         return given[-1] if given else None
 
 
@@ -170,10 +170,10 @@ def _corrected_file(
 def _with_facts(correction: Correction, block: str, old: Entry, new: Entry, document: files.Document) -> str:
     """Add as fields the status and the date that only the old title or body gave, since they still hold."""
     has_lost_status = not new.status or (new.is_current and not old.is_current)
-    if old.status and has_lost_status and correction.value_of(headings.STATUS_LABELS) is None:
+    if old.status and has_lost_status and correction.value_of(STATUS_LABELS) is None:
         block = splice.with_status(block, old, old.status, document.newline)
     has_lost_date = not new.date and correction.body is not None
-    if old.date and has_lost_date and correction.value_of(headings.DATE_LABELS) is None:
+    if old.date and has_lost_date and correction.value_of(DATE_LABELS) is None:
         block = splice.with_field_set(block, old, "Date", old.date, document.newline)
     return block
 
@@ -186,8 +186,8 @@ def _corrected(correction: Correction, block: str, entry: Entry, newline: str) -
         block = rewording.with_body(block, entry, correction.body, newline)
     for name, value in _field_values(correction, entry):
         # By any of its labels, so that a note with "Statut" does not gain a "Status" beside it.
-        label = headings.bare_label(name)
-        labels = set(headings.STATUS_LABELS) if label in headings.STATUS_LABELS else fields.synonyms(label)
+        label = bare_label(name)
+        labels = set(STATUS_LABELS) if label in STATUS_LABELS else fields.synonyms(label)
         block = rewording.with_value(block, entry, name, value, newline, labels)
     if correction.title is not None and compose.title_text(correction.title) != entry.title:
         block = rewording.with_title(block, entry, compose.title_text(correction.title), newline)
@@ -226,7 +226,7 @@ def _check_outcome(correction: Correction, old: Entry, new: Entry) -> None:
     """Refuse an edit that would not read back as it was meant."""
     title, marks = key(correction.title or ""), fields.read_marks(new.text)
     is_shortened = key(new.title) and key(new.title) in title  # a bullet is titled by its first sentence
-    bans, asked = rule.read(rule.text_of(new)).rule, correction.value_of(headings.STATUS_LABELS)
+    bans, asked = rule.read(rule.text_of(new)).rule, correction.value_of(STATUS_LABELS)
     holds = {
         "title": title in key(new.ref) or is_shortened,
         "status": not asked or new.status == status.of_field(asked) or new.is_archived,

@@ -12,7 +12,8 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.paths import MEMORY, is_own_file
 from bmad_plus.base.text import digest, fold, key, one_line, printable, shorten
 from bmad_plus.formats.markdown import as_body
-from bmad_plus.language import dates, headings
+from bmad_plus.language import dates
+from bmad_plus.language.labels import DATE_LABELS, STATUS_LABELS, bare_label
 from bmad_plus.notes import fields, status
 from bmad_plus.notes.entry import ARCHIVED, Entry, NoteType, Shape, Status
 from bmad_plus.secrets import secrets
@@ -149,11 +150,11 @@ def _fields(draft: Draft, body: str, day: str, old: Entry | None) -> list[tuple[
     """Return the user's fields and the tool's, with the usual ones first and in their usual order."""
     usual = FIELDS[draft.kind]
     given = [(field_name(name, draft.kind), value) for name, value in draft.fields]
-    labels = {headings.bare_label(name) for name, _ in given}
-    has_status = labels & headings.STATUS_LABELS or status.facts(body).status
+    labels = {bare_label(name) for name, _ in given}
+    has_status = labels & STATUS_LABELS or status.facts(body).status
     if draft.kind in _FIRST_STATUS and not has_status:
         given.append(("Status", _FIRST_STATUS[draft.kind]))
-    if draft.kind == NoteType.PATTERN and not labels & headings.DATE_LABELS:
+    if draft.kind == NoteType.PATTERN and not labels & DATE_LABELS:
         given.append(("Date", day))
     if draft.files:
         given.append((fields.FILES, fields.files_value(list(draft.files))))

@@ -7,7 +7,15 @@ from typing import NamedTuple
 from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import fold, uncoloured
 from bmad_plus.formats.markdown import BLANK, CODE, COMMENT, HEADING, RULE, TEXT, Markdown, scan
-from bmad_plus.language import dates, headings
+from bmad_plus.language import dates
+from bmad_plus.language.labels import (
+    ADDED_LABELS,
+    ENTRY_LABELS,
+    FIELD_LABELS,
+    FILING_LABELS,
+    REMARK_LABELS,
+    bare_label,
+)
 from bmad_plus.notes.references import listed_paths
 
 FIELD = verbose(r"""(?m)
@@ -33,7 +41,7 @@ _LONGEST_STUB = 2000
 _LIST_MARK = regex(r"[ \t]*+(?:[-*+•]|\d{1,4}[.)])\s")
 _COLONS = (":", "：")
 _LETTER = regex(r"[^\W_]")
-_ROW_NOTE_LABELS = headings.ADDED_LABELS | headings.REMARK_LABELS
+_ROW_NOTE_LABELS = ADDED_LABELS | REMARK_LABELS
 
 # The fields that say when an entry matters.
 FILES, KEYWORDS, PINNED, REVIEWED = "Files", "Keywords", "Pinned", "Reviewed"
@@ -59,13 +67,13 @@ def labelled(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Yield each field's plain label and its match, whether it is written as a line or as a heading."""
     for pattern in (FIELD, _FIELD_HEADING):
         for found in pattern.finditer(text):
-            yield headings.bare_label(found["name"]), found
+            yield bare_label(found["name"]), found
     if "|" in text and "\n" not in text.strip():
         yield from row_notes(text)
 
 
 def without_row_notes(row: str, labels: Collection[str] = _ROW_NOTE_LABELS) -> str:
-    return _ROW_NOTE.sub(lambda found: "" if headings.bare_label(found["name"]) in labels else found[0], row)
+    return _ROW_NOTE.sub(lambda found: "" if bare_label(found["name"]) in labels else found[0], row)
 
 
 def whole_value(found: re.Match[str]) -> str:
@@ -155,22 +163,22 @@ def opens_field(line: str) -> bool:
 def count_known(body: str) -> int:
     """Count the fields with known labels. An indented one belongs to the bullet above, and is left out."""
     own = (found for found in FIELD.finditer(body) if not found[0].startswith(("  ", "\t")))
-    return sum(headings.bare_label(found["name"]) in headings.ENTRY_LABELS for found in own)
+    return sum(bare_label(found["name"]) in ENTRY_LABELS for found in own)
 
 
 def label_of(line: str) -> str | None:
     found = FIELD.match(line)
-    return headings.bare_label(found["name"]) if found else None
+    return bare_label(found["name"]) if found else None
 
 
 def is_field(line: str) -> bool:
     """Whether the line starts with a known label."""
-    return label_of(line) in headings.FIELD_LABELS or _GUARD_FIELD.fullmatch(line) is not None
+    return label_of(line) in FIELD_LABELS or _GUARD_FIELD.fullmatch(line) is not None
 
 
 def is_added(line: str) -> bool:
     """Whether the line is a field such as "Keywords", which has no say in how a file is cut."""
-    return label_of(line) in headings.ADDED_LABELS or _GUARD_FIELD.fullmatch(line) is not None
+    return label_of(line) in ADDED_LABELS or _GUARD_FIELD.fullmatch(line) is not None
 
 
 def size(text: str) -> int:
@@ -180,13 +188,13 @@ def size(text: str) -> int:
 
 def content(
     body: str,
-    filing: Collection[str] = headings.FILING_LABELS,
-    known: Collection[str] = headings.FIELD_LABELS,
+    filing: Collection[str] = FILING_LABELS,
+    known: Collection[str] = FIELD_LABELS,
 ) -> str:
     """Return what the body says, without field names and without the tool's filing fields."""
 
     def value(found: re.Match[str]) -> str:
-        name = headings.bare_label(found["name"])
+        name = bare_label(found["name"])
         if name in filing:
             return ""
         return found["value"] if name in known else found[0]
@@ -242,7 +250,7 @@ def files_value(paths: list[str]) -> str:
 def row_notes(row: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Yield the fields that the tool added to a row."""
     for found in _ROW_NOTE.finditer(row):
-        if (label := headings.bare_label(found["name"])) in _ROW_NOTE_LABELS:
+        if (label := bare_label(found["name"])) in _ROW_NOTE_LABELS:
             yield label, found
 
 

@@ -3,6 +3,7 @@
 from bmad_plus.base.text import key, shorten, uncoloured
 from bmad_plus.formats.markdown import scan, table_cells
 from bmad_plus.language import dates, headings
+from bmad_plus.language.labels import ADDED_LABELS, FILING_LABELS
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import Entry, Shape
 from bmad_plus.notes.sections import paragraphs, without_conflict_markers
@@ -11,7 +12,7 @@ from bmad_plus.notes.supersedes import replacement_claims
 _MAIN_POINT_LABELS = frozenset(
     {"lesson", "lecon", "rule", "regle", "prevention", "how to apply", "solution", "decision", "choix"}
 )
-_LABELS_LEFT_OUT = headings.FILING_LABELS | headings.ADDED_LABELS
+_LABELS_LEFT_OUT = FILING_LABELS | ADDED_LABELS
 _LONGEST_BODY_READ = 20_000
 _ITEM_LENGTH, _TITLE_LENGTH, _GIST_LENGTH, _TOPIC_LENGTH = 240, 160, 200, 80
 

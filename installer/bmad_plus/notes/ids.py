@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import digest, key, sha256
-from bmad_plus.language import headings
+from bmad_plus.language.labels import UPKEEP_LABELS
 from bmad_plus.language.lists import as_written
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape
@@ -37,7 +37,7 @@ _OTHER_LABELS = as_written("""
     обоснование, последствия, решение, ルール, 决策, 原因, 問題, 影响, 推理, 決定, 理由, 背景, 问题, 결정,
     원인, 증상, 해결""")
 _FIELD_LABELS = frozenset(FILING_LABELS + _OTHER_LABELS)
-_LEFT_OUT = headings.UPKEEP_LABELS.union(FILING_LABELS)
+_LEFT_OUT = UPKEEP_LABELS.union(FILING_LABELS)
 
 _TAG = regex(r"(?m)^- \*\*Namesake\*\*: ([0-9a-f]{6})[ \t]*$")
 _ORIGIN = regex(r"(?m)^ *- \*\*Imported from\*\*: .*\(([0-9a-f]{10})\) *$")
@@ -105,6 +105,6 @@ def _digest(*parts: str) -> str:
 def _content_digest(entry: Entry) -> str:
     body = entry.body
     if entry.shape == Shape.ROW:
-        body = fields.without_row_notes(body, headings.UPKEEP_LABELS)
+        body = fields.without_row_notes(body, UPKEEP_LABELS)
     said = fields.content(body, _LEFT_OUT, _FIELD_LABELS)
     return _digest(entry.shared_id or entry.id, key(ARCHIVED.sub("", said)))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import COLOUR
 from bmad_plus.formats.markdown import BLANK, CODE, RULE, TEXT, Heading, Markdown, is_table_rule, table_cells
-from bmad_plus.language import dates, headings
+from bmad_plus.language import boilerplate, dates
+from bmad_plus.language.labels import ADDED_LABELS, DATE_LABELS, FIELD_LABELS, FILING_LABELS, bare_label
 from bmad_plus.notes import fields
 from bmad_plus.notes.entry import ARCHIVED, Shape
 
@@ -55,7 +56,7 @@ def is_dated(line: str) -> bool:
 
 def states_a_date(line: str) -> bool:
     """Whether the line is a field such as "**Date:** 2031-01-02"."""
-    is_labelled = not line[:1].isspace() and fields.label_of(unmarked(line)) in headings.DATE_LABELS
+    is_labelled = not line[:1].isspace() and fields.label_of(unmarked(line)) in DATE_LABELS
     return is_labelled and dates.find_date(line[: dates.MOST_READ]) is not None
 
 
@@ -143,7 +144,11 @@ def _stamps(markdown: Markdown, texts: dict[int, str]) -> list[int]:
     stamps = []
     for number, line in texts.items():
         is_plain = line[0] not in " \t|>" and not BULLET.match(line)
-        if is_plain and (is_dated(line) or is_archived(line)) and headings.TEMPLATE_STAMP not in line.lower():
+        if (
+            is_plain
+            and (is_dated(line) or is_archived(line))
+            and boilerplate.TEMPLATE_STAMP not in line.lower()
+        ):
             stamps.append(number)
     if len(stamps) == 1 and texts[stamps[0]][0] not in "[*" and markdown.kinds[stamps[0] - 1] == TEXT:
         return []  # a sentence that happens to wrap before a date
@@ -167,10 +172,10 @@ def _rounds_of_labels(bullets: dict[int, str]) -> list[int]:
         label = fields.label_of(unmarked(line))
         if label is None:
             return []
-        if label not in headings.ADDED_LABELS and label not in headings.FILING_LABELS:
+        if label not in ADDED_LABELS and label not in FILING_LABELS:
             labels[number] = label
     names = list(labels.values())
-    if headings.FIELD_LABELS.isdisjoint(names) or names.count(names[0]) < 2:
+    if FIELD_LABELS.isdisjoint(names) or names.count(names[0]) < 2:
         return []
     length = names.index(names[0], 1)
     return list(labels)[::length] if names == names[:length] * (len(names) // length) else []
@@ -183,7 +188,7 @@ def _rows(markdown: Markdown, texts: dict[int, str]) -> list[Span]:
         if "|" not in line or BULLET.match(line):
             columns = ()
         elif is_table_rule(line) and markdown.kinds[number - 1] != BLANK:
-            columns = tuple(map(headings.bare_label, table_cells(markdown.lines[number - 1])))
+            columns = tuple(map(bare_label, table_cells(markdown.lines[number - 1])))
             if spans and spans[-1].start == number - 1:  # that row was this table's header
                 spans.pop()
         elif columns and not fields.says_nothing(line.replace("YYYY-MM-DD", "")) and ANCHOR_LINK not in line:

@@ -18,7 +18,14 @@ from bmad_plus.formats.markdown import (
     cell_starts,
     table_cells,
 )
-from bmad_plus.language import headings
+from bmad_plus.language.labels import (
+    ADDED_LABELS,
+    DATE_LABELS,
+    FIELD_LABELS,
+    FILING_LABELS,
+    STATUS_LABELS,
+    bare_label,
+)
 from bmad_plus.notes import fields, splice
 from bmad_plus.notes.entry import Entry, Shape
 
@@ -97,9 +104,7 @@ def with_value(
         return _with_cell(block, entry, name, value, newline)
     markdown = splice.scanned(block, entry)
     lines = list(markdown.lines)
-    own = [
-        part for part in _find_fields(markdown, entry) if part.label in {headings.bare_label(name), *synonyms}
-    ]
+    own = [part for part in _find_fields(markdown, entry) if part.label in {bare_label(name), *synonyms}]
     for part in reversed(own):
         if value and part == own[0]:
             lines[part.start : part.end] = [_with_new_value(lines, part, value, newline)]
@@ -122,12 +127,10 @@ def needs_the_editor(entry: Entry, what: str) -> BmadError:
 
 def _with_cell(row: str, entry: Entry, name: str, value: str, newline: str) -> str:
     """Set a row's field in its column, if the table has one. The notes that the tool added to it stay."""
-    label = headings.bare_label(name)
-    labels = next(
-        (group for group in (headings.STATUS_LABELS, headings.DATE_LABELS) if label in group), {label}
-    )
+    label = bare_label(name)
+    labels = next((group for group in (STATUS_LABELS, DATE_LABELS) if label in group), {label})
     number = next((n for n, column in enumerate(entry.columns) if column in labels), None)
-    if number is None or label in headings.ADDED_LABELS:  # these are read from a note only
+    if number is None or label in ADDED_LABELS:  # these are read from a note only
         return splice.with_field_set(row, entry, name, value or None, newline)
     row = fields.without_row_notes(row, labels)
     if number >= len(cells := table_cells(row)):
@@ -153,7 +156,7 @@ def _find_fields(markdown: Markdown, entry: Entry) -> Iterator[_FieldLines]:
     while number < len(markdown.lines):
         line, heading = markdown.lines[number], by_line.get(number)
         end = number + 1
-        if heading and (label := headings.bare_label(heading.text)) in headings.FIELD_LABELS:
+        if heading and (label := bare_label(heading.text)) in FIELD_LABELS:
             for below in range(end, len(markdown.lines)):
                 if _is_added(markdown, below) or (below in by_line and by_line[below].level <= heading.level):
                     break
@@ -169,7 +172,7 @@ def _find_fields(markdown: Markdown, entry: Entry) -> Iterator[_FieldLines]:
 def _is_added(markdown: Markdown, number: int) -> bool:
     """Whether the line is a field that the tool put at the entry's end, under whatever heading."""
     line = markdown.lines[number]
-    is_filing = fields.label_of(line) in headings.FILING_LABELS and line.startswith("- **")
+    is_filing = fields.label_of(line) in FILING_LABELS and line.startswith("- **")
     return markdown.kinds[number] == TEXT and (is_filing or fields.is_added(line))
 
 
@@ -178,7 +181,7 @@ def _front_matter_fields(markdown: Markdown) -> Iterator[_FieldLines]:
     starts = [n for n in range(1, closing) if not markdown.lines[n].startswith((" ", "\t", "- "))]
     for start, end in pairwise([*starts, closing]):
         if key := _FRONT_KEY.match(markdown.lines[start]):
-            yield _FieldLines(headings.bare_label(key[1]), FRONT, start, end)
+            yield _FieldLines(bare_label(key[1]), FRONT, start, end)
 
 
 def _with_new_value(lines: list[str], part: _FieldLines, value: str, newline: str) -> str:

@@ -7,6 +7,7 @@ from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import fold, key, one_line, split_lines, to_lf, uncoloured
 from bmad_plus.formats.markdown import BLANK, CODE, CONFLICT_MARKER, RULE, TEXT, Markdown, scan
 from bmad_plus.language import headings
+from bmad_plus.language.labels import NOTHING, bare_label
 from bmad_plus.language.lists import phrases
 from bmad_plus.language.words import WORDS
 from bmad_plus.notes import fields, items, splice
@@ -82,7 +83,7 @@ def paragraphs(markdown: Markdown, start: int, end: int, with_code: bool = False
         if not fields.says_nothing(text)
         and text[:3].lower() != "[x]"
         and not (text.startswith("~~") and text.rstrip(". ").endswith("~~"))
-        and key(text[:40]) not in headings.NOTHING
+        and key(text[:40]) not in NOTHING
     ]
 
 
@@ -171,8 +172,7 @@ def _inline_values(markdown: Markdown, name: str) -> dict[int, str]:
     return {
         number: field["value"]
         for number, line in items.lines_of(markdown, 0, len(markdown.lines)).items()
-        if (field := fields.FIELD.match(line))
-        and headings.SECTIONS.get(headings.bare_label(field["name"])) == name
+        if (field := fields.FIELD.match(line)) and headings.SECTIONS.get(bare_label(field["name"])) == name
     }
 
 

@@ -10,7 +10,8 @@ from bmad_plus.base.errors import BmadError
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import COLOUR, line_end, one_line, split_lines, to_lf
 from bmad_plus.formats.markdown import CODE, COMMENT, FRONT, HEADING, TEXT, Markdown, as_body, scan
-from bmad_plus.language import dates, headings
+from bmad_plus.language import dates
+from bmad_plus.language.labels import bare_label
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import ARCHIVED, Entry, Shape, Status
 
@@ -61,7 +62,7 @@ def with_field_set(block: str, entry: Entry, name: str, value: str | None, newli
     markdown = scanned(block, entry)
     lines = list(markdown.lines)
     texts = items.lines_of(markdown, 1 if entry.shape == Shape.ITEM else 0, len(lines))  # past its title
-    places = [n for n in texts if fields.label_of(texts[n]) == headings.bare_label(name)]
+    places = [n for n in texts if fields.label_of(texts[n]) == bare_label(name)]
     for number in reversed(places):
         end = fields.end_for_edit(markdown, number, is_one_line=True)
         if value is not None and number == places[0]:
@@ -142,11 +143,11 @@ def restorations(source: str, entry: Entry, entries: list[Entry], newline: str) 
 
 
 def _with_row_note(row: str, entry: Entry, name: str, value: str | None, newline: str) -> str:
-    bare = fields.without_row_notes(row, {headings.bare_label(name)})
+    bare = fields.without_row_notes(row, {bare_label(name)})
     if value is None:
         return bare
     noted = with_field(bare, entry, name, value, newline)
-    if fields.without_row_notes(noted, {headings.bare_label(name)}).split() != bare.split():
+    if fields.without_row_notes(noted, {bare_label(name)}).split() != bare.split():
         raise BmadError(f"{entry.place} is a table's row, which cannot hold this {name}. Edit it by hand.")
     return noted
 

@@ -10,6 +10,14 @@ from bmad_plus.base.patterns import regex, verbose
 from bmad_plus.base.text import key, words
 from bmad_plus.formats.markdown import cell_starts, is_table_rule, table_cells
 from bmad_plus.language import dates, headings
+from bmad_plus.language.labels import (
+    DATE_LABELS,
+    NOTHING,
+    OTHER_DATES,
+    STATUS_LABELS,
+    SUCCESSOR_LABELS,
+    bare_label,
+)
 from bmad_plus.language.lists import any_of, grouped, phrases
 from bmad_plus.language.words import WORDS
 from bmad_plus.notes.entry import RETIRED, Status
@@ -36,8 +44,8 @@ _COMMENT = regex(r"<!--.*?-->")
 _CLAUSE_END = regex(r"[;,.(:–—|]| - ")
 
 _WEAK_DATE_LABELS = phrases(WORDS.weak_date_labels)
-_BESIDE_A_DATE_LABEL = headings.DATE_LABELS | phrases(WORDS.prepositions) | {"le", "la", "at"}
-_LABELS = headings.STATUS_LABELS | headings.DATE_LABELS | headings.SUCCESSOR_LABELS
+_BESIDE_A_DATE_LABEL = DATE_LABELS | phrases(WORDS.prepositions) | {"le", "la", "at"}
+_LABELS = STATUS_LABELS | DATE_LABELS | SUCCESSOR_LABELS
 _DATE_WITHIN, _MOST_LINES, _MOST_CHARACTERS = 80, 12, 2000
 _LONGEST_LABEL = 45
 _LABELLED = verbose(r"""(?m)
@@ -119,7 +127,7 @@ def facts(body: str) -> StatedFacts:
     status = next((of_field(field.value) for field in _status_fields(found)), None)
     if _names_a_successor(body, found):
         status = Status.SUPERSEDED
-    days = (dates.iso(field.value[:_DATE_WITHIN]) for field in found if field.label in headings.DATE_LABELS)
+    days = (dates.iso(field.value[:_DATE_WITHIN]) for field in found if field.label in DATE_LABELS)
     date = next(filter(None, days), None)
     if (lead := _LEAD_IN.match(body)) and ":" not in lead[1] and not _is_partial(lead[1]):
         day = dates.find_date(lead[1])  # "**Accepted 2031-01-02.**"
@@ -148,7 +156,7 @@ def weak_date(body: str) -> str | None:
             return opening.iso
     for heading, line in _ONE_LINE_SECTION.findall(own):
         alone = dates.leading(line)
-        is_own = headings.OTHER_DATES.isdisjoint(words(heading))
+        is_own = OTHER_DATES.isdisjoint(words(heading))
         if alone and is_own and not words(line[alone.end :].partition("(")[0]):
             return alone.iso
     return None
@@ -176,7 +184,7 @@ def _names_something(value: str) -> bool:
     value = _COMMENT.sub("", value[:_LONGEST_VALUE])
     first = next((clause for clause in _CLAUSE_END.split(value) if words(clause)), "")
     said = _timeless(first) or key(first)
-    is_nothing = not {key(value), said}.isdisjoint({"", "null", "false", *headings.NOTHING})
+    is_nothing = not {key(value), said}.isdisjoint({"", "null", "false", *NOTHING})
     return not is_nothing and not _PLACEHOLDER.search(first)
 
 
@@ -268,7 +276,7 @@ def _unlabelled_status(text: str) -> str | None:
 
 def _status_fields(found: list[Statement]) -> Iterator[Statement]:
     """Yield the fields with a known status, then those with a word of the user's own."""
-    fields = [field for field in found if field.label in headings.STATUS_LABELS]
+    fields = [field for field in found if field.label in STATUS_LABELS]
     yield from (field for field in fields if _latest_status(field.value))
     yield from (field for field in fields if field.is_plain and of_field(field.value))
 
@@ -285,10 +293,10 @@ def _one_field_per_line(body: str) -> str:
 def _in_lines(body: str) -> Iterator[Statement]:
     for found in _LABELLED.finditer(body):
         is_marked = found["end"] or "#" in found["marks"] or body.startswith(("\n--", "\n=="), found.end())
-        if not is_marked or (label := headings.bare_label(found["name"])) not in _LABELS:
+        if not is_marked or (label := bare_label(found["name"])) not in _LABELS:
             continue
         if found["value"].strip():
-            if label not in headings.STATUS_LABELS or not _continues_a_sentence(found):
+            if label not in STATUS_LABELS or not _continues_a_sentence(found):
                 yield Statement(label, found["value"], found.start("value"), found["end"] != "**")
         elif below := _value_below(label, found):
             yield below
@@ -322,10 +330,10 @@ def _value_below(label: str, found: re.Match[str]) -> Statement | None:
     if not lines:
         return None
     number = 0
-    if label in headings.STATUS_LABELS:
+    if label in STATUS_LABELS:
         filled = [line if _is_filled(line, below) else "" for line, below in pairwise([*lines, ""])]
         # Alone, "Rejected: not applicable" is the status.
-        is_a_slot = headings.bare_label(lines[0].partition(":")[0]) in headings.SUCCESSOR_LABELS
+        is_a_slot = bare_label(lines[0].partition(":")[0]) in SUCCESSOR_LABELS
         if (is_a_slot and len(lines) == 1) or any(map(_latest_status, map(_without_list_mark, filled))):
             lines = filled
         number = _current_line(lines)
@@ -348,7 +356,7 @@ def _in_tables(body: str) -> Iterator[Statement]:
             continue
         rule, row, below = lines[number + 1 : number + 4]
         cells, is_header = table_cells(line), is_table_rule(rule)
-        labels = list(map(headings.bare_label, cells))
+        labels = list(map(bare_label, cells))
         if len(cells) == 2 and line.startswith("|"):
             yield Statement(labels[0], cells[1], starts[number] + cell_starts(line)[1], not is_header)
         if is_header and "|" in row and "|" not in below:
@@ -358,7 +366,7 @@ def _in_tables(body: str) -> Iterator[Statement]:
 
 def _names_a_successor(body: str, found: list[Statement]) -> bool:
     """Whether "Superseded by" is filled in, or a line says "> Replaced by [ADR-7](...)"."""
-    values = (field.value for field in found if field.label in headings.SUCCESSOR_LABELS and field.is_plain)
+    values = (field.value for field in found if field.label in SUCCESSOR_LABELS and field.is_plain)
     # A status below an empty "Superseded by:" is no successor.
     named = [value for value in values if _names_something(value) and not is_bare(value)]
     named += filterfalse(_is_unfilled, _BANNER.findall(body))

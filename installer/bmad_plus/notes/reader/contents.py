@@ -5,7 +5,7 @@ import re
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import key, words
 from bmad_plus.formats.markdown import Markdown, table_cells
-from bmad_plus.language import dates, headings
+from bmad_plus.language import boilerplate, dates, headings
 from bmad_plus.language.lists import phrases
 from bmad_plus.language.words import WORDS
 from bmad_plus.notes import fields, items, status
@@ -78,7 +78,7 @@ def _is_about_the_file(line: str, has_sections: bool) -> bool:
     label = fields.label_of(text)
     bold = _BOLD_OPENING.match(text)
     is_a_legend = status.is_bare(bold[1] if bold else label or "")
-    return label in _FILE_LABELS or (has_sections and (is_a_legend or headings.describes_the_file(text)))
+    return label in _FILE_LABELS or (has_sections and (is_a_legend or boilerplate.describes_the_file(text)))
 
 
 def _opens_with_a_title(line: str) -> bool:

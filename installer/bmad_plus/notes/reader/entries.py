@@ -7,6 +7,7 @@ from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import shorten, to_lf, uncoloured
 from bmad_plus.formats.markdown import CODE, COMMENT, HEADING, TEXT, Markdown, table_cells
 from bmad_plus.language import dates, headings
+from bmad_plus.language.labels import ADDED_LABELS, FIELD_LABELS, FILING_LABELS, bare_label
 from bmad_plus.language.lists import phrases
 from bmad_plus.language.words import WORDS
 from bmad_plus.notes import fields, ids, items
@@ -17,7 +18,7 @@ from bmad_plus.notes.supersedes import replacement_claims
 
 _TITLE_COLUMNS = phrases(WORDS.title_columns)
 _SIDE_COLUMNS = phrases(WORDS.side_columns) | {""}  # "#" has no letters
-_UNTELLING_COLUMNS = _SIDE_COLUMNS | headings.FILING_LABELS | headings.ADDED_LABELS
+_UNTELLING_COLUMNS = _SIDE_COLUMNS | FILING_LABELS | ADDED_LABELS
 _SHORTEST_NAME = 8
 
 _TITLE_LENGTH = 90
@@ -48,9 +49,9 @@ def rows_are_entries(rows: list[Span]) -> bool:
     """Whether each row of a table is an entry. In `| Why | Cheaper |`, the row is only a field."""
     columns, first_cells = rows[0].columns, [table_cells(row.first_line)[0] for row in rows]
     is_an_option = columns[0] in ("option", "options", "alternative", "alternatives")
-    if is_an_option or not headings.FIELD_LABELS.isdisjoint(map(headings.bare_label, first_cells)):
+    if is_an_option or not FIELD_LABELS.isdisjoint(map(bare_label, first_cells)):
         return False
-    is_problem_and_cure = len(headings.CORE_PARTS.intersection(columns) - headings.FILING_LABELS) > 1
+    is_problem_and_cure = len(headings.CORE_PARTS.intersection(columns) - FILING_LABELS) > 1
     is_coded = all(map(headings.has_code, first_cells))
     return is_problem_and_cure or is_coded or any(map(_names_entries, columns))
 
@@ -64,7 +65,7 @@ class EntryMaker:
         self._stem = source_file.replace("\\", "/").rpartition("/")[2].rpartition(".")[0]
         self._file_date = dates.in_name(self._stem) or _date_of_folders(source_file)
         self._front = markdown.front
-        self._front_fields = {headings.bare_label(name): value for name, value in self._front.items()}
+        self._front_fields = {bare_label(name): value for name, value in self._front.items()}
         self._group_statuses: dict[int, str | None] = {}  # by line, under a heading such as "Superseded"
         for heading, end in items.marked_sections(markdown, self._status_of_group):
             status = self._status_of_group(heading.text)
@@ -179,7 +180,7 @@ def _names_entries(column: str) -> bool:
     parts = column.split()
     if column in _SIDE_COLUMNS or len(parts) > 3:
         return False
-    is_about_one = any(word in _SIDE_COLUMNS or word in headings.FILING_LABELS for word in parts)
+    is_about_one = any(word in _SIDE_COLUMNS or word in FILING_LABELS for word in parts)
     return not is_about_one and (column == "rule" or headings.names_a_type(column))
 
 
@@ -190,9 +191,9 @@ def _cells(columns: tuple[str, ...], row: str) -> dict[str, str]:
 def _read_row(columns: tuple[str, ...], line: str) -> _Row:
     cells = _cells(columns, fields.without_row_notes(line))
     texts = [name for name in cells if not dates.leading(cells[name])]
-    days = (cells[name] for name in cells if name not in texts and name not in headings.ADDED_LABELS)
+    days = (cells[name] for name in cells if name not in texts and name not in ADDED_LABELS)
     filing = {"date": next(days, "")} | cells
-    written = "".join(f"{name}: {filing[name]}\n" for name in filing if name in headings.FILING_LABELS)
+    written = "".join(f"{name}: {filing[name]}\n" for name in filing if name in FILING_LABELS)
     # Stored ids depend on this choice of a column.
     for_id = [name for name in texts if name not in ids.FILING_LABELS]
     for_id.sort(key=lambda name: len(ARCHIVED.sub("", cells[name])) < _SHORTEST_NAME)
@@ -224,7 +225,7 @@ def _find_title(span: Span, name: str, date: dates.FoundDate | None, body: str, 
 
 def _main_value(block: str) -> str:
     """Return the value of the first field whose label names a part of an entry, or else the longest."""
-    said = [pair for pair in fields.labelled(block) if pair[0] not in headings.FILING_LABELS]
+    said = [pair for pair in fields.labelled(block) if pair[0] not in FILING_LABELS]
     named = (found for label, found in said if not headings.CORE_PARTS.isdisjoint(label.split()))
     return next((found["value"] for found in named), max((f["value"] for _, f in said), key=len, default=""))
 

@@ -4,7 +4,7 @@ A file that was one record stays that record when entries are added after it.
 """
 
 from bmad_plus.base.patterns import verbose
-from bmad_plus.language import dates, headings
+from bmad_plus.language import boilerplate, dates, headings
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, NoteType
 from bmad_plus.notes.reader import contents
@@ -177,7 +177,7 @@ def _is_an_assistants_note(document: NoteDocument) -> bool:
 def _is_prose(document: NoteDocument) -> bool:
     """Whether a file with no sections is one note, and neither a list nor only the introduction to one."""
     top, size = document.top, fields.size(document.top.body)
-    is_about_itself = headings.describes_the_file(top.body) or headings.names_knowledge(
+    is_about_itself = boilerplate.describes_the_file(top.body) or headings.names_knowledge(
         f"{top.text} {top.body}"
     )
     if document.is_filed_as_a_collection and size <= _LONGEST_INTRODUCTION and is_about_itself:
@@ -214,5 +214,5 @@ def _context_before(document: NoteDocument) -> NoteDocument | None:
         return None
     added = document.sections if document.title else document.sections[:1]
     is_added = all(node.label in _WRITTEN_BY_A_HANDOFF for node in added)
-    is_a_template = headings.TEMPLATE_STAMP in document.top.body.lower()
+    is_a_template = boilerplate.TEMPLATE_STAMP in document.top.body.lower()
     return document.above(0) if is_added and not is_a_template else None

@@ -7,7 +7,8 @@ from functools import cached_property
 from bmad_plus.base.patterns import regex
 from bmad_plus.base.text import to_lf
 from bmad_plus.formats.markdown import CODE, Heading, Markdown
-from bmad_plus.language import dates, headings
+from bmad_plus.language import boilerplate, dates, headings
+from bmad_plus.language.labels import ENTRY_LABELS, STATUS_LABELS, bare_label
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import ARCHIVED, NUMBERED, NoteType, Split
 
@@ -27,16 +28,16 @@ class HeadingNode:
         self.start, self.level, self.text = heading or (markdown.body_start, 0, "")
         self.end = len(markdown.lines)
         self.children: list[HeadingNode] = []
-        self.label = headings.bare_label(self.text)
+        self.label = bare_label(self.text)
         self.date = dates.of_heading(self.text)
         self.title = dates.without_date(self.text, self.date)
         self.has_dated_title = bool(self.date and self.title)
         self.is_archived = ARCHIVED.match(self.text) is not None
         self.has_code = headings.has_code(ARCHIVED.sub("", self.text))
-        self.is_placeholder = not self.date and headings.is_placeholder(self.text)
+        self.is_placeholder = not self.date and boilerplate.is_placeholder(self.text)
         # "Status" may be followed by its value: "## Status: accepted".
-        self._is_status = headings.bare_label(self.text.partition(":")[0]) in headings.STATUS_LABELS
-        self.is_field = self._is_status or self.label in headings.ENTRY_LABELS
+        self._is_status = bare_label(self.text.partition(":")[0]) in STATUS_LABELS
+        self.is_field = self._is_status or self.label in ENTRY_LABELS
         # The part of a record that the heading may name, such as "context".
         self.part = None if self.date else headings.part_named(self.text[:_LONGEST_PART_NAME])
 

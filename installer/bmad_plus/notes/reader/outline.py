@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import dropwhile, filterfalse, pairwise
 
 from bmad_plus.formats.markdown import BLANK, CODE, HEADING, RULE, TEXT
-from bmad_plus.language import dates, headings
+from bmad_plus.language import boilerplate, dates, headings
+from bmad_plus.language.labels import FIELD_LABELS, bare_label
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import NoteType, Shape, Split
 from bmad_plus.notes.items import Span
@@ -15,7 +16,7 @@ from bmad_plus.notes.reader import contents, file_rules
 from bmad_plus.notes.reader.headings import MANY, HeadingNode, NoteDocument
 from bmad_plus.notes.reader.section_rules import Role, role_of
 
-_DATED_ASIDES = headings.CLOSINGS | headings.SUMMARIES | headings.NAVIGATION
+_DATED_ASIDES = boilerplate.CLOSINGS | boilerplate.SUMMARIES | boilerplate.NAVIGATION
 
 
 class Outline:
@@ -83,7 +84,7 @@ class Outline:
         """Whether a bullet, or all the text under a short heading with no date, is like "None yet"."""
         title = span.heading.text if span.heading else ""
         is_a_label = len(title.split()) <= 2 and not any(map(str.isdigit, title))
-        return is_a_label and headings.says_none_yet(self._markdown.visible(span.start, span.end))
+        return is_a_label and boilerplate.says_none_yet(self._markdown.visible(span.start, span.end))
 
     def _read_run(self, run: list[HeadingNode], group_date: str | None) -> None:
         """Read a run, and then those of its subsections that are no part of it."""
@@ -233,8 +234,8 @@ def _is_unfilled(node: HeadingNode, end: int) -> bool:
 
 def _is_worth_finding(heading: str) -> bool:
     """Whether a heading with nothing under it is worth finding, unlike a template's section names."""
-    label = headings.bare_label(heading)
-    if label in headings.FIELD_LABELS or label in headings.SECTIONS or "YYYY" in heading:
+    label = bare_label(heading)
+    if label in FIELD_LABELS or label in headings.SECTIONS or "YYYY" in heading:
         return False
     title = dates.without_date(heading, dates.find_date(heading[: dates.MOST_READ]))
     return len(title) > 1 and not headings.names_collection(heading, is_title=True)

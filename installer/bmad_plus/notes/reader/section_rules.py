@@ -5,7 +5,8 @@ from enum import Enum, auto
 
 from bmad_plus.base.patterns import verbose
 from bmad_plus.base.text import key, split_lines, words
-from bmad_plus.language import dates, headings
+from bmad_plus.language import boilerplate, dates, headings
+from bmad_plus.language.labels import ENTRY_LABELS, FILING_LABELS, bare_label
 from bmad_plus.notes import fields, items, status
 from bmad_plus.notes.entry import NUMBERED, NoteType, Shape, Split
 from bmad_plus.notes.items import Span
@@ -44,11 +45,11 @@ def _usual_role(node: HeadingNode, document: NoteDocument) -> Role:
     # What `add` writes is one entry, whatever its title. "## ADR-NNN: Title" is dropped with its parts.
     if not is_title and ((node.is_written_by_add and not node.children) or node.is_placeholder):
         return Role.ENTRY
-    if node.label in headings.SAMPLES and not status.facts(node.body).date:
+    if node.label in boilerplate.SAMPLES and not status.facts(node.body).date:
         # A "## Format" with nothing to fill in says something, as in "We write dates day first".
         is_to_fill_in = not node.has_body or _SIGN_OF_A_TEMPLATE.search(node.body)
         return Role.SAMPLE if is_to_fill_in and not node.is_written_by_add else Role.ENTRY
-    if node.label in headings.NAVIGATION or _is_a_table_of_contents(node, document):
+    if node.label in boilerplate.NAVIGATION or _is_a_table_of_contents(node, document):
         return Role.ASIDE
     if is_title:
         return Role.GROUP
@@ -67,7 +68,7 @@ def _is_a_table_of_contents(node: HeadingNode, document: NoteDocument) -> bool:
     listed = 0
     for line in map(str.lstrip, split_lines(node.prose)):
         is_listed = items.BULLET.match(line) or line.startswith("|")
-        label = headings.bare_label(items.unmarked(line))
+        label = bare_label(items.unmarked(line))
         if is_listed and (items.ANCHOR_LINK in line or label in document.heading_labels):
             listed += 1
         elif listed or not line.rstrip().endswith((":", "：", "|")):  # a caption, or a table's header
@@ -79,7 +80,7 @@ def _role_as_aside(node: HeadingNode, document: NoteDocument) -> Role | None:
     """Return the role of a section that is about the file, or about what is neither decided nor learned."""
     if _holds_a_form(node):
         return Role.ASIDE
-    if headings.is_a_guide(node.label):  # "## How to use these notes"
+    if boilerplate.is_a_guide(node.label):  # "## How to use these notes"
         return Role.APPENDIX
     if document.holds_one_type:
         if _presents_the_file(node, document) or _sums_up_the_entries(node, document):
@@ -100,13 +101,13 @@ def _holds_a_form(node: HeadingNode) -> bool:
 def _presents_the_file(node: HeadingNode, document: NoteDocument) -> bool:
     """In a file of decisions, "## Purpose" is not one of them. Nor is a "## Background" that comes first."""
     is_first = node.label in ("context", "background", "scope") and node is document.sections[0]
-    return is_first or node.label in headings.OPENINGS
+    return is_first or node.label in boilerplate.OPENINGS
 
 
 def _sums_up_the_entries(node: HeadingNode, document: NoteDocument) -> bool:
     """A "## Summary" or "## Decision index" repeats the entries, unless its list is all that there is."""
     name = " ".join(word for word in node.label.split() if not headings.is_generic(word))
-    if name not in headings.SUMMARIES:
+    if name not in boilerplate.SUMMARIES:
         return False
     return document.has_marked_entries or not (node.names_collection or "|" in node.body)
 
@@ -114,7 +115,9 @@ def _sums_up_the_entries(node: HeadingNode, document: NoteDocument) -> bool:
 def _closes_the_file(node: HeadingNode, document: NoteDocument) -> bool:
     """Nothing is decided or learned under "## References" or "## Open questions", nor decided if pending."""
     is_pending = document.type == NoteType.DECISION and headings.is_undecided(node.text)
-    return is_pending or node.label in headings.CLOSINGS or headings.SECTIONS.get(node.label) == "questions"
+    return (
+        is_pending or node.label in boilerplate.CLOSINGS or headings.SECTIONS.get(node.label) == "questions"
+    )
 
 
 def _groups_subsections(node: HeadingNode) -> bool:
@@ -148,8 +151,8 @@ def _gathers_entries(node: HeadingNode) -> bool:
     if len(node.children) < 2 or node.has_code or status.facts(node.prose).status:
         return False
     first, second = node.children[:2]
-    labels = {label for label, _ in fields.labelled(node.prose)} - headings.FILING_LABELS
-    if first.part or second.part or labels & headings.ENTRY_LABELS:
+    labels = {label for label, _ in fields.labelled(node.prose)} - FILING_LABELS
+    if first.part or second.part or labels & ENTRY_LABELS:
         return False
     is_a_meeting = headings.mentions_gathering(node.title) and node.looks_like_entry
     if is_a_meeting or (first.has_code and second.has_code):
