@@ -434,6 +434,7 @@ def test_a_write_that_the_system_refuses_is_a_clear_error(command):
         "memory",
         *command.split(),
         stdin="Three",
+        env={"PYTHONDONTWRITEBYTECODE": "1"},  # the limit would cut Python's cached files short too
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)),
     )
     assert done.code == 1
