@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from support import cli, commit, data, git, set_home, write
+from support import cli, commit, data, git, read, set_home, write
 
 SKILLS = ".agents/skills"
 TIDY = f"{SKILLS}/tidy"
+RULES = f"{SKILLS}/rules"
 LOGO = b"\x89PNG\0" + bytes(range(256)) * 40
 
 
@@ -108,3 +109,7 @@ def git_server(root, login):
             yield f"127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def ask(pack, questions):
+    write(pack / "copier.yml", read(pack / "copier.yml") + questions)

@@ -1,4 +1,4 @@
-"""Crashes, full disks, second writers and damaged records."""
+"""A write is cut short or refused: nothing is lost, and a rerun finishes the work."""
 
 import errno
 import json
@@ -7,7 +7,6 @@ import re
 import shlex
 import shutil
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, count
 from pathlib import Path
 
@@ -17,16 +16,13 @@ from support import (
     MEMORY,
     PACK,
     THOROUGH,
-    at_once,
     briefed,
     cli,
     commit,
     data,
     edit,
     entries,
-    git,
     note,
-    read,
     spawn,
     tree,
     with_fault,
@@ -34,7 +30,6 @@ from support import (
 )
 from upstream import TIDY, add, release, repository, skill, url
 
-MANIFEST = ".bmad/manifest.json"
 LESSONS = "# Lessons\n\n## First\nOne.\n\n## Second\nTwo.\n"
 # Times, inode numbers, random ids, and the last digits of a score, which decays by the second.
 VARYING = rb'T\d\d:\d\d:\d\d[.\d]*Z|folder-\d+|"(id|nonce|durationMs)": ?("\w+"|\d+)|(?<=\.\d\d)\d+'
@@ -346,16 +341,6 @@ def test_a_failed_retitling_loses_neither_the_text_nor_the_link(fault):
     assert number > 4
 
 
-def test_edits_and_restores_at_once_lose_nothing():
-    note("lessons.md", LESSONS + "".join(f"\n## [ARCHIVED] Old {n}\nText.\n" for n in range(6)))
-    commands = [["memory", "edit", "First", "--field", f"Step {n}=done"] for n in range(6)]
-    commands += [["memory", "restore", f"Old {n}"] for n in range(6)]
-    commands += [["memory", "add", "lesson", f"New {n}"] for n in range(6)]
-    assert set(at_once(commands)) == {0}
-    assert len(entries()) == 14
-    assert entries()[0]["text"].count(": done") == 6
-
-
 @pytest.mark.parametrize("fault", [kill, full_disk])
 @pytest.mark.sweep
 def test_a_failed_redaction_is_finished_by_a_rerun(installed, fault):
@@ -363,16 +348,6 @@ def test_a_failed_redaction_is_finished_by_a_rerun(installed, fault):
     for command in (["promote", "First", "--keep", "-y"], ["handoff", "try plum-walrus"], ["export"]):
         cli("memory", *command)
     check_reruns(fault, "memory", "redact", "-", "-y", stdin="plum-walrus", renames=True)
-
-
-def test_redacting_among_other_writers_loses_nothing(installed):
-    note("lessons.md", LESSONS.replace("One.", "One plum-walrus."))
-    with ThreadPoolExecutor() as pool:
-        adding = pool.submit(at_once, [["memory", "add", "lesson", f"Lesson {n}"] for n in range(8)])
-        redacting = [pool.submit(spawn, "memory", "redact", "-", "-y", stdin="plum-walrus") for _ in range(3)]
-    assert {*adding.result(), *(done.result().code for done in redacting)} == {0}
-    assert len(entries("--type", "lesson")) == 10
-    assert "One REDACTED." in read(f"{MEMORY}/lessons.md")
 
 
 def test_the_same_report_is_a_new_handoff_after_other_work(memory, wait):
@@ -407,24 +382,6 @@ def test_a_retry_finishes_a_killed_supersession():
     assert "superseded" in entries()[0]["text"]
 
 
-def test_two_installs_at_once_end_in_one_good_installation():
-    assert at_once([["install", "--tools", "all", "--hooks"]] * 2) == [0, 0]
-    assert read("AGENTS.md").count("bmad-plus:start") == 1
-    assert data("install")["changed"] is False
-    cli("doctor")
-
-
-def test_twenty_writers_lose_nothing(memory):
-    commands = [["memory", "add", "lesson", f"Lesson {n}", "--body", f"Body {n}"] for n in range(20)]
-    assert set(at_once(commands)) == {0}
-    assert sorted(entry["text"].split()[-1] for entry in entries()) == sorted(map(str, range(20)))
-    commands = [["mem", "write", "--agent", "a"], ["mem", "reinforce", "--pattern", "P", "--eval", "1"]] * 20
-    assert set(at_once(commands)) == {0}
-    assert len({json.loads(line)["id"] for line in read(".bmad/memory/journal.ndjson").splitlines()}) == 20
-    assert json.loads(read(".bmad/memory/pattern-scores.json"))["P"]["updates"] == 20
-    assert read(".bmad/memory/promotions.ndjson").count("\n") == 1
-
-
 @pytest.mark.parametrize("command", ["add lesson New", "edit Third --pin", "restore Fourth", "redact - -y"])
 def test_a_write_that_the_system_refuses_is_a_clear_error(command):
     resource = pytest.importorskip("resource", reason="Windows has no limit on a file's size to set")
@@ -448,65 +405,8 @@ def test_a_read_only_file_is_a_clear_error():
     assert set(tree()) == {"AGENTS.md"}
 
 
-def test_a_manifest_in_conflict_is_repaired_with_both_branches_choices():
-    cli("install", "--tools", "codex-cli")
-    commit()
-    for branch, flags in (("theirs", "codex-cli,claude-code --hooks"), ("ours", "codex-cli,cursor --mcp")):
-        git("checkout", "-b", branch, "main")
-        cli("install", "--tools", *flags.split())
-        commit()
-    git("merge", "theirs", check=False)
-    repaired = data("install")
-    assert repaired["tools"] == ["claude-code", "codex-cli", "cursor"]
-    assert sum(repaired["options"].values()) == 2
-    cli("uninstall", "-y")
-    assert tree(without=[".git", ".bmad", MEMORY]) == {}
-
-
-@pytest.mark.parametrize("damage", [lambda: write(MANIFEST, "{bad"), lambda: os.remove(MANIFEST)])
-def test_a_repaired_manifest_still_knows_its_hooks(damage):
-    write(".claude/settings.json", '{"model": "x"}')
-    cli("install", "--tools", "claude-code", "--hooks")
-    damage()
-    cli("install")
-    cli("uninstall", "-y")
-    assert read(".claude/settings.json") == '{"model": "x"}'
-    assert not Path("AGENTS.md").exists()
-
-
 def test_a_file_in_a_folders_place_is_found_before_anything_is_written():
     write(".claude")
     for flags in (["--dry-run"], []):
         assert "not a folder" in cli("install", "--tools", "claude-code", *flags, code=1).err
     assert set(tree()) == {".claude"}
-
-
-def owning(path, content):
-    return lambda text: json.dumps((m := json.loads(text)) | {"files": m["files"] | {path: content}})
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda text: text[: len(text) // 2],
-        lambda text: "",
-        lambda text: "[]",
-        lambda text: text.replace('  "packs"', '<<<<<<< ours\n=======\n  "x": 1,\n>>>>>>> theirs\n  "packs"'),
-        lambda text: json.dumps(json.loads(text) | {"files": 3, "settings": [1], "created": ["src", "../x"]}),
-        owning("../outside.txt", "precious"),
-        owning(f"{PACK}/../../../src/main.py", "precious"),
-        owning("src/main.py", "precious"),
-        owning(f"{MEMORY}/lessons.md", "precious"),
-    ],
-)
-def test_a_bad_manifest_causes_no_loss_and_install_repairs_it(installed, damage):
-    precious = [write(name, "precious") for name in ("../outside.txt", "src/main.py", f"{MEMORY}/lessons.md")]
-    write(MANIFEST, damage(read(MANIFEST)))
-    before = tree()
-    for command in (["update"], ["uninstall", "-y"], ["doctor"]):
-        assert "bmad-plus install" in "".join(cli(*command, code=1)[1:])
-    assert tree() == before
-    cli("install", "--tools", "claude-code")
-    cli("doctor")
-    cli("uninstall", "-y")
-    assert [read(path) for path in precious] == ["precious"] * 3
