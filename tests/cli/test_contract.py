@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support import TOOL, cli, data, note, spawn, tree, write
+from upstream import TIDY, skill
 
 HEAVY = {"markdown_it", "rich", "pydantic", "questionary", "copier", "mcp"}
 
@@ -49,6 +50,23 @@ def test_a_closed_pipe_ends_quietly():
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 0
+
+
+def unread(*arguments):
+    """Run a command whose reader has gone, as after `2>&1 | head`, and return its exit code."""
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as pipe:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": pipe, "stderr": pipe}
+        return subprocess.run([TOOL, *map(str, arguments)], **streams, timeout=120).returncode
+
+
+def test_a_closed_pipe_changes_neither_the_work_nor_the_exit_code():
+    assert unread("pack", "add", skill("../origin/tidy"), "-y") == 0
+    assert os.path.exists(f"{TIDY}/SKILL.md")
+    write(f"{TIDY}/mine.md", "My page.\n")
+    assert unread("pack", "diff", "--check") == 1
+    assert unread("pack", "remove", "nothing") == 1
 
 
 def test_output_that_is_thrown_away_is_no_terminal(installed):

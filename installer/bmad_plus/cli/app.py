@@ -10,7 +10,7 @@ import click
 
 from bmad_plus import __version__
 from bmad_plus.base.errors import explain
-from bmad_plus.cli.console import Console
+from bmad_plus.cli.console import Console, while_read
 from bmad_plus.cli.options import Example, nearest, shared_options
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
@@ -200,13 +200,10 @@ def run(arguments: list[str]) -> int:
     """Run one command line, and return its exit code."""
     flags = arguments[: arguments.index("--")] if "--" in arguments else arguments
     console = Console(as_json="--json" in flags)
-    try:
+    code = 0
+    with while_read(sys.stdout):  # click prints help without the console
         code = _invoke(console, arguments)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # The interpreter flushes once more as it exits, which must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     # Assistants treat a hook's failure as a reason to warn, or to stop.
     return 0 if arguments[:1] == ["hook"] else code
 

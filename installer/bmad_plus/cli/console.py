@@ -6,8 +6,8 @@ import os
 import re
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from difflib import unified_diff
 from pathlib import Path
 from typing import Any, TextIO
@@ -91,7 +91,8 @@ class Console:
         if self.as_json or _is_terminal(sys.stdout):
             self.diff(text)
         elif isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
+            with while_read(sys.stdout):
+                sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
         else:
             sys.stdout.write(text)
 
@@ -129,7 +130,8 @@ class Console:
         line = f"{label}: {min(done, total):,} of {total:,}" if total else f"{label}: {done:,}"
         self._shows_progress = _is_rich(sys.stderr)
         self._progress_due = time.monotonic() + (_REDRAW_SECONDS if self._shows_progress else _LOG_SECONDS)
-        click.echo(f"\r\x1b[K{line}" if self._shows_progress else f"{line}\n", err=True, nl=False)
+        with while_read(sys.stderr):
+            click.echo(f"\r\x1b[K{line}" if self._shows_progress else f"{line}\n", err=True, nl=False)
 
     def _clear_progress(self) -> None:
         if self._shows_progress:
@@ -142,7 +144,17 @@ class Console:
         text = "".join(_styled(printable(part), style if is_rich else "") for part, style in parts)
         if is_rich and not self.as_json:
             text = "\n".join(_wrapped(line, _width(stream)) for line in text.split("\n"))
-        click.echo(text, stream)
+        with while_read(stream):
+            click.echo(text, stream)
+
+
+@contextmanager
+def while_read(stream: TextIO) -> Iterator[None]:
+    """Discard a stream's output once its reader has gone, so that `| head` cuts no command's work short."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def tilde(workspace: Workspace, path: object) -> str:
